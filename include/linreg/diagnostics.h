@@ -1,0 +1,43 @@
+/** @file
+ * Checks on a fit that need its data again.
+ *
+ * Pass the x, y and weights that the model was fitted to. Nothing of size rows x rows is formed.
+ * All but the plain residuals are *classical*, as inference.h defines it, and fail with
+ * ::LINREG_ERROR_SHAPE if the number of rows is not the fit's.
+ */
+#ifndef LINREG_DIAGNOSTICS_H
+#define LINREG_DIAGNOSTICS_H
+
+#include "matrix.h"
+#include "status.h"
+
+/** Figures that each row has. They are NaN for a row of weight 0. */
+typedef enum linreg_row_stat {
+    LINREG_ROW_RESIDUAL = 0,      /**< y less its prediction, for any model and any rows. */
+    LINREG_ROW_LEVERAGE = 1,      /**< The diagonal of the hat matrix: R's `hatvalues`. */
+    LINREG_ROW_STANDARDIZED = 2,  /**< The residual over its standard error: R's `rstandard`. */
+    LINREG_ROW_STUDENTIZED = 3,   /**< The same, with sigma from the other rows: R's `rstudent`. */
+    LINREG_ROW_COOKS_DISTANCE = 4 /**< How far the fit moves without the row. */
+} linreg_row_stat;
+
+/** Gives a figure for every row. `y` has all the model's targets, and `out` takes one's rows. */
+LINREG_API linreg_status linreg_model_row_stats(const linreg_model *model, size_t target,
+                                                linreg_row_stat stat, linreg_matrix x,
+                                                linreg_matrix y, linreg_matrix weights, double *out,
+                                                size_t length);
+
+/** The sandwich estimators, by what stands for a row's variance. h is the row's leverage. */
+typedef enum linreg_robust {
+    LINREG_ROBUST_HC0 = 0, /**< r^2 */
+    LINREG_ROBUST_HC1 = 1, /**< r^2 rows / (rows - rank) */
+    LINREG_ROBUST_HC2 = 2, /**< r^2 / (1 - h) */
+    LINREG_ROBUST_HC3 = 3  /**< r^2 / (1 - h)^2 */
+} linreg_robust;
+
+/** Standard errors that hold when the rows' variances differ: 1 + features values. */
+LINREG_API linreg_status linreg_model_robust_errors(const linreg_model *model, size_t target,
+                                                    linreg_robust kind, linreg_matrix x,
+                                                    linreg_matrix y, linreg_matrix weights,
+                                                    double *out, size_t length);
+
+#endif

@@ -1,0 +1,65 @@
+/** @file
+ * Views: how to hand your arrays to the library without copying them.
+ *
+ * Making a view can't fail. The call that receives it checks it.
+ */
+#ifndef LINREG_MATRIX_H
+#define LINREG_MATRIX_H
+
+#include "types.h"
+
+/** A matrix that borrows your memory. Pass it by value, and make it only with the calls below. */
+typedef struct linreg_matrix {
+    uint64_t opaque[16]; /**< Private. Only its size, 128 bytes, is part of the ABI. */
+} linreg_matrix;
+
+/** Cell (i, j) is `values[i * cols + j]`, as in a C array `double values[rows][cols]`. */
+LINREG_API linreg_matrix linreg_row_major(const double *values, size_t rows, size_t cols);
+
+/** Cell (i, j) is `values[i + j * rows]`, as in Fortran and R. */
+LINREG_API linreg_matrix linreg_col_major(const double *values, size_t rows, size_t cols);
+
+/** One column. */
+LINREG_API linreg_matrix linreg_vector(const double *values, size_t rows);
+
+/** Cell (i, j) is `values[i * row_stride + j * col_stride]`.
+ *
+ * Strides count elements, and may be negative or zero. This is how to take some columns of a wider
+ * table: its last column is `linreg_strided(table + cols - 1, rows, 1, cols, 1)`.
+ */
+LINREG_API linreg_matrix linreg_strided(const double *values, size_t rows, size_t cols,
+                                        ptrdiff_t row_stride, ptrdiff_t col_stride);
+
+/** Like linreg_row_major(), for floats. The arithmetic is still in double. */
+LINREG_API linreg_matrix linreg_row_major_f32(const float *values, size_t rows, size_t cols);
+
+/** Like linreg_strided(), for floats. Column-major has the strides 1 and `rows`. */
+LINREG_API linreg_matrix linreg_strided_f32(const float *values, size_t rows, size_t cols,
+                                            ptrdiff_t row_stride, ptrdiff_t col_stride);
+
+/** A sparse matrix in compressed rows.
+ *
+ * Row i holds `values[k]` in column `columns[k]`, for k from `row_starts[i]` up to but not
+ * including `row_starts[i + 1]`. So `row_starts` has `rows + 1` elements, and the other two have
+ * `entries`. A row's entries may come in any order, and those in the same column add up.
+ */
+LINREG_API linreg_matrix linreg_csr(const double *values, const int32_t *row_starts,
+                                    const int32_t *columns, size_t entries, size_t rows,
+                                    size_t cols);
+
+/** Like linreg_csr(), with 64-bit indices. */
+LINREG_API linreg_matrix linreg_csr_i64(const double *values, const int64_t *row_starts,
+                                        const int64_t *columns, size_t entries, size_t rows,
+                                        size_t cols);
+
+/** The listed rows of a view, in that order. Rows may repeat. The list is borrowed too.
+ *
+ * A selection can be selected from once more, but not twice. Selecting from linreg_none() gives
+ * linreg_none().
+ */
+LINREG_API linreg_matrix linreg_select_rows(linreg_matrix view, const size_t *rows, size_t count);
+
+/** No matrix. As weights, it gives every row the weight 1. */
+LINREG_API linreg_matrix linreg_none(void);
+
+#endif

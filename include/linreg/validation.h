@@ -1,0 +1,67 @@
+/** @file
+ * Error on rows that the fit has not seen. Nothing here copies x.
+ *
+ * A seed gives the same split and the same folds on every platform and in every release.
+ */
+#ifndef LINREG_VALIDATION_H
+#define LINREG_VALIDATION_H
+
+#include "score.h"
+
+/** Splits the row numbers 0 to `train_count + test_count - 1` at random into two rising lists.
+ *
+ * Pass each list to linreg_select_rows().
+ */
+LINREG_API linreg_status linreg_split(uint64_t seed, size_t *train, size_t train_count,
+                                      size_t *test, size_t test_count);
+
+/** Deals `rows` rows into `folds` folds whose sizes differ by at most 1, as cross-validation does.
+ *
+ * `fold_of_row` takes each row's fold, from 0.
+ */
+LINREG_API linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_row,
+                                             size_t rows);
+
+/** k-fold cross-validation: predicts each fold from a fit to the others, then scores all those
+ * predictions together.
+ *
+ * `folds` is from 2 to the number of rows, and the options' seed deals them. It fails as
+ * linreg_fit_weighted() and linreg_score() do.
+ */
+LINREG_API linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_matrix x,
+                                               linreg_matrix y, linreg_matrix weights,
+                                               const linreg_options *options, double *out);
+
+/** Cross-validation with one row a fold, exactly, from one fit and its leverages.
+ *
+ * @retval LINREG_ERROR_UNSUPPORTED The fit is penalised or iterative: use linreg_cross_validate().
+ * @retval LINREG_ERROR_UNDEFINED A row has leverage 1, so the others say nothing about it.
+ */
+LINREG_API linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x,
+                                              linreg_matrix y, linreg_matrix weights,
+                                              const linreg_options *options, double *out);
+
+/** Suggests `count` alphas for the options' kind of penalty, falling evenly on a log scale.
+ *
+ * Under an L1 penalty the first is the least that makes every coefficient 0.
+ *
+ * @retval LINREG_ERROR_ARGUMENT No penalty was set. Its alpha doesn't matter, and may be 0.
+ */
+LINREG_API linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y,
+                                               linreg_matrix weights, const linreg_options *options,
+                                               double *alphas, size_t count);
+
+/** Cross-validates the options' kind of penalty at each of `count` alphas, in any order.
+ *
+ * `scores` takes each alpha's score, and `*best`, unless `best` is NULL, the index of the best. Set
+ * that alpha and fit. For ridge the list costs little more than one alpha. The lasso and the
+ * elastic net follow the path from the largest alpha down, starting each fit from the last.
+ */
+LINREG_API linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds,
+                                                      linreg_matrix x, linreg_matrix y,
+                                                      linreg_matrix weights,
+                                                      const linreg_options *options,
+                                                      const double *alphas, double *scores,
+                                                      size_t count, size_t *best);
+
+#endif

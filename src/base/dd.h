@@ -1,0 +1,49 @@
+/* Double-double arithmetic: a number as the unevaluated sum of two doubles, good to about 106 bits.
+   The algorithms are Knuth's and Dekker's. They need floating-point contraction turned off. */
+#ifndef LR_DD_H
+#define LR_DD_H
+
+#include <math.h>
+
+typedef struct {
+    double hi, lo;
+} lr_dd;
+
+static inline lr_dd lr_dd_of(double a) {
+    return (lr_dd){a, 0};
+}
+
+/* a + b, exactly. */
+static inline lr_dd lr_two_sum(double a, double b) {
+    const double sum = a + b, b_part = sum - a;
+    return (lr_dd){sum, (a - (sum - b_part)) + (b - b_part)};
+}
+
+/* a * b, exactly. */
+static inline lr_dd lr_two_product(double a, double b) {
+    const double product = a * b;
+    return (lr_dd){product, fma(a, b, -product)};
+}
+
+/* The error is about 2^-106 of the larger operand. */
+static inline lr_dd lr_dd_add(lr_dd a, lr_dd b) {
+    const lr_dd sum = lr_two_sum(a.hi, b.hi);
+    return lr_two_sum(sum.hi, sum.lo + (a.lo + b.lo));
+}
+
+static inline lr_dd lr_dd_subtract(lr_dd a, lr_dd b) {
+    return lr_dd_add(a, (lr_dd){-b.hi, -b.lo});
+}
+
+static inline lr_dd lr_dd_multiply(lr_dd a, lr_dd b) {
+    const lr_dd product = lr_two_product(a.hi, b.hi);
+    const double lo = product.lo + (a.hi * b.lo + a.lo * b.hi), hi = product.hi + lo;
+    return (lr_dd){hi, lo - (hi - product.hi)};
+}
+
+/* a times a power of two. */
+static inline lr_dd lr_dd_scale(lr_dd a, double power) {
+    return (lr_dd){a.hi * power, a.lo * power};
+}
+
+#endif

@@ -1,0 +1,84 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ALIGNMENT = 64
+};
+
+/* Under AddressSanitizer every array is an allocation of its own, so that an overrun shows. */
+#ifndef __has_feature
+#define __has_feature(feature)                                                                     \
+    0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+static const bool use_room = false;
+#else
+static const bool use_room = true;
+#endif
+
+struct lr_chunk {
+    struct lr_chunk *previous;
+};
+
+static void *allocate(size_t header, size_t count, size_t size) {
+    size_t bytes;
+    const bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2;
+    void *memory = overflows ? NULL : malloc(lr_max(header + bytes, 1));
+    if (!memory)
+        lr_record_error(LINREG_NOWHERE, LINREG_NOWHERE, "there is no memory for %.3g bytes",
+                        (double)count * (double)size);
+    return memory;
+}
+
+void *lr_allocate(size_t count, size_t size) {
+    return allocate(0, count, size);
+}
+
+static void *align(void *memory) {
+    return (unsigned char *)memory + -(uintptr_t)memory % ALIGNMENT;
+}
+
+void lr_arena_init(lr_arena *arena) {
+    arena->status = LINREG_OK;
+    arena->used = 0;
+    arena->chunks = NULL;
+}
+
+void *lr_take(lr_arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    if (use_room && !__builtin_mul_overflow(count, size, &bytes) &&
+        bytes <= sizeof arena->room - ALIGNMENT - arena->used) {
+        void *array = (unsigned char *)align(arena->room) + arena->used;
+        arena->used += lr_round_up(bytes, ALIGNMENT);
+        return array;
+    }
+    struct lr_chunk *chunk = allocate(ALIGNMENT, count, size);
+    if (!chunk) {
+        arena->status = LINREG_ERROR_MEMORY;
+        return NULL;
+    }
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    return align(chunk + 1);
+}
+
+void *lr_take_zeros(lr_arena *arena, size_t count, size_t size) {
+    void *array = lr_take(arena, count, size);
+    return array ? memset(array, 0, count * size) : NULL;
+}
+
+void lr_arena_rewind(lr_arena *arena, lr_mark mark) {
+    while (arena->chunks != mark.chunks) {
+        struct lr_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->previous;
+        free(chunk);
+    }
+    arena->used = mark.used;
+}
+
+void lr_arena_free(lr_arena *arena) {
+    lr_arena_rewind(arena, (lr_mark){0, NULL});
+    arena->status = LINREG_OK;
+}

@@ -1,0 +1,113 @@
+#include "base/parallel.h"
+
+#include <math.h>
+#include <pthread.h>
+
+linreg_status lr_report(const lr_run *run, linreg_progress progress) {
+    if (run && run->progress && !run->progress(&progress, run->context))
+        return LR_FAIL(LINREG_ERROR_CANCELLED, "the progress callback cancelled the call");
+    return LINREG_OK;
+}
+
+static linreg_status report_tasks(const lr_loop *loop, const lr_run *run, size_t done) {
+    return lr_report(run,
+                     (linreg_progress){loop->stage, (double)done / (double)loop->tasks, 0, NAN});
+}
+
+/* What the workers share. The lock guards every field below it. */
+typedef struct {
+    const lr_loop *loop;
+    size_t slots;
+    pthread_mutex_t lock;
+    pthread_cond_t slot_freed;
+    size_t hired, started, folded;
+    bool folding, cancelled;
+    bool finished[2 * LR_MOST_WORKERS];
+} crew;
+
+/* Waits until the next task has a slot. Returns false if there is no next task. */
+static bool claim_task(crew *shared, size_t *task) {
+    pthread_mutex_lock(&shared->lock);
+    while (!shared->cancelled && shared->started < shared->loop->tasks &&
+           shared->started == shared->folded + shared->slots)
+        pthread_cond_wait(&shared->slot_freed, &shared->lock);
+    const bool claimed = !shared->cancelled && shared->started < shared->loop->tasks;
+    if (claimed)
+        *task = shared->started++;
+    pthread_mutex_unlock(&shared->lock);
+    return claimed;
+}
+
+/* Marks a slot finished, and folds all that are due unless another worker is doing so. */
+static void finish_task(crew *shared, size_t slot) {
+    pthread_mutex_lock(&shared->lock);
+    shared->finished[slot] = true;
+    while (!shared->folding && shared->finished[shared->folded % shared->slots]) {
+        const size_t due = shared->folded % shared->slots;
+        shared->folding = true;
+        pthread_mutex_unlock(&shared->lock);
+        if (shared->loop->fold)
+            shared->loop->fold(shared->loop->context, due);
+        pthread_mutex_lock(&shared->lock);
+        shared->folding = shared->finished[due] = false;
+        shared->folded++;
+        pthread_cond_broadcast(&shared->slot_freed);
+    }
+    pthread_mutex_unlock(&shared->lock);
+}
+
+static linreg_status take_tasks(crew *shared, size_t worker, const lr_run *run) {
+    const lr_loop *loop = shared->loop;
+    for (size_t task = 0; claim_task(shared, &task);) {
+        loop->work(loop->context, task, worker, task % shared->slots);
+        finish_task(shared, task % shared->slots);
+        if (task + 1 < loop->tasks)
+            LR_TRY(report_tasks(loop, run, task + 1));
+    }
+    return LINREG_OK;
+}
+
+static void *helper_thread(void *argument) {
+    crew *shared = argument;
+    pthread_mutex_lock(&shared->lock);
+    const size_t worker = ++shared->hired;
+    pthread_mutex_unlock(&shared->lock);
+    take_tasks(shared, worker, NULL);
+    return NULL;
+}
+
+static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
+    crew shared = {.loop = loop,
+                   .slots = lr_loop_slots(loop->workers),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .slot_freed = PTHREAD_COND_INITIALIZER};
+    pthread_t helpers[LR_MOST_WORKERS];
+    size_t count = 0;
+    while (count + 1 < loop->workers &&
+           pthread_create(&helpers[count], NULL, helper_thread, &shared) == 0)
+        count++;
+
+    const linreg_status status = take_tasks(&shared, 0, run);
+    pthread_mutex_lock(&shared.lock);
+    shared.cancelled = status != LINREG_OK;
+    pthread_cond_broadcast(&shared.slot_freed);
+    pthread_mutex_unlock(&shared.lock);
+
+    while (count > 0)
+        pthread_join(helpers[--count], NULL);
+    pthread_cond_destroy(&shared.slot_freed);
+    pthread_mutex_destroy(&shared.lock);
+    return status == LINREG_OK ? report_tasks(loop, run, loop->tasks) : status;
+}
+
+linreg_status lr_parallel(const lr_loop *loop, const lr_run *run) {
+    if (loop->workers > 1)
+        return run_with_helpers(loop, run);
+    for (size_t task = 0; task < loop->tasks; task++) {
+        loop->work(loop->context, task, 0, 0);
+        if (loop->fold)
+            loop->fold(loop->context, 0);
+        LR_TRY(report_tasks(loop, run, task + 1));
+    }
+    return LINREG_OK;
+}

@@ -1,0 +1,48 @@
+/* x, y and the weights, checked against each other. */
+#ifndef LR_DATASET_H
+#define LR_DATASET_H
+
+#include "data/design.h"
+#include "data/view.h"
+
+typedef struct {
+    lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */
+    lr_design design;
+    size_t rows, targets;
+    size_t present;      /* the rows of positive weight */
+    double weight_scale; /* a power of 4 that brings the largest weight near 1 */
+    double log_weights;  /* the sum of the positive weights' logarithms */
+} lr_dataset;
+
+/* Opens the three views, and checks their shapes and every weight. y and the weights may be NULL,
+   for a dataset with none. It allows no rows and no weight, which lr_require_rows() refuses.
+
+   It doesn't read x or y. A bad cell shows as a NaN or an infinity in whatever is computed from the
+   blocks, and only then does lr_find_bad_cell() look for it. */
+linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
+                              const linreg_matrix *y, const linreg_matrix *weights,
+                              lr_dataset *data);
+
+linreg_status lr_require_rows(const lr_dataset *data);
+
+/* Some rows of a dataset, as a dataset that borrows from the arena. */
+linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const size_t *rows,
+                                size_t count, lr_dataset *subset);
+
+/* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
+   dataset's last three fields. No other field is used but `weights` and `rows`. */
+linreg_status lr_check_weights(lr_dataset *data);
+
+/* Fails at the first cell, in a row that is present, that is not finite, has a power that
+   overflows, or is not one of its category's levels. */
+linreg_status lr_find_bad_cell(const lr_dataset *data);
+
+/* The same, for levels alone. */
+linreg_status lr_find_bad_level(const lr_dataset *data);
+
+/* The features, then the targets. */
+static inline size_t lr_dataset_width(const lr_dataset *data) {
+    return data->design.features + data->targets;
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* What a linreg_matrix holds, and reading its cells. */
+#ifndef LR_VIEW_H
+#define LR_VIEW_H
+
+#include "base/mat.h"
+
+#include <linreg/matrix.h>
+
+/* A zeroed linreg_matrix is LR_VIEW_NONE. */
+typedef enum {
+    LR_VIEW_NONE,
+    LR_VIEW_F64,
+    LR_VIEW_F32,
+    LR_VIEW_CSR32,
+    LR_VIEW_CSR64
+} lr_view_kind;
+
+enum {
+    LR_MOST_SELECTIONS = 2
+};
+
+typedef struct {
+    lr_view_kind kind;
+    unsigned depth; /* how many times rows were selected */
+    const void *values;
+    size_t rows, cols; /* rows after selection */
+    union {
+        struct {
+            ptrdiff_t row_stride, col_stride;
+        };
+        struct {
+            const void *row_starts, *columns;
+            size_t entries;
+        };
+    };
+    /* Each selection picks from `among` rows. The first picks from the caller's array. */
+    struct {
+        const size_t *rows;
+        size_t among;
+    } selections[LR_MOST_SELECTIONS];
+} lr_view;
+
+/* Unpacks a matrix and checks its pointers, sizes, selections and sparse structure, so that its
+   cells can be read with no more checks. It may have no rows. Messages call it `name`. */
+linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
+
+static inline bool lr_view_is_sparse(const lr_view *view) {
+    return view->kind == LR_VIEW_CSR32 || view->kind == LR_VIEW_CSR64;
+}
+
+/* The row of the caller's array that is a view's row. */
+static inline size_t lr_source_row(const lr_view *view, size_t row) {
+    for (unsigned level = view->depth; level-- > 0;)
+        row = view->selections[level].rows[row];
+    return row;
+}
+
+/* The first entry of a sparse source row. The next row's first entry ends it. */
+static inline size_t lr_row_start(const lr_view *view, size_t source_row) {
+    return (size_t)(view->kind == LR_VIEW_CSR32 ? ((const int32_t *)view->row_starts)[source_row]
+                                                : ((const int64_t *)view->row_starts)[source_row]);
+}
+
+static inline size_t lr_entry_column(const lr_view *view, size_t entry) {
+    return (size_t)(view->kind == LR_VIEW_CSR32 ? ((const int32_t *)view->columns)[entry]
+                                                : ((const int64_t *)view->columns)[entry]);
+}
+
+/* One cell of any view. For a sparse one it searches the row. */
+double lr_view_cell(const lr_view *view, size_t row, size_t col);
+
+/* to(i, j) = view(first + i, j) * scales[j] - shifts[j], for all of a view's columns. */
+void lr_view_read(const lr_view *view, size_t first, const double *scales, const double *shifts,
+                  lr_mat to);
+
+/* Some of a view's rows, as a view. `sources` is room for `count` row numbers, which the result
+   borrows; it may be `rows` itself. A view of nothing stays so. */
+lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources);
+
+/* Fails with "name[row, col] is NaN" or "is infinite" if the value is, for a view's row. */
+linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,
+                              double value);
+
+#endif

@@ -1,0 +1,68 @@
+/* CBLAS and LAPACKE, on lr_mat. Nothing outside this folder calls them.
+
+   LAPACK counts in 32 bits, prints on bad input and passes NaN and infinity along. So callers keep
+   every size under LR_MOST_CELLS and every value finite, and any matrix may be empty. Calls with an
+   arena borrow workspace from it and give it back. Call these only from the caller's thread. */
+#ifndef LR_LINALG_H
+#define LR_LINALG_H
+
+#include "base/mat.h"
+
+#define LR_MOST_CELLS ((size_t)1 << 30)
+
+typedef enum {
+    LR_AS_IS,
+    LR_TRANSPOSED
+} lr_op;
+
+/* How many threads OpenBLAS uses. */
+size_t lr_blas_threads(void);
+
+/* The length of a vector, without overflow or underflow. */
+double lr_norm(const double *x, size_t count);
+
+/* y = alpha op(a) x + beta y. */
+void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y);
+
+/* c = alpha op(a) op(b) + beta c. */
+void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c);
+
+/* The upper triangle of c += op(a) op(a)^T. */
+void lr_syrk(lr_mat a, lr_op op, lr_mat c);
+
+/* Below, r is square and only its upper triangle is used. */
+
+/* b = op(r)^-1 b. */
+void lr_solve_left(lr_mat r, lr_op op, lr_mat b);
+
+/* b = b op(r)^-1. */
+void lr_solve_right(lr_mat b, lr_mat r, lr_op op);
+
+/* r = r^-1. Its diagonal has no zero. */
+void lr_invert_triangle(lr_mat r);
+
+/* Replaces a symmetric matrix by the r with r^T r equal to it. False if a pivot isn't positive. */
+bool lr_cholesky(lr_mat r);
+
+/* Householder QR of `top` stacked on `bottom`, where top is [r z] and r its first top.rows columns.
+   Afterwards top is the new [r z], the columns of bottom under z hold what r can't explain, and the
+   rest of bottom is spoilt. If `triangular`, bottom starts with a square upper triangle. */
+linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular);
+
+/* a = QR, in LAPACK's form with min(rows, cols) factors in `tau`. Unless `order` is NULL the
+   columns are pivoted, and order[j] is the one that came to place j. */
+linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order);
+
+/* b = op(Q) b, for the Q of lr_qr(). */
+linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op, lr_mat b);
+
+/* Least squares by dgels, for an a of full column rank. The solutions replace the first rows of b,
+   and a is spoilt. */
+linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b);
+
+/* The shortest least-squares solutions, by dgelsd, or by dgelss if that doesn't converge. Singular
+   values up to `cutoff` count as zero, and `*rank` gets the number of the others. The solutions go
+   in x, and a and b are kept. */
+linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x, size_t *rank);
+
+#endif

@@ -1,0 +1,83 @@
+/* The fitted model: one immutable allocation, in the caller's units. */
+#ifndef LR_MODEL_H
+#define LR_MODEL_H
+
+#include "solve/estimate.h"
+
+/* Throughout, the training weights are taken as divided by their mean, so that they add up to
+   `rows`, and sums of squares are kept as root mean squares, which can't overflow. So the weighted
+   sum of squared residuals is rows * mean_weight * residual^2. */
+typedef struct {
+    double at_means;  /* the prediction where each feature j is means[j] */
+    double residual;  /* root mean square */
+    double explained; /* the same of the fitted values, about their mean if there is an intercept;
+                         only for a classical fit */
+    double digits;    /* NaN unless it is the closed form */
+} lr_target_fit;
+
+struct linreg_model {
+    lr_design design; /* its attributes are the model's own */
+    size_t targets;
+    const char **column_names, **term_names;
+
+    double *coefficients; /* features x targets */
+    double *intercepts;
+    bool centred; /* b + w.x would cancel, so predict at_means + w.(x - means) */
+
+    /* The rest is 0 or NaN for LINREG_METHOD_NONE. */
+    linreg_method method;
+    lr_penalty penalty;
+    uint64_t iterations;
+    bool converged;
+
+    uint64_t rows;
+    double mean_weight;
+    double log_weights; /* the sum of log(weight / mean_weight) */
+    /* For the features and then the targets: the mean as a double-double, and the root mean square
+       about it, which is exactly 0 for a constant. */
+    double *means, *means_low, *deviations;
+    lr_target_fit *fits;
+    unsigned char *states; /* each feature's linreg_term_state */
+
+    size_t rank; /* counts the intercept */
+    double condition;
+
+    /* For a classical fit. Let z_j = (x_j - means[j]) / (deviations[j] sqrt(rows)) be the features
+       centred and scaled to weighted length 1; without an intercept, only scaled, by their root
+       mean square about 0. `order` lists the features: first a basis of factor.rows independent
+       ones, z_B, then the others, z_D. `factor` is [R C] in that order. R is upper triangular with
+       R^T R = Z_B^T W Z_B, and Z_D = Z_B C, with exact zeros where a feature takes no part. The
+       column of C for a constant feature is all zeros.
+
+       So a point is estimable if z_D = C^T z_B, and then its leverage at weight 1 is
+       |R^-T z_B|^2, plus 1 / rows with an intercept. Other fits have no rows in `factor`. */
+    size_t *order;
+    lr_mat factor;
+};
+
+/* Makes a model with room for a basis of `basic` features. It has its design and names, `order`
+   counts up, it is marked converged, and all else is 0. */
+linreg_status lr_model_new(const lr_design *design, size_t targets, size_t basic,
+                           linreg_model **model);
+
+static inline bool lr_is_closed_form(linreg_method method) {
+    return method >= LINREG_METHOD_GRAM && method <= LINREG_METHOD_SVD;
+}
+
+/* Whether classical inference applies: the closed form, with no penalty. */
+static inline bool lr_model_is_classical(const linreg_model *model) {
+    return lr_is_closed_form(model->method) && !lr_is_penalised(&model->penalty);
+}
+
+/* The root mean square of a feature or target about its mean, or without an intercept about 0. */
+static inline double lr_model_spread(const linreg_model *model, size_t j) {
+    return model->design.intercept ? model->deviations[j]
+                                   : hypot(model->deviations[j], model->means[j]);
+}
+
+/* Predicts `count` rows from `first` into `out`, row-major, for a dataset that was opened with the
+   model's design. A row of weight 0 gets any value. It fails only at a bad level or for memory. */
+linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
+                              size_t count, double *out);
+
+#endif
