@@ -1,0 +1,27 @@
+/* Pictures of a fit, drawn by gnuplot.
+ *
+ * Each call writes `path`, as SVG or PNG by its ending, and says so on stderr. Where gnuplot is not
+ * installed it leaves a note there instead, which is not a failure. On a failure it says why,
+ * leaves any old file as it was, and returns false. Names and paths may hold any bytes.
+ */
+#ifndef EXAMPLES_PLOT_H
+#define EXAMPLES_PLOT_H
+
+#include <linreg.h>
+
+/* The points and the fitted line or curve of a model with one numeric column and one target, in its
+ * 95% prediction band if the fit has one. */
+bool plot_fit(const char *path, const char *target_name, const linreg_model *model, const double *x,
+              const double *y, size_t rows);
+
+/* Predicted against true values, beside the residuals. */
+bool plot_predictions(const char *path, const char *target_name, const double *truth,
+                      const double *predicted, size_t rows);
+
+/* The first target's standardised coefficients as bars: of many terms, the most influential. */
+bool plot_influence(const char *path, const char *target_name, const linreg_model *model);
+
+/* The mean squared error after each iteration, falling towards `least`, the closed form's. */
+bool plot_loss(const char *path, const double *losses, size_t iterations, double least);
+
+#endif
