@@ -1,0 +1,38 @@
+/* A metric, pooled over batches of rows that may come in any order. */
+#ifndef LR_METRICS_H
+#define LR_METRICS_H
+
+#include "model/model.h"
+
+#include <linreg/score.h>
+
+/* All of it is private. */
+typedef struct {
+    linreg_metric metric;
+    size_t targets;
+    double weight_scale;
+    bool x_is_predicted; /* so messages say "predicted" and "truth" for x and y */
+    lr_dd weight;        /* the sum of the scaled weights so far */
+    struct lr_target_sums *sums;
+} lr_scorer;
+
+/* Starts with no rows, or refuses an unknown metric. Every batch must come from `whole` or from a
+   selection of its rows. The scorer borrows a few doubles a target from the arena. */
+linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
+                             lr_scorer *scorer);
+
+/* Adds any `count` rows of a dataset from `first`, reading their y and weights. `predicted` has
+   count x targets values, row-major, and those of a row of weight 0 are ignored. It fails at a bad
+   cell, or where MAPE meets a 0, and names the caller's row. The arena is for scratch alone. */
+linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                            size_t first, size_t count, const double *predicted);
+
+/* Adds all the rows of a dataset, as a model predicts them. */
+linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                                  const linreg_model *model);
+
+/* The metric over the rows so far, of which one at least had a positive weight. It fails for the R2
+   of a constant, or if the result overflows. */
+linreg_status lr_scorer_result(const lr_scorer *scorer, double *out);
+
+#endif
