@@ -1,0 +1,18 @@
+# Each fuzz_*.c is a libFuzzer program. The `fuzz` preset has the flags that instrument the library.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(source IN LISTS fuzzers)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE linreg_internal)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
+
+if(TARGET fuzz_table)
+  file(GLOB reader CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/helpers/table*.c)
+  list(FILTER reader EXCLUDE REGEX "/table_report\\.c$")
+  target_sources(fuzz_table PRIVATE ${reader})
+  target_include_directories(fuzz_table PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(fuzz_table PRIVATE csv)
+endif()
