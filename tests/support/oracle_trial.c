@@ -1,0 +1,245 @@
+#include "oracle_trial.h"
+
+#include "base/random.h"
+#include "check.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void *trial_array(trial *t, size_t count, size_t size) {
+    assert_true(t->array_count < TRIAL_MOST_ARRAYS);
+    void *array = calloc(count ? count : 1, size);
+    if (!array)
+        abort();
+    return t->arrays[t->array_count++] = array;
+}
+
+size_t trial_between(trial *t, size_t least, size_t most) {
+    return least + lr_random_below(&t->random, most - least + 1);
+}
+
+bool trial_one_in(trial *t, size_t count) {
+    return lr_random_below(&t->random, count) == 0;
+}
+
+double trial_magnitude(trial *t, double least, double most) {
+    return pow(10, least + (most - least) * random_uniform(&t->random));
+}
+
+/* Often within a vector's width of the edge of a block. */
+static size_t choose_rows(trial *t, size_t columns) {
+    if (trial_one_in(t, 5))
+        return 256 * trial_between(t, 1, columns > 8 ? 2 : 9) - 9 + trial_between(t, 0, 18);
+    return 2 * columns + trial_between(t, 3, trial_one_in(t, 2) ? 12 : 150);
+}
+
+static void choose_recipe(trial *t) {
+    regression *problem = &t->problem;
+    problem->columns = trial_between(t, 1, trial_one_in(t, 8) ? 26 : 7);
+    problem->rows = choose_rows(t, problem->columns);
+    problem->targets = trial_one_in(t, 4) ? trial_between(t, 2, 5) : 1;
+    problem->degree = 1;
+    problem->intercept = !trial_one_in(t, 4);
+    t->condition = trial_magnitude(t, 0, trial_one_in(t, 2) ? 3 : 10);
+    t->offset = trial_one_in(t, 3) ? 0 : trial_magnitude(t, 0, 12 - log10(t->condition));
+    t->decades = trial_one_in(t, 3) ? 0 : trial_one_in(t, 4) ? 100 : 9;
+    t->noise = trial_one_in(t, 8) ? 0 : trial_magnitude(t, trial_one_in(t, 2) ? -2 : -14, 3);
+    t->order = (row_pattern)trial_between(t, 0, ROW_PATTERNS - 1);
+    if (trial_one_in(t, 2))
+        t->weighting = (weight_pattern)trial_between(t, 1, WEIGHT_PATTERNS - 1);
+}
+
+/* Independent columns whose spreads fall from 1 to 1 / condition. */
+static void draw_directions(trial *t) {
+    const size_t rows = t->problem.rows, columns = t->problem.columns;
+    const size_t jump = trial_between(t, 1, rows);
+    const double far = trial_magnitude(t, 1, 4);
+    for (size_t j = 0; j < columns; j++) {
+        const double spread = j ? pow(t->condition, -(double)j / (double)(columns - 1)) : 1;
+        for (size_t i = 0; i < rows; i++) {
+            double value = random_normal(&t->random);
+            if (t->order == ROWS_SORTED && j == 0)
+                value = 4 * ((double)i + random_uniform(&t->random)) / (double)rows - 2;
+            if (t->order == ROWS_SHIFTING && j == 0 && i >= jump)
+                value += far;
+            if (t->order == ROWS_OUTLIERS && i % 97 == 0)
+                value *= far;
+            t->problem.x[i * columns + j] = value * spread;
+        }
+    }
+}
+
+/* Rotates each column with the first and with another, so that scaling can't undo the condition. */
+static void mix_columns(trial *t) {
+    const size_t columns = t->problem.columns;
+    for (size_t step = 0; step < 2 * columns; step++) {
+        const size_t j = step % columns, k = step < columns ? 0 : trial_between(t, 0, columns - 1);
+        const double sine = random_normal(&t->random) / sqrt((double)columns),
+                     length = hypot(1, sine);
+        for (size_t i = 0; i < t->problem.rows && j != k; i++) {
+            double *row = t->problem.x + i * columns;
+            const double a = row[j], b = row[k];
+            row[j] = (a + sine * b) / length;
+            row[k] = (b - sine * a) / length;
+        }
+    }
+}
+
+static void draw_targets(trial *t) {
+    const regression *problem = &t->problem;
+    for (size_t k = 0; k < problem->targets; k++) {
+        double *y = problem->y + k;
+        for (size_t i = 0; i < problem->rows; i++)
+            y[i * problem->targets] = t->noise * random_normal(&t->random);
+        for (size_t j = 0; j < problem->columns; j++) {
+            const double w = random_normal(&t->random);
+            for (size_t i = 0; i < problem->rows; i++)
+                y[i * problem->targets] += w * problem->x[i * problem->columns + j];
+        }
+    }
+}
+
+/* Without an intercept an offset would raise the condition, so there is none. */
+static void move_and_scale(trial *t, double *values, size_t columns) {
+    for (size_t j = 0; j < columns; j++) {
+        const double offset =
+            t->problem.intercept ? t->offset * (2 * random_uniform(&t->random) - 1) : 0;
+        const double unit = trial_magnitude(t, -t->decades, t->decades);
+        for (size_t i = 0; i < t->problem.rows; i++)
+            values[i * columns + j] = (values[i * columns + j] + offset) * unit;
+    }
+}
+
+static void draw_weights(trial *t) {
+    regression *problem = &t->problem;
+    const bool huge = t->weighting == WEIGHTS_HUGE;
+    const double unit = huge ? trial_magnitude(t, -100, 100) : 1, decades = huge ? 6 : 1;
+    const size_t gap = trial_one_in(t, 2) ? 0 : trial_between(t, 0, problem->rows);
+    size_t spare =
+        problem->rows - (problem->columns + 3 < problem->rows ? problem->columns + 3 : 2);
+    problem->weights = trial_array(t, problem->rows, sizeof(double));
+    for (size_t i = 0; i < problem->rows; i++) {
+        const bool absent = trial_one_in(t, 5) || (i >= gap && i < gap + problem->rows / 2);
+        if (t->weighting == WEIGHTS_ZEROS && absent && spare > 0) {
+            problem->x[i * problem->columns + i % problem->columns] = i % 2 ? NAN : INFINITY;
+            problem->y[i * problem->targets] = i % 3 ? NAN : -INFINITY;
+            spare--;
+        } else {
+            problem->weights[i] = unit * trial_magnitude(t, -decades, decades);
+        }
+    }
+}
+
+void trial_generate(trial *t) {
+    regression *problem = &t->problem;
+    problem->x = trial_array(t, problem->rows * problem->columns, sizeof(double));
+    problem->y = trial_array(t, problem->rows * problem->targets, sizeof(double));
+    draw_directions(t);
+    mix_columns(t);
+    draw_targets(t);
+    move_and_scale(t, problem->x, problem->columns);
+    move_and_scale(t, problem->y, problem->targets);
+    if (t->weighting != WEIGHTS_NONE)
+        draw_weights(t);
+}
+
+void trial_solve(trial *t) {
+    oracle_free(&t->exact);
+    t->exact = oracle_solve(&t->problem);
+    assert_ok(linreg_options_set_intercept(t->options, t->problem.intercept));
+    assert_ok(linreg_options_set_degree(t->options, t->problem.degree));
+    assert_ok(linreg_options_set_ridge(t->options, t->problem.ridge));
+    assert_ok(linreg_options_set_standardize(t->options, t->problem.standardize));
+}
+
+bool trial_fit_views(trial *t, linreg_matrix x, linreg_matrix y, linreg_matrix weights) {
+    linreg_model_free(t->model);
+    const linreg_status status = linreg_fit_weighted(x, y, weights, t->options, &t->model);
+    return trial_expect(t, status == LINREG_OK, "%s", linreg_last_error());
+}
+
+bool trial_fit(trial *t) {
+    const regression *problem = &t->problem;
+    return trial_fit_views(t, linreg_row_major(problem->x, problem->rows, problem->columns),
+                           linreg_row_major(problem->y, problem->rows, problem->targets),
+                           problem->weights ? linreg_vector(problem->weights, problem->rows)
+                                            : linreg_none());
+}
+
+double trial_offset(const trial *t) {
+    double weight = 0, most = 1;
+    for (size_t i = 0; i < t->problem.rows; i++)
+        weight += t->problem.weights ? t->problem.weights[i] : 1;
+    for (size_t j = 0; j < t->exact.features; j++)
+        if (t->exact.norms[j] > 0)
+            most = fmax(most, fabs(t->exact.means[j]) * sqrt(weight) / t->exact.norms[j]);
+    return most;
+}
+
+double trial_stat(const trial *t, size_t target, linreg_stat stat) {
+    double value = NAN;
+    assert_ok(linreg_model_stat(t->model, target, stat, &value));
+    return value;
+}
+
+double trial_expect_honesty(trial *t) {
+    double shortfall = 0;
+    for (size_t k = 0; k < t->problem.targets; k++) {
+        const double claimed = trial_stat(t, k, LINREG_STAT_DIGITS);
+        const double real = oracle_digits(&t->exact, k, linreg_model_coefficients(t->model, k));
+        trial_expect(t, claimed >= 0 && claimed <= real + 1, "claims %.1f digits but has %.1f",
+                     claimed, real);
+        shortfall = fmax(shortfall, fmin(real, 15) - claimed);
+    }
+    return shortfall;
+}
+
+bool trial_expect(trial *t, bool holds, const char *format, ...) {
+    if (holds || t->failed)
+        return holds;
+    t->failed = true;
+    va_list arguments;
+    va_start(arguments, format);
+    vprint_error(format, arguments);
+    va_end(arguments);
+    const regression *problem = &t->problem;
+    print_error("\n    seed %zu: %zu x %zu, targets %zu, degree %zu, intercept %d, ridge %.2g, "
+                "standardize %d, condition %.2g, offset %.2g, decades %g, noise %.2g, order %u, "
+                "weighting %u, method %u\n",
+                (size_t)t->seed, problem->rows, problem->columns, problem->targets, problem->degree,
+                problem->intercept, problem->ridge, problem->standardize, t->exact.condition,
+                trial_offset(t), t->decades, t->noise, t->order, t->weighting,
+                linreg_model_method(t->model));
+    return false;
+}
+
+static void end_trial(trial *t) {
+    oracle_free(&t->exact);
+    linreg_options_free(t->options);
+    linreg_model_free(t->model);
+    while (t->array_count > 0)
+        free(t->arrays[--t->array_count]);
+}
+
+static size_t setting(const char *name, size_t otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : otherwise;
+}
+
+void run_trials(size_t count, bool (*property)(trial *)) {
+    const size_t first = setting("LINREG_SEED", 1);
+    const size_t last = setting("LINREG_SEED", count * setting("LINREG_TRIALS", 1));
+    size_t failures = 0, outside = 0;
+    for (size_t seed = first; seed <= last; seed++) {
+        trial t = {.seed = seed, .random = seed};
+        assert_ok(linreg_options_new(&t.options));
+        choose_recipe(&t);
+        outside += !property(&t);
+        failures += t.failed;
+        end_trial(&t);
+    }
+    if (failures > 0 || 2 * outside > last)
+        fail_msg("of %zu trials, %zu failed and %zu were out of range", last - first + 1, failures,
+                 outside);
+}
