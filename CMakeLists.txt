@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(linreg VERSION ${version} DESCRIPTION "Linear regression for C" LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(LINREG_INSTALL "Install liblinreg with the project" ${top_level})
 if(top_level)
   option(BUILD_SHARED_LIBS "Build a shared library rather than a static one" ON)
   option(BUILD_TESTING "Build the tests" ON)
@@ -15,7 +16,7 @@ if(top_level)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 find_package(BlasLapacke REQUIRED)
 find_package(Threads REQUIRED)
 set(dependencies BlasLapacke::BlasLapacke Threads::Threads m)
@@ -66,9 +67,24 @@ add_library(linreg ${objects})
 add_library(linreg::linreg ALIAS linreg)
 target_include_directories(linreg INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(linreg PRIVATE ${dependencies})
-set_target_properties(linreg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/linreg.map)
+set_target_properties(linreg PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_OPTIONS LINKER:--version-script=${version_script}
+  LINK_DEPENDS ${version_script}
+  INSTALL_RPATH_USE_LINK_PATH ON) # so that an OpenBLAS outside the system's folders is found
 
-if(top_level AND BUILD_TESTING)
-  enable_testing()
-  add_subdirectory(tests)
+if(LINREG_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(top_level)
+  include(cmake/Package.cmake)
+  if(LINREG_EXAMPLES)
+    add_subdirectory(examples)
+  endif()
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
 endif()

@@ -1,0 +1,41 @@
+# The install. Its files find each other by relative paths, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+install(TARGETS linreg EXPORT linreg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/ TYPE INCLUDE FILES_MATCHING PATTERN *.h)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/liblinreg)
+
+# find_package(linreg)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/linreg)
+get_target_property(library_type linreg TYPE)
+string(COMPARE EQUAL ${library_type} STATIC_LIBRARY static)
+configure_file(cmake/linreg-config.cmake.in linreg-config.cmake @ONLY)
+write_basic_package_version_file(linreg-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT linreg NAMESPACE linreg:: FILE linreg-targets.cmake DESTINATION ${package_dir})
+install(FILES ${PROJECT_BINARY_DIR}/linreg-config.cmake
+              ${PROJECT_BINARY_DIR}/linreg-config-version.cmake cmake/FindBlasLapacke.cmake
+        DESTINATION ${package_dir})
+
+# pkg-config. An archive can't bring its dependencies along, so there they are always on the line.
+set(pc_dependencies)
+foreach(library IN LISTS BlasLapacke_LIBRARIES)
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(GET library STEM name)
+  string(REGEX REPLACE "^lib" "" name ${name})
+  if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    string(APPEND pc_dependencies "-L${folder} ")
+  endif()
+  string(APPEND pc_dependencies "-l${name} ")
+endforeach()
+string(APPEND pc_dependencies "-pthread -lm")
+set(pc_libs "\nLibs.private: ${pc_dependencies}")
+if(static)
+  set(pc_libs " ${pc_dependencies}")
+endif()
+file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH pc_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+string(REGEX REPLACE "/$" "" pc_prefix ${pc_prefix})
+configure_file(cmake/linreg.pc.in linreg.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/linreg.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
