@@ -1,0 +1,15 @@
+file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
+add_executable(bench ${bench_sources})
+target_include_directories(bench PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(bench PRIVATE BENCH_PEERS_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
+target_link_libraries(bench PRIVATE linreg::linreg BlasLapacke::BlasLapacke m)
+
+# GSL's own slow CBLAS is not named here, so its calls go to OpenBLAS.
+find_package(GSL QUIET)
+if(GSL_FOUND)
+  target_compile_definitions(bench PRIVATE BENCH_HAS_GSL)
+  target_include_directories(bench PRIVATE ${GSL_INCLUDE_DIRS})
+  target_link_libraries(bench PRIVATE ${GSL_LIBRARY})
+else()
+  message(STATUS "Leaving GSL out of the benchmark: it is not installed")
+endif()
