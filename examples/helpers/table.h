@@ -21,11 +21,12 @@ typedef struct table table;
 /* How a file is written. What is left at zero is worked out from the file. */
 typedef struct {
     char delimiter;
-    char decimal;    /* '.' or ',' */
-    char date_order; /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
-    char header;     /* 'y' if the first row names the columns, or 'n' if it is data */
-    bool no_quotes;  /* a quote is a character like any other */
-    size_t skip;     /* lines to pass over at the top */
+    char decimal;        /* '.' or ',' */
+    char date_order;     /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
+    char header;         /* 'y' if the first row names the columns, or 'n' if it is data */
+    bool no_quotes;      /* a quote is a character like any other */
+    size_t skip;         /* lines to pass over at the top */
+    const char *missing; /* one more text that marks a missing cell; it is borrowed */
 } table_format;
 
 /* The path "-" is standard input, and `format` may be NULL. */
@@ -37,6 +38,9 @@ void table_free(table *t);
 /* The rows below the header, and the text of a cell. Rows and columns count from 0 here. */
 size_t table_rows(const table *t);
 const char *table_text(const table *t, size_t row, size_t column);
+
+/* The line of the file on which a row starts, from 1. */
+size_t table_line(const table *t, size_t row);
 
 /* x is every column but the target, unless these say otherwise. Their lists add up. */
 void table_use(table *t, const char *columns);
@@ -58,5 +62,9 @@ table_data table_prepare(table *t, const char *target);
 
 /* Gives the options the names and levels of x's columns, after table_prepare(). */
 void table_describe(const table *t, linreg_options *options);
+
+/* The x of another table, in the terms of a prepared one: row-major, with every row. A cell that is
+ * missing, or holds a level that `prepared` lacks, is NaN. Call it once for each `other`. */
+const double *table_match(const table *prepared, table *other);
 
 #endif

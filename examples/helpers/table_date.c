@@ -1,0 +1,87 @@
+/* Reads a date, with or without a time, as days since 1970-01-01. */
+#define _XOPEN_SOURCE 700 /* for strptime() */
+
+#include "table_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static const struct {
+    const char *pattern;
+    int ways;
+} layouts[] = {
+    {"%Y-%m-%d", WAY_EITHER},      {"%Y/%m/%d", WAY_EITHER},    {"%d/%m/%Y", WAY_DAY_FIRST},
+    {"%m/%d/%Y", WAY_MONTH_FIRST}, {"%d-%m-%Y", WAY_DAY_FIRST}, {"%m-%d-%Y", WAY_MONTH_FIRST},
+    {"%d.%m.%Y", WAY_EITHER},      {"%d %b %Y", WAY_EITHER},    {"%d-%b-%Y", WAY_EITHER},
+    {"%b %d, %Y", WAY_EITHER},
+};
+
+/* Days from a fixed day long ago. Years start in March here, so that a leap day comes last. */
+static int day_number(int year, int month, int day) {
+    int y = year + (month + 9) / 12 - 1, m = (month + 9) % 12;
+    return 365 * y + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 + day;
+}
+
+/* What follows a time, in seconds east of UTC: nothing, Z, +01, +0100 or +01:00. Otherwise NaN. */
+static double zone_seconds(const char *text) {
+    text += *text == ' ';
+    if (!*text || strcmp(text, "Z") == 0 || strcmp(text, "UTC") == 0)
+        return 0;
+    struct tm zone = {0};
+    const char *end = *text == '+' || *text == '-' ? strptime(text + 1, "%H", &zone) : NULL;
+    if (end && *end)
+        end = strptime(end + (*end == ':'), "%M", &zone);
+    return end && !*end ? (*text == '-' ? -60.0 : 60.0) * (60 * zone.tm_hour + zone.tm_min) : NAN;
+}
+
+/* What follows a date, in seconds: nothing, or a time such as T09:30:15.25Z. Otherwise NaN. */
+static double time_seconds(const char *text) {
+    static const char *const patterns[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
+    if (*text != 'T' && *text != ' ')
+        return *text ? NAN : 0;
+    for (size_t k = 0; k < sizeof patterns / sizeof *patterns; k++) {
+        struct tm time = {0};
+        char *end = strptime(text + 1, patterns[k], &time);
+        if (!end)
+            continue;
+        double fraction = *end == '.' && k == 2 ? strtod(end, &end) : 0;
+        return 3600 * time.tm_hour + 60 * time.tm_min + time.tm_sec + fraction - zone_seconds(end);
+    }
+    return NAN;
+}
+
+/* Whether the text is laid out as a date. If it is no real day, with a year of four digits, then
+ * `*days` is NaN. */
+static bool read_date(const char *text, int way, double *days) {
+    *days = NAN;
+    for (size_t k = 0; k < sizeof layouts / sizeof *layouts; k++) {
+        struct tm date = {0};
+        const char *end = layouts[k].ways & way ? strptime(text, layouts[k].pattern, &date) : NULL;
+        double seconds = end ? time_seconds(end) : NAN;
+        if (isnan(seconds))
+            continue;
+        int year = date.tm_year + 1900, day = day_number(year, date.tm_mon + 1, date.tm_mday);
+        if (year >= 1000 && day < day_number(year, date.tm_mon + 2, 1))
+            *days = day - day_number(1970, 1, 1) + seconds / 86400;
+        return true;
+    }
+    return false;
+}
+
+double date_days(const char *text, int way) {
+    double days;
+    read_date(text, way, &days);
+    return days;
+}
+
+cell_form date_examine(const char *text) {
+    double day_first, month_first;
+    if (!strpbrk(text, "0123456789") || read_date(text, WAY_DAY_FIRST, &day_first) +
+                                                read_date(text, WAY_MONTH_FIRST, &month_first) ==
+                                            0)
+        return (cell_form){.kind = CELL_TEXT};
+    int ways = (isnan(day_first) ? 0 : WAY_DAY_FIRST) | (isnan(month_first) ? 0 : WAY_MONTH_FIRST);
+    return (cell_form){CELL_DATE, ways, ways == WAY_EITHER && day_first != month_first, NULL};
+}
