@@ -16,10 +16,10 @@ typedef linreg_status (*lr_path_visitor)(void *context, size_t index, linreg_mod
 linreg_status lr_fit_path(const linreg_options *options, const lr_dataset *data,
                           const double *alphas, size_t count, lr_path_visitor visit, void *context);
 
-/* Where a list of alphas starts for the options' kind of penalty, whatever its own alpha is. With an
-   l1_ratio above 0 it is the least alpha that makes every coefficient 0. Otherwise it is the mean,
-   over the features that vary, of the alpha that would halve the coefficient of that feature alone.
-   It is 0 if there is nothing to fit, and 0 or infinite past the range of a double. */
+/* Where a list of alphas starts for the options' kind of penalty, whatever its own alpha is. With
+   an l1_ratio above 0 it is the least alpha that makes every coefficient 0. Otherwise it is the
+   mean, over the features that vary, of the alpha that would halve the coefficient of that feature
+   alone. It is 0 if there is nothing to fit, and 0 or infinite past the range of a double. */
 linreg_status lr_natural_alpha(const linreg_options *options, const lr_dataset *data,
                                double *alpha);
 
