@@ -6,7 +6,6 @@
 
 #include <linreg/score.h>
 
-/* All of it is private. */
 typedef struct {
     linreg_metric metric;
     size_t targets;
@@ -27,7 +26,7 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dat
 linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                             size_t first, size_t count, const double *predicted);
 
-/* Adds all the rows of a dataset, as a model predicts them. */
+/* Adds all the rows of a dataset, as a model predicts them; or with no model, as x has them. */
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model);
 

@@ -1,0 +1,197 @@
+/* Figures that need the training data again: of each row, and the sandwich estimators. */
+#include "linalg/linalg.h"
+#include "stats/applies.h"
+#include "stats/overall.h"
+#include "stats/points.h"
+#include "stats/terms.h"
+
+#include <linreg/diagnostics.h>
+
+enum {
+    BATCH_CELLS = 8192
+};
+
+/* One target of a model, and the data to hold it against. */
+typedef struct {
+    const linreg_model *model;
+    size_t target;
+    lr_dataset data;
+    lr_arena arena;
+    /* For the classical figures, a block of rows at a time: */
+    lr_points points;
+    double *slopes;    /* of the target on the standardised features */
+    double *residuals; /* in the frame's units, as the slopes are */
+} inspection;
+
+static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
+    const size_t source = lr_source_row(&data->y, row);
+    LR_TRY(lr_find_bad_cell(data));
+    return LR_FAIL_AT(LINREG_ERROR_LIMIT, source, target, "the residual of y[%zu, %zu] overflows",
+                      source, target);
+}
+
+/* By way of prediction, which suits any model and keeps sparse rows sparse. */
+static linreg_status plain_residuals(inspection *job, double *out) {
+    const lr_dataset *data = &job->data;
+    const size_t capacity = lr_min(lr_max(BATCH_CELLS / data->targets, 1), data->rows);
+    double *predicted = lr_take(&job->arena, capacity * data->targets, sizeof(double));
+    LR_TRY(job->arena.status);
+    for (size_t first = 0; first < data->rows; first += capacity) {
+        const size_t count = lr_min(capacity, data->rows - first);
+        LR_TRY(lr_predict_rows(job->model, data, first, count, predicted));
+        for (size_t row = first; row < first + count; row++) {
+            out[row] = lr_view_cell(&data->y, row, job->target) -
+                       predicted[(row - first) * data->targets + job->target];
+            if (data->present < data->rows && lr_view_cell(&data->weights, row, 0) == 0)
+                out[row] = NAN;
+            else if (!isfinite(out[row]))
+                return refuse_residual(data, row, job->target);
+        }
+    }
+    return LINREG_OK;
+}
+
+static double target_scale(const inspection *job) {
+    return job->points.frame.scales[job->model->design.features + job->target];
+}
+
+static linreg_status start_blocks(inspection *job) {
+    const linreg_model *model = job->model;
+    if (job->data.present != model->rows)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the data has %zu rows of positive weight, but the fit had %.0f",
+                       job->data.present, (double)model->rows);
+    LR_TRY(lr_points_init(&job->arena, model, &job->data, job->data.rows, &job->points));
+    job->slopes = lr_take(&job->arena, model->design.features, sizeof(double));
+    job->residuals = lr_take(&job->arena, job->points.block.capacity, sizeof(double));
+    LR_TRY(job->arena.status);
+    for (size_t j = 0; j < model->design.features; j++)
+        job->slopes[j] = lr_term_estimate(model, job->target, 1 + j) * lr_model_spread(model, j) *
+                         target_scale(job);
+    return LINREG_OK;
+}
+
+/* The residuals come from centred values, so that an offset in x or y costs them no digits. */
+static linreg_status read_block(inspection *job, size_t first) {
+    LR_TRY(lr_points_read_training(&job->points, &job->data, first, job->data.rows));
+    const lr_block *block = &job->points.block;
+    const size_t features = job->model->design.features;
+    memcpy(job->residuals, lr_col(block->values, features + job->target),
+           block->count * sizeof(double));
+    lr_gemv(-1, lr_part(block->values, 0, 0, block->count, features), LR_AS_IS, job->slopes, 1,
+            job->residuals);
+    return LINREG_OK;
+}
+
+/* A row of leverage 1 has a residual of 0 whatever its y, and so says nothing of its error. */
+static double complement(double leverage) {
+    return leverage < 1 ? 1 - leverage : NAN;
+}
+
+static double row_figure(const inspection *job, linreg_row_stat stat, size_t row) {
+    const double h = lr_point_leverage(&job->points, row), df = lr_freedom(job->model);
+    if (stat == LINREG_ROW_LEVERAGE)
+        return h;
+    const double unit = lr_error_of_mean(job->model, job->target) * target_scale(job);
+    const double share = lr_point_share(&job->points, row);
+    const double r = unit > 0 ? job->residuals[row] / unit * sqrt(share / complement(h)) : NAN;
+    if (stat == LINREG_ROW_STANDARDIZED)
+        return r;
+    if (stat == LINREG_ROW_STUDENTIZED)
+        return df > 1 ? r * sqrt((df - 1) / fdim(df, r * r)) : NAN;
+    return r * r * h / (complement(h) * (double)job->model->rank);
+}
+
+static linreg_status row_figures(inspection *job, linreg_row_stat stat, double *out) {
+    LR_TRY(start_blocks(job));
+    for (size_t first = 0; first < job->data.rows; first += job->points.block.count) {
+        LR_TRY(read_block(job, first));
+        for (size_t i = 0; i < job->points.block.count; i++)
+            out[first + i] = row_figure(job, stat, i);
+    }
+    return LINREG_OK;
+}
+
+linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
+                                     linreg_matrix x, linreg_matrix y, linreg_matrix weights,
+                                     double *out, size_t length) {
+    if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
+    const bool plain = stat == LINREG_ROW_RESIDUAL;
+    LR_TRY(lr_check_model(model, target, plain ? LR_ANY_MODEL : LR_CLASSICAL_MODEL));
+    inspection job = {.model = model, .target = target};
+    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
+    LR_TRY(lr_check_output("out", out, length, job.data.rows, 1));
+    lr_arena_init(&job.arena);
+    const linreg_status status = plain ? plain_residuals(&job, out) : row_figures(&job, stat, out);
+    lr_arena_free(&job.arena);
+    return status;
+}
+
+/* The estimate of a row's standard deviation, times its share of the weight. */
+static double row_noise(const inspection *job, linreg_robust kind, size_t row) {
+    const double share = lr_point_share(&job->points, row), plain = share * job->residuals[row];
+    if (share == 0 || kind == LINREG_ROBUST_HC0)
+        return plain;
+    if (kind == LINREG_ROBUST_HC1)
+        return plain * sqrt((double)job->model->rows / lr_freedom(job->model));
+    const double rest = complement(lr_point_leverage(&job->points, row));
+    return plain / (kind == LINREG_ROBUST_HC2 ? sqrt(rest) : rest);
+}
+
+/* A row's y moves the standardised slopes by its share times R^-1 v, and the intercept by its share
+   times 1 + v . v_origin. Adds the squares of the moves that its noise makes, with the intercept's
+   after those of the basis. That is the sandwich's diagonal, with no need for the rest of it. */
+static void add_moves(inspection *job, linreg_robust kind, const lr_points *origin,
+                      double *squares) {
+    const lr_mat moves = job->points.whitened;
+    double *noise = job->residuals;
+    for (size_t i = 0; i < moves.rows; i++)
+        noise[i] = row_noise(job, kind, i);
+    for (size_t k = 0; k < moves.cols; k++)
+        for (size_t i = 0; i < moves.rows; i++)
+            lr_col(moves, k)[i] *= noise[i];
+    lr_gemv(1, moves, LR_AS_IS, origin->whitened.values, 1, noise);
+    squares[moves.cols] += lr_kernels()->dot(noise, noise, moves.rows);
+    lr_solve_right(moves, lr_triangle(job->model), LR_TRANSPOSED);
+    for (size_t k = 0; k < moves.cols; k++)
+        squares[k] += lr_kernels()->dot(lr_col(moves, k), lr_col(moves, k), moves.rows);
+}
+
+static linreg_status robust_errors(inspection *job, linreg_robust kind, double *out) {
+    const linreg_model *model = job->model;
+    const size_t basic = model->factor.rows;
+    LR_TRY(start_blocks(job));
+    double *squares = lr_take_zeros(&job->arena, basic + 1, sizeof(double));
+    lr_points origin;
+    LR_TRY(lr_points_origin(&job->arena, model, &origin));
+    for (size_t first = 0; first < job->data.rows; first += job->points.block.count) {
+        LR_TRY(read_block(job, first));
+        add_moves(job, kind, &origin, squares);
+    }
+    lr_clear_terms(model, out);
+    if (isnan(lr_freedom(model)))
+        return LINREG_OK;
+    if (!isnan(origin.variances[0]))
+        out[0] = sqrt(squares[basic]) / target_scale(job);
+    for (size_t k = 0; k < basic; k++)
+        if (lr_is_estimable(model, k))
+            out[1 + model->order[k]] =
+                sqrt(squares[k]) / target_scale(job) / lr_model_spread(model, model->order[k]);
+    return LINREG_OK;
+}
+
+linreg_status linreg_model_robust_errors(const linreg_model *model, size_t target,
+                                         linreg_robust kind, linreg_matrix x, linreg_matrix y,
+                                         linreg_matrix weights, double *out, size_t length) {
+    if ((unsigned)kind > LINREG_ROBUST_HC3)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
+    LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
+    LR_TRY(lr_check_output("out", out, length, 1 + model->design.features, 1));
+    inspection job = {.model = model, .target = target};
+    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
+    lr_arena_init(&job.arena);
+    const linreg_status status = robust_errors(&job, kind, out);
+    lr_arena_free(&job.arena);
+    return status;
+}

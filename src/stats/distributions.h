@@ -1,0 +1,15 @@
+/* Student's t and Fisher's F, to 12 digits however far out. Each gives NaN for a NaN, or for fewer
+   than one degree of freedom. */
+#ifndef LR_DISTRIBUTIONS_H
+#define LR_DISTRIBUTIONS_H
+
+/* P(F > f), for f >= 0. */
+double lr_f_tail(double f, double df_above, double df_below);
+
+/* P(|T| > |t|). */
+double lr_t_tails(double t, double df);
+
+/* The t with P(|T| < t) = level, for 0 < level < 1. */
+double lr_t_critical(double level, double df);
+
+#endif
