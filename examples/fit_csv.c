@@ -89,7 +89,7 @@ static void print_errors(const linreg_model *model, table_data data, const size_
 static void print_held_out(const command *c, table_data data, const linreg_options *options,
                            size_t full_rank) {
     size_t test = (size_t)lround(c->holdout * (double)data.rows), train = data.rows - test;
-    if (test == 0 || train < (c->ridge > 0 ? 2 : full_rank)) {
+    if (test == 0 || train < 2) {
         printf("\nMSE, RMSE, MAE and MAPE are undefined: %zu rows are too few to hold any out.\n",
                data.rows);
         return;
@@ -102,16 +102,16 @@ static void print_held_out(const command *c, table_data data, const linreg_optio
     printf("\nError on %zu held-out rows, of a fit to the other %zu:\n", test, train);
     print_errors(model, data, rows + train, test);
     if (linreg_model_rank(model) < full_rank)
-        printf(
-            "That fit could not learn %zu of the terms, as when only held-out rows have a level.\n",
-            full_rank - linreg_model_rank(model));
+        printf("That fit could not learn %zu of the terms, such as levels that only held-out rows "
+               "have.\n",
+               full_rank - linreg_model_rank(model));
     linreg_model_free(model);
     free(rows);
 }
 
 static void print_predictions(const command *c, const table *fitted, const linreg_model *model) {
     table_format format = c->format;
-    format.skip = 0;
+    format.first_line = 0;
     table *other = table_read(c->predict, &format);
     const double *x = table_match(fitted, other);
     size_t columns = linreg_model_columns(model);

@@ -111,7 +111,8 @@ static void set_format(int flag, table_format *format) {
     else if (flag == 'm')
         format->missing = optarg;
     else if (flag == 'k')
-        format->skip = (size_t)number("--skip takes a number of lines", 0, UINT32_MAX, true);
+        format->first_line =
+            1 + (size_t)number("--skip takes a number of lines", 0, UINT32_MAX, true);
     else if (flag == 'y' || flag == 'n')
         format->header = (char)flag;
     else if (flag == 'q')

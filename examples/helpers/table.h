@@ -25,7 +25,7 @@ typedef struct {
     char date_order;     /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
     char header;         /* 'y' if the first row names the columns, or 'n' if it is data */
     bool no_quotes;      /* a quote is a character like any other */
-    size_t skip;         /* lines to pass over at the top */
+    size_t first_line;   /* of the table, from 1 */
     const char *missing; /* one more text that marks a missing cell; it is borrowed */
 } table_format;
 

@@ -139,10 +139,10 @@ void table_lay_out(table *t) {
         if (g->records[i].width == width && extent(&g->records[i]) > columns)
             columns = extent(&g->records[i]);
 
-    size_t start = t->format.header || t->format.skip ? 0 : find_start(t, sample, columns);
+    size_t start = t->format.first_line ? 0 : find_start(t, sample, columns);
     const record *first = &g->records[start];
     if (start > 0)
-        table_note("The table starts on line %zu. What is above it is taken as a title.",
+        table_note("The table starts on line %zu, below a title. If it doesn't, pass --skip.",
                    first->line);
     if (!t->format.header) {
         t->format.header = is_header(t, first) ? 'y' : 'n';

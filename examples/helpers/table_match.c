@@ -3,10 +3,14 @@
 
 #include <math.h>
 
+#define ONE_COLUMN "If it is one column with decimal commas, pass --delimiter."
+
 /* With no header, the second table has the same columns in the same order, or all but the target.
  */
 static table_column *match_by_place(const table *prepared, const table_column *input,
                                     table *other) {
+    if (other->width > 1 && other->format.delimiter != prepared->format.delimiter)
+        table_stop(other, "with no header, it needs the fitted file's delimiter. " ONE_COLUMN);
     if (other->width == prepared->width)
         return &other->columns[input->index];
     if (other->width + 1 != prepared->width)
@@ -19,7 +23,7 @@ static table_column *match_column(const table *prepared, const table_column *inp
     if (prepared->format.header == 'n')
         return match_by_place(prepared, input, other);
     if (other->format.header == 'n')
-        table_stop(other, "it needs a header, since its columns are matched by name.");
+        table_stop(other, "it needs a header, since its columns are matched by name. " ONE_COLUMN);
     if (input->name != input->heading)
         table_stop(other, "\"%.60s\" has no name of its own to match. Name it in both files.",
                    input->name);
@@ -32,10 +36,6 @@ static table_column *match_column(const table *prepared, const table_column *inp
 /* Fills one column of x, whose cells are `stride` apart. */
 static void fill(const table_column *input, table *other, table_column *column, double *x,
                  size_t stride) {
-    column->kind = input->kind;
-    column->unit = input->unit;
-    if (input->kind != CELL_TEXT)
-        table_read_values(other, column, input->way);
     size_t gaps = 0, first = 0;
     for (size_t i = 0; i < other->rows; i++) {
         x[i * stride] =
@@ -58,6 +58,7 @@ static void fill(const table_column *input, table *other, table_column *column, 
 const double *table_match(const table *prepared, table *other) {
     size_t columns = prepared->input_count;
     double *x = table_allocate(other, other->rows, columns * sizeof *x);
+    bool written_alike = other->width == 1 || other->format.delimiter == prepared->format.delimiter;
     table_survey(other);
     for (size_t k = 0; k < columns; k++) {
         const table_column *input = prepared->inputs[k];
@@ -65,6 +66,10 @@ const double *table_match(const table *prepared, table *other) {
         if (column->used) /* as "a" would be, for both "a" and "A" */
             table_stop_unknown(other, input->name);
         column->used = true;
+        column->kind = input->kind;
+        column->unit = input->unit;
+        if (input->kind != CELL_TEXT)
+            table_read_values(other, column, written_alike ? input->way : 0);
         fill(input, other, column, x + k, columns);
     }
     table_progress("", 1);

@@ -158,7 +158,7 @@ static void skip_line(span *lines) {
 void table_split(table *t, const char *bytes, size_t size) {
     table_format *format = &t->format;
     span lines = {bytes, bytes + size, 1};
-    while (lines.first_line <= format->skip && lines.start < lines.end)
+    while (lines.first_line < format->first_line && lines.start < lines.end)
         skip_line(&lines);
     if (strncasecmp(lines.start, "sep=", 4) == 0 && strcspn(lines.start, "\r\n") == 5) {
         if (!format->delimiter)

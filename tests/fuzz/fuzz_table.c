@@ -1,0 +1,116 @@
+/* Feeds the examples' table reader. It may refuse a file, but what it accepts must be sound.
+ *
+ * An input is a byte of options, a file to fit, and after a form feed a file to predict for. This
+ * stands in for table_report.c, so that a refusal comes back here instead of ending the process.
+ */
+#include "helpers/table_report.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static jmp_buf refused;
+static table *fitted, *other;
+static char path[] = "/tmp/fuzz_table_XXXXXX";
+
+static void require(bool condition) {
+    if (!condition)
+        abort();
+}
+
+/* Messages are still formatted, so that the sanitizers see their arguments. */
+__attribute__((format(printf, 1, 0))) static void format_message(const char *format,
+                                                                 va_list arguments) {
+    char message[2048];
+    require(vsnprintf(message, sizeof message, format, arguments) > 0);
+}
+
+void table_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(format, arguments);
+    va_end(arguments);
+}
+
+void table_stop(table *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(format, arguments);
+    va_end(arguments);
+    if (t != fitted && t != other) /* it was still being read */
+        table_free(t);
+    longjmp(refused, 1);
+}
+
+void table_progress(const char *job, double fraction) {
+    require(job && fraction >= 0 && fraction <= 1);
+}
+
+static void remove_file(void) {
+    remove(path);
+}
+
+static table *read_bytes(const uint8_t *bytes, size_t size, const table_format *format) {
+    static int file = -1;
+    if (file < 0) {
+        file = mkstemp(path);
+        require(file >= 0 && atexit(remove_file) == 0);
+    }
+    require(pwrite(file, bytes, size, 0) == (ssize_t)size && ftruncate(file, (off_t)size) == 0);
+    return table_read(path, format);
+}
+
+static void check_data(table_data data) {
+    require(data.rows > 0 && data.rows <= table_rows(fitted) && data.columns > 0);
+    for (size_t i = 0; i < data.rows; i++)
+        require(isfinite(data.y_values[i]));
+    for (size_t k = 0; k < data.rows * data.columns; k++)
+        require(isfinite(data.x_values[k]));
+    for (size_t i = 1; i < table_rows(fitted); i++)
+        require(table_line(fitted, i) > table_line(fitted, i - 1));
+}
+
+static void run(unsigned options, const uint8_t *bytes, size_t size) {
+    const table_format formats[8] = {
+        {0},
+        {.header = 'y'},
+        {.header = 'n', .no_quotes = true},
+        {.delimiter = ' '},
+        {.decimal = ',', .date_order = 'd'},
+        {.decimal = '.', .date_order = 'm'},
+        {.first_line = 3},
+        {.missing = "-9"},
+    };
+    const table_format *format = &formats[options % 8];
+    const uint8_t *end = memchr(bytes, '\f', size);
+    size_t first_size = end ? (size_t)(end - bytes) : size;
+    fitted = read_bytes(bytes, first_size, format);
+    if (options & 8)
+        table_use(fitted, "1,3");
+    if (options & 16)
+        table_categorize(fitted, "1");
+    table_data data = table_prepare(fitted, options & 32 ? "y" : "2");
+    check_data(data);
+    if (!end)
+        return;
+    other = read_bytes(end + 1, size - first_size - 1, format);
+    const double *x = table_match(fitted, other);
+    for (size_t k = 0; k < table_rows(other) * data.columns; k++)
+        require(!isinf(x[k]));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    if (size == 0)
+        return 0;
+    if (setjmp(refused) == 0)
+        run(bytes[0], bytes + 1, size - 1);
+    table_free(other);
+    table_free(fitted);
+    fitted = other = NULL;
+    return 0;
+}
