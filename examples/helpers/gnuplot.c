@@ -36,7 +36,7 @@ FILE *gnuplot_begin(const char *path, int width, int height) {
     if (svg)
         fprintf(script, "set terminal svg size %d,%d", width, height);
     else /* at twice the size, to be sharp on any screen */
-        fprintf(script, "set terminal pngcairo size %d,%d fontscale 1.5 linewidth 2 pointscale 2",
+        fprintf(script, "set terminal pngcairo size %d,%d fontscale 1.5 linewidth 2 pointscale 3",
                 2 * width, 2 * height);
     fputs(" noenhanced rounded background 'white' font 'sans-serif,13'\n", script);
     return script;

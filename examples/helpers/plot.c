@@ -22,7 +22,7 @@ static const char style[] =
     "set palette defined (0 '#b4d2ec', 1 '#4a8ec6', 2 '#08306b'); set cbrange [0:1]\n"
     "unset colorbox; unset key\n"
     "set title font ',16'\n"
-    "set rmargin 5\n";
+    "set rmargin 5; set bmargin 4\n";
 
 static FILE *begin(const char *path, int width, int height) {
     FILE *script = gnuplot_begin(path, width, height);
@@ -55,10 +55,11 @@ static range pad(range r) {
     return (range){r.low - margin, r.high + margin};
 }
 
-/* Sets an axis, with a few ticks at round numbers: fewer when they take more digits. */
+/* Sets an axis, with a few ticks at round numbers: fewer where long ones would collide. */
 static void set_axis(FILE *script, char axis, range r) {
     double size = fmax(fabs(r.low), fabs(r.high)), span = r.high - r.low;
-    double least = span / (size >= 1e6 || span < 1e-3 * fmax(size, 1) ? 4 : 7);
+    bool wide = axis == 'x' && (size >= 1e4 || span < 0.02 * fmax(size, 1));
+    double least = span / (wide ? 4 : 8);
     double unit = pow(10, floor(log10(least)));
     double step = unit * (least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
     fprintf(script, "set %crange [%.17e:%.17e]; set %ctics %.17e\n", axis, r.low, r.high, axis,
@@ -143,7 +144,7 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
         fputs("$curve using 1:3:4 with filledcurves fillcolor rgb red "
               "fillstyle transparent solid 0.14 noborder title '95% prediction band', ",
               script);
-    fputs("$curve with lines linewidth 2.5 linecolor rgb red title 'fit', @dots\n", script);
+    fputs("@dots, $curve with lines linewidth 2.5 linecolor rgb red title 'fit'\n", script);
     return gnuplot_end(script, path);
 }
 
