@@ -90,7 +90,7 @@ table_column *table_find(table *t, const char *name_or_number) {
     for (size_t j = 0; j < t->width; j++)
         if (strcasecmp(t->columns[j].name, name_or_number) == 0)
             return &t->columns[j];
-    return NULL;
+    table_stop_unknown(t, name_or_number);
 }
 
 void table_stop_unknown(table *t, const char *name) {
@@ -112,9 +112,7 @@ static table_column *next_listed(table *t, char **list) {
     *list = name + (column ? strlen(name) : strcspn(name, ","));
     if (**list)
         *(*list)++ = '\0';
-    if (!column && !(column = table_find(t, name)))
-        table_stop_unknown(t, name);
-    return column;
+    return column ? column : table_find(t, name);
 }
 
 void table_use(table *t, const char *columns) {

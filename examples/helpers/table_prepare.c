@@ -152,8 +152,6 @@ static table_data gather(table *t, const bool *kept, size_t rows) {
 
 table_data table_prepare(table *t, const char *target) {
     table_column *column = table_find(t, target);
-    if (!column)
-        table_stop_unknown(t, target);
     t->target = column->index;
     table_survey(t);
     read_target(t, column);

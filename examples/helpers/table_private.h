@@ -99,7 +99,8 @@ enum {
 /* table_layout.c: the grid into a header and rows. */
 void table_lay_out(table *t);
 
-/* table_names.c: naming columns, and finding them. A search gives NULL for none. */
+/* table_names.c: naming columns, and finding them. For none, the first search gives NULL
+ * and the second stops. */
 void table_name_columns(table *t);
 table_column *table_find_heading(table *t, const char *heading);
 table_column *table_find(table *t, const char *name_or_number);
