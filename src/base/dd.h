@@ -4,6 +4,8 @@
 #define LR_DD_H
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 typedef struct {
     double hi, lo;
@@ -44,6 +46,18 @@ static inline lr_dd lr_dd_multiply(lr_dd a, lr_dd b) {
 /* a times a power of two. */
 static inline lr_dd lr_dd_scale(lr_dd a, double power) {
     return (lr_dd){a.hi * power, a.lo * power};
+}
+
+/* The power of two that brings a magnitude to between 1 and 2, as far as both it and its reciprocal
+   stay normal. It is 1 for 0. */
+static inline double lr_unit_scale(double magnitude) {
+    uint64_t bits;
+    memcpy(&bits, &magnitude, sizeof bits);
+    const uint64_t exponent = bits >> 52 & 0x7ff;
+    bits = (2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52;
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return magnitude == 0 ? 1 : scale;
 }
 
 #endif

@@ -22,7 +22,8 @@ static inline lr_mat lr_mat_of(double *values, size_t rows, size_t cols) {
 
 /* The rows x cols part of a whose first cell is (row, col). */
 static inline lr_mat lr_part(lr_mat a, size_t row, size_t col, size_t rows, size_t cols) {
-    return (lr_mat){rows && cols ? lr_col(a, col) + row : a.values, rows, cols, a.stride};
+    return (lr_mat){a.values && rows && cols ? lr_col(a, col) + row : a.values, rows, cols,
+                    a.stride};
 }
 
 static inline lr_mat lr_cols(lr_mat a, size_t col, size_t cols) {

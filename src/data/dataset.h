@@ -40,6 +40,10 @@ linreg_status lr_find_bad_cell(const lr_dataset *data);
 /* The same, for levels alone. */
 linreg_status lr_find_bad_level(const lr_dataset *data);
 
+static inline bool lr_row_is_present(const lr_dataset *data, size_t row) {
+    return data->present == data->rows || lr_view_cell(&data->weights, row, 0) > 0;
+}
+
 /* The features, then the targets. */
 static inline size_t lr_dataset_width(const lr_dataset *data) {
     return data->design.features + data->targets;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 enum {
+    LR_MOST_NAME = 4096,
     LR_MOST_DEGREE = 64,
     LR_MOST_FEATURES = 1 << 24,
     LR_MOST_TARGETS = 1 << 24
@@ -28,7 +29,11 @@ typedef struct {
     size_t features;
     size_t full_category; /* the column whose baseline has a feature too, or LINREG_NOWHERE */
     bool plain;           /* the features are the columns */
+    bool powers;          /* some feature is a square or more */
 } lr_design;
+
+/* Refuses a column's name of more than LR_MOST_NAME bytes, since each of its terms repeats it. */
+linreg_status lr_check_name(const char *name, size_t column);
 
 /* Counts the features, and refuses too many. */
 linreg_status lr_design_complete(lr_design *design);
@@ -40,6 +45,10 @@ typedef struct {
 } lr_expansion;
 
 lr_expansion lr_design_expansion(const lr_design *design, size_t column);
+
+static inline bool lr_is_level(double value, size_t levels) {
+    return value >= 0 && value < (double)levels && value == (double)(size_t)value;
+}
 
 /* The bytes that a deep copy of the attributes takes, and making it there. The memory is aligned
    for pointers. Returns the copies, or NULL for none. */

@@ -44,6 +44,9 @@ typedef struct {
    cells can be read with no more checks. It may have no rows. Messages call it `name`. */
 linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
 
+/* The columns of a matrix that has not been opened. */
+size_t lr_matrix_cols(const linreg_matrix *matrix);
+
 static inline bool lr_view_is_sparse(const lr_view *view) {
     return view->kind == LR_VIEW_CSR32 || view->kind == LR_VIEW_CSR64;
 }
@@ -76,6 +79,9 @@ void lr_view_read(const lr_view *view, size_t first, const double *scales, const
 /* Some of a view's rows, as a view. `sources` is room for `count` row numbers, which the result
    borrows; it may be `rows` itself. A view of nothing stays so. */
 lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources);
+
+/* Some of the columns of a dense view, as a view. */
+lr_view lr_view_columns(const lr_view *view, size_t first, size_t count);
 
 /* Fails with "name[row, col] is NaN" or "is infinite" if the value is, for a view's row. */
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,

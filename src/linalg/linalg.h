@@ -45,9 +45,11 @@ void lr_invert_triangle(lr_mat r);
 bool lr_cholesky(lr_mat r);
 
 /* Householder QR of `top` stacked on `bottom`, where top is [r z] and r its first top.rows columns.
-   Afterwards top is the new [r z], the columns of bottom under z hold what r can't explain, and the
-   rest of bottom is spoilt. If `triangular`, bottom starts with a square upper triangle. */
-linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular);
+   Afterwards top is the new [r z] and bottom is spoilt. What r can't explain of each column of z is
+   added to `leftover` as a sum of squares, unless that is NULL. If `triangular`, the last rows of
+   bottom have the same shape as top. */
+linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
+                             double *leftover);
 
 /* a = QR, in LAPACK's form with min(rows, cols) factors in `tau`. Unless `order` is NULL the
    columns are pivoted, and order[j] is the one that came to place j. */

@@ -41,6 +41,7 @@ struct linreg_model {
 
     size_t rank; /* counts the intercept */
     double condition;
+    double rank_tolerance; /* the option's value */
 
     /* For a classical fit. Let z_j = (x_j - means[j]) / (deviations[j] sqrt(rows)) be the features
        centred and scaled to weighted length 1; without an intercept, only scaled, by their root

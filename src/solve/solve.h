@@ -20,12 +20,23 @@ typedef struct {
 linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
                        lr_solution *solution);
 
+/* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. */
+linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
+
 /* Replaces a solution's coefficients by those of dgels (LINREG_METHOD_QR) or dgelsd
    (LINREG_METHOD_SVD) on the whole centred matrix. */
 linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_method method,
                                 lr_solution *solution);
 
-/* What one pass of refinement adds up, in scaled units. */
+/* With an intercept, refinement reads a column less this: its mean if every value is within a
+   factor of 2 of that, so that the subtraction is exact (Sterbenz), and otherwise 0. */
+static inline double lr_exact_shift(const lr_column *column) {
+    const double mean = column->mean.hi, near = mean > 0 ? column->least : -column->most;
+    const double far = mean > 0 ? column->most : -column->least;
+    return near > 0.51 * fabs(mean) && far < 1.99 * fabs(mean) ? mean : 0;
+}
+
+/* What one pass of refinement adds up, in scaled units and with x less its exact shifts. */
 typedef struct {
     uint64_t rows;
     lr_dd *gradients; /* for each target: sum of weight * r * x_j for each j, then of weight * r */

@@ -1,0 +1,5 @@
+#include <linreg/version.h>
+
+const char *linreg_version(void) {
+    return LINREG_VERSION;
+}

@@ -1,0 +1,162 @@
+/* Kernels that add up a block in double-double, for refinement. Part of loops.c.
+
+   A general double-double addition takes 8 operations. These sums take 2, by the extraction of
+   Rump, Ogita and Oishi: the high part starts from an *anchor*, 4 times a bound on all the terms
+   together. It then never moves by a factor of 2, so the difference of two successive values is
+   exact, and what that difference lacks of the term goes to the low part. */
+#ifndef LR_EXACT_H
+#define LR_EXACT_H
+
+#include "kernels/packing.h"
+
+typedef struct {
+    vec hi, lo;
+} vec_dd;
+
+INLINE vec_dd two_sum(vec a, vec b) {
+    const vec sum = a + b, b_part = sum - a;
+    return (vec_dd){sum, (a - (sum - b_part)) + (b - b_part)};
+}
+
+INLINE vec_dd anchored_add(vec_dd sum, vec a) {
+    const vec hi = sum.hi + a;
+    return (vec_dd){hi, sum.lo + (a - (hi - sum.hi))};
+}
+
+/* sum + a (b + b_low) */
+INLINE vec_dd anchored_add_product(vec_dd sum, vec a, vec b, vec b_low) {
+    const vec hi = multiply_add(a, b, sum.hi);
+    return (vec_dd){hi, sum.lo + multiply_add(a, b_low, product_less(a, b, hi - sum.hi))};
+}
+
+/* Rounded to a common anchor's last place, the lanes' high parts add up exactly. */
+INLINE lr_dd exact_sum_of(vec_dd v) {
+    const vec anchor = splat(4 * sum_of(magnitude(v.hi)));
+    const vec_dd sum = anchored_add((vec_dd){anchor, v.lo}, v.hi);
+    return (lr_dd){sum_of(sum.hi - anchor), sum_of(sum.lo)};
+}
+
+/* Independent sums that are kept going at once. */
+enum {
+    CHAINS = LANES == 8 ? 4 : 2
+};
+
+/* The residuals of `count` vectors of rows from row i. */
+INLINE void residual_strip(lr_mat x, lr_mat x_low, const double *y, const lr_dd *w, lr_dd b,
+                           size_t i, size_t count, double *r, double *r_low, lr_ahead *ahead) {
+    vec anchor[CHAINS];
+    vec_dd sum[CHAINS];
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        anchor[k] = magnitude(load(y + i + k * LANES)) + fabs(b.hi);
+    }
+    for (size_t j = 0; j < x.cols; j++) {
+        UNROLLED for (size_t k = 0; k < count; k++) {
+            const vec value = load(lr_col(x, j) + i + k * LANES);
+            anchor[k] = multiply_add(magnitude(value), splat(fabs(w[j].hi)), anchor[k]);
+        }
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        anchor[k] *= 4;
+        sum[k] = anchored_add((vec_dd){anchor[k], splat(b.lo)}, splat(b.hi));
+        sum[k] = anchored_add(sum[k], -load(y + i + k * LANES));
+    }
+    for (size_t j = 0; j < x.cols; j++) {
+        const uintptr_t next = claim_ahead(ahead, count * sizeof(vec) / 2, y);
+        UNROLLED for (size_t k = 0; k < count; k++) {
+            const vec value = load(lr_col(x, j) + i + k * LANES);
+            if (k * sizeof(vec) / 2 % 64 == 0)
+                fetch(next + k * sizeof(vec) / 2);
+            sum[k] = anchored_add_product(sum[k], value, splat(w[j].hi), splat(w[j].lo));
+            if (x_low.values)
+                sum[k].lo += load(lr_col(x_low, j) + i + k * LANES) * w[j].hi;
+        }
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        const vec_dd residual = two_sum(anchor[k] - sum[k].hi, -sum[k].lo);
+        store(r + i + k * LANES, residual.hi);
+        store(r_low + i + k * LANES, residual.lo);
+    }
+}
+
+static void residuals(lr_mat x, lr_mat x_low, const double *y, const lr_dd *w, lr_dd b, double *r,
+                      double *r_low, lr_ahead *ahead) {
+    const size_t strip = (size_t)CHAINS * LANES;
+    lr_ahead next = ahead ? *ahead : (lr_ahead){0}; /* a copy can stay in registers */
+    size_t i = 0;
+    for (; !x_low.values && i + strip <= x.rows; i += strip)
+        residual_strip(x, (lr_mat){0}, y, w, b, i, CHAINS, r, r_low, &next);
+    for (; i < x.rows; i += LANES)
+        residual_strip(x, x_low, y, w, b, i, 1, r, r_low, NULL);
+    if (ahead)
+        *ahead = next;
+}
+
+static double weigh_residuals(const double *weights, size_t rows, double *r, double *r_low,
+                              lr_dd *sum) {
+    vec squares = {0};
+    vec_dd total = {{0}, {0}};
+    for (size_t i = 0; i < rows; i += LANES) {
+        const vec residual = load(r + i);
+        vec_dd weighted = {residual, load(r_low + i)};
+        if (weights) {
+            const vec w = load(weights + i);
+            weighted.hi = w * residual;
+            weighted.lo = multiply_add(w, weighted.lo, product_less(w, residual, weighted.hi));
+            store(r + i, weighted.hi);
+            store(r_low + i, weighted.lo);
+        }
+        squares = multiply_add(weighted.hi, residual, squares);
+        const vec_dd next = two_sum(total.hi, weighted.hi);
+        total = (vec_dd){next.hi, total.lo + (next.lo + weighted.lo)};
+    }
+    *sum = lr_dd_add(*sum, exact_sum_of(total));
+    return sum_of(squares);
+}
+
+/* The gradient of `count` columns from column j. */
+INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double *r_low, size_t j,
+                           size_t count, lr_dd *gradient, lr_ahead *ahead) {
+    vec anchor[CHAINS];
+    vec_dd sum[CHAINS];
+    uintptr_t next[CHAINS / 2];
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        anchor[k] = splat(0);
+        if (k % 2 == 0)
+            next[k / 2] = claim_ahead(ahead, x.rows * sizeof(double), r);
+    }
+    for (size_t i = 0; i < x.rows; i += LANES) {
+        UNROLLED for (size_t k = 0; k < count; k++) {
+            const vec value = load(lr_col(x, j + k) + i);
+            anchor[k] = multiply_add(magnitude(value), magnitude(load(r + i)), anchor[k]);
+        }
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        anchor[k] *= 4;
+        sum[k] = (vec_dd){anchor[k], splat(0)};
+    }
+    for (size_t i = 0; i < x.rows; i += LANES) {
+        UNROLLED for (size_t k = 0; k < count; k++) {
+            const vec value = load(lr_col(x, j + k) + i);
+            if (k % 2 == 0)
+                fetch(next[k / 2] + i * sizeof(double));
+            sum[k] = anchored_add_product(sum[k], value, load(r + i), load(r_low + i));
+            if (x_low.values)
+                sum[k].lo += load(lr_col(x_low, j + k) + i) * load(r + i);
+        }
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        const lr_dd total = exact_sum_of((vec_dd){sum[k].hi - anchor[k], sum[k].lo});
+        gradient[j + k] = lr_dd_add(gradient[j + k], total);
+    }
+}
+
+static void gradient(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
+                     lr_ahead *ahead) {
+    size_t j = 0;
+    for (; !x_low.values && j + CHAINS <= x.cols; j += CHAINS)
+        gradient_group(x, (lr_mat){0}, r, r_low, j, CHAINS, gradient, ahead);
+    for (; j < x.cols; j++)
+        gradient_group(x, x_low, r, r_low, j, 1, gradient, ahead);
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* Kernels that add up a block in plain double. Part of loops.c. */
+#ifndef LR_SUMS_H
+#define LR_SUMS_H
+
+#include "kernels/packing.h"
+
+#include <float.h>
+
+static double dot(const double *a, const double *b, size_t count) {
+    vec sums[4] = {{0}};
+    size_t i = 0;
+    for (; i + (size_t)4 * LANES <= count; i += (size_t)4 * LANES) {
+        UNROLLED for (size_t k = 0; k < 4; k++) {
+            sums[k] = multiply_add(load(a + i + k * LANES), load(b + i + k * LANES), sums[k]);
+        }
+    }
+    for (; i + LANES <= count; i += LANES)
+        sums[0] = multiply_add(load(a + i), load(b + i), sums[0]);
+    double sum = i ? sum_of((sums[0] + sums[1]) + (sums[2] + sums[3])) : 0;
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void axpy(double a, const double *x, double *y, size_t count) {
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(y + i, multiply_add(splat(a), load(x + i), load(y + i)));
+    for (; i < count; i++)
+        y[i] += a * x[i];
+}
+
+/* The logarithms cost one call for many rows: multiply the significands and add the exponents. */
+static void tally_weights(const double *weights, size_t rows, lr_weight_tally *tally) {
+    const size_t run = (size_t)512 * LANES; /* few enough for the product to stay finite */
+    const vec_bits one = (vec_bits)splat(1);
+    for (size_t first = 0; first < rows; first += run) {
+        vec product = splat(1), most = splat(tally->most);
+        vec_bits exponent = {0}, present = {0}, sound = ~(vec_bits){0};
+        for (size_t i = first; i < lr_min(first + run, rows); i += LANES) {
+            const vec w = load(weights + i);
+            const vec_bits positive = (vec_bits)(w > 0), small = positive & (vec_bits)(w < 1);
+            const vec_bits normal =
+                (vec_bits)choose(small, w * 0x1p64, choose(positive, w, splat(1)));
+            sound &= (vec_bits)(w >= 0) & (vec_bits)(w <= DBL_MAX);
+            present -= positive;
+            most = greater(most, w);
+            exponent += (normal >> 52) - 1023 - (small & 64);
+            product *= (vec)((normal & 0xfffffffffffff) | one);
+        }
+        for (int k = 0; k < LANES; k++) {
+            tally->present += (double)present[k];
+            tally->logs += log(product[k]) + (double)exponent[k] * log(2);
+            tally->refused |= !sound[k];
+        }
+        tally->most = most_of(most);
+    }
+}
+
+static double take_roots(double *weights, size_t rows) {
+    vec sum = {0};
+    for (size_t i = 0; i < rows; i += LANES) {
+        sum += load(weights + i);
+        store(weights + i, root(load(weights + i)));
+    }
+    return sum_of(sum);
+}
+
+/* Columns are taken a few at a time, so that one's additions fill the wait for another's. */
+enum {
+    TALLY_GROUP = LANES / 2
+};
+
+INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *tallies) {
+    vec sum[TALLY_GROUP], squares[TALLY_GROUP], least[TALLY_GROUP], most[TALLY_GROUP];
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        sum[k] = squares[k] = splat(0);
+        least[k] = splat(tallies[k].least);
+        most[k] = splat(tallies[k].most);
+    }
+    for (size_t i = 0; i < a.rows; i += LANES) {
+        UNROLLED for (size_t k = 0; k < count; k++) {
+            vec value = load(lr_col(a, k) + i);
+            least[k] = lesser(least[k], value);
+            most[k] = greater(most[k], value);
+            if (roots) {
+                value *= load(roots + i);
+                store(lr_col(a, k) + i, value);
+            }
+            sum[k] = roots ? multiply_add(value, load(roots + i), sum[k]) : sum[k] + value;
+            squares[k] = multiply_add(value, value, squares[k]);
+        }
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) {
+        tallies[k].sum += sum_of(sum[k]);
+        tallies[k].squares += sum_of(squares[k]);
+        tallies[k].least = -most_of(-least[k]);
+        tallies[k].most = most_of(most[k]);
+    }
+}
+
+INLINE void tally_columns(lr_mat a, const double *roots, lr_tally *tallies) {
+    size_t j = 0;
+    for (; j + TALLY_GROUP <= a.cols; j += TALLY_GROUP)
+        tally_group(lr_cols(a, j, TALLY_GROUP), TALLY_GROUP, roots, tallies + j);
+    for (; j < a.cols; j++)
+        tally_group(lr_cols(a, j, 1), 1, roots, tallies + j);
+}
+
+static void tally(lr_mat a, const double *roots, lr_tally *tallies) {
+    if (roots)
+        tally_columns(a, roots, tallies);
+    else
+        tally_columns(a, NULL, tallies);
+}
+
+/* A tile of the Gram matrix is up to LANES x TILE_WIDTH dot products, each in a register of its
+   own, which fills the register file. Each loaded vector then serves several multiplications. */
+enum {
+    TILE_WIDTH = LANES == 2 ? 5 : 3
+};
+
+INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, uintptr_t ahead) {
+    const double *right[TILE_WIDTH];
+    vec sums[TILE_WIDTH][LANES];
+    UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
+        const size_t col = lr_min(j + c, a.cols - 1);
+        right[c] = lr_col(a, col);
+        __builtin_prefetch(lr_col(gram, col) + i, 1);
+        UNROLLED for (size_t r = 0; r < LANES; r++) {
+            sums[c][r] = splat(0);
+        }
+    }
+    for (size_t k = 0; k < a.rows; k += LANES) {
+        vec across[TILE_WIDTH];
+        fetch(ahead + k * sizeof(double));
+        UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
+            across[c] = load(right[c] + k);
+        }
+        UNROLLED for (size_t r = 0; r < height; r++) {
+            const vec down = in_register(load(lr_col(a, i + r) + k));
+            UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
+                sums[c][r] = multiply_add(down, across[c], sums[c][r]);
+            }
+        }
+    }
+    UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
+        if (j + c < a.cols)
+            store(lr_col(gram, j + c) + i, load(lr_col(gram, j + c) + i) + sum_each(sums[c]));
+    }
+}
+
+/* Rows i to i + LANES of the Gram matrix, from column `first` up to `end`. */
+static void gram_strip(lr_mat a, size_t i, size_t first, size_t end, lr_mat gram, lr_ahead *ahead) {
+    for (size_t j = first; j < end; j += TILE_WIDTH) {
+        const size_t height = lr_min(lr_min(gram.rows, j + TILE_WIDTH) - i, LANES);
+        const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
+        UNROLLED for (size_t constant = LANES; constant > 0; constant--) {
+            if (height == constant)
+                gram_tile(a, i, constant, j, gram, next);
+        }
+    }
+}
+
+/* A strip's own columns stay in the first cache, while a band of others passes through the second.
+ */
+static void gram(lr_mat a, lr_mat gram, lr_ahead *ahead) {
+    const size_t band = (size_t)TILE_WIDTH * 48;
+    for (size_t first = 0; first < a.cols; first += band) {
+        const size_t end = lr_min(first + band, a.cols);
+        for (size_t i = 0; i < lr_min(gram.rows, end); i += LANES) {
+            /* A strip that starts inside the band ends its tiles at the band's edge. */
+            const size_t lead = end < a.cols && i > first ? (i - first) % TILE_WIDTH : 0;
+            gram_strip(a, i, lr_max(first, i - lead), end, gram, ahead);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
+   read them, and otherwise a tile or a block at a time. */
+#include "linalg/linalg.h"
+#include "model/model.h"
+
+/* Sets each row of `out` to the value that the products are added to. */
+static void start_rows(const linreg_model *model, bool centred, size_t rows, double *out) {
+    for (size_t target = 0; target < model->targets; target++) {
+        const double start = centred ? model->fits[target].at_means : model->intercepts[target];
+        if (model->targets == 1) /* a loop that the compiler vectorises */
+            for (size_t i = 0; i < rows; i++)
+                out[i] = start;
+        else
+            for (size_t i = 0; i < rows; i++)
+                out[i * model->targets + target] = start;
+    }
+}
+
+/* out += op(x) w, for the features from `first`. */
+static void add_products(const linreg_model *model, lr_mat x, lr_op op, size_t first, double *out) {
+    const size_t rows = op == LR_AS_IS ? x.rows : x.cols,
+                 features = op == LR_AS_IS ? x.cols : x.rows;
+    if (model->targets == 1) {
+        lr_gemv(1, x, op, model->coefficients + first, 1, out);
+        return;
+    }
+    const lr_mat w = lr_mat_of(model->coefficients, model->design.features, model->targets);
+    lr_gemm(1, lr_part(w, first, 0, features, w.cols), LR_TRANSPOSED, x,
+            op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1, lr_mat_of(out, model->targets, rows));
+}
+
+/* Whether a view's rows are contiguous, rather than its columns. */
+static bool lies_by_rows(const lr_view *x) {
+    return x->cols > 1 ? x->col_stride == 1 || x->row_stride != 1 : x->row_stride != 1;
+}
+
+/* The leading dimension with which BLAS can read a view in place, or 0 if it can't. */
+static size_t blas_stride(const lr_view *x) {
+    if (x->kind != LR_VIEW_F64 || x->depth > 0)
+        return 0;
+    const bool by_rows = lies_by_rows(x);
+    const size_t length = by_rows ? x->cols : x->rows, runs = by_rows ? x->rows : x->cols;
+    const ptrdiff_t stride = by_rows ? x->row_stride : x->col_stride;
+    if (by_rows && x->cols > 1 && x->col_stride != 1)
+        return 0;
+    if (runs == 1)
+        return lr_min(length, LR_MOST_CELLS);
+    return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
+}
+
+static void predict_in_place(const linreg_model *model, const lr_view *x, size_t stride,
+                             size_t first, size_t count, double *out) {
+    /* So few rows that their part of `out` is still in the cache when BLAS adds to it. */
+    const size_t step = model->targets == 1 ? 1 << 16 : 1 << 12;
+    for (size_t done = 0; done < count; done += step) {
+        const size_t rows = lr_min(step, count - done);
+        double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
+        start_rows(model, false, rows, out + done * model->targets);
+        if (lies_by_rows(x))
+            add_products(model, (lr_mat){values, x->cols, rows, stride}, LR_TRANSPOSED, 0,
+                         out + done * model->targets);
+        else
+            add_products(model, (lr_mat){values, rows, x->cols, stride}, LR_AS_IS, 0,
+                         out + done * model->targets);
+    }
+}
+
+/* Converts and centres a tile at a time, on the stack. */
+static void predict_tiles(const linreg_model *model, const lr_view *x, size_t first, size_t count,
+                          double *out) {
+    enum {
+        TILE_COLS = 32,
+        TILE_CELLS = 4096
+    };
+    _Alignas(64) double tile[TILE_CELLS];
+    double ones[TILE_COLS], zeros[TILE_COLS];
+    for (size_t j = 0; j < TILE_COLS; j++) {
+        ones[j] = 1;
+        zeros[j] = 0;
+    }
+    const size_t step = TILE_CELLS / lr_round_up(lr_min(x->cols, TILE_COLS), 4) / LR_PAD * LR_PAD;
+    for (size_t done = 0; done < count; done += step) {
+        const size_t rows = lr_min(step, count - done);
+        start_rows(model, model->centred, rows, out + done * model->targets);
+        for (size_t j = 0; j < x->cols; j += TILE_COLS) {
+            const lr_view part = lr_view_columns(x, j, lr_min(TILE_COLS, x->cols - j));
+            const lr_mat cells = lr_mat_of(tile, rows, part.cols);
+            lr_view_read(&part, first + done, ones, model->centred ? model->means + j : zeros,
+                         cells);
+            add_products(model, cells, LR_AS_IS, j, out + done * model->targets);
+        }
+    }
+}
+
+/* Centring would fill a sparse row, so where b + w.x cancels it is summed in double-double. */
+static void predict_sparse(const linreg_model *model, size_t target, const lr_view *x, size_t first,
+                           size_t count, double *out) {
+    const double *w = linreg_model_coefficients(model, target), *values = x->values;
+    lr_dd b = lr_dd_of(model->centred ? model->fits[target].at_means : model->intercepts[target]);
+    for (size_t j = 0; model->centred && j < x->cols; j++)
+        b = lr_dd_subtract(b, lr_two_product(w[j], model->means[j]));
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = lr_source_row(x, first + i), end = lr_row_start(x, row + 1);
+        lr_dd sum = b;
+        for (size_t k = lr_row_start(x, row); k < end; k++) {
+            if (model->centred)
+                sum = lr_dd_add(sum, lr_two_product(w[lr_entry_column(x, k)], values[k]));
+            else
+                sum.hi += w[lr_entry_column(x, k)] * values[k];
+        }
+        out[i * model->targets + target] = sum.hi;
+    }
+}
+
+static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
+                                    const lr_dataset *data, size_t first, size_t count,
+                                    double *out) {
+    const size_t features = model->design.features;
+    const lr_frame frame = lr_take_frame(arena, lr_dataset_width(data));
+    lr_block block;
+    LR_TRY(lr_block_init(arena, data, lr_min(lr_block_rows(data), count), &block));
+    if (model->centred)
+        memcpy(frame.shifts, model->means, features * sizeof(double));
+    for (size_t done = 0; done < count; done += block.count) {
+        if (!lr_block_read(&block, data, &frame, first + done,
+                           lr_min(block.capacity, count - done)))
+            return lr_find_bad_level(data);
+        lr_block_round(&block);
+        start_rows(model, model->centred, block.count, out + done * model->targets);
+        add_products(model, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
+                     out + done * model->targets);
+    }
+    return LINREG_OK;
+}
+
+static linreg_status predict_expanded(const linreg_model *model, const lr_dataset *data,
+                                      size_t first, size_t count, double *out) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = predict_blocks(&arena, model, data, first, count, out);
+    lr_arena_free(&arena);
+    return status;
+}
+
+static void predict_plain(const linreg_model *model, const lr_view *x, size_t first, size_t count,
+                          double *out) {
+    const size_t stride = model->centred ? 0 : blas_stride(x);
+    if (stride > 0)
+        predict_in_place(model, x, stride, first, count, out);
+    else if (!lr_view_is_sparse(x))
+        predict_tiles(model, x, first, count, out);
+    else
+        for (size_t target = 0; target < model->targets; target++)
+            predict_sparse(model, target, x, first, count, out);
+}
+
+linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
+                              size_t count, double *out) {
+    if (!model->design.plain)
+        return predict_expanded(model, data, first, count, out);
+    predict_plain(model, &data->x, first, count, out);
+    return LINREG_OK;
+}
+
+linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
+                             size_t length) {
+    LR_REQUIRE(model);
+    lr_dataset data;
+    LR_TRY(lr_dataset_open(&model->design, &x, NULL, NULL, &data));
+    LR_TRY(lr_require_rows(&data));
+    LR_TRY(lr_check_output("out", out, length, data.rows, model->targets));
+    return lr_predict_rows(model, &data, 0, data.rows, out);
+}

@@ -1,0 +1,24 @@
+/* An upper triangle against one vector, and the size of such an operator. On small matrices these
+   loops finish before a BLAS call has begun. */
+#ifndef LR_TRIANGLE_H
+#define LR_TRIANGLE_H
+
+#include "base/mat.h"
+
+/* v = r^-T v */
+void lr_forward_solve(lr_mat r, double *v);
+
+/* v = r^-1 v */
+void lr_back_solve(lr_mat r, double *v);
+
+/* v = r^T r v */
+void lr_square_times(lr_mat r, double *v);
+
+/* Replaces v by A v, where A is the Gram matrix of columns of length 1, or its inverse. */
+typedef void (*lr_operator)(const void *context, double *v);
+
+/* The square root of A's largest eigenvalue, by the power method: a little low, and infinite if A
+   overflows. `work` holds `size` values. */
+double lr_operator_norm(lr_operator apply, const void *context, size_t size, double *work);
+
+#endif
