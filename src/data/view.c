@@ -196,7 +196,6 @@ lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, si
 }
 
 size_t lr_matrix_cols(const linreg_matrix *matrix) {
-    size_t cols;
-    memcpy(&cols, (const char *)matrix + offsetof(lr_view, cols), sizeof cols);
-    return cols;
+    const both_forms given = {*matrix};
+    return given.view.kind <= LR_VIEW_CSR64 ? given.view.cols : 0;
 }

@@ -44,7 +44,7 @@ typedef struct {
    cells can be read with no more checks. It may have no rows. Messages call it `name`. */
 linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
 
-/* The columns of a matrix that has not been opened. */
+/* The columns of a matrix that has not been opened, or 0 if it is not a view. */
 size_t lr_matrix_cols(const linreg_matrix *matrix);
 
 static inline bool lr_view_is_sparse(const lr_view *view) {
