@@ -23,7 +23,9 @@ typedef struct {
 } plain_number;
 
 /* Steps over one of `choices`, and returns it; or NULL. */
-static const char *take(const char **at, const char *const *choices) {
+static inline const char *take(const char **at, const char *const *choices) {
+    if (!**at || isdigit((unsigned char)**at))
+        return NULL;
     for (; *choices; choices++) {
         if (**at == **choices && strncmp(*at, *choices, strlen(*choices)) == 0) {
             *at += strlen(*choices);

@@ -57,8 +57,11 @@ static double time_seconds(const char *text) {
 static bool read_date(const char *text, int way, double *days) {
     *days = NAN;
     for (size_t k = 0; k < sizeof layouts / sizeof *layouts; k++) {
+        const char *pattern = layouts[k].pattern;
+        if (!(layouts[k].ways & way) || !strchr(text, pattern[2])) /* which is its separator */
+            continue;
         struct tm date = {0};
-        const char *end = layouts[k].ways & way ? strptime(text, layouts[k].pattern, &date) : NULL;
+        const char *end = strptime(text, pattern, &date);
         double seconds = end ? time_seconds(end) : NAN;
         if (isnan(seconds))
             continue;

@@ -97,13 +97,16 @@ _Noreturn static void stop_ragged(table *t, const record *row, const record *hea
 }
 
 /* R gives its row labels no cell in the header. They are distinct words or whole numbers. */
-static bool has_row_labels(table *t) {
-    for (size_t i = 0; i < t->rows; i++) {
+static bool has_row_labels(const table *t) {
+    for (size_t i = 0; i < t->rows && i < SAMPLE_ROWS; i++) {
         const char *text = t->records[i].cells[0];
         if (text[strspn(text, "0123456789")] && cell_examine(t, text).kind == CELL_NUMBER)
             return false;
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(text, t->records[k].cells[0]) == 0)
+                return false;
     }
-    return table_levels(t, 0, NULL).count == t->rows;
+    return true;
 }
 
 /* Trailing columns with no heading and no cells don't count. */

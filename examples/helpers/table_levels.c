@@ -43,10 +43,10 @@ static const char *level_text(const table *t, const char *text) {
 }
 
 /* New texts queue behind the sorted ones, and join them when they are as many. */
-level_set table_levels(table *t, size_t column, const bool *wanted) {
+level_set table_levels(table *t, size_t column, const bool *wanted, size_t most) {
     level_set levels = {table_allocate(t, t->rows, sizeof(char *)), 0};
     size_t count = 0;
-    for (size_t i = 0; i < t->rows; i++) {
+    for (size_t i = 0; i < t->rows && levels.count <= most; i++) {
         const char *text = level_text(t, t->records[i].cells[column]);
         if ((wanted && !wanted[i]) || find(levels, text))
             continue;

@@ -50,14 +50,14 @@ static bool is_useful(table *t, const table_column *column) {
     }
     if (column->kind != CELL_TEXT)
         return true;
-    size_t levels = table_levels(t, column->index, NULL).count - (missing > 0);
-    if (3 * levels <= 2 * present && levels <= MOST_LEVELS)
+    size_t most = 2 * present / 3 < MOST_LEVELS ? 2 * present / 3 : MOST_LEVELS;
+    if (table_levels(t, column->index, NULL, most + 1).count - (missing > 0) <= most)
         return true;
     size_t row = first_text(t, column);
-    table_note("Left out \"%.60s\": it is text with %zu distinct values in %zu cells, such as "
+    table_note("Left out \"%.60s\": it is text with too many distinct values (over %zu in %zu "
+               "cells), such as "
                "\"%.60s\" on line %zu.",
-               column->name, levels, present, table_text(t, row, column->index),
-               table_line(t, row));
+               column->name, most, present, table_text(t, row, column->index), table_line(t, row));
     return false;
 }
 
@@ -99,10 +99,10 @@ static void note_missing(const table *t, const table_column *column) {
                column->counts[CELL_MISSING], table_line(t, row));
 }
 
-/* Where most rows have a gap in some category, the gap usually means "none", and is kept. */
+/* Where a third of the rows have a gap in some category, it usually means "none", and is kept. */
 static size_t choose_rows(table *t, bool *kept) {
     size_t complete = mark_complete(t, true, kept), count = mark_complete(t, false, kept);
-    bool gaps_are_levels = 2 * complete < count;
+    bool gaps_are_levels = 3 * complete < 2 * count;
     if (gaps_are_levels)
         table_note("Only %zu of %zu rows are complete, so in a category a missing cell is a level.",
                    complete, t->rows);
@@ -160,7 +160,7 @@ table_data table_prepare(table *t, const char *target) {
     size_t rows = choose_rows(t, kept);
     for (size_t k = 0; k < t->input_count; k++) {
         if (t->inputs[k]->kind == CELL_TEXT) {
-            t->inputs[k]->levels = table_levels(t, t->inputs[k]->index, kept);
+            t->inputs[k]->levels = table_levels(t, t->inputs[k]->index, kept, SIZE_MAX);
             table_note_levels(t, t->inputs[k]);
         }
     }

@@ -118,8 +118,9 @@ double date_days(const char *text, int way);
 void table_survey(table *t);
 void table_read_values(table *t, table_column *column, int usual_way);
 
-/* table_levels.c: columns of text. `wanted` marks the rows to look at, or is NULL for all. */
-level_set table_levels(table *t, size_t column, const bool *wanted);
+/* table_levels.c: columns of text. `wanted` marks the rows to look at, or is NULL for all.
+ * The search may end early once it has more than `most` levels. */
+level_set table_levels(table *t, size_t column, const bool *wanted, size_t most);
 void table_note_levels(table *t, const table_column *column);
 /* The number of a cell's level, or NaN. */
 double table_level_of(const table *t, level_set levels, const char *text);
