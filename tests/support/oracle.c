@@ -118,6 +118,7 @@ static void sweep(tableau *t, size_t k) {
 }
 
 static void centre_and_penalise(tableau *t, const regression *problem, oracle *exact) {
+    exact->weight = mpfr_get_d(t->raw, MPFR_RNDN);
     if (problem->intercept)
         sweep(t, 0);
     for (size_t j = 1; j < t->size; j++) {

@@ -17,7 +17,8 @@ typedef struct {
 /* Exact figures, rounded to doubles. Norms are weighted, and centred if there is an intercept. */
 typedef struct {
     size_t features;
-    size_t rank; /* counts the intercept; only exact dependence lowers it */
+    double weight; /* of all the rows */
+    size_t rank;   /* counts the intercept; only exact dependence lowers it */
     /* The 2-norm condition number of the centred features scaled to length 1, with any ridge. A
        feature that is a combination of earlier ones is left out. */
     double condition;

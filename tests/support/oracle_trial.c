@@ -116,8 +116,8 @@ static void draw_weights(trial *t) {
     const bool huge = t->weighting == WEIGHTS_HUGE;
     const double unit = huge ? trial_magnitude(t, -100, 100) : 1, decades = huge ? 6 : 1;
     const size_t gap = trial_one_in(t, 2) ? 0 : trial_between(t, 0, problem->rows);
-    size_t spare =
-        problem->rows - (problem->columns + 3 < problem->rows ? problem->columns + 3 : 2);
+    const size_t enough = problem->columns * problem->degree + 3;
+    size_t spare = problem->rows - (enough <= problem->rows ? enough : 2);
     problem->weights = trial_array(t, problem->rows, sizeof(double));
     for (size_t i = 0; i < problem->rows; i++) {
         const bool absent = trial_one_in(t, 5) || (i >= gap && i < gap + problem->rows / 2);
@@ -168,12 +168,10 @@ bool trial_fit(trial *t) {
 }
 
 double trial_offset(const trial *t) {
-    double weight = 0, most = 1;
-    for (size_t i = 0; i < t->problem.rows; i++)
-        weight += t->problem.weights ? t->problem.weights[i] : 1;
+    double most = 1;
     for (size_t j = 0; j < t->exact.features; j++)
         if (t->exact.norms[j] > 0)
-            most = fmax(most, fabs(t->exact.means[j]) * sqrt(weight) / t->exact.norms[j]);
+            most = fmax(most, fabs(t->exact.means[j]) * sqrt(t->exact.weight) / t->exact.norms[j]);
     return most;
 }
 
@@ -183,16 +181,13 @@ double trial_stat(const trial *t, size_t target, linreg_stat stat) {
     return value;
 }
 
-double trial_expect_honesty(trial *t) {
-    double shortfall = 0;
+void trial_expect_honesty(trial *t) {
     for (size_t k = 0; k < t->problem.targets; k++) {
         const double claimed = trial_stat(t, k, LINREG_STAT_DIGITS);
         const double real = oracle_digits(&t->exact, k, linreg_model_coefficients(t->model, k));
         trial_expect(t, claimed >= 0 && claimed <= real + 1, "claims %.1f digits but has %.1f",
                      claimed, real);
-        shortfall = fmax(shortfall, fmin(real, 15) - claimed);
     }
-    return shortfall;
 }
 
 bool trial_expect(trial *t, bool holds, const char *format, ...) {

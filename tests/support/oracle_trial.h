@@ -76,8 +76,7 @@ double trial_offset(const trial *t);
 
 double trial_stat(const trial *t, size_t target, linreg_stat stat);
 
-/* Expects the model's estimate of its digits to be at most one too many, and returns by how many it
-   is too few, for the target where that is most. */
-double trial_expect_honesty(trial *t);
+/* Expects the model's estimate of its digits to be at most one too many. */
+void trial_expect_honesty(trial *t);
 
 #endif

@@ -4,14 +4,9 @@
 #include "oracle.h"
 #include "oracle_layout.h"
 
-#include <float.h>
 #include <math.h>
 
-/* The bound is LAST_PLACES units in the last place, plus SLACK times its second term. */
-enum {
-    LAST_PLACES = 4,
-    SLACK = 4
-};
+static const double u = 0x1p-53;
 
 static bool in_range(const trial *t) {
     return t->exact.condition <= 1e10 && t->exact.condition * trial_offset(t) <= 1e13;
@@ -35,24 +30,41 @@ static bool fit_in_any_layout(trial *t) {
 }
 
 static void expect_within(trial *t, size_t term, double value, double exact, double floor) {
-    const double allowed = LAST_PLACES * DBL_EPSILON / 2 * fabs(exact) + SLACK * floor;
+    const double allowed = 4 * u * fabs(exact) + floor;
     trial_expect(t, fabs(value - exact) <= allowed,
                  "term %zu is %.17g, not %.17g: %.2g times the bound", term, value, exact,
                  fabs(value - exact) / allowed);
 }
 
-/* u^2 (k |y| + k^2 |r|) / |x_j| for w_j. The intercept inherits those errors, times the means. */
+/* The length of a target's w, scaled by the features' norms. */
+static double length_of_w(const oracle *exact, size_t target) {
+    double length = 0;
+    for (size_t j = 0; j < exact->features; j++)
+        length = hypot(length, exact->coefficients[target * exact->features + j] * exact->norms[j]);
+    return length;
+}
+
+/* The part of the bound that is not w_j's own rounding, times |x_j|. Each power is rounded once
+   more than the last, and a standardised penalty holds the features' spreads as plain doubles. */
+static double error_floor(const trial *t, size_t target) {
+    const oracle *exact = &t->exact;
+    const double k = exact->condition, y = exact->norms[exact->features + target];
+    return 8 * (double)t->problem.degree * u * u * k * (y + k * exact->residual_norms[target]) +
+           (t->problem.standardize ? 64 * u * length_of_w(exact, target) : 0);
+}
+
+/* The intercept is a column of ones, and also inherits the others' errors times their means. */
 static void expect_bound(trial *t) {
     const oracle *exact = &t->exact;
     const size_t features = exact->features;
-    const double k = exact->condition, u_squared = 0x1p-106;
+
     trial_expect(t, linreg_model_rank(t->model) == exact->rank, "rank %zu, not %zu",
                  linreg_model_rank(t->model), exact->rank);
     for (size_t target = 0; target < t->problem.targets; target++) {
         const double *w = linreg_model_coefficients(t->model, target);
-        const double floor =
-            u_squared * k * (exact->norms[features + target] + k * exact->residual_norms[target]);
-        double inherited = u_squared * fabs(exact->means[features + target]);
+        const double floor = error_floor(t, target);
+        double inherited =
+            4 * u * u * fabs(exact->means[features + target]) + floor / sqrt(exact->weight);
         for (size_t j = 0; j < features; j++) {
             expect_within(t, 1 + j, w[j], exact->coefficients[target * features + j],
                           floor / exact->norms[j]);
@@ -60,18 +72,25 @@ static void expect_bound(trial *t) {
         }
         expect_within(t, 0, linreg_model_intercept(t->model, target), exact->intercepts[target],
                       inherited);
+        const double promised = -log10(4 * u + floor / length_of_w(exact, target));
+        const double claimed = trial_stat(t, target, LINREG_STAT_DIGITS);
+        trial_expect(t, claimed >= promised - 1.5, "claims only %.1f digits of %.1f", claimed,
+                     promised);
     }
 }
 
-static bool fit_meets_bound(trial *t) {
-    if (!prepare(t))
+static bool meets_bound(trial *t) {
+    if (!in_range(t))
         return false;
     if (fit_in_any_layout(t)) {
         expect_bound(t);
-        const double shortfall = trial_expect_honesty(t);
-        trial_expect(t, shortfall <= 4, "claims %.1f digits too few", shortfall);
+        trial_expect_honesty(t);
     }
     return true;
+}
+
+static bool fit_meets_bound(trial *t) {
+    return prepare(t) && meets_bound(t);
 }
 
 static void test_error_bound(void **state) {
@@ -101,6 +120,59 @@ static bool broad_fit_meets_bound(trial *t) {
 static void test_error_bound_with_many_columns(void **state) {
     (void)state;
     run_trials(3, broad_fit_meets_bound);
+}
+
+/* A row that is s times as large has s^2 times the variance, as where errors are relative. The
+   weights span up to 1e250. */
+static bool graded_rows_meet_bound(trial *t) {
+    regression *p = &t->problem;
+    t->decades = fmin(t->decades, 9);
+    t->weighting = WEIGHTS_MILD;
+    trial_generate(t);
+    const double decades = trial_magnitude(t, 0, 1.8);
+    const size_t rarity = trial_one_in(t, 2) ? 1 : p->rows / 2;
+    for (size_t i = 0; i < p->rows; i++) {
+        const double s = trial_one_in(t, rarity) ? trial_magnitude(t, -decades, decades) : 1;
+        p->weights[i] /= s * s;
+        for (size_t j = 0; j < p->columns; j++)
+            p->x[i * p->columns + j] *= s;
+        for (size_t k = 0; k < p->targets; k++)
+            p->y[i * p->targets + k] *= s;
+    }
+    t->decades = decades;
+    trial_solve(t);
+    return meets_bound(t);
+}
+
+static void test_error_bound_with_graded_rows(void **state) {
+    (void)state;
+    run_trials(100, graded_rows_meet_bound);
+}
+
+/* A sample of the rows says little about a column that is mostly zeros, or has one huge value. */
+static bool lopsided_columns_meet_bound(trial *t) {
+    regression *p = &t->problem;
+    p->rows += 20;
+    t->decades = fmin(t->decades, 9);
+    t->weighting = trial_one_in(t, 2) ? WEIGHTS_NONE : WEIGHTS_MILD;
+    trial_generate(t);
+    for (size_t j = 0; j <= p->columns; j++) {
+        double *column = j < p->columns ? p->x + j : p->y;
+        const size_t stride = j < p->columns ? p->columns : p->targets;
+        const size_t rarity = trial_between(t, 1, p->rows),
+                     chosen = trial_between(t, 0, p->rows - 1);
+        const double rare = trial_magnitude(t, -130, 130);
+        const double common = trial_one_in(t, 2) ? 0 : rare * trial_magnitude(t, -160, 0);
+        for (size_t i = 0; i < p->rows; i++)
+            column[i * stride] *= i == chosen || trial_one_in(t, rarity) ? rare : common;
+    }
+    trial_solve(t);
+    return t->exact.rank == p->columns + p->intercept && meets_bound(t);
+}
+
+static void test_error_bound_with_lopsided_columns(void **state) {
+    (void)state;
+    run_trials(100, lopsided_columns_meet_bound);
 }
 
 static void choose_powers(trial *t) {
@@ -167,10 +239,7 @@ static void test_noisy_problems_have_every_digit(void **state) {
 static double stable_digits(const trial *t) {
     const oracle *exact = &t->exact;
     const double k = exact->condition, total = exact->norms[exact->features];
-    double size = 0;
-    for (size_t j = 0; j < exact->features; j++)
-        size = hypot(size, exact->coefficients[j] * exact->norms[j]);
-    return -log10(DBL_EPSILON * k * (1 + (total + k * exact->residual_norms[0]) / size));
+    return -log10(2 * u * k * (1 + (total + k * exact->residual_norms[0]) / length_of_w(exact, 0)));
 }
 
 static void expect_stable_and_honest(trial *t, double spare_digits) {
@@ -263,6 +332,8 @@ int main(void) {
         cmocka_unit_test(test_error_bound),
         cmocka_unit_test(test_error_bound_with_many_rows),
         cmocka_unit_test(test_error_bound_with_many_columns),
+        cmocka_unit_test(test_error_bound_with_graded_rows),
+        cmocka_unit_test(test_error_bound_with_lopsided_columns),
         cmocka_unit_test(test_error_bound_with_powers),
         cmocka_unit_test(test_error_bound_with_ridge),
         cmocka_unit_test(test_noisy_problems_have_every_digit),

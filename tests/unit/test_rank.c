@@ -151,7 +151,7 @@ static bool ridge_settles_dependence(trial *t) {
     generate_dependent(t);
     t->problem.standardize = trial_one_in(t, 2);
     t->problem.ridge = trial_magnitude(t, -4, 10);
-    return matches_oracle(t, 15);
+    return matches_oracle(t, t->problem.standardize ? 14 : 15);
 }
 
 static void test_dependent_columns_with_ridge(void **state) {
@@ -206,7 +206,7 @@ static bool wide_ridge_is_exact(trial *t) {
     generate_wide(t);
     t->problem.standardize = trial_one_in(t, 2);
     t->problem.ridge = trial_magnitude(t, -2, 10);
-    return matches_oracle(t, 15);
+    return matches_oracle(t, t->problem.standardize ? 14 : 15);
 }
 
 static void test_more_columns_than_rows_with_ridge(void **state) {
