@@ -85,7 +85,7 @@ linreg_status lr_points_read_training(lr_points *points, const lr_dataset *data,
    offset makes it larger, since the caller's values were rounded before they were centred. */
 static double noise_of(const linreg_model *model, size_t j) {
     const double offset = fabs(model->means[j]) / lr_model_spread(model, j);
-    return 4 * DBL_EPSILON * (4 * offset + 64);
+    return 4 * (DBL_EPSILON * (4 * offset + 64) + model->rank_tolerance);
 }
 
 /* A constant must have its value, to within rounding or as much as a training row may differ. */

@@ -73,7 +73,7 @@ static void read_table(void) {
         for (size_t j = 0; j < in.cols; j++)
             sum += cells[in.targets + j] = cell_of(&row, &in.columns[j]);
         in.weight[in.rows] = (double)(in.rows % 4) / 10;
-        in.rows += !isnan(sum);
+        in.rows += isnan(sum) ? 0 : 1;
     }
     fclose(file);
     in.y = linreg_strided(in.table[0], in.rows, in.targets, MOST_COLUMNS, 1);
