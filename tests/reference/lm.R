@@ -30,6 +30,15 @@ shortest <- function(fit, null, slopes) {
     if (ncol(null) == 0) b else drop(b - null %*% qr.solve(null[slopes, , drop = FALSE], b[slopes]))
 }
 
+# The sandwich's products square the design's condition number: on these columns as they stand it
+# keeps as few as 7 digits. So it gets orthonormal columns, and its result is mapped back.
+robust_errors <- function(fit, y, w, type) {
+    design <- model.matrix(fit)[, !is.na(coef(fit))]
+    back <- backsolve(qr.R(qr(design)), diag(ncol(design)))
+    covariance <- vcovHC(lm(y ~ 0 + I(design %*% back), weights = w), type)
+    setNames(sqrt(diag(back %*% covariance %*% t(back))), colnames(design))
+}
+
 emit_overall <- function(fit) {
     s <- summary(fit)
     f <- s$fstatistic
@@ -66,7 +75,7 @@ emit_terms <- function(fit, y, w, intercept) {
     emit("upper", known(confint(fit, level = LEVEL)[, 2]), 8)
     covariance <- vcov(fit) * outer(estimable, estimable)
     emit("covariance", if (intercept) covariance else rbind(NA, cbind(NA, covariance)), 23)
-    for (type in c("HC0", "HC1", "HC2", "HC3")) emit(type, known(sqrt(diag(vcovHC(fit, type)))))
+    for (type in c("HC0", "HC1", "HC2", "HC3")) emit(type, known(robust_errors(fit, y, w, type)))
 }
 
 emit_rows <- function(fit, data, present) {
