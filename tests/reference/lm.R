@@ -39,6 +39,13 @@ robust_errors <- function(fit, y, w, type) {
     setNames(sqrt(diag(back %*% covariance %*% t(back))), colnames(design))
 }
 
+# lm's first few residuals hold rounding errors of the size of all y, which leave a small one fewer
+# than 10 digits. Fitting what its coefficients leave over takes those out.
+refined_residuals <- function(fit, y) {
+    design <- model.matrix(fit)[, !is.na(coef(fit))]
+    lm.wfit(design, drop(y - design %*% na.omit(coef(fit))), weights(fit))$residuals
+}
+
 emit_overall <- function(fit) {
     s <- summary(fit)
     f <- s$fstatistic
@@ -114,6 +121,7 @@ case <- function(name, file, y, x, categories = c(), squared = c(), intercept = 
     present <- data$.w > 0
     for (target in y) {
         fit <- lm(reformulate(formula, target), data[present, ], weights = .w)
+        fit$residuals <- refined_residuals(fit, data[present, target])
         emit_overall(fit)
         emit_terms(fit, data[present, target], data$.w[present], intercept)
         emit_rows(fit, data, present)
