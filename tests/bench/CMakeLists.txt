@@ -1,5 +1,5 @@
 file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
-add_executable(bench ${bench_sources})
+add_executable(bench ${bench_sources} ../support/reviews.c)
 target_include_directories(bench PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(bench PRIVATE BENCH_PEERS_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 target_link_libraries(bench PRIVATE linreg::linreg BlasLapacke::BlasLapacke m)
