@@ -6,7 +6,6 @@
    a guess, so the pass checks them, and on rare data is made again with the means that it found. */
 #include "solve/moments.h"
 
-#include "data/sweep.h"
 #include "linalg/linalg.h"
 #include "solve/frame.h"
 
@@ -19,6 +18,7 @@ enum {
 
 typedef struct {
     _Alignas(64) double weight;
+    size_t rows; /* of positive weight; only a meter counts them */
     lr_tally *tallies;
     lr_mat gram; /* with no rows if it isn't wanted */
 } partial_sums;
@@ -53,7 +53,9 @@ static void fold(void *context, size_t slot) {
     first_pass *pass = context;
     partial_sums *total = &pass->total, *sums = &pass->slots[slot];
     total->weight += sums->weight;
+    total->rows += sums->rows;
     sums->weight = 0;
+    sums->rows = 0;
     for (size_t j = 0; j < pass->width; j++) {
         lr_tally *to = &total->tallies[j], *from = &sums->tallies[j];
         const lr_dd sum = lr_two_sum(to->sum, from->sum);
@@ -76,22 +78,28 @@ static lr_mat take_gram(lr_arena *arena, size_t rows, size_t width) {
     return gram;
 }
 
+/* If `direct`, the slots add their products straight into the total's. */
+static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, first_pass *pass) {
+    const size_t width = pass->width;
+    pass->sums_low = lr_take_zeros(arena, width, sizeof(double));
+    pass->total.tallies = lr_take_zeros(arena, width, sizeof(lr_tally));
+    pass->slots = lr_take(arena, slots, sizeof(partial_sums));
+    LR_TRY(arena->status);
+    for (size_t slot = 0; slot < slots; slot++)
+        pass->slots[slot] = (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)),
+                                           direct ? pass->total.gram
+                                                  : take_gram(arena, pass->total.gram.rows, width)};
+    return arena->status;
+}
+
 /* `gram_rows` is the features, or 0 for no Gram matrix. */
 static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                size_t gram_rows, first_pass *pass, lr_sweep *sweep) {
     const size_t width = pass->width, cells = gram_rows * (width - gram_rows / 2);
     LR_TRY(lr_sweep_init(arena, data, run, pass->by_blas ? 1 : run->threads, 2 * width + cells / 8,
                          pass->by_blas ? width : cells + width, sweep));
-    pass->sums_low = lr_take_zeros(arena, width, sizeof(double));
-    pass->total.tallies = lr_take_zeros(arena, width, sizeof(lr_tally));
-    pass->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
-    LR_TRY(arena->status);
-    const bool direct = gram_rows == 0 || pass->by_blas || sweep->tasks == 1;
-    for (size_t slot = 0; slot < sweep->slots; slot++)
-        pass->slots[slot] =
-            (partial_sums){0, lr_take_zeros(arena, width, sizeof(lr_tally)),
-                           direct ? pass->total.gram : take_gram(arena, gram_rows, width)};
-    return arena->status;
+    return take_slots(arena, sweep->slots, gram_rows == 0 || pass->by_blas || sweep->tasks == 1,
+                      pass);
 }
 
 static void clear_total(first_pass *pass) {
@@ -179,6 +187,45 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
         gram->products.cols = width;
     }
     lr_arena_rewind(arena, scratch);
+    return LINREG_OK;
+}
+
+static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    size_t rows = block->count;
+    for (size_t i = 0; block->weights && i < block->count; i++)
+        rows -= block->weights[i] == 0;
+    ((first_pass *)context)->slots[slot].rows += rows;
+    visit(context, block, ahead, slot);
+}
+
+linreg_status lr_meter_init(lr_arena *arena, const lr_dataset *data, size_t slots,
+                            lr_visitor *meter) {
+    const size_t width = lr_dataset_width(data);
+    first_pass *pass = lr_take(arena, 1, sizeof *pass);
+    LR_TRY(arena->status);
+    *pass =
+        (first_pass){.width = width, .total.gram = take_gram(arena, data->design.features, width)};
+    *meter = (lr_visitor){count_and_visit, fold, pass, LINREG_STAGE_REDUCE};
+    return take_slots(arena, slots, false, pass);
+}
+
+linreg_status lr_meter_read(lr_arena *arena, const lr_visitor *meter, const lr_dataset *data,
+                            const lr_frame *frame, lr_moments *moments, lr_gram *gram,
+                            bool *sound) {
+    first_pass *pass = meter->context;
+    lr_column *columns = lr_take(arena, pass->width, sizeof(lr_column));
+    lr_frame mended = lr_take_frame(arena, pass->width);
+    LR_TRY(arena->status);
+    memcpy(mended.scales, frame->scales, pass->width * sizeof(double));
+    memcpy(mended.shifts, frame->shifts, pass->width * sizeof(double));
+    bool again;
+    LR_TRY(review_pass(pass, data, &mended, columns, &gram->cancellation, &again));
+    *moments =
+        (lr_moments){data->design.features, data->targets, pass->total.rows, frame->weight_scale,
+                     pass->total.weight,    NAN,           columns};
+    centre_gram(pass, columns);
+    gram->products = pass->total.gram;
+    *sound = !again && moments->rows > moments->features && moments->weight > 0x1p-100;
     return LINREG_OK;
 }
 

@@ -88,6 +88,16 @@ static bool factor_gram(lr_reduction *reduction, double cancellation, lr_purpose
     return true;
 }
 
+linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
+                             lr_reduction *reduction, bool *reduced) {
+    reduction->factor = gram->products;
+    reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
+    double *work = lr_take(arena, reduction->moments.features, sizeof(double));
+    LR_TRY(arena->status);
+    *reduced = factor_gram(reduction, gram->cancellation, purpose, work);
+    return LINREG_OK;
+}
+
 linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                         lr_purpose purpose, lr_reduction *reduction) {
     const size_t features = data->design.features;
@@ -95,12 +105,12 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
     LR_TRY(lr_check_factor_size(features, features, data->targets));
     lr_gram gram;
     LR_TRY(lr_measure(arena, data, run, &reduction->moments, try_gram ? &gram : NULL));
-    reduction->factor =
-        try_gram ? gram.products : lr_take_mat(arena, features, lr_dataset_width(data));
-    reduction->leftover = lr_take(arena, data->targets, sizeof(double));
-    double *work = lr_take(arena, features, sizeof(double));
-    LR_TRY(arena->status);
-    if (try_gram && factor_gram(reduction, gram.cancellation, purpose, work))
-        return LINREG_OK;
-    return lr_householder(arena, data, run, reduction);
+    bool reduced = false;
+    if (try_gram) {
+        LR_TRY(lr_reduce_gram(arena, &gram, purpose, reduction, &reduced));
+    } else {
+        reduction->factor = lr_take_mat(arena, features, lr_dataset_width(data));
+        reduction->leftover = lr_take(arena, data->targets, sizeof(double));
+    }
+    return reduced ? LINREG_OK : lr_householder(arena, data, run, reduction);
 }

@@ -37,6 +37,11 @@ linreg_status lr_reduction_init(lr_arena *arena, size_t features, size_t targets
 /* Forgets all rows. */
 void lr_reduction_clear(lr_reduction *reduction);
 
+/* Completes a reduction that has its moments by factoring their Gram matrix in place, if that is
+   good enough for the purpose. */
+linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
+                             lr_reduction *reduction, bool *reduced);
+
 /* Reduces a dataset that has rows present, or fails at its first bad cell. The result borrows from
    the arena. */
 linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *run,
