@@ -1,0 +1,68 @@
+/* One cross-validation, and the two ways to carry it out. Each gives a score for each alpha, and
+   leaves it to the caller to free the arena. */
+#ifndef LR_TRIAL_H
+#define LR_TRIAL_H
+
+#include "fit/fit.h"
+#include "fit/folds.h"
+
+#include <linreg/score.h>
+
+typedef struct {
+    linreg_options options; /* a shallow copy, with the largest alpha and the threads settled */
+    lr_dataset data;
+    lr_deal deal;
+    linreg_metric metric;
+    const double *alphas;
+    size_t count;
+} lr_trial;
+
+/* Fits the other folds' rows afresh for each fold. It serves every solver and any shape. */
+linreg_status lr_validate_by_refits(lr_arena *arena, const lr_trial *trial, double *scores);
+
+/* Merges the factors of the other folds, for the default closed form on tall data. Where a score is
+   undefined or out of range it is not finite, and refits will tell why. */
+linreg_status lr_validate_by_merging(lr_arena *arena, const lr_trial *trial, double *scores);
+
+static inline bool lr_is_default_closed_form(const linreg_options *options,
+                                             const lr_dataset *data) {
+    return options->solver == LINREG_SOLVER_AUTO && lr_takes_closed_form(options, data);
+}
+
+static inline linreg_status lr_report_fold(const lr_trial *trial, size_t fold) {
+    const double fraction = (double)(fold + 1) / (double)trial->deal.folds;
+    return lr_report(&trial->options.run,
+                     (linreg_progress){LINREG_STAGE_VALIDATE, fraction, 0, NAN});
+}
+
+static inline linreg_status lr_refuse_fold(size_t fold) {
+    return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                   "fold %zu has every row of positive weight, which leaves none to fit", fold);
+}
+
+/* The rest serve merging. A pass serves at most this many folds. */
+enum {
+    LR_LARGEST_GROUP = 32
+};
+
+/* Merges the rows of some folds into a reduction. The arena is for scratch alone. */
+linreg_status lr_absorb_folds(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+                              lr_reduction *into);
+
+/* Reduces each of some folds. The results borrow from the arena. */
+linreg_status lr_reduce_folds(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+                              lr_reduction *reductions);
+
+/* What the other folds predict for one: offsets + x w, with a column for each alpha and target. */
+typedef struct {
+    lr_mat w;
+    double *offsets;
+} lr_predictor;
+
+/* Adds each column's weighted absolute errors on some folds to `losses`, relative ones
+   for MAPE, in one pass. All of it is in the frame's units, and the targets must not be shifted. */
+linreg_status lr_add_absolute_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+                                     const lr_frame *frame, const lr_predictor *predictors,
+                                     double *losses);
+
+#endif
