@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.20...3.25)
 file(STRINGS include/linreg/version.h version_line REGEX "^#define LINREG_VERSION \"")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(linreg VERSION ${version} DESCRIPTION "Linear regression for C" LANGUAGES C)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/linreg/version.h)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(LINREG_INSTALL "Install liblinreg with the project" ${top_level})
@@ -42,11 +43,9 @@ endfunction()
 
 # The vector loops are compiled once for each instruction set. No other file gets such flags.
 macro(linreg_add_kernels set)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/kernels/loops.c)
-    linreg_add_objects(linreg_${set} src/kernels/loops.c)
-    target_compile_definitions(linreg_${set} PRIVATE LR_KERNEL_SET=${set})
-    target_compile_options(linreg_${set} PRIVATE ${ARGN})
-  endif()
+  linreg_add_objects(linreg_${set} src/kernels/loops.c)
+  target_compile_definitions(linreg_${set} PRIVATE LR_KERNEL_SET=${set})
+  target_compile_options(linreg_${set} PRIVATE ${ARGN})
   list(APPEND kernel_sets ${set})
 endmacro()
 

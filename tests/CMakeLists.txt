@@ -6,7 +6,7 @@ add_library(linreg_internal STATIC ${objects})
 target_include_directories(linreg_internal INTERFACE ../include ../src)
 target_link_libraries(linreg_internal INTERFACE ${dependencies})
 
-if(LINREG_BENCH AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+if(LINREG_BENCH)
   add_subdirectory(bench)
 endif()
 if(LINREG_FUZZ)
