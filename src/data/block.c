@@ -128,17 +128,24 @@ void lr_block_round(lr_block *block) {
         lr_kernels()->axpy(1, lr_col(block->low, j), lr_col(block->values, j), block->count);
 }
 
-lr_ahead lr_block_ahead(const lr_dataset *data, size_t first, size_t count) {
-    const lr_view *x = &data->x;
-    if (count == 0 || first >= x->rows || x->depth > 0 || lr_view_is_sparse(x))
+static lr_ahead view_ahead(const lr_view *view, size_t first, size_t count) {
+    if (count == 0 || view->depth > 0 || (view->kind != LR_VIEW_F64 && view->kind != LR_VIEW_F32))
         return (lr_ahead){0};
-    count = lr_min(count, x->rows - first);
-    const size_t size = x->kind == LR_VIEW_F32 ? sizeof(float) : sizeof(double);
-    const char *start =
-        (const char *)x->values + (ptrdiff_t)first * x->row_stride * (ptrdiff_t)size;
-    if (x->row_stride == 1 && x->cols > 1)
-        return (lr_ahead){start, x->col_stride * (ptrdiff_t)size, x->cols, count * size, 0};
-    if (x->col_stride == 1 && x->row_stride > 0 && (size_t)x->row_stride <= 2 * x->cols)
-        return (lr_ahead){start, 0, 1, count * (size_t)x->row_stride * size, 0};
+    const ptrdiff_t size = view->kind == LR_VIEW_F32 ? sizeof(float) : sizeof(double);
+    const char *start = (const char *)view->values + (ptrdiff_t)first * view->row_stride * size;
+    const size_t row_bytes = (size_t)view->row_stride * (size_t)size;
+    if (view->row_stride == 1 && view->cols > 1)
+        return (lr_ahead){start, view->col_stride * size, view->cols, count * row_bytes, 0, NULL};
+    if (view->col_stride == 1 && view->row_stride > 0 && (size_t)view->row_stride <= 2 * view->cols)
+        return (lr_ahead){start, 0, 1, count * row_bytes, 0, NULL};
     return (lr_ahead){0};
+}
+
+void lr_block_ahead(const lr_dataset *data, size_t first, size_t count, lr_ahead chain[3]) {
+    const lr_view *views[] = {&data->x, &data->y, &data->weights};
+    for (size_t v = 0, links = 0; v < 3; v++) {
+        chain[links] = view_ahead(views[v], first, count);
+        if (chain[links].runs > 0 && links++ > 0)
+            chain[links - 2].then = &chain[links - 1];
+    }
 }

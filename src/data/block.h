@@ -43,7 +43,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
    can be much more than a rounding error. */
 void lr_block_round(lr_block *block);
 
-/* The memory of x that reading `count` rows from `first` will touch. Rows past the end are none. */
-lr_ahead lr_block_ahead(const lr_dataset *data, size_t first, size_t count);
+/* Links the memory that reading `count` rows from `first` will touch, starting at chain[0]. */
+void lr_block_ahead(const lr_dataset *data, size_t first, size_t count, lr_ahead chain[3]);
 
 #endif

@@ -54,9 +54,10 @@ static void work(void *context, size_t task, size_t worker, size_t slot) {
         const size_t count = lr_min(block.capacity, end - first);
         if (!lr_block_read(&block, sweep->data, shared->frame, first, count))
             shared->unknown_level = true;
-        lr_ahead ahead =
-            lr_block_ahead(sweep->data, first + count, lr_min(block.capacity, end - first - count));
-        shared->visitor->visit(shared->visitor->context, &block, &ahead, slot);
+        lr_ahead ahead[3];
+        lr_block_ahead(sweep->data, first + count, lr_min(block.capacity, end - first - count),
+                       ahead);
+        shared->visitor->visit(shared->visitor->context, &block, ahead, slot);
     }
 }
 

@@ -92,10 +92,12 @@ static void residuals(lr_mat x, lr_mat x_low, const double *y, const lr_dd *w, l
 }
 
 static double weigh_residuals(const double *weights, size_t rows, double *r, double *r_low,
-                              lr_dd *sum) {
+                              lr_dd *sum, lr_ahead *ahead) {
+    const uintptr_t next_rows = claim_ahead(ahead, rows * sizeof(double), r);
     vec squares = {0};
     vec_dd total = {{0}, {0}};
     for (size_t i = 0; i < rows; i += LANES) {
+        fetch(next_rows + i * sizeof(double));
         const vec residual = load(r + i);
         vec_dd weighted = {residual, load(r_low + i)};
         if (weights) {

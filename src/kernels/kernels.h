@@ -31,10 +31,11 @@ typedef struct {
 
 /* The caller's memory that will be read next, as runs of bytes. The kernels that are bound by
    arithmetic fetch it into the cache meanwhile. All zeros is nothing to fetch. */
-typedef struct {
+typedef struct lr_ahead {
     const char *run;
     ptrdiff_t stride;
     size_t runs, length, done;
+    const struct lr_ahead *then; /* more of it, or NULL */
 } lr_ahead;
 
 typedef struct {
@@ -57,7 +58,7 @@ typedef struct {
     double (*take_roots)(double *weights, size_t rows);
     /* Adds each column of a to its tally. Unless `roots` is NULL, the sums are weighted by
        roots^2, and each row of a is multiplied by its root. */
-    void (*tally)(lr_mat a, const double *roots, lr_tally *tallies);
+    void (*tally)(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead);
     /* gram(i, j) += column i . column j of a, for i <= j and i < gram.rows. The stride of gram is
        padded, and cells below the diagonal may change too. */
     void (*gram)(lr_mat a, lr_mat gram, lr_ahead *ahead);
@@ -68,7 +69,7 @@ typedef struct {
     /* Multiplies r by the weights unless they are NULL, adds it up into `sum`, and returns the
        weighted sum of the squares that it had. */
     double (*weigh_residuals)(const double *weights, size_t rows, double *r, double *r_low,
-                              lr_dd *sum);
+                              lr_dd *sum, lr_ahead *ahead);
     /* gradient += (x + x_low)^T r in double-double. */
     void (*gradient)(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead);

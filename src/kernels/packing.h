@@ -89,6 +89,8 @@ INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
         ahead->done = 0;
         if (--ahead->runs > 0)
             ahead->run += ahead->stride;
+        else if (ahead->then)
+            *ahead = *ahead->then;
     }
     return start;
 }

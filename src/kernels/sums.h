@@ -71,14 +71,17 @@ enum {
     TALLY_GROUP = LANES / 2
 };
 
-INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *tallies) {
+INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *tallies,
+                        lr_ahead *ahead) {
     vec sum[TALLY_GROUP], squares[TALLY_GROUP], least[TALLY_GROUP], most[TALLY_GROUP];
     UNROLLED for (size_t k = 0; k < count; k++) {
         sum[k] = squares[k] = splat(0);
         least[k] = splat(tallies[k].least);
         most[k] = splat(tallies[k].most);
     }
+    const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), a.values);
     for (size_t i = 0; i < a.rows; i += LANES) {
+        fetch(next + i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             vec value = load(lr_col(a, k) + i);
             least[k] = lesser(least[k], value);
@@ -99,19 +102,19 @@ INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *t
     }
 }
 
-INLINE void tally_columns(lr_mat a, const double *roots, lr_tally *tallies) {
+INLINE void tally_columns(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead) {
     size_t j = 0;
     for (; j + TALLY_GROUP <= a.cols; j += TALLY_GROUP)
-        tally_group(lr_cols(a, j, TALLY_GROUP), TALLY_GROUP, roots, tallies + j);
+        tally_group(lr_cols(a, j, TALLY_GROUP), TALLY_GROUP, roots, tallies + j, ahead);
     for (; j < a.cols; j++)
-        tally_group(lr_cols(a, j, 1), 1, roots, tallies + j);
+        tally_group(lr_cols(a, j, 1), 1, roots, tallies + j, ahead);
 }
 
-static void tally(lr_mat a, const double *roots, lr_tally *tallies) {
+static void tally(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead) {
     if (roots)
-        tally_columns(a, roots, tallies);
+        tally_columns(a, roots, tallies, ahead);
     else
-        tally_columns(a, NULL, tallies);
+        tally_columns(a, NULL, tallies, ahead);
 }
 
 /* A tile of the Gram matrix is up to LANES x TILE_WIDTH dot products, each in a register of its

@@ -38,7 +38,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     lr_block_round(block);
     sums->weight +=
         block->weights ? kernels->take_roots(block->weights, a.rows) : (double)block->count;
-    kernels->tally(a, block->weights, sums->tallies);
+    kernels->tally(a, block->weights, sums->tallies, ahead);
     if (pass->by_blas) {
         const size_t features = gram.rows, targets = a.cols - features;
         lr_syrk(lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(gram, 0, features));

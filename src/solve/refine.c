@@ -50,8 +50,8 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
                            part->r, part->r_low, ahead);
         for (size_t i = block->count; i < x.rows; i++)
             part->r[i] = part->r_low[i] = 0;
-        part->sums.squares[target] += kernels->weigh_residuals(block->weights, x.rows, part->r,
-                                                               part->r_low, &gradient[features]);
+        part->sums.squares[target] += kernels->weigh_residuals(
+            block->weights, x.rows, part->r, part->r_low, &gradient[features], ahead);
         kernels->gradient(x, block->low, part->r, part->r_low, gradient, ahead);
     }
 }

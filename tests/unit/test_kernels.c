@@ -162,7 +162,7 @@ static void check_tally(const lr_kernel_set *set, size_t rows, size_t cols, bool
     lr_tally *tallies = lr_take(&arena, cols, sizeof *tallies);
     for (size_t j = 0; j < cols; j++)
         tallies[j] = start;
-    set->tally(a, roots, tallies);
+    set->tally(a, roots, tallies, NULL);
     for (size_t j = 0; j < cols; j++) {
         lr_tally expected = start;
         for (size_t i = 0; i < rows; i++) {
@@ -261,7 +261,7 @@ static void check_weighing(const lr_kernel_set *set, size_t rows, bool weighted)
         weights[i] = weighted ? random_uniform(&seed) : 1;
     lr_dd sum = {1, 0x1p-60}, expected = sum;
     const double actual =
-        set->weigh_residuals(weighted ? weights : NULL, rows, r.values, r_low.values, &sum);
+        set->weigh_residuals(weighted ? weights : NULL, rows, r.values, r_low.values, &sum, NULL);
     for (size_t i = 0; i < rows; i++) {
         const lr_dd term = lr_dd_multiply(cell_of(high, low, i, 0), lr_dd_of(weights[i]));
         assert_dd_close(cell_of(r, r_low, i, 0), term, 1, fabs(term.hi));
