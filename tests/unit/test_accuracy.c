@@ -122,6 +122,44 @@ static void test_error_bound_with_many_columns(void **state) {
     run_trials(3, broad_fit_meets_bound);
 }
 
+/* Past 1024 features the Gram matrix is BLAS's work. That is too wide for the oracle, but whole
+   numbers that fit perfectly are their own answer. */
+static bool perfect_fit_is_recovered(trial *t) {
+    const size_t columns = trial_between(t, 1025, 1060), rows = 3 * columns;
+    double *x = trial_array(t, rows * columns, sizeof *x), *y = trial_array(t, rows, sizeof *y);
+    for (size_t k = 0; k < rows * columns; k++) {
+        x[k] = (double)trial_between(t, 1000, 1100);
+        y[k / columns] += x[k] * (double)(1 + k % columns);
+    }
+    if (!trial_fit_views(t, linreg_row_major(x, rows, columns), linreg_vector(y, rows),
+                         linreg_none()))
+        return true;
+    assert_int_equal(linreg_model_method(t->model), LINREG_METHOD_GRAM);
+    for (size_t j = 0; j < columns; j++)
+        expect_within(t, 1 + j, linreg_model_coefficients(t->model, 0)[j], (double)(1 + j), 0);
+    return true;
+}
+
+static void test_over_a_thousand_columns(void **state) {
+    (void)state;
+    run_trials(1, perfect_fit_is_recovered);
+}
+
+/* Without an intercept, large means make the columns nearly parallel. */
+static bool uncentred_fit_meets_bound(trial *t) {
+    t->problem.intercept = true;
+    t->offset = trial_magnitude(t, 0, 10 - log10(t->condition));
+    trial_generate(t);
+    t->problem.intercept = false;
+    trial_solve(t);
+    return meets_bound(t);
+}
+
+static void test_error_bound_with_means_but_no_intercept(void **state) {
+    (void)state;
+    run_trials(100, uncentred_fit_meets_bound);
+}
+
 /* A row that is s times as large has s^2 times the variance, as where errors are relative. The
    weights span up to 1e250. */
 static bool graded_rows_meet_bound(trial *t) {
@@ -332,6 +370,8 @@ int main(void) {
         cmocka_unit_test(test_error_bound),
         cmocka_unit_test(test_error_bound_with_many_rows),
         cmocka_unit_test(test_error_bound_with_many_columns),
+        cmocka_unit_test(test_over_a_thousand_columns),
+        cmocka_unit_test(test_error_bound_with_means_but_no_intercept),
         cmocka_unit_test(test_error_bound_with_graded_rows),
         cmocka_unit_test(test_error_bound_with_lopsided_columns),
         cmocka_unit_test(test_error_bound_with_powers),

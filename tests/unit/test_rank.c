@@ -147,6 +147,55 @@ static void test_dependent_columns_unrefined(void **state) {
     run_trials(150, unrefined_is_shortest);
 }
 
+/* Forty bits of each value leave room for a high condition or a large offset. */
+static bool hard_dependent_fit_is_honest(trial *t) {
+    t->problem.columns += 2;
+    t->problem.rows += 4;
+    t->decades = 0;
+    t->condition = trial_magnitude(t, 2, 9);
+    t->offset = trial_magnitude(t, 0, 10 - log10(t->condition));
+    t->order = trial_one_in(t, 2) ? ROWS_SHUFFLED : ROWS_SORTED;
+    trial_generate(t);
+    for (size_t k = 0; k < t->problem.rows * t->problem.columns; k++)
+        t->problem.x[k] = round(0x1p40 / t->offset * t->problem.x[k]);
+    make_dependent(t, trial_between(t, 0, t->problem.columns - 1));
+    choose_units(t, trial_one_in(t, 2) ? 0 : 30);
+    trial_solve(t);
+    if (t->exact.condition > 1e10 || t->exact.condition * trial_offset(t) > 1e12)
+        return false;
+    if (trial_fit(t) && expect_rank_and_states(t))
+        trial_expect_honesty(t);
+    return true;
+}
+
+static void test_dependent_among_ill_conditioned_columns(void **state) {
+    (void)state;
+    run_trials(100, hard_dependent_fit_is_honest);
+}
+
+/* A column with few distinct values has few independent powers. Their combinations have entries of
+   many sizes, and the small ones carry fewer digits. */
+static bool spare_powers_share(trial *t) {
+    regression *problem = &t->problem;
+    problem->columns = trial_between(t, 1, 3);
+    problem->degree = trial_between(t, 2, 5);
+    problem->rows += 20;
+    generate_whole_numbers(t);
+    for (size_t j = 0; j < problem->columns; j++) {
+        const double start = trial_one_in(t, 2) ? 0 : random_normal(&t->random);
+        const double step = trial_magnitude(t, -1, 1);
+        const size_t last = trial_between(t, 1, problem->degree);
+        for (size_t i = 0; i < problem->rows; i++)
+            *cell(t, i, j) = start + step * (double)trial_between(t, 0, last);
+    }
+    return matches_oracle(t, 10);
+}
+
+static void test_dependent_powers(void **state) {
+    (void)state;
+    run_trials(60, spare_powers_share);
+}
+
 static bool ridge_settles_dependence(trial *t) {
     generate_dependent(t);
     t->problem.standardize = trial_one_in(t, 2);
@@ -259,6 +308,8 @@ int main(void) {
         cmocka_unit_test(test_dependent_columns_in_any_units),
         cmocka_unit_test(test_dependent_columns_with_many_rows),
         cmocka_unit_test(test_dependent_columns_unrefined),
+        cmocka_unit_test(test_dependent_among_ill_conditioned_columns),
+        cmocka_unit_test(test_dependent_powers),
         cmocka_unit_test(test_dependent_columns_with_ridge),
         cmocka_unit_test(test_dependent_up_to_rounding),
         cmocka_unit_test(test_more_columns_than_rows),
