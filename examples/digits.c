@@ -1,0 +1,56 @@
+/* Several targets: read handwritten digits, with one regression for each digit in a single fit. */
+#include "helpers/check.h"
+#include "helpers/classes.h"
+#include "helpers/data.h"
+#include "helpers/table.h"
+
+#include <linreg.h>
+#include <stdio.h>
+
+enum {
+    SIDE = 8,
+    PIXELS = SIDE * SIDE,
+    TRAINS = 1200
+};
+
+/* Pixels that are blank in every image say nothing. The fit sets them aside, and tells which. */
+static void print_blank_pixels(const linreg_model *model) {
+    printf("Rank %zu of %d terms. The pixels marked . never vary:\n\n", linreg_model_rank(model),
+           1 + PIXELS);
+    for (size_t term = 1; term <= PIXELS; term++)
+        printf(" %c%s", linreg_model_term_state(model, term) == LINREG_STATE_CONSTANT ? '.' : '#',
+               term % SIDE ? "" : "\n");
+}
+
+int main(void) {
+    /* Each row is 64 pixels, then the digit that they show. */
+    table *images = table_read(data_path("digits/digits.csv"), NULL);
+    table_data data = table_prepare(images, "65");
+    if (data.rows <= TRAINS || data.columns != PIXELS) {
+        fprintf(stderr, "This is not the table of digits.\n");
+        exit(EXIT_FAILURE);
+    }
+
+    /* y has a column for each digit. They share the work on x, so ten cost little more than one. */
+    double *targets = one_hot(data.y_values, TRAINS);
+    linreg_model *model;
+    CHECK(linreg_fit(linreg_row_major(data.x_values, TRAINS, PIXELS),
+                     linreg_row_major(targets, TRAINS, CLASSES), NULL, &model));
+    printf("Fitted %zu targets to %d images: %s, %s kernels.\n", linreg_model_targets(model),
+           TRAINS, method_name(model), linreg_kernels());
+    print_blank_pixels(model);
+
+    /* Each of the other images gets ten predictions, and the largest wins. */
+    size_t tests = data.rows - TRAINS;
+    linreg_matrix unseen = linreg_row_major(data.x_values + TRAINS * data.columns, tests, PIXELS);
+    double *predicted = allocate(tests * CLASSES, sizeof *predicted);
+    CHECK(linreg_predict(model, unseen, predicted, tests * CLASSES));
+    printf("\nAccuracy on %zu other images: %.4f\n", tests,
+           accuracy(predicted, data.y_values + TRAINS, tests));
+
+    free(predicted);
+    free(targets);
+    linreg_model_free(model);
+    table_free(images);
+    return 0;
+}
