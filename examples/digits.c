@@ -24,7 +24,7 @@ static void print_blank_pixels(const linreg_model *model) {
 
 int main(void) {
     /* Each row is 64 pixels, then the digit that they show. */
-    table *images = table_read(data_path("digits/digits.csv"), NULL);
+    table *images = table_read(data_path("digits/digits.csv"), &(table_format){.header = 'n'});
     table_data data = table_prepare(images, "65");
     if (data.rows <= TRAINS || data.columns != PIXELS) {
         fprintf(stderr, "This is not the table of digits.\n");

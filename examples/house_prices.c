@@ -31,7 +31,7 @@ static void print_offers(const linreg_model *model) {
 
 int main(int argc, char **argv) {
     /* The file has no header. Its columns are square feet, bedrooms and price. */
-    table *houses = table_read(data_path("housing/ex1data2.txt"), NULL);
+    table *houses = table_read(data_path("housing/ex1data2.txt"), &(table_format){.header = 'n'});
     table_use(houses, "1");
     table_data data = table_prepare(houses, "3");
 

@@ -12,7 +12,7 @@
 
 enum {
     WIDEST_TEXT = 44,
-    NOT_INSTALLED = 127 /* the exit status of a command that isn't found */
+    NOT_INSTALLED = 127 /* env's exit status when it finds no such program */
 };
 
 extern char **environ;
@@ -83,10 +83,10 @@ int gnuplot_text(FILE *script, const char *before, const char *text, const char 
     return width;
 }
 
-/* Runs gnuplot from `script` to `picture`, with no start-up files, and gives its exit status. */
+/* Runs gnuplot from `script` to `picture`, without the user's locale or start-up files. Gives its
+ * exit status, or -1. */
 static int run(FILE *script, FILE *picture) {
-    char program[] = "gnuplot", option[] = "--default-settings";
-    char *arguments[] = {program, option, NULL};
+    char *arguments[] = {"env", "LC_ALL=C.UTF-8", "gnuplot", "--default-settings", NULL};
     posix_spawn_file_actions_t actions;
     if (fseek(script, 0, SEEK_SET) || ferror(script) || posix_spawn_file_actions_init(&actions))
         return -1;
@@ -95,12 +95,12 @@ static int run(FILE *script, FILE *picture) {
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, fileno(picture), STDOUT_FILENO);
     if (!error)
-        error = posix_spawnp(&child, program, &actions, NULL, arguments, environ);
+        error = posix_spawn(&child, "/usr/bin/env", &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (error)
-        return error == ENOENT ? NOT_INSTALLED : -1;
     int status = 0;
-    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (error || waitpid(child, &status, 0) != child)
+        return -1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
 static bool save(FILE *picture, const char *path) {
