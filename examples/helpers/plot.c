@@ -7,7 +7,7 @@
 
 enum {
     MOST_DOTS = 3000, /* More points than this are counted in a grid of cells. */
-    GRID = 90,
+    GRID = 120,
     CURVE_POINTS = 101,
     MOST_BARS = 24,
     MOST_LOSSES = 1000
@@ -22,7 +22,8 @@ static const char style[] =
     "set palette defined (0 '#b4d2ec', 1 '#4a8ec6', 2 '#08306b'); set cbrange [0:1]\n"
     "unset colorbox; unset key\n"
     "set title font ',16'\n"
-    "set rmargin 5; set bmargin 4\n";
+    "set tmargin 3; set rmargin 5; set bmargin 4\n"
+    "legend = 'set key at graph 0, screen 0.97 top left horizontal Left reverse samplen 2'\n";
 
 static FILE *begin(const char *path, int width, int height) {
     FILE *script = gnuplot_begin(path, width, height);
@@ -59,7 +60,7 @@ static range pad(range r) {
 static void set_axis(FILE *script, char axis, range r) {
     double size = fmax(fabs(r.low), fabs(r.high)), span = r.high - r.low;
     bool wide = axis == 'x' && (size >= 1e4 || span < 0.02 * fmax(size, 1));
-    double least = span / (wide ? 4 : 8);
+    double least = span / (wide ? 5 : 8);
     double unit = pow(10, floor(log10(least)));
     double step = unit * (least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
     fprintf(script, "set %crange [%.17e:%.17e]; set %ctics %.17e\n", axis, r.low, r.high, axis,
@@ -139,12 +140,15 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
                 band ? upper[i] : 0);
     gnuplot_text(script, "END\nset xlabel \"", linreg_model_column_name(model, 0), "\"\n");
     gnuplot_text(script, "set ylabel \"", target_name, "\"\n");
-    fputs("set key above left horizontal Left reverse samplen 2\nplot ", script);
+    fputs("@legend\nplot ", script);
     if (band)
         fputs("$curve using 1:3:4 with filledcurves fillcolor rgb red "
               "fillstyle transparent solid 0.14 noborder title '95% prediction band', ",
               script);
-    fputs("@dots, $curve with lines linewidth 2.5 linecolor rgb red title 'fit'\n", script);
+    fputs("@dots, ", script);
+    if (band)
+        fputs("for [i=3:4] $curve using 1:i with lines linecolor rgb '#eaa79c' notitle, ", script);
+    fputs("$curve with lines linewidth 2.5 linecolor rgb red title 'fit'\n", script);
     return gnuplot_end(script, path);
 }
 
@@ -197,7 +201,7 @@ static void write_bars(FILE *script, const linreg_model *model, const double *va
     set_axis(script, 'x', pad(cover((range){0, 0}, values + 1, features)));
     fprintf(script, "set yrange [%zu - 0.3:-0.7]; set lmargin at screen %.3f\n", bars,
             0.06 + 0.0105 * widest);
-    fprintf(script, "set xlabel 'standardised coefficient");
+    fputs("set xlabel 'standardised coefficient", script);
     if (bars < features)
         fprintf(script, " (the largest %zu of %zu)", bars, features);
     fputs("'\nunset ytics; set border 1; set yzeroaxis linetype 1 linecolor rgb grey\nplot -9\n",
@@ -216,7 +220,8 @@ bool plot_influence(const char *path, const char *target_name, const linreg_mode
     else
         script = begin(path, 760, 140 + 24 * (int)bars);
     if (script) {
-        gnuplot_text(script, "set title \"Influence on ", target_name, "\"\n");
+        gnuplot_text(script, "set label \"Influence on ", target_name, "\" center font ',16' ");
+        fputs("at screen 0.5, graph 1 offset 0, 1.3\n", script);
         write_bars(script, model, values, ranking, bars);
     }
     free(ranking);
@@ -236,7 +241,7 @@ bool plot_loss(const char *path, const double *losses, size_t iterations, double
     set_axis(script, 'y', pad(cover((range){least, least}, losses, iterations)));
     fprintf(script,
             "set logscale x; set xrange [1:%zu]; set xlabel 'iteration'\n"
-            "set ylabel 'mean squared error'; set key above left horizontal Left reverse\n"
+            "set ylabel 'mean squared error'; @legend\n"
             "plot $loss with lines linewidth 2.5 linecolor rgb blue title 'descent', "
             "%.17e linewidth 1.5 dashtype 2 linecolor rgb red title 'closed form'\n",
             iterations > 10 ? iterations : 10, least);

@@ -84,7 +84,7 @@ done
 # Much data makes a small picture.
 for kind in fit predictions loss; do
     draws $kind a.svg size 1000000 1
-    (($(wc -c <a.svg) < 1500000)) || fail "$kind of a million points is too large"
+    (($(wc -c <a.svg) < 2000000)) || fail "$kind of a million points is too large"
 done
 draws influence a.svg size 2000 300
 shows 1 'standardised coefficient (the largest 24 of 300)'
