@@ -31,7 +31,7 @@ int main(void) {
         exit(EXIT_FAILURE);
     }
 
-    /* y has a column for each digit. They share the work on x, so ten cost little more than one. */
+    /* y has a column for each digit. All ten share one factorisation of x. */
     double *targets = one_hot(data.y_values, TRAINS);
     linreg_model *model;
     CHECK(linreg_fit(linreg_row_major(data.x_values, TRAINS, PIXELS),
