@@ -46,7 +46,10 @@ static sizes measure(const lr_system *system, const lr_judged *solution) {
 static double digits(const lr_system *system, const lr_judged *solution, const sizes *size,
                      double error) {
     error = size->reach * (system->inverse_norm * error + lr_shortest_error(system, solution->w));
-    const double relative = error == 0 ? u : u + error / size->judged_w;
+    /* A standardised penalty holds the features' spreads, which are only plain doubles. */
+    const lr_penalty *penalty = &system->problem.penalty;
+    const double least = lr_is_penalised(penalty) && penalty->standardize ? 16 * u : u;
+    const double relative = error == 0 ? least : least + error / size->judged_w;
     return relative < 1 ? -log10(relative) : 0;
 }
 

@@ -18,7 +18,8 @@ static linreg_status require_independent(const lr_system *system) {
     return LINREG_OK;
 }
 
-/* Fills [A B] with the first a.cols features in unit coordinates, over the penalty's rows. */
+/* Fills [A B] with the first a.cols features in unit coordinates, under the penalty's rows: from
+   below, a strong penalty would swamp the data's digits. */
 static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_system *system,
                           lr_mat a, lr_mat b) {
     const lr_moments *moments = &system->reduction.moments;
@@ -27,6 +28,7 @@ static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_syst
     const lr_mat rows = lr_take_mat(arena, data->present, 1 + lr_dataset_width(data));
     LR_TRY(arena->status);
     LR_TRY(lr_weighted_rows(arena, data, moments, intercept, rows));
+    const size_t top = a.rows - rows.rows;
     for (size_t place = 0; place < a.cols + b.cols; place++) {
         const bool feature = place < a.cols;
         const size_t j = feature ? system->order[place] : moments->features + place - a.cols;
@@ -34,9 +36,9 @@ static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_syst
         const double mean_low = intercept ? moments->columns[j].mean.lo : 0;
         double *column = feature ? lr_col(a, place) : lr_col(b, place - a.cols);
         for (size_t i = 0; i < rows.rows; i++)
-            column[i] = (lr_col(rows, 1 + j)[i] - rows.values[i] * mean_low) / length;
-        if (feature && a.rows > rows.rows)
-            column[rows.rows + place] = sqrt(system->ridge[j]) / length;
+            column[top + i] = (lr_col(rows, 1 + j)[i] - rows.values[i] * mean_low) / length;
+        if (feature && top > 0)
+            column[place] = sqrt(system->ridge[j]) / length;
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -68,5 +70,9 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
     for (size_t target = 0; target < w.cols; target++)
         LR_TRY(lr_shorten(arena, system, lr_col(w, target)));
     solution->estimate.method = method;
-    return lr_solution_take(arena, w, solution);
+    LR_TRY(lr_solution_take(arena, w, solution));
+    /* LAPACK's SVD stops iterating at about 100 roundoffs. */
+    for (size_t target = 0; method == LINREG_METHOD_SVD && target < w.cols; target++)
+        solution->digits[target] = fmin(solution->digits[target], 14);
+    return LINREG_OK;
 }
