@@ -54,9 +54,11 @@ static void work(void *context, size_t task, size_t worker, size_t slot) {
         const size_t count = lr_min(block.capacity, end - first);
         if (!lr_block_read(&block, sweep->data, shared->frame, first, count))
             shared->unknown_level = true;
+        /* Fetch the block after the next. Copying a run of memory makes the processor fetch past
+           its end, and unless that is in the cache too, the copy waits for it. */
+        const size_t later = lr_min(first + 2 * block.capacity, end);
         lr_ahead ahead[3];
-        lr_block_ahead(sweep->data, first + count, lr_min(block.capacity, end - first - count),
-                       ahead);
+        lr_block_ahead(sweep->data, later, lr_min(block.capacity, end - later), ahead);
         shared->visitor->visit(shared->visitor->context, &block, ahead, slot);
     }
 }
