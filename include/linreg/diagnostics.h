@@ -11,7 +11,8 @@
 #include "matrix.h"
 #include "status.h"
 
-/** Figures that each row has. They are NaN for a row of weight 0. */
+/** Figures that each row has. They are NaN for a row of weight 0, and the last three for a row of
+ * leverage 1. */
 typedef enum linreg_row_stat {
     LINREG_ROW_RESIDUAL = 0,      /**< y less its prediction, for any model and any rows. */
     LINREG_ROW_LEVERAGE = 1,      /**< The diagonal of the hat matrix: R's `hatvalues`. */
@@ -34,7 +35,10 @@ typedef enum linreg_robust {
     LINREG_ROBUST_HC3 = 3  /**< r^2 / (1 - h)^2 */
 } linreg_robust;
 
-/** Standard errors that hold when the rows' variances differ: 1 + features values. */
+/** Standard errors that hold when the rows' variances differ: 1 + features values.
+ *
+ * HC2 and HC3 are NaN if any row has leverage 1.
+ */
 LINREG_API linreg_status linreg_model_robust_errors(const linreg_model *model, size_t target,
                                                     linreg_robust kind, linreg_matrix x,
                                                     linreg_matrix y, linreg_matrix weights,

@@ -38,7 +38,10 @@ typedef enum linreg_stat {
     LINREG_STAT_ITERATIONS = 14
 } linreg_stat;
 
-/** Gives one figure of a target's fit. */
+/** Gives one figure of a target's fit.
+ *
+ * @retval LINREG_ERROR_LIMIT The residual sum of squares was asked for, and overflows.
+ */
 LINREG_API linreg_status linreg_model_stat(const linreg_model *model, size_t target,
                                            linreg_stat stat, double *out);
 
@@ -54,7 +57,10 @@ typedef enum linreg_term_stat {
     LINREG_TERM_SD = 7            /**< Its standard deviation, with divisor rows - 1. */
 } linreg_term_stat;
 
-/** Gives a figure for every term: 1 + features values, the intercept's first. */
+/** Gives a figure for every term: 1 + features values, the intercept's first.
+ *
+ * An intercept that wasn't fitted has the estimate 0, and NaN for the rest.
+ */
 LINREG_API linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,
                                                  linreg_term_stat stat, double *out, size_t length);
 
@@ -66,7 +72,12 @@ LINREG_API linreg_status linreg_model_term_stats(const linreg_model *model, size
 LINREG_API linreg_status linreg_model_ranking(const linreg_model *model, size_t target,
                                               size_t *terms, size_t length);
 
-/** Classical. The covariance of the terms' estimates: (1 + features)^2 values. */
+/** Classical. The covariance of the terms' estimates: (1 + features)^2 values.
+ *
+ * The row and the column of a term that isn't estimable are NaN.
+ *
+ * @retval LINREG_ERROR_LIMIT A variance overflows. Its standard error may still be had.
+ */
 LINREG_API linreg_status linreg_model_covariance(const linreg_model *model, size_t target,
                                                  double *out, size_t length);
 
@@ -87,7 +98,7 @@ typedef enum linreg_interval {
 /** Classical. Intervals around linreg_predict(), at a `level` such as 0.95.
  *
  * `lower` and `upper` each take rows x targets values, row-major. `weights` are those of the new
- * observations, or linreg_none() for 1; only a prediction interval depends on them. Where dependent
+ * observations, or linreg_none() for 1; only a prediction interval reads them. Where dependent
  * columns leave a point outside the span of the training data, its interval is NaN.
  */
 LINREG_API linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,

@@ -21,6 +21,7 @@ typedef enum linreg_metric {
  *
  * @retval LINREG_ERROR_UNDEFINED MAPE met a truth of 0, or R2 a constant truth.
  * @retval LINREG_ERROR_NOT_FINITE A cell is NaN or infinite.
+ * @retval LINREG_ERROR_LIMIT The result overflows, as the MSE of errors near 1e160 does.
  */
 LINREG_API linreg_status linreg_score(linreg_metric metric, linreg_matrix truth,
                                       linreg_matrix predicted, linreg_matrix weights, double *out);

@@ -1,15 +1,12 @@
 /* Figures that need the training data again: of each row, and the sandwich estimators. */
 #include "linalg/linalg.h"
 #include "stats/applies.h"
+#include "stats/metrics.h"
 #include "stats/overall.h"
 #include "stats/points.h"
 #include "stats/terms.h"
 
 #include <linreg/diagnostics.h>
-
-enum {
-    BATCH_CELLS = 8192
-};
 
 /* One target of a model, and the data to hold it against. */
 typedef struct {
@@ -33,7 +30,7 @@ static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t 
 /* By way of prediction, which suits any model and keeps sparse rows sparse. */
 static linreg_status plain_residuals(inspection *job, double *out) {
     const lr_dataset *data = &job->data;
-    const size_t capacity = lr_min(lr_max(BATCH_CELLS / data->targets, 1), data->rows);
+    const size_t capacity = lr_batch_rows(data, data->rows);
     double *predicted = lr_take(&job->arena, capacity * data->targets, sizeof(double));
     LR_TRY(job->arena.status);
     for (size_t first = 0; first < data->rows; first += capacity) {
@@ -63,7 +60,7 @@ static linreg_status start_blocks(inspection *job) {
                        job->data.present, (double)model->rows);
     LR_TRY(lr_points_init(&job->arena, model, &job->data, job->data.rows, &job->points));
     job->slopes = lr_take(&job->arena, model->design.features, sizeof(double));
-    job->residuals = lr_take(&job->arena, job->points.block.capacity, sizeof(double));
+    job->residuals = lr_take(&job->arena, job->points.capacity, sizeof(double));
     LR_TRY(job->arena.status);
     for (size_t j = 0; j < model->design.features; j++)
         job->slopes[j] = lr_term_estimate(model, job->target, 1 + j) * lr_model_spread(model, j) *

@@ -2,10 +2,6 @@
 
 #include <float.h>
 
-enum {
-    BATCH_CELLS = 8192
-};
-
 /* sum * 2^exponent, so that squares of any doubles fit. */
 typedef struct {
     lr_dd sum;
@@ -61,10 +57,6 @@ static wide_sum sum_of(const double *weights, const double *values, size_t count
         add_compensated(&sum, weights[i] * (squared ? value * value : value));
     }
     return (wide_sum){lr_two_sum(sum.hi, sum.lo), squared ? 2 * exponent : exponent};
-}
-
-static size_t batch_rows(const lr_dataset *data, size_t count) {
-    return lr_min(count, lr_max(BATCH_CELLS / data->targets, 1));
 }
 
 static void read_batch(const lr_scorer *scorer, batch *rows) {
@@ -168,7 +160,7 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dat
 linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                             size_t first, size_t count, const double *predicted) {
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = batch_rows(data, count);
+    const size_t capacity = lr_batch_rows(data, count);
     batch rows = {.data = data, .frame = lr_take_frame(arena, data->targets)};
     rows.truth = lr_take_mat(arena, capacity, data->targets);
     rows.weights = lr_take(arena, capacity, sizeof(double));
@@ -195,7 +187,7 @@ static void read_predictions(const lr_dataset *data, size_t first, const lr_fram
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model) {
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = batch_rows(data, data->rows), given = model ? 0 : data->targets;
+    const size_t capacity = lr_batch_rows(data, data->rows), given = model ? 0 : data->targets;
     double *predicted = lr_take(arena, capacity * data->targets, sizeof(double));
     const lr_frame frame = lr_take_frame(arena, given);
     lr_mat columns = lr_take_mat(arena, capacity, given);

@@ -15,6 +15,11 @@ typedef struct {
     struct lr_target_sums *sums;
 } lr_scorer;
 
+/* How many of `count` rows to predict at once, so that the predictions stay in the cache. */
+static inline size_t lr_batch_rows(const lr_dataset *data, size_t count) {
+    return lr_min(count, lr_max(8192 / data->targets, 1));
+}
+
 /* Starts with no rows, or refuses an unknown metric. Every batch must come from `whole` or from a
    selection of its rows. The scorer borrows a few doubles a target from the arena. */
 linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,

@@ -9,7 +9,8 @@
 static linreg_status take_room(lr_arena *arena, const linreg_model *model, size_t capacity,
                                lr_points *points) {
     const size_t width = model->design.features + model->targets;
-    *points = (lr_points){.model = model, .frame = lr_take_frame(arena, width)};
+    *points =
+        (lr_points){.model = model, .capacity = capacity, .frame = lr_take_frame(arena, width)};
     points->whitened = lr_take_mat(arena, capacity, model->factor.rows);
     points->variances = lr_take(arena, capacity, sizeof(double));
     LR_TRY(arena->status);
@@ -67,7 +68,7 @@ static bool whiten(lr_points *points) {
 }
 
 bool lr_points_read(lr_points *points, const lr_dataset *data, size_t first, size_t end) {
-    const size_t count = lr_min(points->whitened.stride, end - first);
+    const size_t count = lr_min(points->capacity, end - first);
     (void)lr_block_read(&points->block, data, &points->frame, first, count);
     lr_block_round(&points->block);
     return whiten(points);

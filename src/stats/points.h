@@ -10,6 +10,7 @@
 
 typedef struct {
     const linreg_model *model;
+    size_t capacity;
     lr_frame frame;
     lr_block block;    /* the rows last read; their features hold u, and their targets y - mean */
     lr_mat whitened;   /* v, with a row for each point */

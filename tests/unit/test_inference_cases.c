@@ -111,6 +111,14 @@ static void the_dummy_trap_has_no_estimable_term(void **state) {
     assert_close(overall(LINREG_STAT_DF_RESIDUAL), 3, 0);
 }
 
+/* A timestamp puts x = 0 very far away, which must not hide the trap from the intercept. */
+static void a_timestamp_beside_the_trap_keeps_its_error(void **state) {
+    (void)state;
+    const double t = 1.7e12, x[] = {1, 0, t, 0, 1, t + 1, 0, 1, t + 2, 1, 0, t + 3};
+    assert_ok(fit(x, d_y, 4, 3));
+    assert_figures(of_terms(LINREG_TERM_STD_ERROR), NAN, NAN, NAN, 0.7);
+}
+
 static void the_intercept_is_estimable_if_zero_is_in_the_span(void **state) {
     (void)state;
     assert_ok(fit(LIST(0, 0, .1, .3, .2, .6, .3, .9), d_y, 4, 2));
@@ -211,6 +219,7 @@ int main(void) {
         FIXTURE_TEST(no_intercept_is_uncentred),
         FIXTURE_TEST(the_far_tail_is_not_zero),
         FIXTURE_TEST(the_dummy_trap_has_no_estimable_term),
+        FIXTURE_TEST(a_timestamp_beside_the_trap_keeps_its_error),
         FIXTURE_TEST(the_intercept_is_estimable_if_zero_is_in_the_span),
         FIXTURE_TEST(a_point_outside_the_span_has_no_interval),
         FIXTURE_TEST(no_freedom_no_inference),

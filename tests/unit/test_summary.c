@@ -123,6 +123,18 @@ static void doubtful_figures_are_flagged(void **state) {
     assert_says("the standard errors may have only");
 }
 
+static void a_p_value_past_doubles_is_a_bound(void **state) {
+    (void)state;
+    double x[200], y[200];
+    for (size_t i = 0; i < 200; i++) {
+        x[i] = (double)i;
+        y[i] = (double)(1000 * i + i % 2);
+    }
+    assert_ok(fit(x, y, 200, 1));
+    assert_says(" <1e-300 ***\n");
+    assert_says("p-value: <1e-300\n");
+}
+
 static void every_kind_of_fit_has_a_summary(void **state) {
     (void)state;
     assert_ok(linreg_options_set_ridge(options, 5));
@@ -161,6 +173,7 @@ int main(void) {
         FIXTURE_TEST(names_are_aligned_and_stay_text),
         FIXTURE_TEST(dependent_and_constant_terms_are_named_briefly),
         FIXTURE_TEST(doubtful_figures_are_flagged),
+        FIXTURE_TEST(a_p_value_past_doubles_is_a_bound),
         FIXTURE_TEST(every_kind_of_fit_has_a_summary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
