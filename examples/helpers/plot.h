@@ -1,8 +1,9 @@
 /* Pictures of a fit, drawn by gnuplot.
  *
  * Each call writes `path`, as SVG or PNG by its ending, and says so on stderr. Where gnuplot is not
- * installed it leaves a note there instead, which is not a failure. On a failure it says why,
- * leaves any old file as it was, and returns false. Names and paths may hold any bytes.
+ * installed it leaves a note there instead, which is not a failure. On a failure it says why and
+ * returns false. An old file is untouched until gnuplot has finished. Names and paths may hold any
+ * bytes.
  */
 #ifndef EXAMPLES_PLOT_H
 #define EXAMPLES_PLOT_H
