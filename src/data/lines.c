@@ -6,7 +6,7 @@ static double weight_of(const lr_dataset *data, size_t row) {
 
 void lr_list_present(const lr_dataset *data, size_t *rows) {
     for (size_t row = 0; row < data->rows; row++)
-        if (weight_of(data, row) > 0)
+        if (lr_row_is_present(data, row))
             *rows++ = row;
 }
 

@@ -1,15 +1,13 @@
 /* Coordinate descent for the lasso and the elastic net (Friedman, Hastie and Tibshirani, 2010).
 
-   An iteration sweeps once over the features that are in the model or should be, and then several
-   times over the active set: those that stayed. Extrapolating from the last few sweeps (Anderson's
-   method, as in Bertrand and Massias, 2021) keeps correlated features from making it crawl. */
-#include "linalg/linalg.h"
+   An iteration sweeps a few times over the features that are in the model or should be. That finds
+   the active set and its signs quickly, but crawls to the last digits where features are correlated.
+   So it goes on by conjugate gradients, since with the signs held the loss is a quadratic. */
 #include "solve/search.h"
 
 enum {
-    USUAL_ITERATIONS = 10000,
-    ROUNDS = 2, /* of extrapolation, in an iteration */
-    SWEEPS = 6  /* in a round */
+    USUAL_ITERATIONS = 1000,
+    SWEEPS = 4
 };
 
 static const double usual_tolerance = 1e-7;
@@ -19,7 +17,8 @@ typedef struct {
     /* For each feature and target: the L1 factor, and the violation of optimality to allow. */
     lr_mat lassos, slacks;
     size_t *active, count;
-    double *history; /* the active coefficients before a round, and after each of its sweeps */
+    /* For conjugate gradients, by feature: the loss's slope, a direction, and how that changes it. */
+    double *slopes, *direction, *changes;
 } coordinates;
 
 static double soft_threshold(double value, double threshold) {
@@ -28,14 +27,11 @@ static double soft_threshold(double value, double threshold) {
 
 /* How far a coefficient is from its condition for optimality. */
 static double violation(double w, double gradient, double lasso) {
-    return fabs(w == 0 ? soft_threshold(gradient, lasso) : gradient - copysign(lasso, w));
+    return w == 0 ? soft_threshold(gradient, lasso) : gradient - copysign(lasso, w);
 }
 
-static bool is_optimal(const coordinates *c, const lr_point *point, size_t j, double noise) {
-    const lr_search *search = c->search;
-    const double off =
-        violation(point->w[j], point->gradient[j], lr_col(c->lassos, point->target)[j]);
-    return off <= lr_col(c->slacks, point->target)[j] || off * search->per_length[j] <= noise;
+static bool is_small(const coordinates *c, size_t target, size_t j, double off, double noise) {
+    return fabs(off) <= lr_col(c->slacks, target)[j] || fabs(off) * c->search->per_length[j] <= noise;
 }
 
 static void evaluate(const coordinates *c, lr_point *point) {
@@ -46,130 +42,139 @@ static void evaluate(const coordinates *c, lr_point *point) {
     for (size_t j = 0; j < c->search->features; j++) {
         if (point->w[j] != 0)
             point->loss += 2 * lassos[j] * fabs(point->w[j]);
-        point->converged = point->converged && is_optimal(c, point, j, noise);
+        const double off = violation(point->w[j], point->gradient[j], lassos[j]);
+        point->converged = point->converged && is_small(c, point->target, j, off, noise);
     }
 }
 
-/* Minimises over each active coefficient in turn. Sparse columns change the residual without their
-   shifts, so it drifts along the roots; `drift` is its product with them, and is returned. */
-static double sweep(const coordinates *c, lr_point *point, double drift) {
-    const lr_search *search = c->search;
-    const lr_operator *op = search->op;
-    const double *lassos = lr_col(c->lassos, point->target);
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
-        const double shift = op->roots ? op->shifts[j] : 0, old = point->w[j];
-        const double product = op->form == LR_BY_GRAM
-                                   ? op->residual[j]
-                                   : lr_line_dot(&op->lines, j, op->residual) - shift * drift;
-        const double alone = product + op->lengths[j] * op->lengths[j] * old;
-        point->w[j] = soft_threshold(alone, lassos[j]) * search->per_curvature[j];
-        if (point->w[j] != old) {
-            lr_line_add(&op->lines, j, old - point->w[j], op->residual);
-            drift += (old - point->w[j]) * shift * op->moments.weight;
-        }
-    }
-    return drift;
+/* The next two work on op->residual. Sparse columns change it without their shifts, so it drifts
+   along the roots, and `drift` is its product with them. */
+
+static double product_with(const lr_operator *op, size_t j, double drift) {
+    if (op->form == LR_BY_GRAM)
+        return op->residual[j];
+    return lr_line_dot(&op->lines, j, op->residual) - op->shifts[j] * drift;
+}
+
+static void add_column(const lr_operator *op, size_t j, double factor, double *drift) {
+    lr_line_add(&op->lines, j, factor, op->residual);
+    if (op->roots)
+        *drift += factor * op->shifts[j] * op->moments.weight;
 }
 
 static void activate(coordinates *c, const lr_point *point) {
     const double *lassos = lr_col(c->lassos, point->target);
     c->count = 0;
     for (size_t j = 0; j < c->search->features; j++)
-        if (point->w[j] != 0 ||
-            (fabs(point->gradient[j]) > lassos[j] && c->search->per_length[j] > 0))
+        if (c->search->per_length[j] > 0 && (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
             c->active[c->count++] = j;
 }
 
-static void drop_zeros(coordinates *c, const double *w) {
-    size_t kept = 0;
-    for (size_t k = 0; k < c->count; k++)
-        if (w[c->active[k]] != 0)
-            c->active[kept++] = c->active[k];
-    c->count = kept;
-}
-
-static double *remembered(const coordinates *c, size_t sweeps) {
-    return c->history + sweeps * c->count;
-}
-
-static void remember(const coordinates *c, size_t sweeps, const double *w) {
-    for (size_t k = 0; k < c->count; k++)
-        remembered(c, sweeps)[k] = w[c->active[k]];
-}
-
-/* Makes the residual afresh, and returns the loss. */
-static double refresh(const coordinates *c, const lr_point *point) {
+/* Minimises over each active coefficient in turn. */
+static void sweep(const coordinates *c, lr_point *point, double *drift) {
+    const lr_operator *op = c->search->op;
     const double *lassos = lr_col(c->lassos, point->target);
-    double loss = lr_operator_residual(c->search->op, point->target, point->w);
     for (size_t k = 0; k < c->count; k++) {
         const size_t j = c->active[k];
-        const double size = fabs(point->w[j]);
-        loss += size * (c->search->ridges[j] * size + 2 * lassos[j]);
+        const double old = point->w[j];
+        const double alone = product_with(op, j, *drift) + op->lengths[j] * op->lengths[j] * old;
+        point->w[j] = soft_threshold(alone, lassos[j]) * c->search->per_curvature[j];
+        if (point->w[j] != old)
+            add_column(op, j, old - point->w[j], drift);
     }
-    return loss;
 }
 
-/* Finds the mix of the sweeps' moves that is shortest among those whose shares add up to 1. */
-static bool find_shares(const coordinates *c, double shares[SWEEPS]) {
-    double products[SWEEPS][SWEEPS] = {{0}}, moves[SWEEPS], total = 0;
+/* Returns whether there were any. */
+static bool drop_zeros(coordinates *c, const double *w) {
+    const size_t before = c->count;
+    c->count = 0;
+    for (size_t k = 0; k < before; k++)
+        if (w[c->active[k]] != 0)
+            c->active[c->count++] = c->active[k];
+    return c->count < before;
+}
+
+/* Sets the changes, and returns the loss's curvature along the direction. */
+static double find_changes(const coordinates *c) {
+    const lr_operator *op = c->search->op;
+    double drift = 0, curvature = 0;
+    memset(op->residual, 0, op->lines.length * sizeof(double));
     for (size_t k = 0; k < c->count; k++)
-        for (size_t a = 0; a < SWEEPS; a++) {
-            moves[a] = (remembered(c, a + 1)[k] - remembered(c, a)[k]) *
-                       c->search->op->lengths[c->active[k]];
-            for (size_t b = 0; b <= a; b++)
-                products[a][b] += moves[a] * moves[b];
-        }
-    for (size_t a = 0; a < SWEEPS; a++) {
-        products[a][a] *= 1 + 1e-13; /* the moves are often dependent */
-        shares[a] = 1;
-    }
-    const lr_mat factor = lr_mat_of(products[0], SWEEPS, SWEEPS);
-    if (!lr_cholesky(factor))
-        return false;
-    lr_solve_left(factor, LR_TRANSPOSED, lr_mat_of(shares, SWEEPS, 1));
-    lr_solve_left(factor, LR_AS_IS, lr_mat_of(shares, SWEEPS, 1));
-    for (size_t a = 0; a < SWEEPS; a++)
-        total += shares[a];
-    for (size_t a = 0; a < SWEEPS; a++)
-        shares[a] /= total;
-    return true;
-}
-
-/* Jumps to that mix of the sweeps' results if it lowers the loss. No coefficient crosses 0. */
-static void extrapolate(const coordinates *c, lr_point *point) {
-    const double before = refresh(c, point), *last = remembered(c, SWEEPS);
-    double shares[SWEEPS];
-    if (!find_shares(c, shares))
-        return;
+        add_column(op, c->active[k], c->direction[c->active[k]], &drift);
     for (size_t k = 0; k < c->count; k++) {
-        double mix = last[k];
-        for (size_t a = 0; a < SWEEPS; a++)
-            mix += shares[a] * (remembered(c, a + 1)[k] - last[k]);
-        point->w[c->active[k]] = mix * last[k] > 0 ? mix : 0;
+        const size_t j = c->active[k];
+        c->changes[j] = product_with(op, j, drift) + c->search->ridges[j] * c->direction[j];
+        curvature += c->changes[j] * c->direction[j];
     }
-    if (refresh(c, point) < before)
-        return;
-    for (size_t k = 0; k < c->count; k++)
-        point->w[c->active[k]] = last[k];
-    refresh(c, point);
+    return curvature;
 }
 
+/* Moves by `step` along the direction, or until a coefficient reaches 0. */
+static void advance(const coordinates *c, double step, double *w) {
+    size_t blocker = SIZE_MAX;
+    for (size_t k = 0; k < c->count; k++) {
+        const size_t j = c->active[k];
+        const double room = -w[j] / c->direction[j];
+        if (room > 0 && room < step) {
+            step = room;
+            blocker = j;
+        }
+    }
+    for (size_t k = 0; k < c->count && isfinite(step); k++) {
+        const size_t j = c->active[k];
+        w[j] = j == blocker ? 0 : w[j] + step * c->direction[j];
+        c->slopes[j] -= step * c->changes[j];
+    }
+}
+
+/* The slopes' squared length over the curvatures, or 0 if all are well within their slacks. */
+static double measure_slopes(const coordinates *c, const lr_point *point, double noise) {
+    const lr_search *search = c->search;
+    double squares = 0;
+    bool settled = true;
+    for (size_t k = 0; k < c->count; k++) {
+        const size_t j = c->active[k];
+        squares += c->slopes[j] * c->slopes[j] * search->per_curvature[j];
+        settled = settled && is_small(c, point->target, j, 4 * c->slopes[j], noise);
+    }
+    return settled ? 0 : squares;
+}
+
+/* Conjugate gradients on the active coefficients. They start afresh when one leaves the model. */
+static void polish(coordinates *c, lr_point *point, size_t steps) {
+    const double noise = lr_gradient_noise(c->search, point);
+    double before = INFINITY;
+    for (; steps > 0; steps--) {
+        const double squares = measure_slopes(c, point, noise);
+        if (squares == 0)
+            return;
+        for (size_t k = 0; k < c->count; k++) {
+            const size_t j = c->active[k];
+            c->direction[j] = c->slopes[j] * c->search->per_curvature[j] + squares / before * c->direction[j];
+        }
+        const double curvature = find_changes(c);
+        advance(c, curvature > 0 ? squares / curvature : INFINITY, point->w);
+        before = drop_zeros(c, point->w) ? INFINITY : squares;
+    }
+}
+
+/* Early iterations polish little, because the active set is still changing. */
 static linreg_status iterate(void *solver, lr_point *point) {
     coordinates *c = solver;
+    const lr_search *search = c->search;
+    const double *lassos = lr_col(c->lassos, point->target), *w = point->w;
+    double drift = 0;
     activate(c, point);
-    lr_operator_residual(c->search->op, point->target, point->w);
-    double drift = sweep(c, point, 0);
-    for (size_t round = 0; round < ROUNDS; round++) {
-        drop_zeros(c, point->w);
-        remember(c, 0, point->w);
-        for (size_t done = 1; done <= SWEEPS; done++) {
-            drift = sweep(c, point, drift);
-            remember(c, done, point->w);
-        }
-        extrapolate(c, point);
-        drift = 0;
+    lr_operator_residual(search->op, point->target, w);
+    for (size_t done = 0; done < SWEEPS; done++) {
+        sweep(c, point, &drift);
+        drop_zeros(c, w);
     }
+    for (size_t k = 0; k < c->count; k++) {
+        const size_t j = c->active[k];
+        c->slopes[j] = product_with(search->op, j, drift) - search->ridges[j] * w[j] - copysign(lassos[j], w[j]);
+    }
+    polish(c, point, 8 * (search->iterations + 1));
     evaluate(c, point);
     return LINREG_OK;
 }
@@ -201,7 +206,9 @@ linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search) {
     c.lassos = lr_take_mat(arena, search->features, search->targets);
     c.slacks = lr_take_mat(arena, search->features, search->targets);
     c.active = lr_take(arena, search->features, sizeof *c.active);
-    c.history = lr_take(arena, search->features, (SWEEPS + 1) * sizeof *c.history);
+    c.slopes = lr_take(arena, search->features, sizeof(double));
+    c.direction = lr_take_zeros(arena, search->features, sizeof(double));
+    c.changes = lr_take(arena, search->features, sizeof(double));
     LR_TRY(arena->status);
     for (size_t t = 0; t < search->targets; t++) {
         set_up_target(&c, &search->points[t]);

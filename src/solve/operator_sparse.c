@@ -1,8 +1,6 @@
 /* The operator's sparse rows, and their moments, in time that grows with the entries alone. */
 #include "solve/operator.h"
 
-#include <float.h>
-
 /* Sums over a column's entries, about its mean as that stands. The other cells are zeros. */
 typedef struct {
     double scale, mean;
@@ -23,17 +21,12 @@ static void find_ranges(lr_lines x, column_sums *columns) {
     }
 }
 
-/* The power of two that brings a size near 1. */
-static double scale_for(double size) {
-    return size > 0 ? ldexp(1, -ilogb(size > DBL_MIN ? size : DBL_MIN)) : 1;
-}
-
 static void choose_scale(column_sums *column, size_t rows) {
     if (column->entries < rows) {
         column->least = column->least < 0 ? column->least : 0;
         column->most = column->most > 0 ? column->most : 0;
     }
-    column->scale = scale_for(column->most > -column->least ? column->most : -column->least);
+    column->scale = lr_unit_scale(column->most > -column->least ? column->most : -column->least);
     column->least *= column->scale;
     column->most *= column->scale;
 }
