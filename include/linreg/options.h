@@ -132,7 +132,8 @@ LINREG_API linreg_status linreg_options_set_batch_size(linreg_options *options, 
  * model, and linreg_model_converged() is false. */
 LINREG_API linreg_status linreg_options_set_iterations(linreg_options *options, size_t iterations);
 
-/** Stops when the gradient has shrunk to this fraction of its size at w = 0. */
+/** Stops when the gradient has shrunk to this fraction of its size at w = 0. Under an L1 penalty it
+ * bounds the worst violation of optimality, as a fraction of the largest gradient there. */
 LINREG_API linreg_status linreg_options_set_tolerance(linreg_options *options, double tolerance);
 
 /** Seeds the order of SGD's rows and the folds of cross-validation. The default is 0. */
@@ -160,7 +161,7 @@ typedef struct linreg_progress {
     linreg_stage stage; /**< What is going on. A stage that needs another pass starts again. */
     double fraction;    /**< How much of it is done, from 0 to 1; or of the iterations allowed. */
     size_t iteration;   /**< The iteration just finished, from 1; or 0 in other stages. */
-    double loss;        /**< What is being minimised, after that iteration; or NaN. */
+    double loss;        /**< What is being minimised, per unit of weight; or NaN. */
 } linreg_progress;
 
 /** Returns true to go on, or false to make the call fail with ::LINREG_ERROR_CANCELLED. */

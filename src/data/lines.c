@@ -18,45 +18,55 @@ static lr_lines take_sparse_lines(lr_arena *arena, size_t count, size_t length, 
     return lines;
 }
 
-static size_t count_entries(const lr_view *x, const size_t *rows, size_t count) {
-    size_t entries = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t source = lr_source_row(x, rows[i]);
-        entries += lr_row_start(x, source + 1) - lr_row_start(x, source);
-    }
+static size_t entries_in(const lr_view *x, size_t row) {
+    const size_t source = lr_source_row(x, row);
+    return lr_row_start(x, source + 1) - lr_row_start(x, source);
+}
+
+/* Lists the present rows with the short ones in order of length, and returns their entries. A loop
+   over such rows ends where the processor predicts, which speeds up every product. */
+static size_t order_by_length(const lr_dataset *data, size_t *rows) {
+    enum {
+        LONG = 255
+    };
+    size_t places[LONG + 2] = {0}, entries = 0;
+    for (size_t row = 0; row < data->rows; row++)
+        if (lr_row_is_present(data, row)) {
+            entries += entries_in(&data->x, row);
+            places[lr_min(entries_in(&data->x, row), LONG) + 1]++;
+        }
+    for (size_t length = 1; length <= LONG; length++)
+        places[length] += places[length - 1];
+    for (size_t row = 0; row < data->rows; row++)
+        if (lr_row_is_present(data, row))
+            rows[places[lr_min(entries_in(&data->x, row), LONG)]++] = row;
     return entries;
 }
 
 /* Appends a row of x as a line. after[j] is one past the latest entry of column j. */
-static linreg_status copy_row(const lr_view *x, size_t row, size_t *after, lr_lines to,
-                              size_t line) {
+static void copy_row(const lr_view *x, size_t row, size_t *after, lr_lines to, size_t line) {
     const size_t source = lr_source_row(x, row), last = lr_row_start(x, source + 1);
     const size_t start = to.starts[line];
     const double *values = x->values;
     size_t end = start;
     for (size_t k = lr_row_start(x, source); k < last; k++) {
         const size_t column = lr_entry_column(x, k);
-        double value = values[k];
         if (after[column] > start) {
-            value += to.values[after[column] - 1];
+            to.values[after[column] - 1] += values[k];
         } else {
             to.indices[end] = (uint32_t)column;
+            to.values[end] = values[k];
             after[column] = ++end;
         }
-        if (!isfinite(value))
-            return lr_check_finite(x, "x", row, column, value);
-        to.values[after[column] - 1] = value;
     }
     to.starts[line + 1] = end;
-    return LINREG_OK;
 }
 
-static linreg_status copy_targets(const lr_view *y, size_t row, lr_mat to, size_t line) {
-    for (size_t t = 0; t < to.cols; t++) {
-        lr_col(to, t)[line] = lr_view_cell(y, row, t);
-        LR_TRY(lr_check_finite(y, "y", row, t, lr_col(to, t)[line]));
-    }
-    return LINREG_OK;
+static bool all_finite(const double *values, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        if (!isfinite(values[k]))
+            return false;
+    return true;
 }
 
 linreg_status lr_copy_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_sparse_rows *copy) {
@@ -67,17 +77,20 @@ linreg_status lr_copy_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_sp
     size_t *rows = lr_take(arena, count, sizeof *rows);
     size_t *after = lr_take_zeros(arena, data->x.cols, sizeof *after);
     LR_TRY(arena->status);
-    lr_list_present(data, rows);
-    copy->x = take_sparse_lines(arena, count, data->x.cols, count_entries(&data->x, rows, count));
+    copy->x = take_sparse_lines(arena, count, data->x.cols, order_by_length(data, rows));
     copy->y = lr_take_mat(arena, count, data->targets);
     copy->weights = lr_take(arena, count, sizeof(double));
     LR_TRY(arena->status);
     for (size_t i = 0; i < count; i++) {
-        LR_TRY(copy_row(&data->x, rows[i], after, copy->x, i));
-        LR_TRY(copy_targets(&data->y, rows[i], copy->y, i));
+        copy_row(&data->x, rows[i], after, copy->x, i);
+        for (size_t t = 0; t < data->targets; t++)
+            lr_col(copy->y, t)[i] = lr_view_cell(&data->y, rows[i], t);
         copy->weights[i] = weight_of(data, rows[i]) * data->weight_scale;
     }
-    return LINREG_OK;
+    if (all_finite(copy->x.values, copy->x.starts[count]) &&
+        all_finite(copy->y.values, count * data->targets))
+        return LINREG_OK;
+    return lr_find_bad_cell(data);
 }
 
 /* A counting sort. Each start begins at its column's end, and moves back as the column fills. */

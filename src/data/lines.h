@@ -19,7 +19,8 @@ static inline lr_lines lr_dense_lines(lr_mat a) {
     return (lr_lines){.count = a.cols, .length = a.rows, .stride = a.stride, .values = a.values};
 }
 
-/* The rows that are present in a dataset with a sparse x. Nothing is scaled but the weights. */
+/* The rows that are present in a dataset with a sparse x, in an order of their own. Nothing is
+   scaled but the weights. */
 typedef struct {
     lr_lines x;
     lr_mat y;

@@ -1,13 +1,15 @@
 /* Coordinate descent for the lasso and the elastic net (Friedman, Hastie and Tibshirani, 2010).
 
    An iteration sweeps a few times over the features that are in the model or should be. That finds
-   the active set and its signs quickly, but crawls to the last digits where features are correlated.
-   So it goes on by conjugate gradients, since with the signs held the loss is a quadratic. */
+   the active set and its signs quickly, but crawls to the last digits where features are
+   correlated. So it goes on by conjugate gradients, since with the signs held the loss is a
+   quadratic. */
 #include "solve/search.h"
 
 enum {
     USUAL_ITERATIONS = 1000,
-    SWEEPS = 4
+    SWEEPS = 4,
+    MOST_POLISH = 512
 };
 
 static const double usual_tolerance = 1e-7;
@@ -17,7 +19,8 @@ typedef struct {
     /* For each feature and target: the L1 factor, and the violation of optimality to allow. */
     lr_mat lassos, slacks;
     size_t *active, count;
-    /* For conjugate gradients, by feature: the loss's slope, a direction, and how that changes it. */
+    /* For conjugate gradients, by feature: the loss's slope, a direction, and how that changes it.
+     */
     double *slopes, *direction, *changes;
 } coordinates;
 
@@ -31,7 +34,8 @@ static double violation(double w, double gradient, double lasso) {
 }
 
 static bool is_small(const coordinates *c, size_t target, size_t j, double off, double noise) {
-    return fabs(off) <= lr_col(c->slacks, target)[j] || fabs(off) * c->search->per_length[j] <= noise;
+    return fabs(off) <= lr_col(c->slacks, target)[j] ||
+           fabs(off) * c->search->per_length[j] <= noise;
 }
 
 static void evaluate(const coordinates *c, lr_point *point) {
@@ -66,7 +70,8 @@ static void activate(coordinates *c, const lr_point *point) {
     const double *lassos = lr_col(c->lassos, point->target);
     c->count = 0;
     for (size_t j = 0; j < c->search->features; j++)
-        if (c->search->per_length[j] > 0 && (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
+        if (c->search->per_length[j] > 0 &&
+            (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
             c->active[c->count++] = j;
 }
 
@@ -150,7 +155,8 @@ static void polish(coordinates *c, lr_point *point, size_t steps) {
             return;
         for (size_t k = 0; k < c->count; k++) {
             const size_t j = c->active[k];
-            c->direction[j] = c->slopes[j] * c->search->per_curvature[j] + squares / before * c->direction[j];
+            c->direction[j] =
+                c->slopes[j] * c->search->per_curvature[j] + squares / before * c->direction[j];
         }
         const double curvature = find_changes(c);
         advance(c, curvature > 0 ? squares / curvature : INFINITY, point->w);
@@ -172,9 +178,10 @@ static linreg_status iterate(void *solver, lr_point *point) {
     }
     for (size_t k = 0; k < c->count; k++) {
         const size_t j = c->active[k];
-        c->slopes[j] = product_with(search->op, j, drift) - search->ridges[j] * w[j] - copysign(lassos[j], w[j]);
+        c->slopes[j] = product_with(search->op, j, drift) - search->ridges[j] * w[j] -
+                       copysign(lassos[j], w[j]);
     }
-    polish(c, point, 8 * (search->iterations + 1));
+    polish(c, point, lr_min(8 * (search->iterations + 1), MOST_POLISH));
     evaluate(c, point);
     return LINREG_OK;
 }

@@ -12,7 +12,10 @@ enum {
     PROBE_ITERATIONS = 300
 };
 
-static const double usual_tolerance = 1e-10;
+/* A ridge with less than this share of the curvature is too weak to settle what dependent columns
+   leave open. The error of w is about the tolerance over that share, so the tolerance follows it.
+ */
+static const double weak_share = 0.01, tolerance_per_share = 1e-10;
 
 /* One target's recurrences, under the paper's names. */
 typedef struct {
@@ -26,6 +29,7 @@ typedef struct {
 
 typedef struct {
     const lr_search *search;
+    double ridge_share; /* of a column's curvature, on average */
     double *even_units, *product;
     recurrence *recurrences;
 } lsmr;
@@ -112,17 +116,15 @@ static void advance(const lsmr *l, recurrence *r, double *w) {
     }
 }
 
-static double goal_of(const lr_search *search, const lr_point *point) {
-    return lr_steepness_goal(search, point, usual_tolerance, INFINITY);
-}
-
 /* The recurrences only estimate the gradient. Here it is computed, and if it is still too steep
    they start again, with the goal of shrinking it by what is lacking. */
 static void review(const lsmr *l, lr_point *point, const double *units) {
     const lr_search *search = l->search;
     recurrence *r = &l->recurrences[point->target];
     lr_evaluate(search, point);
-    const double goal = goal_of(search, point), steepness = lr_steepness(search, point->gradient);
+    const double tolerance = tolerance_per_share * fmax(l->ridge_share, weak_share);
+    const double goal = lr_steepness_goal(search, point, tolerance, INFINITY);
+    const double steepness = lr_steepness(search, point->gradient);
     point->converged = steepness <= goal;
     if (point->converged)
         return;
@@ -148,14 +150,13 @@ static linreg_status iterate(void *solver, lr_point *point) {
     return LINREG_OK;
 }
 
-/* Whether the ridge is strong enough to settle what dependent columns leave open. */
-static bool ridge_decides(const lr_search *search) {
-    double shares = 0, free = 0;
+static double ridge_share(const lr_search *search) {
+    double shares = 0, unknowns = 0;
     for (size_t j = 0; j < search->features; j++) {
         shares += search->ridges[j] * search->per_curvature[j];
-        free += search->per_curvature[j] > 0;
+        unknowns += search->per_curvature[j] > 0;
     }
-    return shares >= 0.01 * free;
+    return unknowns > 0 ? shares / unknowns : 1;
 }
 
 /* Solves A w = 0 from a random w, which falls to 0 unless the columns are dependent. */
@@ -163,13 +164,13 @@ static linreg_status probe(const lsmr *l, double *w, bool *independent) {
     const lr_search *search = l->search;
     recurrence *r = &l->recurrences[0];
     uint64_t random = 0;
-    size_t free = 0;
+    size_t unknowns = 0;
     for (size_t j = 0; j < search->features; j++) {
         w[j] = l->even_units[j] * ((double)lr_random(&random) * 0x1p-63 - 1);
-        free += l->even_units[j] > 0;
+        unknowns += l->even_units[j] > 0;
     }
     *independent = false;
-    if (free + search->op->intercept > search->op->lines.count)
+    if (unknowns + search->op->intercept > search->op->lines.count)
         return LINREG_OK;
     restart(l, r, l->even_units, LR_NO_TARGET, w);
     for (size_t k = 1; k <= PROBE_ITERATIONS && !*independent && fabs(r->zeta_bar) > 1e-10; k++) {
@@ -208,7 +209,7 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
     const lr_search *search = l->search;
     const lr_penalty *penalty = &search->problem->penalty;
     *units = l->even_units;
-    if (ridge_decides(search))
+    if (l->ridge_share >= weak_share)
         return LINREG_OK;
     for (size_t t = 0; t < search->targets; t++)
         memset(search->points[t].w, 0, search->features * sizeof(double));
@@ -224,7 +225,7 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
 }
 
 linreg_status lr_lsmr(lr_arena *arena, lr_search *search) {
-    lsmr l = {.search = search};
+    lsmr l = {.search = search, .ridge_share = ridge_share(search)};
     l.even_units = take_features(arena, search);
     l.product = take_features(arena, search);
     l.recurrences = lr_take(arena, search->targets, sizeof *l.recurrences);
