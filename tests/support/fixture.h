@@ -35,11 +35,14 @@ static inline linreg_status fit(const double *x, const double *y, size_t rows, s
     return fit_views(linreg_row_major(x, rows, cols), linreg_vector(y, rows), linreg_none());
 }
 
-/* `terms` has the first target's intercept, then its coefficients. */
-static inline void assert_model(size_t rank, const double *terms) {
+/* `terms` is a LIST of the first target's intercept, then its coefficients. */
+#define assert_model(rank, terms) check_model(rank, terms, sizeof(terms) / sizeof(double) - 1)
+
+static inline void check_model(size_t rank, const double *terms, size_t features) {
+    assert_int_equal(linreg_model_features(model), features);
     assert_int_equal(linreg_model_rank(model), rank);
     assert_close(linreg_model_intercept(model, 0), terms[0], 1e-15);
-    for (size_t j = 0; j < linreg_model_features(model); j++)
+    for (size_t j = 0; j < features; j++)
         assert_close(linreg_model_coefficients(model, 0)[j], terms[1 + j], 1e-15);
 }
 

@@ -73,7 +73,7 @@ static void draw_directions(trial *t) {
 /* Rotates each column with the first and with another, so that scaling can't undo the condition. */
 static void mix_columns(trial *t) {
     const size_t columns = t->problem.columns;
-    for (size_t step = 0; step < 2 * columns; step++) {
+    for (size_t step = 0; columns > 1 && step < 2 * columns; step++) {
         const size_t j = step % columns, k = step < columns ? 0 : trial_between(t, 0, columns - 1);
         const double sine = random_normal(&t->random) / sqrt((double)columns),
                      length = hypot(1, sine);

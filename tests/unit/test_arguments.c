@@ -31,7 +31,7 @@ static void test_null_and_empty(void **state) {
     assert_refused(linreg_fit(view, linreg_vector(y, 4), NULL, NULL), "NULL");
     linreg_matrix scribbled;
     memset(&scribbled, 0x55, sizeof scribbled);
-    assert_refused(fit_weights(scribbled), "weights was not made");
+    assert_refused(fit_x(scribbled), "x was not made");
     linreg_model_free(NULL);
     linreg_options_free(NULL);
 }

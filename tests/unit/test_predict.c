@@ -91,7 +91,8 @@ static bool known_coefficients_are_exact(trial *t) {
     const double *w = whole_numbers(t, columns * targets), *b = whole_numbers(t, targets);
     double *x = whole_numbers(t, rows * columns), *predicted = whole_numbers(t, rows * targets + 1);
     x[spoilt * columns + trial_between(t, 0, columns - 1)] = NAN;
-    const layout kind = (layout)(t->seed % LAYOUTS), w_kind = (layout)trial_between(t, 0, 8);
+    const layout kind = (layout)(t->seed % LAYOUTS),
+                 w_kind = (layout)trial_between(t, 0, LAYOUT_SELECTED_TWICE);
     assert_ok(linreg_model_from_coefficients(lay_out(t, w_kind, w, columns, targets), b, NULL,
                                              &t->model));
     const linreg_matrix view = lay_out(t, kind, x, rows, columns);
@@ -100,11 +101,13 @@ static bool known_coefficients_are_exact(trial *t) {
     assert_ok(linreg_predict(t->model, view, predicted, rows * targets + 1));
     trial_expect(t, allocations == before, "layout %u allocates", kind);
     trial_expect(t, predicted[rows * targets] == beyond, "it wrote past its results");
-    for (size_t k = 0; k < rows * targets; k++) {
-        double expected = b[k % targets];
-        for (size_t j = 0; j < columns; j++)
-            expected += x[k / targets * columns + j] * w[j * targets + k % targets];
-        assert_close(predicted[k], expected, 0);
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t k = 0; k < targets; k++) {
+            double expected = b[k];
+            for (size_t j = 0; j < columns; j++)
+                expected += x[i * columns + j] * w[j * targets + k];
+            assert_close(predicted[i * targets + k], expected, 0);
+        }
     }
     return true;
 }
