@@ -1,4 +1,4 @@
-/* The second pass of cross-validation, for metrics that no factor can give. */
+/* The second pass of cross-validation, for errors that the factors can't give. */
 #include "fit/trial.h"
 #include "linalg/linalg.h"
 
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const lr_predictor *predictors;
-    bool relative;
+    linreg_metric metric;
     desk *desks;
     double *losses;
 } error_pass;
@@ -46,14 +46,16 @@ static void add_block(void *context, size_t member, lr_block *block, size_t slot
     desk own = pass->desks[slot];
     const size_t rows = own.errors.rows = block->count, features = predictor->w.rows;
     const size_t targets = block->values.cols - features;
+    const bool squared = lr_is_squared(pass->metric);
     lr_block_round(block);
     find_errors(block, predictor, own.errors);
     for (size_t target = 0; target < targets; target++) {
-        find_factors(block, lr_col(block->values, features + target), pass->relative, own.factors);
+        find_factors(block, lr_col(block->values, features + target),
+                     pass->metric == LINREG_METRIC_MAPE, own.factors);
         for (size_t k = target; k < own.errors.cols; k += targets) {
             double *errors = lr_col(own.errors, k);
             for (size_t i = 0; i < rows; i++)
-                errors[i] = fabs(errors[i]);
+                errors[i] = squared ? errors[i] * errors[i] : fabs(errors[i]);
             own.losses[k] += lr_kernels()->dot(errors, own.factors, rows);
         }
     }
@@ -66,16 +68,15 @@ static void add_slot(void *context, size_t slot) {
     memset(own->losses, 0, own->errors.cols * sizeof(double));
 }
 
-linreg_status lr_add_absolute_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
-                                     const lr_frame *frame, const lr_predictor *predictors,
-                                     double *losses) {
+linreg_status lr_add_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+                            const lr_frame *frame, const lr_predictor *predictors, double *losses) {
     const lr_run *run = &trial->options.run;
     const size_t columns = predictors->w.cols;
     lr_fold_sweep sweep;
     LR_TRY(lr_fold_sweep_init(arena, &trial->data, &trial->deal, folds,
                               columns < GEMM_COLUMNS ? run->threads : 1, &sweep));
-    error_pass pass = {predictors, trial->metric == LINREG_METRIC_MAPE,
-                       lr_take(arena, sweep.slots, sizeof(desk)), losses};
+    error_pass pass = {predictors, trial->metric, lr_take(arena, sweep.slots, sizeof(desk)),
+                       losses};
     LR_TRY(arena->status);
     for (size_t slot = 0, rows = sweep.blocks->capacity; slot < sweep.slots; slot++)
         pass.desks[slot] =

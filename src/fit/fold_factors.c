@@ -14,7 +14,7 @@ linreg_status lr_absorb_folds(lr_arena *arena, const lr_trial *trial, lr_folds f
     lr_reduction part;
     LR_TRY(lr_select_folds(arena, &trial->data, &trial->deal, folds, &rows));
     if (rows.present > 0) {
-        LR_TRY(lr_reduce(arena, &rows, &trial->options.run, LR_FOR_ESTIMATES, &part));
+        LR_TRY(lr_reduce(arena, &rows, &trial->options.run, LR_FOR_REFINEMENT, &part));
         LR_TRY(lr_reduction_merge(arena, into, &part));
     }
     lr_arena_rewind(arena, mark);
@@ -66,7 +66,7 @@ linreg_status lr_reduce_folds(lr_arena *arena, const lr_trial *trial, lr_folds f
             LR_TRY(lr_meter_read(arena, &pass.meters[k], data, &pass.frame, &reductions[k].moments,
                                  &gram, &reduced));
         if (reduced)
-            LR_TRY(lr_reduce_gram(arena, &gram, LR_FOR_ESTIMATES, &reductions[k], &reduced));
+            LR_TRY(lr_reduce_gram(arena, &gram, LR_FOR_REFINEMENT, &reductions[k], &reduced));
         if (reduced)
             continue;
         LR_TRY(lr_reduction_init(arena, data->design.features, data->targets, &reductions[k]));

@@ -8,7 +8,7 @@
 
 enum {
     TASK_CELLS = 1 << 18,
-    LISTS = 4 /* a block's rows, and their sources in x, y and the weights */
+    LISTS = 5 /* a block's places and rows, and their sources in x, y and the weights */
 };
 
 /* Selection sampling: each row is a test row with the chance (still wanted) / (still left). */
@@ -58,18 +58,6 @@ linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_r
     return LINREG_OK;
 }
 
-/* Lists a fold's rows in up to `runs` runs, and returns how many there are. */
-static size_t list_fold(const lr_deal *deal, size_t fold, size_t first_run, size_t runs,
-                        size_t *rows) {
-    const size_t folds = deal->folds, count = lr_min(runs, lr_deal_runs(deal) - first_run);
-    uint64_t state = state_at(deal, first_run);
-    for (size_t i = 0; i < count; i++) {
-        const size_t place = fold + folds - lr_random_below(&state, folds);
-        rows[i] = (first_run + i) * folds + lr_min(place, place - folds);
-    }
-    return count - (count > 0 && rows[count - 1] >= deal->rows);
-}
-
 linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
                               lr_folds folds, lr_dataset *subset) {
     const size_t taken = folds.end - folds.first;
@@ -103,14 +91,37 @@ linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data, const 
     return LINREG_OK;
 }
 
-static bool read_fold(const lr_fold_sweep *sweep, const lr_frame *frame, size_t fold,
-                      size_t first_run, size_t *rows, lr_block *block) {
-    const size_t runs = block->capacity,
-                 count = list_fold(&sweep->deal, fold, first_run, runs, rows);
+/* Which row of each run goes to the sweep's first fold. The next row goes to the next fold. */
+static void find_places(const lr_fold_sweep *sweep, size_t first_run, size_t runs, size_t *places) {
+    const size_t folds = sweep->deal.folds;
+    uint64_t state = state_at(&sweep->deal, first_run);
+    for (size_t i = 0; i < runs; i++) {
+        const size_t place = sweep->folds.first + folds - lr_random_below(&state, folds);
+        places[i] = lr_min(place, place - folds);
+    }
+}
+
+/* Like lr_view_select(), but it borrows `rows` itself where it can. */
+static lr_view pick(const lr_view *view, size_t *rows, size_t count, size_t *room) {
+    if (view->depth > 0)
+        return lr_view_select(view, rows, count, room);
+    lr_view picked = lr_view_select(view, rows, 0, rows);
+    picked.rows = count;
+    return picked;
+}
+
+/* `lists` starts with the places of the sweep's first fold in each of the runs. */
+static bool read_fold(const lr_fold_sweep *sweep, const lr_frame *frame, size_t member,
+                      size_t first_run, size_t runs, size_t *lists, lr_block *block) {
+    const size_t folds = sweep->deal.folds;
+    size_t *rows = lists + runs;
+    for (size_t i = 0; i < runs; i++)
+        rows[i] = (first_run + i) * folds + lr_min(lists[i] + member, lists[i] + member - folds);
+    const size_t count = runs - (rows[runs - 1] >= sweep->deal.rows);
     lr_dataset part = *sweep->data;
-    part.x = lr_view_select(&part.x, rows, count, rows + runs);
-    part.y = lr_view_select(&part.y, rows, count, rows + 2 * runs);
-    part.weights = lr_view_select(&part.weights, rows, count, rows + 3 * runs);
+    part.x = pick(&part.x, rows, count, rows + runs);
+    part.y = pick(&part.y, rows, count, rows + 2 * runs);
+    part.weights = pick(&part.weights, rows, count, rows + 3 * runs);
     return lr_block_read(block, &part, frame, 0, count);
 }
 
@@ -127,13 +138,15 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
     lr_block block = sweep->blocks[worker];
     size_t *lists = sweep->lists + worker * LISTS * block.capacity;
     const size_t end = lr_min((task + 1) * sweep->task_runs, lr_deal_runs(&sweep->deal));
-    for (size_t run = task * sweep->task_runs; run < end; run += block.capacity)
-        for (size_t fold = sweep->folds.first; fold < sweep->folds.end; fold++) {
-            if (!read_fold(sweep, shared->frame, fold, run, lists, &block))
+    for (size_t run = task * sweep->task_runs; run < end; run += block.capacity) {
+        const size_t runs = lr_min(block.capacity, end - run);
+        find_places(sweep, run, runs, lists);
+        for (size_t member = 0; member < sweep->folds.end - sweep->folds.first; member++) {
+            if (!read_fold(sweep, shared->frame, member, run, runs, lists, &block))
                 shared->unknown_level = true;
-            shared->visitor->visit(shared->visitor->context, fold - sweep->folds.first, &block,
-                                   slot);
+            shared->visitor->visit(shared->visitor->context, member, &block, slot);
         }
+    }
 }
 
 static void end_stretch(void *context, size_t slot) {

@@ -59,10 +59,13 @@ typedef struct {
     double *offsets;
 } lr_predictor;
 
-/* Adds each column's weighted absolute errors on some folds to `losses`, relative ones
-   for MAPE, in one pass. All of it is in the frame's units, and the targets must not be shifted. */
-linreg_status lr_add_absolute_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
-                                     const lr_frame *frame, const lr_predictor *predictors,
-                                     double *losses);
+static inline bool lr_is_squared(linreg_metric metric) {
+    return metric != LINREG_METRIC_MAE && metric != LINREG_METRIC_MAPE;
+}
+
+/* Adds each column's weighted errors on some folds to `losses`, squared, absolute or relative as
+   the metric has them. It makes one pass, and all of it is in the frame's units. */
+linreg_status lr_add_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+                            const lr_frame *frame, const lr_predictor *predictors, double *losses);
 
 #endif
