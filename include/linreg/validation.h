@@ -17,7 +17,8 @@ LINREG_API linreg_status linreg_split(uint64_t seed, size_t *train, size_t train
 
 /** Deals `rows` rows into `folds` folds whose sizes differ by at most 1, as cross-validation does.
  *
- * `fold_of_row` takes each row's fold, from 0.
+ * `fold_of_row` takes each row's fold, from 0. Each run of `folds` consecutive rows goes round the
+ * folds from a random first one, so each fold is an even sample of sorted data.
  */
 LINREG_API linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_row,
                                              size_t rows);
@@ -26,7 +27,7 @@ LINREG_API linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t
  * predictions together.
  *
  * `folds` is from 2 to the number of rows, and the options' seed deals them. It fails as
- * linreg_fit_weighted() and linreg_score() do.
+ * linreg_fit_weighted() and linreg_score() do, or if one fold has every row of positive weight.
  */
 LINREG_API linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_matrix x,
                                                linreg_matrix y, linreg_matrix weights,
@@ -46,12 +47,13 @@ LINREG_API linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matri
  * Under an L1 penalty the first is the least that makes every coefficient 0.
  *
  * @retval LINREG_ERROR_ARGUMENT No penalty was set. Its alpha doesn't matter, and may be 0.
+ * @retval LINREG_ERROR_UNDEFINED x explains nothing of y, or the alphas are past a double's range.
  */
 LINREG_API linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y,
                                                linreg_matrix weights, const linreg_options *options,
                                                double *alphas, size_t count);
 
-/** Cross-validates the options' kind of penalty at each of `count` alphas, in any order.
+/** Cross-validates the options' kind of penalty at up to 65,536 alphas, in any order.
  *
  * `scores` takes each alpha's score, and `*best`, unless `best` is NULL, the index of the best. Set
  * that alpha and fit. For ridge the list costs little more than one alpha. The lasso and the

@@ -4,7 +4,8 @@
 
 /* On wider rows the arithmetic outweighs reading the data again for each fold. */
 enum {
-    MOST_SHARED_WIDTH = 100
+    MOST_SHARED_WIDTH = 128,
+    SLOT_CELLS = 1 << 24 /* for all workers together */
 };
 
 linreg_status lr_absorb_folds(lr_arena *arena, const lr_trial *trial, lr_folds folds,
@@ -27,9 +28,10 @@ typedef struct {
     lr_frame frame;
 } shared_pass;
 
-static void measure_block(void *context, size_t member, lr_block *block, size_t slot) {
+static void measure_block(void *context, size_t member, lr_block *block, lr_ahead *ahead,
+                          size_t slot) {
     const lr_visitor *meter = &((const shared_pass *)context)->meters[member];
-    meter->visit(meter->context, block, &(lr_ahead){0}, slot);
+    meter->visit(meter->context, block, ahead, slot);
 }
 
 static void add_slot(void *context, size_t slot) {
@@ -41,8 +43,10 @@ static void add_slot(void *context, size_t slot) {
 static linreg_status measure_together(lr_arena *arena, const lr_trial *trial, lr_folds folds,
                                       shared_pass *pass) {
     const lr_run *run = &trial->options.run;
+    const size_t width = lr_dataset_width(&trial->data);
+    const size_t threads = lr_min(run->threads, SLOT_CELLS / (2 * pass->count * width * width));
     lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &trial->data, &trial->deal, folds, run->threads, &sweep));
+    LR_TRY(lr_fold_sweep_init(arena, &trial->data, &trial->deal, folds, threads, &sweep));
     LR_TRY(lr_guess_frame(arena, &trial->data, sweep.blocks, &pass->frame));
     for (size_t k = 0; k < pass->count; k++)
         LR_TRY(lr_meter_init(arena, &trial->data, sweep.slots, &pass->meters[k]));

@@ -144,7 +144,10 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
         for (size_t member = 0; member < sweep->folds.end - sweep->folds.first; member++) {
             if (!read_fold(sweep, shared->frame, member, run, runs, lists, &block))
                 shared->unknown_level = true;
-            shared->visitor->visit(shared->visitor->context, member, &block, slot);
+            lr_ahead ahead[3]; /* this fold's share of fetching the next rows */
+            lr_block_ahead(sweep->data, (run + runs) * sweep->deal.folds + member * runs, runs,
+                           ahead);
+            shared->visitor->visit(shared->visitor->context, member, &block, ahead, slot);
         }
     }
 }

@@ -233,6 +233,44 @@ static void many_rows(void **state) {
     }
 }
 
+/* The errors are too small for a Gram matrix to give. Rounding the predictions costs 8 digits. */
+static void a_nearly_exact_fit(void **state) {
+    (void)state;
+    make_data(500, 2, 1);
+    for (size_t i = 0; i < rows; i++)
+        ys[i] = 1 + xs[2 * i] - xs[2 * i + 1] + 1e-8 * random_normal(&seed);
+    add_weights(2);
+    check_metrics(10, 1e-7);
+}
+
+/* These need QR, for the folds' factors and for merging them. */
+static void nearly_dependent_columns(void **state) {
+    (void)state;
+    make_data(500, 3, 1);
+    for (size_t i = 0; i < rows; i++)
+        xs[3 * i + 1] = xs[3 * i] + 1e-6 * xs[3 * i + 1];
+    check_metrics(10, 1e-10);
+    check_metric(LINREG_METRIC_MSE, 70, 1e-10);
+}
+
+/* Fold 0 has no weight, fold 1 nearly all of it, and fold 2 a column far larger than the others'.
+ */
+static void unlike_folds(void **state) {
+    (void)state;
+    size_t folds[100];
+    for (int power = 3; power <= 40; power += 37) {
+        make_data(100, 2, 1);
+        assert_ok(linreg_assign_folds(0, 5, folds, rows));
+        for (size_t i = 0; i < rows; i++) {
+            ws[i] = folds[i] == 0 ? 0 : folds[i] == 1 ? pow(10, 2 * power) : 1;
+            xs[2 * i] *= folds[i] == 2 ? pow(10, power) : 1;
+        }
+        check_metrics(5, 1e-11);
+        weights = linreg_vector(ws, rows);
+        check_metrics(5, 1e-11);
+    }
+}
+
 static void many_columns(void **state) {
     (void)state;
     make_data(900, 150, 1);
@@ -280,6 +318,9 @@ int main(void) {
         FIXTURE_TEST(attributes),
         FIXTURE_TEST(selections_and_sparse_input),
         FIXTURE_TEST(many_rows),
+        FIXTURE_TEST(a_nearly_exact_fit),
+        FIXTURE_TEST(nearly_dependent_columns),
+        FIXTURE_TEST(unlike_folds),
         FIXTURE_TEST(many_columns),
         FIXTURE_TEST(other_solvers),
         FIXTURE_TEST(leave_one_out),
