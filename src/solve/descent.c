@@ -13,8 +13,8 @@ enum {
 };
 
 /* The loss is within steepness^2 / e of its least, where e is the least eigenvalue of the features'
-   correlations. So these fractions of |r| leave a relative excess of 1e-14 / e and 2.5e-5 / e. */
-static const double descent_tolerance = 1e-7, stochastic_tolerance = 5e-3;
+   correlations. So these fractions of |r| leave a relative excess of 1e-14 / e and 1e-6 / e. */
+static const double descent_tolerance = 1e-7, stochastic_tolerance = 1e-3;
 
 /* What SGD keeps for each target. */
 typedef struct {
@@ -103,41 +103,55 @@ linreg_status lr_gradient_descent(lr_arena *arena, lr_search *search) {
     return lr_search_run(search, USUAL_ITERATIONS, descend, &d);
 }
 
-/* Each batch stands in for all the rows. When the step is ours, a short last batch moves less. */
-static void pass_over_batches(const descent *d, schedule *plan, lr_point *point) {
+/* Moves v by each batch's gradient, which stands in for that of all the rows, plus `known` if there
+   is one. When the step is ours, a short last batch moves less. */
+static void pass_over_batches(const descent *d, schedule *plan, size_t target, const double *known,
+                              double *v) {
     const lr_search *search = d->search;
     memcpy(d->order, d->present, d->rows * sizeof *d->order);
     lr_shuffle(&plan->random, d->order, d->rows);
     for (size_t first = 0; first < d->rows; first += d->batch) {
         const size_t count = lr_min(d->batch, d->rows - first);
         const double share = (double)count / (double)d->rows;
-        lr_operator_batch(search->op, point->target, d->order + first, count, point->w, d->scratch);
+        lr_operator_batch(search->op, target, d->order + first, count, v, d->scratch);
         for (size_t j = 0; j < search->features; j++)
-            d->scratch[j] -= share * search->ridges[j] * point->w[j];
+            d->scratch[j] += share * ((known ? known[j] : 0) - search->ridges[j] * v[j]);
         const size_t stands_for = d->rate > 0 ? count : d->batch;
-        move(d, plan->step * (double)d->rows / (double)stands_for, d->scratch, point->w);
+        move(d, plan->step * (double)d->rows / (double)stands_for, d->scratch, v);
     }
 }
 
-/* When the step is ours, a pass that doesn't lower the loss is undone and halves it. So the step
-   falls as fast as the batches' noise demands, and no faster. */
-static linreg_status descend_in_batches(void *solver, lr_point *point) {
+static linreg_status pass_at_given_rate(void *solver, lr_point *point) {
     const descent *d = solver;
     schedule *plan = &d->schedules[point->target];
-    const size_t bytes = d->search->features * sizeof(double);
-    const double before = point->loss;
-    memcpy(d->direction, point->w, bytes);
-    pass_over_batches(d, plan, point);
+    pass_over_batches(d, plan, point->target, NULL, point->w);
     lr_evaluate(d->search, point);
-    if (d->rate == 0 && point->loss <= before) {
+    check_convergence(d, point);
+    return check_loss(d, point, plan->worst_loss);
+}
+
+/* The whole gradient at the start of a pass is known, so the batches need only estimate how it has
+   changed, and their noise dies away with the moves (Johnson and Zhang's SVRG, 2013). A pass that
+   raises the loss is undone, and halves the step. */
+static linreg_status pass_at_own_rate(void *solver, lr_point *point) {
+    const descent *d = solver;
+    schedule *plan = &d->schedules[point->target];
+    const size_t features = d->search->features;
+    const double before = point->loss;
+    memset(d->direction, 0, features * sizeof(double));
+    pass_over_batches(d, plan, LR_NO_TARGET, point->gradient, d->direction);
+    memcpy(d->scratch, point->w, features * sizeof(double));
+    lr_kernels()->axpy(1, d->direction, point->w, features);
+    lr_evaluate(d->search, point);
+    if (point->loss <= before * (1 + 1e-13)) { /* to within rounding */
         plan->step *= 1.05;
-    } else if (d->rate == 0) {
+    } else {
         plan->step /= 2;
-        memcpy(point->w, d->direction, bytes);
+        memcpy(point->w, d->scratch, features * sizeof(double));
         lr_evaluate(d->search, point);
     }
     check_convergence(d, point);
-    return check_loss(d, point, plan->worst_loss);
+    return LINREG_OK;
 }
 
 /* Every step touches every coefficient, so a sparse batch should hold about as many entries. */
@@ -174,5 +188,6 @@ linreg_status lr_stochastic_descent(lr_arena *arena, lr_search *search) {
             d.present[i] = i;
     for (size_t t = 0; t < search->targets; t++)
         d.schedules[t] = first_schedule(&d, &search->points[t]);
-    return lr_search_run(search, USUAL_PASSES, descend_in_batches, &d);
+    return lr_search_run(search, USUAL_PASSES, d.rate > 0 ? pass_at_given_rate : pass_at_own_rate,
+                         &d);
 }

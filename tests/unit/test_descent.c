@@ -34,6 +34,12 @@ static void check_defaults(trial *t, bool intercept, double alpha) {
         for (size_t k = 0; k < t->targets; k++) {
             const double loss = ridge_loss(t, k, model, intercept, alpha);
             assert_close(loss, ridge_loss(t, k, exact, intercept, alpha), promised_excess[s]);
+            double r2;
+            assert_ok(linreg_model_stat(model, k, LINREG_STAT_R2, &r2));
+            assert_close(r2,
+                         1 - ridge_loss(t, k, model, intercept, 0) /
+                                 trial_error(t, k, NULL, intercept, NULL),
+                         1e-9);
             mean += loss / (double)t->targets;
         }
         assert_true(linreg_model_converged(model));
@@ -84,6 +90,17 @@ static void defaults_work_in_any_units(void **state) {
     check_defaults(&t, true, 0);
     check_defaults(&t, true, 5);
     trial_free(&t);
+}
+
+static void defaults_work_when_few_rows_hold_the_weight(void **state) {
+    (void)state;
+    for (unsigned seed = 0; seed < 8; seed++) {
+        trial t = trial_make((trial){500, 8, 1, 1, 1, .weighted = true, .seed = seed});
+        for (size_t i = 0; i < t.rows; i++)
+            t.weights[i] = exp(3 * random_normal(&t.seed));
+        check_defaults(&t, true, 0);
+        trial_free(&t);
+    }
 }
 
 static void defaults_work_on_sparse_and_wide_data(void **state) {
@@ -200,6 +217,7 @@ int main(void) {
         cmocka_unit_test(defaults_reach_the_closed_form_on_wine),
         cmocka_unit_test(defaults_work_with_any_weights_intercept_and_ridge),
         cmocka_unit_test(defaults_work_in_any_units),
+        cmocka_unit_test(defaults_work_when_few_rows_hold_the_weight),
         cmocka_unit_test(defaults_work_on_sparse_and_wide_data),
         cmocka_unit_test(a_given_rate_is_the_textbook_update),
         cmocka_unit_test(each_batch_takes_the_textbook_update),
