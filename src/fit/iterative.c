@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
-   never. In between it depends on the cost of the Gram matrix, rows * features^2. */
+   never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
+   form is far slower there than LSMR, but worth about a second for its statistics. */
 enum {
     NARROW = 256,
     WIDE = 2048
@@ -20,9 +21,9 @@ static bool stays_sparse(const lr_dataset *data) {
 
 bool lr_prefers_lsmr(const lr_dataset *data) {
     const size_t features = data->design.features;
-    return stays_sparse(data) &&
-           (features > WIDE || features >= data->present ||
-            (double)data->present * (double)(features * features) > affordable);
+    const double cost = (double)data->present * (double)(features * features);
+    return (lr_view_is_sparse(&data->x) && features > WIDE) ||
+           (stays_sparse(data) && (features >= data->present || cost > affordable));
 }
 
 static linreg_status choose_method(const linreg_options *options, const lr_dataset *data,

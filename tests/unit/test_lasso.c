@@ -170,11 +170,11 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
         assert_int_equal(log.used[3], 1);
 
         double mean_squares = 0;
-        for (size_t j = 0; j < t.cols; j++)
-            mean_squares += pow(trial_spread(&t, j, true), 2);
         size_t varying = 0;
-        for (size_t j = 0; j < t.cols; j++)
+        for (size_t j = 0; j < t.cols; j++) {
+            mean_squares += pow(trial_spread(&t, j, true), 2);
             varying += trial_spread(&t, j, true) > 0;
+        }
         assert_ok(linreg_options_set_ridge(options, 0));
         assert_ok(lr_natural_alpha(options, &data, &top));
         assert_close(top, (double)t.rows * mean_squares / (double)varying, 1e-12);

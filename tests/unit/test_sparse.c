@@ -80,6 +80,20 @@ static void narrow_input_takes_the_closed_form(void **state) {
     trial_free(&t);
 }
 
+/* The rows are (1, 0, 0, ...) and (0, 1, 0, ...). */
+static void indices_can_have_64_bits(void **state) {
+    (void)state;
+    const double values[] = {1, 1}, y[] = {1, 3};
+    const int64_t starts[] = {0, 1, 2}, columns[] = {0, 1};
+    linreg_model *model;
+    assert_ok(linreg_fit(linreg_csr_i64(values, starts, columns, 2, 2, 5000), linreg_vector(y, 2),
+                         NULL, &model));
+    assert_close(linreg_model_intercept(model, 0), 2, 1e-14);
+    assert_close(linreg_model_coefficients(model, 0)[0], -1, 1e-14);
+    assert_close(linreg_model_coefficients(model, 0)[1], 1, 1e-14);
+    linreg_model_free(model);
+}
+
 static void bad_input_is_refused_with_its_place(void **state) {
     (void)state;
     double values[] = {1, 2, 1e308, 4}, y[] = {1, 2, 3};
@@ -105,7 +119,7 @@ static void bad_input_is_refused_with_its_place(void **state) {
     values[0] = NAN;
     assert_fails(linreg_fit(x, target, NULL, &model), LINREG_ERROR_NOT_FINITE, "x[0, 7] is NaN");
 
-    linreg_options *options = trial_options(LINREG_SOLVER_SGD);
+    linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
     assert_ok(linreg_options_set_degree(options, 3));
     assert_fails(linreg_fit(x, target, options, &model), LINREG_ERROR_UNSUPPORTED, "dense");
     linreg_options_free(options);
@@ -165,6 +179,7 @@ int main(void) {
         cmocka_unit_test(independent_columns_can_have_any_units),
         cmocka_unit_test(dependent_columns_give_the_shortest_solution),
         cmocka_unit_test(narrow_input_takes_the_closed_form),
+        cmocka_unit_test(indices_can_have_64_bits),
         cmocka_unit_test(bad_input_is_refused_with_its_place),
         cmocka_unit_test(words_predict_a_rating),
     };
