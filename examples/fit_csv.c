@@ -90,8 +90,9 @@ static void print_held_out(const command *c, table_data data, const linreg_optio
                            size_t full_rank) {
     size_t test = (size_t)lround(c->holdout * (double)data.rows), train = data.rows - test;
     if (test == 0 || train < 2) {
-        printf("\nMSE, RMSE, MAE and MAPE are undefined: %zu rows are too few to hold any out.\n",
-               data.rows);
+        printf(
+            "\nMSE, RMSE, MAE and MAPE are undefined: there are too few rows to hold out %g%%.\n",
+            100 * c->holdout);
         return;
     }
     size_t *rows = allocate(data.rows, sizeof *rows);

@@ -26,10 +26,20 @@ static void name_by_number(table *t, table_column *column) {
     column->name = name;
 }
 
+/* Whether a column goes up by one from row to row, from 0 or 1. */
+static bool counts_rows(const table *t, size_t column) {
+    size_t first = strcmp(table_text(t, 0, column), "1") == 0;
+    for (size_t i = 0; i < t->rows; i++)
+        if (cell_number(table_text(t, i, column), WAY_POINT) != (double)(first + i))
+            return false;
+    return true;
+}
+
 /* What R, pandas and spreadsheets call the column that labels the rows. */
 static bool labels_rows(const table *t, const table_column *column) {
-    return (column->index == 0 && t->format.header == 'y' && !*column->heading) ||
-           strcasecmp(column->heading, "rownames") == 0 ||
+    if (t->format.header == 'y' && !*column->heading)
+        return column->index == 0 || counts_rows(t, column->index);
+    return strcasecmp(column->heading, "rownames") == 0 ||
            strcasecmp(column->heading, "Unnamed: 0") == 0;
 }
 
