@@ -1,0 +1,205 @@
+#!/bin/bash
+# Runs fit_csv on small files, and checks its values and its messages.
+# Usage: fit_csv.sh FOLDER_OF_BUILT_EXAMPLES
+# shellcheck disable=SC2016 # dollar signs in the fixtures are money
+set -u
+[ -x "$1/fit_csv" ] || exit 77
+program=$(cd "$1" && pwd)/fit_csv
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit 1
+failures=0
+
+fail() {
+    echo "line ${BASH_LINENO[-2]}: $1"
+    cat out err
+    failures=$((failures + 1))
+}
+
+# run STATUS TEXT ARGUMENT...: runs on a file that holds TEXT, with printf's escapes.
+run() {
+    printf '%b' "$2" >in.csv
+    "$program" in.csv "${@:3}" >out 2>err
+    local status=$?
+    [ $status = "$1" ] || fail "exit status $status, not $1"
+}
+
+says() { grep -aqF -- "$1" out err || fail "it doesn't say: $1"; }
+
+# The last field of each line of the output, to 10 digits.
+prints() {
+    awk -F '\t' -v list="$1" 'BEGIN { n = split(list, want, " ") }
+        want[NR] ~ /^[A-Za-z]/ { bad += ($NF != want[NR]); next }
+        { bad += ($NF !~ /^-?[0-9]/ || ($NF - want[NR])^2 > 1e-20 * (want[NR]^2 + 1e-4)) }
+        END { exit bad || NR != n }' out || fail "the values are not $1"
+}
+
+names() { [ "$(cut -f1 out | paste -sd '|')" = "(Intercept)|$1" ] || fail "the terms are not $1"; }
+fits() { run 0 "${@:2}" --coefficients && prints "$1"; }
+refuses() { run 1 "${@:2}" && says "$1"; }
+
+# x = 0, 1, 2, 3 and y = 1, 3, 2, 5 have slope and intercept 1.1.
+rows='0,1\n1,3\n2,2\n3,5\n'
+d="x,y\n$rows"
+same() { fits '1.1 1.1' "$1" y "${@:2}" && names x; }
+
+# Ways to write the same table.
+same "$d"
+same "${d//,/;}"
+same "${d//,/\\t}"
+same "${d//,/|}"
+same "${d//,/   }" --delimiter space
+same "${d//,/ , }"
+same "${d//\\n/\\r\\n}"
+same "${d//\\n/\\r}"
+same "${d//\\n/,,\\n}"
+same "x,y\n${rows//\\n/,\\n}"
+same "\xef\xbb\xbf$d"
+same "sep=:\n${d//,/:}"
+same '"x"," Y "\n\n"0","1"\n,\n1,3\n  \n2,2\n3,5'
+same "Results\n\n$d" && says 'starts on line 3'
+same "Results,\n$d"
+same "Results, by year, 2024\nMade;2024-01-05\n${d//,/;}" --skip 2
+same 'Results, in brief\nMade,2024-01-05\nx,y,z\n0,1,a\n1,3,b\n2,2,c\n3,5,d\n'
+for index in ',' '"",' 'rownames,' 'Unnamed: 0,' ''; do
+    same "${index}x,y\n7,0,1\n8,1,3\n9,2,2\n12,3,5\n" && says 'index of the rows'
+done
+same 'x,y,\n0,1,1\n1,3,2\n2,2,3\n3,5,4\n' && says 'index of the rows'
+same 'x,y,note\n0,1,"a, ""b""\nc"\n1,3,12" pipe\n2,2,caf\xe9\n3,5,d\n' && says 'many distinct'
+same 'x\ty\tnote\n0\t1\t"a\n1\t3\tb\n2\t2\tc\n3\t5\td\n' --no-quotes
+same "${d}Total,11\n" && says 'line 6: it holds totals'
+same "$d,1\nNA,1\nNaN,1\n?,1\n.,1\n#N/A,1\n9,\n" --use x && says 'Left out 7 of 11 rows'
+same "$d-999,7\n" --missing -999
+same 'x,y,z\n0,1,\n1,3,4\n2,2,\n3,5,\n' && says '3 of its 4 cells are missing'
+fits '1.1 1.1' "$rows" 2 && names 'column 1'
+fits '1.1 1.1' "x,2024\n$rows" 2024 && says 'though it has numbers'
+fits '1.1 1.1' "2023,2024\n$rows" 2024 --header
+printf '%b' "$d" | "$program" - y --coefficients >out 2>err
+prints '1.1 1.1'
+"$program" <(printf '%b' "$d") y --coefficients >out 2>err
+prints '1.1 1.1'
+run 0 'x,y\n0,0\n3,1\n' y --coefficients && says $'x\t0.33333333333333331'
+run 0 "${d}4,4\n10,15\n" y && says 'line 7 the target is the sum'
+
+# Numbers.
+same 'x;y\n0,0;1\n1,0;3\n2;2,00\n3;5\n'
+same 'x,y\n0%,$1.00\n1%,$3\n2 %,2\n+3e0%,5 $\n' && says 'without its % sign'
+same 'x,y\n0,1.000\n1,3.000\n2,2.000\n3,5.000\n'
+fits '-1.1 -1.1' 'x,y\n0,-$1\n1,$-3\n2,\xe2\x88\x922\n3,-5\n' y
+fits '1100 1100' 'x,y\n0,"1,000.0"\n1,"3,000"\n2,2 000\n3,5000\n' y
+fits '1.1 1.1' '0,0;1,0\n1,0;3,0\n2,0;2,0\n3,0;5,0\n' 2
+either='x;y\n0;1.000\n1;3.000\n2;2.000\n3;5.000\n'
+refuses 'line 2, column "y": "1.000" can be read in two ways. Pass --decimal' "$either" y
+refuses 'two ways' 'x,y\n0,"1,000"\n1,"3,000"\n' y
+fits '1.1 1.1' "$either" y --decimal point
+fits '1100 1100' "$either" y --decimal comma
+fits '1100 1100' "${either/0;/0,0;}" y && says 'decimal comma, like the other columns'
+refuses 'line 3, column "y": "2,5" has a decimal comma' 'x;y\n0;1.5\n1;2,5\n' y
+refuses 'line 3, column "x": "0.2" is not in the unit' 'x,y\n10%,1\n0.2,3\n' y
+for stray in abc inf -Infinity 1e999 0x1A '#DIV/0!' '(3)' 3- '3 kg' 1e 1.2.3.4 '12 34' 2024-01-01; do
+    refuses "line 6, column \"x\": \"$stray\" is not a finite number" "$d$stray,1\n" y
+done
+
+# Dates: 2024-02-28 is day 19781, and a leap day follows it.
+dated() { fits '-21758 1.1' "x;y\n$1;1\n$2;3\n$3;2\n$4;5\n" y "${@:5}"; }
+dated 2024-02-28 2024-02-29 2024-03-01 2024-03-02 && says 'days since 1970-01-01'
+dated 28/02/2024 29/02/2024 01/03/2024 02/03/2024
+dated 2/28/2024 '2/29/2024 12:00 AM' 3/1/2024 3/2/2024
+dated 28.02.2024 '29 Feb 2024' 2024/03/01 'March 2, 2024'
+dated 2024-02-28T00:00:00.000Z '2024-02-29 05:30+05:30' 2024-02-29T23:00:00-0100 '2024-03-02 00:00'
+either='x,y\n01/02/1970,1\n01/03/1970,2\n'
+refuses 'line 2, column "x": "01/02/1970" can be read in two ways. Pass --dates' "$either" y
+fits '0 1' "$either" y --dates mdy
+fits '-3 1' 'x,y\n01/02/1970,28\n01/03/1970,56\n' y --dates dmy
+refuses 'line 3, column "x": "2023-02-29" is not a real date' 'x,y\n2023-02-28,1\n2023-02-29,2\n' y
+refuses 'four-digit year' 'x,y\n1/2/24,1\n1/3/24,2\n' y
+
+# Categories: the coefficients are differences of the groups' means.
+groups='g,y\nb,4\na,1\nc,9\na,3\nb,6\nc,11\n'
+fits '2 3 8' "$groups" y && names 'g[b]|g[c]' && says '"a" as the baseline'
+fits '2 3 8' "${groups}NA,7\nd,\n" y && says 'Left out 2 of 8 rows'
+fits '2 3 8' 'g,y\n9,4\n2,1\n10,9\n2,3\n9,6\n10,11\n' y --categories g && names 'g[9]|g[10]'
+fits '2 3 8' "${groups//a/B}" y && says 'differ only in case'
+fits '1 1 5 2 7' 'g,h,y\na,c,1\nb,c,2\nb,d,4\n,c,6\n,d,8\n,c,6\na,,8\nb,,9\na,,8\n' y
+names 'g[b]|g[(missing)]|h[d]|h[(missing)]'
+fits '2 3' '"g\t\x1b",y\n"a",2\n"a",2\n"b\nc\xe9",5\n' y && names $'g\\t\\x1b[b\\nc\xe9]'
+run 0 '"g\x1b","y\x1b"\n"a",2\n"a",3\n"b\x1b",5\n' 2
+grep -aq $'\x1b' out err && fail 'a control byte was printed'
+
+# Choosing columns: y = 1 + 2 a + 3 b.
+body='0,0,5,1\n1,0,2,3\n0,1,7,4\n1,1,1,6\n2,1,1,8\n'
+plane="a,b,c,y\n$body"
+fits '1 2 3' "$plane" y --use b,A && names 'a|b'
+fits '1 2 3' "$plane" 4 --use 1 --use 2
+fits '1 2 3' "a,b,\"c, d\",y\n$body" y --drop 'c, d'
+fits '1 2 3' "a,a,,y\n$body" y --drop 3 && names 'a (column 1)|a (column 2)'
+fits '1 2 3' "a,b,Y,y\n$body" y --drop Y
+fits '1 2 3' 'x,y\n0,1\n1,6\n2,17\n3,34\n' y --degree 2 && names 'x|x^2'
+fits '1.925 0.55' "$d" y --ridge 5
+refuses 'columns 3 and 4 are both called "y"' "a,b,y,y\n$body" y
+refuses 'no column "z"' "$plane" z && says '3  c'
+refuses 'no column "z"' "$plane" y --drop a,z
+refuses 'no column is left' "$d" y --drop x
+refuses 'line 2, column "g": "b" is text, but a target' "$groups" g
+
+# Files that are refused.
+refuses 'line 6 has 1 cells, not 2: it ends before column 2 "y"' "${d}4\n" y
+refuses 'line 7 has 3 cells, not 2' "x,\"y\n\"\n${rows}4,1,5\n" 2
+refuses 'line 2 has 3 cells, not 2' 'x,y\n1,5,2\n1,7,3\n' y
+refuses 'line 3 opens a quote' 'g,y\na,1\n"b,2\n"c",3\n' y
+refuses 'line 6 opens a quote' "$d\"4,4\n" y
+refuses 'UTF-16' '\xff\xfex\0,\0y\0' y
+refuses 'UTF-16' 'x\0,\0y\0' y
+refuses 'workbook' 'PK\x03\x04\x14\0' y
+refuses 'is empty' '' y
+refuses 'no rows below the header' 'x,y\n' y
+refuses 'every row has a missing cell' 'x,y\n1,\n,2\n' y
+for mistake in --degree=0 --degree=1.5 --ridge=-1 --ridge=nan --holdout=1 --dates=ymd \
+    --delimiter=ab --save=in.csv --unknown extra; do
+    run 2 "$d" y "$mistake" && says Usage
+done
+run 0 '' --help && says --categories
+
+# Held-out rows. Whichever corner of this square is held out, the other three miss it by 8.
+square='a,b,y\n0,0,2\n0,1,-2\n1,0,-2\n1,1,2\n'
+run 0 "$square" y && says 'Error on 1 held-out rows, of a fit to the other 3'
+says 'MSE   64' && says 'RMSE  8' && says 'MAE   8' && says 'MAPE  4 (400%)'
+run 0 'x,y\n1,0\n2,0\n3,0\n4,0\n' y && says 'MAPE  undefined'
+run 0 'x,y\n1,2\n3,8\n' y && says 'too few rows to hold out'
+run 0 'g,y\na,1\nb,2\nc,3\nd,4\n' y --use g --ridge 1 --holdout 0.5 && says 'could not learn'
+run 0 "$d" y && says '0.8315  x'
+
+# Prediction, and saving.
+predicts() { printf '%b' "$2" >new.csv && run 0 "${@:3}" --predict new.csv && prints "prediction $1"; }
+predicts '14 NA 1' 'id;B;a\nq;3;2,0\n\nr;;1\ns;0;0\n' "$plane" y --drop c && says $'4\tNA'
+predicts '10 NA 2' 'g\nc\nz\na\n' "$groups" y && says 'line 3, column "g": "z" is a level that'
+predicts '12.1' '10\n' "$rows" 2
+predicts '12.1' ',x\n0,10\n' "$d" y
+predicts '1101.1' 'x;z\n1.000;a\n' 'x;y\n0,0;1\n1;3\n2;2\n3;5\n' y && says 'like the fitted file'
+predicts '2.2' 'x,z\n1.000,a\n' 'x;y\n0,0;1\n1;3\n2;2\n3;5\n' y
+predicts '2.75' '1,5\n' "${rows//,/;}" 2 --delimiter ';'
+refuses 'one column with decimal commas' "${rows//,/;}" 2 --predict new.csv
+printf 'a,c\n1,2\n' >new.csv
+refuses 'new.csv: it has no column "b"' "$plane" y --predict new.csv
+printf 'x\nten\n' >new.csv
+refuses 'new.csv: line 2, column "x": "ten"' "$d" y --predict new.csv
+run 0 "$d" y --save model
+[ -s model ] || fail 'no model was saved'
+refuses 'nowhere/model' "$d" y --save nowhere/model
+
+if command -v gnuplot >/dev/null; then
+    run 0 "$d" y --plot a.svg --plot-residuals b.svg --plot-influence c.svg
+    [ "$(grep -l '</svg>' a.svg b.svg c.svg | wc -l)" = 3 ] || fail 'a picture is missing'
+fi
+
+# Public data, against R's lm().
+if [ -n "${LINREG_DATA_DIR:-}" ]; then
+    public() { "$program" "$LINREG_DATA_DIR/$1" "${@:2}" >out 2>err || fail "$1 was refused"; }
+    public tables/penguins.csv body_mass_g && says 'Left out 11 of 344 rows' && says 0.8768
+    public housing/ex1data2.txt 3 --use 1 --coefficients && prints '71270.4924487 134.52528772'
+    public birthwt/birthwt.csv bwt --use age,lwt,smoke,ftv,race --categories race --coefficients
+    says $'smoke\t-401.34454538' && says $'race[2]\t-510.34433765'
+    public tables/Auto.csv mpg && says 'Left out "name"' && says 'Left out 5 of 397 rows'
+fi
+
+[ $failures = 0 ]
