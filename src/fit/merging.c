@@ -61,6 +61,7 @@ static linreg_status solve_fold(const job *work, const lr_reduction *training, l
     return LINREG_OK;
 }
 
+/* Whether a fold's squared errors are too small beside the terms that they are a difference of. */
 static bool cancels(const job *work, const lr_reduction *held_out, const double *w, size_t target,
                     double squares) {
     const lr_moments *moments = &held_out->moments;
@@ -188,9 +189,8 @@ static linreg_status merge_folds(const job *work, const group *members, lr_folds
 static size_t group_size(const job *work) {
     const size_t width = work->features + work->targets;
     const size_t room = lr_max(work->trial->data.rows / 2 * width, GROUP_CELLS);
-    return lr_max(lr_min(room / (width * 2 * work->features + (work->features + 1) * work->columns),
-                         LR_LARGEST_GROUP),
-                  1);
+    const size_t fold_cells = 2 * work->features * width + (work->features + 1) * work->columns;
+    return lr_max(lr_min(room / fold_cells, LR_LARGEST_GROUP), 1);
 }
 
 static linreg_status judge_group(job *work, lr_folds folds, const lr_reduction *outside);

@@ -198,6 +198,23 @@ static void attributes(void **state) {
     check_alphas(LINREG_METRIC_MAE, 5, -1, LIST(0.1, 1, 10), 3, 1e-10);
 }
 
+/* A category of one level has no term, which leaves the intercept alone. */
+static void no_features(void **state) {
+    (void)state;
+    make_data(30, 1, 2);
+    x = linreg_strided(LIST(0), rows, 1, 0, 0);
+    assert_ok(linreg_options_add_category(options, "kind", (const char *[]){"a"}, 1));
+    check_metrics(4, 1e-12);
+    check_alphas(LINREG_METRIC_MSE, 4, -1, LIST(0.1, 1, 10), 3, 1e-12);
+}
+
+static void two_rows(void **state) {
+    (void)state;
+    make_data(2, 1, 1);
+    check_metrics(2, 1e-12);
+    check_alphas(LINREG_METRIC_MSE, 2, -1, LIST(0.1, 1, 10), 3, 1e-12);
+}
+
 static void selections_and_sparse_input(void **state) {
     (void)state;
     static size_t picked[150];
@@ -240,17 +257,18 @@ static void a_nearly_exact_fit(void **state) {
     for (size_t i = 0; i < rows; i++)
         ys[i] = 1 + xs[2 * i] - xs[2 * i + 1] + 1e-8 * random_normal(&seed);
     add_weights(2);
-    check_metrics(10, 1e-7);
+    for (linreg_metric metric = LINREG_METRIC_MSE; metric <= LINREG_METRIC_MAE; metric++)
+        check_metric(metric, 10, 1e-7);
 }
 
-/* These need QR, for the folds' factors and for merging them. */
+/* These need QR, whose error is the condition number, 2e6, times a few units of roundoff. */
 static void nearly_dependent_columns(void **state) {
     (void)state;
     make_data(500, 3, 1);
     for (size_t i = 0; i < rows; i++)
         xs[3 * i + 1] = xs[3 * i] + 1e-6 * xs[3 * i + 1];
-    check_metrics(10, 1e-10);
-    check_metric(LINREG_METRIC_MSE, 70, 1e-10);
+    check_metrics(10, 1e-9);
+    check_metric(LINREG_METRIC_MSE, 70, 1e-9);
 }
 
 /* Fold 0 has no weight, fold 1 nearly all of it, and fold 2 a column far larger than the others'.
@@ -316,6 +334,8 @@ int main(void) {
         FIXTURE_TEST(extreme_sizes),
         FIXTURE_TEST(dependent_and_constant_columns),
         FIXTURE_TEST(attributes),
+        FIXTURE_TEST(no_features),
+        FIXTURE_TEST(two_rows),
         FIXTURE_TEST(selections_and_sparse_input),
         FIXTURE_TEST(many_rows),
         FIXTURE_TEST(a_nearly_exact_fit),
