@@ -86,6 +86,7 @@ static void mix_columns(trial *t) {
     }
 }
 
+/* Some coefficients are 0 but for noise and rounding, which is the hardest size to get right. */
 static void draw_targets(trial *t) {
     const regression *problem = &t->problem;
     for (size_t k = 0; k < problem->targets; k++) {
@@ -93,7 +94,7 @@ static void draw_targets(trial *t) {
         for (size_t i = 0; i < problem->rows; i++)
             y[i * problem->targets] = t->noise * random_normal(&t->random);
         for (size_t j = 0; j < problem->columns; j++) {
-            const double w = random_normal(&t->random);
+            const double w = j > 0 && trial_one_in(t, 5) ? 0 : random_normal(&t->random);
             for (size_t i = 0; i < problem->rows; i++)
                 y[i * problem->targets] += w * problem->x[i * problem->columns + j];
         }

@@ -44,12 +44,12 @@ static double length_of_w(const oracle *exact, size_t target) {
     return length;
 }
 
-/* The part of the bound that is not w_j's own rounding, times |x_j|. Each power is rounded once
-   more than the last, and a standardised penalty holds the features' spreads as plain doubles. */
+/* The part of the bound that is not w_j's own rounding, times |x_j|. A standardised penalty holds
+ * the features' spreads as plain doubles. */
 static double error_floor(const trial *t, size_t target) {
     const oracle *exact = &t->exact;
     const double k = exact->condition, y = exact->norms[exact->features + target];
-    return 8 * (double)t->problem.degree * u * u * k * (y + k * exact->residual_norms[target]) +
+    return 64 * u * u * k * (y + k * exact->residual_norms[target]) +
            (t->problem.standardize ? 64 * u * length_of_w(exact, target) : 0);
 }
 
