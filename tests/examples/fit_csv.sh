@@ -22,6 +22,8 @@ run() {
     "$program" in.csv "${@:3}" >out 2>err
     local status=$?
     [ $status = "$1" ] || fail "exit status $status, not $1"
+    # A sanitizer exits with 1, like a refusal.
+    ! grep -aqE 'Sanitizer|runtime error' err || fail 'a sanitizer found a fault'
 }
 
 says() { grep -aqF -- "$1" out err || fail "it doesn't say: $1"; }
