@@ -136,7 +136,8 @@ static lr_ahead view_ahead(const lr_view *view, size_t first, size_t count) {
     const size_t row_bytes = (size_t)view->row_stride * (size_t)size;
     if (view->row_stride == 1 && view->cols > 1)
         return (lr_ahead){start, view->col_stride * size, view->cols, count * row_bytes, 0, NULL};
-    if (view->col_stride == 1 && view->row_stride > 0 && (size_t)view->row_stride <= 2 * view->cols)
+    if ((view->col_stride == 1 || view->cols == 1) && view->row_stride > 0 &&
+        (size_t)view->row_stride <= 2 * view->cols)
         return (lr_ahead){start, 0, 1, count * row_bytes, 0, NULL};
     return (lr_ahead){0};
 }
