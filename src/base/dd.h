@@ -43,6 +43,12 @@ static inline lr_dd lr_dd_multiply(lr_dd a, lr_dd b) {
     return (lr_dd){hi, lo - (hi - product.hi)};
 }
 
+static inline lr_dd lr_dd_divide(lr_dd a, lr_dd b) {
+    const double quotient = a.hi / b.hi;
+    const double rest = (fma(-quotient, b.hi, a.hi) + a.lo) - quotient * b.lo;
+    return lr_two_sum(quotient, rest / b.hi);
+}
+
 /* a times a power of two. */
 static inline lr_dd lr_dd_scale(lr_dd a, double power) {
     return (lr_dd){a.hi * power, a.lo * power};

@@ -199,3 +199,10 @@ size_t lr_matrix_cols(const linreg_matrix *matrix) {
     const both_forms given = {*matrix};
     return given.view.kind <= LR_VIEW_CSR64 ? given.view.cols : 0;
 }
+
+const double *lr_single_row(const linreg_matrix *matrix, size_t cols) {
+    const both_forms given = {*matrix};
+    const lr_view *view = &given.view;
+    const bool single = view->kind == LR_VIEW_F64 && view->depth == 0 && view->rows == 1;
+    return single && view->cols == cols && view->col_stride == 1 ? view->values : NULL;
+}

@@ -47,6 +47,9 @@ linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_vie
 /* The columns of a matrix that has not been opened, or 0 if it is not a view. */
 size_t lr_matrix_cols(const linreg_matrix *matrix);
 
+/* The cells of such a matrix if it is one row of `cols` doubles side by side; or else NULL. */
+const double *lr_single_row(const linreg_matrix *matrix, size_t cols);
+
 static inline bool lr_view_is_sparse(const lr_view *view) {
     return view->kind == LR_VIEW_CSR32 || view->kind == LR_VIEW_CSR64;
 }

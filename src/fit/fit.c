@@ -2,6 +2,7 @@
 #include "fit/fit.h"
 
 #include "fit/iterative.h"
+#include "solve/line.h"
 
 #include <linreg/fit.h>
 
@@ -25,28 +26,34 @@ bool lr_takes_closed_form(const linreg_options *options, const lr_dataset *data)
            (options->solver == LINREG_SOLVER_AUTO && !lr_prefers_lsmr(data));
 }
 
-static linreg_status fit_closed_form(lr_arena *arena, const linreg_options *options,
-                                     const lr_dataset *data, linreg_model **model) {
-    const lr_run run = lr_options_run(options);
-    const bool textbook = is_textbook(options), refine = options->refine && !textbook;
-    if (textbook)
-        LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
+static linreg_status reduce_and_solve(lr_arena *arena, const linreg_options *options,
+                                      const lr_dataset *data, const lr_run *run, lr_purpose purpose,
+                                      lr_solution *solution) {
     lr_reduction reduction;
     if (data->present <= data->design.features)
-        LR_TRY(lr_reduce_wide(arena, data, &run, &reduction));
+        LR_TRY(lr_reduce_wide(arena, data, run, &reduction));
     else
-        LR_TRY(lr_reduce(arena, data, &run, refine ? LR_FOR_REFINEMENT : LR_FOR_ESTIMATES,
-                         &reduction));
+        LR_TRY(lr_reduce(arena, data, run, purpose, &reduction));
+    return lr_solve(arena, &reduction, &options->problem, solution);
+}
 
-    lr_solution solution;
-    LR_TRY(lr_solve(arena, &reduction, &options->problem, &solution));
-    if (refine)
-        LR_TRY(lr_refine(arena, data, &run, &solution));
-    if (textbook)
-        LR_TRY(lr_solve_textbook(
-            arena, data, options->solver == LINREG_SOLVER_QR ? LINREG_METHOD_QR : LINREG_METHOD_SVD,
-            &solution));
-    return lr_model_of_solution(&data->design, &solution, model);
+static linreg_status solve_closed_form(lr_arena *arena, const linreg_options *options,
+                                       const lr_dataset *data, lr_solution *solution) {
+    const lr_run run = lr_options_run(options);
+    if (is_textbook(options)) {
+        const bool qr = options->solver == LINREG_SOLVER_QR;
+        LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
+        LR_TRY(reduce_and_solve(arena, options, data, &run, LR_FOR_ESTIMATES, solution));
+        return lr_solve_textbook(arena, data, qr ? LINREG_METHOD_QR : LINREG_METHOD_SVD, solution);
+    }
+    if (!options->refine)
+        return reduce_and_solve(arena, options, data, &run, LR_FOR_ESTIMATES, solution);
+    bool solved;
+    LR_TRY(lr_solve_line(arena, data, &options->problem, &run, solution, &solved));
+    if (solved)
+        return LINREG_OK;
+    LR_TRY(reduce_and_solve(arena, options, data, &run, LR_FOR_REFINEMENT, solution));
+    return lr_refine(arena, data, &run, solution);
 }
 
 static linreg_status keep_model(void *place, size_t index, linreg_model *model) {
@@ -61,7 +68,10 @@ linreg_status lr_fit_dataset(const linreg_options *options, const lr_dataset *da
         return lr_fit_path(options, data, &options->problem.penalty.alpha, 1, keep_model, model);
     lr_arena arena;
     lr_arena_init(&arena);
-    const linreg_status status = fit_closed_form(&arena, options, data, model);
+    lr_solution solution;
+    linreg_status status = solve_closed_form(&arena, options, data, &solution);
+    if (status == LINREG_OK)
+        status = lr_model_of_solution(&data->design, &solution, model);
     lr_arena_free(&arena);
     return status;
 }

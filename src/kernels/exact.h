@@ -13,14 +13,19 @@ typedef struct {
     vec hi, lo;
 } vec_dd;
 
+/* Adding -0 changes nothing, so the compiler leaves it out. */
+INLINE vec_dd alone(vec a) {
+    return (vec_dd){a, splat(-0.0)};
+}
+
 INLINE vec_dd two_sum(vec a, vec b) {
     const vec sum = a + b, b_part = sum - a;
     return (vec_dd){sum, (a - (sum - b_part)) + (b - b_part)};
 }
 
-INLINE vec_dd anchored_add(vec_dd sum, vec a) {
-    const vec hi = sum.hi + a;
-    return (vec_dd){hi, sum.lo + (a - (hi - sum.hi))};
+INLINE vec_dd anchored_add(vec_dd sum, vec_dd a) {
+    const vec hi = sum.hi + a.hi;
+    return (vec_dd){hi, sum.lo + ((a.hi - (hi - sum.hi)) + a.lo)};
 }
 
 /* sum + a (b + b_low) */
@@ -29,10 +34,15 @@ INLINE vec_dd anchored_add_product(vec_dd sum, vec a, vec b, vec b_low) {
     return (vec_dd){hi, sum.lo + multiply_add(a, b_low, product_less(a, b, hi - sum.hi))};
 }
 
+INLINE vec_dd times(vec a, vec_dd b) {
+    const vec hi = a * b.hi;
+    return (vec_dd){hi, multiply_add(a, b.lo, product_less(a, b.hi, hi))};
+}
+
 /* Rounded to a common anchor's last place, the lanes' high parts add up exactly. */
 INLINE lr_dd exact_sum_of(vec_dd v) {
     const vec anchor = splat(4 * sum_of(magnitude(v.hi)));
-    const vec_dd sum = anchored_add((vec_dd){anchor, v.lo}, v.hi);
+    const vec_dd sum = anchored_add(alone(anchor), v);
     return (lr_dd){sum_of(sum.hi - anchor), sum_of(sum.lo)};
 }
 
@@ -57,8 +67,8 @@ INLINE void residual_strip(lr_mat x, lr_mat x_low, const double *y, const lr_dd 
     }
     UNROLLED for (size_t k = 0; k < count; k++) {
         anchor[k] *= 4;
-        sum[k] = anchored_add((vec_dd){anchor[k], splat(b.lo)}, splat(b.hi));
-        sum[k] = anchored_add(sum[k], -load(y + i + k * LANES));
+        sum[k] = anchored_add(alone(anchor[k]), (vec_dd){splat(b.hi), splat(b.lo)});
+        sum[k] = anchored_add(sum[k], alone(-load(y + i + k * LANES)));
     }
     for (size_t j = 0; j < x.cols; j++) {
         const uintptr_t next = claim_ahead(ahead, count * sizeof(vec) / 2, y);
@@ -101,9 +111,7 @@ static double weigh_residuals(const double *weights, size_t rows, double *r, dou
         const vec residual = load(r + i);
         vec_dd weighted = {residual, load(r_low + i)};
         if (weights) {
-            const vec w = load(weights + i);
-            weighted.hi = w * residual;
-            weighted.lo = multiply_add(w, weighted.lo, product_less(w, residual, weighted.hi));
+            weighted = times(load(weights + i), weighted);
             store(r + i, weighted.hi);
             store(r_low + i, weighted.lo);
         }
@@ -134,7 +142,7 @@ INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double
     }
     UNROLLED for (size_t k = 0; k < count; k++) {
         anchor[k] *= 4;
-        sum[k] = (vec_dd){anchor[k], splat(0)};
+        sum[k] = alone(anchor[k]);
     }
     for (size_t i = 0; i < x.rows; i += LANES) {
         UNROLLED for (size_t k = 0; k < count; k++) {
@@ -159,6 +167,70 @@ static void gradient(lr_mat x, lr_mat x_low, const double *r, const double *r_lo
         gradient_group(x, (lr_mat){0}, r, r_low, j, CHAINS, gradient, ahead);
     for (; j < x.cols; j++)
         gradient_group(x, x_low, r, r_low, j, 1, gradient, ahead);
+}
+
+/* Anchors for the sums of a line, from those of its squares by Cauchy and Schwarz. */
+INLINE void line_anchors(lr_mat a, const double *weights, const double shifts[2],
+                         vec anchor[LR_LINE_SUMS]) {
+    vec ones = {0}, xx = {0}, yy = {0};
+    for (size_t i = 0; i < a.rows; i += LANES) {
+        const vec x = load(lr_col(a, 0) + i) - shifts[0], y = load(lr_col(a, 1) + i) - shifts[1];
+        const vec w = weights ? load(weights + i) : splat(1);
+        ones += w;
+        xx = multiply_add(w * x, x, xx);
+        yy = multiply_add(w * y, y, yy);
+    }
+    const vec one = 2 * root(ones), x = 2 * root(xx), y = 2 * root(yy);
+    const vec bounds[] = {one * one, one * x, one * y, x * x, x * y, y * y};
+    memcpy(anchor, bounds, sizeof bounds);
+}
+
+INLINE vec_dd anchored_add_dd_product(vec_dd sum, vec_dd a, vec_dd b) {
+    const vec hi = multiply_add(a.hi, b.hi, sum.hi);
+    const vec rest = multiply_add(a.hi, b.lo, product_less(a.hi, b.hi, hi - sum.hi));
+    return (vec_dd){hi, sum.lo + multiply_add(a.lo, b.hi, rest)};
+}
+
+INLINE void line_sums_with(lr_mat a, const double *weights, const double shifts[2],
+                           lr_line_sums *sums, lr_ahead *ahead) {
+    vec anchor[LR_LINE_SUMS];
+    vec_dd sum[LR_LINE_SUMS];
+    uintptr_t next[3];
+    line_anchors(a, weights, shifts, anchor);
+    UNROLLED for (size_t k = 0; k < LR_LINE_SUMS; k++) {
+        sum[k] = alone(anchor[k]);
+        if (k < 3)
+            next[k] = claim_ahead(ahead, a.rows * sizeof(double), a.values);
+    }
+    for (size_t i = 0; i < a.rows; i += LANES) {
+        UNROLLED for (size_t k = 0; k < 3; k++) {
+            fetch(next[k] + i * sizeof(double));
+        }
+        const vec_dd x = two_sum(load(lr_col(a, 0) + i), splat(-shifts[0]));
+        const vec_dd y = two_sum(load(lr_col(a, 1) + i), splat(-shifts[1]));
+        const vec_dd wx = weights ? times(load(weights + i), x) : x;
+        const vec_dd wy = weights ? times(load(weights + i), y) : y;
+        if (weights)
+            sum[LR_SUM_1] = anchored_add(sum[LR_SUM_1], alone(load(weights + i)));
+        sum[LR_SUM_X] = anchored_add(sum[LR_SUM_X], wx);
+        sum[LR_SUM_Y] = anchored_add(sum[LR_SUM_Y], wy);
+        sum[LR_SUM_XX] = anchored_add_dd_product(sum[LR_SUM_XX], wx, x);
+        sum[LR_SUM_XY] = anchored_add_dd_product(sum[LR_SUM_XY], wx, y);
+        sum[LR_SUM_YY] = anchored_add_dd_product(sum[LR_SUM_YY], wy, y);
+    }
+    UNROLLED for (size_t k = 0; k < LR_LINE_SUMS; k++) {
+        if (weights || k != LR_SUM_1)
+            sums->of[k] =
+                lr_dd_add(sums->of[k], exact_sum_of((vec_dd){sum[k].hi - anchor[k], sum[k].lo}));
+    }
+}
+
+static void line_sums(lr_mat a, const double *weights, const double shifts[2], lr_line_sums *sums,
+                      lr_ahead *ahead) {
+    if (weights)
+        line_sums_with(a, weights, shifts, sums, ahead);
+    else
+        line_sums_with(a, NULL, shifts, sums, ahead);
 }
 
 #endif

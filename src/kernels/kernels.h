@@ -21,6 +21,21 @@ typedef struct {
     bool refused; /* one is negative or not finite */
 } lr_weight_tally;
 
+/* The weighted sums that fit a line. */
+enum {
+    LR_SUM_1,
+    LR_SUM_X,
+    LR_SUM_Y,
+    LR_SUM_XX,
+    LR_SUM_XY,
+    LR_SUM_YY,
+    LR_LINE_SUMS
+};
+
+typedef struct {
+    _Alignas(64) lr_dd of[LR_LINE_SUMS];
+} lr_line_sums;
+
 /* Rows of the caller's doubles or floats, with each row's cells side by side. */
 typedef struct {
     const void *values;
@@ -73,6 +88,10 @@ typedef struct {
     /* gradient += (x + x_low)^T r in double-double. */
     void (*gradient)(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead);
+    /* Adds up the two columns of a, less their shifts, in double-double. Without weights, the sum
+       of 1 is left out. */
+    void (*line_sums)(lr_mat a, const double *weights, const double shifts[2], lr_line_sums *sums,
+                      lr_ahead *ahead);
 } lr_kernel_set;
 
 /* The kernels in use. See linreg_kernels(). */

@@ -22,4 +22,5 @@ const lr_kernel_set SYMBOL(LR_KERNEL_SET) = {
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
+    .line_sums = line_sums,
 };

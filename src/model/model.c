@@ -16,10 +16,9 @@ static void *place(layout *room, size_t count, size_t size) {
 }
 
 static void append(layout *room, const char *text) {
-    const size_t length = strlen(text);
-    if (room->memory)
-        memcpy(room->memory + room->used, text, length);
-    room->used += length;
+    for (; *text; text++, room->used++)
+        if (room->memory)
+            room->memory[room->used] = *text;
 }
 
 static void append_number(layout *room, size_t number) {

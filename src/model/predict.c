@@ -162,12 +162,23 @@ linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data,
     return LINREG_OK;
 }
 
-linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
-                             size_t length) {
-    LR_REQUIRE(model);
+static linreg_status check_and_predict(const linreg_model *model, const linreg_matrix *x,
+                                       double *out, size_t length) {
     lr_dataset data;
-    LR_TRY(lr_dataset_open(&model->design, &x, NULL, NULL, &data));
+    LR_TRY(lr_dataset_open(&model->design, x, NULL, NULL, &data));
     LR_TRY(lr_require_rows(&data));
     LR_TRY(lr_check_output("out", out, length, data.rows, model->targets));
     return lr_predict_rows(model, &data, 0, data.rows, out);
+}
+
+linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
+                             size_t length) {
+    LR_REQUIRE(model);
+    /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
+    double *row = (double *)lr_single_row(&x, model->design.columns);
+    if (!row || !model->design.plain || model->centred || !out || length < model->targets)
+        return check_and_predict(model, &x, out, length);
+    start_rows(model, false, 1, out);
+    add_products(model, lr_mat_of(row, model->design.columns, 1), LR_TRANSPOSED, 0, out);
+    return LINREG_OK;
 }

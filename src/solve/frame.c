@@ -2,7 +2,7 @@
 
 /* A power of 3. */
 static size_t sample_size(size_t rows) {
-    return rows <= 16 ? 1 : rows <= 400 ? 3 : rows <= 10000 ? 9 : 27;
+    return rows <= 128 ? 1 : rows <= 1000 ? 3 : rows <= 10000 ? 9 : 27;
 }
 
 /* Reads a present row from each of `wanted` stretches of the data, into the columns of `sample`.

@@ -51,7 +51,9 @@ linreg_status lr_meter_read(lr_arena *arena, const lr_visitor *meter, const lr_d
 /* The length of a column about its mean, or without an intercept about 0. */
 static inline double lr_column_length(const lr_moments *moments, size_t j, bool intercept) {
     const lr_column *column = &moments->columns[j];
-    return intercept ? column->norm : hypot(column->norm, sqrt(moments->weight) * column->mean.hi);
+    const double mean = column->mean.hi;
+    return intercept ? column->norm
+                     : sqrt(column->norm * column->norm + moments->weight * mean * mean);
 }
 
 /* The length that rounding alone can give to a combination of this column with others. A column no

@@ -3,29 +3,45 @@
 #include "base/random.h"
 #include "kernels/kernels.h"
 
+enum { SHORT = 8 }; /* below this, a kernel's call costs more than its work */
+
+static inline double dot(const double *a, const double *b, size_t count) {
+    if (count >= SHORT)
+        return lr_kernels()->dot(a, b, count);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static inline void axpy(double a, const double *x, double *y, size_t count) {
+    if (count >= SHORT)
+        lr_kernels()->axpy(a, x, y, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            y[i] += a * x[i];
+}
+
+/* The reciprocals don't wait for v, so they are ready when it is. */
 void lr_forward_solve(lr_mat r, double *v) {
-    const lr_kernel_set *kernels = lr_kernels();
     for (size_t j = 0; j < r.rows; j++)
-        v[j] = (v[j] - (j ? kernels->dot(lr_col(r, j), v, j) : 0)) / lr_col(r, j)[j];
+        v[j] = (v[j] - dot(lr_col(r, j), v, j)) * (1 / lr_col(r, j)[j]);
 }
 
 void lr_back_solve(lr_mat r, double *v) {
-    const lr_kernel_set *kernels = lr_kernels();
     for (size_t j = r.rows; j-- > 0;) {
-        v[j] /= lr_col(r, j)[j];
-        if (j > 0)
-            kernels->axpy(-v[j], lr_col(r, j), v, j);
+        v[j] *= 1 / lr_col(r, j)[j];
+        axpy(-v[j], lr_col(r, j), v, j);
     }
 }
 
 void lr_square_times(lr_mat r, double *v) {
-    const lr_kernel_set *kernels = lr_kernels();
     for (size_t j = 0; j < r.rows; j++) {
-        kernels->axpy(v[j], lr_col(r, j), v, j);
+        axpy(v[j], lr_col(r, j), v, j);
         v[j] *= lr_col(r, j)[j];
     }
     for (size_t j = r.rows; j-- > 0;)
-        v[j] = kernels->dot(lr_col(r, j), v, j + 1);
+        v[j] = dot(lr_col(r, j), v, j + 1);
 }
 
 double lr_operator_norm(lr_operator apply, const void *context, size_t size, double *work) {
@@ -35,14 +51,14 @@ double lr_operator_norm(lr_operator apply, const void *context, size_t size, dou
     uint64_t state = 1;
     for (size_t j = 0; j < size; j++)
         work[j] = (double)(int64_t)lr_random(&state) * 0x1p-63;
-    double length = sqrt(lr_kernels()->dot(work, work, size)), previous = 0;
+    double length = sqrt(dot(work, work, size)), previous = 0;
     for (int step = 0; step < 12 && (step < 3 || length > 1.05 * previous); step++) {
         const double shrink = 1 / length;
         for (size_t j = 0; j < size; j++)
             work[j] *= shrink;
         apply(context, work);
         previous = length;
-        length = sqrt(lr_kernels()->dot(work, work, size));
+        length = sqrt(dot(work, work, size));
         if (!(length < INFINITY))
             return INFINITY;
     }
