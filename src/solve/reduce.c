@@ -27,6 +27,21 @@ static void apply_inverse(const void *context, double *v) {
         v[j] *= columns[j].norm;
 }
 
+/* |R^-1| for those columns. The eigenvalues of R^T R add up to their number, so the least is above
+   det / e. Where that bound is good enough it spares the power method. */
+static double inverse_norm(const lr_reduction *reduction, double enough, double *work) {
+    double determinant = 1;
+    for (size_t j = 0; j < reduction->factor.rows && determinant > 0x1p-20; j++) {
+        const double norm = reduction->moments.columns[j].norm;
+        const double pivot = norm > 0 ? lr_col(reduction->factor, j)[j] / norm : 1;
+        determinant *= pivot * pivot;
+    }
+    const double bound = sqrt(exp(1) / determinant);
+    return bound <= enough
+               ? bound
+               : lr_operator_norm(apply_inverse, reduction, reduction->factor.rows, work);
+}
+
 /* A Gram matrix gives the residual as a difference, whose error is about u (|y|^2 + |w|^2) for
    columns of length 1. Returns how many times larger that is than u |r|^2. */
 static double residual_loss(const lr_reduction *reduction, size_t target, double *work) {
@@ -56,7 +71,7 @@ static void project_targets(lr_reduction *reduction) {
    u |R^-1|. A loss of 2000 leaves 12.6 digits. */
 static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpose purpose,
                           double *work) {
-    const double inverse = lr_operator_norm(apply_inverse, reduction, reduction->factor.rows, work);
+    const double inverse = inverse_norm(reduction, purpose == LR_FOR_REFINEMENT ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
     if (!(reduction->gram_loss <= 2000) ||
         (purpose == LR_FOR_QR_DIGITS && cancellation * inverse > 5))

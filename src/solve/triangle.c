@@ -3,7 +3,9 @@
 #include "base/random.h"
 #include "kernels/kernels.h"
 
-enum { SHORT = 8 }; /* below this, a kernel's call costs more than its work */
+enum {
+    SHORT = 8
+}; /* below this, a kernel's call costs more than its work */
 
 static inline double dot(const double *a, const double *b, size_t count) {
     if (count >= SHORT)
@@ -51,16 +53,18 @@ double lr_operator_norm(lr_operator apply, const void *context, size_t size, dou
     uint64_t state = 1;
     for (size_t j = 0; j < size; j++)
         work[j] = (double)(int64_t)lr_random(&state) * 0x1p-63;
-    double length = sqrt(dot(work, work, size)), previous = 0;
-    for (int step = 0; step < 12 && (step < 3 || length > 1.05 * previous); step++) {
-        const double shrink = 1 / length;
-        for (size_t j = 0; j < size; j++)
+    double squares = dot(work, work, size), growth = 0, previous = 0;
+    for (int step = 0; step < 12 && (step < 3 || growth > 1.1 * previous); step++) {
+        const double shrink = squares < 0x1p200 ? 1 : 1 / sqrt(squares);
+        const double before = squares * shrink * shrink;
+        for (size_t j = 0; shrink != 1 && j < size; j++)
             work[j] *= shrink;
         apply(context, work);
-        previous = length;
-        length = sqrt(dot(work, work, size));
-        if (!(length < INFINITY))
+        squares = dot(work, work, size);
+        if (!(squares < INFINITY))
             return INFINITY;
+        previous = growth;
+        growth = squares / before;
     }
-    return sqrt(length);
+    return sqrt(sqrt(growth));
 }
