@@ -27,7 +27,7 @@ set(dependencies BlasLapacke::BlasLapacke Threads::Threads m)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
-add_compile_options(-fno-fast-math -ffp-contract=off -Wall -Wextra -Wconversion)
+add_compile_options(-fno-fast-math -fno-math-errno -ffp-contract=off -Wall -Wextra -Wconversion)
 
 # The objects are compiled once, for both the library and the tests' archive.
 function(linreg_add_objects name)

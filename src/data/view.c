@@ -9,16 +9,14 @@ typedef union {
     lr_view view;
 } both_forms;
 
+_Static_assert(offsetof(lr_view, col_stride) == 5 * sizeof(uint64_t), "dense() writes six words");
+
+/* Word by word, since clearing and then copying the struct would take as long as predicting a row.
+ */
 static linreg_matrix dense(lr_view_kind kind, const void *values, size_t rows, size_t cols,
                            ptrdiff_t row_stride, ptrdiff_t col_stride) {
-    both_forms made = {{{0}}};
-    made.view.kind = kind;
-    made.view.values = values;
-    made.view.rows = rows;
-    made.view.cols = cols;
-    made.view.row_stride = row_stride;
-    made.view.col_stride = col_stride;
-    return made.matrix;
+    return (linreg_matrix){{kind, (uintptr_t)values, rows, cols, (uint64_t)row_stride,
+                            (uint64_t)col_stride, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
 }
 
 static linreg_matrix sparse(lr_view_kind kind, const double *values, const void *row_starts,
@@ -91,7 +89,7 @@ static size_t source_rows(const lr_view *view) {
 }
 
 static linreg_status check_selections(const lr_view *view, const char *name) {
-    for (unsigned level = 0; level < view->depth; level++) {
+    for (size_t level = 0; level < view->depth; level++) {
         const size_t *rows = view->selections[level].rows, among = view->selections[level].among;
         const size_t count =
             level + 1 < view->depth ? view->selections[level + 1].among : view->rows;

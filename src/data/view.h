@@ -20,8 +20,7 @@ enum {
 };
 
 typedef struct {
-    lr_view_kind kind;
-    unsigned depth; /* how many times rows were selected */
+    size_t kind; /* an lr_view_kind */
     const void *values;
     size_t rows, cols; /* rows after selection */
     union {
@@ -33,6 +32,7 @@ typedef struct {
             size_t entries;
         };
     };
+    size_t depth; /* how many times rows were selected */
     /* Each selection picks from `among` rows. The first picks from the caller's array. */
     struct {
         const size_t *rows;
@@ -56,7 +56,7 @@ static inline bool lr_view_is_sparse(const lr_view *view) {
 
 /* The row of the caller's array that is a view's row. */
 static inline size_t lr_source_row(const lr_view *view, size_t row) {
-    for (unsigned level = view->depth; level-- > 0;)
+    for (size_t level = view->depth; level-- > 0;)
         row = view->selections[level].rows[row];
     return row;
 }

@@ -29,6 +29,12 @@ void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, dou
         y[i] = beta == 0 ? 0 : beta * y[i];
 }
 
+double lr_gemv_row(const double *row, const double *x, size_t count) {
+    double y = 0;
+    cblas_dgemv(CblasColMajor, CblasTrans, (int)count, 1, 1, row, (int)count, x, 1, 1, &y, 1);
+    return y;
+}
+
 void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
     if (c.rows && c.cols)
         cblas_dgemm(CblasColMajor, flag(op_a), flag(op_b), (int)c.rows, (int)c.cols,

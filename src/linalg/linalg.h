@@ -24,6 +24,9 @@ double lr_norm(const double *x, size_t count);
 /* y = alpha op(a) x + beta y. */
 void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y);
 
+/* The same for one row: its product with x. */
+double lr_gemv_row(const double *row, const double *x, size_t count);
+
 /* c = alpha op(a) op(b) + beta c. */
 void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c);
 

@@ -175,10 +175,9 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
                              size_t length) {
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
-    double *row = (double *)lr_single_row(&x, model->design.columns);
-    if (!row || !model->design.plain || model->centred || !out || length < model->targets)
+    const double *row = lr_single_row(&x, model->design.columns);
+    if (!row || !model->design.plain || model->centred || model->targets > 1 || !out || length == 0)
         return check_and_predict(model, &x, out, length);
-    start_rows(model, false, 1, out);
-    add_products(model, lr_mat_of(row, model->design.columns, 1), LR_TRANSPOSED, 0, out);
+    *out = model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->design.columns);
     return LINREG_OK;
 }
