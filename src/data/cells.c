@@ -62,8 +62,10 @@ static void read_selected(const lr_view *view, size_t first, const double *scale
     ptrdiff_t offsets[RUN];
     for (size_t done = 0; done < to.rows; done += RUN) {
         const size_t count = lr_min(RUN, to.rows - done);
+        const size_t *rows = view->selections[view->depth - 1].rows + first + done;
+        const size_t *sources = view->depth > 1 ? view->selections[0].rows : NULL;
         for (size_t i = 0; i < count; i++)
-            offsets[i] = (ptrdiff_t)lr_source_row(view, first + done + i) * view->row_stride;
+            offsets[i] = (ptrdiff_t)(sources ? sources[rows[i]] : rows[i]) * view->row_stride;
         read_rows(view, 0, offsets, scales, shifts, lr_part(to, done, 0, count, to.cols));
     }
 }
