@@ -4,7 +4,6 @@
 #include "sections.h"
 
 #include <cblas.h>
-#include <stdlib.h>
 
 static linreg_model *model;
 static const double *coefficients;
@@ -26,11 +25,11 @@ void bench_predict(void) {
     const contender bare = {"dgemv", multiply, NULL}, library = {"liblinreg", predict, NULL};
     table results = {.title = "Prediction", .contenders = {&bare, &library}};
     for (const shape *size = chosen_shapes(shapes); size->rows; size++) {
-        problem training = dense_problem((shape){4 * size->cols, size->cols}, ROW_MAJOR, ORDINARY);
-        check(linreg_fit(x_of(&training), y_of(&training), NULL, &model));
+        problem terms = dense_problem((shape){size->cols, 1}, ROW_MAJOR, ORDINARY);
+        check(linreg_model_from_coefficients(x_of(&terms), terms.y, NULL, &model));
         coefficients = linreg_model_coefficients(model, 0);
         race_layouts(&results, "", *size, ORDINARY);
         linreg_model_free(model);
-        free_problem(&training);
+        free_problem(&terms);
     }
 }
