@@ -4,7 +4,7 @@
 
 /* On wider rows the arithmetic outweighs reading the data again for each fold. */
 enum {
-    MOST_SHARED_WIDTH = 128,
+    MOST_SHARED_WIDTH = 256,
     SLOT_CELLS = 1 << 24 /* for all workers together */
 };
 

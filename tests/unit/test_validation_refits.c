@@ -291,7 +291,7 @@ static void unlike_folds(void **state) {
 
 static void many_columns(void **state) {
     (void)state;
-    make_data(900, 150, 1);
+    make_data(900, 260, 1);
     check_metric(LINREG_METRIC_R2, 4, 1e-11);
     check_alphas(LINREG_METRIC_MAE, 3, -1, LIST(1, 10, 100), 3, 1e-10);
 }
