@@ -62,6 +62,7 @@ typedef struct {
     /* to(i, j) = from(i, j) * scales[j] - shifts[j]. */
     void (*transpose)(lr_rows from, const double *scales, const double *shifts, lr_mat to);
 
+    void (*fill)(double value, double *to, size_t count);
     double (*dot)(const double *a, const double *b, size_t count);
     /* y += a x */
     void (*axpy)(double a, const double *x, double *y, size_t count);

@@ -13,6 +13,7 @@ const lr_kernel_set SYMBOL(LR_KERNEL_SET) = {
     .name = NAME(LR_KERNEL_SET),
     .copy = copy,
     .transpose = transpose,
+    .fill = fill,
     .dot = dot,
     .axpy = axpy,
     .tally_weights = tally_weights,

@@ -30,6 +30,16 @@ static void copy(const void *from, bool floats, size_t count, double scale, doub
         copy_as(from, false, count, scale, shift, to);
 }
 
+static void fill(double value, double *to, size_t count) {
+    size_t i = 0;
+    for (; i < count && (uintptr_t)(to + i) % sizeof(vec) != 0; i++)
+        to[i] = value;
+    for (; i + LANES <= count; i += LANES)
+        store(to + i, splat(value));
+    for (; i < count; i++)
+        to[i] = value;
+}
+
 INLINE ptrdiff_t row_offset(lr_rows from, size_t row) {
     return from.offsets ? from.offsets[row] : (ptrdiff_t)row * from.stride;
 }

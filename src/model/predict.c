@@ -7,9 +7,8 @@
 static void start_rows(const linreg_model *model, bool centred, size_t rows, double *out) {
     for (size_t target = 0; target < model->targets; target++) {
         const double start = centred ? model->fits[target].at_means : model->intercepts[target];
-        if (model->targets == 1) /* a loop that the compiler vectorises */
-            for (size_t i = 0; i < rows; i++)
-                out[i] = start;
+        if (model->targets == 1)
+            lr_kernels()->fill(start, out, rows);
         else
             for (size_t i = 0; i < rows; i++)
                 out[i * model->targets + target] = start;
@@ -51,7 +50,7 @@ static size_t blas_stride(const lr_view *x) {
 static void predict_in_place(const linreg_model *model, const lr_view *x, size_t stride,
                              size_t first, size_t count, double *out) {
     /* So few rows that their part of `out` is still in the cache when BLAS adds to it. */
-    const size_t step = model->targets == 1 ? 1 << 16 : 1 << 12;
+    const size_t step = model->targets == 1 ? 1 << 18 : 1 << 12;
     for (size_t done = 0; done < count; done += step) {
         const size_t rows = lr_min(step, count - done);
         double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
