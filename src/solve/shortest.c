@@ -104,21 +104,33 @@ linreg_status lr_shortest_init(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
+/* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
+   correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
+static void project(const lr_shortest *shortest, const double *v, double *p, double *work) {
+    const lr_mat m = shortest->others;
+    for (size_t k = 0; k < m.rows + m.cols; k++)
+        work[k] = v[k] - p[k];
+    lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
+    lr_forward_solve(shortest->cholesky, work);
+    lr_back_solve(shortest->cholesky, work);
+    lr_kernels()->axpy(1, work, p, m.rows);
+    lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
+}
+
 linreg_status lr_shorten(lr_arena *arena, const lr_system *system, double *w) {
     const lr_shortest *shortest = &system->shortest;
     if (system->basic == system->active)
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
-    double *v = lr_take(arena, system->active, sizeof(double));
+    const lr_mat room = lr_take_mat(arena, system->active, 3);
     LR_TRY(arena->status);
+    double *v = lr_col(room, 0), *p = lr_col(room, 1);
     for (size_t k = 0; k < system->active; k++)
         v[k] = w[shortest->places[k]] / shortest->sizes[k];
-    lr_gemv(1, shortest->others, LR_AS_IS, v + system->basic, 1, v);
-    lr_forward_solve(shortest->cholesky, v);
-    lr_back_solve(shortest->cholesky, v);
-    lr_gemv(1, shortest->others, LR_TRANSPOSED, v, 0, v + system->basic);
+    project(shortest, v, p, lr_col(room, 2));
+    project(shortest, v, p, lr_col(room, 2)); /* takes out the Cholesky factor's rounding */
     for (size_t k = 0; k < system->active; k++)
-        w[shortest->places[k]] = v[k] * shortest->sizes[k];
+        w[shortest->places[k]] = p[k] * shortest->sizes[k];
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
