@@ -128,6 +128,49 @@ static linreg_status finish_solution(lr_arena *arena, const lr_system *system, d
     return lr_shorten(arena, system, w);
 }
 
+/* Under a tolerance, what drop_noise() took from C can be far more than rounding. So w is refined
+   on the true rows [R T z], until its residual is orthogonal to the basis or stops shrinking. */
+static linreg_status fit_true_rows(lr_arena *arena, const lr_system *system, lr_mat rows,
+                                   size_t target, double *w) {
+    const lr_mark mark = lr_arena_mark(arena);
+    double *step = lr_take(arena, system->active, sizeof(double));
+    double *trial = lr_take(arena, system->active, sizeof(double)), last = INFINITY;
+    LR_TRY(arena->status);
+    memcpy(trial, w, system->active * sizeof(double));
+    for (int steps = 0; steps < 200; steps++) {
+        memset(step, 0, system->active * sizeof(double));
+        memcpy(step, lr_col(rows, system->active + target), rows.rows * sizeof(double));
+        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, trial, 1, step);
+        const double size = lr_norm(step, rows.rows);
+        if (!(size < last))
+            break;
+        last = size;
+        memcpy(w, trial, system->active * sizeof(double));
+        lr_back_solve(system->factor, step);
+        LR_TRY(lr_shorten(arena, system, step));
+        lr_kernels()->axpy(1, step, trial, system->active);
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* `rows` is [R T Z], cut to the basis's rows. */
+static linreg_status solve_dependent(lr_arena *arena, lr_system *system, lr_mat rows,
+                                     const double *noise, lr_mat w) {
+    const bool tolerant = system->problem.rank_tolerance > 0;
+    const lr_mat true_rows = lr_take_mat(arena, rows.rows, tolerant ? rows.cols : 0);
+    LR_TRY(arena->status);
+    lr_mat_copy(lr_cols(rows, 0, true_rows.cols), true_rows);
+    LR_TRY(express_dependents(arena, system, noise));
+    for (size_t target = 0; target < w.cols; target++) {
+        double *z = lr_col(rows, system->active + target);
+        LR_TRY(finish_solution(arena, system, z, lr_col(w, target)));
+        if (tolerant)
+            LR_TRY(fit_true_rows(arena, system, true_rows, target, lr_col(w, target)));
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     const size_t active = system->active;
     const lr_mat z = lr_cols(rows, active, w.cols);
@@ -149,8 +192,5 @@ linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, 
         lr_mat_copy(z, w);
         return lr_solve_triangle(arena, system->factor, w);
     }
-    LR_TRY(express_dependents(arena, system, noise));
-    for (size_t target = 0; target < w.cols; target++)
-        LR_TRY(finish_solution(arena, system, lr_col(z, target), lr_col(w, target)));
-    return LINREG_OK;
+    return solve_dependent(arena, system, lr_part(rows, 0, 0, system->basic, rows.cols), noise, w);
 }
