@@ -111,7 +111,8 @@ linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, con
         if (isfinite(pass.total.squares[target]))
             continue;
         LR_TRY(lr_find_bad_cell(data));
-        return LR_FAIL(LINREG_ERROR_SHAPE, "these rows are far larger than any that were fitted");
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "these are other rows than were fitted: their residuals overflow");
     }
     add_sums(pass.moments, &pass.total, sums);
     sums->rows += data->present;

@@ -1,0 +1,113 @@
+/* Files that earlier releases wrote must load for good. Never make these again. */
+#include "check.h"
+#include "saved.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+/* Both version 1 files hold the harvests of saved.h. The figures are R 4.2's, from
+   lm(y ~ rain + I(rain^2) + soil, weights = weight). */
+static const struct {
+    double estimates[5], errors[5], r2, aic, prediction;
+} expected[] = {
+    {{0.37186404494999, 1.6549563373378, -0.101597268475547, 1.18745697866689, 2.81231157211334},
+     {0.387238256395831, 0.169986434260598, 0.0158469664967892, 0.242861376893683,
+      0.245294508556511},
+     0.9932677234469,
+     9.80904558489067,
+     5.06172893898921},
+    {{33.1489184382153, -1.60468530017897, -0.0948812276056068, -2.80674067480503,
+      -7.28803579675665},
+     {2.35456439287278, 1.03358590937432, 0.0963559318639402, 1.47669487968513, 1.49148929909448},
+     0.979301886234895,
+     45.9104628841909,
+     25.7374568404278}};
+
+static void assert_terms(const linreg_model *model, size_t target, linreg_term_stat stat,
+                         const double *values) {
+    double actual[5];
+    assert_ok(linreg_model_term_stats(model, target, stat, actual, 5));
+    for (size_t term = 0; term < 5; term++)
+        assert_close(actual[term], values[term], 1e-12);
+}
+
+static void assert_stat(const linreg_model *model, size_t target, linreg_stat stat, double value) {
+    double actual;
+    assert_ok(linreg_model_stat(model, target, stat, &actual));
+    assert_close(actual, value, 1e-12);
+}
+
+static void assert_harvests(const linreg_model *model) {
+    assert_string_equal(linreg_model_term_name(model, 2), "rain^2");
+    assert_string_equal(linreg_model_term_name(model, 4), "soil[loam]");
+    assert_string_equal(linreg_model_level_name(model, 1, 0), "sand");
+    double predicted[2];
+    assert_ok(linreg_predict(model, linreg_row_major((double[]){2.5, 1}, 1, 2), predicted, 2));
+    for (size_t target = 0; target < 2; target++) {
+        assert_close(predicted[target], expected[target].prediction, 1e-12);
+        assert_terms(model, target, LINREG_TERM_ESTIMATE, expected[target].estimates);
+        assert_terms(model, target, LINREG_TERM_STD_ERROR, expected[target].errors);
+        assert_stat(model, target, LINREG_STAT_R2, expected[target].r2);
+        assert_stat(model, target, LINREG_STAT_AIC, expected[target].aic);
+    }
+}
+
+static void a_version_1_model_loads(void **state) {
+    (void)state;
+    linreg_model *model;
+    assert_ok(linreg_model_load(TESTS_DIR "/fixtures/model-v1.linreg", &model));
+    assert_harvests(model);
+    linreg_model_free(model);
+}
+
+static void a_version_1_stream_loads_and_goes_on(void **state) {
+    (void)state;
+    linreg_stream *stream, *again = harvest_stream(NULL);
+    linreg_model *model;
+    assert_ok(linreg_stream_load(TESTS_DIR "/fixtures/stream-v1.linreg", NULL, &stream));
+    assert_ok(linreg_stream_fit(stream, &model));
+    assert_harvests(model);
+    linreg_model_free(model);
+
+    assert_ok(linreg_stream_merge(stream, again));
+    assert_ok(linreg_stream_fit(stream, &model));
+    assert_stat(model, 0, LINREG_STAT_ROWS, 2 * HARVEST_ROWS);
+    assert_terms(model, 1, LINREG_TERM_ESTIMATE, expected[1].estimates);
+    linreg_model_free(model);
+    linreg_stream_free(stream);
+    linreg_stream_free(again);
+}
+
+static void the_locale_changes_nothing(void **state) {
+    (void)state;
+    if (!setlocale(LC_ALL, "de_DE.UTF-8"))
+        skip();
+    setlocale(LC_ALL, "C");
+    const double x[] = {0, 1, 2, 3}, y[] = {1, 3, 2, 5}, ten = 10;
+    linreg_model *model, *loaded;
+    char before[2048], after[2048];
+    assert_ok(linreg_fit(linreg_vector(x, 4), linreg_vector(y, 4), NULL, &model));
+    assert_ok(linreg_model_summary(model, 0, before, sizeof before, NULL));
+    const saved file = saved_model(model);
+
+    setlocale(LC_ALL, "de_DE.UTF-8");
+    assert_string_equal(localeconv()->decimal_point, ",");
+    double predicted;
+    assert_ok(linreg_model_from_bytes(file.bytes, file.length, &loaded));
+    assert_ok(linreg_predict(loaded, linreg_vector(&ten, 1), &predicted, 1));
+    assert_ok(linreg_model_summary(loaded, 0, after, sizeof after, NULL));
+    assert_same_bytes(file, saved_model(loaded));
+    setlocale(LC_ALL, "C");
+    assert_close(predicted, 12.1, 1e-15);
+    assert_string_equal(after, before);
+    free(file.bytes);
+    linreg_model_free(model);
+    linreg_model_free(loaded);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_version_1_model_loads),
+                                       cmocka_unit_test(a_version_1_stream_loads_and_goes_on),
+                                       cmocka_unit_test(the_locale_changes_nothing)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
