@@ -2,8 +2,8 @@
 #include "stats/applies.h"
 #include "stats/distributions.h"
 #include "stats/overall.h"
+#include "stats/printer.h"
 #include "stats/terms.h"
-#include "stats/writer.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ typedef struct {
     size_t target;
     lr_model_kind kind;
     double *errors; /* the standard errors, for a classical model */
-    lr_writer out;
+    lr_printer out;
 } summary;
 
 static const char *plural(double count) {
@@ -122,7 +122,7 @@ static void print_terms(summary *page) {
     const size_t first = model->design.intercept ? 0 : 1;
     size_t width = 0;
     for (size_t term = first; term <= model->design.features; term++)
-        width = lr_max(width, lr_print_name(&(lr_writer){0}, model->term_names[term]));
+        width = lr_max(width, lr_name_width(&page->out, model->term_names[term]));
     width = lr_min(width, WIDEST_NAME);
     lr_print(&page->out, "%*s%14s", (int)width, "", "Estimate");
     if (page->kind >= LR_FITTED_MODEL)
@@ -232,13 +232,15 @@ linreg_status linreg_model_summary(const linreg_model *model, size_t target, cha
     LR_TRY(lr_check_model(model, target, LR_ANY_MODEL));
     if (length > 0)
         LR_REQUIRE(text);
-    summary page = {model, target, lr_kind_of(model), NULL, {text, length, 0}};
+    summary page = {.model = model, .target = target, .kind = lr_kind_of(model)};
     if (page.kind == LR_CLASSICAL_MODEL) {
         page.errors = lr_allocate(1 + model->design.features, sizeof(double));
         if (!page.errors)
             return LINREG_ERROR_MEMORY;
     }
+    page.out = lr_printer_open(text, length);
     const linreg_status status = print_summary(&page);
+    lr_printer_close(&page.out);
     free(page.errors);
     LR_TRY(status);
     if (needed)
