@@ -63,11 +63,23 @@ static void print_objective(summary *page) {
                  penalty->l1_ratio, standardized);
 }
 
+/* NULL for the methods that don't iterate. */
+static const char *solver_name(linreg_method method) {
+    switch (method) {
+    case LINREG_METHOD_GRADIENT_DESCENT:
+        return "gradient descent";
+    case LINREG_METHOD_SGD:
+        return "stochastic gradient descent";
+    case LINREG_METHOD_COORDINATE_DESCENT:
+        return "coordinate descent";
+    case LINREG_METHOD_LSMR:
+        return "LSMR";
+    default:
+        return NULL;
+    }
+}
+
 static void print_heading(summary *page) {
-    static const char *const solvers[] = {[LINREG_METHOD_GRADIENT_DESCENT] = "gradient descent",
-                                          [LINREG_METHOD_SGD] = "stochastic gradient descent",
-                                          [LINREG_METHOD_COORDINATE_DESCENT] = "coordinate descent",
-                                          [LINREG_METHOD_LSMR] = "LSMR"};
     const linreg_model *model = page->model;
     const double rows = (double)model->rows, iterations = (double)model->iterations;
     if (page->kind == LR_ANY_MODEL) {
@@ -76,8 +88,8 @@ static void print_heading(summary *page) {
         print_objective(page);
         lr_print(&page->out, " on %.0f row%s", rows, plural(rows));
     }
-    if (solvers[model->method])
-        lr_print(&page->out, ", by %s in %.0f iteration%s", solvers[model->method], iterations,
+    if (solver_name(model->method))
+        lr_print(&page->out, ", by %s in %.0f iteration%s", solver_name(model->method), iterations,
                  plural(iterations));
     if (!model->design.intercept)
         lr_print(&page->out, ", with no intercept");
