@@ -40,6 +40,11 @@ static double rescale(const job *work, const lr_moments *part, size_t j) {
     return work->total.moments.columns[j].scale / part->columns[j].scale;
 }
 
+/* And back. It isn't 1 / rescale(), since that can underflow to 0. */
+static double rescale_back(const job *work, const lr_moments *part, size_t j) {
+    return part->columns[j].scale / work->total.moments.columns[j].scale;
+}
+
 static lr_dd mean_of(const job *work, const lr_moments *part, size_t j) {
     return lr_dd_scale(part->columns[j].mean, rescale(work, part, j));
 }
@@ -56,7 +61,7 @@ static linreg_status solve_fold(const job *work, const lr_reduction *training, l
     for (size_t k = 0; k < w.cols; k++) {
         const double target = rescale(work, &training->moments, work->features + k % work->targets);
         for (size_t j = 0; j < w.rows; j++)
-            lr_col(w, k)[j] *= target / rescale(work, &training->moments, j);
+            lr_col(w, k)[j] *= target * rescale_back(work, &training->moments, j);
     }
     return LINREG_OK;
 }
@@ -93,13 +98,15 @@ static linreg_status add_squared_errors(const job *work, group *members, const l
     for (size_t k = 0; k < w.cols; k += work->targets)
         lr_mat_copy(lr_cols(rows, n, work->targets), lr_cols(errors, k, work->targets));
     lr_gemm(-1, lr_cols(rows, 0, n), LR_AS_IS, w, LR_AS_IS, 1, errors);
-    for (size_t k = 0; k < w.cols; k++) {
-        const size_t target = k % work->targets;
+    const double weight_ratio = work->total.moments.weight_scale / moments->weight_scale;
+    for (size_t target = 0; target < work->targets; target++) {
         const double scale = rescale(work, moments, n + target);
-        const double squares = lr_kernels()->dot(lr_col(errors, k), lr_col(errors, k), n + 1) +
-                               held_out->leftover[target] * scale * scale;
-        members->needs_rows |= cancels(work, held_out, lr_col(w, k), target, squares);
-        members->losses[k] += squares * (work->total.moments.weight_scale / moments->weight_scale);
+        for (size_t k = target; k < w.cols; k += work->targets) {
+            const double squares = lr_kernels()->dot(lr_col(errors, k), lr_col(errors, k), n + 1) +
+                                   held_out->leftover[target] * scale * scale;
+            members->needs_rows |= cancels(work, held_out, lr_col(w, k), target, squares);
+            members->losses[k] += squares * weight_ratio;
+        }
     }
     return LINREG_OK;
 }
