@@ -1,5 +1,5 @@
 /* The second pass of cross-validation, for errors that the factors can't give. */
-#include "fit/trial.h"
+#include "fit/fold_passes.h"
 #include "linalg/linalg.h"
 
 enum {

@@ -40,7 +40,7 @@ static linreg_status open_trial(lr_trial *trial, size_t folds, const linreg_matr
 }
 
 /* A square factor suits data that has more training rows than features. */
-static bool can_merge(const lr_trial *trial) {
+static bool suits_factors(const lr_trial *trial) {
     const lr_dataset *data = &trial->data;
     return lr_is_default_closed_form(&trial->options, data) &&
            data->present - data->present / trial->deal.folds > data->design.features;
@@ -51,9 +51,9 @@ static linreg_status score_alphas(lr_arena *arena, const lr_trial *trial, double
     LR_TRY(lr_scorer_init(arena, trial->metric, &trial->data, &scorer));
     double *scores = lr_take(arena, trial->count, sizeof(double));
     LR_TRY(arena->status);
-    bool scored = can_merge(trial);
+    bool scored = suits_factors(trial);
     if (scored)
-        LR_TRY(lr_validate_by_merging(arena, trial, scores));
+        LR_TRY(lr_validate_by_factors(arena, trial, scores));
     for (size_t k = 0; scored && k < trial->count; k++)
         scored = isfinite(scores[k]);
     if (!scored)

@@ -5,7 +5,7 @@
    range is long, each half is reduced from its rows, so memory doesn't grow with the folds. Once it
    is a *group* of few enough, one pass reduces them all. Pooling their Gram matrices then serves
    most folds at once, and the halving goes on only for those that need QR's digits. */
-#include "fit/trial.h"
+#include "fit/fold_passes.h"
 #include "linalg/linalg.h"
 #include "solve/pool.h"
 #include "solve/ridge_path.h"
@@ -274,7 +274,7 @@ static double score_of(const job *work, size_t target, double loss) {
     }
 }
 
-linreg_status lr_validate_by_merging(lr_arena *arena, const lr_trial *trial, double *scores) {
+linreg_status lr_validate_by_factors(lr_arena *arena, const lr_trial *trial, double *scores) {
     const size_t features = trial->data.design.features, targets = trial->data.targets;
     LR_TRY(lr_check_factor_size(features, features, targets));
     job work = {.arena = arena,
