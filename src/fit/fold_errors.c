@@ -1,5 +1,6 @@
 /* The second pass of cross-validation, for errors that the factors can't give. */
 #include "fit/fold_passes.h"
+#include "fit/fold_sweep.h"
 #include "linalg/linalg.h"
 
 enum {

@@ -1,5 +1,6 @@
 /* The first pass of cross-validation: a reduction of each fold. */
 #include "fit/fold_passes.h"
+#include "fit/fold_sweep.h"
 #include "solve/frame.h"
 
 /* On wider rows the arithmetic outweighs reading the data again for each fold. */

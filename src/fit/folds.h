@@ -6,8 +6,9 @@
 #ifndef LR_FOLDS_H
 #define LR_FOLDS_H
 
-#include "base/parallel.h"
-#include "data/block.h"
+#include "data/dataset.h"
+
+#include <stdint.h>
 
 typedef struct {
     uint64_t seed;
@@ -27,34 +28,18 @@ static inline size_t lr_deal_runs(const lr_deal *deal) {
     return lr_divide_up(deal->rows, deal->folds);
 }
 
+/* A place in a run that may have gone round once: place % folds, without the division. */
+static inline size_t lr_deal_wrap(const lr_deal *deal, size_t place) {
+    return place < deal->folds ? place : place - deal->folds;
+}
+
+/* The place in each of some runs of the row that goes to `fold`. The next fold's comes next. */
+void lr_deal_places(const lr_deal *deal, size_t fold, size_t first_run, size_t runs,
+                    size_t *places);
+
 /* The rows of some folds, as a dataset that borrows from the arena. They may go round past the last
    fold, so that all but fold f are f + 1 up to f + folds. */
 linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
                               lr_folds folds, lr_dataset *subset);
-
-/* One pass over some folds, as data/sweep.h makes over a dataset. Each task reads a stretch of rows
-   from memory once, and makes a block of each fold from it while it is in the cache. */
-typedef struct {
-    const lr_dataset *data;
-    lr_deal deal;
-    lr_folds folds;
-    size_t task_runs, tasks, workers, slots;
-    lr_block *blocks;
-    size_t *lists;
-} lr_fold_sweep;
-
-/* Like lr_visitor. `member` counts from the sweep's first fold. */
-typedef struct {
-    void (*visit)(void *context, size_t member, lr_block *block, lr_ahead *ahead, size_t slot);
-    void (*fold)(void *context, size_t slot);
-    void *context;
-} lr_fold_visitor;
-
-linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
-                                 lr_folds folds, size_t threads, lr_fold_sweep *sweep);
-
-/* It fails if it is cancelled, or at a value that is not a level of its category. */
-linreg_status lr_fold_sweep_run(const lr_fold_sweep *sweep, const lr_frame *frame,
-                                const lr_fold_visitor *visitor, const lr_run *run);
 
 #endif
