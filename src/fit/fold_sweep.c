@@ -60,6 +60,7 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
     const lr_fold_sweep *sweep = shared->sweep;
     lr_block block = sweep->blocks[worker];
     size_t *lists = sweep->lists + worker * LISTS * block.capacity;
+    const size_t rows = sweep->data->rows;
     const size_t end = lr_min((task + 1) * sweep->task_runs, lr_deal_runs(&sweep->deal));
     for (size_t run = task * sweep->task_runs; run < end; run += block.capacity) {
         const size_t runs = lr_min(block.capacity, end - run);
@@ -68,8 +69,8 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
             if (!read_fold(sweep, shared->frame, member, run, runs, lists, &block))
                 shared->unknown_level = true;
             lr_ahead ahead[3]; /* this fold's share of fetching the next rows */
-            lr_block_ahead(sweep->data, (run + runs) * sweep->deal.folds + member * runs, runs,
-                           ahead);
+            const size_t next = lr_min((run + runs) * sweep->deal.folds + member * runs, rows);
+            lr_block_ahead(sweep->data, next, lr_min(runs, rows - next), ahead);
             shared->visitor->visit(shared->visitor->context, member, &block, ahead, slot);
         }
     }
