@@ -9,9 +9,8 @@ linreg_status lr_report(const lr_run *run, linreg_progress progress) {
     return LINREG_OK;
 }
 
-static linreg_status report_tasks(const lr_loop *loop, const lr_run *run, size_t done) {
-    return lr_report(run,
-                     (linreg_progress){loop->stage, (double)done / (double)loop->tasks, 0, NAN});
+linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done, size_t total) {
+    return lr_report(run, (linreg_progress){stage, (double)done / (double)total, 0, NAN});
 }
 
 /* What the workers share. The lock guards every field below it. */
@@ -62,7 +61,7 @@ static linreg_status take_tasks(crew *shared, size_t worker, const lr_run *run) 
         loop->work(loop->context, task, worker, task % shared->slots);
         finish_task(shared, task % shared->slots);
         if (task + 1 < loop->tasks)
-            LR_TRY(report_tasks(loop, run, task + 1));
+            LR_TRY(lr_report_part(run, loop->stage, task + 1, loop->tasks));
     }
     return LINREG_OK;
 }
@@ -97,7 +96,8 @@ static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
         pthread_join(helpers[--count], NULL);
     pthread_cond_destroy(&shared.slot_freed);
     pthread_mutex_destroy(&shared.lock);
-    return status == LINREG_OK ? report_tasks(loop, run, loop->tasks) : status;
+    LR_TRY(status);
+    return lr_report_part(run, loop->stage, loop->tasks, loop->tasks);
 }
 
 linreg_status lr_parallel(const lr_loop *loop, const lr_run *run) {
@@ -107,7 +107,7 @@ linreg_status lr_parallel(const lr_loop *loop, const lr_run *run) {
         loop->work(loop->context, task, 0, 0);
         if (loop->fold)
             loop->fold(loop->context, 0);
-        LR_TRY(report_tasks(loop, run, task + 1));
+        LR_TRY(lr_report_part(run, loop->stage, task + 1, loop->tasks));
     }
     return LINREG_OK;
 }

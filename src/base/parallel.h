@@ -16,6 +16,9 @@ typedef struct {
 /* Tells the callback, if there is one, and fails if it cancels. Only on the caller's thread. */
 linreg_status lr_report(const lr_run *run, linreg_progress progress);
 
+/* The same, for a stage that has no iterations and no loss. */
+linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done, size_t total);
+
 enum {
     LR_MOST_WORKERS = 64
 };

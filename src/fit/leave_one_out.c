@@ -38,8 +38,7 @@ static linreg_status score_rows(lr_arena *arena, const linreg_model *model, cons
         for (size_t i = 0; i < count; i++)
             LR_TRY(leave_out(data, first + i, leverages[i], predicted + i * data->targets));
         LR_TRY(lr_scorer_add(arena, scorer, data, first, count, predicted));
-        const double fraction = (double)(first + count) / (double)data->rows;
-        LR_TRY(lr_report(run, (linreg_progress){LINREG_STAGE_VALIDATE, fraction, 0, NAN}));
+        LR_TRY(lr_report_part(run, LINREG_STAGE_VALIDATE, first + count, data->rows));
     }
     return LINREG_OK;
 }

@@ -30,9 +30,7 @@ static inline bool lr_is_default_closed_form(const linreg_options *options,
 }
 
 static inline linreg_status lr_report_fold(const lr_trial *trial, size_t fold) {
-    const double fraction = (double)(fold + 1) / (double)trial->deal.folds;
-    return lr_report(&trial->options.run,
-                     (linreg_progress){LINREG_STAGE_VALIDATE, fraction, 0, NAN});
+    return lr_report_part(&trial->options.run, LINREG_STAGE_VALIDATE, fold + 1, trial->deal.folds);
 }
 
 static inline linreg_status lr_refuse_fold(size_t fold) {

@@ -178,9 +178,7 @@ static linreg_status probe(const lsmr *l, double *w, bool *independent) {
         *independent = true;
         for (size_t j = 0; j < search->features; j++)
             *independent = *independent && fabs(w[j]) <= 1e-5 * l->even_units[j];
-        LR_TRY(lr_report(
-            &search->controls->run,
-            (linreg_progress){LINREG_STAGE_REDUCE, (double)k / PROBE_ITERATIONS, 0, NAN}));
+        LR_TRY(lr_report_part(&search->controls->run, LINREG_STAGE_REDUCE, k, PROBE_ITERATIONS));
     }
     return LINREG_OK;
 }
