@@ -36,7 +36,7 @@ static linreg_status open_trial(lr_trial *trial, size_t folds, const linreg_matr
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", trial->count,
                        trial->data.targets, MOST_FITS);
-    return LINREG_OK;
+    return lr_check_metric(trial->metric);
 }
 
 /* A square factor suits data that has more training rows than features. */
@@ -47,8 +47,6 @@ static bool suits_factors(const lr_trial *trial) {
 }
 
 static linreg_status score_alphas(lr_arena *arena, const lr_trial *trial, double *out) {
-    lr_scorer scorer; /* only to check the metric before any work */
-    LR_TRY(lr_scorer_init(arena, trial->metric, &trial->data, &scorer));
     double *scores = lr_take(arena, trial->count, sizeof(double));
     LR_TRY(arena->status);
     bool scored = suits_factors(trial);

@@ -146,10 +146,15 @@ static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *pre
     return LINREG_OK;
 }
 
-linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
-                             lr_scorer *scorer) {
+linreg_status lr_check_metric(linreg_metric metric) {
     if ((unsigned)metric > LINREG_METRIC_R2)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no metric %d", (int)metric);
+    return LINREG_OK;
+}
+
+linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
+                             lr_scorer *scorer) {
+    LR_TRY(lr_check_metric(metric));
     *scorer = (lr_scorer){.metric = metric,
                           .targets = whole->targets,
                           .weight_scale = whole->weight_scale,

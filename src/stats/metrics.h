@@ -20,6 +20,8 @@ static inline size_t lr_batch_rows(const lr_dataset *data, size_t count) {
     return lr_min(count, lr_max(8192 / data->targets, 1));
 }
 
+linreg_status lr_check_metric(linreg_metric metric);
+
 /* Starts with no rows, or refuses an unknown metric. Every batch must come from `whole` or from a
    selection of its rows. The scorer borrows a few doubles a target from the arena. */
 linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,

@@ -16,7 +16,7 @@ static linreg_status take_room(lr_arena *arena, const linreg_model *model, size_
     LR_TRY(arena->status);
     for (size_t j = 0; j < width; j++) {
         const double size = fmax(fabs(model->means[j]), model->deviations[j]);
-        points->frame.scales[j] = size > 0 ? ldexp(1, -ilogb(fmax(size, DBL_MIN))) : 1;
+        points->frame.scales[j] = lr_unit_scale(size);
         if (model->design.intercept)
             points->frame.shifts[j] = model->means[j] * points->frame.scales[j];
     }
