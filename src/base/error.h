@@ -27,8 +27,7 @@ void lr_record_error(size_t row, size_t column, const char *format, ...)
             return LR_FAIL(LINREG_ERROR_ARGUMENT, "%s is NULL", #pointer);                         \
     } while (0)
 
-/* Checks that the caller's array `out`, which the message calls `name`, holds rows x cols values.
- */
+/* Checks that the caller's array `out`, called `name` in messages, holds rows x cols values. */
 linreg_status lr_check_output(const char *name, const void *out, size_t length, size_t rows,
                               size_t cols);
 

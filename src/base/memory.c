@@ -9,8 +9,7 @@ enum {
 
 /* Under AddressSanitizer every array is an allocation of its own, so that an overrun shows. */
 #ifndef __has_feature
-#define __has_feature(feature)                                                                     \
-    0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define __has_feature(feature) 0
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 static const bool use_room = false;

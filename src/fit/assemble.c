@@ -64,19 +64,21 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
         const double w = estimate->coefficients[target * features + j].hi;
         offsets += fabs(w * column->mean.hi);
         spreads += fabs(w * column->norm);
-        /* Adding 0 turns -0 into 0. */
-        if (!isfinite(model->coefficients[target * features + j] =
-                          unscale(w, column->scale, scale) + 0.0))
+        const double coefficient = unscale(w, column->scale, scale) + 0.0; /* turns -0 into 0 */
+        model->coefficients[target * features + j] = coefficient;
+        if (!isfinite(coefficient))
             return LR_FAIL(LINREG_ERROR_LIMIT,
                            "the coefficient of %.200s overflows: rescale it or y",
                            model->term_names[1 + j]);
     }
+    /* Predict about the means where b + w.x would lose more than 4 bits to cancellation. */
     model->centred |= offsets > 16 * (fabs(at_means) + spreads / sqrt(moments->weight));
     model->intercepts[target] =
         intercept ? lr_estimate_at(estimate, moments, true, target, NULL).hi / scale : 0;
-    model->fits[target] =
-        (lr_target_fit){at_means / scale,
-                        sqrt(estimate->residual_squares[target] / moments->weight) / scale, 0, NAN};
+    model->fits[target] = (lr_target_fit){
+        .at_means = at_means / scale,
+        .residual = sqrt(estimate->residual_squares[target] / moments->weight) / scale,
+        .digits = NAN};
     if (!isfinite(model->intercepts[target]))
         return LR_FAIL(LINREG_ERROR_LIMIT, "the intercept overflows: centre x, or rescale y");
     return LINREG_OK;

@@ -119,9 +119,12 @@ typedef struct {
 
 static linreg_status fit_at(lr_arena *arena, path *p, double alpha, linreg_model **model) {
     const linreg_options *options = p->options;
-    const lr_controls controls = {options->learning_rate, options->tolerance,
-                                  options->batch_size,    options->iterations,
-                                  options->seed,          lr_options_run(options)};
+    const lr_controls controls = {.learning_rate = options->learning_rate,
+                                  .tolerance = options->tolerance,
+                                  .batch_size = options->batch_size,
+                                  .iterations = options->iterations,
+                                  .seed = options->seed,
+                                  .run = lr_options_run(options)};
     lr_problem problem = options->problem;
     problem.penalty.alpha = alpha;
     lr_search search;

@@ -19,8 +19,7 @@ typedef struct {
     /* For each feature and target: the L1 factor, and the violation of optimality to allow. */
     lr_mat lassos, slacks;
     size_t *active, count;
-    /* For conjugate gradients, by feature: the loss's slope, a direction, and how that changes it.
-     */
+    /* For conjugate gradients, by feature: the slope, a direction, and how that changes it. */
     double *slopes, *direction, *changes;
 } coordinates;
 
@@ -38,7 +37,7 @@ static bool is_small(const coordinates *c, size_t target, size_t j, double off, 
            fabs(off) * c->search->per_length[j] <= noise;
 }
 
-static void evaluate(const coordinates *c, lr_point *point) {
+static void evaluate(const coordinates *c, lr_search_point *point) {
     const double *lassos = lr_col(c->lassos, point->target);
     lr_evaluate(c->search, point);
     const double noise = lr_gradient_noise(c->search, point);
@@ -66,7 +65,7 @@ static void add_column(const lr_operator *op, size_t j, double factor, double *d
         *drift += factor * op->shifts[j] * op->moments.weight;
 }
 
-static void activate(coordinates *c, const lr_point *point) {
+static void activate(coordinates *c, const lr_search_point *point) {
     const double *lassos = lr_col(c->lassos, point->target);
     c->count = 0;
     for (size_t j = 0; j < c->search->features; j++)
@@ -76,7 +75,7 @@ static void activate(coordinates *c, const lr_point *point) {
 }
 
 /* Minimises over each active coefficient in turn. */
-static void sweep(const coordinates *c, lr_point *point, double *drift) {
+static void sweep(const coordinates *c, lr_search_point *point, double *drift) {
     const lr_operator *op = c->search->op;
     const double *lassos = lr_col(c->lassos, point->target);
     for (size_t k = 0; k < c->count; k++) {
@@ -133,7 +132,7 @@ static void advance(const coordinates *c, double step, double *w) {
 }
 
 /* The slopes' squared length over the curvatures, or 0 if all are well within their slacks. */
-static double measure_slopes(const coordinates *c, const lr_point *point, double noise) {
+static double measure_slopes(const coordinates *c, const lr_search_point *point, double noise) {
     const lr_search *search = c->search;
     double squares = 0;
     bool settled = true;
@@ -146,7 +145,7 @@ static double measure_slopes(const coordinates *c, const lr_point *point, double
 }
 
 /* Conjugate gradients on the active coefficients. They start afresh when one leaves the model. */
-static void polish(coordinates *c, lr_point *point, size_t steps) {
+static void polish(coordinates *c, lr_search_point *point, size_t steps) {
     const double noise = lr_gradient_noise(c->search, point);
     double before = INFINITY;
     for (; steps > 0; steps--) {
@@ -165,7 +164,7 @@ static void polish(coordinates *c, lr_point *point, size_t steps) {
 }
 
 /* Early iterations polish little, because the active set is still changing. */
-static linreg_status iterate(void *solver, lr_point *point) {
+static linreg_status iterate(void *solver, lr_search_point *point) {
     coordinates *c = solver;
     const lr_search *search = c->search;
     const double *lassos = lr_col(c->lassos, point->target), *w = point->w;
@@ -188,7 +187,7 @@ static linreg_status iterate(void *solver, lr_point *point) {
 
 /* The tolerance is a fraction of the largest gradient at w = 0. It must hold in the caller's units,
    and for standardised features too, so that one in large units can't hide the others. */
-static void set_up_target(const coordinates *c, lr_point *point) {
+static void set_up_target(const coordinates *c, lr_search_point *point) {
     const lr_search *search = c->search;
     const lr_operator *op = search->op;
     const lr_column *columns = op->moments.columns;

@@ -32,7 +32,7 @@ typedef struct {
     schedule *schedules;
 } descent;
 
-static void check_convergence(const descent *d, lr_point *point) {
+static void check_convergence(const descent *d, lr_search_point *point) {
     point->converged = lr_steepness(d->search, point->gradient) <=
                        lr_steepness_goal(d->search, point, d->tolerance, sqrt(point->loss));
 }
@@ -61,7 +61,7 @@ static void move(const descent *d, double step, const double *gradient, double *
 }
 
 /* The step along the gradient that lowers the loss most. */
-static double best_step(const descent *d, const lr_point *point) {
+static double best_step(const descent *d, const lr_search_point *point) {
     const lr_search *search = d->search;
     double slope = 0, curvature = 0;
     for (size_t j = 0; j < search->features; j++) {
@@ -73,11 +73,11 @@ static double best_step(const descent *d, const lr_point *point) {
     return curvature > 0 ? slope / curvature : 1;
 }
 
-static double loss_at_zero(const lr_search *search, const lr_point *point) {
+static double loss_at_zero(const lr_search *search, const lr_search_point *point) {
     return pow(search->op->lengths[search->features + point->target], 2);
 }
 
-static linreg_status check_loss(const descent *d, const lr_point *point, double most) {
+static linreg_status check_loss(const descent *d, const lr_search_point *point, double most) {
     if (d->rate == 0 || point->loss <= most)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_DIVERGED,
@@ -88,7 +88,7 @@ static linreg_status check_loss(const descent *d, const lr_point *point, double 
 
 /* Stopping short of the best step breaks the zigzag of steepest descent (Dai and Yuan, 2003). A
    fixed step that ever raises a quadratic loss, by more than rounding, goes on to diverge. */
-static linreg_status descend(void *solver, lr_point *point) {
+static linreg_status descend(void *solver, lr_search_point *point) {
     const descent *d = solver;
     const double before = point->loss;
     move(d, d->rate > 0 ? 2 * d->rate : 0.9 * best_step(d, point), point->gradient, point->w);
@@ -121,7 +121,7 @@ static void pass_over_batches(const descent *d, schedule *plan, size_t target, c
     }
 }
 
-static linreg_status pass_at_given_rate(void *solver, lr_point *point) {
+static linreg_status pass_at_given_rate(void *solver, lr_search_point *point) {
     const descent *d = solver;
     schedule *plan = &d->schedules[point->target];
     pass_over_batches(d, plan, point->target, NULL, point->w);
@@ -133,7 +133,7 @@ static linreg_status pass_at_given_rate(void *solver, lr_point *point) {
 /* The whole gradient at the start of a pass is known, so the batches need only estimate how it has
    changed, and their noise dies away with the moves (Johnson and Zhang's SVRG, 2013). A pass that
    raises the loss is undone, and halves the step. */
-static linreg_status pass_at_own_rate(void *solver, lr_point *point) {
+static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
     const descent *d = solver;
     schedule *plan = &d->schedules[point->target];
     const size_t features = d->search->features;
@@ -163,7 +163,7 @@ static size_t usual_batch(const lr_operator *op) {
 }
 
 /* A batch's curvature is about that of all the rows, plus features / batch. */
-static schedule first_schedule(const descent *d, const lr_point *point) {
+static schedule first_schedule(const descent *d, const lr_search_point *point) {
     const double noise = (double)d->search->features / (double)d->batch;
     return (schedule){d->rate > 0 ? 2 * d->rate : 0.5 / (1 / best_step(d, point) + noise),
                       10 * fmax(point->loss, loss_at_zero(d->search, point)),

@@ -13,8 +13,8 @@ enum {
 };
 
 /* A ridge with less than this share of the curvature is too weak to settle what dependent columns
-   leave open. The error of w is about the tolerance over that share, so the tolerance follows it.
- */
+   leave open. The error of w is about the tolerance over that share, so the tolerance
+   follows it. */
 static const double weak_share = 0.01, tolerance_per_share = 1e-10;
 
 /* One target's recurrences, under the paper's names. */
@@ -118,7 +118,7 @@ static void advance(const lsmr *l, recurrence *r, double *w) {
 
 /* The recurrences only estimate the gradient. Here it is computed, and if it is still too steep
    they start again, with the goal of shrinking it by what is lacking. */
-static void review(const lsmr *l, lr_point *point, const double *units) {
+static void review(const lsmr *l, lr_search_point *point, const double *units) {
     const lr_search *search = l->search;
     recurrence *r = &l->recurrences[point->target];
     lr_evaluate(search, point);
@@ -139,7 +139,7 @@ static void review(const lsmr *l, lr_point *point, const double *units) {
     r->goal = fmax(r->goal, 1e-17 * r->zeta_bar);
 }
 
-static linreg_status iterate(void *solver, lr_point *point) {
+static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
     recurrence *r = &l->recurrences[point->target];
     advance(l, r, point->w);
@@ -201,8 +201,7 @@ static bool find_callers_units(const lsmr *l, double *units) {
     return longest > 2 * shortest;
 }
 
-/* A start could hold a part that the data says nothing about, so the shortest w is sought from 0.
- */
+/* A start may hold a part that the data says nothing of, so the shortest w is sought from 0. */
 static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double **units) {
     const lr_search *search = l->search;
     const lr_penalty *penalty = &search->problem->penalty;

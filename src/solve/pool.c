@@ -31,8 +31,7 @@ static void find_scales(const lr_reduction *parts, size_t count, double *scales)
     }
 }
 
-/* Copies a part's moments and factor into the pool's units, and says whether they keep their
- * digits. */
+/* Copies a part's moments and factor into the pool's units. False if they lose digits there. */
 static bool convert(const lr_reduction *part, const double *scales, lr_moments *moments,
                     lr_mat factor) {
     const double share = moments->rows ? scales[factor.cols] / part->moments.weight_scale : 1;

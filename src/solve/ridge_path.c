@@ -120,7 +120,8 @@ static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat ro
     return solve_family(arena, alphas, u, b, lr_cols(top, n, moments->targets), w);
 }
 
-/* With M = A (anchor D)^-1/2, w = (anchor D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `roots`. */
+/* With M = A (anchor D)^-1/2, w = (anchor D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `rows`
+   and `roots`. */
 static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat rows, double *roots,
                                 lr_mat w, bool *solved) {
     const size_t n = rows.rows, features = w.rows;
@@ -129,8 +130,10 @@ static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat ro
     double *lengths = lr_take(arena, n, sizeof(double));
     LR_TRY(arena->status);
     for (size_t j = 0; j < features; j++)
-        for (size_t i = 0; i < n; i++)
-            lr_col(transposed, i)[j] = lr_col(rows, j)[i] /= roots[j];
+        for (size_t i = 0; i < n; i++) {
+            lr_col(rows, j)[i] /= roots[j];
+            lr_col(transposed, i)[j] = lr_col(rows, j)[i];
+        }
     for (size_t i = 0; i < n; i++) {
         lr_col(u, i)[i] = 1;
         lengths[i] = lr_norm(lr_col(transposed, i), features);

@@ -9,7 +9,7 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
     search->ridges = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_length = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_curvature = lr_take_zeros(arena, w.rows, sizeof(double));
-    search->points = lr_take(arena, w.cols, sizeof(lr_point));
+    search->points = lr_take(arena, w.cols, sizeof(lr_search_point));
     const lr_mat gradients = lr_take_mat(arena, w.rows, w.cols);
     LR_TRY(arena->status);
     for (size_t j = 0; j < w.rows; j++) {
@@ -25,11 +25,11 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
     }
     for (size_t t = 0; t < w.cols; t++)
         search->points[t] =
-            (lr_point){.target = t, .w = lr_col(w, t), .gradient = lr_col(gradients, t)};
+            (lr_search_point){.target = t, .w = lr_col(w, t), .gradient = lr_col(gradients, t)};
     return LINREG_OK;
 }
 
-void lr_evaluate(const lr_search *search, lr_point *point) {
+void lr_evaluate(const lr_search *search, lr_search_point *point) {
     double penalty = 0;
     point->squares = lr_operator_gradient(search->op, point->target, point->w, point->gradient);
     for (size_t j = 0; j < search->features; j++) {
@@ -51,14 +51,14 @@ double lr_steepness(const lr_search *search, const double *gradient) {
     return scaled_length(gradient, search->per_length, search->features);
 }
 
-double lr_gradient_noise(const lr_search *search, const lr_point *point) {
+double lr_gradient_noise(const lr_search *search, const lr_search_point *point) {
     const double *lengths = search->op->lengths;
     return 4 * DBL_EPSILON *
            (lengths[search->features + point->target] +
             scaled_length(point->w, lengths, search->features));
 }
 
-double lr_steepness_goal(const lr_search *search, const lr_point *point, double usual,
+double lr_steepness_goal(const lr_search *search, const lr_search_point *point, double usual,
                          double bound) {
     const double at_zero = lr_steepness(search, lr_col(search->op->at_zero, point->target));
     const double tolerance = search->controls->tolerance;
@@ -106,7 +106,7 @@ linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linre
     estimate->iterations = search->iterations;
     estimate->converged = all_converged(search);
     for (size_t t = 0; t < search->targets; t++) {
-        const lr_point *point = &search->points[t];
+        const lr_search_point *point = &search->points[t];
         for (size_t j = 0; j < search->features; j++)
             estimate->coefficients[t * search->features + j] = lr_dd_of(point->w[j]);
         estimate->residual_squares[t] =

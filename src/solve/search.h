@@ -5,7 +5,7 @@
 #include "solve/estimate.h"
 #include "solve/operator.h"
 
-/* See options.h. 0 leaves each of the first four to the solver. */
+/* See linreg/options.h. 0 leaves each of the first four to the solver. */
 typedef struct {
     double learning_rate, tolerance;
     size_t batch_size, iterations;
@@ -21,7 +21,7 @@ typedef struct {
     double squares;   /* |r|^2 */
     double loss;      /* that and the penalty, as in estimate.h */
     bool converged;
-} lr_point;
+} lr_search_point;
 
 typedef struct {
     lr_operator *op;
@@ -31,7 +31,7 @@ typedef struct {
     /* For each feature: its ridge factor, 1 / its length, and 1 / (length^2 + ridge). All are 0 if
        its coefficient is held at 0, because it doesn't vary or its penalty is infinite. */
     double *ridges, *per_length, *per_curvature;
-    lr_point *points; /* one a target */
+    lr_search_point *points; /* one a target */
     size_t iterations;
 } lr_search;
 
@@ -40,21 +40,21 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
                              const lr_controls *controls, lr_mat w, lr_search *search);
 
 /* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
-void lr_evaluate(const lr_search *search, lr_point *point);
+void lr_evaluate(const lr_search *search, lr_search_point *point);
 
 /* The length of a gradient, with the features scaled to length 1. */
 double lr_steepness(const lr_search *search, const double *gradient);
 
 /* What rounding can leave in each element of that gradient. */
-double lr_gradient_noise(const lr_search *search, const lr_point *point);
+double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
 
 /* The steepness at which to stop: the caller's fraction of that at w = 0, or else the `usual`
    fraction of that or of `bound`, whichever is less. It is never below the noise. */
-double lr_steepness_goal(const lr_search *search, const lr_point *point, double usual,
+double lr_steepness_goal(const lr_search *search, const lr_search_point *point, double usual,
                          double bound);
 
 /* Moves a point by one iteration, and says whether it has converged. */
-typedef linreg_status (*lr_step)(void *solver, lr_point *point);
+typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
 
 /* Steps every target that has not converged and reports the loss, until none is left or the
    caller's iterations, or else the `usual` ones, are used up. */
