@@ -68,6 +68,12 @@ INLINE vec in_register(vec v) {
     return v;
 }
 
+/* Hides how an address was made, so that the compiler doesn't make it again inside a loop. */
+INLINE const double *pinned(const double *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 INLINE vec splat(double a) {
     return a - (vec){0};
 }

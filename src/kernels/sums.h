@@ -124,24 +124,29 @@ enum {
 };
 
 INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, uintptr_t ahead) {
-    const double *right[TILE_WIDTH];
+    const double *left[LANES], *right[TILE_WIDTH]; /* the columns' ends, so that k counts up to 0 */
     vec sums[TILE_WIDTH][LANES];
     UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
         const size_t col = lr_min(j + c, a.cols - 1);
-        right[c] = lr_col(a, col);
+        right[c] = pinned(lr_col(a, col) + a.rows);
         __builtin_prefetch(lr_col(gram, col) + i, 1);
         UNROLLED for (size_t r = 0; r < LANES; r++) {
             sums[c][r] = splat(0);
         }
     }
-    for (size_t k = 0; k < a.rows; k += LANES) {
+    UNROLLED for (size_t r = 0; r < height; r++) {
+        left[r] = pinned(lr_col(a, i + r) + a.rows);
+    }
+    for (ptrdiff_t k = -(ptrdiff_t)a.rows; k != 0; k += LANES) {
         vec across[TILE_WIDTH];
-        fetch(ahead + k * sizeof(double));
+        fetch(ahead + (a.rows + (size_t)k) * sizeof(double));
         UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
             across[c] = load(right[c] + k);
+            if (LANES == 8) /* a line a step is more than the processor fetches by itself */
+                __builtin_prefetch(right[c] + k + 32);
         }
         UNROLLED for (size_t r = 0; r < height; r++) {
-            const vec down = in_register(load(lr_col(a, i + r) + k));
+            const vec down = in_register(load(left[r] + k));
             UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
                 sums[c][r] = multiply_add(down, across[c], sums[c][r]);
             }
