@@ -65,9 +65,9 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
    and a is spoilt. */
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b);
 
-/* The shortest least-squares solutions, by dgelsd, or by dgelss if that doesn't converge. Singular
-   values up to `cutoff` count as zero, and `*rank` gets the number of the others. The solutions go
-   in x, and a and b are kept. */
+/* The shortest least-squares solutions, by dgelsd, or by dgelss if that fails or miscounts.
+   Singular values up to `cutoff` count as zero, and `*rank` gets the number of the others. The
+   solutions go in x, and a and b are kept. */
 linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x, size_t *rank);
 
 #endif
