@@ -96,6 +96,9 @@ static void sync_folder(const char *target) {
 static int replace(const char *path, const struct stat *old, const void *bytes, size_t length) {
     char target[PATH_MAX], temporary[PATH_MAX];
     int file = -1, error = follow_links(path, target);
+    /* /dev/fd/N can lead to a file that has no name, and then its link only describes it. */
+    if (!error && old && strcmp(path, target) != 0 && access(target, F_OK) != 0)
+        error = errno;
     if (!error)
         error = create_beside(target, old ? 0600 : 0666, temporary, &file);
     if (error)
