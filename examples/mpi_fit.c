@@ -125,13 +125,15 @@ static linreg_stream *reduce(const linreg_stream *own, int rank) {
     return all;
 }
 
-/* Gives every rank the model that rank 0 has. */
+/* Gives every rank the model that rank 0 has, if it has one. */
 static void broadcast(linreg_model **model, int rank) {
     size_t needed = 0;
-    if (rank == 0)
+    if (*model)
         check(linreg_model_to_bytes(*model, NULL, 0, &needed));
     uint64_t size = needed;
     MPI_Bcast(&size, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    if (size == 0)
+        return;
     void *bytes = allocate(size);
     if (rank == 0)
         check(linreg_model_to_bytes(*model, bytes, size, NULL));
@@ -151,17 +153,19 @@ static void print_model(const linreg_model *model) {
     printf("%-12s %.12g\n", "sigma", sigma);
 }
 
-static void fit_together(const linreg_stream *own, int rank, int ranks) {
+static bool fit_together(const linreg_stream *own, int rank, int ranks) {
     linreg_stream *all = reduce(own, rank);
     linreg_model *model = NULL;
-    if (rank == 0)
-        check(linreg_stream_fit(all, &model));
+    if (rank == 0 && linreg_stream_fit(all, &model) != LINREG_OK)
+        fprintf(stderr, "mpi_fit: %s\n", linreg_last_error());
     fflush(stdout);
     broadcast(&model, rank);
-    if (rank == ranks - 1) /* any rank could */
+    const bool fitted = model != NULL;
+    if (fitted && rank == ranks - 1) /* any rank could */
         print_model(model);
     linreg_model_free(model);
     linreg_stream_free(all);
+    return fitted;
 }
 
 static bool run(size_t columns, char **shards, int count, int rank, int ranks) {
@@ -173,23 +177,34 @@ static bool run(size_t columns, char **shards, int count, int rank, int ranks) {
     /* The ranks stop together, since MPI_Abort() can lose a message that is on its way out. */
     MPI_Allreduce(&good, &all_good, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
     if (all_good)
-        fit_together(own, rank, ranks);
+        all_good = fit_together(own, rank, ranks);
     linreg_stream_free(own);
     return all_good;
 }
 
+/* A launcher can give each rank its own arguments, and all must then take the same path. */
+static bool is_same_everywhere(long value) {
+    long least, most;
+    MPI_Allreduce(&value, &least, 1, MPI_LONG, MPI_MIN, MPI_COMM_WORLD);
+    MPI_Allreduce(&value, &most, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
+    return least == most;
+}
+
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
-    int rank, ranks;
+    /* The library and OpenBLAS start threads, which never call MPI. */
+    int provided, rank, ranks;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     char *end = NULL;
     const long columns = argc > 2 ? strtol(argv[1], &end, 10) : 0;
-    bool good = columns > 0 && !*end;
+    const bool valid = columns > 0 && !*end;
+    bool good = is_same_everywhere(valid ? columns : 0) && valid;
     if (good)
         good = run((size_t)columns, argv + 2, argc - 2, rank, ranks);
     else if (rank == 0)
-        fprintf(stderr, "Usage: mpiexec -n RANKS mpi_fit COLUMNS SHARD...\n");
+        fprintf(stderr, "Usage: mpiexec -n RANKS mpi_fit COLUMNS SHARD...\n"
+                        "Every rank must be given the same COLUMNS.\n");
     MPI_Finalize();
     return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
