@@ -39,9 +39,9 @@ typedef enum linreg_robust {
  *
  * HC2 and HC3 are NaN if any row has leverage 1.
  */
-LINREG_API linreg_status linreg_model_robust_errors(const linreg_model *model, size_t target,
-                                                    linreg_robust kind, linreg_matrix x,
-                                                    linreg_matrix y, linreg_matrix weights,
-                                                    double *out, size_t length);
+LINREG_API linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
+                                                        linreg_robust kind, linreg_matrix x,
+                                                        linreg_matrix y, linreg_matrix weights,
+                                                        double *out, size_t length);
 
 #endif

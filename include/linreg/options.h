@@ -130,7 +130,8 @@ LINREG_API linreg_status linreg_options_set_batch_size(linreg_options *options, 
 
 /** The most iterations; for SGD, passes over the data. A fit that uses them all still gives its
  * model, and linreg_model_converged() is false. */
-LINREG_API linreg_status linreg_options_set_iterations(linreg_options *options, size_t iterations);
+LINREG_API linreg_status linreg_options_set_max_iterations(linreg_options *options,
+                                                           size_t iterations);
 
 /** Stops when the gradient has shrunk to this fraction of its size at w = 0. Under an L1 penalty it
  * bounds the worst violation of optimality, as a fraction of the largest gradient there. */

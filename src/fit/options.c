@@ -212,7 +212,7 @@ linreg_status linreg_options_set_batch_size(linreg_options *options, size_t rows
     return LINREG_OK;
 }
 
-linreg_status linreg_options_set_iterations(linreg_options *options, size_t iterations) {
+linreg_status linreg_options_set_max_iterations(linreg_options *options, size_t iterations) {
     LR_REQUIRE(options);
     options->iterations = iterations;
     return LINREG_OK;

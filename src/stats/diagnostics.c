@@ -178,9 +178,9 @@ static linreg_status robust_errors(inspection *job, linreg_robust kind, double *
     return LINREG_OK;
 }
 
-linreg_status linreg_model_robust_errors(const linreg_model *model, size_t target,
-                                         linreg_robust kind, linreg_matrix x, linreg_matrix y,
-                                         linreg_matrix weights, double *out, size_t length) {
+linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
+                                             linreg_robust kind, linreg_matrix x, linreg_matrix y,
+                                             linreg_matrix weights, double *out, size_t length) {
     if ((unsigned)kind > LINREG_ROBUST_HC3)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
     LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));

@@ -34,7 +34,7 @@ static void use_statistics(const linreg_model *model, size_t target) {
     linreg_model_term_intervals(model, target, 0.95, out, upper, ROOM);
     linreg_predict_intervals(model, LINREG_INTERVAL_PREDICTION, 0.95, x, w, out, upper, ROOM);
     linreg_model_row_stats(model, target, LINREG_ROW_COOKS_DISTANCE, x, y, w, out, ROOM);
-    linreg_model_robust_errors(model, target, LINREG_ROBUST_HC3, x, y, w, out, ROOM);
+    linreg_model_robust_std_errors(model, target, LINREG_ROBUST_HC3, x, y, w, out, ROOM);
     linreg_model_summary(model, target, text, sizeof text, NULL);
 }
 

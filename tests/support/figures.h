@@ -50,8 +50,8 @@ static inline const double *of_rows(linreg_row_stat stat, const double *x, const
 static inline const double *robust(linreg_robust kind, const double *x, const double *y,
                                    size_t rows) {
     const linreg_matrix view = linreg_row_major(x, rows, linreg_model_columns(model));
-    assert_ok(linreg_model_robust_errors(model, 0, kind, view, linreg_vector(y, rows),
-                                         linreg_none(), figures, MOST_FIGURES));
+    assert_ok(linreg_model_robust_std_errors(model, 0, kind, view, linreg_vector(y, rows),
+                                             linreg_none(), figures, MOST_FIGURES));
     return figures;
 }
 

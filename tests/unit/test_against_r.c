@@ -146,8 +146,8 @@ static size_t compute(const char *name, size_t target, double *out) {
         assert_ok(linreg_model_term_stats(model, target, (linreg_term_stat)k, out, terms));
     k = FIND(name, "HC0", "HC1", "HC2", "HC3");
     if (k >= 0)
-        assert_ok(linreg_model_robust_errors(model, target, (linreg_robust)k, in.x, in.y,
-                                             in.weights, out, terms));
+        assert_ok(linreg_model_robust_std_errors(model, target, (linreg_robust)k, in.x, in.y,
+                                                 in.weights, out, terms));
     k = FIND(name, "lower", "upper");
     if (k >= 0)
         assert_ok(linreg_model_term_intervals(model, target, level, k ? out + terms : out,

@@ -233,7 +233,7 @@ static void set_everything(linreg_options *target, linreg_status expected) {
         linreg_options_set_threads(target, SIZE_MAX),
         linreg_options_set_learning_rate(target, 0.1),
         linreg_options_set_batch_size(target, 1),
-        linreg_options_set_iterations(target, 1),
+        linreg_options_set_max_iterations(target, 1),
         linreg_options_set_tolerance(target, 0.5),
         linreg_options_set_seed(target, UINT64_MAX),
         linreg_options_set_start(target, NULL),

@@ -135,7 +135,7 @@ static void a_given_rate_is_the_textbook_update(void **state) {
             for (size_t j = 0; j < 4; j++)
                 w[j] += rate * 2 * (gradient[j] - alpha * w[j] / trial_weight(&t)) /
                         pow(trial_spread(&t, j, intercept), 2);
-            assert_ok(linreg_options_set_iterations(options, steps));
+            assert_ok(linreg_options_set_max_iterations(options, steps));
             linreg_model *model = trial_fit(&t, options);
             for (size_t j = 0; j < 4; j++)
                 assert_close(linreg_model_coefficients(model, 0)[j], w[j], 1e-11);
@@ -168,7 +168,7 @@ static void each_batch_takes_the_textbook_update(void **state) {
             w += 0.05 * 2 * sum / (double)count / variance;
         }
         linreg_model *model;
-        assert_ok(linreg_options_set_iterations(options, passes));
+        assert_ok(linreg_options_set_max_iterations(options, passes));
         assert_ok(linreg_fit(linreg_vector(x, 5), linreg_vector(y, 5), options, &model));
         assert_close(linreg_model_coefficients(model, 0)[0], w, 1e-14);
         assert_close(linreg_model_intercept(model, 0), y_mean - w * x_mean, 1e-14);

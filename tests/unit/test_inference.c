@@ -120,7 +120,7 @@ static void assert_arrays_fail(size_t room, linreg_status status, const char *wh
     assert_fails(try_intervals(LINREG_INTERVAL_CONFIDENCE, 0.9, room), status, why);
     assert_fails(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, D_VIEWS, out, room), status,
                  why);
-    assert_fails(linreg_model_robust_errors(model, 0, LINREG_ROBUST_HC0, D_VIEWS, out, room),
+    assert_fails(linreg_model_robust_std_errors(model, 0, LINREG_ROBUST_HC0, D_VIEWS, out, room),
                  status, why);
 }
 
@@ -163,7 +163,8 @@ static void bad_arguments_are_refused(void **state) {
     assert_refused(linreg_model_stat(model, 0, (linreg_stat)15, out), "15");
     assert_refused(linreg_model_term_stats(model, 0, (linreg_term_stat)8, out, 2), "8");
     assert_refused(linreg_model_row_stats(model, 0, (linreg_row_stat)5, D_VIEWS, out, 4), "5");
-    assert_refused(linreg_model_robust_errors(model, 0, (linreg_robust)4, D_VIEWS, out, 2), "4");
+    assert_refused(linreg_model_robust_std_errors(model, 0, (linreg_robust)4, D_VIEWS, out, 2),
+                   "4");
     assert_refused(try_intervals((linreg_interval)2, 0.9, 4), "2");
     assert_refused(try_intervals(LINREG_INTERVAL_PREDICTION, 95, 4), "level is 95");
     assert_refused(linreg_model_term_intervals(model, 0, NAN, out, out + 2, 2), "level");
@@ -218,7 +219,8 @@ static linreg_status call_number(int call, size_t rows, size_t cols) {
     case 3:
         return linreg_model_row_stats(model, 0, LINREG_ROW_STUDENTIZED, xs, ys, ws, figures, rows);
     case 4:
-        return linreg_model_robust_errors(model, 0, LINREG_ROBUST_HC3, xs, ys, ws, figures, rows);
+        return linreg_model_robust_std_errors(model, 0, LINREG_ROBUST_HC3, xs, ys, ws, figures,
+                                              rows);
     case 5:
         return linreg_model_score(model, LINREG_METRIC_R2, xs, ys, ws, figures);
     default:

@@ -67,7 +67,7 @@ static void a_selection_is_like_zero_weights(trial *t, linreg_options *options) 
     for (size_t i = 0; i < t->rows; i++)
         if (t->weights[i] > 0)
             rows[count++] = i;
-    assert_ok(linreg_options_set_iterations(options, 5));
+    assert_ok(linreg_options_set_max_iterations(options, 5));
     linreg_model *weighted = trial_fit(t, options), *selected;
     assert_ok(linreg_fit_weighted(
         linreg_select_rows(trial_x(t), rows, count), linreg_select_rows(trial_y(t), rows, count),
@@ -87,7 +87,7 @@ static void the_callback_can_cancel(trial *t, linreg_options *options) {
 }
 
 static void a_short_run_gives_its_model_and_its_error(trial *t, linreg_options *options) {
-    assert_ok(linreg_options_set_iterations(options, 1));
+    assert_ok(linreg_options_set_max_iterations(options, 1));
     assert_ok(linreg_options_set_tolerance(options, 1e-15));
     linreg_model *model = trial_fit(t, options);
     assert_false(linreg_model_converged(model));
@@ -148,7 +148,7 @@ void *__wrap_malloc(size_t size) {
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void any_allocation_can_fail(trial *t, linreg_options *options) {
-    assert_ok(linreg_options_set_iterations(options, 2));
+    assert_ok(linreg_options_set_max_iterations(options, 2));
     linreg_model *expected = trial_fit(t, options), *model = NULL;
     for (size_t allowed = 0; !model; allowed++) {
         allocations_left = allowed;
@@ -189,7 +189,7 @@ static void powers_and_categories_are_like_their_columns(void **state) {
         const setting *s = &settings[(size_t[]){0, 3, 5}[k / 2]];
         linreg_options *options = trial_options(s->solver);
         assert_ok(linreg_options_set_elastic_net(options, 0.05, s->l1_ratio));
-        assert_ok(linreg_options_set_iterations(options, 3));
+        assert_ok(linreg_options_set_max_iterations(options, 3));
         linreg_model *expected = trial_fit(&t, options), *model;
         assert_ok(linreg_options_add_numeric(options, "x", 2));
         assert_ok(linreg_options_add_category(options, "kind", levels, 3));

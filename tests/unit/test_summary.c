@@ -157,7 +157,7 @@ static void every_kind_of_fit_has_a_summary(void **state) {
     assert_ok(linreg_options_set_intercept(options, false));
     assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_GRADIENT_DESCENT));
     assert_ok(linreg_options_set_learning_rate(options, 0.01));
-    assert_ok(linreg_options_set_iterations(options, 1));
+    assert_ok(linreg_options_set_max_iterations(options, 1));
     assert_ok(fit_views(linreg_vector(d_x, 4), linreg_strided(d_y, 4, 2, 1, 0), linreg_none()));
     assert_says("Uncentred R-squared");
     assert_says("ran out of iterations");
