@@ -42,11 +42,13 @@ LINREG_API linreg_status linreg_fit_weighted(linreg_matrix x, linreg_matrix y,
 /** Builds a model that was trained elsewhere. It predicts and scores, but has no statistics.
  *
  * `coefficients` has a row for each feature and a column for each target. `intercepts` has a value
- * for each target, or is NULL for none. Of the options, only the degree and the columns'
- * descriptions are used. Free the model with linreg_model_free().
+ * for each target, as one column or one row, or is linreg_none(). Of the options, only the degree
+ * and the columns' descriptions are used. Free the model with linreg_model_free().
+ *
+ * @retval LINREG_ERROR_SHAPE The coefficients don't match the intercepts or the options.
  */
 LINREG_API linreg_status linreg_model_from_coefficients(linreg_matrix coefficients,
-                                                        const double *intercepts,
+                                                        linreg_matrix intercepts,
                                                         const linreg_options *options,
                                                         linreg_model **model);
 

@@ -135,8 +135,7 @@ linreg_status lr_model_of_solution(const lr_design *design, const lr_solution *s
     return keep_if(describe_solution(solution, *model), model);
 }
 
-static linreg_status copy_coefficients(const lr_view *w, const double *intercepts,
-                                       linreg_model *model) {
+static linreg_status copy_coefficients(const lr_view *w, const lr_view *b, linreg_model *model) {
     model->condition = NAN;
     for (size_t target = 0; target < w->cols; target++) {
         model->fits[target].digits = NAN;
@@ -145,37 +144,51 @@ static linreg_status copy_coefficients(const lr_view *w, const double *intercept
                 lr_view_cell(w, j, target);
             LR_TRY(lr_check_finite(w, "coefficients", j, target, value));
         }
-        model->intercepts[target] = intercepts ? intercepts[target] : 0;
-        if (!isfinite(model->intercepts[target]))
-            return LR_FAIL_AT(LINREG_ERROR_NOT_FINITE, LINREG_NOWHERE, target,
-                              "intercepts[%zu] is %s", target,
-                              isnan(model->intercepts[target]) ? "NaN" : "infinite");
+        if (b->kind == LR_VIEW_NONE)
+            continue;
+        const size_t row = b->cols == 1 ? target : 0, col = target - row;
+        model->intercepts[target] = lr_view_cell(b, row, col);
+        LR_TRY(lr_check_finite(b, "intercepts", row, col, model->intercepts[target]));
     }
     return LINREG_OK;
 }
 
-linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, const double *intercepts,
+static const char how_they_lie[] =
+    "coefficients takes a row for each feature and a column for each target";
+
+static linreg_status check_known_shapes(const lr_view *w, const lr_view *b) {
+    if (w->rows == 0 || w->cols == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "coefficients is empty: it is %zu x %zu", w->rows,
+                       w->cols);
+    if (w->cols > LR_MOST_TARGETS)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "coefficients has %zu columns, and the limit is %d",
+                       w->cols, LR_MOST_TARGETS);
+    if (b->kind == LR_VIEW_NONE || (b->rows == w->cols && b->cols == 1) ||
+        (b->rows == 1 && b->cols == w->cols))
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_SHAPE,
+                   "coefficients is %zu x %zu, but intercepts is %zu x %zu: %s, and intercepts a "
+                   "value for each target",
+                   w->rows, w->cols, b->rows, b->cols, how_they_lie);
+}
+
+linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_matrix intercepts,
                                              const linreg_options *options, linreg_model **model) {
     LR_REQUIRE(model);
     *model = NULL;
-    lr_view w;
+    lr_view w, b;
     LR_TRY(lr_view_open(&coefficients, "coefficients", &w));
-    if (w.rows == 0 || w.cols == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "coefficients is empty: it is %zu x %zu", w.rows,
-                       w.cols);
-    if (w.cols > LR_MOST_TARGETS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "coefficients has %zu columns, and the limit is %d",
-                       w.cols, LR_MOST_TARGETS);
+    LR_TRY(lr_view_open(&intercepts, "intercepts", &b));
+    LR_TRY(check_known_shapes(&w, &b));
     linreg_options terms = *lr_options_or_defaults(options);
-    terms.problem.intercept = intercepts != NULL;
+    terms.problem.intercept = b.kind != LR_VIEW_NONE;
+    const size_t columns = terms.described ? terms.described : lr_divide_up(w.rows, terms.degree);
     lr_design design;
-    LR_TRY(lr_options_design(&terms, terms.described ? terms.described : w.rows / terms.degree,
-                             &design));
+    LR_TRY(lr_options_design(&terms, columns, &design));
     if (design.features != w.rows)
-        return LR_FAIL(
-            LINREG_ERROR_SHAPE,
-            "coefficients has %zu rows, but the options make %zu features of %zu columns", w.rows,
-            design.features, design.columns);
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "coefficients is %zu x %zu, but the options' number of features is %zu: %s",
+                       w.rows, w.cols, design.features, how_they_lie);
     LR_TRY(lr_model_new(&design, w.cols, 0, model));
-    return keep_if(copy_coefficients(&w, intercepts, *model), model);
+    return keep_if(copy_coefficients(&w, &b, *model), model);
 }

@@ -26,7 +26,8 @@ void bench_predict(void) {
     table results = {.title = "Prediction", .contenders = {&bare, &library}};
     for (const shape *size = chosen_shapes(shapes); size->rows; size++) {
         problem terms = dense_problem((shape){size->cols, 1}, ROW_MAJOR, ORDINARY);
-        check(linreg_model_from_coefficients(x_of(&terms), terms.y, NULL, &model));
+        check(
+            linreg_model_from_coefficients(x_of(&terms), linreg_vector(terms.y, 1), NULL, &model));
         coefficients = linreg_model_coefficients(model, 0);
         race_layouts(&results, "", *size, ORDINARY);
         linreg_model_free(model);

@@ -163,7 +163,8 @@ static void test_bad_descriptions_add_nothing(void **state) {
 
 static linreg_status build(const double *w, size_t features, size_t targets, const double *b) {
     linreg_model_free(model);
-    return linreg_model_from_coefficients(linreg_row_major(w, features, targets), b, options,
+    return linreg_model_from_coefficients(linreg_row_major(w, features, targets),
+                                          b ? linreg_vector(b, targets) : linreg_none(), options,
                                           &model);
 }
 
@@ -193,18 +194,38 @@ static void test_known_coefficients_of_described_columns(void **state) {
     assert_fails(build(LIST(2, -0.5, 10, -20), 4, 1, LIST(7)), LINREG_ERROR_SHAPE, "5");
 }
 
+static void test_known_intercepts_match_the_targets(void **state) {
+    (void)state;
+    const linreg_matrix row = linreg_row_major(LIST(2, 3), 1, 2);
+    const linreg_matrix wrong[] = {linreg_vector(y, 1), linreg_vector(y, 0), linreg_vector(y, 3),
+                                   linreg_row_major(y, 2, 2)};
+    for (size_t k = 0; k < 4; k++)
+        assert_fails(linreg_model_from_coefficients(row, wrong[k], NULL, &model),
+                     LINREG_ERROR_SHAPE, "a row for each feature and a column for each target");
+    assert_refused(linreg_model_from_coefficients(row, linreg_vector(NULL, 2), NULL, &model),
+                   "intercepts");
+    assert_ok(linreg_model_from_coefficients(row, linreg_row_major_f32((float[]){5, 7}, 1, 2), NULL,
+                                             &model));
+    assert_close(linreg_model_intercept(model, 0), 5, 0);
+    assert_close(linreg_model_intercept(model, 1), 7, 0);
+    assert_ok(linreg_options_set_degree(options, 2));
+    assert_fails(build(LIST(2, 3), 1, 2, NULL), LINREG_ERROR_SHAPE, "a row for each feature");
+}
+
 static void test_bad_known_coefficients(void **state) {
     (void)state;
     assert_refused(build(NULL, 1, 1, NULL), "NULL");
     assert_refused(build(LIST(1), 0, 1, NULL), "empty");
     assert_refused(build(LIST(1), 1, 0, NULL), "empty");
     assert_fails(build(LIST(1, 2, NAN, 4), 2, 2, NULL), LINREG_ERROR_NOT_FINITE, "[1, 0]");
-    assert_fails(build(LIST(1, 2), 1, 2, LIST(0, INFINITY)), LINREG_ERROR_NOT_FINITE, "intercept");
+    assert_fails(build(LIST(1, 2), 1, 2, LIST(0, INFINITY)), LINREG_ERROR_NOT_FINITE,
+                 "intercepts[1, 0]");
     assert_null(model);
     const linreg_matrix endless = linreg_strided(y, (1 << 24) + 1, 1, 0, 0);
-    assert_fails(linreg_model_from_coefficients(endless, NULL, NULL, &model), LINREG_ERROR_LIMIT,
-                 "");
-    assert_refused(linreg_model_from_coefficients(linreg_vector(y, 1), NULL, NULL, NULL), "NULL");
+    assert_fails(linreg_model_from_coefficients(endless, linreg_none(), NULL, &model),
+                 LINREG_ERROR_LIMIT, "");
+    assert_refused(linreg_model_from_coefficients(linreg_vector(y, 1), linreg_none(), NULL, NULL),
+                   "NULL");
 }
 
 int main(void) {
@@ -220,6 +241,7 @@ int main(void) {
         FIXTURE_TEST(test_bad_descriptions_add_nothing),
         FIXTURE_TEST(test_known_coefficients),
         FIXTURE_TEST(test_known_coefficients_of_described_columns),
+        FIXTURE_TEST(test_known_intercepts_match_the_targets),
         FIXTURE_TEST(test_bad_known_coefficients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

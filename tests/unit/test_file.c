@@ -76,7 +76,8 @@ static void every_kind_of_model_survives(void **state) {
 
     const double w[] = {1, 2, 3, 4}, b[] = {5, 6};
     linreg_model *model;
-    assert_ok(linreg_model_from_coefficients(linreg_row_major(w, 2, 2), b, NULL, &model));
+    assert_ok(linreg_model_from_coefficients(linreg_row_major(w, 2, 2), linreg_vector(b, 2), NULL,
+                                             &model));
     assert_survives(model);
 }
 

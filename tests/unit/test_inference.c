@@ -127,7 +127,8 @@ static void assert_arrays_fail(size_t room, linreg_status status, const char *wh
 static void other_models_say_why_not(void **state) {
     (void)state;
     const linreg_status no = LINREG_ERROR_UNSUPPORTED;
-    assert_ok(linreg_model_from_coefficients(linreg_vector(LIST(2), 1), LIST(1), NULL, &model));
+    assert_ok(linreg_model_from_coefficients(linreg_vector(LIST(2), 1), linreg_vector(LIST(1), 1),
+                                             NULL, &model));
     assert_arrays_fail(4, no, "known coefficients");
     assert_fails(linreg_model_stat(model, 0, LINREG_STAT_R2, figures), no, "known");
     assert_fails(linreg_model_term_stats(model, 0, LINREG_TERM_MEAN, figures, 2), no, "known");

@@ -93,8 +93,8 @@ static bool known_coefficients_are_exact(trial *t) {
     x[spoilt * columns + trial_between(t, 0, columns - 1)] = NAN;
     const layout kind = (layout)(t->seed % LAYOUTS),
                  w_kind = (layout)trial_between(t, 0, LAYOUT_SELECTED_TWICE);
-    assert_ok(linreg_model_from_coefficients(lay_out(t, w_kind, w, columns, targets), b, NULL,
-                                             &t->model));
+    assert_ok(linreg_model_from_coefficients(lay_out(t, w_kind, w, columns, targets),
+                                             linreg_vector(b, targets), NULL, &t->model));
     const linreg_matrix view = lay_out(t, kind, x, rows, columns);
     const size_t before = allocations;
     const double beyond = predicted[rows * targets];

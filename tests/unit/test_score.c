@@ -181,8 +181,8 @@ static void wide_sparse_rows_stay_sparse(void **state) {
         ones[i] = 1;
         counting[i + 1] = i + 1;
     }
-    assert_ok(
-        linreg_model_from_coefficients(linreg_strided(LIST(3), COLS, 1, 0, 0), NULL, NULL, &model));
+    assert_ok(linreg_model_from_coefficients(linreg_strided(LIST(3), COLS, 1, 0, 0), linreg_none(),
+                                             NULL, &model));
     const linreg_matrix x = linreg_csr(ones, counting, counting, ROWS, ROWS, COLS);
     const linreg_matrix y = linreg_vector(ones, ROWS);
     assert_ok(linreg_model_score(model, LINREG_METRIC_MAE, x, y, linreg_none(), &result));

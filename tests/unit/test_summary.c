@@ -83,7 +83,7 @@ static void names_are_aligned_and_stay_text(void **state) {
     for (size_t j = 0; j < 7; j++)
         assert_ok(linreg_options_add_numeric(options, names[j], 0));
     assert_ok(linreg_model_from_coefficients(linreg_vector(LIST(1, 2, 3, 4, 5, 6, -0.0), 7),
-                                             LIST(0.5), options, &model));
+                                             linreg_vector(LIST(0.5), 1), options, &model));
     assert_string_equal(summary(0), "Known coefficients\n\n"
                                     "                              Estimate\n"
                                     "(Intercept)                        0.5\n"
