@@ -104,15 +104,19 @@ LINREG_API size_t linreg_model_rank(const linreg_model *model);
 
 /** Whether the data can tell a term's coefficient from the others'. */
 typedef enum linreg_term_state {
-    /** It can, as far as the solver knows. Only the closed form looks for dependence. */
-    LINREG_STATE_INDEPENDENT = 0,
+    /** Nothing looked: the coefficients were given, or an iterative solver found them and the
+     * feature varies. It is also the answer to a bad argument. */
+    LINREG_STATE_UNKNOWN = 0,
+    /** It can. */
+    LINREG_STATE_INDEPENDENT = 1,
     /** The feature never varies (without an intercept: is all zeros). Its coefficient is 0. */
-    LINREG_STATE_CONSTANT = 1,
+    LINREG_STATE_CONSTANT = 2,
     /** The feature is a combination of others. Each feature in the combination is marked. */
-    LINREG_STATE_DEPENDENT = 2
+    LINREG_STATE_DEPENDENT = 3
 } linreg_term_state;
 
-/** The state of a term. The intercept's, term 0, is always ::LINREG_STATE_INDEPENDENT. */
+/** The state of a term. In a fitted model the intercept's, term 0, is ::LINREG_STATE_INDEPENDENT.
+ */
 LINREG_API linreg_term_state linreg_model_term_state(const linreg_model *model, size_t term);
 
 /** @} */

@@ -187,7 +187,7 @@ size_t linreg_model_rank(const linreg_model *model) {
 }
 
 linreg_term_state linreg_model_term_state(const linreg_model *model, size_t term) {
-    if (!model || term == 0 || term > model->design.features)
-        return LINREG_STATE_INDEPENDENT;
-    return (linreg_term_state)model->states[term - 1];
+    if (!model || term > model->design.features || model->method == LINREG_METHOD_NONE)
+        return LINREG_STATE_UNKNOWN;
+    return term == 0 ? LINREG_STATE_INDEPENDENT : (linreg_term_state)model->states[term - 1];
 }

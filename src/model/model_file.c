@@ -92,8 +92,11 @@ static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model
     const size_t features = model->design.features;
     model->rank = lr_get_count(in, "rank", features + model->design.intercept);
     model->condition = lr_get_any_real(in);
-    for (size_t j = 0; j < features; j++)
+    for (size_t j = 0; j < features; j++) {
         model->states[j] = (unsigned char)lr_get_count(in, "term state", LINREG_STATE_DEPENDENT);
+        lr_expect(in, "term state",
+                  model->states[j] != LINREG_STATE_UNKNOWN || !lr_is_closed_form(model->method));
+    }
     LR_TRY(get_order(arena, in, model->order, features));
     lr_get_factor(in, DBL_MAX, model->factor);
     return in->status;

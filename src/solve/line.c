@@ -112,6 +112,7 @@ linreg_status lr_solve_line(lr_arena *arena, const lr_dataset *data, const lr_pr
      */
     *solved = lr_column_varies(&moments, 0, true) && fit->residual_squares > 0x1p-52 * fit->yy.hi;
     fit->factor = 1;
+    fit->state = LINREG_STATE_INDEPENDENT;
     *solution = (lr_solution){.system = {.reduction.moments = moments,
                                          .problem = *problem,
                                          .order = &fit->order,

@@ -129,10 +129,9 @@ static void centre_and_penalise(tableau *t, const regression *problem, oracle *e
         exact->means[j - 1] = problem->intercept ? mpfr_get_d(cell(t, 0, j), MPFR_RNDN) : 0;
         if (j > t->features)
             continue;
-        if (constant) {
-            exact->states[j - 1] = LINREG_STATE_CONSTANT;
+        exact->states[j - 1] = constant ? LINREG_STATE_CONSTANT : LINREG_STATE_INDEPENDENT;
+        if (constant)
             continue;
-        }
         mpfr_set_d(t->penalties + j, problem->ridge, MPFR_RNDN);
         if (problem->standardize) {
             mpfr_mul(t->penalties + j, t->penalties + j, t->centred + j, MPFR_RNDN);

@@ -213,7 +213,7 @@ static void test_getters_answer_bad_arguments(void **state) {
         assert_null(linreg_model_column_name(models[k], 2 * k));
         assert_null(linreg_model_level_name(models[k], 0, 0));
         assert_int_equal(linreg_model_levels(models[k], 2 * k), 0);
-        assert_int_equal(linreg_model_term_state(models[k], 3 * k), 0);
+        assert_int_equal(linreg_model_term_state(models[k], 3 * k), LINREG_STATE_UNKNOWN);
     }
 }
 

@@ -184,6 +184,20 @@ static void test_known_coefficients(void **state) {
     assert_fails(build(LIST(1, 2, 3), 3, 1, NULL), LINREG_ERROR_SHAPE, "3");
 }
 
+static void test_only_the_closed_form_knows_independence(void **state) {
+    (void)state;
+    assert_ok(build(LIST(2), 1, 1, LIST(1)));
+    assert_int_equal(linreg_model_term_state(model, 0), LINREG_STATE_UNKNOWN);
+    assert_int_equal(linreg_model_term_state(model, 1), LINREG_STATE_UNKNOWN);
+    assert_ok(fit(LIST(0, 1, 2), LIST(1, 3, 2), 3, 1));
+    assert_int_equal(linreg_model_term_state(model, 1), LINREG_STATE_INDEPENDENT);
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_GRADIENT_DESCENT));
+    assert_ok(fit(LIST(0, 7, 1, 7, 2, 7), LIST(1, 3, 2), 3, 2));
+    assert_int_equal(linreg_model_term_state(model, 0), LINREG_STATE_INDEPENDENT);
+    assert_int_equal(linreg_model_term_state(model, 1), LINREG_STATE_UNKNOWN);
+    assert_int_equal(linreg_model_term_state(model, 2), LINREG_STATE_CONSTANT);
+}
+
 static void test_known_coefficients_of_described_columns(void **state) {
     (void)state;
     describe_and_generate();
@@ -240,6 +254,7 @@ int main(void) {
         FIXTURE_TEST(test_names_are_copied_as_they_are),
         FIXTURE_TEST(test_bad_descriptions_add_nothing),
         FIXTURE_TEST(test_known_coefficients),
+        FIXTURE_TEST(test_only_the_closed_form_knows_independence),
         FIXTURE_TEST(test_known_coefficients_of_described_columns),
         FIXTURE_TEST(test_known_intercepts_match_the_targets),
         FIXTURE_TEST(test_bad_known_coefficients),

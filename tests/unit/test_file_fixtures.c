@@ -41,6 +41,7 @@ static void assert_harvests(const linreg_model *model) {
     assert_string_equal(linreg_model_term_name(model, 2), "rain^2");
     assert_string_equal(linreg_model_term_name(model, 4), "soil[loam]");
     assert_string_equal(linreg_model_level_name(model, 1, 0), "sand");
+    assert_int_equal(linreg_model_term_state(model, 4), LINREG_STATE_INDEPENDENT);
     double predicted[2];
     assert_ok(linreg_predict(model, linreg_row_major((double[]){2.5, 1}, 1, 2), predicted, 2));
     for (size_t target = 0; target < 2; target++) {
