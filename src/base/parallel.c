@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 
 linreg_status lr_report(const lr_run *run, linreg_progress progress) {
     if (run && run->progress && !run->progress(&progress, run->context))
@@ -75,16 +76,29 @@ static void *helper_thread(void *argument) {
     return NULL;
 }
 
+/* Returns how many started. They block signals, which are for the program's own threads. */
+static size_t start_helpers(crew *shared, pthread_t *helpers, size_t wanted) {
+    sigset_t all, before;
+    sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* but a fault in mapped input must reach the program's handler */
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    size_t count = 0;
+    while (count < wanted && pthread_create(&helpers[count], NULL, helper_thread, shared) == 0)
+        count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return count;
+}
+
 static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
     crew shared = {.loop = loop,
                    .slots = lr_loop_slots(loop->workers),
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .slot_freed = PTHREAD_COND_INITIALIZER};
     pthread_t helpers[LR_MOST_WORKERS];
-    size_t count = 0;
-    while (count + 1 < loop->workers &&
-           pthread_create(&helpers[count], NULL, helper_thread, &shared) == 0)
-        count++;
+    int cancel_state; /* the helpers use this stack, so pthread_cancel() must wait for them */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    size_t count = start_helpers(&shared, helpers, loop->workers - 1);
 
     const linreg_status status = take_tasks(&shared, 0, run);
     pthread_mutex_lock(&shared.lock);
@@ -94,6 +108,7 @@ static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
 
     while (count > 0)
         pthread_join(helpers[--count], NULL);
+    pthread_setcancelstate(cancel_state, &cancel_state);
     pthread_cond_destroy(&shared.slot_freed);
     pthread_mutex_destroy(&shared.lock);
     LR_TRY(status);
