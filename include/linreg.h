@@ -16,7 +16,8 @@
  *   bad argument with NULL, NaN or 0.
  * - A handle that comes through an out-pointer is yours to free. A returned pointer is borrowed,
  *   and lives as long as the object that gave it. Freeing NULL does nothing.
- * - An output array comes with its `length` in elements, which may be more than is needed.
+ * - An output array comes with its `length` in elements, which may be more than is needed. It
+ *   must not overlap the input.
  * - The library never prints, aborts or changes process-wide state, and neither writes to its input
  *   nor keeps it.
  * - Threads can share any object that they pass as const.

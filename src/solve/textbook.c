@@ -52,7 +52,8 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
     /* A cutoff must fall between the noise of the dependent features and the least real singular
        value. Where there is no such gap, they are left out and get their share from lr_shorten().
      */
-    const double noise = 0x1p-46 + system->misfit, least = 1 / system->inverse_norm;
+    const double noise = 0x1p-46 * sqrt((double)system->active) + system->misfit;
+    const double least = 1 / system->inverse_norm;
     const size_t cols = noise < 1e-4 * least ? system->active : system->basic;
     const size_t rows = data->present + (lr_is_penalised(&system->problem.penalty) ? cols : 0);
     LR_TRY(lr_check_factor_size(rows, cols, data->targets));

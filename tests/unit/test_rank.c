@@ -302,6 +302,56 @@ static void test_rank_tolerance(void **state) {
     assert_null(model);
 }
 
+static linreg_model *fit_or_stream(linreg_matrix x, linreg_matrix y, size_t cols, int route) {
+    linreg_options *options;
+    linreg_stream *stream;
+    linreg_model *model;
+    assert_ok(linreg_options_new(&options));
+    if (route < 2) {
+        assert_ok(linreg_options_set_solver(options, route ? LINREG_SOLVER_SVD : 0));
+        assert_ok(linreg_fit(x, y, options, &model));
+    } else {
+        assert_ok(linreg_stream_new(cols, 1, options, &stream));
+        assert_ok(linreg_stream_add(stream, x, y, linreg_none()));
+        assert_ok(linreg_stream_fit(stream, &model));
+        linreg_stream_free(stream);
+    }
+    linreg_options_free(options);
+    return model;
+}
+
+/* With fewer distinct rows than columns, the rank is their number, and each one's prediction is the
+   mean of its targets. Here those are its own number, plus and minus 1. */
+static void check_replicates(size_t distinct, size_t copies, size_t cols, uint64_t seed) {
+    static double x[20 * 300], y[4000], predicted[20];
+    static size_t picks[4000];
+    const size_t rows = distinct * copies;
+    for (size_t k = 0; k < distinct * cols; k++)
+        x[k] = random_normal(&seed);
+    for (size_t i = 0; i < rows; i++) {
+        picks[i] = i / copies;
+        y[i] = (double)picks[i] + (copies == 1 ? 0 : i % 2 ? 1 : -1);
+    }
+    const linreg_matrix once = linreg_row_major(x, distinct, cols);
+    for (int route = 0; route < 3; route++) {
+        linreg_model *model = fit_or_stream(linreg_select_rows(once, picks, rows),
+                                            linreg_vector(y, rows), cols, route);
+        assert_int_equal(linreg_model_rank(model), distinct);
+        assert_ok(linreg_predict(model, once, predicted, distinct));
+        for (size_t i = 0; i < distinct; i++)
+            assert_close(1 + predicted[i], 1 + (double)i, 1e-11);
+        linreg_model_free(model);
+    }
+}
+
+static void test_repeated_rows(void **state) {
+    (void)state;
+    const size_t shapes[][3] = {{2, 2000, 2}, {2, 2000, 3},  {3, 1000, 5},   {3, 600, 20},
+                                {4, 500, 90}, {2, 500, 100}, {20, 100, 200}, {13, 1, 300}};
+    for (size_t k = 0; k < sizeof shapes / sizeof *shapes; k++)
+        check_replicates(shapes[k][0], shapes[k][1], shapes[k][2], k);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_dependent_columns),
@@ -315,6 +365,7 @@ int main(void) {
         cmocka_unit_test(test_more_columns_than_rows),
         cmocka_unit_test(test_more_columns_than_rows_with_ridge),
         cmocka_unit_test(test_rank_tolerance),
+        cmocka_unit_test(test_repeated_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
