@@ -13,12 +13,12 @@
 
 /** Predicts each target for each row of `x`, which holds raw columns as at the fit.
  *
- * `out` takes rows x targets values, row-major. Numbers are not scanned: a NaN or an infinity
+ * `out` takes rows x targets values, row-major. A NaN or an infinity, in a number or a category,
  * spoils its own row's result alone. Nothing is allocated unless the model has powers or
  * categories.
  *
  * @retval LINREG_ERROR_SHAPE x has other columns than the model, or `out` is too short.
- * @retval LINREG_ERROR_ARGUMENT x is empty or malformed, or a category has no such level.
+ * @retval LINREG_ERROR_ARGUMENT x is empty or malformed, or a category is finite but no level.
  */
 LINREG_API linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
                                         size_t length);

@@ -136,17 +136,15 @@ static linreg_status check_number(const lr_dataset *data, size_t row, size_t col
                       "x[%zu, %zu] is %g, whose power %zu overflows", source, col, value, degree);
 }
 
-static linreg_status check_x_cell(const lr_dataset *data, size_t row, size_t col, double value,
-                                  bool numbers_too) {
+static linreg_status check_x_cell(const lr_dataset *data, size_t row, size_t col, double value) {
     const lr_expansion expansion = lr_design_expansion(&data->design, col);
     if (expansion.levels > 0)
         return check_level(data, row, col, value);
-    return numbers_too ? check_number(data, row, col, value, expansion.count) : LINREG_OK;
+    return check_number(data, row, col, value, expansion.count);
 }
 
 /* `sums` is a row of zeros, before and after, in which entries of the same column add up. */
-static linreg_status check_sparse_x_row(const lr_dataset *data, size_t row, bool numbers_too,
-                                        double *sums) {
+static linreg_status check_sparse_x_row(const lr_dataset *data, size_t row, double *sums) {
     const lr_view *x = &data->x;
     const size_t source = lr_source_row(x, row);
     const size_t start = lr_row_start(x, source), end = lr_row_start(x, source + 1);
@@ -154,42 +152,48 @@ static linreg_status check_sparse_x_row(const lr_dataset *data, size_t row, bool
         sums[lr_entry_column(x, k)] += ((const double *)x->values)[k];
     for (size_t k = start; k < end; k++) {
         const size_t col = lr_entry_column(x, k);
-        LR_TRY(check_x_cell(data, row, col, sums[col], numbers_too));
+        LR_TRY(check_x_cell(data, row, col, sums[col]));
         sums[col] = 0;
     }
     return LINREG_OK;
 }
 
-static linreg_status check_rows(const lr_dataset *data, bool numbers_too, double *sums) {
+static linreg_status check_rows(const lr_dataset *data, double *sums) {
     for (size_t i = 0; i < data->rows; i++) {
         if (!lr_row_is_present(data, i))
             continue;
         if (sums)
-            LR_TRY(check_sparse_x_row(data, i, numbers_too, sums));
+            LR_TRY(check_sparse_x_row(data, i, sums));
         for (size_t j = 0; !sums && j < data->x.cols; j++)
-            LR_TRY(check_x_cell(data, i, j, lr_view_cell(&data->x, i, j), numbers_too));
-        for (size_t j = 0; numbers_too && j < data->targets; j++)
+            LR_TRY(check_x_cell(data, i, j, lr_view_cell(&data->x, i, j)));
+        for (size_t j = 0; j < data->targets; j++)
             LR_TRY(lr_check_finite(&data->y, "y", i, j, lr_view_cell(&data->y, i, j)));
     }
     return LINREG_OK;
 }
 
-static linreg_status find_bad(const lr_dataset *data, bool numbers_too) {
+linreg_status lr_find_bad_cell(const lr_dataset *data) {
     if (!lr_view_is_sparse(&data->x))
-        return check_rows(data, numbers_too, NULL);
+        return check_rows(data, NULL);
     double *sums = lr_allocate(data->x.cols, sizeof(double));
     if (!sums)
         return LINREG_ERROR_MEMORY;
     memset(sums, 0, data->x.cols * sizeof(double));
-    const linreg_status status = check_rows(data, numbers_too, sums);
+    const linreg_status status = check_rows(data, sums);
     free(sums);
     return status;
 }
 
-linreg_status lr_find_bad_cell(const lr_dataset *data) {
-    return find_bad(data, true);
-}
-
-linreg_status lr_find_bad_level(const lr_dataset *data) {
-    return find_bad(data, false);
+linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite) {
+    *finite = true;
+    for (size_t col = 0; col < data->design.columns; col++) {
+        if (lr_design_expansion(&data->design, col).levels == 0)
+            continue;
+        const double value = lr_view_cell(&data->x, row, col);
+        if (isfinite(value))
+            LR_TRY(check_level(data, row, col, value));
+        else
+            *finite = false;
+    }
+    return LINREG_OK;
 }

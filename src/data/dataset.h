@@ -37,8 +37,8 @@ linreg_status lr_check_weights(lr_dataset *data);
    overflows, or is not one of its category's levels. */
 linreg_status lr_find_bad_cell(const lr_dataset *data);
 
-/* The same, for levels alone. */
-linreg_status lr_find_bad_level(const lr_dataset *data);
+/* Fails if one of a row's categories is finite but no level. Says whether they are all finite. */
+linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite);
 
 static inline bool lr_row_is_present(const lr_dataset *data, size_t row) {
     return data->present == data->rows || lr_view_cell(&data->weights, row, 0) > 0;

@@ -77,7 +77,8 @@ static inline double lr_model_spread(const linreg_model *model, size_t j) {
 }
 
 /* Predicts `count` rows from `first` into `out`, row-major, for a dataset that was opened with the
-   model's design. A row of weight 0 gets any value. It fails only at a bad level or for memory. */
+   model's design. A row of weight 0 gets any value. It fails only for memory, or at a finite value
+   that is no level. */
 linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
                               size_t count, double *out);
 

@@ -111,6 +111,20 @@ static void predict_sparse(const linreg_model *model, size_t target, const lr_vi
     }
 }
 
+/* Refuses a finite value that is no level, and spoils a row whose category is not finite. The
+   products can't be left to do that, since a category of one level may have no feature. */
+static linreg_status settle_bad_levels(const linreg_model *model, const lr_dataset *data,
+                                       size_t first, size_t count, double *out) {
+    for (size_t i = 0; i < count; i++) {
+        bool finite = true;
+        if (lr_row_is_present(data, first + i))
+            LR_TRY(lr_check_row_levels(data, first + i, &finite));
+        for (size_t target = 0; !finite && target < model->targets; target++)
+            out[i * model->targets + target] = NAN;
+    }
+    return LINREG_OK;
+}
+
 static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
                                     const lr_dataset *data, size_t first, size_t count,
                                     double *out) {
@@ -121,13 +135,15 @@ static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
     if (model->centred)
         memcpy(frame.shifts, model->means, features * sizeof(double));
     for (size_t done = 0; done < count; done += block.count) {
-        if (!lr_block_read(&block, data, &frame, first + done,
-                           lr_min(block.capacity, count - done)))
-            return lr_find_bad_level(data);
+        const bool known =
+            lr_block_read(&block, data, &frame, first + done, lr_min(block.capacity, count - done));
         lr_block_round(&block);
         start_rows(model, model->centred, block.count, out + done * model->targets);
         add_products(model, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
                      out + done * model->targets);
+        if (!known)
+            LR_TRY(settle_bad_levels(model, data, first + done, block.count,
+                                     out + done * model->targets));
     }
     return LINREG_OK;
 }

@@ -115,6 +115,28 @@ static void test_unknown_level(void **state) {
     }
 }
 
+static void test_missing_level_spoils_its_row_alone(void **state) {
+    (void)state;
+    assert_ok(linreg_options_add_category(options, "group", NAMES("a", "b"), 2));
+    assert_ok(linreg_options_add_category(options, "alone", NAMES("only"), 1));
+    assert_ok(fit(LIST(0, 0, 0, 0, 1, 0, 1, 0), LIST(1, 3, 6, 8), 4, 2));
+    double points[] = {NAN, 0, 1, 0, -INFINITY, 0, 0, NAN}, lower[4], upper[4];
+    const linreg_matrix view = linreg_row_major(points, 4, 2);
+    assert_predicts(points, 4, LIST(NAN, 7, NAN, NAN));
+    /* The error of a group's mean is 1, and half of t on 2 degrees is within sqrt(2 / 3). */
+    assert_ok(linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.5, view, linreg_none(),
+                                       lower, upper, 4));
+    for (size_t i = 0; i < 4; i++) {
+        assert_close(lower[i], i == 1 ? 7 - sqrt(2.0 / 3) : NAN, 1e-13);
+        assert_close(upper[i], i == 1 ? 7 + sqrt(2.0 / 3) : NAN, 1e-13);
+    }
+    assert_fails(linreg_model_score(model, LINREG_METRIC_MSE, view,
+                                    linreg_vector(LIST(1, 2, 3, 4), 4), linreg_none(), lower),
+                 LINREG_ERROR_NOT_FINITE, "x[0, 0]");
+    points[5] = 2;
+    assert_refused(linreg_predict(model, view, lower, 4), "x[2, 1] is 2");
+}
+
 static void test_absent_row_may_hold_any_level(void **state) {
     (void)state;
     assert_ok(linreg_options_add_category(options, "group", NAMES("a", "b", "unseen"), 3));
@@ -249,6 +271,7 @@ int main(void) {
         FIXTURE_TEST(test_degrees_and_default_names),
         FIXTURE_TEST(test_levels),
         FIXTURE_TEST(test_unknown_level),
+        FIXTURE_TEST(test_missing_level_spoils_its_row_alone),
         FIXTURE_TEST(test_absent_row_may_hold_any_level),
         FIXTURE_TEST(test_single_level_leaves_only_the_intercept),
         FIXTURE_TEST(test_names_are_copied_as_they_are),
