@@ -1,5 +1,6 @@
 #include "data/design.h"
 
+#include <stdio.h>
 #include <string.h>
 
 lr_expansion lr_design_expansion(const lr_design *design, size_t column) {
@@ -9,6 +10,33 @@ lr_expansion lr_design_expansion(const lr_design *design, size_t column) {
                               0, 0};
     const size_t first_level = column == design->full_category ? 0 : 1;
     return (lr_expansion){attribute->levels - first_level, attribute->levels, first_level};
+}
+
+/* Returns a feature's column, and leaves its number within that column. */
+static size_t locate(const lr_design *design, size_t *feature) {
+    size_t column = 0;
+    while (*feature >= lr_design_expansion(design, column).count)
+        *feature -= lr_design_expansion(design, column++).count;
+    return column;
+}
+
+size_t lr_feature_column(const lr_design *design, size_t feature) {
+    return locate(design, &feature);
+}
+
+void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]) {
+    const size_t column = locate(design, &feature);
+    const lr_expansion expansion = lr_design_expansion(design, column);
+    const lr_attribute *attribute = design->attributes ? &design->attributes[column] : NULL;
+    char part[120] = "", name[120] = "";
+    if (attribute && attribute->levels > 0)
+        (void)snprintf(part, sizeof part, "level \"%.100s\" of ",
+                       attribute->level_names[expansion.first_level + feature]);
+    else if (feature > 0)
+        (void)snprintf(part, sizeof part, "power %zu of ", feature + 1);
+    if (attribute)
+        (void)snprintf(name, sizeof name, " (\"%.100s\")", attribute->name);
+    (void)snprintf(text, LR_FEATURE_TEXT, "%scolumn %zu%s of x", part, column, name);
 }
 
 linreg_status lr_check_name(const char *name, size_t column) {

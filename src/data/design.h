@@ -46,6 +46,15 @@ typedef struct {
 
 lr_expansion lr_design_expansion(const lr_design *design, size_t column);
 
+/* The column of x that a feature comes from. */
+size_t lr_feature_column(const lr_design *design, size_t feature);
+
+/* Writes what a message calls a feature, such as: power 2 of column 0 ("age") of x. */
+enum {
+    LR_FEATURE_TEXT = 280
+};
+void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]);
+
 static inline bool lr_is_level(double value, size_t levels) {
     return value >= 0 && value < (double)levels && value == (double)(size_t)value;
 }

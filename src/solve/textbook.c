@@ -4,16 +4,21 @@
 #include "solve/householder.h"
 #include "solve/solve.h"
 
-static linreg_status require_independent(const lr_system *system) {
+static linreg_status refuse_feature(const lr_design *design, size_t feature, const char *fault) {
+    char text[LR_FEATURE_TEXT];
+    lr_describe_feature(design, feature, text);
+    return LR_FAIL_AT(LINREG_ERROR_DEPENDENT, LINREG_NOWHERE, lr_feature_column(design, feature),
+                      "%s is %s, and LINREG_SOLVER_QR needs independent features: drop it, or use "
+                      "the default solver",
+                      text, fault);
+}
+
+static linreg_status require_independent(const lr_design *design, const lr_system *system) {
     const bool ridge = lr_is_penalised(&system->problem.penalty);
     for (size_t j = system->reduction.moments.features; j-- > 0;) {
         const bool constant = system->states[j] == LINREG_STATE_CONSTANT;
         if (system->states[j] == LINREG_STATE_DEPENDENT || (constant && !ridge))
-            return LR_FAIL_AT(
-                LINREG_ERROR_DEPENDENT, LINREG_NOWHERE, j,
-                "feature %zu is %s, and LINREG_SOLVER_QR needs independent ones: drop "
-                "it, or use the default solver",
-                j, constant ? "constant" : "a combination of others");
+            return refuse_feature(design, j, constant ? "constant" : "a combination of others");
     }
     return LINREG_OK;
 }
@@ -48,7 +53,7 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
                                 lr_solution *solution) {
     const lr_system *system = &solution->system;
     if (method == LINREG_METHOD_QR)
-        LR_TRY(require_independent(system));
+        LR_TRY(require_independent(&data->design, system));
     /* A cutoff must fall between the noise of the dependent features and the least real singular
        value. Where there is no such gap, they are left out and get their share from lr_shorten().
      */

@@ -147,6 +147,21 @@ static void test_absent_row_may_hold_any_level(void **state) {
     assert_int_equal(linreg_model_term_state(model, 2), LINREG_STATE_CONSTANT);
 }
 
+static void test_qr_names_the_dependent_column_of_x(void **state) {
+    (void)state;
+    const double *targets = LIST(1, 3, 2, 5);
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_QR));
+    assert_ok(linreg_options_set_degree(options, 2));
+    assert_fails(fit(LIST(0, 1, 0, 1), targets, 4, 1), LINREG_ERROR_DEPENDENT,
+                 "power 2 of column 0 of x is a combination");
+    assert_place(LINREG_NOWHERE, 0);
+    assert_ok(linreg_options_add_numeric(options, "a", 2));
+    assert_ok(linreg_options_add_category(options, "b", NAMES("p", "q", "r"), 3));
+    assert_fails(fit(LIST(0, 0, 1, 1, 2, 0, 3, 0), targets, 4, 2), LINREG_ERROR_DEPENDENT,
+                 "level \"r\" of column 1 (\"b\") of x is constant");
+    assert_place(LINREG_NOWHERE, 1);
+}
+
 static void test_single_level_leaves_only_the_intercept(void **state) {
     (void)state;
     assert_ok(linreg_options_add_category(options, "group", NAMES("only"), 1));
@@ -273,6 +288,7 @@ int main(void) {
         FIXTURE_TEST(test_unknown_level),
         FIXTURE_TEST(test_missing_level_spoils_its_row_alone),
         FIXTURE_TEST(test_absent_row_may_hold_any_level),
+        FIXTURE_TEST(test_qr_names_the_dependent_column_of_x),
         FIXTURE_TEST(test_single_level_leaves_only_the_intercept),
         FIXTURE_TEST(test_names_are_copied_as_they_are),
         FIXTURE_TEST(test_bad_descriptions_add_nothing),
