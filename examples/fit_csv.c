@@ -57,7 +57,10 @@ static void print_influence(const linreg_model *model) {
     CHECK(linreg_model_ranking(model, 0, ranking, features));
     printf("\nTerms by influence (standardised coefficients):\n");
     for (size_t k = 0; k < features; k++) {
-        printf("%10.4f  ", influence[ranking[k]]);
+        if (isnan(influence[ranking[k]]))
+            printf("%10s  ", "NA");
+        else
+            printf("%10.4f  ", influence[ranking[k]]);
         table_put_text(linreg_model_term_name(model, ranking[k]), stdout);
         printf("\n");
     }
@@ -100,7 +103,8 @@ static void print_held_out(const command *c, table_data data, const linreg_optio
     linreg_model *model;
     require(linreg_fit(linreg_select_rows(data.x, rows, train),
                        linreg_select_rows(data.y, rows, train), options, &model));
-    printf("\nError on %zu held-out rows, of a fit to the other %zu:\n", test, train);
+    printf("\nError on %zu held-out row%s, of a fit to the other %zu:\n", test, plural(test),
+           train);
     print_errors(model, data, rows + train, test);
     if (linreg_model_rank(model) < full_rank)
         printf("That fit could not learn %zu of the terms, such as levels that only held-out rows "
@@ -153,17 +157,35 @@ static bool draw(const command *c, table_data data, const linreg_model *model) {
     return drawn;
 }
 
+static linreg_options *make_options(const command *c, const table *t) {
+    linreg_options *options;
+    CHECK(linreg_options_new(&options));
+    table_describe(t, options);
+    CHECK(linreg_options_set_degree(options, c->degree));
+    CHECK(linreg_options_set_ridge(options, c->ridge));
+    CHECK(linreg_options_set_progress(options, show_progress, NULL));
+    return options;
+}
+
+/* Whoever loads the model has only its names to tell that a date is a count of days. A model's
+ * names are fixed, so new ones take a second fit. */
+static void save(const command *c, table *t, table_data data, const linreg_model *model) {
+    linreg_model *renamed = NULL;
+    if (table_name_units(t)) {
+        linreg_options *options = make_options(c, t);
+        require(linreg_fit(data.x, data.y, options, &renamed));
+        linreg_options_free(options);
+    }
+    require(linreg_model_save(renamed ? renamed : model, c->save));
+    linreg_model_free(renamed);
+}
+
 int main(int argc, char **argv) {
     command c;
     table *t = command_read(argc, argv, &c);
     table_data data = table_prepare(t, c.target);
 
-    linreg_options *options;
-    CHECK(linreg_options_new(&options));
-    table_describe(t, options);
-    CHECK(linreg_options_set_degree(options, c.degree));
-    CHECK(linreg_options_set_ridge(options, c.ridge));
-    CHECK(linreg_options_set_progress(options, show_progress, NULL));
+    linreg_options *options = make_options(&c, t);
     linreg_model *model;
     require(linreg_fit(data.x, data.y, options, &model));
 
@@ -181,7 +203,7 @@ int main(int argc, char **argv) {
     if (!done)
         perror("Can't write the output");
     if (c.save)
-        require(linreg_model_save(model, c.save));
+        save(&c, t, data, model);
     done &= draw(&c, data, model);
 
     linreg_model_free(model);

@@ -35,7 +35,8 @@ table *table_read(const char *path, const table_format *format);
 /* Frees the table, and everything that the calls below returned. */
 void table_free(table *t);
 
-/* The rows below the header, and the text of a cell. Rows and columns count from 0 here. */
+/* The rows below the header, and the text of a cell. Rows and columns count from 0 here.
+ * table_prepare() and table_match() take out the rows of totals. */
 size_t table_rows(const table *t);
 const char *table_text(const table *t, size_t row, size_t column);
 
@@ -62,6 +63,10 @@ table_data table_prepare(table *t, const char *target);
 
 /* Gives the options the names and levels of x's columns, after table_prepare(). */
 void table_describe(const table *t, linreg_options *options);
+
+/* For a model that will be used without this reader: adds its unit to the name of each column of
+ * dates or amounts, and tells whether there was one. Call it once, after any table_match(). */
+bool table_name_units(table *t);
 
 /* The x of another table, in the terms of a prepared one: row-major, with every row. A cell that is
  * missing, or holds a level that `prepared` lacks, is NaN. Call it once for each `other`. */

@@ -1,8 +1,7 @@
-/* Finds the table in the grid: below any title, above any totals, and with rows of one width. */
+/* Finds the table in the grid: below any title, above any notes, and with rows of one width. */
 #include "table_private.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* A row's width without its trailing empty cells. */
 static size_t extent(const record *row) {
@@ -68,32 +67,25 @@ static bool is_header(const table *t, const record *row) {
     return false;
 }
 
-static bool is_totals(const record *row) {
-    static const char *const labels[] = {"total", "total:", "totals", "grand total", "sum"};
-    const char **cell = row->cells;
-    while (!**cell)
-        cell++;
-    for (size_t k = 0; k < sizeof labels / sizeof *labels; k++)
-        if (strcasecmp(*cell, labels[k]) == 0)
-            return true;
-    return false;
-}
-
-static void drop_totals(table *t) {
-    for (size_t i = 0; i < t->rows; i++)
-        if (is_totals(&t->records[i]) != (i == t->rows - 1))
-            return; /* the last row has no such label, or it is a level like any other */
-    if (t->rows > 1)
-        table_note("Left out line %zu: it holds totals.", t->records[--t->rows].line);
+/* A short footer can't be data. Full ones wait for the user's choice of categories. */
+static void drop_short_footers(table *t, size_t width) {
+    for (; t->rows > 1; t->rows--) {
+        const record *row = &t->records[t->rows - 1];
+        if (row->width >= width || !table_is_footer(t, row, width))
+            return;
+        table_note("Left out line %zu: it is a summary or a note below the table.", row->line);
+    }
 }
 
 _Noreturn static void stop_ragged(table *t, const record *row, const record *header, size_t width) {
     bool is_short = row->width < width;
     size_t j = is_short ? row->width : width - 1;
-    table_stop(t, "line %zu has %zu cells, not %zu: it %s column %zu \"%.60s\".%s", row->line,
-               row->width, width, is_short ? "ends before" : "goes on after", j + 1,
-               header && j < header->width ? header->cells[j] : "",
-               is_short ? "" : " A cell that holds the delimiter needs quotes.");
+    const char *advice = is_short ? "" : " A cell that holds the delimiter needs quotes.";
+    if (is_short && row == &t->records[t->rows - 1])
+        advice = " If it is a note below the table, delete it.";
+    table_stop(t, "line %zu has %zu cell%s, not %zu: it %s column %zu \"%.60s\".%s", row->line,
+               row->width, plural(row->width), width, is_short ? "ends before" : "goes on after",
+               j + 1, header && j < header->width ? header->cells[j] : "", advice);
 }
 
 /* R gives its row labels no cell in the header. They are distinct words or whole numbers. */
@@ -143,7 +135,7 @@ void table_lay_out(table *t) {
             columns = extent(&g->records[i]);
 
     size_t start = t->format.first_line ? 0 : find_start(t, sample, columns);
-    const record *first = &g->records[start];
+    record *first = &g->records[start];
     if (start > 0)
         table_note("The table starts on line %zu, below a title. If it doesn't, pass --skip.",
                    first->line);
@@ -159,6 +151,10 @@ void table_lay_out(table *t) {
     t->rows = (size_t)(g->records + g->count - t->records);
     if (t->rows == 0)
         table_stop(t, "it has no rows below the header on line %zu.", first->line);
-    drop_totals(t);
+    if (header && first->width == width + 1 && strcmp(first->cells[0], "#") == 0) {
+        first->cells++; /* numpy.savetxt() writes "# x y" */
+        first->width--;
+    }
+    drop_short_footers(t, width);
     make_columns(t, header, width);
 }

@@ -96,10 +96,11 @@ static void note_twins(table *t, const table_column *column) {
 void table_note_levels(table *t, const table_column *column) {
     level_set levels = column->levels;
     table_note("Column \"%.60s\" is a category of %zu level%s, with \"%.60s\" as the baseline.",
-               column->name, levels.count, levels.count == 1 ? "" : "s", levels.names[0]);
+               column->name, levels.count, plural(levels.count), levels.names[0]);
     if (find(levels, MISSING_LEVEL))
         table_note("  Its missing cells are the level " MISSING_LEVEL ".");
     note_twins(t, column);
+    table_advise(t, column);
     for (size_t i = 0; i < t->rows && column->counts[CELL_NUMBER] && !column->categorized; i++) {
         const char *text = table_text(t, i, column->index);
         if (cell_examine(t, text).kind == CELL_TEXT) {

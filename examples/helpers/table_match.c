@@ -59,6 +59,10 @@ const double *table_match(const table *prepared, table *other) {
     size_t columns = prepared->input_count;
     double *x = table_allocate(other, other->rows, columns * sizeof *x);
     bool written_alike = other->width == 1 || other->format.delimiter == prepared->format.delimiter;
+    for (size_t k = 0; k < columns; k++) /* so that a last row of the level "Average" stays */
+        if (prepared->inputs[k]->kind == CELL_TEXT)
+            match_column(prepared, prepared->inputs[k], other)->categorized = true;
+    table_drop_summaries(other);
     table_survey(other);
     for (size_t k = 0; k < columns; k++) {
         const table_column *input = prepared->inputs[k];
@@ -68,6 +72,7 @@ const double *table_match(const table *prepared, table *other) {
         column->used = true;
         column->kind = input->kind;
         column->unit = input->unit;
+        column->unit_is_fitted = true;
         if (input->kind != CELL_TEXT)
             table_read_values(other, column, written_alike ? input->way : 0);
         fill(input, other, column, x + k, columns);

@@ -36,7 +36,7 @@ static bool counts_rows(const table *t, size_t column) {
 }
 
 /* What R, pandas and spreadsheets call the column that labels the rows. */
-static bool labels_rows(const table *t, const table_column *column) {
+bool table_labels_rows(const table *t, const table_column *column) {
     if (t->format.header == 'y' && !*column->heading)
         return column->index == 0 || counts_rows(t, column->index);
     return strcasecmp(column->heading, "rownames") == 0 ||
@@ -54,7 +54,6 @@ void table_name_columns(table *t) {
         sorted[k]->name = sorted[k]->heading;
         if (repeated || !*sorted[k]->heading)
             name_by_number(t, sorted[k]);
-        sorted[k]->row_labels = labels_rows(t, sorted[k]);
     }
     t->by_heading = sorted;
 }
@@ -109,8 +108,11 @@ void table_stop_unknown(table *t, const char *name) {
         table_note("%5zu  %.200s", j + 1, t->columns[j].name);
     if (t->width > MOST_LISTED)
         table_note("  and %zu more", t->width - MOST_LISTED);
-    table_stop(t, "it has no column \"%.200s\".%s", name,
-               t->width == 1 ? " If spaces separate its cells, pass --delimiter space." : "");
+    table_stop(t, "it has no column \"%.200s\".%s%s", name,
+               t->width == 1 ? " If spaces separate its cells, pass --delimiter space." : "",
+               text_is_ascii(name) ? ""
+                                   : " If the name looks garbled, give the column's number, or "
+                                     "save the file as \"CSV UTF-8\".");
 }
 
 /* Takes the next column from a list, or NULL at its end. A name with commas must come last. */

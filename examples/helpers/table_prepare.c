@@ -4,6 +4,7 @@
 #include "check.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_LEVELS = 1000 /* unless the user asks for the column */
@@ -14,19 +15,12 @@ static bool is_missing(const table *t, const table_column *column, size_t row) {
                           : cell_is_missing(t, table_text(t, row, column->index));
 }
 
-/* The first row where the column holds text, which it must have. */
-static size_t first_text(const table *t, const table_column *column) {
-    size_t row = 0;
-    while (cell_examine(t, table_text(t, row, column->index)).kind != CELL_TEXT)
-        row++;
-    return row;
-}
-
 static void read_target(table *t, table_column *target) {
     if (target->categorized)
         table_stop(t, "the target \"%.60s\" can't be a category.", target->name);
     if (target->kind == CELL_TEXT) {
-        size_t row = first_text(t, target);
+        size_t row = table_first_text(t, target);
+        table_advise(t, target);
         table_stop(t,
                    "line %zu, column \"%.60s\": \"%.60s\" is text, but a target must be numbers.",
                    table_line(t, row), target->name, table_text(t, row, target->index));
@@ -39,13 +33,13 @@ static void read_target(table *t, table_column *target) {
 /* Whether a column that the user didn't ask for is fit to use. If it isn't, a note says why. */
 static bool is_useful(table *t, const table_column *column) {
     size_t missing = column->counts[CELL_MISSING], present = t->rows - missing;
-    if (column->row_labels) {
+    if (table_labels_rows(t, column)) {
         table_note("Left out \"%.60s\": it is an index of the rows.", column->name);
         return false;
     }
     if (missing > present) {
-        table_note("Left out \"%.60s\": %zu of its %zu cells are missing.", column->name, missing,
-                   t->rows);
+        table_note("Left out \"%.60s\": it is missing in %zu of %zu row%s.", column->name, missing,
+                   t->rows, plural(t->rows));
         return false;
     }
     if (column->kind != CELL_TEXT)
@@ -53,11 +47,12 @@ static bool is_useful(table *t, const table_column *column) {
     size_t most = 2 * present / 3 < MOST_LEVELS ? 2 * present / 3 : MOST_LEVELS;
     if (table_levels(t, column->index, NULL, most + 1).count - (missing > 0) <= most)
         return true;
-    size_t row = first_text(t, column);
+    size_t row = table_first_text(t, column);
     table_note("Left out \"%.60s\": it is text with too many distinct values (over %zu in %zu "
-               "cells), such as "
-               "\"%.60s\" on line %zu.",
-               column->name, most, present, table_text(t, row, column->index), table_line(t, row));
+               "cell%s), such as \"%.60s\" on line %zu.",
+               column->name, most, present, plural(present), table_text(t, row, column->index),
+               table_line(t, row));
+    table_advise(t, column);
     return false;
 }
 
@@ -110,7 +105,8 @@ static size_t choose_rows(table *t, bool *kept) {
         count = mark_complete(t, true, kept);
     if (count == t->rows)
         return count;
-    table_note("Left out %zu of %zu rows for missing cells:", t->rows - count, t->rows);
+    table_note("Left out %zu of %zu row%s for missing cells:", t->rows - count, t->rows,
+               plural(t->rows));
     note_missing(t, &t->columns[t->target]);
     for (size_t k = 0; k < t->input_count; k++)
         if (!gaps_are_levels || t->inputs[k]->values)
@@ -153,6 +149,7 @@ static table_data gather(table *t, const bool *kept, size_t rows) {
 table_data table_prepare(table *t, const char *target) {
     table_column *column = table_find(t, target);
     t->target = column->index;
+    table_drop_summaries(t);
     table_survey(t);
     read_target(t, column);
     choose_inputs(t);
@@ -164,10 +161,38 @@ table_data table_prepare(table *t, const char *target) {
             table_note_levels(t, t->inputs[k]);
         }
     }
+    table_warn_of_summaries(t, kept);
     if (kept[t->rows - 1])
         warn_of_totals(t, column->values);
     table_progress("", 1);
     return gather(t, kept, rows);
+}
+
+/* What the reader took off a column's cells to make numbers of them, or NULL. */
+static const char *unit_of(const table_column *column) {
+    if (column->kind == CELL_DATE)
+        return "days since 1970-01-01";
+    return column->unit && *column->unit ? column->unit : NULL;
+}
+
+bool table_name_units(table *t) {
+    bool any = false;
+    for (size_t k = 0; k < t->input_count; k++) {
+        table_column *input = t->inputs[k];
+        const char *unit = unit_of(input);
+        if (!unit)
+            continue;
+        size_t size = strlen(input->name) + strlen(unit) + sizeof " ()", row = 0;
+        char *name = table_allocate(t, size, 1);
+        snprintf(name, size, "%s (%s)", input->name, unit);
+        input->name = name;
+        while (is_missing(t, input, row))
+            row++;
+        table_note("The saved model takes \"%.90s\" as a plain number: for \"%.60s\", give %.15g.",
+                   name, table_text(t, row, input->index), input->values[row]);
+        any = true;
+    }
+    return any;
 }
 
 void table_describe(const table *t, linreg_options *options) {

@@ -55,7 +55,7 @@ typedef struct {
     size_t index;
     const char *heading; /* as in the file */
     const char *name;    /* the same, unless that is empty or repeated */
-    bool row_labels, used, dropped, categorized;
+    bool used, dropped, categorized;
     /* The survey: */
     size_t counts[CELL_KINDS];
     cell_kind kind;        /* of most cells that are not missing */
@@ -63,8 +63,9 @@ typedef struct {
     /* As it was read: */
     int way;
     const char *unit;
-    level_set levels; /* of a category, whose kind is CELL_TEXT */
-    double *values;   /* of numbers or dates; NaN where missing */
+    bool unit_is_fitted; /* it comes from the fitted table, not from this one */
+    level_set levels;    /* of a category, whose kind is CELL_TEXT */
+    double *values;      /* of numbers or dates; NaN where missing */
 } table_column;
 
 struct table {
@@ -72,7 +73,7 @@ struct table {
     table_format format; /* with the delimiter and the header settled */
     char *bytes;         /* of the file, until they are split */
     grid grid;
-    const record *records; /* those below the header */
+    record *records; /* those below the header */
     size_t rows, width;
     table_column *columns;
     table_column **by_heading; /* sorted, ignoring case */
@@ -99,9 +100,16 @@ enum {
 /* table_layout.c: the grid into a header and rows. */
 void table_lay_out(table *t);
 
+/* table_summaries.c: rows that are not data. A footer starts with a label such as "Total", or is a
+ * lone phrase in a table of `width` columns. Drop before the survey, and warn after it. */
+bool table_is_footer(const table *t, const record *row, size_t width);
+void table_drop_summaries(table *t);
+void table_warn_of_summaries(const table *t, const bool *kept);
+
 /* table_names.c: naming columns, and finding them. For none, the first search gives NULL
  * and the second stops. */
 void table_name_columns(table *t);
+bool table_labels_rows(const table *t, const table_column *column);
 table_column *table_find_heading(table *t, const char *heading);
 table_column *table_find(table *t, const char *name_or_number);
 _Noreturn void table_stop_unknown(table *t, const char *name);
@@ -124,5 +132,12 @@ level_set table_levels(table *t, size_t column, const bool *wanted, size_t most)
 void table_note_levels(table *t, const table_column *column);
 /* The number of a cell's level, or NaN. */
 double table_level_of(const table *t, level_set levels, const char *text);
+
+/* table_advice.c: text that may be meant as values. A cell's advice is a sentence after a space,
+ * or empty. The column must hold some text. */
+const char *cell_advice(const char *text);
+bool text_is_ascii(const char *text);
+size_t table_first_text(const table *t, const table_column *column);
+void table_advise(const table *t, const table_column *column);
 
 #endif

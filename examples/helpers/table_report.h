@@ -9,6 +9,11 @@
 /* Writes text with each control byte spelled out, as \t, \n or \x1b. */
 void table_put_text(const char *text, FILE *stream);
 
+/* The ending of a noun that follows a count. */
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* One line, as by printf. */
 __attribute__((format(printf, 1, 2))) void table_note(const char *format, ...);
 

@@ -68,11 +68,13 @@ static int settle(table *t, const table_column *column, size_t row, int usual_wa
 }
 
 _Noreturn static void stop_stray(table *t, const table_column *column, size_t row) {
+    const char *text = table_text(t, row, column->index), *advice = cell_advice(text);
+    if (!*advice && row == 0)
+        advice = " If it is a line of units, delete it.";
     table_stop(t,
                "line %zu, column \"%.60s\": \"%.60s\" is not a %s. Mend it, or see --missing, "
                "--categories and --drop.%s",
-               table_line(t, row), column->name, table_text(t, row, column->index),
-               words[column->kind].noun, row == 0 ? " If it is a line of units, delete it." : "");
+               table_line(t, row), column->name, text, words[column->kind].noun, advice);
 }
 
 /* A bare amount may stand among dollars, but 0.12 among percentages could be either. */
@@ -82,10 +84,15 @@ static void check_unit(table *t, table_column *column, size_t row, const char *u
     if (before && strcmp(before, unit) != 0 &&
         ((*before && *unit) || *before == '%' || *unit == '%'))
         table_stop(t,
-                   "line %zu, column \"%.60s\": \"%.60s\" is not in the unit of the cells before.",
-                   table_line(t, row), column->name, table_text(t, row, column->index));
-    if (!before || *unit)
+                   "line %zu, column \"%.60s\": \"%.60s\" has %s %s sign, unlike %s. Write them "
+                   "all one way.",
+                   table_line(t, row), column->name, table_text(t, row, column->index),
+                   *unit ? "a" : "no", *unit ? unit : before,
+                   column->unit_is_fitted ? "the fitted file" : "the cells before");
+    if (!before || (*unit && !*before)) {
         column->unit = unit;
+        column->unit_is_fitted = false;
+    }
 }
 
 static double read_value(table *t, table_column *column, size_t row, int usual_way) {

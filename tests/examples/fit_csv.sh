@@ -5,6 +5,7 @@
 set -u
 [ -x "$1/fit_csv" ] || exit 77
 program=$(cd "$1" && pwd)/fit_csv
+predict=${program%/*}/predict
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit 1
@@ -27,6 +28,8 @@ run() {
 }
 
 says() { grep -aqF -- "$1" out err || fail "it doesn't say: $1"; }
+
+omits() { ! grep -aqF -- "$1" out err || fail "it says: $1"; }
 
 # The last field of each line of the output, to 10 digits.
 prints() {
@@ -69,10 +72,10 @@ done
 same 'x,y,\n0,1,1\n1,3,2\n2,2,3\n3,5,4\n' && says 'index of the rows'
 same 'x,y,note\n0,1,"a, ""b""\nc"\n1,3,12" pipe\n2,2,caf\xe9\n3,5,d\n' && says 'many distinct'
 same 'x\ty\tnote\n0\t1\t"a\n1\t3\tb\n2\t2\tc\n3\t5\td\n' --no-quotes
-same "${d}Total,11\n" && says 'line 6: it holds totals'
+same "# x y\n${rows//,/ }" --delimiter space
 same "$d,1\nNA,1\nNaN,1\n?,1\n.,1\n#N/A,1\n9,\n" --use x && says 'Left out 7 of 11 rows'
 same "$d-999,7\n" --missing -999
-same 'x,y,z\n0,1,\n1,3,4\n2,2,\n3,5,\n' && says '3 of its 4 cells are missing'
+same 'x,y,z\n0,1,\n1,3,4\n2,2,\n3,5,\n' && says 'missing in 3 of 4 rows'
 fits '1.1 1.1' "$rows" 2 && names 'column 1'
 fits '1.1 1.1' "x,2024\n$rows" 2024 && says 'though it has numbers'
 fits '1.1 1.1' "2023,2024\n$rows" 2024 --header
@@ -82,6 +85,43 @@ prints '1.1 1.1'
 prints '1.1 1.1'
 run 0 'x,y\n0,0\n3,1\n' y --coefficients && says $'x\t0.33333333333333331'
 run 0 "${d}4,4\n10,15\n" y && says 'line 7 the target is the sum'
+
+# Summaries and notes are left out where that is sure, and get a warning elsewhere.
+named='id,x,y\na,0,1\nb,1,3\nc,2,2\nd,3,5\n'
+for label in Total TOTAL: Sum Average Mean Subtotal 'Grand total'; do
+    same "$named$label,6,11\n" && says "Left out line 6: \"$label\""
+done
+for footer in 'Average,1.5,2.75' 'Printed 2024-05-01,,' 'Source: my lab' 'Mean,2\n\nBy: me'; do
+    same "${named}Total,6,11\n$footer\n" && says 'Left out line 6' && says 'Left out line 7'
+done
+same "${d}Total,11\n"
+same "$d\nSource: my lab\n" && says 'Left out line 7'
+same "${d}Source: my lab,\n"
+same "${named/c,/Subtotal,1,4\\nc,}Subtotal,5,7\nGrand Total,6,11\n" && says 'Left out line 4'
+for label in Total Sum Average Mean 'North Total' 'Total 2024'; do
+    run 0 "${named/c,/$label,1,4\\nc,}" y --drop id && says "line 4, column \"id\": \"$label\" is fitted"
+done
+run 0 'g,h,y\na,c,1\na,d,2\na,Total,3\nb,c,2\nb,d,5\nb,Total,7\n' y && says 'row (2 in all)'
+run 0 "${named/a,/Totally,}" y && omits Warning
+fits '2 3' 'g,y\n1,1\n1,3\n2,5\nTotal,9\n' y --categories g
+rated='g,y\nGood,4\nGood,6\nAverage,1\nAverage,3\n'
+fits '2 3' "$rated" y && names 'g[Good]'
+fits '5 -3' "${rated//Average/Total}" y && names 'g[Total]'
+fits '2 3' 'g,y\nGood,4\nGood,6\nAverage,2\n' y --categories g && says '"Average" is fitted'
+
+# Text that was meant as numbers or dates.
+twice() { printf '%s' "x;y\n$1;1\n$2;3\n$1;2\n$2;5\n"; }
+run 0 "$(twice '5,00 \x80' '-1.200,50 \x80')" y && says $'comes with "\x80"' && says 'CSV UTF-8'
+refuses 'CSV UTF-8' "$(twice '\xa35' '-\xa37')" x
+run 0 "$(twice '5 kg' '7 kg')" y && says 'comes with "kg"' && omits UTF-8
+run 0 "$(twice '5 kg' '7 kg')" y --categories x && omits 'comes with'
+run 0 "$(twice '5 kg' '7 lb')" y && omits 'comes with'
+refuses 'needs its day, as in 2020-01-01' 'x,y\n2020-01,1\n2020-02,3\n2020-03,2\n' y
+run 0 "$(twice 08:15 08:30)" y && says 'needs its date, as in 2020-01-31 08:15'
+refuses 'without brackets' 'x,y\n0,"$(1,500.00)"\n1,$3\n2,$4\n' y && omits 'line of units'
+refuses 'without brackets' 'x,y\n0,(15)\n1,(3)\n2,4\n' y
+refuses "give the column's number, or save" "x,Fl\xe4che\n$rows" $'Fl\xc3\xa4che'
+refuses 'note below the table' "${named}Source: Smith, 2020\n" y
 
 # Numbers.
 same 'x;y\n0,0;1\n1,0;3\n2;2,00\n3;5\n'
@@ -97,7 +137,7 @@ fits '1.1 1.1' "$either" y --decimal point
 fits '1100 1100' "$either" y --decimal comma
 fits '1100 1100' "${either/0;/0,0;}" y && says 'decimal comma, like the other columns'
 refuses 'line 3, column "y": "2,5" has a decimal comma' 'x;y\n0;1.5\n1;2,5\n' y
-refuses 'line 3, column "x": "0.2" is not in the unit' 'x,y\n10%,1\n0.2,3\n' y
+refuses 'line 3, column "x": "0.2" has no % sign, unlike the cells before' 'x,y\n10%,1\n0.2,3\n' y
 for stray in abc inf -Infinity 1e999 0x1A '#DIV/0!' '(3)' 3- '3 kg' 1e 1.2.3.4 '12 34' 2024-01-01; do
     refuses "line 6, column \"x\": \"$stray\" is not a finite number" "$d$stray,1\n" y
 done
@@ -145,7 +185,7 @@ refuses 'no column is left' "$d" y --drop x
 refuses 'line 2, column "g": "b" is text, but a target' "$groups" g
 
 # Files that are refused.
-refuses 'line 6 has 1 cells, not 2: it ends before column 2 "y"' "${d}4\n" y
+refuses 'line 6 has 1 cell, not 2: it ends before column 2 "y"' "${d}4\n" y
 refuses 'line 7 has 3 cells, not 2' "x,\"y\n\"\n${rows}4,1,5\n" 2
 refuses 'line 2 has 3 cells, not 2' 'x,y\n1,5,2\n1,7,3\n' y
 refuses 'line 3 opens a quote' 'g,y\na,1\n"b,2\n"c",3\n' y
@@ -164,12 +204,13 @@ run 0 '' --help && says --categories
 
 # Held-out rows. Whichever corner of this square is held out, the other three miss it by 8.
 square='a,b,y\n0,0,2\n0,1,-2\n1,0,-2\n1,1,2\n'
-run 0 "$square" y && says 'Error on 1 held-out rows, of a fit to the other 3'
+run 0 "$square" y && says 'Error on 1 held-out row, of a fit to the other 3'
 says 'MSE   64' && says 'RMSE  8' && says 'MAE   8' && says 'MAPE  4 (400%)'
 run 0 'x,y\n1,0\n2,0\n3,0\n4,0\n' y && says 'MAPE  undefined'
 run 0 'x,y\n1,2\n3,8\n' y && says 'too few rows to hold out'
 run 0 'g,y\na,1\nb,2\nc,3\nd,4\n' y --use g --ridge 1 --holdout 0.5 && says 'could not learn'
 run 0 "$d" y && says '0.8315  x'
+run 0 'x,y\n1,2\n' y && says ' NA  x' && omits nan
 
 # Prediction, and saving.
 predicts() { printf '%b' "$2" >new.csv && run 0 "${@:3}" --predict new.csv && prints "prediction $1"; }
@@ -185,8 +226,25 @@ printf 'a,c\n1,2\n' >new.csv
 refuses 'new.csv: it has no column "b"' "$plane" y --predict new.csv
 printf 'x\nten\n' >new.csv
 refuses 'new.csv: line 2, column "x": "ten"' "$d" y --predict new.csv
+printf 'x\n0.1\n' >new.csv
+refuses '"0.1" has no % sign, unlike the fitted file' 'x,y\n1%,1\n2%,3\n' y --predict new.csv
+printf 'x\n$1\n\xc2\xa32\n' >new.csv
+refuses 'sign, unlike the cells before' "$d" y --predict new.csv
+predicts '5 2' 'g\nGood\nAverage\n' "$rated" y
+predicts '12.1' 'x,z\n10,1\nTotal,1\n' "$d" y
+
+loaded() { "$predict" model "$@" >out 2>err; }
 run 0 "$d" y --save model
-[ -s model ] || fail 'no model was saved'
+loaded 10
+prints 12.1
+# y = 1 + 2 (days since 2024-02-28, which is day 19781) + 3 cut + 4 [g = b].
+sales='day,cut,g,y\n2024-02-28,0%,a,1\n2024-02-29,0%,b,7\n2024-03-01,1%,a,8\n2024-03-02,5%,b,26\n'
+fits '-39561 2 3 4' "$sales" y --save model && names 'day|cut|g[b]'
+says 'for "2024-02-28", give 19781'
+loaded 19791 10 b
+prints 55
+loaded 2024-03-09 10 b && fail 'predict took a date'
+says 'day (days since 1970-01-01): a number' && says 'cut (%): a number'
 refuses 'nowhere/model' "$d" y --save nowhere/model
 
 if command -v gnuplot >/dev/null; then

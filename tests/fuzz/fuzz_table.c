@@ -94,8 +94,10 @@ static void run(unsigned options, const uint8_t *bytes, size_t size) {
         table_categorize(fitted, "1");
     table_data data = table_prepare(fitted, options & 32 ? "y" : "2");
     check_data(data);
-    if (!end)
+    if (!end) {
+        table_name_units(fitted);
         return;
+    }
     other = read_bytes(end + 1, size - first_size - 1, format);
     const double *x = table_match(fitted, other);
     for (size_t k = 0; k < table_rows(other) * data.columns; k++)
