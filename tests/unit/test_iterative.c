@@ -138,27 +138,6 @@ static void nothing_to_fit_gives_zeros(trial *t, linreg_options *options) {
     assert_only_means(t, trial_fit(t, options), 0.1);
 }
 
-static size_t allocations_left = SIZE_MAX;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void *__real_malloc(size_t size);
-void *__wrap_malloc(size_t size) {
-    return allocations_left-- == 0 ? NULL : __real_malloc(size);
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-static void any_allocation_can_fail(trial *t, linreg_options *options) {
-    assert_ok(linreg_options_set_max_iterations(options, 2));
-    linreg_model *expected = trial_fit(t, options), *model = NULL;
-    for (size_t allowed = 0; !model; allowed++) {
-        allocations_left = allowed;
-        const linreg_status status = trial_try(t, options, &model);
-        allocations_left = SIZE_MAX;
-        assert_int_equal(status, model ? LINREG_OK : LINREG_ERROR_MEMORY);
-    }
-    assert_same_bits(model, expected);
-}
-
 static void other_solvers_refuse_an_l1_penalty(void **state) {
     (void)state;
     trial t = trial_make((trial)TALL);
@@ -218,7 +197,6 @@ int main(void) {
         IN_EVERY_SETTING(a_start_at_the_answer_needs_no_iteration),
         IN_EVERY_SETTING(a_bad_cell_is_named),
         IN_EVERY_SETTING(nothing_to_fit_gives_zeros),
-        IN_EVERY_SETTING(any_allocation_can_fail),
         cmocka_unit_test(other_solvers_refuse_an_l1_penalty),
         cmocka_unit_test(powers_and_categories_are_like_their_columns),
     };

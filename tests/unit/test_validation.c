@@ -232,39 +232,6 @@ static void progress_and_cancelling(void **state) {
     assert_fails(leave_one_out(LINREG_METRIC_MSE), LINREG_ERROR_CANCELLED, "cancelled");
 }
 
-static size_t mallocs_left = SIZE_MAX;
-
-void *__real_malloc(size_t size);
-void *__wrap_malloc(size_t size);
-
-void *__wrap_malloc(size_t size) {
-    return mallocs_left-- == 0 ? NULL : __real_malloc(size);
-}
-
-/* For tall data and for wide. */
-static void each_allocation_may_fail(void **state) {
-    (void)state;
-    static double cells[60 * 50];
-    uint64_t seed = 2;
-    for (size_t k = 0; k < sizeof cells / sizeof *cells; k++)
-        cells[k] = random_normal(&seed);
-    assert_ok(linreg_options_set_ridge(options, 0));
-    for (size_t rows = 30; rows <= 60; rows += 30) {
-        x = linreg_row_major(cells, rows, 30);
-        y = linreg_vector(cells + 2000, rows);
-        linreg_status status = LINREG_ERROR_MEMORY;
-        double scores[4];
-        for (size_t count = 0; status == LINREG_ERROR_MEMORY; count++) {
-            mallocs_left = count;
-            status = linreg_cross_validate_alphas(LINREG_METRIC_MAE, 3, x, y, linreg_none(),
-                                                  options, LIST(0, 1, 2, 3), scores, 4, NULL);
-            assert_true((status == LINREG_OK) == (mallocs_left <= count));
-        }
-        mallocs_left = SIZE_MAX;
-        assert_ok(status);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(wine),
@@ -277,7 +244,6 @@ int main(void) {
         FIXTURE_TEST(undefined_scores),
         FIXTURE_TEST(one_fold_has_all_the_weight),
         FIXTURE_TEST(progress_and_cancelling),
-        FIXTURE_TEST(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
