@@ -73,7 +73,7 @@ static void fold(void *context, size_t slot) {
 }
 
 static lr_mat take_gram(lr_arena *arena, size_t rows, size_t width) {
-    lr_mat gram = lr_take_mat(arena, lr_round_up(rows, LR_PAD), rows ? width : 0);
+    lr_mat gram = lr_take_mat(arena, lr_round_up(rows, LR_PAD), width);
     gram.rows = rows;
     return gram;
 }
@@ -184,7 +184,6 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
     if (gram) {
         centre_gram(&pass, columns);
         *gram = (lr_gram){pass.total.gram, cancellation};
-        gram->products.cols = width;
     }
     lr_arena_rewind(arena, scratch);
     return LINREG_OK;
