@@ -25,6 +25,7 @@ typedef struct {
     double *along, *h, *h_bar; /* v, h and h_bar, times the units */
     double alpha, beta, alpha_bar, rho, rho_bar, c_bar, s_bar;
     double zeta_bar, goal; /* |zeta_bar| is the length of the gradient for z */
+    double steepness;      /* at the last start */
 } recurrence;
 
 typedef struct {
@@ -39,7 +40,8 @@ static double *take_features(lr_arena *arena, const lr_search *search) {
 }
 
 static recurrence take_recurrence(lr_arena *arena, const lr_search *search) {
-    recurrence r = {.u = lr_take(arena, search->op->lines.count, sizeof(double))};
+    recurrence r = {.u = lr_take(arena, search->op->lines.count, sizeof(double)),
+                    .steepness = INFINITY};
     r.u_ridge = take_features(arena, search);
     r.v = take_features(arena, search);
     r.along = take_features(arena, search);
@@ -117,8 +119,9 @@ static void advance(const lsmr *l, recurrence *r, double *w) {
 }
 
 /* The recurrences only estimate the gradient. Here it is computed, and if it is still too steep
-   they start again, with the goal of shrinking it by what is lacking. */
-static void review(const lsmr *l, lr_search_point *point, const double *units) {
+   they start again, with the goal of shrinking it by what is lacking. Uneven units are kept while
+   they gain, since a move in others makes w longer. */
+static void review(const lsmr *l, lr_search_point *point) {
     const lr_search *search = l->search;
     recurrence *r = &l->recurrences[point->target];
     lr_evaluate(search, point);
@@ -128,6 +131,8 @@ static void review(const lsmr *l, lr_search_point *point, const double *units) {
     point->converged = steepness <= goal;
     if (point->converged)
         return;
+    const double *units = steepness < r->steepness / 4 ? r->units : l->even_units;
+    r->steepness = steepness;
     restart(l, r, units, point->target, point->w);
     r->goal = r->zeta_bar * goal / steepness / 2;
     if (units == l->even_units)
@@ -144,7 +149,7 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     recurrence *r = &l->recurrences[point->target];
     advance(l, r, point->w);
     if (fabs(r->zeta_bar) <= r->goal)
-        review(l, point, l->even_units);
+        review(l, point);
     else if (l->search->controls->run.progress)
         lr_evaluate(l->search, point);
     return LINREG_OK;
@@ -233,8 +238,10 @@ linreg_status lr_lsmr(lr_arena *arena, lr_search *search) {
         l.even_units[j] = sqrt(search->per_curvature[j]);
     const double *units;
     LR_TRY(choose_units(arena, &l, &units));
-    for (size_t t = 0; t < search->targets; t++)
-        review(&l, &search->points[t], units);
+    for (size_t t = 0; t < search->targets; t++) {
+        l.recurrences[t].units = units;
+        review(&l, &search->points[t]);
+    }
     LR_TRY(lr_search_run(search, USUAL_ITERATIONS, iterate, &l));
     for (size_t t = 0; t < search->targets; t++)
         if (!search->points[t].converged)

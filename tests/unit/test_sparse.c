@@ -61,11 +61,11 @@ static void independent_columns_can_have_any_units(void **state) {
 
 static void dependent_columns_give_the_shortest_solution(void **state) {
     (void)state;
-    for (size_t k = 0; k < 3; k++) {
-        trial t = trial_make((trial){400, 60, 1, 0.1, 1, .seed = k});
+    for (size_t k = 0; k < 10; k++) {
+        trial t = trial_make(k < 5 ? (trial){400, 60, 1, 0.1, 1, .seed = k} : wide);
         for (size_t i = 0; i < t.rows; i++)
             t.x[i * t.cols + 1] = 16 * t.x[i * t.cols];
-        trial_rescale(&t, 3, (double[]){1, 1e3, 1e6}[k], 0);
+        trial_rescale(&t, 3, (double[]){1, 1e3, 1e6, 1e12, 1e-9}[k % 5], 0);
         check_against_closed_form(&t, NULL, 1e-8);
         trial_free(&t);
     }
