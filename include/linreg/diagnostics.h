@@ -3,7 +3,8 @@
  *
  * Pass the x, y and weights that the model was fitted to. Nothing of size rows x rows is formed.
  * All but the plain residuals are *classical*, as inference.h defines it, and fail with
- * ::LINREG_ERROR_SHAPE if the number of rows is not the fit's.
+ * ::LINREG_ERROR_SHAPE if the number of rows, their total weight or a column's spread is not the
+ * fit's.
  */
 #ifndef LINREG_DIAGNOSTICS_H
 #define LINREG_DIAGNOSTICS_H

@@ -18,6 +18,8 @@ typedef struct {
     lr_points points;
     double *slopes;    /* of the target on the standardised features */
     double *residuals; /* in the frame's units, as the slopes are */
+    /* The weighted mean squares so far, of each feature and target and then of 1. */
+    double *mean_squares;
 } inspection;
 
 static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
@@ -61,6 +63,8 @@ static linreg_status start_blocks(inspection *job) {
     LR_TRY(lr_points_init(&job->arena, model, &job->data, job->data.rows, &job->points));
     job->slopes = lr_take(&job->arena, model->design.features, sizeof(double));
     job->residuals = lr_take(&job->arena, job->points.capacity, sizeof(double));
+    job->mean_squares =
+        lr_take_zeros(&job->arena, lr_dataset_width(&job->data) + 1, sizeof(double));
     LR_TRY(job->arena.status);
     for (size_t j = 0; j < model->design.features; j++)
         job->slopes[j] = lr_term_estimate(model, job->target, 1 + j) * lr_model_spread(model, j) *
@@ -68,9 +72,52 @@ static linreg_status start_blocks(inspection *job) {
     return LINREG_OK;
 }
 
+static void add_mean_squares(inspection *job) {
+    const lr_block *block = &job->points.block;
+    double *shares = job->residuals;
+    for (size_t i = 0; i < block->count; i++) {
+        shares[i] = lr_point_share(&job->points, i);
+        job->mean_squares[block->values.cols] += shares[i];
+    }
+    for (size_t j = 0; j < block->values.cols; j++) {
+        const double *column = lr_col(block->values, j);
+        double sum = 0;
+        for (size_t i = 0; i < block->count; i++)
+            sum += shares[i] * column[i] * column[i];
+        job->mean_squares[j] += sum;
+    }
+}
+
+/* It leaves room for rounding, in a column that is scaled to about 1. */
+static bool has_spread(double mean_square, double spread) {
+    return fabs(sqrt(mean_square) - spread) <= 1e-4 * spread + 1e-14;
+}
+
+/* Other rows would give figures that look right and mean nothing. They seldom have the same total
+   weight and the same spreads about the fit's means. */
+static linreg_status require_training_data(const inspection *job) {
+    static const char advice[] = "pass the x, y and weights that the model was fitted to";
+    const linreg_model *model = job->model;
+    const size_t y = model->design.features + job->target;
+    if (!has_spread(job->mean_squares[lr_dataset_width(&job->data)], 1))
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
+    for (size_t j = 0; j < model->design.features; j++) {
+        if (model->states[j] == LINREG_STATE_CONSTANT || has_spread(job->mean_squares[j], 1))
+            continue;
+        const size_t column = lr_feature_column(&model->design, j);
+        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
+                          "column %zu of x is not spread as at the fit: %s", column, advice);
+    }
+    if (has_spread(job->mean_squares[y], lr_model_spread(model, y) * target_scale(job)))
+        return LINREG_OK;
+    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, job->target,
+                      "column %zu of y is not spread as at the fit: %s", job->target, advice);
+}
+
 /* The residuals come from centred values, so that an offset in x or y costs them no digits. */
 static linreg_status read_block(inspection *job, size_t first) {
     LR_TRY(lr_points_read_training(&job->points, &job->data, first, job->data.rows));
+    add_mean_squares(job);
     const lr_block *block = &job->points.block;
     const size_t features = job->model->design.features;
     memcpy(job->residuals, lr_col(block->values, features + job->target),
@@ -106,7 +153,7 @@ static linreg_status row_figures(inspection *job, linreg_row_stat stat, double *
         for (size_t i = 0; i < job->points.block.count; i++)
             out[first + i] = row_figure(job, stat, i);
     }
-    return LINREG_OK;
+    return require_training_data(job);
 }
 
 linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
@@ -166,6 +213,7 @@ static linreg_status robust_errors(inspection *job, linreg_robust kind, double *
         LR_TRY(read_block(job, first));
         add_moves(job, kind, &origin, squares);
     }
+    LR_TRY(require_training_data(job));
     lr_clear_terms(model, out);
     if (isnan(lr_freedom(model)))
         return LINREG_OK;

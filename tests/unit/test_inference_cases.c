@@ -62,6 +62,27 @@ static void a_mean_between_doubles(void **state) {
                    1. / 3 + 301 * 301 / (9 * squares));
 }
 
+static void diagnostics_refuse_other_data(void **state) {
+    (void)state;
+    const linreg_matrix x = linreg_vector(LIST(0, 1, 2, 3), 4);
+    const linreg_matrix y = linreg_vector(LIST(1, 3, 2, 5), 4);
+    const linreg_matrix weights = linreg_vector(LIST(1, 2, 1, 2), 4);
+    const linreg_matrix given[3][3] = {{x, y, linreg_none()}, {y, y, weights}, {x, x, weights}};
+    const char *const causes[] = {"the weights don't add up", "column 0 of x", "column 0 of y"};
+    assert_ok(fit_views(x, y, weights));
+    for (size_t k = 0; k < 3; k++) {
+        const linreg_matrix *v = given[k];
+        assert_fails(
+            linreg_model_row_stats(model, 0, LINREG_ROW_STUDENTIZED, v[0], v[1], v[2], figures, 4),
+            LINREG_ERROR_SHAPE, causes[k]);
+        assert_fails(linreg_model_robust_std_errors(model, 0, LINREG_ROBUST_HC3, v[0], v[1], v[2],
+                                                    figures, 2),
+                     LINREG_ERROR_SHAPE, causes[k]);
+        assert_ok(
+            linreg_model_row_stats(model, 0, LINREG_ROW_RESIDUAL, v[0], v[1], v[2], figures, 4));
+    }
+}
+
 static void weights_are_precisions(void **state) {
     (void)state;
     const linreg_matrix x = linreg_vector(LIST(0, 1, 2, 3, 9), 5);
@@ -215,6 +236,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(units_and_offsets_change_nothing),
         FIXTURE_TEST(a_mean_between_doubles),
+        FIXTURE_TEST(diagnostics_refuse_other_data),
         FIXTURE_TEST(weights_are_precisions),
         FIXTURE_TEST(no_intercept_is_uncentred),
         FIXTURE_TEST(the_far_tail_is_not_zero),
