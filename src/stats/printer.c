@@ -3,17 +3,17 @@
 
 #include "base/text.h"
 
+#include <locale.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
-lr_printer lr_printer_open(char *text, size_t size) {
-    return (lr_printer){text, size, 0, newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0)};
-}
+static locale_t unicode;
 
-void lr_printer_close(const lr_printer *printer) {
-    if (printer->unicode)
-        freelocale(printer->unicode);
+/* Loading a locale reads files, so it is done once and kept. */
+static void load_unicode(void) {
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
 void lr_print(lr_printer *printer, const char *format, ...) {
@@ -50,7 +50,9 @@ static size_t print_character(lr_printer *printer, const char **text) {
 }
 
 size_t lr_print_name(lr_printer *printer, const char *name) {
-    const locale_t previous = uselocale(printer->unicode);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unicode);
+    const locale_t previous = uselocale(unicode);
     size_t width = 0;
     while (*name)
         width += print_character(printer, &name);
@@ -58,6 +60,6 @@ size_t lr_print_name(lr_printer *printer, const char *name) {
     return width;
 }
 
-size_t lr_name_width(const lr_printer *printer, const char *name) {
-    return lr_print_name(&(lr_printer){.unicode = printer->unicode}, name);
+size_t lr_name_width(const char *name) {
+    return lr_print_name(&(lr_printer){0}, name);
 }

@@ -2,7 +2,6 @@
 #ifndef LR_PRINTER_H
 #define LR_PRINTER_H
 
-#include <locale.h>
 #include <stddef.h>
 
 /* `length` counts all that was printed, without a NUL. The text holds as much of it as fits in
@@ -10,12 +9,7 @@
 typedef struct {
     char *text;
     size_t size, length;
-    locale_t unicode; /* for reading names; or 0 if the system has none */
 } lr_printer;
-
-/* Loading the locale reads files, so one printer should serve a whole page. */
-lr_printer lr_printer_open(char *text, size_t size);
-void lr_printer_close(const lr_printer *printer);
 
 void lr_print(lr_printer *printer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -24,6 +18,6 @@ void lr_print(lr_printer *printer, const char *format, ...) __attribute__((forma
 size_t lr_print_name(lr_printer *printer, const char *name);
 
 /* Those columns, without printing. */
-size_t lr_name_width(const lr_printer *printer, const char *name);
+size_t lr_name_width(const char *name);
 
 #endif

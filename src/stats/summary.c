@@ -134,7 +134,7 @@ static void print_terms(summary *page) {
     const size_t first = model->design.intercept ? 0 : 1;
     size_t width = 0;
     for (size_t term = first; term <= model->design.features; term++)
-        width = lr_max(width, lr_name_width(&page->out, model->term_names[term]));
+        width = lr_max(width, lr_name_width(model->term_names[term]));
     width = lr_min(width, WIDEST_NAME);
     lr_print(&page->out, "%*s%14s", (int)width, "", "Estimate");
     if (page->kind >= LR_FITTED_MODEL)
@@ -250,9 +250,8 @@ linreg_status linreg_model_summary(const linreg_model *model, size_t target, cha
         if (!page.errors)
             return LINREG_ERROR_MEMORY;
     }
-    page.out = lr_printer_open(text, length);
+    page.out = (lr_printer){text, length, 0};
     const linreg_status status = print_summary(&page);
-    lr_printer_close(&page.out);
     free(page.errors);
     LR_TRY(status);
     if (needed)

@@ -96,6 +96,17 @@ static void names_are_aligned_and_stay_text(void **state) {
                                     "\\xe2\\x80\\xaa\\xe2\\x80\\xac             0\n");
 }
 
+/* An overlong slash, a surrogate, a code past U+10FFFF, a C1 control, and a cut-off character. */
+static void only_well_formed_utf8_is_printed(void **state) {
+    (void)state;
+    assert_ok(linreg_options_add_numeric(
+        options, "\xc0\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xc2\x9b \xf0\x9f\x8c\xa7 \xe4\xbd", 0));
+    assert_ok(
+        linreg_model_from_coefficients(linreg_vector(LIST(1), 1), linreg_none(), options, &model));
+    assert_non_null(strstr(summary(0), "\\xc0\\xaf \\xed\\xa0\\x80 \\xf4\\x90\\x80\\x80 \\xc2\\x9b "
+                                       "\xf0\x9f\x8c\xa7 \\xe4\\xbd"));
+}
+
 static void dependent_and_constant_terms_are_named_briefly(void **state) {
     (void)state;
     static double x[4][300];
@@ -171,6 +182,7 @@ int main(void) {
         FIXTURE_TEST(the_locale_changes_nothing),
         FIXTURE_TEST(a_short_buffer_holds_whole_characters),
         FIXTURE_TEST(names_are_aligned_and_stay_text),
+        FIXTURE_TEST(only_well_formed_utf8_is_printed),
         FIXTURE_TEST(dependent_and_constant_terms_are_named_briefly),
         FIXTURE_TEST(doubtful_figures_are_flagged),
         FIXTURE_TEST(a_p_value_past_doubles_is_a_bound),
