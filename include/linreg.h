@@ -4,9 +4,9 @@
  * The model is y = b + w.x, with intercept b and coefficients w. To fit one and predict with it:
  *
  *     linreg_model *model;
- *     if (linreg_fit(linreg_row_major(x, rows, cols), linreg_vector(y, rows), NULL, &model))
+ *     if (linreg_fit(linreg_row_major(x, rows, cols), linreg_vector(y, rows), NULL, &model) ||
+ *         linreg_predict(model, linreg_row_major(new_x, 1, cols), &prediction, 1))
  *         fprintf(stderr, "%s\n", linreg_last_error());
- *     linreg_predict(model, linreg_row_major(new_x, 1, cols), &prediction, 1);
  *     linreg_model_free(model);
  *
  * These rules hold for every call:

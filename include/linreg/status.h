@@ -39,7 +39,10 @@ LINREG_API const char *linreg_last_error(void);
  */
 LINREG_API size_t linreg_last_error_row(void);
 
-/** The column that this thread's last failure names, or ::LINREG_NOWHERE. */
+/** The column that this thread's last failure names, or ::LINREG_NOWHERE.
+ *
+ * The message says of which matrix: x, y or the weights.
+ */
 LINREG_API size_t linreg_last_error_column(void);
 
 #endif

@@ -50,8 +50,10 @@ LINREG_API linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_m
  *
  *     for (bool converged = false; !converged;) {
  *         for (each chunk)
- *             linreg_stream_revisit(stream, x, y, weights);
- *         linreg_stream_refine(stream, &converged);
+ *             if (linreg_stream_revisit(stream, x, y, weights))
+ *                 return false;
+ *         if (linreg_stream_refine(stream, &converged))
+ *             return false;
  *     }
  *
  * Adding or merging rows discards the refinement, and saving a stream leaves it out.

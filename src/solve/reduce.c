@@ -37,9 +37,8 @@ static double inverse_norm(const lr_reduction *reduction, double enough, double 
         determinant *= pivot * pivot;
     }
     const double bound = sqrt(exp(1) / determinant);
-    return bound <= enough
-               ? bound
-               : lr_operator_norm(apply_inverse, reduction, reduction->factor.rows, work);
+    return bound <= enough ? bound
+                           : lr_power_norm(apply_inverse, reduction, reduction->factor.rows, work);
 }
 
 /* A Gram matrix gives the residual as a difference, whose error is about u (|y|^2 + |w|^2) for

@@ -105,8 +105,8 @@ linreg_status lr_system_measure(lr_arena *arena, lr_system *system) {
     double *work = lr_take(arena, system->basic, sizeof(double));
     LR_TRY(arena->status);
     /* A column of length 1 bounds both norms from below. */
-    const double inverse = lr_operator_norm(apply_inverse, &system->factor, system->basic, work);
-    const double norm = lr_operator_norm(apply_square, &system->factor, system->basic, work);
+    const double inverse = lr_power_norm(apply_inverse, &system->factor, system->basic, work);
+    const double norm = lr_power_norm(apply_square, &system->factor, system->basic, work);
     system->inverse_norm = inverse > 1 ? inverse : 1;
     system->condition = system->inverse_norm * (norm > 1 ? norm : 1);
     return LINREG_OK;

@@ -46,7 +46,7 @@ void lr_square_times(lr_mat r, double *v) {
         v[j] = dot(lr_col(r, j), v, j + 1);
 }
 
-double lr_operator_norm(lr_operator apply, const void *context, size_t size, double *work) {
+double lr_power_norm(lr_apply apply, const void *context, size_t size, double *work) {
     if (size <= 1) /* one column of length 1 */
         return 1;
     /* An irregular start is not orthogonal to the simple patterns that real dependences have. */

@@ -15,10 +15,10 @@ void lr_back_solve(lr_mat r, double *v);
 void lr_square_times(lr_mat r, double *v);
 
 /* Replaces v by A v, where A is the Gram matrix of columns of length 1, or its inverse. */
-typedef void (*lr_operator)(const void *context, double *v);
+typedef void (*lr_apply)(const void *context, double *v);
 
 /* The square root of A's largest eigenvalue, by the power method: a little low, and infinite if A
    overflows. `work` holds `size` values. */
-double lr_operator_norm(lr_operator apply, const void *context, size_t size, double *work);
+double lr_power_norm(lr_apply apply, const void *context, size_t size, double *work);
 
 #endif

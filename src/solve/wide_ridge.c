@@ -95,9 +95,9 @@ static linreg_status measure(lr_arena *arena, lr_system *system, lr_mat a) {
     const penalised_rows rows = {arena, system, a, lr_take(arena, a.rows, sizeof(double))};
     double *work = lr_take(arena, a.cols, sizeof(double));
     LR_TRY(arena->status);
-    system->inverse_norm = fmax(lr_operator_norm(apply_inverse, &rows, a.cols, work), 1);
+    system->inverse_norm = fmax(lr_power_norm(apply_inverse, &rows, a.cols, work), 1);
     system->condition =
-        system->inverse_norm * fmax(lr_operator_norm(apply_square, &rows, a.cols, work), 1);
+        system->inverse_norm * fmax(lr_power_norm(apply_square, &rows, a.cols, work), 1);
     return arena->status;
 }
 

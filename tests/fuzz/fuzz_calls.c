@@ -99,7 +99,7 @@ static problem make_problem(void) {
     p.cols = p.rows <= 9 && rarely() ? 257 : cols[choose(COUNT(cols))];
     p.targets = rarely() ? 0 : 1 + choose(3);
     require(ok(linreg_options_new(&p.options)));
-    ok(linreg_options_set_iterations(p.options, 1 + choose(12)));
+    ok(linreg_options_set_max_iterations(p.options, 1 + choose(12)));
     for (size_t count = choose(6); count > 0; count--)
         ok(set_an_option(p.options, p.cols));
     if (choose(4) == 1)
@@ -171,8 +171,8 @@ static void check_diagnostics(const problem *p, const linreg_model *model, size_
             require(!(out[k] > upper[k]));
     ok(linreg_model_row_stats(model, target, (linreg_row_stat)choose(6), x, y, weights,
                               array(p->rows, sizeof *out), p->rows));
-    ok(linreg_model_robust_errors(model, target, (linreg_robust)choose(5), x, y, weights,
-                                  array(terms, sizeof *out), terms));
+    ok(linreg_model_robust_std_errors(model, target, (linreg_robust)choose(5), x, y, weights,
+                                      array(terms, sizeof *out), terms));
     if (ok(linreg_model_score(model, (linreg_metric)choose(6), x, y, weights, &score)))
         require(isfinite(score));
     ok(linreg_predict(model, x, out, count));
@@ -218,7 +218,7 @@ static void try_fit(const problem *p) {
 
 static void try_known_coefficients(const problem *p) {
     const odd_view given = make_view(p->cols + choose(4), p->targets, 0);
-    const double *intercepts = choose(2) ? odd_cells(1, p->targets + 2) : NULL;
+    const linreg_matrix intercepts = choose(2) ? make_view(p->targets, 1, 0).view : linreg_none();
     linreg_model *model = (linreg_model *)&input;
     if (!made(linreg_model_from_coefficients(given.view, intercepts, p->options, &model), &model))
         return;

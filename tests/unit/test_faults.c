@@ -122,7 +122,7 @@ static void set_up_route(const route *r) {
     options = trial_options(r->solver);
     assert_ok(linreg_options_set_elastic_net(options, r->alpha, r->l1_ratio));
     assert_ok(linreg_options_set_rank_tolerance(options, r->rank_tolerance));
-    assert_ok(linreg_options_set_iterations(options, 3));
+    assert_ok(linreg_options_set_max_iterations(options, 3));
     assert_ok(linreg_options_set_threads(options, 3));
     for (size_t j = 0; r->described && j < r->cols; j++) {
         char name[32];
@@ -164,7 +164,8 @@ static int tear_down(void **state) {
 /* clang-format off */
 MAKES(fit, model, linreg_fit_weighted(x, y, weights, options, out))
 MAKES(build, model, linreg_model_from_coefficients(
-    linreg_vector(linreg_model_coefficients(model, 0), TERMS - 1), data.y, options, out))
+    linreg_vector(linreg_model_coefficients(model, 0), TERMS - 1),
+    linreg_vector(data.y, 1), options, out))
 GIVES(predict, CELLS, linreg_predict(model, x, out, count))
 GIVES(score, 1, linreg_score(LINREG_METRIC_R2, y, y, weights, out))
 GIVES(score_model, 1, linreg_model_score(model, MAE, x, y, weights, out))
@@ -181,7 +182,7 @@ GIVES(intervals, 2 * CELLS,
 GIVES(row_stats, data.rows,
       linreg_model_row_stats(model, 0, (linreg_row_stat)step, x, y, weights, out, count))
 GIVES(robust_errors, TERMS,
-      linreg_model_robust_errors(model, 0, (linreg_robust)step, x, y, weights, out, count))
+      linreg_model_robust_std_errors(model, 0, (linreg_robust)step, x, y, weights, out, count))
 GIVES(leave_one_out, 1, linreg_leave_one_out(MAE, x, y, weights, options, out))
 GIVES(validate, 1, linreg_cross_validate(LINREG_METRIC_MSE, 3, x, y, weights, options, out))
 GIVES(suggest_alphas, 4, linreg_suggest_alphas(x, y, weights, options, out, count))
@@ -321,7 +322,7 @@ static linreg_status option_step(linreg_options *changed, size_t number) {
 
 static void options_so_far(outcome *made) {
     made->options = trial_options(LINREG_SOLVER_GRADIENT_DESCENT);
-    assert_ok(linreg_options_set_iterations(made->options, 1));
+    assert_ok(linreg_options_set_max_iterations(made->options, 1));
     for (size_t number = 0; number < step; number++)
         assert_ok(option_step(made->options, number));
 }

@@ -94,7 +94,7 @@ static bool read_the_model(job *self) {
            linreg_predict_intervals(model, LINREG_INTERVAL_PREDICTION, 0.9, x, w, out[5],
                                     out[5] + 32, 32) ||
            linreg_model_row_stats(model, t, LINREG_ROW_COOKS_DISTANCE, x, y, w, out[6], ROOM) ||
-           linreg_model_robust_errors(model, t, LINREG_ROBUST_HC3, x, y, w, out[7], ROOM) ||
+           linreg_model_robust_std_errors(model, t, LINREG_ROBUST_HC3, x, y, w, out[7], ROOM) ||
            linreg_model_summary(model, t, (char *)out[8], sizeof out[8], NULL) ||
            linreg_model_to_bytes(model, out[9], sizeof out[9], NULL);
 }
@@ -129,7 +129,7 @@ static bool fit_and_validate(job *self) {
 static void options_can_be_shared_by_every_solver(void **state) {
     (void)state;
     assert_ok(linreg_options_set_start(options, model));
-    assert_ok(linreg_options_set_iterations(options, 20));
+    assert_ok(linreg_options_set_max_iterations(options, 20));
     assert_ok(linreg_options_set_elastic_net(options, 0.1, 0.5));
     assert_threads_agree(fit_and_validate);
     assert_ok(linreg_options_set_ridge(options, 0.1));
