@@ -20,8 +20,8 @@ typedef struct {
     size_t slots;
     pthread_mutex_t lock;
     pthread_cond_t slot_freed;
-    size_t hired, started, folded;
-    bool folding, cancelled;
+    size_t hired, started, collected;
+    bool collecting, cancelled;
     bool finished[2 * LR_MOST_WORKERS];
 } crew;
 
@@ -29,7 +29,7 @@ typedef struct {
 static bool claim_task(crew *shared, size_t *task) {
     pthread_mutex_lock(&shared->lock);
     while (!shared->cancelled && shared->started < shared->loop->tasks &&
-           shared->started == shared->folded + shared->slots)
+           shared->started == shared->collected + shared->slots)
         pthread_cond_wait(&shared->slot_freed, &shared->lock);
     const bool claimed = !shared->cancelled && shared->started < shared->loop->tasks;
     if (claimed)
@@ -38,19 +38,19 @@ static bool claim_task(crew *shared, size_t *task) {
     return claimed;
 }
 
-/* Marks a slot finished, and folds all that are due unless another worker is doing so. */
+/* Marks a slot finished, and collects all that are due unless another worker is doing so. */
 static void finish_task(crew *shared, size_t slot) {
     pthread_mutex_lock(&shared->lock);
     shared->finished[slot] = true;
-    while (!shared->folding && shared->finished[shared->folded % shared->slots]) {
-        const size_t due = shared->folded % shared->slots;
-        shared->folding = true;
+    while (!shared->collecting && shared->finished[shared->collected % shared->slots]) {
+        const size_t due = shared->collected % shared->slots;
+        shared->collecting = true;
         pthread_mutex_unlock(&shared->lock);
-        if (shared->loop->fold)
-            shared->loop->fold(shared->loop->context, due);
+        if (shared->loop->collect)
+            shared->loop->collect(shared->loop->context, due);
         pthread_mutex_lock(&shared->lock);
-        shared->folding = shared->finished[due] = false;
-        shared->folded++;
+        shared->collecting = shared->finished[due] = false;
+        shared->collected++;
         pthread_cond_broadcast(&shared->slot_freed);
     }
     pthread_mutex_unlock(&shared->lock);
@@ -120,8 +120,8 @@ linreg_status lr_parallel(const lr_loop *loop, const lr_run *run) {
         return run_with_helpers(loop, run);
     for (size_t task = 0; task < loop->tasks; task++) {
         loop->work(loop->context, task, 0, 0);
-        if (loop->fold)
-            loop->fold(loop->context, 0);
+        if (loop->collect)
+            loop->collect(loop->context, 0);
         LR_TRY(lr_report_part(run, loop->stage, task + 1, loop->tasks));
     }
     return LINREG_OK;

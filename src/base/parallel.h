@@ -23,14 +23,14 @@ enum {
     LR_MOST_WORKERS = 64
 };
 
-/* Workers take the tasks in turn. Each task leaves its result in a slot, and the slots are folded
-   into the total one at a time in the tasks' order. So if the work is cut into tasks without regard
+/* Workers take the tasks in turn. Each task leaves its result in a slot, and the slots are added
+   to the total one at a time in the tasks' order. So if the work is cut into tasks without regard
    to the threads, every sum is rounded in the same way for any number of them. */
 typedef struct {
     size_t tasks;
     size_t workers; /* from 1 to LR_MOST_WORKERS; worker 0 is the caller's thread */
     void (*work)(void *context, size_t task, size_t worker, size_t slot);
-    void (*fold)(void *context, size_t slot); /* or NULL */
+    void (*collect)(void *context, size_t slot); /* or NULL */
     void *context;
     linreg_stage stage;
 } lr_loop;

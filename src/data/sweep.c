@@ -11,7 +11,7 @@ enum {
 };
 
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
-    /* A fold costs about 2 cycles a cell, which should be a hundredth of the task. */
+    /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
     return lr_min(lr_max(least, blocks / USUAL_TASKS), MOST_TASK_BLOCKS);
 }
@@ -63,15 +63,15 @@ static void work(void *context, size_t task, size_t worker, size_t slot) {
     }
 }
 
-static void fold(void *context, size_t slot) {
+static void collect(void *context, size_t slot) {
     const lr_visitor *visitor = ((const pass *)context)->visitor;
-    visitor->fold(visitor->context, slot);
+    visitor->collect(visitor->context, slot);
 }
 
 linreg_status lr_sweep_run(const lr_sweep *sweep, const lr_frame *frame,
                            const lr_visitor *visitor) {
     pass shared = {sweep, frame, visitor, false};
-    const lr_loop loop = {sweep->tasks, sweep->workers, work, fold, &shared, visitor->stage};
+    const lr_loop loop = {sweep->tasks, sweep->workers, work, collect, &shared, visitor->stage};
     LR_TRY(lr_parallel(&loop, sweep->run));
     return shared.unknown_level ? lr_find_bad_cell(sweep->data) : LINREG_OK;
 }

@@ -14,10 +14,11 @@ typedef struct {
 } lr_sweep;
 
 /* What a pass does with the blocks. `visit` adds one to a slot's partial result, and may run on any
-   thread. `fold` adds a slot to the total and clears it, in an order that threads don't change. */
+   thread. `collect` adds a slot to the total and clears it, in an order that threads don't change.
+ */
 typedef struct {
     void (*visit)(void *context, lr_block *block, lr_ahead *ahead, size_t slot);
-    void (*fold)(void *context, size_t slot);
+    void (*collect)(void *context, size_t slot);
     void *context;
     linreg_stage stage;
 } lr_visitor;

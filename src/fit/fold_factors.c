@@ -38,7 +38,7 @@ static void measure_block(void *context, size_t member, lr_block *block, lr_ahea
 static void add_slot(void *context, size_t slot) {
     const shared_pass *pass = context;
     for (size_t k = 0; k < pass->count; k++)
-        pass->meters[k].fold(pass->meters[k].context, slot);
+        pass->meters[k].collect(pass->meters[k].context, slot);
 }
 
 static linreg_status measure_together(lr_arena *arena, const lr_trial *trial, lr_folds folds,

@@ -78,7 +78,7 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
 
 static void end_stretch(void *context, size_t slot) {
     const lr_fold_visitor *visitor = ((const pass *)context)->visitor;
-    visitor->fold(visitor->context, slot);
+    visitor->collect(visitor->context, slot);
 }
 
 linreg_status lr_fold_sweep_run(const lr_fold_sweep *sweep, const lr_frame *frame,

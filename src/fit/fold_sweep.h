@@ -19,7 +19,7 @@ typedef struct {
 /* Like lr_visitor. `member` counts from the sweep's first fold. */
 typedef struct {
     void (*visit)(void *context, size_t member, lr_block *block, lr_ahead *ahead, size_t slot);
-    void (*fold)(void *context, size_t slot);
+    void (*collect)(void *context, size_t slot);
     void *context;
 } lr_fold_visitor;
 

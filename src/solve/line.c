@@ -19,7 +19,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     lr_kernels()->line_sums(block->values, block->weights, pass->shifts, &pass->slots[slot], ahead);
 }
 
-static void fold(void *context, size_t slot) {
+static void collect(void *context, size_t slot) {
     line_pass *pass = context;
     for (size_t k = 0; k < LR_LINE_SUMS; k++)
         pass->total.of[k] = lr_dd_add(pass->total.of[k], pass->slots[slot].of[k]);
@@ -36,7 +36,7 @@ static linreg_status add_up(lr_arena *arena, const lr_dataset *data, const lr_ru
         pass->shifts[j] = frame->shifts[j];
         frame->shifts[j] = 0;
     }
-    LR_TRY(lr_sweep_run(&sweep, frame, &(lr_visitor){visit, fold, pass, LINREG_STAGE_REDUCE}));
+    LR_TRY(lr_sweep_run(&sweep, frame, &(lr_visitor){visit, collect, pass, LINREG_STAGE_REDUCE}));
     if (data->weights.kind == LR_VIEW_NONE)
         pass->total.of[LR_SUM_1] = lr_dd_of((double)data->rows);
     return LINREG_OK;

@@ -49,7 +49,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     }
 }
 
-static void fold(void *context, size_t slot) {
+static void collect(void *context, size_t slot) {
     first_pass *pass = context;
     partial_sums *total = &pass->total, *sums = &pass->slots[slot];
     total->weight += sums->weight;
@@ -164,7 +164,7 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
                        .by_blas = gram_rows > MOST_KERNEL_FEATURES,
                        .total.gram = take_gram(arena, gram_rows, width)};
     const lr_mark scratch = lr_arena_mark(arena);
-    const lr_visitor visitor = {visit, fold, &pass, LINREG_STAGE_REDUCE};
+    const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REDUCE};
     lr_sweep sweep;
     lr_frame frame;
     LR_TRY(plan_pass(arena, data, run, gram_rows, &pass, &sweep));
@@ -204,7 +204,7 @@ linreg_status lr_meter_init(lr_arena *arena, const lr_dataset *data, size_t slot
     LR_TRY(arena->status);
     *pass =
         (first_pass){.width = width, .total.gram = take_gram(arena, data->design.features, width)};
-    *meter = (lr_visitor){count_and_visit, fold, pass, LINREG_STAGE_REDUCE};
+    *meter = (lr_visitor){count_and_visit, collect, pass, LINREG_STAGE_REDUCE};
     return take_slots(arena, slots, false, pass);
 }
 

@@ -56,7 +56,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     }
 }
 
-static void fold(void *context, size_t slot) {
+static void collect(void *context, size_t slot) {
     refining_pass *pass = context;
     add_sums(pass->moments, &pass->slots[slot].sums, &pass->total);
     lr_residuals_clear(pass->moments, &pass->slots[slot].sums);
@@ -101,7 +101,7 @@ linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, con
     const lr_mark mark = lr_arena_mark(arena);
     refining_pass pass = {.moments = &solution->system.reduction.moments,
                           .coefficients = solution->estimate.coefficients};
-    const lr_visitor visitor = {visit, fold, &pass, LINREG_STAGE_REFINE};
+    const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REFINE};
     lr_frame frame;
     lr_sweep sweep;
     LR_TRY(frame_pass(arena, solution, &pass, &frame));
