@@ -41,8 +41,7 @@ static linreg_status append(lr_pending *pending, const lr_dataset *chunk) {
         lr_view_read(&chunk->weights, 0, ones, zeros, weights);
         pending->weighted = true;
     } else {
-        for (size_t i = 0; i < chunk->rows; i++)
-            weights.values[i] = 1;
+        lr_kernels()->fill(1, weights.values, chunk->rows);
     }
     pending->rows += chunk->rows;
     pending->present += chunk->present;

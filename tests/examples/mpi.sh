@@ -62,11 +62,13 @@ ends_with absent "rank 1: absent: No such file"
 : >empty
 status=0
 run 2 empty || status=$?
-[[ $status -eq 1 && $(<out) == *"it has no rows"* ]] || fail "a job with no rows ended badly"
+[ "$status" -eq 1 ] || fail "a job with no rows ended with $status"
+grep -q "it has no rows" out || fail "a job with no rows didn't say so"
 
 # The launcher's colon gives the second rank other arguments.
 for columns in 3 none; do
     status=0
     run 1 shard0 : -n 1 "$program" "$columns" shard0 || status=$?
-    [[ $status -eq 1 && $(<out) == *"the same COLUMNS"* ]] || fail "ranks that differ ended badly"
+    [ "$status" -eq 1 ] || fail "ranks that differ ended with $status"
+    grep -q "the same COLUMNS" out || fail "ranks that differ didn't say so"
 done

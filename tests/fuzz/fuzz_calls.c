@@ -207,13 +207,21 @@ static void check_against_plain_views(const problem *p, const linreg_model *mode
     linreg_model_free(again);
 }
 
+static void check_training_data_is_known(const problem *p, const linreg_model *model) {
+    double *out = array(p->rows, sizeof *out);
+    require(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, p->x.view, p->y.view,
+                                   p->weights.view, out, p->rows) != LINREG_ERROR_SHAPE);
+}
+
 static void try_fit(const problem *p) {
     linreg_model *model = (linreg_model *)&input;
     made(linreg_fit_weighted(p->x.view, p->y.view, p->weights.view, p->options, &model), &model);
     if (p->plain)
         check_against_plain_views(p, model);
-    if (model)
-        check_model(p, model);
+    if (!model)
+        return;
+    check_training_data_is_known(p, model);
+    check_model(p, model);
 }
 
 static void try_known_coefficients(const problem *p) {

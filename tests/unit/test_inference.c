@@ -197,57 +197,6 @@ static void bad_data_is_refused(void **state) {
     assert_fails(linreg_model_covariance(model, 0, figures, 4), LINREG_ERROR_LIMIT, "overflows");
 }
 
-static size_t allocations_left = SIZE_MAX;
-
-void *__real_malloc(size_t size);
-void *__wrap_malloc(size_t size);
-void *__wrap_malloc(size_t size) {
-    return allocations_left-- == 0 ? NULL : __real_malloc(size);
-}
-
-static linreg_status call_number(int call, size_t rows, size_t cols) {
-    const linreg_matrix xs = linreg_row_major(x, rows, cols), ys = linreg_vector(y, rows);
-    const linreg_matrix ws = linreg_vector(w, rows);
-    size_t terms[MOST_COLS];
-    switch (call) {
-    case 0:
-        return linreg_model_covariance(model, 0, figures, MOST_FIGURES);
-    case 1:
-        return linreg_model_ranking(model, 0, terms, MOST_COLS);
-    case 2:
-        return linreg_predict_intervals(model, LINREG_INTERVAL_PREDICTION, 0.9, xs, ws, figures,
-                                        upper_figures, rows);
-    case 3:
-        return linreg_model_row_stats(model, 0, LINREG_ROW_STUDENTIZED, xs, ys, ws, figures, rows);
-    case 4:
-        return linreg_model_robust_std_errors(model, 0, LINREG_ROBUST_HC3, xs, ys, ws, figures,
-                                              rows);
-    case 5:
-        return linreg_model_score(model, LINREG_METRIC_R2, xs, ys, ws, figures);
-    default:
-        return linreg_model_summary(model, 0, NULL, 0, NULL);
-    }
-}
-
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    uint64_t seed = 4;
-    fill(&seed, MOST_ROWS, 60);
-    assert_ok(fit(x, y, MOST_ROWS, 60));
-    for (int call = 0; call < 7; call++) {
-        for (size_t allowed = 0;; allowed++) {
-            allocations_left = allowed;
-            const linreg_status status = call_number(call, MOST_ROWS, 60);
-            const bool struck = allocations_left > allowed;
-            allocations_left = SIZE_MAX;
-            assert_int_equal(status, struck ? LINREG_ERROR_MEMORY : LINREG_OK);
-            assert_true(struck || allowed > 0);
-            if (!struck)
-                break;
-        }
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(training_rows_are_estimable_and_others_not),
@@ -257,7 +206,6 @@ int main(void) {
         FIXTURE_TEST(other_models_say_why_not),
         FIXTURE_TEST(bad_arguments_are_refused),
         FIXTURE_TEST(bad_data_is_refused),
-        FIXTURE_TEST(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,8 +83,17 @@ static void check_transpose(const lr_kernel_set *set, size_t rows, size_t cols, 
     assert_same(to, expected);
 }
 
+static void check_fill(const lr_kernel_set *set, size_t count) {
+    const lr_mat to = whole_numbers(count + 2, 1), expected = copy_of(to);
+    for (size_t i = 0; i < count; i++)
+        expected.values[1 + i] = 0.1;
+    set->fill(0.1, to.values + 1, count);
+    assert_same(to, expected);
+}
+
 static void check_packing(const lr_kernel_set *set) {
     EACH(rows, lengths) {
+        check_fill(set, rows);
         for (int form = 0; form < 4; form++) {
             check_copy(set, rows, form % 2);
             EACH(cols, widths) {
@@ -288,6 +297,38 @@ static void check_refinement(const lr_kernel_set *set) {
     }
 }
 
+static void check_line_sums(const lr_kernel_set *set, size_t rows, const double *weights) {
+    static const size_t pairs[LR_LINE_SUMS][2] = {{0, 0}, {0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 2}};
+    const lr_mat a = fractions(rows, 2, 1);
+    const double shifts[] = {0.1, -30.7};
+    lr_line_sums sums = {0};
+    set->line_sums(a, weights, shifts, &sums, &(lr_ahead){0});
+    for (size_t k = weights ? LR_SUM_1 : LR_SUM_X; k < LR_LINE_SUMS; k++) {
+        lr_dd expected = {0};
+        double size = 0;
+        for (size_t i = 0; i < rows; i++) {
+            const lr_dd cells[] = {lr_dd_of(1), lr_two_sum(lr_col(a, 0)[i], -shifts[0]),
+                                   lr_two_sum(lr_col(a, 1)[i], -shifts[1])};
+            const lr_dd term =
+                lr_dd_multiply(lr_dd_of(weights ? weights[i] : 1),
+                               lr_dd_multiply(cells[pairs[k][0]], cells[pairs[k][1]]));
+            expected = lr_dd_add(expected, term);
+            size += fabs(term.hi);
+        }
+        assert_dd_close(sums.of[k], expected, rows, size);
+    }
+}
+
+static void check_lines(const lr_kernel_set *set) {
+    EACH(rows, padded_lengths) {
+        double *weights = whole_numbers(rows, 1).values;
+        for (size_t i = 0; i < rows; i++)
+            weights[i] = i % 7 ? random_uniform(&seed) : 0;
+        check_line_sums(set, rows, NULL);
+        check_line_sums(set, rows, weights);
+    }
+}
+
 typedef struct {
     void (*check)(const lr_kernel_set *);
 } kernel_test;
@@ -323,7 +364,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FOR_EACH_SET(check_packing),    FOR_EACH_SET(check_dot_and_axpy),
         FOR_EACH_SET(check_weights),    FOR_EACH_SET(check_sums),
-        FOR_EACH_SET(check_refinement), cmocka_unit_test(test_choice),
+        FOR_EACH_SET(check_refinement), FOR_EACH_SET(check_lines),
+        cmocka_unit_test(test_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
