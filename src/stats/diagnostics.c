@@ -6,6 +6,7 @@
 #include "stats/points.h"
 #include "stats/terms.h"
 
+#include <float.h>
 #include <linreg/diagnostics.h>
 
 /* One target of a model, and the data to hold it against. */
@@ -88,9 +89,9 @@ static void add_mean_squares(inspection *job) {
     }
 }
 
-/* It leaves room for rounding, in a column that is scaled to about 1. */
-static bool has_spread(double mean_square, double spread) {
-    return fabs(sqrt(mean_square) - spread) <= 1e-4 * spread + 1e-14;
+/* Whether `measured` units are the model's figure, but for rounding and for underflow. */
+static bool matches(double measured, double unit, double figure) {
+    return fabs(measured - figure / unit) <= (1e-4 * figure + 4 * DBL_TRUE_MIN) / unit + 1e-14;
 }
 
 /* Other rows would give figures that look right and mean nothing. They seldom have the same total
@@ -99,16 +100,19 @@ static linreg_status require_training_data(const inspection *job) {
     static const char advice[] = "pass the x, y and weights that the model was fitted to";
     const linreg_model *model = job->model;
     const size_t y = model->design.features + job->target;
-    if (!has_spread(job->mean_squares[lr_dataset_width(&job->data)], 1))
+    const double *squares = job->mean_squares, shares = squares[lr_dataset_width(&job->data)];
+    if (!matches(shares, model->mean_weight, model->mean_weight))
         return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
     for (size_t j = 0; j < model->design.features; j++) {
-        if (model->states[j] == LINREG_STATE_CONSTANT || has_spread(job->mean_squares[j], 1))
+        const double spread = lr_model_spread(model, j);
+        if (model->states[j] == LINREG_STATE_CONSTANT ||
+            matches(sqrt(squares[j] / shares), spread, spread))
             continue;
         const size_t column = lr_feature_column(&model->design, j);
         return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
                           "column %zu of x is not spread as at the fit: %s", column, advice);
     }
-    if (has_spread(job->mean_squares[y], lr_model_spread(model, y) * target_scale(job)))
+    if (matches(sqrt(squares[y] / shares), 1 / target_scale(job), lr_model_spread(model, y)))
         return LINREG_OK;
     return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, job->target,
                       "column %zu of y is not spread as at the fit: %s", job->target, advice);

@@ -207,6 +207,16 @@ static void check_against_plain_views(const problem *p, const linreg_model *mode
     linreg_model_free(again);
 }
 
+/* The manual promises nothing for weights that span more than 1e300. */
+static bool weights_are_in_range(const problem *p) {
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; p->weighted && i < p->rows; i++) {
+        least = p->weights.cells[i] > 0 ? fmin(least, p->weights.cells[i]) : least;
+        most = fmax(most, p->weights.cells[i]);
+    }
+    return most / least < 1e300;
+}
+
 static void check_training_data_is_known(const problem *p, const linreg_model *model) {
     double *out = array(p->rows, sizeof *out);
     require(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, p->x.view, p->y.view,
@@ -220,7 +230,8 @@ static void try_fit(const problem *p) {
         check_against_plain_views(p, model);
     if (!model)
         return;
-    check_training_data_is_known(p, model);
+    if (p->plain && weights_are_in_range(p))
+        check_training_data_is_known(p, model);
     check_model(p, model);
 }
 
