@@ -2,8 +2,8 @@
 #ifndef LR_DATASET_H
 #define LR_DATASET_H
 
-#include "data/design.h"
 #include "data/view.h"
+#include "design/design.h"
 
 typedef struct {
     lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */

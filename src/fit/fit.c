@@ -1,8 +1,8 @@
 /* A fit in memory: view -> blocks -> reduce -> solve -> refine -> model. */
 #include "fit/fit.h"
 
-#include "fit/iterative.h"
-#include "solve/line.h"
+#include "direct/simple_regression.h"
+#include "iterative/path.h"
 
 #include <linreg/fit.h>
 

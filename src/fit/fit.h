@@ -3,9 +3,9 @@
 #ifndef LR_FIT_H
 #define LR_FIT_H
 
+#include "direct/solve.h"
 #include "fit/options.h"
 #include "model/model.h"
-#include "solve/solve.h"
 
 /* Opens the caller's x, y and weights with the options' design, and requires rows. */
 linreg_status lr_open_training(const linreg_options *options, const linreg_matrix *x,

@@ -2,7 +2,7 @@
 #ifndef LR_OPTIONS_H
 #define LR_OPTIONS_H
 
-#include "solve/estimate.h"
+#include "direct/estimate.h"
 
 struct linreg_options {
     lr_problem problem;

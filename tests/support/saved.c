@@ -1,7 +1,7 @@
 #include "saved.h"
 
 #include "check.h"
-#include "model/bytes.h"
+#include "io/bytes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

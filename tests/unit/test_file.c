@@ -1,6 +1,6 @@
 /* Models and streams survive as bytes, and bytes that are not right are refused. */
 #include "check.h"
-#include "model/bytes.h"
+#include "io/bytes.h"
 #include "saved.h"
 
 #include <stdlib.h>

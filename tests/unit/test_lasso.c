@@ -2,7 +2,7 @@
 #include "trial.h"
 
 #include "fit/fit.h"
-#include "fit/iterative.h"
+#include "iterative/path.h"
 
 #include <math.h>
 

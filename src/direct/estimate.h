@@ -1,0 +1,66 @@
+/* What every solver is asked, and what it answers. */
+#ifndef LR_ESTIMATE_H
+#define LR_ESTIMATE_H
+
+#include "reduce/moments.h"
+
+#include <linreg/model.h>
+
+typedef enum {
+    LR_PENALTY_NONE = 0,
+    LR_PENALTY_RIDGE = 1,
+    LR_PENALTY_ELASTIC_NET = 2
+} lr_penalty_kind;
+
+/* A penalty as the caller set it. See options.h. */
+typedef struct {
+    lr_penalty_kind kind;
+    double alpha, l1_ratio;
+    bool standardize;
+} lr_penalty;
+
+static inline bool lr_is_penalised(const lr_penalty *penalty) {
+    return penalty->alpha > 0;
+}
+
+static inline bool lr_has_l1(const lr_penalty *penalty) {
+    return penalty->alpha > 0 && penalty->l1_ratio > 0;
+}
+
+typedef struct {
+    bool intercept;
+    lr_penalty penalty;
+    double rank_tolerance;
+} lr_problem;
+
+/* In scaled units every penalty makes the objective of a target
+
+       sum of weight * r^2  +  sum over j of (ridge_j * w_j^2  +  2 * lasso_j * |w_j|).
+
+   These give the two factors. They are infinite where the penalty is too strong for a double, and
+   then the coefficient is 0. */
+double lr_ridge_factor(const lr_problem *problem, const lr_moments *moments, size_t feature);
+double lr_lasso_factor(const lr_problem *problem, const lr_moments *moments, size_t feature,
+                       size_t target);
+
+/* A solver's answer, in scaled units. */
+typedef struct {
+    linreg_method method;
+    size_t iterations;
+    bool converged;
+    lr_dd *coefficients; /* features x targets */
+    /* For each target, the weighted mean of y - w.x less its value at the columns' means. It is 0
+       but for the rounding of those means, which refinement finds, and without an intercept. */
+    double *offsets;
+    double *residual_squares; /* for each target, weighted */
+} lr_estimate;
+
+/* Makes an estimate of zeros that borrows from the arena. */
+linreg_status lr_estimate_init(lr_arena *arena, const lr_moments *moments, linreg_method method,
+                               lr_estimate *estimate);
+
+/* What an estimate predicts for a target where each feature j is point[j]; at 0 if it is NULL. */
+lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, bool intercept,
+                     size_t target, const double *point);
+
+#endif

@@ -1,0 +1,158 @@
+/* Of all the solutions with the same fitted values, the shortest in the caller's units.
+
+   The shortest ones are the row space of [I C], once that is put in the caller's units. There its
+   entries can be of any size, so pivots are first exchanged until it is [I M] with M small. Then
+   I + M M^T is well conditioned, and the projection is [I M]^T (I + M M^T)^-1 [I M]. Every step
+   keeps exact zeros, so a feature is untouched by dependences that it has no part in. */
+#include "direct/system.h"
+#include "linalg/linalg.h"
+#include "linalg/triangle.h"
+
+/* The error of an entry of C. */
+static double entry_error(const lr_system *system) {
+    return system->inverse_norm * (0x1p-51 + system->misfit);
+}
+
+/* Only the sizes' ratios matter, so they are centred in the range of a double. */
+static void measure_sizes(const lr_system *system, lr_shortest *shortest) {
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_penalty *penalty = &system->problem.penalty;
+    const bool unitless = lr_is_penalised(penalty) && penalty->standardize;
+    double least = INFINITY, most = 0;
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        const double size = system->lengths[j] / sqrt(moments->weight) / moments->columns[j].scale;
+        shortest->places[place] = place;
+        shortest->sizes[place] = unitless ? 1 : fmin(fmax(size, 0x1p-1000), 0x1p1000);
+        least = fmin(least, shortest->sizes[place]);
+        most = fmax(most, shortest->sizes[place]);
+    }
+    const double middle = lr_unit_scale(sqrt(least) * sqrt(most));
+    for (size_t place = 0; place < system->active; place++)
+        shortest->sizes[place] *= middle;
+}
+
+/* A Gauss-Jordan step that makes column `col` of M the pivot of `row`. */
+static void exchange(lr_shortest *shortest, size_t row, size_t col, double noise) {
+    const lr_mat m = shortest->others;
+    double *pivots = lr_col(m, col);
+    const double pivot = pivots[row];
+    for (size_t j = 0; j < m.cols; j++) {
+        double *column = lr_col(m, j);
+        const double ratio = column[row] / pivot;
+        if (j == col || ratio == 0)
+            continue;
+        for (size_t i = 0; i < m.rows; i++) {
+            const double rest = column[i] - ratio * pivots[i];
+            column[i] = fabs(rest) > noise * fabs(column[i]) ? rest : 0;
+        }
+        column[row] = ratio;
+    }
+    for (size_t i = 0; i < m.rows; i++)
+        pivots[i] = i == row ? 1 / pivot : -pivots[i] / pivot;
+
+    const size_t other = m.rows + col, place = shortest->places[row];
+    const double size = shortest->sizes[row];
+    shortest->places[row] = shortest->places[other];
+    shortest->sizes[row] = shortest->sizes[other];
+    shortest->places[other] = place;
+    shortest->sizes[other] = size;
+}
+
+/* Exchanges each row's pivot for its largest entry in the caller's units, if that is much larger.
+   Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
+static bool sweep_pivots(lr_shortest *shortest, double noise) {
+    const lr_mat m = shortest->others;
+    bool exchanged = false;
+    for (size_t i = 0; i < m.rows; i++) {
+        size_t best = m.cols;
+        double largest = 4 * shortest->sizes[i];
+        for (size_t j = 0; j < m.cols; j++) {
+            const double entry = fabs(lr_col(m, j)[i]) * shortest->sizes[m.rows + j];
+            best = entry > largest ? j : best;
+            largest = entry > largest ? entry : largest;
+        }
+        if (best < m.cols)
+            exchange(shortest, i, best, noise);
+        exchanged |= best < m.cols;
+    }
+    return exchanged;
+}
+
+linreg_status lr_shortest_init(lr_arena *arena, lr_system *system) {
+    const size_t basic = system->basic, dependent = system->active - basic;
+    lr_shortest *shortest = &system->shortest;
+    shortest->places = lr_take(arena, system->active, sizeof(size_t));
+    shortest->sizes = lr_take(arena, system->active, sizeof(double));
+    const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
+    shortest->cholesky = lr_take_mat(arena, basic, basic);
+    LR_TRY(arena->status);
+    measure_sizes(system, shortest);
+    lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
+    for (int sweeps = 0;
+         sweeps < 32 && sweep_pivots(shortest, fmin(16 * entry_error(system), 1e-6));)
+        sweeps++;
+    for (size_t j = 0; j < dependent; j++)
+        for (size_t i = 0; i < basic; i++)
+            lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];
+    for (size_t i = 0; i < basic; i++)
+        lr_col(shortest->cholesky, i)[i] = 1;
+    lr_syrk(m, LR_AS_IS, shortest->cholesky);
+    if (!lr_cholesky(shortest->cholesky))
+        return LR_FAIL(LINREG_ERROR_LIMIT,
+                       "dependent columns differ too much in size to be fitted");
+    return LINREG_OK;
+}
+
+/* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
+   correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
+static void project(const lr_shortest *shortest, const double *v, double *p, double *work) {
+    const lr_mat m = shortest->others;
+    for (size_t k = 0; k < m.rows + m.cols; k++)
+        work[k] = v[k] - p[k];
+    lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
+    lr_forward_solve(shortest->cholesky, work);
+    lr_back_solve(shortest->cholesky, work);
+    lr_kernels()->axpy(1, work, p, m.rows);
+    lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
+}
+
+linreg_status lr_shorten(lr_arena *arena, const lr_system *system, double *w) {
+    const lr_shortest *shortest = &system->shortest;
+    if (system->basic == system->active)
+        return LINREG_OK;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat room = lr_take_mat(arena, system->active, 3);
+    LR_TRY(arena->status);
+    double *v = lr_col(room, 0), *p = lr_col(room, 1);
+    for (size_t k = 0; k < system->active; k++)
+        v[k] = w[shortest->places[k]] / shortest->sizes[k];
+    project(shortest, v, p, lr_col(room, 2));
+    project(shortest, v, p, lr_col(room, 2)); /* takes out the Cholesky factor's rounding */
+    for (size_t k = 0; k < system->active; k++)
+        w[shortest->places[k]] = p[k] * shortest->sizes[k];
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* A shortest solution has w_j = sum of C_ij w_i (size_j / size_i)^2 for each feature j that is not
+   a pivot. An error in C moves w_j by that much, and the pivots along the null vector with it. */
+double lr_shortest_error(const lr_system *system, const double *w) {
+    const lr_shortest *shortest = &system->shortest;
+    const lr_mat m = shortest->others;
+    double squares = 0;
+    for (size_t j = 0; j < m.cols; j++) {
+        double pull = 0, null_squares = 1;
+        for (size_t i = 0; i < m.rows; i++) {
+            if (lr_col(m, j)[i] == 0)
+                continue;
+            const double ratio = shortest->sizes[m.rows + j] / shortest->sizes[i];
+            const double term = w[shortest->places[i]] * ratio * ratio, c = lr_col(m, j)[i] / ratio;
+            pull += term * term;
+            null_squares += c * c;
+        }
+        squares += pull * null_squares * null_squares;
+    }
+    /* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
+    return m.cols ? entry_error(system) * (sqrt(squares) + lr_norm(w, system->active)) : 0;
+}

@@ -1,0 +1,172 @@
+/* From the reduced problem's answer to a solution, and from residuals to its correction. */
+#include "direct/solve.h"
+
+#include "direct/accuracy.h"
+
+enum {
+    MOST_PASSES = 20
+};
+
+/* The explained sum of squares is best taken from whichever of it and the residual is smaller. */
+static void set_residual(lr_solution *solution, size_t target, double squares) {
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const double y =
+        lr_column_length(moments, moments->features + target, solution->system.problem.intercept);
+    squares = squares > 0 ? squares : 0;
+    solution->estimate.residual_squares[target] = squares;
+    if (squares < y * y / 2)
+        solution->explained_squares[target] = y * y - squares;
+}
+
+/* Both sums of squares, from the reduction alone. `fitted` is scratch for a column of its factor.
+ */
+static void split_squares(lr_solution *solution, size_t target, double *fitted) {
+    const lr_reduction *reduction = &solution->system.reduction;
+    const lr_moments *moments = &reduction->moments;
+    const lr_mat factor = reduction->factor;
+    const size_t features = moments->features;
+    const lr_dd *w = solution->estimate.coefficients + target * features;
+    const lr_kernel_set *kernels = lr_kernels();
+    double mean = 0;
+    memset(fitted, 0, factor.rows * sizeof(double));
+    for (size_t j = 0; j < features; j++) {
+        kernels->axpy(w[j].hi, lr_col(factor, j), fitted,
+                      factor.rows < features ? factor.rows : j + 1);
+        mean += w[j].hi * moments->columns[j].mean.hi;
+    }
+    const double level = solution->system.problem.intercept ? 0 : moments->weight;
+    const double bias = moments->columns[features + target].mean.hi - mean;
+    solution->explained_squares[target] =
+        kernels->dot(fitted, fitted, factor.rows) + level * mean * mean;
+    kernels->axpy(-1, lr_col(factor, features + target), fitted, factor.rows);
+    set_residual(solution, target,
+                 reduction->leftover[target] + kernels->dot(fitted, fitted, factor.rows) +
+                     level * bias * bias);
+}
+
+linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution) {
+    const lr_system *system = &solution->system;
+    const size_t features = system->reduction.moments.features;
+    double *fitted = lr_take(arena, system->reduction.factor.rows, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t target = 0; target < w.cols; target++) {
+        for (size_t place = 0; place < w.rows; place++) {
+            const size_t j = system->order[place];
+            solution->estimate.coefficients[target * features + j] =
+                lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
+        }
+        split_squares(solution, target, fitted);
+        const lr_judged judged = {lr_col(w, target), target,
+                                  solution->estimate.residual_squares[target], 0};
+        solution->digits[target] = lr_plain_digits(system, &judged);
+        solution->last_steps[target] = INFINITY;
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
+                       lr_solution *solution) {
+    const size_t targets = reduction->moments.targets;
+    const linreg_method method =
+        reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
+    lr_mat w;
+    LR_TRY(lr_system_init(arena, reduction, problem, &solution->system, &w));
+    solution->explained_squares = lr_take(arena, 3 * targets, sizeof(double));
+    LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
+    solution->digits = solution->explained_squares + targets;
+    solution->last_steps = solution->digits + targets;
+    solution->settled = false;
+    return lr_solution_take(arena, w, solution);
+}
+
+/* One target's correction. */
+typedef struct {
+    double *step; /* in unit coordinates */
+    double size, offset;
+    double squares; /* the residual's, after it */
+} correction;
+
+/* Solves X^T X step = X^T r - ridge w. The right side is tiny beside its terms, so it is rounded to
+   double only once they have cancelled. `gradient` is scratch. */
+static linreg_status find_correction(lr_arena *arena, const lr_solution *solution,
+                                     const lr_residuals *sums, size_t target, double *gradient,
+                                     correction *found) {
+    const lr_system *system = &solution->system;
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_dd *w = solution->estimate.coefficients + target * moments->features;
+    const lr_dd *sum = sums->gradients + target * (moments->features + 1),
+                total = sum[moments->features];
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        lr_dd g = sum[j];
+        if (system->problem.intercept) {
+            const lr_column *column = &moments->columns[j];
+            const lr_dd mean = lr_dd_subtract(column->mean, lr_dd_of(lr_exact_shift(column)));
+            g = lr_dd_subtract(g, lr_dd_multiply(mean, total));
+        }
+        gradient[place] = g.hi / system->lengths[j];
+        if (system->ridge[j] > 0)
+            g = lr_dd_subtract(g, lr_dd_multiply(lr_dd_of(system->ridge[j]), w[j]));
+        found->step[place] = g.hi / system->lengths[j];
+    }
+    double size;
+    LR_TRY(lr_system_step(arena, system, found->step, &size));
+    found->offset = system->problem.intercept ? total.hi / moments->weight : 0;
+    found->size = sqrt(size * size + found->offset * total.hi);
+    /* |r - X step|^2 = |r|^2 - 2 step . X^T r + |X step|^2 */
+    found->squares = sums->squares[target] - found->offset * total.hi + size * size;
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        const double step = found->step[place], scaled = step / system->lengths[j];
+        found->squares -= 2 * step * gradient[place] + system->ridge[j] * scaled * scaled;
+    }
+    return LINREG_OK;
+}
+
+/* A step that is larger than the last is noise or divergence, and isn't taken. Returns whether the
+   target has settled. `unit_w` is scratch. */
+static bool apply_correction(lr_solution *solution, size_t target, const correction *found,
+                             double *unit_w) {
+    const lr_system *system = &solution->system;
+    const lr_moments *moments = &system->reduction.moments;
+    lr_estimate *estimate = &solution->estimate;
+    lr_dd *w = estimate->coefficients + target * moments->features;
+    const bool taken = found->size < solution->last_steps[target];
+    double intercept = moments->columns[moments->features + target].mean.hi;
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        if (taken)
+            w[j] = lr_dd_add(w[j], lr_dd_of(found->step[place] / system->lengths[j]));
+        unit_w[place] = w[j].hi * system->lengths[j];
+        intercept -= w[j].hi * moments->columns[j].mean.hi;
+    }
+    if (taken) {
+        estimate->offsets[target] += found->offset;
+        set_residual(solution, target, found->squares);
+    }
+    bool settled;
+    const lr_judged judged = {unit_w, target, estimate->residual_squares[target], intercept};
+    solution->digits[target] =
+        lr_refined_digits(system, &judged, found->size, solution->last_steps[target], &settled);
+    solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
+    return settled;
+}
+
+linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution *solution) {
+    const size_t targets = solution->system.reduction.moments.targets;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat steps = lr_take_mat(arena, solution->system.active, targets + 1);
+    correction *found = lr_take(arena, targets, sizeof(correction));
+    LR_TRY(arena->status);
+    double *scratch = lr_col(steps, targets);
+    for (size_t target = 0; target < targets; target++) {
+        found[target].step = lr_col(steps, target);
+        LR_TRY(find_correction(arena, solution, sums, target, scratch, &found[target]));
+    }
+    solution->settled = true;
+    for (size_t target = 0; target < targets; target++)
+        solution->settled &= apply_correction(solution, target, &found[target], scratch);
+    solution->settled |= ++solution->estimate.iterations >= MOST_PASSES;
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}

@@ -1,0 +1,88 @@
+#include "io/format.h"
+
+static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
+    lr_put_text(out, attribute->name);
+    lr_put_count(out, attribute->degree);
+    lr_put_count(out, attribute->levels);
+    for (size_t level = 0; level < attribute->levels; level++)
+        lr_put_text(out, attribute->level_names[level]);
+}
+
+static linreg_status get_attribute(lr_arena *arena, lr_reader *in, lr_attribute *attribute) {
+    attribute->name = lr_get_text(in);
+    attribute->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
+    attribute->levels = lr_get_count(in, "number of levels", attribute->degree ? 0 : in->left);
+    attribute->level_names = NULL;
+    if (attribute->levels == 0)
+        return in->status;
+    const char **names = (const char **)lr_take(arena, attribute->levels, sizeof *names);
+    LR_TRY(arena->status);
+    for (size_t level = 0; level < attribute->levels; level++)
+        names[level] = lr_get_text(in);
+    attribute->level_names = names;
+    return in->status;
+}
+
+static linreg_status get_attributes(lr_arena *arena, lr_reader *in, lr_design *design) {
+    LR_TRY(lr_expect_bytes(in, design->columns * 2 * LR_FIELD_BYTES));
+    lr_attribute *attributes = lr_take(arena, design->columns, sizeof *attributes);
+    LR_TRY(arena->status);
+    for (size_t column = 0; column < design->columns; column++)
+        LR_TRY(get_attribute(arena, in, &attributes[column]));
+    design->attributes = attributes;
+    return LINREG_OK;
+}
+
+static void put_penalty(lr_writer *out, const lr_penalty *penalty) {
+    lr_put_count(out, penalty->kind);
+    lr_put_real(out, penalty->alpha);
+    lr_put_real(out, penalty->l1_ratio);
+    lr_put_count(out, penalty->standardize);
+}
+
+static void get_penalty(lr_reader *in, lr_penalty *penalty) {
+    penalty->kind = (lr_penalty_kind)lr_get_count(in, "penalty", LR_PENALTY_ELASTIC_NET);
+    penalty->alpha = lr_get_real(in, "alpha", 0, penalty->kind == LR_PENALTY_NONE ? 0 : DBL_MAX);
+    penalty->l1_ratio = lr_get_real(in, "l1_ratio", 0, penalty->kind == LR_PENALTY_RIDGE ? 0 : 1);
+    penalty->standardize = lr_get_flag(in, "standardize flag");
+}
+
+void lr_put_description(lr_writer *out, const lr_description *description) {
+    const lr_design *design = &description->design;
+    lr_put_count(out, design->columns);
+    lr_put_count(out, description->targets);
+    lr_put_count(out, design->intercept);
+    lr_put_count(out, design->degree);
+    put_penalty(out, &description->penalty);
+    lr_put_real(out, description->rank_tolerance);
+    lr_put_count(out, design->attributes != NULL);
+    for (size_t column = 0; design->attributes && column < design->columns; column++)
+        put_attribute(out, &design->attributes[column]);
+}
+
+linreg_status lr_get_description(lr_arena *arena, lr_reader *in, lr_description *description) {
+    lr_design *design = &description->design;
+    *design =
+        (lr_design){.columns = lr_get_count(in, "number of columns", in->left / LR_FIELD_BYTES)};
+    description->targets = lr_get_count(in, "number of targets", LR_MOST_TARGETS);
+    design->intercept = lr_get_flag(in, "intercept flag");
+    design->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
+    lr_expect(in, "shape", design->columns > 0 && description->targets > 0 && design->degree > 0);
+    get_penalty(in, &description->penalty);
+    description->rank_tolerance = lr_get_real(in, "rank tolerance", 0, nextafter(1, 0));
+    if (lr_get_flag(in, "described flag"))
+        LR_TRY(get_attributes(arena, in, design));
+    LR_TRY(in->status);
+    lr_expect(in, "design", lr_design_complete(design) == LINREG_OK);
+    return in->status;
+}
+
+void lr_put_factor(lr_writer *out, lr_mat factor) {
+    for (size_t j = 0; factor.rows > 0 && j < factor.cols; j++)
+        lr_put_reals(out, lr_col(factor, j), lr_min(j + 1, factor.rows));
+}
+
+void lr_get_factor(lr_reader *in, double largest, lr_mat factor) {
+    for (size_t j = 0; factor.rows > 0 && j < factor.cols; j++)
+        lr_get_reals(in, "factor", largest, lr_col(factor, j), lr_min(j + 1, factor.rows));
+}

@@ -1,0 +1,186 @@
+/* A model as bytes. docs/file-format.md is the specification. */
+#include "io/disk.h"
+#include "io/format.h"
+#include "model/model.h"
+
+#include <linreg/file.h>
+
+enum {
+    FIELDS_A_COLUMN = 3,  /* of [features targets] */
+    FIELDS_A_FEATURE = 2, /* and these too, for a feature */
+    FIELDS_A_TARGET = 5   /* or these, for a target, beside its coefficients */
+};
+
+static void put_predictor(lr_writer *out, const linreg_model *model) {
+    const size_t features = model->design.features;
+    lr_put_count(out, model->centred);
+    for (size_t target = 0; target < model->targets; target++) {
+        lr_put_real(out, model->intercepts[target]);
+        lr_put_real(out, model->fits[target].at_means);
+        lr_put_reals(out, model->coefficients + target * features, features);
+    }
+    lr_put_reals(out, model->means, features + model->targets);
+    lr_put_reals(out, model->means_low, features + model->targets);
+}
+
+static void get_predictor(lr_reader *in, linreg_model *model) {
+    const size_t features = model->design.features;
+    model->centred = lr_get_flag(in, "centred flag");
+    for (size_t target = 0; target < model->targets; target++) {
+        model->intercepts[target] = lr_get_real(in, "intercept", -DBL_MAX, DBL_MAX);
+        model->fits[target].at_means = lr_get_any_real(in);
+        lr_get_reals(in, "coefficient", DBL_MAX, model->coefficients + target * features, features);
+    }
+    lr_get_reals(in, "mean", DBL_MAX, model->means, features + model->targets);
+    lr_get_reals(in, "mean", DBL_MAX, model->means_low, features + model->targets);
+}
+
+static void put_training(lr_writer *out, const linreg_model *model) {
+    lr_put_count(out, model->method);
+    lr_put_count(out, model->iterations);
+    lr_put_count(out, model->converged);
+    lr_put_count(out, model->rows);
+    lr_put_real(out, model->mean_weight);
+    lr_put_real(out, model->log_weights);
+    lr_put_reals(out, model->deviations, model->design.features + model->targets);
+    for (size_t target = 0; target < model->targets; target++) {
+        lr_put_real(out, model->fits[target].residual);
+        lr_put_real(out, model->fits[target].explained);
+        lr_put_real(out, model->fits[target].digits);
+    }
+}
+
+static void get_training(lr_reader *in, linreg_model *model) {
+    model->method = (linreg_method)lr_get_count(in, "method", LINREG_METHOD_LSMR);
+    model->iterations = lr_get_count(in, "number of iterations", UINT64_MAX);
+    model->converged = lr_get_flag(in, "converged flag");
+    model->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);
+    lr_expect(in, "number of rows", (model->rows == 0) == (model->method == LINREG_METHOD_NONE));
+    model->mean_weight = lr_get_real(in, "mean weight", 0, DBL_MAX);
+    model->log_weights = lr_get_real(in, "sum of log weights", -DBL_MAX, DBL_MAX);
+    for (size_t j = 0; j < model->design.features + model->targets; j++)
+        model->deviations[j] = lr_get_real(in, "deviation", 0, INFINITY);
+    for (size_t target = 0; target < model->targets; target++) {
+        model->fits[target].residual = lr_get_any_real(in);
+        model->fits[target].explained = lr_get_any_real(in);
+        model->fits[target].digits = lr_get_any_real(in);
+    }
+}
+
+static void put_dependence(lr_writer *out, const linreg_model *model) {
+    lr_put_count(out, model->rank);
+    lr_put_real(out, model->condition);
+    for (size_t j = 0; j < model->design.features; j++)
+        lr_put_count(out, model->states[j]);
+    for (size_t j = 0; j < model->design.features; j++)
+        lr_put_count(out, model->order[j]);
+    lr_put_factor(out, model->factor);
+}
+
+static linreg_status get_order(lr_arena *arena, lr_reader *in, size_t *order, size_t count) {
+    bool *seen = lr_take_zeros(arena, count, sizeof *seen);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < count; j++) {
+        order[j] = lr_get_count(in, "order", count - 1);
+        lr_expect(in, "order", !seen[order[j]]);
+        seen[order[j]] = true;
+    }
+    return in->status;
+}
+
+static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model *model) {
+    const size_t features = model->design.features;
+    model->rank = lr_get_count(in, "rank", features + model->design.intercept);
+    model->condition = lr_get_any_real(in);
+    for (size_t j = 0; j < features; j++) {
+        model->states[j] = (unsigned char)lr_get_count(in, "term state", LINREG_STATE_DEPENDENT);
+        lr_expect(in, "term state",
+                  model->states[j] != LINREG_STATE_UNKNOWN || !lr_is_closed_form(model->method));
+    }
+    LR_TRY(get_order(arena, in, model->order, features));
+    lr_get_factor(in, DBL_MAX, model->factor);
+    return in->status;
+}
+
+/* Inference relies on the factor's size, solves with it, and divides by its features' spreads. */
+static void check_basis(lr_reader *in, const linreg_model *model) {
+    const size_t basic = model->factor.rows;
+    if (lr_model_is_classical(model))
+        lr_expect(in, "rank",
+                  model->rank == basic + model->design.intercept && model->rank <= model->rows);
+    else
+        lr_expect(in, "size of basis", basic == 0);
+    for (size_t j = 0; j < basic; j++)
+        lr_expect(in, "factor", lr_col(model->factor, j)[j] != 0);
+}
+
+static void put_model(lr_writer *out, const void *object) {
+    const linreg_model *model = object;
+    lr_put_description(out, &(lr_description){model->design, model->targets, model->penalty,
+                                              model->rank_tolerance});
+    lr_put_count(out, model->factor.rows);
+    put_predictor(out, model);
+    put_training(out, model);
+    put_dependence(out, model);
+}
+
+/* Makes the model that a body describes, once the body is known to be long enough to fill it. */
+static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
+    lr_description description;
+    LR_TRY(lr_get_description(arena, in, &description));
+    const uint64_t features = description.design.features, targets = description.targets;
+    const uint64_t basic = lr_get_count(in, "size of basis", features);
+    const uint64_t fields = features * (FIELDS_A_COLUMN + FIELDS_A_FEATURE) +
+                            targets * (FIELDS_A_COLUMN + FIELDS_A_TARGET + features) +
+                            lr_factor_fields(basic, features);
+    LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
+    LR_TRY(lr_model_new(&description.design, targets, basic, model));
+    (*model)->penalty = description.penalty;
+    (*model)->rank_tolerance = description.rank_tolerance;
+    return LINREG_OK;
+}
+
+static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
+    LR_TRY(get_empty_model(arena, in, model));
+    get_predictor(in, *model);
+    get_training(in, *model);
+    LR_TRY(get_dependence(arena, in, *model));
+    check_basis(in, *model);
+    return lr_close_envelope(in);
+}
+
+static linreg_status read_model(lr_source source, linreg_model **model) {
+    LR_REQUIRE(model);
+    *model = NULL;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_reader in;
+    linreg_status status = lr_open_source(&arena, source, LR_FILE_MODEL, &in);
+    if (status == LINREG_OK)
+        status = get_model(&arena, &in, model);
+    lr_arena_free(&arena);
+    if (status != LINREG_OK) {
+        linreg_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+linreg_status linreg_model_save(const linreg_model *model, const char *path) {
+    LR_REQUIRE(model);
+    return lr_save((lr_contents){LR_FILE_MODEL, put_model, model}, path);
+}
+
+linreg_status linreg_model_to_bytes(const linreg_model *model, void *bytes, size_t length,
+                                    size_t *needed) {
+    LR_REQUIRE(model);
+    return lr_encode((lr_contents){LR_FILE_MODEL, put_model, model}, bytes, length, needed);
+}
+
+linreg_status linreg_model_load(const char *path, linreg_model **model) {
+    return read_model((lr_source){.on_disk = true, .path = path}, model);
+}
+
+linreg_status linreg_model_from_bytes(const void *bytes, size_t length, linreg_model **model) {
+    return read_model((lr_source){.bytes = bytes, .length = length}, model);
+}

@@ -1,0 +1,78 @@
+/* The iterative solvers, and what they share: the objective, the stopping rule and the loop. */
+#ifndef LR_SEARCH_H
+#define LR_SEARCH_H
+
+#include "direct/estimate.h"
+#include "iterative/operator.h"
+
+/* See linreg/options.h. 0 leaves each of the first four to the solver. */
+typedef struct {
+    double learning_rate, tolerance;
+    size_t batch_size, iterations;
+    uint64_t seed;
+    lr_run run;
+} lr_controls;
+
+/* Where the search for one target's coefficients stands. */
+typedef struct {
+    size_t target;
+    double *w;
+    double *gradient; /* A^T r - ridge * w: half the smooth part's, and pointing downhill */
+    double squares;   /* |r|^2 */
+    double loss;      /* that and the penalty, as in estimate.h */
+    bool converged;
+} lr_search_point;
+
+typedef struct {
+    lr_operator *op;
+    const lr_problem *problem;
+    const lr_controls *controls;
+    size_t features, targets;
+    /* For each feature: its ridge factor, 1 / its length, and 1 / (length^2 + ridge). All are 0 if
+       its coefficient is held at 0, because it doesn't vary or its penalty is infinite. */
+    double *ridges, *per_length, *per_curvature;
+    lr_search_point *points; /* one a target */
+    size_t iterations;
+} lr_search;
+
+/* Starts from w, a column a target, which the search moves in place. It borrows all it is given. */
+linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem *problem,
+                             const lr_controls *controls, lr_mat w, lr_search *search);
+
+/* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
+void lr_evaluate(const lr_search *search, lr_search_point *point);
+
+/* The length of a gradient, with the features scaled to length 1. */
+double lr_steepness(const lr_search *search, const double *gradient);
+
+/* What rounding can leave in each element of that gradient. */
+double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
+
+/* The steepness at which to stop: the caller's fraction of that at w = 0, or else the `usual`
+   fraction of that or of `bound`, whichever is less. It is never below the noise. */
+double lr_steepness_goal(const lr_search *search, const lr_search_point *point, double usual,
+                         double bound);
+
+/* Moves a point by one iteration, and says whether it has converged. */
+typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
+
+/* Steps every target that has not converged and reports the loss, until none is left or the
+   caller's iterations, or else the `usual` ones, are used up. */
+linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void *solver);
+
+/* The solvers. Each leaves every point evaluated, and takes scratch from the arena. */
+
+/* For any form. */
+linreg_status lr_gradient_descent(lr_arena *arena, lr_search *search);
+/* For blocks or sparse rows. */
+linreg_status lr_stochastic_descent(lr_arena *arena, lr_search *search);
+/* For the Gram matrix or columns. It alone takes an L1 penalty. */
+linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search);
+/* For sparse rows. */
+linreg_status lr_lsmr(lr_arena *arena, lr_search *search);
+
+/* The answer of a finished search. It borrows from the arena. */
+linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linreg_method method,
+                                 lr_estimate *estimate);
+
+#endif

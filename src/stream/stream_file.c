@@ -1,0 +1,151 @@
+/* A stream as bytes: the reduction of all its rows. docs/file-format.md is the specification. */
+#include "io/disk.h"
+#include "stream/stream.h"
+
+#include <linreg/file.h>
+#include <linreg/stream.h>
+
+enum {
+    FIELDS_A_COLUMN = 6
+};
+
+/* No true figure in scaled units comes near this, and sums of squares of it are still finite. */
+static const double largest = 0x1p400;
+
+typedef struct {
+    lr_description description;
+    lr_reduction total;
+} snapshot;
+
+static void put_moments(lr_writer *out, const lr_moments *moments) {
+    lr_put_count(out, moments->rows);
+    lr_put_real(out, moments->weight_scale);
+    lr_put_real(out, moments->weight);
+    lr_put_real(out, moments->log_weights);
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        const lr_column *column = &moments->columns[j];
+        lr_put_real(out, column->scale);
+        lr_put_real(out, column->mean.hi);
+        lr_put_real(out, column->mean.lo);
+        lr_put_real(out, column->norm);
+        lr_put_real(out, column->least);
+        lr_put_real(out, column->most);
+    }
+}
+
+/* A power of 2^step. */
+static double get_scale(lr_reader *in, int step) {
+    const double scale = lr_get_real(in, "scale", DBL_TRUE_MIN, DBL_MAX);
+    int exponent;
+    const double fraction = frexp(scale, &exponent);
+    lr_expect(in, "scale", fraction == 0.5 && (exponent - 1) % step == 0);
+    return scale;
+}
+
+static void get_moments(lr_reader *in, lr_moments *moments) {
+    moments->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);
+    moments->weight_scale = get_scale(in, 2);
+    moments->weight = lr_get_real(in, "sum of weights", moments->rows ? 1 / largest : 0, largest);
+    moments->log_weights = lr_get_real(in, "sum of log weights", -largest, largest);
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        lr_column *column = &moments->columns[j];
+        column->scale = get_scale(in, 1);
+        column->mean.hi = lr_get_real(in, "mean", -largest, largest);
+        column->mean.lo = lr_get_real(in, "mean", -largest, largest);
+        column->norm = lr_get_real(in, "norm", 0, largest);
+        column->least = lr_get_real(in, "range", -largest, largest);
+        column->most = lr_get_real(in, "range", column->least, largest);
+    }
+}
+
+static void put_stream(lr_writer *out, const void *object) {
+    const snapshot *stream = object;
+    lr_put_description(out, &stream->description);
+    put_moments(out, &stream->total.moments);
+    lr_put_real(out, stream->total.gram_loss);
+    lr_put_factor(out, stream->total.factor);
+    lr_put_reals(out, stream->total.leftover, stream->description.targets);
+}
+
+static linreg_status get_total(lr_arena *arena, lr_reader *in, size_t features, size_t targets,
+                               lr_reduction *total) {
+    const size_t width = features + targets;
+    const uint64_t fields = width * FIELDS_A_COLUMN + lr_factor_fields(features, width) + targets;
+    LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
+    LR_TRY(lr_reduction_init(arena, features, targets, total));
+    get_moments(in, &total->moments);
+    total->gram_loss = lr_get_real(in, "Gram loss", 0, largest);
+    lr_get_factor(in, largest, total->factor);
+    for (size_t target = 0; target < targets; target++)
+        total->leftover[target] = lr_get_real(in, "leftover", 0, largest * largest);
+    return lr_close_envelope(in);
+}
+
+static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_options *options,
+                                linreg_stream **stream) {
+    lr_reader in;
+    lr_description description;
+    lr_reduction total;
+    LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
+    LR_TRY(lr_get_description(arena, &in, &description));
+    lr_expect(&in, "penalty", !lr_has_l1(&description.penalty));
+    LR_TRY(get_total(arena, &in, description.design.features, description.targets, &total));
+    LR_TRY(lr_stream_new(&description, options, stream));
+    return lr_stream_absorb(arena, *stream, &total);
+}
+
+static linreg_status read_stream(lr_source source, const linreg_options *options,
+                                 linreg_stream **stream) {
+    LR_REQUIRE(stream);
+    *stream = NULL;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = get_stream(&arena, source, options, stream);
+    lr_arena_free(&arena);
+    if (status != LINREG_OK) {
+        linreg_stream_free(*stream);
+        *stream = NULL;
+    }
+    return status;
+}
+
+static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream, snapshot *taken) {
+    LR_REQUIRE(stream);
+    taken->description = (lr_description){stream->design, stream->targets, stream->problem.penalty,
+                                          stream->problem.rank_tolerance};
+    return lr_stream_total(arena, stream, &taken->total);
+}
+
+linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    snapshot taken;
+    linreg_status status = take_snapshot(&arena, stream, &taken);
+    if (status == LINREG_OK)
+        status = lr_save((lr_contents){LR_FILE_STREAM, put_stream, &taken}, path);
+    lr_arena_free(&arena);
+    return status;
+}
+
+linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
+                                     size_t *needed) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    snapshot taken;
+    linreg_status status = take_snapshot(&arena, stream, &taken);
+    if (status == LINREG_OK)
+        status =
+            lr_encode((lr_contents){LR_FILE_STREAM, put_stream, &taken}, bytes, length, needed);
+    lr_arena_free(&arena);
+    return status;
+}
+
+linreg_status linreg_stream_load(const char *path, const linreg_options *options,
+                                 linreg_stream **stream) {
+    return read_stream((lr_source){.on_disk = true, .path = path}, options, stream);
+}
+
+linreg_status linreg_stream_from_bytes(const void *bytes, size_t length,
+                                       const linreg_options *options, linreg_stream **stream) {
+    return read_stream((lr_source){.bytes = bytes, .length = length}, options, stream);
+}
