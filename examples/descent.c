@@ -3,10 +3,10 @@
  *
  *     descent [PICTURE]    draws the loss curve
  */
+#include "fit_csv/table.h"
 #include "helpers/check.h"
 #include "helpers/data.h"
 #include "helpers/plot.h"
-#include "helpers/table.h"
 
 #include <linreg.h>
 #include <stdio.h>

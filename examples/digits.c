@@ -1,8 +1,8 @@
 /* Several targets: read handwritten digits, with one regression for each digit in a single fit. */
+#include "fit_csv/table.h"
 #include "helpers/check.h"
 #include "helpers/classes.h"
 #include "helpers/data.h"
-#include "helpers/table.h"
 
 #include <linreg.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
  *
  *     house_prices [PICTURE]    draws the line in its prediction band
  */
+#include "fit_csv/table.h"
 #include "helpers/check.h"
 #include "helpers/data.h"
 #include "helpers/plot.h"
-#include "helpers/table.h"
 
 #include <linreg.h>
 #include <stdio.h>

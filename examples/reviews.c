@@ -3,9 +3,9 @@
  * There are more words than reviews, so least squares would learn the reviews by heart. Ridge
  * shrinks every coefficient, and the lasso makes most of them exactly 0.
  */
+#include "fit_csv/table.h"
 #include "helpers/check.h"
 #include "helpers/data.h"
-#include "helpers/table.h"
 #include "helpers/words.h"
 
 #include <linreg.h>

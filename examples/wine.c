@@ -2,10 +2,10 @@
  *
  *     wine [PICTURE]    draws each term's influence
  */
+#include "fit_csv/table.h"
 #include "helpers/check.h"
 #include "helpers/data.h"
 #include "helpers/plot.h"
-#include "helpers/table.h"
 
 #include <linreg.h>
 #include <stdio.h>

@@ -10,7 +10,7 @@ foreach(source IN LISTS fuzzers)
 endforeach()
 
 if(TARGET fuzz_table)
-  file(GLOB reader CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/helpers/table*.c)
+  file(GLOB reader CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/fit_csv/table*.c)
   list(FILTER reader EXCLUDE REGEX "/table_report\\.c$")
   target_sources(fuzz_table PRIVATE ${reader})
   target_include_directories(fuzz_table PRIVATE ${PROJECT_SOURCE_DIR}/examples)

@@ -3,7 +3,7 @@
  * An input is a byte of options, a file to fit, and after a form feed a file to predict for. This
  * stands in for table_report.c, so that a refusal comes back here instead of ending the process.
  */
-#include "helpers/table_report.h"
+#include "fit_csv/table_report.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* Splits bytes into rows of cells with libcsv, and chooses the delimiter. */
 #include "table_private.h"
 
-#include "check.h"
+#include "helpers/check.h"
 
 #include <csv.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "fit_csv_command.h"
+#include "command.h"
 
-#include "check.h"
+#include "helpers/check.h"
 #include "table_report.h"
 
 #include <float.h>

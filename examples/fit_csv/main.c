@@ -1,8 +1,8 @@
 /* Fits one column of your own table on the others: fit_csv FILE TARGET. See --help. */
+#include "fit_csv/command.h"
+#include "fit_csv/table_report.h"
 #include "helpers/check.h"
-#include "helpers/fit_csv_command.h"
 #include "helpers/plot.h"
-#include "helpers/table_report.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Chooses the columns and the rows of a fit, and makes x and y of them. */
 #include "table_private.h"
 
-#include "check.h"
+#include "helpers/check.h"
 
 #include <math.h>
 #include <string.h>

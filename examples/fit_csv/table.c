@@ -1,7 +1,7 @@
 /* A table's life: its memory, and the bytes of its file. */
 #include "table_private.h"
 
-#include "check.h"
+#include "helpers/check.h"
 
 #include <errno.h>
 #include <string.h>
