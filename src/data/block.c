@@ -146,7 +146,7 @@ void lr_block_ahead(const lr_dataset *data, size_t first, size_t count, lr_ahead
     const lr_view *views[] = {&data->x, &data->y, &data->weights};
     for (size_t v = 0, links = 0; v < 3; v++) {
         chain[links] = view_ahead(views[v], first, count);
-        if (chain[links].runs > 0 && links++ > 0)
+        if (chain[links].spans > 0 && links++ > 0)
             chain[links - 2].then = &chain[links - 1];
     }
 }

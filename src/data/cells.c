@@ -57,11 +57,11 @@ static void read_rows(const lr_view *view, ptrdiff_t start, const ptrdiff_t *off
 static void read_selected(const lr_view *view, size_t first, const double *scales,
                           const double *shifts, lr_mat to) {
     enum {
-        RUN = 256
+        STEP = 256
     };
-    ptrdiff_t offsets[RUN];
-    for (size_t done = 0; done < to.rows; done += RUN) {
-        const size_t count = lr_min(RUN, to.rows - done);
+    ptrdiff_t offsets[STEP];
+    for (size_t done = 0; done < to.rows; done += STEP) {
+        const size_t count = lr_min(STEP, to.rows - done);
         const size_t *rows = view->selections[view->depth - 1].rows + first + done;
         const size_t *sources = view->depth > 1 ? view->selections[0].rows : NULL;
         for (size_t i = 0; i < count; i++)

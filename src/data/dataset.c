@@ -17,12 +17,12 @@ static linreg_status refuse_weight(const lr_view *weights, size_t first) {
 
 static linreg_status tally_weights(const lr_view *view, lr_weight_tally *tally) {
     enum {
-        RUN = 2048
+        STEP = 2048
     };
-    double weights[RUN];
+    double weights[STEP];
     const double scale = 1, shift = 0;
-    for (size_t first = 0; first < view->rows; first += RUN) {
-        const size_t count = lr_min(RUN, view->rows - first), padded = lr_round_up(count, LR_PAD);
+    for (size_t first = 0; first < view->rows; first += STEP) {
+        const size_t count = lr_min(STEP, view->rows - first), padded = lr_round_up(count, LR_PAD);
         lr_view_read(view, first, &scale, &shift, lr_mat_of(weights, count, 1));
         memset(weights + count, 0, (padded - count) * sizeof(double));
         lr_kernels()->tally_weights(weights, padded, tally);

@@ -89,10 +89,9 @@ static size_t source_rows(const lr_view *view) {
 }
 
 static linreg_status check_selections(const lr_view *view, const char *name) {
-    for (size_t level = 0; level < view->depth; level++) {
-        const size_t *rows = view->selections[level].rows, among = view->selections[level].among;
-        const size_t count =
-            level + 1 < view->depth ? view->selections[level + 1].among : view->rows;
+    for (size_t step = 0; step < view->depth; step++) {
+        const size_t *rows = view->selections[step].rows, among = view->selections[step].among;
+        const size_t count = step + 1 < view->depth ? view->selections[step + 1].among : view->rows;
         if (!rows && count > 0)
             return LR_FAIL(LINREG_ERROR_ARGUMENT, "the list of rows selected from %s is NULL",
                            name);

@@ -56,8 +56,8 @@ static inline bool lr_view_is_sparse(const lr_view *view) {
 
 /* The row of the caller's array that is a view's row. */
 static inline size_t lr_source_row(const lr_view *view, size_t row) {
-    for (size_t level = view->depth; level-- > 0;)
-        row = view->selections[level].rows[row];
+    for (size_t step = view->depth; step-- > 0;)
+        row = view->selections[step].rows[row];
     return row;
 }
 

@@ -9,13 +9,13 @@ static const double u = 0x1p-53;
 static const double most_condition = 3e10;
 
 typedef struct {
-    double y, r, w;      /* lengths */
-    double judged_w;     /* the length of w, scaled by the features alone without the penalty */
-    double reach;        /* the most that the data makes up of a penalised column */
-    double least_wanted; /* the smallest size whose last digit matters */
+    double y, r, w;       /* lengths */
+    double unpenalised_w; /* the length of w, scaled by the features alone without the penalty */
+    double reach;         /* the most that the data makes up of a penalised column */
+    double least_wanted;  /* the smallest size whose last digit matters */
 } sizes;
 
-static sizes measure(const lr_system *system, const lr_judged *solution) {
+static sizes measure(const lr_system *system, const lr_target_solution *solution) {
     const lr_moments *moments = &system->reduction.moments;
     const bool intercept = system->problem.intercept;
     sizes size = {.least_wanted = INFINITY};
@@ -27,7 +27,7 @@ static sizes measure(const lr_system *system, const lr_judged *solution) {
             system->ridge[j] > 0 ? lr_column_length(moments, j, intercept) * shrink : 1;
         const double mean = moments->columns[j].mean.hi * shrink;
         size.w += w * w;
-        size.judged_w += (w * share) * (w * share);
+        size.unpenalised_w += (w * share) * (w * share);
         size.reach = share > size.reach ? share : size.reach;
         size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
         leverage += mean * mean;
@@ -35,7 +35,7 @@ static sizes measure(const lr_system *system, const lr_judged *solution) {
     if (intercept)
         size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / sqrt(leverage));
     size.w = sqrt(size.w);
-    size.judged_w = sqrt(size.judged_w);
+    size.unpenalised_w = sqrt(size.unpenalised_w);
     size.y =
         size.reach * lr_column_length(moments, moments->features + solution->target, intercept);
     size.r = size.reach * sqrt(solution->residual_squares);
@@ -43,13 +43,14 @@ static sizes measure(const lr_system *system, const lr_judged *solution) {
 }
 
 /* `error` is that of the fitted values. */
-static double digits(const lr_system *system, const lr_judged *solution, const sizes *size,
+static double digits(const lr_system *system, const lr_target_solution *solution, const sizes *size,
                      double error) {
-    error = size->reach * (system->inverse_norm * error + lr_shortest_error(system, solution->w));
+    error =
+        size->reach * (system->inverse_norm * error + lr_minimum_norm_error(system, solution->w));
     /* A standardised penalty holds the features' spreads, which are only plain doubles. */
     const lr_penalty *penalty = &system->problem.penalty;
     const double least = lr_is_penalised(penalty) && penalty->standardize ? 16 * u : u;
-    const double relative = error == 0 ? least : least + error / size->judged_w;
+    const double relative = error == 0 ? least : least + error / size->unpenalised_w;
     return relative < 1 ? -log10(relative) : 0;
 }
 
@@ -64,12 +65,12 @@ static double plain_error(const lr_system *system, const sizes *size) {
            (rounding(system, size) + sqrt(system->reduction.gram_loss) * (size->w + size->y));
 }
 
-double lr_plain_digits(const lr_system *system, const lr_judged *solution) {
+double lr_plain_digits(const lr_system *system, const lr_target_solution *solution) {
     const sizes size = measure(system, solution);
     return digits(system, solution, &size, plain_error(system, &size));
 }
 
-double lr_refined_digits(const lr_system *system, const lr_judged *solution, double step,
+double lr_refined_digits(const lr_system *system, const lr_target_solution *solution, double step,
                          double last_step, bool *settled) {
     const sizes size = measure(system, solution);
     /* A step leaves the factor's own relative error of itself, or as much as the last one left. */

@@ -14,7 +14,7 @@ static double entry_error(const lr_system *system) {
 }
 
 /* Only the sizes' ratios matter, so they are centred in the range of a double. */
-static void measure_sizes(const lr_system *system, lr_shortest *shortest) {
+static void measure_sizes(const lr_system *system, lr_minimum_norm *shortest) {
     const lr_moments *moments = &system->reduction.moments;
     const lr_penalty *penalty = &system->problem.penalty;
     const bool unitless = lr_is_penalised(penalty) && penalty->standardize;
@@ -33,7 +33,7 @@ static void measure_sizes(const lr_system *system, lr_shortest *shortest) {
 }
 
 /* A Gauss-Jordan step that makes column `col` of M the pivot of `row`. */
-static void exchange(lr_shortest *shortest, size_t row, size_t col, double noise) {
+static void exchange(lr_minimum_norm *shortest, size_t row, size_t col, double noise) {
     const lr_mat m = shortest->others;
     double *pivots = lr_col(m, col);
     const double pivot = pivots[row];
@@ -61,7 +61,7 @@ static void exchange(lr_shortest *shortest, size_t row, size_t col, double noise
 
 /* Exchanges each row's pivot for its largest entry in the caller's units, if that is much larger.
    Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
-static bool sweep_pivots(lr_shortest *shortest, double noise) {
+static bool sweep_pivots(lr_minimum_norm *shortest, double noise) {
     const lr_mat m = shortest->others;
     bool exchanged = false;
     for (size_t i = 0; i < m.rows; i++) {
@@ -79,9 +79,9 @@ static bool sweep_pivots(lr_shortest *shortest, double noise) {
     return exchanged;
 }
 
-linreg_status lr_shortest_init(lr_arena *arena, lr_system *system) {
+linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     const size_t basic = system->basic, dependent = system->active - basic;
-    lr_shortest *shortest = &system->shortest;
+    lr_minimum_norm *shortest = &system->shortest;
     shortest->places = lr_take(arena, system->active, sizeof(size_t));
     shortest->sizes = lr_take(arena, system->active, sizeof(double));
     const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
@@ -106,7 +106,7 @@ linreg_status lr_shortest_init(lr_arena *arena, lr_system *system) {
 
 /* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
    correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
-static void project(const lr_shortest *shortest, const double *v, double *p, double *work) {
+static void project(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
     const lr_mat m = shortest->others;
     for (size_t k = 0; k < m.rows + m.cols; k++)
         work[k] = v[k] - p[k];
@@ -117,8 +117,8 @@ static void project(const lr_shortest *shortest, const double *v, double *p, dou
     lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
 }
 
-linreg_status lr_shorten(lr_arena *arena, const lr_system *system, double *w) {
-    const lr_shortest *shortest = &system->shortest;
+linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w) {
+    const lr_minimum_norm *shortest = &system->shortest;
     if (system->basic == system->active)
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
@@ -137,8 +137,8 @@ linreg_status lr_shorten(lr_arena *arena, const lr_system *system, double *w) {
 
 /* A shortest solution has w_j = sum of C_ij w_i (size_j / size_i)^2 for each feature j that is not
    a pivot. An error in C moves w_j by that much, and the pivots along the null vector with it. */
-double lr_shortest_error(const lr_system *system, const double *w) {
-    const lr_shortest *shortest = &system->shortest;
+double lr_minimum_norm_error(const lr_system *system, const double *w) {
+    const lr_minimum_norm *shortest = &system->shortest;
     const lr_mat m = shortest->others;
     double squares = 0;
     for (size_t j = 0; j < m.cols; j++) {

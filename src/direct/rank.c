@@ -111,7 +111,7 @@ static linreg_status express_dependents(lr_arena *arena, lr_system *system, cons
             if (c[i] != 0)
                 system->states[system->order[i]] = LINREG_STATE_DEPENDENT;
     }
-    return lr_shortest_init(arena, system);
+    return lr_minimum_norm_init(arena, system);
 }
 
 /* dgelsd's error grows with the spread of the noises that it was scaled by. One step of refinement
@@ -125,7 +125,7 @@ static linreg_status finish_solution(lr_arena *arena, const lr_system *system, d
     lr_gemv(-1, r, LR_AS_IS, w, 1, z);
     lr_back_solve(r, z);
     lr_kernels()->axpy(1, z, w, basic);
-    return lr_shorten(arena, system, w);
+    return lr_minimise_norm(arena, system, w);
 }
 
 /* Under a tolerance, what drop_noise() took from C can be far more than rounding. So w is refined
@@ -134,21 +134,21 @@ static linreg_status fit_true_rows(lr_arena *arena, const lr_system *system, lr_
                                    size_t target, double *w) {
     const lr_mark mark = lr_arena_mark(arena);
     double *step = lr_take(arena, system->active, sizeof(double));
-    double *trial = lr_take(arena, system->active, sizeof(double)), last = INFINITY;
+    double *candidate = lr_take(arena, system->active, sizeof(double)), last = INFINITY;
     LR_TRY(arena->status);
-    memcpy(trial, w, system->active * sizeof(double));
+    memcpy(candidate, w, system->active * sizeof(double));
     for (int steps = 0; steps < 200; steps++) {
         memset(step, 0, system->active * sizeof(double));
         memcpy(step, lr_col(rows, system->active + target), rows.rows * sizeof(double));
-        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, trial, 1, step);
+        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, candidate, 1, step);
         const double size = lr_norm(step, rows.rows);
         if (!(size < last))
             break;
         last = size;
-        memcpy(w, trial, system->active * sizeof(double));
+        memcpy(w, candidate, system->active * sizeof(double));
         lr_back_solve(system->factor, step);
-        LR_TRY(lr_shorten(arena, system, step));
-        lr_kernels()->axpy(1, step, trial, system->active);
+        LR_TRY(lr_minimise_norm(arena, system, step));
+        lr_kernels()->axpy(1, step, candidate, system->active);
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

@@ -50,14 +50,14 @@ typedef struct {
     double factor, offset, residual_squares, explained_squares, digits;
     size_t order;
     unsigned char state;
-} line;
+} line_fit;
 
 /* Whether a centred sum of squares is far from overflow, underflow and cancellation. */
 static bool is_ordinary(lr_dd centred, lr_dd shifted) {
     return centred.hi > 0x1p-300 && shifted.hi < 0x1p300 && shifted.hi < 64 * centred.hi;
 }
 
-static bool centre(const line_pass *pass, const lr_frame *frame, line *fit) {
+static bool centre(const line_pass *pass, const lr_frame *frame, line_fit *fit) {
     const lr_dd *sum = pass->total.of;
     const lr_dd x = lr_dd_divide(sum[LR_SUM_X], sum[LR_SUM_1]),
                 y = lr_dd_divide(sum[LR_SUM_Y], sum[LR_SUM_1]);
@@ -74,7 +74,7 @@ static bool centre(const line_pass *pass, const lr_frame *frame, line *fit) {
 }
 
 /* The reduced problem is R w = z with R = |x| and z = x.y / |x|. One correction refines it. */
-static linreg_status solve(lr_arena *arena, line *fit) {
+static linreg_status solve(lr_arena *arena, line_fit *fit) {
     double r = fit->columns[0].norm, w = fit->xy.hi / r;
     LR_TRY(lr_dgels(arena, lr_mat_of(&r, 1, 1), lr_mat_of(&w, 1, 1)));
     const lr_dd gradient = lr_dd_subtract(fit->xy, lr_dd_multiply(fit->xx, lr_dd_of(w)));
@@ -88,13 +88,14 @@ static linreg_status solve(lr_arena *arena, line *fit) {
     return LINREG_OK;
 }
 
-linreg_status lr_solve_line(lr_arena *arena, const lr_dataset *data, const lr_problem *problem,
-                            const lr_run *run, lr_solution *solution, bool *solved) {
+linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
+                                   const lr_problem *problem, const lr_run *run,
+                                   lr_solution *solution, bool *solved) {
     *solved = false;
     if (data->design.features != 1 || data->targets != 1 || !problem->intercept ||
         lr_is_penalised(&problem->penalty))
         return LINREG_OK;
-    line *fit = lr_take_zeros(arena, 1, sizeof(line));
+    line_fit *fit = lr_take_zeros(arena, 1, sizeof(line_fit));
     line_pass pass = {0};
     lr_frame frame;
     LR_TRY(add_up(arena, data, run, &pass, &frame));

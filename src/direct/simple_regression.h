@@ -7,7 +7,8 @@
 /* Gives a solution that is as good as a refined one, if the problem is a line and its data is
    ordinary. Otherwise `*solved` is false, and the general route should take over. The solution
    borrows from the arena, and serves only to make a model. */
-linreg_status lr_solve_line(lr_arena *arena, const lr_dataset *data, const lr_problem *problem,
-                            const lr_run *run, lr_solution *solution, bool *solved);
+linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
+                                   const lr_problem *problem, const lr_run *run,
+                                   lr_solution *solution, bool *solved);
 
 #endif

@@ -34,14 +34,14 @@ static void split_squares(lr_solution *solution, size_t target, double *fitted) 
                       factor.rows < features ? factor.rows : j + 1);
         mean += w[j].hi * moments->columns[j].mean.hi;
     }
-    const double level = solution->system.problem.intercept ? 0 : moments->weight;
+    const double mean_weight = solution->system.problem.intercept ? 0 : moments->weight;
     const double bias = moments->columns[features + target].mean.hi - mean;
     solution->explained_squares[target] =
-        kernels->dot(fitted, fitted, factor.rows) + level * mean * mean;
+        kernels->dot(fitted, fitted, factor.rows) + mean_weight * mean * mean;
     kernels->axpy(-1, lr_col(factor, features + target), fitted, factor.rows);
     set_residual(solution, target,
                  reduction->leftover[target] + kernels->dot(fitted, fitted, factor.rows) +
-                     level * bias * bias);
+                     mean_weight * bias * bias);
 }
 
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution) {
@@ -56,9 +56,9 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
                 lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
         }
         split_squares(solution, target, fitted);
-        const lr_judged judged = {lr_col(w, target), target,
-                                  solution->estimate.residual_squares[target], 0};
-        solution->digits[target] = lr_plain_digits(system, &judged);
+        const lr_target_solution current = {lr_col(w, target), target,
+                                            solution->estimate.residual_squares[target], 0};
+        solution->digits[target] = lr_plain_digits(system, &current);
         solution->last_steps[target] = INFINITY;
     }
     return LINREG_OK;
@@ -145,9 +145,10 @@ static bool apply_correction(lr_solution *solution, size_t target, const correct
         set_residual(solution, target, found->squares);
     }
     bool settled;
-    const lr_judged judged = {unit_w, target, estimate->residual_squares[target], intercept};
+    const lr_target_solution current = {unit_w, target, estimate->residual_squares[target],
+                                        intercept};
     solution->digits[target] =
-        lr_refined_digits(system, &judged, found->size, solution->last_steps[target], &settled);
+        lr_refined_digits(system, &current, found->size, solution->last_steps[target], &settled);
     solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
     return settled;
 }

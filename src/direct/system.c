@@ -51,7 +51,7 @@ static bool row_is_zero(lr_mat a, size_t row) {
 }
 
 /* The rows that the reduction's own triangle doesn't have for the active features. */
-static linreg_status gather_loose_rows(lr_arena *arena, const lr_system *system, lr_mat *loose) {
+static linreg_status gather_extra_rows(lr_arena *arena, const lr_system *system, lr_mat *extra) {
     const lr_mat factor = system->reduction.factor;
     const size_t features = system->reduction.moments.features;
     size_t *rows = lr_take(arena, factor.rows + 1, sizeof(size_t)), count = 0;
@@ -63,21 +63,21 @@ static linreg_status gather_loose_rows(lr_arena *arena, const lr_system *system,
             rows[count++] = system->order[place];
     if (!system->problem.intercept)
         rows[count++] = factor.rows;
-    *loose = lr_take_mat(arena, count, system->active + system->reduction.moments.targets);
+    *extra = lr_take_mat(arena, count, system->active + system->reduction.moments.targets);
     LR_TRY(arena->status);
-    gather_rows(system, rows, *loose);
+    gather_rows(system, rows, *extra);
     return LINREG_OK;
 }
 
 /* All the rows, the penalty's too, as one triangle beside its targets. */
-static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_mat loose,
+static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_mat extra,
                                  lr_mat *triangle) {
     const bool square = system->reduction.factor.rows == system->reduction.moments.features;
     const bool ridge = lr_is_penalised(&system->problem.penalty);
-    LR_TRY(lr_check_factor_size(system->active, system->active, loose.cols - system->active));
-    *triangle = lr_take_mat(arena, system->active, loose.cols);
+    LR_TRY(lr_check_factor_size(system->active, system->active, extra.cols - system->active));
+    *triangle = lr_take_mat(arena, system->active, extra.cols);
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat own = square && ridge ? lr_take_mat(arena, system->active, loose.cols) : *triangle;
+    const lr_mat own = square && ridge ? lr_take_mat(arena, system->active, extra.cols) : *triangle;
     LR_TRY(arena->status);
     if (square)
         gather_rows(system, system->order, own);
@@ -89,7 +89,7 @@ static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_ma
     if (square && ridge)
         LR_TRY(lr_absorb_rows(arena, *triangle, own, true, NULL));
     lr_arena_rewind(arena, mark);
-    return lr_absorb_rows(arena, *triangle, loose, false, NULL);
+    return lr_absorb_rows(arena, *triangle, extra, false, NULL);
 }
 
 static void apply_square(const void *r, double *v) {
@@ -136,9 +136,9 @@ linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z) {
     return LINREG_OK;
 }
 
-static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat loose, lr_mat w) {
+static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat extra, lr_mat w) {
     lr_mat triangle;
-    LR_TRY(triangulate(arena, system, loose, &triangle));
+    LR_TRY(triangulate(arena, system, extra, &triangle));
     system->factor = lr_cols(triangle, 0, system->active);
     LR_TRY(lr_system_measure(arena, system));
     if (!is_clearly_independent(system))
@@ -150,23 +150,23 @@ static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat loo
 linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
                              const lr_problem *problem, lr_system *system, lr_mat *w) {
     *system = (lr_system){.reduction = *reduction, .problem = *problem};
-    lr_mat loose;
+    lr_mat extra;
     LR_TRY(choose_active(arena, system));
     *w = lr_take_mat(arena, system->active, reduction->moments.targets);
-    LR_TRY(gather_loose_rows(arena, system, &loose));
-    if (reduction->factor.rows == reduction->moments.features || loose.rows >= system->active)
-        return solve_square(arena, system, loose, *w);
+    LR_TRY(gather_extra_rows(arena, system, &extra));
+    if (reduction->factor.rows == reduction->moments.features || extra.rows >= system->active)
+        return solve_square(arena, system, extra, *w);
     if (!lr_is_penalised(&problem->penalty))
-        return lr_solve_pivoted(arena, system, loose, *w);
+        return lr_solve_pivoted(arena, system, extra, *w);
 
     const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(lr_solve_wide_ridge(arena, system, loose, *w));
+    LR_TRY(lr_solve_wide_ridge(arena, system, extra, *w));
     if (is_clearly_independent(system))
         return LINREG_OK;
     /* The penalty is lost in the rounding of some features, so their rank matters after all. */
     lr_arena_rewind(arena, mark);
     system->row_space.tau = NULL;
-    return solve_square(arena, system, loose, *w);
+    return solve_square(arena, system, extra, *w);
 }
 
 linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size) {
@@ -176,5 +176,5 @@ linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v
     *size = lr_norm(v, system->basic);
     lr_back_solve(system->factor, v);
     memset(v + system->basic, 0, (system->active - system->basic) * sizeof(double));
-    return lr_shorten(arena, system, v);
+    return lr_minimise_norm(arena, system, v);
 }

@@ -9,13 +9,13 @@
 #include "direct/estimate.h"
 #include "reduce/reduce.h"
 
-/* The projection onto the solutions that are shortest in the caller's units. See shortest.c. */
+/* The projection onto the solutions that are shortest in the caller's units. See minimum_norm.c. */
 typedef struct {
     size_t *places;  /* unit coordinates: the pivots, then the others */
     double *sizes;   /* at each of those places, the feature's length in the caller's units */
     lr_mat others;   /* M, where the rows of [I M] span the solutions that are shortest */
     lr_mat cholesky; /* of I + M M^T */
-} lr_shortest;
+} lr_minimum_norm;
 
 /* Ridge on the rows' side. See wide_ridge.c. */
 typedef struct {
@@ -35,9 +35,9 @@ typedef struct {
 
     /* [R C]: R^T R is the basis's Gram matrix, and the dependent features are the basis times C. */
     lr_mat factor;
-    double misfit;          /* how far, at most, one of them is from that */
-    lr_shortest shortest;   /* if there are any */
-    lr_row_space row_space; /* if its `tau` isn't NULL, `factor` is only the triangle within it */
+    double misfit;            /* how far, at most, one of them is from that */
+    lr_minimum_norm shortest; /* if there are any */
+    lr_row_space row_space;   /* if its `tau` isn't NULL, `factor` is only the triangle within it */
 
     double inverse_norm, condition; /* of the basis */
 } lr_system;
@@ -70,13 +70,13 @@ linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, 
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
 
-/* shortest.c: prepares the projection from C. */
-linreg_status lr_shortest_init(lr_arena *arena, lr_system *system);
+/* minimum_norm.c: prepares the projection from C. */
+linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
 
 /* Replaces a solution in unit coordinates by the shortest with the same fitted values. */
-linreg_status lr_shorten(lr_arena *arena, const lr_system *system, double *w);
+linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
 
 /* How far the errors in C may have moved a shortest solution, in unit coordinates. */
-double lr_shortest_error(const lr_system *system, const double *w);
+double lr_minimum_norm_error(const lr_system *system, const double *w);
 
 #endif

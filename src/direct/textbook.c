@@ -55,7 +55,8 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
     if (method == LINREG_METHOD_QR)
         LR_TRY(require_independent(&data->design, system));
     /* A cutoff must fall between the noise of the dependent features and the least real singular
-       value. Where there is no such gap, they are left out and get their share from lr_shorten().
+       value. Where there is no such gap, they are left out and get their share from
+       lr_minimise_norm().
      */
     const double noise = 0x1p-46 * sqrt((double)system->active) + system->misfit;
     const double least = 1 / system->inverse_norm;
@@ -74,7 +75,7 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
         LR_TRY(lr_dgelsd(arena, a, b, cutoff, lr_part(w, 0, 0, cols, w.cols), &rank));
     }
     for (size_t target = 0; target < w.cols; target++)
-        LR_TRY(lr_shorten(arena, system, lr_col(w, target)));
+        LR_TRY(lr_minimise_norm(arena, system, lr_col(w, target)));
     solution->estimate.method = method;
     LR_TRY(lr_solution_take(arena, w, solution));
     /* LAPACK's SVD stops iterating at about 100 roundoffs. */

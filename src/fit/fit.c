@@ -49,7 +49,7 @@ static linreg_status solve_closed_form(lr_arena *arena, const linreg_options *op
     if (!options->refine)
         return reduce_and_solve(arena, options, data, &run, LR_FOR_ESTIMATES, solution);
     bool solved;
-    LR_TRY(lr_solve_line(arena, data, &options->problem, &run, solution, &solved));
+    LR_TRY(lr_simple_regression(arena, data, &options->problem, &run, solution, &solved));
     if (solved)
         return LINREG_OK;
     LR_TRY(reduce_and_solve(arena, options, data, &run, LR_FOR_REFINEMENT, solution));

@@ -56,11 +56,11 @@ static void evaluate(const coordinates *c, lr_search_point *point) {
 static double product_with(const lr_operator *op, size_t j, double drift) {
     if (op->form == LR_BY_GRAM)
         return op->residual[j];
-    return lr_line_dot(&op->lines, j, op->residual) - op->shifts[j] * drift;
+    return lr_vector_dot(&op->vectors, j, op->residual) - op->shifts[j] * drift;
 }
 
 static void add_column(const lr_operator *op, size_t j, double factor, double *drift) {
-    lr_line_add(&op->lines, j, factor, op->residual);
+    lr_vector_add(&op->vectors, j, factor, op->residual);
     if (op->roots)
         *drift += factor * op->shifts[j] * op->moments.weight;
 }
@@ -102,7 +102,7 @@ static bool drop_zeros(coordinates *c, const double *w) {
 static double find_changes(const coordinates *c) {
     const lr_operator *op = c->search->op;
     double drift = 0, curvature = 0;
-    memset(op->residual, 0, op->lines.length * sizeof(double));
+    memset(op->residual, 0, op->vectors.length * sizeof(double));
     for (size_t k = 0; k < c->count; k++)
         add_column(op, c->active[k], c->direction[c->active[k]], &drift);
     for (size_t k = 0; k < c->count; k++) {

@@ -12,8 +12,9 @@ enum {
     USUAL_BATCH = 32
 };
 
-/* The loss is within steepness^2 / e of its least, where e is the least eigenvalue of the features'
-   correlations. So these fractions of |r| leave a relative excess of 1e-14 / e and 1e-6 / e. */
+/* The loss is within |gradient|^2 / e of its least, where e is the least eigenvalue of the
+   features' correlations. So these fractions of |r| leave a relative excess of 1e-14 / e and 1e-6 /
+   e. */
 static const double descent_tolerance = 1e-7, stochastic_tolerance = 1e-3;
 
 /* What SGD keeps for each target. */
@@ -33,8 +34,8 @@ typedef struct {
 } descent;
 
 static void check_convergence(const descent *d, lr_search_point *point) {
-    point->converged = lr_steepness(d->search, point->gradient) <=
-                       lr_steepness_goal(d->search, point, d->tolerance, sqrt(point->loss));
+    point->converged = lr_gradient_norm(d->search, point->gradient) <=
+                       lr_gradient_goal(d->search, point, d->tolerance, sqrt(point->loss));
 }
 
 static linreg_status start(lr_arena *arena, const lr_search *search, double tolerance, descent *d) {
@@ -158,7 +159,7 @@ static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
 static size_t usual_batch(const lr_operator *op) {
     if (op->form != LR_BY_SPARSE_ROWS)
         return USUAL_BATCH;
-    const lr_lines *x = &op->lines;
+    const lr_vectors *x = &op->vectors;
     return lr_max(USUAL_BATCH, x->length * x->count / lr_max(x->starts[x->count], 1));
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     double *along, *h, *h_bar; /* v, h and h_bar, times the units */
     double alpha, beta, alpha_bar, rho, rho_bar, c_bar, s_bar;
     double zeta_bar, goal; /* |zeta_bar| is the length of the gradient for z */
-    double steepness;      /* at the last start */
+    double gradient_norm;  /* at the last start */
 } recurrence;
 
 typedef struct {
@@ -40,8 +40,8 @@ static double *take_features(lr_arena *arena, const lr_search *search) {
 }
 
 static recurrence take_recurrence(lr_arena *arena, const lr_search *search) {
-    recurrence r = {.u = lr_take(arena, search->op->lines.count, sizeof(double)),
-                    .steepness = INFINITY};
+    recurrence r = {.u = lr_take(arena, search->op->vectors.count, sizeof(double)),
+                    .gradient_norm = INFINITY};
     r.u_ridge = take_features(arena, search);
     r.v = take_features(arena, search);
     r.along = take_features(arena, search);
@@ -81,9 +81,9 @@ static void restart(const lsmr *l, recurrence *r, const double *units, size_t ta
     const lr_operator *op = l->search->op;
     const size_t bytes = l->search->features * sizeof(double);
     if (target == LR_NO_TARGET)
-        memset(r->u, 0, op->lines.count * sizeof(double));
+        memset(r->u, 0, op->vectors.count * sizeof(double));
     else
-        memcpy(r->u, lr_col(op->targets, target), op->lines.count * sizeof(double));
+        memcpy(r->u, lr_col(op->targets, target), op->vectors.count * sizeof(double));
     memset(r->u_ridge, 0, bytes);
     memset(r->v, 0, bytes);
     memset(r->h_bar, 0, bytes);
@@ -126,15 +126,15 @@ static void review(const lsmr *l, lr_search_point *point) {
     recurrence *r = &l->recurrences[point->target];
     lr_evaluate(search, point);
     const double tolerance = tolerance_per_share * fmax(l->ridge_share, weak_share);
-    const double goal = lr_steepness_goal(search, point, tolerance, INFINITY);
-    const double steepness = lr_steepness(search, point->gradient);
-    point->converged = steepness <= goal;
+    const double goal = lr_gradient_goal(search, point, tolerance, INFINITY);
+    const double gradient_norm = lr_gradient_norm(search, point->gradient);
+    point->converged = gradient_norm <= goal;
     if (point->converged)
         return;
-    const double *units = steepness < r->steepness / 4 ? r->units : l->even_units;
-    r->steepness = steepness;
+    const double *units = gradient_norm < r->gradient_norm / 4 ? r->units : l->even_units;
+    r->gradient_norm = gradient_norm;
     restart(l, r, units, point->target, point->w);
-    r->goal = r->zeta_bar * goal / steepness / 2;
+    r->goal = r->zeta_bar * goal / gradient_norm / 2;
     if (units == l->even_units)
         return;
     /* Uneven units hide the gradients of the short columns, so aim as much lower. */
@@ -175,7 +175,7 @@ static linreg_status probe(const lsmr *l, double *w, bool *independent) {
         unknowns += l->even_units[j] > 0;
     }
     *independent = false;
-    if (unknowns + search->op->intercept > search->op->lines.count)
+    if (unknowns + search->op->intercept > search->op->vectors.count)
         return LINREG_OK;
     restart(l, r, l->even_units, LR_NO_TARGET, w);
     for (size_t k = 1; k <= PROBE_ITERATIONS && !*independent && fabs(r->zeta_bar) > 1e-10; k++) {

@@ -25,7 +25,7 @@ static void complete_gram(const lr_operator *op, lr_mat products) {
 }
 
 static void hold_dense(lr_operator *op, lr_mat both) {
-    op->lines = lr_dense_lines(lr_cols(both, 0, op->moments.features));
+    op->vectors = lr_dense_vectors(lr_cols(both, 0, op->moments.features));
     op->targets = lr_cols(both, op->moments.features, op->moments.targets);
 }
 
@@ -72,7 +72,7 @@ static linreg_status hold(lr_arena *arena, const lr_run *run, lr_operator *op) {
         return copy_columns(arena, run, op);
     case LR_BY_SPARSE_COLUMNS:
         LR_TRY(lr_operator_copy_sparse(arena, run, op));
-        return lr_transpose_lines(arena, op->lines, &op->lines);
+        return lr_transpose_vectors(arena, op->vectors, &op->vectors);
     default:
         return lr_operator_copy_sparse(arena, run, op);
     }

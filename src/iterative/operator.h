@@ -10,8 +10,8 @@
 /* How A is held. */
 typedef enum {
     LR_BY_BLOCKS,        /* not at all: each product reads the caller's data again */
-    LR_BY_GRAM,          /* the lines are A^T A, and the targets A^T b */
-    LR_BY_DENSE_COLUMNS, /* the lines are its columns */
+    LR_BY_GRAM,          /* the vectors are A^T A, and the targets A^T b */
+    LR_BY_DENSE_COLUMNS, /* the vectors are its columns */
     LR_BY_SPARSE_COLUMNS,
     LR_BY_SPARSE_ROWS
 } lr_form;
@@ -28,7 +28,7 @@ typedef struct {
     lr_mat at_zero;  /* A^T b, for each target */
 
     /* Centring would fill a sparse matrix, so A is what is held less roots * shifts^T. */
-    lr_lines lines;
+    lr_vectors vectors;
     lr_mat targets;
     double *roots, *shifts;
 

@@ -9,7 +9,7 @@ typedef struct {
     size_t entries;
 } column_sums;
 
-static void find_ranges(lr_lines x, column_sums *columns) {
+static void find_ranges(lr_vectors x, column_sums *columns) {
     for (size_t j = 0; j < x.length; j++)
         columns[j] = (column_sums){.least = INFINITY, .most = -INFINITY};
     for (size_t k = 0; k < x.starts[x.count]; k++) {
@@ -32,7 +32,7 @@ static void choose_scale(column_sums *column, size_t rows) {
 }
 
 static void add_entries(const lr_sparse_rows *rows, column_sums *columns) {
-    const lr_lines x = rows->x;
+    const lr_vectors x = rows->x;
     for (size_t i = 0; i < x.count; i++) {
         const double weight = rows->weights[i];
         for (size_t k = x.starts[i]; k < x.starts[i + 1]; k++) {
@@ -101,7 +101,7 @@ static double scaled(const lr_column *column, bool centred, double value) {
 /* Only a column with no zeros can lie far from 0 for its spread, as timestamps do, and there the
    shift would cancel. Such a column can be centred where it is. */
 static void scale_rows(lr_operator *op, const column_sums *sums) {
-    const lr_lines x = op->lines;
+    const lr_vectors x = op->vectors;
     const lr_column *columns = op->moments.columns;
     for (size_t j = 0; op->intercept && j < x.length; j++)
         op->shifts[j] = sums[j].entries < x.count ? columns[j].mean.hi : 0;
@@ -127,7 +127,7 @@ linreg_status lr_operator_copy_sparse(lr_arena *arena, const lr_run *run, lr_ope
     column_sums *sums = lr_take(arena, rows.x.length, sizeof *sums);
     LR_TRY(arena->status);
     measure_features(&rows, sums, &op->moments);
-    op->lines = rows.x;
+    op->vectors = rows.x;
     op->targets = rows.y;
     op->roots = rows.weights;
     scale_rows(op, sums);

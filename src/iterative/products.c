@@ -20,12 +20,13 @@ static const double *target_in(lr_mat targets, size_t target) {
     return target == LR_NO_TARGET ? NULL : lr_col(targets, target);
 }
 
-/* r = b - the sum of w_j * line j */
-static void subtract_lines(const lr_lines *lines, const double *b, const double *w, double *r) {
-    copy_or_clear(b, lines->length, r);
-    for (size_t j = 0; j < lines->count; j++)
+/* r = b - the sum of w_j * vector j */
+static void subtract_vectors(const lr_vectors *vectors, const double *b, const double *w,
+                             double *r) {
+    copy_or_clear(b, vectors->length, r);
+    for (size_t j = 0; j < vectors->count; j++)
         if (w[j] != 0)
-            lr_line_add(lines, j, -w[j], r);
+            lr_vector_add(vectors, j, -w[j], r);
 }
 
 void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end) {
@@ -51,9 +52,9 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
     copy_or_clear(NULL, features, gradient);
     for (size_t first = 0; first < count; first += block->count) {
         lr_operator_read(op, rows, first, count);
-        const lr_lines x = lr_dense_lines(lr_part(block->values, 0, 0, block->count, features));
-        subtract_lines(&x, target_in(lr_cols(block->values, features, op->moments.targets), target),
-                       w, r);
+        const lr_vectors x = lr_dense_vectors(lr_part(block->values, 0, 0, block->count, features));
+        subtract_vectors(
+            &x, target_in(lr_cols(block->values, features, op->moments.targets), target), w, r);
         for (size_t i = 0; i < block->count; i++) {
             const double residual = r[i] + shift;
             r[i] = block->weights ? block->weights[i] * residual : residual;
@@ -61,7 +62,7 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
             squares += r[i] * residual;
         }
         for (size_t j = 0; j < features; j++)
-            gradient[j] += lr_line_dot(&x, j, r);
+            gradient[j] += lr_vector_dot(&x, j, r);
     }
     lr_kernels()->axpy(-sum, op->shifts, gradient, features);
     return squares;
@@ -71,15 +72,15 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
 static double by_sparse_rows(const lr_operator *op, const size_t *rows, size_t count,
                              const double *w, double factor, const double *b, double *r,
                              double *gradient) {
-    const lr_lines x = op->lines;
+    const lr_vectors x = op->vectors;
     const double shift = shift_of(op, w);
     double sum = 0, squares = 0;
     copy_or_clear(NULL, x.length, gradient);
     for (size_t k = 0; k < count; k++) {
         const size_t i = rows ? rows[k] : k;
         const double residual =
-            (b ? factor * b[i] : 0) + shift * op->roots[i] - lr_line_dot(&x, i, w);
-        lr_line_add(&x, i, residual, gradient);
+            (b ? factor * b[i] : 0) + shift * op->roots[i] - lr_vector_dot(&x, i, w);
+        lr_vector_add(&x, i, residual, gradient);
         sum += op->roots[i] * residual;
         squares += residual * residual;
         if (r)
@@ -91,7 +92,7 @@ static double by_sparse_rows(const lr_operator *op, const size_t *rows, size_t c
 
 double lr_operator_exchange(const lr_operator *op, const double *w, double factor, double *u,
                             double *product) {
-    return by_sparse_rows(op, NULL, op->lines.count, w, factor, u, u, product);
+    return by_sparse_rows(op, NULL, op->vectors.count, w, factor, u, u, product);
 }
 
 double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
@@ -102,10 +103,10 @@ double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, siz
 }
 
 double lr_operator_residual(lr_operator *op, size_t target, const double *w) {
-    const size_t length = op->lines.length;
+    const size_t length = op->vectors.length;
     const double *b = target_in(op->targets, target);
     double *r = op->residual;
-    subtract_lines(&op->lines, b, w, r);
+    subtract_vectors(&op->vectors, b, w, r);
     if (op->roots)
         lr_kernels()->axpy(shift_of(op, w), op->roots, r, length);
     if (op->form != LR_BY_GRAM)
@@ -120,12 +121,12 @@ double lr_operator_gradient(lr_operator *op, size_t target, const double *w, dou
     if (op->form == LR_BY_BLOCKS)
         return lr_operator_batch(op, target, NULL, op->data->rows, w, gradient);
     if (op->form == LR_BY_SPARSE_ROWS)
-        return lr_operator_batch(op, target, NULL, op->lines.count, w, gradient);
+        return lr_operator_batch(op, target, NULL, op->vectors.count, w, gradient);
     /* The shifts play no part here, since a centred residual is orthogonal to the roots. */
     const double squares = lr_operator_residual(op, target, w);
-    for (size_t j = 0; j < op->lines.count; j++)
+    for (size_t j = 0; j < op->vectors.count; j++)
         gradient[j] =
-            op->form == LR_BY_GRAM ? op->residual[j] : lr_line_dot(&op->lines, j, op->residual);
+            op->form == LR_BY_GRAM ? op->residual[j] : lr_vector_dot(&op->vectors, j, op->residual);
     return squares;
 }
 

@@ -47,7 +47,7 @@ static double scaled_length(const double *v, const double *scales, size_t count)
     return sqrt(squares);
 }
 
-double lr_steepness(const lr_search *search, const double *gradient) {
+double lr_gradient_norm(const lr_search *search, const double *gradient) {
     return scaled_length(gradient, search->per_length, search->features);
 }
 
@@ -58,9 +58,9 @@ double lr_gradient_noise(const lr_search *search, const lr_search_point *point) 
             scaled_length(point->w, lengths, search->features));
 }
 
-double lr_steepness_goal(const lr_search *search, const lr_search_point *point, double usual,
-                         double bound) {
-    const double at_zero = lr_steepness(search, lr_col(search->op->at_zero, point->target));
+double lr_gradient_goal(const lr_search *search, const lr_search_point *point, double usual,
+                        double bound) {
+    const double at_zero = lr_gradient_norm(search, lr_col(search->op->at_zero, point->target));
     const double tolerance = search->controls->tolerance;
     return fmax(tolerance > 0 ? tolerance * at_zero : usual * fmin(at_zero, bound),
                 sqrt((double)search->features) * lr_gradient_noise(search, point));

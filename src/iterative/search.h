@@ -43,15 +43,15 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
 void lr_evaluate(const lr_search *search, lr_search_point *point);
 
 /* The length of a gradient, with the features scaled to length 1. */
-double lr_steepness(const lr_search *search, const double *gradient);
+double lr_gradient_norm(const lr_search *search, const double *gradient);
 
 /* What rounding can leave in each element of that gradient. */
 double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
 
-/* The steepness at which to stop: the caller's fraction of that at w = 0, or else the `usual`
+/* The gradient's norm at which to stop: the caller's fraction of that at w = 0, or else the `usual`
    fraction of that or of `bound`, whichever is less. It is never below the noise. */
-double lr_steepness_goal(const lr_search *search, const lr_search_point *point, double usual,
-                         double bound);
+double lr_gradient_goal(const lr_search *search, const lr_search_point *point, double usual,
+                        double bound);
 
 /* Moves a point by one iteration, and says whether it has converged. */
 typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);

@@ -10,12 +10,13 @@ void lr_list_present(const lr_dataset *data, size_t *rows) {
             *rows++ = row;
 }
 
-static lr_lines take_sparse_lines(lr_arena *arena, size_t count, size_t length, size_t entries) {
-    lr_lines lines = {.count = count, .length = length};
-    lines.values = lr_take(arena, entries, sizeof(double));
-    lines.indices = lr_take(arena, entries, sizeof(uint32_t));
-    lines.starts = lr_take_zeros(arena, count + 1, sizeof(size_t));
-    return lines;
+static lr_vectors take_sparse_vectors(lr_arena *arena, size_t count, size_t length,
+                                      size_t entries) {
+    lr_vectors vectors = {.count = count, .length = length};
+    vectors.values = lr_take(arena, entries, sizeof(double));
+    vectors.indices = lr_take(arena, entries, sizeof(uint32_t));
+    vectors.starts = lr_take_zeros(arena, count + 1, sizeof(size_t));
+    return vectors;
 }
 
 static size_t entries_in(const lr_view *x, size_t row) {
@@ -43,10 +44,10 @@ static size_t order_by_length(const lr_dataset *data, size_t *rows) {
     return entries;
 }
 
-/* Appends a row of x as a line. after[j] is one past the latest entry of column j. */
-static void copy_row(const lr_view *x, size_t row, size_t *after, lr_lines to, size_t line) {
+/* Appends a row of x as a vector. after[j] is one past the latest entry of column j. */
+static void copy_row(const lr_view *x, size_t row, size_t *after, lr_vectors to, size_t vector) {
     const size_t source = lr_source_row(x, row), last = lr_row_start(x, source + 1);
-    const size_t start = to.starts[line];
+    const size_t start = to.starts[vector];
     const double *values = x->values;
     size_t end = start;
     for (size_t k = lr_row_start(x, source); k < last; k++) {
@@ -59,7 +60,7 @@ static void copy_row(const lr_view *x, size_t row, size_t *after, lr_lines to, s
             after[column] = ++end;
         }
     }
-    to.starts[line + 1] = end;
+    to.starts[vector + 1] = end;
 }
 
 static bool all_finite(const double *values, size_t count) {
@@ -77,7 +78,7 @@ linreg_status lr_copy_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_sp
     size_t *rows = lr_take(arena, count, sizeof *rows);
     size_t *after = lr_take_zeros(arena, data->x.cols, sizeof *after);
     LR_TRY(arena->status);
-    copy->x = take_sparse_lines(arena, count, data->x.cols, order_by_length(data, rows));
+    copy->x = take_sparse_vectors(arena, count, data->x.cols, order_by_length(data, rows));
     copy->y = lr_take_mat(arena, count, data->targets);
     copy->weights = lr_take(arena, count, sizeof(double));
     LR_TRY(arena->status);
@@ -94,9 +95,9 @@ linreg_status lr_copy_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_sp
 }
 
 /* A counting sort. Each start begins at its column's end, and moves back as the column fills. */
-linreg_status lr_transpose_lines(lr_arena *arena, lr_lines rows, lr_lines *columns) {
+linreg_status lr_transpose_vectors(lr_arena *arena, lr_vectors rows, lr_vectors *columns) {
     const size_t entries = rows.starts[rows.count];
-    const lr_lines to = *columns = take_sparse_lines(arena, rows.length, rows.count, entries);
+    const lr_vectors to = *columns = take_sparse_vectors(arena, rows.length, rows.count, entries);
     LR_TRY(arena->status);
     for (size_t k = 0; k < entries; k++)
         to.starts[rows.indices[k]]++;

@@ -44,12 +44,12 @@ typedef struct {
     bool floats;
 } lr_rows;
 
-/* The caller's memory that will be read next, as runs of bytes. The kernels that are bound by
+/* The caller's memory that will be read next, as spans of bytes. The kernels that are bound by
    arithmetic fetch it into the cache meanwhile. All zeros is nothing to fetch. */
 typedef struct lr_ahead {
-    const char *run;
+    const char *span;
     ptrdiff_t stride;
-    size_t runs, length, done;
+    size_t spans, length, done;
     const struct lr_ahead *then; /* more of it, or NULL */
 } lr_ahead;
 

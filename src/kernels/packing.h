@@ -89,16 +89,16 @@ static void transpose(lr_rows from, const double *scales, const double *shifts, 
 }
 
 /* The next `bytes` of what is ahead, for a loop to fetch as it goes; or `idle`, which is in the
-   cache already. A fetch past the end of a run is harmless. */
+   cache already. A fetch past the end of a span is harmless. */
 INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
-    if (!ahead || ahead->runs == 0)
+    if (!ahead || ahead->spans == 0)
         return (uintptr_t)idle;
-    const uintptr_t start = (uintptr_t)ahead->run + ahead->done;
+    const uintptr_t start = (uintptr_t)ahead->span + ahead->done;
     ahead->done += bytes;
     if (ahead->done >= ahead->length) {
         ahead->done = 0;
-        if (--ahead->runs > 0)
-            ahead->run += ahead->stride;
+        if (--ahead->spans > 0)
+            ahead->span += ahead->stride;
         else if (ahead->then)
             *ahead = *ahead->then;
     }

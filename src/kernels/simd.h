@@ -146,19 +146,19 @@ INLINE vec product_less(vec a, vec b, vec c) {
 #else
 #define SHUFFLE(a, b, f, s) __builtin_shuffle(a, b, (vec_bits){EACH_LANE(f, s)})
 #endif
-#define EVEN_RUNS(lane, s) ((lane) & (s) ? LANES + (lane) - (s) : (lane))
-#define ODD_RUNS(lane, s) ((lane) & (s) ? LANES + (lane) : ((lane) + (s)) % LANES)
+#define EVEN_GROUPS(lane, s) ((lane) & (s) ? LANES + (lane) - (s) : (lane))
+#define ODD_GROUPS(lane, s) ((lane) & (s) ? LANES + (lane) : ((lane) + (s)) % LANES)
 #define BUTTERFLY(a, b, f, step)                                                                   \
     ((step) == 1 ? SHUFFLE(a, b, f, 1) : (step) == 2 ? SHUFFLE(a, b, f, 2) : SHUFFLE(a, b, f, 4))
 
-/* Cut into runs of `step` lanes, a = a0 a1 a2 a3 and b = b0 b1 b2 b3 give a0 b0 a2 b2. */
-INLINE vec even_runs(vec a, vec b, int step) {
-    return BUTTERFLY(a, b, EVEN_RUNS, step);
+/* Cut into groups of `step` lanes, a = a0 a1 a2 a3 and b = b0 b1 b2 b3 give a0 b0 a2 b2. */
+INLINE vec even_groups(vec a, vec b, int step) {
+    return BUTTERFLY(a, b, EVEN_GROUPS, step);
 }
 
 /* And these give a1 b1 a3 b3. */
-INLINE vec odd_runs(vec a, vec b, int step) {
-    return BUTTERFLY(a, b, ODD_RUNS, step);
+INLINE vec odd_groups(vec a, vec b, int step) {
+    return BUTTERFLY(a, b, ODD_GROUPS, step);
 }
 
 enum {
@@ -166,39 +166,39 @@ enum {
 };
 
 INLINE void transpose_square(vec v[LANES]) {
-    UNROLLED for (int level = 0; level < HALVINGS; level++) {
-        const int step = 1 << level;
+    UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
+        const int step = 1 << halving;
         UNROLLED for (int k = 0; k < LANES; k++) {
             if (k & step)
                 continue;
             const vec a = v[k], b = v[k + step];
-            v[k] = even_runs(a, b, step);
-            v[k + step] = odd_runs(a, b, step);
+            v[k] = even_groups(a, b, step);
+            v[k + step] = odd_groups(a, b, step);
         }
     }
 }
 
 /* Lane k of the result is the sum of v[k]. It spoils v. */
 INLINE vec sum_each(vec v[LANES]) {
-    UNROLLED for (int level = 0; level < HALVINGS; level++) {
-        const int step = 1 << level;
+    UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
+        const int step = 1 << halving;
         UNROLLED for (int k = 0; k < LANES; k += 2 * step) {
-            v[k] = even_runs(v[k], v[k + step], step) + odd_runs(v[k], v[k + step], step);
+            v[k] = even_groups(v[k], v[k + step], step) + odd_groups(v[k], v[k + step], step);
         }
     }
     return v[0];
 }
 
 INLINE double sum_of(vec v) {
-    UNROLLED for (int level = 0; level < HALVINGS; level++) {
-        v += odd_runs(v, v, 1 << level);
+    UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
+        v += odd_groups(v, v, 1 << halving);
     }
     return v[0];
 }
 
 INLINE double most_of(vec v) {
-    UNROLLED for (int level = 0; level < HALVINGS; level++) {
-        v = greater(v, odd_runs(v, v, 1 << level));
+    UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
+        v = greater(v, odd_groups(v, v, 1 << halving));
     }
     return v[0];
 }

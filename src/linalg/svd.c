@@ -71,9 +71,9 @@ static linreg_status run(lr_arena *arena, routine which, svd_job *job) {
     return LINREG_OK;
 }
 
-static size_t count_above(const svd_job *job, double level) {
+static size_t count_above(const svd_job *job, double threshold) {
     size_t count = 0;
-    while (count < lr_min(job->a.rows, job->a.cols) && job->singular_values[count] > level)
+    while (count < lr_min(job->a.rows, job->a.cols) && job->singular_values[count] > threshold)
         count++;
     return count;
 }

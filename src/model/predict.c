@@ -38,11 +38,11 @@ static size_t blas_stride(const lr_view *x) {
     if (x->kind != LR_VIEW_F64 || x->depth > 0)
         return 0;
     const bool by_rows = lies_by_rows(x);
-    const size_t length = by_rows ? x->cols : x->rows, runs = by_rows ? x->rows : x->cols;
+    const size_t length = by_rows ? x->cols : x->rows, vectors = by_rows ? x->rows : x->cols;
     const ptrdiff_t stride = by_rows ? x->row_stride : x->col_stride;
     if (by_rows && x->cols > 1 && x->col_stride != 1)
         return 0;
-    if (runs == 1)
+    if (vectors == 1)
         return lr_min(length, LR_MOST_CELLS);
     return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
 }

@@ -61,20 +61,20 @@ linreg_status lr_weighted_rows(lr_arena *arena, const lr_dataset *data, const lr
     return LINREG_OK;
 }
 
-/* Each absorption rounds the whole triangle. So the steps go in runs of about the square root of
+/* Each absorption rounds the whole triangle. So the steps go in batches of about the square root of
    their number, each into a triangle of its own, and no chain of roundings is long. */
 static linreg_status absorb_data(lr_arena *arena, row_reader *reader, const lr_run *run,
                                  lr_mat total, double *leftover) {
     const size_t rows = reader->data->rows;
     const size_t step = lr_min(rows, lr_max(reader->block.capacity, lr_min(4 * total.rows, 1024)));
     const size_t steps = lr_divide_up(rows, step),
-                 run_steps = lr_max(32, (size_t)sqrt((double)steps));
+                 batch_steps = lr_max(32, (size_t)sqrt((double)steps));
     const lr_mat room = lr_take_mat(arena, step + LR_PAD, total.cols);
-    const lr_mat part = steps > run_steps ? lr_take_mat(arena, total.rows, total.cols) : total;
+    const lr_mat part = steps > batch_steps ? lr_take_mat(arena, total.rows, total.cols) : total;
     LR_TRY(arena->status);
     for (size_t done = 1; done <= steps; done++) {
         LR_TRY(lr_absorb_rows(arena, part, read_rows(reader, step, room), false, leftover));
-        if (done % run_steps != 0 && done != steps)
+        if (done % batch_steps != 0 && done != steps)
             continue;
         if (part.values != total.values) {
             LR_TRY(lr_absorb_rows(arena, total, part, true, leftover));

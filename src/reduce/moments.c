@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     _Alignas(64) double weight;
-    size_t rows; /* of positive weight; only a meter counts them */
+    size_t rows; /* of positive weight; only an accumulator counts them */
     lr_tally *tallies;
     lr_mat gram; /* with no rows if it isn't wanted */
 } partial_sums;
@@ -197,21 +197,21 @@ static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, siz
     visit(context, block, ahead, slot);
 }
 
-linreg_status lr_meter_init(lr_arena *arena, const lr_dataset *data, size_t slots,
-                            lr_visitor *meter) {
+linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
+                                  lr_visitor *accumulator) {
     const size_t width = lr_dataset_width(data);
     first_pass *pass = lr_take(arena, 1, sizeof *pass);
     LR_TRY(arena->status);
     *pass =
         (first_pass){.width = width, .total.gram = take_gram(arena, data->design.features, width)};
-    *meter = (lr_visitor){count_and_visit, collect, pass, LINREG_STAGE_REDUCE};
+    *accumulator = (lr_visitor){count_and_visit, collect, pass, LINREG_STAGE_REDUCE};
     return take_slots(arena, slots, false, pass);
 }
 
-linreg_status lr_meter_read(lr_arena *arena, const lr_visitor *meter, const lr_dataset *data,
-                            const lr_frame *frame, lr_moments *moments, lr_gram *gram,
-                            bool *sound) {
-    first_pass *pass = meter->context;
+linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator,
+                                  const lr_dataset *data, const lr_frame *frame,
+                                  lr_moments *moments, lr_gram *gram, bool *sound) {
+    first_pass *pass = accumulator->context;
     lr_column *columns = lr_take(arena, pass->width, sizeof(lr_column));
     lr_frame mended = lr_take_frame(arena, pass->width);
     LR_TRY(arena->status);

@@ -36,17 +36,19 @@ typedef struct {
 linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                          lr_moments *moments, lr_gram *gram);
 
-/* A *meter* is the visitor of that pass, for a caller that measures several parts of a dataset at
-   once and reads their blocks itself, in a frame from lr_guess_frame(). It borrows from the arena.
+/* An *accumulator* is the visitor of that pass, for a caller that measures several parts of a
+   dataset at once and reads their blocks itself, in a frame from lr_guess_frame(). It borrows from
+   the arena.
  */
-linreg_status lr_meter_init(lr_arena *arena, const lr_dataset *data, size_t slots,
-                            lr_visitor *meter);
+linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
+                                  lr_visitor *accumulator);
 
-/* Gives what a meter has seen, once, without `log_weights`; or fails at the dataset's first bad
-   cell. Unless it is `*sound`, the part had too few rows for a Gram matrix or the frame didn't suit
-   it. */
-linreg_status lr_meter_read(lr_arena *arena, const lr_visitor *meter, const lr_dataset *data,
-                            const lr_frame *frame, lr_moments *moments, lr_gram *gram, bool *sound);
+/* Gives what an accumulator has seen, once, without `log_weights`; or fails at the dataset's first
+   bad cell. Unless it is `*sound`, the part had too few rows for a Gram matrix or the frame didn't
+   suit it. */
+linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator,
+                                  const lr_dataset *data, const lr_frame *frame,
+                                  lr_moments *moments, lr_gram *gram, bool *sound);
 
 /* The length of a column about its mean, or without an intercept about 0. */
 static inline double lr_column_length(const lr_moments *moments, size_t j, bool intercept) {

@@ -57,17 +57,17 @@ linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_r
 linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_reduction *from);
 
 /* A sum of very many reductions. Each merge rounds, so merging them all into one would lose digits
-   as the rows grow. Here each level takes a few merges and is then carried into the next. */
+   as the rows grow. Here each tier takes a few merges and is then carried into the next. */
 enum {
-    LR_CASCADE_LEVELS = 4
+    LR_CASCADE_TIERS = 4
 };
 
 typedef struct {
-    lr_arena *home; /* where the levels come from, as they are needed */
+    lr_arena *home; /* where the tiers come from, as they are needed */
     size_t features, targets;
     size_t depth;
-    lr_reduction levels[LR_CASCADE_LEVELS];
-    unsigned merges[LR_CASCADE_LEVELS];
+    lr_reduction tiers[LR_CASCADE_TIERS];
+    unsigned merges[LR_CASCADE_TIERS];
 } lr_cascade;
 
 static inline lr_cascade lr_cascade_of(lr_arena *home, size_t features, size_t targets) {

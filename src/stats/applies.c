@@ -16,7 +16,7 @@ linreg_status lr_check_model(const linreg_model *model, size_t target, lr_model_
                        : "an iterative fit, which has no factor of the data");
 }
 
-linreg_status lr_check_level(double level) {
+linreg_status lr_check_confidence(double level) {
     if (level > 0 && level < 1)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_ARGUMENT, "the level is %g, but must lie between 0 and 1", level);

@@ -21,7 +21,7 @@ static inline lr_model_kind lr_kind_of(const linreg_model *model) {
 linreg_status lr_check_model(const linreg_model *model, size_t target, lr_model_kind needed);
 
 /* Checks the level of an interval. */
-linreg_status lr_check_level(double level);
+linreg_status lr_check_confidence(double level);
 
 /* Opens data that has the model's columns and targets, and requires rows. */
 linreg_status lr_open_labelled(const linreg_model *model, const linreg_matrix *x,

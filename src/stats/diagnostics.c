@@ -21,7 +21,7 @@ typedef struct {
     double *residuals; /* in the frame's units, as the slopes are */
     /* The weighted mean squares so far, of each feature and target and then of 1. */
     double *mean_squares;
-} inspection;
+} diagnosis;
 
 static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
     const size_t source = lr_source_row(&data->y, row);
@@ -31,7 +31,7 @@ static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t 
 }
 
 /* By way of prediction, which suits any model and keeps sparse rows sparse. */
-static linreg_status plain_residuals(inspection *job, double *out) {
+static linreg_status plain_residuals(diagnosis *job, double *out) {
     const lr_dataset *data = &job->data;
     const size_t capacity = lr_batch_rows(data, data->rows);
     double *predicted = lr_take(&job->arena, capacity * data->targets, sizeof(double));
@@ -51,11 +51,11 @@ static linreg_status plain_residuals(inspection *job, double *out) {
     return LINREG_OK;
 }
 
-static double target_scale(const inspection *job) {
+static double target_scale(const diagnosis *job) {
     return job->points.frame.scales[job->model->design.features + job->target];
 }
 
-static linreg_status start_blocks(inspection *job) {
+static linreg_status start_blocks(diagnosis *job) {
     const linreg_model *model = job->model;
     if (job->data.present != model->rows)
         return LR_FAIL(LINREG_ERROR_SHAPE,
@@ -73,7 +73,7 @@ static linreg_status start_blocks(inspection *job) {
     return LINREG_OK;
 }
 
-static void add_mean_squares(inspection *job) {
+static void add_mean_squares(diagnosis *job) {
     const lr_block *block = &job->points.block;
     double *shares = job->residuals;
     for (size_t i = 0; i < block->count; i++) {
@@ -96,7 +96,7 @@ static bool matches(double measured, double unit, double figure) {
 
 /* Other rows would give figures that look right and mean nothing. They seldom have the same total
    weight and the same spreads about the fit's means. */
-static linreg_status require_training_data(const inspection *job) {
+static linreg_status require_training_data(const diagnosis *job) {
     static const char advice[] = "pass the x, y and weights that the model was fitted to";
     const linreg_model *model = job->model;
     const size_t y = model->design.features + job->target;
@@ -119,7 +119,7 @@ static linreg_status require_training_data(const inspection *job) {
 }
 
 /* The residuals come from centred values, so that an offset in x or y costs them no digits. */
-static linreg_status read_block(inspection *job, size_t first) {
+static linreg_status read_block(diagnosis *job, size_t first) {
     LR_TRY(lr_points_read_training(&job->points, &job->data, first, job->data.rows));
     add_mean_squares(job);
     const lr_block *block = &job->points.block;
@@ -136,8 +136,8 @@ static double complement(double leverage) {
     return leverage < 1 ? 1 - leverage : NAN;
 }
 
-static double row_figure(const inspection *job, linreg_row_stat stat, size_t row) {
-    const double h = lr_point_leverage(&job->points, row), df = lr_freedom(job->model);
+static double row_figure(const diagnosis *job, linreg_row_stat stat, size_t row) {
+    const double h = lr_point_leverage(&job->points, row), df = lr_residual_df(job->model);
     if (stat == LINREG_ROW_LEVERAGE)
         return h;
     const double unit = lr_error_of_mean(job->model, job->target) * target_scale(job);
@@ -150,7 +150,7 @@ static double row_figure(const inspection *job, linreg_row_stat stat, size_t row
     return r * r * h / (complement(h) * (double)job->model->rank);
 }
 
-static linreg_status row_figures(inspection *job, linreg_row_stat stat, double *out) {
+static linreg_status row_figures(diagnosis *job, linreg_row_stat stat, double *out) {
     LR_TRY(start_blocks(job));
     for (size_t first = 0; first < job->data.rows; first += job->points.block.count) {
         LR_TRY(read_block(job, first));
@@ -167,7 +167,7 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
     const bool plain = stat == LINREG_ROW_RESIDUAL;
     LR_TRY(lr_check_model(model, target, plain ? LR_ANY_MODEL : LR_CLASSICAL_MODEL));
-    inspection job = {.model = model, .target = target};
+    diagnosis job = {.model = model, .target = target};
     LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
     LR_TRY(lr_check_output("out", out, length, job.data.rows, 1));
     lr_arena_init(&job.arena);
@@ -177,12 +177,12 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
 }
 
 /* The estimate of a row's standard deviation, times its share of the weight. */
-static double row_noise(const inspection *job, linreg_robust kind, size_t row) {
+static double row_noise(const diagnosis *job, linreg_robust kind, size_t row) {
     const double share = lr_point_share(&job->points, row), plain = share * job->residuals[row];
     if (share == 0 || kind == LINREG_ROBUST_HC0)
         return plain;
     if (kind == LINREG_ROBUST_HC1)
-        return plain * sqrt((double)job->model->rows / lr_freedom(job->model));
+        return plain * sqrt((double)job->model->rows / lr_residual_df(job->model));
     const double rest = complement(lr_point_leverage(&job->points, row));
     return plain / (kind == LINREG_ROBUST_HC2 ? sqrt(rest) : rest);
 }
@@ -190,7 +190,7 @@ static double row_noise(const inspection *job, linreg_robust kind, size_t row) {
 /* A row's y moves the standardised slopes by its share times R^-1 v, and the intercept by its share
    times 1 + v . v_origin. Adds the squares of the moves that its noise makes, with the intercept's
    after those of the basis. That is the sandwich's diagonal, with no need for the rest of it. */
-static void add_moves(inspection *job, linreg_robust kind, const lr_points *origin,
+static void add_moves(diagnosis *job, linreg_robust kind, const lr_points *origin,
                       double *squares) {
     const lr_mat moves = job->points.whitened;
     double *noise = job->residuals;
@@ -206,7 +206,7 @@ static void add_moves(inspection *job, linreg_robust kind, const lr_points *orig
         squares[k] += lr_kernels()->dot(lr_col(moves, k), lr_col(moves, k), moves.rows);
 }
 
-static linreg_status robust_errors(inspection *job, linreg_robust kind, double *out) {
+static linreg_status robust_errors(diagnosis *job, linreg_robust kind, double *out) {
     const linreg_model *model = job->model;
     const size_t basic = model->factor.rows;
     LR_TRY(start_blocks(job));
@@ -219,7 +219,7 @@ static linreg_status robust_errors(inspection *job, linreg_robust kind, double *
     }
     LR_TRY(require_training_data(job));
     lr_clear_terms(model, out);
-    if (isnan(lr_freedom(model)))
+    if (isnan(lr_residual_df(model)))
         return LINREG_OK;
     if (!isnan(origin.variances[0]))
         out[0] = sqrt(squares[basic]) / target_scale(job);
@@ -237,7 +237,7 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
     LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
     LR_TRY(lr_check_output("out", out, length, 1 + model->design.features, 1));
-    inspection job = {.model = model, .target = target};
+    diagnosis job = {.model = model, .target = target};
     LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
     lr_arena_init(&job.arena);
     const linreg_status status = robust_errors(&job, kind, out);

@@ -8,12 +8,12 @@
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
     LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
-    LR_TRY(lr_check_level(level));
+    LR_TRY(lr_check_confidence(level));
     const size_t terms = 1 + model->design.features;
     LR_TRY(lr_check_output("lower", lower, length, terms, 1));
     LR_TRY(lr_check_output("upper", upper, length, terms, 1));
     LR_TRY(lr_standard_errors(model, target, upper));
-    const double t = lr_t_critical(level, lr_freedom(model));
+    const double t = lr_t_critical(level, lr_residual_df(model));
     for (size_t term = 0; term < terms; term++) {
         const double estimate = lr_term_estimate(model, target, term), reach = t * upper[term];
         lower[term] = estimate - reach;
@@ -57,7 +57,7 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
     LR_TRY(lr_check_model(model, 0, LR_CLASSICAL_MODEL));
-    LR_TRY(lr_check_level(level));
+    LR_TRY(lr_check_confidence(level));
     lr_dataset data;
     LR_TRY(lr_dataset_open(&model->design, &x, NULL,
                            kind == LINREG_INTERVAL_PREDICTION ? &weights : NULL, &data));
@@ -66,7 +66,7 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     LR_TRY(lr_check_output("upper", upper, length, data.rows, model->targets));
     lr_arena arena;
     lr_arena_init(&arena);
-    const double t = lr_t_critical(level, lr_freedom(model));
+    const double t = lr_t_critical(level, lr_residual_df(model));
     const linreg_status status = find_intervals(&arena, model, &data, kind, t, lower, upper);
     lr_arena_free(&arena);
     return status;

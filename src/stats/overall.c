@@ -7,7 +7,7 @@ static double square(double a) {
     return a * a;
 }
 
-static double model_freedom(const linreg_model *model) {
+static double model_df(const linreg_model *model) {
     return (double)model->rank - (model->design.intercept ? 1 : 0);
 }
 
@@ -24,20 +24,20 @@ static double r2(const linreg_model *model, size_t target) {
 
 static double adjusted_r2(const linreg_model *model, size_t target) {
     const double plain = r2(model, target);
-    return plain - (1 - plain) * model_freedom(model) / lr_freedom(model);
+    return plain - (1 - plain) * model_df(model) / lr_residual_df(model);
 }
 
 static double f_statistic(const linreg_model *model, size_t target) {
     const lr_target_fit *fit = &model->fits[target];
-    if (model_freedom(model) == 0 || isnan(r2(model, target)))
+    if (model_df(model) == 0 || isnan(r2(model, target)))
         return NAN;
-    return square(fit->explained / fit->residual) * lr_freedom(model) / model_freedom(model);
+    return square(fit->explained / fit->residual) * lr_residual_df(model) / model_df(model);
 }
 
 /* A row's variance is sigma^2 / weight, and the weights' mean cancels out. */
 static double log_likelihood(const linreg_model *model, size_t target) {
     const double unit_entropy = 1.41893853320467274178; /* log sqrt(2 pi e) */
-    if (isnan(lr_freedom(model)))
+    if (isnan(lr_residual_df(model)))
         return NAN;
     return model->log_weights / 2 -
            (double)model->rows * (unit_entropy + log(model->fits[target].residual));
@@ -56,15 +56,15 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_ADJUSTED_R2:
         return adjusted_r2(model, target);
     case LINREG_STAT_SIGMA:
-        return residual * sqrt(rows / lr_freedom(model));
+        return residual * sqrt(rows / lr_residual_df(model));
     case LINREG_STAT_DF_MODEL:
-        return model_freedom(model);
+        return model_df(model);
     case LINREG_STAT_DF_RESIDUAL:
         return rows - (double)model->rank;
     case LINREG_STAT_F:
         return f_statistic(model, target);
     case LINREG_STAT_F_P_VALUE:
-        return lr_f_tail(f_statistic(model, target), model_freedom(model), lr_freedom(model));
+        return lr_f_tail(f_statistic(model, target), model_df(model), lr_residual_df(model));
     case LINREG_STAT_LOG_LIKELIHOOD:
         return log_likelihood(model, target);
     case LINREG_STAT_AIC:

@@ -10,14 +10,14 @@
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
 
 /* The residual degrees of freedom, or NaN for none: then all that needs them is NaN too. */
-static inline double lr_freedom(const linreg_model *model) {
+static inline double lr_residual_df(const linreg_model *model) {
     return model->rows > model->rank ? (double)(model->rows - model->rank) : NAN;
 }
 
 /* The standard error of the target's weighted mean: sigma / sqrt(sum of the weights). Every other
    standard error is a multiple of it. */
 static inline double lr_error_of_mean(const linreg_model *model, size_t target) {
-    return model->fits[target].residual / sqrt(lr_freedom(model));
+    return model->fits[target].residual / sqrt(lr_residual_df(model));
 }
 
 #endif

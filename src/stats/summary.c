@@ -120,7 +120,7 @@ static void print_term(summary *page, size_t term, size_t name_width) {
     else if (page->kind >= LR_FITTED_MODEL)
         print_number(page, 14, 3, lr_term_standardized(model, page->target, term));
     if (page->errors) {
-        const double t = estimate / page->errors[term], p = lr_t_tails(t, lr_freedom(model));
+        const double t = estimate / page->errors[term], p = lr_t_tails(t, lr_residual_df(model));
         print_number(page, 14, 6, page->errors[term]);
         print_number(page, 12, 4, t);
         print_p_value(page, 11, p);
@@ -202,7 +202,7 @@ static void warn_of_digits(summary *page, const char *figures, double digits) {
 static void warn_of_inference(summary *page) {
     const linreg_model *model = page->model;
     const size_t y = model->design.features + page->target;
-    if (isnan(lr_freedom(model)))
+    if (isnan(lr_residual_df(model)))
         lr_print(&page->out, "\nWarning: there are too few rows to estimate the error.\n");
     else if (model->fits[page->target].residual <=
              4 * DBL_EPSILON * hypot(model->means[y], model->deviations[y]))

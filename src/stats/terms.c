@@ -78,7 +78,7 @@ static double term_figure(const linreg_model *model, size_t target, linreg_term_
     case LINREG_TERM_T_VALUE:
         return estimate / found;
     case LINREG_TERM_P_VALUE:
-        return lr_t_tails(estimate / found, lr_freedom(model));
+        return lr_t_tails(estimate / found, lr_residual_df(model));
     case LINREG_TERM_VIF:
         return term == 0 ? NAN : found;
     case LINREG_TERM_STANDARDIZED:

@@ -19,45 +19,44 @@ static const double most_cancellation = 1e5;
 
 typedef struct {
     lr_arena *arena;
-    const lr_trial *trial;
+    const lr_validation *cv;
     size_t features, targets, columns; /* a column for each alpha and target */
-    size_t judged;                     /* folds */
+    size_t scored;                     /* folds */
     lr_reduction total;                /* of all rows; its scaled units are everything's here */
     double *losses;                    /* for each column */
-} job;
+} factor_job;
 
 typedef struct {
     lr_folds folds;
     lr_reduction reductions[LR_LARGEST_GROUP + 1]; /* then that of the rows outside */
     lr_predictor predictors[LR_LARGEST_GROUP];
-    bool judged[LR_LARGEST_GROUP];
+    bool scored[LR_LARGEST_GROUP];
     double *losses;
     bool needs_rows; /* the factors can't give the losses */
 } group;
 
 /* What turns column j from a part's scaled units into the total's. */
-static double rescale(const job *work, const lr_moments *part, size_t j) {
+static double rescale(const factor_job *work, const lr_moments *part, size_t j) {
     return work->total.moments.columns[j].scale / part->columns[j].scale;
 }
 
 /* And back. It isn't 1 / rescale(), since that can underflow to 0. */
-static double rescale_back(const job *work, const lr_moments *part, size_t j) {
+static double rescale_back(const factor_job *work, const lr_moments *part, size_t j) {
     return part->columns[j].scale / work->total.moments.columns[j].scale;
 }
 
-static lr_dd mean_of(const job *work, const lr_moments *part, size_t j) {
+static lr_dd mean_of(const factor_job *work, const lr_moments *part, size_t j) {
     return lr_dd_scale(part->columns[j].mean, rescale(work, part, j));
 }
 
 /* The point that a fit passes through. */
-static lr_dd pivot_of(const job *work, const lr_moments *training, size_t j) {
-    return work->trial->options.problem.intercept ? mean_of(work, training, j) : lr_dd_of(0);
+static lr_dd pivot_of(const factor_job *work, const lr_moments *training, size_t j) {
+    return work->cv->options.problem.intercept ? mean_of(work, training, j) : lr_dd_of(0);
 }
 
-static linreg_status solve_fold(const job *work, const lr_reduction *training, lr_mat w) {
-    const lr_trial *trial = work->trial;
-    LR_TRY(lr_solve_alphas(work->arena, training, &trial->options.problem, trial->alphas,
-                           trial->count, w));
+static linreg_status solve_fold(const factor_job *work, const lr_reduction *training, lr_mat w) {
+    const lr_validation *cv = work->cv;
+    LR_TRY(lr_solve_alphas(work->arena, training, &cv->options.problem, cv->alphas, cv->count, w));
     for (size_t k = 0; k < w.cols; k++) {
         const double target = rescale(work, &training->moments, work->features + k % work->targets);
         for (size_t j = 0; j < w.rows; j++)
@@ -67,8 +66,8 @@ static linreg_status solve_fold(const job *work, const lr_reduction *training, l
 }
 
 /* Whether a fold's squared errors are too small beside the terms that they are a difference of. */
-static bool cancels(const job *work, const lr_reduction *held_out, const double *w, size_t target,
-                    double squares) {
+static bool cancels(const factor_job *work, const lr_reduction *held_out, const double *w,
+                    size_t target, double squares) {
     const lr_moments *moments = &held_out->moments;
     double terms = 0;
     for (size_t k = 0; k <= work->features; k++) {
@@ -82,8 +81,9 @@ static bool cancels(const job *work, const lr_reduction *held_out, const double 
 
 /* A fold's squared errors are |z - R w|^2, what its own fit leaves over, and the error at its means
    once for each unit of weight. That last goes under [R z] as one more row. */
-static linreg_status add_squared_errors(const job *work, group *members, const lr_moments *training,
-                                        const lr_reduction *held_out, lr_mat w) {
+static linreg_status add_squared_errors(const factor_job *work, group *members,
+                                        const lr_moments *training, const lr_reduction *held_out,
+                                        lr_mat w) {
     const lr_moments *moments = &held_out->moments;
     const size_t n = work->features;
     const lr_mat rows = lr_take_mat(work->arena, n + 1, n + work->targets);
@@ -112,16 +112,16 @@ static linreg_status add_squared_errors(const job *work, group *members, const l
 }
 
 /* What the pass over the rows takes from column j. MAPE needs the targets as they are. */
-static double shift_of(const job *work, size_t j) {
-    const bool raw = j >= work->features && work->trial->metric == LINREG_METRIC_MAPE;
+static double shift_of(const factor_job *work, size_t j) {
+    const bool raw = j >= work->features && work->cv->metric == LINREG_METRIC_MAPE;
     return raw ? 0 : pivot_of(work, &work->total.moments, j).hi;
 }
 
-static double shifted_pivot(const job *work, const lr_moments *training, size_t j) {
+static double shifted_pivot(const factor_job *work, const lr_moments *training, size_t j) {
     return lr_dd_subtract(pivot_of(work, training, j), lr_dd_of(shift_of(work, j))).hi;
 }
 
-static void set_offsets(const job *work, const lr_moments *training,
+static void set_offsets(const factor_job *work, const lr_moments *training,
                         const lr_predictor *predictor) {
     for (size_t k = 0; k < work->columns; k++)
         predictor->offsets[k] = shifted_pivot(work, training, work->features + k % work->targets);
@@ -132,7 +132,7 @@ static void set_offsets(const job *work, const lr_moments *training,
     }
 }
 
-static linreg_status fit_and_score(job *work, group *members, size_t fold,
+static linreg_status fit_and_score(factor_job *work, group *members, size_t fold,
                                    const lr_reduction *training) {
     const lr_reduction *held_out = &members->reductions[fold - members->folds.first];
     const lr_predictor *predictor = &members->predictors[fold - members->folds.first];
@@ -151,14 +151,14 @@ static linreg_status fit_and_score(job *work, group *members, size_t fold,
                : add_squared_errors(work, members, &training->moments, held_out, predictor->w);
 }
 
-static linreg_status judge_fold(job *work, group *members, size_t fold,
+static linreg_status score_fold(factor_job *work, group *members, size_t fold,
                                 const lr_reduction *training) {
     LR_TRY(fit_and_score(work, members, fold, training));
-    members->judged[fold - members->folds.first] = true;
-    return lr_report_fold(work->trial, work->judged++);
+    members->scored[fold - members->folds.first] = true;
+    return lr_report_fold(work->cv, work->scored++);
 }
 
-static linreg_status judge_by_pooling(job *work, group *members) {
+static linreg_status score_by_pooling(factor_job *work, group *members) {
     const size_t count = members->folds.end - members->folds.first;
     const lr_mark start = lr_arena_mark(work->arena);
     lr_pool pool;
@@ -169,96 +169,96 @@ static linreg_status judge_by_pooling(job *work, group *members) {
         bool reduced;
         LR_TRY(lr_pool_without(work->arena, &pool, k, &training, &reduced));
         if (reduced)
-            LR_TRY(judge_fold(work, members, members->folds.first + k, &training));
+            LR_TRY(score_fold(work, members, members->folds.first + k, &training));
         lr_arena_rewind(work->arena, mark);
     }
     lr_arena_rewind(work->arena, start);
     return LINREG_OK;
 }
 
-static bool all_judged(const group *members, lr_folds folds) {
+static bool all_scored(const group *members, lr_folds folds) {
     bool all = members != NULL;
     for (size_t fold = folds.first; all && fold < folds.end; fold++)
-        all = members->judged[fold - members->folds.first];
+        all = members->scored[fold - members->folds.first];
     return all;
 }
 
 /* Merges the rows of some folds, which are either in the group or, if it is NULL, read now. */
-static linreg_status merge_folds(const job *work, const group *members, lr_folds folds,
+static linreg_status merge_folds(const factor_job *work, const group *members, lr_folds folds,
                                  lr_reduction *into) {
     for (size_t fold = folds.first; members && fold < folds.end; fold++)
         LR_TRY(lr_reduction_merge(work->arena, into,
                                   &members->reductions[fold - members->folds.first]));
-    return members ? LINREG_OK : lr_absorb_folds(work->arena, work->trial, folds, into);
+    return members ? LINREG_OK : lr_absorb_folds(work->arena, work->cv, folds, into);
 }
 
 /* A group's factors and coefficients take no more than half of what large data does. */
-static size_t group_size(const job *work) {
+static size_t group_size(const factor_job *work) {
     const size_t width = work->features + work->targets;
-    const size_t room = lr_max(work->trial->data.rows / 2 * width, GROUP_CELLS);
+    const size_t room = lr_max(work->cv->data.rows / 2 * width, GROUP_CELLS);
     const size_t fold_cells = 2 * work->features * width + (work->features + 1) * work->columns;
     return lr_max(lr_min(room / fold_cells, LR_LARGEST_GROUP), 1);
 }
 
-static linreg_status judge_group(job *work, lr_folds folds, const lr_reduction *outside);
+static linreg_status score_group(factor_job *work, lr_folds folds, const lr_reduction *outside);
 
 /* `outside` has the rows of all other folds. `members` is NULL above the size of a group. */
-static linreg_status judge_folds(job *work, group *members, lr_folds folds,
+static linreg_status score_folds(factor_job *work, group *members, lr_folds folds,
                                  const lr_reduction *outside) {
     const size_t count = folds.end - folds.first, middle = folds.first + count / 2;
     if (!members && count <= group_size(work))
-        return judge_group(work, folds, outside);
+        return score_group(work, folds, outside);
     if (count == 1)
-        return judge_fold(work, members, folds.first, outside);
+        return score_fold(work, members, folds.first, outside);
     const lr_folds halves[] = {{folds.first, middle}, {middle, folds.end}};
     for (size_t half = 0; half < 2; half++) {
-        if (all_judged(members, halves[half]))
+        if (all_scored(members, halves[half]))
             continue;
         const lr_mark mark = lr_arena_mark(work->arena);
         lr_reduction others;
         LR_TRY(lr_reduction_init(work->arena, work->features, work->targets, &others));
         LR_TRY(lr_reduction_merge(work->arena, &others, outside));
         LR_TRY(merge_folds(work, members, halves[1 - half], &others));
-        LR_TRY(judge_folds(work, members, halves[half], &others));
+        LR_TRY(score_folds(work, members, halves[half], &others));
         lr_arena_rewind(work->arena, mark);
     }
     return LINREG_OK;
 }
 
-static linreg_status add_losses_by_rows(job *work, const group *members) {
+static linreg_status add_losses_by_rows(factor_job *work, const group *members) {
     const lr_frame frame = lr_moments_frame(work->arena, &work->total.moments, false);
     LR_TRY(work->arena->status);
     for (size_t j = 0; j < work->features + work->targets; j++)
         frame.shifts[j] = shift_of(work, j);
-    return lr_add_errors(work->arena, work->trial, members->folds, &frame, members->predictors,
+    return lr_add_errors(work->arena, work->cv, members->folds, &frame, members->predictors,
                          work->losses);
 }
 
-static linreg_status judge_group(job *work, lr_folds folds, const lr_reduction *outside) {
+static linreg_status score_group(factor_job *work, lr_folds folds, const lr_reduction *outside) {
     const size_t count = folds.end - folds.first;
     group members = {.folds = folds,
                      .losses = lr_take_zeros(work->arena, work->columns, sizeof(double)),
-                     .needs_rows = !lr_is_squared(work->trial->metric)};
+                     .needs_rows = !lr_is_squared(work->cv->metric)};
     for (size_t k = 0; k < count; k++)
         members.predictors[k] =
             (lr_predictor){lr_take_mat(work->arena, work->features, work->columns),
                            lr_take_zeros(work->arena, work->columns, sizeof(double))};
     LR_TRY(work->arena->status);
-    LR_TRY(lr_reduce_folds(work->arena, work->trial, folds, members.reductions));
+    LR_TRY(lr_reduce_folds(work->arena, work->cv, folds, members.reductions));
     members.reductions[count] = *outside;
-    LR_TRY(judge_by_pooling(work, &members));
-    if (!all_judged(&members, folds))
-        LR_TRY(judge_folds(work, &members, folds, outside));
+    LR_TRY(score_by_pooling(work, &members));
+    if (!all_scored(&members, folds))
+        LR_TRY(score_folds(work, &members, folds, outside));
     if (members.needs_rows && work->total.moments.rows > 0)
         return add_losses_by_rows(work, &members);
     lr_kernels()->axpy(1, members.losses, work->losses, work->columns);
     return LINREG_OK;
 }
 
-static double score_of(const job *work, size_t target, double loss) {
+static double score_of(const factor_job *work, size_t target, double loss) {
     const lr_moments *total = &work->total.moments;
     const lr_column *y = &total->columns[work->features + target];
-    switch (work->trial->metric) {
+    switch (work->cv->metric) {
     case LINREG_METRIC_MSE:
         return loss / total->weight / y->scale / y->scale;
     case LINREG_METRIC_RMSE:
@@ -274,20 +274,20 @@ static double score_of(const job *work, size_t target, double loss) {
     }
 }
 
-linreg_status lr_validate_by_factors(lr_arena *arena, const lr_trial *trial, double *scores) {
-    const size_t features = trial->data.design.features, targets = trial->data.targets;
+linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, double *scores) {
+    const size_t features = cv->data.design.features, targets = cv->data.targets;
     LR_TRY(lr_check_factor_size(features, features, targets));
-    job work = {.arena = arena,
-                .trial = trial,
-                .features = features,
-                .targets = targets,
-                .columns = trial->count * targets,
-                .losses = lr_take_zeros(arena, trial->count * targets, sizeof(double))};
+    factor_job work = {.arena = arena,
+                       .cv = cv,
+                       .features = features,
+                       .targets = targets,
+                       .columns = cv->count * targets,
+                       .losses = lr_take_zeros(arena, cv->count * targets, sizeof(double))};
     lr_reduction nothing;
     LR_TRY(lr_reduction_init(arena, features, targets, &work.total));
     LR_TRY(lr_reduction_init(arena, features, targets, &nothing));
-    LR_TRY(judge_folds(&work, NULL, (lr_folds){0, trial->deal.folds}, &nothing));
-    memset(scores, 0, trial->count * sizeof(double));
+    LR_TRY(score_folds(&work, NULL, (lr_folds){0, cv->partition.folds}, &nothing));
+    memset(scores, 0, cv->count * sizeof(double));
     for (size_t k = 0; k < work.columns; k++)
         scores[k / targets] += score_of(&work, k % targets, work.losses[k]) / (double)targets;
     return LINREG_OK;

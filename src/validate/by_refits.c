@@ -9,81 +9,83 @@ typedef struct {
     lr_arena *arena;
     lr_dataset held_out;
     lr_scorer *scorers;
-} examiner;
+} fold_scorer;
 
-static linreg_status examine(void *context, size_t index, linreg_model *model) {
-    examiner *fold = context;
+static linreg_status score_model(void *context, size_t index, linreg_model *model) {
+    fold_scorer *fold = context;
     const linreg_status status =
         lr_scorer_add_model(fold->arena, &fold->scorers[index], &fold->held_out, model);
     linreg_model_free(model);
     return status;
 }
 
-static linreg_status fit_each(const lr_trial *trial, const lr_dataset *training, examiner *fold) {
-    linreg_options options = trial->options;
-    for (size_t k = 0; k < trial->count; k++) {
-        options.problem.penalty.alpha = trial->alphas[k];
+static linreg_status fit_each(const lr_validation *cv, const lr_dataset *training,
+                              fold_scorer *fold) {
+    linreg_options options = cv->options;
+    for (size_t k = 0; k < cv->count; k++) {
+        options.problem.penalty.alpha = cv->alphas[k];
         linreg_model *model;
         LR_TRY(lr_fit_dataset(&options, training, &model));
-        LR_TRY(examine(fold, k, model));
+        LR_TRY(score_model(fold, k, model));
     }
     return LINREG_OK;
 }
 
 /* One reduction serves every alpha. */
-static linreg_status fit_ridges(const lr_trial *trial, const lr_dataset *training, examiner *fold) {
-    const lr_problem *problem = &trial->options.problem;
+static linreg_status fit_ridges(const lr_validation *cv, const lr_dataset *training,
+                                fold_scorer *fold) {
+    const lr_problem *problem = &cv->options.problem;
     const size_t features = training->design.features, cells = features * training->targets;
     lr_arena *arena = fold->arena;
     lr_reduction reduction;
     LR_TRY(training->present <= features
-               ? lr_reduce_wide(arena, training, &trial->options.run, &reduction)
-               : lr_reduce(arena, training, &trial->options.run, LR_FOR_ESTIMATES, &reduction));
-    const lr_mat w = lr_take_mat(arena, features, trial->count * training->targets);
+               ? lr_reduce_wide(arena, training, &cv->options.run, &reduction)
+               : lr_reduce(arena, training, &cv->options.run, LR_FOR_ESTIMATES, &reduction));
+    const lr_mat w = lr_take_mat(arena, features, cv->count * training->targets);
     lr_estimate estimate;
     LR_TRY(lr_estimate_init(arena, &reduction.moments, LINREG_METHOD_HOUSEHOLDER, &estimate));
-    LR_TRY(lr_solve_alphas(arena, &reduction, problem, trial->alphas, trial->count, w));
-    for (size_t k = 0; k < trial->count; k++) {
+    LR_TRY(lr_solve_alphas(arena, &reduction, problem, cv->alphas, cv->count, w));
+    for (size_t k = 0; k < cv->count; k++) {
         for (size_t cell = 0; cell < cells; cell++)
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
         linreg_model *model;
         LR_TRY(lr_model_of_estimate(&training->design, problem, &reduction.moments, &estimate,
                                     &model));
-        LR_TRY(examine(fold, k, model));
+        LR_TRY(score_model(fold, k, model));
     }
     return LINREG_OK;
 }
 
-static linreg_status refit(const lr_trial *trial, size_t index, examiner *fold) {
-    const lr_deal *deal = &trial->deal;
-    LR_TRY(lr_select_folds(fold->arena, &trial->data, deal, (lr_folds){index, index + 1},
+static linreg_status refit(const lr_validation *cv, size_t index, fold_scorer *fold) {
+    const lr_partition *partition = &cv->partition;
+    LR_TRY(lr_select_folds(fold->arena, &cv->data, partition, (lr_folds){index, index + 1},
                            &fold->held_out));
     if (fold->held_out.present == 0)
         return LINREG_OK;
-    if (fold->held_out.present == trial->data.present)
+    if (fold->held_out.present == cv->data.present)
         return lr_refuse_fold(index);
     lr_dataset training;
-    LR_TRY(lr_select_folds(fold->arena, &trial->data, deal,
-                           (lr_folds){index + 1, index + deal->folds}, &training));
-    if (trial->count > 1 && lr_is_default_closed_form(&trial->options, &training))
-        return fit_ridges(trial, &training, fold);
-    if (trial->count == 1 || lr_takes_closed_form(&trial->options, &training))
-        return fit_each(trial, &training, fold);
-    return lr_fit_path(&trial->options, &training, trial->alphas, trial->count, examine, fold);
+    LR_TRY(lr_select_folds(fold->arena, &cv->data, partition,
+                           (lr_folds){index + 1, index + partition->folds}, &training));
+    if (cv->count > 1 && lr_is_default_closed_form(&cv->options, &training))
+        return fit_ridges(cv, &training, fold);
+    if (cv->count == 1 || lr_takes_closed_form(&cv->options, &training))
+        return fit_each(cv, &training, fold);
+    return lr_fit_path(&cv->options, &training, cv->alphas, cv->count, score_model, fold);
 }
 
-linreg_status lr_validate_by_refits(lr_arena *arena, const lr_trial *trial, double *scores) {
-    examiner fold = {.arena = arena, .scorers = lr_take(arena, trial->count, sizeof(lr_scorer))};
+linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, double *scores) {
+    fold_scorer fold = {.arena = arena, .scorers = lr_take(arena, cv->count, sizeof(lr_scorer))};
     LR_TRY(arena->status);
-    for (size_t k = 0; k < trial->count; k++)
-        LR_TRY(lr_scorer_init(arena, trial->metric, &trial->data, &fold.scorers[k]));
+    for (size_t k = 0; k < cv->count; k++)
+        LR_TRY(lr_scorer_init(arena, cv->metric, &cv->data, &fold.scorers[k]));
     const lr_mark mark = lr_arena_mark(arena);
-    for (size_t index = 0; index < trial->deal.folds; index++) {
-        LR_TRY(refit(trial, index, &fold));
+    for (size_t index = 0; index < cv->partition.folds; index++) {
+        LR_TRY(refit(cv, index, &fold));
         lr_arena_rewind(arena, mark);
-        LR_TRY(lr_report_fold(trial, index));
+        LR_TRY(lr_report_fold(cv, index));
     }
-    for (size_t k = 0; k < trial->count; k++)
+    for (size_t k = 0; k < cv->count; k++)
         LR_TRY(lr_scorer_result(&fold.scorers[k], &scores[k]));
     return LINREG_OK;
 }

@@ -11,12 +11,12 @@ enum {
 typedef struct {
     lr_mat errors;
     lr_tally *tallies;
-} desk;
+} slot_errors;
 
 typedef struct {
     const lr_predictor *predictors;
     linreg_metric metric;
-    desk *desks;
+    slot_errors *slots;
     double *losses;
 } error_pass;
 
@@ -56,7 +56,7 @@ static void weigh_errors(linreg_metric metric, const lr_block *block, const doub
 static void add_block(void *context, size_t member, lr_block *block, lr_ahead *ahead, size_t slot) {
     const error_pass *pass = context;
     const lr_predictor *predictor = &pass->predictors[member];
-    desk own = pass->desks[slot];
+    slot_errors own = pass->slots[slot];
     own.errors.rows = block->values.rows;
     lr_block_round(block);
     find_errors(block, predictor, own.errors);
@@ -67,27 +67,27 @@ static void add_block(void *context, size_t member, lr_block *block, lr_ahead *a
 
 static void add_slot(void *context, size_t slot) {
     const error_pass *pass = context;
-    const desk *own = &pass->desks[slot];
+    const slot_errors *own = &pass->slots[slot];
     for (size_t k = 0; k < own->errors.cols; k++) {
         pass->losses[k] += own->tallies[k].sum;
         own->tallies[k] = (lr_tally){0};
     }
 }
 
-linreg_status lr_add_errors(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+linreg_status lr_add_errors(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                             const lr_frame *frame, const lr_predictor *predictors, double *losses) {
-    const lr_run *run = &trial->options.run;
+    const lr_run *run = &cv->options.run;
     const size_t columns = predictors->w.cols;
     lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &trial->data, &trial->deal, folds,
+    LR_TRY(lr_fold_sweep_init(arena, &cv->data, &cv->partition, folds,
                               columns < GEMM_COLUMNS ? run->threads : 1, &sweep));
-    error_pass pass = {predictors, trial->metric, lr_take(arena, sweep.slots, sizeof(desk)),
+    error_pass pass = {predictors, cv->metric, lr_take(arena, sweep.slots, sizeof(slot_errors)),
                        losses};
     LR_TRY(arena->status);
     const size_t rows = lr_round_up(sweep.blocks->capacity, LR_PAD);
     for (size_t slot = 0; slot < sweep.slots; slot++)
-        pass.desks[slot] = (desk){lr_take_mat(arena, rows, columns),
-                                  lr_take_zeros(arena, columns, sizeof(lr_tally))};
+        pass.slots[slot] = (slot_errors){lr_take_mat(arena, rows, columns),
+                                         lr_take_zeros(arena, columns, sizeof(lr_tally))};
     LR_TRY(arena->status);
     return lr_fold_sweep_run(&sweep, frame, &(lr_fold_visitor){add_block, add_slot, &pass}, run);
 }

@@ -9,14 +9,14 @@ enum {
     SLOT_CELLS = 1 << 24 /* for all workers together */
 };
 
-linreg_status lr_absorb_folds(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+linreg_status lr_absorb_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                               lr_reduction *into) {
     const lr_mark mark = lr_arena_mark(arena);
     lr_dataset rows;
     lr_reduction part;
-    LR_TRY(lr_select_folds(arena, &trial->data, &trial->deal, folds, &rows));
+    LR_TRY(lr_select_folds(arena, &cv->data, &cv->partition, folds, &rows));
     if (rows.present > 0) {
-        LR_TRY(lr_reduce(arena, &rows, &trial->options.run, LR_FOR_REFINEMENT, &part));
+        LR_TRY(lr_reduce(arena, &rows, &cv->options.run, LR_FOR_REFINEMENT, &part));
         LR_TRY(lr_reduction_merge(arena, into, &part));
     }
     lr_arena_rewind(arena, mark);
@@ -25,57 +25,57 @@ linreg_status lr_absorb_folds(lr_arena *arena, const lr_trial *trial, lr_folds f
 
 typedef struct {
     size_t count;
-    lr_visitor meters[LR_LARGEST_GROUP];
+    lr_visitor accumulators[LR_LARGEST_GROUP];
     lr_frame frame;
 } shared_pass;
 
 static void measure_block(void *context, size_t member, lr_block *block, lr_ahead *ahead,
                           size_t slot) {
-    const lr_visitor *meter = &((const shared_pass *)context)->meters[member];
-    meter->visit(meter->context, block, ahead, slot);
+    const lr_visitor *accumulator = &((const shared_pass *)context)->accumulators[member];
+    accumulator->visit(accumulator->context, block, ahead, slot);
 }
 
 static void add_slot(void *context, size_t slot) {
     const shared_pass *pass = context;
     for (size_t k = 0; k < pass->count; k++)
-        pass->meters[k].collect(pass->meters[k].context, slot);
+        pass->accumulators[k].collect(pass->accumulators[k].context, slot);
 }
 
-static linreg_status measure_together(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+static linreg_status measure_together(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                                       shared_pass *pass) {
-    const lr_run *run = &trial->options.run;
-    const size_t width = lr_dataset_width(&trial->data);
+    const lr_run *run = &cv->options.run;
+    const size_t width = lr_dataset_width(&cv->data);
     const size_t threads = lr_min(run->threads, SLOT_CELLS / (2 * pass->count * width * width));
     lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &trial->data, &trial->deal, folds, threads, &sweep));
-    LR_TRY(lr_guess_frame(arena, &trial->data, sweep.blocks, &pass->frame));
+    LR_TRY(lr_fold_sweep_init(arena, &cv->data, &cv->partition, folds, threads, &sweep));
+    LR_TRY(lr_guess_frame(arena, &cv->data, sweep.blocks, &pass->frame));
     for (size_t k = 0; k < pass->count; k++)
-        LR_TRY(lr_meter_init(arena, &trial->data, sweep.slots, &pass->meters[k]));
+        LR_TRY(lr_accumulator_init(arena, &cv->data, sweep.slots, &pass->accumulators[k]));
     return lr_fold_sweep_run(&sweep, &pass->frame,
                              &(lr_fold_visitor){measure_block, add_slot, pass}, run);
 }
 
 /* A fold that the shared pass doesn't serve well is read again by itself. */
-linreg_status lr_reduce_folds(lr_arena *arena, const lr_trial *trial, lr_folds folds,
+linreg_status lr_reduce_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                               lr_reduction *reductions) {
-    const lr_dataset *data = &trial->data;
+    const lr_dataset *data = &cv->data;
     shared_pass pass = {.count = folds.end - folds.first};
     const bool together = lr_dataset_width(data) <= MOST_SHARED_WIDTH &&
-                          data->rows / trial->deal.folds > data->design.features;
+                          data->rows / cv->partition.folds > data->design.features;
     if (together)
-        LR_TRY(measure_together(arena, trial, folds, &pass));
+        LR_TRY(measure_together(arena, cv, folds, &pass));
     for (size_t k = 0; k < pass.count; k++) {
         bool reduced = false;
         lr_gram gram;
         if (together)
-            LR_TRY(lr_meter_read(arena, &pass.meters[k], data, &pass.frame, &reductions[k].moments,
-                                 &gram, &reduced));
+            LR_TRY(lr_accumulator_read(arena, &pass.accumulators[k], data, &pass.frame,
+                                       &reductions[k].moments, &gram, &reduced));
         if (reduced)
             LR_TRY(lr_reduce_gram(arena, &gram, LR_FOR_REFINEMENT, &reductions[k], &reduced));
         if (reduced)
             continue;
         LR_TRY(lr_reduction_init(arena, data->design.features, data->targets, &reductions[k]));
-        LR_TRY(lr_absorb_folds(arena, trial, (lr_folds){folds.first + k, folds.first + k + 1},
+        LR_TRY(lr_absorb_folds(arena, cv, (lr_folds){folds.first + k, folds.first + k + 1},
                                &reductions[k]));
     }
     return LINREG_OK;

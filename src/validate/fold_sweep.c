@@ -7,20 +7,21 @@ enum {
     LISTS = 5 /* a block's places and rows, and their sources in x, y and the weights */
 };
 
-linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
-                                 lr_folds folds, size_t threads, lr_fold_sweep *sweep) {
-    const size_t runs = lr_min(lr_block_rows(data), lr_deal_runs(deal));
-    const size_t cells = runs * (folds.end - folds.first) * lr_dataset_width(data);
-    *sweep =
-        (lr_fold_sweep){data, *deal, folds, .task_runs = runs * lr_divide_up(TASK_CELLS, cells)};
-    sweep->tasks = lr_divide_up(lr_deal_runs(deal), sweep->task_runs);
+linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data,
+                                 const lr_partition *partition, lr_folds folds, size_t threads,
+                                 lr_fold_sweep *sweep) {
+    const size_t strata = lr_min(lr_block_rows(data), lr_strata(partition));
+    const size_t cells = strata * (folds.end - folds.first) * lr_dataset_width(data);
+    *sweep = (lr_fold_sweep){data, *partition, folds,
+                             .task_strata = strata * lr_divide_up(TASK_CELLS, cells)};
+    sweep->tasks = lr_divide_up(lr_strata(partition), sweep->task_strata);
     sweep->workers = lr_min(lr_min(threads, LR_MOST_WORKERS), sweep->tasks);
     sweep->slots = lr_loop_slots(sweep->workers);
-    sweep->lists = lr_take(arena, sweep->workers * LISTS * runs, sizeof(size_t));
+    sweep->lists = lr_take(arena, sweep->workers * LISTS * strata, sizeof(size_t));
     sweep->blocks = lr_take(arena, sweep->workers, sizeof(lr_block));
     LR_TRY(arena->status);
     for (size_t worker = 0; worker < sweep->workers; worker++)
-        LR_TRY(lr_block_init(arena, data, runs, &sweep->blocks[worker]));
+        LR_TRY(lr_block_init(arena, data, strata, &sweep->blocks[worker]));
     return LINREG_OK;
 }
 
@@ -33,18 +34,18 @@ static lr_view pick(const lr_view *view, size_t *rows, size_t count, size_t *roo
     return picked;
 }
 
-/* `lists` starts with the places of the sweep's first fold in each of the runs. */
+/* `lists` starts with the places of the sweep's first fold in each of the strata. */
 static bool read_fold(const lr_fold_sweep *sweep, const lr_frame *frame, size_t member,
-                      size_t first_run, size_t runs, size_t *lists, lr_block *block) {
-    const size_t folds = sweep->deal.folds;
-    size_t *rows = lists + runs;
-    for (size_t i = 0; i < runs; i++)
-        rows[i] = (first_run + i) * folds + lr_deal_wrap(&sweep->deal, lists[i] + member);
-    const size_t count = runs - (rows[runs - 1] >= sweep->deal.rows);
+                      size_t first_stratum, size_t strata, size_t *lists, lr_block *block) {
+    const size_t folds = sweep->partition.folds;
+    size_t *rows = lists + strata;
+    for (size_t i = 0; i < strata; i++)
+        rows[i] = (first_stratum + i) * folds + lr_wrap_place(&sweep->partition, lists[i] + member);
+    const size_t count = strata - (rows[strata - 1] >= sweep->partition.rows);
     lr_dataset part = *sweep->data;
-    part.x = pick(&part.x, rows, count, rows + runs);
-    part.y = pick(&part.y, rows, count, rows + 2 * runs);
-    part.weights = pick(&part.weights, rows, count, rows + 3 * runs);
+    part.x = pick(&part.x, rows, count, rows + strata);
+    part.y = pick(&part.y, rows, count, rows + 2 * strata);
+    part.weights = pick(&part.weights, rows, count, rows + 3 * strata);
     return lr_block_read(block, &part, frame, 0, count);
 }
 
@@ -61,16 +62,17 @@ static void walk_stretch(void *context, size_t task, size_t worker, size_t slot)
     lr_block block = sweep->blocks[worker];
     size_t *lists = sweep->lists + worker * LISTS * block.capacity;
     const size_t rows = sweep->data->rows;
-    const size_t end = lr_min((task + 1) * sweep->task_runs, lr_deal_runs(&sweep->deal));
-    for (size_t run = task * sweep->task_runs; run < end; run += block.capacity) {
-        const size_t runs = lr_min(block.capacity, end - run);
-        lr_deal_places(&sweep->deal, sweep->folds.first, run, runs, lists);
+    const size_t end = lr_min((task + 1) * sweep->task_strata, lr_strata(&sweep->partition));
+    for (size_t run = task * sweep->task_strata; run < end; run += block.capacity) {
+        const size_t strata = lr_min(block.capacity, end - run);
+        lr_fold_places(&sweep->partition, sweep->folds.first, run, strata, lists);
         for (size_t member = 0; member < sweep->folds.end - sweep->folds.first; member++) {
-            if (!read_fold(sweep, shared->frame, member, run, runs, lists, &block))
+            if (!read_fold(sweep, shared->frame, member, run, strata, lists, &block))
                 shared->unknown_level = true;
             lr_ahead ahead[3]; /* this fold's share of fetching the next rows */
-            const size_t next = lr_min((run + runs) * sweep->deal.folds + member * runs, rows);
-            lr_block_ahead(sweep->data, next, lr_min(runs, rows - next), ahead);
+            const size_t next =
+                lr_min((run + strata) * sweep->partition.folds + member * strata, rows);
+            lr_block_ahead(sweep->data, next, lr_min(strata, rows - next), ahead);
             shared->visitor->visit(shared->visitor->context, member, &block, ahead, slot);
         }
     }

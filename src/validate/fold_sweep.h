@@ -9,9 +9,9 @@
 
 typedef struct {
     const lr_dataset *data;
-    lr_deal deal;
+    lr_partition partition;
     lr_folds folds;
-    size_t task_runs, tasks, workers, slots;
+    size_t task_strata, tasks, workers, slots;
     lr_block *blocks;
     size_t *lists;
 } lr_fold_sweep;
@@ -23,8 +23,9 @@ typedef struct {
     void *context;
 } lr_fold_visitor;
 
-linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
-                                 lr_folds folds, size_t threads, lr_fold_sweep *sweep);
+linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data,
+                                 const lr_partition *partition, lr_folds folds, size_t threads,
+                                 lr_fold_sweep *sweep);
 
 /* It fails if it is cancelled, or at a value that is not a level of its category. */
 linreg_status lr_fold_sweep_run(const lr_fold_sweep *sweep, const lr_frame *frame,

@@ -27,31 +27,33 @@ linreg_status linreg_split(uint64_t seed, size_t *train, size_t train_count, siz
     return LINREG_OK;
 }
 
-linreg_status lr_check_deal(const lr_deal *deal) {
-    if (deal->folds < 2 || deal->folds > deal->rows)
+linreg_status lr_check_folds(const lr_partition *partition) {
+    if (partition->folds < 2 || partition->folds > partition->rows)
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "folds is %zu, but must be from 2 to the number of rows, %zu", deal->folds,
-                       deal->rows);
+                       "folds is %zu, but must be from 2 to the number of rows, %zu",
+                       partition->folds, partition->rows);
     return LINREG_OK;
 }
 
-/* Each run draws one number. SplitMix64's state goes up in equal steps, so any run's is known. */
-static uint64_t state_at(const lr_deal *deal, size_t run) {
+/* Each stratum draws one number. SplitMix64's state goes up in equal steps, so any stratum's is
+ * known. */
+static uint64_t state_at(const lr_partition *partition, size_t stratum) {
     uint64_t step = 0;
     lr_random(&step);
-    return deal->seed + run * step;
+    return partition->seed + stratum * step;
 }
 
-void lr_deal_places(const lr_deal *deal, size_t fold, size_t first_run, size_t runs,
+void lr_fold_places(const lr_partition *partition, size_t fold, size_t first_stratum, size_t strata,
                     size_t *places) {
-    uint64_t state = state_at(deal, first_run);
-    for (size_t i = 0; i < runs; i++)
-        places[i] = lr_deal_wrap(deal, fold + deal->folds - lr_random_below(&state, deal->folds));
+    uint64_t state = state_at(partition, first_stratum);
+    for (size_t i = 0; i < strata; i++)
+        places[i] = lr_wrap_place(partition, fold + partition->folds -
+                                                 lr_random_below(&state, partition->folds));
 }
 
 linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_row, size_t rows) {
     LR_TRY(lr_check_output("fold_of_row", fold_of_row, rows, rows, 1));
-    LR_TRY(lr_check_deal(&(lr_deal){seed, folds, rows}));
+    LR_TRY(lr_check_folds(&(lr_partition){seed, folds, rows}));
     for (size_t row = 0, fold = 0; row < rows; row++) {
         fold = row % folds == 0 ? lr_random_below(&seed, folds) : (fold + 1) % folds;
         fold_of_row[row] = fold;
@@ -59,17 +61,18 @@ linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_r
     return LINREG_OK;
 }
 
-linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_deal *deal,
-                              lr_folds folds, lr_dataset *subset) {
+linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data,
+                              const lr_partition *partition, lr_folds folds, lr_dataset *subset) {
     const size_t taken = folds.end - folds.first;
-    size_t *rows = lr_take(arena, lr_deal_runs(deal) * taken, sizeof(size_t)), count = 0;
+    size_t *rows = lr_take(arena, lr_strata(partition) * taken, sizeof(size_t)), count = 0;
     LR_TRY(arena->status);
-    uint64_t state = deal->seed;
-    for (size_t start = 0; start < deal->rows; start += deal->folds) {
+    uint64_t state = partition->seed;
+    for (size_t start = 0; start < partition->rows; start += partition->folds) {
         size_t place =
-            (folds.first + deal->folds - lr_random_below(&state, deal->folds)) % deal->folds;
-        for (size_t k = 0; k < taken; k++, place = lr_deal_wrap(deal, place + 1))
-            if (start + place < deal->rows)
+            (folds.first + partition->folds - lr_random_below(&state, partition->folds)) %
+            partition->folds;
+        for (size_t k = 0; k < taken; k++, place = lr_wrap_place(partition, place + 1))
+            if (start + place < partition->rows)
                 rows[count++] = start + place;
     }
     return lr_dataset_select(arena, data, rows, count, subset);

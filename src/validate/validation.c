@@ -17,57 +17,57 @@ static linreg_status require_penalty(const linreg_options *options) {
     return LINREG_OK;
 }
 
-static linreg_status open_trial(lr_trial *trial, size_t folds, const linreg_matrix *x,
-                                const linreg_matrix *y, const linreg_matrix *weights) {
+static linreg_status open_validation(lr_validation *cv, size_t folds, const linreg_matrix *x,
+                                     const linreg_matrix *y, const linreg_matrix *weights) {
     double largest = 0;
-    for (size_t k = 0; k < trial->count; k++) {
-        if (!isfinite(trial->alphas[k]) || trial->alphas[k] < 0)
+    for (size_t k = 0; k < cv->count; k++) {
+        if (!isfinite(cv->alphas[k]) || cv->alphas[k] < 0)
             return LR_FAIL(LINREG_ERROR_ARGUMENT,
                            "alphas[%zu] is %g, but must be finite and at least 0", k,
-                           trial->alphas[k]);
-        largest = fmax(largest, trial->alphas[k]);
+                           cv->alphas[k]);
+        largest = fmax(largest, cv->alphas[k]);
     }
-    trial->options.problem.penalty.alpha = largest;
-    trial->options.run = lr_options_run(&trial->options);
-    LR_TRY(lr_open_training(&trial->options, x, y, weights, &trial->data));
-    trial->deal = (lr_deal){trial->options.seed, folds, trial->data.rows};
-    LR_TRY(lr_check_deal(&trial->deal));
-    if (trial->count * trial->data.targets > MOST_FITS)
+    cv->options.problem.penalty.alpha = largest;
+    cv->options.run = lr_options_run(&cv->options);
+    LR_TRY(lr_open_training(&cv->options, x, y, weights, &cv->data));
+    cv->partition = (lr_partition){cv->options.seed, folds, cv->data.rows};
+    LR_TRY(lr_check_folds(&cv->partition));
+    if (cv->count * cv->data.targets > MOST_FITS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
-                       "%zu alphas for %zu targets make more than %d fits a fold", trial->count,
-                       trial->data.targets, MOST_FITS);
-    return lr_check_metric(trial->metric);
+                       "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
+                       cv->data.targets, MOST_FITS);
+    return lr_check_metric(cv->metric);
 }
 
 /* A square factor suits data that has more training rows than features. */
-static bool suits_factors(const lr_trial *trial) {
-    const lr_dataset *data = &trial->data;
-    return lr_is_default_closed_form(&trial->options, data) &&
-           data->present - data->present / trial->deal.folds > data->design.features;
+static bool suits_factors(const lr_validation *cv) {
+    const lr_dataset *data = &cv->data;
+    return lr_is_default_closed_form(&cv->options, data) &&
+           data->present - data->present / cv->partition.folds > data->design.features;
 }
 
-static linreg_status score_alphas(lr_arena *arena, const lr_trial *trial, double *out) {
-    double *scores = lr_take(arena, trial->count, sizeof(double));
+static linreg_status score_alphas(lr_arena *arena, const lr_validation *cv, double *out) {
+    double *scores = lr_take(arena, cv->count, sizeof(double));
     LR_TRY(arena->status);
-    bool scored = suits_factors(trial);
+    bool scored = suits_factors(cv);
     if (scored)
-        LR_TRY(lr_validate_by_factors(arena, trial, scores));
-    for (size_t k = 0; scored && k < trial->count; k++)
+        LR_TRY(lr_validate_by_factors(arena, cv, scores));
+    for (size_t k = 0; scored && k < cv->count; k++)
         scored = isfinite(scores[k]);
     if (!scored)
-        LR_TRY(lr_validate_by_refits(arena, trial, scores));
-    memcpy(out, scores, trial->count * sizeof(double));
+        LR_TRY(lr_validate_by_refits(arena, cv, scores));
+    memcpy(out, scores, cv->count * sizeof(double));
     return LINREG_OK;
 }
 
-static linreg_status run_trial(const lr_trial *trial, double *scores) {
+static linreg_status validate(const lr_validation *cv, double *scores) {
     lr_arena arena;
     lr_arena_init(&arena);
-    const linreg_status status = score_alphas(&arena, trial, scores);
+    const linreg_status status = score_alphas(&arena, cv, scores);
     lr_arena_free(&arena);
     /* A fold names its own first bad cell, which need not be the first of all. */
     if (status != LINREG_OK && linreg_last_error_row() != LINREG_NOWHERE)
-        LR_TRY(lr_find_bad_cell(&trial->data));
+        LR_TRY(lr_find_bad_cell(&cv->data));
     return status;
 }
 
@@ -76,20 +76,20 @@ linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_m
                                     const linreg_options *options, double *out) {
     LR_REQUIRE(out);
     options = lr_options_or_defaults(options);
-    lr_trial trial = {.options = *options,
-                      .metric = metric,
-                      .alphas = &options->problem.penalty.alpha,
-                      .count = 1};
-    LR_TRY(open_trial(&trial, folds, &x, &y, &weights));
-    return run_trial(&trial, out);
+    lr_validation cv = {.options = *options,
+                        .metric = metric,
+                        .alphas = &options->problem.penalty.alpha,
+                        .count = 1};
+    LR_TRY(open_validation(&cv, folds, &x, &y, &weights));
+    return validate(&cv, out);
 }
 
 /* Of equal scores, the best is the simplest model's. */
-static size_t best_of(const lr_trial *trial, const double *scores) {
-    const double sign = trial->metric == LINREG_METRIC_R2 ? -1 : 1;
+static size_t best_of(const lr_validation *cv, const double *scores) {
+    const double sign = cv->metric == LINREG_METRIC_R2 ? -1 : 1;
     size_t best = 0;
-    for (size_t k = 1; k < trial->count; k++)
-        if (scores[k] == scores[best] ? trial->alphas[k] > trial->alphas[best]
+    for (size_t k = 1; k < cv->count; k++)
+        if (scores[k] == scores[best] ? cv->alphas[k] > cv->alphas[best]
                                       : sign * scores[k] < sign * scores[best])
             best = k;
     return best;
@@ -112,11 +112,11 @@ linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, l
     LR_TRY(check_list("scores", scores, count));
     options = lr_options_or_defaults(options);
     LR_TRY(require_penalty(options));
-    lr_trial trial = {.options = *options, .metric = metric, .alphas = alphas, .count = count};
-    LR_TRY(open_trial(&trial, folds, &x, &y, &weights));
-    LR_TRY(run_trial(&trial, scores));
+    lr_validation cv = {.options = *options, .metric = metric, .alphas = alphas, .count = count};
+    LR_TRY(open_validation(&cv, folds, &x, &y, &weights));
+    LR_TRY(validate(&cv, scores));
     if (best)
-        *best = best_of(&trial, scores);
+        *best = best_of(&cv, scores);
     return LINREG_OK;
 }
 

@@ -11,26 +11,26 @@
 typedef struct {
     linreg_options options; /* a shallow copy, with the largest alpha and the threads settled */
     lr_dataset data;
-    lr_deal deal;
+    lr_partition partition;
     linreg_metric metric;
     const double *alphas;
     size_t count;
-} lr_trial;
+} lr_validation;
 
 /* Fits the other folds' rows afresh for each fold. It serves every solver and any shape. */
-linreg_status lr_validate_by_refits(lr_arena *arena, const lr_trial *trial, double *scores);
+linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, double *scores);
 
 /* Merges the factors of the other folds, for the default closed form on tall data. Where a score is
    undefined or out of range it is not finite, and refits will tell why. */
-linreg_status lr_validate_by_factors(lr_arena *arena, const lr_trial *trial, double *scores);
+linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, double *scores);
 
 static inline bool lr_is_default_closed_form(const linreg_options *options,
                                              const lr_dataset *data) {
     return options->solver == LINREG_SOLVER_AUTO && lr_takes_closed_form(options, data);
 }
 
-static inline linreg_status lr_report_fold(const lr_trial *trial, size_t fold) {
-    return lr_report_part(&trial->options.run, LINREG_STAGE_VALIDATE, fold + 1, trial->deal.folds);
+static inline linreg_status lr_report_fold(const lr_validation *cv, size_t fold) {
+    return lr_report_part(&cv->options.run, LINREG_STAGE_VALIDATE, fold + 1, cv->partition.folds);
 }
 
 static inline linreg_status lr_refuse_fold(size_t fold) {

@@ -191,7 +191,7 @@ static void check_gram(const lr_kernel_set *set, size_t rows, size_t features, s
     const lr_mat a = lr_part(whole_numbers(rows + LR_PAD, cols), 0, 0, rows, cols);
     const lr_mat padded = whole_numbers(lr_round_up(features, LR_PAD), cols);
     const lr_mat before = copy_of(padded), gram = lr_part(padded, 0, 0, features, cols);
-    lr_ahead ahead = {.run = (const char *)a.values, .stride = 8, .runs = targets, .length = 8};
+    lr_ahead ahead = {.span = (const char *)a.values, .stride = 8, .spans = targets, .length = 8};
     set->gram(a, gram, &ahead);
     for (size_t j = 0; j < cols; j++)
         for (size_t i = 0; i <= j && i < features; i++)
