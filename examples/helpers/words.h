@@ -3,7 +3,7 @@
 #ifndef EXAMPLES_WORDS_H
 #define EXAMPLES_WORDS_H
 
-#include "table.h"
+#include "fit_csv/table.h"
 
 /* A row for each text and a column for each word, as the arguments of linreg_csr(). Each use of a
  * word is an entry of 1: a row's entries in the same column add up. */

@@ -102,6 +102,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     const size_t features = data->design.features;
     const double no_shift = 0;
     bool known = true;
+    block->first = first;
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
     if (block->weights)
@@ -115,7 +116,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     lr_view_read(&data->y, first, frame->scales + features, frame->shifts + features,
                  lr_part(block->values, 0, features, count, data->targets));
 
-    for (size_t i = 0; block->weights && data->present < data->rows && i < count; i++)
+    for (size_t i = 0; block->weights && data->has_absent_rows && i < count; i++)
         if (block->weights[i] == 0 && !lr_row_is_present(data, first + i))
             clear_row(block, i);
     for (size_t i = count; i < block->values.rows; i++)

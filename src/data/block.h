@@ -18,8 +18,8 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width);
 
 typedef struct {
     size_t capacity;
-    size_t count;    /* the rows read */
-    lr_mat values;   /* [features targets]; its rows are `count`, padded with zeros to LR_PAD */
+    size_t first, count; /* the rows read */
+    lr_mat values;       /* [features targets]; its rows are `count`, padded with zeros to LR_PAD */
     lr_mat low;      /* the low parts of the features, if there are powers; else with no values */
     double *weights; /* scaled, and padded with zeros; NULL if there are none */
     lr_mat raw;      /* private: the columns of x, before they are expanded */

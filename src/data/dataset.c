@@ -34,6 +34,7 @@ static linreg_status tally_weights(const lr_view *view, lr_weight_tally *tally) 
 
 linreg_status lr_check_weights(lr_dataset *data) {
     data->present = data->rows;
+    data->has_absent_rows = false;
     data->weight_scale = 1;
     data->log_weights = 0;
     if (data->weights.kind == LR_VIEW_NONE)
@@ -45,6 +46,7 @@ linreg_status lr_check_weights(lr_dataset *data) {
     lr_weight_tally tally = {0};
     LR_TRY(tally_weights(&data->weights, &tally));
     data->present = (size_t)tally.present;
+    data->has_absent_rows = data->present < data->rows;
     data->log_weights = tally.logs;
     const double root = lr_unit_scale(sqrt(tally.most));
     data->weight_scale = fmin(root * root, 0x1p1022);
@@ -95,21 +97,23 @@ linreg_status lr_require_rows(const lr_dataset *data) {
     return LINREG_OK;
 }
 
+lr_dataset lr_dataset_rows(const lr_dataset *data, const size_t *rows, size_t count, size_t *room) {
+    lr_dataset subset = *data;
+    subset.rows = count;
+    lr_view *views[] = {&subset.x, &subset.y, &subset.weights};
+    for (size_t v = 0; v < 3; v++) {
+        const size_t used = views[v]->depth > 0 ? count : 0;
+        *views[v] = lr_view_select(views[v], rows, count, room);
+        room += used;
+    }
+    return subset;
+}
+
 linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const size_t *rows,
                                 size_t count, lr_dataset *subset) {
-    *subset = *data;
-    subset->rows = count;
-    lr_view *views[] = {&subset->x, &subset->y, &subset->weights};
-    size_t *own_rows = NULL; /* one list serves every view that had no selection */
-    for (size_t i = 0; i < 3; i++) {
-        if (views[i]->kind == LR_VIEW_NONE)
-            continue;
-        const bool whole = views[i]->depth == 0;
-        size_t *sources = whole && own_rows ? own_rows : lr_take(arena, count, sizeof(size_t));
-        LR_TRY(arena->status);
-        own_rows = whole ? sources : own_rows;
-        *views[i] = lr_view_select(views[i], rows, count, sources);
-    }
+    size_t *room = lr_take(arena, count, lr_selection_room(data) * sizeof(size_t));
+    LR_TRY(arena->status);
+    *subset = lr_dataset_rows(data, rows, count, room);
     return lr_check_weights(subset);
 }
 

@@ -9,7 +9,8 @@ typedef struct {
     lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */
     lr_design design;
     size_t rows, targets;
-    size_t present;      /* the rows of positive weight */
+    size_t present; /* the rows of positive weight */
+    bool has_absent_rows;
     double weight_scale; /* a power of 4 that brings the largest weight near 1 */
     double log_weights;  /* the sum of the positive weights' logarithms */
 } lr_dataset;
@@ -25,12 +26,20 @@ linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
 
 linreg_status lr_require_rows(const lr_dataset *data);
 
-/* Some rows of a dataset, as a dataset that borrows from the arena. */
+/* Some rows of a dataset, for reading as blocks. The result borrows `rows`, and `room`, which holds
+   lr_selection_room() numbers for each row. Its weights are not counted again. */
+lr_dataset lr_dataset_rows(const lr_dataset *data, const size_t *rows, size_t count, size_t *room);
+
+static inline size_t lr_selection_room(const lr_dataset *data) {
+    return (size_t)(data->x.depth > 0) + (data->y.depth > 0) + (data->weights.depth > 0);
+}
+
+/* The same as a dataset in its own right, which borrows `rows` and from the arena. */
 linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const size_t *rows,
                                 size_t count, lr_dataset *subset);
 
 /* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
-   dataset's last three fields. No other field is used but `weights` and `rows`. */
+   dataset's last four fields. No other field is used but `weights` and `rows`. */
 linreg_status lr_check_weights(lr_dataset *data);
 
 /* Fails at the first cell, in a row that is present, that is not finite, has a power that
@@ -41,7 +50,7 @@ linreg_status lr_find_bad_cell(const lr_dataset *data);
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite);
 
 static inline bool lr_row_is_present(const lr_dataset *data, size_t row) {
-    return data->present == data->rows || lr_view_cell(&data->weights, row, 0) > 0;
+    return !data->has_absent_rows || lr_view_cell(&data->weights, row, 0) > 0;
 }
 
 /* The features, then the targets. */

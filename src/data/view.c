@@ -183,10 +183,10 @@ lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, si
     lr_view selected = *view;
     if (view->kind == LR_VIEW_NONE)
         return selected;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; view->depth > 0 && i < count; i++)
         sources[i] = lr_source_row(view, rows[i]);
     selected.selections[0].among = source_rows(view);
-    selected.selections[0].rows = sources;
+    selected.selections[0].rows = view->depth > 0 ? sources : rows;
     selected.depth = 1;
     selected.rows = count;
     return selected;

@@ -79,8 +79,8 @@ double lr_view_cell(const lr_view *view, size_t row, size_t col);
 void lr_view_read(const lr_view *view, size_t first, const double *scales, const double *shifts,
                   lr_mat to);
 
-/* Some of a view's rows, as a view. `sources` is room for `count` row numbers, which the result
-   borrows; it may be `rows` itself. A view of nothing stays so. */
+/* Some of a view's rows, as a view. It borrows `rows`, or if the view is a selection already,
+   `sources`, which is room for `count` row numbers. A view of nothing stays so. */
 lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources);
 
 /* Some of the columns of a dense view, as a view. */

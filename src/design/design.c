@@ -107,3 +107,13 @@ lr_attribute *lr_attributes_copy(const lr_attribute *attributes, size_t count, v
     }
     return copies;
 }
+
+size_t lr_design_size(const lr_design *design) {
+    return lr_attributes_size(design->attributes, design->columns);
+}
+
+lr_design lr_design_copy(const lr_design *design, void *memory) {
+    lr_design copy = *design;
+    copy.attributes = lr_attributes_copy(design->attributes, design->columns, memory);
+    return copy;
+}

@@ -59,6 +59,11 @@ static inline bool lr_is_level(double value, size_t levels) {
     return value >= 0 && value < (double)levels && value == (double)(size_t)value;
 }
 
+/* The bytes that a design borrows, and a copy that borrows only from `memory`, which has that many
+   and is aligned for any scalar. */
+size_t lr_design_size(const lr_design *design);
+lr_design lr_design_copy(const lr_design *design, void *memory);
+
 /* The bytes that a deep copy of the attributes takes, and making it there. The memory is aligned
    for pointers. Returns the copies, or NULL for none. */
 size_t lr_attributes_size(const lr_attribute *attributes, size_t count);

@@ -17,7 +17,7 @@ typedef struct {
 
 static sizes measure(const lr_system *system, const lr_target_solution *solution) {
     const lr_moments *moments = &system->reduction.moments;
-    const bool intercept = system->problem.intercept;
+    const bool intercept = system->problem->design.intercept;
     sizes size = {.least_wanted = INFINITY};
     double leverage = 1 / moments->weight; /* of the origin, on the intercept */
     for (size_t place = 0; place < system->active; place++) {
@@ -48,7 +48,7 @@ static double digits(const lr_system *system, const lr_target_solution *solution
     error =
         size->reach * (system->inverse_norm * error + lr_minimum_norm_error(system, solution->w));
     /* A standardised penalty holds the features' spreads, which are only plain doubles. */
-    const lr_penalty *penalty = &system->problem.penalty;
+    const lr_penalty *penalty = &system->problem->penalty;
     const double least = lr_is_penalised(penalty) && penalty->standardize ? 16 * u : u;
     const double relative = error == 0 ? least : least + error / size->unpenalised_w;
     return relative < 1 ? -log10(relative) : 0;

@@ -10,7 +10,7 @@ static double strength(const lr_penalty *penalty, const lr_moments *moments) {
 static double unit(const lr_problem *problem, const lr_moments *moments, size_t feature) {
     if (!problem->penalty.standardize)
         return moments->columns[feature].scale;
-    return lr_column_length(moments, feature, problem->intercept) / sqrt(moments->weight);
+    return lr_column_length(moments, feature, problem->design.intercept) / sqrt(moments->weight);
 }
 
 double lr_ridge_factor(const lr_problem *problem, const lr_moments *moments, size_t feature) {

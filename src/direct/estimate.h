@@ -1,37 +1,11 @@
-/* What every solver is asked, and what it answers. */
+/* The objective as every solver sees it, and what a solver answers. */
 #ifndef LR_ESTIMATE_H
 #define LR_ESTIMATE_H
 
+#include "design/problem.h"
 #include "reduce/moments.h"
 
 #include <linreg/model.h>
-
-typedef enum {
-    LR_PENALTY_NONE = 0,
-    LR_PENALTY_RIDGE = 1,
-    LR_PENALTY_ELASTIC_NET = 2
-} lr_penalty_kind;
-
-/* A penalty as the caller set it. See options.h. */
-typedef struct {
-    lr_penalty_kind kind;
-    double alpha, l1_ratio;
-    bool standardize;
-} lr_penalty;
-
-static inline bool lr_is_penalised(const lr_penalty *penalty) {
-    return penalty->alpha > 0;
-}
-
-static inline bool lr_has_l1(const lr_penalty *penalty) {
-    return penalty->alpha > 0 && penalty->l1_ratio > 0;
-}
-
-typedef struct {
-    bool intercept;
-    lr_penalty penalty;
-    double rank_tolerance;
-} lr_problem;
 
 /* In scaled units every penalty makes the objective of a target
 

@@ -16,7 +16,7 @@ static double entry_error(const lr_system *system) {
 /* Only the sizes' ratios matter, so they are centred in the range of a double. */
 static void measure_sizes(const lr_system *system, lr_minimum_norm *shortest) {
     const lr_moments *moments = &system->reduction.moments;
-    const lr_penalty *penalty = &system->problem.penalty;
+    const lr_penalty *penalty = &system->problem->penalty;
     const bool unitless = lr_is_penalised(penalty) && penalty->standardize;
     double least = INFINITY, most = 0;
     for (size_t place = 0; place < system->active; place++) {

@@ -157,7 +157,7 @@ static linreg_status fit_true_rows(lr_arena *arena, const lr_system *system, lr_
 /* `rows` is [R T Z], cut to the basis's rows. */
 static linreg_status solve_dependent(lr_arena *arena, lr_system *system, lr_mat rows,
                                      const double *noise, lr_mat w) {
-    const bool tolerant = system->problem.rank_tolerance > 0;
+    const bool tolerant = system->problem->rank_tolerance > 0;
     const lr_mat true_rows = lr_take_mat(arena, rows.rows, tolerant ? rows.cols : 0);
     LR_TRY(arena->status);
     lr_mat_copy(lr_cols(rows, 0, true_rows.cols), true_rows);

@@ -65,7 +65,7 @@ static void collect(void *context, size_t slot) {
 static linreg_status frame_pass(lr_arena *arena, const lr_solution *solution, refining_pass *pass,
                                 lr_frame *frame) {
     const lr_moments *moments = pass->moments;
-    const bool intercept = solution->system.problem.intercept;
+    const bool intercept = solution->system.problem->design.intercept;
     *frame = lr_moments_frame(arena, moments, false);
     pass->intercepts = lr_take(arena, moments->targets, sizeof(lr_dd));
     LR_TRY(arena->status);

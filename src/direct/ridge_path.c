@@ -108,8 +108,8 @@ static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat ro
     LR_TRY(arena->status);
     for (size_t j = 0; j < n; j++) {
         lr_col(top, j)[j] = roots[j];
-        const bool varies = lr_column_varies(moments, j, alphas->problem.intercept);
-        noise[j] = varies ? lr_column_noise(moments, j, alphas->problem.intercept) : 0;
+        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
+        noise[j] = varies ? lr_column_noise(moments, j, alphas->problem.design.intercept) : 0;
     }
     LR_TRY(lr_absorb_rows(arena, top, rows, true, NULL));
     const lr_mat u = lr_cols(top, 0, n);
@@ -161,14 +161,14 @@ static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_ma
                                     bool *solved) {
     const lr_moments *moments = &alphas->reduction->moments;
     const size_t features = moments->features, targets = moments->targets;
-    const lr_mat rows = take_rows(arena, alphas->reduction, alphas->problem.intercept);
+    const lr_mat rows = take_rows(arena, alphas->reduction, alphas->problem.design.intercept);
     const lr_mat w = lr_take_mat(arena, features, alphas->count * targets);
     double *roots = lr_take(arena, features, sizeof(double));
     LR_TRY(arena->status);
     if (features == 0 || rows.rows == 0)
         return LINREG_OK;
     for (size_t j = 0; j < features; j++) {
-        const bool varies = lr_column_varies(moments, j, alphas->problem.intercept);
+        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
         roots[j] = varies ? sqrt(lr_ridge_factor(&alphas->problem, moments, j)) : 1;
         if (!isnormal(roots[j]))
             return LINREG_OK;

@@ -92,9 +92,6 @@ linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
                                    const lr_problem *problem, const lr_run *run,
                                    lr_solution *solution, bool *solved) {
     *solved = false;
-    if (data->design.features != 1 || data->targets != 1 || !problem->intercept ||
-        lr_is_penalised(&problem->penalty))
-        return LINREG_OK;
     line_fit *fit = lr_take_zeros(arena, 1, sizeof(line_fit));
     line_pass pass = {0};
     lr_frame frame;
@@ -115,7 +112,7 @@ linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
     fit->factor = 1;
     fit->state = LINREG_STATE_INDEPENDENT;
     *solution = (lr_solution){.system = {.reduction.moments = moments,
-                                         .problem = *problem,
+                                         .problem = problem,
                                          .order = &fit->order,
                                          .basic = 1,
                                          .active = 1,

@@ -10,8 +10,8 @@ enum {
 /* The explained sum of squares is best taken from whichever of it and the residual is smaller. */
 static void set_residual(lr_solution *solution, size_t target, double squares) {
     const lr_moments *moments = &solution->system.reduction.moments;
-    const double y =
-        lr_column_length(moments, moments->features + target, solution->system.problem.intercept);
+    const double y = lr_column_length(moments, moments->features + target,
+                                      solution->system.problem->design.intercept);
     squares = squares > 0 ? squares : 0;
     solution->estimate.residual_squares[target] = squares;
     if (squares < y * y / 2)
@@ -34,7 +34,7 @@ static void split_squares(lr_solution *solution, size_t target, double *fitted) 
                       factor.rows < features ? factor.rows : j + 1);
         mean += w[j].hi * moments->columns[j].mean.hi;
     }
-    const double mean_weight = solution->system.problem.intercept ? 0 : moments->weight;
+    const double mean_weight = solution->system.problem->design.intercept ? 0 : moments->weight;
     const double bias = moments->columns[features + target].mean.hi - mean;
     solution->explained_squares[target] =
         kernels->dot(fitted, fitted, factor.rows) + mean_weight * mean * mean;
@@ -99,7 +99,7 @@ static linreg_status find_correction(lr_arena *arena, const lr_solution *solutio
     for (size_t place = 0; place < system->active; place++) {
         const size_t j = system->order[place];
         lr_dd g = sum[j];
-        if (system->problem.intercept) {
+        if (system->problem->design.intercept) {
             const lr_column *column = &moments->columns[j];
             const lr_dd mean = lr_dd_subtract(column->mean, lr_dd_of(lr_exact_shift(column)));
             g = lr_dd_subtract(g, lr_dd_multiply(mean, total));
@@ -111,7 +111,7 @@ static linreg_status find_correction(lr_arena *arena, const lr_solution *solutio
     }
     double size;
     LR_TRY(lr_system_step(arena, system, found->step, &size));
-    found->offset = system->problem.intercept ? total.hi / moments->weight : 0;
+    found->offset = system->problem->design.intercept ? total.hi / moments->weight : 0;
     found->size = sqrt(size * size + found->offset * total.hi);
     /* |r - X step|^2 = |r|^2 - 2 step . X^T r + |X step|^2 */
     found->squares = sums->squares[target] - found->offset * total.hi + size * size;

@@ -6,7 +6,7 @@
 #include "direct/system.h"
 #include "reduce/reduce.h"
 
-typedef struct {
+typedef struct lr_solution {
     lr_system system;
     lr_estimate estimate;
     double *explained_squares; /* for each target; without a penalty, the total less the residual */
@@ -16,17 +16,12 @@ typedef struct {
 } lr_solution;
 
 /* Solves a reduction that has rows, by dgels, or by dgelsd where its rank falls short. The solution
-   borrows from the arena, and borrows the reduction's moments. */
+   borrows from the arena, and borrows the problem and the reduction's moments. */
 linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
                        lr_solution *solution);
 
 /* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. */
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
-
-/* Replaces a solution's coefficients by those of dgels (LINREG_METHOD_QR) or dgelsd
-   (LINREG_METHOD_SVD) on the whole centred matrix. */
-linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_method method,
-                                lr_solution *solution);
 
 /* With an intercept, refinement reads a column less this: its mean if every value is within a
    factor of 2 of that, so that the subtraction is exact (Sterbenz), and otherwise 0. */

@@ -7,7 +7,7 @@
 static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     const lr_moments *moments = &system->reduction.moments;
     const size_t features = moments->features;
-    const bool intercept = system->problem.intercept;
+    const bool intercept = system->problem->design.intercept;
     system->lengths = lr_take(arena, 2 * features, sizeof(double));
     system->order = lr_take(arena, features, sizeof(size_t));
     system->states = lr_take(arena, features, 1);
@@ -16,7 +16,7 @@ static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     for (size_t j = 0, aside = features; j < features; j++) {
         const bool varies = lr_column_varies(moments, j, intercept);
         const double length = lr_column_length(moments, j, intercept);
-        const double ridge = system->ridge[j] = lr_ridge_factor(&system->problem, moments, j);
+        const double ridge = system->ridge[j] = lr_ridge_factor(system->problem, moments, j);
         system->lengths[j] = ridge > 0 ? sqrt(length * length + ridge) : length;
         system->states[j] = varies ? LINREG_STATE_INDEPENDENT : LINREG_STATE_CONSTANT;
         system->order[varies && ridge < 0x1p900 ? system->active++ : --aside] = j;
@@ -61,7 +61,7 @@ static linreg_status gather_extra_rows(lr_arena *arena, const lr_system *system,
     for (size_t place = system->active; factor.rows == features && place < features; place++)
         if (!row_is_zero(factor, system->order[place]))
             rows[count++] = system->order[place];
-    if (!system->problem.intercept)
+    if (!system->problem->design.intercept)
         rows[count++] = factor.rows;
     *extra = lr_take_mat(arena, count, system->active + system->reduction.moments.targets);
     LR_TRY(arena->status);
@@ -73,7 +73,7 @@ static linreg_status gather_extra_rows(lr_arena *arena, const lr_system *system,
 static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_mat extra,
                                  lr_mat *triangle) {
     const bool square = system->reduction.factor.rows == system->reduction.moments.features;
-    const bool ridge = lr_is_penalised(&system->problem.penalty);
+    const bool ridge = lr_is_penalised(&system->problem->penalty);
     LR_TRY(lr_check_factor_size(system->active, system->active, extra.cols - system->active));
     *triangle = lr_take_mat(arena, system->active, extra.cols);
     const lr_mark mark = lr_arena_mark(arena);
@@ -114,8 +114,8 @@ linreg_status lr_system_measure(lr_arena *arena, lr_system *system) {
 
 double lr_system_noise(const lr_system *system, size_t feature) {
     const double noise =
-        lr_column_noise(&system->reduction.moments, feature, system->problem.intercept);
-    return fmax(noise / system->lengths[feature], system->problem.rank_tolerance);
+        lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
+    return fmax(noise / system->lengths[feature], system->problem->rank_tolerance);
 }
 
 /* The margin covers an estimate that is low, and spares the SVD on nearly all data. */
@@ -149,7 +149,7 @@ static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat ext
 
 linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
                              const lr_problem *problem, lr_system *system, lr_mat *w) {
-    *system = (lr_system){.reduction = *reduction, .problem = *problem};
+    *system = (lr_system){.reduction = *reduction, .problem = problem};
     lr_mat extra;
     LR_TRY(choose_active(arena, system));
     *w = lr_take_mat(arena, system->active, reduction->moments.targets);

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     lr_reduction reduction; /* borrowed */
-    lr_problem problem;
+    const lr_problem *problem;
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
     size_t basic, active;    /* where the first two of those end */

@@ -1,6 +1,6 @@
 /* The textbook routes: LAPACK on a copy of the whole centred matrix. The reduction has already
    given the rank and the factor that inference needs, so only the coefficients come from here. */
-#include "direct/solve.h"
+#include "direct/closed_form.h"
 #include "linalg/linalg.h"
 #include "reduce/householder.h"
 
@@ -14,7 +14,7 @@ static linreg_status refuse_feature(const lr_design *design, size_t feature, con
 }
 
 static linreg_status require_independent(const lr_design *design, const lr_system *system) {
-    const bool ridge = lr_is_penalised(&system->problem.penalty);
+    const bool ridge = lr_is_penalised(&system->problem->penalty);
     for (size_t j = system->reduction.moments.features; j-- > 0;) {
         const bool constant = system->states[j] == LINREG_STATE_CONSTANT;
         if (system->states[j] == LINREG_STATE_DEPENDENT || (constant && !ridge))
@@ -28,7 +28,7 @@ static linreg_status require_independent(const lr_design *design, const lr_syste
 static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_system *system,
                           lr_mat a, lr_mat b) {
     const lr_moments *moments = &system->reduction.moments;
-    const bool intercept = system->problem.intercept;
+    const bool intercept = system->problem->design.intercept;
     const lr_mark mark = lr_arena_mark(arena);
     const lr_mat rows = lr_take_mat(arena, data->present, 1 + lr_dataset_width(data));
     LR_TRY(arena->status);
@@ -49,8 +49,11 @@ static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_syst
     return LINREG_OK;
 }
 
-linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_method method,
-                                lr_solution *solution) {
+static linreg_status solve_textbook(lr_arena *arena, const lr_training *training, lr_form form,
+                                    linreg_method method, lr_solution *solution) {
+    const lr_dataset *data = &training->data;
+    LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
+    LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_ESTIMATES, solution));
     const lr_system *system = &solution->system;
     if (method == LINREG_METHOD_QR)
         LR_TRY(require_independent(&data->design, system));
@@ -61,7 +64,7 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
     const double noise = 0x1p-46 * sqrt((double)system->active) + system->misfit;
     const double least = 1 / system->inverse_norm;
     const size_t cols = noise < 1e-4 * least ? system->active : system->basic;
-    const size_t rows = data->present + (lr_is_penalised(&system->problem.penalty) ? cols : 0);
+    const size_t rows = data->present + (lr_is_penalised(&system->problem->penalty) ? cols : 0);
     LR_TRY(lr_check_factor_size(rows, cols, data->targets));
     const lr_mat a = lr_take_mat(arena, rows, cols), b = lr_take_mat(arena, rows, data->targets);
     const lr_mat w = lr_take_mat(arena, system->active, data->targets);
@@ -83,3 +86,33 @@ linreg_status lr_solve_textbook(lr_arena *arena, const lr_dataset *data, linreg_
         solution->digits[target] = fmin(solution->digits[target], 14);
     return LINREG_OK;
 }
+
+static linreg_status by_qr(lr_arena *arena, const lr_training *training, lr_form form,
+                           lr_solution *solution) {
+    return solve_textbook(arena, training, form, LINREG_METHOD_QR, solution);
+}
+
+static linreg_status by_svd(lr_arena *arena, const lr_training *training, lr_form form,
+                            lr_solution *solution) {
+    return solve_textbook(arena, training, form, LINREG_METHOD_SVD, solution);
+}
+
+const lr_method lr_textbook_qr = {
+    .id = LINREG_METHOD_QR,
+    .name = "dgels",
+    .solver = LINREG_SOLVER_QR,
+    .abilities = LR_FINDS_RANK,
+    .tall = LR_BY_TRIANGLE,
+    .wide = LR_BY_ROW_SPACE,
+    .solve = by_qr,
+};
+
+const lr_method lr_textbook_svd = {
+    .id = LINREG_METHOD_SVD,
+    .name = "dgelsd",
+    .solver = LINREG_SOLVER_SVD,
+    .abilities = LR_FINDS_RANK,
+    .tall = LR_BY_TRIANGLE,
+    .wide = LR_BY_ROW_SPACE,
+    .solve = by_svd,
+};

@@ -1,28 +1,32 @@
 #include "fit/options.h"
 
 #include "linalg/linalg.h"
+#include "model/methods.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-static const linreg_options defaults = {.problem.intercept = true, .degree = 1, .refine = true};
+static const linreg_options defaults = {.problem.design = {.degree = 1, .intercept = true},
+                                        .controls.refine = true};
 
 const linreg_options *lr_options_or_defaults(const linreg_options *options) {
     return options ? options : &defaults;
 }
 
-linreg_status lr_options_design(const linreg_options *options, size_t columns, lr_design *design) {
+linreg_status lr_options_problem(const linreg_options *options, size_t columns, size_t targets,
+                                 lr_problem *problem) {
     if (options->described > 0 && options->described != columns)
         return LR_FAIL(LINREG_ERROR_SHAPE, "x has %zu columns, but the options describe %zu",
                        columns, options->described);
-    *design = (lr_design){.columns = columns,
-                          .attributes = options->described ? options->attributes : NULL,
-                          .degree = options->degree,
-                          .intercept = options->problem.intercept};
-    return lr_design_complete(design);
+    *problem = options->problem;
+    problem->design.columns = columns;
+    problem->design.attributes = options->described ? options->attributes : NULL;
+    problem->targets = targets;
+    return lr_design_complete(&problem->design);
 }
 
 lr_run lr_options_run(const linreg_options *options) {
-    lr_run run = options->run;
+    lr_run run = options->controls.run;
     if (run.threads == 0)
         run.threads = lr_blas_threads();
     return run;
@@ -43,12 +47,11 @@ void linreg_options_free(linreg_options *options) {
     for (size_t j = 0; j < options->described; j++)
         free(options->attribute_memory[j]);
     free(options->attributes);
-    free(options->start);
+    free(options->controls.start.values);
     free(options);
 }
 
-/* Refuses NaN too. */
-static linreg_status check_range(const char *name, double value, double least, double most) {
+linreg_status lr_check_range(const char *name, double value, double least, double most) {
     if (value >= least && value <= most && isfinite(value))
         return LINREG_OK;
     if (isinf(most))
@@ -60,14 +63,14 @@ static linreg_status check_range(const char *name, double value, double least, d
 
 linreg_status linreg_options_set_intercept(linreg_options *options, bool fit_intercept) {
     LR_REQUIRE(options);
-    options->problem.intercept = fit_intercept;
+    options->problem.design.intercept = fit_intercept;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_degree(linreg_options *options, size_t degree) {
     LR_REQUIRE(options);
-    LR_TRY(check_range("the degree", (double)degree, 1, LR_MOST_DEGREE));
-    options->degree = degree;
+    LR_TRY(lr_check_range("the degree", (double)degree, 1, LR_MOST_DEGREE));
+    options->problem.design.degree = degree;
     return LINREG_OK;
 }
 
@@ -104,7 +107,7 @@ static linreg_status add_attribute(linreg_options *options, const lr_attribute *
 linreg_status linreg_options_add_numeric(linreg_options *options, const char *name, size_t degree) {
     LR_REQUIRE(options);
     LR_REQUIRE(name);
-    LR_TRY(check_range("the degree", (double)degree, 0, LR_MOST_DEGREE));
+    LR_TRY(lr_check_range("the degree", (double)degree, 0, LR_MOST_DEGREE));
     return add_attribute(options, &(lr_attribute){name, degree, 0, NULL});
 }
 
@@ -148,8 +151,8 @@ linreg_status linreg_options_add_category(linreg_options *options, const char *n
 static linreg_status set_penalty(linreg_options *options, lr_penalty_kind kind, double alpha,
                                  double l1_ratio) {
     LR_REQUIRE(options);
-    LR_TRY(check_range("alpha", alpha, 0, INFINITY));
-    LR_TRY(check_range("l1_ratio", l1_ratio, 0, 1));
+    LR_TRY(lr_check_range("alpha", alpha, 0, INFINITY));
+    LR_TRY(lr_check_range("l1_ratio", l1_ratio, 0, 1));
     lr_penalty *penalty = &options->problem.penalty;
     *penalty = (lr_penalty){kind, alpha, l1_ratio, penalty->standardize};
     return LINREG_OK;
@@ -172,15 +175,15 @@ linreg_status linreg_options_set_standardize(linreg_options *options, bool stand
 
 linreg_status linreg_options_set_solver(linreg_options *options, linreg_solver solver) {
     LR_REQUIRE(options);
-    if ((unsigned)solver > LINREG_SOLVER_SGD)
+    if (!lr_method_for(solver))
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no solver %d", (int)solver);
-    options->solver = solver;
+    options->controls.solver = solver;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_refinement(linreg_options *options, bool refine) {
     LR_REQUIRE(options);
-    options->refine = refine;
+    options->controls.refine = refine;
     return LINREG_OK;
 }
 
@@ -195,39 +198,39 @@ linreg_status linreg_options_set_rank_tolerance(linreg_options *options, double 
 
 linreg_status linreg_options_set_threads(linreg_options *options, size_t threads) {
     LR_REQUIRE(options);
-    options->run.threads = threads;
+    options->controls.run.threads = threads;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_learning_rate(linreg_options *options, double rate) {
     LR_REQUIRE(options);
-    LR_TRY(check_range("the learning rate", rate, 0, INFINITY));
-    options->learning_rate = rate;
+    LR_TRY(lr_check_range("the learning rate", rate, 0, INFINITY));
+    options->controls.learning_rate = rate;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_batch_size(linreg_options *options, size_t rows) {
     LR_REQUIRE(options);
-    options->batch_size = rows;
+    options->controls.batch_size = rows;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_max_iterations(linreg_options *options, size_t iterations) {
     LR_REQUIRE(options);
-    options->iterations = iterations;
+    options->controls.iterations = iterations;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_tolerance(linreg_options *options, double tolerance) {
     LR_REQUIRE(options);
-    LR_TRY(check_range("the tolerance", tolerance, 0, INFINITY));
-    options->tolerance = tolerance;
+    LR_TRY(lr_check_range("the tolerance", tolerance, 0, INFINITY));
+    options->controls.tolerance = tolerance;
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_seed(linreg_options *options, uint64_t seed) {
     LR_REQUIRE(options);
-    options->seed = seed;
+    options->controls.seed = seed;
     return LINREG_OK;
 }
 
@@ -241,17 +244,15 @@ linreg_status linreg_options_set_start(linreg_options *options, const linreg_mod
             return LINREG_ERROR_MEMORY;
         memcpy(start, linreg_model_coefficients(model, 0), features * targets * sizeof(double));
     }
-    free(options->start);
-    options->start = start;
-    options->start_features = features;
-    options->start_targets = targets;
+    free(options->controls.start.values);
+    options->controls.start = lr_mat_of(start, features, targets);
     return LINREG_OK;
 }
 
 linreg_status linreg_options_set_progress(linreg_options *options,
                                           linreg_progress_callback callback, void *context) {
     LR_REQUIRE(options);
-    options->run.progress = callback;
-    options->run.context = context;
+    options->controls.run.progress = callback;
+    options->controls.run.context = context;
     return LINREG_OK;
 }

@@ -130,13 +130,20 @@ linreg_status lr_open_envelope(const char *source, const void *bytes, size_t len
     const uint64_t found = integer_at(start + KIND_AT, LENGTH_AT - KIND_AT);
     if (found != kind)
         return REFUSE("%s holds %s, not %s", source, kind_name(found), kind_name(kind));
-    *in = (lr_reader){source, start + LR_HEADER_BYTES, summed - LR_HEADER_BYTES, LINREG_OK};
+    *in = (lr_reader){source, integer_at(start + VERSION_AT, KIND_AT - VERSION_AT),
+                      start + LR_HEADER_BYTES, summed - LR_HEADER_BYTES, LINREG_OK};
     return LINREG_OK;
 }
 
 void lr_expect(lr_reader *in, const char *field, bool valid) {
     if (!valid && in->status == LINREG_OK)
         in->status = REFUSE("%s is damaged: its %s is not valid", in->source, field);
+}
+
+void lr_expect_known(lr_reader *in, const char *field, uint64_t number, bool known) {
+    if (!known && in->status == LINREG_OK)
+        in->status = REFUSE("%s is too new: it has %s %" PRIu64 ", which needs a newer liblinreg",
+                            in->source, field, number);
 }
 
 linreg_status lr_expect_bytes(lr_reader *in, uint64_t bytes) {

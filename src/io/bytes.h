@@ -46,6 +46,7 @@ linreg_status lr_encode(lr_contents contents, void *bytes, size_t length, size_t
    empty: get several fields, then LR_TRY(in->status) once. Messages use each field's name. */
 typedef struct {
     const char *source; /* what messages call the bytes */
+    uint64_t version;
     const unsigned char *next;
     size_t left;
     linreg_status status;
@@ -63,6 +64,9 @@ linreg_status lr_open_envelope(const char *source, const void *bytes, size_t len
 
 /* Fails the reader unless `valid`. */
 void lr_expect(lr_reader *in, const char *field, bool valid);
+
+/* The same for the number of a method or the like, which a later release may have added. */
+void lr_expect_known(lr_reader *in, const char *field, uint64_t number, bool known);
 
 /* Fails unless `bytes` more are there. Call it before allocating by a size from the file. */
 linreg_status lr_expect_bytes(lr_reader *in, uint64_t bytes);

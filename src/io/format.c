@@ -1,5 +1,7 @@
 #include "io/format.h"
 
+#include <math.h>
+
 static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
     lr_put_text(out, attribute->name);
     lr_put_count(out, attribute->degree);
@@ -47,29 +49,29 @@ static void get_penalty(lr_reader *in, lr_penalty *penalty) {
     penalty->standardize = lr_get_flag(in, "standardize flag");
 }
 
-void lr_put_description(lr_writer *out, const lr_description *description) {
-    const lr_design *design = &description->design;
+void lr_put_problem(lr_writer *out, const lr_problem *problem) {
+    const lr_design *design = &problem->design;
     lr_put_count(out, design->columns);
-    lr_put_count(out, description->targets);
+    lr_put_count(out, problem->targets);
     lr_put_count(out, design->intercept);
     lr_put_count(out, design->degree);
-    put_penalty(out, &description->penalty);
-    lr_put_real(out, description->rank_tolerance);
+    put_penalty(out, &problem->penalty);
+    lr_put_real(out, problem->rank_tolerance);
     lr_put_count(out, design->attributes != NULL);
     for (size_t column = 0; design->attributes && column < design->columns; column++)
         put_attribute(out, &design->attributes[column]);
 }
 
-linreg_status lr_get_description(lr_arena *arena, lr_reader *in, lr_description *description) {
-    lr_design *design = &description->design;
-    *design =
-        (lr_design){.columns = lr_get_count(in, "number of columns", in->left / LR_FIELD_BYTES)};
-    description->targets = lr_get_count(in, "number of targets", LR_MOST_TARGETS);
+linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem) {
+    lr_design *design = &problem->design;
+    *problem = (lr_problem){0};
+    design->columns = lr_get_count(in, "number of columns", in->left / LR_FIELD_BYTES);
+    problem->targets = lr_get_count(in, "number of targets", LR_MOST_TARGETS);
     design->intercept = lr_get_flag(in, "intercept flag");
     design->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
-    lr_expect(in, "shape", design->columns > 0 && description->targets > 0 && design->degree > 0);
-    get_penalty(in, &description->penalty);
-    description->rank_tolerance = lr_get_real(in, "rank tolerance", 0, nextafter(1, 0));
+    lr_expect(in, "shape", design->columns > 0 && problem->targets > 0 && design->degree > 0);
+    get_penalty(in, &problem->penalty);
+    problem->rank_tolerance = lr_get_real(in, "rank tolerance", 0, nextafter(1, 0));
     if (lr_get_flag(in, "described flag"))
         LR_TRY(get_attributes(arena, in, design));
     LR_TRY(in->status);

@@ -2,25 +2,19 @@
 #ifndef LR_FORMAT_H
 #define LR_FORMAT_H
 
-#include "direct/estimate.h"
+#include "base/mat.h"
+#include "design/problem.h"
 #include "io/bytes.h"
 
 /* The most rows that a file or a stream counts. */
 #define LR_MOST_ROWS ((uint64_t)1 << 62)
 
-/* What is fitted. Every body starts with it. */
-typedef struct {
-    lr_design design;
-    size_t targets;
-    lr_penalty penalty;
-    double rank_tolerance;
-} lr_description;
-
-void lr_put_description(lr_writer *out, const lr_description *description);
+/* Every body starts with what is fitted. */
+void lr_put_problem(lr_writer *out, const lr_problem *problem);
 
 /* The design is complete, and borrows from the arena and the bytes. Its sizes are within the
    library's limits, but the caller must still see that there is data behind them. */
-linreg_status lr_get_description(lr_arena *arena, lr_reader *in, lr_description *description);
+linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem);
 
 /* The cells of a factor that are on or above its diagonal, column by column. */
 void lr_put_factor(lr_writer *out, lr_mat factor);

@@ -1,6 +1,7 @@
 /* A model as bytes. docs/file-format.md is the specification. */
 #include "io/disk.h"
 #include "io/format.h"
+#include "model/methods.h"
 #include "model/model.h"
 
 #include <linreg/file.h>
@@ -12,27 +13,27 @@ enum {
 };
 
 static void put_predictor(lr_writer *out, const linreg_model *model) {
-    const size_t features = model->design.features;
+    const size_t features = model->problem.design.features;
     lr_put_count(out, model->centred);
-    for (size_t target = 0; target < model->targets; target++) {
+    for (size_t target = 0; target < model->problem.targets; target++) {
         lr_put_real(out, model->intercepts[target]);
         lr_put_real(out, model->fits[target].at_means);
         lr_put_reals(out, model->coefficients + target * features, features);
     }
-    lr_put_reals(out, model->means, features + model->targets);
-    lr_put_reals(out, model->means_low, features + model->targets);
+    lr_put_reals(out, model->means, features + model->problem.targets);
+    lr_put_reals(out, model->means_low, features + model->problem.targets);
 }
 
 static void get_predictor(lr_reader *in, linreg_model *model) {
-    const size_t features = model->design.features;
+    const size_t features = model->problem.design.features;
     model->centred = lr_get_flag(in, "centred flag");
-    for (size_t target = 0; target < model->targets; target++) {
+    for (size_t target = 0; target < model->problem.targets; target++) {
         model->intercepts[target] = lr_get_real(in, "intercept", -DBL_MAX, DBL_MAX);
         model->fits[target].at_means = lr_get_any_real(in);
         lr_get_reals(in, "coefficient", DBL_MAX, model->coefficients + target * features, features);
     }
-    lr_get_reals(in, "mean", DBL_MAX, model->means, features + model->targets);
-    lr_get_reals(in, "mean", DBL_MAX, model->means_low, features + model->targets);
+    lr_get_reals(in, "mean", DBL_MAX, model->means, features + model->problem.targets);
+    lr_get_reals(in, "mean", DBL_MAX, model->means_low, features + model->problem.targets);
 }
 
 static void put_training(lr_writer *out, const linreg_model *model) {
@@ -42,8 +43,8 @@ static void put_training(lr_writer *out, const linreg_model *model) {
     lr_put_count(out, model->rows);
     lr_put_real(out, model->mean_weight);
     lr_put_real(out, model->log_weights);
-    lr_put_reals(out, model->deviations, model->design.features + model->targets);
-    for (size_t target = 0; target < model->targets; target++) {
+    lr_put_reals(out, model->deviations, model->problem.design.features + model->problem.targets);
+    for (size_t target = 0; target < model->problem.targets; target++) {
         lr_put_real(out, model->fits[target].residual);
         lr_put_real(out, model->fits[target].explained);
         lr_put_real(out, model->fits[target].digits);
@@ -51,16 +52,19 @@ static void put_training(lr_writer *out, const linreg_model *model) {
 }
 
 static void get_training(lr_reader *in, linreg_model *model) {
-    model->method = (linreg_method)lr_get_count(in, "method", LINREG_METHOD_LSMR);
+    const uint64_t method = lr_get_count(in, "method", UINT64_MAX);
+    lr_expect_known(in, "method", method, lr_method_of(method) != NULL);
+    model->method = in->status == LINREG_OK ? (linreg_method)method : LINREG_METHOD_NONE;
+    model->figures = lr_figures_of(&model->problem, model->method);
     model->iterations = lr_get_count(in, "number of iterations", UINT64_MAX);
     model->converged = lr_get_flag(in, "converged flag");
     model->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);
     lr_expect(in, "number of rows", (model->rows == 0) == (model->method == LINREG_METHOD_NONE));
     model->mean_weight = lr_get_real(in, "mean weight", 0, DBL_MAX);
     model->log_weights = lr_get_real(in, "sum of log weights", -DBL_MAX, DBL_MAX);
-    for (size_t j = 0; j < model->design.features + model->targets; j++)
+    for (size_t j = 0; j < model->problem.design.features + model->problem.targets; j++)
         model->deviations[j] = lr_get_real(in, "deviation", 0, INFINITY);
-    for (size_t target = 0; target < model->targets; target++) {
+    for (size_t target = 0; target < model->problem.targets; target++) {
         model->fits[target].residual = lr_get_any_real(in);
         model->fits[target].explained = lr_get_any_real(in);
         model->fits[target].digits = lr_get_any_real(in);
@@ -70,9 +74,9 @@ static void get_training(lr_reader *in, linreg_model *model) {
 static void put_dependence(lr_writer *out, const linreg_model *model) {
     lr_put_count(out, model->rank);
     lr_put_real(out, model->condition);
-    for (size_t j = 0; j < model->design.features; j++)
+    for (size_t j = 0; j < model->problem.design.features; j++)
         lr_put_count(out, model->states[j]);
-    for (size_t j = 0; j < model->design.features; j++)
+    for (size_t j = 0; j < model->problem.design.features; j++)
         lr_put_count(out, model->order[j]);
     lr_put_factor(out, model->factor);
 }
@@ -89,13 +93,14 @@ static linreg_status get_order(lr_arena *arena, lr_reader *in, size_t *order, si
 }
 
 static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model *model) {
-    const size_t features = model->design.features;
-    model->rank = lr_get_count(in, "rank", features + model->design.intercept);
+    const size_t features = model->problem.design.features;
+    model->rank = lr_get_count(in, "rank", features + model->problem.design.intercept);
+    model->residual_df = (double)model->rows - (double)model->rank;
     model->condition = lr_get_any_real(in);
     for (size_t j = 0; j < features; j++) {
         model->states[j] = (unsigned char)lr_get_count(in, "term state", LINREG_STATE_DEPENDENT);
         lr_expect(in, "term state",
-                  model->states[j] != LINREG_STATE_UNKNOWN || !lr_is_closed_form(model->method));
+                  model->states[j] != LINREG_STATE_UNKNOWN || !(model->figures & LR_GIVES_RANK));
     }
     LR_TRY(get_order(arena, in, model->order, features));
     lr_get_factor(in, DBL_MAX, model->factor);
@@ -107,7 +112,8 @@ static void check_basis(lr_reader *in, const linreg_model *model) {
     const size_t basic = model->factor.rows;
     if (lr_model_is_classical(model))
         lr_expect(in, "rank",
-                  model->rank == basic + model->design.intercept && model->rank <= model->rows);
+                  model->rank == basic + model->problem.design.intercept &&
+                      model->rank <= model->rows);
     else
         lr_expect(in, "size of basis", basic == 0);
     for (size_t j = 0; j < basic; j++)
@@ -116,8 +122,7 @@ static void check_basis(lr_reader *in, const linreg_model *model) {
 
 static void put_model(lr_writer *out, const void *object) {
     const linreg_model *model = object;
-    lr_put_description(out, &(lr_description){model->design, model->targets, model->penalty,
-                                              model->rank_tolerance});
+    lr_put_problem(out, &model->problem);
     lr_put_count(out, model->factor.rows);
     put_predictor(out, model);
     put_training(out, model);
@@ -126,18 +131,15 @@ static void put_model(lr_writer *out, const void *object) {
 
 /* Makes the model that a body describes, once the body is known to be long enough to fill it. */
 static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
-    lr_description description;
-    LR_TRY(lr_get_description(arena, in, &description));
-    const uint64_t features = description.design.features, targets = description.targets;
+    lr_problem problem;
+    LR_TRY(lr_get_problem(arena, in, &problem));
+    const uint64_t features = problem.design.features, targets = problem.targets;
     const uint64_t basic = lr_get_count(in, "size of basis", features);
     const uint64_t fields = features * (FIELDS_A_COLUMN + FIELDS_A_FEATURE) +
                             targets * (FIELDS_A_COLUMN + FIELDS_A_TARGET + features) +
                             lr_factor_fields(basic, features);
     LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
-    LR_TRY(lr_model_new(&description.design, targets, basic, model));
-    (*model)->penalty = description.penalty;
-    (*model)->rank_tolerance = description.rank_tolerance;
-    return LINREG_OK;
+    return lr_model_new(&problem, basic, model);
 }
 
 static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
@@ -159,11 +161,7 @@ static linreg_status read_model(lr_source source, linreg_model **model) {
     if (status == LINREG_OK)
         status = get_model(&arena, &in, model);
     lr_arena_free(&arena);
-    if (status != LINREG_OK) {
-        linreg_model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    return lr_keep_model_if(status, model);
 }
 
 linreg_status linreg_model_save(const linreg_model *model, const char *path) {

@@ -207,7 +207,7 @@ static void set_up_target(const coordinates *c, lr_search_point *point) {
             tolerance * fmin(raw * columns[j].scale, standard * op->lengths[j]);
 }
 
-linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search) {
+static linreg_status coordinate_descent(lr_arena *arena, lr_search *search) {
     coordinates c = {.search = search};
     c.lassos = lr_take_mat(arena, search->features, search->targets);
     c.slacks = lr_take_mat(arena, search->features, search->targets);
@@ -222,3 +222,14 @@ linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search) {
     }
     return lr_search_run(search, USUAL_ITERATIONS, iterate, &c);
 }
+
+const lr_method lr_coordinate_descent = {
+    .id = LINREG_METHOD_COORDINATE_DESCENT,
+    .name = "coordinate descent",
+    .solver = LINREG_SOLVER_AUTO,
+    .abilities = LR_TAKES_L1,
+    .tall = LR_BY_GRAM,
+    .wide = LR_BY_DENSE_COLUMNS,
+    .sparse = LR_BY_SPARSE_COLUMNS,
+    .iterate = coordinate_descent,
+};

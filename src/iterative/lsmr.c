@@ -226,7 +226,7 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
     return LINREG_OK;
 }
 
-linreg_status lr_lsmr(lr_arena *arena, lr_search *search) {
+static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
     lsmr l = {.search = search, .ridge_share = ridge_share(search)};
     l.even_units = take_features(arena, search);
     l.product = take_features(arena, search);
@@ -248,3 +248,11 @@ linreg_status lr_lsmr(lr_arena *arena, lr_search *search) {
             lr_evaluate(search, &search->points[t]);
     return LINREG_OK;
 }
+
+const lr_method lr_lsmr = {
+    .id = LINREG_METHOD_LSMR,
+    .name = "LSMR",
+    .solver = LINREG_SOLVER_AUTO,
+    .sparse = LR_BY_SPARSE_ROWS,
+    .iterate = least_squares_minres,
+};

@@ -4,23 +4,15 @@
 #ifndef LR_OPERATOR_H
 #define LR_OPERATOR_H
 
+#include "direct/method.h"
 #include "iterative/vectors.h"
 #include "reduce/moments.h"
-
-/* How A is held. */
-typedef enum {
-    LR_BY_BLOCKS,        /* not at all: each product reads the caller's data again */
-    LR_BY_GRAM,          /* the vectors are A^T A, and the targets A^T b */
-    LR_BY_DENSE_COLUMNS, /* the vectors are its columns */
-    LR_BY_SPARSE_COLUMNS,
-    LR_BY_SPARSE_ROWS
-} lr_form;
 
 /* In place of a target: b = 0. */
 #define LR_NO_TARGET SIZE_MAX
 
 typedef struct {
-    lr_form form;
+    lr_form form; /* for LR_BY_GRAM the vectors are A^T A, and the targets A^T b */
     const lr_dataset *data;
     lr_moments moments;
     bool intercept;

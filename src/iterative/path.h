@@ -1,26 +1,19 @@
-/* Fits that don't take the closed form: gradient descent, SGD, coordinate descent and LSMR. */
+/* Running an iterative method, at one alpha or along a path of them. */
 #ifndef LR_PATH_H
 #define LR_PATH_H
 
-#include "fit/options.h"
+#include "direct/estimate.h"
+#include "direct/method.h"
 
-/* Whether x is sparse, and so wide that LSMR beats the closed form. */
-bool lr_prefers_lsmr(const lr_dataset *data);
+/* Sees the answer at alphas[index], which it must not keep. A failure ends the path. */
+typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_problem *problem,
+                                         const lr_moments *moments, const lr_estimate *estimate);
 
-/* Takes the model at alphas[index] and owns it, whatever it returns. A failure ends the path. */
-typedef linreg_status (*lr_path_visitor)(void *context, size_t index, linreg_model *model);
-
-/* Fits a dataset that has rows present at each of `count` alphas, which stand in for the options'
-   own. It prepares the data once, and goes from the largest alpha down, starting each fit from the
-   last. A single fit is a path of one. */
-linreg_status lr_fit_path(const linreg_options *options, const lr_dataset *data,
-                          const double *alphas, size_t count, lr_path_visitor visit, void *context);
-
-/* Where a list of alphas starts for the options' kind of penalty, whatever its own alpha is. With
-   an l1_ratio above 0 it is the least alpha that makes every coefficient 0. Otherwise it is the
-   mean, over the features that vary, of the alpha that would halve the coefficient of that feature
-   alone. It is 0 if there is nothing to fit, and 0 or infinite past the range of a double. */
-linreg_status lr_natural_alpha(const linreg_options *options, const lr_dataset *data,
-                               double *alpha);
+/* Fits at each of `count` alphas, which stand in for the problem's own. It prepares the data once,
+   and goes from the largest alpha down, starting each fit from the last. A single fit is a path of
+   one. It takes scratch from the arena. */
+linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
+                             const double *alphas, size_t count, lr_path_visitor visit,
+                             void *context);
 
 #endif

@@ -31,13 +31,8 @@ static void subtract_vectors(const lr_vectors *vectors, const double *b, const d
 
 void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end) {
     const size_t count = lr_min(end - first, op->block.capacity);
-    lr_dataset part = *op->data;
-    if (rows) {
-        part.x = lr_view_select(&part.x, rows + first, count, op->sources);
-        part.y = lr_view_select(&part.y, rows + first, count, op->sources + count);
-        part.weights = lr_view_select(&part.weights, rows + first, count, op->sources + 2 * count);
-        part.rows = count;
-    }
+    const lr_dataset part =
+        rows ? lr_dataset_rows(op->data, rows + first, count, op->sources) : *op->data;
     lr_block_read(&op->block, &part, &op->frame, rows ? 0 : first, count);
     lr_block_round(&op->block);
 }

@@ -1,17 +1,9 @@
-/* The iterative solvers, and what they share: the objective, the stopping rule and the loop. */
+/* What the iterative solvers share: the objective, the stopping rule and the loop. */
 #ifndef LR_SEARCH_H
 #define LR_SEARCH_H
 
 #include "direct/estimate.h"
 #include "iterative/operator.h"
-
-/* See linreg/options.h. 0 leaves each of the first four to the solver. */
-typedef struct {
-    double learning_rate, tolerance;
-    size_t batch_size, iterations;
-    uint64_t seed;
-    lr_run run;
-} lr_controls;
 
 /* Where the search for one target's coefficients stands. */
 typedef struct {
@@ -23,7 +15,7 @@ typedef struct {
     bool converged;
 } lr_search_point;
 
-typedef struct {
+typedef struct lr_search {
     lr_operator *op;
     const lr_problem *problem;
     const lr_controls *controls;
@@ -59,17 +51,6 @@ typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
 /* Steps every target that has not converged and reports the loss, until none is left or the
    caller's iterations, or else the `usual` ones, are used up. */
 linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void *solver);
-
-/* The solvers. Each leaves every point evaluated, and takes scratch from the arena. */
-
-/* For any form. */
-linreg_status lr_gradient_descent(lr_arena *arena, lr_search *search);
-/* For blocks or sparse rows. */
-linreg_status lr_stochastic_descent(lr_arena *arena, lr_search *search);
-/* For the Gram matrix or columns. It alone takes an L1 penalty. */
-linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search);
-/* For sparse rows. */
-linreg_status lr_lsmr(lr_arena *arena, lr_search *search);
 
 /* The answer of a finished search. It borrows from the arena. */
 linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linreg_method method,

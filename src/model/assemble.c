@@ -1,22 +1,8 @@
-/* Making a model: from a solver's answer in scaled units, or from the caller's coefficients. */
-#include "fit/fit.h"
+#include "model/assemble.h"
 
-#include <linreg/fit.h>
-
-/* Frees a model whose making failed. */
-static linreg_status keep_if(linreg_status status, linreg_model **model) {
-    if (status != LINREG_OK) {
-        linreg_model_free(*model);
-        *model = NULL;
-    }
-    return status;
-}
-
-static void describe_training(const lr_moments *moments, const lr_problem *problem,
-                              linreg_model *model) {
+static void describe_training(const lr_moments *moments, linreg_model *model) {
     const double rows = (double)moments->rows, mean_weight = moments->weight / rows;
     const double root_weight = sqrt(moments->weight);
-    model->penalty = problem->penalty;
     model->rows = moments->rows;
     model->mean_weight = mean_weight / moments->weight_scale;
     model->log_weights =
@@ -55,7 +41,7 @@ static double at_rounded_means(const lr_estimate *estimate, const lr_moments *mo
 static linreg_status describe_target(const lr_moments *moments, const lr_estimate *estimate,
                                      size_t target, linreg_model *model) {
     const size_t features = moments->features;
-    const bool intercept = model->design.intercept;
+    const bool intercept = model->problem.design.intercept;
     const double scale = moments->columns[features + target].scale;
     const double at_means = at_rounded_means(estimate, moments, intercept, target);
     double offsets = 0, spreads = 0;
@@ -84,35 +70,35 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
     return LINREG_OK;
 }
 
-static linreg_status describe_estimate(const lr_problem *problem, const lr_moments *moments,
-                                       const lr_estimate *estimate, linreg_model *model) {
+static linreg_status describe_estimate(const lr_moments *moments, const lr_estimate *estimate,
+                                       linreg_model *model) {
     model->method = estimate->method;
+    model->figures = lr_figures_of(&model->problem, model->method);
     model->iterations = estimate->iterations;
     model->converged = estimate->converged;
     model->condition = NAN;
-    describe_training(moments, problem, model);
+    describe_training(moments, model);
     for (size_t target = 0; target < moments->targets; target++)
         LR_TRY(describe_target(moments, estimate, target, model));
     return LINREG_OK;
 }
 
-linreg_status lr_model_of_estimate(const lr_design *design, const lr_problem *problem,
-                                   const lr_moments *moments, const lr_estimate *estimate,
-                                   linreg_model **model) {
-    LR_TRY(lr_model_new(design, moments->targets, 0, model));
+linreg_status lr_model_of_estimate(const lr_problem *problem, const lr_moments *moments,
+                                   const lr_estimate *estimate, linreg_model **model) {
+    LR_TRY(lr_model_new(problem, 0, model));
     for (size_t j = 0; j < moments->features; j++)
-        if (!lr_column_varies(moments, j, problem->intercept))
+        if (!lr_column_varies(moments, j, problem->design.intercept))
             (*model)->states[j] = LINREG_STATE_CONSTANT;
-    return keep_if(describe_estimate(problem, moments, estimate, *model), model);
+    return lr_keep_model_if(describe_estimate(moments, estimate, *model), model);
 }
 
 static linreg_status describe_solution(const lr_solution *solution, linreg_model *model) {
     const lr_system *system = &solution->system;
     const lr_moments *moments = &system->reduction.moments;
-    LR_TRY(describe_estimate(&system->problem, moments, &solution->estimate, model));
-    model->rank = system->basic + system->problem.intercept;
+    LR_TRY(describe_estimate(moments, &solution->estimate, model));
+    model->rank = system->basic + system->problem->design.intercept;
+    model->residual_df = (double)model->rows - (double)model->rank;
     model->condition = system->condition;
-    model->rank_tolerance = system->problem.rank_tolerance;
     memcpy(model->states, system->states, moments->features);
     for (size_t target = 0; target < moments->targets; target++)
         model->fits[target].digits = solution->digits[target];
@@ -127,68 +113,10 @@ static linreg_status describe_solution(const lr_solution *solution, linreg_model
     return LINREG_OK;
 }
 
-linreg_status lr_model_of_solution(const lr_design *design, const lr_solution *solution,
-                                   linreg_model **model) {
+linreg_status lr_model_of_solution(const lr_solution *solution, linreg_model **model) {
     const lr_system *system = &solution->system;
-    const size_t basic = lr_is_penalised(&system->problem.penalty) ? 0 : system->basic;
-    LR_TRY(lr_model_new(design, system->reduction.moments.targets, basic, model));
-    return keep_if(describe_solution(solution, *model), model);
-}
-
-static linreg_status copy_coefficients(const lr_view *w, const lr_view *b, linreg_model *model) {
-    model->condition = NAN;
-    for (size_t target = 0; target < w->cols; target++) {
-        model->fits[target].digits = NAN;
-        for (size_t j = 0; j < w->rows; j++) {
-            const double value = model->coefficients[target * w->rows + j] =
-                lr_view_cell(w, j, target);
-            LR_TRY(lr_check_finite(w, "coefficients", j, target, value));
-        }
-        if (b->kind == LR_VIEW_NONE)
-            continue;
-        const size_t row = b->cols == 1 ? target : 0, col = target - row;
-        model->intercepts[target] = lr_view_cell(b, row, col);
-        LR_TRY(lr_check_finite(b, "intercepts", row, col, model->intercepts[target]));
-    }
-    return LINREG_OK;
-}
-
-static const char how_they_lie[] =
-    "coefficients takes a row for each feature and a column for each target";
-
-static linreg_status check_known_shapes(const lr_view *w, const lr_view *b) {
-    if (w->rows == 0 || w->cols == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "coefficients is empty: it is %zu x %zu", w->rows,
-                       w->cols);
-    if (w->cols > LR_MOST_TARGETS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "coefficients has %zu columns, and the limit is %d",
-                       w->cols, LR_MOST_TARGETS);
-    if (b->kind == LR_VIEW_NONE || (b->rows == w->cols && b->cols == 1) ||
-        (b->rows == 1 && b->cols == w->cols))
-        return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_SHAPE,
-                   "coefficients is %zu x %zu, but intercepts is %zu x %zu: %s, and intercepts a "
-                   "value for each target",
-                   w->rows, w->cols, b->rows, b->cols, how_they_lie);
-}
-
-linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_matrix intercepts,
-                                             const linreg_options *options, linreg_model **model) {
-    LR_REQUIRE(model);
-    *model = NULL;
-    lr_view w, b;
-    LR_TRY(lr_view_open(&coefficients, "coefficients", &w));
-    LR_TRY(lr_view_open(&intercepts, "intercepts", &b));
-    LR_TRY(check_known_shapes(&w, &b));
-    linreg_options terms = *lr_options_or_defaults(options);
-    terms.problem.intercept = b.kind != LR_VIEW_NONE;
-    const size_t columns = terms.described ? terms.described : lr_divide_up(w.rows, terms.degree);
-    lr_design design;
-    LR_TRY(lr_options_design(&terms, columns, &design));
-    if (design.features != w.rows)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "coefficients is %zu x %zu, but the options' number of features is %zu: %s",
-                       w.rows, w.cols, design.features, how_they_lie);
-    LR_TRY(lr_model_new(&design, w.cols, 0, model));
-    return keep_if(copy_coefficients(&w, &b, *model), model);
+    const unsigned figures = lr_figures_of(system->problem, solution->estimate.method);
+    const size_t basic = figures & LR_GIVES_CLASSICAL ? system->basic : 0;
+    LR_TRY(lr_model_new(system->problem, basic, model));
+    return lr_keep_model_if(describe_solution(solution, *model), model);
 }

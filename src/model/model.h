@@ -15,9 +15,16 @@ typedef struct {
     double digits;    /* NaN unless it is the closed form */
 } lr_target_fit;
 
+/* The figures that a model can give, beside its coefficients and predictions. */
+enum {
+    LR_GIVES_TRAINING = 1 << 0, /* those of its training data: rows, means, residuals */
+    LR_GIVES_RANK = 1 << 1,     /* the rank, the condition and the digits */
+    LR_GIVES_CLASSICAL = 1 << 2 /* inference, from the factor */
+};
+
 struct linreg_model {
-    lr_design design; /* its attributes are the model's own */
-    size_t targets;
+    lr_problem problem; /* all that it points to is the model's own */
+    unsigned figures;
     const char **column_names, **term_names;
 
     double *coefficients; /* features x targets */
@@ -26,7 +33,6 @@ struct linreg_model {
 
     /* The rest is 0 or NaN for LINREG_METHOD_NONE. */
     linreg_method method;
-    lr_penalty penalty;
     uint64_t iterations;
     bool converged;
 
@@ -39,9 +45,9 @@ struct linreg_model {
     lr_target_fit *fits;
     unsigned char *states; /* each feature's linreg_term_state */
 
-    size_t rank; /* counts the intercept */
+    size_t rank;        /* counts the intercept */
+    double residual_df; /* the rows that inference counts, less the rank */
     double condition;
-    double rank_tolerance; /* the option's value */
 
     /* For a classical fit. Let z_j = (x_j - means[j]) / (deviations[j] sqrt(rows)) be the features
        centred and scaled to weighted length 1; without an intercept, only scaled, by their root
@@ -56,24 +62,24 @@ struct linreg_model {
     lr_mat factor;
 };
 
-/* Makes a model with room for a basis of `basic` features. It has its design and names, `order`
+/* The figures that a method gives for a problem. */
+unsigned lr_figures_of(const lr_problem *problem, linreg_method method);
+
+/* Makes a model with room for a basis of `basic` features. It has its problem and names, `order`
    counts up, it is marked converged, and all else is 0. */
-linreg_status lr_model_new(const lr_design *design, size_t targets, size_t basic,
-                           linreg_model **model);
+linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model **model);
 
-static inline bool lr_is_closed_form(linreg_method method) {
-    return method >= LINREG_METHOD_GRAM && method <= LINREG_METHOD_SVD;
-}
+/* Frees a model, and sets it to NULL, if its making has failed. Returns the status. */
+linreg_status lr_keep_model_if(linreg_status status, linreg_model **model);
 
-/* Whether classical inference applies: the closed form, with no penalty. */
 static inline bool lr_model_is_classical(const linreg_model *model) {
-    return lr_is_closed_form(model->method) && !lr_is_penalised(&model->penalty);
+    return model->figures & LR_GIVES_CLASSICAL;
 }
 
 /* The root mean square of a feature or target about its mean, or without an intercept about 0. */
 static inline double lr_model_spread(const linreg_model *model, size_t j) {
-    return model->design.intercept ? model->deviations[j]
-                                   : hypot(model->deviations[j], model->means[j]);
+    return model->problem.design.intercept ? model->deviations[j]
+                                           : hypot(model->deviations[j], model->means[j]);
 }
 
 /* Predicts `count` rows from `first` into `out`, row-major, for a dataset that was opened with the

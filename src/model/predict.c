@@ -5,13 +5,13 @@
 
 /* Sets each row of `out` to the value that the products are added to. */
 static void start_rows(const linreg_model *model, bool centred, size_t rows, double *out) {
-    for (size_t target = 0; target < model->targets; target++) {
+    for (size_t target = 0; target < model->problem.targets; target++) {
         const double start = centred ? model->fits[target].at_means : model->intercepts[target];
-        if (model->targets == 1)
+        if (model->problem.targets == 1)
             lr_kernels()->fill(start, out, rows);
         else
             for (size_t i = 0; i < rows; i++)
-                out[i * model->targets + target] = start;
+                out[i * model->problem.targets + target] = start;
     }
 }
 
@@ -19,13 +19,15 @@ static void start_rows(const linreg_model *model, bool centred, size_t rows, dou
 static void add_products(const linreg_model *model, lr_mat x, lr_op op, size_t first, double *out) {
     const size_t rows = op == LR_AS_IS ? x.rows : x.cols,
                  features = op == LR_AS_IS ? x.cols : x.rows;
-    if (model->targets == 1) {
+    if (model->problem.targets == 1) {
         lr_gemv(1, x, op, model->coefficients + first, 1, out);
         return;
     }
-    const lr_mat w = lr_mat_of(model->coefficients, model->design.features, model->targets);
+    const lr_mat w =
+        lr_mat_of(model->coefficients, model->problem.design.features, model->problem.targets);
     lr_gemm(1, lr_part(w, first, 0, features, w.cols), LR_TRANSPOSED, x,
-            op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1, lr_mat_of(out, model->targets, rows));
+            op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
+            lr_mat_of(out, model->problem.targets, rows));
 }
 
 /* Whether a view's rows are contiguous, rather than its columns. */
@@ -50,17 +52,17 @@ static size_t blas_stride(const lr_view *x) {
 static void predict_in_place(const linreg_model *model, const lr_view *x, size_t stride,
                              size_t first, size_t count, double *out) {
     /* So few rows that their part of `out` is still in the cache when BLAS adds to it. */
-    const size_t step = model->targets == 1 ? 1 << 18 : 1 << 12;
+    const size_t step = model->problem.targets == 1 ? 1 << 18 : 1 << 12;
     for (size_t done = 0; done < count; done += step) {
         const size_t rows = lr_min(step, count - done);
         double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
-        start_rows(model, false, rows, out + done * model->targets);
+        start_rows(model, false, rows, out + done * model->problem.targets);
         if (lies_by_rows(x))
             add_products(model, (lr_mat){values, x->cols, rows, stride}, LR_TRANSPOSED, 0,
-                         out + done * model->targets);
+                         out + done * model->problem.targets);
         else
             add_products(model, (lr_mat){values, rows, x->cols, stride}, LR_AS_IS, 0,
-                         out + done * model->targets);
+                         out + done * model->problem.targets);
     }
 }
 
@@ -80,13 +82,13 @@ static void predict_tiles(const linreg_model *model, const lr_view *x, size_t fi
     const size_t step = TILE_CELLS / lr_round_up(lr_min(x->cols, TILE_COLS), 4) / LR_PAD * LR_PAD;
     for (size_t done = 0; done < count; done += step) {
         const size_t rows = lr_min(step, count - done);
-        start_rows(model, model->centred, rows, out + done * model->targets);
+        start_rows(model, model->centred, rows, out + done * model->problem.targets);
         for (size_t j = 0; j < x->cols; j += TILE_COLS) {
             const lr_view part = lr_view_columns(x, j, lr_min(TILE_COLS, x->cols - j));
             const lr_mat cells = lr_mat_of(tile, rows, part.cols);
             lr_view_read(&part, first + done, ones, model->centred ? model->means + j : zeros,
                          cells);
-            add_products(model, cells, LR_AS_IS, j, out + done * model->targets);
+            add_products(model, cells, LR_AS_IS, j, out + done * model->problem.targets);
         }
     }
 }
@@ -107,7 +109,7 @@ static void predict_sparse(const linreg_model *model, size_t target, const lr_vi
             else
                 sum.hi += w[lr_entry_column(x, k)] * values[k];
         }
-        out[i * model->targets + target] = sum.hi;
+        out[i * model->problem.targets + target] = sum.hi;
     }
 }
 
@@ -119,8 +121,8 @@ static linreg_status settle_bad_levels(const linreg_model *model, const lr_datas
         bool finite = true;
         if (lr_row_is_present(data, first + i))
             LR_TRY(lr_check_row_levels(data, first + i, &finite));
-        for (size_t target = 0; !finite && target < model->targets; target++)
-            out[i * model->targets + target] = NAN;
+        for (size_t target = 0; !finite && target < model->problem.targets; target++)
+            out[i * model->problem.targets + target] = NAN;
     }
     return LINREG_OK;
 }
@@ -128,7 +130,7 @@ static linreg_status settle_bad_levels(const linreg_model *model, const lr_datas
 static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
                                     const lr_dataset *data, size_t first, size_t count,
                                     double *out) {
-    const size_t features = model->design.features;
+    const size_t features = model->problem.design.features;
     const lr_frame frame = lr_take_frame(arena, lr_dataset_width(data));
     lr_block block;
     LR_TRY(lr_block_init(arena, data, lr_min(lr_block_rows(data), count), &block));
@@ -138,12 +140,12 @@ static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
         const bool known =
             lr_block_read(&block, data, &frame, first + done, lr_min(block.capacity, count - done));
         lr_block_round(&block);
-        start_rows(model, model->centred, block.count, out + done * model->targets);
+        start_rows(model, model->centred, block.count, out + done * model->problem.targets);
         add_products(model, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
-                     out + done * model->targets);
+                     out + done * model->problem.targets);
         if (!known)
             LR_TRY(settle_bad_levels(model, data, first + done, block.count,
-                                     out + done * model->targets));
+                                     out + done * model->problem.targets));
     }
     return LINREG_OK;
 }
@@ -165,13 +167,13 @@ static void predict_plain(const linreg_model *model, const lr_view *x, size_t fi
     else if (!lr_view_is_sparse(x))
         predict_tiles(model, x, first, count, out);
     else
-        for (size_t target = 0; target < model->targets; target++)
+        for (size_t target = 0; target < model->problem.targets; target++)
             predict_sparse(model, target, x, first, count, out);
 }
 
 linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
                               size_t count, double *out) {
-    if (!model->design.plain)
+    if (!model->problem.design.plain)
         return predict_expanded(model, data, first, count, out);
     predict_plain(model, &data->x, first, count, out);
     return LINREG_OK;
@@ -180,9 +182,9 @@ linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data,
 static linreg_status check_and_predict(const linreg_model *model, const linreg_matrix *x,
                                        double *out, size_t length) {
     lr_dataset data;
-    LR_TRY(lr_dataset_open(&model->design, x, NULL, NULL, &data));
+    LR_TRY(lr_dataset_open(&model->problem.design, x, NULL, NULL, &data));
     LR_TRY(lr_require_rows(&data));
-    LR_TRY(lr_check_output("out", out, length, data.rows, model->targets));
+    LR_TRY(lr_check_output("out", out, length, data.rows, model->problem.targets));
     return lr_predict_rows(model, &data, 0, data.rows, out);
 }
 
@@ -190,9 +192,11 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
                              size_t length) {
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
-    const double *row = lr_single_row(&x, model->design.columns);
-    if (!row || !model->design.plain || model->centred || model->targets > 1 || !out || length == 0)
+    const double *row = lr_single_row(&x, model->problem.design.columns);
+    if (!row || !model->problem.design.plain || model->centred || model->problem.targets > 1 ||
+        !out || length == 0)
         return check_and_predict(model, &x, out, length);
-    *out = model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->design.columns);
+    *out =
+        model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->problem.design.columns);
     return LINREG_OK;
 }

@@ -231,10 +231,8 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
 /* The first part is the rounding of the data itself, and the second that of the factorisation.
    Where rows repeat, so do its errors, and those of all the features can add up in one direction.
  */
-double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
-    return 0x1p-52 *
-           (4 * lr_column_length(moments, j, false) +
-            64 * sqrt((double)moments->features) * lr_column_length(moments, j, intercept));
+double lr_rank_noise(size_t features, double length_from_zero, double length) {
+    return 0x1p-52 * (4 * length_from_zero + 64 * sqrt((double)features) * length);
 }
 
 lr_frame lr_moments_frame(lr_arena *arena, const lr_moments *moments, bool centred) {

@@ -58,9 +58,14 @@ static inline double lr_column_length(const lr_moments *moments, size_t j, bool 
                      : sqrt(column->norm * column->norm + moments->weight * mean * mean);
 }
 
-/* The length that rounding alone can give to a combination of this column with others. A column no
-   longer than this is constant. */
-double lr_column_noise(const lr_moments *moments, size_t j, bool intercept);
+/* The length that rounding alone can give to a combination of a column with others, from its length
+   about 0 and its length as it is fitted. A column no longer than this is constant. */
+double lr_rank_noise(size_t features, double length_from_zero, double length);
+
+static inline double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
+    return lr_rank_noise(moments->features, lr_column_length(moments, j, false),
+                         lr_column_length(moments, j, intercept));
+}
 
 static inline bool lr_column_varies(const lr_moments *moments, size_t j, bool intercept) {
     return lr_column_length(moments, j, intercept) > lr_column_noise(moments, j, intercept);

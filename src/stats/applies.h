@@ -4,21 +4,8 @@
 
 #include "model/model.h"
 
-/* What a figure needs of its model. Each includes those before it. */
-typedef enum {
-    LR_ANY_MODEL,
-    LR_FITTED_MODEL,
-    LR_CLASSICAL_MODEL
-} lr_model_kind;
-
-static inline lr_model_kind lr_kind_of(const linreg_model *model) {
-    if (model->method == LINREG_METHOD_NONE)
-        return LR_ANY_MODEL;
-    return lr_model_is_classical(model) ? LR_CLASSICAL_MODEL : LR_FITTED_MODEL;
-}
-
-/* Checks that there is a model, that it has this target, and that it is of the kind needed. */
-linreg_status lr_check_model(const linreg_model *model, size_t target, lr_model_kind needed);
+/* Checks that there is a model, that it has this target, and that it gives the figures needed. */
+linreg_status lr_check_model(const linreg_model *model, size_t target, unsigned needed);
 
 /* Checks the level of an interval. */
 linreg_status lr_check_confidence(double level);

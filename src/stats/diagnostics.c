@@ -42,7 +42,7 @@ static linreg_status plain_residuals(diagnosis *job, double *out) {
         for (size_t row = first; row < first + count; row++) {
             out[row] = lr_view_cell(&data->y, row, job->target) -
                        predicted[(row - first) * data->targets + job->target];
-            if (data->present < data->rows && lr_view_cell(&data->weights, row, 0) == 0)
+            if (data->has_absent_rows && lr_view_cell(&data->weights, row, 0) == 0)
                 out[row] = NAN;
             else if (!isfinite(out[row]))
                 return refuse_residual(data, row, job->target);
@@ -52,7 +52,7 @@ static linreg_status plain_residuals(diagnosis *job, double *out) {
 }
 
 static double target_scale(const diagnosis *job) {
-    return job->points.frame.scales[job->model->design.features + job->target];
+    return job->points.frame.scales[job->model->problem.design.features + job->target];
 }
 
 static linreg_status start_blocks(diagnosis *job) {
@@ -62,12 +62,12 @@ static linreg_status start_blocks(diagnosis *job) {
                        "the data has %zu rows of positive weight, but the fit had %.0f",
                        job->data.present, (double)model->rows);
     LR_TRY(lr_points_init(&job->arena, model, &job->data, job->data.rows, &job->points));
-    job->slopes = lr_take(&job->arena, model->design.features, sizeof(double));
+    job->slopes = lr_take(&job->arena, model->problem.design.features, sizeof(double));
     job->residuals = lr_take(&job->arena, job->points.capacity, sizeof(double));
     job->mean_squares =
         lr_take_zeros(&job->arena, lr_dataset_width(&job->data) + 1, sizeof(double));
     LR_TRY(job->arena.status);
-    for (size_t j = 0; j < model->design.features; j++)
+    for (size_t j = 0; j < model->problem.design.features; j++)
         job->slopes[j] = lr_term_estimate(model, job->target, 1 + j) * lr_model_spread(model, j) *
                          target_scale(job);
     return LINREG_OK;
@@ -99,16 +99,16 @@ static bool matches(double measured, double unit, double figure) {
 static linreg_status require_training_data(const diagnosis *job) {
     static const char advice[] = "pass the x, y and weights that the model was fitted to";
     const linreg_model *model = job->model;
-    const size_t y = model->design.features + job->target;
+    const size_t y = model->problem.design.features + job->target;
     const double *squares = job->mean_squares, shares = squares[lr_dataset_width(&job->data)];
     if (!matches(shares, model->mean_weight, model->mean_weight))
         return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
-    for (size_t j = 0; j < model->design.features; j++) {
+    for (size_t j = 0; j < model->problem.design.features; j++) {
         const double spread = lr_model_spread(model, j);
         if (model->states[j] == LINREG_STATE_CONSTANT ||
             matches(sqrt(squares[j] / shares), spread, spread))
             continue;
-        const size_t column = lr_feature_column(&model->design, j);
+        const size_t column = lr_feature_column(&model->problem.design, j);
         return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
                           "column %zu of x is not spread as at the fit: %s", column, advice);
     }
@@ -123,7 +123,7 @@ static linreg_status read_block(diagnosis *job, size_t first) {
     LR_TRY(lr_points_read_training(&job->points, &job->data, first, job->data.rows));
     add_mean_squares(job);
     const lr_block *block = &job->points.block;
-    const size_t features = job->model->design.features;
+    const size_t features = job->model->problem.design.features;
     memcpy(job->residuals, lr_col(block->values, features + job->target),
            block->count * sizeof(double));
     lr_gemv(-1, lr_part(block->values, 0, 0, block->count, features), LR_AS_IS, job->slopes, 1,
@@ -166,7 +166,7 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
     const bool plain = stat == LINREG_ROW_RESIDUAL;
-    LR_TRY(lr_check_model(model, target, plain ? LR_ANY_MODEL : LR_CLASSICAL_MODEL));
+    LR_TRY(lr_check_model(model, target, plain ? 0 : LR_GIVES_CLASSICAL));
     diagnosis job = {.model = model, .target = target};
     LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
     LR_TRY(lr_check_output("out", out, length, job.data.rows, 1));
@@ -235,8 +235,8 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
                                              linreg_matrix weights, double *out, size_t length) {
     if ((unsigned)kind > LINREG_ROBUST_HC3)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
-    LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
-    LR_TRY(lr_check_output("out", out, length, 1 + model->design.features, 1));
+    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
+    LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     diagnosis job = {.model = model, .target = target};
     LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
     lr_arena_init(&job.arena);

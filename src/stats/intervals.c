@@ -7,9 +7,9 @@
 
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
-    LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
+    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
     LR_TRY(lr_check_confidence(level));
-    const size_t terms = 1 + model->design.features;
+    const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("lower", lower, length, terms, 1));
     LR_TRY(lr_check_output("upper", upper, length, terms, 1));
     LR_TRY(lr_standard_errors(model, target, upper));
@@ -41,7 +41,7 @@ static linreg_status find_intervals(lr_arena *arena, const linreg_model *model,
         lr_points_mask(&points);
         for (size_t i = 0; i < points.block.count; i++) {
             const double multiple = t * sqrt(variance_covered(&points, kind, i));
-            for (size_t target = 0; target < model->targets; target++) {
+            for (size_t target = 0; target < model->problem.targets; target++) {
                 const double reach = multiple * lr_error_of_mean(model, target);
                 *upper++ = *lower + reach;
                 *lower++ -= reach;
@@ -56,14 +56,14 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
                                        double *lower, double *upper, size_t length) {
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
-    LR_TRY(lr_check_model(model, 0, LR_CLASSICAL_MODEL));
+    LR_TRY(lr_check_model(model, 0, LR_GIVES_CLASSICAL));
     LR_TRY(lr_check_confidence(level));
     lr_dataset data;
-    LR_TRY(lr_dataset_open(&model->design, &x, NULL,
+    LR_TRY(lr_dataset_open(&model->problem.design, &x, NULL,
                            kind == LINREG_INTERVAL_PREDICTION ? &weights : NULL, &data));
     LR_TRY(lr_require_rows(&data));
-    LR_TRY(lr_check_output("lower", lower, length, data.rows, model->targets));
-    LR_TRY(lr_check_output("upper", upper, length, data.rows, model->targets));
+    LR_TRY(lr_check_output("lower", lower, length, data.rows, model->problem.targets));
+    LR_TRY(lr_check_output("upper", upper, length, data.rows, model->problem.targets));
     lr_arena arena;
     lr_arena_init(&arena);
     const double t = lr_t_critical(level, lr_residual_df(model));

@@ -8,13 +8,13 @@ static double square(double a) {
 }
 
 static double model_df(const linreg_model *model) {
-    return (double)model->rank - (model->design.intercept ? 1 : 0);
+    return (double)model->rank - (model->problem.design.intercept ? 1 : 0);
 }
 
 /* Least squares splits the total in two, and that form keeps the digits of an R2 near 0. */
 static double r2(const linreg_model *model, size_t target) {
     const lr_target_fit *fit = &model->fits[target];
-    const double total = lr_model_spread(model, model->design.features + target);
+    const double total = lr_model_spread(model, model->problem.design.features + target);
     if (total == 0)
         return NAN;
     if (lr_model_is_classical(model))
@@ -60,7 +60,7 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_DF_MODEL:
         return model_df(model);
     case LINREG_STAT_DF_RESIDUAL:
-        return rows - (double)model->rank;
+        return model->residual_df;
     case LINREG_STAT_F:
         return f_statistic(model, target);
     case LINREG_STAT_F_P_VALUE:
@@ -72,11 +72,25 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_BIC:
         return log(rows) * parameters - 2 * log_likelihood(model, target);
     case LINREG_STAT_CONDITION:
-        return lr_is_closed_form(model->method) ? model->condition : NAN;
+        return model->figures & LR_GIVES_RANK ? model->condition : NAN;
     case LINREG_STAT_DIGITS:
         return model->fits[target].digits;
     default:
         return (double)model->iterations;
+    }
+}
+
+static unsigned needs_of(linreg_stat stat) {
+    switch (stat) {
+    case LINREG_STAT_ROWS:
+    case LINREG_STAT_RSS:
+    case LINREG_STAT_R2:
+    case LINREG_STAT_CONDITION:
+    case LINREG_STAT_DIGITS:
+    case LINREG_STAT_ITERATIONS:
+        return LR_GIVES_TRAINING;
+    default:
+        return LR_GIVES_CLASSICAL;
     }
 }
 
@@ -85,8 +99,7 @@ linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg
     LR_REQUIRE(out);
     if ((unsigned)stat > LINREG_STAT_ITERATIONS)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);
-    const bool classical = stat >= LINREG_STAT_ADJUSTED_R2 && stat <= LINREG_STAT_BIC;
-    LR_TRY(lr_check_model(model, target, classical ? LR_CLASSICAL_MODEL : LR_FITTED_MODEL));
+    LR_TRY(lr_check_model(model, target, needs_of(stat)));
     const double value = lr_overall(model, target, stat);
     if (isinf(value) && (stat == LINREG_STAT_RSS || stat == LINREG_STAT_SIGMA))
         return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares overflows");

@@ -11,7 +11,7 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
 
 /* The residual degrees of freedom, or NaN for none: then all that needs them is NaN too. */
 static inline double lr_residual_df(const linreg_model *model) {
-    return model->rows > model->rank ? (double)(model->rows - model->rank) : NAN;
+    return model->residual_df > 0 ? model->residual_df : NAN;
 }
 
 /* The standard error of the target's weighted mean: sigma / sqrt(sum of the weights). Every other

@@ -8,7 +8,7 @@
    part of its mean. */
 static linreg_status take_room(lr_arena *arena, const linreg_model *model, size_t capacity,
                                lr_points *points) {
-    const size_t width = model->design.features + model->targets;
+    const size_t width = model->problem.design.features + model->problem.targets;
     *points =
         (lr_points){.model = model, .capacity = capacity, .frame = lr_take_frame(arena, width)};
     points->whitened = lr_take_mat(arena, capacity, model->factor.rows);
@@ -17,7 +17,7 @@ static linreg_status take_room(lr_arena *arena, const linreg_model *model, size_
     for (size_t j = 0; j < width; j++) {
         const double size = fmax(fabs(model->means[j]), model->deviations[j]);
         points->frame.scales[j] = lr_unit_scale(size);
-        if (model->design.intercept)
+        if (model->problem.design.intercept)
             points->frame.shifts[j] = model->means[j] * points->frame.scales[j];
     }
     return LINREG_OK;
@@ -34,9 +34,10 @@ linreg_status lr_points_init(lr_arena *arena, const linreg_model *model, const l
 /* Targets and constant features are only centred. */
 static void standardize(const lr_points *points, size_t j) {
     const linreg_model *model = points->model;
-    const bool varies = j < model->design.features && model->states[j] != LINREG_STATE_CONSTANT;
+    const bool varies =
+        j < model->problem.design.features && model->states[j] != LINREG_STATE_CONSTANT;
     const double scale = points->frame.scales[j];
-    const double low = model->design.intercept ? model->means_low[j] * scale : 0;
+    const double low = model->problem.design.intercept ? model->means_low[j] * scale : 0;
     const double factor = varies ? 1 / (lr_model_spread(model, j) * scale) : 1;
     double *column = lr_col(points->block.values, j);
     for (size_t i = 0; i < points->block.count; i++) {
@@ -49,7 +50,7 @@ static bool whiten(lr_points *points) {
     const linreg_model *model = points->model;
     const size_t count = points->whitened.rows = points->block.count;
     for (size_t i = 0; i < count; i++)
-        points->variances[i] = model->design.intercept ? 1 : 0;
+        points->variances[i] = model->problem.design.intercept ? 1 : 0;
     for (size_t j = 0; j < points->block.values.cols; j++)
         standardize(points, j);
     for (size_t k = 0; k < points->whitened.cols; k++)
@@ -85,8 +86,10 @@ linreg_status lr_points_read_training(lr_points *points, const lr_dataset *data,
 /* The length of error that the rank rule overlooks in a feature of length 1, with a margin. An
    offset makes it larger, since the caller's values were rounded before they were centred. */
 static double noise_of(const linreg_model *model, size_t j) {
-    const double offset = fabs(model->means[j]) / lr_model_spread(model, j);
-    return 4 * (DBL_EPSILON * (4 * offset + 64) + model->rank_tolerance);
+    const double from_zero = hypot(model->means[j], model->deviations[j]);
+    const double noise =
+        lr_rank_noise(model->problem.design.features, from_zero / lr_model_spread(model, j), 1);
+    return 4 * (noise + model->problem.rank_tolerance);
 }
 
 /* A constant must have its value, to within rounding or as much as a training row may differ. */
@@ -123,7 +126,7 @@ static void mask_by_combination(lr_points *points, size_t place) {
 
 void lr_points_mask(lr_points *points) {
     const linreg_model *model = points->model;
-    for (size_t place = model->factor.rows; place < model->design.features; place++) {
+    for (size_t place = model->factor.rows; place < model->problem.design.features; place++) {
         if (model->states[model->order[place]] == LINREG_STATE_CONSTANT)
             mask_by_constant(points, model->order[place]);
         else
@@ -133,13 +136,14 @@ void lr_points_mask(lr_points *points) {
 
 linreg_status lr_points_origin(lr_arena *arena, const linreg_model *model, lr_points *origin) {
     LR_TRY(take_room(arena, model, 1, origin));
-    origin->block = (lr_block){.count = 1, .values = lr_take_mat(arena, 1, model->design.features)};
+    origin->block =
+        (lr_block){.count = 1, .values = lr_take_mat(arena, 1, model->problem.design.features)};
     LR_TRY(arena->status);
-    for (size_t j = 0; j < model->design.features; j++)
+    for (size_t j = 0; j < model->problem.design.features; j++)
         origin->block.values.values[j] = -origin->frame.shifts[j];
     (void)whiten(origin);
     lr_points_mask(origin);
-    if (!model->design.intercept)
+    if (!model->problem.design.intercept)
         origin->variances[0] = NAN;
     return LINREG_OK;
 }

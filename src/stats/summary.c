@@ -1,4 +1,5 @@
 /* A model as text: a heading, a table of its terms, the fit's figures, and warnings. */
+#include "model/methods.h"
 #include "stats/applies.h"
 #include "stats/distributions.h"
 #include "stats/overall.h"
@@ -17,10 +18,13 @@ enum {
 typedef struct {
     const linreg_model *model;
     size_t target;
-    lr_model_kind kind;
     double *errors; /* the standard errors, for a classical model */
     lr_printer out;
 } summary;
+
+static bool is_fitted(const summary *page) {
+    return page->model->figures & LR_GIVES_TRAINING;
+}
 
 static const char *plural(double count) {
     return count == 1 ? "" : "s";
@@ -50,7 +54,7 @@ static void print_figure(summary *page, const char *label, linreg_stat stat) {
 }
 
 static void print_objective(summary *page) {
-    const lr_penalty *penalty = &page->model->penalty;
+    const lr_penalty *penalty = &page->model->problem.penalty;
     const char *standardized = penalty->standardize ? ", standardised" : "";
     if (!lr_is_penalised(penalty))
         lr_print(&page->out, "Least squares");
@@ -63,37 +67,21 @@ static void print_objective(summary *page) {
                  penalty->l1_ratio, standardized);
 }
 
-/* NULL for the methods that don't iterate. */
-static const char *solver_name(linreg_method method) {
-    switch (method) {
-    case LINREG_METHOD_GRADIENT_DESCENT:
-        return "gradient descent";
-    case LINREG_METHOD_SGD:
-        return "stochastic gradient descent";
-    case LINREG_METHOD_COORDINATE_DESCENT:
-        return "coordinate descent";
-    case LINREG_METHOD_LSMR:
-        return "LSMR";
-    default:
-        return NULL;
-    }
-}
-
 static void print_heading(summary *page) {
     const linreg_model *model = page->model;
     const double rows = (double)model->rows, iterations = (double)model->iterations;
-    if (page->kind == LR_ANY_MODEL) {
+    if (!is_fitted(page)) {
         lr_print(&page->out, "Known coefficients");
     } else {
         print_objective(page);
         lr_print(&page->out, " on %.0f row%s", rows, plural(rows));
     }
-    if (solver_name(model->method))
-        lr_print(&page->out, ", by %s in %.0f iteration%s", solver_name(model->method), iterations,
-                 plural(iterations));
-    if (!model->design.intercept)
+    if (lr_method_of(model->method)->iterate)
+        lr_print(&page->out, ", by %s in %.0f iteration%s", lr_method_of(model->method)->name,
+                 iterations, plural(iterations));
+    if (!model->problem.design.intercept)
         lr_print(&page->out, ", with no intercept");
-    if (model->targets > 1)
+    if (model->problem.targets > 1)
         lr_print(&page->out, ", for target %zu", page->target);
     lr_print(&page->out, "\n\n");
 }
@@ -115,9 +103,9 @@ static void print_term(summary *page, size_t term, size_t name_width) {
     const size_t width = lr_print_name(&page->out, model->term_names[term]);
     lr_print(&page->out, "%*s", (int)(name_width - lr_min(width, name_width)), "");
     print_number(page, 14, 6, estimate);
-    if (page->kind >= LR_FITTED_MODEL && term == 0)
+    if (is_fitted(page) && term == 0)
         lr_print(&page->out, "%*s", page->errors ? 14 : 0, "");
-    else if (page->kind >= LR_FITTED_MODEL)
+    else if (is_fitted(page))
         print_number(page, 14, 3, lr_term_standardized(model, page->target, term));
     if (page->errors) {
         const double t = estimate / page->errors[term], p = lr_t_tails(t, lr_residual_df(model));
@@ -131,23 +119,24 @@ static void print_term(summary *page, size_t term, size_t name_width) {
 
 static void print_terms(summary *page) {
     const linreg_model *model = page->model;
-    const size_t first = model->design.intercept ? 0 : 1;
+    const size_t first = model->problem.design.intercept ? 0 : 1;
     size_t width = 0;
-    for (size_t term = first; term <= model->design.features; term++)
+    for (size_t term = first; term <= model->problem.design.features; term++)
         width = lr_max(width, lr_name_width(model->term_names[term]));
     width = lr_min(width, WIDEST_NAME);
     lr_print(&page->out, "%*s%14s", (int)width, "", "Estimate");
-    if (page->kind >= LR_FITTED_MODEL)
+    if (is_fitted(page))
         lr_print(&page->out, "%14s", "Standardised");
     if (page->errors)
         lr_print(&page->out, "%14s%12s%11s", "Std. error", "t value", "Pr(>|t|)");
     lr_print(&page->out, "\n");
-    for (size_t term = first; term <= model->design.features; term++)
+    for (size_t term = first; term <= model->problem.design.features; term++)
         print_term(page, term, width);
 }
 
 static void print_r2(summary *page) {
-    print_figure(page, page->model->design.intercept ? "R-squared: " : "Uncentred R-squared: ",
+    print_figure(page,
+                 page->model->problem.design.intercept ? "R-squared: " : "Uncentred R-squared: ",
                  LINREG_STAT_R2);
 }
 
@@ -178,7 +167,7 @@ static void print_inference(summary *page) {
 /* Names the first few terms that are in a state, if any is. */
 static void warn_of_state(summary *page, linreg_term_state state, const char *warning) {
     size_t count = 0;
-    for (size_t j = 0; j < page->model->design.features; j++) {
+    for (size_t j = 0; j < page->model->problem.design.features; j++) {
         if (page->model->states[j] != state || count++ >= NAMES_LISTED)
             continue;
         if (count == 1)
@@ -201,7 +190,7 @@ static void warn_of_digits(summary *page, const char *figures, double digits) {
 
 static void warn_of_inference(summary *page) {
     const linreg_model *model = page->model;
-    const size_t y = model->design.features + page->target;
+    const size_t y = model->problem.design.features + page->target;
     if (isnan(lr_residual_df(model)))
         lr_print(&page->out, "\nWarning: there are too few rows to estimate the error.\n");
     else if (model->fits[page->target].residual <=
@@ -229,7 +218,7 @@ static linreg_status print_summary(summary *page) {
         LR_TRY(lr_standard_errors(page->model, page->target, page->errors));
     print_heading(page);
     print_terms(page);
-    if (page->kind == LR_ANY_MODEL)
+    if (!is_fitted(page))
         return LINREG_OK;
     if (page->errors)
         print_inference(page);
@@ -241,12 +230,12 @@ static linreg_status print_summary(summary *page) {
 
 linreg_status linreg_model_summary(const linreg_model *model, size_t target, char *text,
                                    size_t length, size_t *needed) {
-    LR_TRY(lr_check_model(model, target, LR_ANY_MODEL));
+    LR_TRY(lr_check_model(model, target, 0));
     if (length > 0)
         LR_REQUIRE(text);
-    summary page = {.model = model, .target = target, .kind = lr_kind_of(model)};
-    if (page.kind == LR_CLASSICAL_MODEL) {
-        page.errors = lr_allocate(1 + model->design.features, sizeof(double));
+    summary page = {.model = model, .target = target};
+    if (lr_model_is_classical(model)) {
+        page.errors = lr_allocate(1 + model->problem.design.features, sizeof(double));
         if (!page.errors)
             return LINREG_ERROR_MEMORY;
     }

@@ -51,7 +51,7 @@ static double term_unit(const linreg_model *model, size_t target, size_t term) {
 
 linreg_status lr_standard_errors(const linreg_model *model, size_t target, double *out) {
     LR_TRY(term_variances(model, out));
-    for (size_t term = 0; term <= model->design.features; term++)
+    for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] = sqrt(out[term]) * term_unit(model, target, term);
     return LINREG_OK;
 }
@@ -62,7 +62,7 @@ static double effect_of(const linreg_model *model, size_t target, size_t term) {
 }
 
 double lr_term_standardized(const linreg_model *model, size_t target, size_t term) {
-    const double deviation = model->deviations[model->design.features + target];
+    const double deviation = model->deviations[model->problem.design.features + target];
     return term == 0 || deviation == 0 ? NAN : effect_of(model, target, term) / deviation;
 }
 
@@ -90,18 +90,30 @@ static double term_figure(const linreg_model *model, size_t target, linreg_term_
     }
 }
 
+static unsigned needs_of(linreg_term_stat stat) {
+    switch (stat) {
+    case LINREG_TERM_ESTIMATE:
+        return 0;
+    case LINREG_TERM_STANDARDIZED:
+    case LINREG_TERM_MEAN:
+    case LINREG_TERM_SD:
+        return LR_GIVES_TRAINING;
+    default:
+        return LR_GIVES_CLASSICAL;
+    }
+}
+
 linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
     if ((unsigned)stat > LINREG_TERM_SD)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no term statistic %d", (int)stat);
-    const bool classical = stat >= LINREG_TERM_STD_ERROR && stat <= LINREG_TERM_VIF;
-    const lr_model_kind least = stat == LINREG_TERM_ESTIMATE ? LR_ANY_MODEL : LR_FITTED_MODEL;
-    LR_TRY(lr_check_model(model, target, classical ? LR_CLASSICAL_MODEL : least));
-    LR_TRY(lr_check_output("out", out, length, 1 + model->design.features, 1));
+    const bool classical = needs_of(stat) == LR_GIVES_CLASSICAL;
+    LR_TRY(lr_check_model(model, target, needs_of(stat)));
+    LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     if (classical)
         LR_TRY(stat == LINREG_TERM_VIF ? term_variances(model, out)
                                        : lr_standard_errors(model, target, out));
-    for (size_t term = 0; term <= model->design.features; term++)
+    for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] = term_figure(model, target, stat, term, classical ? out[term] : 0);
     return LINREG_OK;
 }
@@ -120,8 +132,8 @@ static int by_falling_effect(const void *left, const void *right) {
 
 linreg_status linreg_model_ranking(const linreg_model *model, size_t target, size_t *terms,
                                    size_t length) {
-    LR_TRY(lr_check_model(model, target, LR_FITTED_MODEL));
-    const size_t features = model->design.features;
+    LR_TRY(lr_check_model(model, target, LR_GIVES_TRAINING));
+    const size_t features = model->problem.design.features;
     LR_TRY(lr_check_output("terms", terms, length, features, 1));
     influence *ranked = lr_allocate(features, sizeof *ranked);
     if (!ranked)
@@ -156,7 +168,7 @@ static linreg_status basis_covariance(lr_arena *arena, const linreg_model *model
 
 static linreg_status find_covariance(lr_arena *arena, const linreg_model *model, size_t target,
                                      double *out) {
-    const size_t terms = 1 + model->design.features, count = 1 + model->factor.rows;
+    const size_t terms = 1 + model->problem.design.features, count = 1 + model->factor.rows;
     size_t *term_at = lr_take(arena, count, sizeof *term_at);
     double *units = lr_take(arena, count, sizeof *units);
     lr_mat products;
@@ -178,8 +190,8 @@ static linreg_status find_covariance(lr_arena *arena, const linreg_model *model,
 
 linreg_status linreg_model_covariance(const linreg_model *model, size_t target, double *out,
                                       size_t length) {
-    LR_TRY(lr_check_model(model, target, LR_CLASSICAL_MODEL));
-    const size_t terms = 1 + model->design.features;
+    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
+    const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("out", out, length, terms, terms));
     lr_arena arena;
     lr_arena_init(&arena);

@@ -6,7 +6,7 @@
 
 static inline double lr_term_estimate(const linreg_model *model, size_t target, size_t term) {
     return term == 0 ? model->intercepts[target]
-                     : model->coefficients[target * model->design.features + term - 1];
+                     : model->coefficients[target * model->problem.design.features + term - 1];
 }
 
 /* w sd(x) / sd(y) for a fitted model; NaN for the intercept, or if y is constant. */
@@ -19,7 +19,7 @@ static inline bool lr_is_estimable(const linreg_model *model, size_t place) {
 
 /* Sets each term's figure to NaN. */
 static inline void lr_clear_terms(const linreg_model *model, double *out) {
-    for (size_t term = 0; term <= model->design.features; term++)
+    for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] = NAN;
 }
 

@@ -1,27 +1,24 @@
 /* Making a stream, adding rows to it, and fitting them. */
 #include "stream/stream.h"
 
-#include "fit/fit.h"
+#include "fit/options.h"
+#include "model/assemble.h"
+#include "model/methods.h"
 
 #include <linreg/stream.h>
 #include <stdlib.h>
 
-linreg_status lr_stream_new(const lr_description *description, const linreg_options *options,
+linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream) {
-    const lr_design *design = &description->design;
-    LR_TRY(lr_check_factor_size(design->features, design->features, description->targets));
-    const size_t extra = lr_attributes_size(design->attributes, design->columns);
-    linreg_stream *made = lr_allocate(1, sizeof *made + extra);
+    const lr_design *design = &problem->design;
+    LR_TRY(lr_check_factor_size(design->features, design->features, problem->targets));
+    linreg_stream *made = lr_allocate(1, sizeof *made + lr_problem_size(problem));
     if (!made)
         return LINREG_ERROR_MEMORY;
-    made->design = *design;
-    made->design.attributes = lr_attributes_copy(design->attributes, design->columns, made + 1);
-    made->targets = description->targets;
-    made->problem =
-        (lr_problem){design->intercept, description->penalty, description->rank_tolerance};
+    made->problem = lr_problem_copy(problem, made + 1);
     made->run = lr_options_run(lr_options_or_defaults(options));
     made->rows = 0;
-    made->cascade = lr_cascade_of(&made->home, design->features, made->targets);
+    made->cascade = lr_cascade_of(&made->home, design->features, made->problem.targets);
     made->pending = (lr_pending){0};
     made->refinement.begun = false;
     lr_arena_init(&made->home);
@@ -37,7 +34,7 @@ static linreg_status check_request(size_t columns, size_t targets, const linreg_
     if (targets > LR_MOST_TARGETS)
         return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu targets, and the limit is %d", targets,
                        LR_MOST_TARGETS);
-    if (options->solver != LINREG_SOLVER_AUTO)
+    if (!(lr_method_for(options->controls.solver)->abilities & LR_TAKES_MERGES))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "only LINREG_SOLVER_AUTO can stream: the others need all the rows at once");
     if (lr_has_l1(&options->problem.penalty))
@@ -51,11 +48,9 @@ linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_opt
     *stream = NULL;
     options = lr_options_or_defaults(options);
     LR_TRY(check_request(columns, targets, options));
-    lr_description description = {.targets = targets,
-                                  .penalty = options->problem.penalty,
-                                  .rank_tolerance = options->problem.rank_tolerance};
-    LR_TRY(lr_options_design(options, columns, &description.design));
-    return lr_stream_new(&description, options, stream);
+    lr_problem problem;
+    LR_TRY(lr_options_problem(options, columns, targets, &problem));
+    return lr_stream_new(&problem, options, stream);
 }
 
 void linreg_stream_free(linreg_stream *stream) {
@@ -74,10 +69,10 @@ linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x
                              const linreg_matrix *y, const linreg_matrix *weights,
                              lr_dataset *chunk) {
     LR_REQUIRE(stream);
-    LR_TRY(lr_dataset_open(&stream->design, x, y, weights, chunk));
-    if (chunk->targets != stream->targets)
+    LR_TRY(lr_dataset_open(&stream->problem.design, x, y, weights, chunk));
+    if (chunk->targets != stream->problem.targets)
         return LR_FAIL(LINREG_ERROR_SHAPE, "y has %zu columns, but the stream takes %zu",
-                       chunk->targets, stream->targets);
+                       chunk->targets, stream->problem.targets);
     return LINREG_OK;
 }
 
@@ -142,10 +137,11 @@ static linreg_status add_to_total(void *context, const lr_dataset *batch) {
 }
 
 linreg_status lr_stream_total(lr_arena *arena, const linreg_stream *stream, lr_reduction *total) {
-    LR_TRY(lr_reduction_init(arena, stream->design.features, stream->targets, total));
+    LR_TRY(
+        lr_reduction_init(arena, stream->problem.design.features, stream->problem.targets, total));
     const lr_mark mark = lr_arena_mark(arena);
     running_total sum = {arena, total};
-    LR_TRY(lr_pending_show(&stream->pending, &stream->design, add_to_total, &sum));
+    LR_TRY(lr_pending_show(&stream->pending, &stream->problem.design, add_to_total, &sum));
     lr_arena_rewind(arena, mark);
     return lr_cascade_total(arena, &stream->cascade, total);
 }
@@ -163,14 +159,14 @@ linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_model **mode
     *model = NULL;
     LR_REQUIRE(stream);
     if (stream->refinement.begun)
-        return lr_model_of_solution(&stream->design, &stream->refinement.solution, model);
+        return lr_model_of_solution(&stream->refinement.solution, model);
     lr_arena arena;
     lr_arena_init(&arena);
     lr_reduction total;
     lr_solution solution;
     linreg_status status = lr_stream_solve(&arena, stream, &total, &solution);
     if (status == LINREG_OK)
-        status = lr_model_of_solution(&stream->design, &solution, model);
+        status = lr_model_of_solution(&solution, model);
     lr_arena_free(&arena);
     return status;
 }

@@ -17,9 +17,7 @@ typedef struct {
 } lr_refinement;
 
 struct linreg_stream {
-    lr_design design; /* its attributes are the stream's own */
-    size_t targets;
-    lr_problem problem;
+    lr_problem problem; /* all that it points to is the stream's own */
     lr_run run;
 
     /* Each row is in the cascade, or still pending. */
@@ -32,7 +30,7 @@ struct linreg_stream {
 };
 
 /* Makes an empty stream. Of the options, which may be NULL, only the run is used. */
-linreg_status lr_stream_new(const lr_description *description, const linreg_options *options,
+linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream);
 
 /* Opens a chunk that must suit the stream. It may have no rows. */

@@ -13,7 +13,7 @@ enum {
 static const double largest = 0x1p400;
 
 typedef struct {
-    lr_description description;
+    lr_problem problem;
     lr_reduction total;
 } snapshot;
 
@@ -60,11 +60,11 @@ static void get_moments(lr_reader *in, lr_moments *moments) {
 
 static void put_stream(lr_writer *out, const void *object) {
     const snapshot *stream = object;
-    lr_put_description(out, &stream->description);
+    lr_put_problem(out, &stream->problem);
     put_moments(out, &stream->total.moments);
     lr_put_real(out, stream->total.gram_loss);
     lr_put_factor(out, stream->total.factor);
-    lr_put_reals(out, stream->total.leftover, stream->description.targets);
+    lr_put_reals(out, stream->total.leftover, stream->problem.targets);
 }
 
 static linreg_status get_total(lr_arena *arena, lr_reader *in, size_t features, size_t targets,
@@ -84,13 +84,13 @@ static linreg_status get_total(lr_arena *arena, lr_reader *in, size_t features, 
 static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_options *options,
                                 linreg_stream **stream) {
     lr_reader in;
-    lr_description description;
+    lr_problem problem;
     lr_reduction total;
     LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
-    LR_TRY(lr_get_description(arena, &in, &description));
-    lr_expect(&in, "penalty", !lr_has_l1(&description.penalty));
-    LR_TRY(get_total(arena, &in, description.design.features, description.targets, &total));
-    LR_TRY(lr_stream_new(&description, options, stream));
+    LR_TRY(lr_get_problem(arena, &in, &problem));
+    lr_expect(&in, "penalty", !lr_has_l1(&problem.penalty));
+    LR_TRY(get_total(arena, &in, problem.design.features, problem.targets, &total));
+    LR_TRY(lr_stream_new(&problem, options, stream));
     return lr_stream_absorb(arena, *stream, &total);
 }
 
@@ -111,8 +111,7 @@ static linreg_status read_stream(lr_source source, const linreg_options *options
 
 static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream, snapshot *taken) {
     LR_REQUIRE(stream);
-    taken->description = (lr_description){stream->design, stream->targets, stream->problem.penalty,
-                                          stream->problem.rank_tolerance};
+    taken->problem = stream->problem;
     return lr_stream_total(arena, stream, &taken->total);
 }
 

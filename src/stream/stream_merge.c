@@ -24,13 +24,13 @@ static bool same_penalty(const lr_penalty *a, const lr_penalty *b) {
 
 /* What two streams differ in as wholes, or NULL. */
 static const char *difference(const linreg_stream *a, const linreg_stream *b) {
-    if (a->design.columns != b->design.columns)
+    if (a->problem.design.columns != b->problem.design.columns)
         return "number of columns";
-    if (a->targets != b->targets)
+    if (a->problem.targets != b->problem.targets)
         return "number of targets";
-    if (a->design.intercept != b->design.intercept)
+    if (a->problem.design.intercept != b->problem.design.intercept)
         return "intercept";
-    if (!a->design.attributes != !b->design.attributes)
+    if (!a->problem.design.attributes != !b->problem.design.attributes)
         return "names: only one describes its columns";
     if (!same_penalty(&a->problem.penalty, &b->problem.penalty))
         return "penalty";
@@ -41,8 +41,8 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
     const char *what = difference(a, b);
     if (what)
         return LR_FAIL(LINREG_ERROR_SHAPE, "the streams differ in their %s", what);
-    for (size_t column = 0; column < a->design.columns; column++)
-        if (!same_column(&a->design, &b->design, column))
+    for (size_t column = 0; column < a->problem.design.columns; column++)
+        if (!same_column(&a->problem.design, &b->problem.design, column))
             return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
                               "the streams differ in the name, degree or levels of column %zu",
                               column);

@@ -44,7 +44,7 @@ static bool is_plausible(const linreg_stream *stream, size_t target) {
     const lr_refinement *refinement = &stream->refinement;
     const lr_moments *moments = &refinement->total.moments;
     const lr_estimate *estimate = &refinement->solution.estimate;
-    const bool intercept = stream->design.intercept;
+    const bool intercept = stream->problem.design.intercept;
     const size_t features = moments->features;
     double noise = lr_column_noise(moments, features + target, intercept);
     for (size_t j = 0; j < features; j++)
@@ -63,7 +63,7 @@ static linreg_status check_pass(const linreg_stream *stream) {
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "the pass had %" PRIu64 " rows, but the stream has %" PRIu64, rows,
                        stream->rows);
-    for (size_t target = 0; target < stream->targets; target++)
+    for (size_t target = 0; target < stream->problem.targets; target++)
         if (!is_plausible(stream, target))
             return LR_FAIL(LINREG_ERROR_SHAPE,
                            "the pass had other rows or weights than were added: the residuals of "
@@ -87,7 +87,7 @@ linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
     LR_TRY(begin(stream));
     lr_refinement *refinement = &stream->refinement;
     linreg_status status =
-        lr_pending_show(&refinement->pending, &stream->design, add_residuals, stream);
+        lr_pending_show(&refinement->pending, &stream->problem.design, add_residuals, stream);
     if (status != LINREG_OK && status != LINREG_ERROR_SHAPE)
         return status; /* the rows were not at fault, so the pass is kept */
     lr_pending_clear(&refinement->pending);

@@ -51,12 +51,12 @@ static lr_dd mean_of(const factor_job *work, const lr_moments *part, size_t j) {
 
 /* The point that a fit passes through. */
 static lr_dd pivot_of(const factor_job *work, const lr_moments *training, size_t j) {
-    return work->cv->options.problem.intercept ? mean_of(work, training, j) : lr_dd_of(0);
+    return work->cv->training.problem.design.intercept ? mean_of(work, training, j) : lr_dd_of(0);
 }
 
 static linreg_status solve_fold(const factor_job *work, const lr_reduction *training, lr_mat w) {
     const lr_validation *cv = work->cv;
-    LR_TRY(lr_solve_alphas(work->arena, training, &cv->options.problem, cv->alphas, cv->count, w));
+    LR_TRY(lr_solve_alphas(work->arena, training, &cv->training.problem, cv->alphas, cv->count, w));
     for (size_t k = 0; k < w.cols; k++) {
         const double target = rescale(work, &training->moments, work->features + k % work->targets);
         for (size_t j = 0; j < w.rows; j++)
@@ -195,7 +195,7 @@ static linreg_status merge_folds(const factor_job *work, const group *members, l
 /* A group's factors and coefficients take no more than half of what large data does. */
 static size_t group_size(const factor_job *work) {
     const size_t width = work->features + work->targets;
-    const size_t room = lr_max(work->cv->data.rows / 2 * width, GROUP_CELLS);
+    const size_t room = lr_max(work->cv->training.data.rows / 2 * width, GROUP_CELLS);
     const size_t fold_cells = 2 * work->features * width + (work->features + 1) * work->columns;
     return lr_max(lr_min(room / fold_cells, LR_LARGEST_GROUP), 1);
 }
@@ -275,7 +275,7 @@ static double score_of(const factor_job *work, size_t target, double loss) {
 }
 
 linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, double *scores) {
-    const size_t features = cv->data.design.features, targets = cv->data.targets;
+    const size_t features = cv->training.data.design.features, targets = cv->training.data.targets;
     LR_TRY(lr_check_factor_size(features, features, targets));
     factor_job work = {.arena = arena,
                        .cv = cv,

@@ -1,4 +1,5 @@
 /* Cross-validation by fitting a selection of rows for each fold. */
+#include "direct/closed_form.h"
 #include "direct/ridge_path.h"
 #include "iterative/path.h"
 #include "stats/metrics.h"
@@ -11,74 +12,76 @@ typedef struct {
     lr_scorer *scorers;
 } fold_scorer;
 
-static linreg_status score_model(void *context, size_t index, linreg_model *model) {
-    fold_scorer *fold = context;
+static linreg_status score_model(fold_scorer *fold, size_t index, linreg_model *model) {
     const linreg_status status =
         lr_scorer_add_model(fold->arena, &fold->scorers[index], &fold->held_out, model);
     linreg_model_free(model);
     return status;
 }
 
-static linreg_status fit_each(const lr_validation *cv, const lr_dataset *training,
-                              fold_scorer *fold) {
-    linreg_options options = cv->options;
+static linreg_status score_estimate(void *fold, size_t index, const lr_problem *problem,
+                                    const lr_moments *moments, const lr_estimate *estimate) {
+    linreg_model *model;
+    LR_TRY(lr_model_of_estimate(problem, moments, estimate, &model));
+    return score_model(fold, index, model);
+}
+
+static linreg_status fit_each(const lr_validation *cv, lr_training *training, fold_scorer *fold) {
     for (size_t k = 0; k < cv->count; k++) {
-        options.problem.penalty.alpha = cv->alphas[k];
+        training->problem.penalty.alpha = cv->alphas[k];
         linreg_model *model;
-        LR_TRY(lr_fit_dataset(&options, training, &model));
+        LR_TRY(lr_fit(fold->arena, training, &model));
         LR_TRY(score_model(fold, k, model));
     }
     return LINREG_OK;
 }
 
 /* One reduction serves every alpha. */
-static linreg_status fit_ridges(const lr_validation *cv, const lr_dataset *training,
+static linreg_status fit_ridges(const lr_validation *cv, const lr_training *training, lr_form form,
                                 fold_scorer *fold) {
-    const lr_problem *problem = &cv->options.problem;
-    const size_t features = training->design.features, cells = features * training->targets;
+    const lr_problem *problem = &training->problem;
+    const size_t features = problem->design.features, cells = features * problem->targets;
     lr_arena *arena = fold->arena;
     lr_reduction reduction;
-    LR_TRY(training->present <= features
-               ? lr_reduce_wide(arena, training, &cv->options.run, &reduction)
-               : lr_reduce(arena, training, &cv->options.run, LR_FOR_ESTIMATES, &reduction));
-    const lr_mat w = lr_take_mat(arena, features, cv->count * training->targets);
+    LR_TRY(lr_reduce_to(arena, training, form, LR_FOR_ESTIMATES, &reduction));
+    const lr_mat w = lr_take_mat(arena, features, cv->count * problem->targets);
     lr_estimate estimate;
     LR_TRY(lr_estimate_init(arena, &reduction.moments, LINREG_METHOD_HOUSEHOLDER, &estimate));
     LR_TRY(lr_solve_alphas(arena, &reduction, problem, cv->alphas, cv->count, w));
     for (size_t k = 0; k < cv->count; k++) {
         for (size_t cell = 0; cell < cells; cell++)
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
-        linreg_model *model;
-        LR_TRY(lr_model_of_estimate(&training->design, problem, &reduction.moments, &estimate,
-                                    &model));
-        LR_TRY(score_model(fold, k, model));
+        LR_TRY(score_estimate(fold, k, problem, &reduction.moments, &estimate));
     }
     return LINREG_OK;
 }
 
 static linreg_status refit(const lr_validation *cv, size_t index, fold_scorer *fold) {
     const lr_partition *partition = &cv->partition;
-    LR_TRY(lr_select_folds(fold->arena, &cv->data, partition, (lr_folds){index, index + 1},
+    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, partition, (lr_folds){index, index + 1},
                            &fold->held_out));
     if (fold->held_out.present == 0)
         return LINREG_OK;
-    if (fold->held_out.present == cv->data.present)
+    if (fold->held_out.present == cv->training.data.present)
         return lr_refuse_fold(index);
-    lr_dataset training;
-    LR_TRY(lr_select_folds(fold->arena, &cv->data, partition,
-                           (lr_folds){index + 1, index + partition->folds}, &training));
-    if (cv->count > 1 && lr_is_default_closed_form(&cv->options, &training))
-        return fit_ridges(cv, &training, fold);
-    if (cv->count == 1 || lr_takes_closed_form(&cv->options, &training))
-        return fit_each(cv, &training, fold);
-    return lr_fit_path(&cv->options, &training, cv->alphas, cv->count, score_model, fold);
+    lr_training training = cv->training;
+    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, partition,
+                           (lr_folds){index + 1, index + partition->folds}, &training.data));
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(&training, &plan));
+    if (cv->count > 1 && plan.method->iterate)
+        return lr_follow_path(fold->arena, &training, plan, cv->alphas, cv->count, score_estimate,
+                              fold);
+    if (cv->count > 1 && plan.method->abilities & LR_TAKES_MERGES)
+        return fit_ridges(cv, &training, plan.form, fold);
+    return fit_each(cv, &training, fold);
 }
 
 linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, double *scores) {
     fold_scorer fold = {.arena = arena, .scorers = lr_take(arena, cv->count, sizeof(lr_scorer))};
     LR_TRY(arena->status);
     for (size_t k = 0; k < cv->count; k++)
-        LR_TRY(lr_scorer_init(arena, cv->metric, &cv->data, &fold.scorers[k]));
+        LR_TRY(lr_scorer_init(arena, cv->metric, &cv->training.data, &fold.scorers[k]));
     const lr_mark mark = lr_arena_mark(arena);
     for (size_t index = 0; index < cv->partition.folds; index++) {
         LR_TRY(refit(cv, index, &fold));

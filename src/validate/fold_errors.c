@@ -76,10 +76,10 @@ static void add_slot(void *context, size_t slot) {
 
 linreg_status lr_add_errors(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                             const lr_frame *frame, const lr_predictor *predictors, double *losses) {
-    const lr_run *run = &cv->options.run;
+    const lr_run *run = &cv->training.controls.run;
     const size_t columns = predictors->w.cols;
     lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &cv->data, &cv->partition, folds,
+    LR_TRY(lr_fold_sweep_init(arena, &cv->training.data, &cv->partition, folds,
                               columns < GEMM_COLUMNS ? run->threads : 1, &sweep));
     error_pass pass = {predictors, cv->metric, lr_take(arena, sweep.slots, sizeof(slot_errors)),
                        losses};

@@ -14,9 +14,9 @@ linreg_status lr_absorb_folds(lr_arena *arena, const lr_validation *cv, lr_folds
     const lr_mark mark = lr_arena_mark(arena);
     lr_dataset rows;
     lr_reduction part;
-    LR_TRY(lr_select_folds(arena, &cv->data, &cv->partition, folds, &rows));
+    LR_TRY(lr_select_folds(arena, &cv->training.data, &cv->partition, folds, &rows));
     if (rows.present > 0) {
-        LR_TRY(lr_reduce(arena, &rows, &cv->options.run, LR_FOR_REFINEMENT, &part));
+        LR_TRY(lr_reduce(arena, &rows, &cv->training.controls.run, LR_FOR_REFINEMENT, &part));
         LR_TRY(lr_reduction_merge(arena, into, &part));
     }
     lr_arena_rewind(arena, mark);
@@ -43,14 +43,14 @@ static void add_slot(void *context, size_t slot) {
 
 static linreg_status measure_together(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                                       shared_pass *pass) {
-    const lr_run *run = &cv->options.run;
-    const size_t width = lr_dataset_width(&cv->data);
+    const lr_run *run = &cv->training.controls.run;
+    const size_t width = lr_dataset_width(&cv->training.data);
     const size_t threads = lr_min(run->threads, SLOT_CELLS / (2 * pass->count * width * width));
     lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &cv->data, &cv->partition, folds, threads, &sweep));
-    LR_TRY(lr_guess_frame(arena, &cv->data, sweep.blocks, &pass->frame));
+    LR_TRY(lr_fold_sweep_init(arena, &cv->training.data, &cv->partition, folds, threads, &sweep));
+    LR_TRY(lr_guess_frame(arena, &cv->training.data, sweep.blocks, &pass->frame));
     for (size_t k = 0; k < pass->count; k++)
-        LR_TRY(lr_accumulator_init(arena, &cv->data, sweep.slots, &pass->accumulators[k]));
+        LR_TRY(lr_accumulator_init(arena, &cv->training.data, sweep.slots, &pass->accumulators[k]));
     return lr_fold_sweep_run(&sweep, &pass->frame,
                              &(lr_fold_visitor){measure_block, add_slot, pass}, run);
 }
@@ -58,7 +58,7 @@ static linreg_status measure_together(lr_arena *arena, const lr_validation *cv, 
 /* A fold that the shared pass doesn't serve well is read again by itself. */
 linreg_status lr_reduce_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                               lr_reduction *reductions) {
-    const lr_dataset *data = &cv->data;
+    const lr_dataset *data = &cv->training.data;
     shared_pass pass = {.count = folds.end - folds.first};
     const bool together = lr_dataset_width(data) <= MOST_SHARED_WIDTH &&
                           data->rows / cv->partition.folds > data->design.features;

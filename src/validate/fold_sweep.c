@@ -25,15 +25,6 @@ linreg_status lr_fold_sweep_init(lr_arena *arena, const lr_dataset *data,
     return LINREG_OK;
 }
 
-/* Like lr_view_select(), but it borrows `rows` itself where it can. */
-static lr_view pick(const lr_view *view, size_t *rows, size_t count, size_t *room) {
-    if (view->depth > 0)
-        return lr_view_select(view, rows, count, room);
-    lr_view picked = lr_view_select(view, rows, 0, rows);
-    picked.rows = count;
-    return picked;
-}
-
 /* `lists` starts with the places of the sweep's first fold in each of the strata. */
 static bool read_fold(const lr_fold_sweep *sweep, const lr_frame *frame, size_t member,
                       size_t first_stratum, size_t strata, size_t *lists, lr_block *block) {
@@ -42,10 +33,7 @@ static bool read_fold(const lr_fold_sweep *sweep, const lr_frame *frame, size_t 
     for (size_t i = 0; i < strata; i++)
         rows[i] = (first_stratum + i) * folds + lr_wrap_place(&sweep->partition, lists[i] + member);
     const size_t count = strata - (rows[strata - 1] >= sweep->partition.rows);
-    lr_dataset part = *sweep->data;
-    part.x = pick(&part.x, rows, count, rows + strata);
-    part.y = pick(&part.y, rows, count, rows + 2 * strata);
-    part.weights = pick(&part.weights, rows, count, rows + 3 * strata);
+    const lr_dataset part = lr_dataset_rows(sweep->data, rows, count, rows + strata);
     return lr_block_read(block, &part, frame, 0, count);
 }
 

@@ -44,12 +44,17 @@ static linreg_status score_rows(lr_arena *arena, const linreg_model *model, cons
 }
 
 static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric,
-                                   const linreg_options *options, const lr_dataset *data,
-                                   linreg_model **model, double *out) {
+                                   const lr_training *training, linreg_model **model, double *out) {
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(training, &plan));
+    if (!(lr_figures_of(&training->problem, plan.method->id) & LR_GIVES_CLASSICAL))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "this fit is penalised or iterative, so it has no leverages: use "
+                       "linreg_cross_validate(), with as many folds as rows");
     lr_scorer scorer;
-    LR_TRY(lr_scorer_init(arena, metric, data, &scorer));
-    LR_TRY(lr_fit_dataset(options, data, model));
-    LR_TRY(score_rows(arena, *model, data, &options->run, &scorer));
+    LR_TRY(lr_scorer_init(arena, metric, &training->data, &scorer));
+    LR_TRY(lr_fit(arena, training, model));
+    LR_TRY(score_rows(arena, *model, &training->data, &training->controls.run, &scorer));
     return lr_scorer_result(&scorer, out);
 }
 
@@ -57,17 +62,13 @@ linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg
                                    linreg_matrix weights, const linreg_options *options,
                                    double *out) {
     LR_REQUIRE(out);
-    options = lr_options_or_defaults(options);
-    lr_dataset data;
-    LR_TRY(lr_open_training(options, &x, &y, &weights, &data));
-    if (lr_is_penalised(&options->problem.penalty) || !lr_takes_closed_form(options, &data))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "this fit is penalised or iterative, so it has no leverages: use "
-                       "linreg_cross_validate(), with as many folds as rows");
     lr_arena arena;
     lr_arena_init(&arena);
+    lr_training training;
     linreg_model *model = NULL;
-    const linreg_status status = fit_and_score(&arena, metric, options, &data, &model, out);
+    linreg_status status = lr_open_training(&arena, options, &x, &y, &weights, &training);
+    if (status == LINREG_OK)
+        status = fit_and_score(&arena, metric, &training, &model, out);
     linreg_model_free(model);
     lr_arena_free(&arena);
     return status;

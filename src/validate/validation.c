@@ -1,55 +1,49 @@
 /* The calls that cross-validate, and the choice of how. */
 #include "validate/validation.h"
-#include "iterative/path.h"
+
+#include "fit/options.h"
 #include "stats/metrics.h"
+#include "validate/alphas.h"
 
 #include <linreg/validation.h>
 
 enum {
-    MOST_ALPHAS = 1 << 16,
     MOST_FITS = 1 << 24 /* so that LAPACK can count them */
 };
 
-static linreg_status require_penalty(const linreg_options *options) {
-    if (options->problem.penalty.kind == LR_PENALTY_NONE)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the options have no penalty: set ridge or the "
-                                              "elastic net, with any alpha, to choose its kind");
+static linreg_status find_largest(const double *alphas, size_t count, double *largest) {
+    *largest = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (!isfinite(alphas[k]) || alphas[k] < 0)
+            return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                           "alphas[%zu] is %g, but must be finite and at least 0", k, alphas[k]);
+        *largest = fmax(*largest, alphas[k]);
+    }
     return LINREG_OK;
 }
 
-static linreg_status open_validation(lr_validation *cv, size_t folds, const linreg_matrix *x,
-                                     const linreg_matrix *y, const linreg_matrix *weights) {
-    double largest = 0;
-    for (size_t k = 0; k < cv->count; k++) {
-        if (!isfinite(cv->alphas[k]) || cv->alphas[k] < 0)
-            return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                           "alphas[%zu] is %g, but must be finite and at least 0", k,
-                           cv->alphas[k]);
-        largest = fmax(largest, cv->alphas[k]);
-    }
-    cv->options.problem.penalty.alpha = largest;
-    cv->options.run = lr_options_run(&cv->options);
-    LR_TRY(lr_open_training(&cv->options, x, y, weights, &cv->data));
-    cv->partition = (lr_partition){cv->options.seed, folds, cv->data.rows};
+static linreg_status check_validation(const lr_validation *cv) {
     LR_TRY(lr_check_folds(&cv->partition));
-    if (cv->count * cv->data.targets > MOST_FITS)
+    if (cv->count * cv->training.data.targets > MOST_FITS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
-                       cv->data.targets, MOST_FITS);
+                       cv->training.data.targets, MOST_FITS);
     return lr_check_metric(cv->metric);
 }
 
 /* A square factor suits data that has more training rows than features. */
-static bool suits_factors(const lr_validation *cv) {
-    const lr_dataset *data = &cv->data;
-    return lr_is_default_closed_form(&cv->options, data) &&
+static bool suits_factors(const lr_validation *cv, lr_plan plan) {
+    const lr_dataset *data = &cv->training.data;
+    return plan.method->abilities & LR_TAKES_MERGES &&
            data->present - data->present / cv->partition.folds > data->design.features;
 }
 
 static linreg_status score_alphas(lr_arena *arena, const lr_validation *cv, double *out) {
     double *scores = lr_take(arena, cv->count, sizeof(double));
     LR_TRY(arena->status);
-    bool scored = suits_factors(cv);
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(&cv->training, &plan));
+    bool scored = suits_factors(cv, plan);
     if (scored)
         LR_TRY(lr_validate_by_factors(arena, cv, scores));
     for (size_t k = 0; scored && k < cv->count; k++)
@@ -60,14 +54,30 @@ static linreg_status score_alphas(lr_arena *arena, const lr_validation *cv, doub
     return LINREG_OK;
 }
 
-static linreg_status validate(const lr_validation *cv, double *scores) {
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = score_alphas(&arena, cv, scores);
-    lr_arena_free(&arena);
+static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
+                                    const linreg_options *options, const linreg_matrix views[3],
+                                    double *scores) {
+    double largest;
+    LR_TRY(find_largest(cv->alphas, cv->count, &largest));
+    LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], &cv->training));
+    cv->training.problem.penalty.alpha = largest;
+    cv->partition.seed = cv->training.controls.seed;
+    cv->partition.rows = cv->training.data.rows;
+    LR_TRY(check_validation(cv));
+    const linreg_status status = score_alphas(arena, cv, scores);
     /* A fold names its own first bad cell, which need not be the first of all. */
     if (status != LINREG_OK && linreg_last_error_row() != LINREG_NOWHERE)
-        LR_TRY(lr_find_bad_cell(&cv->data));
+        LR_TRY(lr_find_bad_cell(&cv->training.data));
+    return status;
+}
+
+/* The views are x, y and the weights. */
+static linreg_status validate(lr_validation *cv, const linreg_options *options,
+                              const linreg_matrix views[3], double *scores) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = open_and_score(&arena, cv, options, views, scores);
+    lr_arena_free(&arena);
     return status;
 }
 
@@ -75,13 +85,9 @@ linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_m
                                     linreg_matrix y, linreg_matrix weights,
                                     const linreg_options *options, double *out) {
     LR_REQUIRE(out);
-    options = lr_options_or_defaults(options);
-    lr_validation cv = {.options = *options,
-                        .metric = metric,
-                        .alphas = &options->problem.penalty.alpha,
-                        .count = 1};
-    LR_TRY(open_validation(&cv, folds, &x, &y, &weights));
-    return validate(&cv, out);
+    const double *alpha = &lr_options_or_defaults(options)->problem.penalty.alpha;
+    lr_validation cv = {.partition.folds = folds, .metric = metric, .alphas = alpha, .count = 1};
+    return validate(&cv, options, (linreg_matrix[]){x, y, weights}, out);
 }
 
 /* Of equal scores, the best is the simplest model's. */
@@ -95,47 +101,16 @@ static size_t best_of(const lr_validation *cv, const double *scores) {
     return best;
 }
 
-static linreg_status check_list(const char *name, const double *list, size_t count) {
-    if (count == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "count is 0, but there must be an alpha");
-    if (count > MOST_ALPHAS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu alphas, and the limit is %d", count,
-                       MOST_ALPHAS);
-    return lr_check_output(name, list, count, count, 1);
-}
-
 linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, linreg_matrix x,
                                            linreg_matrix y, linreg_matrix weights,
                                            const linreg_options *options, const double *alphas,
                                            double *scores, size_t count, size_t *best) {
     LR_REQUIRE(alphas);
-    LR_TRY(check_list("scores", scores, count));
-    options = lr_options_or_defaults(options);
-    LR_TRY(require_penalty(options));
-    lr_validation cv = {.options = *options, .metric = metric, .alphas = alphas, .count = count};
-    LR_TRY(open_validation(&cv, folds, &x, &y, &weights));
-    LR_TRY(validate(&cv, scores));
+    LR_TRY(lr_check_alphas(options, "scores", scores, count));
+    lr_validation cv = {
+        .partition.folds = folds, .metric = metric, .alphas = alphas, .count = count};
+    LR_TRY(validate(&cv, options, (linreg_matrix[]){x, y, weights}, scores));
     if (best)
         *best = best_of(&cv, scores);
-    return LINREG_OK;
-}
-
-linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
-                                    const linreg_options *options, double *alphas, size_t count) {
-    LR_TRY(check_list("alphas", alphas, count));
-    options = lr_options_or_defaults(options);
-    LR_TRY(require_penalty(options));
-    lr_dataset data;
-    LR_TRY(lr_open_training(options, &x, &y, &weights, &data));
-    double natural;
-    LR_TRY(lr_natural_alpha(options, &data, &natural));
-    const bool l1 = options->problem.penalty.l1_ratio > 0;
-    const double first = l1 ? natural : 100 * natural, fall = l1 ? 1e-3 : 1e-8;
-    if (!isnormal(first * fall))
-        return LR_FAIL(LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
-                       natural == 0 ? "x explains nothing of y, or its units are too small"
-                                    : "they are past the range of a double");
-    for (size_t k = 0; k < count; k++)
-        alphas[k] = first * pow(fall, (double)k / (double)lr_max(count - 1, 1));
     return LINREG_OK;
 }

@@ -9,8 +9,7 @@
 #include <linreg/score.h>
 
 typedef struct {
-    linreg_options options; /* a shallow copy, with the largest alpha and the threads settled */
-    lr_dataset data;
+    lr_training training; /* of all the rows, at the largest alpha */
     lr_partition partition;
     linreg_metric metric;
     const double *alphas;
@@ -24,13 +23,9 @@ linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, do
    undefined or out of range it is not finite, and refits will tell why. */
 linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, double *scores);
 
-static inline bool lr_is_default_closed_form(const linreg_options *options,
-                                             const lr_dataset *data) {
-    return options->solver == LINREG_SOLVER_AUTO && lr_takes_closed_form(options, data);
-}
-
 static inline linreg_status lr_report_fold(const lr_validation *cv, size_t fold) {
-    return lr_report_part(&cv->options.run, LINREG_STAGE_VALIDATE, fold + 1, cv->partition.folds);
+    return lr_report_part(&cv->training.controls.run, LINREG_STAGE_VALIDATE, fold + 1,
+                          cv->partition.folds);
 }
 
 static inline linreg_status lr_refuse_fold(size_t fold) {

@@ -18,7 +18,7 @@ static const trial shapes[] = {{150, 12, 2, 1, 1, .seed = 1},
 
 static linreg_options *options_for(lr_problem problem) {
     linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
-    assert_ok(linreg_options_set_intercept(options, problem.intercept));
+    assert_ok(linreg_options_set_intercept(options, problem.design.intercept));
     assert_ok(linreg_options_set_standardize(options, problem.penalty.standardize));
     assert_ok(
         linreg_options_set_elastic_net(options, problem.penalty.alpha, problem.penalty.l1_ratio));
@@ -32,10 +32,10 @@ static double check_optimal(const trial *t, const lr_problem *problem, const lin
     const double l1 = penalty->alpha * penalty->l1_ratio, l2 = penalty->alpha - l1;
     const double *w = linreg_model_coefficients(model, target);
     double at_zero[MOST_COLS], gradient[MOST_COLS], largest = 0, worst = 0;
-    trial_error(t, target, NULL, problem->intercept, at_zero);
-    double objective = trial_error(t, target, w, problem->intercept, gradient) / 2;
+    trial_error(t, target, NULL, problem->design.intercept, at_zero);
+    double objective = trial_error(t, target, w, problem->design.intercept, gradient) / 2;
     for (size_t j = 0; j < t->cols; j++) {
-        const double spread = trial_spread(t, j, problem->intercept);
+        const double spread = trial_spread(t, j, problem->design.intercept);
         if (spread == 0) {
             assert_true(w[j] == 0);
             continue;
@@ -70,7 +70,7 @@ static size_t check_fit(trial *t, lr_problem problem) {
 }
 
 static lr_problem lasso(double alpha) {
-    return (lr_problem){.intercept = true, .penalty = {.alpha = alpha, .l1_ratio = 1}};
+    return (lr_problem){.design.intercept = true, .penalty = {.alpha = alpha, .l1_ratio = 1}};
 }
 
 static void every_variant_is_optimal_with_exact_zeros(void **state) {
@@ -83,7 +83,7 @@ static void every_variant_is_optimal_with_exact_zeros(void **state) {
         const lr_penalty penalty = {
             .alpha = 0.2, .l1_ratio = variant & 2 ? 1 : 0.6, .standardize = variant & 4};
         const size_t used =
-            check_fit(&t, (lr_problem){.intercept = variant & 8, .penalty = penalty});
+            check_fit(&t, (lr_problem){.design.intercept = variant & 8, .penalty = penalty});
         assert_in_range(used, 2, 2 * t.cols - 2);
         trial_free(&t);
     }
@@ -143,8 +143,11 @@ typedef struct {
     size_t used[4], visits, order[4];
 } path_log;
 
-static linreg_status visit(void *context, size_t index, linreg_model *model) {
+static linreg_status visit(void *context, size_t index, const lr_problem *fitted,
+                           const lr_moments *moments, const lr_estimate *estimate) {
     path_log *log = context;
+    linreg_model *model;
+    assert_ok(lr_model_of_estimate(fitted, moments, estimate, &model));
     const lr_problem problem = lasso(log->alphas[index]);
     for (size_t target = 0; target < log->t->targets; target++)
         check_optimal(log->t, &problem, model, target, &log->used[index]);
@@ -159,12 +162,18 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
         trial t = trial_make(shapes[k]);
         const linreg_matrix x = trial_x(&t), y = trial_y(&t);
         linreg_options *options = options_for(lasso(0));
-        lr_dataset data;
         double top;
-        assert_ok(lr_open_training(options, &x, &y, NULL, &data));
-        assert_ok(lr_natural_alpha(options, &data, &top));
+        assert_ok(linreg_suggest_alphas(x, y, linreg_none(), options, &top, 1));
+        assert_ok(linreg_options_set_elastic_net(options, top, 1));
+        lr_arena arena;
+        lr_arena_init(&arena);
+        lr_training training;
+        lr_plan plan;
+        assert_ok(lr_open_training(&arena, options, &x, &y, NULL, &training));
+        assert_ok(lr_plan_fit(&training, &plan));
         path_log log = {.t = &t, .alphas = {top / 100, top, 0, top * (1 - 1e-5)}};
-        assert_ok(lr_fit_path(options, &data, log.alphas, 4, visit, &log));
+        assert_ok(lr_follow_path(&arena, &training, plan, log.alphas, 4, visit, &log));
+        lr_arena_free(&arena);
         assert_memory_equal(log.order, ((size_t[]){1, 3, 0, 2}), sizeof log.order);
         assert_int_equal(log.used[1], 0);
         assert_int_equal(log.used[3], 1);
@@ -176,8 +185,8 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
             varying += trial_spread(&t, j, true) > 0;
         }
         assert_ok(linreg_options_set_ridge(options, 0));
-        assert_ok(lr_natural_alpha(options, &data, &top));
-        assert_close(top, (double)t.rows * mean_squares / (double)varying, 1e-12);
+        assert_ok(linreg_suggest_alphas(x, y, linreg_none(), options, &top, 1));
+        assert_close(top, 100 * (double)t.rows * mean_squares / (double)varying, 1e-12);
         linreg_options_free(options);
         trial_free(&t);
     }

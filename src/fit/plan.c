@@ -1,0 +1,71 @@
+#include "fit/plan.h"
+
+#include "model/methods.h"
+
+/* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
+   never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
+   form is far slower there than LSMR, but worth about a second for its statistics. */
+enum {
+    NARROW = 256,
+    WIDE = 2048
+};
+
+static const double affordable = 1e11;
+
+static bool stays_sparse(const lr_dataset *data) {
+    return lr_view_is_sparse(&data->x) && data->design.plain && data->design.features > NARROW;
+}
+
+static bool prefers_lsmr(const lr_dataset *data) {
+    const size_t features = data->design.features;
+    const double cost = (double)data->present * (double)(features * features);
+    return (lr_view_is_sparse(&data->x) && features > WIDE) ||
+           (stays_sparse(data) && (features >= data->present || cost > affordable));
+}
+
+static bool is_line(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    return problem->design.features == 1 && problem->targets == 1 && problem->design.intercept &&
+           !lr_is_penalised(&problem->penalty) && training->controls.refine;
+}
+
+static lr_form form_for(const lr_training *training, const lr_method *method) {
+    const lr_dataset *data = &training->data;
+    if (method->sparse && stays_sparse(data))
+        return method->sparse;
+    if (data->present > data->design.features)
+        return method->line && is_line(training) ? method->line : method->tall;
+    /* A sparse x that gets here has few features, so its Gram matrix is small. */
+    return method->iterate && lr_view_is_sparse(&data->x) ? method->tall : method->wide;
+}
+
+linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan) {
+    const lr_dataset *data = &training->data;
+    const size_t features = data->design.features;
+    plan->method = lr_method_of(method);
+    plan->form = form_for(training, plan->method);
+    if (plan->method->iterate && lr_view_is_sparse(&data->x) && !data->design.plain &&
+        features > WIDE)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "powers and categories would make this sparse x dense, with %zu features: "
+                       "the limit is %d, so put their columns in x yourself",
+                       features, WIDE);
+    return LINREG_OK;
+}
+
+static linreg_method choose_method(const lr_training *training) {
+    if (training->controls.solver != LINREG_SOLVER_AUTO)
+        return lr_method_for(training->controls.solver)->id;
+    if (lr_has_l1(&training->problem.penalty))
+        return LINREG_METHOD_COORDINATE_DESCENT;
+    return prefers_lsmr(&training->data) ? LINREG_METHOD_LSMR : LINREG_METHOD_GRAM;
+}
+
+linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
+    const linreg_method method = choose_method(training);
+    if (lr_has_l1(&training->problem.penalty) && !(lr_method_of(method)->abilities & LR_TAKES_L1))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "an L1 penalty has no gradient at 0, so it needs coordinate descent: "
+                       "leave the solver at LINREG_SOLVER_AUTO");
+    return lr_plan_method(training, method, plan);
+}
