@@ -5,40 +5,40 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-extern const lr_kernel_set lr_kernels_baseline, lr_kernels_avx2, lr_kernels_avx512, lr_kernels_neon;
+static const lr_kernel_set *const sets[] = {LR_EACH_SET(LR_ADDRESS_IN_SET, lr_kernels)};
 
-const lr_kernel_set *lr_runnable_kernels(size_t index) {
-    const lr_kernel_set *sets[3];
-    size_t count = 0;
+/* The processor can run this set, and all those before it. */
+static size_t best_set(void) {
 #if defined(__x86_64__)
     __builtin_cpu_init();
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl"))
-        sets[count++] = &lr_kernels_avx512;
-    if (avx2)
-        sets[count++] = &lr_kernels_avx2;
-#elif defined(__aarch64__)
-    sets[count++] = &lr_kernels_neon;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return 0;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl"))
+        return 1;
 #endif
-    sets[count++] = &lr_kernels_baseline;
-    return index < count ? sets[index] : NULL;
+    return sizeof sets / sizeof(void *) - 1;
 }
 
-static const lr_kernel_set *choose_kernels(void) {
+const lr_kernel_set *lr_runnable_kernels(size_t index) {
+    return index <= best_set() ? sets[best_set() - index] : NULL;
+}
+
+static size_t choose_set(void) {
     const char *wanted = getenv("LINREG_KERNELS"); /* NOLINT(concurrency-mt-unsafe) */
-    for (size_t i = 0; wanted && lr_runnable_kernels(i); i++)
-        if (strcmp(lr_runnable_kernels(i)->name, wanted) == 0)
-            return lr_runnable_kernels(i);
-    return lr_runnable_kernels(0);
+    const size_t best = best_set();
+    for (size_t set = 0; wanted && set < best; set++)
+        if (strcmp(sets[set]->name, wanted) == 0)
+            return set;
+    return best;
 }
 
-const lr_kernel_set *lr_kernels(void) {
+size_t lr_kernel_set_index(void) {
     /* Threads that race to be first all store the same choice. */
-    static const lr_kernel_set *_Atomic chosen;
-    const lr_kernel_set *set = atomic_load_explicit(&chosen, memory_order_relaxed);
-    if (!set) {
-        set = choose_kernels();
+    static _Atomic size_t chosen = SIZE_MAX;
+    size_t set = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (set == SIZE_MAX) {
+        set = choose_set();
         atomic_store_explicit(&chosen, set, memory_order_relaxed);
     }
     return set;

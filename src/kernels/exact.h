@@ -1,4 +1,4 @@
-/* Kernels that add up a block in double-double, for refinement. Part of loops.c.
+/* Kernels that add up a block in double-double, for refinement. Part of block_loops.c.
 
    A general double-double addition takes 8 operations. These sums take 2, by the extraction of
    Rump, Ogita and Oishi: the high part starts from an *anchor*, 4 times a bound on all the terms

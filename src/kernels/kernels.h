@@ -1,9 +1,11 @@
-/* The vector loops. They are written once, in loops.c, and compiled for each instruction set. */
+/* The vector loops. They are written once, in block_loops.c, and compiled for each instruction set.
+ */
 #ifndef LR_KERNELS_H
 #define LR_KERNELS_H
 
 #include "base/dd.h"
 #include "base/mat.h"
+#include "kernels/family.h"
 
 /* A *padded* length is a multiple of this, which every vector's width divides. */
 enum {
@@ -96,7 +98,7 @@ typedef struct {
 } lr_kernel_set;
 
 /* The kernels in use. See linreg_kernels(). */
-const lr_kernel_set *lr_kernels(void);
+LR_DECLARE_KERNELS(lr_kernel_set, lr_kernels)
 
 /* The sets that this processor can run, by rising index from the best to "baseline"; then NULL. */
 const lr_kernel_set *lr_runnable_kernels(size_t index);

@@ -1,4 +1,4 @@
-/* Kernels that copy the caller's cells into a block. Part of loops.c. */
+/* Kernels that copy the caller's cells into a block. Part of block_loops.c. */
 #ifndef LR_PACKING_H
 #define LR_PACKING_H
 

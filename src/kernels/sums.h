@@ -1,4 +1,4 @@
-/* Kernels that add up a block in plain double. Part of loops.c. */
+/* Kernels that add up a block in plain double. Part of block_loops.c. */
 #ifndef LR_SUMS_H
 #define LR_SUMS_H
 

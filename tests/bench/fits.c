@@ -12,7 +12,7 @@ static void race_shapes(table *results, const shape *usual) {
     finish(results);
 }
 
-void bench_fit(void) {
+SECTION(fit, "the default fit against every peer") {
     table results = {.title = "The default fit",
                      .contenders = {&ours, &bare_dsyrk, &bare_dgels, &bare_dgelsd, &gsl_tsqr,
                                     &scikit_learn, &onedal},
@@ -22,7 +22,7 @@ void bench_fit(void) {
     race_shapes(&results, main_shapes);
 }
 
-void bench_widths(void) {
+SECTION(widths, "the same against dsyrk, from 1 to 512 columns") {
     static const shape shapes[] = {{10000000, 1}, {8000000, 2},  {6000000, 3},  {4000000, 5},
                                    {2500000, 8},  {1500000, 13}, {1000000, 20}, {600000, 32},
                                    {320000, 64},  {240000, 96},  {200000, 128}, {120000, 256},
@@ -31,13 +31,13 @@ void bench_widths(void) {
     race_shapes(&results, shapes);
 }
 
-void bench_small(void) {
+SECTION(small, "fits that take microseconds") {
     static const shape shapes[] = {{7, 1}, {100, 3}, {1599, 11}, {0, 0}};
     table results = {.title = "Small fits", .contenders = {&ours, &bare_dgels}};
     race_shapes(&results, shapes);
 }
 
-void bench_hard(void) {
+SECTION(hard, "ill-conditioned, dependent, blank and wide data") {
     const shape tall = {500000, 50};
     table results = {.title = "Hard data",
                      .contenders = {&ours, &bare_dgels, &bare_dgelsd},
@@ -52,13 +52,13 @@ void bench_hard(void) {
     race_layouts(&blanks, "every tenth blank", tall, BLANK_COLUMNS);
 }
 
-void bench_weighted(void) {
+SECTION(weighted, "the cost of weights") {
     static const shape shapes[] = {{10000000, 1}, {2000000, 10}, {200000, 200}, {0, 0}};
     table results = {.title = "Weights", .contenders = {&ours, &ours_weighted}};
     race_shapes(&results, shapes);
 }
 
-void bench_scaling(void) {
+SECTION(scaling, "more rows, and more threads") {
     static const shape shapes[] = {{1000000, 10}, {10000000, 10}, {500000, 50},
                                    {200000, 200}, {60000, 784},   {0, 0}};
     table results = {.title = "Scaling", .contenders = {&ours, &ours_one_thread}, .memory = true};
@@ -66,7 +66,7 @@ void bench_scaling(void) {
 }
 
 /* The same rows come round again and again, so that making them isn't what is timed. */
-void bench_stream(void) {
+SECTION(stream, "100,000,000 rows against GSL") {
     table results = {.title = "A stream",
                      .contenders = {&ours_streamed, &gsl_tsqr},
                      .memory = true,

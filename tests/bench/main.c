@@ -7,31 +7,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    void (*run)(void);
-    const char *summary;
-} sections[] = {
-    {"fit", bench_fit, "the default fit against every peer"},
-    {"widths", bench_widths, "the same against dsyrk, from 1 to 512 columns"},
-    {"small", bench_small, "fits that take microseconds"},
-    {"hard", bench_hard, "ill-conditioned, dependent, blank and wide data"},
-    {"weighted", bench_weighted, "the cost of weights"},
-    {"scaling", bench_scaling, "more rows, and more threads"},
-    {"predict", bench_predict, "prediction against dgemv"},
-    {"validation", bench_validation, "cross-validation, and a list of ridge alphas"},
-    {"penalties", bench_penalties, "ridge and lasso against scikit-learn"},
-    {"sparse", bench_sparse, "a wide sparse fit"},
-    {"stream", bench_stream, "100,000,000 rows against GSL"},
-};
-
 static const char *const peers[] = {"dsyrk", "dgels", "dgelsd", "GSL", "scikit-learn", "oneDAL"};
 
 enum {
-    SECTIONS = sizeof sections / sizeof *sections,
+    MOST_SECTIONS = 32,
     PEERS = sizeof peers / sizeof *peers,
     MOST_SHAPES = 16
 };
+
+static struct section {
+    const char *name;
+    void (*run)(void);
+    const char *summary;
+} sections[MOST_SECTIONS];
+static size_t section_count;
+
+void add_section(const char *name, void (*run)(void), const char *summary) {
+    if (section_count == MOST_SECTIONS)
+        abort();
+    sections[section_count++] = (struct section){name, run, summary};
+}
 
 /* Sets, as bits. */
 static unsigned named_sections, named_peers, named_layouts;
@@ -79,7 +74,7 @@ static bool match(const char *word, const char *name, size_t index, unsigned *na
 }
 
 static bool read_word(const char *word) {
-    for (size_t k = 0; k < SECTIONS; k++)
+    for (size_t k = 0; k < section_count; k++)
         if (match(word, sections[k].name, k, &named_sections))
             return true;
     for (size_t k = 0; k < PEERS; k++)
@@ -94,7 +89,7 @@ static int refuse(const char *word) {
     fprintf(stderr, "can't use \"%s\"\n\n", word);
     fprintf(stderr, "usage: tests/bench/run [SECTION...] [ROWSxCOLS...] [row|col] [PEER...|alone]\n"
                     "example: tests/bench/run fit 500000x50 dsyrk\n\nsections:\n");
-    for (size_t k = 0; k < SECTIONS; k++)
+    for (size_t k = 0; k < section_count; k++)
         fprintf(stderr, "  %-11s %s\n", sections[k].name, sections[k].summary);
     fprintf(stderr, "peers:");
     for (size_t k = 0; k < PEERS; k++)
@@ -125,7 +120,7 @@ int main(int argc, char **argv) {
     printf("- %s, with its %s kernels on %d threads\n", openblas_get_config(),
            openblas_get_corename(), openblas_get_num_threads());
     printf("- Times are the best of interleaved repeats. Brackets give them over the first's.\n");
-    for (size_t k = 0; k < SECTIONS; k++)
+    for (size_t k = 0; k < section_count; k++)
         if (allows(named_sections, k))
             sections[k].run();
     return EXIT_SUCCESS;

@@ -41,7 +41,7 @@ static void race_on_reviews(table *results) {
     reviews_free(&all);
 }
 
-void bench_penalties(void) {
+SECTION(penalties, "ridge and lasso against scikit-learn") {
     table results = {.title = "Penalties",
                      .contenders = {&ours, &scikit_learn, &scikit_learn_gram},
                      .judge = objective};
@@ -56,7 +56,7 @@ void bench_penalties(void) {
     finish(&results);
 }
 
-void bench_sparse(void) {
+SECTION(sparse, "a wide sparse fit") {
     table results = {.title = "A wide sparse fit",
                      .contenders = {&ours, &scikit_learn},
                      .memory = true,

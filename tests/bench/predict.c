@@ -19,7 +19,7 @@ static void predict(const problem *data, double *out) {
     check(linreg_predict(model, x_of(data), out, data->rows));
 }
 
-void bench_predict(void) {
+SECTION(predict, "prediction against dgemv") {
     static const shape shapes[] = {{1, 10},      {10000000, 1}, {2000000, 10},
                                    {500000, 50}, {60000, 784},  {0, 0}};
     const contender bare = {"dgemv", multiply, NULL}, library = {"liblinreg", predict, NULL};

@@ -2,20 +2,14 @@
 #ifndef BENCH_SECTIONS_H
 #define BENCH_SECTIONS_H
 
-/* fits.c */
-void bench_fit(void);
-void bench_widths(void);
-void bench_small(void);
-void bench_hard(void);
-void bench_weighted(void);
-void bench_scaling(void);
-void bench_stream(void);
+void add_section(const char *name, void (*run)(void), const char *summary);
 
-void bench_predict(void);
-void bench_validation(void);
-
-/* penalties.c */
-void bench_penalties(void);
-void bench_sparse(void);
+/* `SECTION(name, "summary") { ... }` defines one, and adds it before main() starts. */
+#define SECTION(name, summary)                                                                     \
+    static void bench_##name(void);                                                                \
+    __attribute__((constructor)) static void add_##name##_section(void) {                          \
+        add_section(#name, bench_##name, summary);                                                 \
+    }                                                                                              \
+    static void bench_##name(void)
 
 #endif

@@ -39,7 +39,7 @@ static void validate_all_alphas(const problem *data, double *out) {
     validate_ridge(data, ALPHAS, out);
 }
 
-void bench_validation(void) {
+SECTION(validation, "cross-validation, and a list of ridge alphas") {
     static const shape shapes[] = {{10000000, 1}, {2000000, 10}, {500000, 50},
                                    {20000, 200},  {80000, 784},  {0, 0}};
     const contender mse = {"10 folds, MSE", validate, NULL};

@@ -1,15 +1,12 @@
-/* One set of kernels. The build compiles this file once for each instruction set, with
-   LR_KERNEL_SET as its name. No other file gets instruction-set flags. */
+/* The family of kernels that work on blocks. See family.h. */
 #include "kernels/exact.h"
 #include "kernels/packing.h"
 #include "kernels/sums.h"
 
-#define JOIN(a, b) a##b
-#define SYMBOL(set) JOIN(lr_kernels_, set)
 #define QUOTE(set) #set
 #define NAME(set) QUOTE(set)
 
-const lr_kernel_set SYMBOL(LR_KERNEL_SET) = {
+const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .name = NAME(LR_KERNEL_SET),
     .copy = copy,
     .transpose = transpose,
