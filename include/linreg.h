@@ -26,16 +26,22 @@
 #ifndef LINREG_H
 #define LINREG_H
 
+#include "linreg/batch.h"
+#include "linreg/constraints.h"
+#include "linreg/covariance.h"
 #include "linreg/diagnostics.h"
+#include "linreg/effects.h"
 #include "linreg/file.h"
 #include "linreg/fit.h"
 #include "linreg/inference.h"
+#include "linreg/loss.h"
 #include "linreg/matrix.h"
 #include "linreg/model.h"
 #include "linreg/options.h"
 #include "linreg/score.h"
 #include "linreg/status.h"
 #include "linreg/stream.h"
+#include "linreg/table.h"
 #include "linreg/validation.h"
 #include "linreg/version.h"
 

@@ -2,6 +2,8 @@
 #ifndef LR_ERROR_H
 #define LR_ERROR_H
 
+#include "base/os/floats.h"
+
 #include <linreg/status.h>
 
 /* Records this thread's last failure. Workers never call it: only the caller's thread can. */

@@ -4,6 +4,8 @@
 
 #include "design/design.h"
 
+#include <linreg/covariance.h>
+
 typedef enum {
     LR_PENALTY_NONE = 0,
     LR_PENALTY_RIDGE = 1,
@@ -30,6 +32,8 @@ typedef struct {
     size_t targets;
     lr_penalty penalty;
     double rank_tolerance;
+    linreg_covariance covariance;
+    size_t lags; /* for LINREG_COVARIANCE_NEWEY_WEST */
 } lr_problem;
 
 /* The bytes that a problem borrows, and a copy that borrows only from `memory`, which has that many

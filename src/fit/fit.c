@@ -47,10 +47,12 @@ static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
 
 linreg_status linreg_fit(linreg_matrix x, linreg_matrix y, const linreg_options *options,
                          linreg_model **model) {
+    LR_HOLD_FLOATS();
     return fit(&x, &y, NULL, options, model);
 }
 
 linreg_status linreg_fit_weighted(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
                                   const linreg_options *options, linreg_model **model) {
+    LR_HOLD_FLOATS();
     return fit(&x, &y, &weights, options, model);
 }

@@ -43,6 +43,7 @@ static linreg_status check_known_shapes(const lr_view *w, const lr_view *b) {
 
 linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_matrix intercepts,
                                              const linreg_options *options, linreg_model **model) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     *model = NULL;
     lr_view w, b;

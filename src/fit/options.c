@@ -159,11 +159,13 @@ static linreg_status set_penalty(linreg_options *options, lr_penalty_kind kind, 
 }
 
 linreg_status linreg_options_set_ridge(linreg_options *options, double alpha) {
+    LR_HOLD_FLOATS();
     return set_penalty(options, LR_PENALTY_RIDGE, alpha, 0);
 }
 
 linreg_status linreg_options_set_elastic_net(linreg_options *options, double alpha,
                                              double l1_ratio) {
+    LR_HOLD_FLOATS();
     return set_penalty(options, LR_PENALTY_ELASTIC_NET, alpha, l1_ratio);
 }
 
@@ -188,6 +190,7 @@ linreg_status linreg_options_set_refinement(linreg_options *options, bool refine
 }
 
 linreg_status linreg_options_set_rank_tolerance(linreg_options *options, double tolerance) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(options);
     if (!(tolerance >= 0 && tolerance < 1))
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
@@ -203,6 +206,7 @@ linreg_status linreg_options_set_threads(linreg_options *options, size_t threads
 }
 
 linreg_status linreg_options_set_learning_rate(linreg_options *options, double rate) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(options);
     LR_TRY(lr_check_range("the learning rate", rate, 0, INFINITY));
     options->controls.learning_rate = rate;
@@ -222,6 +226,7 @@ linreg_status linreg_options_set_max_iterations(linreg_options *options, size_t 
 }
 
 linreg_status linreg_options_set_tolerance(linreg_options *options, double tolerance) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(options);
     LR_TRY(lr_check_range("the tolerance", tolerance, 0, INFINITY));
     options->controls.tolerance = tolerance;

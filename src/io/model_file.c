@@ -165,20 +165,24 @@ static linreg_status read_model(lr_source source, linreg_model **model) {
 }
 
 linreg_status linreg_model_save(const linreg_model *model, const char *path) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     return lr_save((lr_contents){LR_FILE_MODEL, put_model, model}, path);
 }
 
 linreg_status linreg_model_to_bytes(const linreg_model *model, void *bytes, size_t length,
                                     size_t *needed) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     return lr_encode((lr_contents){LR_FILE_MODEL, put_model, model}, bytes, length, needed);
 }
 
 linreg_status linreg_model_load(const char *path, linreg_model **model) {
+    LR_HOLD_FLOATS();
     return read_model((lr_source){.on_disk = true, .path = path}, model);
 }
 
 linreg_status linreg_model_from_bytes(const void *bytes, size_t length, linreg_model **model) {
+    LR_HOLD_FLOATS();
     return read_model((lr_source){.bytes = bytes, .length = length}, model);
 }

@@ -61,6 +61,10 @@ unsigned lr_figures_of(const lr_problem *problem, linreg_method method) {
 }
 
 void linreg_model_free(linreg_model *model) {
+    if (!model)
+        return;
+    free(model->sandwich);
+    free(model->effects);
     free(model);
 }
 

@@ -60,6 +60,10 @@ struct linreg_model {
        |R^-T z_B|^2, plus 1 / rows with an intercept. Other fits have no rows in `factor`. */
     size_t *order;
     lr_mat factor;
+
+    /* Each of these is NULL, or one more allocation that the model owns. */
+    struct lr_sandwich *sandwich;
+    struct lr_effects *effects;
 };
 
 /* The figures that a method gives for a problem. */

@@ -190,6 +190,7 @@ static linreg_status check_and_predict(const linreg_model *model, const linreg_m
 
 linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
                              size_t length) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
     const double *row = lr_single_row(&x, model->problem.design.columns);

@@ -163,6 +163,7 @@ static linreg_status row_figures(diagnosis *job, linreg_row_stat stat, double *o
 linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
                                      linreg_matrix x, linreg_matrix y, linreg_matrix weights,
                                      double *out, size_t length) {
+    LR_HOLD_FLOATS();
     if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
     const bool plain = stat == LINREG_ROW_RESIDUAL;
@@ -233,6 +234,7 @@ static linreg_status robust_errors(diagnosis *job, linreg_robust kind, double *o
 linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
                                              linreg_robust kind, linreg_matrix x, linreg_matrix y,
                                              linreg_matrix weights, double *out, size_t length) {
+    LR_HOLD_FLOATS();
     if ((unsigned)kind > LINREG_ROBUST_HC3)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
     LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));

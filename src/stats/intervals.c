@@ -7,6 +7,7 @@
 
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
+    LR_HOLD_FLOATS();
     LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
     LR_TRY(lr_check_confidence(level));
     const size_t terms = 1 + model->problem.design.features;
@@ -54,6 +55,7 @@ static linreg_status find_intervals(lr_arena *arena, const linreg_model *model,
 linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
                                        double level, linreg_matrix x, linreg_matrix weights,
                                        double *lower, double *upper, size_t length) {
+    LR_HOLD_FLOATS();
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
     LR_TRY(lr_check_model(model, 0, LR_GIVES_CLASSICAL));

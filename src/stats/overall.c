@@ -96,6 +96,7 @@ static unsigned needs_of(linreg_stat stat) {
 
 linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg_stat stat,
                                 double *out) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     if ((unsigned)stat > LINREG_STAT_ITERATIONS)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);

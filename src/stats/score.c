@@ -32,6 +32,7 @@ static linreg_status check_shapes(const lr_view *truth, const lr_view *predicted
 
 linreg_status linreg_score(linreg_metric metric, linreg_matrix truth, linreg_matrix predicted,
                            linreg_matrix weights, double *out) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     lr_dataset data = {0};
     LR_TRY(lr_view_open(&truth, "truth", &data.y));
@@ -47,6 +48,7 @@ linreg_status linreg_score(linreg_metric metric, linreg_matrix truth, linreg_mat
 
 linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric, linreg_matrix x,
                                  linreg_matrix y, linreg_matrix weights, double *out) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     LR_REQUIRE(out);
     lr_dataset data;

@@ -230,6 +230,7 @@ static linreg_status print_summary(summary *page) {
 
 linreg_status linreg_model_summary(const linreg_model *model, size_t target, char *text,
                                    size_t length, size_t *needed) {
+    LR_HOLD_FLOATS();
     LR_TRY(lr_check_model(model, target, 0));
     if (length > 0)
         LR_REQUIRE(text);

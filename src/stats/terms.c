@@ -105,6 +105,7 @@ static unsigned needs_of(linreg_term_stat stat) {
 
 linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
+    LR_HOLD_FLOATS();
     if ((unsigned)stat > LINREG_TERM_SD)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no term statistic %d", (int)stat);
     const bool classical = needs_of(stat) == LR_GIVES_CLASSICAL;
@@ -132,6 +133,7 @@ static int by_falling_effect(const void *left, const void *right) {
 
 linreg_status linreg_model_ranking(const linreg_model *model, size_t target, size_t *terms,
                                    size_t length) {
+    LR_HOLD_FLOATS();
     LR_TRY(lr_check_model(model, target, LR_GIVES_TRAINING));
     const size_t features = model->problem.design.features;
     LR_TRY(lr_check_output("terms", terms, length, features, 1));
@@ -190,6 +192,7 @@ static linreg_status find_covariance(lr_arena *arena, const linreg_model *model,
 
 linreg_status linreg_model_covariance(const linreg_model *model, size_t target, double *out,
                                       size_t length) {
+    LR_HOLD_FLOATS();
     LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
     const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("out", out, length, terms, terms));

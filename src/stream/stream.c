@@ -44,6 +44,7 @@ static linreg_status check_request(size_t columns, size_t targets, const linreg_
 
 linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_options *options,
                                 linreg_stream **stream) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(stream);
     *stream = NULL;
     options = lr_options_or_defaults(options);
@@ -107,6 +108,7 @@ static linreg_status add_batch(void *context, const lr_dataset *batch) {
 
 linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                 linreg_matrix weights) {
+    LR_HOLD_FLOATS();
     lr_dataset chunk;
     LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
     LR_TRY(prepare_for_rows(stream, chunk.present));
@@ -155,6 +157,7 @@ linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream, lr_r
 }
 
 linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_model **model) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     *model = NULL;
     LR_REQUIRE(stream);

@@ -116,6 +116,7 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
 }
 
 linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {
+    LR_HOLD_FLOATS();
     lr_arena arena;
     lr_arena_init(&arena);
     snapshot taken;
@@ -128,6 +129,7 @@ linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) 
 
 linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
                                      size_t *needed) {
+    LR_HOLD_FLOATS();
     lr_arena arena;
     lr_arena_init(&arena);
     snapshot taken;
@@ -141,10 +143,12 @@ linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, s
 
 linreg_status linreg_stream_load(const char *path, const linreg_options *options,
                                  linreg_stream **stream) {
+    LR_HOLD_FLOATS();
     return read_stream((lr_source){.on_disk = true, .path = path}, options, stream);
 }
 
 linreg_status linreg_stream_from_bytes(const void *bytes, size_t length,
                                        const linreg_options *options, linreg_stream **stream) {
+    LR_HOLD_FLOATS();
     return read_stream((lr_source){.bytes = bytes, .length = length}, options, stream);
 }

@@ -50,6 +50,7 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
 }
 
 linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(into);
     LR_REQUIRE(from);
     LR_TRY(check_match(into, from));

@@ -30,6 +30,7 @@ static linreg_status add_residuals(void *context, const lr_dataset *batch) {
 
 linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                     linreg_matrix weights) {
+    LR_HOLD_FLOATS();
     lr_dataset chunk;
     LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
     LR_TRY(begin(stream));
@@ -81,6 +82,7 @@ static linreg_status correct(lr_refinement *refinement) {
 }
 
 linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(converged);
     *converged = false;
     LR_REQUIRE(stream);

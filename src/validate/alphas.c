@@ -70,6 +70,7 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
 
 linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
                                     const linreg_options *options, double *alphas, size_t count) {
+    LR_HOLD_FLOATS();
     LR_TRY(lr_check_alphas(options, "alphas", alphas, count));
     lr_arena arena;
     lr_arena_init(&arena);

@@ -61,6 +61,7 @@ static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric,
 linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg_matrix y,
                                    linreg_matrix weights, const linreg_options *options,
                                    double *out) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     lr_arena arena;
     lr_arena_init(&arena);

@@ -84,6 +84,7 @@ static linreg_status validate(lr_validation *cv, const linreg_options *options,
 linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_matrix x,
                                     linreg_matrix y, linreg_matrix weights,
                                     const linreg_options *options, double *out) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     const double *alpha = &lr_options_or_defaults(options)->problem.penalty.alpha;
     lr_validation cv = {.partition.folds = folds, .metric = metric, .alphas = alpha, .count = 1};
@@ -105,6 +106,7 @@ linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, l
                                            linreg_matrix y, linreg_matrix weights,
                                            const linreg_options *options, const double *alphas,
                                            double *scores, size_t count, size_t *best) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(alphas);
     LR_TRY(lr_check_alphas(options, "scores", scores, count));
     lr_validation cv = {
