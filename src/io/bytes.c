@@ -6,7 +6,7 @@
 static const unsigned char signature[8] = {0x89, 'L', 'I', 'N', 'R', 'E', 'G', '\n'};
 
 enum {
-    FORMAT_VERSION = 1,
+    NEWEST_VERSION = 2,
     VERSION_AT = 8,
     KIND_AT = 12,
     LENGTH_AT = 16
@@ -26,7 +26,7 @@ uint32_t lr_checksum(const unsigned char *bytes, size_t length) {
     return ~crc;
 }
 
-static void put_bytes(lr_writer *out, const void *bytes, size_t length) {
+void lr_put_bytes(lr_writer *out, const void *bytes, size_t length) {
     if (out->bytes)
         memcpy(out->bytes + out->length, bytes, length);
     out->length += length;
@@ -36,7 +36,7 @@ static void put_integer(lr_writer *out, uint64_t value, size_t width) {
     unsigned char bytes[sizeof value];
     for (size_t i = 0; i < sizeof value; i++)
         bytes[i] = (unsigned char)(value >> 8 * i);
-    put_bytes(out, bytes, width);
+    lr_put_bytes(out, bytes, width);
 }
 
 void lr_put_count(lr_writer *out, uint64_t count) {
@@ -55,11 +55,11 @@ void lr_put_reals(lr_writer *out, const double *reals, size_t count) {
 }
 
 void lr_put_text(lr_writer *out, const char *text) {
-    put_bytes(out, text, strlen(text) + 1);
+    lr_put_bytes(out, text, strlen(text) + 1);
 }
 
 linreg_status lr_encode(lr_contents contents, void *bytes, size_t length, size_t *needed) {
-    lr_writer counter = {NULL, LR_HEADER_BYTES + LR_CHECKSUM_BYTES};
+    lr_writer counter = {.length = LR_HEADER_BYTES + LR_CHECKSUM_BYTES};
     contents.put(&counter, contents.object);
     if (needed)
         *needed = counter.length;
@@ -67,9 +67,9 @@ linreg_status lr_encode(lr_contents contents, void *bytes, size_t length, size_t
         return LINREG_OK;
     LR_TRY(lr_check_output("bytes", bytes, length, counter.length, 1));
 
-    lr_writer out = {bytes, 0};
-    put_bytes(&out, signature, sizeof signature);
-    put_integer(&out, FORMAT_VERSION, KIND_AT - VERSION_AT);
+    lr_writer out = {.bytes = bytes};
+    lr_put_bytes(&out, signature, sizeof signature);
+    put_integer(&out, counter.has_sections ? 2 : 1, KIND_AT - VERSION_AT);
     put_integer(&out, contents.kind, LENGTH_AT - KIND_AT);
     lr_put_count(&out, counter.length);
     contents.put(&out, contents.object);
@@ -93,9 +93,10 @@ linreg_status lr_check_header(const char *source, const unsigned char *bytes, si
     if (length < LR_HEADER_BYTES)
         return REFUSE("%s is truncated: it has only %zu bytes", source, length);
     const uint64_t version = integer_at(bytes + VERSION_AT, KIND_AT - VERSION_AT);
-    if (version > FORMAT_VERSION)
-        return REFUSE("%s has format version %" PRIu64 ", which needs a newer liblinreg", source,
-                      version);
+    if (version > NEWEST_VERSION)
+        return REFUSE("%s is too new: it has format version %" PRIu64
+                      ", which needs a newer liblinreg",
+                      source, version);
     *claimed = integer_at(bytes + LENGTH_AT, LR_FIELD_BYTES);
     if (version == 0 || *claimed < LR_HEADER_BYTES + LR_CHECKSUM_BYTES)
         return REFUSE("%s is damaged: its header is not valid", source);
@@ -130,8 +131,10 @@ linreg_status lr_open_envelope(const char *source, const void *bytes, size_t len
     const uint64_t found = integer_at(start + KIND_AT, LENGTH_AT - KIND_AT);
     if (found != kind)
         return REFUSE("%s holds %s, not %s", source, kind_name(found), kind_name(kind));
-    *in = (lr_reader){source, integer_at(start + VERSION_AT, KIND_AT - VERSION_AT),
-                      start + LR_HEADER_BYTES, summed - LR_HEADER_BYTES, LINREG_OK};
+    *in = (lr_reader){.source = source,
+                      .version = integer_at(start + VERSION_AT, KIND_AT - VERSION_AT),
+                      .next = start + LR_HEADER_BYTES,
+                      .left = summed - LR_HEADER_BYTES};
     return LINREG_OK;
 }
 
@@ -152,8 +155,7 @@ linreg_status lr_expect_bytes(lr_reader *in, uint64_t bytes) {
     return in->status;
 }
 
-/* The next bytes, or NULL. */
-static const unsigned char *get_bytes(lr_reader *in, size_t length) {
+const unsigned char *lr_get_bytes(lr_reader *in, size_t length) {
     if (lr_expect_bytes(in, length) != LINREG_OK)
         return NULL;
     in->left -= length;
@@ -162,7 +164,7 @@ static const unsigned char *get_bytes(lr_reader *in, size_t length) {
 }
 
 static uint64_t get_bits(lr_reader *in) {
-    const unsigned char *bytes = get_bytes(in, LR_FIELD_BYTES);
+    const unsigned char *bytes = lr_get_bytes(in, LR_FIELD_BYTES);
     return bytes ? integer_at(bytes, LR_FIELD_BYTES) : 0;
 }
 
@@ -195,7 +197,7 @@ void lr_get_reals(lr_reader *in, const char *field, double largest, double *real
 }
 
 const char *lr_get_text(lr_reader *in) {
-    const unsigned char *text = get_bytes(in, strnlen((const char *)in->next, in->left) + 1);
+    const unsigned char *text = lr_get_bytes(in, strnlen((const char *)in->next, in->left) + 1);
     return text ? (const char *)text : "";
 }
 

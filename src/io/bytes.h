@@ -25,8 +25,10 @@ uint32_t lr_checksum(const unsigned char *bytes, size_t length);
 typedef struct {
     unsigned char *bytes;
     size_t length;
+    bool has_sections; /* which makes it version 2; see section.h */
 } lr_writer;
 
+void lr_put_bytes(lr_writer *out, const void *bytes, size_t length);
 void lr_put_count(lr_writer *out, uint64_t count);
 void lr_put_real(lr_writer *out, double real);
 void lr_put_reals(lr_writer *out, const double *reals, size_t count);
@@ -50,6 +52,8 @@ typedef struct {
     const unsigned char *next;
     size_t left;
     linreg_status status;
+    const unsigned char *sections; /* those after the core, for a reader of that */
+    size_t section_bytes;
 } lr_reader;
 
 /* Checks as much of a header as `length` bytes hold, and gives the length that it claims. */
@@ -71,6 +75,7 @@ void lr_expect_known(lr_reader *in, const char *field, uint64_t number, bool kno
 /* Fails unless `bytes` more are there. Call it before allocating by a size from the file. */
 linreg_status lr_expect_bytes(lr_reader *in, uint64_t bytes);
 
+const unsigned char *lr_get_bytes(lr_reader *in, size_t length); /* borrowed; or NULL */
 uint64_t lr_get_count(lr_reader *in, const char *field, uint64_t most);
 bool lr_get_flag(lr_reader *in, const char *field);
 double lr_get_any_real(lr_reader *in);

@@ -74,7 +74,7 @@ linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem
     problem->rank_tolerance = lr_get_real(in, "rank tolerance", 0, nextafter(1, 0));
     if (lr_get_flag(in, "described flag"))
         LR_TRY(get_attributes(arena, in, design));
-    LR_TRY(in->status);
+    LR_TRY(lr_get_sections(arena, in, lr_problem_sections, problem));
     lr_expect(in, "design", lr_design_complete(design) == LINREG_OK);
     return in->status;
 }

@@ -3,8 +3,7 @@
 #define LR_FORMAT_H
 
 #include "base/mat.h"
-#include "design/problem.h"
-#include "io/bytes.h"
+#include "io/section.h"
 
 /* The most rows that a file or a stream counts. */
 #define LR_MOST_ROWS ((uint64_t)1 << 62)

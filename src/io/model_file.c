@@ -120,13 +120,19 @@ static void check_basis(lr_reader *in, const linreg_model *model) {
         lr_expect(in, "factor", lr_col(model->factor, j)[j] != 0);
 }
 
-static void put_model(lr_writer *out, const void *object) {
+static void put_core(lr_writer *out, const void *object) {
     const linreg_model *model = object;
     lr_put_problem(out, &model->problem);
     lr_put_count(out, model->factor.rows);
     put_predictor(out, model);
     put_training(out, model);
     put_dependence(out, model);
+}
+
+static const lr_section *const model_sections[] = {NULL};
+
+static void put_model(lr_writer *out, const void *model) {
+    lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);
 }
 
 /* Makes the model that a body describes, once the body is known to be long enough to fill it. */
@@ -143,12 +149,14 @@ static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_mode
 }
 
 static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
+    LR_TRY(lr_open_core(in, model_sections));
     LR_TRY(get_empty_model(arena, in, model));
     get_predictor(in, *model);
     get_training(in, *model);
     LR_TRY(get_dependence(arena, in, *model));
     check_basis(in, *model);
-    return lr_close_envelope(in);
+    LR_TRY(lr_close_envelope(in));
+    return lr_get_sections(arena, in, model_sections, *model);
 }
 
 static linreg_status read_model(lr_source source, linreg_model **model) {

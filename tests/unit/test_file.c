@@ -219,17 +219,47 @@ static void a_refusal_gives_its_cause(void **state) {
     file.bytes[12] = 3;
     reseal(file);
     assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "holds something unknown");
-    file.bytes[8] = 2;
-    assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "2, which needs a newer");
+    file.bytes[8] = 3;
+    assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "3, which needs a newer");
     free(file.bytes);
     free(longer.bytes);
+}
+
+/* The harvests as version 2: their body as the core, and after it a section of one byte. */
+static linreg_status load_with_section(const char tag[4], bool required) {
+    const saved old = harvest_file(LR_FILE_MODEL);
+    const size_t body = old.length - LR_HEADER_BYTES - LR_CHECKSUM_BYTES;
+    const saved file = {calloc(old.length + 33, 1), old.length + 33};
+    lr_writer out = {.bytes = file.bytes};
+    lr_put_bytes(&out, old.bytes, LR_HEADER_BYTES);
+    file.bytes[8] = 2;
+    lr_put_bytes(&out, "CORE\1\0\0\0", 8);
+    lr_put_count(&out, body);
+    lr_put_bytes(&out, old.bytes + LR_HEADER_BYTES, body);
+    lr_put_bytes(&out, tag, 4);
+    lr_put_bytes(&out, (unsigned char[4]){required}, 4);
+    lr_put_count(&out, 1);
+    reseal(file);
+    const linreg_status status = load(LR_FILE_MODEL, file.bytes, file.length);
+    free(file.bytes);
+    free(old.bytes);
+    return status;
+}
+
+static void a_later_section_is_skipped_unless_it_is_required(void **state) {
+    (void)state;
+    assert_ok(load_with_section("ZZZZ", false));
+    assert_fails(load_with_section("ZZZZ", true), LINREG_ERROR_BAD_FILE, "too new");
+    assert_fails(load_with_section("z\nzz", true), LINREG_ERROR_BAD_FILE, "damaged");
 }
 
 /* Loads the harvests with one field replaced. A negative place counts from the checksum. */
 static linreg_status load_with(lr_file_kind kind, long field, uint64_t bits) {
     saved file = harvest_file(kind);
     const long start = field < 0 ? (long)file.length - LR_CHECKSUM_BYTES : LR_HEADER_BYTES;
-    lr_put_count(&(lr_writer){file.bytes, (size_t)(start + field * LR_FIELD_BYTES)}, bits);
+    lr_put_count(
+        &(lr_writer){.bytes = file.bytes, .length = (size_t)(start + field * LR_FIELD_BYTES)},
+        bits);
     reseal(file);
     const linreg_status status = load(kind, file.bytes, file.length);
     free(file.bytes);
@@ -260,6 +290,7 @@ static void false_contents_are_named(void **state) {
                  {LR_FILE_MODEL, -15, 4, "term state"},
                  {LR_FILE_MODEL, -15, 0, "term state"},
                  {LR_FILE_MODEL, -20, 4, "rank"},
+                 {LR_FILE_MODEL, -38, 99, "too new: it has method 99"},
                  {LR_FILE_STREAM, 1, 1 << 24, "less than its sizes call for"},
                  {LR_FILE_STREAM, -1, nan_bits, "leftover"},
                  {LR_FILE_STREAM, -3, nan_bits, "factor"}};
@@ -278,7 +309,7 @@ static void any_false_field_is_refused_or_harmless(void **state) {
         for (size_t at = LR_HEADER_BYTES; at <= last; at++)
             for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
                 memcpy(changed.bytes, file.bytes, file.length);
-                lr_put_count(&(lr_writer){changed.bytes, at}, values[i]);
+                lr_put_count(&(lr_writer){.bytes = changed.bytes, .length = at}, values[i]);
                 reseal(changed);
                 const linreg_status status = load(kind, changed.bytes, changed.length);
                 assert_true(status == LINREG_OK || status == LINREG_ERROR_BAD_FILE);
@@ -321,6 +352,7 @@ int main(void) {
         cmocka_unit_test(sizes_are_as_the_manual_says),
         cmocka_unit_test(every_truncation_and_flipped_bit_is_refused),
         cmocka_unit_test(a_refusal_gives_its_cause),
+        cmocka_unit_test(a_later_section_is_skipped_unless_it_is_required),
         cmocka_unit_test(false_contents_are_named),
         cmocka_unit_test(any_false_field_is_refused_or_harmless),
         cmocka_unit_test(bad_arguments_are_refused)};
