@@ -1,16 +1,29 @@
-/* One pass over all the blocks of a dataset, on several threads where that pays. */
+/* One pass over the rows of a dataset, as blocks, on several threads where that pays. */
 #ifndef LR_SWEEP_H
 #define LR_SWEEP_H
 
 #include "base/parallel.h"
 #include "data/block.h"
 
+/* A partition of the rows into parts, such as folds. The rows are cut into *strata* of consecutive
+   rows, each of which gives at most one to each part. So a stretch of strata is read from memory
+   once, and makes a block for every part while it is in the cache. */
+typedef struct lr_partition {
+    size_t parts, stratum_rows;
+    /* Lists a part's rows in `count` strata from `first`, and returns how many there are. Parts are
+       asked for in order, and `state` holds `count` numbers from one call to the next. */
+    size_t (*list)(const struct lr_partition *partition, size_t part, size_t first, size_t count,
+                   size_t *state, size_t *rows);
+} lr_partition;
+
 typedef struct {
     const lr_dataset *data;
+    const lr_partition *partition; /* or NULL, for one part with all the rows */
     const lr_run *run;
-    size_t task_rows, tasks, workers;
-    size_t slots; /* how many partial results the visitor must hold */
+    size_t strata, task_strata, tasks, workers;
+    size_t slots; /* how many partial results each visitor must hold */
     lr_block *blocks;
+    size_t *lists;
 } lr_sweep;
 
 /* What a pass does with the blocks. `visit` adds one to a slot's partial result, and may run on any
@@ -23,12 +36,22 @@ typedef struct {
     linreg_stage stage;
 } lr_visitor;
 
-/* Plans passes that cost about `row_cycles` a row and hold `slot_cells` doubles a slot, on at most
-   `threads` threads. With 1, the visitor may call BLAS. */
-linreg_status lr_sweep_init(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                            size_t threads, size_t row_cycles, size_t slot_cells, lr_sweep *sweep);
+/* Plans passes that cost about `row_cycles` a row and hold `slot_cells` doubles in each slot of
+   each part, on at most `threads` threads. With 1, the visitors may call BLAS. */
+linreg_status lr_sweep_parts(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
+                             const lr_run *run, size_t threads, size_t row_cycles,
+                             size_t slot_cells, lr_sweep *sweep);
 
-/* Makes a pass. It fails if it is cancelled, or at a value that is not a level of its category. */
-linreg_status lr_sweep_run(const lr_sweep *sweep, const lr_frame *frame, const lr_visitor *visitor);
+/* The same with no partition. */
+static inline linreg_status lr_sweep_init(lr_arena *arena, const lr_dataset *data,
+                                          const lr_run *run, size_t threads, size_t row_cycles,
+                                          size_t slot_cells, lr_sweep *sweep) {
+    return lr_sweep_parts(arena, data, NULL, run, threads, row_cycles, slot_cells, sweep);
+}
+
+/* Makes a pass, with a visitor for each part. It fails if it is cancelled, or at a value that is
+   not a level of its category. */
+linreg_status lr_sweep_run(const lr_sweep *sweep, const lr_frame *frame,
+                           const lr_visitor *visitors);
 
 #endif

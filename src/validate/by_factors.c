@@ -3,11 +3,9 @@
    A range of folds is halved again and again, and each half inherits the factor of all the rows
    outside it. A single fold then has its training factor, and nothing was ever subtracted. While a
    range is long, each half is reduced from its rows, so memory doesn't grow with the folds. Once it
-   is a *group* of few enough, one pass reduces them all. Pooling their Gram matrices then serves
-   most folds at once, and the halving goes on only for those that need QR's digits. */
+   is a *group* of few enough, one pass reduces them all. */
 #include "direct/ridge_path.h"
 #include "linalg/linalg.h"
-#include "reduce/pool.h"
 #include "validate/fold_passes.h"
 
 enum {
@@ -28,9 +26,8 @@ typedef struct {
 
 typedef struct {
     lr_folds folds;
-    lr_reduction reductions[LR_LARGEST_GROUP + 1]; /* then that of the rows outside */
+    lr_reduction reductions[LR_LARGEST_GROUP];
     lr_predictor predictors[LR_LARGEST_GROUP];
-    bool scored[LR_LARGEST_GROUP];
     double *losses;
     bool needs_rows; /* the factors can't give the losses */
 } group;
@@ -154,33 +151,7 @@ static linreg_status fit_and_score(factor_job *work, group *members, size_t fold
 static linreg_status score_fold(factor_job *work, group *members, size_t fold,
                                 const lr_reduction *training) {
     LR_TRY(fit_and_score(work, members, fold, training));
-    members->scored[fold - members->folds.first] = true;
     return lr_report_fold(work->cv, work->scored++);
-}
-
-static linreg_status score_by_pooling(factor_job *work, group *members) {
-    const size_t count = members->folds.end - members->folds.first;
-    const lr_mark start = lr_arena_mark(work->arena);
-    lr_pool pool;
-    LR_TRY(lr_pool_init(work->arena, members->reductions, count + 1, &pool));
-    const lr_mark mark = lr_arena_mark(work->arena);
-    for (size_t k = 0; k < count; k++) {
-        lr_reduction training;
-        bool reduced;
-        LR_TRY(lr_pool_without(work->arena, &pool, k, &training, &reduced));
-        if (reduced)
-            LR_TRY(score_fold(work, members, members->folds.first + k, &training));
-        lr_arena_rewind(work->arena, mark);
-    }
-    lr_arena_rewind(work->arena, start);
-    return LINREG_OK;
-}
-
-static bool all_scored(const group *members, lr_folds folds) {
-    bool all = members != NULL;
-    for (size_t fold = folds.first; all && fold < folds.end; fold++)
-        all = members->scored[fold - members->folds.first];
-    return all;
 }
 
 /* Merges the rows of some folds, which are either in the group or, if it is NULL, read now. */
@@ -196,7 +167,7 @@ static linreg_status merge_folds(const factor_job *work, const group *members, l
 static size_t group_size(const factor_job *work) {
     const size_t width = work->features + work->targets;
     const size_t room = lr_max(work->cv->training.data.rows / 2 * width, GROUP_CELLS);
-    const size_t fold_cells = 2 * work->features * width + (work->features + 1) * work->columns;
+    const size_t fold_cells = work->features * width + (work->features + 1) * work->columns;
     return lr_max(lr_min(room / fold_cells, LR_LARGEST_GROUP), 1);
 }
 
@@ -212,8 +183,6 @@ static linreg_status score_folds(factor_job *work, group *members, lr_folds fold
         return score_fold(work, members, folds.first, outside);
     const lr_folds halves[] = {{folds.first, middle}, {middle, folds.end}};
     for (size_t half = 0; half < 2; half++) {
-        if (all_scored(members, halves[half]))
-            continue;
         const lr_mark mark = lr_arena_mark(work->arena);
         lr_reduction others;
         LR_TRY(lr_reduction_init(work->arena, work->features, work->targets, &others));
@@ -245,10 +214,7 @@ static linreg_status score_group(factor_job *work, lr_folds folds, const lr_redu
                            lr_take_zeros(work->arena, work->columns, sizeof(double))};
     LR_TRY(work->arena->status);
     LR_TRY(lr_reduce_folds(work->arena, work->cv, folds, members.reductions));
-    members.reductions[count] = *outside;
-    LR_TRY(score_by_pooling(work, &members));
-    if (!all_scored(&members, folds))
-        LR_TRY(score_folds(work, &members, folds, outside));
+    LR_TRY(score_folds(work, &members, folds, outside));
     if (members.needs_rows && work->total.moments.rows > 0)
         return add_losses_by_rows(work, &members);
     lr_kernels()->axpy(1, members.losses, work->losses, work->columns);
@@ -286,7 +252,7 @@ linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, d
     lr_reduction nothing;
     LR_TRY(lr_reduction_init(arena, features, targets, &work.total));
     LR_TRY(lr_reduction_init(arena, features, targets, &nothing));
-    LR_TRY(score_folds(&work, NULL, (lr_folds){0, cv->partition.folds}, &nothing));
+    LR_TRY(score_folds(&work, NULL, (lr_folds){0, cv->folding.folds}, &nothing));
     memset(scores, 0, cv->count * sizeof(double));
     for (size_t k = 0; k < work.columns; k++)
         scores[k / targets] += score_of(&work, k % targets, work.losses[k]) / (double)targets;

@@ -57,16 +57,16 @@ static linreg_status fit_ridges(const lr_validation *cv, const lr_training *trai
 }
 
 static linreg_status refit(const lr_validation *cv, size_t index, fold_scorer *fold) {
-    const lr_partition *partition = &cv->partition;
-    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, partition, (lr_folds){index, index + 1},
+    const lr_folding *folding = &cv->folding;
+    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, folding, (lr_folds){index, index + 1},
                            &fold->held_out));
     if (fold->held_out.present == 0)
         return LINREG_OK;
     if (fold->held_out.present == cv->training.data.present)
         return lr_refuse_fold(index);
     lr_training training = cv->training;
-    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, partition,
-                           (lr_folds){index + 1, index + partition->folds}, &training.data));
+    LR_TRY(lr_select_folds(fold->arena, &cv->training.data, folding,
+                           (lr_folds){index + 1, index + folding->folds}, &training.data));
     lr_plan plan;
     LR_TRY(lr_plan_fit(&training, &plan));
     if (cv->count > 1 && plan.method->iterate)
@@ -83,7 +83,7 @@ linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, do
     for (size_t k = 0; k < cv->count; k++)
         LR_TRY(lr_scorer_init(arena, cv->metric, &cv->training.data, &fold.scorers[k]));
     const lr_mark mark = lr_arena_mark(arena);
-    for (size_t index = 0; index < cv->partition.folds; index++) {
+    for (size_t index = 0; index < cv->folding.folds; index++) {
         LR_TRY(refit(cv, index, &fold));
         lr_arena_rewind(arena, mark);
         LR_TRY(lr_report_fold(cv, index));

@@ -1,7 +1,6 @@
 /* The second pass of cross-validation, for errors that the factors can't give. */
 #include "linalg/linalg.h"
 #include "validate/fold_passes.h"
-#include "validate/fold_sweep.h"
 
 enum {
     GEMM_COLUMNS = 8 /* from here BLAS makes the predictions, on its own threads */
@@ -13,8 +12,9 @@ typedef struct {
     lr_tally *tallies;
 } slot_errors;
 
+/* One fold's visitor. The slots and the losses are shared by all the folds. */
 typedef struct {
-    const lr_predictor *predictors;
+    const lr_predictor *predictor;
     linreg_metric metric;
     slot_errors *slots;
     double *losses;
@@ -53,9 +53,9 @@ static void weigh_errors(linreg_metric metric, const lr_block *block, const doub
     memset(errors + rows, 0, (block->values.rows - rows) * sizeof(double));
 }
 
-static void add_block(void *context, size_t member, lr_block *block, lr_ahead *ahead, size_t slot) {
+static void add_block(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
     const error_pass *pass = context;
-    const lr_predictor *predictor = &pass->predictors[member];
+    const lr_predictor *predictor = pass->predictor;
     slot_errors own = pass->slots[slot];
     own.errors.rows = block->values.rows;
     lr_block_round(block);
@@ -78,16 +78,23 @@ linreg_status lr_add_errors(lr_arena *arena, const lr_validation *cv, lr_folds f
                             const lr_frame *frame, const lr_predictor *predictors, double *losses) {
     const lr_run *run = &cv->training.controls.run;
     const size_t columns = predictors->w.cols;
-    lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &cv->training.data, &cv->partition, folds,
-                              columns < GEMM_COLUMNS ? run->threads : 1, &sweep));
-    error_pass pass = {predictors, cv->metric, lr_take(arena, sweep.slots, sizeof(slot_errors)),
-                       losses};
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, folds);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_parts(arena, &cv->training.data, &parts.partition, run,
+                          columns < GEMM_COLUMNS ? run->threads : 1,
+                          (4 + columns) * (1 + predictors->w.rows), columns, &sweep));
+    slot_errors *slots = lr_take(arena, sweep.slots, sizeof *slots);
     LR_TRY(arena->status);
     const size_t rows = lr_round_up(sweep.blocks->capacity, LR_PAD);
     for (size_t slot = 0; slot < sweep.slots; slot++)
-        pass.slots[slot] = (slot_errors){lr_take_mat(arena, rows, columns),
-                                         lr_take_zeros(arena, columns, sizeof(lr_tally))};
+        slots[slot] = (slot_errors){lr_take_mat(arena, rows, columns),
+                                    lr_take_zeros(arena, columns, sizeof(lr_tally))};
     LR_TRY(arena->status);
-    return lr_fold_sweep_run(&sweep, frame, &(lr_fold_visitor){add_block, add_slot, &pass}, run);
+    error_pass passes[LR_LARGEST_GROUP];
+    lr_visitor visitors[LR_LARGEST_GROUP];
+    for (size_t k = 0; k < parts.partition.parts; k++) {
+        passes[k] = (error_pass){&predictors[k], cv->metric, slots, losses};
+        visitors[k] = (lr_visitor){add_block, add_slot, &passes[k], LINREG_STAGE_REDUCE};
+    }
+    return lr_sweep_run(&sweep, frame, visitors);
 }

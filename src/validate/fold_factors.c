@@ -1,12 +1,10 @@
 /* The first pass of cross-validation: a reduction of each fold. */
 #include "reduce/frame.h"
 #include "validate/fold_passes.h"
-#include "validate/fold_sweep.h"
 
 /* On wider rows the arithmetic outweighs reading the data again for each fold. */
 enum {
-    MOST_SHARED_WIDTH = 256,
-    SLOT_CELLS = 1 << 24 /* for all workers together */
+    MOST_SHARED_WIDTH = 256
 };
 
 linreg_status lr_absorb_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
@@ -14,7 +12,7 @@ linreg_status lr_absorb_folds(lr_arena *arena, const lr_validation *cv, lr_folds
     const lr_mark mark = lr_arena_mark(arena);
     lr_dataset rows;
     lr_reduction part;
-    LR_TRY(lr_select_folds(arena, &cv->training.data, &cv->partition, folds, &rows));
+    LR_TRY(lr_select_folds(arena, &cv->training.data, &cv->folding, folds, &rows));
     if (rows.present > 0) {
         LR_TRY(lr_reduce(arena, &rows, &cv->training.controls.run, LR_FOR_REFINEMENT, &part));
         LR_TRY(lr_reduction_merge(arena, into, &part));
@@ -29,30 +27,19 @@ typedef struct {
     lr_frame frame;
 } shared_pass;
 
-static void measure_block(void *context, size_t member, lr_block *block, lr_ahead *ahead,
-                          size_t slot) {
-    const lr_visitor *accumulator = &((const shared_pass *)context)->accumulators[member];
-    accumulator->visit(accumulator->context, block, ahead, slot);
-}
-
-static void add_slot(void *context, size_t slot) {
-    const shared_pass *pass = context;
-    for (size_t k = 0; k < pass->count; k++)
-        pass->accumulators[k].collect(pass->accumulators[k].context, slot);
-}
-
 static linreg_status measure_together(lr_arena *arena, const lr_validation *cv, lr_folds folds,
                                       shared_pass *pass) {
+    const lr_dataset *data = &cv->training.data;
     const lr_run *run = &cv->training.controls.run;
-    const size_t width = lr_dataset_width(&cv->training.data);
-    const size_t threads = lr_min(run->threads, SLOT_CELLS / (2 * pass->count * width * width));
-    lr_fold_sweep sweep;
-    LR_TRY(lr_fold_sweep_init(arena, &cv->training.data, &cv->partition, folds, threads, &sweep));
-    LR_TRY(lr_guess_frame(arena, &cv->training.data, sweep.blocks, &pass->frame));
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, folds);
+    const size_t width = lr_dataset_width(data), cells = width * width / 2;
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_parts(arena, data, &parts.partition, run, run->threads, 4 * width + cells / 8,
+                          cells, &sweep));
+    LR_TRY(lr_guess_frame(arena, data, sweep.blocks, &pass->frame));
     for (size_t k = 0; k < pass->count; k++)
-        LR_TRY(lr_accumulator_init(arena, &cv->training.data, sweep.slots, &pass->accumulators[k]));
-    return lr_fold_sweep_run(&sweep, &pass->frame,
-                             &(lr_fold_visitor){measure_block, add_slot, pass}, run);
+        LR_TRY(lr_accumulator_init(arena, data, sweep.slots, &pass->accumulators[k]));
+    return lr_sweep_run(&sweep, &pass->frame, pass->accumulators);
 }
 
 /* A fold that the shared pass doesn't serve well is read again by itself. */
@@ -61,7 +48,7 @@ linreg_status lr_reduce_folds(lr_arena *arena, const lr_validation *cv, lr_folds
     const lr_dataset *data = &cv->training.data;
     shared_pass pass = {.count = folds.end - folds.first};
     const bool together = lr_dataset_width(data) <= MOST_SHARED_WIDTH &&
-                          data->rows / cv->partition.folds > data->design.features;
+                          data->rows / cv->folding.folds > data->design.features;
     if (together)
         LR_TRY(measure_together(arena, cv, folds, &pass));
     for (size_t k = 0; k < pass.count; k++) {

@@ -23,7 +23,7 @@ static linreg_status find_largest(const double *alphas, size_t count, double *la
 }
 
 static linreg_status check_validation(const lr_validation *cv) {
-    LR_TRY(lr_check_folds(&cv->partition));
+    LR_TRY(lr_check_folds(&cv->folding));
     if (cv->count * cv->training.data.targets > MOST_FITS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
@@ -35,7 +35,7 @@ static linreg_status check_validation(const lr_validation *cv) {
 static bool suits_factors(const lr_validation *cv, lr_plan plan) {
     const lr_dataset *data = &cv->training.data;
     return plan.method->abilities & LR_TAKES_MERGES &&
-           data->present - data->present / cv->partition.folds > data->design.features;
+           data->present - data->present / cv->folding.folds > data->design.features;
 }
 
 static linreg_status score_alphas(lr_arena *arena, const lr_validation *cv, double *out) {
@@ -61,8 +61,8 @@ static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
     LR_TRY(find_largest(cv->alphas, cv->count, &largest));
     LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], &cv->training));
     cv->training.problem.penalty.alpha = largest;
-    cv->partition.seed = cv->training.controls.seed;
-    cv->partition.rows = cv->training.data.rows;
+    cv->folding.seed = cv->training.controls.seed;
+    cv->folding.rows = cv->training.data.rows;
     LR_TRY(check_validation(cv));
     const linreg_status status = score_alphas(arena, cv, scores);
     /* A fold names its own first bad cell, which need not be the first of all. */
@@ -87,7 +87,7 @@ linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_m
     LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     const double *alpha = &lr_options_or_defaults(options)->problem.penalty.alpha;
-    lr_validation cv = {.partition.folds = folds, .metric = metric, .alphas = alpha, .count = 1};
+    lr_validation cv = {.folding.folds = folds, .metric = metric, .alphas = alpha, .count = 1};
     return validate(&cv, options, (linreg_matrix[]){x, y, weights}, out);
 }
 
@@ -109,8 +109,7 @@ linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, l
     LR_HOLD_FLOATS();
     LR_REQUIRE(alphas);
     LR_TRY(lr_check_alphas(options, "scores", scores, count));
-    lr_validation cv = {
-        .partition.folds = folds, .metric = metric, .alphas = alphas, .count = count};
+    lr_validation cv = {.folding.folds = folds, .metric = metric, .alphas = alphas, .count = count};
     LR_TRY(validate(&cv, options, (linreg_matrix[]){x, y, weights}, scores));
     if (best)
         *best = best_of(&cv, scores);

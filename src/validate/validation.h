@@ -10,7 +10,7 @@
 
 typedef struct {
     lr_training training; /* of all the rows, at the largest alpha */
-    lr_partition partition;
+    lr_folding folding;
     linreg_metric metric;
     const double *alphas;
     size_t count;
@@ -25,7 +25,7 @@ linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, d
 
 static inline linreg_status lr_report_fold(const lr_validation *cv, size_t fold) {
     return lr_report_part(&cv->training.controls.run, LINREG_STAGE_VALIDATE, fold + 1,
-                          cv->partition.folds);
+                          cv->folding.folds);
 }
 
 static inline linreg_status lr_refuse_fold(size_t fold) {
