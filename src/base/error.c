@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
+#include "base/os/text.h"
 
 static _Thread_local struct {
     char message[512];

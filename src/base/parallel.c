@@ -1,66 +1,72 @@
 #include "base/parallel.h"
 
+#include "base/os/threads.h"
+
 #include <math.h>
-#include <pthread.h>
-#include <signal.h>
+
+_Static_assert((int)LR_MOST_WORKERS <= (int)LR_MOST_THREADS, "a group must hold every worker");
 
 linreg_status lr_report(const lr_run *run, linreg_progress progress) {
-    if (run && run->progress && !run->progress(&progress, run->context))
-        return LR_FAIL(LINREG_ERROR_CANCELLED, "the progress callback cancelled the call");
-    return LINREG_OK;
+    if (!run || !run->progress)
+        return LINREG_OK;
+    const bool held = lr_bring_floats_back();
+    const bool go_on = run->progress(&progress, run->context);
+    lr_resume_floats(held);
+    return go_on ? LINREG_OK
+                 : LR_FAIL(LINREG_ERROR_CANCELLED, "the progress callback cancelled the call");
 }
 
 linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done, size_t total) {
     return lr_report(run, (linreg_progress){stage, (double)done / (double)total, 0, NAN});
 }
 
-/* What the workers share. The lock guards every field below it. */
+/* What the workers share. The monitor guards every field below it, and wakes when a slot is freed.
+ */
 typedef struct {
     const lr_loop *loop;
     size_t slots;
-    pthread_mutex_t lock;
-    pthread_cond_t slot_freed;
-    size_t hired, started, collected;
+    lr_monitor monitor;
+    size_t helpers, started, collected;
     bool collecting, cancelled;
     bool finished[2 * LR_MOST_WORKERS];
-} crew;
+} task_queue;
 
 /* Waits until the next task has a slot. Returns false if there is no next task. */
-static bool claim_task(crew *shared, size_t *task) {
-    pthread_mutex_lock(&shared->lock);
-    while (!shared->cancelled && shared->started < shared->loop->tasks &&
-           shared->started == shared->collected + shared->slots)
-        pthread_cond_wait(&shared->slot_freed, &shared->lock);
-    const bool claimed = !shared->cancelled && shared->started < shared->loop->tasks;
+static bool claim_task(task_queue *queue, size_t *task) {
+    lr_lock(&queue->monitor);
+    while (!queue->cancelled && queue->started < queue->loop->tasks &&
+           queue->started == queue->collected + queue->slots)
+        lr_wait(&queue->monitor);
+    const bool claimed = !queue->cancelled && queue->started < queue->loop->tasks;
     if (claimed)
-        *task = shared->started++;
-    pthread_mutex_unlock(&shared->lock);
+        *task = queue->started++;
+    lr_unlock(&queue->monitor);
     return claimed;
 }
 
 /* Marks a slot finished, and collects all that are due unless another worker is doing so. */
-static void finish_task(crew *shared, size_t slot) {
-    pthread_mutex_lock(&shared->lock);
-    shared->finished[slot] = true;
-    while (!shared->collecting && shared->finished[shared->collected % shared->slots]) {
-        const size_t due = shared->collected % shared->slots;
-        shared->collecting = true;
-        pthread_mutex_unlock(&shared->lock);
-        if (shared->loop->collect)
-            shared->loop->collect(shared->loop->context, due);
-        pthread_mutex_lock(&shared->lock);
-        shared->collecting = shared->finished[due] = false;
-        shared->collected++;
-        pthread_cond_broadcast(&shared->slot_freed);
+static void finish_task(task_queue *queue, size_t slot) {
+    lr_lock(&queue->monitor);
+    queue->finished[slot] = true;
+    while (!queue->collecting && queue->finished[queue->collected % queue->slots]) {
+        const size_t due = queue->collected % queue->slots;
+        queue->collecting = true;
+        lr_unlock(&queue->monitor);
+        if (queue->loop->collect)
+            queue->loop->collect(queue->loop->context, due);
+        lr_lock(&queue->monitor);
+        queue->collecting = queue->finished[due] = false;
+        queue->collected++;
+        lr_wake_all(&queue->monitor);
     }
-    pthread_mutex_unlock(&shared->lock);
+    lr_unlock(&queue->monitor);
 }
 
-static linreg_status take_tasks(crew *shared, size_t worker, const lr_run *run) {
-    const lr_loop *loop = shared->loop;
-    for (size_t task = 0; claim_task(shared, &task);) {
-        loop->work(loop->context, task, worker, task % shared->slots);
-        finish_task(shared, task % shared->slots);
+static linreg_status take_tasks(task_queue *queue, size_t worker, const lr_run *run) {
+    const lr_loop *loop = queue->loop;
+    for (size_t task = 0; claim_task(queue, &task);) {
+        loop->work(loop->context, task, worker, task % queue->slots);
+        finish_task(queue, task % queue->slots);
         if (task + 1 < loop->tasks)
             LR_TRY(lr_report_part(run, loop->stage, task + 1, loop->tasks));
     }
@@ -68,49 +74,28 @@ static linreg_status take_tasks(crew *shared, size_t worker, const lr_run *run) 
 }
 
 static void *helper_thread(void *argument) {
-    crew *shared = argument;
-    pthread_mutex_lock(&shared->lock);
-    const size_t worker = ++shared->hired;
-    pthread_mutex_unlock(&shared->lock);
-    take_tasks(shared, worker, NULL);
+    task_queue *queue = argument;
+    lr_lock(&queue->monitor);
+    const size_t worker = ++queue->helpers;
+    lr_unlock(&queue->monitor);
+    take_tasks(queue, worker, NULL);
     return NULL;
 }
 
-/* Returns how many started. They block signals, which are for the program's own threads. */
-static size_t start_helpers(crew *shared, pthread_t *helpers, size_t wanted) {
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV); /* but a fault in mapped input must reach the program's handler */
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    size_t count = 0;
-    while (count < wanted && pthread_create(&helpers[count], NULL, helper_thread, shared) == 0)
-        count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return count;
-}
-
 static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
-    crew shared = {.loop = loop,
-                   .slots = lr_loop_slots(loop->workers),
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .slot_freed = PTHREAD_COND_INITIALIZER};
-    pthread_t helpers[LR_MOST_WORKERS];
-    int cancel_state; /* the helpers use this stack, so pthread_cancel() must wait for them */
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    size_t count = start_helpers(&shared, helpers, loop->workers - 1);
+    task_queue queue = {
+        .loop = loop, .slots = lr_loop_slots(loop->workers), .monitor = LR_MONITOR_INIT};
+    lr_thread_group helpers;
+    lr_start_threads(&helpers, loop->workers - 1, helper_thread, &queue);
 
-    const linreg_status status = take_tasks(&shared, 0, run);
-    pthread_mutex_lock(&shared.lock);
-    shared.cancelled = status != LINREG_OK;
-    pthread_cond_broadcast(&shared.slot_freed);
-    pthread_mutex_unlock(&shared.lock);
+    const linreg_status status = take_tasks(&queue, 0, run);
+    lr_lock(&queue.monitor);
+    queue.cancelled = status != LINREG_OK;
+    lr_wake_all(&queue.monitor);
+    lr_unlock(&queue.monitor);
 
-    while (count > 0)
-        pthread_join(helpers[--count], NULL);
-    pthread_setcancelstate(cancel_state, &cancel_state);
-    pthread_cond_destroy(&shared.slot_freed);
-    pthread_mutex_destroy(&shared.lock);
+    lr_join_threads(&helpers);
+    lr_monitor_destroy(&queue.monitor);
     LR_TRY(status);
     return lr_report_part(run, loop->stage, loop->tasks, loop->tasks);
 }

@@ -4,8 +4,7 @@
 
 #include "io/bytes.h"
 
-/* Creates or replaces a regular file atomically. It follows symbolic links, and keeps the old
-   file's permissions. */
+/* Encodes the contents, and puts them in place by lr_replace_file(). */
 linreg_status lr_save(lr_contents contents, const char *path);
 
 /* A file to load: at a path, or already in memory. */
