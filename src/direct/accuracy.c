@@ -3,6 +3,8 @@
    constants that the property tests hold against exact arithmetic. */
 #include "direct/accuracy.h"
 
+#include "direct/minimum_norm.h"
+
 static const double u = 0x1p-53;
 
 /* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */

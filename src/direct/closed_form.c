@@ -12,6 +12,7 @@
 #include "direct/closed_form.h"
 
 #include "direct/simple_regression.h"
+#include "reduce/householder.h"
 
 linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
                            lr_purpose purpose, lr_reduction *reduction) {

@@ -4,7 +4,8 @@
    entries can be of any size, so pivots are first exchanged until it is [I M] with M small. Then
    I + M M^T is well conditioned, and the projection is [I M]^T (I + M M^T)^-1 [I M]. Every step
    keeps exact zeros, so a feature is untouched by dependences that it has no part in. */
-#include "direct/system.h"
+#include "direct/minimum_norm.h"
+
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 

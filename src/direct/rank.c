@@ -1,9 +1,12 @@
 /* The rank of features that may be dependent, and how each dependent one is made of the others.
 
    Each column is divided by its own noise, so that a singular value counts if it is above 1. QR
-   with column pivoting brings a basis to the front, and dgelsd on the triangle counts and solves.
- */
-#include "direct/system.h"
+   with column pivoting (Businger and Golub, 1965) brings a basis to the front, and dgelsd on the
+   triangle counts and solves. Each other feature is then written as a combination C of the basis,
+   with exact zeros where it takes no part, and minimum_norm.c picks the shortest solution. */
+#include "direct/rank.h"
+
+#include "direct/minimum_norm.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 

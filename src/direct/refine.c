@@ -1,4 +1,5 @@
 /* The pass of refinement: the residuals and X^T r, in double-double from the caller's own values.
+   The sums are exact enough to show the error of a solution in double, which solve.c then corrects.
  */
 #include "data/sweep.h"
 #include "direct/solve.h"

@@ -1,4 +1,6 @@
-/* With one feature there are only six sums, so they can all be taken in double-double at once. The
+/* Simple regression: y = b + w x, with w = Sxy / Sxx for the centred sums of products.
+
+   With one feature there are only six sums, so they can all be taken in double-double at once. The
    residual of the normal equation then comes from the sums, and the data is read only once. */
 #include "direct/simple_regression.h"
 

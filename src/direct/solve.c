@@ -2,6 +2,7 @@
 #include "direct/solve.h"
 
 #include "direct/accuracy.h"
+#include "direct/factor.h"
 
 enum {
     MOST_PASSES = 20

@@ -42,15 +42,6 @@ typedef struct {
     double inverse_norm, condition; /* of the basis */
 } lr_system;
 
-/* Factors a reduction and solves it. `w` gets the active coefficients in unit coordinates, a column
-   for each target. All of it borrows from the arena. */
-linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
-                             const lr_problem *problem, lr_system *system, lr_mat *w);
-
-/* Solves the normal equations: replaces a gradient in unit coordinates by the step that zeroes it.
-   `*size` gets the length of the change that the step makes to the fitted values. */
-linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size);
-
 /* The least singular value, in unit coordinates, that is more than noise along a feature. */
 double lr_system_noise(const lr_system *system, size_t feature);
 
@@ -59,24 +50,5 @@ linreg_status lr_system_measure(lr_arena *arena, lr_system *system);
 
 /* Solves by dgels for a square triangle r, which is kept. z becomes the solution. */
 linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z);
-
-/* The rest are the routes of lr_system_init(). Each takes [A Z], the active features in unit
-   coordinates beside the targets, and may reorder the features. */
-
-/* rank.c: finds the rank, and solves by dgelsd. It spoils [A Z] and keeps its memory. */
-linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
-
-/* wide_ridge.c: for fewer rows than features, with the penalty not among the rows. */
-linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
-linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
-
-/* minimum_norm.c: prepares the projection from C. */
-linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
-
-/* Replaces a solution in unit coordinates by the shortest with the same fitted values. */
-linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
-
-/* How far the errors in C may have moved a shortest solution, in unit coordinates. */
-double lr_minimum_norm_error(const lr_system *system, const double *w);
 
 #endif

@@ -1,6 +1,7 @@
 /* The textbook routes: LAPACK on a copy of the whole centred matrix. The reduction has already
    given the rank and the factor that inference needs, so only the coefficients come from here. */
 #include "direct/closed_form.h"
+#include "direct/minimum_norm.h"
 #include "linalg/linalg.h"
 #include "reduce/householder.h"
 

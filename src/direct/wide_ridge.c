@@ -2,7 +2,8 @@
 
    In coordinates v where the penalty is |v|^2, let the rows be B, and B^T = Q U. Outside the first
    columns of Q there is only the penalty. Inside them the problem is [U^T; I], which is small. */
-#include "direct/system.h"
+#include "direct/wide_ridge.h"
+
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 

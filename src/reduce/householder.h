@@ -2,10 +2,15 @@
 #ifndef LR_HOUSEHOLDER_H
 #define LR_HOUSEHOLDER_H
 
-#include "reduce/reduce.h"
+#include "reduce/reduction.h"
 
 /* Fills in the factor and the leftover of a reduction that has room for them and its moments. */
 linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                             lr_reduction *reduction);
+
+/* Reduces on the rows' side a dataset that has rows present, and no more rows than features. R is a
+   full matrix with one row less than the data, and can't be merged. */
+linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_reduction *reduction);
 
 /* Writes each present row of the data as sqrt(weight) [1, features, targets], in scaled units and

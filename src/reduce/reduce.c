@@ -1,19 +1,11 @@
-/* The fast way to a reduction, through the Gram matrix, and the choice of when to trust it. */
+/* The fast way to a reduction. One pass adds up the centred Gram matrix, and Cholesky's method
+   gives its R. That squares the condition number, so the loss is estimated from R itself, and where
+   it is too much for the purpose the rows are read again by Householder's QR. */
 #include "reduce/reduce.h"
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "reduce/householder.h"
-
-linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets) {
-    if ((double)rows * ((double)features + (double)targets) <= (double)LR_MOST_CELLS)
-        return LINREG_OK;
-    return LR_FAIL(
-        LINREG_ERROR_LIMIT,
-        "%zu features and %zu targets need a matrix of %zu x %zu, past the limit of 2^30 "
-        "cells",
-        features, targets, rows, features + targets);
-}
 
 /* For the triangle of a reduction, with its columns scaled to length 1. */
 static void apply_inverse(const void *context, double *v) {

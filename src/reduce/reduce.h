@@ -2,23 +2,7 @@
 #ifndef LR_REDUCE_H
 #define LR_REDUCE_H
 
-#include "reduce/moments.h"
-
-/* For the centred, weighted data [X Y] in scaled units there is an orthogonal Q with
-
-       Q^T [X Y] = [R Z]
-                   [0 E].
-
-   `factor` is [R Z], and `leftover` has the squared length of each column of E. R is square and
-   upper triangular, but for lr_reduce_wide(). None of it depends on the intercept or a penalty. */
-typedef struct {
-    lr_moments moments;
-    lr_mat factor;
-    double *leftover;
-    /* If Gram matrices went into it, the relative error that they may have left in any quadratic
-       form of R^T R, in units of roundoff. 0 if it is all Householder's work. */
-    double gram_loss;
-} lr_reduction;
+#include "reduce/reduction.h"
 
 /* What a factor must be good enough for. It sets when the Gram matrix gives way to QR. */
 typedef enum {
@@ -26,9 +10,6 @@ typedef enum {
     LR_FOR_ESTIMATES,  /* 12 digits in the coefficients and the residual too */
     LR_FOR_QR_DIGITS   /* coefficients within a digit of what QR gives */
 } lr_purpose;
-
-/* Refuses a factor of more than LR_MOST_CELLS cells. */
-linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets);
 
 /* Makes the reduction of no rows, with a square R. It borrows from the arena. */
 linreg_status lr_reduction_init(lr_arena *arena, size_t features, size_t targets,
@@ -46,11 +27,6 @@ linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose pu
    the arena. */
 linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                         lr_purpose purpose, lr_reduction *reduction);
-
-/* The same on the rows' side, for data with no more rows than features. R is a full matrix with one
-   row less than the data, and can't be merged. */
-linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                             lr_reduction *reduction);
 
 /* Adds the rows of `from` to `into`. Either may be empty. The arena is for scratch alone, and after
    a failure `into` is as it was. */
