@@ -1,5 +1,7 @@
 #include "data/block.h"
 
+#include "data/expand.h"
+
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
     for (size_t j = 0; values && j < width; j++) {
@@ -29,63 +31,11 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     block->values = take_columns(arena, capacity, lr_dataset_width(data));
     if (design->powers)
         block->low = take_columns(arena, capacity, design->features);
-    if (data->weights.kind != LR_VIEW_NONE)
+    if (lr_is_weighted(data))
         block->weights = take_columns(arena, capacity, 1).values;
-    if (!design->plain) {
-        block->raw = take_columns(arena, capacity, design->columns);
-        block->unchanged = lr_take_frame(arena, design->columns);
-    }
+    if (!design->plain)
+        block->scratch = take_columns(arena, capacity, lr_expansion_room(design));
     return arena->status;
-}
-
-static void write_powers(lr_block *block, const lr_frame *frame, const double *raw, size_t feature,
-                         size_t degree) {
-    for (size_t i = 0; i < block->count; i++) {
-        lr_dd power = lr_dd_of(raw[i]);
-        for (size_t j = feature; j < feature + degree; j++) {
-            lr_col(block->values, j)[i] = power.hi * frame->scales[j] - frame->shifts[j];
-            if (block->low.values)
-                lr_col(block->low, j)[i] = power.lo * frame->scales[j];
-            if (j + 1 < feature + degree)
-                power = lr_dd_multiply(power, lr_dd_of(raw[i]));
-        }
-    }
-}
-
-static bool write_indicators(lr_block *block, const lr_frame *frame, const double *raw,
-                             size_t feature, lr_expansion category) {
-    for (size_t j = feature; j < feature + category.count; j++)
-        for (size_t i = 0; i < block->count; i++)
-            lr_col(block->values, j)[i] = 0 - frame->shifts[j];
-    if (block->low.values)
-        lr_mat_clear(lr_cols(block->low, feature, category.count));
-    bool known = true;
-    for (size_t i = 0; i < block->count; i++) {
-        if (!lr_is_level(raw[i], category.levels)) {
-            known &= block->weights && block->weights[i] == 0;
-            for (size_t j = feature; j < feature + category.count; j++)
-                lr_col(block->values, j)[i] = NAN;
-        } else if (raw[i] >= (double)category.first_level) {
-            const size_t j = feature + (size_t)raw[i] - category.first_level;
-            lr_col(block->values, j)[i] = frame->scales[j] - frame->shifts[j];
-        }
-    }
-    return known;
-}
-
-static bool expand(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first) {
-    block->raw.rows = block->count;
-    lr_view_read(&data->x, first, block->unchanged.scales, block->unchanged.shifts, block->raw);
-    bool known = true;
-    for (size_t col = 0, feature = 0; col < data->design.columns; col++) {
-        const lr_expansion expansion = lr_design_expansion(&data->design, col);
-        if (expansion.levels > 0)
-            known &= write_indicators(block, frame, lr_col(block->raw, col), feature, expansion);
-        else
-            write_powers(block, frame, lr_col(block->raw, col), feature, expansion.count);
-        feature += expansion.count;
-    }
-    return known;
 }
 
 static void clear_row(lr_block *block, size_t row) {
@@ -100,19 +50,17 @@ static void clear_row(lr_block *block, size_t row) {
 bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first,
                    size_t count) {
     const size_t features = data->design.features;
-    const double no_shift = 0;
     bool known = true;
     block->first = first;
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
     if (block->weights)
-        lr_view_read(&data->weights, first, &frame->weight_scale, &no_shift,
-                     lr_mat_of(block->weights, count, 1));
+        lr_read_weights(data, first, count, frame->weight_scale, block->weights);
     if (data->design.plain)
         lr_view_read(&data->x, first, frame->scales, frame->shifts,
                      lr_part(block->values, 0, 0, count, features));
     else
-        known = expand(block, data, frame, first);
+        known = lr_expand(block, data, frame);
     lr_view_read(&data->y, first, frame->scales + features, frame->shifts + features,
                  lr_part(block->values, 0, features, count, data->targets));
 
@@ -129,25 +77,13 @@ void lr_block_round(lr_block *block) {
         lr_kernels()->axpy(1, lr_col(block->low, j), lr_col(block->values, j), block->count);
 }
 
-static lr_ahead view_ahead(const lr_view *view, size_t first, size_t count) {
-    if (count == 0 || view->depth > 0 || (view->kind != LR_VIEW_F64 && view->kind != LR_VIEW_F32))
-        return (lr_ahead){0};
-    const ptrdiff_t size = view->kind == LR_VIEW_F32 ? sizeof(float) : sizeof(double);
-    const char *start = (const char *)view->values + (ptrdiff_t)first * view->row_stride * size;
-    const size_t row_bytes = (size_t)view->row_stride * (size_t)size;
-    if (view->row_stride == 1 && view->cols > 1)
-        return (lr_ahead){start, view->col_stride * size, view->cols, count * row_bytes, 0, NULL};
-    if ((view->col_stride == 1 || view->cols == 1) && view->row_stride > 0 &&
-        (size_t)view->row_stride <= 2 * view->cols)
-        return (lr_ahead){start, 0, 1, count * row_bytes, 0, NULL};
-    return (lr_ahead){0};
-}
-
-void lr_block_ahead(const lr_dataset *data, size_t first, size_t count, lr_ahead chain[3]) {
+void lr_block_ahead(const lr_dataset *data, size_t first, size_t count,
+                    lr_ahead chain[LR_AHEAD_LINKS]) {
     const lr_view *views[] = {&data->x, &data->y, &data->weights};
-    for (size_t v = 0, links = 0; v < 3; v++) {
-        chain[links] = view_ahead(views[v], first, count);
-        if (chain[links].spans > 0 && links++ > 0)
-            chain[links - 2].then = &chain[links - 1];
-    }
+    size_t links = 0;
+    chain[0] = (lr_ahead){0};
+    for (size_t v = 0; v < 3; v++)
+        links += lr_view_ahead(views[v], first, count, chain + links, LR_AHEAD_LINKS - links);
+    for (size_t link = 1; link < links; link++)
+        chain[link - 1].then = &chain[link];
 }

@@ -22,8 +22,7 @@ typedef struct {
     lr_mat values;       /* [features targets]; its rows are `count`, padded with zeros to LR_PAD */
     lr_mat low;      /* the low parts of the features, if there are powers; else with no values */
     double *weights; /* scaled, and padded with zeros; NULL if there are none */
-    lr_mat raw;      /* private: the columns of x, before they are expanded */
-    lr_frame unchanged; /* private: for reading those */
+    lr_mat scratch;  /* private: for expanding the columns */
 } lr_block;
 
 /* The rows of a block that suits the cache. It depends on the dataset's shape alone. */
@@ -43,7 +42,12 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
    can be much more than a rounding error. */
 void lr_block_round(lr_block *block);
 
+enum {
+    LR_AHEAD_LINKS = 3
+};
+
 /* Links the memory that reading `count` rows from `first` will touch, starting at chain[0]. */
-void lr_block_ahead(const lr_dataset *data, size_t first, size_t count, lr_ahead chain[3]);
+void lr_block_ahead(const lr_dataset *data, size_t first, size_t count,
+                    lr_ahead chain[LR_AHEAD_LINKS]);
 
 #endif

@@ -35,6 +35,7 @@ static linreg_status tally_weights(const lr_view *view, lr_weight_tally *tally) 
 linreg_status lr_check_weights(lr_dataset *data) {
     data->present = data->rows;
     data->has_absent_rows = false;
+    data->skipped = 0;
     data->weight_scale = 1;
     data->log_weights = 0;
     if (data->weights.kind == LR_VIEW_NONE)
@@ -51,6 +52,15 @@ linreg_status lr_check_weights(lr_dataset *data) {
     const double root = lr_unit_scale(sqrt(tally.most));
     data->weight_scale = fmin(root * root, 0x1p1022);
     return LINREG_OK;
+}
+
+void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
+                     double *weights) {
+    const double no_shift = 0;
+    if (data->weights.kind == LR_VIEW_NONE)
+        lr_kernels()->fill(scale, weights, count);
+    else
+        lr_view_read(&data->weights, first, &scale, &no_shift, lr_mat_of(weights, count, 1));
 }
 
 static linreg_status open_required(const linreg_matrix *matrix, const char *name, lr_view *view) {
@@ -127,6 +137,10 @@ static linreg_status check_level(const lr_dataset *data, size_t row, size_t col,
                       col, value, attribute->name, attribute->levels - 1);
 }
 
+linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column) {
+    return check_level(data, row, column, lr_view_cell(&data->x, row, column));
+}
+
 static linreg_status check_number(const lr_dataset *data, size_t row, size_t col, double value,
                                   size_t degree) {
     LR_TRY(lr_check_finite(&data->x, "x", row, col, value));
@@ -141,8 +155,8 @@ static linreg_status check_number(const lr_dataset *data, size_t row, size_t col
 }
 
 static linreg_status check_x_cell(const lr_dataset *data, size_t row, size_t col, double value) {
-    const lr_expansion expansion = lr_design_expansion(&data->design, col);
-    if (expansion.levels > 0)
+    const lr_variable expansion = lr_design_expansion(&data->design, col);
+    if (expansion.coding == LR_LEVELS)
         return check_level(data, row, col, value);
     return check_number(data, row, col, value, expansion.count);
 }
@@ -191,7 +205,7 @@ linreg_status lr_find_bad_cell(const lr_dataset *data) {
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite) {
     *finite = true;
     for (size_t col = 0; col < data->design.columns; col++) {
-        if (lr_design_expansion(&data->design, col).levels == 0)
+        if (lr_levels_of(&data->design, col) == 0)
             continue;
         const double value = lr_view_cell(&data->x, row, col);
         if (isfinite(value))

@@ -9,7 +9,8 @@ typedef struct {
     lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */
     lr_design design;
     size_t rows, targets;
-    size_t present; /* the rows of positive weight */
+    size_t present; /* the rows of positive weight, less those that are skipped */
+    size_t skipped; /* for a missing cell */
     bool has_absent_rows;
     double weight_scale; /* a power of 4 that brings the largest weight near 1 */
     double log_weights;  /* the sum of the positive weights' logarithms */
@@ -39,7 +40,7 @@ linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const s
                                 size_t count, lr_dataset *subset);
 
 /* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
-   dataset's last four fields. No other field is used but `weights` and `rows`. */
+   dataset's last five fields. No other field is used but `weights` and `rows`. */
 linreg_status lr_check_weights(lr_dataset *data);
 
 /* Fails at the first cell, in a row that is present, that is not finite, has a power that
@@ -49,8 +50,25 @@ linreg_status lr_find_bad_cell(const lr_dataset *data);
 /* Fails if one of a row's categories is finite but no level. Says whether they are all finite. */
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite);
 
+/* Fails with the reason why a cell has no level. */
+linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column);
+
+/* A row that is skipped for a missing cell is absent, just as a row of weight 0 is. So a dataset
+   may be weighted with no view of weights, and only the calls below know a row's weight. */
+static inline bool lr_is_weighted(const lr_dataset *data) {
+    return data->weights.kind != LR_VIEW_NONE || data->has_absent_rows;
+}
+
+/* The weights of `count` rows from `first`, times `scale`. Any dataset has them. */
+void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
+                     double *weights);
+
+static inline double lr_row_weight(const lr_dataset *data, size_t row) {
+    return data->weights.kind == LR_VIEW_NONE ? 1 : lr_view_cell(&data->weights, row, 0);
+}
+
 static inline bool lr_row_is_present(const lr_dataset *data, size_t row) {
-    return !data->has_absent_rows || lr_view_cell(&data->weights, row, 0) > 0;
+    return !data->has_absent_rows || lr_row_weight(data, row) > 0;
 }
 
 /* The features, then the targets. */

@@ -1,42 +1,16 @@
 #include "design/design.h"
 
-#include <stdio.h>
+#include "design/layout.h"
+
 #include <string.h>
 
-lr_expansion lr_design_expansion(const lr_design *design, size_t column) {
+lr_variable lr_design_expansion(const lr_design *design, size_t column) {
     const lr_attribute *attribute = design->attributes ? &design->attributes[column] : NULL;
     if (!attribute || attribute->levels == 0)
-        return (lr_expansion){attribute && attribute->degree ? attribute->degree : design->degree,
-                              0, 0};
-    const size_t first_level = column == design->full_category ? 0 : 1;
-    return (lr_expansion){attribute->levels - first_level, attribute->levels, first_level};
-}
-
-/* Returns a feature's column, and leaves its number within that column. */
-static size_t locate(const lr_design *design, size_t *feature) {
-    size_t column = 0;
-    while (*feature >= lr_design_expansion(design, column).count)
-        *feature -= lr_design_expansion(design, column++).count;
-    return column;
-}
-
-size_t lr_feature_column(const lr_design *design, size_t feature) {
-    return locate(design, &feature);
-}
-
-void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]) {
-    const size_t column = locate(design, &feature);
-    const lr_expansion expansion = lr_design_expansion(design, column);
-    const lr_attribute *attribute = design->attributes ? &design->attributes[column] : NULL;
-    char part[120] = "", name[120] = "";
-    if (attribute && attribute->levels > 0)
-        (void)snprintf(part, sizeof part, "level \"%.100s\" of ",
-                       attribute->level_names[expansion.first_level + feature]);
-    else if (feature > 0)
-        (void)snprintf(part, sizeof part, "power %zu of ", feature + 1);
-    if (attribute)
-        (void)snprintf(name, sizeof name, " (\"%.100s\")", attribute->name);
-    (void)snprintf(text, LR_FEATURE_TEXT, "%scolumn %zu%s of x", part, column, name);
+        return (lr_variable){column, LR_POWERS, false, 1,
+                             attribute && attribute->degree ? attribute->degree : design->degree};
+    const size_t first = column == design->full_category ? 0 : 1;
+    return (lr_variable){column, LR_LEVELS, false, first, attribute->levels - first};
 }
 
 linreg_status lr_check_name(const char *name, size_t column) {
@@ -52,6 +26,7 @@ linreg_status lr_design_complete(lr_design *design) {
         return LR_FAIL(LINREG_ERROR_LIMIT, "x has %zu columns, and the limit is %d",
                        design->columns, LR_MOST_FEATURES);
     design->full_category = LINREG_NOWHERE;
+    design->parts = design->columns;
     design->features = design->attributes ? 0 : design->columns * design->degree;
     design->plain = design->attributes || design->degree == 1;
     design->powers = !design->plain;
@@ -83,9 +58,9 @@ size_t lr_attributes_size(const lr_attribute *attributes, size_t count) {
 }
 
 static const char *copy_text(const char *text, char **room) {
-    const char *copy = *room;
-    *room = stpcpy(*room, text) + 1;
-    return copy;
+    const size_t size = strlen(text) + 1;
+    *room += size;
+    return memcpy(*room - size, text, size);
 }
 
 /* The memory takes the attributes, then their lists of levels, then all the text. */
@@ -108,12 +83,35 @@ lr_attribute *lr_attributes_copy(const lr_attribute *attributes, size_t count, v
     return copies;
 }
 
+static const void *place_copy(lr_layout *room, const void *array, size_t count, size_t size) {
+    void *copy = array ? lr_place(room, count, size) : NULL;
+    return copy ? memcpy(copy, array, count * size) : NULL;
+}
+
+static void place_list(lr_layout *room, lr_column_list *list) {
+    list->columns = place_copy(room, list->columns, list->count, sizeof(size_t));
+}
+
+/* Points a design to copies of all that it borrows, or with no memory only counts their bytes. */
+static void place_design(lr_layout *room, lr_design *design) {
+    void *attributes = lr_place(room, lr_attributes_size(design->attributes, design->columns), 1);
+    if (attributes)
+        design->attributes = lr_attributes_copy(design->attributes, design->columns, attributes);
+    design->origins = place_copy(room, design->origins, design->columns, sizeof(double));
+    place_list(room, &design->absorbed);
+    place_list(room, &design->clusters);
+}
+
 size_t lr_design_size(const lr_design *design) {
-    return lr_attributes_size(design->attributes, design->columns);
+    lr_layout room = {NULL, 0};
+    lr_design copy = *design;
+    place_design(&room, &copy);
+    return room.used;
 }
 
 lr_design lr_design_copy(const lr_design *design, void *memory) {
+    lr_layout room = {memory, 0};
     lr_design copy = *design;
-    copy.attributes = lr_attributes_copy(design->attributes, design->columns, memory);
+    place_design(&room, &copy);
     return copy;
 }
