@@ -1,85 +1,61 @@
 /* Reading the cells of a view that has been checked. */
-#include "data/view.h"
-#include "kernels/kernels.h"
-
-static const void *element(const lr_view *view, ptrdiff_t at) {
-    if (view->kind == LR_VIEW_F32)
-        return (const float *)view->values + at;
-    return (const double *)view->values + at;
-}
+#include "data/view_kind.h"
 
 double lr_view_cell(const lr_view *view, size_t row, size_t col) {
-    const size_t source = lr_source_row(view, row);
-    if (lr_view_is_sparse(view)) {
-        double sum = 0;
-        for (size_t k = lr_row_start(view, source); k < lr_row_start(view, source + 1); k++)
-            if (lr_entry_column(view, k) == col)
-                sum += ((const double *)view->values)[k];
-        return sum;
-    }
-    const void *cell =
-        element(view, (ptrdiff_t)source * view->row_stride + (ptrdiff_t)col * view->col_stride);
-    return view->kind == LR_VIEW_F32 ? *(const float *)cell : *(const double *)cell;
+    return lr_operations_of(view->kind)->cell(view, lr_source_row(view, row), col);
 }
 
-static void read_sparse(const lr_view *view, size_t first, const double *scales,
-                        const double *shifts, lr_mat to) {
-    lr_mat_clear(to);
-    for (size_t i = 0; i < to.rows; i++) {
-        const size_t source = lr_source_row(view, first + i), end = lr_row_start(view, source + 1);
-        for (size_t k = lr_row_start(view, source); k < end; k++)
-            lr_col(to, lr_entry_column(view, k))[i] += ((const double *)view->values)[k];
+/* The rows of the caller's array that are `count` rows of a view, up to LR_STEP of them. */
+static lr_row_list source_list(const lr_view *view, lr_row_list from, size_t count,
+                               size_t room[LR_STEP]) {
+    for (size_t step = view->depth; step-- > 0;) {
+        const size_t *chosen = view->selections[step].rows;
+        for (size_t i = 0; from.rows && i < count; i++)
+            room[i] = chosen[from.rows[i]];
+        from = (lr_row_list){0, from.rows ? room : chosen + from.first};
     }
-    for (size_t j = 0; j < to.cols; j++)
-        lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
+    return from;
 }
 
-/* Dense rows that start at element `start` plus their offsets, or without offsets a stride apart.
- */
-static void read_rows(const lr_view *view, ptrdiff_t start, const ptrdiff_t *offsets,
-                      const double *scales, const double *shifts, lr_mat to) {
-    const lr_kernel_set *kernels = lr_kernels();
-    lr_rows rows = {element(view, start), offsets, view->row_stride, view->kind == LR_VIEW_F32};
-    const bool contiguous_columns = !offsets && view->row_stride == 1;
-    if (view->col_stride == 1 && !contiguous_columns) {
-        kernels->transpose(rows, scales, shifts, to);
-        return;
-    }
-    for (size_t j = 0; j < to.cols; j++) {
-        rows.values = element(view, start + (ptrdiff_t)j * view->col_stride);
-        if (contiguous_columns)
-            kernels->copy(rows.values, rows.floats, to.rows, scales[j], shifts[j], lr_col(to, j));
-        else
-            kernels->transpose(rows, scales + j, shifts + j, lr_cols(to, j, 1));
-    }
-}
-
-static void read_selected(const lr_view *view, size_t first, const double *scales,
+static void read_selected(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                           const double *shifts, lr_mat to) {
-    enum {
-        STEP = 256
-    };
-    ptrdiff_t offsets[STEP];
-    for (size_t done = 0; done < to.rows; done += STEP) {
-        const size_t count = lr_min(STEP, to.rows - done);
-        const size_t *rows = view->selections[view->depth - 1].rows + first + done;
-        const size_t *sources = view->depth > 1 ? view->selections[0].rows : NULL;
-        for (size_t i = 0; i < count; i++)
-            offsets[i] = (ptrdiff_t)(sources ? sources[rows[i]] : rows[i]) * view->row_stride;
-        read_rows(view, 0, offsets, scales, shifts, lr_part(to, done, 0, count, to.cols));
+    size_t room[LR_STEP];
+    for (size_t done = 0; done < to.rows; done += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, to.rows - done);
+        lr_operations_of(view->kind)
+            ->read(view, source_list(view, from, count, room), col, scales, shifts,
+                   lr_part(to, done, 0, count, to.cols));
+        from.first += count;
     }
 }
 
-void lr_view_read(const lr_view *view, size_t first, const double *scales, const double *shifts,
-                  lr_mat to) {
+void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const double *scales,
+                       const double *shifts, lr_mat to) {
     if (to.rows == 0 || to.cols == 0)
         return;
-    if (lr_view_is_sparse(view))
-        read_sparse(view, first, scales, shifts, to);
-    else if (view->depth > 0)
-        read_selected(view, first, scales, shifts, to);
+    if (view->depth > 0)
+        read_selected(view, from, col, scales, shifts, to);
     else
-        read_rows(view, (ptrdiff_t)first * view->row_stride, NULL, scales, shifts, to);
+        lr_operations_of(view->kind)->read(view, from, col, scales, shifts, to);
+}
+
+void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
+    static const double ones[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    enum {
+        WIDTH = sizeof ones / sizeof *ones
+    };
+    static const double zeros[WIDTH] = {0};
+    for (size_t j = 0; j < to.cols; j += WIDTH)
+        lr_view_read_columns(view, first, col + j, ones, zeros,
+                             lr_cols(to, j, lr_min(WIDTH, to.cols - j)));
+}
+
+size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
+                     size_t room) {
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (count == 0 || room == 0 || view->depth > 0 || !operations || !operations->ahead)
+        return 0;
+    return operations->ahead(view, first, count, links, room);
 }
 
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,
@@ -93,7 +69,8 @@ linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row,
 
 lr_view lr_view_columns(const lr_view *view, size_t first, size_t count) {
     lr_view part = *view;
-    part.values = element(view, (ptrdiff_t)first * view->col_stride);
+    part.values = (const char *)view->values +
+                  (ptrdiff_t)first * view->col_stride * (view->kind == LR_VIEW_F32 ? 4 : 8);
     part.cols = count;
     return part;
 }

@@ -1,8 +1,8 @@
-/* What a linreg_matrix holds, and reading its cells. */
+/* What a linreg_matrix holds, and reading its cells. data/view_kind.h has what a kind provides. */
 #ifndef LR_VIEW_H
 #define LR_VIEW_H
 
-#include "base/mat.h"
+#include "kernels/kernels.h"
 
 #include <linreg/matrix.h>
 
@@ -16,7 +16,8 @@ typedef enum {
 } lr_view_kind;
 
 enum {
-    LR_MOST_SELECTIONS = 2
+    LR_MOST_SELECTIONS = 2,
+    LR_STEP = 256 /* rows that are worked on at a time, on the stack */
 };
 
 typedef struct {
@@ -75,9 +76,42 @@ static inline size_t lr_entry_column(const lr_view *view, size_t entry) {
 /* One cell of any view. For a sparse one it searches the row. */
 double lr_view_cell(const lr_view *view, size_t row, size_t col);
 
-/* to(i, j) = view(first + i, j) * scales[j] - shifts[j], for all of a view's columns. */
-void lr_view_read(const lr_view *view, size_t first, const double *scales, const double *shifts,
-                  lr_mat to);
+/* The rows from `first` on; or unless `rows` is NULL, up to LR_STEP listed ones. */
+typedef struct {
+    size_t first;
+    const size_t *rows;
+} lr_row_list;
+
+static inline size_t lr_listed_row(lr_row_list list, size_t i) {
+    return list.rows ? list.rows[i] : list.first + i;
+}
+
+/* to(i, j) = view(listed row i, col + j) * scales[j] - shifts[j]. */
+void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const double *scales,
+                       const double *shifts, lr_mat to);
+
+/* The same for the rows from `first`. */
+static inline void lr_view_read_columns(const lr_view *view, size_t first, size_t col,
+                                        const double *scales, const double *shifts, lr_mat to) {
+    lr_view_read_list(view, (lr_row_list){first, NULL}, col, scales, shifts, to);
+}
+
+/* The same for all of a view's columns. */
+static inline void lr_view_read(const lr_view *view, size_t first, const double *scales,
+                                const double *shifts, lr_mat to) {
+    lr_view_read_columns(view, first, 0, scales, shifts, to);
+}
+
+/* to(i, j) = view(first + i, col + j). */
+void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to);
+
+static inline void lr_view_read_column(const lr_view *view, size_t col, size_t first, size_t count,
+                                       double *to) {
+    lr_view_copy(view, first, col, lr_mat_of(to, count, 1));
+}
+
+/* Writes up to `room` links to the memory that reading some rows will touch, and counts them. */
+size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
 
 /* Some of a view's rows, as a view. It borrows `rows`, or if the view is a selection already,
    `sources`, which is room for `count` row numbers. A view of nothing stays so. */
