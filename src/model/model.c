@@ -16,6 +16,8 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     model->means = lr_place(room, width, sizeof(double));
     model->means_low = lr_place(room, width, sizeof(double));
     model->deviations = lr_place(room, width, sizeof(double));
+    model->reported =
+        (lr_reported){model->coefficients, model->intercepts, model->means, model->deviations};
     model->fits = lr_place(room, targets, sizeof(lr_target_fit));
     model->states = lr_place(room, features, 1);
     model->order = lr_place(room, features, sizeof(size_t));
@@ -56,8 +58,9 @@ unsigned lr_figures_of(const lr_problem *problem, linreg_method method) {
         return 0;
     if (!(lr_method_of(method)->abilities & LR_FINDS_RANK))
         return LR_GIVES_TRAINING;
-    return LR_GIVES_TRAINING | LR_GIVES_RANK |
-           (lr_is_penalised(&problem->penalty) ? 0 : LR_GIVES_CLASSICAL);
+    if (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE)
+        return LR_GIVES_TRAINING | LR_GIVES_RANK;
+    return LR_GIVES_TRAINING | LR_GIVES_RANK | LR_GIVES_CLASSICAL;
 }
 
 void linreg_model_free(linreg_model *model) {

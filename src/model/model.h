@@ -22,6 +22,12 @@ enum {
     LR_GIVES_CLASSICAL = 1 << 2 /* inference, from the factor */
 };
 
+/* What is reported of the terms. With origins, all the rest of a model is about the powers of
+   x - origin, and these are about those of x. Without, they are the model's other arrays. */
+typedef struct {
+    double *coefficients, *intercepts, *means, *deviations;
+} lr_reported;
+
 struct linreg_model {
     lr_problem problem; /* all that it points to is the model's own */
     unsigned figures;
@@ -31,12 +37,15 @@ struct linreg_model {
     double *intercepts;
     bool centred; /* b + w.x would cancel, so predict at_means + w.(x - means) */
 
+    lr_reported reported;
+
     /* The rest is 0 or NaN for LINREG_METHOD_NONE. */
     linreg_method method;
     uint64_t iterations;
     bool converged;
 
     uint64_t rows;
+    double effective_rows; /* of a stream that has decayed, (sum d)^2 / sum d^2; otherwise 0 */
     double mean_weight;
     double log_weights; /* the sum of log(weight / mean_weight) */
     /* For the features and then the targets: the mean as a double-double, and the root mean square
@@ -75,6 +84,11 @@ linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model
 
 /* Frees a model, and sets it to NULL, if its making has failed. Returns the status. */
 linreg_status lr_keep_model_if(linreg_status status, linreg_model **model);
+
+/* The rows that inference counts. */
+static inline double lr_counted_rows(const linreg_model *model) {
+    return model->effective_rows > 0 ? model->effective_rows : (double)model->rows;
+}
 
 static inline bool lr_model_is_classical(const linreg_model *model) {
     return model->figures & LR_GIVES_CLASSICAL;

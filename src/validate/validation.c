@@ -61,6 +61,7 @@ static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
     LR_TRY(find_largest(cv->alphas, cv->count, &largest));
     LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], &cv->training));
     cv->training.problem.penalty.alpha = largest;
+    cv->training.problem.covariance = LINREG_COVARIANCE_NONE; /* no score depends on it */
     cv->folding.seed = cv->training.controls.seed;
     cv->folding.rows = cv->training.data.rows;
     LR_TRY(check_validation(cv));
