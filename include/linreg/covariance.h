@@ -1,5 +1,12 @@
 /** @file
  * How the estimates' covariance is found.
+ *
+ * The model keeps the covariance that its options chose. Standard errors, t, p, intervals, the
+ * overall F, tests, the summary and the saved file all follow it.
+ *
+ * The kinds from ::LINREG_COVARIANCE_HC0 on are *sandwiches*. They take one more pass over the
+ * rows, so streams refuse them. They leave sigma, the likelihood and the rows' diagnostics as they
+ * are, and have no prediction intervals and no sequential analysis of variance.
  */
 #ifndef LINREG_COVARIANCE_H
 #define LINREG_COVARIANCE_H
@@ -7,17 +14,42 @@
 #include "matrix.h"
 #include "status.h"
 
-/** The kinds of covariance. */
+/** The kinds of covariance. There are n rows, the rank is k, and a row has residual r and leverage
+ * h. */
 typedef enum linreg_covariance {
+    /** The default: rows are independent, with variance sigma^2 / weight. */
     LINREG_COVARIANCE_CLASSICAL = 0,
+    /** None is kept, so the model is small and every classical figure is refused. */
     LINREG_COVARIANCE_NONE = 1,
+    /** Each weight is 1 / variance, and no sigma scales it. Tests use the normal and chi-square
+     * tails, and work for an exact fit too. */
     LINREG_COVARIANCE_KNOWN = 2,
-    LINREG_COVARIANCE_HC0 = 3,
-    LINREG_COVARIANCE_HC1 = 4,
-    LINREG_COVARIANCE_HC2 = 5,
-    LINREG_COVARIANCE_HC3 = 6,
+    LINREG_COVARIANCE_HC0 = 3, /**< Each row has its own variance, estimated by r^2. */
+    LINREG_COVARIANCE_HC1 = 4, /**< By r^2 n / (n - k). */
+    LINREG_COVARIANCE_HC2 = 5, /**< By r^2 / (1 - h). NaN if a row has leverage 1. */
+    LINREG_COVARIANCE_HC3 = 6, /**< By r^2 / (1 - h)^2. NaN if a row has leverage 1. */
+    /** Rows may be correlated within a cluster; see linreg_options_add_cluster(). With G clusters,
+     * the factor is G / (G - 1) (n - 1) / (n - k), and tests have G - 1 degrees of freedom. With
+     * two columns of clusters, G is the smaller count. */
     LINREG_COVARIANCE_CLUSTER = 7,
+    /** Rows may be correlated with their neighbours in order; see linreg_options_set_lags(). */
     LINREG_COVARIANCE_NEWEY_WEST = 8
 } linreg_covariance;
+
+/** Chooses the covariance.
+ *
+ * A penalised or iterative fit has none, and fails with ::LINREG_ERROR_UNSUPPORTED for any but the
+ * first two kinds.
+ */
+LINREG_API linreg_status linreg_options_set_covariance(linreg_options *options,
+                                                       linreg_covariance kind);
+
+/** Sets how far apart correlated rows may be under ::LINREG_COVARIANCE_NEWEY_WEST.
+ *
+ * Rows that are j apart count with Bartlett's weight, 1 - j / (lags + 1), and absent rows leave no
+ * gap. The default, 0, gives HC0. A fit with lags and another covariance fails with
+ * ::LINREG_ERROR_UNSUPPORTED.
+ */
+LINREG_API linreg_status linreg_options_set_lags(linreg_options *options, size_t lags);
 
 #endif

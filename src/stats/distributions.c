@@ -1,5 +1,6 @@
-/* With a = df_below / 2, b = df_above / 2 and x = a / (a + b f), P(F > f) is the incomplete beta
-   function I_x(a, b). It is found as x^a (1 - x)^b / B(a, b) over a continued fraction.
+/* With a = df_below / 2, b = df_above / 2 and x = a / (a + b f), P(F > f) is the
+   incomplete beta function I_x(a, b). It is found as x^a (1 - x)^b / B(a, b) over a continued
+   fraction.
 
    For many degrees of freedom both parts hang on how far x is from its mean a / (a + b), which
    rounding x would blur. So that distance is always taken from f - 1. */
@@ -13,6 +14,9 @@ static const double two_pi = 6.283185307179586476925;
 
 /* Past these, a probability is a pure power of its argument to the last digit. */
 static const double far_f = 0x1p600, far_t = 0x1p300, tiny_level = 0x1p-40;
+
+/* Under the first, the fraction would take too long. The second is infinite to the last digit. */
+static const double least_df = 0x1p-10, most_df = 0x1p100;
 
 /* log Gamma(a) less Stirling's formula. */
 static double stirling_error(double a) {
@@ -59,7 +63,7 @@ typedef struct {
 } f_split;
 
 static f_split split_at(double f, double df_above, double df_below) {
-    const double a = df_below / 2, b = df_above / 2, total = fma(b, f, a);
+    const double a = fmin(df_below, most_df) / 2, b = df_above / 2, total = fma(b, f, a);
     const double x = a / total, y = b * f / total, excess = (f - 1) / total;
     const double exponent =
         a * deviance((a + b) / total, -b * excess) + b * deviance((a + b) * f / total, a * excess);
@@ -74,7 +78,7 @@ static f_split split_at(double f, double df_above, double df_below) {
 }
 
 double lr_f_tail(double f, double df_above, double df_below) {
-    if (!(f >= 0 && df_above >= 1 && df_below >= 1))
+    if (!(f >= 0 && df_above >= 1 && df_below >= least_df))
         return NAN;
     const double near = fmin(f, far_f);
     return split_at(near, df_above, df_below).above * (f > near ? pow(near / f, df_below / 2) : 1);
@@ -89,12 +93,14 @@ double lr_t_tails(double t, double df) {
 /* Newton's method on the logarithm of the smaller side, which is concave in log t, so that it
    converges from anywhere. Steps up are limited, lest the tail underflow. */
 double lr_t_critical(double level, double df) {
-    if (!(df >= 1))
+    if (!(df >= least_df))
         return NAN;
     const bool inner = level < 0.5;
     const double wanted = inner ? fmax(level, tiny_level) : 1 - level;
     double t = inner ? wanted : 2, step = 1;
     while (fabs(step) > 1e-9) {
+        if (t > far_t)
+            return t * pow(lr_t_tails(t, df) / (1 - level), 1 / df);
         const f_split split = split_at(t * t, 1, df);
         const double side = inner ? split.below : split.above;
         step = log(wanted / side) * side / (2 * split.density);

@@ -1,5 +1,6 @@
-/* Student's t and Fisher's F, to 12 digits however far out. Each gives NaN for a NaN, or for fewer
-   than one degree of freedom. */
+/* Student's t and Fisher's F, to 12 digits however far out. The degrees of freedom of t, and those
+   below in F, may be a fraction from 0.001 up. Infinite ones give the normal and chi-square tails.
+   Each gives NaN for a NaN, or for fewer degrees of freedom. */
 #ifndef LR_DISTRIBUTIONS_H
 #define LR_DISTRIBUTIONS_H
 

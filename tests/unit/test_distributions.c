@@ -56,6 +56,32 @@ static void ends_and_nonsense(void **state) {
     assert_true(isnan(lr_t_critical(0.95, NAN)));
 }
 
+/* Chi-square on 2 and 4 degrees of freedom has closed forms too. */
+static void infinite_freedom_gives_normal_and_chi_square(void **state) {
+    (void)state;
+    for (int step = 1; step < 100; step++) {
+        const double t = 0.37 * step, f = t * t / 4;
+        assert_close(lr_t_tails(t, INFINITY), erfc(t / sqrt(2)), 1e-12);
+        assert_close(lr_f_tail(f, 2, INFINITY), exp(-f), 1e-12);
+        assert_close(lr_f_tail(f, 4, INFINITY), exp(-2 * f) * (1 + 2 * f), 1e-12);
+    }
+    assert_close(lr_t_critical(0.95, INFINITY), 1.959963984540054, 1e-14);
+    assert_true(lr_t_tails(0, INFINITY) == 1 && lr_t_tails(INFINITY, INFINITY) == 0);
+}
+
+/* With 2 degrees of freedom above, the tail is (1 + 2 f / df)^(-df / 2). */
+static void freedom_may_be_a_fraction(void **state) {
+    (void)state;
+    const double dfs[] = {0.01, 0.3, 1.5, 7.25};
+    for (size_t k = 0; k < 4; k++) {
+        for (int power = -4; power <= 4; power++) {
+            const double f = pow(7, power);
+            assert_close(lr_f_tail(f, 2, dfs[k]), pow(1 + 2 * f / dfs[k], -dfs[k] / 2), 1e-12);
+        }
+        assert_close(lr_t_tails(lr_t_critical(0.95, dfs[k]), dfs[k]), 0.05, 1e-12);
+    }
+}
+
 static void identities_hold_at_random(void **state) {
     (void)state;
     uint64_t seed = 1;
@@ -70,8 +96,12 @@ static void identities_hold_at_random(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(t_tails_match_mpmath),      cmocka_unit_test(f_tails_match_mpmath),
-        cmocka_unit_test(t_quantiles_match_mpmath),  cmocka_unit_test(ends_and_nonsense),
+        cmocka_unit_test(t_tails_match_mpmath),
+        cmocka_unit_test(f_tails_match_mpmath),
+        cmocka_unit_test(t_quantiles_match_mpmath),
+        cmocka_unit_test(ends_and_nonsense),
+        cmocka_unit_test(infinite_freedom_gives_normal_and_chi_square),
+        cmocka_unit_test(freedom_may_be_a_fraction),
         cmocka_unit_test(identities_hold_at_random),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
