@@ -43,6 +43,7 @@ void lr_arena_init(lr_arena *arena) {
     arena->status = LINREG_OK;
     arena->used = 0;
     arena->chunks = NULL;
+    arena->run = NULL;
 }
 
 void *lr_take(lr_arena *arena, size_t count, size_t size) {

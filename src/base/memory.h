@@ -14,6 +14,7 @@ typedef struct {
     linreg_status status;
     size_t used;
     struct lr_chunk *chunks;
+    const struct lr_run *run; /* of the call that it serves, for lr_heartbeat(); at first NULL */
     unsigned char room[16384];
 } lr_arena;
 

@@ -2,12 +2,12 @@
 #ifndef LR_PARALLEL_H
 #define LR_PARALLEL_H
 
-#include "base/error.h"
+#include "base/memory.h"
 
 #include <linreg/options.h>
 
 /* How a long computation runs. */
-typedef struct {
+typedef struct lr_run {
     size_t threads;                    /* at least 1 */
     linreg_progress_callback progress; /* or NULL */
     void *context;
@@ -18,6 +18,12 @@ linreg_status lr_report(const lr_run *run, linreg_progress progress);
 
 /* The same, for a stage that has no iterations and no loss. */
 linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done, size_t total);
+
+/* Lets the arena's run hear from the call, and cancel it, before a step of dense algebra that takes
+   about so many operations. Steps too short to matter aren't reported. */
+static inline linreg_status lr_heartbeat(const lr_arena *arena, double flops) {
+    return flops < 1e7 ? LINREG_OK : lr_report_part(arena->run, LINREG_STAGE_REDUCE, 1, 1);
+}
 
 enum {
     LR_MOST_WORKERS = 64

@@ -1,63 +1,119 @@
+#include "linalg/fortran.h"
+#include "linalg/gate.h"
 #include "linalg/linalg.h"
 
-#include <cblas.h>
+/* The sizes up to which OpenBLAS runs a call on one thread. */
+enum {
+    SMALL_VECTOR = 10000,
+    SMALL_GEMV_CELLS = 9215,
+    SMALL_TRSM_CELLS = 1023,
+    SMALL_GEMM_PRODUCTS = 1 << 18
+};
 
-static enum CBLAS_TRANSPOSE flag(lr_op op) {
-    return op == LR_TRANSPOSED ? CblasTrans : CblasNoTrans;
+/* A small dgemv whose rows and columns add up to no more than this keeps its buffer on the stack.
+   It then touches nothing that other threads do, and needn't pass the gate. */
+enum {
+    TILE_SIDES = 240
+};
+
+static const char *flag(lr_op op) {
+    return op == LR_TRANSPOSED ? "T" : "N";
 }
 
 static size_t inner_size(lr_mat a, lr_op op) {
     return op == LR_TRANSPOSED ? a.rows : a.cols;
 }
 
-size_t lr_blas_threads(void) {
-    return lr_max((size_t)openblas_get_num_threads(), 1);
+double lr_norm(const double *x, size_t count) {
+    if (count <= SMALL_VECTOR)
+        return dnrm2_(LR_INT(count), x, LR_INT(1));
+    lr_mutex *turn = lr_enter_blas(false);
+    const double norm = dnrm2_(LR_INT(count), x, LR_INT(1));
+    lr_leave_blas(turn);
+    return norm;
 }
 
-double lr_norm(const double *x, size_t count) {
-    return cblas_dnrm2((int)count, x, 1);
+static void gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y,
+                 size_t y_step) {
+    dgemv_(flag(op), LR_INT(a.rows), LR_INT(a.cols), &alpha, a.values, LR_INT(a.stride), x,
+           LR_INT(1), &beta, y, LR_INT(y_step), 1);
 }
 
 void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y) {
-    if (a.rows && a.cols) {
-        cblas_dgemv(CblasColMajor, flag(op), (int)a.rows, (int)a.cols, alpha, a.values,
-                    (int)a.stride, x, 1, beta, y, 1);
-        return;
+    const bool small = a.rows * a.cols <= SMALL_GEMV_CELLS;
+    if (!a.rows || !a.cols) {
+        /* For an empty sum, dgemv would leave y unscaled. */
+        for (size_t i = 0; i < (op == LR_TRANSPOSED ? a.cols : a.rows); i++)
+            y[i] = beta == 0 ? 0 : beta * y[i];
+    } else if (small && a.rows + a.cols <= TILE_SIDES) {
+        gemv(alpha, a, op, x, beta, y, 1);
+    } else {
+        lr_mutex *turn = lr_enter_blas(small);
+        gemv(alpha, a, op, x, beta, y, 1);
+        lr_leave_blas(turn);
     }
-    /* For an empty sum, dgemv would leave y unscaled. */
-    for (size_t i = 0; i < (op == LR_TRANSPOSED ? a.cols : a.rows); i++)
-        y[i] = beta == 0 ? 0 : beta * y[i];
+}
+
+/* Tiles are as tall as they can be beside a few columns, since memory is fastest read along a few
+   long runs. Their sides are multiples of 4, which is what the kernels work in. */
+void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
+    const size_t few = lr_min(a.cols, op == LR_AS_IS ? 8 : 4);
+    const size_t height = lr_min(a.rows, (TILE_SIDES - few) / 8 * 8);
+    const size_t width = lr_min(TILE_SIDES - height, SMALL_GEMV_CELLS / lr_max(height, 1));
+    const size_t step = width < 4 ? width : width / 4 * 4;
+    for (size_t j = 0; j < a.cols; j += step) {
+        for (size_t i = 0; i < a.rows; i += height) {
+            const lr_mat tile = {lr_col(a, j) + i, lr_min(height, a.rows - i),
+                                 lr_min(step, a.cols - j), a.stride};
+            gemv(1, tile, op, x + (op == LR_AS_IS ? j : i), 1,
+                 y + (op == LR_AS_IS ? i : j) * y_step, y_step);
+        }
+    }
 }
 
 double lr_gemv_row(const double *row, const double *x, size_t count) {
+    const lr_mat a = lr_mat_of((double *)row, count, 1);
     double y = 0;
-    cblas_dgemv(CblasColMajor, CblasTrans, (int)count, 1, 1, row, (int)count, x, 1, 1, &y, 1);
+    if (count < TILE_SIDES - 8)
+        gemv(1, a, LR_TRANSPOSED, x, 1, &y, 1);
+    else
+        lr_gemv_tiled(a, LR_TRANSPOSED, x, &y, 1);
     return y;
 }
 
 void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
-    if (c.rows && c.cols)
-        cblas_dgemm(CblasColMajor, flag(op_a), flag(op_b), (int)c.rows, (int)c.cols,
-                    (int)inner_size(a, op_a), alpha, a.values, (int)a.stride, b.values,
-                    (int)b.stride, beta, c.values, (int)c.stride);
+    if (!c.rows || !c.cols)
+        return;
+    const size_t inner = inner_size(a, op_a);
+    lr_mutex *turn = lr_enter_blas(c.rows * c.cols * inner <= SMALL_GEMM_PRODUCTS);
+    dgemm_(flag(op_a), flag(op_b), LR_INT(c.rows), LR_INT(c.cols), LR_INT(inner), &alpha, a.values,
+           LR_INT(a.stride), b.values, LR_INT(b.stride), &beta, c.values, LR_INT(c.stride), 1, 1);
+    lr_leave_blas(turn);
 }
 
 void lr_syrk(lr_mat a, lr_op op, lr_mat c) {
-    if (a.rows && a.cols)
-        cblas_dsyrk(CblasColMajor, CblasUpper, flag(op), (int)c.rows, (int)inner_size(a, op), 1,
-                    a.values, (int)a.stride, 1, c.values, (int)c.stride);
+    if (!a.rows || !a.cols)
+        return;
+    const size_t inner = inner_size(a, op);
+    lr_mutex *turn = lr_enter_blas(c.rows < 100 && c.rows * c.rows * inner <= SMALL_GEMM_PRODUCTS);
+    dsyrk_("U", flag(op), LR_INT(c.rows), LR_INT(inner), LR_REAL(1), a.values, LR_INT(a.stride),
+           LR_REAL(1), c.values, LR_INT(c.stride), 1, 1);
+    lr_leave_blas(turn);
 }
 
-static void solve(enum CBLAS_SIDE side, lr_mat r, lr_op op, lr_mat b) {
-    if (b.rows && b.cols)
-        cblas_dtrsm(CblasColMajor, side, CblasUpper, flag(op), CblasNonUnit, (int)b.rows,
-                    (int)b.cols, 1, r.values, (int)r.stride, b.values, (int)b.stride);
+static void solve(const char *side, lr_mat r, lr_op op, lr_mat b) {
+    if (!b.rows || !b.cols)
+        return;
+    lr_mutex *turn = lr_enter_blas(b.rows * b.cols <= SMALL_TRSM_CELLS);
+    dtrsm_(side, "U", flag(op), "N", LR_INT(b.rows), LR_INT(b.cols), LR_REAL(1), r.values,
+           LR_INT(r.stride), b.values, LR_INT(b.stride), 1, 1, 1, 1);
+    lr_leave_blas(turn);
 }
 
 void lr_solve_left(lr_mat r, lr_op op, lr_mat b) {
-    solve(CblasLeft, r, op, b);
+    solve("L", r, op, b);
 }
 
 void lr_solve_right(lr_mat b, lr_mat r, lr_op op) {
-    solve(CblasRight, r, op, b);
+    solve("R", r, op, b);
 }

@@ -2,6 +2,7 @@
 #include "linalg/linalg.h"
 
 #include "kernels/kernels.h"
+#include "linalg/gate.h"
 
 #include <lapacke.h>
 #include <math.h>
@@ -21,8 +22,11 @@ static lapack_int workspace_size(size_t reflectors, size_t cols) {
 }
 
 void lr_invert_triangle(lr_mat r) {
-    if (r.rows)
-        LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)r.rows, r.values, (int)r.stride);
+    if (!r.rows)
+        return;
+    lr_mutex *turn = lr_enter_blas(r.rows <= 64);
+    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)r.rows, r.values, (int)r.stride);
+    lr_leave_blas(turn);
 }
 
 /* Column by column, for matrices so small that dpotrf's locks and buffers cost more. */
@@ -44,12 +48,16 @@ static bool small_cholesky(lr_mat r) {
 bool lr_cholesky(lr_mat r) {
     if (r.rows <= 12)
         return small_cholesky(r);
+    lr_mutex *turn = lr_enter_blas(r.rows < 64);
+    const lapack_int info =
+        LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)r.rows, r.values, (int)r.stride);
+    lr_leave_blas(turn);
     /* OpenBLAS takes a pivot of NaN for a positive one. Any NaN spreads to the last. */
-    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)r.rows, r.values, (int)r.stride) == 0 &&
-           lr_col(r, r.rows - 1)[r.rows - 1] > 0;
+    return info == 0 && lr_col(r, r.rows - 1)[r.rows - 1] > 0;
 }
 
 static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular) {
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(top.rows, bottom)));
     /* A panel is factored one column at a time, so narrow ones are faster on narrow matrices. */
     const size_t panel = lr_min(top.rows, top.rows < 100 ? 4 : top.rows < 400 ? 16 : PANEL);
     const int rows = (int)bottom.rows, cols = (int)top.rows, others = (int)(top.cols - top.rows);
@@ -58,6 +66,8 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
     double *reflectors = lr_take(arena, panel * top.rows, sizeof(double));
     double *work = lr_take(arena, panel * top.cols, sizeof(double));
     LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(panel == 4 && bottom.rows <= 2048 && top.cols < 256 &&
+                                   panel * bottom.rows * top.cols <= 1 << 18);
     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, rows, cols, triangle, (int)panel, top.values,
                         (int)top.stride, bottom.values, (int)bottom.stride, reflectors, (int)panel,
                         work);
@@ -66,6 +76,7 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
                              bottom.values, (int)bottom.stride, reflectors, (int)panel,
                              lr_col(top, top.rows), (int)top.stride, lr_col(bottom, top.rows),
                              (int)bottom.stride, work);
+    lr_leave_blas(turn);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
@@ -81,17 +92,20 @@ linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool tr
 }
 
 linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order) {
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols), a)));
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(lr_min(a.rows, a.cols), a.cols);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
     lapack_int *pivots = lr_take_zeros(arena, order ? a.cols : 0, sizeof(lapack_int));
     LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a));
     if (a.rows && a.cols && order)
         LAPACKE_dgeqp3_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
                             pivots, tau, work, size);
     else if (a.rows && a.cols)
         LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
                             tau, work, size);
+    lr_leave_blas(turn);
     for (size_t j = 0; order && j < a.cols; j++)
         order[j] = a.rows ? (size_t)pivots[j] - 1 : j;
     lr_arena_rewind(arena, mark);
@@ -102,14 +116,17 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     const size_t reflectors = lr_min(a.rows, a.cols);
     if (reflectors == 0 || b.cols == 0)
         return LINREG_OK;
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(reflectors, b)));
     const lr_mark mark = lr_arena_mark(arena);
     /* Forming blocks doesn't pay for a few columns, and with less room dormqr doesn't. */
     const lapack_int size = b.cols < 8 ? (lapack_int)b.cols : workspace_size(reflectors, b.cols);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
     LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(b) && (b.cols < 8 || reflectors <= PANEL));
     LAPACKE_dormqr_work(LAPACK_COL_MAJOR, 'L', op == LR_TRANSPOSED ? 'T' : 'N', (int)b.rows,
                         (int)b.cols, (int)reflectors, a.values, (int)a.stride, tau, b.values,
                         (int)b.stride, work, size);
+    lr_leave_blas(turn);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
@@ -117,13 +134,16 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
     if (a.cols == 0 || b.cols == 0)
         return LINREG_OK;
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols + b.cols, a)));
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(a.cols, lr_max(a.cols, b.cols));
     double *work = lr_take(arena, (size_t)size, sizeof(double));
     LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a) && b.cols == 1);
     const lapack_int info =
         LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
                            (int)a.stride, b.values, (int)b.stride, work, size);
+    lr_leave_blas(turn);
     lr_arena_rewind(arena, mark);
     return info == 0 ? LINREG_OK : LR_FAIL(LINREG_ERROR_DEPENDENT, "dgels met a pivot of 0");
 }

@@ -1,12 +1,15 @@
-/* CBLAS and LAPACKE, on lr_mat. Nothing outside this folder calls them.
+/* BLAS and LAPACKE, on lr_mat. Nothing outside this folder calls them.
 
    LAPACK counts in 32 bits, prints on bad input and passes NaN and infinity along. So callers keep
    every size under LR_MOST_CELLS and every value finite, and any matrix may be empty. Calls with an
-   arena borrow workspace from it and give it back. Call these only from the caller's thread. */
+   arena borrow workspace from it and give it back, and start with its heartbeat. They may wait
+   their turn at gate.h, so call them only from the caller's thread. */
 #ifndef LR_LINALG_H
 #define LR_LINALG_H
 
 #include "base/mat.h"
+#include "base/parallel.h"
+#include "linalg/vendor.h"
 
 #define LR_MOST_CELLS ((size_t)1 << 30)
 
@@ -15,8 +18,10 @@ typedef enum {
     LR_TRANSPOSED
 } lr_op;
 
-/* How many threads OpenBLAS uses. */
-size_t lr_blas_threads(void);
+/* Roughly the operations of applying so many Householder reflectors to a. */
+static inline double lr_reflection_flops(size_t reflectors, lr_mat a) {
+    return 4 * (double)reflectors * (double)a.rows * (double)a.cols;
+}
 
 /* The length of a vector, without overflow or underflow. */
 double lr_norm(const double *x, size_t count);
@@ -24,7 +29,11 @@ double lr_norm(const double *x, size_t count);
 /* y = alpha op(a) x + beta y. */
 void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y);
 
-/* The same for one row: its product with x. */
+/* y[k y_step] += (op(a) x)[k], by calls of dgemv so small that OpenBLAS uses neither its threads
+   nor its buffers. So this and the next never wait or allocate, and any thread may call them. */
+void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step);
+
+/* One row's product with x. */
 double lr_gemv_row(const double *row, const double *x, size_t count);
 
 /* c = alpha op(a) op(b) + beta c. */

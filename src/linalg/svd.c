@@ -4,6 +4,7 @@
    the largest. So it is told to drop everything down there, and where that may have been too much,
    dgesvd counts the singular values again. That is cheap without the vectors. dgelss is as accurate
    but slow, and solves only if the counts differ. */
+#include "linalg/gate.h"
 #include "linalg/linalg.h"
 
 #include <float.h>
@@ -56,6 +57,8 @@ static linreg_status check_workspace(lr_mat a, lr_mat b) {
 }
 
 static linreg_status run(lr_arena *arena, routine which, svd_job *job) {
+    LR_TRY(lr_heartbeat(
+        arena, lr_reflection_flops(lr_min(job->a.rows, job->a.cols) + job->b.cols, job->a)));
     double wanted = 1;
     lapack_int index_count = 1;
     call(which, job, &wanted, -1, &index_count);
@@ -66,7 +69,9 @@ static linreg_status run(lr_arena *arena, routine which, svd_job *job) {
     lr_mat_copy(job->a, job->a_copy);
     if (which != DGESVD)
         lr_mat_copy(job->b, job->b_copy);
+    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(job->a) && lr_reflects_alone(job->b));
     job->info = call(which, job, work, (lapack_int)wanted, indices);
+    lr_leave_blas(turn);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

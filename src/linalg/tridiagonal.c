@@ -1,10 +1,13 @@
 #include "linalg/tridiagonal.h"
 
+#include "linalg/gate.h"
+
 #include <lapacke.h>
 
 /* From the lower triangle, dsytrd leaves Q in the form that a QR factorisation has, one row down.
  */
 linreg_status lr_tridiagonalize(lr_arena *arena, lr_mat a, lr_tridiagonal *form) {
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.rows, a)));
     const size_t n = a.rows, size = 32 * n;
     double *vectors = lr_take_zeros(arena, 3 * n + size, sizeof(double));
     LR_TRY(arena->status);
@@ -12,8 +15,10 @@ linreg_status lr_tridiagonalize(lr_arena *arena, lr_mat a, lr_tridiagonal *form)
     for (size_t j = 0; j < n; j++)
         for (size_t i = j + 1; i < n; i++)
             lr_col(a, j)[i] = lr_col(a, i)[j];
+    lr_mutex *turn = lr_enter_blas(false); /* dsymv uses the pool at any size */
     LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', (int)n, a.values, (int)a.stride, form->diagonal,
                         form->beside, form->tau, vectors + 3 * n, (int)size);
+    lr_leave_blas(turn);
     return LINREG_OK;
 }
 

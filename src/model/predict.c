@@ -1,7 +1,32 @@
 /* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
-   read them, and otherwise a tile or a block at a time. */
+   read them, and otherwise a tile or a block at a time.
+
+   dgemv is called on pieces so small that callers never meet inside BLAS. A large batch is shared
+   among threads of our own, if no other caller has them. The pieces depend on the batch's shape
+   alone, so its bits don't depend on who else is predicting. */
+#include "base/parallel.h"
 #include "linalg/linalg.h"
 #include "model/model.h"
+
+#include <stdatomic.h>
+
+enum {
+    TASK_CELLS = 1 << 17,
+    CELLS_A_THREAD = 1 << 18,     /* fewer don't pay for starting it */
+    MOST_GEMV_PRODUCTS = 1 << 20, /* past this, several targets are worth waiting for dgemm */
+    FEWEST_GEMM_ROWS = 8
+};
+
+/* Some rows of plain, dense columns. */
+typedef struct {
+    const linreg_model *model;
+    const lr_view *x;
+    size_t first, count;
+    double *out;
+    size_t stride; /* with which BLAS can read x in place, or 0 */
+    bool by_gemm;
+    size_t task_rows;
+} batch;
 
 /* Sets each row of `out` to the value that the products are added to. */
 static void start_rows(const linreg_model *model, bool centred, size_t rows, double *out) {
@@ -16,15 +41,17 @@ static void start_rows(const linreg_model *model, bool centred, size_t rows, dou
 }
 
 /* out += op(x) w, for the features from `first`. */
-static void add_products(const linreg_model *model, lr_mat x, lr_op op, size_t first, double *out) {
+static void add_products(const linreg_model *model, bool by_gemm, lr_mat x, lr_op op, size_t first,
+                         double *out) {
     const size_t rows = op == LR_AS_IS ? x.rows : x.cols,
                  features = op == LR_AS_IS ? x.cols : x.rows;
-    if (model->problem.targets == 1) {
-        lr_gemv(1, x, op, model->coefficients + first, 1, out);
-        return;
-    }
     const lr_mat w =
         lr_mat_of(model->coefficients, model->problem.design.features, model->problem.targets);
+    if (!by_gemm) {
+        for (size_t target = 0; target < w.cols; target++)
+            lr_gemv_tiled(x, op, lr_col(w, target) + first, out + target, w.cols);
+        return;
+    }
     lr_gemm(1, lr_part(w, first, 0, features, w.cols), LR_TRANSPOSED, x,
             op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
             lr_mat_of(out, model->problem.targets, rows));
@@ -49,26 +76,22 @@ static size_t blas_stride(const lr_view *x) {
     return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
 }
 
-static void predict_in_place(const linreg_model *model, const lr_view *x, size_t stride,
-                             size_t first, size_t count, double *out) {
-    /* So few rows that their part of `out` is still in the cache when BLAS adds to it. */
-    const size_t step = model->problem.targets == 1 ? 1 << 18 : 1 << 12;
-    for (size_t done = 0; done < count; done += step) {
-        const size_t rows = lr_min(step, count - done);
-        double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
-        start_rows(model, false, rows, out + done * model->problem.targets);
-        if (lies_by_rows(x))
-            add_products(model, (lr_mat){values, x->cols, rows, stride}, LR_TRANSPOSED, 0,
-                         out + done * model->problem.targets);
-        else
-            add_products(model, (lr_mat){values, rows, x->cols, stride}, LR_AS_IS, 0,
-                         out + done * model->problem.targets);
-    }
+static void predict_in_place(const batch *job, size_t first, size_t rows, double *out) {
+    const lr_view *x = job->x;
+    double *values = (double *)x->values + (ptrdiff_t)first * x->row_stride;
+    start_rows(job->model, false, rows, out);
+    if (lies_by_rows(x))
+        add_products(job->model, job->by_gemm, (lr_mat){values, x->cols, rows, job->stride},
+                     LR_TRANSPOSED, 0, out);
+    else
+        add_products(job->model, job->by_gemm, (lr_mat){values, rows, x->cols, job->stride},
+                     LR_AS_IS, 0, out);
 }
 
 /* Converts and centres a tile at a time, on the stack. */
-static void predict_tiles(const linreg_model *model, const lr_view *x, size_t first, size_t count,
-                          double *out) {
+static void predict_tiles(const batch *job, size_t first, size_t count, double *out) {
+    const linreg_model *model = job->model;
+    const lr_view *x = job->x;
     enum {
         TILE_COLS = 32,
         TILE_CELLS = 4096
@@ -84,13 +107,41 @@ static void predict_tiles(const linreg_model *model, const lr_view *x, size_t fi
         const size_t rows = lr_min(step, count - done);
         start_rows(model, model->centred, rows, out + done * model->problem.targets);
         for (size_t j = 0; j < x->cols; j += TILE_COLS) {
-            const lr_view part = lr_view_columns(x, j, lr_min(TILE_COLS, x->cols - j));
-            const lr_mat cells = lr_mat_of(tile, rows, part.cols);
-            lr_view_read(&part, first + done, ones, model->centred ? model->means + j : zeros,
-                         cells);
-            add_products(model, cells, LR_AS_IS, j, out + done * model->problem.targets);
+            const lr_mat cells = lr_mat_of(tile, rows, lr_min(TILE_COLS, x->cols - j));
+            lr_view_read_columns(x, first + done, j, ones,
+                                 model->centred ? model->means + j : zeros, cells);
+            add_products(model, job->by_gemm, cells, LR_AS_IS, j,
+                         out + done * model->problem.targets);
         }
     }
+}
+
+static void predict_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker, (void)slot;
+    const batch *job = context;
+    const size_t done = task * job->task_rows, rows = lr_min(job->task_rows, job->count - done);
+    (job->stride ? predict_in_place : predict_tiles)(job, job->first + done, rows,
+                                                     job->out + done * job->model->problem.targets);
+}
+
+static void predict_dense(const linreg_model *model, const lr_view *x, size_t first, size_t count,
+                          double *out) {
+    static atomic_size_t large_batches; /* that are being predicted now */
+    const size_t targets = model->problem.targets, cells = count * (x->cols + 1);
+    batch job = {model, x, first, count, out, .stride = model->centred ? 0 : blas_stride(x)};
+    job.by_gemm = targets > 1 && count >= FEWEST_GEMM_ROWS && cells > MOST_GEMV_PRODUCTS / targets;
+    /* So few rows that their part of `out` stays in the cache, but whole pages of a column. */
+    const size_t fewest = job.by_gemm || !lies_by_rows(x) ? 4096 : LR_PAD;
+    job.task_rows = job.by_gemm ? fewest : lr_round_up(TASK_CELLS / (x->cols + 1) + 1, fewest);
+    lr_loop loop = {lr_divide_up(count, job.task_rows), 1, predict_task, .context = &job};
+
+    const bool large = !job.by_gemm && cells / CELLS_A_THREAD > 1;
+    if (large && large_batches++ == 0)
+        loop.workers = lr_min(lr_min(lr_blas_threads(), LR_MOST_WORKERS),
+                              lr_min(cells / CELLS_A_THREAD, loop.tasks));
+    lr_parallel(&loop, NULL);
+    if (large)
+        large_batches--;
 }
 
 /* Centring would fill a sparse row, so where b + w.x cancels it is summed in double-double. */
@@ -141,7 +192,7 @@ static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
             lr_block_read(&block, data, &frame, first + done, lr_min(block.capacity, count - done));
         lr_block_round(&block);
         start_rows(model, model->centred, block.count, out + done * model->problem.targets);
-        add_products(model, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
+        add_products(model, false, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
                      out + done * model->problem.targets);
         if (!known)
             LR_TRY(settle_bad_levels(model, data, first + done, block.count,
@@ -161,11 +212,8 @@ static linreg_status predict_expanded(const linreg_model *model, const lr_datase
 
 static void predict_plain(const linreg_model *model, const lr_view *x, size_t first, size_t count,
                           double *out) {
-    const size_t stride = model->centred ? 0 : blas_stride(x);
-    if (stride > 0)
-        predict_in_place(model, x, stride, first, count, out);
-    else if (!lr_view_is_sparse(x))
-        predict_tiles(model, x, first, count, out);
+    if (!lr_view_is_sparse(x))
+        predict_dense(model, x, first, count, out);
     else
         for (size_t target = 0; target < model->problem.targets; target++)
             predict_sparse(model, target, x, first, count, out);

@@ -1,6 +1,10 @@
+#define _GNU_SOURCE /* for sched_getaffinity() */
 #include "base/os/threads.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 static void create(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument) {
     group->count = 0;
@@ -30,4 +34,32 @@ void lr_join_threads(lr_thread_group *group) {
     while (group->count > 0)
         pthread_join(group->threads[--group->count], NULL);
     pthread_setcancelstate(group->cancel_state, &group->cancel_state);
+}
+
+void lr_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+#ifdef _WIN32
+    (void)before, (void)in_parent, (void)in_child;
+#else
+    pthread_atfork(before, in_parent, in_child);
+#endif
+}
+
+static long count_processors(void) {
+#if defined(_WIN32)
+    return pthread_num_processors_np();
+#else
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+size_t lr_processors(void) {
+    static atomic_long known;
+    if (known == 0)
+        known = count_processors();
+    return known > 1 ? (size_t)known : 1;
 }

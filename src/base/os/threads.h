@@ -4,7 +4,31 @@
 #define LR_THREADS_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+typedef pthread_mutex_t lr_mutex;
+#define LR_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+
+static inline void lr_mutex_lock(lr_mutex *mutex) {
+    pthread_mutex_lock(mutex);
+}
+
+/* Locks it if that needs no waiting. */
+static inline bool lr_mutex_try(lr_mutex *mutex) {
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
+static inline void lr_mutex_unlock(lr_mutex *mutex) {
+    pthread_mutex_unlock(mutex);
+}
+
+typedef pthread_once_t lr_once_flag;
+#define LR_ONCE_INIT PTHREAD_ONCE_INIT
+
+static inline void lr_once(lr_once_flag *flag, void (*run)(void)) {
+    pthread_once(flag, run);
+}
 
 /* A lock, and a condition to wait for under it. */
 typedef struct {
@@ -52,5 +76,11 @@ typedef struct {
 /* Starts as many of the wanted threads as the system allows, which may be none. */
 void lr_start_threads(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument);
 void lr_join_threads(lr_thread_group *group);
+
+/* Has fork() call these. Of several such sets, the last one's `before` runs first. */
+void lr_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+/* How many processors the process could use when this was first asked. */
+size_t lr_processors(void);
 
 #endif

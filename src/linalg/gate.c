@@ -1,0 +1,104 @@
+/* OpenBLAS was not made for many callers. Those that meet in its thread pool spin, its table of
+   buffers runs out, its serial build has no locks, and fork() hangs while a caller is inside.
+
+   So a call that may use the pool takes the one lock for that. Any other takes one of a few lanes,
+   each a lock of its own, and a thread keeps to its lane, so that small calls on different threads
+   share no memory. In the serial build all calls take the one lock. fork() takes every lock, and so
+   waits until BLAS is empty. */
+#include "linalg/gate.h"
+
+#include "linalg/vendor.h"
+
+#include <stdatomic.h>
+
+/* OpenBLAS has at least 50 buffers, and its own threads keep at most half. */
+enum {
+    LANES = 24
+};
+
+static struct { _Alignas(128) lr_mutex mutex; } lanes[LANES];
+static lr_mutex pool = LR_MUTEX_INIT;
+
+/* Locks aren't fair, so while a fork holds this one, callers wait here and not beside it. */
+static lr_mutex entrance = LR_MUTEX_INIT;
+static atomic_bool closed;
+
+static _Thread_local struct {
+    bool known, used_pool;
+    size_t lane, closings;
+} caller;
+
+static void close_gate(void) {
+    if (caller.closings++ > 0)
+        return;
+    lr_mutex_lock(&entrance);
+    closed = true;
+    lr_mutex_lock(&pool);
+    for (size_t lane = 0; lane < LANES; lane++)
+        lr_mutex_lock(&lanes[lane].mutex);
+}
+
+static void open_gate(void) {
+    if (--caller.closings > 0)
+        return;
+    for (size_t lane = 0; lane < LANES; lane++)
+        lr_mutex_unlock(&lanes[lane].mutex);
+    lr_mutex_unlock(&pool);
+    closed = false;
+    lr_mutex_unlock(&entrance);
+}
+
+static void open_gate_in_child(void) {
+    if (caller.used_pool)
+        lr_blas_forget_threads();
+    open_gate();
+}
+
+static void watch_forks(void) {
+    lr_at_fork(close_gate, open_gate, open_gate_in_child);
+}
+
+/* Forks are watched from the start, since one may be under way at the first call. They are watched
+   again from that call, since the gate must close before OpenBLAS's own handler stops its pool:
+   the last handler to be added runs first, and a static OpenBLAS starts up after this library. */
+__attribute__((constructor(101))) static void make_gate(void) {
+    for (size_t lane = 0; lane < LANES; lane++)
+        lanes[lane].mutex = (lr_mutex)LR_MUTEX_INIT;
+    watch_forks();
+}
+
+static void meet_caller(void) {
+    static lr_once_flag once = LR_ONCE_INIT;
+    static atomic_size_t callers;
+    lr_once(&once, watch_forks);
+    caller.lane = callers++ % LANES;
+    caller.known = true;
+}
+
+static lr_mutex *wait_for(lr_mutex *turn) {
+    lr_mutex_lock(turn);
+    return turn;
+}
+
+/* Moves to the next lane that is free, or if none is, waits for its own. */
+static lr_mutex *take_lane(void) {
+    for (size_t tried = 0; tried < LANES; tried++) {
+        if (lr_mutex_try(&lanes[caller.lane].mutex))
+            return &lanes[caller.lane].mutex;
+        caller.lane = (caller.lane + 1) % LANES;
+    }
+    return wait_for(&lanes[caller.lane].mutex);
+}
+
+lr_mutex *lr_enter_blas(bool small) {
+    if (!caller.known)
+        meet_caller();
+    if (closed)
+        lr_mutex_unlock(wait_for(&entrance));
+    if (!lr_blas_is_reentrant())
+        return wait_for(&pool);
+    if (small || lr_blas_threads() == 1)
+        return take_lane();
+    caller.used_pool = true;
+    return wait_for(&pool);
+}

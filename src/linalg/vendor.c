@@ -1,0 +1,54 @@
+#include "linalg/vendor.h"
+
+#include "base/os/threads.h"
+
+/* What openblas_get_parallel() says. */
+enum {
+    NOT_OPENBLAS = -1,
+    SERIAL = 0,
+    OPENMP = 2
+};
+
+/* The build defines LR_OPENBLAS if it links that by name. A generic libblas.so may turn out to be
+   OpenBLAS only when it is loaded, which ELF's weak symbols can tell. */
+#if defined(LR_OPENBLAS)
+int openblas_get_parallel(void);
+int openblas_get_num_threads(void);
+static const bool is_openblas = true;
+#elif defined(__ELF__)
+__attribute__((weak)) int openblas_get_parallel(void);
+__attribute__((weak)) int openblas_get_num_threads(void);
+#define is_openblas (openblas_get_parallel && openblas_get_num_threads)
+#else
+#define openblas_get_parallel() NOT_OPENBLAS
+#define openblas_get_num_threads() 1
+static const bool is_openblas = false;
+#endif
+
+static int openblas_build(void) {
+    return is_openblas ? openblas_get_parallel() : NOT_OPENBLAS;
+}
+
+size_t lr_blas_threads(void) {
+    if (!is_openblas)
+        return lr_processors();
+    const int threads = openblas_get_num_threads();
+    return threads > 1 ? (size_t)threads : 1;
+}
+
+bool lr_blas_is_reentrant(void) {
+    return openblas_build() != SERIAL;
+}
+
+/* GNU's OpenMP would wait for ever for the parent's threads, so the child does without. The other
+   systems' OpenMP, and OpenBLAS's own pool, start new ones. */
+#ifdef __ELF__
+__attribute__((weak)) void omp_set_num_threads(int threads);
+
+void lr_blas_forget_threads(void) {
+    if (openblas_build() == OPENMP && omp_set_num_threads)
+        omp_set_num_threads(1);
+}
+#else
+void lr_blas_forget_threads(void) {}
+#endif

@@ -1,0 +1,17 @@
+/* All that differs between the makers of BLAS. */
+#ifndef LR_VENDOR_H
+#define LR_VENDOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* How many threads OpenBLAS uses. For another BLAS, how many processors there are. */
+size_t lr_blas_threads(void);
+
+/* False for OpenBLAS's serial build, which may hand two callers the same buffer. */
+bool lr_blas_is_reentrant(void);
+
+/* For the child of a thread that has used BLAS's threads, which a fork leaves behind. */
+void lr_blas_forget_threads(void);
+
+#endif
