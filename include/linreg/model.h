@@ -109,7 +109,8 @@ typedef enum linreg_term_state {
     LINREG_STATE_UNKNOWN = 0,
     /** It can. */
     LINREG_STATE_INDEPENDENT = 1,
-    /** The feature never varies (without an intercept: is all zeros). Its coefficient is 0. */
+    /** The feature never varies (without an intercept: is all zeros), or its level stands in for
+     * a baseline that has no rows. Its coefficient is 0. */
     LINREG_STATE_CONSTANT = 2,
     /** The feature is a combination of others. Each feature in the combination is marked. */
     LINREG_STATE_DEPENDENT = 3

@@ -6,6 +6,7 @@ enum {
     USUAL_TASKS = 64,       /* enough to share out evenly */
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
+    MOST_TASK_CYCLES = 1 << 29,    /* so that progress is reported several times a second */
     LEAST_WORKER_CYCLES = 1 << 20, /* several times what starting a thread costs */
     MOST_SCRATCH_CELLS = 1 << 25   /* 256 MiB for all workers together */
 };
@@ -13,7 +14,8 @@ enum {
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
     /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
-    return lr_min(lr_max(least, blocks / USUAL_TASKS), MOST_TASK_BLOCKS);
+    const size_t most = lr_min(MOST_TASK_BLOCKS, lr_divide_up(MOST_TASK_CYCLES, block_cycles));
+    return lr_min(lr_max(least, blocks / USUAL_TASKS), most);
 }
 
 static size_t parts_of(const lr_sweep *sweep) {
@@ -69,7 +71,7 @@ typedef struct {
 
 /* Reads a part's rows in `count` strata from `first`, and says what to fetch meanwhile. */
 static bool read_part(const pass *shared, size_t worker, size_t part, size_t first, size_t count,
-                      lr_block *block, lr_ahead ahead[3]) {
+                      lr_block *block, lr_ahead ahead[LR_AHEAD_LINKS]) {
     const lr_sweep *sweep = shared->sweep;
     const lr_partition *partition = sweep->partition;
     const size_t all = sweep->data->rows;
@@ -85,7 +87,7 @@ static bool read_part(const pass *shared, size_t worker, size_t part, size_t fir
 /* The same with no partition. It fetches the block after the next: copying memory makes the
    processor fetch past its end, and unless that is in the cache too, the copy waits for it. */
 static bool read_all(const pass *shared, size_t first, size_t end, lr_block *block,
-                     lr_ahead ahead[3]) {
+                     lr_ahead ahead[LR_AHEAD_LINKS]) {
     const lr_dataset *data = shared->sweep->data;
     const size_t later = lr_min(first + 2 * block->capacity, end);
     lr_block_ahead(data, later, lr_min(block->capacity, end - later), ahead);
@@ -100,7 +102,7 @@ static void work(void *context, size_t task, size_t worker, size_t slot) {
     for (size_t first = task * sweep->task_strata; first < end; first += block.capacity) {
         const size_t count = lr_min(block.capacity, end - first);
         for (size_t part = 0; part < parts_of(sweep); part++) {
-            lr_ahead ahead[3];
+            lr_ahead ahead[LR_AHEAD_LINKS];
             if (sweep->partition ? !read_part(shared, worker, part, first, count, &block, ahead)
                                  : !read_all(shared, first, end, &block, ahead))
                 shared->unknown_level = true;

@@ -15,6 +15,7 @@ typedef struct {
     double unpenalised_w; /* the length of w, scaled by the features alone without the penalty */
     double reach;         /* the most that the data makes up of a penalised column */
     double least_wanted;  /* the smallest size whose last digit matters */
+    double origin;        /* the root of the leverage of x = 0 */
 } sizes;
 
 static sizes measure(const lr_system *system, const lr_target_solution *solution) {
@@ -34,8 +35,12 @@ static sizes measure(const lr_system *system, const lr_target_solution *solution
         size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
         leverage += mean * mean;
     }
+    size.origin = sqrt(leverage);
     if (intercept)
-        size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / sqrt(leverage));
+        size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / size.origin);
+    if (system->problem->design
+            .origins) /* turning the powers back can cancel any number of digits */
+        size.least_wanted = 0;
     size.w = sqrt(size.w);
     size.unpenalised_w = sqrt(size.unpenalised_w);
     size.y =
@@ -56,6 +61,13 @@ static double digits(const lr_system *system, const lr_target_solution *solution
     return relative < 1 ? -log10(relative) : 0;
 }
 
+static lr_accuracy accuracy_of(const lr_system *system, const lr_target_solution *solution,
+                               const sizes *size, double error) {
+    const double coefficient = system->inverse_norm * error;
+    return (lr_accuracy){digits(system, solution, size, error), error, coefficient,
+                         coefficient * size->origin, true};
+}
+
 /* The error that arithmetic of roundoff 1 leaves in the fitted values. */
 static double rounding(const lr_system *system, const sizes *size) {
     const double norm = system->condition / system->inverse_norm;
@@ -67,24 +79,26 @@ static double plain_error(const lr_system *system, const sizes *size) {
            (rounding(system, size) + sqrt(system->reduction.gram_loss) * (size->w + size->y));
 }
 
-double lr_plain_digits(const lr_system *system, const lr_target_solution *solution) {
+lr_accuracy lr_plain_accuracy(const lr_system *system, const lr_target_solution *solution) {
     const sizes size = measure(system, solution);
-    return digits(system, solution, &size, plain_error(system, &size));
+    return accuracy_of(system, solution, &size, plain_error(system, &size));
 }
 
-double lr_refined_digits(const lr_system *system, const lr_target_solution *solution, double step,
-                         double last_step, bool *settled) {
+lr_accuracy lr_refined_accuracy(const lr_system *system, const lr_target_solution *solution,
+                                double step, double last_step) {
     const sizes size = measure(system, solution);
     /* A step leaves the factor's own relative error of itself, or as much as the last one left. */
     const double expected = 16 * u * (system->reduction.gram_loss + system->condition) +
                             system->inverse_norm * system->misfit;
     const double contraction = step == 0 ? 0 : fmin(fmax(expected, step / last_step), 1);
     const double left = contraction * step;
-    *settled = !(step < last_step / 2) ||
-               system->inverse_norm * left <= u / 8 * size.least_wanted ||
-               left <= u * u * (size.y + system->inverse_norm * size.r);
+    const bool settled = !(step < last_step / 2) ||
+                         system->inverse_norm * left <= u / 8 * size.least_wanted ||
+                         left <= u * u * (size.y + system->inverse_norm * size.r);
     double error = step == 0 && size.w == 0 ? 0 : left + 16 * u * u * rounding(system, &size);
-    if (system->condition > most_condition)
+    if (system->condition > most_condition || system->row_space.confined)
         error = fmax(error, plain_error(system, &size));
-    return digits(system, solution, &size, error);
+    lr_accuracy accuracy = accuracy_of(system, solution, &size, error);
+    accuracy.settled = settled;
+    return accuracy;
 }

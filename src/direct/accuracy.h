@@ -11,13 +11,20 @@ typedef struct {
     double residual_squares, intercept;
 } lr_target_solution;
 
-/* The digits of a solution straight from the factor. */
-double lr_plain_digits(const lr_system *system, const lr_target_solution *solution);
+typedef struct {
+    double digits; /* see LINREG_STAT_DIGITS */
+    /* Bounds on the error of the fitted values, of a coefficient in unit coordinates, and of the
+       intercept. They leave out the split among dependent features. */
+    double fitted, coefficient, intercept;
+    bool settled; /* it is unrefined, or another pass would gain nothing */
+} lr_accuracy;
 
-/* The digits after a correction that moved the fitted values by `step`, where the one before moved
-   them by `last_step`, which is infinite if there was none. `*settled` says that another would gain
-   nothing. */
-double lr_refined_digits(const lr_system *system, const lr_target_solution *solution, double step,
-                         double last_step, bool *settled);
+/* For a solution straight from the factor. */
+lr_accuracy lr_plain_accuracy(const lr_system *system, const lr_target_solution *solution);
+
+/* After a correction that moved the fitted values by `step`, where the one before moved them by
+   `last_step`, which is infinite if there was none. */
+lr_accuracy lr_refined_accuracy(const lr_system *system, const lr_target_solution *solution,
+                                double step, double last_step);
 
 #endif

@@ -38,6 +38,7 @@ linreg_status lr_estimate_init(lr_arena *arena, const lr_moments *moments, linre
     estimate->coefficients = lr_take_zeros(arena, moments->features * targets, sizeof(lr_dd));
     estimate->offsets = lr_take_zeros(arena, targets, sizeof(double));
     estimate->residual_squares = lr_take_zeros(arena, targets, sizeof(double));
+    estimate->bounds = lr_take_zeros(arena, targets, sizeof(lr_error_bounds));
     return arena->status;
 }
 

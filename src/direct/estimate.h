@@ -17,6 +17,13 @@ double lr_ridge_factor(const lr_problem *problem, const lr_moments *moments, siz
 double lr_lasso_factor(const lr_problem *problem, const lr_moments *moments, size_t feature,
                        size_t target);
 
+/* What the closed form knows of one target's errors. All zeros claims nothing. */
+typedef struct {
+    double coefficient; /* a bound on the error of a coefficient times its feature's length */
+    double intercept;   /* an intercept no larger than this is 0 */
+    bool exact;         /* the residual is 0 but for rounding */
+} lr_error_bounds;
+
 /* A solver's answer, in scaled units. */
 typedef struct {
     linreg_method method;
@@ -27,6 +34,7 @@ typedef struct {
        but for the rounding of those means, which refinement finds, and without an intercept. */
     double *offsets;
     double *residual_squares; /* for each target, weighted */
+    lr_error_bounds *bounds;  /* for each target */
 } lr_estimate;
 
 /* Makes an estimate of zeros that borrows from the arena. */
@@ -36,5 +44,11 @@ linreg_status lr_estimate_init(lr_arena *arena, const lr_moments *moments, linre
 /* What an estimate predicts for a target where each feature j is point[j]; at 0 if it is NULL. */
 lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, bool intercept,
                      size_t target, const double *point);
+
+/* A coefficient in the caller's units. The ratio of the scales may itself be out of range. */
+static inline double lr_unscale(double w, double feature_scale, double target_scale) {
+    const double ratio = feature_scale / target_scale;
+    return isnormal(ratio) ? w * ratio : ldexp(w, ilogb(feature_scale) - ilogb(target_scale));
+}
 
 #endif

@@ -9,6 +9,7 @@
    With fewer rows than features, rank.c or wide_ridge.c works on the rows as they are. */
 #include "direct/factor.h"
 
+#include "direct/baseline.h"
 #include "direct/minimum_norm.h"
 #include "direct/rank.h"
 #include "direct/wide_ridge.h"
@@ -25,12 +26,15 @@ static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     system->states = lr_take(arena, features, 1);
     LR_TRY(arena->status);
     system->ridge = system->lengths + features;
+    for (size_t j = 0; j < features; j++)
+        system->states[j] = lr_column_varies(moments, j, intercept) ? LINREG_STATE_INDEPENDENT
+                                                                    : LINREG_STATE_CONSTANT;
+    LR_TRY(lr_mark_stand_ins(arena, system));
     for (size_t j = 0, aside = features; j < features; j++) {
-        const bool varies = lr_column_varies(moments, j, intercept);
+        const bool varies = system->states[j] != LINREG_STATE_CONSTANT;
         const double length = lr_column_length(moments, j, intercept);
         const double ridge = system->ridge[j] = lr_ridge_factor(system->problem, moments, j);
         system->lengths[j] = ridge > 0 ? sqrt(length * length + ridge) : length;
-        system->states[j] = varies ? LINREG_STATE_INDEPENDENT : LINREG_STATE_CONSTANT;
         system->order[varies && ridge < 0x1p900 ? system->active++ : --aside] = j;
     }
     system->basic = system->active;
@@ -141,8 +145,9 @@ linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
         return LINREG_OK;
     /* The penalty is lost in the rounding of some features, so their rank matters after all. */
     lr_arena_rewind(arena, mark);
-    system->row_space.tau = NULL;
-    return solve_square(arena, system, extra, *w);
+    system->row_space.confined = true;
+    LR_TRY(lr_cut_to_rank(arena, system, &extra));
+    return lr_solve_wide_ridge(arena, system, extra, *w);
 }
 
 linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size) {

@@ -74,10 +74,13 @@ static linreg_status refit(lr_arena *arena, lr_mat r, const double *c, double *k
 
 /* Zeroes the coefficients of one dependent feature that are only noise. In the caller's units such
    an entry could outweigh the real ones. Where the basis is ill-conditioned, noise in one entry
-   cancels noise in others, so the rest are then fitted again. */
-static linreg_status drop_noise(lr_arena *arena, lr_mat r, const double *sensitivity, double noise,
-                                double *c) {
-    double *kept = lr_take(arena, r.rows, sizeof(double)), distance = 0;
+   cancels noise in others, so the rest are then fitted again. All those fits together should cost
+   no more than the QR did, so a large one is made only if the combination would be lost without it.
+ */
+static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double *sensitivity,
+                                double noise, double *c) {
+    const lr_mat r = lr_cols(system->factor, 0, system->basic);
+    double *kept = lr_take(arena, r.rows, sizeof(double));
     double *dropped = lr_take_zeros(arena, r.rows, sizeof(double));
     LR_TRY(arena->status);
     size_t count = 0;
@@ -87,7 +90,12 @@ static linreg_status drop_noise(lr_arena *arena, lr_mat r, const double *sensiti
         if (kept[i] != c[i])
             lr_kernels()->axpy(c[i], lr_col(r, i), dropped, i + 1);
     }
-    if (lr_norm(dropped, r.rows) > 0x1p-49 && count > 0)
+    const size_t affordable = 256 + r.rows * system->active / (system->active - r.rows);
+    const double moved = lr_norm(dropped, r.rows);
+    double distance = 0;
+    if (count * count > affordable && moved <= noise / 2)
+        system->misfit = fmax(system->misfit, moved);
+    else if (moved > 0x1p-49 && count > 0)
         LR_TRY(refit(arena, r, c, kept, count, &distance));
     if (count > 0 && distance <= 2 * noise)
         memcpy(c, kept, r.rows * sizeof(double));
@@ -107,7 +115,7 @@ static linreg_status express_dependents(lr_arena *arena, lr_system *system, cons
         for (size_t i = 0; i < basic; i++)
             squares += (c[i] * noise[i]) * (c[i] * noise[i]);
         const lr_mark mark = lr_arena_mark(arena);
-        LR_TRY(drop_noise(arena, r, sensitivity, sqrt(squares), c));
+        LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
         lr_arena_rewind(arena, mark);
         system->states[system->order[j]] = LINREG_STATE_DEPENDENT;
         for (size_t i = 0; i < basic; i++)

@@ -182,6 +182,12 @@ static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_ma
     return LINREG_OK;
 }
 
+/* A penalty just above the rounding of dependent features leaves their split to that rounding. */
+static bool needs_refinement(const lr_solution *solution, size_t target) {
+    return lr_is_penalised(&solution->system.problem->penalty) && !solution->settled &&
+           solution->digits[target] < 7;
+}
+
 static linreg_status solve_alone(lr_arena *arena, const lr_reduction *reduction, lr_problem problem,
                                  double alpha, lr_mat w) {
     problem.penalty.alpha = alpha;
@@ -190,7 +196,9 @@ static linreg_status solve_alone(lr_arena *arena, const lr_reduction *reduction,
     LR_TRY(lr_solve(arena, reduction, &problem, &solution));
     for (size_t target = 0; target < w.cols; target++)
         for (size_t j = 0; j < w.rows; j++)
-            lr_col(w, target)[j] = solution.estimate.coefficients[j + target * w.rows].hi;
+            lr_col(w, target)[j] = needs_refinement(&solution, target)
+                                       ? NAN
+                                       : solution.estimate.coefficients[j + target * w.rows].hi;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -39,7 +39,7 @@ static linreg_status add_up(lr_arena *arena, const lr_dataset *data, const lr_ru
         frame->shifts[j] = 0;
     }
     LR_TRY(lr_sweep_run(&sweep, frame, &(lr_visitor){visit, collect, pass, LINREG_STAGE_REDUCE}));
-    if (data->weights.kind == LR_VIEW_NONE)
+    if (!lr_is_weighted(data))
         pass->total.of[LR_SUM_1] = lr_dd_of((double)data->rows);
     return LINREG_OK;
 }
@@ -50,6 +50,7 @@ typedef struct {
     lr_dd xx, xy, yy; /* centred */
     lr_dd slope;
     double factor, offset, residual_squares, explained_squares, digits;
+    lr_error_bounds bounds;
     size_t order;
     unsigned char state;
 } line_fit;
@@ -107,7 +108,7 @@ linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
                                 data->weight_scale,
                                 pass.total.of[LR_SUM_1].hi,
                                 data->log_weights,
-                                fit->columns};
+                                .columns = fit->columns};
     /* The residual is a difference, so an all but exact fit needs the pass that sums it directly.
      */
     *solved = lr_column_varies(&moments, 0, true) && fit->residual_squares > 0x1p-52 * fit->yy.hi;
@@ -122,7 +123,7 @@ linreg_status lr_simple_regression(lr_arena *arena, const lr_dataset *data,
                                          .factor = lr_mat_of(&fit->factor, 1, 1),
                                          .condition = 1},
                               .estimate = {LINREG_METHOD_GRAM, 1, true, &fit->slope, &fit->offset,
-                                           &fit->residual_squares},
+                                           &fit->residual_squares, &fit->bounds},
                               .explained_squares = &fit->explained_squares,
                               .digits = &fit->digits,
                               .settled = true};

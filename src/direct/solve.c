@@ -45,6 +45,34 @@ static void split_squares(lr_solution *solution, size_t target, double *fitted) 
                      mean_weight * bias * bias);
 }
 
+/* Keeps a target's accuracy. In an exact fit, a coefficient that is under its own error bound
+   becomes 0, though never one that would move the fitted values' 13th digit, or the split among
+   dependent features. `doubt` is what rounding may have left in the residual's squares. */
+static void keep_accuracy(lr_solution *solution, size_t target, const lr_accuracy *accuracy,
+                          double doubt) {
+    const lr_system *system = &solution->system;
+    const lr_moments *moments = &system->reduction.moments;
+    lr_estimate *estimate = &solution->estimate;
+    const bool exact =
+        accuracy->settled && !lr_is_penalised(&system->problem->penalty) &&
+        estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + doubt;
+    solution->digits[target] = accuracy->digits;
+    estimate->bounds[target] = (lr_error_bounds){accuracy->coefficient, 0, exact};
+    if (!exact)
+        return;
+    const double y =
+        lr_column_length(moments, moments->features + target, system->problem->design.intercept);
+    if (accuracy->fitted < 0x1p-70 * y)
+        set_residual(solution, target, 0);
+    lr_dd *w = estimate->coefficients + target * moments->features;
+    for (size_t j = 0; j < moments->features; j++)
+        if (system->states[j] == LINREG_STATE_INDEPENDENT &&
+            fabs(w[j].hi) * system->lengths[j] <= fmin(accuracy->coefficient, 1e-13 * y))
+            w[j] = lr_dd_of(0);
+    estimate->bounds[target].intercept =
+        fmin(accuracy->intercept, 1e-13 * y / sqrt(moments->weight));
+}
+
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution) {
     const lr_system *system = &solution->system;
     const size_t features = system->reduction.moments.features;
@@ -59,7 +87,8 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
         split_squares(solution, target, fitted);
         const lr_target_solution current = {lr_col(w, target), target,
                                             solution->estimate.residual_squares[target], 0};
-        solution->digits[target] = lr_plain_digits(system, &current);
+        const lr_accuracy accuracy = lr_plain_accuracy(system, &current);
+        keep_accuracy(solution, target, &accuracy, 0);
         solution->last_steps[target] = INFINITY;
     }
     return LINREG_OK;
@@ -76,7 +105,7 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
     LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
-    solution->settled = false;
+    solution->settled = solution->system.row_space.confined;
     return lr_solution_take(arena, w, solution);
 }
 
@@ -145,13 +174,13 @@ static bool apply_correction(lr_solution *solution, size_t target, const correct
         estimate->offsets[target] += found->offset;
         set_residual(solution, target, found->squares);
     }
-    bool settled;
     const lr_target_solution current = {unit_w, target, estimate->residual_squares[target],
                                         intercept};
-    solution->digits[target] =
-        lr_refined_digits(system, &current, found->size, solution->last_steps[target], &settled);
+    const lr_accuracy accuracy =
+        lr_refined_accuracy(system, &current, found->size, solution->last_steps[target]);
     solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
-    return settled;
+    keep_accuracy(solution, target, &accuracy, 0x1p-45 * found->size * found->size);
+    return accuracy.settled;
 }
 
 linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution *solution) {

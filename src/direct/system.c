@@ -29,12 +29,24 @@ double lr_system_noise(const lr_system *system, size_t feature) {
     return fmax(noise / system->lengths[feature], system->problem->rank_tolerance);
 }
 
+/* dgels doesn't know that r is a triangle, and would spend rows^3 on it. So it gets one block of
+   the diagonal at a time, from the last. */
 linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z) {
+    const size_t panel = lr_min(r.rows, 64);
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat copy = lr_take_mat(arena, r.rows, r.rows);
+    const lr_mat room = lr_take_mat(arena, panel, panel);
     LR_TRY(arena->status);
-    lr_mat_copy(lr_cols(r, 0, r.rows), copy);
-    LR_TRY(lr_dgels(arena, copy, z));
+    for (size_t end = r.rows, count; end > 0; end -= count) {
+        count = lr_min(end, panel);
+        const size_t first = end - count;
+        const lr_mat block = lr_part(room, 0, 0, count, count),
+                     solved = lr_part(z, first, 0, count, z.cols);
+        lr_mat_copy(lr_part(r, first, first, count, count), block);
+        LR_TRY(lr_dgels(arena, block, solved));
+        if (first > 0)
+            lr_gemm(-1, lr_part(r, 0, first, first, count), LR_AS_IS, solved, LR_AS_IS, 1,
+                    lr_part(z, 0, 0, first, z.cols));
+    }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

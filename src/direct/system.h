@@ -23,6 +23,7 @@ typedef struct {
     double *tau;
     size_t *places; /* the unit coordinate of each row of q */
     double *roots;  /* and the penalty's entry for it */
+    bool confined;  /* steps stay in the row space, since the penalty is lost in rounding */
 } lr_row_space;
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* A fit in memory: views -> training -> plan -> the method's answer -> model. */
 #include "fit/fit.h"
 
+#include "design/origins.h"
+#include "fit/origins.h"
 #include "iterative/path.h"
 
 #include <linreg/fit.h>
@@ -26,8 +28,28 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
     LR_TRY(follow_plan(arena, training, plan, model));
+    (*model)->skipped = training->data.skipped;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+static bool has_dependent_powers(const linreg_model *model) {
+    for (lr_polynomial p = {0}; lr_next_shifted(&model->problem.design, &p);)
+        for (size_t k = 1; k <= p.degree; k++)
+            if (model->states[p.features[k]] != LINREG_STATE_INDEPENDENT)
+                return true;
+    return false;
+}
+
+/* Of dependent powers, the shortest solution is promised in the caller's terms. */
+linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg_model **model) {
+    LR_TRY(lr_choose_origins(arena, training));
+    LR_TRY(lr_fit(arena, training, model));
+    if (!training->problem.design.origins || !has_dependent_powers(*model))
+        return LINREG_OK;
+    linreg_model_free(*model);
+    training->problem.design.origins = training->data.design.origins = NULL;
+    return lr_fit(arena, training, model);
 }
 
 static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
@@ -40,7 +62,7 @@ static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
     lr_training training;
     linreg_status status = lr_open_training(&arena, options, x, y, weights, &training);
     if (status == LINREG_OK)
-        status = lr_fit(&arena, &training, model);
+        status = lr_fit_from_origins(&arena, &training, model);
     lr_arena_free(&arena);
     return status;
 }

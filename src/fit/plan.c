@@ -69,3 +69,11 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
                        "leave the solver at LINREG_SOLVER_AUTO");
     return lr_plan_method(training, method, plan);
 }
+
+bool lr_plan_allows_origins(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    return choose_method(training) == LINREG_METHOD_GRAM && problem->design.intercept &&
+           !lr_is_penalised(&problem->penalty) && !lr_is_constrained(problem) &&
+           !lr_is_robust(problem) && problem->design.absorbed.count == 0 &&
+           training->data.present > problem->design.features;
+}

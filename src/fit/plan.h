@@ -10,4 +10,8 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan);
 /* The same for a method that the caller has chosen. */
 linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan);
 
+/* Whether powers from another origin would give the same model, by a route that can turn it back.
+ */
+bool lr_plan_allows_origins(const lr_training *training);
+
 #endif

@@ -11,10 +11,9 @@ static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
 }
 
 static linreg_status get_attribute(lr_arena *arena, lr_reader *in, lr_attribute *attribute) {
-    attribute->name = lr_get_text(in);
+    *attribute = (lr_attribute){.name = lr_get_text(in)};
     attribute->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
     attribute->levels = lr_get_count(in, "number of levels", attribute->degree ? 0 : in->left);
-    attribute->level_names = NULL;
     if (attribute->levels == 0)
         return in->status;
     const char **names = (const char **)lr_take(arena, attribute->levels, sizeof *names);

@@ -1,6 +1,7 @@
 /* A model as bytes. docs/file-format.md is the specification. */
 #include "io/disk.h"
 #include "io/format.h"
+#include "io/origins_section.h"
 #include "model/methods.h"
 #include "model/model.h"
 
@@ -129,7 +130,7 @@ static void put_core(lr_writer *out, const void *object) {
     put_dependence(out, model);
 }
 
-static const lr_section *const model_sections[] = {NULL};
+static const lr_section *const model_sections[] = {&lr_reported_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);

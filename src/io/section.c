@@ -1,8 +1,11 @@
 #include "io/section.h"
 
+#include "io/covariance_section.h"
+#include "io/origins_section.h"
+
 #include <string.h>
 
-const lr_section *const lr_problem_sections[] = {NULL};
+const lr_section *const lr_problem_sections[] = {&lr_origins_section, &lr_covariance_section, NULL};
 
 enum {
     TAG_BYTES = 4,

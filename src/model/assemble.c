@@ -1,5 +1,7 @@
 #include "model/assemble.h"
 
+#include "model/reported.h"
+
 static void describe_training(const lr_moments *moments, linreg_model *model) {
     const double rows = (double)moments->rows, mean_weight = moments->weight / rows;
     const double root_weight = sqrt(moments->weight);
@@ -14,12 +16,6 @@ static void describe_training(const lr_moments *moments, linreg_model *model) {
         model->means_low[j] = column->mean.lo * unit;
         model->deviations[j] = column->norm / root_weight * unit;
     }
-}
-
-/* w times feature_scale / target_scale, which may itself be out of range. */
-static double unscale(double w, double feature_scale, double target_scale) {
-    const double ratio = feature_scale / target_scale;
-    return isnormal(ratio) ? w * ratio : ldexp(w, ilogb(feature_scale) - ilogb(target_scale));
 }
 
 /* The prediction at the means as the model holds them, without their low parts. */
@@ -50,7 +46,7 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
         const double w = estimate->coefficients[target * features + j].hi;
         offsets += fabs(w * column->mean.hi);
         spreads += fabs(w * column->norm);
-        const double coefficient = unscale(w, column->scale, scale) + 0.0; /* turns -0 into 0 */
+        const double coefficient = lr_unscale(w, column->scale, scale) + 0.0; /* turns -0 into 0 */
         model->coefficients[target * features + j] = coefficient;
         if (!isfinite(coefficient))
             return LR_FAIL(LINREG_ERROR_LIMIT,
@@ -59,8 +55,8 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
     }
     /* Predict about the means where b + w.x would lose more than 4 bits to cancellation. */
     model->centred |= offsets > 16 * (fabs(at_means) + spreads / sqrt(moments->weight));
-    model->intercepts[target] =
-        intercept ? lr_estimate_at(estimate, moments, true, target, NULL).hi / scale : 0;
+    const double b = intercept ? lr_estimate_at(estimate, moments, true, target, NULL).hi : 0;
+    model->intercepts[target] = fabs(b) <= estimate->bounds[target].intercept ? 0 : b / scale;
     model->fits[target] = (lr_target_fit){
         .at_means = at_means / scale,
         .residual = sqrt(estimate->residual_squares[target] / moments->weight) / scale,
@@ -102,6 +98,8 @@ static linreg_status describe_solution(const lr_solution *solution, linreg_model
     memcpy(model->states, system->states, moments->features);
     for (size_t target = 0; target < moments->targets; target++)
         model->fits[target].digits = solution->digits[target];
+    if (model->problem.design.origins)
+        LR_TRY(lr_report_terms(solution, model));
     if (!lr_model_is_classical(model))
         return LINREG_OK;
     memcpy(model->order, system->order, moments->features * sizeof(size_t));

@@ -18,6 +18,12 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     model->deviations = lr_place(room, width, sizeof(double));
     model->reported =
         (lr_reported){model->coefficients, model->intercepts, model->means, model->deviations};
+    if (design->origins) {
+        model->reported.coefficients = lr_place(room, features * targets, sizeof(double));
+        model->reported.intercepts = lr_place(room, targets, sizeof(double));
+        model->reported.means = lr_place(room, width, sizeof(double));
+        model->reported.deviations = lr_place(room, width, sizeof(double));
+    }
     model->fits = lr_place(room, targets, sizeof(lr_target_fit));
     model->states = lr_place(room, features, 1);
     model->order = lr_place(room, features, sizeof(size_t));
@@ -85,12 +91,12 @@ size_t linreg_model_features(const linreg_model *model) {
 
 const double *linreg_model_coefficients(const linreg_model *model, size_t target) {
     return model && target < model->problem.targets
-               ? model->coefficients + target * model->problem.design.features
+               ? model->reported.coefficients + target * model->problem.design.features
                : NULL;
 }
 
 double linreg_model_intercept(const linreg_model *model, size_t target) {
-    return model && target < model->problem.targets ? model->intercepts[target] : NAN;
+    return model && target < model->problem.targets ? model->reported.intercepts[target] : NAN;
 }
 
 const char *linreg_model_term_name(const linreg_model *model, size_t term) {

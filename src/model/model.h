@@ -45,6 +45,7 @@ struct linreg_model {
     bool converged;
 
     uint64_t rows;
+    uint64_t skipped;      /* rows, for a missing cell */
     double effective_rows; /* of a stream that has decayed, (sum d)^2 / sum d^2; otherwise 0 */
     double mean_weight;
     double log_weights; /* the sum of log(weight / mean_weight) */

@@ -74,14 +74,11 @@ static linreg_status absorb_data(lr_arena *arena, row_reader *reader, const lr_r
     LR_TRY(arena->status);
     for (size_t done = 1; done <= steps; done++) {
         LR_TRY(lr_absorb_rows(arena, part, read_rows(reader, step, room), false, leftover));
-        if (done % batch_steps != 0 && done != steps)
-            continue;
-        if (part.values != total.values) {
+        if (part.values != total.values && (done % batch_steps == 0 || done == steps)) {
             LR_TRY(lr_absorb_rows(arena, total, part, true, leftover));
             lr_mat_clear(part);
         }
-        LR_TRY(lr_report(
-            run, (linreg_progress){LINREG_STAGE_REDUCE, (double)done / (double)steps, 0, NAN}));
+        LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, steps));
     }
     return LINREG_OK;
 }

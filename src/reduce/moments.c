@@ -178,9 +178,9 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
         LR_TRY(lr_sweep_run(&sweep, &frame, &visitor));
         LR_TRY(review_pass(&pass, data, &frame, columns, &cancellation, &again));
     }
-    *moments =
-        (lr_moments){data->design.features, data->targets,     data->present, data->weight_scale,
-                     pass.total.weight,     data->log_weights, columns};
+    *moments = (lr_moments){data->design.features, data->targets,     data->present,
+                            data->weight_scale,    pass.total.weight, data->log_weights,
+                            .columns = columns};
     if (gram) {
         centre_gram(&pass, columns);
         *gram = (lr_gram){pass.total.gram, cancellation};
@@ -220,8 +220,8 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
     bool again;
     LR_TRY(review_pass(pass, data, &mended, columns, &gram->cancellation, &again));
     *moments =
-        (lr_moments){data->design.features, data->targets, pass->total.rows, frame->weight_scale,
-                     pass->total.weight,    NAN,           columns};
+        (lr_moments){data->design.features, data->targets, pass->total.rows,  frame->weight_scale,
+                     pass->total.weight,    NAN,           .columns = columns};
     centre_gram(pass, columns);
     gram->products = pass->total.gram;
     *sound = !again && moments->rows > moments->features && moments->weight > 0x1p-100;

@@ -23,6 +23,8 @@ typedef struct {
     double weight;       /* the sum of the scaled weights */
     double log_weights;  /* the sum of the logarithms of the caller's weights */
     lr_column *columns;  /* the features, then the targets */
+    /* NULL, or for each column the length that absorbed effects took out of it. */
+    const double *taken_out;
 } lr_moments;
 
 /* The weighted products of the centred columns. */
@@ -63,7 +65,9 @@ static inline double lr_column_length(const lr_moments *moments, size_t j, bool 
 double lr_rank_noise(size_t features, double length_from_zero, double length);
 
 static inline double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
-    return lr_rank_noise(moments->features, lr_column_length(moments, j, false),
+    const double from_zero = lr_column_length(moments, j, false);
+    return lr_rank_noise(moments->features,
+                         moments->taken_out ? hypot(from_zero, moments->taken_out[j]) : from_zero,
                          lr_column_length(moments, j, intercept));
 }
 

@@ -62,14 +62,14 @@ static void project_targets(lr_reduction *reduction) {
    u |R^-1|. A loss of 2000 leaves 12.6 digits. */
 static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpose purpose,
                           double *work) {
-    const double inverse = inverse_norm(reduction, purpose == LR_FOR_REFINEMENT ? 10 : 0, work);
+    const bool mended_later = purpose == LR_FOR_REFINEMENT || purpose == LR_FOR_ITERATION;
+    const double inverse = inverse_norm(reduction, mended_later ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
-    if (!(reduction->gram_loss <= 2000) ||
+    if (!(reduction->gram_loss <= (purpose == LR_FOR_ITERATION ? 1e8 : 2000)) ||
         (purpose == LR_FOR_QR_DIGITS && cancellation * inverse > 5))
         return false;
     project_targets(reduction);
-    for (size_t target = 0; purpose != LR_FOR_REFINEMENT && target < reduction->moments.targets;
-         target++)
+    for (size_t target = 0; !mended_later && target < reduction->moments.targets; target++)
         if (!(cancellation * residual_loss(reduction, target, work) <= 1e4))
             return false;
     return true;

@@ -6,6 +6,7 @@
 
 /* What a factor must be good enough for. It sets when the Gram matrix gives way to QR. */
 typedef enum {
+    LR_FOR_ITERATION,  /* 8 digits, which is more than an iterative solver's objective shows */
     LR_FOR_REFINEMENT, /* 12 digits in standard errors; refinement will mend the rest */
     LR_FOR_ESTIMATES,  /* 12 digits in the coefficients and the residual too */
     LR_FOR_QR_DIGITS   /* coefficients within a digit of what QR gives */

@@ -26,14 +26,12 @@ static linreg_status score_estimate(void *fold, size_t index, const lr_problem *
     return score_model(fold, index, model);
 }
 
-static linreg_status fit_each(const lr_validation *cv, lr_training *training, fold_scorer *fold) {
-    for (size_t k = 0; k < cv->count; k++) {
-        training->problem.penalty.alpha = cv->alphas[k];
-        linreg_model *model;
-        LR_TRY(lr_fit(fold->arena, training, &model));
-        LR_TRY(score_model(fold, k, model));
-    }
-    return LINREG_OK;
+static linreg_status fit_at(const lr_validation *cv, lr_training training, size_t k,
+                            fold_scorer *fold) {
+    training.problem.penalty.alpha = cv->alphas[k];
+    linreg_model *model;
+    LR_TRY(lr_fit(fold->arena, &training, &model));
+    return score_model(fold, k, model);
 }
 
 /* One reduction serves every alpha. */
@@ -49,9 +47,13 @@ static linreg_status fit_ridges(const lr_validation *cv, const lr_training *trai
     LR_TRY(lr_estimate_init(arena, &reduction.moments, LINREG_METHOD_HOUSEHOLDER, &estimate));
     LR_TRY(lr_solve_alphas(arena, &reduction, problem, cv->alphas, cv->count, w));
     for (size_t k = 0; k < cv->count; k++) {
-        for (size_t cell = 0; cell < cells; cell++)
+        bool solved = true;
+        for (size_t cell = 0; cell < cells; cell++) {
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
-        LR_TRY(score_estimate(fold, k, problem, &reduction.moments, &estimate));
+            solved = solved && !isnan(estimate.coefficients[cell].hi);
+        }
+        LR_TRY(solved ? score_estimate(fold, k, problem, &reduction.moments, &estimate)
+                      : fit_at(cv, *training, k, fold));
     }
     return LINREG_OK;
 }
@@ -74,7 +76,9 @@ static linreg_status refit(const lr_validation *cv, size_t index, fold_scorer *f
                               fold);
     if (cv->count > 1 && plan.method->abilities & LR_TAKES_MERGES)
         return fit_ridges(cv, &training, plan.form, fold);
-    return fit_each(cv, &training, fold);
+    for (size_t k = 0; k < cv->count; k++)
+        LR_TRY(fit_at(cv, training, k, fold));
+    return LINREG_OK;
 }
 
 linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, double *scores) {

@@ -2,6 +2,7 @@
 #include "validate/validation.h"
 
 #include "fit/options.h"
+#include "fit/origins.h"
 #include "stats/metrics.h"
 #include "validate/alphas.h"
 
@@ -24,6 +25,10 @@ static linreg_status find_largest(const double *alphas, size_t count, double *la
 
 static linreg_status check_validation(const lr_validation *cv) {
     LR_TRY(lr_check_folds(&cv->folding));
+    if (cv->training.problem.design.absorbed.count > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "absorbed columns can't be cross-validated, since a fold may hold all the "
+                       "rows of a level: make them ordinary categories");
     if (cv->count * cv->training.data.targets > MOST_FITS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
@@ -65,6 +70,7 @@ static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
     cv->folding.seed = cv->training.controls.seed;
     cv->folding.rows = cv->training.data.rows;
     LR_TRY(check_validation(cv));
+    LR_TRY(lr_choose_origins(arena, &cv->training));
     const linreg_status status = score_alphas(arena, cv, scores);
     /* A fold names its own first bad cell, which need not be the first of all. */
     if (status != LINREG_OK && linreg_last_error_row() != LINREG_NOWHERE)

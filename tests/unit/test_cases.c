@@ -247,7 +247,12 @@ static void test_dgelsd_does_not_converge(void **state) {
         assert_ok(fit(LIST(0, 0, 1, 1, 2, 2, 3, 3), base_y, 4, 2));
         assert_true(failures_to_inject < 100);
         failures_to_inject = 0;
-        assert_model(2, LIST(1.1, 0.55, 0.55));
+        /* The SVD solver is unrefined, and promises 14 digits at most. */
+        const double tolerance = solvers[k] == LINREG_SOLVER_SVD ? 1e-14 : 1e-15;
+        assert_int_equal(linreg_model_rank(model), 2);
+        assert_close(linreg_model_intercept(model, 0), 1.1, tolerance);
+        for (size_t j = 0; j < 2; j++)
+            assert_close(linreg_model_coefficients(model, 0)[j], 0.55, tolerance);
     }
 }
 

@@ -1,0 +1,12 @@
+/* Categories whose baseline has no rows, as is ordinary in a filtered table. */
+#ifndef LR_BASELINE_H
+#define LR_BASELINE_H
+
+#include "direct/system.h"
+
+/* Lets the first level that has rows stand in for each empty baseline, as R does by dropping unused
+   levels. That level's features are marked constant, in interactions too, and so are set aside. It
+   reads only the system's reduction and problem. */
+linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system);
+
+#endif

@@ -1,0 +1,12 @@
+/* Turning a model of powers from origins back into the terms that the caller asked for. */
+#ifndef LR_REPORTED_H
+#define LR_REPORTED_H
+
+#include "direct/solve.h"
+#include "model/model.h"
+
+/* Fills in model->reported, and lowers the digits by what that costs. The model has origins, and is
+   otherwise complete. It fails if a coefficient overflows. */
+linreg_status lr_report_terms(const lr_solution *solution, linreg_model *model);
+
+#endif
