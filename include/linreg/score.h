@@ -14,7 +14,11 @@ typedef enum linreg_metric {
     LINREG_METRIC_RMSE = 1, /**< Its square root. */
     LINREG_METRIC_MAE = 2,  /**< The mean absolute error. */
     LINREG_METRIC_MAPE = 3, /**< The mean of |error / truth|: a fraction, not a percentage. */
-    LINREG_METRIC_R2 = 4    /**< 1 - MSE / the truth's variance. Higher is better. */
+    LINREG_METRIC_R2 = 4,   /**< 1 - MSE / the truth's variance. Higher is better. */
+    /** The mean of q e where e = truth - prediction is positive, and of (q - 1) e elsewhere. q is
+     * the quantile of the model's or the options' ::LINREG_LOSS_QUANTILE. Without that loss, and so
+     * in linreg_score(), it fails with ::LINREG_ERROR_UNSUPPORTED. */
+    LINREG_METRIC_PINBALL = 5
 } linreg_metric;
 
 /** Compares two matrices of the same shape. `weights` is one column, or linreg_none().

@@ -31,7 +31,7 @@ linreg_status lr_check_equality(const double *factors, size_t features, double v
 static const char *unusual_part(const lr_problem *problem) {
     if (lr_has_l1(&problem->penalty))
         return "an L1 penalty";
-    return NULL;
+    return problem->design.absorbed.count > 0 ? "absorbed columns" : NULL;
 }
 
 static linreg_status check_constraints(const lr_problem *problem) {
@@ -75,6 +75,16 @@ linreg_status lr_check_problem(const lr_problem *problem) {
     if (lr_is_constrained(problem))
         LR_TRY(check_constraints(problem));
     return lr_is_robust(problem) || constraints->bounded ? check_covariance(problem) : LINREG_OK;
+}
+
+bool lr_same_constraints(const lr_problem *a, const lr_problem *b) {
+    if (!lr_is_constrained(a) || !lr_is_constrained(b))
+        return lr_is_constrained(a) == lr_is_constrained(b);
+    const lr_constraints *one = &a->constraints, *other = &b->constraints;
+    bool same = one->features == other->features && one->equalities == other->equalities;
+    for (size_t k = 0; same && k < lr_constraint_cells(one); k++)
+        same = one->values[k] == other->values[k];
+    return same;
 }
 
 static size_t constraint_bytes(const lr_problem *problem) {

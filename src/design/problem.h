@@ -90,6 +90,8 @@ static inline bool lr_is_constrained(const lr_problem *problem) {
     return problem->constraints.bounded || problem->constraints.equalities > 0;
 }
 
+bool lr_same_constraints(const lr_problem *a, const lr_problem *b);
+
 /* For a problem whose design is complete, refuses constraints on another number of features, and
    what neither they nor a robust loss can be combined with. */
 linreg_status lr_check_problem(const lr_problem *problem);

@@ -18,6 +18,7 @@ struct lr_target_sums {
 typedef struct {
     const lr_dataset *data;
     size_t first, count;
+    bool errors; /* they are given in place of the predictions */
     lr_frame frame;
     lr_mat truth;
     double *weights, *work;
@@ -61,18 +62,13 @@ static wide_sum sum_of(const double *weights, const double *values, size_t count
 
 static void read_batch(const lr_scorer *scorer, batch *rows) {
     const lr_dataset *data = rows->data;
-    const bool weighted = data->weights.kind != LR_VIEW_NONE;
     rows->truth.rows = rows->count;
     lr_view_read(&data->y, rows->first, rows->frame.scales, rows->frame.shifts, rows->truth);
-    if (weighted)
-        lr_view_read(&data->weights, rows->first, &scorer->weight_scale, rows->frame.shifts,
-                     lr_mat_of(rows->weights, rows->count, 1));
+    lr_read_weights(data, rows->first, rows->count, scorer->weight_scale, rows->weights);
     lr_dd weight = {0, 0};
     rows->heaviest = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        if (!weighted)
-            rows->weights[i] = 1;
-        else if (rows->weights[i] > rows->weights[rows->heaviest])
+        if (rows->weights[i] > rows->weights[rows->heaviest])
             rows->heaviest = i;
         add_compensated(&weight, rows->weights[i]);
     }
@@ -100,14 +96,19 @@ static linreg_status add_loss(lr_scorer *scorer, const batch *rows, size_t targe
                               const double *predictions) {
     const double *truth = lr_col(rows->truth, target);
     const bool relative = scorer->metric == LINREG_METRIC_MAPE;
+    const bool pinball = scorer->metric == LINREG_METRIC_PINBALL;
     for (size_t i = 0; i < rows->count; i++) {
         const double predicted = predictions[i * scorer->targets + target];
-        const double error = relative ? (truth[i] - predicted) / truth[i] : truth[i] - predicted;
+        double error = rows->errors ? predicted : truth[i] - predicted;
+        if (relative)
+            error /= truth[i];
+        else if (pinball)
+            error *= error > 0 ? scorer->quantile : 1 - scorer->quantile;
         rows->work[i] = rows->weights[i] > 0 ? fabs(error) : 0;
         if (!isfinite(rows->work[i]))
             return refuse(scorer, rows->data, rows->first + i, target, truth[i], predicted);
     }
-    const bool squared = !relative && scorer->metric != LINREG_METRIC_MAE;
+    const bool squared = !relative && !pinball && scorer->metric != LINREG_METRIC_MAE;
     add_wide(&scorer->sums[target].loss, sum_of(rows->weights, rows->work, rows->count, squared));
     return LINREG_OK;
 }
@@ -147,9 +148,17 @@ static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *pre
 }
 
 linreg_status lr_check_metric(linreg_metric metric) {
-    if ((unsigned)metric > LINREG_METRIC_R2)
+    if ((unsigned)metric > LINREG_METRIC_PINBALL)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no metric %d", (int)metric);
     return LINREG_OK;
+}
+
+linreg_status lr_check_metric_for(linreg_metric metric, const lr_problem *problem) {
+    if (metric == LINREG_METRIC_PINBALL && !(problem && problem->loss.kind == LINREG_LOSS_QUANTILE))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "the pinball metric takes its quantile from a model or options with "
+                       "LINREG_LOSS_QUANTILE");
+    return lr_check_metric(metric);
 }
 
 linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
@@ -162,11 +171,13 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dat
     return arena->status;
 }
 
-linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                            size_t first, size_t count, const double *predicted) {
+static linreg_status add_rows(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                              size_t first, size_t count, const double *predicted, bool errors) {
+    if (scorer->quantile == 0)
+        LR_TRY(lr_check_metric_for(scorer->metric, NULL));
     const lr_mark mark = lr_arena_mark(arena);
     const size_t capacity = lr_batch_rows(data, count);
-    batch rows = {.data = data, .frame = lr_take_frame(arena, data->targets)};
+    batch rows = {.data = data, .errors = errors, .frame = lr_take_frame(arena, data->targets)};
     rows.truth = lr_take_mat(arena, capacity, data->targets);
     rows.weights = lr_take(arena, capacity, sizeof(double));
     rows.work = lr_take(arena, capacity, sizeof(double));
@@ -180,6 +191,16 @@ linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset
     return status;
 }
 
+linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                            size_t first, size_t count, const double *predicted) {
+    return add_rows(arena, scorer, data, first, count, predicted, false);
+}
+
+linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                                   size_t first, size_t count, const double *errors) {
+    return add_rows(arena, scorer, data, first, count, errors, true);
+}
+
 /* Reads the predictions that x holds, row-major. */
 static void read_predictions(const lr_dataset *data, size_t first, const lr_frame *frame,
                              lr_mat columns, double *out) {
@@ -191,6 +212,8 @@ static void read_predictions(const lr_dataset *data, size_t first, const lr_fram
 
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model) {
+    LR_TRY(lr_check_metric_for(scorer->metric, model ? &model->problem : NULL));
+    scorer->quantile = model ? model->problem.loss.parameter : 0;
     const lr_mark mark = lr_arena_mark(arena);
     const size_t capacity = lr_batch_rows(data, data->rows), given = model ? 0 : data->targets;
     double *predicted = lr_take(arena, capacity * data->targets, sizeof(double));

@@ -8,6 +8,7 @@
 
 typedef struct {
     linreg_metric metric;
+    double quantile; /* for the pinball loss */
     size_t targets;
     double weight_scale;
     bool x_is_predicted; /* so messages say "predicted" and "truth" for x and y */
@@ -22,6 +23,9 @@ static inline size_t lr_batch_rows(const lr_dataset *data, size_t count) {
 
 linreg_status lr_check_metric(linreg_metric metric);
 
+/* The same, and refuses the pinball loss unless there is a problem and it has a quantile. */
+linreg_status lr_check_metric_for(linreg_metric metric, const lr_problem *problem);
+
 /* Starts with no rows, or refuses an unknown metric. Every batch must come from `whole` or from a
    selection of its rows. The scorer borrows a few doubles a target from the arena. */
 linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
@@ -33,7 +37,12 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dat
 linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                             size_t first, size_t count, const double *predicted);
 
-/* Adds all the rows of a dataset, as a model predicts them; or with no model, as x has them. */
+/* The same from the errors, y - predicted, for a caller that knows them better than that. */
+linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                                   size_t first, size_t count, const double *errors);
+
+/* Adds all the rows of a dataset, as a model predicts them; or with no model, as x has them. Only
+   this call can score the pinball loss, since the model gives its quantile. */
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model);
 

@@ -127,7 +127,7 @@ static void bad_input_is_refused(void **state) {
     assert_refused(try_score(m, truth, truth, LIST(0, 0), 2), "weight");
     assert_refused(try_score(m, truth, truth, NULL, 0), "truth");
     assert_refused(try_score(m, truth, NULL, NULL, 4), "predicted");
-    assert_refused(try_score((linreg_metric)5, truth, truth, NULL, 4), "no metric 5");
+    assert_refused(try_score((linreg_metric)6, truth, truth, NULL, 4), "no metric 6");
     assert_refused(linreg_score(m, four, four, none, NULL), "out is NULL");
     assert_refused(linreg_model_score(NULL, m, four, four, none, &result), "model is NULL");
     assert_fails(linreg_score(m, four, linreg_row_major(truth, 2, 2), none, &result),
