@@ -14,11 +14,11 @@
 /** Predicts each target for each row of `x`, which holds raw columns as at the fit.
  *
  * `out` takes rows x targets values, row-major. A NaN or an infinity, in a number or a category,
- * spoils its own row's result alone. Nothing is allocated unless the model has powers or
- * categories.
+ * spoils its own row's result alone. x may have no rows. A few rows never wait or allocate, and a
+ * large batch may start threads.
  *
  * @retval LINREG_ERROR_SHAPE x has other columns than the model, or `out` is too short.
- * @retval LINREG_ERROR_ARGUMENT x is empty or malformed, or a category is finite but no level.
+ * @retval LINREG_ERROR_ARGUMENT x is malformed, or a category is finite but no level.
  */
 LINREG_API linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
                                         size_t length);
@@ -86,7 +86,9 @@ typedef enum linreg_method {
     LINREG_METHOD_GRADIENT_DESCENT = 5,   /**< ::LINREG_SOLVER_GRADIENT_DESCENT. */
     LINREG_METHOD_SGD = 6,                /**< ::LINREG_SOLVER_SGD. */
     LINREG_METHOD_COORDINATE_DESCENT = 7, /**< The default under an L1 penalty. */
-    LINREG_METHOD_LSMR = 8                /**< The default for wide sparse input. */
+    LINREG_METHOD_LSMR = 8,               /**< The default for wide sparse input. */
+    LINREG_METHOD_REWEIGHTING = 9,        /**< For Huber's and the bisquare loss. */
+    LINREG_METHOD_INTERIOR_POINT = 10     /**< For the quantile loss. */
 } linreg_method;
 
 /** The method that made this model. */
@@ -113,7 +115,9 @@ typedef enum linreg_term_state {
      * a baseline that has no rows. Its coefficient is 0. */
     LINREG_STATE_CONSTANT = 2,
     /** The feature is a combination of others. Each feature in the combination is marked. */
-    LINREG_STATE_DEPENDENT = 3
+    LINREG_STATE_DEPENDENT = 3,
+    /** The coefficient is exactly at one of its bounds, for at least one target. */
+    LINREG_STATE_AT_BOUND = 4
 } linreg_term_state;
 
 /** The state of a term. In a fitted model the intercept's, term 0, is ::LINREG_STATE_INDEPENDENT.

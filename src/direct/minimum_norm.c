@@ -60,24 +60,36 @@ static void exchange(lr_minimum_norm *shortest, size_t row, size_t col, double n
     shortest->sizes[other] = size;
 }
 
-/* Exchanges each row's pivot for its largest entry in the caller's units, if that is much larger.
-   Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
-static bool sweep_pivots(lr_minimum_norm *shortest, double noise) {
+/* The column of a row's largest entry in the caller's units, if that is much larger than its pivot;
+   or else SIZE_MAX. */
+static size_t better_pivot(const lr_minimum_norm *shortest, size_t row) {
     const lr_mat m = shortest->others;
-    bool exchanged = false;
-    for (size_t i = 0; i < m.rows; i++) {
-        size_t best = m.cols;
-        double largest = 4 * shortest->sizes[i];
-        for (size_t j = 0; j < m.cols; j++) {
-            const double entry = fabs(lr_col(m, j)[i]) * shortest->sizes[m.rows + j];
-            best = entry > largest ? j : best;
-            largest = entry > largest ? entry : largest;
-        }
-        if (best < m.cols)
-            exchange(shortest, i, best, noise);
-        exchanged |= best < m.cols;
+    size_t best = SIZE_MAX;
+    double largest = 4 * shortest->sizes[row];
+    for (size_t j = 0; j < m.cols; j++) {
+        const double entry = fabs(lr_col(m, j)[row]) * shortest->sizes[m.rows + j];
+        best = entry > largest ? j : best;
+        largest = entry > largest ? entry : largest;
     }
-    return exchanged;
+    return best;
+}
+
+/* Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
+static linreg_status exchange_pivots(lr_arena *arena, lr_minimum_norm *shortest, double noise) {
+    const lr_mat m = shortest->others;
+    bool exchanged = true;
+    for (int sweeps = 0; exchanged && sweeps < 32; sweeps++) {
+        exchanged = false;
+        for (size_t i = 0; i < m.rows; i++) {
+            const size_t best = better_pivot(shortest, i);
+            if (best == SIZE_MAX)
+                continue;
+            LR_TRY(lr_heartbeat(arena, 100 * (double)m.rows * (double)m.cols));
+            exchange(shortest, i, best, noise);
+            exchanged = true;
+        }
+    }
+    return LINREG_OK;
 }
 
 linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
@@ -90,15 +102,16 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     LR_TRY(arena->status);
     measure_sizes(system, shortest);
     lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
-    for (int sweeps = 0;
-         sweeps < 32 && sweep_pivots(shortest, fmin(16 * entry_error(system), 1e-6));)
-        sweeps++;
+    LR_TRY(exchange_pivots(arena, shortest, fmin(16 * entry_error(system), 1e-6)));
     for (size_t j = 0; j < dependent; j++)
         for (size_t i = 0; i < basic; i++)
             lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];
     for (size_t i = 0; i < basic; i++)
         lr_col(shortest->cholesky, i)[i] = 1;
+    const double cells = (double)basic * (double)basic;
+    LR_TRY(lr_heartbeat(arena, cells * (double)dependent));
     lr_syrk(m, LR_AS_IS, shortest->cholesky);
+    LR_TRY(lr_heartbeat(arena, cells * (double)basic));
     if (!lr_cholesky(shortest->cholesky))
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "dependent columns differ too much in size to be fitted");

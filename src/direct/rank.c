@@ -108,12 +108,17 @@ static linreg_status express_dependents(lr_arena *arena, lr_system *system, cons
     const lr_mat r = lr_cols(system->factor, 0, basic);
     double *sensitivity = lr_take_zeros(arena, basic, sizeof(double));
     LR_TRY(arena->status);
+    const double cells = (double)basic * (double)basic;
+    LR_TRY(lr_heartbeat(arena, cells * (double)basic));
     LR_TRY(sensitivities(arena, r, sensitivity));
+    LR_TRY(lr_heartbeat(arena, cells * (double)system->active));
     lr_solve_left(r, LR_AS_IS, lr_cols(system->factor, basic, system->active - basic));
     for (size_t j = basic; j < system->active; j++) {
         double *c = lr_col(system->factor, j), squares = noise[j] * noise[j];
         for (size_t i = 0; i < basic; i++)
             squares += (c[i] * noise[i]) * (c[i] * noise[i]);
+        if ((j - basic) % 64 == 0)
+            LR_TRY(lr_heartbeat(arena, 64 * cells));
         const lr_mark mark = lr_arena_mark(arena);
         LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
         lr_arena_rewind(arena, mark);

@@ -51,6 +51,7 @@ static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat 
     const lr_mat square = lr_take_mat(arena, u.rows, u.rows);
     double *pivots = lr_take(arena, u.rows, sizeof(double));
     LR_TRY(arena->status);
+    LR_TRY(lr_heartbeat(arena, pow((double)u.rows, 3)));
     lr_syrk(b, LR_TRANSPOSED, square);
     lr_tridiagonal form;
     LR_TRY(lr_tridiagonalize(arena, square, &form));
@@ -113,6 +114,7 @@ static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat ro
     }
     LR_TRY(lr_absorb_rows(arena, top, rows, true, NULL));
     const lr_mat u = lr_cols(top, 0, n);
+    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
     *solved = invert(u, noise, b) * alphas->spread < most_doubt;
     if (!*solved)
         return LINREG_OK;
@@ -142,6 +144,7 @@ static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat ro
     if (!*solved)
         return LINREG_OK;
     LR_TRY(lr_absorb_rows(arena, u, transposed, false, NULL));
+    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
     const double condition = invert(u, lengths, b);
     *solved = DBL_EPSILON * condition * condition * alphas->spread < most_doubt;
     if (!*solved)

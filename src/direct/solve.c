@@ -55,6 +55,7 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     lr_estimate *estimate = &solution->estimate;
     const bool exact =
         accuracy->settled && !lr_is_penalised(&system->problem->penalty) &&
+        !lr_is_constrained(system->problem) &&
         estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + doubt;
     solution->digits[target] = accuracy->digits;
     estimate->bounds[target] = (lr_error_bounds){accuracy->coefficient, 0, exact};
@@ -73,12 +74,20 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
         fmin(accuracy->intercept, 1e-13 * y / sqrt(moments->weight));
 }
 
+/* Each target costs a few passes over the factor. */
+static linreg_status report_targets(const lr_arena *arena, const lr_system *system, size_t target) {
+    const lr_mat factor = system->reduction.factor;
+    return target % 64 == 63 ? lr_heartbeat(arena, 256 * (double)(factor.rows * system->active))
+                             : LINREG_OK;
+}
+
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution) {
     const lr_system *system = &solution->system;
     const size_t features = system->reduction.moments.features;
     double *fitted = lr_take(arena, system->reduction.factor.rows, sizeof(double));
     LR_TRY(arena->status);
     for (size_t target = 0; target < w.cols; target++) {
+        LR_TRY(report_targets(arena, system, target));
         for (size_t place = 0; place < w.rows; place++) {
             const size_t j = system->order[place];
             solution->estimate.coefficients[target * features + j] =
@@ -191,6 +200,7 @@ linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution 
     LR_TRY(arena->status);
     double *scratch = lr_col(steps, targets);
     for (size_t target = 0; target < targets; target++) {
+        LR_TRY(report_targets(arena, &solution->system, target));
         found[target].step = lr_col(steps, target);
         LR_TRY(find_correction(arena, solution, sums, target, scratch, &found[target]));
     }

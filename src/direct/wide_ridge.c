@@ -75,6 +75,7 @@ linreg_status lr_cut_to_rank(lr_arena *arena, lr_system *system, lr_mat *rows) {
     size_t rank = 0;
     for (; rank < rows->rows; rank++) {
         const lr_mat rest = lr_part(*rows, rank, 0, rows->rows - rank, rows->cols);
+        LR_TRY(lr_heartbeat(arena, 100 * (double)rest.rows * (double)rest.cols));
         const size_t pivot = deflate(system, rest, noise);
         if (pivot == SIZE_MAX)
             break;

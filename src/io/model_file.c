@@ -99,7 +99,9 @@ static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model
     model->residual_df = (double)model->rows - (double)model->rank;
     model->condition = lr_get_any_real(in);
     for (size_t j = 0; j < features; j++) {
-        model->states[j] = (unsigned char)lr_get_count(in, "term state", LINREG_STATE_DEPENDENT);
+        model->states[j] = (unsigned char)lr_get_count(
+            in, "term state",
+            model->problem.constraints.bounded ? LINREG_STATE_AT_BOUND : LINREG_STATE_DEPENDENT);
         lr_expect(in, "term state",
                   model->states[j] != LINREG_STATE_UNKNOWN || !(model->figures & LR_GIVES_RANK));
     }
@@ -111,7 +113,7 @@ static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model
 /* Inference relies on the factor's size, solves with it, and divides by its features' spreads. */
 static void check_basis(lr_reader *in, const linreg_model *model) {
     const size_t basic = model->factor.rows;
-    if (lr_model_is_classical(model))
+    if (model->figures & LR_KEEPS_FACTOR)
         lr_expect(in, "rank",
                   model->rank == basic + model->problem.design.intercept &&
                       model->rank <= model->rows);

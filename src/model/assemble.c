@@ -100,7 +100,7 @@ static linreg_status describe_solution(const lr_solution *solution, linreg_model
         model->fits[target].digits = solution->digits[target];
     if (model->problem.design.origins)
         LR_TRY(lr_report_terms(solution, model));
-    if (!lr_model_is_classical(model))
+    if (!(model->figures & LR_KEEPS_FACTOR))
         return LINREG_OK;
     memcpy(model->order, system->order, moments->features * sizeof(size_t));
     lr_mat_copy(system->factor, model->factor);
@@ -114,7 +114,7 @@ static linreg_status describe_solution(const lr_solution *solution, linreg_model
 linreg_status lr_model_of_solution(const lr_solution *solution, linreg_model **model) {
     const lr_system *system = &solution->system;
     const unsigned figures = lr_figures_of(system->problem, solution->estimate.method);
-    const size_t basic = figures & LR_GIVES_CLASSICAL ? system->basic : 0;
+    const size_t basic = figures & LR_KEEPS_FACTOR ? system->basic : 0;
     LR_TRY(lr_model_new(system->problem, basic, model));
     return lr_keep_model_if(describe_solution(solution, *model), model);
 }

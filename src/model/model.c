@@ -64,9 +64,11 @@ unsigned lr_figures_of(const lr_problem *problem, linreg_method method) {
         return 0;
     if (!(lr_method_of(method)->abilities & LR_FINDS_RANK))
         return LR_GIVES_TRAINING;
-    if (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE)
+    if (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE ||
+        problem->loss.kind == LINREG_LOSS_QUANTILE || problem->constraints.bounded)
         return LR_GIVES_TRAINING | LR_GIVES_RANK;
-    return LR_GIVES_TRAINING | LR_GIVES_RANK | LR_GIVES_CLASSICAL;
+    return LR_GIVES_TRAINING | LR_GIVES_RANK |
+           (lr_is_robust(problem) ? LR_GIVES_SCALED : LR_GIVES_CLASSICAL);
 }
 
 void linreg_model_free(linreg_model *model) {
@@ -74,6 +76,7 @@ void linreg_model_free(linreg_model *model) {
         return;
     free(model->sandwich);
     free(model->effects);
+    free(model->restriction.values);
     free(model);
 }
 

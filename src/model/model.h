@@ -13,13 +13,17 @@ typedef struct {
     double explained; /* the same of the fitted values, about their mean if there is an intercept;
                          only for a classical fit */
     double digits;    /* NaN unless it is the closed form */
+    /* For a reweighted fit: rlm's scale, and its standard deviation over sqrt(the total weight). */
+    double scale, error_of_mean;
 } lr_target_fit;
 
 /* The figures that a model can give, beside its coefficients and predictions. */
 enum {
-    LR_GIVES_TRAINING = 1 << 0, /* those of its training data: rows, means, residuals */
-    LR_GIVES_RANK = 1 << 1,     /* the rank, the condition and the digits */
-    LR_GIVES_CLASSICAL = 1 << 2 /* inference, from the factor */
+    LR_GIVES_TRAINING = 1 << 0,  /* those of its training data: rows, means, residuals */
+    LR_GIVES_RANK = 1 << 1,      /* the rank, the condition and the digits */
+    LR_GIVES_CLASSICAL = 1 << 2, /* inference, from the factor */
+    LR_GIVES_SCALED = 1 << 3,    /* errors from the factor, with an M-estimator's own scale */
+    LR_KEEPS_FACTOR = LR_GIVES_CLASSICAL | LR_GIVES_SCALED
 };
 
 /* What is reported of the terms. With origins, all the rest of a model is about the powers of
@@ -74,6 +78,7 @@ struct linreg_model {
     /* Each of these is NULL, or one more allocation that the model owns. */
     struct lr_sandwich *sandwich;
     struct lr_effects *effects;
+    lr_mat restriction; /* under equalities, the W that takes the place of R^-1 in the covariance */
 };
 
 /* The figures that a method gives for a problem. */

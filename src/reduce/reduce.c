@@ -100,6 +100,8 @@ linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose pu
     reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
     double *work = lr_take(arena, reduction->moments.features, sizeof(double));
     LR_TRY(arena->status);
+    LR_TRY(lr_heartbeat(arena, (double)(gram->products.rows * gram->products.cols) *
+                                   (double)gram->products.rows));
     *reduced = factor_gram(reduction, gram->cancellation, purpose, work);
     return LINREG_OK;
 }
