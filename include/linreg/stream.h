@@ -13,8 +13,9 @@
 /** Makes an empty stream for an x of `columns` and a y of `targets`. Free it with
  * linreg_stream_free().
  *
- * @retval LINREG_ERROR_UNSUPPORTED The options name a solver other than ::LINREG_SOLVER_AUTO, or an
- * L1 penalty.
+ * @retval LINREG_ERROR_UNSUPPORTED The options need all the rows at once: a solver other than
+ * ::LINREG_SOLVER_AUTO, an L1 penalty, a loss other than the squared one, a sandwich covariance, an
+ * absorbed column, or levels that are not described.
  */
 LINREG_API linreg_status linreg_stream_new(size_t columns, size_t targets,
                                            const linreg_options *options, linreg_stream **stream);
@@ -32,11 +33,23 @@ LINREG_API linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix 
 
 /** Adds the rows that `from` has seen. The order of merging matters only to rounding.
  *
- * @retval LINREG_ERROR_SHAPE The two differ in columns, targets, terms, penalty or rank tolerance.
+ * @retval LINREG_ERROR_SHAPE The two differ in their columns, their targets, or an option that
+ * shapes the model.
  */
 LINREG_API linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from);
 
-/** The rows of positive weight that a stream has seen. */
+/** Multiplies the weight of every row so far by a factor from 0 to 1, so that old rows fade. 0
+ * empties the stream, and 1 changes nothing. It can be called for ever, with no overflow.
+ *
+ * With d the product of the factors that came after a row, the model's statistics count
+ * (sum d)^2 / sum d^2 rows. Its sigma is still that of a new row of weight 1. A penalty's alpha
+ * doesn't decay. Until the stream is emptied, it can't be refined.
+ *
+ * @retval LINREG_ERROR_ARGUMENT The factor is outside that range, or NaN.
+ */
+LINREG_API linreg_status linreg_stream_decay(linreg_stream *stream, double factor);
+
+/** The rows of positive weight that a stream has seen. Only a decay by 0 lowers it. */
 LINREG_API uint64_t linreg_stream_rows(const linreg_stream *stream);
 
 /** Gives the model of the rows so far, with all its inference. You can go on adding afterwards.
@@ -57,6 +70,8 @@ LINREG_API linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_m
  *     }
  *
  * Adding or merging rows discards the refinement, and saving a stream leaves it out.
+ *
+ * @retval LINREG_ERROR_UNSUPPORTED The stream has decayed.
  */
 LINREG_API linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x,
                                                linreg_matrix y, linreg_matrix weights);

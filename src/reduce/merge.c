@@ -113,37 +113,3 @@ linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_r
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
-
-enum {
-    MERGES_A_TIER = 24
-};
-
-static linreg_status add_at_tier(lr_arena *arena, lr_cascade *cascade, size_t tier,
-                                 const lr_reduction *part) {
-    if (tier == cascade->depth) {
-        LR_TRY(lr_reduction_init(cascade->home, cascade->features, cascade->targets,
-                                 &cascade->tiers[tier]));
-        cascade->merges[cascade->depth++] = 0;
-    }
-    LR_TRY(lr_reduction_merge(arena, &cascade->tiers[tier], part));
-    cascade->merges[tier] += cascade->merges[tier] < MERGES_A_TIER;
-    return LINREG_OK;
-}
-
-/* Carrying comes first, and from the top down, since it changes only where the rows are held. */
-linreg_status lr_cascade_add(lr_arena *arena, lr_cascade *cascade, const lr_reduction *part) {
-    for (size_t tier = lr_min(cascade->depth, LR_CASCADE_TIERS - 1); tier-- > 0;) {
-        if (cascade->merges[tier] < MERGES_A_TIER)
-            continue;
-        LR_TRY(add_at_tier(arena, cascade, tier + 1, &cascade->tiers[tier]));
-        lr_reduction_clear(&cascade->tiers[tier]);
-        cascade->merges[tier] = 0;
-    }
-    return add_at_tier(arena, cascade, 0, part);
-}
-
-linreg_status lr_cascade_total(lr_arena *arena, const lr_cascade *cascade, lr_reduction *total) {
-    for (size_t tier = 0; tier < cascade->depth; tier++)
-        LR_TRY(lr_reduction_merge(arena, total, &cascade->tiers[tier]));
-    return LINREG_OK;
-}

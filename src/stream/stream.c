@@ -1,30 +1,58 @@
-/* Making a stream, adding rows to it, and fitting them. */
+/* Making a stream, and adding rows to it.
+
+   A stream is a total (total.h): the means, and a triangular factor of the centred rows. A large
+   chunk is reduced as for a fit in memory and then added to the total. A small one is rotated into
+   the total row by row, or in a long run of them waits for a batch (pending.h). */
 #include "stream/stream.h"
 
+#include "design/covariance_kinds.h"
 #include "fit/options.h"
-#include "model/assemble.h"
 #include "model/methods.h"
 
 #include <linreg/stream.h>
 #include <stdlib.h>
 
+enum {
+    CALLS_BEFORE_WAITING = 16
+};
+
+linreg_status lr_check_streamable(const lr_problem *problem) {
+    const linreg_status refused = LINREG_ERROR_UNSUPPORTED;
+    if (lr_has_l1(&problem->penalty))
+        return LR_FAIL(refused, "a stream can't have an L1 penalty, only ridge");
+    if (lr_is_robust(problem))
+        return LR_FAIL(refused, "a stream can have only the squared loss: the others reweight "
+                                "every row by its residual, and a stream keeps no rows");
+    if (lr_is_sandwich(problem->covariance))
+        return LR_FAIL(refused,
+                       "a stream can't have the %s covariance: it is made of every row's residual, "
+                       "and a stream keeps no rows",
+                       lr_covariance_name(problem->covariance));
+    if (problem->design.clusters.count > 0)
+        return LR_FAIL(refused, "a stream can't have clusters: their covariance is made of every "
+                                "row's residual, and a stream keeps no rows");
+    if (problem->design.absorbed.count > 0)
+        return LR_FAIL(refused, "a stream can't absorb a column, since its size would grow with "
+                                "the levels: describe the column as a category, before the |");
+    LR_TRY(lr_check_problem(problem));
+    return lr_check_factor_size(problem->design.features, problem->design.features,
+                                problem->targets);
+}
+
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream) {
-    const lr_design *design = &problem->design;
-    LR_TRY(lr_check_factor_size(design->features, design->features, problem->targets));
     linreg_stream *made = lr_allocate(1, sizeof *made + lr_problem_size(problem));
     if (!made)
         return LINREG_ERROR_MEMORY;
-    made->problem = lr_problem_copy(problem, made + 1);
-    made->run = lr_options_run(lr_options_or_defaults(options));
-    made->rows = 0;
-    made->cascade = lr_cascade_of(&made->home, design->features, made->problem.targets);
-    made->pending = (lr_pending){0};
-    made->refinement.begun = false;
-    lr_arena_init(&made->home);
-    lr_arena_init(&made->refinement.home);
-    *stream = made;
-    return LINREG_OK;
+    *made = (linreg_stream){.problem = lr_problem_copy(problem, made + 1),
+                            .run = lr_options_run(lr_options_or_defaults(options))};
+    const linreg_status status =
+        lr_total_new(problem->design.features, problem->targets, &made->total);
+    if (status == LINREG_OK)
+        *stream = made;
+    else
+        free(made);
+    return status;
 }
 
 static linreg_status check_request(size_t columns, size_t targets, const linreg_options *options) {
@@ -37,8 +65,6 @@ static linreg_status check_request(size_t columns, size_t targets, const linreg_
     if (!(lr_method_for(options->controls.solver)->abilities & LR_TAKES_MERGES))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "only LINREG_SOLVER_AUTO can stream: the others need all the rows at once");
-    if (lr_has_l1(&options->problem.penalty))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "a stream can't have an L1 penalty, only ridge");
     return LINREG_OK;
 }
 
@@ -51,19 +77,36 @@ linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_opt
     LR_TRY(check_request(columns, targets, options));
     lr_problem problem;
     LR_TRY(lr_options_problem(options, columns, targets, &problem));
+    LR_TRY(lr_check_streamable(&problem));
     return lr_stream_new(&problem, options, stream);
+}
+
+void lr_stream_drop_refinement(linreg_stream *stream) {
+    if (!stream->refinement)
+        return;
+    lr_pending_free(&stream->refinement->pending);
+    lr_arena_free(&stream->refinement->home);
+    free(stream->refinement);
+    stream->refinement = NULL;
 }
 
 void linreg_stream_free(linreg_stream *stream) {
     if (!stream)
         return;
-    lr_arena_free(&stream->home);
-    lr_arena_free(&stream->refinement.home);
+    lr_stream_drop_refinement(stream);
+    lr_pending_free(&stream->pending);
+    free(stream->total);
     free(stream);
 }
 
 uint64_t linreg_stream_rows(const linreg_stream *stream) {
-    return stream ? stream->rows : 0;
+    return stream ? stream->counts.rows : 0;
+}
+
+void lr_stream_arena(const linreg_stream *stream, lr_arena *arena) {
+    static const lr_run quietly = {.threads = 1};
+    lr_arena_init(arena);
+    arena->run = stream->problem.design.features < LR_SLOW_FEATURES ? &quietly : &stream->run;
 }
 
 linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x,
@@ -77,99 +120,94 @@ linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x
     return LINREG_OK;
 }
 
-/* Comes before every addition. An earlier lack of memory must not stick to the stream. */
-static linreg_status prepare_for_rows(linreg_stream *stream, uint64_t rows) {
-    stream->home.status = LINREG_OK;
-    if (rows > LR_MOST_ROWS - stream->rows)
+linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more, lr_counts *sum) {
+    const lr_counts *own = &stream->counts;
+    if (more->rows > LR_MOST_ROWS - own->rows || more->skipped > LR_MOST_ROWS - own->skipped)
         return LR_FAIL(LINREG_ERROR_LIMIT, "a stream can't take more than 2^62 rows");
+    *sum = (lr_counts){own->rows + more->rows, own->skipped + more->skipped,
+                       lr_decay_join(&own->decay, own->rows, &more->decay, more->rows)};
     return LINREG_OK;
 }
 
-/* Comes after every addition. New rows make a refined solution stale. */
-static void count_rows(linreg_stream *stream, uint64_t rows) {
-    stream->rows += rows;
-    if (rows > 0 && stream->refinement.begun) {
-        stream->refinement.begun = false;
-        lr_arena_free(&stream->refinement.home);
-    }
+linreg_status lr_stream_replace_if(linreg_status status, linreg_stream *stream, lr_total *next) {
+    free(status == LINREG_OK ? stream->total : next);
+    if (status == LINREG_OK)
+        stream->total = next;
+    return status;
 }
 
+typedef struct {
+    lr_arena *arena;
+    linreg_stream *stream;
+} addition;
+
+/* Work that might fail half way is done on a copy. */
 static linreg_status add_batch(void *context, const lr_dataset *batch) {
-    linreg_stream *stream = context;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    lr_reduction part;
-    linreg_status status = lr_reduce(&arena, batch, &stream->run, LR_FOR_QR_DIGITS, &part);
-    if (status == LINREG_OK)
-        status = lr_cascade_add(&arena, &stream->cascade, &part);
-    lr_arena_free(&arena);
-    return status;
+    const addition *to = context;
+    if (batch->rows <= LR_BAND)
+        return lr_total_add(to->arena, to->stream->total, batch);
+    lr_total *next;
+    LR_TRY(lr_total_copy(to->stream->total, &next));
+    return lr_stream_replace_if(lr_total_add(to->arena, next, batch), to->stream, next);
+}
+
+/* Waiting pays only in a long run of chunks. It also waits until the factor is full, since until
+   then rotating a row in is cheap, and keeps the factor as small as its rank. */
+static linreg_status add_chunk(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
+    addition to = {arena, stream};
+    if (stream->calls < CALLS_BEFORE_WAITING || stream->total->rows <= chunk->design.features)
+        return add_batch(&to, chunk);
+    return lr_pending_add(arena, &stream->pending, chunk, add_batch, &to);
 }
 
 linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                 linreg_matrix weights) {
     LR_HOLD_FLOATS();
     lr_dataset chunk;
+    lr_counts counts;
     LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
-    LR_TRY(prepare_for_rows(stream, chunk.present));
-    LR_TRY(lr_pending_add(&stream->home, &stream->pending, &chunk, add_batch, stream));
-    count_rows(stream, chunk.present);
-    return LINREG_OK;
-}
-
-linreg_status lr_stream_absorb(lr_arena *arena, linreg_stream *stream, const lr_reduction *part) {
-    LR_TRY(prepare_for_rows(stream, part->moments.rows));
-    if (part->moments.rows > 0)
-        LR_TRY(lr_cascade_add(arena, &stream->cascade, part));
-    count_rows(stream, part->moments.rows);
+    LR_TRY(lr_stream_count(stream, &(lr_counts){.rows = chunk.present, .skipped = chunk.skipped},
+                           &counts));
+    if (chunk.present > 0) {
+        lr_arena arena;
+        lr_arena_init(&arena);
+        arena.run = &stream->run;
+        const linreg_status status = add_chunk(&arena, stream, &chunk);
+        lr_arena_free(&arena);
+        LR_TRY(status);
+        stream->calls += stream->calls < CALLS_BEFORE_WAITING;
+        lr_stream_drop_refinement(stream);
+    }
+    stream->counts = counts;
     return LINREG_OK;
 }
 
 typedef struct {
     lr_arena *arena;
-    lr_reduction *total;
-} running_total;
+    lr_total *total;
+} gathering;
 
-static linreg_status add_to_total(void *context, const lr_dataset *batch) {
-    const running_total *sum = context;
-    const lr_run quietly = {.threads = 1};
-    lr_reduction part;
-    LR_TRY(lr_reduce(sum->arena, batch, &quietly, LR_FOR_QR_DIGITS, &part));
-    return lr_reduction_merge(sum->arena, sum->total, &part);
+static linreg_status gather_batch(void *context, const lr_dataset *batch) {
+    const gathering *into = context;
+    return lr_total_add(into->arena, into->total, batch);
 }
 
-linreg_status lr_stream_total(lr_arena *arena, const linreg_stream *stream, lr_reduction *total) {
-    LR_TRY(
-        lr_reduction_init(arena, stream->problem.design.features, stream->problem.targets, total));
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total **total) {
+    LR_TRY(lr_total_copy(stream->total, total));
     const lr_mark mark = lr_arena_mark(arena);
-    running_total sum = {arena, total};
-    LR_TRY(lr_pending_show(&stream->pending, &stream->problem.design, add_to_total, &sum));
+    LR_TRY(lr_pending_show(&stream->pending, gather_batch, &(gathering){arena, *total}));
     lr_arena_rewind(arena, mark);
-    return lr_cascade_total(arena, &stream->cascade, total);
+    return LINREG_OK;
 }
 
-linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream, lr_reduction *total,
-                              lr_solution *solution) {
-    if (stream->rows == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
-    LR_TRY(lr_stream_total(arena, stream, total));
-    return lr_solve(arena, total, &stream->problem, solution);
-}
-
-linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_model **model) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(model);
-    *model = NULL;
-    LR_REQUIRE(stream);
-    if (stream->refinement.begun)
-        return lr_model_of_solution(&stream->refinement.solution, model);
-    lr_arena arena;
-    lr_arena_init(&arena);
-    lr_reduction total;
-    lr_solution solution;
-    linreg_status status = lr_stream_solve(&arena, stream, &total, &solution);
+linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
+                              lr_reduction *reduction) {
+    if (stream->pending.rows == 0)
+        return lr_total_round(arena, stream->total, square, reduction);
+    lr_total *all;
+    linreg_status status = lr_stream_gather(arena, stream, &all);
     if (status == LINREG_OK)
-        status = lr_model_of_solution(&solution, model);
-    lr_arena_free(&arena);
+        status = lr_total_round(arena, all, square, reduction);
+    free(all);
     return status;
 }

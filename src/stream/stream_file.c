@@ -1,5 +1,7 @@
 /* A stream as bytes: the reduction of all its rows. docs/file-format.md is the specification. */
 #include "io/disk.h"
+#include "io/section.h"
+#include "reduce/reduce.h"
 #include "stream/stream.h"
 
 #include <linreg/file.h>
@@ -15,6 +17,7 @@ static const double largest = 0x1p400;
 typedef struct {
     lr_problem problem;
     lr_reduction total;
+    lr_counts counts;
 } snapshot;
 
 static void put_moments(lr_writer *out, const lr_moments *moments) {
@@ -58,7 +61,7 @@ static void get_moments(lr_reader *in, lr_moments *moments) {
     }
 }
 
-static void put_stream(lr_writer *out, const void *object) {
+static void put_core(lr_writer *out, const void *object) {
     const snapshot *stream = object;
     lr_put_problem(out, &stream->problem);
     put_moments(out, &stream->total.moments);
@@ -81,17 +84,81 @@ static linreg_status get_total(lr_arena *arena, lr_reader *in, size_t features, 
     return lr_close_envelope(in);
 }
 
+static bool has_decayed(const void *stream) {
+    return ((const snapshot *)stream)->counts.decay.begun;
+}
+
+static void put_decay(lr_writer *out, const void *stream) {
+    const lr_decay *decay = &((const snapshot *)stream)->counts.decay;
+    const double sums[] = {decay->sum.hi, decay->sum.lo, decay->concentration.hi,
+                           decay->concentration.lo};
+    lr_put_reals(out, sums, sizeof sums / sizeof *sums);
+}
+
+static lr_dd get_sum(lr_reader *in, double least, double most) {
+    const double high = lr_get_real(in, "sum of decays", least, most);
+    return (lr_dd){high, lr_get_real(in, "sum of decays", -0x1p-52 * high, 0x1p-52 * high)};
+}
+
+/* The ranges leave room for rounding. */
+static linreg_status get_decay(lr_arena *arena, lr_reader *in, void *stream) {
+    (void)arena;
+    lr_counts *counts = &((snapshot *)stream)->counts;
+    const double rows = (double)counts->rows;
+    counts->decay.begun = true;
+    counts->decay.sum = get_sum(in, rows > 0 ? LR_LEAST_DECAY / 2 : 0, 2 * rows);
+    counts->decay.concentration = get_sum(in, rows > 0 ? 0.5 / rows : 0, 2);
+    return in->status;
+}
+
+/* It is there whenever rows may be skipped, so that the bytes don't depend on whether any were. */
+static bool may_skip(const void *stream) {
+    return ((const snapshot *)stream)->problem.design.skip_missing;
+}
+
+static void put_skipped(lr_writer *out, const void *stream) {
+    lr_put_count(out, ((const snapshot *)stream)->counts.skipped);
+}
+
+static linreg_status get_skipped(lr_arena *arena, lr_reader *in, void *stream) {
+    (void)arena;
+    ((snapshot *)stream)->counts.skipped = lr_get_count(in, "rows skipped", LR_MOST_ROWS);
+    return in->status;
+}
+
+static const lr_section decay_section = {"FADE", true, has_decayed, put_decay, get_decay};
+static const lr_section skipped_section = {"GAPS", false, may_skip, put_skipped, get_skipped};
+static const lr_section *const stream_sections[] = {&decay_section, &skipped_section, NULL};
+
+static void put_stream(lr_writer *out, const void *stream) {
+    lr_put_body(out, put_core, &((const snapshot *)stream)->problem, stream_sections, stream);
+}
+
+static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *saved) {
+    lr_reader in;
+    const lr_problem *problem = &saved->problem;
+    LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
+    LR_TRY(lr_open_core(&in, stream_sections));
+    LR_TRY(lr_get_problem(arena, &in, &saved->problem));
+    lr_expect(&in, "penalty", !lr_has_l1(&problem->penalty));
+    LR_TRY(get_total(arena, &in, problem->design.features, problem->targets, &saved->total));
+    lr_expect(&in, "set of options",
+              !problem->design.origins && lr_check_streamable(problem) == LINREG_OK);
+    LR_TRY(in.status);
+    saved->counts = (lr_counts){.rows = saved->total.moments.rows};
+    return lr_get_sections(arena, &in, stream_sections, saved);
+}
+
 static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_options *options,
                                 linreg_stream **stream) {
-    lr_reader in;
-    lr_problem problem;
-    lr_reduction total;
-    LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
-    LR_TRY(lr_get_problem(arena, &in, &problem));
-    lr_expect(&in, "penalty", !lr_has_l1(&problem.penalty));
-    LR_TRY(get_total(arena, &in, problem.design.features, problem.targets, &total));
-    LR_TRY(lr_stream_new(&problem, options, stream));
-    return lr_stream_absorb(arena, *stream, &total);
+    snapshot saved;
+    LR_TRY(get_snapshot(arena, source, &saved));
+    LR_TRY(lr_stream_new(&saved.problem, options, stream));
+    arena->run = &(*stream)->run;
+    LR_TRY(lr_total_absorb(arena, (*stream)->total, &saved.total));
+    (*stream)->total->from_file = saved.counts.rows > 0;
+    (*stream)->counts = saved.counts;
+    return LINREG_OK;
 }
 
 static linreg_status read_stream(lr_source source, const linreg_options *options,
@@ -110,15 +177,16 @@ static linreg_status read_stream(lr_source source, const linreg_options *options
 }
 
 static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream, snapshot *taken) {
-    LR_REQUIRE(stream);
     taken->problem = stream->problem;
-    return lr_stream_total(arena, stream, &taken->total);
+    taken->counts = stream->counts;
+    return lr_stream_round(arena, stream, true, &taken->total);
 }
 
 linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {
     LR_HOLD_FLOATS();
+    LR_REQUIRE(stream);
     lr_arena arena;
-    lr_arena_init(&arena);
+    lr_stream_arena(stream, &arena);
     snapshot taken;
     linreg_status status = take_snapshot(&arena, stream, &taken);
     if (status == LINREG_OK)
@@ -130,8 +198,9 @@ linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) 
 linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
                                      size_t *needed) {
     LR_HOLD_FLOATS();
+    LR_REQUIRE(stream);
     lr_arena arena;
-    lr_arena_init(&arena);
+    lr_stream_arena(stream, &arena);
     snapshot taken;
     linreg_status status = take_snapshot(&arena, stream, &taken);
     if (status == LINREG_OK)

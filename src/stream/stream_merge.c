@@ -2,6 +2,7 @@
 #include "stream/stream.h"
 
 #include <linreg/stream.h>
+#include <stdlib.h>
 
 static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
     bool same = strcmp(a->name, b->name) == 0 && a->levels == b->levels;
@@ -34,6 +35,10 @@ static const char *difference(const linreg_stream *a, const linreg_stream *b) {
         return "names: only one describes its columns";
     if (!same_penalty(&a->problem.penalty, &b->problem.penalty))
         return "penalty";
+    if (a->problem.covariance != b->problem.covariance)
+        return "covariance";
+    if (!lr_same_constraints(&a->problem, &b->problem))
+        return "bounds or equalities";
     return a->problem.rank_tolerance != b->problem.rank_tolerance ? "rank tolerance" : NULL;
 }
 
@@ -49,17 +54,38 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
     return LINREG_OK;
 }
 
+/* The lighter total is rounded and added to the heavier, which keeps its low parts. So a chain of
+   merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
+static linreg_status add_totals(lr_arena *arena, const linreg_stream *into,
+                                const linreg_stream *from, lr_total **sum) {
+    LR_TRY(lr_stream_gather(arena, from, sum));
+    const bool heavier = lr_total_outweighs(*sum, into->total);
+    lr_reduction light;
+    LR_TRY(lr_total_round(arena, heavier ? into->total : *sum, false, &light));
+    if (!heavier) {
+        free(*sum);
+        LR_TRY(lr_total_copy(into->total, sum));
+    }
+    return lr_total_absorb(arena, *sum, &light);
+}
+
 linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(into);
     LR_REQUIRE(from);
     LR_TRY(check_match(into, from));
-    lr_arena arena;
-    lr_arena_init(&arena);
-    lr_reduction total;
-    linreg_status status = lr_stream_total(&arena, from, &total);
-    if (status == LINREG_OK)
-        status = lr_stream_absorb(&arena, into, &total);
-    lr_arena_free(&arena);
-    return status;
+    lr_counts counts;
+    LR_TRY(lr_stream_count(into, &from->counts, &counts));
+    if (from->counts.rows > 0) {
+        lr_arena arena;
+        lr_stream_arena(into, &arena);
+        lr_total *sum;
+        const linreg_status status = add_totals(&arena, into, from, &sum);
+        lr_arena_free(&arena);
+        LR_TRY(lr_stream_replace_if(status, into, sum));
+    }
+    if (from->counts.rows > 0 || counts.decay.begun)
+        lr_stream_drop_refinement(into);
+    into->counts = counts;
+    return LINREG_OK;
 }
