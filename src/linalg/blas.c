@@ -2,14 +2,6 @@
 #include "linalg/gate.h"
 #include "linalg/linalg.h"
 
-/* The sizes up to which OpenBLAS runs a call on one thread. */
-enum {
-    SMALL_VECTOR = 10000,
-    SMALL_GEMV_CELLS = 9215,
-    SMALL_TRSM_CELLS = 1023,
-    SMALL_GEMM_PRODUCTS = 1 << 18
-};
-
 /* A small dgemv whose rows and columns add up to no more than this keeps its buffer on the stack.
    It then touches nothing that other threads do, and needn't pass the gate. */
 enum {
@@ -25,7 +17,7 @@ static size_t inner_size(lr_mat a, lr_op op) {
 }
 
 double lr_norm(const double *x, size_t count) {
-    if (count <= SMALL_VECTOR)
+    if (count <= LR_SMALL_VECTOR)
         return dnrm2_(LR_INT(count), x, LR_INT(1));
     lr_mutex *turn = lr_enter_blas(false);
     const double norm = dnrm2_(LR_INT(count), x, LR_INT(1));
@@ -39,36 +31,37 @@ static void gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta,
            LR_INT(1), &beta, y, LR_INT(y_step), 1);
 }
 
-void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y) {
-    const bool small = a.rows * a.cols <= SMALL_GEMV_CELLS;
-    if (!a.rows || !a.cols) {
-        /* For an empty sum, dgemv would leave y unscaled. */
-        for (size_t i = 0; i < (op == LR_TRANSPOSED ? a.cols : a.rows); i++)
-            y[i] = beta == 0 ? 0 : beta * y[i];
-    } else if (small && a.rows + a.cols <= TILE_SIDES) {
-        gemv(alpha, a, op, x, beta, y, 1);
-    } else {
-        lr_mutex *turn = lr_enter_blas(small);
-        gemv(alpha, a, op, x, beta, y, 1);
-        lr_leave_blas(turn);
-    }
-}
-
 /* Tiles are as tall as they can be beside a few columns, since memory is fastest read along a few
    long runs. Their sides are multiples of 4, which is what the kernels work in. */
-void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
+static void add_tiles(double alpha, lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
     const size_t few = lr_min(a.cols, op == LR_AS_IS ? 8 : 4);
     const size_t height = lr_min(a.rows, (TILE_SIDES - few) / 8 * 8);
-    const size_t width = lr_min(TILE_SIDES - height, SMALL_GEMV_CELLS / lr_max(height, 1));
+    const size_t width = lr_min(TILE_SIDES - height, LR_SMALL_GEMV_CELLS / lr_max(height, 1));
     const size_t step = width < 4 ? width : width / 4 * 4;
     for (size_t j = 0; j < a.cols; j += step) {
         for (size_t i = 0; i < a.rows; i += height) {
             const lr_mat tile = {lr_col(a, j) + i, lr_min(height, a.rows - i),
                                  lr_min(step, a.cols - j), a.stride};
-            gemv(1, tile, op, x + (op == LR_AS_IS ? j : i), 1,
+            gemv(alpha, tile, op, x + (op == LR_AS_IS ? j : i), 1,
                  y + (op == LR_AS_IS ? i : j) * y_step, y_step);
         }
     }
+}
+
+void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y) {
+    if (a.rows * a.cols > LR_MOST_TILED_CELLS) {
+        lr_mutex *turn = lr_enter_blas(false);
+        gemv(alpha, a, op, x, beta, y, 1);
+        lr_leave_blas(turn);
+        return;
+    }
+    for (size_t i = 0; beta != 1 && i < (op == LR_TRANSPOSED ? a.cols : a.rows); i++)
+        y[i] = beta == 0 ? 0 : beta * y[i];
+    add_tiles(alpha, a, op, x, y, 1);
+}
+
+void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
+    add_tiles(1, a, op, x, y, y_step);
 }
 
 double lr_gemv_row(const double *row, const double *x, size_t count) {
@@ -81,21 +74,40 @@ double lr_gemv_row(const double *row, const double *x, size_t count) {
     return y;
 }
 
-void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
-    if (!c.rows || !c.cols)
-        return;
+static bool gemm(bool wait, double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta,
+                 lr_mat c) {
     const size_t inner = inner_size(a, op_a);
-    lr_mutex *turn = lr_enter_blas(c.rows * c.cols * inner <= SMALL_GEMM_PRODUCTS);
+    lr_mutex *turn = lr_ask_for_blas(c.rows * c.cols * inner <= LR_SMALL_PRODUCTS, wait);
+    if (!turn)
+        return false;
     dgemm_(flag(op_a), flag(op_b), LR_INT(c.rows), LR_INT(c.cols), LR_INT(inner), &alpha, a.values,
            LR_INT(a.stride), b.values, LR_INT(b.stride), &beta, c.values, LR_INT(c.stride), 1, 1);
     lr_leave_blas(turn);
+    return true;
+}
+
+void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
+    if (c.rows && c.cols)
+        gemm(true, alpha, a, op_a, b, op_b, beta, c);
+}
+
+bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out) {
+    if (w.cols > 1)
+        return gemm(wait, 1, w, LR_TRANSPOSED, a, op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
+                    lr_mat_of(out, w.cols, op == LR_AS_IS ? a.rows : a.cols));
+    lr_mutex *turn = lr_ask_for_blas(a.rows * a.cols <= LR_SMALL_GEMV_CELLS, wait);
+    if (!turn)
+        return false;
+    gemv(1, a, op, w.values, 1, out, 1);
+    lr_leave_blas(turn);
+    return true;
 }
 
 void lr_syrk(lr_mat a, lr_op op, lr_mat c) {
     if (!a.rows || !a.cols)
         return;
     const size_t inner = inner_size(a, op);
-    lr_mutex *turn = lr_enter_blas(c.rows < 100 && c.rows * c.rows * inner <= SMALL_GEMM_PRODUCTS);
+    lr_mutex *turn = lr_enter_blas(c.rows < 100 && c.rows * c.rows * inner <= LR_SMALL_PRODUCTS);
     dsyrk_("U", flag(op), LR_INT(c.rows), LR_INT(inner), LR_REAL(1), a.values, LR_INT(a.stride),
            LR_REAL(1), c.values, LR_INT(c.stride), 1, 1);
     lr_leave_blas(turn);
@@ -104,7 +116,7 @@ void lr_syrk(lr_mat a, lr_op op, lr_mat c) {
 static void solve(const char *side, lr_mat r, lr_op op, lr_mat b) {
     if (!b.rows || !b.cols)
         return;
-    lr_mutex *turn = lr_enter_blas(b.rows * b.cols <= SMALL_TRSM_CELLS);
+    lr_mutex *turn = lr_enter_blas(b.rows * b.cols <= LR_SMALL_TRIANGULAR_CELLS);
     dtrsm_(side, "U", flag(op), "N", LR_INT(b.rows), LR_INT(b.cols), LR_REAL(1), r.values,
            LR_INT(r.stride), b.values, LR_INT(b.stride), 1, 1, 1, 1);
     lr_leave_blas(turn);

@@ -24,6 +24,11 @@ void dtrsm_(const char *side, const char *triangle, const char *op, const char *
             const int *m, const int *n, const double *alpha, const double *a, const int *a_stride,
             double *b, const int *b_stride, size_t, size_t, size_t, size_t);
 
+/* LAPACK's unblocked routines, which LAPACKE leaves out. */
+void dpotf2_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
+void dtrti2_(const char *triangle, const char *diagonal, const int *n, double *a, const int *stride,
+             int *info, size_t, size_t);
+
 /* Fortran takes every argument by its address. */
 #define LR_INT(value) (&(const int){(int)(value)})
 #define LR_REAL(value) (&(const double){value})

@@ -75,30 +75,35 @@ static void meet_caller(void) {
     caller.known = true;
 }
 
-static lr_mutex *wait_for(lr_mutex *turn) {
+static lr_mutex *take(lr_mutex *turn, bool wait) {
+    if (!wait)
+        return lr_mutex_try(turn) ? turn : NULL;
     lr_mutex_lock(turn);
     return turn;
 }
 
-/* Moves to the next lane that is free, or if none is, waits for its own. */
-static lr_mutex *take_lane(void) {
+/* Moves to the next lane that is free, or if none is, comes back to its own. */
+static lr_mutex *take_lane(bool wait) {
     for (size_t tried = 0; tried < LANES; tried++) {
         if (lr_mutex_try(&lanes[caller.lane].mutex))
             return &lanes[caller.lane].mutex;
         caller.lane = (caller.lane + 1) % LANES;
     }
-    return wait_for(&lanes[caller.lane].mutex);
+    return take(&lanes[caller.lane].mutex, wait);
 }
 
-lr_mutex *lr_enter_blas(bool small) {
+lr_mutex *lr_ask_for_blas(bool small, bool wait) {
     if (!caller.known)
         meet_caller();
-    if (closed)
-        lr_mutex_unlock(wait_for(&entrance));
+    if (closed) {
+        if (!wait)
+            return NULL;
+        lr_mutex_unlock(take(&entrance, true));
+    }
     if (!lr_blas_is_reentrant())
-        return wait_for(&pool);
+        return take(&pool, wait);
     if (small || lr_blas_threads() == 1)
-        return take_lane();
+        return take_lane(wait);
     caller.used_pool = true;
-    return wait_for(&pool);
+    return take(&pool, wait);
 }

@@ -2,7 +2,9 @@
 #include "linalg/linalg.h"
 
 #include "kernels/kernels.h"
+#include "linalg/fortran.h"
 #include "linalg/gate.h"
+#include "linalg/reflectors.h"
 
 #include <lapacke.h>
 #include <math.h>
@@ -11,6 +13,13 @@
    query would cost a small fit as much as the work itself. */
 enum {
     PANEL = 32
+};
+
+/* OpenBLAS takes its blocked routines to the pool from 64 columns, but up to this many the
+   unblocked ones are as fast, and callers needn't take turns at them. */
+enum {
+    UNBLOCKED = 160,
+    FEW_TARGETS = 6
 };
 
 /* Workspace for a routine that applies blocks of reflectors to `cols` columns, of which dormqr also
@@ -24,8 +33,12 @@ static lapack_int workspace_size(size_t reflectors, size_t cols) {
 void lr_invert_triangle(lr_mat r) {
     if (!r.rows)
         return;
-    lr_mutex *turn = lr_enter_blas(r.rows <= 64);
-    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)r.rows, r.values, (int)r.stride);
+    int info;
+    lr_mutex *turn = lr_enter_blas(r.rows <= UNBLOCKED);
+    if (r.rows <= UNBLOCKED)
+        dtrti2_("U", "N", LR_INT(r.rows), r.values, LR_INT(r.stride), &info, 1, 1);
+    else
+        LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)r.rows, r.values, (int)r.stride);
     lr_leave_blas(turn);
 }
 
@@ -48,26 +61,38 @@ static bool small_cholesky(lr_mat r) {
 bool lr_cholesky(lr_mat r) {
     if (r.rows <= 12)
         return small_cholesky(r);
-    lr_mutex *turn = lr_enter_blas(r.rows < 64);
-    const lapack_int info =
-        LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)r.rows, r.values, (int)r.stride);
+    int info;
+    lr_mutex *turn = lr_enter_blas(r.rows <= UNBLOCKED);
+    if (r.rows <= UNBLOCKED)
+        dpotf2_("U", LR_INT(r.rows), r.values, LR_INT(r.stride), &info, 1);
+    else
+        info = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)r.rows, r.values, (int)r.stride);
     lr_leave_blas(turn);
     /* OpenBLAS takes a pivot of NaN for a positive one. Any NaN spreads to the last. */
     return info == 0 && lr_col(r, r.rows - 1)[r.rows - 1] > 0;
 }
 
+/* A panel is factored one column at a time, so narrow ones are faster on narrow matrices. */
+static size_t panel_width(lr_mat top) {
+    return lr_min(top.rows, top.rows < 100 ? 4 : top.rows < 128 ? 8 : top.rows < 400 ? 16 : PANEL);
+}
+
+static bool absorbs_alone(lr_mat top, size_t rows) {
+    const size_t panel = panel_width(top);
+    return panel * rows <= LR_SMALL_GER_CELLS && panel * top.cols <= LR_SMALL_TRIANGULAR_CELLS &&
+           panel * top.cols * rows <= LR_SMALL_PRODUCTS;
+}
+
 static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular) {
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(top.rows, bottom)));
-    /* A panel is factored one column at a time, so narrow ones are faster on narrow matrices. */
-    const size_t panel = lr_min(top.rows, top.rows < 100 ? 4 : top.rows < 400 ? 16 : PANEL);
+    const size_t panel = panel_width(top);
     const int rows = (int)bottom.rows, cols = (int)top.rows, others = (int)(top.cols - top.rows);
     const int triangle = triangular ? cols : 0;
     const lr_mark mark = lr_arena_mark(arena);
     double *reflectors = lr_take(arena, panel * top.rows, sizeof(double));
     double *work = lr_take(arena, panel * top.cols, sizeof(double));
     LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(panel == 4 && bottom.rows <= 2048 && top.cols < 256 &&
-                                   panel * bottom.rows * top.cols <= 1 << 18);
+    lr_mutex *turn = lr_enter_blas(absorbs_alone(top, bottom.rows));
     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, rows, cols, triangle, (int)panel, top.values,
                         (int)top.stride, bottom.values, (int)bottom.stride, reflectors, (int)panel,
                         work);
@@ -83,8 +108,14 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
 
 linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
                              double *leftover) {
-    if (top.rows && bottom.rows)
-        LR_TRY(reflect_rows(arena, top, bottom, triangular));
+    /* Two small calls are better than one that only just enters the pool. */
+    const size_t half = lr_divide_up(bottom.rows, 2);
+    const bool halve = !triangular && !absorbs_alone(top, bottom.rows) && absorbs_alone(top, half);
+    const size_t step = halve ? half : bottom.rows;
+    for (size_t done = 0; top.rows && done < bottom.rows; done += step) {
+        const lr_mat rows = lr_part(bottom, done, 0, lr_min(step, bottom.rows - done), bottom.cols);
+        LR_TRY(reflect_rows(arena, top, rows, triangular));
+    }
     for (size_t j = top.rows; leftover && j < top.cols; j++)
         leftover[j - top.rows] +=
             lr_kernels()->dot(lr_col(bottom, j), lr_col(bottom, j), bottom.rows);
@@ -93,6 +124,10 @@ linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool tr
 
 linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order) {
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols), a)));
+    if (!lr_reflects_alone(a) && lr_few_reflections(lr_min(a.rows, a.cols), a)) {
+        lr_reflect_to_triangle(a, tau, order);
+        return LINREG_OK;
+    }
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(lr_min(a.rows, a.cols), a.cols);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
@@ -117,12 +152,17 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     if (reflectors == 0 || b.cols == 0)
         return LINREG_OK;
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(reflectors, b)));
+    const bool small = lr_reflects_alone(b) && (b.cols < 8 || reflectors <= PANEL);
+    if (!small && lr_few_reflections(reflectors, b)) {
+        lr_apply_reflectors(a, tau, op, b);
+        return LINREG_OK;
+    }
     const lr_mark mark = lr_arena_mark(arena);
     /* Forming blocks doesn't pay for a few columns, and with less room dormqr doesn't. */
     const lapack_int size = b.cols < 8 ? (lapack_int)b.cols : workspace_size(reflectors, b.cols);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
     LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(b) && (b.cols < 8 || reflectors <= PANEL));
+    lr_mutex *turn = lr_enter_blas(small);
     LAPACKE_dormqr_work(LAPACK_COL_MAJOR, 'L', op == LR_TRANSPOSED ? 'T' : 'N', (int)b.rows,
                         (int)b.cols, (int)reflectors, a.values, (int)a.stride, tau, b.values,
                         (int)b.stride, work, size);
@@ -131,19 +171,50 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     return LINREG_OK;
 }
 
+static bool is_triangle(lr_mat a) {
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = j + 1; i < a.rows; i++)
+            if (lr_col(a, j)[i] != 0)
+                return false;
+    return true;
+}
+
+static linreg_status call_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
+    /* A triangle's reflectors change nothing. With too little room to form blocks of them, dgels
+       sees that and skips them. */
+    const bool triangle = a.cols > PANEL && is_triangle(a);
+    const size_t widest = lr_max(a.cols, b.cols);
+    const lapack_int size =
+        triangle ? (lapack_int)(a.cols + widest) : workspace_size(a.cols, widest);
+    double *work = lr_take(arena, (size_t)size, sizeof(double));
+    LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(b.cols == 1 && (triangle || lr_reflects_alone(a)));
+    const lapack_int info =
+        LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
+                           (int)a.stride, b.values, (int)b.stride, work, size);
+    lr_leave_blas(turn);
+    return info == 0 ? LINREG_OK : LR_FAIL(LINREG_ERROR_DEPENDENT, "dgels met a pivot of 0");
+}
+
+/* OpenBLAS takes even two tiny right-hand sides to the pool, which costs more than a call each. */
+static linreg_status dgels_by_columns(lr_arena *arena, lr_mat a, lr_mat b) {
+    const lr_mat copy = lr_take_mat(arena, a.rows, a.cols);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < b.cols; j++) {
+        lr_mat_copy(a, copy);
+        LR_TRY(call_dgels(arena, copy, lr_cols(b, j, 1)));
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
     if (a.cols == 0 || b.cols == 0)
         return LINREG_OK;
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols + b.cols, a)));
     const lr_mark mark = lr_arena_mark(arena);
-    const lapack_int size = workspace_size(a.cols, lr_max(a.cols, b.cols));
-    double *work = lr_take(arena, (size_t)size, sizeof(double));
-    LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a) && b.cols == 1);
-    const lapack_int info =
-        LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
-                           (int)a.stride, b.values, (int)b.stride, work, size);
-    lr_leave_blas(turn);
+    const bool by_columns =
+        b.cols > 1 && b.cols <= FEW_TARGETS && a.rows <= UNBLOCKED && is_triangle(a);
+    LR_TRY(by_columns ? dgels_by_columns(arena, a, b) : call_dgels(arena, a, b));
     lr_arena_rewind(arena, mark);
-    return info == 0 ? LINREG_OK : LR_FAIL(LINREG_ERROR_DEPENDENT, "dgels met a pivot of 0");
+    return LINREG_OK;
 }

@@ -13,6 +13,9 @@
 
 #define LR_MOST_CELLS ((size_t)1 << 30)
 
+/* Past this many cells, OpenBLAS's pool is faster at dgemv than tiles on one thread. */
+#define LR_MOST_TILED_CELLS ((size_t)1 << 16)
+
 typedef enum {
     LR_AS_IS,
     LR_TRANSPOSED
@@ -38,6 +41,10 @@ double lr_gemv_row(const double *row, const double *x, size_t count);
 
 /* c = alpha op(a) op(b) + beta c. */
 void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c);
+
+/* out += op(a) w, row-major, by one dgemv or dgemm, with nothing empty. False, with nothing done,
+   if it would have to wait for its turn and may not. */
+bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out);
 
 /* The upper triangle of c += op(a) op(a)^T. */
 void lr_syrk(lr_mat a, lr_op op, lr_mat c);

@@ -5,7 +5,7 @@
    dgesvd counts the singular values again. That is cheap without the vectors. dgelss is as accurate
    but slow, and solves only if the counts differ. */
 #include "linalg/gate.h"
-#include "linalg/linalg.h"
+#include "linalg/reflectors.h"
 
 #include <float.h>
 #include <lapacke.h>
@@ -26,6 +26,7 @@ typedef struct {
     double *singular_values;
     double cutoff, largest, rcond;
     size_t rank;
+    bool small; /* as the gate means it */
     lapack_int lapack_rank, info;
 } svd_job;
 
@@ -69,7 +70,7 @@ static linreg_status run(lr_arena *arena, routine which, svd_job *job) {
     lr_mat_copy(job->a, job->a_copy);
     if (which != DGESVD)
         lr_mat_copy(job->b, job->b_copy);
-    lr_mutex *turn = lr_enter_blas(lr_reflects_alone(job->a) && lr_reflects_alone(job->b));
+    lr_mutex *turn = lr_enter_blas(job->small);
     job->info = call(which, job, work, (lapack_int)wanted, indices);
     lr_leave_blas(turn);
     lr_arena_rewind(arena, mark);
@@ -147,16 +148,15 @@ static double largest_singular_value(lr_mat a, double *left, double *right) {
     return largest;
 }
 
-linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x,
-                        size_t *rank) {
-    LR_TRY(check_workspace(a, b));
-    const lr_mark mark = lr_arena_mark(arena);
+static linreg_status solve_by_svd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, bool small,
+                                  lr_mat x, size_t *rank) {
     svd_job job = {.a = a,
                    .b = b,
                    .a_copy = lr_take_mat(arena, a.rows, a.cols),
                    .b_copy = lr_take_mat(arena, lr_max(a.rows, a.cols), b.cols),
                    .singular_values = lr_take(arena, a.cols, sizeof(double)),
-                   .cutoff = cutoff};
+                   .cutoff = cutoff,
+                   .small = small};
     LR_TRY(arena->status);
     if (a.rows && a.cols)
         job.largest = largest_singular_value(a, job.a_copy.values, job.singular_values);
@@ -167,6 +167,38 @@ linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_m
         lr_mat_copy(lr_part(job.b_copy, 0, 0, x.rows, x.cols), x);
     else
         lr_mat_clear(x);
+    return LINREG_OK;
+}
+
+/* Takes LAPACK's own first step for it, which is the only one that would enter the pool. */
+static linreg_status solve_bidiagonal(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x,
+                                      size_t *rank) {
+    const size_t n = a.cols;
+    const lr_mat band = lr_take_mat(arena, a.rows, n), z = lr_take_mat(arena, b.rows, b.cols);
+    const lr_mat right = lr_take_mat(arena, n - 1, n - 1);
+    double *tau = lr_take(arena, n + a.rows, sizeof(double));
+    LR_TRY(arena->status);
+    lr_mat_copy(a, band);
+    lr_mat_copy(b, z);
+    lr_bidiagonalize(band, z, right, tau, tau + n);
+    LR_TRY(solve_by_svd(arena, lr_part(band, 0, 0, n, n), lr_part(z, 0, 0, n, z.cols), cutoff, true,
+                        x, rank));
+    lr_apply_reflectors(right, tau, LR_AS_IS, lr_part(x, 1, 0, n - 1, x.cols));
+    return LINREG_OK;
+}
+
+linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x,
+                        size_t *rank) {
+    LR_TRY(check_workspace(a, b));
+    const lr_mark mark = lr_arena_mark(arena);
+    /* Past 32 columns LAPACK forms blocks of reflectors, and past 128 it blocks even a band. */
+    const bool few_targets = b.cols < 32,
+               small = lr_min(a.rows, a.cols) <= 32 && lr_reflects_alone(a);
+    if (!small && few_targets && a.rows >= a.cols && a.cols <= 128 && x.rows == a.cols &&
+        lr_few_reflections(a.cols, a))
+        LR_TRY(solve_bidiagonal(arena, a, b, cutoff, x, rank));
+    else
+        LR_TRY(solve_by_svd(arena, a, b, cutoff, small && few_targets, x, rank));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

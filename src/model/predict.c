@@ -1,31 +1,20 @@
 /* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
    read them, and otherwise a tile or a block at a time.
 
-   dgemv is called on pieces so small that callers never meet inside BLAS. A large batch is shared
-   among threads of our own, if no other caller has them. The pieces depend on the batch's shape
-   alone, so its bits don't depend on who else is predicting. */
-#include "base/parallel.h"
+   No caller waits for another. A small batch goes in calls of dgemv so small that callers never
+   meet inside BLAS. A large one goes in whole calls, which may use BLAS's threads, and in small
+   ones whenever BLAS is busy. */
+#include "linalg/gate.h"
 #include "linalg/linalg.h"
 #include "model/model.h"
 
 #include <stdatomic.h>
 
-enum {
-    TASK_CELLS = 1 << 17,
-    CELLS_A_THREAD = 1 << 18,     /* fewer don't pay for starting it */
-    MOST_GEMV_PRODUCTS = 1 << 20, /* past this, several targets are worth waiting for dgemm */
-    FEWEST_GEMM_ROWS = 8
-};
-
-/* Some rows of plain, dense columns. */
 typedef struct {
     const linreg_model *model;
     const lr_view *x;
-    size_t first, count;
-    double *out;
-    size_t stride; /* with which BLAS can read x in place, or 0 */
-    bool by_gemm;
-    size_t task_rows;
+    bool whole; /* it tries whole calls */
+    bool wait;  /* for its turn at those, so that its bits don't depend on other callers */
 } batch;
 
 /* Sets each row of `out` to the value that the products are added to. */
@@ -41,20 +30,15 @@ static void start_rows(const linreg_model *model, bool centred, size_t rows, dou
 }
 
 /* out += op(x) w, for the features from `first`. */
-static void add_products(const linreg_model *model, bool by_gemm, lr_mat x, lr_op op, size_t first,
-                         double *out) {
-    const size_t rows = op == LR_AS_IS ? x.rows : x.cols,
-                 features = op == LR_AS_IS ? x.cols : x.rows;
-    const lr_mat w =
+static void add_products(const batch *job, lr_mat x, lr_op op, size_t first, double *out) {
+    const linreg_model *model = job->model;
+    const lr_mat all =
         lr_mat_of(model->coefficients, model->problem.design.features, model->problem.targets);
-    if (!by_gemm) {
-        for (size_t target = 0; target < w.cols; target++)
-            lr_gemv_tiled(x, op, lr_col(w, target) + first, out + target, w.cols);
+    const lr_mat w = lr_part(all, first, 0, op == LR_AS_IS ? x.cols : x.rows, all.cols);
+    if (job->whole && lr_add_product(x, op, w, job->wait, out))
         return;
-    }
-    lr_gemm(1, lr_part(w, first, 0, features, w.cols), LR_TRANSPOSED, x,
-            op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
-            lr_mat_of(out, model->problem.targets, rows));
+    for (size_t target = 0; target < w.cols; target++)
+        lr_gemv_tiled(x, op, lr_col(w, target), out + target, w.cols);
 }
 
 /* Whether a view's rows are contiguous, rather than its columns. */
@@ -76,16 +60,19 @@ static size_t blas_stride(const lr_view *x) {
     return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
 }
 
-static void predict_in_place(const batch *job, size_t first, size_t rows, double *out) {
+static void predict_in_place(const batch *job, size_t stride, size_t step, size_t first,
+                             size_t count, double *out) {
     const lr_view *x = job->x;
-    double *values = (double *)x->values + (ptrdiff_t)first * x->row_stride;
-    start_rows(job->model, false, rows, out);
-    if (lies_by_rows(x))
-        add_products(job->model, job->by_gemm, (lr_mat){values, x->cols, rows, job->stride},
-                     LR_TRANSPOSED, 0, out);
-    else
-        add_products(job->model, job->by_gemm, (lr_mat){values, rows, x->cols, job->stride},
-                     LR_AS_IS, 0, out);
+    for (size_t done = 0; done < count; done += step) {
+        const size_t rows = lr_min(step, count - done);
+        double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
+        double *sums = out + done * job->model->problem.targets;
+        start_rows(job->model, false, rows, sums);
+        if (lies_by_rows(x))
+            add_products(job, (lr_mat){values, x->cols, rows, stride}, LR_TRANSPOSED, 0, sums);
+        else
+            add_products(job, (lr_mat){values, rows, x->cols, stride}, LR_AS_IS, 0, sums);
+    }
 }
 
 /* Converts and centres a tile at a time, on the stack. */
@@ -110,38 +97,39 @@ static void predict_tiles(const batch *job, size_t first, size_t count, double *
             const lr_mat cells = lr_mat_of(tile, rows, lr_min(TILE_COLS, x->cols - j));
             lr_view_read_columns(x, first + done, j, ones,
                                  model->centred ? model->means + j : zeros, cells);
-            add_products(model, job->by_gemm, cells, LR_AS_IS, j,
-                         out + done * model->problem.targets);
+            add_products(job, cells, LR_AS_IS, j, out + done * model->problem.targets);
         }
     }
 }
 
-static void predict_task(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker, (void)slot;
-    const batch *job = context;
-    const size_t done = task * job->task_rows, rows = lr_min(job->task_rows, job->count - done);
-    (job->stride ? predict_in_place : predict_tiles)(job, job->first + done, rows,
-                                                     job->out + done * job->model->problem.targets);
+/* Each step has so few rows that their part of `out` is still in the cache when BLAS adds to it. */
+static void predict_large(batch *job, size_t stride, size_t first, size_t count, double *out) {
+    static atomic_size_t callers;
+    const size_t targets = job->model->problem.targets;
+    /* BLAS's threads help only a lone caller. In a crowd, dgemm is cut small enough to do without.
+     */
+    const bool lone = callers++ == 0 || job->wait || lr_blas_threads() == 1;
+    const size_t small_rows = LR_SMALL_PRODUCTS / (job->x->cols * targets);
+    job->whole = lone || targets > 1;
+    if (targets == 1)
+        predict_in_place(job, stride, lone ? 1 << 18 : 1 << 12, first, count, out);
+    else
+        predict_in_place(job, stride, lone ? 1 << 12 : lr_max(small_rows, LR_PAD), first, count,
+                         out);
+    callers--;
 }
 
-static void predict_dense(const linreg_model *model, const lr_view *x, size_t first, size_t count,
-                          double *out) {
-    static atomic_size_t large_batches; /* that are being predicted now */
-    const size_t targets = model->problem.targets, cells = count * (x->cols + 1);
-    batch job = {model, x, first, count, out, .stride = model->centred ? 0 : blas_stride(x)};
-    job.by_gemm = targets > 1 && count >= FEWEST_GEMM_ROWS && cells > MOST_GEMV_PRODUCTS / targets;
-    /* So few rows that their part of `out` stays in the cache, but whole pages of a column. */
-    const size_t fewest = job.by_gemm || !lies_by_rows(x) ? 4096 : LR_PAD;
-    job.task_rows = job.by_gemm ? fewest : lr_round_up(TASK_CELLS / (x->cols + 1) + 1, fewest);
-    lr_loop loop = {lr_divide_up(count, job.task_rows), 1, predict_task, .context = &job};
-
-    const bool large = !job.by_gemm && cells / CELLS_A_THREAD > 1;
-    if (large && large_batches++ == 0)
-        loop.workers = lr_min(lr_min(lr_blas_threads(), LR_MOST_WORKERS),
-                              lr_min(cells / CELLS_A_THREAD, loop.tasks));
-    lr_parallel(&loop, NULL);
-    if (large)
-        large_batches--;
+static void predict_dense(const linreg_model *model, const lr_view *x, bool wait, size_t first,
+                          size_t count, double *out) {
+    const size_t stride = model->centred ? 0 : blas_stride(x), targets = model->problem.targets;
+    const bool large = count > 1 && count * x->cols > LR_MOST_TILED_CELLS / targets;
+    batch job = {model, x, large && targets > 1, wait};
+    if (stride == 0)
+        predict_tiles(&job, first, count, out);
+    else if (large)
+        predict_large(&job, stride, first, count, out);
+    else
+        predict_in_place(&job, stride, count, first, count, out);
 }
 
 /* Centring would fill a sparse row, so where b + w.x cancels it is summed in double-double. */
@@ -192,8 +180,8 @@ static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
             lr_block_read(&block, data, &frame, first + done, lr_min(block.capacity, count - done));
         lr_block_round(&block);
         start_rows(model, model->centred, block.count, out + done * model->problem.targets);
-        add_products(model, false, lr_part(block.values, 0, 0, block.count, features), LR_AS_IS, 0,
-                     out + done * model->problem.targets);
+        add_products(&(batch){.model = model}, lr_part(block.values, 0, 0, block.count, features),
+                     LR_AS_IS, 0, out + done * model->problem.targets);
         if (!known)
             LR_TRY(settle_bad_levels(model, data, first + done, block.count,
                                      out + done * model->problem.targets));
@@ -210,21 +198,21 @@ static linreg_status predict_expanded(const linreg_model *model, const lr_datase
     return status;
 }
 
-static void predict_plain(const linreg_model *model, const lr_view *x, size_t first, size_t count,
-                          double *out) {
-    if (!lr_view_is_sparse(x))
-        predict_dense(model, x, first, count, out);
+static linreg_status predict_rows(const linreg_model *model, const lr_dataset *data, bool wait,
+                                  size_t first, size_t count, double *out) {
+    if (!model->problem.design.plain)
+        return predict_expanded(model, data, first, count, out);
+    if (!lr_view_is_sparse(&data->x))
+        predict_dense(model, &data->x, wait, first, count, out);
     else
         for (size_t target = 0; target < model->problem.targets; target++)
-            predict_sparse(model, target, x, first, count, out);
+            predict_sparse(model, target, &data->x, first, count, out);
+    return LINREG_OK;
 }
 
 linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
                               size_t count, double *out) {
-    if (!model->problem.design.plain)
-        return predict_expanded(model, data, first, count, out);
-    predict_plain(model, &data->x, first, count, out);
-    return LINREG_OK;
+    return predict_rows(model, data, true, first, count, out);
 }
 
 static linreg_status check_and_predict(const linreg_model *model, const linreg_matrix *x,
@@ -233,7 +221,7 @@ static linreg_status check_and_predict(const linreg_model *model, const linreg_m
     LR_TRY(lr_dataset_open(&model->problem.design, x, NULL, NULL, &data));
     LR_TRY(lr_require_rows(&data));
     LR_TRY(lr_check_output("out", out, length, data.rows, model->problem.targets));
-    return lr_predict_rows(model, &data, 0, data.rows, out);
+    return predict_rows(model, &data, false, 0, data.rows, out);
 }
 
 linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
