@@ -1,4 +1,5 @@
 /* A model as bytes. docs/file-format.md is the specification. */
+#include "io/decay_section.h"
 #include "io/disk.h"
 #include "io/format.h"
 #include "io/origins_section.h"
@@ -132,7 +133,7 @@ static void put_core(lr_writer *out, const void *object) {
     put_dependence(out, model);
 }
 
-static const lr_section *const model_sections[] = {&lr_reported_section, NULL};
+static const lr_section *const model_sections[] = {&lr_reported_section, &lr_decay_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);

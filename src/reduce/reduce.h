@@ -33,28 +33,4 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
    a failure `into` is as it was. */
 linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_reduction *from);
 
-/* A sum of very many reductions. Each merge rounds, so merging them all into one would lose digits
-   as the rows grow. Here each tier takes a few merges and is then carried into the next. */
-enum {
-    LR_CASCADE_TIERS = 4
-};
-
-typedef struct {
-    lr_arena *home; /* where the tiers come from, as they are needed */
-    size_t features, targets;
-    size_t depth;
-    lr_reduction tiers[LR_CASCADE_TIERS];
-    unsigned merges[LR_CASCADE_TIERS];
-} lr_cascade;
-
-static inline lr_cascade lr_cascade_of(lr_arena *home, size_t features, size_t targets) {
-    return (lr_cascade){.home = home, .features = features, .targets = targets};
-}
-
-/* After a failure the cascade holds the rows that it did. The arena may be its home. */
-linreg_status lr_cascade_add(lr_arena *arena, lr_cascade *cascade, const lr_reduction *part);
-
-/* Merges all that a cascade holds into `total`. */
-linreg_status lr_cascade_total(lr_arena *arena, const lr_cascade *cascade, lr_reduction *total);
-
 #endif
