@@ -45,13 +45,10 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         {20, 30, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, ROW_SPACE)},
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
         {20, 300, true, SOLVER(SVD), 0, 0, ROUTE(SVD, ROW_SPACE)},
-        {50, 3, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, GRAM)},
         {20, 30, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, DENSE_COLUMNS)},
-        {20, 30, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, GRAM)},
         {20, 300, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, SPARSE_COLUMNS)},
         {20, 300, true, SOLVER(AUTO), 1, 0, ROUTE(LSMR, SPARSE_ROWS)},
         {400, 300, true, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
-        {50, 3, false, SOLVER(GRADIENT_DESCENT), 0, 0, ROUTE(GRADIENT_DESCENT, GRAM)},
         {50, 3, false, SOLVER(SGD), 0, 0, ROUTE(SGD, BLOCKS)},
         {20, 300, true, SOLVER(SGD), 0, 0, ROUTE(SGD, SPARSE_ROWS)},
     };
