@@ -85,13 +85,13 @@ lr_accuracy lr_plain_accuracy(const lr_system *system, const lr_target_solution 
 }
 
 lr_accuracy lr_refined_accuracy(const lr_system *system, const lr_target_solution *solution,
-                                double step, double last_step) {
+                                double step, double last_step, double noise) {
     const sizes size = measure(system, solution);
     /* A step leaves the factor's own relative error of itself, or as much as the last one left. */
     const double expected = 16 * u * (system->reduction.gram_loss + system->condition) +
                             system->inverse_norm * system->misfit;
     const double contraction = step == 0 ? 0 : fmin(fmax(expected, step / last_step), 1);
-    const double left = contraction * step;
+    const double left = contraction * step + system->inverse_norm * noise;
     const bool settled = !(step < last_step / 2) ||
                          system->inverse_norm * left <= u / 8 * size.least_wanted ||
                          left <= u * u * (size.y + system->inverse_norm * size.r);

@@ -23,8 +23,8 @@ typedef struct {
 lr_accuracy lr_plain_accuracy(const lr_system *system, const lr_target_solution *solution);
 
 /* After a correction that moved the fitted values by `step`, where the one before moved them by
-   `last_step`, which is infinite if there was none. */
+   `last_step`, which is infinite if there was none. `noise` is that of the gradient. */
 lr_accuracy lr_refined_accuracy(const lr_system *system, const lr_target_solution *solution,
-                                double step, double last_step);
+                                double step, double last_step, double noise);
 
 #endif

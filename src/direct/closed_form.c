@@ -4,14 +4,16 @@
       the Gram matrix where that keeps 12 digits, and otherwise by Householder's QR. (reduce/)
    2. Solve. dgels on R gives the coefficients, or dgelsd if its columns are dependent. (factor.c)
    3. Refine. A pass takes the residual r and X^T r in double-double, and R^T R step = X^T r
-   corrects the coefficients. It repeats until a bound on the error says that no digit is left to
-   gain, which on ordinary data is at once. (refine.c, solve.c, accuracy.c)
+      corrects the coefficients. It repeats until a bound on the error says that no digit is left
+      to gain, which on ordinary data is at once. (refine.c, solve.c, accuracy.c)
+
+   For a few columns the first pass is itself in double-double, and serves for both. (one_pass.c)
 
    That is the corrected seminormal equations of Bjorck, "Numerical Methods for Least Squares
    Problems" (1996), with the residual in extra precision. */
 #include "direct/closed_form.h"
 
-#include "direct/simple_regression.h"
+#include "direct/one_pass.h"
 #include "reduce/householder.h"
 
 linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
@@ -35,12 +37,11 @@ static linreg_status closed_form(lr_arena *arena, const lr_training *training, l
     const lr_run *run = &training->controls.run;
     bool solved = false;
     if (form == LR_BY_SUMS)
-        LR_TRY(lr_simple_regression(arena, data, &training->problem, run, solution, &solved));
-    if (solved)
-        return LINREG_OK;
+        LR_TRY(lr_solve_in_one_pass(arena, training, solution, &solved));
     if (!training->controls.refine)
         return lr_reduce_and_solve(arena, training, form, LR_FOR_ESTIMATES, solution);
-    LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
+    if (!solved)
+        LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
     return lr_refine(arena, data, run, solution);
 }
 
@@ -52,7 +53,7 @@ const lr_method lr_gram_cholesky = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .line = LR_BY_SUMS,
+    .narrow = LR_BY_SUMS,
     .solve = closed_form,
 };
 
@@ -63,6 +64,6 @@ const lr_method lr_householder_qr = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .line = LR_BY_SUMS,
+    .narrow = LR_BY_SUMS,
     .solve = closed_form,
 };

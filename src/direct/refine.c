@@ -6,6 +6,7 @@
 
 linreg_status lr_residuals_init(lr_arena *arena, const lr_moments *moments, lr_residuals *sums) {
     sums->rows = 0;
+    sums->noise = NULL;
     sums->gradients =
         lr_take_zeros(arena, (moments->features + 1) * moments->targets, sizeof(lr_dd));
     sums->squares = lr_take_zeros(arena, moments->targets, sizeof(double));

@@ -121,7 +121,7 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
 /* One target's correction. */
 typedef struct {
     double *step; /* in unit coordinates */
-    double size, offset;
+    double size, offset, noise;
     double squares; /* the residual's, after it */
 } correction;
 
@@ -150,6 +150,7 @@ static linreg_status find_correction(lr_arena *arena, const lr_solution *solutio
     }
     double size;
     LR_TRY(lr_system_step(arena, system, found->step, &size));
+    found->noise = sums->noise ? sums->noise[target] : 0;
     found->offset = system->problem->design.intercept ? total.hi / moments->weight : 0;
     found->size = sqrt(size * size + found->offset * total.hi);
     /* |r - X step|^2 = |r|^2 - 2 step . X^T r + |X step|^2 */
@@ -185,8 +186,8 @@ static bool apply_correction(lr_solution *solution, size_t target, const correct
     }
     const lr_target_solution current = {unit_w, target, estimate->residual_squares[target],
                                         intercept};
-    const lr_accuracy accuracy =
-        lr_refined_accuracy(system, &current, found->size, solution->last_steps[target]);
+    const lr_accuracy accuracy = lr_refined_accuracy(system, &current, found->size,
+                                                     solution->last_steps[target], found->noise);
     solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
     keep_accuracy(solution, target, &accuracy, 0x1p-45 * found->size * found->size);
     return accuracy.settled;

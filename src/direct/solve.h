@@ -11,7 +11,7 @@ typedef struct lr_solution {
     lr_estimate estimate;
     double *explained_squares; /* for each target; without a penalty, the total less the residual */
     double *digits;            /* for each target; see LINREG_STAT_DIGITS */
-    double *last_steps;        /* private: the size of each target's last correction */
+    double *last_steps;        /* the size of each target's last correction */
     bool settled;              /* another pass of refinement would gain nothing */
 } lr_solution;
 
@@ -36,6 +36,9 @@ typedef struct {
     uint64_t rows;
     lr_dd *gradients; /* for each target: sum of weight * r * x_j for each j, then of weight * r */
     double *squares;  /* for each target: sum of weight * r^2 */
+    /* NULL, or for each target a bound on the error of a gradient in unit coordinates, where that
+       is more than a pass over the rows leaves. */
+    const double *noise;
 } lr_residuals;
 
 /* Makes the sums of no rows. They borrow from the arena. */

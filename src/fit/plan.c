@@ -1,6 +1,7 @@
 #include "fit/plan.h"
 
 #include "model/methods.h"
+#include "reduce/sums.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
    never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
@@ -23,18 +24,13 @@ static bool prefers_lsmr(const lr_dataset *data) {
            (stays_sparse(data) && (features >= data->present || cost > affordable));
 }
 
-static bool is_line(const lr_training *training) {
-    const lr_problem *problem = &training->problem;
-    return problem->design.features == 1 && problem->targets == 1 && problem->design.intercept &&
-           !lr_is_penalised(&problem->penalty) && training->controls.refine;
-}
-
 static lr_form form_for(const lr_training *training, const lr_method *method) {
     const lr_dataset *data = &training->data;
     if (method->sparse && stays_sparse(data))
         return method->sparse;
     if (data->present > data->design.features)
-        return method->line && is_line(training) ? method->line : method->tall;
+        return method->narrow && training->controls.refine && lr_suits_sums(data) ? method->narrow
+                                                                                  : method->tall;
     /* A sparse x that gets here has few features, so its Gram matrix is small. */
     return method->iterate && lr_view_is_sparse(&data->x) ? method->tall : method->wide;
 }

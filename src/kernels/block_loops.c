@@ -1,5 +1,6 @@
 /* The family of kernels that work on blocks. See family.h. */
 #include "kernels/exact.h"
+#include "kernels/exact_gram.h"
 #include "kernels/packing.h"
 #include "kernels/sums.h"
 
@@ -20,5 +21,6 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
-    .line_sums = line_sums,
+    .exact_gram = exact_gram,
+    .collect_exact = collect_exact,
 };

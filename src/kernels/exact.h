@@ -7,7 +7,7 @@
 
 /* Independent sums that are kept going at once. */
 enum {
-    CHAINS = LANES == 8 ? 4 : 2
+    CHAINS = LANES == 2 ? 2 : 4
 };
 
 /* The residuals of `count` vectors of rows from row i. */
@@ -126,64 +126,6 @@ static void gradient(lr_mat x, lr_mat x_low, const double *r, const double *r_lo
         gradient_group(x, (lr_mat){0}, r, r_low, j, CHAINS, gradient, ahead);
     for (; j < x.cols; j++)
         gradient_group(x, x_low, r, r_low, j, 1, gradient, ahead);
-}
-
-/* Anchors for the sums of a line, from those of its squares by Cauchy and Schwarz. */
-INLINE void line_anchors(lr_mat a, const double *weights, const double shifts[2],
-                         vec anchor[LR_LINE_SUMS]) {
-    vec ones = {0}, xx = {0}, yy = {0};
-    for (size_t i = 0; i < a.rows; i += LANES) {
-        const vec x = load(lr_col(a, 0) + i) - shifts[0], y = load(lr_col(a, 1) + i) - shifts[1];
-        const vec w = weights ? load(weights + i) : splat(1);
-        ones += w;
-        xx = multiply_add(w * x, x, xx);
-        yy = multiply_add(w * y, y, yy);
-    }
-    const vec one = 2 * root(ones), x = 2 * root(xx), y = 2 * root(yy);
-    const vec bounds[] = {one * one, one * x, one * y, x * x, x * y, y * y};
-    memcpy(anchor, bounds, sizeof bounds);
-}
-
-INLINE void line_sums_with(lr_mat a, const double *weights, const double shifts[2],
-                           lr_line_sums *sums, lr_ahead *ahead) {
-    vec anchor[LR_LINE_SUMS];
-    vec_dd sum[LR_LINE_SUMS];
-    uintptr_t next[3];
-    line_anchors(a, weights, shifts, anchor);
-    UNROLLED for (size_t k = 0; k < LR_LINE_SUMS; k++) {
-        sum[k] = alone(anchor[k]);
-        if (k < 3)
-            next[k] = claim_ahead(ahead, a.rows * sizeof(double), a.values);
-    }
-    for (size_t i = 0; i < a.rows; i += LANES) {
-        UNROLLED for (size_t k = 0; k < 3; k++) {
-            fetch(next[k] + i * sizeof(double));
-        }
-        const vec_dd x = two_sum(load(lr_col(a, 0) + i), splat(-shifts[0]));
-        const vec_dd y = two_sum(load(lr_col(a, 1) + i), splat(-shifts[1]));
-        const vec_dd wx = weights ? times(load(weights + i), x) : x;
-        const vec_dd wy = weights ? times(load(weights + i), y) : y;
-        if (weights)
-            sum[LR_SUM_1] = anchored_add(sum[LR_SUM_1], alone(load(weights + i)));
-        sum[LR_SUM_X] = anchored_add(sum[LR_SUM_X], wx);
-        sum[LR_SUM_Y] = anchored_add(sum[LR_SUM_Y], wy);
-        sum[LR_SUM_XX] = anchored_add_dd_product(sum[LR_SUM_XX], wx, x);
-        sum[LR_SUM_XY] = anchored_add_dd_product(sum[LR_SUM_XY], wx, y);
-        sum[LR_SUM_YY] = anchored_add_dd_product(sum[LR_SUM_YY], wy, y);
-    }
-    UNROLLED for (size_t k = 0; k < LR_LINE_SUMS; k++) {
-        if (weights || k != LR_SUM_1)
-            sums->of[k] =
-                lr_dd_add(sums->of[k], exact_sum_of((vec_dd){sum[k].hi - anchor[k], sum[k].lo}));
-    }
-}
-
-static void line_sums(lr_mat a, const double *weights, const double shifts[2], lr_line_sums *sums,
-                      lr_ahead *ahead) {
-    if (weights)
-        line_sums_with(a, weights, shifts, sums, ahead);
-    else
-        line_sums_with(a, NULL, shifts, sums, ahead);
 }
 
 #endif

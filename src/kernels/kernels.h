@@ -23,20 +23,19 @@ typedef struct {
     bool refused; /* one is negative or not finite */
 } lr_weight_tally;
 
-/* The weighted sums that fit a line. */
 enum {
-    LR_SUM_1,
-    LR_SUM_X,
-    LR_SUM_Y,
-    LR_SUM_XX,
-    LR_SUM_XY,
-    LR_SUM_YY,
-    LR_LINE_SUMS
+    LR_MOST_EXACT_WIDTH = 16
 };
 
+/* Running sums of the weighted products of a block's columns and, after them, a column of ones. */
 typedef struct {
-    _Alignas(64) lr_dd of[LR_LINE_SUMS];
-} lr_line_sums;
+    /* For each pair i <= j, by j and then by i: LR_PAD high parts and LR_PAD low ones, which all
+       add up to its sum. Without weights the last pair is left out. */
+    double *lanes;
+    lr_tally *ranges;   /* of each column; only `least` and `most` */
+    const double *ones; /* for a block's rows */
+    lr_mat room;        /* with weights: scratch, two columns for each */
+} lr_exact_sums;
 
 /* Rows of the caller's doubles or floats, with each row's cells side by side. */
 typedef struct {
@@ -91,10 +90,10 @@ typedef struct {
     /* gradient += (x + x_low)^T r in double-double. */
     void (*gradient)(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead);
-    /* Adds up the two columns of a, less their shifts, in double-double. Without weights, the sum
-       of 1 is left out. */
-    void (*line_sums)(lr_mat a, const double *weights, const double shifts[2], lr_line_sums *sums,
-                      lr_ahead *ahead);
+    /* Adds up the Gram matrix of at most LR_MOST_EXACT_WIDTH columns, to about 100 bits. */
+    void (*exact_gram)(lr_mat a, const double *weights, const lr_exact_sums *sums, lr_ahead *ahead);
+    /* Adds the lanes of `count` such sums to their totals, and clears them. */
+    void (*collect_exact)(double *lanes, size_t count, lr_dd *totals);
 } lr_kernel_set;
 
 /* The kernels in use. See linreg_kernels(). */

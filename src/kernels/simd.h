@@ -44,10 +44,11 @@ typedef int64_t vec_bits __attribute__((vector_size(LANES * sizeof(double))));
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 
+/* With memcpy(), GCC moves a vector as integers, and may then pass it through the stack. */
+typedef vec unaligned_vec __attribute__((aligned(1), may_alias));
+
 INLINE vec load(const double *from) {
-    vec v;
-    memcpy(&v, from, sizeof v);
-    return v;
+    return *(const unaligned_vec *)from;
 }
 
 INLINE vec load_f32(const float *from) {
@@ -57,7 +58,7 @@ INLINE vec load_f32(const float *from) {
 }
 
 INLINE void store(double *to, vec v) {
-    memcpy(to, &v, sizeof v);
+    *(unaligned_vec *)to = v;
 }
 
 /* Keeps the compiler from loading a vector again for each of its uses. */

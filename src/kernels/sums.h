@@ -120,7 +120,8 @@ static void tally(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ah
 /* A tile of the Gram matrix is up to LANES x TILE_WIDTH dot products, each in a register of its
    own, which fills the register file. Each loaded vector then serves several multiplications. */
 enum {
-    TILE_WIDTH = LANES == 2 ? 5 : 3
+    TILE_WIDTH = LANES == 2 ? 5 : 3,
+    STRIP = 8 /* with fewer columns to serve, the second cache can't keep up */
 };
 
 INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, uintptr_t ahead) {
@@ -158,14 +159,31 @@ INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, 
     }
 }
 
-/* Rows i to i + LANES of the Gram matrix, from column `first` up to `end`. */
-static void gram_strip(lr_mat a, size_t i, size_t first, size_t end, lr_mat gram, lr_ahead *ahead) {
+/* The whole tiles get a function to themselves, since they need every register. */
+static __attribute__((noinline)) void whole_tile(const lr_mat *a, size_t i, size_t j,
+                                                 const lr_mat *gram, uintptr_t ahead) {
+    gram_tile(*a, i, LANES, j, *gram, ahead);
+}
+
+static __attribute__((noinline)) void short_tile(const lr_mat *a, size_t i, size_t height, size_t j,
+                                                 const lr_mat *gram, uintptr_t ahead) {
+    UNROLLED for (size_t constant = LANES - 1; constant > 0; constant--) {
+        if (height == constant)
+            gram_tile(*a, i, constant, j, *gram, ahead);
+    }
+}
+
+/* Rows `top` to top + STRIP of the Gram matrix, from column `first` up to `end`. */
+static void gram_strip(lr_mat a, size_t top, size_t first, size_t end, lr_mat gram,
+                       lr_ahead *ahead) {
     for (size_t j = first; j < end; j += TILE_WIDTH) {
-        const size_t height = lr_min(lr_min(gram.rows, j + TILE_WIDTH) - i, LANES);
-        const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
-        UNROLLED for (size_t constant = LANES; constant > 0; constant--) {
-            if (height == constant)
-                gram_tile(a, i, constant, j, gram, next);
+        const size_t bottom = lr_min(lr_min(gram.rows, j + TILE_WIDTH), top + STRIP);
+        for (size_t i = top; i < bottom; i += LANES) {
+            const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
+            if (bottom - i >= LANES)
+                whole_tile(&a, i, j, &gram, next);
+            else
+                short_tile(&a, i, bottom - i, j, &gram, next);
         }
     }
 }
@@ -173,13 +191,13 @@ static void gram_strip(lr_mat a, size_t i, size_t first, size_t end, lr_mat gram
 /* A strip's own columns stay in the first cache, while a band of others passes through the second.
  */
 static void gram(lr_mat a, lr_mat gram, lr_ahead *ahead) {
-    const size_t band = (size_t)TILE_WIDTH * 48;
+    const size_t band = (size_t)TILE_WIDTH * 32;
     for (size_t first = 0; first < a.cols; first += band) {
         const size_t end = lr_min(first + band, a.cols);
-        for (size_t i = 0; i < lr_min(gram.rows, end); i += LANES) {
+        for (size_t top = 0; top < lr_min(gram.rows, end); top += STRIP) {
             /* A strip that starts inside the band ends its tiles at the band's edge. */
-            const size_t lead = end < a.cols && i > first ? (i - first) % TILE_WIDTH : 0;
-            gram_strip(a, i, lr_max(first, i - lead), end, gram, ahead);
+            const size_t lead = end < a.cols && top > first ? (top - first) % TILE_WIDTH : 0;
+            gram_strip(a, top, lr_max(first, top - lead), end, gram, ahead);
         }
     }
 }

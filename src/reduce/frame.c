@@ -35,21 +35,22 @@ static double median_of_three(double a, double b, double c) {
 
 /* A column's median is within one standard deviation of its mean, however skewed it is. Medians of
    medians come near enough to it. */
-static void centre_column(lr_mat sample, size_t count, size_t j, lr_frame *frame) {
-    double values[27] = {0}, largest = 0;
+static void centre_column(lr_mat sample, size_t count, size_t j, bool exactly, lr_frame *frame) {
+    double values[27] = {0}, largest = 0, spread = count > 1 ? 0 : INFINITY;
     for (size_t k = 0; k < count; k++) {
         values[k] = lr_col(sample, k)[j];
+        spread = fabs(values[k] - values[0]) > spread ? fabs(values[k] - values[0]) : spread;
         largest = fabs(values[k]) > largest ? fabs(values[k]) : largest;
     }
     for (; count >= 3; count /= 3)
         for (size_t k = 0; k < count / 3; k++)
             values[k] = median_of_three(values[3 * k], values[3 * k + 1], values[3 * k + 2]);
     frame->scales[j] = lr_unit_scale(largest);
-    frame->shifts[j] = values[0] * frame->scales[j];
+    frame->shifts[j] = exactly && !(spread < largest / 32) ? 0 : values[0] * frame->scales[j];
 }
 
-linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
-                             lr_frame *frame) {
+static linreg_status guess(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly,
+                           lr_frame *frame) {
     const size_t width = lr_dataset_width(data);
     *frame = lr_take_frame(arena, width);
     const lr_mark mark = lr_arena_mark(arena);
@@ -57,10 +58,20 @@ linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *
     LR_TRY(arena->status);
     const size_t count = read_sample(data, frame, block, sample);
     for (size_t j = 0; j < width; j++)
-        centre_column(sample, count, j, frame);
+        centre_column(sample, count, j, exactly, frame);
     frame->weight_scale = data->weight_scale;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
+                             lr_frame *frame) {
+    return guess(arena, data, block, false, frame);
+}
+
+linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
+                                   lr_frame *frame) {
+    return guess(arena, data, block, true, frame);
 }
 
 bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally) {

@@ -9,6 +9,10 @@
 linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
                              lr_frame *frame);
 
+/* The same, but it shifts only the columns that seem so far from 0 that the shift won't round. */
+linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
+                                   lr_frame *frame);
+
 /* Rescales column j if a pass showed that its squares could overflow or underflow, and says whether
    it did. */
 bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally);

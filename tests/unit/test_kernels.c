@@ -297,35 +297,43 @@ static void check_refinement(const lr_kernel_set *set) {
     }
 }
 
-static void check_line_sums(const lr_kernel_set *set, size_t rows, const double *weights) {
-    static const size_t pairs[LR_LINE_SUMS][2] = {{0, 0}, {0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 2}};
-    const lr_mat a = fractions(rows, 2, 1);
-    const double shifts[] = {0.1, -30.7};
-    lr_line_sums sums = {0};
-    set->line_sums(a, weights, shifts, &sums, &(lr_ahead){0});
-    for (size_t k = weights ? LR_SUM_1 : LR_SUM_X; k < LR_LINE_SUMS; k++) {
-        lr_dd expected = {0};
-        double size = 0;
-        for (size_t i = 0; i < rows; i++) {
-            const lr_dd cells[] = {lr_dd_of(1), lr_two_sum(lr_col(a, 0)[i], -shifts[0]),
-                                   lr_two_sum(lr_col(a, 1)[i], -shifts[1])};
-            const lr_dd term =
-                lr_dd_multiply(lr_dd_of(weights ? weights[i] : 1),
-                               lr_dd_multiply(cells[pairs[k][0]], cells[pairs[k][1]]));
-            expected = lr_dd_add(expected, term);
-            size += fabs(term.hi);
+static void check_exact_sums(const lr_kernel_set *set, size_t rows, size_t cols,
+                             const double *weights) {
+    const lr_mat a = fractions(rows, cols + 1, 1);
+    const size_t pairs = (cols + 1) * (cols + 2) / 2;
+    set->fill(1, lr_col(a, cols), rows);
+    const lr_exact_sums sums = {lr_take_zeros(&arena, pairs, sizeof(double[2 * LR_PAD])),
+                                lr_take_zeros(&arena, cols + 1, sizeof(lr_tally)), lr_col(a, cols),
+                                whole_numbers(rows, 2 * cols + 2)};
+    lr_dd *totals = lr_take_zeros(&arena, pairs, sizeof *totals);
+    set->exact_gram(lr_cols(a, 0, cols), weights, &sums, &(lr_ahead){0});
+    set->collect_exact(sums.lanes, pairs, totals);
+    for (size_t j = 0; j <= cols; j++)
+        for (size_t k = 0; k < j + (weights || j < cols); k++) {
+            lr_dd expected = {0};
+            double left = 0, right = 0;
+            for (size_t i = 0; i < rows; i++) {
+                const double weight = weights ? weights[i] : 1, x = lr_col(a, j)[i],
+                             y = lr_col(a, k)[i];
+                expected =
+                    lr_dd_add(expected, lr_dd_multiply(lr_dd_of(weight), lr_two_product(x, y)));
+                left += weight * x * x;
+                right += weight * y * y;
+                assert_true(j == cols || (sums.ranges[j].least <= x && x <= sums.ranges[j].most));
+            }
+            assert_dd_close(*totals++, expected, rows, sqrt(left * right));
         }
-        assert_dd_close(sums.of[k], expected, rows, size);
-    }
 }
 
-static void check_lines(const lr_kernel_set *set) {
+static void check_exact_gram(const lr_kernel_set *set) {
     EACH(rows, padded_lengths) {
         double *weights = whole_numbers(rows, 1).values;
         for (size_t i = 0; i < rows; i++)
             weights[i] = i % 7 ? random_uniform(&seed) : 0;
-        check_line_sums(set, rows, NULL);
-        check_line_sums(set, rows, weights);
+        for (size_t cols = 1; cols <= LR_MOST_EXACT_WIDTH; cols++) {
+            check_exact_sums(set, rows, cols, NULL);
+            check_exact_sums(set, rows, cols, weights);
+        }
     }
 }
 
@@ -364,7 +372,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FOR_EACH_SET(check_packing),    FOR_EACH_SET(check_dot_and_axpy),
         FOR_EACH_SET(check_weights),    FOR_EACH_SET(check_sums),
-        FOR_EACH_SET(check_refinement), FOR_EACH_SET(check_lines),
+        FOR_EACH_SET(check_refinement), FOR_EACH_SET(check_exact_gram),
         cmocka_unit_test(test_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

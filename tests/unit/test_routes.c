@@ -40,8 +40,8 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         lr_form form;
     } cases[] = {
         {50, 1, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, SUMS)},
-        {50, 1, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, TRIANGLE)},
-        {50, 3, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
+        {50, 15, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, SUMS)},
+        {50, 16, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
         {20, 30, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, ROW_SPACE)},
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
         {20, 300, true, SOLVER(SVD), 0, 0, ROUTE(SVD, ROW_SPACE)},
@@ -82,13 +82,14 @@ static void every_method_has_a_name_a_form_and_one_entry_point(void **state) {
     }
 }
 
-static void a_line_is_read_once_and_a_plane_twice(void **state) {
+static void a_few_columns_are_read_once_and_many_twice(void **state) {
     (void)state;
-    for (size_t cols = 1; cols <= 2; cols++) {
+    for (size_t cols = 1; cols <= 21; cols += 5) {
         trial t = data_of(1000, cols, false);
-        passes = 0;
+        passes = solves = 0;
         linreg_model_free(trial_fit(&t, NULL));
-        assert_int_equal(passes, cols);
+        assert_int_equal(passes, cols < 16 ? 1 : 2);
+        assert_int_equal(solves, cols > 1); /* a line has a shorter way */
         trial_free(&t);
     }
 }
@@ -129,7 +130,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_planner_chooses_by_options_and_shape),
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
-        cmocka_unit_test(a_line_is_read_once_and_a_plane_twice),
+        cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
         cmocka_unit_test(folds_share_one_pass_and_a_second_only_for_absolute_errors),
         cmocka_unit_test(ridge_alphas_share_a_factorisation_on_either_side),
     };
