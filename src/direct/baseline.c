@@ -25,10 +25,7 @@ static linreg_status is_baseline_empty(lr_arena *arena, const lr_reduction *redu
     return LINREG_OK;
 }
 
-/* Marks the features of one level, counted from the first after the baseline, in every part that
-   contrasts this column with its baseline. */
-static void mark_level(const lr_design *design, size_t column, size_t level,
-                       unsigned char *states) {
+void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states) {
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         for (size_t v = 0, stride = 1; v < part.order; v++) {
             const lr_variable variable = lr_part_variable(design, &part, v);
@@ -61,7 +58,7 @@ linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
                !lr_column_varies(&system->reduction.moments, part.first + level, true) &&
                columns[part.first + level].mean.hi < columns[part.first + level].scale / 2)
             level++;
-        mark_level(design, variable.column, level, system->states);
+        lr_mark_stand_in(design, variable.column, level, system->states);
     }
     return LINREG_OK;
 }

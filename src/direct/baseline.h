@@ -9,4 +9,8 @@
    reads only the system's reduction and problem. */
 linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system);
 
+/* Marks as constant the features of one level, counted from the first after the baseline, in every
+   part that contrasts this column with its baseline. */
+void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states);
+
 #endif

@@ -124,12 +124,17 @@ static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat ext
     if (!is_clearly_independent(system))
         return lr_solve_pivoted(arena, system, triangle, w);
     lr_mat_copy(lr_cols(triangle, system->active, w.cols), w);
-    return lr_solve_triangle(arena, system->factor, w);
+    if (!system->substitutes)
+        return lr_solve_triangle(arena, system->factor, w);
+    for (size_t target = 0; target < w.cols; target++)
+        lr_back_solve(system->factor, lr_col(w, target));
+    return LINREG_OK;
 }
 
 linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
-                             const lr_problem *problem, lr_system *system, lr_mat *w) {
-    *system = (lr_system){.reduction = *reduction, .problem = problem};
+                             const lr_problem *problem, bool substitutes, lr_system *system,
+                             lr_mat *w) {
+    *system = (lr_system){.reduction = *reduction, .problem = problem, .substitutes = substitutes};
     lr_mat extra;
     LR_TRY(choose_active(arena, system));
     *w = lr_take_mat(arena, system->active, reduction->moments.targets);

@@ -7,7 +7,8 @@
 /* Factors a reduction and solves it. `w` gets the active coefficients in unit coordinates, a column
    for each target. All of it borrows from the arena. */
 linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
-                             const lr_problem *problem, lr_system *system, lr_mat *w);
+                             const lr_problem *problem, bool substitutes, lr_system *system,
+                             lr_mat *w);
 
 /* Solves the normal equations: replaces a gradient in unit coordinates by the step that zeroes it.
    `*size` gets the length of the change that the step makes to the fitted values. */

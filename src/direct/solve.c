@@ -103,19 +103,29 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
     return LINREG_OK;
 }
 
-linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
-                       lr_solution *solution) {
+static linreg_status solve(lr_arena *arena, const lr_reduction *reduction,
+                           const lr_problem *problem, bool substitutes, lr_solution *solution) {
     const size_t targets = reduction->moments.targets;
     const linreg_method method =
         reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
     lr_mat w;
-    LR_TRY(lr_system_init(arena, reduction, problem, &solution->system, &w));
+    LR_TRY(lr_system_init(arena, reduction, problem, substitutes, &solution->system, &w));
     solution->explained_squares = lr_take(arena, 3 * targets, sizeof(double));
     LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
     solution->settled = solution->system.row_space.confined;
     return lr_solution_take(arena, w, solution);
+}
+
+linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
+                       lr_solution *solution) {
+    return solve(arena, reduction, problem, false, solution);
+}
+
+linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *reduction,
+                                       const lr_problem *problem, lr_solution *solution) {
+    return solve(arena, reduction, problem, true, solution);
 }
 
 /* One target's correction. */

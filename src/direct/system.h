@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     lr_reduction reduction; /* borrowed */
     const lr_problem *problem;
+    bool substitutes;        /* a well-conditioned triangle is solved without LAPACK */
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
     size_t basic, active;    /* where the first two of those end */
