@@ -1,4 +1,5 @@
-/* Suggesting alphas. */
+/* Suggesting alphas. Features in different units feel a penalty at different alphas, so the range
+   runs from where the largest is all but removed to where the smallest is all but free. */
 #include "validate/alphas.h"
 
 #include "direct/estimate.h"
@@ -27,25 +28,71 @@ linreg_status lr_check_alphas(const linreg_options *options, const char *name, c
     return LINREG_OK;
 }
 
-/* The factors of a penalty are proportional to its alpha, so here that is 1. */
-static double zeroing_alpha(const lr_operator *op, const lr_problem *problem) {
-    double most = 0;
-    for (size_t t = 0; t < op->moments.targets; t++)
-        for (size_t j = 0; j < op->moments.features; j++)
-            if (op->lengths[j] > 0)
-                most = fmax(most, fabs(lr_col(op->at_zero, t)[j]) /
-                                      lr_lasso_factor(problem, &op->moments, j, t));
-    return most;
+/* Below, the penalty's alpha is 1, since its factors are proportional to that. */
+
+typedef struct {
+    double first, last;
+} alpha_range;
+
+/* The length that stands for a feature's unit. A rare indicator is short without having a small
+   unit, so it counts as a normal column of the same range would. */
+static double unit_length(const lr_operator *op, size_t j) {
+    const lr_column *column = &op->moments.columns[j];
+    return fmax(op->lengths[j], sqrt(op->moments.weight) * (column->most - column->least) / 6);
 }
 
-static double halving_alpha(const lr_operator *op, const lr_problem *problem) {
-    double sum = 0, count = 0;
+/* Lowers the end of a range, unless that would be past what a double holds. */
+static void reach_down_to(alpha_range *range, double alpha) {
+    if (isnormal(alpha) && alpha < range->last)
+        range->last = alpha;
+}
+
+/* A ridge halves a coefficient when it equals the feature's squared length. */
+static double halving_alpha(const lr_operator *op, const lr_problem *problem, size_t j,
+                            double length) {
+    return length * length / lr_ridge_factor(problem, &op->moments, j);
+}
+
+static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem) {
+    double sum = 0, count = 0, most = 0;
+    alpha_range range = {0, INFINITY};
     for (size_t j = 0; j < op->moments.features; j++)
         if (op->lengths[j] > 0) {
-            sum += op->lengths[j] * op->lengths[j] / lr_ridge_factor(problem, &op->moments, j);
+            const double halving = halving_alpha(op, problem, j, op->lengths[j]);
+            sum += halving;
             count++;
+            most = fmax(most, halving);
+            reach_down_to(&range, 1e-4 * halving_alpha(op, problem, j, unit_length(op, j)));
         }
-    return count > 0 ? sum / count : 0;
+    range.first = fmax(100 * sum / fmax(count, 1), 10 * most);
+    range.last = fmin(range.last, 1e-8 * range.first);
+    return range;
+}
+
+/* A coefficient leaves 0 when its gradient passes its L1 factor. The end of the range is 1e-3 of
+   where each would do so if it were as well correlated with the target as the best feature is. */
+static void add_target_range(const lr_operator *op, const lr_problem *problem, size_t target,
+                             alpha_range *range) {
+    const double *gradient = lr_col(op->at_zero, target);
+    double steepest = 0;
+    for (size_t j = 0; j < op->moments.features; j++)
+        if (op->lengths[j] > 0)
+            steepest = fmax(steepest, fabs(gradient[j]) / op->lengths[j]);
+    for (size_t j = 0; j < op->moments.features; j++)
+        if (op->lengths[j] > 0) {
+            const double lasso = lr_lasso_factor(problem, &op->moments, j, target);
+            range->first = fmax(range->first, fabs(gradient[j]) / lasso);
+            reach_down_to(range, 1e-3 * steepest * unit_length(op, j) / lasso);
+            reach_down_to(range, 2e-3 * halving_alpha(op, problem, j, unit_length(op, j)));
+        }
+}
+
+static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem) {
+    alpha_range range = {0, INFINITY};
+    for (size_t target = 0; target < op->moments.targets; target++)
+        add_target_range(op, problem, target, &range);
+    range.last = fmin(range.last, 1e-3 * range.first);
+    return range;
 }
 
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
@@ -56,15 +103,16 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
     LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
                             &training->controls.run, &op));
-    const bool l1 = lr_has_l1(&problem->penalty);
-    const double natural = l1 ? zeroing_alpha(&op, problem) : halving_alpha(&op, problem);
-    const double first = l1 ? natural : 100 * natural, fall = l1 ? 1e-3 : 1e-8;
-    if (!isnormal(first * fall))
+    const alpha_range range =
+        lr_has_l1(&problem->penalty) ? lasso_range(&op, problem) : ridge_range(&op, problem);
+    if (!isnormal(range.first) || !isnormal(range.last))
         return LR_FAIL(LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
-                       natural == 0 ? "x explains nothing of y, or its units are too small"
-                                    : "they are past the range of a double");
-    for (size_t k = 0; k < count; k++)
-        alphas[k] = first * pow(fall, (double)k / (double)lr_max(count - 1, 1));
+                       range.first == 0 ? "x explains nothing of y, or its units are too small"
+                                        : "they are past the range of a double");
+    for (size_t k = 0; k < count; k++) {
+        const double share = (double)k / (double)lr_max(count - 1, 1);
+        alphas[k] = pow(range.first, 1 - share) * pow(range.last, share);
+    }
     return LINREG_OK;
 }
 
