@@ -1,224 +1,167 @@
 /* Coordinate descent for the lasso and the elastic net (Friedman, Hastie and Tibshirani, 2010).
 
-   An iteration sweeps a few times over the features that are in the model or should be. That finds
-   the active set and its signs quickly, but crawls to the last digits where features are
-   correlated. So it goes on by conjugate gradients, since with the signs held the loss is a
-   quadratic. */
-#include "iterative/search.h"
+   An iteration has three parts.
+
+   1. It sweeps a few times over the features that are in the model or should be, and moves each
+      coefficient to its own best value, which is a soft threshold. That finds most of the active
+      set and its signs quickly, but crawls to the last digits where features are correlated.
+   2. With the signs held the loss is a quadratic, so it goes on by conjugate gradients on the
+      active coefficients. They start afresh whenever one reaches 0 and leaves.
+   3. It checks every feature against the conditions for optimality (lasso.c).
+
+   Nearly dependent columns slow all of that without limit. The active-set method (active_set.c)
+   doesn't mind them, but must factor the active columns. So it takes over once the iterations have
+   cost as much as that factor would, which at worst doubles the cost of the better choice. */
+#include "iterative/active_set.h"
 
 enum {
     USUAL_ITERATIONS = 1000,
     SWEEPS = 4,
-    MOST_POLISH = 512
+    MOST_CONJUGATE_STEPS = 512
 };
 
-static const double usual_tolerance = 1e-7;
-
 typedef struct {
-    const lr_search *search;
-    /* For each feature and target: the L1 factor, and the violation of optimality to allow. */
-    lr_mat lassos, slacks;
-    size_t *active, count;
-    /* For conjugate gradients, by feature: the slope, a direction, and how that changes it. */
-    double *slopes, *direction, *changes;
+    lr_arena *arena;
+    lr_lasso lasso;
+    lr_subset active;
+    double *spent; /* for each target, the cells read since the active-set method last ran */
+    /* For conjugate gradients, by place in the active set: */
+    double *signs, *slopes, *direction;
+    double *image; /* A times the direction */
 } coordinates;
 
-static double soft_threshold(double value, double threshold) {
-    return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
-}
-
-/* How far a coefficient is from its condition for optimality. */
-static double violation(double w, double gradient, double lasso) {
-    return w == 0 ? soft_threshold(gradient, lasso) : gradient - copysign(lasso, w);
-}
-
-static bool is_small(const coordinates *c, size_t target, size_t j, double off, double noise) {
-    return fabs(off) <= lr_col(c->slacks, target)[j] ||
-           fabs(off) * c->search->per_length[j] <= noise;
-}
-
-static void evaluate(const coordinates *c, lr_search_point *point) {
-    const double *lassos = lr_col(c->lassos, point->target);
-    lr_evaluate(c->search, point);
-    const double noise = lr_gradient_noise(c->search, point);
-    point->converged = true;
-    for (size_t j = 0; j < c->search->features; j++) {
-        if (point->w[j] != 0)
-            point->loss += 2 * lassos[j] * fabs(point->w[j]);
-        const double off = violation(point->w[j], point->gradient[j], lassos[j]);
-        point->converged = point->converged && is_small(c, point->target, j, off, noise);
-    }
-}
-
-/* The next two work on op->residual. Sparse columns change it without their shifts, so it drifts
-   along the roots, and `drift` is its product with them. */
-
-static double product_with(const lr_operator *op, size_t j, double drift) {
-    if (op->form == LR_BY_GRAM)
-        return op->residual[j];
-    return lr_vector_dot(&op->vectors, j, op->residual) - op->shifts[j] * drift;
-}
-
-static void add_column(const lr_operator *op, size_t j, double factor, double *drift) {
-    lr_vector_add(&op->vectors, j, factor, op->residual);
-    if (op->roots)
-        *drift += factor * op->shifts[j] * op->moments.weight;
-}
-
 static void activate(coordinates *c, const lr_search_point *point) {
-    const double *lassos = lr_col(c->lassos, point->target);
-    c->count = 0;
-    for (size_t j = 0; j < c->search->features; j++)
-        if (c->search->per_length[j] > 0 &&
-            (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
-            c->active[c->count++] = j;
+    const lr_search *search = c->lasso.search;
+    const double *lassos = lr_col(c->lasso.lassos, point->target);
+    c->active.count = 0;
+    for (size_t j = 0; j < search->features; j++)
+        if (search->per_length[j] > 0 && (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
+            c->active.features[c->active.count++] = j;
 }
 
-/* Minimises over each active coefficient in turn. */
-static void sweep(const coordinates *c, lr_search_point *point, double *drift) {
-    const lr_operator *op = c->search->op;
-    const double *lassos = lr_col(c->lassos, point->target);
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
+/* Minimises over each active coefficient in turn. Sparse columns change the residual without their
+   shifts, so it drifts along the roots, and `drift` is its product with them. */
+static void sweep(const coordinates *c, lr_search_point *point) {
+    const lr_search *search = c->lasso.search;
+    lr_operator *op = search->op;
+    const double *lassos = lr_col(c->lasso.lassos, point->target);
+    const double weight = op->roots ? op->moments.weight : 0;
+    double drift = 0;
+    for (size_t k = 0; k < c->active.count; k++) {
+        const size_t j = c->active.features[k];
+        if (!lr_pulse_add(&op->pulse, 1 + 2 * lr_vector_cells(&op->vectors, j)))
+            return;
         const double old = point->w[j];
-        const double alone = product_with(op, j, *drift) + op->lengths[j] * op->lengths[j] * old;
-        point->w[j] = soft_threshold(alone, lassos[j]) * c->search->per_curvature[j];
+        const double alone = lr_vector_dot(&op->vectors, j, op->residual) - op->shifts[j] * drift +
+                             op->lengths[j] * op->lengths[j] * old;
+        point->w[j] = lr_soft_threshold(alone, lassos[j]) * search->per_curvature[j];
         if (point->w[j] != old)
-            add_column(op, j, old - point->w[j], drift);
+            lr_vector_add(&op->vectors, j, old - point->w[j], op->residual);
+        drift += (old - point->w[j]) * op->shifts[j] * weight;
     }
+    lr_operator_centre(op, op->residual);
 }
 
-/* Returns whether there were any. */
+/* Drops the coefficients that are 0, and notes the others' signs. Returns whether any went. */
 static bool drop_zeros(coordinates *c, const double *w) {
-    const size_t before = c->count;
-    c->count = 0;
+    const size_t before = c->active.count;
+    size_t *features = c->active.features, count = 0;
     for (size_t k = 0; k < before; k++)
-        if (w[c->active[k]] != 0)
-            c->active[c->count++] = c->active[k];
-    return c->count < before;
+        if (w[features[k]] != 0) {
+            c->signs[count] = copysign(1, w[features[k]]);
+            features[count++] = features[k];
+        }
+    c->active.count = count;
+    return count < before;
 }
 
-/* Sets the changes, and returns the loss's curvature along the direction. */
-static double find_changes(const coordinates *c) {
-    const lr_operator *op = c->search->op;
-    double drift = 0, curvature = 0;
-    memset(op->residual, 0, op->vectors.length * sizeof(double));
-    for (size_t k = 0; k < c->count; k++)
-        add_column(op, c->active[k], c->direction[c->active[k]], &drift);
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
-        c->changes[j] = product_with(op, j, drift) + c->search->ridges[j] * c->direction[j];
-        curvature += c->changes[j] * c->direction[j];
-    }
+/* Turns the direction towards the slopes, each over its curvature. `before` is what this returned
+   last time, the slopes' squared length in that measure, or infinity for a fresh start. */
+static double turn(const coordinates *c, double before) {
+    const double *per_curvature = c->lasso.search->per_curvature;
+    const size_t *features = c->active.features;
+    double squares = 0;
+    for (size_t k = 0; k < c->active.count; k++)
+        squares += c->slopes[k] * c->slopes[k] * per_curvature[features[k]];
+    const double keep = squares / before;
+    for (size_t k = 0; k < c->active.count; k++)
+        c->direction[k] = c->slopes[k] * per_curvature[features[k]] + keep * c->direction[k];
+    return squares;
+}
+
+/* Sets the image, and returns the loss's curvature along the direction. */
+static double find_curvature(const coordinates *c) {
+    const lr_search *search = c->lasso.search;
+    const size_t rows = search->op->vectors.length;
+    memset(c->image, 0, rows * sizeof(double));
+    lr_operator_add(search->op, c->active, 1, c->direction, c->image);
+    double curvature = lr_kernels()->dot(c->image, c->image, rows);
+    for (size_t k = 0; k < c->active.count; k++)
+        curvature += search->ridges[c->active.features[k]] * c->direction[k] * c->direction[k];
     return curvature;
 }
 
-/* Moves by `step` along the direction, or until a coefficient reaches 0. */
-static void advance(const coordinates *c, double step, double *w) {
-    size_t blocker = SIZE_MAX;
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
-        const double room = -w[j] / c->direction[j];
-        if (room > 0 && room < step) {
-            step = room;
-            blocker = j;
-        }
-    }
-    for (size_t k = 0; k < c->count && isfinite(step); k++) {
-        const size_t j = c->active[k];
-        w[j] = j == blocker ? 0 : w[j] + step * c->direction[j];
-        c->slopes[j] -= step * c->changes[j];
-    }
-}
-
-/* The slopes' squared length over the curvatures, or 0 if all are well within their slacks. */
-static double measure_slopes(const coordinates *c, const lr_search_point *point, double noise) {
-    const lr_search *search = c->search;
-    double squares = 0;
-    bool settled = true;
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
-        squares += c->slopes[j] * c->slopes[j] * search->per_curvature[j];
-        settled = settled && is_small(c, point->target, j, 4 * c->slopes[j], noise);
-    }
-    return settled ? 0 : squares;
-}
-
-/* Conjugate gradients on the active coefficients. They start afresh when one leaves the model. */
-static void polish(coordinates *c, lr_search_point *point, size_t steps) {
-    const double noise = lr_gradient_noise(c->search, point);
+static void conjugate_gradients(coordinates *c, lr_search_point *point, size_t steps) {
+    lr_operator *op = c->lasso.search->op;
     double before = INFINITY;
-    for (; steps > 0; steps--) {
-        const double squares = measure_slopes(c, point, noise);
-        if (squares == 0)
+    lr_lasso_measure(&c->lasso, point);
+    for (; steps > 0 && op->pulse.status == LINREG_OK; steps--) {
+        if (lr_lasso_slopes(&c->lasso, point, c->active, c->signs, c->slopes))
             return;
-        for (size_t k = 0; k < c->count; k++) {
-            const size_t j = c->active[k];
-            c->direction[j] =
-                c->slopes[j] * c->search->per_curvature[j] + squares / before * c->direction[j];
+        const double squares = turn(c, before);
+        double step = squares / find_curvature(c);
+        const size_t blocker = lr_first_to_zero(c->active, c->signs, point->w, c->direction, &step);
+        if (!isfinite(step))
+            return;
+        for (size_t k = 0; k < c->active.count; k++) {
+            double *w = &point->w[c->active.features[k]];
+            *w = k == blocker ? 0 : *w + step * c->direction[k];
         }
-        const double curvature = find_changes(c);
-        advance(c, curvature > 0 ? squares / curvature : INFINITY, point->w);
+        lr_kernels()->axpy(-step, c->image, op->residual, op->vectors.length);
         before = drop_zeros(c, point->w) ? INFINITY : squares;
     }
 }
 
-/* Early iterations polish little, because the active set is still changing. */
+/* Early iterations take few conjugate steps, because the active set is still changing. */
+static void descend(coordinates *c, lr_search_point *point) {
+    const lr_search *search = c->lasso.search;
+    activate(c, point);
+    lr_operator_residual(search->op, point->target, point->w, search->op->residual);
+    for (size_t done = 0; done < SWEEPS; done++) {
+        sweep(c, point);
+        drop_zeros(c, point->w);
+    }
+    conjugate_gradients(c, point, lr_min(8 * (search->iterations + 1), MOST_CONJUGATE_STEPS));
+    lr_lasso_evaluate(&c->lasso, point);
+}
+
 static linreg_status iterate(void *solver, lr_search_point *point) {
     coordinates *c = solver;
-    const lr_search *search = c->search;
-    const double *lassos = lr_col(c->lassos, point->target), *w = point->w;
-    double drift = 0;
-    activate(c, point);
-    lr_operator_residual(search->op, point->target, w);
-    for (size_t done = 0; done < SWEEPS; done++) {
-        sweep(c, point, &drift);
-        drop_zeros(c, w);
+    const lr_search *search = c->lasso.search;
+    double *spent = &c->spent[point->target];
+    if (*spent > lr_active_set_cost(search, point->w)) {
+        *spent = 0;
+        return lr_solve_by_active_set(c->arena, &c->lasso, point);
     }
-    for (size_t k = 0; k < c->count; k++) {
-        const size_t j = c->active[k];
-        c->slopes[j] = product_with(search->op, j, drift) - search->ridges[j] * w[j] -
-                       copysign(lassos[j], w[j]);
-    }
-    polish(c, point, lr_min(8 * (search->iterations + 1), MOST_POLISH));
-    evaluate(c, point);
+    const uint64_t before = search->op->pulse.cells;
+    descend(c, point);
+    *spent += (double)(search->op->pulse.cells - before);
     return LINREG_OK;
 }
 
-/* The tolerance is a fraction of the largest gradient at w = 0. It must hold in the caller's units,
-   and for standardised features too, so that one in large units can't hide the others. */
-static void set_up_target(const coordinates *c, lr_search_point *point) {
-    const lr_search *search = c->search;
-    const lr_operator *op = search->op;
-    const lr_column *columns = op->moments.columns;
-    const double given = search->controls->tolerance,
-                 tolerance = given > 0 ? given : usual_tolerance;
-    const double *at_zero = lr_col(op->at_zero, point->target);
-    double *lassos = lr_col(c->lassos, point->target), raw = 0, standard = 0;
-    for (size_t j = 0; j < search->features; j++)
-        if (search->per_length[j] > 0) {
-            lassos[j] = lr_lasso_factor(search->problem, &op->moments, j, point->target);
-            point->w[j] = isinf(lassos[j]) ? 0 : point->w[j];
-            raw = fmax(raw, fabs(at_zero[j]) / columns[j].scale);
-            standard = fmax(standard, fabs(at_zero[j]) * search->per_length[j]);
-        }
-    for (size_t j = 0; j < search->features; j++)
-        lr_col(c->slacks, point->target)[j] =
-            tolerance * fmin(raw * columns[j].scale, standard * op->lengths[j]);
-}
-
 static linreg_status coordinate_descent(lr_arena *arena, lr_search *search) {
-    coordinates c = {.search = search};
-    c.lassos = lr_take_mat(arena, search->features, search->targets);
-    c.slacks = lr_take_mat(arena, search->features, search->targets);
-    c.active = lr_take(arena, search->features, sizeof *c.active);
+    lr_operator *op = search->op;
+    coordinates c = {.arena = arena};
+    c.active.features = lr_take(arena, search->features, sizeof(size_t));
+    c.spent = lr_take_zeros(arena, search->targets, sizeof(double));
+    c.signs = lr_take(arena, search->features, sizeof(double));
     c.slopes = lr_take(arena, search->features, sizeof(double));
     c.direction = lr_take_zeros(arena, search->features, sizeof(double));
-    c.changes = lr_take(arena, search->features, sizeof(double));
-    LR_TRY(arena->status);
+    c.image = lr_take(arena, op->vectors.length, sizeof(double));
+    LR_TRY(lr_lasso_init(arena, search, &c.lasso));
     for (size_t t = 0; t < search->targets; t++) {
-        set_up_target(&c, &search->points[t]);
-        evaluate(&c, &search->points[t]);
+        lr_operator_residual(op, t, search->points[t].w, op->residual);
+        lr_lasso_evaluate(&c.lasso, &search->points[t]);
     }
     return lr_search_run(search, USUAL_ITERATIONS, iterate, &c);
 }
@@ -228,7 +171,7 @@ const lr_method lr_coordinate_descent = {
     .name = "coordinate descent",
     .solver = LINREG_SOLVER_AUTO,
     .abilities = LR_TAKES_L1,
-    .tall = LR_BY_GRAM,
+    .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_DENSE_COLUMNS,
     .sparse = LR_BY_SPARSE_COLUMNS,
     .iterate = coordinate_descent,

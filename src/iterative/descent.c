@@ -1,10 +1,19 @@
-/* Gradient descent and mini-batch SGD.
+/* Gradient descent and mini-batch stochastic gradient descent (SGD).
 
    Both move w_j by step * gradient_j / length_j^2, which is the same as descending on standardised
-   features: the textbook's rate on the mean squared error is half of that step. When they choose
-   their own step they divide by length_j^2 + ridge_j, so that a penalty can't slow them. */
+   features: the textbook's rate on the mean squared error is half of that step. Gradient descent
+   takes the gradient of all the rows. SGD shuffles them for each pass, and moves after each batch.
+
+   When they choose their own step they divide by length_j^2 + ridge_j, so that a penalty can't slow
+   them. Gradient descent then takes nine tenths of the step that lowers the loss most (Dai and
+   Yuan, 2003). SGD corrects each batch by the whole gradient from the start of its pass (Johnson
+   and Zhang's SVRG, 2013), and undoes any pass that raises the loss.
+
+   A gradient can be small far from the answer, where one huge row has made the columns nearly
+   parallel. So unless the caller sets a tolerance, a small gradient only prompts a check of how far
+   the loss is above its least (excess.c). */
 #include "base/random.h"
-#include "iterative/search.h"
+#include "iterative/excess.h"
 
 enum {
     USUAL_ITERATIONS = 10000,
@@ -12,10 +21,13 @@ enum {
     USUAL_BATCH = 32
 };
 
-/* The loss is within |gradient|^2 / e of its least, where e is the least eigenvalue of the
-   features' correlations. So these fractions of |r| leave a relative excess of 1e-14 / e and 1e-6 /
-   e. */
-static const double descent_tolerance = 1e-7, stochastic_tolerance = 1e-3;
+/* When to stop by default. */
+typedef struct {
+    double gradient; /* as a fraction of the residual, and of the gradient at w = 0 */
+    double excess;   /* of the loss over its least, as a fraction of the loss */
+} goals;
+
+static const goals descent_goals = {1e-7, 1e-8}, stochastic_goals = {1e-3, 1e-4};
 
 /* What SGD keeps for each target. */
 typedef struct {
@@ -25,25 +37,44 @@ typedef struct {
 
 typedef struct {
     const lr_search *search;
-    double rate, tolerance;
-    double *direction, *scratch;
+    double rate;
+    goals goals;
+    size_t *next_checks; /* for each target, the first iteration at which to check the excess */
+    lr_mat work;
+    double *direction, *scratch; /* two of its columns */
     /* For SGD: */
     size_t rows, batch;
     size_t *present, *order;
     schedule *schedules;
 } descent;
 
+/* A check of the excess costs several passes, so those that fail grow ever rarer. */
 static void check_convergence(const descent *d, lr_search_point *point) {
-    point->converged = lr_gradient_norm(d->search, point->gradient) <=
-                       lr_gradient_goal(d->search, point, d->tolerance, sqrt(point->loss));
+    const lr_search *search = d->search;
+    const double gradient = lr_gradient_norm(search, point->gradient);
+    point->converged = gradient <= lr_callers_goal(search, point);
+    if (search->controls->tolerance > 0)
+        return;
+    const double size = fmin(lr_first_gradient(search, point), sqrt(point->loss));
+    const bool is_small = point->converged || gradient <= d->goals.gradient * size;
+    size_t *next_check = &d->next_checks[point->target];
+    point->converged = false;
+    if (!is_small || search->iterations < *next_check)
+        return;
+    *next_check = search->iterations + search->iterations / 4;
+    const double rounding = 256 * lr_residual_noise(search, point);
+    const double allowed = fmax(d->goals.excess * point->loss, rounding * rounding);
+    point->converged =
+        point->loss <= allowed || lr_excess_is_within(search, point, allowed, d->work);
 }
 
-static linreg_status start(lr_arena *arena, const lr_search *search, double tolerance, descent *d) {
-    *d = (descent){
-        .search = search, .rate = search->controls->learning_rate, .tolerance = tolerance};
-    d->direction = lr_take(arena, search->features, sizeof(double));
-    d->scratch = lr_take(arena, search->features, sizeof(double));
+static linreg_status start(lr_arena *arena, const lr_search *search, goals usual, descent *d) {
+    *d = (descent){.search = search, .rate = search->controls->learning_rate, .goals = usual};
+    d->next_checks = lr_take_zeros(arena, search->targets, sizeof(size_t));
+    d->work = lr_take_mat(arena, search->features, 3);
     LR_TRY(arena->status);
+    d->direction = lr_col(d->work, 0);
+    d->scratch = lr_col(d->work, 1);
     for (size_t t = 0; t < search->targets; t++) {
         lr_evaluate(search, &search->points[t]);
         check_convergence(d, &search->points[t]);
@@ -79,6 +110,7 @@ static double loss_at_zero(const lr_search *search, const lr_search_point *point
 }
 
 static linreg_status check_loss(const descent *d, const lr_search_point *point, double most) {
+    LR_TRY(d->search->op->pulse.status);
     if (d->rate == 0 || point->loss <= most)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_DIVERGED,
@@ -87,8 +119,8 @@ static linreg_status check_loss(const descent *d, const lr_search_point *point, 
                    d->search->iterations + 1, d->rate);
 }
 
-/* Stopping short of the best step breaks the zigzag of steepest descent (Dai and Yuan, 2003). A
-   fixed step that ever raises a quadratic loss, by more than rounding, goes on to diverge. */
+/* Stopping short of the best step breaks the zigzag of steepest descent. A fixed step that ever
+ * raises a quadratic loss, by more than rounding, goes on to diverge. */
 static linreg_status descend(void *solver, lr_search_point *point) {
     const descent *d = solver;
     const double before = point->loss;
@@ -100,8 +132,18 @@ static linreg_status descend(void *solver, lr_search_point *point) {
 
 static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
     descent d;
-    LR_TRY(start(arena, search, descent_tolerance, &d));
+    LR_TRY(start(arena, search, descent_goals, &d));
     return lr_search_run(search, USUAL_ITERATIONS, descend, &d);
+}
+
+/* The order that lr_shuffle() gives, with reports on the way. Each swap may wait for memory. */
+static void shuffle_rows(const descent *d, uint64_t *random) {
+    memcpy(d->order, d->present, d->rows * sizeof *d->order);
+    for (size_t left = d->rows; left > 1 && lr_pulse_add(&d->search->op->pulse, 16); left--) {
+        const size_t pick = lr_random_below(random, left), row = d->order[pick];
+        d->order[pick] = d->order[left - 1];
+        d->order[left - 1] = row;
+    }
 }
 
 /* Moves v by each batch's gradient, which stands in for that of all the rows, plus `known` if there
@@ -109,9 +151,9 @@ static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
 static void pass_over_batches(const descent *d, schedule *plan, size_t target, const double *known,
                               double *v) {
     const lr_search *search = d->search;
-    memcpy(d->order, d->present, d->rows * sizeof *d->order);
-    lr_shuffle(&plan->random, d->order, d->rows);
-    for (size_t first = 0; first < d->rows; first += d->batch) {
+    shuffle_rows(d, &plan->random);
+    for (size_t first = 0; first < d->rows && search->op->pulse.status == LINREG_OK;
+         first += d->batch) {
         const size_t count = lr_min(d->batch, d->rows - first);
         const double share = (double)count / (double)d->rows;
         lr_operator_batch(search->op, target, d->order + first, count, v, d->scratch);
@@ -132,7 +174,7 @@ static linreg_status pass_at_given_rate(void *solver, lr_search_point *point) {
 }
 
 /* The whole gradient at the start of a pass is known, so the batches need only estimate how it has
-   changed, and their noise dies away with the moves (Johnson and Zhang's SVRG, 2013). A pass that
+   changed, and their noise dies away with the moves. A pass that
    raises the loss is undone, and halves the step. */
 static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
     const descent *d = solver;
@@ -159,8 +201,7 @@ static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
 static size_t usual_batch(const lr_operator *op) {
     if (op->form != LR_BY_SPARSE_ROWS)
         return USUAL_BATCH;
-    const lr_vectors *x = &op->vectors;
-    return lr_max(USUAL_BATCH, x->length * x->count / lr_max(x->starts[x->count], 1));
+    return lr_max(USUAL_BATCH, op->rows.cols * op->rows.rows / lr_max(op->rows.entries, 1));
 }
 
 /* A batch's curvature is about that of all the rows, plus features / batch. */
@@ -175,7 +216,7 @@ static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
     const lr_operator *op = search->op;
     const size_t batch = search->controls->batch_size;
     descent d;
-    LR_TRY(start(arena, search, stochastic_tolerance, &d));
+    LR_TRY(start(arena, search, stochastic_goals, &d));
     d.rows = op->data->present;
     d.batch = lr_min(batch ? batch : usual_batch(op), d.rows);
     d.present = lr_take(arena, d.rows, sizeof(size_t));
@@ -197,7 +238,7 @@ const lr_method lr_gradient_descent = {
     .id = LINREG_METHOD_GRADIENT_DESCENT,
     .name = "gradient descent",
     .solver = LINREG_SOLVER_GRADIENT_DESCENT,
-    .tall = LR_BY_GRAM,
+    .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_DENSE_COLUMNS,
     .sparse = LR_BY_SPARSE_ROWS,
     .iterate = gradient_descent,

@@ -1,11 +1,22 @@
 /* LSMR (Fong and Saunders, 2011), for least squares and ridge on sparse rows.
 
-   It solves for a correction to w, in the variables z = w / units, with the matrix
-   [A; sqrt(ridge)] * units. *Even* units, which give its columns length 1, make it converge
-   soonest. But where columns are dependent it finds the shortest z, so there the units must be
-   those of the norm that is to be least. */
+   Golub and Kahan's bidiagonalisation builds a Krylov space with one pass over the entries a step,
+   and LSMR takes the point in it with the shortest gradient (lsmr_steps.c). A *run* of such steps
+   finds a correction to w from the residual there. When its recurrences say that it has arrived,
+   the gradient is computed afresh, and if they can't be trusted another run starts.
+
+   By default the goal is a gradient of at most t |r|, for features of length 1. Then w is the exact
+   answer for a matrix within t of A (Stewart, 1977), and the loss is within t^2 / e of its least,
+   as a fraction, where e is the Hessian's least eigenvalue. So t is 1e-10 under a strong ridge,
+   which bounds e, and otherwise 1e-12. It falls to 1e-14 if the steps meet a small eigenvalue.
+
+   A run works in units of its own. *Even* units, which give the columns length 1, make it converge
+   soonest. But where columns are dependent it finds the answer that is shortest in its units, so
+   there they must be those of the norm that is to be least. */
 #include "base/random.h"
-#include "iterative/search.h"
+#include "iterative/lsmr_steps.h"
+
+#include <float.h>
 
 enum {
     USUAL_ITERATIONS = 10000,
@@ -13,145 +24,99 @@ enum {
 };
 
 /* A ridge with less than this share of the curvature is too weak to settle what dependent columns
-   leave open. The error of w is about the tolerance over that share, so the tolerance
-   follows it. */
-static const double weak_share = 0.01, tolerance_per_share = 1e-10;
+   leave open. */
+static const double weak_share = 0.01;
 
-/* One target's recurrences, under the paper's names. */
+/* One target's run, and what was known at its start. */
 typedef struct {
-    const double *units;
-    double *u, *u_ridge; /* -beta u, for A's rows and, over sqrt(ridge), for the ridge's */
-    double *v;
-    double *along, *h, *h_bar; /* v, h and h_bar, times the units */
-    double alpha, beta, alpha_bar, rho, rho_bar, c_bar, s_bar;
-    double zeta_bar, goal; /* |zeta_bar| is the length of the gradient for z */
-    double gradient_norm;  /* at the last start */
-} recurrence;
+    lr_lsmr_run run;
+    double gradient_norm, residual, zeta, noise;
+    double first_gradient; /* at w = 0 */
+    double callers_goal;
+    double zeta_a_gradient; /* a zeta_bar this small makes sure of a gradient's norm of 1 */
+} target_run;
 
 typedef struct {
     const lr_search *search;
     double ridge_share; /* of a column's curvature, on average */
-    double *even_units, *product;
-    recurrence *recurrences;
+    double tolerance;
+    double *even_units, *scratch;
+    target_run *runs;
 } lsmr;
 
 static double *take_features(lr_arena *arena, const lr_search *search) {
     return lr_take_zeros(arena, search->features, sizeof(double));
 }
 
-static recurrence take_recurrence(lr_arena *arena, const lr_search *search) {
-    recurrence r = {.u = lr_take(arena, search->op->vectors.count, sizeof(double)),
-                    .gradient_norm = INFINITY};
-    r.u_ridge = take_features(arena, search);
-    r.v = take_features(arena, search);
-    r.along = take_features(arena, search);
-    r.h = take_features(arena, search);
-    r.h_bar = take_features(arena, search);
-    return r;
+/* The error of w is about t over the ridge's share, so t follows that from 1e-10 down to 1e-12. */
+static double usual_tolerance(const lsmr *l) {
+    return fmax(fmin(1e-10 * l->ridge_share, 1e-8 * sqrt(lr_least_ridge_share(l->search))), 1e-12);
 }
 
-static double inverse_or_zero(double value) {
-    return value > 0 ? 1 / value : 0;
+/* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not vouch
+   for an excess that is all rounding, and can't be below the rounding of A^T r. */
+static double goal(const lsmr *l, const target_run *t, double residual) {
+    if (l->search->controls->tolerance > 0)
+        return t->callers_goal;
+    const double tolerance = fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), 1e-14);
+    const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
+    return fmax(tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
 }
 
-/* A step of Golub and Kahan's bidiagonalisation, which finds the next beta, u, alpha and v. */
-static void bidiagonalise(const lsmr *l, recurrence *r, const double *from, double keep) {
-    const size_t features = l->search->features;
-    const double *ridges = l->search->ridges;
-    double squares = lr_operator_exchange(l->search->op, from, keep, r->u, l->product);
-    for (size_t j = 0; j < features; j++) {
-        r->u_ridge[j] = keep * r->u_ridge[j] - from[j];
-        squares += ridges[j] * r->u_ridge[j] * r->u_ridge[j];
-    }
-    const double beta = r->beta = sqrt(squares), per_beta = inverse_or_zero(beta);
-    for (size_t j = 0; j < features; j++)
-        r->v[j] =
-            -r->units[j] * (l->product[j] + ridges[j] * r->u_ridge[j]) * per_beta - beta * r->v[j];
-    r->alpha = sqrt(lr_kernels()->dot(r->v, r->v, features));
-    const double per_alpha = inverse_or_zero(r->alpha);
-    for (size_t j = 0; j < features; j++) {
-        r->v[j] *= per_alpha;
-        r->along[j] = r->units[j] * r->v[j];
-    }
+static bool run_has_arrived(const lsmr *l, const target_run *t) {
+    return fabs(t->run.zeta_bar) <= t->zeta_a_gradient * goal(l, t, t->run.residual);
 }
 
-/* Starts from the residual at w. As u holds that negated, the correction comes out negated too. */
-static void restart(const lsmr *l, recurrence *r, const double *units, size_t target,
-                    const double *w) {
-    const lr_operator *op = l->search->op;
-    const size_t bytes = l->search->features * sizeof(double);
-    if (target == LR_NO_TARGET)
-        memset(r->u, 0, op->vectors.count * sizeof(double));
-    else
-        memcpy(r->u, lr_col(op->targets, target), op->vectors.count * sizeof(double));
-    memset(r->u_ridge, 0, bytes);
-    memset(r->v, 0, bytes);
-    memset(r->h_bar, 0, bytes);
-    r->units = units;
-    bidiagonalise(l, r, w, 1);
-    memcpy(r->h, r->along, bytes);
-    r->alpha_bar = r->alpha;
-    r->zeta_bar = r->alpha * r->beta;
-    r->rho = r->rho_bar = r->c_bar = 1;
-    r->s_bar = 0;
+/* Where one row is huge, a computed gradient is all the rounding of b - A w. A run's recurrences
+   don't have that fault: they are right for a b that is off by that rounding, to within their own,
+   which is in proportion to the residual that they started from. */
+static bool has_converged(const lsmr *l, const target_run *t, const lr_search_point *point,
+                          double gradient_norm) {
+    const double residual = sqrt(point->loss), wanted = goal(l, t, residual);
+    if (gradient_norm <= wanted || l->search->controls->tolerance > 0)
+        return gradient_norm <= wanted;
+    const bool run_vouches =
+        isfinite(t->residual) && run_has_arrived(l, t) && 4 * DBL_EPSILON * t->residual <= wanted;
+    return gradient_norm <= lr_gradient_noise(l->search, point) &&
+           (run_vouches || residual <= t->noise);
 }
 
-/* One iteration: two plane rotations turn the bidiagonal's new column into a move of w. */
-static void advance(const lsmr *l, recurrence *r, double *w) {
-    if (r->zeta_bar == 0)
-        return;
-    bidiagonalise(l, r, r->along, -r->alpha / r->beta);
-    const double rho = hypot(r->alpha_bar, r->beta), theta = r->beta / rho * r->alpha;
-    const double rho_bar = hypot(r->c_bar * rho, theta);
-    const double keep_bar = r->s_bar * rho * rho / (r->rho * r->rho_bar), keep = theta / rho;
-    r->alpha_bar *= r->alpha / rho;
-    r->c_bar *= rho / rho_bar;
-    r->s_bar = theta / rho_bar;
-    r->rho = rho;
-    r->rho_bar = rho_bar;
-    const double step = r->c_bar * r->zeta_bar / (rho * rho_bar);
-    r->zeta_bar *= -r->s_bar;
-    for (size_t j = 0; j < l->search->features; j++) {
-        r->h_bar[j] = r->h[j] - keep_bar * r->h_bar[j];
-        w[j] -= step * r->h_bar[j];
-        r->h[j] = r->along[j] - keep * r->h[j];
-    }
-}
-
-/* The recurrences only estimate the gradient. Here it is computed, and if it is still too steep
-   they start again, with the goal of shrinking it by what is lacking. Uneven units are kept while
-   they gain, since a move in others makes w longer. */
-static void review(const lsmr *l, lr_search_point *point) {
-    const lr_search *search = l->search;
-    recurrence *r = &l->recurrences[point->target];
-    lr_evaluate(search, point);
-    const double tolerance = tolerance_per_share * fmax(l->ridge_share, weak_share);
-    const double goal = lr_gradient_goal(search, point, tolerance, INFINITY);
-    const double gradient_norm = lr_gradient_norm(search, point->gradient);
-    point->converged = gradient_norm <= goal;
-    if (point->converged)
-        return;
-    const double *units = gradient_norm < r->gradient_norm / 4 ? r->units : l->even_units;
-    r->gradient_norm = gradient_norm;
-    restart(l, r, units, point->target, point->w);
-    r->goal = r->zeta_bar * goal / gradient_norm / 2;
-    if (units == l->even_units)
-        return;
-    /* Uneven units hide the gradients of the short columns, so aim as much lower. */
-    for (size_t j = 0; j < search->features; j++)
+/* Uneven units are kept while they gain, since a move in others makes w longer. They hide the
+   gradients of the short columns, so the run must aim as much lower. */
+static void restart(const lsmr *l, target_run *t, const lr_search_point *point,
+                    double gradient_norm) {
+    const double *units = gradient_norm < t->gradient_norm / 4 ? t->run.units : l->even_units;
+    lr_lsmr_start(&t->run, units, point);
+    t->gradient_norm = gradient_norm;
+    t->residual = t->run.residual;
+    t->zeta = t->run.zeta_bar;
+    t->zeta_a_gradient = t->zeta / gradient_norm / 2;
+    for (size_t j = 0; j < l->search->features; j++)
         if (units[j] > 0)
-            r->goal = fmin(r->goal, goal * units[j] / l->even_units[j]);
-    r->goal = fmax(r->goal, 1e-17 * r->zeta_bar);
+            t->zeta_a_gradient = fmin(t->zeta_a_gradient, units[j] / l->even_units[j]);
+}
+
+static void review(const lsmr *l, lr_search_point *point) {
+    target_run *t = &l->runs[point->target];
+    lr_lsmr_evaluate(&t->run, point);
+    t->noise = 16 * lr_residual_noise(l->search, point);
+    t->callers_goal = lr_callers_goal(l->search, point);
+    const double gradient_norm = lr_gradient_norm(l->search, point->gradient);
+    point->converged = has_converged(l, t, point, gradient_norm);
+    if (!point->converged)
+        restart(l, t, point, gradient_norm);
 }
 
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
-    recurrence *r = &l->recurrences[point->target];
-    advance(l, r, point->w);
-    if (fabs(r->zeta_bar) <= r->goal)
+    target_run *t = &l->runs[point->target];
+    const lr_lsmr_run *run = &t->run;
+    lr_lsmr_step(&t->run, point->w, l->scratch);
+    point->loss = run->residual * run->residual;
+    const bool is_spent = fabs(run->zeta_bar) <= 1e-17 * t->zeta ||
+                          run->residual <= fmin(t->noise / 16, t->residual / 4);
+    if (is_spent || run_has_arrived(l, t))
         review(l, point);
-    else if (l->search->controls->run.progress)
-        lr_evaluate(l->search, point);
     return LINREG_OK;
 }
 
@@ -167,7 +132,7 @@ static double ridge_share(const lr_search *search) {
 /* Solves A w = 0 from a random w, which falls to 0 unless the columns are dependent. */
 static linreg_status probe(const lsmr *l, double *w, bool *independent) {
     const lr_search *search = l->search;
-    recurrence *r = &l->recurrences[0];
+    lr_lsmr_run *run = &l->runs[0].run;
     uint64_t random = 0;
     size_t unknowns = 0;
     for (size_t j = 0; j < search->features; j++) {
@@ -175,11 +140,14 @@ static linreg_status probe(const lsmr *l, double *w, bool *independent) {
         unknowns += l->even_units[j] > 0;
     }
     *independent = false;
-    if (unknowns + search->op->intercept > search->op->vectors.count)
+    if (unknowns + search->op->intercept > search->op->rows.rows)
         return LINREG_OK;
-    restart(l, r, l->even_units, LR_NO_TARGET, w);
-    for (size_t k = 1; k <= PROBE_ITERATIONS && !*independent && fabs(r->zeta_bar) > 1e-10; k++) {
-        advance(l, r, w);
+    lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
+    lr_lsmr_evaluate(run, &point);
+    lr_lsmr_start(run, l->even_units, &point);
+    for (size_t k = 1; k <= PROBE_ITERATIONS && !*independent && fabs(run->zeta_bar) > 1e-10; k++) {
+        lr_lsmr_step(run, w, l->scratch);
+        LR_TRY(search->op->pulse.status);
         *independent = true;
         for (size_t j = 0; j < search->features; j++)
             *independent = *independent && fabs(w[j]) <= 1e-5 * l->even_units[j];
@@ -229,17 +197,21 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
 static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
     lsmr l = {.search = search, .ridge_share = ridge_share(search)};
     l.even_units = take_features(arena, search);
-    l.product = take_features(arena, search);
-    l.recurrences = lr_take(arena, search->targets, sizeof *l.recurrences);
+    l.tolerance = usual_tolerance(&l);
+    l.scratch = take_features(arena, search);
+    l.runs = lr_take(arena, search->targets, sizeof *l.runs);
     for (size_t t = 0; t < search->targets && arena->status == LINREG_OK; t++)
-        l.recurrences[t] = take_recurrence(arena, search);
+        l.runs[t] = (target_run){.run = lr_take_lsmr_run(arena, search),
+                                 .gradient_norm = INFINITY,
+                                 .residual = INFINITY,
+                                 .first_gradient = lr_first_gradient(search, &search->points[t])};
     LR_TRY(arena->status);
     for (size_t j = 0; j < search->features; j++)
         l.even_units[j] = sqrt(search->per_curvature[j]);
     const double *units;
     LR_TRY(choose_units(arena, &l, &units));
     for (size_t t = 0; t < search->targets; t++) {
-        l.recurrences[t].units = units;
+        l.runs[t].run.units = units;
         review(&l, &search->points[t]);
     }
     LR_TRY(lr_search_run(search, USUAL_ITERATIONS, iterate, &l));

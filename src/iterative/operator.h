@@ -1,10 +1,13 @@
 /* The data as iterative solvers see it: A, the features, and b, a target, both centred if there is
    an intercept, in scaled units, and with each row multiplied by the root of its weight. Least
-   squares minimises |b - A w|^2. */
+   squares minimises |b - A w|^2. operator.c prepares each form, and products.c multiplies by it.
+
+   Every product counts its work on the pulse. After a cancellation its result means nothing. */
 #ifndef LR_OPERATOR_H
 #define LR_OPERATOR_H
 
 #include "direct/method.h"
+#include "iterative/sparse_products.h"
 #include "iterative/vectors.h"
 #include "reduce/moments.h"
 
@@ -12,20 +15,26 @@
 #define LR_NO_TARGET SIZE_MAX
 
 typedef struct {
-    lr_form form; /* for LR_BY_GRAM the vectors are A^T A, and the targets A^T b */
+    lr_form form;
     const lr_dataset *data;
     lr_moments moments;
     bool intercept;
+    lr_pulse pulse;
     double *lengths; /* of each column of [A b]; 0 for a feature that doesn't vary */
     lr_mat at_zero;  /* A^T b, for each target */
+    lr_mat targets;  /* b, unless the form is blocks */
+    double *shifts;  /* what is still to be taken from each column of [A b], as it is read */
 
-    /* Centring would fill a sparse matrix, so A is what is held less roots * shifts^T. */
+    /* For columns. A triangle is R of A = QR, with Q^T b as its targets. */
     lr_vectors vectors;
-    lr_mat targets;
-    double *roots, *shifts;
+    double *leftover; /* what a triangle leaves out of each |b|^2; otherwise 0 */
+    double *roots;    /* for sparse columns, where A is the vectors less roots * shifts^T */
+    double *residual; /* see lr_operator_residual() */
 
-    double *residual;    /* see lr_operator_residual() */
-    double cancellation; /* of the Gram matrix */
+    /* For sparse rows: */
+    lr_sparse_rows rows;
+    lr_sparse_multiplier multiplier;
+
     /* For reading blocks: */
     lr_block block;
     lr_frame frame;
@@ -33,12 +42,13 @@ typedef struct {
 } lr_operator;
 
 /* Prepares a dataset that has rows present, or fails at its first bad cell. The sparse forms need a
-   sparse x and a plain design. The result borrows the dataset, and from the arena. */
+   sparse x and a plain design. The result borrows the dataset and from the arena, and can't be
+   moved. */
 linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
                                lr_form form, const lr_run *run, lr_operator *op);
 
-/* The part of that which gives the moments and the sparse rows. */
-linreg_status lr_operator_copy_sparse(lr_arena *arena, const lr_run *run, lr_operator *op);
+/* Lists the `data->present` rows that are present. */
+void lr_list_present(const lr_dataset *data, size_t *rows);
 
 /* Reads into op->block as many as fit of rows[first] to rows[end - 1]. NULL lists every row. */
 void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end);
@@ -46,21 +56,36 @@ void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t 
 /* With r = b - A w, sets the gradient to A^T r, which points downhill, and returns |r|^2. */
 double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient);
 
-/* The same over `count` rows, for blocks or sparse rows. NULL lists the first ones. Blocks number
-   their rows as the dataset does, while sparse rows are only those that are present. */
+/* The same over `count` listed rows, for blocks or sparse rows. Blocks number their rows as the
+   dataset does, while sparse rows are only those that are present. */
 double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
                          const double *w, double *gradient);
 
-/* For sparse rows: replaces u by factor * u - A w, sets `product` to A^T u, and returns |u|^2. */
-double lr_operator_exchange(const lr_operator *op, const double *w, double factor, double *u,
-                            double *product);
-
-/* For columns, sets op->residual to r; for the Gram matrix, to A^T r. Returns |r|^2. */
-double lr_operator_residual(lr_operator *op, size_t target, const double *w);
-
-/* Returns `squares`, which is |r|^2 as computed above; but where the Gram matrix has left it few
+/* Returns `squares`, which is |r|^2 as computed above; but where a triangle may have left it few
    digits, computes it again from the data. The gradient is scratch. */
 double lr_operator_confirm(lr_operator *op, size_t target, const double *w, double squares,
                            double *gradient);
+
+/* The rest is for columns. Their vectors of rows are kept centred, that is, orthogonal to the roots
+   if there is an intercept, so that a product with one needs no shift. */
+
+/* Sets r = b - A w, and returns |r|^2 with the leftover. */
+double lr_operator_residual(lr_operator *op, size_t target, const double *w, double *r);
+
+/* Centres v again, after sparse vectors were added to it without their shifts. */
+void lr_operator_centre(lr_operator *op, double *v);
+
+/* Some features, for products with their columns alone. */
+typedef struct {
+    size_t *features; /* NULL for the first `count` */
+    size_t count;
+} lr_subset;
+
+/* v += factor * the sum over k of amounts[k] * the subset's column k. */
+void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const double *amounts,
+                     double *v);
+
+/* products[k] = the subset's column k . v */
+void lr_operator_dots(lr_operator *op, lr_subset subset, const double *v, double *products);
 
 #endif

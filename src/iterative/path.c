@@ -1,7 +1,6 @@
 #include "iterative/path.h"
 
 #include "iterative/search.h"
-#include "reduce/reduce.h"
 
 #include <stdlib.h>
 
@@ -43,8 +42,6 @@ static linreg_status prepare(lr_arena *arena, const lr_training *training, lr_fo
     const size_t features = data->design.features;
     const lr_mat start = training->controls.start;
     LR_TRY(check_start(start, data));
-    if (form == LR_BY_GRAM || form == LR_BY_DENSE_COLUMNS)
-        LR_TRY(lr_check_factor_size(lr_min(data->present, features), features, data->targets));
     LR_TRY(
         lr_operator_init(arena, data, data->design.intercept, form, &training->controls.run, op));
     *w = lr_take_mat(arena, features, data->targets);

@@ -5,10 +5,6 @@ static double dot(const double *a, const double *b, size_t count) {
     return lr_kernels()->dot(a, b, count);
 }
 
-static double shift_of(const lr_operator *op, const double *w) {
-    return dot(op->shifts, w, op->moments.features);
-}
-
 static void copy_or_clear(const double *from, size_t count, double *to) {
     if (from)
         memcpy(to, from, count * sizeof *to);
@@ -42,7 +38,7 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
     const size_t features = op->moments.features;
     const lr_block *block = &op->block;
     const double shift =
-        shift_of(op, w) - (target == LR_NO_TARGET ? 0 : op->shifts[features + target]);
+        dot(op->shifts, w, features) - (target == LR_NO_TARGET ? 0 : op->shifts[features + target]);
     double *r = op->residual, sum = 0, squares = 0;
     copy_or_clear(NULL, features, gradient);
     for (size_t first = 0; first < count; first += block->count) {
@@ -58,80 +54,82 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
         }
         for (size_t j = 0; j < features; j++)
             gradient[j] += lr_vector_dot(&x, j, r);
+        if (!lr_pulse_add(&op->pulse, block->count * block->values.cols))
+            break;
     }
     lr_kernels()->axpy(-sum, op->shifts, gradient, features);
     return squares;
 }
 
-/* r = factor * b - A w, and A^T r, from one reading of each row. r is kept unless it is NULL. */
-static double by_sparse_rows(const lr_operator *op, const size_t *rows, size_t count,
-                             const double *w, double factor, const double *b, double *r,
-                             double *gradient) {
-    const lr_vectors x = op->vectors;
-    const double shift = shift_of(op, w);
-    double sum = 0, squares = 0;
-    copy_or_clear(NULL, x.length, gradient);
-    for (size_t k = 0; k < count; k++) {
-        const size_t i = rows ? rows[k] : k;
-        const double residual =
-            (b ? factor * b[i] : 0) + shift * op->roots[i] - lr_vector_dot(&x, i, w);
-        lr_vector_add(&x, i, residual, gradient);
-        sum += op->roots[i] * residual;
-        squares += residual * residual;
-        if (r)
-            r[i] = residual;
-    }
-    lr_kernels()->axpy(-sum, op->shifts, gradient, x.length);
-    return squares;
-}
-
-double lr_operator_exchange(const lr_operator *op, const double *w, double factor, double *u,
-                            double *product) {
-    return by_sparse_rows(op, NULL, op->vectors.count, w, factor, u, u, product);
+static lr_sparse_product sparse_product(const lr_operator *op, size_t target, const double *w,
+                                        double *gradient) {
+    return (lr_sparse_product){
+        .w = w, .factor = 1, .b = target_in(op->targets, target), .gradient = gradient};
 }
 
 double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
                          const double *w, double *gradient) {
     if (op->form == LR_BY_BLOCKS)
         return by_blocks(op, target, rows, count, w, gradient);
-    return by_sparse_rows(op, rows, count, w, 1, target_in(op->targets, target), NULL, gradient);
+    return lr_multiply_listed(&op->multiplier, sparse_product(op, target, w, gradient), rows, count,
+                              &op->pulse);
 }
 
-double lr_operator_residual(lr_operator *op, size_t target, const double *w) {
-    const size_t length = op->vectors.length;
-    const double *b = target_in(op->targets, target);
-    double *r = op->residual;
-    subtract_vectors(&op->vectors, b, w, r);
-    if (op->roots)
-        lr_kernels()->axpy(shift_of(op, w), op->roots, r, length);
-    if (op->form != LR_BY_GRAM)
-        return dot(r, r, length);
-    /* |r|^2 = |b|^2 - w . A^T b - w . A^T r */
-    const double total = b ? pow(op->lengths[length + target], 2) - dot(w, b, length) : 0;
-    const double squares = total - dot(w, r, length);
-    return squares < 0 ? 0 : squares;
+void lr_operator_centre(lr_operator *op, double *v) {
+    const size_t rows = op->vectors.length;
+    if (op->roots && lr_pulse_add(&op->pulse, rows / 2))
+        lr_kernels()->axpy(-dot(op->roots, v, rows) / op->moments.weight, op->roots, v, rows);
+}
+
+static size_t member(lr_subset subset, size_t k) {
+    return subset.features ? subset.features[k] : k;
+}
+
+void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const double *amounts,
+                     double *v) {
+    for (size_t k = 0; k < subset.count; k++) {
+        const size_t j = member(subset, k);
+        if (amounts[k] != 0 && lr_pulse_add(&op->pulse, 1 + lr_vector_cells(&op->vectors, j)))
+            lr_vector_add(&op->vectors, j, factor * amounts[k], v);
+    }
+    lr_operator_centre(op, v);
+}
+
+void lr_operator_dots(lr_operator *op, lr_subset subset, const double *v, double *products) {
+    for (size_t k = 0; k < subset.count; k++) {
+        const size_t j = member(subset, k);
+        const bool goes_on = lr_pulse_add(&op->pulse, 1 + lr_vector_cells(&op->vectors, j));
+        products[k] = goes_on ? lr_vector_dot(&op->vectors, j, v) : 0;
+    }
+}
+
+double lr_operator_residual(lr_operator *op, size_t target, const double *w, double *r) {
+    const size_t rows = op->vectors.length;
+    copy_or_clear(target_in(op->targets, target), rows, r);
+    lr_operator_add(op, (lr_subset){NULL, op->vectors.count}, -1, w, r);
+    lr_operator_centre(op, r); /* again, since what the first took away may have dwarfed r */
+    return dot(r, r, rows) + (target == LR_NO_TARGET ? 0 : op->leftover[target]);
 }
 
 double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient) {
     if (op->form == LR_BY_BLOCKS)
-        return lr_operator_batch(op, target, NULL, op->data->rows, w, gradient);
+        return by_blocks(op, target, NULL, op->data->rows, w, gradient);
     if (op->form == LR_BY_SPARSE_ROWS)
-        return lr_operator_batch(op, target, NULL, op->vectors.count, w, gradient);
-    /* The shifts play no part here, since a centred residual is orthogonal to the roots. */
-    const double squares = lr_operator_residual(op, target, w);
-    for (size_t j = 0; j < op->vectors.count; j++)
-        gradient[j] =
-            op->form == LR_BY_GRAM ? op->residual[j] : lr_vector_dot(&op->vectors, j, op->residual);
+        return lr_multiply_sparse(&op->multiplier, sparse_product(op, target, w, gradient),
+                                  &op->pulse);
+    const double squares = lr_operator_residual(op, target, w, op->residual);
+    lr_operator_dots(op, (lr_subset){NULL, op->vectors.count}, op->residual, gradient);
     return squares;
 }
 
+/* A triangle that came from a Gram matrix has its leftover as a difference of these terms. */
 double lr_operator_confirm(lr_operator *op, size_t target, const double *w, double squares,
                            double *gradient) {
-    if (op->form != LR_BY_GRAM)
+    if (op->form != LR_BY_TRIANGLE)
         return squares;
     double terms = pow(op->lengths[op->moments.features + target], 2);
     for (size_t j = 0; j < op->moments.features; j++)
         terms += pow(w[j] * op->lengths[j], 2);
-    const bool has_ten_digits = squares > 1e-5 * op->cancellation * terms;
+    const bool has_ten_digits = squares > 1e-4 * terms;
     return has_ten_digits ? squares : by_blocks(op, target, NULL, op->data->rows, w, gradient);
 }

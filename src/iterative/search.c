@@ -6,6 +6,8 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
                              const lr_controls *controls, lr_mat w, lr_search *search) {
     *search = (lr_search){
         .op = op, .problem = problem, .controls = controls, .features = w.rows, .targets = w.cols};
+    op->pulse.stage = LINREG_STAGE_REFINE;
+    op->pulse.fraction = 0;
     search->ridges = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_length = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_curvature = lr_take_zeros(arena, w.rows, sizeof(double));
@@ -29,15 +31,19 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
     return LINREG_OK;
 }
 
-void lr_evaluate(const lr_search *search, lr_search_point *point) {
+void lr_add_ridge(const lr_search *search, lr_search_point *point) {
     double penalty = 0;
-    point->squares = lr_operator_gradient(search->op, point->target, point->w, point->gradient);
     for (size_t j = 0; j < search->features; j++) {
         const double pull = search->ridges[j] * point->w[j];
         point->gradient[j] -= pull;
         penalty += pull * point->w[j];
     }
     point->loss = point->squares + penalty;
+}
+
+void lr_evaluate(const lr_search *search, lr_search_point *point) {
+    point->squares = lr_operator_gradient(search->op, point->target, point->w, point->gradient);
+    lr_add_ridge(search, point);
 }
 
 static double scaled_length(const double *v, const double *scales, size_t count) {
@@ -51,19 +57,32 @@ double lr_gradient_norm(const lr_search *search, const double *gradient) {
     return scaled_length(gradient, search->per_length, search->features);
 }
 
-double lr_gradient_noise(const lr_search *search, const lr_search_point *point) {
+double lr_residual_noise(const lr_search *search, const lr_search_point *point) {
     const double *lengths = search->op->lengths;
     return 4 * DBL_EPSILON *
            (lengths[search->features + point->target] +
             scaled_length(point->w, lengths, search->features));
 }
 
-double lr_gradient_goal(const lr_search *search, const lr_search_point *point, double usual,
-                        double bound) {
-    const double at_zero = lr_gradient_norm(search, lr_col(search->op->at_zero, point->target));
-    const double tolerance = search->controls->tolerance;
-    return fmax(tolerance > 0 ? tolerance * at_zero : usual * fmin(at_zero, bound),
-                sqrt((double)search->features) * lr_gradient_noise(search, point));
+double lr_first_gradient(const lr_search *search, const lr_search_point *point) {
+    return lr_gradient_norm(search, lr_col(search->op->at_zero, point->target));
+}
+
+double lr_gradient_noise(const lr_search *search, const lr_search_point *point) {
+    return sqrt((double)search->features) * lr_residual_noise(search, point);
+}
+
+double lr_callers_goal(const lr_search *search, const lr_search_point *point) {
+    return fmax(search->controls->tolerance * lr_first_gradient(search, point),
+                lr_gradient_noise(search, point));
+}
+
+double lr_least_ridge_share(const lr_search *search) {
+    double least = 1;
+    for (size_t j = 0; j < search->features; j++)
+        if (search->per_curvature[j] > 0)
+            least = fmin(least, search->ridges[j] * search->per_curvature[j]);
+    return least;
 }
 
 static bool all_converged(const lr_search *search) {
@@ -88,16 +107,20 @@ static double reported_loss(const lr_search *search) {
 
 linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void *solver) {
     const size_t most = search->controls->iterations ? search->controls->iterations : usual;
+    lr_pulse *pulse = &search->op->pulse;
     while (search->iterations < most && !all_converged(search)) {
-        for (size_t t = 0; t < search->targets; t++)
+        for (size_t t = 0; t < search->targets && pulse->status == LINREG_OK; t++)
             if (!search->points[t].converged)
                 LR_TRY(step(solver, &search->points[t]));
+        LR_TRY(pulse->status);
         const size_t done = ++search->iterations;
-        LR_TRY(lr_report(&search->controls->run,
-                         (linreg_progress){LINREG_STAGE_ITERATE, (double)done / (double)most, done,
-                                           reported_loss(search)}));
+        pulse->fraction = (double)done / (double)most;
+        pulse->reported = pulse->cells;
+        LR_TRY(lr_report(
+            &search->controls->run,
+            (linreg_progress){LINREG_STAGE_ITERATE, pulse->fraction, done, reported_loss(search)}));
     }
-    return LINREG_OK;
+    return pulse->status;
 }
 
 linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linreg_method method,
@@ -112,5 +135,5 @@ linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linre
         estimate->residual_squares[t] =
             lr_operator_confirm(search->op, t, point->w, point->squares, point->gradient);
     }
-    return LINREG_OK;
+    return search->op->pulse.status;
 }

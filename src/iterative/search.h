@@ -34,16 +34,24 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
 /* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
 void lr_evaluate(const lr_search *search, lr_search_point *point);
 
-/* The length of a gradient, with the features scaled to length 1. */
-double lr_gradient_norm(const lr_search *search, const double *gradient);
+/* The last part of that, for a point whose squares are |r|^2 and whose gradient is A^T r. */
+void lr_add_ridge(const lr_search *search, lr_search_point *point);
 
-/* What rounding can leave in each element of that gradient. */
+/* The length of a gradient, with the features scaled to length 1; and that length at w = 0. */
+double lr_gradient_norm(const lr_search *search, const double *gradient);
+double lr_first_gradient(const lr_search *search, const lr_search_point *point);
+
+/* The length of the rounding errors in b - A w, and of those that they cause in the gradient. */
+double lr_residual_noise(const lr_search *search, const lr_search_point *point);
 double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
 
-/* The gradient's norm at which to stop: the caller's fraction of that at w = 0, or else the `usual`
-   fraction of that or of `bound`, whichever is less. It is never below the noise. */
-double lr_gradient_goal(const lr_search *search, const lr_search_point *point, double usual,
-                        double bound);
+/* The gradient's length at which the caller's tolerance is met: that fraction of its length at
+   w = 0, or its noise. */
+double lr_callers_goal(const lr_search *search, const lr_search_point *point);
+
+/* The least share that the ridge has of any feature's curvature. With every curvature scaled to 1,
+   no eigenvalue of the loss's Hessian is below it. */
+double lr_least_ridge_share(const lr_search *search);
 
 /* Moves a point by one iteration, and says whether it has converged. */
 typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);

@@ -24,7 +24,7 @@ double machine_limit(const problem *data, double *out);
 extern const contender gsl_tsqr;
 
 /* python.c */
-extern const contender scikit_learn, scikit_learn_gram, onedal;
+extern const contender scikit_learn, scikit_learn_gram, scikit_learn_lars, onedal;
 
 /* The rows that a stream is given at a time. */
 enum {

@@ -4,7 +4,7 @@ python.c starts this, and keeps the clock. The first line out names the peers th
 Then each line in is a request:
 
     load ROWS COLS CELLS LAYOUT RIDGE LASSO   y and x follow as raw arrays; the reply is one double
-    scikit-learn | gram | oneDAL              the reply is the intercept and the coefficients
+    scikit-learn | gram | LARS | oneDAL       the reply is the intercept and the coefficients
 """
 
 import sys
@@ -56,6 +56,8 @@ def fit(peer: str, problem: Problem) -> Any:
         if not hasattr(model, "_onedal_estimator"):
             sys.exit("oneDAL fell back on scikit-learn")
         return model
+    if peer == "LARS":  # its usual 500 steps would stop short of a small alpha
+        return sklearn.LassoLars(problem.lasso, max_iter=10**6).fit(problem.x, problem.y)
     if problem.lasso:
         return sklearn.Lasso(problem.lasso, precompute=peer == "gram").fit(problem.x, problem.y)
     model = sklearn.Ridge(problem.ridge) if problem.ridge else sklearn.LinearRegression()

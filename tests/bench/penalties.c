@@ -56,6 +56,45 @@ SECTION(penalties, "ridge and lasso against scikit-learn") {
     finish(&results);
 }
 
+/* Each column is nine tenths its neighbour, as in a spectrum, and every twentieth has an effect. */
+static problem correlated_problem(shape size) {
+    problem data = dense_problem(size, ROW_MAJOR, ORDINARY);
+    for (size_t i = 0; i < size.rows; i++) {
+        double *row = data.x + i * size.cols;
+        data.y[i] = row[0];
+        for (size_t j = 1; j < size.cols; j++) {
+            row[j] = 0.9 * row[j - 1] + 0.5 * (row[j] - 1.5);
+            data.y[i] += j % 20 == 0 ? row[j] : 0;
+        }
+    }
+    return data;
+}
+
+/* The same with one factor behind all the columns. */
+static problem one_factor_problem(shape size) {
+    problem data = correlated_problem(size);
+    for (size_t i = 0; i < size.rows; i++)
+        for (size_t j = 1; j < size.cols; j++)
+            data.x[i * size.cols + j] += 5 * data.x[i * size.cols];
+    return data;
+}
+
+SECTION(lars, "the lasso at small alphas on wide, correlated data") {
+    table results = {
+        .title = "Small alphas", .contenders = {&ours, &scikit_learn_lars}, .judge = objective};
+    static const shape usual[] = {{200, 2000}, {0, 0}};
+    for (const shape *size = chosen_shapes(usual); size->rows > 0; size++)
+        for (size_t k = 0; k < 4; k++) {
+            problem data = k < 2 ? correlated_problem(*size) : one_factor_problem(*size);
+            data.lasso = k % 2 ? 1e-5 : 1e-2;
+            char note[64];
+            snprintf(note, sizeof note, "%s, alpha %g", k < 2 ? "neighbours" : "one factor",
+                     data.lasso);
+            race(&results, note, data);
+        }
+    finish(&results);
+}
+
 SECTION(sparse, "a wide sparse fit") {
     table results = {.title = "A wide sparse fit",
                      .contenders = {&ours, &scikit_learn},

@@ -85,10 +85,15 @@ static void fit_gram(const problem *data, double *terms) {
     fit("gram", data, terms);
 }
 
+static void fit_lars(const problem *data, double *terms) {
+    fit("LARS", data, terms);
+}
+
 static void fit_onedal(const problem *data, double *terms) {
     fit("oneDAL", data, terms);
 }
 
 const contender scikit_learn = {"scikit-learn", fit_scikit_learn, load_scikit_learn};
 const contender scikit_learn_gram = {"scikit-learn with precompute", fit_gram, load_dense_lasso};
+const contender scikit_learn_lars = {"scikit-learn LassoLars", fit_lars, load_dense_lasso};
 const contender onedal = {"oneDAL", fit_onedal, load_onedal};
