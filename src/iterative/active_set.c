@@ -10,11 +10,15 @@
    A column that depends on the members enters with a tiny pivot. Newton's step then runs along the
    dependence, where only the penalty changes, until a member leaves: an exchange, as in the simplex
    method. Also as there, all features are priced only now and then, and in between just those that
-   were violators. */
+   were violators.
+
+   It starts from the features that coordinate descent has found. But if those far outnumber the
+   rows they say little, and it is quicker to come down from a large penalty, as LARS does. */
 #include "iterative/active_set.h"
 
 #include "iterative/subset_factor.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum {
@@ -31,13 +35,16 @@ typedef struct {
 typedef struct {
     const lr_lasso *lasso;
     const lr_search *search;
-    const double *lassos;
+    double *lassos;
     lr_search_point *point;
     lr_subset_factor factor;
     double *signs, *step; /* for each member; the sign is 0 if it has no penalty */
     lr_subset candidates;
     double *gradients; /* for each candidate */
     size_t entries_left;
+    /* Scratch for the two ways to start: */
+    ranked *order;
+    double *own_lassos;
 } active_set;
 
 /* Without a ridge, the answer needs no more features than there are rows. */
@@ -47,14 +54,19 @@ static size_t most_needed(const lr_search *search) {
     return has_ridge ? search->features : lr_min(search->features, search->op->vectors.length);
 }
 
+static size_t count_used(const lr_search *search, const double *w) {
+    size_t count = 0;
+    for (size_t j = 0; j < search->features; j++)
+        count += w[j] != 0;
+    return count;
+}
+
 double lr_active_set_cost(const lr_search *search, const double *w) {
     const lr_vectors *columns = &search->op->vectors;
-    size_t count = 0, cells = 0;
+    const size_t count = count_used(search, w);
+    size_t cells = 0;
     for (size_t j = 0; j < search->features; j++)
-        if (w[j] != 0) {
-            count++;
-            cells += lr_vector_cells(columns, j);
-        }
+        cells += w[j] != 0 ? lr_vector_cells(columns, j) : 0;
     const double members = (double)lr_min(count, most_needed(search));
     const double cells_each = (double)cells / (double)lr_max(count, 1);
     return members < MOST_MEMBERS
@@ -75,7 +87,8 @@ static int larger_first(const void *left, const void *right) {
 
 /* The first members are the largest coefficients whose columns are independent. The rest go to 0.
  */
-static void take_members(active_set *a, ranked *order) {
+static void take_members(active_set *a) {
+    ranked *order = a->order;
     lr_operator *op = a->search->op;
     double *w = a->point->w;
     size_t count = 0;
@@ -216,6 +229,31 @@ static void search_sets(active_set *a) {
     }
 }
 
+/* Lowers the L1 factors by halves from where every coefficient is 0, and lets in the violators at
+   each. */
+static void follow_path(active_set *a) {
+    double *own = a->own_lassos;
+    const lr_search *search = a->search;
+    const double *at_zero = lr_col(search->op->at_zero, a->point->target);
+    double top = 1;
+    for (size_t j = 0; j < search->features; j++) {
+        own[j] = a->lassos[j];
+        a->point->w[j] = 0;
+        if (own[j] > 0)
+            top = fmax(top, fabs(at_zero[j]) / own[j]);
+    }
+    lr_operator_residual(search->op, a->point->target, a->point->w, search->op->residual);
+    for (int halvings = ilogb(fmin(top, DBL_MAX)); halvings > 0 && can_go_on(a); halvings--) {
+        for (size_t j = 0; j < search->features; j++)
+            a->lassos[j] = ldexp(own[j], halvings);
+        lr_lasso_measure(a->lasso, a->point);
+        settle(a, 1);
+        lr_lasso_evaluate(a->lasso, a->point);
+        enter_violators(a);
+    }
+    memcpy(a->lassos, own, search->features * sizeof(double));
+}
+
 linreg_status lr_solve_by_active_set(lr_arena *arena, const lr_lasso *lasso,
                                      lr_search_point *point) {
     const lr_search *search = lasso->search;
@@ -231,12 +269,16 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, const lr_lasso *lasso,
     a.step = lr_take(arena, capacity, sizeof(double));
     a.candidates.features = lr_take(arena, features, sizeof(size_t));
     a.gradients = lr_take(arena, features, sizeof(double));
-    ranked *order = lr_take(arena, features, sizeof *order);
+    a.order = lr_take(arena, features, sizeof *a.order);
+    a.own_lassos = lr_take(arena, features, sizeof(double));
     double *start = lr_take(arena, features, sizeof *start);
     LR_TRY(lr_subset_factor_init(arena, search, capacity, &a.factor));
     const double start_loss = point->loss;
     memcpy(start, point->w, features * sizeof(double));
-    take_members(&a, order);
+    if (count_used(search, point->w) > search->op->vectors.length * 3 / 2)
+        follow_path(&a);
+    else
+        take_members(&a);
     search_sets(&a);
     if (!point->converged && !(point->loss <= start_loss)) {
         memcpy(point->w, start, features * sizeof(double));

@@ -44,9 +44,22 @@ static void bidiagonalise(lr_lsmr_run *r, double *product) {
     find_v(r, squares, product);
 }
 
+static bool is_zero(const double *w, size_t count) {
+    for (size_t j = 0; j < count; j++)
+        if (w[j] != 0)
+            return false;
+    return true;
+}
+
 void lr_lsmr_evaluate(lr_lsmr_run *run, lr_search_point *point) {
     lr_operator *op = run->search->op;
     const double *b = point->target == LR_NO_TARGET ? NULL : lr_col(op->targets, point->target);
+    if (b && is_zero(point->w, run->search->features)) { /* the operator has this product already */
+        memcpy(run->u, b, op->rows.rows * sizeof(double));
+        memcpy(point->gradient, lr_col(op->at_zero, point->target), op->rows.cols * sizeof(double));
+        point->loss = point->squares = lr_kernels()->dot(b, b, op->rows.rows);
+        return;
+    }
     point->squares = lr_multiply_sparse(
         &op->multiplier, (lr_sparse_product){point->w, 1, b, run->u, point->gradient}, &op->pulse);
     lr_add_ridge(run->search, point);
