@@ -61,7 +61,9 @@ static linreg_status add_rows(const measurer *m, const lr_column *about) {
         const lr_entries row = lr_sparse_entries(&x, i);
         const double weight = weight_of(&x, i);
         add_up_cells(&x, row, m->sums);
+        const size_t ahead = lr_sparse_fetch_ahead(&x, row);
         for (size_t k = row.first; k < row.end; k++) {
+            __builtin_prefetch(&m->sums[lr_sparse_column(&x, k + ahead)]);
             const size_t j = lr_sparse_column(&x, k);
             if (m->sums[j].cell != 0)
                 add_cell(&m->sums[j], about ? about + j : NULL, weight, m->sums[j].cell);

@@ -8,8 +8,7 @@ enum {
     /* A task fills and collects a pair for each column, so it should have many more entries. */
     TASK_ENTRIES_A_COLUMN = 12,
     LEAST_TASK_ENTRIES = 1 << 18,
-    MOST_TASK_ENTRIES = 1 << 25,
-    FETCH_AHEAD = 32 /* entries, where the rows follow each other in the caller's arrays */
+    MOST_TASK_ENTRIES = 1 << 25
 };
 
 typedef struct {
@@ -64,7 +63,6 @@ static inline __attribute__((always_inline)) void add_rows(const job *j, bool ha
     const lr_sparse_rows x = *j->multiplier->x;
     const lr_sparse_product p = j->product;
     const double shift = j->shift;
-    const size_t fetch_end = j->list || x.sources ? 0 : lr_sparse_entries(&x, x.rows - 1).end;
     pair *pairs = to->pairs;
     double sum = 0, squares = 0;
     for (size_t place = first; place < end; place++) {
@@ -81,7 +79,7 @@ static inline __attribute__((always_inline)) void add_rows(const job *j, bool ha
         const double root = lr_sparse_root(&x, i);
         const double residual = (p.b ? p.factor * p.b[i] : 0) + root * (shift - (even + odd));
         const double pull = root * residual;
-        const size_t ahead = row.end + FETCH_AHEAD <= fetch_end ? FETCH_AHEAD : 0;
+        const size_t ahead = j->list ? 0 : lr_sparse_fetch_ahead(&x, row);
         for (k = row.first; k < row.end; k++) {
             __builtin_prefetch(&pairs[lr_sparse_index(x.columns, has_64_bits, k + ahead)]);
             pairs[lr_sparse_index(x.columns, has_64_bits, k)].gradient += pull * x.values[k];

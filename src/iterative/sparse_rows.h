@@ -40,6 +40,24 @@ static inline lr_entries lr_sparse_entries(const lr_sparse_rows *x, size_t row) 
                         lr_sparse_index(x->starts, x->has_64_bits, source + 1)};
 }
 
+/* Starts to fetch the entries that come well after a row's. Returns how far past each of its own
+   there is one whose column is worth fetching too. That is 0 near the end, and where rows don't
+   follow each other in the caller's arrays. */
+static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entries row) {
+    enum {
+        NEAR = 32,
+        FAR = 256,
+        LINE = 8
+    };
+    if (x->sources || row.end + FAR > x->entries)
+        return 0;
+    for (size_t k = row.first + FAR; k < row.end + FAR; k += LINE) {
+        __builtin_prefetch(x->values + k);
+        __builtin_prefetch((const int32_t *)x->columns + (x->has_64_bits ? 2 * k : k));
+    }
+    return NEAR;
+}
+
 static inline double lr_sparse_root(const lr_sparse_rows *x, size_t row) {
     return x->roots ? x->roots[row] : 1;
 }
