@@ -36,9 +36,9 @@ lr_givens lr_givens_place(lr_layout *room, size_t features, size_t targets) {
     factor.padded = lr_round_up(factor.width, LR_PAD);
     factor.in_use = lr_place(room, features, sizeof(bool));
     factor.leftover = lr_place(room, targets, sizeof(lr_dd));
-    factor.cells = lr_place(room, 2 * features * factor.padded, sizeof(double));
-    if (room->memory)
-        lr_givens_clear(&factor);
+    double *cells = lr_place(room, 2 * features * factor.padded + LR_PAD, sizeof(double));
+    if (cells) /* no vector should straddle two cache lines */
+        factor.cells = cells + -(uintptr_t)cells / sizeof(double) % LR_PAD;
     return factor;
 }
 
@@ -155,7 +155,7 @@ void lr_givens_round(const lr_givens *factor, uint64_t *seed, lr_mat to, double 
         const double *high = high_of(factor, k), *low = low_of(factor, k);
         const size_t i = to.rows == factor->features ? k : used++;
         for (size_t j = k; j < factor->width; j++)
-            lr_col(to, j)[i] = lr_round_fairly((lr_dd){high[j], low[j]}, seed);
+            lr_col(to, j)[i] = seed ? lr_round_fairly((lr_dd){high[j], low[j]}, seed) : high[j];
     }
     for (size_t target = 0; target < targets_of(factor); target++)
         leftover[target] = lr_round_fairly(factor->leftover[target], seed);

@@ -16,7 +16,7 @@ typedef struct {
     lr_dd *leftover;
 } lr_givens;
 
-/* Places the factor of no rows. The memory need not be zeros. */
+/* Places a factor, which must then be cleared. The memory need not be zeros. */
 lr_givens lr_givens_place(lr_layout *room, size_t features, size_t targets);
 
 void lr_givens_clear(lr_givens *factor);

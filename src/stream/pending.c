@@ -52,19 +52,38 @@ linreg_status lr_read_checked(lr_block *block, const lr_dataset *chunk, const lr
     return LR_FAIL(LINREG_ERROR_LIMIT, "a feature overflows: rescale x");
 }
 
-/* A bad cell is refused here and now, while its place in the caller's chunk is known. */
-static linreg_status append(lr_arena *arena, lr_pending *pending, const lr_dataset *chunk) {
-    const size_t width = lr_dataset_width(chunk);
-    const lr_frame unchanged = lr_take_frame(arena, width);
+static linreg_status read_by_blocks(lr_arena *arena, const lr_dataset *chunk, const lr_frame *frame,
+                                    lr_mat to) {
     lr_block block;
     LR_TRY(lr_block_init(arena, chunk, lr_block_rows(chunk), &block));
     for (size_t first = 0; first < chunk->rows; first += block.count) {
-        LR_TRY(lr_read_checked(&block, chunk, &unchanged, first));
-        const lr_mat to = lr_part(pending->cells, pending->rows, 0, block.count, width + 1);
-        lr_mat_copy(lr_part(block.values, 0, 0, block.count, width), to);
-        lr_read_weights(chunk, first, block.count, 1, lr_col(to, width));
-        pending->rows += block.count;
+        LR_TRY(lr_read_checked(&block, chunk, frame, first));
+        lr_mat_copy(lr_part(block.values, 0, 0, block.count, to.cols),
+                    lr_part(to, first, 0, block.count, to.cols));
     }
+    return LINREG_OK;
+}
+
+/* Plain columns need no block, which would double the cost of a single row. */
+static bool read_plainly(const lr_dataset *chunk, const lr_frame *frame, lr_mat to) {
+    const size_t features = chunk->design.features;
+    if (!chunk->design.plain || chunk->has_absent_rows)
+        return false;
+    lr_view_read(&chunk->x, 0, frame->scales, frame->shifts, lr_cols(to, 0, features));
+    lr_view_read(&chunk->y, 0, frame->scales, frame->shifts, lr_cols(to, features, chunk->targets));
+    return is_finite(to);
+}
+
+/* A bad cell is refused here and now, while its place in the caller's chunk is known. */
+static linreg_status append(lr_arena *arena, lr_pending *pending, const lr_dataset *chunk) {
+    const size_t width = lr_dataset_width(chunk);
+    const lr_mat to = lr_part(pending->cells, pending->rows, 0, chunk->rows, width);
+    const lr_frame unchanged = lr_take_frame(arena, width);
+    LR_TRY(arena->status);
+    if (!read_plainly(chunk, &unchanged, to))
+        LR_TRY(read_by_blocks(arena, chunk, &unchanged, to));
+    lr_read_weights(chunk, 0, chunk->rows, 1, lr_col(to, width));
+    pending->rows += chunk->rows;
     pending->weighted |= lr_is_weighted(chunk);
     return LINREG_OK;
 }
