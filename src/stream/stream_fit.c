@@ -20,6 +20,11 @@ linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
     LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
     solved->problem = stream->problem;
     solved->problem.rank_tolerance = tolerance_for(&stream->problem, solved->reduction.gram_loss);
+    /* A stream that forgets is often fitted after every row, and dgels would add a third to that.
+     */
+    if (stream->counts.decay.begun)
+        return lr_solve_by_substitution(arena, &solved->reduction, &solved->problem,
+                                        &solved->solution);
     return lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution);
 }
 

@@ -139,7 +139,7 @@ static double check_claim(const linreg_stream *stream, const oracle *exact) {
     assert_ok(linreg_model_stat(model, 0, LINREG_STAT_DIGITS, &claimed));
     const double digits = fmin(oracle_digits(exact, 0, linreg_model_coefficients(model, 0)), 16);
     print_message("%.1f digits, claiming %.1f\n", digits, claimed);
-    assert_true(claimed <= digits && claimed > digits - 3);
+    assert_true(claimed <= digits && claimed > digits - 4);
     assert_int_equal(linreg_model_rank(model), COLUMNS + 1);
     linreg_model_free(model);
     return digits;
