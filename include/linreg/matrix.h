@@ -52,6 +52,60 @@ LINREG_API linreg_matrix linreg_csr_i64(const double *values, const int64_t *row
                                         const int64_t *columns, size_t entries, size_t rows,
                                         size_t cols);
 
+/** The types that a column's cells can have. */
+typedef enum linreg_type {
+    LINREG_TYPE_F64 = 0, /**< `double` */
+    LINREG_TYPE_F32 = 1, /**< `float` */
+    LINREG_TYPE_I8 = 2,  /**< `int8_t` */
+    LINREG_TYPE_I16 = 3, /**< `int16_t` */
+    LINREG_TYPE_I32 = 4, /**< `int32_t` */
+    LINREG_TYPE_I64 = 5, /**< `int64_t` */
+    LINREG_TYPE_U8 = 6,  /**< `uint8_t`, or `bool` */
+    LINREG_TYPE_U16 = 7, /**< `uint16_t` */
+    LINREG_TYPE_U32 = 8, /**< `uint32_t` */
+    LINREG_TYPE_U64 = 9  /**< `uint64_t` */
+} linreg_type;
+
+/** One column of any numeric type, at any alignment.
+ *
+ * This stride counts bytes, and may be negative or zero. So a field of an array of structs is
+ * `linreg_column(LINREG_TYPE_I32, &people[0].age, rows, sizeof people[0])`. An integer past 2^53
+ * is rounded where it is a number, and exact where it is an id.
+ */
+LINREG_API linreg_matrix linreg_column(linreg_type type, const void *first, size_t rows,
+                                       ptrdiff_t stride);
+
+/** Views with the same number of rows, side by side. The list is borrowed too.
+ *
+ * Joins can lie within joins, up to 8 deep. A part that is linreg_none() adds nothing. A sparse
+ * part is read as if it were dense.
+ */
+LINREG_API linreg_matrix linreg_join(const linreg_matrix *parts, size_t count);
+
+/** The listed columns of a view, in that order. They may repeat. The list is borrowed too.
+ *
+ * Like rows, columns can be selected twice but no more. A sparse view is then read as if it were
+ * dense.
+ */
+LINREG_API linreg_matrix linreg_select_columns(linreg_matrix view, const size_t *columns,
+                                               size_t count);
+
+struct ArrowSchema;
+struct ArrowArray;
+
+/** One array, or a struct of them, by Apache Arrow's C data interface. Both are borrowed, and never
+ * released. Take the two structs' definitions from Arrow's own header.
+ *
+ * It reads floats, integers, booleans, dates and timestamps (as seconds since 1970), strings and
+ * dictionaries. A null is a missing cell. Any other type is refused if its column is used.
+ *
+ * Where columns or targets have names, a struct's are matched by name, and those not in use may be
+ * absent. Within a join or a selection of columns they go by position. Levels are matched by their
+ * text, never by a dictionary's code.
+ */
+LINREG_API linreg_matrix linreg_arrow(const struct ArrowSchema *schema,
+                                      const struct ArrowArray *array);
+
 /** The listed rows of a view, in that order. Rows may repeat. The list is borrowed too.
  *
  * A selection can be selected from once more, but not twice. Selecting from linreg_none() gives

@@ -1,6 +1,8 @@
 #include "data/block.h"
 
 #include "data/expand.h"
+#include "data/missing.h"
+#include "kernels/cells.h"
 
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
@@ -12,7 +14,7 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width) {
 }
 
 size_t lr_block_rows(const lr_dataset *data) {
-    const size_t width = lr_max(lr_dataset_width(data), data->design.columns);
+    const size_t width = lr_max(lr_dataset_width(data), data->design.parts);
     const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : 256;
     const size_t most = lr_round_up(((size_t)1 << 23) / lr_max(width, 1) + 1, LR_PAD); /* 64 MiB */
     return lr_min(lr_min(rows, most), lr_max(data->rows, 1));
@@ -35,6 +37,7 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
         block->weights = take_columns(arena, capacity, 1).values;
     if (!design->plain)
         block->scratch = take_columns(arena, capacity, lr_expansion_room(design));
+    block->scratch.rows = capacity;
     return arena->status;
 }
 
@@ -47,6 +50,17 @@ static void clear_row(lr_block *block, size_t row) {
         block->weights[row] = 0;
 }
 
+/* A weight is NaN by now if its row has a missing cell that the block's own values don't show. One
+   that is 0 may only have underflowed. */
+static void clear_absent_rows(lr_block *block, const lr_dataset *data, bool shows_missing) {
+    for (size_t j = 0; shows_missing && j < block->values.cols; j++)
+        lr_cell_kernels()->mark_nans(lr_col(block->values, j), block->count, block->weights);
+    for (size_t i = 0; i < block->count; i++)
+        if (!(block->weights[i] > 0) &&
+            (isnan(block->weights[i]) || lr_view_cell(&data->weights, block->first + i, 0) == 0))
+            clear_row(block, i);
+}
+
 bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first,
                    size_t count) {
     const size_t features = data->design.features;
@@ -54,19 +68,23 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     block->first = first;
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
+    const bool skipping = block->weights && data->skipped > 0 && data->y.kind != LR_VIEW_NONE;
+    const bool shows_missing = skipping && data->design.plain && data->targets == data->y.cols;
     if (block->weights)
-        lr_read_weights(data, first, count, frame->weight_scale, block->weights);
+        lr_read_given_weights(data, first, count, frame->weight_scale, block->weights);
+    if (skipping && !shows_missing)
+        lr_mark_missing(data, first, count, block->weights);
     if (data->design.plain)
         lr_view_read(&data->x, first, frame->scales, frame->shifts,
                      lr_part(block->values, 0, 0, count, features));
     else
         known = lr_expand(block, data, frame);
-    lr_view_read(&data->y, first, frame->scales + features, frame->shifts + features,
-                 lr_part(block->values, 0, features, count, data->targets));
+    lr_view_read_columns(&data->y, first, data->first_target, frame->scales + features,
+                         frame->shifts + features,
+                         lr_part(block->values, 0, features, count, data->targets));
 
-    for (size_t i = 0; block->weights && data->has_absent_rows && i < count; i++)
-        if (block->weights[i] == 0 && !lr_row_is_present(data, first + i))
-            clear_row(block, i);
+    if (block->weights && data->has_absent_rows)
+        clear_absent_rows(block, data, shows_missing);
     for (size_t i = count; i < block->values.rows; i++)
         clear_row(block, i);
     return known;

@@ -43,7 +43,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
 void lr_block_round(lr_block *block);
 
 enum {
-    LR_AHEAD_LINKS = 3
+    LR_AHEAD_LINKS = 16
 };
 
 /* Links the memory that reading `count` rows from `first` will touch, starting at chain[0]. */

@@ -2,7 +2,12 @@
 #include "data/view_kind.h"
 
 double lr_view_cell(const lr_view *view, size_t row, size_t col) {
-    return lr_operations_of(view->kind)->cell(view, lr_source_row(view, row), col);
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (operations->cell)
+        return operations->cell(view, lr_source_row(view, row), col);
+    double cell;
+    lr_view_read_column(view, col, row, 1, &cell);
+    return cell;
 }
 
 /* The rows of the caller's array that are `count` rows of a view, up to LR_STEP of them. */
@@ -58,6 +63,60 @@ size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *
     return operations->ahead(view, first, count, links, room);
 }
 
+lr_column_facts lr_view_describe(const lr_view *view, size_t col) {
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (operations->inner) {
+        const lr_view inner = operations->inner(view, &col);
+        return lr_view_describe(&inner, col);
+    }
+    return operations->describe ? operations->describe(view, col) : (lr_column_facts){0};
+}
+
+bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids) {
+    if (!lr_is_long(cells.type))
+        return false;
+    const uint64_t zero = ids->zero = cells.type == LINREG_TYPE_U64 ? 0 : LR_SIGNED_ZERO;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, lr_cell_at(cells, i), sizeof bits);
+        ids->keys[i] = bits + zero;
+    }
+    return true;
+}
+
+static void ids_of_numbers(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                           lr_ids *ids) {
+    const double one = 1, zero = 0;
+    double cells[LR_STEP];
+    lr_operations_of(view->kind)->read(view, from, col, &one, &zero, lr_mat_of(cells, count, 1));
+    if (lr_cell_kernels()->keys(cells, count, ids->keys))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i] >= -0x1p63 && cells[i] < 0x1p63 && cells[i] == (double)(int64_t)cells[i])
+            ids->keys[i] = (uint64_t)(int64_t)cells[i] + LR_SIGNED_ZERO;
+        else
+            lr_spoil_id(ids, i, isnan(cells[i]) ? LR_ID_MISSING : LR_ID_BAD);
+    }
+}
+
+void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids) {
+    ids->is_text = false;
+    ids->all_good = true;
+    ids->zero = LR_SIGNED_ZERO;
+    memset(ids->states, LR_ID_GOOD, count);
+    size_t room[LR_STEP];
+    lr_view inner;
+    lr_row_list from = source_list(view, (lr_row_list){first, NULL}, count, room);
+    while (lr_operations_of(view->kind)->inner) {
+        inner = lr_operations_of(view->kind)->inner(view, &col);
+        view = &inner;
+        from = source_list(view, from, count, room);
+    }
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (!operations->ids || !operations->ids(view, from, count, col, ids))
+        ids_of_numbers(view, from, count, col, ids);
+}
+
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,
                               double value) {
     if (isfinite(value))
@@ -65,12 +124,4 @@ linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row,
     const size_t source = lr_source_row(view, row);
     return LR_FAIL_AT(LINREG_ERROR_NOT_FINITE, source, col, "%s[%zu, %zu] is %s", name, source, col,
                       isnan(value) ? "NaN" : "infinite");
-}
-
-lr_view lr_view_columns(const lr_view *view, size_t first, size_t count) {
-    lr_view part = *view;
-    part.values = (const char *)view->values +
-                  (ptrdiff_t)first * view->col_stride * (view->kind == LR_VIEW_F32 ? 4 : 8);
-    part.cols = count;
-    return part;
 }

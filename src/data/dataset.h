@@ -9,8 +9,9 @@ typedef struct {
     lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */
     lr_design design;
     size_t rows, targets;
-    size_t present; /* the rows of positive weight, less those that are skipped */
-    size_t skipped; /* for a missing cell */
+    size_t first_target; /* the column of y that blocks start at; 0 but in a narrowed copy */
+    size_t present;      /* the rows of positive weight, less those that are skipped */
+    size_t skipped;      /* for a missing cell */
     bool has_absent_rows;
     double weight_scale; /* a power of 4 that brings the largest weight near 1 */
     double log_weights;  /* the sum of the positive weights' logarithms */
@@ -19,7 +20,8 @@ typedef struct {
 /* Opens the three views, and checks their shapes and every weight. y and the weights may be NULL,
    for a dataset with none. It allows no rows and no weight, which lr_require_rows() refuses.
 
-   It doesn't read x or y. A bad cell shows as a NaN or an infinity in whatever is computed from the
+   Where missing cells are skipped and there is a y, it counts the rows that have one. Otherwise it
+   doesn't read x or y. A bad cell shows as a NaN or an infinity in whatever is computed from the
    blocks, and only then does lr_find_bad_cell() look for it. */
 linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
                               const linreg_matrix *y, const linreg_matrix *weights,
@@ -40,14 +42,18 @@ linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const s
                                 size_t count, lr_dataset *subset);
 
 /* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
-   dataset's last five fields. No other field is used but `weights` and `rows`. */
+   dataset's last five fields. Unless the design skips missing cells, it uses only `weights` and
+   `rows`. */
 linreg_status lr_check_weights(lr_dataset *data);
 
-/* Fails at the first cell, in a row that is present, that is not finite, has a power that
-   overflows, or is not one of its category's levels. */
+/* Fails at the first cell in use, in a row that is present, that is not finite, has a power or a
+   product that overflows, has no logarithm or root, or is not one of its column's levels. With no y
+   and missing cells skipped, it fails only for infinities and overflows. */
 linreg_status lr_find_bad_cell(const lr_dataset *data);
 
-/* Fails if one of a row's categories is finite but no level. Says whether they are all finite. */
+/* Settles the prediction of a row in which something was amiss. It fails at a finite value that is
+   no level, or has no logarithm or root; but not with no y and missing cells skipped. Otherwise
+   `finite` is false if the prediction must be NaN. It takes no notice of absorbed columns. */
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite);
 
 /* Fails with the reason why a cell has no level. */
@@ -63,9 +69,7 @@ static inline bool lr_is_weighted(const lr_dataset *data) {
 void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
                      double *weights);
 
-static inline double lr_row_weight(const lr_dataset *data, size_t row) {
-    return data->weights.kind == LR_VIEW_NONE ? 1 : lr_view_cell(&data->weights, row, 0);
-}
+double lr_row_weight(const lr_dataset *data, size_t row);
 
 static inline bool lr_row_is_present(const lr_dataset *data, size_t row) {
     return !data->has_absent_rows || lr_row_weight(data, row) > 0;

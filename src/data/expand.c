@@ -102,7 +102,6 @@ static numbers multiply(numbers a, numbers b, size_t count, numbers to) {
 }
 
 /* Stores `product` times each choice of powers of the numbers from the k-th on. */
-/* NOLINTNEXTLINE(misc-no-recursion): at most LR_MOST_ORDER deep */
 static void multiply_out(const expansion *job, size_t k, numbers product, size_t feature) {
     if (k == job->count) {
         store(job, product, feature);
@@ -119,17 +118,17 @@ static void multiply_out(const expansion *job, size_t k, numbers product, size_t
     }
 }
 
-/* Makes NaN of the rows that have no level, or a bad number that an indicator of 0 would hide. */
+/* Makes NaN of the rows that have no level, or a bad number in a product or a function. */
 static bool spoil_rows(const expansion *job, const lr_design_part *part) {
     const lr_block *block = job->block;
     bool known = true;
     for (size_t i = 0; i < block->count; i++) {
-        bool spoilt = job->places[i] == SPOILT;
+        bool spoilt = job->places && job->places[i] == SPOILT;
         for (size_t k = 0; k < job->count; k++)
             spoilt |= !isfinite(job->factors[k].base.high[i]);
         if (!spoilt)
             continue;
-        known &= block->weights && block->weights[i] == 0;
+        known &= block->weights && !(block->weights[i] > 0);
         for (size_t j = part->first; j < part->first + part->count; j++)
             lr_col(block->values, j)[i] = NAN;
     }
@@ -153,7 +152,9 @@ static bool expand_part(lr_block *block, const lr_dataset *data, const lr_frame 
     if (job.places && block->low.values)
         lr_mat_clear(lr_cols(block->low, part->first, part->count));
     multiply_out(&job, 0, (numbers){NULL, NULL}, part->first);
-    return !job.places || spoil_rows(&job, part);
+    const bool shows_itself =
+        part->order == 1 && lr_part_variable(&data->design, part, 0).coding == LR_POWERS;
+    return shows_itself || spoil_rows(&job, part);
 }
 
 /* Columns that are features as they stand, and that follow each other in both. */

@@ -1,20 +1,64 @@
 #include "data/variables.h"
 
-#include "base/dd.h"
+#include "kernels/cells.h"
+
+/* A dictionary that the levels were taken from has them in the same order. */
+static uint32_t level_of_text(const lr_attribute *attribute, lr_text text, uint64_t guess) {
+    if (guess < attribute->levels && attribute->level_names &&
+        lr_same_text(lr_text_of(attribute->level_names[guess]), text))
+        return (uint32_t)guess;
+    return lr_level_of_text(attribute, text);
+}
+
+static bool look_up_close_keys(const lr_attribute *attribute, const uint64_t *keys, size_t count,
+                               uint32_t *restrict levels) {
+    const uint64_t least = attribute->keys[0], slots = attribute->slots;
+    const uint32_t *index = attribute->index;
+    bool all = true;
+    for (size_t i = 0; i < count; i++) {
+        levels[i] = keys[i] - least < slots ? index[keys[i] - least] - 1 : LR_NO_LEVEL;
+        all &= levels[i] != LR_NO_LEVEL;
+    }
+    return all;
+}
+
+static bool look_up(const lr_dataset *data, size_t column, bool coded, size_t first, size_t count,
+                    uint32_t *levels) {
+    const lr_attribute *attribute = &data->design.attributes[column];
+    lr_ids ids;
+    lr_view_ids(&data->x, column, first, count, &ids);
+    if (attribute->direct && ids.all_good && !ids.is_text && ids.zero == attribute->zero)
+        return look_up_close_keys(attribute, ids.keys, count, levels);
+    bool all = true;
+    for (size_t i = 0; i < count; i++) {
+        if (ids.states[i] != LR_ID_GOOD)
+            levels[i] = LR_NO_LEVEL;
+        else if (ids.is_text)
+            levels[i] = level_of_text(attribute, ids.texts[i], coded ? ids.keys[i] : UINT64_MAX);
+        else
+            levels[i] = lr_level_of_key(attribute, ids.keys[i], ids.zero);
+        all &= levels[i] != LR_NO_LEVEL;
+    }
+    return all;
+}
+
+static bool read_level_numbers(const lr_dataset *data, size_t column, size_t first, size_t count,
+                               uint32_t *levels) {
+    double cells[LR_STEP];
+    lr_view_read_column(&data->x, column, first, count, cells);
+    return lr_cell_kernels()->levels(cells, count, lr_levels_of(&data->design, column), levels);
+}
 
 bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
-    const size_t known = lr_levels_of(&data->design, column);
+    const lr_column_facts facts = lr_view_describe(&data->x, column);
+    const bool numbered = lr_holds_level_numbers(&data->design, column, &facts);
     bool all = true;
     for (size_t done = 0; done < count; done += LR_STEP) {
-        double cells[LR_STEP];
         const size_t rows = lr_min(LR_STEP, count - done);
-        lr_view_read_column(&data->x, column, first + done, rows, cells);
-        for (size_t i = 0; i < rows; i++) {
-            const bool is_level = lr_is_level(cells[i], known);
-            levels[done + i] = is_level ? (uint32_t)cells[i] : LR_NO_LEVEL;
-            all &= is_level;
-        }
+        all &= numbered ? read_level_numbers(data, column, first + done, rows, levels + done)
+                        : look_up(data, column, facts.dictionary != NULL, first + done, rows,
+                                  levels + done);
     }
     return all;
 }
@@ -26,7 +70,7 @@ void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first,
     if (low)
         memset(low, 0, count * sizeof(double));
     for (size_t i = 0; variable.coding == LR_LOG && i < count; i++)
-        high[i] = log(high[i]);
+        high[i] = high[i] > 0 ? log(high[i]) : NAN;
     for (size_t i = 0; variable.coding == LR_SQRT && i < count; i++)
         high[i] = sqrt(high[i]);
     for (size_t i = 0; origins && origins[variable.column] != 0 && i < count; i++) {
@@ -37,22 +81,29 @@ void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first,
     }
 }
 
-linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
-                          uint32_t **ids) {
-    (void)run;
-    uint32_t *levels = *ids = lr_take(arena, data->rows, sizeof *levels);
-    LR_TRY(arena->status);
-    if (lr_read_levels(data, column, 0, data->rows, levels) && !data->has_absent_rows)
+static linreg_status read_ids(const lr_dataset *data, size_t column, size_t first, size_t count,
+                              uint32_t *levels) {
+    if (lr_read_levels(data, column, first, count, levels) && !data->has_absent_rows)
         return LINREG_OK;
-    for (size_t i = 0; i < data->rows; i++) {
-        if (!lr_row_is_present(data, i))
+    double weights[LR_STEP];
+    lr_read_weights(data, first, count, 1, weights);
+    for (size_t i = 0; i < count; i++) {
+        if (weights[i] == 0)
             levels[i] = LR_NO_LEVEL;
         else if (levels[i] == LR_NO_LEVEL)
-            return lr_refuse_level(data, i, column);
+            return lr_refuse_level(data, first + i, column);
     }
     return LINREG_OK;
 }
 
-void lr_read_columns(const lr_dataset *data, size_t first, lr_mat to) {
-    lr_view_copy(&data->x, first, 0, to);
+linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
+                          uint32_t **ids) {
+    *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
+    LR_TRY(arena->status);
+    for (size_t first = 0; first < data->rows; first += LR_STEP) {
+        if (run && first > 0 && first % LR_ROWS_A_REPORT == 0)
+            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, 0, 1));
+        LR_TRY(read_ids(data, column, first, lr_min(LR_STEP, data->rows - first), *ids + first));
+    }
+    return LINREG_OK;
 }

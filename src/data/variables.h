@@ -7,26 +7,31 @@
 #include "data/dataset.h"
 #include "design/parts.h"
 
-/* Stands for a cell that is missing, or that is none of its column's levels. */
-#define LR_NO_LEVEL UINT32_MAX
+enum {
+    LR_ROWS_A_REPORT = 1 << 20 /* of progress, while ids are read */
+};
+
+/* Whether a column's cells are its levels' numbers, rather than ids or texts to look up. */
+static inline bool lr_holds_level_numbers(const lr_design *design, size_t column,
+                                          const lr_column_facts *facts) {
+    return lr_levels_of(design, column) > 0 && !design->attributes[column].keys &&
+           !facts->is_text && !facts->dictionary;
+}
 
 /* The level numbers of `count` rows from `first`, for a column that has levels. Returns false if
    any is LR_NO_LEVEL. It takes no notice of weights. */
 bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels);
 
-/* The numbers whose powers are a variable's features: x - origin, log x or sqrt x. They are
-   high + low exactly. `low` is 0 unless there is an origin, and may be NULL. */
+/* The numbers whose powers are a variable's features: x - origin, log x or sqrt x, which are NaN
+   outside their domains. They are high + low exactly. `low` is 0 unless there is an origin, and may
+   be NULL. */
 void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first, size_t count,
                      double *high, double *low);
 
-/* A whole column's level numbers, taken from the arena. A row that is absent has LR_NO_LEVEL. It
-   fails at a row that is present and has no level. */
+/* A whole column's level numbers, taken from the arena with room to pad them. A row that is absent
+   has LR_NO_LEVEL. It fails at a row that is present and has no level. */
 linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
                           uint32_t **ids);
-
-/* to(i, j) = x(first + i, j), as a matrix of doubles would have it: a category is its level's
-   number, a missing cell is NaN, and a column that is not in use is 0. */
-void lr_read_columns(const lr_dataset *data, size_t first, lr_mat to);
 
 #endif

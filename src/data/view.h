@@ -2,6 +2,7 @@
 #ifndef LR_VIEW_H
 #define LR_VIEW_H
 
+#include "design/attribute.h"
 #include "kernels/kernels.h"
 
 #include <linreg/matrix.h>
@@ -12,7 +13,11 @@ typedef enum {
     LR_VIEW_F64,
     LR_VIEW_F32,
     LR_VIEW_CSR32,
-    LR_VIEW_CSR64
+    LR_VIEW_CSR64,
+    LR_VIEW_COLUMN,
+    LR_VIEW_JOIN,
+    LR_VIEW_PICKED,
+    LR_VIEW_ARROW
 } lr_view_kind;
 
 enum {
@@ -27,26 +32,65 @@ typedef struct {
     union {
         struct {
             ptrdiff_t row_stride, col_stride;
+            size_t type; /* a column's linreg_type */
         };
         struct {
             const void *row_starts, *columns;
             size_t entries;
         };
+        struct {
+            size_t parts, nesting;
+            bool all_single; /* each part is one column */
+        };
+        struct {
+            const struct ArrowSchema *schema;
+            const lr_attribute *names; /* of the columns to find; or NULL to go by position */
+            bool is_table;
+        };
     };
-    size_t depth; /* how many times rows were selected */
+    uint32_t depth;              /* how many times rows were selected */
+    uint16_t picks, picked_kind; /* how many times columns were, and from what kind of view */
     /* Each selection picks from `among` rows. The first picks from the caller's array. */
     struct {
         const size_t *rows;
         size_t among;
     } selections[LR_MOST_SELECTIONS];
+    struct {
+        const size_t *columns;
+        size_t among;
+    } picked[LR_MOST_SELECTIONS];
 } lr_view;
 
 /* Unpacks a matrix and checks its pointers, sizes, selections and sparse structure, so that its
    cells can be read with no more checks. It may have no rows. Messages call it `name`. */
 linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
 
-/* The columns of a matrix that has not been opened, or 0 if it is not a view. */
-size_t lr_matrix_cols(const linreg_matrix *matrix);
+/* The same, but its columns need not be numbers, or be readable at all. Check each before use. */
+linreg_status lr_view_open_any(const linreg_matrix *matrix, const char *name, lr_view *view);
+
+/* Whether every column is readable and holds numbers, by the view's very kind. */
+static inline bool lr_view_is_numeric(const lr_view *view) {
+    return view->kind <= LR_VIEW_COLUMN;
+}
+
+/* Refuses a column that can't be read, or that holds text unless that is allowed. */
+linreg_status lr_check_column(const lr_view *view, const char *name, size_t col, bool text_allowed);
+
+/* The same for all columns, none of which may hold text. */
+linreg_status lr_check_numbers(const lr_view *view, const char *name);
+
+/* Whether a view is an Arrow struct. Such a one can be made to have the named columns. */
+static inline bool lr_view_is_table(const lr_view *view) {
+    return view->kind == LR_VIEW_ARROW && view->is_table;
+}
+
+void lr_match_names(lr_view *view, const lr_attribute *names, size_t count);
+
+/* The columns of a matrix that has not been opened, or 0 if it is not a view. For an Arrow
+   struct it is `named`, unless that is 0. */
+size_t lr_matrix_cols(const linreg_matrix *matrix, size_t named);
+
+bool lr_matrix_is_table(const linreg_matrix *matrix);
 
 /* The cells of such a matrix if it is one row of `cols` doubles side by side; or else NULL. */
 const double *lr_single_row(const linreg_matrix *matrix, size_t cols);
@@ -113,12 +157,41 @@ static inline void lr_view_read_column(const lr_view *view, size_t col, size_t f
 /* Writes up to `room` links to the memory that reading some rows will touch, and counts them. */
 size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
 
+/* What a column holds. All zeros is numbers that may be NaN. */
+typedef struct {
+    const char *name, *format; /* Arrow's; or NULL */
+    const char *problem;       /* why it can't be read; or NULL */
+    bool is_text;
+    bool complete; /* no cell can be missing */
+    /* A dictionary of texts or integers, whose entries are levels; or NULL. */
+    const struct ArrowSchema *dictionary_schema;
+    const struct ArrowArray *dictionary;
+} lr_column_facts;
+
+lr_column_facts lr_view_describe(const lr_view *view, size_t col);
+
+lr_view lr_dictionary_view(const lr_column_facts *facts);
+
+enum {
+    LR_ID_GOOD,
+    LR_ID_MISSING,
+    LR_ID_BAD /* not a whole number, or damaged */
+};
+
+/* Up to LR_STEP cells of a column, exactly: as integers' keys or as texts. */
+typedef struct {
+    bool is_text, all_good;
+    uint64_t zero;
+    unsigned char states[LR_STEP];
+    uint64_t keys[LR_STEP]; /* beside a text, its row in the dictionary, as a guess at its level */
+    lr_text texts[LR_STEP];
+} lr_ids;
+
+void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids);
+
 /* Some of a view's rows, as a view. It borrows `rows`, or if the view is a selection already,
    `sources`, which is room for `count` row numbers. A view of nothing stays so. */
 lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources);
-
-/* Some of the columns of a dense view, as a view. */
-lr_view lr_view_columns(const lr_view *view, size_t first, size_t count);
 
 /* Fails with "name[row, col] is NaN" or "is infinite" if the value is, for a view's row. */
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,

@@ -34,21 +34,14 @@ const double *lr_single_row(const linreg_matrix *matrix, size_t cols) {
     return single && view->cols == cols && view->col_stride == 1 ? view->values : NULL;
 }
 
-/* Whether `count` elements, `stride` apart, can be in one array. */
-static bool is_addressable(size_t count, ptrdiff_t stride) {
-    const size_t step = stride < 0 ? -(size_t)stride : (size_t)stride;
-    size_t span;
-    return count <= 1 ||
-           (!__builtin_mul_overflow(count - 1, step, &span) && span <= LR_MOST_ELEMENTS / 2);
-}
-
 static linreg_status check_dense(const lr_view *view, const char *name) {
     const size_t rows = lr_source_rows(view);
     size_t cells;
     if (!view->values && rows > 0 && view->cols > 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the values of %s are NULL", name);
     if (__builtin_mul_overflow(rows, view->cols, &cells) || cells > LR_MOST_ELEMENTS ||
-        !is_addressable(rows, view->row_stride) || !is_addressable(view->cols, view->col_stride))
+        !lr_is_addressable(rows, view->row_stride) ||
+        !lr_is_addressable(view->cols, view->col_stride))
         return LR_FAIL(
             LINREG_ERROR_LIMIT,
             "%s is %zu x %zu with strides %td and %td, which is past what memory can hold", name,

@@ -2,7 +2,7 @@
 #ifndef LR_DESIGN_H
 #define LR_DESIGN_H
 
-#include "base/memory.h"
+#include "design/attribute.h"
 
 enum {
     LR_MOST_NAME = 4096,
@@ -11,14 +11,6 @@ enum {
     LR_MOST_FEATURES = 1 << 24,
     LR_MOST_TARGETS = 1 << 24
 };
-
-/* One described column. */
-typedef struct {
-    const char *name;
-    size_t degree; /* of a number; 0 follows the design's */
-    size_t levels; /* 0 for a number */
-    const char *const *level_names;
-} lr_attribute;
 
 typedef enum {
     LR_POWERS,
@@ -50,19 +42,31 @@ typedef struct {
     size_t count;
 } lr_column_list;
 
+/* What a column is read for. */
+enum {
+    LR_USE_NUMBER = 1,
+    LR_USE_LEVELS = 2, /* for features */
+    LR_USE_ABSORBED = 4,
+    LR_USE_CLUSTER = 8, /* only the fit needs it */
+    LR_USE_ID = LR_USE_LEVELS | LR_USE_ABSORBED | LR_USE_CLUSTER
+};
+
 /* All that it points to is borrowed. */
 typedef struct {
     /* Given: */
     size_t columns;
     const lr_attribute *attributes; /* one a column; or NULL if none is described */
     size_t degree;
-    bool intercept;
-    bool skip_missing;
-    lr_column_list absorbed, clusters; /* columns with levels, which make no features as such */
+    const char *formula;                           /* or NULL */
+    lr_attribute_list target_names, cluster_names; /* these have only names */
     const double *origins; /* NULL, or one a column: its powers are those of x - origin */
-    /* The table of terms. Without a formula none is stored, and part k is column k. */
+    bool intercept, skip_missing;
+    /* Worked out by lr_apply_formula(). With no table, part k is column k. */
+    bool says_intercept; /* the formula has settled `intercept` */
     const lr_design_part *table;
     const lr_variable *variables;
+    const unsigned char *uses;         /* one a column */
+    lr_column_list absorbed, clusters; /* columns with levels, which make no features as such */
     /* Worked out by lr_design_complete(): */
     size_t parts, features;
     size_t full_category; /* with no table, the column whose baseline has a feature too */
@@ -70,10 +74,12 @@ typedef struct {
     bool powers;          /* some feature is a product of numbers, and so has a low part */
 } lr_design;
 
+linreg_status lr_check_columns(size_t columns);
+
 /* Refuses a column's name of more than LR_MOST_NAME bytes, since each of its terms repeats it. */
 linreg_status lr_check_name(const char *name, size_t column);
 
-/* Counts the features, and refuses too many. */
+/* Counts the features. It refuses too many, and a column whose levels have not been found. */
 linreg_status lr_design_complete(lr_design *design);
 
 /* The number of a column's levels, which is 0 for a number. */
@@ -81,7 +87,44 @@ static inline size_t lr_levels_of(const lr_design *design, size_t column) {
     return design->attributes ? design->attributes[column].levels : 0;
 }
 
-/* What a column stands for when it is named alone: its powers from 1, or its levels. */
+/* Whether a column was described with levels. */
+static inline bool lr_is_category(const lr_design *design, size_t column) {
+    return lr_levels_of(design, column) > 0 && !design->attributes[column].found;
+}
+
+static inline size_t lr_degree_of(const lr_design *design, size_t column) {
+    const size_t own = design->attributes ? design->attributes[column].degree : 0;
+    return own ? own : design->degree;
+}
+
+static inline unsigned lr_use_of(const lr_design *design, size_t column) {
+    if (design->uses)
+        return design->uses[column];
+    return lr_levels_of(design, column) > 0 ? LR_USE_LEVELS : LR_USE_NUMBER;
+}
+
+/* How many variables a table has. */
+static inline size_t lr_variable_count(const lr_design *design) {
+    const lr_design_part *last =
+        design->table && design->parts > 0 ? &design->table[design->parts - 1] : NULL;
+    return last ? last->start + last->order : 0;
+}
+
+/* What a formula calls a coding. */
+static inline const char *lr_function_name(lr_coding coding) {
+    return coding == LR_LOG      ? "log"
+           : coding == LR_SQRT   ? "sqrt"
+           : coding == LR_LEVELS ? "factor"
+                                 : "I";
+}
+
+/* What a message calls a column: column 2 ("age"). */
+enum {
+    LR_COLUMN_TEXT = 136
+};
+const char *lr_column_text(const lr_design *design, size_t column, char text[LR_COLUMN_TEXT]);
+
+/* With no table, what a column stands for: its powers from 1, or its levels. */
 lr_variable lr_design_expansion(const lr_design *design, size_t column);
 
 /* The column of x that a feature comes from; the first, if there are several. */
@@ -102,9 +145,7 @@ static inline bool lr_is_level(double value, size_t levels) {
 size_t lr_design_size(const lr_design *design);
 lr_design lr_design_copy(const lr_design *design, void *memory);
 
-/* The bytes that a deep copy of the attributes takes, and making it there. The memory is aligned
-   for pointers. Returns the copies, or NULL for none. */
-size_t lr_attributes_size(const lr_attribute *attributes, size_t count);
-lr_attribute *lr_attributes_copy(const lr_attribute *attributes, size_t count, void *memory);
+/* What two designs differ in, other than their columns; or NULL. */
+const char *lr_design_difference(const lr_design *a, const lr_design *b);
 
 #endif

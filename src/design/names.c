@@ -9,12 +9,8 @@ static void append(lr_layout *room, const char *text) {
 }
 
 static void append_number(lr_layout *room, size_t number) {
-    char digits[24], *first = digits + sizeof digits - 1;
-    *first = '\0';
-    do
-        *--first = (char)('0' + number % 10);
-    while ((number /= 10) > 0);
-    append(room, first);
+    char digits[LR_KEY_TEXT];
+    append(room, lr_write_key(number, 0, digits).bytes);
 }
 
 static const char *close_name(lr_layout *room, const char *name) {
@@ -33,11 +29,10 @@ static void append_column(lr_layout *room, const lr_design *design, size_t colum
 
 /* A variable as a formula has it: "age", "log(age)", "I(age^2)" or "factor(year)". */
 static void append_variable(lr_layout *room, const lr_design *design, lr_variable variable) {
-    static const char *const functions[] = {
-        [LR_POWERS] = "I(", [LR_LOG] = "log(", [LR_SQRT] = "sqrt(", [LR_LEVELS] = "factor("};
-    append(room, variable.wrapped ? functions[variable.coding] : "");
+    append(room, variable.wrapped ? lr_function_name(variable.coding) : "");
+    append(room, variable.wrapped ? "(" : "");
     append_column(room, design, variable.column);
-    if (variable.wrapped && variable.coding == LR_POWERS) {
+    if (variable.wrapped && variable.coding == LR_POWERS && variable.first > 1) {
         append(room, "^");
         append_number(room, variable.first);
     }
@@ -49,7 +44,9 @@ static void append_choice(lr_layout *room, const lr_design *design, lr_variable 
                           size_t k) {
     if (variable.coding == LR_LEVELS) {
         append(room, "[");
-        append(room, design->attributes[variable.column].level_names[variable.first + k]);
+        char digits[LR_KEY_TEXT];
+        append(room,
+               lr_level_name(&design->attributes[variable.column], variable.first + k, digits));
         append(room, "]");
     } else if (k > 0) {
         append(room, "^");
@@ -59,7 +56,7 @@ static void append_choice(lr_layout *room, const lr_design *design, lr_variable 
 
 const char *lr_write_part_name(lr_layout *room, const lr_design *design,
                                const lr_design_part *part) {
-    const char *name = lr_place(room, 0, 0);
+    const char *name = lr_place_bytes(room, 0);
     for (size_t v = 0; v < part->order; v++) {
         append(room, v > 0 ? ":" : "");
         append_variable(room, design, lr_part_variable(design, part, v));
@@ -69,7 +66,7 @@ const char *lr_write_part_name(lr_layout *room, const lr_design *design,
 
 const char *lr_write_feature_name(lr_layout *room, const lr_design *design,
                                   const lr_design_part *part, size_t k) {
-    const char *name = lr_place(room, 0, 0);
+    const char *name = lr_place_bytes(room, 0);
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
         append(room, v > 0 ? ":" : "");
@@ -86,7 +83,7 @@ void lr_write_names(lr_layout *room, const lr_design *design, const char **colum
         terms[0] = "(Intercept)";
     const bool same = design->plain && !design->table;
     for (size_t column = 0; column < design->columns; column++) {
-        const char *name = lr_place(room, 0, 0);
+        const char *name = lr_place_bytes(room, 0);
         append_column(room, design, column);
         if (close_name(room, name))
             columns[column] = name;
@@ -100,6 +97,15 @@ void lr_write_names(lr_layout *room, const lr_design *design, const char **colum
                 terms[1 + part.first + k] = name;
         }
     }
+}
+
+const char *lr_column_text(const lr_design *design, size_t column, char text[LR_COLUMN_TEXT]) {
+    if (design->attributes)
+        (void)snprintf(text, LR_COLUMN_TEXT, "column %zu (\"%.100s\")", column,
+                       design->attributes[column].name);
+    else
+        (void)snprintf(text, LR_COLUMN_TEXT, "column %zu", column);
+    return text;
 }
 
 static void describe_in_formula(const lr_design *design, const lr_design_part *part, size_t k,
@@ -122,15 +128,12 @@ void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_F
         return;
     }
     const lr_variable variable = lr_part_variable(design, &part, 0);
-    const lr_attribute *attribute =
-        design->attributes ? &design->attributes[variable.column] : NULL;
-    char which[120] = "", name[120] = "";
-    if (attribute && variable.coding == LR_LEVELS)
+    char which[120] = "", column[LR_COLUMN_TEXT];
+    if (design->attributes && variable.coding == LR_LEVELS)
         (void)snprintf(which, sizeof which, "level \"%.100s\" of ",
-                       attribute->level_names[variable.first + k]);
+                       design->attributes[variable.column].level_names[variable.first + k]);
     else if (k > 0)
         (void)snprintf(which, sizeof which, "power %zu of ", k + 1);
-    if (attribute)
-        (void)snprintf(name, sizeof name, " (\"%.100s\")", attribute->name);
-    (void)snprintf(text, LR_FEATURE_TEXT, "%scolumn %zu%s of x", which, variable.column, name);
+    (void)snprintf(text, LR_FEATURE_TEXT, "%s%s of x", which,
+                   lr_column_text(design, variable.column, column));
 }

@@ -41,6 +41,30 @@ static linreg_status check_known_shapes(const lr_view *w, const lr_view *b) {
                    w->rows, w->cols, b->rows, b->cols, how_they_lie);
 }
 
+static linreg_status make_model(lr_arena *arena, linreg_options terms, const lr_view *w,
+                                const lr_view *b, linreg_model **model) {
+    const lr_design *given = &terms.problem.design;
+    const bool intercept = b->kind != LR_VIEW_NONE;
+    if (terms.formula && terms.columns.count == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "with a formula, the columns must be described");
+    const size_t columns =
+        terms.columns.count ? terms.columns.count : lr_divide_up(w->rows, given->degree);
+    terms.problem.design.intercept = intercept;
+    lr_problem problem;
+    LR_TRY(lr_options_open(arena, &terms, columns, w->cols, &problem));
+    if (problem.design.absorbed.count > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "only a fit can give absorbed columns' effects");
+    if (problem.design.intercept != intercept)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the formula has %s intercept, but intercepts is %s",
+                       intercept ? "no" : "an", intercept ? "given" : "linreg_none()");
+    if (problem.design.features != w->rows)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "coefficients is %zu x %zu, but the options' number of features is %zu: %s",
+                       w->rows, w->cols, problem.design.features, how_they_lie);
+    LR_TRY(lr_model_new(&problem, 0, model));
+    return copy_coefficients(w, b, *model);
+}
+
 linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_matrix intercepts,
                                              const linreg_options *options, linreg_model **model) {
     LR_HOLD_FLOATS();
@@ -50,16 +74,10 @@ linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_
     LR_TRY(lr_view_open(&coefficients, "coefficients", &w));
     LR_TRY(lr_view_open(&intercepts, "intercepts", &b));
     LR_TRY(check_known_shapes(&w, &b));
-    linreg_options terms = *lr_options_or_defaults(options);
-    terms.problem.design.intercept = b.kind != LR_VIEW_NONE;
-    const size_t columns =
-        terms.described ? terms.described : lr_divide_up(w.rows, terms.problem.design.degree);
-    lr_problem problem;
-    LR_TRY(lr_options_problem(&terms, columns, w.cols, &problem));
-    if (problem.design.features != w.rows)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "coefficients is %zu x %zu, but the options' number of features is %zu: %s",
-                       w.rows, w.cols, problem.design.features, how_they_lie);
-    LR_TRY(lr_model_new(&problem, 0, model));
-    return lr_keep_model_if(copy_coefficients(&w, &b, *model), model);
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status =
+        make_model(&arena, *lr_options_or_defaults(options), &w, &b, model);
+    lr_arena_free(&arena);
+    return lr_keep_model_if(status, model);
 }

@@ -1,5 +1,6 @@
 #include "fit/options.h"
 
+#include "design/formula.h"
 #include "linalg/linalg.h"
 #include "model/methods.h"
 
@@ -13,16 +14,41 @@ const linreg_options *lr_options_or_defaults(const linreg_options *options) {
     return options ? options : &defaults;
 }
 
+linreg_status lr_options_begin(const linreg_options *options, size_t columns, size_t targets,
+                               lr_problem *problem) {
+    const size_t described = options->columns.count, named = options->targets.count;
+    if (described > 0 && described != columns)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "x has %zu columns, but the options describe %zu",
+                       columns, described);
+    if (named > 0 && named != targets)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "there are %zu targets, but the options name %zu",
+                       targets, named);
+    *problem = options->problem;
+    problem->targets = targets;
+    lr_design *design = &problem->design;
+    design->columns = columns;
+    design->attributes = described ? options->columns.items : NULL;
+    design->formula = options->formula;
+    design->target_names = (lr_attribute_list){options->targets.items, named};
+    design->cluster_names = (lr_attribute_list){options->clusters.items, options->clusters.count};
+    return LINREG_OK;
+}
+
+linreg_status lr_options_open(lr_arena *arena, const linreg_options *options, size_t columns,
+                              size_t targets, lr_problem *problem) {
+    LR_TRY(lr_options_begin(options, columns, targets, problem));
+    LR_TRY(lr_apply_formula(arena, &problem->design));
+    LR_TRY(lr_design_complete(&problem->design));
+    return lr_check_problem(problem);
+}
+
 linreg_status lr_options_problem(const linreg_options *options, size_t columns, size_t targets,
                                  lr_problem *problem) {
-    if (options->described > 0 && options->described != columns)
-        return LR_FAIL(LINREG_ERROR_SHAPE, "x has %zu columns, but the options describe %zu",
-                       columns, options->described);
-    *problem = options->problem;
-    problem->design.columns = columns;
-    problem->design.attributes = options->described ? options->attributes : NULL;
-    problem->targets = targets;
-    return lr_design_complete(&problem->design);
+    if (options->formula || options->targets.count + options->clusters.count > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "this call takes no formula");
+    LR_TRY(lr_options_begin(options, columns, targets, problem));
+    LR_TRY(lr_design_complete(&problem->design));
+    return lr_check_problem(problem);
 }
 
 lr_run lr_options_run(const linreg_options *options) {
@@ -44,9 +70,12 @@ linreg_status linreg_options_new(linreg_options **options) {
 void linreg_options_free(linreg_options *options) {
     if (!options)
         return;
-    for (size_t j = 0; j < options->described; j++)
-        free(options->attribute_memory[j]);
-    free(options->attributes);
+    lr_free_attributes(&options->columns);
+    lr_free_attributes(&options->targets);
+    lr_free_attributes(&options->clusters);
+    free(options->formula);
+    free(options->feature_names);
+    free(options->problem.constraints.values);
     free(options->controls.start.values);
     free(options);
 }
@@ -72,80 +101,6 @@ linreg_status linreg_options_set_degree(linreg_options *options, size_t degree) 
     LR_TRY(lr_check_range("the degree", (double)degree, 1, LR_MOST_DEGREE));
     options->problem.design.degree = degree;
     return LINREG_OK;
-}
-
-/* One allocation holds the attributes and, after them, the list of their memory. */
-static linreg_status grow_attributes(linreg_options *options) {
-    const size_t capacity = 2 * options->capacity + 8;
-    lr_attribute *attributes = lr_allocate(capacity, sizeof(lr_attribute) + sizeof(void *));
-    if (!attributes)
-        return LINREG_ERROR_MEMORY;
-    void **memory = (void **)(attributes + capacity);
-    for (size_t j = 0; j < options->described; j++) {
-        attributes[j] = options->attributes[j];
-        memory[j] = options->attribute_memory[j];
-    }
-    free(options->attributes);
-    options->attributes = attributes;
-    options->attribute_memory = memory;
-    options->capacity = capacity;
-    return LINREG_OK;
-}
-
-static linreg_status add_attribute(linreg_options *options, const lr_attribute *attribute) {
-    LR_TRY(lr_check_name(attribute->name, options->described));
-    if (options->described == options->capacity)
-        LR_TRY(grow_attributes(options));
-    void *memory = lr_allocate(lr_attributes_size(attribute, 1), 1);
-    if (!memory)
-        return LINREG_ERROR_MEMORY;
-    options->attributes[options->described] = *lr_attributes_copy(attribute, 1, memory);
-    options->attribute_memory[options->described++] = memory;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_add_numeric(linreg_options *options, const char *name, size_t degree) {
-    LR_REQUIRE(options);
-    LR_REQUIRE(name);
-    LR_TRY(lr_check_range("the degree", (double)degree, 0, LR_MOST_DEGREE));
-    return add_attribute(options, &(lr_attribute){name, degree, 0, NULL});
-}
-
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static linreg_status check_levels(const char *name, const char *const *levels, size_t count) {
-    if (count == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the category \"%.200s\" has no levels", name);
-    if (count > LR_MOST_FEATURES)
-        return LR_FAIL(LINREG_ERROR_LIMIT,
-                       "the category \"%.200s\" has %zu levels, and the limit is %d", name, count,
-                       LR_MOST_FEATURES);
-    for (size_t level = 0; level < count; level++)
-        if (!levels[level])
-            return LR_FAIL(LINREG_ERROR_ARGUMENT, "level %zu of \"%.200s\" is NULL", level, name);
-    const char **sorted = lr_allocate(count, sizeof *sorted);
-    if (!sorted)
-        return LINREG_ERROR_MEMORY;
-    qsort(memcpy(sorted, levels, count * sizeof *sorted), count, sizeof *sorted, compare_texts);
-    const char *repeated = NULL;
-    for (size_t k = 1; k < count && !repeated; k++)
-        repeated = strcmp(sorted[k - 1], sorted[k]) == 0 ? sorted[k] : NULL;
-    free(sorted);
-    if (repeated)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "the category \"%.200s\" has the level \"%.200s\" twice", name, repeated);
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_add_category(linreg_options *options, const char *name,
-                                          const char *const *levels, size_t count) {
-    LR_REQUIRE(options);
-    LR_REQUIRE(name);
-    LR_REQUIRE(levels);
-    LR_TRY(check_levels(name, levels, count));
-    return add_attribute(options, &(lr_attribute){name, 0, count, levels});
 }
 
 static linreg_status set_penalty(linreg_options *options, lr_penalty_kind kind, double alpha,

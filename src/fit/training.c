@@ -1,6 +1,66 @@
 #include "fit/training.h"
 
+#include "data/levels.h"
+#include "design/formula.h"
 #include "fit/options.h"
+
+#include <stdio.h>
+
+/* Gives a design attributes of its own in the arena, which can be changed. Columns that are not
+   described take their names from `table`, if there is one. */
+static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_design *design,
+                                    lr_attribute **attributes) {
+    enum {
+        NAME_BYTES = 12
+    };
+    LR_TRY(lr_check_columns(design->columns));
+    *attributes = lr_take_zeros(arena, design->columns, sizeof **attributes);
+    char *names = lr_take(arena, design->attributes ? 0 : design->columns, NAME_BYTES);
+    LR_TRY(arena->status);
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        (*attributes)[j] = design->attributes[j];
+    for (size_t j = 0; !design->attributes && j < design->columns; j++) {
+        (void)snprintf(names + j * NAME_BYTES, NAME_BYTES, "x%u", (unsigned)j);
+        (*attributes)[j].name = table ? lr_view_describe(table, j).name : names + j * NAME_BYTES;
+    }
+    design->attributes = *attributes;
+    return LINREG_OK;
+}
+
+/* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids that
+   are only absorbed or clustered by are left for the fit to find. */
+static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_design *design) {
+    lr_view table;
+    LR_TRY(lr_view_open_any(x, "x", &table));
+    lr_attribute *attributes;
+    LR_TRY(own_attributes(arena, &table, design, &attributes));
+    LR_TRY(lr_apply_formula(arena, design));
+    for (size_t j = 0; j < design->columns; j++)
+        if (lr_use_of(design, j) & (LR_USE_NUMBER | LR_USE_LEVELS))
+            LR_TRY(lr_add_levels(arena, &table, j, &attributes[j]));
+    return LINREG_OK;
+}
+
+/* Finds the levels of the columns that need them, and counts the features again. */
+static linreg_status find_ids(lr_arena *arena, lr_training *training) {
+    lr_design *design = &training->problem.design;
+    const lr_dataset *data = &training->data;
+    lr_attribute *attributes = NULL;
+    for (size_t k = 0; k < design->clusters.count; k++)
+        LR_TRY(lr_check_column(&data->x, "x", design->clusters.columns[k], true));
+    for (size_t j = 0; j < design->columns; j++) {
+        if (!(lr_use_of(design, j) & LR_USE_ID) || lr_levels_of(design, j) > 0)
+            continue;
+        if (!attributes)
+            LR_TRY(own_attributes(arena, NULL, design, &attributes));
+        LR_TRY(lr_find_levels(arena, data, &training->controls.run, j, &attributes[j]));
+    }
+    if (attributes)
+        LR_TRY(lr_apply_formula(arena, design));
+    LR_TRY(lr_design_complete(design));
+    training->data.design = *design;
+    return LINREG_OK;
+}
 
 linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
                                const linreg_matrix *x, const linreg_matrix *y,
@@ -9,7 +69,18 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     options = lr_options_or_defaults(options);
     training->controls = options->controls;
     training->controls.run = lr_options_run(options);
-    LR_TRY(lr_options_problem(options, lr_matrix_cols(x), lr_matrix_cols(y), &training->problem));
-    LR_TRY(lr_dataset_open(&training->problem.design, x, y, weights, &training->data));
-    return lr_require_rows(&training->data);
+    arena->run = &training->controls.run;
+    lr_design *design = &training->problem.design;
+    LR_TRY(lr_options_begin(options, lr_matrix_cols(x, options->columns.count),
+                            lr_matrix_cols(y, options->targets.count), &training->problem));
+    if (!design->attributes && lr_matrix_is_table(x))
+        LR_TRY(describe_table(arena, x, design));
+    LR_TRY(lr_apply_formula(arena, design));
+    if (!design->table)
+        LR_TRY(lr_design_complete(design));
+    LR_TRY(lr_dataset_open(design, x, y, weights, &training->data));
+    LR_TRY(lr_require_rows(&training->data));
+    if (design->table)
+        LR_TRY(find_ids(arena, training));
+    return lr_check_problem(&training->problem);
 }

@@ -188,7 +188,6 @@ static void test_bad_predictions_write_nothing(void **state) {
     assert_refused(linreg_predict(NULL, view, out, 8), "NULL");
     assert_refused(linreg_predict(model, view, NULL, 8), "NULL");
     assert_refused(linreg_predict(model, linreg_row_major(NULL, 4, 2), out, 8), "NULL");
-    assert_refused(linreg_predict(model, linreg_row_major(x, 0, 2), out, 8), "empty");
     assert_fails(linreg_predict(model, view, out, 7), LINREG_ERROR_SHAPE, "8");
     assert_fails(linreg_predict(model, linreg_vector(x, 4), out, 8), LINREG_ERROR_SHAPE, "columns");
     /* rows x targets wraps round to 0. */

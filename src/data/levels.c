@@ -1,0 +1,206 @@
+/* Integers that lie close together are ticked off in a table, and so come out in order. Others, and
+   texts, go through a hash table and are then sorted. */
+#include "data/levels.h"
+
+#include "data/variables.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const lr_dataset *data;
+    const lr_run *run;
+    size_t column;
+    size_t present; /* among the rows that were read last; their ids now come first */
+    lr_ids ids;
+} reader;
+
+static linreg_status read_step(reader *in, size_t first) {
+    const lr_dataset *data = in->data;
+    lr_ids *ids = &in->ids;
+    if (first > 0 && first % LR_ROWS_A_REPORT == 0)
+        LR_TRY(lr_report_part(in->run, LINREG_STAGE_REDUCE, 0, 1));
+    const size_t count = in->present = lr_min(LR_STEP, data->rows - first);
+    lr_view_ids(&data->x, in->column, first, count, ids);
+    if (ids->all_good && !ids->is_text && !data->has_absent_rows)
+        return LINREG_OK;
+    double weights[LR_STEP];
+    lr_read_weights(data, first, count, 1, weights);
+    in->present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (weights[i] == 0)
+            continue;
+        if (ids->states[i] != LR_ID_GOOD ||
+            (ids->is_text && memchr(ids->texts[i].bytes, 0, ids->texts[i].length)))
+            return lr_refuse_level(data, first + i, in->column);
+        if (ids->is_text)
+            ids->texts[in->present++] = ids->texts[i];
+        else
+            ids->keys[in->present++] = ids->keys[i];
+    }
+    return LINREG_OK;
+}
+
+static linreg_status check_count(const reader *in, size_t levels) {
+    char text[LR_COLUMN_TEXT];
+    if (levels <= LR_MOST_FEATURES)
+        return LINREG_OK;
+    return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, in->column,
+                      "%s of x has more than the limit of %d levels",
+                      lr_column_text(&in->data->design, in->column, text), LR_MOST_FEATURES);
+}
+
+static linreg_status find_range(reader *in, uint64_t *least, uint64_t *most) {
+    uint64_t low = UINT64_MAX, high = 0;
+    for (size_t first = 0; first < in->data->rows; first += LR_STEP) {
+        LR_TRY(read_step(in, first));
+        for (size_t i = 0; i < in->present; i++) {
+            low = in->ids.keys[i] < low ? in->ids.keys[i] : low;
+            high = in->ids.keys[i] > high ? in->ids.keys[i] : high;
+        }
+    }
+    *least = low;
+    *most = high;
+    return LINREG_OK;
+}
+
+static linreg_status tick_off(lr_arena *arena, reader *in, uint64_t least, size_t span,
+                              lr_attribute *attribute) {
+    bool *seen = lr_take_zeros(arena, span, sizeof *seen);
+    LR_TRY(arena->status);
+    for (size_t first = 0; first < in->data->rows; first += LR_STEP) {
+        LR_TRY(read_step(in, first));
+        for (size_t i = 0, count = in->present; i < count; i++)
+            seen[in->ids.keys[i] - least] = true;
+    }
+    size_t levels = 0;
+    for (size_t k = 0; k < span; k++)
+        levels += seen[k];
+    LR_TRY(check_count(in, levels));
+    uint64_t *keys = lr_take(arena, levels + 1, sizeof *keys);
+    LR_TRY(arena->status);
+    for (size_t k = 0, level = 0; k < span; level += seen[k++])
+        keys[level] = least + k;
+    attribute->keys = keys;
+    attribute->levels = levels;
+    return LINREG_OK;
+}
+
+static linreg_status gather(reader *in, lr_numbering *distinct) {
+    for (size_t first = 0, number; first < in->data->rows; first += LR_STEP) {
+        LR_TRY(read_step(in, first));
+        for (size_t i = 0; i < in->present; i++)
+            LR_TRY(in->ids.is_text ? lr_number_text(distinct, in->ids.texts[i], &number)
+                                   : lr_number_key(distinct, in->ids.keys[i], &number));
+        LR_TRY(check_count(in, distinct->count));
+    }
+    return LINREG_OK;
+}
+
+/* A radix sort, from the lowest byte up, which leaves out the bytes that all keys share. */
+static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(keys[i] >> shift & 255) + 1]++;
+        if (starts[(keys[0] >> shift & 255) + 1] == count)
+            continue;
+        for (size_t byte = 1; byte < 256; byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[keys[i] >> shift & 255]++] = keys[i];
+        uint64_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+static linreg_status find_integers(lr_arena *arena, reader *in, lr_attribute *attribute) {
+    uint64_t least, most;
+    LR_TRY(find_range(in, &least, &most));
+    attribute->zero = in->ids.zero;
+    if (most - least < lr_min(4 * in->data->rows + 1024, (size_t)1 << 28))
+        return tick_off(arena, in, least, (size_t)(most - least) + 1, attribute);
+    lr_numbering distinct = {.arena = arena};
+    LR_TRY(gather(in, &distinct));
+    attribute->levels = distinct.count;
+    attribute->keys = sort_keys(distinct.keys, (uint64_t *)distinct.slots, distinct.count);
+    return LINREG_OK;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Puts copies of the texts after an attribute's levels. */
+static linreg_status append_names(lr_arena *arena, const lr_numbering *texts, bool sorted,
+                                  lr_attribute *attribute) {
+    size_t bytes = texts->count;
+    for (size_t k = 0; k < texts->count; k++)
+        bytes += texts->texts[k].length;
+    const size_t known = attribute->levels;
+    const char **names = (const char **)lr_take(arena, known + texts->count, sizeof *names);
+    char *room = lr_take_zeros(arena, bytes, 1);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < known; k++)
+        names[k] = attribute->level_names[k];
+    for (size_t k = 0; k < texts->count; room += texts->texts[k++].length + 1)
+        names[known + k] = memcpy(room, texts->texts[k].bytes, texts->texts[k].length);
+    if (sorted)
+        qsort((void *)(names + known), texts->count, sizeof *names, compare_names);
+    attribute->level_names = names;
+    attribute->levels += texts->count;
+    return lr_index_levels(arena, attribute);
+}
+
+linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                             size_t column, lr_attribute *attribute) {
+    reader in = {.data = data, .run = run, .column = column};
+    lr_attribute found = {.name = attribute->name, .degree = attribute->degree, .found = true};
+    if (lr_view_describe(&data->x, column).is_text) {
+        lr_numbering distinct = {.arena = arena};
+        LR_TRY(gather(&in, &distinct));
+        LR_TRY(append_names(arena, &distinct, true, &found));
+    } else {
+        LR_TRY(find_integers(arena, &in, &found));
+        LR_TRY(lr_index_levels(arena, &found));
+    }
+    *attribute = found;
+    return LINREG_OK;
+}
+
+/* An integer in a dictionary is a level by its digits. */
+static lr_text text_of_id(lr_arena *arena, const lr_ids *ids, size_t i) {
+    if (ids->is_text)
+        return ids->texts[i];
+    char *room = lr_take(arena, LR_KEY_TEXT, 1);
+    return room ? lr_write_key(ids->keys[i], ids->zero, room) : (lr_text){"", 0};
+}
+
+linreg_status lr_add_levels(lr_arena *arena, const lr_view *table, size_t col,
+                            lr_attribute *attribute) {
+    const lr_column_facts facts = lr_view_describe(table, col);
+    if (facts.problem || (!facts.is_text && !facts.dictionary))
+        return LINREG_OK;
+    const lr_view view = facts.dictionary ? lr_dictionary_view(&facts) : *table;
+    const size_t room = LR_MOST_FEATURES - attribute->levels;
+    lr_numbering added = {.arena = arena};
+    lr_ids ids;
+    for (size_t first = 0, number; first < view.rows && added.count <= room; first += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, view.rows - first);
+        lr_view_ids(&view, facts.dictionary ? 0 : col, first, count, &ids);
+        for (size_t i = 0; i < count; i++) {
+            if (ids.states[i] != LR_ID_GOOD)
+                continue;
+            const lr_text text = text_of_id(arena, &ids, i);
+            if (lr_level_of_text(attribute, text) == LR_NO_LEVEL &&
+                !memchr(text.bytes, 0, text.length))
+                LR_TRY(lr_number_text(&added, text, &number));
+        }
+        LR_TRY(arena->status);
+    }
+    if (added.count == 0 || added.count > room)
+        return LINREG_OK;
+    attribute->degree = 0;
+    return append_names(arena, &added, !facts.dictionary, attribute);
+}

@@ -1,0 +1,147 @@
+#include "io/table_sections.h"
+
+#include "design/formula.h"
+#include "io/format.h"
+#include "model/model.h"
+
+static const lr_design *design_of(const void *problem) {
+    return &((const lr_problem *)problem)->design;
+}
+
+static void put_names(lr_writer *out, lr_attribute_list names) {
+    lr_put_count(out, names.count);
+    for (size_t k = 0; k < names.count; k++)
+        lr_put_text(out, names.items[k].name);
+}
+
+static linreg_status get_names(lr_arena *arena, lr_reader *in, lr_attribute_list *names) {
+    const size_t count = lr_get_count(in, "number of names", in->left / LR_FIELD_BYTES);
+    lr_attribute *items = lr_take_zeros(arena, count, sizeof *items);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < count; k++) {
+        items[k].name = lr_get_text(in);
+        lr_expect(in, "name", strlen(items[k].name) <= LR_MOST_NAME);
+    }
+    *names = (lr_attribute_list){items, count};
+    return in->status;
+}
+
+static bool has_targets(const void *problem) {
+    return design_of(problem)->target_names.count > 0;
+}
+
+static void put_targets(lr_writer *out, const void *problem) {
+    put_names(out, design_of(problem)->target_names);
+}
+
+static linreg_status get_targets(lr_arena *arena, lr_reader *in, void *object) {
+    lr_problem *problem = object;
+    LR_TRY(get_names(arena, in, &problem->design.target_names));
+    lr_expect(in, "number of names", problem->design.target_names.count == problem->targets);
+    return in->status;
+}
+
+const lr_section lr_targets_section = {"TARG", true, has_targets, put_targets, get_targets};
+
+static bool skips_missing(const void *problem) {
+    return design_of(problem)->skip_missing;
+}
+
+static void put_missing(lr_writer *out, const void *problem) {
+    lr_put_count(out, skips_missing(problem));
+}
+
+static linreg_status get_missing(lr_arena *arena, lr_reader *in, void *problem) {
+    (void)arena;
+    ((lr_problem *)problem)->design.skip_missing = lr_get_flag(in, "flag for missing cells");
+    return in->status;
+}
+
+const lr_section lr_missing_section = {"MISS", true, skips_missing, put_missing, get_missing};
+
+/* Where a column's levels came from. The core has their names. */
+enum {
+    DESCRIBED,
+    FOUND_TEXTS,
+    FOUND_SIGNED,
+    FOUND_UNSIGNED
+};
+
+static bool has_formula(const void *problem) {
+    return design_of(problem)->table != NULL;
+}
+
+static void put_formula(lr_writer *out, const void *problem) {
+    const lr_design *design = design_of(problem);
+    lr_put_text(out, design->formula ? design->formula : "");
+    put_names(out, design->cluster_names);
+    for (size_t j = 0; design->attributes && j < design->columns; j++) {
+        const lr_attribute *column = &design->attributes[j];
+        lr_put_count(out, !column->found  ? DESCRIBED
+                          : !column->keys ? FOUND_TEXTS
+                          : column->zero  ? FOUND_SIGNED
+                                          : FOUND_UNSIGNED);
+        if (column->found)
+            lr_put_count(out, column->degree);
+    }
+}
+
+static linreg_status get_found(lr_arena *arena, lr_reader *in, lr_attribute *column) {
+    const uint64_t source = lr_get_count(in, "source of levels", FOUND_UNSIGNED);
+    column->found = source != DESCRIBED;
+    lr_expect(in, "source of levels", !column->found || column->levels > 0);
+    if (column->found)
+        column->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
+    if (source < FOUND_SIGNED)
+        return in->status;
+    uint64_t *keys = lr_take(arena, column->levels, sizeof *keys);
+    LR_TRY(arena->status);
+    column->keys = keys;
+    column->zero = source == FOUND_SIGNED ? LR_SIGNED_ZERO : 0;
+    for (size_t k = 0; k < column->levels; k++)
+        lr_expect(in, "id",
+                  lr_read_key(lr_text_of(column->level_names[k]), column->zero, &keys[k]) &&
+                      (k == 0 || keys[k] > keys[k - 1]));
+    return in->status;
+}
+
+/* The table of terms is made again from the formula, and so needs no checks of its own. */
+static linreg_status get_formula(lr_arena *arena, lr_reader *in, void *problem) {
+    lr_design *design = &((lr_problem *)problem)->design;
+    const char *formula = lr_get_text(in);
+    design->formula = *formula ? formula : NULL;
+    LR_TRY(get_names(arena, in, &design->cluster_names));
+    const size_t described = design->attributes ? design->columns : 0;
+    lr_attribute *columns = lr_take(arena, described, sizeof *columns);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < described; j++) {
+        columns[j] = design->attributes[j];
+        LR_TRY(get_found(arena, in, &columns[j]));
+    }
+    design->attributes = described ? columns : NULL;
+    const bool intercept = design->intercept;
+    const linreg_status status = lr_apply_formula(arena, design);
+    if (status == LINREG_ERROR_MEMORY)
+        return status;
+    lr_expect(in, "formula",
+              status == LINREG_OK && design->table && design->intercept == intercept);
+    return in->status;
+}
+
+const lr_section lr_formula_section = {"FORM", true, has_formula, put_formula, get_formula};
+
+static bool has_skipped(const void *model) {
+    return ((const linreg_model *)model)->skipped > 0;
+}
+
+static void put_skipped(lr_writer *out, const void *model) {
+    lr_put_count(out, ((const linreg_model *)model)->skipped);
+}
+
+static linreg_status get_skipped(lr_arena *arena, lr_reader *in, void *model) {
+    (void)arena;
+    ((linreg_model *)model)->skipped = lr_get_count(in, "number of skipped rows", LR_MOST_ROWS);
+    return in->status;
+}
+
+const lr_section lr_skipped_section = {"SKIP", false, has_skipped, put_skipped, get_skipped};
