@@ -24,6 +24,11 @@ typedef struct {
     bool exact;         /* the residual is 0 but for rounding */
 } lr_error_bounds;
 
+/* An M-estimator's scale, and the deviation that takes sigma's place in its standard errors. */
+typedef struct {
+    double scale, deviation;
+} lr_scale;
+
 /* A solver's answer, in scaled units. */
 typedef struct {
     linreg_method method;
@@ -35,6 +40,10 @@ typedef struct {
     double *offsets;
     double *residual_squares; /* for each target, weighted */
     lr_error_bounds *bounds;  /* for each target */
+    /* NULL, or for each target of a robust fit. Its intercept takes the place of the offset, since
+       a gross y can put the mean too far from the fit to measure from. */
+    lr_dd *intercepts;
+    lr_scale *scales;
 } lr_estimate;
 
 /* Makes an estimate of zeros that borrows from the arena. */

@@ -33,6 +33,7 @@ typedef struct {
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
     size_t basic, active;    /* where the first two of those end */
+    size_t restrictions;     /* how many directions of the basis the equalities fix */
     unsigned char *states;   /* each feature's linreg_term_state */
 
     /* [R C]: R^T R is the basis's Gram matrix, and the dependent features are the basis times C. */

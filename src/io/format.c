@@ -4,7 +4,7 @@
 
 static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
     lr_put_text(out, attribute->name);
-    lr_put_count(out, attribute->degree);
+    lr_put_count(out, attribute->found ? 0 : attribute->degree);
     lr_put_count(out, attribute->levels);
     for (size_t level = 0; level < attribute->levels; level++)
         lr_put_text(out, attribute->level_names[level]);

@@ -3,6 +3,7 @@
 #include "io/disk.h"
 #include "io/format.h"
 #include "io/origins_section.h"
+#include "io/table_sections.h"
 #include "model/methods.h"
 #include "model/model.h"
 
@@ -133,7 +134,8 @@ static void put_core(lr_writer *out, const void *object) {
     put_dependence(out, model);
 }
 
-static const lr_section *const model_sections[] = {&lr_reported_section, &lr_decay_section, NULL};
+static const lr_section *const model_sections[] = {&lr_skipped_section, &lr_reported_section,
+                                                   &lr_decay_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);

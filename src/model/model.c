@@ -34,6 +34,13 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     if (borrowed)
         model->problem = lr_problem_copy(problem, borrowed);
     lr_write_names(room, design, model->column_names, model->term_names);
+    model->part_names =
+        design->table ? lr_place(room, design->parts, sizeof(char *)) : model->column_names;
+    for (lr_design_part part = {0}; design->table && lr_next_part(design, &part);) {
+        const char *name = lr_write_part_name(room, design, &part);
+        if (name)
+            model->part_names[part.next - 1] = name;
+    }
 }
 
 linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model **model) {
@@ -131,11 +138,13 @@ linreg_status linreg_model_find_level(const linreg_model *model, size_t column, 
         return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
                           "there is no column %zu: the model has %zu", column,
                           model->problem.design.columns);
-    for (size_t k = 0; k < linreg_model_levels(model, column); k++) {
-        if (strcmp(linreg_model_level_name(model, column, k), text) == 0) {
-            *level = k;
-            return LINREG_OK;
-        }
+    const uint32_t found =
+        linreg_model_levels(model, column)
+            ? lr_level_of_text(&model->problem.design.attributes[column], lr_text_of(text))
+            : LR_NO_LEVEL;
+    if (found != LR_NO_LEVEL) {
+        *level = found;
+        return LINREG_OK;
     }
     return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
                       "column \"%.200s\" has no level \"%.200s\"%s", model->column_names[column],

@@ -35,7 +35,7 @@ typedef struct {
 struct linreg_model {
     lr_problem problem; /* all that it points to is the model's own */
     unsigned figures;
-    const char **column_names, **term_names;
+    const char **column_names, **term_names, **part_names;
 
     double *coefficients; /* features x targets */
     double *intercepts;
