@@ -1,0 +1,79 @@
+/* Two columns' indicators have one dependence for each connected part of the graph whose edges are
+   the rows (Abowd, Creecy and Kramarz, 2002). With more columns no such count is known. But the
+   dependences of pairs are independent of each other while the pairs form a tree, so the tree with
+   the most parts gives a bound, and Prim's method finds it. */
+#include "levels/parts.h"
+
+/* Union-find with path halving. A node's link is never above it. */
+static uint32_t root_of(uint32_t *links, uint32_t node) {
+    while (links[node] != node)
+        node = links[node] = links[links[node]];
+    return node;
+}
+
+/* Returns the root of the union of a root's set with a node's. */
+static uint32_t join(uint32_t *links, uint32_t root, uint32_t node) {
+    if (links[node] == root)
+        return root;
+    const uint32_t other = root_of(links, node), least = other < root ? other : root;
+    links[root] = links[other] = least;
+    return least;
+}
+
+static void join_cells(const lr_panel *panel, size_t low, size_t high, uint32_t *links) {
+    const lr_cells *cells = &panel->cells;
+    if (high != panel->largest) {
+        for (size_t cell = 0; cell < cells->starts[cells->groups]; cell++)
+            join(links, root_of(links, lr_cell_node(panel, cell, low)),
+                 lr_cell_node(panel, cell, high));
+        return;
+    }
+    for (size_t group = 0; group < cells->groups; group++) {
+        uint32_t root = (uint32_t)(panel->first_group + group);
+        for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++)
+            root = join(links, root, lr_cell_node(panel, cell, low));
+    }
+}
+
+size_t lr_find_parts(const lr_panel *panel, size_t a, size_t b, uint32_t *parts) {
+    const bool rising = b == panel->largest || (a != panel->largest && a < b);
+    const lr_panel_column pair[] = {panel->columns[rising ? a : b], panel->columns[rising ? b : a]};
+    for (size_t k = 0; k < 2; k++)
+        for (size_t node = pair[k].first; node < pair[k].first + pair[k].levels; node++)
+            parts[node] = (uint32_t)node;
+    join_cells(panel, rising ? a : b, rising ? b : a, parts);
+    uint32_t count = 0;
+    for (size_t k = 0; k < 2; k++)
+        for (size_t node = pair[k].first; node < pair[k].first + pair[k].levels; node++)
+            parts[node] = panel->weights[node] == 0 ? UINT32_MAX
+                          : parts[node] == node     ? count++
+                                                    : parts[parts[node]];
+    return count;
+}
+
+linreg_status lr_tie_columns(lr_arena *arena, const lr_run *run, lr_panel *panel) {
+    const lr_mark mark = lr_arena_mark(arena);
+    uint32_t *scratch = lr_take(arena, panel->count > 1 ? panel->spare : 0, sizeof(uint32_t));
+    LR_TRY(arena->status);
+    size_t *order = panel->order;
+    for (size_t k = 0; k < panel->count; k++)
+        order[k] = k;
+    panel->rank = panel->columns[0].seen;
+    for (size_t tied = 1; tied < panel->count; tied++) {
+        size_t best = tied;
+        for (size_t place = tied; place < panel->count; place++) {
+            lr_panel_column *column = &panel->columns[order[place]];
+            const size_t parts = lr_find_parts(panel, order[tied - 1], order[place], scratch);
+            column->parent = parts > column->parts ? order[tied - 1] : column->parent;
+            column->parts = lr_max(parts, column->parts);
+            best = column->parts > panel->columns[order[best]].parts ? place : best;
+            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, tied, panel->count));
+        }
+        const size_t next = order[best];
+        order[best] = order[tied];
+        order[tied] = next;
+        panel->rank += panel->columns[next].seen - panel->columns[next].parts;
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}

@@ -1,0 +1,230 @@
+/* The normal equations of the indicators alone, for several columns at once.
+
+   1. The groups' block is diagonal, so their means eliminate it exactly. With one absorbed column
+      that is all.
+   2. What is left for the other nodes is the Schur complement S, which for two columns is a graph's
+      Laplacian. It is never formed: a product with it takes each group's mean from its cells.
+   3. Conjugate gradients solve with S, preconditioned by its diagonal. On a well-mixed panel each
+      step gains a digit or two. If they are slow, they start again with the approximate Cholesky
+      factor of laplacian.c.
+   4. Each group's mean loses what the other nodes explain. */
+#include "levels/projection.h"
+
+enum {
+    MOST_DIAGONAL_STEPS = 48,
+    CELLS_A_TASK = 1 << 16,
+    MOST_TASKS = 16
+};
+
+/* The state of one column's iteration. Sizes are squared lengths of fitted values. */
+typedef struct {
+    double explained; /* by the groups, and the steps so far */
+    double residual;  /* r . z, which estimates what is left to explain */
+    double least;     /* residual so far */
+    bool done;
+} progress;
+
+typedef struct {
+    lr_projection *projection;
+    const lr_cells *cells;
+    size_t stride, length;  /* length = nodes x stride */
+    double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
+    double *diagonal;       /* the inverse of S's */
+    double *dots, *factors; /* for each column */
+    progress *columns;
+    /* For products: */
+    lr_loop loop;
+    double *slots;
+} solver;
+
+static void multiply_part(void *context, size_t task, size_t worker, size_t slot) {
+    const solver *job = context;
+    const size_t groups = job->cells->groups, each = lr_divide_up(groups, job->loop.tasks);
+    double *out = job->loop.collect ? job->slots + slot * job->length : job->q;
+    (void)worker;
+    memset(out, 0, job->length * sizeof(double));
+    lr_level_kernels()->schur(job->cells, task * each, lr_min((task + 1) * each, groups),
+                              (lr_by_level){job->p, job->stride}, out);
+}
+
+static void collect_part(void *context, size_t slot) {
+    const solver *job = context;
+    lr_kernels()->axpy(1, job->slots + slot * job->length, job->q, job->length);
+}
+
+static void dot_columns(const solver *job, const double *a, const double *b) {
+    double *restrict dots = memset(job->dots, 0, job->stride * sizeof(double));
+    for (size_t row = 0; row < job->length; row += job->stride)
+        for (size_t j = 0; j < job->stride; j++)
+            dots[j] += a[row + j] * b[row + j];
+}
+
+/* Makes the next direction from the residual. */
+static void turn(const solver *job) {
+    const lr_laplacian *factor = &job->projection->factor;
+    for (size_t row = 0, node = 0; row < job->length; row += job->stride, node++) {
+        const double scale = factor->pivots ? 1 : job->diagonal[node];
+        for (size_t j = row; j < row + job->stride; j++)
+            job->q[j] = job->r[j] * scale;
+    }
+    if (factor->pivots)
+        lr_laplacian_solve(factor, (lr_by_level){job->q, job->stride});
+    dot_columns(job, job->r, job->q);
+    for (size_t j = 0; j < job->stride; j++) {
+        progress *column = &job->columns[j];
+        job->factors[j] = column->done ? 0 : job->dots[j] / column->residual;
+        column->residual = job->dots[j];
+    }
+    for (size_t row = 0; row < job->length; row += job->stride)
+        for (size_t j = 0; j < job->stride; j++)
+            job->p[row + j] = job->q[row + j] + job->factors[j] * job->p[row + j];
+}
+
+static linreg_status advance(solver *job) {
+    if (job->loop.collect)
+        memset(job->q, 0, job->length * sizeof(double));
+    LR_TRY(lr_parallel(&job->loop, NULL));
+    dot_columns(job, job->p, job->q);
+    for (size_t j = 0; j < job->stride; j++) {
+        progress *column = &job->columns[j];
+        column->done |= !(job->dots[j] > 0);
+        job->factors[j] = column->done ? 0 : column->residual / job->dots[j];
+        column->explained += job->factors[j] * column->residual;
+    }
+    for (size_t row = 0; row < job->length; row += job->stride) {
+        for (size_t j = 0; j < job->stride; j++) {
+            job->x[row + j] += job->factors[j] * job->p[row + j];
+            job->r[row + j] -= job->factors[j] * job->q[row + j];
+        }
+    }
+    return LINREG_OK;
+}
+
+/* Returns the worst relative error of the columns that go on, or 0 if none does. S is singular, and
+   rounding puts a little of the right side outside its range. Once only that is left the residual
+   rises again, so a column that is nearly there stops at such a rise. */
+static double review(const solver *job, double tolerance) {
+    double worst = 0;
+    job->projection->reached = true;
+    for (progress *column = job->columns; column < job->columns + job->stride; column++) {
+        const double whole = column->explained + column->residual;
+        const bool reached = column->residual <= tolerance * tolerance * whole;
+        const bool rises = column->least < 0x1p-60 * whole && column->residual > 16 * column->least;
+        column->least = fmin(column->least, column->residual);
+        column->done |= reached || rises || !isfinite(whole);
+        job->projection->reached &= reached;
+        worst = column->done ? worst : fmax(worst, sqrt(column->residual / whole));
+    }
+    return worst;
+}
+
+/* Solves S x = b from x = 0, unless the diagonal proves too `*slow`. */
+static linreg_status iterate(solver *job, const double *b, const double *sizes, double tolerance,
+                             bool *slow) {
+    lr_projection *projection = job->projection;
+    memset(job->x, 0, job->length * sizeof(double));
+    memset(job->p, 0, job->length * sizeof(double));
+    memcpy(job->r, b, job->length * sizeof(double));
+    for (size_t j = 0; j < job->stride; j++)
+        job->columns[j] = (progress){sizes[j], INFINITY, INFINITY, false};
+    for (size_t steps = 0;; steps++, projection->steps++) {
+        turn(job);
+        const double error = review(job, tolerance);
+        if (error == 0 || projection->steps >= projection->most_steps)
+            return LINREG_OK;
+        const double done = fmax(log(error) / log(tolerance), 0);
+        *slow = !projection->factor.pivots && (double)steps > 8 + done * MOST_DIAGONAL_STEPS;
+        if (*slow)
+            return LINREG_OK;
+        LR_TRY(lr_report(projection->run, (linreg_progress){LINREG_STAGE_REDUCE, done, 0, NAN}));
+        LR_TRY(advance(job));
+    }
+}
+
+/* A cell of weight w in a group of weight n adds w (n - w) / n. For the heaviest, n - w is summed,
+   since it would cancel. */
+static void invert_diagonal(const lr_cells *cells, size_t nodes, double *diagonal) {
+    for (size_t group = 0; group < cells->groups; group++) {
+        const size_t start = cells->starts[group];
+        double rest = 0;
+        for (size_t cell = cells->starts[group + 1]; cell-- > start;) {
+            const double weight = cells->weights[cell], share = weight * cells->inverses[group];
+            const double term = cell > start ? weight * (1 - share) : rest * share;
+            rest += weight;
+            for (size_t k = 0; k < cells->others; k++)
+                diagonal[cells->nodes[cell * cells->others + k]] += term;
+        }
+    }
+    for (size_t node = 0; node < nodes; node++)
+        diagonal[node] = diagonal[node] > 0x1p-1020 ? 1 / diagonal[node] : 0;
+}
+
+/* A task has a whole table of its own to clear and add up, so it must have many more cells. */
+static linreg_status open_solver(lr_arena *arena, lr_projection *projection, size_t stride,
+                                 solver *job) {
+    const lr_cells *cells = &projection->panel->cells;
+    const size_t nodes = projection->panel->first_group, length = nodes * stride;
+    const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
+    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
+    *job = (solver){projection, cells, stride, length,
+                    .loop = {tasks, lr_min(projection->run->threads, tasks), multiply_part,
+                             tasks > 1 ? collect_part : NULL, job, LINREG_STAGE_REDUCE}};
+    double **tables[] = {&job->x, &job->r, &job->p, &job->q};
+    for (size_t k = 0; k < 4; k++)
+        *tables[k] = lr_take(arena, length, sizeof(double));
+    job->slots =
+        lr_take(arena, tasks > 1 ? lr_loop_slots(job->loop.workers) : 0, length * sizeof(double));
+    job->diagonal = lr_take_zeros(arena, nodes, sizeof(double));
+    job->dots = lr_take(arena, stride, sizeof(double));
+    job->factors = lr_take(arena, stride, sizeof(double));
+    job->columns = lr_take(arena, stride, sizeof(progress));
+    LR_TRY(arena->status);
+    if (!projection->factor.pivots)
+        invert_diagonal(cells, nodes, job->diagonal);
+    return LINREG_OK;
+}
+
+/* Replaces the right side `b` by the solution, and adds what that explains to the squared sizes. */
+static linreg_status solve_others(lr_arena *arena, lr_projection *projection, double tolerance,
+                                  lr_by_level b, double *sizes) {
+    const lr_mark mark = lr_arena_mark(arena);
+    solver job;
+    bool slow = false;
+    LR_TRY(open_solver(arena, projection, b.stride, &job));
+    LR_TRY(iterate(&job, b.values, sizes, tolerance, &slow));
+    if (!slow)
+        memcpy(b.values, job.x, job.length * sizeof(double));
+    for (size_t j = 0; !slow && j < b.stride; j++)
+        sizes[j] = job.columns[j].explained + job.columns[j].residual;
+    lr_arena_rewind(arena, mark);
+    if (!slow)
+        return LINREG_OK;
+    LR_TRY(lr_laplacian_init(arena, projection->panel, projection->run, &projection->factor));
+    return solve_others(arena, projection, tolerance, b, sizes);
+}
+
+linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
+                         lr_by_level sums, double *sizes) {
+    const lr_panel *panel = projection->panel;
+    const lr_cells *cells = &panel->cells;
+    const lr_by_level means = {sums.values + panel->first_group * sums.stride, sums.stride};
+    memset(sizes, 0, sums.stride * sizeof(double));
+    memset(sums.values + panel->spare * sums.stride, 0, sums.stride * sizeof(double));
+    for (size_t group = 0; group < cells->groups; group++) {
+        double *restrict row = means.values + group * means.stride;
+        const double inverse = cells->inverses[group];
+        for (size_t j = 0; j < means.stride; j++) {
+            sizes[j] += row[j] * (row[j] * inverse);
+            row[j] *= inverse;
+        }
+    }
+    projection->reached = true;
+    if (cells->others > 0) {
+        lr_level_kernels()->push_means(cells, 0, cells->groups, means, sums.values);
+        LR_TRY(solve_others(arena, projection, tolerance, sums, sizes));
+        lr_level_kernels()->pull_means(cells, 0, cells->groups, sums, means.values);
+    }
+    for (size_t j = 0; j < sums.stride; j++)
+        sizes[j] = sqrt(sizes[j]);
+    return LINREG_OK;
+}
