@@ -1,0 +1,261 @@
+/* A run of rows at a time goes through the design's parts, with all its scratch on the stack.
+   Numbers and their products are gathered in a tile for dgemv. A category has no indicators: its
+   level looks up one coefficient, as an absorbed column's looks up one effect. */
+#include "model/predict_expanded.h"
+
+#include "base/parallel.h"
+#include "data/entries.h"
+#include "kernels/precise.h"
+#include "linalg/linalg.h"
+#include "model/effects.h"
+
+#include <stdatomic.h>
+
+enum {
+    RUN = 256,
+    TILE_COLS = 8,
+    NUMBER_CELLS = 2048, /* for each number of a part: it, and a product, with their low parts */
+    TASK_ROWS = 1 << 15,
+    CELLS_A_THREAD = 1 << 18 /* fewer don't pay for starting it */
+};
+
+typedef struct {
+    const linreg_model *model;
+    const lr_dataset *data;
+    size_t first, count;
+    double *out;
+    atomic_bool spoilt; /* some row is */
+} batch;
+
+typedef struct {
+    const linreg_model *model;
+    const lr_dataset *data;
+    size_t first, count, padded;
+    double *out;
+    size_t feature, filled; /* the tile holds this many features from that one */
+    size_t column, unread;  /* the last of which are these columns of x, still to be read */
+    const lr_design_part *part;
+    const uint32_t *places; /* NULL if the part has no category */
+    _Alignas(64) double tile[TILE_COLS * RUN];
+    double numbers[NUMBER_CELLS];
+    bool spoilt[RUN], sound; /* the rows with no level, logarithm or root; whether there are none */
+} run;
+
+static void read_columns(run *job) {
+    static const double ones[TILE_COLS] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[TILE_COLS] = {0};
+    const size_t at = job->filled - job->unread;
+    if (job->unread > 0)
+        lr_view_read_columns(&job->data->x, job->first, job->column, ones,
+                             job->model->centred ? job->model->means + job->feature + at : zeros,
+                             (lr_mat){job->tile + at * RUN, job->count, job->unread, RUN});
+    job->unread = 0;
+}
+
+static void flush_tile(run *job) {
+    const lr_problem *problem = &job->model->problem;
+    read_columns(job);
+    for (size_t target = 0; job->filled > 0 && target < problem->targets; target++)
+        lr_gemv_tiled((lr_mat){job->tile, job->count, job->filled, RUN}, LR_AS_IS,
+                      job->model->coefficients + target * problem->design.features + job->feature,
+                      job->out + target, problem->targets);
+    job->filled = 0;
+}
+
+/* Returns the tile's column for a feature. */
+static double *extend_tile(run *job, size_t feature) {
+    if (job->filled == TILE_COLS || feature != job->feature + job->filled) {
+        flush_tile(job);
+        job->feature = feature;
+    }
+    return job->tile + RUN * job->filled++;
+}
+
+static void add_column(run *job, size_t column, size_t feature) {
+    if (column != job->column + job->unread)
+        read_columns(job);
+    extend_tile(job, feature);
+    job->column = job->unread++ == 0 ? column : job->column;
+}
+
+/* A product of a part's numbers. With none, `high` is NULL and it is 1. */
+typedef struct {
+    double *high, *low;
+} product;
+
+static void add_dense(run *job, product value, size_t feature) {
+    double *to = extend_tile(job, feature);
+    const double shift = job->model->centred ? job->model->means[feature] : 0;
+    for (size_t i = 0; i < job->count; i++)
+        to[i] = (value.high[i] - shift) + value.low[i];
+}
+
+/* A baseline's 0 is multiplied too, so that a number that isn't finite shows. */
+static void add_sparse(const run *job, product value, size_t feature) {
+    const size_t targets = job->model->problem.targets;
+    for (size_t target = 0; target < targets; target++) {
+        const double *w =
+            job->model->coefficients + target * job->model->problem.design.features + feature;
+        double *restrict out = job->out + target;
+        for (size_t i = 0; i < job->count; i++) {
+            const double chosen = job->places[i] == LR_NO_PLACE ? 0 : w[job->places[i]];
+            out[i * targets] += value.high ? chosen * value.high[i] : chosen;
+        }
+    }
+}
+
+/* Adds `value` times each choice of powers of the part's variables before the v-th, from the last
+   to the first so that the features come in order. `room` is what is left of the run's numbers. */
+static void multiply_out(run *job, size_t v, product value, size_t feature, size_t span,
+                         double *room) {
+    if (v == 0) {
+        job->places ? add_sparse(job, value, feature) : add_dense(job, value, feature);
+        return;
+    }
+    const lr_variable variable = lr_part_variable(&job->data->design, job->part, v - 1);
+    const size_t stride = span / variable.count, rows = job->padded;
+    if (variable.coding == LR_LEVELS) {
+        multiply_out(job, v - 1, value, feature, stride, room);
+        return;
+    }
+    const product base = {room, room + rows}, next = {room + 2 * rows, room + 3 * rows};
+    lr_read_numbers(job->data, variable, job->first, job->count, base.high, base.low);
+    for (size_t i = job->count; i < rows; i++)
+        base.high[i] = base.low[i] = 0;
+    for (size_t i = 0; variable.coding != LR_POWERS && i < job->count; i++) {
+        job->spoilt[i] |= isnan(base.high[i]) != 0;
+        job->sound &= !job->spoilt[i];
+    }
+    for (size_t power = 1; power < variable.first + variable.count; power++) {
+        if (value.high)
+            lr_precise_kernels()->multiply(value.high, value.low, base.high, base.low, 0, rows,
+                                           next.high, next.low);
+        value = value.high ? next : base;
+        if (power >= variable.first)
+            multiply_out(job, v - 1, value, feature + (power - variable.first) * stride, stride,
+                         room + 4 * rows);
+    }
+}
+
+static void add_part(run *job, const lr_design_part *part) {
+    const lr_design *design = &job->data->design;
+    uint32_t places[RUN];
+    if (lr_part_is_column(design, part)) {
+        add_column(job, lr_part_variable(design, part, 0).column, part->first);
+        return;
+    }
+    job->part = part;
+    job->places = lr_part_has_levels(design, part) ? places : NULL;
+    read_columns(job); /* first, since that brings whole rows into the cache in their order */
+    if (job->places)
+        job->sound &= lr_read_places(job->data, part, job->first, job->count, places, job->spoilt);
+    if (part->count > 0)
+        multiply_out(job, part->order, (product){NULL, NULL}, part->first, part->count,
+                     job->numbers);
+    job->places = NULL;
+}
+
+/* Marks the rows whose levels in a column and its parent lie in different parts. */
+static void check_parts(run *job, const lr_effect_column *column, uint32_t *levels) {
+    uint32_t parents[RUN];
+    lr_read_levels(job->data, job->model->effects->columns[column->parent].column, job->first,
+                   job->count, parents);
+    for (size_t i = 0; i < job->count; i++)
+        if (levels[i] != LR_NO_LEVEL && parents[i] != LR_NO_LEVEL &&
+            column->own_parts[levels[i]] != column->parent_parts[parents[i]])
+            levels[i] = LR_NO_LEVEL;
+}
+
+static void add_effects(run *job, const lr_effect_column *column) {
+    const size_t targets = job->model->problem.targets;
+    uint32_t levels[RUN];
+    lr_read_levels(job->data, column->column, job->first, job->count, levels);
+    if (column->own_parts)
+        check_parts(job, column, levels);
+    for (size_t target = 0; target < targets; target++) {
+        const double *values = column->values + target * column->levels;
+        for (size_t i = 0; i < job->count; i++)
+            job->out[i * targets + target] += levels[i] == LR_NO_LEVEL ? NAN : values[levels[i]];
+    }
+}
+
+static void predict_run(run *job) {
+    const linreg_model *model = job->model;
+    job->sound = true;
+    job->feature = job->filled = job->column = job->unread = 0;
+    memset(job->spoilt, 0, job->count * sizeof(bool));
+    for (lr_design_part part = {0}; lr_next_part(&job->data->design, &part);)
+        add_part(job, &part);
+    flush_tile(job);
+    for (size_t k = 0; model->effects && k < model->effects->count; k++)
+        add_effects(job, &model->effects->columns[k]);
+    for (size_t cell = 0; !job->sound && cell < job->count * model->problem.targets; cell++)
+        if (job->spoilt[cell / model->problem.targets])
+            job->out[cell] = NAN;
+}
+
+/* What a prediction starts from. Looked-up features are never centred, so a centred model's start
+   loses their part of the prediction at the means. */
+static double start_of(const linreg_model *model, size_t target) {
+    const lr_design *design = &model->problem.design;
+    if (!model->centred)
+        return model->intercepts[target];
+    double start = model->fits[target].at_means;
+    for (lr_design_part part = {0}; lr_next_part(design, &part);)
+        if (lr_part_has_levels(design, &part))
+            start -= lr_kernels()->dot(model->coefficients + target * design->features + part.first,
+                                       model->means + part.first, part.count);
+    return start;
+}
+
+/* The starts are found once, and wait in the task's last row until that is predicted. */
+static void predict_task(void *context, size_t task, size_t worker, size_t slot) {
+    batch *all = context;
+    const lr_design *design = &all->data->design;
+    const size_t targets = all->model->problem.targets;
+    const size_t order =
+        design->table && design->parts ? design->table[design->parts - 1].order : 1;
+    const size_t step = lr_min(RUN, NUMBER_CELLS / (4 * order) / LR_PAD * LR_PAD);
+    const size_t end = lr_min((task + 1) * TASK_ROWS, all->count);
+    double *starts = all->out + (end - 1) * targets;
+    run job;
+    job.model = all->model;
+    job.data = all->data;
+    (void)worker;
+    (void)slot;
+    for (size_t target = 0; target < targets; target++)
+        starts[target] = start_of(all->model, target);
+    for (size_t done = task * TASK_ROWS; done < end; done += step) {
+        job.first = all->first + done;
+        job.count = lr_min(step, end - done);
+        job.padded = lr_round_up(job.count, LR_PAD);
+        job.out = all->out + done * targets;
+        for (size_t target = 0; target < targets; target++) {
+            const double start = starts[target];
+            for (size_t i = 0; i < job.count; i++)
+                job.out[i * targets + target] = start;
+        }
+        predict_run(&job);
+        if (!job.sound)
+            all->spoilt = true;
+    }
+}
+
+linreg_status lr_predict_expanded(const linreg_model *model, const lr_dataset *data, size_t first,
+                                  size_t count, double *out) {
+    static atomic_size_t large_callers; /* threads help only a lone one */
+    batch all = {model, data, first, count, out, false};
+    lr_loop loop = {lr_divide_up(count, TASK_ROWS), 1, predict_task, NULL, &all,
+                    LINREG_STAGE_VALIDATE};
+    const size_t worth = lr_min(count * data->design.columns / CELLS_A_THREAD, loop.tasks);
+    if (worth > 1 && large_callers++ == 0)
+        loop.workers = lr_min(lr_min(worth, lr_blas_threads()), LR_MOST_WORKERS);
+    const linreg_status status = lr_parallel(&loop, NULL);
+    if (worth > 1)
+        large_callers--;
+    for (size_t i = 0; all.spoilt && i < count; i++) {
+        bool finite;
+        if (isnan(out[i * model->problem.targets]) && lr_row_is_present(data, first + i))
+            LR_TRY(lr_check_row_levels(data, first + i, &finite));
+    }
+    return status;
+}
