@@ -28,12 +28,24 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
 add_compile_options(-fno-fast-math -fno-math-errno -ffp-contract=off -Wall -Wextra -Wconversion)
+if(APPLE)
+  add_compile_definitions(_DARWIN_C_SOURCE)
+elseif(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # There, GCC spills vectors to a stack that it hasn't aligned for them, and checks formats against
+  # an old printf that isn't the one in use.
+  add_compile_options(-Wa,-muse-unaligned-vector-move -Wno-format)
+endif()
+set(kind STATIC)
+if(BUILD_SHARED_LIBS)
+  set(kind SHARED)
+endif()
 
 # The objects are compiled once, for both the library and the tests' archive.
 function(linreg_add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE include src)
-  target_link_libraries(${name} PRIVATE ${dependencies})
+  target_compile_definitions(${name} PRIVATE LR_BUILDING_${kind})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     target_compile_options(${name} PRIVATE -O3)
@@ -60,7 +72,9 @@ else()
   list(FILTER sources EXCLUDE REGEX "_windows\\.c$")
 endif()
 linreg_add_objects(linreg_objects ${sources})
-set_source_files_properties(src/linalg/vendor.c PROPERTIES COMPILE_DEFINITIONS LR_OPENBLAS)
+if(BlasLapacke_IS_OPENBLAS)
+  set_source_files_properties(src/linalg/vendor.c PROPERTIES COMPILE_DEFINITIONS LR_OPENBLAS)
+endif()
 linreg_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   linreg_add_kernels(avx2 -mavx2 -mfma)
@@ -73,13 +87,17 @@ add_library(linreg ${objects})
 add_library(linreg::linreg ALIAS linreg)
 target_include_directories(linreg INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(linreg PRIVATE ${dependencies})
-set(version_script ${PROJECT_SOURCE_DIR}/cmake/linreg.map)
 set_target_properties(linreg PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_OPTIONS LINKER:--version-script=${version_script}
-  LINK_DEPENDS ${version_script}
-  INSTALL_RPATH_USE_LINK_PATH ON) # so that an OpenBLAS outside the system's folders is found
+  INSTALL_RPATH_USE_LINK_PATH ON) # so that a BLAS outside the system's folders is found
+if(MINGW)
+  target_link_options(linreg PRIVATE -static) # so that the DLL needs none of the compiler's own
+elseif(NOT APPLE)
+  set(version_script ${PROJECT_SOURCE_DIR}/cmake/linreg.map)
+  target_link_options(linreg PRIVATE LINKER:--version-script=${version_script})
+  set_target_properties(linreg PROPERTIES LINK_DEPENDS ${version_script})
+endif()
 
 if(LINREG_INSTALL)
   include(cmake/Install.cmake)

@@ -9,10 +9,19 @@
 #include <stdint.h>
 
 /** @cond */
-#ifdef __cplusplus
-#define LINREG_API extern "C" __attribute__((visibility("default")))
+/* The static library hides its calls, so that a plugin that embeds it exports none of them. */
+#if defined(_WIN32) && defined(LR_BUILDING_SHARED)
+#define LR_VISIBLE __declspec(dllexport)
+#elif !defined(_WIN32) && defined(__GNUC__) && !defined(LR_BUILDING_STATIC)
+#define LR_VISIBLE __attribute__((visibility("default")))
 #else
-#define LINREG_API __attribute__((visibility("default")))
+#define LR_VISIBLE
+#endif
+
+#ifdef __cplusplus
+#define LINREG_API extern "C" LR_VISIBLE
+#else
+#define LINREG_API LR_VISIBLE
 #endif
 /** @endcond */
 

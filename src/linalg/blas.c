@@ -1,6 +1,6 @@
-#include "linalg/fortran.h"
 #include "linalg/gate.h"
 #include "linalg/linalg.h"
+#include "linalg/routines.h"
 
 /* A small dgemv whose rows and columns add up to no more than this keeps its buffer on the stack.
    It then touches nothing that other threads do, and needn't pass the gate. */

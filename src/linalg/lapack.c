@@ -2,11 +2,10 @@
 #include "linalg/linalg.h"
 
 #include "kernels/kernels.h"
-#include "linalg/fortran.h"
 #include "linalg/gate.h"
 #include "linalg/reflectors.h"
+#include "linalg/routines.h"
 
-#include <lapacke.h>
 #include <math.h>
 
 /* LAPACK's block size. Each routine below runs blocked in this much workspace a column, and a

@@ -3,8 +3,8 @@
 #include "linalg/reflectors.h"
 
 #include "kernels/kernels.h"
+#include "linalg/routines.h"
 
-#include <lapacke.h>
 #include <math.h>
 
 /* Turns x into the reflector that sends it to a multiple of the first axis. That multiple is left

@@ -6,9 +6,9 @@
    but slow, and solves only if the counts differ. */
 #include "linalg/gate.h"
 #include "linalg/reflectors.h"
+#include "linalg/routines.h"
 
 #include <float.h>
-#include <lapacke.h>
 #include <math.h>
 
 /* Relative to the largest singular value, the least that dgelsd can be trusted with. */

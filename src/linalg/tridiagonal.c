@@ -1,8 +1,7 @@
 #include "linalg/tridiagonal.h"
 
 #include "linalg/gate.h"
-
-#include <lapacke.h>
+#include "linalg/routines.h"
 
 /* From the lower triangle, dsytrd leaves Q in the form that a QR factorisation has, one row down.
  */

@@ -46,12 +46,13 @@ data_table data_read(const char *path, size_t skipped_lines) {
         fail_msg("can't open %s", path);
         return table;
     }
-    char *line = NULL;
-    size_t size = 0, capacity = 0;
-    for (size_t number = 0; getline(&line, &size, file) >= 0; number++)
+    static char line[1 << 16];
+    size_t capacity = 0;
+    for (size_t number = 0; fgets(line, sizeof line, file); number++) {
+        assert_true(strlen(line) + 1 < sizeof line);
         if (number >= skipped_lines)
             add_row(&table, &capacity, line);
-    free(line);
+    }
     fclose(file);
     return table;
 }

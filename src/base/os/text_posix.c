@@ -6,6 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#define UNICODE_LOCALE "UTF-8"
+#else
+#define UNICODE_LOCALE "C.UTF-8"
+#endif
 
 size_t lr_format_list(char *text, size_t size, const char *format, va_list arguments) {
     /* uselocale() touches this thread alone, and given no locale it changes nothing. */
@@ -22,7 +28,7 @@ static locale_t unicode;
 
 /* Loading a locale reads files, so it is done once and kept. */
 static void load_unicode(void) {
-    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    unicode = newlocale(LC_CTYPE_MASK, UNICODE_LOCALE, (locale_t)0);
 }
 
 lr_character lr_first_character(const char *text) {
