@@ -4,7 +4,8 @@
  * Pass the x, y and weights that the model was fitted to. Nothing of size rows x rows is formed.
  * All but the plain residuals are *classical*, as inference.h defines it, and fail with
  * ::LINREG_ERROR_SHAPE if the number of rows, their total weight or a column's spread is not the
- * fit's.
+ * fit's. They keep 8 digits with a value a billion times the rest. A model with absorbed effects,
+ * or from a stream that has decayed, refuses them.
  */
 #ifndef LINREG_DIAGNOSTICS_H
 #define LINREG_DIAGNOSTICS_H
@@ -13,7 +14,7 @@
 #include "status.h"
 
 /** Figures that each row has. They are NaN for a row of weight 0, and the last three for a row of
- * leverage 1. */
+ * leverage 1. Only a row that the others say nothing about has a leverage of exactly 1. */
 typedef enum linreg_row_stat {
     LINREG_ROW_RESIDUAL = 0,      /**< y less its prediction, for any model and any rows. */
     LINREG_ROW_LEVERAGE = 1,      /**< The diagonal of the hat matrix: R's `hatvalues`. */
@@ -38,7 +39,8 @@ typedef enum linreg_robust {
 
 /** Standard errors that hold when the rows' variances differ: 1 + features values.
  *
- * HC2 and HC3 are NaN if any row has leverage 1.
+ * HC2 and HC3 are NaN if any row has leverage 1, and ::LINREG_ROW_LEVERAGE shows which. To have t,
+ * p and tests follow such errors too, use linreg_options_set_covariance().
  */
 LINREG_API linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
                                                         linreg_robust kind, linreg_matrix x,

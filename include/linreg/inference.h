@@ -3,7 +3,8 @@
  *
  * Figures marked *classical* need an unpenalised closed-form fit. For a penalised or iterative fit
  * they fail with ::LINREG_ERROR_UNSUPPORTED and the reason, as every figure but the estimate does
- * for a model built from known coefficients.
+ * for a model built from known coefficients. Errors, t, p, intervals and F follow the model's
+ * covariance (covariance.h). Huber's and the bisquare loss give those too, but for F.
  *
  * A figure that applies but has no value is NaN, not a failure: the standard error of a term that
  * dependent columns make inestimable, say, or any that needs residual freedom when there is none.
@@ -35,7 +36,16 @@ typedef enum linreg_stat {
      * feature's spread. It judges the arithmetic, not the noise. NaN for an iterative fit. */
     LINREG_STAT_DIGITS = 13,
     /** The iterations that the solver took; for the closed form, its passes of refinement. */
-    LINREG_STAT_ITERATIONS = 14
+    LINREG_STAT_ITERATIONS = 14,
+    LINREG_STAT_RANK = 15, /**< As linreg_model_rank() gives it; only for the closed form. */
+    /** Classical. The degrees of freedom of t, and those below in F. They are the residual ones, or
+     * the clusters less 1, or infinite with known variances. */
+    LINREG_STAT_DF_TESTS = 16,
+    /** With known variances, the weighted sum of squared residuals. Other models refuse it. */
+    LINREG_STAT_CHI_SQUARE = 17,
+    LINREG_STAT_CHI_SQUARE_P_VALUE = 18, /**< Its p-value, on the residual degrees of freedom. */
+    /** The R2 of what absorbed effects leave of y. NaN if none were absorbed. */
+    LINREG_STAT_R2_WITHIN = 19
 } linreg_stat;
 
 /** Gives one figure of a target's fit.
@@ -100,6 +110,9 @@ typedef enum linreg_interval {
  * `lower` and `upper` each take rows x targets values, row-major. `weights` are those of the new
  * observations, or linreg_none() for 1; only a prediction interval reads them. Where dependent
  * columns leave a point outside the span of the training data, its interval is NaN.
+ *
+ * @retval LINREG_ERROR_UNSUPPORTED The model has absorbed effects; or a prediction interval is
+ * asked of a sandwich or a robust loss, which say nothing of a new row's variance.
  */
 LINREG_API linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
                                                   double level, linreg_matrix x,
@@ -119,5 +132,9 @@ LINREG_API linreg_status linreg_predict_intervals(const linreg_model *model, lin
  */
 LINREG_API linreg_status linreg_model_summary(const linreg_model *model, size_t target, char *text,
                                               size_t length, size_t *needed);
+
+/** Writes the summary's warnings alone, in the same manner. The text is empty if there are none. */
+LINREG_API linreg_status linreg_model_warnings(const linreg_model *model, size_t target, char *text,
+                                               size_t length, size_t *needed);
 
 #endif

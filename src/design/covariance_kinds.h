@@ -16,8 +16,8 @@ static inline bool lr_needs_leverages(linreg_covariance kind) {
 
 /* What messages and the summary call it. */
 static inline const char *lr_covariance_name(linreg_covariance kind) {
-    static const char *const names[] = {"classical", "no",  "known-variance", "HC0",       "HC1",
-                                        "HC2",       "HC3", "clustered",      "Newey-West"};
+    static const char *const names[] = {"classical", "none", "known-variance", "HC0",       "HC1",
+                                        "HC2",       "HC3",  "clustered",      "Newey-West"};
     return names[kind];
 }
 

@@ -1,5 +1,8 @@
 #include "io/covariance_section.h"
 
+#include "design/covariance_kinds.h"
+#include "stats/sandwich.h"
+
 static bool has_kind(const void *problem) {
     return ((const lr_problem *)problem)->covariance != LINREG_COVARIANCE_CLASSICAL;
 }
@@ -22,3 +25,50 @@ static linreg_status get_kind(lr_arena *arena, lr_reader *in, void *object) {
 }
 
 const lr_section lr_covariance_section = {"COVA", true, has_kind, put_kind, get_kind};
+
+static bool has_sandwich(const void *model) {
+    return ((const linreg_model *)model)->sandwich != NULL;
+}
+
+static void put_sandwich(lr_writer *out, const void *object) {
+    const linreg_model *model = object;
+    const lr_sandwich *sandwich = model->sandwich;
+    lr_put_count(out, sandwich->clusters);
+    lr_put_count(out, sandwich->lone_row == LINREG_NOWHERE ? 0 : sandwich->lone_row + 1);
+    for (size_t target = 0; target < model->problem.targets; target++) {
+        const lr_mat roots = lr_sandwich_roots(model, target);
+        lr_put_real(out, sandwich->fits[target].f);
+        lr_put_count(out, sandwich->fits[target].definite);
+        lr_put_reals(out, roots.values, roots.rows * roots.cols);
+    }
+}
+
+static linreg_status get_sandwich(lr_arena *arena, lr_reader *in, void *object) {
+    (void)arena;
+    linreg_model *model = object;
+    const size_t count = model->problem.design.clusters.count > 1 ? 2 : 1;
+    const size_t cells = count * lr_dimensions(model) * lr_dimensions(model);
+    lr_expect(in, "sandwich",
+              lr_is_sandwich(model->problem.covariance) && lr_model_is_classical(model) &&
+                  cells <= in->left / LR_FIELD_BYTES / model->problem.targets);
+    LR_TRY(in->status);
+    LR_TRY(lr_sandwich_new(model, count));
+    lr_sandwich *sandwich = model->sandwich;
+    sandwich->clusters = lr_get_count(in, "number of clusters", model->rows);
+    const size_t row = lr_get_count(in, "row of leverage 1", SIZE_MAX);
+    sandwich->lone_row = row > 0 ? row - 1 : LINREG_NOWHERE;
+    for (size_t target = 0; target < model->problem.targets; target++) {
+        sandwich->fits[target].f = lr_get_any_real(in);
+        sandwich->fits[target].definite = lr_get_flag(in, "definite flag");
+        double *values = lr_sandwich_roots(model, target).values;
+        for (size_t cell = 0; cell < cells; cell++)
+            values[cell] = lr_get_any_real(in);
+    }
+    return in->status;
+}
+
+const lr_section lr_sandwich_section = {"SAND", true, has_sandwich, put_sandwich, get_sandwich};
+
+void lr_expect_sandwich(lr_reader *in, const linreg_model *model) {
+    lr_expect(in, "sandwich", model->sandwich || !lr_is_sandwich(model->problem.covariance));
+}

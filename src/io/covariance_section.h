@@ -5,5 +5,9 @@
 #include "io/section.h"
 
 extern const lr_section lr_covariance_section; /* of a problem */
+extern const lr_section lr_sandwich_section;   /* of a model */
+
+/* After a model's sections, fails the reader if it lacks the sandwich that its problem names. */
+void lr_expect_sandwich(lr_reader *in, const linreg_model *model);
 
 #endif

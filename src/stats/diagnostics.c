@@ -1,27 +1,12 @@
 /* Figures that need the training data again: of each row, and the sandwich estimators. */
-#include "linalg/linalg.h"
 #include "stats/applies.h"
-#include "stats/metrics.h"
+#include "stats/influence.h"
 #include "stats/overall.h"
-#include "stats/points.h"
+#include "stats/sandwich.h"
 #include "stats/terms.h"
 
 #include <float.h>
 #include <linreg/diagnostics.h>
-
-/* One target of a model, and the data to hold it against. */
-typedef struct {
-    const linreg_model *model;
-    size_t target;
-    lr_dataset data;
-    lr_arena arena;
-    /* For the classical figures, a block of rows at a time: */
-    lr_points points;
-    double *slopes;    /* of the target on the standardised features */
-    double *residuals; /* in the frame's units, as the slopes are */
-    /* The weighted mean squares so far, of each feature and target and then of 1. */
-    double *mean_squares;
-} diagnosis;
 
 static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
     const size_t source = lr_source_row(&data->y, row);
@@ -30,134 +15,101 @@ static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t 
                       source, target);
 }
 
+/* A model that predicts only one target. It borrows everything. */
+static linreg_model narrowed(const linreg_model *model, size_t target) {
+    linreg_model one = *model;
+    one.problem.targets = 1;
+    one.coefficients += target * model->problem.design.features;
+    one.intercepts += target;
+    one.fits += target;
+    return one;
+}
+
 /* By way of prediction, which suits any model and keeps sparse rows sparse. */
-static linreg_status plain_residuals(diagnosis *job, double *out) {
-    const lr_dataset *data = &job->data;
-    const size_t capacity = lr_batch_rows(data, data->rows);
-    double *predicted = lr_take(&job->arena, capacity * data->targets, sizeof(double));
-    LR_TRY(job->arena.status);
+static linreg_status plain_residuals(lr_arena *arena, const linreg_model *model, size_t target,
+                                     const lr_dataset *data, double *out) {
+    const linreg_model used = model->effects ? *model : narrowed(model, target);
+    const size_t width = used.problem.targets, column = model->effects ? target : 0;
+    const size_t capacity = lr_min(data->rows, lr_divide_up(8192, width));
+    double *predicted = lr_take(arena, capacity * width, sizeof(double));
+    LR_TRY(arena->status);
     for (size_t first = 0; first < data->rows; first += capacity) {
         const size_t count = lr_min(capacity, data->rows - first);
-        LR_TRY(lr_predict_rows(job->model, data, first, count, predicted));
+        LR_TRY(lr_predict_rows(&used, data, first, count, predicted));
+        lr_view_read_column(&data->y, target, first, count, out + first);
         for (size_t row = first; row < first + count; row++) {
-            out[row] = lr_view_cell(&data->y, row, job->target) -
-                       predicted[(row - first) * data->targets + job->target];
-            if (data->has_absent_rows && lr_view_cell(&data->weights, row, 0) == 0)
+            out[row] -= predicted[(row - first) * width + column];
+            if (!lr_row_is_present(data, row))
                 out[row] = NAN;
             else if (!isfinite(out[row]))
-                return refuse_residual(data, row, job->target);
+                return refuse_residual(data, row, target);
         }
     }
     return LINREG_OK;
 }
 
-static double target_scale(const diagnosis *job) {
-    return job->points.frame.scales[job->model->problem.design.features + job->target];
+typedef struct {
+    linreg_row_stat stat;
+    double *out;
+} row_request;
+
+/* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. */
+static double leverage_of(const lr_influence *rows, size_t i) {
+    return rows->complements[i] > 0 ? fmin(rows->leverages[i], 1 - DBL_EPSILON / 2) : 1;
 }
 
-static linreg_status start_blocks(diagnosis *job) {
-    const linreg_model *model = job->model;
-    if (job->data.present != model->rows)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "the data has %zu rows of positive weight, but the fit had %.0f",
-                       job->data.present, (double)model->rows);
-    LR_TRY(lr_points_init(&job->arena, model, &job->data, job->data.rows, &job->points));
-    job->slopes = lr_take(&job->arena, model->problem.design.features, sizeof(double));
-    job->residuals = lr_take(&job->arena, job->points.capacity, sizeof(double));
-    job->mean_squares =
-        lr_take_zeros(&job->arena, lr_dataset_width(&job->data) + 1, sizeof(double));
-    LR_TRY(job->arena.status);
-    for (size_t j = 0; j < model->problem.design.features; j++)
-        job->slopes[j] = lr_term_estimate(model, job->target, 1 + j) * lr_model_spread(model, j) *
-                         target_scale(job);
-    return LINREG_OK;
-}
-
-static void add_mean_squares(diagnosis *job) {
-    const lr_block *block = &job->points.block;
-    double *shares = job->residuals;
-    for (size_t i = 0; i < block->count; i++) {
-        shares[i] = lr_point_share(&job->points, i);
-        job->mean_squares[block->values.cols] += shares[i];
-    }
-    for (size_t j = 0; j < block->values.cols; j++) {
-        const double *column = lr_col(block->values, j);
-        double sum = 0;
-        for (size_t i = 0; i < block->count; i++)
-            sum += shares[i] * column[i] * column[i];
-        job->mean_squares[j] += sum;
-    }
-}
-
-/* Whether `measured` units are the model's figure, but for rounding and for underflow. */
-static bool matches(double measured, double unit, double figure) {
-    return fabs(measured - figure / unit) <= (1e-4 * figure + 4 * DBL_TRUE_MIN) / unit + 1e-14;
-}
-
-/* Other rows would give figures that look right and mean nothing. They seldom have the same total
-   weight and the same spreads about the fit's means. */
-static linreg_status require_training_data(const diagnosis *job) {
-    static const char advice[] = "pass the x, y and weights that the model was fitted to";
-    const linreg_model *model = job->model;
-    const size_t y = model->problem.design.features + job->target;
-    const double *squares = job->mean_squares, shares = squares[lr_dataset_width(&job->data)];
-    if (!matches(shares, model->mean_weight, model->mean_weight))
-        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
-    for (size_t j = 0; j < model->problem.design.features; j++) {
-        const double spread = lr_model_spread(model, j);
-        if (model->states[j] == LINREG_STATE_CONSTANT ||
-            matches(sqrt(squares[j] / shares), spread, spread))
-            continue;
-        const size_t column = lr_feature_column(&model->problem.design, j);
-        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
-                          "column %zu of x is not spread as at the fit: %s", column, advice);
-    }
-    if (matches(sqrt(squares[y] / shares), 1 / target_scale(job), lr_model_spread(model, y)))
-        return LINREG_OK;
-    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, job->target,
-                      "column %zu of y is not spread as at the fit: %s", job->target, advice);
-}
-
-/* The residuals come from centred values, so that an offset in x or y costs them no digits. */
-static linreg_status read_block(diagnosis *job, size_t first) {
-    LR_TRY(lr_points_read_training(&job->points, &job->data, first, job->data.rows));
-    add_mean_squares(job);
-    const lr_block *block = &job->points.block;
-    const size_t features = job->model->problem.design.features;
-    memcpy(job->residuals, lr_col(block->values, features + job->target),
-           block->count * sizeof(double));
-    lr_gemv(-1, lr_part(block->values, 0, 0, block->count, features), LR_AS_IS, job->slopes, 1,
-            job->residuals);
-    return LINREG_OK;
-}
-
-/* A row of leverage 1 has a residual of 0 whatever its y, and so says nothing of its error. */
-static double complement(double leverage) {
-    return leverage < 1 ? 1 - leverage : NAN;
-}
-
-static double row_figure(const diagnosis *job, linreg_row_stat stat, size_t row) {
-    const double h = lr_point_leverage(&job->points, row), df = lr_residual_df(job->model);
-    if (stat == LINREG_ROW_LEVERAGE)
-        return h;
-    const double unit = lr_error_of_mean(job->model, job->target) * target_scale(job);
-    const double share = lr_point_share(&job->points, row);
-    const double r = unit > 0 ? job->residuals[row] / unit * sqrt(share / complement(h)) : NAN;
-    if (stat == LINREG_ROW_STANDARDIZED)
+/* A residual that is to be studentised is standardised first. */
+static double row_figure(const lr_influence *rows, linreg_row_stat stat, size_t i) {
+    const linreg_model *model = rows->sample->model;
+    if (isnan(rows->shares[i]) || stat == LINREG_ROW_LEVERAGE)
+        return isnan(rows->shares[i]) ? NAN : leverage_of(rows, i);
+    const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
+    const double variance = rows->mean_square > 0 ? rows->mean_square / lr_residual_df(model) : NAN;
+    const double r = rows->residuals.values[i] * sqrt(rows->shares[i] / rest / variance);
+    if (stat != LINREG_ROW_COOKS_DISTANCE)
         return r;
-    if (stat == LINREG_ROW_STUDENTIZED)
-        return df > 1 ? r * sqrt((df - 1) / fdim(df, r * r)) : NAN;
-    return r * r * h / (complement(h) * (double)job->model->rank);
+    return r * r * rows->leverages[i] / (rest * (double)model->rank);
 }
 
-static linreg_status row_figures(diagnosis *job, linreg_row_stat stat, double *out) {
-    LR_TRY(start_blocks(job));
-    for (size_t first = 0; first < job->data.rows; first += job->points.block.count) {
-        LR_TRY(read_block(job, first));
-        for (size_t i = 0; i < job->points.block.count; i++)
-            out[first + i] = row_figure(job, stat, i);
+/* Without its row, the residual sum of squares is 1 - r^2 / df of what it was. Where that cancels,
+   the other rows' residuals are found afresh. */
+static void studentize(lr_influence *rows, double *out) {
+    const double df = lr_residual_df(rows->sample->model);
+    for (size_t row = 0; row < rows->sample->data.rows; row++) {
+        double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
+        rows->in_doubt |= left < 1e-3;
+        if (left < 1e-3 && rows->exact)
+            left = lr_exact_mean_square_without(rows->exact, row) / rows->mean_square;
+        else if (left < 1e-7)
+            left = NAN;
+        out[row] *= sqrt((df - 1) / df / left);
     }
-    return require_training_data(job);
+}
+
+static linreg_status row_figures(lr_arena *arena, lr_influence *rows, void *context) {
+    (void)arena;
+    const row_request *request = context;
+    for (size_t first = 0; first < rows->sample->data.rows; first += rows->count) {
+        LR_TRY(lr_influence_read(rows, first));
+        for (size_t i = 0; i < rows->count; i++)
+            request->out[first + i] = row_figure(rows, request->stat, i);
+    }
+    if (request->stat == LINREG_ROW_STUDENTIZED)
+        studentize(rows, request->out);
+    return LINREG_OK;
+}
+
+static linreg_status find_row_stats(lr_arena *arena, lr_sample sample, row_request request) {
+    if (request.stat == LINREG_ROW_RESIDUAL)
+        return plain_residuals(arena, sample.model, sample.target, sample.whole, request.out);
+    LR_TRY(lr_sample_init(arena, &sample));
+    return lr_pass_over_influence(arena, &sample, true, row_figures, &request);
+}
+
+static linreg_status check_leverages(const linreg_model *model, size_t target) {
+    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
+    LR_TRY(lr_check_not_absorbed(&model->problem, "these diagnostics"));
+    return lr_check_not_decayed(model, "these diagnostics");
 }
 
 linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
@@ -166,69 +118,27 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     LR_HOLD_FLOATS();
     if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
-    const bool plain = stat == LINREG_ROW_RESIDUAL;
-    LR_TRY(lr_check_model(model, target, plain ? 0 : LR_GIVES_CLASSICAL));
-    diagnosis job = {.model = model, .target = target};
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
-    LR_TRY(lr_check_output("out", out, length, job.data.rows, 1));
-    lr_arena_init(&job.arena);
-    const linreg_status status = plain ? plain_residuals(&job, out) : row_figures(&job, stat, out);
-    lr_arena_free(&job.arena);
+    LR_TRY(stat == LINREG_ROW_RESIDUAL ? lr_check_model(model, target, 0)
+                                       : check_leverages(model, target));
+    lr_dataset data;
+    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    LR_TRY(lr_check_output("out", out, length, data.rows, 1));
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const lr_sample sample = {model, &data, .target = target, .targets = 1};
+    const linreg_status status = find_row_stats(&arena, sample, (row_request){stat, out});
+    lr_arena_free(&arena);
     return status;
 }
 
-/* The estimate of a row's standard deviation, times its share of the weight. */
-static double row_noise(const diagnosis *job, linreg_robust kind, size_t row) {
-    const double share = lr_point_share(&job->points, row), plain = share * job->residuals[row];
-    if (share == 0 || kind == LINREG_ROBUST_HC0)
-        return plain;
-    if (kind == LINREG_ROBUST_HC1)
-        return plain * sqrt((double)job->model->rows / lr_residual_df(job->model));
-    const double rest = complement(lr_point_leverage(&job->points, row));
-    return plain / (kind == LINREG_ROBUST_HC2 ? sqrt(rest) : rest);
-}
-
-/* A row's y moves the standardised slopes by its share times R^-1 v, and the intercept by its share
-   times 1 + v . v_origin. Adds the squares of the moves that its noise makes, with the intercept's
-   after those of the basis. That is the sandwich's diagonal, with no need for the rest of it. */
-static void add_moves(diagnosis *job, linreg_robust kind, const lr_points *origin,
-                      double *squares) {
-    const lr_mat moves = job->points.whitened;
-    double *noise = job->residuals;
-    for (size_t i = 0; i < moves.rows; i++)
-        noise[i] = row_noise(job, kind, i);
-    for (size_t k = 0; k < moves.cols; k++)
-        for (size_t i = 0; i < moves.rows; i++)
-            lr_col(moves, k)[i] *= noise[i];
-    lr_gemv(1, moves, LR_AS_IS, origin->whitened.values, 1, noise);
-    squares[moves.cols] += lr_kernels()->dot(noise, noise, moves.rows);
-    lr_solve_right(moves, lr_triangle(job->model), LR_TRANSPOSED);
-    for (size_t k = 0; k < moves.cols; k++)
-        squares[k] += lr_kernels()->dot(lr_col(moves, k), lr_col(moves, k), moves.rows);
-}
-
-static linreg_status robust_errors(diagnosis *job, linreg_robust kind, double *out) {
-    const linreg_model *model = job->model;
-    const size_t basic = model->factor.rows;
-    LR_TRY(start_blocks(job));
-    double *squares = lr_take_zeros(&job->arena, basic + 1, sizeof(double));
-    lr_points origin;
-    LR_TRY(lr_points_origin(&job->arena, model, &origin));
-    for (size_t first = 0; first < job->data.rows; first += job->points.block.count) {
-        LR_TRY(read_block(job, first));
-        add_moves(job, kind, &origin, squares);
-    }
-    LR_TRY(require_training_data(job));
-    lr_clear_terms(model, out);
-    if (isnan(lr_residual_df(model)))
-        return LINREG_OK;
-    if (!isnan(origin.variances[0]))
-        out[0] = sqrt(squares[basic]) / target_scale(job);
-    for (size_t k = 0; k < basic; k++)
-        if (lr_is_estimable(model, k))
-            out[1 + model->order[k]] =
-                sqrt(squares[k]) / target_scale(job) / lr_model_spread(model, model->order[k]);
-    return LINREG_OK;
+static linreg_status robust_errors(lr_arena *arena, lr_sample sample, linreg_robust kind,
+                                   double *out) {
+    lr_covariance covariance = lr_classical_covariance(sample.model, sample.target);
+    covariance.plus = lr_take_mat(arena, lr_dimensions(sample.model), lr_dimensions(sample.model));
+    LR_TRY(lr_sample_init(arena, &sample));
+    LR_TRY(lr_find_robust_root(
+        arena, &sample, (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), covariance.plus));
+    return lr_standard_errors(arena, &covariance, out);
 }
 
 linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
@@ -237,12 +147,14 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     LR_HOLD_FLOATS();
     if ((unsigned)kind > LINREG_ROBUST_HC3)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
-    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
+    LR_TRY(check_leverages(model, target));
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
-    diagnosis job = {.model = model, .target = target};
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &job.data));
-    lr_arena_init(&job.arena);
-    const linreg_status status = robust_errors(&job, kind, out);
-    lr_arena_free(&job.arena);
+    lr_dataset data;
+    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const lr_sample sample = {model, &data, .target = target, .targets = 1};
+    const linreg_status status = robust_errors(&arena, sample, kind, out);
+    lr_arena_free(&arena);
     return status;
 }

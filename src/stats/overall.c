@@ -1,7 +1,9 @@
 #include "stats/overall.h"
 
 #include "stats/applies.h"
+#include "stats/covariance.h"
 #include "stats/distributions.h"
+#include "stats/sandwich.h"
 
 static double square(double a) {
     return a * a;
@@ -17,7 +19,7 @@ static double r2(const linreg_model *model, size_t target) {
     const double total = lr_model_spread(model, model->problem.design.features + target);
     if (total == 0)
         return NAN;
-    if (lr_model_is_classical(model))
+    if (lr_model_is_classical(model) && !lr_is_constrained(&model->problem))
         return 1 / (1 + square(fit->residual / fit->explained));
     return 1 - square(fit->residual / total);
 }
@@ -27,11 +29,32 @@ static double adjusted_r2(const linreg_model *model, size_t target) {
     return plain - (1 - plain) * model_df(model) / lr_residual_df(model);
 }
 
-static double f_statistic(const linreg_model *model, size_t target) {
-    const lr_target_fit *fit = &model->fits[target];
-    if (model_df(model) == 0 || isnan(r2(model, target)))
-        return NAN;
-    return square(fit->explained / fit->residual) * lr_residual_df(model) / model_df(model);
+/* The root mean square that the features explain. Equalities allow the model with no features only
+   if their values are all 0. */
+static double explained_of(const linreg_model *model, size_t target) {
+    const lr_constraints *constraints = &model->problem.constraints;
+    const size_t features = model->problem.design.features;
+    if (constraints->equalities == 0)
+        return model->fits[target].explained;
+    for (size_t k = 0; k < constraints->equalities; k++)
+        if (lr_equality(constraints, k)[features] != 0)
+            return NAN;
+    return lr_model_spread(model, features + target) * sqrt(fdim(r2(model, target), 0));
+}
+
+linreg_test lr_overall_test(const linreg_model *model, size_t target) {
+    const lr_covariance covariance = lr_covariance_of(model, target);
+    if (model->sandwich)
+        return lr_f_test(&covariance, model->sandwich->fits[target].f,
+                         model->effects ? (double)model->factor.rows : model_df(model));
+    const double t = lr_t_value(&covariance, explained_of(model, target), covariance.unit);
+    return lr_f_test(&covariance, model_df(model) > 0 ? t * t / model_df(model) : NAN,
+                     model_df(model));
+}
+
+static double r2_within(const linreg_model *model, size_t target) {
+    (void)model, (void)target;
+    return NAN;
 }
 
 /* A row's variance is sigma^2 / weight, and the weights' mean cancels out. */
@@ -40,7 +63,7 @@ static double log_likelihood(const linreg_model *model, size_t target) {
     if (isnan(lr_residual_df(model)))
         return NAN;
     return model->log_weights / 2 -
-           (double)model->rows * (unit_entropy + log(model->fits[target].residual));
+           lr_counted_rows(model) * (unit_entropy + log(model->fits[target].residual));
 }
 
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
@@ -48,33 +71,44 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     const double residual = model->fits[target].residual * sqrt(model->mean_weight);
     switch (stat) {
     case LINREG_STAT_ROWS:
-        return rows;
+        return lr_counted_rows(model);
     case LINREG_STAT_RSS:
+    case LINREG_STAT_CHI_SQUARE:
         return rows * residual * residual;
     case LINREG_STAT_R2:
         return r2(model, target);
     case LINREG_STAT_ADJUSTED_R2:
         return adjusted_r2(model, target);
     case LINREG_STAT_SIGMA:
-        return residual * sqrt(rows / lr_residual_df(model));
+        return model->figures & LR_GIVES_SCALED ? model->fits[target].scale
+                                                : residual * sqrt(rows / lr_residual_df(model));
     case LINREG_STAT_DF_MODEL:
         return model_df(model);
     case LINREG_STAT_DF_RESIDUAL:
         return model->residual_df;
     case LINREG_STAT_F:
-        return f_statistic(model, target);
+        return lr_overall_test(model, target).f;
     case LINREG_STAT_F_P_VALUE:
-        return lr_f_tail(f_statistic(model, target), model_df(model), lr_residual_df(model));
+        return lr_overall_test(model, target).p;
     case LINREG_STAT_LOG_LIKELIHOOD:
         return log_likelihood(model, target);
     case LINREG_STAT_AIC:
         return 2 * parameters - 2 * log_likelihood(model, target);
     case LINREG_STAT_BIC:
-        return log(rows) * parameters - 2 * log_likelihood(model, target);
+        return log(lr_counted_rows(model)) * parameters - 2 * log_likelihood(model, target);
     case LINREG_STAT_CONDITION:
         return model->figures & LR_GIVES_RANK ? model->condition : NAN;
     case LINREG_STAT_DIGITS:
         return model->fits[target].digits;
+    case LINREG_STAT_RANK:
+        return (double)model->rank;
+    case LINREG_STAT_DF_TESTS:
+        return fmax(lr_covariance_of(model, target).df, 0);
+    case LINREG_STAT_CHI_SQUARE_P_VALUE:
+        return lr_f_tail(rows * residual * residual / model->residual_df, model->residual_df,
+                         INFINITY);
+    case LINREG_STAT_R2_WITHIN:
+        return r2_within(model, target);
     default:
         return (double)model->iterations;
     }
@@ -88,7 +122,15 @@ static unsigned needs_of(linreg_stat stat) {
     case LINREG_STAT_CONDITION:
     case LINREG_STAT_DIGITS:
     case LINREG_STAT_ITERATIONS:
+    case LINREG_STAT_R2_WITHIN:
         return LR_GIVES_TRAINING;
+    case LINREG_STAT_RANK:
+        return LR_GIVES_RANK;
+    case LINREG_STAT_SIGMA:
+    case LINREG_STAT_DF_MODEL:
+    case LINREG_STAT_DF_RESIDUAL:
+    case LINREG_STAT_DF_TESTS:
+        return LR_KEEPS_FACTOR;
     default:
         return LR_GIVES_CLASSICAL;
     }
@@ -98,11 +140,17 @@ linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg
                                 double *out) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(out);
-    if ((unsigned)stat > LINREG_STAT_ITERATIONS)
+    if ((unsigned)stat > LINREG_STAT_R2_WITHIN)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);
     LR_TRY(lr_check_model(model, target, needs_of(stat)));
+    if ((stat == LINREG_STAT_CHI_SQUARE || stat == LINREG_STAT_CHI_SQUARE_P_VALUE) &&
+        model->problem.covariance != LINREG_COVARIANCE_KNOWN)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "chi-square needs the rows' variances: fit with weights of 1 / variance and "
+                       "LINREG_COVARIANCE_KNOWN");
     const double value = lr_overall(model, target, stat);
-    if (isinf(value) && (stat == LINREG_STAT_RSS || stat == LINREG_STAT_SIGMA))
+    if (isinf(value) &&
+        (stat == LINREG_STAT_RSS || stat == LINREG_STAT_SIGMA || stat == LINREG_STAT_CHI_SQUARE))
         return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares overflows");
     *out = value;
     return LINREG_OK;

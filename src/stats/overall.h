@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-#include <linreg/inference.h>
+#include <linreg/hypothesis.h>
 
 /* linreg_model_stat(), for a figure that is known to apply. */
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
@@ -14,10 +14,8 @@ static inline double lr_residual_df(const linreg_model *model) {
     return model->residual_df > 0 ? model->residual_df : NAN;
 }
 
-/* The standard error of the target's weighted mean: sigma / sqrt(sum of the weights). Every other
-   standard error is a multiple of it. */
-static inline double lr_error_of_mean(const linreg_model *model, size_t target) {
-    return model->fits[target].residual / sqrt(lr_residual_df(model));
-}
+/* The test that every coefficient but the intercept is 0. A sandwich's leaves out absorbed effects.
+ */
+linreg_test lr_overall_test(const linreg_model *model, size_t target);
 
 #endif

@@ -2,28 +2,33 @@
 #ifndef LR_TERMS_H
 #define LR_TERMS_H
 
-#include "model/model.h"
+#include "stats/covariance.h"
 
 static inline double lr_term_estimate(const linreg_model *model, size_t target, size_t term) {
-    return term == 0 ? model->intercepts[target]
-                     : model->coefficients[target * model->problem.design.features + term - 1];
+    const size_t features = model->problem.design.features;
+    return term == 0 ? model->reported.intercepts[target]
+                     : model->reported.coefficients[target * features + term - 1];
 }
 
 /* w sd(x) / sd(y) for a fitted model; NaN for the intercept, or if y is constant. */
 double lr_term_standardized(const linreg_model *model, size_t target, size_t term);
 
-/* Whether a classical model's data tells the coefficient in this place of the basis. */
-static inline bool lr_is_estimable(const linreg_model *model, size_t place) {
-    return model->states[model->order[place]] == LINREG_STATE_INDEPENDENT;
-}
+/* Each term's standard error, or NaN if it isn't estimable. The arena is for scratch alone. */
+linreg_status lr_standard_errors(lr_arena *arena, const lr_covariance *covariance, double *out);
 
-/* Sets each term's figure to NaN. */
-static inline void lr_clear_terms(const linreg_model *model, double *out) {
-    for (size_t term = 0; term <= model->problem.design.features; term++)
-        out[term] = NAN;
-}
+/* The same, with memory of its own. */
+linreg_status lr_model_errors(const linreg_model *model, size_t target, double *out);
 
-/* Each term's standard error in a classical model. */
-linreg_status lr_standard_errors(const linreg_model *model, size_t target, double *out);
+/* An estimate's t, its p, or its error itself. */
+double lr_error_figure(const lr_covariance *covariance, linreg_term_stat stat, double estimate,
+                       double error);
+
+/* A contrast's standard error, from its variance as lr_variances() gives it. */
+static inline double lr_contrast_error(const lr_covariance *covariance, double variance,
+                                       int exponent) {
+    int shift = 0;
+    const double unit = frexp(covariance->unit, &shift);
+    return ldexp(sqrt(variance) * unit, exponent + shift);
+}
 
 #endif

@@ -161,7 +161,7 @@ static void bad_arguments_are_refused(void **state) {
     assert_refused(linreg_model_stat(model, 1, LINREG_STAT_R2, out), "no target 1");
     assert_refused(linreg_model_stat(model, 0, LINREG_STAT_R2, NULL), "out is NULL");
     assert_refused(linreg_model_ranking(model, 0, NULL, 1), "terms is NULL");
-    assert_refused(linreg_model_stat(model, 0, (linreg_stat)15, out), "15");
+    assert_refused(linreg_model_stat(model, 0, (linreg_stat)99, out), "99");
     assert_refused(linreg_model_term_stats(model, 0, (linreg_term_stat)8, out, 2), "8");
     assert_refused(linreg_model_row_stats(model, 0, (linreg_row_stat)5, D_VIEWS, out, 4), "5");
     assert_refused(linreg_model_robust_std_errors(model, 0, (linreg_robust)4, D_VIEWS, out, 2),

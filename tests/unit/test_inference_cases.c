@@ -150,7 +150,7 @@ static void the_intercept_is_estimable_if_zero_is_in_the_span(void **state) {
     assert_figures(covariance(), 0.945, NAN, -0.405, NAN, NAN, NAN, -0.405, NAN, 0.27);
     assert_true(isnan(reaches(LIST(1e-300, 1), 1)[0]));
     assert_ok(fit(LIST(.3, 0, .3, 1, .3, 2, .3, 3), d_y, 4, 2));
-    assert_figures(of_terms(LINREG_TERM_STD_ERROR), NAN, NAN, sqrt(0.27));
+    assert_figures(of_terms(LINREG_TERM_STD_ERROR), sqrt(0.945), NAN, sqrt(0.27));
     assert_figures(reaches(LIST(.1 + .2, 0, .3001, 0), 2), t_975_of_2 * sqrt(0.945), NAN);
 }
 
@@ -228,7 +228,7 @@ static void nist_certifies_the_errors(void **state) {
         const double sigma = correct_digits(overall(LINREG_STAT_SIGMA), set.sigma);
         const double r2 = correct_digits(overall(LINREG_STAT_R2), set.r2);
         print_message("%-9s errors %4.1f, sigma %4.1f, R2 %4.1f\n", set.name, fewest, sigma, r2);
-        assert_true(fmin(fewest, fmin(sigma, r2)) >= (strcmp(set.name, "Filip") == 0 ? 7 : 12));
+        assert_true(fmin(fewest, fmin(sigma, r2)) >= 13);
     }
 }
 

@@ -1,0 +1,72 @@
+#include "stats/sample.h"
+
+#include <float.h>
+
+static void frame_column(lr_sample *sample, size_t column, size_t j) {
+    const linreg_model *model = sample->model;
+    const double scale = lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
+    sample->frame.scales[column] = scale;
+    if (model->problem.design.intercept) {
+        sample->frame.shifts[column] = model->means[j] * scale;
+        sample->lows[column] = model->means_low[j] * scale;
+    }
+}
+
+linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample) {
+    const size_t features = sample->model->problem.design.features;
+    sample->data = *sample->whole;
+    sample->data.first_target = sample->target;
+    sample->data.targets = sample->targets;
+    sample->y = features;
+    sample->frame = lr_take_frame(arena, features + sample->targets);
+    sample->frame.weight_scale = sample->data.weight_scale;
+    sample->lows = lr_take_zeros(arena, features + sample->targets, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < features + sample->targets; j++)
+        frame_column(sample, j, j < features ? j : j + sample->target);
+    return LINREG_OK;
+}
+
+void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count) {
+    (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
+    lr_block_round(block);
+}
+
+lr_mat lr_present_rows(const lr_sample *sample, const lr_block *block, lr_mat rows) {
+    if (!sample->data.has_absent_rows)
+        return rows;
+    size_t kept = 0;
+    for (size_t i = 0; i < rows.rows; i++) {
+        if (!lr_sample_has_row(sample, block, i))
+            continue;
+        for (size_t k = 0; kept < i && k < rows.cols; k++)
+            lr_col(rows, k)[kept] = lr_col(rows, k)[i];
+        kept++;
+    }
+    return lr_part(rows, 0, 0, kept, rows.cols);
+}
+
+linreg_status lr_sample_report(const lr_sample *sample, size_t done) {
+    return sample->run ? lr_report_part(sample->run, sample->stage, done, sample->data.rows)
+                       : LINREG_OK;
+}
+
+double lr_sample_slope(const lr_sample *sample, size_t target, size_t j) {
+    const size_t features = sample->model->problem.design.features;
+    return ldexp(sample->model->coefficients[(sample->target + target) * features + j],
+                 ilogb(sample->frame.scales[sample->y + target]) - ilogb(sample->frame.scales[j]));
+}
+
+double lr_sample_size(const lr_sample *sample, size_t target) {
+    const size_t features = sample->model->problem.design.features;
+    double size = lr_model_spread(sample->model, features + sample->target + target) *
+                  sample->frame.scales[sample->y + target];
+    for (size_t j = 0; j < features; j++)
+        size = hypot(size, lr_sample_slope(sample, target, j) * lr_sample_spread(sample, j));
+    return size;
+}
+
+double lr_residual_blur(const lr_sample *sample, size_t target) {
+    const double digits = sample->model->fits[sample->target + target].digits;
+    return (DBL_EPSILON + pow(10, -digits)) * lr_sample_size(sample, target);
+}

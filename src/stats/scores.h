@@ -1,0 +1,16 @@
+/* The fast pass for a sandwich. A row's *score* is its share of the weight, times its residual,
+   times (1, x_B) as the sample's frame has it. */
+#ifndef LR_SCORES_H
+#define LR_SCORES_H
+
+#include "stats/meat.h"
+#include "stats/sample.h"
+
+/* Adds the scores of a sample's one target to a meat that has clusters or goes by its Gram matrix.
+   It borrows from the arena. */
+linreg_status lr_add_scores(lr_arena *arena, const lr_sample *sample, lr_meat *meat);
+
+/* Turns rows that are sums of scores into those of the standardised points. */
+void lr_standardize_scores(const lr_sample *sample, lr_mat rows);
+
+#endif
