@@ -1,0 +1,18 @@
+/* What constraints add to a model. */
+#ifndef LR_MODEL_CONSTRAINED_H
+#define LR_MODEL_CONSTRAINED_H
+
+#include "direct/system.h"
+#include "model/model.h"
+
+/* Marks the coefficients that are at a bound, and keeps the covariance under equalities. */
+linreg_status lr_describe_constraints(const lr_system *system, linreg_model *model);
+
+/* Whether a model has a `restriction`, and making room for it. */
+static inline bool lr_is_restricted(const linreg_model *model) {
+    return model->problem.constraints.equalities > 0 && lr_model_is_classical(model);
+}
+
+linreg_status lr_make_restriction(linreg_model *model);
+
+#endif
