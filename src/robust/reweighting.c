@@ -1,0 +1,185 @@
+/* M-estimation by iteratively reweighted least squares, as in Huber, "Robust Statistics" (1981),
+   chapter 7, with the definitions of MASS's rlm.
+
+   1. Start from least squares.
+   2. The scale s is the median absolute residual / 0.6745. A row's weight is psi(u) / u for u = r /
+   s.
+   3. Weighted least squares on the residuals corrects the fit. Repeat from 2 until it stands still.
+
+   That converges linearly. Once the steps are too small to lead to another fixed point, the secant
+   through the last two extrapolates them (Anderson's acceleration), which halves their number. */
+#include "linalg/linalg.h"
+#include "robust/exact_half.h"
+#include "robust/loss.h"
+#include "robust/order.h"
+#include "robust/weighted_step.h"
+
+enum {
+    USUAL_ITERATIONS = 1000,
+    SLOW = 100,       /* iterations that show a cycle or a crawl */
+    MOST_SETBACKS = 8 /* extrapolations that made the next step longer */
+};
+
+static const double usual_tolerance = 1e-13;
+
+typedef struct {
+    lr_plane *plane;
+    const lr_loss_type *loss;
+    double parameter, scale;
+    double *weights;               /* of each row */
+    double *last_step, *last_move; /* a move is a step after any extrapolation */
+    bool extrapolated;
+    size_t setbacks;
+} reweighting;
+
+static void find_scale(reweighting *fit) {
+    const size_t count = lr_list_standard_residuals(fit->plane, fit->weights);
+    fit->scale = lr_median(fit->weights, count) / 0.6745;
+}
+
+static linreg_status find_weights(const reweighting *fit) {
+    const lr_plane *plane = fit->plane;
+    const double reach = fit->parameter * fit->scale;
+    bool some = false;
+    for (size_t i = 0; i < plane->data.rows; i++) {
+        const double u = lr_standard_residual(plane, i) / reach;
+        fit->weights[i] = lr_plane_weight(plane, i) * fit->loss->weight(u);
+        some |= fit->weights[i] > 0;
+    }
+    if (!some)
+        return LR_FAIL(LINREG_ERROR_UNDEFINED,
+                       "%s with a parameter of %g sets every row aside: choose a larger one",
+                       fit->loss->name, fit->parameter);
+    return LINREG_OK;
+}
+
+/* With f the step, and df and dx its and the plane's last changes, the secant's move is
+   f - share (dx + df), for the share that makes f - share df shortest. The columns of `effects` are
+   those of f, the last step and dx, in scales. Returns 0 where the secant can't be trusted. */
+static double secant_share(reweighting *fit, lr_mat effects) {
+    const lr_kernel_set *kernels = lr_kernels();
+    const size_t n = effects.rows;
+    double *f = lr_col(effects, 0), *minus_df = lr_col(effects, 1), *dx = lr_col(effects, 2);
+    fit->setbacks += fit->extrapolated && lr_norm(f, n) > lr_norm(minus_df, n);
+    kernels->axpy(-1, f, minus_df, n);
+    if (fit->setbacks >= MOST_SETBACKS || !(kernels->dot(minus_df, dx, n) > 0))
+        return 0; /* the steps don't shrink along dx */
+    const double share = -kernels->dot(f, minus_df, n) / kernels->dot(minus_df, minus_df, n);
+    kernels->axpy(-1, minus_df, dx, n);
+    const bool small = fabs(share) * lr_norm(dx, n) + lr_norm(f, n) < 0.02;
+    const bool cycling = fit->plane->iterations > SLOW && share > 0 && share < 1;
+    return small || cycling ? share : 0;
+}
+
+static linreg_status take_step(reweighting *fit) {
+    lr_plane *plane = fit->plane;
+    const lr_mark mark = lr_arena_mark(plane->arena);
+    lr_weighted_step step;
+    LR_TRY(find_weights(fit));
+    LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
+    const lr_mat effects = lr_take_mat(plane->arena, lr_effect_length(&step), 3);
+    LR_TRY(plane->arena->status);
+    const double *moves[] = {step.move, fit->last_step, fit->last_move};
+    for (size_t k = 0; k < 3; k++) {
+        lr_weighted_step_effect(&step, moves[k], lr_col(effects, k));
+        for (size_t i = 0; i < effects.rows; i++)
+            lr_col(effects, k)[i] /= fit->scale;
+    }
+    const double asked = plane->training->controls.tolerance;
+    const double noise = 0x1p-50 * step.solution.system.condition;
+    plane->converged =
+        lr_norm(effects.values, effects.rows) <= fmax(asked > 0 ? asked : usual_tolerance, noise);
+    const double share = plane->converged ? 0 : secant_share(fit, effects);
+    for (size_t j = 0; j <= plane->features; j++) {
+        const double change = step.move[j] - fit->last_step[j];
+        fit->last_move[j] = step.move[j] - share * (fit->last_move[j] + change);
+        fit->last_step[j] = step.move[j];
+    }
+    fit->extrapolated = share != 0;
+    lr_plane_move(plane, fit->last_move);
+    lr_arena_rewind(plane->arena, mark);
+    return lr_plane_update(plane);
+}
+
+/* Huber's estimate of the deviation that takes sigma's place in the standard errors:
+   sqrt(sum of psi^2 / (n - p)) s kappa / mean psi', for kappa = 1 + p var psi' / (n mean psi'^2).
+ */
+static double deviation(const reweighting *fit) {
+    const lr_plane *plane = fit->plane;
+    const double n = (double)plane->data.present, reach = fit->parameter * fit->scale;
+    const double p = (double)(plane->solution->system.basic + plane->data.design.intercept);
+    double squares = 0, slopes = 0, squared_slopes = 0;
+    for (size_t i = 0; i < plane->data.rows; i++) {
+        if (lr_plane_weight(plane, i) == 0)
+            continue;
+        const double r = lr_standard_residual(plane, i), slope = fit->loss->slope(r / reach);
+        const double psi = r * fit->loss->weight(r / reach) / fit->scale;
+        squares += psi * psi;
+        slopes += slope;
+        squared_slopes += slope * slope;
+    }
+    const double mean = slopes / n, variance = (squared_slopes - slopes * mean) / (n - 1);
+    const double kappa = 1 + p * variance / (n * mean * mean);
+    return mean > 0 && n > p ? sqrt(squares / (n - p)) * fit->scale * kappa / mean : NAN;
+}
+
+static linreg_status iterate(reweighting *fit) {
+    lr_plane *plane = fit->plane;
+    const size_t limit = lr_plane_limit(plane, USUAL_ITERATIONS);
+    const lr_moments *moments = lr_plane_moments(plane);
+    const double y = lr_column_length(moments, plane->features + plane->target, false);
+    /* Look for an exact half if least squares may be exact, and whenever the scale has collapsed.
+     */
+    double low_scale = 0x1p-40 * fmax(y / sqrt((double)moments->rows), lr_plane_size(plane));
+    find_scale(fit);
+    low_scale = fit->scale <= low_scale ? fit->scale : fit->scale / 64;
+    while (!plane->converged && plane->iterations < limit) {
+        if (fit->scale <= low_scale) {
+            const double margin = plane->iterations > SLOW ? 0 : 4 * fit->parameter * fit->scale;
+            LR_TRY(lr_try_exact_half(plane, margin, fit->weights, &plane->converged));
+            low_scale = fit->scale / 64;
+        }
+        if (plane->converged || fit->scale == 0) {
+            plane->converged = true;
+            fit->scale = 0;
+            break;
+        }
+        LR_TRY(take_step(fit));
+        find_scale(fit);
+        LR_TRY(lr_plane_count(plane, limit));
+    }
+    return LINREG_OK;
+}
+
+static linreg_status fit_plane(lr_plane *plane) {
+    const lr_loss loss = plane->training->problem.loss;
+    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter};
+    if (plane->training->controls.start.values && !fit.loss->convex)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "a fit with %s depends on its start, which is always least squares",
+                       fit.loss->name);
+    fit.weights = lr_take(plane->arena, plane->data.rows, sizeof(double));
+    fit.last_step = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));
+    fit.last_move = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));
+    LR_TRY(plane->arena->status);
+    LR_TRY(lr_plane_update(plane));
+    LR_TRY(iterate(&fit));
+    plane->solution->estimate.scales[plane->target] =
+        (lr_scale){fit.scale, fit.scale > 0 ? deviation(&fit) : NAN};
+    return LINREG_OK;
+}
+
+static linreg_status reweight(lr_arena *arena, const lr_training *training, lr_form form,
+                              lr_solution *solution) {
+    return lr_fit_planes(arena, training, form, LINREG_METHOD_REWEIGHTING, fit_plane, solution);
+}
+
+const lr_method lr_reweighting = {
+    .id = LINREG_METHOD_REWEIGHTING,
+    .name = "reweighted least squares",
+    .solver = LINREG_SOLVER_AUTO,
+    .abilities = LR_FINDS_RANK,
+    .tall = LR_BY_TRIANGLE,
+    .wide = LR_BY_ROW_SPACE,
+    .solve = reweight,
+};
