@@ -4,6 +4,8 @@
 #include "design/origins.h"
 #include "fit/origins.h"
 #include "iterative/path.h"
+#include "stats/applies.h"
+#include "stats/sandwich.h"
 
 #include <linreg/fit.h>
 
@@ -27,8 +29,11 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     const lr_mark mark = lr_arena_mark(arena);
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
+    LR_TRY(lr_check_covariance(&training->problem,
+                               lr_figures_of(&training->problem, plan.method->id)));
     LR_TRY(follow_plan(arena, training, plan, model));
     (*model)->skipped = training->data.skipped;
+    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, NULL, *model), model));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

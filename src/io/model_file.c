@@ -1,4 +1,5 @@
 /* A model as bytes. docs/file-format.md is the specification. */
+#include "io/covariance_section.h"
 #include "io/decay_section.h"
 #include "io/disk.h"
 #include "io/format.h"
@@ -135,7 +136,7 @@ static void put_core(lr_writer *out, const void *object) {
 }
 
 static const lr_section *const model_sections[] = {&lr_skipped_section, &lr_reported_section,
-                                                   &lr_decay_section, NULL};
+                                                   &lr_decay_section, &lr_sandwich_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);
@@ -162,7 +163,11 @@ static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **mo
     LR_TRY(get_dependence(arena, in, *model));
     check_basis(in, *model);
     LR_TRY(lr_close_envelope(in));
-    return lr_get_sections(arena, in, model_sections, *model);
+    LR_TRY(lr_get_sections(arena, in, model_sections, *model));
+    lr_expect_sandwich(in, *model);
+    lr_expect(in, "list of sections",
+              !(*model)->problem.design.origins || lr_has_section(in, &lr_reported_section));
+    return in->status;
 }
 
 static linreg_status read_model(lr_source source, linreg_model **model) {

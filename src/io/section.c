@@ -120,12 +120,24 @@ static linreg_status get_section(lr_arena *arena, lr_reader in, const lr_section
     return in.status;
 }
 
-linreg_status lr_get_sections(lr_arena *arena, const lr_reader *core, lr_sections list,
-                              void *object) {
+static lr_reader sections_of(const lr_reader *core) {
     lr_reader in = *core;
     in.next = core->sections;
     in.left = core->section_bytes;
+    return in;
+}
+
+bool lr_has_section(const lr_reader *core, const lr_section *section) {
+    lr_reader in = sections_of(core);
+    for (stored_section stored; next_section(&in, &stored);)
+        if (has_tag(&stored, section->tag))
+            return true;
+    return false;
+}
+
+linreg_status lr_get_sections(lr_arena *arena, const lr_reader *core, lr_sections list,
+                              void *object) {
     for (; *list; list++)
-        LR_TRY(get_section(arena, in, *list, object));
-    return in.status;
+        LR_TRY(get_section(arena, sections_of(core), *list, object));
+    return core->status;
 }

@@ -29,6 +29,8 @@ void lr_put_body(lr_writer *out, void (*put_core)(lr_writer *out, const void *ob
    new if a required section is neither a problem's nor in `own`. */
 linreg_status lr_open_core(lr_reader *in, lr_sections own);
 
+bool lr_has_section(const lr_reader *core, const lr_section *section);
+
 /* Reads those of the listed sections that the core's file has, in the list's order. */
 linreg_status lr_get_sections(lr_arena *arena, const lr_reader *core, lr_sections list,
                               void *object);
