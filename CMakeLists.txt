@@ -28,12 +28,15 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
 add_compile_options(-fno-fast-math -fno-math-errno -ffp-contract=off -Wall -Wextra -Wconversion)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-enum-float-conversion) # an enum is C's way to name a constant
+elseif(MINGW)
+  # There, GCC spills vectors to a stack that it hasn't aligned for them, checks formats against an
+  # old printf that isn't the one in use, and warns of isnan() itself.
+  add_compile_options(-Wa,-muse-unaligned-vector-move -Wno-format -Wno-float-conversion)
+endif()
 if(APPLE)
   add_compile_definitions(_DARWIN_C_SOURCE)
-elseif(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # There, GCC spills vectors to a stack that it hasn't aligned for them, and checks formats against
-  # an old printf that isn't the one in use.
-  add_compile_options(-Wa,-muse-unaligned-vector-move -Wno-format)
 endif()
 set(kind STATIC)
 if(BUILD_SHARED_LIBS)

@@ -170,6 +170,28 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     return LINREG_OK;
 }
 
+linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order) {
+    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols, a) / 4));
+    const lr_mark mark = lr_arena_mark(arena);
+    lapack_int *swaps = lr_take(arena, a.cols, sizeof(lapack_int));
+    LR_TRY(arena->status);
+    if (a.cols) {
+        lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a));
+        LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
+                            swaps);
+        lr_leave_blas(turn);
+    }
+    for (size_t i = 0; i < a.rows; i++)
+        order[i] = i;
+    for (size_t i = 0; i < a.cols; i++) {
+        const size_t row = order[i];
+        order[i] = order[swaps[i] - 1];
+        order[swaps[i] - 1] = row;
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
 static bool is_triangle(lr_mat a) {
     for (size_t j = 0; j < a.cols; j++)
         for (size_t i = j + 1; i < a.rows; i++)

@@ -77,6 +77,10 @@ linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order);
 /* b = op(Q) b, for the Q of lr_qr(). */
 linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op, lr_mat b);
 
+/* a = LU with its rows pivoted, for an a that isn't wide. order[i] is the row that came to place i,
+   for each of a's rows. A pivot may be 0. */
+linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order);
+
 /* Least squares by dgels, for an a of full column rank. The solutions replace the first rows of b,
    and a is spoilt. */
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b);

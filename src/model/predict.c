@@ -219,7 +219,8 @@ static linreg_status check_and_predict(const linreg_model *model, const linreg_m
                                        double *out, size_t length) {
     lr_dataset data;
     LR_TRY(lr_dataset_open(&model->problem.design, x, NULL, NULL, &data));
-    LR_TRY(lr_require_rows(&data));
+    if (data.rows == 0)
+        return LINREG_OK;
     LR_TRY(lr_check_output("out", out, length, data.rows, model->problem.targets));
     return predict_rows(model, &data, false, 0, data.rows, out);
 }
