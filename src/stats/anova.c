@@ -111,7 +111,7 @@ size_t linreg_model_parts(const linreg_model *model) {
 }
 
 const char *linreg_model_part_name(const linreg_model *model, size_t part) {
-    return part < linreg_model_parts(model) ? model->column_names[part] : NULL;
+    return part < linreg_model_parts(model) ? model->part_names[part] : NULL;
 }
 
 static void print_squares(lr_page *page, double df, double squares) {
@@ -142,10 +142,10 @@ static linreg_status print_table(lr_page *page, void *context) {
     job->tests = lr_take(page->arena, parts, sizeof *job->tests);
     job->squares = lr_take(page->arena, parts, sizeof *job->squares);
     LR_TRY(analyse(page->arena, job));
-    const size_t width = lr_max(lr_widest_name(model->column_names, parts), sizeof residuals - 1);
+    const size_t width = lr_max(lr_widest_name(model->part_names, parts), sizeof residuals - 1);
     print_heading(page, job->kind, width);
     for (size_t k = 0; k < parts; k++) {
-        lr_print_label(page, model->column_names[k], width);
+        lr_print_label(page, model->part_names[k], width);
         print_squares(page, job->tests[k].df1, job->squares[k]);
         lr_print_test(page, job->tests[k].f, job->tests[k].p);
         lr_print(&page->out, "\n");
