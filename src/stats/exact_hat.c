@@ -270,7 +270,8 @@ double lr_exact_mean_square_without(lr_exact_hat *hat, size_t row) {
     lr_dd *coefficients = factor_column(hat, hat->size), *kept = coefficients + hat->size;
     memcpy(kept, coefficients, hat->size * sizeof(lr_dd));
     (void)lr_exact_read(hat, row);
-    const lr_dd miss = lr_dd_divide(cell(hat->rows, 0, hat->targets), complement_of(hat, 0));
+    const lr_dd complement = complement_of(hat, 0);
+    const lr_dd miss = lr_dd_divide(cell(hat->rows, 0, hat->targets), complement);
     const lr_dd pull = lr_dd_multiply(miss, lr_dd_of(weight_of(hat, 0)));
     for (size_t k = 0; k < hat->size; k++) {
         const lr_dd move = lr_dd_multiply(cell(hat->rows, 0, k), inverse_pivot(hat, k));
@@ -284,5 +285,6 @@ double lr_exact_mean_square_without(lr_exact_hat *hat, size_t row) {
             squares += first + i == row ? 0 : weight_of(hat, i) * residuals[i] * residuals[i];
     }
     memcpy(coefficients, kept, hat->size * sizeof(lr_dd));
-    return mean_square(hat, 0, squares);
+    const double blur = 1e-28 / complement.hi;
+    return squares > blur * blur * hat->squares[0].hi ? mean_square(hat, 0, squares) : 0;
 }

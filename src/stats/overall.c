@@ -1,5 +1,6 @@
 #include "stats/overall.h"
 
+#include "model/effects.h"
 #include "stats/applies.h"
 #include "stats/covariance.h"
 #include "stats/distributions.h"
@@ -53,8 +54,8 @@ linreg_test lr_overall_test(const linreg_model *model, size_t target) {
 }
 
 static double r2_within(const linreg_model *model, size_t target) {
-    (void)model, (void)target;
-    return NAN;
+    const double within = model->effects ? model->effects->within[target] : 0;
+    return within > 0 ? 1 - square(model->fits[target].residual / within) : NAN;
 }
 
 /* A row's variance is sigma^2 / weight, and the weights' mean cancels out. */

@@ -89,11 +89,15 @@ void lr_print_target(lr_page *page) {
     }
 }
 
-void lr_print_columns(lr_page *page, const lr_column_list *columns) {
+static void print_clusters(lr_page *page) {
+    const lr_column_list *columns = &page->model->problem.design.clusters;
+    const size_t count = page->model->sandwich->clusters;
     for (size_t k = 0; k < columns->count; k++) {
-        lr_print(&page->out, k == 0 ? "" : k + 1 < columns->count ? ", " : " and ");
+        lr_print(&page->out, k == 0 ? " by " : " and ");
         (void)lr_print_name(&page->out, page->model->column_names[columns->columns[k]]);
     }
+    lr_print(&page->out, " (%zu cluster%s%s)", count, lr_plural((double)count),
+             columns->count > 1 ? " in the one with fewer" : "");
 }
 
 void lr_print_covariance(lr_page *page) {
@@ -106,12 +110,7 @@ void lr_print_covariance(lr_page *page) {
                  : lr_covariance_name(problem->covariance));
     if (problem->covariance == LINREG_COVARIANCE_NEWEY_WEST)
         lr_print(&page->out, ", with %zu lag%s", problem->lags, lr_plural((double)problem->lags));
-    if (problem->covariance == LINREG_COVARIANCE_CLUSTER) {
-        const size_t count = page->model->sandwich->clusters;
-        lr_print(&page->out, " by ");
-        lr_print_columns(page, &problem->design.clusters);
-        lr_print(&page->out, " (%zu cluster%s%s)", count, lr_plural((double)count),
-                 problem->design.clusters.count > 1 ? " in the one with fewer" : "");
-    }
+    if (problem->covariance == LINREG_COVARIANCE_CLUSTER)
+        print_clusters(page);
     lr_print(&page->out, "\n");
 }

@@ -36,9 +36,6 @@ void lr_print_label(lr_page *page, const char *name, size_t width);
 /* The end of a heading that says which target it is, where that needs saying. */
 void lr_print_target(lr_page *page);
 
-/* Names some columns, with "and" between them. */
-void lr_print_columns(lr_page *page, const lr_column_list *columns);
-
 /* A line that names the covariance, unless it is the classical one. */
 void lr_print_covariance(lr_page *page);
 

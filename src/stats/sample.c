@@ -1,5 +1,7 @@
 #include "stats/sample.h"
 
+#include "levels/within.h"
+
 #include <float.h>
 
 static void frame_column(lr_sample *sample, size_t column, size_t j) {
@@ -12,7 +14,18 @@ static void frame_column(lr_sample *sample, size_t column, size_t j) {
     }
 }
 
+/* Effects are taken out of all the targets together, and leave every column with a mean of 0. */
+static linreg_status frame_within(lr_arena *arena, lr_sample *sample) {
+    sample->data = *sample->whole;
+    sample->y = sample->data.design.features + sample->target;
+    sample->frame = sample->within->frame;
+    sample->lows = lr_take_zeros(arena, lr_dataset_width(&sample->data), sizeof(double));
+    return arena->status;
+}
+
 linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample) {
+    if (sample->within)
+        return frame_within(arena, sample);
     const size_t features = sample->model->problem.design.features;
     sample->data = *sample->whole;
     sample->data.first_target = sample->target;
@@ -29,7 +42,10 @@ linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample) {
 
 void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count) {
     (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
-    lr_block_round(block);
+    if (sample->within)
+        lr_within_take_out(sample->within, block, (lr_mat){0});
+    else
+        lr_block_round(block);
 }
 
 lr_mat lr_present_rows(const lr_sample *sample, const lr_block *block, lr_mat rows) {

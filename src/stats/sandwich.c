@@ -13,6 +13,7 @@
 #include "data/variables.h"
 #include "design/covariance_kinds.h"
 #include "design/layout.h"
+#include "levels/within.h"
 #include "linalg/linalg.h"
 #include "stats/drop.h"
 #include "stats/influence.h"
@@ -184,8 +185,12 @@ static linreg_status take_clusters(lr_arena *arena, const lr_training *training,
     for (size_t k = 0; k < columns->count; k++)
         LR_TRY(lr_take_ids(arena, &training->data, &training->controls.run, columns->columns[k],
                            &ids[k]));
-    const double rows = (double)model->rows, parameters = (double)model->rank;
-    (void)within;
+    const double rows = (double)model->rows;
+    const double parameters =
+        (double)(within ? model->factor.rows + lr_within_parameters(within,
+                                                                    (const uint32_t *const *)ids,
+                                                                    columns->count)
+                        : model->rank);
     LR_TRY(lr_find_clusters(arena, &training->data, ids, &job->clusters));
     const double count = (double)job->clusters.fewest;
     job->factor *= count / (count - 1) * (rows - 1) / (rows - parameters);

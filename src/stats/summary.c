@@ -1,4 +1,5 @@
 /* A model as text: a heading, a table of its terms, the fit's figures, and warnings. */
+#include "model/effects.h"
 #include "model/methods.h"
 #include "robust/loss.h"
 #include "stats/overall.h"
@@ -81,6 +82,18 @@ static void print_constraints(lr_page *page) {
     lr_print(&page->out, "\n");
 }
 
+static void print_absorbed(lr_page *page) {
+    const lr_effects *effects = page->model->effects;
+    for (size_t k = 0; k < effects->count; k++) {
+        const lr_effect_column *column = &effects->columns[k];
+        lr_print(&page->out, k == 0 ? "Absorbed: " : ", ");
+        (void)lr_print_name(&page->out, page->model->column_names[column->column]);
+        lr_print(&page->out, " (%zu level%s)", column->seen, lr_plural((double)column->seen));
+    }
+    lr_print(&page->out, "%s\n",
+             effects->exact_rank ? "" : "; the degrees of freedom are a lower bound");
+}
+
 static void print_heading(lr_page *page) {
     const linreg_model *model = page->model;
     const double iterations = (double)model->iterations;
@@ -97,6 +110,8 @@ static void print_heading(lr_page *page) {
         lr_print(&page->out, ", with no intercept");
     lr_print_target(page);
     lr_print(&page->out, "\n");
+    if (model->effects)
+        print_absorbed(page);
     if (is_fitted(page) && lr_is_constrained(&model->problem))
         print_constraints(page);
     if (is_fitted(page))

@@ -132,6 +132,7 @@ static void describe_row(size_t i, row_oracle *exact) {
     mpfr_div(at.a, at.a, at.rest[i], N);
     mpfr_set(at.sum, at.rss, N);
     add_times(at.sum, at.a, -at.w[i]);
+    round_to_zero(at.sum);
     exact->rows[LINREG_ROW_RESIDUAL][row] = r;
     exact->rows[LINREG_ROW_LEVERAGE][row] = h;
     exact->rows[LINREG_ROW_STANDARDIZED][row] = standardized;
