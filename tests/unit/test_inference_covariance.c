@@ -186,7 +186,7 @@ static void every_case_agrees(void **state) {
             compare_line(line);
             continue;
         }
-        if (strchr(line, '|')) // ABSORBED
+        if (strchr(line, '|'))
             break;
         memcpy(in.line, line, LINE);
         fit_case(line + 5);
