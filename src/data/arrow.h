@@ -59,16 +59,16 @@ static inline bool lr_arrow_is_text(const lr_arrow_column *column) {
     return lr_arrow_values(column)->layout >= LR_ARROW_STRINGS;
 }
 
-static inline bool lr_arrow_has_nulls(const struct ArrowArray *array) {
-    return array && array->null_count != 0 && array->n_buffers > 0 && array->buffers[0];
-}
+/* Those of numbers, times, codes or offsets. */
+lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from);
 
 /* to[i] = cell * scale - shift. A null is NaN, and so is text. A code that is not in its
    dictionary is infinite, and so is refused. */
 void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
                    double shift, double *to);
 
-/* As a kind of view's `ids`. */
+/* As a kind of view's `mark` and `ids`. */
+void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count, uint64_t *marks);
 bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count, lr_ids *ids);
 
 #endif

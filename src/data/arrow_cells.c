@@ -7,7 +7,7 @@ static bool bit_at(const void *bits, size_t at) {
     return ((const unsigned char *)bits)[at / 8] >> (at % 8) & 1;
 }
 
-static lr_cells cells_of(const lr_arrow_cells *cells, lr_row_list from) {
+lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from) {
     const size_t size = lr_type_size(cells->type);
     return lr_listed_cells(cells->type,
                            (const char *)cells->array->buffers[1] + cells->offset * size,
@@ -46,68 +46,76 @@ static double odd_value(const lr_arrow_cells *cells, size_t row) {
         return bit_at(cells->array->buffers[1], cells->offset + row);
     if (cells->layout >= LR_ARROW_STRINGS)
         return NAN;
-    const char *cell = cells_of(cells, (lr_row_list){row, NULL}).first;
+    const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
     return cells->layout == LR_ARROW_HALVES
                ? half_at(cell)
                : seconds_of(integer_at(cell, cells->type), cells->ticks);
 }
 
-/* Lists the places of an array's null rows, among `count` up to LR_STEP, after those in `places`.
-   Most bytes of the bitmap have none. */
-static size_t list_nulls(const struct ArrowArray *array, size_t offset, lr_row_list from,
-                         size_t count, uint16_t *places) {
-    if (!lr_arrow_has_nulls(array))
-        return 0;
-    const unsigned char *valid = array->buffers[0];
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t at = offset + lr_listed_row(from, i);
-        if (!from.rows && valid[at / 8] == 0xff)
-            i += 7 - at % 8;
-        else if (!bit_at(valid, at))
-            places[found++] = (uint16_t)i;
-    }
-    return found;
+/* The 64 bits from `at`, which must all be in the bitmap. */
+static uint64_t word_at(const unsigned char *bitmap, size_t at) {
+    const unsigned char *bytes = bitmap + at / 8;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+        word = __builtin_bswap64(word);
+    return at % 8 == 0 ? word : word >> at % 8 | (uint64_t)bytes[8] << (64 - at % 8);
 }
 
-/* A step's rows, as rows of the cells that give the values. A row that is null, or whose code is
-   not in the dictionary, is listed as a gap, and has some row of the dictionary. */
+static void mark_nulls(const struct ArrowArray *array, size_t offset, lr_row_list from,
+                       size_t count, uint64_t *marks) {
+    if (array->null_count == 0 || array->n_buffers < 1 || !array->buffers[0])
+        return;
+    size_t i = 0;
+    for (; !from.rows && i + 64 <= count; i += 64)
+        marks[i / 64] |= ~word_at(array->buffers[0], offset + from.first + i);
+    for (; i < count; i++)
+        lr_set_mark(marks, i, !bit_at(array->buffers[0], offset + lr_listed_row(from, i)));
+}
+
+static void mark_own_nulls(const lr_arrow_column *column, lr_row_list from, size_t count,
+                           uint64_t *marks) {
+    if (column->parent)
+        mark_nulls(column->parent, (size_t)column->parent->offset, from, count, marks);
+    mark_nulls(column->own.array, column->own.offset, from, count, marks);
+}
+
+/* Up to LR_STEP rows, as rows of the cells that give the values. A stray is a code that is not in
+   its dictionary. It stands as the dictionary's first row, and a null overrules it. */
 typedef struct {
     lr_row_list rows;
     bool readable; /* false for an empty dictionary */
-    size_t strays, gaps;
-    uint16_t places[4 * LR_STEP]; /* of the stray codes, and then of the nulls, which overrule */
+    uint64_t strays[LR_STEP / 64], nulls[LR_STEP / 64];
     size_t codes[LR_STEP];
 } step;
 
 static void decode(const lr_arrow_column *column, lr_row_list from, size_t count, step *found) {
     const size_t length = (size_t)column->dictionary.array->length;
     double codes[LR_STEP];
-    lr_cell_kernels()->convert(cells_of(&column->own, from), count, 1, 0, codes);
+    lr_cell_kernels()->convert(lr_arrow_cells_of(&column->own, from), count, 1, 0, codes);
     for (size_t i = 0; i < count; i++) {
         const bool known = codes[i] >= 0 && codes[i] < (double)length;
         found->codes[i] = known ? (size_t)(int64_t)codes[i] : 0;
         if (!known)
-            found->places[found->strays++] = (uint16_t)i;
+            lr_set_mark(found->strays, i, true);
     }
     found->rows = (lr_row_list){0, found->codes};
     found->readable = length > 0;
+    if (found->readable)
+        mark_nulls(column->dictionary.array, column->dictionary.offset, found->rows, count,
+                   found->nulls);
+    for (size_t word = 0; word < LR_STEP / 64; word++)
+        found->nulls[word] &= ~found->strays[word];
 }
 
 static void open_step(const lr_arrow_column *column, lr_row_list from, size_t count, step *found) {
-    const lr_arrow_cells *own = &column->own, *dictionary = &column->dictionary;
     found->rows = from;
     found->readable = true;
-    found->strays = 0;
-    if (dictionary->array)
+    for (size_t word = 0; word < LR_STEP / 64; word++)
+        found->strays[word] = found->nulls[word] = 0;
+    if (column->dictionary.array)
         decode(column, from, count, found);
-    uint16_t *end = found->places + found->strays;
-    if (dictionary->array && found->readable)
-        end += list_nulls(dictionary->array, dictionary->offset, found->rows, count, end);
-    if (column->parent)
-        end += list_nulls(column->parent, (size_t)column->parent->offset, from, count, end);
-    end += list_nulls(own->array, own->offset, from, count, end);
-    found->gaps = (size_t)(end - found->places);
+    mark_own_nulls(column, from, count, found->nulls);
 }
 
 static void read_step(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
@@ -116,12 +124,14 @@ static void read_step(const lr_arrow_column *column, lr_row_list from, size_t co
     step found;
     open_step(column, from, count, &found);
     if (found.readable && values->layout == LR_ARROW_NUMBERS)
-        lr_cell_kernels()->convert(cells_of(values, found.rows), count, scale, shift, to);
+        lr_cell_kernels()->convert(lr_arrow_cells_of(values, found.rows), count, scale, shift, to);
     else
         for (size_t i = 0; found.readable && i < count; i++)
             to[i] = odd_value(values, lr_listed_row(found.rows, i)) * scale - shift;
-    for (size_t k = 0; k < found.gaps; k++)
-        to[found.places[k]] = k < found.strays ? INFINITY : NAN;
+    for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
+        to[i] = INFINITY;
+    for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
+        to[i] = NAN;
 }
 
 void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
@@ -132,9 +142,37 @@ void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count
     }
 }
 
+/* Halves, and a dictionary's entries, have to be looked up. */
+static void mark_step(const lr_arrow_column *column, lr_row_list from, size_t count,
+                      uint64_t *marks) {
+    if (lr_arrow_is_text(column)) {
+        step found;
+        open_step(column, from, count, &found);
+        for (size_t word = 0; word * 64 < count; word++)
+            marks[word] |= found.nulls[word];
+        return;
+    }
+    double cells[LR_STEP];
+    read_step(column, from, count, 1, 0, cells);
+    lr_mark_doubles(cells, count, marks);
+}
+
+void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count, uint64_t *marks) {
+    if (!column->dictionary.array && column->own.layout != LR_ARROW_HALVES) {
+        mark_own_nulls(column, from, count, marks);
+        if (lr_is_floating(column->own.type))
+            lr_cell_kernels()->mark_nans(lr_arrow_cells_of(&column->own, from), count, marks);
+        return;
+    }
+    for (size_t done = 0; done < count; done += LR_STEP) {
+        mark_step(column, from, lr_min(LR_STEP, count - done), marks + done / 64);
+        from.first += LR_STEP;
+    }
+}
+
 /* These two give a text with no bytes where the buffers contradict themselves. */
 static lr_text string_at(const lr_arrow_cells *cells, size_t row) {
-    const lr_cells offsets = cells_of(cells, (lr_row_list){0, NULL});
+    const lr_cells offsets = lr_arrow_cells_of(cells, (lr_row_list){0, NULL});
     const int64_t start = integer_at(lr_cell_at(offsets, row), cells->type);
     const int64_t end = integer_at(lr_cell_at(offsets, row + 1), cells->type);
     const size_t rows = (size_t)(cells->array->offset + cells->array->length) - cells->offset;
@@ -184,11 +222,13 @@ bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count,
         return false;
     step found;
     open_step(column, from, count, &found);
-    for (size_t k = 0; k < found.gaps; k++)
-        lr_spoil_id(ids, found.places[k], k < found.strays ? LR_ID_BAD : LR_ID_MISSING);
+    for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
+        lr_spoil_id(ids, i, LR_ID_BAD);
+    for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
+        lr_spoil_id(ids, i, LR_ID_MISSING);
     if (ids->is_text)
         read_texts(values, found.rows, count, ids);
     else if (found.readable)
-        lr_read_long_ids(cells_of(values, found.rows), count, ids);
+        lr_read_long_ids(lr_arrow_cells_of(values, found.rows), count, ids);
     return true;
 }

@@ -73,8 +73,8 @@ const char *lr_arrow_open(const struct ArrowSchema *schema, const struct ArrowAr
         open_cells(schema, array, parent ? (size_t)parent->offset : 0, rows, &column->own);
     if (problem || !schema->dictionary)
         return problem;
-    if (column->own.layout != LR_ARROW_NUMBERS || column->own.type == LINREG_TYPE_F64 ||
-        column->own.type == LINREG_TYPE_F32 || schema->dictionary->dictionary)
+    if (column->own.layout != LR_ARROW_NUMBERS || lr_is_floating(column->own.type) ||
+        schema->dictionary->dictionary)
         return lr_unknown_type;
     return open_cells(schema->dictionary, array->dictionary, 0, 0, &column->dictionary);
 }

@@ -1,8 +1,6 @@
 #include "data/block.h"
 
 #include "data/expand.h"
-#include "data/missing.h"
-#include "kernels/cells.h"
 
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
@@ -50,15 +48,20 @@ static void clear_row(lr_block *block, size_t row) {
         block->weights[row] = 0;
 }
 
-/* A weight is NaN by now if its row has a missing cell that the block's own values don't show. One
-   that is 0 may only have underflowed. */
-static void clear_absent_rows(lr_block *block, const lr_dataset *data, bool shows_missing) {
-    for (size_t j = 0; shows_missing && j < block->values.cols; j++)
-        lr_cell_kernels()->mark_nans(lr_col(block->values, j), block->count, block->weights);
-    for (size_t i = 0; i < block->count; i++)
-        if (!(block->weights[i] > 0) &&
-            (isnan(block->weights[i]) || lr_view_cell(&data->weights, block->first + i, 0) == 0))
-            clear_row(block, i);
+/* Finds the rows first and with no branch, since they come at random. The caller's own weight may
+   only have underflowed. */
+static void clear_absent_rows(lr_block *block, const lr_dataset *data, double scale) {
+    const bool may_underflow = lr_has_given_weights(data) && scale < 1;
+    for (size_t first = 0; first < block->count; first += LR_STEP) {
+        size_t rows[LR_STEP], count = 0;
+        for (size_t i = first; i < lr_min(first + LR_STEP, block->count); i++) {
+            rows[count] = i;
+            count += block->weights[i] == 0;
+        }
+        for (size_t k = 0; k < count; k++)
+            if (!may_underflow || !lr_row_is_present(data, block->first + rows[k]))
+                clear_row(block, rows[k]);
+    }
 }
 
 bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first,
@@ -68,12 +71,8 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     block->first = first;
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
-    const bool skipping = block->weights && data->skipped > 0 && data->y.kind != LR_VIEW_NONE;
-    const bool shows_missing = skipping && data->design.plain && data->targets == data->y.cols;
     if (block->weights)
-        lr_read_given_weights(data, first, count, frame->weight_scale, block->weights);
-    if (skipping && !shows_missing)
-        lr_mark_missing(data, first, count, block->weights);
+        lr_read_weights(data, first, count, frame->weight_scale, block->weights);
     if (data->design.plain)
         lr_view_read(&data->x, first, frame->scales, frame->shifts,
                      lr_part(block->values, 0, 0, count, features));
@@ -84,7 +83,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
                          lr_part(block->values, 0, features, count, data->targets));
 
     if (block->weights && data->has_absent_rows)
-        clear_absent_rows(block, data, shows_missing);
+        clear_absent_rows(block, data, frame->weight_scale);
     for (size_t i = count; i < block->values.rows; i++)
         clear_row(block, i);
     return known;
@@ -100,7 +99,9 @@ void lr_block_ahead(const lr_dataset *data, size_t first, size_t count,
     const lr_view *views[] = {&data->x, &data->y, &data->weights};
     size_t links = 0;
     chain[0] = (lr_ahead){0};
-    for (size_t v = 0; v < 3; v++)
+    const bool most_unused =
+        data->design.table && lr_variable_count(&data->design) < data->x.cols / 2;
+    for (size_t v = most_unused; v < 3; v++)
         links += lr_view_ahead(views[v], first, count, chain + links, LR_AHEAD_LINKS - links);
     for (size_t link = 1; link < links; link++)
         chain[link - 1].then = &chain[link];

@@ -1,6 +1,13 @@
 /* Reading the cells of a view that has been checked. */
 #include "data/view_kind.h"
 
+/* The scales and shifts that leave so many columns unchanged. */
+enum {
+    UNCHANGED = 16
+};
+static const double ones[UNCHANGED] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+static const double zeros[UNCHANGED] = {0};
+
 double lr_view_cell(const lr_view *view, size_t row, size_t col) {
     const lr_view_operations *operations = lr_operations_of(view->kind);
     if (operations->cell)
@@ -45,14 +52,9 @@ void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const 
 }
 
 void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
-    static const double ones[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    enum {
-        WIDTH = sizeof ones / sizeof *ones
-    };
-    static const double zeros[WIDTH] = {0};
-    for (size_t j = 0; j < to.cols; j += WIDTH)
+    for (size_t j = 0; j < to.cols; j += UNCHANGED)
         lr_view_read_columns(view, first, col + j, ones, zeros,
-                             lr_cols(to, j, lr_min(WIDTH, to.cols - j)));
+                             lr_cols(to, j, lr_min(UNCHANGED, to.cols - j)));
 }
 
 size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
@@ -72,6 +74,48 @@ lr_column_facts lr_view_describe(const lr_view *view, size_t col) {
     return operations->describe ? operations->describe(view, col) : (lr_column_facts){0};
 }
 
+void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                        size_t cols, uint64_t *marks) {
+    enum {
+        ROWS = 64
+    };
+    double cells[ROWS * UNCHANGED];
+    for (size_t done = 0; done < count; done += ROWS) {
+        const lr_row_list rows = {from.first + done, from.rows ? from.rows + done : NULL};
+        for (size_t j = 0; j < cols; j += UNCHANGED) {
+            const lr_mat tile =
+                lr_mat_of(cells, lr_min(ROWS, count - done), lr_min(UNCHANGED, cols - j));
+            lr_operations_of(view->kind)->read(view, rows, col + j, ones, zeros, tile);
+            for (size_t k = 0; k < tile.cols; k++)
+                lr_mark_doubles(lr_col(tile, k), tile.rows, marks + done / 64);
+        }
+    }
+}
+
+static void mark_source(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                        size_t cols, uint64_t *marks) {
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (!operations->inner)
+        (operations->mark ? operations->mark : lr_mark_by_reading)(view, from, count, col, cols,
+                                                                   marks);
+    for (size_t j = col; operations->inner && j < col + cols; j++) {
+        size_t within = j;
+        const lr_view inner = operations->inner(view, &within);
+        lr_view_mark(&inner, from, count, within, 1, marks);
+    }
+}
+
+void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                  uint64_t *marks) {
+    size_t room[LR_STEP];
+    const size_t step = view->depth > 0 ? LR_STEP : count;
+    for (size_t done = 0; cols > 0 && done < count; done += step) {
+        const size_t rows = lr_min(step, count - done);
+        mark_source(view, source_list(view, from, rows, room), rows, col, cols, marks + done / 64);
+        from.first += rows;
+    }
+}
+
 bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids) {
     if (!lr_is_long(cells.type))
         return false;
@@ -86,9 +130,8 @@ bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids) {
 
 static void ids_of_numbers(const lr_view *view, lr_row_list from, size_t count, size_t col,
                            lr_ids *ids) {
-    const double one = 1, zero = 0;
     double cells[LR_STEP];
-    lr_operations_of(view->kind)->read(view, from, col, &one, &zero, lr_mat_of(cells, count, 1));
+    lr_operations_of(view->kind)->read(view, from, col, ones, zeros, lr_mat_of(cells, count, 1));
     if (lr_cell_kernels()->keys(cells, count, ids->keys))
         return;
     for (size_t i = 0; i < count; i++) {

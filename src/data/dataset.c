@@ -41,7 +41,8 @@ linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
     data->design = *design;
     data->first_target = 0;
     LR_TRY(open_columns(x, data));
-    data->y = data->weights = (lr_view){0};
+    lr_view_clear(&data->y);
+    lr_view_clear(&data->weights);
     if (y)
         LR_TRY(open_targets(y, data));
     if (weights)

@@ -65,6 +65,12 @@ static inline bool lr_is_weighted(const lr_dataset *data) {
     return data->weights.kind != LR_VIEW_NONE || data->has_absent_rows;
 }
 
+/* Whether a row that is present can weigh other than 1. If not, sums over blocks need no weights,
+   since an absent row is all zeros. */
+static inline bool lr_has_given_weights(const lr_dataset *data) {
+    return data->weights.kind != LR_VIEW_NONE;
+}
+
 /* The weights of `count` rows from `first`, times `scale`. Any dataset has them. */
 void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
                      double *weights);

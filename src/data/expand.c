@@ -128,7 +128,7 @@ static bool spoil_rows(const expansion *job, const lr_design_part *part) {
             spoilt |= !isfinite(job->factors[k].base.high[i]);
         if (!spoilt)
             continue;
-        known &= block->weights && !(block->weights[i] > 0);
+        known &= block->weights && block->weights[i] == 0;
         for (size_t j = part->first; j < part->first + part->count; j++)
             lr_col(block->values, j)[i] = NAN;
     }

@@ -58,7 +58,7 @@ linreg_status lr_refuse_view(const char *name) {
 linreg_status lr_view_open_any(const linreg_matrix *matrix, const char *name, lr_view *view) {
     memcpy(view, matrix, sizeof *view);
     if (view->kind == LR_VIEW_NONE) {
-        *view = (lr_view){0};
+        lr_view_clear(view);
         return LINREG_OK;
     }
     const lr_view_operations *operations = lr_operations_of(view->kind);

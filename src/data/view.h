@@ -61,6 +61,14 @@ typedef struct {
     } picked[LR_MOST_SELECTIONS];
 } lr_view;
 
+/* Makes a view of nothing. Clearing all of it would take as long as predicting a row. */
+static inline void lr_view_clear(lr_view *view) {
+    view->kind = LR_VIEW_NONE;
+    view->values = NULL;
+    view->rows = view->cols = 0;
+    view->depth = 0;
+}
+
 /* Unpacks a matrix and checks its pointers, sizes, selections and sparse structure, so that its
    cells can be read with no more checks. It may have no rows. Messages call it `name`. */
 linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
@@ -157,18 +165,22 @@ static inline void lr_view_read_column(const lr_view *view, size_t col, size_t f
 /* Writes up to `room` links to the memory that reading some rows will touch, and counts them. */
 size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
 
-/* What a column holds. All zeros is numbers that may be NaN. */
+/* What a column holds. All zeros is plain numbers. */
 typedef struct {
     const char *name, *format; /* Arrow's; or NULL */
     const char *problem;       /* why it can't be read; or NULL */
     bool is_text;
-    bool complete; /* no cell can be missing */
     /* A dictionary of texts or integers, whose entries are levels; or NULL. */
     const struct ArrowSchema *dictionary_schema;
     const struct ArrowArray *dictionary;
 } lr_column_facts;
 
 lr_column_facts lr_view_describe(const lr_view *view, size_t col);
+
+/* Marks the listed rows that have a missing cell in these columns (kernels/cells.h has marks). A
+   column that can't be read has none. */
+void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                  uint64_t *marks);
 
 lr_view lr_dictionary_view(const lr_column_facts *facts);
 

@@ -93,9 +93,30 @@ static void read_arrow(const lr_view *view, lr_row_list from, size_t col, const 
     }
 }
 
-static bool is_float(const lr_arrow_cells *cells) {
-    return cells->layout == LR_ARROW_HALVES || cells->type == LINREG_TYPE_F64 ||
-           cells->type == LINREG_TYPE_F32;
+static void mark_arrow(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                       uint64_t *marks) {
+    for (size_t j = col; j < col + cols; j++) {
+        const struct ArrowSchema *schema;
+        lr_arrow_column column;
+        if (!open_column(view, j, &schema, &column))
+            lr_arrow_mark(&column, from, count, marks);
+    }
+}
+
+static size_t arrow_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
+                          size_t room) {
+    size_t used = 0;
+    for (size_t j = 0; j < lr_min(view->cols, room); j++) {
+        const struct ArrowSchema *schema;
+        lr_arrow_column column;
+        if (open_column(view, j, &schema, &column) || column.own.layout == LR_ARROW_BITS ||
+            column.own.layout >= LR_ARROW_STRINGS)
+            continue;
+        const lr_cells cells = lr_arrow_cells_of(&column.own, (lr_row_list){first, NULL});
+        links[used++] =
+            (lr_ahead){.span = cells.first, .spans = 1, .length = count * (size_t)cells.stride};
+    }
+    return used;
 }
 
 static lr_column_facts describe_arrow(const lr_view *view, size_t col) {
@@ -109,10 +130,8 @@ static lr_column_facts describe_arrow(const lr_view *view, size_t col) {
         return facts;
     const lr_arrow_cells *values = lr_arrow_values(&column);
     facts.is_text = lr_arrow_is_text(&column);
-    facts.complete = !is_float(values) && !lr_arrow_has_nulls(column.parent) &&
-                     !lr_arrow_has_nulls(column.own.array) && !lr_arrow_has_nulls(values->array);
     if (schema->dictionary &&
-        (facts.is_text || (values->layout == LR_ARROW_NUMBERS && !is_float(values)))) {
+        (facts.is_text || (values->layout == LR_ARROW_NUMBERS && !lr_is_floating(values->type)))) {
         facts.dictionary_schema = schema->dictionary;
         facts.dictionary = values->array;
     }
@@ -126,8 +145,12 @@ static bool arrow_ids(const lr_view *view, lr_row_list from, size_t count, size_
     return !open_column(view, col, &schema, &column) && lr_arrow_ids(&column, from, count, ids);
 }
 
-const lr_view_operations lr_arrow_view = {
-    .check = check_arrow, .read = read_arrow, .describe = describe_arrow, .ids = arrow_ids};
+const lr_view_operations lr_arrow_view = {.check = check_arrow,
+                                          .read = read_arrow,
+                                          .ahead = arrow_ahead,
+                                          .mark = mark_arrow,
+                                          .describe = describe_arrow,
+                                          .ids = arrow_ids};
 
 lr_view lr_dictionary_view(const lr_column_facts *facts) {
     return (lr_view){.kind = LR_VIEW_ARROW,

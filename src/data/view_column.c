@@ -43,10 +43,12 @@ static size_t column_ahead(const lr_view *view, size_t first, size_t count, lr_a
     return 1;
 }
 
-static lr_column_facts describe_column(const lr_view *view, size_t col) {
+static void mark_column(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                        size_t cols, uint64_t *marks) {
     (void)col;
-    return (lr_column_facts){.complete =
-                                 view->type != LINREG_TYPE_F64 && view->type != LINREG_TYPE_F32};
+    (void)cols;
+    if (lr_is_floating((linreg_type)view->type))
+        lr_cell_kernels()->mark_nans(cells_of(view, from), count, marks);
 }
 
 static bool column_ids(const lr_view *view, lr_row_list from, size_t count, size_t col,
@@ -58,5 +60,5 @@ static bool column_ids(const lr_view *view, lr_row_list from, size_t count, size
 const lr_view_operations lr_column_view = {.check = check_column,
                                            .read = read_column,
                                            .ahead = column_ahead,
-                                           .describe = describe_column,
+                                           .mark = mark_column,
                                            .ids = column_ids};

@@ -101,5 +101,20 @@ static size_t dense_ahead(const lr_view *view, size_t first, size_t count, lr_ah
     return 1;
 }
 
-const lr_view_operations lr_dense_view = {
-    .check = check_dense, .cell = dense_cell, .read = read_dense, .ahead = dense_ahead};
+static void mark_dense(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                       uint64_t *marks) {
+    const linreg_type type = view->kind == LR_VIEW_F32 ? LINREG_TYPE_F32 : LINREG_TYPE_F64;
+    if (view->row_stride != 1)
+        lr_mark_by_reading(view, from, count, col, cols, marks);
+    for (size_t j = col; view->row_stride == 1 && j < col + cols; j++)
+        lr_cell_kernels()->mark_nans(lr_listed_cells(type,
+                                                     element(view, (ptrdiff_t)j * view->col_stride),
+                                                     (ptrdiff_t)lr_type_size(type), from),
+                                     count, marks);
+}
+
+const lr_view_operations lr_dense_view = {.check = check_dense,
+                                          .cell = dense_cell,
+                                          .read = read_dense,
+                                          .ahead = dense_ahead,
+                                          .mark = mark_dense};

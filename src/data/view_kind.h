@@ -23,6 +23,9 @@ typedef struct {
     /* For a view made of others: the one that has a column, and its number there. */
     lr_view (*inner)(const lr_view *view, size_t *col);
     lr_column_facts (*describe)(const lr_view *view, size_t col);
+    /* As lr_view_mark(). A view made of others needs none. */
+    void (*mark)(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                 uint64_t *marks);
     /* Reads ids that doubles can't hold, and otherwise returns false. They start as all good. */
     bool (*ids)(const lr_view *view, lr_row_list from, size_t count, size_t col, lr_ids *ids);
 } lr_view_operations;
@@ -81,6 +84,10 @@ static inline bool lr_is_long(linreg_type type) {
 
 /* Reads 64-bit integers as ids. Returns false for another type. */
 bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids);
+
+/* A `mark` for any kind of view, which reads the cells as doubles. */
+void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                        size_t cols, uint64_t *marks);
 
 static inline void lr_spoil_id(lr_ids *ids, size_t i, unsigned char state) {
     ids->states[i] = state;

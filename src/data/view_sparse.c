@@ -78,5 +78,15 @@ static void read_sparse(const lr_view *view, lr_row_list from, size_t col, const
         lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
 }
 
+static void mark_sparse(const lr_view *view, lr_row_list from, size_t count, size_t col,
+                        size_t cols, uint64_t *marks) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = lr_listed_row(from, i), end = lr_row_start(view, row + 1);
+        for (size_t k = lr_row_start(view, row); k < end; k++)
+            if (isnan(((const double *)view->values)[k]) && lr_entry_column(view, k) - col < cols)
+                lr_set_mark(marks, i, true);
+    }
+}
+
 const lr_view_operations lr_sparse_view = {
-    .check = check_sparse, .cell = sparse_cell, .read = read_sparse};
+    .check = check_sparse, .cell = sparse_cell, .read = read_sparse, .mark = mark_sparse};

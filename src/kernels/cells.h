@@ -36,6 +36,28 @@ static inline const char *lr_cell_at(lr_cells cells, size_t i) {
     return cells.first + (ptrdiff_t)(cells.rows ? cells.rows[i] : i) * cells.stride;
 }
 
+/* *Marks* are a bit for each row, from the lowest of the first word. */
+static inline void lr_set_mark(uint64_t *marks, size_t i, bool set) {
+    marks[i / 64] |= (uint64_t)set << i % 64;
+}
+
+/* Clears the first mark in word `*i / 64` or later, and gives its row. Start `i` at 0. Returns
+   false if there is none among `count` rows. */
+static inline bool lr_pop_mark(uint64_t *marks, size_t count, size_t *i) {
+    for (size_t word = *i / 64; word * 64 < count; word++) {
+        if (marks[word] == 0)
+            continue;
+        *i = word * 64 + (size_t)__builtin_ctzll(marks[word]);
+        marks[word] &= marks[word] - 1;
+        return true;
+    }
+    return false;
+}
+
+static inline bool lr_is_floating(linreg_type type) {
+    return type == LINREG_TYPE_F64 || type == LINREG_TYPE_F32;
+}
+
 typedef struct {
     /* to[i] = from[i] * scale - shift. */
     void (*convert)(lr_cells from, size_t count, double scale, double shift, double *to);
@@ -44,12 +66,15 @@ typedef struct {
     /* to[i] = from[i] if it is a whole number below `levels`, or else UINT32_MAX. Returns whether
        all were. */
     bool (*levels)(const double *from, size_t count, size_t levels, uint32_t *to);
-    /* marks[i] becomes NaN where cells[i] is. */
-    void (*mark_nans)(const double *cells, size_t count, double *marks);
-    /* Replaces NaNs by 0, and counts them. */
-    size_t (*clear_nans)(double *cells, size_t count);
+    /* Marks the cells that are NaN, which must be doubles or floats. */
+    void (*mark_nans)(lr_cells from, size_t count, uint64_t *marks);
 } lr_cell_kernel_set;
 
 LR_DECLARE_KERNELS(lr_cell_kernel_set, lr_cell_kernels)
+
+static inline void lr_mark_doubles(const double *cells, size_t count, uint64_t *marks) {
+    const lr_cells from = {LINREG_TYPE_F64, (const char *)cells, sizeof(double), NULL};
+    lr_cell_kernels()->mark_nans(from, count, marks);
+}
 
 #endif

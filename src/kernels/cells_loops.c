@@ -95,25 +95,43 @@ static bool levels(const double *restrict from, size_t count, size_t known, uint
     return wrong == 0;
 }
 
-static void mark_nans(const double *cells, size_t count, double *marks) {
+typedef uint64_t unsigned_bits __attribute__((vector_size(sizeof(vec))));
+
+/* The marks of 64 cells that lie side by side. */
+INLINE uint64_t nans_among(const char *first, linreg_type type) {
+#define BIT(lane, unused) 1 << (lane)
+    vec_bits found = {0}, bits = {EACH_LANE(BIT, 0)};
+#undef BIT
+    UNROLLED for (size_t i = 0; i < 64; i += LANES) {
+        vec cells;
+        vec_f32 floats;
+        if (type == LINREG_TYPE_F64)
+            memcpy(&cells, first + i * sizeof(double), sizeof cells);
+        else
+            cells = load_f32(memcpy(&floats, first + i * sizeof(float), sizeof floats));
+        found |= (vec_bits)(cells != cells) & bits; /* NOLINT(misc-redundant-expression) */
+        bits = (vec_bits)((unsigned_bits)bits << LANES);
+    }
+    uint64_t marks = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        marks |= (uint64_t)found[lane];
+    return marks;
+}
+
+INLINE void mark_nans_as(lr_cells from, linreg_type type, size_t count, uint64_t *marks) {
+    const size_t size = lr_type_size(type);
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        const vec cell = load(cells + i);
-        /* NOLINTNEXTLINE(misc-redundant-expression): all ones, which is a NaN, for a NaN */
-        store(marks + i, (vec)((vec_bits)load(marks + i) | (vec_bits)(cell != cell)));
-    }
+    for (; !from.rows && from.stride == (ptrdiff_t)size && i + 64 <= count; i += 64)
+        marks[i / 64] |= nans_among(from.first + i * size, type);
     for (; i < count; i++)
-        marks[i] = isnan(cells[i]) ? NAN : marks[i];
+        lr_set_mark(marks, i, isnan(value_at(lr_cell_at(from, i), type)));
 }
 
-static size_t clear_nans(double *cells, size_t count) {
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        found += isnan(cells[i]) != 0;
-        cells[i] = isnan(cells[i]) ? 0 : cells[i];
-    }
-    return found;
+static void mark_nans(lr_cells from, size_t count, uint64_t *marks) {
+    if (from.type == LINREG_TYPE_F64)
+        mark_nans_as(from, LINREG_TYPE_F64, count, marks);
+    else
+        mark_nans_as(from, LINREG_TYPE_F32, count, marks);
 }
 
-const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans,
-                                                           clear_nans};
+const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans};

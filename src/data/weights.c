@@ -1,0 +1,115 @@
+/* The rows' weights: the caller's own, and 0 for a row that is skipped for a missing cell.
+   Nothing is stored for such rows: each read looks again, while the cells are in the cache. */
+#include "data/dataset.h"
+
+#include "kernels/cells.h"
+
+enum {
+    STEP = 2048
+};
+
+static void read_given_weights(const lr_dataset *data, size_t first, size_t count, double scale,
+                               double *weights) {
+    const double no_shift = 0;
+    if (!lr_has_given_weights(data))
+        lr_kernels()->fill(scale, weights, count);
+    else
+        lr_view_read(&data->weights, first, &scale, &no_shift, lr_mat_of(weights, count, 1));
+}
+
+static void mark_columns_in_use(const lr_dataset *data, lr_row_list rows, size_t count,
+                                uint64_t *marks) {
+    const unsigned char *uses = data->design.uses;
+    size_t start = 0;
+    for (size_t j = 0; uses && j < data->x.cols; j++) {
+        if (uses[j])
+            continue;
+        lr_view_mark(&data->x, rows, count, start, j - start, marks);
+        start = j + 1;
+    }
+    lr_view_mark(&data->x, rows, count, start, data->x.cols - start, marks);
+}
+
+/* Gives the weight 0 to those of up to STEP rows that have a missing cell, and counts them. */
+static size_t skip_rows(const lr_dataset *data, size_t first, size_t count, double *weights) {
+    const lr_row_list rows = {first, NULL};
+    uint64_t marks[STEP / 64];
+    for (size_t word = 0; word * 64 < count; word++)
+        marks[word] = 0;
+    if (lr_has_given_weights(data))
+        lr_mark_doubles(weights, count, marks);
+    if (data->y.kind != LR_VIEW_NONE) {
+        mark_columns_in_use(data, rows, count, marks);
+        lr_view_mark(&data->y, rows, count, 0, data->y.cols, marks);
+    }
+    size_t skipped = 0;
+    for (size_t i = 0; lr_pop_mark(marks, count, &i); skipped++)
+        weights[i] = 0;
+    return skipped;
+}
+
+void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
+                     double *weights) {
+    read_given_weights(data, first, count, scale, weights);
+    for (size_t done = 0; data->skipped > 0 && done < count; done += STEP)
+        skip_rows(data, first + done, lr_min(STEP, count - done), weights + done);
+}
+
+double lr_row_weight(const lr_dataset *data, size_t row) {
+    if (data->skipped == 0)
+        return !lr_has_given_weights(data) ? 1 : lr_view_cell(&data->weights, row, 0);
+    double weight;
+    lr_read_weights(data, row, 1, 1, &weight);
+    return weight;
+}
+
+static linreg_status refuse_weight(const lr_dataset *data, size_t row) {
+    const lr_view *weights = &data->weights;
+    double weight = lr_view_cell(weights, row, 0);
+    while ((isfinite(weight) && weight >= 0) || (isnan(weight) && data->design.skip_missing))
+        weight = lr_view_cell(weights, ++row, 0);
+    LR_TRY(lr_check_finite(weights, "weights", row, 0, weight));
+    row = lr_source_row(weights, row);
+    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, row, 0, "weights[%zu, 0] is negative (%g)", row,
+                      weight);
+}
+
+static linreg_status tally_weights(lr_dataset *data, lr_weight_tally *tally) {
+    double weights[STEP];
+    for (size_t first = 0; first < data->rows; first += STEP) {
+        const size_t count = lr_min(STEP, data->rows - first), padded = lr_round_up(count, LR_PAD);
+        read_given_weights(data, first, count, 1, weights);
+        if (data->design.skip_missing)
+            data->skipped += skip_rows(data, first, count, weights);
+        if (!lr_has_given_weights(data))
+            continue;
+        memset(weights + count, 0, (padded - count) * sizeof(double));
+        lr_kernels()->tally_weights(weights, padded, tally);
+        if (tally->refused)
+            return refuse_weight(data, first);
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_check_weights(lr_dataset *data) {
+    data->present = data->rows;
+    data->has_absent_rows = false;
+    data->skipped = 0;
+    data->weight_scale = 1;
+    data->log_weights = 0;
+    const bool given = lr_has_given_weights(data);
+    if (!given && !(data->design.skip_missing && data->y.kind != LR_VIEW_NONE))
+        return LINREG_OK;
+    if (given && (data->weights.rows != data->rows || data->weights.cols != 1))
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "weights is %zu x %zu, but must be one column of %zu rows",
+                       data->weights.rows, data->weights.cols, data->rows);
+    lr_weight_tally tally = {0};
+    LR_TRY(tally_weights(data, &tally));
+    data->present = given ? (size_t)tally.present : data->rows - data->skipped;
+    data->has_absent_rows = data->present < data->rows;
+    data->log_weights = tally.logs;
+    const double root = lr_unit_scale(sqrt(tally.most));
+    data->weight_scale = fmin(root * root, 0x1p1022);
+    return LINREG_OK;
+}
