@@ -39,7 +39,7 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     return arena->status;
 }
 
-static void clear_row(lr_block *block, size_t row) {
+static inline void clear_row(const lr_block *block, size_t row) {
     for (size_t j = 0; j < block->values.cols; j++)
         lr_col(block->values, j)[row] = 0;
     for (size_t j = 0; j < block->low.cols; j++)
@@ -52,15 +52,17 @@ static void clear_row(lr_block *block, size_t row) {
    only have underflowed. */
 static void clear_absent_rows(lr_block *block, const lr_dataset *data, double scale) {
     const bool may_underflow = lr_has_given_weights(data) && scale < 1;
-    for (size_t first = 0; first < block->count; first += LR_STEP) {
-        size_t rows[LR_STEP], count = 0;
-        for (size_t i = first; i < lr_min(first + LR_STEP, block->count); i++) {
-            rows[count] = i;
-            count += block->weights[i] == 0;
+    const lr_block own = *block; /* which the stores can't be taken to change */
+    for (size_t first = 0; first < own.count; first += LR_STEP) {
+        uint16_t rows[LR_STEP];
+        size_t count = 0;
+        for (size_t i = 0; i < lr_min(LR_STEP, own.count - first); i++) {
+            rows[count] = (uint16_t)i;
+            count += !(own.weights[first + i] > 0);
         }
         for (size_t k = 0; k < count; k++)
-            if (!may_underflow || !lr_row_is_present(data, block->first + rows[k]))
-                clear_row(block, rows[k]);
+            if (!may_underflow || !lr_row_is_present(data, own.first + first + rows[k]))
+                clear_row(&own, first + rows[k]);
     }
 }
 

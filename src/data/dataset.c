@@ -35,9 +35,9 @@ static linreg_status open_targets(const linreg_matrix *y, lr_dataset *data) {
     return lr_check_numbers(&data->y, "y");
 }
 
-linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
-                              const linreg_matrix *y, const linreg_matrix *weights,
-                              lr_dataset *data) {
+linreg_status lr_dataset_open_views(const lr_design *design, const linreg_matrix *x,
+                                    const linreg_matrix *y, const linreg_matrix *weights,
+                                    lr_dataset *data) {
     data->design = *design;
     data->first_target = 0;
     LR_TRY(open_columns(x, data));
@@ -49,6 +49,13 @@ linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
         LR_TRY(lr_view_open(weights, "weights", &data->weights));
     data->rows = data->x.rows;
     data->targets = data->y.cols;
+    return LINREG_OK;
+}
+
+linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
+                              const linreg_matrix *y, const linreg_matrix *weights,
+                              lr_dataset *data) {
+    LR_TRY(lr_dataset_open_views(design, x, y, weights, data));
     return lr_check_weights(data);
 }
 
@@ -80,5 +87,5 @@ linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const s
     size_t *room = lr_take(arena, count, lr_selection_room(data) * sizeof(size_t));
     LR_TRY(arena->status);
     *subset = lr_dataset_rows(data, rows, count, room);
-    return lr_check_weights(subset);
+    return lr_count_rows(subset, arena->run);
 }

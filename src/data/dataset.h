@@ -2,6 +2,7 @@
 #ifndef LR_DATASET_H
 #define LR_DATASET_H
 
+#include "base/parallel.h"
 #include "data/view.h"
 #include "design/design.h"
 
@@ -27,6 +28,11 @@ linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
                               const linreg_matrix *y, const linreg_matrix *weights,
                               lr_dataset *data);
 
+/* The same, but it leaves lr_count_rows() to the caller. */
+linreg_status lr_dataset_open_views(const lr_design *design, const linreg_matrix *x,
+                                    const linreg_matrix *y, const linreg_matrix *weights,
+                                    lr_dataset *data);
+
 linreg_status lr_require_rows(const lr_dataset *data);
 
 /* Some rows of a dataset, for reading as blocks. The result borrows `rows`, and `room`, which holds
@@ -44,7 +50,12 @@ linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const s
 /* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
    dataset's last five fields. Unless the design skips missing cells, it uses only `weights` and
    `rows`. */
-linreg_status lr_check_weights(lr_dataset *data);
+linreg_status lr_count_rows(lr_dataset *data, const lr_run *run);
+
+/* The same on the caller's thread alone. */
+static inline linreg_status lr_check_weights(lr_dataset *data) {
+    return lr_count_rows(data, NULL);
+}
 
 /* Fails at the first cell in use, in a row that is present, that is not finite, has a power or a
    product that overflows, has no logarithm or root, or is not one of its column's levels. With no y

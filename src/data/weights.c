@@ -5,7 +5,9 @@
 #include "kernels/cells.h"
 
 enum {
-    STEP = 2048
+    STEP = 2048,
+    TASK_ROWS = 32 * STEP,
+    MOST_WORKERS = 16
 };
 
 static void read_given_weights(const lr_dataset *data, size_t first, size_t count, double scale,
@@ -74,24 +76,65 @@ static linreg_status refuse_weight(const lr_dataset *data, size_t row) {
                       weight);
 }
 
-static linreg_status tally_weights(lr_dataset *data, lr_weight_tally *tally) {
+typedef struct {
+    lr_weight_tally weights;
+    size_t skipped;
+    size_t refused_from; /* the first row of the step that has a bad weight, if one does */
+} tally;
+
+static tally tally_rows(const lr_dataset *data, size_t first, size_t end) {
+    tally found = {0};
     double weights[STEP];
-    for (size_t first = 0; first < data->rows; first += STEP) {
-        const size_t count = lr_min(STEP, data->rows - first), padded = lr_round_up(count, LR_PAD);
-        read_given_weights(data, first, count, 1, weights);
+    for (; first < end && !found.weights.refused; first += STEP) {
+        const size_t count = lr_min(STEP, end - first), padded = lr_round_up(count, LR_PAD);
+        found.refused_from = first;
+        if (lr_has_given_weights(data))
+            read_given_weights(data, first, count, 1, weights);
         if (data->design.skip_missing)
-            data->skipped += skip_rows(data, first, count, weights);
-        if (!lr_has_given_weights(data))
-            continue;
+            found.skipped += skip_rows(data, first, count, weights);
         memset(weights + count, 0, (padded - count) * sizeof(double));
-        lr_kernels()->tally_weights(weights, padded, tally);
-        if (tally->refused)
-            return refuse_weight(data, first);
+        if (lr_has_given_weights(data))
+            lr_kernels()->tally_weights(weights, padded, &found.weights);
     }
+    return found;
+}
+
+typedef struct {
+    const lr_dataset *data;
+    tally total, slots[2 * MOST_WORKERS];
+} pass;
+
+static void work(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    pass *shared = context;
+    const size_t end = lr_min((task + 1) * TASK_ROWS, shared->data->rows);
+    shared->slots[slot] = tally_rows(shared->data, task * TASK_ROWS, end);
+}
+
+static void collect(void *context, size_t slot) {
+    tally *total = &((pass *)context)->total;
+    const tally *part = &((pass *)context)->slots[slot];
+    if (total->weights.refused)
+        return;
+    total->weights = (lr_weight_tally){
+        total->weights.present + part->weights.present, total->weights.logs + part->weights.logs,
+        fmax(total->weights.most, part->weights.most), part->weights.refused};
+    total->skipped += part->skipped;
+    total->refused_from = part->refused_from;
+}
+
+/* Only a search for missing cells reads all the data, and so is worth reporting. */
+static linreg_status tally_in_parallel(const lr_dataset *data, const lr_run *run, tally *total) {
+    pass shared = {.data = data};
+    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
+    const size_t workers = lr_min(lr_min(run ? run->threads : 1, MOST_WORKERS), tasks / 4);
+    const lr_loop loop = {tasks, lr_max(workers, 1), work, collect, &shared, LINREG_STAGE_REDUCE};
+    LR_TRY(lr_parallel(&loop, data->design.skip_missing ? run : NULL));
+    *total = shared.total;
     return LINREG_OK;
 }
 
-linreg_status lr_check_weights(lr_dataset *data) {
+linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {
     data->present = data->rows;
     data->has_absent_rows = false;
     data->skipped = 0;
@@ -104,12 +147,18 @@ linreg_status lr_check_weights(lr_dataset *data) {
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "weights is %zu x %zu, but must be one column of %zu rows",
                        data->weights.rows, data->weights.cols, data->rows);
-    lr_weight_tally tally = {0};
-    LR_TRY(tally_weights(data, &tally));
-    data->present = given ? (size_t)tally.present : data->rows - data->skipped;
+    tally found;
+    if (data->rows > TASK_ROWS)
+        LR_TRY(tally_in_parallel(data, run, &found));
+    else
+        found = tally_rows(data, 0, data->rows);
+    if (found.weights.refused)
+        return refuse_weight(data, found.refused_from);
+    data->skipped = found.skipped;
+    data->present = given ? (size_t)found.weights.present : data->rows - found.skipped;
     data->has_absent_rows = data->present < data->rows;
-    data->log_weights = tally.logs;
-    const double root = lr_unit_scale(sqrt(tally.most));
+    data->log_weights = found.weights.logs;
+    const double root = lr_unit_scale(sqrt(found.weights.most));
     data->weight_scale = fmin(root * root, 0x1p1022);
     return LINREG_OK;
 }

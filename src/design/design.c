@@ -43,7 +43,7 @@ static void count_columns(lr_design *design) {
 }
 
 static void survey_table(lr_design *design) {
-    design->plain = design->parts == design->columns;
+    design->plain = design->parts == design->columns && design->absorbed.count == 0;
     design->powers = false;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         size_t degree = 0;
@@ -169,7 +169,14 @@ static void place_design(lr_layout *room, lr_design *design) {
     place_table(room, design);
 }
 
+static bool borrows(const lr_design *design) {
+    return design->attributes || design->origins || design->table || design->target_names.items ||
+           design->cluster_names.items;
+}
+
 size_t lr_design_size(const lr_design *design) {
+    if (!borrows(design))
+        return 0;
     lr_layout room = {NULL, 0};
     lr_design copy = *design;
     place_design(&room, &copy);
@@ -177,6 +184,8 @@ size_t lr_design_size(const lr_design *design) {
 }
 
 lr_design lr_design_copy(const lr_design *design, void *memory) {
+    if (!borrows(design))
+        return *design;
     lr_layout room = {memory, 0};
     lr_design copy = *design;
     place_design(&room, &copy);
