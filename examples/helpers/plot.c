@@ -152,6 +152,28 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
     return gnuplot_end(script, path);
 }
 
+bool plot_lines(const char *path, const char *target_name, linreg_model *const *models,
+                const char *const *names, size_t count, const double *x, const double *y,
+                size_t rows) {
+    static const char *const pens[] = {"red", "'#1b7837'", "grey dashtype 2",
+                                       "'#4a5058' dashtype 4", "grey dashtype 3"};
+    FILE *script = begin(path, 720, 440);
+    if (!script)
+        return false;
+    set_points(script, pad(cover(nothing, x, rows)), pad(cover(nothing, y, rows)), x, y, rows);
+    gnuplot_text(script, "set xlabel \"", linreg_model_column_name(models[0], 0), "\"\n");
+    gnuplot_text(script, "set ylabel \"", target_name, "\"\n");
+    fputs("@legend\nplot @dots", script);
+    for (size_t k = 0; k < count && k < sizeof pens / sizeof *pens; k++) {
+        fprintf(script, ", %.17e + %.17e * x linewidth 2.5 linecolor rgb %s",
+                linreg_model_intercept(models[k], 0), linreg_model_coefficients(models[k], 0)[0],
+                pens[k]);
+        gnuplot_text(script, " title \"", names[k], "\"");
+    }
+    fputs("\n", script);
+    return gnuplot_end(script, path);
+}
+
 bool plot_predictions(const char *path, const char *target_name, const double *truth,
                       const double *predicted, size_t rows) {
     FILE *script = begin(path, 960, 460);

@@ -15,6 +15,11 @@
 bool plot_fit(const char *path, const char *target_name, const linreg_model *model, const double *x,
               const double *y, size_t rows);
 
+/* The points, and the named lines of up to five models with one numeric column and one target. */
+bool plot_lines(const char *path, const char *target_name, linreg_model *const *models,
+                const char *const *names, size_t count, const double *x, const double *y,
+                size_t rows);
+
 /* Predicted against true values, beside the residuals. */
 bool plot_predictions(const char *path, const char *target_name, const double *truth,
                       const double *predicted, size_t rows);

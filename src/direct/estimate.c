@@ -47,6 +47,10 @@ lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, boo
     const size_t features = moments->features;
     const lr_dd *w = estimate->coefficients + target * features;
     lr_dd sum = lr_dd_of(estimate->offsets[target]);
+    if (estimate->intercepts) {
+        sum = estimate->intercepts[target];
+        intercept = false; /* so nothing is measured from the means */
+    }
     for (size_t j = 0; j < features; j++) {
         lr_dd distance = lr_dd_of(point ? point[j] : 0);
         if (intercept)

@@ -2,7 +2,9 @@
 #include "direct/solve.h"
 
 #include "direct/accuracy.h"
+#include "direct/constrained.h"
 #include "direct/factor.h"
+#include "direct/restricted.h"
 
 enum {
     MOST_PASSES = 20
@@ -55,7 +57,6 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     lr_estimate *estimate = &solution->estimate;
     const bool exact =
         accuracy->settled && !lr_is_penalised(&system->problem->penalty) &&
-        !lr_is_constrained(system->problem) &&
         estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + doubt;
     solution->digits[target] = accuracy->digits;
     estimate->bounds[target] = (lr_error_bounds){accuracy->coefficient, 0, exact};
@@ -66,7 +67,7 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     if (accuracy->fitted < 0x1p-70 * y)
         set_residual(solution, target, 0);
     lr_dd *w = estimate->coefficients + target * moments->features;
-    for (size_t j = 0; j < moments->features; j++)
+    for (size_t j = 0; j < moments->features && !lr_is_constrained(system->problem); j++)
         if (system->states[j] == LINREG_STATE_INDEPENDENT &&
             fabs(w[j].hi) * system->lengths[j] <= fmin(accuracy->coefficient, 1e-13 * y))
             w[j] = lr_dd_of(0);
@@ -90,8 +91,11 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
         LR_TRY(report_targets(arena, system, target));
         for (size_t place = 0; place < w.rows; place++) {
             const size_t j = system->order[place];
-            solution->estimate.coefficients[target * features + j] =
-                lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
+            lr_dd *coefficient = &solution->estimate.coefficients[target * features + j];
+            if (lr_is_constrained(system->problem))
+                lr_col(w, target)[place] = coefficient->hi * system->lengths[j];
+            else
+                *coefficient = lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
         }
         split_squares(solution, target, fitted);
         const lr_target_solution current = {lr_col(w, target), target,
@@ -109,12 +113,17 @@ static linreg_status solve(lr_arena *arena, const lr_reduction *reduction,
     const linreg_method method =
         reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
     lr_mat w;
-    LR_TRY(lr_system_init(arena, reduction, problem, substitutes, &solution->system, &w));
+    if (lr_is_constrained(problem))
+        LR_TRY(lr_restricted_system_init(arena, reduction, problem, &solution->system, &w));
+    else
+        LR_TRY(lr_system_init(arena, reduction, problem, substitutes, &solution->system, &w));
     solution->explained_squares = lr_take(arena, 3 * targets, sizeof(double));
     LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
     solution->settled = solution->system.row_space.confined;
+    if (lr_is_constrained(problem))
+        LR_TRY(lr_solve_constrained(arena, &solution->system, solution->estimate.coefficients));
     return lr_solution_take(arena, w, solution);
 }
 
@@ -131,9 +140,21 @@ linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *redu
 /* One target's correction. */
 typedef struct {
     double *step; /* in unit coordinates */
+    lr_dd *moved; /* under constraints, the coefficients after it, which are exact at a bound */
     double size, offset, noise;
     double squares; /* the residual's, after it */
 } correction;
+
+/* Replaces X^T r in `moved` by the corrected coefficients, and fills in the step. */
+static linreg_status step_within(lr_arena *arena, const lr_system *system, size_t target,
+                                 const lr_dd *w, const correction *found, double *size) {
+    LR_TRY(lr_correct_constrained(arena, system, target, w, found->moved, size));
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        found->step[place] = lr_dd_subtract(found->moved[j], w[j]).hi * system->lengths[j];
+    }
+    return LINREG_OK;
+}
 
 /* Solves X^T X step = X^T r - ridge w. The right side is tiny beside its terms, so it is rounded to
    double only once they have cancelled. `gradient` is scratch. */
@@ -154,12 +175,15 @@ static linreg_status find_correction(lr_arena *arena, const lr_solution *solutio
             g = lr_dd_subtract(g, lr_dd_multiply(mean, total));
         }
         gradient[place] = g.hi / system->lengths[j];
+        if (found->moved)
+            found->moved[j] = g;
         if (system->ridge[j] > 0)
             g = lr_dd_subtract(g, lr_dd_multiply(lr_dd_of(system->ridge[j]), w[j]));
         found->step[place] = g.hi / system->lengths[j];
     }
     double size;
-    LR_TRY(lr_system_step(arena, system, found->step, &size));
+    LR_TRY(found->moved ? step_within(arena, system, target, w, found, &size)
+                        : lr_system_step(arena, system, found->step, &size));
     found->noise = sums->noise ? sums->noise[target] : 0;
     found->offset = system->problem->design.intercept ? total.hi / moments->weight : 0;
     found->size = sqrt(size * size + found->offset * total.hi);
@@ -183,9 +207,11 @@ static bool apply_correction(lr_solution *solution, size_t target, const correct
     lr_dd *w = estimate->coefficients + target * moments->features;
     const bool taken = found->size < solution->last_steps[target];
     double intercept = moments->columns[moments->features + target].mean.hi;
+    if (taken && found->moved)
+        memcpy(w, found->moved, moments->features * sizeof(lr_dd));
     for (size_t place = 0; place < system->active; place++) {
         const size_t j = system->order[place];
-        if (taken)
+        if (taken && !found->moved)
             w[j] = lr_dd_add(w[j], lr_dd_of(found->step[place] / system->lengths[j]));
         unit_w[place] = w[j].hi * system->lengths[j];
         intercept -= w[j].hi * moments->columns[j].mean.hi;
@@ -208,11 +234,16 @@ linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution 
     const lr_mark mark = lr_arena_mark(arena);
     const lr_mat steps = lr_take_mat(arena, solution->system.active, targets + 1);
     correction *found = lr_take(arena, targets, sizeof(correction));
+    const size_t features = solution->system.reduction.moments.features;
+    lr_dd *moved = lr_is_constrained(solution->system.problem)
+                       ? lr_take_zeros(arena, features * targets, sizeof(lr_dd))
+                       : NULL;
     LR_TRY(arena->status);
     double *scratch = lr_col(steps, targets);
     for (size_t target = 0; target < targets; target++) {
         LR_TRY(report_targets(arena, &solution->system, target));
         found[target].step = lr_col(steps, target);
+        found[target].moved = moved ? moved + target * features : NULL;
         LR_TRY(find_correction(arena, solution, sums, target, scratch, &found[target]));
     }
     solution->settled = true;

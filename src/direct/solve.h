@@ -24,7 +24,8 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
 linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *reduction,
                                        const lr_problem *problem, lr_solution *solution);
 
-/* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. */
+/* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. Under
+   constraints they stay, and `w` is scratch. */
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
 
 /* With an intercept, refinement reads a column less this: its mean if every value is within a

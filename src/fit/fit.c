@@ -4,6 +4,7 @@
 #include "design/origins.h"
 #include "fit/origins.h"
 #include "iterative/path.h"
+#include "model/absorbed.h"
 #include "stats/applies.h"
 #include "stats/sandwich.h"
 
@@ -31,9 +32,12 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     LR_TRY(lr_plan_fit(training, &plan));
     LR_TRY(lr_check_covariance(&training->problem,
                                lr_figures_of(&training->problem, plan.method->id)));
-    LR_TRY(follow_plan(arena, training, plan, model));
+    const lr_within *within = NULL;
+    LR_TRY(training->problem.design.absorbed.count > 0
+               ? lr_fit_absorbed(arena, training, model, &within)
+               : follow_plan(arena, training, plan, model));
     (*model)->skipped = training->data.skipped;
-    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, NULL, *model), model));
+    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, within, *model), model));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

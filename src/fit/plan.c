@@ -2,6 +2,7 @@
 
 #include "model/methods.h"
 #include "reduce/sums.h"
+#include "robust/loss.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
    never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
@@ -50,6 +51,11 @@ linreg_status lr_plan_method(const lr_training *training, linreg_method method, 
 }
 
 static linreg_method choose_method(const lr_training *training) {
+    if (lr_is_robust(&training->problem))
+        return lr_is_reweighted(&training->problem) ? LINREG_METHOD_REWEIGHTING
+                                                    : LINREG_METHOD_INTERIOR_POINT;
+    if (lr_is_constrained(&training->problem))
+        return LINREG_METHOD_GRAM;
     if (training->controls.solver != LINREG_SOLVER_AUTO)
         return lr_method_for(training->controls.solver)->id;
     if (lr_has_l1(&training->problem.penalty))
@@ -59,6 +65,12 @@ static linreg_method choose_method(const lr_training *training) {
 
 linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     const linreg_method method = choose_method(training);
+    LR_TRY(lr_check_problem(&training->problem)); /* cross-validation may have changed its alpha */
+    if ((lr_is_robust(&training->problem) || lr_is_constrained(&training->problem)) &&
+        training->controls.solver != LINREG_SOLVER_AUTO)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "robust losses, bounds and equalities have solvers of their own: "
+                       "leave the solver at LINREG_SOLVER_AUTO");
     if (lr_has_l1(&training->problem.penalty) && !(lr_method_of(method)->abilities & LR_TAKES_L1))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "an L1 penalty has no gradient at 0, so it needs coordinate descent: "
@@ -70,6 +82,5 @@ bool lr_plan_allows_origins(const lr_training *training) {
     const lr_problem *problem = &training->problem;
     return choose_method(training) == LINREG_METHOD_GRAM && problem->design.intercept &&
            !lr_is_penalised(&problem->penalty) && !lr_is_constrained(problem) &&
-           !lr_is_robust(problem) && problem->design.absorbed.count == 0 &&
-           training->data.present > problem->design.features;
+           !lr_is_robust(problem) && training->data.present > problem->design.features;
 }

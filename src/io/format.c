@@ -75,6 +75,8 @@ linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem
         LR_TRY(get_attributes(arena, in, design));
     LR_TRY(lr_get_sections(arena, in, lr_problem_sections, problem));
     lr_expect(in, "design", lr_design_complete(design) == LINREG_OK);
+    LR_TRY(in->status);
+    lr_expect(in, "loss or constraints", lr_check_problem(problem) == LINREG_OK);
     return in->status;
 }
 

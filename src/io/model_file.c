@@ -2,9 +2,13 @@
 #include "io/covariance_section.h"
 #include "io/decay_section.h"
 #include "io/disk.h"
+#include "io/effects_section.h"
 #include "io/format.h"
 #include "io/origins_section.h"
+#include "io/robust_section.h"
 #include "io/table_sections.h"
+#include "model/constrained.h"
+#include "model/effects.h"
 #include "model/methods.h"
 #include "model/model.h"
 
@@ -76,7 +80,7 @@ static void get_training(lr_reader *in, linreg_model *model) {
 }
 
 static void put_dependence(lr_writer *out, const linreg_model *model) {
-    lr_put_count(out, model->rank);
+    lr_put_count(out, model->rank - lr_absorbed_rank(model));
     lr_put_real(out, model->condition);
     for (size_t j = 0; j < model->problem.design.features; j++)
         lr_put_count(out, model->states[j]);
@@ -118,7 +122,9 @@ static void check_basis(lr_reader *in, const linreg_model *model) {
     const size_t basic = model->factor.rows;
     if (model->figures & LR_KEEPS_FACTOR)
         lr_expect(in, "rank",
-                  model->rank == basic + model->problem.design.intercept &&
+                  model->rank <= basic + model->problem.design.intercept &&
+                      model->rank + model->problem.constraints.equalities >=
+                          basic + model->problem.design.intercept &&
                       model->rank <= model->rows);
     else
         lr_expect(in, "size of basis", basic == 0);
@@ -135,8 +141,9 @@ static void put_core(lr_writer *out, const void *object) {
     put_dependence(out, model);
 }
 
-static const lr_section *const model_sections[] = {&lr_skipped_section, &lr_reported_section,
-                                                   &lr_decay_section, &lr_sandwich_section, NULL};
+static const lr_section *const model_sections[] = {
+    &lr_skipped_section, &lr_reported_section,    &lr_effects_section,  &lr_decay_section,
+    &lr_scale_section,   &lr_restriction_section, &lr_sandwich_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);
@@ -155,6 +162,16 @@ static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_mode
     return lr_model_new(&problem, basic, model);
 }
 
+/* A problem calls for the model's sections that go with it. */
+static void check_sections(lr_reader *in, const linreg_model *model) {
+    const lr_design *design = &model->problem.design;
+    lr_expect_sandwich(in, model);
+    lr_expect(in, "list of sections",
+              (!design->origins || lr_has_section(in, &lr_reported_section)) &&
+                  (!lr_is_restricted(model) || model->restriction.values) &&
+                  !model->effects == (design->absorbed.count == 0));
+}
+
 static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
     LR_TRY(lr_open_core(in, model_sections));
     LR_TRY(get_empty_model(arena, in, model));
@@ -164,9 +181,7 @@ static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **mo
     check_basis(in, *model);
     LR_TRY(lr_close_envelope(in));
     LR_TRY(lr_get_sections(arena, in, model_sections, *model));
-    lr_expect_sandwich(in, *model);
-    lr_expect(in, "list of sections",
-              !(*model)->problem.design.origins || lr_has_section(in, &lr_reported_section));
+    check_sections(in, *model);
     return in->status;
 }
 

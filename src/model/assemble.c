@@ -1,5 +1,6 @@
 #include "model/assemble.h"
 
+#include "model/constrained.h"
 #include "model/reported.h"
 
 static void describe_training(const lr_moments *moments, linreg_model *model) {
@@ -24,6 +25,10 @@ static double at_rounded_means(const lr_estimate *estimate, const lr_moments *mo
     const lr_dd *w = estimate->coefficients + target * moments->features;
     const lr_dd y = moments->columns[moments->features + target].mean;
     lr_dd sum = intercept ? (lr_dd){y.hi, y.lo + estimate->offsets[target]} : lr_dd_of(0);
+    if (estimate->intercepts) {
+        sum = estimate->intercepts[target];
+        intercept = false; /* so nothing is measured from the means */
+    }
     for (size_t j = 0; j < moments->features; j++) {
         const lr_dd mean = moments->columns[j].mean;
         if (intercept)
@@ -61,6 +66,11 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
         .at_means = at_means / scale,
         .residual = sqrt(estimate->residual_squares[target] / moments->weight) / scale,
         .digits = NAN};
+    if (estimate->scales) {
+        const lr_scale robust = estimate->scales[target];
+        model->fits[target].scale = robust.scale / sqrt(moments->weight_scale) / scale;
+        model->fits[target].error_of_mean = robust.deviation / sqrt(moments->weight) / scale;
+    }
     if (!isfinite(model->intercepts[target]))
         return LR_FAIL(LINREG_ERROR_LIMIT, "the intercept overflows: centre x, or rescale y");
     return LINREG_OK;
@@ -92,7 +102,7 @@ static linreg_status describe_solution(const lr_solution *solution, linreg_model
     const lr_system *system = &solution->system;
     const lr_moments *moments = &system->reduction.moments;
     LR_TRY(describe_estimate(moments, &solution->estimate, model));
-    model->rank = system->basic + system->problem->design.intercept;
+    model->rank = system->basic - system->restrictions + system->problem->design.intercept;
     model->residual_df = (double)model->rows - (double)model->rank;
     model->condition = system->condition;
     memcpy(model->states, system->states, moments->features);
@@ -116,5 +126,8 @@ linreg_status lr_model_of_solution(const lr_solution *solution, linreg_model **m
     const unsigned figures = lr_figures_of(system->problem, solution->estimate.method);
     const size_t basic = figures & LR_KEEPS_FACTOR ? system->basic : 0;
     LR_TRY(lr_model_new(system->problem, basic, model));
-    return lr_keep_model_if(describe_solution(solution, *model), model);
+    LR_TRY(lr_keep_model_if(describe_solution(solution, *model), model));
+    if (!lr_is_constrained(system->problem))
+        return LINREG_OK;
+    return lr_keep_model_if(lr_describe_constraints(system, *model), model);
 }

@@ -9,7 +9,9 @@
     ROW(lr_gradient_descent)                                                                       \
     ROW(lr_stochastic_descent)                                                                     \
     ROW(lr_coordinate_descent)                                                                     \
-    ROW(lr_lsmr)
+    ROW(lr_lsmr)                                                                                   \
+    ROW(lr_reweighting)                                                                            \
+    ROW(lr_quantile_regression)
 
 #define DECLARE(method) extern const lr_method method;
 #define LIST(method) &(method),

@@ -33,7 +33,7 @@ static linreg_status check_validation(const lr_validation *cv) {
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
                        cv->training.data.targets, MOST_FITS);
-    return lr_check_metric(cv->metric);
+    return lr_check_metric_for(cv->metric, &cv->training.problem);
 }
 
 /* A square factor suits data that has more training rows than features. */
