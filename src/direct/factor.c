@@ -6,12 +6,13 @@
    3. Householder's QR brings all the rows into one triangle, whose condition is estimated.
    4. If its columns are clearly independent, dgels solves it. If not, rank.c takes over.
 
-   With fewer rows than features, rank.c or wide_ridge.c works on the rows as they are. */
+   With fewer rows than features, wide.c, rank.c or wide_ridge.c works on the rows as they are. */
 #include "direct/factor.h"
 
 #include "direct/baseline.h"
 #include "direct/minimum_norm.h"
 #include "direct/rank.h"
+#include "direct/wide.h"
 #include "direct/wide_ridge.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -108,20 +109,12 @@ static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_ma
     return lr_absorb_rows(arena, *triangle, extra, false, NULL);
 }
 
-/* The margin covers an estimate that is low, and spares the SVD on nearly all data. */
-static bool is_clearly_independent(const lr_system *system) {
-    for (size_t place = 0; place < system->active; place++)
-        if (!(system->inverse_norm * lr_system_noise(system, system->order[place]) < 1.0 / 16))
-            return false;
-    return true;
-}
-
 static linreg_status solve_square(lr_arena *arena, lr_system *system, lr_mat extra, lr_mat w) {
     lr_mat triangle;
     LR_TRY(triangulate(arena, system, extra, &triangle));
     system->factor = lr_cols(triangle, 0, system->active);
     LR_TRY(lr_system_measure(arena, system));
-    if (!is_clearly_independent(system))
+    if (!lr_is_clearly_independent(system))
         return lr_solve_pivoted(arena, system, triangle, w);
     lr_mat_copy(lr_cols(triangle, system->active, w.cols), w);
     if (!system->substitutes)
@@ -141,12 +134,15 @@ linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
     LR_TRY(gather_extra_rows(arena, system, &extra));
     if (reduction->factor.rows == reduction->moments.features || extra.rows >= system->active)
         return solve_square(arena, system, extra, *w);
-    if (!lr_is_penalised(&problem->penalty))
-        return lr_solve_pivoted(arena, system, extra, *w);
+    if (!lr_is_penalised(&problem->penalty)) {
+        bool solved;
+        LR_TRY(lr_solve_wide(arena, system, extra, *w, &solved));
+        return solved ? LINREG_OK : lr_solve_pivoted(arena, system, extra, *w);
+    }
 
     const lr_mark mark = lr_arena_mark(arena);
     LR_TRY(lr_solve_wide_ridge(arena, system, extra, *w));
-    if (is_clearly_independent(system))
+    if (lr_is_clearly_independent(system))
         return LINREG_OK;
     /* The penalty is lost in the rounding of some features, so their rank matters after all. */
     lr_arena_rewind(arena, mark);

@@ -102,21 +102,23 @@ static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double
     return LINREG_OK;
 }
 
-/* Turns the columns beside R into C, and marks the features that take part in it. */
-static linreg_status express_dependents(lr_arena *arena, lr_system *system, const double *noise) {
+linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
     const size_t basic = system->basic;
     const lr_mat r = lr_cols(system->factor, 0, basic);
     double *sensitivity = lr_take_zeros(arena, basic, sizeof(double));
+    double *noise = lr_take(arena, system->active, sizeof(double));
+    double *inherited = lr_take(arena, basic, sizeof(double));
     LR_TRY(arena->status);
+    for (size_t j = 0; j < system->active; j++)
+        noise[j] = lr_system_noise(system, system->order[j]);
     const double cells = (double)basic * (double)basic;
     LR_TRY(lr_heartbeat(arena, cells * (double)basic));
     LR_TRY(sensitivities(arena, r, sensitivity));
-    LR_TRY(lr_heartbeat(arena, cells * (double)system->active));
-    lr_solve_left(r, LR_AS_IS, lr_cols(system->factor, basic, system->active - basic));
     for (size_t j = basic; j < system->active; j++) {
-        double *c = lr_col(system->factor, j), squares = noise[j] * noise[j];
+        double *c = lr_col(system->factor, j);
         for (size_t i = 0; i < basic; i++)
-            squares += (c[i] * noise[i]) * (c[i] * noise[i]);
+            inherited[i] = c[i] * noise[i];
+        const double squares = noise[j] * noise[j] + lr_kernels()->dot(inherited, inherited, basic);
         if ((j - basic) % 64 == 0)
             LR_TRY(lr_heartbeat(arena, 64 * cells));
         const lr_mark mark = lr_arena_mark(arena);
@@ -127,7 +129,7 @@ static linreg_status express_dependents(lr_arena *arena, lr_system *system, cons
             if (c[i] != 0)
                 system->states[system->order[i]] = LINREG_STATE_DEPENDENT;
     }
-    return lr_minimum_norm_init(arena, system);
+    return LINREG_OK;
 }
 
 /* dgelsd's error grows with the spread of the noises that it was scaled by. One step of refinement
@@ -171,13 +173,16 @@ static linreg_status fit_true_rows(lr_arena *arena, const lr_system *system, lr_
 }
 
 /* `rows` is [R T Z], cut to the basis's rows. */
-static linreg_status solve_dependent(lr_arena *arena, lr_system *system, lr_mat rows,
-                                     const double *noise, lr_mat w) {
+static linreg_status solve_dependent(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     const bool tolerant = system->problem->rank_tolerance > 0;
     const lr_mat true_rows = lr_take_mat(arena, rows.rows, tolerant ? rows.cols : 0);
     LR_TRY(arena->status);
     lr_mat_copy(lr_cols(rows, 0, true_rows.cols), true_rows);
-    LR_TRY(express_dependents(arena, system, noise));
+    LR_TRY(lr_heartbeat(arena, (double)(rows.rows * rows.cols) * (double)rows.rows));
+    lr_solve_left(lr_cols(rows, 0, rows.rows), LR_AS_IS,
+                  lr_cols(rows, rows.rows, system->active - rows.rows));
+    LR_TRY(lr_mark_dependents(arena, system));
+    LR_TRY(lr_minimum_norm_init(arena, system));
     for (size_t target = 0; target < w.cols; target++) {
         double *z = lr_col(rows, system->active + target);
         LR_TRY(finish_solution(arena, system, z, lr_col(w, target)));
@@ -208,5 +213,5 @@ linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, 
         lr_mat_copy(z, w);
         return lr_solve_triangle(arena, system->factor, w);
     }
-    return solve_dependent(arena, system, lr_part(rows, 0, 0, system->basic, rows.cols), noise, w);
+    return solve_dependent(arena, system, lr_part(rows, 0, 0, system->basic, rows.cols), w);
 }

@@ -3,21 +3,12 @@
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 
-static void apply_square(const void *r, double *v) {
-    lr_square_times(*(const lr_mat *)r, v);
-}
-
-static void apply_inverse(const void *r, double *v) {
-    lr_forward_solve(*(const lr_mat *)r, v);
-    lr_back_solve(*(const lr_mat *)r, v);
-}
-
 linreg_status lr_system_measure(lr_arena *arena, lr_system *system) {
-    double *work = lr_take(arena, system->basic, sizeof(double));
+    double *work = lr_take(arena, system->factor.rows, sizeof(double));
     LR_TRY(arena->status);
     /* A column of length 1 bounds both norms from below. */
-    const double inverse = lr_power_norm(apply_inverse, &system->factor, system->basic, work);
-    const double norm = lr_power_norm(apply_square, &system->factor, system->basic, work);
+    const double inverse = lr_inverse_norm(system->factor, work);
+    const double norm = lr_triangle_norm(system->factor, work);
     system->inverse_norm = inverse > 1 ? inverse : 1;
     system->condition = system->inverse_norm * (norm > 1 ? norm : 1);
     return LINREG_OK;
@@ -27,6 +18,14 @@ double lr_system_noise(const lr_system *system, size_t feature) {
     const double noise =
         lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
     return fmax(noise / system->lengths[feature], system->problem->rank_tolerance);
+}
+
+/* The margin covers an estimate that is low, and spares the SVD on nearly all data. */
+bool lr_is_clearly_independent(const lr_system *system) {
+    for (size_t place = 0; place < system->active; place++)
+        if (!(system->inverse_norm * lr_system_noise(system, system->order[place]) < 1.0 / 16))
+            return false;
+    return true;
 }
 
 /* dgels doesn't know that r is a triangle, and would spend rows^3 on it. So it gets one block of

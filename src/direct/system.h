@@ -15,6 +15,8 @@ typedef struct {
     double *sizes;   /* at each of those places, the feature's length in the caller's units */
     lr_mat others;   /* M, where the rows of [I M] span the solutions that are shortest */
     lr_mat cholesky; /* of I + M M^T */
+    /* 0; or if `others` is the rows themselves, with no I beside them, their condition number. */
+    double condition;
 } lr_minimum_norm;
 
 /* Ridge on the rows' side. See wide_ridge.c. */
@@ -50,6 +52,9 @@ double lr_system_noise(const lr_system *system, size_t feature);
 
 /* Estimates the inverse norm and the condition from R. */
 linreg_status lr_system_measure(lr_arena *arena, lr_system *system);
+
+/* Whether that inverse norm shows every singular value of R to be well above the noise. */
+bool lr_is_clearly_independent(const lr_system *system);
 
 /* Solves by dgels for a square triangle r, which is kept. z becomes the solution. */
 linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z);

@@ -1,6 +1,7 @@
 /* The family of kernels that work on blocks. See family.h. */
 #include "kernels/exact.h"
 #include "kernels/exact_gram.h"
+#include "kernels/gram.h"
 #include "kernels/packing.h"
 #include "kernels/sums.h"
 
@@ -18,6 +19,7 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .take_roots = take_roots,
     .tally = tally,
     .gram = gram,
+    .float_gram = float_gram,
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,

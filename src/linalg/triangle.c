@@ -68,3 +68,20 @@ double lr_power_norm(lr_apply apply, const void *context, size_t size, double *w
     }
     return sqrt(sqrt(growth));
 }
+
+static void apply_square(const void *r, double *v) {
+    lr_square_times(*(const lr_mat *)r, v);
+}
+
+static void apply_inverse(const void *r, double *v) {
+    lr_forward_solve(*(const lr_mat *)r, v);
+    lr_back_solve(*(const lr_mat *)r, v);
+}
+
+double lr_triangle_norm(lr_mat r, double *work) {
+    return lr_power_norm(apply_square, &r, r.rows, work);
+}
+
+double lr_inverse_norm(lr_mat r, double *work) {
+    return lr_power_norm(apply_inverse, &r, r.rows, work);
+}

@@ -21,4 +21,8 @@ typedef void (*lr_apply)(const void *context, double *v);
    overflows. `work` holds `size` values. */
 double lr_power_norm(lr_apply apply, const void *context, size_t size, double *work);
 
+/* By that method, the norms of a triangle and of its inverse. */
+double lr_triangle_norm(lr_mat r, double *work);
+double lr_inverse_norm(lr_mat r, double *work);
+
 #endif

@@ -2,10 +2,18 @@
    one is lost. The planner's choice is read, and the work that is really done is counted. */
 #include "trial.h"
 
+#include "direct/rank.h"
 #include "fit/fit.h"
 #include "model/methods.h"
 
-static size_t passes, solves;
+static size_t passes, solves, pivotings;
+
+__typeof__(lr_solve_pivoted) __real_lr_solve_pivoted;
+
+linreg_status __wrap_lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
+    pivotings++;
+    return __real_lr_solve_pivoted(arena, system, rows, w);
+}
 
 __typeof__(lr_sweep_run) __real_lr_sweep_run;
 __typeof__(lr_solve) __real_lr_solve;
@@ -42,9 +50,13 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         {50, 1, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, SUMS)},
         {50, 15, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, SUMS)},
         {50, 16, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
+        {4100, 512, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, FLOAT_GRAM)},
         {20, 30, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, ROW_SPACE)},
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
         {20, 300, true, SOLVER(SVD), 0, 0, ROUTE(SVD, ROW_SPACE)},
+        {50, 3, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, TRIANGLE)},
+        {20, 30, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, TRIANGLE)},
+        {50, 3, false, SOLVER(GRADIENT_DESCENT), 0, 0, ROUTE(GRADIENT_DESCENT, TRIANGLE)},
         {20, 30, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, DENSE_COLUMNS)},
         {20, 300, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, SPARSE_COLUMNS)},
         {20, 300, true, SOLVER(AUTO), 1, 0, ROUTE(LSMR, SPARSE_ROWS)},
@@ -94,6 +106,19 @@ static void a_few_columns_are_read_once_and_many_twice(void **state) {
     }
 }
 
+static void independent_wide_rows_need_no_pivoted_qr(void **state) {
+    (void)state;
+    trial t = data_of(40, 200, false);
+    for (size_t repeated = 0; repeated < 2; repeated++) {
+        for (size_t j = 0; repeated && j < t.cols; j++)
+            t.x[j] = t.x[t.cols + j];
+        pivotings = 0;
+        linreg_model_free(trial_fit(&t, NULL));
+        assert_int_equal(pivotings, repeated);
+    }
+    trial_free(&t);
+}
+
 static void folds_share_one_pass_and_a_second_only_for_absolute_errors(void **state) {
     (void)state;
     trial t = data_of(3000, 5, false);
@@ -131,6 +156,7 @@ int main(void) {
         cmocka_unit_test(the_planner_chooses_by_options_and_shape),
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
+        cmocka_unit_test(independent_wide_rows_need_no_pivoted_qr),
         cmocka_unit_test(folds_share_one_pass_and_a_second_only_for_absolute_errors),
         cmocka_unit_test(ridge_alphas_share_a_factorisation_on_either_side),
     };

@@ -117,8 +117,11 @@ static double digits_against_oracle(structured *s, double ridge) {
         &(regression){s->rows, s->cols, 1, 1, true, ridge, false, s->x, s->y, s->weights});
     const double digits = oracle_digits(&exact, 0, linreg_model_coefficients(model, 0));
     assert_true(overall(LINREG_STAT_DIGITS) < digits + 1);
-    if (ridge == 0)
+    if (ridge == 0) {
         assert_int_equal(linreg_model_rank(model), exact.rank);
+        for (size_t j = 0; j < s->cols; j++)
+            assert_int_equal(linreg_model_term_state(model, 1 + j), exact.states[j]);
+    }
     oracle_free(&exact);
     structured_free(s);
     return digits;
@@ -145,10 +148,10 @@ static void wide_ridge_survives_a_penalty_that_rounding_hides(void **state) {
 static void every_structure_has_its_digits(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 8 * STRUCTURE_COUNT; seed++) {
-        const bool wide = seed / STRUCTURE_COUNT == 0;
-        structured s =
-            structured_make((structured){(structure)(seed % STRUCTURE_COUNT), wide ? 20 : 50 + seed,
-                                         wide ? 60 : 7, 1, seed % 4 == 0, seed, .x = NULL});
+        const bool wide = seed / STRUCTURE_COUNT < 2;
+        structured s = structured_make((structured){(structure)(seed % STRUCTURE_COUNT),
+                                                    wide ? 20 + seed : 50 + seed, wide ? 80 : 7, 1,
+                                                    seed % 4 == 0, seed, .x = NULL});
         assert_true(digits_against_oracle(&s, 0) > (wide ? 8 : 14));
     }
 }
