@@ -2,6 +2,7 @@
    The sums are exact enough to show the error of a solution in double, which solve.c then corrects.
  */
 #include "data/sweep.h"
+#include "direct/refine_categories.h"
 #include "direct/solve.h"
 
 linreg_status lr_residuals_init(lr_arena *arena, const lr_moments *moments, lr_residuals *sums) {
@@ -87,13 +88,22 @@ static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr
     LR_TRY(lr_sweep_init(arena, data, run, run->threads, 2 * cells + lr_dataset_width(data),
                          4 * cells, sweep));
     pass->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
-    LR_TRY(lr_residuals_init(arena, pass->moments, &pass->total));
+    LR_TRY(arena->status);
     for (partial_sums *part = pass->slots; part < pass->slots + sweep->slots; part++) {
         part->r = lr_take(arena, 2 * rows, sizeof(double));
         LR_TRY(lr_residuals_init(arena, pass->moments, &part->sums));
         part->r_low = part->r + rows;
     }
     return LINREG_OK;
+}
+
+static linreg_status sweep_blocks(lr_arena *arena, const lr_solution *solution,
+                                  const lr_dataset *data, const lr_run *run, refining_pass *pass) {
+    lr_frame frame;
+    lr_sweep sweep;
+    LR_TRY(frame_pass(arena, solution, pass, &frame));
+    LR_TRY(plan_pass(arena, data, run, pass, &sweep));
+    return lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, pass, LINREG_STAGE_REFINE});
 }
 
 linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, const lr_dataset *data,
@@ -103,12 +113,9 @@ linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, con
     const lr_mark mark = lr_arena_mark(arena);
     refining_pass pass = {.moments = &solution->system.reduction.moments,
                           .coefficients = solution->estimate.coefficients};
-    const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REFINE};
-    lr_frame frame;
-    lr_sweep sweep;
-    LR_TRY(frame_pass(arena, solution, &pass, &frame));
-    LR_TRY(plan_pass(arena, data, run, &pass, &sweep));
-    LR_TRY(lr_sweep_run(&sweep, &frame, &visitor));
+    LR_TRY(lr_residuals_init(arena, pass.moments, &pass.total));
+    LR_TRY(lr_suits_entries(data) ? lr_category_residuals(arena, solution, data, run, &pass.total)
+                                  : sweep_blocks(arena, solution, data, run, &pass));
     for (size_t target = 0; target < data->targets; target++) {
         if (isfinite(pass.total.squares[target]))
             continue;

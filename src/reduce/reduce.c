@@ -5,6 +5,7 @@
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "reduce/categories.h"
 #include "reduce/householder.h"
 
 /* For the triangle of a reduction, with its columns scaled to length 1. */
@@ -115,6 +116,8 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
     const size_t features = data->design.features;
     const bool try_gram = data->present > features || data->present == 1;
     LR_TRY(lr_check_factor_size(features, features, data->targets));
+    if (lr_suits_entries(data))
+        return lr_reduce_categories(arena, data, run, reduction);
     lr_gram gram;
     LR_TRY(lr_measure(arena, data, run, &reduction->moments, try_gram ? &gram : NULL));
     bool reduced = false;

@@ -15,11 +15,13 @@ typedef struct {
     lr_exact_sums *slots;
     lr_tally *ranges;
     lr_dd *products;
+    bool weighted; /* a skipped row is zeros, and needs no weight */
 } exact_pass;
 
 static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
     const exact_pass *pass = context;
-    lr_kernels()->exact_gram(block->values, block->weights, &pass->slots[slot], ahead);
+    lr_kernels()->exact_gram(block->values, pass->weighted ? block->weights : NULL,
+                             &pass->slots[slot], ahead);
 }
 
 static void collect(void *context, size_t slot) {
@@ -36,7 +38,7 @@ static void collect(void *context, size_t slot) {
 
 static linreg_status take_slots(lr_arena *arena, const lr_sweep *sweep, exact_pass *pass) {
     const size_t rows = lr_round_up(sweep->blocks->capacity, LR_PAD), columns = pass->width + 1;
-    const size_t room = sweep->blocks->weights ? 2 * columns : 0;
+    const size_t room = pass->weighted ? 2 * columns : 0;
     double *ones = lr_take(arena, rows, sizeof(double));
     pass->slots = lr_take(arena, sweep->slots, sizeof *pass->slots);
     LR_TRY(arena->status);
@@ -70,8 +72,8 @@ static bool describe_column(const lr_sums *sums, const lr_tally *range, size_t j
 
 static bool describe_columns(const lr_dataset *data, const exact_pass *pass, lr_frame *frame,
                              lr_sums *sums) {
-    if (!lr_is_weighted(data))
-        sums->products[pass->pairs - 1] = lr_dd_of((double)data->rows);
+    if (!pass->weighted)
+        sums->products[pass->pairs - 1] = lr_dd_of((double)data->present);
     const lr_dd weight = sums->products[pass->pairs - 1];
     sums->moments.weight = weight.hi;
     bool served = true;
@@ -94,7 +96,9 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
     const size_t width = lr_dataset_width(data), pairs = (width + 1) * (width + 2) / 2;
     lr_dd *products = lr_take(arena, pairs + width, sizeof(lr_dd));
     lr_column *columns = lr_take(arena, width, sizeof(lr_column));
-    exact_pass pass = {width, pairs, NULL, lr_take(arena, width, sizeof(lr_tally)), products};
+    exact_pass pass = {width,    pairs,
+                       NULL,     lr_take(arena, width, sizeof(lr_tally)),
+                       products, lr_has_given_weights(data)};
     lr_sweep sweep;
     lr_frame frame;
     LR_TRY(lr_sweep_init(arena, data, run, run->threads, width + pairs / 3, 16 * pairs, &sweep));

@@ -1,6 +1,7 @@
 /* The calls that cross-validate, and the choice of how. */
 #include "validate/validation.h"
 
+#include "data/entries.h"
 #include "fit/options.h"
 #include "fit/origins.h"
 #include "stats/metrics.h"
@@ -36,10 +37,11 @@ static linreg_status check_validation(const lr_validation *cv) {
     return lr_check_metric_for(cv->metric, &cv->training.problem);
 }
 
-/* A square factor suits data that has more training rows than features. */
+/* A square factor suits data that has more training rows than features. With many levels it costs
+   more than the rows do. */
 static bool suits_factors(const lr_validation *cv, lr_plan plan) {
     const lr_dataset *data = &cv->training.data;
-    return plan.method->abilities & LR_TAKES_MERGES &&
+    return plan.method->abilities & LR_TAKES_MERGES && !lr_suits_entries(data) &&
            data->present - data->present / cv->folding.folds > data->design.features;
 }
 

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const peers[] = {"dsyrk", "dgels", "dgelsd", "GSL", "scikit-learn", "oneDAL"};
+static const char *const peers[] = {"dsyrk",        "dgels",  "dgelsd", "GSL",
+                                    "scikit-learn", "oneDAL", "fixest"};
 
 enum {
     MOST_SECTIONS = 32,
