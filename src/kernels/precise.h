@@ -22,6 +22,8 @@ typedef struct {
     void (*gram)(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch);
     /* y += a x */
     void (*axpy)(lr_dd a, const lr_dd *x, lr_dd *y, size_t count);
+    /* The sum of table[at[k]] values[k]. */
+    lr_dd (*dot)(const lr_dd *table, const uint32_t *at, const lr_dd *values, size_t count);
     /* (high, low) = a (b - shift), for `rows` padded rows. The high part of a may be NULL, for 1,
        and the low part of either, for 0. */
     void (*multiply)(const double *a, const double *a_low, const double *b, const double *b_low,

@@ -114,4 +114,15 @@ static void axpy(lr_dd a, const lr_dd *x, lr_dd *y, size_t count) {
         y[i] = lr_dd_add(y[i], lr_dd_multiply(a, x[i]));
 }
 
-const lr_precise_set LR_KERNELS_OF(lr_precise_kernels) = {gram, axpy, multiply};
+/* It is here for the fused multiplication, which is a call in the baseline set. */
+static lr_dd dot(const lr_dd *table, const uint32_t *at, const lr_dd *values, size_t count) {
+    lr_dd sum = {0, 0};
+    for (size_t k = 0; k < count; k++) {
+        const lr_dd a = table[at[k]], b = values[k], term = lr_two_product(a.hi, b.hi);
+        const lr_dd next = lr_two_sum(sum.hi, term.hi);
+        sum = (lr_dd){next.hi, sum.lo + (next.lo + (term.lo + (a.hi * b.lo + a.lo * b.hi)))};
+    }
+    return lr_two_sum(sum.hi, sum.lo);
+}
+
+const lr_precise_set LR_KERNELS_OF(lr_precise_kernels) = {gram, axpy, dot, multiply};

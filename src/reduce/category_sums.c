@@ -39,7 +39,7 @@ static void read_full(const lr_category_sums *all, const lr_block *block, lr_dd_
     for (size_t k = 1; k < full.high.cols; k++) {
         const size_t j = all->sources[k - 1];
         lr_precise_kernels()->multiply(NULL, NULL, lr_col(block->values, j), low_part(block, j),
-                                       all->numbers.columns[j].mean.hi, full.high.rows,
+                                       lr_category_shift(all, j), full.high.rows,
                                        lr_col(full.high, k), lr_col(full.low, k));
     }
     for (size_t k = 0; k < full.high.cols; k++)
@@ -194,7 +194,8 @@ static void number_columns(lr_category_sums *all) {
 }
 
 linreg_status lr_sum_categories(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                lr_category_sums *all) {
+                                bool centred, lr_category_sums *all) {
+    all->centred = centred;
     LR_TRY(lr_entries_init(arena, data, &all->entries));
     const linreg_status measured =
         lr_measure(arena, &all->entries.numbers, run, &all->numbers, NULL);
@@ -238,8 +239,9 @@ static lr_column describe(const lr_category_sums *all, size_t j, lr_column colum
                 offset = lr_dd_divide(sum, weight);
     const double spread = lr_dd_subtract(squares, lr_dd_multiply(sum, offset)).hi;
     const bool constant = full ? column.norm == 0 : spread <= 0x1p-100 * squares.hi;
-    column.mean = full ? lr_dd_add(lr_dd_of(column.mean.hi), offset) : offset;
-    column.norm = constant || !(spread > 0) ? 0 : sqrt(spread);
+    column.mean = full && all->centred ? lr_dd_add(lr_dd_of(column.mean.hi), offset) : offset;
+    if (all->centred || !full)
+        column.norm = constant || !(spread > 0) ? 0 : sqrt(spread);
     if (!full) {
         column.least = constant ? offset.hi : fmin(column.least, 0);
         column.most = constant ? offset.hi : fmax(column.most, 0);

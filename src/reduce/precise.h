@@ -21,7 +21,8 @@ void lr_move_gram(const lr_precise_gram *from, const lr_precise_gram *to);
 
 /* Writes [R Z] and the squares that it leaves of the columns beside R, as lr_reduction has them.
    `lengths` has the length of each column before anything was taken from it: where no more than the
-   rounding of that is left, R has a row of zeros. It spoils the matrix. */
+   rounding of that is left, R has a row of zeros. The matrix is left holding [R Z] in
+   double-double. */
 linreg_status lr_precise_cholesky(const lr_precise_gram *gram, const double *lengths,
                                   const lr_run *run, lr_mat factor, double *leftover);
 
