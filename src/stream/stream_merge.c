@@ -39,7 +39,9 @@ static const char *difference(const linreg_stream *a, const linreg_stream *b) {
         return "covariance";
     if (!lr_same_constraints(&a->problem, &b->problem))
         return "bounds or equalities";
-    return a->problem.rank_tolerance != b->problem.rank_tolerance ? "rank tolerance" : NULL;
+    if (a->problem.rank_tolerance != b->problem.rank_tolerance)
+        return "rank tolerance";
+    return lr_design_difference(&a->problem.design, &b->problem.design);
 }
 
 static linreg_status check_match(const linreg_stream *a, const linreg_stream *b) {

@@ -108,7 +108,7 @@ static void decay_multiplies_the_weights(void **state) {
                                                     .weighted = true,
                                                     .seed = trial});
         const double ridge = trial % 2 ? 3 : 0;
-        double decays[ROWS];
+        double decays[ROWS] = {0};
         linreg_options *options;
         assert_ok(linreg_options_new(&options));
         assert_ok(linreg_options_set_ridge(options, ridge));
@@ -132,10 +132,14 @@ static void decay_multiplies_the_weights(void **state) {
 /* D at half weight and then D again: sum d = 6 and sum d^2 = 5, so there are 7.2 rows. Its line has
    Sxx = 7.5 and RSS = 4.05, which is 4.86 for d that add up to 7.2. */
 static void assert_counts_effective_rows(const linreg_model *model) {
+    const double log_likelihood = -3.6 * (log(2 * acos(-1) * 4.86 / 7.2) + 1);
+    assert_close(stat_of(model, LINREG_STAT_ROWS), 7.2, 1e-14);
     assert_close(stat_of(model, LINREG_STAT_DF_RESIDUAL), 5.2, 1e-14);
     assert_close(stat_of(model, LINREG_STAT_RSS), 4.86, 1e-14);
     assert_close(stat_of(model, LINREG_STAT_SIGMA), sqrt(4.86 / 5.2), 1e-14);
     assert_close(last_error(model), sqrt(4.05 / 5.2 / 7.5), 1e-14);
+    assert_close(stat_of(model, LINREG_STAT_LOG_LIKELIHOOD), log_likelihood, 1e-13);
+    assert_close(stat_of(model, LINREG_STAT_BIC), 3 * log(7.2) - 2 * log_likelihood, 1e-13);
 }
 
 static void statistics_count_the_effective_rows(void **state) {
