@@ -4,6 +4,7 @@
 
 enum {
     USUAL_TASKS = 64,       /* enough to share out evenly */
+    LEAST_TASK_BLOCKS = 16, /* since nothing fetches a task's first blocks ahead */
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29,    /* so that progress is reported several times a second */
@@ -14,8 +15,9 @@ enum {
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
     /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
+    const size_t usual = lr_max(blocks / USUAL_TASKS, lr_min(blocks / 16, LEAST_TASK_BLOCKS));
     const size_t most = lr_min(MOST_TASK_BLOCKS, lr_divide_up(MOST_TASK_CYCLES, block_cycles));
-    return lr_min(lr_max(least, blocks / USUAL_TASKS), most);
+    return lr_min(lr_max(least, usual), most);
 }
 
 static size_t parts_of(const lr_sweep *sweep) {
@@ -41,12 +43,12 @@ static size_t list_length(const lr_sweep *sweep) {
     return sweep->partition ? 2 + lr_selection_room(sweep->data) : 0;
 }
 
-linreg_status lr_sweep_parts(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
-                             const lr_run *run, size_t threads, size_t row_cycles,
-                             size_t slot_cells, lr_sweep *sweep) {
+static linreg_status plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
+                          size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles,
+                          size_t slot_cells, lr_sweep *sweep) {
     const size_t strata =
         partition ? lr_divide_up(data->rows, partition->stratum_rows) : data->rows;
-    const size_t capacity = lr_min(lr_block_rows(data), lr_max(strata, 1));
+    const size_t capacity = lr_min(block_rows, lr_max(strata, 1));
     *sweep =
         (lr_sweep){data, partition, run, strata, capacity, .tasks = 1, .workers = 1, .slots = 1};
     if (strata > capacity)
@@ -60,6 +62,19 @@ linreg_status lr_sweep_parts(lr_arena *arena, const lr_dataset *data, const lr_p
     for (size_t worker = 0; worker < sweep->workers; worker++)
         LR_TRY(lr_block_init(arena, data, capacity, &sweep->blocks[worker]));
     return LINREG_OK;
+}
+
+linreg_status lr_sweep_parts(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
+                             const lr_run *run, size_t threads, size_t row_cycles,
+                             size_t slot_cells, lr_sweep *sweep) {
+    return plan(arena, data, partition, lr_block_rows(data), run, threads, row_cycles, slot_cells,
+                sweep);
+}
+
+linreg_status lr_sweep_blocks_of(lr_arena *arena, const lr_dataset *data, size_t block_rows,
+                                 const lr_run *run, size_t threads, size_t row_cycles,
+                                 size_t slot_cells, lr_sweep *sweep) {
+    return plan(arena, data, NULL, block_rows, run, threads, row_cycles, slot_cells, sweep);
 }
 
 typedef struct {
@@ -84,12 +99,13 @@ static bool read_part(const pass *shared, size_t worker, size_t part, size_t fir
     return lr_block_read(block, &subset, shared->frame, 0, listed);
 }
 
-/* The same with no partition. It fetches the block after the next: copying memory makes the
-   processor fetch past its end, and unless that is in the cache too, the copy waits for it. */
+/* The same with no partition. Of small blocks it fetches the one after the next: copying memory
+   makes the processor fetch past its end, and unless that is in the cache too, the copy waits. */
 static bool read_all(const pass *shared, size_t first, size_t end, lr_block *block,
                      lr_ahead ahead[LR_AHEAD_LINKS]) {
     const lr_dataset *data = shared->sweep->data;
-    const size_t later = lr_min(first + 2 * block->capacity, end);
+    const bool is_large = block->capacity * block->values.cols > 8192;
+    const size_t later = lr_min(first + (is_large ? 1 : 2) * block->capacity, end);
     lr_block_ahead(data, later, lr_min(block->capacity, end - later), ahead);
     return lr_block_read(block, data, shared->frame, first, lr_min(block->capacity, end - first));
 }

@@ -49,6 +49,11 @@ static inline linreg_status lr_sweep_init(lr_arena *arena, const lr_dataset *dat
     return lr_sweep_parts(arena, data, NULL, run, threads, row_cycles, slot_cells, sweep);
 }
 
+/* And with blocks of another length than lr_block_rows(). */
+linreg_status lr_sweep_blocks_of(lr_arena *arena, const lr_dataset *data, size_t block_rows,
+                                 const lr_run *run, size_t threads, size_t row_cycles,
+                                 size_t slot_cells, lr_sweep *sweep);
+
 /* Makes a pass, with a visitor for each part. It fails if it is cancelled, or at a value that is
    not a level of its category. */
 linreg_status lr_sweep_run(const lr_sweep *sweep, const lr_frame *frame,

@@ -32,7 +32,8 @@ static sizes measure(const lr_system *system, const lr_target_solution *solution
         size.w += w * w;
         size.unpenalised_w += (w * share) * (w * share);
         size.reach = share > size.reach ? share : size.reach;
-        size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
+        if (w > 0 || !system->problem->constraints.bounded) /* a 0 at its bound is exact */
+            size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
         leverage += mean * mean;
     }
     size.origin = sqrt(leverage);

@@ -84,9 +84,12 @@ static linreg_status frame_pass(lr_arena *arena, const lr_solution *solution, re
 static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                refining_pass *pass, lr_sweep *sweep) {
     const size_t cells = (pass->moments->features + 1) * pass->moments->targets;
-    const size_t rows = lr_round_up(lr_block_rows(data), LR_PAD);
-    LR_TRY(lr_sweep_init(arena, data, run, run->threads, 2 * cells + lr_dataset_width(data),
-                         4 * cells, sweep));
+    /* A pass does little to a cell, so a wide block is kept short enough for the second cache. */
+    const size_t block_rows =
+        lr_min(lr_block_rows(data), lr_dataset_width(data) > 96 ? 128 : SIZE_MAX);
+    const size_t rows = lr_round_up(block_rows, LR_PAD);
+    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, run->threads,
+                              2 * cells + lr_dataset_width(data), 4 * cells, sweep));
     pass->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
     LR_TRY(arena->status);
     for (partial_sums *part = pass->slots; part < pass->slots + sweep->slots; part++) {

@@ -2,8 +2,7 @@
 #ifndef LR_PACKING_H
 #define LR_PACKING_H
 
-#include "kernels/kernels.h"
-#include "kernels/simd.h"
+#include "kernels/ahead.h"
 
 INLINE double cell(const void *values, bool floats, ptrdiff_t at) {
     return floats ? ((const float *)values)[at] : ((const double *)values)[at];
@@ -86,27 +85,6 @@ static void transpose(lr_rows from, const double *scales, const double *shifts, 
         transpose_as(from, true, scales, shifts, to);
     else
         transpose_as(from, false, scales, shifts, to);
-}
-
-/* The next `bytes` of what is ahead, for a loop to fetch as it goes; or `idle`, which is in the
-   cache already. A fetch past the end of a span is harmless. */
-INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
-    if (!ahead || ahead->spans == 0)
-        return (uintptr_t)idle;
-    const uintptr_t start = (uintptr_t)ahead->span + ahead->done;
-    ahead->done += bytes;
-    if (ahead->done >= ahead->length) {
-        ahead->done = 0;
-        if (--ahead->spans > 0)
-            ahead->span += ahead->stride;
-        else if (ahead->then)
-            *ahead = *ahead->then;
-    }
-    return start;
-}
-
-INLINE void fetch(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 #endif

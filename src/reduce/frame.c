@@ -36,7 +36,7 @@ static double median_of_three(double a, double b, double c) {
 /* A column's median is within one standard deviation of its mean, however skewed it is. Medians of
    medians come near enough to it. */
 static void centre_column(lr_mat sample, size_t count, size_t j, bool exactly, lr_frame *frame) {
-    double values[27] = {0}, largest = 0, spread = count > 1 ? 0 : INFINITY;
+    double values[27] = {0}, largest = 0, spread = 0;
     for (size_t k = 0; k < count; k++) {
         values[k] = lr_col(sample, k)[j];
         spread = fabs(values[k] - values[0]) > spread ? fabs(values[k] - values[0]) : spread;
@@ -71,7 +71,12 @@ linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *
 
 linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
                                    lr_frame *frame) {
-    return guess(arena, data, block, true, frame);
+    if (sample_size(data->rows) > 1)
+        return guess(arena, data, block, true, frame);
+    /* One row says nothing of the spread, and so few cost little to read again. */
+    *frame = lr_take_frame(arena, lr_dataset_width(data));
+    frame->weight_scale = data->weight_scale;
+    return arena->status;
 }
 
 bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally) {

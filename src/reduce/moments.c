@@ -96,8 +96,9 @@ static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, firs
 static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                size_t gram_rows, first_pass *pass, lr_sweep *sweep) {
     const size_t width = pass->width, cells = gram_rows * (width - gram_rows / 2);
-    LR_TRY(lr_sweep_init(arena, data, run, pass->by_blas ? 1 : run->threads, 2 * width + cells / 8,
-                         pass->by_blas ? width : cells + width, sweep));
+    const size_t block_rows = lr_block_rows(data) * (pass->in_floats ? 2 : 1);
+    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, pass->by_blas ? 1 : run->threads,
+                              2 * width + cells / 8, pass->by_blas ? width : cells + width, sweep));
     return take_slots(arena, sweep->slots, gram_rows == 0 || pass->by_blas || sweep->tasks == 1,
                       pass);
 }

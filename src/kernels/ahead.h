@@ -1,0 +1,29 @@
+/* Fetching the caller's memory ahead, from inside a loop that is bound by arithmetic. */
+#ifndef LR_AHEAD_H
+#define LR_AHEAD_H
+
+#include "kernels/kernels.h"
+#include "kernels/simd.h"
+
+/* The next `bytes` of what is ahead, for a loop to fetch as it goes; or `idle`, which is in the
+   cache already. A fetch past the end of a span is harmless. */
+INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
+    if (!ahead || ahead->spans == 0)
+        return (uintptr_t)idle;
+    const uintptr_t start = (uintptr_t)ahead->span + ahead->done;
+    ahead->done += bytes;
+    if (ahead->done >= ahead->length) {
+        ahead->done = 0;
+        if (--ahead->spans > 0)
+            ahead->span += ahead->stride;
+        else if (ahead->then)
+            *ahead = *ahead->then;
+    }
+    return start;
+}
+
+INLINE void fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+#endif
