@@ -66,8 +66,8 @@ static void read_dense(const lr_view *view, lr_row_list from, size_t col, const 
     ptrdiff_t offsets[LR_STEP];
     for (size_t i = 0; from.rows && i < to.rows; i++)
         offsets[i] = (ptrdiff_t)from.rows[i] * view->row_stride;
-    const ptrdiff_t start =
-        (ptrdiff_t)from.first * view->row_stride + (ptrdiff_t)col * view->col_stride;
+    const ptrdiff_t start = (from.rows ? 0 : (ptrdiff_t)from.first * view->row_stride) +
+                            (ptrdiff_t)col * view->col_stride;
     const lr_kernel_set *kernels = lr_kernels();
     lr_rows rows = {element(view, start), from.rows ? offsets : NULL, view->row_stride,
                     view->kind == LR_VIEW_F32};
