@@ -2,18 +2,13 @@
    values: every product of one power of each, in double-double. */
 #include "data/expand.h"
 
-#include "data/variables.h"
+#include "data/entries.h"
 
-/* The scratch holds the rows' places and levels, and then four columns for each variable. */
+/* The scratch holds the rows' places and which are spoilt, and then four columns for each variable.
+ */
 enum {
     SHARED_COLUMNS = 2,
     COLUMNS_A_VARIABLE = 4
-};
-
-/* A row's place is how far its levels move it along the part's features, or one of these. */
-enum {
-    BASELINE = -1,
-    SPOILT = -2
 };
 
 typedef struct {
@@ -23,8 +18,9 @@ typedef struct {
 typedef struct {
     lr_block *block;
     const lr_frame *frame;
-    int32_t *places; /* NULL for a part with no category */
-    size_t count;    /* of the part's variables that are numbers */
+    uint32_t *places; /* NULL for a part with no category */
+    bool *spoilt;
+    size_t count; /* of the part's variables that are numbers */
     struct {
         lr_variable variable;
         size_t stride; /* features from one of its powers to the next */
@@ -36,24 +32,6 @@ size_t lr_expansion_room(const lr_design *design) {
     const size_t order =
         design->table && design->parts ? design->table[design->parts - 1].order : 1;
     return SHARED_COLUMNS + COLUMNS_A_VARIABLE * order; /* the parts are in rising order */
-}
-
-static void add_category(expansion *job, const lr_dataset *data, lr_variable category,
-                         size_t stride) {
-    const lr_block *block = job->block;
-    uint32_t *levels = (uint32_t *)lr_col(block->scratch, 1);
-    if (!job->places)
-        job->places = memset(block->scratch.values, 0, block->count * sizeof(int32_t));
-    lr_read_levels(data, category.column, block->first, block->count, levels);
-    for (size_t i = 0; i < block->count; i++) {
-        int32_t *place = &job->places[i];
-        if (levels[i] == LR_NO_LEVEL)
-            *place = SPOILT;
-        else if (*place >= 0 && levels[i] < category.first)
-            *place = BASELINE;
-        else if (*place >= 0)
-            *place += (int32_t)((levels[i] - category.first) * stride);
-    }
 }
 
 static void add_number(expansion *job, const lr_dataset *data, lr_variable variable,
@@ -82,9 +60,9 @@ static void store(const expansion *job, numbers product, size_t feature) {
         return;
     }
     for (size_t i = 0; i < block->count; i++) {
-        if (job->places[i] < 0)
+        if (job->places[i] == LR_NO_PLACE)
             continue;
-        const size_t j = feature + (size_t)job->places[i];
+        const size_t j = feature + job->places[i];
         lr_col(block->values, j)[i] = (product.high ? product.high[i] : 1) * scales[j] - shifts[j];
         if (block->low.values && product.low)
             lr_col(block->low, j)[i] = product.low[i] * scales[j];
@@ -123,7 +101,7 @@ static bool spoil_rows(const expansion *job, const lr_design_part *part) {
     const lr_block *block = job->block;
     bool known = true;
     for (size_t i = 0; i < block->count; i++) {
-        bool spoilt = job->places && job->places[i] == SPOILT;
+        bool spoilt = job->spoilt[i];
         for (size_t k = 0; k < job->count; k++)
             spoilt |= !isfinite(job->factors[k].base.high[i]);
         if (!spoilt)
@@ -140,11 +118,15 @@ static bool expand_part(lr_block *block, const lr_dataset *data, const lr_frame 
     expansion job;
     job.block = block;
     job.frame = frame;
-    job.places = NULL;
+    job.places = lr_part_has_levels(&data->design, part) ? (uint32_t *)block->scratch.values : NULL;
+    job.spoilt = memset(lr_col(block->scratch, 1), false, block->count);
     job.count = 0;
+    if (job.places)
+        lr_read_places(data, part, block->first, block->count, job.places, job.spoilt);
     for (size_t v = 0, stride = 1; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(&data->design, part, v);
-        (variable.coding == LR_LEVELS ? add_category : add_number)(&job, data, variable, stride);
+        if (variable.coding != LR_LEVELS)
+            add_number(&job, data, variable, stride);
         stride *= variable.count;
     }
     for (size_t j = part->first; job.places && j < part->first + part->count; j++)

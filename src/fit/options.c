@@ -42,15 +42,6 @@ linreg_status lr_options_open(lr_arena *arena, const linreg_options *options, si
     return lr_check_problem(problem);
 }
 
-linreg_status lr_options_problem(const linreg_options *options, size_t columns, size_t targets,
-                                 lr_problem *problem) {
-    if (options->formula || options->targets.count + options->clusters.count > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "this call takes no formula");
-    LR_TRY(lr_options_begin(options, columns, targets, problem));
-    LR_TRY(lr_design_complete(&problem->design));
-    return lr_check_problem(problem);
-}
-
 lr_run lr_options_run(const linreg_options *options) {
     lr_run run = options->controls.run;
     if (run.threads == 0)

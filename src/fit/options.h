@@ -41,10 +41,6 @@ linreg_status lr_options_begin(const linreg_options *options, size_t columns, si
 linreg_status lr_options_open(lr_arena *arena, const linreg_options *options, size_t columns,
                               size_t targets, lr_problem *problem);
 
-/* The same for options with no formula. */
-linreg_status lr_options_problem(const linreg_options *options, size_t columns, size_t targets,
-                                 lr_problem *problem);
-
 /* Refuses a setting that is outside its range, or NaN. */
 linreg_status lr_check_range(const char *name, double value, double least, double most);
 
