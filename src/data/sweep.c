@@ -106,7 +106,10 @@ static bool read_all(const pass *shared, size_t first, size_t end, lr_block *blo
     const lr_dataset *data = shared->sweep->data;
     const bool is_large = block->capacity * block->values.cols > 8192;
     const size_t later = lr_min(first + (is_large ? 1 : 2) * block->capacity, end);
-    lr_block_ahead(data, later, lr_min(block->capacity, end - later), ahead);
+    if (later < end)
+        lr_block_ahead(data, later, lr_min(block->capacity, end - later), ahead);
+    else
+        ahead[0] = (lr_ahead){0};
     return lr_block_read(block, data, shared->frame, first, lr_min(block->capacity, end - first));
 }
 
