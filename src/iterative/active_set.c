@@ -61,6 +61,7 @@ static size_t count_used(const lr_search *search, const double *w) {
     return count;
 }
 
+/* A cell of the factor is read several times faster than one of a sparse column. */
 double lr_active_set_cost(const lr_search *search, const double *w) {
     const lr_vectors *columns = &search->op->vectors;
     const size_t count = count_used(search, w);
@@ -70,7 +71,8 @@ double lr_active_set_cost(const lr_search *search, const double *w) {
     const double members = (double)lr_min(count, most_needed(search));
     const double cells_each = (double)cells / (double)lr_max(count, 1);
     return members < MOST_MEMBERS
-               ? members * (members * (members / 3 + cells_each) + (double)columns->length)
+               ? members * (members * (members / (columns->starts ? 16 : 3) + cells_each) +
+                            (double)columns->length)
                : INFINITY;
 }
 

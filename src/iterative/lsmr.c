@@ -10,6 +10,11 @@
    as a fraction, where e is the Hessian's least eigenvalue. So t is 1e-10 under a strong ridge,
    which bounds e, and otherwise 1e-12. It falls to 1e-14 if the steps meet a small eigenvalue.
 
+   In exact arithmetic a run ends within as many steps as the matrix has rank. Rounding makes it
+   find the same directions again and again, which on ill-conditioned data delays it without limit.
+   So a slow search keeps its directions, if they fit in memory, and makes each new one orthogonal
+   to them.
+
    A run works in units of its own. *Even* units, which give the columns length 1, make it converge
    soonest. But where columns are dependent it finds the answer that is shortest in its units, so
    there they must be those of the norm that is to be least. */
@@ -20,7 +25,8 @@
 
 enum {
     USUAL_ITERATIONS = 10000,
-    PROBE_ITERATIONS = 300
+    PROBE_ITERATIONS = 300,
+    MOST_BASIS_CELLS = 1 << 23 /* 64 MiB */
 };
 
 /* A ridge with less than this share of the curvature is too weak to settle what dependent columns
@@ -37,6 +43,7 @@ typedef struct {
 } target_run;
 
 typedef struct {
+    lr_arena *arena;
     const lr_search *search;
     double ridge_share; /* of a column's curvature, on average */
     double tolerance;
@@ -107,13 +114,37 @@ static void review(const lsmr *l, lr_search_point *point) {
         restart(l, t, point, gradient_norm);
 }
 
+/* The iteration at which to start keeping directions: when the search has cost about as much as
+   that will. It is SIZE_MAX if they don't fit. */
+static size_t patience(const lr_search *search) {
+    const lr_sparse_rows *x = &search->op->rows;
+    const size_t rank = lr_min(x->rows, x->cols);
+    if (rank > MOST_BASIS_CELLS / search->targets / x->cols)
+        return SIZE_MAX;
+    const size_t break_even = rank * rank * x->cols / (4 * (x->entries + x->rows + x->cols));
+    return lr_max(rank, lr_min(break_even, USUAL_ITERATIONS / 2));
+}
+
+static linreg_status keep_directions(const lsmr *l, lr_search_point *point) {
+    target_run *t = &l->runs[point->target];
+    const size_t features = l->search->features;
+    const size_t room = lr_min(features, MOST_BASIS_CELLS / l->search->targets / features);
+    t->run.basis = lr_mat_of(lr_take(l->arena, room, features * sizeof(double)), features, room);
+    LR_TRY(l->arena->status);
+    t->gradient_norm = INFINITY; /* a run that is cut short says nothing against its units */
+    review(l, point);
+    return LINREG_OK;
+}
+
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
     target_run *t = &l->runs[point->target];
     const lr_lsmr_run *run = &t->run;
     lr_lsmr_step(&t->run, point->w, l->scratch);
     point->loss = run->residual * run->residual;
-    const bool is_spent = fabs(run->zeta_bar) <= 1e-17 * t->zeta ||
+    if (l->search->iterations == patience(l->search))
+        return keep_directions(l, point);
+    const bool is_spent = run->is_exhausted || fabs(run->zeta_bar) <= 1e-17 * t->zeta ||
                           run->residual <= fmin(t->noise / 16, t->residual / 4);
     if (is_spent || run_has_arrived(l, t))
         review(l, point);
@@ -195,7 +226,7 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
 }
 
 static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
-    lsmr l = {.search = search, .ridge_share = ridge_share(search)};
+    lsmr l = {.arena = arena, .search = search, .ridge_share = ridge_share(search)};
     l.even_units = take_features(arena, search);
     l.tolerance = usual_tolerance(&l);
     l.scratch = take_features(arena, search);

@@ -15,6 +15,18 @@ static double inverse_or_zero(double value) {
     return value > 0 ? 1 / value : 0;
 }
 
+static void reorthogonalise(lr_lsmr_run *r) {
+    const lr_kernel_set *kernels = lr_kernels();
+    const size_t features = r->search->features;
+    double taken = 0;
+    for (size_t k = 0; k < r->kept && lr_pulse_add(&r->search->op->pulse, 2 * features); k++) {
+        const double share = kernels->dot(lr_col(r->basis, k), r->v, features);
+        kernels->axpy(-share, lr_col(r->basis, k), r->v, features);
+        taken += share * share;
+    }
+    r->is_exhausted = taken > 0 && taken > kernels->dot(r->v, r->v, features);
+}
+
 /* The second half of a step of the bidiagonalisation. From u's squared length, and its product with
    the matrix before the units, this finds beta, alpha and v. */
 static void find_v(lr_lsmr_run *r, double squares, const double *product) {
@@ -22,12 +34,15 @@ static void find_v(lr_lsmr_run *r, double squares, const double *product) {
     const double beta = r->beta = sqrt(squares), per_beta = inverse_or_zero(beta);
     for (size_t j = 0; j < features; j++)
         r->v[j] = -r->units[j] * product[j] * per_beta - beta * r->v[j];
+    reorthogonalise(r);
     r->alpha = sqrt(lr_kernels()->dot(r->v, r->v, features));
     const double per_alpha = inverse_or_zero(r->alpha);
     for (size_t j = 0; j < features; j++) {
         r->v[j] *= per_alpha;
         r->along[j] = r->units[j] * r->v[j];
     }
+    if (r->kept < r->basis.cols)
+        memcpy(lr_col(r->basis, r->kept++), r->v, features * sizeof(double));
 }
 
 /* A step of Golub and Kahan's bidiagonalisation, in one pass over the rows. */
@@ -73,6 +88,7 @@ void lr_lsmr_start(lr_lsmr_run *run, const double *units, const lr_search_point 
         run->v[j] = run->h_bar[j] = 0;
     }
     run->units = units;
+    run->kept = 0;
     find_v(run, point->loss, point->gradient);
     memcpy(run->h, run->along, features * sizeof(double));
     run->alpha_bar = run->alpha;

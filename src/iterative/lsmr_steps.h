@@ -22,6 +22,10 @@ typedef struct {
     double residual; /* the root of the loss */
     /* The least that any step of any run has met, for features of length 1; at most 1. */
     double least_eigenvalue;
+    /* If this has room, each v is kept in it, and the later ones are made orthogonal to them. */
+    lr_mat basis;
+    size_t kept;
+    bool is_exhausted; /* the latest v lay among those */
 } lr_lsmr_run;
 
 /* Check the arena's status before using it. */
