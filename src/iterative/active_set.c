@@ -62,12 +62,15 @@ static size_t count_used(const lr_search *search, const double *w) {
 }
 
 /* A cell of the factor is read several times faster than one of a sparse column. */
-double lr_active_set_cost(const lr_search *search, const double *w) {
+double lr_active_set_cost(const lr_lasso *lasso, const lr_search_point *point) {
+    const lr_search *search = lasso->search;
     const lr_vectors *columns = &search->op->vectors;
-    const size_t count = count_used(search, w);
-    size_t cells = 0;
+    size_t count = 0, cells = 0;
     for (size_t j = 0; j < search->features; j++)
-        cells += w[j] != 0 ? lr_vector_cells(columns, j) : 0;
+        if (lr_is_active(lasso, point, j)) {
+            count++;
+            cells += lr_vector_cells(columns, j);
+        }
     const double members = (double)lr_min(count, most_needed(search));
     const double cells_each = (double)cells / (double)lr_max(count, 1);
     return members < MOST_MEMBERS
@@ -109,13 +112,28 @@ static void take_members(active_set *a) {
     lr_lasso_measure(a->lasso, a->point);
 }
 
+/* Shortens the step to where the first member reaches 0, and returns that one's place; or SIZE_MAX
+   if none does. */
+static size_t first_to_zero(const active_set *a, double *length) {
+    size_t blocker = SIZE_MAX;
+    for (size_t k = 0; k < a->factor.members.count; k++) {
+        const double room = fabs(a->point->w[a->factor.members.features[k]]);
+        const double speed = -a->signs[k] * a->step[k];
+        if (room < *length * speed) {
+            *length = room / speed;
+            blocker = k;
+        }
+    }
+    return blocker;
+}
+
 /* Takes Newton's step from the slopes in a->step. Returns whether it went all the way. */
 static bool take_newton_step(active_set *a) {
     lr_operator *op = a->search->op;
     const lr_subset members = a->factor.members;
     double *w = a->point->w, length = 1;
     lr_subset_solve(&a->factor, a->step);
-    const size_t blocker = lr_first_to_zero(members, a->signs, w, a->step, &length);
+    const size_t blocker = first_to_zero(a, &length);
     lr_operator_add(op, members, -length, a->step, op->residual);
     for (size_t k = 0; k < members.count; k++) {
         const double moved = w[members.features[k]] + length * a->step[k];

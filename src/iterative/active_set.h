@@ -4,9 +4,9 @@
 
 #include "iterative/lasso.h"
 
-/* About how many cells it would read to factor the columns of the coefficients that are not 0.
+/* About how many cells it would read to factor the columns of an evaluated point's active features.
    Infinite if they are too many. */
-double lr_active_set_cost(const lr_search *search, const double *w);
+double lr_active_set_cost(const lr_lasso *lasso, const lr_search_point *point);
 
 /* Moves a point that is evaluated to the answer. If that needs too many features or too many steps,
    it leaves the point no worse. It takes scratch from the arena. */

@@ -6,7 +6,7 @@
       coefficient to its own best value, which is a soft threshold. That finds most of the active
       set and its signs quickly, but crawls to the last digits where features are correlated.
    2. With the signs held the loss is a quadratic, so it goes on by conjugate gradients on the
-      active coefficients. They start afresh whenever one reaches 0 and leaves.
+      active coefficients. Those that change sign on the way are set to 0, all at once.
    3. It checks every feature against the conditions for optimality (lasso.c).
 
    Nearly dependent columns slow all of that without limit. The active-set method (active_set.c)
@@ -17,7 +17,8 @@
 enum {
     USUAL_ITERATIONS = 1000,
     SWEEPS = 4,
-    MOST_CONJUGATE_STEPS = 512
+    MOST_ROUNDS = 4,
+    OLDEST = 56 /* the iteration at which the conjugate steps stop growing, at about 2,000 */
 };
 
 typedef struct {
@@ -27,15 +28,15 @@ typedef struct {
     double *spent; /* for each target, the cells read since the active-set method last ran */
     /* For conjugate gradients, by place in the active set: */
     double *signs, *slopes, *direction;
-    double *image; /* A times the direction */
+    double *image;                  /* A times the direction */
+    double *start, *start_residual; /* w and r before them */
 } coordinates;
 
 static void activate(coordinates *c, const lr_search_point *point) {
     const lr_search *search = c->lasso.search;
-    const double *lassos = lr_col(c->lasso.lassos, point->target);
     c->active.count = 0;
     for (size_t j = 0; j < search->features; j++)
-        if (search->per_length[j] > 0 && (point->w[j] != 0 || fabs(point->gradient[j]) > lassos[j]))
+        if (lr_is_active(&c->lasso, point, j))
             c->active.features[c->active.count++] = j;
 }
 
@@ -62,8 +63,8 @@ static void sweep(const coordinates *c, lr_search_point *point) {
     lr_operator_centre(op, op->residual);
 }
 
-/* Drops the coefficients that are 0, and notes the others' signs. Returns whether any went. */
-static bool drop_zeros(coordinates *c, const double *w) {
+/* Drops the coefficients that are 0, and notes the others' signs. */
+static void drop_zeros(coordinates *c, const double *w) {
     const size_t before = c->active.count;
     size_t *features = c->active.features, count = 0;
     for (size_t k = 0; k < before; k++)
@@ -72,7 +73,6 @@ static bool drop_zeros(coordinates *c, const double *w) {
             features[count++] = features[k];
         }
     c->active.count = count;
-    return count < before;
 }
 
 /* Turns the direction towards the slopes, each over its curvature. `before` is what this returned
@@ -101,25 +101,56 @@ static double find_curvature(const coordinates *c) {
     return curvature;
 }
 
-static void conjugate_gradients(coordinates *c, lr_search_point *point, size_t steps) {
+/* Minimises the quadratic that the objective is while the signs hold, heedless of them. */
+static void conjugate_gradients(const coordinates *c, lr_search_point *point, size_t steps) {
     lr_operator *op = c->lasso.search->op;
     double before = INFINITY;
-    lr_lasso_measure(&c->lasso, point);
     for (; steps > 0 && op->pulse.status == LINREG_OK; steps--) {
         if (lr_lasso_slopes(&c->lasso, point, c->active, c->signs, c->slopes))
             return;
-        const double squares = turn(c, before);
-        double step = squares / find_curvature(c);
-        const size_t blocker = lr_first_to_zero(c->active, c->signs, point->w, c->direction, &step);
+        const double squares = turn(c, before), step = squares / find_curvature(c);
         if (!isfinite(step))
             return;
-        for (size_t k = 0; k < c->active.count; k++) {
-            double *w = &point->w[c->active.features[k]];
-            *w = k == blocker ? 0 : *w + step * c->direction[k];
-        }
+        for (size_t k = 0; k < c->active.count; k++)
+            point->w[c->active.features[k]] += step * c->direction[k];
         lr_kernels()->axpy(-step, c->image, op->residual, op->vectors.length);
-        before = drop_zeros(c, point->w) ? INFINITY : squares;
+        before = squares;
     }
+}
+
+/* Sets to 0 the coefficients that have changed sign, and drops them. Returns whether any had. */
+static bool project(coordinates *c, lr_search_point *point) {
+    lr_operator *op = c->lasso.search->op;
+    const size_t before = c->active.count;
+    for (size_t k = 0; k < before; k++) {
+        double *w = &point->w[c->active.features[k]];
+        c->slopes[k] = *w * c->signs[k] < 0 ? *w : 0;
+        *w -= c->slopes[k];
+    }
+    lr_operator_add(op, c->active, 1, c->slopes, op->residual);
+    drop_zeros(c, point->w);
+    return c->active.count < before;
+}
+
+/* A projection can raise the loss, and the next round may mend that. If none does, all are undone.
+ */
+static void polish(coordinates *c, lr_search_point *point, size_t steps) {
+    const lr_search *search = c->lasso.search;
+    const size_t rows = search->op->vectors.length;
+    lr_lasso_measure(&c->lasso, point);
+    const double start_loss = point->loss;
+    memcpy(c->start, point->w, search->features * sizeof(double));
+    memcpy(c->start_residual, search->op->residual, rows * sizeof(double));
+    bool projected = true;
+    for (size_t round = 0; round < MOST_ROUNDS && projected; round++) {
+        conjugate_gradients(c, point, steps);
+        projected = project(c, point);
+        lr_lasso_measure(&c->lasso, point);
+        if (point->loss <= start_loss * (1 + 1e-13)) /* to within rounding */
+            return;
+    }
+    memcpy(point->w, c->start, search->features * sizeof(double));
+    memcpy(search->op->residual, c->start_residual, rows * sizeof(double));
 }
 
 /* Early iterations take few conjugate steps, because the active set is still changing. */
@@ -131,7 +162,8 @@ static void descend(coordinates *c, lr_search_point *point) {
         sweep(c, point);
         drop_zeros(c, point->w);
     }
-    conjugate_gradients(c, point, lr_min(8 * (search->iterations + 1), MOST_CONJUGATE_STEPS));
+    const size_t age = lr_min(search->iterations + 1, OLDEST);
+    polish(c, point, 8 * age + age * age / 2);
     lr_lasso_evaluate(&c->lasso, point);
 }
 
@@ -139,7 +171,7 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     coordinates *c = solver;
     const lr_search *search = c->lasso.search;
     double *spent = &c->spent[point->target];
-    if (*spent > lr_active_set_cost(search, point->w)) {
+    if (*spent > lr_active_set_cost(&c->lasso, point)) {
         *spent = 0;
         return lr_solve_by_active_set(c->arena, &c->lasso, point);
     }
@@ -157,6 +189,8 @@ static linreg_status coordinate_descent(lr_arena *arena, lr_search *search) {
     c.signs = lr_take(arena, search->features, sizeof(double));
     c.slopes = lr_take(arena, search->features, sizeof(double));
     c.direction = lr_take_zeros(arena, search->features, sizeof(double));
+    c.start = lr_take(arena, search->features, sizeof(double));
+    c.start_residual = lr_take(arena, op->vectors.length, sizeof(double));
     c.image = lr_take(arena, op->vectors.length, sizeof(double));
     LR_TRY(lr_lasso_init(arena, search, &c.lasso));
     for (size_t t = 0; t < search->targets; t++) {

@@ -55,19 +55,6 @@ linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, lr_lasso *
     return LINREG_OK;
 }
 
-size_t lr_first_to_zero(lr_subset subset, const double *signs, const double *w,
-                        const double *direction, double *step) {
-    size_t blocker = SIZE_MAX;
-    for (size_t k = 0; k < subset.count; k++) {
-        const double room = fabs(w[subset.features[k]]), speed = -signs[k] * direction[k];
-        if (room < *step * speed) {
-            *step = room / speed;
-            blocker = k;
-        }
-    }
-    return blocker;
-}
-
 /* Unlike fmax() and fmin(), these are inlined. */
 static double larger(double a, double b) {
     return a > b ? a : b;

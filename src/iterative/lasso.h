@@ -24,10 +24,11 @@ static inline double lr_violation(double w, double gradient, double lasso) {
     return w == 0 ? lr_soft_threshold(gradient, lasso) : gradient - copysign(lasso, w);
 }
 
-/* Shortens a step along a direction to where the first of a subset's coefficients reaches 0, and
-   returns that one's place; or SIZE_MAX if none does. A sign of 0 leaves its coefficient free. */
-size_t lr_first_to_zero(lr_subset subset, const double *signs, const double *w,
-                        const double *direction, double *step);
+/* Whether a feature is in an evaluated point's model, or should be. */
+static inline bool lr_is_active(const lr_lasso *lasso, const lr_search_point *point, size_t j) {
+    return lasso->search->per_length[j] > 0 &&
+           (point->w[j] != 0 || fabs(point->gradient[j]) > lr_col(lasso->lassos, point->target)[j]);
+}
 
 /* The calls below take op->residual as the point's. It should be the *running* residual: computed
    once, and then changed by each move of w. See lasso.c. */

@@ -10,7 +10,7 @@
 #include <float.h>
 
 enum {
-    MOST_PROJECTIONS = 4
+    MOST_PROJECTIONS = 6
 };
 
 linreg_status lr_subset_factor_init(lr_arena *arena, const lr_search *search, size_t capacity,
@@ -31,26 +31,27 @@ static lr_mat triangle(const lr_subset_factor *f) {
     return lr_part(f->r, 0, 0, count, count);
 }
 
-/* Takes from the rest its projection on the members, and adds that to the shares and to R's next
-   column. Returns the length of what is left, with the ridges' rows. */
-static double project_rest(const lr_subset_factor *f, size_t feature) {
+/* Sets the rest from the shares, and returns its length with the ridges' rows. It is not updated,
+   because early shares can be huge and would leave their rounding behind. */
+static double find_rest(const lr_subset_factor *f, size_t feature) {
     lr_operator *op = f->search->op;
     const double *ridges = f->search->ridges;
-    const size_t count = f->members.count, *members = f->members.features;
-    const lr_mat r = triangle(f);
-    lr_operator_dots(op, f->members, f->rest, f->work);
-    for (size_t k = 0; k < count; k++)
-        f->work[k] -= ridges[members[k]] * f->shares[k];
-    lr_forward_solve(r, f->work);
-    lr_kernels()->axpy(1, f->work, lr_col(f->r, count), count);
-    lr_back_solve(r, f->work);
-    lr_operator_add(op, f->members, -1, f->work, f->rest);
+    memset(f->rest, 0, op->vectors.length * sizeof(double));
+    lr_vector_add(&op->vectors, feature, 1, f->rest);
+    lr_operator_add(op, f->members, -1, f->shares, f->rest);
     double squares = lr_kernels()->dot(f->rest, f->rest, op->vectors.length) + ridges[feature];
-    for (size_t k = 0; k < count; k++) {
-        f->shares[k] += f->work[k];
-        squares += ridges[members[k]] * f->shares[k] * f->shares[k];
-    }
+    for (size_t k = 0; k < f->members.count; k++)
+        squares += ridges[f->members.features[k]] * f->shares[k] * f->shares[k];
     return sqrt(squares);
+}
+
+/* Adds to the shares the rest's projection on the members. */
+static void project_rest(const lr_subset_factor *f) {
+    lr_operator_dots(f->search->op, f->members, f->rest, f->work);
+    for (size_t k = 0; k < f->members.count; k++)
+        f->work[k] -= f->search->ridges[f->members.features[k]] * f->shares[k];
+    lr_subset_solve(f, f->work);
+    lr_kernels()->axpy(1, f->work, f->shares, f->members.count);
 }
 
 /* The length that the data's own rounding can give to the rest. */
@@ -64,19 +65,19 @@ static double noise_of_rest(const lr_subset_factor *f, size_t feature) {
 }
 
 bool lr_subset_project(const lr_subset_factor *factor, size_t feature) {
-    lr_operator *op = factor->search->op;
     const size_t count = factor->members.count;
-    double *column = lr_col(factor->r, count);
-    memset(column, 0, count * sizeof(double));
     memset(factor->shares, 0, count * sizeof(double));
-    memset(factor->rest, 0, op->vectors.length * sizeof(double));
-    lr_operator_add(op, (lr_subset){&feature, 1}, 1, &(double){1}, factor->rest);
-    double length = 1 / sqrt(factor->search->per_curvature[feature]), before = INFINITY;
+    double length = find_rest(factor, feature), before = INFINITY;
     const double least = DBL_EPSILON * length;
     for (int done = 0; done < MOST_PROJECTIONS && length < before / 2 && length > least; done++) {
         before = length;
-        length = project_rest(factor, feature);
+        project_rest(factor);
+        length = find_rest(factor, feature);
     }
+    double *column = lr_col(factor->r, count); /* R times the shares, then the pivot */
+    memset(column, 0, count * sizeof(double));
+    for (size_t k = 0; k < count; k++)
+        lr_kernels()->axpy(factor->shares[k], lr_col(factor->r, k), column, k + 1);
     column[count] = fmax(length, least);
     return length > noise_of_rest(factor, feature);
 }
