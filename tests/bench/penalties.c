@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static problem training_rows(const reviews *all) {
     problem data = sparse_problem((shape){all->rows, all->words}, all->entries / all->rows + 1);
@@ -95,9 +96,24 @@ SECTION(lars, "the lasso at small alphas on wide, correlated data") {
     finish(&results);
 }
 
+/* scikit-learn stops at a tolerance of 1e-6, and this one gives an objective at least as low. */
+static void fit_to_tolerance(const problem *data, double *terms) {
+    linreg_options *options;
+    linreg_model *model;
+    check(linreg_options_new(&options));
+    check(linreg_options_set_tolerance(options, 2e-7));
+    check(linreg_fit(x_of(data), y_of(data), options, &model));
+    terms[0] = linreg_model_intercept(model, 0);
+    memcpy(terms + 1, linreg_model_coefficients(model, 0), data->cols * sizeof *terms);
+    linreg_model_free(model);
+    linreg_options_free(options);
+}
+
+static const contender ours_to_tolerance = {"liblinreg, tolerance 2e-7", fit_to_tolerance, NULL};
+
 SECTION(sparse, "a wide sparse fit") {
     table results = {.title = "A wide sparse fit",
-                     .contenders = {&ours, &scikit_learn},
+                     .contenders = {&ours, &ours_to_tolerance, &scikit_learn},
                      .memory = true,
                      .judge = objective};
     race(&results, "20 entries a row", sparse_problem((shape){1000000, 100000}, 20));

@@ -192,6 +192,29 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
     }
 }
 
+static void suggested_alphas_reach_a_column_in_small_units(void **state) {
+    (void)state;
+    double x[] = {210, 340, 150, 480, 260, 390, 120, 300, 440, 180,
+                  .1,  .9,  .5,  .3,  .7,  .2,  .8,  .4,  .6,  0};
+    const double y[] = {4.2, 21.3, 11.6, 10.7, 16.7, 7.8, 17.1, 11.1, 16.5, 1.7};
+    const linreg_matrix features = linreg_col_major(x, 10, 2), target = linreg_vector(y, 10);
+    for (size_t k = 0; k < 9; k++) {
+        for (size_t i = 0; i < 10 && k % 3 == 0; i++)
+            x[i] *= 1000;
+        linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
+        assert_ok(k % 3 == 0 ? linreg_options_set_ridge(options, 0)
+                             : linreg_options_set_elastic_net(options, 0, k % 3 == 1 ? 1 : 0.5));
+        double alphas[30], scores[30];
+        size_t best;
+        assert_ok(linreg_suggest_alphas(features, target, linreg_none(), options, alphas, 30));
+        assert_ok(linreg_cross_validate_alphas(LINREG_METRIC_MSE, 5, features, target,
+                                               linreg_none(), options, alphas, scores, 30, &best));
+        assert_true(scores[best] < 0.03);
+        assert_true(scores[0] > 30); /* about the variance of y */
+        linreg_options_free(options);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_variant_is_optimal_with_exact_zeros),
@@ -199,6 +222,7 @@ int main(void) {
         cmocka_unit_test(nearly_equal_columns_converge),
         cmocka_unit_test(one_feature_has_a_closed_form_at_any_size),
         cmocka_unit_test(a_path_starts_where_the_first_coefficient_enters),
+        cmocka_unit_test(suggested_alphas_reach_a_column_in_small_units),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,20 @@ static void indices_can_have_64_bits(void **state) {
     linreg_model_free(model);
 }
 
+/* The rows are (1, 0, ...), (0, 1, ...) and all zeros, and the first cell comes in three entries.
+ */
+static void entries_in_one_cell_can_cancel(void **state) {
+    (void)state;
+    const double values[] = {1e20, -1e20, 1, 1}, y[] = {3, 7, 1};
+    const int32_t starts[] = {0, 3, 4, 4}, columns[] = {0, 0, 0, 1};
+    linreg_model *model;
+    assert_ok(linreg_fit(linreg_csr(values, starts, columns, 4, 3, 5000), linreg_vector(y, 3), NULL,
+                         &model));
+    assert_close(linreg_model_coefficients(model, 0)[0], 2, 1e-13);
+    assert_close(linreg_model_coefficients(model, 0)[1], 6, 1e-13);
+    linreg_model_free(model);
+}
+
 static void bad_input_is_refused_with_its_place(void **state) {
     (void)state;
     double values[] = {1, 2, 1e308, 4}, y[] = {1, 2, 3};
@@ -180,6 +194,7 @@ int main(void) {
         cmocka_unit_test(dependent_columns_give_the_shortest_solution),
         cmocka_unit_test(narrow_input_takes_the_closed_form),
         cmocka_unit_test(indices_can_have_64_bits),
+        cmocka_unit_test(entries_in_one_cell_can_cancel),
         cmocka_unit_test(bad_input_is_refused_with_its_place),
         cmocka_unit_test(words_predict_a_rating),
     };
