@@ -134,7 +134,12 @@ LINREG_API linreg_status linreg_options_set_max_iterations(linreg_options *optio
                                                            size_t iterations);
 
 /** Stops when the gradient has shrunk to this fraction of its size at w = 0. Under an L1 penalty it
- * bounds the worst violation of optimality, as a fraction of the largest gradient there. */
+ * bounds the worst violation of optimality, as a fraction of the largest gradient there.
+ *
+ * One huge row or large units can meet such a tolerance far from the answer. The default, 0, stops
+ * on a bound instead: the objective is within 1e-8 of its least (1e-4 for SGD), or as near as
+ * rounding allows.
+ */
 LINREG_API linreg_status linreg_options_set_tolerance(linreg_options *options, double tolerance);
 
 /** Seeds the order of SGD's rows and the folds of cross-validation. The default is 0. */
@@ -151,7 +156,7 @@ LINREG_API linreg_status linreg_options_set_start(linreg_options *options,
 /** What a fit is doing. Later releases may add values. */
 typedef enum linreg_stage {
     LINREG_STAGE_REDUCE = 0,  /**< Reading the rows into a small summary. */
-    LINREG_STAGE_REFINE = 1,  /**< Reading them again, for the last digits. */
+    LINREG_STAGE_REFINE = 1,  /**< Reading them again: for the last digits, or in an iteration. */
     LINREG_STAGE_ITERATE = 2, /**< An iterative solver has finished an iteration. */
     LINREG_STAGE_VALIDATE = 3 /**< Cross-validation has finished a fold. */
 } linreg_stage;
@@ -170,7 +175,8 @@ typedef bool (*linreg_progress_callback)(const linreg_progress *progress, void *
 
 /** Has `callback` called from time to time, always on the thread that called the library.
  *
- * `context` is passed to it untouched. A NULL callback, the default, reports nothing.
+ * An iterative fit calls it after each iteration, and also while it prepares and during a long
+ * iteration. `context` is passed to it untouched. A NULL callback, the default, reports nothing.
  */
 LINREG_API linreg_status linreg_options_set_progress(linreg_options *options,
                                                      linreg_progress_callback callback,
