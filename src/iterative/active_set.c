@@ -16,10 +16,9 @@
    rows they say little, and it is quicker to come down from a large penalty, as LARS does. */
 #include "iterative/active_set.h"
 
-#include "iterative/subset_factor.h"
+#include "iterative/members.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 enum {
     MOST_MEMBERS = 4000, /* their factor takes 122 MiB */
@@ -28,23 +27,11 @@ enum {
 };
 
 typedef struct {
-    double size;
-    size_t feature;
-} ranked;
-
-typedef struct {
-    const lr_lasso *lasso;
-    const lr_search *search;
-    double *lassos;
-    lr_search_point *point;
-    lr_subset_factor factor;
-    double *signs, *step; /* for each member; the sign is 0 if it has no penalty */
+    lr_members m;
     lr_subset candidates;
     double *gradients; /* for each candidate */
     size_t entries_left;
-    /* Scratch for the two ways to start: */
-    ranked *order;
-    double *own_lassos;
+    double *own_lassos; /* kept while larger ones stand in for them */
 } active_set;
 
 /* Without a ridge, the answer needs no more features than there are rows. */
@@ -79,110 +66,6 @@ double lr_active_set_cost(const lr_lasso *lasso, const lr_search_point *point) {
                : INFINITY;
 }
 
-static void append(active_set *a, size_t j, double sign) {
-    a->signs[a->factor.members.count] = a->lassos[j] > 0 ? sign : 0;
-    lr_subset_append(&a->factor, j);
-}
-
-static int larger_first(const void *left, const void *right) {
-    const ranked *a = left, *b = right;
-    return a->size != b->size ? (a->size < b->size) - (a->size > b->size)
-                              : (a->feature > b->feature) - (a->feature < b->feature);
-}
-
-/* The first members are the largest coefficients whose columns are independent. The rest go to 0.
- */
-static void take_members(active_set *a) {
-    ranked *order = a->order;
-    lr_operator *op = a->search->op;
-    double *w = a->point->w;
-    size_t count = 0;
-    for (size_t j = 0; j < a->search->features; j++)
-        if (w[j] != 0)
-            order[count++] = (ranked){fabs(w[j]) * op->lengths[j], j};
-    qsort(order, count, sizeof *order, larger_first);
-    for (size_t k = 0; k < count && op->pulse.status == LINREG_OK; k++) {
-        const size_t j = order[k].feature;
-        if (k + 1 < a->factor.r.rows && lr_subset_project(&a->factor, j))
-            append(a, j, copysign(1, w[j]));
-        else
-            w[j] = 0;
-    }
-    lr_operator_residual(op, a->point->target, w, op->residual);
-    lr_lasso_measure(a->lasso, a->point);
-}
-
-/* Shortens the step to where the first member reaches 0, and returns that one's place; or SIZE_MAX
-   if none does. */
-static size_t first_to_zero(const active_set *a, double *length) {
-    size_t blocker = SIZE_MAX;
-    for (size_t k = 0; k < a->factor.members.count; k++) {
-        const double room = fabs(a->point->w[a->factor.members.features[k]]);
-        const double speed = -a->signs[k] * a->step[k];
-        if (room < *length * speed) {
-            *length = room / speed;
-            blocker = k;
-        }
-    }
-    return blocker;
-}
-
-/* Takes Newton's step from the slopes in a->step. Returns whether it went all the way. */
-static bool take_newton_step(active_set *a) {
-    lr_operator *op = a->search->op;
-    const lr_subset members = a->factor.members;
-    double *w = a->point->w, length = 1;
-    lr_subset_solve(&a->factor, a->step);
-    const size_t blocker = first_to_zero(a, &length);
-    lr_operator_add(op, members, -length, a->step, op->residual);
-    for (size_t k = 0; k < members.count; k++) {
-        const double moved = w[members.features[k]] + length * a->step[k];
-        w[members.features[k]] = k == blocker || moved * a->signs[k] < 0 ? 0 : moved;
-    }
-    if (blocker == SIZE_MAX)
-        return true;
-    memmove(a->signs + blocker, a->signs + blocker + 1,
-            (members.count - blocker - 1) * sizeof(double));
-    lr_subset_remove(&a->factor, blocker);
-    return false;
-}
-
-/* Minimises over the members, with up to `full_steps` steps that no member stops. Returns whether
-   their slopes were then seen to be small enough. */
-static bool settle(active_set *a, size_t full_steps) {
-    while (full_steps > 0 && a->search->op->pulse.status == LINREG_OK) {
-        if (lr_lasso_slopes(a->lasso, a->point, a->factor.members, a->signs, a->step))
-            return true;
-        full_steps -= take_newton_step(a);
-    }
-    return false;
-}
-
-/* The gradient that the feature last projected has once the members' slopes are exactly 0. It is
-   free of their rounding, which a nearly dependent column would magnify. */
-static double reduced_gradient(const active_set *a, bool independent) {
-    const lr_operator *op = a->search->op;
-    const lr_subset_factor *f = &a->factor;
-    double sum = independent ? lr_kernels()->dot(f->rest, op->residual, op->vectors.length) : 0;
-    for (size_t k = 0; k < f->members.count; k++) {
-        const size_t j = f->members.features[k];
-        sum += f->shares[k] * (a->search->ridges[j] * a->point->w[j] + a->signs[k] * a->lassos[j]);
-    }
-    return sum;
-}
-
-/* Lets a feature in, unless its violation was only rounding. */
-static bool enter(active_set *a, size_t j) {
-    const bool independent = lr_subset_project(&a->factor, j);
-    const double violation = lr_soft_threshold(reduced_gradient(a, independent), a->lassos[j]);
-    if (2 * fabs(violation) <= a->lasso->allowed[j])
-        return false;
-    append(a, j, copysign(1, violation));
-    a->entries_left--;
-    settle(a, 1);
-    return true;
-}
-
 /* Keeps the candidates that still violate their conditions, and takes the worst out of them.
    Returns SIZE_MAX if there is none. */
 static size_t take_worst(active_set *a) {
@@ -190,11 +73,11 @@ static size_t take_worst(active_set *a) {
     double most = 0;
     for (size_t k = 0; k < a->candidates.count; k++) {
         const size_t j = features[k];
-        const double violation = fabs(a->gradients[k]) - a->lassos[j];
-        if (!(violation > a->lasso->allowed[j]))
+        const double violation = fabs(a->gradients[k]) - a->m.lassos[j];
+        if (!(violation > a->m.lasso->allowed[j]))
             continue;
-        if (violation * a->search->per_length[j] > most) {
-            most = violation * a->search->per_length[j];
+        if (violation * a->m.search->per_length[j] > most) {
+            most = violation * a->m.search->per_length[j];
             worst = count;
         }
         features[count++] = j;
@@ -208,43 +91,44 @@ static size_t take_worst(active_set *a) {
 }
 
 static void list_candidates(active_set *a) {
-    const lr_subset members = a->factor.members;
-    memcpy(a->gradients, a->point->gradient, a->search->features * sizeof(double));
+    const lr_subset members = a->m.factor.members;
+    memcpy(a->gradients, a->m.point->gradient, a->m.search->features * sizeof(double));
     for (size_t k = 0; k < members.count; k++)
         a->gradients[members.features[k]] = 0;
-    for (size_t j = 0; j < a->search->features; j++)
+    for (size_t j = 0; j < a->m.search->features; j++)
         a->candidates.features[j] = j;
-    a->candidates.count = a->search->features;
+    a->candidates.count = a->m.search->features;
 }
 
 static bool can_go_on(const active_set *a) {
-    return a->entries_left > 0 && a->factor.members.count < a->factor.r.rows &&
-           a->search->op->pulse.status == LINREG_OK;
+    return a->entries_left > 0 && a->m.factor.members.count < a->m.factor.r.rows &&
+           a->m.search->op->pulse.status == LINREG_OK;
 }
 
 /* Lets in the violators at an evaluated point, one by one. Returns whether any entered. */
 static bool enter_violators(active_set *a) {
-    lr_operator *op = a->search->op;
-    bool entered = false;
+    lr_operator *op = a->m.search->op;
+    const size_t before = a->entries_left;
     list_candidates(a);
     for (size_t j = take_worst(a); j != SIZE_MAX && can_go_on(a); j = take_worst(a)) {
-        entered |= enter(a, j);
+        a->entries_left -= lr_enter_member(&a->m, j);
         lr_operator_dots(op, a->candidates, op->residual, a->gradients);
     }
-    return entered;
+    return a->entries_left < before;
 }
 
 static void search_sets(active_set *a) {
     for (;;) {
-        lr_lasso_measure(a->lasso, a->point);
-        const bool settled = settle(a, MOST_FULL_STEPS);
-        lr_lasso_evaluate(a->lasso, a->point);
-        if (a->point->converged || !can_go_on(a))
+        lr_lasso_measure(a->m.lasso, a->m.point);
+        const bool settled = lr_settle_members(&a->m, MOST_FULL_STEPS);
+        lr_lasso_evaluate(a->m.lasso, a->m.point);
+        if (a->m.point->converged || !can_go_on(a))
             return;
         if (enter_violators(a))
             continue;
-        if (settled && lr_lasso_slopes(a->lasso, a->point, a->factor.members, a->signs, a->step))
-            lr_lasso_accept(a->lasso, a->point);
+        if (settled &&
+            lr_lasso_slopes(a->m.lasso, a->m.point, a->m.factor.members, a->m.signs, a->m.step))
+            lr_lasso_accept(a->m.lasso, a->m.point);
         return;
     }
 }
@@ -253,25 +137,25 @@ static void search_sets(active_set *a) {
    each. */
 static void follow_path(active_set *a) {
     double *own = a->own_lassos;
-    const lr_search *search = a->search;
-    const double *at_zero = lr_col(search->op->at_zero, a->point->target);
+    const lr_search *search = a->m.search;
+    const double *at_zero = lr_col(search->op->at_zero, a->m.point->target);
     double top = 1;
     for (size_t j = 0; j < search->features; j++) {
-        own[j] = a->lassos[j];
-        a->point->w[j] = 0;
+        own[j] = a->m.lassos[j];
+        a->m.point->w[j] = 0;
         if (own[j] > 0)
             top = fmax(top, fabs(at_zero[j]) / own[j]);
     }
-    lr_operator_residual(search->op, a->point->target, a->point->w, search->op->residual);
+    lr_operator_residual(search->op, a->m.point->target, a->m.point->w, search->op->residual);
     for (int halvings = ilogb(fmin(top, DBL_MAX)); halvings > 0 && can_go_on(a); halvings--) {
         for (size_t j = 0; j < search->features; j++)
-            a->lassos[j] = ldexp(own[j], halvings);
-        lr_lasso_measure(a->lasso, a->point);
-        settle(a, 1);
-        lr_lasso_evaluate(a->lasso, a->point);
+            a->m.lassos[j] = ldexp(own[j], halvings);
+        lr_lasso_measure(a->m.lasso, a->m.point);
+        lr_settle_members(&a->m, 1);
+        lr_lasso_evaluate(a->m.lasso, a->m.point);
         enter_violators(a);
     }
-    memcpy(a->lassos, own, search->features * sizeof(double));
+    memcpy(a->m.lassos, own, search->features * sizeof(double));
 }
 
 linreg_status lr_solve_by_active_set(lr_arena *arena, const lr_lasso *lasso,
@@ -280,25 +164,18 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, const lr_lasso *lasso,
     const size_t features = search->features;
     const size_t capacity = lr_min(most_needed(search), MOST_MEMBERS) + 1;
     const lr_mark mark = lr_arena_mark(arena);
-    active_set a = {.lasso = lasso,
-                    .search = search,
-                    .lassos = lr_col(lasso->lassos, point->target),
-                    .point = point,
-                    .entries_left = ENTRIES_A_MEMBER * capacity};
-    a.signs = lr_take(arena, capacity, sizeof(double));
-    a.step = lr_take(arena, capacity, sizeof(double));
+    active_set a = {.entries_left = ENTRIES_A_MEMBER * capacity};
     a.candidates.features = lr_take(arena, features, sizeof(size_t));
     a.gradients = lr_take(arena, features, sizeof(double));
-    a.order = lr_take(arena, features, sizeof *a.order);
     a.own_lassos = lr_take(arena, features, sizeof(double));
     double *start = lr_take(arena, features, sizeof *start);
-    LR_TRY(lr_subset_factor_init(arena, search, capacity, &a.factor));
+    LR_TRY(lr_members_init(arena, lasso, point, capacity, &a.m));
     const double start_loss = point->loss;
     memcpy(start, point->w, features * sizeof(double));
     if (count_used(search, point->w) > search->op->vectors.length * 3 / 2)
         follow_path(&a);
     else
-        take_members(&a);
+        lr_take_members(&a.m);
     search_sets(&a);
     if (!point->converged && !(point->loss <= start_loss)) {
         memcpy(point->w, start, features * sizeof(double));
