@@ -36,6 +36,12 @@ static void make_constant(lr_total *total, size_t j, double value) {
     total->columns[j] = (lr_column){total->columns[j].scale, lr_dd_of(value), 0, value, value};
 }
 
+/* A scale rises by steps, since a spread under 2^-537 has no square, and isn't in the size. */
+static double scale_for(const lr_column *column, double size) {
+    const double scale = column->scale * fmin(lr_unit_scale(size), 0x1p256);
+    return fmax(fmin(scale, 0x1p1022), 0x1p-1022);
+}
+
 /* A column that has stopped changing owes its spread to ever older rows. It becomes a constant
    before that spread underflows: once it is far below the rounding of the mean, or, for a column of
    zeros, once those rows count for about 2^-960 of the whole. */
@@ -50,8 +56,7 @@ static void review_column(lr_total *total, size_t j, double decays, double root_
     else if (reach < 0x1p-480 * spread * (decays < 1 ? decays : 1))
         make_constant(total, j, 0);
     else if (size < small || size > 1 / small)
-        lr_total_rescale(total, j,
-                         fmax(fmin(column->scale * lr_unit_scale(size), 0x1p1022), 0x1p-1022));
+        lr_total_rescale(total, j, scale_for(column, size));
 }
 
 /* After a decay, a range bounds d times the values. It never shrinks to nothing, which is the mark

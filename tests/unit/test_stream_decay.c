@@ -200,6 +200,23 @@ static void scales_follow_the_rows_that_count(void **state) {
     linreg_stream_free(stream);
 }
 
+static void a_spread_with_no_square_does_not_overflow(void **state) {
+    (void)state;
+    linreg_stream *stream = new_stream(1, NULL);
+    add_row(stream, d_x, 1, 0, 1);
+    add_row(stream, d_x + 1, 1, 1, DBL_TRUE_MIN);
+    assert_ok(linreg_stream_decay(stream, 0x1p-20));
+    for (int step = 0; step < 6; step++) {
+        assert_ok(linreg_stream_decay(stream, 1e-300));
+        const saved file = saved_stream(stream);
+        linreg_stream *loaded;
+        assert_ok(linreg_stream_from_bytes(file.bytes, file.length, NULL, &loaded));
+        linreg_stream_free(loaded);
+        free(file.bytes);
+    }
+    linreg_stream_free(stream);
+}
+
 static void a_column_may_rest_and_return(void **state) {
     (void)state;
     linreg_stream *stream = new_stream(2, NULL);
@@ -286,6 +303,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(decay_multiplies_the_weights),
                                        cmocka_unit_test(statistics_count_the_effective_rows),
                                        cmocka_unit_test(scales_follow_the_rows_that_count),
+                                       cmocka_unit_test(a_spread_with_no_square_does_not_overflow),
                                        cmocka_unit_test(a_column_may_rest_and_return),
                                        cmocka_unit_test(a_long_run_keeps_its_rank_and_count),
                                        cmocka_unit_test(one_changes_nothing_and_zero_empties),
