@@ -1,10 +1,13 @@
 #include "base/memory.h"
 
+#include "base/os/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    ALIGNMENT = 64
+    ALIGNMENT = 64,
+    LARGE_BLOCK = 4 << 20
 };
 
 /* Under AddressSanitizer every array is an allocation of its own, so that an overrun shows. */
@@ -28,6 +31,8 @@ static void *allocate(size_t header, size_t count, size_t size) {
     if (!memory)
         lr_record_error(LINREG_NOWHERE, LINREG_NOWHERE, "there is no memory for %.3g bytes",
                         (double)count * (double)size);
+    else if (bytes >= LARGE_BLOCK)
+        lr_prefer_huge_pages(memory, header + bytes);
     return memory;
 }
 

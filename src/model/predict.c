@@ -1,12 +1,12 @@
 /* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
-   read them, and otherwise a tile or a block at a time.
+   read them, and otherwise a tile at a time.
 
    No caller waits for another. A small batch goes in calls of dgemv so small that callers never
    meet inside BLAS. A large one goes in whole calls, which may use BLAS's threads, and in small
    ones whenever BLAS is busy. */
 #include "linalg/gate.h"
 #include "linalg/linalg.h"
-#include "model/model.h"
+#include "model/predict_expanded.h"
 
 #include <stdatomic.h>
 
@@ -152,56 +152,14 @@ static void predict_sparse(const linreg_model *model, size_t target, const lr_vi
     }
 }
 
-/* Refuses a finite value that is no level, and spoils a row whose category is not finite. The
-   products can't be left to do that, since a category of one level may have no feature. */
-static linreg_status settle_bad_levels(const linreg_model *model, const lr_dataset *data,
-                                       size_t first, size_t count, double *out) {
-    for (size_t i = 0; i < count; i++) {
-        bool finite = true;
-        if (lr_row_is_present(data, first + i))
-            LR_TRY(lr_check_row_levels(data, first + i, &finite));
-        for (size_t target = 0; !finite && target < model->problem.targets; target++)
-            out[i * model->problem.targets + target] = NAN;
-    }
-    return LINREG_OK;
-}
-
-static linreg_status predict_blocks(lr_arena *arena, const linreg_model *model,
-                                    const lr_dataset *data, size_t first, size_t count,
-                                    double *out) {
-    const size_t features = model->problem.design.features;
-    const lr_frame frame = lr_take_frame(arena, lr_dataset_width(data));
-    lr_block block;
-    LR_TRY(lr_block_init(arena, data, lr_min(lr_block_rows(data), count), &block));
-    if (model->centred)
-        memcpy(frame.shifts, model->means, features * sizeof(double));
-    for (size_t done = 0; done < count; done += block.count) {
-        const bool known =
-            lr_block_read(&block, data, &frame, first + done, lr_min(block.capacity, count - done));
-        lr_block_round(&block);
-        start_rows(model, model->centred, block.count, out + done * model->problem.targets);
-        add_products(&(batch){.model = model}, lr_part(block.values, 0, 0, block.count, features),
-                     LR_AS_IS, 0, out + done * model->problem.targets);
-        if (!known)
-            LR_TRY(settle_bad_levels(model, data, first + done, block.count,
-                                     out + done * model->problem.targets));
-    }
-    return LINREG_OK;
-}
-
-static linreg_status predict_expanded(const linreg_model *model, const lr_dataset *data,
-                                      size_t first, size_t count, double *out) {
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = predict_blocks(&arena, model, data, first, count, out);
-    lr_arena_free(&arena);
-    return status;
+static bool is_plain(const linreg_model *model) {
+    return model->problem.design.plain && !model->effects;
 }
 
 static linreg_status predict_rows(const linreg_model *model, const lr_dataset *data, bool wait,
                                   size_t first, size_t count, double *out) {
-    if (!model->problem.design.plain)
-        return predict_expanded(model, data, first, count, out);
+    if (!is_plain(model))
+        return lr_predict_expanded(model, data, first, count, out);
     if (!lr_view_is_sparse(&data->x))
         predict_dense(model, &data->x, wait, first, count, out);
     else
@@ -231,8 +189,8 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
     const double *row = lr_single_row(&x, model->problem.design.columns);
-    if (!row || !model->problem.design.plain || model->centred || model->problem.targets > 1 ||
-        !out || length == 0)
+    if (!row || !is_plain(model) || model->centred || model->problem.targets > 1 || !out ||
+        length == 0)
         return check_and_predict(model, &x, out, length);
     *out =
         model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->problem.design.columns);

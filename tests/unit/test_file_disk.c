@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* The call that is this many from now fails with `error`, or if that is 0 kills the process. Until
@@ -52,6 +53,13 @@ int __wrap_close(int file) {
 
 int __wrap_rename(const char *from, const char *to) {
     return strikes() ? -1 : __real_rename(from, to);
+}
+
+static bool refuse_chown;
+int __real_fchown(int file, uid_t owner, gid_t group);
+
+int __wrap_fchown(int file, uid_t owner, gid_t group) {
+    return refuse_chown ? -1 : __real_fchown(file, owner, group);
 }
 
 static char folder[64];
@@ -171,6 +179,54 @@ static void permissions_follow_the_umask_or_the_old_file(void **state) {
     umask(mask);
 }
 
+/* Linux's form of a list: the owner and user 4321 may read and write, and the group may not. So the
+   mode shows the list's mask, rw, in the group's place. */
+static const struct {
+    uint32_t version;
+    struct {
+        uint16_t tag, permissions;
+        int32_t id;
+    } entries[5];
+} acl = {2, {{0x01, 6, -1}, {0x02, 6, 4321}, {0x04, 0, -1}, {0x10, 6, -1}, {0x20, 0, -1}}};
+static const char access_acl[] = "system.posix_acl_access";
+
+static void set_acl(const char *path, const char *name) {
+    const int result = setxattr(path, name, &acl, sizeof acl, 0);
+    if (result != 0 && errno == ENOTSUP)
+        skip();
+    assert_int_equal(result, 0);
+}
+
+static void an_access_control_list_is_kept(void **state) {
+    (void)state;
+    assert_ok(linreg_model_save(model, "file"));
+    set_acl("file", access_acl);
+    assert_ok(linreg_stream_save(stream, "file"));
+    unsigned char kept[2 * sizeof acl];
+    assert_int_equal(getxattr("file", access_acl, kept, sizeof kept), sizeof acl);
+    assert_memory_equal(kept, &acl, sizeof acl);
+}
+
+static void a_folders_list_doesnt_reach_a_file_that_had_none(void **state) {
+    (void)state;
+    assert_ok(linreg_model_save(model, "file"));
+    assert_int_equal(chmod("file", 0640), 0);
+    set_acl(".", "system.posix_acl_default");
+    assert_ok(linreg_stream_save(stream, "file"));
+    assert_int_equal(getxattr("file", access_acl, NULL, 0), -1);
+    assert_int_equal(mode_of("file") & 0777, 0640);
+}
+
+static void a_file_that_cant_keep_its_group_stays_private(void **state) {
+    (void)state;
+    assert_ok(linreg_model_save(model, "file"));
+    assert_int_equal(chmod("file", 0660), 0);
+    refuse_chown = true;
+    assert_ok(linreg_stream_save(stream, "file"));
+    refuse_chown = false;
+    assert_int_equal(mode_of("file") & 0777, 0600);
+}
+
 static void links_are_written_through(void **state) {
     (void)state;
     assert_int_equal(mkdir("inner", 0700) || symlink("../second", "inner/first"), 0);
@@ -236,15 +292,19 @@ static void a_large_file_loads_from_disk_and_from_a_pipe(void **state) {
 #define in_a_folder(test) cmocka_unit_test_setup_teardown(test, enter, leave)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {in_a_folder(files_hold_the_bytes_and_load),
-                                       in_a_folder(a_failure_at_any_call_leaves_the_old_file),
-                                       in_a_folder(an_interrupted_write_goes_on),
-                                       in_a_folder(a_kill_at_any_call_leaves_a_whole_file),
-                                       in_a_folder(another_saves_temporary_file_is_left_alone),
-                                       in_a_folder(permissions_follow_the_umask_or_the_old_file),
-                                       in_a_folder(links_are_written_through),
-                                       in_a_folder(only_a_regular_file_is_saved),
-                                       in_a_folder(a_path_that_is_no_model_fails_quickly),
-                                       in_a_folder(a_large_file_loads_from_disk_and_from_a_pipe)};
+    const struct CMUnitTest tests[] = {
+        in_a_folder(files_hold_the_bytes_and_load),
+        in_a_folder(a_failure_at_any_call_leaves_the_old_file),
+        in_a_folder(an_interrupted_write_goes_on),
+        in_a_folder(a_kill_at_any_call_leaves_a_whole_file),
+        in_a_folder(another_saves_temporary_file_is_left_alone),
+        in_a_folder(permissions_follow_the_umask_or_the_old_file),
+        in_a_folder(an_access_control_list_is_kept),
+        in_a_folder(a_folders_list_doesnt_reach_a_file_that_had_none),
+        in_a_folder(a_file_that_cant_keep_its_group_stays_private),
+        in_a_folder(links_are_written_through),
+        in_a_folder(only_a_regular_file_is_saved),
+        in_a_folder(a_path_that_is_no_model_fails_quickly),
+        in_a_folder(a_large_file_loads_from_disk_and_from_a_pipe)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -96,8 +96,9 @@ static void the_cutoff_holds_at_any_size(void **state) {
 
 static void cholesky_refuses_nan(void **state) {
     (void)state;
-    for (size_t n = 2; n <= COLS; n++) {
-        const lr_mat r = lr_mat_of(x, n, n);
+    static double cells[200 * 200];
+    for (size_t n = 2; n <= 200; n += 1 + n / 8) {
+        const lr_mat r = lr_mat_of(cells, n, n);
         lr_mat_clear(r);
         for (size_t j = 0; j < n; j++)
             lr_col(r, j)[j] = 1;
@@ -107,10 +108,70 @@ static void cholesky_refuses_nan(void **state) {
     }
 }
 
+static lr_mat random_matrix(lr_arena *arena, size_t rows, size_t cols, uint64_t seed) {
+    const lr_mat a = lr_take_mat(arena, rows, cols);
+    for (size_t k = 0; k < rows * cols; k++)
+        a.values[k] = random_normal(&seed);
+    return a;
+}
+
+/* The sizes here and below lie on each side of where the routines change. */
+static void pivoted_qr_gives_back_its_matrix(void **state) {
+    (void)state;
+    static const size_t shapes[][2] = {{40, 30}, {100, 100}, {300, 40}, {40, 300}, {200, 190}};
+    for (size_t s = 0; s < 5; s++) {
+        lr_arena arena;
+        lr_arena_init(&arena);
+        const size_t rows = shapes[s][0], cols = shapes[s][1];
+        const lr_mat a = random_matrix(&arena, rows, cols, s), qr = lr_take_mat(&arena, rows, cols);
+        const lr_mat r = lr_take_mat(&arena, rows, cols);
+        for (size_t k = 0; k < rows * cols; k++)
+            qr.values[k] = ldexp(a.values[k], (int)(k / rows % 5) * 300 - 600);
+        double tau[300];
+        size_t order[300];
+        assert_ok(lr_qr(&arena, qr, tau, order));
+        for (size_t j = 0; j < cols; j++)
+            memcpy(lr_col(r, j), lr_col(qr, j), lr_min(j + 1, rows) * sizeof(double));
+        for (size_t j = 1; j < lr_min(rows, cols); j++)
+            assert_true(fabs(lr_col(r, j)[j]) <= fabs(lr_col(r, j - 1)[j - 1]) * (1 + 1e-7));
+        assert_ok(lr_apply_q(&arena, qr, tau, LR_AS_IS, r));
+        for (size_t k = 0; k < rows * cols; k++) {
+            const size_t j = order[k / rows];
+            assert_close(ldexp(r.values[k], 600 - (int)(j % 5) * 300) - lr_col(a, j)[k % rows], 0,
+                         1e-13);
+        }
+        lr_arena_free(&arena);
+    }
+}
+
+/* The last column repeats the first, so the shortest solution gives the two the same weight. */
+static void shortest_solutions_at_every_size(void **state) {
+    (void)state;
+    for (size_t cols = 32; cols <= 129; cols += cols % 32 ? 31 : 1) {
+        lr_arena arena;
+        lr_arena_init(&arena);
+        const size_t rows = cols + 20;
+        const lr_mat a = random_matrix(&arena, rows, cols, 1),
+                     w = random_matrix(&arena, cols, 2, 2);
+        const lr_mat b = lr_take_mat(&arena, rows, 2), found = lr_take_mat(&arena, cols, 2);
+        lr_mat_copy(lr_cols(a, 0, 1), lr_cols(a, cols - 1, 1));
+        lr_mat_copy(lr_part(w, 0, 0, 1, 2), lr_part(w, cols - 1, 0, 1, 2));
+        lr_gemm(1, a, LR_AS_IS, w, LR_AS_IS, 0, b);
+        size_t rank;
+        assert_ok(lr_dgelsd(&arena, a, b, 1e-10, found, &rank));
+        assert_int_equal(rank, cols - 1);
+        for (size_t k = 0; k < 2 * cols; k++)
+            assert_close(found.values[k] - w.values[k], 0, 1e-12);
+        lr_arena_free(&arena);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(copies_among_correlated_columns_are_found),
                                        cmocka_unit_test(copies_are_found_beside_a_crushed_column),
                                        cmocka_unit_test(the_cutoff_holds_at_any_size),
-                                       cmocka_unit_test(cholesky_refuses_nan)};
+                                       cmocka_unit_test(cholesky_refuses_nan),
+                                       cmocka_unit_test(pivoted_qr_gives_back_its_matrix),
+                                       cmocka_unit_test(shortest_solutions_at_every_size)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,11 +140,57 @@ static void test_powers_keep_their_digits(void **state) {
     linreg_options_free(options);
 }
 
+/* Each of these shapes takes whole calls of BLAS. */
+static void test_large_batches(void **state) {
+    (void)state;
+    enum {
+        CELLS = 300000
+    };
+    static double x[CELLS], w[3 * 300], predicted[3 * CELLS];
+    for (size_t k = 0; k < CELLS; k++)
+        x[k] = w[k % (3 * 300)] = (double)(k * k % 17);
+    for (size_t trial = 0; trial < 12; trial++) {
+        const size_t cols = (size_t[]){1, 10, 300}[trial % 3], rows = CELLS / cols;
+        const size_t targets = trial / 3 % 2 ? 3 : 1;
+        const size_t row_step = trial / 6 ? cols : 1, col_step = trial / 6 ? 1 : rows;
+        linreg_model *model;
+        assert_ok(linreg_model_from_coefficients(linreg_col_major(w, cols, targets),
+                                                 linreg_vector(x + 1, targets), NULL, &model));
+        assert_ok(linreg_predict(
+            model, linreg_strided(x, rows, cols, (ptrdiff_t)row_step, (ptrdiff_t)col_step),
+            predicted, rows * targets));
+        for (size_t k = 0; k < rows * targets; k++) {
+            double expected = x[1 + k % targets];
+            for (size_t j = 0; j < cols; j++)
+                expected += x[k / targets * row_step + j * col_step] * w[k % targets * cols + j];
+            assert_close(predicted[k], expected, 0);
+        }
+        linreg_model_free(model);
+    }
+}
+
+static void test_an_empty_batch_is_accepted(void **state) {
+    (void)state;
+    const double w[] = {1, 2};
+    double untouched = 7;
+    linreg_model *model;
+    assert_ok(
+        linreg_model_from_coefficients(linreg_vector(w, 2), linreg_vector(w, 1), NULL, &model));
+    assert_ok(linreg_predict(model, linreg_row_major(w, 0, 2), &untouched, 1));
+    assert_ok(linreg_predict(model, linreg_col_major(NULL, 0, 2), NULL, 0));
+    assert_close(untouched, 7, 0);
+    assert_fails(linreg_predict(model, linreg_row_major(w, 0, 3), NULL, 0), LINREG_ERROR_SHAPE,
+                 "3 columns");
+    linreg_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_digits_in_every_layout),
         cmocka_unit_test(test_known_coefficients_in_every_layout),
         cmocka_unit_test(test_powers_keep_their_digits),
+        cmocka_unit_test(test_large_batches),
+        cmocka_unit_test(test_an_empty_batch_is_accepted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

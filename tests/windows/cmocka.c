@@ -55,7 +55,7 @@ int run_test_group(const struct CMUnitTest *tests, size_t count, int (*set_up)(v
                    int (*tear_down)(void **)) {
     static const char *const words[] = {"       OK ", "  FAILED  ", "  SKIPPED "};
     void *state = NULL;
-    int failures = 0;
+    volatile int failures = 0;
     if (setjmp(ending) || (set_up && set_up(&state)))
         return 1;
     for (size_t k = 0; k < count; k++) {
