@@ -2,20 +2,20 @@
 
 #include "data/variables.h"
 
-/* Closes up the ids of the rows present, and counts the levels that have any. */
-static linreg_status close_up(lr_arena *arena, size_t rows, lr_grouping *grouping, size_t *seen) {
+/* Gives the absent rows the last id, and counts the other ids that have rows. */
+static linreg_status count_clusters(lr_arena *arena, size_t rows, const lr_grouping *grouping,
+                                    size_t *seen) {
     bool *used = lr_take_zeros(arena, grouping->count, sizeof *used);
     LR_TRY(arena->status);
+    const uint32_t spare = (uint32_t)grouping->count - 1;
     uint32_t *ids = grouping->ids;
-    for (size_t row = 0, kept = 0; row < rows; row++) {
-        const uint32_t id = ids[row];
-        if (id != LR_NO_LEVEL) {
-            used[id] = true;
-            ids[kept++] = id;
-        }
+    for (size_t row = 0; row < rows; row++) {
+        if (ids[row] == LR_NO_LEVEL)
+            ids[row] = spare;
+        used[ids[row]] = true;
     }
     *seen = 0;
-    for (size_t level = 0; level < grouping->count; level++)
+    for (size_t level = 0; level < spare; level++)
         *seen += used[level];
     return LINREG_OK;
 }
@@ -55,12 +55,11 @@ linreg_status lr_find_clusters(lr_arena *arena, const lr_dataset *data, uint32_t
     *clusters = (lr_clusters){.count = columns->count};
     for (size_t k = 0; k < columns->count; k++) {
         size_t seen;
-        groupings[k] = (lr_grouping){ids[k], lr_levels_of(&data->design, columns->columns[k])};
-        LR_TRY(close_up(arena, data->rows, &groupings[k], &seen));
+        groupings[k] = (lr_grouping){ids[k], 1 + lr_levels_of(&data->design, columns->columns[k])};
+        LR_TRY(count_clusters(arena, data->rows, &groupings[k], &seen));
         clusters->fewest = k == 0 ? seen : lr_min(clusters->fewest, seen);
     }
     if (columns->count < 2)
         return LINREG_OK;
-    return pair_up(arena, data->present, &groupings[0], &groupings[1],
-                   &groupings[clusters->count++]);
+    return pair_up(arena, data->rows, &groupings[0], &groupings[1], &groupings[clusters->count++]);
 }

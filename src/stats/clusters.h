@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct {
-    uint32_t *ids; /* for each row that is present */
+    uint32_t *ids; /* for each row; those that are absent share one */
     size_t count;  /* every id is under this */
 } lr_grouping;
 
@@ -19,8 +19,8 @@ typedef struct {
     size_t fewest;                                  /* clusters with rows, in any column */
 } lr_clusters;
 
-/* Takes the clusters from each column's ids, as lr_take_ids() gives them. It closes those up in
-   place, and borrows them and from the arena. */
+/* Takes the clusters from each column's ids, as lr_take_ids() gives them. It changes and
+   borrows those, and borrows from the arena. */
 linreg_status lr_find_clusters(lr_arena *arena, const lr_dataset *data, uint32_t *const *ids,
                                lr_clusters *clusters);
 

@@ -1,99 +1,127 @@
 #include "stats/meat.h"
 
+#include "kernels/scores.h"
 #include "linalg/linalg.h"
+#include "stats/points.h"
 
 enum {
-    PENDING_ROWS = 256
+    PANEL = 512 /* clusters that QR takes at a time */
 };
 
-linreg_status lr_meat_init(lr_arena *arena, size_t size, const lr_clusters *clusters, size_t window,
-                           bool by_gram, lr_meat *meat) {
-    *meat = (lr_meat){clusters, window, .arena = by_gram ? NULL : arena};
+static size_t stride_of(const lr_meat *meat) {
+    return lr_round_up(meat->total.cols, lr_score_kernels()->lanes);
+}
+
+linreg_status lr_meat_init(lr_arena *arena, lr_meat *meat) {
+    const size_t size = lr_dimensions(meat->sample->model);
     meat->total = lr_part(lr_take_mat(arena, lr_round_up(size, LR_PAD), size), 0, 0, size, size);
-    meat->pending = lr_mat_of(lr_take(arena, PENDING_ROWS + LR_PAD, size * sizeof(double)),
-                              PENDING_ROWS + LR_PAD, size);
-    meat->pending.rows = 0;
-    for (size_t k = 0; k < clusters->count; k++)
-        meat->sums[k] = lr_take_zeros(arena, clusters->groupings[k].count, size * sizeof(double));
-    if (window > 1) {
-        meat->history = lr_take_mat(arena, window, size);
+    for (size_t k = 0; k < meat->clusters->count; k++)
+        meat->sums[k] = lr_take_zeros(arena, meat->clusters->groupings[k].count,
+                                      stride_of(meat) * sizeof(double));
+    if (meat->window > 1) {
+        meat->history = lr_take_mat(arena, meat->window, size);
         meat->running = lr_take_zeros(arena, size, sizeof(double));
+        meat->changes = lr_take(arena, lr_block_rows(&meat->sample->data), sizeof(double));
     }
     return arena->status;
 }
 
-static linreg_status add_pending(lr_meat *meat, size_t count, lr_mat total) {
-    if (meat->arena)
-        return lr_absorb_rows(meat->arena, total, lr_part(meat->pending, 0, 0, count, total.cols),
-                              false, NULL);
-    const size_t padded = lr_round_up(count, LR_PAD);
-    lr_mat_clear(lr_part(meat->pending, count, 0, padded - count, total.cols));
-    lr_kernels()->gram(lr_part(meat->pending, 0, 0, padded, total.cols), total, NULL);
+static linreg_status add_products(const lr_meat *meat, lr_mat rows, lr_ahead *ahead) {
+    if (meat->scratch)
+        return lr_absorb_rows(meat->scratch, meat->total, rows, false, NULL);
+    const size_t count = rows.rows;
+    rows.rows = lr_round_up(count, LR_PAD);
+    if (rows.rows > count)
+        lr_mat_clear(lr_part(rows, count, 0, rows.rows - count, rows.cols));
+    lr_kernels()->gram(rows, meat->total, ahead);
     return LINREG_OK;
-}
-
-static void add_to_clusters(const lr_meat *meat, lr_mat rows) {
-    for (size_t k = 0; k < meat->clusters->count; k++) {
-        const uint32_t *ids = meat->clusters->groupings[k].ids + meat->rows;
-        for (size_t i = 0; i < rows.rows; i++) {
-            double *restrict sum = meat->sums[k] + ids[i] * rows.cols;
-            for (size_t j = 0; j < rows.cols; j++)
-                sum[j] += lr_col(rows, j)[i];
-        }
-    }
 }
 
 /* Replaces a column's values by their sums over the windows that end at each. Each sum is the last
    one, plus the value that enters, less the one that leaves. */
-static void slide_window(const lr_meat *meat, size_t j, double *values, size_t count) {
+static void slide_column(const lr_meat *meat, size_t j, double *values, size_t count) {
     const size_t window = meat->window, turning = lr_min(count, window);
-    double *ring = lr_col(meat->history, j), changes[PENDING_ROWS + 1];
-    for (size_t i = 0, at = meat->rows % window; i < turning;
-         i++, at = at + 1 < window ? at + 1 : 0)
+    double *ring = lr_col(meat->history, j), *restrict changes = meat->changes;
+    for (size_t i = 0, at = meat->oldest; i < turning; i++, at = at + 1 < window ? at + 1 : 0)
         changes[i] = values[i] - ring[at];
-    for (size_t i = turning; i < count; i++)
-        changes[i] = values[i] - values[i - window];
-    for (size_t i = count - turning, at = (meat->rows + i) % window; i < count;
+    lr_score_kernels()->subtract(values + turning, values, count - turning, changes + turning);
+    for (size_t i = count - turning, at = (meat->oldest + i) % window; i < count;
          i++, at = at + 1 < window ? at + 1 : 0)
         ring[at] = values[i];
-    changes[count] = 0;
-    double sum = meat->running[j];
-    for (size_t i = 0; i < count; i += 2) { /* by pairs, so that half the additions needn't wait */
-        values[i] = sum + changes[i];
-        values[i + 1] = sum += changes[i] + changes[i + 1];
-    }
-    meat->running[j] = sum;
+    meat->running[j] = lr_score_kernels()->running_sums(meat->running[j], changes, count, values);
 }
 
-static linreg_status add_windows(lr_meat *meat, size_t count) {
-    for (size_t j = 0; meat->window > 1 && j < meat->total.cols; j++)
-        slide_window(meat, j, lr_col(meat->pending, j), count);
-    meat->rows += count;
-    return add_pending(meat, count, meat->total);
+static lr_mat slide(lr_meat *meat, lr_mat rows) {
+    for (size_t j = 0; j < rows.cols; j++)
+        slide_column(meat, j, lr_col(rows, j), rows.rows);
+    meat->oldest = (meat->oldest + rows.rows) % meat->window;
+    return rows;
 }
 
-linreg_status lr_meat_add(lr_meat *meat, lr_mat rows) {
-    if (meat->clusters->count > 0) {
-        add_to_clusters(meat, rows);
-        meat->rows += rows.rows;
-        return LINREG_OK;
+/* Absent rows leave no gap between the others. */
+static lr_mat close_up(const lr_meat *meat, const lr_block *block, lr_mat rows) {
+    if (!meat->sample->data.has_absent_rows)
+        return rows;
+    size_t kept = 0;
+    for (size_t i = 0; i < rows.rows; i++) {
+        if (!lr_sample_has_row(meat->sample, block, i))
+            continue;
+        for (size_t k = 0; kept < i && k < rows.cols; k++)
+            lr_col(rows, k)[kept] = lr_col(rows, k)[i];
+        kept++;
     }
-    for (size_t first = 0; first < rows.rows; first += PENDING_ROWS) {
-        const size_t count = lr_min(PENDING_ROWS, rows.rows - first);
-        lr_mat_copy(lr_part(rows, first, 0, count, rows.cols), meat->pending);
-        LR_TRY(add_windows(meat, count));
+    return lr_part(rows, 0, 0, kept, rows.cols);
+}
+
+linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, lr_ahead *ahead) {
+    if (meat->clusters->count == 0)
+        return add_products(
+            meat, meat->window > 1 ? slide(meat, close_up(meat, block, rows)) : rows, ahead);
+    for (size_t k = 0; k < meat->clusters->count; k++)
+        lr_score_kernels()->scatter(rows, meat->clusters->groupings[k].ids + block->first,
+                                    meat->sums[k], stride_of(meat), ahead);
+    return LINREG_OK;
+}
+
+void lr_meat_lead_in(lr_meat *meat, const lr_block *block, lr_mat rows) {
+    (void)slide(meat, close_up(meat, block, rows));
+}
+
+linreg_status lr_meat_lead_out(lr_meat *meat, lr_mat room) {
+    for (size_t left = meat->window - 1; left > 0; left -= room.rows) {
+        room.rows = lr_min(left, lr_block_rows(&meat->sample->data));
+        lr_mat_clear(room);
+        LR_TRY(add_products(meat, slide(meat, room), NULL));
     }
     return LINREG_OK;
 }
 
-static linreg_status add_cluster_sums(lr_meat *meat, size_t k, lr_mat root) {
-    const size_t clusters = meat->clusters->groupings[k].count;
-    for (size_t first = 0; first < clusters; first += PENDING_ROWS) {
-        const size_t count = lr_min(PENDING_ROWS, clusters - first);
+static void move_sums(double *from, double *to, size_t count) {
+    lr_kernels()->axpy(1, from, to, count);
+    memset(from, 0, count * sizeof(double));
+}
+
+void lr_meat_collect(lr_meat *whole, lr_meat *part) {
+    for (size_t k = 0; k < whole->clusters->count; k++)
+        move_sums(part->sums[k], whole->sums[k],
+                  whole->clusters->groupings[k].count * stride_of(whole));
+    move_sums(part->total.values, whole->total.values, whole->total.stride * whole->total.cols);
+    if (part->window > 1) {
+        lr_mat_clear(part->history);
+        memset(part->running, 0, part->total.cols * sizeof(double));
+    }
+}
+
+static linreg_status add_cluster_sums(lr_arena *arena, const lr_meat *meat, size_t k, lr_mat root) {
+    const size_t clusters = meat->clusters->groupings[k].count, stride = stride_of(meat);
+    lr_mat panel = lr_take_mat(arena, lr_min(clusters, PANEL), root.cols);
+    LR_TRY(arena->status);
+    for (size_t first = 0; first < clusters; first += PANEL) {
+        panel.rows = lr_min(PANEL, clusters - first);
         for (size_t j = 0; j < root.cols; j++)
-            for (size_t i = 0; i < count; i++)
-                lr_col(meat->pending, j)[i] = meat->sums[k][(first + i) * root.cols + j];
-        LR_TRY(add_pending(meat, count, root));
+            for (size_t i = 0; i < panel.rows; i++)
+                lr_col(panel, j)[i] = meat->sums[k][(first + i) * stride + j];
+        LR_TRY(lr_absorb_rows(arena, root, panel, false, NULL));
     }
     return LINREG_OK;
 }
@@ -108,16 +136,12 @@ static bool factor_gram(lr_mat gram) {
     return found;
 }
 
-linreg_status lr_meat_roots(lr_meat *meat, lr_mat roots, bool *found) {
-    const size_t size = roots.cols;
-    for (size_t k = 0; k < meat->clusters->count; k++)
-        LR_TRY(add_cluster_sums(meat, k, lr_part(roots, k < 2 ? 0 : size, 0, size, size)));
-    for (size_t left = meat->window - 1; left > 0; left -= lr_min(left, PENDING_ROWS)) {
-        lr_mat_clear(lr_part(meat->pending, 0, 0, PENDING_ROWS, size));
-        LR_TRY(add_windows(meat, lr_min(left, PENDING_ROWS)));
-    }
-    *found = meat->arena || factor_gram(meat->total);
-    for (size_t k = 0; meat->clusters->count == 0 && k < size; k++)
+linreg_status lr_meat_roots(lr_arena *arena, const lr_meat *meat, lr_mat roots, bool *found) {
+    const size_t size = roots.cols, groupings = meat->clusters->count;
+    for (size_t k = 0; k < groupings; k++)
+        LR_TRY(add_cluster_sums(arena, meat, k, lr_part(roots, k < 2 ? 0 : size, 0, size, size)));
+    *found = groupings > 0 || meat->scratch || factor_gram(meat->total);
+    for (size_t k = 0; groupings == 0 && k < size; k++)
         memcpy(lr_col(roots, k), lr_col(meat->total, k), (k + 1) * sizeof(double));
     return LINREG_OK;
 }

@@ -11,28 +11,42 @@
 #define LR_MEAT_H
 
 #include "stats/clusters.h"
+#include "stats/sample.h"
 
 typedef struct {
+    /* Given: */
+    const lr_sample *sample;
     const lr_clusters *clusters;
     size_t window;
-    lr_arena *arena; /* for QR; or NULL to add up a Gram matrix, which any thread can do */
-    size_t rows;     /* so far */
-    lr_mat total, pending;
-    double *sums[LR_MOST_CLUSTERINGS + 1]; /* for each grouping, row-major */
+    /* For QR. With NULL it adds up a Gram matrix, which any thread can do, and has half the digits.
+     */
+    lr_arena *scratch;
+    /* Private: */
+    lr_mat total;
+    double *sums[LR_MOST_CLUSTERINGS + 1]; /* for each grouping, a padded row for each id */
     lr_mat history;                        /* the rows of the window, as a ring */
-    double *running;                       /* their sum */
+    size_t oldest;                         /* the place in the ring of the next to leave */
+    double *running, *changes;             /* the window's sum, and scratch */
 } lr_meat;
 
-/* Starts a meat of `size` columns. It borrows from the arena, and uses that for scratch too unless
-   it goes `by_gram`, which is faster than QR and has half the digits. */
-linreg_status lr_meat_init(lr_arena *arena, size_t size, const lr_clusters *clusters, size_t window,
-                           bool by_gram, lr_meat *meat);
+/* Starts with no rows. It borrows from the arena. */
+linreg_status lr_meat_init(lr_arena *arena, lr_meat *meat);
 
-/* Adds the next rows, which must be finite. It fails only without clusters and by QR. */
-linreg_status lr_meat_add(lr_meat *meat, lr_mat rows);
+/* Adds the next block's rows, which are finite, and zeros where the block's are absent. It spoils
+   them, and for a Gram matrix their padding. It fails only by QR, without clusters. */
+linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, lr_ahead *ahead);
+
+/* Lets a block's rows into the window, and adds nothing. */
+void lr_meat_lead_in(lr_meat *meat, const lr_block *block, lr_mat rows);
+
+/* Adds the windows that run past the last row. `room` is a block's worth of scratch. */
+linreg_status lr_meat_lead_out(lr_meat *meat, lr_mat room);
+
+/* Moves all that a part has added up, by its Gram matrix or by clusters, into the whole. */
+void lr_meat_collect(lr_meat *whole, lr_meat *part);
 
 /* Writes the root, and with two columns of clusters below it the root of what is taken away, into
    zeros. A Gram matrix that is too near to singular for that is not `*found`. */
-linreg_status lr_meat_roots(lr_meat *meat, lr_mat roots, bool *found);
+linreg_status lr_meat_roots(lr_arena *arena, const lr_meat *meat, lr_mat roots, bool *found);
 
 #endif

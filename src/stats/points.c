@@ -10,7 +10,7 @@ linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t 
     points->whitened = lr_take_mat(arena, capacity, lr_dimensions(model));
     points->variances = lr_take(arena, capacity, sizeof(double));
     if (model->restriction.values)
-        points->scratch = lr_take_mat(arena, capacity, model->factor.rows);
+        points->scratch = lr_take_mat(arena, capacity, lr_dimensions(model));
     return arena->status;
 }
 
@@ -40,17 +40,25 @@ static void solve_by_factor(const linreg_model *model, lr_mat rows) {
 /* rows = rows op(W). What cancels to rounding is something that the equalities fix, and so is 0. */
 static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_mat scratch) {
     const lr_mat w = model->restriction, copy = lr_part(scratch, 0, 0, rows.rows, rows.cols);
-    const double blur = 1e-13 * lr_norm(w.values, w.rows * w.cols);
+    double *terms = lr_col(scratch, rows.cols); /* for each row, the sum of their sizes */
     lr_mat_copy(rows, copy);
     lr_gemm(1, copy, LR_AS_IS, w, op, 0, rows);
-    for (size_t i = 0; op == LR_AS_IS && i < rows.rows; i++) {
-        double before = 0, after = 0;
-        for (size_t k = 0; k < rows.cols; k++) {
-            before += fabs(lr_col(copy, k)[i]);
-            after += fabs(lr_col(rows, k)[i]);
-        }
-        for (size_t k = 0; after < blur * before && k < rows.cols; k++)
-            lr_col(rows, k)[i] = 0;
+    if (op == LR_TRANSPOSED)
+        return;
+    memset(terms, 0, rows.rows * sizeof(double));
+    for (size_t k = 0; k < w.rows; k++) {
+        double size = 0;
+        for (size_t c = 0; c < w.cols; c++)
+            size += fabs(lr_col(w, c)[k]);
+        for (size_t i = 0; i < rows.rows; i++)
+            terms[i] += fabs(lr_col(copy, k)[i]) * size;
+    }
+    for (size_t i = 0; i < rows.rows; i++) {
+        double left = 0;
+        for (size_t k = 0; k < rows.cols; k++)
+            left += fabs(lr_col(rows, k)[i]);
+        if (left < 1e-13 * terms[i])
+            lr_mat_clear(lr_part(rows, i, 0, 1, rows.cols));
     }
 }
 

@@ -48,20 +48,6 @@ void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size
         lr_block_round(block);
 }
 
-lr_mat lr_present_rows(const lr_sample *sample, const lr_block *block, lr_mat rows) {
-    if (!sample->data.has_absent_rows)
-        return rows;
-    size_t kept = 0;
-    for (size_t i = 0; i < rows.rows; i++) {
-        if (!lr_sample_has_row(sample, block, i))
-            continue;
-        for (size_t k = 0; kept < i && k < rows.cols; k++)
-            lr_col(rows, k)[kept] = lr_col(rows, k)[i];
-        kept++;
-    }
-    return lr_part(rows, 0, 0, kept, rows.cols);
-}
-
 linreg_status lr_sample_report(const lr_sample *sample, size_t done) {
     return sample->run ? lr_report_part(sample->run, sample->stage, done, sample->data.rows)
                        : LINREG_OK;

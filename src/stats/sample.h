@@ -54,9 +54,6 @@ static inline bool lr_sample_has_row(const lr_sample *sample, const lr_block *bl
            lr_row_is_present(&sample->data, block->first + i);
 }
 
-/* Closes up a matrix with a row for each of a block's, so that it has only those present. */
-lr_mat lr_present_rows(const lr_sample *sample, const lr_block *block, lr_mat rows);
-
 /* Where a feature stands for the *anchor*, the point whose prediction a sandwich keeps in place of
    the intercept. It is 0, so that an outlier in the mean can't blur the intercept's error, unless
    the data is far from there. */

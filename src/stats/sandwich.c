@@ -80,13 +80,12 @@ static bool is_good_enough(const recipe *job) {
 }
 
 static linreg_status by_scores(lr_arena *arena, recipe *job, bool *found) {
-    lr_meat meat;
+    lr_meat meat = {job->sample, &job->clusters, job->window, .scratch = NULL};
     lr_points sums;
-    LR_TRY(lr_meat_init(arena, job->roots.cols, &job->clusters, job->window,
-                        job->clusters.count == 0, &meat));
+    LR_TRY(lr_meat_init(arena, &meat));
     LR_TRY(lr_points_room(arena, job->sample->model, job->roots.rows, &sums));
-    LR_TRY(lr_add_scores(arena, job->sample, &meat));
-    LR_TRY(lr_meat_roots(&meat, sums.whitened, found));
+    LR_TRY(lr_add_scores(arena, &meat));
+    LR_TRY(lr_meat_roots(arena, &meat, sums.whitened, found));
     if (!*found)
         return LINREG_OK;
     lr_standardize_scores(job->sample, sums.whitened);
@@ -110,22 +109,22 @@ static void clear_roots(const recipe *job, double value) {
 
 static linreg_status by_moves(lr_arena *arena, lr_influence *rows, void *context) {
     recipe *job = context;
-    lr_meat meat;
-    LR_TRY(lr_meat_init(arena, job->roots.cols, &job->clusters, job->window, false, &meat));
+    lr_meat meat = {job->sample, &job->clusters, job->window, .scratch = arena};
+    LR_TRY(lr_meat_init(arena, &meat));
     job->lone_row = LINREG_NOWHERE;
     for (size_t first = 0; first < job->sample->data.rows; first += rows->count) {
         LR_TRY(lr_influence_read(rows, first));
         if (rows->needs_leverages)
             note_lone_row(rows, first, job);
         if (job->lone_row == LINREG_NOWHERE)
-            LR_TRY(lr_meat_add(&meat, lr_present_rows(job->sample, rows->read,
-                                                      lr_influence_moves(rows, job->kind))));
+            LR_TRY(lr_meat_add(&meat, rows->read, lr_influence_moves(rows, job->kind), NULL));
     }
     clear_roots(job, job->lone_row == LINREG_NOWHERE ? 0 : NAN);
     if (job->lone_row != LINREG_NOWHERE)
         return LINREG_OK;
     bool found;
-    LR_TRY(lr_meat_roots(&meat, job->roots, &found));
+    LR_TRY(lr_meat_lead_out(&meat, rows->points.whitened));
+    LR_TRY(lr_meat_roots(arena, &meat, job->roots, &found));
     scale_roots(job);
     rows->in_doubt |= magnification(job) > 1e5;
     return LINREG_OK;

@@ -1,96 +1,132 @@
-/* Workers make the scores of a task's rows side by side, and the meat takes the tasks in order. So
-   clusters need only one table of sums, and windows can run from one task into the next. */
+/* Each task adds up a meat of its own, and those are collected in order. A table of clusters is
+   costly to collect, and a window must be led in by the rows before the task, so tasks are made
+   long beside both. */
 #include "stats/scores.h"
 
+#include "kernels/scores.h"
 #include "stats/points.h"
 
 enum {
-    TASK_CELLS = 1 << 15,   /* so that a task's scores stay in the cache */
-    LEAST_WORKER_TASKS = 16 /* several times what starting a thread costs */
+    USUAL_TASKS = 64,
+    LEAST_TASK_CYCLES = 1 << 20, /* several times what starting a thread costs */
+    MOST_TASK_CYCLES = 1 << 28,
+    MOST_SCRATCH_CELLS = 1 << 25
 };
 
 typedef struct {
+    lr_block block;
+    lr_mat scores;
+} worker_room;
+
+typedef struct {
     const lr_sample *sample;
-    lr_meat *meat;
-    double *slopes, constant; /* r = y - constant - slopes . x, in the frame */
+    lr_score_rule rule;
     size_t task_rows;
-    lr_block *blocks; /* for each worker */
-    lr_mat *slots;
+    worker_room *rooms;
+    lr_meat *whole, *slots; /* the first task adds to the whole itself */
+    size_t collected;
 } scoring;
 
-/* The first column takes share times residual, and the others are made from that. */
-static lr_mat score_block(const scoring *pass, const lr_block *block, lr_mat scores) {
+static lr_mat read_scores(const scoring *pass, worker_room *room, size_t first, size_t end,
+                          lr_ahead *ahead) {
     const lr_sample *sample = pass->sample;
-    const linreg_model *model = sample->model;
-    const double share = lr_share_of_weight(sample), *y = lr_col(block->values, sample->y);
-    double *restrict r = scores.values;
-    for (size_t i = 0; i < scores.rows; i++)
-        r[i] = y[i] - pass->constant;
-    for (size_t j = 0; j < model->problem.design.features; j++)
-        lr_kernels()->axpy(-pass->slopes[j], lr_col(block->values, j), r, scores.rows);
-    for (size_t i = 0; i < scores.rows; i++)
-        r[i] *= block->weights ? share * block->weights[i] : share;
-    for (size_t k = 1; k < scores.cols; k++) {
-        const double *restrict x = lr_col(block->values, model->order[k - 1]);
-        double *restrict score = lr_col(scores, k);
-        for (size_t i = 0; i < scores.rows; i++)
-            score[i] = r[i] * x[i];
-    }
-    if (!model->problem.design.intercept || sample->within)
-        lr_kernels()->fill(0, r, scores.rows);
-    return lr_present_rows(sample, block, scores);
+    const lr_design *design = &sample->model->problem.design;
+    lr_block *block = &room->block;
+    lr_sample_read(sample, block, first, lr_min(block->capacity, end - first));
+    room->scores.rows = block->count;
+    lr_score_kernels()->score(&pass->rule, lr_cols(block->values, 0, design->features),
+                              lr_col(block->values, sample->y), block->weights, room->scores,
+                              ahead);
+    if (!design->intercept || sample->within)
+        lr_kernels()->fill(0, room->scores.values, block->count);
+    return room->scores;
+}
+
+/* A row to start from, so that the first window of a task is full. */
+static size_t lead_in_row(const scoring *pass, size_t first) {
+    for (size_t wanted = pass->whole->window - 1; wanted > 0 && first > 0;)
+        wanted -= lr_row_is_present(&pass->sample->data, --first);
+    return first / LR_PAD * LR_PAD;
 }
 
 static void work(void *context, size_t task, size_t worker, size_t slot) {
     const scoring *pass = context;
-    lr_block block = pass->blocks[worker]; /* a copy, so that workers share no cache line */
-    lr_mat scores = pass->slots[slot];
-    const size_t end = lr_min((task + 1) * pass->task_rows, pass->sample->data.rows);
-    scores.rows = 0;
-    for (size_t first = task * pass->task_rows; first < end; first += block.count) {
-        lr_sample_read(pass->sample, &block, first, lr_min(block.capacity, end - first));
-        const lr_mat room = lr_part(scores, scores.rows, 0, block.count, scores.cols);
-        scores.rows += score_block(pass, &block, room).rows;
+    const lr_dataset *data = &pass->sample->data;
+    worker_room room = pass->rooms[worker]; /* copies, so that workers share no cache line */
+    lr_meat meat = task == 0 ? *pass->whole : pass->slots[slot];
+    const size_t start = task * pass->task_rows, end = lr_min(start + pass->task_rows, data->rows);
+    for (size_t first = lead_in_row(pass, start); first < start; first += room.block.count)
+        lr_meat_lead_in(&meat, &room.block, read_scores(pass, &room, first, start, NULL));
+    for (size_t first = start; first < end; first += room.block.count) {
+        const size_t later = lr_min(first + 2 * room.block.capacity, end);
+        lr_ahead ahead[LR_AHEAD_LINKS];
+        lr_block_ahead(data, later, lr_min(room.block.capacity, end - later), ahead);
+        (void)lr_meat_add(&meat, &room.block, read_scores(pass, &room, first, end, ahead), ahead);
     }
-    pass->slots[slot] = scores;
+    if (end == data->rows)
+        (void)lr_meat_lead_out(&meat, room.scores);
 }
 
 static void collect(void *context, size_t slot) {
-    const scoring *pass = context;
-    (void)lr_meat_add(pass->meat, pass->slots[slot]);
+    scoring *pass = context;
+    if (pass->collected++ > 0)
+        lr_meat_collect(pass->whole, &pass->slots[slot]);
 }
 
-static linreg_status take_room(lr_arena *arena, scoring *pass, size_t workers) {
+/* The tasks depend on the shape of the work alone, and never on the threads. */
+static lr_loop plan_loop(scoring *pass) {
     const lr_sample *sample = pass->sample;
-    const size_t features = sample->model->problem.design.features;
-    pass->slopes = lr_take(arena, features, sizeof(double));
-    pass->blocks = lr_take(arena, workers, sizeof(lr_block));
-    pass->slots = lr_take(arena, lr_loop_slots(workers), sizeof(lr_mat));
-    LR_TRY(arena->status);
-    pass->constant = sample->lows[sample->y];
-    for (size_t j = 0; j < features; j++) {
-        pass->slopes[j] = lr_sample_slope(sample, 0, j);
-        pass->constant -= pass->slopes[j] * sample->lows[j];
-    }
-    for (size_t slot = 0; slot < lr_loop_slots(workers); slot++)
-        pass->slots[slot] =
-            lr_take_mat(arena, pass->task_rows + LR_PAD, lr_dimensions(sample->model));
-    for (size_t worker = 0; worker < workers; worker++)
-        LR_TRY(lr_block_init(arena, &sample->data, lr_block_rows(&sample->data),
-                             &pass->blocks[worker]));
-    return arena->status;
+    const lr_clusters *clusters = pass->whole->clusters;
+    const size_t rows = sample->data.rows, size = lr_dimensions(sample->model);
+    const size_t cycles =
+        4 * lr_dataset_width(&sample->data) + (clusters->count ? 0 : size * size / 8);
+    size_t kept = pass->whole->window + size; /* rows of numbers, in each meat */
+    for (size_t k = 0; k < clusters->count; k++)
+        kept += clusters->groupings[k].count;
+    const size_t usual =
+        lr_min(lr_max(rows / USUAL_TASKS, LEAST_TASK_CYCLES / cycles), MOST_TASK_CYCLES / cycles);
+    const size_t even = lr_divide_up(rows, lr_max(rows / lr_max(usual, 40 * kept), 1));
+    pass->task_rows = lr_round_up(even, LR_PAD);
+    const size_t tasks = lr_divide_up(rows, pass->task_rows);
+    const size_t most =
+        lr_min(lr_min(tasks, LR_MOST_WORKERS), 1 + MOST_SCRATCH_CELLS / (2 * kept * size));
+    return (lr_loop){tasks, lr_min(sample->run->threads, most), work, collect, pass, sample->stage};
 }
 
-linreg_status lr_add_scores(lr_arena *arena, const lr_sample *sample, lr_meat *meat) {
-    const size_t rows = sample->data.rows, capacity = lr_block_rows(&sample->data);
-    const size_t blocks = lr_divide_up(TASK_CELLS, capacity * lr_dimensions(sample->model));
-    scoring pass = {sample, meat, .task_rows = lr_min(capacity * blocks, rows)};
-    const size_t tasks = lr_divide_up(rows, pass.task_rows);
-    /* The meat is a third of the work, and takes one task at a time. */
-    const size_t workers = lr_min(lr_min(sample->run->threads, 4), 1 + tasks / LEAST_WORKER_TASKS);
-    LR_TRY(take_room(arena, &pass, workers));
-    return lr_parallel(&(lr_loop){tasks, workers, work, collect, &pass, sample->stage},
-                       sample->run);
+static linreg_status take_room(lr_arena *arena, scoring *pass, const lr_loop *loop) {
+    const lr_dataset *data = &pass->sample->data;
+    const size_t slots = lr_min(lr_loop_slots(loop->workers), loop->tasks);
+    const size_t capacity = lr_block_rows(data);
+    pass->rooms = lr_take(arena, loop->workers, sizeof *pass->rooms);
+    pass->slots = lr_take(arena, slots, sizeof *pass->slots);
+    LR_TRY(arena->status);
+    for (size_t slot = loop->tasks > slots ? 0 : 1; slot < slots; slot++) {
+        pass->slots[slot] = *pass->whole;
+        LR_TRY(lr_meat_init(arena, &pass->slots[slot]));
+    }
+    for (worker_room *room = pass->rooms; room < pass->rooms + loop->workers; room++) {
+        room->scores = lr_take_mat(arena, (lr_divide_up(capacity, LR_PAD) | 1) * LR_PAD,
+                                   pass->whole->total.cols);
+        LR_TRY(lr_block_init(arena, data, capacity, &room->block));
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_add_scores(lr_arena *arena, lr_meat *meat) {
+    const lr_sample *sample = meat->sample;
+    const size_t features = sample->model->problem.design.features;
+    double *slopes = lr_take(arena, features, sizeof(double));
+    scoring pass = {
+        sample,
+        {slopes, sample->lows[sample->y], lr_share_of_weight(sample), sample->model->order},
+        .whole = meat};
+    const lr_loop loop = plan_loop(&pass);
+    LR_TRY(take_room(arena, &pass, &loop));
+    for (size_t j = 0; j < features; j++) {
+        slopes[j] = lr_sample_slope(sample, 0, j);
+        pass.rule.constant -= slopes[j] * sample->lows[j];
+    }
+    return lr_parallel(&loop, sample->run);
 }
 
 void lr_standardize_scores(const lr_sample *sample, lr_mat rows) {

@@ -4,11 +4,10 @@
 #define LR_SCORES_H
 
 #include "stats/meat.h"
-#include "stats/sample.h"
 
-/* Adds the scores of a sample's one target to a meat that has clusters or goes by its Gram matrix.
-   It borrows from the arena. */
-linreg_status lr_add_scores(lr_arena *arena, const lr_sample *sample, lr_meat *meat);
+/* Adds all the scores of its sample's one target to a meat that has no `scratch`. It borrows from
+   the arena. */
+linreg_status lr_add_scores(lr_arena *arena, lr_meat *meat);
 
 /* Turns rows that are sums of scores into those of the standardised points. */
 void lr_standardize_scores(const lr_sample *sample, lr_mat rows);

@@ -186,14 +186,12 @@ static void every_case_agrees(void **state) {
             compare_line(line);
             continue;
         }
-        if (strchr(line, '|'))
-            break;
         memcpy(in.line, line, LINE);
         fit_case(line + 5);
         cases++;
     }
     fclose(file);
-    assert_int_equal(cases, 30);
+    assert_int_equal(cases, 37);
     print_message("%.1f digits in p-values, and %.1f in all else\n", in.fewest[0], in.fewest[1]);
 }
 
