@@ -13,7 +13,7 @@ linreg_matrix linreg_arrow(const struct ArrowSchema *schema, const struct ArrowA
     lr_both_forms made = {lr_make_view(LR_VIEW_ARROW, array, live ? (size_t)array->length : 0,
                                        table ? (size_t)schema->n_children : 1, 0, 0)};
     made.view.schema = schema;
-    made.view.is_table = table;
+    made.view.is_table = table || !live; /* so that it is refused for that, and not its width */
     return made.matrix;
 }
 
