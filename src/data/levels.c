@@ -2,6 +2,7 @@
    texts, go through a hash table and are then sorted. */
 #include "data/levels.h"
 
+#include "data/ticks.h"
 #include "data/variables.h"
 
 #include <stdlib.h>
@@ -49,40 +50,19 @@ static linreg_status check_count(const reader *in, size_t levels) {
                       lr_column_text(&in->data->design, in->column, text), LR_MOST_FEATURES);
 }
 
-static linreg_status find_range(reader *in, uint64_t *least, uint64_t *most) {
-    uint64_t low = UINT64_MAX, high = 0;
-    for (size_t first = 0; first < in->data->rows; first += LR_STEP) {
-        LR_TRY(read_step(in, first));
-        for (size_t i = 0; i < in->present; i++) {
-            low = in->ids.keys[i] < low ? in->ids.keys[i] : low;
-            high = in->ids.keys[i] > high ? in->ids.keys[i] : high;
-        }
-    }
-    *least = low;
-    *most = high;
-    return LINREG_OK;
-}
-
-static linreg_status tick_off(lr_arena *arena, reader *in, uint64_t least, size_t span,
-                              lr_attribute *attribute) {
-    bool *seen = lr_take_zeros(arena, span, sizeof *seen);
-    LR_TRY(arena->status);
-    for (size_t first = 0; first < in->data->rows; first += LR_STEP) {
-        LR_TRY(read_step(in, first));
-        for (size_t i = 0, count = in->present; i < count; i++)
-            seen[in->ids.keys[i] - least] = true;
-    }
+static linreg_status list_ticks(lr_arena *arena, const reader *in, const lr_ticks *ticked,
+                                lr_attribute *attribute) {
     size_t levels = 0;
-    for (size_t k = 0; k < span; k++)
-        levels += seen[k];
+    for (size_t k = 0; k < ticked->span; k++)
+        levels += ticked->ticks[k];
     LR_TRY(check_count(in, levels));
     uint64_t *keys = lr_take(arena, levels + 1, sizeof *keys);
     LR_TRY(arena->status);
-    for (size_t k = 0, level = 0; k < span; level += seen[k++])
-        keys[level] = least + k;
+    for (size_t k = 0, level = 0; k < ticked->span; level += ticked->ticks[k++])
+        keys[level] = ticked->least + k;
     attribute->keys = keys;
     attribute->levels = levels;
-    return LINREG_OK;
+    return lr_index_levels(arena, attribute);
 }
 
 static linreg_status gather(reader *in, lr_numbering *distinct) {
@@ -115,19 +95,6 @@ static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
     return keys;
 }
 
-static linreg_status find_integers(lr_arena *arena, reader *in, lr_attribute *attribute) {
-    uint64_t least, most;
-    LR_TRY(find_range(in, &least, &most));
-    attribute->zero = in->ids.zero;
-    if (most - least < lr_min(4 * in->data->rows + 1024, (size_t)1 << 28))
-        return tick_off(arena, in, least, (size_t)(most - least) + 1, attribute);
-    lr_numbering distinct = {.arena = arena};
-    LR_TRY(gather(in, &distinct));
-    attribute->levels = distinct.count;
-    attribute->keys = sort_keys(distinct.keys, (uint64_t *)distinct.slots, distinct.count);
-    return LINREG_OK;
-}
-
 static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -153,19 +120,37 @@ static linreg_status append_names(lr_arena *arena, const lr_numbering *texts, bo
     return lr_index_levels(arena, attribute);
 }
 
+static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ticked,
+                                 lr_attribute *attribute) {
+    *attribute = (lr_attribute){
+        .name = attribute->name, .degree = attribute->degree, .found = true, .zero = ticked->zero};
+    if (!ticked->failed)
+        return list_ticks(arena, in, ticked, attribute);
+    lr_numbering distinct = {.arena = arena};
+    LR_TRY(gather(in, &distinct));
+    if (distinct.texts)
+        return append_names(arena, &distinct, true, attribute);
+    attribute->levels = distinct.count;
+    attribute->keys = sort_keys(distinct.keys, (uint64_t *)distinct.slots, distinct.count);
+    return lr_index_levels(arena, attribute);
+}
+
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                             size_t column, lr_attribute *attribute) {
-    reader in = {.data = data, .run = run, .column = column};
-    lr_attribute found = {.name = attribute->name, .degree = attribute->degree, .found = true};
-    if (lr_view_describe(&data->x, column).is_text) {
-        lr_numbering distinct = {.arena = arena};
-        LR_TRY(gather(&in, &distinct));
-        LR_TRY(append_names(arena, &distinct, true, &found));
-    } else {
-        LR_TRY(find_integers(arena, &in, &found));
-        LR_TRY(lr_index_levels(arena, &found));
+                             lr_attribute *attributes) {
+    const lr_design *design = &data->design;
+    size_t count = 0;
+    for (size_t j = 0; j < design->columns; j++)
+        count += lr_lacks_levels(design, j);
+    lr_ticks *ticked = lr_take_zeros(arena, count, sizeof *ticked);
+    LR_TRY(arena->status);
+    for (size_t j = 0, k = 0; j < design->columns; j++)
+        if (lr_lacks_levels(design, j))
+            ticked[k++].column = j;
+    LR_TRY(lr_tick_off(arena, data, run, ticked, count));
+    for (size_t k = 0; k < count; k++) {
+        reader in = {.data = data, .run = run, .column = ticked[k].column};
+        LR_TRY(find_column(arena, &in, &ticked[k], &attributes[in.column]));
     }
-    *attribute = found;
     return LINREG_OK;
 }
 

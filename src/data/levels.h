@@ -5,10 +5,11 @@
 #include "base/parallel.h"
 #include "data/dataset.h"
 
-/* Gives an attribute the distinct ids of a column's present rows as its levels, in rising order.
-   There must be such a row. They borrow from the arena. */
+/* Gives each column that lacks levels the distinct ids of its present rows, in rising order. There
+   must be such a row. The levels go into a copy of the design's attributes, and borrow from the
+   arena. */
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                             size_t column, lr_attribute *attribute);
+                             lr_attribute *attributes);
 
 /* Adds to an attribute the levels of a table's column that it lacks: a dictionary's in its order,
    or else the distinct texts in rising order. It adds none for a column of numbers, or for one that

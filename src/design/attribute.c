@@ -2,8 +2,9 @@
 
 #include "design/layout.h"
 
-lr_text lr_write_key(uint64_t key, uint64_t zero, char room[LR_KEY_TEXT]) {
-    char *const end = room + LR_KEY_TEXT - 1, *first = end;
+/* Writes a NUL at `end` and the digits before it, and returns their start. */
+static const char *write_key_before(uint64_t key, uint64_t zero, char *end) {
+    char *first = end;
     *end = '\0';
     uint64_t size = key < zero ? zero - key : key - zero;
     do
@@ -11,7 +12,12 @@ lr_text lr_write_key(uint64_t key, uint64_t zero, char room[LR_KEY_TEXT]) {
     while ((size /= 10) > 0);
     if (key < zero)
         *--first = '-';
-    return (lr_text){first, (size_t)(end - first)};
+    return first;
+}
+
+lr_text lr_write_key(uint64_t key, uint64_t zero, char room[LR_KEY_TEXT]) {
+    const char *first = write_key_before(key, zero, room + LR_KEY_TEXT - 1);
+    return (lr_text){first, (size_t)(room + LR_KEY_TEXT - 1 - first)};
 }
 
 bool lr_read_key(lr_text text, uint64_t zero, uint64_t *key) {
@@ -101,12 +107,25 @@ uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text) {
     }
 }
 
+/* Each has the room of the longest, which is the first or the last. */
+static void place_key_names(lr_layout *room, const lr_attribute *from, const char **names) {
+    char digits[LR_KEY_TEXT];
+    const size_t first = lr_write_key(from->keys[0], from->zero, digits).length;
+    const size_t last = lr_write_key(from->keys[from->levels - 1], from->zero, digits).length;
+    const size_t size = lr_max(first, last) + 1;
+    char *text = lr_place_bytes(room, from->levels * size);
+    for (size_t level = 0; text && level < from->levels; level++)
+        names[level] =
+            write_key_before(from->keys[level], from->zero, text + (level + 1) * size - 1);
+}
+
 static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute *copy) {
     copy->keys = lr_place_copy(room, from->keys, from->levels, sizeof(uint64_t));
     const char **names = (const char **)lr_place(room, from->levels, sizeof *names);
-    for (size_t level = 0; level < from->levels; level++) {
-        char digits[LR_KEY_TEXT];
-        const char *name = lr_place_text(room, lr_level_name(from, level, digits));
+    if (from->keys)
+        place_key_names(room, from, names);
+    for (size_t level = 0; !from->keys && level < from->levels; level++) {
+        const char *name = lr_place_text(room, from->level_names[level]);
         if (names)
             names[level] = name;
     }

@@ -83,7 +83,7 @@ static linreg_status check_name_bytes(const lr_design *design) {
 static linreg_status check_table(const lr_design *design) {
     char text[LR_COLUMN_TEXT];
     for (size_t j = 0; j < design->columns; j++)
-        if ((lr_use_of(design, j) & LR_USE_ID) && lr_levels_of(design, j) == 0)
+        if (lr_lacks_levels(design, j))
             return LR_FAIL_AT(LINREG_ERROR_UNSUPPORTED, LINREG_NOWHERE, j,
                               "only a fit in memory can find the levels of %s: describe it as a "
                               "category",

@@ -103,6 +103,11 @@ static inline unsigned lr_use_of(const lr_design *design, size_t column) {
     return lr_levels_of(design, column) > 0 ? LR_USE_LEVELS : LR_USE_NUMBER;
 }
 
+/* Whether a column needs levels that have not been found yet. */
+static inline bool lr_lacks_levels(const lr_design *design, size_t column) {
+    return (lr_use_of(design, column) & LR_USE_ID) && lr_levels_of(design, column) == 0;
+}
+
 /* How many variables a table has. */
 static inline size_t lr_variable_count(const lr_design *design) {
     const lr_design_part *last =

@@ -45,18 +45,17 @@ static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_
 static linreg_status find_ids(lr_arena *arena, lr_training *training) {
     lr_design *design = &training->problem.design;
     const lr_dataset *data = &training->data;
-    lr_attribute *attributes = NULL;
     for (size_t k = 0; k < design->clusters.count; k++)
         LR_TRY(lr_check_column(&data->x, "x", design->clusters.columns[k], true));
-    for (size_t j = 0; j < design->columns; j++) {
-        if (!(lr_use_of(design, j) & LR_USE_ID) || lr_levels_of(design, j) > 0)
-            continue;
-        if (!attributes)
-            LR_TRY(own_attributes(arena, NULL, design, &attributes));
-        LR_TRY(lr_find_levels(arena, data, &training->controls.run, j, &attributes[j]));
-    }
-    if (attributes)
+    bool lacking = false;
+    for (size_t j = 0; j < design->columns; j++)
+        lacking |= lr_lacks_levels(design, j);
+    if (lacking) {
+        lr_attribute *attributes;
+        LR_TRY(own_attributes(arena, NULL, design, &attributes));
+        LR_TRY(lr_find_levels(arena, data, &training->controls.run, attributes));
         LR_TRY(lr_apply_formula(arena, design));
+    }
     LR_TRY(lr_design_complete(design));
     training->data.design = *design;
     return LINREG_OK;

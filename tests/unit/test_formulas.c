@@ -209,6 +209,25 @@ static void many_ids_close_or_scattered(void **state) {
     assert_int_equal(count, 2);
 }
 
+/* Threads tick them off, within a range that a sample suggests. An id may lie outside it. */
+static void ids_of_many_rows(void **state) {
+    (void)state;
+    enum {
+        ROWS = 300000
+    };
+    static int32_t ids[ROWS];
+    for (size_t i = 0; i < ROWS; i++)
+        ids[i] = 2000 + (int32_t)(i % 3);
+    const linreg_matrix x = linreg_column(LINREG_TYPE_I32, ids, ROWS, sizeof *ids);
+    assert_ok(linreg_options_set_formula(options, "factor(x0)"));
+    assert_ok(linreg_options_set_threads(options, 2));
+    for (size_t far = 0; far < 2; far++) {
+        ids[1000] = far ? 999999 : 2050;
+        assert_ok(fit_views(x, x, linreg_none()));
+        assert_model(4, LIST(2000, 1, 2, ids[1000] - 2000));
+    }
+}
+
 static void options_name_their_features(void **state) {
     (void)state;
     size_t count;
@@ -277,6 +296,7 @@ int main(void) {
                                        FIXTURE_TEST(products_are_exact),
                                        FIXTURE_TEST(ids_are_exact_and_sorted),
                                        FIXTURE_TEST(many_ids_close_or_scattered),
+                                       FIXTURE_TEST(ids_of_many_rows),
                                        FIXTURE_TEST(options_name_their_features),
                                        FIXTURE_TEST(copies_fit_the_same_model),
                                        FIXTURE_TEST(known_coefficients_take_a_formula)};
