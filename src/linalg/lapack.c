@@ -170,6 +170,7 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     return LINREG_OK;
 }
 
+/* By the recursive dgetrf2, since OpenBLAS's own dgetrf takes megabytes of stack. */
 linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order) {
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols, a) / 4));
     const lr_mark mark = lr_arena_mark(arena);
@@ -177,8 +178,8 @@ linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order) {
     LR_TRY(arena->status);
     if (a.cols) {
         lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a));
-        LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
-                            swaps);
+        LAPACKE_dgetrf2_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
+                             swaps);
         lr_leave_blas(turn);
     }
     for (size_t i = 0; i < a.rows; i++)

@@ -54,7 +54,7 @@ int LAPACKE_dgeqrf_work(int layout, int m, int n, double *a, int stride, double 
 int LAPACKE_dgesvd_work(int layout, char want_u, char want_v, int m, int n, double *a, int a_stride,
                         double *values, double *u, int u_stride, double *v, int v_stride,
                         double *work, int size);
-int LAPACKE_dgetrf_work(int layout, int m, int n, double *a, int stride, int *swaps);
+int LAPACKE_dgetrf2_work(int layout, int m, int n, double *a, int stride, int *swaps);
 int LAPACKE_dlarfg_work(int n, double *first, double *rest, int step, double *tau);
 int LAPACKE_dormqr_work(int layout, char side, char op, int m, int n, int k, const double *a,
                         int a_stride, const double *tau, double *c, int c_stride, double *work,

@@ -1,4 +1,4 @@
-# A user's project, in LANGUAGE alone. It takes liblinreg from FOLDER, from GIT_URL or an install.
+# A user's project, in LANGUAGE alone. It takes liblinreg from FOLDER, by RECIPE or an install.
 cmake_minimum_required(VERSION 3.20)
 project(consumer LANGUAGES ${LANGUAGE})
 
@@ -13,10 +13,8 @@ endfunction()
 get_global_settings(before)
 if(FOLDER)
   add_subdirectory(${FOLDER} linreg)
-elseif(GIT_URL)
-  include(FetchContent)
-  FetchContent_Declare(linreg GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
-  FetchContent_MakeAvailable(linreg)
+elseif(RECIPE)
+  include(${RECIPE})
 else()
   find_package(linreg 1.0 REQUIRED)
 endif()
