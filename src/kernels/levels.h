@@ -14,13 +14,15 @@ typedef struct {
 typedef struct {
     uint32_t *const *lists;
     size_t count, first;
+    size_t length; /* of the lists, so that later rows can be fetched; or 0 */
 } lr_row_levels;
 
 /* The rows of a panel, sorted into groups. A *cell* stands for rows of one group that have the same
-   levels, or *nodes*, in each of the other columns. */
+   levels, or *nodes*, in each of the other columns. One with over half of its group's weight comes
+   first. */
 typedef struct {
     size_t groups, others;
-    size_t *starts;   /* each group's first cell, which is its heaviest; then the end */
+    size_t *starts;   /* each group's first cell, then the end */
     uint32_t *nodes;  /* `others` for each cell */
     double *weights;  /* of each cell */
     double *inverses; /* of each group's weight, or 0 if it has no rows */
@@ -30,7 +32,8 @@ typedef struct {
     size_t lanes;
 
     /* Adds each row of a, weighted unless `weights` is NULL, to the table's rows at its levels. */
-    void (*add_rows)(lr_mat a, const double *weights, lr_row_levels levels, lr_by_level table);
+    void (*add_rows)(lr_mat a, const double *weights, lr_row_levels levels, lr_by_level table,
+                     lr_ahead *ahead);
     /* The same in double-double, with no weights. */
     void (*add_exactly)(lr_dd_mat a, lr_row_levels levels, lr_by_level table, double *table_low);
     /* Takes the table's rows at its levels from each row of a, in double-double. The table's low

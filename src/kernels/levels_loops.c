@@ -2,18 +2,22 @@
    transposed on their way between the two. */
 #include "kernels/levels.h"
 
+#include "kernels/ahead.h"
 #include "kernels/simd_dd.h"
 
-/* A large table is read at random, so its rows are asked for ahead of their use. */
-static void fetch_rows(lr_by_level table, lr_row_levels levels, size_t first, size_t end) {
-    for (size_t list = 0; list < levels.count; list++)
-        for (size_t i = first; i < end; i++)
-            __builtin_prefetch(table.values + levels.lists[list][levels.first + i] * table.stride);
-}
-
 enum {
-    LOOK_AHEAD = 24 /* rows */
+    LOOK_AHEAD = 48 /* rows */
 };
+
+/* A large table is read at random, so its rows are asked for some way ahead of row i. */
+INLINE void fetch_rows(lr_by_level table, lr_row_levels levels, size_t i) {
+    const size_t later = levels.first + i + LOOK_AHEAD;
+    for (size_t list = 0; list < levels.count && later + LANES <= levels.length; list++) {
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            __builtin_prefetch(table.values + levels.lists[list][later + k] * table.stride);
+        }
+    }
+}
 
 /* The square of cells from (i, j), each row times its factor, as rows. */
 INLINE void load_rows(lr_mat a, size_t i, size_t j, vec factors, vec square[LANES]) {
@@ -23,10 +27,13 @@ INLINE void load_rows(lr_mat a, size_t i, size_t j, vec factors, vec square[LANE
     transpose_square(square);
 }
 
-static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_by_level table) {
+static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_by_level table,
+                     lr_ahead *ahead) {
+    lr_ahead next = *ahead; /* a copy can stay in registers */
     for (size_t i = 0; i < a.rows; i += LANES) {
-        if (i + LOOK_AHEAD < a.rows)
-            fetch_rows(table, levels, i + LOOK_AHEAD, i + LOOK_AHEAD + LANES);
+        fetch_rows(table, levels, i);
+        for (size_t line = 0; line < LANES; line++)
+            fetch(claim_ahead(&next, 64, a.values));
         for (size_t j = 0; j < a.cols; j += LANES) {
             vec square[LANES];
             load_rows(a, i, j, weights ? load(weights + i) : splat(1), square);
@@ -43,6 +50,8 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
 
 static void add_exactly(lr_dd_mat a, lr_row_levels levels, lr_by_level table, double *table_low) {
     for (size_t i = 0; i < a.high.rows; i += LANES) {
+        fetch_rows(table, levels, i);
+        fetch_rows((lr_by_level){table_low, table.stride}, levels, i);
         for (size_t j = 0; j < a.high.cols; j += LANES) {
             vec high[LANES], low[LANES];
             load_rows(a.high, i, j, splat(1), high);
@@ -106,8 +115,8 @@ static void take_rows(lr_by_level table, const double *table_low, lr_row_levels 
             if (cols != lr_min(LANES, a.high.cols - j))
                 continue;
             for (size_t i = 0; i < a.high.rows; i += LANES) {
-                if (j == 0 && i + LOOK_AHEAD < a.high.rows)
-                    fetch_rows(table, levels, i + LOOK_AHEAD, i + LOOK_AHEAD + LANES);
+                if (j == 0)
+                    fetch_rows(table, levels, i);
                 take_square(table, table_low, levels, a, low, i, j, cols);
             }
         }

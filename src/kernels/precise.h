@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     /* Adds the products of a's columns. The weights may be NULL. `scratch` holds two of a's columns
        and one value for each. */
-    void (*gram)(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch);
+    void (*gram)(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch,
+                 lr_ahead *ahead);
     /* y += a x */
     void (*axpy)(lr_dd a, const lr_dd *x, lr_dd *y, size_t count);
     /* The sum of table[at[k]] values[k]. */

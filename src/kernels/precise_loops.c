@@ -1,6 +1,7 @@
 /* The family of precise.h. Its sums are anchored, as simd_dd.h explains. */
 #include "kernels/precise.h"
 
+#include "kernels/ahead.h"
 #include "kernels/simd_dd.h"
 
 enum {
@@ -44,13 +45,15 @@ static double length_of(const double *column, const double *weights, size_t rows
 /* Adds the products of a weighted column with `count` columns of a from j. By Cauchy and Schwarz
    the columns' lengths bound them, and under one anchor the lanes add up exactly. */
 INLINE void add_tile(lr_dd_mat left, double length, lr_dd_mat a, const double *lengths, size_t j,
-                     size_t count, lr_dd *to) {
+                     size_t count, lr_dd *to, lr_ahead *ahead) {
+    const uintptr_t next = claim_ahead(ahead, 2 * a.high.rows * sizeof(double), a.high.values);
     vec_dd sums[TILE];
     UNROLLED for (size_t k = 0; k < count; k++) {
         sums[k] = alone(splat(4 * length * lengths[j + k]));
     }
     for (size_t i = 0; i < a.high.rows; i += LANES) {
         const vec_dd value = {load(left.high.values + i), load(left.low.values + i)};
+        fetch(next + 2 * i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec_dd other = {load(lr_col(a.high, j + k) + i), load(lr_col(a.low, j + k) + i)};
             sums[k] = anchored_add_dd_product(sums[k], value, other);
@@ -62,7 +65,8 @@ INLINE void add_tile(lr_dd_mat left, double length, lr_dd_mat a, const double *l
     }
 }
 
-static void gram(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch) {
+static void gram(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch,
+                 lr_ahead *ahead) {
     const size_t rows = a.high.rows;
     double *lengths = scratch + 2 * rows;
     for (size_t j = 0; j < gram->cols; j++)
@@ -76,14 +80,14 @@ static void gram(lr_dd_mat a, const double *weights, const lr_precise_gram *gram
             left.low.values = scratch + rows;
         }
         if (i >= gram->rows) {
-            add_tile(left, lengths[i], a, lengths, i, 1, gram->squares + i);
+            add_tile(left, lengths[i], a, lengths, i, 1, gram->squares + i, ahead);
             continue;
         }
         lr_dd *row = gram->cells + i * gram->cols;
         for (size_t j = i; j < gram->cols; j += TILE) {
             UNROLLED for (size_t count = TILE; count > 0; count--) {
                 if (count == lr_min(TILE, gram->cols - j))
-                    add_tile(left, lengths[i], a, lengths, j, count, row + j);
+                    add_tile(left, lengths[i], a, lengths, j, count, row + j, ahead);
             }
         }
         gram->squares[i] = row[i];

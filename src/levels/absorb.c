@@ -38,10 +38,9 @@ typedef struct {
 static void add_products(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
     const passes *job = context;
     const partial_sums *own = &job->slots[slot];
-    (void)ahead;
     lr_within_take_out(job->within, block, own->low);
     lr_precise_kernels()->gram((lr_dd_mat){block->values, own->low}, block->weights, &own->gram,
-                               own->scratch);
+                               own->scratch, ahead);
 }
 
 static void collect_products(void *context, size_t slot) {
@@ -180,15 +179,33 @@ static void residuals_of_gram(const lr_precise_gram *gram, const lr_dd *coeffici
     }
 }
 
+/* An exact fit's residual is nothing but the effects' error. Giving that as the noise lets it, and
+   the coefficients that are as small, become 0. */
+static void find_noise(const passes *job, double *noise) {
+    const lr_within *within = job->within;
+    const size_t features = within->moments.features;
+    for (size_t target = 0; target < within->moments.targets; target++) {
+        double size = lr_within_length(within, features + target);
+        for (size_t j = 0; j < features; j++)
+            size += fabs(job->coefficients[target * features + j].hi) * lr_within_length(within, j);
+        const double bound = 8 * fmax(fmin(within->error, 0x1p-76), 0x1p-100) * size;
+        noise[target] = job->total.residuals.squares[target] <= bound * bound ? bound : 0;
+    }
+}
+
 static linreg_status refine(lr_arena *arena, passes *job, lr_solution *solution) {
     const lr_visitor visitor = {add_residuals, collect_residuals, job, LINREG_STAGE_REFINE};
+    double *noise = lr_take(arena, job->within->moments.targets, sizeof *noise);
+    LR_TRY(arena->status);
     job->coefficients = solution->estimate.coefficients;
+    job->total.residuals.noise = noise;
     while (!solution->settled) {
         lr_residuals_clear(&job->within->moments, &job->total.residuals);
         if (job->within->effects_low)
             LR_TRY(lr_sweep_run(&job->sweep, &job->within->frame, &visitor));
         else
             residuals_of_gram(&job->total.gram, job->coefficients, &job->total.residuals);
+        find_noise(job, noise);
         LR_TRY(lr_correct(arena, &job->total.residuals, solution));
     }
     return LINREG_OK;

@@ -1,7 +1,10 @@
 #include "levels/panel.h"
 
 #include "data/variables.h"
-#include "levels/parts.h"
+
+enum {
+    STRETCH = 1 << 20 /* rows or groups between two reports */
+};
 
 static linreg_status number_nodes(const lr_design *design, lr_panel *panel) {
     for (size_t k = 0; k < panel->count; k++) {
@@ -24,19 +27,169 @@ static linreg_status number_nodes(const lr_design *design, lr_panel *panel) {
     return LINREG_OK;
 }
 
-/* Reads a column's levels as nodes. A row whose weight is lost in scaling counts as absent. */
-static linreg_status read_nodes(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                const double *weights, size_t k, lr_panel *panel) {
-    const uint32_t first = (uint32_t)panel->columns[k].first, spare = (uint32_t)panel->spare;
-    const size_t rows = data->rows;
-    LR_TRY(lr_take_ids(arena, data, run, data->design.absorbed.columns[k], &panel->nodes[k]));
-    uint32_t *nodes = panel->nodes[k];
-    for (size_t i = 0; first > 0 && i < rows; i++)
-        nodes[i] += first;
-    for (size_t i = 0; weights && i < rows; i++)
-        nodes[i] = weights[i] > 0 ? nodes[i] : spare;
-    for (size_t i = rows; i < lr_round_up(rows, LR_PAD); i++)
-        nodes[i] = spare;
+linreg_status lr_panel_init(lr_arena *arena, const lr_dataset *data, lr_panel *panel) {
+    lr_cells *cells = &panel->cells;
+    *panel = (lr_panel){data->design.absorbed.count, data->rows, .weight_spread = 1};
+    panel->columns = lr_take_zeros(arena, panel->count, sizeof(lr_panel_column));
+    panel->order = lr_take(arena, panel->count, sizeof(size_t));
+    panel->nodes = lr_take(arena, panel->count, sizeof(uint32_t *));
+    LR_TRY(arena->status);
+    LR_TRY(number_nodes(&data->design, panel));
+    for (size_t k = 0; k < panel->count; k++)
+        panel->nodes[k] = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof(uint32_t));
+    if (lr_is_weighted(data))
+        panel->row_weights = lr_take(arena, data->rows, sizeof(double));
+    panel->weights = lr_take_zeros(arena, panel->spare + 1, sizeof(double));
+    panel->scratch = lr_take(arena, panel->spare, sizeof(uint32_t));
+    cells->inverses = lr_take(arena, cells->groups, sizeof(double));
+    if (panel->count == 1)
+        return arena->status;
+    panel->diagonal = lr_take_zeros(arena, panel->first_group, sizeof(double));
+    panel->latest = lr_take_zeros(arena, panel->first_group, sizeof(size_t));
+    cells->starts = lr_take_zeros(arena, cells->groups + 2, sizeof(size_t));
+    cells->nodes = lr_take(arena, data->rows, cells->others * sizeof(uint32_t));
+    cells->weights = lr_take(arena, data->rows, sizeof(double));
+    return arena->status;
+}
+
+/* A row whose weight is lost in scaling counts as absent. */
+bool lr_panel_read(const lr_panel *panel, const lr_dataset *data, const lr_block *block) {
+    const size_t count = block->count;
+    double *weights = block->weights ? panel->row_weights + block->first : NULL;
+    bool known = true;
+    for (size_t i = 0; weights && i < count; i++)
+        weights[i] = block->weights[i] >= 0x1p-1000 ? block->weights[i] : 0;
+    for (size_t k = 0; k < panel->count; k++) {
+        const uint32_t first = (uint32_t)panel->columns[k].first, spare = (uint32_t)panel->spare;
+        uint32_t *nodes = panel->nodes[k] + block->first;
+        const bool all = lr_read_levels(data, data->design.absorbed.columns[k], block->first, count, nodes);
+        for (size_t i = 0; !all && i < count; i++)
+            known &= nodes[i] != LR_NO_LEVEL || (weights && block->weights[i] == 0);
+        for (size_t i = 0; first > 0 && i < count; i++)
+            nodes[i] += first;
+        for (size_t i = 0; weights && i < count; i++)
+            nodes[i] = weights[i] > 0 ? nodes[i] : spare;
+        for (size_t i = count; i < block->values.rows; i++)
+            nodes[i] = spare;
+    }
+    return known;
+}
+
+static linreg_status report(const lr_run *run, size_t done, size_t total) {
+    return done % STRETCH == STRETCH - 1 ? lr_report_part(run, LINREG_STAGE_REDUCE, done, total)
+                                         : LINREG_OK;
+}
+
+/* The loops below are compiled once more for two columns, where `others` is 1. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* A counting sort, after which each row is a cell, and each group's start is its end. Absent rows
+   come last. */
+SPECIALISED linreg_status sort_rows(const lr_panel *panel, size_t others, const lr_run *run) {
+    const lr_cells cells = panel->cells;
+    const uint32_t *groups = panel->nodes[panel->largest];
+    const double *weights = panel->row_weights;
+    const size_t first = panel->first_group, rows = panel->rows, largest = panel->largest;
+    for (size_t i = 0; i < rows; i++) {
+        LR_TRY(report(run, i, rows));
+        cells.starts[groups[i] - first + 1]++;
+    }
+    for (size_t group = 0; group < cells.groups; group++)
+        cells.starts[group + 1] += cells.starts[group];
+    for (size_t i = 0; i < rows; i++) {
+        LR_TRY(report(run, i, rows));
+        const size_t cell = cells.starts[groups[i] - first]++;
+        for (size_t k = 0; k < others; k++)
+            cells.nodes[cell * others + k] = panel->nodes[k + (k >= largest)][i];
+        if (weights)
+            cells.weights[cell] = weights[i];
+    }
+    return LINREG_OK;
+}
+
+/* Moves a group's rows, from `row` up to `end`, down to the cells from `start`, and returns where
+   those end. `latest` has, for each node, 1 more than the last cell that began with it. Whether a
+   row makes a new cell is hard to predict, so nothing branches on it. */
+SPECIALISED size_t merge_rows(const lr_panel *panel, size_t others, size_t row, size_t end,
+                              size_t start) {
+    const lr_cells cells = panel->cells;
+    const bool weighted = panel->row_weights != NULL;
+    size_t next = start, *latest = panel->latest;
+    for (; row < end; row++) {
+        const uint32_t *nodes = cells.nodes + row * others;
+        const double weight = weighted ? cells.weights[row] : 1;
+        const size_t last = latest[nodes[0]];
+        size_t same = last > start;
+        for (size_t k = 1; k < others && same; k++)
+            same = nodes[k] == cells.nodes[(last - 1) * others + k];
+        const size_t cell = next + ((last - 1 - next) & -same);
+        latest[nodes[0]] = cell + 1;
+        cells.weights[next] = 0;
+        cells.weights[cell] += weight;
+        for (size_t k = 0; k < others; k++)
+            cells.nodes[next * others + k] = nodes[k];
+        next += 1 - same;
+    }
+    return next;
+}
+
+/* Returns the weight of a group's cells, and brings one with over half of it to the front. */
+SPECIALISED double weigh_cells(lr_cells cells, size_t others, size_t start, size_t end) {
+    double total = 0, most = 0;
+    for (size_t cell = start; cell < end; cell++) {
+        total += cells.weights[cell];
+        most = cells.weights[cell] > most ? cells.weights[cell] : most;
+    }
+    size_t heavy = start;
+    while (2 * most > total && cells.weights[heavy] != most)
+        heavy++;
+    for (size_t k = 0; heavy > start && k < others; k++) {
+        const uint32_t node = cells.nodes[start * others + k];
+        cells.nodes[start * others + k] = cells.nodes[heavy * others + k];
+        cells.nodes[heavy * others + k] = node;
+    }
+    if (heavy > start) {
+        cells.weights[heavy] = cells.weights[start];
+        cells.weights[start] = most;
+    }
+    return total;
+}
+
+/* A cell of weight w in a group of weight n adds w (n - w) / n to the diagonal. For the first,
+   n - w is summed, since it could cancel. */
+SPECIALISED void weigh_nodes(const lr_panel *panel, size_t others, size_t start, size_t end,
+                             double inverse) {
+    double rest = 0;
+    for (size_t cell = end; cell-- > start;) {
+        const double weight = panel->cells.weights[cell], share = weight * inverse;
+        const double term = cell > start ? weight * (1 - share) : rest * share;
+        rest += weight;
+        for (size_t k = 0; k < others; k++) {
+            const uint32_t node = panel->cells.nodes[cell * others + k];
+            panel->weights[node] = 1;
+            panel->diagonal[node] += term;
+        }
+    }
+}
+
+SPECIALISED linreg_status make_cells(const lr_panel *panel, size_t others, const lr_run *run) {
+    const lr_cells cells = panel->cells;
+    size_t start = 0;
+    LR_TRY(sort_rows(panel, others, run));
+    for (size_t group = 0, row = 0; group < cells.groups; group++) {
+        LR_TRY(report(run, group, cells.groups));
+        const size_t end = merge_rows(panel, others, row, cells.starts[group], start);
+        const double weight = weigh_cells(cells, others, start, end);
+        if (weight > 0)
+            weigh_nodes(panel, others, start, end, 1 / weight);
+        panel->weights[panel->first_group + group] = weight;
+        row = cells.starts[group];
+        cells.starts[group] = start;
+        start = end;
+    }
+    cells.starts[cells.groups] = start;
+    for (size_t node = 0; node < panel->first_group; node++)
+        panel->diagonal[node] = panel->diagonal[node] > 0x1p-1020 ? 1 / panel->diagonal[node] : 0;
     return LINREG_OK;
 }
 
@@ -49,99 +202,16 @@ static double spread_of(const double *weights, size_t rows) {
     return most / least;
 }
 
-/* A counting sort, after which each row is a cell, and each group's start is its end. Absent rows
-   come last. */
-static void sort_rows(const lr_panel *panel, const double *weights) {
-    const lr_cells cells = panel->cells;
-    const uint32_t *groups = panel->nodes[panel->largest];
-    const size_t first = panel->first_group, rows = panel->rows;
-    for (size_t i = 0; i < rows; i++)
-        cells.starts[groups[i] - first + 1]++;
-    for (size_t group = 0; group < cells.groups; group++)
-        cells.starts[group + 1] += cells.starts[group];
-    for (size_t i = 0; i < rows; i++) {
-        const size_t cell = cells.starts[groups[i] - first]++;
-        for (size_t k = 0; k < cells.others; k++)
-            cells.nodes[cell * cells.others + k] = panel->nodes[k + (k >= panel->largest)][i];
-        if (weights)
-            cells.weights[cell] = weights[i];
+linreg_status lr_link_panel(lr_panel *panel, const lr_run *run) {
+    const double *weights = panel->row_weights;
+    if (weights)
+        panel->weight_spread = spread_of(weights, panel->rows);
+    if (panel->count > 1)
+        LR_TRY(panel->count == 2 ? make_cells(panel, 1, run) : make_cells(panel, panel->cells.others, run));
+    for (size_t i = 0; panel->count == 1 && i < panel->rows; i++) {
+        LR_TRY(report(run, i, panel->rows));
+        panel->weights[panel->nodes[0][i]] += weights ? weights[i] : 1;
     }
-}
-
-static void swap_cells(const lr_cells *cells, size_t a, size_t b) {
-    const double weight = cells->weights[a];
-    cells->weights[a] = cells->weights[b];
-    cells->weights[b] = weight;
-    for (size_t k = 0; k < cells->others; k++) {
-        const uint32_t node = cells->nodes[a * cells->others + k];
-        cells->nodes[a * cells->others + k] = cells->nodes[b * cells->others + k];
-        cells->nodes[b * cells->others + k] = node;
-    }
-}
-
-/* Moves a group's rows, from `row` up to `end`, down to the cells from `start`, and returns where
-   those end. `latest` has, for each node, 1 more than the last cell that began with it. */
-static size_t merge_rows(lr_cells cells, bool weighted, size_t row, size_t end, size_t start,
-                         size_t *latest) {
-    size_t next = start;
-    for (; row < end; row++) {
-        const uint32_t *nodes = cells.nodes + row * cells.others;
-        const double weight = weighted ? cells.weights[row] : 1;
-        const size_t last = latest[nodes[0]];
-        bool same = last > start;
-        for (size_t k = 1; k < cells.others && same; k++)
-            same = nodes[k] == cells.nodes[(last - 1) * cells.others + k];
-        const size_t cell = same ? last - 1 : next;
-        latest[nodes[0]] = cell + 1;
-        cells.weights[next] = 0;
-        cells.weights[cell] += weight;
-        for (size_t k = 0; k < cells.others; k++)
-            cells.nodes[next * cells.others + k] = nodes[k];
-        next += !same;
-    }
-    return next;
-}
-
-/* Weighs a group and the nodes of its cells, and brings its heaviest cell to the front. */
-static void weigh_group(const lr_panel *panel, size_t group, size_t start, size_t end) {
-    const lr_cells cells = panel->cells;
-    size_t heaviest = start;
-    double total = 0, most = 0;
-    for (size_t cell = start; cell < end; cell++) {
-        const double weight = cells.weights[cell];
-        heaviest = weight > most ? cell : heaviest;
-        most = weight > most ? weight : most;
-        total += weight;
-        for (size_t k = 0; k < cells.others; k++)
-            panel->weights[cells.nodes[cell * cells.others + k]] += weight;
-    }
-    panel->weights[panel->first_group + group] = total;
-    if (end > start)
-        swap_cells(&cells, start, heaviest);
-}
-
-static linreg_status make_cells(lr_arena *arena, const double *weights, lr_panel *panel) {
-    lr_cells *cells = &panel->cells;
-    cells->starts = lr_take_zeros(arena, cells->groups + 2, sizeof(size_t));
-    cells->nodes = lr_take(arena, panel->rows, cells->others * sizeof(uint32_t));
-    cells->weights = lr_take(arena, panel->rows, sizeof(double));
-    const lr_mark mark = lr_arena_mark(arena);
-    size_t *latest = lr_take_zeros(arena, panel->first_group, sizeof(size_t)), start = 0;
-    LR_TRY(arena->status);
-    sort_rows(panel, weights);
-    for (size_t group = 0, row = 0; group < cells->groups; group++) {
-        const size_t end = merge_rows(*cells, weights, row, cells->starts[group], start, latest);
-        weigh_group(panel, group, start, end);
-        row = cells->starts[group];
-        cells->starts[group] = start;
-        start = end;
-    }
-    cells->starts[cells->groups] = start;
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
-static void count_levels(lr_panel *panel) {
     for (lr_panel_column *column = panel->columns; column < panel->columns + panel->count; column++)
         for (size_t level = 0; level < column->levels; level++)
             column->seen += panel->weights[column->first + level] > 0;
@@ -149,32 +219,5 @@ static void count_levels(lr_panel *panel) {
         const double weight = panel->weights[panel->first_group + group];
         panel->cells.inverses[group] = weight > 0 ? 1 / weight : 0;
     }
-}
-
-linreg_status lr_panel_init(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                            lr_panel *panel) {
-    *panel = (lr_panel){data->design.absorbed.count, data->rows, .weight_spread = 1};
-    panel->columns = lr_take_zeros(arena, panel->count, sizeof(lr_panel_column));
-    panel->order = lr_take(arena, panel->count, sizeof(size_t));
-    panel->nodes = lr_take(arena, panel->count, sizeof(uint32_t *));
-    double *weights = lr_is_weighted(data) ? lr_take(arena, data->rows, sizeof(double)) : NULL;
-    LR_TRY(arena->status);
-    LR_TRY(number_nodes(&data->design, panel));
-    panel->weights = lr_take_zeros(arena, panel->spare + 1, sizeof(double));
-    panel->cells.inverses = lr_take(arena, panel->cells.groups, sizeof(double));
-    LR_TRY(arena->status);
-    if (weights) {
-        lr_read_weights(data, 0, data->rows, data->weight_scale, weights);
-        for (size_t i = 0; i < data->rows; i++)
-            weights[i] = weights[i] >= 0x1p-1000 ? weights[i] : 0;
-        panel->weight_spread = spread_of(weights, data->rows);
-    }
-    for (size_t k = 0; k < panel->count; k++)
-        LR_TRY(read_nodes(arena, data, run, weights, k, panel));
-    if (panel->count > 1)
-        LR_TRY(make_cells(arena, weights, panel));
-    for (size_t i = 0; panel->count == 1 && i < data->rows; i++)
-        panel->weights[panel->nodes[0][i]] += weights ? weights[i] : 1;
-    count_levels(panel);
-    return lr_tie_columns(arena, run, panel);
+    return LINREG_OK;
 }

@@ -51,10 +51,7 @@ size_t lr_find_parts(const lr_panel *panel, size_t a, size_t b, uint32_t *parts)
     return count;
 }
 
-linreg_status lr_tie_columns(lr_arena *arena, const lr_run *run, lr_panel *panel) {
-    const lr_mark mark = lr_arena_mark(arena);
-    uint32_t *scratch = lr_take(arena, panel->count > 1 ? panel->spare : 0, sizeof(uint32_t));
-    LR_TRY(arena->status);
+linreg_status lr_tie_columns(lr_panel *panel, const lr_run *run) {
     size_t *order = panel->order;
     for (size_t k = 0; k < panel->count; k++)
         order[k] = k;
@@ -63,7 +60,7 @@ linreg_status lr_tie_columns(lr_arena *arena, const lr_run *run, lr_panel *panel
         size_t best = tied;
         for (size_t place = tied; place < panel->count; place++) {
             lr_panel_column *column = &panel->columns[order[place]];
-            const size_t parts = lr_find_parts(panel, order[tied - 1], order[place], scratch);
+            const size_t parts = lr_find_parts(panel, order[tied - 1], order[place], panel->scratch);
             column->parent = parts > column->parts ? order[tied - 1] : column->parent;
             column->parts = lr_max(parts, column->parts);
             best = column->parts > panel->columns[order[best]].parts ? place : best;
@@ -74,6 +71,5 @@ linreg_status lr_tie_columns(lr_arena *arena, const lr_run *run, lr_panel *panel
         order[tied] = next;
         panel->rank += panel->columns[next].seen - panel->columns[next].parts;
     }
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -29,7 +29,6 @@ typedef struct {
     const lr_cells *cells;
     size_t stride, length;  /* length = nodes x stride */
     double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
-    double *diagonal;       /* the inverse of S's */
     double *dots, *factors; /* for each column */
     progress *columns;
     /* For products: */
@@ -63,7 +62,7 @@ static void dot_columns(const solver *job, const double *a, const double *b) {
 static void turn(const solver *job) {
     const lr_laplacian *factor = &job->projection->factor;
     for (size_t row = 0, node = 0; row < job->length; row += job->stride, node++) {
-        const double scale = factor->pivots ? 1 : job->diagonal[node];
+        const double scale = factor->pivots ? 1 : job->projection->panel->diagonal[node];
         for (size_t j = row; j < row + job->stride; j++)
             job->q[j] = job->r[j] * scale;
     }
@@ -141,24 +140,6 @@ static linreg_status iterate(solver *job, const double *b, const double *sizes, 
     }
 }
 
-/* A cell of weight w in a group of weight n adds w (n - w) / n. For the heaviest, n - w is summed,
-   since it would cancel. */
-static void invert_diagonal(const lr_cells *cells, size_t nodes, double *diagonal) {
-    for (size_t group = 0; group < cells->groups; group++) {
-        const size_t start = cells->starts[group];
-        double rest = 0;
-        for (size_t cell = cells->starts[group + 1]; cell-- > start;) {
-            const double weight = cells->weights[cell], share = weight * cells->inverses[group];
-            const double term = cell > start ? weight * (1 - share) : rest * share;
-            rest += weight;
-            for (size_t k = 0; k < cells->others; k++)
-                diagonal[cells->nodes[cell * cells->others + k]] += term;
-        }
-    }
-    for (size_t node = 0; node < nodes; node++)
-        diagonal[node] = diagonal[node] > 0x1p-1020 ? 1 / diagonal[node] : 0;
-}
-
 /* A task has a whole table of its own to clear and add up, so it must have many more cells. */
 static linreg_status open_solver(lr_arena *arena, lr_projection *projection, size_t stride,
                                  solver *job) {
@@ -174,14 +155,10 @@ static linreg_status open_solver(lr_arena *arena, lr_projection *projection, siz
         *tables[k] = lr_take(arena, length, sizeof(double));
     job->slots =
         lr_take(arena, tasks > 1 ? lr_loop_slots(job->loop.workers) : 0, length * sizeof(double));
-    job->diagonal = lr_take_zeros(arena, nodes, sizeof(double));
     job->dots = lr_take(arena, stride, sizeof(double));
     job->factors = lr_take(arena, stride, sizeof(double));
     job->columns = lr_take(arena, stride, sizeof(progress));
-    LR_TRY(arena->status);
-    if (!projection->factor.pivots)
-        invert_diagonal(cells, nodes, job->diagonal);
-    return LINREG_OK;
+    return arena->status;
 }
 
 /* Replaces the right side `b` by the solution, and adds what that explains to the squared sizes. */

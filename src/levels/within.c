@@ -1,10 +1,17 @@
 #include "levels/within.h"
 
 #include "direct/solve.h"
+#include "levels/parts.h"
+#include "reduce/frame.h"
+
+#include <stdatomic.h>
 
 enum {
     MOST_STEPS = 20000, /* of conjugate gradients, unless the options say otherwise */
-    MOST_ROUNDS = 16
+    MOST_ROUNDS = 16,
+    /* Between these numbers of rows, a second thread pays and nobody waits long for a report. */
+    FEWEST_SHARED_ROWS = 1 << 15,
+    MOST_SHARED_ROWS = 1 << 22
 };
 
 /* The first solution aims a little above the rounding of its sums. Refinement needs less of each.
@@ -12,7 +19,7 @@ enum {
 static const double first_tolerance = 0x1p-43, later_tolerance = 0x1p-38;
 
 static lr_row_levels levels_of(const lr_within *within, const lr_block *block) {
-    return (lr_row_levels){within->panel.nodes, within->panel.count, block->first};
+    return (lr_row_levels){within->panel.nodes, within->panel.count, block->first, within->panel.rows};
 }
 
 void lr_within_take_out(const lr_within *within, lr_block *block, lr_mat low) {
@@ -34,31 +41,93 @@ double lr_within_length(const lr_within *within, size_t j) {
     return hypot(column->norm, sqrt(within->moments.weight) * offset);
 }
 
-static void collect_nothing(void *context, size_t slot) {
-    (void)context;
-    (void)slot;
+/* The first pass reads the levels while it has the rows in the cache for their moments. */
+typedef struct {
+    const lr_within *within;
+    lr_visitor accumulator;
+    atomic_bool spoilt;
+} survey;
+
+static void survey_block(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    survey *job = context;
+    if (!lr_panel_read(&job->within->panel, job->within->data, block))
+        job->spoilt = true;
+    job->accumulator.visit(job->accumulator.context, block, ahead, slot);
 }
 
-/* Sums by level go straight into one table, on one thread: a copy for each would cost more. */
-static linreg_status add_up(lr_arena *arena, const lr_within *within,
-                            void (*visit)(void *, lr_block *, lr_ahead *, size_t), void *context) {
-    const lr_mark mark = lr_arena_mark(arena);
+static void collect_survey(void *context, size_t slot) {
+    const survey *job = context;
+    job->accumulator.collect(job->accumulator.context, slot);
+}
+
+static linreg_status read_and_measure(lr_arena *arena, const lr_run *run, lr_within *within) {
+    const lr_dataset *data = within->data;
+    const size_t width = lr_dataset_width(data), cells = width * width;
+    survey job = {.within = within};
     lr_sweep sweep;
-    LR_TRY(lr_sweep_init(arena, within->data, within->projection.run, 1,
-                         4 * lr_dataset_width(within->data), 0, &sweep));
-    LR_TRY(lr_sweep_run(&sweep, &within->frame,
-                        &(lr_visitor){visit, collect_nothing, context, LINREG_STAGE_REDUCE}));
-    lr_arena_rewind(arena, mark);
+    lr_frame frame;
+    lr_gram gram;
+    bool sound;
+    LR_TRY(lr_sweep_init(arena, data, run, run->threads, 4 * data->design.columns + cells / 16, cells, &sweep));
+    LR_TRY(lr_guess_frame(arena, data, sweep.blocks, &frame));
+    LR_TRY(lr_accumulator_init(arena, data, sweep.slots, &job.accumulator));
+    LR_TRY(lr_sweep_run(&sweep, &frame, &(lr_visitor){survey_block, collect_survey, &job, LINREG_STAGE_REDUCE}));
+    if (job.spoilt) {
+        LR_TRY(lr_find_bad_cell(data));
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "an absorbed column changed while it was read");
+    }
+    LR_TRY(lr_accumulator_read(arena, &job.accumulator, data, &frame, &within->moments, &gram, &sound));
+    within->moments.log_weights = data->log_weights;
+    return sound && within->moments.rows == data->present ? LINREG_OK : lr_measure(arena, data, run, &within->moments, NULL);
+}
+
+/* Sums by level go straight into one table, on one thread: a copy for each would cost more. With
+   `run` NULL it can't fail. */
+static linreg_status add_up(const lr_within *within, lr_block *block, const lr_run *run,
+                            void (*add)(void *, lr_block *, lr_ahead *), void *context) {
+    const size_t rows = within->data->rows;
+    for (size_t first = 0, blocks = 1; first < rows; first += block->count, blocks++) {
+        const size_t later = lr_min(first + 2 * block->capacity, rows);
+        lr_ahead ahead[LR_AHEAD_LINKS];
+        lr_block_ahead(within->data, later, lr_min(block->capacity, rows - later), ahead);
+        (void)lr_block_read(block, within->data, &within->frame, first, lr_min(block->capacity, rows - first));
+        add(context, block, ahead);
+        if (blocks % 64 == 0)
+            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, first, rows));
+    }
     return LINREG_OK;
 }
 
-static void add_plainly(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+static void add_plainly(void *context, lr_block *block, lr_ahead *ahead) {
     const lr_within *within = context;
-    (void)ahead;
-    (void)slot;
     lr_block_round(block);
     lr_level_kernels()->add_rows(block->values, block->weights, levels_of(within, block),
-                                 within->effects);
+                                 within->effects, ahead);
+}
+
+/* Two jobs that don't need each other: the graph, and the sums by level. */
+static linreg_status prepare(lr_within *within, size_t task, const lr_run *run) {
+    if (task == 0) {
+        LR_TRY(lr_link_panel(&within->panel, run));
+        return lr_tie_columns(&within->panel, run);
+    }
+    memset(within->effects.values, 0, (within->panel.spare + 1) * within->effects.stride * sizeof(double));
+    return add_up(within, &within->block, run, add_plainly, within);
+}
+
+static void prepare_quietly(void *within, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    (void)prepare(within, task, NULL);
+}
+
+static linreg_status prepare_both(lr_within *within, const lr_run *run) {
+    const size_t rows = within->data->rows;
+    if (run->threads > 1 && rows >= FEWEST_SHARED_ROWS &&
+        rows <= MOST_SHARED_ROWS / lr_divide_up(within->effects.stride * within->panel.count, 16))
+        return lr_parallel(&(lr_loop){2, 2, prepare_quietly, NULL, within, LINREG_STAGE_REDUCE}, run);
+    LR_TRY(prepare(within, 0, run));
+    return prepare(within, 1, run);
 }
 
 linreg_status lr_within_init(lr_arena *arena, const lr_training *training, lr_within *within) {
@@ -66,24 +135,22 @@ linreg_status lr_within_init(lr_arena *arena, const lr_training *training, lr_wi
     const lr_controls *controls = &training->controls;
     const size_t width = lr_dataset_width(data);
     *within = (lr_within){.data = data};
-    within->projection =
-        (lr_projection){&within->panel, &controls->run,
+    within->projection = (lr_projection){&within->panel, &controls->run,
                         .most_steps = controls->iterations ? controls->iterations : MOST_STEPS};
-    LR_TRY(lr_measure(arena, data, &controls->run, &within->moments, NULL));
-    LR_TRY(lr_panel_init(arena, data, &controls->run, &within->panel));
+    LR_TRY(lr_panel_init(arena, data, &within->panel));
+    LR_TRY(read_and_measure(arena, &controls->run, within));
     const size_t nodes = within->panel.spare + 1;
     const size_t stride = lr_round_up(width, lr_level_kernels()->lanes);
     within->frame = lr_moments_frame(arena, &within->moments, false);
-    within->effects = (lr_by_level){lr_take_zeros(arena, nodes, stride * sizeof(double)), stride};
+    within->effects = (lr_by_level){lr_take(arena, nodes, stride * sizeof(double)), stride};
     within->explained = lr_take_zeros(arena, width, sizeof(bool));
-    within->scratch = lr_take(arena, nodes, sizeof(uint32_t));
     double *sizes = lr_take(arena, stride, sizeof(double));
-    LR_TRY(arena->status);
+    LR_TRY(lr_block_init(arena, data, lr_block_rows(data), &within->block));
     for (size_t j = 0; j < width; j++) {
         within->frame.shifts[j] = lr_exact_shift(&within->moments.columns[j]);
         within->explained[j] = within->moments.columns[j].norm == 0;
     }
-    LR_TRY(add_up(arena, within, add_plainly, within));
+    LR_TRY(prepare_both(within, &controls->run));
     LR_TRY(lr_project(arena, &within->projection, first_tolerance, within->effects, sizes));
     /* A poorly mixed panel, or a light row between heavy ones, magnifies the sums' rounding. */
     const bool plain = within->projection.reached && !within->projection.factor.pivots &&
@@ -100,10 +167,9 @@ typedef struct {
     double *sums_low, *sizes;
 } refinement;
 
-static void add_exactly(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+static void add_exactly(void *context, lr_block *block, lr_ahead *ahead) {
     const refinement *job = context;
     (void)ahead;
-    (void)slot;
     lr_within_take_out(job->within, block, job->low);
     for (size_t j = 0; block->weights && j < block->values.cols; j++) {
         double *high = lr_col(block->values, j), *low = lr_col(job->low, j);
@@ -120,7 +186,7 @@ static linreg_status correct_effects(lr_arena *arena, refinement *job, double *s
     const size_t cells = (within->panel.spare + 1) * job->sums.stride;
     memset(job->sums.values, 0, cells * sizeof(double));
     memset(job->sums_low, 0, cells * sizeof(double));
-    LR_TRY(add_up(arena, within, add_exactly, job));
+    LR_TRY(add_up(within, &within->block, within->projection.run, add_exactly, job));
     LR_TRY(lr_project(arena, &within->projection, later_tolerance, job->sums, job->sizes));
     for (size_t cell = 0; cell < cells; cell++) {
         const lr_dd effect = {within->effects.values[cell], within->effects_low[cell]};
@@ -152,7 +218,8 @@ linreg_status lr_within_refine(lr_arena *arena, lr_within *within) {
     for (int round = 0; round < MOST_ROUNDS && within->error > 0x1p-76; round++) {
         LR_TRY(correct_effects(arena, &job, &size));
         const bool cut_short = !projection->reached && projection->steps >= projection->most_steps;
-        within->error = cut_short ? fmax(size, 0x1p-40) : size * fmin(size / last, 1);
+        const double shrinking = fmin(fmax(size / last, later_tolerance), 1);
+        within->error = cut_short ? fmax(size, within->error) : size * shrinking;
         if (cut_short || (round > 0 && !(size < last)))
             break;
         last = size;
@@ -163,12 +230,12 @@ linreg_status lr_within_refine(lr_arena *arena, lr_within *within) {
 /* Whether all the rows of each level are in one cluster. */
 static bool is_nested(const lr_within *within, size_t k, const uint32_t *clusters) {
     const lr_panel *panel = &within->panel;
-    memset(within->scratch + panel->columns[k].first, 0xff,
+    memset(panel->scratch + panel->columns[k].first, 0xff,
            panel->columns[k].levels * sizeof(uint32_t));
     for (size_t i = 0; i < panel->rows; i++) {
         if (panel->nodes[k][i] == panel->spare)
             continue;
-        uint32_t *cluster = &within->scratch[panel->nodes[k][i]];
+        uint32_t *cluster = &panel->scratch[panel->nodes[k][i]];
         if ((*cluster != clusters[i]) & (*cluster != UINT32_MAX))
             return false;
         *cluster = clusters[i];

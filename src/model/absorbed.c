@@ -142,10 +142,10 @@ static void keep_parts(const lr_within *within, lr_effects *effects) {
         const lr_panel_column *own = &panel->columns[k], *parent = &panel->columns[own->parent];
         if (own->parts == 1)
             continue;
-        lr_find_parts(panel, k, own->parent, within->scratch);
-        memcpy(effects->columns[k].own_parts, within->scratch + own->first,
+        lr_find_parts(panel, k, own->parent, panel->scratch);
+        memcpy(effects->columns[k].own_parts, panel->scratch + own->first,
                own->levels * sizeof(uint32_t));
-        memcpy(effects->columns[k].parent_parts, within->scratch + parent->first,
+        memcpy(effects->columns[k].parent_parts, panel->scratch + parent->first,
                parent->levels * sizeof(uint32_t));
     }
 }

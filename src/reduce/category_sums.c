@@ -90,7 +90,7 @@ static void add_entry(const lr_entries *entries, const lr_block *block, size_t e
                                            lr_col(terms.low, k));
     }
     terms.low = lr_cols(terms.low, 0, width);
-    lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0},
+    lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0, 0},
                                     own->sums.across, own->sums.across_low);
     for (size_t f = 0; f < e + (entries->entries[e].column != LINREG_NOWHERE); f++) {
         const factor value =
@@ -105,12 +105,11 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     const lr_entries *entries = &shared->all->entries;
     const slot_room *own = &shared->slots[slot];
     lr_dd_mat full = own->full;
-    (void)ahead;
     full.high.rows = full.low.rows = block->values.rows;
     if (!lr_read_choices(entries, block->first, block->count, block->weights, own->choices))
         shared->spoilt = true;
     read_full(shared->all, block, full);
-    lr_precise_kernels()->gram(full, block->weights, &own->sums.full, own->scratch);
+    lr_precise_kernels()->gram(full, block->weights, &own->sums.full, own->scratch, ahead);
     for (size_t e = 0; e < entries->count; e++)
         add_entry(entries, block, e, full, own);
 }
