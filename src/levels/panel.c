@@ -62,7 +62,8 @@ bool lr_panel_read(const lr_panel *panel, const lr_dataset *data, const lr_block
     for (size_t k = 0; k < panel->count; k++) {
         const uint32_t first = (uint32_t)panel->columns[k].first, spare = (uint32_t)panel->spare;
         uint32_t *nodes = panel->nodes[k] + block->first;
-        const bool all = lr_read_levels(data, data->design.absorbed.columns[k], block->first, count, nodes);
+        const bool all =
+            lr_read_levels(data, data->design.absorbed.columns[k], block->first, count, nodes);
         for (size_t i = 0; !all && i < count; i++)
             known &= nodes[i] != LR_NO_LEVEL || (weights && block->weights[i] == 0);
         for (size_t i = 0; first > 0 && i < count; i++)
@@ -207,7 +208,8 @@ linreg_status lr_link_panel(lr_panel *panel, const lr_run *run) {
     if (weights)
         panel->weight_spread = spread_of(weights, panel->rows);
     if (panel->count > 1)
-        LR_TRY(panel->count == 2 ? make_cells(panel, 1, run) : make_cells(panel, panel->cells.others, run));
+        LR_TRY(panel->count == 2 ? make_cells(panel, 1, run)
+                                 : make_cells(panel, panel->cells.others, run));
     for (size_t i = 0; panel->count == 1 && i < panel->rows; i++) {
         LR_TRY(report(run, i, panel->rows));
         panel->weights[panel->nodes[0][i]] += weights ? weights[i] : 1;

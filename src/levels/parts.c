@@ -60,7 +60,8 @@ linreg_status lr_tie_columns(lr_panel *panel, const lr_run *run) {
         size_t best = tied;
         for (size_t place = tied; place < panel->count; place++) {
             lr_panel_column *column = &panel->columns[order[place]];
-            const size_t parts = lr_find_parts(panel, order[tied - 1], order[place], panel->scratch);
+            const size_t parts =
+                lr_find_parts(panel, order[tied - 1], order[place], panel->scratch);
             column->parent = parts > column->parts ? order[tied - 1] : column->parent;
             column->parts = lr_max(parts, column->parts);
             best = column->parts > panel->columns[order[best]].parts ? place : best;

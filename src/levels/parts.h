@@ -4,8 +4,8 @@
 
 #include "levels/panel.h"
 
-/* Sets each column's parent and parts, the columns' order, and the rank, for a panel that is linked.
-   With `run` NULL it can't fail, and any thread can call it. */
+/* Sets each column's parent and parts, the columns' order, and the rank, for a panel that is
+   linked. With `run` NULL it can't fail, and any thread can call it. */
 linreg_status lr_tie_columns(lr_panel *panel, const lr_run *run);
 
 /* Numbers the parts of two columns from 0, and returns how many there are. `parts` has room for

@@ -1,10 +1,11 @@
+/* The effects of the absorbed columns on every other column, which solve D^T W D a = D^T W z for
+   the indicators D. The first solution is in plain double. Refinement takes it out of the rows,
+   adds up what is left by level in double-double, and solves again for a correction. */
 #include "levels/within.h"
 
 #include "direct/solve.h"
 #include "levels/parts.h"
-#include "reduce/frame.h"
-
-#include <stdatomic.h>
+#include "levels/survey.h"
 
 enum {
     MOST_STEPS = 20000, /* of conjugate gradients, unless the options say otherwise */
@@ -19,7 +20,8 @@ enum {
 static const double first_tolerance = 0x1p-43, later_tolerance = 0x1p-38;
 
 static lr_row_levels levels_of(const lr_within *within, const lr_block *block) {
-    return (lr_row_levels){within->panel.nodes, within->panel.count, block->first, within->panel.rows};
+    return (lr_row_levels){within->panel.nodes, within->panel.count, block->first,
+                           within->panel.rows};
 }
 
 void lr_within_take_out(const lr_within *within, lr_block *block, lr_mat low) {
@@ -41,46 +43,6 @@ double lr_within_length(const lr_within *within, size_t j) {
     return hypot(column->norm, sqrt(within->moments.weight) * offset);
 }
 
-/* The first pass reads the levels while it has the rows in the cache for their moments. */
-typedef struct {
-    const lr_within *within;
-    lr_visitor accumulator;
-    atomic_bool spoilt;
-} survey;
-
-static void survey_block(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    survey *job = context;
-    if (!lr_panel_read(&job->within->panel, job->within->data, block))
-        job->spoilt = true;
-    job->accumulator.visit(job->accumulator.context, block, ahead, slot);
-}
-
-static void collect_survey(void *context, size_t slot) {
-    const survey *job = context;
-    job->accumulator.collect(job->accumulator.context, slot);
-}
-
-static linreg_status read_and_measure(lr_arena *arena, const lr_run *run, lr_within *within) {
-    const lr_dataset *data = within->data;
-    const size_t width = lr_dataset_width(data), cells = width * width;
-    survey job = {.within = within};
-    lr_sweep sweep;
-    lr_frame frame;
-    lr_gram gram;
-    bool sound;
-    LR_TRY(lr_sweep_init(arena, data, run, run->threads, 4 * data->design.columns + cells / 16, cells, &sweep));
-    LR_TRY(lr_guess_frame(arena, data, sweep.blocks, &frame));
-    LR_TRY(lr_accumulator_init(arena, data, sweep.slots, &job.accumulator));
-    LR_TRY(lr_sweep_run(&sweep, &frame, &(lr_visitor){survey_block, collect_survey, &job, LINREG_STAGE_REDUCE}));
-    if (job.spoilt) {
-        LR_TRY(lr_find_bad_cell(data));
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "an absorbed column changed while it was read");
-    }
-    LR_TRY(lr_accumulator_read(arena, &job.accumulator, data, &frame, &within->moments, &gram, &sound));
-    within->moments.log_weights = data->log_weights;
-    return sound && within->moments.rows == data->present ? LINREG_OK : lr_measure(arena, data, run, &within->moments, NULL);
-}
-
 /* Sums by level go straight into one table, on one thread: a copy for each would cost more. With
    `run` NULL it can't fail. */
 static linreg_status add_up(const lr_within *within, lr_block *block, const lr_run *run,
@@ -90,7 +52,8 @@ static linreg_status add_up(const lr_within *within, lr_block *block, const lr_r
         const size_t later = lr_min(first + 2 * block->capacity, rows);
         lr_ahead ahead[LR_AHEAD_LINKS];
         lr_block_ahead(within->data, later, lr_min(block->capacity, rows - later), ahead);
-        (void)lr_block_read(block, within->data, &within->frame, first, lr_min(block->capacity, rows - first));
+        (void)lr_block_read(block, within->data, &within->frame, first,
+                            lr_min(block->capacity, rows - first));
         add(context, block, ahead);
         if (blocks % 64 == 0)
             LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, first, rows));
@@ -111,7 +74,8 @@ static linreg_status prepare(lr_within *within, size_t task, const lr_run *run) 
         LR_TRY(lr_link_panel(&within->panel, run));
         return lr_tie_columns(&within->panel, run);
     }
-    memset(within->effects.values, 0, (within->panel.spare + 1) * within->effects.stride * sizeof(double));
+    memset(within->effects.values, 0,
+           (within->panel.spare + 1) * within->effects.stride * sizeof(double));
     return add_up(within, &within->block, run, add_plainly, within);
 }
 
@@ -125,7 +89,8 @@ static linreg_status prepare_both(lr_within *within, const lr_run *run) {
     const size_t rows = within->data->rows;
     if (run->threads > 1 && rows >= FEWEST_SHARED_ROWS &&
         rows <= MOST_SHARED_ROWS / lr_divide_up(within->effects.stride * within->panel.count, 16))
-        return lr_parallel(&(lr_loop){2, 2, prepare_quietly, NULL, within, LINREG_STAGE_REDUCE}, run);
+        return lr_parallel(&(lr_loop){2, 2, prepare_quietly, NULL, within, LINREG_STAGE_REDUCE},
+                           run);
     LR_TRY(prepare(within, 0, run));
     return prepare(within, 1, run);
 }
@@ -135,10 +100,10 @@ linreg_status lr_within_init(lr_arena *arena, const lr_training *training, lr_wi
     const lr_controls *controls = &training->controls;
     const size_t width = lr_dataset_width(data);
     *within = (lr_within){.data = data};
-    within->projection = (lr_projection){&within->panel, &controls->run,
+    within->projection =
+        (lr_projection){&within->panel, &controls->run,
                         .most_steps = controls->iterations ? controls->iterations : MOST_STEPS};
-    LR_TRY(lr_panel_init(arena, data, &within->panel));
-    LR_TRY(read_and_measure(arena, &controls->run, within));
+    LR_TRY(lr_survey_panel(arena, data, &controls->run, &within->panel, &within->moments));
     const size_t nodes = within->panel.spare + 1;
     const size_t stride = lr_round_up(width, lr_level_kernels()->lanes);
     within->frame = lr_moments_frame(arena, &within->moments, false);

@@ -17,7 +17,7 @@ typedef struct lr_within {
     double *effects_low; /* NULL until they are refined */
     bool *explained;     /* the columns of which only rounding is left; they are read as 0 */
     double error;        /* a bound on that of the effects' fitted values, over a column's length */
-    lr_block block; /* private */
+    lr_block block;      /* private */
 } lr_within;
 
 /* Measures the data and finds the effects in plain double, or fails at the first bad cell. The

@@ -1,5 +1,5 @@
 /* Absorbed fixed effects, against the model with its indicators written out. */
-#include "support/panels.h"
+#include "panels.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Categories that are fitted by their entries, against the same indicators as plain columns. */
-#include "support/panels.h"
+#include "panels.h"
 
 #include "data/entries.h"
 #include "fit/training.h"
