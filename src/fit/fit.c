@@ -33,9 +33,8 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     LR_TRY(lr_check_covariance(&training->problem,
                                lr_figures_of(&training->problem, plan.method->id)));
     const lr_within *within = NULL;
-    LR_TRY(training->problem.design.absorbed.count > 0
-               ? lr_fit_absorbed(arena, training, model, &within)
-               : follow_plan(arena, training, plan, model));
+    LR_TRY(plan.form == LR_BY_WITHIN ? lr_fit_absorbed(arena, training, model, &within)
+                                     : follow_plan(arena, training, plan, model));
     (*model)->skipped = training->data.skipped;
     LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, within, *model), model));
     lr_arena_rewind(arena, mark);

@@ -24,7 +24,7 @@ typedef struct {
 } lr_weight_tally;
 
 enum {
-    LR_MOST_EXACT_WIDTH = 16
+    LR_MOST_EXACT_WIDTH = 12 /* past this, two plain passes cost little more */
 };
 
 /* Running sums of the weighted products of a block's columns and, after them, a column of ones. */

@@ -34,6 +34,19 @@ static trial data_of(size_t rows, size_t cols, bool sparse) {
     return trial_make((trial){rows, cols, 1, sparse ? 0.02 : 1, 1, .sparse = sparse});
 }
 
+static void assert_route(const linreg_options *options, linreg_matrix x, linreg_matrix y,
+                         linreg_method method, lr_form form) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_training training;
+    lr_plan plan;
+    assert_ok(lr_open_training(&arena, options, &x, &y, NULL, &training));
+    assert_ok(lr_plan_fit(&training, &plan));
+    assert_int_equal(plan.method->id, method);
+    assert_int_equal(plan.form, form);
+    lr_arena_free(&arena);
+}
+
 #define SOLVER(name) LINREG_SOLVER_##name
 #define ROUTE(method, form) LINREG_METHOD_##method, LR_BY_##form
 
@@ -48,8 +61,8 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         lr_form form;
     } cases[] = {
         {50, 1, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, SUMS)},
-        {50, 15, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, SUMS)},
-        {50, 16, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
+        {50, 11, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, SUMS)},
+        {50, 12, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
         {4100, 512, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, FLOAT_GRAM)},
         {20, 30, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, ROW_SPACE)},
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
@@ -68,19 +81,23 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         trial t = data_of(cases[k].rows, cases[k].cols, cases[k].sparse);
         linreg_options *options = trial_options(cases[k].solver);
         assert_ok(linreg_options_set_elastic_net(options, cases[k].alpha, cases[k].l1_ratio));
-        const linreg_matrix x = trial_x(&t), y = trial_y(&t);
-        lr_arena arena;
-        lr_arena_init(&arena);
-        lr_training training;
-        lr_plan plan;
-        assert_ok(lr_open_training(&arena, options, &x, &y, NULL, &training));
-        assert_ok(lr_plan_fit(&training, &plan));
-        assert_int_equal(plan.method->id, cases[k].method);
-        assert_int_equal(plan.form, cases[k].form);
-        lr_arena_free(&arena);
+        assert_route(options, trial_x(&t), trial_y(&t), cases[k].method, cases[k].form);
         linreg_options_free(options);
         trial_free(&t);
     }
+}
+
+static void absorbed_columns_and_losses_have_routes_of_their_own(void **state) {
+    (void)state;
+    const double cells[] = {1, 0, 2, 0, 4, 1, 3, 1};
+    const linreg_matrix x = linreg_row_major(cells, 4, 2), y = linreg_vector(cells, 4);
+    linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
+    assert_ok(linreg_options_set_formula(options, "x0 | x1"));
+    assert_route(options, x, y, ROUTE(GRAM, WITHIN));
+    assert_ok(linreg_options_set_formula(options, "x0"));
+    assert_ok(linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0));
+    assert_route(options, x, y, ROUTE(REWEIGHTING, TRIANGLE));
+    linreg_options_free(options);
 }
 
 static void every_method_has_a_name_a_form_and_one_entry_point(void **state) {
@@ -100,7 +117,7 @@ static void a_few_columns_are_read_once_and_many_twice(void **state) {
         trial t = data_of(1000, cols, false);
         passes = solves = 0;
         linreg_model_free(trial_fit(&t, NULL));
-        assert_int_equal(passes, cols < 16 ? 1 : 2);
+        assert_int_equal(passes, cols < 12 ? 1 : 2);
         assert_int_equal(solves, cols > 1); /* a line has a shorter way */
         trial_free(&t);
     }
@@ -154,6 +171,7 @@ static void ridge_alphas_share_a_factorisation_on_either_side(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_planner_chooses_by_options_and_shape),
+        cmocka_unit_test(absorbed_columns_and_losses_have_routes_of_their_own),
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
         cmocka_unit_test(independent_wide_rows_need_no_pivoted_qr),
