@@ -2,7 +2,7 @@
 #include "stats/applies.h"
 #include "stats/influence.h"
 #include "stats/overall.h"
-#include "stats/sandwich.h"
+#include "stats/roots.h"
 #include "stats/terms.h"
 
 #include <float.h>
@@ -78,10 +78,8 @@ static void studentize(lr_influence *rows, double *out) {
     for (size_t row = 0; row < rows->sample->data.rows; row++) {
         double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
         rows->in_doubt |= left < 1e-3;
-        if (left < 1e-3 && rows->exact)
-            left = lr_exact_mean_square_without(rows->exact, row) / rows->mean_square;
-        else if (left < 1e-7)
-            left = NAN;
+        const double afresh = left < 1e-3 ? lr_share_left_without(rows, row) : NAN;
+        left = isnan(afresh) && left > 1e-7 ? left : afresh;
         out[row] *= sqrt((df - 1) / df / left);
     }
 }
@@ -103,7 +101,7 @@ static linreg_status find_row_stats(lr_arena *arena, lr_sample sample, row_reque
     if (request.stat == LINREG_ROW_RESIDUAL)
         return plain_residuals(arena, sample.model, sample.target, sample.whole, request.out);
     LR_TRY(lr_sample_init(arena, &sample));
-    return lr_pass_over_influence(arena, &sample, true, row_figures, &request);
+    return lr_pass_over_influence(arena, &sample, LR_NEEDS_LEVERAGES, row_figures, &request);
 }
 
 static linreg_status check_leverages(const linreg_model *model, size_t target) {
@@ -135,9 +133,13 @@ static linreg_status robust_errors(lr_arena *arena, lr_sample sample, linreg_rob
                                    double *out) {
     lr_covariance covariance = lr_classical_covariance(sample.model, sample.target);
     covariance.plus = lr_take_mat(arena, lr_dimensions(sample.model), lr_dimensions(sample.model));
+    lr_recipe recipe;
     LR_TRY(lr_sample_init(arena, &sample));
-    LR_TRY(lr_find_robust_root(
-        arena, &sample, (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), covariance.plus));
+    LR_TRY(lr_recipe_init(arena, sample.model,
+                          (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), &recipe));
+    recipe.sample = &sample;
+    recipe.roots = covariance.plus;
+    LR_TRY(lr_find_roots(arena, &recipe, false));
     return lr_standard_errors(arena, &covariance, out);
 }
 

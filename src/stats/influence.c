@@ -1,5 +1,7 @@
 #include "stats/influence.h"
 
+#include "data/entries.h"
+#include "design/covariance_kinds.h"
 #include "linalg/linalg.h"
 
 #include <float.h>
@@ -12,28 +14,56 @@ static double factor_blur(const linreg_model *model) {
     return 8 * DBL_EPSILON * model->condition * loss;
 }
 
-static linreg_status start(lr_arena *arena, lr_influence *rows) {
+static linreg_status take_room(lr_arena *arena, lr_influence *rows, size_t capacity) {
     const lr_sample *sample = rows->sample;
-    const size_t features = sample->model->problem.design.features;
-    LR_TRY(lr_points_init(arena, sample, &rows->block, &rows->points));
-    rows->shares = lr_take(arena, 3 * rows->block.capacity, sizeof(double));
-    rows->residuals = lr_take_mat(arena, rows->block.capacity, sample->targets);
-    rows->slopes = lr_take_mat(arena, features, sample->targets);
+    rows->capacity = capacity;
+    rows->shares = lr_take(arena, 3 * capacity, sizeof(double));
+    rows->residuals = lr_take_mat(arena, capacity, sample->targets);
     rows->blurs = lr_take(arena, sample->targets, sizeof(double));
-    rows->mean_squares = lr_take_zeros(arena, rows->block.values.cols + 1, sizeof(double));
+    rows->mean_squares = lr_take_zeros(arena, lr_dataset_width(&sample->data) + 1, sizeof(double));
     LR_TRY(arena->status);
-    rows->leverages = rows->shares + rows->block.capacity;
-    rows->complements = rows->leverages + rows->block.capacity;
-    for (size_t t = 0; t < sample->targets; t++) {
-        for (size_t j = 0; j < features; j++)
-            lr_col(rows->slopes, t)[j] =
-                lr_sample_slope(sample, t, j) * lr_sample_spread(sample, j);
+    rows->leverages = rows->shares + capacity;
+    rows->complements = rows->leverages + capacity;
+    for (size_t t = 0; t < sample->targets; t++)
         rows->blurs[t] = lr_residual_blur(sample, t);
-    }
     rows->mean_square =
         pow(sample->model->fits[sample->target].residual * sample->frame.scales[sample->y], 2);
-    rows->in_doubt = factor_blur(sample->model) > tolerated;
     return LINREG_OK;
+}
+
+static linreg_status start_in_double(lr_arena *arena, lr_influence *rows) {
+    const lr_sample *sample = rows->sample;
+    rows->slopes = lr_take_mat(arena, sample->model->problem.design.features, sample->targets);
+    LR_TRY(lr_points_init(arena, sample, &rows->block, &rows->points));
+    for (size_t t = 0; t < sample->targets; t++)
+        for (size_t j = 0; j < rows->slopes.rows; j++)
+            lr_col(rows->slopes, t)[j] =
+                lr_sample_slope(sample, t, j) * lr_sample_spread(sample, j);
+    rows->in_doubt = factor_blur(sample->model) > tolerated;
+    return take_room(arena, rows, rows->block.capacity);
+}
+
+static linreg_status start_by_entries(lr_arena *arena, lr_influence *rows) {
+    const lr_sample *sample = rows->sample;
+    const linreg_model *model = sample->model;
+    rows->levels = lr_take(arena, 1, sizeof *rows->levels);
+    LR_TRY(arena->status);
+    LR_TRY(lr_level_hat_init(arena, &sample->data, sample->run, model->order, model->factor.rows,
+                             rows->levels));
+    LR_TRY(take_room(arena, rows, rows->levels->block.capacity));
+    const lr_moments *moments = &rows->levels->moments;
+    const size_t width = lr_dataset_width(&sample->data);
+    const double shares = rows->mean_squares[width] =
+        moments->weight / moments->weight_scale / model->mean_weight / (double)model->rows;
+    for (size_t j = 0; j < width; j++) {
+        const lr_column *column = &moments->columns[j];
+        const double length =
+            hypot(column->norm / sqrt(moments->weight) * lr_sample_rescale(sample, column, j),
+                  lr_sample_offset(sample, column, j));
+        rows->mean_squares[j] =
+            shares * pow(length / (j < sample->y ? lr_sample_spread(sample, j) : 1), 2);
+    }
+    return lr_require_training_spreads(sample, rows->mean_squares);
 }
 
 static void take_shares(lr_influence *rows, const lr_block *block) {
@@ -62,37 +92,6 @@ static void add_mean_squares(lr_influence *rows) {
     }
 }
 
-/* Whether `measured` units are the model's figure, but for rounding and for underflow. */
-static bool matches(double measured, double unit, double figure) {
-    return fabs(measured - figure / unit) <= (1e-4 * figure + 4 * DBL_TRUE_MIN) / unit + 1e-14;
-}
-
-/* Other rows would give figures that look right and mean nothing. They seldom have the same total
-   weight and the same spreads about the fit's means. */
-static linreg_status require_training_data(const lr_influence *rows) {
-    static const char advice[] = "pass the x, y and weights that the model was fitted to";
-    const lr_sample *sample = rows->sample;
-    const linreg_model *model = sample->model;
-    const size_t features = model->problem.design.features;
-    const double *squares = rows->mean_squares, shares = squares[rows->block.values.cols];
-    if (!matches(shares, model->mean_weight, model->mean_weight))
-        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
-    for (size_t j = 0; j < features; j++) {
-        const double spread = lr_model_spread(model, j);
-        if (model->states[j] == LINREG_STATE_CONSTANT ||
-            matches(sqrt(squares[j] / shares), spread, spread))
-            continue;
-        const size_t column = lr_feature_column(&model->problem.design, j);
-        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
-                          "column %zu of x is not spread as at the fit: %s", column, advice);
-    }
-    if (matches(sqrt(squares[sample->y] / shares), 1 / sample->frame.scales[sample->y],
-                lr_model_spread(model, features + sample->target)))
-        return LINREG_OK;
-    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, sample->target,
-                      "column %zu of y is not spread as at the fit: %s", sample->target, advice);
-}
-
 /* The residuals come from centred values, so that an offset in x or y costs them no digits. */
 static void find_residuals(lr_influence *rows) {
     const size_t y = rows->sample->y;
@@ -112,7 +111,7 @@ static void find_leverages(lr_influence *rows) {
         rows->leverages[i] = rows->shares[i] * rows->points.variances[i];
         rows->complements[i] = 1 - rows->leverages[i];
         rows->in_doubt |=
-            rows->needs_leverages && rows->complements[i] < least * rows->leverages[i];
+            rows->needs & LR_NEEDS_LEVERAGES && rows->complements[i] < least * rows->leverages[i];
         if (rows->complements[i] < fmin(least / 1000, 1e-3))
             rows->complements[i] = 0;
     }
@@ -140,8 +139,25 @@ static void read_exactly(lr_influence *rows, size_t first) {
                                                 : 0;
 }
 
+static void read_by_entries(lr_influence *rows, size_t first) {
+    const lr_sample *sample = rows->sample;
+    const lr_level_hat *hat = rows->levels;
+    lr_level_hat_read(rows->levels, first, rows->needs & LR_NEEDS_LEVERAGES);
+    take_shares(rows, &hat->block);
+    rows->leverages = hat->leverages;
+    rows->complements = hat->complements;
+    for (size_t t = 0, y = sample->y; t < sample->targets; t++, y++) {
+        const bool exact = sample->model->fits[sample->target + t].residual == 0;
+        const double rescale = exact ? 0 : lr_sample_rescale(sample, &hat->moments.columns[y], y);
+        for (size_t i = 0; i < rows->count; i++)
+            lr_col(rows->residuals, t)[i] = lr_col(hat->residuals, t)[i] * rescale;
+    }
+}
+
 linreg_status lr_influence_read(lr_influence *rows, size_t first) {
-    if (rows->exact)
+    if (rows->levels)
+        read_by_entries(rows, first);
+    else if (rows->exact)
         read_exactly(rows, first);
     else
         LR_TRY(read_in_double(rows, first));
@@ -149,14 +165,13 @@ linreg_status lr_influence_read(lr_influence *rows, size_t first) {
 }
 
 /* A row of leverage 1 has a residual of 0 whatever its y, and so says nothing of its error. */
-static double noise_of(const lr_influence *rows, linreg_covariance kind, size_t i) {
-    const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
-    const double divisor = kind == LINREG_COVARIANCE_HC3   ? rest
-                           : kind == LINREG_COVARIANCE_HC2 ? sqrt(rest)
-                                                           : 1;
+double lr_influence_noise(const lr_influence *rows, linreg_covariance kind, size_t i) {
     if (isnan(rows->shares[i]))
         return 0;
-    return (rows->exact ? 1 : rows->shares[i]) * rows->residuals.values[i] / divisor;
+    if (!lr_needs_leverages(kind))
+        return rows->residuals.values[i];
+    const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
+    return rows->residuals.values[i] / (kind == LINREG_COVARIANCE_HC3 ? rest : sqrt(rest));
 }
 
 lr_mat lr_influence_moves(lr_influence *rows, linreg_covariance kind) {
@@ -168,11 +183,28 @@ lr_mat lr_influence_moves(lr_influence *rows, linreg_covariance kind) {
         lr_to_moves(&rows->points, true);
     double *noise = rows->points.variances;
     for (size_t i = 0; i < moves.rows; i++)
-        noise[i] = noise_of(rows, kind, i);
+        noise[i] = lr_influence_noise(rows, kind, i) *
+                   (rows->exact || isnan(rows->shares[i]) ? 1 : rows->shares[i]);
     for (size_t k = 0; k < moves.cols; k++)
         for (size_t i = 0; i < moves.rows; i++)
             lr_col(moves, k)[i] *= noise[i];
     return moves;
+}
+
+double lr_share_left_without(lr_influence *rows, size_t row) {
+    if (rows->exact)
+        return lr_exact_mean_square_without(rows->exact, row) / rows->mean_square;
+    if (!rows->levels)
+        return NAN;
+    const double left = lr_level_hat_squares(rows->levels, 0, row) /
+                        lr_level_hat_squares(rows->levels, 0, LINREG_NOWHERE);
+    return left > 1e-50 ? left : 0;
+}
+
+/* Under a rank tolerance the model's residuals are not quite those of its basis. */
+bool lr_goes_by_entries(const lr_sample *sample) {
+    return !sample->within && !sample->model->restriction.values &&
+           sample->model->problem.rank_tolerance == 0 && lr_suits_entries(&sample->data);
 }
 
 static linreg_status make_passes(lr_arena *arena, lr_influence *rows, lr_influence_pass pass,
@@ -182,12 +214,16 @@ static linreg_status make_passes(lr_arena *arena, lr_influence *rows, lr_influen
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "the data has %zu rows of positive weight, but the fit had %.0f",
                        sample->data.present, (double)sample->model->rows);
-    LR_TRY(start(arena, rows));
+    if (!(rows->needs & LR_NEEDS_MOVES) && lr_goes_by_entries(sample)) {
+        LR_TRY(start_by_entries(arena, rows));
+        return pass(arena, rows, context);
+    }
+    LR_TRY(start_in_double(arena, rows));
     const lr_mark mark = lr_arena_mark(arena);
     LR_TRY(pass(arena, rows, context));
     lr_arena_rewind(arena, mark);
     if (!sample->within)
-        LR_TRY(require_training_data(rows));
+        LR_TRY(lr_require_training_spreads(sample, rows->mean_squares));
     if (sample->within || sample->model->restriction.values)
         return LINREG_OK;
     /* A few residuals are near 0 by chance, and nothing hangs on their last digits. */
@@ -201,10 +237,10 @@ static linreg_status make_passes(lr_arena *arena, lr_influence *rows, lr_influen
     return pass(arena, rows, context);
 }
 
-linreg_status lr_pass_over_influence(lr_arena *arena, const lr_sample *sample, bool needs_leverages,
+linreg_status lr_pass_over_influence(lr_arena *arena, const lr_sample *sample, unsigned needs,
                                      lr_influence_pass pass, void *context) {
     const lr_mark mark = lr_arena_mark(arena);
-    lr_influence rows = {.sample = sample, .needs_leverages = needs_leverages};
+    lr_influence rows = {.sample = sample, .needs = needs};
     LR_TRY(make_passes(arena, &rows, pass, context));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

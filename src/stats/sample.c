@@ -72,3 +72,31 @@ double lr_residual_blur(const lr_sample *sample, size_t target) {
     const double digits = sample->model->fits[sample->target + target].digits;
     return (DBL_EPSILON + pow(10, -digits)) * lr_sample_size(sample, target);
 }
+
+/* Whether `measured` units are the model's figure, but for rounding and for underflow. */
+static bool matches(double measured, double unit, double figure) {
+    return fabs(measured - figure / unit) <= (1e-4 * figure + 4 * DBL_TRUE_MIN) / unit + 1e-14;
+}
+
+linreg_status lr_require_training_spreads(const lr_sample *sample, const double *squares) {
+    static const char advice[] = "pass the x, y and weights that the model was fitted to";
+    const linreg_model *model = sample->model;
+    const size_t features = model->problem.design.features;
+    const double shares = squares[lr_dataset_width(&sample->data)];
+    if (!matches(shares, model->mean_weight, model->mean_weight))
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
+    for (size_t j = 0; j < features; j++) {
+        const double spread = lr_model_spread(model, j);
+        if (model->states[j] == LINREG_STATE_CONSTANT ||
+            matches(sqrt(squares[j] / shares), spread, spread))
+            continue;
+        const size_t column = lr_feature_column(&model->problem.design, j);
+        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
+                          "column %zu of x is not spread as at the fit: %s", column, advice);
+    }
+    if (matches(sqrt(squares[sample->y] / shares), 1 / sample->frame.scales[sample->y],
+                lr_model_spread(model, features + sample->target)))
+        return LINREG_OK;
+    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, sample->target,
+                      "column %zu of y is not spread as at the fit: %s", sample->target, advice);
+}

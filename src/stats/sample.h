@@ -36,11 +36,27 @@ static inline double lr_sample_spread(const lr_sample *sample, size_t j) {
 
 double lr_sample_slope(const lr_sample *sample, size_t target, size_t j);
 
+/* For column j as some pass has measured it: what turns its scaled units into the frame's, and how
+   far its mean is from the model's in those. */
+static inline double lr_sample_rescale(const lr_sample *sample, const lr_column *column, size_t j) {
+    return sample->frame.scales[j] / column->scale;
+}
+
+static inline double lr_sample_offset(const lr_sample *sample, const lr_column *column, size_t j) {
+    const lr_dd mean = lr_dd_scale(column->mean, lr_sample_rescale(sample, column, j));
+    return (mean.hi - sample->frame.shifts[j]) + (mean.lo - sample->lows[j]);
+}
+
 /* The size of the terms that cancel to leave a target's residuals, in the frame's units. */
 double lr_sample_size(const lr_sample *sample, size_t target);
 
 /* How wrong a residual may be when it is worked out in double, from the model's coefficients. */
 double lr_residual_blur(const lr_sample *sample, size_t target);
+
+/* Other rows than the training rows would give figures that look right and mean nothing. They
+   seldom have the same total weight and the same spreads about the fit's means. `squares` has the
+   sum of share times square for each standardised feature, each centred target, and then for 1. */
+linreg_status lr_require_training_spreads(const lr_sample *sample, const double *squares);
 
 /* What turns a weight in a block into its *share* of all the training weight. */
 static inline double lr_share_of_weight(const lr_sample *sample) {

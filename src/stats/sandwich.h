@@ -38,9 +38,4 @@ linreg_status lr_sandwich_new(linreg_model *model, size_t roots);
 linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training,
                               const struct lr_within *within, linreg_model *model);
 
-/* The root of HC0 to HC3 for a sample's one target, whatever the model's own covariance. It fails
-   unless the sample is the training data. */
-linreg_status lr_find_robust_root(lr_arena *arena, const lr_sample *sample, linreg_covariance kind,
-                                  lr_mat root);
-
 #endif

@@ -4,6 +4,8 @@
 #include "stats/scores.h"
 
 #include "kernels/scores.h"
+#include "linalg/linalg.h"
+#include "reduce/categories.h"
 #include "stats/points.h"
 
 enum {
@@ -136,4 +138,42 @@ void lr_standardize_scores(const lr_sample *sample, lr_mat rows) {
             lr_col(rows, k)[i] = (lr_col(rows, k)[i] - sample->lows[j] * rows.values[i]) /
                                  lr_sample_spread(sample, j);
     }
+}
+
+/* A reduction's factor is a root of the products about its own means. The row of those means
+   completes it. */
+static linreg_status root_of_reduction(lr_arena *arena, const lr_sample *sample,
+                                       const lr_reduction *reduction, lr_mat root) {
+    const lr_moments *moments = &reduction->moments;
+    const lr_mat rows = lr_take_mat(arena, 1 + moments->features, root.cols);
+    LR_TRY(arena->status);
+    const double length = sqrt(moments->weight / moments->weight_scale);
+    rows.values[0] = sample->model->problem.design.intercept ? length : 0;
+    for (size_t k = 1; k < rows.cols; k++) {
+        const size_t j = sample->model->order[k - 1];
+        const lr_column *column = &moments->columns[j];
+        const double spread = lr_sample_spread(sample, j);
+        lr_col(rows, k)[0] = length * lr_sample_offset(sample, column, j) / spread;
+        lr_kernels()->axpy(lr_sample_rescale(sample, column, j) / sqrt(moments->weight_scale) /
+                               spread,
+                           lr_col(reduction->factor, j), lr_col(rows, k) + 1, j + 1);
+    }
+    if (rows.rows > root.rows)
+        return lr_absorb_rows(arena, root, rows, false, NULL);
+    lr_mat_copy(rows, root);
+    return LINREG_OK;
+}
+
+linreg_status lr_reduce_scores(lr_arena *arena, const lr_sample *sample, const double *squares,
+                               lr_mat root) {
+    const lr_run *run = sample->run ? sample->run : &(lr_run){.threads = 1};
+    const linreg_matrix weights = linreg_vector(squares, sample->data.rows);
+    lr_dataset data = sample->data;
+    LR_TRY(lr_view_open(&weights, "weights", &data.weights));
+    LR_TRY(lr_count_rows(&data, run));
+    if (data.present == 0)
+        return LINREG_OK;
+    lr_reduction reduction;
+    LR_TRY(lr_reduce_categories(arena, &data, run, &reduction));
+    return root_of_reduction(arena, sample, &reduction, root);
 }

@@ -12,4 +12,9 @@ linreg_status lr_add_scores(lr_arena *arena, lr_meat *meat);
 /* Turns rows that are sums of scores into those of the standardised points. */
 void lr_standardize_scores(const lr_sample *sample, lr_mat rows);
 
+/* Writes into zeros a root of the meat of the standardised scores, by the rows' entries. `squares`
+   has each row's share times its residual, squared. It borrows from the arena. */
+linreg_status lr_reduce_scores(lr_arena *arena, const lr_sample *sample, const double *squares,
+                               lr_mat root);
+
 #endif

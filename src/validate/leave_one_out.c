@@ -30,8 +30,7 @@ static void find_errors(const lr_influence *rows, size_t first, scoring *job, do
 static linreg_status score_rows(lr_arena *arena, lr_influence *rows, void *context) {
     scoring *job = context;
     const lr_dataset *data = rows->sample->whole;
-    double *errors =
-        lr_take(arena, lr_block_rows(&rows->sample->data), data->targets * sizeof(double));
+    double *errors = lr_take(arena, rows->capacity, data->targets * sizeof(double));
     lr_scorer scorer;
     LR_TRY(lr_scorer_init(arena, job->metric, data, &scorer));
     job->lone_row = LINREG_NOWHERE;
@@ -70,7 +69,7 @@ static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric, lr_tra
                         .stage = LINREG_STAGE_VALIDATE, .targets = training->data.targets};
     scoring job = {.metric = metric};
     LR_TRY(lr_sample_init(arena, &sample));
-    LR_TRY(lr_pass_over_influence(arena, &sample, true, score_rows, &job));
+    LR_TRY(lr_pass_over_influence(arena, &sample, LR_NEEDS_LEVERAGES, score_rows, &job));
     if (job.lone_row != LINREG_NOWHERE)
         return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, job.lone_row, LINREG_NOWHERE,
                           "row %zu has leverage 1, so the other rows say nothing about it",

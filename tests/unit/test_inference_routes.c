@@ -1,0 +1,170 @@
+/* The fast routes to a diagnostic or a sandwich agree with the plain one, on any number of threads.
+ */
+#include "figures.h"
+#include "saved.h"
+#include "stats/influence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ROWS = 1500,
+    LEVELS = 60,
+    TERMS = 1 + LEVELS, /* x0 and all levels but the first */
+    LONG = 100003
+};
+
+static double x[ROWS][2], written[ROWS][LEVELS], y[ROWS][2], weight[ROWS];
+
+/* Level 5 is empty, and level 9 has one row if it is `lone`. */
+static void make_levels(bool lone, double gross) {
+    uint64_t seed = 17;
+    memset(written, 0, sizeof written);
+    for (size_t i = 0; i < ROWS; i++) {
+        size_t level = i % LEVELS;
+        level = level == 5 || (lone && level == 9 && i > 9) ? 0 : level;
+        x[i][0] = written[i][0] = 1000 + random_normal(&seed);
+        x[i][1] = (double)level;
+        if (level > 0)
+            written[i][level] = 1;
+        y[i][0] = 1;
+        y[i][1] = i == 100 ? gross
+                           : x[i][0] + (double)(level % 3) * (1 + random_normal(&seed)) +
+                                 random_normal(&seed);
+        weight[i] = i % 7 == 6 ? 0 : 0.5 + random_uniform(&seed);
+    }
+}
+
+static void describe_levels(void) {
+    static char texts[LEVELS][2];
+    const char *names[LEVELS];
+    for (size_t level = 0; level < LEVELS; level++) {
+        texts[level][0] = (char)('0' + level);
+        names[level] = texts[level];
+    }
+    assert_ok(linreg_options_add_numeric(options, "x0", 1));
+    assert_ok(linreg_options_add_category(options, "g", names, LEVELS));
+}
+
+static void assert_agree(size_t count) {
+    for (size_t k = 0; k < count; k++)
+        assert_close(figures[k], upper_figures[k], 1e-8);
+}
+
+static void compare_with_indicators(void) {
+    const linreg_matrix levels = linreg_row_major(x[0], ROWS, 2),
+                        plain = linreg_row_major(written[0], ROWS, LEVELS);
+    const linreg_matrix ys = linreg_row_major(y[0], ROWS, 2), weights = linreg_vector(weight, ROWS);
+    linreg_model *other;
+    assert_ok(linreg_fit_weighted(plain, ys, weights, NULL, &other));
+    assert_ok(fit_views(levels, ys, weights));
+    lr_sample sample = {.model = model};
+    assert_ok(lr_dataset_open(&model->problem.design, &levels, &ys, &weights, &sample.data));
+    assert_true(lr_goes_by_entries(&sample));
+    for (int stat = LINREG_ROW_LEVERAGE; stat <= LINREG_ROW_COOKS_DISTANCE; stat++) {
+        assert_ok(linreg_model_row_stats(model, 1, (linreg_row_stat)stat, levels, ys, weights,
+                                         figures, ROWS));
+        assert_ok(linreg_model_row_stats(other, 1, (linreg_row_stat)stat, plain, ys, weights,
+                                         upper_figures, ROWS));
+        assert_agree(ROWS);
+    }
+    for (int kind = LINREG_ROBUST_HC1; kind <= LINREG_ROBUST_HC3; kind++) {
+        assert_ok(linreg_model_robust_std_errors(model, 1, (linreg_robust)kind, levels, ys, weights,
+                                                 figures, TERMS));
+        assert_ok(linreg_model_robust_std_errors(other, 1, (linreg_robust)kind, plain, ys, weights,
+                                                 upper_figures, TERMS));
+        assert_agree(TERMS);
+    }
+    assert_ok(linreg_model_term_stats(model, 1, LINREG_TERM_STD_ERROR, figures, TERMS));
+    assert_agree(TERMS);
+    figures[0] = upper_figures[0] = 0;
+    assert_int_equal(
+        linreg_leave_one_out(LINREG_METRIC_MAE, levels, ys, weights, options, figures),
+        linreg_leave_one_out(LINREG_METRIC_MAE, plain, ys, weights, NULL, upper_figures));
+    assert_agree(1);
+    linreg_model_free(other);
+    x[0][0] += 30;
+    assert_fails(
+        linreg_model_row_stats(model, 1, LINREG_ROW_LEVERAGE, levels, ys, weights, figures, ROWS),
+        LINREG_ERROR_SHAPE, "column 0 of x");
+}
+
+static void categories_go_by_their_entries(void **state) {
+    (void)state;
+    describe_levels();
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC3));
+    for (int trial = 0; trial < 3; trial++) {
+        make_levels(trial == 1, trial == 2 ? 1e12 : 1000);
+        compare_with_indicators();
+    }
+}
+
+/* The slope's error through the origin, from the definition. */
+static double error_by_definition(const double *cells, linreg_covariance kind, size_t lags) {
+    static double scores[LONG], sums[500];
+    const double slope = linreg_model_coefficients(model, 0)[0];
+    double bread = 0, meat = 0;
+    size_t n = 0;
+    memset(sums, 0, sizeof sums);
+    for (const double *row = cells; row < cells + 4 * LONG; row += 4) {
+        bread += row[3] * row[0] * row[0];
+        scores[n] = row[3] * row[0] * (row[2] - slope * row[0]);
+        sums[(size_t)row[1]] += scores[n];
+        n += row[3] > 0;
+    }
+    for (size_t g = 0; kind == LINREG_COVARIANCE_CLUSTER && g < 500; g++)
+        meat += sums[g] * sums[g] * 500 / 499;
+    for (size_t lag = 0; kind != LINREG_COVARIANCE_CLUSTER && lag <= lags; lag++)
+        meat += (lag ? 2 : 1) * (1 - (double)lag / (double)(lags + 1)) *
+                lr_kernels()->dot(scores, scores + lag, n - lag);
+    return sqrt(meat) / bread;
+}
+
+/* Windows run from one task into the next, and over a long stretch of absent rows. */
+static void long_passes_are_cut_into_tasks(void **state) {
+    (void)state;
+    enum {
+        WIDTH = 12 /* columns of zeros, which make a row cost more, and so the tasks shorter */
+    };
+    double *cells = test_calloc(4 * LONG, sizeof *cells);
+    uint64_t seed = 3;
+    for (size_t i = 0; i < LONG; i++) {
+        double *row = cells + 4 * i;
+        row[0] = 1 + random_normal(&seed);
+        row[1] = floor(500 * random_uniform(&seed));
+        row[2] = row[0] + random_normal(&seed) + sin((double)i / 50);
+        row[3] = i % 5 == 0 || i / 1000 == 49 ? 0 : 1 + random_uniform(&seed);
+    }
+    const double zero = 0;
+    const linreg_matrix parts[] = {linreg_strided(cells, LONG, 2, 4, 1),
+                                   linreg_strided(&zero, LONG, WIDTH, 0, 0)};
+    assert_ok(linreg_options_set_intercept(options, false));
+    for (size_t trial = 0; trial < 4; trial++) {
+        const linreg_covariance kind =
+            trial < 3 ? LINREG_COVARIANCE_NEWEY_WEST : LINREG_COVARIANCE_CLUSTER;
+        const size_t lags = (size_t[]){0, 7, 600, 0}[trial];
+        assert_ok(linreg_options_set_covariance(options, kind));
+        assert_ok(linreg_options_set_lags(options, lags));
+        assert_ok(linreg_options_set_formula(options, ". - x1"));
+        if (trial == 3)
+            assert_ok(linreg_options_add_cluster(options, "x1"));
+        saved files[2];
+        for (size_t k = 0; k < 2; k++) {
+            assert_ok(linreg_options_set_threads(options, 1 + 2 * k));
+            assert_ok(fit_views(linreg_join(parts, 2), linreg_strided(cells + 2, LONG, 1, 4, 1),
+                                linreg_strided(cells + 3, LONG, 1, 4, 1)));
+            files[k] = saved_model(model);
+        }
+        assert_same_bytes(files[0], files[1]);
+        free(files[0].bytes);
+        assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], error_by_definition(cells, kind, lags),
+                     1e-11);
+    }
+    test_free(cells);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {FIXTURE_TEST(categories_go_by_their_entries),
+                                       FIXTURE_TEST(long_passes_are_cut_into_tasks)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
