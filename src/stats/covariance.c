@@ -51,6 +51,7 @@ static linreg_status apply_root(lr_arena *arena, lr_mat root, const lr_points *p
         for (size_t i = 0; i < g.rows; i++)
             lr_col(g, k)[i] = u[i] + g.values[i] * offset;
     }
+    LR_TRY(lr_before_product(arena, model, g.rows));
     lr_gemm(1, root, LR_AS_IS, g, LR_TRANSPOSED, 0, *out);
     return LINREG_OK;
 }
@@ -104,11 +105,12 @@ typedef struct {
     bool definite;
 } decorrelation;
 
-static void divide_out(decorrelation *job, lr_mat triangle) {
-    lr_forward_solve(triangle, job->estimates);
-    if (job->plus.values != triangle.values)
-        lr_solve_right(job->plus, triangle, LR_AS_IS);
-    lr_solve_right(job->minus, triangle, LR_AS_IS);
+static linreg_status divide_columns(const lr_arena *arena, lr_mat columns, lr_mat triangle) {
+    if (!columns.values || columns.values == triangle.values)
+        return LINREG_OK;
+    LR_TRY(lr_heartbeat(arena, (double)columns.rows * pow((double)columns.cols, 2)));
+    lr_solve_right(columns, triangle, LR_AS_IS);
+    return LINREG_OK;
 }
 
 /* Each column must have a part of its own that is more than `least`, and `share` of its length. */
@@ -123,9 +125,12 @@ static linreg_status divide_by_qr(lr_arena *arena, decorrelation *job, lr_mat co
     for (size_t k = 0; job->definite && k < columns.cols; k++)
         job->definite =
             fabs(lr_col(columns, k)[k]) > fmax(least, share * lr_norm(lr_col(columns, k), k + 1));
-    if (job->definite)
-        divide_out(job, lr_part(columns, 0, 0, columns.cols, columns.cols));
-    return LINREG_OK;
+    if (!job->definite)
+        return LINREG_OK;
+    const lr_mat triangle = lr_part(columns, 0, 0, columns.cols, columns.cols);
+    lr_forward_solve(triangle, job->estimates);
+    LR_TRY(divide_columns(arena, job->plus, triangle));
+    return divide_columns(arena, job->minus, triangle);
 }
 
 static linreg_status divide_by_difference(lr_arena *arena, decorrelation *job) {

@@ -100,6 +100,7 @@ linreg_status lr_drop_features(lr_arena *arena, const lr_covariance *covariance,
         drops->effects[drops->count++] =
             lr_kernels()->dot(contrast + 1, model->coefficients + covariance->target * all, all);
     }
+    LR_TRY(lr_before_product(arena, model, contrasts.count));
     lr_whiten(&contrasts);
     return lr_decorrelate(arena, covariance, &contrasts, drops->effects);
 }

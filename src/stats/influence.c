@@ -180,7 +180,7 @@ lr_mat lr_influence_moves(lr_influence *rows, linreg_covariance kind) {
     if (rows->exact)
         lr_exact_moves(rows->exact, moves);
     else
-        lr_to_moves(&rows->points, true);
+        lr_to_moves(&rows->points);
     double *noise = rows->points.variances;
     for (size_t i = 0; i < moves.rows; i++)
         noise[i] = lr_influence_noise(rows, kind, i) *

@@ -140,6 +140,7 @@ linreg_status lr_meat_roots(lr_arena *arena, const lr_meat *meat, lr_mat roots, 
     const size_t size = roots.cols, groupings = meat->clusters->count;
     for (size_t k = 0; k < groupings; k++)
         LR_TRY(add_cluster_sums(arena, meat, k, lr_part(roots, k < 2 ? 0 : size, 0, size, size)));
+    LR_TRY(lr_before_product(arena, meat->sample->model, size));
     *found = groupings > 0 || meat->scratch || factor_gram(meat->total);
     for (size_t k = 0; groupings == 0 && k < size; k++)
         memcpy(lr_col(roots, k), lr_col(meat->total, k), (k + 1) * sizeof(double));

@@ -62,7 +62,8 @@ static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_m
     }
 }
 
-static void whiten_rows(const lr_points *points, lr_mat rows) {
+void lr_whiten_in_place(lr_points *points) {
+    const lr_mat rows = lr_cols(points->whitened, 1, points->model->factor.rows);
     if (points->model->restriction.values)
         restrict_rows(points->model, rows, LR_AS_IS, points->scratch);
     else
@@ -76,7 +77,7 @@ void lr_whiten(lr_points *points) {
     for (size_t k = 0; k < basic; k++)
         lr_mat_copy(lr_cols(points->standardized, model->order[k], 1),
                     lr_cols(points->whitened, 1 + k, 1));
-    whiten_rows(points, lr_cols(points->whitened, 1, basic));
+    lr_whiten_in_place(points);
     for (size_t k = 0; k <= basic; k++) {
         const double *a = lr_col(points->whitened, k);
         for (size_t i = 0; i < count; i++)
@@ -161,11 +162,9 @@ void lr_add_contrast(lr_points *points, const double *contrast) {
     }
 }
 
-void lr_to_moves(lr_points *points, bool whitened) {
+void lr_to_moves(lr_points *points) {
     const linreg_model *model = points->model;
     const lr_mat rows = points->whitened, slopes = lr_cols(rows, 1, model->factor.rows);
-    if (!whitened)
-        whiten_rows(points, slopes);
     if (model->restriction.values)
         restrict_rows(model, slopes, LR_TRANSPOSED, points->scratch);
     else

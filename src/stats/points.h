@@ -61,10 +61,18 @@ void lr_add_contrast(lr_points *points, const double *contrast);
 
 void lr_whiten(lr_points *points);
 
-/* Replaces each row of `whitened` by its *move*: the row times the inverse Gram matrix, which is
-   how far a y there moves the prediction at the anchor, and each standardised coefficient of the
-   basis. Unless they are `whitened` already, the rows hold (1, u_B). */
-void lr_to_moves(lr_points *points, bool whitened);
+/* The same for rows of `whitened` that hold (1, u_B) or sums of those. It sets no variances. */
+void lr_whiten_in_place(lr_points *points);
+
+/* Replaces each whitened point by its *move*: how far a y there moves the prediction at the anchor,
+   and each standardised coefficient of the basis. */
+void lr_to_moves(lr_points *points);
+
+/* Reports before this many points are multiplied by a square matrix of the model's size. */
+static inline linreg_status lr_before_product(const lr_arena *arena, const linreg_model *model,
+                                              size_t count) {
+    return lr_heartbeat(arena, 2 * (double)count * pow((double)lr_dimensions(model), 2));
+}
 
 /* span.c: makes the variance NaN for each point outside the span of the training data. It spoils u
    for the features that aren't in the basis. */

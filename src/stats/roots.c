@@ -27,7 +27,8 @@ static linreg_status find_classical(lr_arena *arena, const linreg_model *model, 
     LR_TRY(lr_points_room(arena, model, size, &axes));
     for (size_t k = model->problem.design.intercept && !model->effects ? 0 : 1; k < size; k++)
         lr_col(axes.whitened, k)[k] = 1;
-    lr_to_moves(&axes, true);
+    LR_TRY(lr_before_product(arena, model, size));
+    lr_to_moves(&axes);
     for (size_t k = 0; k < size; k++)
         job->classical[k] = lr_norm(lr_col(axes.whitened, k), size);
     lr_arena_rewind(arena, mark);
@@ -61,13 +62,18 @@ static double magnification(const lr_recipe *job) {
 /* Applies the bread to the roots of a meat of standardised scores. Indicators that are nested in
    the clusters have errors that cancel nearly to 0. With very many of them, the last digits of
    those errors are not worth a pass that costs their square. */
-static bool add_bread(const lr_recipe *job, lr_points *sums, bool by_gram) {
+static linreg_status add_bread(const lr_arena *arena, const lr_recipe *job, lr_points *sums,
+                               bool by_gram, bool *found) {
     const double size = (double)job->roots.cols, rows = (double)job->sample->data.rows;
-    lr_to_moves(sums, false);
+    LR_TRY(lr_before_product(arena, sums->model, job->roots.rows));
+    lr_whiten_in_place(sums);
+    LR_TRY(lr_before_product(arena, sums->model, job->roots.rows));
+    lr_to_moves(sums);
     lr_mat_copy(sums->whitened, job->roots);
     scale_roots(job);
     const bool costly = job->clusters.count > 0 && size > 100 && rows * size * size > 1e10;
-    return costly || magnification(job) <= (by_gram ? 300 : 1e5);
+    *found = costly || magnification(job) <= (by_gram ? 300 : 1e5);
+    return LINREG_OK;
 }
 
 static linreg_status by_scores(lr_arena *arena, lr_recipe *job, bool *found) {
@@ -80,8 +86,7 @@ static linreg_status by_scores(lr_arena *arena, lr_recipe *job, bool *found) {
     if (!*found)
         return LINREG_OK;
     lr_standardize_scores(job->sample, sums.whitened);
-    *found = add_bread(job, &sums, job->clusters.count == 0);
-    return LINREG_OK;
+    return add_bread(arena, job, &sums, job->clusters.count == 0, found);
 }
 
 static void note_lone_row(const lr_influence *rows, size_t first, lr_recipe *job) {
@@ -153,8 +158,7 @@ static linreg_status by_reduction(lr_arena *arena, lr_recipe *job, bool *found) 
     if (*found)
         return LINREG_OK;
     LR_TRY(lr_reduce_scores(arena, sample, pass.weights, sums.whitened));
-    *found = add_bread(job, &sums, false);
-    return LINREG_OK;
+    return add_bread(arena, job, &sums, false, found);
 }
 
 static bool suits_scores(const lr_recipe *job) {

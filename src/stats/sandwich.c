@@ -38,9 +38,11 @@ static linreg_status is_definite(lr_arena *arena, const lr_covariance *covarianc
         return LINREG_OK;
     const lr_mat matrix = lr_take_mat(arena, plus.cols, plus.cols);
     LR_TRY(arena->status);
+    LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
     lr_syrk(plus, LR_TRANSPOSED, matrix);
     for (size_t k = 0; k < matrix.cols; k++)
         lr_col(matrix, k)[k] = lr_col(matrix, k)[k] * (1 + 1e-10) + 1e-20;
+    LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
     lr_gemm(-1, minus, LR_TRANSPOSED, minus, LR_AS_IS, 1, matrix);
     *definite = lr_cholesky(matrix);
     return LINREG_OK;
