@@ -60,12 +60,14 @@ static void count_words(reviews *data, token *tokens, size_t count) {
 
 bool reviews_read(const char *path, reviews *data) {
     *data = (reviews){0};
-    FILE *file = fopen(path, "r");
+    FILE *file = fopen(path, "rb");
     if (!file)
         return false;
-    size_t room = 0;
-    const ssize_t length = getdelim(&data->text, &room, '\0', file);
-    const bool read = fclose(file) == 0 && length > 0;
+    const long length = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
+    rewind(file);
+    data->text = length > 0 ? calloc((size_t)length + 1, 1) : NULL;
+    const bool whole = data->text && fread(data->text, 1, (size_t)length, file) == (size_t)length;
+    const bool read = fclose(file) == 0 && whole;
 
     const size_t most = read ? (size_t)length / 2 + 2 : 1; /* of words, and of lines */
     token *tokens = calloc(most, sizeof *tokens);

@@ -1,9 +1,9 @@
 /* Small inputs of the kinds that regression libraries get wrong. */
 #include "fixture.h"
+#include "linalg/routines.h"
 
 #include <fcntl.h>
 #include <float.h>
-#include <lapacke.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
