@@ -27,6 +27,7 @@ typedef struct {
     const char *label, *formula;
     size_t levels[2];
     mixing kind;
+    bool clustered; /* by the first column */
 } panel_case;
 
 static const char written_out[] = "x1 + x2 + x3 + x4 + x5 + factor(a) + factor(b)";
@@ -101,7 +102,7 @@ static double time_of(void (*work)(const problem *, double *), const problem *da
 }
 
 /* Gives fixest's seconds and its first coefficient, or NaN. panels.R lies beside peers.py. */
-static double time_fixest(const problem *data, double *coefficient) {
+static double time_fixest(const problem *data, bool clustered, double *coefficient) {
     char path[] = "/tmp/linreg-panel-XXXXXX", line[128] = "", *end = line;
     const int file = getenv("RSCRIPT") && wants_contender("fixest") ? mkstemp(path) : -1;
     FILE *cells = file < 0 ? NULL : fdopen(file, "wb");
@@ -113,8 +114,10 @@ static double time_fixest(const problem *data, double *coefficient) {
     fclose(cells);
     setenv("BENCH_PEERS", BENCH_PEERS_SCRIPT, 1);
     setenv("BENCH_PANEL", path, 1);
+    setenv("BENCH_ERRORS", clustered ? "cluster" : "iid", 1);
     /* NOLINTNEXTLINE(cert-env33-c): the command is fixed, and quotes its variables */
-    FILE *reply = popen("\"$RSCRIPT\" \"${BENCH_PEERS%/*}/panels.R\" \"$BENCH_PANEL\"", "r");
+    FILE *reply =
+        popen("\"$RSCRIPT\" \"${BENCH_PEERS%/*}/panels.R\" \"$BENCH_PANEL\" $BENCH_ERRORS", "r");
     const bool answered = reply && fgets(line, sizeof line, reply);
     if (reply)
         pclose(reply);
@@ -127,6 +130,10 @@ static double time_fixest(const problem *data, double *coefficient) {
 static void race_panel(const panel_case *given, size_t rows) {
     problem data = make_panel(given, rows);
     describe(given->formula);
+    if (given->clustered) {
+        check(linreg_options_set_covariance(options, LINREG_COVARIANCE_CLUSTER));
+        check(linreg_options_add_cluster(options, "a"));
+    }
     const double fitting = time_of(fit_with_errors, &data), predicting = time_of(predict, &data);
     const double first = linreg_model_coefficients(model, 0)[0];
     double steps, theirs;
@@ -135,7 +142,8 @@ static void race_panel(const panel_case *given, size_t rows) {
     describe(NULL);
     linreg_model_free(model);
     check(linreg_fit(x_of(&data), y_of(&data), options, &model));
-    const double plain = time_of(predict, &data), seconds = time_fixest(&data, &theirs);
+    const double plain = time_of(predict, &data),
+                 seconds = time_fixest(&data, given->clustered, &theirs);
     printf("| %s | %zu | %.3f s | %.0f%s | %.2f ms (%.1f) |", given->label, rows, fitting, steps,
            converged ? "" : ", not converged", 1e3 * predicting, predicting / plain);
     if (isnan(seconds))
@@ -162,14 +170,15 @@ static void race_panels(const char *title, const panel_case *cases, size_t count
 
 SECTION(panels, "categories and absorbed effects, against fixest") {
     static const panel_case cases[] = {
-        {"1,000 and 20, as categories", written_out, {1000, 20}, AT_RANDOM},
-        {"1,000 and 20, absorbed", absorbed, {1000, 20}, AT_RANDOM},
-        {"100,000 and 20, absorbed", absorbed, {100000, 20}, AT_RANDOM},
-        {"workers at random firms", absorbed, {0, 0}, WORKERS}};
+        {"1,000 and 20, as categories", written_out, {1000, 20}, AT_RANDOM, false},
+        {"1,000 and 20, absorbed", absorbed, {1000, 20}, AT_RANDOM, false},
+        {"100,000 and 20, absorbed", absorbed, {100000, 20}, AT_RANDOM, false},
+        {"the same, clustered by the first", absorbed, {100000, 20}, AT_RANDOM, true},
+        {"workers at random firms", absorbed, {0, 0}, WORKERS, false}};
     race_panels("Panels", cases, sizeof cases / sizeof *cases);
 }
 
 SECTION(ring, "a poorly mixed panel, against fixest") {
     race_panels("A poorly mixed panel",
-                &(panel_case){"workers on a ring of firms", absorbed, {0, 0}, RING}, 1);
+                &(panel_case){"workers on a ring of firms", absorbed, {0, 0}, RING, false}, 1);
 }
