@@ -28,6 +28,12 @@ typedef struct {
     double *inverses; /* of each group's weight, or 0 if it has no rows */
 } lr_cells;
 
+/* An edge of a graph, seen from its other end. */
+typedef struct {
+    double weight;
+    uint32_t node;
+} lr_edge;
+
 typedef struct {
     size_t lanes;
 
@@ -41,6 +47,10 @@ typedef struct {
        low parts, may have no values. */
     void (*take_rows)(lr_by_level table, const double *table_low, lr_row_levels levels, lr_dd_mat a,
                       lr_mat low);
+
+    /* Adds `row`, times each edge's weight, to the table's row at its node; and the other way. */
+    void (*spread)(const lr_edge *edges, size_t count, const double *row, lr_by_level table);
+    void (*gather)(const lr_edge *edges, size_t count, lr_by_level table, double *row);
 
     /* The next three work on the groups from `first` up to `end`. Let t be the sum of the rows of
        `in` at a cell's nodes. */

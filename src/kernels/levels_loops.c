@@ -123,6 +123,26 @@ static void take_rows(lr_by_level table, const double *table_low, lr_row_levels 
     }
 }
 
+static void spread(const lr_edge *edges, size_t count, const double *row, lr_by_level table) {
+    for (size_t j = 0; j < table.stride; j += LANES) {
+        const vec value = load(row + j);
+        for (size_t k = 0; k < count; k++) {
+            double *to = table.values + edges[k].node * table.stride + j;
+            store(to, multiply_add(splat(edges[k].weight), value, load(to)));
+        }
+    }
+}
+
+static void gather(const lr_edge *edges, size_t count, lr_by_level table, double *row) {
+    for (size_t j = 0; j < table.stride; j += LANES) {
+        vec sum = load(row + j);
+        for (size_t k = 0; k < count; k++)
+            sum = multiply_add(splat(edges[k].weight),
+                               load(table.values + edges[k].node * table.stride + j), sum);
+        store(row + j, sum);
+    }
+}
+
 /* One or two vectors of a table's row. */
 typedef struct {
     vec of[2];
@@ -234,5 +254,5 @@ static void pull_means(const lr_cells *cells, size_t first, size_t end, lr_by_le
     on_groups(PULL_MEANS, cells, first, end, in, out);
 }
 
-const lr_level_set LR_KERNELS_OF(lr_level_kernels) = {LANES, add_rows,   add_exactly, take_rows,
-                                                      schur, push_means, pull_means};
+const lr_level_set LR_KERNELS_OF(lr_level_kernels) = {
+    LANES, add_rows, add_exactly, take_rows, spread, gather, schur, push_means, pull_means};

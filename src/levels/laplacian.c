@@ -24,10 +24,7 @@ enum {
 
 static const size_t none = SIZE_MAX;
 
-typedef struct lr_edge {
-    double weight;
-    uint32_t node;
-} edge;
+typedef lr_edge edge;
 
 /* An edge waits in the list of whichever of its ends is eliminated first. */
 typedef struct {
@@ -175,23 +172,17 @@ linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr
     return LINREG_OK;
 }
 
-static void add_row(double share, const double *restrict from, double *restrict to, size_t count) {
-    for (size_t j = 0; j < count; j++)
-        to[j] += share * from[j];
-}
-
 void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level v) {
+    const lr_level_set *kernels = lr_level_kernels();
     const lr_pivot *end = factor->pivots + factor->count;
     for (const lr_pivot *pivot = factor->pivots; pivot < end; pivot++) {
         double *row = v.values + pivot->node * v.stride;
-        for (size_t k = 0; k < pivot->degree; k++)
-            add_row(pivot->edges[k].weight, row, v.values + pivot->edges[k].node * v.stride,
-                    v.stride);
+        kernels->spread(pivot->edges, pivot->degree, row, v);
         for (size_t j = 0; j < v.stride; j++)
             row[j] *= pivot->inverse;
     }
-    for (const lr_pivot *pivot = end; pivot-- > factor->pivots;)
-        for (size_t k = 0; k < pivot->degree; k++)
-            add_row(pivot->edges[k].weight, v.values + pivot->edges[k].node * v.stride,
-                    v.values + pivot->node * v.stride, v.stride);
+    for (size_t turn = factor->count; turn-- > 0;) {
+        const lr_pivot *pivot = &factor->pivots[turn];
+        kernels->gather(pivot->edges, pivot->degree, v, v.values + pivot->node * v.stride);
+    }
 }

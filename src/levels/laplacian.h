@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t node, degree;
     double inverse; /* of its weight; 0 for the last node of a part */
-    const struct lr_edge *edges;
+    const lr_edge *edges;
 } lr_pivot;
 
 typedef struct {
