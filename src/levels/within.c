@@ -3,6 +3,7 @@
    adds up what is left by level in double-double, and solves again for a correction. */
 #include "levels/within.h"
 
+#include "data/variables.h"
 #include "direct/solve.h"
 #include "levels/parts.h"
 #include "levels/survey.h"
@@ -192,6 +193,22 @@ linreg_status lr_within_refine(lr_arena *arena, lr_within *within) {
     return LINREG_OK;
 }
 
+linreg_status lr_within_ids(lr_arena *arena, const lr_within *within, size_t column,
+                            uint32_t **ids) {
+    const lr_panel *panel = &within->panel;
+    size_t k = 0;
+    while (k < panel->count && within->data->design.absorbed.columns[k] != column)
+        k++;
+    if (k == panel->count || panel->row_weights)
+        return lr_take_ids(arena, within->data, within->projection.run, column, ids);
+    const uint32_t *nodes = panel->nodes[k], first = (uint32_t)panel->columns[k].first;
+    uint32_t *levels = *ids = lr_take(arena, lr_round_up(panel->rows, LR_PAD), sizeof *levels);
+    LR_TRY(arena->status);
+    for (size_t i = 0; i < panel->rows; i++)
+        levels[i] = nodes[i] - first;
+    return LINREG_OK;
+}
+
 /* Whether all the rows of each level are in one cluster. */
 static bool is_nested(const lr_within *within, size_t k, const uint32_t *clusters) {
     const lr_panel *panel = &within->panel;
@@ -210,11 +227,13 @@ static bool is_nested(const lr_within *within, size_t k, const uint32_t *cluster
 
 size_t lr_within_parameters(const lr_within *within, const uint32_t *const *clusters,
                             size_t count) {
+    const lr_design *design = &within->data->design;
     size_t parameters = within->panel.rank;
     for (size_t k = 0; k < within->panel.count; k++) {
         bool nested = false;
         for (size_t c = 0; c < count && !nested; c++)
-            nested = is_nested(within, k, clusters[c]);
+            nested = design->clusters.columns[c] == design->absorbed.columns[k] ||
+                     is_nested(within, k, clusters[c]);
         parameters -= nested ? lr_min(within->panel.columns[k].seen, parameters) - 1 : 0;
     }
     return parameters;

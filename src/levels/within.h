@@ -35,8 +35,12 @@ double lr_within_length(const lr_within *within, size_t j);
    it has no values. Any thread can call it. */
 void lr_within_take_out(const lr_within *within, lr_block *block, lr_mat low);
 
+/* As lr_take_ids(), but without weights a column that is absorbed is not read again. */
+linreg_status lr_within_ids(lr_arena *arena, const lr_within *within, size_t column,
+                            uint32_t **ids);
+
 /* The parameters that clustered errors count for the absorbed columns: their rank, less all but one
-   level of each that is nested in a cluster column. Those are given as each row's level. */
+   level of each that is nested in a cluster column. Those are the design's, as each row's level. */
 size_t lr_within_parameters(const lr_within *within, const uint32_t *const *clusters, size_t count);
 
 #endif
