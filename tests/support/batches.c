@@ -1,0 +1,193 @@
+#include "batches.h"
+
+#include "batch/job.h"
+#include "fit/training.h"
+#include "model/model.h"
+
+#include <stdlib.h>
+
+linreg_batch *batch_of(const batch_case *c) {
+    linreg_batch *batch;
+    if (c->groups)
+        assert_ok(linreg_fit_groups(c->x, c->y, c->weights, linreg_vector(c->groups, c->rows),
+                                    c->count, c->options, &batch));
+    else
+        assert_ok(linreg_fit_windows(c->x, c->y, c->weights, c->starts, c->ends, c->count,
+                                     c->options, &batch));
+    return batch;
+}
+
+size_t rows_of_fit(const batch_case *c, size_t fit, size_t *rows) {
+    size_t count = 0;
+    for (size_t i = 0; i < c->rows; i++)
+        if (c->groups ? c->groups[i] == (double)fit : i >= c->starts[fit] && i < c->ends[fit])
+            rows[count++] = i;
+    return count;
+}
+
+static double *take(size_t count) {
+    double *values = malloc(count * sizeof *values);
+    assert_non_null(values);
+    return values;
+}
+
+double *batch_stats(const linreg_batch *batch, size_t target, linreg_stat stat) {
+    double *out = take(linreg_batch_count(batch));
+    assert_ok(linreg_batch_stats(batch, target, stat, out, linreg_batch_count(batch)));
+    return out;
+}
+
+double *batch_term_stats(const linreg_batch *batch, size_t target, linreg_term_stat stat) {
+    const size_t length = linreg_batch_count(batch) * linreg_batch_terms(batch);
+    double *out = take(length);
+    assert_ok(linreg_batch_term_stats(batch, target, stat, out, length));
+    return out;
+}
+
+/* The ordinary fit of each, or NULL for one with no rows present. */
+static linreg_model *ordinary_fit(const batch_case *c, const size_t *rows, size_t count) {
+    const linreg_matrix none = linreg_none();
+    const bool weighted = memcmp(&c->weights, &none, sizeof none) != 0;
+    linreg_model *model;
+    const linreg_status status = linreg_fit_weighted(
+        linreg_select_rows(c->x, rows, count), linreg_select_rows(c->y, rows, count),
+        weighted ? linreg_select_rows(c->weights, rows, count) : none, c->options, &model);
+    assert_true(status == LINREG_OK || status == LINREG_ERROR_ARGUMENT);
+    return model;
+}
+
+static void assert_near(double actual, double expected, double limit, const char *what, size_t fit,
+                        size_t index) {
+    if (actual == expected || (isnan(actual) && isnan(expected)) ||
+        (isfinite(expected) && fabs(actual - expected) <= limit))
+        return;
+    fail_msg("in fit %zu, %s %zu is %.17g, not %.17g", fit, what, index, actual, expected);
+}
+
+static void compare_stats(const linreg_batch *batch, linreg_model *const *models, size_t target) {
+    static const linreg_stat stats[] = {
+        LINREG_STAT_ROWS,  LINREG_STAT_RANK,        LINREG_STAT_RSS,      LINREG_STAT_R2,
+        LINREG_STAT_SIGMA, LINREG_STAT_ADJUSTED_R2, LINREG_STAT_DF_MODEL, LINREG_STAT_DF_RESIDUAL};
+    for (size_t k = 0; k < (batch->errors ? 8U : 4U); k++) {
+        double *actual = batch_stats(batch, target, stats[k]);
+        const bool share = stats[k] == LINREG_STAT_R2 || stats[k] == LINREG_STAT_ADJUSTED_R2;
+        for (size_t fit = 0; fit < batch->count; fit++) {
+            double expected = k < 2 ? 0 : NAN;
+            if (models[fit])
+                assert_ok(linreg_model_stat(models[fit], target, stats[k], &expected));
+            /* Where there are no residuals, the ordinary fit may leave a trace of one. */
+            if (stats[k] == LINREG_STAT_RSS && models[fit] && models[fit]->residual_df == 0 &&
+                actual[fit] == 0)
+                expected = expected < 1e-28 ? 0 : expected;
+            assert_near(actual[fit], expected, 1e-11 * fabs(expected) + (share ? 1e-14 : 0),
+                        "statistic", fit, stats[k]);
+        }
+        free(actual);
+    }
+}
+
+/* For each term, the estimate that would have as much effect as the largest has. */
+static void find_scales(const linreg_model *model, size_t target, double *scales) {
+    const size_t features = linreg_model_features(model);
+    const double *w = linreg_model_coefficients(model, target);
+    const double *means = model->reported.means, *deviations = model->reported.deviations;
+    double largest = 0;
+    for (size_t j = 0; j < features; j++)
+        largest = fmax(largest, fabs(w[j]) * deviations[j]);
+    scales[0] = largest;
+    for (size_t j = 0; j < features; j++) {
+        scales[1 + j] = deviations[j] > 0 ? largest / deviations[j] : fabs(w[j]);
+        scales[0] += scales[1 + j] * fabs(means[j]);
+    }
+}
+
+static void compare_terms(const batch_case *c, const linreg_batch *batch,
+                          linreg_model *const *models, size_t target, linreg_term_stat stat) {
+    static const char *const names[] = {"estimate", "error", "t", "p"};
+    static const double tolerances[] = {1e-14, 1e-11, 1e-11, 1e-8};
+    const size_t terms = batch->terms;
+    double *actual = batch_term_stats(batch, target, stat), *expected = take(2 * terms);
+    double *scales = expected + terms;
+    for (size_t fit = 0; fit < batch->count; fit++) {
+        for (size_t term = 0; term < terms; term++) {
+            expected[term] = NAN;
+            scales[term] = 1;
+        }
+        if (models[fit])
+            assert_ok(linreg_model_term_stats(models[fit], target, stat, expected, terms));
+        if (models[fit] && stat == LINREG_TERM_ESTIMATE)
+            find_scales(models[fit], target, scales);
+        const double floor = stat == LINREG_TERM_ESTIMATE  ? c->floor
+                             : stat == LINREG_TERM_T_VALUE ? 1e-3
+                                                           : 0;
+        for (size_t term = 0; term < terms; term++)
+            assert_near(actual[fit * terms + term], expected[term],
+                        tolerances[stat] * fmax(fabs(expected[term]), floor * scales[term]),
+                        names[stat], fit, term);
+    }
+    free(actual);
+    free(expected);
+}
+
+/* A fit predicts its own last row. */
+static void compare_prediction(const batch_case *c, const linreg_batch *batch,
+                               const linreg_model *model, size_t fit, size_t row) {
+    const linreg_matrix x = linreg_select_rows(c->x, &row, 1);
+    const double number = (double)fit;
+    double *actual = take(2 * c->targets), *expected = actual + c->targets;
+    assert_ok(linreg_batch_predict(batch, x, linreg_vector(&number, 1), actual, c->targets));
+    assert_ok(linreg_predict(model, x, expected, c->targets));
+    for (size_t target = 0; target < c->targets; target++) {
+        const double *w = model->coefficients + target * (batch->terms - 1);
+        double spread = model->deviations[batch->terms - 1 + target];
+        for (size_t j = 0; j + 1 < batch->terms; j++) /* rounded coefficients may cancel */
+            spread += 1e-3 * fabs(w[j]) * model->deviations[j];
+        assert_near(actual[target], expected[target], 1e-12 * (fabs(expected[target]) + spread),
+                    "the prediction of target", fit, target);
+    }
+    free(actual);
+}
+
+void assert_batch_agrees(const batch_case *c) {
+    linreg_batch *batch = batch_of(c);
+    linreg_model **models = malloc(c->count * sizeof(linreg_model *));
+    size_t *rows = malloc(c->rows * sizeof *rows);
+    for (size_t fit = 0; fit < c->count; fit++) {
+        const size_t count = rows_of_fit(c, fit, rows);
+        models[fit] = count > 0 ? ordinary_fit(c, rows, count) : NULL;
+        if (models[fit])
+            compare_prediction(c, batch, models[fit], fit, rows[count - 1]);
+    }
+    for (size_t target = 0; target < c->targets; target++) {
+        compare_stats(batch, models, target);
+        for (unsigned stat = 0; stat <= (batch->errors ? LINREG_TERM_P_VALUE : 0U); stat++)
+            compare_terms(c, batch, models, target, (linreg_term_stat)stat);
+    }
+    for (size_t fit = 0; fit < c->count; fit++)
+        linreg_model_free(models[fit]);
+    free((void *)models);
+    free(rows);
+    linreg_batch_free(batch);
+}
+
+size_t handed_over(const batch_case *c) {
+    const linreg_matrix groups = linreg_vector(c->groups, c->rows);
+    lr_arena arena;
+    lr_training training;
+    lr_spans spans;
+    linreg_batch *batch;
+    lr_arena_init(&arena);
+    assert_ok(lr_open_training(&arena, c->options, &c->x, &c->y, &c->weights, &training));
+    assert_ok(c->groups ? lr_spans_of_groups(&arena, &training.data, &training.controls.run,
+                                             &groups, c->count, &spans)
+                        : lr_spans_of_windows(&arena, &training.data, c->starts, c->ends, c->count,
+                                              &spans));
+    assert_ok(lr_batch_new(&training.problem, c->count, &batch));
+    size_t count;
+    assert_ok(lr_fit_tiles(&arena, &training, &spans, batch, &count));
+    for (size_t fit = 0; fit < c->count; fit++)
+        count -= lr_span_rows(&spans, fit) == 0;
+    linreg_batch_free(batch);
+    lr_arena_free(&arena);
+    return count;
+}

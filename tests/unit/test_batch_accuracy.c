@@ -1,0 +1,239 @@
+/* Batches against exact arithmetic, and what must not change their bits. */
+#include "batches.h"
+#include "oracle.h"
+#include "structured.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static batch_case rolling(const structured *s, size_t length, const linreg_options *options) {
+    const size_t count = s->rows - length + 1;
+    size_t *starts = malloc(2 * count * sizeof *starts);
+    for (size_t k = 0; k < count; k++) {
+        starts[k] = k;
+        starts[count + k] = k + length;
+    }
+    return (batch_case){structured_x(s),
+                        structured_y(s),
+                        structured_weights(s),
+                        s->rows,
+                        s->targets,
+                        NULL,
+                        starts,
+                        starts + count,
+                        count,
+                        options,
+                        0};
+}
+
+static void free_case(batch_case *c, structured *s) {
+    free((void *)c->starts);
+    structured_free(s);
+}
+
+/* The oracle's own rounding is under this. */
+static double denoised(double value) {
+    return fabs(value) < 1e-100 ? 0 : value;
+}
+
+/* Every estimate has its own 15 digits. */
+static void assert_exact(const structured *s, const batch_case *c, size_t step, double ridge) {
+    linreg_batch *batch = batch_of(c);
+    double *terms = batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
+    double *ranks = batch_stats(batch, 0, LINREG_STAT_RANK);
+    double *squares = batch_stats(batch, 0, LINREG_STAT_RSS);
+    for (size_t fit = 0; fit < c->count; fit += step) {
+        const size_t first = c->starts[fit];
+        const double *w = terms + fit * (1 + s->cols) + 1;
+        oracle exact = oracle_solve(&(regression){c->ends[fit] - first, s->cols, 1, 1, true, ridge,
+                                                  false, s->x + first * s->cols, s->y + first,
+                                                  s->weights ? s->weights + first : NULL});
+        assert_close(ranks[fit], (double)exact.rank, 0);
+        assert_close(w[-1], denoised(exact.intercepts[0]), 1e-15);
+        for (size_t j = 0; j < s->cols; j++)
+            assert_close(w[j], denoised(exact.coefficients[j]), 1e-15);
+        assert_close(sqrt(squares[fit]), denoised(exact.residual_norms[0]), 1e-12);
+        oracle_free(&exact);
+    }
+    free(terms);
+    free(ranks);
+    free(squares);
+    linreg_batch_free(batch);
+}
+
+static void test_every_structure(void **state) {
+    (void)state;
+    linreg_options *ridge;
+    assert_ok(linreg_options_new(&ridge));
+    assert_ok(linreg_options_set_ridge(ridge, 0.75));
+    for (uint64_t k = 0; k < 4 * STRUCTURE_COUNT; k++) {
+        structured s =
+            structured_make((structured){(structure)(k / 4), 150, 4, 1, k % 2 == 1, k, .x = NULL});
+        batch_case c = rolling(&s, k % 4 == 2 ? 4 : 40, k % 4 == 3 ? ridge : NULL);
+        assert_exact(&s, &c, 13, k % 4 == 3 ? 0.75 : 0);
+        free_case(&c, &s);
+    }
+    linreg_options_free(ridge);
+}
+
+/* From a condition number of 1e2 to 1e10, across the limit of the tiles. */
+static void test_nearly_dependent_columns(void **state) {
+    (void)state;
+    linreg_options *no_errors;
+    assert_ok(linreg_options_new(&no_errors));
+    assert_ok(linreg_options_set_covariance(no_errors, LINREG_COVARIANCE_NONE));
+    for (int power = 2; power <= 10; power++) {
+        structured s = structured_make(
+            (structured){STRUCTURE_GAUSSIAN, 70, 3, 1, power == 3, (uint64_t)power, .x = NULL});
+        for (size_t i = 0; i < s.rows; i++)
+            s.x[3 * i + 1] = s.x[3 * i] + pow(10, -power) * s.x[3 * i + 1];
+        batch_case c = rolling(&s, 50, NULL);
+        assert_batch_agrees(&c);
+        c.options = no_errors;
+        if (power <= 5)
+            assert_int_equal(handed_over(&c), 0);
+        if (power <= 7)
+            assert_exact(&s, &c, 5, 0);
+        free_case(&c, &s);
+    }
+    linreg_options_free(no_errors);
+}
+
+/* The sums of a long window, and of a long run of them, don't drift. */
+static void test_long_windows(void **state) {
+    (void)state;
+    structured s = structured_make((structured){STRUCTURE_TRENDS, 9000, 2, 1, true, 1, .x = NULL});
+    batch_case c = rolling(&s, 5000, NULL);
+    assert_int_equal(handed_over(&c), 0);
+    assert_exact(&s, &c, 1999, 0);
+    free_case(&c, &s);
+}
+
+/* The figures of target 0 that the batch keeps, each fit's together. */
+static double *all_figures(const batch_case *c, size_t *each) {
+    linreg_batch *batch = batch_of(c);
+    const size_t terms = linreg_batch_terms(batch);
+    double *parts[] = {batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
+                       batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR),
+                       batch_stats(batch, 0, LINREG_STAT_R2)};
+    *each = 2 * terms + 1;
+    double *all = malloc(c->count * *each * sizeof *all);
+    for (size_t k = 0; k < 3; k++) {
+        const size_t length = k < 2 ? terms : 1;
+        for (size_t fit = 0; fit < c->count; fit++)
+            memcpy(all + fit * *each + k * terms, parts[k] + fit * length, length * sizeof *all);
+        free(parts[k]);
+    }
+    linreg_batch_free(batch);
+    return all;
+}
+
+static void test_a_large_value_leaves_no_trace(void **state) {
+    (void)state;
+    static const size_t rows[] = {0, 29, 30, 59, 100, 256};
+    for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
+        structured s =
+            structured_make((structured){STRUCTURE_GAUSSIAN, 300, 3, 1, k == 4, k, .x = NULL});
+        batch_case c = rolling(&s, 30, NULL);
+        size_t each;
+        double *clean = all_figures(&c, &each);
+        s.x[3 * rows[k] + 1] = k % 3 < 2 ? 1e15 : 0;
+        s.y[rows[k]] = k % 3 > 0 ? 1e15 : 0;
+        double *spiked = all_figures(&c, &each);
+        for (size_t fit = 0; fit < c.count; fit++)
+            if (rows[k] < c.starts[fit] || rows[k] >= c.ends[fit])
+                assert_memory_equal(clean + fit * each, spiked + fit * each, each * sizeof *clean);
+        assert_batch_agrees(&c);
+        free(clean);
+        free(spiked);
+        free_case(&c, &s);
+    }
+}
+
+/* A fill value in x and y together is more than double-double sums can hold beside the other rows.
+ */
+static void test_fill_values(void **state) {
+    (void)state;
+    for (int power = 9; power <= 37; power += 4) {
+        structured s =
+            structured_make((structured){STRUCTURE_GAUSSIAN, 40, 3, 1, false, 1, .x = NULL});
+        s.x[3 * 20 + 1] = s.y[20] = pow(10, power);
+        batch_case c = rolling(&s, 15, NULL);
+        assert_batch_agrees(&c);
+        free_case(&c, &s);
+    }
+}
+
+static void assert_same_for_any_threads(batch_case *c, linreg_options *options) {
+    size_t each;
+    assert_ok(linreg_options_set_threads(options, 1));
+    double *alone = all_figures(c, &each);
+    for (size_t threads = 2; threads <= 7; threads += 5) {
+        assert_ok(linreg_options_set_threads(options, threads));
+        double *shared = all_figures(c, &each);
+        assert_memory_equal(alone, shared, c->count * each * sizeof *alone);
+        free(shared);
+    }
+    free(alone);
+}
+
+static void test_threads_keep_the_bits(void **state) {
+    (void)state;
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    structured s =
+        structured_make((structured){STRUCTURE_HEAVY_TAILS, 270000, 1, 1, false, 5, .x = NULL});
+    batch_case c = rolling(&s, 700, options);
+    c.count = 50000;
+    assert_same_for_any_threads(&c, options);
+    double *groups = malloc(s.rows * sizeof *groups);
+    c.groups = groups;
+    c.count = 2700;
+    /* In order; in order within each half of the rows; and interleaved. */
+    for (size_t k = 0; k < 3; k++) {
+        for (size_t i = 0; i < s.rows; i++)
+            groups[i] = (double)((k == 0 ? i / 100 : k == 1 ? i / 50 : i * 7) % c.count);
+        assert_ok(linreg_options_set_covariance(options, k == 1 ? LINREG_COVARIANCE_HC1
+                                                                : LINREG_COVARIANCE_CLASSICAL));
+        assert_same_for_any_threads(&c, options);
+    }
+    free(groups);
+    free_case(&c, &s);
+    linreg_options_free(options);
+}
+
+/* D with x as seconds and as nanoseconds since 1970, and a fit that is handed over for its size. */
+static void test_predictions_from_timestamps(void **state) {
+    (void)state;
+    static const double y[] = {1, 3, 2, 5}, starts[] = {1.7e9, 1.7e18, 0x1p200},
+                        steps[] = {1, 1e9, 0x1p170};
+    double x[12], ys[12], groups[12], out[12];
+    for (size_t i = 0; i < 12; i++) {
+        const size_t group = i % 3, day = i / 3;
+        x[i] = starts[group] + steps[group] * (double)day;
+        ys[i] = y[day];
+        groups[i] = (double)group;
+    }
+    linreg_batch *batch;
+    assert_ok(linreg_fit_groups(linreg_vector(x, 12), linreg_vector(ys, 12), linreg_none(),
+                                linreg_vector(groups, 12), 3, NULL, &batch));
+    assert_ok(
+        linreg_batch_predict(batch, linreg_vector(x, 12), linreg_vector(groups, 12), out, 12));
+    for (size_t i = 0; i < 12; i++)
+        assert_close(out[i], 1.1 * floor((double)i / 3 + 1), 1e-14);
+    linreg_batch_free(batch);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_every_structure),
+        cmocka_unit_test(test_nearly_dependent_columns),
+        cmocka_unit_test(test_long_windows),
+        cmocka_unit_test(test_a_large_value_leaves_no_trace),
+        cmocka_unit_test(test_fill_values),
+        cmocka_unit_test(test_threads_keep_the_bits),
+        cmocka_unit_test(test_predictions_from_timestamps),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
