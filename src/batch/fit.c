@@ -62,7 +62,8 @@ static void keep_squares(const linreg_model *model, size_t target, linreg_batch 
     const double residual = model->fits[target].residual,
                  ratio = lr_model_spread(model, y) / residual;
     *lr_figure(batch, fit, at.residual) = residual * root_weight;
-    *lr_figure(batch, fit, at.odds) = lr_overall(model, target, LINREG_STAT_R2) * ratio * ratio;
+    const double r2 = lr_overall(model, target, LINREG_STAT_R2);
+    *lr_figure(batch, fit, at.odds) = r2 < 0.5 ? r2 / (1 - r2) : r2 * ratio * ratio;
     if (batch->errors)
         *lr_figure(batch, fit, at.size) =
             hypot(model->means[y], model->deviations[y]) * root_weight;
