@@ -125,11 +125,11 @@ static double gap_after(const path *p, lengths taken) {
 }
 
 /* Residuals near 0 lie about a typical one over the rows apart, so a gap below that tells them
-   apart. */
+   apart. In an exact fit they all vanish with the gap. */
 static bool is_near(const path *p, double gap) {
     for (size_t i = 0; i < p->rows; i++) {
         const double size = fabs(p->at.above[i] - p->at.below[i]);
-        p->work[i] = size < 1 ? size : 1;
+        p->work[i] = size < 1 ? size + 0x1p-26 : 1;
     }
     return !(gap > 0.1 * lr_kernels()->dot(p->work, p->program->costs, p->rows) / (double)p->rows);
 }

@@ -117,6 +117,7 @@ static linreg_status open_plane(lr_plane *plane) {
     }
     plane->data = *data;
     plane->data.targets = 1;
+    plane->data.design.skip_missing = false; /* the weights say which rows are absent */
     LR_TRY(lr_view_of(plane->y, data->rows, &plane->data.y));
     if (plane->weights) {
         lr_read_weights(data, 0, data->rows, moments->weight_scale, plane->weights);

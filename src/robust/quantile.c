@@ -12,11 +12,9 @@
    With many rows, a sample is fitted first. Only a band of rows near that fit is kept, and the rest
    are set aside on their sides, as one sum, until step 3 finds one on the other side. That is the
    preprocessing of Portnoy and Koenker (1997). */
-#include "base/random.h"
 #include "linalg/linalg.h"
-#include "robust/interior_point.h"
+#include "robust/band.h"
 #include "robust/order.h"
-#include "robust/simplex.h"
 #include "robust/whitened.h"
 
 enum {
@@ -24,28 +22,8 @@ enum {
     REFINEMENTS = 4
 };
 
-typedef struct {
-    lr_plane *plane;
-    size_t terms, limit;
-    double centre, spread; /* of y */
-    double jitter;
-    float *lengths;     /* of the whitened rows, if there are many */
-    signed char *aside; /* each row's side if it is set aside, or else 0 */
-    size_t *basis;      /* the last vertex's rows */
-} search;
-
-/* A row's own number from 0 to 1. There is one for each purpose. */
-static double draw(size_t row, uint64_t purpose) {
-    uint64_t state = 2 * (uint64_t)row + purpose;
-    return (double)(lr_random(&state) >> 11) * 0x1p-53;
-}
-
-static double jittered(const search *fit, size_t row) {
-    return fit->plane->residuals[row] + fit->jitter * (draw(row, 0) - 0.5);
-}
-
 /* Gross values can't move the median, or the lower quartile of the distances from it. */
-static void measure_y(search *fit) {
+static void measure_y(lr_quantile_fit *fit) {
     const lr_plane *plane = fit->plane;
     double *values = plane->residuals;
     size_t count = 0, others = 0;
@@ -59,7 +37,7 @@ static void measure_y(search *fit) {
     fit->spread = others > 0 ? lr_select(values, others, others / 4) : 0;
 }
 
-static void start_at_centre(search *fit) {
+static void start_at_centre(lr_quantile_fit *fit) {
     lr_plane *plane = fit->plane;
     memset(plane->w, 0, plane->features * sizeof(lr_dd));
     plane->w[plane->features] = lr_dd_of(fit->centre);
@@ -68,114 +46,7 @@ static void start_at_centre(search *fit) {
     fit->jitter = 0x1p-26 * fit->spread;
 }
 
-/* The program on the rows that aren't set aside, with no pull yet. */
-typedef struct {
-    size_t *rows;
-    lr_program program;
-    lr_vertex vertex;
-} kept_rows;
-
-static linreg_status keep_rows(const search *fit, kept_rows *kept) {
-    lr_plane *plane = fit->plane;
-    lr_arena *arena = plane->arena;
-    size_t count = 0;
-    for (size_t i = 0; i < plane->data.rows; i++)
-        count += fit->aside[i] == 0 && lr_plane_weight(plane, i) > 0;
-    LR_TRY(lr_check_factor_size(count, fit->terms, 1));
-    lr_program *program = &kept->program;
-    *program = (lr_program){plane, fit->limit, .quantile = plane->training->problem.loss.parameter};
-    program->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, fit->terms);
-    program->q.rows = count;
-    program->y = lr_take(arena, count, sizeof(double));
-    program->costs = lr_take(arena, count, sizeof(double));
-    program->pull = lr_take_zeros(arena, fit->terms, sizeof(double));
-    program->d = lr_take_zeros(arena, fit->terms, sizeof(double));
-    kept->rows = lr_take(arena, count, sizeof(size_t));
-    kept->vertex =
-        (lr_vertex){lr_take(arena, fit->terms, sizeof(size_t)),
-                    lr_take_mat(arena, fit->terms, fit->terms), lr_take(arena, count, 1), false};
-    LR_TRY(arena->status);
-    for (size_t i = 0, k = 0; i < plane->data.rows; i++) {
-        if (fit->aside[i] != 0 || lr_plane_weight(plane, i) == 0)
-            continue;
-        program->y[k] = jittered(fit, i);
-        program->costs[k] = lr_plane_weight(plane, i);
-        kept->rows[k++] = i;
-    }
-    return count > 0 ? lr_whiten_rows(plane, (lr_some_rows){kept->rows, count}, program->q)
-                     : LINREG_OK;
-}
-
-static size_t place_of(const kept_rows *kept, size_t row) {
-    size_t first = 0;
-    for (size_t count = kept->program.q.rows; count > 1; count -= count / 2)
-        first += kept->rows[first + count / 2] <= row ? count / 2 : 0;
-    return first;
-}
-
-/* Solves afresh, or from the last vertex, and moves the plane. */
-static linreg_status solve_kept(const search *fit, kept_rows *kept, bool afresh) {
-    lr_vertex *vertex = &kept->vertex;
-    if (kept->program.q.rows < fit->terms)
-        return LINREG_OK;
-    if (afresh) {
-        LR_TRY(lr_interior_point(&kept->program));
-        LR_TRY(lr_nearest_vertex(&kept->program, vertex));
-    }
-    for (size_t k = 0; !afresh && k < fit->terms; k++)
-        vertex->basis[k] = place_of(kept, fit->basis[k]);
-    if (vertex->found || !afresh)
-        LR_TRY(lr_simplex(&kept->program, vertex));
-    for (size_t k = 0; vertex->found && k < fit->terms; k++)
-        fit->basis[k] = kept->rows[vertex->basis[k]];
-    return lr_move_whitened(fit->plane, kept->program.d);
-}
-
-/* A row's chance to be in a sample is in proportion to its leverage, so rare levels get in. */
-static double chance_of(const search *fit, size_t row, size_t size) {
-    const double length = fit->lengths[row];
-    const double leverage =
-        lr_plane_weight(fit->plane, row) * length * length / lr_plane_moments(fit->plane)->weight;
-    const double chance = leverage * (double)size / (double)fit->terms;
-    return chance < 1 ? chance : 1;
-}
-
-static linreg_status fit_sample(const search *fit, size_t size) {
-    lr_plane *plane = fit->plane;
-    const lr_mark mark = lr_arena_mark(plane->arena);
-    for (size_t i = 0; i < plane->data.rows; i++)
-        fit->aside[i] = (signed char)(draw(i, 1) >= chance_of(fit, i, size));
-    kept_rows sample;
-    LR_TRY(keep_rows(fit, &sample));
-    for (size_t k = 0; k < sample.program.q.rows; k++)
-        sample.program.costs[k] /= chance_of(fit, sample.rows[k], size);
-    LR_TRY(solve_kept(fit, &sample, true));
-    lr_arena_rewind(plane->arena, mark);
-    return lr_plane_update(plane);
-}
-
-/* How far off the fit would have to be for a row to change sides. */
-static double distance_of(const search *fit, size_t row) {
-    return fit->lengths[row] > 0 ? fabs(jittered(fit, row)) / fit->lengths[row] : INFINITY;
-}
-
-static linreg_status choose_band(const search *fit, size_t size) {
-    const lr_plane *plane = fit->plane;
-    const lr_mark mark = lr_arena_mark(plane->arena);
-    double *distances = lr_take(plane->arena, plane->data.present, sizeof(double));
-    LR_TRY(plane->arena->status);
-    for (size_t i = 0, k = 0; i < plane->data.rows; i++)
-        if (lr_plane_weight(plane, i) > 0)
-            distances[k++] = distance_of(fit, i);
-    const double width = lr_select(distances, plane->data.present, size);
-    for (size_t i = 0; i < plane->data.rows; i++)
-        fit->aside[i] =
-            (signed char)((distance_of(fit, i) > width) * (2 * (jittered(fit, i) > 0) - 1));
-    lr_arena_rewind(plane->arena, mark);
-    return LINREG_OK;
-}
-
-static linreg_status refine_vertex(const search *fit, const kept_rows *kept) {
+static linreg_status refine_vertex(const lr_quantile_fit *fit, const lr_kept_rows *kept) {
     lr_plane *plane = fit->plane;
     double *residuals = kept->program.y, *d = kept->program.d;
     for (int steps = 0; steps < REFINEMENTS; steps++) {
@@ -188,7 +59,7 @@ static linreg_status refine_vertex(const search *fit, const kept_rows *kept) {
 }
 
 /* Whether a row is not on a side, or for 0 on the fit, by more than rounding. */
-static bool is_astray(const search *fit, size_t row, int side) {
+static bool is_astray(const lr_quantile_fit *fit, size_t row, int side) {
     const double r = fit->plane->residuals[row];
     return side * r <= 0 &&
            fabs(r) > 0x1p-46 * (fit->spread + fabs(fit->plane->y[row] - fit->centre));
@@ -196,16 +67,16 @@ static bool is_astray(const search *fit, size_t row, int side) {
 
 /* One round. It keeps the rows that it finds wrongly set aside, and counts them; or gives
    LINREG_NOWHERE if it finds no vertex. */
-static linreg_status solve_round(search *fit, bool afresh, size_t *strays) {
+static linreg_status solve_round(lr_quantile_fit *fit, bool afresh, size_t *strays) {
     lr_plane *plane = fit->plane;
     const double quantile = plane->training->problem.loss.parameter;
     const lr_mark mark = lr_arena_mark(plane->arena);
-    kept_rows kept;
-    LR_TRY(keep_rows(fit, &kept));
+    lr_kept_rows kept;
+    LR_TRY(lr_keep_rows(fit, &kept));
     if (kept.program.q.rows < plane->data.present)
         LR_TRY(lr_whitened_sum(plane, fit->aside, (double[]){quantile - 1, 0, quantile},
                                kept.program.pull));
-    LR_TRY(solve_kept(fit, &kept, afresh));
+    LR_TRY(lr_solve_kept(fit, &kept, afresh));
     if (kept.vertex.found)
         LR_TRY(refine_vertex(fit, &kept));
     LR_TRY(lr_plane_update(plane));
@@ -226,12 +97,12 @@ static linreg_status solve_round(search *fit, bool afresh, size_t *strays) {
 }
 
 /* Tries a sample and a band of `size` rows each, or all the rows if that is 0. */
-static linreg_status attempt(search *fit, size_t size) {
+static linreg_status attempt(lr_quantile_fit *fit, size_t size) {
     start_at_centre(fit);
     memset(fit->aside, 0, fit->plane->data.rows);
     if (size > 0) {
-        LR_TRY(fit_sample(fit, size));
-        LR_TRY(choose_band(fit, size));
+        LR_TRY(lr_fit_sample(fit, size));
+        LR_TRY(lr_choose_band(fit, size));
     }
     size_t strays = 0;
     for (int round = 0; round < MOST_ROUNDS && strays <= size / 4 && !fit->plane->converged;
@@ -242,7 +113,7 @@ static linreg_status attempt(search *fit, size_t size) {
 
 static linreg_status fit_plane(lr_plane *plane) {
     const size_t terms = lr_whitened_terms(plane), present = plane->data.present;
-    search fit = {plane, terms, .limit = lr_plane_limit(plane, 10000 + 1000 * terms)};
+    lr_quantile_fit fit = {plane, terms, .limit = lr_plane_limit(plane, 10000 + 1000 * terms)};
     fit.aside = lr_take(plane->arena, plane->data.rows, 1);
     fit.basis = lr_take(plane->arena, terms, sizeof(size_t));
     fit.lengths = lr_take(plane->arena, plane->data.rows, sizeof(float));

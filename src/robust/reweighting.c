@@ -7,7 +7,9 @@
    3. Weighted least squares on the residuals corrects the fit. Repeat from 2 until it stands still.
 
    That converges linearly. Once the steps are too small to lead to another fixed point, the secant
-   through the last two extrapolates them (Anderson's acceleration), which halves their number. */
+   through the last two extrapolates them (Anderson's acceleration), which halves their number.
+   The median has corners, so the steps can also swing about a fixed point for ever, and are then
+   damped. */
 #include "linalg/linalg.h"
 #include "robust/exact_half.h"
 #include "robust/loss.h"
@@ -28,6 +30,7 @@ typedef struct {
     double parameter, scale;
     double *weights;               /* of each row */
     double *last_step, *last_move; /* a move is a step after any extrapolation */
+    double damping;
     bool extrapolated;
     size_t setbacks;
 } reweighting;
@@ -66,9 +69,13 @@ static double secant_share(reweighting *fit, lr_mat effects) {
         return 0; /* the steps don't shrink along dx */
     const double share = -kernels->dot(f, minus_df, n) / kernels->dot(minus_df, minus_df, n);
     kernels->axpy(-1, minus_df, dx, n);
-    const bool small = fabs(share) * lr_norm(dx, n) + lr_norm(f, n) < 0.02;
-    const bool cycling = fit->plane->iterations > SLOW && share > 0 && share < 1;
-    return small || cycling ? share : 0;
+    return fabs(share) * lr_norm(dx, n) + lr_norm(f, n) < 0.01 ? share : 0;
+}
+
+/* Whether a step takes most of the last one back. */
+static bool reverses(lr_mat effects) {
+    const double *last = lr_col(effects, 1), length = lr_norm(last, effects.rows);
+    return lr_kernels()->dot(effects.values, last, effects.rows) < -0.5 * length * length;
 }
 
 static linreg_status take_step(reweighting *fit) {
@@ -89,10 +96,13 @@ static linreg_status take_step(reweighting *fit) {
     const double noise = 0x1p-50 * step.solution.system.condition;
     plane->converged =
         lr_norm(effects.values, effects.rows) <= fmax(asked > 0 ? asked : usual_tolerance, noise);
+    if (plane->iterations > SLOW && !fit->extrapolated && reverses(effects))
+        fit->damping = fmax(fit->damping / 2, 1.0 / 16);
     const double share = plane->converged ? 0 : secant_share(fit, effects);
+    const double damping = share == 0 ? fit->damping : 1;
     for (size_t j = 0; j <= plane->features; j++) {
         const double change = step.move[j] - fit->last_step[j];
-        fit->last_move[j] = step.move[j] - share * (fit->last_move[j] + change);
+        fit->last_move[j] = damping * step.move[j] - share * (fit->last_move[j] + change);
         fit->last_step[j] = step.move[j];
     }
     fit->extrapolated = share != 0;
@@ -153,7 +163,8 @@ static linreg_status iterate(reweighting *fit) {
 
 static linreg_status fit_plane(lr_plane *plane) {
     const lr_loss loss = plane->training->problem.loss;
-    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter};
+    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter,
+                       .damping = 1};
     if (plane->training->controls.start.values && !fit.loss->convex)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
