@@ -10,14 +10,19 @@ enum {
     MOST_PASSES = 20
 };
 
-/* The explained sum of squares is best taken from whichever of it and the residual is smaller. */
+/* The explained sum of squares is the total less the residual, unless that cancels more digits than
+   the condition takes from the factor's own figure. */
 static void set_residual(lr_solution *solution, size_t target, double squares) {
     const lr_moments *moments = &solution->system.reduction.moments;
     const double y = lr_column_length(moments, moments->features + target,
                                       solution->system.problem->design.intercept);
-    squares = squares > 0 ? squares : 0;
+    const bool interpolates =
+        solution->system.basic + solution->system.problem->design.intercept >= moments->rows &&
+        !lr_is_penalised(&solution->system.problem->penalty) &&
+        !lr_is_constrained(solution->system.problem);
+    squares = squares > 0 && !interpolates ? squares : 0;
     solution->estimate.residual_squares[target] = squares;
-    if (squares < y * y / 2)
+    if (y * y - squares > y * y / (2 * solution->system.condition))
         solution->explained_squares[target] = y * y - squares;
 }
 
