@@ -9,7 +9,8 @@
    That converges linearly. Once the steps are too small to lead to another fixed point, the secant
    through the last two extrapolates them (Anderson's acceleration), which halves their number.
    The median has corners, so the steps can also swing about a fixed point for ever, and are then
-   damped. */
+   damped. With many rows and a convex loss the last steps are Newton's, for as long as they shrink.
+ */
 #include "linalg/linalg.h"
 #include "robust/exact_half.h"
 #include "robust/loss.h"
@@ -18,11 +19,12 @@
 
 enum {
     USUAL_ITERATIONS = 1000,
-    SLOW = 100,       /* iterations that show a cycle or a crawl */
-    MOST_SETBACKS = 8 /* extrapolations that made the next step longer */
+    NEWTON_ROWS = 1000, /* for each term, past which the scale hardly depends on the step */
+    SLOW = 100,         /* iterations that show a cycle or a crawl */
+    MOST_SETBACKS = 8   /* extrapolations that made the next step longer */
 };
 
-static const double usual_tolerance = 1e-13;
+static const double usual_tolerance = 1e-12;
 
 typedef struct {
     lr_plane *plane;
@@ -30,7 +32,8 @@ typedef struct {
     double parameter, scale;
     double *weights;               /* of each row */
     double *last_step, *last_move; /* a move is a step after any extrapolation */
-    double damping;
+    double last_size, damping;
+    bool suits_newton, newton;
     bool extrapolated;
     size_t setbacks;
 } reweighting;
@@ -78,11 +81,56 @@ static bool reverses(lr_mat effects) {
     return lr_kernels()->dot(effects.values, last, effects.rows) < -0.5 * length * length;
 }
 
+/* Weights of psi' in place of psi / u make the step Newton's, if each residual grows so that its
+   pull stays the same. A row where psi' is 0 must keep a little weight, to carry its pull. */
+static void use_curvature(const reweighting *fit) {
+    const lr_plane *plane = fit->plane;
+    const double reach = fit->parameter * fit->scale;
+    for (size_t i = 0; i < plane->data.rows; i++) {
+        const double flat = fit->loss->slope(lr_standard_residual(plane, i) / reach) == 0;
+        fit->weights[i] *= 1 - flat * (1 - 0x1p-10);
+        plane->residuals[i] *= 1 + flat * (0x1p10 - 1);
+    }
+}
+
+/* Chooses the move from a step, and whether the next step is Newton's. */
+static void choose_move(reweighting *fit, const double *step, lr_mat effects) {
+    const lr_plane *plane = fit->plane;
+    const double size = lr_norm(effects.values, effects.rows);
+    if (fit->newton && !(size < fit->last_size)) {
+        fit->newton = fit->suits_newton = false;
+        memset(fit->last_move, 0, (plane->features + 1) * sizeof(double));
+        return;
+    }
+    if (plane->iterations > SLOW && !fit->extrapolated && reverses(effects))
+        fit->damping = fmax(fit->damping / 2, 1.0 / 16);
+    const double share = plane->converged || fit->newton ? 0 : secant_share(fit, effects);
+    const double damping = share == 0 ? fit->damping : 1;
+    for (size_t j = 0; j <= plane->features; j++) {
+        const double change = step[j] - fit->last_step[j];
+        fit->last_move[j] = damping * step[j] - share * (fit->last_move[j] + change);
+        fit->last_step[j] = step[j];
+    }
+    fit->extrapolated = share != 0;
+    fit->newton = fit->suits_newton && size < 0.1;
+    fit->last_size = size;
+}
+
+/* What Newton's step leaves is about as much smaller again as it was than the last. */
+static bool is_last(const reweighting *fit, const lr_weighted_step *step, double size) {
+    const double asked = fit->plane->training->controls.tolerance;
+    const double left = fit->newton ? size * fmin(4 * size / fit->last_size, 1) : size;
+    return left <= (asked > 0 ? asked : usual_tolerance) ||
+           size <= 0x1p-50 * step->solution.system.condition;
+}
+
 static linreg_status take_step(reweighting *fit) {
     lr_plane *plane = fit->plane;
     const lr_mark mark = lr_arena_mark(plane->arena);
     lr_weighted_step step;
     LR_TRY(find_weights(fit));
+    if (fit->newton)
+        use_curvature(fit);
     LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
     const lr_mat effects = lr_take_mat(plane->arena, lr_effect_length(&step), 3);
     LR_TRY(plane->arena->status);
@@ -92,20 +140,8 @@ static linreg_status take_step(reweighting *fit) {
         for (size_t i = 0; i < effects.rows; i++)
             lr_col(effects, k)[i] /= fit->scale;
     }
-    const double asked = plane->training->controls.tolerance;
-    const double noise = 0x1p-50 * step.solution.system.condition;
-    plane->converged =
-        lr_norm(effects.values, effects.rows) <= fmax(asked > 0 ? asked : usual_tolerance, noise);
-    if (plane->iterations > SLOW && !fit->extrapolated && reverses(effects))
-        fit->damping = fmax(fit->damping / 2, 1.0 / 16);
-    const double share = plane->converged ? 0 : secant_share(fit, effects);
-    const double damping = share == 0 ? fit->damping : 1;
-    for (size_t j = 0; j <= plane->features; j++) {
-        const double change = step.move[j] - fit->last_step[j];
-        fit->last_move[j] = damping * step.move[j] - share * (fit->last_move[j] + change);
-        fit->last_step[j] = step.move[j];
-    }
-    fit->extrapolated = share != 0;
+    plane->converged = is_last(fit, &step, lr_norm(effects.values, effects.rows));
+    choose_move(fit, step.move, effects);
     lr_plane_move(plane, fit->last_move);
     lr_arena_rewind(plane->arena, mark);
     return lr_plane_update(plane);
@@ -169,6 +205,8 @@ static linreg_status fit_plane(lr_plane *plane) {
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
                        fit.loss->name);
+    fit.suits_newton =
+        fit.loss->convex && plane->data.present > NEWTON_ROWS * (plane->features + 1);
     fit.weights = lr_take(plane->arena, plane->data.rows, sizeof(double));
     fit.last_step = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));
     fit.last_move = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));

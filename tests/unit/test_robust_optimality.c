@@ -7,7 +7,8 @@
 
 enum {
     COLS = 6,
-    TARGETS = 2
+    TARGETS = 2,
+    MANY_ROWS = 8000
 };
 
 /* One target's residuals, and for each the size of the terms that it is a difference of. */
@@ -142,7 +143,7 @@ static int by_size(const void *a, const void *b) {
 }
 
 static double scale_of(const structured *s, residuals e) {
-    double sorted[100];
+    static double sorted[MANY_ROWS];
     size_t count = 0;
     for (size_t i = 0; i < s->rows; i++)
         if (weight_of(s, i) > 0)
@@ -170,9 +171,9 @@ static void assert_fixed_point(const structured *s, linreg_loss loss, size_t tar
 
 static void m_estimates_are_fixed_points(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 108; seed++) {
-        const linreg_loss loss = seed < 54 ? LINREG_LOSS_HUBER : LINREG_LOSS_BISQUARE;
-        structured s = hard_data(seed, 70, COLS);
+    for (uint64_t seed = 0; seed < 117; seed++) {
+        const linreg_loss loss = seed < 63 ? LINREG_LOSS_HUBER : LINREG_LOSS_BISQUARE;
+        structured s = seed < 9 ? hard_data(seed, MANY_ROWS, 4) : hard_data(seed, 70, COLS);
         assert_ok(linreg_options_set_loss(options, loss, 0));
         fit_structured(&s);
         for (size_t target = 0; target < TARGETS; target++)
@@ -239,7 +240,7 @@ static void quantile_fits_are_optimal_vertices(void **state) {
 static void setting_rows_aside_keeps_the_optimum(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 27; seed++)
-        check_quantile(seed, 8000, 4);
+        check_quantile(seed, MANY_ROWS, 4);
 }
 
 int main(void) {
