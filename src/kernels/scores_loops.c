@@ -74,6 +74,10 @@ static double running_sums(double start, const double *changes, size_t count, do
 
 /* LANES rows from row i, a square of cells at a time. The last columns repeat into the padding. */
 INLINE void scatter_strip(lr_mat rows, size_t i, const uint32_t *ids, double *sums, size_t stride) {
+    double *to[LANES];
+    UNROLLED for (size_t k = 0; k < LANES; k++) {
+        to[k] = sums + ids[i + k] * stride;
+    }
     for (size_t j = 0; j < rows.cols; j += LANES) {
         vec square[LANES];
         UNROLLED for (size_t k = 0; k < LANES; k++) {
@@ -81,8 +85,7 @@ INLINE void scatter_strip(lr_mat rows, size_t i, const uint32_t *ids, double *su
         }
         transpose_square(square);
         UNROLLED for (size_t k = 0; k < LANES; k++) {
-            double *sum = sums + ids[i + k] * stride + j;
-            store(sum, load(sum) + square[k]);
+            store(to[k] + j, load(to[k] + j) + square[k]);
         }
     }
 }

@@ -87,8 +87,9 @@ static lr_loop plan_loop(scoring *pass) {
         kept += clusters->groupings[k].count;
     const size_t usual =
         lr_min(lr_max(rows / USUAL_TASKS, LEAST_TASK_CYCLES / cycles), MOST_TASK_CYCLES / cycles);
-    const size_t even = lr_divide_up(rows, lr_max(rows / lr_max(usual, 40 * kept), 1));
-    pass->task_rows = lr_round_up(even, LR_PAD);
+    const size_t fewest = rows / lr_max(usual, 4 * kept) > 1 ? 2 : 1;
+    const size_t wanted = lr_max(rows / lr_max(usual, 40 * kept), fewest);
+    pass->task_rows = lr_round_up(lr_divide_up(rows, wanted), LR_PAD);
     const size_t tasks = lr_divide_up(rows, pass->task_rows);
     const size_t most =
         lr_min(lr_min(tasks, LR_MOST_WORKERS), 1 + MOST_SCRATCH_CELLS / (2 * kept * size));
