@@ -61,6 +61,8 @@ typedef enum linreg_anova {
  * squares, which are NaN under a sandwich. A part that adds nothing to the rank has a `df1` of 0.
  *
  * @retval LINREG_ERROR_UNSUPPORTED The model has equalities, or is not one of least squares.
+ * @retval LINREG_ERROR_LIMIT The features that one test drops, times the features and the dependent
+ * ones, come to over 2^28.
  */
 LINREG_API linreg_status linreg_model_anova(const linreg_model *model, size_t target,
                                             linreg_anova kind, linreg_test *tests, double *squares,

@@ -70,5 +70,7 @@ static linreg_status get_sandwich(lr_arena *arena, lr_reader *in, void *object) 
 const lr_section lr_sandwich_section = {"SAND", true, has_sandwich, put_sandwich, get_sandwich};
 
 void lr_expect_sandwich(lr_reader *in, const linreg_model *model) {
-    lr_expect(in, "sandwich", model->sandwich || !lr_is_sandwich(model->problem.covariance));
+    lr_expect(in, "sandwich",
+              model->sandwich || !lr_model_is_classical(model) ||
+                  !lr_is_sandwich(model->problem.covariance));
 }

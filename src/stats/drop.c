@@ -6,6 +6,7 @@
 #include "stats/drop.h"
 
 #include "design/origins.h"
+#include "linalg/linalg.h"
 
 typedef struct {
     const linreg_model *model;
@@ -67,6 +68,9 @@ static linreg_status write_steps(lr_arena *arena, const linreg_model *model, con
                                  size_t count, dropping *job) {
     const size_t all = model->problem.design.features;
     *job = (dropping){model, 1 + all, .relations = all - model->factor.rows};
+    if (count * (job->terms + job->relations) > LR_MOST_CELLS / 4)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "%zu features of %zu are too many to drop in turn",
+                       count, all);
     job->steps = lr_take_mat(arena, job->terms + job->relations, count);
     job->places = lr_take(arena, all, sizeof(size_t));
     job->dropped = lr_take_zeros(arena, job->terms, sizeof(bool));
@@ -80,10 +84,26 @@ static linreg_status write_steps(lr_arena *arena, const linreg_model *model, con
     return LINREG_OK;
 }
 
+/* Adds a contrast of the features, and returns its estimate. */
+static double add_contrast(const lr_covariance *covariance, const double *contrast,
+                           lr_points *contrasts) {
+    const size_t features = covariance->model->problem.design.features;
+    lr_add_contrast(contrasts, contrast);
+    return lr_kernels()->dot(
+        contrast + 1, covariance->model->coefficients + covariance->target * features, features);
+}
+
+static linreg_status find_effects(lr_arena *arena, const lr_covariance *covariance,
+                                  lr_points *contrasts, double *estimates) {
+    LR_TRY(lr_before_product(arena, covariance->model, contrasts->count));
+    lr_whiten(contrasts);
+    return lr_decorrelate(arena, covariance, contrasts, estimates);
+}
+
 linreg_status lr_drop_features(lr_arena *arena, const lr_covariance *covariance,
                                const size_t *features, size_t count, lr_drops *drops) {
     const linreg_model *model = covariance->model;
-    const size_t all = model->problem.design.features, most = lr_min(count, model->factor.rows);
+    const size_t most = lr_min(count, model->factor.rows);
     dropping job;
     lr_points contrasts;
     *drops =
@@ -94,29 +114,43 @@ linreg_status lr_drop_features(lr_arena *arena, const lr_covariance *covariance,
         if (model->states[features[step]] == LINREG_STATE_CONSTANT ||
             eliminate(&job, features, step))
             continue;
-        const double *contrast = lr_col(job.steps, step);
-        lr_add_contrast(&contrasts, contrast);
         drops->steps[drops->count] = step;
         drops->effects[drops->count++] =
-            lr_kernels()->dot(contrast + 1, model->coefficients + covariance->target * all, all);
+            add_contrast(covariance, lr_col(job.steps, step), &contrasts);
     }
-    LR_TRY(lr_before_product(arena, model, contrasts.count));
-    lr_whiten(&contrasts);
-    return lr_decorrelate(arena, covariance, &contrasts, drops->effects);
+    return find_effects(arena, covariance, &contrasts, drops->effects);
+}
+
+/* What the data tells of the feature in a place of the basis: its coefficient, and those of the
+   dependent features as far as they are made of it. */
+static void write_estimable(const linreg_model *model, size_t place, double *contrast) {
+    const size_t features = model->problem.design.features, own = model->order[place];
+    memset(contrast, 0, (1 + features) * sizeof *contrast);
+    contrast[1 + own] = 1;
+    for (size_t other = model->factor.rows; other < features; other++) {
+        const size_t j = model->order[other];
+        const double share = lr_col(model->factor, other)[place];
+        if (share != 0)
+            contrast[1 + j] = share * (lr_model_spread(model, j) / lr_model_spread(model, own));
+    }
 }
 
 /* Under equalities, the model with no features may not be one of those allowed. */
 linreg_status lr_test_features(lr_arena *arena, const lr_covariance *covariance, double *f) {
-    const size_t count = covariance->model->problem.design.features;
+    const linreg_model *model = covariance->model;
+    const size_t basic = model->factor.rows;
     *f = NAN;
-    if (covariance->model->restriction.values)
+    if (model->restriction.values)
         return LINREG_OK;
-    size_t *features = lr_take(arena, count, sizeof *features);
-    LR_TRY(arena->status);
-    for (size_t step = 0; step < count; step++)
-        features[step] = count - 1 - step;
-    lr_drops drops;
-    LR_TRY(lr_drop_features(arena, covariance, features, count, &drops));
-    *f = lr_wald_test(covariance, drops.effects, drops.count).f;
+    double *contrast = lr_take(arena, 1 + model->problem.design.features, sizeof(double));
+    double *effects = lr_take(arena, basic, sizeof(double));
+    lr_points contrasts;
+    LR_TRY(lr_contrasts_init(arena, model, basic, &contrasts));
+    for (size_t step = 0; step < basic; step++) {
+        write_estimable(model, basic - 1 - step, contrast);
+        effects[step] = add_contrast(covariance, contrast, &contrasts);
+    }
+    LR_TRY(find_effects(arena, covariance, &contrasts, effects));
+    *f = lr_wald_test(covariance, effects, basic).f;
     return LINREG_OK;
 }

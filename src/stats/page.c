@@ -110,7 +110,7 @@ void lr_print_covariance(lr_page *page) {
                  : lr_covariance_name(problem->covariance));
     if (problem->covariance == LINREG_COVARIANCE_NEWEY_WEST)
         lr_print(&page->out, ", with %zu lag%s", problem->lags, lr_plural((double)problem->lags));
-    if (problem->covariance == LINREG_COVARIANCE_CLUSTER)
+    if (problem->covariance == LINREG_COVARIANCE_CLUSTER && page->model->sandwich)
         print_clusters(page);
     lr_print(&page->out, "\n");
 }

@@ -35,7 +35,7 @@ static void mask_by_baseline(lr_points *points, size_t stand_in) {
     const linreg_model *model = points->model;
     const lr_design_part part = lr_part_of_feature(&model->problem.design, stand_in);
     for (size_t i = 0; part.order == 1 && !points->exponents && i < points->count; i++) {
-        double gap = 0;
+        double gap = model->problem.design.intercept ? 0 : -1;
         for (size_t j = part.first; j < part.first + part.count; j++)
             gap += lr_col(points->standardized, j)[i] * (model->states[j] == LINREG_STATE_CONSTANT
                                                              ? 1 / scale_of_constant(model, j)

@@ -171,7 +171,7 @@ static void warn_of_inference(lr_page *page) {
     if (model->sandwich && model->sandwich->lone_row != LINREG_NOWHERE)
         lr_print(warn(page), "row %zu has leverage 1, so %s has no value. HC1 has one.\n",
                  model->sandwich->lone_row, lr_covariance_name(model->problem.covariance));
-    if (model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
+    if (model->sandwich && model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
         warn_of_clusters(page);
 }
 

@@ -99,6 +99,81 @@ static void categories_go_by_their_entries(void **state) {
     }
 }
 
+static void fit_formula(const char *formula, linreg_covariance kind) {
+    assert_ok(linreg_options_set_formula(options, formula));
+    assert_ok(linreg_options_set_covariance(options, kind));
+    assert_ok(fit_views(linreg_row_major(x[0], ROWS, 2), linreg_strided(y[0] + 1, ROWS, 1, 2, 1),
+                        linreg_vector(weight, ROWS)));
+}
+
+static void absorbed_effects_come_before_every_part(void **state) {
+    (void)state;
+    const linreg_status no = LINREG_ERROR_UNSUPPORTED;
+    make_levels(false, 1000);
+    describe_levels();
+    for (int kind = LINREG_COVARIANCE_CLASSICAL; kind <= LINREG_COVARIANCE_KNOWN; kind += 2) {
+        linreg_test tests[3], absorbed[2];
+        fit_formula("g + x0 + I(x0^2)", (linreg_covariance)kind);
+        assert_ok(linreg_model_anova(model, 0, LINREG_ANOVA_SEQUENTIAL, tests, NULL, 3));
+        const double f = overall(LINREG_STAT_F), left = overall(LINREG_STAT_RSS);
+        assert_true(isnan(overall(LINREG_STAT_R2_WITHIN)));
+        fit_formula("x0 + I(x0^2) | g", (linreg_covariance)kind);
+        assert_ok(linreg_model_anova(model, 0, LINREG_ANOVA_SEQUENTIAL, absorbed, figures, 2));
+        assert_close(absorbed[0].f, tests[1].f, 1e-10);
+        assert_close(absorbed[1].p, tests[2].p, 1e-10);
+        assert_close(overall(LINREG_STAT_F), f, 1e-10);
+        assert_close(overall(LINREG_STAT_R2_WITHIN), 1 - left / (left + figures[0] + figures[1]),
+                     1e-10);
+    }
+    const linreg_matrix xs = linreg_row_major(x[0], ROWS, 2), ys = linreg_vector(weight, ROWS),
+                        none = linreg_none();
+    assert_fails(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, xs, ys, none, figures, ROWS),
+                 no, "absorbed");
+    assert_fails(linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.9, xs, none, figures,
+                                          upper_figures, ROWS),
+                 no, "absorbed");
+    assert_fails(linreg_leave_one_out(LINREG_METRIC_MSE, xs, ys, none, options, figures), no,
+                 "absorbed");
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC2));
+    assert_fails(fit_views(xs, ys, none), no, "absorbed");
+}
+
+/* Two coefficients that must be equal are one, of their columns' sum. */
+static void equalities_have_sandwiches(void **state) {
+    (void)state;
+    double sums[ROWS];
+    make_levels(false, 1000);
+    for (size_t i = 0; i < ROWS; i++)
+        sums[i] = x[i][0] + x[i][1];
+    for (int kind = LINREG_COVARIANCE_HC1; kind <= LINREG_COVARIANCE_HC3; kind += 2) {
+        linreg_options_free(options);
+        assert_ok(linreg_options_new(&options));
+        assert_ok(linreg_options_set_covariance(options, (linreg_covariance)kind));
+        assert_ok(fit_views(linreg_vector(sums, ROWS), linreg_strided(y[0] + 1, ROWS, 1, 2, 1),
+                            linreg_vector(weight, ROWS)));
+        memcpy(upper_figures, of_terms(LINREG_TERM_STD_ERROR), 2 * sizeof(double));
+        upper_figures[2] = upper_figures[1];
+        assert_ok(linreg_options_add_equality(options, LIST(1, -1), 2, 0));
+        fit_formula(NULL, (linreg_covariance)kind);
+        (void)of_terms(LINREG_TERM_STD_ERROR);
+        assert_agree(3);
+    }
+}
+
+/* A cluster is no feature, and its covariance changes no score. */
+static void validation_leaves_the_covariance_out(void **state) {
+    (void)state;
+    make_levels(false, 1000);
+    const linreg_matrix xs = linreg_row_major(x[0], ROWS, 2),
+                        ys = linreg_strided(y[0] + 1, ROWS, 1, 2, 1);
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_CLUSTER));
+    assert_ok(linreg_options_add_cluster(options, "x1"));
+    assert_ok(linreg_leave_one_out(LINREG_METRIC_MSE, xs, ys, linreg_none(), options, figures));
+    assert_ok(linreg_leave_one_out(LINREG_METRIC_MSE, linreg_strided(x[0], ROWS, 1, 2, 1), ys,
+                                   linreg_none(), NULL, upper_figures));
+    assert_agree(1);
+}
+
 /* The slope's error through the origin, from the definition. */
 static double error_by_definition(const double *cells, linreg_covariance kind, size_t lags) {
     static double scores[LONG], sums[500];
@@ -165,6 +240,9 @@ static void long_passes_are_cut_into_tasks(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(categories_go_by_their_entries),
+                                       FIXTURE_TEST(absorbed_effects_come_before_every_part),
+                                       FIXTURE_TEST(equalities_have_sandwiches),
+                                       FIXTURE_TEST(validation_leaves_the_covariance_out),
                                        FIXTURE_TEST(long_passes_are_cut_into_tasks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
