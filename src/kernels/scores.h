@@ -23,8 +23,10 @@ typedef struct {
     /* sums[i] = start + changes[0] + ... + changes[i]. Returns the last. */
     double (*running_sums)(double start, const double *changes, size_t count, double *sums);
     /* Adds row i to row ids[i] of `sums`, whose rows are `stride` apart. That is a multiple of
-     * `lanes`. */
-    void (*scatter)(lr_mat rows, const uint32_t *ids, double *sums, size_t stride, lr_ahead *ahead);
+     * `lanes`. There are `listed` ids, and the sums of the later ones are fetched for the next
+     * call. */
+    void (*scatter)(lr_mat rows, const uint32_t *ids, size_t listed, double *sums, size_t stride,
+                    lr_ahead *ahead);
 } lr_score_kernel_set;
 
 LR_DECLARE_KERNELS(lr_score_kernel_set, lr_score_kernels)

@@ -3,7 +3,7 @@
 #include "kernels/ahead.h"
 
 enum {
-    LEAD = 16 /* how many rows ahead their sums are fetched */
+    LEAD = 32 /* how many rows ahead their sums are fetched */
 };
 
 static void find_residuals(const lr_score_rule *rule, lr_mat x, const double *y,
@@ -90,7 +90,7 @@ INLINE void scatter_strip(lr_mat rows, size_t i, const uint32_t *ids, double *su
     }
 }
 
-static void scatter(lr_mat rows, const uint32_t *ids, double *sums, size_t stride,
+static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sums, size_t stride,
                     lr_ahead *ahead) {
     size_t i = 0;
     for (; i + LANES <= rows.rows; i += LANES) {
@@ -98,7 +98,7 @@ static void scatter(lr_mat rows, const uint32_t *ids, double *sums, size_t strid
         const uintptr_t next = claim_ahead(ahead, bytes, rows.values);
         for (size_t line = 0; line < bytes; line += 64)
             fetch(next + line);
-        for (size_t k = i + LEAD; k < i + LEAD + LANES && k < rows.rows; k++) {
+        for (size_t k = i + LEAD; k < i + LEAD + LANES && k < listed; k++) {
             __builtin_prefetch(sums + ids[k] * stride, 1);
             __builtin_prefetch(sums + ids[k] * stride + rows.cols - 1, 1);
         }

@@ -79,7 +79,8 @@ linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, lr_
             meat, meat->window > 1 ? slide(meat, close_up(meat, block, rows)) : rows, ahead);
     for (size_t k = 0; k < meat->clusters->count; k++)
         lr_score_kernels()->scatter(rows, meat->clusters->groupings[k].ids + block->first,
-                                    meat->sums[k], stride_of(meat), ahead);
+                                    meat->sample->data.rows - block->first, meat->sums[k],
+                                    stride_of(meat), ahead);
     return LINREG_OK;
 }
 

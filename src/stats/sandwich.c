@@ -16,8 +16,9 @@ static linreg_status take_clusters(lr_arena *arena, const lr_training *training,
     const lr_column_list *columns = &training->data.design.clusters;
     uint32_t *ids[LR_MOST_CLUSTERINGS];
     for (size_t k = 0; k < columns->count; k++)
-        LR_TRY(lr_take_ids(arena, &training->data, &training->controls.run, columns->columns[k],
-                           &ids[k]));
+        LR_TRY(within ? lr_within_ids(arena, within, columns->columns[k], &ids[k])
+                      : lr_take_ids(arena, &training->data, &training->controls.run,
+                                    columns->columns[k], &ids[k]));
     const double rows = (double)model->rows;
     const double parameters =
         (double)(within ? model->factor.rows + lr_within_parameters(within,
