@@ -31,10 +31,14 @@ int main(void) {
         exit(EXIT_FAILURE);
     }
 
+    size_t *rows = allocate(data.rows, sizeof *rows);
+    for (size_t i = 0; i < data.rows; i++)
+        rows[i] = i;
+
     /* y has a column for each digit. All ten share one factorisation of x. */
     double *targets = one_hot(data.y_values, TRAINS);
     linreg_model *model;
-    CHECK(linreg_fit(linreg_row_major(data.x_values, TRAINS, PIXELS),
+    CHECK(linreg_fit(linreg_select_rows(data.x, rows, TRAINS),
                      linreg_row_major(targets, TRAINS, CLASSES), NULL, &model));
     printf("Fitted %zu targets to %d images: %s, %s kernels.\n", linreg_model_targets(model),
            TRAINS, method_name(model), linreg_kernels());
@@ -42,7 +46,7 @@ int main(void) {
 
     /* Each of the other images gets ten predictions, and the largest wins. */
     size_t tests = data.rows - TRAINS;
-    linreg_matrix unseen = linreg_row_major(data.x_values + TRAINS * data.columns, tests, PIXELS);
+    linreg_matrix unseen = linreg_select_rows(data.x, rows + TRAINS, tests);
     double *predicted = allocate(tests * CLASSES, sizeof *predicted);
     CHECK(linreg_predict(model, unseen, predicted, tests * CLASSES));
     printf("\nAccuracy on %zu other images: %.4f\n", tests,
@@ -50,6 +54,7 @@ int main(void) {
 
     free(predicted);
     free(targets);
+    free(rows);
     linreg_model_free(model);
     table_free(images);
     return 0;

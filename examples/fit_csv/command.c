@@ -101,6 +101,8 @@ static char delimiter(void) {
     return either("--delimiter takes one character, tab or space", "tab", "space") ? '\t' : ' ';
 }
 
+static const char **marks;
+
 static void set_format(int flag, table_format *format) {
     if (flag == ';')
         format->delimiter = delimiter();
@@ -109,7 +111,7 @@ static void set_format(int flag, table_format *format) {
     else if (flag == '/')
         format->date_order = either("--dates takes dmy or mdy", "dmy", "mdy") ? 'd' : 'm';
     else if (flag == 'm')
-        format->missing = optarg;
+        marks[format->missing_count++] = optarg;
     else if (flag == 'k')
         format->first_line =
             1 + (size_t)number("--skip takes a number of lines", 0, UINT32_MAX, true);
@@ -165,7 +167,8 @@ table *command_read(int argc, char **argv, command *c) {
     static choice *choices; /* static, so that it is no leak when a mistake ends the program */
     choices = allocate((size_t)argc, sizeof *choices);
     size_t count = 0;
-    *c = (command){.degree = 1, .holdout = 0.2};
+    marks = allocate((size_t)argc, sizeof *marks);
+    *c = (command){.degree = 1, .holdout = 0.2, .format.missing = marks};
     for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
         if (flag == 'h')
             exit(fputs(help, stdout) == EOF);

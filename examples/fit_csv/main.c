@@ -5,6 +5,7 @@
 #include "helpers/plot.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool show_progress(const linreg_progress *progress, void *context) {
     (void)context;
@@ -118,13 +119,16 @@ static void print_predictions(const command *c, const table *fitted, const linre
     table_format format = c->format;
     format.first_line = 0;
     table *other = table_read(c->predict, &format);
-    const double *x = table_match(fitted, other);
     size_t columns = linreg_model_columns(model);
+    bool *needed = allocate(columns, sizeof *needed);
+    double *x = allocate(columns, sizeof *x);
+    memset(needed, true, columns);
+    const double *const *values = table_match(other, model, needed, fitted);
     printf("line\tprediction\n");
-    for (size_t i = 0; i < table_rows(other); i++, x += columns) {
+    for (size_t i = 0; i < table_rows(other); i++) {
         bool complete = true;
         for (size_t j = 0; j < columns; j++)
-            complete &= !isnan(x[j]);
+            complete &= !isnan(x[j] = values[j][i]);
         double y;
         if (complete) {
             CHECK(linreg_predict(model, linreg_row_major(x, 1, columns), &y, 1));
@@ -133,6 +137,8 @@ static void print_predictions(const command *c, const table *fitted, const linre
             printf("%zu\tNA\n", table_line(other, i));
         }
     }
+    free(x);
+    free(needed);
     table_free(other);
 }
 

@@ -1,10 +1,7 @@
-/* A table's life: its memory, and the bytes of its file. */
+/* A table's memory. Each column keeps its own text, so that it can let go of it once it is read. */
 #include "table_private.h"
 
 #include "helpers/check.h"
-
-#include <errno.h>
-#include <string.h>
 
 struct table_block {
     struct table_block *next;
@@ -12,11 +9,7 @@ struct table_block {
 };
 
 void *table_allocate(table *t, size_t count, size_t size) {
-    struct table_block *block = NULL;
-    if (size == 0 || count < SIZE_MAX / 2 / size)
-        block = calloc(1, sizeof *block + count * size);
-    if (!block)
-        table_stop(t, "there is not enough memory.");
+    struct table_block *block = allocate(1, sizeof *block + count * size);
     block->next = t->blocks;
     t->blocks = block;
     return block->memory;
@@ -27,69 +20,31 @@ char *table_copy(table *t, const char *text) {
     return memcpy(table_allocate(t, size, 1), text, size);
 }
 
+void buffer_grow(table *t, buffer *b, size_t size) {
+    char *bytes = realloc(b->bytes, b->room = 2 * (b->size + size));
+    if (!bytes)
+        table_stop(t, "there is not enough memory.");
+    b->bytes = bytes;
+}
+
+void column_forget_text(table_column *column) {
+    free(column->text.bytes);
+    free((void *)column->cells);
+    column->text = (buffer){0};
+    column->cells = NULL;
+}
+
 void table_free(table *t) {
     if (!t)
         return;
-    while (t->blocks) {
-        struct table_block *block = t->blocks;
+    for (size_t j = 0; j < t->width; j++)
+        column_forget_text(&t->columns[j]);
+    for (struct table_block *block; (block = t->blocks); free(block))
         t->blocks = block->next;
-        free(block);
-    }
-    grid_free(&t->grid);
-    free(t->bytes);
+    table_close(t);
+    free(t->lines.bytes);
+    free(t->summaries.bytes);
     free(t);
-}
-
-/* Reads a file or a pipe to its end, or to its first NUL, which no text has. */
-static size_t read_bytes(table *t, const char *path) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!file)
-        table_stop(t, "can't open it: %s.", strerror(errno));
-    size_t capacity = 0;
-    ssize_t size = getdelim(&t->bytes, &capacity, '\0', file);
-    int error = errno;
-    bool failed = ferror(file) || (size < 0 && !feof(file));
-    if (file != stdin)
-        fclose(file);
-    if (failed)
-        table_stop(t, "can't read it: %s.", strerror(error));
-    if (size <= 0)
-        table_stop(t, "it is empty.");
-    return (size_t)size;
-}
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static void require_text(table *t, size_t size) {
-    const char *advice = "Save it as \"CSV UTF-8\".";
-    if (starts_with(t->bytes, "PK\3\4") || starts_with(t->bytes, "\xd0\xcf\x11\xe0"))
-        table_stop(t, "it is a workbook or an archive, not text. %s", advice);
-    if (starts_with(t->bytes, "\xff\xfe") || starts_with(t->bytes, "\xfe\xff"))
-        table_stop(t, "it is UTF-16 text. %s", advice);
-    if (t->bytes[size - 1] != '\0')
-        return;
-    size_t line = 1;
-    for (const char *c = t->bytes; *c; c++)
-        line += *c == '\n' || (*c == '\r' && c[1] != '\n');
-    table_stop(t, "line %zu has a NUL byte, as UTF-16 and binary files do. %s", line, advice);
-}
-
-table *table_read(const char *path, const table_format *format) {
-    table *t = allocate(1, sizeof *t);
-    t->path = table_copy(t, strcmp(path, "-") == 0 ? "standard input" : path);
-    if (format)
-        t->format = *format;
-    size_t size = read_bytes(t, path);
-    require_text(t, size);
-    size_t mark = starts_with(t->bytes, "\xef\xbb\xbf") ? 3 : 0;
-    table_split(t, t->bytes + mark, size - mark);
-    free(t->bytes);
-    t->bytes = NULL;
-    table_lay_out(t);
-    table_name_columns(t);
-    return t;
 }
 
 size_t table_rows(const table *t) {
@@ -97,9 +52,17 @@ size_t table_rows(const table *t) {
 }
 
 const char *table_text(const table *t, size_t row, size_t column) {
-    return row < t->rows && column < t->width ? t->records[row].cells[column] : "";
+    if (row >= t->rows || column >= t->width || !t->columns[column].text.bytes)
+        return "";
+    table_column *c = &t->columns[column];
+    if (!c->cells) {
+        c->cells = allocate(t->rows, sizeof *c->cells);
+        for (size_t i = 0; i < t->rows; i++)
+            c->cells[i] = i ? next_cell(c->cells[i - 1]) : c->text.bytes;
+    }
+    return c->cells[row];
 }
 
 size_t table_line(const table *t, size_t row) {
-    return t->records[row].line;
+    return ((const size_t *)t->lines.bytes)[row];
 }

@@ -21,12 +21,13 @@ typedef struct table table;
 /* How a file is written. What is left at zero is worked out from the file. */
 typedef struct {
     char delimiter;
-    char decimal;        /* '.' or ',' */
-    char date_order;     /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
-    char header;         /* 'y' if the first row names the columns, or 'n' if it is data */
-    bool no_quotes;      /* a quote is a character like any other */
-    size_t first_line;   /* of the table, from 1 */
-    const char *missing; /* one more text that marks a missing cell; it is borrowed */
+    char decimal;               /* '.' or ',' */
+    char date_order;            /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
+    char header;                /* 'y' if the first row names the columns, or 'n' if it is data */
+    bool no_quotes;             /* a quote is a character like any other */
+    size_t first_line;          /* of the table, from 1 */
+    const char *const *missing; /* more marks of a missing cell; they are borrowed */
+    size_t missing_count;
 } table_format;
 
 /* The path "-" is standard input, and `format` may be NULL. */
@@ -36,7 +37,8 @@ table *table_read(const char *path, const table_format *format);
 void table_free(table *t);
 
 /* The rows below the header, and the text of a cell. Rows and columns count from 0 here.
- * table_prepare() and table_match() take out the rows of totals. */
+ * table_prepare() and table_match() take out the rows of totals, and the first lets go of
+ * the text that it reads as numbers. */
 size_t table_rows(const table *t);
 const char *table_text(const table *t, size_t row, size_t column);
 
@@ -50,12 +52,40 @@ void table_drop(table *t, const char *columns);
 /* Takes columns as categories, whatever they hold. */
 void table_categorize(table *t, const char *columns);
 
+/* Whether a column has this heading. */
+bool table_has(table *t, const char *heading);
+
+/* An id is in x, for a formula's factor() or bar or for clusters, and is a category unless it is a
+ * term too. Weights and groups are not in x unless they are terms. */
+typedef enum {
+    TABLE_AS_IT_IS,
+    TABLE_TERM,
+    TABLE_DROPPED,
+    TABLE_ID,
+    TABLE_WEIGHTS,
+    TABLE_GROUPS
+} table_role;
+
+typedef struct {
+    const char *name; /* as a model will know it */
+    size_t index;
+    bool is_term, dropped;
+} table_choice;
+
+/* Gives one column a role, beside any that it has. */
+table_choice table_assign(table *t, const char *column, table_role role);
+
 /* The rows with no missing cell. Columns are in the file's order. */
 typedef struct {
     size_t rows, columns;
-    linreg_matrix x, y;
-    const double *x_values, *y_values; /* what the views show; x is row-major */
-    const char *target;                /* its name, as the file spells it */
+    linreg_matrix x, y, weights, groups; /* the last two may be linreg_none() */
+    const double *x_values;              /* if x is one column of numbers or dates, or else NULL */
+    double *y_values;
+    bool x_is_date;
+    const char *target;  /* its name, as the file spells it */
+    const size_t *lines; /* of the rows */
+    const char *const *group_names;
+    size_t group_count;
 } table_data;
 
 /* Makes x and y. Call it once, after the choices above. */
@@ -68,8 +98,10 @@ void table_describe(const table *t, linreg_options *options);
  * dates or amounts, and tells whether there was one. Call it once, after any table_match(). */
 bool table_name_units(table *t);
 
-/* The x of another table, in the terms of a prepared one: row-major, with every row. A cell that is
- * missing, or holds a level that `prepared` lacks, is NaN. Call it once for each `other`. */
-const double *table_match(const table *prepared, table *other);
+/* Reads the columns that a model needs, in place of table_prepare(), and gives each of its columns'
+ * values in every row. A missing cell, or a level that the model lacks, is NaN. `fitted` is the
+ * table that the model came from, or NULL for a model that was saved after table_name_units(). */
+const double *const *table_match(table *t, const linreg_model *model, const bool *needed,
+                                 const table *fitted);
 
 #endif

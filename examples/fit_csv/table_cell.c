@@ -1,10 +1,8 @@
-/* Tells what a cell holds, and reads numbers such as -1.5e3, $1,200.50, 1.200,5 and 12%. */
+/* Tells what a cell holds, and reads numbers such as -1.5e3, $1,200.50, 1.200,5, ($30) and 12%. */
 #include "table_private.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum {
@@ -12,22 +10,28 @@ enum {
 };
 
 static const char *const minuses[] = {"-", "\u2212", NULL};
-static const char *const units[] = {"%", "$", "\u20ac", "\u00a3", "\u00a5", NULL};
+static const char *const units[] = {"%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", NULL};
 static const char *const spaces[] = {" ", "\u00a0", "\u202f", NULL};
 
-/* A number as strtod() wants it. */
+/* A number is its digits times a power of ten. */
 typedef struct {
-    char text[LONGEST_NUMBER + 1];
-    size_t length;
+    uint64_t whole; /* the digits' value, if they are few */
+    size_t length, decimals;
+    long exponent;
+    bool negative, has_mark, has_groups;
     const char *unit;
-} plain_number;
+    char digits[LONGEST_NUMBER + 32];
+} number;
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
 
 /* Steps over one of `choices`, and returns it; or NULL. */
 static inline const char *take(const char **at, const char *const *choices) {
-    if (!**at || isdigit((unsigned char)**at))
-        return NULL;
-    for (; *choices; choices++) {
-        if (**at == **choices && strncmp(*at, *choices, strlen(*choices)) == 0) {
+    for (; **at && !is_digit(**at) && *choices; choices++) {
+        if (**at == **choices &&
+            (!(*choices)[1] || strncmp(*at, *choices, strlen(*choices)) == 0)) {
             *at += strlen(*choices);
             return *choices;
         }
@@ -35,103 +39,140 @@ static inline const char *take(const char **at, const char *const *choices) {
     return NULL;
 }
 
-static size_t copy_digits(const char **at, plain_number *number) {
-    size_t count = 0;
-    for (; isdigit((unsigned char)**at); count++)
-        number->text[number->length++] = *(*at)++;
-    return count;
+static inline size_t take_digits(const char **at, number *n) {
+    const char *c = *at;
+    const size_t before = n->length;
+    size_t length = before;
+    uint64_t whole = n->whole;
+    for (; is_digit(*c) && length < LONGEST_NUMBER; c++) {
+        whole = 10 * whole + (uint64_t)(*c - '0');
+        n->digits[length++] = *c;
+    }
+    *at = c;
+    n->whole = whole;
+    return (n->length = length) - before;
 }
 
-static bool copy_sign(const char **at, plain_number *number) {
-    bool plus = **at == '+';
-    *at += plus;
-    if (!plus && !take(at, minuses))
-        return false;
-    number->text[number->length++] = plus ? '+' : '-';
-    return true;
-}
-
-/* Thousands come in threes, each after `separator`, an apostrophe or a space. */
-static void copy_thousands(const char **at, char separator, plain_number *number) {
-    for (;;) {
-        const char *group = *at;
+/* Thousands come in threes, each after `separator`, an apostrophe or a space. In India, commas part
+ * the digits before the last three into twos. */
+static void take_groups(const char **at, char separator, number *n) {
+    for (const char *group = *at;; *at = group) {
         if (*group == separator || *group == '\'')
             group++;
         else if (!take(&group, spaces))
             return;
-        if (strspn(group, "0123456789") != 3)
+        const char *last = group;
+        while (**at == ',' && strspn(last, "0123456789") == 2 && last[2] == ',')
+            last += 3;
+        if (strspn(last, "0123456789") != 3)
             return;
-        copy_digits(&group, number);
-        *at = group;
+        n->has_groups = take_digits(&group, n);
     }
 }
 
-static bool copy_magnitude(const char **at, int way, plain_number *number) {
-    bool leading_zero = **at == '0';
-    size_t digits = copy_digits(at, number);
-    if (digits >= 1 && digits <= 3 && !leading_zero)
-        copy_thousands(at, way == WAY_POINT ? ',' : '.', number);
-    if (**at == (way == WAY_POINT ? '.' : ',')) {
-        number->text[number->length++] = '.';
+static bool take_magnitude(const char **at, int way, number *n) {
+    const char mark = way == WAY_POINT ? '.' : ',';
+    const size_t digits = take_digits(at, n);
+    if (digits >= 1 && digits <= 3 && n->digits[0] != '0' && **at && **at != mark)
+        take_groups(at, way == WAY_POINT ? ',' : '.', n);
+    if ((n->has_mark = **at == mark)) {
         ++*at;
-        digits += copy_digits(at, number);
+        n->decimals = take_digits(at, n);
     }
-    if (digits == 0 || (**at != 'e' && **at != 'E'))
-        return digits > 0;
-    number->text[number->length++] = *(*at)++;
-    copy_sign(at, number);
-    return copy_digits(at, number) > 0;
+    const char *c = *at;
+    if ((*c == 'e' || *c == 'E') && is_digit(c[1 + (c[1] == '+' || c[1] == '-')]))
+        n->exponent = (long)fmax(fmin((double)strtol(c + 1, (char **)at, 10), 9999), -9999);
+    return n->length > 0;
 }
 
-static bool simplify(const char *at, int way, plain_number *number) {
-    if (strlen(at) > LONGEST_NUMBER)
-        return false;
-    number->length = 0;
-    bool has_sign = copy_sign(&at, number);
-    number->unit = take(&at, units);
-    if (number->unit) {
-        take(&at, spaces);
-        if (!has_sign)
-            copy_sign(&at, number);
+/* Accountants write zero as a dash beside a currency sign, and a negative amount in brackets. A
+ * bare dash or (3) may mean something else. */
+static bool parse(const char *at, int way, number *n) {
+    memset(n, 0, offsetof(number, digits));
+    char sign = 0;
+    while (*at && !is_digit(*at)) {
+        if (!sign && (*at == '+' || *at == '('))
+            sign = *at++;
+        else if (!sign && take(&at, minuses))
+            sign = '-';
+        else if (n->unit ? !take(&at, spaces) : !(n->unit = take(&at, units)))
+            break;
     }
-    if (!copy_magnitude(&at, way, number))
-        return false;
-    number->text[number->length] = '\0';
-    if (*at && !number->unit) {
-        take(&at, spaces);
-        number->unit = take(&at, units);
+    const bool has_digits = take_magnitude(&at, way, n);
+    bool open = sign == '(';
+    while (*at) {
+        if (open && *at == ')')
+            open = *at++ != ')';
+        else if (!take(&at, spaces) && (n->unit || !(n->unit = take(&at, units))))
+            return false;
     }
-    return *at == '\0';
+    n->negative = has_digits && sign && sign != '+';
+    if (!has_digits)
+        return sign == '-' && n->unit && *n->unit != '%';
+    return !open && (sign != '(' || n->unit || n->has_mark || n->has_groups);
 }
 
-double cell_number(const char *text, int way) {
-    plain_number number;
-    return simplify(text, way, &number) ? strtod(number.text, NULL) : NAN;
+/* Up to 15 digits, and their power of ten, are exact in a double, so their quotient rounds once. */
+static double value_of(number *n) {
+    static const double tens[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    if (n->length <= 15 && n->exponent == 0)
+        return (n->negative ? -1 : 1) * (double)n->whole / tens[n->decimals];
+    char *end = n->digits + n->length;
+    const long power = n->exponent - (long)n->decimals;
+    *end++ = 'e';
+    *end++ = power < 0 ? '-' : '+';
+    for (long place = 10000; place > 0; place /= 10)
+        *end++ = (char)('0' + labs(power) / place % 10);
+    *end = '\0';
+    return (n->negative ? -1 : 1) * strtod(n->digits, NULL);
 }
 
-bool cell_is_missing(const table *t, const char *text) {
-    static const char *const marks[] = {"", "?", ".", "NaN", "N/A", "#N/A", "null", MISSING_LEVEL};
-    if (t->format.missing && strcmp(text, t->format.missing) == 0)
-        return true;
-    if (isdigit((unsigned char)text[0]) || text[0] == '-')
-        return false;
-    for (size_t k = 0; k < sizeof marks / sizeof *marks; k++)
-        if (strcasecmp(text, marks[k]) == 0)
+double cell_number(const char *text, int way, const char **unit) {
+    number n;
+    if (!parse(text, way, &n))
+        return NAN;
+    if (unit)
+        *unit = n.unit ? n.unit : "";
+    return value_of(&n);
+}
+
+/* A mark such as -9.5 is valid in one way only, and then stands for -9,5 too. */
+bool number_is_mark(const table *t, double value, int way) {
+    for (size_t k = 0; k < t->format.missing_count; k++)
+        if (value == t->marks[k][isnan(t->marks[k][way - 1]) ? 2 - way : way - 1])
             return true;
-    return strcmp(text, "NA") == 0; /* but not Na */
+    return false;
+}
+
+static bool is_mark(const table *t, const char *text) {
+    static const char *const marks[] = {"", "?", ".", "NaN", "N/A", "#N/A", "null", MISSING_LEVEL};
+    for (size_t k = 0; k < t->format.missing_count; k++)
+        if (strcmp(text, t->format.missing[k]) == 0)
+            return true;
+    for (size_t k = 0; k < sizeof marks / sizeof *marks && !is_digit(*text) && *text != '-'; k++)
+        if ((*text | 0x20) == (*marks[k] | 0x20) && strcasecmp(text, marks[k]) == 0)
+            return true;
+    return *text == 'N' && strcmp(text, "NA") == 0; /* but not Na */
 }
 
 cell_form cell_examine(const table *t, const char *text) {
-    if (cell_is_missing(t, text))
+    if (is_mark(t, text))
         return (cell_form){.kind = CELL_MISSING};
-    cell_form form = {.kind = CELL_NUMBER};
-    plain_number number;
-    for (int way = WAY_POINT; way <= WAY_COMMA; way++) {
-        if (simplify(text, way, &number)) {
-            form.ways |= way;
-            form.unit = number.unit;
-        }
-    }
-    form.ambiguous = form.ways == WAY_EITHER && strpbrk(text, ".,");
-    return form.ways ? form : date_examine(text);
+    number point, comma;
+    cell_form form = {CELL_NUMBER, parse(text, WAY_POINT, &point) ? WAY_POINT : 0, false};
+    if (form.ways && !point.has_mark && !point.has_groups)
+        form.ways = WAY_EITHER;
+    else if ((!form.ways || !point.has_mark || point.decimals == 3) &&
+             parse(text, WAY_COMMA, &comma))
+        form.ways |= WAY_COMMA;
+    if (!form.ways)
+        return date_examine(text);
+    form.ambiguous =
+        form.ways == WAY_EITHER && (point.has_mark || point.has_groups) && strpbrk(text, ".,");
+    const int way = form.ways & WAY_POINT ? WAY_POINT : WAY_COMMA;
+    if (t->format.missing_count && !form.ambiguous &&
+        number_is_mark(t, value_of(way == WAY_POINT ? &point : &comma), way))
+        form.kind = CELL_MISSING;
+    return form;
 }

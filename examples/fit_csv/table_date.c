@@ -3,9 +3,9 @@
 
 #include "table_private.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 static const struct {
@@ -16,6 +16,18 @@ static const struct {
     {"%m/%d/%Y", WAY_MONTH_FIRST}, {"%d-%m-%Y", WAY_DAY_FIRST}, {"%m-%d-%Y", WAY_MONTH_FIRST},
     {"%d.%m.%Y", WAY_EITHER},      {"%d %b %Y", WAY_EITHER},    {"%d-%b-%Y", WAY_EITHER},
     {"%b %d, %Y", WAY_EITHER},
+};
+
+/* These match too much, such as 10-12, unless the text has just their shape. */
+static const char *const short_layouts[][2] = {
+    {"[12][0189][0-9][0-9][01][0-9][0-3][0-9]*", "%Y%m%d"},
+    {"[12][0189][0-9][0-9][01][0-9]", "%Y%m"},
+    {"[12][0189][0-9][0-9]-[01][0-9]", "%Y-%m"},
+    {"[12][0189][0-9][0-9]/[01][0-9]", "%Y/%m"},
+    {"*/[12][0189][0-9][0-9]", "%m/%Y"},
+    {"[01][0-9]-[12][0189][0-9][0-9]", "%m-%Y"},
+    {"* [12][0189][0-9][0-9]", "%b %Y"},
+    {"*-[12][0189][0-9][0-9]", "%b-%Y"},
 };
 
 /* Days from a fixed day long ago. Years start in March here, so that a leap day comes last. */
@@ -38,38 +50,42 @@ static double zone_seconds(const char *text) {
 
 /* What follows a date, in seconds: nothing, or a time such as T09:30:15.25Z. Otherwise NaN. */
 static double time_seconds(const char *text) {
-    static const char *const patterns[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
+    static const char *const patterns[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S",
+                                           "%H:%M",       "%H%M%S",   "%H%M"};
     if (*text != 'T' && *text != ' ')
         return *text ? NAN : 0;
     for (size_t k = 0; k < sizeof patterns / sizeof *patterns; k++) {
         struct tm time = {0};
         char *end = strptime(text + 1, patterns[k], &time);
-        if (!end)
+        if (!end || (k > 3 && *text != 'T'))
             continue;
-        double fraction = *end == '.' && k == 2 ? strtod(end, &end) : 0;
+        double fraction = *end == '.' && (k == 2 || k == 4) ? strtod(end, &end) : 0;
         return 3600 * time.tm_hour + 60 * time.tm_min + time.tm_sec + fraction - zone_seconds(end);
     }
     return NAN;
 }
 
-/* Whether the text is laid out as a date. If it is no real day, with a year of four digits, then
- * `*days` is NaN. */
+/* Whether the text is laid out so. If it is no real day, with a year of four digits, then `*days`
+ * is left alone. A month is its first day. */
+static bool read_as(const char *text, const char *pattern, double *days) {
+    struct tm date = {.tm_mday = 1};
+    const char *end = strptime(text, pattern, &date);
+    const double seconds = end ? time_seconds(end) : NAN;
+    const int year = date.tm_year + 1900, day = day_number(year, date.tm_mon + 1, date.tm_mday);
+    if (year >= 1000 && day < day_number(year, date.tm_mon + 2, 1))
+        *days = day - day_number(1970, 1, 1) + seconds / 86400;
+    return !isnan(seconds);
+}
+
 static bool read_date(const char *text, int way, double *days) {
     *days = NAN;
-    for (size_t k = 0; k < sizeof layouts / sizeof *layouts; k++) {
-        const char *pattern = layouts[k].pattern;
-        if (!(layouts[k].ways & way) || !strchr(text, pattern[2])) /* which is its separator */
-            continue;
-        struct tm date = {0};
-        const char *end = strptime(text, pattern, &date);
-        double seconds = end ? time_seconds(end) : NAN;
-        if (isnan(seconds))
-            continue;
-        int year = date.tm_year + 1900, day = day_number(year, date.tm_mon + 1, date.tm_mday);
-        if (year >= 1000 && day < day_number(year, date.tm_mon + 2, 1))
-            *days = day - day_number(1970, 1, 1) + seconds / 86400;
-        return true;
-    }
+    for (size_t k = 0; k < sizeof layouts / sizeof *layouts; k++)
+        if (layouts[k].ways & way && strchr(text, layouts[k].pattern[2]) && /* its separator */
+            read_as(text, layouts[k].pattern, days))
+            return true;
+    for (size_t k = 0; k < sizeof short_layouts / sizeof *short_layouts; k++)
+        if (fnmatch(short_layouts[k][0], text, 0) == 0 && read_as(text, short_layouts[k][1], days))
+            return true;
     return false;
 }
 
@@ -86,5 +102,5 @@ cell_form date_examine(const char *text) {
                                             0)
         return (cell_form){.kind = CELL_TEXT};
     int ways = (isnan(day_first) ? 0 : WAY_DAY_FIRST) | (isnan(month_first) ? 0 : WAY_MONTH_FIRST);
-    return (cell_form){CELL_DATE, ways, ways == WAY_EITHER && day_first != month_first, NULL};
+    return (cell_form){CELL_DATE, ways, ways == WAY_EITHER && day_first != month_first};
 }

@@ -1,66 +1,84 @@
 /* The levels of a category. */
 #include "table_private.h"
 
+#include "helpers/check.h"
+
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+
+/* The slot of a text in a hash table that holds the levels' numbers, from 1. */
+static size_t *slot_of(size_t *slots, size_t size, const char **levels, const char *text) {
+    uint64_t hash = 0;
+    for (const char *c = text; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 0x9e3779b97f4a7c15;
+    size_t at = (size_t)(hash >> 24) % size;
+    while (slots[at] && strcmp(levels[slots[at] - 1], text) != 0)
+        at = (at + 1) % size;
+    return &slots[at];
+}
+
+bool table_read_levels(table *t, table_column *column, size_t most) {
+    const size_t known = column->level_count, room = known + (most < t->rows ? most : t->rows) + 2;
+    const char **levels = table_allocate(t, room, sizeof *levels), *text = column->text.bytes;
+    size_t *slots = allocate(2 * room, sizeof *slots), count = 0;
+    for (; count < known; count++)
+        *slot_of(slots, 2 * room, levels, levels[count] = column->levels[count]) = count + 1;
+    column->values = table_allocate(t, t->rows, sizeof(double));
+    for (size_t i = 0; i < t->rows && count - known <= most; i++, text = next_cell(text)) {
+        size_t *slot = slot_of(slots, 2 * room, levels, text);
+        const bool missing = !*slot && cell_examine(t, text).kind == CELL_MISSING;
+        if (!*slot && !missing) {
+            levels[count++] = text;
+            *slot = count;
+        }
+        column->values[i] = missing ? NAN : (double)*slot - 1;
+    }
+    free(slots);
+    column->levels = levels;
+    column->level_count = count;
+    return count - known <= most;
+}
+
+typedef struct {
+    const char *name;
+    double key;
+    size_t number;
+} level;
 
 /* Codes come first, by value, so that 2 is before 10. Then come words, and then missing cells. */
 static double sort_key(const char *text) {
-    if (!isdigit((unsigned char)text[*text == '-']))
-        return strcmp(text, MISSING_LEVEL) == 0 ? INFINITY : 1e308;
-    char *end;
-    double code = strtod(text, &end);
-    return *end ? 1e308 : code;
+    char *end = NULL;
+    const double code = isdigit((unsigned char)text[*text == '-']) ? strtod(text, &end) : 0;
+    return end && !*end ? code : strcmp(text, MISSING_LEVEL) == 0 ? INFINITY : 1e308;
 }
 
 static int compare_levels(const void *a, const void *b) {
-    const char *first = *(const char *const *)a, *second = *(const char *const *)b;
-    int order = strcmp(first, second);
-    if (order == 0)
-        return 0;
-    double gap = sort_key(first) - sort_key(second);
-    return gap < 0 ? -1 : gap > 0 ? 1 : order;
+    const level *first = a, *second = b;
+    return first->key == second->key  ? strcmp(first->name, second->name)
+           : first->key < second->key ? -1
+                                      : 1;
 }
 
-static const char **find(level_set levels, const char *text) {
-    return (const char **)bsearch(&text, levels.names, levels.count, sizeof text, compare_levels);
-}
-
-/* Sorts the first `count` names, and returns how many are left without the repeats. */
-static size_t sort_distinct(const char **names, size_t count) {
-    qsort(names, count, sizeof *names, compare_levels);
-    size_t distinct = 0;
-    for (size_t k = 0; k < count; k++)
-        if (distinct == 0 || strcmp(names[k], names[distinct - 1]) != 0)
-            names[distinct++] = names[k];
-    return distinct;
-}
-
-static const char *level_text(const table *t, const char *text) {
-    return cell_is_missing(t, text) ? MISSING_LEVEL : text;
-}
-
-/* New texts queue behind the sorted ones, and join them when they are as many. */
-level_set table_levels(table *t, size_t column, const bool *wanted, size_t most) {
-    level_set levels = {table_allocate(t, t->rows, sizeof(char *)), 0};
-    size_t count = 0;
-    for (size_t i = 0; i < t->rows && levels.count <= most; i++) {
-        const char *text = level_text(t, t->records[i].cells[column]);
-        if ((wanted && !wanted[i]) || find(levels, text))
-            continue;
-        levels.names[count++] = text;
-        if (count > 2 * levels.count)
-            count = levels.count = sort_distinct(levels.names, count);
+void table_sort_levels(table *t, table_column *column) {
+    const size_t missing = column->level_count;
+    double *values = column->values, *places = table_allocate(t, missing + 1, sizeof *places);
+    level *sorted = table_allocate(t, missing + 1, sizeof *sorted);
+    column->levels[missing] = MISSING_LEVEL;
+    column->level_count = 0;
+    for (size_t i = 0; i < t->kept; i++) {
+        const size_t k = isnan(values[i]) ? missing : (size_t)values[i];
+        values[i] = (double)k;
+        if (places[k]++ == 0)
+            sorted[column->level_count++] =
+                (level){column->levels[k], sort_key(column->levels[k]), k};
     }
-    levels.count = sort_distinct(levels.names, count);
-    return levels;
-}
-
-double table_level_of(const table *t, level_set levels, const char *text) {
-    const char **found = find(levels, level_text(t, text));
-    return found ? (double)(found - levels.names) : NAN;
+    qsort(sorted, column->level_count, sizeof *sorted, compare_levels);
+    for (size_t k = 0; k < column->level_count; k++) {
+        column->levels[k] = sorted[k].name;
+        places[sorted[k].number] = (double)k;
+    }
+    for (size_t i = 0; i < t->kept; i++)
+        values[i] = places[(size_t)values[i]];
 }
 
 /* Ignores letter case and spaces. */
@@ -68,10 +86,8 @@ static int compare_loosely(const void *a, const void *b) {
     const unsigned char *first = *(const unsigned char *const *)a;
     const unsigned char *second = *(const unsigned char *const *)b;
     for (;; first++, second++) {
-        while (isspace(*first))
-            first++;
-        while (isspace(*second))
-            second++;
+        first += strspn((const char *)first, " \t");
+        second += strspn((const char *)second, " \t");
         if (!*first || tolower(*first) != tolower(*second))
             return tolower(*first) - tolower(*second);
     }
@@ -79,34 +95,60 @@ static int compare_loosely(const void *a, const void *b) {
 
 /* "Male" and "male" may be a slip, but "Aa" and "aa" are not, so they are never merged. */
 static void note_twins(table *t, const table_column *column) {
-    size_t count = column->levels.count;
+    size_t count = column->level_count, k = 1;
     const char **names = table_allocate(t, count, sizeof *names);
-    memcpy(names, column->levels.names, count * sizeof *names);
-    qsort(names, count, sizeof *names, compare_loosely);
-    for (size_t k = 1; k < count; k++) {
-        if (compare_loosely(&names[k - 1], &names[k]) == 0) {
-            table_note(
-                "  \"%.60s\" and \"%.60s\" differ only in case or spaces, but are two levels.",
-                names[k - 1], names[k]);
-            return;
-        }
+    qsort(memcpy(names, column->levels, count * sizeof *names), count, sizeof *names,
+          compare_loosely);
+    while (k < count && compare_loosely(&names[k - 1], &names[k]) != 0)
+        k++;
+    if (k < count)
+        table_note("  \"%.60s\" and \"%.60s\" differ only in case or spaces, but are two levels.",
+                   names[k - 1], names[k]);
+}
+
+/* What comes with a number, as "kg" does in "-5 kg"; or nothing. */
+static void find_affix(const char *text, char affix[60]) {
+    text += *text == '-';
+    const int start = (int)strcspn(text, "-0123456789");
+    const char *end = text + start + strspn(text + start, "-0123456789.,' ");
+    const bool is_code = isalpha((unsigned char)*text) && !(start > 1 && text[start - 1] == ' ');
+    snprintf(affix, 60, "%.*s%s", text[start] && !is_code ? start : 0, text, is_code ? "" : end);
+}
+
+void table_advise(const table *t, const table_column *column) {
+    if (column->categorized)
+        return;
+    char affix[60], other[60];
+    find_affix(column->first_text, affix);
+    for (size_t k = 0; k < column->level_count && *affix; k++) {
+        find_affix(column->levels[k], other);
+        if (strcmp(affix, other) != 0 && strcmp(column->levels[k], MISSING_LEVEL) != 0)
+            *affix = '\0';
     }
+    if (*cell_advice(column->first_text))
+        table_note("Column \"%.60s\": \"%.60s\" is read as text.%s", column->name,
+                   column->first_text, cell_advice(column->first_text));
+    else if (*affix && !strpbrk(affix, "0123456789"))
+        table_note("Column \"%.60s\" is read as text, since each number in it comes with \"%s\". "
+                   "To fit the numbers, remove that.%s",
+                   column->name, affix,
+                   *affix & 0x80 ? " If it is a currency sign, save the file as \"CSV UTF-8\"."
+                                 : "");
+    else if (column->counts[CELL_NUMBER])
+        table_note("  It has numbers too, but also text such as \"%.60s\" on line %zu.",
+                   column->first_text, table_line(t, column->first[CELL_TEXT]));
 }
 
 void table_note_levels(table *t, const table_column *column) {
-    level_set levels = column->levels;
-    table_note("Column \"%.60s\" is a category of %zu level%s, with \"%.60s\" as the baseline.",
-               column->name, levels.count, plural(levels.count), levels.names[0]);
-    if (find(levels, MISSING_LEVEL))
+    const size_t count = column->level_count;
+    const bool is_term = column->used || !(column->is_id || column == t->groups);
+    table_note("Column \"%.60s\" is a category of %zu level%s%s%.60s%s.", column->name, count,
+               plural(count), is_term ? ", with \"" : "", is_term ? column->levels[0] : "",
+               is_term ? "\" as the baseline" : "");
+    if (strcmp(column->levels[count - 1], MISSING_LEVEL) == 0)
         table_note("  Its missing cells are the level " MISSING_LEVEL ".");
+    if (is_term && count > 2 && 2 * count >= t->kept)
+        table_note("  That is a level for every row or two, as an identifier has. See --drop.");
     note_twins(t, column);
     table_advise(t, column);
-    for (size_t i = 0; i < t->rows && column->counts[CELL_NUMBER] && !column->categorized; i++) {
-        const char *text = table_text(t, i, column->index);
-        if (cell_examine(t, text).kind == CELL_TEXT) {
-            table_note("  It has numbers too, but mostly text such as \"%.60s\" on line %zu.", text,
-                       table_line(t, i));
-            return;
-        }
-    }
 }

@@ -2,7 +2,6 @@
 #include "table_private.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum {
@@ -24,23 +23,6 @@ static void name_by_number(table *t, table_column *column) {
     else
         snprintf(name, size, "column %zu", column->index + 1);
     column->name = name;
-}
-
-/* Whether a column goes up by one from row to row, from 0 or 1. */
-static bool counts_rows(const table *t, size_t column) {
-    size_t first = strcmp(table_text(t, 0, column), "1") == 0;
-    for (size_t i = 0; i < t->rows; i++)
-        if (cell_number(table_text(t, i, column), WAY_POINT) != (double)(first + i))
-            return false;
-    return true;
-}
-
-/* What R, pandas and spreadsheets call the column that labels the rows. */
-bool table_labels_rows(const table *t, const table_column *column) {
-    if (t->format.header == 'y' && !*column->heading)
-        return column->index == 0 || counts_rows(t, column->index);
-    return strcasecmp(column->heading, "rownames") == 0 ||
-           strcasecmp(column->heading, "Unnamed: 0") == 0;
 }
 
 void table_name_columns(table *t) {
@@ -103,6 +85,9 @@ table_column *table_find(table *t, const char *name_or_number) {
 }
 
 void table_stop_unknown(table *t, const char *name) {
+    bool is_ascii = true;
+    for (const char *c = name; *c; c++)
+        is_ascii &= !(*c & 0x80);
     table_note("The columns, by number and name:");
     for (size_t j = 0; j < t->width && j < MOST_LISTED; j++)
         table_note("%5zu  %.200s", j + 1, t->columns[j].name);
@@ -110,9 +95,9 @@ void table_stop_unknown(table *t, const char *name) {
         table_note("  and %zu more", t->width - MOST_LISTED);
     table_stop(t, "it has no column \"%.200s\".%s%s", name,
                t->width == 1 ? " If spaces separate its cells, pass --delimiter space." : "",
-               text_is_ascii(name) ? ""
-                                   : " If the name looks garbled, give the column's number, or "
-                                     "save the file as \"CSV UTF-8\".");
+               is_ascii ? ""
+                        : " If the name looks garbled, give the column's number, or "
+                          "save the file as \"CSV UTF-8\".");
 }
 
 /* Takes the next column from a list, or NULL at its end. A name with commas must come last. */
@@ -144,4 +129,18 @@ void table_categorize(table *t, const char *columns) {
     char *list = table_copy(t, columns);
     for (table_column *column; (column = next_listed(t, &list));)
         column->categorized = true;
+}
+
+bool table_has(table *t, const char *heading) {
+    return table_find_heading(t, heading) != NULL;
+}
+
+table_choice table_assign(table *t, const char *name, table_role role) {
+    table_column *column = table_find(t, name);
+    column->used |= role == TABLE_TERM;
+    column->is_id |= role == TABLE_ID;
+    column->dropped |= role == TABLE_DROPPED;
+    t->weights = role == TABLE_WEIGHTS ? column : t->weights;
+    t->groups = role == TABLE_GROUPS ? column : t->groups;
+    return (table_choice){column->name, column->index, column->used, column->dropped};
 }

@@ -3,193 +3,225 @@
 
 #include "helpers/check.h"
 
+#include <fnmatch.h>
 #include <math.h>
-#include <string.h>
+#include <strings.h>
 
 enum {
-    MOST_LEVELS = 1000 /* unless the user asks for the column */
-};
+    MOST_LEVELS = 1000
+}; /* unless the user asks for the column */
 
-static bool is_missing(const table *t, const table_column *column, size_t row) {
-    return column->values ? isnan(column->values[row])
-                          : cell_is_missing(t, table_text(t, row, column->index));
+static void read_column(table *t, table_column *column) {
+    if (column->values)
+        return;
+    if (column->kind == CELL_TEXT) {
+        table_read_levels(t, column, t->rows);
+    } else {
+        table_read_values(t, column, 0);
+        column_forget_text(column);
+    }
 }
 
-static void read_target(table *t, table_column *target) {
-    if (target->categorized)
-        table_stop(t, "the target \"%.60s\" can't be a category.", target->name);
-    if (target->kind == CELL_TEXT) {
-        size_t row = table_first_text(t, target);
-        table_advise(t, target);
-        table_stop(t,
-                   "line %zu, column \"%.60s\": \"%.60s\" is text, but a target must be numbers.",
-                   table_line(t, row), target->name, table_text(t, row, target->index));
+static void read_numbers(table *t, table_column *column, const char *role) {
+    if (column->categorized)
+        table_stop(t, "\"%.60s\" is %s, so it can't be a category.", column->name, role);
+    read_column(t, column);
+    if (column->kind == CELL_TEXT) {
+        table_advise(t, column);
+        table_stop(t, "line %zu, column \"%.60s\": \"%.60s\" is text, but %s must be numbers.",
+                   table_line(t, column->first[CELL_TEXT]), column->name, column->first_text, role);
     }
-    if (target->counts[CELL_MISSING] == t->rows)
-        table_stop(t, "the target \"%.60s\" has no values.", target->name);
-    table_read_values(t, target, 0);
+    if (column->counts[CELL_MISSING] == t->rows)
+        table_stop(t, "\"%.60s\" is %s, but has no values.", column->name, role);
+}
+
+/* Whether a column goes up by one from row to row, from 0 or 1. */
+static bool counts_rows(const table *t, const table_column *column) {
+    bool rises = column->kind == CELL_NUMBER && (column->values[0] == 0 || column->values[0] == 1);
+    for (size_t i = 1; i < t->rows && rises; i++)
+        rises = column->values[i] == column->values[i - 1] + 1;
+    return rises;
+}
+
+static bool is_identifier(const table *t, const table_column *column) {
+    const char *name = column->heading;
+    bool whole = column->kind == CELL_NUMBER && !column->is_flag;
+    for (size_t i = 0; i < t->rows && whole; i++)
+        whole = !(column->values[i] - floor(column->values[i]) > 0);
+    return whole &&
+           (strcmp(name, "id") == 0 || fnmatch("*I[Dd]", name, 0) == 0 ||
+            fnmatch("*[ ._]id", name, 0) == 0 || (t->rows >= 10 && counts_rows(t, column)));
 }
 
 /* Whether a column that the user didn't ask for is fit to use. If it isn't, a note says why. */
-static bool is_useful(table *t, const table_column *column) {
-    size_t missing = column->counts[CELL_MISSING], present = t->rows - missing;
-    if (table_labels_rows(t, column)) {
-        table_note("Left out \"%.60s\": it is an index of the rows.", column->name);
-        return false;
-    }
-    if (missing > present) {
+static bool is_useful(table *t, table_column *column) {
+    const size_t missing = column->counts[CELL_MISSING], present = t->rows - missing;
+    const size_t most = 2 * present / 3 < MOST_LEVELS ? 2 * present / 3 : MOST_LEVELS;
+    const bool unnamed = t->format.header == 'y' && !*column->heading;
+    bool is_index = (unnamed && column->index == 0) ||
+                    strcasecmp(column->heading, "rownames") == 0 ||
+                    strcasecmp(column->heading, "Unnamed: 0") == 0;
+    if (!is_index && missing > present) {
         table_note("Left out \"%.60s\": it is missing in %zu of %zu row%s.", column->name, missing,
                    t->rows, plural(t->rows));
         return false;
     }
-    if (column->kind != CELL_TEXT)
-        return true;
-    size_t most = 2 * present / 3 < MOST_LEVELS ? 2 * present / 3 : MOST_LEVELS;
-    if (table_levels(t, column->index, NULL, most + 1).count - (missing > 0) <= most)
-        return true;
-    size_t row = table_first_text(t, column);
-    table_note("Left out \"%.60s\": it is text with too many distinct values (over %zu in %zu "
-               "cell%s), such as \"%.60s\" on line %zu.",
-               column->name, most, present, plural(present), table_text(t, row, column->index),
-               table_line(t, row));
-    table_advise(t, column);
-    return false;
+    if (!is_index && column->kind == CELL_TEXT && !table_read_levels(t, column, most)) {
+        table_note(
+            "Left out \"%.60s\": like an identifier, it is text with too many distinct values "
+            "(over %zu in %zu cell%s), such as \"%.60s\" on line %zu.",
+            column->name, most, present, plural(present), column->first_text,
+            table_line(t, column->first[CELL_TEXT]));
+        table_advise(t, column);
+        return false;
+    }
+    if (!is_index)
+        read_column(t, column);
+    if (is_index || (unnamed && counts_rows(t, column))) {
+        table_note("Left out \"%.60s\": it is an index of the rows.", column->name);
+        return false;
+    }
+    if (is_identifier(t, column))
+        table_note("Column \"%.60s\" looks like an identifier, but is fitted as a number. If it is "
+                   "one, see --drop and --categories.",
+                   column->name);
+    return true;
 }
 
 static void choose_inputs(table *t) {
-    t->inputs = table_allocate(t, t->width, sizeof(table_column *));
+    t->inputs = table_allocate(t, t->width + 3, sizeof(table_column *));
     for (table_column *column = t->columns; column < t->columns + t->width; column++) {
-        if (column->index == t->target || column->dropped || (t->choosing && !column->used))
+        const bool asked = column->used || column->is_id;
+        if (column == t->target || (column->dropped && !column->is_id) ||
+            (!asked && (t->choosing || column == t->weights || column == t->groups)))
             continue;
-        if (!column->used && !column->categorized && !is_useful(t, column))
-            continue;
-        if (column->kind != CELL_TEXT)
-            table_read_values(t, column, 0);
-        t->inputs[t->input_count++] = column;
+        if (asked || column->categorized || is_useful(t, column))
+            read_column(t, t->inputs[t->input_count++] = column);
     }
     if (t->input_count == 0)
-        table_stop(t, "no column is left to fit \"%.60s\" on.", t->columns[t->target].name);
+        table_stop(t, "no column is left to fit \"%.60s\" on.", t->target->name);
 }
 
-/* Marks the rows with no missing cell, and counts them. */
-static size_t mark_complete(const table *t, bool with_categories, bool *kept) {
-    size_t count = 0;
-    for (size_t i = 0; i < t->rows; i++) {
-        kept[i] = !is_missing(t, &t->columns[t->target], i);
-        for (size_t k = 0; k < t->input_count && kept[i]; k++)
-            if (t->inputs[k]->counts[CELL_MISSING] && (with_categories || t->inputs[k]->values))
-                kept[i] = !is_missing(t, t->inputs[k], i);
-        count += kept[i];
-    }
-    return count;
+/* Whether a missing cell costs its row even where gaps in categories are levels. */
+static bool needs_value(const table *t, const table_column *column) {
+    return column->kind != CELL_TEXT || column->is_id || column == t->groups;
 }
 
-static void note_missing(const table *t, const table_column *column) {
-    if (column->counts[CELL_MISSING] == 0)
-        return;
-    size_t row = 0;
-    while (!is_missing(t, column, row))
-        row++;
-    table_note("  \"%.60s\" lacks %zu, first on line %zu.", column->name,
-               column->counts[CELL_MISSING], table_line(t, row));
+/* Marks the rows with a missing cell in the first `count` inputs, and counts the others. */
+static size_t mark_gaps(const table *t, size_t count, bool gaps_are_levels, bool *gone) {
+    size_t kept = 0;
+    memset(gone, 0, t->rows * sizeof *gone);
+    for (table_column **input = t->inputs; input < t->inputs + count; input++)
+        if ((*input)->counts[CELL_MISSING] && (!gaps_are_levels || needs_value(t, *input)))
+            for (size_t i = 0; i < t->rows; i++)
+                gone[i] |= isnan((*input)->values[i]) != 0;
+    for (size_t i = 0; i < t->rows; i++)
+        kept += !gone[i];
+    return kept;
 }
 
 /* Where a third of the rows have a gap in some category, it usually means "none", and is kept. */
-static size_t choose_rows(table *t, bool *kept) {
-    size_t complete = mark_complete(t, true, kept), count = mark_complete(t, false, kept);
-    bool gaps_are_levels = 3 * complete < 2 * count;
+static const bool *choose_rows(table *t, size_t count) {
+    bool *gone = table_allocate(t, t->rows, sizeof *gone);
+    const size_t complete = mark_gaps(t, count, false, gone);
+    const bool gaps_are_levels = 3 * complete < 2 * mark_gaps(t, count, true, gone);
     if (gaps_are_levels)
         table_note("Only %zu of %zu rows are complete, so in a category a missing cell is a level.",
                    complete, t->rows);
-    else
-        count = mark_complete(t, true, kept);
-    if (count == t->rows)
-        return count;
-    table_note("Left out %zu of %zu row%s for missing cells:", t->rows - count, t->rows,
-               plural(t->rows));
-    note_missing(t, &t->columns[t->target]);
-    for (size_t k = 0; k < t->input_count; k++)
-        if (!gaps_are_levels || t->inputs[k]->values)
-            note_missing(t, t->inputs[k]);
-    if (count == 0)
+    t->kept = mark_gaps(t, count, gaps_are_levels, gone);
+    if (t->kept < t->rows)
+        table_note("Left out %zu of %zu row%s for missing cells:", t->rows - t->kept, t->rows,
+                   plural(t->rows));
+    for (table_column **input = t->inputs; input < t->inputs + count; input++)
+        if ((*input)->counts[CELL_MISSING] && (!gaps_are_levels || needs_value(t, *input)))
+            table_note("  \"%.60s\" lacks %zu, first on line %zu.", (*input)->name,
+                       (*input)->counts[CELL_MISSING],
+                       table_line(t, (*input)->first[CELL_MISSING]));
+    if (t->kept == 0)
         table_stop(t, "every row has a missing cell. Leave some columns out with --drop.");
+    return gone;
+}
+
+/* The target, weights and groups follow x's columns in the inputs, unless they are among them. */
+static size_t list_others(table *t) {
+    table_column *const others[] = {t->target, t->weights, t->groups};
+    size_t count = t->input_count;
+    for (size_t k = 0; k < 3; k++) {
+        size_t at = 0;
+        while (at < count && t->inputs[at] != others[k])
+            at++;
+        if (others[k] && at == count)
+            read_column(t, t->inputs[count++] = others[k]);
+    }
     return count;
 }
 
-/* Totals with no label, or with one in another language. A few rows may add up by chance. */
-static void warn_of_totals(const table *t, const double *y) {
-    double sum = 0, last = y[t->rows - 1];
-    for (size_t i = 0; i + 1 < t->rows; i++)
-        sum += isnan(y[i]) ? 0 : y[i];
-    if (t->rows > 4 && fabs(sum - last) < 1e-4 * fabs(last))
-        table_note("On line %zu the target is the sum of those above. If that is a row of totals, "
-                   "delete it.",
-                   table_line(t, t->rows - 1));
-}
-
-static table_data gather(table *t, const bool *kept, size_t rows) {
-    size_t columns = t->input_count;
-    double *x = table_allocate(t, rows, columns * sizeof *x),
-           *y = table_allocate(t, rows, sizeof *y);
-    for (size_t i = 0, row = 0; i < t->rows; i++) {
-        if (!kept[i])
-            continue;
-        for (size_t k = 0; k < columns; k++) {
-            const table_column *input = t->inputs[k];
-            x[row * columns + k] =
-                input->values ? input->values[i]
-                              : table_level_of(t, input->levels, table_text(t, i, input->index));
-        }
-        y[row++] = t->columns[t->target].values[i];
-    }
-    return (table_data){rows, columns, linreg_row_major(x, rows, columns), linreg_vector(y, rows),
-                        x,    y,       t->columns[t->target].name};
+static linreg_matrix view_of(const table *t, const table_column *column) {
+    return column ? linreg_column(LINREG_TYPE_F64, column->values, t->kept, sizeof(double))
+                  : linreg_none();
 }
 
 table_data table_prepare(table *t, const char *target) {
-    table_column *column = table_find(t, target);
-    t->target = column->index;
+    t->target = table_find(t, target);
+    for (table_column *column = t->columns; column < t->columns + t->width; column++)
+        column->categorized |= (column->is_id && !column->used) || column == t->groups;
     table_drop_summaries(t);
     table_survey(t);
-    read_target(t, column);
+    read_numbers(t, t->target, "a target");
+    if (t->weights)
+        read_numbers(t, t->weights, "a column of weights");
     choose_inputs(t);
-    bool *kept = table_allocate(t, t->rows, sizeof *kept);
-    size_t rows = choose_rows(t, kept);
-    for (size_t k = 0; k < t->input_count; k++) {
-        if (t->inputs[k]->kind == CELL_TEXT) {
-            t->inputs[k]->levels = table_levels(t, t->inputs[k]->index, kept, SIZE_MAX);
-            table_note_levels(t, t->inputs[k]);
+    const size_t count = list_others(t);
+    const bool *gone = choose_rows(t, count);
+    table_warn_of_totals(t);
+    size_t *lines = table_allocate(t, t->kept, sizeof *lines);
+    linreg_matrix *views = table_allocate(t, count, sizeof *views);
+    for (size_t i = 0, row = 0; i < t->rows; i++)
+        if (!gone[i])
+            lines[row++] = table_line(t, i);
+    for (size_t k = 0; k < count; k++) {
+        table_column *input = t->inputs[k];
+        for (size_t i = 0, row = 0; i < t->rows && t->kept < t->rows; row += !gone[i++])
+            input->values[row] = input->values[i];
+        if (input->kind == CELL_TEXT) {
+            table_sort_levels(t, input);
+            table_note_levels(t, input);
         }
+        views[k] = view_of(t, input);
     }
-    table_warn_of_summaries(t, kept);
-    if (kept[t->rows - 1])
-        warn_of_totals(t, column->values);
     table_progress("", 1);
-    return gather(t, kept, rows);
-}
-
-/* What the reader took off a column's cells to make numbers of them, or NULL. */
-static const char *unit_of(const table_column *column) {
-    if (column->kind == CELL_DATE)
-        return "days since 1970-01-01";
-    return column->unit && *column->unit ? column->unit : NULL;
+    const table_column *only =
+        t->input_count == 1 && t->inputs[0]->kind != CELL_TEXT ? t->inputs[0] : NULL;
+    return (table_data){.rows = t->kept,
+                        .columns = t->input_count,
+                        .x = linreg_join(views, t->input_count),
+                        .y = view_of(t, t->target),
+                        .weights = view_of(t, t->weights),
+                        .groups = view_of(t, t->groups),
+                        .x_values = only ? only->values : NULL,
+                        .y_values = t->target->values,
+                        .x_is_date = only && only->kind == CELL_DATE,
+                        .target = t->target->name,
+                        .lines = lines,
+                        .group_names = t->groups ? t->groups->levels : NULL,
+                        .group_count = t->groups ? t->groups->level_count : 0};
 }
 
 bool table_name_units(table *t) {
     bool any = false;
     for (size_t k = 0; k < t->input_count; k++) {
         table_column *input = t->inputs[k];
-        const char *unit = unit_of(input);
-        if (!unit)
+        const char *unit = input->kind == CELL_DATE ? DAYS : input->unit;
+        if (input->kind == CELL_TEXT || !unit || (!*unit && !input->is_id))
             continue;
-        size_t size = strlen(input->name) + strlen(unit) + sizeof " ()", row = 0;
+        const size_t size = strlen(input->name) + sizeof " (" DAYS ")";
         char *name = table_allocate(t, size, 1);
-        snprintf(name, size, "%s (%s)", input->name, unit);
+        snprintf(name, size, "%s (%s)", input->name, *unit ? unit : "number");
         input->name = name;
-        while (is_missing(t, input, row))
-            row++;
-        table_note("The saved model takes \"%.90s\" as a plain number: for \"%.60s\", give %.15g.",
-                   name, table_text(t, row, input->index), input->values[row]);
+        if (*unit)
+            table_note(
+                "The saved model takes \"%.90s\" as a plain number: for \"%.60s\", give %.15g.",
+                name, input->example, input->example_value);
         any = true;
     }
     return any;
@@ -198,10 +230,10 @@ bool table_name_units(table *t) {
 void table_describe(const table *t, linreg_options *options) {
     for (size_t k = 0; k < t->input_count; k++) {
         const table_column *input = t->inputs[k];
-        level_set levels = input->levels;
         if (input->kind == CELL_TEXT)
-            CHECK(linreg_options_add_category(options, input->name, levels.names, levels.count));
-        else
-            CHECK(linreg_options_add_numeric(options, input->name, 0));
+            CHECK(linreg_options_add_category(options, input->name, input->levels,
+                                              input->level_count));
+        else /* The powers of 0 and 1 are themselves. */
+            CHECK(linreg_options_add_numeric(options, input->name, input->is_flag ? 1 : 0));
     }
 }

@@ -4,21 +4,26 @@
 
 #include "table_report.h"
 
+#include <string.h>
+
 /* The level that stands for missing cells, where their rows can't be spared. */
 #define MISSING_LEVEL "(missing)"
+#define DAYS "days since 1970-01-01"
 
-/* A row that isn't empty. */
 typedef struct {
-    const char **cells;
+    char *bytes;
+    size_t size, room;
+} buffer;
+
+/* A row that isn't empty. Its cells lie end to end, each with its NUL. */
+typedef struct {
+    const char *text;
     size_t width, line;
 } record;
 
-typedef struct {
-    char *text;
-    const char **cells;
-    record *records;
-    size_t count;
-} grid;
+enum {
+    SAMPLE_ROWS = 200
+};
 
 typedef enum {
     CELL_MISSING,
@@ -40,104 +45,109 @@ enum {
 /* What a cell looks like. */
 typedef struct {
     cell_kind kind;
-    int ways;         /* in which it is valid: none for a date such as 30/02/2024 */
-    bool ambiguous;   /* it is valid in both, with different values */
-    const char *unit; /* of a number: "%", a currency sign, or NULL */
+    int ways;       /* in which it is valid: none for a date such as 30/02/2024 */
+    bool ambiguous; /* it is valid in both, with different values */
 } cell_form;
-
-/* Distinct texts, sorted. */
-typedef struct {
-    const char **names;
-    size_t count;
-} level_set;
 
 typedef struct {
     size_t index;
     const char *heading; /* as in the file */
     const char *name;    /* the same, unless that is empty or repeated */
-    bool used, dropped, categorized;
+    buffer text;         /* its cells, end to end */
+    const char **cells;  /* where each starts, once table_text() has asked */
+    bool used, dropped, categorized, is_id;
     /* The survey: */
     size_t counts[CELL_KINDS];
-    cell_kind kind;        /* of most cells that are not missing */
-    int shown[CELL_KINDS]; /* the ways that some number, or some date, insists on */
+    cell_kind kind;           /* of most cells that are not missing */
+    int shown[CELL_KINDS];    /* the ways that some number, or some date, insists on */
+    bool ambiguous;           /* some cell is */
+    size_t first[CELL_KINDS]; /* the first row of each kind */
+    const char *first_text;   /* of the kind CELL_TEXT */
     /* As it was read: */
     int way;
-    const char *unit;
+    const char *unit;    /* "%", a currency sign, "" for none, or NULL before any number */
     bool unit_is_fitted; /* it comes from the fitted table, not from this one */
-    level_set levels;    /* of a category, whose kind is CELL_TEXT */
-    double *values;      /* of numbers or dates; NaN where missing */
+    const char **levels; /* of a category, whose kind is CELL_TEXT */
+    size_t level_count;
+    double *values;      /* numbers, days or the levels' numbers; NaN where missing */
+    bool is_flag;        /* they are all 0 or 1 */
+    const char *example; /* the first cell that has a value */
+    double example_value;
 } table_column;
 
 struct table {
     const char *path;
-    table_format format; /* with the delimiter and the header settled */
-    char *bytes;         /* of the file, until they are split */
-    grid grid;
-    record *records; /* those below the header */
-    size_t rows, width;
+    table_format format;   /* with the delimiter and the header settled */
+    double (*marks)[2];    /* the values of format.missing, read in each way */
+    struct source *source; /* while the file is open */
+    record *sample, header, footer;
+    size_t sample_rows, rows, width;
+    buffer lines, summaries; /* each row's line, and the rows that may not be data */
     table_column *columns;
     table_column **by_heading; /* sorted, ignoring case */
     bool choosing;             /* table_use() was called */
     int shown[CELL_KINDS];     /* as in a column, over all columns of that kind */
     table_column **inputs;     /* the columns of x */
-    size_t input_count, target;
+    table_column *target, *weights, *groups;
+    size_t input_count, kept;
     struct table_block *blocks;
 };
 
 /* table.c: zeroed memory, and a copy of text, that last until table_free(). */
 void *table_allocate(table *t, size_t count, size_t size);
 char *table_copy(table *t, const char *text);
+void column_forget_text(table_column *column);
+void buffer_grow(table *t, buffer *b, size_t size);
 
-/* table_split.c: bytes into the grid. */
-void table_split(table *t, const char *bytes, size_t size);
-void grid_free(grid *g);
-/* The commonest width among the first records, and how many of those have it. */
-size_t grid_usual_width(const grid *g, size_t *votes);
-enum {
-    SAMPLE_ROWS = 200
-};
+static inline void buffer_add(table *t, buffer *b, const void *bytes, size_t size) {
+    if (b->size + size >= b->room)
+        buffer_grow(t, b, size + 1);
+    memcpy(b->bytes + b->size, bytes, size);
+    b->size += size;
+}
 
-/* table_layout.c: the grid into a header and rows. */
-void table_lay_out(table *t);
+static inline const char *next_cell(const char *text) {
+    return text + strlen(text) + 1;
+}
 
-/* table_summaries.c: rows that are not data. A footer starts with a label such as "Total", or is a
- * lone phrase in a table of `width` columns. Drop before the survey, and warn after it. */
-bool table_is_footer(const table *t, const record *row, size_t width);
+/* table_split.c: bytes into records. The commonest width in the sample, and how many have it. */
+size_t table_usual_width(const table *t, size_t *votes);
+void table_close(table *t);
+
+/* table_layout.c: records into columns. The first call gives the line where the rows start. */
+size_t table_lay_out(table *t);
+void table_add_row(table *t, record row);
+void table_end_rows(table *t);
+
+/* table_summaries.c: rows that are not data. Drop them before the survey, and warn after it. */
+bool table_spot_summary(table *t, record row);
 void table_drop_summaries(table *t);
-void table_warn_of_summaries(const table *t, const bool *kept);
+void table_warn_of_totals(const table *t);
 
 /* table_names.c: naming columns, and finding them. For none, the first search gives NULL
  * and the second stops. */
 void table_name_columns(table *t);
-bool table_labels_rows(const table *t, const table_column *column);
 table_column *table_find_heading(table *t, const char *heading);
 table_column *table_find(table *t, const char *name_or_number);
 _Noreturn void table_stop_unknown(table *t, const char *name);
 
 /* table_cell.c and table_date.c: one cell. A value is NaN where the text is not valid. */
-bool cell_is_missing(const table *t, const char *text);
 cell_form cell_examine(const table *t, const char *text);
-double cell_number(const char *text, int way);
+double cell_number(const char *text, int way, const char **unit);
+bool number_is_mark(const table *t, double value, int way);
 cell_form date_examine(const char *text);
 double date_days(const char *text, int way);
 
-/* table_values.c: columns of numbers and dates. `usual_way`, unless 0, settles what the file
- * leaves open. */
+/* table_values.c: numbers and dates. `usual_way`, unless 0, settles what the file leaves open. */
 void table_survey(table *t);
 void table_read_values(table *t, table_column *column, int usual_way);
-
-/* table_levels.c: columns of text. `wanted` marks the rows to look at, or is NULL for all.
- * The search may end early once it has more than `most` levels. */
-level_set table_levels(table *t, size_t column, const bool *wanted, size_t most);
-void table_note_levels(table *t, const table_column *column);
-/* The number of a cell's level, or NaN. */
-double table_level_of(const table *t, level_set levels, const char *text);
-
-/* table_advice.c: text that may be meant as values. A cell's advice is a sentence after a space,
- * or empty. The column must hold some text. */
 const char *cell_advice(const char *text);
-bool text_is_ascii(const char *text);
-size_t table_first_text(const table *t, const table_column *column);
+
+/* table_levels.c: categories. Reading adds to any levels that the column has, and gives up once it
+ * has more than `most`. Sorting also drops the levels that no kept row has. */
+bool table_read_levels(table *t, table_column *column, size_t most);
+void table_sort_levels(table *t, table_column *column);
+void table_note_levels(table *t, const table_column *column);
 void table_advise(const table *t, const table_column *column);
 
 #endif

@@ -1,126 +1,144 @@
-/* Splits bytes into rows of cells with libcsv, and chooses the delimiter. */
+/* Splits a file into records with libcsv. Its first lines are a sample, which is split once with
+ * each delimiter to choose one. The rest is never held whole. */
 #include "table_private.h"
 
 #include "helpers/check.h"
 
 #include <csv.h>
-#include <string.h>
+#include <errno.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 enum {
     PARSING = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL
 };
 
-/* Whole lines of a text that ends in a NUL. */
-typedef struct {
-    const char *start, *end;
-    size_t first_line;
-} span;
+typedef struct source {
+    FILE *file;
+    buffer head, chunk, cells; /* the sample's lines, the latest line, and the row being read */
+    size_t lines_read, line, rows_from; /* rows_from is 0 while sampling */
+    struct csv_parser parser;
+    record row;
+    bool between_rows;
+} source;
 
-typedef struct {
-    grid *grid;
-    char *text;  /* where the next cell goes */
-    record row;  /* the one being read */
-    bool filled; /* it has a cell that isn't empty */
-    bool between_rows, by_spaces;
-} splitter;
+void table_close(table *t) {
+    source *s = t->source;
+    if (!s)
+        return;
+    if (s->file && s->file != stdin)
+        fclose(s->file);
+    csv_free(&s->parser);
+    free(s->head.bytes);
+    free(s->chunk.bytes);
+    free(s->cells.bytes);
+    free(s);
+    t->source = NULL;
+}
 
 static const char *next_line(const char *line) {
     line += strcspn(line, "\r\n");
     return line + (line[0] == '\r' && line[1] == '\n' ? 2 : line[0] != '\0');
 }
 
+static bool read_chunk(table *t, source *s) {
+    ssize_t size = getline(&s->chunk.bytes, &s->chunk.room, s->file);
+    if (size < 0 && !feof(s->file))
+        table_stop(t, "can't read it: %s.", strerror(errno));
+    s->lines_read++;
+    if (size > 0 && strlen(s->chunk.bytes) < (size_t)size)
+        table_stop(t,
+                   "line %zu has a NUL byte, as a workbook or UTF-16 text does. Save it as "
+                   "\"CSV UTF-8\".",
+                   s->lines_read);
+    return size > 0;
+}
+
 static void add_cell(void *bytes, size_t size, void *context) {
-    splitter *s = context;
-    if (!bytes && s->by_spaces) /* a run of spaces is one delimiter */
+    table *t = context;
+    if (!bytes && t->format.delimiter == ' ') /* a run of spaces is one delimiter */
         return;
     const char *cell = bytes ? bytes : "";
-    for (; size > 0 && strchr(" \t", cell[0]); size--)
+    for (; size > 0 && (*cell == ' ' || *cell == '\t'); size--)
         cell++;
-    while (size > 0 && strchr(" \t", cell[size - 1]))
+    while (size > 0 && (cell[size - 1] == ' ' || cell[size - 1] == '\t'))
         size--;
-    s->row.cells[s->row.width++] = memcpy(s->text, cell, size);
-    s->text += size + 1;
-    s->filled |= size > 0;
+    buffer_add(t, &t->source->cells, cell, size);
+    buffer_add(t, &t->source->cells, "", 1);
+    t->source->row.width++;
 }
 
 static void end_row(int terminator, void *context) {
     (void)terminator;
-    splitter *s = context;
-    if (s->filled) {
-        s->grid->records[s->grid->count++] = s->row;
-        s->row.cells += s->row.width;
+    table *t = context;
+    source *s = t->source;
+    const bool filled = s->cells.size > s->row.width;
+    s->row.text = s->cells.bytes;
+    if (filled && s->rows_from && s->row.line >= s->rows_from) {
+        table_add_row(t, s->row);
+    } else if (filled && !s->rows_from) {
+        s->row.text = memcpy(table_allocate(t, s->cells.size, 1), s->row.text, s->cells.size);
+        t->sample[t->sample_rows++] = s->row;
     }
-    s->row.width = 0;
-    s->filled = false;
+    s->row.width = s->cells.size = 0;
     s->between_rows = true;
 }
 
 /* Strict parsing catches a quote left open. Only the quote in a bare cell, as in 12", is let by. */
-static bool feed(struct csv_parser *parser, const char *from, const char *to, splitter *s) {
+static bool feed_line(table *t, struct csv_parser *parser, const char *from, const char *to) {
     for (;;) {
-        from += csv_parse(parser, from, (size_t)(to - from), add_cell, end_row, s);
+        /* With room for a cell twice as long, a long one is seldom moved. */
+        csv_set_blk_size(parser, csv_get_buffer_size(parser) + 128);
+        from += csv_parse(parser, from, (size_t)(to - from), add_cell, end_row, t);
         if (from == to || parser->quoted)
             return from == to;
         csv_set_opts(parser, PARSING & ~CSV_STRICT);
-        size_t taken = csv_parse(parser, from++, 1, add_cell, end_row, s);
+        size_t taken = csv_parse(parser, from++, 1, add_cell, end_row, t);
         csv_set_opts(parser, PARSING);
         if (taken == 0)
             return false;
     }
 }
 
-/* Each cell ends at a delimiter or at a line's end, which bounds the room that they need. */
-static grid grid_new(span lines, char delimiter) {
-    size_t rows = 1, delimiters = 0;
-    for (const char *c = lines.start; c < lines.end; c++) {
-        rows += *c == '\n' || *c == '\r';
-        delimiters += *c == delimiter;
+/* Splits whole lines, or as many as the sample takes. It fails at a row whose quotes are wrong. */
+static bool feed(table *t, source *s, const char *at) {
+    for (const char *next; *at && (s->rows_from || t->sample_rows < SAMPLE_ROWS); at = next) {
+        if (s->between_rows)
+            s->row.line = s->line;
+        s->between_rows = false;
+        s->line++;
+        if (!feed_line(t, &s->parser, at, next = next_line(at)))
+            return false;
     }
-    return (grid){.text = allocate((size_t)(lines.end - lines.start) + 1, 1),
-                  .cells = allocate(rows + delimiters, sizeof(char *)),
-                  .records = allocate(rows, sizeof(record))};
+    return true;
 }
 
-void grid_free(grid *g) {
-    free(g->text);
-    free((void *)g->cells);
-    free(g->records);
-}
-
-/* Returns 0, or the line of a row whose quotes are wrong. */
-static size_t split(span lines, char delimiter, bool no_quotes, grid *g) {
-    size_t size = (size_t)(lines.end - lines.start), line = lines.first_line;
-    struct csv_parser parser;
-    csv_init(&parser, PARSING);
-    csv_set_delim(&parser, (unsigned char)delimiter);
-    csv_set_quote(&parser, no_quotes ? '\0' : '"');
-    csv_set_blk_size(&parser, size + 1); /* so that a long cell is never moved */
-    *g = grid_new(lines, delimiter);
-    splitter s = {g, g->text, {g->cells, 0, line}, .by_spaces = delimiter == ' '};
-    bool good = true;
-    for (const char *at = lines.start; good && at < lines.end; line++) {
-        if (s.between_rows)
-            s.row.line = line;
-        s.between_rows = false;
-        const char *next = next_line(at);
-        good = feed(&parser, at, next, &s);
-        if (line % 4096 == 0)
-            table_progress("Reading", (double)(at - lines.start) / (double)size);
-        at = next;
+static bool split(table *t, source *s, const char *head, size_t first_line) {
+    csv_free(&s->parser);
+    csv_init(&s->parser, PARSING);
+    csv_set_delim(&s->parser, (unsigned char)t->format.delimiter);
+    csv_set_quote(&s->parser, t->format.no_quotes ? '\0' : '"');
+    s->line = first_line;
+    s->row.width = s->cells.size = t->sample_rows = 0;
+    s->between_rows = true;
+    bool good = feed(t, s, head);
+    struct stat status;
+    const double size = fstat(fileno(s->file), &status) ? 0 : (double)status.st_size;
+    while (good && s->rows_from && read_chunk(t, s)) {
+        good = feed(t, s, s->chunk.bytes);
+        if (s->lines_read % 4096 == 0 && size > 0)
+            table_progress("Reading", (double)ftello(s->file) / size);
     }
-    good = good && csv_fini(&parser, add_cell, end_row, &s) == 0;
-    csv_free(&parser);
-    return good ? 0 : s.row.line;
+    return good && csv_fini(&s->parser, add_cell, end_row, t) == 0;
 }
 
-size_t grid_usual_width(const grid *g, size_t *votes) {
-    size_t rows = g->count < SAMPLE_ROWS ? g->count : SAMPLE_ROWS, usual = 1;
+size_t table_usual_width(const table *t, size_t *votes) {
+    size_t usual = 1;
     *votes = 0;
-    for (size_t i = 0; i < rows; i++) {
-        size_t width = g->records[i].width, count = 0;
-        for (size_t k = 0; k < rows; k++)
-            count += g->records[k].width == width;
+    for (size_t i = 0; i < t->sample_rows; i++) {
+        size_t width = t->sample[i].width, count = 0;
+        for (size_t k = 0; k < t->sample_rows; k++)
+            count += t->sample[k].width == width;
         if (width > 1 && count >= *votes) {
             usual = width;
             *votes = count;
@@ -130,18 +148,13 @@ size_t grid_usual_width(const grid *g, size_t *votes) {
 }
 
 /* The delimiter that gives the most rows of one width. Commas lose a tie, as in 1,5;2,5. */
-static char choose_delimiter(span lines, bool no_quotes) {
-    lines.end = lines.start;
-    for (int i = 0; i < SAMPLE_ROWS; i++)
-        lines.end = next_line(lines.end);
+static char choose_delimiter(table *t, const char *head) {
     char best = ',';
-    size_t most = 0;
+    size_t most = 0, votes;
     for (const char *candidate = "\t;|,"; *candidate; candidate++) {
-        grid sample;
-        size_t votes;
-        split(lines, *candidate, no_quotes, &sample);
-        grid_usual_width(&sample, &votes);
-        grid_free(&sample);
+        t->format.delimiter = *candidate;
+        split(t, t->source, head, 1);
+        table_usual_width(t, &votes);
         if (votes > most) {
             best = *candidate;
             most = votes;
@@ -150,28 +163,51 @@ static char choose_delimiter(span lines, bool no_quotes) {
     return best;
 }
 
-static void skip_line(span *lines) {
-    lines->start = next_line(lines->start);
-    lines->first_line++;
+/* Gives the sample's text, after any lines to skip, and the number of its first line. */
+static const char *read_head(table *t, source *s, size_t *line) {
+    for (size_t full = 0; full < SAMPLE_ROWS && read_chunk(t, s);) {
+        buffer_add(t, &s->head, s->chunk.bytes, strlen(s->chunk.bytes));
+        full += s->lines_read >= t->format.first_line &&
+                s->chunk.bytes[strspn(s->chunk.bytes, " \t,;\r\n")];
+    }
+    if (s->head.size == 0)
+        table_stop(t, "it is empty.");
+    buffer_add(t, &s->head, "", 1);
+    const char *head = s->head.bytes + (strncmp(s->head.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    for (*line = 1; *line < t->format.first_line && *head; ++*line)
+        head = next_line(head);
+    if (strncasecmp(head, "sep=", 4) != 0 || strcspn(head, "\r\n") != 5)
+        return head;
+    if (!t->format.delimiter)
+        t->format.delimiter = head[4];
+    ++*line;
+    return next_line(head);
 }
 
-void table_split(table *t, const char *bytes, size_t size) {
-    table_format *format = &t->format;
-    span lines = {bytes, bytes + size, 1};
-    while (lines.first_line < format->first_line && lines.start < lines.end)
-        skip_line(&lines);
-    if (strncasecmp(lines.start, "sep=", 4) == 0 && strcspn(lines.start, "\r\n") == 5) {
-        if (!format->delimiter)
-            format->delimiter = lines.start[4];
-        skip_line(&lines);
-    }
-    if (!format->delimiter)
-        format->delimiter = choose_delimiter(lines, format->no_quotes);
-    size_t bad_line = split(lines, format->delimiter, format->no_quotes, &t->grid);
-    table_progress("", 1);
-    if (bad_line)
+table *table_read(const char *path, const table_format *format) {
+    table *t = allocate(1, sizeof *t);
+    source *s = t->source = allocate(1, sizeof *s);
+    t->path = table_copy(t, strcmp(path, "-") == 0 ? "standard input" : path);
+    t->format = format ? *format : (table_format){0};
+    t->sample = table_allocate(t, SAMPLE_ROWS + 1, sizeof *t->sample);
+    t->marks = table_allocate(t, t->format.missing_count, sizeof *t->marks);
+    for (size_t k = 0; k < 2 * t->format.missing_count; k++)
+        t->marks[k / 2][k % 2] = cell_number(t->format.missing[k / 2], 1 + (int)(k % 2), NULL);
+    if (!(s->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb")))
+        table_stop(t, "can't open it: %s.", strerror(errno));
+    size_t line;
+    const char *head = read_head(t, s, &line);
+    if (!t->format.delimiter)
+        t->format.delimiter = choose_delimiter(t, head);
+    if (split(t, s, head, line) || t->sample_rows > 0)
+        s->rows_from = table_lay_out(t);
+    if (!s->rows_from || !split(t, s, head, line))
         table_stop(t,
                    "line %zu opens a quote that doesn't close at the end of a cell. Mend it, or "
                    "pass --no-quotes if quotes are plain text in this file.",
-                   bad_line);
+                   s->row.line);
+    table_close(t);
+    table_end_rows(t);
+    table_name_columns(t);
+    return t;
 }

@@ -107,7 +107,7 @@ fits '2 3' 'g,y\n1,1\n1,3\n2,5\nTotal,9\n' y --categories g
 rated='g,y\nGood,4\nGood,6\nAverage,1\nAverage,3\n'
 fits '2 3' "$rated" y && names 'g[Good]'
 fits '5 -3' "${rated//Average/Total}" y && names 'g[Total]'
-fits '2 3' 'g,y\nGood,4\nGood,6\nAverage,2\n' y --categories g && says '"Average" is fitted'
+fits '2 3' 'g,y\nGood,4\nGood,6\nAverage,2\n' y --categories g && omits Warning
 
 # Text that was meant as numbers or dates.
 twice() { printf '%s' "x;y\n$1;1\n$2;3\n$1;2\n$2;5\n"; }
@@ -116,9 +116,7 @@ refuses 'CSV UTF-8' "$(twice '\xa35' '-\xa37')" x
 run 0 "$(twice '5 kg' '7 kg')" y && says 'comes with "kg"' && omits UTF-8
 run 0 "$(twice '5 kg' '7 kg')" y --categories x && omits 'comes with'
 run 0 "$(twice '5 kg' '7 lb')" y && omits 'comes with'
-refuses 'needs its day, as in 2020-01-01' 'x,y\n2020-01,1\n2020-02,3\n2020-03,2\n' y
 run 0 "$(twice 08:15 08:30)" y && says 'needs its date, as in 2020-01-31 08:15'
-refuses 'without brackets' 'x,y\n0,"$(1,500.00)"\n1,$3\n2,$4\n' y && omits 'line of units'
 refuses 'without brackets' 'x,y\n0,(15)\n1,(3)\n2,4\n' y
 refuses "give the column's number, or save" "x,Fl\xe4che\n$rows" $'Fl\xc3\xa4che'
 refuses 'note below the table' "${named}Source: Smith, 2020\n" y
@@ -142,6 +140,37 @@ for stray in abc inf -Infinity 1e999 0x1A '#DIV/0!' '(3)' 3- '3 kg' 1e 1.2.3.4 '
     refuses "line 6, column \"x\": \"$stray\" is not a finite number" "$d$stray,1\n" y
 done
 
+# Marks add up, and match a number however it is written.
+same "$d-999,7\n-888,7\n4,?!\n" --missing -999 --missing -888 --missing '?!'
+same "${d//,/;}-200,0;7\n5;-2e2\n" --missing -200 && says 'Left out 2 of 6 rows'
+same "$d-9.500,7\n" --missing -9,5
+fits '1100 1100' "${either}4;-999.000\n" y --decimal comma --missing -999000
+
+# Accountants' zeros and brackets, and Indian grouping.
+same 'x,y\n $-   ,1\n$1,3\n$2,2\n$3,5\n'
+same 'x;y\n- \xe2\x82\xac;1\n1 \xe2\x82\xac;3\n2;2\n3;5\n'
+fits '-1.1 -1.1' 'x,y\n0,($1)\n1,$ (3)\n2,(2.0)\n3,-5\n' y
+fits '510250 11835428' 'x,y\n0,"5,10,250.00"\n1,"1,23,45,678"\n' y
+for stray in - '$' '(3.0' '"1,23"' '"1,23,45"'; do
+    refuses 'line 6' "${d/1,3/1.0,3}$stray,1\n" y
+done
+fits '0 1.2345678901234567e-5' 'x,y\n0,0\n1,0.000012345678901234567\n' y
+
+# Codes and identifiers.
+same 'b,x,y\n2209,0,1\nB/7 404,1,3\n5812,2,2\n85123A,3,5\n' && says 'like an identifier'
+refuses '"about 5" is not a finite' "${d}about 5,1\nabout 6,1\n" y
+refuses '"12K" is not a finite' "${d}12K,1\n15K,1\n" y
+run 0 'firm_id,y\n7,1\n9,3\n7,2\n' y && says '"firm_id" looks like an identifier'
+run 0 'paid,y\n7,1\n9,3\n7,2\n' y && omits identifier
+run 0 'g,y\na,1\na,2\nb,3\nb,5\nc,4\n' y && says 'a level for every row or two'
+same 'what,x,y\n"People, total",0,1\n"People, total",1,3\nTotal,2,2\nTotal,3,5\n' --drop what
+omits Warning
+
+# Headers of years and of months.
+fits '1.1 1.1' 'id,2019,2020\na,0,1\nb,1,3\nc,2,2\nd,3,5\n' 2020 && names 2019
+fits '1.1 1.1' "2024-01,2024-02\n$rows" 2024-02
+fits '1 1' '2019,2020\n2001,2002\n' 2 && says 'taken as data'
+
 # Dates: 2024-02-28 is day 19781, and a leap day follows it.
 dated() { fits '-21758 1.1' "x;y\n$1;1\n$2;3\n$3;2\n$4;5\n" y "${@:5}"; }
 dated 2024-02-28 2024-02-29 2024-03-01 2024-03-02 && says 'days since 1970-01-01'
@@ -149,6 +178,14 @@ dated 28/02/2024 29/02/2024 01/03/2024 02/03/2024
 dated 2/28/2024 '2/29/2024 12:00 AM' 3/1/2024 3/2/2024
 dated 28.02.2024 '29 Feb 2024' 2024/03/01 'March 2, 2024'
 dated 2024-02-28T00:00:00.000Z '2024-02-29 05:30+05:30' 2024-02-29T23:00:00-0100 '2024-03-02 00:00'
+dated 20240228T000000 20240229T0000 20240301T010000+0100 20240302T000000Z
+dated 20240228 20240229 20240301 20240302
+for months in '1970-01 1970-02 1970-03' '1/1970 02/1970 1970/03' 'Jan-1970 Feb-1970 March-1970' \
+    '197001 197002 197003'; do
+    read -r a b c <<<"$months"
+    fits '1 2' "x,y\n$a,1\n$b,63\n$c,119\n" y
+done
+run 0 "$(twice 10-12 1-5)" y && says 'category of 2 levels'
 either='x,y\n01/02/1970,1\n01/03/1970,2\n'
 refuses 'line 2, column "x": "01/02/1970" can be read in two ways. Pass --dates' "$either" y
 fits '0 1' "$either" y --dates mdy

@@ -14,6 +14,7 @@
 
 static jmp_buf refused;
 static table *fitted, *other;
+static linreg_model *model;
 static char path[] = "/tmp/fuzz_table_XXXXXX";
 
 static void require(bool condition) {
@@ -67,13 +68,44 @@ static void check_data(table_data data) {
     require(data.rows > 0 && data.rows <= table_rows(fitted) && data.columns > 0);
     for (size_t i = 0; i < data.rows; i++)
         require(isfinite(data.y_values[i]));
-    for (size_t k = 0; k < data.rows * data.columns; k++)
-        require(isfinite(data.x_values[k]));
+    double error; /* Scoring refuses a cell that is not finite. */
+    require(linreg_score(LINREG_METRIC_MAE, data.x, data.x, linreg_none(), &error) == LINREG_OK);
     for (size_t i = 1; i < table_rows(fitted); i++)
         require(table_line(fitted, i) > table_line(fitted, i - 1));
 }
 
+/* A model with the table's columns and levels, or NULL if it would be large. */
+static linreg_model *make_model(void) {
+    static const double zeros[64];
+    linreg_options *options;
+    size_t features;
+    require(linreg_options_new(&options) == LINREG_OK);
+    table_describe(fitted, options);
+    if (linreg_options_features(options, &features, NULL) == LINREG_OK && features <= 64)
+        (void)linreg_model_from_coefficients(linreg_vector(zeros, features), linreg_none(), options,
+                                             &model);
+    linreg_options_free(options);
+    return model;
+}
+
+static void match(bool saved, const uint8_t *bytes, size_t size, const table_format *format) {
+    bool needed[256];
+    if (saved)
+        table_name_units(fitted);
+    if (!make_model() || linreg_model_columns(model) > sizeof needed)
+        return;
+    memset(needed, true, sizeof needed);
+    other = read_bytes(bytes, size, format);
+    const double *const *x = table_match(other, model, needed, saved ? NULL : fitted);
+    for (size_t k = 0; k < linreg_model_columns(model); k++) {
+        const double levels = (double)linreg_model_levels(model, k);
+        for (size_t i = 0; i < table_rows(other); i++)
+            require(!isinf(x[k][i]) && !(levels > 0 && x[k][i] >= levels));
+    }
+}
+
 static void run(unsigned options, const uint8_t *bytes, size_t size) {
+    static const char *const marks[] = {"-9", "-"};
     const table_format formats[8] = {
         {0},
         {.header = 'y'},
@@ -82,7 +114,7 @@ static void run(unsigned options, const uint8_t *bytes, size_t size) {
         {.decimal = ',', .date_order = 'd'},
         {.decimal = '.', .date_order = 'm'},
         {.first_line = 3},
-        {.missing = "-9"},
+        {.missing = marks, .missing_count = 2},
     };
     const table_format *format = &formats[options % 8];
     const uint8_t *end = memchr(bytes, '\f', size);
@@ -92,16 +124,12 @@ static void run(unsigned options, const uint8_t *bytes, size_t size) {
         table_use(fitted, "1,3");
     if (options & 16)
         table_categorize(fitted, "1");
+    if (options & 128)
+        table_assign(fitted, "1", options & 64 ? TABLE_ID : TABLE_GROUPS);
     table_data data = table_prepare(fitted, options & 32 ? "y" : "2");
     check_data(data);
-    if (!end) {
-        table_name_units(fitted);
-        return;
-    }
-    other = read_bytes(end + 1, size - first_size - 1, format);
-    const double *x = table_match(fitted, other);
-    for (size_t k = 0; k < table_rows(other) * data.columns; k++)
-        require(!isinf(x[k]));
+    if (end)
+        match(options & 64, end + 1, size - first_size - 1, format);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -113,6 +141,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         run(bytes[0], bytes + 1, size - 1);
     table_free(other);
     table_free(fitted);
+    linreg_model_free(model);
     fitted = other = NULL;
+    model = NULL;
     return 0;
 }
