@@ -3,7 +3,8 @@
 #include "data/variables.h"
 
 enum {
-    STRETCH = 1 << 20 /* rows or groups between two reports */
+    STRETCH = 1 << 20, /* rows or groups between two reports */
+    LOOK_AHEAD = 64    /* rows */
 };
 
 static linreg_status number_nodes(const lr_design *design, lr_panel *panel) {
@@ -99,6 +100,11 @@ SPECIALISED linreg_status sort_rows(const lr_panel *panel, size_t others, const 
         cells.starts[group + 1] += cells.starts[group];
     for (size_t i = 0; i < rows; i++) {
         LR_TRY(report(run, i, rows));
+        if (i + LOOK_AHEAD < rows) { /* a group's start, and later the cell that it points to */
+            __builtin_prefetch(cells.starts + (groups[i + LOOK_AHEAD] - first));
+            __builtin_prefetch(
+                cells.nodes + cells.starts[groups[i + LOOK_AHEAD / 2] - first] * others, 1);
+        }
         const size_t cell = cells.starts[groups[i] - first]++;
         for (size_t k = 0; k < others; k++)
             cells.nodes[cell * others + k] = panel->nodes[k + (k >= largest)][i];

@@ -11,13 +11,9 @@ static uint32_t root_of(uint32_t *links, uint32_t node) {
     return node;
 }
 
-/* Returns the root of the union of a root's set with a node's. */
-static uint32_t join(uint32_t *links, uint32_t root, uint32_t node) {
-    if (links[node] == root)
-        return root;
-    const uint32_t other = root_of(links, node), least = other < root ? other : root;
-    links[root] = links[other] = least;
-    return least;
+/* Joins two roots' sets, and returns the root of both. */
+static uint32_t join(uint32_t *links, uint32_t a, uint32_t b) {
+    return links[a] = links[b] = a < b ? a : b;
 }
 
 static void join_cells(const lr_panel *panel, size_t low, size_t high, uint32_t *links) {
@@ -25,13 +21,21 @@ static void join_cells(const lr_panel *panel, size_t low, size_t high, uint32_t 
     if (high != panel->largest) {
         for (size_t cell = 0; cell < cells->starts[cells->groups]; cell++)
             join(links, root_of(links, lr_cell_node(panel, cell, low)),
-                 lr_cell_node(panel, cell, high));
+                 root_of(links, lr_cell_node(panel, cell, high)));
         return;
     }
-    for (size_t group = 0; group < cells->groups; group++) {
-        uint32_t root = (uint32_t)(panel->first_group + group);
-        for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++)
-            root = join(links, root, lr_cell_node(panel, cell, low));
+    /* Once the other column is all one part, a group's first cell says enough. */
+    for (size_t group = 0, apart = panel->columns[low].seen; group < cells->groups; group++) {
+        const size_t start = cells->starts[group], end = cells->starts[group + 1];
+        if (start == end)
+            continue;
+        uint32_t root = root_of(links, lr_cell_node(panel, start, low));
+        for (size_t cell = start + 1; apart > 1 && cell < end; cell++) {
+            const uint32_t other = root_of(links, lr_cell_node(panel, cell, low));
+            apart -= other != root;
+            root = join(links, root, other);
+        }
+        links[panel->first_group + group] = root;
     }
 }
 

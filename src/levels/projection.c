@@ -11,9 +11,7 @@
 #include "levels/projection.h"
 
 enum {
-    MOST_DIAGONAL_STEPS = 48,
-    CELLS_A_TASK = 1 << 16,
-    MOST_TASKS = 16
+    MOST_DIAGONAL_STEPS = 48
 };
 
 /* The state of one column's iteration. Sizes are squared lengths of fitted values. */
@@ -26,30 +24,11 @@ typedef struct {
 
 typedef struct {
     lr_projection *projection;
-    const lr_cells *cells;
     size_t stride, length;  /* length = nodes x stride */
     double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
     double *dots, *factors; /* for each column */
     progress *columns;
-    /* For products: */
-    lr_loop loop;
-    double *slots;
 } solver;
-
-static void multiply_part(void *context, size_t task, size_t worker, size_t slot) {
-    const solver *job = context;
-    const size_t groups = job->cells->groups, each = lr_divide_up(groups, job->loop.tasks);
-    double *out = job->loop.collect ? job->slots + slot * job->length : job->q;
-    (void)worker;
-    memset(out, 0, job->length * sizeof(double));
-    lr_level_kernels()->schur(job->cells, task * each, lr_min((task + 1) * each, groups),
-                              (lr_by_level){job->p, job->stride}, out);
-}
-
-static void collect_part(void *context, size_t slot) {
-    const solver *job = context;
-    lr_kernels()->axpy(1, job->slots + slot * job->length, job->q, job->length);
-}
 
 static void dot_columns(const solver *job, const double *a, const double *b) {
     double *restrict dots = memset(job->dots, 0, job->stride * sizeof(double));
@@ -79,10 +58,9 @@ static void turn(const solver *job) {
             job->p[row + j] = job->q[row + j] + job->factors[j] * job->p[row + j];
 }
 
-static linreg_status advance(solver *job) {
-    if (job->loop.collect)
-        memset(job->q, 0, job->length * sizeof(double));
-    LR_TRY(lr_parallel(&job->loop, NULL));
+static void advance(const solver *job) {
+    memset(job->q, 0, job->length * sizeof(double));
+    lr_add_to_nodes(&job->projection->pass, lr_level_kernels()->schur, job->p, job->q);
     dot_columns(job, job->p, job->q);
     for (size_t j = 0; j < job->stride; j++) {
         progress *column = &job->columns[j];
@@ -96,7 +74,6 @@ static linreg_status advance(solver *job) {
             job->r[row + j] -= job->factors[j] * job->q[row + j];
         }
     }
-    return LINREG_OK;
 }
 
 /* Returns the worst relative error of the columns that go on, or 0 if none does. S is singular, and
@@ -136,25 +113,16 @@ static linreg_status iterate(solver *job, const double *b, const double *sizes, 
         if (*slow)
             return LINREG_OK;
         LR_TRY(lr_report(projection->run, (linreg_progress){LINREG_STAGE_REDUCE, done, 0, NAN}));
-        LR_TRY(advance(job));
+        advance(job);
     }
 }
 
-/* A task has a whole table of its own to clear and add up, so it must have many more cells. */
-static linreg_status open_solver(lr_arena *arena, lr_projection *projection, size_t stride,
-                                 solver *job) {
-    const lr_cells *cells = &projection->panel->cells;
-    const size_t nodes = projection->panel->first_group, length = nodes * stride;
-    const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
-    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
-    *job = (solver){projection, cells, stride, length,
-                    .loop = {tasks, lr_min(projection->run->threads, tasks), multiply_part,
-                             tasks > 1 ? collect_part : NULL, job, LINREG_STAGE_REDUCE}};
+static linreg_status open_solver(lr_arena *arena, lr_projection *projection, solver *job) {
+    const size_t stride = projection->pass.stride, length = projection->pass.length;
+    *job = (solver){projection, stride, .length = length};
     double **tables[] = {&job->x, &job->r, &job->p, &job->q};
     for (size_t k = 0; k < 4; k++)
         *tables[k] = lr_take(arena, length, sizeof(double));
-    job->slots =
-        lr_take(arena, tasks > 1 ? lr_loop_slots(job->loop.workers) : 0, length * sizeof(double));
     job->dots = lr_take(arena, stride, sizeof(double));
     job->factors = lr_take(arena, stride, sizeof(double));
     job->columns = lr_take(arena, stride, sizeof(progress));
@@ -167,7 +135,7 @@ static linreg_status solve_others(lr_arena *arena, lr_projection *projection, do
     const lr_mark mark = lr_arena_mark(arena);
     solver job;
     bool slow = false;
-    LR_TRY(open_solver(arena, projection, b.stride, &job));
+    LR_TRY(open_solver(arena, projection, &job));
     LR_TRY(iterate(&job, b.values, sizes, tolerance, &slow));
     if (!slow)
         memcpy(b.values, job.x, job.length * sizeof(double));
@@ -197,9 +165,12 @@ linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tole
     }
     projection->reached = true;
     if (cells->others > 0) {
-        lr_level_kernels()->push_means(cells, 0, cells->groups, means, sums.values);
+        lr_cell_pass *pass = &projection->pass;
+        if (!pass->cells)
+            LR_TRY(lr_cell_pass_init(arena, panel, sums.stride, projection->run->threads, pass));
+        lr_add_to_nodes(pass, lr_level_kernels()->push_means, means.values, sums.values);
         LR_TRY(solve_others(arena, projection, tolerance, sums, sizes));
-        lr_level_kernels()->pull_means(cells, 0, cells->groups, sums, means.values);
+        lr_add_to_groups(pass, lr_level_kernels()->pull_means, sums.values, means.values);
     }
     for (size_t j = 0; j < sums.stride; j++)
         sizes[j] = sqrt(sizes[j]);

@@ -2,6 +2,7 @@
 #ifndef LR_PROJECTION_H
 #define LR_PROJECTION_H
 
+#include "levels/cell_pass.h"
 #include "levels/laplacian.h"
 
 /* What one solution leaves for the next. */
@@ -11,11 +12,12 @@ typedef struct {
     size_t most_steps, steps; /* of conjugate gradients, over all solutions */
     lr_laplacian factor;      /* it has no pivots while the diagonal serves */
     bool reached;             /* the last solution met its tolerance */
+    lr_cell_pass pass;        /* private */
 } lr_projection;
 
 /* Solves D^T W D a = sums in place, for a table with a row for each node. The error in D a is
    about `tolerance` times its length. `sizes` gets that length, for each of the stride's columns.
-   The factor, if it is made, borrows from the arena. */
+   Every table must have the same stride. The projection borrows from the arena. */
 linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
                          lr_by_level sums, double *sizes);
 
