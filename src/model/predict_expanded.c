@@ -151,6 +151,7 @@ static void add_part(run *job, const lr_design_part *part) {
     if (part->count > 0)
         multiply_out(job, part->order, (product){NULL, NULL}, part->first, part->count,
                      job->numbers);
+    job->part = NULL;
     job->places = NULL;
 }
 

@@ -115,9 +115,9 @@ static double time_fixest(const problem *data, bool clustered, double *coefficie
     setenv("BENCH_PEERS", BENCH_PEERS_SCRIPT, 1);
     setenv("BENCH_PANEL", path, 1);
     setenv("BENCH_ERRORS", clustered ? "cluster" : "iid", 1);
-    /* NOLINTNEXTLINE(cert-env33-c): the command is fixed, and quotes its variables */
-    FILE *reply =
-        popen("\"$RSCRIPT\" \"${BENCH_PEERS%/*}/panels.R\" \"$BENCH_PANEL\" $BENCH_ERRORS", "r");
+    static const char command[] =
+        "\"$RSCRIPT\" \"${BENCH_PEERS%/*}/panels.R\" \"$BENCH_PANEL\" $BENCH_ERRORS";
+    FILE *reply = popen(command, "r"); /* NOLINT(cert-env33-c): it is fixed, and quotes paths */
     const bool answered = reply && fgets(line, sizeof line, reply);
     if (reply)
         pclose(reply);

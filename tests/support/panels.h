@@ -186,7 +186,7 @@ static inline void assert_same_overall(const linreg_model *model, const linreg_m
 static inline void assert_same_rows(const panel *p, const linreg_model *model,
                                     const linreg_model *expected, linreg_matrix written,
                                     linreg_row_stat stat, double tolerance) {
-    double *figures = calloc(2 * p->rows, sizeof *figures);
+    double *figures = calloc(2 * p->rows + 1, sizeof *figures);
     for (size_t target = 0; target < PANEL_TARGETS; target++) {
         assert_ok(linreg_model_row_stats(model, target, stat, panel_x(p), panel_y(p),
                                          panel_weights(p), figures, p->rows));

@@ -55,7 +55,7 @@ static void absorbed_effects_survive(void **state) {
     data = panel_make((panel){480, {1, 1, 2}, .seed = 2});
     for (size_t i = 0; i < data.rows; i++) {
         data.x[i][COLUMN_A] = floor((double)i / 6);
-        data.x[i][COLUMN_B] = data.x[i][COLUMN_A] + (double)(i % 2 + i / 240);
+        data.x[i][COLUMN_B] = data.x[i][COLUMN_A] + (double)(i % 2 + (i >= 240));
     }
     survive_fit("x + z | a + b");
     linreg_model *model = panel_fit(&data, formula);
