@@ -44,15 +44,15 @@ static double length_of(const double *column, const double *weights, size_t rows
 
 /* Adds the products of a weighted column with `count` columns of a from j. By Cauchy and Schwarz
    the columns' lengths bound them, and under one anchor the lanes add up exactly. */
-INLINE void add_tile(lr_dd_mat left, double length, lr_dd_mat a, const double *lengths, size_t j,
-                     size_t count, lr_dd *to, lr_ahead *ahead) {
+INLINE void add_tile(const double *high, const double *low, double length, lr_dd_mat a,
+                     const double *lengths, size_t j, size_t count, lr_dd *to, lr_ahead *ahead) {
     const uintptr_t next = claim_ahead(ahead, 2 * a.high.rows * sizeof(double), a.high.values);
     vec_dd sums[TILE];
     UNROLLED for (size_t k = 0; k < count; k++) {
         sums[k] = alone(splat(4 * length * lengths[j + k]));
     }
     for (size_t i = 0; i < a.high.rows; i += LANES) {
-        const vec_dd value = {load(left.high.values + i), load(left.low.values + i)};
+        const vec_dd value = {load(high + i), load(low + i)};
         fetch(next + 2 * i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec_dd other = {load(lr_col(a.high, j + k) + i), load(lr_col(a.low, j + k) + i)};
@@ -60,8 +60,8 @@ INLINE void add_tile(lr_dd_mat left, double length, lr_dd_mat a, const double *l
         }
     }
     UNROLLED for (size_t k = 0; k < count; k++) {
-        const vec high = sums[k].hi - 4 * length * lengths[j + k];
-        to[k] = lr_dd_add(to[k], (lr_dd){sum_of(high), sum_of(sums[k].lo)});
+        const vec rest = sums[k].hi - 4 * length * lengths[j + k];
+        to[k] = lr_dd_add(to[k], (lr_dd){sum_of(rest), sum_of(sums[k].lo)});
     }
 }
 
@@ -72,22 +72,21 @@ static void gram(lr_dd_mat a, const double *weights, const lr_precise_gram *gram
     for (size_t j = 0; j < gram->cols; j++)
         lengths[j] = length_of(lr_col(a.high, j), weights, rows);
     for (size_t i = 0; i < gram->cols; i++) {
-        lr_dd_mat left = {lr_cols(a.high, i, 1), lr_cols(a.low, i, 1)};
+        const double *high = lr_col(a.high, i), *low = lr_col(a.low, i);
         if (weights) {
-            multiply(weights, NULL, left.high.values, left.low.values, 0, rows, scratch,
-                     scratch + rows);
-            left.high.values = scratch;
-            left.low.values = scratch + rows;
+            multiply(weights, NULL, high, low, 0, rows, scratch, scratch + rows);
+            high = scratch;
+            low = scratch + rows;
         }
         if (i >= gram->rows) {
-            add_tile(left, lengths[i], a, lengths, i, 1, gram->squares + i, ahead);
+            add_tile(high, low, lengths[i], a, lengths, i, 1, gram->squares + i, ahead);
             continue;
         }
         lr_dd *row = gram->cells + i * gram->cols;
         for (size_t j = i; j < gram->cols; j += TILE) {
             UNROLLED for (size_t count = TILE; count > 0; count--) {
                 if (count == lr_min(TILE, gram->cols - j))
-                    add_tile(left, lengths[i], a, lengths, j, count, row + j, ahead);
+                    add_tile(high, low, lengths[i], a, lengths, j, count, row + j, ahead);
             }
         }
         gram->squares[i] = row[i];
