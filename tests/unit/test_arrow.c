@@ -1,4 +1,4 @@
-/* Arrow arrays and structs. tests/examples/arrow.sh has those that pyarrow and polars make. */
+/* Arrow arrays and structs. tests/python has those that pyarrow and polars make. */
 #include "arrow_arrays.h"
 #include "fixture.h"
 
