@@ -1,6 +1,7 @@
 #include "data/block.h"
 
 #include "data/expand.h"
+#include "kernels/cells.h"
 
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
@@ -48,21 +49,17 @@ static inline void clear_row(const lr_block *block, size_t row) {
         block->weights[row] = 0;
 }
 
-/* Finds the rows first and with no branch, since they come at random. The caller's own weight may
-   only have underflowed. */
+/* A weight of 0 in the block may be one of the caller's that has only underflowed. */
 static void clear_absent_rows(lr_block *block, const lr_dataset *data, double scale) {
     const bool may_underflow = lr_has_given_weights(data) && scale < 1;
     const lr_block own = *block; /* which the stores can't be taken to change */
     for (size_t first = 0; first < own.count; first += LR_STEP) {
-        uint16_t rows[LR_STEP];
-        size_t count = 0;
-        for (size_t i = 0; i < lr_min(LR_STEP, own.count - first); i++) {
-            rows[count] = (uint16_t)i;
-            count += !(own.weights[first + i] > 0);
-        }
-        for (size_t k = 0; k < count; k++)
-            if (!may_underflow || !lr_row_is_present(data, own.first + first + rows[k]))
-                clear_row(&own, first + rows[k]);
+        const size_t count = lr_min(LR_STEP, own.count - first);
+        uint64_t marks[LR_STEP / 64] = {0};
+        lr_cell_kernels()->mark_zeros(own.weights + first, count, marks);
+        for (size_t i = 0; lr_pop_mark(marks, count, &i);)
+            if (!may_underflow || !lr_row_is_present(data, own.first + first + i))
+                clear_row(&own, first + i);
     }
 }
 

@@ -16,6 +16,9 @@ typedef struct {
     bool has_absent_rows;
     double weight_scale; /* a power of 4 that brings the largest weight near 1 */
     double log_weights;  /* the sum of the positive weights' logarithms */
+    /* Marks of the skipped rows, if they were kept, and the x that they are of. */
+    const uint64_t *skips;
+    const void *skips_of;
 } lr_dataset;
 
 /* Opens the three views, and checks their shapes and every weight. y and the weights may be NULL,
@@ -48,9 +51,12 @@ linreg_status lr_dataset_select(lr_arena *arena, const lr_dataset *data, const s
                                 size_t count, lr_dataset *subset);
 
 /* Checks that a view of weights is one column of `rows` finite values, none negative, and fills the
-   dataset's last five fields. Unless the design skips missing cells, it uses only `weights` and
+   dataset's last fields. Unless the design skips missing cells, it uses only `weights` and
    `rows`. */
 linreg_status lr_count_rows(lr_dataset *data, const lr_run *run);
+
+/* The same with the arena's run. It may keep a bit for each row there. */
+linreg_status lr_count_and_mark_rows(lr_arena *arena, lr_dataset *data);
 
 /* The same on the caller's thread alone. */
 static inline linreg_status lr_check_weights(lr_dataset *data) {

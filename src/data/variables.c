@@ -2,6 +2,12 @@
 
 #include "kernels/cells.h"
 
+#include <stdatomic.h>
+
+enum {
+    TASK_ROWS = 1 << 16
+};
+
 /* A dictionary that the levels were taken from has them in the same order. */
 static uint32_t level_of_text(const lr_attribute *attribute, lr_text text, uint64_t guess) {
     if (guess < attribute->levels && attribute->level_names &&
@@ -81,29 +87,46 @@ void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first,
     }
 }
 
-static linreg_status read_ids(const lr_dataset *data, size_t column, size_t first, size_t count,
-                              uint32_t *levels) {
-    if (lr_read_levels(data, column, first, count, levels) && !data->has_absent_rows)
-        return LINREG_OK;
-    double weights[LR_STEP];
-    lr_read_weights(data, first, count, 1, weights);
-    for (size_t i = 0; i < count; i++) {
-        if (weights[i] == 0)
-            levels[i] = LR_NO_LEVEL;
-        else if (levels[i] == LR_NO_LEVEL)
-            return lr_refuse_level(data, first + i, column);
+typedef struct {
+    const lr_dataset *data;
+    size_t column;
+    uint32_t *ids;
+    atomic_bool lacking; /* some row that is present has no level */
+} id_pass;
+
+static void read_ids(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    id_pass *pass = context;
+    const lr_dataset *data = pass->data;
+    const size_t end = lr_min((task + 1) * TASK_ROWS, data->rows);
+    for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, end - first);
+        uint32_t *levels = pass->ids + first;
+        if (lr_read_levels(data, pass->column, first, count, levels) && !data->has_absent_rows)
+            continue;
+        double weights[LR_STEP];
+        lr_read_weights(data, first, count, 1, weights);
+        for (size_t i = 0; i < count; i++) {
+            if (weights[i] == 0)
+                levels[i] = LR_NO_LEVEL;
+            else if (levels[i] == LR_NO_LEVEL)
+                pass->lacking = true;
+        }
     }
-    return LINREG_OK;
 }
 
 linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
                           uint32_t **ids) {
     *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
     LR_TRY(arena->status);
-    for (size_t first = 0; first < data->rows; first += LR_STEP) {
-        if (run && first > 0 && first % LR_ROWS_A_REPORT == 0)
-            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, 0, 1));
-        LR_TRY(read_ids(data, column, first, lr_min(LR_STEP, data->rows - first), *ids + first));
-    }
+    id_pass pass = {data, column, *ids, false};
+    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
+    const size_t workers = lr_min(lr_min(run ? run->threads : 1, LR_MOST_WORKERS), tasks / 2);
+    const lr_loop loop = {tasks, lr_max(workers, 1), read_ids, NULL, &pass, LINREG_STAGE_REDUCE};
+    LR_TRY(lr_parallel(&loop, data->rows > LR_ROWS_A_REPORT ? run : NULL));
+    for (size_t row = 0; pass.lacking && row < data->rows; row++)
+        if ((*ids)[row] == LR_NO_LEVEL && lr_row_is_present(data, row))
+            return lr_refuse_level(data, row, column);
     return LINREG_OK;
 }

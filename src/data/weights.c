@@ -1,5 +1,5 @@
 /* The rows' weights: the caller's own, and 0 for a row that is skipped for a missing cell.
-   Nothing is stored for such rows: each read looks again, while the cells are in the cache. */
+   A large fit keeps a bit for each row. Any other read looks at the cells again. */
 #include "data/dataset.h"
 
 #include "kernels/cells.h"
@@ -32,10 +32,10 @@ static void mark_columns_in_use(const lr_dataset *data, lr_row_list rows, size_t
     lr_view_mark(&data->x, rows, count, start, data->x.cols - start, marks);
 }
 
-/* Gives the weight 0 to those of up to STEP rows that have a missing cell, and counts them. */
-static size_t skip_rows(const lr_dataset *data, size_t first, size_t count, double *weights) {
+/* Marks those of up to STEP rows that have a missing cell, given their weights. */
+static void mark_rows(const lr_dataset *data, size_t first, size_t count, const double *weights,
+                      uint64_t *marks) {
     const lr_row_list rows = {first, NULL};
-    uint64_t marks[STEP / 64];
     for (size_t word = 0; word * 64 < count; word++)
         marks[word] = 0;
     if (lr_has_given_weights(data))
@@ -44,6 +44,23 @@ static size_t skip_rows(const lr_dataset *data, size_t first, size_t count, doub
         mark_columns_in_use(data, rows, count, marks);
         lr_view_mark(&data->y, rows, count, 0, data->y.cols, marks);
     }
+}
+
+/* Copies the marks that were kept, unless the dataset is a copy that has other rows. */
+static bool recall_marks(const lr_dataset *data, size_t first, size_t count, uint64_t *marks) {
+    if (!data->skips || data->x.depth > 0 || data->x.values != data->skips_of)
+        return false;
+    const uint64_t *kept = data->skips + first / 64;
+    for (size_t word = 0; word * 64 < count; word++) {
+        marks[word] = kept[word] >> first % 64 | kept[word + 1] << 1 << (63 - first % 64);
+        if (count - word * 64 < 64)
+            marks[word] &= ((uint64_t)1 << (count - word * 64)) - 1;
+    }
+    return true;
+}
+
+/* Gives the marked rows the weight 0, and counts them. */
+static size_t skip_rows(uint64_t *marks, size_t count, double *weights) {
     size_t skipped = 0;
     for (size_t i = 0; lr_pop_mark(marks, count, &i); skipped++)
         weights[i] = 0;
@@ -53,8 +70,13 @@ static size_t skip_rows(const lr_dataset *data, size_t first, size_t count, doub
 void lr_read_weights(const lr_dataset *data, size_t first, size_t count, double scale,
                      double *weights) {
     read_given_weights(data, first, count, scale, weights);
-    for (size_t done = 0; data->skipped > 0 && done < count; done += STEP)
-        skip_rows(data, first + done, lr_min(STEP, count - done), weights + done);
+    for (size_t done = 0; data->skipped > 0 && done < count; done += STEP) {
+        const size_t rows = lr_min(STEP, count - done);
+        uint64_t marks[STEP / 64];
+        if (!recall_marks(data, first + done, rows, marks))
+            mark_rows(data, first + done, rows, weights + done, marks);
+        skip_rows(marks, rows, weights + done);
+    }
 }
 
 double lr_row_weight(const lr_dataset *data, size_t row) {
@@ -82,7 +104,7 @@ typedef struct {
     size_t refused_from; /* the first row of the step that has a bad weight, if one does */
 } tally;
 
-static tally tally_rows(const lr_dataset *data, size_t first, size_t end) {
+static tally tally_rows(const lr_dataset *data, size_t first, size_t end, uint64_t *kept) {
     tally found = {0};
     double weights[STEP];
     for (; first < end && !found.weights.refused; first += STEP) {
@@ -90,8 +112,13 @@ static tally tally_rows(const lr_dataset *data, size_t first, size_t end) {
         found.refused_from = first;
         if (lr_has_given_weights(data))
             read_given_weights(data, first, count, 1, weights);
-        if (data->design.skip_missing)
-            found.skipped += skip_rows(data, first, count, weights);
+        if (data->design.skip_missing) {
+            uint64_t marks[STEP / 64];
+            mark_rows(data, first, count, weights, marks);
+            if (kept)
+                memcpy(kept + first / 64, marks, lr_divide_up(count, 64) * sizeof *marks);
+            found.skipped += skip_rows(marks, count, weights);
+        }
         memset(weights + count, 0, (padded - count) * sizeof(double));
         if (lr_has_given_weights(data))
             lr_kernels()->tally_weights(weights, padded, &found.weights);
@@ -101,6 +128,7 @@ static tally tally_rows(const lr_dataset *data, size_t first, size_t end) {
 
 typedef struct {
     const lr_dataset *data;
+    uint64_t *kept;
     tally total, slots[2 * MOST_WORKERS];
 } pass;
 
@@ -108,7 +136,7 @@ static void work(void *context, size_t task, size_t worker, size_t slot) {
     (void)worker;
     pass *shared = context;
     const size_t end = lr_min((task + 1) * TASK_ROWS, shared->data->rows);
-    shared->slots[slot] = tally_rows(shared->data, task * TASK_ROWS, end);
+    shared->slots[slot] = tally_rows(shared->data, task * TASK_ROWS, end, shared->kept);
 }
 
 static void collect(void *context, size_t slot) {
@@ -124,8 +152,14 @@ static void collect(void *context, size_t slot) {
 }
 
 /* Only a search for missing cells reads all the data, and so is worth reporting. */
-static linreg_status tally_in_parallel(const lr_dataset *data, const lr_run *run, tally *total) {
+static linreg_status tally_in_parallel(lr_arena *arena, lr_dataset *data, const lr_run *run,
+                                       tally *total) {
     pass shared = {.data = data};
+    if (arena && data->design.skip_missing && data->x.depth == 0) {
+        data->skips = shared.kept = lr_take_zeros(arena, data->rows / 64 + 2, sizeof(uint64_t));
+        data->skips_of = data->x.values;
+        LR_TRY(arena->status);
+    }
     const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
     const size_t workers = lr_min(lr_min(run ? run->threads : 1, MOST_WORKERS), tasks / 4);
     const lr_loop loop = {tasks, lr_max(workers, 1), work, collect, &shared, LINREG_STAGE_REDUCE};
@@ -134,7 +168,8 @@ static linreg_status tally_in_parallel(const lr_dataset *data, const lr_run *run
     return LINREG_OK;
 }
 
-linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {
+static linreg_status count_rows(lr_arena *arena, lr_dataset *data, const lr_run *run) {
+    data->skips = NULL;
     data->present = data->rows;
     data->has_absent_rows = false;
     data->skipped = 0;
@@ -149,9 +184,9 @@ linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {
                        data->weights.rows, data->weights.cols, data->rows);
     tally found;
     if (data->rows > TASK_ROWS)
-        LR_TRY(tally_in_parallel(data, run, &found));
+        LR_TRY(tally_in_parallel(arena, data, run, &found));
     else
-        found = tally_rows(data, 0, data->rows);
+        found = tally_rows(data, 0, data->rows, NULL);
     if (found.weights.refused)
         return refuse_weight(data, found.refused_from);
     data->skipped = found.skipped;
@@ -161,4 +196,12 @@ linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {
     const double root = lr_unit_scale(sqrt(found.weights.most));
     data->weight_scale = fmin(root * root, 0x1p1022);
     return LINREG_OK;
+}
+
+linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {
+    return count_rows(NULL, data, run);
+}
+
+linreg_status lr_count_and_mark_rows(lr_arena *arena, lr_dataset *data) {
+    return count_rows(arena, data, arena->run);
 }

@@ -78,7 +78,7 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     if (!design->table)
         LR_TRY(lr_design_complete(design));
     LR_TRY(lr_dataset_open_views(design, x, y, weights, &training->data));
-    LR_TRY(lr_count_rows(&training->data, arena->run));
+    LR_TRY(lr_count_and_mark_rows(arena, &training->data));
     LR_TRY(lr_require_rows(&training->data));
     if (design->table)
         LR_TRY(find_ids(arena, training));

@@ -68,6 +68,7 @@ typedef struct {
     bool (*levels)(const double *from, size_t count, size_t levels, uint32_t *to);
     /* Marks the cells that are NaN, which must be doubles or floats. */
     void (*mark_nans)(lr_cells from, size_t count, uint64_t *marks);
+    void (*mark_zeros)(const double *cells, size_t count, uint64_t *marks);
 } lr_cell_kernel_set;
 
 LR_DECLARE_KERNELS(lr_cell_kernel_set, lr_cell_kernels)

@@ -97,8 +97,8 @@ static bool levels(const double *restrict from, size_t count, size_t known, uint
 
 typedef uint64_t unsigned_bits __attribute__((vector_size(sizeof(vec))));
 
-/* The marks of 64 cells that lie side by side. */
-INLINE uint64_t nans_among(const char *first, linreg_type type) {
+/* The marks of the NaNs, or else the zeros, among 64 cells that lie side by side. */
+INLINE uint64_t marks_among(const char *first, linreg_type type, bool nans) {
 #define BIT(lane, unused) 1 << (lane)
     vec_bits found = {0}, bits = {EACH_LANE(BIT, 0)};
 #undef BIT
@@ -109,7 +109,8 @@ INLINE uint64_t nans_among(const char *first, linreg_type type) {
             memcpy(&cells, first + i * sizeof(double), sizeof cells);
         else
             cells = load_f32(memcpy(&floats, first + i * sizeof(float), sizeof floats));
-        found |= (vec_bits)(cells != cells) & bits; /* NOLINT(misc-redundant-expression) */
+        /* NOLINTNEXTLINE(misc-redundant-expression) */
+        found |= (vec_bits)(nans ? cells != cells : cells == 0) & bits;
         bits = (vec_bits)((unsigned_bits)bits << LANES);
     }
     uint64_t marks = 0;
@@ -122,7 +123,7 @@ INLINE void mark_nans_as(lr_cells from, linreg_type type, size_t count, uint64_t
     const size_t size = lr_type_size(type);
     size_t i = 0;
     for (; !from.rows && from.stride == (ptrdiff_t)size && i + 64 <= count; i += 64)
-        marks[i / 64] |= nans_among(from.first + i * size, type);
+        marks[i / 64] |= marks_among(from.first + i * size, type, true);
     for (; i < count; i++)
         lr_set_mark(marks, i, isnan(value_at(lr_cell_at(from, i), type)));
 }
@@ -134,4 +135,13 @@ static void mark_nans(lr_cells from, size_t count, uint64_t *marks) {
         mark_nans_as(from, LINREG_TYPE_F32, count, marks);
 }
 
-const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans};
+static void mark_zeros(const double *cells, size_t count, uint64_t *marks) {
+    size_t i = 0;
+    for (; i + 64 <= count; i += 64)
+        marks[i / 64] |= marks_among((const char *)(cells + i), LINREG_TYPE_F64, false);
+    for (; i < count; i++)
+        lr_set_mark(marks, i, cells[i] == 0);
+}
+
+const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans,
+                                                           mark_zeros};

@@ -322,6 +322,17 @@ static void large_and_sparse_data(void **state) {
     assert_ok(fit(x, y, MANY, 1));
     assert_model(2, LIST(1, 2));
     assert_int_equal(linreg_model_skipped_rows(model), MANY / 100);
+    /* The marks that a large fit keeps must follow it into its folds, and into another solver. */
+    const linreg_matrix some_x = linreg_vector(x, 70001), some_y = linreg_vector(y, 70001);
+    assert_ok(linreg_cross_validate(LINREG_METRIC_MAE, 3, some_x, some_y, linreg_none(), options,
+                                    figures));
+    assert_close(figures[0], 0, 1e-13);
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_SGD));
+    assert_ok(linreg_options_set_max_iterations(options, 3));
+    assert_ok(fit_views(some_x, some_y, linreg_none()));
+    assert_close(linreg_model_coefficients(model, 0)[0], 2, 1e-3);
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_AUTO));
+    assert_ok(linreg_options_set_max_iterations(options, 0));
     for (int32_t i = 0; i <= 2 * WIDE; i++) {
         starts[i] = i;
         columns[i] = (i + i / WIDE) % WIDE;
