@@ -97,6 +97,9 @@ static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem)
 
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
     lr_problem *problem = &training->problem;
+    if (problem->design.absorbed.count > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "absorbed columns can't go with a penalty, so they have no alphas");
     problem->penalty.alpha = 1;
     lr_plan plan;
     lr_operator op;

@@ -4,6 +4,11 @@ target_include_directories(bench PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(bench PRIVATE BENCH_PEERS_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 target_link_libraries(bench PRIVATE linreg::linreg BlasLapacke::BlasLapacke m)
 
+add_executable(serial serial/main.c problem.c)
+target_include_directories(serial PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(serial PRIVATE linreg_internal m)
+target_link_options(serial PRIVATE LINKER:--wrap=lr_parallel)
+
 # GSL's own slow CBLAS is not named here, so its calls go to OpenBLAS.
 find_package(GSL QUIET)
 if(GSL_FOUND)

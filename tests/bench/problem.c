@@ -1,9 +1,9 @@
 /* Dense problems have a solution that is known exactly, so no solver is the judge of another.
 
-   Each cell is 3 k / 2^32 and each coefficient m / 3, for integers k < 2^32 and |m| < 2^7. Then
-   b + w.x is a double, though w is not, and products of cells round as on any data. The second half
-   of the rows repeats the first with the noise negated, so the noise is orthogonal to each column.
- */
+   Each cell is 3 k / 2^32 and each coefficient m / 3, for an integer k < 2^32 and an m of a few
+   bits. Then b + w.x is a double, though w is not, and products of cells round as on any data. The
+   second half of the rows repeats the first with the noise negated, so the noise is orthogonal to
+   each column. */
 #include "problem.h"
 
 #include "base/random.h"
@@ -37,9 +37,13 @@ static double third_of_cell(flavour kind, size_t i, size_t j) {
     return kind == BLANK_COLUMNS && j % 10 == 0 ? 0 : uniform(i, j);
 }
 
-static double thrice_coefficient(flavour kind, size_t j) {
-    const double m = (double)(16 + 3 * (j * 7 % 32));
-    return kind == FEW_EFFECTS && j % 10 != 0 ? 0 : j % 2 ? -m : m;
+/* Every other column has no effect, as in real data. Noise would give its estimate about the size
+   of its standard error, 43 / sqrt(rows). This noise is orthogonal, so that size is put in here. */
+static double thrice_coefficient(flavour kind, size_t rows, size_t j) {
+    if (kind == FEW_EFFECTS && j % 10 != 0)
+        return 0;
+    const double m = j % 2 ? exp2(logb(128 / sqrt((double)rows))) : (double)(16 + 3 * (j * 7 % 32));
+    return j / 2 % 2 ? -m : m;
 }
 
 static bool is_unique(flavour kind, size_t term) {
@@ -61,7 +65,7 @@ static void fill_row(problem *data, flavour kind, size_t i, size_t source, doubl
     for (size_t j = 0; j < data->cols; j++) {
         const double third = third_of_cell(kind, source, j);
         data->x[cell_index(data, data->cols, i, j)] = 3 * third;
-        y += thrice_coefficient(kind, j) * third;
+        y += thrice_coefficient(kind, data->rows, j) * third;
     }
     data->y[i] = y;
     data->weights[i] = 0.5 + uniform(source, data->cols + 1);
@@ -81,7 +85,8 @@ problem dense_problem(shape size, layout order, flavour kind) {
 
     data.exact = allocate(1 + size.cols, sizeof(long double));
     for (size_t term = 0; term <= size.cols; term++) {
-        const long double value = term ? thrice_coefficient(kind, term - 1) / 3.0L : intercept;
+        const long double value =
+            term ? thrice_coefficient(kind, size.rows, term - 1) / 3.0L : intercept;
         data.exact[term] = size.rows > size.cols && is_unique(kind, term) ? value : NAN;
     }
     return data;
@@ -98,7 +103,7 @@ problem sparse_problem(shape size, size_t entries_a_row) {
             const size_t j = lr_random_below(&state, size.cols);
             data.columns[entry] = (int32_t)j;
             data.x[entry] = 3 * uniform(i, j);
-            data.y[i] += thrice_coefficient(ORDINARY, j) * uniform(i, j);
+            data.y[i] += thrice_coefficient(ORDINARY, size.rows, j) * uniform(i, j);
         }
         data.row_starts[i + 1] = (int32_t)entry;
     }
