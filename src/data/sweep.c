@@ -1,5 +1,6 @@
 #include "data/sweep.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 enum {
@@ -7,9 +8,10 @@ enum {
     LEAST_TASK_BLOCKS = 16, /* since nothing fetches a task's first blocks ahead */
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
-    MOST_TASK_CYCLES = 1 << 29,    /* so that progress is reported several times a second */
-    LEAST_WORKER_CYCLES = 1 << 20, /* several times what starting a thread costs */
-    MOST_SCRATCH_CELLS = 1 << 25   /* 256 MiB for all workers together */
+    MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
+    THREAD_START_CYCLES = 1 << 16,
+    LEAST_WORKER_CYCLES = 1 << 20,
+    MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
 
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
@@ -29,8 +31,11 @@ static void plan_tasks(lr_sweep *sweep, size_t capacity, size_t threads, size_t 
                        size_t slot_cells) {
     const size_t blocks = lr_divide_up(sweep->strata, capacity);
     const size_t worker_cells = capacity * lr_dataset_width(sweep->data) + 2 * slot_cells;
-    const size_t worth = lr_min(blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles),
-                                MOST_SCRATCH_CELLS / worker_cells);
+    /* Threads start one at a time, so n of them take n starts + work / n. */
+    const double quickest = sqrt((double)blocks * (double)block_cycles / THREAD_START_CYCLES);
+    const size_t worth =
+        lr_min(lr_min(blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles), (size_t)quickest),
+               MOST_SCRATCH_CELLS / worker_cells);
     sweep->task_strata *= task_blocks(blocks, block_cycles, slot_cells);
     sweep->tasks = lr_divide_up(sweep->strata, sweep->task_strata);
     sweep->workers =

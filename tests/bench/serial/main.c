@@ -2,7 +2,7 @@
 
    The fit is planned for 64 threads, but each parallel loop runs on the caller's, with a clock on
    its tasks. All else counts as serial: collecting slots, the dense algebra, and the cost of really
-   starting the loop's threads. Memory's bandwidth is left out, so the speed is an upper bound. */
+   starting the loop's threads. Memory's bandwidth is left out. */
 #include "problem.h"
 
 #include "base/parallel.h"
@@ -75,7 +75,7 @@ int main(void) {
     if (linreg_options_new(&options) != LINREG_OK ||
         linreg_options_set_threads(options, LR_MOST_WORKERS) != LINREG_OK)
         abort();
-    puts("| data | one core, ms | serial | starting threads | most speed on 64 cores |\n"
+    puts("| data | one core, ms | serial | starting threads | speed on 64 cores |\n"
          "| --- | ---: | ---: | ---: | ---: |");
     for (size_t k = 0; k < sizeof shapes / sizeof *shapes; k++) {
         problem data = dense_problem(shapes[k], ROW_MAJOR, ORDINARY);
