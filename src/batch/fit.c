@@ -106,6 +106,10 @@ static linreg_status fit_ordinarily(lr_arena *arena, const lr_training *all, con
         rows[i] = spans->order ? spans->order[first + i] : first + i;
     lr_training training = *all;
     LR_TRY(lr_dataset_select(arena, &all->data, rows, count, &training.data));
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(&training, &plan));
+    if (plan.method->iterate)
+        return refuse("so wide a sparse x", "that needs an iterative solver, which finds no rank");
     linreg_model *model;
     LR_TRY(lr_fit_from_origins(arena, &training, &model));
     const linreg_status status = keep_model(model, scratch, batch, fit);

@@ -233,6 +233,37 @@ static void test_refused_options(void **state) {
     }
 }
 
+static void test_a_wide_sparse_x(void **state) {
+    (void)state;
+    static const int32_t starts[ROWS + 1] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, columns[ROWS];
+    linreg_batch *batch;
+    assert_fails(linreg_fit_groups(linreg_csr(xs, starts, columns, ROWS, ROWS, 300), column(ys),
+                                   linreg_none(), column(ids), 4, NULL, &batch),
+                 LINREG_ERROR_UNSUPPORTED, "iterative solver");
+}
+
+/* The levels are those of all the rows. Group 0 lacks the baseline, 10, and group 1 the level 30.
+ */
+static void test_levels_that_are_found(void **state) {
+    (void)state;
+    const double x[ROWS] = {20, 10, 20, 10, 30, 20, 30, 20, 20},
+                 groups[ROWS] = {0, 1, 0, 1, 0, 1, 0, 1, 1};
+    linreg_options *options;
+    linreg_batch *batch;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, "factor(x0)"));
+    assert_ok(linreg_fit_groups(column(x), column(ys), linreg_none(), column(groups), 2, options,
+                                &batch));
+    linreg_options_free(options);
+    assert_string_equal(linreg_batch_term_name(batch, 2), "factor(x0)[30]");
+    assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
+                  (double[]){2, 0, 3, 1.5, 13.0 / 6, 0}, 6);
+    double *out = malloc(sizeof x);
+    assert_ok(linreg_batch_predict(batch, column(x), column(groups), out, ROWS));
+    assert_values(out, (double[]){2, 1.5, 2, 1.5, 5, 11.0 / 3}, 6);
+    linreg_batch_free(batch);
+}
+
 static void test_refused_figures(void **state) {
     (void)state;
     linreg_options *options;
@@ -298,6 +329,7 @@ int main(void) {
         cmocka_unit_test(test_bad_groups),         cmocka_unit_test(test_rows_in_no_group),
         cmocka_unit_test(test_bad_windows),        cmocka_unit_test(test_bad_cells),
         cmocka_unit_test(test_refused_options),    cmocka_unit_test(test_refused_figures),
+        cmocka_unit_test(test_a_wide_sparse_x),    cmocka_unit_test(test_levels_that_are_found),
         cmocka_unit_test(test_no_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
