@@ -150,7 +150,7 @@ static void compare_prediction(const batch_case *c, const linreg_batch *batch,
 
 void assert_batch_agrees(const batch_case *c) {
     linreg_batch *batch = batch_of(c);
-    linreg_model **models = malloc(c->count * sizeof(linreg_model *));
+    linreg_model **models = calloc(c->count, sizeof(linreg_model *));
     size_t *rows = malloc(c->rows * sizeof *rows);
     for (size_t fit = 0; fit < c->count; fit++) {
         const size_t count = rows_of_fit(c, fit, rows);
