@@ -16,6 +16,9 @@
 
 #include <linreg.h>
 
+#define TABLE_DAYS "days since 1970-01-01"
+#define TABLE_SIGNS "%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9"
+
 typedef struct table table;
 
 /* How a file is written. What is left at zero is worked out from the file. */
@@ -35,6 +38,8 @@ table *table_read(const char *path, const table_format *format);
 
 /* Frees the table, and everything that the calls below returned. */
 void table_free(table *t);
+void *table_allocate(table *t, size_t count, size_t size); /* zeroed */
+char *table_copy(table *t, const char *text);
 
 /* The rows below the header, and the text of a cell. Rows and columns count from 0 here.
  * table_prepare() and table_match() take out the rows of totals, and the first lets go of
@@ -81,7 +86,6 @@ typedef struct {
     linreg_matrix x, y, weights, groups; /* the last two may be linreg_none() */
     const double *x_values;              /* if x is one column of numbers or dates, or else NULL */
     double *y_values;
-    bool x_is_date;
     const char *target;  /* its name, as the file spells it */
     const size_t *lines; /* of the rows */
     const char *const *group_names;
@@ -94,14 +98,18 @@ table_data table_prepare(table *t, const char *target);
 /* Gives the options the names and levels of x's columns, after table_prepare(). */
 void table_describe(const table *t, linreg_options *options);
 
-/* For a model that will be used without this reader: adds its unit to the name of each column of
- * dates or amounts, and tells whether there was one. Call it once, after any table_match(). */
-bool table_name_units(table *t);
+/* A column of x. Its unit is NULL for a category, TABLE_DAYS, one of TABLE_SIGNS, or empty. */
+typedef struct {
+    const char *name, *unit, *example; /* the last is a cell */
+    double example_value;
+    bool is_id;
+} table_input;
+table_input table_input_of(const table *t, size_t column);
+void table_rename(table *t, size_t column, const char *name);
 
-/* Reads the columns that a model needs, in place of table_prepare(), and gives each of its columns'
- * values in every row. A missing cell, or a level that the model lacks, is NaN. `fitted` is the
- * table that the model came from, or NULL for a model that was saved after table_name_units(). */
-const double *const *table_match(table *t, const linreg_model *model, const bool *needed,
-                                 const table *fitted);
+/* In place of table_prepare(), makes a model's x of every row. It reads the `inputs` that have
+ * names. A missing cell or an unseen level is NaN. `fitted` is the model's own table, or NULL. */
+linreg_matrix table_match(table *t, const linreg_model *model, const table_input *inputs,
+                          const table *fitted);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 };
 
 static const char *const minuses[] = {"-", "\u2212", NULL};
-static const char *const units[] = {"%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", NULL};
+static const char *const units[] = {TABLE_SIGNS, NULL};
 static const char *const spaces[] = {" ", "\u00a0", "\u202f", NULL};
 
 /* A number is its digits times a power of ten. */

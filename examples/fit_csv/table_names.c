@@ -23,6 +23,7 @@ static void name_by_number(table *t, table_column *column) {
     else
         snprintf(name, size, "column %zu", column->index + 1);
     column->name = name;
+    column->by_number = true;
 }
 
 void table_name_columns(table *t) {
@@ -60,7 +61,7 @@ table_column *table_find_heading(table *t, const char *heading) {
     for (; alike + count < t->by_heading + t->width; count++) {
         if (strcasecmp(alike[count]->heading, heading) != 0)
             break;
-        if (strcmp(alike[count]->name, heading) == 0)
+        if (strcmp(alike[count]->heading, heading) == 0 && !alike[count]->by_number)
             return alike[count];
     }
     if (count > 1 && *heading)

@@ -165,7 +165,6 @@ table_data table_prepare(table *t, const char *target) {
     t->target = table_find(t, target);
     for (table_column *column = t->columns; column < t->columns + t->width; column++)
         column->categorized |= (column->is_id && !column->used) || column == t->groups;
-    table_drop_summaries(t);
     table_survey(t);
     read_numbers(t, t->target, "a target");
     if (t->weights)
@@ -200,31 +199,21 @@ table_data table_prepare(table *t, const char *target) {
                         .groups = view_of(t, t->groups),
                         .x_values = only ? only->values : NULL,
                         .y_values = t->target->values,
-                        .x_is_date = only && only->kind == CELL_DATE,
+
                         .target = t->target->name,
                         .lines = lines,
                         .group_names = t->groups ? t->groups->levels : NULL,
                         .group_count = t->groups ? t->groups->level_count : 0};
 }
 
-bool table_name_units(table *t) {
-    bool any = false;
-    for (size_t k = 0; k < t->input_count; k++) {
-        table_column *input = t->inputs[k];
-        const char *unit = input->kind == CELL_DATE ? DAYS : input->unit;
-        if (input->kind == CELL_TEXT || !unit || (!*unit && !input->is_id))
-            continue;
-        const size_t size = strlen(input->name) + sizeof " (" DAYS ")";
-        char *name = table_allocate(t, size, 1);
-        snprintf(name, size, "%s (%s)", input->name, *unit ? unit : "number");
-        input->name = name;
-        if (*unit)
-            table_note(
-                "The saved model takes \"%.90s\" as a plain number: for \"%.60s\", give %.15g.",
-                name, input->example, input->example_value);
-        any = true;
-    }
-    return any;
+table_input table_input_of(const table *t, size_t column) {
+    const table_column *c = t->inputs[column];
+    const char *unit = c->kind == CELL_TEXT ? NULL : c->kind == CELL_DATE ? TABLE_DAYS : c->unit;
+    return (table_input){c->name, unit, c->example, c->example_value, c->is_id};
+}
+
+void table_rename(table *t, size_t column, const char *name) {
+    t->inputs[column]->name = table_copy(t, name);
 }
 
 void table_describe(const table *t, linreg_options *options) {

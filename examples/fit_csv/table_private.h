@@ -8,7 +8,7 @@
 
 /* The level that stands for missing cells, where their rows can't be spared. */
 #define MISSING_LEVEL "(missing)"
-#define DAYS "days since 1970-01-01"
+#define PLACE "line %zu, column \"%.60s\": \"%.60s\""
 
 typedef struct {
     char *bytes;
@@ -55,7 +55,7 @@ typedef struct {
     const char *name;    /* the same, unless that is empty or repeated */
     buffer text;         /* its cells, end to end */
     const char **cells;  /* where each starts, once table_text() has asked */
-    bool used, dropped, categorized, is_id;
+    bool by_number, used, dropped, categorized, is_id;
     /* The survey: */
     size_t counts[CELL_KINDS];
     cell_kind kind;           /* of most cells that are not missing */
@@ -93,9 +93,7 @@ struct table {
     struct table_block *blocks;
 };
 
-/* table.c: zeroed memory, and a copy of text, that last until table_free(). */
-void *table_allocate(table *t, size_t count, size_t size);
-char *table_copy(table *t, const char *text);
+/* table.c */
 void column_forget_text(table_column *column);
 void buffer_grow(table *t, buffer *b, size_t size);
 

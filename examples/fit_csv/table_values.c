@@ -58,6 +58,7 @@ static void survey(table *t, table_column *column) {
 }
 
 void table_survey(table *t) {
+    table_drop_summaries(t);
     for (table_column *column = t->columns; column < t->columns + t->width; column++) {
         table_progress("Checking cells", (double)column->index / (double)t->width);
         survey(t, column);

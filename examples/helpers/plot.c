@@ -1,7 +1,9 @@
 #include "plot.h"
 
+#include "axis.h"
 #include "check.h"
 #include "gnuplot.h"
+#include "influence.h"
 
 #include <math.h>
 
@@ -32,40 +34,7 @@ static FILE *begin(const char *path, int width, int height) {
     return script;
 }
 
-typedef struct {
-    double low, high;
-} range;
-
 static const range nothing = {INFINITY, -INFINITY};
-
-/* The least range that holds both `r` and the finite values. */
-static range cover(range r, const double *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (isfinite(values[i]))
-            r = (range){fmin(r.low, values[i]), fmax(r.high, values[i])};
-    return r;
-}
-
-/* Adds a margin, which also gives a single value, or none, some room. */
-static range pad(range r) {
-    if (r.low > r.high)
-        return (range){-1, 1};
-    double margin = 0.05 * r.high - 0.05 * r.low, size = fmax(fabs(r.low), fabs(r.high));
-    if (margin <= 1e-14 * size)
-        margin = size > 0 ? 0.05 * size : 1;
-    return (range){r.low - margin, r.high + margin};
-}
-
-/* Sets an axis, with a few ticks at round numbers: fewer where long ones would collide. */
-static void set_axis(FILE *script, char axis, range r) {
-    double size = fmax(fabs(r.low), fabs(r.high)), span = r.high - r.low;
-    bool wide = axis == 'x' && (size >= 1e4 || span < 0.02 * fmax(size, 1));
-    double least = span / (wide ? 5 : 8);
-    double unit = pow(10, floor(log10(least)));
-    double step = unit * (least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
-    fprintf(script, "set %crange [%.17e:%.17e]; set %ctics %.17e\n", axis, r.low, r.high, axis,
-            step);
-}
 
 /* Where a value lies on an axis, as a cell of the grid; and the middle of that cell. */
 static size_t cell_of(range r, double value) {
@@ -96,6 +65,10 @@ static void set_points(FILE *script, range across, range up, const double *x, co
                        size_t rows) {
     set_axis(script, 'x', across);
     set_axis(script, 'y', up);
+    if (rows > 200)
+        fputs("set bmargin 4.6; set label 1 'Darker dots stand for more rows.' at screen 0.99, "
+              "character 0.6 right font ',10' textcolor rgb '#4a5058'\n",
+              script);
     fputs("$points << END\n", script);
     if (rows > MOST_DOTS)
         write_cells(script, across, up, x, y, rows);
@@ -110,6 +83,18 @@ static void set_points(FILE *script, range across, range up, const double *x, co
 
 bool plot_fit(const char *path, const char *target_name, const linreg_model *model, const double *x,
               const double *y, size_t rows) {
+    return plot_curve(path, target_name, model, x, y, rows, (plot_hints){0});
+}
+
+static bool find_band(const linreg_model *model, linreg_interval kind, linreg_matrix curve,
+                      double *lower, double *upper) {
+    return !linreg_predict_intervals(model, kind, 0.95, curve, linreg_none(), lower, upper,
+                                     CURVE_POINTS) &&
+           isfinite(lower[CURVE_POINTS / 2]);
+}
+
+bool plot_curve(const char *path, const char *target_name, const linreg_model *model,
+                const double *x, const double *y, size_t rows, plot_hints hints) {
     range across = pad(cover(nothing, x, rows));
     double at[CURVE_POINTS], fit[CURVE_POINTS], lower[CURVE_POINTS], upper[CURVE_POINTS];
     for (int i = 0; i < CURVE_POINTS; i++)
@@ -119,9 +104,11 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
         fprintf(stderr, "Can't draw %s: a line needs one numeric column and one target.\n", path);
         return false;
     }
-    bool band = !linreg_predict_intervals(model, LINREG_INTERVAL_PREDICTION, 0.95, curve,
-                                          linreg_none(), lower, upper, CURVE_POINTS) &&
-                isfinite(lower[0]);
+    const char *band =
+        !hints.weighted && find_band(model, LINREG_INTERVAL_PREDICTION, curve, lower, upper)
+            ? "prediction"
+        : find_band(model, LINREG_INTERVAL_CONFIDENCE, curve, lower, upper) ? "confidence"
+                                                                            : NULL;
     FILE *script = begin(path, 720, 440);
     if (!script)
         return false;
@@ -134,6 +121,8 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
     if (band)
         up = cover(cover(up, lower + OUTER, INNER), upper + OUTER, INNER);
     set_points(script, across, pad(up), x, y, rows);
+    if (hints.dates)
+        set_date_ticks(script, across);
     fputs("$curve << END\n", script);
     for (int i = 0; i < CURVE_POINTS; i++)
         fprintf(script, "%.17g %.17g %.17g %.17g\n", at[i], fit[i], band ? lower[i] : 0,
@@ -142,9 +131,10 @@ bool plot_fit(const char *path, const char *target_name, const linreg_model *mod
     gnuplot_text(script, "set ylabel \"", target_name, "\"\n");
     fputs("@legend\nplot ", script);
     if (band)
-        fputs("$curve using 1:3:4 with filledcurves fillcolor rgb red "
-              "fillstyle transparent solid 0.14 noborder title '95% prediction band', ",
-              script);
+        fprintf(script,
+                "$curve using 1:3:4 with filledcurves fillcolor rgb red "
+                "fillstyle transparent solid 0.14 noborder title '95%% %s band', ",
+                band);
     fputs("@dots, ", script);
     if (band)
         fputs("for [i=3:4] $curve using 1:i with lines linecolor rgb '#eaa79c' notitle, ", script);
@@ -198,31 +188,28 @@ bool plot_predictions(const char *path, const char *target_name, const double *t
     return gnuplot_end(script, path);
 }
 
-/* Draws the `bars` largest of `values`, which `ranking` lists from most positive to most negative.
- * The names are labels, since gnuplot would read a tick's text as a format. */
-static void write_bars(FILE *script, const linreg_model *model, const double *values,
-                       const size_t *ranking, size_t bars) {
-    size_t features = linreg_model_features(model), first = 0, last = 0;
-    while (first + last < bars)
-        if (values[ranking[first]] >= -values[ranking[features - 1 - last]])
-            first++;
-        else
-            last++;
+/* The names are labels, since gnuplot would read a tick's text as a format. */
+static void write_bars(FILE *script, const linreg_model *model, const size_t *terms,
+                       const double *values, size_t bars) {
+    const size_t features = linreg_model_features(model);
     int widest = 0;
     for (size_t bar = 0; bar < bars; bar++) {
-        size_t term = ranking[bar < first ? bar : features - bars + bar];
+        const size_t term = terms[bar];
         int width = gnuplot_text(script, "set label \"", linreg_model_term_name(model, term), "\"");
         widest = width > widest ? width : widest;
         fprintf(script, " at graph 0, first %zu right offset -1, 0\n", bar);
         fprintf(script,
                 "set object rectangle from 0, %zu - 0.35 to %.17e, %zu + 0.35 front "
                 "fillcolor rgb %s fillstyle solid noborder\n",
-                bar, isfinite(values[term]) ? values[term] : 0, bar,
-                values[term] < 0 ? "red" : "blue");
+                bar, isfinite(values[bar]) ? values[bar] : 0, bar,
+                values[bar] < 0 ? "red" : "blue");
     }
-    set_axis(script, 'x', pad(cover((range){0, 0}, values + 1, features)));
+    set_axis(script, 'x', pad(cover((range){0, 0}, values, bars)));
     fprintf(script, "set yrange [%zu - 0.3:-0.7]; set lmargin at screen %.3f\n", bars,
             0.06 + 0.0105 * widest);
+    fputs("set label 'Blue terms raise the prediction, and red ones lower it.' at screen 0.99, "
+          "character 0.6 right font ',10' textcolor rgb '#4a5058'\nset bmargin 5\n",
+          script);
     fputs("set xlabel 'standardised coefficient", script);
     if (bars < features)
         fprintf(script, " (the largest %zu of %zu)", bars, features);
@@ -233,21 +220,18 @@ static void write_bars(FILE *script, const linreg_model *model, const double *va
 bool plot_influence(const char *path, const char *target_name, const linreg_model *model) {
     size_t features = linreg_model_features(model);
     size_t bars = features < MOST_BARS ? features : MOST_BARS;
-    double *values = allocate(1 + features, sizeof *values);
-    size_t *ranking = allocate(features, sizeof *ranking);
+    size_t terms[MOST_BARS];
+    double values[MOST_BARS];
     FILE *script = NULL;
-    if (linreg_model_term_stats(model, 0, LINREG_TERM_STANDARDIZED, values, 1 + features) ||
-        linreg_model_ranking(model, 0, ranking, features))
+    if (strongest_terms(model, bars, terms, values) != LINREG_OK)
         fprintf(stderr, "Can't draw %s: %s\n", path, linreg_last_error());
     else
-        script = begin(path, 760, 140 + 24 * (int)bars);
+        script = begin(path, 760, 160 + 24 * (int)bars);
     if (script) {
         gnuplot_text(script, "set label \"Influence on ", target_name, "\" center font ',16' ");
         fputs("at screen 0.5, graph 1 offset 0, 1.3\n", script);
-        write_bars(script, model, values, ranking, bars);
+        write_bars(script, model, terms, values, bars);
     }
-    free(ranking);
-    free(values);
     return script && gnuplot_end(script, path);
 }
 

@@ -15,6 +15,14 @@
 bool plot_fit(const char *path, const char *target_name, const linreg_model *model, const double *x,
               const double *y, size_t rows);
 
+/* The same, where x may be days since 1970-01-01. Weighted rows have no one prediction band, so
+ * they get the confidence band, as does a fit that has only that. */
+typedef struct {
+    bool dates, weighted;
+} plot_hints;
+bool plot_curve(const char *path, const char *target_name, const linreg_model *model,
+                const double *x, const double *y, size_t rows, plot_hints hints);
+
 /* The points, and the named lines of up to five models with one numeric column and one target. */
 bool plot_lines(const char *path, const char *target_name, linreg_model *const *models,
                 const char *const *names, size_t count, const double *x, const double *y,

@@ -89,19 +89,17 @@ static linreg_model *make_model(void) {
 }
 
 static void match(bool saved, const uint8_t *bytes, size_t size, const table_format *format) {
-    bool needed[256];
-    if (saved)
-        table_name_units(fitted);
-    if (!make_model() || linreg_model_columns(model) > sizeof needed)
+    if (!make_model())
         return;
-    memset(needed, true, sizeof needed);
+    const size_t columns = linreg_model_columns(model);
+    table_input *inputs = table_allocate(fitted, columns, sizeof *inputs);
+    for (size_t k = 0; k < columns; k++)
+        inputs[k] = table_input_of(fitted, k);
     other = read_bytes(bytes, size, format);
-    const double *const *x = table_match(other, model, needed, saved ? NULL : fitted);
-    for (size_t k = 0; k < linreg_model_columns(model); k++) {
-        const double levels = (double)linreg_model_levels(model, k);
-        for (size_t i = 0; i < table_rows(other); i++)
-            require(!isinf(x[k][i]) && !(levels > 0 && x[k][i] >= levels));
-    }
+    const linreg_matrix x = table_match(other, model, inputs, saved ? NULL : fitted);
+    const size_t rows = table_rows(other); /* A prediction refuses a number that is no level. */
+    require(linreg_predict(model, x, table_allocate(other, rows, sizeof(double)), rows) ==
+            LINREG_OK);
 }
 
 static void run(unsigned options, const uint8_t *bytes, size_t size) {

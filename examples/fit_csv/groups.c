@@ -1,0 +1,76 @@
+/* One fit for each group, as a table with a row for each term of each. */
+#include "analysis.h"
+
+static double *group_stats(const linreg_batch *batch, linreg_stat stat) {
+    const size_t count = linreg_batch_count(batch);
+    double *values = allocate(count, sizeof *values);
+    CHECK(linreg_batch_stats(batch, 0, stat, values, count));
+    return values;
+}
+
+/* A batch has no warnings of its own, but its ranks show the fits that lack something. */
+static void warn_of_ranks(const analysis *a, const group_fits *fits) {
+    double *ranks = group_stats(fits->batch, LINREG_STAT_RANK);
+    size_t count = 0, first = 0;
+    bool has_intercept = false;
+    for (size_t g = 0; g < a->data.group_count; g++)
+        has_intercept |= fabs(fits->figures[LINREG_TERM_ESTIMATE][g * fits->terms]) > 0;
+    for (size_t g = 0; g < a->data.group_count; g++)
+        if (ranks[g] < (double)(fits->terms - !has_intercept) && count++ == 0)
+            first = g;
+    if (count)
+        table_note("Warning: in %zu of %zu groups, such as \"%.60s\", some terms are constant or "
+                   "dependent, so "
+                   "the data can't tell their coefficients.",
+                   count, a->data.group_count, a->data.group_names[first]);
+    free(ranks);
+}
+
+static void print_groups(const analysis *a, const group_fits *fits) {
+    const bool brief = a->c->coefficients;
+    if (!brief)
+        printf("group\tterm\testimate\tstd_error\tt\tp\trows\tr2\n");
+    for (size_t at = 0; at < a->data.group_count * fits->terms; at++) {
+        const size_t g = at / fits->terms;
+        put_cell(a->data.group_names[g]);
+        putchar('\t');
+        put_cell(linreg_batch_term_name(fits->batch, at % fits->terms));
+        for (size_t k = 0; k < (brief ? 1 : GROUP_FIGURES); k++)
+            put_number(fits->figures[k][at]);
+        if (!brief) {
+            put_number(fits->rows[g]);
+            put_number(fits->r2[g]);
+        }
+        putchar('\n');
+    }
+}
+
+void fit_groups(const analysis *a) {
+    const table_data *d = &a->data;
+    group_fits fits;
+    linreg_options *options = make_options(a);
+    require(a, linreg_fit_groups(d->x, d->y, d->weights, d->groups, d->group_count, options,
+                                 &fits.batch));
+    linreg_options_free(options);
+    fits.terms = linreg_batch_terms(fits.batch);
+    fits.rows = group_stats(fits.batch, LINREG_STAT_ROWS);
+    fits.r2 = group_stats(fits.batch, LINREG_STAT_R2);
+    const size_t cells = d->group_count * fits.terms;
+    for (size_t k = 0; k < GROUP_FIGURES; k++) {
+        fits.figures[k] = allocate(cells, sizeof(double));
+        if (linreg_batch_term_stats(fits.batch, 0, (linreg_term_stat)k, fits.figures[k], cells) !=
+            LINREG_OK)
+            for (size_t at = 0; at < cells; at++)
+                fits.figures[k][at] = NAN;
+    }
+    warn_of_ranks(a, &fits);
+    if (a->c->json)
+        print_groups_json(a, &fits);
+    else
+        print_groups(a, &fits);
+    for (size_t k = 0; k < GROUP_FIGURES; k++)
+        free(fits.figures[k]);
+    free(fits.rows);
+    free(fits.r2);
+    linreg_batch_free(fits.batch);
+}
