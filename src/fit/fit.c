@@ -5,7 +5,6 @@
 #include "fit/origins.h"
 #include "iterative/path.h"
 #include "model/absorbed.h"
-#include "stats/applies.h"
 #include "stats/sandwich.h"
 
 #include <linreg/fit.h>
@@ -30,8 +29,6 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     const lr_mark mark = lr_arena_mark(arena);
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
-    LR_TRY(lr_check_covariance(&training->problem,
-                               lr_figures_of(&training->problem, plan.method->id)));
     const lr_within *within = NULL;
     LR_TRY(plan.form == LR_BY_WITHIN ? lr_fit_absorbed(arena, training, model, &within)
                                      : follow_plan(arena, training, plan, model));

@@ -3,6 +3,7 @@
 #include "model/methods.h"
 #include "reduce/sums.h"
 #include "robust/loss.h"
+#include "stats/applies.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
    never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
@@ -82,6 +83,7 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "an L1 penalty has no gradient at 0, so it needs coordinate descent: "
                        "leave the solver at LINREG_SOLVER_AUTO");
+    LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
     return lr_plan_method(training, method, plan);
 }
 

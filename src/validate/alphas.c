@@ -101,8 +101,10 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "absorbed columns can't go with a penalty, so they have no alphas");
     problem->penalty.alpha = 1;
+    training->controls.solver = LINREG_SOLVER_AUTO; /* no alpha depends on it */
     lr_plan plan;
     lr_operator op;
+    LR_TRY(lr_plan_fit(training, &plan)); /* for what can't go with the penalty */
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
     LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
                             &training->controls.run, &op));

@@ -37,6 +37,15 @@ static linreg_status check_validation(const lr_validation *cv) {
     return lr_check_metric_for(cv->metric, &cv->training.problem);
 }
 
+/* No score depends on the covariance, but one that the fit itself would refuse is refused. */
+static linreg_status drop_covariance(lr_training *training) {
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(training, &plan));
+    training->problem.covariance = LINREG_COVARIANCE_NONE;
+    training->problem.lags = training->problem.design.clusters.count = 0;
+    return LINREG_OK;
+}
+
 /* A square factor suits data that has more training rows than features. With many levels it costs
    more than the rows do. */
 static bool suits_factors(const lr_validation *cv, lr_plan plan) {
@@ -68,10 +77,10 @@ static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
     LR_TRY(find_largest(cv->alphas, cv->count, &largest));
     LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], &cv->training));
     cv->training.problem.penalty.alpha = largest;
-    cv->training.problem.covariance = LINREG_COVARIANCE_NONE; /* no score depends on it */
     cv->folding.seed = cv->training.controls.seed;
     cv->folding.rows = cv->training.data.rows;
     LR_TRY(check_validation(cv));
+    LR_TRY(drop_covariance(&cv->training));
     LR_TRY(lr_choose_origins(arena, &cv->training));
     const linreg_status status = score_alphas(arena, cv, scores);
     /* A fold names its own first bad cell, which need not be the first of all. */
