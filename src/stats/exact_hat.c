@@ -260,7 +260,7 @@ void lr_exact_moves(lr_exact_hat *hat, lr_mat moves) {
         const double spread =
             k > 0 ? lr_sample_spread(hat->sample, hat->sample->model->order[k - 1]) : 1;
         for (size_t i = 0; i < hat->block.count; i++)
-            lr_col(moves, k)[i] = rest.high.values[i] * weight_of(hat, i) * spread;
+            lr_col(moves, k)[i] = lr_col(hat->rows.high, k)[i] * weight_of(hat, i) * spread;
     }
 }
 

@@ -52,6 +52,8 @@ static void slide_column(const lr_meat *meat, size_t j, double *values, size_t c
 }
 
 static lr_mat slide(lr_meat *meat, lr_mat rows) {
+    if (meat->window < 2)
+        return rows;
     for (size_t j = 0; j < rows.cols; j++)
         slide_column(meat, j, lr_col(rows, j), rows.rows);
     meat->oldest = (meat->oldest + rows.rows) % meat->window;
@@ -60,7 +62,7 @@ static lr_mat slide(lr_meat *meat, lr_mat rows) {
 
 /* Absent rows leave no gap between the others. */
 static lr_mat close_up(const lr_meat *meat, const lr_block *block, lr_mat rows) {
-    if (!meat->sample->data.has_absent_rows)
+    if (meat->window < 2 || !meat->sample->data.has_absent_rows)
         return rows;
     size_t kept = 0;
     for (size_t i = 0; i < rows.rows; i++) {
@@ -75,8 +77,7 @@ static lr_mat close_up(const lr_meat *meat, const lr_block *block, lr_mat rows) 
 
 linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, lr_ahead *ahead) {
     if (meat->clusters->count == 0)
-        return add_products(
-            meat, meat->window > 1 ? slide(meat, close_up(meat, block, rows)) : rows, ahead);
+        return add_products(meat, slide(meat, close_up(meat, block, rows)), ahead);
     for (size_t k = 0; k < meat->clusters->count; k++)
         lr_score_kernels()->scatter(rows, meat->clusters->groupings[k].ids + block->first,
                                     meat->sample->data.rows - block->first, meat->sums[k],
