@@ -47,7 +47,7 @@ LINREG_API linreg_status linreg_options_set_covariance(linreg_options *options,
 /** Sets how far apart correlated rows may be under ::LINREG_COVARIANCE_NEWEY_WEST.
  *
  * Rows that are j apart count with Bartlett's weight, 1 - j / (lags + 1), and absent rows leave no
- * gap. The default, 0, gives HC0. A fit with lags and another covariance, but for none, fails with
+ * gap. The default, 0, gives HC0. A fit with lags and another covariance fails with
  * ::LINREG_ERROR_UNSUPPORTED.
  */
 LINREG_API linreg_status linreg_options_set_lags(linreg_options *options, size_t lags);

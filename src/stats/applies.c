@@ -71,14 +71,13 @@ static linreg_status check_clusters(const lr_problem *problem) {
 
 linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures) {
     const linreg_covariance kind = problem->covariance;
-    if (kind == LINREG_COVARIANCE_NONE)
-        return LINREG_OK;
     LR_TRY(check_clusters(problem));
     if (kind != LINREG_COVARIANCE_NEWEY_WEST && problem->lags > 0)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "lags need LINREG_COVARIANCE_NEWEY_WEST, but the covariance is %s",
                        lr_covariance_name(kind));
-    if (kind != LINREG_COVARIANCE_CLASSICAL && !(figures & LR_GIVES_CLASSICAL))
+    if (kind != LINREG_COVARIANCE_CLASSICAL && kind != LINREG_COVARIANCE_NONE &&
+        !(figures & LR_GIVES_CLASSICAL))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "the %s covariance doesn't apply to %s",
                        lr_covariance_name(kind), unsuited_fit(problem, figures));
     return lr_needs_leverages(kind) ? lr_check_not_absorbed(problem, "HC2 and HC3") : LINREG_OK;
