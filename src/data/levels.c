@@ -128,7 +128,7 @@ static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ti
         return list_ticks(arena, in, ticked, attribute);
     lr_numbering distinct = {.arena = arena};
     LR_TRY(gather(in, &distinct));
-    if (distinct.texts)
+    if (distinct.texts || !distinct.keys)
         return append_names(arena, &distinct, true, attribute);
     attribute->levels = distinct.count;
     attribute->keys = sort_keys(distinct.keys, (uint64_t *)distinct.slots, distinct.count);

@@ -54,16 +54,21 @@ static linreg_status check_arrow(const lr_view *view, const char *name) {
     return view->is_table ? check_struct(view, name) : LINREG_OK;
 }
 
-/* The child that is a column, or LINREG_NOWHERE. By name, it is most often in the same place. */
+static bool is_named(const lr_view *view, size_t child, size_t col) {
+    const char *name =
+        child < (size_t)view->schema->n_children ? view->schema->children[child]->name : NULL;
+    return name && strcmp(name, view->names[col].name) == 0;
+}
+
+/* The child that is a column, or LINREG_NOWHERE. By name, it is most often in or near its place. */
 static size_t find_child(const lr_view *view, size_t col) {
-    const size_t count = (size_t)view->schema->n_children;
     if (!view->names)
         return col;
-    for (size_t tried = 0, child = col < count ? col : 0; tried < count; tried++) {
-        const char *name = view->schema->children[child]->name;
-        if (name && strcmp(name, view->names[col].name) == 0)
-            return child;
-        child = child + 1 < count ? child + 1 : 0;
+    for (size_t away = 0; away <= lr_max(col, (size_t)view->schema->n_children); away++) {
+        if (is_named(view, col + away, col))
+            return col + away;
+        if (away <= col && is_named(view, col - away, col))
+            return col - away;
     }
     return LINREG_NOWHERE;
 }
@@ -123,7 +128,7 @@ static lr_column_facts describe_arrow(const lr_view *view, size_t col) {
     const struct ArrowSchema *schema;
     lr_arrow_column column;
     lr_column_facts facts = {.problem = open_column(view, col, &schema, &column)};
-    facts.name = view->names ? view->names[col].name : schema->name ? schema->name : "";
+    facts.name = view->names ? view->names[col].name : schema && schema->name ? schema->name : "";
     if (schema)
         facts.format = schema->dictionary ? schema->dictionary->format : schema->format;
     if (facts.problem || !schema)
@@ -166,10 +171,11 @@ void lr_match_names(lr_view *view, const lr_attribute *names, size_t count) {
 }
 
 bool lr_is_ambiguous(const lr_view *view, size_t col) {
+    const size_t children = (size_t)view->schema->n_children;
+    if (children == view->cols && is_named(view, col, col))
+        return false; /* it is just where it was described */
     size_t found = 0;
-    for (int64_t child = 0; child < view->schema->n_children; child++) {
-        const char *name = view->schema->children[child]->name;
-        found += name && strcmp(name, view->names[col].name) == 0;
-    }
+    for (size_t child = 0; child < children; child++)
+        found += is_named(view, child, col);
     return found > 1;
 }

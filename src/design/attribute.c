@@ -45,7 +45,7 @@ static size_t next_slot(const lr_attribute *attribute, uint64_t slot) {
 }
 
 static size_t first_slot(const lr_attribute *attribute, size_t level) {
-    if (attribute->direct)
+    if (attribute->keys && attribute->direct)
         return attribute->keys[level] - attribute->keys[0];
     return next_slot(attribute, attribute->keys
                                     ? lr_hash(attribute->keys[level])
