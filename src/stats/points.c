@@ -2,6 +2,7 @@
 
 #include "linalg/linalg.h"
 
+#include <float.h>
 #include <limits.h>
 
 linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t capacity,
@@ -128,12 +129,17 @@ linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size
     return arena->status;
 }
 
+/* A spread may have underflowed to 0, or overflowed, and there ilogb() gives the ends of int. */
+static int power_of(double value) {
+    return ilogb(fmin(fmax(fabs(value), DBL_TRUE_MIN), DBL_MAX));
+}
+
 /* The power of 2 that brings a contrast's largest standardised factor near 1. */
 static int exponent_of(const linreg_model *model, double one, const double *factors) {
-    int most = one != 0 ? ilogb(one) : INT_MIN;
+    int most = one != 0 ? power_of(one) : INT_MIN;
     for (size_t j = 0; j < model->problem.design.features; j++) {
         const int exponent =
-            factors[j] != 0 ? ilogb(factors[j]) - ilogb(divisor_of(model, j)) : INT_MIN;
+            factors[j] != 0 ? power_of(factors[j]) - power_of(divisor_of(model, j)) : INT_MIN;
         most = exponent > most ? exponent : most;
     }
     return most == INT_MIN ? 0 : most;
