@@ -91,7 +91,7 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
     double *reflectors = lr_take(arena, panel * top.rows, sizeof(double));
     double *work = lr_take(arena, panel * top.cols, sizeof(double));
     LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(absorbs_alone(top, bottom.rows));
+    lr_mutex *turn = lr_enter_blas(absorbs_alone(top, bottom.rows) && !lr_blas_pools_every_trmv());
     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, rows, cols, triangle, (int)panel, top.values,
                         (int)top.stride, bottom.values, (int)bottom.stride, reflectors, (int)panel,
                         work);
@@ -210,7 +210,8 @@ static linreg_status call_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
         triangle ? (lapack_int)(a.cols + widest) : workspace_size(a.cols, widest);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
     LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(b.cols == 1 && (triangle || lr_reflects_alone(a)));
+    lr_mutex *turn =
+        lr_enter_blas(b.cols == 1 && (triangle || (a.cols <= PANEL && lr_reflects_alone(a))));
     const lapack_int info =
         LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
                            (int)a.stride, b.values, (int)b.stride, work, size);

@@ -40,6 +40,10 @@ bool lr_blas_is_reentrant(void) {
     return openblas_build() != SERIAL;
 }
 
+bool lr_blas_pools_every_trmv(void) {
+    return openblas_build() == OPENMP;
+}
+
 /* GNU's OpenMP would wait for ever for the parent's threads, so the child does without. The other
    systems' OpenMP, and OpenBLAS's own pool, start new ones. */
 #ifdef __ELF__

@@ -11,6 +11,10 @@ size_t lr_blas_threads(void);
 /* False for OpenBLAS's serial build, which may hand two callers the same buffer. */
 bool lr_blas_is_reentrant(void);
 
+/* True for OpenBLAS's OpenMP build, where even the smallest dtrmv claims the pool, and spins until
+   it is free. */
+bool lr_blas_pools_every_trmv(void);
+
 /* For the child of a thread that has used BLAS's threads, which a fork leaves behind. */
 void lr_blas_forget_threads(void);
 

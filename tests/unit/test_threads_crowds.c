@@ -144,7 +144,8 @@ static size_t give_turns_back(size_t count) {
 
 static void modest_fits_do_without_the_pool(void **state) {
     (void)state;
-    const size_t held = take_turns(false);
+    /* On the OpenMP build, the repeated column needs it. */
+    const size_t held = lr_blas_pools_every_trmv() ? 0 : take_turns(false);
     for (cols = 10; cols <= 100; cols += 30)
         for (targets = 1; targets <= TARGETS; targets += 2)
             assert_crowd_succeeds(1, fit_all_rows);
