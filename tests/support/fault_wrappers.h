@@ -36,7 +36,8 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *how, void *(*
 /* Writes are short, so that there are several. test_file_disk.c fails the calls after them. */
 ssize_t __wrap_write(int file, const void *bytes, size_t length) {
     errno = ENOSPC;
-    return fault_strikes(FAULT_FILE) ? -1 : __real_write(file, bytes, length / 2 + 1 - !length);
+    return fault_strikes(FAULT_FILE) ? -1
+                                     : __real_write(file, bytes, (unsigned)length / 2 + !!length);
 }
 
 FILE *__wrap_fopen(const char *path, const char *mode) {

@@ -59,7 +59,7 @@ int run_test_group(const struct CMUnitTest *tests, size_t count, int (*set_up)(v
     if (setjmp(ending) || (set_up && set_up(&state)))
         return 1;
     for (size_t k = 0; k < count; k++) {
-        const int result = run_test(&tests[k], state);
+        const int result = run_test(&tests[k], state ? state : tests[k].state);
         printf("[%s] %s\n", words[result], tests[k].name);
         fflush(stdout);
         failures += result == FAILED;

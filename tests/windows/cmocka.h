@@ -6,22 +6,26 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct CMUnitTest {
     const char *name;
     void (*run)(void **state);
     int (*set_up)(void **state), (*tear_down)(void **state);
+    void *state;
 };
 
+#define cmocka_unit_test_prestate_setup_teardown(test, before, after, state)                       \
+    { #test, test, before, after, state }
 #define cmocka_unit_test_setup_teardown(test, before, after)                                       \
-    { #test, test, before, after }
+    { #test, test, before, after, NULL }
 #define cmocka_unit_test_setup(test, before)                                                       \
-    { #test, test, before, NULL }
+    { #test, test, before, NULL, NULL }
 #define cmocka_unit_test_teardown(test, after)                                                     \
-    { #test, test, NULL, after }
+    { #test, test, NULL, after, NULL }
 #define cmocka_unit_test(test)                                                                     \
-    { #test, test, NULL, NULL }
+    { #test, test, NULL, NULL, NULL }
 
 #define cmocka_run_group_tests(tests, before, after)                                               \
     run_test_group(tests, sizeof(tests) / sizeof *(tests), before, after)
@@ -34,6 +38,9 @@ void assert_that(int holds, const char *claim, const char *file, int line);
 int lies_between(uintmax_t value, uintmax_t least, uintmax_t most);
 int same_text(const char *a, const char *b);
 
+#define test_malloc malloc
+#define test_calloc calloc
+#define test_free free
 #define print_message(...) printf(__VA_ARGS__)
 #define print_error(...) printf(__VA_ARGS__)
 #define fail() _fail(__FILE__, __LINE__)
