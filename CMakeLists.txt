@@ -31,9 +31,10 @@ add_compile_options(-fno-fast-math -fno-math-errno -ffp-contract=off -Wall -Wext
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   add_compile_options(-Wno-enum-float-conversion) # an enum is C's way to name a constant
 elseif(MINGW)
-  # There, GCC spills vectors to a stack that it hasn't aligned for them, checks formats against an
-  # old printf that isn't the one in use, and warns of isnan() itself.
-  add_compile_options(-Wa,-muse-unaligned-vector-move -Wno-format -Wno-float-conversion)
+  # There, GCC spills vectors to a stack that it hasn't aligned for them, and checks formats against
+  # an old printf that isn't the one in use.
+  add_compile_options(-Wa,-muse-unaligned-vector-move -Wno-format -Wno-float-conversion
+                      "SHELL:-include \"${PROJECT_SOURCE_DIR}/src/base/os/math_windows.h\"")
 endif()
 if(APPLE)
   add_compile_definitions(_DARWIN_C_SOURCE)

@@ -88,7 +88,7 @@ foreach(source IN LISTS tests)
     message(STATUS "Leaving out ${name}: it needs GMP and MPFR")
     continue()
   endif()
-  if(WIN32 AND text MATCHES "#include <(sys/(wait|mman|resource)|dirent)\\.h>|mkdtemp"
+  if(WIN32 AND text MATCHES "#include <(sys/(wait|mman|resource)|dirent)\\.h>|mkdtemp|assert_survives"
      OR APPLE AND text MATCHES "__wrap_|fault_wrappers|pthread_barrier")
     message(STATUS "Leaving out ${name}: it isn't for this system")
     continue()
