@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    SORTED_AT_ONCE = 1 << 19
+};
+
 typedef struct {
     const lr_dataset *data;
     const lr_run *run;
@@ -76,12 +80,22 @@ static linreg_status gather(reader *in, lr_numbering *distinct) {
     return LINREG_OK;
 }
 
+/* Millions of levels take seconds to sort and index, so the caller hears between the steps. */
+static linreg_status report_step(const lr_arena *arena, size_t levels) {
+    return levels < SORTED_AT_ONCE ? LINREG_OK
+                                   : lr_report_part(arena->run, LINREG_STAGE_REDUCE, 0, 1);
+}
+
 /* A radix sort, from the lowest byte up, which leaves out the bytes that all keys share. */
-static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
+static linreg_status sort_keys(lr_arena *arena, const lr_numbering *distinct,
+                               lr_attribute *attribute) {
+    uint64_t *keys = distinct->keys, *spare = (uint64_t *)distinct->slots;
+    const size_t count = attribute->levels = distinct->count;
     for (unsigned shift = 0; shift < 64; shift += 8) {
         size_t starts[257] = {0};
         for (size_t i = 0; i < count; i++)
             starts[(keys[i] >> shift & 255) + 1]++;
+        LR_TRY(report_step(arena, count));
         if (starts[(keys[0] >> shift & 255) + 1] == count)
             continue;
         for (size_t byte = 1; byte < 256; byte++)
@@ -92,11 +106,35 @@ static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
         spare = keys;
         keys = sorted;
     }
-    return keys;
+    attribute->keys = keys;
+    return LINREG_OK;
 }
 
 static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* qsort() can't report, so a long list is sorted by halves, which are merged. */
+static linreg_status sort_names(lr_arena *arena, const char **names, size_t count) {
+    if (count <= SORTED_AT_ONCE) {
+        qsort((void *)names, count, sizeof *names, compare_names);
+        return LINREG_OK;
+    }
+    const size_t half = count / 2;
+    LR_TRY(sort_names(arena, names, half));
+    LR_TRY(report_step(arena, count));
+    LR_TRY(sort_names(arena, names + half, count - half));
+    const lr_mark mark = lr_arena_mark(arena);
+    const char **first = (const char **)lr_take(arena, half, sizeof *first);
+    LR_TRY(arena->status);
+    memcpy((void *)first, (const void *)names, half * sizeof *first);
+    for (size_t i = 0, j = half, to = 0; i < half; to++) {
+        if (to % SORTED_AT_ONCE == 0)
+            LR_TRY(report_step(arena, count));
+        names[to] = j < count && strcmp(names[j], first[i]) < 0 ? names[j++] : first[i++];
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
 /* Puts copies of the texts after an attribute's levels. */
@@ -114,7 +152,7 @@ static linreg_status append_names(lr_arena *arena, const lr_numbering *texts, bo
     for (size_t k = 0; k < texts->count; room += texts->texts[k++].length + 1)
         names[known + k] = memcpy(room, texts->texts[k].bytes, texts->texts[k].length);
     if (sorted)
-        qsort((void *)(names + known), texts->count, sizeof *names, compare_names);
+        LR_TRY(sort_names(arena, names + known, texts->count));
     attribute->level_names = names;
     attribute->levels += texts->count;
     return lr_index_levels(arena, attribute);
@@ -130,8 +168,7 @@ static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ti
     LR_TRY(gather(in, &distinct));
     if (distinct.texts || !distinct.keys)
         return append_names(arena, &distinct, true, attribute);
-    attribute->levels = distinct.count;
-    attribute->keys = sort_keys(distinct.keys, (uint64_t *)distinct.slots, distinct.count);
+    LR_TRY(sort_keys(arena, &distinct, attribute));
     return lr_index_levels(arena, attribute);
 }
 
@@ -150,6 +187,7 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
     for (size_t k = 0; k < count; k++) {
         reader in = {.data = data, .run = run, .column = ticked[k].column};
         LR_TRY(find_column(arena, &in, &ticked[k], &attributes[in.column]));
+        LR_TRY(report_step(arena, attributes[in.column].levels));
     }
     return LINREG_OK;
 }

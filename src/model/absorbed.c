@@ -184,6 +184,7 @@ linreg_status lr_fit_absorbed(lr_arena *arena, const lr_training *training, linr
     lr_solution solution;
     LR_TRY(arena->status);
     LR_TRY(lr_absorb(arena, training, made, &solution));
+    LR_TRY(lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, 0, 1));
     LR_TRY(lr_model_of_solution(&solution, model));
     *within = made;
     return lr_keep_model_if(complete_model(arena, training, made, &solution, *model), model);
