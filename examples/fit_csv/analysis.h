@@ -4,7 +4,6 @@
 
 #include "command.h"
 #include "helpers/check.h"
-#include "table_report.h"
 
 #include <math.h>
 #include <string.h>

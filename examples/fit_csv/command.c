@@ -1,7 +1,6 @@
 #include "command.h"
 
 #include "helpers/check.h"
-#include "table_report.h"
 
 #include <float.h>
 #include <getopt.h>

@@ -1,5 +1,6 @@
 /* From the command to the library's options, the fit, and its error on held-out rows. */
 #include "analysis.h"
+#include "helpers/progress.h"
 
 enum {
     FOLDS = 10,
@@ -8,17 +9,17 @@ enum {
 
 const char *const metric_names[METRICS] = {"MSE", "RMSE", "MAE", "MAPE"};
 
-static bool show_progress(const linreg_progress *progress, void *context) {
+static bool report_progress(const linreg_progress *progress, void *context) {
     (void)context;
-    table_progress(progress->stage == LINREG_STAGE_REFINE     ? "Refining"
-                   : progress->stage == LINREG_STAGE_VALIDATE ? "Cross-validating"
-                                                              : "Fitting",
-                   progress->fraction);
+    show_progress(progress->stage == LINREG_STAGE_REFINE     ? "Refining"
+                  : progress->stage == LINREG_STAGE_VALIDATE ? "Cross-validating"
+                                                             : "Fitting",
+                  progress->fraction);
     return true;
 }
 
 void require(const analysis *a, linreg_status status) {
-    table_progress("", 1);
+    show_progress("", 1);
     if (status == LINREG_OK)
         return;
     if (a && linreg_last_error_row() < a->data.rows)
@@ -57,7 +58,7 @@ linreg_options *make_options(const analysis *a) {
     CHECK(linreg_options_set_standardize(options, c->standardize));
     CHECK(linreg_options_set_covariance(options, c->covariance));
     CHECK(linreg_options_set_seed(options, c->seed));
-    CHECK(linreg_options_set_progress(options, show_progress, NULL));
+    CHECK(linreg_options_set_progress(options, report_progress, NULL));
     require(a, linreg_options_set_lags(options, c->lags));
     require(a, linreg_options_set_loss(options, c->loss, c->loss_parameter));
     if (c->nonnegative)
@@ -85,7 +86,7 @@ static linreg_status fit_rows(const analysis *a, table_data d, double *alpha,
     if (status == LINREG_OK)
         status = linreg_fit_weighted(d.x, d.y, d.weights, options, model);
     linreg_options_free(options);
-    table_progress("", 1);
+    show_progress("", 1);
     return status;
 }
 

@@ -48,7 +48,7 @@ static bool is_in_word(char c) {
 /* A walk over the names in a right side. */
 typedef struct {
     const char *start, *end; /* of the latest, with its backticks */
-    char before;             /* the symbol before it */
+    const char *symbol;      /* the last before it, or NULL */
     bool in_factor, after_bar, has_dot, has_product;
 } walk;
 
@@ -68,7 +68,7 @@ static bool next_name(walk *w) {
         w->has_dot |= is_dot;
         w->has_product |= first == '*' || first == ':' || first == '^' || first == '(';
         if (!isspace((unsigned char)first))
-            w->before = first;
+            w->symbol = w->start;
     }
     return false;
 }
@@ -90,7 +90,7 @@ static void choose_named(const analysis *a, size_t target) {
     if (!whole.has_dot)
         table_use(a->table, "");
     for (walk w = {.end = a->right}; next_name(&w);) {
-        const bool deleted = w.before == '-' && whole.has_dot && !whole.has_product;
+        const bool deleted = w.symbol && *w.symbol == '-' && whole.has_dot && !whole.has_product;
         const table_choice column = assign(a->table, &w,
                                            deleted                      ? TABLE_DROPPED
                                            : w.in_factor || w.after_bar ? TABLE_ID
@@ -199,9 +199,7 @@ void set_formula(const analysis *a, linreg_options *options) {
     const char *written = a->right ? a->right : ".";
     for (walk w = {.end = written}; next_name(&w); written = w.end) {
         const table_choice column = assign(a->table, &w, TABLE_AS_IT_IS);
-        const char *end = w.start;
-        while (column.dropped && *--end != '-') /* x lacks it, so "- name" goes */
-            continue;
+        const char *end = column.dropped ? w.symbol : w.start; /* x lacks it, so "- name" goes */
         fwrite(written, 1, (size_t)(end - written), out);
         if (!column.dropped)
             write_name(out, column.name);

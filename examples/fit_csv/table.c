@@ -1,7 +1,7 @@
 /* A table's memory. Each column keeps its own text, so that it can let go of it once it is read. */
 #include "table_private.h"
 
-#include "helpers/check.h"
+#include <csv.h>
 
 struct table_block {
     struct table_block *next;
@@ -39,11 +39,14 @@ void table_free(table *t) {
         return;
     for (size_t j = 0; j < t->width; j++)
         column_forget_text(&t->columns[j]);
+    if (t->file && t->file != stdin)
+        fclose(t->file);
+    csv_free(t->parser);
+    const buffer buffers[] = {t->head, t->chunk, t->cells, t->lines, t->summaries};
+    for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
+        free(buffers[k].bytes);
     for (struct table_block *block; (block = t->blocks); free(block))
         t->blocks = block->next;
-    table_close(t);
-    free(t->lines.bytes);
-    free(t->summaries.bytes);
     free(t);
 }
 

@@ -15,6 +15,7 @@
 #define EXAMPLES_TABLE_H
 
 #include <linreg.h>
+#include <stdio.h>
 
 #define TABLE_DAYS "days since 1970-01-01"
 #define TABLE_SIGNS "%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9"
@@ -66,6 +67,7 @@ typedef enum {
     TABLE_AS_IT_IS,
     TABLE_TERM,
     TABLE_DROPPED,
+    TABLE_CATEGORY,
     TABLE_ID,
     TABLE_WEIGHTS,
     TABLE_GROUPS
@@ -111,5 +113,19 @@ void table_rename(table *t, size_t column, const char *name);
  * names. A missing cell or an unseen level is NaN. `fitted` is the model's own table, or NULL. */
 linreg_matrix table_match(table *t, const linreg_model *model, const table_input *inputs,
                           const table *fitted);
+
+/* Writes text with each control byte spelled out, as \t, \n or \x1b. */
+void table_put_text(const char *text, FILE *stream);
+
+/* The ending of a noun that follows a count. */
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+/* One line, as by printf. */
+__attribute__((format(printf, 1, 2))) void table_note(const char *format, ...);
+
+/* One line that starts with the table's path. Then it frees the table and exits. */
+__attribute__((format(printf, 2, 3))) _Noreturn void table_stop(table *t, const char *format, ...);
 
 #endif

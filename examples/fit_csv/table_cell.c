@@ -1,13 +1,7 @@
 /* Tells what a cell holds, and reads numbers such as -1.5e3, $1,200.50, 1.200,5, ($30) and 12%. */
 #include "table_private.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <strings.h>
-
-enum {
-    LONGEST_NUMBER = 400
-};
+#define LONGEST_NUMBER 400
 
 static const char *const minuses[] = {"-", "\u2212", NULL};
 static const char *const units[] = {TABLE_SIGNS, NULL};
@@ -62,9 +56,9 @@ static void take_groups(const char **at, char separator, number *n) {
         else if (!take(&group, spaces))
             return;
         const char *last = group;
-        while (**at == ',' && strspn(last, "0123456789") == 2 && last[2] == ',')
+        while (**at == ',' && strspn(last, DIGITS) == 2 && last[2] == ',')
             last += 3;
-        if (strspn(last, "0123456789") != 3)
+        if (strspn(last, DIGITS) != 3)
             return;
         n->has_groups = take_digits(&group, n);
     }
@@ -89,8 +83,9 @@ static bool take_magnitude(const char **at, int way, number *n) {
  * bare dash or (3) may mean something else. */
 static bool parse(const char *at, int way, number *n) {
     memset(n, 0, offsetof(number, digits));
-    char sign = 0;
-    while (*at && !is_digit(*at)) {
+    char sign = *at == '-' ? '-' : 0; /* the usual sign, without a branch that can't be foreseen */
+    at += *at == '-';
+    while (!is_digit(*at) && *at) {
         if (!sign && (*at == '+' || *at == '('))
             sign = *at++;
         else if (!sign && take(&at, minuses))
@@ -118,13 +113,10 @@ static double value_of(number *n) {
                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     if (n->length <= 15 && n->exponent == 0)
         return (n->negative ? -1 : 1) * (double)n->whole / tens[n->decimals];
-    char *end = n->digits + n->length;
     const long power = n->exponent - (long)n->decimals;
-    *end++ = 'e';
-    *end++ = power < 0 ? '-' : '+';
-    for (long place = 10000; place > 0; place /= 10)
-        *end++ = (char)('0' + labs(power) / place % 10);
-    *end = '\0';
+    char *end = memcpy(n->digits + n->length, power < 0 ? "e-00000" : "e+00000", 8);
+    for (long rest = labs(power), at = 6; rest > 0; rest /= 10)
+        end[at--] = (char)('0' + rest % 10);
     return (n->negative ? -1 : 1) * strtod(n->digits, NULL);
 }
 
@@ -150,8 +142,9 @@ static bool is_mark(const table *t, const char *text) {
     for (size_t k = 0; k < t->format.missing_count; k++)
         if (strcmp(text, t->format.missing[k]) == 0)
             return true;
-    for (size_t k = 0; k < sizeof marks / sizeof *marks && !is_digit(*text) && *text != '-'; k++)
-        if ((*text | 0x20) == (*marks[k] | 0x20) && strcasecmp(text, marks[k]) == 0)
+    for (size_t k = 0;
+         k < sizeof marks / sizeof *marks && (*text < '-' || *text > '9' || *text == '.'); k++)
+        if (strcasecmp(text, marks[k]) == 0)
             return true;
     return *text == 'N' && strcmp(text, "NA") == 0; /* but not Na */
 }

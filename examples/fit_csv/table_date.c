@@ -4,8 +4,6 @@
 #include "table_private.h"
 
 #include <fnmatch.h>
-#include <math.h>
-#include <stdlib.h>
 #include <time.h>
 
 static const struct {
@@ -19,16 +17,16 @@ static const struct {
 };
 
 /* These match too much, such as 10-12, unless the text has just their shape. */
-static const char *const short_layouts[][2] = {
-    {"[12][0189][0-9][0-9][01][0-9][0-3][0-9]*", "%Y%m%d"},
-    {"[12][0189][0-9][0-9][01][0-9]", "%Y%m"},
-    {"[12][0189][0-9][0-9]-[01][0-9]", "%Y-%m"},
-    {"[12][0189][0-9][0-9]/[01][0-9]", "%Y/%m"},
-    {"*/[12][0189][0-9][0-9]", "%m/%Y"},
-    {"[01][0-9]-[12][0189][0-9][0-9]", "%m-%Y"},
-    {"* [12][0189][0-9][0-9]", "%b %Y"},
-    {"*-[12][0189][0-9][0-9]", "%b-%Y"},
-};
+#define YEAR "[12][0189][0-9][0-9]"
+#define MONTH "[01][0-9]"
+static const char *const short_layouts[][2] = {{YEAR MONTH "[0-3][0-9]*", "%Y%m%d"},
+                                               {YEAR MONTH, "%Y%m"},
+                                               {YEAR "-" MONTH, "%Y-%m"},
+                                               {YEAR "/" MONTH, "%Y/%m"},
+                                               {"*/" YEAR, "%m/%Y"},
+                                               {MONTH "-" YEAR, "%m-%Y"},
+                                               {"* " YEAR, "%b %Y"},
+                                               {"*-" YEAR, "%b-%Y"}};
 
 /* Days from a fixed day long ago. Years start in March here, so that a leap day comes last. */
 static int day_number(int year, int month, int day) {
@@ -97,9 +95,10 @@ double date_days(const char *text, int way) {
 
 cell_form date_examine(const char *text) {
     double day_first, month_first;
-    if (!strpbrk(text, "0123456789") || read_date(text, WAY_DAY_FIRST, &day_first) +
-                                                read_date(text, WAY_MONTH_FIRST, &month_first) ==
-                                            0)
+    if (!strpbrk(text, DIGITS))
+        return (cell_form){.kind = CELL_TEXT};
+    const bool found = read_date(text, WAY_DAY_FIRST, &day_first);
+    if (!read_date(text, WAY_MONTH_FIRST, &month_first) && !found)
         return (cell_form){.kind = CELL_TEXT};
     int ways = (isnan(day_first) ? 0 : WAY_DAY_FIRST) | (isnan(month_first) ? 0 : WAY_MONTH_FIRST);
     return (cell_form){CELL_DATE, ways, ways == WAY_EITHER && day_first != month_first};

@@ -1,8 +1,6 @@
 /* Finds the table among the records: below any title, above any notes, and of one width. */
 #include "table_private.h"
 
-#include <math.h>
-
 typedef struct {
     size_t extent; /* its width without trailing empty cells */
     size_t full;   /* the cells that hold something, and the first, since an index has no name */
@@ -114,16 +112,11 @@ void table_add_row(table *t, record row) {
 }
 
 /* R gives its row labels no cell in the header. They are distinct words or whole numbers. */
-static bool has_row_labels(const table *t) {
-    for (size_t i = 0; i < t->rows && i < SAMPLE_ROWS; i++) {
-        const char *text = table_text(t, i, 0);
-        if (text[strspn(text, "0123456789")] && cell_examine(t, text).kind == CELL_NUMBER)
-            return false;
-        for (size_t k = 0; k < i; k++)
-            if (strcmp(text, table_text(t, k, 0)) == 0)
-                return false;
-    }
-    return true;
+static bool has_row_labels(table *t) {
+    table_column first = {.text = t->columns[0].text};
+    const char *text = first.text.bytes;
+    return !table_read_levels(t, &first, t->rows - 1) &&
+           (!text[strspn(text, DIGITS)] || cell_examine(t, text).kind != CELL_NUMBER);
 }
 
 void table_end_rows(table *t) {

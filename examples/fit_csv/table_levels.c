@@ -1,19 +1,16 @@
 /* The levels of a category. */
 #include "table_private.h"
 
-#include "helpers/check.h"
-
 #include <ctype.h>
-#include <math.h>
 
 /* The slot of a text in a hash table that holds the levels' numbers, from 1. */
 static size_t *slot_of(size_t *slots, size_t size, const char **levels, const char *text) {
     uint64_t hash = 0;
     for (const char *c = text; *c; c++)
         hash = (hash ^ (unsigned char)*c) * 0x9e3779b97f4a7c15;
-    size_t at = (size_t)(hash >> 24) % size;
+    size_t at = (size_t)((hash >> 32) * size >> 32);
     while (slots[at] && strcmp(levels[slots[at] - 1], text) != 0)
-        at = (at + 1) % size;
+        at = at + 1 < size ? at + 1 : 0;
     return &slots[at];
 }
 
@@ -81,29 +78,14 @@ void table_sort_levels(table *t, table_column *column) {
         values[i] = places[(size_t)values[i]];
 }
 
-/* Ignores letter case and spaces. */
-static int compare_loosely(const void *a, const void *b) {
-    const unsigned char *first = *(const unsigned char *const *)a;
-    const unsigned char *second = *(const unsigned char *const *)b;
-    for (;; first++, second++) {
-        first += strspn((const char *)first, " \t");
-        second += strspn((const char *)second, " \t");
-        if (!*first || tolower(*first) != tolower(*second))
-            return tolower(*first) - tolower(*second);
-    }
-}
-
 /* "Male" and "male" may be a slip, but "Aa" and "aa" are not, so they are never merged. */
-static void note_twins(table *t, const table_column *column) {
-    size_t count = column->level_count, k = 1;
-    const char **names = table_allocate(t, count, sizeof *names);
-    qsort(memcpy(names, column->levels, count * sizeof *names), count, sizeof *names,
-          compare_loosely);
-    while (k < count && compare_loosely(&names[k - 1], &names[k]) != 0)
-        k++;
-    if (k < count)
-        table_note("  \"%.60s\" and \"%.60s\" differ only in case or spaces, but are two levels.",
-                   names[k - 1], names[k]);
+static void note_twins(const char *const *names, size_t count) {
+    size_t found = 0;
+    for (size_t i = 0; i < count && count <= MOST_LEVELS; i++)
+        for (size_t k = i + 1; k < count && !found; k++)
+            if (strcasecmp(names[i], names[k]) == 0 && found++ == 0)
+                table_note("  \"%.60s\" and \"%.60s\" differ only in case, but are two levels.",
+                           names[i], names[k]);
 }
 
 /* What comes with a number, as "kg" does in "-5 kg"; or nothing. */
@@ -115,7 +97,7 @@ static void find_affix(const char *text, char affix[60]) {
     snprintf(affix, 60, "%.*s%s", text[start] && !is_code ? start : 0, text, is_code ? "" : end);
 }
 
-void table_advise(const table *t, const table_column *column) {
+void table_advise(const table_column *column) {
     if (column->categorized)
         return;
     char affix[60], other[60];
@@ -128,18 +110,15 @@ void table_advise(const table *t, const table_column *column) {
     if (*cell_advice(column->first_text))
         table_note("Column \"%.60s\": \"%.60s\" is read as text.%s", column->name,
                    column->first_text, cell_advice(column->first_text));
-    else if (*affix && !strpbrk(affix, "0123456789"))
+    else if (*affix && !strpbrk(affix, DIGITS))
         table_note("Column \"%.60s\" is read as text, since each number in it comes with \"%s\". "
                    "To fit the numbers, remove that.%s",
                    column->name, affix,
                    *affix & 0x80 ? " If it is a currency sign, save the file as \"CSV UTF-8\"."
                                  : "");
-    else if (column->counts[CELL_NUMBER])
-        table_note("  It has numbers too, but also text such as \"%.60s\" on line %zu.",
-                   column->first_text, table_line(t, column->first[CELL_TEXT]));
 }
 
-void table_note_levels(table *t, const table_column *column) {
+void table_note_levels(const table *t, const table_column *column) {
     const size_t count = column->level_count;
     const bool is_term = column->used || !(column->is_id || column == t->groups);
     table_note("Column \"%.60s\" is a category of %zu level%s%s%.60s%s.", column->name, count,
@@ -149,6 +128,8 @@ void table_note_levels(table *t, const table_column *column) {
         table_note("  Its missing cells are the level " MISSING_LEVEL ".");
     if (is_term && count > 2 && 2 * count >= t->kept)
         table_note("  That is a level for every row or two, as an identifier has. See --drop.");
-    note_twins(t, column);
-    table_advise(t, column);
+    note_twins(column->levels, count);
+    if (column->counts[CELL_NUMBER] && !column->categorized)
+        table_note("  It has numbers too, beside text such as \"%.60s\".", column->first_text);
+    table_advise(column);
 }

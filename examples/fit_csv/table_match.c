@@ -1,8 +1,6 @@
 /* Reads a second table in the terms of a model. */
 #include "table_private.h"
 
-#include <math.h>
-
 #define ONE_COLUMN "If it is one column with decimal commas, pass --delimiter."
 
 /* With no header, the second table has the fitted one's columns in order, or all but the target. */

@@ -1,22 +1,12 @@
 /* Chooses the columns and the rows of a fit, and makes x and y of them. */
 #include "table_private.h"
 
-#include "helpers/check.h"
-
 #include <fnmatch.h>
-#include <math.h>
-#include <strings.h>
-
-enum {
-    MOST_LEVELS = 1000
-}; /* unless the user asks for the column */
 
 static void read_column(table *t, table_column *column) {
-    if (column->values)
-        return;
-    if (column->kind == CELL_TEXT) {
+    if (!column->values && column->kind == CELL_TEXT) {
         table_read_levels(t, column, t->rows);
-    } else {
+    } else if (!column->values) {
         table_read_values(t, column, 0);
         column_forget_text(column);
     }
@@ -27,7 +17,7 @@ static void read_numbers(table *t, table_column *column, const char *role) {
         table_stop(t, "\"%.60s\" is %s, so it can't be a category.", column->name, role);
     read_column(t, column);
     if (column->kind == CELL_TEXT) {
-        table_advise(t, column);
+        table_advise(column);
         table_stop(t, "line %zu, column \"%.60s\": \"%.60s\" is text, but %s must be numbers.",
                    table_line(t, column->first[CELL_TEXT]), column->name, column->first_text, role);
     }
@@ -43,14 +33,12 @@ static bool counts_rows(const table *t, const table_column *column) {
     return rises;
 }
 
-static bool is_identifier(const table *t, const table_column *column) {
-    const char *name = column->heading;
-    bool whole = column->kind == CELL_NUMBER && !column->is_flag;
-    for (size_t i = 0; i < t->rows && whole; i++)
-        whole = !(column->values[i] - floor(column->values[i]) > 0);
-    return whole &&
-           (strcmp(name, "id") == 0 || fnmatch("*I[Dd]", name, 0) == 0 ||
-            fnmatch("*[ ._]id", name, 0) == 0 || (t->rows >= 10 && counts_rows(t, column)));
+static bool is_identifier(const table *t, const table_column *c) {
+    const bool named = !strcmp(c->name, "id") || !fnmatch("*I[Dd]", c->name, 0) ||
+                       !fnmatch("*[ ._]id", c->name, 0);
+    return named ? c->kind == CELL_NUMBER && !c->is_flag &&
+                       c->example_value == floor(c->example_value)
+                 : t->rows >= 10 && counts_rows(t, c);
 }
 
 /* Whether a column that the user didn't ask for is fit to use. If it isn't, a note says why. */
@@ -67,12 +55,10 @@ static bool is_useful(table *t, table_column *column) {
         return false;
     }
     if (!is_index && column->kind == CELL_TEXT && !table_read_levels(t, column, most)) {
-        table_note(
-            "Left out \"%.60s\": like an identifier, it is text with too many distinct values "
-            "(over %zu in %zu cell%s), such as \"%.60s\" on line %zu.",
-            column->name, most, present, plural(present), column->first_text,
-            table_line(t, column->first[CELL_TEXT]));
-        table_advise(t, column);
+        table_note("Left out \"%.60s\": like an identifier, it is text with too many distinct "
+                   "values (over %zu), such as \"%.60s\".",
+                   column->name, most, column->first_text);
+        table_advise(column);
         return false;
     }
     if (!is_index)
@@ -82,8 +68,7 @@ static bool is_useful(table *t, table_column *column) {
         return false;
     }
     if (is_identifier(t, column))
-        table_note("Column \"%.60s\" looks like an identifier, but is fitted as a number. If it is "
-                   "one, see --drop and --categories.",
+        table_note("Column \"%.60s\" looks like an identifier, but is fitted. See --drop.",
                    column->name);
     return true;
 }
@@ -102,9 +87,10 @@ static void choose_inputs(table *t) {
         table_stop(t, "no column is left to fit \"%.60s\" on.", t->target->name);
 }
 
-/* Whether a missing cell costs its row even where gaps in categories are levels. */
-static bool needs_value(const table *t, const table_column *column) {
-    return column->kind != CELL_TEXT || column->is_id || column == t->groups;
+/* Where gaps in categories are levels, a gap in a number, an id or a group still costs its row. */
+static bool costs_rows(const table *t, const table_column *column, bool gaps_are_levels) {
+    return column->counts[CELL_MISSING] &&
+           (!gaps_are_levels || column->kind != CELL_TEXT || column->is_id || column == t->groups);
 }
 
 /* Marks the rows with a missing cell in the first `count` inputs, and counts the others. */
@@ -112,9 +98,8 @@ static size_t mark_gaps(const table *t, size_t count, bool gaps_are_levels, bool
     size_t kept = 0;
     memset(gone, 0, t->rows * sizeof *gone);
     for (table_column **input = t->inputs; input < t->inputs + count; input++)
-        if ((*input)->counts[CELL_MISSING] && (!gaps_are_levels || needs_value(t, *input)))
-            for (size_t i = 0; i < t->rows; i++)
-                gone[i] |= isnan((*input)->values[i]) != 0;
+        for (size_t i = 0; i < t->rows && costs_rows(t, *input, gaps_are_levels); i++)
+            gone[i] |= isnan((*input)->values[i]) != 0;
     for (size_t i = 0; i < t->rows; i++)
         kept += !gone[i];
     return kept;
@@ -133,27 +118,13 @@ static const bool *choose_rows(table *t, size_t count) {
         table_note("Left out %zu of %zu row%s for missing cells:", t->rows - t->kept, t->rows,
                    plural(t->rows));
     for (table_column **input = t->inputs; input < t->inputs + count; input++)
-        if ((*input)->counts[CELL_MISSING] && (!gaps_are_levels || needs_value(t, *input)))
+        if (costs_rows(t, *input, gaps_are_levels))
             table_note("  \"%.60s\" lacks %zu, first on line %zu.", (*input)->name,
                        (*input)->counts[CELL_MISSING],
                        table_line(t, (*input)->first[CELL_MISSING]));
     if (t->kept == 0)
         table_stop(t, "every row has a missing cell. Leave some columns out with --drop.");
     return gone;
-}
-
-/* The target, weights and groups follow x's columns in the inputs, unless they are among them. */
-static size_t list_others(table *t) {
-    table_column *const others[] = {t->target, t->weights, t->groups};
-    size_t count = t->input_count;
-    for (size_t k = 0; k < 3; k++) {
-        size_t at = 0;
-        while (at < count && t->inputs[at] != others[k])
-            at++;
-        if (others[k] && at == count)
-            read_column(t, t->inputs[count++] = others[k]);
-    }
-    return count;
 }
 
 static linreg_matrix view_of(const table *t, const table_column *column) {
@@ -170,14 +141,18 @@ table_data table_prepare(table *t, const char *target) {
     if (t->weights)
         read_numbers(t, t->weights, "a column of weights");
     choose_inputs(t);
-    const size_t count = list_others(t);
+    size_t count = t->input_count; /* The other columns in use follow those of x. */
+    t->inputs[count++] = t->target;
+    if (t->weights && (!t->weights->used || t->weights->dropped) && !t->weights->is_id)
+        t->inputs[count++] = t->weights;
+    if (t->groups && !t->groups->is_id)
+        read_column(t, t->inputs[count++] = t->groups);
     const bool *gone = choose_rows(t, count);
     table_warn_of_totals(t);
-    size_t *lines = table_allocate(t, t->kept, sizeof *lines);
+    size_t *lines = table_allocate(t, t->kept + 1, sizeof *lines);
     linreg_matrix *views = table_allocate(t, count, sizeof *views);
-    for (size_t i = 0, row = 0; i < t->rows; i++)
-        if (!gone[i])
-            lines[row++] = table_line(t, i);
+    for (size_t i = 0, row = 0; i < t->rows; row += !gone[i++])
+        lines[row] = table_line(t, i);
     for (size_t k = 0; k < count; k++) {
         table_column *input = t->inputs[k];
         for (size_t i = 0, row = 0; i < t->rows && t->kept < t->rows; row += !gone[i++])
@@ -188,18 +163,16 @@ table_data table_prepare(table *t, const char *target) {
         }
         views[k] = view_of(t, input);
     }
-    table_progress("", 1);
-    const table_column *only =
-        t->input_count == 1 && t->inputs[0]->kind != CELL_TEXT ? t->inputs[0] : NULL;
+    show_progress("", 1);
+    const bool is_line = t->input_count == 1 && t->inputs[0]->kind != CELL_TEXT;
     return (table_data){.rows = t->kept,
                         .columns = t->input_count,
                         .x = linreg_join(views, t->input_count),
                         .y = view_of(t, t->target),
                         .weights = view_of(t, t->weights),
                         .groups = view_of(t, t->groups),
-                        .x_values = only ? only->values : NULL,
+                        .x_values = is_line ? t->inputs[0]->values : NULL,
                         .y_values = t->target->values,
-
                         .target = t->target->name,
                         .lines = lines,
                         .group_names = t->groups ? t->groups->levels : NULL,

@@ -2,12 +2,20 @@
 #ifndef EXAMPLES_TABLE_PRIVATE_H
 #define EXAMPLES_TABLE_PRIVATE_H
 
-#include "table_report.h"
+#include "helpers/check.h"
+#include "helpers/progress.h"
+#include "table.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* The level that stands for missing cells, where their rows can't be spared. */
 #define MISSING_LEVEL "(missing)"
+#define SAMPLE_ROWS 200
+#define MOST_LEVELS 1000 /* unless the user asks for the column */
+#define DIGITS "0123456789"
 #define PLACE "line %zu, column \"%.60s\": \"%.60s\""
 
 typedef struct {
@@ -20,10 +28,6 @@ typedef struct {
     const char *text;
     size_t width, line;
 } record;
-
-enum {
-    SAMPLE_ROWS = 200
-};
 
 typedef enum {
     CELL_MISSING,
@@ -58,11 +62,11 @@ typedef struct {
     bool by_number, used, dropped, categorized, is_id;
     /* The survey: */
     size_t counts[CELL_KINDS];
-    cell_kind kind;           /* of most cells that are not missing */
-    int shown[CELL_KINDS];    /* the ways that some number, or some date, insists on */
-    bool ambiguous;           /* some cell is */
-    size_t first[CELL_KINDS]; /* the first row of each kind */
-    const char *first_text;   /* of the kind CELL_TEXT */
+    cell_kind kind;               /* of most cells that are not missing */
+    int shown[CELL_KINDS];        /* the way that the first number, or date, to insist on one has */
+    size_t ambiguous[CELL_KINDS]; /* the first row that reads two ways, from 1; or 0 */
+    size_t first[CELL_KINDS];     /* the first row of each kind */
+    const char *first_text;       /* of the kind CELL_TEXT */
     /* As it was read: */
     int way;
     const char *unit;    /* "%", a currency sign, "" for none, or NULL before any number */
@@ -77,9 +81,11 @@ typedef struct {
 
 struct table {
     const char *path;
-    table_format format;   /* with the delimiter and the header settled */
-    double (*marks)[2];    /* the values of format.missing, read in each way */
-    struct source *source; /* while the file is open */
+    table_format format; /* with the delimiter and the header settled */
+    double (*marks)[2];  /* the values of format.missing, read in each way */
+    FILE *file;
+    struct csv_parser *parser;
+    buffer head, chunk, cells; /* the sample's lines, the latest line, and the row being read */
     record *sample, header, footer;
     size_t sample_rows, rows, width;
     buffer lines, summaries; /* each row's line, and the rows that may not be data */
@@ -97,6 +103,7 @@ struct table {
 void column_forget_text(table_column *column);
 void buffer_grow(table *t, buffer *b, size_t size);
 
+/* It leaves room for one more byte. */
 static inline void buffer_add(table *t, buffer *b, const void *bytes, size_t size) {
     if (b->size + size >= b->room)
         buffer_grow(t, b, size + 1);
@@ -110,7 +117,6 @@ static inline const char *next_cell(const char *text) {
 
 /* table_split.c: bytes into records. The commonest width in the sample, and how many have it. */
 size_t table_usual_width(const table *t, size_t *votes);
-void table_close(table *t);
 
 /* table_layout.c: records into columns. The first call gives the line where the rows start. */
 size_t table_lay_out(table *t);
@@ -145,7 +151,7 @@ const char *cell_advice(const char *text);
  * has more than `most`. Sorting also drops the levels that no kept row has. */
 bool table_read_levels(table *t, table_column *column, size_t most);
 void table_sort_levels(table *t, table_column *column);
-void table_note_levels(table *t, const table_column *column);
-void table_advise(const table *t, const table_column *column);
+void table_note_levels(const table *t, const table_column *column);
+void table_advise(const table_column *column);
 
 #endif

@@ -2,39 +2,18 @@
  * each delimiter to choose one. The rest is never held whole. */
 #include "table_private.h"
 
-#include "helpers/check.h"
-
 #include <csv.h>
 #include <errno.h>
-#include <strings.h>
 #include <sys/stat.h>
 
-enum {
-    PARSING = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL
-};
+#define PARSING (CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL)
 
-typedef struct source {
-    FILE *file;
-    buffer head, chunk, cells; /* the sample's lines, the latest line, and the row being read */
+typedef struct {
+    table *t;
     size_t lines_read, line, rows_from; /* rows_from is 0 while sampling */
-    struct csv_parser parser;
     record row;
     bool between_rows;
 } source;
-
-void table_close(table *t) {
-    source *s = t->source;
-    if (!s)
-        return;
-    if (s->file && s->file != stdin)
-        fclose(s->file);
-    csv_free(&s->parser);
-    free(s->head.bytes);
-    free(s->chunk.bytes);
-    free(s->cells.bytes);
-    free(s);
-    t->source = NULL;
-}
 
 static const char *next_line(const char *line) {
     line += strcspn(line, "\r\n");
@@ -42,20 +21,19 @@ static const char *next_line(const char *line) {
 }
 
 static bool read_chunk(table *t, source *s) {
-    ssize_t size = getline(&s->chunk.bytes, &s->chunk.room, s->file);
-    if (size < 0 && !feof(s->file))
+    ssize_t size = getline(&t->chunk.bytes, &t->chunk.room, t->file);
+    if (size < 0 && !feof(t->file))
         table_stop(t, "can't read it: %s.", strerror(errno));
     s->lines_read++;
-    if (size > 0 && strlen(s->chunk.bytes) < (size_t)size)
-        table_stop(t,
-                   "line %zu has a NUL byte, as a workbook or UTF-16 text does. Save it as "
-                   "\"CSV UTF-8\".",
+    if (size > 0 && strlen(t->chunk.bytes) < (size_t)size)
+        table_stop(t, "line %zu has a NUL, as a workbook or UTF-16 does. Save it as \"CSV UTF-8\".",
                    s->lines_read);
     return size > 0;
 }
 
 static void add_cell(void *bytes, size_t size, void *context) {
-    table *t = context;
+    source *s = context;
+    table *t = s->t;
     if (!bytes && t->format.delimiter == ' ') /* a run of spaces is one delimiter */
         return;
     const char *cell = bytes ? bytes : "";
@@ -63,37 +41,36 @@ static void add_cell(void *bytes, size_t size, void *context) {
         cell++;
     while (size > 0 && (cell[size - 1] == ' ' || cell[size - 1] == '\t'))
         size--;
-    buffer_add(t, &t->source->cells, cell, size);
-    buffer_add(t, &t->source->cells, "", 1);
-    t->source->row.width++;
+    buffer_add(t, &t->cells, cell, size);
+    t->cells.bytes[t->cells.size++] = '\0';
+    s->row.width++;
 }
 
 static void end_row(int terminator, void *context) {
     (void)terminator;
-    table *t = context;
-    source *s = t->source;
-    const bool filled = s->cells.size > s->row.width;
-    s->row.text = s->cells.bytes;
+    source *s = context;
+    table *t = s->t;
+    const bool filled = t->cells.size > s->row.width;
+    s->row.text = t->cells.bytes;
     if (filled && s->rows_from && s->row.line >= s->rows_from) {
         table_add_row(t, s->row);
     } else if (filled && !s->rows_from) {
-        s->row.text = memcpy(table_allocate(t, s->cells.size, 1), s->row.text, s->cells.size);
+        s->row.text = memcpy(table_allocate(t, t->cells.size, 1), s->row.text, t->cells.size);
         t->sample[t->sample_rows++] = s->row;
     }
-    s->row.width = s->cells.size = 0;
+    s->row.width = t->cells.size = 0;
     s->between_rows = true;
 }
 
 /* Strict parsing catches a quote left open. Only the quote in a bare cell, as in 12", is let by. */
-static bool feed_line(table *t, struct csv_parser *parser, const char *from, const char *to) {
+static bool feed_line(source *s, struct csv_parser *parser, const char *from, const char *to) {
+    csv_set_blk_size(parser, (size_t)(to - from) + csv_get_buffer_size(parser)); /* it doubles */
     for (;;) {
-        /* With room for a cell twice as long, a long one is seldom moved. */
-        csv_set_blk_size(parser, csv_get_buffer_size(parser) + 128);
-        from += csv_parse(parser, from, (size_t)(to - from), add_cell, end_row, t);
+        from += csv_parse(parser, from, (size_t)(to - from), add_cell, end_row, s);
         if (from == to || parser->quoted)
             return from == to;
         csv_set_opts(parser, PARSING & ~CSV_STRICT);
-        size_t taken = csv_parse(parser, from++, 1, add_cell, end_row, t);
+        size_t taken = csv_parse(parser, from++, 1, add_cell, end_row, s);
         csv_set_opts(parser, PARSING);
         if (taken == 0)
             return false;
@@ -107,29 +84,29 @@ static bool feed(table *t, source *s, const char *at) {
             s->row.line = s->line;
         s->between_rows = false;
         s->line++;
-        if (!feed_line(t, &s->parser, at, next = next_line(at)))
+        if (!feed_line(s, t->parser, at, next = next_line(at)))
             return false;
     }
     return true;
 }
 
 static bool split(table *t, source *s, const char *head, size_t first_line) {
-    csv_free(&s->parser);
-    csv_init(&s->parser, PARSING);
-    csv_set_delim(&s->parser, (unsigned char)t->format.delimiter);
-    csv_set_quote(&s->parser, t->format.no_quotes ? '\0' : '"');
+    csv_free(t->parser);
+    csv_init(t->parser, PARSING);
+    csv_set_delim(t->parser, (unsigned char)t->format.delimiter);
+    csv_set_quote(t->parser, t->format.no_quotes ? '\0' : '"');
     s->line = first_line;
-    s->row.width = s->cells.size = t->sample_rows = 0;
+    s->row.width = t->cells.size = t->sample_rows = 0;
     s->between_rows = true;
     bool good = feed(t, s, head);
     struct stat status;
-    const double size = fstat(fileno(s->file), &status) ? 0 : (double)status.st_size;
+    const double size = fstat(fileno(t->file), &status) ? 0 : (double)status.st_size;
     while (good && s->rows_from && read_chunk(t, s)) {
-        good = feed(t, s, s->chunk.bytes);
+        good = feed(t, s, t->chunk.bytes);
         if (s->lines_read % 4096 == 0 && size > 0)
-            table_progress("Reading", (double)ftello(s->file) / size);
+            show_progress("Reading", (double)ftello(t->file) / size);
     }
-    return good && csv_fini(&s->parser, add_cell, end_row, t) == 0;
+    return good && csv_fini(t->parser, add_cell, end_row, s) == 0;
 }
 
 size_t table_usual_width(const table *t, size_t *votes) {
@@ -148,12 +125,11 @@ size_t table_usual_width(const table *t, size_t *votes) {
 }
 
 /* The delimiter that gives the most rows of one width. Commas lose a tie, as in 1,5;2,5. */
-static char choose_delimiter(table *t, const char *head) {
+static char choose_delimiter(table *t, source *s, const char *head) {
     char best = ',';
     size_t most = 0, votes;
-    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
-        t->format.delimiter = *candidate;
-        split(t, t->source, head, 1);
+    for (const char *candidate = "\t;|,"; (t->format.delimiter = *candidate); candidate++) {
+        split(t, s, head, 1);
         table_usual_width(t, &votes);
         if (votes > most) {
             best = *candidate;
@@ -166,14 +142,14 @@ static char choose_delimiter(table *t, const char *head) {
 /* Gives the sample's text, after any lines to skip, and the number of its first line. */
 static const char *read_head(table *t, source *s, size_t *line) {
     for (size_t full = 0; full < SAMPLE_ROWS && read_chunk(t, s);) {
-        buffer_add(t, &s->head, s->chunk.bytes, strlen(s->chunk.bytes));
+        buffer_add(t, &t->head, t->chunk.bytes, strlen(t->chunk.bytes));
         full += s->lines_read >= t->format.first_line &&
-                s->chunk.bytes[strspn(s->chunk.bytes, " \t,;\r\n")];
+                t->chunk.bytes[strspn(t->chunk.bytes, " \t,;\r\n")];
     }
-    if (s->head.size == 0)
+    if (t->head.size == 0)
         table_stop(t, "it is empty.");
-    buffer_add(t, &s->head, "", 1);
-    const char *head = s->head.bytes + (strncmp(s->head.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    t->head.bytes[t->head.size] = '\0';
+    const char *head = t->head.bytes + (strncmp(t->head.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     for (*line = 1; *line < t->format.first_line && *head; ++*line)
         head = next_line(head);
     if (strncasecmp(head, "sep=", 4) != 0 || strcspn(head, "\r\n") != 5)
@@ -186,19 +162,20 @@ static const char *read_head(table *t, source *s, size_t *line) {
 
 table *table_read(const char *path, const table_format *format) {
     table *t = allocate(1, sizeof *t);
-    source *s = t->source = allocate(1, sizeof *s);
+    source *s = &(source){.t = t};
+    t->parser = table_allocate(t, 1, sizeof *t->parser);
     t->path = table_copy(t, strcmp(path, "-") == 0 ? "standard input" : path);
     t->format = format ? *format : (table_format){0};
     t->sample = table_allocate(t, SAMPLE_ROWS + 1, sizeof *t->sample);
     t->marks = table_allocate(t, t->format.missing_count, sizeof *t->marks);
     for (size_t k = 0; k < 2 * t->format.missing_count; k++)
         t->marks[k / 2][k % 2] = cell_number(t->format.missing[k / 2], 1 + (int)(k % 2), NULL);
-    if (!(s->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb")))
+    if (!(t->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb")))
         table_stop(t, "can't open it: %s.", strerror(errno));
     size_t line;
     const char *head = read_head(t, s, &line);
     if (!t->format.delimiter)
-        t->format.delimiter = choose_delimiter(t, head);
+        t->format.delimiter = choose_delimiter(t, s, head);
     if (split(t, s, head, line) || t->sample_rows > 0)
         s->rows_from = table_lay_out(t);
     if (!s->rows_from || !split(t, s, head, line))
@@ -206,7 +183,6 @@ table *table_read(const char *path, const table_format *format) {
                    "line %zu opens a quote that doesn't close at the end of a cell. Mend it, or "
                    "pass --no-quotes if quotes are plain text in this file.",
                    s->row.line);
-    table_close(t);
     table_end_rows(t);
     table_name_columns(t);
     return t;

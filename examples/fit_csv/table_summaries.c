@@ -1,14 +1,8 @@
 /* Finds the rows that are not data: totals, averages, and notes below the table. */
 #include "table_private.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <strings.h>
-
-enum {
-    SURE_LABELS = 3,
-    LABELS = 10
-}; /* no category has the first three as levels */
+#define LABELS 10
+#define SURE_LABELS 3 /* the first, which no category has as levels */
 
 static const char *const labels[LABELS] = {"subtotal", "sub-total", "grand total", "total",
                                            "totals",   "sum",       "average",     "avg",
@@ -63,8 +57,6 @@ static void remove_rows(table *t, const bool *gone) {
         const char *from = to;
         for (size_t i = 0, size; i < t->rows; i++, from += size, to += gone[i - 1] ? 0 : size)
             memmove(to, from, size = strlen(from) + 1);
-        free((void *)column->cells);
-        column->cells = NULL;
     }
     size_t *lines = (size_t *)t->lines.bytes, rows = 0;
     for (size_t i = 0; i < t->rows; rows += !gone[i++])

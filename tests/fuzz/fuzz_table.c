@@ -3,7 +3,8 @@
  * An input is a byte of options, a file to fit, and after a form feed a file to predict for. This
  * stands in for table_report.c, so that a refusal comes back here instead of ending the process.
  */
-#include "fit_csv/table_report.h"
+#include "fit_csv/table.h"
+#include "helpers/progress.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -46,7 +47,7 @@ void table_stop(table *t, const char *format, ...) {
     longjmp(refused, 1);
 }
 
-void table_progress(const char *job, double fraction) {
+void show_progress(const char *job, double fraction) {
     require(job && fraction >= 0 && fraction <= 1);
 }
 
