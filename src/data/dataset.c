@@ -24,6 +24,22 @@ static linreg_status open_columns(const linreg_matrix *x, lr_dataset *data) {
     return LINREG_OK;
 }
 
+/* Only described columns are known by their names. Another that is a target would fit itself. */
+static linreg_status check_apart(const lr_dataset *data, const char *target) {
+    const lr_design *design = &data->design;
+    if (design->attributes || lr_view_is_numeric(&data->x))
+        return LINREG_OK;
+    for (size_t j = 0; j < design->columns; j++) {
+        const char *name = lr_view_describe(&data->x, j).name;
+        if (name && *name && lr_use_of(design, j) && strcmp(name, target) == 0)
+            return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, j,
+                              "column %zu of x is the target \"%.200s\": to leave it out, describe "
+                              "the columns with linreg_options_add_columns()",
+                              j, name);
+    }
+    return LINREG_OK;
+}
+
 static linreg_status open_targets(const linreg_matrix *y, lr_dataset *data) {
     LR_TRY(open_required(y, "y", data->design.target_names, &data->y));
     if (data->y.rows != data->x.rows)
@@ -32,6 +48,8 @@ static linreg_status open_targets(const linreg_matrix *y, lr_dataset *data) {
     if (data->y.cols > LR_MOST_TARGETS)
         return LR_FAIL(LINREG_ERROR_LIMIT, "y has %zu columns, and the limit is %d", data->y.cols,
                        LR_MOST_TARGETS);
+    for (size_t k = 0; k < data->design.target_names.count; k++)
+        LR_TRY(check_apart(data, data->design.target_names.items[k].name));
     return lr_check_numbers(&data->y, "y");
 }
 

@@ -11,11 +11,14 @@ enum {
     LR_ROWS_A_REPORT = 1 << 20 /* of progress, while ids are read */
 };
 
-/* Whether a column's cells are its levels' numbers, rather than ids or texts to look up. */
+/* Whether a column's cells are its levels' numbers, rather than ids or texts to look up. An
+   Arrow column of 1, 2 and 3 means the levels with those names, whether or not it has a dictionary.
+ */
 static inline bool lr_holds_level_numbers(const lr_design *design, size_t column,
                                           const lr_column_facts *facts) {
     return lr_levels_of(design, column) > 0 && !design->attributes[column].keys &&
-           !facts->is_text && !facts->dictionary;
+           !facts->is_text && !facts->dictionary &&
+           !(facts->format && design->attributes[column].numerals);
 }
 
 /* The level numbers of `count` rows from `first`, for a column that has levels. Returns false if

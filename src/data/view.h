@@ -92,6 +92,10 @@ static inline bool lr_view_is_table(const lr_view *view) {
     return view->kind == LR_VIEW_ARROW && view->is_table;
 }
 
+/* Whether it is a struct that names any child. Then "" is a name like any other. */
+bool lr_view_has_names(const lr_view *view);
+
+/* A struct that has no names, but as many columns, keeps its own. */
 void lr_match_names(lr_view *view, const lr_attribute *names, size_t count);
 
 /* The columns of a matrix that has not been opened, or 0 if it is not a view. For an Arrow

@@ -54,10 +54,14 @@ static linreg_status check_arrow(const lr_view *view, const char *name) {
     return view->is_table ? check_struct(view, name) : LINREG_OK;
 }
 
+static const char *child_name(const lr_view *view, size_t child) {
+    const char *name = view->schema->children[child]->name;
+    return name ? name : "";
+}
+
 static bool is_named(const lr_view *view, size_t child, size_t col) {
-    const char *name =
-        child < (size_t)view->schema->n_children ? view->schema->children[child]->name : NULL;
-    return name && strcmp(name, view->names[col].name) == 0;
+    return child < (size_t)view->schema->n_children &&
+           strcmp(child_name(view, child), view->names[col].name) == 0;
 }
 
 /* The child that is a column, or LINREG_NOWHERE. By name, it is most often in or near its place. */
@@ -165,7 +169,16 @@ lr_view lr_dictionary_view(const lr_column_facts *facts) {
                      .schema = facts->dictionary_schema};
 }
 
+bool lr_view_has_names(const lr_view *view) {
+    for (size_t j = 0; lr_view_is_table(view) && j < (size_t)view->schema->n_children; j++)
+        if (*child_name(view, j))
+            return true;
+    return false;
+}
+
 void lr_match_names(lr_view *view, const lr_attribute *names, size_t count) {
+    if (count == view->cols && !lr_view_has_names(view))
+        return;
     view->names = names;
     view->cols = count;
 }

@@ -30,10 +30,21 @@ bool lr_read_key(lr_text text, uint64_t zero, uint64_t *key) {
     return lr_same_text(text, lr_write_key(*key, zero, room));
 }
 
+static bool has_numerals(const lr_attribute *attribute) {
+    bool all = !attribute->keys;
+    for (size_t level = 0; all && level < attribute->levels; level++) {
+        const lr_text name = lr_text_of(attribute->level_names[level]);
+        uint64_t key;
+        all = lr_read_key(name, LR_SIGNED_ZERO, &key) || lr_read_key(name, 0, &key);
+    }
+    return all;
+}
+
 /* Keys that lie close together get a slot each. */
 static void plan_index(lr_attribute *attribute) {
     const size_t levels = attribute->levels;
     const uint64_t span = attribute->keys ? attribute->keys[levels - 1] - attribute->keys[0] : 0;
+    attribute->numerals = has_numerals(attribute);
     attribute->direct = attribute->keys && span < 8 * levels + 64;
     attribute->slots = attribute->direct ? span + 1 : 2;
     while (!attribute->direct && attribute->slots < 2 * levels)
@@ -139,6 +150,7 @@ static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute
     uint32_t *index = lr_place(room, planned.slots, sizeof *index);
     copy->slots = planned.slots;
     copy->direct = planned.direct;
+    copy->numerals = planned.numerals;
     copy->index = index ? fill_index(&planned, index) : NULL;
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     /* From a key or a name to its level plus 1, with 0 in a free slot. Every copy has it. */
     const uint32_t *index;
     size_t slots;
-    bool direct; /* a key's slot is its distance from the first; else it is a hash table */
+    bool direct;   /* a key's slot is its distance from the first; else it is a hash table */
+    bool numerals; /* there are no keys, but every level's name is an integer */
 } lr_attribute;
 
 typedef struct {

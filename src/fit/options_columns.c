@@ -94,14 +94,20 @@ typedef struct {
     size_t added;
 } changes;
 
+/* NULL for a column that has no name. */
+static const char *name_of(const lr_view *table, size_t col) {
+    const char *name = lr_view_describe(table, col).name;
+    return name && (*name || lr_view_has_names(table)) ? name : NULL;
+}
+
 static linreg_status note_column(lr_arena *arena, const lr_view *table, size_t col, size_t place,
                                  lr_attribute attribute, changes *found) {
     const size_t levels = attribute.levels;
     const bool is_new = attribute.name == NULL;
     char unnamed[32];
     (void)snprintf(unnamed, sizeof unnamed, "x%zu", place);
-    const char *name = lr_view_describe(table, col).name;
-    attribute.name = name && *name ? name : unnamed;
+    const char *name = name_of(table, col);
+    attribute.name = name ? name : unnamed;
     LR_TRY(lr_check_name(attribute.name, col));
     LR_TRY(lr_add_levels(arena, table, col, &attribute));
     if (!is_new && attribute.levels == levels)
@@ -119,13 +125,13 @@ static linreg_status find_changes(lr_arena *arena, const lr_owned_attributes *kn
     found->places = lr_take(arena, table->cols, sizeof(size_t));
     LR_TRY(lr_open_scope(arena, &design, &scope));
     for (size_t col = 0; col < table->cols; col++) {
-        const char *name = lr_view_describe(table, col).name, *problem = NULL;
+        const char *name = name_of(table, col), *problem = NULL;
         size_t place = col;
-        if (name && *name)
+        if (name)
             LR_TRY(lr_find_column(&scope, lr_text_of(name), &place, &problem));
         if (problem && place == LINREG_NOWHERE)
             continue; /* several have the name, so that none of them can be used */
-        const bool is_new = name && *name ? problem != NULL : known->count != table->cols;
+        const bool is_new = name ? problem != NULL : known->count != table->cols;
         const lr_mark mark = lr_arena_mark(arena);
         LR_TRY(note_column(arena, table, col, is_new ? known->count + found->added : place,
                            is_new ? (lr_attribute){0} : known->items[place], found));

@@ -27,17 +27,30 @@ static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_de
     return LINREG_OK;
 }
 
+static linreg_status describe_column(lr_arena *arena, const lr_view *table, const lr_design *design,
+                                     size_t column, lr_attribute *attribute) {
+    char text[LR_COLUMN_TEXT];
+    LR_TRY(lr_add_levels(arena, table, column, attribute));
+    if (attribute->levels > 0 || !lr_view_describe(table, column).is_text ||
+        !(lr_use_of(design, column) & LR_USE_NUMBER))
+        return LINREG_OK;
+    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
+                      "%s of x can't be a category: it has no text that could name a level, or "
+                      "more than the limit of %d",
+                      lr_column_text(design, column, text), LR_MOST_FEATURES);
+}
+
 /* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids that
    are only absorbed or clustered by are left for the fit to find. */
 static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_design *design) {
     lr_view table;
     LR_TRY(lr_view_open_any(x, "x", &table));
     lr_attribute *attributes;
-    LR_TRY(own_attributes(arena, &table, design, &attributes));
+    LR_TRY(own_attributes(arena, lr_view_has_names(&table) ? &table : NULL, design, &attributes));
     LR_TRY(lr_apply_formula(arena, design));
     for (size_t j = 0; j < design->columns; j++)
         if (lr_use_of(design, j) & (LR_USE_NUMBER | LR_USE_LEVELS))
-            LR_TRY(lr_add_levels(arena, &table, j, &attributes[j]));
+            LR_TRY(describe_column(arena, &table, design, j, &attributes[j]));
     return LINREG_OK;
 }
 

@@ -190,6 +190,66 @@ static void integers_in_a_dictionary_are_levels(void **state) {
     assert_string_equal(linreg_model_term_name(model, 1), "x0[-1]");
 }
 
+static void plain_integers_mean_the_levels_with_those_names(void **state) {
+    (void)state;
+    with_dictionary(make_array(&a, "grade", "C", "\0\1\2\0", 4),
+                    make_array(&b, "", "i", (int32_t[]){1, 2, 3}, 3));
+    const linreg_matrix y = linreg_vector(LIST(10, 20, 30, 10), 4);
+    for (int described = 0; described < 2; described++) {
+        double out[2];
+        assert_ok(fit_views(MAKE_STRUCT(&table, &a), y, linreg_none()));
+        assert_ok(linreg_options_add_columns(options, view_of(&table)));
+        make_array(&c, "grade", "l", (int64_t[]){1, 3, 0}, 2);
+        assert_ok(linreg_predict(model, MAKE_STRUCT(&table, &c), out, 2));
+        assert_close(out[0], 10, 1e-14);
+        assert_close(out[1], 30, 1e-14);
+        c.array.offset = 1;
+        assert_refused(linreg_predict(model, view_of(&table), out, 2), "\"0\", which is none");
+        assert_predicts(LIST(0), 1, LIST(10));
+    }
+}
+
+static void a_struct_with_no_names_goes_by_position(void **state) {
+    (void)state;
+    const linreg_matrix view = houses("u"), y = view_of(&c);
+    a.schema.name = NULL;
+    b.schema.name = c.schema.name = "";
+    assert_ok(linreg_options_set_formula(options, "x0 + x1"));
+    for (int described = 0; described < 3; described++) {
+        assert_ok(fit_views(view, y, linreg_none()));
+        assert_model(4, LIST(0, 2, 10, 20));
+        assert_ok(linreg_options_add_columns(options, view));
+    }
+}
+
+/* As when a data frame was written to a file with its index. */
+static void an_empty_name_among_others_is_a_name(void **state) {
+    (void)state;
+    const linreg_matrix view = houses("u");
+    a.schema.name = "";
+    b.schema.name = "x0";
+    assert_ok(linreg_options_add_target(options, "price"));
+    for (int described = 0; described < 3; described++) {
+        assert_ok(fit_views(view, view, linreg_none()));
+        assert_model(4, LIST(0, 2, 10, 20));
+        assert_ok(linreg_options_add_columns(options, view));
+    }
+}
+
+static void a_target_is_never_its_own_feature(void **state) {
+    (void)state;
+    houses("u");
+    const linreg_matrix view = MAKE_STRUCT(&table, &a, &c);
+    assert_ok(linreg_options_add_target(options, "price"));
+    assert_refused(fit_views(linreg_join(&view, 1), view, linreg_none()), "is the target");
+    linreg_stream *stream;
+    assert_ok(linreg_stream_new(2, 1, options, &stream));
+    assert_refused(linreg_stream_add(stream, view, view, linreg_none()), "is the target");
+    linreg_stream_free(stream);
+    assert_ok(linreg_options_set_formula(options, "x0"));
+    assert_ok(fit_views(linreg_join(&view, 1), view, linreg_none()));
+}
+
 static void text_is_no_number(void **state) {
     (void)state;
     const linreg_matrix view = houses("u"), y = view_of(&c);
@@ -210,6 +270,8 @@ static void nulls_are_missing(void **state) {
     (void)state;
     const linreg_matrix view = houses("vu"), y = view_of(&c);
     assert_ok(linreg_options_set_formula(options, "size + town"));
+    b.valid[0] = 0;
+    assert_refused(fit_views(view, y, linreg_none()), "(\"town\") of x can't be a category");
     b.valid[0] = 0x3d;
     assert_fails(fit_views(view, y, linreg_none()), LINREG_ERROR_NOT_FINITE, "\"town\", is null");
     with_nulls(&a, (const unsigned char *)"\x3e");
@@ -262,6 +324,10 @@ int main(void) {
         FIXTURE_TEST(columns_go_by_name_and_levels_by_text),
         FIXTURE_TEST(later_chunks_add_levels_and_go_through_a_stream),
         FIXTURE_TEST(integers_in_a_dictionary_are_levels),
+        FIXTURE_TEST(plain_integers_mean_the_levels_with_those_names),
+        FIXTURE_TEST(a_struct_with_no_names_goes_by_position),
+        FIXTURE_TEST(an_empty_name_among_others_is_a_name),
+        FIXTURE_TEST(a_target_is_never_its_own_feature),
         FIXTURE_TEST(text_is_no_number),
         FIXTURE_TEST(nulls_are_missing),
         FIXTURE_TEST(broken_arrays_are_refused)};
