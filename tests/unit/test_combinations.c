@@ -1,282 +1,191 @@
-/* docs/combinations.md: every set of features, so every pair, against the conditions of optimality
-   worked out in long double; and each refusal with its reason. */
-#include "trial.h"
+/* A set of features is refused if the table of docs/combinations.md has one of its pairs. Any other
+   gives the figures of the same problem written out plainly, in which each option has an effect. */
+#include "combined_calls.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-enum {
-    WEIGHTS = 1,
-    TARGETS = 2,
-    FLOAT32 = 4,
-    SPARSE = 8,
-    ATTRIBUTES = 16,
-    STREAM = 32,
-    FILES = 64,
-    EVERY_SET = 128
-};
+/* What the page calls each feature, and whether it begins a new line of their enum. */
+static const struct {
+    const char *name;
+    bool first;
+} features[FEATURE_COUNT] = {{"weights", true},
+                             {"several targets", true},
+                             {"float32", true},
+                             {"sparse", false},
+                             {"typed columns", false},
+                             {"Arrow", false},
+                             {"missing cells", true},
+                             {"attributes", true},
+                             {"formulas", false},
+                             {"found levels", false},
+                             {"absorbed columns", true},
+                             {"no intercept", false},
+                             {"ridge", true},
+                             {"ridge", false},
+                             {"L1", false},
+                             {"QR", true},
+                             {"SVD", false},
+                             {"descent", false},
+                             {"no covariance", true},
+                             {"known variances", false},
+                             {"HC0", false},
+                             {"HC1", false},
+                             {"HC2", false},
+                             {"HC3", false},
+                             {"clusters", false},
+                             {"Newey-West", false},
+                             {"bounds", true},
+                             {"equalities", true},
+                             {"Huber", true},
+                             {"bisquare", false},
+                             {"quantile", false},
+                             {"files", true},
+                             {"streams", true},
+                             {"streams", false},
+                             {"batches", false},
+                             {"batches", false},
+                             {"cross-validation", false},
+                             {"cross-validation", false},
+                             {"leave-one-out", false},
+                             {"alphas", false},
+                             {"known coefficients", false}};
 
-enum {
-    ROWS = 40,
-    FEATURES = 4, /* a number, its square, and two levels of a category */
-    MOST_TARGETS = 3
-};
+static feature_set refused_with[FEATURE_COUNT];
+static feature_set trying; /* for the report of a failure */
 
-static const char *const levels[] = {"a", "b", "c"};
-static const double alpha = 0.25;
-static char path[64];
-
-static int uses;
-static trial expanded; /* what the judges see */
-static trial raw;      /* its x is what the library sees if it has the attributes */
-static linreg_options *options;
-
-/* Every value is a float, and so is each square. */
-static void make_data(void) {
-    const size_t targets = uses & TARGETS ? MOST_TARGETS : 1;
-    expanded = trial_make((trial){ROWS, FEATURES, targets, 0.7, 1, .weighted = uses & WEIGHTS,
-                                  .sparse = uses & SPARSE, .seed = (uint64_t)uses});
-    raw = trial_make((trial){ROWS, 2, 1, .sparse = uses & SPARSE});
-    for (size_t i = 0; i < ROWS; i++) {
-        double *row = expanded.x + i * FEATURES;
-        raw.x[2 * i] = row[0] = round(64 * row[0]) / 64;
-        raw.x[2 * i + 1] = (double)(i % 3);
-        row[1] = row[0] * row[0];
-        row[2] = i % 3 == 1;
-        row[3] = i % 3 == 2;
-        expanded.weights[i] = (float)expanded.weights[i];
-        for (size_t t = 0; t < targets; t++)
-            expanded.y[i * targets + t] = (float)expanded.y[i * targets + t];
-    }
-    options = trial_options(LINREG_SOLVER_AUTO);
-    assert_ok(linreg_options_set_tolerance(options, 1e-12));
-    if (uses & ATTRIBUTES) {
-        assert_ok(linreg_options_add_numeric(options, "size", 2));
-        assert_ok(linreg_options_add_category(options, "kind", levels, 3));
-    }
+static feature_set named_in(const char *cell) {
+    feature_set named = 0;
+    for (int f = 0; f < FEATURE_COUNT; f++)
+        named |= strstr(cell, features[f].name) ? ONLY(f) : 0;
+    return named;
 }
 
-static linreg_matrix dense(const double *values, size_t cols, float *room) {
-    for (size_t k = 0; k < ROWS * cols; k++)
-        room[k] = (float)values[k];
-    return uses & FLOAT32 ? linreg_row_major_f32(room, ROWS, cols)
-                          : linreg_row_major(values, ROWS, cols);
+static int read_the_table(void **state) {
+    (void)state;
+    FILE *page = fopen(TESTS_DIR "/../docs/combinations.md", "r");
+    if (!page)
+        return -1;
+    for (char line[512], these[512], those[512]; fgets(line, sizeof line, page);)
+        if (sscanf(line, "|%511[^|]|%511[^|]", these, those) == 2)
+            for (int f = 0; f < FEATURE_COUNT; f++)
+                refused_with[f] |= named_in(these) & ONLY(f) ? named_in(those) : 0;
+    return fclose(page);
 }
 
-/* A sparse x holds doubles, but its y and weights may be floats. */
-static void make_views(linreg_matrix *x, linreg_matrix *y, linreg_matrix *weights) {
-    static float floats[3][ROWS * FEATURES];
-    trial *source = uses & ATTRIBUTES ? &raw : &expanded;
-    *x = uses & SPARSE ? trial_x(source) : dense(source->x, source->cols, floats[0]);
-    *y = dense(expanded.y, expanded.targets, floats[1]);
-    *weights = uses & WEIGHTS ? dense(expanded.weights, 1, floats[2]) : linreg_none();
+static int name_the_failure(void **state) {
+    (void)state;
+    for (int f = 0; f < FEATURE_COUNT; f++)
+        if (trying & ONLY(f))
+            print_error("with feature %d: %s\n", f, features[f].name);
+    trying = 0;
+    return 0;
 }
 
-static linreg_status new_stream(linreg_stream **stream) {
-    return linreg_stream_new(uses & ATTRIBUTES ? 2 : FEATURES, expanded.targets, options, stream);
+static bool is_refused(feature_set uses) {
+    if (uses & ONLY(KNOWN_COEFFICIENTS))
+        uses &= ~FROM_TO(RIDGE, QUANTILE);
+    for (int f = 0; f < FEATURE_COUNT; f++)
+        if (uses & ONLY(f) && uses & refused_with[f])
+            return true;
+    return false;
 }
 
-/* Two halves, with a checkpoint between them, and then a pass of refinement. */
-static linreg_model *fit_stream(linreg_matrix x, linreg_matrix y, linreg_matrix weights) {
-    linreg_stream *stream;
-    assert_ok(new_stream(&stream));
-    for (size_t half = 0, rows[ROWS / 2]; half < 2; half++) {
-        for (size_t i = 0; i < ROWS / 2; i++)
-            rows[i] = 2 * i + half;
-        assert_ok(linreg_stream_add(stream, linreg_select_rows(x, rows, ROWS / 2),
-                                    linreg_select_rows(y, rows, ROWS / 2),
-                                    linreg_select_rows(weights, rows, ROWS / 2)));
-        if (half == 0 && uses & FILES) {
-            assert_ok(linreg_stream_save(stream, path));
-            linreg_stream_free(stream);
-            assert_ok(linreg_stream_load(path, NULL, &stream));
-        }
-    }
-    linreg_model *model;
-    assert_ok(linreg_stream_revisit(stream, x, y, weights));
-    assert_ok(linreg_stream_refine(stream, &(bool){false}));
-    assert_ok(linreg_stream_fit(stream, &model));
-    linreg_stream_free(stream);
-    return model;
+/* The set with a feature in place of any other from its line. */
+static feature_set with(feature_set uses, int feature) {
+    int first = feature, last = feature;
+    while (!features[first].first)
+        first--;
+    while (last + 1 < FEATURE_COUNT && !features[last + 1].first)
+        last++;
+    uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
+    const bool lacks_penalty = uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, LASSO));
+    return lacks_penalty ? uses | ONLY(RIDGE) : uses;
 }
 
-static void assert_predictions(const linreg_model *model, linreg_matrix x) {
-    double predicted[ROWS * MOST_TARGETS];
-    assert_ok(linreg_predict(model, x, predicted, ROWS * expanded.targets));
-    for (size_t t = 0; t < expanded.targets; t++) {
-        double residuals = 0;
-        for (size_t i = 0; i < ROWS; i++) {
-            double sum = linreg_model_intercept(model, t);
-            for (size_t j = 0; j < FEATURES; j++)
-                sum += linreg_model_coefficients(model, t)[j] * expanded.x[i * FEATURES + j];
-            assert_close(predicted[i * expanded.targets + t] - sum, 0, 1e-13);
-            residuals += expanded.weights[i] * (expanded.y[i * expanded.targets + t] - sum);
-        }
-        assert_close(residuals / trial_weight(&expanded), 0, 1e-13); /* so the intercept is best */
-    }
-}
-
-static void fit_and_judge(void (*judge)(const linreg_model *)) {
-    linreg_matrix x, y, weights;
-    linreg_model *model;
-    make_views(&x, &y, &weights);
-    if (uses & STREAM)
-        model = fit_stream(x, y, weights);
-    else
-        assert_ok(linreg_fit_weighted(x, y, weights, options, &model));
-    if (uses & FILES) {
-        assert_ok(linreg_model_save(model, path));
-        linreg_model_free(model);
-        assert_ok(linreg_model_load(path, &model));
-        assert_int_equal(unlink(path), 0);
-    }
-    assert_string_equal(linreg_model_term_name(model, 4), uses & ATTRIBUTES ? "kind[c]" : "x3");
-    assert_predictions(model, x);
-    judge(model);
+/* An estimate and its error, or -1 if that is refused. */
+static void sample_plain_fit(feature_set uses, double figures[2]) {
+    const posed p = pose(uses);
+    const written_out all = write_out(&p);
+    linreg_model *model = fit_plainly(&p, &all, posed_alpha(&p));
+    answer errors;
+    figures[0] = linreg_model_coefficients(model, 0)[1];
+    ASK(errors, linreg_model_term_stats, model, 0, LINREG_TERM_STD_ERROR);
+    figures[1] = errors.status == LINREG_OK ? errors.values[2] : -1;
     linreg_model_free(model);
+    linreg_options_free(p.options);
 }
 
-/* The normal equations. */
-static void assert_exact(const linreg_model *model, double ridge) {
-    for (size_t t = 0; t < expanded.targets; t++) {
-        const double *w = linreg_model_coefficients(model, t);
-        double gradient[FEATURES];
-        trial_error(&expanded, t, w, true, gradient);
-        for (size_t j = 0; j < FEATURES; j++)
-            assert_close(gradient[j] - ridge * w[j] / trial_weight(&expanded), 0, 1e-13);
-    }
-}
-
-static void assert_no_inference(const linreg_model *model, const char *reason) {
-    assert_fails(linreg_model_stat(model, 0, LINREG_STAT_SIGMA, &(double){0}),
-                 LINREG_ERROR_UNSUPPORTED, reason);
-}
-
-static void judge_least_squares(const linreg_model *model) {
-    assert_exact(model, 0);
-    double sigma, freedom = -1 - FEATURES;
-    for (size_t i = 0; i < ROWS; i++)
-        freedom += expanded.weights[i] > 0;
-    const double error = trial_error(&expanded, 0, linreg_model_coefficients(model, 0), true, NULL);
-    assert_ok(linreg_model_stat(model, 0, LINREG_STAT_SIGMA, &sigma));
-    assert_close(sigma, sqrt(error * trial_weight(&expanded) / freedom), 1e-12);
-}
-
-static void judge_ridge(const linreg_model *model) {
-    assert_exact(model, alpha);
-    assert_no_inference(model, "penalised");
-}
-
-static void judge_lasso(const linreg_model *model) {
-    for (size_t t = 0; t < expanded.targets; t++) {
-        const double *w = linreg_model_coefficients(model, t);
-        double gradient[FEATURES];
-        trial_error(&expanded, t, w, true, gradient);
-        for (size_t j = 0; j < FEATURES; j++)
-            assert_close(w[j] == 0 ? fmax(fabs(gradient[j]), alpha) : gradient[j],
-                         w[j] < 0 ? -alpha : alpha, 1e-9);
-    }
-    assert_no_inference(model, "penalised");
-}
-
-static void least_squares(void) {
-    fit_and_judge(judge_least_squares);
-}
-
-static void ridge(void) {
-    assert_ok(linreg_options_set_ridge(options, alpha));
-    fit_and_judge(judge_ridge);
-}
-
-static void lasso(void) {
-    linreg_stream *stream;
-    assert_ok(linreg_options_set_elastic_net(options, alpha, 1));
-    if (uses & STREAM)
-        assert_fails(new_stream(&stream), LINREG_ERROR_UNSUPPORTED, "L1 penalty");
-    else
-        fit_and_judge(judge_lasso);
-}
-
-static void in_every_set(void (*check)(void)) {
-    snprintf(path, sizeof path, "test_combinations.%ld", (long)getpid());
-    for (uses = 0; uses < EVERY_SET; uses++) {
-        make_data();
-        check();
-        linreg_options_free(options);
-        trial_free(&expanded);
-        trial_free(&raw);
-    }
-}
-
-static void every_set_without_a_penalty(void **state) {
-    (void)state;
-    in_every_set(least_squares);
-}
-
-static void every_set_with_ridge(void **state) {
-    (void)state;
-    in_every_set(ridge);
-}
-
-static void every_set_with_the_lasso(void **state) {
-    (void)state;
-    in_every_set(lasso);
-}
-
-static void sparse_attributes_stop_at_2048_features(void **state) {
-    (void)state;
-    options = trial_options(LINREG_SOLVER_AUTO);
-    assert_ok(linreg_options_set_degree(options, 2));
-    for (size_t cols = 1024; cols <= 1025; cols++) {
-        trial t = trial_make((trial){5, cols, 1, 0.01, 1, .sparse = true});
-        linreg_model *model;
-        assert_fails(trial_try(&t, options, &model),
-                     cols == 1024 ? LINREG_OK : LINREG_ERROR_UNSUPPORTED,
-                     cols == 1024 ? "" : "make this sparse x dense");
-        linreg_model_free(model);
-        trial_free(&t);
-    }
-    linreg_options_free(options);
-}
-
-static void a_stream_is_dense_whatever_its_chunks(void **state) {
-    (void)state;
-    linreg_stream *stream;
-    assert_fails(linreg_stream_new(33000, 1, NULL, &stream), LINREG_ERROR_LIMIT, "33000");
-}
-
-static void what_the_other_solvers_refuse(void **state) {
-    (void)state;
-    trial t = trial_make((trial){ROWS, FEATURES, 1, 1, 1, .seed = 1});
-    for (linreg_solver solver = LINREG_SOLVER_QR; solver <= LINREG_SOLVER_SGD; solver++) {
-        options = trial_options(solver);
-        linreg_stream *stream;
-        linreg_model *model = trial_fit(&t, options);
-        assert_fails(linreg_stream_new(FEATURES, 1, options, &stream), LINREG_ERROR_UNSUPPORTED,
-                     "all the rows at once");
-        if (solver > LINREG_SOLVER_SVD) {
-            assert_no_inference(model, "iterative");
-            assert_fails(linreg_leave_one_out(LINREG_METRIC_MSE, trial_x(&t), trial_y(&t),
-                                              linreg_none(), options, &(double){0}),
-                         LINREG_ERROR_UNSUPPORTED, "no leverages");
+static void assert_each_option_counts(feature_set uses) {
+    const feature_set options = ONLY(WEIGHTS) | FROM_TO(NO_INTERCEPT, LASSO) |
+                                FROM_TO(KNOWN_VARIANCES, QUANTILE);
+    double all[2], fewer[2];
+    sample_plain_fit(uses, all);
+    for (int f = 0; f < FEATURE_COUNT; f++)
+        if (uses & options & ONLY(f)) {
+            sample_plain_fit(uses & ~ONLY(f), fewer);
+            if (fabs(all[0] - fewer[0]) + fabs(all[1] - fewer[1]) < 1e-9)
+                fail_msg("%s changed nothing", features[f].name);
         }
-        linreg_model_free(model);
-        assert_ok(linreg_options_set_elastic_net(options, alpha, 0.5));
-        assert_fails(trial_try(&t, options, &model), LINREG_ERROR_UNSUPPORTED,
-                     "coordinate descent");
-        linreg_options_free(options);
+}
+
+static void try_set(feature_set uses) {
+    trying = uses;
+    const posed p = pose(uses);
+    const linreg_status status = try_call(&p);
+    linreg_options_free(p.options);
+    assert_fails(status, is_refused(uses) ? LINREG_ERROR_UNSUPPORTED : LINREG_OK, "");
+    if (status != LINREG_OK)
+        assert_true(strlen(linreg_last_error()) > 30);
+    else if (!(uses & (FROM_TO(FLOAT32, ARROW) | FROM_TO(FILES, KNOWN_COEFFICIENTS))))
+        assert_each_option_counts(uses);
+    trying = 0;
+}
+
+static void every_pair_in_every_call(void **state) {
+    (void)state;
+    for (int a = 0; a <= FILES; a++)
+        for (int b = a; b <= FILES; b++) {
+            const feature_set pair = with(ONLY(a), b);
+            if (!(pair & ONLY(a)))
+                continue;
+            try_set(pair);
+            for (int call = STREAM; call < FEATURE_COUNT; call++)
+                try_set(with(pair, call));
+        }
+}
+
+/* Features are added at random, unless the page refuses them. */
+static void larger_sets(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 1000; round++) {
+        feature_set uses = 0;
+        const int among = round % 2 ? FEATURE_COUNT : STREAM;
+        for (int k = 0; k < 24; k++) {
+            const feature_set more = with(uses, (int)(random_uniform(&seed) * among));
+            uses = is_refused(more) ? uses : more;
+        }
+        try_set(uses);
     }
-    trial_free(&t);
+}
+
+static void lags_and_clusters_need_their_own_covariance(void **state) {
+    (void)state;
+    for (int feature = CLUSTERS; feature <= NEWEY_WEST; feature++)
+        for (int kind = LINREG_COVARIANCE_CLASSICAL; kind <= LINREG_COVARIANCE_HC3; kind++) {
+            const posed p = pose(ONLY(feature));
+            assert_ok(linreg_options_set_covariance(p.options, (linreg_covariance)kind));
+            assert_fails(try_call(&p), LINREG_ERROR_UNSUPPORTED,
+                         feature == CLUSTERS ? "clusters" : "lags");
+            linreg_options_free(p.options);
+        }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_set_without_a_penalty),
-                                       cmocka_unit_test(every_set_with_ridge),
-                                       cmocka_unit_test(every_set_with_the_lasso),
-                                       cmocka_unit_test(sparse_attributes_stop_at_2048_features),
-                                       cmocka_unit_test(a_stream_is_dense_whatever_its_chunks),
-                                       cmocka_unit_test(what_the_other_solvers_refuse)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(every_pair_in_every_call, name_the_failure),
+        cmocka_unit_test_teardown(larger_sets, name_the_failure),
+        cmocka_unit_test(lags_and_clusters_need_their_own_covariance)};
+    return cmocka_run_group_tests(tests, read_the_table, NULL);
 }

@@ -1,0 +1,202 @@
+/* The calls that take options. Each gives the library's status for a posed problem, and where that
+   is LINREG_OK asserts that its figures are those of plain fits in memory. */
+#ifndef TESTS_COMBINED_CALLS_H
+#define TESTS_COMBINED_CALLS_H
+
+#include "combined_figures.h"
+#include "saved.h"
+
+#include <stdlib.h>
+
+static linreg_model *through_a_file(linreg_model *model) {
+    const saved file = saved_model(model);
+    linreg_model_free(model);
+    assert_ok(linreg_model_from_bytes(file.bytes, file.length, &model));
+    free(file.bytes);
+    return model;
+}
+
+/* It frees the model. */
+static void judge_model(const posed *p, const written_out *all, linreg_model *model) {
+    model = has(p, FILES) ? through_a_file(model) : model;
+    assert_same_model(p, all, model);
+    linreg_model_free(model);
+}
+
+/* With a file, the model's own options make it again. They don't keep the solver. */
+static linreg_status try_fit(const posed *p, written_out *all) {
+    linreg_model *model;
+    const linreg_status status = linreg_fit_weighted(p->x, p->y, p->weights, p->options, &model);
+    if (status == LINREG_OK && has(p, FILES) && !(p->uses & FROM_TO(QR, DESCENT))) {
+        linreg_options *options;
+        model = through_a_file(model);
+        assert_ok(linreg_model_options(model, &options));
+        assert_ok(linreg_options_set_tolerance(options, 1e-13));
+        assert_ok(linreg_options_set_max_iterations(options, 100000));
+        linreg_model_free(model);
+        assert_ok(linreg_fit_weighted(p->x, p->y, p->weights, options, &model));
+        linreg_options_free(options);
+    }
+    if (status == LINREG_OK)
+        judge_model(p, all, model);
+    return status;
+}
+
+static void add_half(const posed *p, size_t half, linreg_stream *stream) {
+    size_t rows[ROWS / 2];
+    for (size_t i = 0; i < ROWS / 2; i++)
+        rows[i] = half * ROWS / 2 + i;
+    assert_ok(linreg_stream_add(stream, linreg_select_rows(p->x, rows, ROWS / 2),
+                                linreg_select_rows(p->y, rows, ROWS / 2),
+                                linreg_select_rows(p->weights, rows, ROWS / 2)));
+}
+
+/* One half, which may decay and pass through a file, and then a stream of the other half. */
+static linreg_status try_stream(const posed *p, written_out *all) {
+    linreg_stream *stream, *other;
+    const linreg_status status = linreg_stream_new(p->columns, p->targets, p->options, &stream);
+    if (status != LINREG_OK)
+        return status;
+    add_half(p, 0, stream);
+    const double factor = has(p, DECAY) ? 0.3 : 1;
+    assert_ok(linreg_stream_decay(stream, factor));
+    for (size_t i = 0; i < ROWS / 2; i++)
+        all->weights[i] *= factor;
+    if (has(p, FILES)) {
+        const saved file = saved_stream(stream);
+        linreg_stream_free(stream);
+        assert_ok(linreg_stream_from_bytes(file.bytes, file.length, NULL, &stream));
+        free(file.bytes);
+    }
+    assert_ok(linreg_stream_new(p->columns, p->targets, p->options, &other));
+    add_half(p, 1, other);
+    assert_ok(linreg_stream_merge(stream, other));
+    linreg_stream_free(other);
+    for (int pass = 0; pass < 2 - has(p, DECAY); pass++) {
+        linreg_model *model;
+        if (pass > 0) {
+            assert_ok(linreg_stream_revisit(stream, p->x, p->y, p->weights));
+            assert_ok(linreg_stream_refine(stream, &(bool){false}));
+        }
+        assert_ok(linreg_stream_fit(stream, &model));
+        judge_model(p, all, model);
+    }
+    linreg_stream_free(stream);
+    return LINREG_OK;
+}
+
+static linreg_status try_batch(const posed *p, written_out *all) {
+    const size_t starts[] = {0, 15}, ends[] = {35, ROWS};
+    double groups[ROWS];
+    for (size_t i = 0; i < ROWS; i++)
+        groups[i] = (double)(i / 4 % 2);
+    linreg_batch *batch;
+    const linreg_status status =
+        has(p, GROUPS)
+            ? linreg_fit_groups(p->x, p->y, p->weights, linreg_vector(groups, ROWS), 2, p->options,
+                                &batch)
+            : linreg_fit_windows(p->x, p->y, p->weights, starts, ends, 2, p->options, &batch);
+    for (size_t fit = 0; status == LINREG_OK && fit < 2; fit++) {
+        written_out part = *all;
+        for (size_t i = 0; i < ROWS; i++)
+            part.weights[i] *=
+                has(p, GROUPS) ? groups[i] == (double)fit : starts[fit] <= i && i < ends[fit];
+        assert_same_fit(p, &part, batch, fit);
+    }
+    linreg_batch_free(batch);
+    return status;
+}
+
+static double validate_plainly(const posed *p, const written_out *all, size_t folds, double alpha) {
+    size_t fold_of_row[ROWS];
+    double held_out[ROWS * MOST_TARGETS], predicted[ROWS * MOST_TARGETS], score;
+    assert_ok(linreg_assign_folds(0, folds, fold_of_row, ROWS));
+    for (size_t fold = 0; fold < folds; fold++) {
+        written_out rest = *all;
+        for (size_t i = 0; i < ROWS; i++)
+            rest.weights[i] *= fold_of_row[i] != fold;
+        linreg_model *model = fit_plainly(p, &rest, alpha);
+        assert_ok(linreg_predict(model, linreg_row_major(all->x, ROWS, all->columns), predicted,
+                                 ROWS * p->targets));
+        linreg_model_free(model);
+        for (size_t cell = 0; cell < ROWS * p->targets; cell++)
+            if (fold_of_row[cell / p->targets] == fold)
+                held_out[cell] = predicted[cell];
+    }
+    assert_ok(linreg_score(LINREG_METRIC_MSE, linreg_row_major(all->y, ROWS, p->targets),
+                           linreg_row_major(held_out, ROWS, p->targets),
+                           linreg_vector(all->weights, ROWS), &score));
+    return score;
+}
+
+static linreg_status try_validation(const posed *p, written_out *all) {
+    const linreg_metric mse = LINREG_METRIC_MSE;
+    const size_t folds = has(p, LEAVE_ONE_OUT) ? ROWS : 4, count = has(p, PATH) ? 2 : 1;
+    const double alphas[] = {posed_alpha(p), 4 * posed_alpha(p)};
+    double scores[2];
+    const linreg_status status =
+        has(p, PATH)    ? linreg_cross_validate_alphas(mse, folds, p->x, p->y, p->weights,
+                                                       p->options, alphas, scores, count, NULL)
+        : has(p, FOLDS) ? linreg_cross_validate(mse, folds, p->x, p->y, p->weights, p->options,
+                                                scores)
+                        : linreg_leave_one_out(mse, p->x, p->y, p->weights, p->options, scores);
+    for (size_t k = 0; status == LINREG_OK && k < count; k++)
+        assert_same(p, "score", scores[k], validate_plainly(p, all, folds, alphas[k]));
+    return status;
+}
+
+static linreg_status try_alphas(const posed *p, written_out *all) {
+    double alphas[2], expected[2];
+    const linreg_status status =
+        linreg_suggest_alphas(p->x, p->y, p->weights, p->options, alphas, 2);
+    if (status != LINREG_OK)
+        return status;
+    written_out room;
+    const posed plain = pose_plainly(p, all, 1, &room);
+    assert_ok(linreg_suggest_alphas(plain.x, plain.y, plain.weights, plain.options, expected, 2));
+    linreg_options_free(plain.options);
+    for (size_t k = 0; k < 2; k++)
+        assert_same(p, "log of alpha", log(alphas[k]), log(expected[k]));
+    return LINREG_OK;
+}
+
+/* Every coefficient is 1, so a prediction is the sum of the features. */
+static linreg_status try_known_coefficients(const posed *p, written_out *all) {
+    const double one = 1;
+    const linreg_matrix intercepts =
+        has(p, NO_INTERCEPT) ? linreg_none() : linreg_strided(&one, p->targets, 1, 0, 0);
+    linreg_model *model;
+    const linreg_status status = linreg_model_from_coefficients(
+        linreg_strided(&one, p->features, p->targets, 0, 0), intercepts, p->options, &model);
+    if (status != LINREG_OK)
+        return status;
+    model = has(p, FILES) ? through_a_file(model) : model;
+    double predicted[ROWS * MOST_TARGETS];
+    assert_ok(linreg_predict(model, p->x, predicted, ROWS * p->targets));
+    for (size_t i = 0; i < ROWS; i++) {
+        double sum = !has(p, NO_INTERCEPT);
+        for (size_t j = 0; j < p->features; j++)
+            sum += all->x[i * all->columns + j];
+        if (all->weights[i] > 0)
+            assert_same(p, "prediction", predicted[i * p->targets], sum);
+    }
+    assert_fails(linreg_model_stat(model, 0, LINREG_STAT_RSS, predicted), LINREG_ERROR_UNSUPPORTED,
+                 "known coefficients");
+    assert_fails(linreg_model_loss_weights(model, p->x, p->y, p->weights, predicted,
+                                           ROWS * p->targets),
+                 LINREG_ERROR_UNSUPPORTED, "");
+    linreg_model_free(model);
+    return LINREG_OK;
+}
+
+static linreg_status try_call(const posed *p) {
+    written_out all = write_out(p);
+    return p->uses & FROM_TO(STREAM, DECAY)          ? try_stream(p, &all)
+           : p->uses & FROM_TO(GROUPS, WINDOWS)      ? try_batch(p, &all)
+           : p->uses & FROM_TO(FOLDS, LEAVE_ONE_OUT) ? try_validation(p, &all)
+           : has(p, ALPHAS)                          ? try_alphas(p, &all)
+           : has(p, KNOWN_COEFFICIENTS)              ? try_known_coefficients(p, &all)
+                                                     : try_fit(p, &all);
+}
+
+#endif
