@@ -1,12 +1,10 @@
 /* Fuzzes both loaders. It mends each input's length and checksum, so that the body is reached, and
    then uses whatever loads: false contents may give false figures, but no crash, hang or output. */
 #include "io/bytes.h"
-
-#include <linreg.h>
-#include <stdlib.h>
-#include <string.h>
+#include "promises.h"
 
 enum {
+    VERSION_AT = 8,
     ROWS = 3,
     MOST = 16, /* columns, terms or targets that the arrays here have room for */
     ROOM = MOST * MOST
@@ -25,7 +23,7 @@ static void use_statistics(const linreg_model *model, size_t target) {
     double out[ROOM], upper[ROOM];
     size_t terms[MOST];
     char text[4096];
-    for (int stat = 0; stat <= LINREG_STAT_ITERATIONS; stat++)
+    for (int stat = 0; stat <= LINREG_STAT_R2_WITHIN; stat++)
         linreg_model_stat(model, target, (linreg_stat)stat, out);
     for (int stat = 0; stat <= LINREG_TERM_SD; stat++)
         linreg_model_term_stats(model, target, (linreg_term_stat)stat, out, ROOM);
@@ -38,12 +36,45 @@ static void use_statistics(const linreg_model *model, size_t target) {
     linreg_model_summary(model, target, text, sizeof text, NULL);
 }
 
+static void use_hypotheses(const linreg_model *model, size_t target) {
+    const linreg_matrix contrasts = table(1 + linreg_model_features(model));
+    linreg_test tests[MOST];
+    double out[ROOM];
+    char text[4096];
+    linreg_model_test(model, target, contrasts, linreg_none(), tests);
+    linreg_model_contrast_stats(model, target, contrasts, LINREG_TERM_P_VALUE, out, ROOM);
+    linreg_model_compare(model, model, target, tests);
+    linreg_model_anova(model, target, LINREG_ANOVA_SEQUENTIAL, tests, out, MOST);
+    linreg_model_anova_summary(model, target, LINREG_ANOVA_MARGINAL, text, sizeof text, NULL);
+}
+
+static void fit_again(const linreg_model *model, linreg_matrix x, linreg_matrix y) {
+    linreg_options *options;
+    linreg_model *again;
+    if (linreg_model_options(model, &options) != LINREG_OK)
+        return;
+    linreg_options_set_max_iterations(options, 3);
+    linreg_fit(x, y, options, &again);
+    linreg_model_free(again);
+    linreg_options_free(options);
+}
+
 static void use_model(const linreg_model *model) {
     double out[ROOM];
     size_t level;
-    linreg_predict(model, table(linreg_model_columns(model)), out, ROOM);
+    const linreg_matrix x = table(linreg_model_columns(model));
+    const linreg_matrix y = table(linreg_model_targets(model));
+    linreg_predict(model, x, out, ROOM);
+    linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.95, x, linreg_none(), out,
+                             out + ROOM / 2, ROOM / 2);
+    linreg_model_loss_weights(model, x, y, linreg_none(), out, ROOM);
+    linreg_model_score(model, LINREG_METRIC_PINBALL, x, y, linreg_none(), out);
+    for (size_t column = 0; column < linreg_model_columns(model); column++)
+        linreg_model_fixed_effects(model, 0, column, out, ROOM);
     linreg_model_find_level(model, linreg_model_columns(model) - 1, "clay", &level);
     use_statistics(model, linreg_model_targets(model) - 1);
+    use_hypotheses(model, linreg_model_targets(model) - 1);
+    fit_again(model, x, y);
 }
 
 static void use_stream(linreg_stream *stream) {
@@ -59,9 +90,33 @@ static void use_stream(linreg_stream *stream) {
     linreg_stream_refine(stream, &converged);
     linreg_stream_merge(stream, stream);
     linreg_stream_add(stream, x, y, linreg_vector(weights, ROWS));
+    linreg_stream_decay(stream, 0.5);
+    linreg_stream_add(stream, x, y, linreg_none());
     if (linreg_stream_fit(stream, &model) == LINREG_OK)
         use_model(model);
     linreg_model_free(model);
+}
+
+static unsigned char *bytes_of(const linreg_model *model, size_t *length) {
+    require(!linreg_model_to_bytes(model, NULL, 0, length));
+    unsigned char *bytes = malloc(*length);
+    require(!linreg_model_to_bytes(model, bytes, *length, NULL));
+    return bytes;
+}
+
+/* A model has only one form in version 1. In version 2 sections may be unknown or in any order,
+   so there it is the form that we write which must come back the same. */
+static void check_form(const linreg_model *model, const unsigned char *bytes, size_t length) {
+    size_t lengths[2];
+    unsigned char *first = bytes_of(model, &lengths[0]);
+    require(bytes[VERSION_AT] != 1 || (lengths[0] == length && !memcmp(first, bytes, length)));
+    linreg_model *loaded;
+    require(!linreg_model_from_bytes(first, lengths[0], &loaded));
+    unsigned char *second = bytes_of(loaded, &lengths[1]);
+    require(lengths[0] == lengths[1] && !memcmp(first, second, lengths[0]));
+    linreg_model_free(loaded);
+    free(first);
+    free(second);
 }
 
 static void load_model(const unsigned char *bytes, size_t length) {
@@ -69,10 +124,7 @@ static void load_model(const unsigned char *bytes, size_t length) {
     if (linreg_model_from_bytes(bytes, length, &model) != LINREG_OK)
         return;
     use_model(model);
-    unsigned char *again = malloc(length);
-    if (linreg_model_to_bytes(model, again, length, NULL) || memcmp(again, bytes, length) != 0)
-        abort(); /* a model has only one form */
-    free(again);
+    check_form(model, bytes, length);
     linreg_model_free(model);
 }
 

@@ -26,13 +26,19 @@ typedef struct {
     double x[VARIABLES], y[MOST_TARGETS], weight;
 } observation;
 
+static double rounded(double value) {
+    return round(1024 * value) / 1024;
+}
+
 static observation observe(size_t i) {
     uint64_t seed = 1000 * i;
-    observation o = {.x = {(float)(5 + random_normal(&seed)), (float)exp(random_normal(&seed) / 2),
-                           (double)(i % KINDS), (double)(i / 2 % FIRMS), (double)(i % REGIONS)},
-                     .weight = (float)(0.5 + random_uniform(&seed))};
+    observation o = {
+        .x = {0, 0, (double)(i % KINDS), (double)(i / 2 % FIRMS), (double)(i % REGIONS)}};
+    o.x[SIZE] = rounded(5 + random_normal(&seed));
+    o.x[MASS] = rounded(exp(random_normal(&seed) / 2));
+    o.weight = rounded(0.5 + random_uniform(&seed));
     for (size_t t = 0; t < MOST_TARGETS; t++)
-        o.y[t] = (float)((double)(t + 1) * o.x[SIZE] + 3 * o.x[MASS] + o.x[KIND] - o.x[FIRM] / 2 +
+        o.y[t] = rounded((double)(t + 1) * o.x[SIZE] + 3 * o.x[MASS] + o.x[KIND] - o.x[FIRM] / 2 +
                          random_normal(&seed) * (i % 7 == 2 ? 4 : 1));
     return o;
 }
@@ -195,9 +201,10 @@ static linreg_matrix sparse_view(size_t columns) {
 static linreg_matrix typed_view(const posed *p) {
     static linreg_matrix parts[VARIABLES];
     for (size_t j = 0; j < p->columns; j++)
-        parts[j] = j > MASS && !has(p, MISSING)
-                       ? linreg_column(LINREG_TYPE_I16, held.integers[j], ROWS, sizeof(int16_t))
-                       : linreg_column(LINREG_TYPE_F32, &held.floats[j * ROWS], ROWS, sizeof(float));
+        parts[j] =
+            j > MASS && !has(p, MISSING)
+                ? linreg_column(LINREG_TYPE_I16, held.integers[j], ROWS, sizeof(int16_t))
+                : linreg_column(LINREG_TYPE_F32, &held.floats[j * ROWS], ROWS, sizeof(float));
     return linreg_join(parts, p->columns);
 }
 

@@ -135,11 +135,11 @@ static linreg_status try_validation(const posed *p, written_out *all) {
     const double alphas[] = {posed_alpha(p), 4 * posed_alpha(p)};
     double scores[2];
     const linreg_status status =
-        has(p, PATH)    ? linreg_cross_validate_alphas(mse, folds, p->x, p->y, p->weights,
-                                                       p->options, alphas, scores, count, NULL)
-        : has(p, FOLDS) ? linreg_cross_validate(mse, folds, p->x, p->y, p->weights, p->options,
-                                                scores)
-                        : linreg_leave_one_out(mse, p->x, p->y, p->weights, p->options, scores);
+        has(p, PATH) ? linreg_cross_validate_alphas(mse, folds, p->x, p->y, p->weights, p->options,
+                                                    alphas, scores, count, NULL)
+        : has(p, FOLDS)
+            ? linreg_cross_validate(mse, folds, p->x, p->y, p->weights, p->options, scores)
+            : linreg_leave_one_out(mse, p->x, p->y, p->weights, p->options, scores);
     for (size_t k = 0; status == LINREG_OK && k < count; k++)
         assert_same(p, "score", scores[k], validate_plainly(p, all, folds, alphas[k]));
     return status;
@@ -182,9 +182,9 @@ static linreg_status try_known_coefficients(const posed *p, written_out *all) {
     }
     assert_fails(linreg_model_stat(model, 0, LINREG_STAT_RSS, predicted), LINREG_ERROR_UNSUPPORTED,
                  "known coefficients");
-    assert_fails(linreg_model_loss_weights(model, p->x, p->y, p->weights, predicted,
-                                           ROWS * p->targets),
-                 LINREG_ERROR_UNSUPPORTED, "");
+    assert_fails(
+        linreg_model_loss_weights(model, p->x, p->y, p->weights, predicted, ROWS * p->targets),
+        LINREG_ERROR_UNSUPPORTED, "");
     linreg_model_free(model);
     return LINREG_OK;
 }

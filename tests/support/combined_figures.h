@@ -50,10 +50,9 @@ static void assert_same_rows(const posed *p, const written_out *all, const char 
 static void assert_same_stats(const posed *p, const linreg_model *model,
                               const linreg_model *plain) {
     static const linreg_stat stats[] = {
-        LINREG_STAT_ROWS,     LINREG_STAT_RSS,         LINREG_STAT_R2,
-        LINREG_STAT_RANK,     LINREG_STAT_ADJUSTED_R2, LINREG_STAT_SIGMA,
-        LINREG_STAT_DF_TESTS, LINREG_STAT_DF_RESIDUAL, LINREG_STAT_AIC,
-        LINREG_STAT_BIC,      LINREG_STAT_CHI_SQUARE,  LINREG_STAT_F};
+        LINREG_STAT_ROWS,        LINREG_STAT_RSS,   LINREG_STAT_R2,         LINREG_STAT_RANK,
+        LINREG_STAT_ADJUSTED_R2, LINREG_STAT_SIGMA, LINREG_STAT_DF_TESTS,   LINREG_STAT_DF_RESIDUAL,
+        LINREG_STAT_AIC,         LINREG_STAT_BIC,   LINREG_STAT_CHI_SQUARE, LINREG_STAT_F};
     for (size_t k = 0; k < sizeof stats / sizeof *stats - has(p, ABSORBED); k++) {
         double actual, expected;
         if (both_give("statistic", linreg_model_stat(model, p->targets - 1, stats[k], &actual),
@@ -157,11 +156,13 @@ static void assert_same_fit(const posed *p, const written_out *part, const linre
     }
     const int last = has(p, NO_COVARIANCE) ? LINREG_STAT_R2 : LINREG_STAT_DF_RESIDUAL;
     for (int stat = LINREG_STAT_ROWS; stat <= last; stat++)
-        if (both_give("statistic", ASK(actual, linreg_batch_stats, batch, target, (linreg_stat)stat),
+        if (both_give("statistic",
+                      ASK(actual, linreg_batch_stats, batch, target, (linreg_stat)stat),
                       linreg_model_stat(plain, target, (linreg_stat)stat, expected.values)))
             assert_same(p, "statistic", actual.values[fit], expected.values[0]);
     const double number = (double)fit;
-    assert_ok(ASK(actual, linreg_batch_predict, batch, p->x, linreg_strided(&number, ROWS, 1, 0, 0)));
+    assert_ok(
+        ASK(actual, linreg_batch_predict, batch, p->x, linreg_strided(&number, ROWS, 1, 0, 0)));
     assert_ok(ASK(expected, linreg_predict, plain, linreg_row_major(part->x, ROWS, part->columns)));
     for (size_t cell = 0; cell < ROWS * p->targets; cell++)
         if (part->weights[cell / p->targets] > 0)

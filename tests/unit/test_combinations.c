@@ -84,7 +84,10 @@ static int name_the_failure(void **state) {
 
 static bool is_refused(feature_set uses) {
     if (uses & ONLY(KNOWN_COEFFICIENTS))
-        uses &= ~FROM_TO(RIDGE, QUANTILE);
+        uses =
+            (uses & ~FROM_TO(RIDGE, QUANTILE)) | (uses & ONLY(CLUSTERS) ? ONLY(FOUND_LEVELS) : 0);
+    if (uses & ONLY(ALPHAS))
+        uses &= ~FROM_TO(QR, DESCENT);
     for (int f = 0; f < FEATURE_COUNT; f++)
         if (uses & ONLY(f) && uses & refused_with[f])
             return true;
@@ -99,7 +102,8 @@ static feature_set with(feature_set uses, int feature) {
     while (last + 1 < FEATURE_COUNT && !features[last + 1].first)
         last++;
     uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
-    const bool lacks_penalty = uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, LASSO));
+    const bool lacks_penalty =
+        uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, LASSO));
     return lacks_penalty ? uses | ONLY(RIDGE) : uses;
 }
 
@@ -117,8 +121,8 @@ static void sample_plain_fit(feature_set uses, double figures[2]) {
 }
 
 static void assert_each_option_counts(feature_set uses) {
-    const feature_set options = ONLY(WEIGHTS) | FROM_TO(NO_INTERCEPT, LASSO) |
-                                FROM_TO(KNOWN_VARIANCES, QUANTILE);
+    const feature_set options =
+        ONLY(WEIGHTS) | FROM_TO(RIDGE, LASSO) | FROM_TO(KNOWN_VARIANCES, QUANTILE);
     double all[2], fewer[2];
     sample_plain_fit(uses, all);
     for (int f = 0; f < FEATURE_COUNT; f++)

@@ -1,0 +1,171 @@
+/* Turns a fuzzer's bytes into data and options. */
+#ifndef TESTS_ODD_PROBLEMS_H
+#define TESTS_ODD_PROBLEMS_H
+
+#include "odd_tables.h"
+#include "promises.h"
+
+typedef struct {
+    size_t rows, cols, targets;
+    odd_view x, y, weights;
+    bool weighted, plain; /* plain: the cells of all the views are known */
+    bool leaves_cells;    /* a formula or skipping may leave a bad cell out */
+    const double *lower, *upper;
+    linreg_options *options;
+} problem;
+
+static void describe_columns(linreg_options *options, size_t cols) {
+    static const char *const levels[] = {"a", "", "\xc3\xa9", "\xff\n"};
+    for (size_t j = 0; j < cols; j++) {
+        char name[32];
+        snprintf(name, sizeof name, "x%zu", j);
+        ok(j < 8 && choose(2) ? linreg_options_add_category(options, name, levels, 4 - choose(5))
+                              : linreg_options_add_numeric(options, name, j < 8 ? choose(4) : 1));
+    }
+}
+
+static linreg_status set_an_option(linreg_options *options, size_t cols) {
+    const size_t option = choose(12), count = choose(6);
+    const double number = odd_number();
+    switch (option) {
+    case 0:
+        return linreg_options_set_intercept(options, count % 2);
+    case 1:
+        return linreg_options_set_degree(options,
+                                         cols > 8 ? 1 : count + 60 * (cols == 1 && rarely()));
+    case 2:
+        return linreg_options_set_ridge(options, number);
+    case 3:
+        return linreg_options_set_elastic_net(options, number, odd_number());
+    case 4:
+        return linreg_options_set_standardize(options, count % 2);
+    case 5:
+        return linreg_options_set_solver(options, (linreg_solver)count);
+    case 6:
+        return linreg_options_set_refinement(options, count % 2);
+    case 7:
+        return linreg_options_set_rank_tolerance(options, number);
+    case 8:
+        return linreg_options_set_learning_rate(options, number);
+    case 9:
+        return linreg_options_set_batch_size(options, count - 1);
+    case 10:
+        return linreg_options_set_tolerance(options, number);
+    default:
+        return linreg_options_set_threads(options, count - 1);
+    }
+}
+
+/* Terms of the first two columns, and of the last three, which may hold ids. */
+static linreg_status set_a_formula(problem *p) {
+    static const char *const terms[] = {".",
+                                        "x0",
+                                        "x0 + I(x0^2)",
+                                        "x0 * x1",
+                                        "log(x0) + sqrt(x1)",
+                                        "0 + .",
+                                        "1",
+                                        "x0 + I(x0^2) + I(x0^3) + x1",
+                                        "(.)^2"};
+    static const char *const joins[] = {"", " + ", " * ", ":"};
+    char formula[128];
+    const size_t join = choose(COUNT(joins)), absorbed = choose(4);
+    int length = sprintf(formula, "%s", terms[choose(p->cols > 8 ? 8 : COUNT(terms))]);
+    if (join > 0 && p->cols <= 8 && p->rows <= 65)
+        length += sprintf(formula + length, "%sfactor(x%zu)", joins[join], p->cols - 1 - choose(2));
+    for (size_t k = 0; k < absorbed && k < p->cols; k++)
+        length += sprintf(formula + length, " %c x%zu", k ? '+' : '|', p->cols - 1 - k);
+    p->leaves_cells = true;
+    return linreg_options_set_formula(p->options, formula);
+}
+
+static linreg_status set_a_covariance(problem *p) {
+    const linreg_covariance kind = (linreg_covariance)choose(LINREG_COVARIANCE_NEWEY_WEST + 2);
+    if (kind == LINREG_COVARIANCE_NEWEY_WEST || rarely())
+        ok(linreg_options_set_lags(p->options, choose(8) - 1));
+    for (size_t k = kind == LINREG_COVARIANCE_CLUSTER ? 1 + choose(2) : rarely(); k > 0; k--) {
+        char name[32];
+        snprintf(name, sizeof name, "x%zu", p->cols - k);
+        ok(linreg_options_add_cluster(p->options, name));
+        p->leaves_cells = true;
+    }
+    return linreg_options_set_covariance(p->options, kind);
+}
+
+/* The first few are odd, and the rest are `usual`. */
+static double *odd_list(size_t count, double usual) {
+    double *list = array(count, sizeof *list);
+    for (size_t j = 0; j < count; j++)
+        list[j] = j < 6 && choose(2) ? odd_number() : usual;
+    return list;
+}
+
+static linreg_status set_a_constraint(problem *p) {
+    size_t features = p->cols;
+    ok(linreg_options_features(p->options, &features, NULL));
+    features = features == 0 || features > 300 ? p->cols : features;
+    if (choose(2))
+        return linreg_options_add_equality(p->options, odd_list(features, (double)choose(2)),
+                                           features, odd_number());
+    const double *lower = choose(2) ? NULL : odd_list(features, choose(2) ? -INFINITY : 0);
+    const double *upper = choose(2) ? odd_list(features, INFINITY) : NULL;
+    const linreg_status status = linreg_options_set_bounds(p->options, lower, upper, features);
+    if (status == LINREG_OK) {
+        p->lower = lower;
+        p->upper = upper;
+    }
+    return status;
+}
+
+static linreg_status shape_the_model(problem *p) {
+    const size_t option = choose(6), kind = choose(5);
+    switch (option) {
+    case 0:
+        return set_a_formula(p);
+    case 1:
+        return set_a_covariance(p);
+    case 2:
+        return set_a_constraint(p);
+    case 3:
+        return linreg_options_set_loss(p->options, (linreg_loss)kind, choose(2) ? odd_number() : 0);
+    case 4:
+        p->leaves_cells = true;
+        return linreg_options_set_skip_missing(p->options, true);
+    default:
+        p->leaves_cells = true;
+        return linreg_options_add_target(p->options, kind ? "y" : "x0");
+    }
+}
+
+/* The calls get a copy of the options that were set. */
+static problem make_problem(void) {
+    static const size_t rows[] = {12, 0, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33, 65, 6, 10};
+    static const size_t cols[] = {2, 0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 17, 2};
+    problem p = {.rows = rarely() ? 600 : rows[choose(COUNT(rows))]};
+    /* Over 256 sparse columns take LSMR, but such runs are slow. */
+    p.cols = p.rows <= 9 && rarely() ? 257 : cols[choose(COUNT(cols))];
+    p.targets = rarely() ? 0 : 1 + choose(3);
+    require(ok(linreg_options_new(&p.options)));
+    ok(linreg_options_set_max_iterations(p.options, 1 + choose(12)));
+    for (size_t count = choose(6); count > 0; count--)
+        ok(set_an_option(p.options, p.cols));
+    if (choose(4) == 1)
+        describe_columns(p.options, p.cols + rarely());
+    for (size_t count = choose(5); count > 0; count--)
+        ok(shape_the_model(&p));
+    linreg_options *original = p.options;
+    require(ok(linreg_options_copy(original, &p.options)));
+    linreg_options_free(original);
+    p.weighted = choose(2);
+    const size_t extra_y = rarely(), extra_weights = rarely();
+    p.weights.view = linreg_none();
+    if (p.weighted)
+        p.weights = make_view(p.rows + extra_weights, 1, 0);
+    p.y = make_view(p.rows + extra_y, p.targets, 0);
+    p.x = make_table(p.rows, p.cols);
+    p.plain = p.x.cells && p.y.cells && !extra_y;
+    p.plain &= !p.weighted || (p.weights.cells && !extra_weights);
+    return p;
+}
+
+#endif
