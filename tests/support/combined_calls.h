@@ -58,7 +58,7 @@ static linreg_status try_stream(const posed *p, written_out *all) {
     if (status != LINREG_OK)
         return status;
     add_half(p, 0, stream);
-    const double factor = has(p, DECAY) ? 0.3 : 1;
+    const double factor = has(p, DECAY) ? decay : 1;
     assert_ok(linreg_stream_decay(stream, factor));
     for (size_t i = 0; i < ROWS / 2; i++)
         all->weights[i] *= factor;

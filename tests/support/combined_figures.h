@@ -119,7 +119,30 @@ static void assert_same_outputs(const posed *p, const written_out *all, const li
         assert_same_rows(p, all, "interval", p->targets, &actual[2], &expected[2]);
 }
 
-/* Rows that have decayed count otherwise than rows of less weight, so their inference differs. */
+/* What the first half of the rows decays by. */
+static const double decay = 0.3;
+
+/* Inference is that of n = (sum d)^2 / sum d^2 rows, whose decays d are scaled to add up to n. */
+static void assert_decayed_errors(const posed *p, const written_out *all, const linreg_model *model,
+                                  const linreg_model *plain) {
+    double rows = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < ROWS; i++)
+        if (all->weights[i] > 0) {
+            const double d = i < ROWS / 2 ? decay : 1;
+            rows++;
+            sum += d;
+            squares += d * d;
+        }
+    const double n = sum * sum / squares, rank = (double)linreg_model_rank(plain);
+    answer actual, expected = {0};
+    ASK(actual, linreg_model_term_stats, model, 0, LINREG_TERM_STD_ERROR);
+    ASK(expected, linreg_model_term_stats, plain, 0, LINREG_TERM_STD_ERROR);
+    for (size_t term = 0; term <= p->features; term++)
+        expected.values[term] *=
+            sqrt(has(p, KNOWN_VARIANCES) ? sum / n : (rows - rank) / (n - rank));
+    assert_same_terms(p, "error after decay", &actual, 0, &expected);
+}
+
 static void assert_same_model(const posed *p, const written_out *all, const linreg_model *model) {
     written_out room;
     const posed plainly = pose_plainly(p, all, posed_alpha(p), &room);
@@ -136,7 +159,9 @@ static void assert_same_model(const posed *p, const written_out *all, const linr
         ASK(expected, linreg_model_term_stats, plain, target, LINREG_TERM_ESTIMATE);
         assert_same_terms(p, "estimate", &actual, 0, &expected);
     }
-    if (!has(p, DECAY))
+    if (has(p, DECAY))
+        assert_decayed_errors(p, all, model, plain);
+    else
         assert_same_inference(p, model, plain);
     assert_same_outputs(p, all, model, &plainly, plain);
     linreg_options_free(plainly.options);
