@@ -25,10 +25,10 @@ static const struct {
      25.7374568404278}};
 
 static void assert_terms(const linreg_model *model, size_t target, linreg_term_stat stat,
-                         const double *values) {
+                         const double values[5]) {
     double actual[5];
     assert_ok(linreg_model_term_stats(model, target, stat, actual, 5));
-    for (size_t term = 0; term <= linreg_model_features(model); term++)
+    for (size_t term = 0; term < 5 && term <= linreg_model_features(model); term++)
         assert_close(actual[term], values[term], 1e-12);
 }
 
@@ -100,9 +100,9 @@ static void a_version_2_panel_loads(void **state) {
     assert_string_equal(linreg_model_formula(model), "year + I(year^2) + z | firm + shop");
     assert_int_equal(linreg_model_skipped_rows(model), 1);
     assert_terms(model, 0, LINREG_TERM_ESTIMATE,
-                 (double[]){0, -471.592690163134, 0.117934846046877, 0.168064645219167});
+                 (double[5]){0, -471.592690163134, 0.117934846046877, 0.168064645219167});
     assert_terms(model, 0, LINREG_TERM_STD_ERROR,
-                 (double[]){NAN, 140.087920373969, 0.0349232489272025, 0.112899698477669});
+                 (double[5]){NAN, 140.087920373969, 0.0349232489272025, 0.112899698477669});
     assert_stat(model, 0, LINREG_STAT_DF_RESIDUAL, 14);
     assert_stat(model, 0, LINREG_STAT_DF_TESTS, 4);
     /* A training row; one that spans two parts; and one with an unknown firm. */
@@ -134,9 +134,9 @@ static void a_version_2_model_with_an_equality_loads(void **state) {
     (void)state;
     linreg_model *model = load_whole(TESTS_DIR "/fixtures/equality-v2.linreg");
     assert_terms(model, 0, LINREG_TERM_ESTIMATE,
-                 (double[]){2.29209558823529, 1.12977941176471, -0.129779411764706});
+                 (double[5]){2.29209558823529, 1.12977941176471, -0.129779411764706});
     assert_terms(model, 0, LINREG_TERM_STD_ERROR,
-                 (double[]){0.449134145242228, 0.115327002000799, 0.115327002000799});
+                 (double[5]){0.449134145242228, 0.115327002000799, 0.115327002000799});
     linreg_model_free(model);
 }
 
@@ -145,7 +145,7 @@ static void a_version_2_model_of_decayed_rows_loads(void **state) {
     (void)state;
     linreg_model *model = load_whole(TESTS_DIR "/fixtures/decayed-v2.linreg");
     assert_terms(model, 0, LINREG_TERM_ESTIMATE,
-                 (double[]){0.377058689583966, 1.26708147994017, 0.180509043511717});
+                 (double[5]){0.377058689583966, 1.26708147994017, 0.180509043511717});
     assert_stat(model, 0, LINREG_STAT_DF_RESIDUAL, 18.6);
     linreg_model_free(model);
 }
@@ -165,7 +165,7 @@ static void a_version_2_stream_loads_and_goes_on(void **state) {
     assert_int_equal(linreg_stream_rows(stream), 23);
     assert_int_equal(linreg_model_skipped_rows(model), 2);
     assert_terms(model, 0, LINREG_TERM_ESTIMATE,
-                 (double[]){-2.08796221540449, 1.12685693524948, 1});
+                 (double[5]){-2.08796221540449, 1.12685693524948, 1});
     assert_int_equal(linreg_model_term_state(model, 2), LINREG_STATE_AT_BOUND);
     linreg_model_free(model);
     linreg_stream_free(stream);
