@@ -186,10 +186,35 @@ static void lags_and_clusters_need_their_own_covariance(void **state) {
         }
 }
 
+/* Such a file is small beside the counts in it. */
+static void short_names_and_unused_columns_pass_through_files(void **state) {
+    (void)state;
+    enum {
+        COLUMNS = 500
+    };
+    const double cells[] = {1, 2, 4, 8, 9, 7};
+    for (int formula = 0; formula < 2; formula++) {
+        linreg_options *options;
+        linreg_model *model;
+        assert_ok(linreg_options_new(&options));
+        assert_ok(linreg_options_add_target(options, "a"));
+        assert_ok(linreg_options_add_target(options, "b"));
+        assert_ok(linreg_options_set_formula(options, formula ? "x7" : NULL));
+        assert_ok(linreg_fit(linreg_strided(cells, 3, COLUMNS, 1, 0), linreg_col_major(cells, 3, 2),
+                             options, &model));
+        model = through_a_file(model);
+        assert_string_equal(linreg_model_target_name(model, 1), "b");
+        assert_int_equal(linreg_model_columns(model), COLUMNS);
+        linreg_model_free(model);
+        linreg_options_free(options);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_pair_in_every_call, name_the_failure),
         cmocka_unit_test_teardown(larger_sets, name_the_failure),
-        cmocka_unit_test(lags_and_clusters_need_their_own_covariance)};
+        cmocka_unit_test(lags_and_clusters_need_their_own_covariance),
+        cmocka_unit_test(short_names_and_unused_columns_pass_through_files)};
     return cmocka_run_group_tests(tests, read_the_table, NULL);
 }
