@@ -64,7 +64,8 @@ void lr_put_problem(lr_writer *out, const lr_problem *problem) {
 linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem) {
     lr_design *design = &problem->design;
     *problem = (lr_problem){0};
-    design->columns = lr_get_count(in, "number of columns", in->left / LR_FIELD_BYTES);
+    design->columns =
+        lr_get_count(in, "number of columns", (in->left + in->section_bytes) / LR_FIELD_BYTES);
     problem->targets = lr_get_count(in, "number of targets", LR_MOST_TARGETS);
     design->intercept = lr_get_flag(in, "intercept flag");
     design->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);

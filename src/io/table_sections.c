@@ -15,7 +15,7 @@ static void put_names(lr_writer *out, lr_attribute_list names) {
 }
 
 static linreg_status get_names(lr_arena *arena, lr_reader *in, lr_attribute_list *names) {
-    const size_t count = lr_get_count(in, "number of names", in->left / LR_FIELD_BYTES);
+    const size_t count = lr_get_count(in, "number of names", in->left);
     lr_attribute *items = lr_take_zeros(arena, count, sizeof *items);
     LR_TRY(arena->status);
     for (size_t k = 0; k < count; k++) {
@@ -75,8 +75,10 @@ static void put_formula(lr_writer *out, const void *problem) {
     const lr_design *design = design_of(problem);
     lr_put_text(out, design->formula ? design->formula : "");
     put_names(out, design->cluster_names);
-    for (size_t j = 0; design->attributes && j < design->columns; j++) {
-        const lr_attribute *column = &design->attributes[j];
+    /* Even columns that are not described have a field, so that the bytes bound their number. */
+    for (size_t j = 0; j < design->columns; j++) {
+        const lr_attribute *column =
+            design->attributes ? &design->attributes[j] : &(lr_attribute){0};
         lr_put_count(out, !column->found  ? DESCRIBED
                           : !column->keys ? FOUND_TEXTS
                           : column->zero  ? FOUND_SIGNED
@@ -118,6 +120,9 @@ static linreg_status get_formula(lr_arena *arena, lr_reader *in, void *problem) 
         columns[j] = design->attributes[j];
         LR_TRY(get_found(arena, in, &columns[j]));
     }
+    for (size_t j = described; j < design->columns; j++)
+        lr_get_count(in, "source of levels", DESCRIBED);
+    LR_TRY(in->status);
     design->attributes = described ? columns : NULL;
     const bool intercept = design->intercept;
     const linreg_status status = lr_apply_formula(arena, design);
