@@ -49,6 +49,8 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms, const lr_
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "with a formula, the columns must be described");
     const size_t columns =
         terms.columns.count ? terms.columns.count : lr_divide_up(w->rows, given->degree);
+    /* How a fit would have been made is no part of this model. */
+    terms.problem = (lr_problem){.design = terms.problem.design};
     terms.problem.design.intercept = intercept;
     lr_problem problem;
     LR_TRY(lr_options_open(arena, &terms, columns, w->cols, &problem));
