@@ -35,11 +35,12 @@ static void set_aside_stand_ins(lr_worker *worker) {
     lr_tile_column *features = worker->tile.columns + 1;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         const lr_variable variable = lr_part_variable(design, &part, 0);
-        if (part.order > 1 || variable.coding != LR_LEVELS || variable.first != 1)
+        if (part.order > 1 || variable.coding != LR_LEVELS)
             continue;
+        const size_t skipped = variable.first == 0, others = part.count - skipped;
         for (size_t lane = 0; lane < LR_TILE; lane++) {
-            const size_t level = find_stand_in(features + part.first, part.count, lane);
-            if (level == part.count)
+            const size_t level = find_stand_in(features + part.first + skipped, others, lane);
+            if (level == others)
                 continue;
             memset(worker->states, LINREG_STATE_UNKNOWN, design->features);
             lr_mark_stand_in(design, variable.column, level, worker->states);

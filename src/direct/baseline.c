@@ -25,6 +25,12 @@ static linreg_status is_baseline_empty(lr_arena *arena, const lr_reduction *redu
     return LINREG_OK;
 }
 
+/* Whether an indicator is ever 1. Rounding may leave a trace of a mean where it isn't. */
+static bool has_rows(const lr_moments *moments, size_t j) {
+    return lr_column_varies(moments, j, true) ||
+           moments->columns[j].mean.hi >= moments->columns[j].scale / 2;
+}
+
 void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states) {
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         for (size_t v = 0, stride = 1; v < part.order; v++) {
@@ -41,22 +47,24 @@ void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsi
 linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
     const lr_problem *problem = system->problem;
     const lr_design *design = &problem->design;
-    const lr_column *columns = system->reduction.moments.columns;
+    const lr_moments *moments = &system->reduction.moments;
     /* A penalty or a constraint tells the levels apart, so there the baseline is part of the model.
      */
     if (design->plain || lr_is_penalised(&problem->penalty) || lr_is_constrained(problem))
         return LINREG_OK;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         const lr_variable variable = lr_part_variable(design, &part, 0);
-        bool empty = false;
-        if (part.order == 1 && variable.coding == LR_LEVELS && variable.first == 1)
+        if (part.order > 1 || variable.coding != LR_LEVELS)
+            continue;
+        /* A baseline that has a feature of its own may still have none in an interaction. */
+        const size_t own = variable.first == 0;
+        bool empty = own && !has_rows(moments, part.first);
+        if (!own)
             LR_TRY(is_baseline_empty(arena, &system->reduction, &part, &empty));
         if (!empty)
             continue;
-        size_t level = 0; /* rounding may leave a trace of a mean where there are no rows */
-        while (level + 1 < part.count &&
-               !lr_column_varies(&system->reduction.moments, part.first + level, true) &&
-               columns[part.first + level].mean.hi < columns[part.first + level].scale / 2)
+        size_t level = 0;
+        while (own + level + 1 < part.count && !has_rows(moments, part.first + own + level))
             level++;
         lr_mark_stand_in(design, variable.column, level, system->states);
     }
