@@ -4,6 +4,7 @@
 #include "linalg/triangle.h"
 #include "stats/distributions.h"
 #include "stats/overall.h"
+#include "stats/reorder.h"
 #include "stats/sandwich.h"
 
 #include <float.h>
@@ -178,7 +179,10 @@ linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
         estimates[i] = ldexp(estimates[i], -contrasts->exponents[i]);
     }
     const lr_mark mark = lr_arena_mark(arena);
-    if (job.definite)
+    bool done = false;
+    if (job.definite && !covariance->plus.values)
+        LR_TRY(lr_decorrelate_by_reordering(arena, contrasts, estimates, &done));
+    if (job.definite && !done)
         LR_TRY(decorrelate(arena, covariance, contrasts, &job));
     lr_arena_rewind(arena, mark);
     if (!job.definite)

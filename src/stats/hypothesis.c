@@ -1,5 +1,6 @@
 /* The caller's own contrasts, one by one or jointly. */
 #include "design/origins.h"
+#include "linalg/linalg.h"
 #include "stats/applies.h"
 #include "stats/terms.h"
 
@@ -46,22 +47,32 @@ static void add_product(products *total, double a, double b) {
     total->size += fabs(a * b);
 }
 
-/* Adds a contrast to the points, and returns its estimate less `value`. That is taken from the
-   terms as they are reported, or from the prediction at the means, whichever cancels less. */
-static double add_contrast(const hypothesis *job, double *contrast, double value,
+/* Adds a contrast of the fitted terms to the points, and returns its estimate less `value`, from
+   the prediction at the means. */
+static products add_fitted(const hypothesis *job, const double *contrast, double value,
                            lr_points *points) {
     const linreg_model *model = job->covariance.model;
     const size_t target = job->covariance.target;
-    products plain = {lr_dd_of(-value), 0}, centred = plain;
-    for (size_t term = 0; term < job->terms; term++)
-        add_product(&plain, contrast[term], lr_term_estimate(model, target, term));
-    lr_contrast_to_fitted(&model->problem.design, contrast);
     lr_add_contrast(points, contrast);
     const double one = model->problem.design.intercept ? contrast[0] : 0;
     const double *w = model->coefficients + target * (job->terms - 1);
+    products centred = {lr_dd_of(-value), 0};
     add_product(&centred, one, model->fits[target].at_means);
     for (size_t j = 0; j + 1 < job->terms; j++)
         add_product(&centred, fma(-one, model->means[j], contrast[1 + j]), w[j]);
+    return centred;
+}
+
+/* The same for a contrast of the terms as they are reported. The estimate is taken from those,
+   unless that cancels more. */
+static double add_contrast(const hypothesis *job, double *contrast, double value,
+                           lr_points *points) {
+    const linreg_model *model = job->covariance.model;
+    products plain = {lr_dd_of(-value), 0};
+    for (size_t term = 0; term < job->terms; term++)
+        add_product(&plain, contrast[term], lr_term_estimate(model, job->covariance.target, term));
+    lr_contrast_to_fitted(&model->problem.design, contrast);
+    const products centred = add_fitted(job, contrast, value, points);
     return centred.size < plain.size / 2 ? centred.sum.hi : plain.sum.hi;
 }
 
@@ -143,6 +154,57 @@ static bool is_new(echelon *known, double *sizes) {
     return next[pivot] != 0;
 }
 
+/* Uses equation k to take a term out of all the others. */
+static void take_out(const echelon *known, size_t k, size_t term) {
+    const double *own = lr_col(known->equations, k);
+    for (size_t i = 0; own[term] != 0 && i < known->count; i++) {
+        double *other = lr_col(known->equations, i);
+        if (i == k || other[term] == 0)
+            continue;
+        lr_kernels()->axpy(-other[term] / own[term], own, other, known->equations.rows);
+        other[term] = 0;
+    }
+}
+
+/* The term with the largest standardised factor. */
+static size_t largest_term(const hypothesis *job, const double *equation) {
+    size_t largest = 0;
+    double most = fabs(equation[0]);
+    for (size_t term = 1; term < job->terms; term++) {
+        const double spread = lr_model_spread(job->covariance.model, term - 1);
+        if (spread > 0 && fabs(equation[term]) / spread > most) {
+            most = fabs(equation[term]) / spread;
+            largest = term;
+        }
+    }
+    return largest;
+}
+
+/* About an origin, a reported power is a sum of the fitted ones from it upwards, and those sums are
+   nearly parallel. So each equation of one term takes that term out of the others, and then each
+   takes out its largest. The equations that result replace the points. */
+static void separate_powers(const hypothesis *job, echelon *known, lr_points *points,
+                            double *estimates) {
+    for (size_t k = 0; k < known->count; k++) {
+        double *equation = lr_col(known->equations, k);
+        size_t named = 0;
+        for (size_t term = 0; term < job->terms; term++)
+            named += equation[term] != 0;
+        known->pivots[k] = named == 1 ? known->pivots[k] : SIZE_MAX;
+        lr_contrast_to_fitted(&job->covariance.model->problem.design, equation);
+    }
+    for (size_t k = 0; k < known->count; k++)
+        if (known->pivots[k] != SIZE_MAX)
+            take_out(known, k, known->pivots[k]);
+    for (size_t k = 0; k < known->count; k++)
+        take_out(known, k, largest_term(job, lr_col(known->equations, k)));
+    points->count = 0;
+    for (size_t k = 0; k < known->count; k++) {
+        const double *equation = lr_col(known->equations, k);
+        estimates[k] = add_fitted(job, equation, equation[job->terms], points).sum.hi;
+    }
+}
+
 /* Adds each contrast that doesn't follow from those before it, with its estimate less its value. */
 static linreg_status add_equations(lr_arena *arena, const hypothesis *job, size_t most,
                                    lr_points *points, double *estimates) {
@@ -165,6 +227,10 @@ static linreg_status add_equations(lr_arena *arena, const hypothesis *job, size_
                               "contrast %zu follows from those before it, but its value doesn't",
                               row);
     }
+    /* Estimates that are all exactly 0, as in an exact fit, could only gain rounding. */
+    if (known.count > 1 && job->covariance.model->problem.design.origins &&
+        lr_norm(estimates, known.count) > 0)
+        separate_powers(job, &known, points, estimates);
     return known.count > 0 ? LINREG_OK
                            : LR_FAIL(LINREG_ERROR_ARGUMENT, "every contrast is all zeros");
 }
