@@ -11,7 +11,7 @@ enum {
 };
 
 /* The explained sum of squares is the total less the residual, unless that cancels more digits than
-   the condition takes from the factor's own figure. */
+   the factor's own figure loses, which is usually far less than the condition. */
 static void set_residual(lr_solution *solution, size_t target, double squares) {
     const lr_moments *moments = &solution->system.reduction.moments;
     const double y = lr_column_length(moments, moments->features + target,
@@ -22,7 +22,7 @@ static void set_residual(lr_solution *solution, size_t target, double squares) {
         !lr_is_constrained(solution->system.problem);
     squares = squares > 0 && !interpolates ? squares : 0;
     solution->estimate.residual_squares[target] = squares;
-    if (y * y - squares > y * y / (2 * solution->system.condition))
+    if (y * y - squares > y * y * fmin(0.5, 100 / solution->system.condition))
         solution->explained_squares[target] = y * y - squares;
 }
 
