@@ -215,8 +215,12 @@ static linreg_status make_passes(lr_arena *arena, lr_influence *rows, lr_influen
                        "the data has %zu rows of positive weight, but the fit had %.0f",
                        sample->data.present, (double)sample->model->rows);
     if (!(rows->needs & LR_NEEDS_MOVES) && lr_goes_by_entries(sample)) {
-        LR_TRY(start_by_entries(arena, rows));
-        return pass(arena, rows, context);
+        /* Entries can lose a level whose values are tiny beside another's, so only the dense pass
+           may say that the data is not the fit's. */
+        const linreg_status status = start_by_entries(arena, rows);
+        if (status != LINREG_ERROR_SHAPE)
+            return status == LINREG_OK ? pass(arena, rows, context) : status;
+        rows->levels = NULL;
     }
     LR_TRY(start_in_double(arena, rows));
     const lr_mark mark = lr_arena_mark(arena);

@@ -107,13 +107,15 @@ static feature_set with(feature_set uses, int feature) {
     return lacks_penalty ? uses | ONLY(RIDGE) : uses;
 }
 
-/* An estimate and its error, or -1 if that is refused. */
+/* The sum of the estimates; and an error, or -1 if that is refused. */
 static void sample_plain_fit(feature_set uses, double figures[2]) {
     const posed p = pose(uses);
     const written_out all = write_out(&p);
     linreg_model *model = fit_plainly(&p, &all, posed_alpha(&p));
     answer errors;
-    figures[0] = linreg_model_coefficients(model, 0)[1];
+    figures[0] = linreg_model_intercept(model, 0);
+    for (size_t j = 0; j < p.features; j++)
+        figures[0] += linreg_model_coefficients(model, 0)[j];
     ASK(errors, linreg_model_term_stats, model, 0, LINREG_TERM_STD_ERROR);
     figures[1] = errors.status == LINREG_OK ? errors.values[2] : -1;
     linreg_model_free(model);
@@ -210,11 +212,33 @@ static void short_names_and_unused_columns_pass_through_files(void **state) {
     }
 }
 
+static void diagnostics_know_a_fit_with_one_huge_level(void **state) {
+    (void)state;
+    double x[12][2], y[12];
+    for (size_t i = 0; i < 12; i++) {
+        x[i][0] = i == 0 ? 1e300 : 0.5;
+        x[i][1] = y[i] = (double)i;
+    }
+    linreg_options *options;
+    linreg_model *model;
+    answer leverages;
+    const linreg_matrix table = linreg_row_major(x[0], 12, 2), target = linreg_vector(y, 12);
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, ".:factor(x1)"));
+    assert_ok(linreg_fit(table, target, options, &model));
+    assert_ok(ASK(leverages, linreg_model_row_stats, model, 0, LINREG_ROW_LEVERAGE, table, target,
+                  linreg_none()));
+    assert_close(leverages.values[5], 1, 1e-9);
+    linreg_model_free(model);
+    linreg_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_pair_in_every_call, name_the_failure),
         cmocka_unit_test_teardown(larger_sets, name_the_failure),
         cmocka_unit_test(lags_and_clusters_need_their_own_covariance),
-        cmocka_unit_test(short_names_and_unused_columns_pass_through_files)};
+        cmocka_unit_test(short_names_and_unused_columns_pass_through_files),
+        cmocka_unit_test(diagnostics_know_a_fit_with_one_huge_level)};
     return cmocka_run_group_tests(tests, read_the_table, NULL);
 }
