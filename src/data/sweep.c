@@ -53,7 +53,7 @@ static linreg_status plan(lr_arena *arena, const lr_dataset *data, const lr_part
                           size_t slot_cells, lr_sweep *sweep) {
     const size_t strata =
         partition ? lr_divide_up(data->rows, partition->stratum_rows) : data->rows;
-    const size_t capacity = lr_min(block_rows, lr_max(strata, 1));
+    const size_t capacity = lr_max(lr_min(block_rows, strata), 1);
     *sweep =
         (lr_sweep){data, partition, run, strata, capacity, .tasks = 1, .workers = 1, .slots = 1};
     if (strata > capacity)

@@ -17,12 +17,14 @@ static double find_residuals(const lr_sums *sums, const lr_solution *solution, s
     const lr_dd b = lr_dd_subtract(
         lr_estimate_at(&solution->estimate, moments, intercept, target, sums->shifts),
         lr_dd_of(sums->shifts[y]));
-    lr_dd products[LR_MOST_EXACT_WIDTH + 1], *gradient = out->gradients + target * (features + 1);
+    lr_dd products[LR_MOST_EXACT_WIDTH + 1] = {{0}},
+                                         *gradient = out->gradients + target * (features + 1);
     for (size_t i = 0; i <= ones; i++) {
-        products[i] =
+        lr_dd sum =
             lr_dd_subtract(lr_sum_of(sums, i, y), lr_dd_multiply(b, lr_sum_of(sums, i, ones)));
         for (size_t j = 0; j < features; j++)
-            products[i] = lr_dd_subtract(products[i], lr_dd_multiply(w[j], lr_sum_of(sums, i, j)));
+            sum = lr_dd_subtract(sum, lr_dd_multiply(w[j], lr_sum_of(sums, i, j)));
+        products[i] = sum;
     }
     lr_dd squares = lr_dd_subtract(products[y], lr_dd_multiply(b, products[ones]));
     double terms = sqrt(lr_sum_of(sums, y, y).hi) + fabs(b.hi) * sqrt(moments->weight), reach = 1;

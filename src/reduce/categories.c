@@ -69,6 +69,24 @@ static linreg_status triangulate(const lr_elimination *job, const lr_run *run, l
     return LINREG_OK;
 }
 
+/* The levels of an interaction share their column's scale, so one level's squares can underflow. */
+static linreg_status check_sizes(const lr_category_sums *all) {
+    const lr_by_level across = all->sums.across;
+    for (size_t s = 0; s < all->entries.sparse; s++) {
+        const size_t j = all->entries.features[s];
+        if (all->entries.entries[all->entries.owners[s]].column == LINREG_NOWHERE ||
+            lr_category_product(all, 1 + j, 1 + j).hi > 0x1p-900)
+            continue;
+        for (size_t k = 0; k < all->sums.full.cols; k++)
+            if (across.values[s * across.stride + k] != 0)
+                return LR_FAIL(LINREG_ERROR_LIMIT,
+                               "the values of feature %zu are under 1e-135 of those at its term's "
+                               "other levels: bring them to like units",
+                               j);
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                    lr_reduction *reduction) {
     const size_t features = data->design.features;
@@ -79,6 +97,7 @@ linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, cons
     const lr_mark mark = lr_arena_mark(arena);
     lr_category_sums all;
     LR_TRY(lr_sum_categories(arena, data, run, true, &all));
+    LR_TRY(check_sizes(&all));
     lr_category_moments(&all, columns, &reduction->moments);
     lr_elimination job;
     LR_TRY(lr_eliminate(arena, &all, NULL, run, reduction->leftover, &job));

@@ -255,6 +255,27 @@ static void many_levels_match_their_absorption(void **state) {
     panel_free(&p);
 }
 
+static void a_level_that_would_underflow_is_refused(void **state) {
+    (void)state;
+    double x[400][2], y[400];
+    linreg_options *options;
+    linreg_model *model;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, "x0:factor(x1)"));
+    for (size_t i = 0; i < 400; i++) {
+        y[i] = (double)(2 + i * 14 % 26);
+        x[i][0] = y[i] / 2 * (i % 40 ? 1 : 1e100);
+        x[i][1] = (double)(i % 40);
+    }
+    assert_ok(linreg_fit(linreg_row_major(x[0], 400, 2), linreg_vector(y, 400), options, &model));
+    assert_close(linreg_model_coefficients(model, 0)[3], 2, 1e-14);
+    linreg_model_free(model);
+    x[0][0] = 1e200;
+    assert_fails(linreg_fit(linreg_row_major(x[0], 400, 2), linreg_vector(y, 400), options, &model),
+                 LINREG_ERROR_LIMIT, "feature 1 ");
+    linreg_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formulas_keep_every_figure),
@@ -263,6 +284,7 @@ int main(void) {
         cmocka_unit_test(penalties_and_validation_agree),
         cmocka_unit_test(empty_levels_and_baselines_are_set_aside),
         cmocka_unit_test(streams_and_threads_agree),
+        cmocka_unit_test(a_level_that_would_underflow_is_refused),
         cmocka_unit_test(many_levels_match_their_absorption),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
