@@ -60,8 +60,18 @@ void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, dou
     add_tiles(alpha, a, op, x, y, 1);
 }
 
+/* Adds to y what dgemv may have left out of a x: 0, or NaN where a isn't finite. */
+static void add_skipped(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
+    if (op != LR_AS_IS || !lr_blas_may_skip_zeros())
+        return;
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = 0; x[j] == 0 && i < a.rows; i++)
+            y[i * y_step] += 0 * lr_col(a, j)[i];
+}
+
 void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
     add_tiles(1, a, op, x, y, y_step);
+    add_skipped(a, op, x, y, y_step);
 }
 
 double lr_gemv_row(const double *row, const double *x, size_t count) {
@@ -100,6 +110,7 @@ bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out) {
         return false;
     gemv(1, a, op, w.values, 1, out, 1);
     lr_leave_blas(turn);
+    add_skipped(a, op, w.values, out, 1);
     return true;
 }
 

@@ -44,6 +44,10 @@ bool lr_blas_pools_every_trmv(void) {
     return openblas_build() == OPENMP;
 }
 
+bool lr_blas_may_skip_zeros(void) {
+    return !is_openblas;
+}
+
 /* GNU's OpenMP would wait for ever for the parent's threads, so the child does without. The other
    systems' OpenMP, and OpenBLAS's own pool, start new ones. */
 #ifdef __ELF__

@@ -15,6 +15,9 @@ bool lr_blas_is_reentrant(void);
    it is free. */
 bool lr_blas_pools_every_trmv(void);
 
+/* True unless it is OpenBLAS. BLIS's dgemv skips a column whose factor is 0, and so loses a NaN. */
+bool lr_blas_may_skip_zeros(void);
+
 /* For the child of a thread that has used BLAS's threads, which a fork leaves behind. */
 void lr_blas_forget_threads(void);
 
