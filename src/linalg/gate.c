@@ -60,17 +60,23 @@ static void watch_forks(void) {
 
 /* Forks are watched from the start, since one may be under way at the first call. They are watched
    again from that call, since the gate must close before OpenBLAS's own handler stops its pool:
-   the last handler to be added runs first, and a static OpenBLAS starts up after this library. */
+   the last handler to be added runs first, and a static OpenBLAS starts up after this library, as
+   does LLVM's OpenMP. */
 __attribute__((constructor(101))) static void make_gate(void) {
     for (size_t lane = 0; lane < LANES; lane++)
         lanes[lane].mutex = (lr_mutex)LR_MUTEX_INIT;
     watch_forks();
 }
 
+static void watch_forks_again(void) {
+    lr_blas_start();
+    watch_forks();
+}
+
 static void meet_caller(void) {
     static lr_once_flag once = LR_ONCE_INIT;
     static atomic_size_t callers;
-    lr_once(&once, watch_forks);
+    lr_once(&once, watch_forks_again);
     caller.lane = callers++ % LANES;
     caller.known = true;
 }

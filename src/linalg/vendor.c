@@ -48,6 +48,20 @@ bool lr_blas_may_skip_zeros(void) {
     return !is_openblas;
 }
 
+#ifdef __ELF__
+__attribute__((weak)) int MKL_Get_Max_Threads(void);
+__attribute__((weak)) int omp_get_max_threads(void);
+
+void lr_blas_start(void) {
+    if (MKL_Get_Max_Threads)
+        MKL_Get_Max_Threads();
+    else if (openblas_build() == OPENMP && omp_get_max_threads)
+        omp_get_max_threads();
+}
+#else
+void lr_blas_start(void) {}
+#endif
+
 /* GNU's OpenMP would wait for ever for the parent's threads, so the child does without. The other
    systems' OpenMP, and OpenBLAS's own pool, start new ones. */
 #ifdef __ELF__
