@@ -120,8 +120,12 @@ static tally tally_rows(const lr_dataset *data, size_t first, size_t end, uint64
             found.skipped += skip_rows(marks, count, weights);
         }
         memset(weights + count, 0, (padded - count) * sizeof(double));
-        if (lr_has_given_weights(data))
-            lr_kernels()->tally_weights(weights, padded, &found.weights);
+        if (!lr_has_given_weights(data))
+            continue;
+        lr_ahead ahead = {0};
+        if (end - first >= (size_t)3 * STEP) /* the step after the next, as in sweep.c */
+            lr_view_ahead(&data->weights, first + (size_t)2 * STEP, STEP, &ahead, 1);
+        lr_kernels()->tally_weights(weights, padded, &found.weights, &ahead);
     }
     return found;
 }

@@ -18,9 +18,11 @@ typedef struct {
 
 /* `room` takes the weighted column, and `low` further on what rounding took from it. */
 INLINE exact_column prepare_column(const double *x, const double *weights, size_t rows,
-                                   double *room, size_t low, lr_tally *range) {
+                                   double *room, size_t low, lr_tally *range, uintptr_t ahead) {
     vec squares[2] = {{0}}, least[2] = {{0}}, most[2] = {{0}};
     for (size_t first = 0; first < rows; first += LR_PAD) {
+        if (weights)
+            fetch(ahead + first * sizeof(double));
         UNROLLED for (size_t k = 0; k < LR_PAD / LANES; k++) {
             const size_t i = first + k * LANES;
             const vec value = load(x + i);
@@ -81,15 +83,15 @@ static __attribute__((noinline)) void add_some_pairs(const exact_column *const *
 static void exact_gram(lr_mat a, const double *weights, const lr_exact_sums *to, lr_ahead *ahead) {
     exact_column columns[LR_MOST_EXACT_WIDTH + 1];
     const exact_column *pairs[(LR_MOST_EXACT_WIDTH + 1) * (LR_MOST_EXACT_WIDTH + 2)];
-    const size_t low = weights ? to->room.stride : 0;
+    const size_t low = weights ? to->room.stride : 0, bytes = a.rows * sizeof(double);
     size_t count = 0;
     for (size_t j = 0; j <= a.cols; j++) {
         const double *x = j < a.cols ? lr_col(a, j) : to->ones;
         if (weights)
-            columns[j] =
-                prepare_column(x, weights, a.rows, lr_col(to->room, 2 * j), low, &to->ranges[j]);
+            columns[j] = prepare_column(x, weights, a.rows, lr_col(to->room, 2 * j), low,
+                                        &to->ranges[j], claim_ahead(j ? NULL : ahead, bytes, x));
         else if (j < a.cols)
-            columns[j] = prepare_column(x, NULL, a.rows, NULL, 0, &to->ranges[j]);
+            columns[j] = prepare_column(x, NULL, a.rows, NULL, 0, &to->ranges[j], 0);
         else
             columns[j] = (exact_column){2 * root(splat((double)a.rows / LANES)), x, x};
         for (size_t i = 0; i < j + (weights || j < a.cols); i++, count++) {
@@ -100,7 +102,7 @@ static void exact_gram(lr_mat a, const double *weights, const lr_exact_sums *to,
     for (size_t done = 0, step; done < count; done += step) {
         step = count - done > PAIRS + 1 ? PAIRS : count - done > PAIRS ? PAIRS - 1 : count - done;
         add_some_pairs(pairs + 2 * done, step, a.rows, low, to->lanes + done * 2 * LR_PAD,
-                       claim_ahead(ahead, a.rows * sizeof(double), a.values));
+                       claim_ahead(ahead, bytes, a.values));
     }
 }
 

@@ -70,7 +70,8 @@ typedef struct {
 
     /* The rest take padded numbers of rows, with zeros as the padding. */
 
-    void (*tally_weights)(const double *weights, size_t rows, lr_weight_tally *tally);
+    void (*tally_weights)(const double *weights, size_t rows, lr_weight_tally *tally,
+                          lr_ahead *ahead);
     /* Replaces weights by their square roots, and returns the weights' sum. */
     double (*take_roots)(double *weights, size_t rows);
     /* Adds each column of a to its tally. Unless `roots` is NULL, the sums are weighted by

@@ -31,14 +31,17 @@ static void axpy(double a, const double *x, double *y, size_t count) {
 }
 
 /* The logarithms cost one call for many rows: multiply the significands and add the exponents. */
-static void tally_weights(const double *weights, size_t rows, lr_weight_tally *tally) {
+static void tally_weights(const double *weights, size_t rows, lr_weight_tally *tally,
+                          lr_ahead *ahead) {
     const size_t stretch = (size_t)512 * LANES; /* few enough for the product to stay finite */
     const vec_bits one = (vec_bits)splat(1);
+    const uintptr_t next = claim_ahead(ahead, rows * sizeof(double), weights);
     for (size_t first = 0; first < rows; first += stretch) {
         vec product = splat(1), most = splat(tally->most);
         vec_bits exponent = {0}, present = {0}, sound = ~(vec_bits){0};
         for (size_t i = first; i < lr_min(first + stretch, rows); i += LANES) {
             const vec w = load(weights + i);
+            fetch(next + i * sizeof(double));
             const vec_bits positive = (vec_bits)(w > 0), small = positive & (vec_bits)(w < 1);
             const vec_bits normal =
                 (vec_bits)choose(small, w * 0x1p64, choose(positive, w, splat(1)));

@@ -132,7 +132,7 @@ static void check_weight_tally(const lr_kernel_set *set, size_t rows) {
         expected.most = fmax(expected.most, weights[i]);
     }
     weights[0] = -0.0;
-    set->tally_weights(weights, rows, &tally);
+    set->tally_weights(weights, rows, &tally, NULL);
     assert_close(tally.present, expected.present, 0);
     assert_close(tally.logs - expected.logs, 0, 1e-12 * (double)rows);
     assert_close(tally.most, expected.most, 0);
@@ -142,7 +142,7 @@ static void check_weight_tally(const lr_kernel_set *set, size_t rows) {
     for (size_t k = 0; k < 5; k++) {
         weights[rows - 1 - k] = refused[k];
         tally.refused = false;
-        set->tally_weights(weights, rows, &tally);
+        set->tally_weights(weights, rows, &tally, NULL);
         assert_true(tally.refused);
         weights[rows - 1 - k] = 1;
     }
