@@ -156,18 +156,23 @@ static void work(void *context, size_t task, size_t worker_index, size_t slot) {
 }
 
 /* Cuts the fits into tasks by their spans alone. A task has to add up its first window afresh, so
-   it is made several times as costly as that. */
+   it is made several times as costly as that, or it ends with its first run, which wastes nothing.
+ */
 static void cut_tasks(const lr_job *job, schedule *shared) {
     const lr_spans *spans = &job->spans;
     const double terms = (double)job->batch->terms, row_cycles = (double)job->plan.record_cells;
     const bool rereads = lr_is_sandwich(job->batch->problem.covariance);
     double cycles = 0, wanted = 0;
-    for (size_t fit = 0, added = 0; fit < spans->count; fit += LR_TILE) {
+    for (size_t fit = 0, added = 0, first_end = 0; fit < spans->count; fit += LR_TILE) {
         const size_t last = lr_min(fit + LR_TILE, spans->count) - 1;
-        if (cycles >= wanted) {
+        const bool run_ends = spans->starts[last] >= first_end;
+        if (cycles >= (run_ends ? fmin(wanted, TASK_CYCLES) : wanted)) {
             shared->firsts[shared->tasks++] = fit;
+            first_end = spans->ends[fit];
             wanted = fmax(TASK_CYCLES, 8 * row_cycles * (double)lr_span_rows(spans, fit));
             cycles = 0;
+        } else if (run_ends) {
+            first_end = SIZE_MAX;
         }
         const size_t reread = rereads ? lr_min(lr_span_rows(spans, last), MOST_REREAD) : 0;
         cycles +=

@@ -146,6 +146,30 @@ double *lr_take_origin(lr_worker *worker, size_t place) {
     return origin;
 }
 
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
+                       size_t end) {
+    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += 64)
+        __builtin_prefetch((const void *)(start + byte), 0, 2);
+    for (size_t place = first; order && place < end; place++) {
+        const uintptr_t row = start + order[place] * row_bytes;
+        __builtin_prefetch((const void *)row, 0, 2);
+        if (row_bytes > sizeof(double))
+            __builtin_prefetch((const void *)(row + row_bytes - 1), 0, 2);
+    }
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+/* Has the processor fetch the rows at some places into its second cache, which can wait for more
+   of them at once than the first, while it adds up others. */
+static void fetch_places(const lr_job *job, size_t first, size_t end) {
+    end = lr_min(end, job->spans.ends[job->spans.count - 1]);
+    for (const lr_ahead *link = job->first_row; link; link = link->then)
+        for (size_t k = 0; k < link->spans; k++)
+            fetch_span((uintptr_t)link->span + k * (uintptr_t)link->stride, link->length,
+                       job->spans.order, first, end);
+}
+
 /* How many rows from a place are added in one step. */
 static size_t step_rows(const lr_job *job, size_t first, size_t end) {
     return lr_min(end - first, lr_scan_room(job, first, 1));
@@ -159,6 +183,7 @@ const double *lr_add_places(lr_worker *worker, const double *origin, const doubl
         const size_t row = first - block->first;
         const double *rows = block->rows + row * job->plan.row_cells;
         count = step_rows(job, first, end);
+        fetch_places(job, first + job->block_rows, first + count + job->block_rows);
         job->kernels->add_rows(&job->plan, from, rows, block->weights + row, count, origin,
                                worker->scratch, to);
     }
@@ -174,47 +199,21 @@ void lr_scan_places(lr_worker *worker, const double *origin, size_t place, const
     const lr_job *job = worker->job;
     const lr_cached_block *block = block_at(worker, place);
     const size_t row = place - block->first;
+    if (scan->direction > 0)
+        fetch_places(job, place + job->block_rows, place + job->block_rows + scan->count);
     job->kernels->scan_rows(&job->plan, scan, block->rows + row * job->plan.row_cells,
                             block->weights + row, origin, worker->scratch);
-}
-
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
-static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
-                       size_t end) {
-    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += 64)
-        __builtin_prefetch((const void *)(start + byte));
-    for (size_t place = first; order && place < end; place++) {
-        const uintptr_t row = start + order[place] * row_bytes;
-        __builtin_prefetch((const void *)row);
-        if (row_bytes > sizeof(double))
-            __builtin_prefetch((const void *)(row + row_bytes - 1));
-    }
-}
-/* NOLINTEND(performance-no-int-to-ptr) */
-
-/* Has the processor fetch the rows at some places into its cache, while it adds up others. */
-static void fetch_places(const lr_job *job, size_t first, size_t end) {
-    end = lr_min(end, job->spans.ends[job->spans.count - 1]);
-    for (const lr_ahead *link = job->first_row; link; link = link->then)
-        for (size_t k = 0; k < link->spans; k++)
-            fetch_span((uintptr_t)link->span + k * (uintptr_t)link->stride, link->length,
-                       job->spans.order, first, end);
 }
 
 const double *lr_add_up_alone(lr_worker *worker, size_t first, size_t end, double *to) {
     const lr_job *job = worker->job;
     double *origin = lr_take_origin(worker, first);
-    const double *from = worker->zeros;
     if (!job->plan.weighted && !job->plan.powers) {
         const lr_cached_block *block = block_at(worker, first);
         job->kernels->trim_origin(&job->plan,
                                   block->rows + (first - block->first) * job->plan.row_cells,
                                   step_rows(job, first, end), origin);
     }
-    for (size_t next; first < end; first = next) {
-        next = first + step_rows(job, first, end);
-        fetch_places(job, first + job->block_rows, next + job->block_rows);
-        from = lr_add_places(worker, origin, from, first, next, to);
-    }
+    lr_add_places(worker, origin, worker->zeros, first, end, to);
     return origin;
 }
