@@ -102,6 +102,14 @@ static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double
     return LINREG_OK;
 }
 
+static bool is_all_above_noise(const double *c, const double *sensitivity, double noise,
+                               size_t count) {
+    size_t i = 0;
+    while (i < count && fabs(c[i]) > noise * sensitivity[i])
+        i++;
+    return i == count;
+}
+
 linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
     const size_t basic = system->basic;
     const lr_mat r = lr_cols(system->factor, 0, basic);
@@ -114,7 +122,7 @@ linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
     const double cells = (double)basic * (double)basic;
     LR_TRY(lr_heartbeat(arena, cells * (double)basic));
     LR_TRY(sensitivities(arena, r, sensitivity));
-    for (size_t j = basic; j < system->active; j++) {
+    for (size_t j = basic, unmarked = basic; j < system->active; j++) {
         double *c = lr_col(system->factor, j);
         for (size_t i = 0; i < basic; i++)
             inherited[i] = c[i] * noise[i];
@@ -122,12 +130,16 @@ linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
         if ((j - basic) % 64 == 0)
             LR_TRY(lr_heartbeat(arena, 64 * cells));
         const lr_mark mark = lr_arena_mark(arena);
-        LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
+        if (!is_all_above_noise(c, sensitivity, sqrt(squares), basic))
+            LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
         lr_arena_rewind(arena, mark);
         system->states[system->order[j]] = LINREG_STATE_DEPENDENT;
-        for (size_t i = 0; i < basic; i++)
-            if (c[i] != 0)
-                system->states[system->order[i]] = LINREG_STATE_DEPENDENT;
+        for (size_t i = 0; i < basic && unmarked > 0; i++) {
+            if (c[i] == 0 || system->states[system->order[i]] == LINREG_STATE_DEPENDENT)
+                continue;
+            system->states[system->order[i]] = LINREG_STATE_DEPENDENT;
+            unmarked--;
+        }
     }
     return LINREG_OK;
 }
