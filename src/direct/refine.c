@@ -85,11 +85,13 @@ static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr
                                refining_pass *pass, lr_sweep *sweep) {
     const size_t cells = (pass->moments->features + 1) * pass->moments->targets;
     /* A pass does little to a cell, so a wide block is kept short enough for the second cache. */
-    const size_t block_rows =
-        lr_min(lr_block_rows(data), lr_dataset_width(data) > 96 ? 128 : SIZE_MAX);
+    const size_t width = lr_dataset_width(data);
+    const size_t block_rows = lr_min(lr_block_rows(data), width > 512  ? 64
+                                                          : width > 96 ? 128
+                                                                       : SIZE_MAX);
     const size_t rows = lr_round_up(block_rows, LR_PAD);
-    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, run->threads,
-                              2 * cells + lr_dataset_width(data), 4 * cells, sweep));
+    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, run->threads, 2 * cells + width,
+                              4 * cells, sweep));
     pass->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
     LR_TRY(arena->status);
     for (partial_sums *part = pass->slots; part < pass->slots + sweep->slots; part++) {

@@ -26,10 +26,23 @@ static bool prefers_lsmr(const lr_dataset *data) {
            (stays_sparse(data) && (features >= data->present || cost > affordable));
 }
 
+/* Floats halve the cost of the Gram matrix, and add two passes for each target. With fewer
+   features than this they gain under 1.3 times. */
+static bool suits_floats(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    const size_t features = problem->design.features;
+    return (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE) &&
+           !lr_is_constrained(problem) && problem->design.plain && problem->rank_tolerance == 0 &&
+           features >= 768 * problem->targets && features <= 2048 &&
+           training->data.present >= 8 * features;
+}
+
 static lr_form tall_form(const lr_training *training, const lr_method *method) {
-    const bool narrow =
-        training->controls.refine && method->narrow && lr_suits_sums(&training->data);
-    return narrow ? method->narrow : method->tall;
+    if (!training->controls.refine)
+        return method->tall;
+    if (method->narrow && lr_suits_sums(&training->data))
+        return method->narrow;
+    return method->rough && suits_floats(training) ? method->rough : method->tall;
 }
 
 static lr_form form_for(const lr_training *training, const lr_method *method) {

@@ -19,6 +19,7 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .take_roots = take_roots,
     .tally = tally,
     .gram = gram,
+    .float_gram = float_gram,
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
