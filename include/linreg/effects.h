@@ -12,10 +12,6 @@
 #include "status.h"
 #include "types.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /** Writes the effect of each level of an absorbed column, in the order of
  * linreg_model_level_name().
  *
@@ -23,18 +19,11 @@ extern "C" {
  * column carries the constant, so the model's intercept is 0. Each other column has a 0 at its
  * first level in each connected part of the data. A level that had no rows gets NaN.
  *
- * @param model A model with absorbed columns.
- * @param target The column of y.
- * @param column The absorbed column's place in x.
- * @param out The caller's array, for linreg_model_levels() values.
- * @param length How many values `out` holds.
+ * `column` is the absorbed column's place in x, and `out` takes linreg_model_levels() values.
+ *
  * @retval LINREG_ERROR_ARGUMENT There is no such target, or the column is not absorbed.
  */
 LINREG_API linreg_status linreg_model_fixed_effects(const linreg_model *model, size_t target,
                                                     size_t column, double *out, size_t length);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

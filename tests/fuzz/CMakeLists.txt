@@ -1,10 +1,12 @@
-# Each fuzz_*.c is a libFuzzer program. The `fuzz` preset has the flags that instrument the library.
+# Each fuzz_*.c is a libFuzzer program. The kernels branch on sizes alone, so they don't guide it.
+target_compile_options(linreg_objects PRIVATE -fsanitize=fuzzer-no-link)
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzzers)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE linreg_internal)
+  target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
 endforeach()
