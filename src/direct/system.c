@@ -14,10 +14,13 @@ linreg_status lr_system_measure(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
+/* Under a tolerance all columns are equally long, and rounding would choose the first pivot, and so
+   the fit. The tolerance rises a little from each feature to the next, so that the earlier wins. */
 double lr_system_noise(const lr_system *system, size_t feature) {
     const double noise =
         lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
-    return fmax(noise / system->lengths[feature], system->problem->rank_tolerance);
+    return fmax(noise / system->lengths[feature],
+                system->problem->rank_tolerance * (1 + 0x1p-36 * (double)feature));
 }
 
 /* The margin covers an estimate that is low, and spares the SVD on nearly all data. */
