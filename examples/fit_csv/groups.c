@@ -8,21 +8,33 @@ static double *group_stats(const linreg_batch *batch, linreg_stat stat) {
     return values;
 }
 
-/* A batch has no warnings of its own, but its ranks show the fits that lack something. */
-static void warn_of_ranks(const analysis *a, const group_fits *fits) {
+typedef struct {
+    const char *text;
+    size_t count, first;
+} warning;
+
+/* A batch has no warnings of its own, but its figures show the fits that would have had one. */
+static void warn(const analysis *a, const group_fits *fits) {
+    warning all[] = {
+        {.text = "some terms are constant or dependent, so the data can't tell their coefficients"},
+        {.text = "there are no more rows than terms, so there are no errors"},
+        {.text = "the fit is exact, so its errors and tests mean little"}};
     double *ranks = group_stats(fits->batch, LINREG_STAT_RANK);
-    size_t count = 0, first = 0;
     bool has_intercept = false;
     for (size_t g = 0; g < a->data.group_count; g++)
         has_intercept |= fabs(fits->figures[LINREG_TERM_ESTIMATE][g * fits->terms]) > 0;
-    for (size_t g = 0; g < a->data.group_count; g++)
-        if (ranks[g] < (double)(fits->terms - !has_intercept) && count++ == 0)
-            first = g;
-    if (count)
-        table_note("Warning: in %zu of %zu groups, such as \"%.60s\", some terms are constant or "
-                   "dependent, so "
-                   "the data can't tell their coefficients.",
-                   count, a->data.group_count, a->data.group_names[first]);
+    for (size_t g = 0; g < a->data.group_count; g++) {
+        const bool applies[] = {ranks[g] < (double)(fits->terms - !has_intercept),
+                                fits->rows[g] <= ranks[g] && a->alpha == 0,
+                                fits->rows[g] > ranks[g] && fits->r2[g] == 1};
+        for (size_t k = 0; k < sizeof all / sizeof *all; k++)
+            if (applies[k] && all[k].count++ == 0)
+                all[k].first = g;
+    }
+    for (size_t k = 0; k < sizeof all / sizeof *all; k++)
+        if (all[k].count)
+            table_note("Warning: in %zu of %zu groups, such as \"%.60s\", %s.", all[k].count,
+                       a->data.group_count, a->data.group_names[all[k].first], all[k].text);
     free(ranks);
 }
 
@@ -63,7 +75,7 @@ void fit_groups(const analysis *a) {
             for (size_t at = 0; at < cells; at++)
                 fits.figures[k][at] = NAN;
     }
-    warn_of_ranks(a, &fits);
+    warn(a, &fits);
     if (a->c->json)
         print_groups_json(a, &fits);
     else

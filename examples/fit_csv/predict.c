@@ -48,7 +48,7 @@ void print_predictions(const command *c, const linreg_model *model, const table 
     format.first_line = fitted ? 0 : format.first_line;
     static table *t; /* static, so that it is no leak when a refusal ends the program */
     t = table_read(fitted ? c->predict : c->path, &format);
-    const table_choice id = c->id ? table_assign(t, c->id, TABLE_AS_IT_IS) : (table_choice){0};
+    const table_choice id = c->id ? table_assign(t, c->id, TABLE_CATEGORY) : (table_choice){0};
     const linreg_matrix x = read_x(t, model, fitted);
     const size_t rows = table_rows(t), figures = c->intervals ? 3 : 1;
     double *y = table_allocate(t, figures * rows, sizeof *y);
@@ -76,7 +76,7 @@ void print_predictions(const command *c, const linreg_model *model, const table 
         putchar('\n');
         lacking += isfinite(y[i]) ? 0 : 1;
     }
-    if (lacking && linreg_model_formula(model))
+    if (lacking && linreg_model_formula(model) && strpbrk(linreg_model_formula(model), "(|"))
         table_note(
             "Rows with no prediction: %zu. A number outside the range of log or sqrt gives none, "
             "and so do absorbed levels that no fitted rows link.",

@@ -1,5 +1,5 @@
 /* Reads a date, with or without a time, as days since 1970-01-01. */
-#define _XOPEN_SOURCE 700 /* for strptime() */
+#define _GNU_SOURCE /* for strptime() and timegm() */
 
 #include "table_private.h"
 
@@ -28,22 +28,11 @@ static const char *const short_layouts[][2] = {{YEAR MONTH "[0-3][0-9]*", "%Y%m%
                                                {"* " YEAR, "%b %Y"},
                                                {"*-" YEAR, "%b-%Y"}};
 
-/* Days from a fixed day long ago. Years start in March here, so that a leap day comes last. */
-static int day_number(int year, int month, int day) {
-    int y = year + (month + 9) / 12 - 1, m = (month + 9) % 12;
-    return 365 * y + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 + day;
-}
-
 /* What follows a time, in seconds east of UTC: nothing, Z, +01, +0100 or +01:00. Otherwise NaN. */
 static double zone_seconds(const char *text) {
-    text += *text == ' ';
-    if (!*text || strcmp(text, "Z") == 0 || strcmp(text, "UTC") == 0)
-        return 0;
     struct tm zone = {0};
-    const char *end = *text == '+' || *text == '-' ? strptime(text + 1, "%H", &zone) : NULL;
-    if (end && *end)
-        end = strptime(end + (*end == ':'), "%M", &zone);
-    return end && !*end ? (*text == '-' ? -60.0 : 60.0) * (60 * zone.tm_hour + zone.tm_min) : NAN;
+    const char *end = *text && strcmp(text, " UTC") != 0 ? strptime(text, " %z", &zone) : "";
+    return end && !*end ? (double)zone.tm_gmtoff : NAN;
 }
 
 /* What follows a date, in seconds: nothing, or a time such as T09:30:15.25Z. Otherwise NaN. */
@@ -69,9 +58,10 @@ static bool read_as(const char *text, const char *pattern, double *days) {
     struct tm date = {.tm_mday = 1};
     const char *end = strptime(text, pattern, &date);
     const double seconds = end ? time_seconds(end) : NAN;
-    const int year = date.tm_year + 1900, day = day_number(year, date.tm_mon + 1, date.tm_mday);
-    if (year >= 1000 && day < day_number(year, date.tm_mon + 2, 1))
-        *days = day - day_number(1970, 1, 1) + seconds / 86400;
+    const int day = date.tm_mday;
+    const double midnight = end ? (double)timegm(&date) : NAN; /* 30 February becomes March */
+    if (date.tm_year + 1900 >= 1000 && date.tm_mday == day)
+        *days = midnight / 86400 + seconds / 86400;
     return !isnan(seconds);
 }
 

@@ -3,13 +3,21 @@
 
 #include <ctype.h>
 
+/* A level's length, without the ".0" that pandas gives to whole numbers in a column with gaps. */
+static size_t key_length(const char *text) {
+    const size_t whole = strspn(text, "-" DIGITS);
+    return whole && !strcmp(text + whole, ".0") ? whole : strlen(text);
+}
+
 /* The slot of a text in a hash table that holds the levels' numbers, from 1. */
 static size_t *slot_of(size_t *slots, size_t size, const char **levels, const char *text) {
+    const size_t length = key_length(text);
     uint64_t hash = 0;
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 0x9e3779b97f4a7c15;
+    for (size_t k = 0; k < length; k++)
+        hash = (hash ^ (unsigned char)text[k]) * 0x9e3779b97f4a7c15;
     size_t at = (size_t)((hash >> 32) * size >> 32);
-    while (slots[at] && strcmp(levels[slots[at] - 1], text) != 0)
+    while (slots[at] && (strncmp(levels[slots[at] - 1], text, length) != 0 ||
+                         key_length(levels[slots[at] - 1]) != length))
         at = at + 1 < size ? at + 1 : 0;
     return &slots[at];
 }
@@ -88,34 +96,10 @@ static void note_twins(const char *const *names, size_t count) {
                            names[i], names[k]);
 }
 
-/* What comes with a number, as "kg" does in "-5 kg"; or nothing. */
-static void find_affix(const char *text, char affix[60]) {
-    text += *text == '-';
-    const int start = (int)strcspn(text, "-0123456789");
-    const char *end = text + start + strspn(text + start, "-0123456789.,' ");
-    const bool is_code = isalpha((unsigned char)*text) && !(start > 1 && text[start - 1] == ' ');
-    snprintf(affix, 60, "%.*s%s", text[start] && !is_code ? start : 0, text, is_code ? "" : end);
-}
-
 void table_advise(const table_column *column) {
-    if (column->categorized)
-        return;
-    char affix[60], other[60];
-    find_affix(column->first_text, affix);
-    for (size_t k = 0; k < column->level_count && *affix; k++) {
-        find_affix(column->levels[k], other);
-        if (strcmp(affix, other) != 0 && strcmp(column->levels[k], MISSING_LEVEL) != 0)
-            *affix = '\0';
-    }
-    if (*cell_advice(column->first_text))
+    if (!column->categorized && *cell_advice(column->first_text))
         table_note("Column \"%.60s\": \"%.60s\" is read as text.%s", column->name,
                    column->first_text, cell_advice(column->first_text));
-    else if (*affix && !strpbrk(affix, DIGITS))
-        table_note("Column \"%.60s\" is read as text, since each number in it comes with \"%s\". "
-                   "To fit the numbers, remove that.%s",
-                   column->name, affix,
-                   *affix & 0x80 ? " If it is a currency sign, save the file as \"CSV UTF-8\"."
-                                 : "");
 }
 
 void table_note_levels(const table *t, const table_column *column) {

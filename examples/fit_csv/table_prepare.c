@@ -34,8 +34,8 @@ static bool counts_rows(const table *t, const table_column *column) {
 }
 
 static bool is_identifier(const table *t, const table_column *c) {
-    const bool named = !strcmp(c->name, "id") || !fnmatch("*I[Dd]", c->name, 0) ||
-                       !fnmatch("*[ ._]id", c->name, 0);
+    const bool named = !strcasecmp(c->name, "id") || !fnmatch("*[a-z]I[Dd]", c->name, 0) ||
+                       !fnmatch("?ID", c->name, 0) || !fnmatch("*[ ._][Ii][Dd]", c->name, 0);
     return named ? c->kind == CELL_NUMBER && !c->is_flag &&
                        c->example_value == floor(c->example_value)
                  : t->rows >= 10 && counts_rows(t, c);

@@ -29,11 +29,22 @@ static bool is_code(const char *text) {
     return strpbrk(text, DIGITS) && fnmatch("*[a-z][a-z]*", text, 0) != 0;
 }
 
+static bool is_compact_date(const char *text) {
+    return (!strncmp(text, "19", 2) || !strncmp(text, "20", 2)) &&
+           (strlen(text) == 6 || strlen(text) == 8) && date_examine(text).ways;
+}
+
+/* Such as 2008-09, which alone would be a month. */
+static bool is_season(const char *text) {
+    return strlen(text) == 7 && text[4] == '-' &&
+           strtol(text + 5, NULL, 10) == (strtol(text, NULL, 10) + 1) % 100;
+}
+
 /* A column is of the kind that most of its cells are. But bare digits are codes too, if most of the
- * text beside them is; and they are dates if all can be, as 20240131 can. */
+ * text beside them is several codes; and dates, if most are like 20240131 or all like 202401. */
 static void survey(table *t, table_column *column) {
-    size_t *counts = column->counts, codes = 0;
-    bool bare = true, compact = true;
+    size_t *counts = column->counts, codes = 0, compact = 0;
+    bool bare = true, varied = false, seasons = true, has_days = false;
     const char *text = column->text.bytes;
     for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
         const bool known = column->shown[CELL_NUMBER] && !t->format.missing_count && is_plain(text);
@@ -47,14 +58,20 @@ static void survey(table *t, table_column *column) {
         if (form.ways != WAY_EITHER && !column->shown[form.kind])
             column->shown[form.kind] = form.ways;
         codes += form.kind == CELL_TEXT && is_code(text);
+        varied |= form.kind == CELL_TEXT && strcmp(text, column->first_text) != 0;
+        seasons = seasons && (form.kind == CELL_MISSING || is_season(text));
         bare = bare && (form.kind != CELL_NUMBER || !text[strspn(text, DIGITS)]);
-        compact = compact && bare && (form.kind != CELL_NUMBER || date_examine(text).ways);
+        if (bare && form.kind == CELL_NUMBER && is_compact_date(text) && compact++ == 0)
+            has_days = strlen(text) == 8;
     }
     const cell_kind most = counts[CELL_DATE] > counts[CELL_NUMBER] ? CELL_DATE : CELL_NUMBER;
-    column->kind = compact && counts[CELL_NUMBER] > 2 ? CELL_DATE : most;
-    if (column->categorized || counts[CELL_TEXT] > counts[most] ||
-        (column->kind == CELL_NUMBER && bare && codes > 1 && 2 * codes > counts[CELL_TEXT]))
+    const bool dated = bare && compact > 2 && (has_days ? 2 : 1) * compact >= counts[CELL_NUMBER];
+    column->kind = dated ? CELL_DATE : most;
+    if (column->categorized || counts[CELL_TEXT] > counts[most] || (seasons && most == CELL_DATE) ||
+        (column->kind == CELL_NUMBER && bare && varied && codes > 1 &&
+         2 * codes > counts[CELL_TEXT]))
         column->kind = CELL_TEXT;
+    column->first_text = column->first_text ? column->first_text : column->text.bytes;
 }
 
 void table_survey(table *t) {
@@ -67,9 +84,18 @@ void table_survey(table *t) {
 }
 
 const char *cell_advice(const char *text) {
-    if (!fnmatch("[0-9]:[0-5][0-9]*", text, 0) || !fnmatch("[0-9][0-9]:[0-5][0-9]*", text, 0))
-        return " A time needs its date, as in 2020-01-31 08:15, or write it as a number of hours.";
-    return fnmatch("([0-9]*)", text, 0) == 0 ? " Write a negative amount without brackets." : "";
+    static const char *const advice[][3] = {
+        {"[0-9]:[0-5][0-9]*", "[0-9][0-9]:[0-5][0-9]*",
+         " A time needs its date, as in 2020-01-31 08:15, or write it as a number of hours."},
+        {"([0-9]*)", NULL, " Write a negative amount without brackets."},
+        {"[\x80\xa3\xa5][0-9]*", "*[0-9 ]\x80", " For that sign, save the file as \"CSV UTF-8\"."}};
+    for (size_t k = 0; k < sizeof advice / sizeof *advice; k++)
+        if (!fnmatch(advice[k][0], text, 0) || (advice[k][1] && !fnmatch(advice[k][1], text, 0)))
+            return advice[k][2];
+    const size_t digits = strspn(text, DIGITS ".,");
+    return digits && text[digits] == ' ' && !strpbrk(text + digits + 1, " " DIGITS)
+               ? " To fit it as a number, remove its unit."
+               : "";
 }
 
 /* The way that the user gave; or that the column's own cells show; or, if a cell reads two ways,

@@ -74,11 +74,13 @@ fits '2 3' 'g,y\nGood,4\nGood,6\nAverage,2\n' y --categories g && omits Warning
 
 # Text that was meant as numbers or dates.
 twice() { printf '%s' "x;y\n$1;1\n$2;3\n$1;2\n$2;5\n"; }
-run 0 "$(twice '5,00 \x80' '-1.200,50 \x80')" y && says $'comes with "\x80"' && says 'CSV UTF-8'
+run 0 "$(twice '5,00 \x80' '-1.200,50 \x80')" y && says 'CSV UTF-8'
 refuses 'CSV UTF-8' "$(twice '\xa35' '-\xa37')" x
-run 0 "$(twice '5 kg' '7 kg')" y && says 'comes with "kg"' && omits UTF-8
-run 0 "$(twice '5 kg' '7 kg')" y --categories x && omits 'comes with'
-run 0 "$(twice '5 kg' '7 lb')" y && omits 'comes with'
+run 0 "$(twice '5 kg' '7 kg')" y && says 'remove its unit' && omits UTF-8
+run 0 "$(twice '5 kg' '7 kg')" y --categories x && omits 'as text'
+for level in '18-24 years' 'Group 1' 4WD; do
+    run 0 "$(twice "$level" "${level/[14]/2}")" y && omits 'as text'
+done
 run 0 "$(twice 08:15 08:30)" y && says 'needs its date, as in 2020-01-31 08:15'
 refuses 'without brackets' 'x,y\n0,(15)\n1,(3)\n2,4\n' y
 refuses "give the column's number, or save" "x,Fl\xe4che\n$rows" $'Fl\xc3\xa4che'
@@ -124,7 +126,11 @@ same 'b,x,y\n2209,0,1\nB/7 404,1,3\n5812,2,2\n85123A,3,5\n' && says 'like an ide
 refuses '"about 5" is not a finite' "${d}about 5,1\nabout 6,1\n" y
 refuses '"12K" is not a finite' "${d}12K,1\n15K,1\n" y
 run 0 'firm_id,y\n7,1\n9,3\n7,2\n' y && says '"firm_id" looks like an identifier'
-run 0 'paid,y\n7,1\n9,3\n7,2\n' y && omits identifier
+for name in paid LIPID; do
+    run 0 "$name,y\n7,1\n9,3\n7,2\n" y && omits identifier
+done
+refuses '"E1" is not a finite' "${d}E1,1\nE1,2\n" y
+fits '2 3' 'g,y\n1,1\n1.0,3\n10.0,4\n10,6\n' y --categories g
 run 0 'g,y\na,1\na,2\nb,3\nb,5\nc,4\n' y && says 'a level for every row or two'
 same 'what,x,y\n"People, total",0,1\n"People, total",1,3\nTotal,2,2\nTotal,3,5\n' --drop what
 omits Warning
@@ -149,6 +155,11 @@ for months in '1970-01 1970-02 1970-03' '1/1970 02/1970 1970/03' 'Jan-1970 Feb-1
     fits '1 2' "x,y\n$a,1\n$b,63\n$c,119\n" y
 done
 run 0 "$(twice 10-12 1-5)" y && says 'category of 2 levels'
+run 0 "$(twice 2008-09 2009-10)" y && says 'category of 2 levels'
+run 0 "$(twice 2011-12 2012-13)" y && says 'category of 2 levels'
+run 0 "$(twice 2008-09 2008-10)" y && says 'holds dates'
+refuses '"20240230" is not a real date' 'x,y\n20240101,1\n20240102,2\n20240230,4\n20240301,3\n' y
+fits '179001 10000' 'x,y\n1,189001\n2,199001\n4,219001\n' y
 either='x,y\n01/02/1970,1\n01/03/1970,2\n'
 refuses 'line 2, column "x": "01/02/1970" can be read in two ways. Pass --dates' "$either" y
 fits '0 1' "$either" y --dates mdy

@@ -44,6 +44,8 @@ gives huber 'price ~ area' --loss huber
 gives nonnegative 'price ~ area + pool' --nonnegative
 gives groups 'price ~ area' --by zone
 run 0 'g,x,y\n=a,1,2\n=a,2,3\nb,1,1\n' y --by g && says "'=a" && says 'in 1 of 2 groups, such as "b"'
+run 0 'g,x,y\na,1,2\na,2,4\na,3,6\nb,1,1\nb,2,5\n' y --by g
+says '"a", the fit is exact' && says '"b", there are no more rows'
 fits '1.85 0.6' 'x,y\n0,1\n1,3\n2,2\n3,5\n' y --lasso 0.625
 for penalty in --ridge --lasso; do
     run 0 "$houses" price $penalty cv --standardize --coefficients
@@ -102,6 +104,7 @@ refuses '"soon" is not a real date' 'area,zone,sold\n50,east,soon\n' --load mode
 run 0 'cut,y\n0%,1\n10%,21\n' y --save model
 run 0 'who,cut\n=1+1,5%\n"""@a",\n-7,1%\n' --load model --id who && prints 'prediction 11 NA 3'
 [ "$(cut -f2 out | paste -sd ' ')" = "who '=1+1 '\"@a -7" ] || fail 'an id is not text'
+run 0 'who,cut\nAnn Lee,5%\nBo Chan,\n' --load model --id who && prints 'prediction 11 NA'
 refuses 'has no % sign' 'cut\n0.05\n' --load model
 run 2 'cut\n5%\n' --load model --ridge 1 && says 'only applied'
 run 0 '1,0\n3,1\n' 1 --save model
