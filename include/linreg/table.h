@@ -67,7 +67,8 @@ LINREG_API linreg_status linreg_options_copy(const linreg_options *options, linr
  *
  * They have its columns, targets, formula, penalty, loss, constraints and covariance. How it was
  * solved is not kept, so the solver and its settings are the defaults. Levels that the fit found
- * are found afresh.
+ * are found afresh. An Arrow column that the model neither used nor was told of counts as a number,
+ * so a formula that adds one needs new options.
  */
 LINREG_API linreg_status linreg_model_options(const linreg_model *model, linreg_options **options);
 

@@ -52,6 +52,23 @@ static void split_squares(lr_solution *solution, size_t target, double *fitted) 
                      mean_weight * bias * bias);
 }
 
+/* Whether a coefficient can become 0 without leaving its bounds, or showing in an equality's value.
+ */
+static bool may_vanish(const lr_system *system, size_t target, size_t j, double w) {
+    const lr_constraints *constraints = &system->problem->constraints;
+    if (!lr_is_constrained(system->problem))
+        return true;
+    const lr_column *columns = system->reduction.moments.columns;
+    w = lr_unscale(w, columns[j].scale, columns[constraints->features + target].scale);
+    for (size_t k = 0; k < constraints->equalities; k++) {
+        const double *equality = lr_equality(constraints, k),
+                     value = equality[constraints->features];
+        if (value != 0 && fabs(equality[j] * w) > 0x1p-60 * fabs(value))
+            return false;
+    }
+    return lr_lower_bounds(constraints)[j] <= 0 && lr_upper_bounds(constraints)[j] >= 0;
+}
+
 /* Keeps a target's accuracy. In an exact fit, a coefficient that is under its own error bound
    becomes 0, though never one that would move the fitted values' 13th digit, or the split among
    dependent features. `doubt` is what rounding may have left in the residual's squares. */
@@ -72,9 +89,10 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     if (accuracy->fitted < 0x1p-70 * y)
         set_residual(solution, target, 0);
     lr_dd *w = estimate->coefficients + target * moments->features;
-    for (size_t j = 0; j < moments->features && !lr_is_constrained(system->problem); j++)
+    for (size_t j = 0; j < moments->features; j++)
         if (system->states[j] == LINREG_STATE_INDEPENDENT &&
-            fabs(w[j].hi) * system->lengths[j] <= fmin(accuracy->coefficient, 1e-13 * y))
+            fabs(w[j].hi) * system->lengths[j] <= fmin(accuracy->coefficient, 1e-13 * y) &&
+            may_vanish(system, target, j, w[j].hi))
             w[j] = lr_dd_of(0);
     estimate->bounds[target].intercept =
         fmin(accuracy->intercept, 1e-13 * y / sqrt(moments->weight));

@@ -40,8 +40,8 @@ static linreg_status describe_column(lr_arena *arena, const lr_view *table, cons
                       lr_column_text(design, column, text), LR_MOST_FEATURES);
 }
 
-/* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids that
-   are only absorbed or clustered by are left for the fit to find. */
+/* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids are
+   left for the fit to find, but for those of a factor() whose dictionary gives them an order. */
 static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_design *design) {
     lr_view table;
     LR_TRY(lr_view_open_any(x, "x", &table));
@@ -49,7 +49,8 @@ static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_
     LR_TRY(own_attributes(arena, lr_view_has_names(&table) ? &table : NULL, design, &attributes));
     LR_TRY(lr_apply_formula(arena, design));
     for (size_t j = 0; j < design->columns; j++)
-        if (lr_use_of(design, j) & (LR_USE_NUMBER | LR_USE_LEVELS))
+        if (lr_use_of(design, j) & LR_USE_NUMBER ||
+            (lr_use_of(design, j) & LR_USE_LEVELS && lr_view_describe(&table, j).dictionary))
             LR_TRY(describe_column(arena, &table, design, j, &attributes[j]));
     return LINREG_OK;
 }

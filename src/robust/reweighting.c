@@ -36,6 +36,7 @@ typedef struct {
     bool suits_newton, newton;
     bool extrapolated;
     size_t setbacks;
+    size_t basic; /* how many features the rows that have weight can tell apart */
 } reweighting;
 
 static void find_scale(reweighting *fit) {
@@ -124,6 +125,22 @@ static bool is_last(const reweighting *fit, const lr_weighted_step *step, double
            size <= 0x1p-50 * step->solution.system.condition;
 }
 
+/* A step leaves alone what its rows can't tell. So when the last rows that told something are set
+   aside, the plane is found afresh from 0, as rlm's always is, and keeps nothing of theirs. */
+static linreg_status forget(reweighting *fit, lr_mark mark) {
+    lr_plane *plane = fit->plane;
+    lr_weighted_step step;
+    lr_arena_rewind(plane->arena, mark);
+    for (size_t j = 0; j <= plane->features; j++)
+        plane->w[j] = lr_dd_of(fit->last_step[j] = fit->last_move[j] = 0);
+    fit->extrapolated = false;
+    LR_TRY(lr_plane_update(plane));
+    LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
+    lr_plane_move(plane, step.move);
+    lr_arena_rewind(plane->arena, mark);
+    return lr_plane_update(plane);
+}
+
 static linreg_status take_step(reweighting *fit) {
     lr_plane *plane = fit->plane;
     const lr_mark mark = lr_arena_mark(plane->arena);
@@ -132,6 +149,10 @@ static linreg_status take_step(reweighting *fit) {
     if (fit->newton)
         use_curvature(fit);
     LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
+    const size_t before = fit->basic;
+    fit->basic = fit->loss->convex ? before : step.solution.system.basic;
+    if (fit->basic < before)
+        return forget(fit, mark);
     const lr_mat effects = lr_take_mat(plane->arena, lr_effect_length(&step), 3);
     LR_TRY(plane->arena->status);
     const double *moves[] = {step.move, fit->last_step, fit->last_move};
@@ -199,8 +220,8 @@ static linreg_status iterate(reweighting *fit) {
 
 static linreg_status fit_plane(lr_plane *plane) {
     const lr_loss loss = plane->training->problem.loss;
-    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter,
-                       .damping = 1};
+    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter, .damping = 1,
+                       .basic = plane->solution->system.basic};
     if (plane->training->controls.start.values && !fit.loss->convex)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
@@ -213,8 +234,9 @@ static linreg_status fit_plane(lr_plane *plane) {
     LR_TRY(plane->arena->status);
     LR_TRY(lr_plane_update(plane));
     LR_TRY(iterate(&fit));
+    const bool has_errors = fit.scale > 0 && fit.basic >= plane->solution->system.basic;
     plane->solution->estimate.scales[plane->target] =
-        (lr_scale){fit.scale, fit.scale > 0 ? deviation(&fit) : NAN};
+        (lr_scale){fit.scale, has_errors ? deviation(&fit) : NAN};
     return LINREG_OK;
 }
 

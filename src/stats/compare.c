@@ -63,7 +63,7 @@ linreg_status linreg_model_compare(const linreg_model *smaller, const linreg_mod
     if (df <= 0 || -gain > 1e-5 * larger->fits[target].residual + 1e-13 * size)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the models aren't nested: the larger one %s",
                        df <= 0 ? "has no higher rank" : "fits worse");
-    const lr_covariance covariance = lr_covariance_of(larger, target);
+    const lr_covariance covariance = lr_covariance_for_t(lr_covariance_of(larger, target));
     const double t = lr_t_value(&covariance, fmax(gain, 0), covariance.unit);
     *out = lr_f_test(&covariance, t * t / df, df);
     return LINREG_OK;

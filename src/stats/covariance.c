@@ -195,17 +195,28 @@ linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1) {
 }
 
 linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimates, size_t count) {
-    const double t = lr_t_value(covariance, lr_norm(estimates, count), covariance->unit);
+    const lr_covariance for_t = lr_covariance_for_t(*covariance);
+    const double t = lr_t_value(&for_t, lr_norm(estimates, count), for_t.unit);
     return lr_f_test(covariance, count > 0 ? t * t / (double)count : NAN, (double)count);
 }
 
+/* A fit that isn't refined to the last digit adds roundings of its own to those of the data. */
 static double rounding_of_y(const linreg_model *model, size_t target) {
     const size_t y = model->problem.design.features + target;
-    return DBL_EPSILON * hypot(model->means[y], model->deviations[y]);
+    return fmax(DBL_EPSILON * hypot(model->means[y], model->deviations[y]),
+                model->fits[target].digits < 15.5 ? 1e-14 * model->deviations[y] : 0);
 }
 
 bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings) {
     return model->fits[target].residual <= roundings * rounding_of_y(model, target);
+}
+
+lr_covariance lr_covariance_for_t(lr_covariance covariance) {
+    const linreg_model *model = covariance.model;
+    if (covariance.unit != 0 || model->fits[covariance.target].residual != 0)
+        return covariance;
+    const double unit = rounding_of_y(model, covariance.target) / sqrt(model->residual_df);
+    return (lr_covariance){model, covariance.target, unit, .df = covariance.df};
 }
 
 /* At worst the rounding of every y pulls one way, and moves an estimate by its error times
@@ -219,6 +230,8 @@ double lr_t_value(const lr_covariance *covariance, double estimate, double error
         return t;
     if (estimate == 0 && residual <= 1e-13 * lr_model_spread(model, y))
         return NAN;
+    if (residual == 0)
+        return fabs(t) >= sqrt(model->residual_df) ? copysign(INFINITY, t) : NAN;
     const double most = sqrt(model->residual_df) * (rounding_of_y(model, target) / residual);
     return lr_is_exact_fit(model, target, 1) && fabs(t) < most ? NAN : t;
 }

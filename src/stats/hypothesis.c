@@ -116,6 +116,8 @@ linreg_status linreg_model_contrast_stats(const linreg_model *model, size_t targ
     hypothesis job;
     LR_TRY(open_hypothesis(model, target, &contrasts, &job));
     LR_TRY(lr_check_output("out", out, length, job.contrasts.rows, 1));
+    if (stat != LINREG_TERM_STD_ERROR)
+        job.covariance = lr_covariance_for_t(job.covariance);
     lr_arena arena;
     lr_arena_init(&arena);
     const linreg_status status = find_contrast_stats(&arena, &job, stat, out);

@@ -86,7 +86,7 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_DF_MODEL:
         return model_df(model);
     case LINREG_STAT_DF_RESIDUAL:
-        return model->residual_df;
+        return fmax(model->residual_df, 0); /* a decayed stream may count fewer rows than terms */
     case LINREG_STAT_F:
         return lr_overall_test(model, target).f;
     case LINREG_STAT_F_P_VALUE:

@@ -34,10 +34,11 @@ static inline size_t lr_dimensions(const linreg_model *model) {
 }
 
 /* Whether a feature is the indicator of a level that stands in for an empty baseline. It is set
-   aside as constant although it varies. */
+   aside as constant although it varies, or without an intercept although it isn't 0. */
 static inline bool lr_stands_in(const linreg_model *model, size_t j) {
     return model->states[j] == LINREG_STATE_CONSTANT &&
-           model->deviations[j] > 1e-8 * fabs(model->means[j]);
+           (model->deviations[j] > 1e-8 * fabs(model->means[j]) ||
+            (!model->problem.design.intercept && model->means[j] != 0));
 }
 
 /* Makes room for the whitened points alone, as zeros. */

@@ -128,8 +128,9 @@ static void print_term(lr_page *page, size_t term, const double *errors) {
     else if (is_fitted(page))
         lr_print_number(page, 14, 3, lr_term_standardized(model, page->target, term));
     if (errors) {
-        const lr_covariance covariance = lr_covariance_of(model, page->target);
-        lr_print_number(page, 14, 6, errors[term]);
+        const lr_covariance own = lr_covariance_of(model, page->target),
+                            covariance = lr_covariance_for_t(own);
+        lr_print_number(page, 14, 6, own.unit == 0 ? 0 * errors[term] : errors[term]);
         lr_print_test(page,
                       lr_error_figure(&covariance, LINREG_TERM_T_VALUE, estimate, errors[term]),
                       lr_error_figure(&covariance, LINREG_TERM_P_VALUE, estimate, errors[term]));
@@ -137,7 +138,7 @@ static void print_term(lr_page *page, size_t term, const double *errors) {
     lr_print(&page->out, "%s\n", is_at_bound(page, term) ? "  at its bound" : "");
 }
 
-/* `errors` is NULL for a model that has none. */
+/* `errors` is NULL for a model that has none, and otherwise those of lr_covariance_for_t(). */
 static void print_terms(lr_page *page, const double *errors) {
     const linreg_model *model = page->model;
     const size_t first = model->problem.design.intercept && !model->effects ? 0 : 1;
@@ -213,7 +214,8 @@ static linreg_status print_summary(lr_page *page, void *context) {
     double *errors = NULL;
     if (page->model->figures & LR_KEEPS_FACTOR) {
         errors = lr_take(page->arena, 1 + page->model->problem.design.features, sizeof(double));
-        const lr_covariance covariance = lr_covariance_of(page->model, page->target);
+        const lr_covariance covariance =
+            lr_covariance_for_t(lr_covariance_of(page->model, page->target));
         LR_TRY(lr_standard_errors(page->arena, &covariance, errors));
     }
     print_heading(page);

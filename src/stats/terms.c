@@ -118,7 +118,8 @@ static double description(const linreg_model *model, size_t target, linreg_term_
 
 static linreg_status find_error_figures(const linreg_model *model, size_t target,
                                         linreg_term_stat stat, double *out) {
-    const lr_covariance covariance = lr_covariance_of(model, target);
+    const lr_covariance own = lr_covariance_of(model, target);
+    const lr_covariance covariance = stat == LINREG_TERM_STD_ERROR ? own : lr_covariance_for_t(own);
     LR_TRY(errors_under(covariance, out));
     for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] =

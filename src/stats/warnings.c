@@ -163,6 +163,10 @@ static void warn_of_inference(lr_page *page) {
     const bool known = model->problem.covariance == LINREG_COVARIANCE_KNOWN;
     if (!known && isnan(lr_residual_df(model)))
         lr_print(warn(page), "there are too few rows to estimate the error.\n");
+    else if (model->figures & LR_GIVES_SCALED && isnan(model->fits[page->target].error_of_mean) &&
+             model->fits[page->target].scale > 0)
+        lr_print(warn(page), "the rows that keep a weight can't tell every coefficient, so there "
+                             "are no\n  standard errors.\n");
     else if (!known && lr_is_exact_fit(model, page->target, 4))
         lr_print(warn(page), "the fit is exact but for rounding, so its standard errors and tests "
                              "mean little.\n");

@@ -70,19 +70,25 @@ static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem)
 }
 
 /* A coefficient leaves 0 when its gradient passes its L1 factor. The end of the range is 1e-3 of
-   where each would do so if it were as well correlated with the target as the best feature is. */
+   where each would do so if it were as well correlated with the target as the best feature is. With
+   no larger a coefficient than that one, it is less so by the ratio of their units: 1e-2 of that.
+ */
 static void add_target_range(const lr_operator *op, const lr_problem *problem, size_t target,
                              alpha_range *range) {
     const double *gradient = lr_col(op->at_zero, target);
-    double steepest = 0;
+    double steepest = 0, its_unit = 0;
     for (size_t j = 0; j < op->moments.features; j++)
-        if (op->lengths[j] > 0)
-            steepest = fmax(steepest, fabs(gradient[j]) / op->lengths[j]);
+        if (op->lengths[j] > 0 && fabs(gradient[j]) / op->lengths[j] > steepest) {
+            steepest = fabs(gradient[j]) / op->lengths[j];
+            its_unit = unit_length(op, j) / lr_lasso_factor(problem, &op->moments, j, target);
+        }
     for (size_t j = 0; j < op->moments.features; j++)
         if (op->lengths[j] > 0) {
             const double lasso = lr_lasso_factor(problem, &op->moments, j, target);
             range->first = fmax(range->first, fabs(gradient[j]) / lasso);
-            reach_down_to(range, 1e-3 * steepest * unit_length(op, j) / lasso);
+            const double unit = unit_length(op, j) / lasso;
+            reach_down_to(range, 1e-3 * steepest * unit);
+            reach_down_to(range, 1e-2 * steepest * unit * (unit / its_unit));
             reach_down_to(range, 2e-3 * halving_alpha(op, problem, j, unit_length(op, j)));
         }
 }

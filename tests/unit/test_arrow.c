@@ -122,6 +122,19 @@ static void a_table_describes_itself(void **state) {
     assert_null(linreg_model_target_name(model, 1));
 }
 
+static void a_factor_of_strings_has_the_levels_of_the_fitted_rows(void **state) {
+    (void)state;
+    const linreg_matrix view =
+        MAKE_STRUCT(&table, make_strings(&a, "k", "u", TEXTS("a", "a", "b", "b", "c"), 5));
+    assert_ok(linreg_options_set_formula(options, "factor(k)"));
+    assert_ok(linreg_options_set_skip_missing(options, true));
+    assert_ok(fit_views(view, linreg_vector(LIST(1, 2, 10, 12, NAN), 5), linreg_none()));
+    assert_model(2, LIST(1.5, 9.5));
+    double predicted[5];
+    assert_ok(linreg_predict(model, view, predicted, 5));
+    assert_true(predicted[3] == 11 && isnan(predicted[4]));
+}
+
 static void columns_go_by_name_and_levels_by_text(void **state) {
     a_table_describes_itself(state);
     double out[3];
@@ -321,6 +334,7 @@ int main(void) {
         FIXTURE_TEST(times_are_seconds),
         FIXTURE_TEST(slices_at_every_offset),
         FIXTURE_TEST(a_table_describes_itself),
+        FIXTURE_TEST(a_factor_of_strings_has_the_levels_of_the_fitted_rows),
         FIXTURE_TEST(columns_go_by_name_and_levels_by_text),
         FIXTURE_TEST(later_chunks_add_levels_and_go_through_a_stream),
         FIXTURE_TEST(integers_in_a_dictionary_are_levels),

@@ -34,6 +34,21 @@ static void an_exact_mixture_has_exact_zeros(void **state) {
     assert_memory_equal(of_terms(LINREG_TERM_ESTIMATE), LIST(0, 0.75, 0, 0.25), 4 * sizeof(double));
 }
 
+static void so_has_an_exact_fit_under_an_equality_alone(void **state) {
+    (void)state;
+    const double x[] = {1, 3, 2, 2, 1, 7, 3, 4, 1, 4, 1, 8, 5, 5, 2, 6, 9, 8, 7, 2, 1, 8, 6, 8};
+    assert_ok(linreg_options_add_equality(options, LIST(1, 1, 1), 3, 1));
+    assert_ok(fit(x, LIST(5, 3, 6, 3, 7, 11, 4, 8), 8, 3));
+    assert_memory_equal(of_terms(LINREG_TERM_ESTIMATE), LIST(2, 0, 1, 0), 4 * sizeof(double));
+    const double *p = of_terms(LINREG_TERM_P_VALUE);
+    assert_true(isnan(p[1]) && p[2] == 0 && isnan(p[3]));
+    /* 0.1 + 0.2 - 0.3 is only rounding. */
+    assert_ok(linreg_model_contrast_stats(model, 0,
+                                          linreg_row_major(LIST(0.15, 0, -0.1 - 0.2, 0), 1, 4),
+                                          LINREG_TERM_P_VALUE, figures, 1));
+    assert_true(isnan(figures[0]));
+}
+
 static void bounds_that_are_not_reached_change_nothing(void **state) {
     (void)state;
     assert_ok(linreg_options_set_bounds(options, LIST(0, 0), NULL, 2));
@@ -195,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_coefficient_is_exactly_at_its_bound),
         FIXTURE_TEST(an_exact_mixture_has_exact_zeros),
+        FIXTURE_TEST(so_has_an_exact_fit_under_an_equality_alone),
         FIXTURE_TEST(bounds_that_are_not_reached_change_nothing),
         FIXTURE_TEST(an_equality_ties_coefficients_of_very_different_units),
         FIXTURE_TEST(effects_that_add_up_to_zero_escape_the_dummy_trap),

@@ -137,6 +137,17 @@ static void empty_levels_are_named(void **state) {
     assert_close(test.f, overall(LINREG_STAT_F), 1e-13);
 }
 
+static void a_lone_level_stands_in_without_an_intercept(void **state) {
+    (void)state;
+    const char *const levels[] = {"a", "b"};
+    assert_ok(linreg_options_add_category(options, "h", levels, 2));
+    assert_ok(linreg_options_add_category(options, "g", levels, 2));
+    assert_ok(linreg_options_set_intercept(options, false));
+    assert_ok(fit(LIST(0, 1, 0, 1, 0, 1, 1, 1, 1, 1, 1, 1), LIST(1, 2, 4, 5, 7, 9), 6, 2));
+    const double reach = 2.776445105197794 * sqrt(19. / 18); /* R's qt(0.975, 4) */
+    assert_figures(reaches(LIST(0, 1, 1, 1, 1, 0), 3), reach, reach, NAN);
+}
+
 /* One column is a copy of another but for one cell. The gap runs across the rank's threshold. */
 static void every_training_row_has_an_interval(void **state) {
     (void)state;
@@ -297,6 +308,7 @@ int main(void) {
         FIXTURE_TEST(the_callers_own_ones),
         FIXTURE_TEST(an_exact_fit_calls_no_zero_significant),
         FIXTURE_TEST(empty_levels_are_named),
+        FIXTURE_TEST(a_lone_level_stands_in_without_an_intercept),
         FIXTURE_TEST(every_training_row_has_an_interval),
         FIXTURE_TEST(known_variances_need_no_residuals),
         FIXTURE_TEST(too_few_clusters_give_no_false_figure),

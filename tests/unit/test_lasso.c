@@ -215,6 +215,27 @@ static void suggested_alphas_reach_a_column_in_small_units(void **state) {
     }
 }
 
+/* The column in large units makes nearly all of y, and the other's variance is about 1. */
+static void and_one_that_explains_little_beside_it(void **state) {
+    (void)state;
+    double x[200], y[100], alphas[30], scores[30];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < 100; i++) {
+        x[i] = 1e4 * random_normal(&seed);
+        x[100 + i] = random_normal(&seed);
+        y[i] = x[i] + x[100 + i] + 0.1 * random_normal(&seed);
+    }
+    const linreg_matrix features = linreg_col_major(x, 100, 2), target = linreg_vector(y, 100);
+    linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
+    size_t best;
+    assert_ok(linreg_options_set_elastic_net(options, 0, 1));
+    assert_ok(linreg_suggest_alphas(features, target, linreg_none(), options, alphas, 30));
+    assert_ok(linreg_cross_validate_alphas(LINREG_METRIC_MSE, 5, features, target, linreg_none(),
+                                           options, alphas, scores, 30, &best));
+    assert_true(scores[best] < 0.015); /* the noise's variance is 0.01 */
+    linreg_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_variant_is_optimal_with_exact_zeros),
@@ -223,6 +244,7 @@ int main(void) {
         cmocka_unit_test(one_feature_has_a_closed_form_at_any_size),
         cmocka_unit_test(a_path_starts_where_the_first_coefficient_enters),
         cmocka_unit_test(suggested_alphas_reach_a_column_in_small_units),
+        cmocka_unit_test(and_one_that_explains_little_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
