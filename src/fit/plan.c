@@ -1,5 +1,6 @@
 #include "fit/plan.h"
 
+#include "linalg/linalg.h"
 #include "model/methods.h"
 #include "reduce/sums.h"
 #include "robust/loss.h"
@@ -98,6 +99,31 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
                        "leave the solver at LINREG_SOLVER_AUTO");
     LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
     return lr_plan_method(training, method, plan);
+}
+
+/* Whether the objective is nearly all penalty, and yet the ridge is lost in the rounding of some
+   column's squares. Then no gradient shows whether the part of w that it alone settles is right. */
+static bool has_lost_its_ridge(const linreg_model *model) {
+    const lr_penalty *penalty = &model->problem.penalty;
+    const size_t features = model->problem.design.features;
+    const double weight =
+        penalty->kind == LR_PENALTY_ELASTIC_NET ? 1 : (double)model->rows * model->mean_weight;
+    const double root = sqrt(penalty->alpha / weight);
+    bool lost = false, decides = false;
+    for (size_t j = 0; j < features && !penalty->standardize; j++)
+        lost |= root < 1e-7 * lr_model_spread(model, j);
+    for (size_t t = 0; lost && t < model->problem.targets; t++)
+        decides |= model->fits[t].residual <
+                   0.1 * root * lr_norm(model->coefficients + t * features, features);
+    return decides;
+}
+
+bool lr_plan_second_opinion(const lr_training *training, const linreg_model *model) {
+    const double rows = (double)model->rows, features = (double)model->problem.design.features;
+    const bool by_default = training->controls.tolerance == 0 && training->controls.iterations == 0;
+    return model->method == LINREG_METHOD_LSMR && lr_is_penalised(&model->problem.penalty) &&
+           by_default && rows * features <= 0x1p22 &&
+           (!model->converged || has_lost_its_ridge(model));
 }
 
 bool lr_plan_allows_origins(const lr_training *training) {

@@ -171,11 +171,12 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     coordinates *c = solver;
     const lr_search *search = c->lasso.search;
     double *spent = &c->spent[point->target];
-    if (*spent > lr_active_set_cost(&c->lasso, point)) {
-        *spent = 0;
-        return lr_solve_by_active_set(c->arena, &c->lasso, point);
-    }
     const uint64_t before = search->op->pulse.cells;
+    if (*spent > lr_active_set_cost(&c->lasso, point)) {
+        const linreg_status status = lr_solve_by_active_set(c->arena, &c->lasso, point);
+        *spent = -(double)(search->op->pulse.cells - before); /* one that failed has to wait */
+        return status;
+    }
     descend(c, point);
     *spent += (double)(search->op->pulse.cells - before);
     return LINREG_OK;

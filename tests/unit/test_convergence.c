@@ -211,6 +211,19 @@ static void a_wide_lasso_in_large_units_has_fewer_features_than_rows(void **stat
     structured_free(&data);
 }
 
+static void a_ridge_that_is_lost_in_timestamps_is_still_found(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        structured data = structured_make((structured){STRUCTURE_COUNTS, 40, 120, .seed = seed});
+        uint64_t random = seed;
+        for (size_t cell = 0; cell < data.rows * data.cols; cell++)
+            data.x[cell] = cell % data.cols < 10 ? 1.7e9 + round(1e3 * random_normal(&random))
+                                                 : data.x[cell] * (cell % 2 ? 1e5 : 1e-3);
+        check_fit(&data, (setting){LINREG_SOLVER_AUTO, true, seed % 2, 1e-5, 0});
+        structured_free(&data);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lasso_reaches_its_least),
@@ -219,6 +232,7 @@ int main(void) {
         cmocka_unit_test(one_huge_row_stops_no_solver_early),
         cmocka_unit_test(lsmr_gives_the_dense_fit_beside_a_huge_row),
         cmocka_unit_test(lsmr_converges_on_wide_data_in_mixed_units),
+        cmocka_unit_test(a_ridge_that_is_lost_in_timestamps_is_still_found),
         cmocka_unit_test(the_lasso_prefers_the_longer_of_parallel_columns),
         cmocka_unit_test(a_wide_lasso_in_large_units_has_fewer_features_than_rows),
     };
