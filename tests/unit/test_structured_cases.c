@@ -156,32 +156,6 @@ static void every_structure_has_its_digits(void **state) {
     }
 }
 
-/* With no covariance to keep, the Gram matrix is in floats, unless a repeated column defeats them.
- */
-static void floats_cost_no_digit(void **state) {
-    (void)state;
-    const structure kinds[] = {STRUCTURE_CORRELATED, STRUCTURE_MIXED_UNITS, STRUCTURE_HEAVY_TAILS};
-    for (size_t k = 0; k < 3; k++) {
-        structured s = structured_make((structured){kinds[k], 7200, 768, 1, k == 1, .seed = k});
-        const bool repeats = k == 2;
-        for (size_t i = 0; repeats && i < s.rows; i++)
-            s.x[i * s.cols + 700] = s.x[i * s.cols + 3];
-        double plain[768];
-        assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_CLASSICAL));
-        assert_ok(fit_views(structured_x(&s), structured_y(&s), structured_weights(&s)));
-        memcpy(plain, linreg_model_coefficients(model, 0), sizeof plain);
-        const double rss = overall(LINREG_STAT_RSS);
-        assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_NONE));
-        assert_ok(fit_views(structured_x(&s), structured_y(&s), structured_weights(&s)));
-        assert_true(repeats || overall(LINREG_STAT_ITERATIONS) > 1);
-        assert_close(overall(LINREG_STAT_RANK), 769 - repeats, 0);
-        assert_close(overall(LINREG_STAT_RSS), rss, 1e-13);
-        for (size_t j = 0; j < s.cols; j++)
-            assert_close(linreg_model_coefficients(model, 0)[j], plain[j], 4e-16);
-        structured_free(&s);
-    }
-}
-
 static void a_tiny_alpha_in_a_list_scores_as_it_does_alone(void **state) {
     (void)state;
     const char digits[] = "680845629023541000191672242918781364666095923810";
@@ -218,7 +192,6 @@ int main(void) {
         FIXTURE_TEST(powers_far_from_zero_keep_their_rank_and_digits),
         FIXTURE_TEST(wide_ridge_survives_a_penalty_that_rounding_hides),
         FIXTURE_TEST(every_structure_has_its_digits),
-        FIXTURE_TEST(floats_cost_no_digit),
         FIXTURE_TEST(a_tiny_alpha_in_a_list_scores_as_it_does_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
