@@ -223,8 +223,7 @@ static size_t count_workers(const lr_job *job, size_t tasks, size_t threads) {
 
 linreg_status lr_fit_tiles(lr_arena *arena, const lr_training *training, const lr_spans *spans,
                            linreg_batch *batch, size_t *given_up) {
-    lr_job job = {
-        .data = &training->data, .spans = *spans, .batch = batch, .kernels = lr_tile_kernels()};
+    lr_job job = {.data = &training->data, .spans = *spans, .batch = batch};
     schedule shared = {0, lr_take(arena, spans->count / LR_TILE + 2, sizeof(size_t)), NULL};
     LR_TRY(lr_plan_sums(arena, training, &job));
     cut_tasks(&job, &shared);

@@ -69,8 +69,10 @@ linreg_status lr_plan_sums(lr_arena *arena, const lr_training *training, lr_job 
                            .standardize = problem->penalty.standardize,
                            .rank_tolerance = problem->rank_tolerance,
                            .weight_scale = data->weight_scale};
+    const size_t values = lr_dataset_width(data) + plan->weighted;
+    job->kernels = lr_tile_kernels_for(values);
     strip_list list = {plan, job->kernels->lanes, NULL, NULL};
-    plan->width = lr_round_up(lr_dataset_width(data) + plan->weighted, list.lanes);
+    plan->width = lr_round_up(values, list.lanes);
     plan->row_cells = plan->powers ? 2 * plan->width : plan->width;
     list_strips(&list);
     plan->strips = list.strips = lr_take(arena, plan->strip_count, sizeof(lr_strip));

@@ -126,4 +126,14 @@ typedef struct {
 
 LR_DECLARE_KERNELS(lr_tile_kernel_set, lr_tile_kernels)
 
+/* The set for packed rows of so many values. Half of a vector of 8 would be wasted on 4. */
+static inline const lr_tile_kernel_set *lr_tile_kernels_for(size_t values) {
+#if defined(__x86_64__)
+    if (values <= 4 && lr_tile_kernels() == &lr_tile_kernels_avx512)
+        return &lr_tile_kernels_avx2;
+#endif
+    (void)values;
+    return lr_tile_kernels();
+}
+
 #endif

@@ -11,7 +11,7 @@
 
 enum {
     /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */
-    MOST_KERNEL_FEATURES = 1024,
+    MOST_KERNEL_FEATURES = 1600,
     MOST_CANCELLATION = 16,
     MOST_PASSES = 24 /* each brings a shift 16 digits nearer, and weights can span 300 */
 };

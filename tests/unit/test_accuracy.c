@@ -122,10 +122,10 @@ static void test_error_bound_with_many_columns(void **state) {
     run_trials(3, broad_fit_meets_bound);
 }
 
-/* Past 1024 features the Gram matrix is BLAS's work. That is too wide for the oracle, but whole
+/* Past 1,600 features the Gram matrix is BLAS's work. That is too wide for the oracle, but whole
    numbers that fit perfectly are their own answer. */
 static bool perfect_fit_is_recovered(trial *t) {
-    const size_t columns = trial_between(t, 1025, 1060), rows = 3 * columns;
+    const size_t columns = trial_between(t, 1601, 1620), rows = 2 * columns;
     double *x = trial_array(t, rows * columns, sizeof *x), *y = trial_array(t, rows, sizeof *y);
     for (size_t k = 0; k < rows * columns; k++) {
         x[k] = (double)trial_between(t, 1000, 1100);
