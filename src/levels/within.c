@@ -11,6 +11,7 @@
 enum {
     MOST_STEPS = 20000, /* of conjugate gradients, unless the options say otherwise */
     MOST_ROUNDS = 16,
+    CLEARED_AT_ONCE = 1 << 22, /* cells: touching fresh memory can take seconds a gigabyte */
     /* Between these numbers of rows, a second thread pays and nobody waits long for a report. */
     FEWEST_SHARED_ROWS = 1 << 15,
     MOST_SHARED_ROWS = 1 << 22
@@ -75,8 +76,12 @@ static linreg_status prepare(lr_within *within, size_t task, const lr_run *run) 
         LR_TRY(lr_link_panel(&within->panel, run));
         return lr_tie_columns(&within->panel, run);
     }
-    memset(within->effects.values, 0,
-           (within->panel.spare + 1) * within->effects.stride * sizeof(double));
+    const size_t cells = (within->panel.spare + 1) * within->effects.stride;
+    for (size_t done = 0; done < cells; done += CLEARED_AT_ONCE) {
+        memset(within->effects.values + done, 0,
+               lr_min(CLEARED_AT_ONCE, cells - done) * sizeof(double));
+        LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, cells));
+    }
     return add_up(within, &within->block, run, add_plainly, within);
 }
 

@@ -164,6 +164,7 @@ static linreg_status complete_model(lr_arena *arena, const lr_training *training
         columns[k] =
             (lr_effect_column){.seen = own->seen, .parent = own->parent, .parts = own->parts};
     }
+    LR_TRY(lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, 0, 1));
     LR_TRY(lr_add_effects(model, columns));
     keep_parts(within, model->effects);
     restore_spreads(within, model);
