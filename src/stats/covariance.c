@@ -161,8 +161,10 @@ static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covarianc
     if (covariance->minus.values)
         LR_TRY(apply_root(arena, covariance->minus, contrasts, &job->minus));
     LR_TRY(divide_by_qr(arena, job, columns, 0, model->restriction.values ? 1e-10 : 1e-14));
+    /* The root's rounding grows with the condition, and a pivot must keep 4 digits above it. */
+    const double least = fmax(lr_sandwich_blur(model), 1e-12 * model->condition);
     if (job->definite && job->plus.values)
-        LR_TRY(divide_by_qr(arena, job, job->plus, lr_sandwich_blur(model), 1e-7));
+        LR_TRY(divide_by_qr(arena, job, job->plus, least, 1e-7));
     return job->definite && job->minus.values ? divide_by_difference(arena, job) : LINREG_OK;
 }
 

@@ -261,6 +261,19 @@ static void a_sandwich_knows_dependent_columns(void **state) {
 
 /* With L + 1 >= n every pair of rows counts, and the scores add up to 0, so V falls as 1 / (L + 1).
  */
+/* One row is gross in both columns. A heavy row then makes the sandwich so nearly singular that the
+   rounding of its root would decide F. The first F is from exact arithmetic. */
+static void a_test_is_not_made_of_a_sandwichs_rounding(void **state) {
+    (void)state;
+    const double x[] = {1, 3, 2, 1, 3, 4, 4, 1, 5, 5, 6, 9, 7, 2, 1e8, 1e8};
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1));
+    assert_ok(fit(x, e_y, 8, 2));
+    assert_close(overall(LINREG_STAT_F), 11.199803782793072, 1e-7);
+    assert_ok(fit_views(linreg_row_major(x, 8, 2), linreg_vector(e_y, 8),
+                        linreg_vector(LIST(1e6, 1, 1, 1, 1, 1, 1, 1), 8)));
+    assert_true(of_terms(LINREG_TERM_STD_ERROR)[1] > 0 && isnan(overall(LINREG_STAT_F)));
+}
+
 static void lags_may_outnumber_the_rows(void **state) {
     (void)state;
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_NEWEY_WEST));
@@ -314,6 +327,7 @@ int main(void) {
         FIXTURE_TEST(too_few_clusters_give_no_false_figure),
         FIXTURE_TEST(a_two_way_matrix_may_not_be_positive),
         FIXTURE_TEST(a_sandwich_knows_dependent_columns),
+        FIXTURE_TEST(a_test_is_not_made_of_a_sandwichs_rounding),
         FIXTURE_TEST(lags_may_outnumber_the_rows),
         FIXTURE_TEST(what_does_not_apply_is_refused),
     };
