@@ -109,6 +109,8 @@ static bool cancel_at_zero(const linreg_progress *progress, void *reports_left) 
 static void long_calls_report_and_can_be_cancelled(void **state) {
     (void)state;
     structured s = structured_make((structured){.rows = 300, .cols = LR_SLOW_FEATURES});
+    for (size_t i = 0; i < s.rows; i++) /* finding the rank makes the fit long enough to report */
+        s.x[i * s.cols + 1] = s.x[i * s.cols];
     size_t reports_left = SIZE_MAX;
     linreg_options *options;
     linreg_stream *stream, *loaded;
@@ -128,9 +130,14 @@ static void long_calls_report_and_can_be_cancelled(void **state) {
     assert_fails(linreg_stream_from_bytes(before.bytes, before.length, options, &loaded), cancelled,
                  "");
     assert_null(loaded);
+    assert_same_bytes(before, saved_stream(stream));
+    reports_left = SIZE_MAX;
+    assert_ok(add_rows(stream, &s, 100, 200));
+    const saved after = saved_stream(stream);
     reports_left = 0;
     assert_fails(linreg_stream_fit(stream, &model), cancelled, "");
-    assert_same_bytes(before, saved_stream(stream));
+    assert_same_bytes(after, saved_stream(stream));
+    free(after.bytes);
     free(before.bytes);
     linreg_stream_free(stream);
     linreg_options_free(options);
