@@ -7,10 +7,6 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum {
-    CACHE_LINE = 64
-};
-
 static void lay_out(lr_layout *room, const lr_problem *problem, linreg_batch *batch) {
     lr_place(room, 1, sizeof *batch);
     const char **column_names = lr_place(room, problem->design.columns, sizeof(char *));
@@ -29,14 +25,14 @@ linreg_status lr_batch_new(const lr_problem *problem, size_t count, linreg_batch
     made.figures = lr_figures_at(&made, problem->targets - 1).end;
     lr_layout room = {NULL, 0};
     lay_out(&room, problem, &made);
-    const size_t tile_size = made.figures * sizeof(lr_lanes), head = room.used + CACHE_LINE;
+    const size_t tile_size = made.figures * sizeof(lr_lanes), head = room.used + LR_CACHE_LINE;
     char *memory =
         lr_allocate(lr_divide_up(count, LR_TILE) + lr_divide_up(head, tile_size), tile_size);
     if (!memory)
         return LINREG_ERROR_MEMORY;
     room = (lr_layout){memset(memory, 0, head), 0};
     lay_out(&room, problem, &made);
-    made.tiles = (void *)(memory + head - (uintptr_t)(memory + head) % CACHE_LINE);
+    made.tiles = (void *)(memory + head - (uintptr_t)(memory + head) % LR_CACHE_LINE);
     *batch = memcpy(memory, &made, sizeof made);
     return LINREG_OK;
 }

@@ -148,22 +148,19 @@ double *lr_take_origin(lr_worker *worker, size_t place) {
     return origin;
 }
 
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
 static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
                        size_t end) {
-    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += 64)
-        __builtin_prefetch((const void *)(start + byte), 0, 2);
+    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += LR_CACHE_LINE)
+        lr_fetch(start + byte);
     for (size_t place = first; order && place < end; place++) {
         const uintptr_t row = start + order[place] * row_bytes;
-        __builtin_prefetch((const void *)row, 0, 2);
+        lr_fetch(row);
         if (row_bytes > sizeof(double))
-            __builtin_prefetch((const void *)(row + row_bytes - 1), 0, 2);
+            lr_fetch(row + row_bytes - 1);
     }
 }
-/* NOLINTEND(performance-no-int-to-ptr) */
 
-/* Has the processor fetch the rows at some places into its second cache, which can wait for more
-   of them at once than the first, while it adds up others. */
+/* Has the processor fetch the rows at some places into its cache, while it adds up others. */
 static void fetch_places(const lr_job *job, size_t first, size_t end) {
     end = lr_min(end, job->spans.ends[job->spans.count - 1]);
     for (const lr_ahead *link = job->first_row; link; link = link->then)

@@ -36,7 +36,8 @@ typedef struct {
     linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
     unsigned abilities;
     /* The form that it wants for more rows than features, and for no more. It may have others for a
-     * few columns, and for a sparse x that is too wide to read in dense blocks. */
+     * few columns, for many whose covariance isn't kept, and for a sparse x that is too wide to
+     * read in dense blocks. */
     lr_form tall, wide, narrow, rough, sparse;
 
     /* It has one of two entry points. Both take scratch from the arena. A direct method fills in a

@@ -25,7 +25,8 @@ typedef struct {
     lr_arena *arena;
     lr_lasso lasso;
     lr_subset active;
-    double *spent; /* for each target, the cells read since the active-set method last ran */
+    double *spent; /* for each target, the cells read since the active-set method last ran, less its
+                      own */
     /* For conjugate gradients, by place in the active set: */
     double *signs, *slopes, *direction;
     double *image;                  /* A times the direction */

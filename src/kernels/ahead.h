@@ -5,10 +5,6 @@
 #include "kernels/kernels.h"
 #include "kernels/simd.h"
 
-enum {
-    CACHE_LINE = 64
-};
-
 /* The next `bytes` of what is ahead, for a loop to fetch as it goes; or `idle`, which is in the
    cache already. A fetch past the end of a span is harmless.
 
@@ -17,7 +13,7 @@ enum {
 INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
     if (!ahead || ahead->spans == 0)
         return (uintptr_t)idle;
-    const uintptr_t start = (uintptr_t)ahead->span + ahead->done + (CACHE_LINE - 1);
+    const uintptr_t start = (uintptr_t)ahead->span + ahead->done + (LR_CACHE_LINE - 1);
     ahead->done += bytes;
     if (ahead->done >= ahead->length) {
         ahead->done = 0;
@@ -27,10 +23,6 @@ INLINE uintptr_t claim_ahead(lr_ahead *ahead, size_t bytes, const void *idle) {
             *ahead = *ahead->then;
     }
     return start;
-}
-
-INLINE void fetch(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 #endif

@@ -34,7 +34,7 @@ INLINE void residual_strip(lr_mat x, lr_mat x_low, const double *y, const lr_dd 
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec value = load(lr_col(x, j) + i + k * LANES);
             if (k * sizeof(vec) / 2 % 64 == 0)
-                fetch(next + k * sizeof(vec) / 2);
+                lr_fetch(next + k * sizeof(vec) / 2);
             sum[k] = anchored_add_product(sum[k], value, splat(w[j].hi), splat(w[j].lo));
             if (x_low.values)
                 sum[k].lo += load(lr_col(x_low, j) + i + k * LANES) * w[j].hi;
@@ -66,7 +66,7 @@ static double weigh_residuals(const double *weights, size_t rows, double *r, dou
     vec squares = {0};
     vec_dd total = {{0}, {0}};
     for (size_t i = 0; i < rows; i += LANES) {
-        fetch(next_rows + i * sizeof(double));
+        lr_fetch(next_rows + i * sizeof(double));
         const vec residual = load(r + i);
         vec_dd weighted = {residual, load(r_low + i)};
         if (weights) {
@@ -107,7 +107,7 @@ INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec value = load(lr_col(x, j + k) + i);
             if (k % 2 == 0)
-                fetch(next[k / 2] + i * sizeof(double));
+                lr_fetch(next[k / 2] + i * sizeof(double));
             sum[k] = anchored_add_product(sum[k], value, load(r + i), load(r_low + i));
             if (x_low.values)
                 sum[k].lo += load(lr_col(x_low, j + k) + i) * load(r + i);

@@ -22,7 +22,7 @@ INLINE exact_column prepare_column(const double *x, const double *weights, size_
     vec squares[2] = {{0}}, least[2] = {{0}}, most[2] = {{0}};
     for (size_t first = 0; first < rows; first += LR_PAD) {
         if (weights)
-            fetch(ahead + first * sizeof(double));
+            lr_fetch(ahead + first * sizeof(double));
         UNROLLED for (size_t k = 0; k < LR_PAD / LANES; k++) {
             const size_t i = first + k * LANES;
             const vec value = load(x + i);
@@ -52,7 +52,7 @@ INLINE void add_pairs(const exact_column *const *pairs, size_t count, size_t row
         sum[k] = alone(pairs[2 * k]->root * pairs[2 * k + 1]->root);
     }
     for (size_t i = 0; i < rows; i += LANES) {
-        fetch(ahead + i * sizeof(double));
+        lr_fetch(ahead + i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec a = in_register(load(left[k] + i)), b = in_register(load(right[k] + i));
             const vec hi = multiply_add(a, b, sum[k].hi), rest = product_less(a, b, hi - sum[k].hi);

@@ -61,7 +61,7 @@ INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, 
     }
     for (ptrdiff_t k = -(ptrdiff_t)a.rows; k != 0; k += LANES) {
         vec across[TILE_WIDTH];
-        fetch(ahead + (a.rows + (size_t)k) * sizeof(double));
+        lr_fetch(ahead + (a.rows + (size_t)k) * sizeof(double));
         UNROLLED for (size_t c = 0; c < TILE_WIDTH; c++) {
             across[c] = load(right[c] + k);
             if (LANES == 8) /* a line a step is more than the processor fetches by itself */

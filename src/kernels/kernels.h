@@ -54,6 +54,15 @@ typedef struct lr_ahead {
     const struct lr_ahead *then; /* more of it, or NULL */
 } lr_ahead;
 
+enum {
+    LR_CACHE_LINE = 64
+};
+
+/* Fetches a line into the second cache, which can wait for more of them at once than the first. */
+static inline __attribute__((always_inline)) void lr_fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 typedef struct {
     const char *name;
 

@@ -33,7 +33,7 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
     for (size_t i = 0; i < a.rows; i += LANES) {
         fetch_rows(table, levels, i);
         for (size_t line = 0; line < LANES; line++)
-            fetch(claim_ahead(&next, 64, a.values));
+            lr_fetch(claim_ahead(&next, 64, a.values));
         for (size_t j = 0; j < a.cols; j += LANES) {
             vec square[LANES];
             load_rows(a, i, j, weights ? load(weights + i) : splat(1), square);

@@ -53,7 +53,7 @@ INLINE void add_tile(const double *high, const double *low, double length, lr_dd
     }
     for (size_t i = 0; i < a.high.rows; i += LANES) {
         const vec_dd value = {load(high + i), load(low + i)};
-        fetch(next + 2 * i * sizeof(double));
+        lr_fetch(next + 2 * i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             const vec_dd other = {load(lr_col(a.high, j + k) + i), load(lr_col(a.low, j + k) + i)};
             sums[k] = anchored_add_dd_product(sums[k], value, other);

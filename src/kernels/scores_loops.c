@@ -38,7 +38,7 @@ static void score(const lr_score_rule *rule, lr_mat x, const double *y, const do
         double *to = lr_col(scores, k);
         const uintptr_t next = claim_ahead(k % 3 ? NULL : ahead, x.rows * sizeof(double), r);
         for (size_t i = 0; i < x.rows; i += LANES) {
-            fetch(next + i * sizeof(double));
+            lr_fetch(next + i * sizeof(double));
             store(to + i, load(r + i) * load(from + i));
         }
     }
@@ -97,7 +97,7 @@ static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sum
         const size_t bytes = LANES * rows.cols * sizeof(double) * 3 / 4;
         const uintptr_t next = claim_ahead(ahead, bytes, rows.values);
         for (size_t line = 0; line < bytes; line += 64)
-            fetch(next + line);
+            lr_fetch(next + line);
         for (size_t k = i + LEAD; k < i + LEAD + LANES && k < listed; k++) {
             __builtin_prefetch(sums + ids[k] * stride, 1);
             __builtin_prefetch(sums + ids[k] * stride + rows.cols - 1, 1);

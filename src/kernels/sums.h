@@ -41,7 +41,7 @@ static void tally_weights(const double *weights, size_t rows, lr_weight_tally *t
         vec_bits exponent = {0}, present = {0}, sound = ~(vec_bits){0};
         for (size_t i = first; i < lr_min(first + stretch, rows); i += LANES) {
             const vec w = load(weights + i);
-            fetch(next + i * sizeof(double));
+            lr_fetch(next + i * sizeof(double));
             const vec_bits positive = (vec_bits)(w > 0), small = positive & (vec_bits)(w < 1);
             const vec_bits normal =
                 (vec_bits)choose(small, w * 0x1p64, choose(positive, w, splat(1)));
@@ -84,7 +84,7 @@ INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *t
     }
     const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), a.values);
     for (size_t i = 0; i < a.rows; i += LANES) {
-        fetch(next + i * sizeof(double));
+        lr_fetch(next + i * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
             vec value = load(lr_col(a, k) + i);
             least[k] = lesser(least[k], value);
