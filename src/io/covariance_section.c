@@ -1,7 +1,7 @@
 #include "io/covariance_section.h"
 
-#include "design/covariance_kinds.h"
-#include "stats/sandwich.h"
+#include "infer/sandwich.h"
+#include "terms/covariance_kinds.h"
 
 static bool has_kind(const void *problem) {
     return ((const lr_problem *)problem)->covariance != LINREG_COVARIANCE_CLASSICAL;

@@ -1,7 +1,7 @@
 #include "io/robust_section.h"
 
+#include "loss/loss.h"
 #include "model/constrained.h"
-#include "robust/loss.h"
 
 static bool has_loss(const void *problem) {
     return lr_is_robust(problem);

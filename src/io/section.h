@@ -3,8 +3,8 @@
 #ifndef LR_SECTION_H
 #define LR_SECTION_H
 
-#include "design/problem.h"
 #include "io/bytes.h"
+#include "terms/problem.h"
 
 /* The object is an lr_problem, a model or a stream's own, by the list that the section is in. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include "io/table_sections.h"
 
-#include "design/formula.h"
 #include "io/format.h"
 #include "model/model.h"
+#include "terms/formula.h"
 
 static const lr_design *design_of(const void *problem) {
     return &((const lr_problem *)problem)->design;

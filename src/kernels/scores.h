@@ -1,4 +1,4 @@
-/* The family of kernels that make a sandwich's scores and add them up. See stats/meat.h. */
+/* The family of kernels that make a sandwich's scores and add them up. See infer/meat.h. */
 #ifndef LR_SCORE_KERNELS_H
 #define LR_SCORE_KERNELS_H
 

@@ -2,8 +2,8 @@
    of the model written out, and only the features have terms. */
 #include "model/absorbed.h"
 
-#include "levels/absorb.h"
-#include "levels/parts.h"
+#include "effects/absorb.h"
+#include "effects/parts.h"
 #include "model/assemble.h"
 #include "model/effects.h"
 

@@ -2,7 +2,7 @@
 #ifndef LR_ABSORBED_H
 #define LR_ABSORBED_H
 
-#include "levels/within.h"
+#include "effects/within.h"
 #include "model/model.h"
 
 /* Fits a training that has absorbed columns. `*within` gets the data with their effects taken out,

@@ -3,8 +3,8 @@
 #ifndef LR_ASSEMBLE_H
 #define LR_ASSEMBLE_H
 
-#include "direct/solve.h"
 #include "model/model.h"
+#include "step/solve.h"
 
 /* The model of any solver's estimate. */
 linreg_status lr_model_of_estimate(const lr_problem *problem, const lr_moments *moments,

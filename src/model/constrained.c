@@ -1,6 +1,6 @@
 #include "model/constrained.h"
 
-#include "direct/restricted.h"
+#include "step/restricted.h"
 
 /* Scaling is exact unless a bound underflows, and then the coefficient is put back on it. */
 static void mark_bounds(linreg_model *model) {

@@ -2,8 +2,8 @@
 #ifndef LR_MODEL_CONSTRAINED_H
 #define LR_MODEL_CONSTRAINED_H
 
-#include "direct/system.h"
 #include "model/model.h"
+#include "step/system.h"
 
 /* Marks the coefficients that are at a bound, and keeps the covariance under equalities. */
 linreg_status lr_describe_constraints(const lr_system *system, linreg_model *model);

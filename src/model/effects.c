@@ -1,6 +1,6 @@
 #include "model/effects.h"
 
-#include "design/layout.h"
+#include "terms/layout.h"
 
 #include <linreg/effects.h>
 

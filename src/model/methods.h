@@ -2,7 +2,7 @@
 #ifndef LR_METHODS_H
 #define LR_METHODS_H
 
-#include "direct/method.h"
+#include "step/method.h"
 
 /* The method that has this linreg_method, or NULL if this release has none. */
 const lr_method *lr_method_of(uint64_t id);

@@ -1,8 +1,8 @@
 /* Making a model, and the getters that only read it. */
 #include "model/model.h"
 
-#include "design/names.h"
 #include "model/methods.h"
+#include "terms/names.h"
 
 #include <stdlib.h>
 

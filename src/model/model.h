@@ -2,7 +2,7 @@
 #ifndef LR_MODEL_H
 #define LR_MODEL_H
 
-#include "direct/estimate.h"
+#include "step/estimate.h"
 
 /* Throughout, the training weights are taken as divided by their mean, so that they add up to
    `rows`, and sums of squares are kept as root mean squares, which can't overflow. So the weighted

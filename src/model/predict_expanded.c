@@ -4,10 +4,10 @@
 #include "model/predict_expanded.h"
 
 #include "base/parallel.h"
-#include "data/entries.h"
 #include "kernels/precise.h"
 #include "linalg/linalg.h"
 #include "model/effects.h"
+#include "rows/entries.h"
 
 #include <stdatomic.h>
 

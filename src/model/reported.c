@@ -1,6 +1,6 @@
 #include "model/reported.h"
 
-#include "design/origins.h"
+#include "terms/origins.h"
 
 typedef lr_dd series[LR_MOST_DEGREE + 1]; /* a number for each power, from 0 */
 

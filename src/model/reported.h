@@ -2,8 +2,8 @@
 #ifndef LR_REPORTED_H
 #define LR_REPORTED_H
 
-#include "direct/solve.h"
 #include "model/model.h"
+#include "step/solve.h"
 
 /* Fills in model->reported, and lowers the digits by what that costs. The model has origins, and is
    otherwise complete. It fails if a coefficient overflows. */

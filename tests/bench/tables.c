@@ -1,7 +1,7 @@
 /* Separate columns of mixed types, and missing cells, against one column-major matrix. */
 #include "choices.h"
 #include "contenders.h"
-#include "data/arrow.h"
+#include "rows/arrow.h"
 #include "sections.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_ARROW_ARRAYS_H
 #define TESTS_ARROW_ARRAYS_H
 
-#include "data/arrow.h"
+#include "rows/arrow.h"
 
 enum {
     MOST_CHILDREN = 8,

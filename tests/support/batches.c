@@ -1,8 +1,8 @@
 #include "batches.h"
 
-#include "batch/job.h"
-#include "fit/training.h"
 #include "model/model.h"
+#include "run/batch/job.h"
+#include "run/fit/training.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Categories that are fitted by their entries, against the same indicators as plain columns. */
 #include "panels.h"
 
-#include "data/entries.h"
-#include "fit/training.h"
+#include "rows/entries.h"
+#include "run/fit/training.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* The t and F distributions, against mpmath's figures and closed forms. */
 #include "check.h"
-#include "stats/distributions.h"
+#include "infer/distributions.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Formulas against R's model.matrix() and lm(), as reference/formulas.R wrote them. */
-#include "data/block.h"
-#include "fit/training.h"
 #include "fixture.h"
+#include "rows/block.h"
+#include "run/fit/training.h"
 
 #include <stdio.h>
 #include <stdlib.h>

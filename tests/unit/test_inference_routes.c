@@ -1,8 +1,8 @@
 /* The fast routes to a diagnostic or a sandwich agree with the plain one, on any number of threads.
  */
 #include "figures.h"
+#include "infer/influence.h"
 #include "saved.h"
-#include "stats/influence.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The lasso and the elastic net, against their conditions for optimality. */
 #include "trial.h"
 
-#include "fit/fit.h"
-#include "iterative/path.h"
+#include "run/fit/fit.h"
+#include "solvers/path.h"
 
 #include <math.h>
 

@@ -2,9 +2,9 @@
    one is lost. The planner's choice is read, and the work that is really done is counted. */
 #include "trial.h"
 
-#include "direct/rank.h"
-#include "fit/fit.h"
 #include "model/methods.h"
+#include "run/fit/fit.h"
+#include "step/rank.h"
 
 static size_t passes, solves, pivotings;
 

@@ -1,7 +1,7 @@
 /* What a stream costs: its memory, the size of a wide one's factor, and its reports of progress. */
 #include "check.h"
+#include "run/stream/stream.h"
 #include "saved.h"
-#include "stream/stream.h"
 #include "structured.h"
 
 #include <math.h>

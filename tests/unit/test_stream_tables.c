@@ -1,6 +1,6 @@
 /* Tables, formulas, covariances and constraints through a stream, against the fit in memory. */
 #include "check.h"
-#include "data/arrow.h"
+#include "rows/arrow.h"
 #include "saved.h"
 
 #include <math.h>

@@ -1,0 +1,239 @@
+#include "infer/covariance.h"
+
+#include "infer/distributions.h"
+#include "infer/overall.h"
+#include "infer/reorder.h"
+#include "infer/sandwich.h"
+#include "linalg/linalg.h"
+#include "linalg/triangle.h"
+
+#include <float.h>
+
+lr_covariance lr_classical_covariance(const linreg_model *model, size_t target) {
+    const double df = lr_residual_df(model);
+    return (lr_covariance){model, target, model->fits[target].residual / sqrt(df), .df = df};
+}
+
+lr_covariance lr_covariance_of(const linreg_model *model, size_t target) {
+    lr_covariance covariance = lr_classical_covariance(model, target);
+    const lr_sandwich *sandwich = model->sandwich;
+    if (model->figures & LR_GIVES_SCALED)
+        covariance.unit = model->fits[target].error_of_mean;
+    if (model->problem.covariance == LINREG_COVARIANCE_KNOWN) {
+        covariance.unit = 1 / sqrt((double)model->rows) / sqrt(model->mean_weight);
+        covariance.df = INFINITY;
+    }
+    if (!sandwich)
+        return covariance;
+    covariance.plus = lr_sandwich_root(model, target, 0);
+    if (sandwich->roots > 1)
+        covariance.minus = lr_sandwich_root(model, target, 1);
+    if (model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
+        covariance.df = sandwich->clusters > 1 ? (double)sandwich->clusters - 1 : NAN;
+    return covariance;
+}
+
+/* Effects that were absorbed by iteration leave more in the residuals than rounding does. */
+double lr_sandwich_blur(const linreg_model *model) {
+    return fmin(model->effects ? 1e-11 * model->condition : 1e-13 * model->condition, 1e-9);
+}
+
+/* Each point's root g, as a column. */
+static linreg_status apply_root(lr_arena *arena, lr_mat root, const lr_points *points,
+                                lr_mat *out) {
+    const linreg_model *model = points->model;
+    *out = lr_take_mat(arena, root.rows, points->count);
+    const lr_mat g = lr_take_mat(arena, points->count, root.cols);
+    LR_TRY(arena->status);
+    lr_mat_copy(lr_cols(points->whitened, 0, 1), g);
+    for (size_t k = 1; k < g.cols; k++) {
+        const size_t j = model->order[k - 1];
+        const double offset = lr_anchor_offset(model, j), *u = lr_col(points->standardized, j);
+        for (size_t i = 0; i < g.rows; i++)
+            lr_col(g, k)[i] = u[i] + g.values[i] * offset;
+    }
+    LR_TRY(lr_before_product(arena, model, g.rows));
+    lr_gemm(1, root, LR_AS_IS, g, LR_TRANSPOSED, 0, *out);
+    return LINREG_OK;
+}
+
+static double square_of(lr_mat a, size_t col) {
+    return a.rows > 0 ? lr_kernels()->dot(lr_col(a, col), lr_col(a, col), a.rows) : 0;
+}
+
+linreg_status lr_variances(lr_arena *arena, const lr_covariance *covariance,
+                           const lr_points *points, double *variances) {
+    memmove(variances, points->variances, points->count * sizeof(double));
+    if (!covariance->plus.values)
+        return LINREG_OK;
+    const lr_mark mark = lr_arena_mark(arena);
+    const double blur = covariance->unit > 0 ? lr_sandwich_blur(covariance->model) : 0;
+    lr_mat plus, minus;
+    LR_TRY(apply_root(arena, covariance->plus, points, &plus));
+    minus = (lr_mat){0};
+    if (covariance->minus.values)
+        LR_TRY(apply_root(arena, covariance->minus, points, &minus));
+    for (size_t i = 0; i < points->count; i++) {
+        const double less = square_of(minus, i), variance = square_of(plus, i) - less;
+        if (variances[i] != 0)
+            variances[i] = variance >= blur * blur * variances[i] + 1e-10 * less ? variance : NAN;
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+linreg_status lr_covariances(lr_arena *arena, const lr_covariance *covariance,
+                             const lr_points *points, lr_mat out) {
+    if (!covariance->plus.values) {
+        lr_syrk(points->whitened, LR_AS_IS, out);
+        return LINREG_OK;
+    }
+    lr_mat columns;
+    LR_TRY(apply_root(arena, covariance->plus, points, &columns));
+    lr_syrk(columns, LR_TRANSPOSED, out);
+    if (covariance->minus.values) {
+        LR_TRY(apply_root(arena, covariance->minus, points, &columns));
+        lr_gemm(-1, columns, LR_TRANSPOSED, columns, LR_AS_IS, 1, out);
+    }
+    return LINREG_OK;
+}
+
+/* The covariance matrix of some contrasts is the product of up to three triangles with their
+   transposes: the classical one, the sandwich's relative to that, and what `minus` takes away. */
+typedef struct {
+    lr_mat plus, minus; /* columns, with the triangles so far divided out */
+    double *estimates;
+    bool definite;
+} decorrelation;
+
+static linreg_status divide_columns(const lr_arena *arena, lr_mat columns, lr_mat triangle) {
+    if (!columns.values || columns.values == triangle.values)
+        return LINREG_OK;
+    LR_TRY(lr_heartbeat(arena, (double)columns.rows * pow((double)columns.cols, 2)));
+    lr_solve_right(columns, triangle, LR_AS_IS);
+    return LINREG_OK;
+}
+
+/* Each column must have a part of its own that is more than `least`, and `share` of its length. */
+static linreg_status divide_by_qr(lr_arena *arena, decorrelation *job, lr_mat columns, double least,
+                                  double share) {
+    double *tau = lr_take(arena, columns.cols, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < columns.cols; k++)
+        job->definite &= isfinite(square_of(columns, k));
+    if (job->definite)
+        LR_TRY(lr_qr(arena, columns, tau, NULL));
+    for (size_t k = 0; job->definite && k < columns.cols; k++)
+        job->definite =
+            fabs(lr_col(columns, k)[k]) > fmax(least, share * lr_norm(lr_col(columns, k), k + 1));
+    if (!job->definite)
+        return LINREG_OK;
+    const lr_mat triangle = lr_part(columns, 0, 0, columns.cols, columns.cols);
+    lr_forward_solve(triangle, job->estimates);
+    LR_TRY(divide_columns(arena, job->plus, triangle));
+    return divide_columns(arena, job->minus, triangle);
+}
+
+static linreg_status divide_by_difference(lr_arena *arena, decorrelation *job) {
+    const lr_mat rest = lr_take_mat(arena, job->minus.cols, job->minus.cols);
+    LR_TRY(arena->status);
+    lr_gemm(-1, job->minus, LR_TRANSPOSED, job->minus, LR_AS_IS, 0, rest);
+    for (size_t k = 0; k < rest.cols; k++)
+        lr_col(rest, k)[k] += 1;
+    job->definite = lr_cholesky(rest);
+    for (size_t k = 0; job->definite && k < rest.cols; k++)
+        job->definite = lr_col(rest, k)[k] > 1e-5;
+    if (job->definite)
+        lr_forward_solve(rest, job->estimates);
+    return LINREG_OK;
+}
+
+static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covariance,
+                                 const lr_points *contrasts, decorrelation *job) {
+    const linreg_model *model = covariance->model;
+    const lr_mat columns = lr_take_mat(arena, contrasts->whitened.cols, contrasts->count);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < columns.rows; k++)
+        for (size_t i = 0; i < columns.cols; i++)
+            lr_col(columns, i)[k] = lr_col(contrasts->whitened, k)[i];
+    if (covariance->plus.values)
+        LR_TRY(apply_root(arena, covariance->plus, contrasts, &job->plus));
+    if (covariance->minus.values)
+        LR_TRY(apply_root(arena, covariance->minus, contrasts, &job->minus));
+    LR_TRY(divide_by_qr(arena, job, columns, 0, model->restriction.values ? 1e-10 : 1e-14));
+    /* The root's rounding grows with the condition, and a pivot must keep 4 digits above it. */
+    const double least = fmax(lr_sandwich_blur(model), 1e-12 * model->condition);
+    if (job->definite && job->plus.values)
+        LR_TRY(divide_by_qr(arena, job, job->plus, least, 1e-7));
+    return job->definite && job->minus.values ? divide_by_difference(arena, job) : LINREG_OK;
+}
+
+/* The scores of G clusters add up to 0, so they can't test more than G - 1 contrasts. */
+linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
+                             const lr_points *contrasts, double *estimates) {
+    const size_t count = contrasts->count;
+    const bool clustered = covariance->model->problem.covariance == LINREG_COVARIANCE_CLUSTER;
+    decorrelation job = {.estimates = estimates,
+                         .definite = count <= contrasts->whitened.cols &&
+                                     (!clustered || (double)count <= covariance->df)};
+    for (size_t i = 0; i < count; i++) {
+        job.definite &= !isnan(contrasts->variances[i]);
+        estimates[i] = ldexp(estimates[i], -contrasts->exponents[i]);
+    }
+    const lr_mark mark = lr_arena_mark(arena);
+    bool done = false;
+    if (job.definite && !covariance->plus.values)
+        LR_TRY(lr_decorrelate_by_reordering(arena, contrasts, estimates, &done));
+    if (job.definite && !done)
+        LR_TRY(decorrelate(arena, covariance, contrasts, &job));
+    lr_arena_rewind(arena, mark);
+    if (!job.definite)
+        lr_kernels()->fill(NAN, estimates, count);
+    return LINREG_OK;
+}
+
+linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1) {
+    return (linreg_test){f, df1, fmax(covariance->df, 0), lr_f_tail(f, df1, covariance->df)};
+}
+
+linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimates, size_t count) {
+    const lr_covariance for_t = lr_covariance_for_t(*covariance);
+    const double t = lr_t_value(&for_t, lr_norm(estimates, count), for_t.unit);
+    return lr_f_test(covariance, count > 0 ? t * t / (double)count : NAN, (double)count);
+}
+
+/* A fit that isn't refined to the last digit adds roundings of its own to those of the data. */
+static double rounding_of_y(const linreg_model *model, size_t target) {
+    const size_t y = model->problem.design.features + target;
+    return fmax(DBL_EPSILON * hypot(model->means[y], model->deviations[y]),
+                model->fits[target].digits < 15.5 ? 1e-14 * model->deviations[y] : 0);
+}
+
+bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings) {
+    return model->fits[target].residual <= roundings * rounding_of_y(model, target);
+}
+
+lr_covariance lr_covariance_for_t(lr_covariance covariance) {
+    const linreg_model *model = covariance.model;
+    if (covariance.unit != 0 || model->fits[covariance.target].residual != 0)
+        return covariance;
+    const double unit = rounding_of_y(model, covariance.target) / sqrt(model->residual_df);
+    return (lr_covariance){model, covariance.target, unit, .df = covariance.df};
+}
+
+/* At worst the rounding of every y pulls one way, and moves an estimate by its error times
+   sqrt(df) rounding / residual. An error of 0 beside noise is that of something fixed. */
+double lr_t_value(const lr_covariance *covariance, double estimate, double error) {
+    const linreg_model *model = covariance->model;
+    const size_t target = covariance->target, y = model->problem.design.features + target;
+    const double residual = model->fits[target].residual;
+    const double t = error > 0 || covariance->unit == 0 ? estimate / error : NAN;
+    if (isinf(covariance->df))
+        return t;
+    if (estimate == 0 && residual <= 1e-13 * lr_model_spread(model, y))
+        return NAN;
+    if (residual == 0)
+        return fabs(t) >= sqrt(model->residual_df) ? copysign(INFINITY, t) : NAN;
+    const double most = sqrt(model->residual_df) * (rounding_of_y(model, target) / residual);
+    return lr_is_exact_fit(model, target, 1) && fabs(t) < most ? NAN : t;
+}

@@ -1,0 +1,60 @@
+/* The one place that says what a model's covariance is. Every standard error, interval and test is
+   worked out here, for points or contrasts. */
+#ifndef LR_COVARIANCE_H
+#define LR_COVARIANCE_H
+
+#include "infer/points.h"
+
+#include <linreg/hypothesis.h>
+
+/* A point's variance is unit^2 |a|^2; or under a sandwich, unit^2 (|plus g|^2 - |minus g|^2), where
+   g is the point as a combination of the prediction at the anchor and the basis's coefficients. */
+typedef struct {
+    const linreg_model *model;
+    size_t target;
+    double unit;        /* the classical standard error of the mean of y */
+    double df;          /* of t, and below in F; infinite for known variances, and NaN for none */
+    lr_mat plus, minus; /* square, or with no values */
+} lr_covariance;
+
+/* The model's own, for a model that keeps its factor. */
+lr_covariance lr_covariance_of(const linreg_model *model, size_t target);
+
+/* The one that it would have by default. */
+lr_covariance lr_classical_covariance(const linreg_model *model, size_t target);
+
+/* The fraction of a classical standard error under which a sandwich's is only rounding. */
+double lr_sandwich_blur(const linreg_model *model);
+
+/* Sets each point's variance, in units of unit^2, from the classical one that it has. That is NaN
+   if the sandwich leaves it negative, or at 0 but for rounding. */
+linreg_status lr_variances(lr_arena *arena, const lr_covariance *covariance,
+                           const lr_points *points, double *variances);
+
+/* The upper triangle of the points' covariance matrix in those units, added to `out`. */
+linreg_status lr_covariances(lr_arena *arena, const lr_covariance *covariance,
+                             const lr_points *points, lr_mat out);
+
+/* Replaces the estimates of some contrasts by uncorrelated ones, each with the standard error
+   `unit`. Each is what its contrast adds to those before it. If their covariance matrix isn't
+   positive definite, all are NaN. */
+linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
+                             const lr_points *contrasts, double *estimates);
+
+/* A statistic with its degrees of freedom and its p. */
+linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1);
+
+/* Wald's test that such estimates are all 0. */
+linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimates, size_t count);
+
+/* The covariance whose errors lr_t_value() takes. It differs only where no residual is left: errors
+   of 0 would make any trace of rounding significant, so they are those of the rounding of y. */
+lr_covariance lr_covariance_for_t(lr_covariance covariance);
+
+/* An estimate over its error; or NaN if the fit is exact, and rounding could have made it. */
+double lr_t_value(const lr_covariance *covariance, double estimate, double error);
+
+/* Whether the residuals are no larger than `roundings` times the rounding of y. */
+bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings);
+
+#endif

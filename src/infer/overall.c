@@ -1,0 +1,158 @@
+#include "infer/overall.h"
+
+#include "infer/applies.h"
+#include "infer/covariance.h"
+#include "infer/distributions.h"
+#include "infer/sandwich.h"
+#include "model/effects.h"
+
+static double square(double a) {
+    return a * a;
+}
+
+static double model_df(const linreg_model *model) {
+    return (double)model->rank - (model->problem.design.intercept ? 1 : 0);
+}
+
+/* Least squares splits the total in two, and that form keeps the digits of an R2 near 0. */
+static double r2(const linreg_model *model, size_t target) {
+    const lr_target_fit *fit = &model->fits[target];
+    const double total = lr_model_spread(model, model->problem.design.features + target);
+    if (total == 0)
+        return NAN;
+    if (lr_model_is_classical(model) && !lr_is_constrained(&model->problem))
+        return 1 / (1 + square(fit->residual / fit->explained));
+    return 1 - square(fit->residual / total);
+}
+
+static double adjusted_r2(const linreg_model *model, size_t target) {
+    const double plain = r2(model, target);
+    return plain - (1 - plain) * model_df(model) / lr_residual_df(model);
+}
+
+/* The root mean square that the features explain. Equalities allow the model with no features only
+   if their values are all 0. */
+static double explained_of(const linreg_model *model, size_t target) {
+    const lr_constraints *constraints = &model->problem.constraints;
+    const size_t features = model->problem.design.features;
+    if (constraints->equalities == 0)
+        return model->fits[target].explained;
+    for (size_t k = 0; k < constraints->equalities; k++)
+        if (lr_equality(constraints, k)[features] != 0)
+            return NAN;
+    return lr_model_spread(model, features + target) * sqrt(fdim(r2(model, target), 0));
+}
+
+linreg_test lr_overall_test(const linreg_model *model, size_t target) {
+    const lr_covariance covariance = lr_covariance_of(model, target);
+    if (model->sandwich)
+        return lr_f_test(&covariance, model->sandwich->fits[target].f,
+                         model->effects ? (double)model->factor.rows : model_df(model));
+    const double t = lr_t_value(&covariance, explained_of(model, target), covariance.unit);
+    return lr_f_test(&covariance, model_df(model) > 0 ? t * t / model_df(model) : NAN,
+                     model_df(model));
+}
+
+static double r2_within(const linreg_model *model, size_t target) {
+    const double within = model->effects ? model->effects->within[target] : 0;
+    return within > 0 ? 1 - square(model->fits[target].residual / within) : NAN;
+}
+
+/* A row's variance is sigma^2 / weight, and the weights' mean cancels out. */
+static double log_likelihood(const linreg_model *model, size_t target) {
+    const double unit_entropy = 1.41893853320467274178; /* log sqrt(2 pi e) */
+    if (isnan(lr_residual_df(model)))
+        return NAN;
+    return model->log_weights / 2 -
+           lr_counted_rows(model) * (unit_entropy + log(model->fits[target].residual));
+}
+
+double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
+    const double rows = (double)model->rows, parameters = (double)model->rank + 1;
+    const double residual = model->fits[target].residual * sqrt(model->mean_weight);
+    switch (stat) {
+    case LINREG_STAT_ROWS:
+        return lr_counted_rows(model);
+    case LINREG_STAT_RSS:
+    case LINREG_STAT_CHI_SQUARE:
+        return rows * residual * residual;
+    case LINREG_STAT_R2:
+        return r2(model, target);
+    case LINREG_STAT_ADJUSTED_R2:
+        return adjusted_r2(model, target);
+    case LINREG_STAT_SIGMA:
+        return model->figures & LR_GIVES_SCALED ? model->fits[target].scale
+                                                : residual * sqrt(rows / lr_residual_df(model));
+    case LINREG_STAT_DF_MODEL:
+        return model_df(model);
+    case LINREG_STAT_DF_RESIDUAL:
+        return fmax(model->residual_df, 0); /* a decayed stream may count fewer rows than terms */
+    case LINREG_STAT_F:
+        return lr_overall_test(model, target).f;
+    case LINREG_STAT_F_P_VALUE:
+        return lr_overall_test(model, target).p;
+    case LINREG_STAT_LOG_LIKELIHOOD:
+        return log_likelihood(model, target);
+    case LINREG_STAT_AIC:
+        return 2 * parameters - 2 * log_likelihood(model, target);
+    case LINREG_STAT_BIC:
+        return log(lr_counted_rows(model)) * parameters - 2 * log_likelihood(model, target);
+    case LINREG_STAT_CONDITION:
+        return model->figures & LR_GIVES_RANK ? model->condition : NAN;
+    case LINREG_STAT_DIGITS:
+        return model->fits[target].digits;
+    case LINREG_STAT_RANK:
+        return (double)model->rank;
+    case LINREG_STAT_DF_TESTS:
+        return fmax(lr_covariance_of(model, target).df, 0);
+    case LINREG_STAT_CHI_SQUARE_P_VALUE:
+        return lr_f_tail(rows * residual * residual / model->residual_df, model->residual_df,
+                         INFINITY);
+    case LINREG_STAT_R2_WITHIN:
+        return r2_within(model, target);
+    default:
+        return (double)model->iterations;
+    }
+}
+
+static unsigned needs_of(linreg_stat stat) {
+    switch (stat) {
+    case LINREG_STAT_ROWS:
+    case LINREG_STAT_RSS:
+    case LINREG_STAT_R2:
+    case LINREG_STAT_CONDITION:
+    case LINREG_STAT_DIGITS:
+    case LINREG_STAT_ITERATIONS:
+    case LINREG_STAT_R2_WITHIN:
+        return LR_GIVES_TRAINING;
+    case LINREG_STAT_RANK:
+        return LR_GIVES_RANK;
+    case LINREG_STAT_SIGMA:
+    case LINREG_STAT_DF_MODEL:
+    case LINREG_STAT_DF_RESIDUAL:
+    case LINREG_STAT_DF_TESTS:
+        return LR_KEEPS_FACTOR;
+    default:
+        return LR_GIVES_CLASSICAL;
+    }
+}
+
+linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg_stat stat,
+                                double *out) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(out);
+    if ((unsigned)stat > LINREG_STAT_R2_WITHIN)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);
+    LR_TRY(lr_check_model(model, target, needs_of(stat)));
+    if ((stat == LINREG_STAT_CHI_SQUARE || stat == LINREG_STAT_CHI_SQUARE_P_VALUE) &&
+        model->problem.covariance != LINREG_COVARIANCE_KNOWN)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "chi-square needs the rows' variances: fit with weights of 1 / variance and "
+                       "LINREG_COVARIANCE_KNOWN");
+    const double value = lr_overall(model, target, stat);
+    if (isinf(value) &&
+        (stat == LINREG_STAT_RSS || stat == LINREG_STAT_SIGMA || stat == LINREG_STAT_CHI_SQUARE))
+        return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares overflows");
+    *out = value;
+    return LINREG_OK;
+}

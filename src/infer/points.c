@@ -1,0 +1,181 @@
+#include "infer/points.h"
+
+#include "linalg/linalg.h"
+
+#include <float.h>
+#include <limits.h>
+
+linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t capacity,
+                             lr_points *points) {
+    *points = (lr_points){.model = model};
+    points->whitened = lr_take_mat(arena, capacity, lr_dimensions(model));
+    points->variances = lr_take(arena, capacity, sizeof(double));
+    if (model->restriction.values)
+        points->scratch = lr_take_mat(arena, capacity, lr_dimensions(model));
+    return arena->status;
+}
+
+linreg_status lr_points_init(lr_arena *arena, const lr_sample *sample, lr_block *block,
+                             lr_points *points) {
+    const size_t capacity = lr_block_rows(&sample->data);
+    LR_TRY(lr_points_room(arena, sample->model, capacity, points));
+    return lr_block_init(arena, &sample->data, capacity, block);
+}
+
+static bool is_zero(const double *values, size_t count) {
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    return count == 0;
+}
+
+/* Zeros at the start of u stay zeros, which saves two thirds of the work for the terms' errors. */
+static void solve_by_factor(const linreg_model *model, lr_mat rows) {
+    size_t first = 0;
+    while (first < rows.cols && is_zero(lr_col(rows, first), rows.rows))
+        first++;
+    const size_t rest = rows.cols - first;
+    lr_solve_right(lr_cols(rows, first, rest), lr_part(model->factor, first, first, rest, rest),
+                   LR_AS_IS);
+}
+
+/* rows = rows op(W). What cancels to rounding is something that the equalities fix, and so is 0. */
+static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_mat scratch) {
+    const lr_mat w = model->restriction, copy = lr_part(scratch, 0, 0, rows.rows, rows.cols);
+    double *terms = lr_col(scratch, rows.cols); /* for each row, the sum of their sizes */
+    lr_mat_copy(rows, copy);
+    lr_gemm(1, copy, LR_AS_IS, w, op, 0, rows);
+    if (op == LR_TRANSPOSED)
+        return;
+    memset(terms, 0, rows.rows * sizeof(double));
+    for (size_t k = 0; k < w.rows; k++) {
+        double size = 0;
+        for (size_t c = 0; c < w.cols; c++)
+            size += fabs(lr_col(w, c)[k]);
+        for (size_t i = 0; i < rows.rows; i++)
+            terms[i] += fabs(lr_col(copy, k)[i]) * size;
+    }
+    for (size_t i = 0; i < rows.rows; i++) {
+        double left = 0;
+        for (size_t k = 0; k < rows.cols; k++)
+            left += fabs(lr_col(rows, k)[i]);
+        if (left < 1e-13 * terms[i])
+            lr_mat_clear(lr_part(rows, i, 0, 1, rows.cols));
+    }
+}
+
+void lr_whiten_in_place(lr_points *points) {
+    const lr_mat rows = lr_cols(points->whitened, 1, points->model->factor.rows);
+    if (points->model->restriction.values)
+        restrict_rows(points->model, rows, LR_AS_IS, points->scratch);
+    else
+        solve_by_factor(points->model, rows);
+}
+
+void lr_whiten(lr_points *points) {
+    const linreg_model *model = points->model;
+    const size_t count = points->whitened.rows = points->standardized.rows = points->count;
+    const size_t basic = model->factor.rows;
+    for (size_t k = 0; k < basic; k++)
+        lr_mat_copy(lr_cols(points->standardized, model->order[k], 1),
+                    lr_cols(points->whitened, 1 + k, 1));
+    lr_whiten_in_place(points);
+    for (size_t k = 0; k <= basic; k++) {
+        const double *a = lr_col(points->whitened, k);
+        for (size_t i = 0; i < count; i++)
+            points->variances[i] += a[i] * a[i];
+    }
+}
+
+/* What a feature is divided by. A constant's own size stands for its spread. */
+static double divisor_of(const linreg_model *model, size_t j) {
+    if (model->states[j] != LINREG_STATE_CONSTANT)
+        return lr_model_spread(model, j);
+    return 1 / lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
+}
+
+/* Targets are only centred. */
+static void standardize(lr_points *points, const lr_sample *sample, size_t j, double *column) {
+    const bool feature = j < sample->model->problem.design.features;
+    const double factor =
+        feature ? 1 / (divisor_of(sample->model, j) * sample->frame.scales[j]) : 1;
+    const double low = sample->lows[j];
+    for (size_t i = 0; i < points->count; i++) {
+        column[i] = (column[i] - low) * factor;
+        points->variances[i] += 0 * column[i]; /* NaN if it isn't finite */
+    }
+}
+
+bool lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block, size_t first) {
+    const lr_design *design = &sample->model->problem.design;
+    const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
+    lr_sample_read(sample, block, first, count);
+    lr_kernels()->fill(design->intercept && !sample->within, points->whitened.values, count);
+    lr_kernels()->fill(0, points->variances, count);
+    for (size_t j = 0; j < block->values.cols; j++)
+        standardize(points, sample, j, lr_col(block->values, j));
+    points->standardized = lr_cols(block->values, 0, design->features);
+    lr_whiten(points);
+    bool good = true;
+    for (size_t i = 0; i < count; i++)
+        good &= !isnan(points->variances[i]);
+    return good;
+}
+
+linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size_t capacity,
+                                lr_points *points) {
+    LR_TRY(lr_points_room(arena, model, capacity, points));
+    points->standardized = lr_take_mat(arena, capacity, model->problem.design.features);
+    points->exponents = lr_take(arena, capacity, sizeof(int));
+    return arena->status;
+}
+
+/* A spread may have underflowed to 0, or overflowed, and there ilogb() gives the ends of int. */
+static int power_of(double value) {
+    return ilogb(fmin(fmax(fabs(value), DBL_TRUE_MIN), DBL_MAX));
+}
+
+/* The power of 2 that brings a contrast's largest standardised factor near 1. */
+static int exponent_of(const linreg_model *model, double one, const double *factors) {
+    int most = one != 0 ? power_of(one) : INT_MIN;
+    for (size_t j = 0; j < model->problem.design.features; j++) {
+        const int exponent =
+            factors[j] != 0 ? power_of(factors[j]) - power_of(divisor_of(model, j)) : INT_MIN;
+        most = exponent > most ? exponent : most;
+    }
+    return most == INT_MIN ? 0 : most;
+}
+
+/* The intercept has taken in the constant features, so they matter only to a contrast that names
+   them. A baseline's coefficient is 0 by definition, and never matters. */
+static bool matters(const linreg_model *model, size_t j, double factor) {
+    return model->states[j] != LINREG_STATE_CONSTANT || (factor != 0 && !lr_stands_in(model, j));
+}
+
+void lr_add_contrast(lr_points *points, const double *contrast) {
+    const linreg_model *model = points->model;
+    const size_t i = points->count++;
+    const double given = model->problem.design.intercept ? contrast[0] : 0;
+    const int exponent = points->exponents[i] = exponent_of(model, given, contrast + 1);
+    const double one = points->whitened.values[i] = ldexp(given, -exponent);
+    points->variances[i] = one != 0 && model->effects ? NAN : 0;
+    for (size_t j = 0; j < model->problem.design.features; j++) {
+        double *u = lr_col(points->standardized, j) + i;
+        *u = 0;
+        if ((one == 0 && contrast[1 + j] == 0) || !matters(model, j, contrast[1 + j]))
+            continue;
+        const double centred = fma(-one, model->means[j], ldexp(contrast[1 + j], -exponent));
+        *u = (centred - one * model->means_low[j]) / divisor_of(model, j);
+    }
+}
+
+void lr_to_moves(lr_points *points) {
+    const linreg_model *model = points->model;
+    const lr_mat rows = points->whitened, slopes = lr_cols(rows, 1, model->factor.rows);
+    if (model->restriction.values)
+        restrict_rows(model, slopes, LR_TRANSPOSED, points->scratch);
+    else
+        lr_solve_right(slopes, lr_triangle(model), LR_TRANSPOSED);
+    for (size_t k = 0; k < slopes.cols && !model->effects; k++)
+        lr_kernels()->axpy(-lr_anchor_offset(model, model->order[k]), lr_col(slopes, k),
+                           rows.values, rows.rows);
+}

@@ -1,0 +1,71 @@
+#include "loss/order.h"
+
+#include "base/random.h"
+
+#include <stdbool.h>
+
+/* Moves the values below the pivot, or up to it, to the front, and counts them. It has no branch,
+   since half of them would be mispredicted. */
+static size_t partition(double *values, size_t count, double pivot, bool inclusive) {
+    size_t front = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        values[i] = values[front];
+        values[front] = value;
+        front += inclusive ? !(value > pivot) : value < pivot;
+    }
+    return front;
+}
+
+/* Hoare's quickselect. */
+double lr_select(double *values, size_t count, size_t rank) {
+    for (uint64_t state = 0;;) {
+        const double pivot = values[lr_random_below(&state, count)];
+        size_t front = partition(values, count, pivot, false);
+        if (rank < front) {
+            count = front;
+            continue;
+        }
+        if (front == 0) { /* the pivot is the least, and may be there many times */
+            front = partition(values, count, pivot, true);
+            if (rank < front)
+                return pivot;
+        }
+        values += front;
+        count -= front;
+        rank -= front;
+    }
+}
+
+double lr_median(double *values, size_t count) {
+    const double upper = lr_select(values, count, count / 2);
+    if (count % 2 == 1)
+        return upper;
+    double lower = values[0];
+    for (size_t i = 1; i < count / 2; i++)
+        lower = values[i] > lower ? values[i] : lower;
+    return (lower + upper) / 2;
+}
+
+static void sift_down(lr_keyed *heap, size_t count, size_t place) {
+    const lr_keyed item = heap[place];
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1].key < heap[child].key;
+        if (!(heap[child].key < item.key))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = item;
+}
+
+void lr_heap_make(lr_keyed *heap, size_t count) {
+    for (size_t place = count / 2; place-- > 0;)
+        sift_down(heap, count, place);
+}
+
+lr_keyed lr_heap_pop(lr_keyed *heap, size_t *count) {
+    const lr_keyed least = heap[0];
+    heap[0] = heap[--*count];
+    sift_down(heap, *count, 0);
+    return least;
+}

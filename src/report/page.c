@@ -1,0 +1,116 @@
+#include "report/page.h"
+
+#include "infer/applies.h"
+#include "infer/sandwich.h"
+#include "terms/covariance_kinds.h"
+
+#include <linreg/table.h>
+
+enum {
+    WIDEST_NAME = 40 /* a longer name pushes its own line out, not every line */
+};
+
+linreg_status lr_write_page(const linreg_model *model, size_t target,
+                            linreg_status (*print)(lr_page *page, void *context), void *context,
+                            char *text, size_t length, size_t *needed) {
+    LR_TRY(lr_check_model(model, target, 0));
+    if (length > 0) {
+        LR_REQUIRE(text);
+        text[0] = '\0';
+    }
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_page page = {model, target, &arena, {text, length, 0}};
+    const linreg_status status = print(&page, context);
+    lr_arena_free(&arena);
+    LR_TRY(status);
+    if (needed)
+        *needed = page.out.length + 1;
+    if (text && page.out.length >= length)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "text has room for %zu bytes, but needs %zu", length,
+                       page.out.length + 1);
+    return LINREG_OK;
+}
+
+void lr_print_number(lr_page *page, int width, int digits, double value) {
+    if (isnan(value))
+        lr_print(&page->out, "%*s", width, "NA");
+    else
+        lr_print(&page->out, "%*.*g", width, digits, value + 0); /* + 0 turns -0 into 0 */
+}
+
+void lr_print_p_value(lr_page *page, int width, double p) {
+    if (p < 1e-300)
+        lr_print(&page->out, "%*s", width, "<1e-300");
+    else
+        lr_print_number(page, width, 3, p);
+}
+
+static const char *stars(double p) {
+    static const struct {
+        double below;
+        const char *mark;
+    } marks[] = {{0.001, " ***"}, {0.01, " **"}, {0.05, " *"}, {0.1, " ."}};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (p < marks[i].below)
+            return marks[i].mark;
+    return "";
+}
+
+void lr_print_test(lr_page *page, double statistic, double p) {
+    lr_print_number(page, 12, 4, statistic);
+    lr_print_p_value(page, 11, p);
+    lr_print(&page->out, "%s", stars(p));
+}
+
+void lr_print_legend(lr_page *page) {
+    lr_print(&page->out, "---\np below: *** 0.001, ** 0.01, * 0.05, . 0.1\n");
+}
+
+size_t lr_widest_name(const char *const *names, size_t count) {
+    size_t width = 0;
+    for (size_t k = 0; k < count; k++)
+        width = lr_max(width, lr_name_width(names[k]));
+    return lr_min(width, WIDEST_NAME);
+}
+
+void lr_print_label(lr_page *page, const char *name, size_t width) {
+    const size_t used = lr_print_name(&page->out, name);
+    lr_print(&page->out, "%*s", (int)(width - lr_min(used, width)), "");
+}
+
+void lr_print_target(lr_page *page) {
+    const char *name = linreg_model_target_name(page->model, page->target);
+    if (name) {
+        lr_print(&page->out, ", for ");
+        (void)lr_print_name(&page->out, name);
+    } else if (page->model->problem.targets > 1) {
+        lr_print(&page->out, ", for target %zu", page->target);
+    }
+}
+
+static void print_clusters(lr_page *page) {
+    const lr_column_list *columns = &page->model->problem.design.clusters;
+    const size_t count = page->model->sandwich->clusters;
+    for (size_t k = 0; k < columns->count; k++) {
+        lr_print(&page->out, k == 0 ? " by " : " and ");
+        (void)lr_print_name(&page->out, page->model->column_names[columns->columns[k]]);
+    }
+    lr_print(&page->out, " (%zu cluster%s%s)", count, lr_plural((double)count),
+             columns->count > 1 ? " in the one with fewer" : "");
+}
+
+void lr_print_covariance(lr_page *page) {
+    const lr_problem *problem = &page->model->problem;
+    if (problem->covariance == LINREG_COVARIANCE_CLASSICAL)
+        return;
+    lr_print(&page->out, "Covariance: %s",
+             problem->covariance == LINREG_COVARIANCE_KNOWN
+                 ? "from known variances"
+                 : lr_covariance_name(problem->covariance));
+    if (problem->covariance == LINREG_COVARIANCE_NEWEY_WEST)
+        lr_print(&page->out, ", with %zu lag%s", problem->lags, lr_plural((double)problem->lags));
+    if (problem->covariance == LINREG_COVARIANCE_CLUSTER && page->model->sandwich)
+        print_clusters(page);
+    lr_print(&page->out, "\n");
+}

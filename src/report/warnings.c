@@ -1,0 +1,207 @@
+/* What a reader should know before trusting a model's figures. */
+#include "infer/covariance.h"
+#include "infer/overall.h"
+#include "infer/sandwich.h"
+#include "report/page.h"
+#include "terms/covariance_kinds.h"
+#include "terms/parts.h"
+
+#include <float.h>
+
+enum {
+    NAMES_LISTED = 6,   /* in one warning */
+    TRUSTED_DIGITS = 7, /* one more than the table shows */
+    FEW_CLUSTERS = 10
+};
+
+static lr_printer *warn(lr_page *page) {
+    lr_print(&page->out, "%sWarning: ", page->out.length > 0 ? "\n" : "");
+    return &page->out;
+}
+
+/* A warning that names its first few subjects, if it has any. */
+typedef struct {
+    lr_page *page;
+    const char *warning;
+    size_t count;
+} name_list;
+
+/* Returns whether the next name is to be printed. */
+static bool list_next(name_list *list) {
+    if (list->count++ == 0)
+        lr_print(warn(list->page), "%s:\n  ", list->warning);
+    else if (list->count <= NAMES_LISTED)
+        lr_print(&list->page->out, ", ");
+    return list->count <= NAMES_LISTED;
+}
+
+static void end_list(const name_list *list) {
+    if (list->count > NAMES_LISTED)
+        lr_print(&list->page->out, " and %zu more", list->count - NAMES_LISTED);
+    if (list->count > 0)
+        lr_print(&list->page->out, "\n");
+}
+
+static bool is_category(const lr_design *design, const lr_design_part *part) {
+    return part->order == 1 && lr_part_variable(design, part, 0).coding == LR_LEVELS;
+}
+
+/* The baseline has whatever weight the other levels leave. */
+static bool has_empty_baseline(const linreg_model *model, const lr_design_part *part) {
+    lr_dd left = lr_dd_of(1);
+    for (size_t j = part->first; j < part->first + part->count; j++)
+        left = lr_dd_subtract(left, (lr_dd){model->means[j], model->means_low[j]});
+    return lr_part_variable(&model->problem.design, part, 0).first > 0 && left.hi < 1e-13;
+}
+
+static void print_level(lr_page *page, size_t column, size_t level) {
+    (void)lr_print_name(&page->out, page->model->column_names[column]);
+    lr_print(&page->out, "[");
+    (void)lr_print_name(&page->out, linreg_model_level_name(page->model, column, level));
+    lr_print(&page->out, "]");
+}
+
+static void warn_of_empty_levels(lr_page *page) {
+    const linreg_model *model = page->model;
+    const lr_design *design = &model->problem.design;
+    name_list list = {page, "these levels are empty, so nothing is known of them", 0};
+    for (lr_design_part part = {0}; lr_next_part(design, &part);) {
+        if (!is_category(design, &part))
+            continue;
+        const lr_variable variable = lr_part_variable(design, &part, 0);
+        if (has_empty_baseline(model, &part) && list_next(&list))
+            print_level(page, variable.column, 0);
+        for (size_t k = 0; k < part.count; k++)
+            if (model->means[part.first + k] == 0 && list_next(&list))
+                print_level(page, variable.column, variable.first + k);
+    }
+    end_list(&list);
+}
+
+static bool is_dependent(const linreg_model *model, const lr_design_part *part, size_t j) {
+    (void)part;
+    return model->states[j] == LINREG_STATE_DEPENDENT;
+}
+
+static bool stands_in(const linreg_model *model, const lr_design_part *part, size_t j) {
+    (void)part;
+    return lr_stands_in(model, j);
+}
+
+static bool is_constant(const linreg_model *model, const lr_design_part *part, size_t j) {
+    const bool empty = is_category(&model->problem.design, part) && model->means[j] == 0;
+    return model->states[j] == LINREG_STATE_CONSTANT && !lr_stands_in(model, j) && !empty;
+}
+
+static void warn_of_terms(lr_page *page,
+                          bool (*named)(const linreg_model *, const lr_design_part *, size_t),
+                          const char *warning) {
+    name_list list = {page, warning, 0};
+    for (lr_design_part part = {0}; lr_next_part(&page->model->problem.design, &part);)
+        for (size_t j = part.first; j < part.first + part.count; j++)
+            if (named(page->model, &part, j) && list_next(&list))
+                (void)lr_print_name(&page->out, page->model->term_names[1 + j]);
+    end_list(&list);
+}
+
+/* Without an intercept, the variance at the means is how much of a column of ones the features
+   explain. That finds a constant that several of them add up to, as a category's indicators do. */
+static linreg_status holds_constant(lr_page *page, bool *holds) {
+    const linreg_model *model = page->model;
+    const size_t features = model->problem.design.features;
+    *holds = false;
+    for (size_t j = 0; j < features; j++)
+        *holds |= model->deviations[j] < 4 * DBL_EPSILON * fabs(model->means[j]);
+    if (*holds || !lr_model_is_classical(model) || model->residual_df <= 0)
+        return LINREG_OK;
+    double *contrast = lr_take_zeros(page->arena, 1 + features, sizeof(double));
+    lr_points means;
+    LR_TRY(lr_contrasts_init(page->arena, model, 1, &means));
+    memcpy(contrast + 1, model->means, features * sizeof(double));
+    lr_add_contrast(&means, contrast);
+    lr_whiten(&means);
+    *holds = ldexp(means.variances[0], 2 * means.exponents[0]) > 1 - 1e-11;
+    return LINREG_OK;
+}
+
+static linreg_status warn_of_own_constant(lr_page *page) {
+    bool holds = false;
+    if (!page->model->problem.design.intercept)
+        LR_TRY(holds_constant(page, &holds));
+    if (holds)
+        lr_print(warn(page), "R-squared and F are measured about 0, not about the mean, though a "
+                             "column is\n  constant or several add up to one. Fit an intercept to "
+                             "have the usual figures.\n");
+    return LINREG_OK;
+}
+
+static void warn_of_digits(lr_page *page, const char *figures, double digits) {
+    if (digits < TRUSTED_DIGITS)
+        lr_print(warn(page), "the %s may have only %.0f correct digit%s (condition number %.2g).\n",
+                 figures, floor(fdim(digits, 0)), lr_plural(floor(digits)), page->model->condition);
+}
+
+static void warn_of_clusters(lr_page *page) {
+    const size_t count = page->model->sandwich->clusters;
+    if (count < 2)
+        lr_print(warn(page), "there are too few clusters: one says nothing of the errors.\n");
+    else if (count <= page->model->factor.rows)
+        lr_print(warn(page),
+                 "there are too few clusters for F: %zu can test at most %zu term%s at "
+                 "once.\n",
+                 count, count - 1, lr_plural((double)count - 1));
+    if (count >= 2 && count < FEW_CLUSTERS)
+        lr_print(warn(page),
+                 "with too few clusters, here %zu, standard errors tend to be too small.\n", count);
+    if (!page->model->sandwich->fits[page->target].definite)
+        lr_print(warn(page), "the two-way clustered covariance is not positive definite, so some "
+                             "errors\n  or tests have no value.\n");
+}
+
+static void warn_of_inference(lr_page *page) {
+    const linreg_model *model = page->model;
+    const bool known = model->problem.covariance == LINREG_COVARIANCE_KNOWN;
+    if (!known && isnan(lr_residual_df(model)))
+        lr_print(warn(page), "there are too few rows to estimate the error.\n");
+    else if (model->figures & LR_GIVES_SCALED && isnan(model->fits[page->target].error_of_mean) &&
+             model->fits[page->target].scale > 0)
+        lr_print(warn(page), "the rows that keep a weight can't tell every coefficient, so there "
+                             "are no\n  standard errors.\n");
+    else if (!known && lr_is_exact_fit(model, page->target, 4))
+        lr_print(warn(page), "the fit is exact but for rounding, so its standard errors and tests "
+                             "mean little.\n");
+    else
+        warn_of_digits(page, "standard errors", -log10(DBL_EPSILON * model->condition));
+    if (model->sandwich && model->sandwich->lone_row != LINREG_NOWHERE)
+        lr_print(warn(page), "row %zu has leverage 1, so %s has no value. HC1 has one.\n",
+                 model->sandwich->lone_row, lr_covariance_name(model->problem.covariance));
+    if (model->sandwich && model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
+        warn_of_clusters(page);
+}
+
+linreg_status lr_print_warnings(lr_page *page, void *context) {
+    (void)context;
+    const linreg_model *model = page->model;
+    if (!(model->figures & LR_GIVES_TRAINING))
+        return LINREG_OK;
+    warn_of_terms(page, is_dependent,
+                  "these terms are dependent, so the data can't tell their coefficients apart");
+    warn_of_empty_levels(page);
+    warn_of_terms(page, stands_in,
+                  "these terms stand in for an empty baseline, so their coefficients are 0");
+    warn_of_terms(page, is_constant,
+                  "these terms are constant, so their coefficients are set to 0");
+    LR_TRY(warn_of_own_constant(page));
+    warn_of_digits(page, "estimates", model->fits[page->target].digits);
+    if (model->figures & LR_KEEPS_FACTOR)
+        warn_of_inference(page);
+    if (!model->converged)
+        lr_print(warn(page), "the solver ran out of iterations before it converged.\n");
+    return LINREG_OK;
+}
+
+linreg_status linreg_model_warnings(const linreg_model *model, size_t target, char *text,
+                                    size_t length, size_t *needed) {
+    LR_HOLD_FLOATS();
+    return lr_write_page(model, target, lr_print_warnings, NULL, text, length, needed);
+}

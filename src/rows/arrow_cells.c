@@ -1,0 +1,234 @@
+/* Reading the cells of an Arrow column. Nothing under a null is followed, since it may be junk. */
+#include "rows/arrow.h"
+
+#include "rows/view_kind.h"
+
+static bool bit_at(const void *bits, size_t at) {
+    return ((const unsigned char *)bits)[at / 8] >> (at % 8) & 1;
+}
+
+lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from) {
+    const size_t size = lr_type_size(cells->type);
+    return lr_listed_cells(cells->type,
+                           (const char *)cells->array->buffers[1] + cells->offset * size,
+                           (ptrdiff_t)size, from);
+}
+
+/* A signed integer of 32 or 64 bits. */
+static int64_t integer_at(const char *cell, linreg_type type) {
+    int32_t narrow;
+    int64_t wide;
+    if (type == LINREG_TYPE_I32)
+        return memcpy(&narrow, cell, sizeof narrow), narrow;
+    return memcpy(&wide, cell, sizeof wide), wide;
+}
+
+/* Whole seconds and the rest apart, so that an instant has the same bits in every unit. */
+static double seconds_of(int64_t time, int64_t ticks) {
+    if (ticks == 0)
+        return (double)time * 86400;
+    const int64_t whole = time / ticks;
+    return (double)whole + (double)(time % ticks) / (double)ticks;
+}
+
+static double half_at(const char *cell) {
+    uint16_t bits;
+    memcpy(&bits, cell, sizeof bits);
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(1024 + fraction, exponent - 25);
+    return bits >> 15 ? -size : size;
+}
+
+static double odd_value(const lr_arrow_cells *cells, size_t row) {
+    if (cells->layout == LR_ARROW_BITS)
+        return bit_at(cells->array->buffers[1], cells->offset + row);
+    if (cells->layout >= LR_ARROW_STRINGS)
+        return NAN;
+    const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
+    return cells->layout == LR_ARROW_HALVES
+               ? half_at(cell)
+               : seconds_of(integer_at(cell, cells->type), cells->ticks);
+}
+
+/* The 64 bits from `at`, which must all be in the bitmap. */
+static uint64_t word_at(const unsigned char *bitmap, size_t at) {
+    const unsigned char *bytes = bitmap + at / 8;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+        word = __builtin_bswap64(word);
+    return at % 8 == 0 ? word : word >> at % 8 | (uint64_t)bytes[8] << (64 - at % 8);
+}
+
+static void mark_nulls(const struct ArrowArray *array, size_t offset, lr_row_list from,
+                       size_t count, uint64_t *marks) {
+    if (array->null_count == 0 || array->n_buffers < 1 || !array->buffers[0])
+        return;
+    size_t i = 0;
+    for (; !from.rows && i + 64 <= count; i += 64)
+        marks[i / 64] |= ~word_at(array->buffers[0], offset + from.first + i);
+    for (; i < count; i++)
+        lr_set_mark(marks, i, !bit_at(array->buffers[0], offset + lr_listed_row(from, i)));
+}
+
+static void mark_own_nulls(const lr_arrow_column *column, lr_row_list from, size_t count,
+                           uint64_t *marks) {
+    if (column->parent)
+        mark_nulls(column->parent, (size_t)column->parent->offset, from, count, marks);
+    mark_nulls(column->own.array, column->own.offset, from, count, marks);
+}
+
+/* Up to LR_STEP rows, as rows of the cells that give the values. A stray is a code that is not in
+   its dictionary. It stands as the dictionary's first row, and a null overrules it. */
+typedef struct {
+    lr_row_list rows;
+    bool readable; /* false for an empty dictionary */
+    uint64_t strays[LR_STEP / 64], nulls[LR_STEP / 64];
+    size_t codes[LR_STEP];
+} step;
+
+static void decode(const lr_arrow_column *column, lr_row_list from, size_t count, step *found) {
+    const size_t length = (size_t)column->dictionary.array->length;
+    double codes[LR_STEP];
+    lr_cell_kernels()->convert(lr_arrow_cells_of(&column->own, from), count, 1, 0, codes);
+    for (size_t i = 0; i < count; i++) {
+        const bool known = codes[i] >= 0 && codes[i] < (double)length;
+        found->codes[i] = known ? (size_t)(int64_t)codes[i] : 0;
+        if (!known)
+            lr_set_mark(found->strays, i, true);
+    }
+    found->rows = (lr_row_list){0, found->codes};
+    found->readable = length > 0;
+    if (found->readable)
+        mark_nulls(column->dictionary.array, column->dictionary.offset, found->rows, count,
+                   found->nulls);
+    for (size_t word = 0; word < LR_STEP / 64; word++)
+        found->nulls[word] &= ~found->strays[word];
+}
+
+static void open_step(const lr_arrow_column *column, lr_row_list from, size_t count, step *found) {
+    found->rows = from;
+    found->readable = true;
+    for (size_t word = 0; word < LR_STEP / 64; word++)
+        found->strays[word] = found->nulls[word] = 0;
+    if (column->dictionary.array)
+        decode(column, from, count, found);
+    mark_own_nulls(column, from, count, found->nulls);
+}
+
+static void read_step(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
+                      double shift, double *to) {
+    const lr_arrow_cells *values = lr_arrow_values(column);
+    step found;
+    open_step(column, from, count, &found);
+    if (found.readable && values->layout == LR_ARROW_NUMBERS)
+        lr_cell_kernels()->convert(lr_arrow_cells_of(values, found.rows), count, scale, shift, to);
+    else
+        for (size_t i = 0; found.readable && i < count; i++)
+            to[i] = odd_value(values, lr_listed_row(found.rows, i)) * scale - shift;
+    for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
+        to[i] = INFINITY;
+    for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
+        to[i] = NAN;
+}
+
+void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
+                   double shift, double *to) {
+    for (size_t done = 0; done < count; done += LR_STEP) {
+        read_step(column, from, lr_min(LR_STEP, count - done), scale, shift, to + done);
+        from.first += LR_STEP;
+    }
+}
+
+/* Halves, and a dictionary's entries, have to be looked up. */
+static void mark_step(const lr_arrow_column *column, lr_row_list from, size_t count,
+                      uint64_t *marks) {
+    if (lr_arrow_is_text(column)) {
+        step found;
+        open_step(column, from, count, &found);
+        for (size_t word = 0; word * 64 < count; word++)
+            marks[word] |= found.nulls[word];
+        return;
+    }
+    double cells[LR_STEP];
+    read_step(column, from, count, 1, 0, cells);
+    lr_mark_doubles(cells, count, marks);
+}
+
+void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count, uint64_t *marks) {
+    if (!column->dictionary.array && column->own.layout != LR_ARROW_HALVES) {
+        mark_own_nulls(column, from, count, marks);
+        if (lr_is_floating(column->own.type))
+            lr_cell_kernels()->mark_nans(lr_arrow_cells_of(&column->own, from), count, marks);
+        return;
+    }
+    for (size_t done = 0; done < count; done += LR_STEP) {
+        mark_step(column, from, lr_min(LR_STEP, count - done), marks + done / 64);
+        from.first += LR_STEP;
+    }
+}
+
+/* These two give a text with no bytes where the buffers contradict themselves. */
+static lr_text string_at(const lr_arrow_cells *cells, size_t row) {
+    const lr_cells offsets = lr_arrow_cells_of(cells, (lr_row_list){0, NULL});
+    const int64_t start = integer_at(lr_cell_at(offsets, row), cells->type);
+    const int64_t end = integer_at(lr_cell_at(offsets, row + 1), cells->type);
+    const size_t rows = (size_t)(cells->array->offset + cells->array->length) - cells->offset;
+    const char *bytes = cells->array->buffers[2];
+    if (start == end)
+        return (lr_text){"", 0};
+    if (!bytes || start < 0 || end < start ||
+        end > integer_at(lr_cell_at(offsets, rows), cells->type))
+        return (lr_text){NULL, 0};
+    return (lr_text){bytes + start, (size_t)(end - start)};
+}
+
+/* A view is a length, and then up to 12 bytes or else 4 of them, a buffer's number and an offset.
+ */
+static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
+    const struct ArrowArray *array = cells->array;
+    const char *view = (const char *)array->buffers[1] + 16 * (cells->offset + row);
+    int32_t fields[4];
+    memcpy(fields, view, sizeof fields);
+    const int64_t length = fields[0], buffer = fields[2], start = fields[3];
+    if (length >= 0 && length <= 12)
+        return (lr_text){view + 4, (size_t)length};
+    const char *sizes = array->buffers[array->n_buffers - 1];
+    if (length < 0 || start < 0 || buffer < 0 || buffer >= array->n_buffers - 3 ||
+        !array->buffers[2 + buffer] ||
+        start + length > integer_at(sizes + 8 * buffer, LINREG_TYPE_I64))
+        return (lr_text){NULL, 0};
+    return (lr_text){(const char *)array->buffers[2 + buffer] + start, (size_t)length};
+}
+
+static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t count, lr_ids *ids) {
+    for (size_t i = 0; i < count; i++) {
+        if (ids->states[i] != LR_ID_GOOD)
+            continue;
+        const size_t row = ids->keys[i] = lr_listed_row(from, i);
+        ids->texts[i] = values->layout == LR_ARROW_STRINGS ? string_at(values, row)
+                                                           : string_view_at(values, row);
+        if (!ids->texts[i].bytes)
+            lr_spoil_id(ids, i, LR_ID_BAD);
+    }
+}
+
+bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count, lr_ids *ids) {
+    const lr_arrow_cells *values = lr_arrow_values(column);
+    ids->is_text = lr_arrow_is_text(column);
+    if (!ids->is_text && (values->layout != LR_ARROW_NUMBERS || !lr_is_long(values->type)))
+        return false;
+    step found;
+    open_step(column, from, count, &found);
+    for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
+        lr_spoil_id(ids, i, LR_ID_BAD);
+    for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
+        lr_spoil_id(ids, i, LR_ID_MISSING);
+    if (ids->is_text)
+        read_texts(values, found.rows, count, ids);
+    else if (found.readable)
+        lr_read_long_ids(lr_arrow_cells_of(values, found.rows), count, ids);
+    return true;
+}

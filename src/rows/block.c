@@ -1,0 +1,107 @@
+#include "rows/block.h"
+
+#include "kernels/cells.h"
+#include "rows/expand.h"
+
+lr_frame lr_take_frame(lr_arena *arena, size_t width) {
+    double *values = lr_take(arena, 2 * width, sizeof(double));
+    for (size_t j = 0; values && j < width; j++) {
+        values[j] = 1;
+        values[width + j] = 0;
+    }
+    return (lr_frame){values, values ? values + width : NULL, 1};
+}
+
+size_t lr_block_rows(const lr_dataset *data) {
+    const size_t width = lr_max(lr_dataset_width(data), data->design.parts);
+    const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : 256;
+    const size_t most = lr_round_up(((size_t)1 << 23) / lr_max(width, 1) + 1, LR_PAD); /* 64 MiB */
+    return lr_min(lr_min(rows, most), lr_max(data->rows, 1));
+}
+
+/* Columns lie an odd number of cache lines apart, so that they don't compete for the same sets. */
+static lr_mat take_columns(lr_arena *arena, size_t capacity, size_t cols) {
+    const size_t stride = (lr_divide_up(capacity, LR_PAD) | 1) * LR_PAD;
+    return (lr_mat){lr_take(arena, stride, cols * sizeof(double)), 0, cols, stride};
+}
+
+linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
+                            lr_block *block) {
+    const lr_design *design = &data->design;
+    *block = (lr_block){.capacity = capacity};
+    block->values = take_columns(arena, capacity, lr_dataset_width(data));
+    if (design->powers)
+        block->low = take_columns(arena, capacity, design->features);
+    if (lr_is_weighted(data))
+        block->weights = take_columns(arena, capacity, 1).values;
+    if (!design->plain)
+        block->scratch = take_columns(arena, capacity, lr_expansion_room(design));
+    block->scratch.rows = capacity;
+    return arena->status;
+}
+
+static inline void clear_row(const lr_block *block, size_t row) {
+    for (size_t j = 0; j < block->values.cols; j++)
+        lr_col(block->values, j)[row] = 0;
+    for (size_t j = 0; j < block->low.cols; j++)
+        lr_col(block->low, j)[row] = 0;
+    if (block->weights)
+        block->weights[row] = 0;
+}
+
+/* A weight of 0 in the block may be one of the caller's that has only underflowed. */
+static void clear_absent_rows(lr_block *block, const lr_dataset *data, double scale) {
+    const bool may_underflow = lr_has_given_weights(data) && scale < 1;
+    const lr_block own = *block; /* which the stores can't be taken to change */
+    for (size_t first = 0; first < own.count; first += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, own.count - first);
+        uint64_t marks[LR_STEP / 64] = {0};
+        lr_cell_kernels()->mark_zeros(own.weights + first, count, marks);
+        for (size_t i = 0; lr_pop_mark(marks, count, &i);)
+            if (!may_underflow || !lr_row_is_present(data, own.first + first + i))
+                clear_row(&own, first + i);
+    }
+}
+
+bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first,
+                   size_t count) {
+    const size_t features = data->design.features;
+    bool known = true;
+    block->first = first;
+    block->count = count;
+    block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
+    if (block->weights)
+        lr_read_weights(data, first, count, frame->weight_scale, block->weights);
+    if (data->design.plain)
+        lr_view_read(&data->x, first, frame->scales, frame->shifts,
+                     lr_part(block->values, 0, 0, count, features));
+    else
+        known = lr_expand(block, data, frame);
+    lr_view_read_columns(&data->y, first, data->first_target, frame->scales + features,
+                         frame->shifts + features,
+                         lr_part(block->values, 0, features, count, data->targets));
+
+    if (block->weights && data->has_absent_rows)
+        clear_absent_rows(block, data, frame->weight_scale);
+    for (size_t i = count; i < block->values.rows; i++)
+        clear_row(block, i);
+    return known;
+}
+
+void lr_block_round(lr_block *block) {
+    for (size_t j = 0; j < block->low.cols; j++)
+        lr_kernels()->axpy(1, lr_col(block->low, j), lr_col(block->values, j), block->count);
+}
+
+void lr_block_ahead(const lr_dataset *data, size_t first, size_t count,
+                    lr_ahead chain[LR_AHEAD_LINKS]) {
+    const lr_view *views[] = {&data->x, &data->y, &data->weights};
+    size_t links = 0;
+    chain[0] = (lr_ahead){0};
+    const bool most_unused =
+        data->design.table && lr_variable_count(&data->design) < data->x.cols / 2;
+    for (size_t v = most_unused; v < 3; v++)
+        links += lr_view_ahead(views[v], first, count, chain + links, LR_AHEAD_LINKS - links);
+    for (size_t link = 1; link < links; link++)
+        chain[link - 1].then = &chain[link];
+}

@@ -1,0 +1,40 @@
+/* Reading single columns of a dataset's x, without indicators. Columns are the design's. The calls
+   that take no arena allocate nothing, and any thread can make them. */
+#ifndef LR_VARIABLES_H
+#define LR_VARIABLES_H
+
+#include "base/parallel.h"
+#include "rows/dataset.h"
+#include "terms/parts.h"
+
+enum {
+    LR_ROWS_A_REPORT = 1 << 20 /* of progress, while ids are read */
+};
+
+/* Whether a column's cells are its levels' numbers, rather than ids or texts to look up. An
+   Arrow column of 1, 2 and 3 means the levels with those names, whether or not it has a dictionary.
+ */
+static inline bool lr_holds_level_numbers(const lr_design *design, size_t column,
+                                          const lr_column_facts *facts) {
+    return lr_levels_of(design, column) > 0 && !design->attributes[column].keys &&
+           !facts->is_text && !facts->dictionary &&
+           !(facts->format && design->attributes[column].numerals);
+}
+
+/* The level numbers of `count` rows from `first`, for a column that has levels. Returns false if
+   any is LR_NO_LEVEL. It takes no notice of weights. */
+bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t count,
+                    uint32_t *levels);
+
+/* The numbers whose powers are a variable's features: x - origin, log x or sqrt x, which are NaN
+   outside their domains. They are high + low exactly. `low` is 0 unless there is an origin, and may
+   be NULL. */
+void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first, size_t count,
+                     double *high, double *low);
+
+/* A whole column's level numbers, taken from the arena with room to pad them. A row that is absent
+   has LR_NO_LEVEL. It fails at a row that is present and has no level. */
+linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
+                          uint32_t **ids);
+
+#endif

@@ -1,0 +1,92 @@
+/* A fit in memory: views -> training -> plan -> the method's answer -> model. */
+#include "run/fit/fit.h"
+
+#include "infer/sandwich.h"
+#include "model/absorbed.h"
+#include "run/fit/origins.h"
+#include "solvers/path.h"
+#include "terms/origins.h"
+
+#include <linreg/fit.h>
+
+static linreg_status keep_model(void *model, size_t index, const lr_problem *problem,
+                                const lr_moments *moments, const lr_estimate *estimate) {
+    return lr_model_of_estimate(problem, moments, estimate, (linreg_model **)model + index);
+}
+
+static linreg_status follow_plan(lr_arena *arena, const lr_training *training, lr_plan plan,
+                                 linreg_model **model) {
+    if (plan.method->iterate)
+        return lr_follow_path(arena, training, plan, &training->problem.penalty.alpha, 1,
+                              keep_model, model);
+    lr_solution solution;
+    LR_TRY(plan.method->solve(arena, training, plan.form, &solution));
+    return lr_model_of_solution(&solution, model);
+}
+
+linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model **model) {
+    *model = NULL;
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(training, &plan));
+    const lr_within *within = NULL;
+    LR_TRY(plan.form == LR_BY_WITHIN ? lr_fit_absorbed(arena, training, model, &within)
+                                     : follow_plan(arena, training, plan, model));
+    if (lr_plan_second_opinion(training, *model)) {
+        linreg_model_free(*model);
+        *model = NULL;
+        lr_arena_rewind(arena, mark);
+        LR_TRY(lr_plan_method(training, LINREG_METHOD_GRAM, &plan));
+        LR_TRY(follow_plan(arena, training, plan, model));
+    }
+    (*model)->skipped = training->data.skipped;
+    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, within, *model), model));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+static bool has_dependent_powers(const linreg_model *model) {
+    for (lr_polynomial p = {0}; lr_next_shifted(&model->problem.design, &p);)
+        for (size_t k = 1; k <= p.degree; k++)
+            if (model->states[p.features[k]] != LINREG_STATE_INDEPENDENT)
+                return true;
+    return false;
+}
+
+/* Of dependent powers, the shortest solution is promised in the caller's terms. */
+linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg_model **model) {
+    LR_TRY(lr_choose_origins(arena, training));
+    LR_TRY(lr_fit(arena, training, model));
+    if (!training->problem.design.origins || !has_dependent_powers(*model))
+        return LINREG_OK;
+    linreg_model_free(*model);
+    training->problem.design.origins = training->data.design.origins = NULL;
+    return lr_fit(arena, training, model);
+}
+
+static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
+                         const linreg_matrix *weights, const linreg_options *options,
+                         linreg_model **model) {
+    LR_REQUIRE(model);
+    *model = NULL;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_training training;
+    linreg_status status = lr_open_training(&arena, options, x, y, weights, &training);
+    if (status == LINREG_OK)
+        status = lr_fit_from_origins(&arena, &training, model);
+    lr_arena_free(&arena);
+    return status;
+}
+
+linreg_status linreg_fit(linreg_matrix x, linreg_matrix y, const linreg_options *options,
+                         linreg_model **model) {
+    LR_HOLD_FLOATS();
+    return fit(&x, &y, NULL, options, model);
+}
+
+linreg_status linreg_fit_weighted(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
+                                  const linreg_options *options, linreg_model **model) {
+    LR_HOLD_FLOATS();
+    return fit(&x, &y, &weights, options, model);
+}

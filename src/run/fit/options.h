@@ -1,0 +1,50 @@
+/* What linreg_options holds, and the solvers' parameters that come from it. */
+#ifndef LR_OPTIONS_H
+#define LR_OPTIONS_H
+
+#include "rows/training.h"
+
+/* Attributes that are added one at a time. */
+typedef struct {
+    lr_attribute *items;
+    void **memory; /* what each one's text lives in */
+    size_t count, capacity;
+} lr_owned_attributes;
+
+/* Makes room for `more`, so that adding them can't fail. */
+linreg_status lr_reserve_attributes(lr_owned_attributes *list, size_t more);
+
+/* Adds a copy. */
+linreg_status lr_add_attribute(lr_owned_attributes *list, const lr_attribute *attribute);
+
+void lr_free_attributes(lr_owned_attributes *list);
+
+struct linreg_options {
+    lr_problem problem;   /* without what is listed below; see lr_options_open() */
+    lr_controls controls; /* 0 threads is the BLAS's number, and the start is the options' own */
+
+    lr_owned_attributes columns, targets, clusters;
+    char *formula;
+    void *feature_names; /* what linreg_options_features() gave last */
+};
+
+/* The options themselves, or the defaults for NULL. */
+const linreg_options *lr_options_or_defaults(const linreg_options *options);
+
+/* The problem for an x of `columns` and a y of `targets`, with its formula not yet applied. It
+   borrows from the options. */
+linreg_status lr_options_begin(const linreg_options *options, size_t columns, size_t targets,
+                               lr_problem *problem);
+
+/* The same, complete, for where there is no data: it refuses a column whose levels would have to be
+   found. It borrows from the arena too. */
+linreg_status lr_options_open(lr_arena *arena, const linreg_options *options, size_t columns,
+                              size_t targets, lr_problem *problem);
+
+/* Refuses a setting that is outside its range, or NaN. */
+linreg_status lr_check_range(const char *name, double value, double least, double most);
+
+/* The run, with the number of threads settled. */
+lr_run lr_options_run(const linreg_options *options);
+
+#endif

@@ -1,0 +1,104 @@
+/* The formula, targets, clusters and missing cells, and the features that they make. */
+#include "run/fit/options.h"
+#include "terms/formula.h"
+#include "terms/names.h"
+
+#include <linreg/table.h>
+#include <stdlib.h>
+
+linreg_status linreg_options_set_formula(linreg_options *options, const char *formula) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(options);
+    char *copy = NULL;
+    if (formula) {
+        LR_TRY(lr_check_formula(formula));
+        copy = lr_allocate(strlen(formula) + 1, 1);
+        if (!copy)
+            return LINREG_ERROR_MEMORY;
+        memcpy(copy, formula, strlen(formula) + 1);
+    }
+    free(options->formula);
+    options->formula = copy;
+    return LINREG_OK;
+}
+
+linreg_status linreg_options_set_skip_missing(linreg_options *options, bool skip) {
+    LR_REQUIRE(options);
+    options->problem.design.skip_missing = skip;
+    return LINREG_OK;
+}
+
+static linreg_status add_name(lr_owned_attributes *list, const char *name, const char *what) {
+    if (strnlen(name, LR_MOST_NAME + 1) > LR_MOST_NAME)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "the name of a %s is longer than the limit of %d bytes",
+                       what, LR_MOST_NAME);
+    return lr_add_attribute(list, &(lr_attribute){.name = name});
+}
+
+linreg_status linreg_options_add_target(linreg_options *options, const char *name) {
+    LR_REQUIRE(options);
+    LR_REQUIRE(name);
+    return add_name(&options->targets, name, "target");
+}
+
+linreg_status linreg_options_add_cluster(linreg_options *options, const char *column) {
+    LR_REQUIRE(options);
+    LR_REQUIRE(column);
+    for (size_t k = 0; k < options->clusters.count; k++)
+        if (strcmp(options->clusters.items[k].name, column) == 0)
+            return LR_FAIL(LINREG_ERROR_ARGUMENT, "\"%.200s\" is a cluster already", column);
+    return add_name(&options->clusters, column, "cluster");
+}
+
+static const char **place_names(lr_layout *room, const lr_design *design) {
+    const char **terms = (const char **)lr_place(room, 1 + design->features, sizeof(char *));
+    lr_write_names(room, design, (const char **)lr_place(room, design->columns, sizeof(char *)),
+                   terms);
+    return terms;
+}
+
+/* Columns that are only absorbed or clustered by make no features, and so need no levels here. */
+static linreg_status open_features(lr_arena *arena, const linreg_options *options,
+                                   lr_problem *problem) {
+    if (options->columns.count == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the options describe no columns");
+    lr_design *design = &problem->design;
+    LR_TRY(lr_options_begin(options, options->columns.count, options->targets.count, problem));
+    LR_TRY(lr_apply_formula(arena, design));
+    unsigned char *uses = lr_take(arena, design->columns, 1);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < design->columns; j++)
+        uses[j] = lr_use_of(design, j) & LR_USE_LEVELS;
+    design->uses = uses;
+    return lr_design_complete(design);
+}
+
+static linreg_status list_features(lr_arena *arena, linreg_options *options, size_t *count,
+                                   const char *const **names) {
+    lr_problem problem;
+    LR_TRY(open_features(arena, options, &problem));
+    if (names) {
+        lr_layout room = {NULL, 0};
+        place_names(&room, &problem.design);
+        room = (lr_layout){lr_allocate(room.used, 1), 0};
+        if (!room.memory)
+            return LINREG_ERROR_MEMORY;
+        free(options->feature_names);
+        options->feature_names = room.memory;
+        *names = place_names(&room, &problem.design) + 1;
+    }
+    *count = problem.design.features;
+    return LINREG_OK;
+}
+
+linreg_status linreg_options_features(linreg_options *options, size_t *count,
+                                      const char *const **names) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(options);
+    LR_REQUIRE(count);
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = list_features(&arena, options, count, names);
+    lr_arena_free(&arena);
+    return status;
+}

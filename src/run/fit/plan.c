@@ -1,0 +1,134 @@
+#include "run/fit/plan.h"
+
+#include "infer/applies.h"
+#include "linalg/linalg.h"
+#include "loss/loss.h"
+#include "model/methods.h"
+#include "summary/sums.h"
+
+/* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
+   never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
+   form is far slower there than LSMR, but worth about a second for its statistics. */
+enum {
+    NARROW = 256,
+    WIDE = 2048
+};
+
+static const double affordable = 1e11;
+
+static bool stays_sparse(const lr_dataset *data) {
+    return lr_view_is_sparse(&data->x) && data->design.plain && data->design.features > NARROW;
+}
+
+static bool prefers_lsmr(const lr_dataset *data) {
+    const size_t features = data->design.features;
+    const double cost = (double)data->present * (double)(features * features);
+    return (lr_view_is_sparse(&data->x) && features > WIDE) ||
+           (stays_sparse(data) && (features >= data->present || cost > affordable));
+}
+
+/* Floats halve the cost of the Gram matrix, and add two passes for each target. With fewer
+   features than this they gain under 1.3 times. */
+static bool suits_floats(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    const size_t features = problem->design.features;
+    return (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE) &&
+           !lr_is_constrained(problem) && problem->design.plain && problem->rank_tolerance == 0 &&
+           features >= 768 * problem->targets && features <= 2048 &&
+           training->data.present >= 8 * features;
+}
+
+static lr_form tall_form(const lr_training *training, const lr_method *method) {
+    if (!training->controls.refine)
+        return method->tall;
+    if (method->narrow && lr_suits_sums(&training->data))
+        return method->narrow;
+    return method->rough && suits_floats(training) ? method->rough : method->tall;
+}
+
+static lr_form form_for(const lr_training *training, const lr_method *method) {
+    const lr_dataset *data = &training->data;
+    if (data->design.absorbed.count > 0)
+        return LR_BY_WITHIN;
+    if (method->sparse && stays_sparse(data))
+        return method->sparse;
+    if (data->present > data->design.features)
+        return tall_form(training, method);
+    /* A sparse x that gets here has few features, so its Gram matrix is small. */
+    return method->iterate && lr_view_is_sparse(&data->x) ? method->tall : method->wide;
+}
+
+linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan) {
+    const lr_dataset *data = &training->data;
+    const size_t features = data->design.features;
+    plan->method = lr_method_of(method);
+    plan->form = form_for(training, plan->method);
+    if (plan->method->iterate && lr_view_is_sparse(&data->x) && !data->design.plain &&
+        features > WIDE)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "powers and categories would make this sparse x dense, with %zu features: "
+                       "the limit is %d, so put their columns in x yourself",
+                       features, WIDE);
+    return LINREG_OK;
+}
+
+static linreg_method choose_method(const lr_training *training) {
+    if (lr_is_robust(&training->problem))
+        return lr_is_reweighted(&training->problem) ? LINREG_METHOD_REWEIGHTING
+                                                    : LINREG_METHOD_INTERIOR_POINT;
+    if (lr_is_constrained(&training->problem))
+        return LINREG_METHOD_GRAM;
+    if (training->controls.solver != LINREG_SOLVER_AUTO)
+        return lr_method_for(training->controls.solver)->id;
+    if (lr_has_l1(&training->problem.penalty))
+        return LINREG_METHOD_COORDINATE_DESCENT;
+    return prefers_lsmr(&training->data) ? LINREG_METHOD_LSMR : LINREG_METHOD_GRAM;
+}
+
+linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
+    const linreg_method method = choose_method(training);
+    LR_TRY(lr_check_problem(&training->problem)); /* cross-validation may have changed its alpha */
+    if ((lr_is_robust(&training->problem) || lr_is_constrained(&training->problem)) &&
+        training->controls.solver != LINREG_SOLVER_AUTO)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "robust losses, bounds and equalities have solvers of their own: "
+                       "leave the solver at LINREG_SOLVER_AUTO");
+    if (lr_has_l1(&training->problem.penalty) && !(lr_method_of(method)->abilities & LR_TAKES_L1))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "an L1 penalty has no gradient at 0, so it needs coordinate descent: "
+                       "leave the solver at LINREG_SOLVER_AUTO");
+    LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
+    return lr_plan_method(training, method, plan);
+}
+
+/* Whether the objective is nearly all penalty, and yet the ridge is lost in the rounding of some
+   column's squares. Then no gradient shows whether the part of w that it alone settles is right. */
+static bool has_lost_its_ridge(const linreg_model *model) {
+    const lr_penalty *penalty = &model->problem.penalty;
+    const size_t features = model->problem.design.features;
+    const double weight =
+        penalty->kind == LR_PENALTY_ELASTIC_NET ? 1 : (double)model->rows * model->mean_weight;
+    const double root = sqrt(penalty->alpha / weight);
+    bool lost = false, decides = false;
+    for (size_t j = 0; j < features && !penalty->standardize; j++)
+        lost |= root < 1e-7 * lr_model_spread(model, j);
+    for (size_t t = 0; lost && t < model->problem.targets; t++)
+        decides |= model->fits[t].residual <
+                   0.1 * root * lr_norm(model->coefficients + t * features, features);
+    return decides;
+}
+
+bool lr_plan_second_opinion(const lr_training *training, const linreg_model *model) {
+    const double rows = (double)model->rows, features = (double)model->problem.design.features;
+    const bool by_default = training->controls.tolerance == 0 && training->controls.iterations == 0;
+    return model->method == LINREG_METHOD_LSMR && lr_is_penalised(&model->problem.penalty) &&
+           by_default && rows * features <= 0x1p22 &&
+           (!model->converged || has_lost_its_ridge(model));
+}
+
+bool lr_plan_allows_origins(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    return (choose_method(training) == LINREG_METHOD_GRAM || lr_is_robust(problem)) &&
+           problem->design.intercept && !lr_is_penalised(&problem->penalty) &&
+           !lr_is_constrained(problem) && training->data.present > problem->design.features;
+}

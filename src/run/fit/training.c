@@ -1,0 +1,100 @@
+#include "run/fit/training.h"
+
+#include "rows/levels.h"
+#include "run/fit/options.h"
+#include "terms/formula.h"
+
+#include <stdio.h>
+
+/* Gives a design attributes of its own in the arena, which can be changed. Columns that are not
+   described take their names from `table`, if there is one. */
+static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_design *design,
+                                    lr_attribute **attributes) {
+    enum {
+        NAME_BYTES = 12
+    };
+    LR_TRY(lr_check_columns(design->columns));
+    *attributes = lr_take_zeros(arena, design->columns, sizeof **attributes);
+    char *names = lr_take(arena, design->attributes ? 0 : design->columns, NAME_BYTES);
+    LR_TRY(arena->status);
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        (*attributes)[j] = design->attributes[j];
+    for (size_t j = 0; !design->attributes && j < design->columns; j++) {
+        (void)snprintf(names + j * NAME_BYTES, NAME_BYTES, "x%u", (unsigned)j);
+        (*attributes)[j].name = table ? lr_view_describe(table, j).name : names + j * NAME_BYTES;
+    }
+    design->attributes = *attributes;
+    return LINREG_OK;
+}
+
+static linreg_status describe_column(lr_arena *arena, const lr_view *table, const lr_design *design,
+                                     size_t column, lr_attribute *attribute) {
+    char text[LR_COLUMN_TEXT];
+    LR_TRY(lr_add_levels(arena, table, column, attribute));
+    if (attribute->levels > 0 || !lr_view_describe(table, column).is_text ||
+        !(lr_use_of(design, column) & LR_USE_NUMBER))
+        return LINREG_OK;
+    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
+                      "%s of x can't be a category: it has no text that could name a level, or "
+                      "more than the limit of %d",
+                      lr_column_text(design, column, text), LR_MOST_FEATURES);
+}
+
+/* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids are
+   left for the fit to find, but for those of a factor() whose dictionary gives them an order. */
+static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_design *design) {
+    lr_view table;
+    LR_TRY(lr_view_open_any(x, "x", &table));
+    lr_attribute *attributes;
+    LR_TRY(own_attributes(arena, lr_view_has_names(&table) ? &table : NULL, design, &attributes));
+    LR_TRY(lr_apply_formula(arena, design));
+    for (size_t j = 0; j < design->columns; j++)
+        if (lr_use_of(design, j) & LR_USE_NUMBER ||
+            (lr_use_of(design, j) & LR_USE_LEVELS && lr_view_describe(&table, j).dictionary))
+            LR_TRY(describe_column(arena, &table, design, j, &attributes[j]));
+    return LINREG_OK;
+}
+
+/* Finds the levels of the columns that need them, and counts the features again. */
+static linreg_status find_ids(lr_arena *arena, lr_training *training) {
+    lr_design *design = &training->problem.design;
+    const lr_dataset *data = &training->data;
+    for (size_t k = 0; k < design->clusters.count; k++)
+        LR_TRY(lr_check_column(&data->x, "x", design->clusters.columns[k], true));
+    bool lacking = false;
+    for (size_t j = 0; j < design->columns; j++)
+        lacking |= lr_lacks_levels(design, j);
+    if (lacking) {
+        lr_attribute *attributes;
+        LR_TRY(own_attributes(arena, NULL, design, &attributes));
+        LR_TRY(lr_find_levels(arena, data, &training->controls.run, attributes));
+        LR_TRY(lr_apply_formula(arena, design));
+    }
+    LR_TRY(lr_design_complete(design));
+    training->data.design = *design;
+    return LINREG_OK;
+}
+
+linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
+                               const linreg_matrix *x, const linreg_matrix *y,
+                               const linreg_matrix *weights, lr_training *training) {
+    LR_TRY(arena->status);
+    options = lr_options_or_defaults(options);
+    training->controls = options->controls;
+    training->controls.run = lr_options_run(options);
+    arena->run = &training->controls.run;
+    lr_design *design = &training->problem.design;
+    LR_TRY(lr_options_begin(options, lr_matrix_cols(x, options->columns.count),
+                            lr_matrix_cols(y, options->targets.count), &training->problem));
+    if (!design->attributes && lr_matrix_is_table(x))
+        LR_TRY(describe_table(arena, x, design));
+    LR_TRY(lr_apply_formula(arena, design));
+    if (!design->table)
+        LR_TRY(lr_design_complete(design));
+    LR_TRY(lr_dataset_open_views(design, x, y, weights, &training->data));
+    LR_TRY(lr_count_and_mark_rows(arena, &training->data));
+    LR_TRY(lr_require_rows(&training->data));
+    if (design->table)
+        LR_TRY(find_ids(arena, training));
+    return lr_check_problem(&training->problem);
+}

@@ -1,0 +1,13 @@
+/* From the caller's options and views to what a solver is given. */
+#ifndef LR_FIT_TRAINING_H
+#define LR_FIT_TRAINING_H
+
+#include "rows/training.h"
+
+/* Opens x, y and the weights for these options, and requires rows. The options and the weights may
+   be NULL. The result borrows from them all, and from the arena. */
+linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
+                               const linreg_matrix *x, const linreg_matrix *y,
+                               const linreg_matrix *weights, lr_training *training);
+
+#endif

@@ -1,0 +1,72 @@
+/* The model of a stream's rows. */
+#include "model/assemble.h"
+#include "run/stream/stream.h"
+#include "terms/origins.h"
+
+#include <linreg/stream.h>
+
+/* Each file moves a column by under a rounding, in a direction of its own. After some thousands
+   that passes the noise that every fit allows for, and dependent columns would seem independent. */
+static double tolerance_for(const lr_problem *problem, double loss) {
+    const double drift = 0x1p-51 * sqrt(loss);
+    return drift > lr_rank_noise(1, 0, 1) ? fmin(fmax(problem->rank_tolerance, drift), 0.5)
+                                          : problem->rank_tolerance;
+}
+
+linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
+                              lr_stream_solution *solved) {
+    if (stream->counts.rows == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
+    LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
+    solved->problem = stream->problem;
+    solved->problem.rank_tolerance = tolerance_for(&stream->problem, solved->reduction.gram_loss);
+    /* A stream that forgets is often fitted after every row, and dgels would add a third to that.
+     */
+    if (stream->counts.decay.begun)
+        return lr_solve_by_substitution(arena, &solved->reduction, &solved->problem,
+                                        &solved->solution);
+    return lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution);
+}
+
+/* Whether powers seem dependent that belong to a column far from 0. A fit in memory would make them
+   from an origin, and might tell them apart. A stream has only those of x itself, so that streams
+   of one design agree on their features, and it can't know which of the two answers is true. */
+static bool may_have_lost_powers(const linreg_model *model) {
+    for (lr_polynomial p = {0}; lr_next_polynomial(&model->problem.design, &p);) {
+        const double mean = fabs(model->means[p.features[1]]);
+        const double spread = model->deviations[p.features[1]];
+        for (size_t k = 1; k <= p.degree; k++)
+            if (model->states[p.features[k]] == LINREG_STATE_DEPENDENT && mean > 2 * spread)
+                return true;
+    }
+    return false;
+}
+
+static linreg_status make_model(const linreg_stream *stream, const lr_solution *solution,
+                                linreg_model **model) {
+    LR_TRY(lr_model_of_solution(solution, model));
+    (*model)->skipped = stream->counts.skipped;
+    if (stream->counts.decay.begun)
+        lr_decay_describe(&stream->counts.decay, &solution->system.reduction.moments, *model);
+    if (stream->problem.design.powers && may_have_lost_powers(*model))
+        for (size_t target = 0; target < stream->problem.targets; target++)
+            (*model)->fits[target].digits = 0;
+    return LINREG_OK;
+}
+
+linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_model **model) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(model);
+    *model = NULL;
+    LR_REQUIRE(stream);
+    if (stream->refinement)
+        return make_model(stream, &stream->refinement->solved.solution, model);
+    lr_arena arena;
+    lr_stream_arena(stream, &arena);
+    lr_stream_solution solved;
+    linreg_status status = lr_stream_solve(&arena, stream, &solved);
+    if (status == LINREG_OK)
+        status = make_model(stream, &solved.solution, model);
+    lr_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,93 @@
+/* Merging streams that fit the same thing. */
+#include "run/stream/stream.h"
+
+#include <linreg/stream.h>
+#include <stdlib.h>
+
+static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
+    bool same = strcmp(a->name, b->name) == 0 && a->levels == b->levels;
+    for (size_t level = 0; same && level < a->levels; level++)
+        same = strcmp(a->level_names[level], b->level_names[level]) == 0;
+    return same;
+}
+
+static bool same_column(const lr_design *a, const lr_design *b, size_t column) {
+    if (a->attributes && !same_attribute(&a->attributes[column], &b->attributes[column]))
+        return false;
+    return lr_design_expansion(a, column).count == lr_design_expansion(b, column).count;
+}
+
+static bool same_penalty(const lr_penalty *a, const lr_penalty *b) {
+    if (!lr_is_penalised(a) && !lr_is_penalised(b))
+        return true;
+    return a->kind == b->kind && a->alpha == b->alpha && a->standardize == b->standardize;
+}
+
+/* What two streams differ in as wholes, or NULL. */
+static const char *difference(const linreg_stream *a, const linreg_stream *b) {
+    if (a->problem.design.columns != b->problem.design.columns)
+        return "number of columns";
+    if (a->problem.targets != b->problem.targets)
+        return "number of targets";
+    if (a->problem.design.intercept != b->problem.design.intercept)
+        return "intercept";
+    if (!a->problem.design.attributes != !b->problem.design.attributes)
+        return "names: only one describes its columns";
+    if (!same_penalty(&a->problem.penalty, &b->problem.penalty))
+        return "penalty";
+    if (a->problem.covariance != b->problem.covariance)
+        return "covariance";
+    if (!lr_same_constraints(&a->problem, &b->problem))
+        return "bounds or equalities";
+    if (a->problem.rank_tolerance != b->problem.rank_tolerance)
+        return "rank tolerance";
+    return lr_design_difference(&a->problem.design, &b->problem.design);
+}
+
+static linreg_status check_match(const linreg_stream *a, const linreg_stream *b) {
+    const char *what = difference(a, b);
+    if (what)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the streams differ in their %s", what);
+    for (size_t column = 0; column < a->problem.design.columns; column++)
+        if (!same_column(&a->problem.design, &b->problem.design, column))
+            return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
+                              "the streams differ in the name, degree or levels of column %zu",
+                              column);
+    return LINREG_OK;
+}
+
+/* The lighter total is rounded and added to the heavier, which keeps its low parts. So a chain of
+   merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
+static linreg_status add_totals(lr_arena *arena, const linreg_stream *into,
+                                const linreg_stream *from, lr_total **sum) {
+    LR_TRY(lr_stream_gather(arena, from, sum));
+    const bool heavier = lr_total_outweighs(*sum, into->total);
+    lr_reduction light;
+    LR_TRY(lr_total_round(arena, heavier ? into->total : *sum, false, &light));
+    if (!heavier) {
+        free(*sum);
+        LR_TRY(lr_total_copy(into->total, sum));
+    }
+    return lr_total_absorb(arena, *sum, &light);
+}
+
+linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(into);
+    LR_REQUIRE(from);
+    LR_TRY(check_match(into, from));
+    lr_counts counts;
+    LR_TRY(lr_stream_count(into, &from->counts, &counts));
+    if (from->counts.rows > 0) {
+        lr_arena arena;
+        lr_stream_arena(into, &arena);
+        lr_total *sum;
+        const linreg_status status = add_totals(&arena, into, from, &sum);
+        lr_arena_free(&arena);
+        LR_TRY(lr_stream_replace_if(status, into, sum));
+    }
+    if (from->counts.rows > 0 || counts.decay.begun)
+        lr_stream_drop_refinement(into);
+    into->counts = counts;
+    return LINREG_OK;
+}

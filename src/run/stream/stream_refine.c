@@ -1,0 +1,118 @@
+/* Refining a stream's solution against its rows, as the caller offers them again. */
+#include "run/stream/stream.h"
+
+#include <inttypes.h>
+#include <linreg/stream.h>
+
+static linreg_status begin(linreg_stream *stream) {
+    if (stream->counts.decay.begun)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "a stream that has decayed can't be refined: it doesn't know what each row "
+                       "weighs now");
+    if (stream->refinement)
+        return LINREG_OK;
+    lr_refinement *made = stream->refinement = lr_allocate(1, sizeof *made);
+    if (!made)
+        return LINREG_ERROR_MEMORY;
+    made->pending = (lr_pending){0};
+    lr_stream_arena(stream, &made->home);
+    linreg_status status = lr_stream_solve(&made->home, stream, &made->solved);
+    if (status == LINREG_OK)
+        status = lr_residuals_init(&made->home, &made->solved.reduction.moments, &made->sums);
+    if (status != LINREG_OK)
+        lr_stream_drop_refinement(stream);
+    return status;
+}
+
+static linreg_status add_residuals(void *context, const lr_dataset *batch) {
+    linreg_stream *stream = context;
+    lr_refinement *refinement = stream->refinement;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = lr_residuals_add(&arena, &refinement->solved.solution, batch,
+                                                  &stream->run, &refinement->sums);
+    lr_arena_free(&arena);
+    return status;
+}
+
+linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
+                                    linreg_matrix weights) {
+    LR_HOLD_FLOATS();
+    lr_dataset chunk;
+    LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
+    LR_TRY(begin(stream));
+    if (chunk.present == 0)
+        return LINREG_OK;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status =
+        lr_pending_add(&arena, &stream->refinement->pending, &chunk, add_residuals, stream);
+    lr_arena_free(&arena);
+    return status;
+}
+
+/* Whether a pass's sum of squared residuals is the one that the solution predicts, to within far
+   more than rounding can explain. Rounding moves the residual's length by the noise in y and in
+   each w_j x_j, more after many files, and a Gram matrix moves its square by a fraction of y's. */
+static bool is_plausible(const linreg_stream *stream, size_t target) {
+    const lr_refinement *refinement = stream->refinement;
+    const lr_moments *moments = &refinement->solved.reduction.moments;
+    const lr_estimate *estimate = &refinement->solved.solution.estimate;
+    const bool intercept = stream->problem.design.intercept;
+    const size_t features = moments->features;
+    double noise = lr_column_noise(moments, features + target, intercept);
+    for (size_t j = 0; j < features; j++)
+        noise += fabs(estimate->coefficients[target * features + j].hi) *
+                 lr_column_noise(moments, j, intercept);
+    noise *= 100 + sqrt(refinement->solved.reduction.gram_loss) / 16;
+    const double length = lr_column_length(moments, features + target, intercept);
+    const double predicted = estimate->residual_squares[target];
+    const double slack = noise * (noise + 2 * sqrt(predicted)) + 1e-10 * length * length;
+    return fabs(refinement->sums.squares[target] - predicted) <= slack;
+}
+
+static linreg_status check_pass(const linreg_stream *stream) {
+    const uint64_t rows = stream->refinement->sums.rows;
+    if (rows != stream->counts.rows)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the pass had %" PRIu64 " rows, but the stream has %" PRIu64, rows,
+                       stream->counts.rows);
+    for (size_t target = 0; target < stream->problem.targets; target++)
+        if (!is_plausible(stream, target))
+            return LR_FAIL(LINREG_ERROR_SHAPE,
+                           "the pass had other rows or weights than were added: the residuals of "
+                           "target %zu are not the same",
+                           target);
+    return LINREG_OK;
+}
+
+static linreg_status correct(const linreg_stream *stream) {
+    lr_refinement *refinement = stream->refinement;
+    lr_arena arena;
+    lr_stream_arena(stream, &arena);
+    const linreg_status status =
+        lr_correct(&arena, &refinement->sums, &refinement->solved.solution);
+    lr_arena_free(&arena);
+    return status;
+}
+
+linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(converged);
+    *converged = false;
+    LR_REQUIRE(stream);
+    LR_TRY(begin(stream));
+    lr_refinement *refinement = stream->refinement;
+    linreg_status status = lr_pending_show(&refinement->pending, add_residuals, stream);
+    if (status != LINREG_OK && status != LINREG_ERROR_SHAPE)
+        return status; /* the rows were not at fault, so the pass is kept */
+    lr_pending_clear(&refinement->pending);
+    if (status == LINREG_OK)
+        status = check_pass(stream);
+    if (status == LINREG_OK) {
+        LR_TRY(correct(stream));
+        *converged = refinement->solved.solution.settled;
+    }
+    lr_residuals_clear(&refinement->solved.reduction.moments, &refinement->sums);
+    return status;
+}

@@ -1,0 +1,142 @@
+/* Suggesting alphas. Features in different units feel a penalty at different alphas, so the range
+   runs from where the largest is all but removed to where the smallest is all but free. */
+#include "run/validate/alphas.h"
+
+#include "run/fit/options.h"
+#include "run/fit/plan.h"
+#include "run/fit/training.h"
+#include "solvers/operator.h"
+#include "step/estimate.h"
+
+#include <linreg/validation.h>
+
+enum {
+    MOST_ALPHAS = 1 << 16
+};
+
+linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
+                              size_t count) {
+    if (count == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "count is 0, but there must be an alpha");
+    if (count > MOST_ALPHAS)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu alphas, and the limit is %d", count,
+                       MOST_ALPHAS);
+    LR_TRY(lr_check_output(name, list, count, count, 1));
+    if (lr_options_or_defaults(options)->problem.penalty.kind == LR_PENALTY_NONE)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the options have no penalty: set ridge or the "
+                                              "elastic net, with any alpha, to choose its kind");
+    return LINREG_OK;
+}
+
+/* Below, the penalty's alpha is 1, since its factors are proportional to that. */
+
+typedef struct {
+    double first, last;
+} alpha_range;
+
+/* The length that stands for a feature's unit. A rare indicator is short without having a small
+   unit, so it counts as a normal column of the same range would. */
+static double unit_length(const lr_operator *op, size_t j) {
+    const lr_column *column = &op->moments.columns[j];
+    return fmax(op->lengths[j], sqrt(op->moments.weight) * (column->most - column->least) / 6);
+}
+
+/* Lowers the end of a range, unless that would be past what a double holds. */
+static void reach_down_to(alpha_range *range, double alpha) {
+    if (isnormal(alpha) && alpha < range->last)
+        range->last = alpha;
+}
+
+/* A ridge halves a coefficient when it equals the feature's squared length. */
+static double halving_alpha(const lr_operator *op, const lr_problem *problem, size_t j,
+                            double length) {
+    return length * length / lr_ridge_factor(problem, &op->moments, j);
+}
+
+static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem) {
+    double sum = 0, count = 0, most = 0;
+    alpha_range range = {0, INFINITY};
+    for (size_t j = 0; j < op->moments.features; j++)
+        if (op->lengths[j] > 0) {
+            const double halving = halving_alpha(op, problem, j, op->lengths[j]);
+            sum += halving;
+            count++;
+            most = fmax(most, halving);
+            reach_down_to(&range, 1e-4 * halving_alpha(op, problem, j, unit_length(op, j)));
+        }
+    range.first = fmax(100 * sum / fmax(count, 1), 10 * most);
+    range.last = fmin(range.last, 1e-8 * range.first);
+    return range;
+}
+
+/* A coefficient leaves 0 when its gradient passes its L1 factor. The end of the range is 1e-3 of
+   where each would do so if it were as well correlated with the target as the best feature is. With
+   no larger a coefficient than that one, it is less so by the ratio of their units: 1e-2 of that.
+ */
+static void add_target_range(const lr_operator *op, const lr_problem *problem, size_t target,
+                             alpha_range *range) {
+    const double *gradient = lr_col(op->at_zero, target);
+    double steepest = 0, its_unit = 0;
+    for (size_t j = 0; j < op->moments.features; j++)
+        if (op->lengths[j] > 0 && fabs(gradient[j]) / op->lengths[j] > steepest) {
+            steepest = fabs(gradient[j]) / op->lengths[j];
+            its_unit = unit_length(op, j) / lr_lasso_factor(problem, &op->moments, j, target);
+        }
+    for (size_t j = 0; j < op->moments.features; j++)
+        if (op->lengths[j] > 0) {
+            const double lasso = lr_lasso_factor(problem, &op->moments, j, target);
+            range->first = fmax(range->first, fabs(gradient[j]) / lasso);
+            const double unit = unit_length(op, j) / lasso;
+            reach_down_to(range, 1e-3 * steepest * unit);
+            reach_down_to(range, 1e-2 * steepest * unit * (unit / its_unit));
+            reach_down_to(range, 2e-3 * halving_alpha(op, problem, j, unit_length(op, j)));
+        }
+}
+
+static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem) {
+    alpha_range range = {0, INFINITY};
+    for (size_t target = 0; target < op->moments.targets; target++)
+        add_target_range(op, problem, target, &range);
+    range.last = fmin(range.last, 1e-3 * range.first);
+    return range;
+}
+
+static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
+    lr_problem *problem = &training->problem;
+    if (problem->design.absorbed.count > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "absorbed columns can't go with a penalty, so they have no alphas");
+    problem->penalty.alpha = 1;
+    training->controls.solver = LINREG_SOLVER_AUTO; /* no alpha depends on it */
+    lr_plan plan;
+    lr_operator op;
+    LR_TRY(lr_plan_fit(training, &plan)); /* for what can't go with the penalty */
+    LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
+    LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
+                            &training->controls.run, &op));
+    const alpha_range range =
+        lr_has_l1(&problem->penalty) ? lasso_range(&op, problem) : ridge_range(&op, problem);
+    if (!isnormal(range.first) || !isnormal(range.last))
+        return LR_FAIL(LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
+                       range.first == 0 ? "x explains nothing of y, or its units are too small"
+                                        : "they are past the range of a double");
+    for (size_t k = 0; k < count; k++) {
+        const double share = (double)k / (double)lr_max(count - 1, 1);
+        alphas[k] = pow(range.first, 1 - share) * pow(range.last, share);
+    }
+    return LINREG_OK;
+}
+
+linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
+                                    const linreg_options *options, double *alphas, size_t count) {
+    LR_HOLD_FLOATS();
+    LR_TRY(lr_check_alphas(options, "alphas", alphas, count));
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_training training;
+    linreg_status status = lr_open_training(&arena, options, &x, &y, &weights, &training);
+    if (status == LINREG_OK)
+        status = suggest(&arena, &training, alphas, count);
+    lr_arena_free(&arena);
+    return status;
+}

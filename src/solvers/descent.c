@@ -1,0 +1,255 @@
+/* Gradient descent and mini-batch stochastic gradient descent (SGD).
+
+   Both move w_j by step * gradient_j / length_j^2, which is the same as descending on standardised
+   features: the textbook's rate on the mean squared error is half of that step. Gradient descent
+   takes the gradient of all the rows. SGD shuffles them for each pass, and moves after each batch.
+
+   When they choose their own step they divide by length_j^2 + ridge_j, so that a penalty can't slow
+   them. Gradient descent then takes nine tenths of the step that lowers the loss most (Dai and
+   Yuan, 2003). SGD corrects each batch by the whole gradient from the start of its pass (Johnson
+   and Zhang's SVRG, 2013), and undoes any pass that raises the loss.
+
+   A gradient can be small far from the answer, where one huge row has made the columns nearly
+   parallel. So unless the caller sets a tolerance, a small gradient only prompts a check of how far
+   the loss is above its least (excess.c). */
+#include "base/random.h"
+#include "solvers/excess.h"
+
+enum {
+    USUAL_ITERATIONS = 10000,
+    USUAL_PASSES = 1000,
+    USUAL_BATCH = 32
+};
+
+/* When to stop by default. */
+typedef struct {
+    double gradient; /* as a fraction of the residual, and of the gradient at w = 0 */
+    double excess;   /* of the loss over its least, as a fraction of the loss */
+} goals;
+
+static const goals descent_goals = {1e-7, 1e-8}, stochastic_goals = {1e-3, 1e-4};
+
+/* What SGD keeps for each target. */
+typedef struct {
+    double step, worst_loss;
+    uint64_t random;
+} schedule;
+
+typedef struct {
+    const lr_search *search;
+    double rate;
+    goals goals;
+    size_t *next_checks; /* for each target, the first iteration at which to check the excess */
+    lr_mat work;
+    double *direction, *scratch; /* two of its columns */
+    /* For SGD: */
+    size_t rows, batch;
+    size_t *present, *order;
+    schedule *schedules;
+} descent;
+
+/* A check of the excess costs several passes, so those that fail grow ever rarer. */
+static void check_convergence(const descent *d, lr_search_point *point) {
+    const lr_search *search = d->search;
+    const double gradient = lr_gradient_norm(search, point->gradient);
+    point->converged = gradient <= lr_callers_goal(search, point);
+    if (search->controls->tolerance > 0)
+        return;
+    const double size = fmin(lr_first_gradient(search, point), sqrt(point->loss));
+    const bool is_small = point->converged || gradient <= d->goals.gradient * size;
+    size_t *next_check = &d->next_checks[point->target];
+    point->converged = false;
+    if (!is_small || search->iterations < *next_check)
+        return;
+    *next_check = search->iterations + search->iterations / 4;
+    const double rounding = 256 * lr_residual_noise(search, point);
+    const double allowed = fmax(d->goals.excess * point->loss, rounding * rounding);
+    point->converged =
+        point->loss <= allowed || lr_excess_is_within(search, point, allowed, d->work);
+}
+
+static linreg_status start(lr_arena *arena, const lr_search *search, goals usual, descent *d) {
+    *d = (descent){.search = search, .rate = search->controls->learning_rate, .goals = usual};
+    d->next_checks = lr_take_zeros(arena, search->targets, sizeof(size_t));
+    d->work = lr_take_mat(arena, search->features, 3);
+    LR_TRY(arena->status);
+    d->direction = lr_col(d->work, 0);
+    d->scratch = lr_col(d->work, 1);
+    for (size_t t = 0; t < search->targets; t++) {
+        lr_evaluate(search, &search->points[t]);
+        check_convergence(d, &search->points[t]);
+    }
+    return LINREG_OK;
+}
+
+static double per_unit(const descent *d, size_t j) {
+    const lr_search *search = d->search;
+    return d->rate > 0 ? search->per_length[j] * search->per_length[j] : search->per_curvature[j];
+}
+
+static void move(const descent *d, double step, const double *gradient, double *w) {
+    for (size_t j = 0; j < d->search->features; j++)
+        w[j] += step * per_unit(d, j) * gradient[j];
+}
+
+/* The step along the gradient that lowers the loss most. */
+static double best_step(const descent *d, const lr_search_point *point) {
+    const lr_search *search = d->search;
+    double slope = 0, curvature = 0;
+    for (size_t j = 0; j < search->features; j++) {
+        d->direction[j] = per_unit(d, j) * point->gradient[j];
+        slope += d->direction[j] * point->gradient[j];
+        curvature += search->ridges[j] * d->direction[j] * d->direction[j];
+    }
+    curvature += lr_operator_gradient(search->op, LR_NO_TARGET, d->direction, d->scratch);
+    return curvature > 0 ? slope / curvature : 1;
+}
+
+static double loss_at_zero(const lr_search *search, const lr_search_point *point) {
+    return pow(search->op->lengths[search->features + point->target], 2);
+}
+
+static linreg_status check_loss(const descent *d, const lr_search_point *point, double most) {
+    LR_TRY(d->search->op->pulse.status);
+    if (d->rate == 0 || point->loss <= most)
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_DIVERGED,
+                   "the loss grew at iteration %zu, because the learning rate %g is too large: "
+                   "lower it, or set it to 0 to let the solver choose",
+                   d->search->iterations + 1, d->rate);
+}
+
+/* Stopping short of the best step breaks the zigzag of steepest descent. A fixed step that ever
+ * raises a quadratic loss, by more than rounding, goes on to diverge. */
+static linreg_status descend(void *solver, lr_search_point *point) {
+    const descent *d = solver;
+    const double before = point->loss;
+    move(d, d->rate > 0 ? 2 * d->rate : 0.9 * best_step(d, point), point->gradient, point->w);
+    lr_evaluate(d->search, point);
+    check_convergence(d, point);
+    return check_loss(d, point, before + 1e-8 * (before + loss_at_zero(d->search, point)));
+}
+
+static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
+    descent d;
+    LR_TRY(start(arena, search, descent_goals, &d));
+    return lr_search_run(search, USUAL_ITERATIONS, descend, &d);
+}
+
+/* The order that lr_shuffle() gives, with reports on the way. Each swap may wait for memory. */
+static void shuffle_rows(const descent *d, uint64_t *random) {
+    memcpy(d->order, d->present, d->rows * sizeof *d->order);
+    for (size_t left = d->rows; left > 1 && lr_pulse_add(&d->search->op->pulse, 16); left--) {
+        const size_t pick = lr_random_below(random, left), row = d->order[pick];
+        d->order[pick] = d->order[left - 1];
+        d->order[left - 1] = row;
+    }
+}
+
+/* Moves v by each batch's gradient, which stands in for that of all the rows, plus `known` if there
+   is one. When the step is ours, a short last batch moves less. */
+static void pass_over_batches(const descent *d, schedule *plan, size_t target, const double *known,
+                              double *v) {
+    const lr_search *search = d->search;
+    shuffle_rows(d, &plan->random);
+    for (size_t first = 0; first < d->rows && search->op->pulse.status == LINREG_OK;
+         first += d->batch) {
+        const size_t count = lr_min(d->batch, d->rows - first);
+        const double share = (double)count / (double)d->rows;
+        lr_operator_batch(search->op, target, d->order + first, count, v, d->scratch);
+        for (size_t j = 0; j < search->features; j++)
+            d->scratch[j] += share * ((known ? known[j] : 0) - search->ridges[j] * v[j]);
+        const size_t stands_for = d->rate > 0 ? count : d->batch;
+        move(d, plan->step * (double)d->rows / (double)stands_for, d->scratch, v);
+    }
+}
+
+static linreg_status pass_at_given_rate(void *solver, lr_search_point *point) {
+    const descent *d = solver;
+    schedule *plan = &d->schedules[point->target];
+    pass_over_batches(d, plan, point->target, NULL, point->w);
+    lr_evaluate(d->search, point);
+    check_convergence(d, point);
+    return check_loss(d, point, plan->worst_loss);
+}
+
+/* The whole gradient at the start of a pass is known, so the batches need only estimate how it has
+   changed, and their noise dies away with the moves. A pass that
+   raises the loss is undone, and halves the step. */
+static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
+    const descent *d = solver;
+    schedule *plan = &d->schedules[point->target];
+    const size_t features = d->search->features;
+    const double before = point->loss;
+    memset(d->direction, 0, features * sizeof(double));
+    pass_over_batches(d, plan, LR_NO_TARGET, point->gradient, d->direction);
+    memcpy(d->scratch, point->w, features * sizeof(double));
+    lr_kernels()->axpy(1, d->direction, point->w, features);
+    lr_evaluate(d->search, point);
+    if (point->loss <= before * (1 + 1e-13)) { /* to within rounding */
+        plan->step *= 1.05;
+    } else {
+        plan->step /= 2;
+        memcpy(point->w, d->scratch, features * sizeof(double));
+        lr_evaluate(d->search, point);
+    }
+    check_convergence(d, point);
+    return LINREG_OK;
+}
+
+/* Every step touches every coefficient, so a sparse batch should hold about as many entries. */
+static size_t usual_batch(const lr_operator *op) {
+    if (op->form != LR_BY_SPARSE_ROWS)
+        return USUAL_BATCH;
+    return lr_max(USUAL_BATCH, op->rows.cols * op->rows.rows / lr_max(op->rows.entries, 1));
+}
+
+/* A batch's curvature is about that of all the rows, plus features / batch. */
+static schedule first_schedule(const descent *d, const lr_search_point *point) {
+    const double noise = (double)d->search->features / (double)d->batch;
+    return (schedule){d->rate > 0 ? 2 * d->rate : 0.5 / (1 / best_step(d, point) + noise),
+                      10 * fmax(point->loss, loss_at_zero(d->search, point)),
+                      d->search->controls->seed};
+}
+
+static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
+    const lr_operator *op = search->op;
+    const size_t batch = search->controls->batch_size;
+    descent d;
+    LR_TRY(start(arena, search, stochastic_goals, &d));
+    d.rows = op->data->present;
+    d.batch = lr_min(batch ? batch : usual_batch(op), d.rows);
+    d.present = lr_take(arena, d.rows, sizeof(size_t));
+    d.order = lr_take(arena, d.rows, sizeof(size_t));
+    d.schedules = lr_take(arena, search->targets, sizeof(schedule));
+    LR_TRY(arena->status);
+    if (op->form == LR_BY_BLOCKS)
+        lr_list_present(op->data, d.present);
+    else
+        for (size_t i = 0; i < d.rows; i++)
+            d.present[i] = i;
+    for (size_t t = 0; t < search->targets; t++)
+        d.schedules[t] = first_schedule(&d, &search->points[t]);
+    return lr_search_run(search, USUAL_PASSES, d.rate > 0 ? pass_at_given_rate : pass_at_own_rate,
+                         &d);
+}
+
+const lr_method lr_gradient_descent = {
+    .id = LINREG_METHOD_GRADIENT_DESCENT,
+    .name = "gradient descent",
+    .solver = LINREG_SOLVER_GRADIENT_DESCENT,
+    .tall = LR_BY_TRIANGLE,
+    .wide = LR_BY_DENSE_COLUMNS,
+    .sparse = LR_BY_SPARSE_ROWS,
+    .iterate = gradient_descent,
+};
+
+const lr_method lr_stochastic_descent = {
+    .id = LINREG_METHOD_SGD,
+    .name = "stochastic gradient descent",
+    .solver = LINREG_SOLVER_SGD,
+    .tall = LR_BY_BLOCKS,
+    .wide = LR_BY_BLOCKS,
+    .sparse = LR_BY_SPARSE_ROWS,
+    .iterate = stochastic_descent,
+};

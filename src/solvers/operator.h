@@ -1,0 +1,91 @@
+/* The data as iterative solvers see it: A, the features, and b, a target, both centred if there is
+   an intercept, in scaled units, and with each row multiplied by the root of its weight. Least
+   squares minimises |b - A w|^2. operator.c prepares each form, and products.c multiplies by it.
+
+   Every product counts its work on the pulse. After a cancellation its result means nothing. */
+#ifndef LR_OPERATOR_H
+#define LR_OPERATOR_H
+
+#include "solvers/sparse_products.h"
+#include "solvers/vectors.h"
+#include "step/method.h"
+#include "summary/moments.h"
+
+/* In place of a target: b = 0. */
+#define LR_NO_TARGET SIZE_MAX
+
+typedef struct {
+    lr_form form;
+    const lr_dataset *data;
+    lr_moments moments;
+    bool intercept;
+    lr_pulse pulse;
+    double *lengths; /* of each column of [A b]; 0 for a feature that doesn't vary */
+    lr_mat at_zero;  /* A^T b, for each target */
+    lr_mat targets;  /* b, unless the form is blocks */
+    double *shifts;  /* what is still to be taken from each column of [A b], as it is read */
+
+    /* For columns. A triangle is R of A = QR, with Q^T b as its targets. */
+    lr_vectors vectors;
+    double *leftover; /* what a triangle leaves out of each |b|^2; otherwise 0 */
+    double *roots;    /* for sparse columns, where A is the vectors less roots * shifts^T */
+    double *residual; /* see lr_operator_residual() */
+
+    /* For sparse rows: */
+    lr_sparse_rows rows;
+    lr_sparse_multiplier multiplier;
+
+    /* For reading blocks: */
+    lr_block block;
+    lr_frame frame;
+    size_t *sources;
+} lr_operator;
+
+/* Prepares a dataset that has rows present, or fails at its first bad cell. The sparse forms need a
+   sparse x and a plain design. The result borrows the dataset and from the arena, and can't be
+   moved. */
+linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
+                               lr_form form, const lr_run *run, lr_operator *op);
+
+/* Lists the `data->present` rows that are present. */
+void lr_list_present(const lr_dataset *data, size_t *rows);
+
+/* Reads into op->block as many as fit of rows[first] to rows[end - 1]. NULL lists every row. */
+void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end);
+
+/* With r = b - A w, sets the gradient to A^T r, which points downhill, and returns |r|^2. */
+double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient);
+
+/* The same over `count` listed rows, for blocks or sparse rows. Blocks number their rows as the
+   dataset does, while sparse rows are only those that are present. */
+double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
+                         const double *w, double *gradient);
+
+/* Returns `squares`, which is |r|^2 as computed above; but where a triangle may have left it few
+   digits, computes it again from the data. The gradient is scratch. */
+double lr_operator_confirm(lr_operator *op, size_t target, const double *w, double squares,
+                           double *gradient);
+
+/* The rest is for columns. Their vectors of rows are kept centred, that is, orthogonal to the roots
+   if there is an intercept, so that a product with one needs no shift. */
+
+/* Sets r = b - A w, and returns |r|^2 with the leftover. */
+double lr_operator_residual(lr_operator *op, size_t target, const double *w, double *r);
+
+/* Centres v again, after sparse vectors were added to it without their shifts. */
+void lr_operator_centre(lr_operator *op, double *v);
+
+/* Some features, for products with their columns alone. */
+typedef struct {
+    size_t *features; /* NULL for the first `count` */
+    size_t count;
+} lr_subset;
+
+/* v += factor * the sum over k of amounts[k] * the subset's column k. */
+void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const double *amounts,
+                     double *v);
+
+/* products[k] = the subset's column k . v */
+void lr_operator_dots(lr_operator *op, lr_subset subset, const double *v, double *products);
+
+#endif

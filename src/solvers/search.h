@@ -1,0 +1,67 @@
+/* What the iterative solvers share: the objective, the stopping rule and the loop. */
+#ifndef LR_SEARCH_H
+#define LR_SEARCH_H
+
+#include "solvers/operator.h"
+#include "step/estimate.h"
+
+/* Where the search for one target's coefficients stands. */
+typedef struct {
+    size_t target;
+    double *w;
+    double *gradient; /* A^T r - ridge * w: half the smooth part's, and pointing downhill */
+    double squares;   /* |r|^2 */
+    double loss;      /* that and the penalty, as in estimate.h */
+    bool converged;
+} lr_search_point;
+
+typedef struct lr_search {
+    lr_operator *op;
+    const lr_problem *problem;
+    const lr_controls *controls;
+    size_t features, targets;
+    /* For each feature: its ridge factor, 1 / its length, and 1 / (length^2 + ridge). All are 0 if
+       its coefficient is held at 0, because it doesn't vary or its penalty is infinite. */
+    double *ridges, *per_length, *per_curvature;
+    lr_search_point *points; /* one a target */
+    size_t iterations;
+} lr_search;
+
+/* Starts from w, a column a target, which the search moves in place. It borrows all it is given. */
+linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem *problem,
+                             const lr_controls *controls, lr_mat w, lr_search *search);
+
+/* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
+void lr_evaluate(const lr_search *search, lr_search_point *point);
+
+/* The last part of that, for a point whose squares are |r|^2 and whose gradient is A^T r. */
+void lr_add_ridge(const lr_search *search, lr_search_point *point);
+
+/* The length of a gradient, with the features scaled to length 1; and that length at w = 0. */
+double lr_gradient_norm(const lr_search *search, const double *gradient);
+double lr_first_gradient(const lr_search *search, const lr_search_point *point);
+
+/* The length of the rounding errors in b - A w, and of those that they cause in the gradient. */
+double lr_residual_noise(const lr_search *search, const lr_search_point *point);
+double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
+
+/* The gradient's length at which the caller's tolerance is met: that fraction of its length at
+   w = 0, or its noise. */
+double lr_callers_goal(const lr_search *search, const lr_search_point *point);
+
+/* The least share that the ridge has of any feature's curvature. With every curvature scaled to 1,
+   no eigenvalue of the loss's Hessian is below it. */
+double lr_least_ridge_share(const lr_search *search);
+
+/* Moves a point by one iteration, and says whether it has converged. */
+typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
+
+/* Steps every target that has not converged and reports the loss, until none is left or the
+   caller's iterations, or else the `usual` ones, are used up. */
+linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void *solver);
+
+/* The answer of a finished search. It borrows from the arena. */
+linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linreg_method method,
+                                 lr_estimate *estimate);
+
+#endif

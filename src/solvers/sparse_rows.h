@@ -1,0 +1,65 @@
+/* The present rows of a sparse x, read where the caller has them. */
+#ifndef LR_SPARSE_ROWS_H
+#define LR_SPARSE_ROWS_H
+
+#include "rows/dataset.h"
+#include "solvers/pulse.h"
+
+/* Row i of A is roots[i] * (its entries * factors - shifts). Centring would fill the matrix, so the
+   shifts are applied to each product instead. Entries in the same cell add up. */
+typedef struct {
+    size_t rows, cols, entries;
+    const double *values;
+    const void *starts, *columns;
+    bool has_64_bits; /* in those two */
+    size_t *sources;  /* each row's place in the caller's arrays; NULL if that is its own number */
+    double *roots;    /* of the scaled weights; NULL if there are none */
+    double *factors, *shifts;
+} lr_sparse_rows;
+
+/* Lists the rows of a dataset with a sparse x, and copies theirs of y. The factors and the shifts
+   are left to lr_measure_sparse(). The results borrow the dataset, and from the arena. */
+linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_pulse *pulse,
+                                  lr_sparse_rows *x, lr_mat *y);
+
+static inline size_t lr_sparse_index(const void *indices, bool has_64_bits, size_t k) {
+    return (size_t)(has_64_bits ? ((const int64_t *)indices)[k] : ((const int32_t *)indices)[k]);
+}
+
+static inline size_t lr_sparse_column(const lr_sparse_rows *x, size_t entry) {
+    return lr_sparse_index(x->columns, x->has_64_bits, entry);
+}
+
+typedef struct {
+    size_t first, end;
+} lr_entries;
+
+static inline lr_entries lr_sparse_entries(const lr_sparse_rows *x, size_t row) {
+    const size_t source = x->sources ? x->sources[row] : row;
+    return (lr_entries){lr_sparse_index(x->starts, x->has_64_bits, source),
+                        lr_sparse_index(x->starts, x->has_64_bits, source + 1)};
+}
+
+/* Starts to fetch the entries that come well after a row's. Returns how far past each of its own
+   there is one whose column is worth fetching too. That is 0 near the end, and where rows don't
+   follow each other in the caller's arrays. */
+static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entries row) {
+    enum {
+        NEAR = 32,
+        FAR = 256,
+        LINE = 8
+    };
+    if (x->sources || row.end + FAR > x->entries)
+        return 0;
+    for (size_t k = row.first + FAR; k < row.end + FAR; k += LINE) {
+        __builtin_prefetch(x->values + k);
+        __builtin_prefetch((const int32_t *)x->columns + (x->has_64_bits ? 2 * k : k));
+    }
+    return NEAR;
+}
+
+static inline double lr_sparse_root(const lr_sparse_rows *x, size_t row) {
+    return x->roots ? x->roots[row] : 1;
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* A method is one descriptor, defined in its solver's file and listed in model/methods.c. */
+#ifndef LR_METHOD_H
+#define LR_METHOD_H
+
+#include "rows/training.h"
+
+#include <linreg/model.h>
+
+/* The form in which a method takes the data. */
+typedef enum {
+    LR_NO_FORM,
+    LR_BY_SUMS,       /* the sums of products of a few columns, in double-double */
+    LR_BY_TRIANGLE,   /* a triangular factor with a row for each feature */
+    LR_BY_FLOAT_GRAM, /* a rough one, from products in float */
+    LR_BY_WITHIN,     /* a triangle of what is left once absorbed effects are taken out */
+    LR_BY_ROW_SPACE,  /* a factor with a row for each row */
+    LR_BY_BLOCKS,     /* not held at all: each product reads the caller's data again */
+    LR_BY_DENSE_COLUMNS,
+    LR_BY_SPARSE_COLUMNS,
+    LR_BY_SPARSE_ROWS
+} lr_form;
+
+/* What a method can do. */
+enum {
+    LR_TAKES_L1 = 1 << 0,    /* it takes an L1 penalty */
+    LR_FINDS_RANK = 1 << 1,  /* it factors the data, and so knows its rank and condition */
+    LR_TAKES_MERGES = 1 << 2 /* it can work from merged reductions, as streams and folds have */
+};
+
+struct lr_solution;
+struct lr_search;
+
+typedef struct {
+    linreg_method id;
+    const char *name;     /* as the summary says it: "by gradient descent" */
+    linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
+    unsigned abilities;
+    /* The form that it wants for more rows than features, and for no more. It may have others for a
+     * few columns, for many whose covariance isn't kept, and for a sparse x that is too wide to
+     * read in dense blocks. */
+    lr_form tall, wide, narrow, rough, sparse;
+
+    /* It has one of two entry points. Both take scratch from the arena. A direct method fills in a
+       solution. An iterative one moves a search's points, and leaves every one evaluated. */
+    linreg_status (*solve)(lr_arena *arena, const lr_training *training, lr_form form,
+                           struct lr_solution *solution);
+    linreg_status (*iterate)(lr_arena *arena, struct lr_search *search);
+} lr_method;
+
+/* The route of a fit. run/fit/plan.c chooses it. */
+typedef struct {
+    const lr_method *method;
+    lr_form form;
+} lr_plan;
+
+#endif

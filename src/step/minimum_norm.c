@@ -1,0 +1,216 @@
+/* Of all the solutions with the same fitted values, the shortest in the caller's units.
+
+   The shortest ones are the row space of [I C], once that is put in the caller's units. There its
+   entries can be of any size, so pivots are first exchanged until it is [I M] with M small. Then
+   I + M M^T is well conditioned, and the projection is [I M]^T (I + M M^T)^-1 [I M]. Every step
+   keeps exact zeros, so a feature is untouched by dependences that it has no part in. */
+#include "step/minimum_norm.h"
+
+#include "linalg/linalg.h"
+#include "linalg/triangle.h"
+
+/* The error of an entry of C. */
+static double entry_error(const lr_system *system) {
+    return system->inverse_norm * (0x1p-51 + system->misfit);
+}
+
+/* Only the sizes' ratios matter, so they are centred in the range of a double. */
+static void measure_sizes(const lr_system *system, lr_minimum_norm *shortest) {
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_penalty *penalty = &system->problem->penalty;
+    const bool unitless = lr_is_penalised(penalty) && penalty->standardize;
+    double least = INFINITY, most = 0;
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        const double size = system->lengths[j] / sqrt(moments->weight) / moments->columns[j].scale;
+        shortest->places[place] = place;
+        shortest->sizes[place] = unitless ? 1 : fmin(fmax(size, 0x1p-1000), 0x1p1000);
+        least = fmin(least, shortest->sizes[place]);
+        most = fmax(most, shortest->sizes[place]);
+    }
+    const double middle = lr_unit_scale(sqrt(least) * sqrt(most));
+    for (size_t place = 0; place < system->active; place++)
+        shortest->sizes[place] *= middle;
+}
+
+/* A Gauss-Jordan step that makes column `col` of M the pivot of `row`. */
+static void exchange(lr_minimum_norm *shortest, size_t row, size_t col, double noise) {
+    const lr_mat m = shortest->others;
+    double *pivots = lr_col(m, col);
+    const double pivot = pivots[row];
+    for (size_t j = 0; j < m.cols; j++) {
+        double *column = lr_col(m, j);
+        const double ratio = column[row] / pivot;
+        if (j == col || ratio == 0)
+            continue;
+        for (size_t i = 0; i < m.rows; i++) {
+            const double rest = column[i] - ratio * pivots[i];
+            column[i] = fabs(rest) > noise * fabs(column[i]) ? rest : 0;
+        }
+        column[row] = ratio;
+    }
+    for (size_t i = 0; i < m.rows; i++)
+        pivots[i] = i == row ? 1 / pivot : -pivots[i] / pivot;
+
+    const size_t other = m.rows + col, place = shortest->places[row];
+    const double size = shortest->sizes[row];
+    shortest->places[row] = shortest->places[other];
+    shortest->sizes[row] = shortest->sizes[other];
+    shortest->places[other] = place;
+    shortest->sizes[other] = size;
+}
+
+/* The column of a row's largest entry in the caller's units, if that is much larger than its pivot;
+   or else SIZE_MAX. */
+static size_t better_pivot(const lr_minimum_norm *shortest, size_t row) {
+    const lr_mat m = shortest->others;
+    size_t best = SIZE_MAX;
+    double largest = 4 * shortest->sizes[row];
+    for (size_t j = 0; j < m.cols; j++) {
+        const double entry = fabs(lr_col(m, j)[row]) * shortest->sizes[m.rows + j];
+        best = entry > largest ? j : best;
+        largest = entry > largest ? entry : largest;
+    }
+    return best;
+}
+
+/* Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
+static linreg_status exchange_pivots(lr_arena *arena, lr_minimum_norm *shortest, double noise) {
+    const lr_mat m = shortest->others;
+    bool exchanged = true;
+    for (int sweeps = 0; exchanged && sweeps < 32; sweeps++) {
+        exchanged = false;
+        for (size_t i = 0; i < m.rows; i++) {
+            const size_t best = better_pivot(shortest, i);
+            if (best == SIZE_MAX)
+                continue;
+            LR_TRY(lr_heartbeat(arena, 100 * (double)m.rows * (double)m.cols));
+            exchange(shortest, i, best, noise);
+            exchanged = true;
+        }
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
+    const size_t basic = system->basic, dependent = system->active - basic;
+    lr_minimum_norm *shortest = &system->shortest;
+    shortest->places = lr_take(arena, system->active, sizeof(size_t));
+    shortest->sizes = lr_take(arena, system->active, sizeof(double));
+    const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
+    shortest->cholesky = lr_take_mat(arena, basic, basic);
+    LR_TRY(arena->status);
+    measure_sizes(system, shortest);
+    lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
+    LR_TRY(exchange_pivots(arena, shortest, fmin(16 * entry_error(system), 1e-6)));
+    for (size_t j = 0; j < dependent; j++)
+        for (size_t i = 0; i < basic; i++)
+            lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];
+    for (size_t i = 0; i < basic; i++)
+        lr_col(shortest->cholesky, i)[i] = 1;
+    const double cells = (double)basic * (double)basic;
+    LR_TRY(lr_heartbeat(arena, cells * (double)dependent));
+    lr_syrk(m, LR_AS_IS, shortest->cholesky);
+    LR_TRY(lr_heartbeat(arena, cells * (double)basic));
+    if (!lr_cholesky(shortest->cholesky))
+        return LR_FAIL(LINREG_ERROR_LIMIT,
+                       "dependent columns differ too much in size to be fitted");
+    return LINREG_OK;
+}
+
+linreg_status lr_minimum_norm_of_rows(lr_arena *arena, lr_system *system, lr_mat rows) {
+    lr_minimum_norm *shortest = &system->shortest;
+    shortest->places = lr_take(arena, system->active, sizeof(size_t));
+    shortest->sizes = lr_take(arena, system->active, sizeof(double));
+    shortest->others = rows;
+    shortest->cholesky = lr_take_mat(arena, rows.rows, rows.rows);
+    LR_TRY(arena->status);
+    measure_sizes(system, shortest);
+    return LINREG_OK;
+}
+
+/* Adds to p the projection of v - p onto the rows. */
+static void project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p,
+                            lr_mat work) {
+    const lr_mat a = shortest->others;
+    double *unit = lr_col(work, 0), *fitted = lr_col(work, 1);
+    for (size_t k = 0; k < a.cols; k++)
+        unit[k] = (v[k] - p[k]) * shortest->sizes[k];
+    lr_gemv(1, a, LR_AS_IS, unit, 0, fitted);
+    lr_forward_solve(shortest->cholesky, fitted);
+    lr_back_solve(shortest->cholesky, fitted);
+    lr_gemv(1, a, LR_TRANSPOSED, fitted, 0, unit);
+    for (size_t k = 0; k < a.cols; k++)
+        p[k] += unit[k] * shortest->sizes[k];
+}
+
+/* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
+   correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
+static void project(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
+    const lr_mat m = shortest->others;
+    for (size_t k = 0; k < m.rows + m.cols; k++)
+        work[k] = v[k] - p[k];
+    lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
+    lr_forward_solve(shortest->cholesky, work);
+    lr_back_solve(shortest->cholesky, work);
+    lr_kernels()->axpy(1, work, p, m.rows);
+    lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
+}
+
+linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w) {
+    const lr_minimum_norm *shortest = &system->shortest;
+    if (system->basic == system->active)
+        return LINREG_OK;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat room = lr_take_mat(arena, system->active, 4);
+    LR_TRY(arena->status);
+    double *v = lr_col(room, 0), *p = lr_col(room, 1);
+    for (size_t k = 0; k < system->active; k++)
+        v[k] = w[shortest->places[k]] / shortest->sizes[k];
+    for (int round = 0; round < 2;
+         round++) { /* the second takes out the Cholesky factor's rounding */
+        if (shortest->condition > 0)
+            project_on_rows(shortest, v, p, lr_cols(room, 2, 2));
+        else
+            project(shortest, v, p, lr_col(room, 2));
+    }
+    for (size_t k = 0; k < system->active; k++)
+        w[shortest->places[k]] = p[k] * shortest->sizes[k];
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* A projection on the rows errs by their condition, in the caller's units. */
+static double error_on_rows(const lr_minimum_norm *shortest, const double *w) {
+    double squares = 0, largest = 0;
+    for (size_t k = 0; k < shortest->others.cols; k++) {
+        const double v = w[shortest->places[k]] / shortest->sizes[k];
+        squares += v * v;
+        largest = fmax(largest, shortest->sizes[k]);
+    }
+    return 0x1p-51 * shortest->condition * sqrt(squares) * largest;
+}
+
+/* A shortest solution has w_j = sum of C_ij w_i (size_j / size_i)^2 for each feature j that is not
+   a pivot. An error in C moves w_j by that much, and the pivots along the null vector with it. */
+double lr_minimum_norm_error(const lr_system *system, const double *w) {
+    const lr_minimum_norm *shortest = &system->shortest;
+    const lr_mat m = shortest->others;
+    if (shortest->condition > 0)
+        return error_on_rows(shortest, w);
+    double squares = 0;
+    for (size_t j = 0; j < m.cols; j++) {
+        double pull = 0, null_squares = 1;
+        for (size_t i = 0; i < m.rows; i++) {
+            if (lr_col(m, j)[i] == 0)
+                continue;
+            const double ratio = shortest->sizes[m.rows + j] / shortest->sizes[i];
+            const double term = w[shortest->places[i]] * ratio * ratio, c = lr_col(m, j)[i] / ratio;
+            pull += term * term;
+            null_squares += c * c;
+        }
+        squares += pull * null_squares * null_squares;
+    }
+    /* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
+    return m.cols ? entry_error(system) * (sqrt(squares) + lr_norm(w, system->active)) : 0;
+}

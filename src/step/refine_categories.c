@@ -1,0 +1,204 @@
+/* A row's residual is that of its dense features, less a coefficient that each entry looks up. The
+   sparse features' part of X^T r is then the residuals' sums by level. All of it is in
+   double-double. */
+#include "step/refine_categories.h"
+
+#include "rows/sweep.h"
+#include "summary/precise.h"
+
+/* Here a target's terms are the narrow block's features, then the sparse ones, then a spare one for
+   rows that have none, and last the sum of the residuals. */
+typedef struct {
+    lr_dd *gradients;
+    double *squares;
+    lr_choices choices;
+    lr_mat room; /* the residuals and a product, each with its low part */
+} partial_sums;
+
+typedef struct {
+    lr_entries entries;
+    lr_frame frame;
+    size_t narrow, terms, targets;
+    double *ratios; /* of each sparse feature's scale to that of its entry's values */
+    lr_dd *coefficients, *intercepts;
+    partial_sums total, *slots;
+} pass;
+
+/* Multiplies a column of double-doubles by an entry's values. */
+static void times_values(const lr_block *block, size_t column, const double *high,
+                         const double *low, lr_mat to) {
+    lr_precise_kernels()->multiply(high, low, lr_col(block->values, column),
+                                   block->low.values ? lr_col(block->low, column) : NULL, 0,
+                                   block->values.rows, lr_col(to, 0), lr_col(to, 1));
+}
+
+static void take_entries(const pass *job, const lr_block *block, const lr_dd *w,
+                         const partial_sums *own) {
+    double *restrict r = lr_col(own->room, 0), *restrict r_low = lr_col(own->room, 1);
+    double *high = lr_col(own->room, 2), *low = lr_col(own->room, 3);
+    for (size_t e = 0; e < job->entries.count; e++) {
+        const uint32_t *list = own->choices.lists[e];
+        for (size_t i = 0; i < block->values.rows; i++) {
+            high[i] = w[list[i]].hi;
+            low[i] = w[list[i]].lo;
+        }
+        if (job->entries.entries[e].column != LINREG_NOWHERE)
+            times_values(block, job->entries.entries[e].column, high, low,
+                         lr_cols(own->room, 2, 2));
+        for (size_t i = 0; i < block->count; i++) {
+            const lr_dd rest = lr_dd_subtract((lr_dd){r[i], r_low[i]}, (lr_dd){high[i], low[i]});
+            r[i] = rest.hi;
+            r_low[i] = rest.lo;
+        }
+    }
+    for (size_t i = 0; i < block->values.rows; i++)
+        if (i >= block->count || own->choices.spoilt[i])
+            r[i] = r_low[i] =
+                i < block->count && (!block->weights || block->weights[i] > 0) ? NAN : 0;
+}
+
+static void add_by_level(const pass *job, const lr_block *block, const partial_sums *own,
+                         lr_dd *sums) {
+    for (size_t e = 0; e < job->entries.count; e++) {
+        const size_t column = job->entries.entries[e].column;
+        const lr_mat terms = lr_cols(own->room, column == LINREG_NOWHERE ? 0 : 2, 2);
+        const uint32_t *list = own->choices.lists[e];
+        if (column != LINREG_NOWHERE)
+            times_values(block, column, lr_col(own->room, 0), lr_col(own->room, 1), terms);
+        for (size_t i = 0; i < block->count; i++)
+            sums[list[i]] =
+                lr_dd_add(sums[list[i]], (lr_dd){lr_col(terms, 0)[i], lr_col(terms, 1)[i]});
+    }
+}
+
+static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const pass *job = context;
+    const lr_kernel_set *kernels = lr_kernels();
+    const partial_sums *own = &job->slots[slot];
+    const lr_mat x = lr_cols(block->values, 0, job->narrow);
+    double *r = lr_col(own->room, 0), *r_low = lr_col(own->room, 1);
+    (void)lr_read_choices(&job->entries, block->first, block->count, block->weights, own->choices);
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *w = job->coefficients + target * job->terms;
+        lr_dd *gradient = own->gradients + target * job->terms;
+        kernels->residuals(x, block->low, lr_col(block->values, job->narrow + target), w,
+                           job->intercepts[target], r, r_low, ahead);
+        take_entries(job, block, w + job->narrow, own);
+        own->squares[target] += kernels->weigh_residuals(block->weights, x.rows, r, r_low,
+                                                         &gradient[job->terms - 1], ahead);
+        kernels->gradient(x, block->low, r, r_low, gradient, ahead);
+        add_by_level(job, block, own, gradient + job->narrow);
+    }
+}
+
+static void collect(void *context, size_t slot) {
+    const pass *job = context;
+    const partial_sums *own = &job->slots[slot];
+    lr_move_sums(own->gradients, job->total.gradients, job->terms * job->targets);
+    lr_kernels()->axpy(1, own->squares, job->total.squares, job->targets);
+    memset(own->squares, 0, job->targets * sizeof(double));
+}
+
+/* An entry's values take the least scale of its features, which a merge may have made to differ.
+   `point` gets the shift of each of the design's features. */
+static void choose_frame(pass *job, const lr_moments *moments, bool intercept, double *point) {
+    const lr_entries *entries = &job->entries;
+    job->frame.weight_scale = moments->weight_scale;
+    for (size_t k = 0; k < job->narrow + job->targets; k++) {
+        const size_t j =
+            k < job->narrow ? entries->sources[k] : moments->features + k - job->narrow;
+        job->frame.scales[k] = j == LINREG_NOWHERE ? 0x1p1022 : moments->columns[j].scale;
+        if (j != LINREG_NOWHERE && intercept)
+            job->frame.shifts[k] = point[j] = lr_exact_shift(&moments->columns[j]);
+    }
+    for (size_t round = 0; round < 2; round++) {
+        for (size_t s = 0; s < entries->sparse; s++) {
+            const lr_column *column = &moments->columns[entries->features[s]];
+            const size_t k = entries->entries[entries->owners[s]].column;
+            const bool empty = column->least == 0 && column->most == 0;
+            if (round == 0 && k != LINREG_NOWHERE && !empty)
+                job->frame.scales[k] = fmin(job->frame.scales[k], column->scale);
+            job->ratios[s] =
+                empty ? 0 : column->scale / (k == LINREG_NOWHERE ? 1 : job->frame.scales[k]);
+        }
+        for (size_t k = 0; k < job->narrow; k++)
+            if (entries->sources[k] == LINREG_NOWHERE && job->frame.scales[k] == 0x1p1022)
+                job->frame.scales[k] = 1; /* all its features are empty */
+    }
+}
+
+static void take_coefficients(pass *job, const lr_solution *solution, const double *point) {
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const lr_entries *entries = &job->entries;
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *from = solution->estimate.coefficients + target * moments->features;
+        lr_dd *w = job->coefficients + target * job->terms;
+        for (size_t k = 0; k < job->narrow; k++)
+            if (entries->sources[k] != LINREG_NOWHERE)
+                w[k] = from[entries->sources[k]];
+        for (size_t s = 0; s < entries->sparse; s++)
+            w[job->narrow + s] = lr_dd_scale(from[entries->features[s]], job->ratios[s]);
+        job->intercepts[target] = lr_dd_subtract(
+            lr_estimate_at(&solution->estimate, moments, solution->system.problem->design.intercept,
+                           target, point),
+            lr_dd_of(point[moments->features + target]));
+    }
+}
+
+/* A sparse feature was read with no shift, so its sum loses the one that refinement counts on. */
+static void give_gradients(const pass *job, const lr_moments *moments, bool intercept,
+                           lr_residuals *total) {
+    const lr_entries *entries = &job->entries;
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *from = job->total.gradients + target * job->terms, sum = from[job->terms - 1];
+        lr_dd *to = total->gradients + target * (moments->features + 1);
+        for (size_t k = 0; k < job->narrow; k++)
+            if (entries->sources[k] != LINREG_NOWHERE)
+                to[entries->sources[k]] = from[k];
+        for (size_t s = 0; s < entries->sparse; s++) {
+            const size_t j = entries->features[s];
+            const lr_dd shift = lr_dd_of(intercept ? lr_exact_shift(&moments->columns[j]) : 0);
+            to[j] = lr_dd_subtract(lr_dd_scale(from[job->narrow + s], job->ratios[s]),
+                                   lr_dd_multiply(shift, sum));
+        }
+        to[moments->features] = sum;
+    }
+}
+
+linreg_status lr_category_residuals(lr_arena *arena, const lr_solution *solution,
+                                    const lr_dataset *data, const lr_run *run,
+                                    lr_residuals *total) {
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const bool intercept = solution->system.problem->design.intercept;
+    pass job = {.targets = data->targets, .total.squares = total->squares};
+    lr_sweep sweep;
+    LR_TRY(lr_entries_init(arena, data, &job.entries));
+    job.narrow = job.entries.numbers.design.features;
+    job.terms = job.narrow + job.entries.sparse + 2;
+    const size_t cells = job.terms * job.targets;
+    const size_t rows = lr_round_up(lr_block_rows(&job.entries.numbers), LR_PAD);
+    LR_TRY(lr_sweep_init(arena, &job.entries.numbers, run, run->threads,
+                         (3 * job.narrow + 16 * job.entries.count) * job.targets, 2 * cells,
+                         &sweep));
+    double *point = lr_take_zeros(arena, lr_dataset_width(data), sizeof(double));
+    job.frame = lr_take_frame(arena, job.narrow + job.targets);
+    job.ratios = lr_take(arena, job.entries.sparse, sizeof(double));
+    job.coefficients = lr_take_zeros(arena, cells, sizeof(lr_dd));
+    job.intercepts = lr_take(arena, job.targets, sizeof(lr_dd));
+    job.total.gradients = lr_take_zeros(arena, cells, sizeof(lr_dd));
+    job.slots = lr_take(arena, sweep.slots, sizeof(partial_sums));
+    LR_TRY(arena->status);
+    for (partial_sums *own = job.slots; own < job.slots + sweep.slots; own++) {
+        own->gradients = lr_take_zeros(arena, cells, sizeof(lr_dd));
+        own->squares = lr_take_zeros(arena, job.targets, sizeof(double));
+        own->choices = lr_take_choices(arena, &job.entries, rows);
+        own->room = lr_take_mat(arena, rows + LR_PAD, 4);
+    }
+    LR_TRY(arena->status);
+    choose_frame(&job, moments, intercept, point);
+    take_coefficients(&job, solution, point);
+    LR_TRY(
+        lr_sweep_run(&sweep, &job.frame, &(lr_visitor){visit, collect, &job, LINREG_STAGE_REFINE}));
+    give_gradients(&job, moments, intercept, total);
+    return LINREG_OK;
+}

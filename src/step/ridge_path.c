@@ -1,0 +1,252 @@
+/* Ridge solves (A^T A + alpha D) w = A^T z, with D diagonal. An SVD of A D^-1/2 would serve every
+   alpha, but it drowns columns in small units in the rounding of those in large ones.
+
+   So factor at one *anchor* alpha, U^T U = A^T A + anchor D, and let B = (anchor D)^1/2 U^-1. Then
+
+       A^T A + alpha D = U^T (I + (alpha / anchor - 1) B^T B) U.
+
+   The eigenvalues of B^T B lie between 0 and 1 in any units, so the middle matrix has a condition
+   number of at most alpha / anchor or its inverse. Once B^T B is tridiagonal, an alpha costs a few
+   products with a vector. With fewer rows than features, the same is done on the rows' side. */
+#include "step/ridge_path.h"
+
+#include "linalg/tridiagonal.h"
+
+#include <float.h>
+
+/* An anchor serves alphas within this factor of it, so at most 4 digits are lost. */
+static const double reach = 1e4;
+
+/* Where the bound on the relative error passes this, lr_solve() decides the rank at each alpha. */
+static const double most_doubt = 1e-5;
+
+enum {
+    FEWEST_ALPHAS = 3 /* that are worth an anchor */
+};
+
+typedef struct {
+    const lr_reduction *reduction;
+    lr_problem problem; /* at the anchor */
+    size_t count, *members;
+    double *ratios; /* each member's alpha over the anchor */
+    double spread;  /* the largest ratio */
+} family;
+
+/* Solves (I + shift T) x = b, which is positive definite, by elimination. */
+static void solve_shifted(const lr_tridiagonal *form, double shift, const double *b, size_t n,
+                          double *pivots, double *x) {
+    for (size_t i = 0; i < n; i++) {
+        const double beside = i ? shift * form->beside[i - 1] : 0;
+        const double multiplier = i ? beside / pivots[i - 1] : 0;
+        pivots[i] = 1 + shift * form->diagonal[i] - multiplier * beside;
+        x[i] = b[i] - (i ? multiplier * x[i - 1] : 0);
+    }
+    for (size_t i = n; i-- > 0;)
+        x[i] = (x[i] - (i + 1 < n ? shift * form->beside[i] * x[i + 1] : 0)) / pivots[i];
+}
+
+/* x = U^-1 (I + (ratio - 1) B^T B)^-1 z for each ratio. It spoils b and z. */
+static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat u, lr_mat b,
+                                  lr_mat z, lr_mat x) {
+    const lr_mat square = lr_take_mat(arena, u.rows, u.rows);
+    double *pivots = lr_take(arena, u.rows, sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(lr_heartbeat(arena, pow((double)u.rows, 3)));
+    lr_syrk(b, LR_TRANSPOSED, square);
+    lr_tridiagonal form;
+    LR_TRY(lr_tridiagonalize(arena, square, &form));
+    LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_TRANSPOSED, z));
+    for (size_t k = 0; k < x.cols; k++)
+        solve_shifted(&form, alphas->ratios[k / z.cols] - 1, lr_col(z, k % z.cols), u.rows, pivots,
+                      lr_col(x, k));
+    LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_AS_IS, x));
+    lr_solve_left(u, LR_AS_IS, x);
+    return LINREG_OK;
+}
+
+static void scale_rows(lr_mat a, const double *factors) {
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = 0; i < a.rows; i++)
+            lr_col(a, j)[i] *= factors[i];
+}
+
+/* The inverse of a triangle, and the Frobenius norm that it would have with its rows scaled. */
+static double invert(lr_mat u, const double *factors, lr_mat inverse) {
+    for (size_t j = 0; j < u.cols; j++)
+        memcpy(lr_col(inverse, j), lr_col(u, j), (j + 1) * sizeof(double));
+    lr_invert_triangle(inverse);
+    double squares = 0;
+    for (size_t j = 0; j < u.cols; j++)
+        for (size_t i = 0; i <= j; i++) {
+            const double cell = factors[i] * lr_col(inverse, j)[i];
+            squares += cell * cell;
+        }
+    return sqrt(squares);
+}
+
+/* [A z]: the factor, and without an intercept a row above it that puts the means back. A constant
+   feature's column is left as zeros. */
+static lr_mat take_rows(lr_arena *arena, const lr_reduction *reduction, bool intercept) {
+    const lr_moments *moments = &reduction->moments;
+    const lr_mat factor = reduction->factor;
+    const lr_mat rows = lr_take_mat(arena, factor.rows + !intercept, factor.cols);
+    for (size_t j = 0; rows.values && j < factor.cols; j++) {
+        if (j < moments->features && !lr_column_varies(moments, j, intercept))
+            continue;
+        memcpy(lr_col(rows, j) + !intercept, lr_col(factor, j), factor.rows * sizeof(double));
+        if (!intercept)
+            lr_col(rows, j)[0] = sqrt(moments->weight) * moments->columns[j].mean.hi;
+    }
+    return rows;
+}
+
+static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat rows,
+                                const double *roots, lr_mat w, bool *solved) {
+    const lr_moments *moments = &alphas->reduction->moments;
+    const size_t n = moments->features;
+    const lr_mat top = lr_take_mat(arena, n, rows.cols), b = lr_take_mat(arena, n, n);
+    double *noise = lr_take(arena, n, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < n; j++) {
+        lr_col(top, j)[j] = roots[j];
+        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
+        noise[j] = varies ? lr_column_noise(moments, j, alphas->problem.design.intercept) : 0;
+    }
+    LR_TRY(lr_absorb_rows(arena, top, rows, true, NULL));
+    const lr_mat u = lr_cols(top, 0, n);
+    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
+    *solved = invert(u, noise, b) * alphas->spread < most_doubt;
+    if (!*solved)
+        return LINREG_OK;
+    scale_rows(b, roots);
+    return solve_family(arena, alphas, u, b, lr_cols(top, n, moments->targets), w);
+}
+
+/* With M = A (anchor D)^-1/2, w = (anchor D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `rows`
+   and `roots`. */
+static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat rows, double *roots,
+                                lr_mat w, bool *solved) {
+    const size_t n = rows.rows, features = w.rows;
+    const lr_mat u = lr_take_mat(arena, n, n), b = lr_take_mat(arena, n, n);
+    const lr_mat transposed = lr_take_mat(arena, features, n), x = lr_take_mat(arena, n, w.cols);
+    double *lengths = lr_take(arena, n, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < features; j++)
+        for (size_t i = 0; i < n; i++) {
+            lr_col(rows, j)[i] /= roots[j];
+            lr_col(transposed, i)[j] = lr_col(rows, j)[i];
+        }
+    for (size_t i = 0; i < n; i++) {
+        lr_col(u, i)[i] = 1;
+        lengths[i] = lr_norm(lr_col(transposed, i), features);
+    }
+    *solved = isfinite(lr_norm(lengths, n));
+    if (!*solved)
+        return LINREG_OK;
+    LR_TRY(lr_absorb_rows(arena, u, transposed, false, NULL));
+    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
+    const double condition = invert(u, lengths, b);
+    *solved = DBL_EPSILON * condition * condition * alphas->spread < most_doubt;
+    if (!*solved)
+        return LINREG_OK;
+    const lr_mat z = lr_cols(rows, features, rows.cols - features);
+    lr_solve_left(u, LR_TRANSPOSED, z);
+    LR_TRY(solve_family(arena, alphas, u, b, z, x));
+    lr_gemm(1, lr_cols(rows, 0, features), LR_TRANSPOSED, x, LR_AS_IS, 0, w);
+    for (size_t j = 0; j < features; j++)
+        roots[j] = 1 / roots[j];
+    scale_rows(w, roots);
+    return LINREG_OK;
+}
+
+/* Solves all of a family from its anchor, unless that can't be trusted. */
+static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_mat coefficients,
+                                    bool *solved) {
+    const lr_moments *moments = &alphas->reduction->moments;
+    const size_t features = moments->features, targets = moments->targets;
+    const lr_mat rows = take_rows(arena, alphas->reduction, alphas->problem.design.intercept);
+    const lr_mat w = lr_take_mat(arena, features, alphas->count * targets);
+    double *roots = lr_take(arena, features, sizeof(double));
+    LR_TRY(arena->status);
+    if (features == 0 || rows.rows == 0)
+        return LINREG_OK;
+    for (size_t j = 0; j < features; j++) {
+        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
+        roots[j] = varies ? sqrt(lr_ridge_factor(&alphas->problem, moments, j)) : 1;
+        if (!isnormal(roots[j]))
+            return LINREG_OK;
+    }
+    const bool tall = alphas->reduction->factor.rows == features;
+    LR_TRY(tall ? solve_tall(arena, alphas, rows, roots, w, solved)
+                : solve_wide(arena, alphas, rows, roots, w, solved));
+    for (size_t k = 0; *solved && k < alphas->count; k++)
+        lr_mat_copy(lr_cols(w, k * targets, targets),
+                    lr_cols(coefficients, alphas->members[k] * targets, targets));
+    return LINREG_OK;
+}
+
+/* A penalty just above the rounding of dependent features leaves their split to that rounding. */
+static bool needs_refinement(const lr_solution *solution, size_t target) {
+    return lr_is_penalised(&solution->system.problem->penalty) && !solution->settled &&
+           solution->digits[target] < 7;
+}
+
+static linreg_status solve_alone(lr_arena *arena, const lr_reduction *reduction, lr_problem problem,
+                                 double alpha, lr_mat w) {
+    problem.penalty.alpha = alpha;
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_solution solution;
+    LR_TRY(lr_solve(arena, reduction, &problem, &solution));
+    for (size_t target = 0; target < w.cols; target++)
+        for (size_t j = 0; j < w.rows; j++)
+            lr_col(w, target)[j] = needs_refinement(&solution, target)
+                                       ? NAN
+                                       : solution.estimate.coefficients[j + target * w.rows].hi;
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* Makes a family of the least alpha above `done`, and all that one anchor can serve with it.
+   Returns the largest. */
+static double gather(const double *alphas, size_t count, double done, family *next) {
+    double least = INFINITY, most = 0;
+    for (size_t k = 0; k < count; k++)
+        least = alphas[k] > done ? fmin(least, alphas[k]) : least;
+    next->count = 0;
+    for (size_t k = 0; k < count; k++)
+        if (alphas[k] >= least && alphas[k] <= 2 * reach * reach * least) {
+            next->members[next->count++] = k;
+            most = fmax(most, alphas[k]);
+        }
+    const double anchor = next->problem.penalty.alpha = sqrt(least) * sqrt(most);
+    for (size_t k = 0; k < next->count; k++)
+        next->ratios[k] = alphas[next->members[k]] / anchor;
+    next->spread = most / anchor;
+    return most;
+}
+
+linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
+                              const lr_problem *problem, const double *alphas, size_t count,
+                              lr_mat coefficients) {
+    const size_t targets = reduction->moments.targets;
+    const lr_mark start = lr_arena_mark(arena);
+    family next = {.reduction = reduction, .problem = *problem};
+    next.members = lr_take(arena, count, sizeof(size_t));
+    next.ratios = lr_take(arena, count, sizeof(double));
+    LR_TRY(arena->status);
+    double done = -1;
+    for (size_t left = count; left > 0; left -= next.count) {
+        done = gather(alphas, count, done, &next);
+        const lr_mark mark = lr_arena_mark(arena);
+        bool solved = false;
+        if (next.count >= FEWEST_ALPHAS && done > 0 && problem->rank_tolerance == 0 &&
+            !lr_is_constrained(problem))
+            LR_TRY(solve_together(arena, &next, coefficients, &solved));
+        lr_arena_rewind(arena, mark);
+        for (size_t k = 0; !solved && k < next.count; k++)
+            LR_TRY(solve_alone(arena, reduction, *problem, alphas[next.members[k]],
+                               lr_cols(coefficients, next.members[k] * targets, targets)));
+    }
+    lr_arena_rewind(arena, start);
+    return LINREG_OK;
+}

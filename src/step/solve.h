@@ -1,0 +1,66 @@
+/* The closed form: least squares or ridge from a reduction, and its refinement against the data. */
+#ifndef LR_SOLVE_H
+#define LR_SOLVE_H
+
+#include "step/estimate.h"
+#include "step/system.h"
+#include "summary/reduce.h"
+
+typedef struct lr_solution {
+    lr_system system;
+    lr_estimate estimate;
+    double *explained_squares; /* for each target; without a penalty, the total less the residual */
+    double *digits;            /* for each target; see LINREG_STAT_DIGITS */
+    double *last_steps;        /* the size of each target's last correction */
+    bool settled;              /* another pass of refinement would gain nothing */
+} lr_solution;
+
+/* Solves a reduction that has rows, by dgels, or by dgelsd where its rank falls short. The solution
+   borrows from the arena, and borrows the problem and the reduction's moments. */
+linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
+                       lr_solution *solution);
+
+/* The same without dgels, whose checks and lock are a quarter of the time at a few columns. */
+linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *reduction,
+                                       const lr_problem *problem, lr_solution *solution);
+
+/* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. Under
+   constraints they stay, and `w` is scratch. */
+linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
+
+/* With an intercept, refinement reads a column less this: its mean if every value is within a
+   factor of 2 of that, so that the subtraction is exact (Sterbenz), and otherwise 0. */
+static inline double lr_exact_shift(const lr_column *column) {
+    const double mean = column->mean.hi, near = mean > 0 ? column->least : -column->most;
+    const double far = mean > 0 ? column->most : -column->least;
+    return near > 0.51 * fabs(mean) && far < 1.99 * fabs(mean) ? mean : 0;
+}
+
+/* What one pass of refinement adds up, in scaled units and with x less its exact shifts. */
+typedef struct {
+    uint64_t rows;
+    lr_dd *gradients; /* for each target: sum of weight * r * x_j for each j, then of weight * r */
+    double *squares;  /* for each target: sum of weight * r^2 */
+    /* NULL, or for each target a bound on the error of a gradient in unit coordinates, where that
+       is more than a pass over the rows leaves. */
+    const double *noise;
+} lr_residuals;
+
+/* Makes the sums of no rows. They borrow from the arena. */
+linreg_status lr_residuals_init(lr_arena *arena, const lr_moments *moments, lr_residuals *sums);
+void lr_residuals_clear(const lr_moments *moments, lr_residuals *sums);
+
+/* Adds a solution's residuals on some rows, or fails at a bad cell and adds nothing. The arena is
+   for scratch alone. */
+linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, const lr_dataset *data,
+                               const lr_run *run, lr_residuals *sums);
+
+/* Corrects a solution by its residuals on all the rows, and updates its digits and `settled`. The
+   arena is for scratch alone, and after a failure the solution is as it was. */
+linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution *solution);
+
+/* Passes over the data until the solution has settled. */
+linreg_status lr_refine(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                        lr_solution *solution);
+
+#endif

@@ -1,0 +1,274 @@
+/* The pass adds up d = value - shift and its products, and centres them afterwards:
+
+       sum (d_i - mean_i)(d_j - mean_j) = sum d_i d_j - mean_j sum d_i.
+
+   That is accurate while each shift is within a few standard deviations of its mean. The shifts are
+   a guess, so the pass checks them, and on rare data is made again with the means that it found. */
+#include "summary/moments.h"
+
+#include "linalg/linalg.h"
+#include "summary/frame.h"
+
+enum {
+    /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */
+    MOST_KERNEL_FEATURES = 1600,
+    MOST_CANCELLATION = 16,
+    MOST_PASSES = 24 /* each brings a shift 16 digits nearer, and weights can span 300 */
+};
+
+typedef struct {
+    _Alignas(64) double weight;
+    size_t rows; /* of positive weight; only an accumulator counts them */
+    lr_tally *tallies;
+    lr_mat gram; /* with no rows if it isn't wanted */
+    bool stale;  /* gram is yet to be cleared, which is left to the worker that next uses it */
+} partial_sums;
+
+typedef struct {
+    size_t width;
+    bool by_blas, in_floats;
+    partial_sums total, *slots;
+    double *sums_low; /* what the total's sums lost to rounding */
+} first_pass;
+
+/* The kernel's tiles reach up to LR_PAD cells below the diagonal. */
+static void clear_triangle(lr_mat gram) {
+    for (size_t j = 0; j < gram.cols; j++)
+        memset(lr_col(gram, j), 0,
+               lr_round_up(lr_min(j + LR_PAD, gram.rows), LR_PAD) * sizeof(double));
+}
+
+static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const first_pass *pass = context;
+    const lr_kernel_set *kernels = lr_kernels();
+    partial_sums *sums = &pass->slots[slot];
+    const lr_mat a = block->values, gram = sums->gram;
+    if (sums->stale)
+        clear_triangle(gram);
+    sums->stale = false;
+    lr_block_round(block);
+    sums->weight +=
+        block->weights ? kernels->take_roots(block->weights, a.rows) : (double)block->count;
+    kernels->tally(a, block->weights, sums->tallies, ahead);
+    if (pass->by_blas) {
+        const size_t features = gram.rows, targets = a.cols - features;
+        lr_syrk(lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(gram, 0, features));
+        lr_gemm(1, lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(a, features, targets), LR_AS_IS,
+                1, lr_cols(gram, features, targets));
+    } else if (gram.rows > 0) {
+        (pass->in_floats ? kernels->float_gram : kernels->gram)(a, gram, ahead);
+    }
+}
+
+static void collect(void *context, size_t slot) {
+    first_pass *pass = context;
+    partial_sums *total = &pass->total, *sums = &pass->slots[slot];
+    total->weight += sums->weight;
+    total->rows += sums->rows;
+    sums->weight = 0;
+    sums->rows = 0;
+    for (size_t j = 0; j < pass->width; j++) {
+        lr_tally *to = &total->tallies[j], *from = &sums->tallies[j];
+        const lr_dd sum = lr_two_sum(to->sum, from->sum);
+        pass->sums_low[j] += sum.lo;
+        *to = (lr_tally){sum.hi, to->squares + from->squares,
+                         from->least < to->least ? from->least : to->least,
+                         from->most > to->most ? from->most : to->most};
+        *from = (lr_tally){0};
+    }
+    if (sums->stale || sums->gram.values == total->gram.values)
+        return;
+    for (size_t j = 0; j < pass->width; j++)
+        lr_kernels()->axpy(1, lr_col(sums->gram, j), lr_col(total->gram, j),
+                           lr_min(j + 1, total->gram.rows));
+    sums->stale = true;
+}
+
+static lr_mat take_gram(lr_arena *arena, size_t rows, size_t width) {
+    lr_mat gram = lr_take_mat(arena, lr_round_up(rows, LR_PAD), width);
+    gram.rows = rows;
+    return gram;
+}
+
+/* If `direct`, the slots add their products straight into the total's. */
+static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, first_pass *pass) {
+    const size_t width = pass->width;
+    pass->sums_low = lr_take_zeros(arena, width, sizeof(double));
+    pass->total.tallies = lr_take_zeros(arena, width, sizeof(lr_tally));
+    pass->slots = lr_take(arena, slots, sizeof(partial_sums));
+    LR_TRY(arena->status);
+    for (size_t slot = 0; slot < slots; slot++) {
+        lr_mat gram = pass->total.gram;
+        if (!direct)
+            gram.values = lr_take(arena, gram.stride * width, sizeof(double));
+        pass->slots[slot] =
+            (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)), gram, !direct};
+    }
+    return arena->status;
+}
+
+/* `gram_rows` is the features, or 0 for no Gram matrix. */
+static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                               size_t gram_rows, first_pass *pass, lr_sweep *sweep) {
+    const size_t width = pass->width, cells = gram_rows * (width - gram_rows / 2);
+    const size_t block_rows = lr_block_rows(data) * (pass->in_floats ? 2 : 1);
+    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, pass->by_blas ? 1 : run->threads,
+                              2 * width + cells / 8, pass->by_blas ? width : cells + width, sweep));
+    return take_slots(arena, sweep->slots, gram_rows == 0 || pass->by_blas || sweep->tasks == 1,
+                      pass);
+}
+
+static void clear_total(first_pass *pass) {
+    pass->total.weight = 0;
+    memset(pass->total.tallies, 0, pass->width * sizeof(lr_tally));
+    memset(pass->sums_low, 0, pass->width * sizeof(double));
+    lr_mat_clear(pass->total.gram);
+}
+
+/* Fills in a column, and returns how much its centring cancelled. */
+static double describe_column(first_pass *pass, const lr_frame *frame, size_t j,
+                              lr_column *column) {
+    lr_tally *tally = &pass->total.tallies[j];
+    tally->sum += pass->sums_low[j];
+    const double shift = frame->shifts[j], offset = tally->sum / pass->total.weight;
+    const double squares = tally->squares - tally->sum * offset;
+    /* Only the low part of a constant's power can lie this near the shift without being it. */
+    const bool constant = tally->squares == 0 || tally->most - tally->least < 0x1p-53 * fabs(shift);
+    *column = (lr_column){frame->scales[j], lr_two_sum(shift, offset),
+                          constant || !(squares > 0) ? 0 : sqrt(squares), shift + tally->least,
+                          shift + tally->most};
+    return constant ? 1 : squares > 0 ? tally->squares / squares : INFINITY;
+}
+
+/* Describes the columns from a pass, and mends the frame if the pass must be made again. */
+static linreg_status review_pass(first_pass *pass, const lr_dataset *data, lr_frame *frame,
+                                 lr_column *columns, double *cancellation, bool *again) {
+    bool finite = true;
+    *cancellation = 1;
+    *again = false;
+    for (size_t j = 0; j < pass->width; j++) {
+        const double cancelled = describe_column(pass, frame, j, &columns[j]);
+        finite &= isfinite(pass->total.tallies[j].squares) != 0;
+        *cancellation = cancelled > *cancellation ? cancelled : *cancellation;
+        if (lr_mend_scale(frame, j, &pass->total.tallies[j])) {
+            *again = true;
+        } else if (cancelled > MOST_CANCELLATION && columns[j].mean.hi != frame->shifts[j]) {
+            frame->shifts[j] = columns[j].mean.hi;
+            *again = true;
+        }
+    }
+    return finite ? LINREG_OK : lr_find_bad_cell(data);
+}
+
+static void centre_gram(const first_pass *pass, const lr_column *columns) {
+    const partial_sums *total = &pass->total;
+    for (size_t j = 0; j < total->gram.cols; j++) {
+        const double offset = total->tallies[j].sum / total->weight;
+        double *products = lr_col(total->gram, j);
+        for (size_t i = 0; i < lr_min(j + 1, total->gram.rows); i++)
+            products[i] = columns[i].norm == 0 || columns[j].norm == 0
+                              ? 0
+                              : products[i] - total->tallies[i].sum * offset;
+    }
+}
+
+static linreg_status measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                             bool in_floats, lr_moments *moments, lr_gram *gram) {
+    const size_t width = lr_dataset_width(data), gram_rows = gram ? data->design.features : 0;
+    lr_column *columns = lr_take(arena, width, sizeof(lr_column));
+    first_pass pass = {.width = width,
+                       .by_blas = gram_rows > MOST_KERNEL_FEATURES && !in_floats,
+                       .in_floats = in_floats,
+                       .total.gram = take_gram(arena, gram_rows, width)};
+    const lr_mark scratch = lr_arena_mark(arena);
+    const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REDUCE};
+    lr_sweep sweep;
+    lr_frame frame;
+    LR_TRY(plan_pass(arena, data, run, gram_rows, &pass, &sweep));
+    LR_TRY(lr_guess_frame(arena, data, &sweep.blocks[0], &frame));
+
+    double cancellation = 1;
+    bool again = true;
+    for (int passes = 0; again && passes < MOST_PASSES; passes++) {
+        if (passes > 0)
+            clear_total(&pass);
+        LR_TRY(lr_sweep_run(&sweep, &frame, &visitor));
+        LR_TRY(review_pass(&pass, data, &frame, columns, &cancellation, &again));
+    }
+    *moments = (lr_moments){data->design.features, data->targets,     data->present,
+                            data->weight_scale,    pass.total.weight, data->log_weights,
+                            .columns = columns};
+    if (gram) {
+        centre_gram(&pass, columns);
+        *gram = (lr_gram){pass.total.gram, cancellation};
+    }
+    lr_arena_rewind(arena, scratch);
+    return LINREG_OK;
+}
+
+linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                         lr_moments *moments, lr_gram *gram) {
+    return measure(arena, data, run, false, moments, gram);
+}
+
+linreg_status lr_measure_in_floats(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                                   lr_moments *moments, lr_gram *gram) {
+    return measure(arena, data, run, true, moments, gram);
+}
+
+static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    size_t rows = block->count;
+    for (size_t i = 0; block->weights && i < block->count; i++)
+        rows -= block->weights[i] == 0;
+    ((first_pass *)context)->slots[slot].rows += rows;
+    visit(context, block, ahead, slot);
+}
+
+linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
+                                  lr_visitor *accumulator) {
+    const size_t width = lr_dataset_width(data);
+    first_pass *pass = lr_take(arena, 1, sizeof *pass);
+    LR_TRY(arena->status);
+    *pass =
+        (first_pass){.width = width, .total.gram = take_gram(arena, data->design.features, width)};
+    *accumulator = (lr_visitor){count_and_visit, collect, pass, LINREG_STAGE_REDUCE};
+    return take_slots(arena, slots, false, pass);
+}
+
+linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator,
+                                  const lr_dataset *data, const lr_frame *frame,
+                                  lr_moments *moments, lr_gram *gram, bool *sound) {
+    first_pass *pass = accumulator->context;
+    lr_column *columns = lr_take(arena, pass->width, sizeof(lr_column));
+    lr_frame mended = lr_take_frame(arena, pass->width);
+    LR_TRY(arena->status);
+    memcpy(mended.scales, frame->scales, pass->width * sizeof(double));
+    memcpy(mended.shifts, frame->shifts, pass->width * sizeof(double));
+    bool again;
+    LR_TRY(review_pass(pass, data, &mended, columns, &gram->cancellation, &again));
+    *moments =
+        (lr_moments){data->design.features, data->targets, pass->total.rows,  frame->weight_scale,
+                     pass->total.weight,    NAN,           .columns = columns};
+    centre_gram(pass, columns);
+    gram->products = pass->total.gram;
+    *sound = !again && moments->rows > moments->features && moments->weight > 0x1p-100;
+    return LINREG_OK;
+}
+
+/* The first part is the rounding of the data itself, and the second that of the factorisation.
+   Where rows repeat, so do its errors, and those of all the features can add up in one direction.
+ */
+double lr_rank_noise(size_t features, double length_from_zero, double length) {
+    return 0x1p-52 * (4 * length_from_zero + 64 * sqrt((double)features) * length);
+}
+
+lr_frame lr_moments_frame(lr_arena *arena, const lr_moments *moments, bool centred) {
+    const size_t width = moments->features + moments->targets;
+    lr_frame frame = lr_take_frame(arena, width);
+    for (size_t j = 0; frame.scales && j < width; j++) {
+        frame.scales[j] = moments->columns[j].scale;
+        frame.shifts[j] = centred ? moments->columns[j].mean.hi : 0;
+    }
+    frame.weight_scale = moments->weight_scale;
+    return frame;
+}

@@ -1,0 +1,86 @@
+/* The first pass over the data: each column's mean and spread, and if wanted the Gram matrix.
+
+   Everything in this folder works in *scaled units*. Column j of [features targets] is multiplied
+   by a power of two, columns[j].scale, that brings its largest values near 1, and the weights by
+   another, so that no square overflows or underflows. A coefficient in scaled units is the
+   caller's times the target's scale over the feature's. */
+#ifndef LR_MOMENTS_H
+#define LR_MOMENTS_H
+
+#include "rows/sweep.h"
+
+typedef struct {
+    double scale;
+    lr_dd mean;
+    double norm;        /* sqrt(sum of weight * (value - mean)^2); exactly 0 for a constant */
+    double least, most; /* bounds on the values, to within rounding */
+} lr_column;
+
+typedef struct {
+    size_t features, targets;
+    uint64_t rows;       /* of positive weight */
+    double weight_scale; /* a power of 4 */
+    double weight;       /* the sum of the scaled weights */
+    double log_weights;  /* the sum of the logarithms of the caller's weights */
+    lr_column *columns;  /* the features, then the targets */
+    /* NULL, or for each column the length that absorbed effects took out of it. */
+    const double *taken_out;
+} lr_moments;
+
+/* The weighted products of the centred columns. */
+typedef struct {
+    lr_mat products;     /* features x (features + targets); only on and above the diagonal */
+    double cancellation; /* at least 1: how much centring has magnified their rounding errors */
+} lr_gram;
+
+/* Measures a dataset that has rows present, or fails at its first bad cell. `gram` may be NULL.
+   The results borrow from the arena. */
+linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                         lr_moments *moments, lr_gram *gram);
+
+/* The same with each block's products in float. The moments are still in double. */
+linreg_status lr_measure_in_floats(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                                   lr_moments *moments, lr_gram *gram);
+
+/* An *accumulator* is the visitor of that pass, for a caller that measures several parts of a
+   dataset at once and reads their blocks itself, in a frame from lr_guess_frame(). It borrows from
+   the arena.
+ */
+linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
+                                  lr_visitor *accumulator);
+
+/* Gives what an accumulator has seen, once, without `log_weights`; or fails at the dataset's first
+   bad cell. Unless it is `*sound`, the part had too few rows for a Gram matrix or the frame didn't
+   suit it. */
+linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator,
+                                  const lr_dataset *data, const lr_frame *frame,
+                                  lr_moments *moments, lr_gram *gram, bool *sound);
+
+/* The length of a column about its mean, or without an intercept about 0. */
+static inline double lr_column_length(const lr_moments *moments, size_t j, bool intercept) {
+    const lr_column *column = &moments->columns[j];
+    const double mean = column->mean.hi;
+    return intercept ? column->norm
+                     : sqrt(column->norm * column->norm + moments->weight * mean * mean);
+}
+
+/* The length that rounding alone can give to a combination of a column with others, from its length
+   about 0 and its length as it is fitted. A column no longer than this is constant. */
+double lr_rank_noise(size_t features, double length_from_zero, double length);
+
+static inline double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
+    const double from_zero = lr_column_length(moments, j, false);
+    return lr_rank_noise(moments->features,
+                         moments->taken_out ? hypot(from_zero, moments->taken_out[j]) : from_zero,
+                         lr_column_length(moments, j, intercept));
+}
+
+static inline bool lr_column_varies(const lr_moments *moments, size_t j, bool intercept) {
+    return lr_column_length(moments, j, intercept) > lr_column_noise(moments, j, intercept);
+}
+
+/* The frame of scaled units, shifted by the means (to the nearest double) if `centred`. Check the
+   arena's status before using it. */
+lr_frame lr_moments_frame(lr_arena *arena, const lr_moments *moments, bool centred);
+
+#endif

@@ -1,0 +1,20 @@
+/* The names of a design's columns, parts and terms. */
+#ifndef LR_NAMES_H
+#define LR_NAMES_H
+
+#include "terms/layout.h"
+#include "terms/parts.h"
+
+/* Places the names' text. If the layout has memory, it fills in `columns` and the 1 + features
+   `terms`, the intercept's first. */
+void lr_write_names(lr_layout *room, const lr_design *design, const char **columns,
+                    const char **terms);
+
+/* These place one name, and return it if the layout has memory: a part's, such as "wool:tension",
+   and that of the part's feature k, such as "wool[B]:tension[M]". */
+const char *lr_write_part_name(lr_layout *room, const lr_design *design,
+                               const lr_design_part *part);
+const char *lr_write_feature_name(lr_layout *room, const lr_design *design,
+                                  const lr_design_part *part, size_t k);
+
+#endif

@@ -1,0 +1,40 @@
+#include "terms/parts.h"
+
+lr_design_part lr_part_at(const lr_design *design, size_t k) {
+    if (design->table)
+        return design->table[k];
+    lr_design_part part = {0};
+    while (part.next <= k && lr_next_part(design, &part)) {
+    }
+    return part;
+}
+
+lr_design_part lr_part_of_feature(const lr_design *design, size_t feature) {
+    lr_design_part part = {0};
+    while (part.first + part.count <= feature && lr_next_part(design, &part)) {
+    }
+    return part;
+}
+
+size_t lr_feature_column(const lr_design *design, size_t feature) {
+    const lr_design_part part = lr_part_of_feature(design, feature);
+    return lr_part_variable(design, &part, 0).column;
+}
+
+/* A category is the same variable with or without a feature for its baseline. */
+static bool same_variable(lr_variable a, lr_variable b) {
+    return a.column == b.column && a.coding == b.coding &&
+           (a.coding == LR_LEVELS || (a.first == b.first && a.count == b.count));
+}
+
+bool lr_part_contains(const lr_design *design, const lr_design_part *outer,
+                      const lr_design_part *inner) {
+    bool contains = outer->order > inner->order;
+    for (size_t v = 0; contains && v < inner->order; v++) {
+        contains = false;
+        for (size_t w = 0; w < outer->order; w++)
+            contains |= same_variable(lr_part_variable(design, inner, v),
+                                      lr_part_variable(design, outer, w));
+    }
+    return contains;
+}
