@@ -6,7 +6,7 @@
 static const unsigned char signature[8] = {0x89, 'L', 'I', 'N', 'R', 'E', 'G', '\n'};
 
 enum {
-    NEWEST_VERSION = 2,
+    NEWEST_VERSION = 3,
     VERSION_AT = 8,
     KIND_AT = 12,
     LENGTH_AT = 16
@@ -69,7 +69,7 @@ linreg_status lr_encode(lr_contents contents, void *bytes, size_t length, size_t
 
     lr_writer out = {.bytes = bytes};
     lr_put_bytes(&out, signature, sizeof signature);
-    put_integer(&out, counter.has_sections ? 2 : 1, KIND_AT - VERSION_AT);
+    put_integer(&out, NEWEST_VERSION, KIND_AT - VERSION_AT);
     put_integer(&out, contents.kind, LENGTH_AT - KIND_AT);
     lr_put_count(&out, counter.length);
     contents.put(&out, contents.object);

@@ -25,7 +25,7 @@ uint32_t lr_checksum(const unsigned char *bytes, size_t length);
 typedef struct {
     unsigned char *bytes;
     size_t length;
-    bool has_sections; /* which makes it version 2; see section.h */
+
 } lr_writer;
 
 void lr_put_bytes(lr_writer *out, const void *bytes, size_t length);

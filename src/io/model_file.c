@@ -182,7 +182,8 @@ static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **mo
     LR_TRY(lr_close_envelope(in));
     LR_TRY(lr_get_sections(arena, in, model_sections, *model));
     check_sections(in, *model);
-    return in->status;
+    LR_TRY(in->status);
+    return lr_model_find_empty_cells(*model);
 }
 
 static linreg_status read_model(lr_source source, linreg_model **model) {

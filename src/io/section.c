@@ -28,12 +28,6 @@ static void put_section(lr_writer *out, const lr_section *section, const void *o
     lr_put_count(&length, out->length - start);
 }
 
-static bool has_any(lr_sections list, const void *object) {
-    while (*list && !(*list)->present(object))
-        list++;
-    return *list != NULL;
-}
-
 static void put_sections(lr_writer *out, lr_sections list, const void *object) {
     for (; *list; list++)
         if ((*list)->present(object))
@@ -42,11 +36,7 @@ static void put_sections(lr_writer *out, lr_sections list, const void *object) {
 
 void lr_put_body(lr_writer *out, void (*put_core)(lr_writer *out, const void *object),
                  const lr_problem *problem, lr_sections own, const void *object) {
-    out->has_sections = has_any(lr_problem_sections, problem) || has_any(own, object);
-    if (!out->has_sections) {
-        put_core(out, object);
-        return;
-    }
+
     lr_section core = {.required = true, .put = put_core};
     memcpy(core.tag, core_tag, sizeof core_tag);
     put_section(out, &core, object);

@@ -1,5 +1,5 @@
-/* Version 2 of the format: tagged sections. The first, CORE, is a whole body of version 1, and the
-   others hold what that can't. A file that needs no other is written as version 1. */
+/* A file's body is tagged sections. The first, CORE, has what every model or stream has, and was
+   the whole body in version 1. */
 #ifndef LR_SECTION_H
 #define LR_SECTION_H
 
@@ -25,7 +25,7 @@ extern const lr_section *const lr_problem_sections[];
 void lr_put_body(lr_writer *out, void (*put_core)(lr_writer *out, const void *object),
                  const lr_problem *problem, lr_sections own, const void *object);
 
-/* Turns a reader of a body of either version into a reader of its core. It refuses the file as too
+/* Turns a reader of a body of any version into a reader of its core. It refuses the file as too
    new if a required section is neither a problem's nor in `own`. */
 linreg_status lr_open_core(lr_reader *in, lr_sections own);
 

@@ -176,7 +176,7 @@ static linreg_status complete_model(lr_arena *arena, const lr_training *training
         LR_TRY(keep_effects(within, solution, target, scratch, model));
     }
     lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+    return lr_model_find_empty_cells(model);
 }
 
 linreg_status lr_fit_absorbed(lr_arena *arena, const lr_training *training, linreg_model **model,

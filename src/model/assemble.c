@@ -95,7 +95,8 @@ linreg_status lr_model_of_estimate(const lr_problem *problem, const lr_moments *
     for (size_t j = 0; j < moments->features; j++)
         if (!lr_column_varies(moments, j, problem->design.intercept))
             (*model)->states[j] = LINREG_STATE_CONSTANT;
-    return lr_keep_model_if(describe_estimate(moments, estimate, *model), model);
+    LR_TRY(lr_keep_model_if(describe_estimate(moments, estimate, *model), model));
+    return lr_keep_model_if(lr_model_find_empty_cells(*model), model);
 }
 
 static linreg_status describe_solution(const lr_solution *solution, linreg_model *model) {
@@ -127,7 +128,7 @@ linreg_status lr_model_of_solution(const lr_solution *solution, linreg_model **m
     const size_t basic = figures & LR_KEEPS_FACTOR ? system->basic : 0;
     LR_TRY(lr_model_new(system->problem, basic, model));
     LR_TRY(lr_keep_model_if(describe_solution(solution, *model), model));
-    if (!lr_is_constrained(system->problem))
-        return LINREG_OK;
-    return lr_keep_model_if(lr_describe_constraints(system, *model), model);
+    if (lr_is_constrained(system->problem))
+        LR_TRY(lr_keep_model_if(lr_describe_constraints(system, *model), model));
+    return lr_keep_model_if(lr_model_find_empty_cells(*model), model);
 }

@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "model/methods.h"
+#include "rows/empty_cells.h"
 #include "terms/names.h"
 
 #include <stdlib.h>
@@ -58,6 +59,24 @@ linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model
     return LINREG_OK;
 }
 
+linreg_status lr_model_find_empty_cells(linreg_model *model) {
+    if (model->method == LINREG_METHOD_NONE)
+        return LINREG_OK;
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const lr_empty_cells *found;
+    linreg_status status = lr_find_empty_cells(&arena, &model->problem, model->means,
+                                               model->deviations, model->states, &found);
+    free(model->empty_cells);
+    model->empty_cells = found ? lr_allocate(found->bytes, 1) : NULL;
+    if (model->empty_cells)
+        memcpy(model->empty_cells, found, found->bytes);
+    else if (found)
+        status = LINREG_ERROR_MEMORY;
+    lr_arena_free(&arena);
+    return status;
+}
+
 linreg_status lr_keep_model_if(linreg_status status, linreg_model **model) {
     if (status != LINREG_OK) {
         linreg_model_free(*model);
@@ -83,6 +102,7 @@ void linreg_model_free(linreg_model *model) {
         return;
     free(model->sandwich);
     free(model->effects);
+    free(model->empty_cells);
     free(model->restriction.values);
     free(model);
 }

@@ -78,6 +78,7 @@ struct linreg_model {
     /* Each of these is NULL, or one more allocation that the model owns. */
     struct lr_sandwich *sandwich;
     struct lr_effects *effects;
+    struct lr_empty_cells *empty_cells;
     lr_mat restriction; /* under equalities, the W that takes the place of R^-1 in the covariance */
 };
 
@@ -87,6 +88,9 @@ unsigned lr_figures_of(const lr_problem *problem, linreg_method method);
 /* Makes a model with room for a basis of `basic` features. It has its problem and names, `order`
    counts up, it is marked converged, and all else is 0. */
 linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model **model);
+
+/* Finds the cells that had no rows, once a model has its means, deviations and states. */
+linreg_status lr_model_find_empty_cells(linreg_model *model);
 
 /* Frees a model, and sets it to NULL, if its making has failed. Returns the status. */
 linreg_status lr_keep_model_if(linreg_status status, linreg_model **model);

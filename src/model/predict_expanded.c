@@ -7,6 +7,7 @@
 #include "kernels/precise.h"
 #include "linalg/linalg.h"
 #include "model/effects.h"
+#include "rows/empty_cells.h"
 #include "rows/entries.h"
 
 #include <stdatomic.h>
@@ -189,6 +190,8 @@ static void predict_run(run *job) {
     flush_tile(job);
     for (size_t k = 0; model->effects && k < model->effects->count; k++)
         add_effects(job, &model->effects->columns[k]);
+    lr_blank_empty_cells(model->empty_cells, job->data, job->first, job->count,
+                         model->problem.targets, job->out);
     for (size_t cell = 0; !job->sound && cell < job->count * model->problem.targets; cell++)
         if (job->spoilt[cell / model->problem.targets])
             job->out[cell] = NAN;

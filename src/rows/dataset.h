@@ -31,6 +31,13 @@ linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
                               const linreg_matrix *y, const linreg_matrix *weights,
                               lr_dataset *data);
 
+static inline linreg_status lr_open_dataset(lr_arena *arena, const lr_design *design,
+                                            const linreg_matrix *x, const linreg_matrix *y,
+                                            const linreg_matrix *weights, lr_dataset *data) {
+    (void)arena;
+    return lr_dataset_open(design, x, y, weights, data);
+}
+
 /* The same, but it leaves lr_count_rows() to the caller. */
 linreg_status lr_dataset_open_views(const lr_design *design, const linreg_matrix *x,
                                     const linreg_matrix *y, const linreg_matrix *weights,

@@ -16,15 +16,8 @@ static size_t count_products(const lr_design *design, const lr_design_part *part
     return products;
 }
 
-static size_t count_numbers(const lr_design *design, const lr_design_part *part) {
-    size_t numbers = 0;
-    for (size_t v = 0; v < part->order; v++)
-        numbers += lr_part_variable(design, part, v).coding != LR_LEVELS;
-    return numbers;
-}
-
 bool lr_part_has_levels(const lr_design *design, const lr_design_part *part) {
-    return count_numbers(design, part) < part->order;
+    return lr_count_numbers(design, part) < part->order;
 }
 
 static void move_places(const uint32_t *levels, uint32_t first, uint32_t stride, size_t count,
@@ -124,7 +117,7 @@ static void list_numbers(lr_entries *entries, lr_design_part *table, lr_variable
     size_t parts = 0, used = 0, features = 0;
     for (size_t order = 1; order <= (design->table ? LR_MOST_ORDER : 1); order++) {
         for (lr_design_part part = {0}; lr_next_part(design, &part);) {
-            if (count_numbers(design, &part) != order || part.count == 0)
+            if (lr_count_numbers(design, &part) != order || part.count == 0)
                 continue;
             const size_t count = count_products(design, &part);
             columns[part.next - 1] = features;
@@ -147,7 +140,7 @@ static void list_numbers(lr_entries *entries, lr_design_part *table, lr_variable
 /* Appends a part's entries and sparse features. */
 static void list_entries(lr_entries *entries, const lr_design_part *part, const size_t *columns) {
     const lr_design *design = &entries->data->design;
-    const bool ones = count_numbers(design, part) == 0;
+    const bool ones = lr_count_numbers(design, part) == 0;
     for (size_t k = 0; k < part->count; k++) {
         entries->features[entries->sparse + k] = part->first + k;
         entries->owners[entries->sparse + k] =

@@ -73,6 +73,12 @@ static inline void lr_view_clear(lr_view *view) {
    cells can be read with no more checks. It may have no rows. Messages call it `name`. */
 linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
 
+static inline linreg_status lr_open_view(lr_arena *arena, const linreg_matrix *matrix,
+                                         const char *name, lr_view *view) {
+    (void)arena;
+    return lr_view_open(matrix, name, view);
+}
+
 /* The same, but its columns need not be numbers, or be readable at all. Check each before use. */
 linreg_status lr_view_open_any(const linreg_matrix *matrix, const char *name, lr_view *view);
 

@@ -6,9 +6,9 @@
 lr_variable lr_design_expansion(const lr_design *design, size_t column) {
     const size_t levels = lr_levels_of(design, column);
     if (levels == 0)
-        return (lr_variable){column, LR_POWERS, false, 1, lr_degree_of(design, column)};
+        return (lr_variable){column, LR_POWERS, .first = 1, lr_degree_of(design, column)};
     const size_t first = column == design->full_category ? 0 : 1;
-    return (lr_variable){column, LR_LEVELS, false, first, levels - first};
+    return (lr_variable){column, LR_LEVELS, .first = first, levels - first};
 }
 
 linreg_status lr_check_columns(size_t columns) {

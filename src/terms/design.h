@@ -26,6 +26,8 @@ typedef struct {
     lr_coding coding;
     bool wrapped; /* its name has a function around it, as in I(a^2) or factor(a) */
     size_t first, count;
+    size_t
+        margin; /* if a baseline has no feature: an earlier part that holds the rest of this one */
 } lr_variable;
 
 /* Features that belong together, which R calls a term: `wool:tension` is one part. They are the

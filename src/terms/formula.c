@@ -60,12 +60,13 @@ typedef struct {
 static lr_variable code_variable(builder *b, const lr_term *variable, bool has_margin) {
     const size_t column = variable->column, levels = lr_levels_of(b->design, column);
     if (variable->coding != LR_LEVELS && variable->wrapped)
-        return (lr_variable){column, (lr_coding)variable->coding, true, variable->power, 1};
+        return (lr_variable){column, (lr_coding)variable->coding, true, .first = variable->power,
+                             1};
     if (variable->coding != LR_LEVELS)
-        return (lr_variable){column, LR_POWERS, false, 1, lr_degree_of(b->design, column)};
+        return (lr_variable){column, LR_POWERS, .first = 1, lr_degree_of(b->design, column)};
     const size_t first = has_margin && b->spans_constant && levels > 0;
     b->spans_constant = true;
-    return (lr_variable){column, LR_LEVELS, variable->wrapped, first, levels - first};
+    return (lr_variable){column, LR_LEVELS, variable->wrapped, .first = first, levels - first};
 }
 
 /* An earlier term holds a margin only if it is that margin, or has one variable more. So each term
@@ -79,11 +80,15 @@ static linreg_status add_part(builder *b, uint32_t term) {
     for (size_t v = 0; v < order; v++) {
         uint32_t margin;
         LR_TRY(lr_pack_term(all, variables, order, v, &margin));
-        const lr_variable variable = b->variables[b->used++] = code_variable(
-            b, &all->terms[variables[v]], margin == 0 || all->terms[margin].mark == all->mark);
+        const bool held = all->terms[margin].mark == all->mark;
+        lr_variable *variable = &b->variables[b->used++];
+        *variable = code_variable(b, &all->terms[variables[v]], margin == 0 || held);
+        variable->margin = all->terms[margin].holder;
+        all->terms[margin].holder = held ? all->terms[margin].holder : (uint32_t)design->parts;
         all->terms[margin].mark = all->mark;
-        part.count = lr_min(part.count * variable.count, LR_MOST_FEATURES + 1);
+        part.count = lr_min(part.count * variable->count, LR_MOST_FEATURES + 1);
     }
+    all->terms[term].holder = (uint32_t)design->parts;
     all->terms[term].mark = all->mark;
     b->table[design->parts++] = part;
     design->features += part.count;

@@ -1,12 +1,10 @@
 #include "terms/parts.h"
 
-lr_design_part lr_part_at(const lr_design *design, size_t k) {
-    if (design->table)
-        return design->table[k];
-    lr_design_part part = {0};
-    while (part.next <= k && lr_next_part(design, &part)) {
-    }
-    return part;
+size_t lr_count_numbers(const lr_design *design, const lr_design_part *part) {
+    size_t numbers = 0;
+    for (size_t v = 0; v < part->order; v++)
+        numbers += lr_part_variable(design, part, v).coding != LR_LEVELS;
+    return numbers;
 }
 
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature) {

@@ -35,8 +35,10 @@ static inline bool lr_part_is_column(const lr_design *design, const lr_design_pa
            variable.count == 1 && !(design->origins && design->origins[variable.column] != 0);
 }
 
-/* Part k, and the part that holds a feature. Each may step through the parts before it. */
-lr_design_part lr_part_at(const lr_design *design, size_t k);
+/* How many of a part's variables are not categories. */
+size_t lr_count_numbers(const lr_design *design, const lr_design_part *part);
+
+/* The part that holds a feature. It steps through the parts before it. */
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature);
 
 /* Whether `outer` has every variable of `inner` and more, as a:b has those of a. */

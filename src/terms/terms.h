@@ -16,7 +16,8 @@ enum {
 typedef struct {
     uint32_t rest, last; /* the term less its highest variable, and that variable */
     uint32_t order;
-    uint32_t mark; /* tells whether it is in the list at hand */
+    uint32_t mark;   /* tells whether it is in the list at hand */
+    uint32_t holder; /* the first part of the model that has all its variables */
     /* For a variable: */
     uint32_t column;
     unsigned char coding, power; /* an lr_coding; n in I(a^n), or 0 */

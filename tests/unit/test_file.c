@@ -148,13 +148,17 @@ static void sizes_are_as_the_manual_says(void **state) {
     assert_ok(linreg_stream_add(stream, linreg_strided(table[0], 30, 10, 11, 1),
                                 linreg_strided(&table[0][10], 30, 1, 11, 1), linreg_none()));
     assert_ok(linreg_stream_to_bytes(stream, NULL, 0, &length));
-    assert_int_equal(length, 1204);
+    assert_int_equal(length, 1220);
     assert_ok(linreg_stream_fit(stream, &model));
     assert_ok(linreg_model_to_bytes(model, NULL, 0, &length));
-    assert_int_equal(length, 1172);
+    assert_int_equal(length, 1188);
     linreg_model_free(model);
     linreg_stream_free(stream);
 }
+
+enum {
+    SECTION_HEAD = 16 /* bytes: a tag, flags and a length */
+};
 
 static saved harvest_file(lr_file_kind kind) {
     linreg_model *model = harvest_model(NULL);
@@ -215,27 +219,22 @@ static void a_refusal_gives_its_cause(void **state) {
     memcpy(longer.bytes, file.bytes, file.length);
     assert_fails(load(LR_FILE_MODEL, longer.bytes, longer.length), bad, "goes on past");
     reseal(longer);
-    assert_fails(load(LR_FILE_MODEL, longer.bytes, longer.length), bad, "its length is not valid");
+    assert_fails(load(LR_FILE_MODEL, longer.bytes, longer.length), bad, "less than its sizes");
     file.bytes[12] = 3;
     reseal(file);
     assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "holds something unknown");
-    file.bytes[8] = 3;
-    assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "3, which needs a newer");
+    file.bytes[8] = 4;
+    assert_fails(load(LR_FILE_MODEL, file.bytes, file.length), bad, "4, which needs a newer");
     free(file.bytes);
     free(longer.bytes);
 }
 
-/* The harvests as version 2: their body as the core, and after it a section of one byte. */
+/* The harvests, and after their core a section of one byte. */
 static linreg_status load_with_section(const char tag[4], bool required) {
     const saved old = harvest_file(LR_FILE_MODEL);
-    const size_t body = old.length - LR_HEADER_BYTES - LR_CHECKSUM_BYTES;
-    const saved file = {calloc(old.length + 33, 1), old.length + 33};
+    const saved file = {calloc(old.length + SECTION_HEAD + 1, 1), old.length + SECTION_HEAD + 1};
     lr_writer out = {.bytes = file.bytes};
-    lr_put_bytes(&out, old.bytes, LR_HEADER_BYTES);
-    file.bytes[8] = 2;
-    lr_put_bytes(&out, "CORE\1\0\0\0", 8);
-    lr_put_count(&out, body);
-    lr_put_bytes(&out, old.bytes + LR_HEADER_BYTES, body);
+    lr_put_bytes(&out, old.bytes, old.length - LR_CHECKSUM_BYTES);
     lr_put_bytes(&out, tag, 4);
     lr_put_bytes(&out, (unsigned char[4]){required}, 4);
     lr_put_count(&out, 1);
@@ -256,7 +255,8 @@ static void a_later_section_is_skipped_unless_it_is_required(void **state) {
 /* Loads the harvests with one field replaced. A negative place counts from the checksum. */
 static linreg_status load_with(lr_file_kind kind, long field, uint64_t bits) {
     saved file = harvest_file(kind);
-    const long start = field < 0 ? (long)file.length - LR_CHECKSUM_BYTES : LR_HEADER_BYTES;
+    const long start =
+        field < 0 ? (long)file.length - LR_CHECKSUM_BYTES : LR_HEADER_BYTES + SECTION_HEAD;
     lr_put_count(
         &(lr_writer){.bytes = file.bytes, .length = (size_t)(start + field * LR_FIELD_BYTES)},
         bits);

@@ -81,12 +81,15 @@ static void a_version_1_stream_loads_and_goes_on(void **state) {
 }
 
 /* The version 2 files hold every section between them. Their data is in tests/reference/files.R,
-   and their figures are R's. A model that has loaded whole is saved as the same bytes. */
+   and their figures are R's. A model that has loaded whole is saved as the same bytes,
+   but for their version. */
 static linreg_model *load_whole(const char *path) {
     linreg_model *model;
     const saved file = saved_file(path);
     assert_int_equal(file.bytes[8], 2);
     assert_ok(linreg_model_load(path, &model));
+    file.bytes[8] = 3;
+    reseal(file);
     assert_same_bytes(file, saved_model(model));
     free(file.bytes);
     return model;

@@ -142,7 +142,7 @@ static void products_are_exact(void **state) {
 static void reload(void) {
     const saved bytes = saved_model(model);
     linreg_model_free(model);
-    assert_int_equal(bytes.bytes[8], 2);
+
     assert_ok(linreg_model_from_bytes(bytes.bytes, bytes.length, &model));
     assert_same_bytes(bytes, saved_model(model));
     free(bytes.bytes);

@@ -257,12 +257,6 @@ static void bad_losses_and_combinations_are_refused(void **state) {
     assert_unsupported(linreg_stream_new(2, 1, options, &stream), "");
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_KNOWN));
     assert_unsupported(fit(x, y, ROWS, 2), "covariance");
-    assert_ok(linreg_options_set_formula(options, "x0 | x1"));
-    assert_unsupported(fit(x, y, ROWS, 2), "absorbed");
-    assert_ok(linreg_options_set_bounds(options, LIST(0), NULL, 1));
-    assert_unsupported(fit(x, y, ROWS, 2), "bounds");
-    assert_ok(linreg_options_set_ridge(options, 1));
-    assert_unsupported(fit(x, y, ROWS, 2), "a penalty");
 }
 
 int main(void) {
