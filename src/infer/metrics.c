@@ -1,4 +1,8 @@
+/* The metrics, and the public calls that score. */
 #include "infer/metrics.h"
+
+#include "infer/applies.h"
+#include "rows/variables.h"
 
 #include <float.h>
 
@@ -60,19 +64,44 @@ static wide_sum sum_of(const double *weights, const double *values, size_t count
     return (wide_sum){lr_two_sum(sum.hi, sum.lo), squared ? 2 * exponent : exponent};
 }
 
-static void read_batch(const lr_scorer *scorer, batch *rows) {
+/* Fails if a row that was predicted as NaN has a bad cell. An absorbed id that the fit didn't have
+   is not one. */
+static linreg_status check_cells(const lr_dataset *data, size_t row) {
+    const lr_column_list *absorbed = &data->design.absorbed;
+    for (size_t k = 0; k < absorbed->count; k++) {
+        lr_ids ids;
+        lr_view_ids(&data->x, absorbed->columns[k], row, 1, &ids);
+        if (ids.states[0] == LR_ID_MISSING || ids.states[0] == LR_ID_BAD)
+            return lr_refuse_level(data, row, absorbed->columns[k]);
+    }
+    size_t room[3];
+    lr_dataset one = lr_dataset_rows(data, &row, 1, room);
+    one.design.absorbed.count = 0;
+    return lr_find_bad_cell(&one);
+}
+
+/* A row whose prediction is undetermined gets the weight 0. Only levels can leave one so: without
+   them, NaN comes from a bad cell or an overflow. */
+static linreg_status read_batch(const lr_scorer *scorer, batch *rows, const double *predicted) {
     const lr_dataset *data = rows->data;
+    const bool has_levels =
+        !scorer->x_is_predicted && (!data->design.plain || data->design.absorbed.count > 0);
     rows->truth.rows = rows->count;
     lr_view_read(&data->y, rows->first, rows->frame.scales, rows->frame.shifts, rows->truth);
     lr_read_weights(data, rows->first, rows->count, scorer->weight_scale, rows->weights);
     lr_dd weight = {0, 0};
     rows->heaviest = 0;
     for (size_t i = 0; i < rows->count; i++) {
+        if (has_levels && rows->weights[i] > 0 && isnan(predicted[i * scorer->targets])) {
+            LR_TRY(check_cells(data, rows->first + i));
+            rows->weights[i] = 0;
+        }
         if (rows->weights[i] > rows->weights[rows->heaviest])
             rows->heaviest = i;
         add_compensated(&weight, rows->weights[i]);
     }
     rows->weight = lr_two_sum(weight.hi, weight.lo);
+    return LINREG_OK;
 }
 
 /* Says why a row's error is not a finite number. */
@@ -135,7 +164,7 @@ static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
 }
 
 static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *predicted) {
-    read_batch(scorer, rows);
+    LR_TRY(read_batch(scorer, rows, predicted));
     if (rows->weight.hi == 0)
         return LINREG_OK;
     for (size_t target = 0; target < scorer->targets; target++) {
@@ -147,64 +176,59 @@ static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *pre
     return LINREG_OK;
 }
 
-linreg_status lr_check_metric(linreg_metric metric) {
+linreg_status lr_check_metric(linreg_metric metric, const lr_problem *problem) {
     if ((unsigned)metric > LINREG_METRIC_PINBALL)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no metric %d", (int)metric);
-    return LINREG_OK;
-}
-
-linreg_status lr_check_metric_for(linreg_metric metric, const lr_problem *problem) {
     if (metric == LINREG_METRIC_PINBALL && !(problem && problem->loss.kind == LINREG_LOSS_QUANTILE))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "the pinball metric takes its quantile from a model or options with "
                        "LINREG_LOSS_QUANTILE");
-    return lr_check_metric(metric);
+    return LINREG_OK;
 }
 
-linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_dataset *whole,
-                             lr_scorer *scorer) {
-    LR_TRY(lr_check_metric(metric));
+linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_problem *problem,
+                             const lr_dataset *whole, lr_scorer *scorer) {
+    LR_TRY(lr_check_metric(metric, problem));
     *scorer = (lr_scorer){.metric = metric,
+                          .quantile = problem ? problem->loss.parameter : 0,
                           .targets = whole->targets,
                           .weight_scale = whole->weight_scale,
+                          .x_is_predicted = !problem,
                           .sums = lr_take_zeros(arena, whole->targets, sizeof *scorer->sums)};
     return arena->status;
 }
 
-static linreg_status add_rows(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                              size_t first, size_t count, const double *predicted, bool errors) {
-    if (scorer->quantile == 0)
-        LR_TRY(lr_check_metric_for(scorer->metric, NULL));
-    const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = lr_batch_rows(data, count);
-    batch rows = {.data = data, .errors = errors, .frame = lr_take_frame(arena, data->targets)};
-    rows.truth = lr_take_mat(arena, capacity, data->targets);
-    rows.weights = lr_take(arena, capacity, sizeof(double));
-    rows.work = lr_take(arena, capacity, sizeof(double));
-    linreg_status status = arena->status;
-    for (size_t done = 0; done < count && status == LINREG_OK; done += capacity) {
-        rows.first = first + done;
-        rows.count = lr_min(capacity, count - done);
-        status = add_batch(scorer, &rows, predicted + done * data->targets);
-    }
-    lr_arena_rewind(arena, mark);
-    return status;
+/* How many of `count` rows to score at once, so that their predictions stay in the cache. */
+static size_t batch_rows(const lr_dataset *data, size_t count) {
+    return lr_min(count, lr_max(8192 / data->targets, 1));
 }
 
-linreg_status lr_scorer_add(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                            size_t first, size_t count, const double *predicted) {
-    return add_rows(arena, scorer, data, first, count, predicted, false);
+static linreg_status batch_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
+                                batch *rows) {
+    *rows = (batch){.data = data, .frame = lr_take_frame(arena, data->targets)};
+    rows->truth = lr_take_mat(arena, capacity, data->targets);
+    rows->weights = lr_take(arena, capacity, sizeof(double));
+    rows->work = lr_take(arena, capacity, sizeof(double));
+    return arena->status;
 }
 
 linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                    size_t first, size_t count, const double *errors) {
-    return add_rows(arena, scorer, data, first, count, errors, true);
+    const lr_mark mark = lr_arena_mark(arena);
+    batch rows;
+    LR_TRY(batch_init(arena, data, count, &rows));
+    rows.first = first;
+    rows.count = count;
+    rows.errors = true;
+    LR_TRY(add_batch(scorer, &rows, errors));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
-/* Reads the predictions that x holds, row-major. */
-static void read_predictions(const lr_dataset *data, size_t first, const lr_frame *frame,
-                             lr_mat columns, double *out) {
-    lr_view_read(&data->x, first, frame->scales, frame->shifts, columns);
+/* Reads the predictions that x holds, row-major. The batch's truth is scratch. */
+static void read_predictions(const batch *rows, double *out) {
+    const lr_mat columns = lr_part(rows->truth, 0, 0, rows->count, rows->truth.cols);
+    lr_view_read(&rows->data->x, rows->first, rows->frame.scales, rows->frame.shifts, columns);
     for (size_t i = 0; i < columns.rows; i++)
         for (size_t j = 0; j < columns.cols; j++)
             *out++ = lr_col(columns, j)[i];
@@ -212,25 +236,21 @@ static void read_predictions(const lr_dataset *data, size_t first, const lr_fram
 
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model) {
-    LR_TRY(lr_check_metric_for(scorer->metric, model ? &model->problem : NULL));
-    scorer->quantile = model ? model->problem.loss.parameter : 0;
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = lr_batch_rows(data, data->rows), given = model ? 0 : data->targets;
+    const size_t capacity = batch_rows(data, data->rows);
     double *predicted = lr_take(arena, capacity * data->targets, sizeof(double));
-    const lr_frame frame = lr_take_frame(arena, given);
-    lr_mat columns = lr_take_mat(arena, capacity, given);
-    linreg_status status = arena->status;
-    for (size_t first = 0; first < data->rows && status == LINREG_OK; first += capacity) {
-        columns.rows = lr_min(capacity, data->rows - first);
+    batch rows;
+    LR_TRY(batch_init(arena, data, capacity, &rows));
+    for (; rows.first < data->rows; rows.first += capacity) {
+        rows.count = lr_min(capacity, data->rows - rows.first);
         if (model)
-            status = lr_predict_rows(model, data, first, columns.rows, predicted);
+            LR_TRY(lr_predict_rows(model, data, rows.first, rows.count, predicted));
         else
-            read_predictions(data, first, &frame, columns, predicted);
-        if (status == LINREG_OK)
-            status = lr_scorer_add(arena, scorer, data, first, columns.rows, predicted);
+            read_predictions(&rows, predicted);
+        LR_TRY(add_batch(scorer, &rows, predicted));
     }
     lr_arena_rewind(arena, mark);
-    return status;
+    return LINREG_OK;
 }
 
 static double result_of(const lr_scorer *scorer, const struct lr_target_sums *sums) {
@@ -245,6 +265,10 @@ static double result_of(const lr_scorer *scorer, const struct lr_target_sums *su
 }
 
 linreg_status lr_scorer_result(const lr_scorer *scorer, double *out) {
+    if (scorer->weight.hi == 0)
+        return LR_FAIL(LINREG_ERROR_UNDEFINED,
+                       "the score is undefined, because every row has a level, or a combination of "
+                       "levels, that its fit knows nothing of");
     lr_dd mean = {0, 0};
     for (size_t target = 0; target < scorer->targets; target++) {
         const struct lr_target_sums *sums = &scorer->sums[target];
@@ -257,4 +281,58 @@ linreg_status lr_scorer_result(const lr_scorer *scorer, double *out) {
         return LR_FAIL(LINREG_ERROR_LIMIT, "the score overflows");
     *out = mean.hi;
     return LINREG_OK;
+}
+
+/* With no model, the dataset's x holds the predictions. */
+static linreg_status score_dataset(const linreg_model *model, linreg_metric metric,
+                                   const lr_dataset *data, double *out) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_scorer scorer;
+    linreg_status status =
+        lr_scorer_init(&arena, metric, model ? &model->problem : NULL, data, &scorer);
+    if (status == LINREG_OK)
+        status = lr_scorer_add_model(&arena, &scorer, data, model);
+    if (status == LINREG_OK)
+        status = lr_scorer_result(&scorer, out);
+    lr_arena_free(&arena);
+    return status;
+}
+
+static linreg_status check_shapes(const lr_view *truth, const lr_view *predicted) {
+    if (truth->rows == 0 || truth->cols == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "truth is empty");
+    if (truth->rows != predicted->rows || truth->cols != predicted->cols)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "truth is %zu x %zu, but predicted is %zu x %zu",
+                       truth->rows, truth->cols, predicted->rows, predicted->cols);
+    if (truth->cols > LR_MOST_TARGETS)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "truth has %zu columns, and the limit is %d",
+                       truth->cols, LR_MOST_TARGETS);
+    return LINREG_OK;
+}
+
+linreg_status linreg_score(linreg_metric metric, linreg_matrix truth, linreg_matrix predicted,
+                           linreg_matrix weights, double *out) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(out);
+    lr_dataset data = {0};
+    LR_TRY(lr_view_open(&truth, "truth", &data.y));
+    LR_TRY(lr_view_open(&predicted, "predicted", &data.x));
+    LR_TRY(lr_view_open(&weights, "weights", &data.weights));
+    LR_TRY(check_shapes(&data.y, &data.x));
+    data.rows = data.y.rows;
+    data.targets = data.y.cols;
+    LR_TRY(lr_check_weights(&data));
+    LR_TRY(lr_require_rows(&data));
+    return score_dataset(NULL, metric, &data, out);
+}
+
+linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric, linreg_matrix x,
+                                 linreg_matrix y, linreg_matrix weights, double *out) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(model);
+    LR_REQUIRE(out);
+    lr_dataset data;
+    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    return score_dataset(model, metric, &data, out);
 }

@@ -3,6 +3,7 @@
 #include "terms/layout.h"
 
 #include <linreg/effects.h>
+#include <stdlib.h>
 
 /* With no memory yet, `effects` is NULL. */
 static void lay_out(lr_layout *room, const lr_problem *problem, const lr_effect_column *columns) {
@@ -42,6 +43,10 @@ linreg_status lr_add_effects(linreg_model *model, const lr_effect_column *column
     model->rank += lr_absorbed_rank(model);
     model->residual_df -= (double)lr_absorbed_rank(model);
     return LINREG_OK;
+}
+
+void lr_free_effects(lr_effects *effects) {
+    free(effects);
 }
 
 linreg_status linreg_model_fixed_effects(const linreg_model *model, size_t target, size_t column,

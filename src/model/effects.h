@@ -30,6 +30,9 @@ typedef struct lr_effects {
    their rank to the model's. */
 linreg_status lr_add_effects(linreg_model *model, const lr_effect_column *columns);
 
+/* NULL is allowed. */
+void lr_free_effects(lr_effects *effects);
+
 /* What absorbed columns add to a model's rank, beside the intercept. */
 static inline size_t lr_absorbed_rank(const linreg_model *model) {
     return model->effects ? model->effects->rank - 1 : 0;

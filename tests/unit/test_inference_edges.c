@@ -306,6 +306,7 @@ static void what_does_not_apply_is_refused(void **state) {
                  no, "HC0");
     assert_ok(linreg_options_set_ridge(options, 1));
     assert_fails(fit(counting, e_y, 8, 1), no, "penalised");
+    assert_ok(linreg_options_set_ridge(options, 0));
     assert_ok(linreg_options_set_lags(options, 1));
     assert_fails(fit(counting, e_y, 8, 1), no, "lags need");
     assert_ok(linreg_options_add_cluster(options, "x1"));

@@ -51,7 +51,7 @@ static void assert_agree(size_t count) {
         assert_close(figures[k], upper_figures[k], 1e-8);
 }
 
-static void compare_with_indicators(void) {
+static void compare_with_indicators(bool lone) {
     const linreg_matrix levels = linreg_row_major(x[0], ROWS, 2),
                         plain = linreg_row_major(written[0], ROWS, LEVELS);
     const linreg_matrix ys = linreg_row_major(y[0], ROWS, 2), weights = linreg_vector(weight, ROWS);
@@ -77,10 +77,12 @@ static void compare_with_indicators(void) {
     }
     assert_ok(linreg_model_term_stats(model, 1, LINREG_TERM_STD_ERROR, figures, TERMS));
     assert_agree(TERMS);
-    figures[0] = upper_figures[0] = 0;
-    assert_int_equal(
-        linreg_leave_one_out(LINREG_METRIC_MAE, levels, ys, weights, options, figures),
-        linreg_leave_one_out(LINREG_METRIC_MAE, plain, ys, weights, NULL, upper_figures));
+    /* Leaving a lone row out of the score is the same as never having it. */
+    const double own = weight[9];
+    assert_ok(linreg_leave_one_out(LINREG_METRIC_MAE, levels, ys, weights, options, figures));
+    weight[9] = lone ? 0 : own;
+    assert_ok(linreg_leave_one_out(LINREG_METRIC_MAE, plain, ys, weights, NULL, upper_figures));
+    weight[9] = own;
     assert_agree(1);
     linreg_model_free(other);
     x[0][0] += 30;
@@ -95,7 +97,7 @@ static void categories_go_by_their_entries(void **state) {
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC3));
     for (int trial = 0; trial < 3; trial++) {
         make_levels(trial == 1, trial == 2 ? 1e12 : 1000);
-        compare_with_indicators();
+        compare_with_indicators(trial == 1);
     }
 }
 

@@ -13,6 +13,7 @@ static double xs[MOST_CELLS], ys[3 * MOST_ROWS], ws[MOST_ROWS];
 static linreg_matrix x, y, weights;
 static size_t rows, targets;
 static uint64_t seed;
+static bool weighted;
 
 static size_t below(size_t bound) {
     return (size_t)(random_uniform(&seed) * (double)bound);
@@ -31,6 +32,7 @@ static void make_data(size_t height, size_t cols, size_t width) {
     x = linreg_row_major(xs, rows, cols);
     y = linreg_row_major(ys, rows, targets);
     weights = linreg_none();
+    weighted = false;
 }
 
 /* A row of weight 0 may hold anything. */
@@ -41,6 +43,7 @@ static void add_weights(size_t cols) {
             xs[i * cols] = ys[i * targets] = NAN;
     }
     weights = linreg_vector(ws, rows);
+    weighted = true;
 }
 
 static double by_definition(linreg_metric metric, size_t folds) {
@@ -60,8 +63,12 @@ static double by_definition(linreg_metric metric, size_t folds) {
                 assert_ok(linreg_predict(model, linreg_select_rows(x, &i, 1),
                                          predicted + i * targets, targets));
     }
+    static double kept[MOST_ROWS];
+    for (size_t i = 0; i < rows; i++)
+        kept[i] = isnan(predicted[i * targets]) ? 0 : weighted ? ws[i] : 1;
     double score;
-    assert_ok(linreg_score(metric, y, linreg_row_major(predicted, rows, targets), weights, &score));
+    assert_ok(linreg_score(metric, y, linreg_row_major(predicted, rows, targets),
+                           linreg_vector(kept, rows), &score));
     return score;
 }
 
@@ -285,6 +292,7 @@ static void unlike_folds(void **state) {
         }
         check_metrics(5, 1e-11);
         weights = linreg_vector(ws, rows);
+        weighted = true;
         check_metrics(5, 1e-11);
     }
 }

@@ -1,10 +1,9 @@
 /* Suggesting alphas. Features in different units feel a penalty at different alphas, so the range
    runs from where the largest is all but removed to where the smallest is all but free. */
-#include "run/validate/alphas.h"
-
 #include "run/fit/options.h"
 #include "run/fit/plan.h"
 #include "run/fit/training.h"
+#include "run/validate/validation.h"
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
@@ -42,7 +41,7 @@ static double unit_length(const lr_operator *op, size_t j) {
 }
 
 /* Lowers the end of a range, unless that would be past what a double holds. */
-static void reach_down_to(alpha_range *range, double alpha) {
+static void lower_end(alpha_range *range, double alpha) {
     if (isnormal(alpha) && alpha < range->last)
         range->last = alpha;
 }
@@ -62,7 +61,7 @@ static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem)
             sum += halving;
             count++;
             most = fmax(most, halving);
-            reach_down_to(&range, 1e-4 * halving_alpha(op, problem, j, unit_length(op, j)));
+            lower_end(&range, 1e-4 * halving_alpha(op, problem, j, unit_length(op, j)));
         }
     range.first = fmax(100 * sum / fmax(count, 1), 10 * most);
     range.last = fmin(range.last, 1e-8 * range.first);
@@ -87,9 +86,9 @@ static void add_target_range(const lr_operator *op, const lr_problem *problem, s
             const double lasso = lr_lasso_factor(problem, &op->moments, j, target);
             range->first = fmax(range->first, fabs(gradient[j]) / lasso);
             const double unit = unit_length(op, j) / lasso;
-            reach_down_to(range, 1e-3 * steepest * unit);
-            reach_down_to(range, 1e-2 * steepest * unit * (unit / its_unit));
-            reach_down_to(range, 2e-3 * halving_alpha(op, problem, j, unit_length(op, j)));
+            lower_end(range, 1e-3 * steepest * unit);
+            lower_end(range, 1e-2 * steepest * unit * (unit / its_unit));
+            lower_end(range, 2e-3 * halving_alpha(op, problem, j, unit_length(op, j)));
         }
 }
 

@@ -5,15 +5,192 @@
    range is long, each half is reduced from its rows, so memory doesn't grow with the folds. Once it
    is a *group* of few enough, one pass reduces them all. */
 #include "linalg/linalg.h"
-#include "run/validate/fold_passes.h"
+#include "run/validate/validation.h"
 #include "step/ridge_path.h"
+#include "summary/frame.h"
 
 enum {
-    GROUP_CELLS = 1 << 23 /* that a group may always take, however small the data */
+    LARGEST_GROUP = 32,      /* folds that one pass serves */
+    GROUP_CELLS = 1 << 23,   /* that a group may always take, however small the data */
+    MOST_SHARED_WIDTH = 256, /* past this, arithmetic outweighs reading the rows for each fold */
+    GEMM_COLUMNS = 8         /* from here BLAS makes the predictions, on its own threads */
 };
 
 /* Squared errors from a Gram matrix are a difference. They may lose this much to cancellation. */
 static const double most_cancellation = 1e5;
+
+/* The first pass over the rows: a reduction of each fold. */
+
+/* Merges the rows of some folds into a reduction. */
+static linreg_status absorb_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
+                                  lr_reduction *into) {
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_dataset rows;
+    lr_reduction part;
+    LR_TRY(lr_select_folds(arena, &cv->training.data, &cv->folding, folds, &rows));
+    if (rows.present > 0) {
+        LR_TRY(lr_reduce(arena, &rows, &cv->training.controls.run, LR_FOR_REFINEMENT, &part));
+        LR_TRY(lr_reduction_merge(arena, into, &part));
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+typedef struct {
+    size_t count;
+    lr_visitor accumulators[LARGEST_GROUP];
+    lr_frame frame;
+} shared_pass;
+
+static linreg_status measure_together(lr_arena *arena, const lr_validation *cv, lr_folds folds,
+                                      shared_pass *pass) {
+    const lr_dataset *data = &cv->training.data;
+    const lr_run *run = &cv->training.controls.run;
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, folds);
+    const size_t width = lr_dataset_width(data), cells = width * width / 2;
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_parts(arena, data, &parts.partition, run, run->threads, 4 * width + cells / 8,
+                          cells, &sweep));
+    LR_TRY(lr_guess_frame(arena, data, sweep.blocks, &pass->frame));
+    for (size_t k = 0; k < pass->count; k++)
+        LR_TRY(lr_accumulator_init(arena, data, sweep.slots, &pass->accumulators[k]));
+    return lr_sweep_run(&sweep, &pass->frame, pass->accumulators);
+}
+
+/* A fold that the shared pass doesn't serve well is read again by itself. */
+static linreg_status reduce_folds(lr_arena *arena, const lr_validation *cv, lr_folds folds,
+                                  lr_reduction *reductions) {
+    const lr_dataset *data = &cv->training.data;
+    shared_pass pass = {.count = folds.end - folds.first};
+    const bool together = !cv->folding.listed && lr_dataset_width(data) <= MOST_SHARED_WIDTH &&
+                          data->rows / cv->folding.folds > data->design.features;
+    if (together)
+        LR_TRY(measure_together(arena, cv, folds, &pass));
+    for (size_t k = 0; k < pass.count; k++) {
+        bool reduced = false;
+        lr_gram gram;
+        if (together)
+            LR_TRY(lr_accumulator_read(arena, &pass.accumulators[k], data, &pass.frame,
+                                       &reductions[k].moments, &gram, &reduced));
+        if (reduced)
+            LR_TRY(lr_reduce_gram(arena, &gram, LR_FOR_REFINEMENT, &reductions[k], &reduced));
+        if (reduced)
+            continue;
+        LR_TRY(lr_reduction_init(arena, data->design.features, data->targets, &reductions[k]));
+        LR_TRY(absorb_folds(arena, cv, (lr_folds){folds.first + k, folds.first + k + 1},
+                            &reductions[k]));
+    }
+    return LINREG_OK;
+}
+
+/* The second pass, for errors that the factors can't give. */
+
+/* What the other folds predict for one: offsets + x w, with a column for each alpha and target. */
+typedef struct {
+    lr_mat w;
+    double *offsets;
+} fold_predictor;
+
+static bool is_squared(linreg_metric metric) {
+    return metric != LINREG_METRIC_MAE && metric != LINREG_METRIC_MAPE;
+}
+
+/* What one slot works with. It has a tally for each column of errors. */
+typedef struct {
+    lr_mat errors;
+    lr_tally *tallies;
+} slot_errors;
+
+/* One fold's visitor. The slots and the losses are shared by all the folds. */
+typedef struct {
+    const fold_predictor *predictor;
+    linreg_metric metric;
+    slot_errors *slots;
+    double *losses;
+} error_pass;
+
+static const double *target_of(const lr_block *block, const fold_predictor *predictor,
+                               size_t column) {
+    const size_t features = predictor->w.rows;
+    return lr_col(block->values, features + column % (block->values.cols - features));
+}
+
+static void find_errors(const lr_block *block, const fold_predictor *predictor, lr_mat errors) {
+    const lr_kernel_set *kernels = lr_kernels();
+    const lr_mat w = predictor->w, x = lr_part(block->values, 0, 0, errors.rows, w.rows);
+    for (size_t k = 0; k < w.cols; k++) {
+        kernels->copy(target_of(block, predictor, k), false, x.rows, 1, predictor->offsets[k],
+                      lr_col(errors, k));
+        for (size_t j = 0; w.cols < GEMM_COLUMNS && j < w.rows; j++)
+            kernels->axpy(-lr_col(w, k)[j], lr_col(x, j), lr_col(errors, k), x.rows);
+    }
+    if (w.cols >= GEMM_COLUMNS)
+        lr_gemm(-1, x, LR_AS_IS, w, LR_AS_IS, 1, errors);
+}
+
+/* Turns a column of errors into weighted losses, with zeros as the padding. */
+static void weigh_errors(linreg_metric metric, const lr_block *block, const double *y,
+                         double *errors) {
+    const size_t rows = block->count;
+    const double *weights = block->weights;
+    const bool squared = is_squared(metric);
+    for (size_t i = 0; i < rows; i++)
+        errors[i] =
+            (squared ? errors[i] * errors[i] : fabs(errors[i])) * (weights ? weights[i] : 1);
+    for (size_t i = 0; metric == LINREG_METRIC_MAPE && i < rows; i++)
+        errors[i] /= weights && weights[i] == 0 ? 1 : fabs(y[i]);
+    memset(errors + rows, 0, (block->values.rows - rows) * sizeof(double));
+}
+
+static void add_block(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const error_pass *pass = context;
+    const fold_predictor *predictor = pass->predictor;
+    slot_errors own = pass->slots[slot];
+    own.errors.rows = block->values.rows;
+    lr_block_round(block);
+    find_errors(block, predictor, own.errors);
+    for (size_t k = 0; k < own.errors.cols; k++)
+        weigh_errors(pass->metric, block, target_of(block, predictor, k), lr_col(own.errors, k));
+    lr_kernels()->tally(own.errors, NULL, own.tallies, ahead);
+}
+
+static void add_slot(void *context, size_t slot) {
+    const error_pass *pass = context;
+    const slot_errors *own = &pass->slots[slot];
+    for (size_t k = 0; k < own->errors.cols; k++) {
+        pass->losses[k] += own->tallies[k].sum;
+        own->tallies[k] = (lr_tally){0};
+    }
+}
+
+/* Adds each column's weighted errors on some folds to `losses`, in the frame's units. */
+static linreg_status add_errors(lr_arena *arena, const lr_validation *cv, lr_folds folds,
+                                const lr_frame *frame, const fold_predictor *predictors,
+                                double *losses) {
+    const lr_run *run = &cv->training.controls.run;
+    const size_t columns = predictors->w.cols;
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, folds);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_parts(arena, &cv->training.data, &parts.partition, run,
+                          columns < GEMM_COLUMNS ? run->threads : 1,
+                          (4 + columns) * (1 + predictors->w.rows), columns, &sweep));
+    slot_errors *slots = lr_take(arena, sweep.slots, sizeof *slots);
+    LR_TRY(arena->status);
+    const size_t rows = lr_round_up(sweep.blocks->capacity, LR_PAD);
+    for (size_t slot = 0; slot < sweep.slots; slot++)
+        slots[slot] = (slot_errors){lr_take_mat(arena, rows, columns),
+                                    lr_take_zeros(arena, columns, sizeof(lr_tally))};
+    LR_TRY(arena->status);
+    error_pass passes[LARGEST_GROUP];
+    lr_visitor visitors[LARGEST_GROUP];
+    for (size_t k = 0; k < parts.partition.parts; k++) {
+        passes[k] = (error_pass){&predictors[k], cv->metric, slots, losses};
+        visitors[k] = (lr_visitor){add_block, add_slot, &passes[k], LINREG_STAGE_REDUCE};
+    }
+    return lr_sweep_run(&sweep, frame, visitors);
+}
+
+/* Fitting and scoring the folds. */
 
 typedef struct {
     lr_arena *arena;
@@ -26,8 +203,8 @@ typedef struct {
 
 typedef struct {
     lr_folds folds;
-    lr_reduction reductions[LR_LARGEST_GROUP];
-    lr_predictor predictors[LR_LARGEST_GROUP];
+    lr_reduction reductions[LARGEST_GROUP];
+    fold_predictor predictors[LARGEST_GROUP];
     double *losses;
     bool needs_rows; /* the factors can't give the losses */
 } group;
@@ -119,7 +296,7 @@ static double shifted_pivot(const factor_job *work, const lr_moments *training, 
 }
 
 static void set_offsets(const factor_job *work, const lr_moments *training,
-                        const lr_predictor *predictor) {
+                        const fold_predictor *predictor) {
     for (size_t k = 0; k < work->columns; k++)
         predictor->offsets[k] = shifted_pivot(work, training, work->features + k % work->targets);
     for (size_t j = 0; j < work->features; j++) {
@@ -132,7 +309,7 @@ static void set_offsets(const factor_job *work, const lr_moments *training,
 static linreg_status fit_and_score(factor_job *work, group *members, size_t fold,
                                    const lr_reduction *training) {
     const lr_reduction *held_out = &members->reductions[fold - members->folds.first];
-    const lr_predictor *predictor = &members->predictors[fold - members->folds.first];
+    const fold_predictor *predictor = &members->predictors[fold - members->folds.first];
     if (held_out->moments.rows == 0)
         return LINREG_OK;
     if (training->moments.rows == 0)
@@ -160,7 +337,7 @@ static linreg_status merge_folds(const factor_job *work, const group *members, l
     for (size_t fold = folds.first; members && fold < folds.end; fold++)
         LR_TRY(lr_reduction_merge(work->arena, into,
                                   &members->reductions[fold - members->folds.first]));
-    return members ? LINREG_OK : lr_absorb_folds(work->arena, work->cv, folds, into);
+    return members ? LINREG_OK : absorb_folds(work->arena, work->cv, folds, into);
 }
 
 /* A group's factors and coefficients take no more than half of what large data does. */
@@ -168,7 +345,7 @@ static size_t group_size(const factor_job *work) {
     const size_t width = work->features + work->targets;
     const size_t room = lr_max(work->cv->training.data.rows / 2 * width, GROUP_CELLS);
     const size_t fold_cells = work->features * width + (work->features + 1) * work->columns;
-    return lr_max(lr_min(room / fold_cells, LR_LARGEST_GROUP), 1);
+    return lr_max(lr_min(room / fold_cells, LARGEST_GROUP), 1);
 }
 
 static linreg_status score_group(factor_job *work, lr_folds folds, const lr_reduction *outside);
@@ -194,26 +371,31 @@ static linreg_status score_folds(factor_job *work, group *members, lr_folds fold
     return LINREG_OK;
 }
 
+/* The pass needs strata. Without them, losses of NaN leave the job to refits. */
 static linreg_status add_losses_by_rows(factor_job *work, const group *members) {
+    if (work->cv->folding.listed) {
+        lr_kernels()->fill(NAN, work->losses, work->columns);
+        return LINREG_OK;
+    }
     const lr_frame frame = lr_moments_frame(work->arena, &work->total.moments, false);
     LR_TRY(work->arena->status);
     for (size_t j = 0; j < work->features + work->targets; j++)
         frame.shifts[j] = shift_of(work, j);
-    return lr_add_errors(work->arena, work->cv, members->folds, &frame, members->predictors,
-                         work->losses);
+    return add_errors(work->arena, work->cv, members->folds, &frame, members->predictors,
+                      work->losses);
 }
 
 static linreg_status score_group(factor_job *work, lr_folds folds, const lr_reduction *outside) {
     const size_t count = folds.end - folds.first;
     group members = {.folds = folds,
                      .losses = lr_take_zeros(work->arena, work->columns, sizeof(double)),
-                     .needs_rows = !lr_is_squared(work->cv->metric)};
+                     .needs_rows = !is_squared(work->cv->metric)};
     for (size_t k = 0; k < count; k++)
         members.predictors[k] =
-            (lr_predictor){lr_take_mat(work->arena, work->features, work->columns),
-                           lr_take_zeros(work->arena, work->columns, sizeof(double))};
+            (fold_predictor){lr_take_mat(work->arena, work->features, work->columns),
+                             lr_take_zeros(work->arena, work->columns, sizeof(double))};
     LR_TRY(work->arena->status);
-    LR_TRY(lr_reduce_folds(work->arena, work->cv, folds, members.reductions));
+    LR_TRY(reduce_folds(work->arena, work->cv, folds, members.reductions));
     LR_TRY(score_folds(work, &members, folds, outside));
     if (members.needs_rows && work->total.moments.rows > 0)
         return add_losses_by_rows(work, &members);

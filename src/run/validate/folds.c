@@ -2,6 +2,7 @@
 #include "run/validate/folds.h"
 
 #include "base/random.h"
+#include "rows/entries.h"
 
 #include <linreg/validation.h>
 
@@ -27,11 +28,11 @@ linreg_status linreg_split(uint64_t seed, size_t *train, size_t train_count, siz
     return LINREG_OK;
 }
 
-linreg_status lr_check_folds(const lr_folding *folding) {
-    if (folding->folds < 2 || folding->folds > folding->rows)
+static linreg_status check_folds(size_t folds, size_t most, const char *units) {
+    if (folds < 2 || folds > most)
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "folds is %zu, but must be from 2 to the number of rows, %zu",
-                       folding->folds, folding->rows);
+                       "folds is %zu, but must be from 2 to the number of %s, %zu", folds, units,
+                       most);
     return LINREG_OK;
 }
 
@@ -41,6 +42,100 @@ static uint64_t state_at(const lr_folding *folding, size_t stratum) {
     uint64_t step = 0;
     lr_random(&step);
     return folding->seed + stratum * step;
+}
+
+static size_t fold_of(const lr_folding *folding, size_t row) {
+    if (folding->listed)
+        return folding->listed[row];
+    uint64_t state = state_at(folding, row / folding->folds);
+    return (lr_random_below(&state, folding->folds) + row) % folding->folds;
+}
+
+/* Clusters are numbered as they first appear, so the order of their levels doesn't matter. */
+linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
+                            lr_folding *folding) {
+    const lr_dataset *data = &training->data;
+    *folding = (lr_folding){training->controls.seed, folds, data->rows, NULL};
+    LR_TRY(check_folds(folds, data->rows, "rows"));
+    if (data->design.clusters.count == 0)
+        return LINREG_OK;
+    const size_t column = data->design.clusters.columns[0];
+    uint32_t *dealt = lr_take_zeros(arena, lr_levels_of(&data->design, column), sizeof *dealt);
+    uint32_t *ids; /* each becomes its fold, which `dealt` counts from 1 */
+    size_t clusters = 0;
+    LR_TRY(arena->status);
+    LR_TRY(lr_take_ids(arena, data, &training->controls.run, column, &ids));
+    for (size_t row = 0; row < data->rows; row++) {
+        if (ids[row] != LR_NO_LEVEL && dealt[ids[row]] == 0)
+            dealt[ids[row]] = 1 + (uint32_t)fold_of(folding, clusters++);
+        ids[row] = ids[row] == LR_NO_LEVEL ? 0 : dealt[ids[row]] - 1;
+    }
+    folding->listed = ids;
+    return check_folds(folds, clusters, "clusters");
+}
+
+enum {
+    RUN = 256 /* rows whose levels are read at once */
+};
+
+/* Numbers the cell of a part that each of some rows is in, with SIZE_MAX for a row that is absent
+   or has no level. Returns how many cells there are. */
+static size_t read_cells(const lr_dataset *data, const lr_design_part *part, size_t first,
+                         size_t count, size_t *cells) {
+    size_t all = 1;
+    for (size_t i = 0; i < count; i++)
+        cells[i] = lr_row_is_present(data, first + i) ? 0 : SIZE_MAX;
+    for (size_t v = 0; v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(&data->design, part, v);
+        uint32_t levels[RUN];
+        if (variable.coding != LR_LEVELS)
+            continue;
+        (void)lr_read_levels(data, variable.column, first, count, levels);
+        for (size_t i = 0; i < count; i++)
+            cells[i] = cells[i] == SIZE_MAX || levels[i] == LR_NO_LEVEL
+                           ? SIZE_MAX
+                           : cells[i] + all * levels[i];
+        all *= lr_levels_of(&data->design, variable.column);
+    }
+    return all;
+}
+
+/* A cell's owner is 0 while it has no rows, then 1 + their fold, and SIZE_MAX once it has two. */
+static linreg_status mark_part(lr_arena *arena, const lr_dataset *data, const lr_folding *folding,
+                               const lr_design_part *part, bool **marks) {
+    size_t cells[RUN], seen = 0, shared = 0;
+    const size_t all = read_cells(data, part, 0, 1, cells);
+    size_t *owners = lr_take_zeros(arena, all, sizeof *owners);
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < data->rows && shared < all; row++) {
+        if (row % RUN == 0)
+            (void)read_cells(data, part, row, lr_min(RUN, data->rows - row), cells);
+        const size_t cell = cells[row % RUN];
+        if (cell == SIZE_MAX || owners[cell] == SIZE_MAX)
+            continue;
+        const size_t owner = 1 + (folding ? fold_of(folding, row) : row);
+        seen += owners[cell] == 0;
+        owners[cell] = owners[cell] == 0 || owners[cell] == owner ? owner : SIZE_MAX;
+        shared += owners[cell] == SIZE_MAX;
+    }
+    if (seen > shared && !*marks)
+        *marks = lr_take_zeros(arena, data->rows, sizeof **marks);
+    LR_TRY(arena->status);
+    for (size_t row = 0; seen > shared && row < data->rows; row++) {
+        if (row % RUN == 0)
+            (void)read_cells(data, part, row, lr_min(RUN, data->rows - row), cells);
+        (*marks)[row] |= cells[row % RUN] != SIZE_MAX && owners[cells[row % RUN]] != SIZE_MAX;
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_mark_undetermined(lr_arena *arena, const lr_dataset *data,
+                                   const lr_folding *folding, bool **marks) {
+    *marks = NULL;
+    for (lr_design_part part = {0}; lr_next_part(&data->design, &part);)
+        if (part.count > 0 && lr_part_has_levels(&data->design, &part))
+            LR_TRY(mark_part(arena, data, folding, &part, marks));
+    return LINREG_OK;
 }
 
 /* A place in a stratum that may have gone round once: place % folds, without the division. */
@@ -69,23 +164,24 @@ lr_fold_partition lr_partition_folds(const lr_folding *folding, lr_folds folds) 
 
 linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_row, size_t rows) {
     LR_TRY(lr_check_output("fold_of_row", fold_of_row, rows, rows, 1));
-    LR_TRY(lr_check_folds(&(lr_folding){seed, folds, rows}));
-    for (size_t row = 0, fold = 0; row < rows; row++) {
-        fold = row % folds == 0 ? lr_random_below(&seed, folds) : (fold + 1) % folds;
-        fold_of_row[row] = fold;
-    }
+    LR_TRY(check_folds(folds, rows, "rows"));
+    for (size_t row = 0; row < rows; row++)
+        fold_of_row[row] = fold_of(&(lr_folding){seed, folds, rows, NULL}, row);
     return LINREG_OK;
 }
 
 linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_folding *folding,
                               lr_folds folds, lr_dataset *subset) {
     const size_t taken = folds.end - folds.first;
-    size_t *rows =
-               lr_take(arena, lr_divide_up(folding->rows, folding->folds) * taken, sizeof(size_t)),
-           count = 0;
+    const size_t most =
+        folding->listed ? folding->rows : lr_divide_up(folding->rows, folding->folds) * taken;
+    size_t *rows = lr_take(arena, most, sizeof(size_t)), count = 0;
     LR_TRY(arena->status);
+    for (size_t row = 0; folding->listed && row < folding->rows; row++)
+        if ((folding->listed[row] + folding->folds - folds.first) % folding->folds < taken)
+            rows[count++] = row;
     uint64_t state = folding->seed;
-    for (size_t start = 0; start < folding->rows; start += folding->folds) {
+    for (size_t start = 0; !folding->listed && start < folding->rows; start += folding->folds) {
         size_t place = (folds.first + folding->folds - lr_random_below(&state, folding->folds)) %
                        folding->folds;
         for (size_t k = 0; k < taken; k++, place = wrap_place(folding, place + 1))

@@ -2,17 +2,20 @@
 
    The rows are cut into *strata* of as many rows as there are folds, and each stratum goes round
    the folds from a random first one. So a fold's rows are spread evenly, also through sorted data,
-   a stretch of rows that fits in the cache serves all the folds, and no list of them is kept. */
+   a stretch of rows that fits in the cache serves all the folds, and no list of them is kept.
+   Clusters are dealt in the same way, as wholes, and then each row's fold is listed. */
 #ifndef LR_FOLDS_H
 #define LR_FOLDS_H
 
 #include "rows/sweep.h"
+#include "rows/training.h"
 
 #include <stdint.h>
 
 typedef struct {
     uint64_t seed;
     size_t folds, rows;
+    const uint32_t *listed; /* each row's fold; or NULL, for strata */
 } lr_folding;
 
 /* The folds from `first` up to but not including `end`. */
@@ -20,10 +23,18 @@ typedef struct {
     size_t first, end;
 } lr_folds;
 
-/* Refuses fewer than 2 folds, or more folds than rows. */
-linreg_status lr_check_folds(const lr_folding *folding);
+/* Deals a training's rows into folds, by the clusters of its first column of those if it has any.
+   It refuses fewer than 2 folds, or more than it can fill. The result borrows from the arena. */
+linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
+                            lr_folding *folding);
 
-/* Some folds, as the parts of a sweep. */
+/* Finds the rows that have a level, or a cell of an interaction, that no other fold has: a fit to
+   the other folds doesn't determine their predictions. With no folding, each row is a fold.
+   `*marks` gets a flag for each row from the arena, or NULL if there are no such rows. */
+linreg_status lr_mark_undetermined(lr_arena *arena, const lr_dataset *data,
+                                   const lr_folding *folding, bool **marks);
+
+/* Some folds that go by strata, as the parts of a sweep. */
 typedef struct {
     lr_partition partition;
     lr_folding folding;

@@ -3,13 +3,14 @@
 #include "infer/applies.h"
 #include "infer/influence.h"
 #include "infer/metrics.h"
-#include "run/fit/fit.h"
+#include "run/validate/validation.h"
 
 #include <linreg/validation.h>
 
 typedef struct {
     linreg_metric metric;
-    size_t lone_row; /* the first of leverage 1 */
+    bool *undetermined; /* rows that are alone in a level or a cell; or NULL */
+    size_t lone_row;    /* the first other of leverage 1 */
     double score;
 } scoring;
 
@@ -18,12 +19,14 @@ static void find_errors(const lr_influence *rows, size_t first, scoring *job, do
     const lr_sample *sample = rows->sample;
     for (size_t i = 0; i < rows->count; i++) {
         const bool counts = !isnan(rows->shares[i]) && rows->complements[i] > 0;
-        if (!counts && !isnan(rows->shares[i]) && job->lone_row == LINREG_NOWHERE)
+        const bool left_out = job->undetermined && job->undetermined[first + i];
+        if (!counts && !left_out && !isnan(rows->shares[i]) && job->lone_row == LINREG_NOWHERE)
             job->lone_row = lr_source_row(&sample->data.x, first + i);
         for (size_t t = 0; t < sample->targets; t++)
-            *errors++ = counts ? lr_col(rows->residuals, t)[i] / rows->complements[i] /
-                                     sample->frame.scales[sample->y + t]
-                               : 0;
+            *errors++ = left_out ? NAN
+                        : counts ? lr_col(rows->residuals, t)[i] / rows->complements[i] /
+                                       sample->frame.scales[sample->y + t]
+                                 : 0;
     }
 }
 
@@ -32,7 +35,7 @@ static linreg_status score_rows(lr_arena *arena, lr_influence *rows, void *conte
     const lr_dataset *data = rows->sample->whole;
     double *errors = lr_take(arena, rows->capacity, data->targets * sizeof(double));
     lr_scorer scorer;
-    LR_TRY(lr_scorer_init(arena, job->metric, data, &scorer));
+    LR_TRY(lr_scorer_init(arena, job->metric, &rows->sample->model->problem, data, &scorer));
     job->lone_row = LINREG_NOWHERE;
     for (size_t first = 0; first < data->rows; first += rows->count) {
         LR_TRY(lr_influence_read(rows, first));
@@ -45,11 +48,11 @@ static linreg_status score_rows(lr_arena *arena, lr_influence *rows, void *conte
 /* No score depends on the covariance, and the leverages need the factor. */
 static linreg_status check_training(lr_training *training) {
     lr_problem *problem = &training->problem;
-    problem->covariance = LINREG_COVARIANCE_CLASSICAL;
-    problem->lags = problem->design.clusters.count = 0;
+    LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_NONE));
     LR_TRY(lr_check_not_absorbed(problem, "leave-one-out's leverages"));
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
+    problem->covariance = LINREG_COVARIANCE_CLASSICAL;
     if (lr_figures_of(problem, plan.method->id) & LR_GIVES_CLASSICAL)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
@@ -63,11 +66,12 @@ static linreg_status check_training(lr_training *training) {
 static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric, lr_training *training,
                                    linreg_model **model, double *out) {
     LR_TRY(check_training(training));
-    LR_TRY(lr_check_metric_for(metric, &training->problem));
+    LR_TRY(lr_check_metric(metric, &training->problem));
     LR_TRY(lr_fit_from_origins(arena, training, model));
     lr_sample sample = {*model, &training->data, .run = &training->controls.run,
                         .stage = LINREG_STAGE_VALIDATE, .targets = training->data.targets};
     scoring job = {.metric = metric};
+    LR_TRY(lr_mark_undetermined(arena, &training->data, NULL, &job.undetermined));
     LR_TRY(lr_sample_init(arena, &sample));
     LR_TRY(lr_pass_over_influence(arena, &sample, LR_NEEDS_LEVERAGES, score_rows, &job));
     if (job.lone_row != LINREG_NOWHERE)

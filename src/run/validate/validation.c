@@ -5,7 +5,6 @@
 #include "rows/entries.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
-#include "run/validate/alphas.h"
 
 #include <linreg/validation.h>
 
@@ -25,23 +24,17 @@ static linreg_status find_largest(const double *alphas, size_t count, double *la
 }
 
 static linreg_status check_validation(const lr_validation *cv) {
-    LR_TRY(lr_check_folds(&cv->folding));
-    if (cv->training.problem.design.absorbed.count > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "absorbed columns can't be cross-validated, since a fold may hold all the "
-                       "rows of a level: make them ordinary categories");
     if (cv->count * cv->training.data.targets > MOST_FITS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "%zu alphas for %zu targets make more than %d fits a fold", cv->count,
                        cv->training.data.targets, MOST_FITS);
-    return lr_check_metric_for(cv->metric, &cv->training.problem);
+    return lr_check_metric(cv->metric, &cv->training.problem);
 }
 
-/* No score depends on the covariance, but one that the fit itself would refuse is refused. */
-static linreg_status drop_covariance(lr_training *training) {
+linreg_status lr_replace_covariance(lr_training *training, linreg_covariance kind) {
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
-    training->problem.covariance = LINREG_COVARIANCE_NONE;
+    training->problem.covariance = kind;
     training->problem.lags = training->problem.design.clusters.count = 0;
     return LINREG_OK;
 }
@@ -51,6 +44,7 @@ static linreg_status drop_covariance(lr_training *training) {
 static bool suits_factors(const lr_validation *cv, lr_plan plan) {
     const lr_dataset *data = &cv->training.data;
     return plan.method->abilities & LR_TAKES_MERGES && !lr_suits_entries(data) &&
+           data->design.absorbed.count == 0 &&
            data->present - data->present / cv->folding.folds > data->design.features;
 }
 
@@ -60,6 +54,12 @@ static linreg_status score_alphas(lr_arena *arena, const lr_validation *cv, doub
     lr_plan plan;
     LR_TRY(lr_plan_fit(&cv->training, &plan));
     bool scored = suits_factors(cv, plan);
+    bool unpenalised = false, *undetermined = NULL; /* only refits can leave rows out */
+    for (size_t k = 0; k < cv->count; k++)
+        unpenalised |= cv->alphas[k] == 0;
+    if (scored && unpenalised)
+        LR_TRY(lr_mark_undetermined(arena, &cv->training.data, &cv->folding, &undetermined));
+    scored &= !undetermined;
     if (scored)
         LR_TRY(lr_validate_by_factors(arena, cv, scores));
     for (size_t k = 0; scored && k < cv->count; k++)
@@ -77,10 +77,9 @@ static linreg_status open_and_score(lr_arena *arena, lr_validation *cv,
     LR_TRY(find_largest(cv->alphas, cv->count, &largest));
     LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], &cv->training));
     cv->training.problem.penalty.alpha = largest;
-    cv->folding.seed = cv->training.controls.seed;
-    cv->folding.rows = cv->training.data.rows;
     LR_TRY(check_validation(cv));
-    LR_TRY(drop_covariance(&cv->training));
+    LR_TRY(lr_replace_covariance(&cv->training, LINREG_COVARIANCE_NONE));
+    LR_TRY(lr_deal_folds(arena, &cv->training, cv->folding.folds, &cv->folding));
     LR_TRY(lr_choose_origins(arena, &cv->training));
     const linreg_status status = score_alphas(arena, cv, scores);
     /* A fold names its own first bad cell, which need not be the first of all. */
@@ -114,8 +113,9 @@ static size_t best_of(const lr_validation *cv, const double *scores) {
     const double sign = cv->metric == LINREG_METRIC_R2 ? -1 : 1;
     size_t best = 0;
     for (size_t k = 1; k < cv->count; k++)
-        if (scores[k] == scores[best] ? cv->alphas[k] > cv->alphas[best]
-                                      : sign * scores[k] < sign * scores[best])
+        if (scores[k] == scores[best]
+                ? cv->alphas[k] > cv->alphas[best]
+                : isnan(scores[best]) || sign * scores[k] < sign * scores[best])
             best = k;
     return best;
 }
@@ -129,7 +129,11 @@ linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, l
     LR_TRY(lr_check_alphas(options, "scores", scores, count));
     lr_validation cv = {.folding.folds = folds, .metric = metric, .alphas = alphas, .count = count};
     LR_TRY(validate(&cv, options, (linreg_matrix[]){x, y, weights}, scores));
-    if (best)
-        *best = best_of(&cv, scores);
+    if (!best)
+        return LINREG_OK;
+    *best = best_of(&cv, scores);
+    if (isnan(scores[*best]))
+        return LR_FAIL(LINREG_ERROR_UNDEFINED, "no alpha is best, because at each some fold's fit "
+                                               "didn't converge: allow more iterations");
     return LINREG_OK;
 }
