@@ -46,3 +46,11 @@ double random_normal(uint64_t *state) {
     const double radius = sqrt(-2 * log(1 - random_uniform(state)));
     return radius * cos(2 * acos(-1) * random_uniform(state));
 }
+
+void random_shuffle(uint64_t *state, size_t *items, size_t count) {
+    for (size_t left = count; left > 1; left--) {
+        const size_t pick = lr_random_below(state, left), item = items[pick];
+        items[pick] = items[left - 1];
+        items[left - 1] = item;
+    }
+}

@@ -29,6 +29,9 @@ double correct_digits(double actual, double expected);
 double random_uniform(uint64_t *state);
 double random_normal(uint64_t *state);
 
+/* The Fisher-Yates shuffle. */
+void random_shuffle(uint64_t *state, size_t *items, size_t count);
+
 void check_status(linreg_status actual, linreg_status expected, const char *fragment,
                   const char *call, const char *file, int line);
 void check_close(double actual, double expected, double tolerance, const char *expression,

@@ -1,6 +1,6 @@
 #include "oracle_layout.h"
 
-#include "base/random.h"
+#include "check.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ static const size_t *scatter_rows(trial *t, dense *matrix) {
     double *values = trial_array(t, rows * cols, sizeof *values);
     for (size_t i = 0; i < rows; i++)
         places[i] = i;
-    lr_shuffle(&t->random, places, rows);
+    random_shuffle(&t->random, places, rows);
     for (size_t k = 0; k < rows * cols; k++)
         values[places[k / cols] * cols + k % cols] =
             k / cols < matrix->rows ? matrix->values[k] : NAN;

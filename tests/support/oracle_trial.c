@@ -7,12 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void *trial_array(trial *t, size_t count, size_t size) {
+static void *keep_array(trial *t, void *array) {
     assert_true(t->array_count < TRIAL_MOST_ARRAYS);
-    void *array = calloc(count ? count : 1, size);
-    if (!array)
-        abort();
     return t->arrays[t->array_count++] = array;
+}
+
+void *trial_array(trial *t, size_t count, size_t size) {
+    return keep_array(t, zeroed_array(count, size));
 }
 
 size_t trial_between(trial *t, size_t least, size_t most) {
@@ -34,7 +35,7 @@ static size_t choose_rows(trial *t, size_t columns) {
     return 2 * columns + trial_between(t, 3, trial_one_in(t, 2) ? 12 : 150);
 }
 
-static void choose_recipe(trial *t) {
+static void choose_problem(trial *t) {
     regression *problem = &t->problem;
     problem->columns = trial_between(t, 1, trial_one_in(t, 8) ? 26 : 7);
     problem->rows = choose_rows(t, problem->columns);
@@ -50,99 +51,39 @@ static void choose_recipe(trial *t) {
         t->weighting = (weight_pattern)trial_between(t, 1, WEIGHT_PATTERNS - 1);
 }
 
-/* Independent columns whose spreads fall from 1 to 1 / condition. */
-static void draw_directions(trial *t) {
-    const size_t rows = t->problem.rows, columns = t->problem.columns;
-    const size_t jump = trial_between(t, 1, rows);
-    const double far = trial_magnitude(t, 1, 4);
-    for (size_t j = 0; j < columns; j++) {
-        const double spread = j ? pow(t->condition, -(double)j / (double)(columns - 1)) : 1;
-        for (size_t i = 0; i < rows; i++) {
-            double value = random_normal(&t->random);
-            if (t->order == ROWS_SORTED && j == 0)
-                value = 4 * ((double)i + random_uniform(&t->random)) / (double)rows - 2;
-            if (t->order == ROWS_SHIFTING && j == 0 && i >= jump)
-                value += far;
-            if (t->order == ROWS_OUTLIERS && i % 97 == 0)
-                value *= far;
-            t->problem.x[i * columns + j] = value * spread;
-        }
-    }
-}
-
-/* Rotates each column with the first and with another, so that scaling can't undo the condition. */
-static void mix_columns(trial *t) {
-    const size_t columns = t->problem.columns;
-    for (size_t step = 0; columns > 1 && step < 2 * columns; step++) {
-        const size_t j = step % columns, k = step < columns ? 0 : trial_between(t, 0, columns - 1);
-        const double sine = random_normal(&t->random) / sqrt((double)columns),
-                     length = hypot(1, sine);
-        for (size_t i = 0; i < t->problem.rows && j != k; i++) {
-            double *row = t->problem.x + i * columns;
-            const double a = row[j], b = row[k];
-            row[j] = (a + sine * b) / length;
-            row[k] = (b - sine * a) / length;
-        }
-    }
-}
-
-/* Some coefficients are 0 but for noise and rounding, which is the hardest size to get right. */
-static void draw_targets(trial *t) {
-    const regression *problem = &t->problem;
-    for (size_t k = 0; k < problem->targets; k++) {
-        double *y = problem->y + k;
-        for (size_t i = 0; i < problem->rows; i++)
-            y[i * problem->targets] = t->noise * random_normal(&t->random);
-        for (size_t j = 0; j < problem->columns; j++) {
-            const double w = j > 0 && trial_one_in(t, 5) ? 0 : random_normal(&t->random);
-            for (size_t i = 0; i < problem->rows; i++)
-                y[i * problem->targets] += w * problem->x[i * problem->columns + j];
-        }
-    }
+/* Some are 0 but for noise and rounding, which is the hardest size to get right. */
+static double *choose_coefficients(trial *t) {
+    const size_t columns = t->problem.columns, count = t->problem.targets * columns;
+    double *coefficients = trial_array(t, count, sizeof(double));
+    for (size_t k = 0; k < count; k++)
+        coefficients[k] = k % columns > 0 && trial_one_in(t, 5) ? 0 : random_normal(&t->random);
+    return coefficients;
 }
 
 /* Without an intercept an offset would raise the condition, so there is none. */
-static void move_and_scale(trial *t, double *values, size_t columns) {
-    for (size_t j = 0; j < columns; j++) {
-        const double offset =
-            t->problem.intercept ? t->offset * (2 * random_uniform(&t->random) - 1) : 0;
-        const double unit = trial_magnitude(t, -t->decades, t->decades);
-        for (size_t i = 0; i < t->problem.rows; i++)
-            values[i * columns + j] = (values[i * columns + j] + offset) * unit;
-    }
-}
-
-static void draw_weights(trial *t) {
-    regression *problem = &t->problem;
-    const bool huge = t->weighting == WEIGHTS_HUGE;
-    const double unit = huge ? trial_magnitude(t, -100, 100) : 1, decades = huge ? 6 : 1;
-    const size_t gap = trial_one_in(t, 2) ? 0 : trial_between(t, 0, problem->rows);
-    const size_t enough = problem->columns * problem->degree + 3;
-    size_t spare = problem->rows - (enough <= problem->rows ? enough : 2);
-    problem->weights = trial_array(t, problem->rows, sizeof(double));
-    for (size_t i = 0; i < problem->rows; i++) {
-        const bool absent = trial_one_in(t, 5) || (i >= gap && i < gap + problem->rows / 2);
-        if (t->weighting == WEIGHTS_ZEROS && absent && spare > 0) {
-            problem->x[i * problem->columns + i % problem->columns] = i % 2 ? NAN : INFINITY;
-            problem->y[i * problem->targets] = i % 3 ? NAN : -INFINITY;
-            spare--;
-        } else {
-            problem->weights[i] = unit * trial_magnitude(t, -decades, decades);
-        }
-    }
-}
-
 void trial_generate(trial *t) {
     regression *problem = &t->problem;
-    problem->x = trial_array(t, problem->rows * problem->columns, sizeof(double));
-    problem->y = trial_array(t, problem->rows * problem->targets, sizeof(double));
-    draw_directions(t);
-    mix_columns(t);
-    draw_targets(t);
-    move_and_scale(t, problem->x, problem->columns);
-    move_and_scale(t, problem->y, problem->targets);
-    if (t->weighting != WEIGHTS_NONE)
-        draw_weights(t);
+    const column_units units = {problem->intercept ? t->offset : 0, t->decades};
+    const size_t enough = problem->columns * problem->degree + 3;
+    data_description description = {
+        ~t->seed,     problem->rows,
+        problem->columns,          problem->targets,
+        .condition = t->condition, .order = t->order,
+        .noise = t->noise,         .x_units = units,
+        .y_units = units,          .least_present = enough <= problem->rows ? enough : 2};
+    description.coefficients = choose_coefficients(t);
+    if (t->weighting != WEIGHTS_NONE) {
+        const bool huge = t->weighting == WEIGHTS_HUGE;
+        description.least_weight = huge ? trial_magnitude(t, -106, 94) : 0.1;
+        description.weight_decades = huge ? 12 : 2;
+    }
+    if (t->weighting == WEIGHTS_ZEROS)
+        description.zero_weights = ZERO_WEIGHTS_POISONED;
+    const generated data = generate(description);
+    free(data.coefficients);
+    problem->x = keep_array(t, data.x);
+    problem->y = keep_array(t, data.y);
+    problem->weights = keep_array(t, data.weights);
 }
 
 void trial_solve(trial *t) {
@@ -230,7 +171,7 @@ void run_trials(size_t count, bool (*property)(trial *)) {
     for (size_t seed = first; seed <= last; seed++) {
         trial t = {.seed = seed, .random = seed};
         assert_ok(linreg_options_new(&t.options));
-        choose_recipe(&t);
+        choose_problem(&t);
         outside += !property(&t);
         failures += t.failed;
         end_trial(&t);

@@ -1,18 +1,11 @@
-/* Seeded random regressions, for holding the library to the oracle.
+/* Random settings of the generator, for holding the library to the oracle.
 
    LINREG_TRIALS=100 runs a hundred times as many as usual, and LINREG_SEED=7 only that one. */
 #ifndef TESTS_ORACLE_TRIAL_H
 #define TESTS_ORACLE_TRIAL_H
 
+#include "generator.h"
 #include "oracle.h"
-
-typedef enum {
-    ROWS_SHUFFLED,
-    ROWS_SORTED,   /* the strongest direction rises with the row */
-    ROWS_SHIFTING, /* the means jump part of the way through */
-    ROWS_OUTLIERS, /* a few rows are far out, the first among them */
-    ROW_PATTERNS
-} row_pattern;
 
 typedef enum {
     WEIGHTS_NONE,
@@ -28,7 +21,7 @@ enum {
 
 typedef struct {
     uint64_t seed, random;
-    /* The recipe. It starts as a random one, which a test may change before trial_generate(). */
+    /* The settings. They start at random, and a test may change them before trial_generate(). */
     regression problem;
     double condition; /* roughly, before any powers */
     double offset;    /* the most that a mean is, in standard deviations */
@@ -49,7 +42,7 @@ typedef struct {
    if its problem turned out to be outside its range, which at most half may do. */
 void run_trials(size_t count, bool (*property)(trial *));
 
-/* Unless `holds`, fails the trial and prints the message with the recipe. Returns `holds`. */
+/* Unless `holds`, fails the trial and prints the message with the settings. Returns `holds`. */
 bool trial_expect(trial *t, bool holds, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -61,7 +54,7 @@ bool trial_one_in(trial *t, size_t count);
 /* 10 to a power between the two. */
 double trial_magnitude(trial *t, double least, double most);
 
-/* Makes the recipe's data. */
+/* Makes data by the settings. */
 void trial_generate(trial *t);
 
 /* Fills `exact`, and sets `options` to fit the same model. */

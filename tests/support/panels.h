@@ -1,8 +1,9 @@
-/* Seeded panels, and their models with every indicator written out as a plain column. */
+/* The generator's preset for panels, and their models with every indicator written out. */
 #ifndef TESTS_PANELS_H
 #define TESTS_PANELS_H
 
 #include "check.h"
+#include "generator.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,35 +24,45 @@ static const char panel_names[] = "xzabc";
 
 typedef struct {
     size_t rows, levels[3];
-    double weight_decades; /* over which the weights spread, with 0 for every ninth row; or 0 */
+    double weight_decades; /* over which the weights spread, with 0 for every seventh row; or 0 */
     uint64_t seed;
     double (*x)[PANEL_COLUMNS], (*y)[PANEL_TARGETS], *weights;
 } panel;
 
-/* Makes y afresh, from the columns as they now are. */
-static inline void panel_respond(panel *p, double noise) {
-    for (size_t i = 0; i < p->rows; i++) {
-        const double *x = p->x[i], effect = sin(x[COLUMN_A]) + cos(x[COLUMN_B]) + x[COLUMN_C] / 4;
-        p->y[i][0] = 3 + 2 * x[COLUMN_X] - x[COLUMN_Z] + effect + noise * random_normal(&p->seed);
-        p->y[i][1] =
-            1e6 * (x[COLUMN_X] / 2 + x[COLUMN_Z] - effect + noise * random_normal(&p->seed));
-    }
+/* The numbers have few bits, so that their products are exact. z is far enough from 0 for its
+   powers to get an origin, and the second target is in other units. */
+static inline data_description panel_description(const panel *p, double noise) {
+    static const double coefficients[] = {2, -1, 0.5, 1};
+    return (data_description){p->seed,
+                              p->rows,
+                              2,
+                              PANEL_TARGETS,
+                              {p->levels[0], p->levels[1], p->levels[2]},
+                              .grid = 1.0 / 256,
+                              .intercept = 3,
+                              .noise = noise,
+                              .coefficients = coefficients,
+                              .least_weight = p->weight_decades > 0,
+                              .weight_decades = p->weight_decades,
+                              .zero_weights = ZERO_WEIGHTS_REGULAR};
 }
 
-/* The numbers have few bits, so that their products are exact. */
+/* Makes y afresh, from the columns as they now are. */
+static inline void panel_respond(panel *p, double noise) {
+    const generated data = {p->rows, PANEL_COLUMNS, PANEL_TARGETS, .x = p->x[0], .y = p->y[0]};
+    generate_targets(panel_description(p, noise), &data);
+    for (size_t i = 0; i < p->rows; i++)
+        p->y[i][1] *= 1e6;
+}
+
 static inline panel panel_make(panel p) {
-    p.x = calloc(p.rows, sizeof *p.x);
-    p.y = calloc(p.rows, sizeof *p.y);
-    p.weights = p.weight_decades > 0 ? calloc(p.rows, sizeof(double)) : NULL;
-    for (size_t i = 0; i < p.rows; i++) {
-        double *x = p.x[i];
-        for (size_t k = 0; k < 3; k++)
-            x[COLUMN_A + k] = floor(random_uniform(&p.seed) * (double)p.levels[k]);
-        x[COLUMN_X] = round(256 * (random_normal(&p.seed) + sin(x[COLUMN_A]))) / 256;
-        x[COLUMN_Z] = round(256 * (random_normal(&p.seed) + cos(x[COLUMN_B]))) / 256 + 5;
-        if (p.weights)
-            p.weights[i] = i % 9 == 4 ? 0 : pow(10, p.weight_decades * random_uniform(&p.seed));
-    }
+    const generated data = generate(panel_description(&p, 1));
+    free(data.coefficients);
+    p.x = (double(*)[PANEL_COLUMNS])data.x;
+    p.y = (double(*)[PANEL_TARGETS])data.y;
+    p.weights = data.weights;
+    for (size_t i = 0; i < p.rows; i++)
+        p.x[i][COLUMN_Z] += 5;
     panel_respond(&p, 1);
     return p;
 }

@@ -1,4 +1,5 @@
-/* Seeded data with the structure of real tables, which finds faults that Gaussian noise doesn't. */
+/* The generator's presets with the structure of real tables, which find faults that Gaussian noise
+   doesn't. */
 #ifndef TESTS_STRUCTURED_H
 #define TESTS_STRUCTURED_H
 

@@ -1,36 +1,33 @@
 #include "trial.h"
 
+#include "generator.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-static void *zeros(size_t count, size_t size) {
-    void *array = calloc(count, size);
-    if (!array)
-        abort();
-    return array;
-}
-
+/* Columns with correlation 0.5 and four sizes, of which every third matters. */
 trial trial_make(trial given) {
     trial t = given;
-    t.x = zeros(t.rows * t.cols, sizeof(double));
-    t.y = zeros(t.rows * t.targets, sizeof(double));
-    t.weights = zeros(t.rows, sizeof(double));
-    t.values = zeros(t.rows * (t.cols + 1), sizeof(double));
-    t.columns = zeros(t.rows * (t.cols + 1), sizeof(int32_t));
-    t.row_starts = zeros(t.rows + 1, sizeof(int32_t));
-    for (size_t i = 0; i < t.rows; i++) {
-        double *row = t.x + i * t.cols, *y = t.y + i * t.targets;
-        const double shared = random_normal(&t.seed);
-        for (size_t j = 0; j < t.cols; j++)
-            if (random_uniform(&t.seed) < t.density)
-                row[j] = (0.5 + shared + random_normal(&t.seed)) * (double)(1 + j % 4);
-        for (size_t k = 0; k < t.targets; k++) {
-            y[k] = 3 + t.noise * random_normal(&t.seed);
-            for (size_t j = k; j < t.cols; j += 3)
-                y[k] += row[j] * cos((double)j);
-        }
-        t.weights[i] = !t.weighted ? 1 : i % 7 == 3 ? 0 : 10 + 40 * random_uniform(&t.seed);
-    }
+    double *coefficients = zeroed_array(t.targets * t.cols, sizeof(double));
+    for (size_t k = 0; k < t.targets; k++)
+        for (size_t j = k; j < t.cols; j += 3)
+            coefficients[k * t.cols + j] = cos((double)j) * (double)(1 + j % 4);
+    const generated data = generate((data_description){
+        t.seed, t.rows, t.cols, t.targets, .mean = 0.5, .spread = sqrt(2), .correlation = 0.5,
+        .sparsity = 1 - t.density, .intercept = 3, .noise = t.noise, .coefficients = coefficients,
+        .least_weight = t.weighted ? 10 : 1, .weight_decades = t.weighted ? 0.7 : 0,
+        .zero_weights = t.weighted ? ZERO_WEIGHTS_REGULAR : ZERO_WEIGHTS_NONE});
+    free(coefficients);
+    free(data.coefficients);
+    t.x = data.x;
+    t.y = data.y;
+    t.weights = data.weights;
+    t.seed = ~t.seed; /* for a test that draws more */
+    for (size_t j = 0; j < t.cols; j++)
+        trial_rescale(&t, j, (double)(1 + j % 4), 0);
+    t.values = zeroed_array(t.rows * (t.cols + 1), sizeof(double));
+    t.columns = zeroed_array(t.rows * (t.cols + 1), sizeof(int32_t));
+    t.row_starts = zeroed_array(t.rows + 1, sizeof(int32_t));
     return t;
 }
 
@@ -122,7 +119,7 @@ static long double mean_product(const trial *t, const long double *a, const long
 }
 
 double trial_spread(const trial *t, size_t col, bool intercept) {
-    long double *column = zeros(t->rows, sizeof *column);
+    long double *column = zeroed_array(t->rows, sizeof *column);
     centre(t, t->x + col, t->cols, intercept, column);
     const double spread = (double)sqrtl(mean_product(t, column, column));
     free(column);
@@ -131,7 +128,7 @@ double trial_spread(const trial *t, size_t col, bool intercept) {
 
 double trial_error(const trial *t, size_t target, const double *w, bool intercept,
                    double *gradient) {
-    long double *r = zeros(2 * t->rows, sizeof *r), *column = r + t->rows;
+    long double *r = zeroed_array(2 * t->rows, sizeof *r), *column = r + t->rows;
     centre(t, t->y + target, t->targets, intercept, r);
     for (size_t j = 0; w && j < t->cols; j++) {
         centre(t, t->x + j, t->cols, intercept, column);

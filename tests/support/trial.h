@@ -1,4 +1,4 @@
-/* Seeded problems for the iterative solvers, and their objectives worked out in long double. */
+/* The generator's preset for the iterative solvers, and their objectives in long double. */
 #ifndef TESTS_TRIAL_H
 #define TESTS_TRIAL_H
 
