@@ -34,7 +34,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_LEAVE_ONE_OUT] = "leave-one-out",
     [LR_ABILITY_KNOWN_COEFFICIENTS] = "known coefficients",
     [LR_ABILITY_TRAINING_FIGURES] = "statistics of the training data",
-    [LR_ABILITY_RANK] = "the rank and condition",
+    [LR_ABILITY_RANK] = "the rank",
     [LR_ABILITY_ERRORS] = "standard errors and tests",
     [LR_ABILITY_INFLATION] = "variance inflation",
     [LR_ABILITY_LIKELIHOOD] = "the likelihood and overall statistics",
@@ -61,15 +61,16 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
 
 const lr_need lr_needs[] = {
     /* Finding the coefficients. */
-    {LR_WITH(L1) | CONSTRAINTS | LOSSES, CHOSEN_SOLVERS,
+    {LR_WITH(L1), CHOSEN_SOLVERS,
+     "the penalty has no gradient at 0 and needs coordinate descent, so leave the solver at "
+     "LINREG_SOLVER_AUTO"},
+    {CONSTRAINTS | LOSSES, CHOSEN_SOLVERS,
      "that solver takes only least squares or ridge, so leave the solver at LINREG_SOLVER_AUTO"},
     {PENALTIES | CONSTRAINTS, LR_WITH(QUANTILE),
      "the quantile loss is solved as a linear programme in free, unpenalised coefficients"},
     {LR_WITH(ABSORBED), LR_WITH(QUANTILE),
      "taking out the levels' means changes a quantile's solution, so name those columns before the "
      "|, as factor(column)"},
-    {LR_WITH(EQUALITIES), LR_WITH(L1),
-     "coordinate descent moves one coefficient at a time, which an equality doesn't allow"},
     {CONSTRAINTS, LR_WITH(RANK_TOLERANCE),
      "a constraint may need a direction that the tolerance would drop"},
 
@@ -94,8 +95,9 @@ const lr_need lr_needs[] = {
     {INFERENCE, LR_WITH(BOUNDS), "estimates are not normal near a bound"},
     {INFERENCE, LR_WITH(QUANTILE),
      "a quantile fit's errors depend on the unknown density of the noise there"},
-    {INFERENCE | LR_WITH(RANK) | LR_WITH(LEAVE_ONE_OUT),
-     LR_WITH(L1) | LR_WITH(DESCENT) | LR_WITH(LSMR), "an iterative fit has no factor of the data"},
+    {INFERENCE | LR_WITH(RANK) | LR_WITH(LEAVE_ONE_OUT), LR_WITH(DESCENT) | LR_WITH(LSMR),
+     "an iterative fit has no factor of the data, and so no leverages, rank or covariance"},
+    {LR_WITH(RANK), LR_WITH(L1), "such a fit factors only the features that it keeps, if any"},
     {INFERRED_FIGURES, LR_WITH(NO_COVARIANCE), "the fit kept no covariance"},
     {LR_WITH(KNOWN_VARIANCES), M_ESTIMATORS,
      "a robust loss estimates the scale of its covariance from the residuals"},
@@ -175,4 +177,17 @@ linreg_status lr_check_abilities(lr_abilities set) {
     return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "%s can't go with %s: %s",
                    first_name(set & need->needed_by), first_name(set & need->lacking_in),
                    need->reason);
+}
+
+linreg_status lr_check_problem(const lr_problem *problem) {
+    const lr_constraints *constraints = &problem->constraints;
+    if (constraints->values && constraints->features != problem->design.features)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the bounds and equalities are for %zu features, but the model has %zu",
+                       constraints->features, problem->design.features);
+    LR_TRY(lr_check_abilities(lr_abilities_of(problem)));
+    if (lr_is_robust(problem) && (lr_is_penalised(&problem->penalty) || lr_is_constrained(problem)))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "only the squared loss takes a penalty, bounds or equalities yet");
+    return LINREG_OK;
 }

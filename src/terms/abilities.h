@@ -43,8 +43,8 @@ typedef enum {
     LR_ABILITY_KNOWN_COEFFICIENTS,
     /* Figures that are asked of a model. */
     LR_ABILITY_TRAINING_FIGURES, /* rows, RSS, R2, means */
-    LR_ABILITY_RANK,             /* with the condition and the digits */
-    LR_ABILITY_ERRORS,           /* with sigma, t, p, confidence intervals and Wald tests */
+    LR_ABILITY_RANK,
+    LR_ABILITY_ERRORS, /* with sigma, t, p, confidence intervals and Wald tests */
     LR_ABILITY_INFLATION,
     LR_ABILITY_LIKELIHOOD, /* with AIC, BIC, adjusted R2 and the overall F */
     LR_ABILITY_DIAGNOSTICS,

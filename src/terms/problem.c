@@ -27,56 +27,6 @@ linreg_status lr_check_equality(const double *factors, size_t features, double v
     return LINREG_OK;
 }
 
-/* What a problem has that only unconstrained least squares takes; or NULL. */
-static const char *unusual_part(const lr_problem *problem) {
-    if (lr_has_l1(&problem->penalty))
-        return "an L1 penalty";
-    return problem->design.absorbed.count > 0 ? "absorbed columns" : NULL;
-}
-
-static linreg_status check_constraints(const lr_problem *problem) {
-    const char *part = problem->rank_tolerance > 0 ? "a rank tolerance" : unusual_part(problem);
-    if (part)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "bounds and equalities can't be combined with %s: they are solved exactly, "
-                       "on the factor of least squares or ridge",
-                       part);
-    return LINREG_OK;
-}
-
-static linreg_status check_loss(const lr_problem *problem) {
-    const char *part = lr_is_penalised(&problem->penalty) ? "a penalty"
-                       : lr_is_constrained(problem)       ? "bounds or equalities"
-                                                          : unusual_part(problem);
-    if (part)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "only the squared loss can be combined with %s",
-                       part);
-    return LINREG_OK;
-}
-
-/* Known variances and the sandwiches rest on the normal equations. */
-static linreg_status check_covariance(const lr_problem *problem) {
-    if (problem->covariance == LINREG_COVARIANCE_CLASSICAL ||
-        problem->covariance == LINREG_COVARIANCE_NONE)
-        return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                   "that covariance is one of least squares, and doesn't hold under %s",
-                   lr_is_robust(problem) ? "another loss" : "bounds");
-}
-
-linreg_status lr_check_problem(const lr_problem *problem) {
-    const lr_constraints *constraints = &problem->constraints;
-    if (constraints->values && constraints->features != problem->design.features)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "the bounds and equalities are for %zu features, but the model has %zu",
-                       constraints->features, problem->design.features);
-    if (lr_is_robust(problem))
-        LR_TRY(check_loss(problem));
-    if (lr_is_constrained(problem))
-        LR_TRY(check_constraints(problem));
-    return lr_is_robust(problem) || constraints->bounded ? check_covariance(problem) : LINREG_OK;
-}
-
 bool lr_same_constraints(const lr_problem *a, const lr_problem *b) {
     if (!lr_is_constrained(a) || !lr_is_constrained(b))
         return lr_is_constrained(a) == lr_is_constrained(b);

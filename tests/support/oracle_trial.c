@@ -65,12 +65,16 @@ void trial_generate(trial *t) {
     regression *problem = &t->problem;
     const column_units units = {problem->intercept ? t->offset : 0, t->decades};
     const size_t enough = problem->columns * problem->degree + 3;
-    data_description description = {
-        ~t->seed,     problem->rows,
-        problem->columns,          problem->targets,
-        .condition = t->condition, .order = t->order,
-        .noise = t->noise,         .x_units = units,
-        .y_units = units,          .least_present = enough <= problem->rows ? enough : 2};
+    data_description description = {~t->seed,
+                                    problem->rows,
+                                    problem->columns,
+                                    problem->targets,
+                                    .condition = t->condition,
+                                    .order = t->order,
+                                    .noise = t->noise,
+                                    .x_units = units,
+                                    .y_units = units,
+                                    .least_present = enough <= problem->rows ? enough : 2};
     description.coefficients = choose_coefficients(t);
     if (t->weighting != WEIGHTS_NONE) {
         const bool huge = t->weighting == WEIGHTS_HUGE;
