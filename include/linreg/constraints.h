@@ -2,7 +2,7 @@
  * Bounds and equalities on the coefficients.
  *
  * They are in your units, hold for every target, and leave the intercept free. They work with
- * weights, ridge, streams and cross-validation. A fit fails with ::LINREG_ERROR_SHAPE if it has
+ * weights, penalties, streams and cross-validation. A fit fails with ::LINREG_ERROR_SHAPE if it has
  * another number of features, and with ::LINREG_ERROR_ARGUMENT, naming one, if they can't all hold.
  */
 #ifndef LINREG_CONSTRAINTS_H

@@ -14,7 +14,7 @@
  * linreg_stream_free().
  *
  * @retval LINREG_ERROR_UNSUPPORTED The options need all the rows at once: a solver other than
- * ::LINREG_SOLVER_AUTO, an L1 penalty, a loss other than the squared one, a sandwich covariance, an
+ * ::LINREG_SOLVER_AUTO, a loss other than the squared one, a sandwich covariance, an
  * absorbed column, or levels that are not described.
  */
 LINREG_API linreg_status linreg_stream_new(size_t columns, size_t targets,

@@ -3,8 +3,10 @@
 #include "step/restricted.h"
 
 /* Scaling is exact unless a bound underflows, and then the coefficient is put back on it. */
-static void mark_bounds(linreg_model *model) {
+void lr_mark_bounds(linreg_model *model) {
     const lr_constraints *constraints = &model->problem.constraints;
+    if (!constraints->bounded)
+        return;
     const double *lower = lr_lower_bounds(constraints), *upper = lr_upper_bounds(constraints);
     for (size_t target = 0; target < model->problem.targets; target++) {
         double *w = model->coefficients + target * constraints->features;
@@ -24,7 +26,7 @@ linreg_status lr_make_restriction(linreg_model *model) {
 }
 
 linreg_status lr_describe_constraints(const lr_system *system, linreg_model *model) {
-    mark_bounds(model);
+    lr_mark_bounds(model);
     if (!lr_is_restricted(model))
         return LINREG_OK;
     LR_TRY(lr_make_restriction(model));

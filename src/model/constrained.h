@@ -5,7 +5,10 @@
 #include "model/model.h"
 #include "step/system.h"
 
-/* Marks the coefficients that are at a bound, and keeps the covariance under equalities. */
+/* Marks the coefficients that are at a bound, if there are bounds. */
+void lr_mark_bounds(linreg_model *model);
+
+/* Does that, and keeps the covariance under equalities. */
 linreg_status lr_describe_constraints(const lr_system *system, linreg_model *model);
 
 /* Whether a model has a `restriction`, and making room for it. */

@@ -1,11 +1,12 @@
 /* The active-set method of Osborne, Presnell and Turlach (2000), which is Lawson and Hanson's for
    non-negative least squares with a sign for each member.
 
-   With the members' signs held and all other coefficients at 0, the objective is a quadratic, and
-   one Newton step finds its least. If a coefficient reaches 0 on the way, the step stops there,
-   that member leaves, and another step is taken. Then the feature that most violates its condition
-   for optimality enters, with the sign of its gradient. Each entry lowers the objective, so no set
-   comes twice, and the method ends at the answer.
+   With the members' signs held and all
+   other coefficients at their kinks, the objective is a quadratic, and one Newton step finds its
+   least. If a coefficient reaches 0 or a bound on the way, the step stops there, that member
+   leaves, and another step is taken. Then the feature that most violates its condition for
+   optimality enters. Each entry lowers the objective, so no set comes twice, and the method ends at
+   the answer.
 
    A column that depends on the members enters with a tiny pivot. Newton's step then runs along the
    dependence, where only the penalty changes, until a member leaves: an exchange, as in the simplex
@@ -29,22 +30,22 @@ enum {
 typedef struct {
     lr_members m;
     lr_subset candidates;
-    double *gradients; /* for each candidate */
+    double *gradients; /* A^T r, for each candidate */
     size_t entries_left;
     double *own_lassos; /* kept while larger ones stand in for them */
 } active_set;
 
 /* Without a ridge, the answer needs no more features than there are rows. */
 static size_t most_needed(const lr_search *search) {
-    const lr_penalty *penalty = &search->problem->penalty;
-    const bool has_ridge = penalty->alpha > 0 && penalty->l1_ratio < 1;
-    return has_ridge ? search->features : lr_min(search->features, search->op->vectors.length);
+    return lr_has_ridge(&search->problem->penalty)
+               ? search->features
+               : lr_min(search->features, search->op->vectors.length);
 }
 
-static size_t count_used(const lr_search *search, const double *w) {
+static size_t count_used(const lr_lasso *lasso, const lr_search_point *point) {
     size_t count = 0;
-    for (size_t j = 0; j < search->features; j++)
-        count += w[j] != 0;
+    for (size_t j = 0; j < lasso->search->features; j++)
+        count += !lr_is_at_kink(lr_kinks_of(lasso, point, j), point->w[j]);
     return count;
 }
 
@@ -73,7 +74,7 @@ static size_t take_worst(active_set *a) {
     double most = 0;
     for (size_t k = 0; k < a->candidates.count; k++) {
         const size_t j = features[k];
-        const double violation = fabs(a->gradients[k]) - a->m.lassos[j];
+        const double violation = fabs(lr_member_violation(&a->m, j, a->gradients[k]));
         if (!(violation > a->m.lasso->allowed[j]))
             continue;
         if (violation * a->m.search->per_length[j] > most) {
@@ -92,12 +93,19 @@ static size_t take_worst(active_set *a) {
 
 static void list_candidates(active_set *a) {
     const lr_subset members = a->m.factor.members;
-    memcpy(a->gradients, a->m.point->gradient, a->m.search->features * sizeof(double));
+    const size_t features = a->m.search->features;
+    size_t *list = a->candidates.features, count = 0;
+    for (size_t j = 0; j < features; j++)
+        list[j] = j;
     for (size_t k = 0; k < members.count; k++)
-        a->gradients[members.features[k]] = 0;
-    for (size_t j = 0; j < a->m.search->features; j++)
-        a->candidates.features[j] = j;
-    a->candidates.count = a->m.search->features;
+        list[members.features[k]] = SIZE_MAX;
+    for (size_t j = 0; j < features; j++)
+        if (list[j] != SIZE_MAX && !isinf(a->m.lassos[j]))
+            list[count++] = j;
+    a->candidates.count = count;
+    for (size_t k = 0; k < count; k++)
+        a->gradients[k] =
+            a->m.point->gradient[list[k]] + a->m.search->ridges[list[k]] * a->m.point->w[list[k]];
 }
 
 static bool can_go_on(const active_set *a) {
@@ -142,7 +150,7 @@ static void follow_path(active_set *a) {
     double top = 1;
     for (size_t j = 0; j < search->features; j++) {
         own[j] = a->m.lassos[j];
-        a->m.point->w[j] = 0;
+        a->m.point->w[j] = lr_clamp(lr_kinks_of(a->m.lasso, a->m.point, j), 0, 0);
         if (own[j] > 0)
             top = fmax(top, fabs(at_zero[j]) / own[j]);
     }
@@ -172,7 +180,7 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, const lr_lasso *lasso,
     LR_TRY(lr_members_init(arena, lasso, point, capacity, &a.m));
     const double start_loss = point->loss;
     memcpy(start, point->w, features * sizeof(double));
-    if (count_used(search, point->w) > search->op->vectors.length * 3 / 2)
+    if (count_used(lasso, point) > search->op->vectors.length * 3 / 2)
         follow_path(&a);
     else
         lr_take_members(&a.m);

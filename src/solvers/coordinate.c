@@ -3,10 +3,11 @@
    An iteration has three parts.
 
    1. It sweeps a few times over the features that are in the model or should be, and moves each
-      coefficient to its own best value, which is a soft threshold. That finds most of the active
-      set and its signs quickly, but crawls to the last digits where features are correlated.
+      coefficient to its own best value, which is a soft threshold, cut off at its bounds. That
+ finds most of the active set and its signs quickly, but crawls to the last digits where features
+ are correlated.
    2. With the signs held the loss is a quadratic, so it goes on by conjugate gradients on the
-      active coefficients. Those that change sign on the way are set to 0, all at once.
+      active coefficients. Those that pass 0 or a bound on the way are put back there, all at once.
    3. It checks every feature against the conditions for optimality (lasso.c).
 
    Nearly dependent columns slow all of that without limit. The active-set method (active_set.c)
@@ -46,7 +47,7 @@ static void activate(coordinates *c, const lr_search_point *point) {
 static void sweep(const coordinates *c, lr_search_point *point) {
     const lr_search *search = c->lasso.search;
     lr_operator *op = search->op;
-    const double *lassos = lr_col(c->lasso.lassos, point->target);
+
     const double weight = op->roots ? op->moments.weight : 0;
     double drift = 0;
     for (size_t k = 0; k < c->active.count; k++) {
@@ -56,7 +57,9 @@ static void sweep(const coordinates *c, lr_search_point *point) {
         const double old = point->w[j];
         const double alone = lr_vector_dot(&op->vectors, j, op->residual) - op->shifts[j] * drift +
                              op->lengths[j] * op->lengths[j] * old;
-        point->w[j] = lr_soft_threshold(alone, lassos[j]) * search->per_curvature[j];
+        const lr_kinks kinks = lr_kinks_of(&c->lasso, point, j);
+        point->w[j] =
+            lr_clamp(kinks, 0, lr_soft_threshold(alone, kinks.lasso) * search->per_curvature[j]);
         if (point->w[j] != old)
             lr_vector_add(&op->vectors, j, old - point->w[j], op->residual);
         drift += (old - point->w[j]) * op->shifts[j] * weight;
@@ -64,12 +67,13 @@ static void sweep(const coordinates *c, lr_search_point *point) {
     lr_operator_centre(op, op->residual);
 }
 
-/* Drops the coefficients that are 0, and notes the others' signs. */
-static void drop_zeros(coordinates *c, const double *w) {
+/* Drops the coefficients that are at a kink, and notes the others' signs. */
+static void drop_held(coordinates *c, const lr_search_point *point) {
+    const double *w = point->w;
     const size_t before = c->active.count;
     size_t *features = c->active.features, count = 0;
     for (size_t k = 0; k < before; k++)
-        if (w[features[k]] != 0) {
+        if (!lr_is_at_kink(lr_kinks_of(&c->lasso, point, features[k]), w[features[k]])) {
             c->signs[count] = copysign(1, w[features[k]]);
             features[count++] = features[k];
         }
@@ -119,17 +123,19 @@ static void conjugate_gradients(const coordinates *c, lr_search_point *point, si
     }
 }
 
-/* Sets to 0 the coefficients that have changed sign, and drops them. Returns whether any had. */
+/* Puts back the coefficients that have passed a kink, and drops them. Returns whether any had. */
 static bool project(coordinates *c, lr_search_point *point) {
     lr_operator *op = c->lasso.search->op;
     const size_t before = c->active.count;
     for (size_t k = 0; k < before; k++) {
         double *w = &point->w[c->active.features[k]];
-        c->slopes[k] = *w * c->signs[k] < 0 ? *w : 0;
-        *w -= c->slopes[k];
+        const double kept =
+            lr_clamp(lr_kinks_of(&c->lasso, point, c->active.features[k]), c->signs[k], *w);
+        c->slopes[k] = *w - kept;
+        *w = kept;
     }
     lr_operator_add(op, c->active, 1, c->slopes, op->residual);
-    drop_zeros(c, point->w);
+    drop_held(c, point);
     return c->active.count < before;
 }
 
@@ -161,7 +167,7 @@ static void descend(coordinates *c, lr_search_point *point) {
     lr_operator_residual(search->op, point->target, point->w, search->op->residual);
     for (size_t done = 0; done < SWEEPS; done++) {
         sweep(c, point);
-        drop_zeros(c, point->w);
+        drop_held(c, point);
     }
     const size_t age = lr_min(search->iterations + 1, OLDEST);
     polish(c, point, 8 * age + age * age / 2);
@@ -206,7 +212,7 @@ const lr_method lr_coordinate_descent = {
     .id = LINREG_METHOD_COORDINATE_DESCENT,
     .name = "coordinate descent",
     .solver = LINREG_SOLVER_AUTO,
-    .abilities = LR_TAKES_L1,
+
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_DENSE_COLUMNS,
     .sparse = LR_BY_SPARSE_COLUMNS,

@@ -1,11 +1,13 @@
 /* When the lasso has converged.
 
    The objective is P = |r|^2 + sum (ridge_j w_j^2 + 2 lasso_j |w_j|). At its least, the gradient of
-   each coefficient is lasso_j times its sign, or at most lasso_j if it is 0. Two bounds on the
+   each coefficient is lasso_j times its sign, or at most lasso_j if it is 0. At a bound, only
+   a gradient that points inwards counts. Two bounds on the
    duality gap, and so on P's excess over its least, follow from the violations v_j of that:
 
    - If each |v_j| <= d lasso_j, then r / (1 + d) is feasible for the dual problem, and the gap is
-   at most d^2 P + 2 d L, where L is the L1 part of P.
+   at most d^2 P + 2 d L, where L is the L1 part of P. A coefficient that its bound holds adds no
+     more to that gap than a free one.
    - With a ridge, it is at most the sum of v_j^2 / ridge_j.
 
    So each feature is allowed the violation that keeps one of these within 1e-8 P. Which is the more
@@ -34,7 +36,7 @@ static void set_up_target(const lr_lasso *lasso, lr_search_point *point) {
     for (size_t j = 0; j < search->features; j++)
         if (search->per_length[j] > 0) {
             lassos[j] = lr_lasso_factor(search->problem, &op->moments, j, point->target);
-            point->w[j] = isinf(lassos[j]) ? 0 : point->w[j];
+
             raw = fmax(raw, fabs(at_zero[j]) / columns[j].scale);
             standard = fmax(standard, fabs(at_zero[j]) * search->per_length[j]);
         }
@@ -43,15 +45,41 @@ static void set_up_target(const lr_lasso *lasso, lr_search_point *point) {
             tolerance * fmin(raw * columns[j].scale, standard * op->lengths[j]);
 }
 
+/* Scales are powers of 2, so a coefficient at its bound here is at the caller's. */
+static linreg_status set_up_bounds(const lr_lasso *lasso, lr_search_point *point) {
+    const lr_search *search = lasso->search;
+    const lr_constraints *constraints = &search->problem->constraints;
+    const lr_column *columns = search->op->moments.columns;
+    double *lower = lr_col(lasso->lower, point->target),
+           *upper = lr_col(lasso->upper, point->target);
+    const double y_scale = columns[search->features + point->target].scale;
+    for (size_t j = 0; j < search->features; j++) {
+        lower[j] = -INFINITY;
+        upper[j] = INFINITY;
+        if (constraints->bounded) {
+            lower[j] = lr_unscale(lr_lower_bounds(constraints)[j], y_scale, columns[j].scale);
+            upper[j] = lr_unscale(lr_upper_bounds(constraints)[j], y_scale, columns[j].scale);
+        }
+        const lr_kinks kinks = lr_kinks_of(lasso, point, j);
+        point->w[j] = lr_clamp(kinks, 0, isinf(kinks.lasso) ? 0 : point->w[j]);
+        LR_TRY(lr_check_forced(j, point->w[j]));
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, lr_lasso *lasso) {
     lasso->search = search;
     lasso->lassos = lr_take_mat(arena, search->features, search->targets);
     lasso->slacks = lr_take_mat(arena, search->features, search->targets);
+    lasso->lower = lr_take_mat(arena, search->features, search->targets);
+    lasso->upper = lr_take_mat(arena, search->features, search->targets);
     lasso->allowed = lr_take(arena, search->features, sizeof(double));
     lasso->fresh = lr_take(arena, search->op->vectors.length, sizeof(double));
     LR_TRY(arena->status);
-    for (size_t t = 0; t < search->targets; t++)
+    for (size_t t = 0; t < search->targets; t++) {
         set_up_target(lasso, &search->points[t]);
+        LR_TRY(set_up_bounds(lasso, &search->points[t]));
+    }
     return LINREG_OK;
 }
 
@@ -100,7 +128,7 @@ void lr_lasso_measure(const lr_lasso *lasso, lr_search_point *point) {
     const double *lassos = lr_col(lasso->lassos, point->target), *w = point->w;
     double l1_part = 0, l2_part = 0;
     for (size_t j = 0; j < search->features; j++)
-        if (w[j] != 0) {
+        if (w[j] != 0 && !isinf(lassos[j])) {
             l1_part += 2 * lassos[j] * fabs(w[j]);
             l2_part += search->ridges[j] * w[j] * w[j];
         }
@@ -142,15 +170,15 @@ void lr_lasso_accept(const lr_lasso *lasso, lr_search_point *point) {
 void lr_lasso_evaluate(const lr_lasso *lasso, lr_search_point *point) {
     const lr_search *search = lasso->search;
     lr_operator *op = search->op;
-    const double *lassos = lr_col(lasso->lassos, point->target);
     bool allowed = true;
     lr_operator_centre(op, op->residual);
     lr_lasso_measure(lasso, point);
     lr_operator_dots(op, (lr_subset){NULL, search->features}, op->residual, point->gradient);
     for (size_t j = 0; j < search->features; j++) {
         point->gradient[j] -= search->ridges[j] * point->w[j];
-        allowed &=
-            fabs(lr_violation(point->w[j], point->gradient[j], lassos[j])) <= lasso->allowed[j];
+        const lr_kinks kinks = lr_kinks_of(lasso, point, j);
+        allowed &= isinf(kinks.lasso) ||
+                   fabs(lr_violation(kinks, point->w[j], point->gradient[j])) <= lasso->allowed[j];
     }
     point->converged = false;
     if (allowed)

@@ -37,7 +37,7 @@ void lr_take_members(lr_members *m) {
     double *w = m->point->w;
     size_t count = 0;
     for (size_t j = 0; j < m->search->features; j++)
-        if (w[j] != 0)
+        if (!lr_is_at_kink(lr_kinks_of(m->lasso, m->point, j), w[j]))
             order[count++] = (ranked){fabs(w[j]) * op->lengths[j], j};
     qsort(order, count, sizeof *order, larger_first);
     for (size_t k = 0; k < count && op->pulse.status == LINREG_OK; k++) {
@@ -45,19 +45,25 @@ void lr_take_members(lr_members *m) {
         if (k + 1 < m->factor.r.rows && lr_subset_project(&m->factor, j))
             append(m, j, copysign(1, w[j]));
         else
-            w[j] = 0;
+            w[j] = lr_clamp(lr_kinks_of(m->lasso, m->point, j), 0, 0);
     }
     lr_operator_residual(op, m->point->target, w, op->residual);
     lr_lasso_measure(m->lasso, m->point);
 }
 
-/* Shortens the step to where the first member reaches 0, and returns that one's place; or SIZE_MAX
-   if none does. */
-static size_t first_to_zero(const lr_members *m, double *length) {
+/* The kink that member k meets next as it takes its step. It may be infinite. */
+static double kink_ahead(const lr_members *m, size_t k) {
+    const lr_kinks kinks = lr_kinks_of(m->lasso, m->point, m->factor.members.features[k]);
+    return lr_clamp(kinks, m->signs[k], copysign(INFINITY, m->step[k]));
+}
+
+/* Shortens the step to where the first member reaches a kink, and returns that one's place; or
+   SIZE_MAX if none does. */
+static size_t first_to_stop(const lr_members *m, double *length) {
     size_t blocker = SIZE_MAX;
     for (size_t k = 0; k < m->factor.members.count; k++) {
-        const double room = fabs(m->point->w[m->factor.members.features[k]]);
-        const double speed = -m->signs[k] * m->step[k];
+        const double room = fabs(kink_ahead(m, k) - m->point->w[m->factor.members.features[k]]);
+        const double speed = fabs(m->step[k]);
         if (room < *length * speed) {
             *length = room / speed;
             blocker = k;
@@ -72,11 +78,13 @@ static bool take_newton_step(lr_members *m) {
     const lr_subset members = m->factor.members;
     double *w = m->point->w, length = 1;
     lr_subset_solve(&m->factor, m->step);
-    const size_t blocker = first_to_zero(m, &length);
+    const size_t blocker = first_to_stop(m, &length);
     lr_operator_add(op, members, -length, m->step, op->residual);
     for (size_t k = 0; k < members.count; k++) {
-        const double moved = w[members.features[k]] + length * m->step[k];
-        w[members.features[k]] = k == blocker || moved * m->signs[k] < 0 ? 0 : moved;
+        const size_t j = members.features[k];
+        w[j] = k == blocker ? kink_ahead(m, k)
+                            : lr_clamp(lr_kinks_of(m->lasso, m->point, j), m->signs[k],
+                                       w[j] + length * m->step[k]);
     }
     if (blocker == SIZE_MAX)
         return true;
@@ -110,10 +118,10 @@ static double reduced_gradient(const lr_members *m, bool independent) {
 
 bool lr_enter_member(lr_members *m, size_t j) {
     const bool independent = lr_subset_project(&m->factor, j);
-    const double violation = lr_soft_threshold(reduced_gradient(m, independent), m->lassos[j]);
+    const double violation = lr_member_violation(m, j, reduced_gradient(m, independent));
     if (2 * fabs(violation) <= m->lasso->allowed[j])
         return false;
-    append(m, j, copysign(1, violation));
+    append(m, j, copysign(1, m->point->w[j] != 0 ? m->point->w[j] : violation));
     lr_settle_members(m, 1);
     return true;
 }

@@ -28,6 +28,12 @@ void lr_take_members(lr_members *m);
    their slopes were then seen to be small enough. */
 bool lr_settle_members(lr_members *m, size_t full_steps);
 
+/* The violation of a feature that is no member, from its column's product with the residual. */
+static inline double lr_member_violation(const lr_members *m, size_t j, double product) {
+    const double w = m->point->w[j];
+    return lr_violation(lr_kinks_of(m->lasso, m->point, j), w, product - m->search->ridges[j] * w);
+}
+
 /* Lets a feature in, unless its violation was only rounding, and minimises again. */
 bool lr_enter_member(lr_members *m, size_t j);
 

@@ -32,7 +32,8 @@ static sizes measure(const lr_system *system, const lr_target_solution *solution
         size.w += w * w;
         size.unpenalised_w += (w * share) * (w * share);
         size.reach = share > size.reach ? share : size.reach;
-        if (w > 0 || !system->problem->constraints.bounded) /* a 0 at its bound is exact */
+        if (w > 0 || !(system->problem->constraints.bounded ||
+                       lr_has_l1(&system->problem->penalty))) /* a 0 at a corner is exact */
             size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
         leverage += mean * mean;
     }
@@ -97,7 +98,9 @@ lr_accuracy lr_refined_accuracy(const lr_system *system, const lr_target_solutio
                          system->inverse_norm * left <= u / 8 * size.least_wanted ||
                          left <= u * u * (size.y + system->inverse_norm * size.r);
     double error = step == 0 && size.w == 0 ? 0 : left + 16 * u * u * rounding(system, &size);
-    if (system->condition > most_condition || system->row_space.confined)
+    /* An L1 factor is rounded to a double, which moves the answer as a plain solve's errors do. */
+    if (system->condition > most_condition || system->row_space.confined ||
+        lr_has_l1(&system->problem->penalty))
         error = fmax(error, plain_error(system, &size));
     lr_accuracy accuracy = accuracy_of(system, solution, &size, error);
     accuracy.settled = settled;

@@ -3,12 +3,17 @@
    1. Find a feasible point, and free the variables that are between their bounds.
    2. Step to the least-squares solution in the free variables. If a bound is in the way, stop
    there, hold that variable, and step again. A basic variable first hands its row to a free one.
-   3. Free the held variable that the gradient pulls hardest from its bound, and go back to 2. If
-      there is none, the conditions of Karush, Kuhn and Tucker hold.
+   3. Free the held variable whose slope away from its bound is steepest, and go back to 2. If there
+      is none, the conditions of Karush, Kuhn and Tucker hold.
 
    With bounds alone that is Lawson and Hanson's NNLS, in "Solving Least Squares Problems" (1974).
    The roles are those of the reduced-gradient method. The free columns are always independent, so
-   the matrix may have any rank. */
+   the matrix may have any rank.
+
+   An L1 penalty is linear while no variable changes sign. So each variable is kept to one side of
+   0, as by a bound, and one that is held at 0 takes whichever side its gradient points to. A
+   dependent column may then lower the penalty alone. It enters with a tiny pivot, and the step runs
+   along the dependence until another variable leaves, as in the simplex method. */
 #include "step/active_set.h"
 
 #include "base/parallel.h"
@@ -21,7 +26,9 @@ typedef struct {
     lr_tableau *tableau;
     lr_face face;
     lr_dd *start;
-    double *gradient;    /* the objective's own, once the basic variables have followed */
+    double *lower, *upper; /* the bounds, where the tableau's are cut off at 0 */
+    lr_dd *linear;    /* the objective's own gradient less the penalty's; NULL if it has neither */
+    double *gradient; /* that, once the basic variables have followed */
     double *step, *work; /* a value for each variable */
     bool *barred;        /* it was freed, and rounding sent it the wrong way */
     size_t stalls;       /* steps in a row that went nowhere */
@@ -61,14 +68,15 @@ static void factor_face(search *at, double least) {
     const lr_quadratic *objective = at->objective;
     lr_tableau *tableau = at->tableau;
     double *residual = lr_face_residual(&at->face), terms;
+    lr_mat_clear(at->face.t);
     lr_face_start(&at->face, tableau, objective->a, objective->noise);
     for (size_t i = 0; i < objective->a.rows; i++)
         residual[i] = objective->residual ? objective->residual[i] : 0;
     for (size_t j = 0; j < tableau->features; j++) {
         const double moved = lr_dd_subtract(tableau->w[j], at->start[j]).hi;
         lr_kernels()->axpy(-moved, lr_col(objective->a, j), residual, objective->a.rows);
-        if (objective->gradient)
-            at->gradient[j] = lr_tableau_reduce(tableau, objective->gradient, j, &terms).hi;
+        if (at->linear)
+            at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j, &terms).hi;
     }
     for (size_t j = 0; j < tableau->features; j++) {
         if (tableau->roles[j] == LR_FREE && lr_face_novelty(&at->face, j, at->work) > least)
@@ -76,6 +84,16 @@ static void factor_face(search *at, double least) {
         else if (tableau->roles[j] == LR_FREE)
             tableau->roles[j] = LR_HELD;
     }
+}
+
+/* Keeps variable j to the side of 0 that has this sign, where its penalty is linear. */
+static void take_side(const search *at, size_t j, double sign) {
+    const lr_quadratic *objective = at->objective;
+    const double lasso = objective->lassos ? objective->lassos[j] : 0;
+    at->linear[j] = lr_dd_add(objective->gradient ? objective->gradient[j] : lr_dd_of(0),
+                              lr_dd_of(-sign * lasso));
+    at->tableau->lower[j] = lasso > 0 && sign > 0 ? fmax(at->lower[j], 0) : at->lower[j];
+    at->tableau->upper[j] = lasso > 0 && sign < 0 ? fmin(at->upper[j], 0) : at->upper[j];
 }
 
 static bool is_inside(const lr_tableau *tableau, size_t j) {
@@ -154,7 +172,7 @@ static size_t take_step(search *at) {
     double *residual = lr_face_residual(face), *change = at->work;
     for (size_t k = 0; k < face->count; k++)
         change[k] = at->gradient[face->free[k]];
-    if (at->objective->gradient)
+    if (at->linear)
         lr_face_forward_solve(face, change);
     for (size_t k = 0; k < face->count; k++)
         at->step[k] = change[k] += residual[k];
@@ -178,38 +196,78 @@ static size_t take_step(search *at) {
     return first.variable;
 }
 
-/* How hard the objective pulls each held variable in a direction where it has room. At the minimum
-   on a face, the free rows' residual is 0 but for the gradient's share. */
-static void find_pulls(const search *at, double *pulls) {
+/* The downhill slope along a held variable. At the minimum on a face, the free rows' residual is 0
+   but for the linear term's share. */
+static double slope_along(const search *at, size_t j) {
     const lr_mat t = at->face.t;
-    const size_t first = at->objective->gradient ? 0 : at->face.count;
-    const double *residual = lr_face_residual(&at->face) + first;
+    const size_t first = at->linear ? 0 : at->face.count;
+    return at->gradient[j] + lr_kernels()->dot(lr_col(t, j) + first,
+                                               lr_face_residual(&at->face) + first, t.rows - first);
+}
+
+/* Moves a variable that is held at 0 to its other side, if the slope there points away from 0.
+   Returns the slope on the side that it then has. */
+static double choose_side(const search *at, size_t j, double slope) {
+    const double sign = at->tableau->lower[j] == 0 ? -1 : 1;
+    const double change = -2 * sign * at->objective->lassos[j];
+    if (!(sign * (slope + change) > 0 && at->lower[j] < 0 && at->upper[j] > 0))
+        return slope;
+    double terms;
+    take_side(at, j, sign);
+    at->gradient[j] = lr_tableau_reduce(at->tableau, at->linear, j, &terms).hi;
+    return slope_along(at, j);
+}
+
+/* The size of each held variable's slope, or 0 if it has no room to go that way. */
+static void find_slopes(const search *at, double *slopes) {
     for (size_t j = 0; j < at->tableau->features; j++) {
-        pulls[j] = 0;
+        slopes[j] = 0;
         if (at->tableau->roles[j] != LR_HELD || at->barred[j])
             continue;
-        const double pull =
-            at->gradient[j] + lr_kernels()->dot(lr_col(t, j) + first, residual, t.rows - first);
-        if (lr_can_move(at->tableau, j, pull > 0) && fabs(pull) > 0x1p-50 * fabs(at->gradient[j]))
-            pulls[j] = fabs(pull);
+        double slope = slope_along(at, j);
+        if (at->objective->lassos && at->objective->lassos[j] > 0 && at->tableau->w[j].hi == 0)
+            slope = choose_side(at, j, slope);
+        if (lr_can_move(at->tableau, j, slope > 0) && fabs(slope) > 0x1p-50 * fabs(at->gradient[j]))
+            slopes[j] = fabs(slope);
     }
+}
+
+/* Whether a column that the free ones can make would lower the L1 penalty in their place. If so,
+   what is left of it becomes a tiny pivot. A slope under 2^-30 of the L1 factor leaves a duality
+   gap of under 2^-29 of the objective. A correction starts from the right columns. */
+static bool can_exchange(const search *at, size_t j, double slope) {
+    const lr_face *face = &at->face;
+    const lr_quadratic *objective = at->objective;
+    if (!objective->lassos || objective->gradient || face->count == face->t.rows)
+        return false;
+    const size_t rest = face->t.rows - face->count;
+    double *column = lr_col(face->t, j) + face->count;
+    const double pivot = fmax(0x1p-10 * face->noise[j], 0x1p-100);
+    const double noise =
+        (pivot + lr_norm(column, rest)) * lr_norm(lr_face_residual(face), face->t.rows);
+    if (!(slope > 0x1p-30 * objective->lassos[j] + 2 * noise))
+        return false;
+    memset(column, 0, rest * sizeof(double));
+    column[0] = pivot;
+    return true;
 }
 
 /* The variable to free next, or LINREG_NOWHERE. Where several bounds meet, steps can stall in a
    cycle, and Bland's rule of taking the first ends it. */
 static size_t choose_variable(const search *at) {
     const size_t features = at->tableau->features;
-    double *pulls = at->step;
+    double *slopes = at->step;
     size_t best = LINREG_NOWHERE;
-    find_pulls(at, pulls);
+    find_slopes(at, slopes);
     for (size_t j = 0; j < features; j++)
-        if (pulls[j] > 0 && (best == LINREG_NOWHERE || pulls[j] > pulls[best]))
+        if (slopes[j] > 0 && (best == LINREG_NOWHERE || slopes[j] > slopes[best]))
             best = j;
     for (size_t tried = at->stalls > features; best != LINREG_NOWHERE && tried <= features;
          tried++) {
         const size_t j = tried == 0 ? best : tried - 1;
-        const double novelty = pulls[j] > 0 ? lr_face_novelty(&at->face, j, at->work) : 0;
-        if (novelty > 0 && pulls[j] > novelty * at->objective->least_gain)
+        const double novelty = slopes[j] > 0 ? lr_face_novelty(&at->face, j, at->work) : 0;
+        if (novelty > 0 ? slopes[j] > novelty * at->objective->least_gain
+                        : slopes[j] > 0 && can_exchange(at, j, slopes[j]))
             return j;
     }
     return LINREG_NOWHERE;
@@ -245,7 +303,12 @@ linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
     const size_t features = tableau->features;
     const lr_mark mark = lr_arena_mark(arena);
     search at = {.objective = objective, .tableau = tableau};
-    at.face.t = lr_take_mat(arena, objective->a.rows, features + 1);
+    const size_t spare_row = objective->lassos != NULL; /* for the pivot of an exchange */
+    at.face.t = lr_take_mat(arena, objective->a.rows + spare_row, features + 1);
+    at.lower = lr_take(arena, features, sizeof(double));
+    at.upper = lr_take(arena, features, sizeof(double));
+    if (objective->gradient || objective->lassos)
+        at.linear = lr_take(arena, features, sizeof(lr_dd));
     at.face.noise = lr_take(arena, features, sizeof(double));
     at.face.free = lr_take(arena, features, sizeof(size_t));
     at.start = lr_take(arena, features, sizeof(lr_dd));
@@ -255,10 +318,20 @@ linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
     at.barred = lr_take_zeros(arena, features, sizeof(bool));
     LR_TRY(arena->status);
     memcpy(at.start, tableau->w, features * sizeof(lr_dd));
+    memcpy(at.lower, tableau->lower, features * sizeof(double));
+    memcpy(at.upper, tableau->upper, features * sizeof(double));
     LR_TRY(lr_tableau_satisfy(tableau));
+    for (size_t j = 0; at.linear && j < features; j++)
+        take_side(&at, j, tableau->w[j].hi < 0 || at.upper[j] <= 0 ? -1 : 1);
     choose_roles(tableau);
     factor_face(&at, 0x1p-10); /* nearly dependent variables wait until the gradient asks */
     LR_TRY(descend(arena, &at));
+    bool too_low;
+    if (lr_tableau_follow(tableau, &too_low) != LINREG_NOWHERE) { /* by rounding */
+        memcpy(tableau->lower, at.lower, features * sizeof(double));
+        memcpy(tableau->upper, at.upper, features * sizeof(double));
+        LR_TRY(lr_tableau_satisfy(tableau));
+    }
     lr_arena_rewind(arena, mark);
-    return lr_tableau_satisfy(tableau); /* in case rounding took a basic variable past its bound */
+    return LINREG_OK;
 }

@@ -5,13 +5,15 @@
 #include "base/mat.h"
 #include "step/tableau.h"
 
-/* For a move d of the variables, the objective is |residual - a d|^2 - 2 gradient . d. A first
-   solve has the residual, and a correction the gradient, which it knows more exactly. */
+/* For a move d of the variables, the objective is |residual - a d|^2 - 2 gradient . d, plus
+   2 lassos . |w|. A first solve has the residual, and a correction the gradient, which it knows
+   more exactly. */
 typedef struct {
     lr_mat a;
     const double *noise;    /* the length that rounding can give to each column of a */
     const double *residual; /* or NULL */
     const lr_dd *gradient;  /* or NULL */
+    const double *lassos;   /* or NULL */
     double least_gain;      /* a smaller change in the fit is only rounding */
 } lr_quadratic;
 

@@ -65,7 +65,7 @@ static linreg_status open_program(lr_arena *arena, const lr_system *system, prog
         lr_take_mat(arena, factor.rows + !system->problem->design.intercept, factor.cols);
     LR_TRY(arena->status);
     gather_data(small, data);
-    if (lr_is_penalised(&system->problem->penalty)) {
+    if (lr_has_ridge(&system->problem->penalty)) {
         LR_TRY(lr_check_factor_size(features, features, factor.cols - features));
         small->rows = lr_take_mat(arena, features, factor.cols);
         LR_TRY(arena->status);
@@ -106,23 +106,24 @@ static void round_off(lr_tableau *tableau, double reach) {
 
 /* Minimises from a target's coefficients, and replaces them. */
 static linreg_status minimise(lr_arena *arena, const program *small, size_t target,
-                              const lr_quadratic *objective, lr_dd *w) {
+                              lr_quadratic objective, lr_dd *w) {
     const lr_problem *problem = small->system->problem;
     const lr_mark mark = lr_arena_mark(arena);
     lr_tableau tableau;
     lr_unit_exponents(problem, &small->system->reduction.moments, target, small->exponents);
+    double *lassos = lr_take(arena, problem->design.features, sizeof(double));
     LR_TRY(lr_tableau_init(arena, problem, small->exponents, &tableau));
-    for (size_t j = 0; j < tableau.features; j++)
-        tableau.w[j] = lr_dd_scale(w[j], small->units[j]);
-    LR_TRY(lr_minimise_within(arena, objective, &tableau));
-    if (objective->gradient && !lr_is_penalised(&problem->penalty))
-        round_off(&tableau, 0x1p10 * objective->least_gain);
     for (size_t j = 0; j < tableau.features; j++) {
-        if (!(fabs(tableau.w[j].hi) < 0x1p500))
-            return LR_FAIL(LINREG_ERROR_LIMIT,
-                           "the constraints force the coefficient of feature %zu so far from the "
-                           "data that the residuals overflow",
-                           j);
+        const double lasso = lr_lasso_factor(problem, &small->system->reduction.moments, j, target);
+        lassos[j] = fmin(lasso / small->units[j], 0x1p500);
+        tableau.w[j] = lr_dd_scale(w[j], small->units[j]);
+    }
+    objective.lassos = lr_has_l1(&problem->penalty) ? lassos : NULL;
+    LR_TRY(lr_minimise_within(arena, &objective, &tableau));
+    if (objective.gradient && !lr_is_penalised(&problem->penalty))
+        round_off(&tableau, 0x1p10 * objective.least_gain);
+    for (size_t j = 0; j < tableau.features; j++) {
+        LR_TRY(lr_check_forced(j, tableau.w[j].hi));
         w[j] = lr_dd_scale(tableau.w[j], 1 / small->units[j]);
     }
     lr_arena_rewind(arena, mark);
@@ -137,9 +138,9 @@ static linreg_status solve_from(lr_arena *arena, const program *small, size_t ta
     memcpy(residual, z, rows * sizeof(double));
     for (size_t j = 0; j < features; j++)
         lr_kernels()->axpy(-w[j].hi * small->units[j], lr_col(small->rows, j), residual, rows);
-    const lr_quadratic objective = {lr_cols(small->rows, 0, features), small->noise, residual, NULL,
-                                    0x1p-51 * lr_norm(z, rows)};
-    return minimise(arena, small, target, &objective, w);
+    const lr_quadratic objective = {lr_cols(small->rows, 0, features), small->noise,
+                                    .residual = residual, .least_gain = 0x1p-51 * lr_norm(z, rows)};
+    return minimise(arena, small, target, objective, w);
 }
 
 /* Shares the fit among dependent features as it is without constraints, if their bounds allow. */
@@ -175,7 +176,7 @@ linreg_status lr_solve_constrained(lr_arena *arena, const lr_system *system, lr_
     for (size_t target = 0; target < moments->targets; target++) {
         lr_dd *w = coefficients + target * moments->features;
         LR_TRY(solve_from(arena, &small, target, w));
-        if (system->basic < system->active)
+        if (system->basic < system->active && !lr_has_l1(&system->problem->penalty))
             LR_TRY(shorten(arena, &small, target, w));
         lr_arena_rewind(arena, mark);
     }
@@ -199,9 +200,9 @@ linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, s
         moved[j] = coefficients[j];
     }
     const double fit = lr_norm(lr_col(small.rows, features + target), small.rows.rows);
-    const lr_quadratic objective = {lr_cols(small.rows, 0, features), small.noise, NULL, pulls,
-                                    0x1p-92 * fit};
-    LR_TRY(minimise(arena, &small, target, &objective, moved));
+    const lr_quadratic objective = {lr_cols(small.rows, 0, features), small.noise,
+                                    .gradient = pulls, .least_gain = 0x1p-92 * fit};
+    LR_TRY(minimise(arena, &small, target, objective, moved));
     for (size_t j = 0; j < features; j++)
         lr_kernels()->axpy(lr_dd_subtract(moved[j], coefficients[j]).hi * small.units[j],
                            lr_col(small.rows, j), change, small.rows.rows);

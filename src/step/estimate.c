@@ -59,3 +59,12 @@ lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, boo
     }
     return intercept ? lr_dd_add(sum, moments->columns[features + target].mean) : sum;
 }
+
+linreg_status lr_check_forced(size_t feature, double w) {
+    if (fabs(w) < 0x1p500)
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_LIMIT,
+                   "the constraints force the coefficient of feature %zu so far from the "
+                   "data that the residuals overflow",
+                   feature);
+}

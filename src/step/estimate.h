@@ -17,6 +17,15 @@ double lr_ridge_factor(const lr_problem *problem, const lr_moments *moments, siz
 double lr_lasso_factor(const lr_problem *problem, const lr_moments *moments, size_t feature,
                        size_t target);
 
+static inline bool lr_has_ridge(const lr_penalty *penalty) {
+    return penalty->alpha > 0 && penalty->l1_ratio < 1;
+}
+
+/* Whether the objective has corners, so that no linear system gives its least. */
+static inline bool lr_needs_active_set(const lr_problem *problem) {
+    return lr_is_constrained(problem) || lr_has_l1(&problem->penalty);
+}
+
 /* What the closed form knows of one target's errors. All zeros claims nothing. */
 typedef struct {
     double coefficient; /* a bound on the error of a coefficient times its feature's length */
@@ -53,6 +62,10 @@ linreg_status lr_estimate_init(lr_arena *arena, const lr_moments *moments, linre
 /* What an estimate predicts for a target where each feature j is point[j]; at 0 if it is NULL. */
 lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, bool intercept,
                      size_t target, const double *point);
+
+/* Refuses a coefficient, in scaled units, that constraints have forced so far that its square could
+   overflow. */
+linreg_status lr_check_forced(size_t feature, double w);
 
 /* A coefficient in the caller's units. The ratio of the scales may itself be out of range. */
 static inline double lr_unscale(double w, double feature_scale, double target_scale) {

@@ -90,7 +90,7 @@ static linreg_status gather_extra_rows(lr_arena *arena, const lr_system *system,
 static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_mat extra,
                                  lr_mat *triangle) {
     const bool square = system->reduction.factor.rows == system->reduction.moments.features;
-    const bool ridge = lr_is_penalised(&system->problem->penalty);
+    const bool ridge = lr_has_ridge(&system->problem->penalty);
     LR_TRY(lr_check_factor_size(system->active, system->active, extra.cols - system->active));
     *triangle = lr_take_mat(arena, system->active, extra.cols);
     const lr_mark mark = lr_arena_mark(arena);
@@ -134,7 +134,7 @@ linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
     LR_TRY(gather_extra_rows(arena, system, &extra));
     if (reduction->factor.rows == reduction->moments.features || extra.rows >= system->active)
         return solve_square(arena, system, extra, *w);
-    if (!lr_is_penalised(&problem->penalty)) {
+    if (!lr_has_ridge(&problem->penalty)) {
         bool solved;
         LR_TRY(lr_solve_wide(arena, system, extra, *w, &solved));
         return solved ? LINREG_OK : lr_solve_pivoted(arena, system, extra, *w);

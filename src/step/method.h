@@ -22,9 +22,8 @@ typedef enum {
 
 /* What a method can do. */
 enum {
-    LR_TAKES_L1 = 1 << 0,    /* it takes an L1 penalty */
-    LR_FINDS_RANK = 1 << 1,  /* it factors the data, and so knows its rank and condition */
-    LR_TAKES_MERGES = 1 << 2 /* it can work from merged reductions, as streams and folds have */
+    LR_FINDS_RANK = 1 << 0,  /* it factors the data, and so knows its rank and condition */
+    LR_TAKES_MERGES = 1 << 1 /* it can work from merged reductions, as streams and folds have */
 };
 
 struct lr_solution;

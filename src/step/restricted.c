@@ -82,7 +82,7 @@ linreg_status lr_restricted_system_init(lr_arena *arena, const lr_reduction *red
                                         const lr_problem *problem, lr_system *system, lr_mat *w) {
     lr_reduction stacked = *reduction;
     lr_mat rows = {0};
-    if (problem->constraints.equalities > 0 && !lr_is_penalised(&problem->penalty)) {
+    if (problem->constraints.equalities > 0 && !lr_has_ridge(&problem->penalty)) {
         LR_TRY(gather_equalities(arena, problem, &reduction->moments, &rows));
         LR_TRY(stack(arena, rows, reduction->moments.features, &stacked.factor));
     }

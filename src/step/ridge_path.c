@@ -240,7 +240,7 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
         const lr_mark mark = lr_arena_mark(arena);
         bool solved = false;
         if (next.count >= FEWEST_ALPHAS && done > 0 && problem->rank_tolerance == 0 &&
-            !lr_is_constrained(problem))
+            !lr_needs_active_set(&next.problem))
             LR_TRY(solve_together(arena, &next, coefficients, &solved));
         lr_arena_rewind(arena, mark);
         for (size_t k = 0; !solved && k < next.count; k++)

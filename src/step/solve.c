@@ -19,7 +19,7 @@ static void set_residual(lr_solution *solution, size_t target, double squares) {
     const bool interpolates =
         solution->system.basic + solution->system.problem->design.intercept >= moments->rows &&
         !lr_is_penalised(&solution->system.problem->penalty) &&
-        !lr_is_constrained(solution->system.problem);
+        !lr_needs_active_set(solution->system.problem);
     squares = squares > 0 && !interpolates ? squares : 0;
     solution->estimate.residual_squares[target] = squares;
     if (y * y - squares > y * y * fmin(0.5, 100 / solution->system.condition))
@@ -115,7 +115,7 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
         for (size_t place = 0; place < w.rows; place++) {
             const size_t j = system->order[place];
             lr_dd *coefficient = &solution->estimate.coefficients[target * features + j];
-            if (lr_is_constrained(system->problem))
+            if (lr_needs_active_set(system->problem))
                 lr_col(w, target)[place] = coefficient->hi * system->lengths[j];
             else
                 *coefficient = lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
@@ -136,7 +136,7 @@ static linreg_status solve(lr_arena *arena, const lr_reduction *reduction,
     const linreg_method method =
         reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
     lr_mat w;
-    if (lr_is_constrained(problem))
+    if (lr_needs_active_set(problem))
         LR_TRY(lr_restricted_system_init(arena, reduction, problem, &solution->system, &w));
     else
         LR_TRY(lr_system_init(arena, reduction, problem, substitutes, &solution->system, &w));
@@ -145,7 +145,7 @@ static linreg_status solve(lr_arena *arena, const lr_reduction *reduction,
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
     solution->settled = solution->system.row_space.confined;
-    if (lr_is_constrained(problem))
+    if (lr_needs_active_set(problem))
         LR_TRY(lr_solve_constrained(arena, &solution->system, solution->estimate.coefficients));
     return lr_solution_take(arena, w, solution);
 }
@@ -258,7 +258,7 @@ linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution 
     const lr_mat steps = lr_take_mat(arena, solution->system.active, targets + 1);
     correction *found = lr_take(arena, targets, sizeof(correction));
     const size_t features = solution->system.reduction.moments.features;
-    lr_dd *moved = lr_is_constrained(solution->system.problem)
+    lr_dd *moved = lr_needs_active_set(solution->system.problem)
                        ? lr_take_zeros(arena, features * targets, sizeof(lr_dd))
                        : NULL;
     LR_TRY(arena->status);

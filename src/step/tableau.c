@@ -83,7 +83,7 @@ static linreg_status add_equality(lr_tableau *tableau, size_t index, const lr_dd
 linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const int *exponents,
                               lr_tableau *tableau) {
     const lr_constraints *constraints = &problem->constraints;
-    const size_t features = constraints->features;
+    const size_t features = problem->design.features;
     const size_t most_rows = lr_min(constraints->equalities, features + 1);
     *tableau = (lr_tableau){.problem = problem, .features = features};
     tableau->cells = lr_take(arena, most_rows * (features + 1), sizeof(lr_dd));
@@ -95,8 +95,10 @@ linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const 
     lr_dd *scaled = lr_take(arena, features + 1, sizeof(lr_dd));
     LR_TRY(arena->status);
     for (size_t j = 0; j < features; j++) {
-        tableau->lower[j] = ldexp(lr_lower_bounds(constraints)[j], exponents[j]);
-        tableau->upper[j] = ldexp(lr_upper_bounds(constraints)[j], exponents[j]);
+        tableau->lower[j] =
+            constraints->bounded ? ldexp(lr_lower_bounds(constraints)[j], exponents[j]) : -INFINITY;
+        tableau->upper[j] =
+            constraints->bounded ? ldexp(lr_upper_bounds(constraints)[j], exponents[j]) : INFINITY;
     }
     for (size_t index = 0; index < constraints->equalities; index++) {
         scale_equality(lr_equality(constraints, index), exponents, features, scaled);

@@ -152,9 +152,8 @@ static void what_does_not_hold_under_bounds_is_refused(void **state) {
     assert_unsupported(fit(d_x, d_y, 4, 1), "LINREG_SOLVER_AUTO");
     assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_AUTO));
     assert_ok(linreg_options_set_elastic_net(options, 0, 1));
-    assert_unsupported(linreg_cross_validate_alphas(LINREG_METRIC_MSE, 2, x, y, none, options,
-                                                    LIST(1), figures, 1, NULL),
-                       "L1");
+    assert_ok(linreg_cross_validate_alphas(LINREG_METRIC_MSE, 2, x, y, none, options, LIST(1),
+                                           figures, 1, NULL));
     assert_ok(linreg_options_set_rank_tolerance(options, 1e-3));
     assert_unsupported(fit(d_x, d_y, 4, 1), "rank tolerance");
 }

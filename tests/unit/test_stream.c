@@ -179,8 +179,7 @@ static void what_cannot_stream_is_refused_at_once(void **state) {
     linreg_options *options = harvest_options();
     linreg_stream *stream;
     assert_fails(linreg_stream_new(3, 1, options, &stream), LINREG_ERROR_SHAPE, "3");
-    assert_ok(linreg_options_set_elastic_net(options, 1, 0.5));
-    assert_fails(linreg_stream_new(2, 1, options, &stream), LINREG_ERROR_UNSUPPORTED, "L1");
+
     for (linreg_solver solver = LINREG_SOLVER_QR; solver <= LINREG_SOLVER_SGD; solver++) {
         assert_ok(linreg_options_set_solver(options, solver));
         assert_fails(linreg_stream_new(2, 1, options, &stream), LINREG_ERROR_UNSUPPORTED, "AUTO");

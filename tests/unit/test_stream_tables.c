@@ -212,7 +212,7 @@ static void what_needs_the_rows_is_refused(void **state) {
     assert_ok(linreg_options_set_ridge(options[2], 1));
     assert_refused(options[0], "only the squared loss");
     assert_refused(options[1], "clusters");
-    assert_refused(options[2], "doesn't apply");
+    assert_refused(options[2], "penalised");
 }
 
 /* Frees the options. */

@@ -1,10 +1,10 @@
 #include "run/fit/plan.h"
 
-#include "infer/applies.h"
 #include "linalg/linalg.h"
 #include "loss/loss.h"
 #include "model/methods.h"
 #include "summary/sums.h"
+#include "terms/abilities.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
    never. In between it depends on the cost of the Gram matrix, rows * features^2: the closed
@@ -76,7 +76,9 @@ static linreg_method choose_method(const lr_training *training) {
     if (lr_is_robust(&training->problem))
         return lr_is_reweighted(&training->problem) ? LINREG_METHOD_REWEIGHTING
                                                     : LINREG_METHOD_INTERIOR_POINT;
-    if (lr_is_constrained(&training->problem))
+    /* An equality ties the coefficients together, so none can move alone. */
+    if (lr_has_l1(&training->problem.penalty) ? training->problem.constraints.equalities > 0
+                                              : lr_is_constrained(&training->problem))
         return LINREG_METHOD_GRAM;
     if (training->controls.solver != LINREG_SOLVER_AUTO)
         return lr_method_for(training->controls.solver)->id;
@@ -88,16 +90,9 @@ static linreg_method choose_method(const lr_training *training) {
 linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     const linreg_method method = choose_method(training);
     LR_TRY(lr_check_problem(&training->problem)); /* cross-validation may have changed its alpha */
-    if ((lr_is_robust(&training->problem) || lr_is_constrained(&training->problem)) &&
-        training->controls.solver != LINREG_SOLVER_AUTO)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "robust losses, bounds and equalities have solvers of their own: "
-                       "leave the solver at LINREG_SOLVER_AUTO");
-    if (lr_has_l1(&training->problem.penalty) && !(lr_method_of(method)->abilities & LR_TAKES_L1))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "an L1 penalty has no gradient at 0, so it needs coordinate descent: "
-                       "leave the solver at LINREG_SOLVER_AUTO");
-    LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
+    LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) |
+                              lr_solver_ability(training->controls.solver) |
+                              (method == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));
     return lr_plan_method(training, method, plan);
 }
 

@@ -1,40 +1,21 @@
 /* Making and freeing a stream. */
 #include "run/stream/stream.h"
 
-#include "infer/applies.h"
-#include "model/methods.h"
 #include "run/fit/options.h"
-#include "terms/covariance_kinds.h"
+#include "terms/abilities.h"
 #include "terms/formula.h"
 
 #include <linreg/stream.h>
 #include <stdlib.h>
 
 static linreg_status check_needs_no_rows(const lr_problem *problem) {
-    const linreg_status refused = LINREG_ERROR_UNSUPPORTED;
-    if (lr_has_l1(&problem->penalty))
-        return LR_FAIL(refused, "a stream can't have an L1 penalty, only ridge");
-    if (lr_is_robust(problem))
-        return LR_FAIL(refused, "a stream can have only the squared loss: the others reweight "
-                                "every row by its residual, and a stream keeps no rows");
-    if (lr_is_sandwich(problem->covariance))
-        return LR_FAIL(refused,
-                       "a stream can't have the %s covariance: it is made of every row's residual, "
-                       "and a stream keeps no rows",
-                       lr_covariance_name(problem->covariance));
-    if (problem->design.clusters.count > 0)
-        return LR_FAIL(refused, "a stream can't have clusters: their covariance is made of every "
-                                "row's residual, and a stream keeps no rows");
-    if (problem->design.absorbed.count > 0)
-        return LR_FAIL(refused, "a stream can't absorb a column, since its size would grow with "
-                                "the levels: describe the column as a category, before the |");
-    return LINREG_OK;
+    return lr_check_abilities(lr_abilities_of(problem) | LR_WITH(STREAM));
 }
 
 linreg_status lr_check_streamable(const lr_problem *problem) {
     LR_TRY(check_needs_no_rows(problem));
     LR_TRY(lr_check_problem(problem));
-    LR_TRY(lr_check_covariance(problem, lr_figures_of(problem, LINREG_METHOD_GRAM)));
+
     return lr_check_factor_size(problem->design.features, problem->design.features,
                                 problem->targets);
 }
@@ -62,10 +43,7 @@ static linreg_status check_request(size_t columns, size_t targets, const linreg_
     if (targets > LR_MOST_TARGETS)
         return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu targets, and the limit is %d", targets,
                        LR_MOST_TARGETS);
-    if (!(lr_method_for(options->controls.solver)->abilities & LR_TAKES_MERGES))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "only LINREG_SOLVER_AUTO can stream: the others need all the rows at once");
-    return LINREG_OK;
+    return lr_check_abilities(lr_solver_ability(options->controls.solver) | LR_WITH(STREAM));
 }
 
 /* Completing the design would ask for the levels of a column that is refused in any case. */

@@ -140,7 +140,7 @@ static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *s
     LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
     LR_TRY(lr_open_core(&in, stream_sections));
     LR_TRY(lr_get_problem(arena, &in, &saved->problem));
-    lr_expect(&in, "penalty", !lr_has_l1(&problem->penalty));
+
     LR_TRY(get_total(arena, &in, problem->design.features, problem->targets, &saved->total));
     lr_expect(&in, "set of options",
               !problem->design.origins && lr_check_streamable(problem) == LINREG_OK);

@@ -20,7 +20,8 @@ static bool same_column(const lr_design *a, const lr_design *b, size_t column) {
 static bool same_penalty(const lr_penalty *a, const lr_penalty *b) {
     if (!lr_is_penalised(a) && !lr_is_penalised(b))
         return true;
-    return a->kind == b->kind && a->alpha == b->alpha && a->standardize == b->standardize;
+    return a->kind == b->kind && a->alpha == b->alpha && a->l1_ratio == b->l1_ratio &&
+           a->standardize == b->standardize;
 }
 
 /* What two streams differ in as wholes, or NULL. */

@@ -1,14 +1,13 @@
 /* Refining a stream's solution against its rows, as the caller offers them again. */
 #include "run/stream/stream.h"
+#include "terms/abilities.h"
 
 #include <inttypes.h>
 #include <linreg/stream.h>
 
 static linreg_status begin(linreg_stream *stream) {
-    if (stream->counts.decay.begun)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "a stream that has decayed can't be refined: it doesn't know what each row "
-                       "weighs now");
+    LR_TRY(lr_check_abilities(LR_WITH(SECOND_PASS) |
+                              (stream->counts.decay.begun ? LR_WITH(DECAY) : 0)));
     if (stream->refinement)
         return LINREG_OK;
     lr_refinement *made = stream->refinement = lr_allocate(1, sizeof *made);
