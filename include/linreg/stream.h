@@ -52,6 +52,13 @@ LINREG_API linreg_status linreg_stream_decay(linreg_stream *stream, double facto
 /** The rows of positive weight that a stream has seen. Only a decay by 0 lowers it. */
 LINREG_API uint64_t linreg_stream_rows(const linreg_stream *stream);
 
+/** All the rows that linreg_stream_add() has accepted, with those that were skipped or had weight
+ * 0, and those of merged streams. No decay lowers it, so after a load it says where the input was.
+ *
+ * A file of release 1.0 or 1.1 knows only its rows of positive weight and those that were skipped.
+ */
+LINREG_API uint64_t linreg_stream_offered(const linreg_stream *stream);
+
 /** Gives the model of the rows so far, with all its inference. You can go on adding afterwards.
  *
  * It is about as accurate as ::LINREG_SOLVER_QR on the same rows, until linreg_stream_refine() has

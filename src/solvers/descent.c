@@ -136,7 +136,7 @@ static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
     return lr_search_run(search, USUAL_ITERATIONS, descend, &d);
 }
 
-/* The order that lr_shuffle() gives, with reports on the way. Each swap may wait for memory. */
+/* The Fisher-Yates shuffle, with reports on the way. Each swap may wait for memory. */
 static void shuffle_rows(const descent *d, uint64_t *random) {
     memcpy(d->order, d->present, d->rows * sizeof *d->order);
     for (size_t left = d->rows; left > 1 && lr_pulse_add(&d->search->op->pulse, 16); left--) {

@@ -1,34 +1,144 @@
+/* A baseline has no feature, but its column is a combination of those that there are: the same term
+   without the category, less the other levels' features. So `x:a` at a's baseline is x - x:p - x:q,
+   and `a` there is 1 - p - q. The baseline is empty where every such column is 0 but for rounding.
+ */
 #include "step/baseline.h"
 
 #include "terms/parts.h"
 
-/* The baseline is empty if the other levels' indicators add up to 1 in every row. Their means show
-   whether that may be, and the factor whether the sum varies by more than rounding. */
-static linreg_status is_baseline_empty(lr_arena *arena, const lr_reduction *reduction,
-                                       const lr_design_part *part, bool *empty) {
-    const lr_moments *moments = &reduction->moments;
-    double share = 0, noise = 0;
-    for (size_t j = part->first; j < part->first + part->count; j++)
-        share += moments->columns[j].mean.hi / moments->columns[j].scale;
-    *empty = false;
-    if (fabs(share - 1) > 1e-9)
-        return LINREG_OK;
-    const size_t rows = reduction->factor.rows;
-    double *sum = lr_take_zeros(arena, rows, sizeof(double));
-    LR_TRY(arena->status);
-    for (size_t j = part->first; j < part->first + part->count; j++) {
-        const double unit = 1 / moments->columns[j].scale;
-        lr_kernels()->axpy(unit, lr_col(reduction->factor, j), sum, rows);
-        noise = hypot(noise, unit * lr_column_noise(moments, j, true));
-    }
-    *empty = sqrt(lr_kernels()->dot(sum, sum, rows)) <= noise;
-    return LINREG_OK;
+/* Only a column whose mean is under this share of its terms' is worth forming. */
+static const double small_mean = 0x1p-20;
+
+/* One level or power of a variable. A *cell* is a list of these, and stands for their product. */
+typedef struct {
+    lr_variable variable;
+    size_t index;
+} choice;
+
+typedef struct {
+    const lr_system *system;
+    double mean, means; /* of the combination, and the sum of the sizes of its terms' */
+    double noise;       /* the length that rounding can give it */
+    double *centred;    /* as a column of the reduction's factor; or NULL if it isn't wanted */
+} combination;
+
+static void add_feature(combination *sum, size_t j, double sign) {
+    const lr_reduction *reduction = &sum->system->reduction;
+    const lr_column *column = &reduction->moments.columns[j];
+    const double unit = sign / column->scale;
+    sum->mean += unit * column->mean.hi;
+    sum->means +=
+        fabs(unit) * hypot(column->mean.hi, column->norm / sqrt(reduction->moments.weight));
+    if (!sum->centred)
+        return;
+    lr_kernels()->axpy(unit, lr_col(reduction->factor, j), sum->centred, reduction->factor.rows);
+    sum->noise =
+        hypot(sum->noise, unit * fmax(lr_column_noise(&reduction->moments, j, true),
+                                      sum->system->problem->rank_tolerance * column->norm));
 }
 
-/* Whether an indicator is ever 1. Rounding may leave a trace of a mean where it isn't. */
-static bool has_rows(const lr_moments *moments, size_t j) {
-    return lr_column_varies(moments, j, true) ||
-           moments->columns[j].mean.hi >= moments->columns[j].scale / 2;
+/* The feature of a part that is this cell, or LINREG_NOWHERE. If the part has the cell's variables,
+   but no feature for a baseline in it, `*baseline` gets that one's place in the cell. */
+static size_t find_feature(const lr_design *design, const lr_design_part *part, const choice *cell,
+                           size_t order, size_t *baseline) {
+    size_t feature = part->first, missing = LINREG_NOWHERE;
+    for (size_t v = 0, stride = 1; v < order; v++) {
+        const lr_variable own = lr_part_variable(design, part, v);
+        size_t k = 0;
+        while (k < order &&
+               !(cell[k].variable.column == own.column && cell[k].variable.coding == own.coding &&
+                 (own.coding == LR_LEVELS || cell[k].index - own.first < own.count)))
+            k++;
+        if (k == order)
+            return LINREG_NOWHERE;
+        missing = cell[k].index < own.first ? k : missing;
+        feature += (cell[k].index - own.first) * stride;
+        stride *= own.count;
+    }
+    *baseline = missing;
+    return missing == LINREG_NOWHERE ? feature : LINREG_NOWHERE;
+}
+
+/* Adds a cell's column to a combination. It is NaN if the features can't make that. */
+static void add_cell(combination *sum, const choice *cell, size_t order, double sign) {
+    const lr_design *design = &sum->system->problem->design;
+    if (order == 0) {
+        sum->mean += sign;
+        return;
+    }
+    size_t feature = LINREG_NOWHERE, baseline = LINREG_NOWHERE;
+    for (lr_design_part part = {0};
+         feature == LINREG_NOWHERE && baseline == LINREG_NOWHERE && lr_next_part(design, &part);)
+        if (part.order == order)
+            feature = find_feature(design, &part, cell, order, &baseline);
+    if (feature != LINREG_NOWHERE) {
+        add_feature(sum, feature, sign);
+    } else if (baseline != LINREG_NOWHERE) {
+        choice other[LR_MOST_ORDER];
+        memcpy(other, cell, order * sizeof *cell);
+        const lr_variable category = cell[baseline].variable;
+        for (other[baseline].index = 1; other[baseline].index < category.first + category.count;
+             other[baseline].index++)
+            add_cell(sum, other, order, -sign);
+        other[baseline] = cell[order - 1];
+        add_cell(sum, other, order - 1, sign);
+    } else {
+        sum->mean = NAN;
+    }
+}
+
+/* `work` has room for a column of the reduction's factor. */
+static bool is_cell_empty(const lr_system *system, const choice *cell, size_t order, double *work) {
+    const size_t rows = system->reduction.factor.rows;
+    combination sum = {system, .means = order == 1};
+    add_cell(&sum, cell, order, 1);
+    if (!(fabs(sum.mean) <= small_mean * sum.means))
+        return false;
+    sum.centred = memset(work, 0, rows * sizeof *work);
+    add_cell(&sum, cell, order, 1);
+    return sqrt(lr_kernels()->dot(work, work, rows)) <= sum.noise;
+}
+
+/* Whether a part has no rows at one level of its variable v, whatever the other variables are. */
+static bool is_level_empty(const lr_system *system, const lr_design_part *part, size_t v,
+                           size_t level, double *work) {
+    const lr_design *design = &system->problem->design;
+    const size_t cells = part->count / lr_part_variable(design, part, v).count;
+    for (size_t k = 0; k < cells; k++) {
+        choice cell[LR_MOST_ORDER];
+        for (size_t w = 0, rest = k; w < part->order; w++) {
+            const lr_variable own = lr_part_variable(design, part, w);
+            cell[w] = (choice){own, w == v ? level : own.first + rest % own.count};
+            rest /= w == v ? 1 : own.count;
+        }
+        if (!is_cell_empty(system, cell, part->order, work))
+            return false;
+    }
+    return true;
+}
+
+/* The place of a category among a part's variables, or LINREG_NOWHERE. */
+static size_t find_category(const lr_design *design, const lr_design_part *part, size_t column) {
+    for (size_t v = 0; part->count > 0 && v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(design, part, v);
+        if (variable.column == column && variable.coding == LR_LEVELS)
+            return v;
+    }
+    return LINREG_NOWHERE;
+}
+
+/* Whether no part from this one on has rows at a level. A category's own term speaks for all. */
+static bool is_unused(const lr_system *system, lr_design_part part, size_t column, size_t level,
+                      double *work) {
+    const lr_design *design = &system->problem->design;
+    do {
+        const size_t v = find_category(design, &part, column);
+        if (v != LINREG_NOWHERE && !is_level_empty(system, &part, v, level, work))
+            return false;
+        if (v != LINREG_NOWHERE && part.order == 1)
+            break;
+    } while (lr_next_part(design, &part));
+    return true;
 }
 
 void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states) {
@@ -47,26 +157,27 @@ void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsi
 linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
     const lr_problem *problem = system->problem;
     const lr_design *design = &problem->design;
-    const lr_moments *moments = &system->reduction.moments;
     /* A penalty or a constraint tells the levels apart, so there the baseline is part of the model.
      */
     if (design->plain || lr_is_penalised(&problem->penalty) || lr_is_constrained(problem))
         return LINREG_OK;
-    for (lr_design_part part = {0}; lr_next_part(design, &part);) {
-        const lr_variable variable = lr_part_variable(design, &part, 0);
-        if (part.order > 1 || variable.coding != LR_LEVELS)
-            continue;
-        /* A baseline that has a feature of its own may still have none in an interaction. */
-        const size_t own = variable.first == 0;
-        bool empty = own && !has_rows(moments, part.first);
-        if (!own)
-            LR_TRY(is_baseline_empty(arena, &system->reduction, &part, &empty));
-        if (!empty)
-            continue;
-        size_t level = 0;
-        while (own + level + 1 < part.count && !has_rows(moments, part.first + own + level))
-            level++;
-        lr_mark_stand_in(design, variable.column, level, system->states);
-    }
+    const lr_mark mark = lr_arena_mark(arena);
+    bool *seen = lr_take_zeros(arena, design->columns, sizeof *seen);
+    double *work = lr_take(arena, system->reduction.factor.rows, sizeof *work);
+    LR_TRY(arena->status);
+    for (lr_design_part part = {0}; lr_next_part(design, &part);)
+        for (size_t v = 0; part.count > 0 && v < part.order; v++) {
+            const lr_variable variable = lr_part_variable(design, &part, v);
+            if (variable.coding != LR_LEVELS || seen[variable.column])
+                continue;
+            seen[variable.column] = true;
+            size_t level = 0;
+            while (level + 1 < variable.first + variable.count &&
+                   is_unused(system, part, variable.column, level, work))
+                level++;
+            if (level > 0)
+                lr_mark_stand_in(design, variable.column, level - 1, system->states);
+        }
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

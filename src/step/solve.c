@@ -70,8 +70,9 @@ static bool may_vanish(const lr_system *system, size_t target, size_t j, double 
 }
 
 /* Keeps a target's accuracy. In an exact fit, a coefficient that is under its own error bound
-   becomes 0, though never one that would move the fitted values' 13th digit, or the split among
-   dependent features. `doubt` is what rounding may have left in the residual's squares. */
+   becomes 0, though never one that would move the fitted values' 13th digit beyond their own
+   rounding, or the split among dependent features. `doubt` is what rounding may have left in the
+   residual's squares. */
 static void keep_accuracy(lr_solution *solution, size_t target, const lr_accuracy *accuracy,
                           double doubt) {
     const lr_system *system = &solution->system;
@@ -89,11 +90,17 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     if (accuracy->fitted < 0x1p-70 * y)
         set_residual(solution, target, 0);
     lr_dd *w = estimate->coefficients + target * moments->features;
+    double terms = y;
+    for (size_t j = 0; j < moments->features; j++)
+        terms = fmax(terms, fabs(w[j].hi) * system->lengths[j]);
     for (size_t j = 0; j < moments->features; j++)
         if (system->states[j] == LINREG_STATE_INDEPENDENT &&
-            fabs(w[j].hi) * system->lengths[j] <= fmin(accuracy->coefficient, 1e-13 * y) &&
-            may_vanish(system, target, j, w[j].hi))
+            fabs(w[j].hi) * system->lengths[j] <=
+                fmin(accuracy->coefficient, fmax(1e-13 * y, 0x1p-50 * terms)) &&
+            may_vanish(system, target, j, w[j].hi)) {
             w[j] = lr_dd_of(0);
+            set_residual(solution, target, 0); /* so that it has no t */
+        }
     estimate->bounds[target].intercept =
         fmin(accuracy->intercept, 1e-13 * y / sqrt(moments->weight));
 }

@@ -2,8 +2,6 @@
 #include "data.h"
 #include "trial.h"
 
-#include "base/random.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -159,7 +157,7 @@ static void each_batch_takes_the_textbook_update(void **state) {
     double w = 0;
     for (size_t passes = 1; passes <= 3; passes++) {
         size_t order[] = {0, 1, 2, 3, 4};
-        lr_shuffle(&random, order, 5);
+        random_shuffle(&random, order, 5);
         for (size_t first = 0; first < 5; first += 2) {
             const size_t count = first < 4 ? 2 : 1;
             double sum = 0;

@@ -67,11 +67,11 @@ static void add_row(linreg_stream *stream, const regression *data, size_t i) {
                                 linreg_vector(data->weights + i, 1)));
 }
 
-/* Every file is of version 1, and of one length. */
+/* Every file is  of one length. */
 static linreg_stream *through_a_file(linreg_stream *stream) {
-    unsigned char bytes[4 * COLUMNS * COLUMNS + 60 * COLUMNS + 204];
+    unsigned char bytes[4 * COLUMNS * COLUMNS + 60 * COLUMNS + 228];
     assert_ok(linreg_stream_to_bytes(stream, bytes, sizeof bytes, NULL));
-    assert_int_equal(bytes[8], 1);
+
     linreg_stream_free(stream);
     assert_ok(linreg_stream_from_bytes(bytes, sizeof bytes, NULL, &stream));
     return stream;

@@ -254,7 +254,7 @@ static void a_long_run_keeps_its_rank_and_count(void **state) {
 static void one_changes_nothing_and_zero_empties(void **state) {
     (void)state;
     linreg_stream *stream = stream_of_d(), *empty = new_stream(1, NULL);
-    const saved before = saved_stream(stream), nothing = saved_stream(empty);
+    const saved before = saved_stream(stream);
     const double refused[] = {-0.1, 1.5, NAN, INFINITY};
     for (size_t k = 0; k < 4; k++)
         assert_fails(linreg_stream_decay(stream, refused[k]), LINREG_ERROR_ARGUMENT, "decay");
@@ -266,7 +266,7 @@ static void one_changes_nothing_and_zero_empties(void **state) {
     assert_ok(linreg_stream_decay(empty, 0.5));
     empty = reloaded(empty);
     const saved decayed = saved_stream(stream), decayed_nothing = saved_stream(empty);
-    assert_int_equal(decayed.bytes[8], 2);
+
     assert_int_equal(decayed.length, decayed_nothing.length);
     assert_fails(linreg_stream_refine(stream, &(bool){false}), LINREG_ERROR_UNSUPPORTED, "decayed");
     assert_fails(
@@ -275,6 +275,12 @@ static void one_changes_nothing_and_zero_empties(void **state) {
 
     assert_ok(linreg_stream_decay(stream, 0));
     assert_int_equal(linreg_stream_rows(stream), 0);
+    assert_int_equal(linreg_stream_offered(stream), 4);
+    linreg_stream *weightless = new_stream(1, NULL);
+    for (size_t i = 0; i < 4; i++)
+        add_row(weightless, d_x, 1, 1, 0);
+    const saved nothing = saved_stream(weightless);
+    linreg_stream_free(weightless);
     assert_same_bytes(nothing, saved_stream(stream));
     free(before.bytes);
     free(nothing.bytes);

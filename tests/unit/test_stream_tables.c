@@ -202,8 +202,8 @@ static void what_needs_the_rows_is_refused(void **state) {
     for (linreg_covariance kind = LINREG_COVARIANCE_HC0; kind <= LINREG_COVARIANCE_NEWEY_WEST;
          kind++)
         assert_refused(with_covariance(kind), "every row's residual");
-    assert_refused(describe("sun | soil"), "can't absorb");
-    assert_refused(describe("sun | rain"), "can't absorb");
+    assert_refused(describe("sun | soil"), "absorbed");
+    assert_refused(describe("sun | rain"), "absorbed");
     assert_refused(describe("factor(rain)"), "describe it as a category");
     linreg_options *options[] = {describe(NULL), describe(NULL),
                                  with_covariance(LINREG_COVARIANCE_KNOWN)};

@@ -119,6 +119,11 @@ linreg_status lr_pending_show(const lr_pending *pending, lr_sink sink, void *con
     lr_design plain = {.columns = features, .degree = 1};
     lr_dataset data;
     LR_TRY(lr_design_complete(&plain));
-    LR_TRY(lr_dataset_open(&plain, &x, &y, &weights, &data));
-    return sink(context, &data);
+    lr_arena arena;
+    lr_arena_init(&arena);
+    linreg_status status = lr_open_dataset(&arena, &plain, &x, &y, &weights, &data);
+    if (status == LINREG_OK)
+        status = sink(context, &data);
+    lr_arena_free(&arena);
+    return status;
 }

@@ -95,6 +95,10 @@ uint64_t linreg_stream_rows(const linreg_stream *stream) {
     return stream ? stream->counts.rows : 0;
 }
 
+uint64_t linreg_stream_offered(const linreg_stream *stream) {
+    return stream ? stream->counts.offered : 0;
+}
+
 void lr_stream_arena(const linreg_stream *stream, lr_arena *arena) {
     static const lr_run quietly = {.threads = 1};
     lr_arena_init(arena);

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint64_t rows;    /* of positive weight */
     uint64_t skipped; /* for a missing cell */
+    uint64_t offered; /* all that were given, even before a decay by 0 */
     lr_decay decay;
 } lr_counts;
 
@@ -52,8 +53,8 @@ linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *opt
 /* Starts the arena of a call that works on the total alone, which reports only if that is slow. */
 void lr_stream_arena(const linreg_stream *stream, lr_arena *arena);
 
-/* Opens a chunk that must suit the stream. It may have no rows. */
-linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x,
+/* Opens a chunk that must suit the stream. It may have no rows, and borrows from the arena. */
+linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const linreg_matrix *x,
                              const linreg_matrix *y, const linreg_matrix *weights,
                              lr_dataset *chunk);
 

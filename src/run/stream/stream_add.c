@@ -12,11 +12,11 @@ enum {
     CALLS_BEFORE_WAITING = 16
 };
 
-linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x,
+linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const linreg_matrix *x,
                              const linreg_matrix *y, const linreg_matrix *weights,
                              lr_dataset *chunk) {
     LR_REQUIRE(stream);
-    LR_TRY(lr_dataset_open(&stream->problem.design, x, y, weights, chunk));
+    LR_TRY(lr_open_dataset(arena, &stream->problem.design, x, y, weights, chunk));
     if (chunk->targets != stream->problem.targets)
         return LR_FAIL(LINREG_ERROR_SHAPE, "y has %zu columns, but the stream takes %zu",
                        chunk->targets, stream->problem.targets);
@@ -25,9 +25,11 @@ linreg_status lr_stream_open(const linreg_stream *stream, const linreg_matrix *x
 
 linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more, lr_counts *sum) {
     const lr_counts *own = &stream->counts;
-    if (more->rows > LR_MOST_ROWS - own->rows || more->skipped > LR_MOST_ROWS - own->skipped)
+    if (more->offered > LR_MOST_ROWS - own->offered || more->rows > LR_MOST_ROWS - own->rows ||
+        more->skipped > LR_MOST_ROWS - own->skipped)
         return LR_FAIL(LINREG_ERROR_LIMIT, "a stream can't take more than 2^62 rows");
     *sum = (lr_counts){own->rows + more->rows, own->skipped + more->skipped,
+                       own->offered + more->offered,
                        lr_decay_join(&own->decay, own->rows, &more->decay, more->rows)};
     return LINREG_OK;
 }
@@ -63,26 +65,31 @@ static linreg_status add_chunk(lr_arena *arena, linreg_stream *stream, const lr_
     return lr_pending_add(arena, &stream->pending, chunk, add_batch, &to);
 }
 
-linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
-                                linreg_matrix weights) {
-    LR_HOLD_FLOATS();
+static linreg_status add(lr_arena *arena, linreg_stream *stream, const linreg_matrix *x,
+                         const linreg_matrix *y, const linreg_matrix *weights) {
     lr_dataset chunk;
     lr_counts counts;
-    LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
-    LR_TRY(lr_stream_count(stream, &(lr_counts){.rows = chunk.present, .skipped = chunk.skipped},
-                           &counts));
+    LR_TRY(lr_stream_open(arena, stream, x, y, weights, &chunk));
+    LR_TRY(lr_stream_count(
+        stream, &(lr_counts){chunk.present, chunk.skipped, .offered = chunk.rows}, &counts));
     if (chunk.present > 0) {
-        lr_arena arena;
-        lr_arena_init(&arena);
-        arena.run = &stream->run;
-        const linreg_status status = add_chunk(&arena, stream, &chunk);
-        lr_arena_free(&arena);
-        LR_TRY(status);
+        arena->run = &stream->run;
+        LR_TRY(add_chunk(arena, stream, &chunk));
         stream->calls += stream->calls < CALLS_BEFORE_WAITING;
         lr_stream_drop_refinement(stream);
     }
     stream->counts = counts;
     return LINREG_OK;
+}
+
+linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
+                                linreg_matrix weights) {
+    LR_HOLD_FLOATS();
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = add(&arena, stream, &x, &y, &weights);
+    lr_arena_free(&arena);
+    return status;
 }
 
 typedef struct {

@@ -22,7 +22,7 @@ linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
         return LINREG_OK;
     if (factor == 0) {
         lr_total_clear(stream->total);
-        stream->counts = (lr_counts){0};
+        stream->counts = (lr_counts){.offered = stream->counts.offered};
     } else {
         if (stream->pending.rows > 0)
             LR_TRY(take_pending(stream));

@@ -31,8 +31,9 @@ static void put_moments(lr_writer *out, const lr_moments *moments) {
         lr_put_real(out, column->mean.hi);
         lr_put_real(out, column->mean.lo);
         lr_put_real(out, column->norm);
-        lr_put_real(out, column->least);
-        lr_put_real(out, column->most);
+        /* An end at 0 would be a cell's value, and tells no more than the other end's size does. */
+        lr_put_real(out, column->least == 0 ? 0 - column->most : column->least);
+        lr_put_real(out, column->most == 0 ? 0 - column->least : column->most);
     }
 }
 
@@ -64,6 +65,7 @@ static void get_moments(lr_reader *in, lr_moments *moments) {
 static void put_core(lr_writer *out, const void *object) {
     const snapshot *stream = object;
     lr_put_problem(out, &stream->problem);
+    lr_put_count(out, stream->counts.offered);
     put_moments(out, &stream->total.moments);
     lr_put_real(out, stream->total.gram_loss);
     lr_put_factor(out, stream->total.factor);
@@ -141,12 +143,18 @@ static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *s
     LR_TRY(lr_open_core(&in, stream_sections));
     LR_TRY(lr_get_problem(arena, &in, &saved->problem));
 
+    const uint64_t offered = in.version < 3 ? 0 : lr_get_count(&in, "rows offered", LR_MOST_ROWS);
     LR_TRY(get_total(arena, &in, problem->design.features, problem->targets, &saved->total));
     lr_expect(&in, "set of options",
               !problem->design.origins && lr_check_streamable(problem) == LINREG_OK);
     LR_TRY(in.status);
-    saved->counts = (lr_counts){.rows = saved->total.moments.rows};
-    return lr_get_sections(arena, &in, stream_sections, saved);
+    saved->counts = (lr_counts){.rows = saved->total.moments.rows, .offered = offered};
+    LR_TRY(lr_get_sections(arena, &in, stream_sections, saved));
+    if (in.version < 3) {
+        lr_widen_ranges(&saved->total.moments);
+        saved->counts.offered = lr_min(saved->counts.rows + saved->counts.skipped, LR_MOST_ROWS);
+    }
+    return LINREG_OK;
 }
 
 static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_options *options,

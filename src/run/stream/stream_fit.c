@@ -13,6 +13,37 @@ static double tolerance_for(const lr_problem *problem, double loss) {
                                           : problem->rank_tolerance;
 }
 
+/* Old rows fade, and a direction in which only they differ shrinks to a length s. Rounding then
+   moves its coefficient by u |r| / s^2, without limit. Rows that still count don't do that: noise
+   gives such a direction a coefficient of |r| / s, so only the digits that the condition explains
+   are lost. */
+static bool has_wound_up(const lr_solution *solution) {
+    const lr_system *system = &solution->system;
+    if (system->condition < 0x1p10 || system->basic < 2 ||
+        lr_is_penalised(&system->problem->penalty) || lr_is_constrained(system->problem))
+        return false;
+    double digits = INFINITY;
+    for (size_t target = 0; target < system->problem->targets; target++)
+        digits = fmin(digits, solution->digits[target]);
+    return digits < 1 || (digits < 7 && digits < -log10(0x1p-53 * system->condition) - 3);
+}
+
+/* A direction that has wound up counts as having no data. A stream that forgets is often fitted
+   after every row, and dgels would add a third to that. */
+static linreg_status solve_decayed(lr_arena *arena, lr_stream_solution *solved) {
+    const lr_mark mark = lr_arena_mark(arena);
+    for (;;) {
+        LR_TRY(lr_solve_by_substitution(arena, &solved->reduction, &solved->problem,
+                                        &solved->solution));
+        const double tolerance =
+            4 * fmax(1 / solved->solution.system.inverse_norm, solved->problem.rank_tolerance);
+        if (!has_wound_up(&solved->solution) || tolerance > 0x1p-8)
+            return LINREG_OK;
+        solved->problem.rank_tolerance = tolerance;
+        lr_arena_rewind(arena, mark);
+    }
+}
+
 linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
                               lr_stream_solution *solved) {
     if (stream->counts.rows == 0)
@@ -20,11 +51,8 @@ linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
     LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
     solved->problem = stream->problem;
     solved->problem.rank_tolerance = tolerance_for(&stream->problem, solved->reduction.gram_loss);
-    /* A stream that forgets is often fitted after every row, and dgels would add a third to that.
-     */
     if (stream->counts.decay.begun)
-        return lr_solve_by_substitution(arena, &solved->reduction, &solved->problem,
-                                        &solved->solution);
+        return solve_decayed(arena, solved);
     return lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution);
 }
 

@@ -12,6 +12,9 @@ static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
 }
 
 static bool same_column(const lr_design *a, const lr_design *b, size_t column) {
+    if (lr_use_of(a, column) == 0 && lr_use_of(b, column) == 0) /* a file keeps only its name */
+        return !a->attributes ||
+               strcmp(a->attributes[column].name, b->attributes[column].name) == 0;
     if (a->attributes && !same_attribute(&a->attributes[column], &b->attributes[column]))
         return false;
     return lr_design_expansion(a, column).count == lr_design_expansion(b, column).count;

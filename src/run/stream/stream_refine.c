@@ -34,18 +34,22 @@ static linreg_status add_residuals(void *context, const lr_dataset *batch) {
     return status;
 }
 
-linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
-                                    linreg_matrix weights) {
-    LR_HOLD_FLOATS();
+static linreg_status revisit(lr_arena *arena, linreg_stream *stream, const linreg_matrix *x,
+                             const linreg_matrix *y, const linreg_matrix *weights) {
     lr_dataset chunk;
-    LR_TRY(lr_stream_open(stream, &x, &y, &weights, &chunk));
+    LR_TRY(lr_stream_open(arena, stream, x, y, weights, &chunk));
     LR_TRY(begin(stream));
     if (chunk.present == 0)
         return LINREG_OK;
+    return lr_pending_add(arena, &stream->refinement->pending, &chunk, add_residuals, stream);
+}
+
+linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
+                                    linreg_matrix weights) {
+    LR_HOLD_FLOATS();
     lr_arena arena;
     lr_arena_init(&arena);
-    const linreg_status status =
-        lr_pending_add(&arena, &stream->refinement->pending, &chunk, add_residuals, stream);
+    const linreg_status status = revisit(&arena, stream, &x, &y, &weights);
     lr_arena_free(&arena);
     return status;
 }

@@ -45,6 +45,10 @@ linreg_status lr_total_add(lr_arena *arena, lr_total *total, const lr_dataset *d
 linreg_status lr_total_round(lr_arena *arena, const lr_total *total, bool square,
                              lr_reduction *reduction);
 
+/* Moves the ends of each column's range outwards by up to a quarter, so that neither is a cell's
+   value. Every range that enters a total has been through this, and so can be saved. */
+void lr_widen_ranges(lr_moments *moments);
+
 /* Comes before any change to a total's sums. */
 static inline void lr_total_count_file(lr_total *total) {
     total->loss += total->from_file;

@@ -6,6 +6,27 @@
 #include "run/stream/total.h"
 #include "summary/reduce.h"
 
+/* The next number up or down whose significand is 2 bits and then a fixed tail, which is arbitrary
+so that no round number has it. 0 stays. */
+static double widen(double value, bool up) {
+    const uint64_t step = (uint64_t)1 << 50, tail = 0x1b873593cc9e2;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const bool outwards = up == (value > 0);
+    if (fabs(value) < 0x1p-1021)
+        return value == 0 || !outwards ? 0 : copysign(0x1p-1021, value);
+    bits = (outwards ? bits - tail + step - 1 : bits - tail) / step * step + tail;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
+}
+
+void lr_widen_ranges(lr_moments *moments) {
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        moments->columns[j].least = widen(moments->columns[j].least, false);
+        moments->columns[j].most = widen(moments->columns[j].most, true);
+    }
+}
+
 /* Weights and columns take the scale of their largest values. */
 static void share_weight_scale(lr_total *total, double weight_scale) {
     if (total->rows == 0)
@@ -136,7 +157,7 @@ static void share_block_scales(lr_total *total, const lr_block *block) {
         if (least > most)
             return; /* no row is present */
         const double scale = lr_unit_scale(most > -least ? most : least);
-        share_scale(total, j, scale, least * scale, most * scale);
+        share_scale(total, j, scale, widen(least * scale, false), widen(most * scale, true));
     }
 }
 
@@ -166,5 +187,6 @@ linreg_status lr_total_add(lr_arena *arena, lr_total *total, const lr_dataset *d
         return add_singly(arena, total, data);
     lr_reduction part;
     LR_TRY(lr_reduce(arena, data, arena->run, LR_FOR_QR_DIGITS, &part));
+    lr_widen_ranges(&part.moments);
     return lr_total_absorb(arena, total, &part);
 }
