@@ -40,6 +40,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_LIKELIHOOD] = "the likelihood and overall statistics",
     [LR_ABILITY_DIAGNOSTICS] = "row diagnostics",
     [LR_ABILITY_PREDICTION_INTERVALS] = "prediction intervals",
+    [LR_ABILITY_ABSORBED_INTERVALS] = "intervals at new points with absorbed columns",
     [LR_ABILITY_MARGINAL_ANOVA] = "marginal analysis of variance",
     [LR_ABILITY_SEQUENTIAL_ANOVA] = "sequential analysis of variance",
     [LR_ABILITY_COMPARISON] = "comparing two fits"};
@@ -104,6 +105,7 @@ const lr_need lr_needs[] = {
     {LEAST_SQUARES_FIGURES, M_ESTIMATORS,
      "that is a figure of least squares, and a robust loss gives only errors and Wald tests"},
     {LR_WITH(PREDICTION_INTERVALS), SANDWICHES, "a sandwich leaves a new row's variance unknown"},
+    {LR_WITH(ABSORBED_INTERVALS), SANDWICHES, "no sandwich is kept for the absorbed effects"},
     {LR_WITH(SEQUENTIAL_ANOVA) | LR_WITH(COMPARISON), SANDWICHES,
      "sums of squares give only the classical test, so under a sandwich use LINREG_ANOVA_MARGINAL "
      "or linreg_model_test()"},

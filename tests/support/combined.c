@@ -5,6 +5,87 @@
 #include <string.h>
 
 #include "arrow_arrays.h"
+#include "generator.h"
+
+/* Each feature's name, its entry in the library's table, and whether it begins a line of the enum.
+ */
+static const struct {
+    const char *name;
+    lr_abilities ability;
+    bool first;
+} catalogue[FEATURE_COUNT] = {
+    [WEIGHTS] = {"weights", 0, true},
+    [TARGETS] = {"several targets", 0, true},
+    [FLOAT32] = {"float32", 0, true},
+    [SPARSE] = {"sparse", 0, false},
+    [TYPED] = {"typed columns", 0, false},
+    [ARROW] = {"Arrow", 0, false},
+    [MISSING] = {"missing cells", 0, true},
+    [ATTRIBUTES] = {"attributes", 0, true},
+    [FORMULA] = {"a formula", 0, false},
+    [FOUND_LEVELS] = {"found levels", 0, false},
+    [ABSORBED] = {"an absorbed column", LR_WITH(ABSORBED), true},
+    [TWO_ABSORBED] = {"two absorbed columns", LR_WITH(ABSORBED), false},
+    [NO_INTERCEPT] = {"no intercept", 0, false},
+    [RIDGE] = {"ridge", LR_WITH(RIDGE), true},
+    [STANDARDIZED_RIDGE] = {"standardised ridge", LR_WITH(RIDGE), false},
+    [LASSO] = {"the lasso", LR_WITH(L1), false},
+    [ELASTIC_NET] = {"a standardised elastic net", LR_WITH(L1), false},
+    [QR] = {"QR", LR_WITH(QR), true},
+    [SVD] = {"SVD", LR_WITH(SVD), false},
+    [DESCENT] = {"descent", LR_WITH(DESCENT), false},
+    [NO_COVARIANCE] = {"no covariance", LR_WITH(NO_COVARIANCE), true},
+    [KNOWN_VARIANCES] = {"known variances", LR_WITH(KNOWN_VARIANCES), false},
+    [HC0] = {"HC0", LR_WITH(HC0), false},
+    [HC1] = {"HC1", LR_WITH(HC1), false},
+    [HC2] = {"HC2", LR_WITH(HC2), false},
+    [HC3] = {"HC3", LR_WITH(HC3), false},
+    [CLUSTERS] = {"clusters", LR_WITH(CLUSTERS), false},
+    [NEWEY_WEST] = {"Newey-West", LR_WITH(NEWEY_WEST), false},
+    [BOUNDS] = {"bounds", LR_WITH(BOUNDS), true},
+    [EQUALITY] = {"an equality", LR_WITH(EQUALITIES), true},
+    [RANK_TOLERANCE] = {"a rank tolerance", LR_WITH(RANK_TOLERANCE), true},
+    [HUBER] = {"Huber", LR_WITH(HUBER), true},
+    [BISQUARE] = {"bisquare", LR_WITH(BISQUARE), false},
+    [QUANTILE] = {"quantile", LR_WITH(QUANTILE), false},
+    [FILES] = {"files", 0, true},
+    [STREAM] = {"a stream", LR_WITH(STREAM), true},
+    [DECAY] = {"a stream that decays", LR_WITH(STREAM) | LR_WITH(DECAY), false},
+    [GROUPS] = {"groups", LR_WITH(BATCH), false},
+    [WINDOWS] = {"windows", LR_WITH(BATCH), false},
+    [FOLDS] = {"folds", LR_WITH(CROSS_VALIDATION), false},
+    [PATH] = {"folds at several alphas", LR_WITH(CROSS_VALIDATION), false},
+    [LEAVE_ONE_OUT] = {"leave-one-out", LR_WITH(LEAVE_ONE_OUT), false},
+    [ALPHAS] = {"suggested alphas", 0, false},
+    [KNOWN_COEFFICIENTS] = {"known coefficients", LR_WITH(KNOWN_COEFFICIENTS), false}};
+
+const char *feature_name(int feature) {
+    return catalogue[feature].name;
+}
+
+feature_set with_feature(feature_set uses, int feature) {
+    int first = feature, last = feature;
+    while (!catalogue[first].first)
+        first--;
+    while (last + 1 < FEATURE_COUNT && !catalogue[last + 1].first)
+        last++;
+    uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
+    const bool lacks_penalty =
+        uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, ELASTIC_NET));
+    return lacks_penalty ? uses | ONLY(RIDGE) : uses;
+}
+
+/* Known coefficients ignore how a fit would be made, and suggested alphas ignore the solver. */
+lr_abilities abilities_of(feature_set uses) {
+    if (uses & ONLY(KNOWN_COEFFICIENTS))
+        uses &= ~FROM_TO(RIDGE, QUANTILE);
+    if (uses & ONLY(ALPHAS))
+        uses &= ~FROM_TO(QR, DESCENT);
+    lr_abilities abilities = 0;
+    for (int f = 0; f < FEATURE_COUNT; f++)
+        abilities |= uses & ONLY(f) ? catalogue[f].ability : 0;
+    return abilities;
+}
 
 enum {
     SIZE,
@@ -12,61 +93,80 @@ enum {
     KIND,
     FIRM,
     REGION,
+    YEAR,
     VARIABLES,
     KINDS = 3,
     FIRMS = 4,
-    REGIONS = 7
+    REGIONS = 7,
+    YEARS = 3
 };
 
-static const char *const names[] = {"size", "mass", "kind", "firm", "region"};
+static const char *const names[] = {"size", "mass", "kind", "firm", "region", "year"};
 static const char *const kinds[] = {"a", "b", "c"};
 
-/* Every value is a float. Sizes are far enough from 0 for their powers to get an origin. */
 typedef struct {
     double x[VARIABLES], y[MOST_TARGETS], weight;
 } observation;
 
-static double rounded(double value) {
-    return round(1024 * value) / 1024;
-}
-
+/* Every value is a float. Sizes are far enough from 0 for their powers to get an origin, masses
+   have logarithms, and every eleventh row is an outlier. */
 static observation observe(size_t i) {
-    uint64_t seed = 1000 * i;
-    observation o = {
-        .x = {0, 0, (double)(i % KINDS), (double)(i / 2 % FIRMS), (double)(i % REGIONS)}};
-    o.x[SIZE] = rounded(5 + random_normal(&seed));
-    o.x[MASS] = rounded(exp(random_normal(&seed) / 2));
-    o.weight = rounded(0.5 + random_uniform(&seed));
-    for (size_t t = 0; t < MOST_TARGETS; t++)
-        o.y[t] = rounded((double)(t + 1) * o.x[SIZE] + 3 * o.x[MASS] + o.x[KIND] - o.x[FIRM] / 2 +
-                         random_normal(&seed) * (i % 7 == 2 ? 4 : 1));
-    return o;
+    static observation all[ROWS];
+    if (all[0].weight > 0)
+        return all[i];
+    generated data = generate((data_description){1,
+                                                 ROWS,
+                                                 2,
+                                                 MOST_TARGETS,
+                                                 {KINDS, FIRMS, REGIONS, YEARS},
+                                                 .mean = 5,
+                                                 .grid = 0x1p-10,
+                                                 .ids = IDS_BALANCED,
+                                                 .noise = 1,
+                                                 .coefficients = (double[]){1, 1.5, 2, 0.75},
+                                                 .target_grid = 0x1p-10,
+                                                 .least_weight = 0.5,
+                                                 .weight_decades = 0.5});
+    for (size_t row = 0; row < ROWS; row++) {
+        observation *o = &all[row];
+        memcpy(o->x, data.x + row * VARIABLES, sizeof o->x);
+        o->x[MASS] = (float)exp(o->x[MASS] / 2 - 2.5);
+        for (size_t t = 0; t < MOST_TARGETS; t++)
+            o->y[t] = data.y[row * MOST_TARGETS + t] + (row % 11 == 2 ? 6 : 0);
+        o->weight = (float)data.weights[row];
+    }
+    generated_free(&data);
+    return all[i];
 }
 
-/* A number, a target, a weight, a category and two ids, each in a row of its own. */
+/* A number, a target, a weight, a category and three ids, each in a row of its own. */
 static observation observe_with_gaps(const posed *p, size_t i) {
     observation o = observe(i);
-    double *const cells[] = {&o.x[MASS], &o.y[p->targets - 1], &o.weight,
-                             &o.x[KIND], &o.x[FIRM],           &o.x[REGION]};
-    if (has(p, MISSING) && i % 9 == 0)
-        *cells[i / 9] = NAN;
+    double *const cells[] = {&o.x[MASS], &o.y[p->targets - 1], &o.weight, &o.x[KIND],
+                             &o.x[FIRM], &o.x[REGION],         &o.x[YEAR]};
+    if (has(p, MISSING) && i % 13 == 0)
+        *cells[i / 13] = NAN;
     return o;
 }
 
-static bool is_given(const posed *p, size_t variable) {
-    const bool given[] = {true, true, p->uses & FROM_TO(ATTRIBUTES, FOUND_LEVELS), has(p, ABSORBED),
-                          has(p, CLUSTERS)};
-    return given[variable];
+static bool is_used(const posed *p, size_t variable) {
+    const bool used[] = {true,
+                         true,
+                         p->uses & FROM_TO(ATTRIBUTES, FOUND_LEVELS),
+                         absorbs(p),
+                         has(p, CLUSTERS),
+                         has(p, TWO_ABSORBED)};
+    return used[variable];
 }
 
 static size_t write_features(const posed *p, const double *x, double *out) {
     const bool formula = has(p, FORMULA) || has(p, FOUND_LEVELS);
     size_t count = 0;
     out[count++] = x[SIZE];
-    if (is_given(p, KIND))
+    if (is_used(p, KIND))
         out[count++] = x[SIZE] * x[SIZE];
     out[count++] = formula ? log(x[MASS]) : x[MASS];
-    for (int level = !has(p, NO_INTERCEPT); is_given(p, KIND) && level < KINDS; level++)
+    for (int level = !has(p, NO_INTERCEPT); is_used(p, KIND) && level < KINDS; level++)
         out[count++] = x[KIND] == level;
     for (int level = 1; formula && level < KINDS; level++)
         out[count++] = (x[KIND] == level) * log(x[MASS]);
@@ -74,12 +174,18 @@ static size_t write_features(const posed *p, const double *x, double *out) {
 }
 
 written_out write_out(const posed *p) {
-    written_out all = {0};
+    written_out all = {.rows = ROWS};
     for (size_t i = 0, cell = 0; i < ROWS; i++) {
         const observation o = observe(i), seen = observe_with_gaps(p, i);
         cell += write_features(p, o.x, all.x + cell);
-        for (int level = 1; has(p, ABSORBED) && level < FIRMS; level++)
+        for (int level = 1; absorbs(p) && level < FIRMS; level++)
             all.x[cell++] = o.x[FIRM] == level;
+        for (int level = 1; has(p, TWO_ABSORBED) && level < YEARS; level++)
+            all.x[cell++] = o.x[YEAR] == level;
+        if (absorbs(p) && has_penalty(p)) {
+            all.x[cell++] = o.x[FIRM];
+            all.x[cell++] = o.x[YEAR];
+        }
         if (has(p, CLUSTERS))
             all.x[cell++] = o.x[REGION];
         all.columns = cell / (i + 1);
@@ -87,7 +193,7 @@ written_out write_out(const posed *p) {
         const double weight = has(p, WEIGHTS) ? seen.weight : 1;
         bool missing = isnan(weight) || isnan(seen.y[p->targets - 1]);
         for (size_t v = 0; v < VARIABLES; v++)
-            missing |= is_given(p, v) && isnan(seen.x[v]);
+            missing |= is_used(p, v) && isnan(seen.x[v]);
         all.weights[i] = missing ? 0 : weight;
     }
     return all;
@@ -99,15 +205,14 @@ static int chosen(const posed *p, int first, int last) {
     return last - first + 1;
 }
 
-/* The bound and the equality are far from what the data says. */
 static void set_constraints(const posed *p, size_t features, linreg_options *options) {
-    double upper[MOST_TERMS], factors[MOST_TERMS] = {1, 2};
+    double upper[MOST_TERMS];
     for (size_t j = 0; j < features; j++)
-        upper[j] = j == 0 ? -9 : INFINITY;
+        upper[j] = j == 0 ? posed_bound : INFINITY;
     if (has(p, BOUNDS))
         assert_ok(linreg_options_set_bounds(options, NULL, upper, features));
     if (has(p, EQUALITY))
-        assert_ok(linreg_options_add_equality(options, factors, features, 7));
+        assert_ok(linreg_options_add_equality(options, posed_factors, features, posed_value));
 }
 
 /* All but the columns and their terms. */
@@ -117,32 +222,30 @@ static linreg_options *shared_options(const posed *p, size_t features, double al
     assert_ok(linreg_options_set_intercept(options, !has(p, NO_INTERCEPT)));
     if (has(p, RIDGE) || has(p, STANDARDIZED_RIDGE))
         assert_ok(linreg_options_set_ridge(options, alpha));
-    if (has(p, LASSO))
-        assert_ok(linreg_options_set_elastic_net(options, alpha, 1));
-    assert_ok(linreg_options_set_standardize(options, has(p, STANDARDIZED_RIDGE)));
+    if (posed_l1_ratio(p) > 0)
+        assert_ok(linreg_options_set_elastic_net(options, alpha, posed_l1_ratio(p)));
+    assert_ok(
+        linreg_options_set_standardize(options, has(p, STANDARDIZED_RIDGE) || has(p, ELASTIC_NET)));
+    assert_ok(linreg_options_set_rank_tolerance(options, has(p, RANK_TOLERANCE) ? 1e-7 : 0));
     assert_ok(linreg_options_set_solver(options, (linreg_solver)chosen(p, QR, DESCENT)));
     assert_ok(linreg_options_set_tolerance(options, 1e-13));
     assert_ok(linreg_options_set_max_iterations(options, 100000));
     assert_ok(linreg_options_set_covariance(
         options, (linreg_covariance)chosen(p, NO_COVARIANCE, NEWEY_WEST)));
-    assert_ok(linreg_options_set_lags(options, has(p, NEWEY_WEST) ? 3 : 0));
+    assert_ok(linreg_options_set_lags(options, has(p, NEWEY_WEST) ? LAGS : 0));
     assert_ok(linreg_options_set_loss(options, (linreg_loss)chosen(p, HUBER, QUANTILE),
-                                      has(p, QUANTILE) ? 0.3719 : 0));
+                                      has(p, QUANTILE) ? posed_quantile : 0));
     set_constraints(p, features, options);
     return options;
 }
 
-double posed_alpha(const posed *p) {
-    return has(p, LASSO) ? 0.05 : 2;
-}
-
 static void describe(const posed *p) {
-    if (!is_given(p, KIND) && !has(p, ABSORBED) && !has(p, CLUSTERS) && !has(p, ARROW))
+    if (!is_used(p, KIND) && !absorbs(p) && !has(p, CLUSTERS) && !has(p, ARROW))
         return;
     for (size_t v = 0; v < VARIABLES; v++)
         if (v == KIND && (has(p, ATTRIBUTES) || has(p, FORMULA)))
             assert_ok(linreg_options_add_category(p->options, names[v], kinds, KINDS));
-        else if (is_given(p, v))
+        else if (is_used(p, v))
             assert_ok(linreg_options_add_numeric(p->options, names[v],
                                                  v == SIZE && has(p, ATTRIBUTES) ? 2 : 1));
     char formula[80];
@@ -150,7 +253,9 @@ static void describe(const posed *p) {
              has(p, FORMULA)        ? "size + I(size^2) + log(mass) * kind"
              : has(p, FOUND_LEVELS) ? "size + I(size^2) + log(mass) * factor(kind)"
                                     : ".",
-             has(p, ABSORBED) ? " | firm" : "");
+             has(p, TWO_ABSORBED) ? " | firm + year"
+             : absorbs(p)         ? " | firm"
+                                  : "");
     if (strcmp(formula, ".") != 0)
         assert_ok(linreg_options_set_formula(p->options, formula));
     if (has(p, CLUSTERS))
@@ -169,7 +274,7 @@ static struct {
 static void hold_cells(posed *p) {
     memset(&held, 0, sizeof held);
     for (size_t v = 0; v < VARIABLES; v++)
-        if (is_given(p, v))
+        if (is_used(p, v))
             held.variables[p->columns++] = v;
     for (size_t i = 0; i < ROWS; i++) {
         const observation o = observe_with_gaps(p, i);
@@ -224,8 +329,9 @@ static linreg_matrix arrow_view(const posed *p) {
 }
 
 posed pose(feature_set uses) {
-    posed p = {.uses = uses, .targets = uses & ONLY(TARGETS) ? MOST_TARGETS : 1};
+    posed p = {uses, abilities_of(uses), .targets = uses & ONLY(TARGETS) ? MOST_TARGETS : 1};
     p.features = write_features(&p, observe(0).x, (double[MOST_TERMS]){0});
+    p.indicators = (absorbs(&p) ? FIRMS - 1U : 0) + (has(&p, TWO_ABSORBED) ? YEARS - 1U : 0);
     hold_cells(&p);
     p.x = has(&p, FLOAT32)  ? linreg_strided_f32(held.floats, ROWS, p.columns, 1, ROWS)
           : has(&p, SPARSE) ? sparse_view(p.columns)
@@ -241,33 +347,40 @@ posed pose(feature_set uses) {
     return p;
 }
 
-posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *room) {
+/* The features, and the ids that come after the indicators. */
+static void absorb_plainly(const posed *p, linreg_options *options) {
+    const unsigned ids = (unsigned)(p->features + p->indicators);
+    char formula[128] = "x0";
+    size_t length = 2;
+    for (unsigned j = 1; j < p->features; j++)
+        length += (size_t)snprintf(formula + length, sizeof formula - length, " + x%u", j);
+    for (unsigned k = 0; k <= has(p, TWO_ABSORBED); k++)
+        length += (size_t)snprintf(formula + length, sizeof formula - length, " %c x%u",
+                                   k ? '+' : '|', ids + k);
+    assert_ok(linreg_options_set_formula(options, formula));
+}
+
+posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *present) {
     const size_t columns = all->columns, targets = p->targets;
     size_t rows = 0;
     for (size_t i = 0; i < ROWS; i++)
         if (all->weights[i] > 0) {
-            memcpy(room->x + rows * columns, all->x + i * columns, columns * sizeof(double));
-            memcpy(room->y + rows * targets, all->y + i * targets, targets * sizeof(double));
-            room->weights[rows++] = all->weights[i];
+            memcpy(present->x + rows * columns, all->x + i * columns, columns * sizeof(double));
+            memcpy(present->y + rows * targets, all->y + i * targets, targets * sizeof(double));
+            present->weights[rows++] = all->weights[i];
         }
     posed plain = *p;
-    plain.columns = columns;
-    plain.x = linreg_row_major(room->x, rows, columns);
-    plain.y = linreg_row_major(room->y, rows, targets);
-    plain.weights = linreg_vector(room->weights, rows);
-    plain.options = shared_options(p, columns - has(p, CLUSTERS), alpha);
+    present->rows = rows;
+    plain.columns = present->columns = columns;
+    plain.x = written_x(present);
+    plain.y = linreg_row_major(present->y, rows, targets);
+    plain.weights = linreg_vector(present->weights, rows);
+    plain.options = shared_options(p, p->features + (has_penalty(p) ? 0 : p->indicators), alpha);
+    if (absorbs(p) && has_penalty(p))
+        absorb_plainly(p, plain.options);
     char last[32];
     snprintf(last, sizeof last, "x%u", (unsigned)columns - 1);
     if (has(p, CLUSTERS))
         assert_ok(linreg_options_add_cluster(plain.options, last));
     return plain;
-}
-
-linreg_model *fit_plainly(const posed *p, const written_out *all, double alpha) {
-    written_out room;
-    const posed plain = pose_plainly(p, all, alpha, &room);
-    linreg_model *model;
-    assert_ok(linreg_fit_weighted(plain.x, plain.y, plain.weights, plain.options, &model));
-    linreg_options_free(plain.options);
-    return model;
 }

@@ -4,6 +4,7 @@
 #define TESTS_COMBINED_H
 
 #include "check.h"
+#include "refusals.h"
 
 /* A set has at most one feature from each line. */
 /* clang-format off */
@@ -13,12 +14,13 @@ enum {
     FLOAT32, SPARSE, TYPED, ARROW,
     MISSING,
     ATTRIBUTES, FORMULA, FOUND_LEVELS,
-    ABSORBED, NO_INTERCEPT,
-    RIDGE, STANDARDIZED_RIDGE, LASSO,
+    ABSORBED, TWO_ABSORBED, NO_INTERCEPT,
+    RIDGE, STANDARDIZED_RIDGE, LASSO, ELASTIC_NET, /* which is standardised too */
     QR, SVD, DESCENT,
     NO_COVARIANCE, KNOWN_VARIANCES, HC0, HC1, HC2, HC3, CLUSTERS, NEWEY_WEST,
     BOUNDS,
     EQUALITY,
+    RANK_TOLERANCE,
     HUBER, BISQUARE, QUANTILE,
     FILES,
     STREAM, DECAY, GROUPS, WINDOWS, FOLDS, PATH, LEAVE_ONE_OUT, ALPHAS, KNOWN_COEFFICIENTS,
@@ -32,15 +34,21 @@ typedef uint64_t feature_set;
 #define FROM_TO(first, last) (2 * ONLY(last) - ONLY(first))
 
 enum {
-    ROWS = 48,
-    MOST_TERMS = 12,
-    MOST_TARGETS = 2
+    ROWS = 80,
+    MOST_TERMS = 16,
+    MOST_TARGETS = 2,
+    LAGS = 3
 };
+
+/* The first feature's upper bound and the equality are far from what the data says. */
+static const double posed_bound = -2, posed_factors[MOST_TERMS] = {1, 2}, posed_value = 7;
+static const double posed_quantile = 0.3719;
 
 typedef struct {
     feature_set uses;
+    lr_abilities abilities; /* the same, as the library's table knows them */
     size_t columns, targets;
-    size_t features; /* without the absorbed indicators, which are written out after them */
+    size_t features, indicators; /* the latter are those of the absorbed levels */
     linreg_matrix x, y, weights;
     linreg_options *options;
 } posed;
@@ -49,24 +57,53 @@ static inline bool has(const posed *p, int feature) {
     return p->uses & ONLY(feature);
 }
 
+static inline bool absorbs(const posed *p) {
+    return p->uses & FROM_TO(ABSORBED, TWO_ABSORBED);
+}
+
+static inline bool has_penalty(const posed *p) {
+    return p->uses & FROM_TO(RIDGE, ELASTIC_NET);
+}
+
+static inline bool iterates(const posed *p) {
+    return p->uses & (FROM_TO(LASSO, ELASTIC_NET) | ONLY(DESCENT) | FROM_TO(HUBER, BISQUARE));
+}
+
+static inline double posed_l1_ratio(const posed *p) {
+    return has(p, LASSO) ? 1 : has(p, ELASTIC_NET) ? 0.5 : 0;
+}
+
+/* The alpha of the set's penalty. Its options have 0 instead, for the calls that choose one. */
+static inline double posed_alpha(const posed *p) {
+    return posed_l1_ratio(p) > 0 ? 0.05 : 2;
+}
+
+const char *feature_name(int feature);
+
+/* The set with a feature in place of any other from its line. */
+feature_set with_feature(feature_set uses, int feature);
+
+lr_abilities abilities_of(feature_set uses);
+
 /* The views last until the next call. The caller frees the options. */
 posed pose(feature_set uses);
 
-/* The alpha of the set's penalty. Its options have 0 instead, for the calls that choose one. */
-double posed_alpha(const posed *p);
-
-/* Every row, as the library is to understand it. */
+/* Rows as the library is to understand them. x has the features, then the indicators, and then any
+   ids that pose_plainly() needs. */
 typedef struct {
-    size_t columns;
+    size_t rows, columns;
     double x[ROWS * MOST_TERMS], y[ROWS * MOST_TARGETS];
     double weights[ROWS]; /* 0 for a row with a missing cell */
 } written_out;
 
+static inline linreg_matrix written_x(const written_out *data) {
+    return linreg_row_major(data->x, data->rows, data->columns);
+}
+
 written_out write_out(const posed *p);
 
-/* The rows of positive weight alone, with the set's options. The caller frees those. */
-posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *room);
-
-linreg_model *fit_plainly(const posed *p, const written_out *all, double alpha);
+/* The rows of positive weight alone, which go into `present`, with the set's options. The caller
+   frees those. A penalty would reach the indicators, so under one the levels are still absorbed. */
+posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *present);
 
 #endif

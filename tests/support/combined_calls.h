@@ -72,10 +72,12 @@ static linreg_status try_stream(const posed *p, written_out *all) {
     add_half(p, 1, other);
     assert_ok(linreg_stream_merge(stream, other));
     linreg_stream_free(other);
-    for (int pass = 0; pass < 2 - has(p, DECAY); pass++) {
+    for (int pass = 0; pass < 2; pass++) {
         linreg_model *model;
         if (pass > 0) {
-            assert_ok(linreg_stream_revisit(stream, p->x, p->y, p->weights));
+            if (!is_given(p->abilities | LR_WITH(SECOND_PASS),
+                          linreg_stream_revisit(stream, p->x, p->y, p->weights)))
+                break;
             assert_ok(linreg_stream_refine(stream, &(bool){false}));
         }
         assert_ok(linreg_stream_fit(stream, &model));
@@ -86,10 +88,10 @@ static linreg_status try_stream(const posed *p, written_out *all) {
 }
 
 static linreg_status try_batch(const posed *p, written_out *all) {
-    const size_t starts[] = {0, 15}, ends[] = {35, ROWS};
+    const size_t starts[] = {0, 25}, ends[] = {60, ROWS};
     double groups[ROWS];
     for (size_t i = 0; i < ROWS; i++)
-        groups[i] = (double)(i / 4 % 2);
+        groups[i] = (double)(i / 5 % 2);
     linreg_batch *batch;
     const linreg_status status =
         has(p, GROUPS)
@@ -107,17 +109,34 @@ static linreg_status try_batch(const posed *p, written_out *all) {
     return status;
 }
 
+/* k folds take whole clusters, numbered as they first appear. */
+static void deal_folds(const posed *p, const written_out *all, size_t folds, size_t *fold_of_row) {
+    size_t unit_of_row[ROWS] = {0}, fold_of_unit[ROWS], units = 0;
+    const double *ids = all->x + all->columns - 1;
+    const bool clustered = has(p, CLUSTERS) && !has(p, LEAVE_ONE_OUT);
+    for (size_t i = 0; i < ROWS; i++) {
+        size_t first = clustered ? 0 : i;
+        while (first < i &&
+               (all->weights[first] == 0 || ids[first * all->columns] != ids[i * all->columns]))
+            first++;
+        if (!clustered || all->weights[i] > 0)
+            unit_of_row[i] = first < i ? unit_of_row[first] : units++;
+    }
+    assert_ok(linreg_assign_folds(0, folds, fold_of_unit, units));
+    for (size_t i = 0; i < ROWS; i++)
+        fold_of_row[i] = fold_of_unit[unit_of_row[i]];
+}
+
 static double validate_plainly(const posed *p, const written_out *all, size_t folds, double alpha) {
     size_t fold_of_row[ROWS];
     double held_out[ROWS * MOST_TARGETS], predicted[ROWS * MOST_TARGETS], score;
-    assert_ok(linreg_assign_folds(0, folds, fold_of_row, ROWS));
+    deal_folds(p, all, folds, fold_of_row);
     for (size_t fold = 0; fold < folds; fold++) {
         written_out rest = *all;
         for (size_t i = 0; i < ROWS; i++)
             rest.weights[i] *= fold_of_row[i] != fold;
         linreg_model *model = fit_plainly(p, &rest, alpha);
-        assert_ok(linreg_predict(model, linreg_row_major(all->x, ROWS, all->columns), predicted,
-                                 ROWS * p->targets));
+        assert_ok(linreg_predict(model, written_x(all), predicted, ROWS * p->targets));
         linreg_model_free(model);
         for (size_t cell = 0; cell < ROWS * p->targets; cell++)
             if (fold_of_row[cell / p->targets] == fold)
@@ -145,18 +164,33 @@ static linreg_status try_validation(const posed *p, written_out *all) {
     return status;
 }
 
+static bool keeps_a_feature(const posed *p, const written_out *all, double alpha) {
+    posed unsolved = *p; /* the suggestion ignores the solver */
+    unsolved.uses &= ~FROM_TO(QR, DESCENT);
+    linreg_model *model = fit_plainly(&unsolved, all, alpha);
+    bool keeps = false;
+    for (size_t k = 0; k < p->features * p->targets; k++)
+        keeps |= linreg_model_coefficients(model, k / p->features)[k % p->features] != 0;
+    linreg_model_free(model);
+    return keeps;
+}
+
 static linreg_status try_alphas(const posed *p, written_out *all) {
     double alphas[2], expected[2];
     const linreg_status status =
         linreg_suggest_alphas(p->x, p->y, p->weights, p->options, alphas, 2);
     if (status != LINREG_OK)
         return status;
-    written_out room;
-    const posed plain = pose_plainly(p, all, 1, &room);
+    written_out present;
+    const posed plain = pose_plainly(p, all, 1, &present);
     assert_ok(linreg_suggest_alphas(plain.x, plain.y, plain.weights, plain.options, expected, 2));
     linreg_options_free(plain.options);
     for (size_t k = 0; k < 2; k++)
         assert_same(p, "log of alpha", log(alphas[k]), log(expected[k]));
+    if (posed_l1_ratio(p) > 0 && !(p->uses & FROM_TO(BOUNDS, EQUALITY))) {
+        assert_false(keeps_a_feature(p, all, 1.001 * alphas[0]));
+        assert_true(keeps_a_feature(p, all, 0.999 * alphas[0]));
+    }
     return LINREG_OK;
 }
 
@@ -180,8 +214,9 @@ static linreg_status try_known_coefficients(const posed *p, written_out *all) {
         if (all->weights[i] > 0)
             assert_same(p, "prediction", predicted[i * p->targets], sum);
     }
-    assert_fails(linreg_model_stat(model, 0, LINREG_STAT_RSS, predicted), LINREG_ERROR_UNSUPPORTED,
-                 "known coefficients");
+    for (int stat = LINREG_STAT_ROWS; stat <= LINREG_STAT_BIC; stat++)
+        assert_false(is_given(p->abilities | ability_of_stat((linreg_stat)stat),
+                              linreg_model_stat(model, 0, (linreg_stat)stat, predicted)));
     assert_fails(
         linreg_model_loss_weights(model, p->x, p->y, p->weights, predicted, ROWS * p->targets),
         LINREG_ERROR_UNSUPPORTED, "");

@@ -1,14 +1,14 @@
 /* The one generator of seeded problems. A description gives the shape, the structure and what is to
    be ugly, and the same description always gives the same data. A field left at 0 asks for nothing.
 
-   trial.h, structured.h, panels.h and oracle_trial.h are presets of it. */
+   trial.h, structured.h, panels.h, combined.h and oracle_trial.h are presets of it. */
 #ifndef TESTS_GENERATOR_H
 #define TESTS_GENERATOR_H
 
 #include <linreg.h>
 
 enum {
-    MOST_ID_COLUMNS = 3
+    MOST_ID_COLUMNS = 4
 };
 
 typedef enum {

@@ -137,10 +137,6 @@ static void units_and_views_change_nothing(void **state) {
                      stat_of(expected, 1, LINREG_STAT_R2_WITHIN), 1e-14);
         linreg_model_free(model);
     }
-    double alphas[3];
-    assert_ok(linreg_options_set_ridge(options, 1));
-    assert_fails(linreg_suggest_alphas(panel_x(&p), panel_y(&p), linreg_none(), options, alphas, 3),
-                 LINREG_ERROR_UNSUPPORTED, "bsorb");
     linreg_model_free(expected);
     linreg_options_free(options);
     free(ids);

@@ -1,110 +1,26 @@
-/* A set of features is refused if the table of docs/combinations.md has one of its pairs. Any other
-   gives the figures of the same problem written out plainly, in which each option has an effect. */
+/* A set of features is refused if the table of abilities has one of its pairs. Any other gives the
+   figures of the same problem written out plainly, which is itself held to the conditions of
+   optimality, and in which each option has an effect. */
 #include "combined_calls.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* What the page calls each feature, and whether it begins a new line of their enum. */
-static const struct {
-    const char *name;
-    bool first;
-} features[FEATURE_COUNT] = {{"weights", true},
-                             {"several targets", true},
-                             {"float32", true},
-                             {"sparse", false},
-                             {"typed columns", false},
-                             {"Arrow", false},
-                             {"missing cells", true},
-                             {"attributes", true},
-                             {"formulas", false},
-                             {"found levels", false},
-                             {"absorbed columns", true},
-                             {"no intercept", false},
-                             {"ridge", true},
-                             {"ridge", false},
-                             {"L1", false},
-                             {"QR", true},
-                             {"SVD", false},
-                             {"descent", false},
-                             {"no covariance", true},
-                             {"known variances", false},
-                             {"HC0", false},
-                             {"HC1", false},
-                             {"HC2", false},
-                             {"HC3", false},
-                             {"clusters", false},
-                             {"Newey-West", false},
-                             {"bounds", true},
-                             {"equalities", true},
-                             {"Huber", true},
-                             {"bisquare", false},
-                             {"quantile", false},
-                             {"files", true},
-                             {"streams", true},
-                             {"streams", false},
-                             {"batches", false},
-                             {"batches", false},
-                             {"cross-validation", false},
-                             {"cross-validation", false},
-                             {"leave-one-out", false},
-                             {"alphas", false},
-                             {"known coefficients", false}};
-
-static feature_set refused_with[FEATURE_COUNT];
 static feature_set trying; /* for the report of a failure */
-
-static feature_set named_in(const char *cell) {
-    feature_set named = 0;
-    for (int f = 0; f < FEATURE_COUNT; f++)
-        named |= strstr(cell, features[f].name) ? ONLY(f) : 0;
-    return named;
-}
-
-static int read_the_table(void **state) {
-    (void)state;
-    FILE *page = fopen(TESTS_DIR "/../docs/combinations.md", "r");
-    if (!page)
-        return -1;
-    for (char line[512], these[512], those[512]; fgets(line, sizeof line, page);)
-        if (sscanf(line, "|%511[^|]|%511[^|]", these, those) == 2)
-            for (int f = 0; f < FEATURE_COUNT; f++)
-                refused_with[f] |= named_in(these) & ONLY(f) ? named_in(those) : 0;
-    return fclose(page);
-}
 
 static int name_the_failure(void **state) {
     (void)state;
     for (int f = 0; f < FEATURE_COUNT; f++)
         if (trying & ONLY(f))
-            print_error("with feature %d: %s\n", f, features[f].name);
+            print_error("with %s\n", feature_name(f));
     trying = 0;
     return 0;
 }
 
-static bool is_refused(feature_set uses) {
-    if (uses & ONLY(KNOWN_COEFFICIENTS))
-        uses =
-            (uses & ~FROM_TO(RIDGE, QUANTILE)) | (uses & ONLY(CLUSTERS) ? ONLY(FOUND_LEVELS) : 0);
-    if (uses & ONLY(ALPHAS))
-        uses &= ~FROM_TO(QR, DESCENT);
-    for (int f = 0; f < FEATURE_COUNT; f++)
-        if (uses & ONLY(f) && uses & refused_with[f])
-            return true;
-    return false;
-}
-
-/* The set with a feature in place of any other from its line. */
-static feature_set with(feature_set uses, int feature) {
-    int first = feature, last = feature;
-    while (!features[first].first)
-        first--;
-    while (last + 1 < FEATURE_COUNT && !features[last + 1].first)
-        last++;
-    uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
-    const bool lacks_penalty =
-        uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, LASSO));
-    return lacks_penalty ? uses | ONLY(RIDGE) : uses;
+/* The stated limit on calls that see no data, or not all at once. */
+static bool lacks_levels(feature_set uses) {
+    return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) &&
+           uses & (ONLY(FOUND_LEVELS) | FROM_TO(ABSORBED, TWO_ABSORBED) | ONLY(CLUSTERS));
 }
 
 /* The sum of the estimates; and an error, or -1 if that is refused. */
@@ -123,15 +39,15 @@ static void sample_plain_fit(feature_set uses, double figures[2]) {
 }
 
 static void assert_each_option_counts(feature_set uses) {
-    const feature_set options =
-        ONLY(WEIGHTS) | FROM_TO(RIDGE, LASSO) | FROM_TO(KNOWN_VARIANCES, QUANTILE);
+    const feature_set options = ONLY(WEIGHTS) | FROM_TO(RIDGE, ELASTIC_NET) |
+                                FROM_TO(KNOWN_VARIANCES, EQUALITY) | FROM_TO(HUBER, QUANTILE);
     double all[2], fewer[2];
     sample_plain_fit(uses, all);
     for (int f = 0; f < FEATURE_COUNT; f++)
         if (uses & options & ONLY(f)) {
             sample_plain_fit(uses & ~ONLY(f), fewer);
             if (fabs(all[0] - fewer[0]) + fabs(all[1] - fewer[1]) < 1e-9)
-                fail_msg("%s changed nothing", features[f].name);
+                fail_msg("%s changed nothing", feature_name(f));
         }
 }
 
@@ -140,10 +56,11 @@ static void try_set(feature_set uses) {
     const posed p = pose(uses);
     const linreg_status status = try_call(&p);
     linreg_options_free(p.options);
-    assert_fails(status, is_refused(uses) ? LINREG_ERROR_UNSUPPORTED : LINREG_OK, "");
-    if (status != LINREG_OK)
-        assert_true(strlen(linreg_last_error()) > 30);
-    else if (!(uses & (FROM_TO(FLOAT32, ARROW) | FROM_TO(FILES, KNOWN_COEFFICIENTS))))
+    if (lacks_levels(uses))
+        assert_fails(status, LINREG_ERROR_UNSUPPORTED,
+                     lr_can_combine(p.abilities) ? "find the levels" : "");
+    else if (is_given(p.abilities, status) &&
+             !(uses & (FROM_TO(FLOAT32, ARROW) | FROM_TO(FILES, KNOWN_COEFFICIENTS))))
         assert_each_option_counts(uses);
     trying = 0;
 }
@@ -152,16 +69,16 @@ static void every_pair_in_every_call(void **state) {
     (void)state;
     for (int a = 0; a <= FILES; a++)
         for (int b = a; b <= FILES; b++) {
-            const feature_set pair = with(ONLY(a), b);
+            const feature_set pair = with_feature(ONLY(a), b);
             if (!(pair & ONLY(a)))
                 continue;
             try_set(pair);
             for (int call = STREAM; call < FEATURE_COUNT; call++)
-                try_set(with(pair, call));
+                try_set(with_feature(pair, call));
         }
 }
 
-/* Features are added at random, unless the page refuses them. */
+/* Features are added at random, unless the table refuses them. */
 static void larger_sets(void **state) {
     (void)state;
     uint64_t seed = 1;
@@ -169,8 +86,8 @@ static void larger_sets(void **state) {
         feature_set uses = 0;
         const int among = round % 2 ? FEATURE_COUNT : STREAM;
         for (int k = 0; k < 24; k++) {
-            const feature_set more = with(uses, (int)(random_uniform(&seed) * among));
-            uses = is_refused(more) ? uses : more;
+            const feature_set more = with_feature(uses, (int)(random_uniform(&seed) * among));
+            uses = lr_can_combine(abilities_of(more)) && !lacks_levels(more) ? more : uses;
         }
         try_set(uses);
     }
@@ -240,5 +157,5 @@ int main(void) {
         cmocka_unit_test(lags_and_clusters_need_their_own_covariance),
         cmocka_unit_test(short_names_and_unused_columns_pass_through_files),
         cmocka_unit_test(diagnostics_know_a_fit_with_one_huge_level)};
-    return cmocka_run_group_tests(tests, read_the_table, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

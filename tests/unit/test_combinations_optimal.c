@@ -1,5 +1,6 @@
 /* Every set of weights, targets, floats, sparse views, attributes, penalties, streams and files,
    against the conditions of optimality worked out in long double; and their limits. */
+#include "refusals.h"
 #include "trial.h"
 
 #include <math.h>
@@ -191,12 +192,8 @@ static void ridge(void) {
 }
 
 static void lasso(void) {
-    linreg_stream *stream;
     assert_ok(linreg_options_set_elastic_net(options, alpha, 1));
-    if (uses & STREAM)
-        assert_fails(new_stream(&stream), LINREG_ERROR_UNSUPPORTED, "L1 penalty");
-    else
-        fit_and_judge(judge_lasso);
+    fit_and_judge(judge_lasso);
 }
 
 static void in_every_set(void (*check)(void)) {
@@ -271,12 +268,33 @@ static void what_the_other_solvers_refuse(void **state) {
     trial_free(&t);
 }
 
+/* Only the shape of the data chooses LSMR. */
+static void what_lsmr_refuses(void **state) {
+    (void)state;
+    trial t = trial_make((trial){ROWS, 300, 1, 0.05, 1, .sparse = true});
+    options = trial_options(LINREG_SOLVER_AUTO);
+    linreg_model *model = trial_fit(&t, options);
+    double figure;
+    assert_int_equal(linreg_model_method(model), LINREG_METHOD_LSMR);
+    for (linreg_stat stat = LINREG_STAT_ROWS; stat <= LINREG_STAT_DF_TESTS; stat++)
+        is_given(LR_WITH(LSMR) | ability_of_stat(stat), linreg_model_stat(model, 0, stat, &figure));
+    linreg_model_free(model);
+    assert_false(is_given(LR_WITH(LSMR) | LR_WITH(LEAVE_ONE_OUT),
+                          linreg_leave_one_out(LINREG_METRIC_MSE, trial_x(&t), trial_y(&t),
+                                               linreg_none(), options, &figure)));
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1));
+    assert_false(is_given(LR_WITH(LSMR) | LR_WITH(HC1), trial_try(&t, options, &model)));
+    linreg_options_free(options);
+    trial_free(&t);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_set_without_a_penalty),
                                        cmocka_unit_test(every_set_with_ridge),
                                        cmocka_unit_test(every_set_with_the_lasso),
                                        cmocka_unit_test(sparse_attributes_stop_at_2048_features),
                                        cmocka_unit_test(a_stream_is_dense_whatever_its_chunks),
-                                       cmocka_unit_test(what_the_other_solvers_refuse)};
+                                       cmocka_unit_test(what_the_other_solvers_refuse),
+                                       cmocka_unit_test(what_lsmr_refuses)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

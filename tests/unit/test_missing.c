@@ -1,5 +1,8 @@
 /* Skipping missing cells gives, in every call, what the complete rows alone give. */
 #include "figures.h"
+#include "generator.h"
+#include "model/model.h"
+#include "refusals.h"
 #include "saved.h"
 
 #include <stdlib.h>
@@ -16,6 +19,8 @@ static double cells[ROWS][WIDTH];
 static size_t kept[ROWS], complete;
 static bool is_kept[ROWS];
 static linreg_model *reference;
+static linreg_solver solver;
+static lr_abilities abilities; /* of the options */
 
 /* With the gaps, or only the complete rows. */
 typedef struct {
@@ -25,27 +30,31 @@ typedef struct {
 static views gappy, whole;
 
 static void make_data(size_t used, bool weighted) {
-    uint64_t seed = 15;
+    generated data = generate((data_description){15,
+                                                 ROWS,
+                                                 2,
+                                                 TARGETS,
+                                                 {3, 12},
+                                                 .noise = 1,
+                                                 .coefficients = LIST(1, 1, 0.25, -1),
+                                                 .least_weight = 0.5,
+                                                 .weight_decades = 0.5,
+                                                 .missing = 0.03});
+    data.x[0] = NAN;
     complete = 0;
     for (size_t i = 0; i < ROWS; i++) {
-        double *row = cells[i];
-        row[0] = 100 + random_normal(&seed);
-        row[1] = exp(random_normal(&seed));
-        row[2] = floor(3 * random_uniform(&seed));
-        row[3] = 1000 * floor(12 * random_uniform(&seed));
-        row[4] = row[0] + row[1] * row[2] + row[3] / 5000 + random_normal(&seed);
-        row[5] = random_normal(&seed) - row[1];
-        row[6] = 0.5 + random_uniform(&seed);
+        const double *x = data.x + i * COLUMNS, *y = data.y + i * TARGETS;
+        const double row[WIDTH] = {100 + x[0], exp(x[1]), x[2],           1000 * x[3],
+                                   100 + y[0], y[1],      data.weights[i]};
+        memcpy(cells[i], row, sizeof row);
         is_kept[i] = true;
-        for (size_t j = 0; j < WIDTH; j++) {
-            if (random_uniform(&seed) > 0.03 && !(i == 0 && j == 0))
-                continue;
-            row[j] = NAN;
-            is_kept[i] &= (j >= used && j < COLUMNS) || (j == WIDTH - 1 && !weighted);
-        }
+        for (size_t j = 0; j < WIDTH; j++)
+            is_kept[i] &=
+                !isnan(row[j]) || (j >= used && j < COLUMNS) || (j == WIDTH - 1 && !weighted);
         if (is_kept[i])
             kept[complete++] = i;
     }
+    generated_free(&data);
     gappy =
         (views){linreg_strided(cells[0], ROWS, COLUMNS, WIDTH, 1),
                 linreg_strided(cells[0] + COLUMNS, ROWS, TARGETS, WIDTH, 1),
@@ -63,61 +72,63 @@ static void assert_same_fit(const linreg_model *fitted, double tolerance) {
             assert_close(linreg_model_coefficients(fitted, target)[j],
                          linreg_model_coefficients(reference, target)[j], tolerance);
     for (linreg_stat stat = LINREG_STAT_ROWS; stat <= LINREG_STAT_BIC; stat++) {
-        double value = 0, expected = 0;
-        assert_int_equal(linreg_model_stat(fitted, 0, stat, &value),
-                         linreg_model_stat(reference, 0, stat, &expected));
-        assert_close(value, expected, 1000 * tolerance);
+        double value, expected;
+        if (is_given(abilities | ability_of_stat(stat),
+                     linreg_model_stat(fitted, 0, stat, &value))) {
+            assert_ok(linreg_model_stat(reference, 0, stat, &expected));
+            assert_close(value, expected, 1000 * tolerance);
+        }
     }
 }
 
-/* Makes a call with the gaps and without. It may be refused, but then both times. */
-#define BOTH(out, call)                                                                            \
-    do {                                                                                           \
-        const linreg_model *m = reference;                                                         \
-        views v = whole;                                                                           \
-        double *(out) = upper_figures;                                                             \
-        status = (call);                                                                           \
-        m = model, v = gappy, (out) = figures;                                                     \
-        (void)m;                                                                                   \
-        assert_fails(call, status, "");                                                            \
-    } while (0)
+/* Makes a call with the gaps. If the table allows it, makes it without them too, and is true. */
+#define COMPARED(needed, call)                                                                     \
+    (m = model, v = gappy, out = figures,                                                          \
+     is_given(abilities | (needed), call) &&                                                       \
+         (m = reference, v = whole, out = upper_figures, assert_ok(call), true))
 
-static linreg_status status;
+/* What such a call is made of. */
+static const linreg_model *m;
+static views v;
+static double *out;
 
 static void assert_same_figures(size_t count) {
-    for (size_t k = 0; status == LINREG_OK && k < count; k++)
+    for (size_t k = 0; k < count; k++)
         assert_close(figures[k], upper_figures[k], 1e-8);
 }
 
 static void assert_rows_keep_their_places(void) {
-    for (size_t i = 0, k = 0; status == LINREG_OK && i < ROWS; i++)
+    for (size_t i = 0, k = 0; i < ROWS; i++)
         assert_close(figures[i], is_kept[i] ? upper_figures[k++] : NAN, 1e-7);
 }
 
 static void check_model_calls(void) {
     const size_t terms = linreg_model_features(model) + 1;
-    BOTH(out, ((void)v, linreg_model_term_stats(m, 1, LINREG_TERM_STD_ERROR, out, terms)));
-    assert_same_figures(terms);
+    if (COMPARED(LR_WITH(ERRORS), linreg_model_term_stats(m, 1, LINREG_TERM_STD_ERROR, out, terms)))
+        assert_same_figures(terms);
     size_t every[ROWS];
     for (size_t i = 0; i < ROWS; i++)
         every[i] = ROWS - 1 - i;
-    BOTH(out, linreg_model_score(m, LINREG_METRIC_MSE, v.x, v.y, v.weights, out));
-    assert_ok(linreg_model_score(model, LINREG_METRIC_MSE, linreg_select_rows(gappy.x, every, ROWS),
-                                 linreg_select_rows(gappy.y, every, ROWS),
-                                 linreg_select_rows(gappy.weights, every, ROWS), figures));
-    assert_same_figures(1);
     for (linreg_metric metric = LINREG_METRIC_MSE; metric <= LINREG_METRIC_R2; metric++) {
-        BOTH(out, linreg_model_score(m, metric, v.x, v.y, v.weights, out));
-        assert_int_equal(status, LINREG_OK);
+        if (metric == LINREG_METRIC_R2 && terms == 1) { /* the mean explains nothing */
+            assert_ok(linreg_model_score(model, metric, gappy.x, gappy.y, gappy.weights, figures));
+            assert_close(figures[0], 0, 1e-15);
+            continue;
+        }
+        assert_true(COMPARED(0, linreg_model_score(m, metric, v.x, v.y, v.weights, out)));
+        assert_same_figures(1);
+        assert_ok(linreg_model_score(model, metric, linreg_select_rows(gappy.x, every, ROWS),
+                                     linreg_select_rows(gappy.y, every, ROWS),
+                                     linreg_select_rows(gappy.weights, every, ROWS), figures));
         assert_same_figures(1);
     }
-    for (linreg_row_stat stat = LINREG_ROW_RESIDUAL; stat <= LINREG_ROW_COOKS_DISTANCE; stat++) {
-        BOTH(out, linreg_model_row_stats(m, 0, stat, v.x, v.y, v.weights, out, ROWS));
-        assert_rows_keep_their_places();
-    }
-    BOTH(out,
-         linreg_model_robust_std_errors(m, 0, LINREG_ROBUST_HC3, v.x, v.y, v.weights, out, terms));
-    assert_same_figures(terms);
+    for (linreg_row_stat stat = LINREG_ROW_RESIDUAL; stat <= LINREG_ROW_COOKS_DISTANCE; stat++)
+        if (COMPARED(stat == LINREG_ROW_RESIDUAL ? 0 : LR_WITH(DIAGNOSTICS),
+                     linreg_model_row_stats(m, 0, stat, v.x, v.y, v.weights, out, ROWS)))
+            assert_rows_keep_their_places();
+    if (COMPARED(LR_WITH(DIAGNOSTICS), linreg_model_robust_std_errors(m, 0, LINREG_ROBUST_HC3, v.x,
+                                                                      v.y, v.weights, out, terms)))
+        assert_same_figures(terms);
 }
 
 /* A skipped row keeps its place in the folds, as a row of weight 0 does. */
@@ -126,28 +137,32 @@ static void check_folds(linreg_metric metric, bool weighted) {
     for (size_t i = 0; i < ROWS; i++)
         weights[i] = !is_kept[i] ? 0 : weighted ? cells[i][WIDTH - 1] : 1;
     assert_ok(linreg_options_set_skip_missing(options, false));
-    status = linreg_cross_validate(metric, 5, gappy.x, gappy.y, linreg_vector(weights, ROWS),
-                                   options, upper_figures);
-    assert_true(status == LINREG_OK || status == LINREG_ERROR_UNSUPPORTED);
+    assert_ok(linreg_cross_validate(metric, 5, gappy.x, gappy.y, linreg_vector(weights, ROWS),
+                                    options, upper_figures));
     assert_ok(linreg_options_set_skip_missing(options, true));
-    assert_fails(
-        linreg_cross_validate(metric, 5, gappy.x, gappy.y, gappy.weights, options, figures), status,
-        "");
+    assert_ok(linreg_cross_validate(metric, 5, gappy.x, gappy.y, gappy.weights, options, figures));
     assert_same_figures(1);
 }
 
 static void check_validation(bool weighted) {
     check_folds(LINREG_METRIC_MSE, weighted);
     check_folds(LINREG_METRIC_MAE, weighted);
-    BOTH(out, linreg_leave_one_out(LINREG_METRIC_MSE, v.x, v.y, v.weights, options, out));
-    assert_same_figures(1);
-    BOTH(out, linreg_suggest_alphas(v.x, v.y, v.weights, options, out, 3));
-    assert_same_figures(3);
+    if (COMPARED(LR_WITH(LEAVE_ONE_OUT),
+                 linreg_leave_one_out(LINREG_METRIC_MSE, v.x, v.y, v.weights, options, out)))
+        assert_same_figures(1);
+    if (abilities & (LR_WITH(RIDGE) | LR_WITH(L1)) &&
+        COMPARED(0, linreg_suggest_alphas(v.x, v.y, v.weights, options, out, 3)))
+        assert_same_figures(3);
 }
 
-static void check_stream(void) {
+static void check_stream(const char *formula) {
     linreg_stream *stream;
-    if (linreg_stream_new(COLUMNS, TARGETS, options, &stream) == LINREG_ERROR_UNSUPPORTED)
+    const linreg_status status = linreg_stream_new(COLUMNS, TARGETS, options, &stream);
+    if (formula && strstr(formula, "factor(id)")) {
+        assert_fails(status, LINREG_ERROR_UNSUPPORTED, "find the levels");
+        return;
+    }
+    if (!is_given(abilities | LR_WITH(STREAM), status))
         return;
     size_t rows[ROWS];
     for (size_t i = 0; i < ROWS; i++)
@@ -181,6 +196,7 @@ static void check_every_call(const char *formula, size_t used) {
         assert_ok(linreg_options_set_skip_missing(options, false));
         assert_fails(fit_views(gappy.x, gappy.y, gappy.weights), LINREG_ERROR_NOT_FINITE, "NaN");
         assert_ok(linreg_fit_weighted(whole.x, whole.y, whole.weights, options, &reference));
+        abilities = lr_abilities_of(&reference->problem) | lr_solver_ability(solver);
         assert_ok(linreg_options_set_skip_missing(options, true));
         assert_ok(fit_views(gappy.x, gappy.y, gappy.weights));
         const saved bytes = saved_model(model);
@@ -190,7 +206,7 @@ static void check_every_call(const char *formula, size_t used) {
         assert_same_fit(model, 1e-9);
         check_model_calls();
         check_validation(weighted);
-        check_stream();
+        check_stream(formula);
         linreg_model_free(reference);
     }
 }
@@ -223,12 +239,11 @@ static void formulas(void **state) {
 static void solvers_and_penalties(void **state) {
     (void)state;
     describe();
-    for (linreg_solver solver = LINREG_SOLVER_QR; solver <= LINREG_SOLVER_GRADIENT_DESCENT;
-         solver++) {
+    for (solver = LINREG_SOLVER_QR; solver <= LINREG_SOLVER_GRADIENT_DESCENT; solver++) {
         assert_ok(linreg_options_set_solver(options, solver));
         check_every_call("a + b", 2);
     }
-    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_AUTO));
+    assert_ok(linreg_options_set_solver(options, solver = LINREG_SOLVER_AUTO));
     assert_ok(linreg_options_set_ridge(options, 3));
     check_every_call("a + b * g", 3);
     assert_ok(linreg_options_set_elastic_net(options, 0.01, 0.5));
