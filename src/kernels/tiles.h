@@ -1,4 +1,4 @@
-/* The kernels of many small fits. tiles_sums.h adds up a fit's normal equations, and tiles_solve.h
+/* The kernels of many small fits. tiles_sums.h adds up a fit's normal equations, and tiles_loops.c
    solves a *tile* of fits at once, one in each vector lane. All of it is in double-double. */
 #ifndef LR_TILES_H
 #define LR_TILES_H
@@ -57,13 +57,13 @@ typedef struct {
 /* What is known of a column of [1 features targets]. Sums of squares are weighted. */
 typedef struct {
     lr_lanes_dd mean;
-    lr_lanes_dd total;   /* the squares about the mean, or about 0 without an intercept */
-    lr_lanes reach;      /* the squares about the origin, to which rounding errors are in ratio */
-    lr_lanes length;     /* the total with the penalty; 0 for a term that is set aside */
-    lr_lanes ridge;      /* the penalty */
-    lr_lanes reciprocal; /* of the pivot; 0 for a feature that is set aside or dependent */
-    lr_lanes variance;   /* of the coefficient, over sigma^2; NaN if that isn't estimable */
-    lr_lanes doubt;      /* of a target: the square of a bound on the error of its fitted values */
+    lr_lanes_dd total;    /* the squares about the mean, or about 0 without an intercept */
+    lr_lanes gross;       /* the squares about the origin, to which rounding errors are in ratio */
+    lr_lanes length;      /* the total with the penalty; 0 for a term that is set aside */
+    lr_lanes ridge;       /* the penalty */
+    lr_lanes reciprocal;  /* of the pivot; 0 for a feature that is set aside or dependent */
+    lr_lanes variance;    /* of the coefficient, over sigma^2; NaN if that isn't estimable */
+    lr_lanes error_bound; /* of a target: the square of a bound on the error of its fitted values */
 } lr_tile_column;
 
 typedef struct {
@@ -77,7 +77,7 @@ typedef struct {
        before it, and the residual squares. One more cell takes the lanes that strips waste. */
     lr_lanes_dd *cells;
     lr_tile_column *columns;
-    lr_lanes inflation;       /* the sum of variance x reach: about the squared condition number */
+    lr_lanes inflation;       /* the sum of variance x gross: about the squared condition number */
     lr_lanes intercept_bound; /* about the most that its variance can be */
     lr_lanes rank;            /* NaN for a fit whose answer can't be vouched for */
 } lr_tile;
@@ -91,10 +91,9 @@ static inline size_t lr_first_cell(size_t features, size_t column) {
 
 /* Where one target's figures go, in the caller's units. Estimates and errors have every term. */
 typedef struct {
-    lr_lanes *residual; /* the root of the residual squares; NaN if only the rows can tell it */
-    lr_lanes *odds;     /* the explained squares over those */
+    lr_lanes *residual; /* the root of the residual squares */
+    lr_lanes *r2;
     lr_lanes *estimates, *errors;
-    lr_lanes *size; /* with errors: the root of the target's squares about 0 */
     lr_lanes *lows; /* the estimates' low parts; without powers, one for them all */
 } lr_tile_figures;
 

@@ -1,7 +1,8 @@
 #include "batches.h"
 
 #include "model/model.h"
-#include "run/batch/job.h"
+#include "run/batch/routes.h"
+#include "run/fit/options.h"
 #include "run/fit/training.h"
 
 #include <stdlib.h>
@@ -44,16 +45,64 @@ double *batch_term_stats(const linreg_batch *batch, size_t target, linreg_term_s
     return out;
 }
 
-/* The ordinary fit of each, or NULL for one with no rows present. */
-static linreg_model *ordinary_fit(const batch_case *c, const size_t *rows, size_t count) {
+/* The ordinary fit of some rows, or NULL if none is present. */
+static linreg_model *ordinary_fit(const batch_case *c, const linreg_options *options,
+                                  const size_t *rows, size_t count) {
     const linreg_matrix none = linreg_none();
     const bool weighted = memcmp(&c->weights, &none, sizeof none) != 0;
     linreg_model *model;
     const linreg_status status = linreg_fit_weighted(
         linreg_select_rows(c->x, rows, count), linreg_select_rows(c->y, rows, count),
-        weighted ? linreg_select_rows(c->weights, rows, count) : none, c->options, &model);
+        weighted ? linreg_select_rows(c->weights, rows, count) : none, options, &model);
     assert_true(status == LINREG_OK || status == LINREG_ERROR_ARGUMENT);
     return model;
+}
+
+/* The same with another covariance. */
+static linreg_model *fit_under(const batch_case *c, linreg_covariance covariance,
+                               const size_t *rows, size_t count) {
+    linreg_options options = *lr_options_or_defaults(c->options);
+    options.problem.covariance = covariance;
+    options.problem.lags = 0;
+    return ordinary_fit(c, &options, rows, count);
+}
+
+/* What a fit of a batch is held to. */
+typedef struct {
+    linreg_model *model;
+    bool has_errors;    /* not if its lags are as many as its rows */
+    bool has_intercept; /* not if the rows leave that undetermined */
+} reference;
+
+static reference reference_of(const batch_case *c, const size_t *rows, size_t count) {
+    const lr_problem *problem = &lr_options_or_defaults(c->options)->problem;
+    reference made = {NULL, true, true};
+    if (problem->covariance == LINREG_COVARIANCE_NONE || problem->lags > 0) {
+        made.model = fit_under(c, LINREG_COVARIANCE_CLASSICAL, rows, count);
+        made.has_errors = !made.model || made.model->rows > problem->lags;
+    }
+    if (problem->covariance != LINREG_COVARIANCE_NONE && made.has_errors) {
+        linreg_model_free(made.model);
+        made.model = ordinary_fit(c, c->options, rows, count);
+    }
+    const size_t features = linreg_model_features(made.model);
+    if (!features || !memchr(made.model->states, LINREG_STATE_DEPENDENT, features) ||
+        !made.model->problem.design.intercept || made.model->effects)
+        return made;
+    linreg_model *known = fit_under(c, LINREG_COVARIANCE_KNOWN, rows, count);
+    double *errors = take(1 + features);
+    assert_ok(linreg_model_term_stats(known, 0, LINREG_TERM_STD_ERROR, errors, 1 + features));
+    made.has_intercept = !isnan(errors[0]);
+    free(errors);
+    linreg_model_free(known);
+    return made;
+}
+
+static bool is_determined(const reference *fit, size_t term) {
+    const linreg_term_state state = linreg_model_term_state(fit->model, term);
+    return lr_is_penalised(&fit->model->problem.penalty) ||
+           (term == 0 ? fit->has_intercept
+                      : state != LINREG_STATE_CONSTANT && state != LINREG_STATE_DEPENDENT);
 }
 
 static void assert_near(double actual, double expected, double limit, const char *what, size_t fit,
@@ -64,26 +113,31 @@ static void assert_near(double actual, double expected, double limit, const char
     fail_msg("in fit %zu, %s %zu is %.17g, not %.17g", fit, what, index, actual, expected);
 }
 
-static void compare_stats(const linreg_batch *batch, linreg_model *const *models, size_t target) {
+/* A figure that the ordinary fit refuses, the batch must refuse. */
+static void compare_stats(const linreg_batch *batch, const reference *fits, size_t target) {
     static const linreg_stat stats[] = {
         LINREG_STAT_ROWS,  LINREG_STAT_RANK,        LINREG_STAT_RSS,      LINREG_STAT_R2,
         LINREG_STAT_SIGMA, LINREG_STAT_ADJUSTED_R2, LINREG_STAT_DF_MODEL, LINREG_STAT_DF_RESIDUAL};
-    for (size_t k = 0; k < (batch->errors ? 8U : 4U); k++) {
-        double *actual = batch_stats(batch, target, stats[k]);
+    double *actual = take(batch->count);
+    for (size_t k = 0; k < sizeof stats / sizeof *stats; k++) {
+        const linreg_status status =
+            linreg_batch_stats(batch, target, stats[k], actual, batch->count);
         const bool share = stats[k] == LINREG_STAT_R2 || stats[k] == LINREG_STAT_ADJUSTED_R2;
         for (size_t fit = 0; fit < batch->count; fit++) {
+            const linreg_model *model = fits[fit].model;
             double expected = k < 2 ? 0 : NAN;
-            if (models[fit])
-                assert_ok(linreg_model_stat(models[fit], target, stats[k], &expected));
+            if (model)
+                assert_int_equal(status, linreg_model_stat(model, target, stats[k], &expected));
+            if (status != LINREG_OK)
+                continue;
             /* Where there are no residuals, the ordinary fit may leave a trace of one. */
-            if (stats[k] == LINREG_STAT_RSS && models[fit] && models[fit]->residual_df == 0 &&
-                actual[fit] == 0)
+            if (stats[k] == LINREG_STAT_RSS && model && model->residual_df == 0 && actual[fit] == 0)
                 expected = expected < 1e-28 ? 0 : expected;
             assert_near(actual[fit], expected, 1e-11 * fabs(expected) + (share ? 1e-14 : 0),
                         "statistic", fit, stats[k]);
         }
-        free(actual);
     }
+    free(actual);
 }
 
 /* For each term, the estimate that would have as much effect as the largest has. */
@@ -101,26 +155,31 @@ static void find_scales(const linreg_model *model, size_t target, double *scales
     }
 }
 
-static void compare_terms(const batch_case *c, const linreg_batch *batch,
-                          linreg_model *const *models, size_t target, linreg_term_stat stat) {
+static void compare_terms(const batch_case *c, const linreg_batch *batch, const reference *fits,
+                          size_t target, linreg_term_stat stat) {
     static const char *const names[] = {"estimate", "error", "t", "p"};
     static const double tolerances[] = {1e-14, 1e-11, 1e-11, 1e-8};
     const size_t terms = batch->terms;
-    double *actual = batch_term_stats(batch, target, stat), *expected = take(2 * terms);
+    double *actual = take(batch->count * terms), *expected = take(2 * terms);
+    const linreg_status status =
+        linreg_batch_term_stats(batch, target, stat, actual, batch->count * terms);
     double *scales = expected + terms;
     for (size_t fit = 0; fit < batch->count; fit++) {
         for (size_t term = 0; term < terms; term++) {
             expected[term] = NAN;
             scales[term] = 1;
         }
-        if (models[fit])
-            assert_ok(linreg_model_term_stats(models[fit], target, stat, expected, terms));
-        if (models[fit] && stat == LINREG_TERM_ESTIMATE)
-            find_scales(models[fit], target, scales);
+        const linreg_model *model = fits[fit].model;
+        if (model && (stat == LINREG_TERM_ESTIMATE || fits[fit].has_errors))
+            assert_int_equal(status, linreg_model_term_stats(model, target, stat, expected, terms));
+        if (model && stat == LINREG_TERM_ESTIMATE)
+            find_scales(model, target, scales);
+        for (size_t term = 0; model && term < terms; term++)
+            expected[term] = is_determined(&fits[fit], term) ? expected[term] : NAN;
         const double floor = stat == LINREG_TERM_ESTIMATE  ? c->floor
                              : stat == LINREG_TERM_T_VALUE ? 1e-3
                                                            : 0;
-        for (size_t term = 0; term < terms; term++)
+        for (size_t term = 0; status == LINREG_OK && term < terms; term++)
             assert_near(actual[fit * terms + term], expected[term],
                         tolerances[stat] * fmax(fabs(expected[term]), floor * scales[term]),
                         names[stat], fit, term);
@@ -129,7 +188,6 @@ static void compare_terms(const batch_case *c, const linreg_batch *batch,
     free(expected);
 }
 
-/* A fit predicts its own last row. */
 static void compare_prediction(const batch_case *c, const linreg_batch *batch,
                                const linreg_model *model, size_t fit, size_t row) {
     const linreg_matrix x = linreg_select_rows(c->x, &row, 1);
@@ -148,24 +206,27 @@ static void compare_prediction(const batch_case *c, const linreg_batch *batch,
     free(actual);
 }
 
+/* Each fit predicts its own last row, and then rows that are spread over the table. */
 void assert_batch_agrees(const batch_case *c) {
     linreg_batch *batch = batch_of(c);
-    linreg_model **models = calloc(c->count, sizeof(linreg_model *));
+    reference *fits = calloc(c->count, sizeof *fits);
     size_t *rows = malloc(c->rows * sizeof *rows);
+    const bool errors = batch->problem.covariance != LINREG_COVARIANCE_NONE;
     for (size_t fit = 0; fit < c->count; fit++) {
         const size_t count = rows_of_fit(c, fit, rows);
-        models[fit] = count > 0 ? ordinary_fit(c, rows, count) : NULL;
-        if (models[fit])
-            compare_prediction(c, batch, models[fit], fit, rows[count - 1]);
+        if (count > 0)
+            fits[fit] = reference_of(c, rows, count);
+        for (size_t k = 0; fits[fit].model && k <= c->elsewhere; k++)
+            compare_prediction(c, batch, fits[fit].model, fit, (rows[count - 1] + 7 * k) % c->rows);
     }
     for (size_t target = 0; target < c->targets; target++) {
-        compare_stats(batch, models, target);
-        for (unsigned stat = 0; stat <= (batch->errors ? LINREG_TERM_P_VALUE : 0U); stat++)
-            compare_terms(c, batch, models, target, (linreg_term_stat)stat);
+        compare_stats(batch, fits, target);
+        for (unsigned stat = 0; stat <= (errors ? LINREG_TERM_P_VALUE : 0U); stat++)
+            compare_terms(c, batch, fits, target, (linreg_term_stat)stat);
     }
     for (size_t fit = 0; fit < c->count; fit++)
-        linreg_model_free(models[fit]);
-    free((void *)models);
+        linreg_model_free(fits[fit].model);
+    free(fits);
     free(rows);
     linreg_batch_free(batch);
 }
@@ -174,19 +235,18 @@ size_t handed_over(const batch_case *c) {
     const linreg_matrix groups = linreg_vector(c->groups, c->rows);
     lr_arena arena;
     lr_training training;
-    lr_spans spans;
+    lr_spans spans = {c->count, c->starts, c->ends, NULL};
     linreg_batch *batch;
     lr_arena_init(&arena);
     assert_ok(lr_open_training(&arena, c->options, &c->x, &c->y, &c->weights, &training));
-    assert_ok(c->groups ? lr_spans_of_groups(&arena, &training.data, &training.controls.run,
-                                             &groups, c->count, &spans)
-                        : lr_spans_of_windows(&arena, &training.data, c->starts, c->ends, c->count,
-                                              &spans));
-    assert_ok(lr_batch_new(&training.problem, c->count, &batch));
-    size_t count;
-    assert_ok(lr_fit_tiles(&arena, &training, &spans, batch, &count));
+    assert_ok(c->groups ? lr_spans_of_groups(&arena, &training, &groups, c->count, &spans)
+                        : lr_spans_of_windows(&arena, &training.data, &spans));
+    assert_ok(lr_batch_new(&training.problem, lr_abilities_of(&training.problem), true, c->count,
+                           &batch));
+    assert_ok(lr_fit_tiles(&arena, &training, &spans, batch));
+    size_t count = 0;
     for (size_t fit = 0; fit < c->count; fit++)
-        count -= lr_span_rows(&spans, fit) == 0;
+        count += lr_span_rows(&spans, fit) > 0 && isnan(*lr_figure(batch, fit, 0, LR_FIGURE_ROWS));
     linreg_batch_free(batch);
     lr_arena_free(&arena);
     return count;

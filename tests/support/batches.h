@@ -15,6 +15,7 @@ typedef struct {
     /* The least share of the largest effect that an estimate's digits are counted in. With 0, each
        has its own 14. The ordinary fit's split among dependent features is good only as a whole. */
     double floor;
+    size_t elsewhere; /* how many more rows each fit predicts, beside its own last */
 } batch_case;
 
 linreg_batch *batch_of(const batch_case *given);

@@ -45,7 +45,7 @@ static void test_known_answers(void **state) {
     assert_values(batch_stats(batch, 0, LINREG_STAT_SIGMA),
                   (double[]){sqrt(1.35), NAN, sqrt(7.0 / 3), NAN}, 4);
     assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
-                  (double[]){1.1, 1.1, NAN, NAN, 7.0 / 3, 0, -1, 3}, 8);
+                  (double[]){1.1, 1.1, NAN, NAN, 7.0 / 3, NAN, -1, 3}, 8);
     assert_values(batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR),
                   (double[]){sqrt(0.945), 0.5196152423, NAN, NAN, sqrt(7.0 / 9), NAN, NAN, NAN}, 8);
     double *p = batch_term_stats(batch, 0, LINREG_TERM_P_VALUE);
@@ -132,7 +132,9 @@ static void test_bad_groups(void **state) {
     assert_fails(linreg_fit_groups(x, y, none, column(ids), 0, NULL, &batch), LINREG_ERROR_ARGUMENT,
                  "count is 0");
     assert_fails(linreg_fit_groups(x, y, none, column(ids), SIZE_MAX, NULL, &batch),
-                 LINREG_ERROR_MEMORY, "no memory");
+                 LINREG_ERROR_LIMIT, "limit of 16777216 groups");
+    assert_fails(linreg_fit_groups(x, y, none, column(ids), 1 << 28, NULL, &batch),
+                 LINREG_ERROR_LIMIT, "limit of 16777216 groups");
     assert_fails(fit_groups(xs, ids, NULL, NULL), LINREG_ERROR_ARGUMENT, "batch is NULL");
 }
 
@@ -185,8 +187,8 @@ static void test_bad_cells(void **state) {
     assert_ok(linreg_options_add_category(options, "kind", levels, 2));
     assert_fails(fit_groups(x, ids, options, &batch), LINREG_ERROR_ARGUMENT,
                  "in fit 0, x[4, 0] is 7");
-    const batch_case c = {column(x), column(ys), linreg_none(), ROWS, 1, NULL, starts,
-                          ends,      2,          options,       0};
+    const batch_case c = {column(x), column(ys), linreg_none(), ROWS, 1,
+                          NULL,      starts,     ends,          2,    .options = options};
     assert_batch_agrees(&c);
     batch = batch_of(&c);
     assert_string_equal(linreg_batch_term_name(batch, 1), "kind[b]");
@@ -196,50 +198,74 @@ static void test_bad_cells(void **state) {
     linreg_options_free(options);
 }
 
-static linreg_status choose_unsupported(linreg_options *options, size_t k) {
-    const double zero = 0;
-    switch (k) {
-    case 0:
-        return linreg_options_set_elastic_net(options, 1, 0.5);
-    case 1:
-        return linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0);
-    case 2:
-        return linreg_options_set_bounds(options, &zero, NULL, 1);
-    case 3:
-        return linreg_options_set_solver(options, LINREG_SOLVER_SVD);
-    case 4:
-        return linreg_options_set_covariance(options, LINREG_COVARIANCE_HC3);
-    case 5:
-        return linreg_options_set_lags(options, 2);
-    case 6:
-        assert_ok(linreg_options_set_ridge(options, 1));
-        return linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1);
-    default:
-        return linreg_options_set_formula(options, "1 | x0");
-    }
-}
-
+/* What a single fit refuses, whichever route the batch would take. */
 static void test_refused_options(void **state) {
     (void)state;
-    static const char *const reasons[] = {"L1",  "loss", "bounds", "solver",
-                                          "HC3", "lags", "penal",  "absorbed"};
-    for (size_t k = 0; k < sizeof reasons / sizeof *reasons; k++) {
+    for (size_t k = 0; k < 4; k++) {
         linreg_options *options;
         linreg_batch *batch;
+        linreg_model *model;
         assert_ok(linreg_options_new(&options));
-        assert_ok(choose_unsupported(options, k));
-        assert_fails(fit_groups(ids, ids, options, &batch), LINREG_ERROR_UNSUPPORTED, reasons[k]);
+        assert_ok(k == 0   ? linreg_options_set_bounds(options, (double[]){0, 0, 0}, NULL, 3)
+                  : k == 1 ? linreg_options_set_covariance(options, LINREG_COVARIANCE_CLUSTER)
+                  : k == 2 ? linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1)
+                           : linreg_options_set_solver(options, LINREG_SOLVER_SVD));
+        if (k >= 2)
+            assert_ok(linreg_options_set_elastic_net(options, 1, k == 3));
+        const linreg_status single = linreg_fit(column(xs), column(ys), options, &model);
+        assert_int_equal(single, k == 0   ? LINREG_ERROR_SHAPE
+                                 : k == 1 ? LINREG_ERROR_ARGUMENT
+                                          : LINREG_ERROR_UNSUPPORTED);
+        assert_int_equal(fit_groups(xs, ids, options, &batch), single);
         linreg_options_free(options);
     }
 }
 
+/* LSMR makes these fits, so there is no rank. Only the first column has entries. */
 static void test_a_wide_sparse_x(void **state) {
     (void)state;
     static const int32_t starts[ROWS + 1] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, columns[ROWS];
     linreg_batch *batch;
-    assert_fails(linreg_fit_groups(linreg_csr(xs, starts, columns, ROWS, ROWS, 300), column(ys),
-                                   linreg_none(), column(ids), 4, NULL, &batch),
-                 LINREG_ERROR_UNSUPPORTED, "iterative solver");
+    double ranks[4];
+    assert_ok(linreg_fit_groups(linreg_csr(xs, starts, columns, ROWS, ROWS, 300), column(ys),
+                                linreg_none(), column(ids), 4, NULL, &batch));
+    assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE), (double[]){1.1, 1.1, NAN}, 3);
+    assert_fails(linreg_batch_stats(batch, 0, LINREG_STAT_RANK, ranks, 4), LINREG_ERROR_UNSUPPORTED,
+                 "iterative");
+    linreg_batch_free(batch);
+}
+
+/* The slope of x1 is 0 but for the rounding of y, so it has no p. */
+static void test_a_true_zero(void **state) {
+    (void)state;
+    const double x[] = {-3, -3, -9, -7, 5, -3, -4, -1};
+    const size_t start = 0, end = 4;
+    double y[4];
+    for (size_t i = 0; i < 4; i++)
+        y[i] = 2.5 + 1.1 * x[2 * i];
+    linreg_batch *batch;
+    assert_ok(linreg_fit_windows(linreg_row_major(x, 4, 2), linreg_vector(y, 4), linreg_none(),
+                                 &start, &end, 1, NULL, &batch));
+    double *p = batch_term_stats(batch, 0, LINREG_TERM_P_VALUE);
+    assert_true(p[0] < 1e-12 && p[1] < 1e-12 && isnan(p[2]));
+    free(p);
+    linreg_batch_free(batch);
+}
+
+/* The third window's x is constant, and the last window has one row. Each predicts its mean. */
+static void test_a_constant_window(void **state) {
+    (void)state;
+    const double x[] = {1, 2, 3, 3, 3, 4}, y[] = {2, 4, 6, 7, 5, 8}, fits[] = {2, 4};
+    const size_t starts[] = {0, 1, 2, 3, 5}, ends[] = {3, 4, 5, 6, 6};
+    linreg_batch *batch;
+    assert_ok(linreg_fit_windows(linreg_vector(x, 6), linreg_vector(y, 6), linreg_none(), starts,
+                                 ends, 5, NULL, &batch));
+    assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
+                  (double[]){0, 2, -1, 2.5, 6, NAN, 0, 2, 8, NAN}, 10);
+    double *out = malloc(sizeof fits);
+    assert_ok(linreg_batch_predict(batch, linreg_vector(x, 2), linreg_vector(fits, 2), out, 2));
+    assert_values(out, (double[]){6, 8}, 2);
+    linreg_batch_free(batch);
 }
 
 /* The levels are those of all the rows. Group 0 lacks the baseline, 10, and group 1 the level 30.
@@ -257,10 +283,14 @@ static void test_levels_that_are_found(void **state) {
     linreg_options_free(options);
     assert_string_equal(linreg_batch_term_name(batch, 2), "factor(x0)[30]");
     assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
-                  (double[]){2, 0, 3, 1.5, 13.0 / 6, 0}, 6);
+                  (double[]){2, NAN, 3, 1.5, 13.0 / 6, NAN}, 6);
     double *out = malloc(sizeof x);
     assert_ok(linreg_batch_predict(batch, column(x), column(groups), out, ROWS));
     assert_values(out, (double[]){2, 1.5, 2, 1.5, 5, 11.0 / 3}, 6);
+    out = malloc(sizeof x);
+    assert_ok(linreg_batch_predict(batch, linreg_vector((double[]){10, 30}, 2),
+                                   linreg_vector(groups, 2), out, 2));
+    assert_values(out, (double[]){NAN, NAN}, 2);
     linreg_batch_free(batch);
 }
 
@@ -330,7 +360,8 @@ int main(void) {
         cmocka_unit_test(test_bad_windows),        cmocka_unit_test(test_bad_cells),
         cmocka_unit_test(test_refused_options),    cmocka_unit_test(test_refused_figures),
         cmocka_unit_test(test_a_wide_sparse_x),    cmocka_unit_test(test_levels_that_are_found),
-        cmocka_unit_test(test_no_batch),
+        cmocka_unit_test(test_no_batch),           cmocka_unit_test(test_a_true_zero),
+        cmocka_unit_test(test_a_constant_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

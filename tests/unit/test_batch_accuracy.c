@@ -14,17 +14,9 @@ static batch_case rolling(const structured *s, size_t length, const linreg_optio
         starts[k] = k;
         starts[count + k] = k + length;
     }
-    return (batch_case){structured_x(s),
-                        structured_y(s),
-                        structured_weights(s),
-                        s->rows,
-                        s->targets,
-                        NULL,
-                        starts,
-                        starts + count,
-                        count,
-                        options,
-                        0};
+    return (batch_case){
+        structured_x(s), structured_y(s), structured_weights(s), s->rows, s->targets, NULL, starts,
+        starts + count,  count,           .options = options};
 }
 
 static void free_case(batch_case *c, structured *s) {
@@ -37,7 +29,7 @@ static double denoised(double value) {
     return fabs(value) < 1e-100 ? 0 : value;
 }
 
-/* Every estimate has its own 15 digits. */
+/* Every estimate has its own 15 digits. Each rank that is lost leaves at least one NaN. */
 static void assert_exact(const structured *s, const batch_case *c, size_t step, double ridge) {
     linreg_batch *batch = batch_of(c);
     double *terms = batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
@@ -45,14 +37,19 @@ static void assert_exact(const structured *s, const batch_case *c, size_t step, 
     double *squares = batch_stats(batch, 0, LINREG_STAT_RSS);
     for (size_t fit = 0; fit < c->count; fit += step) {
         const size_t first = c->starts[fit];
-        const double *w = terms + fit * (1 + s->cols) + 1;
+        const double *w = terms + fit * (1 + s->cols);
         oracle exact = oracle_solve(&(regression){c->ends[fit] - first, s->cols, 1, 1, true, ridge,
                                                   false, s->x + first * s->cols, s->y + first,
                                                   s->weights ? s->weights + first : NULL});
         assert_close(ranks[fit], (double)exact.rank, 0);
-        assert_close(w[-1], denoised(exact.intercepts[0]), 1e-15);
-        for (size_t j = 0; j < s->cols; j++)
-            assert_close(w[j], denoised(exact.coefficients[j]), 1e-15);
+        size_t undetermined = 0;
+        for (size_t term = 0; term <= s->cols; term++) {
+            const double expected = term == 0 ? exact.intercepts[0] : exact.coefficients[term - 1];
+            undetermined += isnan(w[term]) != 0;
+            assert_close(isnan(w[term]) ? NAN : denoised(expected), w[term], 1e-15);
+        }
+        assert_true(exact.rank > s->cols || ridge > 0 ? undetermined == 0
+                                                      : undetermined > s->cols - exact.rank);
         assert_close(sqrt(squares[fit]), denoised(exact.residual_norms[0]), 1e-12);
         oracle_free(&exact);
     }

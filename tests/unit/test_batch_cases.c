@@ -158,6 +158,7 @@ static void test_dependent_columns(void **state) {
             x[4] = seed == 5 ? x[1] + x[3] : 1 - x[2];
         }
         c.floor = 10;
+        c.elsewhere = 1;
         assert_batch_agrees(&c);
         assert_int_equal(handed_over(&c), 0);
         structured_free(&s);
@@ -196,7 +197,8 @@ static void test_formulas_and_empty_levels(void **state) {
                               ROWS,
                               1,
                               .options = options,
-                              .floor = 10};
+                              .floor = 10,
+                              .elsewhere = 3};
         const batch_case grouped = in_groups(c, 40, true, k), rolling = in_windows(c, 25, 9);
         assert_batch_agrees(&grouped);
         assert_batch_agrees(&rolling);
@@ -258,7 +260,7 @@ static void test_extreme_sizes(void **state) {
     }
 }
 
-/* A target that is a rounded line has residuals that only the rows can show. */
+/* A target that is a rounded line has residuals that the sums can't show. */
 static void test_nearly_exact_fits(void **state) {
     (void)state;
     for (size_t k = 0; k < 4; k++) {
@@ -269,7 +271,7 @@ static void test_nearly_exact_fits(void **state) {
                 0.3 + 1.7 * s.x[2 * i] - s.x[2 * i + 1] + (k < 2 ? 1e-11 * s.y[2 * i] : 0);
         const batch_case c = in_windows(case_of(&s, NULL), 50, 10);
         assert_batch_agrees(&c);
-        assert_int_equal(handed_over(&c), 0);
+        assert_int_equal(handed_over(&c), c.count);
         structured_free(&s);
     }
 }

@@ -4,46 +4,77 @@
 #include "infer/distributions.h"
 #include "terms/names.h"
 
-#include <float.h>
+#include <linreg/model.h>
 #include <stdlib.h>
 
+static size_t next_figures(lr_figure_numbers *at, bool wanted, size_t count) {
+    at->count += wanted ? count : 0;
+    return wanted ? at->count - count : 0;
+}
+
+static lr_figure_numbers number_figures(const lr_problem *problem, bool errors, bool tiled) {
+    const lr_design *design = &problem->design;
+    const size_t terms = 1 + design->features;
+    bool cells = false;
+    for (size_t j = 0; j < design->columns && !lr_is_penalised(&problem->penalty); j++)
+        cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
+    lr_figure_numbers at = {.count = LR_FIGURE_RANK + 1};
+    at.origins = next_figures(&at, design->powers, design->columns);
+    at.means = next_figures(&at, cells, design->features);
+    at.deviations = next_figures(&at, cells, design->features);
+    at.residual = next_figures(&at, true, 1);
+    at.r2 = next_figures(&at, true, 1);
+    at.estimates = next_figures(&at, true, terms);
+    at.errors = next_figures(&at, errors, terms);
+    at.fitted = design->powers || design->absorbed.count > 0 ? next_figures(&at, true, terms)
+                                                             : at.estimates;
+    at.lows = next_figures(&at, true, design->powers ? terms : 1);
+    at.sigma = next_figures(&at, errors && !tiled, 1);
+    at.df_tests = next_figures(&at, errors && !tiled, 1);
+    at.iterations = next_figures(&at, !tiled, 1);
+    at.stride = at.count - at.residual;
+    at.count += (problem->targets - 1) * at.stride;
+    return at;
+}
+
+/* All that comes before the figures. */
 static void lay_out(lr_layout *room, const lr_problem *problem, linreg_batch *batch) {
     lr_place(room, 1, sizeof *batch);
     const char **column_names = lr_place(room, problem->design.columns, sizeof(char *));
     batch->term_names = lr_place(room, batch->terms, sizeof(char *));
+    if (problem->design.absorbed.count > 0)
+        batch->absorbed = lr_place(room, batch->count, sizeof *batch->absorbed);
     void *borrowed = lr_place(room, lr_problem_size(problem), 1);
     if (borrowed)
         batch->problem = lr_problem_copy(problem, borrowed);
     lr_write_names(room, &problem->design, column_names, batch->term_names);
 }
 
-linreg_status lr_batch_new(const lr_problem *problem, size_t count, linreg_batch **batch) {
-    linreg_batch made = {
-        .problem = *problem, .count = count, .terms = 1 + problem->design.features};
-    made.errors =
-        problem->covariance != LINREG_COVARIANCE_NONE && !lr_is_penalised(&problem->penalty);
-    made.figures = lr_figures_at(&made, problem->targets - 1).end;
+linreg_status lr_batch_new(const lr_problem *problem, lr_abilities abilities, bool tiled,
+                           size_t count, linreg_batch **batch) {
+    linreg_batch made = {*problem, abilities, .count = count, 1 + problem->design.features};
+    made.at = number_figures(problem, lr_can_combine(abilities | LR_WITH(ERRORS)), tiled);
     lr_layout room = {NULL, 0};
     lay_out(&room, problem, &made);
-    const size_t tile_size = made.figures * sizeof(lr_lanes), head = room.used + LR_CACHE_LINE;
-    char *memory =
-        lr_allocate(lr_divide_up(count, LR_TILE) + lr_divide_up(head, tile_size), tile_size);
+    const size_t tiles = lr_divide_up(count, LR_TILE), head = room.used + LR_CACHE_LINE;
+    const size_t tile_size = made.at.count * sizeof(lr_lanes) + LR_TILE * made.terms;
+    char *memory = lr_allocate(tiles + lr_divide_up(head, tile_size), tile_size);
     if (!memory)
         return LINREG_ERROR_MEMORY;
     room = (lr_layout){memset(memory, 0, head), 0};
     lay_out(&room, problem, &made);
-    made.tiles = (void *)(memory + head - (uintptr_t)(memory + head) % LR_CACHE_LINE);
+    made.figures = (void *)(memory + head - (uintptr_t)(memory + head) % LR_CACHE_LINE);
+    made.states =
+        memset(made.figures + tiles * made.at.count, LINREG_STATE_INDEPENDENT, count * made.terms);
     *batch = memcpy(memory, &made, sizeof made);
     return LINREG_OK;
 }
 
-void lr_empty_fit(linreg_batch *batch, size_t fit) {
-    const size_t shared = lr_figures_at(batch, 0).residual;
-    for (size_t figure = 0; figure < batch->figures; figure++)
-        *lr_figure(batch, fit, figure) = figure < shared ? 0 : NAN;
-}
-
 void linreg_batch_free(linreg_batch *batch) {
+    for (size_t fit = 0; batch && batch->absorbed && fit < batch->count; fit++) {
+        free(batch->absorbed[fit].effects);
+        free(batch->absorbed[fit].levels);
+    }
     free(batch);
 }
 
@@ -67,29 +98,29 @@ static linreg_status check_target(const linreg_batch *batch, size_t target) {
     return LINREG_OK;
 }
 
-static linreg_status check_unpenalised(const linreg_batch *batch) {
-    if (lr_is_penalised(&batch->problem.penalty))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "inference doesn't apply to a penalised fit, whose coefficients are biased");
-    return LINREG_OK;
-}
-
+/* The overall figures of least squares follow from the rows, the rank and the residual, so they
+   need no covariance. */
 static linreg_status check_stat(const linreg_batch *batch, linreg_stat stat) {
+    const lr_abilities set =
+        batch->abilities & ~(lr_is_robust(&batch->problem) ? 0 : LR_WITH(NO_COVARIANCE));
     switch (stat) {
     case LINREG_STAT_ROWS:
-    case LINREG_STAT_RANK:
     case LINREG_STAT_RSS:
     case LINREG_STAT_R2:
+    case LINREG_STAT_ITERATIONS:
         return LINREG_OK;
+    case LINREG_STAT_RANK:
+        return lr_check_abilities(set | LR_WITH(RANK));
     case LINREG_STAT_ADJUSTED_R2:
+        return lr_check_abilities(set | LR_WITH(LIKELIHOOD));
     case LINREG_STAT_SIGMA:
     case LINREG_STAT_DF_MODEL:
     case LINREG_STAT_DF_RESIDUAL:
-        return check_unpenalised(batch);
+        return lr_check_abilities(set | LR_WITH(ERRORS));
     default:
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a batch doesn't keep statistic %d: it has rows, rank, degrees of freedom, "
-                       "RSS, R2, adjusted R2 and sigma",
+                       "RSS, R2, adjusted R2, sigma and iterations",
                        (int)stat);
     }
 }
@@ -97,19 +128,19 @@ static linreg_status check_stat(const linreg_batch *batch, linreg_stat stat) {
 /* NaN where there are no degrees of freedom. */
 static double residual_df(const linreg_batch *batch, size_t fit) {
     const double df =
-        *lr_figure(batch, fit, LR_FIGURE_ROWS) - *lr_figure(batch, fit, LR_FIGURE_RANK);
+        *lr_figure(batch, fit, 0, LR_FIGURE_ROWS) - *lr_figure(batch, fit, 0, LR_FIGURE_RANK);
     return df > 0 ? df : NAN;
 }
 
-static double fit_figure(const linreg_batch *batch, const lr_target_figures *figures,
-                         linreg_stat stat, size_t fit) {
-    const double rows = *lr_figure(batch, fit, LR_FIGURE_ROWS);
-    const double rank = *lr_figure(batch, fit, LR_FIGURE_RANK);
-    if (stat == LINREG_STAT_ROWS || stat == LINREG_STAT_RANK)
-        return stat == LINREG_STAT_ROWS ? rows : rank;
-    const double residual = *lr_figure(batch, fit, figures->residual);
-    const double r2 = 1 / (1 + 1 / *lr_figure(batch, fit, figures->odds));
-    const double model_df = rows > 0 ? rank - batch->problem.design.intercept : NAN;
+static double fit_figure(const linreg_batch *batch, size_t fit, size_t target, linreg_stat stat) {
+    const lr_figure_numbers *at = &batch->at;
+    const double rows = *lr_figure(batch, fit, 0, LR_FIGURE_ROWS);
+    const double rank = *lr_figure(batch, fit, 0, LR_FIGURE_RANK);
+    if (stat == LINREG_STAT_ROWS || stat == LINREG_STAT_RANK || rows == 0)
+        return stat == LINREG_STAT_ROWS ? rows : stat == LINREG_STAT_RANK ? rank : NAN;
+    const double residual = *lr_figure(batch, fit, target, at->residual);
+    const double r2 = *lr_figure(batch, fit, target, at->r2);
+    const double model_df = rank - batch->problem.design.intercept;
     switch (stat) {
     case LINREG_STAT_RSS:
         return residual * residual;
@@ -118,11 +149,14 @@ static double fit_figure(const linreg_batch *batch, const lr_target_figures *fig
     case LINREG_STAT_ADJUSTED_R2:
         return r2 - (1 - r2) * model_df / residual_df(batch, fit);
     case LINREG_STAT_SIGMA:
-        return residual / sqrt(residual_df(batch, fit));
+        return at->sigma ? *lr_figure(batch, fit, target, at->sigma)
+                         : residual / sqrt(residual_df(batch, fit));
     case LINREG_STAT_DF_MODEL:
         return model_df;
+    case LINREG_STAT_DF_RESIDUAL:
+        return rows - rank;
     default:
-        return rows > 0 ? rows - rank : NAN;
+        return at->iterations ? *lr_figure(batch, fit, target, at->iterations) : 0;
     }
 }
 
@@ -132,9 +166,8 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
     LR_TRY(check_target(batch, target));
     LR_TRY(check_stat(batch, stat));
     LR_TRY(lr_check_output("out", out, length, batch->count, 1));
-    const lr_target_figures figures = lr_figures_at(batch, target);
     for (size_t fit = 0; fit < batch->count; fit++) {
-        out[fit] = fit_figure(batch, &figures, stat, fit);
+        out[fit] = fit_figure(batch, fit, target, stat);
         if (isinf(out[fit]))
             return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares of fit %zu overflows",
                            fit);
@@ -142,68 +175,57 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
     return LINREG_OK;
 }
 
-static linreg_status check_term_stat(const linreg_batch *batch, linreg_term_stat stat) {
-    if (stat == LINREG_TERM_ESTIMATE)
-        return LINREG_OK;
-    if ((unsigned)stat > LINREG_TERM_P_VALUE)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "a batch doesn't keep term statistic %d: it has estimates, errors, t and p",
-                       (int)stat);
-    LR_TRY(check_unpenalised(batch));
-    if (!batch->errors)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "the batch has no errors, since it was fitted with LINREG_COVARIANCE_NONE");
-    return LINREG_OK;
-}
-
-/* Writes each fit's figures from `first` on as a row. */
-static void copy_terms(const linreg_batch *batch, size_t first, double *out) {
+/* Writes each fit's estimates as a row, and fetches those of a later tile meanwhile. */
+static void copy_estimates(const linreg_batch *batch, size_t target, double *out) {
     const size_t terms = batch->terms, ahead = (size_t)4 * LR_TILE;
-    for (size_t fit = 0; fit < batch->count; fit += LR_TILE) {
-        const size_t fits = lr_min(LR_TILE, batch->count - fit),
-                     later = lr_min(fit + ahead, batch->count - 1);
+    for (size_t first = 0; first < batch->count; first += LR_TILE) {
+        const size_t fits = lr_min(LR_TILE, batch->count - first);
+        lr_lanes *tile = lr_tile_of(batch, first, target) + batch->at.estimates;
+        lr_lanes *later = lr_tile_of(batch, lr_min(first + ahead, batch->count - 1), target);
         for (size_t term = 0; term < terms; term++) {
-            const double *from = lr_tile_of(batch, fit)[first + term],
-                         *next = lr_tile_of(batch, later)[first + term];
-            __builtin_prefetch(next);
-            __builtin_prefetch(next + LR_TILE / 2);
+            __builtin_prefetch(later[batch->at.estimates + term]);
+            __builtin_prefetch(later[batch->at.estimates + term] + LR_TILE / 2);
             for (size_t lane = 0; lane < fits; lane++)
-                out[(fit + lane) * terms + term] = from[lane];
+                out[(first + lane) * terms + term] = tile[term][lane];
         }
     }
+    unsigned char other_states = 0;
+    for (size_t k = 0, cells = batch->count * terms; k < cells; k++)
+        other_states |= batch->states[k] ^ LINREG_STATE_INDEPENDENT;
+    for (size_t k = 0; other_states && k < batch->count * terms; k++)
+        out[k] = batch->states[k] == LINREG_STATE_INDEPENDENT ? out[k] : NAN;
 }
 
-/* The rule of lr_t_value(): an exact fit's 0 has no t, nor has an estimate that the rounding of y
-   could have made. */
-static double t_value(const linreg_batch *batch, const lr_target_figures *figures, size_t fit,
-                      size_t term) {
-    const double estimate = *lr_figure(batch, fit, figures->estimates + term);
-    const double error = *lr_figure(batch, fit, figures->errors + term);
-    const double residual = *lr_figure(batch, fit, figures->residual), t = estimate / error;
-    const double rounding = DBL_EPSILON * *lr_figure(batch, fit, figures->size);
-    if ((error == 0 && residual > 0) ||
-        (estimate == 0 && *lr_figure(batch, fit, figures->odds) >= 1e26))
-        return NAN;
-    return residual <= rounding && fabs(t) < sqrt(residual_df(batch, fit)) * (rounding / residual)
-               ? NAN
-               : t;
+/* A term's standard error, t or p. */
+static double error_figure(const linreg_batch *batch, size_t fit, size_t target, size_t term,
+                           linreg_term_stat stat) {
+    const lr_figure_numbers *at = &batch->at;
+    const double error = *lr_figure(batch, fit, target, at->errors + term);
+    if (stat == LINREG_TERM_STD_ERROR)
+        return fabs(error);
+    const double t =
+        signbit(error) ? NAN : *lr_figure(batch, fit, target, at->estimates + term) / error;
+    if (stat == LINREG_TERM_T_VALUE)
+        return t;
+    return lr_t_tails(t, at->df_tests ? *lr_figure(batch, fit, target, at->df_tests)
+                                      : residual_df(batch, fit));
 }
 
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
     LR_HOLD_FLOATS();
     LR_TRY(check_target(batch, target));
-    LR_TRY(check_term_stat(batch, stat));
+    if ((unsigned)stat > LINREG_TERM_P_VALUE)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "a batch doesn't keep term statistic %d: it has estimates, errors, t and p",
+                       (int)stat);
+    if (stat != LINREG_TERM_ESTIMATE)
+        LR_TRY(lr_check_abilities(batch->abilities | LR_WITH(ERRORS)));
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
-    const lr_target_figures figures = lr_figures_at(batch, target);
-    if (stat == LINREG_TERM_ESTIMATE || stat == LINREG_TERM_STD_ERROR) {
-        copy_terms(batch, stat == LINREG_TERM_ESTIMATE ? figures.estimates : figures.errors, out);
-        return LINREG_OK;
-    }
-    for (size_t fit = 0; fit < batch->count; fit++)
-        for (size_t term = 0; term < batch->terms; term++) {
-            const double t = t_value(batch, &figures, fit, term);
-            *out++ = stat == LINREG_TERM_T_VALUE ? t : lr_t_tails(t, residual_df(batch, fit));
-        }
+    if (stat == LINREG_TERM_ESTIMATE)
+        copy_estimates(batch, target, out);
+    for (size_t fit = 0; stat != LINREG_TERM_ESTIMATE && fit < batch->count; fit++)
+        for (size_t term = 0; term < batch->terms; term++)
+            *out++ = error_figure(batch, fit, target, term, stat);
     return LINREG_OK;
 }

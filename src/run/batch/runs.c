@@ -8,46 +8,175 @@
 
    The sums are about the pivot row. So they are small where the data is far from 0, exactly 0 for a
    constant column, and depend on no row outside their fit. */
-#include "run/batch/job.h"
+#include "run/batch/tile.h"
 #include "terms/covariance_kinds.h"
+
+#include <float.h>
 
 enum {
     MOST_REREAD = 4096,        /* past that many rows, the ordinary fit costs no more */
     MOST_LONE_CELLS = 1 << 21, /* nor past these rows x sums, for a fit that shares no rows */
     SUFFIX_CELLS = 1 << 15,    /* as many as stay in the cache */
+    CACHED_BLOCKS = 4,
     TASK_CYCLES = 1 << 20,
     MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
 
-static double *record_at(const lr_worker *worker, double *records, size_t k) {
-    return records + k * worker->job->plan.record_cells;
+/* A lighter row's products could underflow, so its fits are given up. */
+static const double least_weight = 0x1p-100;
+
+typedef struct {
+    lr_tile_job tiles;
+    lr_ahead first_row[LR_AHEAD_LINKS]; /* its memory, from which any row's follows */
+    size_t block_rows;                  /* a power of two */
+    size_t chunk;                       /* how many fits' suffixes are held at once */
+    size_t checkpoints;                 /* and how many chunks a run can have */
+    size_t tasks, *firsts; /* each task's first fit, which starts a tile; and then the count */
+    struct adder *workers;
+} schedule;
+
+/* Packed rows, for the places from `first`. */
+typedef struct {
+    size_t first;
+    double *rows, *weights;
+} cached_block;
+
+/* What one thread has of its own. */
+typedef struct adder {
+    lr_tile_solver solver;
+    const schedule *job;
+    const lr_tile_plan *plan;
+    const lr_tile_kernel_set *kernels;
+    const lr_spans *spans;
+    /* A window's rows are added once as they enter, and once more before they leave. */
+    cached_block cache[CACHED_BLOCKS];
+    double *scratch;
+    double *origins; /* a ring of LR_TILE packed rows, which is as many as a tile can need */
+    size_t runs;     /* so far */
+    /* Records; and where each is, since one may repeat another: */
+    double *zeros, *prefix, *suffix_room, *checkpoint_room;
+    const double **suffixes, **checkpoints;
+} adder;
+
+/* Blocks start at multiples of their size, so that a sum's bits don't depend on what is cached. A
+   value that is no level spoils its whole block, and the ordinary fit then tells which fits have
+   it. */
+static void read_block(adder *worker, size_t first, cached_block *to) {
+    const lr_block *block = &worker->solver.block;
+    const size_t last = worker->spans->ends[worker->spans->count - 1];
+    const size_t count = lr_min(worker->job->block_rows, last - first);
+    if (!lr_read_span(&worker->solver, first, count))
+        lr_kernels()->fill(NAN, lr_col(block->values, worker->plan->features), count);
+    worker->kernels->pack(worker->plan, block->values, block->low, to->rows);
+    for (size_t i = 0; worker->plan->weighted && i < count; i++) {
+        const double weight = block->weights ? block->weights[i] : 1;
+        to->weights[i] = weight >= least_weight ? weight : NAN;
+    }
+    to->first = first;
+}
+
+/* The packed rows from a place to the end of its block. */
+static inline cached_block rows_at(adder *worker, size_t place) {
+    const size_t size = worker->job->block_rows, row = place & (size - 1);
+    cached_block *block = &worker->cache[(place >> __builtin_ctzll(size)) % CACHED_BLOCKS];
+    if (block->first != place - row)
+        read_block(worker, place - row, block);
+    return (cached_block){place, block->rows + row * worker->plan->row_cells, block->weights + row};
+}
+
+/* How many rows from a place can be added in one step. */
+static size_t step_room(const adder *worker, size_t place, ptrdiff_t direction) {
+    const size_t row = place & (worker->job->block_rows - 1);
+    return lr_min(direction > 0 ? worker->job->block_rows - row : row + 1, LR_MOST_ADDED);
+}
+
+/* Copies the row at a place into the ring of origins. Without an intercept the origin is 0. */
+static double *take_origin(adder *worker, size_t place) {
+    const lr_tile_plan *plan = worker->plan;
+    double *origin = worker->origins + worker->runs++ % LR_TILE * plan->row_cells;
+    if (!plan->intercept)
+        return origin;
+    const double *row = rows_at(worker, place).rows;
+    memcpy(origin, row, (plan->features + plan->targets) * sizeof(double));
+    if (plan->powers)
+        memcpy(origin + plan->width, row + plan->width, plan->features * sizeof(double));
+    return origin;
+}
+
+static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
+                       size_t end) {
+    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += LR_CACHE_LINE)
+        lr_fetch(start + byte);
+    for (size_t place = first; order && place < end; place++) {
+        const uintptr_t row = start + order[place] * row_bytes;
+        lr_fetch(row);
+        if (row_bytes > sizeof(double))
+            lr_fetch(row + row_bytes - 1);
+    }
+}
+
+/* Has the processor fetch the rows a block after some places, while it adds up those. */
+static void fetch_ahead(const adder *worker, size_t place, size_t count) {
+    const size_t first = place + worker->job->block_rows;
+    const size_t end = lr_min(first + count, worker->spans->ends[worker->spans->count - 1]);
+    for (const lr_ahead *link = worker->job->first_row; link; link = link->then)
+        for (size_t k = 0; k < link->spans; k++)
+            fetch_span((uintptr_t)link->span + k * (uintptr_t)link->stride, link->length,
+                       worker->spans->order, first, end);
+}
+
+/* Adds the rows from place `first` up to `end`, less the origin, to the record `from`. Returns
+   where the result is: in `to`, or if there are no rows, `from`. */
+static const double *add_places(adder *worker, const double *origin, const double *from,
+                                size_t first, size_t end, double *to) {
+    for (size_t count; first < end; first += count, from = to) {
+        const cached_block at = rows_at(worker, first);
+        count = lr_min(end - first, step_room(worker, first, 1));
+        fetch_ahead(worker, first, count);
+        worker->kernels->add_rows(worker->plan, from, at.rows, at.weights, count, origin,
+                                  worker->scratch, to);
+    }
+    return from;
+}
+
+static void scan_places(adder *worker, const double *origin, size_t place, const lr_scan *scan) {
+    const cached_block at = rows_at(worker, place);
+    if (scan->direction > 0)
+        fetch_ahead(worker, place, scan->count);
+    worker->kernels->scan_rows(worker->plan, scan, at.rows, at.weights, origin, worker->scratch);
+}
+
+static double *record_at(const adder *worker, double *records, size_t k) {
+    return records + k * worker->plan->record_cells;
 }
 
 /* Counts in a fit whose record is written, and solves its tile if that is now full. */
-static void close_fit(lr_worker *worker, size_t fit, size_t rows, const double *origin) {
+static void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
     const size_t lane = fit % LR_TILE;
-    worker->tile.rows[lane] = (double)rows;
-    worker->tile.origins[lane] = origin;
+    worker->solver.tile.rows[lane] = (double)rows;
+    worker->solver.tile.origins[lane] = origin;
     if (lane == LR_TILE - 1)
-        lr_solve_tile(worker, fit - lane);
+        lr_solve_tile(&worker->solver, fit - lane);
 }
 
-/* For a fit that is empty, left to the ordinary fit, or past the last. */
-static void pass_over(lr_worker *worker, size_t fit) {
-    memset(record_at(worker, worker->tile.records, fit % LR_TILE), 0,
-           worker->job->plan.record_cells * sizeof(double));
-    close_fit(worker, fit, 0, worker->origins);
-}
-
-static void fit_alone(lr_worker *worker, size_t fit) {
-    const lr_job *job = worker->job;
-    const size_t first = job->spans.starts[fit], rows = lr_span_rows(&job->spans, fit);
-    if (rows == 0 || (double)rows * (double)job->plan.record_cells > 2.0 * MOST_LONE_CELLS) {
-        pass_over(worker, fit);
+/* A fit that shares no rows. One that is empty, long or past the last is left to the ordinary fit.
+ */
+static void fit_alone(adder *worker, size_t fit) {
+    const lr_tile_plan *plan = worker->plan;
+    const size_t rows = fit < worker->spans->count ? lr_span_rows(worker->spans, fit) : 0;
+    double *record = record_at(worker, worker->solver.tile.records, fit % LR_TILE);
+    if (rows == 0 || (double)rows * (double)plan->record_cells > 2.0 * MOST_LONE_CELLS) {
+        memset(record, 0, plan->record_cells * sizeof(double));
+        close_fit(worker, fit, 0, worker->origins);
         return;
     }
-    double *record = record_at(worker, worker->tile.records, fit % LR_TILE);
-    close_fit(worker, fit, rows, lr_add_up_alone(worker, first, first + rows, record));
+    const size_t first = worker->spans->starts[fit];
+    double *origin = take_origin(worker, first);
+    if (!plan->weighted && !plan->powers)
+        worker->kernels->trim_origin(plan, rows_at(worker, first).rows,
+                                     lr_min(rows, step_room(worker, first, 1)), origin);
+    add_places(worker, origin, worker->zeros, first, first + rows, record);
+    close_fit(worker, fit, rows, origin);
 }
 
 /* The sums about one pivot of the rows from it up to `place`, or back to it. */
@@ -57,10 +186,10 @@ typedef struct {
 } running;
 
 /* Adds up the suffixes of the fits from `first` up to `end`, from the last. */
-static void add_suffixes(lr_worker *worker, running suffix, size_t first, size_t end) {
-    const size_t *starts = worker->job->spans.starts + first;
+static void add_suffixes(adder *worker, running suffix, size_t first, size_t end) {
+    const size_t *starts = worker->spans->starts + first;
     for (size_t left = end - first; left > 0;) {
-        const size_t room = lr_min(left, lr_scan_room(worker->job, suffix.place - 1, -1));
+        const size_t room = lr_min(left, step_room(worker, suffix.place - 1, -1));
         double *record = record_at(worker, worker->suffix_room, left - 1);
         size_t steps = 0;
         for (; steps < room && starts[left - 1 - steps] + steps + 1 == suffix.place; steps++)
@@ -68,11 +197,11 @@ static void add_suffixes(lr_worker *worker, running suffix, size_t first, size_t
                 record_at(worker, worker->suffix_room, left - 1 - steps);
         if (steps > 0) {
             double *total = record_at(worker, worker->suffix_room, left - steps);
-            lr_scan_places(worker, suffix.origin, suffix.place - 1,
-                           &(lr_scan){steps, -1, suffix.sums, NULL, record, total});
+            scan_places(worker, suffix.origin, suffix.place - 1,
+                        &(lr_scan){steps, -1, suffix.sums, NULL, record, total});
         } else {
-            worker->suffixes[left - 1] = lr_add_places(worker, suffix.origin, suffix.sums,
-                                                       starts[left - 1], suffix.place, record);
+            worker->suffixes[left - 1] = add_places(worker, suffix.origin, suffix.sums,
+                                                    starts[left - 1], suffix.place, record);
         }
         left -= lr_max(steps, 1);
         suffix = (running){suffix.origin, worker->suffixes[left], starts[left]};
@@ -80,44 +209,43 @@ static void add_suffixes(lr_worker *worker, running suffix, size_t first, size_t
 }
 
 /* Adds the prefix to the suffixes of the fits from `first` up to `end`, and closes those. */
-static void add_prefixes(lr_worker *worker, running *prefix, size_t first, size_t end) {
-    const lr_job *job = worker->job;
-    const size_t *ends = job->spans.ends;
+static void add_prefixes(adder *worker, running *prefix, size_t first, size_t end) {
+    const size_t *ends = worker->spans->ends;
     for (size_t fit = first; fit < end;) {
         const size_t room =
-            lr_min(lr_min(end - fit, LR_TILE - fit % LR_TILE), lr_scan_room(job, prefix->place, 1));
+            lr_min(lr_min(end - fit, LR_TILE - fit % LR_TILE), step_room(worker, prefix->place, 1));
         const double *const *suffixes = worker->suffixes + (fit - first);
-        double *record = record_at(worker, worker->tile.records, fit % LR_TILE);
+        double *record = record_at(worker, worker->solver.tile.records, fit % LR_TILE);
         size_t steps = 0;
         while (steps < room && ends[fit + steps] == prefix->place + steps + 1)
             steps++;
         if (steps > 0) {
-            lr_scan_places(worker, prefix->origin, prefix->place,
-                           &(lr_scan){steps, 1, prefix->sums, suffixes, record, worker->prefix});
+            scan_places(worker, prefix->origin, prefix->place,
+                        &(lr_scan){steps, 1, prefix->sums, suffixes, record, worker->prefix});
             prefix->sums = worker->prefix;
         } else {
-            prefix->sums = lr_add_places(worker, prefix->origin, prefix->sums, prefix->place,
-                                         ends[fit], worker->prefix);
-            job->kernels->add_records(&job->plan, *suffixes, prefix->sums, record);
+            prefix->sums = add_places(worker, prefix->origin, prefix->sums, prefix->place,
+                                      ends[fit], worker->prefix);
+            worker->kernels->add_records(worker->plan, *suffixes, prefix->sums, record);
         }
         for (const size_t next = fit + lr_max(steps, 1); fit < next; fit++)
-            close_fit(worker, fit, lr_span_rows(&job->spans, fit), prefix->origin);
+            close_fit(worker, fit, lr_span_rows(worker->spans, fit), prefix->origin);
         prefix->place = ends[fit - 1];
     }
 }
 
 /* A long run is taken a chunk of fits at a time, each from a checkpoint: the suffix that starts
    where the chunk's last does. */
-static void fit_run(lr_worker *worker, size_t first, size_t end) {
-    const size_t *starts = worker->job->spans.starts, size = worker->job->chunk;
+static void fit_run(adder *worker, size_t first, size_t end) {
+    const size_t *starts = worker->spans->starts, size = worker->job->chunk;
     const size_t chunks = lr_divide_up(end - first, size), pivot = starts[end - 1];
-    running prefix = {lr_take_origin(worker, pivot), worker->zeros, pivot};
+    running prefix = {take_origin(worker, pivot), worker->zeros, pivot};
     worker->checkpoints[chunks - 1] = worker->zeros;
     for (size_t k = chunks - 1; k > 0; k--)
-        worker->checkpoints[k - 1] = lr_add_places(
-            worker, prefix.origin, worker->checkpoints[k], starts[first + k * size - 1],
-            starts[lr_min(first + (k + 1) * size, end) - 1],
-            record_at(worker, worker->checkpoint_room, k - 1));
+        worker->checkpoints[k - 1] =
+            add_places(worker, prefix.origin, worker->checkpoints[k], starts[first + k * size - 1],
+                       starts[lr_min(first + (k + 1) * size, end) - 1],
+                       record_at(worker, worker->checkpoint_room, k - 1));
     for (size_t k = 0, fit = first; k < chunks; k++, fit += size) {
         const size_t next = lr_min(fit + size, end);
         add_suffixes(worker, (running){prefix.origin, worker->checkpoints[k], starts[next - 1]},
@@ -133,35 +261,104 @@ static size_t end_of_run(const lr_spans *spans, size_t first, size_t limit) {
     return end;
 }
 
-typedef struct {
-    size_t tasks;
-    size_t *firsts; /* each task's first fit, which starts a tile; and then the count */
-    lr_worker *workers;
-} schedule;
-
 static void work(void *context, size_t task, size_t worker_index, size_t slot) {
     (void)slot;
     const schedule *shared = context;
-    lr_worker *worker = &shared->workers[worker_index];
+    adder *worker = &shared->workers[worker_index];
     const size_t limit = shared->firsts[task + 1];
     for (size_t fit = shared->firsts[task], end; fit < limit; fit = end) {
-        end = end_of_run(&worker->job->spans, fit, limit);
+        end = end_of_run(worker->spans, fit, limit);
         if (end == fit + 1)
             fit_alone(worker, fit);
         else
             fit_run(worker, fit, end);
     }
     for (size_t fit = limit; fit % LR_TILE != 0; fit++)
-        pass_over(worker, fit);
+        fit_alone(worker, fit);
+}
+
+typedef struct {
+    lr_tile_plan *plan;
+    size_t lanes;
+    lr_strip *strips; /* or NULL, while they are counted */
+    size_t *cells;
+} strip_list;
+
+/* A packed row is [features targets 1], and a tile's columns are [1 features targets]. */
+static size_t cell_of(const lr_tile_plan *plan, size_t a, size_t b) {
+    const size_t features = plan->features, ones = features + plan->targets;
+    const size_t waste = lr_first_cell(features, 1 + ones);
+    if (b > ones)
+        return waste;
+    const size_t i = (a + 1) % (ones + 1), j = (b + 1) % (ones + 1);
+    const size_t row = lr_min(i, j), column = lr_max(i, j);
+    if ((row > features && row < column) || (a != ones && b > a))
+        return waste;
+    return lr_first_cell(features, column) + lr_min(row, features + 1);
+}
+
+static void add_strip(strip_list *list, size_t column, size_t first) {
+    const size_t k = list->plan->strip_count++;
+    if (!list->strips)
+        return;
+    const lr_tile_plan *plan = list->plan;
+    const size_t unweighted = column < plan->features + plan->targets ? column : 2 * plan->width;
+    list->strips[k] = (lr_strip){plan->weighted ? 2 * plan->width + column : unweighted, first};
+    for (size_t lane = 0; lane < list->lanes; lane++)
+        list->cells[k * list->lanes + lane] = cell_of(list->plan, column, first + lane);
+}
+
+/* Each column is multiplied by the features before it and by itself, and the ones by everything. */
+static void list_strips(strip_list *list) {
+    const size_t features = list->plan->features, ones = features + list->plan->targets;
+    list->plan->strip_count = 0;
+    for (size_t column = 0; column < ones; column++) {
+        const size_t own = column / list->lanes * list->lanes;
+        for (size_t first = 0; first < lr_min(own, features); first += list->lanes)
+            add_strip(list, column, first);
+        add_strip(list, column, own);
+    }
+    for (size_t first = 0; first < list->plan->width; first += list->lanes)
+        add_strip(list, ones, first);
+}
+
+static linreg_status plan_sums(lr_arena *arena, const lr_training *training, lr_tile_job *job) {
+    const lr_problem *problem = &training->problem;
+    const lr_dataset *data = &training->data;
+    const bool by_weight = problem->penalty.kind == LR_PENALTY_ELASTIC_NET;
+    const double ridge = problem->penalty.alpha * (by_weight ? 1 : data->weight_scale);
+    lr_tile_plan *plan = &job->plan;
+    *plan = (lr_tile_plan){.features = problem->design.features,
+                           .targets = problem->targets,
+                           .intercept = problem->design.intercept,
+                           .weighted = lr_is_weighted(data),
+                           .powers = problem->design.powers,
+                           .errors = job->batch->at.errors != 0,
+                           .ridge = lr_is_penalised(&problem->penalty) ? fmax(ridge, DBL_MIN) : 0,
+                           .ridge_by_weight = by_weight,
+                           .standardize = problem->penalty.standardize,
+                           .rank_tolerance = problem->rank_tolerance,
+                           .weight_scale = data->weight_scale};
+    const size_t values = lr_dataset_width(data) + plan->weighted;
+    job->kernels = lr_tile_kernels_for(values);
+    strip_list list = {plan, job->kernels->lanes, NULL, NULL};
+    plan->width = lr_round_up(values, list.lanes);
+    plan->row_cells = plan->powers ? 2 * plan->width : plan->width;
+    list_strips(&list);
+    plan->strips = list.strips = lr_take(arena, plan->strip_count, sizeof(lr_strip));
+    plan->cells = list.cells = lr_take(arena, plan->strip_count, list.lanes * sizeof(size_t));
+    LR_TRY(arena->status);
+    list_strips(&list);
+    plan->record_cells = plan->strip_count * 2 * list.lanes;
+    return LINREG_OK;
 }
 
 /* Cuts the fits into tasks by their spans alone. A task has to add up its first window afresh, so
    it is made several times as costly as that, or it ends with its first run, which wastes nothing.
  */
-static void cut_tasks(const lr_job *job, schedule *shared) {
+static void cut_tasks(const lr_tile_job *job, schedule *shared) {
     const lr_spans *spans = &job->spans;
     const double terms = (double)job->batch->terms, row_cycles = (double)job->plan.record_cells;
-    const bool rereads = lr_is_sandwich(job->batch->problem.covariance);
     double cycles = 0, wanted = 0;
     for (size_t fit = 0, added = 0, first_end = 0; fit < spans->count; fit += LR_TILE) {
         const size_t last = lr_min(fit + LR_TILE, spans->count) - 1;
@@ -174,7 +371,7 @@ static void cut_tasks(const lr_job *job, schedule *shared) {
         } else if (run_ends) {
             first_end = SIZE_MAX;
         }
-        const size_t reread = rereads ? lr_min(lr_span_rows(spans, last), MOST_REREAD) : 0;
+        const size_t reread = lr_min(lr_span_rows(spans, last), job->most_reread);
         cycles +=
             row_cycles * ((double)(spans->ends[last] - added) + LR_TILE * (terms + (double)reread));
         added = spans->ends[last];
@@ -183,60 +380,66 @@ static void cut_tasks(const lr_job *job, schedule *shared) {
 }
 
 /* The suffixes and the checkpoints of a run take no more than twice the root of its length. */
-static void size_buffers(const schedule *shared, lr_job *job) {
-    size_t longest_run = 1, longest_fit = 0;
-    for (size_t task = 0; task < shared->tasks; task++)
-        for (size_t fit = shared->firsts[task], end; fit < shared->firsts[task + 1]; fit = end) {
-            end = end_of_run(&job->spans, fit, shared->firsts[task + 1]);
-            longest_run = lr_max(longest_run, end - fit);
+static void size_runs(schedule *job) {
+    size_t longest = 1;
+    for (size_t task = 0; task < job->tasks; task++)
+        for (size_t fit = job->firsts[task], end; fit < job->firsts[task + 1]; fit = end) {
+            end = end_of_run(&job->tiles.spans, fit, job->firsts[task + 1]);
+            longest = lr_max(longest, end - fit);
         }
-    for (size_t fit = 0; fit < job->spans.count; fit++)
-        longest_fit = lr_max(longest_fit, lr_span_rows(&job->spans, fit));
-    const size_t cached = lr_min(SUFFIX_CELLS / job->plan.record_cells, longest_run);
-    job->chunk = lr_max(cached, (size_t)ceil(sqrt((double)longest_run)));
-    job->checkpoints = lr_divide_up(longest_run, job->chunk);
-    job->most_reread = lr_min(lr_min(longest_fit, MOST_REREAD), 16 * job->block_rows);
+    const size_t cached = lr_min(SUFFIX_CELLS / job->tiles.plan.record_cells, longest);
+    job->chunk = lr_max(cached, (size_t)ceil(sqrt((double)longest)));
+    job->checkpoints = lr_divide_up(longest, job->chunk);
 }
 
-static linreg_status worker_init(lr_arena *arena, const lr_job *job, lr_worker *worker) {
-    const size_t record_size = job->plan.record_cells * sizeof(double);
-    worker->job = job;
+static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *worker) {
+    const lr_tile_plan *plan = &job->tiles.plan;
+    const size_t record_size = plan->record_cells * sizeof(double), rows = job->block_rows;
+    *worker = (adder){.job = job, plan, job->tiles.kernels, .spans = &job->tiles.spans};
+    for (size_t k = 0; k < CACHED_BLOCKS; k++)
+        worker->cache[k] =
+            (cached_block){SIZE_MAX, lr_take(arena, rows, plan->row_cells * sizeof(double)),
+                           lr_take_zeros(arena, rows, sizeof(double))};
+    worker->scratch = lr_take_zeros(arena, LR_MOST_ADDED + 1, 4 * plan->width * sizeof(double));
+    worker->origins = lr_take_zeros(arena, LR_TILE, plan->row_cells * sizeof(double));
+    worker->zeros = lr_take_zeros(arena, 1, record_size);
     worker->prefix = lr_take(arena, 1, record_size);
     worker->suffix_room = lr_take(arena, job->chunk, record_size);
     worker->checkpoint_room = lr_take(arena, job->checkpoints, record_size);
     worker->suffixes = lr_take(arena, job->chunk, sizeof(double *));
     worker->checkpoints = lr_take(arena, job->checkpoints, sizeof(double *));
-    LR_TRY(lr_span_reader_init(arena, job->data, &job->spans,
-                               lr_max(job->block_rows, job->most_reread), &worker->reader));
-    LR_TRY(lr_sums_init(arena, worker));
-    LR_TRY(lr_tile_init(arena, worker));
-    return lr_reread_init(arena, worker);
+    LR_TRY(arena->status);
+    for (size_t i = 0; i < LR_MOST_ADDED; i++)
+        worker->scratch[(4 * i + 2) * plan->width] = 1;
+    return lr_tile_solver_init(arena, &job->tiles, rows, &worker->solver);
 }
 
-static size_t count_workers(const lr_job *job, size_t tasks, size_t threads) {
+static size_t count_workers(const schedule *job, size_t threads) {
     const size_t records = job->chunk + job->checkpoints + (size_t)2 * LR_TILE;
-    const size_t rows = job->most_reread + 2 * job->block_rows * LR_CACHED_BLOCKS;
-    const size_t cells = records * job->plan.record_cells + rows * job->plan.row_cells;
-    const size_t worth = lr_min(tasks / 2, MOST_SCRATCH_CELLS / cells);
+    const size_t rows = job->tiles.most_reread + 2 * job->block_rows * CACHED_BLOCKS;
+    const size_t cells = records * job->tiles.plan.record_cells + rows * job->tiles.plan.row_cells;
+    const size_t worth = lr_min(job->tasks / 2, MOST_SCRATCH_CELLS / cells);
     return lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), worth), 1);
 }
 
 linreg_status lr_fit_tiles(lr_arena *arena, const lr_training *training, const lr_spans *spans,
-                           linreg_batch *batch, size_t *given_up) {
-    lr_job job = {.data = &training->data, .spans = *spans, .batch = batch};
-    schedule shared = {0, lr_take(arena, spans->count / LR_TILE + 2, sizeof(size_t)), NULL};
-    LR_TRY(lr_plan_sums(arena, training, &job));
-    cut_tasks(&job, &shared);
-    size_buffers(&shared, &job);
-    const size_t workers = count_workers(&job, shared.tasks, training->controls.run.threads);
-    shared.workers = lr_take_zeros(arena, workers, sizeof(lr_worker));
+                           linreg_batch *batch) {
+    schedule job = {{&training->data, *spans, .batch = batch}, .block_rows = 256};
+    job.firsts = lr_take(arena, spans->count / LR_TILE + 2, sizeof(size_t));
+    LR_TRY(plan_sums(arena, training, &job.tiles));
+    lr_block_ahead(&training->data, 0, 1, job.first_row);
+    while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(&training->data))
+        job.block_rows /= 2;
+    for (size_t fit = 0; lr_is_sandwich(batch->problem.covariance) && fit < spans->count; fit++)
+        job.tiles.most_reread =
+            lr_max(job.tiles.most_reread, lr_min(lr_span_rows(spans, fit), MOST_REREAD));
+    cut_tasks(&job.tiles, &job);
+    size_runs(&job);
+    const size_t workers = count_workers(&job, training->controls.run.threads);
+    job.workers = lr_take(arena, workers, sizeof *job.workers);
     LR_TRY(arena->status);
     for (size_t k = 0; k < workers; k++)
-        LR_TRY(worker_init(arena, &job, &shared.workers[k]));
-    const lr_loop loop = {shared.tasks, workers, work, NULL, &shared, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, &training->controls.run));
-    *given_up = 0;
-    for (size_t k = 0; k < workers; k++)
-        *given_up += shared.workers[k].given_up;
-    return LINREG_OK;
+        LR_TRY(worker_init(arena, &job, &job.workers[k]));
+    const lr_loop loop = {job.tasks, workers, work, NULL, &job, LINREG_STAGE_REDUCE};
+    return lr_parallel(&loop, &training->controls.run);
 }
