@@ -5,6 +5,8 @@ Usage: python dataframes.py [PATH/liblinreg.so]
 
 import ctypes
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_double, c_size_t, c_void_p
 from typing import Any
 
@@ -17,7 +19,7 @@ class Matrix(ctypes.Structure):
 
 
 lib = ctypes.CDLL(sys.argv[1] if len(sys.argv) > 1 else "liblinreg.so.1")
-lib.linreg_arrow.restype = Matrix
+lib.linreg_table_view.restype = Matrix
 lib.linreg_last_error.restype = c_char_p
 pointer_in = ctypes.pythonapi.PyCapsule_GetPointer
 pointer_in.argtypes, pointer_in.restype = [ctypes.py_object, c_char_p], c_void_p
@@ -28,33 +30,36 @@ def check(status: int) -> None:
         raise ValueError(lib.linreg_last_error().decode())
 
 
-def view(batch: Any) -> Any:
-    """A view of a record batch or an array. It holds the capsules, which own Arrow's structs."""
-    schema, array = batch.__arrow_c_array__()
-    matrix = lib.linreg_arrow(
-        c_void_p(pointer_in(schema, b"arrow_schema")), c_void_p(pointer_in(array, b"arrow_array"))
-    )
-    matrix.capsules = schema, array
-    return matrix
+@contextmanager
+def view(frame: Any) -> Iterator[Matrix]:
+    """A view of all the chunks of a data frame, for as long as the `with` lasts."""
+    capsule, table = frame.__arrow_c_stream__(), c_void_p()
+    check(lib.linreg_table_read(c_void_p(pointer_in(capsule, b"arrow_array_stream")), byref(table)))
+    try:
+        yield lib.linreg_table_view(table)
+    finally:
+        lib.linreg_table_free(table)
 
 
-def fit(batch: Any, target: str, formula: str) -> c_void_p:
+def fit(frame: Any, target: str, formula: str) -> c_void_p:
     """The table is both x and y: its columns are found by name, and it describes itself."""
-    options, model, table = c_void_p(), c_void_p(), view(batch)
+    options, model = c_void_p(), c_void_p()
     check(lib.linreg_options_new(byref(options)))
     try:
         check(lib.linreg_options_add_target(options, target.encode()))
         check(lib.linreg_options_set_formula(options, formula.encode()))
         check(lib.linreg_options_set_skip_missing(options, ctypes.c_bool(True)))
-        check(lib.linreg_fit(table, table, options, byref(model)))
+        with view(frame) as table:
+            check(lib.linreg_fit(table, table, options, byref(model)))
     finally:
         lib.linreg_options_free(options)
     return model
 
 
-def predict(model: c_void_p, batch: Any) -> list[float]:
-    out = (c_double * len(batch))()
-    check(lib.linreg_predict(model, view(batch), out, c_size_t(len(batch))))
+def predict(model: c_void_p, frame: Any) -> list[float]:
+    out = (c_double * len(frame))()
+    with view(frame) as table:
+        check(lib.linreg_predict(model, table, out, c_size_t(len(frame))))
     return list(out)
 
 
@@ -67,9 +72,8 @@ def main() -> None:
             "rent": [720.0, 1090, 1210, 1640, 690, 850, 1020, 1370, 430, 890, 1010, 1560],
         }
     )
-    # Read as a stream, polars hands over its own buffers. This frame is a single chunk.
-    batch = pyarrow.RecordBatchReader.from_stream(flats).read_next_batch()
-    model = fit(batch, "rent", "area + area:balcony + district")
+    chunked = polars.concat([flats[:5], flats[5:]], rechunk=False)  # as tables often come
+    model = fit(chunked, "rent", "area + area:balcony + district")
 
     text = ctypes.create_string_buffer(4096)
     check(lib.linreg_model_summary(model, c_size_t(0), text, c_size_t(len(text)), None))
@@ -83,8 +87,7 @@ def main() -> None:
             "area": pyarrow.array([65, 48], pyarrow.float32()),
         }
     )
-    for chunk in offers.to_batches():
-        print("Fair rents:", *(f"{rent:.2f}" for rent in predict(model, chunk)))
+    print("Fair rents:", *(f"{rent:.2f}" for rent in predict(model, offers)))
     lib.linreg_model_free(model)
 
 

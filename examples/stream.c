@@ -41,7 +41,7 @@ static linreg_stream *resume_or_start(const char *checkpoint) {
     linreg_stream *stream;
     if (access(checkpoint, F_OK) == 0) {
         CHECK(linreg_stream_load(checkpoint, NULL, &stream));
-        printf("Resuming after %" PRIu64 " rows.\n", linreg_stream_rows(stream));
+        printf("Resuming after %" PRIu64 " rows.\n", linreg_stream_offered(stream));
         return stream;
     }
     static const char *const zones[] = {"centre", "suburb", "airport"};
@@ -63,10 +63,11 @@ static void draw_bar(uint64_t done, uint64_t rows) {
     fprintf(stderr, "\r[%s] %3.0f%%%s", bar, 100 * fraction, done == rows ? "\n" : "");
 }
 
-/* Every row here has weight 1, so the stream's count of rows is also the place in the input. */
+/* The stream counts every row that it was offered, fitted or not, so that is the place in the
+ * input. */
 static void add_rows(linreg_stream *stream, uint64_t rows, const char *checkpoint) {
     static double x[CHUNK_ROWS][COLUMNS], fares[CHUNK_ROWS];
-    for (uint64_t done = linreg_stream_rows(stream), chunks = 1; done < rows; chunks++) {
+    for (uint64_t done = linreg_stream_offered(stream), chunks = 1; done < rows; chunks++) {
         const size_t count = rows - done < CHUNK_ROWS ? rows - done : CHUNK_ROWS;
         read_trips(done, count, x, fares);
         CHECK(linreg_stream_add(stream, linreg_row_major(&x[0][0], count, COLUMNS),

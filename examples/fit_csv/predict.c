@@ -1,36 +1,14 @@
 /* Applies a model to a table, and prints a row for each of its rows. */
 #include "analysis.h"
 
-/* Whether a part such as "log(a):b" may have a column. A false yes only asks for one more. */
-static bool names(const char *part, const char *name) {
-    for (const char *at = part; *name && (at = strstr(at, name)); at++)
-        if ((at == part || strchr(":(", at[-1])) && strchr(":)^", at[strlen(name)]))
-            return true;
-    return false;
-}
-
-/* A column that only makes clusters, or that the formula takes away, is not. */
-static bool is_needed(const linreg_model *model, size_t column) {
-    const size_t parts = linreg_model_parts(model), levels = linreg_model_levels(model, column);
-    for (size_t k = 0; k < parts; k++)
-        if (names(linreg_model_part_name(model, (column + k) % parts),
-                  linreg_model_column_name(model, column)))
-            return true;
-    double *effects = allocate(levels, sizeof *effects);
-    const bool absorbed =
-        linreg_model_fixed_effects(model, 0, column, effects, levels) == LINREG_OK;
-    free(effects);
-    return absorbed;
-}
-
 static linreg_matrix read_x(table *t, const linreg_model *model, const table *fitted) {
-    const size_t columns = linreg_model_columns(model);
-    table_input *inputs = table_allocate(t, columns, sizeof *inputs);
-    for (size_t k = 0; k < columns; k++)
-        if (is_needed(model, k))
-            inputs[k] = fitted ? table_input_of(fitted, k)
-                               : saved_input(t, model, k,
-                                             table_copy(t, linreg_model_column_name(model, k)));
+    size_t count;
+    const size_t *used = linreg_model_inputs(model, &count);
+    table_input *inputs = table_allocate(t, linreg_model_columns(model), sizeof *inputs);
+    for (const size_t *k = used; k < used + count; k++)
+        inputs[*k] =
+            fitted ? table_input_of(fitted, *k)
+                   : saved_input(t, model, *k, table_copy(t, linreg_model_column_name(model, *k)));
     return table_match(t, model, inputs, fitted);
 }
 
@@ -76,10 +54,9 @@ void print_predictions(const command *c, const linreg_model *model, const table 
         putchar('\n');
         lacking += isfinite(y[i]) ? 0 : 1;
     }
-    if (lacking && linreg_model_formula(model) && strpbrk(linreg_model_formula(model), "(|"))
-        table_note(
-            "Rows with no prediction: %zu. A number outside the range of log or sqrt gives none, "
-            "and so do absorbed levels that no fitted rows link.",
-            lacking);
+    if (lacking && linreg_model_formula(model) && strpbrk(linreg_model_formula(model), "(|:*^"))
+        table_note("Rows with no prediction: %zu. A number outside the range of log or sqrt gives "
+                   "none, and so do levels that no fitted rows combine or link.",
+                   lacking);
     table_free(t);
 }

@@ -1,4 +1,5 @@
 /* Reads a second table in the terms of a model. */
+#include "../helpers/levels.h"
 #include "table_private.h"
 
 #define ONE_COLUMN "If it is one column with decimal commas, pass --delimiter."
@@ -28,13 +29,16 @@ static table_column *match_by_name(table *t, const char *name, size_t k, size_t 
 static void read_levels(table *t, table_column *column, const linreg_model *model, size_t k) {
     const size_t known = column->level_count = linreg_model_levels(model, k);
     column->levels = table_allocate(t, known, sizeof *column->levels);
-    for (size_t level = 0; level < known; level++)
+    double *cells = table_allocate(t, known, sizeof *cells);
+    for (size_t level = 0; level < known; level++) {
         column->levels[level] = linreg_model_level_name(model, k, level);
+        cells[level] = level_value(model, k, column->levels[level]);
+    }
     table_read_levels(t, column, t->rows);
     const bool has_gaps = strcmp(column->levels[known - 1], MISSING_LEVEL) == 0;
     for (double *value = column->values; value < column->values + t->rows; value++)
-        *value = isnan(*value) && has_gaps ? (double)known - 1
-                 : *value < (double)known  ? *value
+        *value = isnan(*value) && has_gaps ? cells[known - 1]
+                 : *value < (double)known  ? cells[(size_t)*value]
                                            : NAN;
 }
 

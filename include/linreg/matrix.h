@@ -77,10 +77,18 @@ LINREG_API linreg_matrix linreg_column(linreg_type type, const void *first, size
 
 /** Views with the same number of rows, side by side. The list is borrowed too.
  *
- * Joins can lie within joins, up to 8 deep. A part that is linreg_none() adds nothing. A sparse
- * part is read as if it were dense.
+ * Joins and stacks can lie within each other, up to 8 deep. A part that is linreg_none() adds
+ * nothing. A sparse part is read as if it were dense.
  */
 LINREG_API linreg_matrix linreg_join(const linreg_matrix *parts, size_t count);
+
+/** Views with the same number of columns, one below another. The list is borrowed too.
+ *
+ * Parts may have no rows, and different types and dictionaries, but a column can't hold text in one
+ * and numbers in another. Named columns are matched to those of the first part that has names. A
+ * part that is linreg_none() adds nothing. A sparse part is read as if it were dense.
+ */
+LINREG_API linreg_matrix linreg_stack(const linreg_matrix *parts, size_t count);
 
 /** The listed columns of a view, in that order. They may repeat. The list is borrowed too.
  *
@@ -96,12 +104,14 @@ struct ArrowArray;
 /** One array, or a struct of them, by Apache Arrow's C data interface. Both are borrowed, and never
  * released. Take the two structs' definitions from Arrow's own header.
  *
- * It reads floats, integers, booleans, dates and timestamps (as seconds since 1970), strings and
- * dictionaries. A null is a missing cell. Any other type is refused if its column is used.
+ * It reads floats, integers, decimals, booleans, strings, dictionaries and the null type; and
+ * dates, timestamps, times and durations, as seconds. A null is a missing cell. Any other type is
+ * refused if its column is used, and so is any extension but `arrow.bool8`.
  *
- * Where columns or targets have names, a struct's are matched by name, and those not in use may be
- * absent. Within a join or a selection of columns they go by position. Levels are matched by their
- * text, never by a dictionary's code.
+ * Where columns or targets have names, Arrow's are matched by name, also through joins, stacks and
+ * selections, and those not in use may be absent. A lone array goes by position. Levels are matched
+ * by their text, never by a dictionary's code. Numbers and booleans are matched to the levels that
+ * read as them, and are positions only if no level reads as a number or a truth value.
  */
 LINREG_API linreg_matrix linreg_arrow(const struct ArrowSchema *schema,
                                       const struct ArrowArray *array);
@@ -112,6 +122,13 @@ LINREG_API linreg_matrix linreg_arrow(const struct ArrowSchema *schema,
  * linreg_none().
  */
 LINREG_API linreg_matrix linreg_select_rows(linreg_matrix view, const size_t *rows, size_t count);
+
+/** Says that an x has only a model's inputs, in the order of linreg_model_inputs().
+ *
+ * So a row needs no cells for the columns that the model doesn't use. Wrap the whole of x in it,
+ * not a part. Named columns don't need it.
+ */
+LINREG_API linreg_matrix linreg_inputs(linreg_matrix view);
 
 /** No matrix. As weights, it gives every row the weight 1. */
 LINREG_API linreg_matrix linreg_none(void);

@@ -14,8 +14,9 @@
 /** Predicts each target for each row of `x`, which holds raw columns as at the fit.
  *
  * `out` takes rows x targets values, row-major. A NaN or an infinity, in a number or a category,
- * spoils its own row's result alone. x may have no rows. A few rows never wait or allocate, and a
- * large batch may start threads.
+ * spoils its own row's result alone. So does a level, or a cell of an interaction, that had no rows
+ * in an unpenalised fit. x may have no rows. A large batch may start threads. A few rows never
+ * wait, and don't allocate unless x holds a stack or over 500 columns have to be put in order.
  *
  * @retval LINREG_ERROR_SHAPE x has other columns than the model, or `out` is too short.
  * @retval LINREG_ERROR_ARGUMENT x is malformed, or a category is finite but no level.
@@ -31,6 +32,13 @@ LINREG_API void linreg_model_free(linreg_model *model);
 
 /** The columns of x. */
 LINREG_API size_t linreg_model_columns(const linreg_model *model);
+
+/** The columns of x that prediction reads, in rising order: `*count` of them, borrowed.
+ *
+ * Those that are only clusters or targets, or that the formula leaves out, are not among them. To
+ * pass just these, see linreg_inputs().
+ */
+LINREG_API const size_t *linreg_model_inputs(const linreg_model *model, size_t *count);
 
 /** The columns of y. */
 LINREG_API size_t linreg_model_targets(const linreg_model *model);
@@ -56,7 +64,8 @@ LINREG_API const char *linreg_model_term_name(const linreg_model *model, size_t 
 /** A column's name. It is borrowed. */
 LINREG_API const char *linreg_model_column_name(const linreg_model *model, size_t column);
 
-/** How many levels a column has, which is 0 for a numeric one. */
+/** How many levels a column has, which is 0 for a numeric one. A file keeps only those that make
+ * features or effects. */
 LINREG_API size_t linreg_model_levels(const linreg_model *model, size_t column);
 
 /** A level's text. It is borrowed. */
@@ -65,7 +74,11 @@ LINREG_API const char *linreg_model_level_name(const linreg_model *model, size_t
 
 /** Looks up the number that stands in x for a level's text, which must match exactly.
  *
+ * That is the level's position, unless the fit found the column's levels among numbers. Then it is
+ * the id itself.
+ *
  * @retval LINREG_ERROR_ARGUMENT There is no such level. The message names the column and the text.
+ * @retval LINREG_ERROR_LIMIT The id is negative or a fraction. Pass the number that the text is.
  */
 LINREG_API linreg_status linreg_model_find_level(const linreg_model *model, size_t column,
                                                  const char *text, size_t *level);

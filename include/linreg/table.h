@@ -1,5 +1,5 @@
 /** @file
- * Tables: named columns, missing cells and formulas.
+ * Tables: Arrow streams, named columns, missing cells and formulas.
  */
 #ifndef LINREG_TABLE_H
 #define LINREG_TABLE_H
@@ -7,13 +7,34 @@
 #include "model.h"
 #include "options.h"
 
+struct ArrowArrayStream;
+
+/** All the batches of an Arrow stream. It is immutable, so threads can share it. */
+typedef struct linreg_table linreg_table;
+
+/** Takes every batch of a stream, by Arrow's C stream interface, with no copy of the cells.
+ *
+ * It releases the stream, whether or not it fails. Free the table with linreg_table_free().
+ *
+ * @retval LINREG_ERROR_IO The producer failed. The message has its text.
+ * @retval LINREG_ERROR_MEMORY The same, where its error is `ENOMEM`; or an allocation failed.
+ * @retval LINREG_ERROR_ARGUMENT The stream has been released already.
+ */
+LINREG_API linreg_status linreg_table_read(struct ArrowArrayStream *stream, linreg_table **table);
+
+/** A view of all a table's rows, which borrows the table. It is linreg_none() for NULL. */
+LINREG_API linreg_matrix linreg_table_view(const linreg_table *table);
+
+/** Releases a table's batches and schema, and frees it. */
+LINREG_API void linreg_table_free(linreg_table *table);
+
 /** Describes every column of an Arrow view: its name, and its levels if it has any.
  *
  * A dictionary's levels are its entries, in its order. Plain strings' are the distinct ones, sorted
  * by their bytes. For a column that is described already, as when this is called again with a later
  * chunk, it adds the levels that are new. The text is copied.
  *
- * A fit in memory does this itself for an Arrow struct, if no column has been described.
+ * A fit in memory does this itself for a view with names or text, if no column has been described.
  */
 LINREG_API linreg_status linreg_options_add_columns(linreg_options *options, linreg_matrix table);
 
@@ -45,10 +66,23 @@ LINREG_API linreg_status linreg_options_set_formula(linreg_options *options, con
 
 /** Adds a column whose levels are clusters, for #LINREG_COVARIANCE_CLUSTER. There may be two.
  *
- * It is a described category, or holds any integers or strings. It is no feature unless the formula
- * names it, and only the fit needs it.
+ * It is a described category, or holds any numbers or strings. It is no feature unless the formula
+ * names it. Only the fit needs it, and files don't keep its ids.
  */
 LINREG_API linreg_status linreg_options_add_cluster(linreg_options *options, const char *column);
+
+/** Names the columns that say whose a row is, and when. Rows may then come in any order.
+ *
+ * `unit` is NULL for a single series, and `time` for the rows' order. Units are any numbers or
+ * strings, and times are numbers or dates. Lags, Newey-West and Driscoll-Kraay errors, rolling fits
+ * and folds follow them. Neither column is a feature unless the formula names it.
+ */
+LINREG_API linreg_status linreg_options_set_panel(linreg_options *options, const char *unit,
+                                                  const char *time);
+
+/** Names a column whose ids are the folds of cross-validation, or with NULL removes it. It holds
+ * any numbers or strings, and is no feature unless the formula names it. */
+LINREG_API linreg_status linreg_options_set_folds(linreg_options *options, const char *column);
 
 /** Gives the number of the features that the described columns and the formula make, and unless
  * `names` is NULL their names, in the order of the coefficients.
@@ -67,8 +101,7 @@ LINREG_API linreg_status linreg_options_copy(const linreg_options *options, linr
  *
  * They have its columns, targets, formula, penalty, loss, constraints and covariance. How it was
  * solved is not kept, so the solver and its settings are the defaults. Levels that the fit found
- * are found afresh. An Arrow column that the model neither used nor was told of counts as a number,
- * so a formula that adds one needs new options.
+ * are found afresh. So are those of a category that the model didn't use, if it doesn't have them.
  */
 LINREG_API linreg_status linreg_model_options(const linreg_model *model, linreg_options **options);
 

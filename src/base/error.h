@@ -6,7 +6,7 @@
 
 #include <linreg/status.h>
 
-/* Records this thread's last failure. Workers never call it: only the caller's thread can. */
+/* Records this thread's last failure. The caller never sees one that a worker records. */
 void lr_record_error(size_t row, size_t column, const char *format, ...)
     __attribute__((format(printf, 3, 4), cold));
 

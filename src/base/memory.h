@@ -21,6 +21,11 @@ typedef struct {
 void lr_arena_init(lr_arena *arena);
 void lr_arena_free(lr_arena *arena);
 
+/* Declares a pointer to a new arena, which is freed when its block is left in any way. */
+#define LR_ARENA(name)                                                                             \
+    lr_arena name##_memory __attribute__((cleanup(lr_arena_free))), *const name = &name##_memory;  \
+    lr_arena_init(name)
+
 /* An array of count x size bytes, aligned for any vector; or NULL. */
 void *lr_take(lr_arena *arena, size_t count, size_t size);
 void *lr_take_zeros(lr_arena *arena, size_t count, size_t size);

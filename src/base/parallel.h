@@ -48,7 +48,7 @@ static inline size_t lr_loop_slots(size_t workers) {
 
 /* Runs the loop, and reports after each of the caller's own tasks unless `run` is NULL. Threads are
    started and joined inside, so fork() is safe, and if one can't start the others do its share.
-   Tasks must not call BLAS, which has threads of its own. It fails only by cancellation. */
+   Tasks call BLAS only through linalg/gate.h. It fails only by cancellation. */
 linreg_status lr_parallel(const lr_loop *loop, const lr_run *run);
 
 #endif

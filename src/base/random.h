@@ -20,13 +20,4 @@ static inline size_t lr_random_below(uint64_t *state, size_t bound) {
     return (size_t)((wide)lr_random(state) * bound >> 64);
 }
 
-/* The Fisher-Yates shuffle. */
-static inline void lr_shuffle(uint64_t *state, size_t *items, size_t count) {
-    for (size_t left = count; left > 1; left--) {
-        const size_t pick = lr_random_below(state, left), item = items[pick];
-        items[pick] = items[left - 1];
-        items[left - 1] = item;
-    }
-}
-
 #endif

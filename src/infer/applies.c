@@ -89,10 +89,10 @@ linreg_status lr_check_confidence(double level) {
     return LR_FAIL(LINREG_ERROR_ARGUMENT, "the level is %g, but must lie between 0 and 1", level);
 }
 
-linreg_status lr_open_labelled(const linreg_model *model, const linreg_matrix *x,
+linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data) {
-    LR_TRY(lr_dataset_open(&model->problem.design, x, y, weights, data));
+    LR_TRY(lr_open_dataset(arena, &model->problem.design, x, y, weights, data));
     LR_TRY(lr_require_rows(data));
     if (data->targets != model->problem.targets)
         return LR_FAIL(LINREG_ERROR_SHAPE, "y has %zu columns, but the model has %zu targets",

@@ -21,7 +21,7 @@ linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures);
 linreg_status lr_check_confidence(double level);
 
 /* Opens data that has the model's columns and targets, and requires rows. */
-linreg_status lr_open_labelled(const linreg_model *model, const linreg_matrix *x,
+linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data);
 

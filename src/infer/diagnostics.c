@@ -119,14 +119,11 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     LR_TRY(stat == LINREG_ROW_RESIDUAL ? lr_check_model(model, target, 0)
                                        : check_leverages(model, target));
     lr_dataset data;
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    LR_ARENA(arena);
+    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
     LR_TRY(lr_check_output("out", out, length, data.rows, 1));
-    lr_arena arena;
-    lr_arena_init(&arena);
     const lr_sample sample = {model, &data, .target = target, .targets = 1};
-    const linreg_status status = find_row_stats(&arena, sample, (row_request){stat, out});
-    lr_arena_free(&arena);
-    return status;
+    return find_row_stats(arena, sample, (row_request){stat, out});
 }
 
 static linreg_status robust_errors(lr_arena *arena, lr_sample sample, linreg_robust kind,
@@ -152,11 +149,8 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     LR_TRY(check_leverages(model, target));
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     lr_dataset data;
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
+    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
     const lr_sample sample = {model, &data, .target = target, .targets = 1};
-    const linreg_status status = robust_errors(&arena, sample, kind, out);
-    lr_arena_free(&arena);
-    return status;
+    return robust_errors(arena, sample, kind, out);
 }

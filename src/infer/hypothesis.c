@@ -14,12 +14,12 @@ typedef struct {
     size_t terms;
 } hypothesis;
 
-static linreg_status open_hypothesis(const linreg_model *model, size_t target,
+static linreg_status open_hypothesis(lr_arena *arena, const linreg_model *model, size_t target,
                                      const linreg_matrix *contrasts, hypothesis *job) {
     LR_TRY(lr_check_model(model, target, LR_KEEPS_FACTOR));
     *job =
         (hypothesis){lr_covariance_of(model, target), .terms = 1 + model->problem.design.features};
-    LR_TRY(lr_view_open(contrasts, "contrasts", &job->contrasts));
+    LR_TRY(lr_open_view(arena, contrasts, "contrasts", &job->contrasts));
     if (job->contrasts.rows == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there are no contrasts");
     if (job->contrasts.cols != job->terms)
@@ -114,15 +114,12 @@ linreg_status linreg_model_contrast_stats(const linreg_model *model, size_t targ
                        "a contrast has an estimate, an error, t and p, but no statistic %d",
                        (int)stat);
     hypothesis job;
-    LR_TRY(open_hypothesis(model, target, &contrasts, &job));
+    LR_ARENA(arena);
+    LR_TRY(open_hypothesis(arena, model, target, &contrasts, &job));
     LR_TRY(lr_check_output("out", out, length, job.contrasts.rows, 1));
     if (stat != LINREG_TERM_STD_ERROR)
         job.covariance = lr_covariance_for_t(job.covariance);
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = find_contrast_stats(&arena, &job, stat, out);
-    lr_arena_free(&arena);
-    return status;
+    return find_contrast_stats(arena, &job, stat, out);
 }
 
 /* Gaussian elimination on the equations so far. Each is a column: its factors, and then its value.
@@ -255,15 +252,12 @@ linreg_status linreg_model_test(const linreg_model *model, size_t target, linreg
     LR_HOLD_FLOATS();
     LR_REQUIRE(out);
     hypothesis job;
-    LR_TRY(open_hypothesis(model, target, &contrasts, &job));
-    LR_TRY(lr_view_open(&values, "values", &job.values));
+    LR_ARENA(arena);
+    LR_TRY(open_hypothesis(arena, model, target, &contrasts, &job));
+    LR_TRY(lr_open_view(arena, &values, "values", &job.values));
     if (job.values.kind != LR_VIEW_NONE &&
         (job.values.rows != job.contrasts.rows || job.values.cols != 1))
         return LR_FAIL(LINREG_ERROR_SHAPE, "values is %zu x %zu, but must be one column of %zu",
                        job.values.rows, job.values.cols, job.contrasts.rows);
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = test_jointly(&arena, &job, out);
-    lr_arena_free(&arena);
-    return status;
+    return test_jointly(arena, &job, out);
 }

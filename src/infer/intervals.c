@@ -77,15 +77,12 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     LR_TRY(check_interval(model, kind));
     LR_TRY(lr_check_confidence(level));
     lr_dataset data;
-    LR_TRY(lr_dataset_open(&model->problem.design, &x, NULL,
+    LR_ARENA(arena);
+    LR_TRY(lr_open_dataset(arena, &model->problem.design, &x, NULL,
                            kind == LINREG_INTERVAL_PREDICTION ? &weights : NULL, &data));
     LR_TRY(lr_require_rows(&data));
     LR_TRY(lr_check_output("lower", lower, length, data.rows, model->problem.targets));
     LR_TRY(lr_check_output("upper", upper, length, data.rows, model->problem.targets));
-    lr_arena arena;
-    lr_arena_init(&arena);
     lr_sample sample = {model, .whole = &data};
-    const linreg_status status = find_intervals(&arena, &sample, kind, level, lower, upper);
-    lr_arena_free(&arena);
-    return status;
+    return find_intervals(arena, &sample, kind, level, lower, upper);
 }

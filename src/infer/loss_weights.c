@@ -44,8 +44,9 @@ linreg_status linreg_model_loss_weights(const linreg_model *model, linreg_matrix
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "only Huber's and the bisquare loss weigh the rows, and this model has %s",
                        lr_loss_type_of(model->problem.loss.kind)->name);
+    LR_ARENA(arena);
     lr_dataset data;
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
     LR_TRY(lr_check_output("out", out, length, data.rows, data.targets));
     LR_TRY(lr_predict_rows(model, &data, 0, data.rows, out));
     for (size_t target = 0; target < data.targets; target++)

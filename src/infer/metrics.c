@@ -315,10 +315,11 @@ linreg_status linreg_score(linreg_metric metric, linreg_matrix truth, linreg_mat
                            linreg_matrix weights, double *out) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(out);
+    LR_ARENA(arena);
     lr_dataset data = {0};
-    LR_TRY(lr_view_open(&truth, "truth", &data.y));
-    LR_TRY(lr_view_open(&predicted, "predicted", &data.x));
-    LR_TRY(lr_view_open(&weights, "weights", &data.weights));
+    LR_TRY(lr_open_view(arena, &truth, "truth", &data.y));
+    LR_TRY(lr_open_view(arena, &predicted, "predicted", &data.x));
+    LR_TRY(lr_open_view(arena, &weights, "weights", &data.weights));
     LR_TRY(check_shapes(&data.y, &data.x));
     data.rows = data.y.rows;
     data.targets = data.y.cols;
@@ -332,7 +333,8 @@ linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     LR_REQUIRE(out);
+    LR_ARENA(arena);
     lr_dataset data;
-    LR_TRY(lr_open_labelled(model, &x, &y, &weights, &data));
+    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
     return score_dataset(model, metric, &data, out);
 }

@@ -170,7 +170,7 @@ linreg_status lr_reduce_scores(lr_arena *arena, const lr_sample *sample, const d
     const lr_run *run = sample->run ? sample->run : &(lr_run){.threads = 1};
     const linreg_matrix weights = linreg_vector(squares, sample->data.rows);
     lr_dataset data = sample->data;
-    LR_TRY(lr_view_open(&weights, "weights", &data.weights));
+    LR_TRY(lr_open_view(arena, &weights, "weights", &data.weights));
     LR_TRY(lr_count_rows(&data, run));
     if (data.present == 0)
         return LINREG_OK;

@@ -2,6 +2,15 @@
 
 #include <math.h>
 
+lr_attribute lr_stored_attribute(const lr_design *design, size_t column) {
+    const lr_attribute *own = &design->attributes[column];
+    if (lr_use_of(design, column) & (LR_USE_LEVELS | LR_USE_ABSORBED))
+        return *own;
+    const bool category = lr_is_category(design, column) && !(own->roles & LR_ROLE_TRUTH);
+    return (lr_attribute){own->name, own->degree,
+                          .roles = own->roles | (category ? LR_ROLE_CATEGORY : 0U)};
+}
+
 static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
     lr_put_text(out, attribute->name);
     lr_put_count(out, attribute->found ? 0 : attribute->degree);
@@ -13,15 +22,27 @@ static void put_attribute(lr_writer *out, const lr_attribute *attribute) {
 static linreg_status get_attribute(lr_arena *arena, lr_reader *in, lr_attribute *attribute) {
     *attribute = (lr_attribute){.name = lr_get_text(in)};
     attribute->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
-    attribute->levels = lr_get_count(in, "number of levels", attribute->degree ? 0 : in->left);
-    if (attribute->levels == 0)
+    const size_t levels = lr_get_count(in, "number of levels",
+                                       attribute->degree ? 0 : lr_min(in->left, LR_MOST_FEATURES));
+    if (levels == 0)
         return in->status;
-    const char **names = (const char **)lr_take(arena, attribute->levels, sizeof *names);
+    const char **names = (const char **)lr_take(arena, levels, sizeof *names);
     LR_TRY(arena->status);
-    for (size_t level = 0; level < attribute->levels; level++)
+    for (size_t level = 0; level < levels; level++)
         names[level] = lr_get_text(in);
+    LR_TRY(in->status);
+    /* Its index is made once it is known whether the names stand for ids. */
     attribute->level_names = names;
-    return in->status;
+    attribute->levels = levels;
+    return LINREG_OK;
+}
+
+static linreg_status index_levels(lr_arena *arena, lr_attribute *attribute) {
+    const size_t levels = attribute->levels;
+    if (attribute->keys)
+        return lr_index_keys(arena, attribute);
+    attribute->levels = 0;
+    return lr_add_levels(arena, attribute, attribute->level_names, levels);
 }
 
 static linreg_status get_attributes(lr_arena *arena, lr_reader *in, lr_design *design) {
@@ -57,8 +78,10 @@ void lr_put_problem(lr_writer *out, const lr_problem *problem) {
     put_penalty(out, &problem->penalty);
     lr_put_real(out, problem->rank_tolerance);
     lr_put_count(out, design->attributes != NULL);
-    for (size_t column = 0; design->attributes && column < design->columns; column++)
-        put_attribute(out, &design->attributes[column]);
+    for (size_t column = 0; design->attributes && column < design->columns; column++) {
+        const lr_attribute stored = lr_stored_attribute(design, column);
+        put_attribute(out, &stored);
+    }
 }
 
 linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem) {
@@ -75,6 +98,9 @@ linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem
     if (lr_get_flag(in, "described flag"))
         LR_TRY(get_attributes(arena, in, design));
     LR_TRY(lr_get_sections(arena, in, lr_problem_sections, problem));
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        if (!design->attributes[j].index)
+            LR_TRY(index_levels(arena, lr_loaded_attribute(design, j)));
     lr_expect(in, "design", lr_design_complete(design) == LINREG_OK);
     LR_TRY(in->status);
     lr_expect(in, "loss or constraints", lr_check_problem(problem) == LINREG_OK);

@@ -8,6 +8,15 @@
 /* The most rows that a file or a stream counts. */
 #define LR_MOST_ROWS ((uint64_t)1 << 62)
 
+/* A described column as a file holds it. Levels that make no features or effects are somebody's
+   ids or text, and prediction doesn't need them, so they are left out. */
+lr_attribute lr_stored_attribute(const lr_design *design, size_t column);
+
+/* A design that is being loaded has its attributes in the arena, and its sections complete them. */
+static inline lr_attribute *lr_loaded_attribute(const lr_design *design, size_t column) {
+    return (lr_attribute *)&design->attributes[column];
+}
+
 /* Every body starts with what is fitted. */
 void lr_put_problem(lr_writer *out, const lr_problem *problem);
 

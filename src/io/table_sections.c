@@ -59,13 +59,82 @@ static linreg_status get_missing(lr_arena *arena, lr_reader *in, void *problem) 
 
 const lr_section lr_missing_section = {"MISS", true, skips_missing, put_missing, get_missing};
 
+static bool has_roles(const void *problem) {
+    const lr_design *design = design_of(problem);
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        if (lr_stored_attribute(design, j).roles)
+            return true;
+    return false;
+}
+
+static void put_roles(lr_writer *out, const void *problem) {
+    for (size_t j = 0; j < design_of(problem)->columns; j++)
+        lr_put_count(out, lr_stored_attribute(design_of(problem), j).roles);
+}
+
+static linreg_status get_roles(lr_arena *arena, lr_reader *in, void *problem) {
+    (void)arena;
+    const lr_design *design = design_of(problem);
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        lr_loaded_attribute(design, j)->roles = (unsigned)lr_get_count(in, "role", LR_ALL_ROLES);
+    return in->status;
+}
+
+const lr_section lr_roles_section = {"ROLE", true, has_roles, put_roles, get_roles};
+
+static bool has_indexes(const void *problem) {
+    return design_of(problem)->is_panel || lr_has_indexes(design_of(problem));
+}
+
+static void put_indexes(lr_writer *out, const void *problem) {
+    const lr_design *design = design_of(problem);
+    lr_put_count(out, design->is_panel);
+    for (size_t k = 0; k < LR_INDEXES; k++) {
+        lr_put_count(out, design->index_names[k] != NULL);
+        if (design->index_names[k])
+            lr_put_text(out, design->index_names[k]);
+    }
+}
+
+static linreg_status get_indexes(lr_arena *arena, lr_reader *in, void *problem) {
+    (void)arena;
+    lr_design *design = &((lr_problem *)problem)->design;
+    design->is_panel = lr_get_flag(in, "flag for a panel");
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        design->index_names[k] = lr_get_flag(in, "flag for a column") ? lr_get_text(in) : NULL;
+    lr_expect(in, "panel", !lr_has_indexes(design) || lr_has_section(in, &lr_formula_section));
+    return in->status;
+}
+
+const lr_section lr_indexes_section = {"INDX", true, has_indexes, put_indexes, get_indexes};
+
 /* Where a column's levels came from. The core has their names. */
 enum {
     DESCRIBED,
     FOUND_TEXTS,
     FOUND_SIGNED,
-    FOUND_UNSIGNED
+    FOUND_UNSIGNED,
+    FOUND_REALS,
+    FOUND_DECIMALS /* plus their places after the first */
 };
+
+static uint64_t source_of(const lr_attribute *column) {
+    if (!column->keys)
+        return column->found ? FOUND_TEXTS : DESCRIBED;
+    if (column->id_type.decimals == 0)
+        return column->id_type.zero ? FOUND_SIGNED : FOUND_UNSIGNED;
+    return column->id_type.decimals == LR_REAL_DECIMALS
+               ? FOUND_REALS
+               : FOUND_DECIMALS + (uint64_t)column->id_type.decimals - 1;
+}
+
+static lr_id_type id_type_of(uint64_t source) {
+    if (source >= FOUND_DECIMALS)
+        return (lr_id_type){LR_SIGNED_ZERO, (int)(source - FOUND_DECIMALS) + 1};
+    return source == FOUND_SIGNED     ? LR_SIGNED_IDS
+           : source == FOUND_UNSIGNED ? LR_UNSIGNED_IDS
+                                      : LR_REAL_IDS;
+}
 
 static bool has_formula(const void *problem) {
     return design_of(problem)->table != NULL;
@@ -77,32 +146,30 @@ static void put_formula(lr_writer *out, const void *problem) {
     put_names(out, design->cluster_names);
     /* Even columns that are not described have a field, so that the bytes bound their number. */
     for (size_t j = 0; j < design->columns; j++) {
-        const lr_attribute *column =
-            design->attributes ? &design->attributes[j] : &(lr_attribute){0};
-        lr_put_count(out, !column->found  ? DESCRIBED
-                          : !column->keys ? FOUND_TEXTS
-                          : column->zero  ? FOUND_SIGNED
-                                          : FOUND_UNSIGNED);
-        if (column->found)
-            lr_put_count(out, column->degree);
+        const lr_attribute column =
+            design->attributes ? lr_stored_attribute(design, j) : (lr_attribute){0};
+        lr_put_count(out, source_of(&column));
+        if (column.found)
+            lr_put_count(out, column.degree);
     }
 }
 
 static linreg_status get_found(lr_arena *arena, lr_reader *in, lr_attribute *column) {
-    const uint64_t source = lr_get_count(in, "source of levels", FOUND_UNSIGNED);
+    const uint64_t source =
+        lr_get_count(in, "source of levels", FOUND_DECIMALS + LR_MOST_DECIMALS - 1);
     column->found = source != DESCRIBED;
     lr_expect(in, "source of levels", !column->found || column->levels > 0);
     if (column->found)
         column->degree = lr_get_count(in, "degree", LR_MOST_DEGREE);
-    if (source < FOUND_SIGNED)
+    if (source < FOUND_SIGNED || in->status != LINREG_OK)
         return in->status;
     uint64_t *keys = lr_take(arena, column->levels, sizeof *keys);
     LR_TRY(arena->status);
     column->keys = keys;
-    column->zero = source == FOUND_SIGNED ? LR_SIGNED_ZERO : 0;
-    for (size_t k = 0; k < column->levels; k++)
+    column->id_type = id_type_of(source);
+    for (size_t k = 0; k < column->levels && in->status == LINREG_OK; k++)
         lr_expect(in, "id",
-                  lr_read_key(lr_text_of(column->level_names[k]), column->zero, &keys[k]) &&
+                  lr_read_id(lr_text_of(column->level_names[k]), column->id_type, &keys[k]) &&
                       (k == 0 || keys[k] > keys[k - 1]));
     return in->status;
 }
@@ -113,17 +180,12 @@ static linreg_status get_formula(lr_arena *arena, lr_reader *in, void *problem) 
     const char *formula = lr_get_text(in);
     design->formula = *formula ? formula : NULL;
     LR_TRY(get_names(arena, in, &design->cluster_names));
-    const size_t described = design->attributes ? design->columns : 0;
-    lr_attribute *columns = lr_take(arena, described, sizeof *columns);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < described; j++) {
-        columns[j] = design->attributes[j];
-        LR_TRY(get_found(arena, in, &columns[j]));
-    }
-    for (size_t j = described; j < design->columns; j++)
-        lr_get_count(in, "source of levels", DESCRIBED);
+    for (size_t j = 0; j < design->columns; j++)
+        if (design->attributes)
+            LR_TRY(get_found(arena, in, lr_loaded_attribute(design, j)));
+        else
+            lr_get_count(in, "source of levels", DESCRIBED);
     LR_TRY(in->status);
-    design->attributes = described ? columns : NULL;
     const bool intercept = design->intercept;
     const linreg_status status = lr_apply_formula(arena, design);
     if (status == LINREG_ERROR_MEMORY)

@@ -4,8 +4,9 @@
 
 #include "io/section.h"
 
-/* A problem's. The targets' names must be read before the formula, whose `.` leaves them out. */
-extern const lr_section lr_targets_section, lr_missing_section, lr_formula_section;
+/* A problem's. The formula must be read last, since its `.` depends on the others. */
+extern const lr_section lr_targets_section, lr_roles_section, lr_missing_section,
+    lr_indexes_section, lr_formula_section;
 
 /* A model's. */
 extern const lr_section lr_skipped_section;

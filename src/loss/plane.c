@@ -3,8 +3,8 @@
 #include "step/closed_form.h"
 
 linreg_status lr_view_of(const double *values, size_t rows, lr_view *view) {
-    const linreg_matrix vector = linreg_vector(values, rows);
-    return lr_view_open(&vector, "residuals", view);
+    *view = lr_view_of_doubles(values, rows, 1);
+    return LINREG_OK;
 }
 
 linreg_status lr_plane_sweep(const lr_plane *plane, lr_some_rows list, size_t row_cycles,

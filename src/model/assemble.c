@@ -96,6 +96,7 @@ linreg_status lr_model_of_estimate(const lr_problem *problem, const lr_moments *
         if (!lr_column_varies(moments, j, problem->design.intercept))
             (*model)->states[j] = LINREG_STATE_CONSTANT;
     LR_TRY(lr_keep_model_if(describe_estimate(moments, estimate, *model), model));
+    lr_mark_bounds(*model);
     return lr_keep_model_if(lr_model_find_empty_cells(*model), model);
 }
 

@@ -1,10 +1,12 @@
 /* Making a model, and the getters that only read it. */
 #include "model/model.h"
 
+#include "model/effects.h"
 #include "model/methods.h"
 #include "rows/empty_cells.h"
 #include "terms/names.h"
 
+#include <linreg/table.h>
 #include <stdlib.h>
 
 static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, linreg_model *model) {
@@ -30,6 +32,7 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     model->order = lr_place(room, features, sizeof(size_t));
     model->factor = lr_mat_of(lr_place(room, basic * features, sizeof(double)), basic, features);
     model->column_names = lr_place(room, design->columns, sizeof(char *));
+    model->inputs = lr_place(room, design->columns, sizeof(size_t));
     model->term_names = lr_place(room, 1 + features, sizeof(char *));
     void *borrowed = lr_place(room, lr_problem_size(problem), 1);
     if (borrowed)
@@ -54,6 +57,9 @@ linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model
     room = (lr_layout){memset(made, 0, room.used), 0};
     lay_out(&room, problem, basic, made);
     made->converged = true;
+    for (size_t j = 0; j < problem->design.columns; j++)
+        if (lr_is_input(&problem->design, j))
+            made->inputs[made->input_count++] = j;
     for (size_t j = 0; j < problem->design.features; j++)
         made->order[j] = j;
     return LINREG_OK;
@@ -101,7 +107,7 @@ void linreg_model_free(linreg_model *model) {
     if (!model)
         return;
     free(model->sandwich);
-    free(model->effects);
+    lr_free_effects(model->effects);
     free(model->empty_cells);
     free(model->restriction.values);
     free(model);
@@ -151,6 +157,7 @@ const char *linreg_model_level_name(const linreg_model *model, size_t column, si
 
 linreg_status linreg_model_find_level(const linreg_model *model, size_t column, const char *text,
                                       size_t *level) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     LR_REQUIRE(text);
     LR_REQUIRE(level);
@@ -163,7 +170,13 @@ linreg_status linreg_model_find_level(const linreg_model *model, size_t column, 
             ? lr_level_of_text(&model->problem.design.attributes[column], lr_text_of(text))
             : LR_NO_LEVEL;
     if (found != LR_NO_LEVEL) {
-        *level = found;
+        const lr_attribute *attribute = &model->problem.design.attributes[column];
+        uint64_t id = attribute->keys ? attribute->keys[found] : found;
+        if (attribute->keys && !lr_convert_key(attribute->id_type, LR_UNSIGNED_IDS, &id))
+            return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, column,
+                              "column \"%.200s\" holds the id %s itself, which a size_t can't",
+                              model->column_names[column], text);
+        *level = id;
         return LINREG_OK;
     }
     return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
@@ -187,4 +200,23 @@ linreg_term_state linreg_model_term_state(const linreg_model *model, size_t term
     if (!model || term > model->problem.design.features || model->method == LINREG_METHOD_NONE)
         return LINREG_STATE_UNKNOWN;
     return term == 0 ? LINREG_STATE_INDEPENDENT : (linreg_term_state)model->states[term - 1];
+}
+
+const char *linreg_model_target_name(const linreg_model *model, size_t target) {
+    const lr_attribute_list *names = model ? &model->problem.design.target_names : NULL;
+    return names && target < names->count ? names->items[target].name : NULL;
+}
+
+const char *linreg_model_formula(const linreg_model *model) {
+    return model ? model->problem.design.formula : NULL;
+}
+
+uint64_t linreg_model_skipped_rows(const linreg_model *model) {
+    return model ? model->skipped : 0;
+}
+
+const size_t *linreg_model_inputs(const linreg_model *model, size_t *count) {
+    if (count)
+        *count = model ? model->input_count : 0;
+    return model ? model->inputs : NULL;
 }

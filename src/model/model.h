@@ -36,6 +36,7 @@ struct linreg_model {
     lr_problem problem; /* all that it points to is the model's own */
     unsigned figures;
     const char **column_names, **term_names, **part_names;
+    size_t *inputs, input_count; /* the columns that prediction reads */
 
     double *coefficients; /* features x targets */
     double *intercepts;

@@ -173,14 +173,23 @@ linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data,
     return predict_rows(model, data, true, first, count, out);
 }
 
-static linreg_status check_and_predict(const linreg_model *model, const linreg_matrix *x,
-                                       double *out, size_t length) {
+static linreg_status check_and_predict(lr_arena *arena, const linreg_model *model,
+                                       const linreg_matrix *x, double *out, size_t length) {
     lr_dataset data;
-    LR_TRY(lr_dataset_open(&model->problem.design, x, NULL, NULL, &data));
+    LR_TRY(lr_open_dataset(arena, &model->problem.design, x, NULL, NULL, &data));
     if (data.rows == 0)
         return LINREG_OK;
     LR_TRY(lr_check_output("out", out, length, data.rows, model->problem.targets));
     return predict_rows(model, &data, false, 0, data.rows, out);
+}
+
+static linreg_status predict_any(const linreg_model *model, const linreg_matrix *x, double *out,
+                                 size_t length) {
+    lr_arena arena;
+    lr_arena_init(&arena);
+    const linreg_status status = check_and_predict(&arena, model, x, out, length);
+    lr_arena_free(&arena);
+    return status;
 }
 
 linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
@@ -191,7 +200,7 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
     const double *row = lr_single_row(&x, model->problem.design.columns);
     if (!row || !is_plain(model) || model->centred || model->problem.targets > 1 || !out ||
         length == 0)
-        return check_and_predict(model, &x, out, length);
+        return predict_any(model, &x, out, length);
     *out =
         model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->problem.design.columns);
     return LINREG_OK;

@@ -5,7 +5,7 @@
 #include "kernels/cells.h"
 #include "rows/view.h"
 
-/* The layouts are fixed by that interface. */
+/* The layouts are fixed by that interface, and by the one for streams. */
 struct ArrowSchema {
     const char *format, *name, *metadata;
     int64_t flags, n_children;
@@ -22,11 +22,22 @@ struct ArrowArray {
     void *private_data;
 };
 
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+
 typedef enum {
     LR_ARROW_NUMBERS,
     LR_ARROW_HALVES,
     LR_ARROW_BITS,
-    LR_ARROW_TIMES,
+    LR_ARROW_BYTES, /* of which any but 0 is true */
+    LR_ARROW_DAYS,
+    LR_ARROW_DECIMALS, /* and times, which are decimals of a second */
+    LR_ARROW_NULLS,
     LR_ARROW_STRINGS, /* bytes, and the offset of each */
     LR_ARROW_STRING_VIEWS
 } lr_arrow_layout;
@@ -36,8 +47,9 @@ typedef struct {
     const struct ArrowArray *array;
     size_t offset; /* of row 0 in the buffers */
     lr_arrow_layout layout;
-    linreg_type type; /* of the numbers, times or offsets */
-    int64_t ticks;    /* of a time, in a second; or 0 if it counts days */
+    linreg_type type; /* of the numbers or offsets */
+    size_t size;      /* of each, in bytes; a decimal's may be more than any type's */
+    int decimals;
 } lr_arrow_cells;
 
 typedef struct {
@@ -50,6 +62,12 @@ typedef struct {
 const char *lr_arrow_open(const struct ArrowSchema *schema, const struct ArrowArray *array,
                           const struct ArrowArray *parent, size_t rows, lr_arrow_column *column);
 
+/* What a message calls a column's type: an extension's name, or else its format. */
+lr_text lr_arrow_type_name(const struct ArrowSchema *schema);
+
+/* Whether a struct's metadata from pandas names a column as part of the index. */
+bool lr_arrow_is_index(const struct ArrowSchema *table, const char *name);
+
 /* The cells that give a column's values. */
 static inline const lr_arrow_cells *lr_arrow_values(const lr_arrow_column *column) {
     return column->dictionary.array ? &column->dictionary : &column->own;
@@ -57,6 +75,10 @@ static inline const lr_arrow_cells *lr_arrow_values(const lr_arrow_column *colum
 
 static inline bool lr_arrow_is_text(const lr_arrow_column *column) {
     return lr_arrow_values(column)->layout >= LR_ARROW_STRINGS;
+}
+
+static inline bool lr_arrow_is_truth(const lr_arrow_cells *cells) {
+    return cells->layout == LR_ARROW_BITS || cells->layout == LR_ARROW_BYTES;
 }
 
 /* Those of numbers, times, codes or offsets. */

@@ -8,7 +8,7 @@ static bool bit_at(const void *bits, size_t at) {
 }
 
 lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from) {
-    const size_t size = lr_type_size(cells->type);
+    const size_t size = cells->size;
     return lr_listed_cells(cells->type,
                            (const char *)cells->array->buffers[1] + cells->offset * size,
                            (ptrdiff_t)size, from);
@@ -23,12 +23,23 @@ static int64_t integer_at(const char *cell, linreg_type type) {
     return memcpy(&wide, cell, sizeof wide), wide;
 }
 
-/* Whole seconds and the rest apart, so that an instant has the same bits in every unit. */
-static double seconds_of(int64_t time, int64_t ticks) {
-    if (ticks == 0)
-        return (double)time * 86400;
-    const int64_t whole = time / ticks;
-    return (double)whole + (double)(time % ticks) / (double)ticks;
+/* The digits of a decimal or a time, in two's complement. Of 256 bits, those above the low 128 come
+   apart, as `*above` times 2^128. */
+static lr_int128 digits_at(const lr_arrow_cells *cells, size_t row, lr_int128 *above) {
+    const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
+    lr_int128 halves[2];
+    *above = 0;
+    if (cells->size <= sizeof(int64_t))
+        return (lr_int128)integer_at(cell, cells->size == sizeof(int32_t) ? LINREG_TYPE_I32
+                                                                          : LINREG_TYPE_I64) *
+               (cells->layout == LR_ARROW_DAYS ? 86400 : 1);
+    memcpy(halves, cell, cells->size);
+    if (cells->size == sizeof *halves)
+        return halves[0];
+    const size_t low = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    if (__builtin_add_overflow(halves[1 - low], halves[low] < 0, above))
+        *above = halves[1 - low]; /* which is past any decimal's 76 digits */
+    return halves[low];
 }
 
 static double half_at(const char *cell) {
@@ -44,12 +55,16 @@ static double half_at(const char *cell) {
 static double odd_value(const lr_arrow_cells *cells, size_t row) {
     if (cells->layout == LR_ARROW_BITS)
         return bit_at(cells->array->buffers[1], cells->offset + row);
-    if (cells->layout >= LR_ARROW_STRINGS)
+    if (cells->layout >= LR_ARROW_NULLS)
         return NAN;
     const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
-    return cells->layout == LR_ARROW_HALVES
-               ? half_at(cell)
-               : seconds_of(integer_at(cell, cells->type), cells->ticks);
+    if (cells->layout == LR_ARROW_HALVES)
+        return half_at(cell);
+    if (cells->layout == LR_ARROW_BYTES)
+        return *cell != 0;
+    lr_int128 above;
+    const double value = lr_decimal_value(digits_at(cells, row, &above), cells->decimals);
+    return above == 0 ? value : value + 0x1p128 * lr_decimal_value(above, cells->decimals);
 }
 
 /* The 64 bits from `at`, which must all be in the bitmap. */
@@ -73,11 +88,19 @@ static void mark_nulls(const struct ArrowArray *array, size_t offset, lr_row_lis
         lr_set_mark(marks, i, !bit_at(array->buffers[0], offset + lr_listed_row(from, i)));
 }
 
+static void mark_null_cells(const lr_arrow_cells *cells, lr_row_list from, size_t count,
+                            uint64_t *marks) {
+    if (cells->layout != LR_ARROW_NULLS)
+        mark_nulls(cells->array, cells->offset, from, count, marks);
+    for (size_t i = 0; cells->layout == LR_ARROW_NULLS && i < count; i++)
+        lr_set_mark(marks, i, true);
+}
+
 static void mark_own_nulls(const lr_arrow_column *column, lr_row_list from, size_t count,
                            uint64_t *marks) {
     if (column->parent)
         mark_nulls(column->parent, (size_t)column->parent->offset, from, count, marks);
-    mark_nulls(column->own.array, column->own.offset, from, count, marks);
+    mark_null_cells(&column->own, from, count, marks);
 }
 
 /* Up to LR_STEP rows, as rows of the cells that give the values. A stray is a code that is not in
@@ -102,8 +125,7 @@ static void decode(const lr_arrow_column *column, lr_row_list from, size_t count
     found->rows = (lr_row_list){0, found->codes};
     found->readable = length > 0;
     if (found->readable)
-        mark_nulls(column->dictionary.array, column->dictionary.offset, found->rows, count,
-                   found->nulls);
+        mark_null_cells(&column->dictionary, found->rows, count, found->nulls);
     for (size_t word = 0; word < LR_STEP / 64; word++)
         found->nulls[word] &= ~found->strays[word];
 }
@@ -203,11 +225,13 @@ static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
     return (lr_text){(const char *)array->buffers[2 + buffer] + start, (size_t)length};
 }
 
-static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t count, lr_ids *ids) {
+static void read_texts(const lr_arrow_cells *values, bool coded, lr_row_list from, size_t count,
+                       lr_ids *ids) {
     for (size_t i = 0; i < count; i++) {
         if (ids->states[i] != LR_ID_GOOD)
             continue;
-        const size_t row = ids->keys[i] = lr_listed_row(from, i);
+        const size_t row = lr_listed_row(from, i);
+        ids->keys[i] = coded ? row : UINT64_MAX;
         ids->texts[i] = values->layout == LR_ARROW_STRINGS ? string_at(values, row)
                                                            : string_view_at(values, row);
         if (!ids->texts[i].bytes)
@@ -215,10 +239,36 @@ static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t co
     }
 }
 
+/* Times keep their own unit. A decimal of 128 bits or more takes only the places that its cells
+   use, since a database's ids often come with many more. */
+static void read_decimal_ids(const lr_arrow_cells *values, lr_row_list from, size_t count,
+                             lr_ids *ids) {
+    const int most =
+        values->decimals < 0 ? 0 : (int)lr_min((size_t)values->decimals, LR_MOST_DECIMALS);
+    ids->type.decimals = values->size <= sizeof(int64_t) ? most : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (ids->states[i] != LR_ID_GOOD)
+            continue;
+        lr_int128 above;
+        const lr_int128 digits = digits_at(values, lr_listed_row(from, i), &above);
+        lr_id_type type = ids->type;
+        while (type.decimals <= most &&
+               !lr_key_of_decimal(digits, values->decimals, type, &ids->keys[i]))
+            type.decimals++;
+        if (above != 0 || type.decimals > most)
+            lr_spoil_id(ids, i, LR_ID_BAD);
+        else
+            lr_convert_ids(ids, i, type);
+    }
+}
+
 bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count, lr_ids *ids) {
     const lr_arrow_cells *values = lr_arrow_values(column);
     ids->is_text = lr_arrow_is_text(column);
-    if (!ids->is_text && (values->layout != LR_ARROW_NUMBERS || !lr_is_long(values->type)))
+    ids->are_truths = lr_arrow_is_truth(values);
+    const bool decimal = values->layout == LR_ARROW_DECIMALS;
+    if (!ids->is_text && !decimal &&
+        (values->layout != LR_ARROW_NUMBERS || !lr_is_long(values->type)))
         return false;
     step found;
     open_step(column, from, count, &found);
@@ -227,7 +277,9 @@ bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count,
     for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
         lr_spoil_id(ids, i, LR_ID_MISSING);
     if (ids->is_text)
-        read_texts(values, found.rows, count, ids);
+        read_texts(values, column->dictionary.array != NULL, found.rows, count, ids);
+    else if (decimal)
+        read_decimal_ids(values, found.rows, count, ids);
     else if (found.readable)
         lr_read_long_ids(lr_arrow_cells_of(values, found.rows), count, ids);
     return true;

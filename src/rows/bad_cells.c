@@ -9,34 +9,30 @@ typedef struct {
     size_t row, column;
 } cell;
 
+static bool is_arrow(cell at) {
+    return lr_view_describe(&at.data->x, at.column).kinds != LR_CELLS_PLAIN;
+}
+
 /* Fails with "x[row, column] is VALUE" and the rest. Where the table's columns aren't simply the
    features, it gives the column's name too. */
 static linreg_status refuse(linreg_status status, cell at, const char *value, const char *rest) {
     const lr_design *design = &at.data->design;
     const size_t source = lr_source_row(&at.data->x, at.row);
-    if (design->attributes && (design->table || at.data->x.kind == LR_VIEW_ARROW))
+    if (design->attributes && (design->table || is_arrow(at)))
         return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu], in \"%.100s\", is %s%s", source,
                           at.column, design->attributes[at.column].name, value, rest);
     return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu] is %s%s", source, at.column, value,
                       rest);
 }
 
-__attribute__((format(printf, 3, 4))) static void format(char *text, size_t size, const char *form,
-                                                         ...) {
-    va_list arguments;
-    va_start(arguments, form);
-    lr_format_list(text, size, form, arguments);
-    va_end(arguments);
-}
-
 static linreg_status refuse_number(linreg_status status, cell at, double value, const char *rest) {
     char text[32];
-    format(text, sizeof text, "%.15g", value);
+    lr_format(text, sizeof text, "%.15g", value);
     return refuse(status, at, text, rest);
 }
 
 static linreg_status refuse_not_finite(cell at, double value) {
-    const bool may_be_null = lr_view_describe(&at.data->x, at.column).name != NULL;
+    const bool may_be_null = is_arrow(at);
     return refuse(LINREG_ERROR_NOT_FINITE, at, isnan(value) ? "NaN" : "infinite",
                   isnan(value) && may_be_null ? " or null" : "");
 }
@@ -44,8 +40,8 @@ static linreg_status refuse_not_finite(cell at, double value) {
 static linreg_status refuse_level_number(cell at, double value) {
     const lr_attribute *attribute = &at.data->design.attributes[at.column];
     char rest[300];
-    format(rest, sizeof rest, ", but the levels of \"%.200s\" are 0 to %zu", attribute->name,
-           attribute->levels - 1);
+    lr_format(rest, sizeof rest, ", but the levels of \"%.200s\" are 0 to %zu", attribute->name,
+              attribute->levels - 1);
     return refuse_number(isfinite(value) ? LINREG_ERROR_ARGUMENT : LINREG_ERROR_NOT_FINITE, at,
                          value, rest);
 }
@@ -53,8 +49,7 @@ static linreg_status refuse_level_number(cell at, double value) {
 linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column) {
     const cell at = {data, row, column};
     const double value = lr_view_cell(&data->x, row, column);
-    const lr_column_facts facts = lr_view_describe(&data->x, column);
-    if (lr_holds_level_numbers(&data->design, column, &facts) && !(facts.name && isnan(value)))
+    if (lr_holds_positions(data, column) && !(isnan(value) && is_arrow(at)))
         return refuse_level_number(at, value);
     lr_ids ids;
     lr_view_ids(&data->x, column, row, 1, &ids);
@@ -64,12 +59,14 @@ linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column)
         return refuse(LINREG_ERROR_ARGUMENT, at, "damaged", ": its code or offset is out of range");
     if (!ids.is_text && !isfinite(value))
         return refuse_not_finite(at, value);
-    if (ids.states[0] == LR_ID_BAD)
+    if (ids.states[0] == LR_ID_BAD || (!ids.is_text && lr_lacks_levels(&data->design, column)))
         return refuse_number(LINREG_ERROR_ARGUMENT, at, value,
-                             ", but an id must be a whole number of 64 bits, or text");
-    char digits[LR_KEY_TEXT], quoted[120];
-    const lr_text text = ids.is_text ? ids.texts[0] : lr_write_key(ids.keys[0], ids.zero, digits);
-    format(quoted, sizeof quoted, "\"%.*s\"", (int)lr_min(text.length, 100), text.bytes);
+                             ", but a column's ids must all fit in one type of 64 bits");
+    char digits[LR_ID_TEXT], quoted[120];
+    lr_text text = ids.is_text ? ids.texts[0] : lr_write_id(ids.keys[0], ids.type, digits);
+    if (ids.are_truths)
+        text = lr_text_of(value != 0 ? "true" : "false");
+    lr_format(quoted, sizeof quoted, "\"%.*s\"", (int)lr_min(text.length, 100), text.bytes);
     return refuse(LINREG_ERROR_ARGUMENT, at, quoted,
                   memchr(text.bytes, 0, text.length) ? " and a NUL, which no level's name can have"
                                                      : ", which is none of the column's levels");
@@ -112,8 +109,8 @@ static linreg_status check_number(cell at, double value, size_t degree) {
     if (isfinite(power.hi))
         return LINREG_OK;
     char text[32], rest[48];
-    format(text, sizeof text, "%g", value);
-    format(rest, sizeof rest, ", whose power %zu overflows", degree);
+    lr_format(text, sizeof text, "%g", value);
+    lr_format(rest, sizeof rest, ", whose power %zu overflows", degree);
     return refuse(LINREG_ERROR_LIMIT, at, text, rest);
 }
 

@@ -1,4 +1,5 @@
 /* Reading the cells of a view that has been checked. */
+#include "rows/arrow.h"
 #include "rows/view_kind.h"
 
 /* The scales and shifts that leave so many columns unchanged. */
@@ -57,21 +58,86 @@ void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
                              lr_cols(to, j, lr_min(UNCHANGED, to.cols - j)));
 }
 
-size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
-                     size_t room) {
+size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
+                             size_t cols, lr_ahead *links, size_t room) {
     const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (count == 0 || room == 0 || view->depth > 0 || !operations || !operations->ahead)
+    if (count == 0 || cols == 0 || room == 0 || view->depth > 0 || !operations ||
+        !operations->ahead)
         return 0;
-    return operations->ahead(view, first, count, links, room);
+    return operations->ahead(view, first, count, col, cols, links, room);
+}
+
+/* The piece that gives a column its name. */
+static lr_view naming_piece(const lr_view *view, size_t *col) {
+    lr_view piece = *view;
+    while (lr_operations_of(piece.kind)->piece)
+        piece = lr_operations_of(piece.kind)
+                    ->piece(&piece, piece.kind == LR_VIEW_STACK ? piece.parts : 0, col);
+    return piece;
+}
+
+const char *lr_view_name(const lr_view *view, size_t col) {
+    if (view->kind == LR_VIEW_ARROW)
+        return lr_arrow_name(view, col);
+    const lr_view piece = naming_piece(view, &col);
+    return piece.kind == LR_VIEW_ARROW ? lr_arrow_name(&piece, col) : NULL;
+}
+
+bool lr_view_has_names(const lr_view *view) {
+    for (size_t j = 0; !lr_view_is_numeric(view) && j < view->cols; j++) {
+        size_t col = j;
+        const lr_view piece = naming_piece(view, &col);
+        if (piece.kind == LR_VIEW_ARROW && lr_arrow_name(&piece, col) &&
+            (piece.is_table || view->cols > 1))
+            return true;
+    }
+    return false;
+}
+
+bool lr_view_is_struct(const lr_view *view) {
+    const lr_view piece = view->cols > 0 ? naming_piece(view, &(size_t){0}) : *view;
+    return piece.kind == LR_VIEW_ARROW && piece.is_table;
+}
+
+bool lr_view_is_index(const lr_view *view, size_t col) {
+    const lr_view piece = naming_piece(view, &col);
+    const char *name = piece.kind == LR_VIEW_ARROW ? lr_arrow_name(&piece, col) : NULL;
+    return name && piece.is_table && lr_arrow_is_index(piece.schema, name);
+}
+
+/* A stack of no rows still has the part that names its columns. */
+linreg_status lr_visit_pieces(const lr_view *view, size_t col, lr_piece_visitor visit,
+                              void *context) {
+    const lr_view_operations *operations = lr_operations_of(view->kind);
+    if (!operations->piece)
+        return visit(context, view, col);
+    for (size_t k = 0; k == 0 || (view->kind == LR_VIEW_STACK && k < view->parts); k++) {
+        size_t within = col;
+        const lr_view piece = operations->piece(view, k, &within);
+        LR_TRY(lr_visit_pieces(&piece, within, visit, context));
+    }
+    return LINREG_OK;
+}
+
+static linreg_status add_facts(void *context, const lr_view *piece, size_t col) {
+    lr_column_facts *all = context;
+    const lr_view_operations *operations = lr_operations_of(piece->kind);
+    const lr_column_facts own = operations->describe ? operations->describe(piece, col)
+                                                     : (lr_column_facts){.kinds = LR_CELLS_PLAIN};
+    all->kinds |= own.kinds;
+    if (!all->problem) {
+        all->problem = own.problem;
+        all->type = own.type;
+    }
+    return LINREG_OK;
 }
 
 lr_column_facts lr_view_describe(const lr_view *view, size_t col) {
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (operations->inner) {
-        const lr_view inner = operations->inner(view, &col);
-        return lr_view_describe(&inner, col);
-    }
-    return operations->describe ? operations->describe(view, col) : (lr_column_facts){0};
+    lr_column_facts facts = {.name = lr_view_name(view, col)};
+    (void)lr_visit_pieces(view, col, add_facts, &facts);
+    if (!facts.problem && facts.kinds & LR_CELLS_TEXT && facts.kinds & ~(unsigned)LR_CELLS_TEXT)
+        facts.problem = "holds text in some parts, and numbers in others";
+    return facts;
 }
 
 void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, size_t col,
@@ -95,13 +161,14 @@ void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, siz
 static void mark_source(const lr_view *view, lr_row_list from, size_t count, size_t col,
                         size_t cols, uint64_t *marks) {
     const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (!operations->inner)
-        (operations->mark ? operations->mark : lr_mark_by_reading)(view, from, count, col, cols,
-                                                                   marks);
-    for (size_t j = col; operations->inner && j < col + cols; j++) {
+    if (operations->mark) {
+        operations->mark(view, from, count, col, cols, marks);
+        return;
+    }
+    for (size_t j = col; operations->piece && j < col + cols; j++) {
         size_t within = j;
-        const lr_view inner = operations->inner(view, &within);
-        lr_view_mark(&inner, from, count, within, 1, marks);
+        const lr_view piece = operations->piece(view, 0, &within);
+        lr_view_mark(&piece, from, count, within, 1, marks);
     }
 }
 
@@ -119,7 +186,8 @@ void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t co
 bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids) {
     if (!lr_is_long(cells.type))
         return false;
-    const uint64_t zero = ids->zero = cells.type == LINREG_TYPE_U64 ? 0 : LR_SIGNED_ZERO;
+    ids->type = cells.type == LINREG_TYPE_U64 ? LR_UNSIGNED_IDS : LR_SIGNED_IDS;
+    const uint64_t zero = ids->type.zero;
     for (size_t i = 0; i < count; i++) {
         uint64_t bits;
         memcpy(&bits, lr_cell_at(cells, i), sizeof bits);
@@ -134,30 +202,42 @@ static void ids_of_numbers(const lr_view *view, lr_row_list from, size_t count, 
     lr_operations_of(view->kind)->read(view, from, col, ones, zeros, lr_mat_of(cells, count, 1));
     if (lr_cell_kernels()->keys(cells, count, ids->keys))
         return;
-    for (size_t i = 0; i < count; i++) {
-        if (cells[i] >= -0x1p63 && cells[i] < 0x1p63 && cells[i] == (double)(int64_t)cells[i])
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(cells[i]) && (cells[i] != trunc(cells[i]) || fabs(cells[i]) >= 0x1p63))
+            ids->type = LR_REAL_IDS;
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(cells[i]))
+            lr_spoil_id(ids, i, isnan(cells[i]) ? LR_ID_MISSING : LR_ID_BAD);
+        else if (ids->type.decimals == 0)
             ids->keys[i] = (uint64_t)(int64_t)cells[i] + LR_SIGNED_ZERO;
         else
-            lr_spoil_id(ids, i, isnan(cells[i]) ? LR_ID_MISSING : LR_ID_BAD);
-    }
+            (void)lr_key_of_real(cells[i], ids->type, &ids->keys[i]);
 }
 
-void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids) {
-    ids->is_text = false;
+void lr_view_listed_ids(const lr_view *view, size_t col, lr_row_list from, size_t count,
+                        lr_ids *ids) {
+    ids->is_text = ids->are_truths = false;
     ids->all_good = true;
-    ids->zero = LR_SIGNED_ZERO;
+    ids->type = LR_SIGNED_IDS;
     memset(ids->states, LR_ID_GOOD, count);
     size_t room[LR_STEP];
-    lr_view inner;
-    lr_row_list from = source_list(view, (lr_row_list){first, NULL}, count, room);
-    while (lr_operations_of(view->kind)->inner) {
-        inner = lr_operations_of(view->kind)->inner(view, &col);
-        view = &inner;
+    lr_view piece;
+    from = source_list(view, from, count, room);
+    while (lr_operations_of(view->kind)->piece && !lr_operations_of(view->kind)->ids) {
+        piece = lr_operations_of(view->kind)->piece(view, 0, &col);
+        view = &piece;
         from = source_list(view, from, count, room);
     }
     const lr_view_operations *operations = lr_operations_of(view->kind);
     if (!operations->ids || !operations->ids(view, from, count, col, ids))
         ids_of_numbers(view, from, count, col, ids);
+}
+
+void lr_convert_ids(lr_ids *ids, size_t count, lr_id_type type) {
+    for (size_t i = 0; i < count && !lr_same_id_type(ids->type, type); i++)
+        if (ids->states[i] == LR_ID_GOOD && !lr_convert_key(ids->type, type, &ids->keys[i]))
+            lr_spoil_id(ids, i, LR_ID_BAD);
+    ids->type = type;
 }
 
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,

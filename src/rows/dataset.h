@@ -10,6 +10,9 @@ typedef struct {
     lr_view x, y, weights; /* y and the weights may be LR_VIEW_NONE */
     lr_design design;
     size_t rows, targets;
+    /* NULL, or for each column whether its cells are values to look up, and not levels' positions.
+     */
+    const bool *by_value;
     size_t first_target; /* the column of y that blocks start at; 0 but in a narrowed copy */
     size_t present;      /* the rows of positive weight, less those that are skipped */
     size_t skipped;      /* for a missing cell */
@@ -23,25 +26,21 @@ typedef struct {
 
 /* Opens the three views, and checks their shapes and every weight. y and the weights may be NULL,
    for a dataset with none. It allows no rows and no weight, which lr_require_rows() refuses.
+   The dataset borrows from the arena, unless its views are plain.
 
    Where missing cells are skipped and there is a y, it counts the rows that have one. Otherwise it
    doesn't read x or y. A bad cell shows as a NaN or an infinity in whatever is computed from the
    blocks, and only then does lr_find_bad_cell() look for it. */
-linreg_status lr_dataset_open(const lr_design *design, const linreg_matrix *x,
+linreg_status lr_open_dataset(lr_arena *arena, const lr_design *design, const linreg_matrix *x,
                               const linreg_matrix *y, const linreg_matrix *weights,
                               lr_dataset *data);
 
-static inline linreg_status lr_open_dataset(lr_arena *arena, const lr_design *design,
-                                            const linreg_matrix *x, const linreg_matrix *y,
-                                            const linreg_matrix *weights, lr_dataset *data) {
-    (void)arena;
-    return lr_dataset_open(design, x, y, weights, data);
-}
-
-/* The same, but it leaves lr_count_rows() to the caller. */
-linreg_status lr_dataset_open_views(const lr_design *design, const linreg_matrix *x,
-                                    const linreg_matrix *y, const linreg_matrix *weights,
-                                    lr_dataset *data);
+/* Its first two steps, after which comes lr_count_rows(). Binding matches the views' columns to the
+   design's, and decides what their cells mean. The design's levels may still be unfound. */
+linreg_status lr_open_views(lr_arena *arena, const linreg_matrix *x, const linreg_matrix *y,
+                            const linreg_matrix *weights, lr_dataset *data);
+linreg_status lr_bind_dataset(lr_arena *arena, const lr_design *design, bool with_targets,
+                              lr_dataset *data);
 
 linreg_status lr_require_rows(const lr_dataset *data);
 

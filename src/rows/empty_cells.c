@@ -17,6 +17,10 @@
 /* A mass is a difference of up to 2^24 means, whose roundings add up to about 2^12 times one. */
 static const double rounding_of_mass = 0x1p-40;
 
+/* Where a level stands in for a baseline, the fit has dropped that baseline. A stream does so once
+   its rows have faded to about the root of rounding, since sums of squares hold nothing less. */
+static const double faded_mass = 0x1p-20;
+
 typedef struct {
     lr_arena *arena;
     const lr_problem *problem;
@@ -147,16 +151,23 @@ static bool flag_cells(const search *job, const lr_design_part *part, bool *empt
     const lr_problem *problem = job->problem;
     const size_t cells = count_cells(&problem->design, part);
     const double *masses = job->masses[part->next - 1];
-    double rounding = 0;
+    double total = 0;
     for (size_t cell = 0; cell < cells; cell++)
-        rounding += isfinite(masses[cell]) ? rounding_of_mass * masses[cell] : 0;
+        total += isfinite(masses[cell]) ? masses[cell] : 0;
+    double least_baseline = rounding_of_mass * total;
+    for (size_t cell = 0; cell < cells; cell++) {
+        const size_t j = feature_of(&problem->design, part, cell);
+        if (j != LINREG_NOWHERE && job->states[j] == LINREG_STATE_CONSTANT &&
+            job->deviations[j] > 0 && masses[cell] > rounding_of_mass * total)
+            least_baseline = faded_mass * total;
+    }
     const bool baselines_pinned = is_pinned(&problem->constraints, part->first, part->count);
     bool any = false;
     for (size_t cell = 0; cell < cells; cell++) {
         const size_t j = feature_of(&problem->design, part, cell);
-        const bool slight = fabs(masses[cell]) < rounding;
+        const bool slight = fabs(masses[cell]) < rounding_of_mass * total;
         if (j == LINREG_NOWHERE)
-            empty[cell] = slight && !baselines_pinned;
+            empty[cell] = fabs(masses[cell]) < least_baseline && !baselines_pinned;
         else if (job->states[j] == LINREG_STATE_INDEPENDENT ||
                  is_pinned(&problem->constraints, j, 1))
             empty[cell] = false;

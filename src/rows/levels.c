@@ -17,6 +17,8 @@ typedef struct {
     size_t column;
     size_t present; /* among the rows that were read last; their ids now come first */
     lr_ids ids;
+    lr_id_type type; /* that the keys are given in */
+    bool widened;    /* it didn't hold one, and is now another */
 } reader;
 
 static linreg_status read_step(reader *in, size_t first) {
@@ -26,7 +28,8 @@ static linreg_status read_step(reader *in, size_t first) {
         LR_TRY(lr_report_part(in->run, LINREG_STAGE_REDUCE, 0, 1));
     const size_t count = in->present = lr_min(LR_STEP, data->rows - first);
     lr_view_ids(&data->x, in->column, first, count, ids);
-    if (ids->all_good && !ids->is_text && !data->has_absent_rows)
+    if (ids->all_good && !ids->is_text && !data->has_absent_rows &&
+        lr_same_id_type(ids->type, in->type))
         return LINREG_OK;
     double weights[LR_STEP];
     lr_read_weights(data, first, count, 1, weights);
@@ -37,10 +40,16 @@ static linreg_status read_step(reader *in, size_t first) {
         if (ids->states[i] != LR_ID_GOOD ||
             (ids->is_text && memchr(ids->texts[i].bytes, 0, ids->texts[i].length)))
             return lr_refuse_level(data, first + i, in->column);
-        if (ids->is_text)
+        if (ids->is_text) {
             ids->texts[in->present++] = ids->texts[i];
-        else
+        } else if (lr_convert_key(ids->type, in->type, &ids->keys[i])) {
             ids->keys[in->present++] = ids->keys[i];
+        } else {
+            const lr_id_type wider = lr_wider_id_type(in->type, ids->type);
+            in->widened = !lr_same_id_type(wider, in->type);
+            in->type = wider;
+            return in->widened ? LINREG_OK : lr_refuse_level(data, first + i, in->column);
+        }
     }
     return LINREG_OK;
 }
@@ -66,11 +75,12 @@ static linreg_status list_ticks(lr_arena *arena, const reader *in, const lr_tick
         keys[level] = ticked->least + k;
     attribute->keys = keys;
     attribute->levels = levels;
-    return lr_index_levels(arena, attribute);
+    attribute->id_type = ticked->type;
+    return lr_index_keys(arena, attribute);
 }
 
 static linreg_status gather(reader *in, lr_numbering *distinct) {
-    for (size_t first = 0, number; first < in->data->rows; first += LR_STEP) {
+    for (size_t first = 0, number; first < in->data->rows && !in->widened; first += LR_STEP) {
         LR_TRY(read_step(in, first));
         for (size_t i = 0; i < in->present; i++)
             LR_TRY(in->ids.is_text ? lr_number_text(distinct, in->ids.texts[i], &number)
@@ -137,39 +147,44 @@ static linreg_status sort_names(lr_arena *arena, const char **names, size_t coun
     return LINREG_OK;
 }
 
-/* Puts copies of the texts after an attribute's levels. */
-static linreg_status append_names(lr_arena *arena, const lr_numbering *texts, bool sorted,
-                                  lr_attribute *attribute) {
+/* Lists copies of some texts, which are made in `store`. */
+static linreg_status list_names(lr_arena *arena, lr_arena *store, const lr_numbering *texts,
+                                bool sorted, const char ***names) {
     size_t bytes = texts->count;
     for (size_t k = 0; k < texts->count; k++)
         bytes += texts->texts[k].length;
-    const size_t known = attribute->levels;
-    const char **names = (const char **)lr_take(arena, known + texts->count, sizeof *names);
-    char *room = lr_take_zeros(arena, bytes, 1);
+    char *room = lr_take_zeros(store, bytes, 1);
+    *names = (const char **)lr_take(arena, texts->count, sizeof **names);
+    LR_TRY(store->status);
     LR_TRY(arena->status);
-    for (size_t k = 0; k < known; k++)
-        names[k] = attribute->level_names[k];
     for (size_t k = 0; k < texts->count; room += texts->texts[k++].length + 1)
-        names[known + k] = memcpy(room, texts->texts[k].bytes, texts->texts[k].length);
-    if (sorted)
-        LR_TRY(sort_names(arena, names + known, texts->count));
-    attribute->level_names = names;
-    attribute->levels += texts->count;
-    return lr_index_levels(arena, attribute);
+        (*names)[k] = memcpy(room, texts->texts[k].bytes, texts->texts[k].length);
+    return sorted ? sort_names(arena, *names, texts->count) : LINREG_OK;
 }
 
+/* Ids are taken as whole numbers until one isn't, and are then read again in a wider type. */
 static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ticked,
                                  lr_attribute *attribute) {
-    *attribute = (lr_attribute){
-        .name = attribute->name, .degree = attribute->degree, .found = true, .zero = ticked->zero};
+    attribute->found = true;
     if (!ticked->failed)
         return list_ticks(arena, in, ticked, attribute);
-    lr_numbering distinct = {.arena = arena};
-    LR_TRY(gather(in, &distinct));
-    if (distinct.texts || !distinct.keys)
-        return append_names(arena, &distinct, true, attribute);
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_numbering distinct;
+    in->type = LR_SIGNED_IDS;
+    do {
+        lr_arena_rewind(arena, mark);
+        distinct = (lr_numbering){.arena = arena};
+        in->widened = false;
+        LR_TRY(gather(in, &distinct));
+    } while (in->widened);
+    if (distinct.texts || !distinct.keys) {
+        const char **names;
+        LR_TRY(list_names(arena, arena, &distinct, true, &names));
+        return lr_add_levels(arena, attribute, names, distinct.count);
+    }
+    attribute->id_type = in->type;
     LR_TRY(sort_keys(arena, &distinct, attribute));
-    return lr_index_levels(arena, attribute);
+    return lr_index_keys(arena, attribute);
 }
 
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
@@ -192,38 +207,92 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
     return LINREG_OK;
 }
 
-/* An integer in a dictionary is a level by its digits. */
-static lr_text text_of_id(lr_arena *arena, const lr_ids *ids, size_t i) {
-    if (ids->is_text)
-        return ids->texts[i];
-    char *room = lr_take(arena, LR_KEY_TEXT, 1);
-    return room ? lr_write_key(ids->keys[i], ids->zero, room) : (lr_text){"", 0};
+linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
+                             lr_attribute *levels, uint32_t **ids) {
+    const lr_design *design = &data->design;
+    const lr_run *run = arena->run ? arena->run : &(lr_run){.threads = 1};
+    const lr_column_facts facts = lr_view_describe(&data->x, column);
+    LR_TRY(lr_check_facts(&facts, "x", column,
+                          design->attributes ? design->attributes[column].name : NULL, true));
+    lr_attribute *attributes = lr_take_zeros(arena, design->columns, sizeof *attributes);
+    LR_TRY(arena->status);
+    if (design->attributes)
+        attributes[column] = design->attributes[column];
+    if (attributes[column].levels == 0) {
+        lr_ticks ticked = {.column = column};
+        reader in = {.data = data, .run = run, .column = column};
+        LR_TRY(lr_tick_off(arena, data, run, &ticked, 1));
+        LR_TRY(find_column(arena, &in, &ticked, &attributes[column]));
+    }
+    *levels = attributes[column];
+    lr_dataset described = *data;
+    described.design.attributes = attributes;
+    return lr_take_ids(arena, &described, run, column, ids);
 }
 
-linreg_status lr_add_levels(lr_arena *arena, const lr_view *table, size_t col,
-                            lr_attribute *attribute) {
-    const lr_column_facts facts = lr_view_describe(table, col);
-    if (facts.problem || (!facts.is_text && !facts.dictionary))
+typedef struct {
+    const lr_attribute *attribute;
+    lr_numbering added;
+    lr_view entries; /* the last dictionary */
+} additions;
+
+static bool has_room(const additions *found) {
+    return found->attribute->levels + found->added.count <= LR_MOST_FEATURES;
+}
+
+/* An integer is a level by its digits, unless one reads as it already. */
+static linreg_status add_cell(additions *found, const lr_ids *ids, size_t i) {
+    lr_arena *arena = found->added.arena;
+    size_t number;
+    if (ids->is_text)
+        return lr_level_of_text(found->attribute, ids->texts[i]) != LR_NO_LEVEL ||
+                       memchr(ids->texts[i].bytes, 0, ids->texts[i].length)
+                   ? LINREG_OK
+                   : lr_number_text(&found->added, ids->texts[i], &number);
+    if (lr_level_of_id(found->attribute, ids->keys[i], ids->type, false) != LR_NO_LEVEL)
         return LINREG_OK;
-    const lr_view view = facts.dictionary ? lr_dictionary_view(&facts) : *table;
-    const size_t room = LR_MOST_FEATURES - attribute->levels;
-    lr_numbering added = {.arena = arena};
+    char *room = lr_take(arena, LR_ID_TEXT, 1);
+    LR_TRY(arena->status);
+    return lr_number_text(&found->added, lr_write_id(ids->keys[i], ids->type, room), &number);
+}
+
+static linreg_status add_cells(additions *found, const lr_view *view, size_t col) {
     lr_ids ids;
-    for (size_t first = 0, number; first < view.rows && added.count <= room; first += LR_STEP) {
-        const size_t count = lr_min(LR_STEP, view.rows - first);
-        lr_view_ids(&view, facts.dictionary ? 0 : col, first, count, &ids);
-        for (size_t i = 0; i < count; i++) {
-            if (ids.states[i] != LR_ID_GOOD)
-                continue;
-            const lr_text text = text_of_id(arena, &ids, i);
-            if (lr_level_of_text(attribute, text) == LR_NO_LEVEL &&
-                !memchr(text.bytes, 0, text.length))
-                LR_TRY(lr_number_text(&added, text, &number));
-        }
-        LR_TRY(arena->status);
+    for (size_t first = 0; first < view->rows && has_room(found); first += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, view->rows - first);
+        lr_view_ids(view, col, first, count, &ids);
+        for (size_t i = 0; i < count; i++)
+            if (ids.states[i] == LR_ID_GOOD)
+                LR_TRY(add_cell(found, &ids, i));
     }
-    if (added.count == 0 || added.count > room)
+    return LINREG_OK;
+}
+
+static linreg_status add_entries(void *context, const lr_view *piece, size_t col) {
+    additions *found = context;
+    return lr_next_dictionary(piece, col, &found->entries) ? add_cells(found, &found->entries, 0)
+                                                           : LINREG_OK;
+}
+
+linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view *table, size_t col,
+                                 const lr_attribute *attribute, const char ***names,
+                                 size_t *count) {
+    const lr_column_facts facts = lr_view_describe(table, col);
+    const bool coded = !(facts.kinds & ~(unsigned)LR_CELLS_ENTRIES);
+    additions found = {attribute, .added.arena = arena};
+    *names = NULL;
+    *count = 0;
+    if (facts.problem || (!coded && !(facts.kinds & LR_CELLS_TEXT)))
         return LINREG_OK;
-    attribute->degree = 0;
-    return append_names(arena, &added, !facts.dictionary, attribute);
+    LR_TRY(coded ? lr_visit_pieces(table, col, add_entries, &found)
+                 : add_cells(&found, table, col));
+    if (found.added.count == 0 || !has_room(&found))
+        return LINREG_OK;
+    *count = found.added.count;
+    return list_names(arena, store, &found.added, !coded, names);
+}
+
+unsigned lr_roles_of(const lr_view *table, size_t col) {
+    return (lr_view_is_index(table, col) ? LR_ROLE_INDEX : 0U) |
+           (lr_view_describe(table, col).kinds == LR_CELLS_TRUTHS ? LR_ROLE_TRUTH : 0U);
 }

@@ -11,10 +11,19 @@
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_attribute *attributes);
 
-/* Adds to an attribute the levels of a table's column that it lacks: a dictionary's in its order,
-   or else the distinct texts in rising order. It adds none for a column of numbers, or for one that
-   can't be a category, which is then refused if it is used. */
-linreg_status lr_add_levels(lr_arena *arena, const lr_view *table, size_t col,
-                            lr_attribute *attribute);
+/* The levels of any column, which are found if the design has none, and each row's number among
+   them. A row that is absent has LR_NO_LEVEL. */
+linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
+                             lr_attribute *levels, uint32_t **ids);
+
+/* Lists the levels of a table's column that an attribute lacks: the entries of its dictionaries in
+   their order, or else its distinct texts in rising order. There are none for a column of numbers,
+   or for one that can't be a category, which is then refused if it is used. The texts borrow from
+   `store`, and the list from the arena, which may be the same. */
+linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view *table, size_t col,
+                                 const lr_attribute *attribute, const char ***names, size_t *count);
+
+/* The roles that a table gives to a column. */
+unsigned lr_roles_of(const lr_view *table, size_t col);
 
 #endif

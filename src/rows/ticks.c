@@ -19,9 +19,10 @@ static void plan_ticks(lr_arena *arena, const lr_dataset *data, lr_ticks *column
             least = ids.states[i] == LR_ID_GOOD && ids.keys[i] < least ? ids.keys[i] : least;
             most = ids.states[i] == LR_ID_GOOD && ids.keys[i] > most ? ids.keys[i] : most;
         }
-        column->zero = ids.zero;
+        column->type = ids.type;
     }
-    const bool close = least <= most && most - least < lr_min(4 * data->rows, (size_t)1 << 27);
+    const bool close = column->type.decimals == 0 && least <= most &&
+                       most - least < lr_min(4 * data->rows, (size_t)1 << 27);
     atomic_init(&column->failed, !close);
     if (!close)
         return;
@@ -38,6 +39,7 @@ static void tick_step(const lr_dataset *data, size_t first, size_t count, const 
     atomic_bool *const ticks = column->ticks;
     lr_ids ids;
     lr_view_ids(&data->x, column->column, first, count, &ids);
+    lr_convert_ids(&ids, count, column->type);
     for (size_t i = 0; i < count; i++) {
         if (weights && weights[i] == 0)
             continue;

@@ -8,7 +8,8 @@
 
 typedef struct {
     size_t column;
-    uint64_t zero, least; /* the key of the first tick */
+    lr_id_type type;
+    uint64_t least; /* the key of the first tick */
     size_t span;
     atomic_bool *ticks;
     atomic_bool failed; /* the column holds text, or a cell that has no tick */

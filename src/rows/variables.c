@@ -28,28 +28,29 @@ static bool look_up_close_keys(const lr_attribute *attribute, const uint64_t *ke
     return all;
 }
 
-static bool look_up(const lr_dataset *data, size_t column, bool coded, size_t first, size_t count,
+static bool look_up(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
     const lr_attribute *attribute = &data->design.attributes[column];
     lr_ids ids;
     lr_view_ids(&data->x, column, first, count, &ids);
-    if (attribute->direct && ids.all_good && !ids.is_text && ids.zero == attribute->zero)
+    if (attribute->direct && ids.all_good && !ids.is_text &&
+        lr_same_id_type(ids.type, attribute->id_type))
         return look_up_close_keys(attribute, ids.keys, count, levels);
     bool all = true;
     for (size_t i = 0; i < count; i++) {
         if (ids.states[i] != LR_ID_GOOD)
             levels[i] = LR_NO_LEVEL;
         else if (ids.is_text)
-            levels[i] = level_of_text(attribute, ids.texts[i], coded ? ids.keys[i] : UINT64_MAX);
+            levels[i] = level_of_text(attribute, ids.texts[i], ids.keys[i]);
         else
-            levels[i] = lr_level_of_key(attribute, ids.keys[i], ids.zero);
+            levels[i] = lr_level_of_id(attribute, ids.keys[i], ids.type, ids.are_truths);
         all &= levels[i] != LR_NO_LEVEL;
     }
     return all;
 }
 
-static bool read_level_numbers(const lr_dataset *data, size_t column, size_t first, size_t count,
-                               uint32_t *levels) {
+static bool read_positions(const lr_dataset *data, size_t column, size_t first, size_t count,
+                           uint32_t *levels) {
     double cells[LR_STEP];
     lr_view_read_column(&data->x, column, first, count, cells);
     return lr_cell_kernels()->levels(cells, count, lr_levels_of(&data->design, column), levels);
@@ -57,14 +58,12 @@ static bool read_level_numbers(const lr_dataset *data, size_t column, size_t fir
 
 bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
-    const lr_column_facts facts = lr_view_describe(&data->x, column);
-    const bool numbered = lr_holds_level_numbers(&data->design, column, &facts);
+    const bool positions = lr_holds_positions(data, column);
     bool all = true;
     for (size_t done = 0; done < count; done += LR_STEP) {
         const size_t rows = lr_min(LR_STEP, count - done);
-        all &= numbered ? read_level_numbers(data, column, first + done, rows, levels + done)
-                        : look_up(data, column, facts.dictionary != NULL, first + done, rows,
-                                  levels + done);
+        all &= positions ? read_positions(data, column, first + done, rows, levels + done)
+                         : look_up(data, column, first + done, rows, levels + done);
     }
     return all;
 }

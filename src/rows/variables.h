@@ -11,14 +11,10 @@ enum {
     LR_ROWS_A_REPORT = 1 << 20 /* of progress, while ids are read */
 };
 
-/* Whether a column's cells are its levels' numbers, rather than ids or texts to look up. An
-   Arrow column of 1, 2 and 3 means the levels with those names, whether or not it has a dictionary.
- */
-static inline bool lr_holds_level_numbers(const lr_design *design, size_t column,
-                                          const lr_column_facts *facts) {
-    return lr_levels_of(design, column) > 0 && !design->attributes[column].keys &&
-           !facts->is_text && !facts->dictionary &&
-           !(facts->format && design->attributes[column].numerals);
+/* Whether a column's cells are its levels' positions, as binding has decided. */
+static inline bool lr_holds_positions(const lr_dataset *data, size_t column) {
+    return lr_levels_of(&data->design, column) > 0 && !data->design.attributes[column].keys &&
+           !(data->by_value && data->by_value[column]);
 }
 
 /* The level numbers of `count` rows from `first`, for a column that has levels. Returns false if

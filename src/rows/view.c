@@ -9,6 +9,7 @@ static const lr_view_operations *const kinds[] = {
     [LR_VIEW_CSR32] = &lr_sparse_view,  [LR_VIEW_CSR64] = &lr_sparse_view,
     [LR_VIEW_COLUMN] = &lr_column_view, [LR_VIEW_JOIN] = &lr_join_view,
     [LR_VIEW_PICKED] = &lr_picked_view, [LR_VIEW_ARROW] = &lr_arrow_view,
+    [LR_VIEW_STACK] = &lr_stack_view,   [LR_VIEW_MISSING] = &lr_missing_view,
 };
 
 const lr_view_operations *lr_operations_of(size_t kind) {
@@ -55,54 +56,53 @@ linreg_status lr_refuse_view(const char *name) {
     return LR_FAIL(LINREG_ERROR_ARGUMENT, "%s was not made by a call in linreg/matrix.h", name);
 }
 
-linreg_status lr_view_open_any(const linreg_matrix *matrix, const char *name, lr_view *view) {
+linreg_status lr_open_any_view(lr_arena *arena, const linreg_matrix *matrix, const char *name,
+                               lr_view *view) {
     memcpy(view, matrix, sizeof *view);
     if (view->kind == LR_VIEW_NONE) {
         lr_view_clear(view);
         return LINREG_OK;
     }
     const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (!operations)
+    if (!operations || !operations->open)
         return lr_refuse_view(name);
     if (view->depth > LR_MOST_SELECTIONS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "rows were selected from %s more than twice: combine the lists", name);
     LR_TRY(check_selections(view, name));
-    return operations->check(view, name);
+    return operations->open(arena, view, name);
 }
 
 const char lr_unknown_type[] = "has a type that can't be read", lr_absent_column[] = "is absent";
 
-linreg_status lr_check_column(const lr_view *view, const char *name, size_t col,
-                              bool text_allowed) {
-    const lr_column_facts facts = lr_view_describe(view, col);
-    if (facts.problem == lr_absent_column)
+linreg_status lr_check_facts(const lr_column_facts *facts, const char *name, size_t col,
+                             const char *label, bool text_allowed) {
+    const char *problem = facts->problem;
+    label = label ? label : facts->name ? facts->name : "";
+    if (problem == lr_absent_column)
         return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, col, "%s has no column \"%.200s\"",
-                          name, facts.name);
-    if (facts.problem == lr_unknown_type)
+                          name, label);
+    if (problem == lr_unknown_type)
         return LR_FAIL_AT(LINREG_ERROR_UNSUPPORTED, LINREG_NOWHERE, col,
-                          "column %zu (\"%.200s\") of %s %s: its Arrow format is \"%.40s\"", col,
-                          facts.name, name, facts.problem, facts.format ? facts.format : "");
-    const char *problem = facts.problem;
-    if (!problem && facts.is_text && !text_allowed)
+                          "column %zu (\"%.200s\") of %s %s: its Arrow type is \"%.*s\"", col,
+                          label, name, problem, (int)lr_min(facts->type.length, 100),
+                          facts->type.bytes);
+    if (!problem && facts->kinds & LR_CELLS_TEXT && !text_allowed)
         problem = "holds text, where a number is needed";
-    if (!problem && lr_view_is_table(view) && view->names && lr_is_ambiguous(view, col))
-        problem = "shares its name with another";
     if (problem)
         return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, col,
-                          "column %zu (\"%.200s\") of %s %s", col, facts.name, name, problem);
+                          "column %zu (\"%.200s\") of %s %s", col, label, name, problem);
     return LINREG_OK;
 }
 
-linreg_status lr_check_numbers(const lr_view *view, const char *name) {
-    for (size_t j = 0; !lr_view_is_numeric(view) && j < view->cols; j++)
-        LR_TRY(lr_check_column(view, name, j, false));
+linreg_status lr_open_view(lr_arena *arena, const linreg_matrix *matrix, const char *name,
+                           lr_view *view) {
+    LR_TRY(lr_open_any_view(arena, matrix, name, view));
+    for (size_t j = 0; !lr_view_is_numeric(view) && j < view->cols; j++) {
+        const lr_column_facts facts = lr_view_describe(view, j);
+        LR_TRY(lr_check_facts(&facts, name, j, NULL, false));
+    }
     return LINREG_OK;
-}
-
-linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view) {
-    LR_TRY(lr_view_open_any(matrix, name, view));
-    return lr_check_numbers(view, name);
 }
 
 lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources) {
@@ -116,16 +116,4 @@ lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, si
     selected.depth = 1;
     selected.rows = count;
     return selected;
-}
-
-size_t lr_matrix_cols(const linreg_matrix *matrix, size_t named) {
-    const lr_both_forms given = {*matrix};
-    if (named > 0 && lr_view_is_table(&given.view))
-        return named;
-    return lr_operations_of(given.view.kind) ? given.view.cols : 0;
-}
-
-bool lr_matrix_is_table(const linreg_matrix *matrix) {
-    const lr_both_forms given = {*matrix};
-    return lr_view_is_table(&given.view);
 }

@@ -17,7 +17,9 @@ typedef enum {
     LR_VIEW_COLUMN,
     LR_VIEW_JOIN,
     LR_VIEW_PICKED,
-    LR_VIEW_ARROW
+    LR_VIEW_ARROW,
+    LR_VIEW_STACK,
+    LR_VIEW_MISSING /* stands for a column that a view lacks; the caller can't make one */
 } lr_view_kind;
 
 enum {
@@ -39,17 +41,20 @@ typedef struct {
             size_t entries;
         };
         struct {
-            size_t parts, nesting;
-            bool all_single; /* each part is one column */
+            size_t parts;
+            const size_t *starts; /* of an open stack: each part's first row, then the end */
+            uint32_t nesting;
+            bool all_single; /* each part of a join is one column */
+            bool has_stack;  /* it is one, or holds one */
         };
         struct {
             const struct ArrowSchema *schema;
-            const lr_attribute *names; /* of the columns to find; or NULL to go by position */
-            bool is_table;
+            bool is_table, is_named; /* it is a struct; some column has a name that isn't "" */
         };
     };
-    uint32_t depth;              /* how many times rows were selected */
+    uint16_t depth;              /* how many times rows were selected */
     uint16_t picks, picked_kind; /* how many times columns were, and from what kind of view */
+    bool holds_inputs;           /* see linreg_inputs() */
     /* Each selection picks from `among` rows. The first picks from the caller's array. */
     struct {
         const size_t *rows;
@@ -67,50 +72,47 @@ static inline void lr_view_clear(lr_view *view) {
     view->values = NULL;
     view->rows = view->cols = 0;
     view->depth = 0;
+    view->holds_inputs = false;
+}
+
+/* A view of column-major doubles of the library's own. */
+static inline lr_view lr_view_of_doubles(const double *values, size_t rows, size_t cols) {
+    return (lr_view){LR_VIEW_F64, values,          rows,
+                     cols,        .row_stride = 1, .col_stride = (ptrdiff_t)rows};
 }
 
 /* Unpacks a matrix and checks its pointers, sizes, selections and sparse structure, so that its
-   cells can be read with no more checks. It may have no rows. Messages call it `name`. */
-linreg_status lr_view_open(const linreg_matrix *matrix, const char *name, lr_view *view);
-
-static inline linreg_status lr_open_view(lr_arena *arena, const linreg_matrix *matrix,
-                                         const char *name, lr_view *view) {
-    (void)arena;
-    return lr_view_open(matrix, name, view);
-}
+   cells can be read with no more checks. It may have no rows. Messages call it `name`. A view that
+   holds a stack borrows from the arena. */
+linreg_status lr_open_view(lr_arena *arena, const linreg_matrix *matrix, const char *name,
+                           lr_view *view);
 
 /* The same, but its columns need not be numbers, or be readable at all. Check each before use. */
-linreg_status lr_view_open_any(const linreg_matrix *matrix, const char *name, lr_view *view);
+linreg_status lr_open_any_view(lr_arena *arena, const linreg_matrix *matrix, const char *name,
+                               lr_view *view);
 
 /* Whether every column is readable and holds numbers, by the view's very kind. */
 static inline bool lr_view_is_numeric(const lr_view *view) {
     return view->kind <= LR_VIEW_COLUMN;
 }
 
-/* Refuses a column that can't be read, or that holds text unless that is allowed. */
-linreg_status lr_check_column(const lr_view *view, const char *name, size_t col, bool text_allowed);
+/* A column's name, or NULL. In a struct that names any column, "" is a name like any other. */
+const char *lr_view_name(const lr_view *view, size_t col);
 
-/* The same for all columns, none of which may hold text. */
-linreg_status lr_check_numbers(const lr_view *view, const char *name);
-
-/* Whether a view is an Arrow struct. Such a one can be made to have the named columns. */
-static inline bool lr_view_is_table(const lr_view *view) {
-    return view->kind == LR_VIEW_ARROW && view->is_table;
-}
-
-/* Whether it is a struct that names any child. Then "" is a name like any other. */
+/* Whether a view's columns go by their names. A lone array, such as a series given as y, doesn't.
+ */
 bool lr_view_has_names(const lr_view *view);
 
-/* A struct that has no names, but as many columns, keeps its own. */
-void lr_match_names(lr_view *view, const lr_attribute *names, size_t count);
+/* Whether its first column is a child of an Arrow struct. */
+bool lr_view_is_struct(const lr_view *view);
 
-/* The columns of a matrix that has not been opened, or 0 if it is not a view. For an Arrow
-   struct it is `named`, unless that is 0. */
-size_t lr_matrix_cols(const linreg_matrix *matrix, size_t named);
+/* Makes a view that has names have the wanted columns, in their order. Its unnamed columns take the
+   places that are left. One that it lacks, or has twice, is refused when it is checked. */
+linreg_status lr_match_names(lr_arena *arena, lr_attribute_list wanted, const char *name,
+                             lr_view *view);
 
-bool lr_matrix_is_table(const linreg_matrix *matrix);
-
-/* The cells of such a matrix if it is one row of `cols` doubles side by side; or else NULL. */
+/* The cells of a matrix that has not been opened, if it is one row of `cols` doubles side by side;
+ * or else NULL. */
 const double *lr_single_row(const linreg_matrix *matrix, size_t cols);
 
 static inline bool lr_view_is_sparse(const lr_view *view) {
@@ -173,43 +175,85 @@ static inline void lr_view_read_column(const lr_view *view, size_t col, size_t f
 }
 
 /* Writes up to `room` links to the memory that reading some rows will touch, and counts them. */
-size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
+size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
+                             size_t cols, lr_ahead *links, size_t room);
 
-/* What a column holds. All zeros is plain numbers. */
+static inline size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
+                                   size_t room) {
+    return lr_view_columns_ahead(view, first, count, 0, view->cols, links, room);
+}
+
+/* The kinds of cell. A stack's column may have several, and one of Arrow's null type has none. */
+enum {
+    LR_CELLS_PLAIN = 1 << 0,   /* numbers of any view but Arrow's */
+    LR_CELLS_NUMBERS = 1 << 1, /* Arrow's numbers, decimals and times */
+    LR_CELLS_TRUTHS = 1 << 2,
+    LR_CELLS_STRINGS = 1 << 3,
+    LR_CELLS_TEXT_ENTRIES = 1 << 4, /* of a dictionary */
+    LR_CELLS_INTEGER_ENTRIES = 1 << 5,
+    LR_CELLS_TIMES = 1 << 6, /* beside LR_CELLS_NUMBERS */
+    LR_CELLS_TEXT = LR_CELLS_STRINGS | LR_CELLS_TEXT_ENTRIES,
+    LR_CELLS_ENTRIES = LR_CELLS_TEXT_ENTRIES | LR_CELLS_INTEGER_ENTRIES
+};
+
 typedef struct {
-    const char *name, *format; /* Arrow's; or NULL */
-    const char *problem;       /* why it can't be read; or NULL */
-    bool is_text;
-    /* A dictionary of texts or integers, whose entries are levels; or NULL. */
-    const struct ArrowSchema *dictionary_schema;
-    const struct ArrowArray *dictionary;
+    const char *name;    /* or NULL */
+    const char *problem; /* why it can't be read; or NULL */
+    lr_text type;        /* Arrow's name for it, where that is the problem */
+    unsigned kinds;
 } lr_column_facts;
 
+/* It looks at every part of a stack, so it is for binding and for messages, not for each block. */
 lr_column_facts lr_view_describe(const lr_view *view, size_t col);
+
+/* Refuses a column that can't be read, or that holds text unless that is allowed. `label` is the
+   name that it was wanted by, or NULL. */
+linreg_status lr_check_facts(const lr_column_facts *facts, const char *name, size_t col,
+                             const char *label, bool text_allowed);
+
+/* Whether pandas' metadata says that a column is part of the index. */
+bool lr_view_is_index(const lr_view *view, size_t col);
+
+/* Shows each view that holds some of a column's cells and is not made of others, with the column's
+   number there. It stops at a failure. */
+typedef linreg_status (*lr_piece_visitor)(void *context, const lr_view *piece, size_t col);
+linreg_status lr_visit_pieces(const lr_view *view, size_t col, lr_piece_visitor visit,
+                              void *context);
 
 /* Marks the listed rows that have a missing cell in these columns (kernels/cells.h has marks). A
    column that can't be read has none. */
 void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
                   uint64_t *marks);
 
-lr_view lr_dictionary_view(const lr_column_facts *facts);
+/* The entries of such a piece's dictionary, as one column. False if there is none, or if it is in
+   the same memory as that which `entries` has already. */
+bool lr_next_dictionary(const lr_view *piece, size_t col, lr_view *entries);
 
 enum {
     LR_ID_GOOD,
     LR_ID_MISSING,
-    LR_ID_BAD /* not a whole number, or damaged */
+    LR_ID_BAD /* infinite, too long for a key, or damaged */
 };
 
-/* Up to LR_STEP cells of a column, exactly: as integers' keys or as texts. */
+/* Up to LR_STEP cells of a column, exactly: as keys or as texts. */
 typedef struct {
-    bool is_text, all_good;
-    uint64_t zero;
+    bool is_text, are_truths, all_good;
+    lr_id_type type;
     unsigned char states[LR_STEP];
     uint64_t keys[LR_STEP]; /* beside a text, its row in the dictionary, as a guess at its level */
     lr_text texts[LR_STEP];
 } lr_ids;
 
-void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids);
+void lr_view_listed_ids(const lr_view *view, size_t col, lr_row_list from, size_t count,
+                        lr_ids *ids);
+
+static inline void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count,
+                               lr_ids *ids) {
+    lr_view_listed_ids(view, col, (lr_row_list){first, NULL}, count, ids);
+}
+
+/* Gives the first `count` keys another type. One that the type doesn't hold becomes bad. */
+void lr_convert_ids(lr_ids *ids, size_t count, lr_id_type type);
 
 /* Some of a view's rows, as a view. It borrows `rows`, or if the view is a selection already,
    `sources`, which is room for `count` row numbers. A view of nothing stays so. */

@@ -7,6 +7,10 @@ static bool is_struct(const struct ArrowSchema *schema) {
     return schema && schema->format && strcmp(schema->format, "+s") == 0;
 }
 
+static bool has_name(const struct ArrowSchema *schema) {
+    return schema && schema->name && *schema->name;
+}
+
 linreg_matrix linreg_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array) {
     const bool live = schema && array && schema->release && array->release;
     const bool table = live && is_struct(schema);
@@ -14,6 +18,10 @@ linreg_matrix linreg_arrow(const struct ArrowSchema *schema, const struct ArrowA
                                        table ? (size_t)schema->n_children : 1, 0, 0)};
     made.view.schema = schema;
     made.view.is_table = table || !live; /* so that it is refused for that, and not its width */
+    made.view.is_named = live && !table && has_name(schema);
+    for (int64_t j = 0; table && schema->children && j < schema->n_children && !made.view.is_named;
+         j++)
+        made.view.is_named = has_name(schema->children[j]);
     return made.matrix;
 }
 
@@ -29,12 +37,14 @@ static linreg_status check_struct(const lr_view *view, const char *name) {
                  (view->cols == 0 || (schema->children && array->children));
     for (size_t j = 0; sound && j < view->cols; j++)
         sound = schema->children[j] != NULL;
+
     return sound ? LINREG_OK
                  : LR_FAIL(LINREG_ERROR_ARGUMENT,
                            "the Arrow struct of %s has a NULL for its buffers or a child", name);
 }
 
-static linreg_status check_arrow(const lr_view *view, const char *name) {
+static linreg_status open_arrow(lr_arena *arena, lr_view *view, const char *name) {
+    (void)arena;
     const struct ArrowSchema *schema = view->schema;
     const struct ArrowArray *array = view->values;
     if (!schema || !array)
@@ -54,48 +64,26 @@ static linreg_status check_arrow(const lr_view *view, const char *name) {
     return view->is_table ? check_struct(view, name) : LINREG_OK;
 }
 
-static const char *child_name(const lr_view *view, size_t child) {
-    const char *name = view->schema->children[child]->name;
-    return name ? name : "";
+static const struct ArrowSchema *schema_of(const lr_view *view, size_t col) {
+    return view->is_table ? view->schema->children[col] : view->schema;
 }
 
-static bool is_named(const lr_view *view, size_t child, size_t col) {
-    return child < (size_t)view->schema->n_children &&
-           strcmp(child_name(view, child), view->names[col].name) == 0;
+const char *lr_arrow_name(const lr_view *view, size_t col) {
+    const char *name = schema_of(view, col)->name;
+    return !view->is_named ? NULL : name ? name : "";
 }
 
-/* The child that is a column, or LINREG_NOWHERE. By name, it is most often in or near its place. */
-static size_t find_child(const lr_view *view, size_t col) {
-    if (!view->names)
-        return col;
-    for (size_t away = 0; away <= lr_max(col, (size_t)view->schema->n_children); away++) {
-        if (is_named(view, col + away, col))
-            return col + away;
-        if (away <= col && is_named(view, col - away, col))
-            return col - away;
-    }
-    return LINREG_NOWHERE;
-}
-
-static const char *open_column(const lr_view *view, size_t col, const struct ArrowSchema **schema,
-                               lr_arrow_column *column) {
+static const char *open_column(const lr_view *view, size_t col, lr_arrow_column *column) {
     const struct ArrowArray *array = view->values;
-    *schema = view->is_table ? NULL : view->schema;
-    if (!view->is_table)
-        return lr_arrow_open(*schema, array, NULL, (size_t)array->length, column);
-    const size_t child = find_child(view, col);
-    if (child == LINREG_NOWHERE)
-        return lr_absent_column;
-    *schema = view->schema->children[child];
-    return lr_arrow_open(*schema, array->children[child], array, (size_t)array->length, column);
+    return lr_arrow_open(schema_of(view, col), view->is_table ? array->children[col] : array,
+                         view->is_table ? array : NULL, (size_t)array->length, column);
 }
 
 static void read_arrow(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                        const double *shifts, lr_mat to) {
     for (size_t j = 0; j < to.cols; j++) {
-        const struct ArrowSchema *schema;
         lr_arrow_column column;
-        if (open_column(view, col + j, &schema, &column))
+        if (open_column(view, col + j, &column))
             lr_kernels()->fill(NAN, lr_col(to, j), to.rows);
         else
             lr_arrow_read(&column, from, to.rows, scales[j], shifts[j], lr_col(to, j));
@@ -105,21 +93,19 @@ static void read_arrow(const lr_view *view, lr_row_list from, size_t col, const 
 static void mark_arrow(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
                        uint64_t *marks) {
     for (size_t j = col; j < col + cols; j++) {
-        const struct ArrowSchema *schema;
         lr_arrow_column column;
-        if (!open_column(view, j, &schema, &column))
+        if (!open_column(view, j, &column))
             lr_arrow_mark(&column, from, count, marks);
     }
 }
 
-static size_t arrow_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
-                          size_t room) {
+static size_t arrow_ahead(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
+                          lr_ahead *links, size_t room) {
     size_t used = 0;
-    for (size_t j = 0; j < lr_min(view->cols, room); j++) {
-        const struct ArrowSchema *schema;
+    for (size_t j = col; j < col + lr_min(cols, room); j++) {
         lr_arrow_column column;
-        if (open_column(view, j, &schema, &column) || column.own.layout == LR_ARROW_BITS ||
-            column.own.layout >= LR_ARROW_STRINGS)
+        if (open_column(view, j, &column) || column.own.layout == LR_ARROW_BITS ||
+            column.own.layout >= LR_ARROW_NULLS)
             continue;
         const lr_cells cells = lr_arrow_cells_of(&column.own, (lr_row_list){first, NULL});
         links[used++] =
@@ -128,67 +114,58 @@ static size_t arrow_ahead(const lr_view *view, size_t first, size_t count, lr_ah
     return used;
 }
 
+static unsigned kind_of(const lr_arrow_column *column) {
+    const lr_arrow_cells *values = lr_arrow_values(column);
+    const bool coded = column->dictionary.array != NULL;
+    if (lr_arrow_is_text(column))
+        return coded ? LR_CELLS_TEXT_ENTRIES : LR_CELLS_STRINGS;
+    if (coded && values->layout == LR_ARROW_NUMBERS && !lr_is_floating(values->type))
+        return LR_CELLS_INTEGER_ENTRIES;
+    if (values->layout == LR_ARROW_NULLS)
+        return 0;
+    return lr_arrow_is_truth(values) ? LR_CELLS_TRUTHS : LR_CELLS_NUMBERS;
+}
+
 static lr_column_facts describe_arrow(const lr_view *view, size_t col) {
-    const struct ArrowSchema *schema;
     lr_arrow_column column;
-    lr_column_facts facts = {.problem = open_column(view, col, &schema, &column)};
-    facts.name = view->names ? view->names[col].name : schema && schema->name ? schema->name : "";
-    if (schema)
-        facts.format = schema->dictionary ? schema->dictionary->format : schema->format;
-    if (facts.problem || !schema)
-        return facts;
-    const lr_arrow_cells *values = lr_arrow_values(&column);
-    facts.is_text = lr_arrow_is_text(&column);
-    if (schema->dictionary &&
-        (facts.is_text || (values->layout == LR_ARROW_NUMBERS && !lr_is_floating(values->type)))) {
-        facts.dictionary_schema = schema->dictionary;
-        facts.dictionary = values->array;
-    }
-    return facts;
+    const char *problem = open_column(view, col, &column);
+    if (problem)
+        return (lr_column_facts){.problem = problem,
+                                 .type = lr_arrow_type_name(schema_of(view, col))};
+    const struct ArrowSchema *schema = schema_of(view, col);
+    const bool is_time = *(schema->dictionary ? schema->dictionary : schema)->format == 't';
+    return (lr_column_facts){.kinds = kind_of(&column) | (is_time ? LR_CELLS_TIMES : 0U)};
 }
 
 static bool arrow_ids(const lr_view *view, lr_row_list from, size_t count, size_t col,
                       lr_ids *ids) {
-    const struct ArrowSchema *schema;
     lr_arrow_column column;
-    return !open_column(view, col, &schema, &column) && lr_arrow_ids(&column, from, count, ids);
+    return !open_column(view, col, &column) && lr_arrow_ids(&column, from, count, ids);
 }
 
-const lr_view_operations lr_arrow_view = {.check = check_arrow,
+const lr_view_operations lr_arrow_view = {.open = open_arrow,
                                           .read = read_arrow,
                                           .ahead = arrow_ahead,
                                           .mark = mark_arrow,
                                           .describe = describe_arrow,
                                           .ids = arrow_ids};
 
-lr_view lr_dictionary_view(const lr_column_facts *facts) {
-    return (lr_view){.kind = LR_VIEW_ARROW,
-                     .values = facts->dictionary,
-                     .rows = (size_t)facts->dictionary->length,
-                     .cols = 1,
-                     .schema = facts->dictionary_schema};
+/* The slices of one long array each come with all of its dictionary. */
+static bool is_same_memory(const struct ArrowArray *a, const struct ArrowArray *b) {
+    bool same = a->length == b->length && a->offset == b->offset && a->n_buffers == b->n_buffers;
+    for (int64_t k = 0; same && a->length > 0 && k < a->n_buffers; k++)
+        same = a->buffers[k] == b->buffers[k];
+    return same;
 }
 
-bool lr_view_has_names(const lr_view *view) {
-    for (size_t j = 0; lr_view_is_table(view) && j < (size_t)view->schema->n_children; j++)
-        if (*child_name(view, j))
-            return true;
-    return false;
-}
-
-void lr_match_names(lr_view *view, const lr_attribute *names, size_t count) {
-    if (count == view->cols && !lr_view_has_names(view))
-        return;
-    view->names = names;
-    view->cols = count;
-}
-
-bool lr_is_ambiguous(const lr_view *view, size_t col) {
-    const size_t children = (size_t)view->schema->n_children;
-    if (children == view->cols && is_named(view, col, col))
-        return false; /* it is just where it was described */
-    size_t found = 0;
-    for (size_t child = 0; child < children; child++)
-        found += is_named(view, child, col);
-    return found > 1;
+bool lr_next_dictionary(const lr_view *piece, size_t col, lr_view *entries) {
+    lr_arrow_column column;
+    if (piece->kind != LR_VIEW_ARROW || open_column(piece, col, &column) ||
+        !(kind_of(&column) & LR_CELLS_ENTRIES) ||
+        (entries->values && is_same_memory(entries->values, column.dictionary.array)))
+        return false;
+    *entries =
+        (lr_view){LR_VIEW_ARROW, column.dictionary.array, (size_t)column.dictionary.array->length,
+                  1, .schema = schema_of(piece, col)->dictionary};
+    return true;
 }

@@ -7,7 +7,8 @@ linreg_matrix linreg_column(linreg_type type, const void *first, size_t rows, pt
     return made.matrix;
 }
 
-static linreg_status check_column(const lr_view *view, const char *name) {
+static linreg_status open_column(lr_arena *arena, lr_view *view, const char *name) {
+    (void)arena;
     const size_t rows = lr_source_rows(view);
     if (view->type > LINREG_TYPE_U64)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "a column of %s has the type %d, which there isn't",
@@ -32,8 +33,10 @@ static void read_column(const lr_view *view, lr_row_list from, size_t col, const
     lr_cell_kernels()->convert(cells_of(view, from), to.rows, *scales, *shifts, to.values);
 }
 
-static size_t column_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
-                           size_t room) {
+static size_t column_ahead(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
+                           lr_ahead *links, size_t room) {
+    (void)col;
+    (void)cols;
     (void)room;
     if (view->row_stride <= 0 || view->row_stride > 64)
         return 0;
@@ -57,7 +60,7 @@ static bool column_ids(const lr_view *view, lr_row_list from, size_t count, size
     return lr_read_long_ids(cells_of(view, from), count, ids);
 }
 
-const lr_view_operations lr_column_view = {.check = check_column,
+const lr_view_operations lr_column_view = {.open = open_column,
                                            .read = read_column,
                                            .ahead = column_ahead,
                                            .mark = mark_column,

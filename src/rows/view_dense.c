@@ -34,7 +34,8 @@ const double *lr_single_row(const linreg_matrix *matrix, size_t cols) {
     return single && view->cols == cols && view->col_stride == 1 ? view->values : NULL;
 }
 
-static linreg_status check_dense(const lr_view *view, const char *name) {
+static linreg_status open_dense(lr_arena *arena, lr_view *view, const char *name) {
+    (void)arena;
     const size_t rows = lr_source_rows(view);
     size_t cells;
     if (!view->values && rows > 0 && view->cols > 0)
@@ -85,16 +86,17 @@ static void read_dense(const lr_view *view, lr_row_list from, size_t col, const 
     }
 }
 
-static size_t dense_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
-                          size_t room) {
+static size_t dense_ahead(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
+                          lr_ahead *links, size_t room) {
     (void)room;
     const ptrdiff_t size = view->kind == LR_VIEW_F32 ? sizeof(float) : sizeof(double);
-    const char *start = element(view, (ptrdiff_t)first * view->row_stride);
+    const char *start =
+        element(view, (ptrdiff_t)first * view->row_stride + (ptrdiff_t)col * view->col_stride);
     const size_t length = count * (size_t)view->row_stride * (size_t)size;
     if (view->row_stride == 1 && view->cols > 1)
-        *links = (lr_ahead){start, view->col_stride * size, view->cols, length, 0, NULL};
+        *links = (lr_ahead){start, view->col_stride * size, cols, length, 0, NULL};
     else if ((view->col_stride == 1 || view->cols == 1) && view->row_stride > 0 &&
-             (size_t)view->row_stride <= 2 * view->cols)
+             (size_t)view->row_stride <= 2 * cols)
         *links = (lr_ahead){start, 0, 1, length, 0, NULL};
     else
         return 0;
@@ -113,7 +115,7 @@ static void mark_dense(const lr_view *view, lr_row_list from, size_t count, size
                                      count, marks);
 }
 
-const lr_view_operations lr_dense_view = {.check = check_dense,
+const lr_view_operations lr_dense_view = {.open = open_dense,
                                           .cell = dense_cell,
                                           .read = read_dense,
                                           .ahead = dense_ahead,

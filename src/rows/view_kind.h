@@ -8,8 +8,8 @@
 
 /* Selections are undone before these are called, so their rows are those of the caller's array. */
 typedef struct {
-    /* Checks all that reading relies on. Messages call the view `name`. */
-    linreg_status (*check)(const lr_view *view, const char *name);
+    /* Checks all that reading relies on, and makes what it needs. Messages call the view `name`. */
+    linreg_status (*open)(lr_arena *arena, lr_view *view, const char *name);
     /* As lr_view_read_list(). */
     void (*read)(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                  const double *shifts, lr_mat to);
@@ -18,12 +18,15 @@ typedef struct {
 
     /* One cell, where that is quicker than reading it. */
     double (*cell)(const lr_view *view, size_t row, size_t col);
-    /* As lr_view_ahead(), with room for at least one link. */
-    size_t (*ahead)(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
-    /* For a view made of others: the one that has a column, and its number there. */
-    lr_view (*inner)(const lr_view *view, size_t *col);
+    /* As lr_view_columns_ahead(), with room for at least one link. */
+    size_t (*ahead)(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
+                    lr_ahead *links, size_t room);
+    /* For a view made of others: the one that has a column, and its number there. Only a stack
+       looks at k, which is the number of a part, or one more for the part that names the columns.
+     */
+    lr_view (*piece)(const lr_view *view, size_t k, size_t *col);
     lr_column_facts (*describe)(const lr_view *view, size_t col);
-    /* As lr_view_mark(). A view made of others needs none. */
+    /* As lr_view_mark(). A view whose pieces have all its rows needs none. */
     void (*mark)(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
                  uint64_t *marks);
     /* Reads ids that doubles can't hold, and otherwise returns false. They start as all good. */
@@ -31,7 +34,7 @@ typedef struct {
 } lr_view_operations;
 
 extern const lr_view_operations lr_dense_view, lr_sparse_view, lr_column_view, lr_join_view,
-    lr_picked_view, lr_arrow_view;
+    lr_picked_view, lr_arrow_view, lr_stack_view, lr_missing_view;
 
 /* NULL for LR_VIEW_NONE, and for a number that is no kind. */
 const lr_view_operations *lr_operations_of(size_t kind);
@@ -69,8 +72,30 @@ linreg_status lr_refuse_view(const char *name);
 /* Two of a column's problems, which have errors of their own. */
 extern const char lr_unknown_type[], lr_absent_column[];
 
-/* Whether a struct that is matched by name has a column's name twice. */
-bool lr_is_ambiguous(const lr_view *view, size_t col);
+/* What joins and stacks share: they are *composites* of a list of parts. */
+enum {
+    LR_MOST_PARTS = 1 << 24
+};
+
+static inline lr_view lr_part_of(const lr_view *composite, size_t k) {
+    return (lr_both_forms){((const linreg_matrix *)composite->values)[k]}.view;
+}
+
+/* It has no rows or columns yet. */
+linreg_matrix lr_make_composite(lr_view_kind kind, const linreg_matrix *parts, size_t count);
+linreg_status lr_check_composite(const lr_view *composite, const char *name);
+linreg_status lr_open_part(lr_arena *arena, const lr_view *composite, size_t k, const char *name,
+                           lr_view *part);
+linreg_status lr_refuse_changed(const char *name);
+
+/* Makes an open view have the listed columns. It changes the list and then borrows it. These two
+   stand for a column that the view lacks, and for one whose name it has twice. */
+#define LR_ABSENT_COLUMN SIZE_MAX
+#define LR_AMBIGUOUS_COLUMN (SIZE_MAX - 1)
+void lr_view_pick(lr_view *view, size_t *columns, size_t count);
+
+/* The name of an Arrow view's column, as lr_view_name() has it. */
+const char *lr_arrow_name(const lr_view *view, size_t col);
 
 static inline lr_cells lr_listed_cells(linreg_type type, const void *first, ptrdiff_t stride,
                                        lr_row_list from) {
@@ -85,7 +110,7 @@ static inline bool lr_is_long(linreg_type type) {
 /* Reads 64-bit integers as ids. Returns false for another type. */
 bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids);
 
-/* A `mark` for any kind of view, which reads the cells as doubles. */
+/* A `mark` that reads the cells as doubles. */
 void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, size_t col,
                         size_t cols, uint64_t *marks);
 

@@ -1,6 +1,8 @@
 /* Some of a view's columns. The view keeps all that it held, and its kind moves aside. */
 #include "rows/view_kind.h"
 
+#include <math.h>
+
 linreg_matrix linreg_select_columns(linreg_matrix view, const size_t *columns, size_t count) {
     lr_both_forms made = {view};
     lr_view *picked = &made.view;
@@ -42,14 +44,19 @@ static linreg_status check_list(const size_t *columns, size_t count, size_t amon
     return LINREG_OK;
 }
 
-static linreg_status check_picked(const lr_view *view, const char *name) {
+static linreg_status open_picked(lr_arena *arena, lr_view *view, const char *name) {
     if (view->picks > LR_MOST_SELECTIONS)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "columns were selected from %s more than twice: combine the lists", name);
-    const lr_view whole = whole_of(view);
-    if (whole.kind == LR_VIEW_PICKED || !lr_operations_of(whole.kind))
+    lr_view whole = whole_of(view);
+    const lr_view_operations *operations = lr_operations_of(whole.kind);
+    if (whole.kind == LR_VIEW_PICKED || !operations || !operations->open)
         return lr_refuse_view(name);
-    LR_TRY(lr_operations_of(whole.kind)->check(&whole, name));
+    LR_TRY(operations->open(arena, &whole, name));
+    whole.kind = LR_VIEW_PICKED;
+    whole.cols = view->cols;
+    whole.picks = view->picks;
+    *view = whole;
     for (size_t step = 0; step < view->picks; step++)
         LR_TRY(check_list(view->picked[step].columns,
                           step + 1 < view->picks ? view->picked[step + 1].among : view->cols,
@@ -63,27 +70,79 @@ static size_t source_column(const lr_view *view, size_t col) {
     return col;
 }
 
-static lr_view picked_inner(const lr_view *view, size_t *col) {
+void lr_view_pick(lr_view *view, size_t *columns, size_t count) {
+    if (view->kind == LR_VIEW_PICKED) {
+        for (size_t j = 0; j < count; j++)
+            if (columns[j] < view->cols)
+                columns[j] = source_column(view, columns[j]);
+    } else {
+        view->picked_kind = (uint16_t)view->kind;
+        view->picked[0].among = view->cols;
+    }
+    view->kind = LR_VIEW_PICKED;
+    view->picks = 1;
+    view->picked[0].columns = columns;
+    view->cols = count;
+}
+
+static lr_view picked_piece(const lr_view *view, size_t k, size_t *col) {
+    (void)k;
     lr_view whole = whole_of(view);
     whole.rows = lr_source_rows(view);
     whole.depth = 0;
     *col = source_column(view, *col);
+    whole.kind = *col < whole.cols ? whole.kind : LR_VIEW_MISSING;
     return whole;
 }
 
-/* Columns that follow each other are read together. */
+/* How many of the `most` columns from `col` follow each other in the whole view too. */
+static size_t run_length(const lr_view *view, size_t col, size_t most) {
+    const size_t source = source_column(view, col);
+    size_t count = 1;
+    while (count < most && source < view->picked[0].among &&
+           source_column(view, col + count) == source + count)
+        count++;
+    return count;
+}
+
 static void read_picked(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                         const double *shifts, lr_mat to) {
-    const lr_view whole = whole_of(view);
     for (size_t j = 0, count; j < to.cols; j += count) {
-        const size_t source = source_column(view, col + j);
-        for (count = 1;
-             j + count < to.cols && source_column(view, col + j + count) == source + count;)
-            count++;
-        lr_operations_of(whole.kind)
-            ->read(&whole, from, source, scales + j, shifts + j, lr_cols(to, j, count));
+        size_t source = col + j;
+        const lr_view whole = picked_piece(view, 0, &source);
+        count = run_length(view, col + j, to.cols - j);
+        lr_view_read_list(&whole, from, source, scales + j, shifts + j, lr_cols(to, j, count));
     }
 }
 
+static size_t picked_ahead(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
+                           lr_ahead *links, size_t room) {
+    size_t used = 0;
+    for (size_t j = 0, run, tries = 0; j < cols && tries < room; j += run, tries++) {
+        size_t source = col + j;
+        const lr_view whole = picked_piece(view, 0, &source);
+        run = run_length(view, col + j, cols - j);
+        used += lr_view_columns_ahead(&whole, first, count, source, run, links + used, room - used);
+    }
+    return used;
+}
+
 const lr_view_operations lr_picked_view = {
-    .check = check_picked, .read = read_picked, .inner = picked_inner};
+    .open = open_picked, .read = read_picked, .ahead = picked_ahead, .piece = picked_piece};
+
+/* A column that binding didn't find has only its problem. Where that is no matter, as for clusters
+   after the fit, no row counts as missing for it. */
+
+static void read_missing(const lr_view *view, lr_row_list from, size_t col, const double *scales,
+                         const double *shifts, lr_mat to) {
+    (void)view, (void)from, (void)col, (void)scales, (void)shifts;
+    lr_kernels()->fill(NAN, to.values, to.rows);
+}
+
+static lr_column_facts describe_missing(const lr_view *view, size_t col) {
+    (void)view;
+    return (lr_column_facts){.problem = col == LR_ABSENT_COLUMN ? lr_absent_column
+                                                                : "shares its name with another"};
+}
+
+const lr_view_operations lr_missing_view = {.read = read_missing, .describe = describe_missing};

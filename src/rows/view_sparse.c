@@ -39,7 +39,8 @@ static linreg_status check_sparse_row(const lr_view *view, const char *name, siz
 }
 
 /* Only the selected rows are checked, so that a few rows of a large matrix cost little. */
-static linreg_status check_sparse(const lr_view *view, const char *name) {
+static linreg_status open_sparse(lr_arena *arena, lr_view *view, const char *name) {
+    (void)arena;
     if (!view->row_starts && lr_source_rows(view) > 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the row starts of %s are NULL", name);
     if (view->entries > 0 && (!view->values || !view->columns))
@@ -89,4 +90,4 @@ static void mark_sparse(const lr_view *view, lr_row_list from, size_t count, siz
 }
 
 const lr_view_operations lr_sparse_view = {
-    .check = check_sparse, .cell = sparse_cell, .read = read_sparse, .mark = mark_sparse};
+    .open = open_sparse, .cell = sparse_cell, .read = read_sparse, .mark = mark_sparse};

@@ -2,156 +2,212 @@
 
 #include "terms/layout.h"
 
-/* Writes a NUL at `end` and the digits before it, and returns their start. */
-static const char *write_key_before(uint64_t key, uint64_t zero, char *end) {
-    char *first = end;
-    *end = '\0';
-    uint64_t size = key < zero ? zero - key : key - zero;
-    do
-        *--first = (char)('0' + size % 10);
-    while ((size /= 10) > 0);
-    if (key < zero)
-        *--first = '-';
-    return first;
+#include <string.h>
+
+/* What a level's name reads as. A number has the first of these types that holds it. */
+enum {
+    AS_SIGNED,
+    AS_UNSIGNED,
+    AS_REAL,
+    AS_TRUTH, /* with the key of a signed 0 or 1 */
+    AS_NOTHING
+};
+
+typedef struct lr_reading {
+    uint64_t key;
+    unsigned char as;
+    bool plain;  /* the name is the id's own */
+    bool shared; /* another name reads the same, and neither is plain */
+} reading;
+
+static lr_id_type type_of(unsigned as) {
+    return as == AS_UNSIGNED ? LR_UNSIGNED_IDS : as == AS_REAL ? LR_REAL_IDS : LR_SIGNED_IDS;
 }
 
-lr_text lr_write_key(uint64_t key, uint64_t zero, char room[LR_KEY_TEXT]) {
-    const char *first = write_key_before(key, zero, room + LR_KEY_TEXT - 1);
-    return (lr_text){first, (size_t)(room + LR_KEY_TEXT - 1 - first)};
+static bool is_word(const char *name, const char *word) {
+    for (; *word && (*name | 0x20) == *word; word++)
+        name++;
+    return !*word && !*name;
 }
 
-bool lr_read_key(lr_text text, uint64_t zero, uint64_t *key) {
-    const bool negative = text.length > 0 && text.bytes[0] == '-';
-    uint64_t size = 0;
-    for (size_t i = negative; i < lr_min(text.length, LR_KEY_TEXT); i++)
-        size = 10 * size + (uint64_t)(text.bytes[i] - '0');
-    *key = negative ? zero - size : zero + size;
-    char room[LR_KEY_TEXT];
-    return lr_same_text(text, lr_write_key(*key, zero, room));
-}
-
-static bool has_numerals(const lr_attribute *attribute) {
-    bool all = !attribute->keys;
-    for (size_t level = 0; all && level < attribute->levels; level++) {
-        const lr_text name = lr_text_of(attribute->level_names[level]);
-        uint64_t key;
-        all = lr_read_key(name, LR_SIGNED_ZERO, &key) || lr_read_key(name, 0, &key);
-    }
-    return all;
-}
-
-/* Keys that lie close together get a slot each. */
-static void plan_index(lr_attribute *attribute) {
-    const size_t levels = attribute->levels;
-    const uint64_t span = attribute->keys ? attribute->keys[levels - 1] - attribute->keys[0] : 0;
-    attribute->numerals = has_numerals(attribute);
-    attribute->direct = attribute->keys && span < 8 * levels + 64;
-    attribute->slots = attribute->direct ? span + 1 : 2;
-    while (!attribute->direct && attribute->slots < 2 * levels)
-        attribute->slots *= 2;
+static reading read_name(const char *name) {
+    static const char *const truths[] = {"false", "true"};
+    for (size_t k = 0; k < 2; k++)
+        if (is_word(name, truths[k]))
+            return (reading){LR_SIGNED_ZERO + k, AS_TRUTH, strcmp(name, truths[k]) == 0, false};
+    const lr_text text = lr_text_of(name);
+    uint64_t key;
+    for (unsigned char as = AS_SIGNED; as <= AS_REAL; as++)
+        if (lr_read_number(text, type_of(as), &key))
+            return (reading){key, as, lr_read_id(text, type_of(as), &(uint64_t){0}), false};
+    return (reading){.as = AS_NOTHING};
 }
 
 static size_t next_slot(const lr_attribute *attribute, uint64_t slot) {
     return (slot + 1) & (attribute->slots - 1);
 }
 
-static size_t first_slot(const lr_attribute *attribute, size_t level) {
-    if (attribute->keys && attribute->direct)
-        return attribute->keys[level] - attribute->keys[0];
-    return next_slot(attribute, attribute->keys
-                                    ? lr_hash(attribute->keys[level])
-                                    : lr_hash_text(lr_text_of(attribute->level_names[level])));
+/* Each of these three gives the slot that has such a level, or the free one that would. */
+
+static uint32_t *slot_of_key(const lr_attribute *attribute, uint64_t key) {
+    size_t slot = next_slot(attribute, lr_hash(key));
+    while (attribute->index[slot] && attribute->keys[attribute->index[slot] - 1] != key)
+        slot = next_slot(attribute, slot);
+    return &attribute->index[slot];
 }
 
-static const uint32_t *fill_index(const lr_attribute *attribute, uint32_t *index) {
-    memset(index, 0, attribute->slots * sizeof *index);
-    for (size_t level = 0; level < attribute->levels; level++) {
-        const char *const *names = attribute->keys ? NULL : attribute->level_names;
-        size_t slot = first_slot(attribute, level);
-        while (index[slot] != 0 && !(names && strcmp(names[index[slot] - 1], names[level]) == 0))
-            slot = next_slot(attribute, slot);
-        if (index[slot] == 0) /* else a file has repeated a name, and the first one stands */
-            index[slot] = (uint32_t)level + 1;
+static uint32_t *slot_of_name(const lr_attribute *attribute, lr_text name) {
+    size_t slot = next_slot(attribute, lr_hash_text(name));
+    while (attribute->index[slot] &&
+           !lr_same_text(lr_text_of(attribute->level_names[attribute->index[slot] - 1]), name))
+        slot = next_slot(attribute, slot);
+    return &attribute->index[slot];
+}
+
+static uint32_t *slot_of_reading(const lr_attribute *attribute, uint64_t key, unsigned as) {
+    for (size_t slot = next_slot(attribute, lr_hash(key));; slot = next_slot(attribute, slot)) {
+        uint32_t *held = &attribute->reading_index[slot];
+        if (!*held ||
+            (attribute->readings[*held - 1].key == key && attribute->readings[*held - 1].as == as))
+            return held;
     }
-    return index;
 }
 
-linreg_status lr_index_levels(lr_arena *arena, lr_attribute *attribute) {
-    plan_index(attribute);
-    uint32_t *index = lr_take(arena, attribute->slots, sizeof *index);
+/* A power of two, so that at least half stay free. */
+static size_t slots_for(size_t levels) {
+    size_t slots = 2;
+    while (slots < 2 * levels)
+        slots *= 2;
+    return slots;
+}
+
+/* Keys that lie close together get a slot each. */
+linreg_status lr_index_keys(lr_arena *arena, lr_attribute *attribute) {
+    const uint64_t *keys = attribute->keys, span = keys[attribute->levels - 1] - keys[0];
+    attribute->direct = span < 8 * attribute->levels + 64;
+    attribute->slots = attribute->direct ? span + 1 : slots_for(attribute->levels);
+    attribute->index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
+    attribute->readings = NULL;
+    attribute->reading_index = NULL;
     LR_TRY(arena->status);
-    attribute->index = fill_index(attribute, index);
+    for (size_t level = 0; level < attribute->levels; level++)
+        *(attribute->direct ? &attribute->index[keys[level] - keys[0]]
+                            : slot_of_key(attribute, keys[level])) = (uint32_t)level + 1;
     return LINREG_OK;
 }
 
-uint32_t lr_level_of_key(const lr_attribute *attribute, uint64_t key, uint64_t zero) {
-    char room[LR_KEY_TEXT];
-    if (!attribute->keys)
-        return lr_level_of_text(attribute, lr_write_key(key, zero, room));
-    if (zero != attribute->zero && key - zero >= LR_SIGNED_ZERO)
-        return LR_NO_LEVEL; /* only one of the two types has this value */
-    key += attribute->zero - zero;
-    if (attribute->direct) {
-        const uint64_t slot = key - attribute->keys[0];
-        return slot < attribute->slots ? attribute->index[slot] - 1 : LR_NO_LEVEL;
+static void index_reading(lr_attribute *attribute, size_t level) {
+    const reading own = attribute->readings[level] = read_name(attribute->level_names[level]);
+    if (own.as == AS_NOTHING)
+        return;
+    uint32_t *slot = slot_of_reading(attribute, own.key, own.as);
+    reading *rival = *slot ? &attribute->readings[*slot - 1] : NULL;
+    if (!rival || (own.plain && !rival->plain))
+        *slot = (uint32_t)level + 1;
+    else
+        rival->shared = !rival->plain;
+}
+
+void lr_append_levels(lr_attribute *attribute, const char *const *names, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        const size_t level = attribute->levels++;
+        uint32_t *slot = slot_of_name(attribute, lr_text_of(names[k]));
+        attribute->level_names[level] = names[k];
+        if (*slot == 0) /* else a file has repeated a name, and the first one stands */
+            *slot = (uint32_t)level + 1;
+        if (attribute->readings)
+            index_reading(attribute, level);
     }
-    for (size_t slot = next_slot(attribute, lr_hash(key));; slot = next_slot(attribute, slot)) {
-        const uint32_t level = attribute->index[slot] - 1;
-        if (level == LR_NO_LEVEL || attribute->keys[level] == key)
-            return level;
+}
+
+linreg_status lr_reserve_levels(lr_arena *arena, lr_attribute *attribute, const char *const *names,
+                                size_t count) {
+    const lr_attribute old = *attribute;
+    bool numeric = old.readings != NULL;
+    for (size_t k = 0; k < count && !numeric; k++)
+        numeric = read_name(names[k]).as != AS_NOTHING;
+    if (old.levels + count <= old.capacity && numeric == (old.readings != NULL))
+        return LINREG_OK;
+    attribute->capacity = lr_max(old.levels + count, 2 * old.levels);
+    attribute->slots = slots_for(attribute->capacity);
+    attribute->level_names = (const char **)lr_take(arena, attribute->capacity, sizeof(char *));
+    attribute->index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
+    if (numeric) {
+        attribute->readings = lr_take(arena, attribute->capacity, sizeof(reading));
+        attribute->reading_index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
     }
+    LR_TRY(arena->status);
+    attribute->levels = 0;
+    lr_append_levels(attribute, old.level_names, old.levels);
+    return LINREG_OK;
+}
+
+linreg_status lr_add_levels(lr_arena *arena, lr_attribute *attribute, const char *const *names,
+                            size_t count) {
+    LR_TRY(lr_reserve_levels(arena, attribute, names, count));
+    lr_append_levels(attribute, names, count);
+    return LINREG_OK;
+}
+
+static uint32_t level_of_key(const lr_attribute *attribute, uint64_t key) {
+    if (!attribute->direct)
+        return *slot_of_key(attribute, key) - 1;
+    const uint64_t slot = key - attribute->keys[0];
+    return slot < attribute->slots ? attribute->index[slot] - 1 : LR_NO_LEVEL;
 }
 
 uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text) {
     uint64_t key;
     if (attribute->keys)
-        return lr_read_key(text, attribute->zero, &key)
-                   ? lr_level_of_key(attribute, key, attribute->zero)
-                   : LR_NO_LEVEL;
-    if (attribute->levels == 0)
-        return LR_NO_LEVEL;
-    for (size_t slot = next_slot(attribute, lr_hash_text(text));;
-         slot = next_slot(attribute, slot)) {
-        const uint32_t level = attribute->index[slot] - 1;
-        if (level == LR_NO_LEVEL || lr_same_text(lr_text_of(attribute->level_names[level]), text))
-            return level;
+        return lr_read_id(text, attribute->id_type, &key) ? level_of_key(attribute, key)
+                                                          : LR_NO_LEVEL;
+    return attribute->levels > 0 ? *slot_of_name(attribute, text) - 1 : LR_NO_LEVEL;
+}
+
+uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type type, bool truth) {
+    if (attribute->keys)
+        return lr_convert_key(type, attribute->id_type, &key) ? level_of_key(attribute, key)
+                                                              : LR_NO_LEVEL;
+    for (unsigned as = AS_SIGNED; attribute->readings && as <= AS_REAL; as++) {
+        uint64_t own = key;
+        if (!lr_convert_key(type, type_of(as), &own))
+            continue;
+        uint32_t held = *slot_of_reading(attribute, own, truth ? AS_TRUTH : as);
+        if (!held && as == AS_SIGNED)
+            held = *slot_of_reading(attribute, own, truth ? as : AS_TRUTH);
+        return held && !attribute->readings[held - 1].shared ? held - 1 : LR_NO_LEVEL;
+    }
+    return LR_NO_LEVEL;
+}
+
+/* Each name has the room of the longest. Of whole numbers, that is the first or the last. */
+static void place_id_names(lr_layout *room, const lr_attribute *from, const char **names) {
+    char digits[LR_ID_TEXT];
+    const size_t first = lr_write_id(from->keys[0], from->id_type, digits).length;
+    const size_t last = lr_write_id(from->keys[from->levels - 1], from->id_type, digits).length;
+    const size_t size = from->id_type.decimals == 0 ? lr_max(first, last) + 1 : LR_ID_TEXT;
+    char *text = lr_place_bytes(room, from->levels * size);
+    for (size_t level = 0; text && level < from->levels; level++) {
+        const lr_text name = lr_write_id(from->keys[level], from->id_type, digits);
+        names[level] = memcpy(text + level * size, name.bytes, name.length + 1);
     }
 }
 
-/* Each has the room of the longest, which is the first or the last. */
-static void place_key_names(lr_layout *room, const lr_attribute *from, const char **names) {
-    char digits[LR_KEY_TEXT];
-    const size_t first = lr_write_key(from->keys[0], from->zero, digits).length;
-    const size_t last = lr_write_key(from->keys[from->levels - 1], from->zero, digits).length;
-    const size_t size = lr_max(first, last) + 1;
-    char *text = lr_place_bytes(room, from->levels * size);
-    for (size_t level = 0; text && level < from->levels; level++)
-        names[level] =
-            write_key_before(from->keys[level], from->zero, text + (level + 1) * size - 1);
-}
-
 static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute *copy) {
+    const char **names = copy->level_names =
+        (const char **)lr_place(room, from->levels, sizeof *names);
+    copy->capacity = from->levels;
     copy->keys = lr_place_copy(room, from->keys, from->levels, sizeof(uint64_t));
-    const char **names = (const char **)lr_place(room, from->levels, sizeof *names);
-    if (from->keys)
-        place_key_names(room, from, names);
-    for (size_t level = 0; !from->keys && level < from->levels; level++) {
+    copy->index = lr_place_copy(room, from->index, from->slots, sizeof(uint32_t));
+    copy->readings = lr_place_copy(room, from->readings, from->levels, sizeof(reading));
+    copy->reading_index = lr_place_copy(room, from->reading_index, from->slots, sizeof(uint32_t));
+    if (!from->level_names)
+        place_id_names(room, from, names);
+    for (size_t level = 0; from->level_names && level < from->levels; level++) {
         const char *name = lr_place_text(room, from->level_names[level]);
         if (names)
             names[level] = name;
     }
-    copy->level_names = names;
-    if (from->index) {
-        copy->index = lr_place_copy(room, from->index, from->slots, sizeof(uint32_t));
-        return;
-    }
-    lr_attribute planned = *from;
-    plan_index(&planned);
-    uint32_t *index = lr_place(room, planned.slots, sizeof *index);
-    copy->slots = planned.slots;
-    copy->direct = planned.direct;
-    copy->numerals = planned.numerals;
-    copy->index = index ? fill_index(&planned, index) : NULL;
 }
 
 static lr_attribute *place_attributes(lr_layout *room, const lr_attribute *attributes,

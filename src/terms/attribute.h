@@ -2,30 +2,38 @@
 #ifndef LR_ATTRIBUTE_H
 #define LR_ATTRIBUTE_H
 
-#include "terms/numbering.h"
+#include "terms/ids.h"
 
 /* Stands for a cell that is missing, or that is none of its column's levels. */
 #define LR_NO_LEVEL UINT32_MAX
 
-/* An integer's *key* is its value plus a `zero`, so that keys sort as unsigned numbers. That is 0
-   for a uint64_t, and this for any other type. */
-#define LR_SIGNED_ZERO ((uint64_t)1 << 63)
+/* What a table has said of a column, beside its name and levels. Files hold these numbers. */
+enum {
+    LR_ROLE_INDEX = 1,    /* it labels a data frame's rows, so `.` leaves it out */
+    LR_ROLE_CATEGORY = 2, /* a category whose levels a file didn't keep, so a fit finds them */
+    LR_ROLE_TRUTH = 4,    /* booleans: 0 and 1, but a category in a formula */
+    LR_ALL_ROLES = 7
+};
 
 typedef struct {
     const char *name;
-    size_t degree; /* of a number; 0 follows the design's */
-    size_t levels; /* 0 for a number */
-    /* With keys this may be NULL, but every copy has it. */
-    const char *const *level_names;
-    bool found; /* it was described as a number, and a fit found its levels */
-    /* For levels that were found among integers, which the cells then hold. They rise. */
+    size_t degree;            /* of a number; 0 follows the design's */
+    size_t levels;            /* 0 for a number */
+    const char **level_names; /* with keys this may be NULL, but every copy has it */
+    unsigned roles;
+    bool found; /* it was described with no levels, and a fit found them */
+
+    /* For levels that were found among numbers, which the cells then hold. They rise. */
     const uint64_t *keys;
-    uint64_t zero;
-    /* From a key or a name to its level plus 1, with 0 in a free slot. Every copy has it. */
-    const uint32_t *index;
-    size_t slots;
-    bool direct;   /* a key's slot is its distance from the first; else it is a hash table */
-    bool numerals; /* there are no keys, but every level's name is an integer */
+    lr_id_type id_type;
+
+    /* Private. Hash tables of `slots` each, which hold a level plus 1, or 0 in a free slot. */
+    uint32_t *index; /* by key or by name */
+    size_t slots, capacity;
+    bool direct; /* a key's slot is its distance from the first */
+    /* Both are NULL unless some level's name reads as a number or a truth value. */
+    struct lr_reading *readings;
+    uint32_t *reading_index;
 } lr_attribute;
 
 typedef struct {
@@ -33,28 +41,41 @@ typedef struct {
     size_t count;
 } lr_attribute_list;
 
-/* Gives an attribute its index, from the arena. */
-linreg_status lr_index_levels(lr_arena *arena, lr_attribute *attribute);
+/* Gives an attribute that has its keys their index, from the arena. */
+linreg_status lr_index_keys(lr_arena *arena, lr_attribute *attribute);
 
-/* The level that is an integer or a text, or LR_NO_LEVEL. Either kind can stand for the other. */
-uint32_t lr_level_of_key(const lr_attribute *attribute, uint64_t key, uint64_t zero);
+/* Adding named levels takes two steps, of which only the first can fail. It makes room in the
+   arena, and changes nothing that a copy of the struct can see. The second borrows the texts.
+   Adding many lists costs no more than adding them as one. */
+linreg_status lr_reserve_levels(lr_arena *arena, lr_attribute *attribute, const char *const *names,
+                                size_t count);
+void lr_append_levels(lr_attribute *attribute, const char *const *names, size_t count);
+
+/* Both steps. */
+linreg_status lr_add_levels(lr_arena *arena, lr_attribute *attribute, const char *const *names,
+                            size_t count);
+
+/* Whether some level is a number, or reads as one or as a truth value. */
+static inline bool lr_has_numeric_levels(const lr_attribute *attribute) {
+    return attribute->keys || attribute->readings;
+}
+
+/* The level that has exactly this name, or LR_NO_LEVEL. */
 uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text);
 
-/* An integer in decimal. The result is in `room`, and ends with a NUL. */
-enum {
-    LR_KEY_TEXT = 24
-};
-lr_text lr_write_key(uint64_t key, uint64_t zero, char room[LR_KEY_TEXT]);
+/* The level that is a number, or LR_NO_LEVEL. If `truth`, the number is a boolean's 0 or 1.
 
-/* Reads just what lr_write_key() writes. */
-bool lr_read_key(lr_text text, uint64_t zero, uint64_t *key);
+   Among named levels it is the one whose name reads as that number. Where several do, it is the
+   one in the plainest spelling, and without such a one it is none. A boolean first tries "true" and
+   "false" in any case, and a number tries them last. */
+uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type type, bool truth);
 
 /* A level's name, which may be in `room`. */
 static inline const char *lr_level_name(const lr_attribute *attribute, size_t level,
-                                        char room[LR_KEY_TEXT]) {
+                                        char room[LR_ID_TEXT]) {
     return attribute->level_names
                ? attribute->level_names[level]
-               : lr_write_key(attribute->keys[level], attribute->zero, room).bytes;
+               : lr_write_id(attribute->keys[level], attribute->id_type, room).bytes;
 }
 
 /* The bytes that a deep copy of the attributes takes, and making it there. The memory is aligned

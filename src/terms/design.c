@@ -83,7 +83,7 @@ static linreg_status check_name_bytes(const lr_design *design) {
 static linreg_status check_table(const lr_design *design) {
     char text[LR_COLUMN_TEXT];
     for (size_t j = 0; j < design->columns; j++)
-        if (lr_lacks_levels(design, j))
+        if (lr_lacks_levels(design, j) && lr_use_of(design, j) & (LR_USE_LEVELS | LR_USE_ABSORBED))
             return LR_FAIL_AT(LINREG_ERROR_UNSUPPORTED, LINREG_NOWHERE, j,
                               "only a fit in memory can find the levels of %s: describe it as a "
                               "category",
@@ -166,6 +166,8 @@ static void place_design(lr_layout *room, lr_design *design) {
     for (size_t k = 0; k < 2; k++)
         lists[k]->items = place_attributes(room, lists[k]->items, lists[k]->count);
     design->formula = lr_place_text(room, design->formula);
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        design->index_names[k] = lr_place_text(room, design->index_names[k]);
     place_table(room, design);
 }
 

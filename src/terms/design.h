@@ -50,7 +50,16 @@ enum {
     LR_USE_LEVELS = 2, /* for features */
     LR_USE_ABSORBED = 4,
     LR_USE_CLUSTER = 8, /* only the fit needs it */
+    LR_USE_INDEX = 16,  /* a unit, a time or a fold: the same, and its levels are not kept */
     LR_USE_ID = LR_USE_LEVELS | LR_USE_ABSORBED | LR_USE_CLUSTER
+};
+
+/* The columns that say where a row belongs. */
+enum {
+    LR_UNIT,
+    LR_TIME,
+    LR_FOLD,
+    LR_INDEXES
 };
 
 /* All that it points to is borrowed. */
@@ -61,15 +70,18 @@ typedef struct {
     size_t degree;
     const char *formula;                           /* or NULL */
     lr_attribute_list target_names, cluster_names; /* these have only names */
+    const char *index_names[LR_INDEXES];           /* each may be NULL */
     const double *origins; /* NULL, or one a column: its powers are those of x - origin */
     bool intercept, skip_missing;
+    bool is_panel; /* the panel was set, if only to one series in the rows' order */
     /* Worked out by lr_apply_formula(). With no table, part k is column k. */
     bool says_intercept; /* the formula has settled `intercept` */
     const lr_design_part *table;
     const lr_variable *variables;
     const unsigned char *uses;         /* one a column */
     lr_column_list absorbed, clusters; /* columns with levels, which make no features as such */
-    /* Worked out by lr_design_complete(): */
+    size_t index_columns[LR_INDEXES];  /* of those that have names */
+                                       /* Worked out by lr_design_complete(): */
     size_t parts, features;
     size_t full_category; /* with no table, the column whose baseline has a feature too */
     bool plain;           /* the features are the columns */
@@ -89,9 +101,14 @@ static inline size_t lr_levels_of(const lr_design *design, size_t column) {
     return design->attributes ? design->attributes[column].levels : 0;
 }
 
-/* Whether a column was described with levels. */
+static inline bool lr_has_role(const lr_design *design, size_t column, unsigned role) {
+    return design->attributes && design->attributes[column].roles & role;
+}
+
+/* Whether a column was described as a category. */
 static inline bool lr_is_category(const lr_design *design, size_t column) {
-    return lr_levels_of(design, column) > 0 && !design->attributes[column].found;
+    return (lr_levels_of(design, column) > 0 && !design->attributes[column].found) ||
+           lr_has_role(design, column, LR_ROLE_CATEGORY);
 }
 
 static inline size_t lr_degree_of(const lr_design *design, size_t column) {
@@ -103,6 +120,16 @@ static inline unsigned lr_use_of(const lr_design *design, size_t column) {
     if (design->uses)
         return design->uses[column];
     return lr_levels_of(design, column) > 0 ? LR_USE_LEVELS : LR_USE_NUMBER;
+}
+
+static inline bool lr_has_indexes(const lr_design *design) {
+    return design->index_names[LR_UNIT] || design->index_names[LR_TIME] ||
+           design->index_names[LR_FOLD];
+}
+
+/* Whether prediction reads a column. */
+static inline bool lr_is_input(const lr_design *design, size_t column) {
+    return lr_use_of(design, column) & ~(unsigned)(LR_USE_CLUSTER | LR_USE_INDEX);
 }
 
 /* Whether a column needs levels that have not been found yet. */

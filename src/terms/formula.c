@@ -5,6 +5,8 @@
 
 #include "terms/parser.h"
 
+#include <string.h>
+
 linreg_status lr_check_formula(const char *text) {
     lr_arena arena;
     lr_arena_init(&arena);
@@ -45,6 +47,21 @@ static linreg_status find_clusters(lr_arena *arena, lr_scope *scope, lr_design *
         scope->hidden[columns[k]] = true;
     }
     design->clusters = (lr_column_list){columns, names->count};
+    return LINREG_OK;
+}
+
+static linreg_status find_indexes(lr_scope *scope, lr_design *design) {
+    static const char *const roles[LR_INDEXES] = {"units", "times", "folds"};
+    for (size_t k = 0; k < LR_INDEXES; k++) {
+        const char *name = design->index_names[k], *problem;
+        if (!name)
+            continue;
+        LR_TRY(lr_find_column(scope, lr_text_of(name), &design->index_columns[k], &problem));
+        if (problem)
+            return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column of %s: %s \"%.200s\"",
+                           roles[k], problem, name);
+        scope->hidden[design->index_columns[k]] = true;
+    }
     return LINREG_OK;
 }
 
@@ -125,6 +142,9 @@ static linreg_status list_columns(lr_arena *arena, const lr_parsed *parsed, lr_d
     }
     for (size_t k = 0; k < design->clusters.count; k++)
         uses[design->clusters.columns[k]] |= LR_USE_CLUSTER;
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        if (design->index_names[k])
+            uses[design->index_columns[k]] |= LR_USE_INDEX;
     for (size_t v = 0; v < lr_variable_count(design); v++)
         uses[design->variables[v].column] |=
             design->variables[v].coding == LR_LEVELS ? LR_USE_LEVELS : LR_USE_NUMBER;
@@ -133,17 +153,41 @@ static linreg_status list_columns(lr_arena *arena, const lr_parsed *parsed, lr_d
     return LINREG_OK;
 }
 
+/* As in R, booleans are a category in a formula. */
+static linreg_status name_truths(lr_arena *arena, lr_design *design) {
+    static const char *const names[] = {"false", "true"};
+    lr_attribute *own = NULL, truths = {0};
+    for (size_t j = 0; j < design->columns; j++) {
+        if (!lr_has_role(design, j, LR_ROLE_TRUTH) || lr_levels_of(design, j) > 0)
+            continue;
+        if (!own) {
+            own = lr_take(arena, design->columns, sizeof *own);
+            LR_TRY(lr_add_levels(arena, &truths, names, 2));
+            design->attributes = memcpy(own, design->attributes, design->columns * sizeof *own);
+        }
+        truths.name = own[j].name;
+        truths.roles = own[j].roles;
+        own[j] = truths;
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_apply_formula(lr_arena *arena, lr_design *design) {
-    if (!design->formula && design->cluster_names.count + design->target_names.count == 0)
+    bool needed = design->formula || design->cluster_names.count > 0 || lr_has_indexes(design);
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        needed |= lr_has_role(design, j, LR_ROLE_INDEX | LR_ROLE_CATEGORY);
+    if (!needed && design->target_names.count == 0)
         return LINREG_OK;
     LR_TRY(lr_check_columns(design->columns));
+    if (design->formula)
+        LR_TRY(name_truths(arena, design));
     lr_scope scope;
-    bool needed = design->formula || design->cluster_names.count > 0;
     LR_TRY(lr_open_scope(arena, design, &scope));
     LR_TRY(hide_targets(&scope, &needed));
     if (!needed)
         return LINREG_OK;
     LR_TRY(find_clusters(arena, &scope, design));
+    LR_TRY(find_indexes(&scope, design));
     lr_parsed parsed;
     LR_TRY(lr_parse_formula(arena, design->formula ? design->formula : ".", &scope, &parsed));
     design->says_intercept = parsed.says_intercept || parsed.absorbed > 0;

@@ -23,8 +23,7 @@ static inline void *lr_place(lr_layout *room, size_t count, size_t size) {
 }
 
 /* A copy of an array or a text. NULL stays NULL. */
-static inline const void *lr_place_copy(lr_layout *room, const void *array, size_t count,
-                                        size_t size) {
+static inline void *lr_place_copy(lr_layout *room, const void *array, size_t count, size_t size) {
     void *copy = array ? lr_place(room, count, size) : NULL;
     return copy ? memcpy(copy, array, count * size) : NULL;
 }

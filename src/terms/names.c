@@ -9,8 +9,8 @@ static void append(lr_layout *room, const char *text) {
 }
 
 static void append_number(lr_layout *room, size_t number) {
-    char digits[LR_KEY_TEXT];
-    append(room, lr_write_key(number, 0, digits).bytes);
+    char digits[LR_ID_TEXT];
+    append(room, lr_write_id(number, LR_UNSIGNED_IDS, digits).bytes);
 }
 
 static const char *close_name(lr_layout *room, const char *name) {
@@ -44,7 +44,7 @@ static void append_choice(lr_layout *room, const lr_design *design, lr_variable 
                           size_t k) {
     if (variable.coding == LR_LEVELS) {
         append(room, "[");
-        char digits[LR_KEY_TEXT];
+        char digits[LR_ID_TEXT];
         append(room,
                lr_level_name(&design->attributes[variable.column], variable.first + k, digits));
         append(room, "]");

@@ -84,7 +84,7 @@ static bool is_word(lr_text word, const char *text) {
 static linreg_status parse_exponent(parser *p, size_t *power) {
     const lr_text word = read_word(p);
     uint64_t number = 0;
-    if (!lr_read_key(word, 0, &number) || number < 1 || number > LR_MOST_DEGREE)
+    if (!lr_read_id(word, LR_UNSIGNED_IDS, &number) || number < 1 || number > LR_MOST_DEGREE)
         return refuse(p,
                       number > LR_MOST_DEGREE && is_digit(*word.bytes) &&
                               !memchr(word.bytes, '.', word.length)

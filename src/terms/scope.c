@@ -13,14 +13,16 @@ linreg_status lr_open_scope(lr_arena *arena, const lr_design *design, lr_scope *
         LR_TRY(lr_number_text(&scope->names, lr_text_of(design->attributes[j].name), &number));
         scope->columns[number] = number < scope->known ? LINREG_NOWHERE : j;
         scope->known = scope->names.count;
+        scope->hidden[j] = lr_has_role(design, j, LR_ROLE_INDEX);
     }
     return LINREG_OK;
 }
 
 static bool is_numbered(const lr_design *design, lr_text name, size_t *column) {
     uint64_t number = 0;
-    const bool read = name.length > 1 && name.bytes[0] == 'x' &&
-                      lr_read_key((lr_text){name.bytes + 1, name.length - 1}, 0, &number);
+    const bool read =
+        name.length > 1 && name.bytes[0] == 'x' &&
+        lr_read_id((lr_text){name.bytes + 1, name.length - 1}, LR_UNSIGNED_IDS, &number);
     *column = (size_t)number;
     return read && number < design->columns;
 }

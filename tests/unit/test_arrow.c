@@ -160,9 +160,9 @@ static void columns_go_by_name_and_levels_by_text(void **state) {
     a.schema.name = "area";
     assert_fails(linreg_predict(model, view, out, 3), LINREG_ERROR_SHAPE, "no column \"size\"");
     a.schema.name = c.schema.name = "size";
-    assert_fails(linreg_predict(model, view, out, 3), LINREG_ERROR_UNSUPPORTED, "\"+l\"");
-    make_array(&c, "size", "g", sizes, 3);
     assert_refused(linreg_predict(model, view, out, 3), "shares its name");
+    a.schema.name = "area";
+    assert_fails(linreg_predict(model, view, out, 3), LINREG_ERROR_UNSUPPORTED, "\"+l\"");
 }
 
 static void later_chunks_add_levels_and_go_through_a_stream(void **state) {
@@ -224,9 +224,10 @@ static void plain_integers_mean_the_levels_with_those_names(void **state) {
 
 static void a_struct_with_no_names_goes_by_position(void **state) {
     (void)state;
-    const linreg_matrix view = houses("u"), y = view_of(&c);
+    houses("u");
     a.schema.name = NULL;
     b.schema.name = c.schema.name = "";
+    const linreg_matrix view = view_of(&table), y = view_of(&c);
     assert_ok(linreg_options_set_formula(options, "x0 + x1"));
     for (int described = 0; described < 3; described++) {
         assert_ok(fit_views(view, y, linreg_none()));
@@ -254,27 +255,27 @@ static void a_target_is_never_its_own_feature(void **state) {
     houses("u");
     const linreg_matrix view = MAKE_STRUCT(&table, &a, &c);
     assert_ok(linreg_options_add_target(options, "price"));
-    assert_refused(fit_views(linreg_join(&view, 1), view, linreg_none()), "is the target");
+    assert_ok(fit_views(linreg_join(&view, 1), view, linreg_none()));
+    assert_int_equal(linreg_model_features(model), 1);
     linreg_stream *stream;
     assert_ok(linreg_stream_new(2, 1, options, &stream));
     assert_refused(linreg_stream_add(stream, view, view, linreg_none()), "is the target");
     linreg_stream_free(stream);
-    assert_ok(linreg_options_set_formula(options, "x0"));
-    assert_ok(fit_views(linreg_join(&view, 1), view, linreg_none()));
 }
 
 static void text_is_no_number(void **state) {
     (void)state;
     const linreg_matrix view = houses("u"), y = view_of(&c);
-    assert_refused(fit_views(view_of(&b), y, linreg_none()), "(\"town\") of x holds text");
+    assert_ok(fit_views(view_of(&b), y, linreg_none()));
+    assert_int_equal(linreg_model_features(model), 2);
     assert_refused(fit_views(y, view, linreg_none()), "(\"town\") of y holds text");
     assert_refused(fit_views(y, y, view_of(&b)), "of weights holds text");
     assert_ok(linreg_options_set_formula(options, "log(town)"));
     assert_refused(fit_views(view, y, linreg_none()), "not the category \"town\"");
-    assert_ok(linreg_options_set_formula(options, "x0 + factor(x1)"));
+    assert_ok(linreg_options_set_formula(options, "size + factor(town)"));
     assert_ok(fit_views(linreg_select_columns(view, (size_t[]){0, 1}, 2), y, linreg_none()));
     assert_model(4, LIST(0, 2, 10, 20));
-    assert_string_equal(linreg_model_term_name(model, 3), "factor(x1)[c]");
+    assert_string_equal(linreg_model_term_name(model, 3), "factor(town)[c]");
     b.bytes[0] = '\0';
     assert_refused(fit_views(linreg_join(&view, 1), y, linreg_none()), "a NUL");
 }
@@ -321,8 +322,8 @@ static void broken_arrays_are_refused(void **state) {
     BREAK("u", table.arrays[1] = NULL, "NULL");
     BREAK("u", table.array.offset = 1, "shorter");
     BREAK("u", a.buffers[1] = NULL, "lacks a buffer");
-    BREAK("u", a.schema.format = "d:10,2", "(\"size\") of x has a type");
-    BREAK("u", with_dictionary(&a, &c), "has a type");
+    BREAK("u", a.schema.format = "z", "its Arrow type is \"z\"");
+    BREAK("u", with_dictionary(&a, &c), "Arrow type");
     BREAK("u", b.offsets[1] = 9999, "out of range");
     BREAK("vu", b.views[1][2] = 1, "out of range");
     BREAK("vu", b.views[1][3] = 500, "out of range");

@@ -148,7 +148,7 @@ static void sizes_are_as_the_manual_says(void **state) {
     assert_ok(linreg_stream_add(stream, linreg_strided(table[0], 30, 10, 11, 1),
                                 linreg_strided(&table[0][10], 30, 1, 11, 1), linreg_none()));
     assert_ok(linreg_stream_to_bytes(stream, NULL, 0, &length));
-    assert_int_equal(length, 1220);
+    assert_int_equal(length, 1228);
     assert_ok(linreg_stream_fit(stream, &model));
     assert_ok(linreg_model_to_bytes(model, NULL, 0, &length));
     assert_int_equal(length, 1188);

@@ -113,8 +113,8 @@ static void bad_cells_are_named(void **state) {
     assert_ok(linreg_options_set_formula(options, "x0:x1"));
     assert_fails(fit(x, y, 4, 2), LINREG_ERROR_LIMIT, "x[3, 1] is 1e+200, whose product");
     assert_ok(linreg_options_set_formula(options, "factor(x1)"));
-    assert_refused(fit(x, y, 4, 2), "x[1, 1] is 1e+200, but an id must be a whole number");
-    assert_refused(fit(LIST(0, 1, 0, 0.5), y, 2, 2), "x[1, 1] is 0.5, but an id");
+    assert_ok(fit(LIST(0, 1e200, 0, 0.5), y, 2, 2));
+    assert_string_equal(linreg_model_level_name(model, 1, 0), "0.5");
     assert_fails(fit(LIST(0, 1, 0, INFINITY), y, 2, 2), LINREG_ERROR_NOT_FINITE, "infinite");
     assert_ok(linreg_options_set_formula(options, "x0 + I(x0)"));
     assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_QR));
@@ -160,8 +160,9 @@ static void ids_are_exact_and_sorted(void **state) {
     assert_string_equal(linreg_model_level_name(model, 0, 0), "-9223372036854775808");
     assert_string_equal(linreg_model_term_name(model, 4), "factor(x0)[9007199254740993]");
     size_t level;
-    assert_ok(linreg_model_find_level(model, 0, "-5", &level));
-    assert_int_equal(level, 1);
+    assert_fails(linreg_model_find_level(model, 0, "-5", &level), LINREG_ERROR_LIMIT, "id -5");
+    assert_ok(linreg_model_find_level(model, 0, "9007199254740992", &level));
+    assert_int_equal(level, big);
     assert_refused(linreg_model_find_level(model, 0, "-05", &level), "no level");
     assert_predicts(LIST(-5, 0x1p53, 1), 3, LIST(1, 2, NAN));
     assert_ok(linreg_predict(model, linreg_column(LINREG_TYPE_U64, ids, 2, 8), figures, 2));

@@ -59,7 +59,8 @@ static void compare_with_indicators(bool lone) {
     assert_ok(linreg_fit_weighted(plain, ys, weights, NULL, &other));
     assert_ok(fit_views(levels, ys, weights));
     lr_sample sample = {.model = model};
-    assert_ok(lr_dataset_open(&model->problem.design, &levels, &ys, &weights, &sample.data));
+    LR_ARENA(arena);
+    assert_ok(lr_open_dataset(arena, &model->problem.design, &levels, &ys, &weights, &sample.data));
     assert_true(lr_goes_by_entries(&sample));
     for (int stat = LINREG_ROW_LEVERAGE; stat <= LINREG_ROW_COOKS_DISTANCE; stat++) {
         assert_ok(linreg_model_row_stats(model, 1, (linreg_row_stat)stat, levels, ys, weights,

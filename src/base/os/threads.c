@@ -6,11 +6,20 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+/* A helper may run a whole fit, which needs more stack than some systems give by default. */
 static void create(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument) {
+    const size_t least_stack = (size_t)1 << 20;
+    pthread_attr_t attributes;
+    size_t stack;
     group->count = 0;
+    if (wanted == 0 || pthread_attr_init(&attributes) != 0)
+        return;
+    if (pthread_attr_getstacksize(&attributes, &stack) == 0 && stack < least_stack)
+        pthread_attr_setstacksize(&attributes, least_stack);
     while (group->count < wanted &&
-           pthread_create(&group->threads[group->count], NULL, run, argument) == 0)
+           pthread_create(&group->threads[group->count], &attributes, run, argument) == 0)
         group->count++;
+    pthread_attr_destroy(&attributes);
 }
 
 void lr_start_threads(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument) {

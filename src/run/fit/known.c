@@ -41,8 +41,13 @@ static linreg_status check_known_shapes(const lr_view *w, const lr_view *b) {
                    w->rows, w->cols, b->rows, b->cols, how_they_lie);
 }
 
-static linreg_status make_model(lr_arena *arena, linreg_options terms, const lr_view *w,
-                                const lr_view *b, linreg_model **model) {
+static linreg_status make_model(lr_arena *arena, linreg_options terms,
+                                const linreg_matrix *coefficients, const linreg_matrix *intercepts,
+                                linreg_model **model) {
+    lr_view views[2], *w = &views[0], *b = &views[1];
+    LR_TRY(lr_open_view(arena, coefficients, "coefficients", w));
+    LR_TRY(lr_open_view(arena, intercepts, "intercepts", b));
+    LR_TRY(check_known_shapes(w, b));
     const lr_design *given = &terms.problem.design;
     const bool intercept = b->kind != LR_VIEW_NONE;
     if (terms.formula && terms.columns.count == 0)
@@ -72,14 +77,10 @@ linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     *model = NULL;
-    lr_view w, b;
-    LR_TRY(lr_view_open(&coefficients, "coefficients", &w));
-    LR_TRY(lr_view_open(&intercepts, "intercepts", &b));
-    LR_TRY(check_known_shapes(&w, &b));
     lr_arena arena;
     lr_arena_init(&arena);
     const linreg_status status =
-        make_model(&arena, *lr_options_or_defaults(options), &w, &b, model);
+        make_model(&arena, *lr_options_or_defaults(options), &coefficients, &intercepts, model);
     lr_arena_free(&arena);
     return lr_keep_model_if(status, model);
 }

@@ -61,9 +61,9 @@ linreg_status linreg_options_new(linreg_options **options) {
 void linreg_options_free(linreg_options *options) {
     if (!options)
         return;
-    lr_free_attributes(&options->columns);
-    lr_free_attributes(&options->targets);
-    lr_free_attributes(&options->clusters);
+    if (options->store)
+        lr_arena_free(options->store);
+    free(options->store);
     free(options->formula);
     free(options->feature_names);
     free(options->problem.constraints.values);

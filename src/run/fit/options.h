@@ -4,26 +4,22 @@
 
 #include "rows/training.h"
 
-/* Attributes that are added one at a time. */
+/* Attributes that are added one at a time. They live in the options' store. */
 typedef struct {
     lr_attribute *items;
-    void **memory; /* what each one's text lives in */
     size_t count, capacity;
 } lr_owned_attributes;
 
-/* Makes room for `more`, so that adding them can't fail. */
-linreg_status lr_reserve_attributes(lr_owned_attributes *list, size_t more);
-
-/* Adds a copy. */
-linreg_status lr_add_attribute(lr_owned_attributes *list, const lr_attribute *attribute);
-
-void lr_free_attributes(lr_owned_attributes *list);
+/* Adds a copy to one of the options' lists. */
+linreg_status lr_add_attribute(linreg_options *options, lr_owned_attributes *list,
+                               const lr_attribute *attribute);
 
 struct linreg_options {
     lr_problem problem;   /* without what is listed below; see lr_options_open() */
     lr_controls controls; /* 0 threads is the BLAS's number, and the start is the options' own */
 
     lr_owned_attributes columns, targets, clusters;
+    lr_arena *store; /* NULL until something is described */
     char *formula;
     void *feature_names; /* what linreg_options_features() gave last */
 };

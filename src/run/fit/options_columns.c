@@ -7,53 +7,88 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* One allocation holds the attributes and, after them, the list of their memory. */
-linreg_status lr_reserve_attributes(lr_owned_attributes *list, size_t more) {
-    if (list->count + more <= list->capacity)
+/* Readies the store for a change. One that failed may have left memory there, but nothing else. */
+static linreg_status open_store(linreg_options *options) {
+    if (!options->store && (options->store = lr_allocate(1, sizeof(lr_arena))))
+        lr_arena_init(options->store);
+    if (!options->store)
+        return LINREG_ERROR_MEMORY;
+    return options->store->status = LINREG_OK;
+}
+
+/* Makes room for `more`, so that adding them can't fail. */
+static linreg_status reserve(lr_arena *store, lr_owned_attributes *list, size_t more) {
+    size_t capacity = list->capacity;
+    lr_attribute *items = lr_grow(store, list->items, sizeof *items, list->count + more, &capacity);
+    LR_TRY(store->status);
+    *list = (lr_owned_attributes){items, list->count, capacity};
+    return LINREG_OK;
+}
+
+static linreg_status copy_to_store(lr_arena *store, lr_attribute *attribute) {
+    void *memory = lr_take(store, lr_attributes_size(attribute, 1), 1);
+    LR_TRY(store->status);
+    *attribute = *lr_attributes_copy(attribute, 1, memory);
+    return LINREG_OK;
+}
+
+linreg_status lr_add_attribute(linreg_options *options, lr_owned_attributes *list,
+                               const lr_attribute *attribute) {
+    lr_attribute copy = *attribute;
+    LR_TRY(lr_check_name(copy.name, list->count));
+    LR_TRY(open_store(options));
+    LR_TRY(reserve(options->store, list, 1));
+    LR_TRY(copy_to_store(options->store, &copy));
+    list->items[list->count++] = copy;
+    return LINREG_OK;
+}
+
+static linreg_status store_name(linreg_options *options, const char *name, const char **copy) {
+    *copy = NULL;
+    if (!name)
         return LINREG_OK;
-    const size_t capacity = lr_max(2 * list->capacity + 8, list->count + more);
-    lr_attribute *items = lr_allocate(capacity, sizeof(lr_attribute) + sizeof(void *));
-    if (!items)
-        return LINREG_ERROR_MEMORY;
-    void **memory = (void **)(items + capacity);
-    for (size_t j = 0; j < list->count; j++) {
-        items[j] = list->items[j];
-        memory[j] = list->memory[j];
-    }
-    free(list->items);
-    *list = (lr_owned_attributes){items, memory, list->count, capacity};
+    if (strnlen(name, LR_MOST_NAME + 1) > LR_MOST_NAME)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "the name is longer than the limit of %d bytes",
+                       LR_MOST_NAME);
+    lr_attribute stored = {.name = name};
+    LR_TRY(open_store(options));
+    LR_TRY(copy_to_store(options->store, &stored));
+    *copy = stored.name;
     return LINREG_OK;
 }
 
-linreg_status lr_add_attribute(lr_owned_attributes *list, const lr_attribute *attribute) {
-    LR_TRY(lr_check_name(attribute->name, list->count));
-    LR_TRY(lr_reserve_attributes(list, 1));
-    void *memory = lr_allocate(lr_attributes_size(attribute, 1), 1);
-    if (!memory)
-        return LINREG_ERROR_MEMORY;
-    list->items[list->count] = *lr_attributes_copy(attribute, 1, memory);
-    list->memory[list->count++] = memory;
+linreg_status linreg_options_set_panel(linreg_options *options, const char *unit,
+                                       const char *time) {
+    LR_REQUIRE(options);
+    if (unit && time && strcmp(unit, time) == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "\"%.200s\" can't be both the unit and the time",
+                       unit);
+    LR_TRY(store_name(options, unit, &unit));
+    LR_TRY(store_name(options, time, &time));
+    options->problem.design.index_names[LR_UNIT] = unit;
+    options->problem.design.index_names[LR_TIME] = time;
+    options->problem.design.is_panel = true;
     return LINREG_OK;
 }
 
-void lr_free_attributes(lr_owned_attributes *list) {
-    for (size_t j = 0; j < list->count; j++)
-        free(list->memory[j]);
-    free(list->items);
+linreg_status linreg_options_set_folds(linreg_options *options, const char *column) {
+    LR_REQUIRE(options);
+    LR_TRY(store_name(options, column, &column));
+    options->problem.design.index_names[LR_FOLD] = column;
+    return LINREG_OK;
 }
 
 linreg_status linreg_options_add_numeric(linreg_options *options, const char *name, size_t degree) {
     LR_REQUIRE(options);
     LR_REQUIRE(name);
     LR_TRY(lr_check_range("the degree", (double)degree, 0, LR_MOST_DEGREE));
-    return lr_add_attribute(&options->columns, &(lr_attribute){.name = name, .degree = degree});
+    return lr_add_attribute(options, &options->columns,
+                            &(lr_attribute){.name = name, .degree = degree});
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static linreg_status check_levels(const char *name, const char *const *levels, size_t count) {
+static linreg_status index_levels(lr_arena *arena, lr_attribute *category,
+                                  const char *const *levels, size_t count) {
+    const char *name = category->name;
     if (count == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the category \"%.200s\" has no levels", name);
     if (count > LR_MOST_FEATURES)
@@ -63,17 +98,12 @@ static linreg_status check_levels(const char *name, const char *const *levels, s
     for (size_t level = 0; level < count; level++)
         if (!levels[level])
             return LR_FAIL(LINREG_ERROR_ARGUMENT, "level %zu of \"%.200s\" is NULL", level, name);
-    const char **sorted = lr_allocate(count, sizeof *sorted);
-    if (!sorted)
-        return LINREG_ERROR_MEMORY;
-    qsort(memcpy(sorted, levels, count * sizeof *sorted), count, sizeof *sorted, compare_texts);
-    const char *repeated = NULL;
-    for (size_t k = 1; k < count && !repeated; k++)
-        repeated = strcmp(sorted[k - 1], sorted[k]) == 0 ? sorted[k] : NULL;
-    free(sorted);
-    if (repeated)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "the category \"%.200s\" has the level \"%.200s\" twice", name, repeated);
+    LR_TRY(lr_add_levels(arena, category, levels, count));
+    for (size_t level = 0; level < count; level++)
+        if (lr_level_of_text(category, lr_text_of(levels[level])) != level)
+            return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                           "the category \"%.200s\" has the level \"%.200s\" twice", name,
+                           levels[level]);
     return LINREG_OK;
 }
 
@@ -82,94 +112,91 @@ linreg_status linreg_options_add_category(linreg_options *options, const char *n
     LR_REQUIRE(options);
     LR_REQUIRE(name);
     LR_REQUIRE(levels);
-    LR_TRY(check_levels(name, levels, count));
-    return lr_add_attribute(&options->columns,
-                            &(lr_attribute){.name = name, .levels = count, .level_names = levels});
+    LR_HOLD_FLOATS();
+    lr_arena arena;
+    lr_arena_init(&arena);
+    lr_attribute category = {.name = name};
+    linreg_status status = index_levels(&arena, &category, levels, count);
+    if (status == LINREG_OK)
+        status = lr_add_attribute(options, &options->columns, &category);
+    lr_arena_free(&arena);
+    return status;
 }
 
-/* The columns that a table adds or changes. They are kept apart until nothing more can fail. */
+/* A column that a table adds or changes. It is kept apart until nothing more can fail. */
 typedef struct {
-    lr_owned_attributes made;
-    size_t *places; /* of each among the options' columns */
-    size_t added;
-} changes;
+    size_t place; /* among the options' columns; or LINREG_NOWHERE to change nothing */
+    lr_attribute attribute;
+    const char **names; /* of its new levels, for which it has room */
+    size_t count;
+} change;
 
-/* NULL for a column that has no name. */
-static const char *name_of(const lr_view *table, size_t col) {
-    const char *name = lr_view_describe(table, col).name;
-    return name && (*name || lr_view_has_names(table)) ? name : NULL;
-}
-
-static linreg_status note_column(lr_arena *arena, const lr_view *table, size_t col, size_t place,
-                                 lr_attribute attribute, changes *found) {
-    const size_t levels = attribute.levels;
-    const bool is_new = attribute.name == NULL;
-    char unnamed[32];
-    (void)snprintf(unnamed, sizeof unnamed, "x%zu", place);
-    const char *name = name_of(table, col);
-    attribute.name = name ? name : unnamed;
-    LR_TRY(lr_check_name(attribute.name, col));
-    LR_TRY(lr_add_levels(arena, table, col, &attribute));
-    if (!is_new && attribute.levels == levels)
-        return LINREG_OK;
-    found->places[found->made.count] = place;
-    found->added += is_new;
-    return lr_add_attribute(&found->made, &attribute);
+static linreg_status prepare(lr_arena *arena, const linreg_options *options, const lr_view *table,
+                             size_t col, change *made) {
+    lr_attribute *attribute = &made->attribute;
+    if (made->place < options->columns.count) {
+        *attribute = options->columns.items[made->place];
+    } else {
+        char unnamed[32];
+        (void)snprintf(unnamed, sizeof unnamed, "x%zu", made->place);
+        const char *name = lr_view_name(table, col);
+        *attribute = (lr_attribute){name ? name : unnamed, .roles = lr_roles_of(table, col)};
+        LR_TRY(lr_check_name(attribute->name, col));
+        LR_TRY(copy_to_store(options->store, attribute));
+    }
+    LR_TRY(lr_list_new_levels(arena, options->store, table, col, attribute, &made->names,
+                              &made->count));
+    attribute->degree = made->count > 0 ? 0 : attribute->degree;
+    return lr_reserve_levels(options->store, attribute, made->names, made->count);
 }
 
 /* A column with no name is the one in its own place, if the widths are the same. */
-static linreg_status find_changes(lr_arena *arena, const lr_owned_attributes *known,
-                                  const lr_view *table, changes *found) {
+static linreg_status add_columns(lr_arena *arena, linreg_options *options,
+                                 const linreg_matrix *matrix) {
+    lr_owned_attributes *known = &options->columns;
+    lr_view table;
+    LR_TRY(lr_open_any_view(arena, matrix, "the table", &table));
+    if (lr_view_is_numeric(&table) || table.cols == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                       "the table has no named columns: make it with linreg_arrow()");
+    LR_TRY(lr_check_columns(table.cols));
+    LR_TRY(open_store(options));
     const lr_design design = {.columns = known->count, .attributes = known->items};
+    change *changes = lr_take(arena, table.cols, sizeof *changes);
+    bool *changed = lr_take_zeros(arena, known->count, sizeof *changed);
     lr_scope scope;
-    found->places = lr_take(arena, table->cols, sizeof(size_t));
     LR_TRY(lr_open_scope(arena, &design, &scope));
-    for (size_t col = 0; col < table->cols; col++) {
-        const char *name = name_of(table, col), *problem = NULL;
+    size_t added = 0;
+    for (size_t col = 0; col < table.cols; col++) {
+        const char *name = lr_view_name(&table, col), *problem = NULL;
         size_t place = col;
-        if (name)
+        if (name && known->count > 0)
             LR_TRY(lr_find_column(&scope, lr_text_of(name), &place, &problem));
-        if (problem && place == LINREG_NOWHERE)
-            continue; /* several have the name, so that none of them can be used */
-        const bool is_new = name ? problem != NULL : known->count != table->cols;
-        const lr_mark mark = lr_arena_mark(arena);
-        LR_TRY(note_column(arena, table, col, is_new ? known->count + found->added : place,
-                           is_new ? (lr_attribute){0} : known->items[place], found));
-        lr_arena_rewind(arena, mark);
+        if (known->count == 0 ||
+            (name ? problem && place != LINREG_NOWHERE : known->count != table.cols))
+            place = known->count + added++;
+        else if (place != LINREG_NOWHERE && changed[place])
+            place = LINREG_NOWHERE; /* several have the name, so that none of them can be used */
+        else if (place != LINREG_NOWHERE)
+            changed[place] = true;
+        changes[col].place = place;
+        if (place != LINREG_NOWHERE)
+            LR_TRY(prepare(arena, options, &table, col, &changes[col]));
     }
+    LR_TRY(reserve(options->store, known, added));
+    for (change *made = changes; made < changes + table.cols; made++) {
+        if (made->place == LINREG_NOWHERE)
+            continue;
+        lr_append_levels(&made->attribute, made->names, made->count);
+        known->items[made->place] = made->attribute;
+    }
+    known->count += added;
     return LINREG_OK;
-}
-
-/* Swaps the new attributes in, and leaves those that they replace to be freed. */
-static void commit(lr_owned_attributes *list, changes *found) {
-    for (size_t k = 0; k < found->made.count; k++) {
-        const size_t place = found->places[k];
-        void *replaced = place < list->count ? list->memory[place] : NULL;
-        list->items[place] = found->made.items[k];
-        list->memory[place] = found->made.memory[k];
-        found->made.memory[k] = replaced;
-    }
-    list->count += found->added;
 }
 
 linreg_status linreg_options_add_columns(linreg_options *options, linreg_matrix table) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(options);
-    lr_view view;
-    LR_TRY(lr_view_open_any(&table, "the table", &view));
-    if (lr_view_is_numeric(&view) || view.cols == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "the table has no named columns: make it with linreg_arrow()");
-    LR_TRY(lr_check_columns(view.cols));
-    lr_arena arena;
-    lr_arena_init(&arena);
-    changes found = {0};
-    linreg_status status = find_changes(&arena, &options->columns, &view, &found);
-    if (status == LINREG_OK)
-        status = lr_reserve_attributes(&options->columns, found.added);
-    if (status == LINREG_OK)
-        commit(&options->columns, &found);
-    lr_free_attributes(&found.made);
-    lr_arena_free(&arena);
-    return status;
+    LR_ARENA(arena);
+    return add_columns(arena, options, &table);
 }

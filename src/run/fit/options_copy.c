@@ -5,11 +5,15 @@
 #include <linreg/constraints.h>
 #include <linreg/table.h>
 
-/* A column whose levels were found goes back to how it was described. */
-static linreg_status copy_attributes(lr_attribute_list from, lr_owned_attributes *to) {
+/* A column whose levels were found, or are a formula's truth values, goes back to how it was
+   described. */
+static linreg_status copy_attributes(lr_attribute_list from, linreg_options *options,
+                                     lr_owned_attributes *to) {
     for (size_t j = 0; j < from.count; j++) {
-        const lr_attribute bare = {.name = from.items[j].name, .degree = from.items[j].degree};
-        LR_TRY(lr_add_attribute(to, from.items[j].found ? &bare : &from.items[j]));
+        const lr_attribute *own = &from.items[j];
+        const lr_attribute bare = {own->name, own->degree, .roles = own->roles};
+        LR_TRY(
+            lr_add_attribute(options, to, own->found || own->roles & LR_ROLE_TRUTH ? &bare : own));
     }
     return LINREG_OK;
 }
@@ -33,9 +37,14 @@ static linreg_status copy_problem(const lr_problem *problem, linreg_options *opt
                                           .intercept = design->intercept || design->says_intercept,
                                           .skip_missing = design->skip_missing};
     const size_t described = design->attributes ? design->columns : 0;
-    LR_TRY(copy_attributes((lr_attribute_list){design->attributes, described}, &options->columns));
-    LR_TRY(copy_attributes(design->target_names, &options->targets));
-    LR_TRY(copy_attributes(design->cluster_names, &options->clusters));
+    LR_TRY(copy_attributes((lr_attribute_list){design->attributes, described}, options,
+                           &options->columns));
+    LR_TRY(copy_attributes(design->target_names, options, &options->targets));
+    LR_TRY(copy_attributes(design->cluster_names, options, &options->clusters));
+    if (design->is_panel)
+        LR_TRY(linreg_options_set_panel(options, design->index_names[LR_UNIT],
+                                        design->index_names[LR_TIME]));
+    LR_TRY(linreg_options_set_folds(options, design->index_names[LR_FOLD]));
     LR_TRY(linreg_options_set_formula(options, design->formula));
     return copy_constraints(&problem->constraints, options);
 }

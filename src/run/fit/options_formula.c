@@ -28,17 +28,18 @@ linreg_status linreg_options_set_skip_missing(linreg_options *options, bool skip
     return LINREG_OK;
 }
 
-static linreg_status add_name(lr_owned_attributes *list, const char *name, const char *what) {
+static linreg_status add_name(linreg_options *options, lr_owned_attributes *list, const char *name,
+                              const char *what) {
     if (strnlen(name, LR_MOST_NAME + 1) > LR_MOST_NAME)
         return LR_FAIL(LINREG_ERROR_LIMIT, "the name of a %s is longer than the limit of %d bytes",
                        what, LR_MOST_NAME);
-    return lr_add_attribute(list, &(lr_attribute){.name = name});
+    return lr_add_attribute(options, list, &(lr_attribute){.name = name});
 }
 
 linreg_status linreg_options_add_target(linreg_options *options, const char *name) {
     LR_REQUIRE(options);
     LR_REQUIRE(name);
-    return add_name(&options->targets, name, "target");
+    return add_name(options, &options->targets, name, "target");
 }
 
 linreg_status linreg_options_add_cluster(linreg_options *options, const char *column) {
@@ -47,7 +48,7 @@ linreg_status linreg_options_add_cluster(linreg_options *options, const char *co
     for (size_t k = 0; k < options->clusters.count; k++)
         if (strcmp(options->clusters.items[k].name, column) == 0)
             return LR_FAIL(LINREG_ERROR_ARGUMENT, "\"%.200s\" is a cluster already", column);
-    return add_name(&options->clusters, column, "cluster");
+    return add_name(options, &options->clusters, column, "cluster");
 }
 
 static const char **place_names(lr_layout *room, const lr_design *design) {

@@ -39,7 +39,7 @@ static size_t sample_column(const lr_dataset *data, size_t column, double values
     return count;
 }
 
-/* The median, or 0 if that would gain little or its own powers are out of range. Each power
+/* About the median, or 0 if that would gain little or its own powers are out of range. Each power
    multiplies the condition number by about the distance from 0 over the spread. */
 static double origin_of(const lr_dataset *data, const lr_polynomial *polynomial) {
     double values[SAMPLE];
@@ -49,7 +49,11 @@ static double origin_of(const lr_dataset *data, const lr_polynomial *polynomial)
     const double median = values[count / 2], degree = (double)polynomial->degree;
     const double spread = (values[count - 1 - count / 8] - values[count / 8]) / 2;
     const bool in_range = fabs(degree * log2(fabs(median))) < 900;
-    return in_range && pow(1 + fabs(median) / spread, degree - 1) > harmless ? median : 0;
+    if (!in_range || !(pow(1 + fabs(median) / spread, degree - 1) > harmless))
+        return 0;
+    /* Files hold the origin, so it is rounded until it is no row's own value. */
+    const double unit = 1 / lr_unit_scale(spread > 0 ? spread / 4 : 0x1p-30 * fabs(median));
+    return unit * round(median / unit);
 }
 
 linreg_status lr_choose_origins(lr_arena *arena, lr_training *training) {

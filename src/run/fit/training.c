@@ -21,7 +21,9 @@ static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_de
         (*attributes)[j] = design->attributes[j];
     for (size_t j = 0; !design->attributes && j < design->columns; j++) {
         (void)snprintf(names + j * NAME_BYTES, NAME_BYTES, "x%u", (unsigned)j);
-        (*attributes)[j].name = table ? lr_view_describe(table, j).name : names + j * NAME_BYTES;
+        const char *own = table && lr_view_has_names(table) ? lr_view_name(table, j) : NULL;
+        (*attributes)[j].name = own ? own : names + j * NAME_BYTES;
+        (*attributes)[j].roles = table ? lr_roles_of(table, j) : 0;
     }
     design->attributes = *attributes;
     return LINREG_OK;
@@ -30,8 +32,11 @@ static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_de
 static linreg_status describe_column(lr_arena *arena, const lr_view *table, const lr_design *design,
                                      size_t column, lr_attribute *attribute) {
     char text[LR_COLUMN_TEXT];
-    LR_TRY(lr_add_levels(arena, table, column, attribute));
-    if (attribute->levels > 0 || !lr_view_describe(table, column).is_text ||
+    const char **names;
+    size_t count;
+    LR_TRY(lr_list_new_levels(arena, arena, table, column, attribute, &names, &count));
+    LR_TRY(lr_add_levels(arena, attribute, names, count));
+    if (attribute->levels > 0 || !(lr_view_describe(table, column).kinds & LR_CELLS_TEXT) ||
         !(lr_use_of(design, column) & LR_USE_NUMBER))
         return LINREG_OK;
     return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
@@ -40,18 +45,32 @@ static linreg_status describe_column(lr_arena *arena, const lr_view *table, cons
                       lr_column_text(design, column, text), LR_MOST_FEATURES);
 }
 
-/* An Arrow struct describes itself. Only the columns in use are searched for levels, and ids are
-   left for the fit to find, but for those of a factor() whose dictionary gives them an order. */
-static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_design *design) {
-    lr_view table;
-    LR_TRY(lr_view_open_any(x, "x", &table));
+/* Whether a view is a table: it has names, or is an Arrow struct, or holds what only a category
+ * can. */
+static bool describes_itself(const lr_view *x) {
+    if (lr_view_is_numeric(x))
+        return false;
+    bool table = lr_view_has_names(x) || lr_view_is_struct(x);
+    for (size_t j = 0; !table && j < x->cols; j++)
+        table = lr_view_describe(x, j).kinds & LR_CELLS_TEXT;
+    return table;
+}
+
+/* Only the columns in use are searched for levels, and ids are left for the fit to find, but for
+   those of a factor() whose dictionary gives them an order. */
+static linreg_status describe_table(lr_arena *arena, const lr_view *table, lr_design *design) {
     lr_attribute *attributes;
-    LR_TRY(own_attributes(arena, lr_view_has_names(&table) ? &table : NULL, design, &attributes));
-    LR_TRY(lr_apply_formula(arena, design));
+    LR_TRY(own_attributes(arena, table, design, &attributes));
+    lr_design first = *design; /* which takes every column as a number */
+    LR_TRY(lr_apply_formula(arena, &first));
     for (size_t j = 0; j < design->columns; j++)
-        if (lr_use_of(design, j) & LR_USE_NUMBER ||
-            (lr_use_of(design, j) & LR_USE_LEVELS && lr_view_describe(&table, j).dictionary))
-            LR_TRY(describe_column(arena, &table, design, j, &attributes[j]));
+        if (lr_use_of(&first, j) & LR_USE_NUMBER ||
+            (lr_use_of(&first, j) & LR_USE_LEVELS &&
+             lr_view_describe(table, j).kinds & LR_CELLS_ENTRIES))
+            LR_TRY(describe_column(arena, table, &first, j, &attributes[j]));
+        else if (!lr_use_of(&first, j) &&
+                 lr_view_describe(table, j).kinds & (LR_CELLS_TEXT | LR_CELLS_ENTRIES))
+            attributes[j].roles |= LR_ROLE_CATEGORY;
     return LINREG_OK;
 }
 
@@ -59,8 +78,11 @@ static linreg_status describe_table(lr_arena *arena, const linreg_matrix *x, lr_
 static linreg_status find_ids(lr_arena *arena, lr_training *training) {
     lr_design *design = &training->problem.design;
     const lr_dataset *data = &training->data;
-    for (size_t k = 0; k < design->clusters.count; k++)
-        LR_TRY(lr_check_column(&data->x, "x", design->clusters.columns[k], true));
+    for (size_t k = 0; k < design->clusters.count; k++) {
+        const size_t column = design->clusters.columns[k];
+        const lr_column_facts facts = lr_view_describe(&data->x, column);
+        LR_TRY(lr_check_facts(&facts, "x", column, design->cluster_names.items[k].name, true));
+    }
     bool lacking = false;
     for (size_t j = 0; j < design->columns; j++)
         lacking |= lr_lacks_levels(design, j);
@@ -75,6 +97,13 @@ static linreg_status find_ids(lr_arena *arena, lr_training *training) {
     return LINREG_OK;
 }
 
+/* The columns that a view has once it is bound to so many described ones. */
+static size_t width_of(const lr_view *view, size_t described) {
+    return described > 0 && view->cols > 0 && (view->holds_inputs || lr_view_has_names(view))
+               ? described
+               : view->cols;
+}
+
 linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
                                const linreg_matrix *x, const linreg_matrix *y,
                                const linreg_matrix *weights, lr_training *training) {
@@ -84,16 +113,18 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     training->controls.run = lr_options_run(options);
     arena->run = &training->controls.run;
     lr_design *design = &training->problem.design;
-    LR_TRY(lr_options_begin(options, lr_matrix_cols(x, options->columns.count),
-                            lr_matrix_cols(y, options->targets.count), &training->problem));
-    if (!design->attributes && lr_matrix_is_table(x))
-        LR_TRY(describe_table(arena, x, design));
+    lr_dataset *data = &training->data;
+    LR_TRY(lr_open_views(arena, x, y, weights, data));
+    LR_TRY(lr_options_begin(options, width_of(&data->x, options->columns.count),
+                            width_of(&data->y, options->targets.count), &training->problem));
+    if (!design->attributes && describes_itself(&data->x))
+        LR_TRY(describe_table(arena, &data->x, design));
     LR_TRY(lr_apply_formula(arena, design));
     if (!design->table)
         LR_TRY(lr_design_complete(design));
-    LR_TRY(lr_dataset_open_views(design, x, y, weights, &training->data));
-    LR_TRY(lr_count_and_mark_rows(arena, &training->data));
-    LR_TRY(lr_require_rows(&training->data));
+    LR_TRY(lr_bind_dataset(arena, design, true, data));
+    LR_TRY(lr_count_and_mark_rows(arena, data));
+    LR_TRY(lr_require_rows(data));
     if (design->table)
         LR_TRY(find_ids(arena, training));
     return lr_check_problem(&training->problem);
