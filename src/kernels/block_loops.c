@@ -18,8 +18,8 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .tally_weights = tally_weights,
     .take_roots = take_roots,
     .tally = tally,
-    .gram = gram,
-    .float_gram = float_gram,
+    .gram = add_gram,
+
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,

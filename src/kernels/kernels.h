@@ -89,8 +89,6 @@ typedef struct {
     /* gram(i, j) += column i . column j of a, for i <= j and i < gram.rows. The stride of gram is
        padded, and cells below the diagonal may change too. */
     void (*gram)(lr_mat a, lr_mat gram, lr_ahead *ahead);
-    /* The same with the block's own sums in float, which is twice as fast. It spoils a. */
-    void (*float_gram)(lr_mat a, lr_mat gram, lr_ahead *ahead);
 
     /* r = y - b - (x + x_low) w in double-double. x_low may have no values. */
     void (*residuals)(lr_mat x, lr_mat x_low, const double *y, const lr_dd *w, lr_dd b, double *r,

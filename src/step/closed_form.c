@@ -15,6 +15,7 @@
 
 #include "step/one_pass.h"
 #include "summary/householder.h"
+#include "summary/sums.h"
 
 linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
                            lr_purpose purpose, lr_reduction *reduction) {
@@ -31,36 +32,14 @@ linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, 
     return lr_solve(arena, &reduction, &training->problem, solution);
 }
 
-/* Where no figure needs R itself, a rough one will do: each pass of refinement still gains what the
-   condition leaves of its 7 digits. Unless that reaches the last digit, it is not `*solved`. */
-static linreg_status solve_in_floats(lr_arena *arena, const lr_training *training,
-                                     lr_solution *solution, bool *solved) {
-    const lr_run *run = &training->controls.run;
-    lr_reduction reduction;
-    LR_TRY(lr_reduce_roughly(arena, &training->data, run, &reduction, solved));
-    if (!*solved)
-        return LINREG_OK;
-    LR_TRY(lr_solve(arena, &reduction, &training->problem, solution));
-    lr_system *system = &solution->system;
-    const double magnified = system->inverse_norm * system->inverse_norm;
-    system->reduction.gram_loss *= magnified;
-    *solved = magnified * LR_ROUGHNESS < 0.01 && system->basic == system->active;
-    if (*solved)
-        LR_TRY(lr_refine(arena, &training->data, run, solution));
-    for (size_t target = 0; target < training->problem.targets; target++)
-        *solved = *solved && solution->digits[target] > 14.5;
-    return LINREG_OK;
-}
-
 static linreg_status closed_form(lr_arena *arena, const lr_training *training, lr_form form,
                                  lr_solution *solution) {
     const lr_dataset *data = &training->data;
     const lr_run *run = &training->controls.run;
     const lr_mark mark = lr_arena_mark(arena);
     bool solved = false;
-    if (form == LR_BY_FLOAT_GRAM)
-        LR_TRY(solve_in_floats(arena, training, solution, &solved));
-    if (form == LR_BY_SUMS)
+
+    if (form == LR_BY_TRIANGLE && training->controls.refine && lr_suits_sums(data))
         LR_TRY(lr_solve_in_one_pass(arena, training, solution, &solved));
     if (!solved)
         lr_arena_rewind(arena, mark);
@@ -79,8 +58,7 @@ const lr_method lr_gram_cholesky = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .narrow = LR_BY_SUMS,
-    .rough = LR_BY_FLOAT_GRAM,
+
     .solve = closed_form,
 };
 
@@ -91,7 +69,6 @@ const lr_method lr_householder_qr = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .narrow = LR_BY_SUMS,
-    .rough = LR_BY_FLOAT_GRAM,
+
     .solve = closed_form,
 };

@@ -9,12 +9,12 @@
 /* The form in which a method takes the data. */
 typedef enum {
     LR_NO_FORM,
-    LR_BY_SUMS,       /* the sums of products of a few columns, in double-double */
-    LR_BY_TRIANGLE,   /* a triangular factor with a row for each feature */
-    LR_BY_FLOAT_GRAM, /* a rough one, from products in float */
-    LR_BY_WITHIN,     /* a triangle of what is left once absorbed effects are taken out */
-    LR_BY_ROW_SPACE,  /* a factor with a row for each row */
-    LR_BY_BLOCKS,     /* not held at all: each product reads the caller's data again */
+
+    LR_BY_TRIANGLE, /* a triangular factor with a row for each feature */
+
+    LR_BY_WITHIN,    /* a triangle of what is left once absorbed effects are taken out */
+    LR_BY_ROW_SPACE, /* a factor with a row for each row */
+    LR_BY_BLOCKS,    /* not held at all: each product reads the caller's data again */
     LR_BY_DENSE_COLUMNS,
     LR_BY_SPARSE_COLUMNS,
     LR_BY_SPARSE_ROWS
@@ -34,10 +34,9 @@ typedef struct {
     const char *name;     /* as the summary says it: "by gradient descent" */
     linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
     unsigned abilities;
-    /* The form that it wants for more rows than features, and for no more. It may have others for a
-     * few columns, for many whose covariance isn't kept, and for a sparse x that is too wide to
-     * read in dense blocks. */
-    lr_form tall, wide, narrow, rough, sparse;
+    /* The form that it wants for more rows than features, and for no more. It may have another for
+ a sparse x that is too wide to read in dense blocks. */
+    lr_form tall, wide, sparse;
 
     /* It has one of two entry points. Both take scratch from the arena. A direct method fills in a
        solution. An iterative one moves a search's points, and leaves every one evaluated. */

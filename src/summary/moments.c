@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     size_t width;
-    bool by_blas, in_floats;
+    bool by_blas;
     partial_sums total, *slots;
     double *sums_low; /* what the total's sums lost to rounding */
 } first_pass;
@@ -56,7 +56,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
         lr_gemm(1, lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(a, features, targets), LR_AS_IS,
                 1, lr_cols(gram, features, targets));
     } else if (gram.rows > 0) {
-        (pass->in_floats ? kernels->float_gram : kernels->gram)(a, gram, ahead);
+        kernels->gram(a, gram, ahead);
     }
 }
 
@@ -111,9 +111,8 @@ static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, firs
 static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                size_t gram_rows, first_pass *pass, lr_sweep *sweep) {
     const size_t width = pass->width, cells = gram_rows * (width - gram_rows / 2);
-    const size_t block_rows = lr_block_rows(data) * (pass->in_floats ? 2 : 1);
-    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, pass->by_blas ? 1 : run->threads,
-                              2 * width + cells / 8, pass->by_blas ? width : cells + width, sweep));
+    LR_TRY(lr_sweep_init(arena, data, run, pass->by_blas ? 1 : run->threads, 2 * width + cells / 8,
+                         pass->by_blas ? width : cells + width, sweep));
     return take_slots(arena, sweep->slots, gram_rows == 0 || pass->by_blas || sweep->tasks == 1,
                       pass);
 }
@@ -172,13 +171,12 @@ static void centre_gram(const first_pass *pass, const lr_column *columns) {
     }
 }
 
-static linreg_status measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                             bool in_floats, lr_moments *moments, lr_gram *gram) {
+linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                         lr_moments *moments, lr_gram *gram) {
     const size_t width = lr_dataset_width(data), gram_rows = gram ? data->design.features : 0;
     lr_column *columns = lr_take(arena, width, sizeof(lr_column));
     first_pass pass = {.width = width,
-                       .by_blas = gram_rows > MOST_KERNEL_FEATURES && !in_floats,
-                       .in_floats = in_floats,
+                       .by_blas = gram_rows > MOST_KERNEL_FEATURES,
                        .total.gram = take_gram(arena, gram_rows, width)};
     const lr_mark scratch = lr_arena_mark(arena);
     const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REDUCE};
@@ -204,16 +202,6 @@ static linreg_status measure(lr_arena *arena, const lr_dataset *data, const lr_r
     }
     lr_arena_rewind(arena, scratch);
     return LINREG_OK;
-}
-
-linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                         lr_moments *moments, lr_gram *gram) {
-    return measure(arena, data, run, false, moments, gram);
-}
-
-linreg_status lr_measure_in_floats(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                   lr_moments *moments, lr_gram *gram) {
-    return measure(arena, data, run, true, moments, gram);
 }
 
 static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {

@@ -38,10 +38,6 @@ typedef struct {
 linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                          lr_moments *moments, lr_gram *gram);
 
-/* The same with each block's products in float. The moments are still in double. */
-linreg_status lr_measure_in_floats(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                   lr_moments *moments, lr_gram *gram);
-
 /* An *accumulator* is the visitor of that pass, for a caller that measures several parts of a
    dataset at once and reads their blocks itself, in a frame from lr_guess_frame(). It borrows from
    the arena.

@@ -63,10 +63,7 @@ static void project_targets(lr_reduction *reduction) {
    u |R^-1|. A loss of 2000 leaves 12.6 digits. */
 static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpose purpose,
                           double *work) {
-    if (purpose == LR_FOR_PRECONDITIONER) {
-        project_targets(reduction);
-        return true;
-    }
+
     const bool mended_later = purpose == LR_FOR_REFINEMENT || purpose == LR_FOR_ITERATION;
     const double inverse = inverse_norm(reduction, mended_later ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
@@ -128,23 +125,4 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
         reduction->leftover = lr_take(arena, data->targets, sizeof(double));
     }
     return reduced ? LINREG_OK : lr_householder(arena, data, run, reduction);
-}
-
-/* The diagonal is raised by half the roughness, so that dependent columns have a factor too. */
-linreg_status lr_reduce_roughly(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                lr_reduction *reduction, bool *reduced) {
-    const size_t features = data->design.features;
-    LR_TRY(lr_check_factor_size(features, features, data->targets));
-    lr_gram gram;
-    LR_TRY(lr_measure_in_floats(arena, data, run, &reduction->moments, &gram));
-    *reduced = true;
-    for (size_t j = 0; j < gram.products.cols; j++) {
-        const double norm = reduction->moments.columns[j].norm, squares = norm * norm;
-        *reduced &= squares == 0 || (squares > 0x1p-60 && squares < 0x1p100);
-        if (j < features)
-            lr_col(gram.products, j)[j] = squares * (1 + LR_ROUGHNESS / 2);
-    }
-    reduction->gram_loss = gram.cancellation * LR_ROUGHNESS * 0x1p49;
-    return *reduced ? lr_reduce_gram(arena, &gram, LR_FOR_PRECONDITIONER, reduction, reduced)
-                    : LINREG_OK;
 }

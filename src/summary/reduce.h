@@ -6,11 +6,11 @@
 
 /* What a factor must be good enough for. It sets when the Gram matrix gives way to QR. */
 typedef enum {
-    LR_FOR_PRECONDITIONER, /* any factor at all; its user judges it */
-    LR_FOR_ITERATION,      /* 8 digits, which is more than an iterative solver's objective shows */
-    LR_FOR_REFINEMENT,     /* 12 digits in standard errors; refinement will mend the rest */
-    LR_FOR_ESTIMATES,      /* 12 digits in the coefficients and the residual too */
-    LR_FOR_QR_DIGITS       /* coefficients within a digit of what QR gives */
+
+    LR_FOR_ITERATION,  /* 8 digits, which is more than an iterative solver's objective shows */
+    LR_FOR_REFINEMENT, /* 12 digits in standard errors; refinement will mend the rest */
+    LR_FOR_ESTIMATES,  /* 12 digits in the coefficients and the residual too */
+    LR_FOR_QR_DIGITS   /* coefficients within a digit of what QR gives */
 } lr_purpose;
 
 /* Makes the reduction of no rows, with a square R. It borrows from the arena. */
@@ -29,12 +29,6 @@ linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose pu
    the arena. */
 linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                         lr_purpose purpose, lr_reduction *reduction);
-
-/* Makes a rough factor from a Gram matrix in floats, unless their range or their rounding defeats
-   that. R^T R is within LR_ROUGHNESS of the Gram matrix, for columns of length 1. */
-#define LR_ROUGHNESS 0x1p-22
-linreg_status lr_reduce_roughly(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                                lr_reduction *reduction, bool *reduced);
 
 /* Adds the rows of `from` to `into`. Either may be empty. The arena is for scratch alone, and after
    a failure `into` is as it was. */

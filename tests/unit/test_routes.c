@@ -60,10 +60,9 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         linreg_method method;
         lr_form form;
     } cases[] = {
-        {50, 1, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, SUMS)},
-        {50, 11, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, SUMS)},
+
         {50, 12, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
-        {6144, 768, false, SOLVER(AUTO), 1, 0, ROUTE(GRAM, FLOAT_GRAM)},
+
         {20, 30, false, SOLVER(AUTO), 0, 0, ROUTE(GRAM, ROW_SPACE)},
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
         {20, 300, true, SOLVER(SVD), 0, 0, ROUTE(SVD, ROW_SPACE)},

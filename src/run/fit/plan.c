@@ -3,7 +3,7 @@
 #include "linalg/linalg.h"
 #include "loss/loss.h"
 #include "model/methods.h"
-#include "summary/sums.h"
+
 #include "terms/abilities.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
@@ -27,25 +27,6 @@ static bool prefers_lsmr(const lr_dataset *data) {
            (stays_sparse(data) && (features >= data->present || cost > affordable));
 }
 
-/* Floats halve the cost of the Gram matrix, and add two passes for each target. With fewer
-   features than this they gain under 1.3 times. */
-static bool suits_floats(const lr_training *training) {
-    const lr_problem *problem = &training->problem;
-    const size_t features = problem->design.features;
-    return (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE) &&
-           !lr_is_constrained(problem) && problem->design.plain && problem->rank_tolerance == 0 &&
-           features >= 768 * problem->targets && features <= 2048 &&
-           training->data.present >= 8 * features;
-}
-
-static lr_form tall_form(const lr_training *training, const lr_method *method) {
-    if (!training->controls.refine)
-        return method->tall;
-    if (method->narrow && lr_suits_sums(&training->data))
-        return method->narrow;
-    return method->rough && suits_floats(training) ? method->rough : method->tall;
-}
-
 static lr_form form_for(const lr_training *training, const lr_method *method) {
     const lr_dataset *data = &training->data;
     if (data->design.absorbed.count > 0)
@@ -53,7 +34,7 @@ static lr_form form_for(const lr_training *training, const lr_method *method) {
     if (method->sparse && stays_sparse(data))
         return method->sparse;
     if (data->present > data->design.features)
-        return tall_form(training, method);
+        return method->tall;
     /* A sparse x that gets here has few features, so its Gram matrix is small. */
     return method->iterate && lr_view_is_sparse(&data->x) ? method->tall : method->wide;
 }
