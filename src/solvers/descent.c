@@ -27,7 +27,7 @@ typedef struct {
     double excess;   /* of the loss over its least, as a fraction of the loss */
 } goals;
 
-static const goals descent_goals = {1e-7, 1e-8}, stochastic_goals = {1e-3, 1e-4};
+static const goals descent_goals = {1e-7, LR_MOST_EXCESS}, stochastic_goals = {1e-3, 1e-4};
 
 /* What SGD keeps for each target. */
 typedef struct {

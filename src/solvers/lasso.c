@@ -21,7 +21,7 @@
 
 #include <float.h>
 
-static const double most_gap = 1e-8, usual_tolerance = 1e-7;
+static const double usual_tolerance = 1e-7;
 
 /* A tolerance is a fraction of the largest gradient at w = 0. It must hold in the caller's units,
    and for standardised features too, so that one in large units can't hide the others. */
@@ -108,8 +108,8 @@ static void allow_by_gap(const lr_lasso *lasso, const lr_search_point *point, do
     const lr_search *search = lasso->search;
     const lr_operator *op = search->op;
     const double *lassos = lr_col(lasso->lassos, point->target);
-    const double gap = most_gap / 2 * point->loss, residual = sqrt(point->squares);
-    const double relative = fmin(sqrt(most_gap / 16), gap / (4 * l1_part));
+    const double gap = LR_MOST_EXCESS / 2 * point->loss, residual = sqrt(point->squares);
+    const double relative = fmin(sqrt(LR_MOST_EXCESS / 16), gap / (4 * l1_part));
     const double share = gap / (double)search->features, root_weight = sqrt(op->moments.weight);
     for (size_t j = 0; j < search->features; j++) {
         if (search->per_length[j] == 0 || isinf(lassos[j]))
@@ -163,7 +163,7 @@ void lr_lasso_accept(const lr_lasso *lasso, lr_search_point *point) {
     point->squares = squares;
     lr_kernels()->axpy(-1, op->residual, lasso->fresh, op->vectors.length);
     const double strayed = lr_kernels()->dot(lasso->fresh, lasso->fresh, op->vectors.length);
-    point->converged = strayed <= most_gap / 8 * point->loss ||
+    point->converged = strayed <= LR_MOST_EXCESS / 8 * point->loss ||
                        sqrt(strayed) <= 16 * lr_residual_noise(search, point);
 }
 

@@ -8,7 +8,9 @@
    By default the goal is a gradient of at most t |r|, for features of length 1. Then w is the exact
    answer for a matrix within t of A (Stewart, 1977), and the loss is within t^2 / e of its least,
    as a fraction, where e is the Hessian's least eigenvalue. So t is 1e-10 under a strong ridge,
-   which bounds e, and otherwise 1e-12. It falls to 1e-14 if the steps meet a small eigenvalue.
+   which bounds e, and otherwise 1e-12. It falls to 1e-14 if the steps meet a small eigenvalue, or
+   if a weak ridge leaves room for one. Columns so long that even that isn't enough must be
+   independent, or else the search can't vouch for its answer.
 
    In exact arithmetic a run ends within as many steps as the matrix has rank. Rounding makes it
    find the same directions again and again, which on ill-conditioned data delays it without limit.
@@ -33,6 +35,14 @@ enum {
    leave open. */
 static const double weak_share = 0.01;
 
+/* No gradient is asked to be under this fraction of the residual, which is 45 roundings. */
+static const double least_tolerance = 1e-14;
+
+/* Whether that is enough for a Hessian with this least eigenvalue: it is, down to 1e-20. */
+static bool can_bound_loss(double eigenvalue) {
+    return LR_MOST_EXCESS * eigenvalue >= least_tolerance * least_tolerance;
+}
+
 /* One target's run, and what was known at its start. */
 typedef struct {
     lr_lsmr_run run;
@@ -55,9 +65,12 @@ static double *take_features(lr_arena *arena, const lr_search *search) {
     return lr_take_zeros(arena, search->features, sizeof(double));
 }
 
-/* The error of w is about t over the ridge's share, so t follows that from 1e-10 down to 1e-12. */
+/* The error of w is about t over the ridge's share, so t follows that from 1e-10 down to 1e-12. It
+   goes lower where that is needed to bound the loss by the ridge alone. */
 static double usual_tolerance(const lsmr *l) {
-    return fmax(fmin(1e-10 * l->ridge_share, 1e-8 * sqrt(lr_least_ridge_share(l->search))), 1e-12);
+    const double share = lr_least_ridge_share(l->search);
+    const double for_w = fmax(fmin(1e-10 * l->ridge_share, 1e-8 * sqrt(share)), 1e-12);
+    return share > 0 ? fmin(for_w, sqrt(LR_MOST_EXCESS * share)) : for_w;
 }
 
 /* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not vouch
@@ -65,7 +78,8 @@ static double usual_tolerance(const lsmr *l) {
 static double goal(const lsmr *l, const target_run *t, double residual) {
     if (l->search->controls->tolerance > 0)
         return t->callers_goal;
-    const double tolerance = fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), 1e-14);
+    const double tolerance =
+        fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), least_tolerance);
     const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
     return fmax(tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
 }
@@ -160,29 +174,39 @@ static double ridge_share(const lr_search *search) {
     return unknowns > 0 ? shares / unknowns : 1;
 }
 
-/* Solves A w = 0 from a random w, which falls to 0 unless the columns are dependent. */
-static linreg_status probe(const lsmr *l, double *w, bool *independent) {
+/* Solves A w = 0 from a random w, which falls to 0 unless the columns are dependent. Those whose
+   even units are given as 0 take no part. Each run lowers the gradient by 10 digits, and so sees
+   eigenvalues that much smaller. */
+static linreg_status probe(const lsmr *l, const double *units, size_t runs, double *w,
+                           bool *independent) {
     const lr_search *search = l->search;
     lr_lsmr_run *run = &l->runs[0].run;
     uint64_t random = 0;
-    size_t unknowns = 0;
+    size_t unknowns = 0, steps = 0;
     for (size_t j = 0; j < search->features; j++) {
-        w[j] = l->even_units[j] * ((double)lr_random(&random) * 0x1p-63 - 1);
-        unknowns += l->even_units[j] > 0;
+        w[j] = units[j] * ((double)lr_random(&random) * 0x1p-63 - 1);
+        unknowns += units[j] > 0;
     }
     *independent = false;
     if (unknowns + search->op->intercept > search->op->rows.rows)
         return LINREG_OK;
-    lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
-    lr_lsmr_evaluate(run, &point);
-    lr_lsmr_start(run, l->even_units, &point);
-    for (size_t k = 1; k <= PROBE_ITERATIONS && !*independent && fabs(run->zeta_bar) > 1e-10; k++) {
-        lr_lsmr_step(run, w, l->scratch);
-        LR_TRY(search->op->pulse.status);
-        *independent = true;
-        for (size_t j = 0; j < search->features; j++)
-            *independent = *independent && fabs(w[j]) <= 1e-5 * l->even_units[j];
-        LR_TRY(lr_report_part(&search->controls->run, LINREG_STAGE_REDUCE, k, PROBE_ITERATIONS));
+    for (double largest = 1; runs > 0 && !*independent; runs--) {
+        lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
+        lr_lsmr_evaluate(run, &point);
+        if (!can_bound_loss(point.loss / (largest * largest)))
+            break;
+        lr_lsmr_start(run, units, &point);
+        const double aim = 1e-10 * fmin(fabs(run->zeta_bar), 1);
+        while (steps < PROBE_ITERATIONS && !*independent && fabs(run->zeta_bar) > aim) {
+            lr_lsmr_step(run, w, l->scratch);
+            LR_TRY(search->op->pulse.status);
+            largest = 0;
+            for (size_t j = 0; j < search->features; j++)
+                largest = fabs(w[j]) > largest * units[j] ? fabs(w[j]) / units[j] : largest;
+            *independent = largest <= 1e-5;
+            LR_TRY(lr_report_part(&search->controls->run, LINREG_STAGE_REDUCE, ++steps,
+                                  PROBE_ITERATIONS));
+        }
     }
     return LINREG_OK;
 }
@@ -220,9 +244,36 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
     LR_TRY(arena->status);
     bool independent = false;
     if (find_callers_units(l, callers))
-        LR_TRY(probe(l, scratch, &independent));
+        LR_TRY(probe(l, l->even_units, 1, scratch, &independent));
     *units = independent ? l->even_units : callers;
     return LINREG_OK;
+}
+
+/* Where a column's ridge is too weak to bound the loss at the least tolerance, only the data can.
+   If such columns have a least eigenvalue e, and the others' ridges a least share s, the Hessian's
+   is about e s or more. Failing that, all the columns must be independent. */
+static linreg_status can_vouch(lr_arena *arena, const lsmr *l, bool *vouches) {
+    const lr_search *search = l->search;
+    double *units = take_features(arena, search), *scratch = take_features(arena, search);
+    LR_TRY(arena->status);
+    size_t count = 0;
+    double others = 1;
+    for (size_t j = 0; j < search->features; j++) {
+        const double share = search->ridges[j] * search->per_curvature[j];
+        if (share > 0 && !can_bound_loss(share)) {
+            units[j] = l->even_units[j];
+            count++;
+        } else if (share > 0) {
+            others = fmin(others, share);
+        }
+    }
+    *vouches = true;
+    if (count < 2 || search->controls->tolerance > 0)
+        return LINREG_OK;
+    LR_TRY(probe(l, units, 3, scratch, vouches));
+    if (!*vouches || can_bound_loss(l->runs[0].run.least_eigenvalue * others))
+        return LINREG_OK;
+    return probe(l, l->even_units, 3, scratch, vouches);
 }
 
 static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
@@ -240,15 +291,19 @@ static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
     for (size_t j = 0; j < search->features; j++)
         l.even_units[j] = sqrt(search->per_curvature[j]);
     const double *units;
+    bool vouches;
     LR_TRY(choose_units(arena, &l, &units));
+    LR_TRY(can_vouch(arena, &l, &vouches));
     for (size_t t = 0; t < search->targets; t++) {
         l.runs[t].run.units = units;
         review(&l, &search->points[t]);
     }
     LR_TRY(lr_search_run(search, USUAL_ITERATIONS, iterate, &l));
-    for (size_t t = 0; t < search->targets; t++)
+    for (size_t t = 0; t < search->targets; t++) {
         if (!search->points[t].converged)
             lr_evaluate(search, &search->points[t]);
+        search->points[t].converged &= vouches;
+    }
     return LINREG_OK;
 }
 

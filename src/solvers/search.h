@@ -5,6 +5,9 @@
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
+/* "Converged" promises an objective within this fraction of its least. */
+#define LR_MOST_EXCESS 1e-8
+
 /* Where the search for one target's coefficients stands. */
 typedef struct {
     size_t target;

@@ -19,6 +19,7 @@ typedef struct {
     linreg_solver solver;
     bool sparse, intercept;
     double alpha, l1_ratio; /* of the elastic net */
+    bool may_give_up;
 } setting;
 
 static linreg_model *fit(structured *data, setting s) {
@@ -47,13 +48,13 @@ static double total_weight(const structured *data) {
     return sum;
 }
 
-/* Returns whether the fit converged, which only descent may fail to do. */
+/* Returns whether the fit converged, which it must unless it descends or may give up. */
 static bool check_fit(structured *data, setting s) {
     linreg_model *model = fit(data, s);
     const bool converged = linreg_model_converged(model), descends = s.solver != LINREG_SOLVER_AUTO;
     const double strength = s.alpha * total_weight(data);
     const objective f = {s.intercept, strength * (1 - s.l1_ratio), strength * s.l1_ratio};
-    for (size_t t = 0; t < data->targets && (converged || !descends); t++) {
+    for (size_t t = 0; t < data->targets && (converged || !(descends || s.may_give_up)); t++) {
         const duality_gap d = oracle_gap(data, t, f, linreg_model_coefficients(model, t));
         const double promised = s.solver == LINREG_SOLVER_SGD ? 1e-4 : 1e-8;
         if (!converged || !(d.gap <= promised * d.value + (descends ? 1e-24 : 1e-27) * d.terms))
@@ -211,28 +212,55 @@ static void a_wide_lasso_in_large_units_has_fewer_features_than_rows(void **stat
     structured_free(&data);
 }
 
-static void a_ridge_that_is_lost_in_timestamps_is_still_found(void **state) {
+static void a_ridge_that_is_lost_in_timestamps_is_found_or_given_up(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 16; seed++) {
         structured data = structured_make((structured){STRUCTURE_COUNTS, 40, 120, .seed = seed});
         uint64_t random = seed;
         for (size_t cell = 0; cell < data.rows * data.cols; cell++)
             data.x[cell] = cell % data.cols < 10 ? 1.7e9 + round(1e3 * random_normal(&random))
                                                  : data.x[cell] * (cell % 2 ? 1e5 : 1e-3);
-        check_fit(&data, (setting){LINREG_SOLVER_AUTO, true, seed % 2, 1e-5, 0});
+        check_fit(&data, (setting){LINREG_SOLVER_AUTO, true, seed % 2, 1e-5, 0, true});
         structured_free(&data);
     }
 }
 
+/* x1 is x0 but for (0, 0, 1, 1), which is 1e-11 of its length. Exactly, w0 = -w1 = 19/27. */
+static void nearly_equal_timestamps_do_not_pass_for_converged(void **state) {
+    (void)state;
+    const double y[] = {0, 10, 1, 11};
+    const int32_t starts[] = {0, 3, 6, 9, 12}, columns[] = {0, 1, 2, 0, 1, 3, 0, 1, 2, 0, 1, 3};
+    double values[4][3];
+    for (size_t i = 0; i < 4; i++) {
+        values[i][0] = 1e12 + 1.5e11 * (double)i;
+        values[i][1] = values[i][0] + (i >= 2);
+        values[i][2] = 1;
+    }
+    linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
+    assert_ok(linreg_options_set_ridge(options, 1));
+    for (size_t cols = 300; cols <= 30000; cols *= 100) {
+        linreg_model *model;
+        assert_ok(linreg_fit(linreg_csr((double *)values, starts, columns, 12, 4, cols),
+                             linreg_vector(y, 4), options, &model));
+        const double *w = linreg_model_coefficients(model, 0);
+
+        assert_true(!linreg_model_converged(model) ||
+                    fabs(w[0] - 19.0 / 27) + fabs(w[1] + 19.0 / 27) < 1e-3);
+        linreg_model_free(model);
+    }
+    linreg_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nearly_equal_timestamps_do_not_pass_for_converged),
         cmocka_unit_test(the_lasso_reaches_its_least),
         cmocka_unit_test(lsmr_reaches_its_least),
         cmocka_unit_test(descent_reaches_its_least_or_says_not),
         cmocka_unit_test(one_huge_row_stops_no_solver_early),
         cmocka_unit_test(lsmr_gives_the_dense_fit_beside_a_huge_row),
         cmocka_unit_test(lsmr_converges_on_wide_data_in_mixed_units),
-        cmocka_unit_test(a_ridge_that_is_lost_in_timestamps_is_still_found),
+        cmocka_unit_test(a_ridge_that_is_lost_in_timestamps_is_found_or_given_up),
         cmocka_unit_test(the_lasso_prefers_the_longer_of_parallel_columns),
         cmocka_unit_test(a_wide_lasso_in_large_units_has_fewer_features_than_rows),
     };

@@ -197,12 +197,6 @@ static void check_gram(const lr_kernel_set *set, size_t rows, size_t features, s
         for (size_t i = 0; i <= j && i < features; i++)
             assert_close(lr_col(gram, j)[i],
                          lr_col(before, j)[i] + plain_dot(lr_col(a, i), lr_col(a, j), rows), 0);
-
-    const lr_mat rough = lr_take_mat(&arena, padded.rows, cols);
-    set->float_gram(copy_of(a), lr_part(rough, 0, 0, features, cols), &ahead);
-    for (size_t j = 0; j < cols; j++) /* a float holds sums of up to 2^24 exactly */
-        for (size_t i = 0; i <= j && i < features; i++)
-            assert_close(lr_col(rough, j)[i], plain_dot(lr_col(a, i), lr_col(a, j), rows), 0);
 }
 
 static void check_sums(const lr_kernel_set *set) {

@@ -211,7 +211,7 @@ static void what_needs_the_rows_is_refused(void **state) {
     assert_ok(linreg_options_add_cluster(options[1], "soil"));
     assert_ok(linreg_options_set_ridge(options[2], 1));
     assert_refused(options[0], "keeps no rows");
-    assert_refused(options[1], "keeps no rows");
+    assert_refused(options[1], "cluster");
     assert_refused(options[2], "penalised");
 }
 

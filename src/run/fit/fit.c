@@ -32,13 +32,6 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model 
     const lr_within *within = NULL;
     LR_TRY(plan.form == LR_BY_WITHIN ? lr_fit_absorbed(arena, training, model, &within)
                                      : follow_plan(arena, training, plan, model));
-    if (lr_plan_second_opinion(training, *model)) {
-        linreg_model_free(*model);
-        *model = NULL;
-        lr_arena_rewind(arena, mark);
-        LR_TRY(lr_plan_method(training, LINREG_METHOD_GRAM, &plan));
-        LR_TRY(follow_plan(arena, training, plan, model));
-    }
     (*model)->skipped = training->data.skipped;
     LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, within, *model), model));
     lr_arena_rewind(arena, mark);

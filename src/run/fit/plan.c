@@ -1,6 +1,6 @@
 #include "run/fit/plan.h"
 
-#include "linalg/linalg.h"
+#include "infer/applies.h"
 #include "loss/loss.h"
 #include "model/methods.h"
 
@@ -74,32 +74,8 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) |
                               lr_solver_ability(training->controls.solver) |
                               (method == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));
+    LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
     return lr_plan_method(training, method, plan);
-}
-
-/* Whether the objective is nearly all penalty, and yet the ridge is lost in the rounding of some
-   column's squares. Then no gradient shows whether the part of w that it alone settles is right. */
-static bool has_lost_its_ridge(const linreg_model *model) {
-    const lr_penalty *penalty = &model->problem.penalty;
-    const size_t features = model->problem.design.features;
-    const double weight =
-        penalty->kind == LR_PENALTY_ELASTIC_NET ? 1 : (double)model->rows * model->mean_weight;
-    const double root = sqrt(penalty->alpha / weight);
-    bool lost = false, decides = false;
-    for (size_t j = 0; j < features && !penalty->standardize; j++)
-        lost |= root < 1e-7 * lr_model_spread(model, j);
-    for (size_t t = 0; lost && t < model->problem.targets; t++)
-        decides |= model->fits[t].residual <
-                   0.1 * root * lr_norm(model->coefficients + t * features, features);
-    return decides;
-}
-
-bool lr_plan_second_opinion(const lr_training *training, const linreg_model *model) {
-    const double rows = (double)model->rows, features = (double)model->problem.design.features;
-    const bool by_default = training->controls.tolerance == 0 && training->controls.iterations == 0;
-    return model->method == LINREG_METHOD_LSMR && lr_is_penalised(&model->problem.penalty) &&
-           by_default && rows * features <= 0x1p22 &&
-           (!model->converged || has_lost_its_ridge(model));
 }
 
 bool lr_plan_allows_origins(const lr_training *training) {

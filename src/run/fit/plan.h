@@ -11,9 +11,6 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan);
 /* The same for a method that the caller has chosen. */
 linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan);
 
-/* Whether LSMR's model is in doubt, and the closed form can afford to replace it. */
-bool lr_plan_second_opinion(const lr_training *training, const linreg_model *model);
-
 /* Whether powers from another origin would give the same model, by a route that can turn it back.
  */
 bool lr_plan_allows_origins(const lr_training *training);

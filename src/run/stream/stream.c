@@ -1,6 +1,7 @@
 /* Making and freeing a stream. */
 #include "run/stream/stream.h"
 
+#include "infer/applies.h"
 #include "run/fit/options.h"
 #include "terms/abilities.h"
 #include "terms/formula.h"
@@ -15,6 +16,7 @@ static linreg_status check_needs_no_rows(const lr_problem *problem) {
 linreg_status lr_check_streamable(const lr_problem *problem) {
     LR_TRY(check_needs_no_rows(problem));
     LR_TRY(lr_check_problem(problem));
+    LR_TRY(lr_check_covariance(problem, lr_figures_of(problem, LINREG_METHOD_GRAM)));
 
     return lr_check_factor_size(problem->design.features, problem->design.features,
                                 problem->targets);
