@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 
-#include "base/os/threads.h"
+#include "base/crew.h"
 
 #include <math.h>
 
@@ -24,9 +24,9 @@ linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done,
  */
 typedef struct {
     const lr_loop *loop;
-    size_t slots;
-    lr_monitor monitor;
-    size_t helpers, started, collected;
+    const lr_run *run;
+linreg_status status; /* of the reports, which only worker 0 makes */
+size_t slots; lr_monitor monitor; size_t started, collected;
     bool collecting, cancelled;
     bool finished[2 * LR_MOST_WORKERS];
 } task_queue;
@@ -62,41 +62,29 @@ static void finish_task(task_queue *queue, size_t slot) {
     lr_unlock(&queue->monitor);
 }
 
-static linreg_status take_tasks(task_queue *queue, size_t worker, const lr_run *run) {
+static void take_tasks(void *context, size_t worker) {
+    task_queue *queue = context;
     const lr_loop *loop = queue->loop;
     for (size_t task = 0; claim_task(queue, &task);) {
         loop->work(loop->context, task, worker, task % queue->slots);
         finish_task(queue, task % queue->slots);
-        if (task + 1 < loop->tasks)
-            LR_TRY(lr_report_part(run, loop->stage, task + 1, loop->tasks));
+        if (worker > 0 || task + 1 == loop->tasks)
+            continue;
+        queue->status = lr_report_part(queue->run, loop->stage, task + 1, loop->tasks);
+        if (queue->status != LINREG_OK) {
+            lr_lock(&queue->monitor);
+            queue->cancelled = true;
+            lr_wake_all(&queue->monitor);
+            lr_unlock(&queue->monitor);
+        }
     }
-    return LINREG_OK;
-}
-
-static void *helper_thread(void *argument) {
-    task_queue *queue = argument;
-    lr_lock(&queue->monitor);
-    const size_t worker = ++queue->helpers;
-    lr_unlock(&queue->monitor);
-    take_tasks(queue, worker, NULL);
-    return NULL;
 }
 
 static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
-    task_queue queue = {
-        .loop = loop, .slots = lr_loop_slots(loop->workers), .monitor = LR_MONITOR_INIT};
-    lr_thread_group helpers;
-    lr_start_threads(&helpers, loop->workers - 1, helper_thread, &queue);
-
-    const linreg_status status = take_tasks(&queue, 0, run);
-    lr_lock(&queue.monitor);
-    queue.cancelled = status != LINREG_OK;
-    lr_wake_all(&queue.monitor);
-    lr_unlock(&queue.monitor);
-
-    lr_join_threads(&helpers);
+    task_queue queue = {loop, run, .slots = lr_loop_slots(loop->workers), .monitor = LR_MONITOR_INIT};
+    lr_share_job(loop->workers - 1, take_tasks, &queue);
     lr_monitor_destroy(&queue.monitor);
-    LR_TRY(status);
+    LR_TRY(queue.status);
     return lr_report_part(run, loop->stage, loop->tasks, loop->tasks);
 }
 

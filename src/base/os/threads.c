@@ -7,25 +7,22 @@
 #include <unistd.h>
 
 /* A helper may run a whole fit, which needs more stack than some systems give by default. */
-static void create(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument) {
+static bool create(pthread_t *thread, void *(*run)(void *), void *argument) {
     const size_t least_stack = (size_t)1 << 20;
     pthread_attr_t attributes;
     size_t stack;
-    group->count = 0;
-    if (wanted == 0 || pthread_attr_init(&attributes) != 0)
-        return;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
     if (pthread_attr_getstacksize(&attributes, &stack) == 0 && stack < least_stack)
         pthread_attr_setstacksize(&attributes, least_stack);
-    while (group->count < wanted &&
-           pthread_create(&group->threads[group->count], &attributes, run, argument) == 0)
-        group->count++;
+    const bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);
+    return started;
 }
 
-void lr_start_threads(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument) {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &group->cancel_state);
+bool lr_start_thread(lr_thread_group *group, void *(*run)(void *), void *argument) {
 #ifdef _WIN32
-    create(group, wanted, run, argument);
+    const bool started = create(&group->threads[group->count], run, argument);
 #else
     /* Signals are for the program's own threads, but a fault in mapped input must reach its
        handler. */
@@ -34,15 +31,19 @@ void lr_start_threads(lr_thread_group *group, size_t wanted, void *(*run)(void *
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    create(group, wanted, run, argument);
+    const bool started = create(&group->threads[group->count], run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 #endif
+    if (started && group->count++ == 0)
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &group->cancel_state);
+    return started;
 }
 
 void lr_join_threads(lr_thread_group *group) {
-    while (group->count > 0)
-        pthread_join(group->threads[--group->count], NULL);
-    pthread_setcancelstate(group->cancel_state, &group->cancel_state);
+    for (size_t k = 0; k < group->count; k++)
+        pthread_join(group->threads[k], NULL);
+    if (group->count > 0)
+        pthread_setcancelstate(group->cancel_state, &group->cancel_state);
 }
 
 void lr_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {

@@ -65,7 +65,7 @@ enum {
     LR_MOST_THREADS = 64
 };
 
-/* Threads that are started and joined together, by one caller. They may use its stack, so
+/* Threads that are started and joined by one caller. They may use its stack, so
    pthread_cancel() waits until they are joined. */
 typedef struct {
     pthread_t threads[LR_MOST_THREADS];
@@ -73,8 +73,8 @@ typedef struct {
     int cancel_state;
 } lr_thread_group;
 
-/* Starts as many of the wanted threads as the system allows, which may be none. */
-void lr_start_threads(lr_thread_group *group, size_t wanted, void *(*run)(void *), void *argument);
+/* Adds a thread to a group, whose count starts at 0. False if the system allows no more. */
+bool lr_start_thread(lr_thread_group *group, void *(*run)(void *), void *argument);
 void lr_join_threads(lr_thread_group *group);
 
 /* Has fork() call these. Of several such sets, the last one's `before` runs first. */

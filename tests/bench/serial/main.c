@@ -1,10 +1,12 @@
 /* The share of a fit that no number of cores shortens, and the speed that it allows on 64.
 
    The fit is planned for 64 threads, but each parallel loop runs on the caller's, with a clock on
-   its tasks. All else counts as serial: collecting slots, the dense algebra, and the cost of really
-   starting the loop's threads. Memory's bandwidth is left out. */
+   its tasks. All else counts as serial: collecting slots, the dense algebra, and the threads. These
+   start by doubling, so a fit is charged for starting and joining six in turn, and each loop for
+   really waking all of its own. Memory's bandwidth is left out. */
 #include "problem.h"
 
+#include "base/crew.h"
 #include "base/parallel.h"
 
 #include <math.h>
@@ -14,7 +16,7 @@
 
 typedef struct {
     double total, tasks; /* seconds on one core */
-    double starts;       /* of threads */
+    double wakes; /* of threads */
     double shared_tasks; /* the tasks' time over the workers that they are planned for */
 } timing;
 
@@ -42,7 +44,7 @@ __typeof__(lr_parallel) __real_lr_parallel;
 linreg_status __wrap_lr_parallel(const lr_loop *loop, const lr_run *run) {
     const double start = now(), before = spent.tasks;
     (void)__real_lr_parallel(&(lr_loop){1, loop->workers, .work = no_work}, NULL);
-    spent.starts += now() - start;
+    spent.wakes += now() - start;
 
     running = loop;
     const linreg_status status = __real_lr_parallel(
@@ -52,7 +54,21 @@ linreg_status __wrap_lr_parallel(const lr_loop *loop, const lr_run *run) {
     return status;
 }
 
+static void no_job(void *context, size_t worker) {
+    (void)context, (void)worker;
+}
+
+static double time_to_start_all(void) {
+    enum { REPEATS = 1000 };
+    const double start = now();
+    for (int k = 0; k < REPEATS; k++)
+        lr_share_job(1, no_job, NULL);
+    return log2(LR_MOST_WORKERS) * (now() - start) / REPEATS;
+}
+
 static timing best_fit(const problem *data, const linreg_options *options) {
+LR_KEEP_THREADS();
+lr_share_job(LR_MOST_WORKERS - 1, no_job, NULL);
     timing best = {.total = INFINITY};
     for (int round = 0; round < 5; round++) {
         linreg_model *model;
@@ -75,15 +91,15 @@ int main(void) {
     if (linreg_options_new(&options) != LINREG_OK ||
         linreg_options_set_threads(options, LR_MOST_WORKERS) != LINREG_OK)
         abort();
-    puts("| data | one core, ms | serial | starting threads | speed on 64 cores |\n"
+    puts("| data | one core, ms | serial | starting and waking threads | speed on 64 cores |\n"
          "| --- | ---: | ---: | ---: | ---: |");
     for (size_t k = 0; k < sizeof shapes / sizeof *shapes; k++) {
         problem data = dense_problem(shapes[k], ROW_MAJOR, ORDINARY);
         const timing t = best_fit(&data, options);
-        const double alone = t.total - t.starts, serial = alone - t.tasks;
+        const double starts = time_to_start_all() + t.wakes;
+const double alone = t.total - t.wakes, serial = alone - t.tasks;
         printf("| %zu x %zu | %.0f | %.1f%% | %.1f%% | %.0f |\n", data.rows, data.cols, alone * 1e3,
-               100 * serial / alone, 100 * t.starts / alone,
-               alone / (serial + t.starts + t.shared_tasks));
+               100 * serial / alone, 100 * starts / alone, alone / (serial + starts + t.shared_tasks));
         free_problem(&data);
     }
     linreg_options_free(options);
