@@ -65,6 +65,12 @@ void lr_dismiss_crew(lr_crew *crew) {
     lr_monitor_destroy(&crew->monitor);
 }
 
+lr_crew *lr_swap_crew(lr_crew *crew) {
+    lr_crew *before = current;
+    current = crew;
+    return before;
+}
+
 void lr_share_job(size_t helpers, void (*job)(void *context, size_t worker), void *context) {
     LR_KEEP_THREADS();
     lr_crew *crew = current;

@@ -10,7 +10,9 @@ linreg_status lr_report(const lr_run *run, linreg_progress progress) {
     if (!run || !run->progress)
         return LINREG_OK;
     const bool held = lr_bring_floats_back();
+    lr_crew *crew = lr_swap_crew(NULL);
     const bool go_on = run->progress(&progress, run->context);
+    lr_swap_crew(crew);
     lr_resume_floats(held);
     return go_on ? LINREG_OK
                  : LR_FAIL(LINREG_ERROR_CANCELLED, "the progress callback cancelled the call");
@@ -25,8 +27,10 @@ linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done,
 typedef struct {
     const lr_loop *loop;
     const lr_run *run;
-linreg_status status; /* of the reports, which only worker 0 makes */
-size_t slots; lr_monitor monitor; size_t started, collected;
+    linreg_status status; /* of the reports, which only worker 0 makes */
+    size_t slots;
+    lr_monitor monitor;
+    size_t started, collected;
     bool collecting, cancelled;
     bool finished[2 * LR_MOST_WORKERS];
 } task_queue;
@@ -81,7 +85,8 @@ static void take_tasks(void *context, size_t worker) {
 }
 
 static linreg_status run_with_helpers(const lr_loop *loop, const lr_run *run) {
-    task_queue queue = {loop, run, .slots = lr_loop_slots(loop->workers), .monitor = LR_MONITOR_INIT};
+    task_queue queue = {loop, run, .slots = lr_loop_slots(loop->workers),
+                        .monitor = LR_MONITOR_INIT};
     lr_share_job(loop->workers - 1, take_tasks, &queue);
     lr_monitor_destroy(&queue.monitor);
     LR_TRY(queue.status);

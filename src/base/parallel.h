@@ -46,8 +46,9 @@ static inline size_t lr_loop_slots(size_t workers) {
     return workers > 1 ? 2 * workers : 1;
 }
 
-/* Runs the loop, and reports after each of the caller's own tasks unless `run` is NULL. Its threads are those of base/crew.h, and if one can't start the others do its share.
-   Tasks call BLAS only through linalg/gate.h. It fails only by cancellation. */
+/* Runs the loop, and reports after each of the caller's own tasks unless `run` is NULL. Its threads
+   are those of base/crew.h, and if one can't start the others do its share. Tasks call BLAS only
+   through linalg/gate.h. It fails only by cancellation. */
 linreg_status lr_parallel(const lr_loop *loop, const lr_run *run);
 
 #endif

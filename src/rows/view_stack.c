@@ -120,7 +120,8 @@ static size_t stack_ahead(const lr_view *stack, size_t first, size_t count, size
                           lr_ahead *links, size_t room) {
     stretch at;
     at.done = at.count = 0;
-    next_stretch(stack, (lr_row_list){first, NULL}, count, count, &at);
+    if (!next_stretch(stack, (lr_row_list){first, NULL}, count, count, &at))
+        return 0;
     return lr_view_columns_ahead(at.part, at.rows.first, at.count, col, cols, links, room);
 }
 

@@ -1,6 +1,7 @@
 /* A fit in memory: views -> training -> plan -> the method's answer -> model. */
 #include "run/fit/fit.h"
 
+#include "base/crew.h"
 #include "infer/sandwich.h"
 #include "model/absorbed.h"
 #include "run/fit/origins.h"
@@ -62,14 +63,11 @@ static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
                          linreg_model **model) {
     LR_REQUIRE(model);
     *model = NULL;
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_KEEP_THREADS();
+    LR_ARENA(arena);
     lr_training training;
-    linreg_status status = lr_open_training(&arena, options, x, y, weights, &training);
-    if (status == LINREG_OK)
-        status = lr_fit_from_origins(&arena, &training, model);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(lr_open_training(arena, options, x, y, weights, &training));
+    return lr_fit_from_origins(arena, &training, model);
 }
 
 linreg_status linreg_fit(linreg_matrix x, linreg_matrix y, const linreg_options *options,

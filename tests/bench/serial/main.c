@@ -16,7 +16,7 @@
 
 typedef struct {
     double total, tasks; /* seconds on one core */
-    double wakes; /* of threads */
+    double wakes;        /* of threads */
     double shared_tasks; /* the tasks' time over the workers that they are planned for */
 } timing;
 
@@ -59,7 +59,9 @@ static void no_job(void *context, size_t worker) {
 }
 
 static double time_to_start_all(void) {
-    enum { REPEATS = 1000 };
+    enum {
+        REPEATS = 1000
+    };
     const double start = now();
     for (int k = 0; k < REPEATS; k++)
         lr_share_job(1, no_job, NULL);
@@ -67,8 +69,8 @@ static double time_to_start_all(void) {
 }
 
 static timing best_fit(const problem *data, const linreg_options *options) {
-LR_KEEP_THREADS();
-lr_share_job(LR_MOST_WORKERS - 1, no_job, NULL);
+    LR_KEEP_THREADS();
+    lr_share_job(LR_MOST_WORKERS - 1, no_job, NULL);
     timing best = {.total = INFINITY};
     for (int round = 0; round < 5; round++) {
         linreg_model *model;
@@ -97,9 +99,10 @@ int main(void) {
         problem data = dense_problem(shapes[k], ROW_MAJOR, ORDINARY);
         const timing t = best_fit(&data, options);
         const double starts = time_to_start_all() + t.wakes;
-const double alone = t.total - t.wakes, serial = alone - t.tasks;
+        const double alone = t.total - t.wakes, serial = alone - t.tasks;
         printf("| %zu x %zu | %.0f | %.1f%% | %.1f%% | %.0f |\n", data.rows, data.cols, alone * 1e3,
-               100 * serial / alone, 100 * starts / alone, alone / (serial + starts + t.shared_tasks));
+               100 * serial / alone, 100 * starts / alone,
+               alone / (serial + starts + t.shared_tasks));
         free_problem(&data);
     }
     linreg_options_free(options);
