@@ -1,6 +1,5 @@
 #include "rows/sweep.h"
 
-#include <math.h>
 #include <stdatomic.h>
 
 enum {
@@ -9,7 +8,6 @@ enum {
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
-    THREAD_START_CYCLES = 1 << 16,
     LEAST_WORKER_CYCLES = 1 << 20,
     MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
@@ -17,9 +15,12 @@ enum {
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
     /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
-    const size_t usual = lr_max(blocks / USUAL_TASKS, lr_min(blocks / 16, LEAST_TASK_BLOCKS));
+    const size_t usual =
+        lr_max(lr_divide_up(blocks, USUAL_TASKS), lr_min(blocks / 16, LEAST_TASK_BLOCKS));
     const size_t most = lr_min(MOST_TASK_BLOCKS, lr_divide_up(MOST_TASK_CYCLES, block_cycles));
-    return lr_min(lr_max(least, usual), most);
+    const size_t length = lr_min(lr_max(least, usual), most), tasks = lr_divide_up(blocks, length);
+    /* A few tasks past a whole round would leave most workers idle. */
+    return tasks <= USUAL_TASKS ? length : lr_divide_up(blocks, lr_round_up(tasks, USUAL_TASKS));
 }
 
 static size_t parts_of(const lr_sweep *sweep) {
@@ -31,11 +32,8 @@ static void plan_tasks(lr_sweep *sweep, size_t capacity, size_t threads, size_t 
                        size_t slot_cells) {
     const size_t blocks = lr_divide_up(sweep->strata, capacity);
     const size_t worker_cells = capacity * lr_dataset_width(sweep->data) + 2 * slot_cells;
-    /* Threads start one at a time, so n of them take n starts + work / n. */
-    const double quickest = sqrt((double)blocks * (double)block_cycles / THREAD_START_CYCLES);
-    const size_t worth =
-        lr_min(lr_min(blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles), (size_t)quickest),
-               MOST_SCRATCH_CELLS / worker_cells);
+    const size_t worth = lr_min(blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles),
+                                MOST_SCRATCH_CELLS / worker_cells);
     sweep->task_strata *= task_blocks(blocks, block_cycles, slot_cells);
     sweep->tasks = lr_divide_up(sweep->strata, sweep->task_strata);
     sweep->workers =
