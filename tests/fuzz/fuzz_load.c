@@ -4,7 +4,6 @@
 #include "promises.h"
 
 enum {
-    VERSION_AT = 8,
     ROWS = 3,
     MOST = 16, /* columns, terms or targets that the arrays here have room for */
     ROOM = MOST * MOST
@@ -104,12 +103,11 @@ static unsigned char *bytes_of(const linreg_model *model, size_t *length) {
     return bytes;
 }
 
-/* A model has only one form in version 1. In version 2 sections may be unknown or in any order,
-   so there it is the form that we write which must come back the same. */
-static void check_form(const linreg_model *model, const unsigned char *bytes, size_t length) {
+/* A file may be of an older format, and its sections unknown or in any order. So it is the form
+   that we write which must come back the same. */
+static void check_form(const linreg_model *model) {
     size_t lengths[2];
     unsigned char *first = bytes_of(model, &lengths[0]);
-    require(bytes[VERSION_AT] != 1 || (lengths[0] == length && !memcmp(first, bytes, length)));
     linreg_model *loaded;
     require(!linreg_model_from_bytes(first, lengths[0], &loaded));
     unsigned char *second = bytes_of(loaded, &lengths[1]);
@@ -124,7 +122,7 @@ static void load_model(const unsigned char *bytes, size_t length) {
     if (linreg_model_from_bytes(bytes, length, &model) != LINREG_OK)
         return;
     use_model(model);
-    check_form(model, bytes, length);
+    check_form(model);
     linreg_model_free(model);
 }
 

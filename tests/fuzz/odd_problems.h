@@ -100,10 +100,11 @@ static double *odd_list(size_t count, double usual) {
     return list;
 }
 
-static linreg_status set_a_constraint(problem *p) {
-    size_t features = p->cols;
+/* `likely` is the number of features, unless the options know it. */
+static linreg_status set_a_constraint(problem *p, size_t likely) {
+    size_t features = likely;
     ok(linreg_options_features(p->options, &features, NULL));
-    features = features == 0 || features > 300 ? p->cols : features;
+    features = features == 0 || features > 300 ? likely : features;
     if (choose(2))
         return linreg_options_add_equality(p->options, odd_list(features, (double)choose(2)),
                                            features, odd_number());
@@ -125,7 +126,7 @@ static linreg_status shape_the_model(problem *p) {
     case 1:
         return set_a_covariance(p);
     case 2:
-        return set_a_constraint(p);
+        return set_a_constraint(p, p->cols);
     case 3:
         return linreg_options_set_loss(p->options, (linreg_loss)kind, choose(2) ? odd_number() : 0);
     case 4:
@@ -135,6 +136,25 @@ static linreg_status shape_the_model(problem *p) {
         p->leaves_cells = true;
         return linreg_options_add_target(p->options, kind ? "y" : "x0");
     }
+}
+
+/* Ordinary settings of the features that compose, which odd numbers would seldom bring together. */
+static void combine_features(problem *p) {
+    const size_t absorbed = choose(3), penalty = choose(4), loss = choose(3), more = choose(8);
+    char formula[64];
+    snprintf(formula, sizeof formula, absorbed == 1 ? ". | x%zu" : ". | x%zu + x%zu", p->cols - 1,
+             p->cols - 2);
+    if (absorbed > 0 && absorbed < p->cols) {
+        ok(linreg_options_set_formula(p->options, formula));
+        p->leaves_cells = true;
+    }
+    if (penalty > 0)
+        ok(linreg_options_set_elastic_net(p->options, 0.01, (double)(penalty - 1) / 2));
+    ok(linreg_options_set_loss(p->options, (linreg_loss)loss, 0));
+    if (more & 1 && penalty == 0)
+        ok(set_a_covariance(p));
+    for (size_t constraints = more / 2 % 3; constraints > 0; constraints--)
+        ok(set_a_constraint(p, absorbed < p->cols ? p->cols - absorbed : p->cols));
 }
 
 /* The calls get a copy of the options that were set. */
@@ -151,8 +171,11 @@ static problem make_problem(void) {
         ok(set_an_option(p.options, p.cols));
     if (choose(4) == 1)
         describe_columns(p.options, p.cols + rarely());
-    for (size_t count = choose(5); count > 0; count--)
-        ok(shape_the_model(&p));
+    if (choose(2))
+        combine_features(&p);
+    else
+        for (size_t count = choose(5); count > 0; count--)
+            ok(shape_the_model(&p));
     linreg_options *original = p.options;
     require(ok(linreg_options_copy(original, &p.options)));
     linreg_options_free(original);
