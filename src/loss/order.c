@@ -46,26 +46,3 @@ double lr_median(double *values, size_t count) {
         lower = values[i] > lower ? values[i] : lower;
     return (lower + upper) / 2;
 }
-
-static void sift_down(lr_keyed *heap, size_t count, size_t place) {
-    const lr_keyed item = heap[place];
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && heap[child + 1].key < heap[child].key;
-        if (!(heap[child].key < item.key))
-            break;
-        heap[place] = heap[child];
-    }
-    heap[place] = item;
-}
-
-void lr_heap_make(lr_keyed *heap, size_t count) {
-    for (size_t place = count / 2; place-- > 0;)
-        sift_down(heap, count, place);
-}
-
-lr_keyed lr_heap_pop(lr_keyed *heap, size_t *count) {
-    const lr_keyed least = heap[0];
-    heap[0] = heap[--*count];
-    sift_down(heap, *count, 0);
-    return least;
-}

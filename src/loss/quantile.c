@@ -1,141 +1,443 @@
 /* Quantile regression. Some minimum passes exactly through as many rows as it has terms, and of the
    other rows it only matters which side they are on.
 
-   1. An interior point method comes near the minimum, and the simplex method goes on to its vertex.
+   1. Rows are copied into a linear programme, whose solution is a vertex. (programme.c)
    2. The coefficients are refined on that vertex's rows, from the caller's own values.
-   3. The residuals then show whether every row is on the side that the simplex method took it to
-   be. If so this is the minimum, and if not the method goes on from there.
+   3. The residuals then show whether every row is on the side that the programme took it to be. If
+      so this is the minimum, and if not the programme goes on from there.
 
    Ties would stall the simplex method, so it sees y with a tiny jitter. Step 3 has none, and if the
    jitter misled the method, the next round has far less.
 
-   With many rows, a sample is fitted first. Only a band of rows near that fit is kept, and the rest
-   are set aside on their sides, as one sum, until step 3 finds one on the other side. That is the
-   preprocessing of Portnoy and Koenker (1997). */
+   Dense rows are *whitened*: a 1 for the intercept, and R^-T times the independent features. Their
+   columns are then orthogonal and of size 1, whatever the data's units and condition. If there are
+   many, a sample is fitted first. Only a band of rows near that fit is copied, and the rest are
+   left out on their sides, as one sum, until step 3 finds one on the other side. That is the
+   preprocessing of Portnoy and Koenker (1997).
+
+   Rows of large categories are copied as entries, a few cells each, and all of them are. */
+#include "base/random.h"
 #include "linalg/linalg.h"
-#include "loss/band.h"
+#include "linalg/triangle.h"
 #include "loss/order.h"
-#include "loss/whitened.h"
+#include "loss/programme.h"
+#include "rows/entries.h"
+#include "step/minimum_norm.h"
 
 enum {
     MOST_ROUNDS = 16,
     REFINEMENTS = 4
 };
 
-/* Gross values can't move the median, or the lower quartile of the distances from it. */
-static void measure_y(lr_quantile_fit *fit) {
-    const lr_plane *plane = fit->plane;
-    double *values = plane->residuals;
-    size_t count = 0, others = 0;
-    for (size_t i = 0; i < plane->data.rows; i++)
-        if (lr_plane_weight(plane, i) > 0)
-            values[count++] = plane->y[i];
-    fit->centre = plane->data.design.intercept ? lr_select(values, count, count / 2) : 0;
-    for (size_t i = 0; i < count; i++)
-        if (values[i] != fit->centre)
-            values[others++] = fabs(values[i] - fit->centre);
-    fit->spread = others > 0 ? lr_select(values, others, others / 4) : 0;
+/* Entries can't be whitened, so the interior point method squares their condition. */
+static const double most_sparse_condition = 1e6;
+
+typedef struct {
+    lr_robust_fit *fit;
+    const lr_system *system; /* of least squares */
+    size_t ones, terms;      /* the intercept's term, if any, and then the basis's features */
+    bool sparse;
+    lr_frame centred; /* that rows are copied in */
+    double jitter;
+    double *y;          /* less its centre */
+    float *lengths;     /* of the whitened rows, if there are many */
+    signed char *aside; /* each row's side if it is left out, or else 0 */
+    size_t *rows;       /* those of the programme */
+    size_t *basis;      /* and those of the last vertex */
+} quantile_fit;
+
+/* A row's own number from 0 to 1. There is one for each purpose. */
+static double draw(size_t row, uint64_t purpose) {
+    uint64_t state = 2 * (uint64_t)row + purpose;
+    return (double)(lr_random(&state) >> 11) * 0x1p-53;
 }
 
-static void start_at_centre(lr_quantile_fit *fit) {
-    lr_plane *plane = fit->plane;
-    memset(plane->w, 0, plane->features * sizeof(lr_dd));
-    plane->w[plane->features] = lr_dd_of(fit->centre);
-    for (size_t i = 0; i < plane->data.rows; i++)
-        plane->residuals[i] = lr_plane_weight(plane, i) > 0 ? plane->y[i] - fit->centre : 0;
-    fit->jitter = 0x1p-26 * fit->spread;
+static double jittered(const quantile_fit *job, size_t row) {
+    return job->fit->residuals[row] + job->jitter * (draw(row, 0) - 0.5);
 }
 
-static linreg_status refine_vertex(const lr_quantile_fit *fit, const lr_kept_rows *kept) {
-    lr_plane *plane = fit->plane;
-    double *residuals = kept->program.y, *d = kept->program.d;
-    for (int steps = 0; steps < REFINEMENTS; steps++) {
-        LR_TRY(lr_plane_residuals(plane, (lr_some_rows){fit->basis, fit->terms}, residuals));
-        lr_gemv(1, kept->vertex.inverse, LR_AS_IS, residuals, 0, d);
-        LR_TRY(lr_move_whitened(plane, d));
-    }
-    lr_plane_round_off(plane, fmax(lr_plane_size(plane), fit->spread));
+/* ---- Copying rows ---- */
+
+/* What brings the feature at a place in the basis to a root mean square of 1. */
+static double shrinkage(const quantile_fit *job, size_t place) {
+    return sqrt(job->fit->moments->weight) / job->system->lengths[job->system->order[place]];
+}
+
+typedef struct {
+    const quantile_fit *job;
+    lr_mat out;  /* the rows, or their sum; with no values for their lengths */
+    lr_mat room; /* some columns for each slot */
+} pass;
+
+static linreg_status run_pass(const quantile_fit *job, const lr_dataset *data, lr_mat out,
+                              size_t slot_cols, size_t row_cycles, lr_visitor visitor) {
+    lr_arena *arena = job->fit->arena;
+    const lr_run *run = &job->fit->training->controls.run;
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_init(arena, data, run, run->threads, 2 * job->terms + row_cycles, job->terms,
+                         &sweep));
+    const size_t rows = lr_round_up(lr_max(lr_block_rows(data), job->terms), LR_PAD);
+    pass work = {job, out, lr_take_mat(arena, rows + LR_PAD, slot_cols * sweep.slots)};
+    LR_TRY(arena->status);
+    visitor.context = &work;
+    LR_TRY(lr_sweep_run(&sweep, &job->centred, &visitor));
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-/* Whether a row is not on a side, or for 0 on the fit, by more than rounding. */
-static bool is_astray(const lr_quantile_fit *fit, size_t row, int side) {
-    const double r = fit->plane->residuals[row];
-    return side * r <= 0 &&
-           fabs(r) > 0x1p-46 * (fit->spread + fabs(fit->plane->y[row] - fit->centre));
+/* Forward substitution, on a whole column of the block at a time. */
+static void whiten(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)ahead;
+    const pass *work = context;
+    const quantile_fit *job = work->job;
+    const lr_kernel_set *kernels = lr_kernels();
+    const lr_mat q = work->out.values
+                         ? lr_part(work->out, block->first, 0, block->count, job->terms)
+                         : lr_cols(work->room, slot * job->terms, job->terms);
+    lr_block_round(block);
+    kernels->fill(1, q.values, job->ones * block->count);
+    for (size_t place = 0; place < job->system->basic; place++) {
+        const double *r = lr_col(job->system->factor, place);
+        double *column = lr_col(q, job->ones + place);
+        kernels->copy(lr_col(block->values, job->system->order[place]), false, block->count,
+                      shrinkage(job, place) / r[place], 0, column);
+        for (size_t k = 0; k < place; k++)
+            kernels->axpy(-r[k] / r[place], lr_col(q, job->ones + k), column, block->count);
+    }
+    if (work->out.values)
+        return;
+    double *squares = block->values.values;
+    kernels->fill(0, squares, block->count);
+    for (size_t j = 0; j < job->terms; j++)
+        for (size_t i = 0; i < block->count; i++)
+            squares[i] += lr_col(q, j)[i] * lr_col(q, j)[i];
+    for (size_t i = 0; i < block->count; i++) /* kept in a float's range */
+        job->lengths[block->first + i] = (float)sqrt(squares[i] < 1e60 ? squares[i] : 1e60);
 }
 
-/* One round. It keeps the rows that it finds wrongly set aside, and counts them; or gives
+/* Writes the whitened rows into q, or if that has no values finds their lengths. */
+static linreg_status whiten_rows(const quantile_fit *job, const lr_dataset *data, lr_mat q) {
+    return run_pass(job, data, q, q.values ? 0 : job->terms, job->terms * job->terms / 4,
+                    (lr_visitor){whiten, lr_collect_nothing, NULL, LINREG_STAGE_REDUCE});
+}
+
+static void add_left_out(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)ahead;
+    const pass *work = context;
+    const quantile_fit *job = work->job;
+    const double quantile = job->fit->training->problem.loss.parameter;
+    const double slopes[] = {quantile - 1, 0, quantile};
+    double *sum = lr_col(work->room, 2 * slot), *factors = lr_col(work->room, 2 * slot + 1);
+    double total = 0;
+    lr_block_round(block);
+    for (size_t i = 0, row = block->first; i < block->count; i++, row++)
+        total += factors[i] = lr_weight_of(job->fit, row) * slopes[1 + job->aside[row]];
+    sum[0] += job->ones ? total : 0;
+    for (size_t place = 0; place < job->system->basic; place++)
+        sum[job->ones + place] +=
+            shrinkage(job, place) *
+            lr_kernels()->dot(factors, lr_col(block->values, job->system->order[place]),
+                              block->count);
+}
+
+static void collect_left_out(void *context, size_t slot) {
+    const pass *work = context;
+    lr_kernels()->axpy(1, lr_col(work->room, 2 * slot), work->out.values, work->out.rows);
+    memset(lr_col(work->room, 2 * slot), 0, work->out.rows * sizeof(double));
+}
+
+/* The gradient of the rows that are left out. Whitening is linear, so they are added up first. */
+static linreg_status find_outside(const quantile_fit *job, double *sum) {
+    LR_TRY(run_pass(job, &job->fit->data, lr_mat_of(sum, job->terms, 1), 2, 1,
+                    (lr_visitor){add_left_out, collect_left_out, NULL, LINREG_STAGE_REDUCE}));
+    lr_forward_solve(job->system->factor, sum + job->ones);
+    return LINREG_OK;
+}
+
+/* Copies rows as their dense features and entries. A cell that has no term is 0, at term 0. */
+static linreg_status copy_entries(const quantile_fit *job, const lr_entries *entries,
+                                  lr_programme *lp) {
+    lr_arena *arena = job->fit->arena;
+    const size_t features = job->fit->features, narrow = entries->numbers.design.features;
+    const size_t capacity = lr_block_rows(&entries->numbers);
+    const lr_choices choices = lr_take_choices(arena, entries, capacity);
+    const lr_frame frame = lr_take_frame(arena, narrow + 1);
+    size_t *places = lr_take(arena, features, sizeof(size_t));
+    lr_block block;
+    LR_TRY(lr_block_init(arena, &entries->numbers, capacity, &block));
+    for (size_t place = 0; place < features; place++)
+        places[job->system->order[place]] = place;
+    lr_kernels()->fill(1, lp->q.values, job->ones * lp->q.rows);
+    for (size_t first = 0; first < lp->q.rows; first += block.count) {
+        LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, first, lp->q.rows));
+        (void)lr_block_read(&block, &entries->numbers, &frame, first,
+                            lr_min(capacity, lp->q.rows - first));
+        (void)lr_read_choices(entries, first, block.count, NULL, choices);
+        for (size_t k = 0, cell = job->ones; k < narrow + entries->count; k++) {
+            if (k < narrow && entries->sources[k] == LINREG_NOWHERE)
+                continue;
+            const size_t column = k < narrow ? k : entries->entries[k - narrow].column;
+            for (size_t i = 0; i < block.count; i++) {
+                const size_t choice = k < narrow ? 0 : choices.lists[k - narrow][i];
+                if (k >= narrow && choice == entries->sparse)
+                    continue;
+                const size_t j = k < narrow ? entries->sources[k] : entries->features[choice];
+                if (places[j] >= job->system->basic)
+                    continue;
+                const double x = column == LINREG_NOWHERE ? 1 : lr_col(block.values, column)[i];
+                lr_col(lp->q, cell)[first + i] =
+                    (x * job->centred.scales[j] - job->centred.shifts[j]) *
+                    shrinkage(job, places[j]);
+                lp->places[cell * lp->q.stride + first + i] = (uint32_t)(job->ones + places[j]);
+            }
+            cell++;
+        }
+    }
+    return LINREG_OK;
+}
+
+/* Makes the programme for a correction, on the rows that aren't left out. It borrows from the
+   arena. */
+static linreg_status make_programme(quantile_fit *job, lr_programme *lp) {
+    lr_robust_fit *fit = job->fit;
+    lr_arena *arena = fit->arena;
+    const size_t terms = job->terms;
+    size_t count = 0;
+    for (size_t i = 0; i < fit->data.rows; i++)
+        count += job->aside[i] == 0 && lr_weight_of(fit, i) > 0;
+    *lp = (lr_programme){fit, fit->training->problem.loss.parameter, .terms = terms};
+    job->rows = lr_take(arena, count, sizeof(size_t));
+    lp->y = lr_take(arena, count, sizeof(double));
+    lp->costs = lr_take(arena, count, sizeof(double));
+    lp->sides = lr_take(arena, count, 1);
+    lp->outside = lr_take_zeros(arena, terms, sizeof(double));
+    lp->d = lr_take_zeros(arena, terms, sizeof(double));
+    lp->basis = lr_take(arena, terms, sizeof(size_t));
+    lp->inverse = lr_take_mat(arena, terms, terms);
+    LR_TRY(arena->status);
+    for (size_t i = 0, k = 0; i < fit->data.rows; i++) {
+        if (job->aside[i] != 0 || lr_weight_of(fit, i) == 0)
+            continue;
+        lp->y[k] = jittered(job, i);
+        lp->costs[k] = lr_weight_of(fit, i);
+        job->rows[k++] = i;
+    }
+    lr_dataset listed;
+    lr_entries entries;
+    LR_TRY(lr_listed_rows(fit, job->rows, count, &listed));
+    if (job->sparse)
+        LR_TRY(lr_entries_init(arena, &listed, &entries));
+    const size_t cells = job->sparse ? job->ones + entries.dense + entries.count : terms;
+    LR_TRY(lr_check_factor_size(count, cells, 1));
+    lp->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, cells);
+    lp->q.rows = count;
+    lp->places = job->sparse ? lr_take_zeros(arena, lp->q.stride, cells * sizeof(uint32_t)) : NULL;
+    LR_TRY(arena->status);
+    if (job->sparse)
+        return copy_entries(job, &entries, lp);
+    return count > 0 ? whiten_rows(job, &listed, lp->q) : LINREG_OK;
+}
+
+/* Corrects the coefficients by a programme's d. Dependent features share the
+   correction as they do in least squares. */
+static linreg_status apply_correction(const quantile_fit *job, const double *d) {
+    lr_robust_fit *fit = job->fit;
+    const lr_system *system = job->system;
+    double *step = lr_take_zeros(fit->arena, system->active, sizeof(double));
+    LR_TRY(fit->arena->status);
+    memcpy(step, d + job->ones, system->basic * sizeof(double));
+    if (!job->sparse)
+        lr_back_solve(system->factor, step);
+    /* Sharing keeps the fitted value at the means, so the intercept is measured there. */
+    lr_dd intercept = lr_dd_of(job->ones ? d[0] : 0);
+    for (size_t place = 0; job->ones && place < system->basic; place++) {
+        const size_t j = system->order[place];
+        const double mean = fit->moments->columns[j].mean.hi - job->centred.shifts[j];
+        intercept = lr_dd_add(intercept, lr_two_product(step[place] * shrinkage(job, place), mean));
+    }
+    LR_TRY(lr_minimise_norm(fit->arena, system, step));
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        const double change = step[place] * shrinkage(job, place);
+        const double mean = job->ones ? fit->moments->columns[j].mean.hi : 0;
+        fit->w[j] = lr_dd_add(fit->w[j], lr_dd_of(change));
+        intercept = lr_dd_add(intercept, lr_two_product(change, fit->frame.shifts[j] - mean));
+    }
+    fit->w[fit->features] = lr_dd_add(fit->w[fit->features], intercept);
+    return LINREG_OK;
+}
+
+/* ---- The band ---- */
+
+/* A row's chance to be in a sample is in proportion to its leverage, so rare levels get in. */
+static double chance_of(const quantile_fit *job, size_t row, size_t size) {
+    const double length = job->lengths[row];
+    const double leverage =
+        lr_weight_of(job->fit, row) * length * length / job->fit->moments->weight;
+    const double chance = leverage * (double)size / (double)job->terms;
+    return chance < 1 ? chance : 1;
+}
+
+/* How far off the fit would have to be for a row to change sides. */
+static double distance_of(const quantile_fit *job, size_t row) {
+    return job->lengths[row] > 0 ? fabs(jittered(job, row)) / job->lengths[row] : INFINITY;
+}
+
+/* Fits a sample of about `size` rows, and leaves out all but the `size` rows nearest to that. */
+static linreg_status choose_band(quantile_fit *job, size_t size) {
+    lr_robust_fit *fit = job->fit;
+    const lr_mark mark = lr_arena_mark(fit->arena);
+    for (size_t i = 0; i < fit->data.rows; i++)
+        job->aside[i] = (signed char)(draw(i, 1) >= chance_of(job, i, size));
+    lr_programme sample;
+    LR_TRY(make_programme(job, &sample));
+    for (size_t k = 0; k < sample.q.rows; k++)
+        sample.costs[k] /= chance_of(job, job->rows[k], size);
+    LR_TRY(lr_solve_programme(&sample, true));
+    LR_TRY(apply_correction(job, sample.d));
+    lr_arena_rewind(fit->arena, mark);
+    LR_TRY(lr_update_residuals(fit));
+
+    double *distances = lr_take(fit->arena, fit->data.present, sizeof(double));
+    LR_TRY(fit->arena->status);
+    for (size_t i = 0, k = 0; i < fit->data.rows; i++)
+        if (lr_weight_of(fit, i) > 0)
+            distances[k++] = distance_of(job, i);
+    const double width = lr_select(distances, fit->data.present, size);
+    for (size_t i = 0; i < fit->data.rows; i++)
+        job->aside[i] =
+            (signed char)((distance_of(job, i) > width) * (2 * (jittered(job, i) > 0) - 1));
+    lr_arena_rewind(fit->arena, mark);
+    return LINREG_OK;
+}
+
+/* ---- The rounds ---- */
+
+static linreg_status refine_vertex(const quantile_fit *job, const lr_programme *lp) {
+    lr_robust_fit *fit = job->fit;
+    lr_dataset basis;
+    for (size_t k = 0; k < job->terms; k++)
+        job->basis[k] = job->rows[lp->basis[k]];
+    LR_TRY(lr_listed_rows(fit, job->basis, job->terms, &basis));
+    for (int steps = 0; steps < REFINEMENTS; steps++) {
+        LR_TRY(lr_write_residuals(fit, &basis, &fit->frame, fit->w, lp->y));
+        lr_gemv(1, lp->inverse, LR_AS_IS, lp->y, 0, lp->d);
+        LR_TRY(apply_correction(job, lp->d));
+    }
+    /* That is what double-double leaves of a term that is 0. */
+    lr_round_off_terms(fit, 0x1p-90 * fmax(lr_largest_term(fit), fit->spread));
+    return LINREG_OK;
+}
+
+/* Whether a row is not on a side by more than rounding. */
+static bool is_astray(const quantile_fit *job, size_t row, int side) {
+    const double r = job->fit->residuals[row];
+    return side * r < 0 && fabs(r) > 0x1p-46 * (job->fit->spread + fabs(job->y[row]));
+}
+
+/* Where a row is among the programme's `count`. */
+static size_t place_of(const quantile_fit *job, size_t count, size_t row) {
+    size_t first = 0;
+    for (; count > 1; count -= count / 2)
+        first += job->rows[first + count / 2] <= row ? count / 2 : 0;
+    return first;
+}
+
+/* One round. It brings in the rows that it finds wrongly left out, and counts them; or gives
    LINREG_NOWHERE if it finds no vertex. */
-static linreg_status solve_round(lr_quantile_fit *fit, bool afresh, size_t *strays) {
-    lr_plane *plane = fit->plane;
-    const double quantile = plane->training->problem.loss.parameter;
-    const lr_mark mark = lr_arena_mark(plane->arena);
-    lr_kept_rows kept;
-    LR_TRY(lr_keep_rows(fit, &kept));
-    if (kept.program.q.rows < plane->data.present)
-        LR_TRY(lr_whitened_sum(plane, fit->aside, (double[]){quantile - 1, 0, quantile},
-                               kept.program.pull));
-    LR_TRY(lr_solve_kept(fit, &kept, afresh));
-    if (kept.vertex.found)
-        LR_TRY(refine_vertex(fit, &kept));
-    LR_TRY(lr_plane_update(plane));
-    *strays = kept.vertex.found ? 0 : LINREG_NOWHERE;
+static linreg_status solve_round(quantile_fit *job, bool afresh, size_t *strays) {
+    lr_robust_fit *fit = job->fit;
+    const lr_mark mark = lr_arena_mark(fit->arena);
+    lr_programme lp;
+    LR_TRY(make_programme(job, &lp));
+    if (lp.q.rows < fit->data.present)
+        LR_TRY(find_outside(job, lp.outside));
+    for (size_t k = 0; !afresh && k < job->terms; k++)
+        lp.basis[k] = place_of(job, lp.q.rows, job->basis[k]);
+    LR_TRY(lr_solve_programme(&lp, afresh));
+    LR_TRY(apply_correction(job, lp.d));
+    if (lp.found)
+        LR_TRY(refine_vertex(job, &lp));
+    LR_TRY(lr_update_residuals(fit));
+    *strays = lp.found ? 0 : LINREG_NOWHERE;
     bool misled = false;
-    for (size_t k = 0; kept.vertex.found && k < kept.program.q.rows; k++)
-        misled |= kept.vertex.sides[k] != 0 && is_astray(fit, kept.rows[k], kept.vertex.sides[k]);
-    for (size_t i = 0; kept.vertex.found && i < plane->data.rows; i++)
-        if (is_astray(fit, i, fit->aside[i]) && fit->aside[i] != 0) {
-            fit->aside[i] = 0;
+    for (size_t k = 0; lp.found && k < lp.q.rows; k++)
+        misled |= is_astray(job, job->rows[k], lp.sides[k]);
+    for (size_t i = 0; lp.found && i < fit->data.rows; i++)
+        if (is_astray(job, i, job->aside[i])) {
+            job->aside[i] = 0;
             ++*strays;
         }
     if (misled)
-        fit->jitter = fmax(0x1p-22 * fit->jitter, 0x1p-70 * fit->spread);
-    plane->converged = *strays == 0 && !misled;
-    lr_arena_rewind(plane->arena, mark);
+        job->jitter = fmax(0x1p-22 * job->jitter, 0x1p-70 * fit->spread);
+    fit->converged = *strays == 0 && !misled;
+    lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
 }
 
 /* Tries a sample and a band of `size` rows each, or all the rows if that is 0. */
-static linreg_status attempt(lr_quantile_fit *fit, size_t size) {
-    start_at_centre(fit);
-    memset(fit->aside, 0, fit->plane->data.rows);
-    if (size > 0) {
-        LR_TRY(lr_fit_sample(fit, size));
-        LR_TRY(lr_choose_band(fit, size));
-    }
+static linreg_status attempt(quantile_fit *job, size_t size) {
+    lr_robust_fit *fit = job->fit;
+    memset(fit->w, 0, fit->features * sizeof(lr_dd));
+    fit->w[fit->features] = lr_dd_of(fit->centre);
+    memcpy(fit->residuals, job->y, fit->data.rows * sizeof(double));
+    memset(job->aside, 0, fit->data.rows);
+    job->jitter = 0x1p-26 * fit->spread;
+    fit->converged = job->terms == 0 || fit->spread == 0;
+    if (size > 0 && !fit->converged)
+        LR_TRY(choose_band(job, size));
     size_t strays = 0;
-    for (int round = 0; round < MOST_ROUNDS && strays <= size / 4 && !fit->plane->converged;
-         round++)
-        LR_TRY(solve_round(fit, round == 0, &strays));
+    for (int round = 0; round < MOST_ROUNDS && strays <= size / 4 && !fit->converged; round++)
+        LR_TRY(solve_round(job, round == 0, &strays));
     return LINREG_OK;
 }
 
-static linreg_status fit_plane(lr_plane *plane) {
-    const size_t terms = lr_whitened_terms(plane), present = plane->data.present;
-    lr_quantile_fit fit = {plane, terms, .limit = lr_plane_limit(plane, 10000 + 1000 * terms)};
-    fit.aside = lr_take(plane->arena, plane->data.rows, 1);
-    fit.basis = lr_take(plane->arena, terms, sizeof(size_t));
-    fit.lengths = lr_take(plane->arena, plane->data.rows, sizeof(float));
-    LR_TRY(plane->arena->status);
-    measure_y(&fit);
-    start_at_centre(&fit);
-    plane->converged = terms == 0 || fit.spread == 0;
-    /* A sample of m rows leaves about n sqrt(terms / m) in doubt, and the two costs balance. */
-    size_t size = 500 + (size_t)pow((double)present * (double)terms, 2.0 / 3);
-    if (!plane->converged && 3 * size < present)
-        LR_TRY(lr_whitened_lengths(plane, fit.lengths));
-    for (; !plane->converged && plane->iterations < fit.limit; size *= 2) {
-        LR_TRY(attempt(&fit, 3 * size < present ? size : 0));
-        if (3 * size >= present)
-            break;
+/* Centres the features, but for those that are entries, which would then not be sparse. */
+static void choose_frame(quantile_fit *job) {
+    const lr_robust_fit *fit = job->fit;
+    const lr_design *design = &fit->data.design;
+    for (size_t j = 0; j < fit->features; j++) {
+        job->centred.scales[j] = fit->frame.scales[j];
+        job->centred.shifts[j] = job->ones ? fit->moments->columns[j].mean.hi : 0;
     }
-    return LINREG_OK;
+    for (lr_design_part part = {0}; job->sparse && lr_next_part(design, &part);)
+        if (lr_part_has_levels(design, &part))
+            memset(job->centred.shifts + part.first, 0, part.count * sizeof(double));
+}
+
+static linreg_status fit_target(lr_robust_fit *fit) {
+    const lr_system *system = &fit->solution->system;
+    const size_t rows = fit->data.rows, present = fit->data.present;
+    const size_t ones = fit->data.design.intercept, terms = ones + system->basic;
+    quantile_fit job = {fit, system, ones, .terms = terms};
+    job.sparse = lr_suits_entries(&fit->data) && system->condition <= most_sparse_condition;
+    job.centred = lr_take_frame(fit->arena, fit->features + 1);
+    job.y = lr_take(fit->arena, rows, sizeof(double));
+    job.aside = lr_take(fit->arena, rows, 1);
+    job.basis = lr_take(fit->arena, terms, sizeof(size_t));
+    job.lengths = lr_take(fit->arena, rows, sizeof(float));
+    LR_TRY(fit->arena->status);
+    choose_frame(&job);
+    for (size_t i = 0; i < rows; i++)
+        job.y[i] = lr_weight_of(fit, i) > 0 ? fit->residuals[i] - fit->centre : 0;
+    fit->most_iterations = fit->most_iterations ? fit->most_iterations : 10000 + 1000 * terms;
+    /* A sample of m rows leaves about n sqrt(terms / m) undecided, and the two costs balance. */
+    size_t size = job.sparse ? present : 500 + (size_t)pow((double)(present * terms), 2.0 / 3);
+    if (3 * size < present && terms > 0)
+        LR_TRY(whiten_rows(&job, &fit->data, (lr_mat){0}));
+    for (; 3 * size < present; size *= 2) {
+        LR_TRY(attempt(&job, size));
+        if (fit->converged || fit->iterations >= fit->most_iterations)
+            return LINREG_OK;
+    }
+    return attempt(&job, 0);
 }
 
 static linreg_status fit_quantile(lr_arena *arena, const lr_training *training, lr_form form,
                                   lr_solution *solution) {
-    return lr_fit_planes(arena, training, form, LINREG_METHOD_INTERIOR_POINT, fit_plane, solution);
+    return lr_fit_robustly(arena, training, form, LINREG_METHOD_INTERIOR_POINT, fit_target,
+                           solution);
 }
 
 const lr_method lr_quantile_regression = {

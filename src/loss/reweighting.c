@@ -2,247 +2,528 @@
    chapter 7, with the definitions of MASS's rlm.
 
    1. Start from least squares.
-   2. The scale s is the median absolute residual / 0.6745. A row's weight is psi(u) / u for u = r /
-   s.
-   3. Weighted least squares on the residuals corrects the fit. Repeat from 2 until it stands still.
+   2. The scale s is the median absolute residual / 0.6745. A row's weight is psi(u) / u, where u is
+      its residual over s.
+   3. A step of weighted least squares corrects the fit. It has the problem's penalty, constraints
+      and absorbed effects, so the loop knows nothing of them. Repeat from 2.
 
-   That converges linearly. Once the steps are too small to lead to another fixed point, the secant
-   through the last two extrapolates them (Anderson's acceleration), which halves their number.
-   The median has corners, so the steps can also swing about a fixed point for ever, and are then
-   damped. With many rows and a convex loss the last steps are Newton's, for as long as they shrink.
- */
+   That converges linearly, and on tied data at a rate near 1. So the last few steps are
+   extrapolated by Anderson's method (Walker and Ni, "Anderson Acceleration for Fixed-Point
+   Iterations", 2011), within a trust radius that keeps the loop to the fixed point that plain steps
+   reach. With many rows and a convex loss the last steps are Newton's.
+
+   Where more than half of the rows fit exactly, s falls towards 0. It is held at a floor far below
+   the rounding of y, so the fit is the limit. */
 #include "linalg/linalg.h"
-#include "loss/exact_half.h"
+#include "linalg/triangle.h"
 #include "loss/loss.h"
 #include "loss/order.h"
-#include "loss/weighted_step.h"
+#include "loss/robust_fit.h"
+#include "step/closed_form.h"
+
+#include <float.h>
 
 enum {
     USUAL_ITERATIONS = 1000,
-    NEWTON_ROWS = 1000, /* for each term, past which the scale hardly depends on the step */
-    SLOW = 100,         /* iterations that show a cycle or a crawl */
-    MOST_SETBACKS = 8   /* extrapolations that made the next step longer */
+    NEWTON_ROWS = 1000,  /* for each term, past which the scale hardly depends on the step */
+    SLOW = 20,           /* iterations after which the trust radius is the wider one */
+    MOST_KEPT = 5,       /* steps that are extrapolated */
+    MANY_ROWS = 1 << 15, /* past which only two are, since each takes two doubles a row */
 };
 
-static const double usual_tolerance = 1e-12;
+/* Distances between fits are root mean squares over the rows, in scales. */
+static const double usual_tolerance = 1e-12, near_radius = 0.01, wide_radius = 0.5;
+
+/* Over y's spread: the floor, whose bias is below the last digit, and a scale that counts as 0. */
+static const double floor_of_scale = 0x1p-64, zero_scale = 0x1p-46;
+
+/* The share of Huber's weight that a row keeps when the bisquare sets it aside. Were all the rows
+   of a rare level set aside, its coefficient would stay where a gross value had put it. This way it
+   goes to their median, and rows come back. Their gradient is dropped once steps are below
+   `settling`, before the bias that it leaves would show. */
+static const double kept_share = 0x1p-24, settling = 0x1p-16;
+
+/* In Newton's step, the weight of a row where psi' is 0. It needs some to carry its gradient. */
+static const double flat_share = 0x1p-10;
+
+/* The result of a step. */
+typedef struct {
+    lr_dd *w;
+    double *residuals;
+    double *changes; /* that it made to them, in its own scale */
+    double scale, size;
+    bool swings; /* it went against the step before */
+} past_step;
 
 typedef struct {
-    lr_plane *plane;
+    lr_robust_fit *fit;
     const lr_loss_type *loss;
     double parameter, scale;
-    double *weights;               /* of each row */
-    double *last_step, *last_move; /* a move is a step after any extrapolation */
-    double last_size, damping;
+    double *weights; /* of each row, in a step; scratch in between */
+    bool settled;    /* rows that are set aside have no gradient any more */
     bool suits_newton, newton;
-    bool extrapolated;
-    size_t setbacks;
-    size_t basic; /* how many features the rows that have weight can tell apart */
+    past_step past[MOST_KEPT]; /* the latest first */
+    size_t kept, capacity;
+    double amplification; /* the distance from the fixed point, over the size of a step */
+    double radius;        /* that extrapolation may go */
+    double extrapolated;  /* how far it went since the last step */
 } reweighting;
 
-static void find_scale(reweighting *fit) {
-    const size_t count = lr_list_standard_residuals(fit->plane, fit->weights);
-    fit->scale = lr_median(fit->weights, count) / 0.6745;
+/* A row's residual as if its weight were 1. */
+static double standard_residual(const lr_robust_fit *fit, size_t row) {
+    const double size = fabs(fit->residuals[row]);
+    return fit->weights ? size * sqrt(fit->weights[row]) : size;
 }
 
-static linreg_status find_weights(const reweighting *fit) {
-    const lr_plane *plane = fit->plane;
-    const double reach = fit->parameter * fit->scale;
+/* The size of y's spread as a standard residual. */
+static double standard_spread(const lr_robust_fit *fit) {
+    const double spread = fit->spread > 0 ? fit->spread : 1;
+    return spread * sqrt(fit->moments->weight / (double)fit->data.present);
+}
+
+static void find_scale(reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    size_t count = 0;
+    for (size_t i = 0; i < fit->data.rows; i++)
+        if (lr_weight_of(fit, i) > 0)
+            loop->weights[count++] = standard_residual(fit, i);
+    const double floor = fmax(floor_of_scale * standard_spread(fit), DBL_MIN);
+    loop->scale = fmax(lr_median(loop->weights, count) / 0.6745, floor);
+}
+
+/* Whether the scale is no more than the rounding of y. */
+static bool has_collapsed(const reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    const double offset = fabs(fit->centre + fit->frame.shifts[fit->features]);
+    const double rounding = fit->spread > 0 ? 0x1p-53 * offset / fit->spread : 0;
+    return loop->scale <= (zero_scale + rounding) * standard_spread(fit);
+}
+
+/* Writes the weights of a step, and turns the residuals into its working response: each times its
+   weight is the row's gradient. */
+static linreg_status weigh_rows(const reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    const double per_cutoff = 1 / (loop->parameter * loop->scale);
     bool some = false;
-    for (size_t i = 0; i < plane->data.rows; i++) {
-        const double u = lr_standard_residual(plane, i) / reach;
-        fit->weights[i] = lr_plane_weight(plane, i) * fit->loss->weight(u);
-        some |= fit->weights[i] > 0;
+    for (size_t i = 0; i < fit->data.rows; i++) {
+        const double u = standard_residual(fit, i) * per_cutoff;
+        double weight = loop->loss->weight(u);
+        some |= weight * lr_weight_of(fit, i) > 0;
+        if (weight == 0) {
+            weight = kept_share / u;
+            fit->residuals[i] *= !loop->settled;
+        } else if (loop->newton && loop->loss->slope(u) == 0) {
+            weight *= flat_share;
+            fit->residuals[i] /= flat_share;
+        }
+        loop->weights[i] = weight * lr_weight_of(fit, i);
     }
     if (!some)
         return LR_FAIL(LINREG_ERROR_UNDEFINED,
                        "%s with a parameter of %g sets every row aside: choose a larger one",
-                       fit->loss->name, fit->parameter);
+                       loop->loss->name, loop->parameter);
     return LINREG_OK;
 }
 
-/* With f the step, and df and dx its and the plane's last changes, the secant's move is
-   f - share (dx + df), for the share that makes f - share df shortest. The columns of `effects` are
-   those of f, the last step and dx, in scales. Returns 0 where the secant can't be trusted. */
-static double secant_share(reweighting *fit, lr_mat effects) {
-    const lr_kernel_set *kernels = lr_kernels();
-    const size_t n = effects.rows;
-    double *f = lr_col(effects, 0), *minus_df = lr_col(effects, 1), *dx = lr_col(effects, 2);
-    fit->setbacks += fit->extrapolated && lr_norm(f, n) > lr_norm(minus_df, n);
-    kernels->axpy(-1, f, minus_df, n);
-    if (fit->setbacks >= MOST_SETBACKS || !(kernels->dot(minus_df, dx, n) > 0))
-        return 0; /* the steps don't shrink along dx */
-    const double share = -kernels->dot(f, minus_df, n) / kernels->dot(minus_df, minus_df, n);
-    kernels->axpy(-1, minus_df, dx, n);
-    return fabs(share) * lr_norm(dx, n) + lr_norm(f, n) < 0.01 ? share : 0;
+/* One step of weighted least squares on the residuals. It has scaled units of its own. */
+typedef struct {
+    lr_training training;
+    lr_reduction reduction;
+    lr_solution solution;
+    lr_dd *correction; /* of the coefficients and the intercept, in the fit's units */
+} weighted_step;
+
+/* What turns a coefficient in the step's units into the fit's. */
+static double unit_of(const lr_robust_fit *fit, const weighted_step *step, size_t j) {
+    const lr_column *columns = step->reduction.moments.columns;
+    return columns[j].scale / fit->frame.scales[j];
 }
 
-/* Whether a step takes most of the last one back. */
-static bool reverses(lr_mat effects) {
-    const double *last = lr_col(effects, 1), length = lr_norm(last, effects.rows);
-    return lr_kernels()->dot(effects.values, last, effects.rows) < -0.5 * length * length;
+/* to += sum over j of w[j] times column j of R. */
+static void add_fitted(lr_mat factor, const lr_dd *w, size_t features, double *to) {
+    for (size_t j = 0; j < features; j++)
+        lr_kernels()->axpy(w[j].hi, lr_col(factor, j), to,
+                           factor.rows < features ? factor.rows : j + 1);
 }
 
-/* Weights of psi' in place of psi / u make the step Newton's, if each residual grows so that its
-   pull stays the same. A row where psi' is 0 must keep a little weight, to carry its pull. */
-static void use_curvature(const reweighting *fit) {
-    const lr_plane *plane = fit->plane;
-    const double reach = fit->parameter * fit->scale;
-    for (size_t i = 0; i < plane->data.rows; i++) {
-        const double flat = fit->loss->slope(lr_standard_residual(plane, i) / reach) == 0;
-        fit->weights[i] *= 1 - flat * (1 - 0x1p-10);
-        plane->residuals[i] *= 1 + flat * (0x1p10 - 1);
+/* A penalty and constraints are on the coefficients, and not on their correction. So the fitted
+   values are added to the reduction of the residuals, and that is solved. The sum is rounded beside
+   y, so the solution is corrected once from the residuals' own reduction. */
+static linreg_status solve_for_coefficients(const lr_robust_fit *fit, weighted_step *step) {
+    const size_t features = fit->features;
+    lr_moments *moments = &step->reduction.moments;
+    lr_column *y = &moments->columns[features];
+    const lr_mat factor = step->reduction.factor;
+    double *z = lr_col(factor, features), *rest = lr_take(fit->arena, factor.rows, sizeof *rest);
+    lr_dd *start = lr_take(fit->arena, features, sizeof *start);
+    lr_residuals sums;
+    LR_TRY(lr_residuals_init(fit->arena, moments, &sums));
+    for (size_t i = 0; i < factor.rows; i++)
+        rest[i] = z[i] /= y->scale;
+    y->mean = lr_dd_scale(y->mean, 1 / y->scale);
+    double mean = y->mean.hi;
+    for (size_t j = 0; j < features; j++) {
+        start[j] = lr_dd_scale(fit->w[j], 1 / unit_of(fit, step, j));
+        y->mean = lr_dd_add(y->mean, lr_dd_multiply(start[j], moments->columns[j].mean));
     }
+    add_fitted(factor, start, features, z);
+    const double leftover = sqrt(*step->reduction.leftover) / y->scale;
+    *step->reduction.leftover = sums.squares[0] = leftover * leftover;
+    y->norm = hypot(lr_norm(z, factor.rows), leftover);
+    y->scale = fit->frame.scales[features];
+    moments->weight_scale *= fit->moments->weight_scale;
+    moments->original = fit->moments;
+    LR_TRY(lr_solve(fit->arena, &step->reduction, &step->training.problem, &step->solution));
+
+    const lr_dd *w = step->solution.estimate.coefficients;
+    for (size_t j = 0; j < features; j++) {
+        start[j] = lr_dd_subtract(start[j], w[j]);
+        mean += start[j].hi * moments->columns[j].mean.hi;
+    }
+    add_fitted(factor, start, features, rest);
+    const double total = fit->data.design.intercept ? 0 : mean * moments->weight;
+    for (size_t j = 0; j < features; j++)
+        sums.gradients[j].hi = total * moments->columns[j].mean.hi +
+                               lr_kernels()->dot(lr_col(factor, j), rest,
+                                                 factor.rows < features ? factor.rows : j + 1);
+    sums.squares[0] += lr_kernels()->dot(rest, rest, factor.rows) + total * mean;
+    return step->solution.settled ? LINREG_OK : lr_correct(fit->arena, &sums, &step->solution);
 }
 
-/* Chooses the move from a step, and whether the next step is Newton's. */
-static void choose_move(reweighting *fit, const double *step, lr_mat effects) {
-    const lr_plane *plane = fit->plane;
-    const double size = lr_norm(effects.values, effects.rows);
-    if (fit->newton && !(size < fit->last_size)) {
-        fit->newton = fit->suits_newton = false;
-        memset(fit->last_move, 0, (plane->features + 1) * sizeof(double));
+/* Solves a step with the loop's weights. It borrows from the arena, and can't be moved. */
+static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
+    const lr_robust_fit *fit = loop->fit;
+    const size_t features = fit->features;
+    lr_training *training = &step->training;
+    lr_dataset *data = &training->data;
+    *training = (lr_training){fit->training->problem, fit->training->controls, fit->data};
+    training->problem.targets = 1;
+    data->first_target = 0;
+    data->y = lr_view_of_doubles(fit->residuals, data->rows, 1);
+    data->weights = lr_view_of_doubles(loop->weights, data->rows, 1);
+    LR_TRY(lr_check_weights(data));
+    step->correction = lr_take_zeros(fit->arena, features + 1, sizeof(lr_dd));
+    LR_TRY(fit->arena->status);
+    const lr_form form = data->present > features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
+    LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &step->reduction));
+    const lr_column *columns = step->reduction.moments.columns, residual = columns[features];
+
+    const bool whole =
+        lr_is_penalised(&training->problem.penalty) || lr_is_constrained(&training->problem);
+    LR_TRY(whole ? solve_for_coefficients(fit, step)
+                 : lr_solve(fit->arena, &step->reduction, &training->problem, &step->solution));
+    /* Householder's rounding is beside the gross residuals, which may be far above the scale. */
+    if (!whole && step->reduction.gram_loss == 0 && loop->settled)
+        LR_TRY(lr_refine(fit->arena, data, &training->controls.run, &step->solution));
+    lr_dd intercept = lr_dd_scale(residual.mean, 1 / residual.scale);
+    if (!whole)
+        intercept.lo += step->solution.estimate.offsets[0] / residual.scale;
+    for (size_t j = 0; j < features; j++) {
+        const double unit = unit_of(fit, step, j);
+        const lr_dd w = lr_dd_scale(step->solution.estimate.coefficients[j], unit);
+        const lr_dd mean =
+            lr_dd_subtract(lr_dd_scale(columns[j].mean, 1 / unit), lr_dd_of(fit->frame.shifts[j]));
+        step->correction[j] =
+            whole ? lr_dd_subtract(w, fit->w[j]) : lr_dd_scale(w, 1 / residual.scale);
+        intercept = lr_dd_subtract(intercept, lr_dd_multiply(step->correction[j], mean));
+        fit->w[j] = whole ? w : lr_dd_add(fit->w[j], step->correction[j]);
+    }
+    if (data->design.intercept)
+        fit->w[features] = lr_dd_add(fit->w[features], step->correction[features] = intercept);
+    return LINREG_OK;
+}
+
+/* Corrects the coefficients and the residuals by a step with the loop's weights. */
+static linreg_status take_step(const reweighting *loop) {
+    const lr_mark mark = lr_arena_mark(loop->fit->arena);
+    weighted_step step;
+    LR_TRY(solve_step(loop, &step));
+    lr_arena_rewind(loop->fit->arena, mark);
+    return lr_update_residuals(loop->fit);
+}
+
+/* What a change in a row's residual counts for. Beyond the cutoff only its relative change does. */
+static double per_scale(const reweighting *loop, size_t row) {
+    const double root = loop->fit->weights ? sqrt(loop->fit->weights[row]) : 1;
+    const double size = fabs(loop->fit->residuals[row]) * root / loop->parameter;
+    return root / (size > loop->scale ? size : loop->scale);
+}
+
+static double root_mean(const reweighting *loop, double squares) {
+    return sqrt(squares / (double)loop->fit->data.present);
+}
+
+/* Takes a step, and puts it first among the past ones. */
+static linreg_status step_and_remember(reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    const size_t rows = fit->data.rows;
+    past_step now = loop->past[loop->capacity - 1];
+    memcpy(now.changes, fit->residuals, rows * sizeof(double));
+    LR_TRY(weigh_rows(loop));
+    LR_TRY(take_step(loop));
+    for (size_t i = 0; i < rows; i++)
+        now.changes[i] = (fit->residuals[i] - now.changes[i]) * per_scale(loop, i);
+    memcpy(now.residuals, fit->residuals, rows * sizeof(double));
+    memcpy(now.w, fit->w, (fit->features + 1) * sizeof(lr_dd));
+    now.scale = loop->scale;
+    now.size = root_mean(loop, lr_kernels()->dot(now.changes, now.changes, rows));
+    memmove(loop->past + 1, loop->past, (loop->capacity - 1) * sizeof now);
+    loop->past[0] = now;
+    loop->kept = lr_min(loop->kept + 1, loop->capacity);
+    return LINREG_OK;
+}
+
+/* With g(x) the result of a step from x and f = g - x, a contraction at the rate rho leaves g at
+   |f| rho / (1 - rho) from its fixed point. The last two steps give that factor as |dg| / |df|, and
+   the largest recent one is kept. */
+static void measure_rate(reweighting *loop) {
+    past_step *now = &loop->past[0], *last = &loop->past[1];
+    const double ratio = last->scale / now->scale;
+    double gg = 0, ff = 0, turn = 0;
+    for (size_t i = 0; i < loop->fit->data.rows; i++) {
+        const double dg = (now->residuals[i] - last->residuals[i]) * per_scale(loop, i);
+        const double df = now->changes[i] - ratio * last->changes[i];
+        gg += dg * dg;
+        ff += df * df;
+        turn += now->changes[i] * last->changes[i];
+    }
+    loop->amplification = fmax(fmin(sqrt(gg / ff), 0x1p20), loop->amplification / 2);
+    now->swings = turn < 0;
+}
+
+/* Anderson's shares: the combination of the past steps' differences from the latest that leaves the
+   least of it. Returns false if they are dependent. */
+static bool find_shares(const reweighting *loop, double *shares) {
+    const size_t count = loop->kept - 1;
+    const past_step *past = loop->past;
+    double products[MOST_KEPT][MOST_KEPT], cells[MOST_KEPT * MOST_KEPT];
+    const lr_mat gram = lr_mat_of(cells, count, count);
+    for (size_t b = 0; b <= count; b++)
+        for (size_t a = 0; a <= b; a++)
+            products[a][b] =
+                lr_kernels()->dot(past[a].changes, past[b].changes, loop->fit->data.rows) *
+                (past[a].scale / past->scale) * (past[b].scale / past->scale);
+    for (size_t b = 1; b <= count; b++) {
+        shares[b - 1] = products[0][0] - products[0][b];
+        for (size_t a = 1; a <= b; a++)
+            lr_col(gram, b - 1)[a - 1] = shares[b - 1] - products[0][a] + products[a][b];
+        lr_col(gram, b - 1)[b - 1] += 0x1p-44 * products[b][b]; /* above the products' rounding */
+    }
+    if (!lr_cholesky(gram))
+        return false;
+    lr_forward_solve(gram, shares);
+    lr_back_solve(gram, shares);
+    return true;
+}
+
+/* Writes the change of the residuals that those shares make, and returns its size: negative if it
+   goes against the last step. */
+static double find_move(const reweighting *loop, const double *shares, double *move) {
+    const past_step *past = loop->past;
+    double squares = 0, along = 0;
+    for (size_t i = 0; i < loop->fit->data.rows; i++) {
+        move[i] = 0;
+        for (size_t k = 1; k < loop->kept; k++)
+            move[i] += shares[k - 1] * (past[k].residuals[i] - past->residuals[i]);
+        const double change = move[i] * per_scale(loop, i);
+        squares += change * change;
+        along += change * past->changes[i];
+    }
+    return copysign(root_mean(loop, squares), along);
+}
+
+/* Moves the fit towards where the past steps lead. If that is behind steps that don't swing, it is
+   a fixed point that repels, and a slow loop goes on away from it. */
+static void extrapolate(reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    const past_step *past = loop->past;
+    const bool slow = fit->iterations > SLOW;
+    double shares[MOST_KEPT], *move = loop->weights;
+    double length = find_shares(loop, shares) ? find_move(loop, shares, move) : NAN;
+    if (length < 0 && !past->swings) {
+        memcpy(shares, (double[MOST_KEPT]){-2}, sizeof shares);
+        length = slow ? find_move(loop, shares, move) : NAN;
+    }
+    length = fabs(length);
+    if (!(length <= (slow ? DBL_MAX : near_radius)))
         return;
-    }
-    if (plane->iterations > SLOW && !fit->extrapolated && reverses(effects))
-        fit->damping = fmax(fit->damping / 2, 1.0 / 16);
-    const double share = plane->converged || fit->newton ? 0 : secant_share(fit, effects);
-    const double damping = share == 0 ? fit->damping : 1;
-    for (size_t j = 0; j <= plane->features; j++) {
-        const double change = step[j] - fit->last_step[j];
-        fit->last_move[j] = damping * step[j] - share * (fit->last_move[j] + change);
-        fit->last_step[j] = step[j];
-    }
-    fit->extrapolated = share != 0;
-    fit->newton = fit->suits_newton && size < 0.1;
-    fit->last_size = size;
+    const double part = fmin(loop->radius / length, 1);
+    lr_kernels()->axpy(part, move, fit->residuals, fit->data.rows);
+    for (size_t k = 1; k < loop->kept; k++)
+        for (size_t j = 0; j <= fit->features; j++)
+            fit->w[j] =
+                lr_dd_add(fit->w[j], lr_dd_multiply(lr_dd_of(part * shares[k - 1]),
+                                                    lr_dd_subtract(past[k].w[j], past->w[j])));
+    loop->extrapolated = part * length;
 }
 
-/* What Newton's step leaves is about as much smaller again as it was than the last. */
-static bool is_last(const reweighting *fit, const lr_weighted_step *step, double size) {
-    const double asked = fit->plane->training->controls.tolerance;
-    const double left = fit->newton ? size * fmin(4 * size / fit->last_size, 1) : size;
-    return left <= (asked > 0 ? asked : usual_tolerance) ||
-           size <= 0x1p-50 * step->solution.system.condition;
+/* Whether the fixed point is within the tolerance, with a margin of 4 for the estimate of the rate,
+   or a step is only rounding error. A collapsed scale needs fewer digits, being below y's own. */
+static bool is_near_enough(const reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    const double asked = fit->training->controls.tolerance, size = loop->past->size;
+    const double tolerance = has_collapsed(loop) ? 0x1p-20 : asked > 0 ? asked : usual_tolerance;
+    return (loop->kept > 1 && 4 * size * loop->amplification <= tolerance) ||
+           size <= 0x1p-50 * fit->solution->system.condition +
+                       0x1p-100 * lr_largest_term(fit) / loop->scale;
 }
 
-/* A step leaves alone what its rows can't tell. So when the last rows that told something are set
-   aside, the plane is found afresh from 0, as rlm's always is, and keeps nothing of theirs. */
-static linreg_status forget(reweighting *fit, lr_mark mark) {
-    lr_plane *plane = fit->plane;
-    lr_weighted_step step;
-    lr_arena_rewind(plane->arena, mark);
-    for (size_t j = 0; j <= plane->features; j++)
-        plane->w[j] = lr_dd_of(fit->last_step[j] = fit->last_move[j] = 0);
-    fit->extrapolated = false;
-    LR_TRY(lr_plane_update(plane));
-    LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
-    lr_plane_move(plane, step.move);
-    lr_arena_rewind(plane->arena, mark);
-    return lr_plane_update(plane);
+/* Goes back to the result of the step before the last. */
+static void take_back(reweighting *loop) {
+    const past_step dropped = loop->past[0];
+    memmove(loop->past, loop->past + 1, (loop->capacity - 1) * sizeof dropped);
+    loop->past[loop->capacity - 1] = dropped;
+    loop->kept--;
+    loop->scale = loop->past->scale;
+    memcpy(loop->fit->w, loop->past->w, (loop->fit->features + 1) * sizeof(lr_dd));
+    memcpy(loop->fit->residuals, loop->past->residuals, loop->fit->data.rows * sizeof(double));
 }
 
-static linreg_status take_step(reweighting *fit) {
-    lr_plane *plane = fit->plane;
-    const lr_mark mark = lr_arena_mark(plane->arena);
-    lr_weighted_step step;
-    LR_TRY(find_weights(fit));
-    if (fit->newton)
-        use_curvature(fit);
-    LR_TRY(lr_weighted_step_find(plane, fit->weights, &step));
-    const size_t before = fit->basic;
-    fit->basic = fit->loss->convex ? before : step.solution.system.basic;
-    if (fit->basic < before)
-        return forget(fit, mark);
-    const lr_mat effects = lr_take_mat(plane->arena, lr_effect_length(&step), 3);
-    LR_TRY(plane->arena->status);
-    const double *moves[] = {step.move, fit->last_step, fit->last_move};
-    for (size_t k = 0; k < 3; k++) {
-        lr_weighted_step_effect(&step, moves[k], lr_col(effects, k));
-        for (size_t i = 0; i < effects.rows; i++)
-            lr_col(effects, k)[i] /= fit->scale;
+/* Judges the step that was just taken, and chooses the point and the kind of the next. A longer
+   step than the last shows that Newton's method or the extrapolation overshot. */
+static void choose_next(reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    past_step *past = loop->past;
+    const double growth = loop->kept > 1 ? past[0].size / past[1].size : 0;
+    if (loop->kept > 1)
+        measure_rate(loop);
+    const bool near = is_near_enough(loop);
+    fit->converged = near && loop->settled;
+    if (fit->converged || fit->iterations == fit->most_iterations)
+        return;
+    if (loop->newton ? growth >= 1 : loop->extrapolated > 0 && growth > 2) {
+        take_back(loop);
+        loop->suits_newton &= !loop->newton;
+        loop->radius = loop->extrapolated / 4;
+    } else {
+        loop->radius = fmin(fmax(2 * loop->radius, past->size), wide_radius);
     }
-    plane->converged = is_last(fit, &step, lr_norm(effects.values, effects.rows));
-    choose_move(fit, step.move, effects);
-    lr_plane_move(plane, fit->last_move);
-    lr_arena_rewind(plane->arena, mark);
-    return lr_plane_update(plane);
+    loop->extrapolated = 0;
+    loop->newton = loop->suits_newton && past->size < 0.1;
+    if (!loop->newton && loop->kept > 1 && loop->radius >= past->size)
+        extrapolate(loop);
+    if (!loop->settled && (near || past->size < settling)) {
+        loop->settled = true;
+        loop->kept = loop->loss->convex ? loop->kept : 0;
+    }
+}
+
+/* While the scale is far above y, gross values leave their rounding in the directions that no step
+   corrects, such as those of dependent features. So each time that the scale has fallen a long way,
+   the step is solved for the whole of y. */
+static linreg_status step_from_zero(reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    loop->settled = loop->newton = false;
+    loop->kept = 0;
+    LR_TRY(weigh_rows(loop));
+    memset(fit->w, 0, (fit->features + 1) * sizeof(lr_dd));
+    LR_TRY(lr_update_residuals(fit));
+    return take_step(loop);
+}
+
+static linreg_status iterate(reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    const double typical_y = 16 * standard_spread(fit);
+    find_scale(loop);
+    for (double fresh_scale = loop->scale;
+         !fit->converged && fit->iterations < fit->most_iterations; find_scale(loop)) {
+        LR_TRY(lr_count_iteration(fit));
+        if (fresh_scale > 64 * fmax(loop->scale, typical_y)) {
+            fresh_scale = loop->scale;
+            LR_TRY(step_from_zero(loop));
+            continue;
+        }
+        LR_TRY(step_and_remember(loop));
+        choose_next(loop);
+    }
+    return LINREG_OK;
 }
 
 /* Huber's estimate of the deviation that takes sigma's place in the standard errors:
    sqrt(sum of psi^2 / (n - p)) s kappa / mean psi', for kappa = 1 + p var psi' / (n mean psi'^2).
- */
-static double deviation(const reweighting *fit) {
-    const lr_plane *plane = fit->plane;
-    const double n = (double)plane->data.present, reach = fit->parameter * fit->scale;
-    const double p = (double)(plane->solution->system.basic + plane->data.design.intercept);
+   It leaves psi(u) / u in the loop's weights. */
+static double deviation(const reweighting *loop, double p) {
+    const lr_robust_fit *fit = loop->fit;
+    const double n = (double)fit->data.present, cutoff = loop->parameter * loop->scale;
     double squares = 0, slopes = 0, squared_slopes = 0;
-    for (size_t i = 0; i < plane->data.rows; i++) {
-        if (lr_plane_weight(plane, i) == 0)
-            continue;
-        const double r = lr_standard_residual(plane, i), slope = fit->loss->slope(r / reach);
-        const double psi = r * fit->loss->weight(r / reach) / fit->scale;
+    for (size_t i = 0; i < fit->data.rows; i++) {
+        const double r = standard_residual(fit, i), weight = loop->loss->weight(r / cutoff);
+        const double slope = lr_weight_of(fit, i) > 0 ? loop->loss->slope(r / cutoff) : 0;
+        const double psi = r * weight / loop->scale;
+        loop->weights[i] = weight * lr_weight_of(fit, i);
         squares += psi * psi;
         slopes += slope;
         squared_slopes += slope * slope;
     }
     const double mean = slopes / n, variance = (squared_slopes - slopes * mean) / (n - 1);
     const double kappa = 1 + p * variance / (n * mean * mean);
-    return mean > 0 && n > p ? sqrt(squares / (n - p)) * fit->scale * kappa / mean : NAN;
+    return mean > 0 && n > p ? sqrt(squares / (n - p)) * loop->scale * kappa / mean : NAN;
 }
 
-static linreg_status iterate(reweighting *fit) {
-    lr_plane *plane = fit->plane;
-    const size_t limit = lr_plane_limit(plane, USUAL_ITERATIONS);
-    const lr_moments *moments = lr_plane_moments(plane);
-    const double y = lr_column_length(moments, plane->features + plane->target, false);
-    /* Look for an exact half if least squares may be exact, and whenever the scale has collapsed.
-     */
-    double low_scale = 0x1p-40 * fmax(y / sqrt((double)moments->rows), lr_plane_size(plane));
-    find_scale(fit);
-    low_scale = fit->scale <= low_scale ? fit->scale : fit->scale / 64;
-    while (!plane->converged && plane->iterations < limit) {
-        if (fit->scale <= low_scale) {
-            const double margin = plane->iterations > SLOW ? 0 : 4 * fit->parameter * fit->scale;
-            LR_TRY(lr_try_exact_half(plane, margin, fit->weights, &plane->converged));
-            low_scale = fit->scale / 64;
-        }
-        if (plane->converged || fit->scale == 0) {
-            plane->converged = true;
-            fit->scale = 0;
-            break;
-        }
-        LR_TRY(take_step(fit));
-        find_scale(fit);
-        LR_TRY(lr_plane_count(plane, limit));
+static size_t count_terms(const lr_robust_fit *fit) {
+    const lr_system *system = &fit->solution->system;
+    return system->basic - system->restrictions + fit->data.design.intercept;
+}
+
+/* There are no errors with a scale of 0, or if the rows that the bisquare keeps don't determine
+   every coefficient. */
+static linreg_status report_scale(const reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    lr_scale *out = &fit->solution->estimate.scales[fit->target];
+    *out = (lr_scale){0, NAN};
+    if (has_collapsed(loop)) {
+        lr_round_off_terms(fit, 0x1p-54 * (fit->spread > 0 ? fit->spread : 1));
+        return LINREG_OK;
     }
+    *out = (lr_scale){loop->scale, deviation(loop, (double)count_terms(fit))};
+    if (loop->loss->convex || isnan(out->deviation))
+        return LINREG_OK;
+    weighted_step step;
+    memcpy(loop->past->w, fit->w, (fit->features + 1) * sizeof(lr_dd));
+    LR_TRY(solve_step(loop, &step));
+    memcpy(fit->w, loop->past->w, (fit->features + 1) * sizeof(lr_dd));
+    if (step.solution.system.basic < fit->solution->system.basic)
+        out->deviation = NAN;
     return LINREG_OK;
 }
 
-static linreg_status fit_plane(lr_plane *plane) {
-    const lr_loss loss = plane->training->problem.loss;
-    reweighting fit = {plane, lr_loss_type_of(loss.kind), .parameter = loss.parameter, .damping = 1,
-                       .basic = plane->solution->system.basic};
-    if (plane->training->controls.start.values && !fit.loss->convex)
+static linreg_status start_at_least_squares(lr_robust_fit *fit) {
+    const lr_estimate *estimate = &fit->solution->estimate;
+    const size_t features = fit->features;
+    const lr_dd at_shifts = lr_estimate_at(estimate, fit->moments, fit->data.design.intercept,
+                                           fit->target, fit->frame.shifts);
+    memcpy(fit->w, estimate->coefficients + fit->target * features, features * sizeof(lr_dd));
+    fit->w[features] = lr_dd_subtract(at_shifts, lr_dd_of(fit->frame.shifts[features]));
+    return lr_update_residuals(fit);
+}
+
+static linreg_status reweight_target(lr_robust_fit *fit) {
+    const lr_loss loss = fit->training->problem.loss;
+    const size_t rows = fit->data.rows;
+    reweighting loop = {fit, lr_loss_type_of(loss.kind), loss.parameter, .radius = near_radius};
+    if (fit->training->controls.start.values && !loop.loss->convex)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
-                       fit.loss->name);
-    fit.suits_newton =
-        fit.loss->convex && plane->data.present > NEWTON_ROWS * (plane->features + 1);
-    fit.weights = lr_take(plane->arena, plane->data.rows, sizeof(double));
-    fit.last_step = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));
-    fit.last_move = lr_take_zeros(plane->arena, plane->features + 1, sizeof(double));
-    LR_TRY(plane->arena->status);
-    LR_TRY(lr_plane_update(plane));
-    LR_TRY(iterate(&fit));
-    const bool has_errors = fit.scale > 0 && fit.basic >= plane->solution->system.basic;
-    plane->solution->estimate.scales[plane->target] =
-        (lr_scale){fit.scale, has_errors ? deviation(&fit) : NAN};
-    return LINREG_OK;
+                       loop.loss->name);
+    fit->most_iterations = fit->most_iterations ? fit->most_iterations : USUAL_ITERATIONS;
+    loop.suits_newton = loop.loss->convex && fit->data.present > NEWTON_ROWS * count_terms(fit);
+    loop.capacity = fit->data.present > MANY_ROWS ? 2 : MOST_KEPT;
+    loop.weights = lr_take(fit->arena, rows, sizeof(double));
+    for (past_step *step = loop.past; step < loop.past + loop.capacity; step++) {
+        step->w = lr_take(fit->arena, fit->features + 1, sizeof(lr_dd));
+        step->residuals = lr_take(fit->arena, rows, sizeof(double));
+        step->changes = lr_take(fit->arena, rows, sizeof(double));
+    }
+    LR_TRY(fit->arena->status);
+    LR_TRY(start_at_least_squares(fit));
+    LR_TRY(iterate(&loop));
+    return report_scale(&loop);
 }
 
 static linreg_status reweight(lr_arena *arena, const lr_training *training, lr_form form,
                               lr_solution *solution) {
-    return lr_fit_planes(arena, training, form, LINREG_METHOD_REWEIGHTING, fit_plane, solution);
+    return lr_fit_robustly(arena, training, form, LINREG_METHOD_REWEIGHTING, reweight_target,
+                           solution);
 }
 
 const lr_method lr_reweighting = {

@@ -2,14 +2,18 @@
 
 /* The factor of both parts of a penalty, on the sum of squares with scaled weights. */
 static double strength(const lr_penalty *penalty, const lr_moments *moments) {
-    return penalty->alpha *
-           (penalty->kind == LR_PENALTY_RIDGE ? moments->weight_scale : moments->weight);
+    const lr_moments *original = moments->original ? moments->original : moments;
+    const double rows = original->weight * (moments->weight_scale / original->weight_scale);
+    return penalty->alpha * (penalty->kind == LR_PENALTY_RIDGE ? moments->weight_scale : rows);
 }
 
 /* What the penalty sees of a coefficient of 1 in scaled units, but for the target's scale. */
 static double unit(const lr_problem *problem, const lr_moments *moments, size_t feature) {
     if (!problem->penalty.standardize)
         return moments->columns[feature].scale;
+    if (moments->original)
+        return unit(problem, moments->original, feature) *
+               (moments->columns[feature].scale / moments->original->columns[feature].scale);
     return lr_column_length(moments, feature, problem->design.intercept) / sqrt(moments->weight);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     double least, most; /* bounds on the values, to within rounding */
 } lr_column;
 
-typedef struct {
+typedef struct lr_moments {
     size_t features, targets;
     uint64_t rows;       /* of positive weight */
     double weight_scale; /* a power of 4 */
@@ -25,6 +25,9 @@ typedef struct {
     lr_column *columns;  /* the features, then the targets */
     /* NULL, or for each column the length that absorbed effects took out of it. */
     const double *taken_out;
+    /* NULL; or if a loss has reweighted the rows, their moments under the caller's weights. Those
+       give a penalty its count of rows and its spreads. */
+    const struct lr_moments *original;
 } lr_moments;
 
 /* The weighted products of the centred columns. */

@@ -187,9 +187,5 @@ linreg_status lr_check_problem(const lr_problem *problem) {
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "the bounds and equalities are for %zu features, but the model has %zu",
                        constraints->features, problem->design.features);
-    LR_TRY(lr_check_abilities(lr_abilities_of(problem)));
-    if (lr_is_robust(problem) && (lr_is_penalised(&problem->penalty) || lr_is_constrained(problem)))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "only the squared loss takes a penalty, bounds or equalities yet");
-    return LINREG_OK;
+    return lr_check_abilities(lr_abilities_of(problem));
 }

@@ -91,7 +91,7 @@ static void only_the_side_of_a_gross_value_matters(void **state) {
 }
 
 /* Least squares spreads one gross value over its rare level, so all three rows are set aside. */
-static void a_level_that_is_set_aside_starts_again(void **state) {
+static void a_level_that_is_set_aside_comes_back(void **state) {
     (void)state;
     const double noise[] = {.3, -.5, .1, .7, -.2, -.4};
     for (size_t i = 0; i < 23; i++) {
@@ -105,7 +105,10 @@ static void a_level_that_is_set_aside_starts_again(void **state) {
     assert_close(of_terms(LINREG_TERM_STD_ERROR)[2], 0.36670030725, 1e-9);
     y[20] += 1000, y[21] += 1000;
     assert_ok(fit(x, y, 23, 2));
-    assert_true(isnan(of_terms(LINREG_TERM_STD_ERROR)[2]));
+    assert_close(of_terms(LINREG_TERM_ESTIMATE)[2], 1000.510636218658, 1e-9);
+    y[21] = 2000, y[22] = 22, x[45] = 0; /* two rows that disagree are left */
+    assert_ok(fit(x, y, 23, 2));
+    assert_true(linreg_model_converged(model) && isnan(of_terms(LINREG_TERM_STD_ERROR)[2]));
     char warnings[400];
     assert_ok(linreg_model_warnings(model, 0, warnings, sizeof warnings, NULL));
     assert_non_null(strstr(warnings, "can't tell every coefficient"));
@@ -264,7 +267,7 @@ int main(void) {
         FIXTURE_TEST(more_than_half_may_fit_exactly),
         FIXTURE_TEST(so_may_all_the_rows),
         FIXTURE_TEST(only_the_side_of_a_gross_value_matters),
-        FIXTURE_TEST(a_level_that_is_set_aside_starts_again),
+        FIXTURE_TEST(a_level_that_is_set_aside_comes_back),
         FIXTURE_TEST(offsets_and_units_cost_no_digits),
         FIXTURE_TEST(formulas_missing_cells_and_files_work),
         FIXTURE_TEST(threads_change_no_bit),

@@ -1,0 +1,179 @@
+#include "loss/robust_fit.h"
+
+#include "loss/order.h"
+#include "step/closed_form.h"
+
+linreg_status lr_listed_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
+                             lr_dataset *listed) {
+    size_t *room = lr_take(fit->arena, count, lr_selection_room(&fit->data) * sizeof(size_t));
+    LR_TRY(fit->arena->status);
+    *listed = lr_dataset_rows(&fit->data, rows, count, room);
+    return LINREG_OK;
+}
+
+void lr_collect_nothing(void *context, size_t slot) {
+    (void)context;
+    (void)slot;
+}
+
+typedef struct {
+    const lr_dd *w;
+    lr_mat room; /* two columns for each slot */
+    double *out;
+} residual_pass;
+
+static void take_residuals(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const residual_pass *pass = context;
+    const size_t features = block->values.cols - 1;
+    double *r = lr_col(pass->room, 2 * slot), *r_low = lr_col(pass->room, 2 * slot + 1);
+    lr_kernels()->residuals(lr_cols(block->values, 0, features), block->low,
+                            lr_col(block->values, features), pass->w, pass->w[features], r, r_low,
+                            ahead);
+    for (size_t i = 0; i < block->count; i++)
+        pass->out[block->first + i] =
+            block->weights && block->weights[i] == 0 ? 0 : r[i] + r_low[i];
+}
+
+linreg_status lr_write_residuals(const lr_robust_fit *fit, const lr_dataset *data,
+                                 const lr_frame *frame, const lr_dd *w, double *out) {
+    const lr_run *run = &fit->training->controls.run;
+    const lr_mark mark = lr_arena_mark(fit->arena);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_init(fit->arena, data, run, run->threads, 3 * (fit->features + 1), 0, &sweep));
+    const size_t rows = lr_round_up(lr_block_rows(data), LR_PAD);
+    residual_pass pass = {w, lr_take_mat(fit->arena, rows, 2 * sweep.slots), NULL};
+    LR_TRY(fit->arena->status);
+    pass.out = out;
+    const lr_visitor visitor = {take_residuals, lr_collect_nothing, &pass, LINREG_STAGE_REFINE};
+    LR_TRY(lr_sweep_run(&sweep, frame, &visitor));
+    lr_arena_rewind(fit->arena, mark);
+    return LINREG_OK;
+}
+
+static double term_size(const lr_robust_fit *fit, size_t j) {
+    const lr_column *column = &fit->moments->columns[j];
+    if (j == fit->features)
+        return fabs(fit->w[j].hi);
+    return fabs(fit->w[j].hi) *
+           hypot(column->norm / sqrt(fit->moments->weight), column->mean.hi - fit->frame.shifts[j]);
+}
+
+double lr_largest_term(const lr_robust_fit *fit) {
+    double size = 0;
+    for (size_t j = 0; j <= fit->features; j++)
+        size = fmax(size, term_size(fit, j));
+    return size;
+}
+
+void lr_round_off_terms(lr_robust_fit *fit, double error) {
+    for (size_t j = 0; j <= fit->features; j++)
+        if (term_size(fit, j) <= error)
+            fit->w[j] = lr_dd_of(0);
+    fit->solution->estimate.bounds[fit->target].intercept = error;
+}
+
+linreg_status lr_count_iteration(lr_robust_fit *fit) {
+    const double fraction = fmin((double)++fit->iterations / (double)fit->most_iterations, 1);
+    return lr_report(&fit->training->controls.run,
+                     (linreg_progress){LINREG_STAGE_ITERATE, fraction, fit->iterations, NAN});
+}
+
+static void frame_column(const lr_robust_fit *fit, size_t place, const lr_column *column) {
+    fit->frame.scales[place] = column->scale;
+    fit->frame.shifts[place] = fit->data.design.intercept ? lr_exact_shift(column) : 0;
+}
+
+static linreg_status open_fit(lr_robust_fit *fit) {
+    const lr_dataset *data = &fit->training->data;
+    lr_arena *arena = fit->arena;
+    fit->frame = lr_take_frame(arena, fit->features + 1);
+    fit->w = lr_take(arena, fit->features + 1, sizeof(lr_dd));
+    fit->residuals = lr_take(arena, data->rows, sizeof(double));
+    fit->weights = lr_is_weighted(data) ? lr_take(arena, data->rows, sizeof(double)) : NULL;
+    LR_TRY(arena->status);
+    fit->data = *data;
+    fit->data.targets = 1;
+    fit->data.design.skip_missing = false; /* the weights say which rows are absent */
+    for (size_t j = 0; j < fit->features; j++)
+        frame_column(fit, j, &fit->moments->columns[j]);
+    if (!fit->weights)
+        return LINREG_OK;
+    lr_read_weights(data, 0, data->rows, fit->moments->weight_scale, fit->weights);
+    fit->data.weights = lr_view_of_doubles(fit->weights, data->rows, 1);
+    return lr_check_weights(&fit->data);
+}
+
+static linreg_status start_target(lr_robust_fit *fit, size_t target) {
+    const size_t rows = fit->data.rows, y = fit->features;
+    fit->target = target;
+    fit->data.first_target = fit->training->data.first_target + target;
+    fit->iterations = 0;
+    fit->most_iterations = fit->training->controls.iterations;
+    fit->converged = false;
+    fit->solution->estimate.bounds[target] = (lr_error_bounds){0};
+    frame_column(fit, y, &fit->moments->columns[y + target]);
+    memset(fit->w, 0, (y + 1) * sizeof(lr_dd));
+    lr_view_read_columns(&fit->data.y, 0, fit->data.first_target, &fit->frame.scales[y],
+                         &fit->frame.shifts[y], lr_mat_of(fit->residuals, rows, 1));
+
+    const lr_mark mark = lr_arena_mark(fit->arena);
+    double *values = lr_take(fit->arena, rows, sizeof(double));
+    LR_TRY(fit->arena->status);
+    size_t count = 0, others = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (lr_weight_of(fit, i) > 0)
+            values[count++] = fit->residuals[i];
+        else
+            fit->residuals[i] = 0;
+    fit->centre = fit->data.design.intercept ? lr_select(values, count, count / 2) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (values[i] != fit->centre)
+            values[others++] = fabs(values[i] - fit->centre);
+    fit->spread = others > 0 ? lr_select(values, others, others / 4) : 0;
+    lr_arena_rewind(fit->arena, mark);
+    return LINREG_OK;
+}
+
+/* Puts a target's answer in the solution, and returns its intercept without the shifts. */
+static lr_dd finish_target(const lr_robust_fit *fit) {
+    lr_estimate *estimate = &fit->solution->estimate;
+    const size_t features = fit->features;
+    double squares = 0;
+    for (size_t i = 0; i < fit->data.rows; i++)
+        squares += lr_weight_of(fit, i) * fit->residuals[i] * fit->residuals[i];
+    memcpy(estimate->coefficients + fit->target * features, fit->w, features * sizeof(lr_dd));
+    estimate->residual_squares[fit->target] = squares;
+    estimate->iterations = lr_max(estimate->iterations, fit->iterations);
+    estimate->converged &= fit->converged;
+    fit->solution->digits[fit->target] = NAN;
+    fit->solution->explained_squares[fit->target] = 0;
+    lr_dd intercept = lr_dd_add(fit->w[features], lr_dd_of(fit->frame.shifts[features]));
+    for (size_t j = 0; j < features; j++)
+        intercept =
+            lr_dd_subtract(intercept, lr_dd_multiply(fit->w[j], lr_dd_of(fit->frame.shifts[j])));
+    return intercept;
+}
+
+linreg_status lr_fit_robustly(lr_arena *arena, const lr_training *training, lr_form form,
+                              linreg_method method, linreg_status (*solve)(lr_robust_fit *fit),
+                              lr_solution *solution) {
+    const size_t targets = training->problem.targets;
+    LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
+    lr_dd *intercepts = lr_take(arena, targets, sizeof(lr_dd));
+    solution->estimate.scales = lr_take_zeros(arena, targets, sizeof(lr_scale));
+    const lr_mark start = lr_arena_mark(arena);
+    lr_robust_fit fit = {arena, training, solution, &solution->system.reduction.moments,
+                         .features = training->problem.design.features};
+    LR_TRY(open_fit(&fit));
+    const lr_mark mark = lr_arena_mark(arena);
+    for (size_t target = 0; target < targets; target++) {
+        LR_TRY(start_target(&fit, target));
+        LR_TRY(solve(&fit));
+        intercepts[target] = finish_target(&fit);
+        lr_arena_rewind(arena, mark);
+    }
+    solution->estimate.method = method;
+    solution->estimate.intercepts = intercepts;
+    lr_arena_rewind(arena, start);
+    return LINREG_OK;
+}
