@@ -15,7 +15,8 @@
    left out on their sides, as one sum, until step 3 finds one on the other side. That is the
    preprocessing of Portnoy and Koenker (1997).
 
-   Rows of large categories are copied as entries, a few cells each, and all of them are. */
+   With large categories a row has only a few cells that aren't 0. Then just those are copied, of
+   all the rows. */
 #include "base/random.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -29,20 +30,22 @@ enum {
     REFINEMENTS = 4
 };
 
-/* Entries can't be whitened, so the interior point method squares their condition. */
+/* Sparse rows can't be whitened, so the interior point method squares their condition. */
 static const double most_sparse_condition = 1e6;
 
 typedef struct {
     lr_robust_fit *fit;
     const lr_system *system; /* of least squares */
     size_t ones, terms;      /* the intercept's term, if any, and then the basis's features */
+    size_t cells;            /* of a row that is copied: the terms, or fewer if it is sparse */
     bool sparse;
     lr_frame centred; /* that rows are copied in */
     double jitter;
     double *y;          /* less its centre */
     float *lengths;     /* of the whitened rows, if there are many */
     signed char *aside; /* each row's side if it is left out, or else 0 */
-    size_t *rows;       /* those of the programme */
+    uint32_t *places;   /* the programme's */
+    size_t *rows;       /* its rows */
     size_t *basis;      /* and those of the last vertex */
 } quantile_fit;
 
@@ -155,46 +158,25 @@ static linreg_status find_outside(const quantile_fit *job, double *sum) {
     return LINREG_OK;
 }
 
-/* Copies rows as their dense features and entries. A cell that has no term is 0, at term 0. */
-static linreg_status copy_entries(const quantile_fit *job, const lr_entries *entries,
-                                  lr_programme *lp) {
-    lr_arena *arena = job->fit->arena;
-    const size_t features = job->fit->features, narrow = entries->numbers.design.features;
-    const size_t capacity = lr_block_rows(&entries->numbers);
-    const lr_choices choices = lr_take_choices(arena, entries, capacity);
-    const lr_frame frame = lr_take_frame(arena, narrow + 1);
-    size_t *places = lr_take(arena, features, sizeof(size_t));
-    lr_block block;
-    LR_TRY(lr_block_init(arena, &entries->numbers, capacity, &block));
-    for (size_t place = 0; place < features; place++)
-        places[job->system->order[place]] = place;
-    lr_kernels()->fill(1, lp->q.values, job->ones * lp->q.rows);
-    for (size_t first = 0; first < lp->q.rows; first += block.count) {
-        LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, first, lp->q.rows));
-        (void)lr_block_read(&block, &entries->numbers, &frame, first,
-                            lr_min(capacity, lp->q.rows - first));
-        (void)lr_read_choices(entries, first, block.count, NULL, choices);
-        for (size_t k = 0, cell = job->ones; k < narrow + entries->count; k++) {
-            if (k < narrow && entries->sources[k] == LINREG_NOWHERE)
-                continue;
-            const size_t column = k < narrow ? k : entries->entries[k - narrow].column;
-            for (size_t i = 0; i < block.count; i++) {
-                const size_t choice = k < narrow ? 0 : choices.lists[k - narrow][i];
-                if (k >= narrow && choice == entries->sparse)
-                    continue;
-                const size_t j = k < narrow ? entries->sources[k] : entries->features[choice];
-                if (places[j] >= job->system->basic)
-                    continue;
-                const double x = column == LINREG_NOWHERE ? 1 : lr_col(block.values, column)[i];
-                lr_col(lp->q, cell)[first + i] =
-                    (x * job->centred.scales[j] - job->centred.shifts[j]) *
-                    shrinkage(job, places[j]);
-                lp->places[cell * lp->q.stride + first + i] = (uint32_t)(job->ones + places[j]);
+/* Copies the cells of a block that aren't 0. The rest of each row's room stays 0, at term 0. */
+static void pack(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)ahead;
+    const pass *work = context;
+    const quantile_fit *job = work->job;
+    double *used = lr_col(work->room, slot);
+    lr_block_round(block);
+    lr_kernels()->fill(1, work->out.values + block->first, job->ones * block->count);
+    lr_kernels()->fill((double)job->ones, used, block->count);
+    for (size_t place = 0; place < job->system->basic; place++) {
+        const double *x = lr_col(block->values, job->system->order[place]);
+        const double factor = shrinkage(job, place);
+        for (size_t i = 0; i < block->count; i++)
+            if (x[i] != 0) {
+                const size_t cell = (size_t)used[i]++ * work->out.stride + block->first + i;
+                work->out.values[cell] = x[i] * factor;
+                job->places[cell] = (uint32_t)(job->ones + place);
             }
-            cell++;
-        }
     }
-    return LINREG_OK;
 }
 
 /* Makes the programme for a correction, on the rows that aren't left out. It borrows from the
@@ -224,18 +206,16 @@ static linreg_status make_programme(quantile_fit *job, lr_programme *lp) {
         job->rows[k++] = i;
     }
     lr_dataset listed;
-    lr_entries entries;
+    LR_TRY(lr_check_factor_size(count, job->cells, 1));
+    lp->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, job->cells);
+    lp->q.rows = count;
+    if (job->sparse)
+        lp->places = job->places =
+            lr_take_zeros(arena, lp->q.stride, job->cells * sizeof(uint32_t));
     LR_TRY(lr_listed_rows(fit, job->rows, count, &listed));
     if (job->sparse)
-        LR_TRY(lr_entries_init(arena, &listed, &entries));
-    const size_t cells = job->sparse ? job->ones + entries.dense + entries.count : terms;
-    LR_TRY(lr_check_factor_size(count, cells, 1));
-    lp->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, cells);
-    lp->q.rows = count;
-    lp->places = job->sparse ? lr_take_zeros(arena, lp->q.stride, cells * sizeof(uint32_t)) : NULL;
-    LR_TRY(arena->status);
-    if (job->sparse)
-        return copy_entries(job, &entries, lp);
+        return run_pass(job, &listed, lp->q, 1, 0,
+                        (lr_visitor){pack, lr_collect_nothing, NULL, LINREG_STAGE_REDUCE});
     return count > 0 ? whiten_rows(job, &listed, lp->q) : LINREG_OK;
 }
 
@@ -393,7 +373,7 @@ static linreg_status attempt(quantile_fit *job, size_t size) {
     return LINREG_OK;
 }
 
-/* Centres the features, but for those that are entries, which would then not be sparse. */
+/* Centres the features, but for those of categories in sparse rows. */
 static void choose_frame(quantile_fit *job) {
     const lr_robust_fit *fit = job->fit;
     const lr_design *design = &fit->data.design;
@@ -412,6 +392,10 @@ static linreg_status fit_target(lr_robust_fit *fit) {
     const size_t ones = fit->data.design.intercept, terms = ones + system->basic;
     quantile_fit job = {fit, system, ones, .terms = terms};
     job.sparse = lr_suits_entries(&fit->data) && system->condition <= most_sparse_condition;
+    lr_entries entries;
+    if (job.sparse)
+        LR_TRY(lr_entries_init(fit->arena, &fit->data, &entries));
+    job.cells = job.sparse ? ones + entries.dense + entries.count : terms;
     job.centred = lr_take_frame(fit->arena, fit->features + 1);
     job.y = lr_take(fit->arena, rows, sizeof(double));
     job.aside = lr_take(fit->arena, rows, 1);

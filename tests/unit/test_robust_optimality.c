@@ -1,5 +1,6 @@
 /* The conditions that define each answer, on seeded hard data. */
 #include "figures.h"
+#include "generator.h"
 #include "structured.h"
 
 #include <stdlib.h>
@@ -243,11 +244,61 @@ static void setting_rows_aside_keeps_the_optimum(void **state) {
         check_quantile(seed, MANY_ROWS, 4);
 }
 
+/* The indicators written out as numbers take the dense route. Their minimum may be another one. */
+static void large_categories_reach_the_same_minimum(void **state) {
+    (void)state;
+    enum {
+        ROWS = 1200,
+        LEVELS = 40,
+        WIDTH = 2 * LEVELS
+    };
+    static double written[ROWS][WIDTH];
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        generated data = generate((data_description){seed,
+                                                     ROWS,
+                                                     1,
+                                                     1,
+                                                     {LEVELS},
+                                                     .mean = 3,
+                                                     .lone_levels = 2,
+                                                     .noise = 1,
+                                                     .grid = (double)(seed % 2),
+                                                     .target_grid = (double)(seed % 2),
+                                                     .least_weight = (double)(seed / 2 % 2),
+                                                     .weight_decades = 1,
+                                                     .zero_weights = ZERO_WEIGHTS_REGULAR});
+        const linreg_matrix y = generated_y(&data), weights = generated_weights(&data);
+        const bool slopes = seed >= 3;
+        double losses[2];
+        memset(written, 0, sizeof written);
+        for (size_t i = 0; i < ROWS; i++) {
+            const size_t level = (size_t)data.x[2 * i + 1];
+            written[i][level] = 1;
+            written[i][LEVELS + (slopes ? level : 0)] = data.x[2 * i];
+        }
+        assert_ok(linreg_options_set_loss(options, LINREG_LOSS_QUANTILE, seed % 3 ? 0.5 : 0.8));
+        for (size_t dense = 0; dense < 2; dense++) {
+            const linreg_matrix x =
+                dense ? linreg_row_major(written[0], ROWS, WIDTH) : generated_x(&data);
+            assert_ok(linreg_options_set_formula(options, dense    ? NULL
+                                                          : slopes ? "x0 * factor(x1)"
+                                                                   : "x0 + factor(x1)"));
+            assert_ok(fit_views(x, y, weights));
+            assert_true(linreg_model_converged(model));
+            assert_ok(
+                linreg_model_score(model, LINREG_METRIC_PINBALL, x, y, weights, &losses[dense]));
+        }
+        assert_close(losses[0], losses[1], 1e-12);
+        generated_free(&data);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(constrained_fits_meet_the_kuhn_tucker_conditions),
         FIXTURE_TEST(m_estimates_are_fixed_points),
         FIXTURE_TEST(quantile_fits_are_optimal_vertices),
+        FIXTURE_TEST(large_categories_reach_the_same_minimum),
         FIXTURE_TEST(setting_rows_aside_keeps_the_optimum)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
