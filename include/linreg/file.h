@@ -13,6 +13,13 @@
 
 #include "status.h"
 
+/** Sets a text of your own that models, streams and their files keep, such as the columns' units.
+ * It is copied, and NULL removes it. The library doesn't read it. */
+LINREG_API linreg_status linreg_options_set_comment(linreg_options *options, const char *text);
+
+/** That text, borrowed; or NULL if there was none. */
+LINREG_API const char *linreg_model_comment(const linreg_model *model);
+
 /** Saves a model to a file. */
 LINREG_API linreg_status linreg_model_save(const linreg_model *model, const char *path);
 

@@ -108,6 +108,22 @@ static linreg_status get_indexes(lr_arena *arena, lr_reader *in, void *problem) 
 
 const lr_section lr_indexes_section = {"INDX", true, has_indexes, put_indexes, get_indexes};
 
+static bool has_comment(const void *problem) {
+    return ((const lr_problem *)problem)->comment != NULL;
+}
+
+static void put_comment(lr_writer *out, const void *problem) {
+    lr_put_text(out, ((const lr_problem *)problem)->comment);
+}
+
+static linreg_status get_comment(lr_arena *arena, lr_reader *in, void *problem) {
+    (void)arena;
+    ((lr_problem *)problem)->comment = lr_get_text(in);
+    return in->status;
+}
+
+const lr_section lr_comment_section = {"NOTE", false, has_comment, put_comment, get_comment};
+
 /* Where a column's levels came from. The core has their names. */
 enum {
     DESCRIBED,

@@ -6,6 +6,7 @@
 #include "rows/empty_cells.h"
 #include "terms/names.h"
 
+#include <linreg/file.h>
 #include <linreg/table.h>
 #include <stdlib.h>
 
@@ -205,6 +206,10 @@ linreg_term_state linreg_model_term_state(const linreg_model *model, size_t term
 const char *linreg_model_target_name(const linreg_model *model, size_t target) {
     const lr_attribute_list *names = model ? &model->problem.design.target_names : NULL;
     return names && target < names->count ? names->items[target].name : NULL;
+}
+
+const char *linreg_model_comment(const linreg_model *model) {
+    return model ? model->problem.comment : NULL;
 }
 
 const char *linreg_model_formula(const linreg_model *model) {

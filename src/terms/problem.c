@@ -41,8 +41,12 @@ static size_t constraint_bytes(const lr_problem *problem) {
     return lr_constraint_cells(&problem->constraints) * sizeof(double);
 }
 
+static size_t comment_bytes(const lr_problem *problem) {
+    return problem->comment ? lr_round_up(strlen(problem->comment) + 1, sizeof(double)) : 0;
+}
+
 size_t lr_problem_size(const lr_problem *problem) {
-    return constraint_bytes(problem) + lr_design_size(&problem->design);
+    return constraint_bytes(problem) + comment_bytes(problem) + lr_design_size(&problem->design);
 }
 
 lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
@@ -50,6 +54,9 @@ lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
     lr_problem copy = *problem;
     if (problem->constraints.values)
         copy.constraints.values = memcpy(memory, problem->constraints.values, bytes);
-    copy.design = lr_design_copy(&problem->design, (char *)memory + bytes);
+    if (problem->comment)
+        copy.comment =
+            memcpy((char *)memory + bytes, problem->comment, strlen(problem->comment) + 1);
+    copy.design = lr_design_copy(&problem->design, (char *)memory + bytes + comment_bytes(problem));
     return copy;
 }

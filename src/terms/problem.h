@@ -78,6 +78,7 @@ typedef struct {
     size_t lags; /* for LINREG_COVARIANCE_NEWEY_WEST */
     lr_loss loss;
     lr_constraints constraints;
+    const char *comment; /* the caller's own text, or NULL */
 } lr_problem;
 
 /* Whether the loss is other than the squared one. */

@@ -3,6 +3,7 @@
 #include "run/fit/options.h"
 #include "terms/parser.h"
 
+#include <linreg/file.h>
 #include <linreg/table.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +76,17 @@ linreg_status linreg_options_set_folds(linreg_options *options, const char *colu
     LR_REQUIRE(options);
     LR_TRY(store_name(options, column, &column));
     options->problem.design.index_names[LR_FOLD] = column;
+    return LINREG_OK;
+}
+
+linreg_status linreg_options_set_comment(linreg_options *options, const char *text) {
+    LR_REQUIRE(options);
+    lr_attribute stored = {.name = text};
+    if (text) {
+        LR_TRY(open_store(options));
+        LR_TRY(copy_to_store(options->store, &stored));
+    }
+    options->problem.comment = stored.name;
     return LINREG_OK;
 }
 

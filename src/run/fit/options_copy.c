@@ -3,6 +3,7 @@
 #include "run/fit/options.h"
 
 #include <linreg/constraints.h>
+#include <linreg/file.h>
 #include <linreg/table.h>
 
 /* A column whose levels were found, or are a formula's truth values, goes back to how it was
@@ -44,6 +45,7 @@ static linreg_status copy_problem(const lr_problem *problem, linreg_options *opt
     if (design->is_panel)
         LR_TRY(linreg_options_set_panel(options, design->index_names[LR_UNIT],
                                         design->index_names[LR_TIME]));
+    LR_TRY(linreg_options_set_comment(options, problem->comment));
     LR_TRY(linreg_options_set_folds(options, design->index_names[LR_FOLD]));
     LR_TRY(linreg_options_set_formula(options, design->formula));
     return copy_constraints(&problem->constraints, options);
