@@ -15,7 +15,7 @@ typedef struct {
 } transform;
 
 typedef struct {
-    const command *c;
+    command *c;
     table *table;
     table_data data;
     const char *right;          /* side of the formula, as it was typed; or NULL */
@@ -58,7 +58,7 @@ void print_coefficients(const linreg_model *model);
 void print_report(const analysis *a);
 /* A cell of a table with tabs: the user's text, or a tab and a number. */
 void put_cell(const char *text);
-void put_number(double value);
+void put_number(double value, int digits);
 
 /* groups.c: one fit for each group. */
 enum {
@@ -77,11 +77,12 @@ void print_json(const analysis *a);
 void print_groups_json(const analysis *a, const group_fits *fits);
 
 /* predict.c: `fitted` is the model's table, or NULL for a saved model. */
-void print_predictions(const command *c, const linreg_model *model, const table *fitted);
+void print_predictions(command *c, const linreg_model *model, const table *fitted);
 
-/* saved.c: a saved model's names say how to read a table for it. */
-void save(analysis *a);
-/* `name` is a copy of the column's, which loses any unit. */
-table_input saved_input(table *t, const linreg_model *model, size_t column, char *name);
+/* saved.c: a model's comment says how its table was read. The inputs, one for each of the model's
+ * columns, and the format borrow from `comment`, which is a copy of it. */
+void describe_reading(const analysis *a, linreg_options *options);
+void recall_reading(const linreg_model *model, char *comment, table_format *f, table_input *inputs);
+void save(const analysis *a);
 
 #endif

@@ -1,3 +1,4 @@
+/* One table gives each option's name, its place in the command, its range and its help. */
 #include "command.h"
 
 #include "helpers/check.h"
@@ -5,253 +6,273 @@
 #include <float.h>
 #include <getopt.h>
 #include <math.h>
+#include <stdarg.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-static const struct option flags[] = {
-    {"use", required_argument, NULL, 'u'},
-    {"drop", required_argument, NULL, 'x'},
-    {"categories", required_argument, NULL, 'c'},
-    {"degree", required_argument, NULL, 'd'},
-    {"weights", required_argument, NULL, 'W'},
-    {"ridge", required_argument, NULL, 'r'},
-    {"lasso", required_argument, NULL, 'l'},
-    {"standardize", no_argument, NULL, 'z'},
-    {"nonnegative", no_argument, NULL, '+'},
-    {"loss", required_argument, NULL, 'L'},
-    {"by", required_argument, NULL, 'b'},
-    {"covariance", required_argument, NULL, 'v'},
-    {"cluster", required_argument, NULL, 'C'},
-    {"lags", required_argument, NULL, 'g'},
-    {"holdout", required_argument, NULL, 'o'},
-    {"seed", required_argument, NULL, 'e'},
-    {"coefficients", no_argument, NULL, 'w'},
-    {"json", no_argument, NULL, 'j'},
-    {"anova", optional_argument, NULL, 'a'},
-    {"predict", required_argument, NULL, 'p'},
-    {"save", required_argument, NULL, 's'},
-    {"load", required_argument, NULL, 'M'},
-    {"interval", required_argument, NULL, 'i'},
-    {"level", required_argument, NULL, '%'},
-    {"id", required_argument, NULL, '#'},
-    {"plot", required_argument, NULL, 'P'},
-    {"plot-residuals", required_argument, NULL, 'R'},
-    {"plot-influence", required_argument, NULL, 'I'},
-    {"delimiter", required_argument, NULL, ';'},
-    {"decimal", required_argument, NULL, '.'},
-    {"dates", required_argument, NULL, '/'},
-    {"missing", required_argument, NULL, 'm'},
-    {"skip", required_argument, NULL, 'k'},
-    {"header", no_argument, NULL, 'y'},
-    {"no-header", no_argument, NULL, 'n'},
-    {"no-quotes", no_argument, NULL, 'q'},
-    {"help", no_argument, NULL, 'h'},
-    {NULL, 0, NULL, 0},
-};
+typedef struct flag {
+    const char *name, *argument, *help; /* an argument in brackets is optional */
+    void (*set)(const struct flag *f, void *field);
+    size_t offset; /* of that field in the command */
+    double least, most;
+    const char *const *words;
+} flag;
 
-/* Options that don't go together, by their letters above. The library refuses others itself. */
-static const struct {
-    const char *these, *those, *reason;
-} clashes[] = {
-    {"M", "uxcdWrlz+LbvCgoewjapsPRI", "a saved model is only applied, not fitted again"},
-    {"w", "jpa", "--coefficients takes the whole output"},
-    {"p", "ja", "--predict takes the whole output"},
-    {"b", "oeapsPRI%", "that needs one model, not one for each group"},
-    {"r", "l", "a fit has one penalty"},
-    {"C", "g", "a fit has one covariance"},
-};
-
-/* Options that mean nothing without one of some others. */
-static const struct {
-    const char *these, *those, *names;
-} needs[] = {
-    {"i#", "pM", "--predict or --load"},
-    {"%", "ij", "--interval or --json"},
-    {"z", "rl", "--ridge or --lasso"},
-};
-
-const char *const covariance_names[] = {"classical", "none", "known",   "hc0",        "hc1",
-                                        "hc2",       "hc3",  "cluster", "newey-west", NULL};
-
-void misuse(const char *problem, const char *text) {
-    if (text)
-        table_note("%s, not \"%s\".", problem, text);
-    else if (problem)
-        table_note("%s.", problem);
+void misuse(const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    table_note("%s", message);
     table_note("Usage: fit_csv [OPTION]... FILE TARGET. --help lists the options.");
     exit(2);
 }
 
-static double number(const char *problem, double least, double most, bool whole) {
-    char *end;
-    double value = strtod(optarg, &end);
-    if (end == optarg || *end || !(value >= least && value <= most) ||
-        (whole && value != floor(value)))
-        misuse(problem, optarg);
-    return value;
+static void set_true(const flag *f, void *field) {
+    (void)f;
+    *(bool *)field = true;
 }
 
-/* Whether the argument is the first of two words. */
-static bool either(const char *problem, const char *first, const char *second) {
-    if (strcmp(optarg, first) != 0 && strcmp(optarg, second) != 0)
-        misuse(problem, optarg);
-    return strcmp(optarg, first) == 0;
+static void set_text(const flag *f, void *field) {
+    (void)f;
+    *(const char **)field = optarg;
 }
 
-static char delimiter(void) {
-    if (strlen(optarg) == 1 && !strchr("\"\r\n", *optarg))
-        return *optarg;
-    return either("--delimiter takes one character, tab or space", "tab", "space") ? '\t' : ' ';
+static void add_text(const flag *f, void *field) {
+    (void)f;
+    text_list_add(field, optarg);
 }
 
-/* The place of the argument's first `length` bytes among some words. */
-static int word(const char *problem, const char *const *words, size_t length) {
-    for (int k = 0; words[k]; k++)
-        if (strlen(words[k]) == length && strncasecmp(optarg, words[k], length) == 0)
-            return k;
-    misuse(problem, optarg);
+/* An optional argument that is left out is the least. */
+static void set_number(const flag *f, void *field) {
+    char *end = NULL;
+    const double value = *(double *)field = optarg ? strtod(optarg, &end) : f->least;
+    if (optarg && (end == optarg || *end || !(value >= f->least && value <= f->most)))
+        misuse("--%s takes a number from %.10g to %.10g, not \"%s\".", f->name, f->least, f->most,
+               optarg);
 }
 
-static void set_loss(command *c) {
-    static const char *const losses[] = {"squared", "huber", "bisquare", "quantile", NULL};
-    const size_t length = strcspn(optarg, ":");
-    c->loss =
-        (linreg_loss)word("--loss takes squared, huber, bisquare or quantile", losses, length);
+static void set_whole(const flag *f, void *field) {
+    double value;
+    set_number(f, &value);
+    if (value != floor(value))
+        misuse("--%s takes a whole number, not \"%s\".", f->name, optarg);
+    *(size_t *)field = (size_t)value;
+}
+
+/* An optional word that is left out is the one at the place `least`. */
+static void set_word(const flag *f, void *field) {
+    char all[256] = "";
+    for (int k = 0; f->words[k]; k++) {
+        if (optarg ? strcasecmp(optarg, f->words[k]) == 0 : k == f->least) {
+            *(int *)field = k + 1;
+            return;
+        }
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s, ", f->words[k]);
+    }
+    misuse("--%s takes one of %snot \"%s\".", f->name, all, optarg);
+}
+
+static void set_loss(const flag *f, void *whole) {
+    command *c = whole;
+    char *colon = strchr(optarg, ':');
+    if (colon)
+        *colon = '\0';
+    set_word(f, &c->loss);
     c->loss_parameter = 0;
-    if (optarg[length]) {
-        optarg += length + 1;
-        c->loss_parameter =
-            number("--loss takes a positive number after its colon", DBL_MIN, DBL_MAX, false);
+    if ((optarg = colon ? colon + 1 : NULL))
+        set_number(f, &c->loss_parameter);
+}
+
+static void set_penalty(const flag *f, void *whole) {
+    command *c = whole;
+    c->lasso = strcmp(f->name, "lasso") == 0;
+    if (!(c->choose_alpha = strcmp(optarg, "cv") == 0))
+        set_number(f, &c->alpha);
+}
+
+static void set_header(const flag *f, void *field) {
+    *(char *)field = strcmp(f->name, "header") == 0 ? 'y' : 'n';
+}
+
+static void set_delimiter(const flag *f, void *field) {
+    const char *text = !strcmp(optarg, "tab") ? "\t" : !strcmp(optarg, "space") ? " " : optarg;
+    if (strlen(text) != 1 || strchr("\"\r\n", *text))
+        misuse("--%s takes one character, tab or space, not \"%s\".", f->name, optarg);
+    *(char *)field = *text;
+}
+
+const char *const covariance_names[] = {"classical", "none", "known",   "hc0",        "hc1",
+                                        "hc2",       "hc3",  "cluster", "newey-west", NULL};
+
+#define AT(field) .offset = offsetof(command, field)
+#define WORDS(...)                                                                                 \
+    .words = (const char *const[]) {                                                               \
+        __VA_ARGS__, NULL                                                                          \
     }
-}
 
-static void set_penalty(command *c, bool lasso) {
-    c->lasso = lasso;
-    c->choose_alpha = strcmp(optarg, "cv") == 0;
-    if (!c->choose_alpha)
-        c->alpha =
-            number("--ridge and --lasso take a number of 0 or more, or cv", 0, DBL_MAX, false);
-}
+// clang-format off
+static const flag flags[] = {
+    {.help = "The model"},
+    {"use", "COLUMNS", "fit on these columns only", add_text, AT(use)},
+    {"drop", "COLUMNS", "leave these out", add_text, AT(drop)},
+    {"categories", "COLUMNS", "take these as categories, even if they hold numbers",
+     add_text, AT(categories)},
+    {"degree", "N", "fit the powers 1 to N of each numeric column but those of 0 and 1",
+     set_whole, AT(degree), 1, 64},
+    {"weights", "COLUMN", "weigh each row by this column", set_text, AT(weights)},
+    {"ridge", "ALPHA|cv", "add the penalty ALPHA |w|^2; cv chooses ALPHA by cross-validation",
+     set_penalty, .most = DBL_MAX},
+    {"lasso", "ALPHA|cv", "add the penalty ALPHA |w|_1 to half the mean squared error",
+     set_penalty, .most = DBL_MAX},
+    {"standardize", NULL, "make the penalty the same in any units", set_true, AT(standardize)},
+    {"nonnegative", NULL, "keep every coefficient but the intercept at 0 or more",
+     set_true, AT(nonnegative)},
+    {"loss", "NAME[:NUMBER]", "huber, bisquare or quantile, as in quantile:0.9",
+     set_loss, .least = DBL_MIN, DBL_MAX, WORDS("squared", "huber", "bisquare", "quantile")},
+    {"unit", "COLUMN", "the unit of a panel that a row belongs to", set_text, AT(unit)},
+    {"time", "COLUMN", "a row's time, for lags and windows (the rows' order)", set_text, AT(time)},
+    {"by", "COLUMN", "make one fit for each value of this column", set_text, AT(by)},
 
-static void set(int flag, command *c) {
-    table_format *format = &c->format;
-    // clang-format off
-    switch (flag) {
-    case 'u': c->use.items[c->use.count++] = optarg; break;
-    case 'x': c->drop.items[c->drop.count++] = optarg; break;
-    case 'c': c->categories.items[c->categories.count++] = optarg; break;
-    case 'C': c->clusters.items[c->clusters.count++] = optarg; break;
-    case 'm': c->missing.items[c->missing.count++] = optarg; break;
-    case 'W': c->weights = optarg; break;
-    case 'b': c->by = optarg; break;
-    case '#': c->id = optarg; break;
-    case 'p': c->predict = optarg; break;
-    case 's': c->save = optarg; break;
-    case 'M': c->load = optarg; break;
-    case 'P': c->plot = optarg; break;
-    case 'R': c->plot_residuals = optarg; break;
-    case 'I': c->plot_influence = optarg; break;
-    case 'z': c->standardize = true; break;
-    case '+': c->nonnegative = true; break;
-    case 'w': c->coefficients = true; break;
-    case 'j': c->json = true; break;
-    case 'q': format->no_quotes = true; break;
-    case 'y': case 'n': format->header = (char)flag; break;
-    case 'r': case 'l': set_penalty(c, flag == 'l'); break;
-    case 'L': set_loss(c); break;
-    case ';': format->delimiter = delimiter(); break;
-    // clang-format on
-    case 'd':
-        c->degree = (size_t)number("--degree takes a whole number from 1 to 64", 1, 64, true);
-        break;
-    case 'g':
-        c->lags = (size_t)number("--lags takes a number of rows", 0, UINT32_MAX, true);
-        break;
-    case 'o':
-        c->holdout = number("--holdout takes a fraction from 0 to 0.9", 0, 0.9, false);
-        break;
-    case 'e':
-        c->seed = (uint64_t)number("--seed takes a whole number below 2^32", 0, UINT32_MAX, true);
-        break;
-    case '%':
-        c->level =
-            number("--level takes a fraction between 0 and 1", DBL_MIN, 1 - DBL_EPSILON, false);
-        break;
-    case 'k':
-        format->first_line =
-            1 + (size_t)number("--skip takes a number of lines", 0, UINT32_MAX, true);
-        break;
-    case 'v':
-        c->covariance = (linreg_covariance)word("--covariance takes classical, known or hc0 to hc3",
-                                                covariance_names, strlen(optarg));
-        break;
-    case 'a':
-        c->anova = true;
-        c->anova_kind =
-            optarg && either("--anova takes sequential or marginal", "sequential", "marginal")
-                ? LINREG_ANOVA_SEQUENTIAL
-                : LINREG_ANOVA_MARGINAL;
-        break;
-    case 'i':
-        c->intervals = true;
-        c->interval_kind =
-            either("--interval takes prediction or confidence", "prediction", "confidence")
-                ? LINREG_INTERVAL_PREDICTION
-                : LINREG_INTERVAL_CONFIDENCE;
-        break;
-    case '.':
-        format->decimal = either("--decimal takes point or comma", "point", "comma") ? '.' : ',';
-        break;
-    case '/':
-        format->date_order = either("--dates takes dmy or mdy", "dmy", "mdy") ? 'd' : 'm';
-        break;
-    case 'h':
-        exit(fputs(help, stdout) == EOF);
-    default:
-        misuse(NULL, NULL); /* getopt_long() has said what is wrong */
+    {.help = "The errors"},
+    {"covariance", "KIND", "classical, known, hc0 to hc3, newey-west, driscoll-kraay or jackknife",
+     set_word, AT(covariance), .words = covariance_names},
+    {"cluster", "COLUMN", "rows may be correlated within its values; it may be given twice",
+     add_text, AT(clusters)},
+    {"lags", "N", "rows up to N periods apart may be correlated (Newey-West)",
+     set_whole, AT(lags), 0, UINT32_MAX},
+    {"holdout", "FRACTION", "the share of rows on which the error is measured (0.2; 0 for none)",
+     set_number, AT(holdout), 0, 0.9},
+    {"seed", "N", "chooses those rows, and the folds of cv (0)", set_whole, AT(seed), 0, UINT32_MAX},
+
+    {.help = "The output, always of the fit on all rows"},
+    {"coefficients", NULL, "print only name<TAB>value lines, with 17 digits",
+     set_true, AT(coefficients)},
+    {"json", NULL, "print only JSON: the terms, the fit's figures and the notes",
+     set_true, AT(json)},
+    {"anova", "[=KIND]", "add the analysis of variance: sequential, marginal or partial",
+     set_word, AT(anova), LINREG_ANOVA_MARGINAL, WORDS("sequential", "marginal")},
+    {"predict", "FILE", "print only line<TAB>prediction for each row of a second file",
+     set_text, AT(predict)},
+    {"save", "FILE", "save the model, for --load or linreg_model_load()", set_text, AT(save)},
+    {"plot", "FILE", "draw the curve through the points; with several columns, as below",
+     set_text, AT(plot)},
+    {"plot-residuals", "FILE", "draw predicted against true values, and the residuals",
+     set_text, AT(plot_residuals)},
+    {"plot-influence", "FILE", "draw the terms' influence; each picture is FILE.svg or FILE.png",
+     set_text, AT(plot_influence)},
+
+    {.help = "Predictions"},
+    {"load", "MODEL", "fit nothing, and predict each row of FILE from a saved model",
+     set_text, AT(load)},
+    {"interval", "KIND", "add prediction or confidence intervals to the predictions",
+     set_word, AT(interval), WORDS("confidence", "prediction")},
+    {"level", "FRACTION", "the level of those intervals and of JSON's (0.95)",
+     set_number, AT(level), 1e-9, 1 - 1e-9},
+    {"id", "COLUMN", "copy this column into the predictions", set_text, AT(id)},
+
+    {.help = "How the file is written, where that can't be worked out"},
+    {"delimiter", "CHARACTER", "what separates cells; also \"tab\", or \"space\" for runs of spaces",
+     set_delimiter, AT(format.delimiter)},
+    {"decimal", "point|comma", "whether 1.234 or 1,234 is the one that is less than two",
+     set_word, AT(format.decimal), WORDS("point", "comma")},
+    {"dates", "dmy|mdy", "whether 01/02/2024 has the day or the month first",
+     set_word, AT(format.dates), WORDS("dmy", "mdy")},
+    {"missing", "TEXT", "a mark of a missing cell, such as -999; it may be repeated",
+     add_text, AT(format.missing)},
+    {"flags", NULL, "ignore a word after a number, as in \"23.0 p\"", set_true, AT(format.flags)},
+    {"as-is", NULL, "take what looks like a total, or a mark such as -999, as data",
+     set_true, AT(format.as_is)},
+    {"skip", "N", "pass over the first N lines of FILE", set_whole, AT(format.first_line), 0, UINT32_MAX},
+    {"header", NULL, "the first row names the columns", set_header, AT(format.header)},
+    {"no-header", NULL, "the first row is data", set_header, AT(format.header)},
+    {"no-quotes", NULL, "take quotes as plain text", set_true, AT(format.no_quotes)},
+};
+
+/* Options that don't go together, or with no reason, that mean nothing without one of some others.
+ * The library refuses other pairs itself. */
+static const struct {
+    const char *these, *those, *reason;
+} rules[] = {
+    {"coefficients", "json predict anova test residual-tests", "--coefficients takes the whole output"},
+    {"predict", "json anova test residual-tests", "--predict takes the whole output"},
+    {"by rolling", "holdout seed anova test residual-tests predict save plot plot-residuals "
+                   "plot-influence level", "that needs one model, not many"},
+    {"by", "rolling", "--unit gives rolling fits their groups"},
+    {"ridge", "lasso", "a fit has one penalty"},
+    {"cluster", "lags", "a fit has one covariance"},
+    {"interval id", "predict load", NULL},
+    {"level", "interval json", NULL},
+    {"standardize", "ridge lasso", NULL},
+    {"half-life min-rows", "rolling", NULL},
+};
+// clang-format on
+
+enum {
+    FLAGS = sizeof flags / sizeof *flags,
+    FIRST_FLAG = 256 /* what getopt_long() gives for flags[0]: no letter is as large */
+};
+
+_Noreturn static void help(void) {
+    printf("Usage: fit_csv [OPTION]... FILE TARGET\n"
+           "       fit_csv [OPTION]... --load MODEL FILE\n"
+           "Fits the column TARGET of a CSV file on its other columns. FILE may be - for standard "
+           "input.\n"
+           "TARGET may be a formula, such as 'log(price) ~ ns(area, 3) + zone | year'.\n"
+           "A column is a name, or a number from 1. COLUMNS is a list with commas, and may be "
+           "repeated.\n");
+    for (const flag *f = flags; f < flags + FLAGS; f++) {
+        const char *argument = f->argument ? f->argument : "";
+        if (f->name)
+            printf("  --%s%c%-*s %s\n", f->name, *argument == '[' ? '[' : ' ',
+                   21 - (int)strlen(f->name), argument + (*argument == '['), f->help);
+        else
+            printf("\n%s:\n", f->help);
     }
+    exit(fflush(stdout) != 0);
 }
 
-/* The name of the first of some options that was given, or NULL. */
-static const char *first_given(const char *letters, const bool *given) {
-    for (const struct option *flag = flags; flag->name; flag++)
-        if (given[flag->val] && strchr(letters, flag->val))
-            return flag->name;
+/* The first of some options, whose names have spaces between them, that was given; or NULL. */
+static const char *first_given(const char *names, const bool *given) {
+    for (size_t length; (length = strcspn(names, " ")); names += length + (names[length] == ' '))
+        for (size_t k = 0; k < FLAGS; k++)
+            if (given[k] && !strncmp(flags[k].name, names, length) && !flags[k].name[length])
+                return flags[k].name;
     return NULL;
 }
 
-static void check_together(const bool *given) {
-    for (size_t k = 0; k < sizeof clashes / sizeof *clashes; k++) {
-        const char *one = first_given(clashes[k].these, given),
-                   *other = first_given(clashes[k].those, given);
-        if (one && other) {
-            table_note("--%s and --%s don't go together: %s.", one, other, clashes[k].reason);
-            misuse(NULL, NULL);
-        }
-    }
-    for (size_t k = 0; k < sizeof needs / sizeof *needs; k++) {
-        const char *one = first_given(needs[k].these, given);
-        if (one && !first_given(needs[k].those, given)) {
-            table_note("--%s needs %s.", one, needs[k].names);
-            misuse(NULL, NULL);
-        }
+static void check_together(const command *c, const bool *given) {
+    for (size_t k = 0; c->load && !(flags[k].name && !strcmp(flags[k].name, "load")); k++)
+        if (given[k])
+            misuse("--load and --%s don't go together: a saved model is only applied, not fitted "
+                   "again.",
+                   flags[k].name);
+    for (size_t k = 0; k < sizeof rules / sizeof *rules; k++) {
+        const char *one = first_given(rules[k].these, given), *those = rules[k].those;
+        const char *other = first_given(those, given), *last = strrchr(those, ' ');
+        if (one && other && rules[k].reason)
+            misuse("--%s and --%s don't go together: %s.", one, other, rules[k].reason);
+        if (one && !other && !rules[k].reason)
+            misuse("--%s needs --%.*s%s%s.", one, (int)strcspn(those, " "), those,
+                   last ? " or --" : "", last ? last + 1 : "");
     }
 }
 
-static void settle_covariance(command *c, const bool *given) {
-    const linreg_covariance implied =
-        given['C'] ? LINREG_COVARIANCE_CLUSTER : LINREG_COVARIANCE_NEWEY_WEST;
-    if (given['C'] || given['g']) {
-        if (given['v'] && c->covariance != implied)
-            misuse("--cluster and --lags choose their own covariance",
-                   covariance_names[c->covariance]);
-        c->covariance = implied;
-    } else if (c->covariance >= LINREG_COVARIANCE_CLUSTER) {
-        misuse("That covariance needs --cluster or --lags", NULL);
-    }
-    if (c->covariance == LINREG_COVARIANCE_KNOWN && !c->weights)
-        misuse("--covariance known needs --weights, each 1 / its row's variance", NULL);
+static void settle_covariance(command *c) {
+    const int implied = c->clusters.count ? LINREG_COVARIANCE_CLUSTER
+                        : c->has_lags     ? LINREG_COVARIANCE_NEWEY_WEST
+                                          : LINREG_COVARIANCE_CLASSICAL;
+    const int kind = c->covariance = c->covariance ? c->covariance - 1 : implied;
+    const bool clustered = kind == LINREG_COVARIANCE_CLUSTER;
+    if (clustered && !c->clusters.count)
+        misuse("--covariance %s needs --cluster.", covariance_names[kind]);
+    if ((c->clusters.count && !clustered) || (c->has_lags && kind < LINREG_COVARIANCE_NEWEY_WEST))
+        misuse("--cluster and --lags choose their own covariance, not \"%s\".",
+               covariance_names[kind]);
+    if (kind == LINREG_COVARIANCE_KNOWN && !c->weights)
+        misuse("--covariance known needs --weights, each 1 / its row's variance.");
 }
 
 static bool same_file(const char *a, const char *b) {
@@ -261,31 +282,39 @@ static bool same_file(const char *a, const char *b) {
 }
 
 void command_read(int argc, char **argv, command *c) {
-    static const char **room; /* static, since it lasts as long as the program */
-    const size_t most = (size_t)argc;
-    room = allocate(5 * most, sizeof *room);
-    *c = (command){.degree = 1, .holdout = 0.2, .level = 0.95};
-    list *const lists[] = {&c->use, &c->drop, &c->categories, &c->clusters, &c->missing};
-    for (size_t k = 0; k < 5; k++)
-        lists[k]->items = room + k * most;
-    bool given[128] = {false};
-    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1; given[flag] = true)
-        set(flag, c);
-    if (c->load && argc - optind > 1)
-        misuse("--load takes a model and one FILE", argv[optind + 1]);
-    if (argc - optind > 2)
-        misuse("Only options may follow FILE and TARGET (a name with spaces needs quotes)",
-               argv[optind + 2]);
-    if (argc - optind < (c->load ? 1 : 2))
-        misuse(NULL, NULL);
+    struct option options[FLAGS + 2] = {{"help", no_argument, NULL, 'h'}}, *next = options + 1;
+    for (int k = 0; k < FLAGS; k++) {
+        const char *argument = flags[k].argument;
+        if (flags[k].name)
+            *next++ = (struct option){flags[k].name,
+                                      !argument          ? no_argument
+                                      : *argument == '[' ? optional_argument
+                                                         : required_argument,
+                                      NULL, FIRST_FLAG + k};
+    }
+    *c = (command){.degree = 1, .holdout = 0.2, .level = 0.95, .loss = 1};
+    bool given[FLAGS] = {false};
+    for (int k; (k = getopt_long(argc, argv, "h", options, NULL)) != -1; given[k] = true) {
+        if (k == 'h')
+            help();
+        if ((k -= FIRST_FLAG) < 0) /* getopt_long() has said what is wrong */
+            misuse("That is a mistake in the command.");
+        flags[k].set(&flags[k], (char *)c + flags[k].offset);
+    }
+    const int wanted = c->load ? 1 : 2;
+    if (argc - optind > wanted)
+        misuse("Only options may follow %s (a name with spaces needs quotes), not \"%s\".",
+               c->load ? "FILE" : "FILE and TARGET", argv[optind + wanted]);
+    if (argc - optind < wanted)
+        misuse("It needs a FILE%s.", c->load ? "" : " and a TARGET");
     c->path = argv[optind];
     c->target = argv[optind + 1];
-    c->format.missing = c->missing.items;
-    c->format.missing_count = c->missing.count;
-    check_together(given);
-    settle_covariance(c, given);
-    if (c->by && c->choose_alpha)
-        misuse("--by needs a number as the penalty, which all groups share", "cv");
+    c->format.first_line += first_given("skip", given) != NULL;
+    c->has_lags = first_given("lags", given);
+    check_together(c, given);
+    settle_covariance(c);
+    if ((c->by || c->span > 0) && c->choose_alpha)
+        misuse("Many fits share one penalty, so it must be a number, not \"cv\".");
     if (same_file(c->save, c->path) || same_file(c->save, c->predict))
-        misuse("--save needs a file other than the data", c->save);
+        misuse("--save needs a file other than the data, not \"%s\".", c->save);
 }

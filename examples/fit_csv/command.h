@@ -4,27 +4,17 @@
 
 #include "table.h"
 
-/* The values of an option that may be repeated. */
-typedef struct {
-    const char **items;
-    size_t count;
-} list;
-
-/* Each text is NULL unless it was given. */
+/* Each text is NULL unless it was given. A choice of words is the word's place from 1, or 0. */
 typedef struct {
     const char *path, *target;
     table_format format;
-    list use, drop, categories, clusters, missing;
-    const char *weights, *by, *id; /* columns */
-    size_t degree, lags;
-    double alpha, loss_parameter, holdout, level;
-    bool lasso, choose_alpha, standardize, nonnegative;
-    linreg_loss loss;
-    linreg_covariance covariance;
-    uint64_t seed;
-    bool coefficients, json, anova, intervals;
-    linreg_anova anova_kind;
-    linreg_interval interval_kind;
+    text_list use, drop, categories, clusters, hypotheses;
+    const char *weights, *by, *id, *unit, *time; /* columns */
+    const char *where;
+    size_t degree, lags, seed, min_rows, residual_order;
+    double alpha, loss_parameter, holdout, level, span, half_life;
+    bool lasso, choose_alpha, has_lags, standardize, nonnegative, coefficients, json;
+    int loss, covariance, anova, interval;
     const char *predict, *save, *load, *plot, *plot_residuals, *plot_influence; /* paths */
 } command;
 
@@ -34,9 +24,7 @@ extern const char *const covariance_names[];
 /* It exits after --help, or with status 2 after a mistake. */
 void command_read(int argc, char **argv, command *c);
 
-/* Says what is wrong with the command, and with which `text` unless that is NULL. Then it exits. */
-_Noreturn void misuse(const char *problem, const char *text);
-
-extern const char help[];
+/* Says what is wrong with the command, as by printf. Then it exits. */
+__attribute__((format(printf, 1, 2))) _Noreturn void misuse(const char *format, ...);
 
 #endif

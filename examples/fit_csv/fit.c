@@ -51,16 +51,18 @@ linreg_options *make_options(const analysis *a) {
     CHECK(linreg_options_new(&options));
     table_describe(a->table, options);
     set_formula(a, options);
+    describe_reading(a, options);
     if (a->transform) /* which tells a prediction to undo it */
         CHECK(linreg_options_add_target(options, a->target));
     CHECK(linreg_options_set_degree(options, c->degree));
     CHECK(set_penalty(c, options, a->alpha));
     CHECK(linreg_options_set_standardize(options, c->standardize));
-    CHECK(linreg_options_set_covariance(options, c->covariance));
+    CHECK(linreg_options_set_covariance(options, (linreg_covariance)c->covariance));
     CHECK(linreg_options_set_seed(options, c->seed));
     CHECK(linreg_options_set_progress(options, report_progress, NULL));
-    require(a, linreg_options_set_lags(options, c->lags));
-    require(a, linreg_options_set_loss(options, c->loss, c->loss_parameter));
+    if (c->has_lags)
+        require(a, linreg_options_set_lags(options, c->lags));
+    require(a, linreg_options_set_loss(options, (linreg_loss)(c->loss - 1), c->loss_parameter));
     if (c->nonnegative)
         require(a, keep_nonnegative(options));
     return options;

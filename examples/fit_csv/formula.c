@@ -86,7 +86,7 @@ static void choose_named(const analysis *a, size_t target) {
     while (next_name(&whole))
         continue;
     if (!whole.has_dot && a->c->use.count + a->c->drop.count > 0)
-        misuse("--use and --drop choose the columns of a formula's \".\", and this has none", NULL);
+        misuse("--use and --drop choose the columns of a formula's \".\", and this has none.");
     if (!whole.has_dot)
         table_use(a->table, "");
     for (walk w = {.end = a->right}; next_name(&w);) {
@@ -96,9 +96,9 @@ static void choose_named(const analysis *a, size_t target) {
                                            : w.in_factor || w.after_bar ? TABLE_ID
                                                                         : TABLE_TERM);
         if (column.index == target)
-            misuse("The target can't be on the formula's right side too", NULL);
+            misuse("The target can't be on the formula's right side too.");
         if (column.dropped && (!deleted || column.is_term))
-            misuse("A formula can't both name a column and drop it", NULL);
+            misuse("A formula can't both name a column and drop it.");
     }
 }
 
@@ -113,7 +113,7 @@ static void check_syntax(const char *formula, const char *right) {
     linreg_options_free(options);
     free(padded);
     if (status != LINREG_OK)
-        misuse(linreg_last_error(), NULL);
+        misuse("%s.", linreg_last_error());
 }
 
 /* A heading wins over a formula, so any column can be the target. */
@@ -133,7 +133,7 @@ static table_choice choose_target(analysis *a) {
     }
     if (*tilde &&
         (!*name || (!table_has(a->table, name) && *name != '`' && strpbrk(name, "(+*/^"))))
-        misuse("A formula's left side is a column, or log() or sqrt() of one", text);
+        misuse("A formula's left side is a column, or log() or sqrt() of one, not \"%s\".", text);
     return table_assign(a->table, unquote(name), TABLE_AS_IT_IS);
 }
 
@@ -142,9 +142,12 @@ static void assign_option(const analysis *a, const char *name, table_role role, 
         return;
     const table_choice column = table_assign(a->table, name, role);
     if (column.index == target)
-        misuse("--weights, --cluster and --by need a column other than the target", name);
+        misuse("--weights, --cluster and --by need a column other than the target, not \"%s\".",
+               name);
     if (role == TABLE_GROUPS && column.is_term)
-        misuse("--by needs a column that is no term, since it never varies within a group", name);
+        misuse("--by needs a column that is no term, since it never varies within a group, not "
+               "\"%s\".",
+               name);
 }
 
 static void transform_target(analysis *a) {
@@ -186,7 +189,7 @@ static void write_name(FILE *out, const char *name) {
     for (const char *c = name; *c; c++)
         plain &= is_in_word(*c);
     if (strchr(name, '`'))
-        misuse("A formula needs names without backticks", name);
+        misuse("A formula needs names without backticks, not \"%s\".", name);
     fprintf(out, plain ? "%s" : "`%s`", name);
 }
 

@@ -48,10 +48,10 @@ static void print_groups(const analysis *a, const group_fits *fits) {
         putchar('\t');
         put_cell(linreg_batch_term_name(fits->batch, at % fits->terms));
         for (size_t k = 0; k < (brief ? 1 : GROUP_FIGURES); k++)
-            put_number(fits->figures[k][at]);
+            put_number(fits->figures[k][at], brief ? 17 : k < LINREG_TERM_T_VALUE ? 6 : 3);
         if (!brief) {
-            put_number(fits->rows[g]);
-            put_number(fits->r2[g]);
+            put_number(fits->rows[g], 17);
+            put_number(fits->r2[g], 4);
         }
         putchar('\n');
     }

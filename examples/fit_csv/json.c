@@ -96,7 +96,7 @@ static void put_anova(json_t *root, const analysis *a) {
     linreg_test *tests = allocate(count, sizeof *tests);
     double *squares = allocate(count, sizeof *squares);
     const linreg_status status =
-        linreg_model_anova(a->model, 0, a->c->anova_kind, tests, squares, count);
+        linreg_model_anova(a->model, 0, (linreg_anova)(a->c->anova - 1), tests, squares, count);
     json_t *parts = put(root, "anova", json_array());
     for (size_t k = 0; k < count; k++) {
         json_t *part = append_named(parts, linreg_model_part_name(a->model, k));
@@ -141,7 +141,16 @@ static json_t *begin(const analysis *a) {
     return root;
 }
 
+/* A note may quote bytes that are not UTF-8, or cut a character in two. Then it is kept in ASCII.
+ */
 static void finish(json_t *root) {
+    json_t *notes = put(root, "notes", json_array());
+    for (size_t k = 0; k < table_notes.count; k++) {
+        json_t *note = json_string(table_notes.items[k]);
+        for (char *c = (char *)table_notes.items[k]; !note && *c; c++)
+            *c = (char)(*c & 0x80 ? '?' : *c);
+        append(notes, note ? note : json_string(table_notes.items[k]));
+    }
     json_dumpf(root, stdout, JSON_INDENT(2));
     putchar('\n');
     json_decref(root);

@@ -35,13 +35,13 @@ static bool draw(const analysis *a) {
 static void apply_saved(analysis *a) {
     require(NULL, linreg_model_load(a->c->load, &a->model));
     if (linreg_model_targets(a->model) != 1)
-        misuse("--load needs a model of one target", a->c->load);
+        misuse("--load needs a model of one target.");
     print_warnings(a->model);
     print_predictions(a->c, a->model, NULL);
 }
 
 static void analyse(analysis *a) {
-    const command *c = a->c;
+    command *c = a->c;
     prepare(a);
     if (c->by) {
         fit_groups(a);

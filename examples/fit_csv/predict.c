@@ -1,15 +1,24 @@
 /* Applies a model to a table, and prints a row for each of its rows. */
 #include "analysis.h"
 
-static linreg_matrix read_x(table *t, const linreg_model *model, const table *fitted) {
+/* Only the columns that the model reads keep their names, and so are looked for. */
+static linreg_matrix read_x(command *c, const linreg_model *model, const table *fitted, table **t) {
+    const char *text = linreg_model_comment(model) ? linreg_model_comment(model) : "";
+    const size_t columns = linreg_model_columns(model);
+    static char *comment; /* static, so that nothing is a leak when a refusal ends the program */
+    static table_input *inputs;
+    comment = memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
+    inputs = allocate(columns, sizeof *inputs);
+    recall_reading(model, comment, &c->format, inputs);
     size_t count;
     const size_t *used = linreg_model_inputs(model, &count);
-    table_input *inputs = table_allocate(t, linreg_model_columns(model), sizeof *inputs);
-    for (const size_t *k = used; k < used + count; k++)
-        inputs[*k] =
-            fitted ? table_input_of(fitted, *k)
-                   : saved_input(t, model, *k, table_copy(t, linreg_model_column_name(model, *k)));
-    return table_match(t, model, inputs, fitted);
+    for (size_t k = 0, next = 0; k < columns; k++)
+        inputs[k].name = next < count && used[next] == k ? inputs[used[next++]].name : NULL;
+    c->format.first_line = fitted ? 0 : c->format.first_line;
+    *t = table_read(fitted ? c->predict : c->path, &c->format);
+    if (c->id)
+        table_assign(*t, c->id, TABLE_CATEGORY);
+    return table_match(*t, model, inputs, fitted);
 }
 
 static void print_header(const command *c, const char *id) {
@@ -18,23 +27,20 @@ static void print_header(const command *c, const char *id) {
         put_cell(id);
         putchar('\t');
     }
-    printf("prediction%s\n", c->intervals ? "\tlower\tupper" : "");
+    printf("prediction%s\n", c->interval ? "\tlower\tupper" : "");
 }
 
-void print_predictions(const command *c, const linreg_model *model, const table *fitted) {
-    table_format format = c->format;
-    format.first_line = fitted ? 0 : format.first_line;
+void print_predictions(command *c, const linreg_model *model, const table *fitted) {
     static table *t; /* static, so that it is no leak when a refusal ends the program */
-    t = table_read(fitted ? c->predict : c->path, &format);
-    const table_choice id = c->id ? table_assign(t, c->id, TABLE_CATEGORY) : (table_choice){0};
-    const linreg_matrix x = read_x(t, model, fitted);
-    const size_t rows = table_rows(t), figures = c->intervals ? 3 : 1;
+    const linreg_matrix x = read_x(c, model, fitted, &t);
+    const table_choice id = c->id ? table_assign(t, c->id, TABLE_AS_IT_IS) : (table_choice){0};
+    const size_t rows = table_rows(t), figures = c->interval ? 3 : 1;
     double *y = table_allocate(t, figures * rows, sizeof *y);
     require(NULL, linreg_predict(model, x, y, rows));
-    if (c->intervals)
-        require(NULL, linreg_predict_intervals(model, c->interval_kind, c->level, x, linreg_none(),
-                                               y + rows, y + 2 * rows, rows));
-    if (c->intervals && c->interval_kind == LINREG_INTERVAL_PREDICTION && c->weights)
+    if (c->interval)
+        require(NULL, linreg_predict_intervals(model, (linreg_interval)(c->interval - 1), c->level,
+                                               x, linreg_none(), y + rows, y + 2 * rows, rows));
+    if (c->interval == 1 + LINREG_INTERVAL_PREDICTION && c->weights)
         table_note("The intervals are for new rows of weight 1.");
     const transform *transform = transform_of(linreg_model_target_name(model, 0));
     if (transform)
@@ -50,7 +56,7 @@ void print_predictions(const command *c, const linreg_model *model, const table 
             put_cell(table_text(t, i, id.index));
         }
         for (size_t at = i; at < figures * rows; at += rows)
-            put_number(transform && isfinite(y[at]) ? transform->back(y[at]) : y[at]);
+            put_number(transform && isfinite(y[at]) ? transform->back(y[at]) : y[at], 17);
         putchar('\n');
         lacking += isfinite(y[i]) ? 0 : 1;
     }

@@ -24,9 +24,9 @@ void put_cell(const char *text) {
     table_put_text(text, stdout);
 }
 
-void put_number(double value) {
+void put_number(double value, int digits) {
     if (isfinite(value))
-        printf("\t%.17g", value);
+        printf("\t%.*g", digits, value);
     else
         printf("\tNA");
 }
@@ -57,9 +57,11 @@ void print_warnings(const linreg_model *model) {
 
 static char *anova_text(const analysis *a) {
     size_t size;
-    require(a, linreg_model_anova_summary(a->model, 0, a->c->anova_kind, NULL, 0, &size));
+    require(a, linreg_model_anova_summary(a->model, 0, (linreg_anova)(a->c->anova - 1), NULL, 0,
+                                          &size));
     char *text = allocate(size, 1);
-    CHECK(linreg_model_anova_summary(a->model, 0, a->c->anova_kind, text, size, NULL));
+    CHECK(
+        linreg_model_anova_summary(a->model, 0, (linreg_anova)(a->c->anova - 1), text, size, NULL));
     return text;
 }
 

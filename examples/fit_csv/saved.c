@@ -1,54 +1,74 @@
-/* A model takes plain numbers, and has only its names to say what the reader made them from. So a
- * saved column's name ends in its unit, as in "sold (days since 1970-01-01)" or "cut (%)". A column
- * of numbers that is also an id has levels, like a category, so its name ends in "(number)". */
+/* A model takes plain numbers. How the reader made them from cells is kept in the model's comment,
+ * with a line for each setting, each mark of a missing cell and each column of numbers:
+ *
+ *     fit_csv decimal 0 dates 1 flags 0 as-is 0 delimiter 44
+ *     missing -99
+ *     column 0 way 1 unit days since 1970-01-01
+ */
 #include "analysis.h"
 
-static const char *const units[] = {TABLE_DAYS, "number", TABLE_SIGNS};
-
-static bool name_units(table *t, size_t columns) {
-    bool any = false;
-    for (size_t k = 0; k < columns; k++) {
-        const table_input input = table_input_of(t, k);
-        if (!input.unit || (!*input.unit && !input.is_id))
-            continue;
-        const size_t size = strlen(input.name) + sizeof " (" TABLE_DAYS ")";
-        char *name = allocate(size, 1);
-        snprintf(name, size, "%s (%s)", input.name, *input.unit ? input.unit : "number");
-        table_rename(t, k, name);
-        if (*input.unit)
-            table_note("The saved model takes \"%.90s\" as a plain number: for \"%.60s\", give "
-                       "%.15g. --load does so itself.",
-                       name, input.example, input.example_value);
-        free(name);
-        any = true;
+void describe_reading(const analysis *a, linreg_options *options) {
+    const table_format *f = &a->c->format;
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        table_stop(a->table, "there is not enough memory.");
+    fprintf(out, "fit_csv decimal %d dates %d flags %d as-is %d delimiter %d\n", f->decimal,
+            f->dates, f->flags, f->as_is, table_input_of(a->table, 0).delimiter);
+    for (size_t k = 0; k < f->missing.count; k++)
+        fprintf(out, "missing %s\n", f->missing.items[k]);
+    for (size_t k = 0; k < a->data.columns; k++) {
+        const table_input input = table_input_of(a->table, k);
+        if (input.unit)
+            fprintf(out, "column %zu way %d unit %s\n", k, input.way, input.unit);
     }
-    return any;
-}
-
-/* A model's names are fixed, so new ones take a second fit. */
-void save(analysis *a) {
-    linreg_model *renamed = NULL;
-    if (name_units(a->table, a->data.columns)) {
-        linreg_options *options = make_options(a);
-        require(a, linreg_fit_weighted(a->data.x, a->data.y, a->data.weights, options, &renamed));
-        linreg_options_free(options);
-    }
-    const linreg_status status = linreg_model_save(renamed ? renamed : a->model, a->c->save);
-    linreg_model_free(renamed);
+    const linreg_status status =
+        fclose(out) ? LINREG_ERROR_MEMORY : linreg_options_set_comment(options, text);
+    free(text);
     require(a, status);
 }
 
-table_input saved_input(table *t, const linreg_model *model, size_t column, char *name) {
-    table_input input = {.name = name, .unit = linreg_model_levels(model, column) ? NULL : ""};
-    char *open = strrchr(name, '(');
-    if (!open || open == name || open[-1] != ' ' || table_has(t, name))
-        return input;
-    for (size_t k = 0; k < sizeof units / sizeof *units; k++) {
-        const size_t length = strlen(units[k]);
-        if (strncmp(open + 1, units[k], length) == 0 && strcmp(open + 1 + length, ")") == 0) {
-            input.unit = strcmp(units[k], "number") == 0 ? "" : units[k];
-            open[-1] = '\0';
-        }
+void save(const analysis *a) {
+    require(a, linreg_model_save(a->model, a->c->save));
+    for (size_t k = 0; k < a->data.columns; k++) {
+        const table_input input = table_input_of(a->table, k);
+        if (input.unit && *input.unit)
+            table_note(
+                "The saved model takes \"%.60s\" as a plain number, in %.60s. --load converts it.",
+                input.name, input.unit);
     }
-    return input;
+}
+
+/* The number after a key that `*at` starts with, if it is below `limit`; or else 0. */
+static size_t take_setting(char **at, const char *key, size_t limit) {
+    const size_t value = strncmp(*at, key, strlen(key)) ? 0 : strtoul(*at + strlen(key), at, 10);
+    return value < limit ? value : 0;
+}
+
+/* The command's own options win over the comment's. */
+void recall_reading(const linreg_model *model, char *comment, table_format *f,
+                    table_input *inputs) {
+    const size_t columns = linreg_model_columns(model);
+    for (size_t k = 0; k < columns; k++)
+        inputs[k] = (table_input){linreg_model_column_name(model, k),
+                                  .unit = linreg_model_levels(model, k) ? NULL : ""};
+    if (strncmp(comment, "fit_csv ", 8) != 0)
+        return;
+    const int decimal = (int)take_setting(&comment, "fit_csv decimal ", WAY_EITHER);
+    const int dates = (int)take_setting(&comment, " dates ", WAY_EITHER);
+    f->decimal = f->decimal ? f->decimal : decimal;
+    f->dates = f->dates ? f->dates : dates;
+    f->flags |= take_setting(&comment, " flags ", 2);
+    f->as_is |= take_setting(&comment, " as-is ", 2);
+    const char delimiter = (char)take_setting(&comment, " delimiter ", 128);
+    for (char *rest, *line = strtok_r(comment, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        if (strncmp(line, "missing ", 8) == 0)
+            text_list_add(&f->missing, line + 8);
+        table_input *input = &inputs[take_setting(&line, "column ", columns)];
+        const int way = (int)take_setting(&line, " way ", WAY_EITHER);
+        if (strncmp(line, " unit ", 6) == 0)
+            *input = (table_input){input->name, line + 6, way, delimiter};
+    }
 }

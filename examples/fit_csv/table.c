@@ -20,6 +20,17 @@ char *table_copy(table *t, const char *text) {
     return memcpy(table_allocate(t, size, 1), text, size);
 }
 
+void text_list_add(text_list *list, const char *text) {
+    if ((list->count & (list->count - 1)) == 0) { /* it is full at each power of two */
+        const char **items = allocate(2 * list->count + 1, sizeof *items);
+        for (size_t k = 0; k < list->count; k++)
+            items[k] = list->items[k];
+        free((void *)list->items);
+        list->items = items;
+    }
+    list->items[list->count++] = text;
+}
+
 void buffer_grow(table *t, buffer *b, size_t size) {
     char *bytes = realloc(b->bytes, b->room = 2 * (b->size + size));
     if (!bytes)
@@ -34,6 +45,24 @@ void column_forget_text(table_column *column) {
     column->cells = NULL;
 }
 
+void table_remove_rows(table *t, const bool *gone) {
+    if (!memchr(gone, true, t->rows))
+        return;
+    for (table_column *column = t->columns; column < t->columns + t->width; column++) {
+        char *to = column->text.bytes;
+        const char *from = to;
+        for (size_t i = 0, size; i < t->rows; i++, from += size, to += gone[i - 1] ? 0 : size)
+            memmove(to, from, size = strlen(from) + 1);
+        free((void *)column->cells);
+        column->cells = NULL;
+    }
+    size_t *lines = (size_t *)t->lines.bytes, rows = 0;
+    for (size_t i = 0; i < t->rows; rows += !gone[i++])
+        lines[rows] = lines[i];
+    t->rows = rows;
+    table_survey(t);
+}
+
 void table_free(table *t) {
     if (!t)
         return;
@@ -42,7 +71,7 @@ void table_free(table *t) {
     if (t->file && t->file != stdin)
         fclose(t->file);
     csv_free(t->parser);
-    const buffer buffers[] = {t->head, t->chunk, t->cells, t->lines, t->summaries};
+    const buffer buffers[] = {t->head, t->chunk, t->cells, t->lines};
     for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
         free(buffers[k].bytes);
     for (struct table_block *block; (block = t->blocks); free(block))

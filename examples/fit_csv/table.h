@@ -18,20 +18,35 @@
 #include <stdio.h>
 
 #define TABLE_DAYS "days since 1970-01-01"
-#define TABLE_SIGNS "%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9"
 
 typedef struct table table;
+
+/* Borrowed texts. Adding one moves the list, and exits if there is no memory. */
+typedef struct {
+    const char **items;
+    size_t count;
+} text_list;
+void text_list_add(text_list *list, const char *text);
+
+/* 1.234 and 01/02/2024 can each be read in two ways. A set of ways is a mask. */
+enum {
+    WAY_POINT = 1,
+    WAY_COMMA = 2,
+    WAY_DAY_FIRST = 1,
+    WAY_MONTH_FIRST = 2,
+    WAY_EITHER = 3
+};
 
 /* How a file is written. What is left at zero is worked out from the file. */
 typedef struct {
     char delimiter;
-    char decimal;               /* '.' or ',' */
-    char date_order;            /* of 01/02/2024: 'd' for the day first, or 'm' for the month */
-    char header;                /* 'y' if the first row names the columns, or 'n' if it is data */
-    bool no_quotes;             /* a quote is a character like any other */
-    size_t first_line;          /* of the table, from 1 */
-    const char *const *missing; /* more marks of a missing cell; they are borrowed */
-    size_t missing_count;
+    int decimal, dates; /* ways */
+    char header;        /* 'y' if the first row names the columns, or 'n' if it is data */
+    bool no_quotes;     /* a quote is a character like any other */
+    bool flags;         /* what follows a number, as in "23.0 p", is no unit */
+    bool as_is;         /* what looks like a total, or a mark of a missing cell, is data */
+    size_t first_line;  /* of the table, from 1 */
+    text_list missing;  /* more marks of a missing cell */
 } table_format;
 
 /* The path "-" is standard input, and `format` may be NULL. */
@@ -62,13 +77,15 @@ void table_categorize(table *t, const char *columns);
 bool table_has(table *t, const char *heading);
 
 /* An id is in x, for a formula's factor() or bar or for clusters, and is a category unless it is a
- * term too. Weights and groups are not in x unless they are terms. */
+ * term too. A time is an id that stays a number. Weights and groups are not in x unless they are
+ * terms. */
 typedef enum {
     TABLE_AS_IT_IS,
     TABLE_TERM,
     TABLE_DROPPED,
     TABLE_CATEGORY,
     TABLE_ID,
+    TABLE_TIME,
     TABLE_WEIGHTS,
     TABLE_GROUPS
 } table_role;
@@ -100,11 +117,11 @@ table_data table_prepare(table *t, const char *target);
 /* Gives the options the names and levels of x's columns, after table_prepare(). */
 void table_describe(const table *t, linreg_options *options);
 
-/* A column of x. Its unit is NULL for a category, TABLE_DAYS, one of TABLE_SIGNS, or empty. */
+/* A column of x. Its unit is NULL for a category, TABLE_DAYS, such as "$" or "kg", or empty. */
 typedef struct {
-    const char *name, *unit, *example; /* the last is a cell */
-    double example_value;
-    bool is_id;
+    const char *name, *unit;
+    int way;        /* in which its cells were read, where there are two; or 0 */
+    char delimiter; /* of its file: numbers in a file with another may be written the other way */
 } table_input;
 table_input table_input_of(const table *t, size_t column);
 void table_rename(table *t, size_t column, const char *name);
@@ -122,7 +139,8 @@ static inline const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* One line, as by printf. */
+/* One line, as by printf. It is kept in the list too. */
+extern text_list table_notes;
 __attribute__((format(printf, 1, 2))) void table_note(const char *format, ...);
 
 /* One line that starts with the table's path. Then it frees the table and exits. */

@@ -1,10 +1,14 @@
-/* Tells what a cell holds, and reads numbers such as -1.5e3, $1,200.50, 1.200,5, ($30) and 12%. */
+/* Tells what a cell holds, and reads numbers such as -1.5e3, $1,200.50, 1.200,5, ($30), 12%,
+ * 1.2M and 5 kg. */
 #include "table_private.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
 
 #define LONGEST_NUMBER 400
 
 static const char *const minuses[] = {"-", "\u2212", NULL};
-static const char *const units[] = {TABLE_SIGNS, NULL};
+static const char *const units[] = {"%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", NULL};
 static const char *const spaces[] = {" ", "\u00a0", "\u202f", NULL};
 
 /* A number is its digits times a power of ten. */
@@ -12,8 +16,8 @@ typedef struct {
     uint64_t whole; /* the digits' value, if they are few */
     size_t length, decimals;
     long exponent;
-    bool negative, has_mark, has_groups;
-    const char *unit;
+    bool negative, has_mark, has_groups, scaled;
+    const char *unit, *tag;
     char digits[LONGEST_NUMBER + 32];
 } number;
 
@@ -79,6 +83,30 @@ static bool take_magnitude(const char **at, int way, number *n) {
     return n->length > 0;
 }
 
+/* K and M scale a number. So do B and T, but 12B alone is more often a seat or a flat. */
+static void take_suffix(const char **at, number *n) {
+    static const char *const suffixes[] = {"K", "k", "M", "B", "bn", "T", NULL};
+    const char *end = *at, *suffix = take(&end, suffixes);
+    if (!suffix || isalnum((unsigned char)*end) ||
+        (strpbrk(suffix, "BT") && !n->has_mark && !n->unit))
+        return;
+    n->exponent += strchr("Kk", *suffix) ? 3 : *suffix == 'M' ? 6 : *suffix == 'T' ? 12 : 9;
+    n->scaled = true;
+    *at = end;
+}
+
+/* One word that ends a number, as in "5 kg", "23.0 p" and "4.1*". These are labels instead: "4WD",
+ * "0x1A", "2nd", "1. Low" and "1 Low". */
+static bool is_tag(const char *at, const number *n) {
+    const bool joined = is_digit(at[-1]) && !n->has_mark;
+    if (strchr(at, ' ') || (n->has_mark && !n->decimals) || !fnmatch("[A-Z][a-z][a-z]*", at, 0))
+        return false;
+    if (joined && (isupper((unsigned char)*at) || !fnmatch("[a-z]*[0-9]*", at, 0) ||
+                   !fnmatch("[snrt][tdh]", at, 0)))
+        return false;
+    return isalpha((unsigned char)*at) || strchr("*([", *at) || *at & 0x80;
+}
+
 /* Accountants write zero as a dash beside a currency sign, and a negative amount in brackets. A
  * bare dash or (3) may mean something else. */
 static bool parse(const char *at, int way, number *n) {
@@ -95,12 +123,16 @@ static bool parse(const char *at, int way, number *n) {
     }
     const bool has_digits = take_magnitude(&at, way, n);
     bool open = sign == '(';
-    while (*at) {
+    if (has_digits && *at)
+        take_suffix(&at, n);
+    while (*at && !n->tag) {
         if (open && *at == ')')
             open = *at++ != ')';
         else if (!take(&at, spaces) && (n->unit || !(n->unit = take(&at, units))))
-            return false;
+            n->tag = at;
     }
+    if (n->tag && (!has_digits || !is_tag(n->tag, n)))
+        return false;
     n->negative = has_digits && sign && sign != '+';
     if (!has_digits)
         return sign == '-' && n->unit && *n->unit != '%';
@@ -120,51 +152,51 @@ static double value_of(number *n) {
     return (n->negative ? -1 : 1) * strtod(n->digits, NULL);
 }
 
-double cell_number(const char *text, int way, const char **unit) {
+amount cell_amount(const char *text, int way) {
     number n;
     if (!parse(text, way, &n))
-        return NAN;
-    if (unit)
-        *unit = n.unit ? n.unit : "";
-    return value_of(&n);
+        return (amount){NAN, "", "", false};
+    return (amount){value_of(&n), n.unit ? n.unit : "", n.tag ? n.tag : "", n.scaled};
 }
 
 /* A mark such as -9.5 is valid in one way only, and then stands for -9,5 too. */
 bool number_is_mark(const table *t, double value, int way) {
-    for (size_t k = 0; k < t->format.missing_count; k++)
+    for (size_t k = 0; k < t->format.missing.count; k++)
         if (value == t->marks[k][isnan(t->marks[k][way - 1]) ? 2 - way : way - 1])
             return true;
     return false;
 }
 
 static bool is_mark(const table *t, const char *text) {
-    static const char *const marks[] = {"", "?", ".", "NaN", "N/A", "#N/A", "null", MISSING_LEVEL};
-    for (size_t k = 0; k < t->format.missing_count; k++)
-        if (strcmp(text, t->format.missing[k]) == 0)
+    static const char *const marks[] = {"",    "?",   ".",    "..",   ":",
+                                        "NaN", "N/A", "#N/A", "null", MISSING_LEVEL};
+    for (size_t k = 0; k < t->format.missing.count; k++)
+        if (strcmp(text, t->format.missing.items[k]) == 0)
             return true;
-    for (size_t k = 0;
-         k < sizeof marks / sizeof *marks && (*text < '-' || *text > '9' || *text == '.'); k++)
+    for (size_t k = 0; k < sizeof marks / sizeof *marks && *text != '-' && !is_digit(*text); k++)
         if (strcasecmp(text, marks[k]) == 0)
             return true;
-    return *text == 'N' && strcmp(text, "NA") == 0; /* but not Na */
+    return (*text == 'N' && strcmp(text, "NA") == 0) || /* but not Na */
+           (t->format.flags && strncmp(text, ": ", 2) == 0);
 }
 
 cell_form cell_examine(const table *t, const char *text) {
     if (is_mark(t, text))
         return (cell_form){.kind = CELL_MISSING};
     number point, comma;
-    cell_form form = {CELL_NUMBER, parse(text, WAY_POINT, &point) ? WAY_POINT : 0, false};
+    cell_form form = {CELL_NUMBER, parse(text, WAY_POINT, &point) ? WAY_POINT : 0, false, false};
     if (form.ways && !point.has_mark && !point.has_groups)
         form.ways = WAY_EITHER;
     else if ((!form.ways || !point.has_mark || point.decimals == 3) &&
              parse(text, WAY_COMMA, &comma))
         form.ways |= WAY_COMMA;
-    if (!form.ways)
+    form.tagged = form.ways && (form.ways & WAY_POINT ? point.tag : comma.tag);
+    if (!form.ways || (form.tagged && date_examine(text).ways)) /* as "2020 Q1" is */
         return date_examine(text);
     form.ambiguous =
         form.ways == WAY_EITHER && (point.has_mark || point.has_groups) && strpbrk(text, ".,");
     const int way = form.ways & WAY_POINT ? WAY_POINT : WAY_COMMA;
-    if (t->format.missing_count && !form.ambiguous &&
+    if (t->format.missing.count && !form.ambiguous &&
         number_is_mark(t, value_of(way == WAY_POINT ? &point : &comma), way))
         form.kind = CELL_MISSING;
     return form;

@@ -28,10 +28,14 @@ bool table_read_levels(table *t, table_column *column, size_t most) {
     size_t *slots = allocate(2 * room, sizeof *slots), count = 0;
     for (; count < known; count++)
         *slot_of(slots, 2 * room, levels, levels[count] = column->levels[count]) = count + 1;
-    column->values = table_allocate(t, t->rows, sizeof(double));
+    column->is_read = true;
+    column->counts[CELL_MISSING] = 0;
     for (size_t i = 0; i < t->rows && count - known <= most; i++, text = next_cell(text)) {
         size_t *slot = slot_of(slots, 2 * room, levels, text);
-        const bool missing = !*slot && cell_examine(t, text).kind == CELL_MISSING;
+        const bool missing = !*slot && cell_examine(t, text).kind == CELL_MISSING &&
+                             !(column->na_levels && strcmp(text, "NA") == 0);
+        if (missing && column->counts[CELL_MISSING]++ == 0)
+            column->first[CELL_MISSING] = i;
         if (!*slot && !missing) {
             levels[count++] = text;
             *slot = count;
@@ -110,6 +114,8 @@ void table_note_levels(const table *t, const table_column *column) {
                is_term ? "\" as the baseline" : "");
     if (strcmp(column->levels[count - 1], MISSING_LEVEL) == 0)
         table_note("  Its missing cells are the level " MISSING_LEVEL ".");
+    if (column->na_levels)
+        table_note("  NA is one of them. If it marks a missing cell, pass --missing NA.");
     if (is_term && count > 2 && 2 * count >= t->kept)
         table_note("  That is a level for every row or two, as an identifier has. See --drop.");
     note_twins(column->levels, count);

@@ -70,7 +70,7 @@ linreg_matrix table_match(table *t, const linreg_model *model, const table_input
         column->categorized = !(column->unit = inputs[k].unit);
     }
     table_survey(t);
-    const bool alike = fitted && (t->width == 1 || t->format.delimiter == fitted->format.delimiter);
+    table_drop_summaries(t);
     linreg_matrix *views = table_allocate(t, count, sizeof *views);
     for (size_t k = 0; k < count; k++) {
         static const double unused = 0;
@@ -79,7 +79,10 @@ linreg_matrix table_match(table *t, const linreg_model *model, const table_input
             read_levels(t, column, model, k);
         } else if (column) {
             column->kind = strcmp(column->unit, TABLE_DAYS) == 0 ? CELL_DATE : CELL_NUMBER;
-            table_read_values(t, column, alike ? fitted->inputs[k]->way : 0);
+            const bool alike = column->kind == CELL_DATE || t->width == 1 ||
+                               t->format.delimiter == inputs[k].delimiter;
+            table_read_values(t, column, alike ? inputs[k].way : 0);
+            table_refuse_codes(t, column, table_allocate(t, t->rows, sizeof(bool)));
         }
         if (column)
             note_gaps(t, column);

@@ -113,7 +113,8 @@ table_choice table_assign(table *t, const char *name, table_role role) {
     table_column *column = table_find(t, name);
     column->used |= role == TABLE_TERM;
     column->categorized |= role == TABLE_CATEGORY;
-    column->is_id |= role == TABLE_ID;
+    column->is_id |= role == TABLE_ID || role == TABLE_TIME;
+    t->time = role == TABLE_TIME ? column : t->time;
     column->dropped |= role == TABLE_DROPPED;
     t->weights = role == TABLE_WEIGHTS ? column : t->weights;
     t->groups = role == TABLE_GROUPS ? column : t->groups;

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 
 static void read_column(table *t, table_column *column) {
-    if (!column->values && column->kind == CELL_TEXT) {
+    if (!column->is_read && column->kind == CELL_TEXT) {
         table_read_levels(t, column, t->rows);
-    } else if (!column->values) {
+    } else if (!column->is_read) {
         table_read_values(t, column, 0);
         column_forget_text(column);
     }
@@ -33,12 +33,16 @@ static bool counts_rows(const table *t, const table_column *column) {
     return rises;
 }
 
+/* Whole numbers under a name such as firm_id; or a count of the rows, unless the table has nothing
+ * else to fit on. */
 static bool is_identifier(const table *t, const table_column *c) {
-    const bool named = !strcasecmp(c->name, "id") || !fnmatch("*[a-z]I[Dd]", c->name, 0) ||
-                       !fnmatch("?ID", c->name, 0) || !fnmatch("*[ ._][Ii][Dd]", c->name, 0);
-    return named ? c->kind == CELL_NUMBER && !c->is_flag &&
-                       c->example_value == floor(c->example_value)
-                 : t->rows >= 10 && counts_rows(t, c);
+    bool named = !strcasecmp(c->name, "id") || !fnmatch("*[a-z]I[Dd]", c->name, 0) ||
+                 !fnmatch("?ID", c->name, 0) || !fnmatch("*[ ._][Ii][Dd]", c->name, 0) ||
+                 !fnmatch("[Ii][Dd][ ._]*", c->name, 0);
+    for (size_t i = 0; i < t->rows && named; i++)
+        named = !(c->values[i] > floor(c->values[i]));
+    return named ? c->kind == CELL_NUMBER && !c->is_flag
+                 : t->rows >= 10 && t->width > 2 && counts_rows(t, c);
 }
 
 /* Whether a column that the user didn't ask for is fit to use. If it isn't, a note says why. */
@@ -68,9 +72,10 @@ static bool is_useful(table *t, table_column *column) {
         return false;
     }
     if (is_identifier(t, column))
-        table_note("Column \"%.60s\" looks like an identifier, but is fitted. See --drop.",
+        table_note("Left out \"%.60s\": it looks like an identifier. To fit it, name it in --use "
+                   "or the formula.",
                    column->name);
-    return true;
+    return !is_identifier(t, column);
 }
 
 static void choose_inputs(table *t) {
@@ -84,7 +89,8 @@ static void choose_inputs(table *t) {
             read_column(t, t->inputs[t->input_count++] = column);
     }
     if (t->input_count == 0)
-        table_stop(t, "no column is left to fit \"%.60s\" on.", t->target->name);
+        table_stop(t, "no column is left to fit \"%.60s\" on. Name some with --use.",
+                   t->target->name);
 }
 
 /* Where gaps in categories are levels, a gap in a number, an id or a group still costs its row. */
@@ -135,11 +141,15 @@ static linreg_matrix view_of(const table *t, const table_column *column) {
 table_data table_prepare(table *t, const char *target) {
     t->target = table_find(t, target);
     for (table_column *column = t->columns; column < t->columns + t->width; column++)
-        column->categorized |= (column->is_id && !column->used) || column == t->groups;
+        column->categorized |=
+            (column->is_id && !column->used && column != t->time) || column == t->groups;
     table_survey(t);
+    table_drop_summaries(t);
     read_numbers(t, t->target, "a target");
     if (t->weights)
         read_numbers(t, t->weights, "a column of weights");
+    if (t->time)
+        read_numbers(t, t->time, "a column of times");
     choose_inputs(t);
     size_t count = t->input_count; /* The other columns in use follow those of x. */
     t->inputs[count++] = t->target;
@@ -148,7 +158,8 @@ table_data table_prepare(table *t, const char *target) {
     if (t->groups && !t->groups->is_id)
         read_column(t, t->inputs[count++] = t->groups);
     const bool *gone = choose_rows(t, count);
-    table_warn_of_totals(t);
+    for (size_t k = 0; k < count; k++)
+        table_refuse_codes(t, t->inputs[k], gone);
     size_t *lines = table_allocate(t, t->kept + 1, sizeof *lines);
     linreg_matrix *views = table_allocate(t, count, sizeof *views);
     for (size_t i = 0, row = 0; i < t->rows; row += !gone[i++])
@@ -182,7 +193,7 @@ table_data table_prepare(table *t, const char *target) {
 table_input table_input_of(const table *t, size_t column) {
     const table_column *c = t->inputs[column];
     const char *unit = c->kind == CELL_TEXT ? NULL : c->kind == CELL_DATE ? TABLE_DAYS : c->unit;
-    return (table_input){c->name, unit, c->example, c->example_value, c->is_id};
+    return (table_input){c->name, unit, c->way, t->format.delimiter};
 }
 
 void table_rename(table *t, size_t column, const char *name) {

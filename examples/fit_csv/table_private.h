@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     const char *text;
     size_t width, line;
+    bool after_gap; /* an empty line is just above it */
 } record;
 
 typedef enum {
@@ -37,21 +38,21 @@ typedef enum {
     CELL_KINDS
 } cell_kind;
 
-/* 1.234 and 01/02/2024 can each be read in two ways. A set of ways is a mask. */
-enum {
-    WAY_POINT = 1,
-    WAY_COMMA = 2,
-    WAY_DAY_FIRST = 1,
-    WAY_MONTH_FIRST = 2,
-    WAY_EITHER = 3
-};
-
 /* What a cell looks like. */
 typedef struct {
     cell_kind kind;
     int ways;       /* in which it is valid: none for a date such as 30/02/2024 */
     bool ambiguous; /* it is valid in both, with different values */
+    bool tagged;    /* it is a number with a word after it */
 } cell_form;
+
+/* A number as a cell writes it. */
+typedef struct {
+    double value;     /* NaN if it is none */
+    const char *sign; /* "%", that of a currency, or "" */
+    const char *tag;  /* a unit or a flag after it, or "" */
+    bool scaled;      /* by a suffix such as K */
+} amount;
 
 typedef struct {
     size_t index;
@@ -67,16 +68,16 @@ typedef struct {
     size_t ambiguous[CELL_KINDS]; /* the first row that reads two ways, from 1; or 0 */
     size_t first[CELL_KINDS];     /* the first row of each kind */
     const char *first_text;       /* of the kind CELL_TEXT */
+    size_t na_levels; /* the cells in which NA is a code like the others, as for North America */
     /* As it was read: */
+    bool is_read, is_scaled;
     int way;
-    const char *unit;    /* "%", a currency sign, "" for none, or NULL before any number */
+    const char *unit;    /* such as "%", "$" or "kg"; "" for none; or NULL before any number */
     bool unit_is_fitted; /* it comes from the fitted table, not from this one */
     const char **levels; /* of a category, whose kind is CELL_TEXT */
     size_t level_count;
-    double *values;      /* numbers, days or the levels' numbers; NaN where missing */
-    bool is_flag;        /* they are all 0 or 1 */
-    const char *example; /* the first cell that has a value */
-    double example_value;
+    double *values; /* numbers, days or the levels' numbers; NaN where missing */
+    bool is_flag;   /* they are all 0 or 1 */
 } table_column;
 
 struct table {
@@ -87,20 +88,24 @@ struct table {
     struct csv_parser *parser;
     buffer head, chunk, cells; /* the sample's lines, the latest line, and the row being read */
     record *sample, header, footer;
+    const record *first; /* of the data */
     size_t sample_rows, rows, width;
-    buffer lines, summaries; /* each row's line, and the rows that may not be data */
+    size_t closing_notes; /* the last rows, if each is a lone phrase */
+    bool ended;           /* by the header of a second table */
+    buffer lines;         /* of the rows */
     table_column *columns;
     table_column **by_heading; /* sorted, ignoring case */
     bool choosing;             /* table_use() was called */
     int shown[CELL_KINDS];     /* as in a column, over all columns of that kind */
     table_column **inputs;     /* the columns of x */
-    table_column *target, *weights, *groups;
+    table_column *target, *weights, *groups, *time;
     size_t input_count, kept;
     struct table_block *blocks;
 };
 
 /* table.c */
 void column_forget_text(table_column *column);
+void table_remove_rows(table *t, const bool *gone); /* and survey those that are left */
 void buffer_grow(table *t, buffer *b, size_t size);
 
 /* It leaves room for one more byte. */
@@ -120,13 +125,12 @@ size_t table_usual_width(const table *t, size_t *votes);
 
 /* table_layout.c: records into columns. The first call gives the line where the rows start. */
 size_t table_lay_out(table *t);
+bool is_comment(record row);
 void table_add_row(table *t, record row);
 void table_end_rows(table *t);
 
-/* table_summaries.c: rows that are not data. Drop them before the survey, and warn after it. */
-bool table_spot_summary(table *t, record row);
+/* table_summaries.c: rows that are not data. It follows the survey. */
 void table_drop_summaries(table *t);
-void table_warn_of_totals(const table *t);
 
 /* table_names.c: naming columns, and finding them. For none, the first search gives NULL
  * and the second stops. */
@@ -137,7 +141,7 @@ _Noreturn void table_stop_unknown(table *t, const char *name);
 
 /* table_cell.c and table_date.c: one cell. A value is NaN where the text is not valid. */
 cell_form cell_examine(const table *t, const char *text);
-double cell_number(const char *text, int way, const char **unit);
+amount cell_amount(const char *text, int way);
 bool number_is_mark(const table *t, double value, int way);
 cell_form date_examine(const char *text);
 double date_days(const char *text, int way);
@@ -145,6 +149,7 @@ double date_days(const char *text, int way);
 /* table_values.c: numbers and dates. `usual_way`, unless 0, settles what the file leaves open. */
 void table_survey(table *t);
 void table_read_values(table *t, table_column *column, int usual_way);
+void table_refuse_codes(table *t, const table_column *column, const bool *gone);
 const char *cell_advice(const char *text);
 
 /* table_levels.c: categories. Reading adds to any levels that the column has, and gives up once it

@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+text_list table_notes;
+
 void table_put_text(const char *text, FILE *stream) {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
         if (*c == '\t' || *c == '\n')
@@ -22,6 +24,8 @@ __attribute__((format(printf, 2, 0))) static void say(const char *path, const ch
     fputs(*path ? ": " : "", stderr);
     table_put_text(message, stderr);
     fputc('\n', stderr);
+    const size_t size = strlen(message) + 1;
+    text_list_add(&table_notes, memcpy(allocate(size, 1), message, size));
 }
 
 void table_note(const char *format, ...) {

@@ -58,6 +58,7 @@ static void end_row(int terminator, void *context) {
         s->row.text = memcpy(table_allocate(t, t->cells.size, 1), s->row.text, t->cells.size);
         t->sample[t->sample_rows++] = s->row;
     }
+    s->row.after_gap &= !filled;
     s->row.width = t->cells.size = 0;
     s->between_rows = true;
 }
@@ -82,9 +83,11 @@ static bool feed(table *t, source *s, const char *at) {
     for (const char *next; *at && (s->rows_from || t->sample_rows < SAMPLE_ROWS); at = next) {
         if (s->between_rows)
             s->row.line = s->line;
+        next = next_line(at);
+        s->row.after_gap |= s->between_rows && at + strspn(at, " \t,;\r\n") >= next;
         s->between_rows = false;
         s->line++;
-        if (!feed_line(s, t->parser, at, next = next_line(at)))
+        if (!feed_line(s, t->parser, at, next))
             return false;
     }
     return true;
@@ -101,12 +104,12 @@ static bool split(table *t, source *s, const char *head, size_t first_line) {
     bool good = feed(t, s, head);
     struct stat status;
     const double size = fstat(fileno(t->file), &status) ? 0 : (double)status.st_size;
-    while (good && s->rows_from && read_chunk(t, s)) {
+    while (good && s->rows_from && !t->ended && read_chunk(t, s)) {
         good = feed(t, s, t->chunk.bytes);
         if (s->lines_read % 4096 == 0 && size > 0)
             show_progress("Reading", (double)ftello(t->file) / size);
     }
-    return good && csv_fini(t->parser, add_cell, end_row, s) == 0;
+    return t->ended || (good && csv_fini(t->parser, add_cell, end_row, s) == 0);
 }
 
 size_t table_usual_width(const table *t, size_t *votes) {
@@ -115,8 +118,8 @@ size_t table_usual_width(const table *t, size_t *votes) {
     for (size_t i = 0; i < t->sample_rows; i++) {
         size_t width = t->sample[i].width, count = 0;
         for (size_t k = 0; k < t->sample_rows; k++)
-            count += t->sample[k].width == width;
-        if (width > 1 && count >= *votes) {
+            count += t->sample[k].width == width && !is_comment(t->sample[k]);
+        if (width > 1 && count > 0 && count >= *votes) {
             usual = width;
             *votes = count;
         }
@@ -124,7 +127,8 @@ size_t table_usual_width(const table *t, size_t *votes) {
     return usual;
 }
 
-/* The delimiter that gives the most rows of one width. Commas lose a tie, as in 1,5;2,5. */
+/* The delimiter that gives the most rows of one width. Commas lose a tie, as in 1,5;2,5. Spaces
+ * win only if every row but the comments has their width, and the others split under half. */
 static char choose_delimiter(table *t, source *s, const char *head) {
     char best = ',';
     size_t most = 0, votes;
@@ -136,7 +140,12 @@ static char choose_delimiter(table *t, source *s, const char *head) {
             most = votes;
         }
     }
-    return best;
+    t->format.delimiter = ' ';
+    size_t rows = 0;
+    const bool spaced = split(t, s, head, 1) && table_usual_width(t, &votes) > 1;
+    for (size_t i = 0; i < t->sample_rows; i++)
+        rows += !is_comment(t->sample[i]);
+    return spaced && votes == rows && 2 * most < rows ? ' ' : best;
 }
 
 /* Gives the sample's text, after any lines to skip, and the number of its first line. */
@@ -167,9 +176,10 @@ table *table_read(const char *path, const table_format *format) {
     t->path = table_copy(t, strcmp(path, "-") == 0 ? "standard input" : path);
     t->format = format ? *format : (table_format){0};
     t->sample = table_allocate(t, SAMPLE_ROWS + 1, sizeof *t->sample);
-    t->marks = table_allocate(t, t->format.missing_count, sizeof *t->marks);
-    for (size_t k = 0; k < 2 * t->format.missing_count; k++)
-        t->marks[k / 2][k % 2] = cell_number(t->format.missing[k / 2], 1 + (int)(k % 2), NULL);
+    t->marks = table_allocate(t, t->format.missing.count, sizeof *t->marks);
+    for (size_t k = 0; k < 2 * t->format.missing.count; k++)
+        t->marks[k / 2][k % 2] =
+            cell_amount(t->format.missing.items[k / 2], 1 + (int)(k % 2)).value;
     if (!(t->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb")))
         table_stop(t, "can't open it: %s.", strerror(errno));
     size_t line;

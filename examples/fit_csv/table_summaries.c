@@ -1,127 +1,183 @@
-/* Finds the rows that are not data: totals, averages, and notes below the table. */
+/* Finds the rows that are not data: totals, subtotals and averages, and notes below the table.
+ *
+ * They are told by their numbers, so the language of their labels doesn't matter. A row can also
+ * add up by accident, as 3 does after 1 and 2, so each match comes with its chance of being one. */
 #include "table_private.h"
 
-#define LABELS 10
-#define SURE_LABELS 3 /* the first, which no category has as levels */
+#define MOST_CLOSING_ROWS 6 /* such as the count, mean, deviation, least, median and greatest */
+#define UNLIKELY 5e-3       /* the greatest chance at which a match is believed */
 
-static const char *const labels[LABELS] = {"subtotal", "sub-total", "grand total", "total",
-                                           "totals",   "sum",       "average",     "avg",
-                                           "mean",     "median"};
-
-/* A row whose first cell with anything in it is a label, or a phrase with nothing after it. */
+/* One column of some rows. */
 typedef struct {
-    size_t row, column, label;
-    char text[61];
-} summary;
+    double sum, low, high;
+    size_t rows, addends; /* the cells that have a number, and those that are not 0 */
+} tally;
 
-/* Which label the first `length` bytes of a text are, without a last colon; or LABELS. */
-static size_t label_of(const char *text, size_t length) {
-    size_t k = 0;
-    length -= length > 0 && text[length - 1] == ':';
-    while (k < LABELS && ((*text | 0x20) != *labels[k] || strlen(labels[k]) != length ||
-                          strncasecmp(text, labels[k], length) != 0))
-        k++;
-    return k;
+typedef struct {
+    table *t;
+    tally *tallies;
+    size_t from, to; /* the rows that are tallied, less those that are gone */
+    bool *gone;
+} search;
+
+typedef struct {
+    double chance;
+    size_t cells, agreeing;
+    size_t addends; /* the most in a column whose sum lies outside the rest */
+} match;
+
+static double number_at(const table *t, size_t row, size_t j) {
+    return t->columns[j].kind == CELL_NUMBER ? t->columns[j].values[row] : NAN;
 }
 
-bool table_spot_summary(table *t, record row) {
-    size_t j = 0;
-    while (!row.text[j])
-        j++;
-    const char *text = row.text + j, *rest = next_cell(text);
-    summary s = {.row = t->rows, .column = j, .label = label_of(text, strlen(text))};
-    while (++j < row.width && !*rest)
-        rest++;
-    if (s.label == LABELS && (j < row.width || t->width == 1 || !strpbrk(text, " :") ||
-                              cell_examine(t, text).kind != CELL_TEXT))
-        return false;
-    snprintf(s.text, sizeof s.text, "%s", text);
-    if (row.width == t->width)
-        buffer_add(t, &t->summaries, &s, sizeof s);
-    return true;
-}
-
-/* A label is a level if it is repeated, or if the user calls its column of words a category. Codes
- * need --categories anyway, so there the option says nothing about a label. */
-static bool is_level(const table *t, const summary *all, const summary *s) {
-    const table_column *column = &t->columns[s->column];
-    bool found = column->categorized && cell_examine(t, column->text.bytes).kind != CELL_NUMBER;
-    for (; all < s && s->label < LABELS && !found; all++)
-        found = all->column == s->column && all->label == s->label;
-    return found;
-}
-
-static void remove_rows(table *t, const bool *gone) {
-    for (table_column *column = t->columns; column < t->columns + t->width; column++) {
-        char *to = column->text.bytes;
-        const char *from = to;
-        for (size_t i = 0, size; i < t->rows; i++, from += size, to += gone[i - 1] ? 0 : size)
-            memmove(to, from, size = strlen(from) + 1);
+static void add_row(search *s, size_t row) {
+    for (size_t j = 0; j < s->t->width && !s->gone[row]; j++) {
+        const double value = number_at(s->t, row, j);
+        tally *c = &s->tallies[j];
+        if (!isnan(value))
+            *c = (tally){c->sum + value, c->rows && c->low < value ? c->low : value,
+                         c->rows && c->high > value ? c->high : value, c->rows + 1,
+                         c->addends + (value != 0)};
     }
-    size_t *lines = (size_t *)t->lines.bytes, rows = 0;
-    for (size_t i = 0; i < t->rows; rows += !gone[i++])
-        lines[rows] = lines[i];
-    t->rows = rows;
+    s->to = row + 1;
+}
+
+static void tally_rows(search *s, size_t from, size_t to) {
+    memset(s->tallies, 0, s->t->width * sizeof *s->tallies);
+    for (s->from = s->to = from; s->to < to;)
+        add_row(s, s->to);
+}
+
+/* What a number's last digit other than 0 is worth, if it has up to ten. */
+static double last_place(double value) {
+    double place = value == 0 ? 1 : pow(10, floor(log10(fabs(value))));
+    while (fabs(remainder(value, place)) > 1e-10 * fabs(value))
+        place /= 10;
+    return fmax(place, 1e-10 * fabs(value));
+}
+
+/* Compares a row with the tallied sums or means. A cell's chance of agreeing is the width that it
+ * had to hit, over the width in which it could have fallen. Rounded addends miss by sqrt(rows). */
+static match compare(const search *s, size_t row, bool mean) {
+    match m = {.chance = 1};
+    for (size_t j = 0; j < s->t->width; j++) {
+        const tally c = s->tallies[j];
+        const double value = number_at(s->t, row, j), rows = (double)c.rows;
+        const double miss = fabs(value - (mean ? c.sum / rows : c.sum));
+        m.cells += isnan(value) ? 0 : 1;
+        if (c.rows == 0 || !(mean ? miss < 1 : miss <= 1e-3 * fabs(value)) ||
+            miss > fmin(last_place(value), 1 + 1e-10 * fabs(value)) *
+                       (mean ? 0.51 : sqrt(rows - 1) + 1e-3))
+            continue;
+        const double width = fmax(last_place(value), 2 * miss);
+        const bool outside = c.addends > 1 && (value < c.low || value > c.high);
+        m.chance *=
+            fmin(1, outside ? width / fabs(value) : (mean ? 3 : 1) * width / (c.high - c.low));
+        m.addends = outside && c.addends > m.addends ? c.addends : m.addends;
+        m.agreeing++;
+    }
+    /* Rates and years don't add up, but any column might have been the one that does. */
+    m.chance *= m.agreeing == m.cells ? 1 : mean ? INFINITY : (double)m.cells;
+    return m;
+}
+
+/* Whether a row has a word or a blank that no tallied row has in its column. */
+static bool is_labelled(const search *s, size_t row) {
+    for (size_t j = 0; j < s->t->width; j++) {
+        bool own = isnan(number_at(s->t, row, j));
+        const char *text = own ? table_text(s->t, row, j) : "";
+        own = own && cell_examine(s->t, text).kind != CELL_DATE;
+        for (size_t i = s->from; i < s->to && own; i++)
+            own = s->gone[i] || strcmp(table_text(s->t, i, j), text) != 0;
+        if (own)
+            return true;
+    }
+    return false;
+}
+
+static bool is_total(const search *s, size_t row) {
+    const match m = compare(s, row, false);
+    if (m.agreeing == m.cells && m.addends > 2)
+        return m.cells > 1 || is_labelled(s, row);
+    const double places = row + 1 == s->to || m.addends ? 1 : (double)s->to;
+    return m.chance * places <= UNLIKELY && is_labelled(s, row);
+}
+
+/* A table may close with labelled rows, of which the first has the sums or one has the means. */
+static bool find_closing_rows(search *s, size_t end) {
+    tally_rows(s, 0, end > MOST_CLOSING_ROWS + 3 ? end - MOST_CLOSING_ROWS : end > 3 ? 3 : end);
+    for (; s->to < end; add_row(s, s->to)) {
+        const double tries = pow((double)(end - s->to), 2);
+        bool found = !s->gone[s->to] && compare(s, s->to, false).chance * tries <= UNLIKELY / 10;
+        bool labelled = end - s->to <= s->to;
+        for (size_t i = s->to; i < end; i++)
+            found |= !s->gone[i] && compare(s, i, true).chance * tries <= UNLIKELY;
+        for (size_t i = s->to; i < end && found; i++)
+            labelled &= is_labelled(s, i);
+        if (found && labelled)
+            return memset(s->gone + s->to, true, end - s->to);
+    }
+    return false;
+}
+
+/* A total may stand anywhere. It has half of its columns' sums. */
+static bool find_total(search *s, size_t end) {
+    size_t best = end - 1, most = 0;
+    tally_rows(s, 0, end);
+    for (size_t i = 0; i < end; i++) {
+        size_t halves = 0;
+        for (size_t j = 0; j < s->t->width && !s->gone[i]; j++)
+            halves += fabs(2 * number_at(s->t, i, j) / s->tallies[j].sum - 1) < 1e-3;
+        best = halves && halves >= most ? i : best;
+        most = halves > most ? halves : most;
+    }
+    if (most == 0)
+        return false;
+    s->gone[best] = true;
+    tally_rows(s, 0, end);
+    return s->gone[best] = is_total(s, best);
+}
+
+/* A subtotal is labelled, and adds up the rows since the last one. All are believed, or none. */
+static bool find_subtotals(search *s, size_t end) {
+    bool *found = table_allocate(s->t, end, sizeof *found);
+    size_t count = 0, addends = 0;
+    double chance = 1;
+    tally_rows(s, 0, 0);
+    for (size_t i = 0; i < end; i++) {
+        const match m = compare(s, i, false);
+        found[i] = (m.addends ? m.agreeing == m.cells || m.chance <= UNLIKELY
+                              : m.agreeing == m.cells && m.cells && i == s->from + 1) &&
+                   is_labelled(s, i);
+        if (found[i]) {
+            count += m.addends > 0;
+            addends += m.addends;
+            chance *= m.chance;
+            tally_rows(s, i + 1, i + 1);
+        } else {
+            add_row(s, i);
+        }
+    }
+    const bool to_the_end = count > 1 && s->from + 1 >= end;
+    if (!to_the_end && (addends < 3 || chance > UNLIKELY * UNLIKELY))
+        return false;
+    return memcpy(s->gone, found, end);
 }
 
 void table_drop_summaries(table *t) {
-    const summary *all = (const summary *)t->summaries.bytes;
-    size_t count = t->summaries.size / sizeof *all, footers = count, end = t->rows;
-    for (; footers > 0 && all[footers - 1].row == end - 1 && !is_level(t, all, &all[footers - 1]);
-         end--)
-        footers--;
-    bool *gone = table_allocate(t, t->rows, sizeof *gone), any = false;
-    for (size_t k = 0; k < count; k++) {
-        if (all[k].row == 0 || (k < footers && all[k].label >= SURE_LABELS))
-            continue;
-        any = gone[all[k].row] = true;
-        table_note("Left out line %zu: \"%s\" marks a summary or a note.%s",
-                   table_line(t, all[k].row), all[k].text,
-                   k >= footers && all[k].label < LABELS
-                       ? " If it is a level, name its column in --categories."
-                       : "");
-    }
-    if (any)
-        remove_rows(t, gone);
-}
-
-/* The first column that has a label in a row, as in "Total 2024" or "North Total"; or none. */
-static const table_column *labelled(const table *t, size_t row) {
-    for (size_t j = 0; j < t->width; j++) {
-        const char *text = t->columns[j].counts[CELL_TEXT] ? table_text(t, row, j) : "";
-        const char *last = strrchr(text, ' ') ? strrchr(text, ' ') + 1 : text;
-        if (label_of(text, strcspn(text, " ")) < LABELS || label_of(last, strlen(last)) < LABELS)
-            return &t->columns[j];
-    }
-    return NULL;
-}
-
-static bool adds_up(double sum, double total) {
-    return fabs(sum - total) < 1e-4 * fabs(total);
-}
-
-/* Words alone raise false alarms, and so do a few rows that add up by chance. So a total must be
- * the sum of all other rows, or have a label and be the sum of those since the last. */
-void table_warn_of_totals(const table *t) {
-    const double *y = t->target->values;
-    double all = 0, run = 0;
-    size_t count = 0, first = 0;
-    for (size_t i = 0, start = 0; i < t->rows; i++) {
-        const bool total = i > start + 1 && adds_up(run, y[i]) && labelled(t, i);
-        first = total && count++ == 0 ? i : first;
-        start = total ? i + 1 : start;
-        all += isnan(y[i]) ? 0 : y[i];
-        run = total ? 0 : run + (isnan(y[i]) ? 0 : y[i]);
-    }
-    const table_column *column = count ? labelled(t, first) : NULL;
-    const size_t end = adds_up(all - y[0], y[0]) ? 0 : t->rows - 1;
-    if (column)
-        table_note(
-            "Warning: line %zu, column \"%.60s\": \"%.60s\" is fitted as data, but its target "
-            "is the sum of those above. Delete each such row (%zu in all).",
-            table_line(t, first), column->name, table_text(t, first, column->index), count);
-    else if (t->rows > 4 && adds_up(all - y[end], y[end]))
-        table_note("On line %zu the target is the sum of the others. If that is a row of totals, "
-                   "delete it.",
-                   table_line(t, end));
+    size_t end = t->rows - t->closing_notes;
+    for (size_t j = 0; j < t->width && end < t->rows; j++) /* a phrase may be a name or a level */
+        end = t->columns[j].categorized && *table_text(t, end, j) ? t->rows : end;
+    search s = {t, table_allocate(t, t->width, sizeof(tally)),
+                .gone = table_allocate(t, t->rows, sizeof(bool))};
+    memset(s.gone + end, true, t->rows - end);
+    if (!t->format.as_is && !find_closing_rows(&s, end) && !find_total(&s, end) &&
+        find_subtotals(&s, end) && !find_closing_rows(&s, end))
+        find_total(&s, end);
+    for (size_t i = 0; i < t->rows; i++)
+        if (s.gone[i])
+            table_note("Left out line %zu: %s", table_line(t, i),
+                       i < end ? "it sums up other rows. If it is data, pass --as-is."
+                               : "it is a note below the table.");
+    table_remove_rows(t, s.gone);
 }

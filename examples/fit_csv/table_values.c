@@ -10,7 +10,7 @@ static const struct {
     [CELL_NUMBER] = {"finite number",
                      {"", "a decimal point", "a decimal comma"},
                      "--decimal point or --decimal comma"},
-    [CELL_DATE] = {"real date with a four-digit year",
+    [CELL_DATE] = {"real date, such as 2024-01-31",
                    {"", "the day first", "the month first"},
                    "--dates dmy or --dates mdy"},
 };
@@ -40,17 +40,32 @@ static bool is_season(const char *text) {
            strtol(text + 5, NULL, 10) == (strtol(text, NULL, 10) + 1) % 100;
 }
 
+/* Whether all of a column's text is in capitals, and some is two letters, as beside NA it would be.
+ */
+static bool has_capital_codes(const table *t, const table_column *column) {
+    bool pair = false;
+    const char *text = column->text.bytes;
+    for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
+        if (text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
+            return false;
+        pair |= strlen(text) == 2 && strcmp(text, "NA") != 0 && strcmp(text, "NO") != 0;
+    }
+    return pair;
+}
+
 /* A column is of the kind that most of its cells are. But bare digits are codes too, if most of the
  * text beside them is several codes; and dates, if most are like 20240131 or all like 202401. */
 static void survey(table *t, table_column *column) {
+    memset(column->counts, 0, offsetof(table_column, way) - offsetof(table_column, counts));
     size_t *counts = column->counts, codes = 0, compact = 0;
     bool bare = true, varied = false, seasons = true, has_days = false;
     const char *text = column->text.bytes;
     for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
-        const bool known = column->shown[CELL_NUMBER] && !t->format.missing_count && is_plain(text);
+        const bool known = column->shown[CELL_NUMBER] && !t->format.missing.count && is_plain(text);
         const cell_form form = known ? (cell_form){.kind = CELL_NUMBER} : cell_examine(t, text);
         if (counts[form.kind]++ == 0)
             column->first[form.kind] = i;
+        column->na_levels += form.kind == CELL_MISSING && strcmp(text, "NA") == 0;
         if (form.kind == CELL_TEXT && !column->first_text)
             column->first_text = text;
         if (form.ambiguous && !column->ambiguous[form.kind])
@@ -74,12 +89,46 @@ static void survey(table *t, table_column *column) {
     column->first_text = column->first_text ? column->first_text : column->text.bytes;
 }
 
+static int given_way(const table *t, cell_kind kind) {
+    return kind == CELL_DATE ? t->format.dates : t->format.decimal;
+}
+
+/* A first reading, with NaN for what is no number. It refuses nothing, since the column or the
+ * row may not be used. */
+static void read_roughly(table *t, table_column *column) {
+    int way = given_way(t, CELL_NUMBER);
+    way = way                          ? way
+          : column->shown[CELL_NUMBER] ? column->shown[CELL_NUMBER]
+                                       : t->shown[CELL_NUMBER];
+    way = way == WAY_COMMA ? way : WAY_POINT;
+    const char *text = column->text.bytes;
+    for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
+        const double value = cell_amount(text, way).value;
+        column->values[i] = !isfinite(value) || number_is_mark(t, value, way) ? NAN : value;
+    }
+}
+
+/* NA is missing in every column if the user says so, or if it stands among numbers or dates. */
 void table_survey(table *t) {
-    table_drop_summaries(t);
-    for (table_column *column = t->columns; column < t->columns + t->width; column++) {
+    table_column *const end = t->columns + t->width;
+    bool na_is_mark = false;
+    for (size_t k = 0; k < t->format.missing.count; k++)
+        na_is_mark |= strcmp(t->format.missing.items[k], "NA") == 0;
+    memset(t->shown, 0, sizeof t->shown);
+    for (table_column *column = t->columns; column < end; column++) {
         show_progress("Checking cells", (double)column->index / (double)t->width);
         survey(t, column);
         t->shown[column->kind] |= column->dropped ? 0 : column->shown[column->kind];
+        na_is_mark |= column->na_levels && !column->counts[CELL_TEXT];
+    }
+    for (table_column *column = t->columns; column < end; column++) {
+        if (!column->values)
+            column->values = table_allocate(t, t->rows, sizeof(double));
+        if (column->kind == CELL_NUMBER)
+            read_roughly(t, column);
+        if (column->na_levels && (na_is_mark || !has_capital_codes(t, column)))
+            column->na_levels = 0;
+        column->counts[CELL_MISSING] -= column->na_levels;
     }
 }
 
@@ -88,23 +137,19 @@ const char *cell_advice(const char *text) {
         {"[0-9]:[0-5][0-9]*", "[0-9][0-9]:[0-5][0-9]*",
          " A time needs its date, as in 2020-01-31 08:15, or write it as a number of hours."},
         {"([0-9]*)", NULL, " Write a negative amount without brackets."},
-        {"[\x80\xa3\xa5][0-9]*", "*[0-9 ]\x80", " For that sign, save the file as \"CSV UTF-8\"."}};
+        {"[\x80\xa3\xa5][0-9]*", NULL, " For that sign, save the file as \"CSV UTF-8\"."}};
     for (size_t k = 0; k < sizeof advice / sizeof *advice; k++)
         if (!fnmatch(advice[k][0], text, 0) || (advice[k][1] && !fnmatch(advice[k][1], text, 0)))
             return advice[k][2];
-    const size_t digits = strspn(text, DIGITS ".,");
-    return digits && text[digits] == ' ' && !strpbrk(text + digits + 1, " " DIGITS)
-               ? " To fit it as a number, remove its unit."
-               : "";
+    return "";
 }
 
 /* The way that the user gave; or that the column's own cells show; or, if a cell reads two ways,
  * that the other columns show. It is 0 if it makes no difference. */
 static int choose_way(table *t, const table_column *column, int usual_way) {
     const cell_kind kind = column->kind;
-    const int given = kind == CELL_DATE ? t->format.date_order : t->format.decimal;
-    if (given)
-        return given == '.' || given == 'd' ? WAY_POINT : WAY_COMMA;
+    if (given_way(t, kind))
+        return given_way(t, kind);
     if (column->shown[kind] || !column->ambiguous[kind])
         return column->shown[kind];
     const size_t row = column->ambiguous[kind] - 1;
@@ -121,26 +166,34 @@ static int choose_way(table *t, const table_column *column, int usual_way) {
     return way;
 }
 
-/* A bare amount may stand among dollars, but 0.12 among percentages could be either. */
-static void check_unit(table *t, table_column *column, size_t row, const char *unit) {
-    const char *before = column->unit;
-    if (before && unit != before && strcmp(before, unit) != 0 &&
-        ((*before && *unit) || *before == '%' || *unit == '%'))
-        table_stop(t, PLACE " has %s %s sign, unlike %s. Write them all one way.",
+static bool is_currency(const char *unit) {
+    return *unit == '$' || (*unit & 0x80 && !strpbrk(unit, "CFKgm"));
+}
+
+/* A bare amount may stand among dollars. But 0.12 among percentages could be either, and "23.0 p"
+ * among bare numbers may have a flag or a unit. */
+static void check_unit(table *t, table_column *column, size_t row, amount number) {
+    const bool tagged = *number.tag && !t->format.flags;
+    const char *before = column->unit, *unit = tagged ? number.tag : number.sign;
+    if (before && (*before || *unit) && strcmp(before, unit) != 0 &&
+        ((*before && *unit) || !is_currency(*unit ? unit : before)))
+        table_stop(t,
+                   PLACE " has %s \"%.60s\", unlike %s. Write them all one way, or pass --flags to "
+                         "ignore what follows a number, or see --categories.",
                    table_line(t, row), column->name, table_text(t, row, column->index),
-                   *unit ? "a" : "no", *unit ? unit : before,
+                   *unit ? "the unit or flag" : "no", *unit ? unit : before,
                    column->unit_is_fitted ? "the fitted file" : "the cells before");
     if (!before || (*unit && !*before)) {
-        column->unit = unit;
+        column->unit = table_copy(t, unit);
         column->unit_is_fitted = false;
     }
 }
 
 static double read_value(table *t, table_column *column, size_t row, const char *text) {
     const int way = column->way ? column->way : WAY_POINT;
-    const char *unit = "", *const *ways = words[column->kind].ways;
-    const double value =
-        column->kind == CELL_DATE ? date_days(text, way) : cell_number(text, way, &unit);
+    const char *const *ways = words[column->kind].ways;
+    const amount number = cell_amount(text, way);
+    const double value = column->kind == CELL_DATE ? date_days(text, way) : number.value;
     const bool is_number = column->kind == CELL_NUMBER && isfinite(value);
     const cell_form form = is_number ? (cell_form){.kind = CELL_NUMBER} : cell_examine(t, text);
     if (form.kind == CELL_MISSING || (is_number && number_is_mark(t, value, way)))
@@ -151,32 +204,86 @@ static double read_value(table *t, table_column *column, size_t row, const char 
     if (!isfinite(value))
         table_stop(t, PLACE " is not a %s. Mend it, or see --missing, --categories and --drop.%s",
                    table_line(t, row), column->name, text, words[column->kind].noun,
-                   *cell_advice(text) || row ? cell_advice(text)
-                                             : " If it is a line of units, delete it.");
+                   cell_advice(text));
     if (is_number)
-        check_unit(t, column, row, unit);
+        check_unit(t, column, row, number);
+    if (is_number && number.scaled && !column->is_scaled)
+        table_note("Column \"%.60s\": \"%.60s\" is read as %.15g.", column->name, text, value);
+    column->is_scaled |= is_number && number.scaled;
     return value;
 }
 
 void table_read_values(table *t, table_column *column, int usual_way) {
     show_progress("Converting", (double)column->index / (double)t->width);
     column->way = choose_way(t, column, usual_way);
-    column->values = table_allocate(t, t->rows, sizeof(double));
     column->counts[CELL_MISSING] = 0;
-    column->is_flag = true;
+    column->is_read = column->is_flag = true;
     const char *text = column->text.bytes;
     for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
         const double value = column->values[i] = read_value(t, column, i, text);
         if (isnan(value) && column->counts[CELL_MISSING]++ == 0)
             column->first[CELL_MISSING] = i;
         column->is_flag &= isnan(value) || value == 0 || value == 1;
-        if (!column->example && !isnan(value)) {
-            column->example = table_copy(t, text);
-            column->example_value = value;
-        }
     }
     if (column->kind == CELL_DATE)
         table_note("Column \"%.60s\" holds dates, taken as " TABLE_DAYS ".", column->name);
-    if (column->unit && *column->unit)
-        table_note("Column \"%.60s\" is read without its %s sign.", column->name, column->unit);
+    else if (column->unit && *column->unit)
+        table_note("Column \"%.60s\" is read without its \"%.60s\".", column->name, column->unit);
+}
+
+/* Such as -9, 99, -99.99, 9998 and -888: the usual marks of a missing cell. */
+static bool is_code_number(double value) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.14e", fabs(value));
+    digits[1] = digits[0];
+    const char *first = digits + 1, *end = first + strspn(first, (char[]){*first, 0});
+    const long length = end - first;
+    end += *first == '9' && length > 1 && strchr("78", *end);
+    return fabs(value) >= 9 && end[strspn(end, "0")] == 'e' &&
+           length >= (long)log10(fabs(value)) + (end > first + length ? 0 : 1) &&
+           (*first == '9' ? length > 1 || value < 0 : *first >= '7' && length > 2);
+}
+
+/* The least and the greatest of the values that lie strictly between two, and how many they are. */
+static size_t range_within(const table *t, const double *values, const bool *gone, double ends[2]) {
+    const double low = ends[0], high = ends[1];
+    size_t count = 0;
+    for (size_t i = 0; i < t->rows; i++) {
+        if (gone[i] || !(values[i] > low && values[i] < high))
+            continue;
+        ends[0] = count && ends[0] < values[i] ? ends[0] : values[i];
+        ends[1] = count++ && ends[1] > values[i] ? ends[1] : values[i];
+    }
+    return count;
+}
+
+/* A mark looks like one, or is negative and repeated. It is further from the other values than
+ * they are spread, or is the only one below 0. Marks are peeled off both ends. */
+void table_refuse_codes(table *t, const table_column *column, const bool *gone) {
+    if (column->kind != CELL_NUMBER || t->format.as_is)
+        return;
+    double ends[2] = {-INFINITY, INFINITY}, rest[2];
+    const size_t all = range_within(t, column->values, gone, ends);
+    size_t left = range_within(t, column->values, gone,
+                               memcpy(rest, (double[]){ends[0], INFINITY}, sizeof rest));
+    const bool repeated = ends[0] < 0 && all > left + 1 && all < 2 * left;
+    rest[0] = repeated ? ends[0] : -INFINITY;
+    for (rest[1] = INFINITY; (left = range_within(t, column->values, gone, rest)) > 2;) {
+        const bool peel[2] = {is_code_number(rest[0]), is_code_number(rest[1])};
+        if (!peel[0] && !peel[1])
+            break;
+        rest[0] = peel[0] ? rest[0] : nextafter(rest[0], -INFINITY);
+        rest[1] = peel[1] ? rest[1] : nextafter(rest[1], INFINITY);
+    }
+    for (size_t i = 0; i < t->rows && left > 2; i++) {
+        const double value = column->values[i], gap = fmax(rest[0] - value, value - rest[1]);
+        const double spread = rest[1] - rest[0];
+        if (!gone[i] && gap > 0 &&
+            (is_code_number(value) ? gap > spread || (value < -9 && rest[0] >= 0)
+                                   : gap > 3 * spread && spread > 0))
+            table_stop(t,
+                       "line %zu, column \"%.60s\": %.15g lies far outside the rest, like a mark "
+                       "of a missing cell. Pass --missing %.15g, or --as-is if it is data.",
+                       table_line(t, i), column->name, value, value);
+    }
 }

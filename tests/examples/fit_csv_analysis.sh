@@ -43,6 +43,7 @@ gives quantile 'price ~ area' --loss quantile:0.8
 gives huber 'price ~ area' --loss huber
 gives nonnegative 'price ~ area + pool' --nonnegative
 gives groups 'price ~ area' --by zone
+run 0 'g,x,y\na,0,0\na,3,1\na,6,1\n' y --by g && says $'x\t0.166667\t0.096225\t1.73\t0.333\t3\t0.75'
 run 0 'g,x,y\n=a,1,2\n=a,2,3\nb,1,1\n' y --by g && says "'=a" && says 'in 1 of 2 groups, such as "b"'
 run 0 'g,x,y\na,1,2\na,2,4\na,3,6\nb,1,1\nb,2,5\n' y --by g
 says '"a", the fit is exact' && says '"b", there are no more rows'
@@ -74,6 +75,7 @@ as_json 'price ~ area' --ridge 1 && json std_error 'null null'
 as_json 'price ~ area' --by zone && json estimate "$(from_r groups)"
 run 0 "$houses" price --use area,year --cluster year --coefficients && names 'area|year'
 run 0 '"a""\\\tb",y\n0,1\n1,3\n' y --json && says '"name": "a\"\\\tb"'
+run 0 'x,y,z\n0,1,a\xe9\n1,3,b\n2,,c\n' y --json && grep -q '^    "Left out 1 of 3 rows' out || fail 'no notes'
 refuses 'JSON needs UTF-8' 'caf\xe9,y\n0,1\n1,3\n' y --json
 
 # Warnings reach stderr in every form of output.
@@ -105,7 +107,7 @@ run 0 'cut,y\n0%,1\n10%,21\n' y --save model
 run 0 'who,cut\n=1+1,5%\n"""@a",\n-7,1%\n' --load model --id who && prints 'prediction 11 NA 3'
 [ "$(cut -f2 out | paste -sd ' ')" = "who '=1+1 '\"@a -7" ] || fail 'an id is not text'
 run 0 'who,cut\nAnn Lee,5%\nBo Chan,\n' --load model --id who && prints 'prediction 11 NA'
-refuses 'has no % sign' 'cut\n0.05\n' --load model
+refuses 'has no "%"' 'cut\n0.05\n' --load model
 run 2 'cut\n5%\n' --load model --ridge 1 && says 'only applied'
 run 0 '1,0\n3,1\n' 1 --save model
 run 0 '5\n' --load model && prints 'prediction 11'

@@ -104,16 +104,16 @@ static void match(bool saved, const uint8_t *bytes, size_t size, const table_for
 }
 
 static void run(unsigned options, const uint8_t *bytes, size_t size) {
-    static const char *const marks[] = {"-9", "-"};
+    static const char *marks[] = {"-9", "-"};
     const table_format formats[8] = {
         {0},
         {.header = 'y'},
         {.header = 'n', .no_quotes = true},
         {.delimiter = ' '},
-        {.decimal = ',', .date_order = 'd'},
-        {.decimal = '.', .date_order = 'm'},
+        {.decimal = WAY_COMMA, .dates = WAY_DAY_FIRST, .flags = true},
+        {.decimal = WAY_POINT, .dates = WAY_MONTH_FIRST, .as_is = true},
         {.first_line = 3},
-        {.missing = marks, .missing_count = 2},
+        {.missing = {marks, 2}},
     };
     const table_format *format = &formats[options % 8];
     const uint8_t *end = memchr(bytes, '\f', size);
