@@ -11,12 +11,11 @@
 
 enum {
     DAYS = 2500,
-    WINDOW = 250, /* a year of trading */
-    FITS = DAYS - WINDOW + 1
+    YEAR = 250
 };
 
-static double market[DAYS], share[DAYS];
-static double estimates[FITS][2], errors[FITS][2]; /* the intercept's, then the slope's */
+static double market[DAYS], share[DAYS], forecasts[DAYS];
+static double estimates[DAYS][2], errors[DAYS][2]; /* the intercept's, then the slope's */
 
 static double true_beta(size_t day) {
     return day < DAYS / 2 ? 0.8 : 1.4;
@@ -38,9 +37,9 @@ static bool draw(const char *path) {
     if (!script)
         return false;
     fputs("$betas << END\n", script);
-    for (size_t fit = 0; fit < FITS; fit++)
-        fprintf(script, "%zu %.6f %.6f %.1f\n", fit + WINDOW, estimates[fit][1], errors[fit][1],
-                true_beta(fit + WINDOW - 1));
+    for (size_t day = YEAR - 1; day < DAYS; day++)
+        fprintf(script, "%zu %.6f %.6f %.1f\n", day, estimates[day][1], errors[day][1],
+                true_beta(day));
     fputs("END\n"
           "set border 3; set tics nomirror out; set key top left Left reverse\n"
           "set xlabel 'day'; set ylabel 'beta'\n"
@@ -52,31 +51,10 @@ static bool draw(const char *path) {
     return gnuplot_end(script, path);
 }
 
-/* Each day is predicted by the window that ends the day before, so never by a fit that saw it. */
-static double out_of_sample_r2(const linreg_batch *batch) {
-    static double fits[DAYS - WINDOW], predicted[DAYS - WINDOW];
-    const size_t days = DAYS - WINDOW;
-    for (size_t k = 0; k < days; k++)
-        fits[k] = (double)k;
-    CHECK(linreg_batch_predict(batch, linreg_vector(market + WINDOW, days),
-                               linreg_vector(fits, days), predicted, days));
-    double r2;
-    CHECK(linreg_score(LINREG_METRIC_R2, linreg_vector(share + WINDOW, days),
-                       linreg_vector(predicted, days), linreg_none(), &r2));
-    return r2;
-}
-
 int main(int argc, char **argv) {
     for (size_t day = 0; day < DAYS; day++) {
         market[day] = 0.01 * noise();
         share[day] = true_beta(day) * market[day] + 0.01 * noise();
-    }
-
-    /* Window k has the days from starts[k] up to, but not including, ends[k]. */
-    static size_t starts[FITS], ends[FITS];
-    for (size_t fit = 0; fit < FITS; fit++) {
-        starts[fit] = fit;
-        ends[fit] = fit + WINDOW;
     }
 
     /* Newey-West errors allow for days that are correlated with the week around them. */
@@ -84,19 +62,27 @@ int main(int argc, char **argv) {
     CHECK(linreg_options_new(&options));
     CHECK(linreg_options_set_covariance(options, LINREG_COVARIANCE_NEWEY_WEST));
     CHECK(linreg_options_set_lags(options, 5));
+    CHECK(linreg_options_set_min_rows(options, YEAR));
 
+    /* Each day gets the fit of the year up to it. For many shares in one table, name its columns of
+     * tickers and dates with linreg_options_set_panel(). */
+    const linreg_matrix x = linreg_vector(market, DAYS), y = linreg_vector(share, DAYS);
     linreg_batch *batch;
-    CHECK(linreg_fit_windows(linreg_vector(market, DAYS), linreg_vector(share, DAYS), linreg_none(),
-                             starts, ends, FITS, options, &batch));
-    const size_t length = FITS * linreg_batch_terms(batch);
+    CHECK(linreg_fit_rolling(x, y, linreg_none(), YEAR, options, &batch));
+    const size_t length = DAYS * linreg_batch_terms(batch);
     CHECK(linreg_batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE, (double *)estimates, length));
     CHECK(linreg_batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR, (double *)errors, length));
-
     printf("year   beta  error  true\n");
-    for (size_t fit = 0; fit < FITS; fit += WINDOW)
-        printf("%4zu  %5.3f  %5.3f  %4.1f\n", ends[fit] / WINDOW, estimates[fit][1], errors[fit][1],
-               true_beta(fit));
-    printf("\nR2 on each next day: %.3f\n", out_of_sample_r2(batch));
+    for (size_t day = YEAR - 1; day < DAYS; day += YEAR)
+        printf("%4zu  %5.3f  %5.3f  %4.1f\n", 1 + day / YEAR, estimates[day][1], errors[day][1],
+               true_beta(day));
+
+    /* Each day's forecast is from the window before it, so never from a fit that saw it. */
+    double r2;
+    CHECK(linreg_batch_forecast(batch, x, forecasts, DAYS));
+    CHECK(linreg_score(LINREG_METRIC_R2, linreg_vector(share + YEAR, DAYS - YEAR),
+                       linreg_vector(forecasts + YEAR, DAYS - YEAR), linreg_none(), &r2));
+    printf("\nR2 on each next day: %.3f\n", r2);
 
     linreg_batch_free(batch);
     linreg_options_free(options);

@@ -20,7 +20,9 @@ typedef struct {
 /* What all the fits have in common. */
 typedef struct {
     size_t features, targets;
-    bool intercept, weighted, powers;
+    bool intercept, weighted;
+    bool lows;             /* the rows have low parts */
+    bool powers;           /* so do the features, and each estimate keeps its own */
     bool errors;           /* standard errors are wanted */
     double ridge;          /* the penalty's factor for the scaled weights, or 0 */
     bool ridge_by_weight;  /* it is to be multiplied by a fit's total weight */
@@ -28,8 +30,8 @@ typedef struct {
     double rank_tolerance; /* see linreg/options.h */
     double weight_scale;
 
-    /* A *packed row* is [features targets 1], as `width` values in whole vectors, and then with
-       powers as many low parts. A *record* of sums is a vector of high parts and one of low parts
+    /* A *packed row* is [features targets 1], as `width` values in whole vectors, and then any
+       low parts, as many. A *record* of sums is a vector of high parts and one of low parts
        for each strip. */
     size_t width, row_cells, record_cells;
     size_t strip_count;
@@ -64,6 +66,9 @@ typedef struct {
     lr_lanes reciprocal;  /* of the pivot; 0 for a feature that is set aside or dependent */
     lr_lanes variance;    /* of the coefficient, over sigma^2; NaN if that isn't estimable */
     lr_lanes error_bound; /* of a target: the square of a bound on the error of its fitted values */
+                          /* With a basis: */
+    lr_lanes squares;     /* about 0 */
+    lr_lanes noise;       /* a bound on the squares of what the change of basis rounded off */
 } lr_tile_column;
 
 typedef struct {
@@ -71,10 +76,15 @@ typedef struct {
     lr_lanes rows;
     const double *origins[LR_TILE]; /* the packed row that its sums are about */
     double *records;
+    lr_lanes penalty; /* the ridge's factor */
+    /* NULL; or the rows were in another basis, in which each column had lost a regression on the
+     * terms before it. This holds those, laid out as the cells, and a column of scratch. A
+     * feature's own cell has the least share of its squares that shows it to be independent. */
+    lr_lanes_dd *basis;
 
     /* The upper triangle of the terms' products, by columns, and then for each target its products
-       with the terms and with itself. Solving leaves in each column its regression on the terms
-       before it, and the residual squares. One more cell takes the lanes that strips waste. */
+          with the terms and with itself. Solving leaves in each column its regression on the terms
+          before it, and the residual squares. One more cell takes the lanes that strips waste. */
     lr_lanes_dd *cells;
     lr_tile_column *columns;
     lr_lanes inflation;       /* the sum of variance x gross: about the squared condition number */

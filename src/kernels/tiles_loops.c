@@ -8,7 +8,8 @@
 
    Normal equations lose the square of the condition number, which double-double can spare up to
    about 1e6. A pivot that is nothing but rounding marks a dependent feature, and is passed over.
-   Every fit in between is given up, by a NaN in its rank.
+   Every fit in between is given up, by a NaN in its rank. It may come back in a better basis (see
+   run/batch/tile.c), which is solved in the same way and then turned back into the features.
 
    The sum of products of columns i and j is off by at most u sqrt(g_i g_j), where g is the gross
    squares and u grows with the root of the rows. That bounds the error of every figure, and what
@@ -59,7 +60,7 @@ INLINE void gather_records(const lr_tile_plan *plan, lr_tile *tile) {
 INLINE vec_dd origin_of(const lr_tile_plan *plan, const lr_tile *tile, size_t at, size_t j) {
 #define ORIGIN(lane, place) tile->origins[at + (lane)][place]
     const vec hi = {EACH_LANE(ORIGIN, j)};
-    return (vec_dd){hi, plan->powers ? (vec){EACH_LANE(ORIGIN, plan->width + j)} : (vec){0}};
+    return (vec_dd){hi, plan->lows ? (vec){EACH_LANE(ORIGIN, plan->width + j)} : (vec){0}};
 #undef ORIGIN
 }
 
@@ -134,7 +135,7 @@ INLINE void add_penalty(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
     lr_lanes_dd *own = column_cells(plan, tile, j) + j;
     EACH_VECTOR(at) {
         const vec total = load(column->total.hi + at);
-        vec ridge = only((vec_bits)(total != 0), splat(plan->ridge));
+        vec ridge = only((vec_bits)(total != 0), load(tile->penalty + at));
         if (plan->ridge_by_weight)
             ridge *= load(tile->cells->hi + at);
         if (plan->standardize)
@@ -167,7 +168,7 @@ static void centre(const lr_tile_plan *plan, lr_tile *tile) {
     }
 }
 
-/* Decides whether feature k has a pivot, and adds its share to the variances. The limit is under
+/* Decides whether feature k has a pivot. The limit is under
    lr_rank_noise() of the features that make it up, and well over the rounding of the sums. */
 INLINE void choose_pivot(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
     lr_lanes_dd *cells = column_cells(plan, tile, k);
@@ -186,6 +187,15 @@ INLINE void choose_pivot(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
         store(tile->rank + at, load(tile->rank + at) + only(kept, splat(1)));
         give_up_unless(tile, at, plan->ridge > 0 ? aside | kept : aside | kept | dependent);
         store(columns[k].reciprocal + at, reciprocal);
+    }
+}
+
+/* Adds column k's share to the diagonal of the inverse. */
+INLINE void add_variances(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
+    const lr_lanes_dd *cells = column_cells(plan, tile, k);
+    lr_tile_column *columns = tile->columns;
+    EACH_VECTOR(at) {
+        const vec reciprocal = load(columns[k].reciprocal + at);
         store(columns[k].variance + at, reciprocal);
         for (size_t i = 1; i < k; i++) {
             const vec c = load(cells[i].hi + at);
@@ -195,10 +205,9 @@ INLINE void choose_pivot(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
 }
 
 /* Gives up where too many digits are lost, or where the ordinary fit might find a lower rank: by
-   its tolerance, or by the rounding of features that are far from 0. Its errors lose the
-   condition number, and a batch's are to agree with them, so with errors the limit is lower. */
+   its tolerance, or by the rounding of features that are far from 0. */
 INLINE void judge_condition(const lr_tile_plan *plan, lr_tile *tile) {
-    const double most = plan->errors ? 0x1p32 : 0x1p46;
+    const double most = 0x1p46;
     const double tolerance = plan->rank_tolerance * plan->rank_tolerance;
     EACH_VECTOR(at) {
         vec inflation = {0}, offsets = {0};
@@ -329,9 +338,8 @@ INLINE vec_bits is_real(lr_tile *tile, size_t at, vec estimate, vec squared_boun
     return real;
 }
 
-/* Bounds a target's errors, and gives 0 to each coefficient that is under its bound. The gross
-   squares become those of the target and all its fitted terms. */
-INLINE void bound_coefficients(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
+/* Bounds a target's errors. The gross squares become those of it and all its fitted terms. */
+INLINE void bound_errors(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
     lr_lanes_dd *w = column_cells(plan, tile, j);
     lr_tile_column *columns = tile->columns;
     for (size_t i = 1; i <= plan->features + 1; i++)
@@ -340,16 +348,98 @@ INLINE void bound_coefficients(const lr_tile_plan *plan, lr_tile *tile, size_t j
         vec gross = load(columns[j].gross + at);
         for (size_t i = 1; i <= plan->features; i++)
             gross += load(w[i].hi + at) * load(columns[i].gross + at) * load(w[i].hi + at);
-        const vec error_bound = u_squared(tile, at) * (1 + load(tile->inflation + at)) * gross;
         store(columns[j].gross + at, gross);
-        store(columns[j].error_bound + at, error_bound);
+        store(columns[j].error_bound + at,
+              u_squared(tile, at) * (1 + load(tile->inflation + at)) * gross);
+    }
+}
+
+/* Gives 0 to each of a target's coefficients that is under its bound. */
+INLINE void find_zeros(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
+    lr_lanes_dd *w = column_cells(plan, tile, j);
+    EACH_VECTOR(at) {
         for (size_t i = 1; i <= plan->features; i++) {
-            const vec bound = error_bound * load(columns[i].variance + at);
+            const vec bound =
+                load(tile->columns[j].error_bound + at) * load(tile->columns[i].variance + at);
             const vec_bits real = is_real(tile, at, load(w[i].hi + at), bound);
             if (plan->ridge == 0)
                 store_dd(w + i, at, only_dd(real, load_dd(w + i, at)));
         }
     }
+}
+
+/* Column j was summed as z_j = x_j - sum a_ij x_i, and holds its regression c on the z's before it.
+   So that of x_j has a_mj + c_m - sum c_i a_mi for x_m, and the pivot is the same. The total
+   follows by writing that in the pivots' own columns, which are orthogonal. */
+INLINE void restore_column(const lr_tile_plan *plan, lr_tile *tile, size_t j, size_t at) {
+    const size_t own = own_cell(plan, j);
+    const lr_lanes_dd *a = tile->basis + lr_first_cell(plan->features, j);
+    lr_lanes_dd *c = column_cells(plan, tile, j);
+    lr_lanes_dd *rest = tile->basis + lr_first_cell(plan->features, column_count(plan));
+    lr_tile_column *columns = tile->columns;
+    vec_dd mean = plus(load_dd(&columns[j].mean, at), load_dd(a, at)), total = load_dd(c + own, at);
+    for (size_t m = 1; m < own; m++) {
+        vec_dd sum = plus(load_dd(a + m, at), load_dd(c + m, at));
+        for (size_t i = m + 1; i < own; i++)
+            sum = plus_product(sum, negated(load_dd(c + i, at)),
+                               load_dd(tile->basis + lr_first_cell(plan->features, i) + m, at));
+        store_dd(c + m, at, normalised(sum));
+        store_dd(rest + m, at, sum);
+        mean = plus_product(mean, load_dd(a + m, at), load_dd(&columns[m].mean, at));
+    }
+    for (size_t k = own; --k > 0;) {
+        const lr_lanes_dd *earlier = column_cells(plan, tile, k);
+        const vec_dd part = normalised(load_dd(rest + k, at));
+        const vec_dd product = plus_product(alone(splat(0)), part, load_dd(earlier + k, at));
+        total = plus_product(total, normalised(product), part);
+        for (size_t m = 1; m < k; m++)
+            store_dd(rest + m, at,
+                     plus_product(load_dd(rest + m, at), part, load_dd(earlier + m, at)));
+    }
+    mean = normalised(mean);
+    total = normalised(total);
+    store_dd(&columns[j].mean, at, mean);
+    store_dd(&columns[j].total, at, total);
+    const vec about_mean =
+        plan->intercept ? load(tile->cells->hi + at) * mean.hi * mean.hi : splat(0);
+    store(columns[j].squares + at, total.hi + about_mean);
+}
+
+/* Each z_j was rounded to 2^-104 of the terms that made it. That moves a target's fitted values
+   directly, through its coefficients, and by chance products with its residuals. A feature must be
+   constant or clearly independent: any other is for the ordinary fit to judge. */
+INLINE void restore_features(const lr_tile_plan *plan, lr_tile *tile, size_t at) {
+    const double rounding = 0x1p-208;
+    lr_tile_column *columns = tile->columns;
+    vec offsets = {0}, tilt = {0};
+    for (size_t j = 1; j < column_count(plan); j++) {
+        const lr_lanes_dd *a = tile->basis + lr_first_cell(plan->features, j);
+        const lr_lanes_dd *c = column_cells(plan, tile, j);
+        const size_t own = own_cell(plan, j);
+        vec size = {0}, carried = {0};
+        for (size_t i = 1; i < own; i++) {
+            size += load(a[i].hi + at) * load(columns[i].squares + at) * load(a[i].hi + at);
+            carried += load(c[i].hi + at) * load(columns[i].noise + at) * load(c[i].hi + at);
+        }
+        restore_column(plan, tile, j, at);
+        size += load(columns[j].squares + at);
+        const vec reciprocal = load(columns[j].reciprocal + at), left = load(c[own].hi + at);
+        if (j > plan->features) {
+            const vec noise = rounding * size + carried;
+            store(columns[j].noise + at, noise);
+            store(columns[j].error_bound + at, load(columns[j].error_bound + at) + noise +
+                                                   tilt * magnitude(left) / load(tile->rows + at));
+            continue;
+        }
+        const vec_bits constant = (vec_bits)(load(columns[j].total.hi + at) == 0);
+        const vec_bits clear = (vec_bits)(reciprocal * left * left > load(a[own].hi + at) * size);
+        give_up_unless(tile, at, constant | clear);
+        store(columns[j].noise + at, rounding * size);
+        tilt += rounding * size * reciprocal;
+        const vec c0 = intercept_of(plan, tile, j, at).hi;
+        offsets += c0 * reciprocal * c0;
+    }
+    store(tile->intercept_bound + at, load(columns->reciprocal + at) + offsets);
 }
 
 /* The intercept's variance, from each feature's regression on those before it. */
@@ -369,11 +459,21 @@ static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
     const size_t features = plan->features;
     for (size_t k = 1; k <= features; k++) {
         choose_pivot(plan, tile, k);
+        add_variances(plan, tile, k);
         take_out(plan, tile, k);
     }
     judge_condition(plan, tile);
     for (size_t j = features + 1; j < column_count(plan); j++)
-        bound_coefficients(plan, tile, j);
+        bound_errors(plan, tile, j);
+    if (tile->basis) {
+        EACH_VECTOR(at) {
+            restore_features(plan, tile, at);
+        }
+        for (size_t k = 1; k <= features; k++)
+            add_variances(plan, tile, k);
+    }
+    for (size_t j = features + 1; j < column_count(plan); j++)
+        find_zeros(plan, tile, j);
     if (plan->errors && plan->intercept)
         find_intercept_variance(plan, tile);
     else
@@ -428,9 +528,31 @@ INLINE vec_dd residual_squares(const lr_tile_plan *plan, const lr_tile *tile, si
     return squares;
 }
 
+/* Writes a target's errors. Where its residuals may be only the rounding of y, a t needs a rule,
+   unless the estimate is far above that rounding, or is 0 in an exact fit. */
+INLINE void write_errors(const lr_tile_plan *plan, lr_tile *tile, size_t j, size_t at, vec left,
+                         const lr_tile_figures *figures) {
+    const lr_tile_column *columns = tile->columns;
+    const vec variance = left / (load(tile->rows + at) - load(tile->rank + at));
+    const vec mean = load(columns[j].mean.hi + at), total = load(columns[j].total.hi + at);
+    const vec rounding = 0x1p-96 * load(tile->cells->hi + at) * mean * mean + 0x1p-80 * total;
+    const vec_bits exact =
+        (vec_bits)(variance >= 0) & (vec_bits)(left <= rounding) & (vec_bits)(total > 0);
+    for (size_t i = 0; i <= plan->features; i++) {
+        const vec_bits aside = (vec_bits)(load(columns[i].length + at) == 0);
+        const vec factor = nan_where(aside, load(columns[i].variance + at));
+        const vec estimate = load(figures->estimates[i] + at);
+        store(figures->errors[i] + at, root(factor * variance));
+        if (any(exact))
+            give_up_unless(tile, at,
+                           ~exact | ~(vec_bits)(estimate * estimate <= rounding * factor) |
+                               ((vec_bits)(estimate == 0) & (vec_bits)(left == 0)));
+    }
+}
+
 /* The residual squares must keep 40 bits above their error, so a fit that is exact, or nearly, is
-   given up. So is one with errors whose residuals may be only the rounding of y, since its t needs
-   a rule. Neither holds for a constant target, or with no degrees of freedom. */
+   given up. In a basis that has taken the fit out of y it needn't be, and residuals that are within
+   that basis's rounding are 0. A fit with no degrees of freedom has none. */
 static void conclude(const lr_tile_plan *plan, lr_tile *tile, size_t target,
                      const lr_tile_figures *figures) {
     const size_t j = 1 + plan->features + target;
@@ -438,27 +560,23 @@ static void conclude(const lr_tile_plan *plan, lr_tile *tile, size_t target,
     const double weight_unit = 1 / sqrt(plan->weight_scale);
     write_estimates(plan, tile, j, figures);
     EACH_VECTOR(at) {
-        const vec rank = load(tile->rank + at), df = load(tile->rows + at) - rank;
         const vec error = root(u_squared(tile, at)) * load(columns[j].gross + at);
-        const vec_bits saturated = plan->ridge > 0 ? (vec_bits){0} : (vec_bits)(df == 0);
-        const vec_dd left = only_dd(~saturated, residual_squares(plan, tile, j, at));
+        const vec noise = load(columns[j].noise + at);
+        vec_dd left = residual_squares(plan, tile, j, at);
+        vec_bits none = (vec_bits)(load(tile->rows + at) == load(tile->rank + at));
+        none = plan->ridge > 0 ? (vec_bits){0}
+                               : none | (vec_bits)(magnitude(left.hi) + error < 16 * noise);
+        left = only_dd(~none, left);
         const vec explained = normalised(plus(load_dd(&columns[j].total, at), negated(left))).hi;
+        const vec least = error + 2 * root(noise * load(columns[j].total.hi + at));
         store(*figures->residual + at, root(left.hi) * weight_unit);
-        const vec real = only((vec_bits)(explained > error), explained);
+        const vec real = only((vec_bits)(explained > least), explained);
         store(*figures->r2 + at, real / (real + left.hi));
         give_up_unless(tile, at,
                        (vec_bits)(error < 0x1p300) &
-                           (saturated | (vec_bits)(left.hi >= 0x1p40 * error)));
-        if (!plan->errors)
-            continue;
-        const vec variance = left.hi / df, mean = load(columns[j].mean.hi + at);
-        const vec rounding = 0x1p-96 * load(tile->cells->hi + at) * mean * mean;
-        give_up_unless(tile, at, (vec_bits)(left.hi == 0) | (vec_bits)(left.hi > rounding));
-        for (size_t i = 0; i <= plan->features; i++) {
-            const vec_bits aside = (vec_bits)(load(columns[i].length + at) == 0);
-            const vec factor = nan_where(aside, load(columns[i].variance + at));
-            store(figures->errors[i] + at, root(factor * variance));
-        }
+                           (none | (vec_bits)(left.hi >= 0x1p40 * error + 0x1p80 * noise)));
+        if (plan->errors)
+            write_errors(plan, tile, j, at, left.hi, figures);
     }
 }
 

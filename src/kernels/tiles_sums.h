@@ -37,7 +37,7 @@ INLINE void pack_part(const lr_tile_plan *plan, lr_mat from, double padding, dou
 
 static void pack(const lr_tile_plan *plan, lr_mat values, lr_mat low, double *rows) {
     pack_part(plan, values, 1, 0x1p-150, rows);
-    if (plan->powers)
+    if (plan->lows)
         pack_part(plan, low, 0, 0, rows + plan->width);
 }
 
@@ -55,10 +55,10 @@ static void trim_origin(const lr_tile_plan *plan, const double *rows, size_t cou
 }
 
 /* Writes a vector of a packed row less the origin, exactly, as a shifted row. Returns it. */
-INLINE vec_dd shift(size_t width, bool weighted, bool powers, const double *row, double weight,
+INLINE vec_dd shift(size_t width, bool weighted, bool has_lows, const double *row, double weight,
                     const double *origin, double *to) {
     vec_dd z = two_sum(load(row), -load(origin));
-    if (powers)
+    if (has_lows)
         z = two_sum(z.hi, z.lo + (load(row + width) - load(origin + width)));
     store_pair(to, width, z);
     if (weighted)
@@ -68,7 +68,7 @@ INLINE vec_dd shift(size_t width, bool weighted, bool powers, const double *row,
 
 /* Shifts some rows, and writes twice each column's weighted length in the shifted row after them:
    the product of two of those is an anchor. Says whether every value is a plain double. */
-INLINE bool shift_rows(const lr_tile_plan *plan, bool weighted, bool powers, const double *rows,
+INLINE bool shift_rows(const lr_tile_plan *plan, bool weighted, bool has_lows, const double *rows,
                        const double *weights, size_t count, const double *origin, double *to) {
     const size_t width = plan->width, row_cells = plan->row_cells;
     double *lengths = to + (size_t)LR_MOST_ADDED * 4 * width;
@@ -78,7 +78,7 @@ INLINE bool shift_rows(const lr_tile_plan *plan, bool weighted, bool powers, con
         vec squares = {0};
         for (size_t i = 0; i < count; i++) {
             const double weight = weighted ? weights[i] : 1;
-            const vec_dd z = shift(width, weighted, powers, rows + i * row_cells + j, weight,
+            const vec_dd z = shift(width, weighted, has_lows, rows + i * row_cells + j, weight,
                                    origin + j, to + i * 4 * width + j);
             squares += z.hi * weight * z.hi;
             lows |= (vec_bits)z.lo;
@@ -141,8 +141,8 @@ static void add_rows(const lr_tile_plan *plan, const double *from, const double 
                      const double *weights, size_t count, const double *origin, double *scratch,
                      double *to) {
     const bool plain =
-        plan->weighted || plan->powers
-            ? shift_rows(plan, plan->weighted, plan->powers, rows, weights, count, origin, scratch)
+        plan->weighted || plan->lows
+            ? shift_rows(plan, plan->weighted, plan->lows, rows, weights, count, origin, scratch)
             : shift_rows(plan, false, false, rows, weights, count, origin, scratch);
     if (plain)
         add_shifted(plan, true, from, scratch, count, to);
@@ -180,11 +180,11 @@ INLINE void scan_strips(const lr_tile_plan *plan, lr_scan scan, size_t first, si
 static void scan_rows(const lr_tile_plan *plan, const lr_scan *scan, const double *rows,
                       const double *weights, const double *origin, double *scratch) {
     const size_t width = plan->width, count = scan->count;
-    const bool weighted = plan->weighted, powers = plan->powers;
+    const bool weighted = plan->weighted, has_lows = plan->lows;
     const ptrdiff_t direction = scan->direction, step = direction * (ptrdiff_t)plan->row_cells;
     for (size_t j = 0; j < width; j += LANES)
         for (size_t i = 0; i < count; i++)
-            shift(width, weighted, powers, rows + (ptrdiff_t)i * step + j,
+            shift(width, weighted, has_lows, rows + (ptrdiff_t)i * step + j,
                   weights[(ptrdiff_t)i * direction], origin + j, scratch + i * 4 * width + j);
     size_t k = 0;
     for (; k + MOST_STRIPS <= plan->strip_count; k += MOST_STRIPS)

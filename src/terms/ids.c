@@ -40,7 +40,7 @@ static uint64_t key_of_bits(double real) {
     return bits >> 63 ? ~bits : bits | LR_SIGNED_ZERO;
 }
 
-static double real_of_key(uint64_t key) {
+double lr_real_of_key(uint64_t key) {
     const uint64_t bits = key >> 63 ? key - LR_SIGNED_ZERO : ~key;
     double real;
     memcpy(&real, &bits, sizeof real);
@@ -75,7 +75,7 @@ bool lr_convert_key(lr_id_type from, lr_id_type to, uint64_t *key) {
     if (lr_same_id_type(from, to))
         return true;
     if (from.decimals == LR_REAL_DECIMALS)
-        return lr_key_of_real(real_of_key(*key), to, key);
+        return lr_key_of_real(lr_real_of_key(*key), to, key);
     const lr_int128 digits = (lr_int128)*key - from.zero;
     if (to.decimals != LR_REAL_DECIMALS)
         return lr_key_of_decimal(digits, from.decimals, to, key);
@@ -106,7 +106,7 @@ static lr_text write_real(double real, char room[LR_ID_TEXT]) {
 
 lr_text lr_write_id(uint64_t key, lr_id_type type, char room[LR_ID_TEXT]) {
     if (type.decimals == LR_REAL_DECIMALS)
-        return write_real(real_of_key(key), room);
+        return write_real(lr_real_of_key(key), room);
     char *const end = room + LR_ID_TEXT - 1, *first = end;
     uint64_t size = key < type.zero ? type.zero - key : key - type.zero;
     *end = '\0';

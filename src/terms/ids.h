@@ -38,6 +38,9 @@ bool lr_key_of_decimal(lr_int128 digits, int decimals, lr_id_type type, uint64_t
 bool lr_key_of_real(double real, lr_id_type type, uint64_t *key);
 bool lr_convert_key(lr_id_type from, lr_id_type to, uint64_t *key);
 
+/* The double that a key of LR_REAL_IDS stands for. */
+double lr_real_of_key(uint64_t key);
+
 /* The type that holds the most of the ids of two others. */
 lr_id_type lr_wider_id_type(lr_id_type a, lr_id_type b);
 

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "choices.h"
 #include "contenders.h"
+#include "rows/arrow.h"
 #include "sections.h"
 
 #include <math.h>
@@ -211,4 +212,166 @@ SECTION(windows, "1,000,000 rolling windows of 5 columns") {
     make_work(1000000, 250, 1, WINDOW_COLS);
     work.data.x[(size_t)1000 * WINDOW_COLS] = 1e15;
     race_fits("250 x 5, after one value of 1e15", runners, 4);
+}
+
+/* A panel as it is, beside the same fits with their rows sorted and numbered by the caller. */
+
+enum {
+    UNITS = 1000,
+    PERIODS = 1000,
+    SPAN = 250,
+    ID_BYTES = 8
+};
+
+static int32_t *units, *periods, *id_offsets;
+static char *id_text;
+
+static void keep_estimates(linreg_batch *batch, linreg_options *options, double *terms) {
+    check(linreg_batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE, terms,
+                                  linreg_batch_count(batch) * linreg_batch_terms(batch)));
+    linreg_batch_free(batch);
+    linreg_options_free(options);
+}
+
+static void fit_panel(double half_life, double *terms) {
+    const size_t rows = work.data.rows;
+    const linreg_matrix parts[] = {x_of(&work.data),
+                                   linreg_column(LINREG_TYPE_I32, units, rows, sizeof *units),
+                                   linreg_column(LINREG_TYPE_I32, periods, rows, sizeof *periods)};
+    linreg_options *options;
+    linreg_batch *batch;
+    check(linreg_options_new(&options));
+    check(linreg_options_set_covariance(options, LINREG_COVARIANCE_NONE));
+    check(linreg_options_set_panel(options, "x5", "x6"));
+    check(linreg_options_set_half_life(options, half_life));
+    check(linreg_fit_rolling(linreg_join(parts, 3), y_of(&work.data), linreg_none(), SPAN, options,
+                             &batch));
+    keep_estimates(batch, options, terms);
+}
+
+static void run_rolling(const problem *data, double *terms) {
+    (void)data;
+    fit_panel(0, terms);
+}
+
+static void run_half_life(const problem *data, double *terms) {
+    (void)data;
+    fit_panel(60, terms);
+}
+
+static void leave_schema(struct ArrowSchema *schema) {
+    (void)schema;
+}
+
+static void leave_array(struct ArrowArray *array) {
+    (void)array;
+}
+
+static void run_text_ids(const problem *data, double *terms) {
+    (void)data;
+    const void *buffers[] = {NULL, id_offsets, id_text};
+    const struct ArrowSchema schema = {.format = "u", .name = "id", .release = leave_schema};
+    const struct ArrowArray array = {(int64_t)work.data.rows, .n_buffers = 3, .buffers = buffers,
+                                     .release = leave_array};
+    linreg_options *options;
+    linreg_batch *batch;
+    check(linreg_options_new(&options));
+    check(linreg_options_set_covariance(options, LINREG_COVARIANCE_NONE));
+    check(linreg_fit_groups(x_of(&work.data), y_of(&work.data), linreg_none(),
+                            linreg_arrow(&schema, &array), 0, options, &batch));
+    keep_estimates(batch, options, terms);
+}
+
+static void print_ratio(const char *label, void (*run)(const problem *, double *), double *terms) {
+    double seconds = INFINITY, beside = INFINITY;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        seconds = fmin(seconds, best_time(&(contender){label, run, NULL}, NULL, terms));
+        beside = fmin(beside, best_time(runners, NULL, terms));
+    }
+    printf("| %s | %.3g ms | %.3g ms | %.2f |\n", label, 1e3 * seconds, 1e3 * beside,
+           seconds / beside);
+}
+
+SECTION(panels, "rolling fits and groups on a panel as it is") {
+    printf("\n### Panels as they are\n\n| job | time | sorted and numbered by the caller | ratio "
+           "|\n| --- | --- | --- | --- |\n");
+    make_work((size_t)UNITS * PERIODS, 1, 1, WINDOW_COLS);
+    double *terms = allocate(work.count, MOST_TERMS * sizeof *terms);
+    units = allocate(work.count, 2 * sizeof *units);
+    periods = units + work.count;
+    for (size_t i = 0; i < work.count; i++) {
+        units[i] = (int32_t)(i / PERIODS);
+        periods[i] = (int32_t)(i % PERIODS);
+        work.starts[i] = i - (i % PERIODS < SPAN ? i % PERIODS : SPAN - 1);
+    }
+    print_ratio("1,000 units x 1,000 days, windows of 250 x 5", run_rolling, terms);
+    print_ratio("the same with a half-life", run_half_life, terms);
+    free(units);
+    free(work.starts);
+    free_problem(&work.data);
+
+    make_groups(true);
+    id_offsets = allocate(work.data.rows + 1, sizeof *id_offsets);
+    id_text = allocate(work.data.rows + 1, ID_BYTES);
+    id_offsets[0] = 0;
+    for (size_t i = 0; i < work.data.rows; i++) {
+        id_offsets[i + 1] = id_offsets[i] + snprintf(id_text + id_offsets[i], ID_BYTES, "T%u",
+                                                     (unsigned)work.groups[i] % 100000);
+        work.groups[i] = (int32_t)(i / work.length);
+    }
+    print_ratio("100,000 groups of 20 x 3, shuffled, with text ids", run_text_ids, terms);
+    free(id_offsets);
+    free(id_text);
+    free(terms);
+    free(work.groups);
+    free(work.starts);
+    free_problem(&work.data);
+}
+
+/* Each of these once fell back to an ordinary fit for every window. */
+
+static const char *hard_formula;
+
+static void run_formula(const problem *data, double *terms) {
+    (void)data;
+    linreg_options *options;
+    linreg_batch *batch;
+    check(linreg_options_new(&options));
+    if (hard_formula)
+        check(linreg_options_set_formula(options, hard_formula));
+    check(linreg_fit_windows(x_of(&work.data), y_of(&work.data), linreg_none(), work.starts,
+                             work.ends, work.count, options, &batch));
+    keep_estimates(batch, options, terms);
+}
+
+SECTION(hard_windows, "ill-conditioned and exact fits in windows") {
+    static const char *const labels[] = {"20,000 windows of 2,500, x0 * x1 with x1 a timestamp",
+                                         "the same, x1 + I(x1^2)",
+                                         "200,000 growing windows, with two columns 1e-9 apart",
+                                         "200,000 growing windows, an exact fit"};
+    printf("\n### Hard windows\n\n| job | time | on harmless data | ratio |\n| --- | --- | --- | "
+           "--- |\n");
+    for (size_t k = 0; k < 4; k++) {
+        make_work(k < 2 ? 20000 : 200000, k < 2 ? 2500 : 10, 1, 2);
+        hard_formula = k == 0 ? "x0 * x1" : k == 1 ? "x1 + I(x1^2)" : NULL;
+        double *terms = allocate(work.count, MOST_TERMS * sizeof *terms), *x = work.data.x,
+               seconds[2];
+        for (size_t fit = 0; k >= 2 && fit < work.count; fit++)
+            work.starts[fit] = 0;
+        for (size_t hard = 0; hard < 2; hard++) {
+            for (size_t i = 0; i < work.data.rows; i++)
+                if (k < 2)
+                    x[2 * i + 1] = (double)i + (hard ? 1.7e9 : 0);
+                else if (hard && k == 2)
+                    x[2 * i + 1] = x[2 * i] + 1e-9 * x[2 * i + 1];
+                else if (hard)
+                    work.data.y[i] = 1 + 2 * x[2 * i] - x[2 * i + 1];
+            seconds[hard] = best_time(&(contender){labels[k], run_formula, NULL}, NULL, terms);
+        }
+        printf("| %s | %.3g ms | %.3g ms | %.2f |\n", labels[k], 1e3 * seconds[1], 1e3 * seconds[0],
+               seconds[1] / seconds[0]);
+        free(terms);
+        free(work.starts);
+        free_problem(&work.data);
+    }
 }

@@ -12,14 +12,15 @@ fail() {
 }
 
 # The figures are those of R's lm on each shop.
-"$examples/group_trends" >out
+"$examples/group_trends" | sed "s/-nan/ nan/g" >out
 cat >expected <<'END'
-shop     years  growth       p    2025
-Harbour      5   +8.20  0.0002   141.6
-Market       5   -3.70  0.0029    69.9
-Station      4   +0.10  0.9631    53.5
-Airport      1  too few years for a trend
-Mall         0  too few years for a trend
+shop  growth       p
+  17    8.20  0.0002
+ 204   -3.70  0.0029
+ 311    0.10  0.9631
+ 950     nan     nan
+
+Shop 204 in 2025: 69.9
 END
 diff expected out || fail "the trends are wrong"
 

@@ -234,20 +234,25 @@ void assert_batch_agrees(const batch_case *c) {
 size_t handed_over(const batch_case *c) {
     const linreg_matrix groups = linreg_vector(c->groups, c->rows);
     lr_arena arena;
-    lr_training training;
-    lr_spans spans = {c->count, c->starts, c->ends, NULL};
-    linreg_batch *batch;
+    const size_t targets[] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+    lr_batch_job job = {
+        .targets = targets, {c->count, c->starts, c->ends, .order = NULL}, .min_rows = 1};
+    lr_fit_column column;
     lr_arena_init(&arena);
-    assert_ok(lr_open_training(&arena, c->options, &c->x, &c->y, &c->weights, &training));
-    assert_ok(c->groups ? lr_spans_of_groups(&arena, &training, &groups, c->count, &spans)
-                        : lr_spans_of_windows(&arena, &training.data, &spans));
-    assert_ok(lr_batch_new(&training.problem, lr_abilities_of(&training.problem), true, c->count,
-                           &batch));
-    assert_ok(lr_fit_tiles(&arena, &training, &spans, batch));
+    assert_ok(lr_open_training(&arena, c->options, &c->x, &c->y, &c->weights, &job.training));
+    if (c->groups) {
+        assert_ok(lr_open_fit_column(&arena, &groups, "groups", c->rows, NULL, c->count, &column));
+        assert_ok(lr_spans_of_groups(&arena, &job.training, &column, &job.spans));
+    }
+    assert_ok(lr_trim_spans(&arena, &job.training.data, 1, &job.spans));
+    const lr_problem *problem = &job.training.problem;
+    assert_ok(lr_batch_new(
+        &(lr_batch_shape){problem, lr_abilities_of(problem), c->count, .tiled = true}, &job.batch));
+    assert_ok(lr_fit_tiles(&arena, &job));
     size_t count = 0;
     for (size_t fit = 0; fit < c->count; fit++)
-        count += lr_span_rows(&spans, fit) > 0 && isnan(*lr_figure(batch, fit, 0, LR_FIGURE_ROWS));
-    linreg_batch_free(batch);
+        count += lr_span_rows(&job.spans, fit) > 0 && lr_is_unmade(&job, fit);
+    linreg_batch_free(job.batch);
     lr_arena_free(&arena);
     return count;
 }

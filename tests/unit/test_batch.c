@@ -129,8 +129,7 @@ static void test_bad_groups(void **state) {
                  LINREG_ERROR_SHAPE, "one column of 9 rows");
     assert_fails(linreg_fit_groups(x, y, none, none, 4, NULL, &batch), LINREG_ERROR_SHAPE,
                  "groups");
-    assert_fails(linreg_fit_groups(x, y, none, column(ids), 0, NULL, &batch), LINREG_ERROR_ARGUMENT,
-                 "count is 0");
+
     assert_fails(linreg_fit_groups(x, y, none, column(ids), SIZE_MAX, NULL, &batch),
                  LINREG_ERROR_LIMIT, "limit of 16777216 groups");
     assert_fails(linreg_fit_groups(x, y, none, column(ids), 1 << 28, NULL, &batch),
@@ -165,6 +164,8 @@ static void test_bad_windows(void **state) {
     for (size_t k = 0; k < 4; k++)
         assert_fails(linreg_fit_windows(x, y, none, bad[k].starts, bad[k].ends, 2, NULL, &batch),
                      LINREG_ERROR_ARGUMENT, bad[k].message);
+    assert_fails(linreg_fit_windows(x, y, none, bad->ends, bad->ends, 0, NULL, &batch),
+                 LINREG_ERROR_ARGUMENT, "count is 0");
     assert_fails(linreg_fit_windows(x, y, none, NULL, bad->ends, 2, NULL, &batch),
                  LINREG_ERROR_ARGUMENT, "starts is NULL");
     assert_fails(linreg_fit_windows(x, y, none, bad->ends, NULL, 2, NULL, &batch),

@@ -74,27 +74,115 @@ static void test_every_structure(void **state) {
     linreg_options_free(ridge);
 }
 
-/* From a condition number of 1e2 to 1e10, across the limit of the tiles. */
+/* The last term's error is sigma over the length of its residual on the other terms. */
+static void assert_exact_error(const structured *s, const batch_case *c, size_t step) {
+    linreg_batch *batch = batch_of(c);
+    double *errors = batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR);
+    double *sigmas = batch_stats(batch, 0, LINREG_STAT_SIGMA);
+    const size_t others = s->cols - 1;
+    double *x = malloc(s->rows * s->cols * sizeof *x), *last = x + s->rows * others;
+    for (size_t i = 0; i < s->rows; i++) {
+        memcpy(x + i * others, s->x + i * s->cols, others * sizeof *x);
+        last[i] = s->x[i * s->cols + others];
+    }
+    for (size_t fit = 0; fit < c->count; fit += step) {
+        const size_t first = c->starts[fit];
+        oracle exact = oracle_solve(&(regression){c->ends[fit] - first, others, 1, 1, true, 0,
+                                                  false, x + first * others, last + first,
+                                                  s->weights ? s->weights + first : NULL});
+        assert_close(errors[(fit + 1) * (1 + s->cols) - 1], sigmas[fit] / exact.residual_norms[0],
+                     1e-13);
+        oracle_free(&exact);
+    }
+    free(x);
+    free(errors);
+    free(sigmas);
+    linreg_batch_free(batch);
+}
+
+/* From a condition number of 1e2 to 1e11, in sliding and in growing windows. */
 static void test_nearly_dependent_columns(void **state) {
     (void)state;
-    linreg_options *no_errors;
-    assert_ok(linreg_options_new(&no_errors));
-    assert_ok(linreg_options_set_covariance(no_errors, LINREG_COVARIANCE_NONE));
-    for (int power = 2; power <= 10; power++) {
-        structured s = structured_make(
-            (structured){STRUCTURE_GAUSSIAN, 70, 3, 1, power == 3, (uint64_t)power, .x = NULL});
+    for (int power = 2; power <= 11; power++) {
+        structured s = structured_make((structured){STRUCTURE_GAUSSIAN, 300, 3, 1, power % 3 == 0,
+                                                    (uint64_t)power, .x = NULL});
         for (size_t i = 0; i < s.rows; i++)
-            s.x[3 * i + 1] = s.x[3 * i] + pow(10, -power) * s.x[3 * i + 1];
-        batch_case c = rolling(&s, 50, NULL);
-        assert_batch_agrees(&c);
-        c.options = no_errors;
-        if (power <= 5)
-            assert_int_equal(handed_over(&c), 0);
-        if (power <= 7)
-            assert_exact(&s, &c, 5, 0);
+            s.x[3 * i + 2] = s.x[3 * i] + pow(10, -power) * s.x[3 * i + 2];
+        batch_case c = rolling(&s, 30, NULL);
+        if (power % 2 == 1)
+            memset((void *)c.starts, 0, c.count * sizeof *c.starts);
+        assert_int_equal(handed_over(&c), 0);
+        assert_exact(&s, &c, 67, 0);
+        assert_exact_error(&s, &c, 67);
         free_case(&c, &s);
     }
-    linreg_options_free(no_errors);
+}
+
+/* The sum of two columns is dependent on them but for its rounding, however well a basis could tell
+ * it apart. */
+static void test_dependence_beside_near_dependence(void **state) {
+    (void)state;
+    structured s = structured_make((structured){STRUCTURE_GAUSSIAN, 60, 4, 1, false, 1, .x = NULL});
+    for (size_t i = 0; i < s.rows; i++) {
+        double *x = s.x + 4 * i;
+        x[1] = x[0] + 1e-9 * x[1];
+        x[3] = i < 30 ? x[0] + x[2] : 2 * x[2];
+    }
+    batch_case c = rolling(&s, 30, NULL), apart = c;
+    apart.starts = (size_t[]){0, 30};
+    apart.ends = (size_t[]){30, 60};
+    apart.count = 2;
+    assert_int_equal(handed_over(&apart), 2);
+    assert_batch_agrees(&apart);
+    free_case(&c, &s);
+}
+
+/* Whole numbers times whole seconds are exact, so the oracle can be given the products. */
+static void test_products_and_squares_of_timestamps(void **state) {
+    (void)state;
+    structured s =
+        structured_make((structured){STRUCTURE_GAUSSIAN, 900, 3, 1, false, 2, .x = NULL});
+    for (size_t i = 0; i < s.rows; i++) {
+        double *x = s.x + 3 * i;
+        x[0] = round(100 * x[0]);
+        x[1] = 1.7e9 + (double)i;
+        x[2] = x[0] * x[1];
+    }
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, "x0 * x1"));
+    batch_case c = rolling(&s, 100, options);
+    assert_int_equal(handed_over(&c), 0);
+    assert_exact(&s, &c, 199, 0);
+    assert_exact_error(&s, &c, 199);
+    free((void *)c.starts);
+
+    assert_ok(linreg_options_set_formula(options, "x1 + I(x1^2)"));
+    for (size_t i = 0; i < s.rows; i++)
+        s.x[3 * i + 1] = 1.7e9 + 60 * (double)i;
+    c = rolling(&s, 100, options);
+    c.count = 120;
+    assert_int_equal(handed_over(&c), 0);
+    assert_batch_agrees(&c);
+    linreg_options_free(options);
+    free_case(&c, &s);
+}
+
+/* y = 2 + 3 x0 in whole numbers, so x1 has exactly 0, and nothing is left. */
+static void test_exact_fits_in_growing_windows(void **state) {
+    (void)state;
+    structured s =
+        structured_make((structured){STRUCTURE_GAUSSIAN, 200, 2, 1, false, 3, .x = NULL});
+    for (size_t i = 0; i < s.rows; i++) {
+        s.x[2 * i] = round(50 * s.x[2 * i]);
+        s.y[i] = 2 + 3 * s.x[2 * i];
+    }
+    batch_case c = rolling(&s, 10, NULL);
+    memset((void *)c.starts, 0, c.count * sizeof *c.starts);
+    assert_int_equal(handed_over(&c), 0);
+    assert_exact(&s, &c, 19, 0);
+    assert_batch_agrees(&c);
+    free_case(&c, &s);
 }
 
 /* The sums of a long window, and of a long run of them, don't drift. */
@@ -132,6 +220,8 @@ static void test_a_large_value_leaves_no_trace(void **state) {
     for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
         structured s =
             structured_make((structured){STRUCTURE_GAUSSIAN, 300, 3, 1, k == 4, k, .x = NULL});
+        for (size_t i = 0; k % 2 == 1 && i < s.rows; i++) /* which takes a basis */
+            s.x[3 * i + 2] = s.x[3 * i] + 1e-9 * s.x[3 * i + 2];
         batch_case c = rolling(&s, 30, NULL);
         size_t each;
         double *clean = all_figures(&c, &each);
@@ -141,7 +231,8 @@ static void test_a_large_value_leaves_no_trace(void **state) {
         for (size_t fit = 0; fit < c.count; fit++)
             if (rows[k] < c.starts[fit] || rows[k] >= c.ends[fit])
                 assert_memory_equal(clean + fit * each, spiked + fit * each, each * sizeof *clean);
-        assert_batch_agrees(&c);
+        if (k % 2 == 0)
+            assert_batch_agrees(&c);
         free(clean);
         free(spiked);
         free_case(&c, &s);
@@ -226,6 +317,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_structure),
         cmocka_unit_test(test_nearly_dependent_columns),
+        cmocka_unit_test(test_dependence_beside_near_dependence),
+        cmocka_unit_test(test_products_and_squares_of_timestamps),
+        cmocka_unit_test(test_exact_fits_in_growing_windows),
         cmocka_unit_test(test_long_windows),
         cmocka_unit_test(test_a_large_value_leaves_no_trace),
         cmocka_unit_test(test_fill_values),

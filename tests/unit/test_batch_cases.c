@@ -115,6 +115,18 @@ static void test_every_width(void **state) {
     }
 }
 
+/* Wide windows stay in the tiles where they overlap much. */
+static void test_wide_windows(void **state) {
+    (void)state;
+    structured s =
+        structured_make((structured){STRUCTURE_GAUSSIAN, 170, 70, 1, false, 1, .x = NULL});
+    batch_case c = in_windows(case_of(&s, NULL), 160, 1);
+    c.floor = 1;
+    assert_batch_agrees(&c);
+    assert_int_equal(handed_over(&c), 0);
+    structured_free(&s);
+}
+
 static void test_ragged_windows(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 6; seed++) {
@@ -207,7 +219,7 @@ static void test_formulas_and_empty_levels(void **state) {
     }
 }
 
-/* The higher powers go to the ordinary fit. */
+/* The highest powers go to the ordinary fit. */
 static void test_powers_of_years_and_timestamps(void **state) {
     (void)state;
     double x[ROWS], y[ROWS];
@@ -271,7 +283,7 @@ static void test_nearly_exact_fits(void **state) {
                 0.3 + 1.7 * s.x[2 * i] - s.x[2 * i + 1] + (k < 2 ? 1e-11 * s.y[2 * i] : 0);
         const batch_case c = in_windows(case_of(&s, NULL), 50, 10);
         assert_batch_agrees(&c);
-        assert_int_equal(handed_over(&c), c.count);
+        assert_int_equal(handed_over(&c), 0);
         structured_free(&s);
     }
 }
@@ -281,6 +293,7 @@ int main(void) {
         cmocka_unit_test(test_every_covariance),
         cmocka_unit_test(test_ridge),
         cmocka_unit_test(test_every_width),
+        cmocka_unit_test(test_wide_windows),
         cmocka_unit_test(test_ragged_windows),
         cmocka_unit_test(test_long_and_growing_windows),
         cmocka_unit_test(test_dependent_columns),

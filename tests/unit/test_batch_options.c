@@ -182,7 +182,7 @@ static void test_a_group_keeps_its_own_levels(void **state) {
     const batch_case c = grouped();
     batch = batch_of(&c);
     for (size_t fit = 0; fit < GROUPS; fit++)
-        assert_int_equal(batch->absorbed[fit].effects->columns[0].levels, 2);
+        assert_int_equal(batch->kept[2 * fit].model->effects->columns[0].levels, 2);
     assert_agrees();
 }
 

@@ -12,71 +12,188 @@ static size_t next_figures(lr_figure_numbers *at, bool wanted, size_t count) {
     return wanted ? at->count - count : 0;
 }
 
-static lr_figure_numbers number_figures(const lr_problem *problem, bool errors, bool tiled) {
-    const lr_design *design = &problem->design;
+static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
+    const lr_design *design = &shape->problem->design;
     const size_t terms = 1 + design->features;
+    const bool errors = lr_can_combine(shape->abilities | LR_WITH(ERRORS));
     bool cells = false;
-    for (size_t j = 0; j < design->columns && !lr_is_penalised(&problem->penalty); j++)
+    for (size_t j = 0; j < design->columns && !lr_is_penalised(&shape->problem->penalty); j++)
         cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
-    lr_figure_numbers at = {.count = LR_FIGURE_RANK + 1};
-    at.origins = next_figures(&at, design->powers, design->columns);
+    lr_figure_numbers at = {.count = LR_FIGURE_ESTIMATES + terms};
+    at.lows = next_figures(&at, true, design->powers ? terms : 1);
+    at.errors = next_figures(&at, errors, terms);
     at.means = next_figures(&at, cells, design->features);
     at.deviations = next_figures(&at, cells, design->features);
-    at.residual = next_figures(&at, true, 1);
-    at.r2 = next_figures(&at, true, 1);
-    at.estimates = next_figures(&at, true, terms);
-    at.errors = next_figures(&at, errors, terms);
-    at.fitted = design->powers || design->absorbed.count > 0 ? next_figures(&at, true, terms)
-                                                             : at.estimates;
-    at.lows = next_figures(&at, true, design->powers ? terms : 1);
-    at.sigma = next_figures(&at, errors && !tiled, 1);
-    at.df_tests = next_figures(&at, errors && !tiled, 1);
-    at.iterations = next_figures(&at, !tiled, 1);
-    at.stride = at.count - at.residual;
-    at.count += (problem->targets - 1) * at.stride;
+    at.sigma = next_figures(&at, errors && !shape->tiled, 1);
+    at.df_tests = next_figures(&at, errors && !shape->tiled, 1);
+    at.iterations = next_figures(&at, !shape->tiled, 1);
     return at;
 }
 
 /* All that comes before the figures. */
-static void lay_out(lr_layout *room, const lr_problem *problem, linreg_batch *batch) {
+static void lay_out(lr_layout *room, const lr_batch_shape *shape, linreg_batch *batch) {
+    const lr_problem *problem = shape->problem;
     lr_place(room, 1, sizeof *batch);
     const char **column_names = lr_place(room, problem->design.columns, sizeof(char *));
     batch->term_names = lr_place(room, batch->terms, sizeof(char *));
-    if (problem->design.absorbed.count > 0)
-        batch->absorbed = lr_place(room, batch->count, sizeof *batch->absorbed);
+    if (problem->design.absorbed.count > 0 || problem->design.powers)
+        batch->kept = lr_place(room, batch->fits * problem->targets, sizeof *batch->kept);
+    if (shape->shuffled)
+        batch->fit_of_row = lr_place(room, batch->count, sizeof *batch->fit_of_row);
+    if (shape->rolling_rows > 0)
+        batch->opens_unit = lr_place(room, batch->fits, sizeof *batch->opens_unit);
+    void *ids = shape->groups ? lr_place(room, lr_attributes_size(shape->groups, 1), 1) : NULL;
     void *borrowed = lr_place(room, lr_problem_size(problem), 1);
+    if (ids)
+        batch->groups = lr_attributes_copy(shape->groups, 1, ids);
     if (borrowed)
         batch->problem = lr_problem_copy(problem, borrowed);
     lr_write_names(room, &problem->design, column_names, batch->term_names);
 }
 
-linreg_status lr_batch_new(const lr_problem *problem, lr_abilities abilities, bool tiled,
-                           size_t count, linreg_batch **batch) {
-    linreg_batch made = {*problem, abilities, .count = count, 1 + problem->design.features};
-    made.at = number_figures(problem, lr_can_combine(abilities | LR_WITH(ERRORS)), tiled);
+linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
+    const size_t targets = shape->problem->targets;
+    linreg_batch made = {.abilities = shape->abilities,
+                         .fits = shape->fits,
+                         .terms = 1 + shape->problem->design.features,
+                         .at = number_figures(shape),
+                         .count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits};
     lr_layout room = {NULL, 0};
-    lay_out(&room, problem, &made);
-    const size_t tiles = lr_divide_up(count, LR_TILE), head = room.used + LR_CACHE_LINE;
-    const size_t tile_size = made.at.count * sizeof(lr_lanes) + LR_TILE * made.terms;
+    lay_out(&room, shape, &made);
+    const size_t tiles = lr_divide_up(made.fits, LR_TILE), head = room.used + LR_CACHE_LINE;
+    const size_t tile_size = targets * (made.at.count * sizeof(lr_lanes) + LR_TILE * made.terms);
     char *memory = lr_allocate(tiles + lr_divide_up(head, tile_size), tile_size);
     if (!memory)
         return LINREG_ERROR_MEMORY;
     room = (lr_layout){memset(memory, 0, head), 0};
-    lay_out(&room, problem, &made);
+    lay_out(&room, shape, &made);
     made.figures = (void *)(memory + head - (uintptr_t)(memory + head) % LR_CACHE_LINE);
-    made.states =
-        memset(made.figures + tiles * made.at.count, LINREG_STATE_INDEPENDENT, count * made.terms);
+    made.states = memset(made.figures + tiles * targets * made.at.count, LINREG_STATE_INDEPENDENT,
+                         made.fits * targets * made.terms);
     *batch = memcpy(memory, &made, sizeof made);
     return LINREG_OK;
 }
 
 void linreg_batch_free(linreg_batch *batch) {
-    for (size_t fit = 0; batch && batch->absorbed && fit < batch->count; fit++) {
-        free(batch->absorbed[fit].effects);
-        free(batch->absorbed[fit].levels);
-    }
+    for (size_t k = 0; batch && batch->kept && k < batch->fits * batch->problem.targets; k++)
+        if (batch->kept[k].target == 0)
+            linreg_model_free(batch->kept[k].model);
     free(batch);
 }
+
+/* Writing a fit's figures. */
+
+void lr_batch_put_blank(linreg_batch *batch, size_t fit, size_t target, size_t rows) {
+    for (size_t figure = 0; figure < batch->at.count; figure++)
+        *lr_figure(batch, fit, target, figure) = NAN;
+    *lr_figure(batch, fit, target, LR_FIGURE_ROWS) = (double)rows;
+    *lr_figure(batch, fit, target, LR_FIGURE_RANK) = rows == 0 ? 0 : NAN;
+    memset(lr_states_of(batch, fit, target), LINREG_STATE_INDEPENDENT, batch->terms);
+}
+
+/* `to` is the fit's first figure of target k, and the others are LR_TILE apart. */
+static linreg_status put_errors(lr_arena *arena, const linreg_batch *batch,
+                                const linreg_model *model, size_t k, double *to) {
+    const lr_figure_numbers *at = &batch->at;
+    if (at->sigma)
+        LR_TRY(linreg_model_stat(model, k, LINREG_STAT_SIGMA, to + at->sigma * LR_TILE));
+    if (model->problem.covariance != batch->problem.covariance)
+        return LINREG_OK; /* its rows were too few for that */
+    double *errors = lr_take(arena, batch->terms, sizeof(double));
+    double *t = lr_take(arena, batch->terms, sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(linreg_model_term_stats(model, k, LINREG_TERM_STD_ERROR, errors, batch->terms));
+    LR_TRY(linreg_model_term_stats(model, k, LINREG_TERM_T_VALUE, t, batch->terms));
+    for (size_t term = 0; term < batch->terms; term++)
+        to[(at->errors + term) * LR_TILE] = isnan(t[term]) ? -errors[term] : errors[term];
+    return at->df_tests
+               ? linreg_model_stat(model, k, LINREG_STAT_DF_TESTS, to + at->df_tests * LR_TILE)
+               : LINREG_OK;
+}
+
+/* The intercept that predicts is in double-double, as it may cancel against w.x. */
+static void put_estimates(const linreg_batch *batch, const linreg_model *model, size_t k,
+                          double *to) {
+    const lr_figure_numbers *at = &batch->at;
+    const double *w = linreg_model_coefficients(model, k), b = linreg_model_intercept(model, k);
+    lr_dd low = lr_two_sum(model->centred ? model->fits[k].at_means : b, -b);
+    for (size_t j = 0; j + 1 < batch->terms; j++) {
+        to[(LR_FIGURE_ESTIMATES + 1 + j) * LR_TILE] = w[j];
+        if (model->centred)
+            low = lr_dd_subtract(low, lr_two_product(w[j], model->means[j]));
+        if (batch->problem.design.powers)
+            to[(at->lows + 1 + j) * LR_TILE] = 0;
+        if (at->means) {
+            to[(at->means + j) * LR_TILE] = model->means[j];
+            to[(at->deviations + j) * LR_TILE] = model->deviations[j];
+        }
+    }
+    to[(size_t)LR_FIGURE_ESTIMATES * LR_TILE] = b;
+    to[at->lows * LR_TILE] = low.hi;
+}
+
+linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fit,
+                                 const size_t *targets, linreg_model **model) {
+    linreg_model *own = *model;
+    const bool keep = batch->kept && (own->effects || own->problem.design.origins);
+    const bool iterated = own->method == LINREG_METHOD_LSMR;
+    if (iterated)
+        batch->abilities |= LR_WITH(LSMR);
+    for (size_t k = 0; k < own->problem.targets; k++) {
+        const size_t target = targets ? targets[k] : k;
+        double *to = lr_figure(batch, fit, target, 0);
+        lr_batch_put_blank(batch, fit, target, (size_t)own->rows);
+
+        put_estimates(batch, own, k, to);
+        if (!lr_is_penalised(&own->problem.penalty))
+            for (size_t j = 0; j + 1 < batch->terms; j++)
+                if (own->states[j] == LINREG_STATE_CONSTANT ||
+                    own->states[j] == LINREG_STATE_DEPENDENT)
+                    lr_states_of(batch, fit, target)[1 + j] = own->states[j];
+        *lr_figure(batch, fit, target, LR_FIGURE_RANK) = (double)own->rank;
+        *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL) =
+            own->fits[k].residual * sqrt((double)own->rows) * sqrt(own->mean_weight);
+        if (batch->at.iterations && own->converged)
+            *lr_figure(batch, fit, target, batch->at.iterations) = (double)own->iterations;
+        LR_TRY(linreg_model_stat(own, k, LINREG_STAT_R2, to + (size_t)LR_FIGURE_R2 * LR_TILE));
+        if (batch->at.errors && !iterated)
+            LR_TRY(put_errors(arena, batch, own, k, to));
+    }
+    for (size_t k = 0; keep && k < own->problem.targets; k++)
+        batch->kept[fit * batch->problem.targets + (targets ? targets[k] : k)] =
+            (lr_kept_model){own, k};
+    *model = keep ? NULL : own;
+    return LINREG_OK;
+}
+
+/* As in a stream, the rows count as n = sum^2 / squares, and their decays are scaled to add up to
+   n. Only errors whose formula holds the number of rows, or the weights' scale, change. */
+void lr_batch_count_decayed(linreg_batch *batch, size_t fit, size_t target, double sum,
+                            double squares) {
+    const lr_figure_numbers *at = &batch->at;
+    double *figures = lr_figure(batch, fit, target, 0);
+    const double rows = *figures, rank = *lr_figure(batch, fit, target, LR_FIGURE_RANK);
+    const double share = sum / squares, n = sum * share < rows ? sum * share : rows;
+    const double scale = sqrt(share);
+    *figures = n;
+    *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL) *= scale;
+    if (!at->errors)
+        return;
+    const linreg_covariance kind = batch->problem.covariance;
+    const double by_df = n > rank ? sqrt((rows - rank) / (n - rank)) : NAN;
+    const double factor = kind == LINREG_COVARIANCE_KNOWN       ? 1 / scale
+                          : kind == LINREG_COVARIANCE_CLASSICAL ? by_df
+                          : kind == LINREG_COVARIANCE_HC1       ? by_df * sqrt(n / rows)
+                                                                : 1;
+    for (size_t term = 0; term < batch->terms; term++)
+        figures[(at->errors + term) * LR_TILE] *= factor;
+    if (at->sigma)
+        figures[at->sigma * LR_TILE] *= scale * by_df;
+    if (at->df_tests && figures[at->df_tests * LR_TILE] == rows - rank)
+        figures[at->df_tests * LR_TILE] = n > rank ? n - rank : NAN;
+}
+
+/* Reading them. */
 
 size_t linreg_batch_count(const linreg_batch *batch) {
     return batch ? batch->count : 0;
@@ -88,6 +205,10 @@ size_t linreg_batch_terms(const linreg_batch *batch) {
 
 const char *linreg_batch_term_name(const linreg_batch *batch, size_t term) {
     return batch && term < batch->terms ? batch->term_names[term] : NULL;
+}
+
+const char *linreg_batch_group_name(const linreg_batch *batch, size_t fit) {
+    return batch && batch->groups && fit < batch->count ? batch->groups->level_names[fit] : NULL;
 }
 
 static linreg_status check_target(const linreg_batch *batch, size_t target) {
@@ -126,20 +247,20 @@ static linreg_status check_stat(const linreg_batch *batch, linreg_stat stat) {
 }
 
 /* NaN where there are no degrees of freedom. */
-static double residual_df(const linreg_batch *batch, size_t fit) {
-    const double df =
-        *lr_figure(batch, fit, 0, LR_FIGURE_ROWS) - *lr_figure(batch, fit, 0, LR_FIGURE_RANK);
+static double residual_df(const linreg_batch *batch, size_t fit, size_t target) {
+    const double df = *lr_figure(batch, fit, target, LR_FIGURE_ROWS) -
+                      *lr_figure(batch, fit, target, LR_FIGURE_RANK);
     return df > 0 ? df : NAN;
 }
 
 static double fit_figure(const linreg_batch *batch, size_t fit, size_t target, linreg_stat stat) {
     const lr_figure_numbers *at = &batch->at;
-    const double rows = *lr_figure(batch, fit, 0, LR_FIGURE_ROWS);
-    const double rank = *lr_figure(batch, fit, 0, LR_FIGURE_RANK);
+    const double rows = *lr_figure(batch, fit, target, LR_FIGURE_ROWS);
+    const double rank = *lr_figure(batch, fit, target, LR_FIGURE_RANK);
     if (stat == LINREG_STAT_ROWS || stat == LINREG_STAT_RANK || rows == 0)
         return stat == LINREG_STAT_ROWS ? rows : stat == LINREG_STAT_RANK ? rank : NAN;
-    const double residual = *lr_figure(batch, fit, target, at->residual);
-    const double r2 = *lr_figure(batch, fit, target, at->r2);
+    const double residual = *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL);
+    const double r2 = *lr_figure(batch, fit, target, LR_FIGURE_R2);
     const double model_df = rank - batch->problem.design.intercept;
     switch (stat) {
     case LINREG_STAT_RSS:
@@ -147,16 +268,18 @@ static double fit_figure(const linreg_batch *batch, size_t fit, size_t target, l
     case LINREG_STAT_R2:
         return r2;
     case LINREG_STAT_ADJUSTED_R2:
-        return r2 - (1 - r2) * model_df / residual_df(batch, fit);
+        return r2 - (1 - r2) * model_df / residual_df(batch, fit, target);
     case LINREG_STAT_SIGMA:
         return at->sigma ? *lr_figure(batch, fit, target, at->sigma)
-                         : residual / sqrt(residual_df(batch, fit));
+                         : residual / sqrt(residual_df(batch, fit, target));
     case LINREG_STAT_DF_MODEL:
         return model_df;
     case LINREG_STAT_DF_RESIDUAL:
         return rows - rank;
     default:
-        return at->iterations ? *lr_figure(batch, fit, target, at->iterations) : 0;
+        return at->iterations ? *lr_figure(batch, fit, target, at->iterations)
+               : isnan(rank)  ? NAN
+                              : 0;
     }
 }
 
@@ -166,34 +289,29 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
     LR_TRY(check_target(batch, target));
     LR_TRY(check_stat(batch, stat));
     LR_TRY(lr_check_output("out", out, length, batch->count, 1));
-    for (size_t fit = 0; fit < batch->count; fit++) {
-        out[fit] = fit_figure(batch, fit, target, stat);
-        if (isinf(out[fit]))
+    for (size_t k = 0; k < batch->count; k++) {
+        out[k] = fit_figure(batch, lr_stored_fit(batch, k), target, stat);
+        if (isinf(out[k]))
             return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares of fit %zu overflows",
-                           fit);
+                           k);
     }
     return LINREG_OK;
 }
 
-/* Writes each fit's estimates as a row, and fetches those of a later tile meanwhile. */
+/* Writes each fit's estimates as a row, and fetches those of a later fit meanwhile. */
 static void copy_estimates(const linreg_batch *batch, size_t target, double *out) {
-    const size_t terms = batch->terms, ahead = (size_t)4 * LR_TILE;
-    for (size_t first = 0; first < batch->count; first += LR_TILE) {
-        const size_t fits = lr_min(LR_TILE, batch->count - first);
-        lr_lanes *tile = lr_tile_of(batch, first, target) + batch->at.estimates;
-        lr_lanes *later = lr_tile_of(batch, lr_min(first + ahead, batch->count - 1), target);
-        for (size_t term = 0; term < terms; term++) {
-            __builtin_prefetch(later[batch->at.estimates + term]);
-            __builtin_prefetch(later[batch->at.estimates + term] + LR_TILE / 2);
-            for (size_t lane = 0; lane < fits; lane++)
-                out[(first + lane) * terms + term] = tile[term][lane];
-        }
+    const size_t terms = batch->terms, count = batch->count, ahead = (size_t)4 * LR_TILE;
+    for (size_t k = 0; k < count; k++, out += terms) {
+        const size_t fit = lr_stored_fit(batch, k);
+        const double *from = lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES);
+        const unsigned char *states = lr_states_of(batch, fit, target);
+        if (k + ahead < count && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
+            for (size_t term = 0; term < terms; term++)
+                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + ahead), target,
+                                             LR_FIGURE_ESTIMATES + term));
+        for (size_t term = 0; term < terms; term++)
+            out[term] = states[term] == LINREG_STATE_INDEPENDENT ? from[term * LR_TILE] : NAN;
     }
-    unsigned char other_states = 0;
-    for (size_t k = 0, cells = batch->count * terms; k < cells; k++)
-        other_states |= batch->states[k] ^ LINREG_STATE_INDEPENDENT;
-    for (size_t k = 0; other_states && k < batch->count * terms; k++)
-        out[k] = batch->states[k] == LINREG_STATE_INDEPENDENT ? out[k] : NAN;
 }
 
 /* A term's standard error, t or p. */
@@ -204,11 +322,11 @@ static double error_figure(const linreg_batch *batch, size_t fit, size_t target,
     if (stat == LINREG_TERM_STD_ERROR)
         return fabs(error);
     const double t =
-        signbit(error) ? NAN : *lr_figure(batch, fit, target, at->estimates + term) / error;
+        signbit(error) ? NAN : *lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES + term) / error;
     if (stat == LINREG_TERM_T_VALUE)
         return t;
     return lr_t_tails(t, at->df_tests ? *lr_figure(batch, fit, target, at->df_tests)
-                                      : residual_df(batch, fit));
+                                      : residual_df(batch, fit, target));
 }
 
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
@@ -224,8 +342,8 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
     if (stat == LINREG_TERM_ESTIMATE)
         copy_estimates(batch, target, out);
-    for (size_t fit = 0; stat != LINREG_TERM_ESTIMATE && fit < batch->count; fit++)
+    for (size_t k = 0; stat != LINREG_TERM_ESTIMATE && k < batch->count; k++)
         for (size_t term = 0; term < batch->terms; term++)
-            *out++ = error_figure(batch, fit, target, term, stat);
+            *out++ = error_figure(batch, lr_stored_fit(batch, k), target, term, stat);
     return LINREG_OK;
 }

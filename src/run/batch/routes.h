@@ -1,39 +1,99 @@
-/* A batch's two routes, and what they are given. Groups and windows come to the same thing: the
-   rows that are present are put in an order, and each fit is a span of *places* in that order. */
+/* A batch's two routes, and what they are given. Groups, windows and rolling fits come to the same
+   thing: the rows are put in an order, and each fit is a span of *places* in that order. */
 #ifndef LR_BATCH_ROUTES_H
 #define LR_BATCH_ROUTES_H
 
+#include "rows/panel.h"
 #include "rows/training.h"
 #include "run/batch/batch.h"
+
+#include <stdatomic.h>
 
 typedef struct {
     size_t count;                /* of the fits */
     const size_t *starts, *ends; /* neither ever falls */
     const size_t *order;         /* the row at each place; or NULL, if that is the place itself */
+    /* With a half-life: the time of each place and of each fit, and the half-lives in its unit. */
+    const double *times, *fit_times;
+    double decay_rate;
 } lr_spans;
 
 static inline size_t lr_span_rows(const lr_spans *spans, size_t fit) {
     return spans->ends[fit] - spans->starts[fit];
 }
 
-/* spans.c. These check their arguments. The spans borrow them, and from the arena. */
+static inline size_t lr_row_at(const lr_spans *spans, size_t place) {
+    return spans->order ? spans->order[place] : place;
+}
+
+/* The factor of a place's weight, if that of a row at the time `now` is 1. */
+static inline double lr_decay_at(const lr_spans *spans, size_t place, double now) {
+    return exp2((spans->times[place] - now) * spans->decay_rate);
+}
+
+/* A penalty doesn't decay. So where weights are measured from an earlier time than the fit's own,
+   alpha grows by this. It stops where the penalty is all that counts, short of overflow. */
+static inline double lr_penalty_growth(const lr_spans *spans, size_t fit, double now) {
+    return exp2(fmin((spans->fit_times[fit] - now) * spans->decay_rate, 250));
+}
+
+/* groups.c. A column that names a fit for each row: by its id, or by its number. */
+typedef struct {
+    const char *name;
+    lr_attribute fits; /* one level for each */
+    bool by_id;
+    lr_dataset data; /* which points into this struct */
+} lr_fit_column;
+
+/* Opens one for `rows` rows. With no `ids`, it holds numbers below `count`, or if that is 0, ids
+   that are still to be found. */
+linreg_status lr_open_fit_column(lr_arena *arena, const linreg_matrix *matrix, const char *name,
+                                 size_t rows, const lr_attribute *ids, size_t count,
+                                 lr_fit_column *column);
+
+/* Fails with the reason why a row names no fit, unless its cell is missing and that is allowed. */
+linreg_status lr_check_no_fit(const lr_fit_column *column, size_t row, bool may_be_missing);
+
+/* These three check their arguments, and give spans that hold absent rows too. The spans borrow
+   from the arena. */
 linreg_status lr_spans_of_groups(lr_arena *arena, const lr_training *training,
-                                 const linreg_matrix *groups, size_t count, lr_spans *spans);
-linreg_status lr_spans_of_windows(lr_arena *arena, const lr_dataset *data, lr_spans *spans);
+                                 lr_fit_column *groups, lr_spans *spans);
 
-/* Opens a view that has one number of a fit for each of `rows` rows. */
-linreg_status lr_open_fit_numbers(lr_arena *arena, const linreg_matrix *matrix, const char *name,
-                                  size_t rows, lr_view *view);
+/* windows.c */
+linreg_status lr_check_windows(const lr_spans *spans, size_t rows);
+linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
+                                double span, double half_life, lr_spans *spans);
 
-/* Fails with the reason why a row of such a view is not the number of one of `count` fits. */
-linreg_status lr_refuse_fit_number(const lr_view *view, const char *name, size_t row, size_t count);
+/* Tells a rolling batch which fit each row has. */
+void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, linreg_batch *batch);
+
+/* Takes the absent rows out of any spans, and then those that have faded below rounding, so long as
+   `min_rows` are left. */
+linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, size_t min_rows,
+                            lr_spans *spans);
+
+/* The fits of some targets that have the same rows. */
+typedef struct {
+    lr_training training;  /* with only those targets */
+    const size_t *targets; /* their numbers in the batch */
+    lr_spans spans;        /* of present rows */
+    size_t min_rows;       /* at least 1 */
+    linreg_batch *batch;
+    atomic_bool unfinished; /* some fit is still to be made, or has too few rows */
+    atomic_bool cancelled;
+} lr_batch_job;
+
+static inline bool lr_is_unmade(const lr_batch_job *job, size_t fit) {
+    return isnan(*lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS));
+}
+
+/* A worker's way to hear that the job is cancelled. Only worker 0 calls the caller's callback. */
+lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads);
 
 /* runs.c: makes the fits that tiles can vouch for, and marks the others as still to be made. */
-linreg_status lr_fit_tiles(lr_arena *arena, const lr_training *training, const lr_spans *spans,
-                           linreg_batch *batch);
+linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job);
 
 /* ordinary.c: makes each fit that is so marked, as linreg_fit() would. */
-linreg_status lr_fit_the_rest(lr_arena *arena, const lr_training *training, const lr_spans *spans,
-                              linreg_batch *batch);
+linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job);
 
 #endif

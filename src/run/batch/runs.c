@@ -7,7 +7,11 @@
    Tangwongsan, Hirzel and Schneider (DEBS 2017). A group is a run of one fit.
 
    The sums are about the pivot row. So they are small where the data is far from 0, exactly 0 for a
-   constant column, and depend on no row outside their fit. */
+   constant column, and depend on no row outside their fit. Decays are measured from the pivot's
+   time.
+
+   Fits that the tiles give up get a second try, in a basis that suits them. Its runs are shorter,
+   so that their fits share enough rows to choose it from. */
 #include "run/batch/tile.h"
 #include "terms/covariance_kinds.h"
 
@@ -19,6 +23,7 @@ enum {
     SUFFIX_CELLS = 1 << 15,    /* as many as stay in the cache */
     CACHED_BLOCKS = 4,
     TASK_CYCLES = 1 << 20,
+    REPORT_CYCLES = 1 << 26,
     MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
 
@@ -31,6 +36,7 @@ typedef struct {
     size_t block_rows;                  /* a power of two */
     size_t chunk;                       /* how many fits' suffixes are held at once */
     size_t checkpoints;                 /* and how many chunks a run can have */
+    size_t run_places;                  /* the most that a run has */
     size_t tasks, *firsts; /* each task's first fit, which starts a tile; and then the count */
     struct adder *workers;
 } schedule;
@@ -40,6 +46,11 @@ typedef struct {
     size_t first;
     double *rows, *weights;
 } cached_block;
+
+/* The sums of some decays, and of their squares. */
+typedef struct {
+    double decays, squares;
+} decay_sums;
 
 /* What one thread has of its own. */
 typedef struct adder {
@@ -56,22 +67,46 @@ typedef struct adder {
     /* Records; and where each is, since one may repeat another: */
     double *zeros, *prefix, *suffix_room, *checkpoint_room;
     const double **suffixes, **checkpoints;
+    size_t from, until; /* the places that may be read */
+    /* With a half-life, for each place of the run from `start`: */
+    size_t start;
+    double now;
+    double *decays;
+    decay_sums *decay_sums; /* from it to the pivot; or from the pivot up to it */
+    double weights[LR_MOST_ADDED];
+    lr_run run;
+    size_t cycles; /* since it last reported */
 } adder;
+
+/* A task may take seconds, so it reports as it goes. Once the job is cancelled the loops skip their
+   work, and what the task writes means nothing. */
+static bool goes_on(adder *worker, size_t cycles) {
+    worker->cycles += cycles;
+    if (worker->cycles < REPORT_CYCLES)
+        return true;
+    if (lr_report_part(&worker->run, LINREG_STAGE_REDUCE, 0, 1) == LINREG_OK)
+        worker->cycles = 0;
+    return worker->cycles == 0;
+}
 
 /* Blocks start at multiples of their size, so that a sum's bits don't depend on what is cached. A
    value that is no level spoils its whole block, and the ordinary fit then tells which fits have
    it. */
 static void read_block(adder *worker, size_t first, cached_block *to) {
-    const lr_block *block = &worker->solver.block;
-    const size_t last = worker->spans->ends[worker->spans->count - 1];
-    const size_t count = lr_min(worker->job->block_rows, last - first);
-    if (!lr_read_span(&worker->solver, first, count))
-        lr_kernels()->fill(NAN, lr_col(block->values, worker->plan->features), count);
-    worker->kernels->pack(worker->plan, block->values, block->low, to->rows);
-    for (size_t i = 0; worker->plan->weighted && i < count; i++) {
-        const double weight = block->weights ? block->weights[i] : 1;
-        to->weights[i] = weight >= least_weight ? weight : NAN;
-    }
+    lr_tile_solver *solver = &worker->solver;
+    const lr_block *block = &solver->block;
+    const lr_tile_plan *plan = worker->plan;
+    const size_t skipped = lr_max(first, worker->from) - first;
+    const size_t count = lr_min(worker->job->block_rows, worker->until - first) - skipped;
+    if (!lr_read_span(solver, first + skipped, count))
+        lr_kernels()->fill(NAN, lr_col(block->values, plan->features), count);
+    if (solver->basis)
+        lr_change_basis(solver);
+    worker->kernels->pack(plan, solver->basis ? solver->high : block->values,
+                          solver->basis ? solver->low : block->low,
+                          to->rows + skipped * plan->row_cells);
+    for (size_t i = 0; plan->weighted && i < count; i++)
+        to->weights[skipped + i] = block->weights[i] >= least_weight ? block->weights[i] : NAN;
     to->first = first;
 }
 
@@ -98,9 +133,56 @@ static double *take_origin(adder *worker, size_t place) {
         return origin;
     const double *row = rows_at(worker, place).rows;
     memcpy(origin, row, (plan->features + plan->targets) * sizeof(double));
-    if (plan->powers)
-        memcpy(origin + plan->width, row + plan->width, plan->features * sizeof(double));
+    if (plan->lows)
+        memcpy(origin + plan->width, row + plan->width,
+               (plan->features + plan->targets) * sizeof(double));
     return origin;
+}
+
+/* The weights of the `count` places from `place` in a direction, given those of its block. */
+static const double *weights_at(adder *worker, const cached_block *at, size_t count,
+                                ptrdiff_t direction) {
+    if (!worker->decays)
+        return at->weights;
+    const size_t back = direction > 0 ? 0 : count - 1;
+    const double *decays = worker->decays + (at->first - back - worker->start),
+                 *given = at->weights - back;
+    for (size_t i = 0; i < count; i++)
+        worker->weights[i] = given[i] * decays[i];
+    return worker->weights + back;
+}
+
+/* Finds the decays of a run's places, and adds them up in both directions from the pivot. */
+static void find_decays(adder *worker, size_t start, size_t pivot, size_t end) {
+    double *decays = worker->decays;
+    decay_sums *sums = worker->decay_sums;
+    worker->start = start;
+    worker->now = worker->spans->times[pivot];
+    for (size_t i = 0; i < end - start; i++)
+        decays[i] = lr_decay_at(worker->spans, start + i, worker->now);
+    sums[pivot - start] = (decay_sums){0, 0};
+    for (size_t i = pivot - start; i-- > 0;)
+        sums[i] = (decay_sums){sums[i + 1].decays + decays[i],
+                               sums[i + 1].squares + decays[i] * decays[i]};
+    for (size_t i = pivot - start; i < end - start; i++)
+        sums[i + 1] =
+            (decay_sums){sums[i].decays + decays[i], sums[i].squares + decays[i] * decays[i]};
+}
+
+/* Gets ready for the fits from `first` up to `end`, and gives their origin. */
+static double *begin_run(adder *worker, size_t first, size_t end) {
+    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
+    const size_t pivot = starts[end - 1];
+    if (worker->decays)
+        find_decays(worker, starts[first], pivot, ends[end - 1]);
+    if (worker->solver.basis) {
+        lr_choose_basis(&worker->solver, pivot, ends[first] - pivot);
+        worker->from = starts[first];
+        worker->until = ends[end - 1];
+        for (size_t k = 0; k < CACHED_BLOCKS; k++)
+            worker->cache[k].first = SIZE_MAX;
+    }
+    return take_origin(worker, pivot);
 }
 
 static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
@@ -129,12 +211,13 @@ static void fetch_ahead(const adder *worker, size_t place, size_t count) {
    where the result is: in `to`, or if there are no rows, `from`. */
 static const double *add_places(adder *worker, const double *origin, const double *from,
                                 size_t first, size_t end, double *to) {
-    for (size_t count; first < end; first += count, from = to) {
+    for (size_t count; first < end && goes_on(worker, LR_MOST_ADDED * worker->plan->record_cells);
+         first += count, from = to) {
         const cached_block at = rows_at(worker, first);
         count = lr_min(end - first, step_room(worker, first, 1));
         fetch_ahead(worker, first, count);
-        worker->kernels->add_rows(worker->plan, from, at.rows, at.weights, count, origin,
-                                  worker->scratch, to);
+        worker->kernels->add_rows(worker->plan, from, at.rows, weights_at(worker, &at, count, 1),
+                                  count, origin, worker->scratch, to);
     }
     return from;
 }
@@ -143,39 +226,81 @@ static void scan_places(adder *worker, const double *origin, size_t place, const
     const cached_block at = rows_at(worker, place);
     if (scan->direction > 0)
         fetch_ahead(worker, place, scan->count);
-    worker->kernels->scan_rows(worker->plan, scan, at.rows, at.weights, origin, worker->scratch);
+    worker->kernels->scan_rows(worker->plan, scan, at.rows,
+                               weights_at(worker, &at, scan->count, scan->direction), origin,
+                               worker->scratch);
 }
 
 static double *record_at(const adder *worker, double *records, size_t k) {
     return records + k * worker->plan->record_cells;
 }
 
-/* Counts in a fit whose record is written, and solves its tile if that is now full. */
-static void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
-    const size_t lane = fit % LR_TILE;
-    worker->solver.tile.rows[lane] = (double)rows;
-    worker->solver.tile.origins[lane] = origin;
-    if (lane == LR_TILE - 1)
-        lr_solve_tile(&worker->solver, fit - lane);
+/* Whether the second try has work to do on some of the fits from `first` up to `end`. */
+static bool needs_basis(const lr_batch_job *fits, size_t first, size_t end) {
+    const size_t least = lr_max(fits->min_rows, fits->batch->terms + 1);
+    for (size_t fit = first; fit < lr_min(end, fits->spans.count); fit++)
+        if (lr_is_unmade(fits, fit) && lr_span_rows(&fits->spans, fit) >= least)
+            return true;
+    return false;
 }
 
-/* A fit that shares no rows. One that is empty, long or past the last is left to the ordinary fit.
- */
+static void describe_decay(adder *worker, size_t fit) {
+    lr_tile_solver *solver = &worker->solver;
+    const lr_spans *spans = worker->spans;
+    const decay_sums before = worker->decay_sums[spans->starts[fit] - worker->start];
+    const decay_sums after = worker->decay_sums[spans->ends[fit] - worker->start];
+    const size_t lane = fit % LR_TILE;
+    solver->now[lane] = worker->now;
+    solver->decays[lane] = before.decays + after.decays;
+    solver->squared_decays[lane] = before.squares + after.squares;
+    if (worker->plan->ridge > 0 && !worker->plan->ridge_by_weight)
+        solver->tile.penalty[lane] =
+            worker->plan->ridge * lr_penalty_growth(spans, fit, worker->now);
+}
+
+/* Counts in a fit whose record is written, and solves its tile if that is now full. */
+static void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
+    const lr_tile_plan *plan = worker->plan;
+    lr_tile_solver *solver = &worker->solver;
+    const size_t lane = fit % LR_TILE;
+    solver->tile.rows[lane] = (double)rows;
+    solver->tile.origins[lane] = origin;
+    if (worker->decays && rows > 0)
+        describe_decay(worker, fit);
+    if (solver->basis && rows > 0)
+        for (size_t k = 0,
+                    cells = lr_first_cell(plan->features, 1 + plan->features + plan->targets);
+             k < cells; k++) {
+            solver->tile.basis[k].hi[lane] = solver->basis[k].hi;
+            solver->tile.basis[k].lo[lane] = solver->basis[k].lo;
+        }
+    if (lane == LR_TILE - 1 &&
+        (!solver->basis || needs_basis(worker->job->tiles.fits, fit - lane, fit + 1)) &&
+        goes_on(worker,
+                LR_TILE * plan->record_cells * (plan->features + worker->job->tiles.most_reread)))
+        lr_solve_tile(solver, fit - lane);
+}
+
+static void skip_fit(adder *worker, size_t fit) {
+    memset(record_at(worker, worker->solver.tile.records, fit % LR_TILE), 0,
+           worker->plan->record_cells * sizeof(double));
+    close_fit(worker, fit, 0, worker->origins);
+}
+
+/* A fit that shares no rows. One that is empty or long is left to the ordinary fit. */
 static void fit_alone(adder *worker, size_t fit) {
     const lr_tile_plan *plan = worker->plan;
-    const size_t rows = fit < worker->spans->count ? lr_span_rows(worker->spans, fit) : 0;
-    double *record = record_at(worker, worker->solver.tile.records, fit % LR_TILE);
+    const size_t rows = lr_span_rows(worker->spans, fit), first = worker->spans->starts[fit];
     if (rows == 0 || (double)rows * (double)plan->record_cells > 2.0 * MOST_LONE_CELLS) {
-        memset(record, 0, plan->record_cells * sizeof(double));
-        close_fit(worker, fit, 0, worker->origins);
+        skip_fit(worker, fit);
         return;
     }
-    const size_t first = worker->spans->starts[fit];
-    double *origin = take_origin(worker, first);
-    if (!plan->weighted && !plan->powers)
+    double *origin = begin_run(worker, fit, fit + 1);
+    if (!plan->weighted && !plan->lows)
         worker->kernels->trim_origin(plan, rows_at(worker, first).rows,
                                      lr_min(rows, step_room(worker, first, 1)), origin);
-    add_places(worker, origin, worker->zeros, first, first + rows, record);
+    add_places(worker, origin, worker->zeros, first, first + rows,
+               record_at(worker, worker->solver.tile.records, fit % LR_TILE));
     close_fit(worker, fit, rows, origin);
 }
 
@@ -239,14 +364,14 @@ static void add_prefixes(adder *worker, running *prefix, size_t first, size_t en
 static void fit_run(adder *worker, size_t first, size_t end) {
     const size_t *starts = worker->spans->starts, size = worker->job->chunk;
     const size_t chunks = lr_divide_up(end - first, size), pivot = starts[end - 1];
-    running prefix = {take_origin(worker, pivot), worker->zeros, pivot};
+    running prefix = {begin_run(worker, first, end), worker->zeros, pivot};
     worker->checkpoints[chunks - 1] = worker->zeros;
     for (size_t k = chunks - 1; k > 0; k--)
         worker->checkpoints[k - 1] =
             add_places(worker, prefix.origin, worker->checkpoints[k], starts[first + k * size - 1],
                        starts[lr_min(first + (k + 1) * size, end) - 1],
                        record_at(worker, worker->checkpoint_room, k - 1));
-    for (size_t k = 0, fit = first; k < chunks; k++, fit += size) {
+    for (size_t k = 0, fit = first; k < chunks && goes_on(worker, 0); k++, fit += size) {
         const size_t next = lr_min(fit + size, end);
         add_suffixes(worker, (running){prefix.origin, worker->checkpoints[k], starts[next - 1]},
                      fit, next);
@@ -254,10 +379,18 @@ static void fit_run(adder *worker, size_t first, size_t end) {
     }
 }
 
-static size_t end_of_run(const lr_spans *spans, size_t first, size_t limit) {
+/* For a basis, the rows that a run's fits share must be a quarter of each, and outnumber the terms.
+   Growing windows then start afresh only when they have grown fourfold. */
+static size_t end_of_run(const lr_tile_job *job, size_t first, size_t limit) {
+    const lr_spans *spans = &job->fits->spans;
     size_t end = first + 1;
-    while (end < limit && spans->starts[end] < spans->ends[first])
-        end++;
+    for (; end < limit && spans->starts[end] < spans->ends[first]; end++) {
+        const size_t shared = spans->ends[first] - spans->starts[end];
+        if (job->in_basis &&
+            (shared <= job->plan.features + 1 ||
+             4 * shared < lr_max(lr_span_rows(spans, first), lr_span_rows(spans, end))))
+            break;
+    }
     return end;
 }
 
@@ -266,15 +399,18 @@ static void work(void *context, size_t task, size_t worker_index, size_t slot) {
     const schedule *shared = context;
     adder *worker = &shared->workers[worker_index];
     const size_t limit = shared->firsts[task + 1];
-    for (size_t fit = shared->firsts[task], end; fit < limit; fit = end) {
-        end = end_of_run(worker->spans, fit, limit);
-        if (end == fit + 1)
+    for (size_t fit = shared->firsts[task], end; fit < limit && goes_on(worker, 0); fit = end) {
+        end = end_of_run(&shared->tiles, fit, limit);
+        if (shared->tiles.in_basis && !needs_basis(worker->job->tiles.fits, fit, end))
+            while (fit < end)
+                skip_fit(worker, fit++);
+        else if (end == fit + 1)
             fit_alone(worker, fit);
         else
             fit_run(worker, fit, end);
     }
     for (size_t fit = limit; fit % LR_TILE != 0; fit++)
-        fit_alone(worker, fit);
+        skip_fit(worker, fit);
 }
 
 typedef struct {
@@ -322,18 +458,19 @@ static void list_strips(strip_list *list) {
         add_strip(list, ones, first);
 }
 
-static linreg_status plan_sums(lr_arena *arena, const lr_training *training, lr_tile_job *job) {
-    const lr_problem *problem = &training->problem;
-    const lr_dataset *data = &training->data;
+static linreg_status plan_sums(lr_arena *arena, lr_tile_job *job) {
+    const lr_problem *problem = &job->fits->training.problem;
+    const lr_dataset *data = &job->data;
     const bool by_weight = problem->penalty.kind == LR_PENALTY_ELASTIC_NET;
     const double ridge = problem->penalty.alpha * (by_weight ? 1 : data->weight_scale);
     lr_tile_plan *plan = &job->plan;
     *plan = (lr_tile_plan){.features = problem->design.features,
                            .targets = problem->targets,
                            .intercept = problem->design.intercept,
-                           .weighted = lr_is_weighted(data),
+                           .weighted = lr_has_given_weights(data) || job->fits->spans.times,
+                           .lows = problem->design.powers || job->in_basis,
                            .powers = problem->design.powers,
-                           .errors = job->batch->at.errors != 0,
+                           .errors = job->fits->batch->at.errors != 0,
                            .ridge = lr_is_penalised(&problem->penalty) ? fmax(ridge, DBL_MIN) : 0,
                            .ridge_by_weight = by_weight,
                            .standardize = problem->penalty.standardize,
@@ -343,7 +480,7 @@ static linreg_status plan_sums(lr_arena *arena, const lr_training *training, lr_
     job->kernels = lr_tile_kernels_for(values);
     strip_list list = {plan, job->kernels->lanes, NULL, NULL};
     plan->width = lr_round_up(values, list.lanes);
-    plan->row_cells = plan->powers ? 2 * plan->width : plan->width;
+    plan->row_cells = plan->lows ? 2 * plan->width : plan->width;
     list_strips(&list);
     plan->strips = list.strips = lr_take(arena, plan->strip_count, sizeof(lr_strip));
     plan->cells = list.cells = lr_take(arena, plan->strip_count, list.lanes * sizeof(size_t));
@@ -357,8 +494,9 @@ static linreg_status plan_sums(lr_arena *arena, const lr_training *training, lr_
    it is made several times as costly as that, or it ends with its first run, which wastes nothing.
  */
 static void cut_tasks(const lr_tile_job *job, schedule *shared) {
-    const lr_spans *spans = &job->spans;
-    const double terms = (double)job->batch->terms, row_cycles = (double)job->plan.record_cells;
+    const lr_spans *spans = &job->fits->spans;
+    const double terms = (double)job->plan.features + 1,
+                 row_cycles = (double)job->plan.record_cells;
     double cycles = 0, wanted = 0;
     for (size_t fit = 0, added = 0, first_end = 0; fit < spans->count; fit += LR_TILE) {
         const size_t last = lr_min(fit + LR_TILE, spans->count) - 1;
@@ -381,10 +519,12 @@ static void cut_tasks(const lr_tile_job *job, schedule *shared) {
 
 /* The suffixes and the checkpoints of a run take no more than twice the root of its length. */
 static void size_runs(schedule *job) {
+    const lr_spans *spans = &job->tiles.fits->spans;
     size_t longest = 1;
     for (size_t task = 0; task < job->tasks; task++)
         for (size_t fit = job->firsts[task], end; fit < job->firsts[task + 1]; fit = end) {
-            end = end_of_run(&job->tiles.spans, fit, job->firsts[task + 1]);
+            end = end_of_run(&job->tiles, fit, job->firsts[task + 1]);
+            job->run_places = lr_max(job->run_places, spans->ends[end - 1] - spans->starts[fit]);
             longest = lr_max(longest, end - fit);
         }
     const size_t cached = lr_min(SUFFIX_CELLS / job->tiles.plan.record_cells, longest);
@@ -392,14 +532,21 @@ static void size_runs(schedule *job) {
     job->checkpoints = lr_divide_up(longest, job->chunk);
 }
 
-static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *worker) {
+static linreg_status worker_init(lr_arena *arena, const schedule *job, size_t index) {
+    adder *worker = &job->workers[index];
+    const lr_spans *spans = &job->tiles.fits->spans;
     const lr_tile_plan *plan = &job->tiles.plan;
     const size_t record_size = plan->record_cells * sizeof(double), rows = job->block_rows;
-    *worker = (adder){.job = job, plan, job->tiles.kernels, .spans = &job->tiles.spans};
+    *worker = (adder){.job = job,
+                      plan,
+                      job->tiles.kernels,
+                      spans,
+                      .until = spans->ends[spans->count - 1],
+                      .run = lr_worker_run(job->tiles.fits, index, 1)};
     for (size_t k = 0; k < CACHED_BLOCKS; k++)
-        worker->cache[k] =
-            (cached_block){SIZE_MAX, lr_take(arena, rows, plan->row_cells * sizeof(double)),
-                           lr_take_zeros(arena, rows, sizeof(double))};
+        worker->cache[k] = (cached_block){
+            SIZE_MAX, lr_take(arena, rows + LR_PAD, plan->row_cells * sizeof(double)),
+            lr_take_zeros(arena, rows, sizeof(double))};
     worker->scratch = lr_take_zeros(arena, LR_MOST_ADDED + 1, 4 * plan->width * sizeof(double));
     worker->origins = lr_take_zeros(arena, LR_TILE, plan->row_cells * sizeof(double));
     worker->zeros = lr_take_zeros(arena, 1, record_size);
@@ -408,6 +555,10 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *wo
     worker->checkpoint_room = lr_take(arena, job->checkpoints, record_size);
     worker->suffixes = lr_take(arena, job->chunk, sizeof(double *));
     worker->checkpoints = lr_take(arena, job->checkpoints, sizeof(double *));
+    if (spans->times) {
+        worker->decays = lr_take(arena, job->run_places, sizeof *worker->decays);
+        worker->decay_sums = lr_take(arena, job->run_places + 1, sizeof *worker->decay_sums);
+    }
     LR_TRY(arena->status);
     for (size_t i = 0; i < LR_MOST_ADDED; i++)
         worker->scratch[(4 * i + 2) * plan->width] = 1;
@@ -422,24 +573,42 @@ static size_t count_workers(const schedule *job, size_t threads) {
     return lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), worth), 1);
 }
 
-linreg_status lr_fit_tiles(lr_arena *arena, const lr_training *training, const lr_spans *spans,
-                           linreg_batch *batch) {
-    schedule job = {{&training->data, *spans, .batch = batch}, .block_rows = 256};
+static linreg_status try_tiles(lr_arena *arena, lr_batch_job *fits, bool in_basis) {
+    const lr_spans *spans = &fits->spans;
+    const lr_mark mark = lr_arena_mark(arena);
+    schedule job = {{fits, fits->training.data, .in_basis = in_basis}, .block_rows = 256};
+    lr_dataset *data = &job.tiles.data;
+    data->has_absent_rows = false;
+    data->skipped = 0;
     job.firsts = lr_take(arena, spans->count / LR_TILE + 2, sizeof(size_t));
-    LR_TRY(plan_sums(arena, training, &job.tiles));
-    lr_block_ahead(&training->data, 0, 1, job.first_row);
-    while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(&training->data))
+    LR_TRY(plan_sums(arena, &job.tiles));
+    lr_block_ahead(data, 0, 1, job.first_row);
+    while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(data))
         job.block_rows /= 2;
-    for (size_t fit = 0; lr_is_sandwich(batch->problem.covariance) && fit < spans->count; fit++)
+    for (size_t fit = 0; lr_is_sandwich(fits->batch->problem.covariance) && fit < spans->count;
+         fit++)
         job.tiles.most_reread =
             lr_max(job.tiles.most_reread, lr_min(lr_span_rows(spans, fit), MOST_REREAD));
     cut_tasks(&job.tiles, &job);
     size_runs(&job);
-    const size_t workers = count_workers(&job, training->controls.run.threads);
+    const size_t workers = count_workers(&job, fits->training.controls.run.threads);
     job.workers = lr_take(arena, workers, sizeof *job.workers);
     LR_TRY(arena->status);
     for (size_t k = 0; k < workers; k++)
-        LR_TRY(worker_init(arena, &job, &job.workers[k]));
+        LR_TRY(worker_init(arena, &job, k));
     const lr_loop loop = {job.tasks, workers, work, NULL, &job, LINREG_STAGE_REDUCE};
-    return lr_parallel(&loop, &training->controls.run);
+    LR_TRY(lr_parallel(&loop, &job.workers->run));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* In another basis a penalty is not diagonal, a tolerance has another meaning, and the influences
+   of a sandwich would have to be turned back for every row. */
+linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job) {
+    const lr_problem *problem = &job->training.problem;
+    LR_TRY(try_tiles(arena, job, false));
+    const bool again = job->unfinished && !lr_is_penalised(&problem->penalty) &&
+                       problem->rank_tolerance == 0 && !lr_is_sandwich(problem->covariance) &&
+                       needs_basis(job, 0, job->spans.count);
+    return again ? try_tiles(arena, job, true) : LINREG_OK;
 }

@@ -1,5 +1,11 @@
 /* The kernels solve a tile's normal equations. This file adds what they can't see: the levels that
-   stand in for empty baselines, and the errors of a sandwich, for which the rows are read again.
+   stand in for empty baselines, a basis for fits that are ill-conditioned, and the errors of a
+   sandwich, for which the rows are read again.
+
+   Normal equations square the condition number, but a change of basis only loses it once. So each
+   column is replaced by its residual on the terms before it, in a regression on a sample of rows
+   that all the fits of a run have. That is Gram-Schmidt as a preconditioner, and it need not be
+   accurate, since the kernels undo just what was done.
 
    Row t moves an estimate by its *influence*, that term's entry of (X^T W X)^-1 x_t w_t r_t.
    White's variance is the sum of the influences' squares. Newey and West's (Econometrica 55, 1987)
@@ -7,6 +13,7 @@
    every moving sum of L + 1 influences, over L + 1. */
 #include "run/batch/tile.h"
 
+#include "kernels/precise.h"
 #include "step/baseline.h"
 #include "terms/covariance_kinds.h"
 #include "terms/parts.h"
@@ -22,36 +29,137 @@ enum {
     CENTRED /* and one more for each feature */
 };
 
+/* More rows than terms, with enough to spare that a sample is seldom dependent by chance. */
+static size_t sample_size(const lr_tile_plan *plan) {
+    return 2 * plan->features + 10;
+}
+
 linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_t rows,
                                   lr_tile_solver *solver) {
     const lr_tile_plan *plan = &job->plan;
     const size_t terms = 1 + plan->features, columns = terms + plan->targets;
-    const size_t capacity = lr_max(rows, job->most_reread);
+    const size_t capacity = lr_max(rows, job->in_basis ? sample_size(plan) : job->most_reread);
+    const size_t cells = lr_first_cell(plan->features, columns);
     lr_tile *tile = &solver->tile;
     solver->job = job;
     tile->records = lr_take(arena, LR_TILE, plan->record_cells * sizeof(double));
-    tile->cells =
-        lr_take_zeros(arena, lr_first_cell(plan->features, columns) + 1, sizeof(lr_lanes_dd));
+    tile->cells = lr_take_zeros(arena, cells + 1, sizeof(lr_lanes_dd));
+    lr_kernels()->fill(plan->ridge, tile->penalty, LR_TILE);
     tile->columns = lr_take_zeros(arena, columns, sizeof(lr_tile_column));
     solver->states = lr_take(arena, plan->features, 1);
-    solver->frame = lr_take_frame(arena, lr_dataset_width(job->data));
-    solver->frame.weight_scale = job->data->weight_scale;
-    solver->room = lr_take(arena, capacity, lr_selection_room(job->data) * sizeof(size_t));
+    solver->frame = lr_take_frame(arena, lr_dataset_width(&job->data));
+    solver->frame.weight_scale = job->data.weight_scale;
+    solver->room = lr_take(arena, capacity, lr_selection_room(&job->data) * sizeof(size_t));
     solver->coefficients = lr_take(arena, terms, sizeof(lr_dd));
     solver->inverse = lr_take_mat(arena, terms, terms);
     solver->columns =
         lr_take_mat(arena, lr_round_up(job->most_reread, LR_PAD), CENTRED + plan->features);
-    return lr_block_init(arena, job->data, capacity, &solver->block);
+    if (job->in_basis) {
+        tile->basis = lr_take_zeros(arena, cells + terms, sizeof *tile->basis);
+        solver->basis = lr_take_zeros(arena, cells, sizeof *solver->basis);
+        solver->sample = lr_take(arena, sample_size(plan), columns * sizeof *solver->sample);
+        solver->sampled_rows = lr_take(arena, sample_size(plan), sizeof *solver->sampled_rows);
+        solver->high = lr_take_mat(arena, lr_round_up(rows, LR_PAD), columns - 1);
+        solver->low = lr_take_mat(arena, lr_round_up(rows, LR_PAD), columns - 1);
+        solver->figures =
+            lr_take(arena, plan->targets, job->fits->batch->at.count * sizeof(lr_lanes));
+    }
+    LR_TRY(lr_block_init(arena, &job->data, capacity, &solver->block));
+    if (plan->weighted && !solver->block.weights)
+        solver->block.weights = lr_take(arena, lr_round_up(capacity, LR_PAD), sizeof(double));
+    return arena->status;
+}
+
+static bool read_rows(lr_tile_solver *solver, const size_t *list, size_t count) {
+    const lr_dataset rows = lr_dataset_rows(&solver->job->data, list, count, solver->room);
+    return lr_block_read(&solver->block, &rows, &solver->frame, 0, count);
 }
 
 bool lr_read_span(lr_tile_solver *solver, size_t first, size_t count) {
-    const lr_tile_job *job = solver->job;
-    if (!job->spans.order)
-        return lr_block_read(&solver->block, job->data, &solver->frame, first, count);
-    const lr_dataset rows =
-        lr_dataset_rows(job->data, job->spans.order + first, count, solver->room);
-    return lr_block_read(&solver->block, &rows, &solver->frame, 0, count);
+    const size_t *order = solver->job->fits->spans.order;
+    return order ? read_rows(solver, order + first, count)
+                 : lr_block_read(&solver->block, &solver->job->data, &solver->frame, first, count);
 }
+
+/* Changing the basis. */
+
+/* Reads rows that are spread over the places into the sample, less the first of them if there is an
+   intercept, so that a constant becomes exactly 0. The basis starts as that shift.
+
+   A column counts as dependent if it is within a few roundings of a combination of others: 2^-45 or
+   so of their size, which is here widened to 2^-40. A product that is held in double-double has no
+   such rounding, and needs only to be clear of 2^-52. */
+static size_t read_sample(lr_tile_solver *solver, size_t first, size_t places) {
+    const lr_tile_plan *plan = &solver->job->plan;
+    const lr_block *block = &solver->block;
+    const size_t count = lr_min(places, sample_size(plan));
+    for (size_t i = 0; i < count; i++)
+        solver->sampled_rows[i] = lr_row_at(&solver->job->fits->spans, first + i * places / count);
+    read_rows(solver, solver->sampled_rows, count);
+    for (size_t i = 0; i < count; i++)
+        solver->sample[i] = lr_dd_of(1);
+    for (size_t j = 0; j < block->values.cols; j++) {
+        const double *high = lr_col(block->values, j);
+        const double *low = j < block->low.cols ? lr_col(block->low, j) : NULL;
+        lr_dd *a = solver->basis + lr_first_cell(plan->features, 1 + j);
+        const size_t own = 1 + lr_min(j, plan->features);
+        memset(a, 0, own * sizeof *a);
+        a[0] = plan->intercept ? (lr_dd){*high, low ? *low : 0} : lr_dd_of(0);
+        a[own] = lr_dd_of(0x1p-80);
+        for (size_t i = 0; i < count; i++) {
+            solver->sample[(1 + j) * count + i] =
+                lr_dd_subtract((lr_dd){high[i], low ? low[i] : 0}, a[0]);
+            a[own].hi = low && low[i] != 0 ? 0x1p-104 : a[own].hi;
+        }
+    }
+    return count;
+}
+
+static lr_dd dot(const lr_dd *a, const lr_dd *b, size_t count) {
+    lr_dd sum = lr_dd_of(0);
+    for (size_t i = 0; i < count; i++)
+        sum = lr_dd_add(sum, lr_dd_multiply(a[i], b[i]));
+    return sum;
+}
+
+/* Modified Gram-Schmidt. A column of which only rounding is left is not taken out of the others. */
+void lr_choose_basis(lr_tile_solver *solver, size_t first, size_t places) {
+    const lr_tile_plan *plan = &solver->job->plan;
+    const size_t count = read_sample(solver, first, places);
+    for (size_t k = !plan->intercept; k <= plan->features; k++) {
+        const lr_dd *column = solver->sample + k * count, squares = dot(column, column, count);
+        const double *given = k > 0 ? lr_col(solver->block.values, k - 1) : NULL;
+        if (given && !(squares.hi > 0x1p-120 * lr_kernels()->dot(given, given, count)))
+            continue;
+        for (size_t j = k + 1; j <= plan->features + plan->targets; j++) {
+            lr_dd *other = solver->sample + j * count,
+                  *a = solver->basis + lr_first_cell(plan->features, j);
+            const lr_dd multiple = lr_dd_divide(dot(column, other, count), squares);
+            const lr_dd minus = lr_dd_scale(multiple, -1);
+            lr_precise_kernels()->axpy(minus, column, other, count);
+            lr_precise_kernels()->axpy(minus, solver->basis + lr_first_cell(plan->features, k), a,
+                                       k);
+            a[k] = lr_dd_add(a[k], multiple);
+        }
+    }
+}
+
+void lr_change_basis(lr_tile_solver *solver) {
+    const size_t features = solver->job->plan.features;
+    const lr_block *block = &solver->block;
+    solver->high.rows = solver->low.rows = block->values.rows;
+    for (size_t j = 0; j < block->values.cols; j++) {
+        const lr_dd *a = solver->basis + lr_first_cell(features, 1 + j);
+        double *low = lr_col(solver->low, j);
+        lr_kernels()->residuals(lr_cols(block->values, 0, lr_min(j, features)), block->low,
+                                lr_col(block->values, j), a + 1, a[0], lr_col(solver->high, j), low,
+                                NULL);
+        if (j < block->low.cols)
+            lr_kernels()->axpy(1, lr_col(block->low, j), low, block->count);
+    }
+}
+
+/* The sandwich. */
 
 static lr_dd lane_of(const lr_lanes_dd *values, size_t lane) {
     return (lr_dd){values->hi[lane], values->lo[lane]};
@@ -106,7 +214,7 @@ static double bartlett_squares(double *values, size_t count, size_t lags) {
 
 /* A term's variance by the sandwich, from the weighted residuals and the centred features. */
 static double sandwich_variance(lr_tile_solver *solver, size_t lane, size_t term, lr_mat centred) {
-    const lr_problem *problem = &solver->job->batch->problem;
+    const lr_problem *problem = &solver->job->fits->batch->problem;
     const lr_kernel_set *kernels = lr_kernels();
     const lr_tile *tile = &solver->tile;
     const double *r = lr_col(solver->columns, RESIDUALS), rows = tile->rows[lane];
@@ -143,20 +251,24 @@ static lr_mat centre_features(lr_tile_solver *solver, size_t lane) {
    Returns false if it can't vouch for them. */
 static bool find_sandwich(lr_tile_solver *solver, size_t fit) {
     const lr_tile_job *job = solver->job;
-    const linreg_batch *batch = job->batch;
-    const size_t lane = fit % LR_TILE, rows = lr_span_rows(&job->spans, fit);
+    const linreg_batch *batch = job->fits->batch;
+    const lr_spans *spans = &job->fits->spans;
+    const size_t lane = fit % LR_TILE, rows = lr_span_rows(spans, fit);
     if (solver->tile.rank[lane] == (double)rows)
         return true; /* there are no residuals, and so no errors */
     if (rows > job->most_reread || rows <= batch->problem.lags ||
         solver->tile.inflation[lane] > most_inflation)
         return false;
-    lr_read_span(solver, job->spans.starts[fit], rows);
+    lr_read_span(solver, spans->starts[fit], rows);
+    for (size_t i = 0; spans->times && i < rows; i++)
+        solver->block.weights[i] *= lr_decay_at(spans, spans->starts[fit] + i, solver->now[lane]);
     find_inverse(solver, lane);
     const lr_mat centred = centre_features(solver, lane);
     for (size_t target = 0; target < job->plan.targets; target++) {
         find_residuals(solver, lane, target);
         for (size_t term = 0; term < batch->terms; term++) {
-            double *error = lr_figure(batch, fit, target, batch->at.errors + term);
+            double *error =
+                lr_figure(batch, fit, job->fits->targets[target], batch->at.errors + term);
             const double variance =
                 *error > 0 ? sandwich_variance(solver, lane, term, centred) : *error;
             if (variance < least_share * *error * *error)
@@ -166,6 +278,8 @@ static bool find_sandwich(lr_tile_solver *solver, size_t fit) {
     }
     return true;
 }
+
+/* Writing the figures. */
 
 /* A category's baseline is empty if the other levels' shares of the weight add up to 1. Then this
    gives the first of them that has rows, and otherwise their count. */
@@ -182,7 +296,7 @@ static size_t find_stand_in(const lr_tile_column *levels, size_t count, size_t l
 
 /* The rule of step/baseline.h. */
 static void set_aside_stand_ins(lr_tile_solver *solver) {
-    const lr_design *design = &solver->job->data->design;
+    const lr_design *design = &solver->job->data.design;
     lr_tile_column *features = solver->tile.columns + 1;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         const lr_variable variable = lr_part_variable(design, &part, 0);
@@ -203,14 +317,14 @@ static void set_aside_stand_ins(lr_tile_solver *solver) {
 }
 
 /* A term is dependent if its variance is NaN, and constant if it was set aside. */
-static void keep_states(const lr_tile_solver *solver, size_t fit) {
-    const linreg_batch *batch = solver->job->batch;
-    for (size_t term = !solver->job->plan.intercept; term < batch->terms; term++) {
+static void keep_states(const lr_tile_solver *solver, size_t lane, unsigned char *states) {
+    const lr_tile_plan *plan = &solver->job->plan;
+    for (size_t term = !plan->intercept; term <= plan->features; term++) {
         const lr_tile_column *column = &solver->tile.columns[term];
-        if (column->length[fit % LR_TILE] == 0)
-            batch->states[fit * batch->terms + term] = LINREG_STATE_CONSTANT;
-        else if (isnan(column->variance[fit % LR_TILE]))
-            batch->states[fit * batch->terms + term] = LINREG_STATE_DEPENDENT;
+        if (column->length[lane] == 0)
+            states[term] = LINREG_STATE_CONSTANT;
+        else if (isnan(column->variance[lane]))
+            states[term] = LINREG_STATE_DEPENDENT;
     }
 }
 
@@ -227,36 +341,61 @@ static void keep_moments(const lr_tile_solver *solver, lr_lanes *means, lr_lanes
         }
 }
 
+/* Where the figures of the job's k-th target are written. */
+static lr_lanes *figures_of(const lr_tile_solver *solver, size_t first, size_t k) {
+    const lr_batch_job *fits = solver->job->fits;
+    return solver->figures ? solver->figures + k * fits->batch->at.count
+                           : lr_tile_of(fits->batch, first, fits->targets[k]);
+}
+
+/* What a fit that was made may still need, for the job's k-th target. */
+static void finish_fit(const lr_tile_solver *solver, size_t fit, size_t k) {
+    const lr_tile_plan *plan = &solver->job->plan;
+    const lr_batch_job *fits = solver->job->fits;
+    linreg_batch *batch = fits->batch;
+    const size_t lane = fit % LR_TILE, target = fits->targets[k];
+    for (size_t figure = 0; solver->figures && figure < batch->at.count; figure++)
+        *lr_figure(batch, fit, target, figure) = figures_of(solver, fit, k)[figure][lane];
+    if (solver->tile.rank[lane] < (double)(plan->features + plan->intercept) && plan->ridge == 0)
+        keep_states(solver, lane, lr_states_of(batch, fit, target));
+    if (fits->spans.times)
+        lr_batch_count_decayed(batch, fit, target, solver->decays[lane],
+                               solver->squared_decays[lane]);
+}
+
 void lr_solve_tile(lr_tile_solver *solver, size_t first) {
     const lr_tile_job *job = solver->job;
     const lr_tile_plan *plan = &job->plan;
-    const lr_figure_numbers *at = &job->batch->at;
+    const lr_figure_numbers *at = &job->fits->batch->at;
     lr_tile *tile = &solver->tile;
     job->kernels->centre(plan, tile);
-    if (at->means)
+    if (at->means && !job->in_basis)
         set_aside_stand_ins(solver);
     job->kernels->eliminate(plan, tile);
-    for (size_t target = 0; target < plan->targets; target++) {
-        lr_lanes *to = lr_tile_of(job->batch, first, target);
-        job->kernels->conclude(plan, tile, target,
-                               &(lr_tile_figures){to + at->residual, to + at->r2,
-                                                  to + at->estimates, to + at->errors,
+    for (size_t k = 0; k < plan->targets; k++) {
+        lr_lanes *to = figures_of(solver, first, k);
+        job->kernels->conclude(plan, tile, k,
+                               &(lr_tile_figures){to + LR_FIGURE_RESIDUAL, to + LR_FIGURE_R2,
+                                                  to + LR_FIGURE_ESTIMATES, to + at->errors,
                                                   to + at->lows});
-        if (plan->powers)
-            memcpy(to + at->fitted, to + at->estimates, job->batch->terms * sizeof *to);
+        if (at->means)
+            keep_moments(solver, to + at->means, to + at->deviations);
     }
-    lr_lanes *figures = lr_tile_of(job->batch, first, 0);
+    const bool plain = !job->in_basis && !job->fits->spans.times;
     const double full_rank = (double)(plan->features + plan->intercept);
-    for (size_t lane = 0; lane < LR_TILE; lane++) {
-        const bool made = tile->rows[lane] > 0 && !isnan(tile->rank[lane]) &&
-                          (job->most_reread == 0 || find_sandwich(solver, first + lane));
-        figures[LR_FIGURE_ROWS][lane] = made ? tile->rows[lane] : NAN;
-        figures[LR_FIGURE_RANK][lane] = tile->rank[lane];
-        if (made && tile->rank[lane] < full_rank && plan->ridge == 0)
-            keep_states(solver, first + lane);
+    for (size_t lane = 0; lane < LR_TILE && first + lane < job->fits->spans.count; lane++) {
+        const bool made = tile->rows[lane] >= (double)job->fits->min_rows &&
+                          !isnan(tile->rank[lane]) &&
+                          (job->most_reread == 0 || find_sandwich(solver, first + lane)) &&
+                          (!job->in_basis || lr_is_unmade(job->fits, first + lane));
+        if (!made && !job->fits->unfinished)
+            job->fits->unfinished = true;
+        for (size_t k = 0; k < plan->targets; k++) {
+            lr_lanes *to = figures_of(solver, first, k);
+            to[LR_FIGURE_ROWS][lane] = made ? tile->rows[lane] : NAN;
+            to[LR_FIGURE_RANK][lane] = tile->rank[lane];
+            if (made && !(plain && tile->rank[lane] == full_rank))
+                finish_fit(solver, first + lane, k);
+        }
     }
-    if (at->origins)
-        memset(figures + at->origins, 0, job->data->design.columns * sizeof *figures);
-    if (at->means)
-        keep_moments(solver, figures + at->means, figures + at->deviations);
 }

@@ -18,6 +18,9 @@ struct linreg_options {
     lr_problem problem;   /* without what is listed below; see lr_options_open() */
     lr_controls controls; /* 0 threads is the BLAS's number, and the start is the options' own */
 
+    double half_life; /* these two are for batches */
+    size_t min_rows;
+
     lr_owned_attributes columns, targets, clusters;
     lr_arena *store; /* NULL until something is described */
     char *formula;

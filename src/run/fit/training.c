@@ -109,6 +109,9 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
                                const linreg_matrix *weights, lr_training *training) {
     LR_TRY(arena->status);
     options = lr_options_or_defaults(options);
+    if (options->half_life > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "only linreg_fit_rolling() takes a half-life: give other fits weights");
     training->controls = options->controls;
     training->controls.run = lr_options_run(options);
     arena->run = &training->controls.run;
