@@ -26,8 +26,13 @@ set(dependencies BlasLapacke::BlasLapacke Threads::Threads m)
 # arithmetic needs each operation rounded as it is written, whatever flags the user has added.
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-add_compile_definitions(_POSIX_C_SOURCE=200809L)
 add_compile_options(-fno-fast-math -fno-math-errno -ffp-contract=off -Wall -Wextra -Wconversion)
+# The sources choose their own headers and their own dialect of the C library, and each is compiled
+# alone, whatever a parent project has chosen for itself.
+set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
+add_compile_options(-U_GNU_SOURCE -U_DEFAULT_SOURCE -U_XOPEN_SOURCE -U_POSIX_C_SOURCE
+                    -D_POSIX_C_SOURCE=200809L)
+set(CMAKE_UNITY_BUILD OFF)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   add_compile_options(-Wno-enum-float-conversion) # an enum is C's way to name a constant
 elseif(MINGW)
@@ -44,6 +49,15 @@ if(BUILD_SHARED_LIBS)
   set(kind SHARED)
 endif()
 
+# Unoptimised kernels are many times slower, so only Debug or a flag of the user's gives them.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+get_directory_property(inherited COMPILE_OPTIONS)
+set(optimise)
+if(NOT CMAKE_CONFIGURATION_TYPES AND NOT build_type STREQUAL DEBUG
+   AND NOT " ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}} ${inherited}" MATCHES "[ ;:]-O")
+  set(optimise -O3)
+endif()
+
 # The objects are compiled once, for both the library and the tests' archive.
 function(linreg_add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -51,9 +65,7 @@ function(linreg_add_objects name)
   target_compile_definitions(${name} PRIVATE LR_BUILDING_${kind})
   target_link_libraries(${name} PRIVATE Threads::Threads)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    target_compile_options(${name} PRIVATE -O3)
-  endif()
+  target_compile_options(${name} PRIVATE ${optimise})
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
@@ -80,10 +92,14 @@ if(BlasLapacke_IS_OPENBLAS)
   set_source_files_properties(src/linalg/vendor.c PROPERTIES COMPILE_DEFINITIONS LR_OPENBLAS)
 endif()
 linreg_add_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+# The compiler is asked, since kernels/choice.c goes by the same macros.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" LINREG_FOR_X86_64)
+check_symbol_exists(__aarch64__ "" LINREG_FOR_ARM64)
+if(LINREG_FOR_X86_64)
   linreg_add_kernels(avx2 -mavx2 -mfma)
   linreg_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+elseif(LINREG_FOR_ARM64)
   linreg_add_kernels(neon)
 endif()
 

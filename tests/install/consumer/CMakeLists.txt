@@ -10,6 +10,14 @@ ${CMAKE_BUILD_TYPE}|${BUILD_SHARED_LIBS}|${BUILD_TESTING}|${CMAKE_MODULE_PATH}|\
 ${CPACK_GENERATOR}" PARENT_SCOPE)
 endfunction()
 
+# Settings of its own, which must not reach the library.
+if(FOLDER)
+  set(CMAKE_UNITY_BUILD ON)
+  add_compile_definitions(_GNU_SOURCE _POSIX_C_SOURCE=199309L)
+  file(WRITE ${PROJECT_BINARY_DIR}/own/base/error.h "#error This is the parent's header.\n")
+  include_directories(${PROJECT_BINARY_DIR}/own)
+endif()
+
 get_global_settings(before)
 if(FOLDER)
   add_subdirectory(${FOLDER} linreg)
