@@ -1,9 +1,8 @@
 /** @file
  * Losses that resist outliers.
  *
- * They work in linreg_fit(), linreg_fit_weighted() and cross-validation. A penalty, a bound, an
- * equality, a solver other than ::LINREG_SOLVER_AUTO or a stream fails with
- * ::LINREG_ERROR_UNSUPPORTED.
+ * They work wherever the rows are in memory, so not in a stream. Huber's and the bisquare loss also
+ * take penalties, constraints and absorbed columns. docs/combinations.md has the rest.
  */
 #ifndef LINREG_LOSS_H
 #define LINREG_LOSS_H
@@ -16,7 +15,8 @@ typedef enum linreg_loss {
     /** Least squares, the default. It has no parameter. */
     LINREG_LOSS_SQUARED = 0,
     /** Squared up to `parameter` scales from the fit, 1.345 by default, and linear beyond. The
-     * scale is the median absolute residual / 0.6745, as in MASS's `rlm`. */
+     * scale is the median absolute residual / 0.6745, as in MASS's `rlm`. If it falls to 0, the
+     * fit is its limit. */
     LINREG_LOSS_HUBER = 1,
     /** Tukey's, which ignores a row past `parameter` scales, 4.685 by default. It isn't convex:
      * the answer is the one that reweighting reaches from least squares. */
