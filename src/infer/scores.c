@@ -6,7 +6,7 @@
 #include "infer/points.h"
 #include "kernels/scores.h"
 #include "linalg/linalg.h"
-#include "summary/categories.h"
+#include "summary/reduce.h"
 
 enum {
     USUAL_TASKS = 64,

@@ -2,10 +2,12 @@
 #include "linalg/linalg.h"
 #include "linalg/routines.h"
 
-/* A small dgemv whose rows and columns add up to no more than this keeps its buffer on the stack.
-   It then touches nothing that other threads do, and needn't pass the gate. */
+#include <stdatomic.h>
+
+/* A small dgemv whose rows and columns add up to no more than this keeps its buffer on the stack,
+   even on Windows. It then touches nothing that other threads do, and needn't pass the gate. */
 enum {
-    TILE_SIDES = 240
+    TILE_SIDES = 220
 };
 
 static const char *flag(lr_op op) {
@@ -114,12 +116,12 @@ bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out) {
     return true;
 }
 
-void lr_syrk(lr_mat a, lr_op op, lr_mat c) {
+void lr_add_square(double alpha, lr_mat a, lr_op op, lr_mat c) {
     if (!a.rows || !a.cols)
         return;
     const size_t inner = inner_size(a, op);
     lr_mutex *turn = lr_enter_blas(c.rows < 100 && c.rows * c.rows * inner <= LR_SMALL_PRODUCTS);
-    dsyrk_("U", flag(op), LR_INT(c.rows), LR_INT(inner), LR_REAL(1), a.values, LR_INT(a.stride),
+    dsyrk_("U", flag(op), LR_INT(c.rows), LR_INT(inner), &alpha, a.values, LR_INT(a.stride),
            LR_REAL(1), c.values, LR_INT(c.stride), 1, 1);
     lr_leave_blas(turn);
 }
@@ -139,4 +141,17 @@ void lr_solve_left(lr_mat r, lr_op op, lr_mat b) {
 
 void lr_solve_right(lr_mat b, lr_mat r, lr_op op) {
     solve("R", r, op, b);
+}
+
+linreg_status lr_prepare_blas(void) {
+    static atomic_bool prepared;
+    if (prepared)
+        return LINREG_OK;
+    if (!lr_blas_has_room())
+        return LR_FAIL(LINREG_ERROR_MEMORY,
+                       "OpenBLAS needs 128 MiB of address space for its buffer, and there is no "
+                       "room: raise the limit (ulimit -v)");
+    lr_solve_left(lr_mat_of(&(double){1}, 1, 1), LR_AS_IS, lr_mat_of(&(double){1}, 1, 1));
+    prepared = true;
+    return LINREG_OK;
 }

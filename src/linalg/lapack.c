@@ -1,10 +1,9 @@
 /* Only the column-major _work calls are used: the others allocate, and copy row-major input. */
 #include "linalg/linalg.h"
 
-#include "kernels/kernels.h"
 #include "linalg/gate.h"
-#include "linalg/reflectors.h"
 #include "linalg/routines.h"
+#include "linalg/triangle.h"
 
 #include <math.h>
 
@@ -17,8 +16,7 @@ enum {
 /* OpenBLAS takes its blocked routines to the pool from 64 columns, but up to this many the
    unblocked ones are as fast, and callers needn't take turns at them. */
 enum {
-    UNBLOCKED = 160,
-    FEW_TARGETS = 6
+    UNBLOCKED = 160
 };
 
 /* Workspace for a routine that applies blocks of reflectors to `cols` columns, of which dormqr also
@@ -41,34 +39,41 @@ void lr_invert_triangle(lr_mat r) {
     lr_leave_blas(turn);
 }
 
-/* Column by column, for matrices so small that dpotrf's locks and buffers cost more. */
-static bool small_cholesky(lr_mat r) {
+/* Factors a block of the diagonal column by column, and returns how many it has skipped. */
+static size_t factor_block(lr_mat r, const double *floors, bool *skipped) {
+    size_t count = 0;
     for (size_t j = 0; j < r.cols; j++) {
-        double *column = lr_col(r, j);
-        for (size_t i = 0; i <= j; i++) {
-            double rest = column[i];
-            for (size_t k = 0; k < i; k++)
-                rest -= lr_col(r, i)[k] * column[k];
-            if (i == j && !(rest > 0))
-                return false;
-            column[i] = i == j ? sqrt(rest) : rest / lr_col(r, i)[i];
+        double *column = lr_col(r, j), pivot = column[j];
+        for (size_t i = 0; i < j; i++) {
+            column[i] =
+                skipped[i] ? 0 : (column[i] - lr_dot(lr_col(r, i), column, i)) / lr_col(r, i)[i];
+            pivot -= column[i] * column[i];
         }
+        skipped[j] = !(pivot > (floors ? floors[j] : 0));
+        column[j] = skipped[j] ? 1 : sqrt(pivot);
+        count += skipped[j];
     }
-    return true;
+    return count;
 }
 
-bool lr_cholesky(lr_mat r) {
-    if (r.rows <= 12)
-        return small_cholesky(r);
-    int info;
-    lr_mutex *turn = lr_enter_blas(r.rows <= UNBLOCKED);
-    if (r.rows <= UNBLOCKED)
-        dpotf2_("U", LR_INT(r.rows), r.values, LR_INT(r.stride), &info, 1);
-    else
-        info = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)r.rows, r.values, (int)r.stride);
-    lr_leave_blas(turn);
-    /* OpenBLAS takes a pivot of NaN for a positive one. Any NaN spreads to the last. */
-    return info == 0 && lr_col(r, r.rows - 1)[r.rows - 1] > 0;
+/* dpotrf would stop at the first such pivot, and takes NaN for a positive one. */
+size_t lr_cholesky_skipping(lr_mat r, const double *floors, bool *skipped) {
+    size_t count = 0;
+    bool unreported[UNBLOCKED];
+    for (size_t first = 0; first < r.rows; first += UNBLOCKED) {
+        const size_t size = lr_min(UNBLOCKED, r.rows - first), end = first + size,
+                     rest = r.rows - end;
+        const lr_mat block = lr_part(r, first, first, size, size),
+                     beside = lr_part(r, first, end, size, rest);
+        bool *own = skipped ? skipped + first : unreported;
+        count += factor_block(block, floors ? floors + first : NULL, own);
+        lr_solve_left(block, LR_TRANSPOSED, beside);
+        for (size_t i = 0; i < size; i++)
+            if (own[i])
+                lr_mat_clear(lr_part(beside, i, 0, 1, rest));
+        lr_add_square(-1, beside, LR_TRANSPOSED, lr_part(r, end, end, rest, rest));
+    }
+    return count;
 }
 
 /* A panel is factored one column at a time, so narrow ones are faster on narrow matrices. */
@@ -123,10 +128,7 @@ linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool tr
 
 linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order) {
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols), a)));
-    if (!lr_reflects_alone(a) && lr_few_reflections(lr_min(a.rows, a.cols), a)) {
-        lr_reflect_to_triangle(a, tau, order);
-        return LINREG_OK;
-    }
+
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(lr_min(a.rows, a.cols), a.cols);
     double *work = lr_take(arena, (size_t)size, sizeof(double));
@@ -152,10 +154,7 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
         return LINREG_OK;
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(reflectors, b)));
     const bool small = lr_reflects_alone(b) && (b.cols < 8 || reflectors <= PANEL);
-    if (!small && lr_few_reflections(reflectors, b)) {
-        lr_apply_reflectors(a, tau, op, b);
-        return LINREG_OK;
-    }
+
     const lr_mark mark = lr_arena_mark(arena);
     /* Forming blocks doesn't pay for a few columns, and with less room dormqr doesn't. */
     const lapack_int size = b.cols < 8 ? (lapack_int)b.cols : workspace_size(reflectors, b.cols);
@@ -170,74 +169,43 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     return LINREG_OK;
 }
 
-/* By the recursive dgetrf2, since OpenBLAS's own dgetrf takes megabytes of stack. */
-linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order) {
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols, a) / 4));
-    const lr_mark mark = lr_arena_mark(arena);
-    lapack_int *swaps = lr_take(arena, a.cols, sizeof(lapack_int));
-    LR_TRY(arena->status);
-    if (a.cols) {
-        lr_mutex *turn = lr_enter_blas(lr_reflects_alone(a));
-        LAPACKE_dgetrf2_work(LAPACK_COL_MAJOR, (int)a.rows, (int)a.cols, a.values, (int)a.stride,
-                             swaps);
-        lr_leave_blas(turn);
-    }
-    for (size_t i = 0; i < a.rows; i++)
-        order[i] = i;
-    for (size_t i = 0; i < a.cols; i++) {
-        const size_t row = order[i];
-        order[i] = order[swaps[i] - 1];
-        order[swaps[i] - 1] = row;
-    }
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
-static bool is_triangle(lr_mat a) {
-    for (size_t j = 0; j < a.cols; j++)
-        for (size_t i = j + 1; i < a.rows; i++)
-            if (lr_col(a, j)[i] != 0)
-                return false;
-    return true;
-}
-
-static linreg_status call_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
-    /* A triangle's reflectors change nothing. With too little room to form blocks of them, dgels
-       sees that and skips them. */
-    const bool triangle = a.cols > PANEL && is_triangle(a);
-    const size_t widest = lr_max(a.cols, b.cols);
-    const lapack_int size =
-        triangle ? (lapack_int)(a.cols + widest) : workspace_size(a.cols, widest);
-    double *work = lr_take(arena, (size_t)size, sizeof(double));
-    LR_TRY(arena->status);
-    lr_mutex *turn =
-        lr_enter_blas(b.cols == 1 && (triangle || (a.cols <= PANEL && lr_reflects_alone(a))));
-    const lapack_int info =
-        LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
-                           (int)a.stride, b.values, (int)b.stride, work, size);
-    lr_leave_blas(turn);
-    return info == 0 ? LINREG_OK : LR_FAIL(LINREG_ERROR_DEPENDENT, "dgels met a pivot of 0");
-}
-
-/* OpenBLAS takes even two tiny right-hand sides to the pool, which costs more than a call each. */
-static linreg_status dgels_by_columns(lr_arena *arena, lr_mat a, lr_mat b) {
-    const lr_mat copy = lr_take_mat(arena, a.rows, a.cols);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < b.cols; j++) {
-        lr_mat_copy(a, copy);
-        LR_TRY(call_dgels(arena, copy, lr_cols(b, j, 1)));
-    }
-    return LINREG_OK;
-}
-
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
     if (a.cols == 0 || b.cols == 0)
         return LINREG_OK;
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols + b.cols, a)));
     const lr_mark mark = lr_arena_mark(arena);
-    const bool by_columns =
-        b.cols > 1 && b.cols <= FEW_TARGETS && a.rows <= UNBLOCKED && is_triangle(a);
-    LR_TRY(by_columns ? dgels_by_columns(arena, a, b) : call_dgels(arena, a, b));
+    const lapack_int size = workspace_size(a.cols, lr_max(a.cols, b.cols));
+    double *work = lr_take(arena, (size_t)size, sizeof(double));
+    LR_TRY(arena->status);
+    lr_mutex *turn = lr_enter_blas(b.cols == 1 && a.cols <= PANEL && lr_reflects_alone(a));
+    const lapack_int info =
+        LAPACKE_dgels_work(LAPACK_COL_MAJOR, 'N', (int)a.rows, (int)a.cols, (int)b.cols, a.values,
+                           (int)a.stride, b.values, (int)b.stride, work, size);
+    lr_leave_blas(turn);
+    lr_arena_rewind(arena, mark);
+    return info == 0 ? LINREG_OK : LR_FAIL(LINREG_ERROR_DEPENDENT, "dgels met a pivot of 0");
+}
+
+/* dgels doesn't know that r is a triangle, and would spend rows^3 on it. So it gets one block of
+   the diagonal at a time, from the last. OpenBLAS takes even two tiny right sides to its pool,
+   which costs more than a call for each of a few. */
+linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z) {
+    const size_t panel = lr_min(r.rows, PANEL), step = z.cols <= 6 ? 1 : z.cols;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat room = lr_take_mat(arena, panel, panel);
+    LR_TRY(arena->status);
+    for (size_t end = r.rows, count; end > 0; end -= count) {
+        count = lr_min(end, panel);
+        const size_t first = end - count;
+        const lr_mat block = lr_part(room, 0, 0, count, count),
+                     solved = lr_part(z, first, 0, count, z.cols);
+        for (size_t j = 0; j < z.cols; j += step) {
+            lr_mat_copy(lr_part(r, first, first, count, count), block);
+            LR_TRY(lr_dgels(arena, block, lr_cols(solved, j, step)));
+        }
+        lr_gemm(-1, lr_part(r, 0, first, first, count), LR_AS_IS, solved, LR_AS_IS, 1,
+                lr_part(z, 0, 0, first, z.cols));
+    }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -26,6 +26,9 @@ static inline double lr_reflection_flops(size_t reflectors, lr_mat a) {
     return 4 * (double)reflectors * (double)a.rows * (double)a.cols;
 }
 
+/* Makes sure that BLAS has its first buffer, which it keeps, or refuses for lack of memory. */
+linreg_status lr_prepare_blas(void);
+
 /* The length of a vector, without overflow or underflow. */
 double lr_norm(const double *x, size_t count);
 
@@ -46,8 +49,12 @@ void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double be
    if it would have to wait for its turn and may not. */
 bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out);
 
-/* The upper triangle of c += op(a) op(a)^T. */
-void lr_syrk(lr_mat a, lr_op op, lr_mat c);
+/* The upper triangle of c += alpha op(a) op(a)^T. */
+void lr_add_square(double alpha, lr_mat a, lr_op op, lr_mat c);
+
+static inline void lr_syrk(lr_mat a, lr_op op, lr_mat c) {
+    lr_add_square(1, a, op, c);
+}
 
 /* Below, r is square and only its upper triangle is used. */
 
@@ -60,8 +67,18 @@ void lr_solve_right(lr_mat b, lr_mat r, lr_op op);
 /* r = r^-1. Its diagonal has no zero. */
 void lr_invert_triangle(lr_mat r);
 
-/* Replaces a symmetric matrix by the r with r^T r equal to it. False if a pivot isn't positive. */
-bool lr_cholesky(lr_mat r);
+/* Replaces a symmetric matrix by the r with r^T r equal to it. A column whose pivot isn't above its
+   floor is skipped, as a combination of those before it: its row of r is 1 on the diagonal and 0
+   beyond. Returns how many were. `floors` may be NULL for zeros, and so may `skipped`. */
+size_t lr_cholesky_skipping(lr_mat r, const double *floors, bool *skipped);
+
+/* The same, but false if a pivot isn't positive. */
+static inline bool lr_cholesky(lr_mat r) {
+    return lr_cholesky_skipping(r, NULL, NULL) == 0;
+}
+
+/* z = r^-1 z, by dgels. */
+linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z);
 
 /* Householder QR of `top` stacked on `bottom`, where top is [r z] and r its first top.rows columns.
    Afterwards top is the new [r z] and bottom is spoilt. What r can't explain of each column of z is
@@ -76,10 +93,6 @@ linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order);
 
 /* b = op(Q) b, for the Q of lr_qr(). */
 linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op, lr_mat b);
-
-/* a = LU with its rows pivoted, for an a that isn't wide. order[i] is the row that came to place i,
-   for each of a's rows. A pivot may be 0. */
-linreg_status lr_lu(lr_arena *arena, lr_mat a, size_t *order);
 
 /* Least squares by dgels, for an a of full column rank. The solutions replace the first rows of b,
    and a is spoilt. */

@@ -27,8 +27,8 @@ void dtrsm_(const char *side, const char *triangle, const char *op, const char *
             const int *m, const int *n, const double *alpha, const double *a, const int *a_stride,
             double *b, const int *b_stride, size_t, size_t, size_t, size_t);
 
-/* LAPACK's unblocked routines, which LAPACKE leaves out. */
-void dpotf2_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
+/* LAPACK's unblocked inverse, which LAPACKE leaves out. */
+
 void dtrti2_(const char *triangle, const char *diagonal, const int *n, double *a, const int *stride,
              int *info, size_t, size_t);
 
@@ -51,15 +51,11 @@ int LAPACKE_dgeqp3_work(int layout, int m, int n, double *a, int stride, int *pi
                         double *work, int size);
 int LAPACKE_dgeqrf_work(int layout, int m, int n, double *a, int stride, double *tau, double *work,
                         int size);
-int LAPACKE_dgesvd_work(int layout, char want_u, char want_v, int m, int n, double *a, int a_stride,
-                        double *values, double *u, int u_stride, double *v, int v_stride,
-                        double *work, int size);
-int LAPACKE_dgetrf2_work(int layout, int m, int n, double *a, int stride, int *swaps);
-int LAPACKE_dlarfg_work(int n, double *first, double *rest, int step, double *tau);
+
 int LAPACKE_dormqr_work(int layout, char side, char op, int m, int n, int k, const double *a,
                         int a_stride, const double *tau, double *c, int c_stride, double *work,
                         int size);
-int LAPACKE_dpotrf_work(int layout, char triangle, int n, double *a, int stride);
+
 int LAPACKE_dsytrd_work(int layout, char triangle, int n, double *a, int stride, double *diagonal,
                         double *beside, double *tau, double *work, int size);
 int LAPACKE_dtpmqrt_work(int layout, char side, char op, int m, int n, int k, int l, int panel,

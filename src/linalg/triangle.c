@@ -1,49 +1,27 @@
 #include "linalg/triangle.h"
 
 #include "base/random.h"
-#include "kernels/kernels.h"
-
-enum {
-    SHORT = 8
-}; /* below this, a kernel's call costs more than its work */
-
-static inline double dot(const double *a, const double *b, size_t count) {
-    if (count >= SHORT)
-        return lr_kernels()->dot(a, b, count);
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
-static inline void axpy(double a, const double *x, double *y, size_t count) {
-    if (count >= SHORT)
-        lr_kernels()->axpy(a, x, y, count);
-    else
-        for (size_t i = 0; i < count; i++)
-            y[i] += a * x[i];
-}
 
 /* The reciprocals don't wait for v, so they are ready when it is. */
 void lr_forward_solve(lr_mat r, double *v) {
     for (size_t j = 0; j < r.rows; j++)
-        v[j] = (v[j] - dot(lr_col(r, j), v, j)) * (1 / lr_col(r, j)[j]);
+        v[j] = (v[j] - lr_dot(lr_col(r, j), v, j)) * (1 / lr_col(r, j)[j]);
 }
 
 void lr_back_solve(lr_mat r, double *v) {
     for (size_t j = r.rows; j-- > 0;) {
         v[j] *= 1 / lr_col(r, j)[j];
-        axpy(-v[j], lr_col(r, j), v, j);
+        lr_axpy(-v[j], lr_col(r, j), v, j);
     }
 }
 
 void lr_square_times(lr_mat r, double *v) {
     for (size_t j = 0; j < r.rows; j++) {
-        axpy(v[j], lr_col(r, j), v, j);
+        lr_axpy(v[j], lr_col(r, j), v, j);
         v[j] *= lr_col(r, j)[j];
     }
     for (size_t j = r.rows; j-- > 0;)
-        v[j] = dot(lr_col(r, j), v, j + 1);
+        v[j] = lr_dot(lr_col(r, j), v, j + 1);
 }
 
 double lr_power_norm(lr_apply apply, const void *context, size_t size, double *work) {
@@ -53,14 +31,14 @@ double lr_power_norm(lr_apply apply, const void *context, size_t size, double *w
     uint64_t state = 1;
     for (size_t j = 0; j < size; j++)
         work[j] = (double)(int64_t)lr_random(&state) * 0x1p-63;
-    double squares = dot(work, work, size), growth = 0, previous = 0;
+    double squares = lr_dot(work, work, size), growth = 0, previous = 0;
     for (int step = 0; step < 12 && (step < 3 || growth > 1.1 * previous); step++) {
         const double shrink = squares < 0x1p200 ? 1 : 1 / sqrt(squares);
         const double before = squares * shrink * shrink;
         for (size_t j = 0; shrink != 1 && j < size; j++)
             work[j] *= shrink;
         apply(context, work);
-        squares = dot(work, work, size);
+        squares = lr_dot(work, work, size);
         if (!(squares < INFINITY))
             return INFINITY;
         previous = growth;

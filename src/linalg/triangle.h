@@ -3,7 +3,25 @@
 #ifndef LR_TRIANGLE_H
 #define LR_TRIANGLE_H
 
-#include "base/mat.h"
+#include "kernels/kernels.h"
+
+/* a . b, and y += a x. On less than a vector, a kernel's call costs more than its work. */
+static inline double lr_dot(const double *a, const double *b, size_t count) {
+    if (count >= LR_PAD)
+        return lr_kernels()->dot(a, b, count);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static inline void lr_axpy(double a, const double *x, double *y, size_t count) {
+    if (count >= LR_PAD)
+        lr_kernels()->axpy(a, x, y, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            y[i] += a * x[i];
+}
 
 /* v = r^-T v */
 void lr_forward_solve(lr_mat r, double *v);

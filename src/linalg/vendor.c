@@ -2,6 +2,10 @@
 
 #include "base/os/threads.h"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 /* What openblas_get_parallel() says. */
 enum {
     NOT_OPENBLAS = -1,
@@ -46,6 +50,18 @@ bool lr_blas_pools_every_trmv(void) {
 
 bool lr_blas_may_skip_zeros(void) {
     return !is_openblas;
+}
+
+/* It maps 128 MiB and a page, and if that fails tries again for ever. */
+bool lr_blas_has_room(void) {
+#ifdef __linux__
+    const size_t size = (size_t)129 << 20;
+    void *buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return buffer == MAP_FAILED ? !is_openblas
+                                : munmap(buffer, size) == 0; /* NOLINT(performance-no-int-to-ptr) */
+#else
+    return true;
+#endif
 }
 
 #ifdef __ELF__

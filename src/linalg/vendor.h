@@ -18,6 +18,9 @@ bool lr_blas_pools_every_trmv(void);
 /* True unless it is OpenBLAS. BLIS's dgemv skips a column whose factor is 0, and so loses a NaN. */
 bool lr_blas_may_skip_zeros(void);
 
+/* False if a limit on the address space leaves no room for a buffer of OpenBLAS's. */
+bool lr_blas_has_room(void);
+
 /* Starts the OpenMP runtime of a BLAS that has one, so that it adds its handlers for fork() now. */
 void lr_blas_start(void);
 

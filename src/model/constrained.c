@@ -1,6 +1,6 @@
 #include "model/constrained.h"
 
-#include "step/restricted.h"
+#include "step/system.h"
 
 /* Scaling is exact unless a bound underflows, and then the coefficient is put back on it. */
 void lr_mark_bounds(linreg_model *model) {

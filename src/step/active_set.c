@@ -1,4 +1,4 @@
-/* A primal active-set method. Each variable is basic, free or held (tableau.h).
+/* A primal active-set method. Each variable is basic, free or held (active_set.h).
 
    1. Find a feasible point, and free the variables that are between their bounds.
    2. Step to the least-squares solution in the free variables. If a bound is in the way, stop
@@ -16,15 +16,134 @@
    along the dependence until another variable leaves, as in the simplex method. */
 #include "step/active_set.h"
 
-#include "base/parallel.h"
-#include "kernels/kernels.h"
 #include "linalg/linalg.h"
-#include "step/face.h"
+
+/* A larger factor in the tableau would drown its variable's own column in a basic one's. */
+static const double largest_factor = 8;
+
+/* At the start, a variable waits unless this much of its column is new. */
+static const double least_novelty = 0x1p-10;
+
+/* A slope under this fraction of the L1 factor leaves a duality gap of under twice as much. */
+static const double least_exchange_slope = 0x1p-30;
+
+/* The *face* is least squares in the free variables, as a QR factorisation that follows them.
+   Column j of t is what a unit of variable j does to the fit, once the basic variables have
+   followed, and the last column is the residual. Its rows are rotated so that the columns in `free`
+   make an upper triangle, U. */
+typedef struct {
+    lr_mat t;
+    double *noise; /* the length that rounding can give to each column */
+    size_t *free, count;
+} face_factor;
+
+static double *face_residual(const face_factor *face) {
+    return lr_col(face->t, face->t.cols - 1);
+}
+
+/* Fills in the columns, all but the residual, from those of the features. None is free yet. */
+static void face_start(face_factor *face, const lr_tableau *tableau, lr_mat a,
+                       const double *noise) {
+    lr_mat_copy(a, face->t);
+    face->count = 0;
+    for (size_t j = 0; j < a.cols; j++) {
+        face->noise[j] = noise[j];
+        for (size_t i = 0; i < tableau->rows; i++) {
+            const double factor = lr_tableau_row(tableau, i)[j].hi;
+            if (factor == 0)
+                continue;
+            lr_kernels()->axpy(-factor, lr_col(a, tableau->basic[i]), lr_col(face->t, j), a.rows);
+            face->noise[j] = hypot(face->noise[j], factor * noise[tableau->basic[i]]);
+        }
+    }
+}
+
+/* v = U^-1 v */
+static void face_back_solve(const face_factor *face, double *v) {
+    for (size_t k = face->count; k-- > 0;) {
+        const double *column = lr_col(face->t, face->free[k]);
+        v[k] /= column[k];
+        lr_kernels()->axpy(-v[k], column, v, k);
+    }
+}
+
+/* v = U^-T v */
+static void face_forward_solve(const face_factor *face, double *v) {
+    for (size_t k = 0; k < face->count; k++) {
+        const double *column = lr_col(face->t, face->free[k]);
+        v[k] = (v[k] - lr_kernels()->dot(column, v, k)) / column[k];
+    }
+}
+
+/* The length of the part of column j that the free columns can't make, or 0 if that is only
+ * rounding. `work` has a value for each free column. A combination of the free columns brings their
+ * rounding with it. */
+static double face_novelty(const face_factor *face, size_t j, double *work) {
+    const double *column = lr_col(face->t, j);
+    const double length = lr_norm(column + face->count, face->t.rows - face->count);
+    if (!(length > face->noise[j]))
+        return 0;
+    memcpy(work, column, face->count * sizeof(double));
+    face_back_solve(face, work);
+    for (size_t k = 0; k < face->count; k++)
+        work[k] *= face->noise[face->free[k]];
+    return length > hypot(face->noise[j], lr_norm(work, face->count)) ? length : 0;
+}
+
+/* Frees column j by Householder's reflection, on no more rows than the column reaches. The
+   features' own factor is a triangle, so freeing them in their order costs nothing. */
+static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
+    const lr_kernel_set *kernels = lr_kernels();
+    const size_t first = face->count;
+    double *v = lr_col(face->t, j) + first;
+    size_t rows = face->t.rows - first;
+    face->free[face->count++] = j;
+    while (rows > 1 && v[rows - 1] == 0)
+        rows--;
+    if (rows == 1)
+        return;
+    const double length = copysign(lr_norm(v, rows), v[0]);
+    for (size_t i = 0; i < rows; i++)
+        v[i] /= length;
+    v[0] += 1;
+    for (size_t other = 0; other < face->t.cols; other++) {
+        if (other == j || (other < tableau->features && tableau->roles[other] == LR_BASIC))
+            continue;
+        double *column = lr_col(face->t, other) + first;
+        const double product = kernels->dot(v, column, rows);
+        if (product != 0)
+            kernels->axpy(-product / v[0], v, column, rows);
+    }
+    memset(v, 0, rows * sizeof(double));
+    v[0] = -length;
+}
+
+/* Givens' rotation of rows k and k + 1 that zeroes the second in column j. */
+static void rotate(lr_mat t, size_t k, size_t j) {
+    double *pair = lr_col(t, j) + k;
+    const double length = hypot(pair[0], pair[1]), c = pair[0] / length, s = pair[1] / length;
+    for (size_t other = 0; other < t.cols; other++) {
+        double *cells = lr_col(t, other) + k;
+        const double upper = cells[0];
+        cells[0] = c * upper + s * cells[1];
+        cells[1] = c * cells[1] - s * upper;
+    }
+    pair[1] = 0;
+}
+
+/* Takes the column at a place in `free` out of the triangle. */
+static void face_drop(face_factor *face, size_t place) {
+    face->count--;
+    for (size_t k = place; k < face->count; k++) {
+        face->free[k] = face->free[k + 1];
+        rotate(face->t, k, face->free[k]);
+    }
+}
 
 typedef struct {
     const lr_quadratic *objective;
     lr_tableau *tableau;
-    lr_face face;
+    face_factor face;
     lr_dd *start;
     double *lower, *upper; /* the bounds, where the tableau's are cut off at 0 */
     lr_dd *linear;    /* the objective's own gradient less the penalty's; NULL if it has neither */
@@ -47,18 +166,18 @@ static size_t largest_free(const lr_tableau *tableau, size_t row, double *larges
     return best;
 }
 
-/* Exchanges basic and free variables until no free one has a large factor, which would drown its
-   own column in a basic one's. Says whether it made any exchange. */
+/* Exchanges basic and free variables until no free one has a large factor. Says whether it made any
+ * exchange. */
 static bool balance(lr_tableau *tableau) {
     bool exchanged = false;
     for (size_t row = 0; row < tableau->rows;) {
         double largest;
         const size_t j = largest_free(tableau, row, &largest);
-        if (largest > 8) {
+        if (largest > largest_factor) {
             lr_tableau_pivot(tableau, row, j, LR_FREE);
             exchanged = true;
         }
-        row = largest > 8 ? 0 : row + 1;
+        row = largest > largest_factor ? 0 : row + 1;
     }
     return exchanged;
 }
@@ -67,20 +186,20 @@ static bool balance(lr_tableau *tableau) {
 static void factor_face(search *at, double least) {
     const lr_quadratic *objective = at->objective;
     lr_tableau *tableau = at->tableau;
-    double *residual = lr_face_residual(&at->face), terms;
+    double *residual = face_residual(&at->face);
     lr_mat_clear(at->face.t);
-    lr_face_start(&at->face, tableau, objective->a, objective->noise);
+    face_start(&at->face, tableau, objective->a, objective->noise);
     for (size_t i = 0; i < objective->a.rows; i++)
         residual[i] = objective->residual ? objective->residual[i] : 0;
     for (size_t j = 0; j < tableau->features; j++) {
         const double moved = lr_dd_subtract(tableau->w[j], at->start[j]).hi;
         lr_kernels()->axpy(-moved, lr_col(objective->a, j), residual, objective->a.rows);
         if (at->linear)
-            at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j, &terms).hi;
+            at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j).hi;
     }
     for (size_t j = 0; j < tableau->features; j++) {
-        if (tableau->roles[j] == LR_FREE && lr_face_novelty(&at->face, j, at->work) > least)
-            lr_face_add(&at->face, tableau, j);
+        if (tableau->roles[j] == LR_FREE && face_novelty(&at->face, j, at->work) > least)
+            face_add(&at->face, tableau, j);
         else if (tableau->roles[j] == LR_FREE)
             tableau->roles[j] = LR_HELD;
     }
@@ -130,7 +249,7 @@ static void meet(const lr_tableau *tableau, size_t j, size_t place, double move,
 
 static obstacle find_obstacle(const search *at) {
     const lr_tableau *tableau = at->tableau;
-    const lr_face *face = &at->face;
+    const face_factor *face = &at->face;
     obstacle first = {.fraction = 1, .variable = LINREG_NOWHERE};
     for (size_t k = 0; k < face->count; k++)
         meet(tableau, face->free[k], k, at->step[k], &first);
@@ -141,7 +260,7 @@ static obstacle find_obstacle(const search *at) {
             move -= term;
             terms += fabs(term);
         }
-        if (fabs(move) > 0x1p-50 * terms)
+        if (fabs(move) > LR_SUM_ERROR * terms)
             meet(tableau, tableau->basic[row], row, move, &first);
     }
     return first;
@@ -153,7 +272,7 @@ static void hold(search *at, const obstacle *first) {
     tableau->w[first->variable] = lr_dd_of(first->bound);
     if (tableau->roles[first->variable] == LR_FREE) {
         tableau->roles[first->variable] = LR_HELD;
-        lr_face_drop(&at->face, first->place);
+        face_drop(&at->face, first->place);
         lr_tableau_follow(tableau, &too_low);
         return;
     }
@@ -168,15 +287,15 @@ static void hold(search *at, const obstacle *first) {
    that stopped it, or LINREG_NOWHERE. */
 static size_t take_step(search *at) {
     lr_tableau *tableau = at->tableau;
-    const lr_face *face = &at->face;
-    double *residual = lr_face_residual(face), *change = at->work;
+    const face_factor *face = &at->face;
+    double *residual = face_residual(face), *change = at->work;
     for (size_t k = 0; k < face->count; k++)
         change[k] = at->gradient[face->free[k]];
     if (at->linear)
-        lr_face_forward_solve(face, change);
+        face_forward_solve(face, change);
     for (size_t k = 0; k < face->count; k++)
         at->step[k] = change[k] += residual[k];
-    lr_face_back_solve(face, at->step);
+    face_back_solve(face, at->step);
     const obstacle first = find_obstacle(at);
     for (size_t k = 0; k < face->count; k++) {
         const size_t j = face->free[k];
@@ -202,7 +321,7 @@ static double slope_along(const search *at, size_t j) {
     const lr_mat t = at->face.t;
     const size_t first = at->linear ? 0 : at->face.count;
     return at->gradient[j] + lr_kernels()->dot(lr_col(t, j) + first,
-                                               lr_face_residual(&at->face) + first, t.rows - first);
+                                               face_residual(&at->face) + first, t.rows - first);
 }
 
 /* Moves a variable that is held at 0 to its other side, if the slope there points away from 0.
@@ -212,9 +331,8 @@ static double choose_side(const search *at, size_t j, double slope) {
     const double change = -2 * sign * at->objective->lassos[j];
     if (!(sign * (slope + change) > 0 && at->lower[j] < 0 && at->upper[j] > 0))
         return slope;
-    double terms;
     take_side(at, j, sign);
-    at->gradient[j] = lr_tableau_reduce(at->tableau, at->linear, j, &terms).hi;
+    at->gradient[j] = lr_tableau_reduce(at->tableau, at->linear, j).hi;
     return slope_along(at, j);
 }
 
@@ -227,25 +345,25 @@ static void find_slopes(const search *at, double *slopes) {
         double slope = slope_along(at, j);
         if (at->objective->lassos && at->objective->lassos[j] > 0 && at->tableau->w[j].hi == 0)
             slope = choose_side(at, j, slope);
-        if (lr_can_move(at->tableau, j, slope > 0) && fabs(slope) > 0x1p-50 * fabs(at->gradient[j]))
+        if (lr_can_move(at->tableau, j, slope > 0) &&
+            fabs(slope) > LR_SUM_ERROR * fabs(at->gradient[j]))
             slopes[j] = fabs(slope);
     }
 }
 
 /* Whether a column that the free ones can make would lower the L1 penalty in their place. If so,
-   what is left of it becomes a tiny pivot. A slope under 2^-30 of the L1 factor leaves a duality
-   gap of under 2^-29 of the objective. A correction starts from the right columns. */
+   what is left of it becomes a tiny pivot.  A correction starts from the right columns. */
 static bool can_exchange(const search *at, size_t j, double slope) {
-    const lr_face *face = &at->face;
+    const face_factor *face = &at->face;
     const lr_quadratic *objective = at->objective;
     if (!objective->lassos || objective->gradient || face->count == face->t.rows)
         return false;
     const size_t rest = face->t.rows - face->count;
     double *column = lr_col(face->t, j) + face->count;
-    const double pivot = fmax(0x1p-10 * face->noise[j], 0x1p-100);
+    const double pivot = fmax(least_novelty * face->noise[j], 1 / LR_LARGE);
     const double noise =
-        (pivot + lr_norm(column, rest)) * lr_norm(lr_face_residual(face), face->t.rows);
-    if (!(slope > 0x1p-30 * objective->lassos[j] + 2 * noise))
+        (pivot + lr_norm(column, rest)) * lr_norm(face_residual(face), face->t.rows);
+    if (!(slope > least_exchange_slope * objective->lassos[j] + 2 * noise))
         return false;
     memset(column, 0, rest * sizeof(double));
     column[0] = pivot;
@@ -265,7 +383,7 @@ static size_t choose_variable(const search *at) {
     for (size_t tried = at->stalls > features; best != LINREG_NOWHERE && tried <= features;
          tried++) {
         const size_t j = tried == 0 ? best : tried - 1;
-        const double novelty = slopes[j] > 0 ? lr_face_novelty(&at->face, j, at->work) : 0;
+        const double novelty = slopes[j] > 0 ? face_novelty(&at->face, j, at->work) : 0;
         if (novelty > 0 ? slopes[j] > novelty * at->objective->least_gain
                         : slopes[j] > 0 && can_exchange(at, j, slopes[j]))
             return j;
@@ -293,7 +411,7 @@ static linreg_status descend(const lr_arena *arena, search *at) {
         if (balance(tableau))
             factor_face(at, 0);
         else
-            lr_face_add(&at->face, tableau, freed);
+            face_add(&at->face, tableau, freed);
     }
     return LR_FAIL(LINREG_ERROR_LIMIT, "the constraints are too nearly dependent to be solved");
 }
@@ -320,17 +438,17 @@ linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
     memcpy(at.start, tableau->w, features * sizeof(lr_dd));
     memcpy(at.lower, tableau->lower, features * sizeof(double));
     memcpy(at.upper, tableau->upper, features * sizeof(double));
-    LR_TRY(lr_tableau_satisfy(tableau));
+    LR_TRY(lr_tableau_satisfy(arena, tableau));
     for (size_t j = 0; at.linear && j < features; j++)
         take_side(&at, j, tableau->w[j].hi < 0 || at.upper[j] <= 0 ? -1 : 1);
     choose_roles(tableau);
-    factor_face(&at, 0x1p-10); /* nearly dependent variables wait until the gradient asks */
+    factor_face(&at, least_novelty);
     LR_TRY(descend(arena, &at));
     bool too_low;
     if (lr_tableau_follow(tableau, &too_low) != LINREG_NOWHERE) { /* by rounding */
         memcpy(tableau->lower, at.lower, features * sizeof(double));
         memcpy(tableau->upper, at.upper, features * sizeof(double));
-        LR_TRY(lr_tableau_satisfy(tableau));
+        LR_TRY(lr_tableau_satisfy(arena, tableau));
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

@@ -2,20 +2,176 @@
 
    1. Reduce. One pass turns the rows into their means and a small factor R: by Cholesky's method on
       the Gram matrix where that keeps 12 digits, and otherwise by Householder's QR. (summary/)
-   2. Solve. dgels on R gives the coefficients, or dgelsd if its columns are dependent. (factor.c)
+   2. Solve. dgels on R gives the coefficients, or dgelsd if its columns are dependent. (system.c)
    3. Refine. A pass takes the residual r and X^T r in double-double, and R^T R step = X^T r
       corrects the coefficients. It repeats until a bound on the error says that no digit is left
-      to gain, which on ordinary data is at once. (refine.c, solve.c, accuracy.c)
+      to gain, which on ordinary data is at once. (refine.c, solve.c)
 
-   For a few columns the first pass is itself in double-double, and serves for both. (one_pass.c)
+   For a few columns the first pass is itself in double-double, and serves for both.
 
    That is the corrected seminormal equations of Bjorck, "Numerical Methods for Least Squares
    Problems" (1996), with the residual in extra precision. */
 #include "step/closed_form.h"
 
-#include "step/one_pass.h"
-#include "summary/householder.h"
+#include "linalg/linalg.h"
 #include "summary/sums.h"
+
+/* A figure from the sums has every digit if it is at least this fraction of the terms that made it.
+ */
+static const double sums_margin = 8 * LR_SUMS_ERROR / LR_ROUNDOFF;
+
+/* A straight line has w = Sxy / Sxx, for the centred sums. One correction from them gives the last
+   digit, so it needs no estimate of rank or error. This is all that its solution points to. */
+typedef struct {
+    lr_dd xx, xy, yy; /* centred */
+    lr_dd slope;
+    double factor, offset, residual_squares, explained_squares, digits;
+    lr_error_bounds bounds;
+    size_t order;
+    unsigned char state;
+} line_fit;
+
+/* The reduced problem is R w = z with R = |x| and z = x.y / |x|. One correction refines it. */
+static linreg_status find_slope(lr_arena *arena, line_fit *fit) {
+    double r = sqrt(fit->xx.hi), w = fit->xy.hi / r;
+    LR_TRY(lr_dgels(arena, lr_mat_of(&r, 1, 1), lr_mat_of(&w, 1, 1)));
+    const lr_dd gradient = lr_dd_subtract(fit->xy, lr_dd_multiply(fit->xx, lr_dd_of(w)));
+    fit->slope = lr_two_sum(w, gradient.hi / fit->xx.hi);
+    const lr_dd explained = lr_dd_multiply(fit->slope, fit->xy);
+    fit->explained_squares = explained.hi;
+    fit->residual_squares = lr_dd_subtract(fit->yy, explained).hi;
+    return LINREG_OK;
+}
+
+/* The residual is a difference, so an all but exact fit needs the pass that sums it directly. And
+   the slope must stand clear of the sums' error. */
+static bool has_every_digit(const lr_sums *sums, const line_fit *fit) {
+    const double x = sqrt(lr_sum_of(sums, 0, 0).hi), y = sqrt(lr_sum_of(sums, 1, 1).hi);
+    const double terms = y + fabs(fit->slope.hi) * x, margin = sums_margin;
+    return fit->residual_squares > margin * terms * terms && fabs(fit->xy.hi) > margin * x * terms;
+}
+
+/* Unless it is `*solved`, the general route should take over. The solution serves only to make a
+ * model. */
+static linreg_status fit_line(lr_arena *arena, const lr_sums *sums, const lr_problem *problem,
+                              lr_solution *solution, bool *solved) {
+    const lr_moments moments = sums->moments;
+    *solved = false;
+    if (!lr_column_varies(&moments, 0, true))
+        return LINREG_OK;
+    line_fit *fit = lr_take_zeros(arena, 1, sizeof(line_fit));
+    LR_TRY(arena->status);
+    fit->xx = lr_centred_sum(sums, 0, 0);
+    fit->xy = lr_centred_sum(sums, 0, 1);
+    fit->yy = lr_centred_sum(sums, 1, 1);
+    LR_TRY(find_slope(arena, fit));
+    *solved = has_every_digit(sums, fit);
+    fit->digits = -log10(LR_ROUNDOFF);
+    fit->factor = 1;
+    fit->state = LINREG_STATE_INDEPENDENT;
+    *solution = (lr_solution){.system = {.reduction.moments = moments,
+                                         .problem = problem,
+                                         .order = &fit->order,
+                                         .basic = 1,
+                                         .active = 1,
+                                         .states = &fit->state,
+                                         .factor = lr_mat_of(&fit->factor, 1, 1),
+                                         .condition = 1},
+                              .estimate = {.method = LINREG_METHOD_GRAM,
+                                           .iterations = 1,
+                                           .converged = true,
+                                           .coefficients = &fit->slope,
+                                           .offsets = &fit->offset,
+                                           .residual_squares = &fit->residual_squares,
+                                           .bounds = &fit->bounds},
+                              .explained_squares = &fit->explained_squares,
+                              .digits = &fit->digits,
+                              .settled = true};
+    return LINREG_OK;
+}
+
+/* Fills in one target's sums as a pass of refinement would, from the Gram matrix G of [X y 1]. The
+   residual is r = [X y 1] v for v = (-w, 1, -b), so G v holds X^T r and the sum of r, and v . G v
+   is |r|^2. Returns their noise, which is in proportion to the terms that cancel and not to r. It
+   is infinite if it could stretch the last digit of |r|^2. */
+static double find_residuals(const lr_sums *sums, const lr_solution *solution, size_t target,
+                             lr_residuals *out) {
+    const lr_moments *moments = &sums->moments;
+    const size_t features = moments->features, y = features + target, ones = sums->width;
+    const bool intercept = solution->system.problem->design.intercept;
+    const lr_dd *w = solution->estimate.coefficients + target * features;
+    const lr_dd b = lr_dd_subtract(
+        lr_estimate_at(&solution->estimate, moments, intercept, target, sums->shifts),
+        lr_dd_of(sums->shifts[y]));
+    lr_dd products[LR_MOST_EXACT_WIDTH + 1] = {{0}},
+                                         *gradient = out->gradients + target * (features + 1);
+    for (size_t i = 0; i <= ones; i++) {
+        lr_dd sum =
+            lr_dd_subtract(lr_sum_of(sums, i, y), lr_dd_multiply(b, lr_sum_of(sums, i, ones)));
+        for (size_t j = 0; j < features; j++)
+            sum = lr_dd_subtract(sum, lr_dd_multiply(w[j], lr_sum_of(sums, i, j)));
+        products[i] = sum;
+    }
+    lr_dd squares = lr_dd_subtract(products[y], lr_dd_multiply(b, products[ones]));
+    double terms = sqrt(lr_sum_of(sums, y, y).hi) + fabs(b.hi) * sqrt(moments->weight), stretch = 1;
+    for (size_t j = 0; j < features; j++) {
+        const double length = sqrt(lr_sum_of(sums, j, j).hi),
+                     shift = intercept ? lr_exact_shift(&moments->columns[j]) : 0;
+        gradient[j] = lr_dd_add(
+            products[j], lr_dd_multiply(lr_two_sum(sums->shifts[j], -shift), products[ones]));
+        squares = lr_dd_subtract(squares, lr_dd_multiply(w[j], products[j]));
+        terms += fabs(w[j].hi) * length;
+        if (length > stretch * solution->system.lengths[j])
+            stretch = length / solution->system.lengths[j];
+    }
+    gradient[features] = products[ones];
+    out->squares[target] = squares.hi;
+    return sums_margin * terms * terms <= squares.hi ? LR_SUMS_ERROR * terms * stretch : INFINITY;
+}
+
+static linreg_status correct(lr_arena *arena, const lr_sums *sums, lr_solution *solution) {
+    const size_t targets = sums->moments.targets;
+    double noise[LR_MOST_EXACT_WIDTH];
+    lr_residuals residuals;
+    LR_TRY(lr_residuals_init(arena, &sums->moments, &residuals));
+    residuals.noise = noise;
+    for (size_t target = 0; target < targets; target++) {
+        noise[target] = find_residuals(sums, solution, target, &residuals);
+        if (isinf(noise[target]))
+            return LINREG_OK;
+    }
+    LR_TRY(lr_correct(arena, &residuals, solution));
+    for (size_t target = 0; target < targets; target++)
+        solution->last_steps[target] = INFINITY; /* a step that mends the noise may be the larger */
+    return LINREG_OK;
+}
+
+/* Solves from the sums of one pass, and corrects the solution once, which nearly always settles it.
+   Unless it is `*solved`, the sums were not sound or the data needs QR. */
+static linreg_status solve_in_one_pass(lr_arena *arena, const lr_training *training,
+                                       lr_solution *solution, bool *solved) {
+    const lr_run *run = &training->controls.run;
+    lr_sums sums;
+    LR_TRY(lr_add_up(arena, &training->data, run, &sums, solved));
+    if (!*solved)
+        return LINREG_OK;
+    bool done = false;
+    const lr_problem *problem = &training->problem;
+    if (sums.width == 2 && problem->targets == 1 && problem->design.intercept &&
+        !lr_is_penalised(&problem->penalty) && !lr_is_constrained(problem))
+        LR_TRY(fit_line(arena, &sums, problem, solution, &done));
+    if (done)
+        return LINREG_OK;
+    lr_reduction reduction = {.moments = sums.moments};
+    lr_gram gram;
+    LR_TRY(lr_gram_of_sums(arena, &sums, &gram));
+    LR_TRY(lr_reduce_gram(arena, &gram, LR_FOR_REFINEMENT, &reduction, solved));
+    if (!*solved)
+        return LINREG_OK;
+    LR_TRY(lr_solve(arena, &reduction, &training->problem, solution));
+    LR_TRY(correct(arena, &sums, solution));
+    return solution->settled ? lr_report_part(run, LINREG_STAGE_REFINE, 1, 1) : LINREG_OK;
+}
 
 linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
                            lr_purpose purpose, lr_reduction *reduction) {
@@ -40,7 +196,7 @@ static linreg_status closed_form(lr_arena *arena, const lr_training *training, l
     bool solved = false;
 
     if (form == LR_BY_TRIANGLE && training->controls.refine && lr_suits_sums(data))
-        LR_TRY(lr_solve_in_one_pass(arena, training, solution, &solved));
+        LR_TRY(solve_in_one_pass(arena, training, solution, &solved));
     if (!solved)
         lr_arena_rewind(arena, mark);
     if (!training->controls.refine)

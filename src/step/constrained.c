@@ -1,90 +1,151 @@
-/* Constraints change nothing in the pass over the rows, since |y - X w|^2 is |z - R w|^2 plus a
-   constant for every w. The active-set method solves that small problem (active_set.c). A pass of
-   refinement solves it again from the exact gradient, and so may still free or hold a variable. */
-#include "step/constrained.h"
+/* Bounds, equalities and an L1 penalty beside them.
 
+   They change nothing in the pass over the rows, since |y - X w|^2 is |z - R w|^2 plus a constant
+   for every w. The active-set method solves that small problem (active_set.c). A pass of refinement
+   solves it again from the exact gradient, and so may still free or hold a variable.
+
+   For the rank an equality is one more row, with no noise. So it can identify what the data alone
+   can't, as when the effects of all of a category's levels add up to 0.
+
+   If the columns of N span the steps that keep the equalities, the covariance is
+   N (N^T X^T X N)^-1 N^T. That is W W^T for W = N U^-1, where U is the triangle of X N. N comes
+   from elimination, not from a projection, so a small variance beside a large one keeps its digits.
+ */
 #include "linalg/linalg.h"
+#include "linalg/triangle.h"
 #include "step/active_set.h"
-#include "step/minimum_norm.h"
-#include "step/restricted.h"
+#include "step/system.h"
 
-/* The small problem. A variable is a coefficient in scaled units times a power of 2, its unit. */
-typedef struct {
-    const lr_system *system;
-    lr_mat rows; /* [A Z] */
+/* The exponent of the unit of a feature that has no effect on the objective. It is tiny, so that
+ * such a feature is the first to take up an equality. */
+enum {
+    NO_EFFECT = -200
+};
+
+/* Solving on the rows' side loses the data's squares over the ridge's, in roundoffs. One correction
+ * mends this many. */
+static const double most_wide_loss = 0x1p30;
+
+/* Beside the length of the fit, the change that is only rounding, in a first solve and in a
+ * correction. */
+static const double least_gain = 4 * LR_ROUNDOFF, least_corrected_gain = 512 * LR_DD_SUM_ERROR;
+
+/* The small problem. A variable is a coefficient in scaled units times its unit, a power of 2 that
+ * brings its column near length 1. */
+typedef struct lr_program {
+    lr_mat rows; /* [A Z], with the ridge among the rows unless it is `wide` */
+    bool wide;
     double *units, *noise;
-    double *roots; /* of the ridge's factors */
-    int *exponents;
+    double *roots;      /* of the ridge's factors */
+    lr_tableau tableau; /* for the first target */
 } program;
 
-static linreg_status choose_units(lr_arena *arena, program *small) {
-    const lr_system *system = small->system;
-    const lr_moments *moments = &system->reduction.moments;
-    const bool intercept = system->problem->design.intercept;
+/* Chooses the units, and eliminates the equalities in them. */
+static linreg_status choose_units(lr_arena *arena, const lr_problem *problem,
+                                  const lr_moments *moments, program *small) {
+    const bool intercept = problem->design.intercept;
     small->units = lr_take(arena, moments->features, sizeof(double));
     small->noise = lr_take(arena, moments->features, sizeof(double));
     small->roots = lr_take(arena, moments->features, sizeof(double));
-    small->exponents = lr_take(arena, moments->features, sizeof(int));
+    int *exponents = lr_take(arena, moments->features, sizeof(int));
     LR_TRY(arena->status);
-    lr_unit_exponents(system->problem, moments, 0, small->exponents);
-    const int y = ilogb(moments->columns[moments->features].scale);
     for (size_t j = 0; j < moments->features; j++) {
-        const double unit = ldexp(1, small->exponents[j] - y + ilogb(moments->columns[j].scale));
-        const bool varies = system->states[j] != LINREG_STATE_CONSTANT;
-        small->units[j] = unit;
-        small->roots[j] = sqrt(fmin(system->ridge[j], 0x1p900)) / unit;
-        small->noise[j] = (varies ? lr_column_noise(moments, j, intercept) / unit : 0) +
-                          0x1p-50 * small->roots[j];
+        const bool varies = lr_column_varies(moments, j, intercept);
+        const double root = fmin(sqrt(lr_ridge_factor(problem, moments, j)), LR_HUGE);
+        const double length = fmax(varies ? lr_column_length(moments, j, intercept) : 0, root);
+        const int exponent = length > 0 ? ilogb(length) : NO_EFFECT;
+        exponents[j] = exponent + ilogb(moments->columns[moments->features].scale) -
+                       ilogb(moments->columns[j].scale);
+        small->units[j] = ldexp(1, exponent);
+        small->roots[j] = root / small->units[j];
+        small->noise[j] = (varies ? lr_column_noise(moments, j, intercept) / small->units[j] : 0) +
+                          LR_SUM_ERROR * small->roots[j];
     }
-    return LINREG_OK;
+    return lr_tableau_init(arena, problem, exponents, &small->tableau);
 }
 
-/* The reduction's rows, and without an intercept one more that undoes their centring. */
-static void gather_data(const program *small, lr_mat rows) {
-    const lr_reduction *reduction = &small->system->reduction;
+/* The reduction's rows, and without an intercept one more that undoes their centring. Returns the
+ * sum of their features' squares, each over its ridge. */
+static double gather_data(const lr_problem *problem, const lr_reduction *reduction,
+                          const program *small, lr_mat rows) {
     const lr_moments *moments = &reduction->moments;
+    double squares = 0;
     for (size_t j = 0; j < rows.cols; j++) {
         const bool feature = j < moments->features;
-        if (feature && small->system->states[j] == LINREG_STATE_CONSTANT)
-            continue;
-        const double shrink = feature ? 1 / small->units[j] : 1;
+        double shrink = feature ? 1 / small->units[j] : 1, *column = lr_col(rows, j);
+        if (feature && !lr_column_varies(moments, j, problem->design.intercept))
+            shrink = 0;
         lr_kernels()->copy(lr_col(reduction->factor, j), false, reduction->factor.rows, shrink, 0,
-                           lr_col(rows, j));
+                           column);
         if (rows.rows > reduction->factor.rows)
-            lr_col(rows, j)[rows.rows - 1] =
-                shrink * sqrt(moments->weight) * moments->columns[j].mean.hi;
+            column[rows.rows - 1] = shrink * sqrt(moments->weight) * moments->columns[j].mean.hi;
+        if (feature)
+            squares += lr_dot(column, column, rows.rows) / (small->roots[j] * small->roots[j]);
     }
+    return squares;
 }
 
-static linreg_status open_program(lr_arena *arena, const lr_system *system, program *small) {
-    const lr_mat factor = system->reduction.factor;
-    const size_t features = system->reduction.moments.features;
-    *small = (program){.system = system};
-    LR_TRY(choose_units(arena, small));
-    const lr_mat data = small->rows =
-        lr_take_mat(arena, factor.rows + !system->problem->design.intercept, factor.cols);
-    LR_TRY(arena->status);
-    gather_data(small, data);
-    if (lr_has_ridge(&system->problem->penalty)) {
-        LR_TRY(lr_check_factor_size(features, features, factor.cols - features));
-        small->rows = lr_take_mat(arena, features, factor.cols);
-        LR_TRY(arena->status);
-        for (size_t j = 0; j < features; j++)
-            lr_col(small->rows, j)[j] = small->roots[j];
-        return lr_absorb_rows(arena, small->rows, data, false, NULL);
-    }
-    if (factor.rows < features)
+/* Brings rows to a triangle, if they are as many as its columns. Its first `top` rows are one
+ * already. */
+static linreg_status triangulate(lr_arena *arena, size_t features, size_t top, lr_mat *rows) {
+    const lr_mat all = *rows;
+    if (all.rows < features)
         return LINREG_OK;
-    small->rows.rows = features;
-    return lr_absorb_rows(arena, small->rows,
-                          lr_part(data, features, 0, data.rows - features, data.cols), false, NULL);
+    *rows = top == features ? lr_part(all, 0, 0, top, all.cols)
+                            : lr_take_mat(arena, features, all.cols);
+    LR_TRY(arena->status);
+    top = top == features ? top : 0;
+    return lr_absorb_rows(arena, *rows, lr_part(all, top, 0, all.rows - top, all.cols), false,
+                          NULL);
+}
+
+static linreg_status open_program(lr_arena *arena, const lr_reduction *reduction,
+                                  const lr_problem *problem, program *small) {
+    const lr_mat factor = reduction->factor;
+    const size_t features = reduction->moments.features;
+    LR_TRY(choose_units(arena, problem, &reduction->moments, small));
+    const lr_mat data = small->rows =
+        lr_take_mat(arena, factor.rows + !problem->design.intercept, factor.cols);
+    LR_TRY(arena->status);
+    const double loss = gather_data(problem, reduction, small, data);
+    small->wide = loss < most_wide_loss && 2 * data.rows < features &&
+                  problem->constraints.equalities == 0 && !lr_has_l1(&problem->penalty);
+    if (small->wide || !lr_has_ridge(&problem->penalty))
+        return triangulate(arena, features, factor.rows, &small->rows);
+    LR_TRY(lr_check_factor_size(features, features, factor.cols - features));
+    small->rows = lr_take_mat(arena, features, factor.cols);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < features; j++)
+        lr_col(small->rows, j)[j] = small->roots[j];
+    return lr_absorb_rows(arena, small->rows, data, false, NULL);
+}
+
+/* Stacks a reduction on the equalities that restrict features that vary, and counts those. A
+ * constant feature takes up its row by itself. */
+static linreg_status stack_equalities(lr_arena *arena, const program *small,
+                                      lr_reduction *reduction, size_t *count) {
+    const lr_tableau *tableau = &small->tableau;
+    const lr_mat own = reduction->factor,
+                 both = lr_take_mat(arena, own.rows + tableau->rows, own.cols);
+    LR_TRY(arena->status);
+    lr_mat_copy(own, both);
+    for (size_t i = 0; i < tableau->rows; i++) {
+        if (!lr_column_varies(&reduction->moments, tableau->basic[i],
+                              tableau->problem->design.intercept))
+            continue;
+        for (size_t j = 0; j < reduction->moments.features; j++)
+            lr_col(both, j)[own.rows + *count] = lr_tableau_row(tableau, i)[j].hi * small->units[j];
+        ++*count;
+    }
+    reduction->factor = lr_part(both, 0, 0, own.rows + *count, own.cols);
+    return triangulate(arena, reduction->moments.features, own.rows, &reduction->factor);
 }
 
 /* Whether moving a variable by `distance` would show in the last digit of an equality. */
 static bool is_needed(const lr_tableau *tableau, size_t j, double distance) {
     for (size_t i = 0; i < tableau->rows; i++) {
         const lr_dd *cells = lr_tableau_row(tableau, i);
-        if (fabs(cells[j].hi) * distance > 0x1p-60 * fabs(tableau->w[tableau->basic[i]].hi))
+        if (fabs(cells[j].hi) * distance > LR_UNSEEN * fabs(tableau->w[tableau->basic[i]].hi))
             return true;
     }
     return false;
@@ -92,12 +153,12 @@ static bool is_needed(const lr_tableau *tableau, size_t j, double distance) {
 
 /* Refinement brings a coefficient of an exact fit ever nearer to its bound, or to 0. This puts it
    there. */
-static void round_off(lr_tableau *tableau, double reach) {
+static void round_off(lr_tableau *tableau, double error) {
     for (size_t j = 0; j < tableau->features; j++) {
         const double marks[] = {tableau->lower[j], tableau->upper[j], 0}, w = tableau->w[j].hi;
         for (size_t k = 0; k < 3; k++) {
             const double distance = fabs(w - marks[k]);
-            if (distance > 0 && distance <= reach && !is_needed(tableau, j, distance))
+            if (distance > 0 && distance <= error && !is_needed(tableau, j, distance))
                 tableau->w[j] = lr_dd_of(marks[k]);
         }
         lr_keep_in_bounds(tableau, j);
@@ -105,47 +166,55 @@ static void round_off(lr_tableau *tableau, double reach) {
 }
 
 /* Minimises from a target's coefficients, and replaces them. */
-static linreg_status minimise(lr_arena *arena, const program *small, size_t target,
+static linreg_status minimise(lr_arena *arena, const lr_system *system, size_t target,
                               lr_quadratic objective, lr_dd *w) {
-    const lr_problem *problem = small->system->problem;
-    const lr_mark mark = lr_arena_mark(arena);
+    const program *small = system->program;
+    const lr_problem *problem = system->problem;
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_column *targets = moments->columns + moments->features;
     lr_tableau tableau;
-    lr_unit_exponents(problem, &small->system->reduction.moments, target, small->exponents);
-    double *lassos = lr_take(arena, problem->design.features, sizeof(double));
-    LR_TRY(lr_tableau_init(arena, problem, small->exponents, &tableau));
+    double *lassos = lr_take(arena, moments->features, sizeof(double));
+    LR_TRY(lr_tableau_copy(arena, &small->tableau,
+                           ilogb(targets[target].scale) - ilogb(targets->scale), &tableau));
     for (size_t j = 0; j < tableau.features; j++) {
-        const double lasso = lr_lasso_factor(problem, &small->system->reduction.moments, j, target);
-        lassos[j] = fmin(lasso / small->units[j], 0x1p500);
+        lassos[j] = fmin(lr_lasso_factor(problem, moments, j, target) / small->units[j], LR_HUGE);
         tableau.w[j] = lr_dd_scale(w[j], small->units[j]);
     }
+    objective.a = lr_cols(small->rows, 0, tableau.features);
+    objective.noise = small->noise;
     objective.lassos = lr_has_l1(&problem->penalty) ? lassos : NULL;
-    LR_TRY(lr_minimise_within(arena, &objective, &tableau));
+    LR_TRY(small->wide ? lr_minimise_wide(arena, &objective, small->roots, &tableau)
+                       : lr_minimise_within(arena, &objective, &tableau));
     if (objective.gradient && !lr_is_penalised(&problem->penalty))
-        round_off(&tableau, 0x1p10 * objective.least_gain);
+        round_off(&tableau, 1024 * objective.least_gain);
     for (size_t j = 0; j < tableau.features; j++) {
         LR_TRY(lr_check_forced(j, tableau.w[j].hi));
         w[j] = lr_dd_scale(tableau.w[j], 1 / small->units[j]);
     }
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-static linreg_status solve_from(lr_arena *arena, const program *small, size_t target, lr_dd *w) {
-    const size_t features = small->system->reduction.moments.features, rows = small->rows.rows;
+/* A wide problem is solved only from a w of 0. */
+static linreg_status solve_from(lr_arena *arena, const lr_system *system, size_t target, lr_dd *w) {
+    const program *small = system->program;
+    const size_t features = system->reduction.moments.features, rows = small->rows.rows;
     const double *z = lr_col(small->rows, features + target);
     double *residual = lr_take(arena, rows, sizeof(double));
+    lr_dd *gradient = lr_take(arena, features, sizeof(lr_dd));
     LR_TRY(arena->status);
     memcpy(residual, z, rows * sizeof(double));
-    for (size_t j = 0; j < features; j++)
-        lr_kernels()->axpy(-w[j].hi * small->units[j], lr_col(small->rows, j), residual, rows);
-    const lr_quadratic objective = {lr_cols(small->rows, 0, features), small->noise,
-                                    .residual = residual, .least_gain = 0x1p-51 * lr_norm(z, rows)};
-    return minimise(arena, small, target, objective, w);
+    for (size_t j = 0; j < features; j++) {
+        lr_axpy(-w[j].hi * small->units[j], lr_col(small->rows, j), residual, rows);
+        gradient[j] = lr_dd_of(small->wide ? lr_dot(lr_col(small->rows, j), z, rows) : 0);
+    }
+    const lr_quadratic objective = {.residual = residual,
+                                    .gradient = small->wide ? gradient : NULL,
+                                    .least_gain = least_gain * lr_norm(z, rows)};
+    return minimise(arena, system, target, objective, w);
 }
 
 /* Shares the fit among dependent features as it is without constraints, if their bounds allow. */
-static linreg_status shorten(lr_arena *arena, const program *small, size_t target, lr_dd *w) {
-    const lr_system *system = small->system;
+static linreg_status shorten(lr_arena *arena, const lr_system *system, size_t target, lr_dd *w) {
     const lr_constraints *constraints = &system->problem->constraints;
     const lr_column *columns = system->reduction.moments.columns;
     double *shortest = lr_take(arena, system->active, sizeof(double));
@@ -164,49 +233,126 @@ static linreg_status shorten(lr_arena *arena, const program *small, size_t targe
     for (size_t place = 0; place < system->active; place++)
         if (system->states[system->order[place]] == LINREG_STATE_DEPENDENT)
             w[system->order[place]] = lr_dd_of(shortest[place]);
-    return solve_from(arena, small, target, w);
+    return solve_from(arena, system, target, w);
 }
 
-linreg_status lr_solve_constrained(lr_arena *arena, const lr_system *system, lr_dd *coefficients) {
-    const lr_moments *moments = &system->reduction.moments;
-    const lr_mark start = lr_arena_mark(arena);
-    program small;
-    LR_TRY(open_program(arena, system, &small));
+linreg_status lr_solve_constrained(lr_arena *arena, const lr_reduction *reduction,
+                                   const lr_problem *problem, lr_system *system, lr_mat *w,
+                                   lr_dd *coefficients) {
+    program *small = lr_take(arena, 1, sizeof *small);
+    LR_TRY(arena->status);
+    LR_TRY(open_program(arena, reduction, problem, small));
+    lr_reduction stacked = *reduction;
+    size_t restrictions = 0;
+    if (problem->constraints.equalities > 0 && !lr_has_ridge(&problem->penalty))
+        LR_TRY(stack_equalities(arena, small, &stacked, &restrictions));
+    LR_TRY(lr_system_init(arena, &stacked, problem, system, w));
+    system->reduction = *reduction;
+    system->restrictions = lr_min(restrictions, system->basic);
+    system->program = small;
     const lr_mark mark = lr_arena_mark(arena);
-    for (size_t target = 0; target < moments->targets; target++) {
-        lr_dd *w = coefficients + target * moments->features;
-        LR_TRY(solve_from(arena, &small, target, w));
-        if (system->basic < system->active && !lr_has_l1(&system->problem->penalty))
-            LR_TRY(shorten(arena, &small, target, w));
+    for (size_t target = 0; target < w->cols; target++) {
+        lr_dd *own = coefficients + target * reduction->moments.features;
+        LR_TRY(solve_from(arena, system, target, own));
+        if (system->basic < system->active && !lr_has_l1(&problem->penalty))
+            LR_TRY(shorten(arena, system, target, own));
         lr_arena_rewind(arena, mark);
     }
-    lr_arena_rewind(arena, start);
     return LINREG_OK;
 }
 
 linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, size_t target,
                                      const lr_dd *coefficients, lr_dd *moved, double *size) {
-    const size_t features = system->reduction.moments.features;
+    const program *small = system->program;
+    const size_t features = system->reduction.moments.features, rows = small->rows.rows;
     const lr_mark mark = lr_arena_mark(arena);
-    program small;
-    LR_TRY(open_program(arena, system, &small));
-    lr_dd *pulls = lr_take(arena, features, sizeof(lr_dd));
-    double *change = lr_take_zeros(arena, small.rows.rows, sizeof(double));
+    lr_dd *gradient = lr_take(arena, features, sizeof(lr_dd));
+    double *change = lr_take_zeros(arena, rows + features, sizeof(double));
     LR_TRY(arena->status);
     for (size_t j = 0; j < features; j++) {
-        const lr_dd ridge = lr_dd_of(fmin(system->ridge[j], 0x1p900));
-        pulls[j] = lr_dd_scale(lr_dd_subtract(moved[j], lr_dd_multiply(ridge, coefficients[j])),
-                               1 / small.units[j]);
+        const lr_dd ridge = lr_dd_of(fmin(system->ridge[j], LR_HUGE_SQUARE));
+        gradient[j] = lr_dd_scale(lr_dd_subtract(moved[j], lr_dd_multiply(ridge, coefficients[j])),
+                                  1 / small->units[j]);
         moved[j] = coefficients[j];
     }
-    const double fit = lr_norm(lr_col(small.rows, features + target), small.rows.rows);
-    const lr_quadratic objective = {lr_cols(small.rows, 0, features), small.noise,
-                                    .gradient = pulls, .least_gain = 0x1p-92 * fit};
-    LR_TRY(minimise(arena, &small, target, objective, moved));
-    for (size_t j = 0; j < features; j++)
-        lr_kernels()->axpy(lr_dd_subtract(moved[j], coefficients[j]).hi * small.units[j],
-                           lr_col(small.rows, j), change, small.rows.rows);
-    *size = lr_norm(change, small.rows.rows);
+    const double fit = lr_norm(lr_col(small->rows, features + target), rows);
+    LR_TRY(minimise(arena, system, target,
+                    (lr_quadratic){.gradient = gradient, .least_gain = least_corrected_gain * fit},
+                    moved));
+    for (size_t j = 0; j < features; j++) {
+        const double step = lr_dd_subtract(moved[j], coefficients[j]).hi * small->units[j];
+        lr_axpy(step, lr_col(small->rows, j), change, rows);
+        change[rows + j] = small->wide ? step * small->roots[j] : 0;
+    }
+    *size = lr_norm(change, rows + features);
     lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* Pivots until every basic variable that varies is in the system's basis, since its dependent
+   features are held at 0 here. `places` has each feature's place in the system's order. */
+static bool pivot_into_basis(const lr_system *system, const size_t *places, lr_tableau *tableau) {
+    for (size_t i = 0; i < tableau->rows; i++) {
+        const lr_dd *cells = lr_tableau_row(tableau, i);
+        const size_t basic = tableau->basic[i];
+        if (places[basic] >= system->active && system->problem->design.intercept &&
+            system->reduction.moments.columns[basic].mean.hi != 0)
+            return false; /* a constant trades its share of the equality with the intercept */
+        if (places[basic] < system->basic || places[basic] >= system->active)
+            continue;
+        size_t best = system->order[0];
+        for (size_t place = 0; place < system->basic; place++)
+            if (fabs(cells[system->order[place]].hi) > fabs(cells[best].hi))
+                best = system->order[place];
+        if (system->basic == 0 || cells[best].hi == 0)
+            return false;
+        lr_tableau_pivot(tableau, i, best, LR_HELD);
+    }
+    return true;
+}
+
+/* Writes N into the first columns of w, and returns them. */
+static lr_mat null_space(const lr_system *system, const lr_tableau *tableau, const size_t *places,
+                         lr_mat w) {
+    const double *units = system->program->units;
+    size_t count = 0;
+    for (size_t place = 0; place < system->basic; place++) {
+        const size_t j = system->order[place];
+        if (tableau->roles[j] == LR_BASIC)
+            continue;
+        double *move = lr_col(w, count++);
+        move[place] = system->lengths[j] / units[j];
+        for (size_t i = 0; i < tableau->rows; i++) {
+            const size_t basic = tableau->basic[i];
+            if (places[basic] < system->basic)
+                move[places[basic]] =
+                    -lr_tableau_row(tableau, i)[j].hi * (system->lengths[basic] / units[basic]);
+        }
+    }
+    return lr_cols(w, 0, count);
+}
+
+linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w) {
+    const lr_moments *moments = &system->reduction.moments;
+    size_t *places = lr_take(arena, moments->features, sizeof(size_t));
+    double *tau = lr_take(arena, system->basic, sizeof(double));
+    const lr_mat room = lr_take_mat(arena, system->basic, system->basic);
+    lr_tableau tableau;
+    LR_TRY(lr_tableau_copy(arena, &system->program->tableau, 0, &tableau));
+    for (size_t place = 0; place < moments->features; place++)
+        places[system->order[place]] = place;
+    const bool known = pivot_into_basis(system, places, &tableau);
+    for (size_t j = 0; j < w.cols; j++)
+        lr_kernels()->fill(known ? 0 : NAN, lr_col(w, j), w.rows);
+    if (!known)
+        return LINREG_OK;
+    const lr_mat n = null_space(system, &tableau, places, w), u = lr_cols(room, 0, n.cols);
+    for (size_t k = 0; k < n.cols; k++)
+        for (size_t place = 0; place < n.rows; place++)
+            if (lr_col(n, k)[place] != 0)
+                lr_kernels()->axpy(lr_col(n, k)[place], lr_col(system->factor, place), lr_col(u, k),
+                                   place + 1);
+    LR_TRY(lr_qr(arena, u, tau, NULL));
+    lr_solve_right(n, lr_part(u, 0, 0, n.cols, n.cols), LR_AS_IS);
     return LINREG_OK;
 }

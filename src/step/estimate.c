@@ -65,7 +65,7 @@ lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, boo
 }
 
 linreg_status lr_check_forced(size_t feature, double w) {
-    if (fabs(w) < 0x1p500)
+    if (fabs(w) < LR_HUGE)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_LIMIT,
                    "the constraints force the coefficient of feature %zu so far from the "

@@ -4,14 +4,13 @@
    entries can be of any size, so pivots are first exchanged until it is [I M] with M small. Then
    I + M M^T is well conditioned, and the projection is [I M]^T (I + M M^T)^-1 [I M]. Every step
    keeps exact zeros, so a feature is untouched by dependences that it has no part in. */
-#include "step/minimum_norm.h"
-
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "step/system.h"
 
 /* The error of an entry of C. */
 static double entry_error(const lr_system *system) {
-    return system->inverse_norm * (0x1p-51 + system->misfit);
+    return system->inverse_norm * (4 * LR_ROUNDOFF + system->misfit);
 }
 
 /* Only the sizes' ratios matter, so they are centred in the range of a double. */
@@ -118,32 +117,6 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
-linreg_status lr_minimum_norm_of_rows(lr_arena *arena, lr_system *system, lr_mat rows) {
-    lr_minimum_norm *shortest = &system->shortest;
-    shortest->places = lr_take(arena, system->active, sizeof(size_t));
-    shortest->sizes = lr_take(arena, system->active, sizeof(double));
-    shortest->others = rows;
-    shortest->cholesky = lr_take_mat(arena, rows.rows, rows.rows);
-    LR_TRY(arena->status);
-    measure_sizes(system, shortest);
-    return LINREG_OK;
-}
-
-/* Adds to p the projection of v - p onto the rows. */
-static void project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p,
-                            lr_mat work) {
-    const lr_mat a = shortest->others;
-    double *unit = lr_col(work, 0), *fitted = lr_col(work, 1);
-    for (size_t k = 0; k < a.cols; k++)
-        unit[k] = (v[k] - p[k]) * shortest->sizes[k];
-    lr_gemv(1, a, LR_AS_IS, unit, 0, fitted);
-    lr_forward_solve(shortest->cholesky, fitted);
-    lr_back_solve(shortest->cholesky, fitted);
-    lr_gemv(1, a, LR_TRANSPOSED, fitted, 0, unit);
-    for (size_t k = 0; k < a.cols; k++)
-        p[k] += unit[k] * shortest->sizes[k];
-}
-
 /* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
    correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
 static void project(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
@@ -162,33 +135,17 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
     if (system->basic == system->active)
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat room = lr_take_mat(arena, system->active, 4);
+    const lr_mat room = lr_take_mat(arena, system->active, 3);
     LR_TRY(arena->status);
     double *v = lr_col(room, 0), *p = lr_col(room, 1);
     for (size_t k = 0; k < system->active; k++)
         v[k] = w[shortest->places[k]] / shortest->sizes[k];
-    for (int round = 0; round < 2;
-         round++) { /* the second takes out the Cholesky factor's rounding */
-        if (shortest->condition > 0)
-            project_on_rows(shortest, v, p, lr_cols(room, 2, 2));
-        else
-            project(shortest, v, p, lr_col(room, 2));
-    }
+    project(shortest, v, p, lr_col(room, 2));
+    project(shortest, v, p, lr_col(room, 2)); /* to take out the Cholesky factor's rounding */
     for (size_t k = 0; k < system->active; k++)
         w[shortest->places[k]] = p[k] * shortest->sizes[k];
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
-}
-
-/* A projection on the rows errs by their condition, in the caller's units. */
-static double error_on_rows(const lr_minimum_norm *shortest, const double *w) {
-    double squares = 0, largest = 0;
-    for (size_t k = 0; k < shortest->others.cols; k++) {
-        const double v = w[shortest->places[k]] / shortest->sizes[k];
-        squares += v * v;
-        largest = fmax(largest, shortest->sizes[k]);
-    }
-    return 0x1p-51 * shortest->condition * sqrt(squares) * largest;
 }
 
 /* A shortest solution has w_j = sum of C_ij w_i (size_j / size_i)^2 for each feature j that is not
@@ -196,20 +153,19 @@ static double error_on_rows(const lr_minimum_norm *shortest, const double *w) {
 double lr_minimum_norm_error(const lr_system *system, const double *w) {
     const lr_minimum_norm *shortest = &system->shortest;
     const lr_mat m = shortest->others;
-    if (shortest->condition > 0)
-        return error_on_rows(shortest, w);
+
     double squares = 0;
     for (size_t j = 0; j < m.cols; j++) {
-        double pull = 0, null_squares = 1;
+        double term_squares = 0, null_squares = 1;
         for (size_t i = 0; i < m.rows; i++) {
             if (lr_col(m, j)[i] == 0)
                 continue;
             const double ratio = shortest->sizes[m.rows + j] / shortest->sizes[i];
             const double term = w[shortest->places[i]] * ratio * ratio, c = lr_col(m, j)[i] / ratio;
-            pull += term * term;
+            term_squares += term * term;
             null_squares += c * c;
         }
-        squares += pull * null_squares * null_squares;
+        squares += term_squares * null_squares * null_squares;
     }
     /* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
     return m.cols ? entry_error(system) * (sqrt(squares) + lr_norm(w, system->active)) : 0;

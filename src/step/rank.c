@@ -1,38 +1,160 @@
-/* The rank of features that may be dependent, and how each dependent one is made of the others.
+/* The one place that decides the rank, and how each dependent feature is made of the others.
 
-   Each column is divided by its own noise, so that a singular value counts if it is above 1. QR
-   with column pivoting (Businger and Golub, 1965) brings a basis to the front, and dgelsd on the
-   triangle counts and solves. Each other feature is then written as a combination C of the basis,
-   with exact zeros where it takes no part, and minimum_norm.c picks the shortest solution. */
-#include "step/rank.h"
+   A singular value counts if it is above the noise of its columns. The cheapest of these tests that
+   gives a clear answer decides:
 
+   1. An estimate of |R^-1| shows that all the features are independent. That is nearly all data.
+   2. The features whose pivots are only noise go last, and that estimate shows the rest to be
+      independent. That is the usual dependence, such as nested categories, at any size.
+   3. QR with column pivoting (Businger and Golub, 1965) brings a basis to the front, likewise.
+   4. dgelsd counts the singular values, with each column divided by its noise.
+
+   Each feature outside the basis is then written as a combination C of it, with exact zeros where
+   it takes no part, and minimum_norm.c picks the shortest solution. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "step/minimum_norm.h"
+#include "step/system.h"
 
-static void scale_column(lr_mat a, size_t j, double factor) {
-    for (size_t i = 0; i < a.rows; i++)
-        lr_col(a, j)[i] *= factor;
+enum {
+    FEW_FEATURES = 32 /* with no more, the SVD costs too little to be worth avoiding */
+};
+
+/* The estimate of |R^-1| can be low, so only singular values this far above the noise are clear. */
+static const double margin = 16;
+
+/* A basis that was not chosen by pivoting may be worse conditioned than need be. This much is
+ * harmless. */
+static const double most_unpivoted_condition = 1e4;
+
+/* Far above the rounding of a column's length, and far below any tolerance's own precision. */
+static const double tie_break = 0x1p-36;
+
+/* Under a tolerance all columns are equally long, and rounding would choose the first pivot, and so
+   the fit. The tolerance rises a little from each feature to the next, so that the earlier wins. */
+double lr_system_noise(const lr_system *system, size_t place) {
+    const size_t feature = system->order[place];
+    const double noise =
+        lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
+    return fmax(noise / system->lengths[feature],
+                system->problem->rank_tolerance * (1 + tie_break * (double)feature));
 }
 
-/* Leaves [R Q^T Z] in `rows`, with each column of R over its noise, and the noises in `noise`. */
-static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, double *noise) {
+bool lr_is_clearly_independent(const lr_system *system) {
+    for (size_t place = 0; place < system->active; place++)
+        if (!(margin * system->inverse_norm * lr_system_noise(system, place) < 1))
+            return false;
+    return true;
+}
+
+/* Takes the first `basic` features of a triangle as the basis, and estimates its condition. Returns
+ * whether that is clearly the rank. `work` holds a column. */
+static bool take_basis(lr_system *system, lr_mat rows, size_t basic, double *work) {
+    system->basic = basic;
+    system->factor = lr_part(rows, 0, 0, basic, system->active);
+    /* A column of length 1 bounds both norms from below. */
+    system->inverse_norm = fmax(lr_inverse_norm(system->factor, work), 1);
+    system->condition = system->inverse_norm * fmax(lr_triangle_norm(system->factor, work), 1);
+    system->misfit = 0;
+    double squares = 0;
+    for (size_t j = basic; j < system->active; j++) {
+        const double misfit = lr_norm(lr_col(rows, j) + basic, rows.rows - basic);
+        system->misfit = fmax(system->misfit, misfit);
+        squares += pow(misfit / lr_system_noise(system, j), 2);
+    }
+    return squares <= 1 && lr_is_clearly_independent(system);
+}
+
+static bool has_pivot(const lr_system *system, lr_mat rows, size_t j) {
+    return j < rows.rows && fabs(lr_col(rows, j)[j]) > lr_system_noise(system, j);
+}
+
+/* Puts the features in the order that their columns have taken. It spoils `places`. */
+static void reorder(lr_system *system, size_t *places) {
+    for (size_t j = 0; j < system->active; j++)
+        places[j] = system->order[places[j]];
+    memcpy(system->order, places, system->active * sizeof(size_t));
+}
+
+/* Moves the rows and columns of a triangle that have no pivot to the end. The others are still a
+   triangle, which absorbs what those rows have in its columns. */
+static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_mat rows,
+                                        size_t *basic) {
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat before = lr_take_mat(arena, rows.rows, rows.cols);
+    size_t *places = lr_take(arena, rows.rows, sizeof(size_t)), count = 0;
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < rows.rows; j++)
+        if (has_pivot(system, rows, j))
+            places[count++] = j;
+    *basic = count;
+    for (size_t j = 0; j < rows.rows; j++)
+        if (!has_pivot(system, rows, j))
+            places[count++] = j;
+    lr_mat_copy(rows, before);
+    for (size_t j = 0; j < rows.cols; j++)
+        for (size_t i = 0; i < rows.rows; i++)
+            lr_col(rows, j)[i] = lr_col(before, j < rows.rows ? places[j] : j)[places[i]];
+    reorder(system, places);
+    lr_arena_rewind(arena, mark);
+    const lr_mat below = lr_part(rows, *basic, 0, rows.rows - *basic, rows.cols);
+    LR_TRY(lr_absorb_rows(arena, lr_part(rows, 0, 0, *basic, rows.cols), below, false, NULL));
+    lr_mat_clear(lr_cols(below, 0, *basic));
+    return LINREG_OK;
+}
+
+/* Multiplies each feature's column by its noise, or divides by it. */
+static void scale_by_noise(const lr_system *system, lr_mat rows, bool divide) {
+    for (size_t j = 0; j < system->active; j++) {
+        const double noise = lr_system_noise(system, j);
+        lr_kernels()->copy(lr_col(rows, j), false, rows.rows, divide ? 1 / noise : noise, 0,
+                           lr_col(rows, j));
+    }
+}
+
+/* Leaves [R Q^T Z] in `rows`, with the features that stand furthest above their noise first. */
+static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size_t *basic) {
     const lr_mat a = lr_cols(rows, 0, system->active);
-    size_t *pivots = lr_take(arena, a.cols, sizeof(size_t));
+    size_t *places = lr_take(arena, a.cols, sizeof(size_t));
     double *tau = lr_take(arena, a.rows, sizeof(double));
     LR_TRY(arena->status);
-    for (size_t j = 0; j < a.cols; j++)
-        scale_column(a, j, 1 / lr_system_noise(system, system->order[j]));
-    LR_TRY(lr_qr(arena, a, tau, pivots));
+    scale_by_noise(system, rows, true);
+    LR_TRY(lr_qr(arena, a, tau, places));
     LR_TRY(lr_apply_q(arena, a, tau, LR_TRANSPOSED, lr_cols(rows, a.cols, rows.cols - a.cols)));
-    for (size_t j = 0; j < a.cols; j++)
-        pivots[j] = system->order[pivots[j]];
-    memcpy(system->order, pivots, a.cols * sizeof(size_t));
-    for (size_t j = 0; j < a.cols; j++) {
-        noise[j] = lr_system_noise(system, system->order[j]);
-        for (size_t i = j + 1; i < a.rows; i++)
-            lr_col(a, j)[i] = 0;
+    reorder(system, places);
+    for (size_t j = 0; j < a.rows; j++)
+        lr_mat_clear(lr_part(a, j + 1, j, a.rows - j - 1, 1));
+    scale_by_noise(system, rows, false);
+    for (*basic = 0; has_pivot(system, rows, *basic);)
+        ++*basic;
+    return LINREG_OK;
+}
+
+/* The basis, by the tests above. `w` comes as zeros, and gets dgelsd's solutions if that decides.
+ */
+static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
+    double *work = lr_take(arena, rows.rows, sizeof(double));
+    LR_TRY(arena->status);
+    const bool square = rows.rows == system->active;
+    const bool avoid_svd = rows.rows > FEW_FEATURES && system->problem->rank_tolerance == 0;
+    size_t basic = rows.rows;
+    if (square && take_basis(system, rows, basic, work))
+        return LINREG_OK;
+    if (square && avoid_svd) {
+        LR_TRY(defer_small_pivots(arena, system, rows, &basic));
+        if (take_basis(system, rows, basic, work) && system->condition < most_unpivoted_condition)
+            return LINREG_OK;
     }
+    LR_TRY(pivot(arena, system, rows, &basic));
+    if (avoid_svd && take_basis(system, rows, basic, work))
+        return LINREG_OK;
+    scale_by_noise(system, rows, true);
+    LR_TRY(lr_dgelsd(arena, lr_cols(rows, 0, rows.rows), lr_cols(rows, system->active, w.cols), 1,
+                     lr_part(w, 0, 0, rows.rows, w.cols), &basic));
+    scale_by_noise(system, rows, false);
+    for (size_t target = 0; target < w.cols; target++)
+        for (size_t j = 0; j < rows.rows; j++)
+            lr_col(w, target)[j] /= lr_system_noise(system, j);
+    take_basis(system, rows, basic, work);
     return LINREG_OK;
 }
 
@@ -95,7 +217,7 @@ static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double
     double distance = 0;
     if (count * count > affordable && moved <= noise / 2)
         system->misfit = fmax(system->misfit, moved);
-    else if (moved > 0x1p-49 && count > 0)
+    else if (moved > 2 * LR_SUM_ERROR && count > 0)
         LR_TRY(refit(arena, r, c, kept, count, &distance));
     if (count > 0 && distance <= 2 * noise)
         memcpy(c, kept, r.rows * sizeof(double));
@@ -110,7 +232,8 @@ static bool is_all_above_noise(const double *c, const double *sensitivity, doubl
     return i == count;
 }
 
-linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
+/* Cleans C of noise, and marks the features that take part in what is left. */
+static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
     const size_t basic = system->basic;
     const lr_mat r = lr_cols(system->factor, 0, basic);
     double *sensitivity = lr_take_zeros(arena, basic, sizeof(double));
@@ -118,7 +241,7 @@ linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
     double *inherited = lr_take(arena, basic, sizeof(double));
     LR_TRY(arena->status);
     for (size_t j = 0; j < system->active; j++)
-        noise[j] = lr_system_noise(system, system->order[j]);
+        noise[j] = lr_system_noise(system, j);
     const double cells = (double)basic * (double)basic;
     LR_TRY(lr_heartbeat(arena, cells * (double)basic));
     LR_TRY(sensitivities(arena, r, sensitivity));
@@ -144,86 +267,49 @@ linreg_status lr_mark_dependents(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
-/* dgelsd's error grows with the spread of the noises that it was scaled by. One step of refinement
-   through R, on [R C] w = R^-1 z, takes that out. Then the solution is made the shortest. */
-static linreg_status finish_solution(lr_arena *arena, const lr_system *system, double *z,
-                                     double *w) {
-    const size_t basic = system->basic;
-    const lr_mat r = lr_cols(system->factor, 0, basic);
-    lr_gemv(1, lr_cols(system->factor, basic, system->active - basic), LR_AS_IS, w + basic, 1, w);
-    memset(w + basic, 0, (system->active - basic) * sizeof(double));
-    lr_gemv(-1, r, LR_AS_IS, w, 1, z);
-    lr_back_solve(r, z);
-    lr_kernels()->axpy(1, z, w, basic);
-    return lr_minimise_norm(arena, system, w);
-}
-
-/* Under a tolerance, what drop_noise() took from C can be far more than rounding. So w is refined
-   on the true rows [R T z], until its residual is orthogonal to the basis or stops shrinking. */
-static linreg_status fit_true_rows(lr_arena *arena, const lr_system *system, lr_mat rows,
-                                   size_t target, double *w) {
+/* Corrects w on the rows [R T z], which are cut to the basis's, while its residual shrinks. The
+   first step takes out dgelsd's error, which grows with the spread of the noises. More are needed
+   only under a tolerance, where what drop_noise() took from C can be far more than rounding. */
+static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat rows, size_t target,
+                              double *w) {
     const lr_mark mark = lr_arena_mark(arena);
-    double *step = lr_take(arena, system->active, sizeof(double));
-    double *candidate = lr_take(arena, system->active, sizeof(double)), last = INFINITY;
+    const lr_mat room = lr_take_mat(arena, system->active, 2),
+                 step = lr_part(room, 0, 0, rows.rows, 1);
     LR_TRY(arena->status);
-    memcpy(candidate, w, system->active * sizeof(double));
-    for (int steps = 0; steps < 200; steps++) {
-        memset(step, 0, system->active * sizeof(double));
-        memcpy(step, lr_col(rows, system->active + target), rows.rows * sizeof(double));
-        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, candidate, 1, step);
-        const double size = lr_norm(step, rows.rows);
-        if (!(size < last))
+    double *candidate = memcpy(lr_col(room, 1), w, system->active * sizeof(double)),
+           last = INFINITY;
+    const int most_steps = system->problem->rank_tolerance > 0 ? 200 : 2;
+    for (int steps = 0; steps < most_steps; steps++) {
+        lr_mat_copy(lr_cols(rows, system->active + target, 1), step);
+        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, candidate, 1, step.values);
+        const double size = lr_norm(step.values, step.rows);
+        if (steps > 1 && !(size < last))
             break;
         last = size;
         memcpy(w, candidate, system->active * sizeof(double));
-        lr_back_solve(system->factor, step);
-        LR_TRY(lr_minimise_norm(arena, system, step));
-        lr_kernels()->axpy(1, step, candidate, system->active);
+        LR_TRY(lr_solve_triangle(arena, lr_cols(rows, 0, rows.rows), step));
+        lr_axpy(1, step.values, candidate, step.rows);
+        LR_TRY(lr_minimise_norm(arena, system, candidate));
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-/* `rows` is [R T Z], cut to the basis's rows. */
-static linreg_status solve_dependent(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
-    const bool tolerant = system->problem->rank_tolerance > 0;
-    const lr_mat true_rows = lr_take_mat(arena, rows.rows, tolerant ? rows.cols : 0);
-    LR_TRY(arena->status);
-    lr_mat_copy(lr_cols(rows, 0, true_rows.cols), true_rows);
-    LR_TRY(lr_heartbeat(arena, (double)(rows.rows * rows.cols) * (double)rows.rows));
-    lr_solve_left(lr_cols(rows, 0, rows.rows), LR_AS_IS,
-                  lr_cols(rows, rows.rows, system->active - rows.rows));
-    LR_TRY(lr_mark_dependents(arena, system));
-    LR_TRY(lr_minimum_norm_init(arena, system));
-    for (size_t target = 0; target < w.cols; target++) {
-        double *z = lr_col(rows, system->active + target);
-        LR_TRY(finish_solution(arena, system, z, lr_col(w, target)));
-        if (tolerant)
-            LR_TRY(fit_true_rows(arena, system, true_rows, target, lr_col(w, target)));
-    }
-    return LINREG_OK;
-}
-
-linreg_status lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
-    const size_t active = system->active;
-    const lr_mat z = lr_cols(rows, active, w.cols);
-    double *noise = lr_take(arena, active, sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(pivot(arena, system, rows, noise));
-    LR_TRY(lr_dgelsd(arena, lr_cols(rows, 0, rows.rows), z, 1, lr_part(w, 0, 0, rows.rows, w.cols),
-                     &system->basic));
-    for (size_t j = 0; j < active; j++) {
-        scale_column(rows, j, noise[j]);
-        const double misfit = lr_norm(lr_col(rows, j) + system->basic, rows.rows - system->basic);
-        system->misfit = fmax(system->misfit, misfit);
-        for (size_t target = 0; target < w.cols; target++)
-            lr_col(w, target)[j] /= noise[j];
-    }
-    system->factor = lr_part(rows, 0, 0, system->basic, active);
-    LR_TRY(lr_system_measure(arena, system));
-    if (system->basic == active) {
-        lr_mat_copy(z, w);
+linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
+    LR_TRY(find_basis(arena, system, rows, w));
+    const size_t basic = rows.rows = system->basic;
+    if (basic == system->active) {
+        lr_mat_copy(lr_cols(rows, basic, w.cols), w);
         return lr_solve_triangle(arena, system->factor, w);
     }
-    return solve_dependent(arena, system, lr_part(rows, 0, 0, system->basic, rows.cols), w);
+    const lr_mat true_rows = lr_take_mat(arena, basic, rows.cols);
+    LR_TRY(arena->status);
+    lr_mat_copy(rows, true_rows);
+    LR_TRY(lr_heartbeat(arena, (double)(basic * rows.cols) * (double)basic));
+    lr_solve_left(lr_cols(rows, 0, basic), LR_AS_IS, lr_cols(rows, basic, system->active - basic));
+    LR_TRY(mark_dependents(arena, system));
+    LR_TRY(lr_minimum_norm_init(arena, system));
+    for (size_t target = 0; target < w.cols; target++)
+        LR_TRY(fit_rows(arena, system, true_rows, target, lr_col(w, target)));
+    return LINREG_OK;
 }

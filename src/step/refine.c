@@ -1,9 +1,12 @@
 /* The pass of refinement: the residuals and X^T r, in double-double from the caller's own values.
    The sums are exact enough to show the error of a solution in double, which solve.c then corrects.
- */
-#include "rows/sweep.h"
-#include "step/refine_categories.h"
+
+   Large categories are read as entries (rows/entries.h). A row's residual is then that of its dense
+   features, less a coefficient that each entry looks up, and the sparse features' part of X^T r is
+   the residuals' sums by level. Any other design has no entries, and all its features are dense. */
+#include "rows/entries.h"
 #include "step/solve.h"
+#include "summary/precise.h"
 
 linreg_status lr_residuals_init(lr_arena *arena, const lr_moments *moments, lr_residuals *sums) {
     sums->rows = 0;
@@ -20,115 +23,229 @@ void lr_residuals_clear(const lr_moments *moments, lr_residuals *sums) {
     memset(sums->squares, 0, moments->targets * sizeof(double));
 }
 
-static void add_sums(const lr_moments *moments, const lr_residuals *from, lr_residuals *to) {
-    for (size_t k = 0; k < (moments->features + 1) * moments->targets; k++)
-        to->gradients[k] = lr_dd_add(to->gradients[k], from->gradients[k]);
-    for (size_t target = 0; target < moments->targets; target++)
-        to->squares[target] += from->squares[target];
-}
-
+/* A target's *terms* are the block's features, then the sparse ones, then a spare one for rows that
+   have none, and last the sum of the residuals. */
 typedef struct {
-    lr_residuals sums;
-    double *r, *r_low; /* of one block */
+    lr_dd *gradients;
+    double *squares;
+    lr_choices choices;
+    lr_mat room; /* the residuals and a product, each with its low part */
 } partial_sums;
 
 typedef struct {
-    const lr_moments *moments;
-    const lr_dd *coefficients;
-    lr_dd *intercepts; /* in the pass's frame */
-    partial_sums *slots;
-    lr_residuals total;
-} refining_pass;
+    lr_entries entries;
+    lr_frame frame;
+    size_t narrow, terms, targets; /* `narrow` counts the block's features */
+    double *ratios; /* of each sparse feature's scale to that of its entry's values */
+    lr_dd *coefficients, *intercepts;
+    partial_sums total, *slots;
+} pass;
+
+/* The feature that a column of the block is, or LINREG_NOWHERE if it has an entry's values. */
+static size_t source_of(const pass *job, size_t k) {
+    return job->entries.count > 0 ? job->entries.sources[k] : k;
+}
+
+/* Multiplies a column of double-doubles by an entry's values. */
+static void times_values(const lr_block *block, size_t column, const double *high,
+                         const double *low, lr_mat to) {
+    lr_precise_kernels()->multiply(high, low, lr_col(block->values, column),
+                                   block->low.values ? lr_col(block->low, column) : NULL, 0,
+                                   block->values.rows, lr_col(to, 0), lr_col(to, 1));
+}
+
+static void take_entries(const pass *job, const lr_block *block, const lr_dd *w,
+                         const partial_sums *own) {
+    double *restrict r = lr_col(own->room, 0), *restrict r_low = lr_col(own->room, 1);
+    double *high = lr_col(own->room, 2), *low = lr_col(own->room, 3);
+    for (size_t e = 0; e < job->entries.count; e++) {
+        const uint32_t *list = own->choices.lists[e];
+        for (size_t i = 0; i < block->values.rows; i++) {
+            high[i] = w[list[i]].hi;
+            low[i] = w[list[i]].lo;
+        }
+        if (job->entries.entries[e].column != LINREG_NOWHERE)
+            times_values(block, job->entries.entries[e].column, high, low,
+                         lr_cols(own->room, 2, 2));
+        for (size_t i = 0; i < block->count; i++) {
+            const lr_dd rest = lr_dd_subtract((lr_dd){r[i], r_low[i]}, (lr_dd){high[i], low[i]});
+            r[i] = rest.hi;
+            r_low[i] = rest.lo;
+        }
+    }
+    for (size_t i = 0; job->entries.count > 0 && i < block->count; i++)
+        if (own->choices.spoilt[i])
+            r[i] = r_low[i] = !block->weights || block->weights[i] > 0 ? NAN : 0;
+    for (size_t i = block->count; i < block->values.rows; i++)
+        r[i] = r_low[i] = 0;
+}
+
+static void add_by_level(const pass *job, const lr_block *block, const partial_sums *own,
+                         lr_dd *sums) {
+    for (size_t e = 0; e < job->entries.count; e++) {
+        const size_t column = job->entries.entries[e].column;
+        const lr_mat terms = lr_cols(own->room, column == LINREG_NOWHERE ? 0 : 2, 2);
+        const uint32_t *list = own->choices.lists[e];
+        if (column != LINREG_NOWHERE)
+            times_values(block, column, lr_col(own->room, 0), lr_col(own->room, 1), terms);
+        for (size_t i = 0; i < block->count; i++)
+            sums[list[i]] =
+                lr_dd_add(sums[list[i]], (lr_dd){lr_col(terms, 0)[i], lr_col(terms, 1)[i]});
+    }
+}
 
 static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    const refining_pass *pass = context;
+    const pass *job = context;
     const lr_kernel_set *kernels = lr_kernels();
-    const partial_sums *part = &pass->slots[slot];
-    const size_t features = pass->moments->features;
-    const lr_mat x = lr_cols(block->values, 0, features);
-    for (size_t target = 0; target < pass->moments->targets; target++) {
-        lr_dd *gradient = part->sums.gradients + target * (features + 1);
-        kernels->residuals(x, block->low, lr_col(block->values, features + target),
-                           pass->coefficients + target * features, pass->intercepts[target],
-                           part->r, part->r_low, ahead);
-        for (size_t i = block->count; i < x.rows; i++)
-            part->r[i] = part->r_low[i] = 0;
-        part->sums.squares[target] += kernels->weigh_residuals(
-            block->weights, x.rows, part->r, part->r_low, &gradient[features], ahead);
-        kernels->gradient(x, block->low, part->r, part->r_low, gradient, ahead);
+    const partial_sums *own = &job->slots[slot];
+    const lr_mat x = lr_cols(block->values, 0, job->narrow);
+    double *r = lr_col(own->room, 0), *r_low = lr_col(own->room, 1);
+    if (job->entries.count > 0)
+        (void)lr_read_choices(&job->entries, block->first, block->count, block->weights,
+                              own->choices);
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *w = job->coefficients + target * job->terms;
+        lr_dd *gradient = own->gradients + target * job->terms;
+        kernels->residuals(x, block->low, lr_col(block->values, job->narrow + target), w,
+                           job->intercepts[target], r, r_low, ahead);
+        take_entries(job, block, w + job->narrow, own);
+        own->squares[target] += kernels->weigh_residuals(block->weights, x.rows, r, r_low,
+                                                         &gradient[job->terms - 1], ahead);
+        kernels->gradient(x, block->low, r, r_low, gradient, ahead);
+        add_by_level(job, block, own, gradient + job->narrow);
     }
 }
 
 static void collect(void *context, size_t slot) {
-    refining_pass *pass = context;
-    add_sums(pass->moments, &pass->slots[slot].sums, &pass->total);
-    lr_residuals_clear(pass->moments, &pass->slots[slot].sums);
+    const pass *job = context;
+    const partial_sums *own = &job->slots[slot];
+    lr_move_sums(own->gradients, job->total.gradients, job->terms * job->targets);
+    lr_kernels()->axpy(1, own->squares, job->total.squares, job->targets);
+    memset(own->squares, 0, job->targets * sizeof(double));
 }
 
-static linreg_status frame_pass(lr_arena *arena, const lr_solution *solution, refining_pass *pass,
-                                lr_frame *frame) {
-    const lr_moments *moments = pass->moments;
-    const bool intercept = solution->system.problem->design.intercept;
-    *frame = lr_moments_frame(arena, moments, false);
-    pass->intercepts = lr_take(arena, moments->targets, sizeof(lr_dd));
-    LR_TRY(arena->status);
-    for (size_t j = 0; intercept && j < moments->features + moments->targets; j++)
-        frame->shifts[j] = lr_exact_shift(&moments->columns[j]);
-    for (size_t target = 0; target < moments->targets; target++)
-        pass->intercepts[target] = lr_dd_subtract(
-            lr_estimate_at(&solution->estimate, moments, intercept, target, frame->shifts),
-            lr_dd_of(frame->shifts[moments->features + target]));
-    return LINREG_OK;
+/* An entry's values take the least scale of its features, which a merge may have made to differ.
+   `point` gets the shift of each of the design's features. */
+static void choose_frame(pass *job, const lr_moments *moments, bool intercept, double *point) {
+    const lr_entries *entries = &job->entries;
+    job->frame.weight_scale = moments->weight_scale;
+    for (size_t k = 0; k < job->narrow + job->targets; k++) {
+        const size_t j = k < job->narrow ? source_of(job, k) : moments->features + k - job->narrow;
+        job->frame.scales[k] = j == LINREG_NOWHERE ? INFINITY : moments->columns[j].scale;
+        if (j != LINREG_NOWHERE && intercept)
+            job->frame.shifts[k] = point[j] = lr_exact_shift(&moments->columns[j]);
+    }
+    for (size_t round = 0; round < 2; round++) {
+        for (size_t s = 0; s < entries->sparse; s++) {
+            const lr_column *column = &moments->columns[entries->features[s]];
+            const size_t k = entries->entries[entries->owners[s]].column;
+            const bool empty = column->least == 0 && column->most == 0;
+            if (round == 0 && k != LINREG_NOWHERE && !empty)
+                job->frame.scales[k] = fmin(job->frame.scales[k], column->scale);
+            job->ratios[s] =
+                empty ? 0 : column->scale / (k == LINREG_NOWHERE ? 1 : job->frame.scales[k]);
+        }
+        for (size_t k = 0; k < job->narrow; k++)
+            if (isinf(job->frame.scales[k]))
+                job->frame.scales[k] = 1; /* all its features are empty */
+    }
+}
+
+static void take_coefficients(pass *job, const lr_solution *solution, const double *point) {
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const lr_entries *entries = &job->entries;
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *from = solution->estimate.coefficients + target * moments->features;
+        lr_dd *w = job->coefficients + target * job->terms;
+        for (size_t k = 0; k < job->narrow; k++)
+            if (source_of(job, k) != LINREG_NOWHERE)
+                w[k] = from[source_of(job, k)];
+        for (size_t s = 0; s < entries->sparse; s++)
+            w[job->narrow + s] = lr_dd_scale(from[entries->features[s]], job->ratios[s]);
+        job->intercepts[target] = lr_dd_subtract(
+            lr_estimate_at(&solution->estimate, moments, solution->system.problem->design.intercept,
+                           target, point),
+            lr_dd_of(point[moments->features + target]));
+    }
+}
+
+/* A sparse feature was read with no shift, so its sum loses the one that refinement counts on. */
+static void add_total(const pass *job, const lr_moments *moments, bool intercept,
+                      lr_residuals *sums) {
+    for (size_t target = 0; target < job->targets; target++) {
+        const lr_dd *from = job->total.gradients + target * job->terms, sum = from[job->terms - 1];
+        lr_dd *to = sums->gradients + target * (moments->features + 1);
+        for (size_t k = 0; k < job->narrow; k++)
+            if (source_of(job, k) != LINREG_NOWHERE)
+                to[source_of(job, k)] = lr_dd_add(to[source_of(job, k)], from[k]);
+        for (size_t s = 0; s < job->entries.sparse; s++) {
+            const size_t j = job->entries.features[s];
+            const lr_dd shift = lr_dd_of(intercept ? lr_exact_shift(&moments->columns[j]) : 0);
+            to[j] =
+                lr_dd_add(to[j], lr_dd_subtract(lr_dd_scale(from[job->narrow + s], job->ratios[s]),
+                                                lr_dd_multiply(shift, sum)));
+        }
+        to[moments->features] = lr_dd_add(to[moments->features], sum);
+        sums->squares[target] += job->total.squares[target];
+    }
+}
+
+static partial_sums take_sums(lr_arena *arena, const pass *job, size_t rows) {
+    return (partial_sums){lr_take_zeros(arena, job->terms * job->targets, sizeof(lr_dd)),
+                          lr_take_zeros(arena, job->targets, sizeof(double)),
+                          lr_take_choices(arena, &job->entries, rows),
+                          lr_take_mat(arena, rows + LR_PAD, job->entries.count > 0 ? 4 : 2)};
 }
 
 static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                               refining_pass *pass, lr_sweep *sweep) {
-    const size_t cells = (pass->moments->features + 1) * pass->moments->targets;
+                               pass *job, lr_sweep *sweep) {
+    *job = (pass){.entries.numbers = *data, .targets = data->targets};
+    if (lr_suits_entries(data))
+        LR_TRY(lr_entries_init(arena, data, &job->entries));
+    job->narrow = job->entries.numbers.design.features;
+    job->terms = job->narrow + job->entries.sparse + 2;
     /* A pass does little to a cell, so a wide block is kept short enough for the second cache. */
-    const size_t width = lr_dataset_width(data);
-    const size_t block_rows = lr_min(lr_block_rows(data), width > 512  ? 64
-                                                          : width > 96 ? 128
-                                                                       : SIZE_MAX);
-    const size_t rows = lr_round_up(block_rows, LR_PAD);
-    LR_TRY(lr_sweep_blocks_of(arena, data, block_rows, run, run->threads, 2 * cells + width,
+    const size_t width = job->narrow + job->targets, cells = job->terms * job->targets;
+    const size_t rows = lr_min(lr_block_rows(&job->entries.numbers), width > 512  ? 64
+                                                                     : width > 96 ? 128
+                                                                                  : SIZE_MAX);
+    LR_TRY(lr_sweep_blocks_of(arena, &job->entries.numbers, rows, run, run->threads,
+                              2 * (job->narrow + 1 + 8 * job->entries.count) * job->targets + width,
                               4 * cells, sweep));
-    pass->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
-    LR_TRY(arena->status);
-    for (partial_sums *part = pass->slots; part < pass->slots + sweep->slots; part++) {
-        part->r = lr_take(arena, 2 * rows, sizeof(double));
-        LR_TRY(lr_residuals_init(arena, pass->moments, &part->sums));
-        part->r_low = part->r + rows;
-    }
-    return LINREG_OK;
-}
-
-static linreg_status sweep_blocks(lr_arena *arena, const lr_solution *solution,
-                                  const lr_dataset *data, const lr_run *run, refining_pass *pass) {
-    lr_frame frame;
-    lr_sweep sweep;
-    LR_TRY(frame_pass(arena, solution, pass, &frame));
-    LR_TRY(plan_pass(arena, data, run, pass, &sweep));
-    return lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, pass, LINREG_STAGE_REFINE});
+    job->frame = lr_take_frame(arena, width);
+    job->ratios = lr_take(arena, job->entries.sparse, sizeof(double));
+    job->coefficients = lr_take_zeros(arena, cells, sizeof(lr_dd));
+    job->intercepts = lr_take(arena, job->targets, sizeof(lr_dd));
+    job->total = take_sums(arena, job, 0);
+    job->slots = lr_take(arena, sweep->slots, sizeof(partial_sums));
+    for (size_t slot = 0; job->slots && slot < sweep->slots; slot++)
+        job->slots[slot] = take_sums(arena, job, lr_round_up(rows, LR_PAD));
+    return arena->status;
 }
 
 linreg_status lr_residuals_add(lr_arena *arena, const lr_solution *solution, const lr_dataset *data,
                                const lr_run *run, lr_residuals *sums) {
     if (data->present == 0)
         return LINREG_OK;
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const bool intercept = solution->system.problem->design.intercept;
     const lr_mark mark = lr_arena_mark(arena);
-    refining_pass pass = {.moments = &solution->system.reduction.moments,
-                          .coefficients = solution->estimate.coefficients};
-    LR_TRY(lr_residuals_init(arena, pass.moments, &pass.total));
-    LR_TRY(lr_suits_entries(data) ? lr_category_residuals(arena, solution, data, run, &pass.total)
-                                  : sweep_blocks(arena, solution, data, run, &pass));
+    double *point = lr_take_zeros(arena, lr_dataset_width(data), sizeof(double));
+    pass job;
+    lr_sweep sweep;
+    LR_TRY(plan_pass(arena, data, run, &job, &sweep));
+    choose_frame(&job, moments, intercept, point);
+    take_coefficients(&job, solution, point);
+    LR_TRY(
+        lr_sweep_run(&sweep, &job.frame, &(lr_visitor){visit, collect, &job, LINREG_STAGE_REFINE}));
     for (size_t target = 0; target < data->targets; target++) {
-        if (isfinite(pass.total.squares[target]))
+        if (isfinite(job.total.squares[target]))
             continue;
         LR_TRY(lr_find_bad_cell(data));
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "these are other rows than were fitted: their residuals overflow");
     }
-    add_sums(pass.moments, &pass.total, sums);
+    add_total(&job, moments, intercept, sums);
     sums->rows += data->present;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

@@ -1,10 +1,136 @@
-/* From the reduced problem's answer to a solution, and from residuals to its correction. */
+/* From the reduced problem's answer to a solution, and from residuals to its correction.
+
+   Both end with a bound on the error, which gives the digits and says when refinement can stop.
+   Errors are bounded first in the fitted values, where refinement shrinks them steadily, and then
+   carried to the coefficients by |R^-1|. The bounds are the first-order ones of least squares, with
+   constants that the property tests hold against exact arithmetic. */
 #include "step/solve.h"
 
-#include "step/accuracy.h"
-#include "step/constrained.h"
-#include "step/factor.h"
-#include "step/restricted.h"
+/* In an exact fit, no value above this fraction of y is taken for 0, whatever its error bound. */
+static const double least_visible = 1e-13;
+
+/* A residual is 0 only if it is known to this fraction of y, which takes a refined fit. */
+static const double exactly_known = 0x1p-70;
+
+/* One target's solution, as error bounds see it. */
+typedef struct {
+    const double *w; /* in unit coordinates */
+    size_t target;
+    double residual_squares, intercept;
+} target_solution;
+
+typedef struct {
+    double digits; /* see LINREG_STAT_DIGITS */
+    /* Bounds on the error of the fitted values, of a coefficient in unit coordinates, and of the
+       intercept. They leave out the split among dependent features. */
+    double fitted, coefficient, intercept;
+    bool settled; /* it is unrefined, or another pass would gain nothing */
+} error_bounds;
+
+static const double u = LR_ROUNDOFF;
+
+/* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */
+static const double most_condition = 3e10;
+
+typedef struct {
+    double y, r, w;       /* lengths */
+    double unpenalised_w; /* the length of w, scaled by the features alone without the penalty */
+    double data_share;    /* the most that the data makes up of a penalised column */
+    double least_wanted;  /* the smallest size whose last digit matters */
+    double origin;        /* the root of the leverage of x = 0 */
+} sizes;
+
+static sizes measure(const lr_system *system, const target_solution *solution) {
+    const lr_moments *moments = &system->reduction.moments;
+    const bool intercept = system->problem->design.intercept;
+    sizes size = {.least_wanted = INFINITY};
+    double leverage = 1 / moments->weight; /* of the origin, on the intercept */
+    for (size_t place = 0; place < system->active; place++) {
+        const size_t j = system->order[place];
+        const double w = fabs(solution->w[place]), shrink = 1 / system->lengths[j];
+        const double share =
+            system->ridge[j] > 0 ? lr_column_length(moments, j, intercept) * shrink : 1;
+        const double mean = moments->columns[j].mean.hi * shrink;
+        size.w += w * w;
+        size.unpenalised_w += (w * share) * (w * share);
+        size.data_share = share > size.data_share ? share : size.data_share;
+        if (w > 0 || !(system->problem->constraints.bounded ||
+                       lr_has_l1(&system->problem->penalty))) /* a 0 at a corner is exact */
+            size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
+        leverage += mean * mean;
+    }
+    size.origin = sqrt(leverage);
+    if (intercept)
+        size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / size.origin);
+    /* Turning the powers back can cancel any number of digits. */
+    if (system->problem->design.origins)
+        size.least_wanted = 0;
+    size.w = sqrt(size.w);
+    size.unpenalised_w = sqrt(size.unpenalised_w);
+    size.y = size.data_share *
+             lr_column_length(moments, moments->features + solution->target, intercept);
+    size.r = size.data_share * sqrt(solution->residual_squares);
+    return size;
+}
+
+/* `error` is that of the fitted values. */
+static double digits(const lr_system *system, const target_solution *solution, const sizes *size,
+                     double error) {
+    error = size->data_share *
+            (system->inverse_norm * error + lr_minimum_norm_error(system, solution->w));
+    /* A standardised penalty holds the features' spreads, which are only plain doubles. */
+    const lr_penalty *penalty = &system->problem->penalty;
+    const double least = lr_is_penalised(penalty) && penalty->standardize ? 16 * u : u;
+    const double relative = error == 0 ? least : least + error / size->unpenalised_w;
+    return relative < 1 ? -log10(relative) : 0;
+}
+
+static error_bounds accuracy_of(const lr_system *system, const target_solution *solution,
+                                const sizes *size, double error) {
+    const double coefficient = system->inverse_norm * error;
+    return (error_bounds){digits(system, solution, size, error), error, coefficient,
+                          coefficient * size->origin, true};
+}
+
+/* The error that arithmetic of roundoff 1 leaves in the fitted values. */
+static double rounding(const lr_system *system, const sizes *size) {
+    const double norm = system->condition / system->inverse_norm;
+    return norm * size->w + size->y + system->inverse_norm * size->r;
+}
+
+static double plain_error(const lr_system *system, const sizes *size) {
+    return 4 * u *
+           (rounding(system, size) + sqrt(system->reduction.gram_loss) * (size->w + size->y));
+}
+
+/* For a solution straight from the factor. */
+static error_bounds plain_accuracy(const lr_system *system, const target_solution *solution) {
+    const sizes size = measure(system, solution);
+    return accuracy_of(system, solution, &size, plain_error(system, &size));
+}
+
+/* After a correction that moved the fitted values by `step`, where the one before moved them by
+   `last_step`, which is infinite if there was none. `noise` is that of the gradient. */
+static error_bounds refined_accuracy(const lr_system *system, const target_solution *solution,
+                                     double step, double last_step, double noise) {
+    const sizes size = measure(system, solution);
+    /* A step leaves the factor's own relative error of itself, or as much as the last one left. */
+    const double expected = 16 * u * (system->reduction.gram_loss + system->condition) +
+                            system->inverse_norm * system->misfit;
+    const double contraction = step == 0 ? 0 : fmin(fmax(expected, step / last_step), 1);
+    const double left = contraction * step + system->inverse_norm * noise;
+    const bool settled = !(step < last_step / 2) ||
+                         system->inverse_norm * left <= u / 8 * size.least_wanted ||
+                         left <= u * u * (size.y + system->inverse_norm * size.r);
+    double error = step == 0 && size.w == 0 ? 0 : left + 16 * u * u * rounding(system, &size);
+    /* An L1 factor is rounded to a double, which moves the answer as a plain solve's errors do. */
+    if (system->condition > most_condition || system->row_space.confined ||
+        lr_has_l1(&system->problem->penalty))
+        error = fmax(error, plain_error(system, &size));
+    error_bounds accuracy = accuracy_of(system, solution, &size, error);
+    accuracy.settled = settled;
+    return accuracy;
+}
 
 enum {
     MOST_PASSES = 20
@@ -63,7 +189,7 @@ static bool may_vanish(const lr_system *system, size_t target, size_t j, double 
     for (size_t k = 0; k < constraints->equalities; k++) {
         const double *equality = lr_equality(constraints, k),
                      value = equality[constraints->features];
-        if (value != 0 && fabs(equality[j] * w) > 0x1p-60 * fabs(value))
+        if (value != 0 && fabs(equality[j] * w) > LR_UNSEEN * fabs(value))
             return false;
     }
     return lr_lower_bounds(constraints)[j] <= 0 && lr_upper_bounds(constraints)[j] >= 0;
@@ -71,23 +197,23 @@ static bool may_vanish(const lr_system *system, size_t target, size_t j, double 
 
 /* Keeps a target's accuracy. In an exact fit, a coefficient that is under its own error bound
    becomes 0, though never one that would move the fitted values' 13th digit beyond their own
-   rounding, or the split among dependent features. `doubt` is what rounding may have left in the
-   residual's squares. */
-static void keep_accuracy(lr_solution *solution, size_t target, const lr_accuracy *accuracy,
-                          double doubt) {
+   rounding, or the split among dependent features. `squares_error` is what rounding may have left
+   in the residual's squares. */
+static void keep_accuracy(lr_solution *solution, size_t target, const error_bounds *accuracy,
+                          double squares_error) {
     const lr_system *system = &solution->system;
     const lr_moments *moments = &system->reduction.moments;
     lr_estimate *estimate = &solution->estimate;
     const bool exact =
         accuracy->settled && !lr_is_penalised(&system->problem->penalty) &&
-        estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + doubt;
+        estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + squares_error;
     solution->digits[target] = accuracy->digits;
     estimate->bounds[target] = (lr_error_bounds){accuracy->coefficient, 0, exact};
     if (!exact)
         return;
     const double y =
         lr_column_length(moments, moments->features + target, system->problem->design.intercept);
-    if (accuracy->fitted < 0x1p-70 * y)
+    if (accuracy->fitted < exactly_known * y)
         set_residual(solution, target, 0);
     lr_dd *w = estimate->coefficients + target * moments->features;
     double terms = y;
@@ -96,13 +222,13 @@ static void keep_accuracy(lr_solution *solution, size_t target, const lr_accurac
     for (size_t j = 0; j < moments->features; j++)
         if (system->states[j] == LINREG_STATE_INDEPENDENT &&
             fabs(w[j].hi) * system->lengths[j] <=
-                fmin(accuracy->coefficient, fmax(1e-13 * y, 0x1p-50 * terms)) &&
+                fmin(accuracy->coefficient, fmax(least_visible * y, LR_SUM_ERROR * terms)) &&
             may_vanish(system, target, j, w[j].hi)) {
             w[j] = lr_dd_of(0);
             set_residual(solution, target, 0); /* so that it has no t */
         }
     estimate->bounds[target].intercept =
-        fmin(accuracy->intercept, 1e-13 * y / sqrt(moments->weight));
+        fmin(accuracy->intercept, least_visible * y / sqrt(moments->weight));
 }
 
 /* Each target costs a few passes over the factor. */
@@ -128,43 +254,32 @@ linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution)
                 *coefficient = lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
         }
         split_squares(solution, target, fitted);
-        const lr_target_solution current = {lr_col(w, target), target,
-                                            solution->estimate.residual_squares[target], 0};
-        const lr_accuracy accuracy = lr_plain_accuracy(system, &current);
+        const target_solution current = {lr_col(w, target), target,
+                                         solution->estimate.residual_squares[target], 0};
+        const error_bounds accuracy = plain_accuracy(system, &current);
         keep_accuracy(solution, target, &accuracy, 0);
         solution->last_steps[target] = INFINITY;
     }
     return LINREG_OK;
 }
 
-static linreg_status solve(lr_arena *arena, const lr_reduction *reduction,
-                           const lr_problem *problem, bool substitutes, lr_solution *solution) {
+linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
+                       lr_solution *solution) {
     const size_t targets = reduction->moments.targets;
     const linreg_method method =
         reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
-    lr_mat w;
-    if (lr_needs_active_set(problem))
-        LR_TRY(lr_restricted_system_init(arena, reduction, problem, &solution->system, &w));
-    else
-        LR_TRY(lr_system_init(arena, reduction, problem, substitutes, &solution->system, &w));
     solution->explained_squares = lr_take(arena, 3 * targets, sizeof(double));
     LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
-    solution->settled = solution->system.row_space.confined;
+    lr_mat w;
     if (lr_needs_active_set(problem))
-        LR_TRY(lr_solve_constrained(arena, &solution->system, solution->estimate.coefficients));
+        LR_TRY(lr_solve_constrained(arena, reduction, problem, &solution->system, &w,
+                                    solution->estimate.coefficients));
+    else
+        LR_TRY(lr_system_init(arena, reduction, problem, &solution->system, &w));
+    solution->settled = solution->system.row_space.confined;
     return lr_solution_take(arena, w, solution);
-}
-
-linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
-                       lr_solution *solution) {
-    return solve(arena, reduction, problem, false, solution);
-}
-
-linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *reduction,
-                                       const lr_problem *problem, lr_solution *solution) {
-    return solve(arena, reduction, problem, true, solution);
 }
 
 /* One target's correction. */
@@ -250,12 +365,11 @@ static bool apply_correction(lr_solution *solution, size_t target, const correct
         estimate->offsets[target] += found->offset;
         set_residual(solution, target, found->squares);
     }
-    const lr_target_solution current = {unit_w, target, estimate->residual_squares[target],
-                                        intercept};
-    const lr_accuracy accuracy = lr_refined_accuracy(system, &current, found->size,
-                                                     solution->last_steps[target], found->noise);
+    const target_solution current = {unit_w, target, estimate->residual_squares[target], intercept};
+    const error_bounds accuracy =
+        refined_accuracy(system, &current, found->size, solution->last_steps[target], found->noise);
     solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
-    keep_accuracy(solution, target, &accuracy, 0x1p-45 * found->size * found->size);
+    keep_accuracy(solution, target, &accuracy, 32 * LR_SUM_ERROR * found->size * found->size);
     return accuracy.settled;
 }
 

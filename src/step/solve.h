@@ -20,10 +20,6 @@ typedef struct lr_solution {
 linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
                        lr_solution *solution);
 
-/* The same without dgels, whose checks and lock are a quarter of the time at a few columns. */
-linreg_status lr_solve_by_substitution(lr_arena *arena, const lr_reduction *reduction,
-                                       const lr_problem *problem, lr_solution *solution);
-
 /* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. Under
    constraints they stay, and `w` is scratch. */
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);

@@ -15,8 +15,6 @@ typedef struct {
     double *sizes;   /* at each of those places, the feature's length in the caller's units */
     lr_mat others;   /* M, where the rows of [I M] span the solutions that are shortest */
     lr_mat cholesky; /* of I + M M^T */
-    /* 0; or if `others` is the rows themselves, with no I beside them, their condition number. */
-    double condition;
 } lr_minimum_norm;
 
 /* Ridge on the rows' side. See wide_ridge.c. */
@@ -31,7 +29,7 @@ typedef struct {
 typedef struct {
     lr_reduction reduction; /* borrowed */
     const lr_problem *problem;
-    bool substitutes;        /* a well-conditioned triangle is solved without LAPACK */
+
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
     size_t basic, active;    /* where the first two of those end */
@@ -44,19 +42,73 @@ typedef struct {
     lr_minimum_norm shortest; /* if there are any */
     lr_row_space row_space;   /* if its `tau` isn't NULL, `factor` is only the triangle within it */
 
-    double inverse_norm, condition; /* of the basis */
+    const struct lr_program *program; /* with an active set: see constrained.c */
+    double inverse_norm, condition;   /* of the basis */
 } lr_system;
 
-/* The least singular value, in unit coordinates, that is more than noise along a feature. */
-double lr_system_noise(const lr_system *system, size_t feature);
+/* Below, [A Z] is the active features in unit coordinates beside the targets, and `w` their
+   coefficients, a column for each target. A system borrows from the arena. */
 
-/* Estimates the inverse norm and the condition from R. */
-linreg_status lr_system_measure(lr_arena *arena, lr_system *system);
+/* system.c */
 
-/* Whether that inverse norm shows every singular value of R to be well above the noise. */
+/* Factors a reduction and solves it. */
+linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
+                             const lr_problem *problem, lr_system *system, lr_mat *w);
+
+/* Solves the normal equations: replaces a gradient in unit coordinates by the step that zeroes it.
+   `*size` gets the length of the change that the step makes to the fitted values. */
+linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size);
+
+/* rank.c */
+
+/* The least singular value, in unit coordinates, that is more than noise at a place in the order.
+ */
+double lr_system_noise(const lr_system *system, size_t place);
+
+/* Whether the inverse norm shows every singular value of R to be well above the noise. */
 bool lr_is_clearly_independent(const lr_system *system);
 
-/* Solves by dgels for a square triangle r, which is kept. z becomes the solution. */
-linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z);
+/* Finds the rank of [A Z], which is a triangle or has fewer rows, and solves it. It may reorder the
+ * features. The factor takes over the memory of [A Z]. */
+linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
+
+/* minimum_norm.c */
+
+/* Prepares the projection from C. */
+linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
+
+/* Replaces a solution by the shortest with the same fitted values. */
+linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
+
+/* How far the errors in C may have moved a shortest solution. */
+double lr_minimum_norm_error(const lr_system *system, const double *w);
+
+/* wide_ridge.c */
+
+/* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows. */
+linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
+
+/* lr_system_step(), for a system that was factored so. */
+linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
+
+/* constrained.c, for a problem that lr_needs_active_set(). Its coefficients are in scaled units, by
+ * feature. */
+
+/* As lr_system_init(), but it finds features x targets `coefficients` and leaves `w` as scratch, or
+ * refuses constraints that can't all hold. The rank, the states and the factor are those of the
+ * data stacked on the equalities. */
+linreg_status lr_solve_constrained(lr_arena *arena, const lr_reduction *reduction,
+                                   const lr_problem *problem, lr_system *system, lr_mat *w,
+                                   lr_dd *coefficients);
+
+/* Corrects a target's coefficients. `moved` comes with X^T r, centred if there is an intercept and
+   0 for a feature that is set aside, and leaves with the new ones. `*size` gets the length of the
+   change in the fitted values. */
+linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, size_t target,
+                                     const lr_dd *coefficients, lr_dd *moved, double *size);
+
+/* Fills in W, basic x basic, such that under the equalities the basis's covariance is sigma^2 W W^T
+ * in unit coordinates. */
+linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w);
 
 #endif

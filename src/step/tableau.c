@@ -6,23 +6,19 @@
    A feasible point comes from the simplex method with no objective. A basic variable that is past a
    bound is held there, and a variable with room takes over its row. If none has room, the row
    proves that the constraints can't all hold. */
-#include "step/tableau.h"
+#include "kernels/precise.h"
+#include "step/active_set.h"
 
 #include <limits.h>
 
-static const double rounding = 0x1p-46;
+/* The caller's factors and values may each have come through a few roundings. */
+static const double rounding = 16 * LR_SUM_ERROR;
 
-lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t j, double *terms) {
+lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t j) {
     lr_dd sum = factors[j];
-    *terms = fabs(sum.hi);
-    for (size_t i = 0; i < tableau->rows; i++) {
-        const lr_dd factor = factors[tableau->basic[i]];
-        if (factor.hi == 0)
-            continue;
-        const lr_dd term = lr_dd_multiply(factor, lr_tableau_row(tableau, i)[j]);
-        sum = lr_dd_subtract(sum, term);
-        *terms += fabs(term.hi);
-    }
+    for (size_t i = 0; i < tableau->rows; i++)
+        sum = lr_dd_subtract(
+            sum, lr_dd_multiply(factors[tableau->basic[i]], lr_tableau_row(tableau, i)[j]));
     return sum;
 }
 
@@ -34,10 +30,12 @@ static void eliminate(lr_tableau *tableau, size_t row, size_t variable) {
     for (size_t i = 0; i < tableau->rows; i++) {
         lr_dd *cells = lr_tableau_row(tableau, i);
         const lr_dd factor = cells[variable];
-        for (size_t j = 0; i != row && factor.hi != 0 && j <= tableau->features; j++) {
-            const lr_dd rest = lr_dd_subtract(cells[j], lr_dd_multiply(factor, pivots[j]));
-            cells[j] = fabs(rest.hi) > rounding * fabs(cells[j].hi) ? rest : lr_dd_of(0);
-        }
+        if (i == row || factor.hi == 0)
+            continue;
+        lr_precise_kernels()->axpy(lr_dd_scale(factor, -1), pivots, cells, tableau->features + 1);
+        for (size_t j = 0; j <= tableau->features; j++)
+            if (fabs(cells[j].hi) <= rounding * fabs(factor.hi * pivots[j].hi))
+                cells[j] = lr_dd_of(0);
     }
     tableau->basic[row] = variable;
     tableau->roles[variable] = LR_BASIC;
@@ -59,17 +57,31 @@ static void scale_equality(const double *given, const int *exponents, size_t fea
         to[j] = lr_dd_of(ldexp(given[j], -largest - (j < features ? exponents[j] : 0)));
 }
 
-static linreg_status add_equality(lr_tableau *tableau, size_t index, const lr_dd *scaled) {
-    const size_t features = tableau->features;
-    if (isinf(scaled[features].hi))
+static linreg_status check_value(lr_dd value, size_t index) {
+    if (isinf(value.hi))
         return LR_FAIL(LINREG_ERROR_LIMIT, "the value of equality %zu is too large for the data",
                        index);
+    return LINREG_OK;
+}
+
+/* Takes in the row after the last. `terms` is scratch, for the sizes of what makes each cell. */
+static linreg_status add_equality(lr_tableau *tableau, size_t index, double *terms) {
+    const size_t features = tableau->features;
     lr_dd *row = lr_tableau_row(tableau, tableau->rows);
+    LR_TRY(check_value(row[features], index));
+    for (size_t j = 0; j <= features; j++)
+        terms[j] = fabs(row[j].hi);
+    for (size_t i = 0; i < tableau->rows; i++) {
+        const lr_dd factor = row[tableau->basic[i]], *cells = lr_tableau_row(tableau, i);
+        if (factor.hi == 0)
+            continue;
+        lr_precise_kernels()->axpy(lr_dd_scale(factor, -1), cells, row, features + 1);
+        for (size_t j = 0; j <= features; j++)
+            terms[j] += fabs(factor.hi * cells[j].hi);
+    }
     size_t best = 0;
     for (size_t j = 0; j <= features; j++) {
-        double terms;
-        const lr_dd rest = lr_tableau_reduce(tableau, scaled, j, &terms);
-        row[j] = fabs(rest.hi) > rounding * terms ? rest : lr_dd_of(0);
+        row[j] = fabs(row[j].hi) > rounding * terms[j] ? row[j] : lr_dd_of(0);
         best = j < features && fabs(row[j].hi) > fabs(row[best].hi) ? j : best;
     }
     if (row[best].hi != 0)
@@ -80,29 +92,53 @@ static linreg_status add_equality(lr_tableau *tableau, size_t index, const lr_dd
     return LINREG_OK;
 }
 
+static void take_rows(lr_arena *arena, size_t rows, lr_tableau *tableau) {
+    tableau->cells = lr_take(arena, rows * (tableau->features + 1), sizeof(lr_dd));
+    tableau->basic = lr_take(arena, rows, sizeof(size_t));
+    tableau->roles = lr_take_zeros(arena, tableau->features, 1);
+}
+
 linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const int *exponents,
                               lr_tableau *tableau) {
     const lr_constraints *constraints = &problem->constraints;
     const size_t features = problem->design.features;
-    const size_t most_rows = lr_min(constraints->equalities, features + 1);
-    *tableau = (lr_tableau){.problem = problem, .features = features};
-    tableau->cells = lr_take(arena, most_rows * (features + 1), sizeof(lr_dd));
-    tableau->basic = lr_take(arena, most_rows, sizeof(size_t));
-    tableau->roles = lr_take_zeros(arena, features, 1);
+    *tableau = (lr_tableau){problem, exponents, .features = features};
+    take_rows(arena, lr_min(constraints->equalities, features + 1), tableau);
+    double *terms = lr_take(arena, features + 1, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t index = 0; index < constraints->equalities; index++) {
+        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * features)));
+        scale_equality(lr_equality(constraints, index), exponents, features,
+                       lr_tableau_row(tableau, tableau->rows));
+        LR_TRY(add_equality(tableau, index, terms));
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift,
+                              lr_tableau *tableau) {
+    const lr_constraints *constraints = &from->problem->constraints;
+    const size_t features = from->features;
+    *tableau = *from;
+    take_rows(arena, from->rows, tableau);
     tableau->lower = lr_take(arena, features, sizeof(double));
     tableau->upper = lr_take(arena, features, sizeof(double));
     tableau->w = lr_take_zeros(arena, features, sizeof(lr_dd));
-    lr_dd *scaled = lr_take(arena, features + 1, sizeof(lr_dd));
     LR_TRY(arena->status);
-    for (size_t j = 0; j < features; j++) {
-        tableau->lower[j] =
-            constraints->bounded ? ldexp(lr_lower_bounds(constraints)[j], exponents[j]) : -INFINITY;
-        tableau->upper[j] =
-            constraints->bounded ? ldexp(lr_upper_bounds(constraints)[j], exponents[j]) : INFINITY;
+    memcpy(tableau->cells, from->cells, from->rows * (features + 1) * sizeof(lr_dd));
+    memcpy(tableau->basic, from->basic, from->rows * sizeof(size_t));
+    memcpy(tableau->roles, from->roles, features);
+    for (size_t i = 0; i < from->rows; i++) {
+        lr_dd *value = lr_tableau_row(tableau, i) + features;
+        *value = (lr_dd){ldexp(value->hi, shift), ldexp(value->lo, shift)};
+        LR_TRY(check_value(*value, i));
     }
-    for (size_t index = 0; index < constraints->equalities; index++) {
-        scale_equality(lr_equality(constraints, index), exponents, features, scaled);
-        LR_TRY(add_equality(tableau, index, scaled));
+    for (size_t j = 0; j < features; j++) {
+        const int exponent = from->exponents[j] + shift;
+        tableau->lower[j] =
+            constraints->bounded ? ldexp(lr_lower_bounds(constraints)[j], exponent) : -INFINITY;
+        tableau->upper[j] =
+            constraints->bounded ? ldexp(lr_upper_bounds(constraints)[j], exponent) : INFINITY;
     }
     return LINREG_OK;
 }
@@ -122,7 +158,7 @@ static double basic_value(const lr_tableau *tableau, size_t row) {
         terms += fabs(term.hi);
     }
     const double above = value.hi - tableau->lower[basic], below = tableau->upper[basic] - value.hi;
-    if (fmin(above, below) >= -rounding * terms && fmin(above, below) <= 0x1p-53 * terms)
+    if (fmin(above, below) >= -rounding * terms && fmin(above, below) <= LR_ROUNDOFF * terms)
         value = lr_dd_of(above < below ? tableau->lower[basic] : tableau->upper[basic]);
     tableau->w[basic] = value;
     return value.hi;
@@ -169,7 +205,7 @@ static linreg_status refuse_bound(const lr_problem *problem, size_t feature, boo
                    feature, text);
 }
 
-linreg_status lr_tableau_satisfy(lr_tableau *tableau) {
+linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
     const size_t patience = 4 * tableau->features;
     for (size_t j = 0; j < tableau->features; j++)
         lr_keep_in_bounds(tableau, j);
@@ -181,6 +217,7 @@ linreg_status lr_tableau_satisfy(lr_tableau *tableau) {
         const size_t variable = find_room(tableau, row, too_low, pivots > patience);
         if (variable == LINREG_NOWHERE)
             return refuse_bound(tableau->problem, tableau->basic[row], too_low);
+        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * tableau->features)));
         lr_tableau_pivot(tableau, row, variable, LR_HELD);
     }
     return LR_FAIL(LINREG_ERROR_LIMIT, "the equalities are too nearly dependent to be solved");

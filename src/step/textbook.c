@@ -2,8 +2,8 @@
    given the rank and the factor that inference needs, so only the coefficients come from here. */
 #include "linalg/linalg.h"
 #include "step/closed_form.h"
-#include "step/minimum_norm.h"
-#include "summary/householder.h"
+#include "step/system.h"
+#include "summary/reduce.h"
 
 static linreg_status refuse_feature(const lr_design *design, size_t feature, const char *fault) {
     char text[LR_FEATURE_TEXT];

@@ -7,10 +7,9 @@
    leaves of a dependence would be fitted as if it were data, so that is first taken out of the
    rows. And the solution, which lies inside those first columns, is *confined* to them: outside,
    the rounding of a gradient would be divided by the penalty. */
-#include "step/wide_ridge.h"
-
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "step/system.h"
 
 #include <stdlib.h>
 
@@ -28,7 +27,7 @@ static int weakest_penalty_first(const void *a, const void *b) {
 /* The penalty's entry for a feature, in unit coordinates. */
 static double root_of(const lr_system *system, size_t place) {
     const size_t j = system->order[place];
-    return fmax(sqrt(system->ridge[j]) / system->lengths[j], 0x1p-200);
+    return fmax(sqrt(system->ridge[j]) / system->lengths[j], 1 / (LR_LARGE * LR_LARGE));
 }
 
 /* Zeroes what each feature has in these rows, if that is only noise. Returns the place of the one
@@ -64,14 +63,15 @@ static void swap_features(lr_system *system, lr_mat rows, double *noise, size_t 
         swap(&lr_col(rows, a)[i], &lr_col(rows, b)[i]);
 }
 
-/* Householder's QR of the rows, with the least penalised features as its first pivots. A feature
-   inherits noise from each pivot that it is made of. */
-linreg_status lr_cut_to_rank(lr_arena *arena, lr_system *system, lr_mat *rows) {
+/* Rotates [A Z] so that its last rows hold only the noise of A, and cuts those off. It is
+   Householder's QR with the least penalised features as its first pivots. A feature inherits noise
+   from each pivot that it is made of. */
+static linreg_status cut_to_rank(lr_arena *arena, lr_system *system, lr_mat *rows) {
     double *noise = lr_take(arena, system->active, sizeof(double));
     double *reflector = lr_take(arena, rows->rows, sizeof(double));
     LR_TRY(arena->status);
     for (size_t place = 0; place < system->active; place++)
-        noise[place] = lr_system_noise(system, system->order[place]);
+        noise[place] = lr_system_noise(system, place);
     size_t rank = 0;
     for (; rank < rows->rows; rank++) {
         const lr_mat rest = lr_part(*rows, rank, 0, rows->rows - rank, rows->cols);
@@ -84,9 +84,9 @@ linreg_status lr_cut_to_rank(lr_arena *arena, lr_system *system, lr_mat *rows) {
         lr_mat_copy(lr_cols(rest, pivot, 1), column);
         LR_TRY(lr_qr(arena, column, &tau, NULL));
         LR_TRY(lr_apply_q(arena, column, &tau, LR_TRANSPOSED, rest));
-        const double blur = lr_system_noise(system, system->order[pivot]) / reflector[0];
+        const double inherited = lr_system_noise(system, pivot) / reflector[0];
         for (size_t place = 0; place < system->active; place++)
-            noise[place] = fmax(noise[place], fabs(lr_col(rest, place)[0] * blur));
+            noise[place] = fmax(noise[place], fabs(lr_col(rest, place)[0] * inherited));
         swap_features(system, *rows, noise, rank, pivot);
     }
     rows->rows = rank;
@@ -94,7 +94,7 @@ linreg_status lr_cut_to_rank(lr_arena *arena, lr_system *system, lr_mat *rows) {
 }
 
 /* Fills in B^T. With its longest rows first and its columns pivoted, Householder QR is accurate in
-   every row, however they differ in size (Cox and Higham). lr_cut_to_rank() leaves both in order.
+   every row, however they differ in size (Cox and Higham). cut_to_rank() leaves both in order.
  */
 static linreg_status transpose_rows(lr_arena *arena, const lr_system *system, lr_mat rows,
                                     lr_row_space *space) {
@@ -192,7 +192,7 @@ static linreg_status factor_inner(lr_arena *arena, lr_mat u, lr_mat z, const siz
     return lr_absorb_rows(arena, inner, below, false, NULL);
 }
 
-linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
+static linreg_status solve_rows(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     const size_t count = rows.rows, active = system->active;
     lr_row_space *space = &system->row_space;
     space->q = lr_take_mat(arena, active, count);
@@ -215,4 +215,15 @@ linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat row
     LR_TRY(measure(arena, system, lr_cols(rows, 0, active)));
     lr_arena_rewind(arena, scratch);
     return LINREG_OK;
+}
+
+linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
+    const lr_mark mark = lr_arena_mark(arena);
+    LR_TRY(solve_rows(arena, system, rows, w));
+    if (lr_is_clearly_independent(system))
+        return LINREG_OK;
+    lr_arena_rewind(arena, mark);
+    system->row_space.confined = true;
+    LR_TRY(cut_to_rank(arena, system, &rows));
+    return solve_rows(arena, system, rows, w);
 }

@@ -8,7 +8,7 @@
    3. The row of the ones has the means, and what lies below it is the centred data's factor.
 
    With few other columns it takes the square of the levels, which is the factor's own size. */
-#include "summary/categories.h"
+#include "summary/reduce.h"
 
 #include "summary/elimination.h"
 

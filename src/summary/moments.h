@@ -8,6 +8,7 @@
 #define LR_MOMENTS_H
 
 #include "rows/sweep.h"
+#include "summary/tolerances.h"
 
 typedef struct {
     double scale;

@@ -1,12 +1,29 @@
 /* The fast way to a reduction. One pass adds up the centred Gram matrix, and Cholesky's method
    gives its R. That squares the condition number, so the loss is estimated from R itself, and where
-   it is too much for the purpose the rows are read again by Householder's QR. */
+   it is too much for the purpose the rows are read again by Householder's QR.
+
+   A Gram matrix can't tell a dependence from one that holds to 8 digits. So where Cholesky's method
+   finds no pivot, a second pass takes that column's residual on those before it from the rows. If
+   that is only noise, as for a dummy trap, QR is spared. */
 #include "summary/reduce.h"
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "summary/categories.h"
-#include "summary/householder.h"
+#include "rows/entries.h"
+
+/* A pivot under this fraction of its column's squares may be all rounding. That is 8,192 roundoffs,
+ * for sums of any length. */
+static const double least_pivot = 0x1p-40;
+
+linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets) {
+    if ((double)rows * ((double)features + (double)targets) <= (double)LR_MOST_CELLS)
+        return LINREG_OK;
+    return LR_FAIL(
+        LINREG_ERROR_LIMIT,
+        "%zu features and %zu targets need a matrix of %zu x %zu, past the limit of 2^30 "
+        "cells",
+        features, targets, rows, features + targets);
+}
 
 /* For the triangle of a reduction, with its columns scaled to length 1. */
 static void apply_inverse(const void *context, double *v) {
@@ -77,35 +94,143 @@ static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpo
     return true;
 }
 
-/* Factors the Gram matrix in place. A constant column stands aside with a 1 on the diagonal. */
-static bool factor_gram(lr_reduction *reduction, double cancellation, lr_purpose purpose,
-                        double *work) {
-    const lr_mat r = lr_cols(reduction->factor, 0, reduction->factor.rows);
+/* Factors the Gram matrix in place, and says whether it is fit for the purpose. A column that is
+ * skipped keeps its length as its pivot, for now. `*dependent` counts those that aren't constant.
+ */
+static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
+                                 lr_reduction *reduction, bool *skipped, size_t *dependent,
+                                 bool *fit) {
+    const lr_mat r = lr_cols(gram->products, 0, gram->products.rows);
     const lr_column *columns = reduction->moments.columns;
+    reduction->factor = gram->products;
+    reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
+    double *work = lr_take(arena, r.cols, sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(lr_heartbeat(arena, (double)(r.rows * r.cols) * (double)r.rows));
     for (size_t j = 0; j < r.cols; j++) {
-        if (columns[j].norm == 0)
-            lr_col(r, j)[j] = 1;
+        work[j] = least_pivot * columns[j].norm * columns[j].norm;
         for (size_t i = j + 1; i < lr_min(j + LR_PAD, r.rows); i++)
             lr_col(r, j)[i] = 0; /* the kernel's tiles reach this far below the diagonal */
     }
-    if (!lr_cholesky(r) || !factor_is_fit(reduction, cancellation, purpose, work))
-        return false;
-    for (size_t j = 0; j < r.cols; j++)
-        if (columns[j].norm == 0)
-            lr_col(r, j)[j] = 0;
-    return true;
+    *dependent = lr_cholesky_skipping(r, work, skipped);
+    for (size_t j = 0; j < r.cols; j++) {
+        *dependent -= columns[j].norm == 0;
+        if (skipped[j] && columns[j].norm > 0)
+            lr_col(r, j)[j] = columns[j].norm;
+    }
+    *fit = factor_is_fit(reduction, gram->cancellation, purpose, work);
+    return LINREG_OK;
+}
+
+static void clear_skipped_rows(lr_mat factor, const bool *skipped) {
+    for (size_t j = 0; j < factor.rows; j++)
+        if (skipped[j])
+            lr_mat_clear(lr_part(factor, j, j, 1, factor.cols - j));
+}
+
+/* The pass that takes each dependent column's residual e, and sums X^T e and |e|^2. */
+typedef struct {
+    size_t *columns;
+    lr_mat combinations; /* for each, its coefficients on the columns before it, and in its own
+                            place the constant */
+    lr_mat total, slots; /* for each, X^T e with |e|^2 in its own place */
+    lr_mat room;         /* e and its weighted values, for each slot */
+} dependence_pass;
+
+static void visit_dependents(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const dependence_pass *pass = context;
+    const lr_kernel_set *kernels = lr_kernels();
+    const size_t rows = block->count;
+    double *e = lr_col(pass->room, 2 * slot),
+           *weighted = block->weights ? lr_col(pass->room, 2 * slot + 1) : e;
+    (void)ahead;
+    lr_block_round(block);
+    for (size_t k = 0; k < pass->total.cols; k++) {
+        const size_t j = pass->columns[k];
+        const double *c = lr_col(pass->combinations, k);
+        double *sums = lr_col(pass->slots, slot * pass->total.cols + k);
+        kernels->copy(lr_col(block->values, j), false, rows, 1, c[j], e);
+        for (size_t i = 0; i < j; i++)
+            kernels->axpy(-c[i], lr_col(block->values, i), e, rows);
+        for (size_t i = 0; block->weights && i < rows; i++)
+            weighted[i] = block->weights[i] * e[i];
+        for (size_t i = 0; i <= j; i++)
+            sums[i] += kernels->dot(i < j ? lr_col(block->values, i) : e, weighted, rows);
+    }
+}
+
+static void collect_dependents(void *context, size_t slot) {
+    const dependence_pass *pass = context;
+    const lr_mat own = lr_cols(pass->slots, slot * pass->total.cols, pass->total.cols);
+    lr_axpy(1, own.values, pass->total.values, own.rows * own.cols);
+    lr_mat_clear(own);
+}
+
+static void find_combinations(const lr_reduction *reduction, const bool *skipped,
+                              const dependence_pass *pass) {
+    const lr_column *columns = reduction->moments.columns;
+    for (size_t j = 0, k = 0; j < reduction->factor.rows; j++) {
+        if (!skipped[j] || columns[j].norm == 0)
+            continue;
+        double *c =
+            memcpy(lr_col(pass->combinations, k), lr_col(reduction->factor, j), j * sizeof(double));
+        lr_back_solve(lr_part(reduction->factor, 0, 0, j, j), c);
+        c[j] = columns[j].mean.lo;
+        for (size_t i = 0; i < j; i++)
+            c[j] -= c[i] * columns[i].mean.lo;
+        pass->columns[k++] = j;
+    }
+}
+
+/* Says whether the dependent columns' residuals are well under their noise. It also corrects those
+ * columns of R by R^-T X^T e, which makes them as accurate as QR's. */
+static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                                        const bool *skipped, size_t count,
+                                        const lr_reduction *reduction, bool *confirmed) {
+    const size_t features = data->design.features;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_frame frame = lr_moments_frame(arena, &reduction->moments, true);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_init(arena, data, run, run->threads, features * (2 + count), features * count,
+                         &sweep));
+    dependence_pass pass = {
+        lr_take(arena, count, sizeof(size_t)), lr_take_mat(arena, features, count),
+        lr_take_mat(arena, features, count), lr_take_mat(arena, features, sweep.slots * count),
+        lr_take_mat(arena, sweep.blocks->capacity, 2 * sweep.slots)};
+    LR_TRY(arena->status);
+    find_combinations(reduction, skipped, &pass);
+    LR_TRY(lr_sweep_run(
+        &sweep, &frame,
+        &(lr_visitor){visit_dependents, collect_dependents, &pass, LINREG_STAGE_REDUCE}));
+    for (size_t k = 0; k < count; k++) {
+        const size_t j = pass.columns[k];
+        double *sums = lr_col(pass.total, k);
+        *confirmed &= 4 * sqrt(sums[j]) <= lr_column_noise(&reduction->moments, j, true);
+        lr_forward_solve(lr_part(reduction->factor, 0, 0, j, j), sums);
+        for (size_t i = 0; i < j; i++)
+            lr_col(reduction->factor, j)[i] += skipped[i] ? 0 : sums[i];
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* With no `data`, a dependent column leaves it unreduced. */
+static linreg_status reduce_gram(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                                 const lr_gram *gram, lr_purpose purpose, lr_reduction *reduction,
+                                 bool *reduced) {
+    bool *skipped = lr_take(arena, gram->products.rows, sizeof(bool));
+    size_t dependent;
+    LR_TRY(factor_gram(arena, gram, purpose, reduction, skipped, &dependent, reduced));
+    *reduced &= dependent == 0 || data;
+    if (*reduced && dependent > 0)
+        LR_TRY(confirm_dependents(arena, data, run, skipped, dependent, reduction, reduced));
+    clear_skipped_rows(reduction->factor, skipped);
+    return LINREG_OK;
 }
 
 linreg_status lr_reduce_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
                              lr_reduction *reduction, bool *reduced) {
-    reduction->factor = gram->products;
-    reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
-    double *work = lr_take(arena, reduction->moments.features, sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(lr_heartbeat(arena, (double)(gram->products.rows * gram->products.cols) *
-                                   (double)gram->products.rows));
-    *reduced = factor_gram(reduction, gram->cancellation, purpose, work);
-    return LINREG_OK;
+    return reduce_gram(arena, NULL, NULL, gram, purpose, reduction, reduced);
 }
 
 linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *run,
@@ -119,7 +244,7 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
     LR_TRY(lr_measure(arena, data, run, &reduction->moments, try_gram ? &gram : NULL));
     bool reduced = false;
     if (try_gram) {
-        LR_TRY(lr_reduce_gram(arena, &gram, purpose, reduction, &reduced));
+        LR_TRY(reduce_gram(arena, data, run, &gram, purpose, reduction, &reduced));
     } else {
         reduction->factor = lr_take_mat(arena, features, lr_dataset_width(data));
         reduction->leftover = lr_take(arena, data->targets, sizeof(double));

@@ -2,17 +2,18 @@
    one is lost. The planner's choice is read, and the work that is really done is counted. */
 #include "trial.h"
 
+#include "linalg/linalg.h"
 #include "model/methods.h"
 #include "run/fit/fit.h"
-#include "step/rank.h"
+#include "step/system.h"
 
 static size_t passes, solves, pivotings;
 
-__typeof__(lr_solve_pivoted) __real_lr_solve_pivoted;
+__typeof__(lr_qr) __real_lr_qr;
 
-linreg_status __wrap_lr_solve_pivoted(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
-    pivotings++;
-    return __real_lr_solve_pivoted(arena, system, rows, w);
+linreg_status __wrap_lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order) {
+    pivotings += order != NULL;
+    return __real_lr_qr(arena, a, tau, order);
 }
 
 __typeof__(lr_sweep_run) __real_lr_sweep_run;
@@ -122,15 +123,26 @@ static void a_few_columns_are_read_once_and_many_twice(void **state) {
     }
 }
 
-static void independent_wide_rows_need_no_pivoted_qr(void **state) {
+/* A column that is the sum of two others costs one more pass, and one that is nearly so takes QR.
+ */
+static void a_plain_dependence_needs_no_qr(void **state) {
     (void)state;
-    trial t = data_of(40, 200, false);
-    for (size_t repeated = 0; repeated < 2; repeated++) {
-        for (size_t j = 0; repeated && j < t.cols; j++)
-            t.x[j] = t.x[t.cols + j];
+    trial t = data_of(1000, 200, false);
+    for (size_t nearly = 0; nearly < 2; nearly++) {
+        for (size_t i = 0; i < t.rows; i++) {
+            double *row = t.x + i * t.cols;
+            row[170] = row[3] + row[165] + (nearly ? 1e-9 * (double)(i % 7) : 0);
+        }
         pivotings = 0;
-        linreg_model_free(trial_fit(&t, NULL));
-        assert_int_equal(pivotings, repeated);
+        linreg_model *model = trial_fit(&t, NULL);
+        assert_int_equal(pivotings, 0);
+        assert_int_equal(linreg_model_rank(model), 200 + nearly);
+        assert_int_equal(linreg_model_method(model),
+                         nearly ? LINREG_METHOD_HOUSEHOLDER : LINREG_METHOD_GRAM);
+        for (size_t j = 0; j < t.cols; j++)
+            assert_int_equal(linreg_model_term_state(model, 1 + j) == LINREG_STATE_DEPENDENT,
+                             !nearly && (j == 3 || j == 165 || j == 170));
+        linreg_model_free(model);
     }
     trial_free(&t);
 }
@@ -173,7 +185,7 @@ int main(void) {
         cmocka_unit_test(absorbed_columns_and_losses_have_routes_of_their_own),
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
-        cmocka_unit_test(independent_wide_rows_need_no_pivoted_qr),
+        cmocka_unit_test(a_plain_dependence_needs_no_qr),
         cmocka_unit_test(folds_share_one_pass_and_a_second_only_for_absolute_errors),
         cmocka_unit_test(ridge_alphas_share_a_factorisation_on_either_side),
     };

@@ -1,6 +1,7 @@
 #include "run/fit/plan.h"
 
 #include "infer/applies.h"
+#include "linalg/linalg.h"
 #include "loss/loss.h"
 #include "model/methods.h"
 
@@ -42,6 +43,7 @@ static lr_form form_for(const lr_training *training, const lr_method *method) {
 linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan) {
     const lr_dataset *data = &training->data;
     const size_t features = data->design.features;
+    LR_TRY(lr_prepare_blas());
     plan->method = lr_method_of(method);
     plan->form = form_for(training, plan->method);
     if (plan->method->iterate && lr_view_is_sparse(&data->x) && !data->design.plain &&

@@ -7,7 +7,6 @@
    what each addition rounds off, so a row brings only errors of its own size. */
 #include "run/stream/givens.h"
 
-#include "base/random.h"
 #include "kernels/rotations.h"
 
 /* A value below this has no square to speak of, beside columns whose largest values are near 1. */
@@ -140,23 +139,15 @@ size_t lr_givens_rows_in_use(const lr_givens *factor) {
     return count;
 }
 
-double lr_round_fairly(lr_dd a, uint64_t *seed) {
-    if (!seed || a.lo == 0)
-        return a.hi;
-    const double other = nextafter(a.hi, copysign(INFINITY, a.lo));
-    const double uniform = (double)(lr_random(seed) >> 11) * 0x1p-53;
-    return uniform < a.lo / (other - a.hi) ? other : a.hi;
-}
-
-void lr_givens_round(const lr_givens *factor, uint64_t *seed, lr_mat to, double *leftover) {
+void lr_givens_round(const lr_givens *factor, lr_mat to, double *leftover) {
     for (size_t k = 0, used = 0; k < factor->features; k++) {
         if (!factor->in_use[k])
             continue;
-        const double *high = high_of(factor, k), *low = low_of(factor, k);
+        const double *high = high_of(factor, k);
         const size_t i = to.rows == factor->features ? k : used++;
         for (size_t j = k; j < factor->width; j++)
-            lr_col(to, j)[i] = seed ? lr_round_fairly((lr_dd){high[j], low[j]}, seed) : high[j];
+            lr_col(to, j)[i] = high[j];
     }
     for (size_t target = 0; target < targets_of(factor); target++)
-        leftover[target] = lr_round_fairly(factor->leftover[target], seed);
+        leftover[target] = factor->leftover[target].hi;
 }

@@ -2,7 +2,7 @@
 #ifndef LR_GIVENS_H
 #define LR_GIVENS_H
 
-#include "summary/reduction.h"
+#include "summary/reduce.h"
 #include "terms/layout.h"
 
 /* The [R Z] and the leftover of a reduction, with a low part for every value. */
@@ -38,12 +38,8 @@ double lr_givens_column_length(const lr_givens *factor, size_t j);
 
 size_t lr_givens_rows_in_use(const lr_givens *factor);
 
-/* Rounds to the nearest double if `seed` is NULL. Otherwise it rounds up or down at random, with
-   the odds that make the expected error 0. */
-double lr_round_fairly(lr_dd a, uint64_t *seed);
-
-/* Rounds in that way into a matrix of zeros. It is square but for its targets, or else has only the
+/* Rounds it into a matrix of zeros. It is square but for its targets, or else has only the
    rows in use. */
-void lr_givens_round(const lr_givens *factor, uint64_t *seed, lr_mat to, double *leftover);
+void lr_givens_round(const lr_givens *factor, lr_mat to, double *leftover);
 
 #endif

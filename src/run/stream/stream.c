@@ -2,6 +2,7 @@
 #include "run/stream/stream.h"
 
 #include "infer/applies.h"
+#include "linalg/linalg.h"
 #include "run/fit/options.h"
 #include "terms/abilities.h"
 #include "terms/formula.h"
@@ -24,6 +25,7 @@ linreg_status lr_check_streamable(const lr_problem *problem) {
 
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream) {
+    LR_TRY(lr_prepare_blas());
     linreg_stream *made = lr_allocate(1, sizeof *made + lr_problem_size(problem));
     if (!made)
         return LINREG_ERROR_MEMORY;

@@ -28,13 +28,11 @@ static bool has_wound_up(const lr_solution *solution) {
     return digits < 1 || (digits < 7 && digits < -log10(0x1p-53 * system->condition) - 3);
 }
 
-/* A direction that has wound up counts as having no data. A stream that forgets is often fitted
-   after every row, and dgels would add a third to that. */
+/* A direction that has wound up counts as having no data.  */
 static linreg_status solve_decayed(lr_arena *arena, lr_stream_solution *solved) {
     const lr_mark mark = lr_arena_mark(arena);
     for (;;) {
-        LR_TRY(lr_solve_by_substitution(arena, &solved->reduction, &solved->problem,
-                                        &solved->solution));
+        LR_TRY(lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution));
         const double tolerance =
             4 * fmax(1 / solved->solution.system.inverse_norm, solved->problem.rank_tolerance);
         if (!has_wound_up(&solved->solution) || tolerance > 0x1p-8)

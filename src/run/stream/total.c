@@ -1,9 +1,6 @@
 /* Making a total, copying it, and rounding it. total_add.c adds to it. */
 #include "run/stream/total.h"
 
-/* Gram matrices alone leave a stream with less loss than this. */
-static const double many_files = 64;
-
 static void lay_out(lr_layout *room, size_t features, size_t targets, lr_total *total) {
     lr_place(room, 1, sizeof *total);
     total->columns = lr_place(room, features + targets, sizeof(lr_column));
@@ -65,9 +62,6 @@ static void measure_columns(lr_reduction *reduction) {
     }
 }
 
-/* Rounding to nearest would drop, at every save, any change of less than half a last place, such as
-   ordinary rows make after a huge one. That error grows with the saves, and not with their root. So
-   a total that is saved often is rounded at random, from a seed that depends on it alone. */
 linreg_status lr_total_round(lr_arena *arena, const lr_total *total, bool square,
                              lr_reduction *reduction) {
     const size_t features = total->factor.features, width = total->factor.width;
@@ -77,18 +71,17 @@ linreg_status lr_total_round(lr_arena *arena, const lr_total *total, bool square
     reduction->factor = lr_take_mat(arena, rows, width);
     reduction->leftover = lr_take(arena, width - features, sizeof(double));
     LR_TRY(arena->status);
-    uint64_t state = (total->loss < 0x1p63 ? (uint64_t)total->loss << 32 : 0) ^ total->rows;
-    uint64_t *seed = total->loss > many_files ? &state : NULL;
+
     reduction->moments = (lr_moments){.features = features,
                                       .targets = width - features,
                                       .rows = total->rows,
                                       .weight_scale = total->weight_scale,
+                                      .weight = total->weight.hi,
+                                      .log_weights = total->log_weights.hi,
                                       .columns = columns};
-    reduction->moments.weight = lr_round_fairly(total->weight, seed);
-    reduction->moments.log_weights = lr_round_fairly(total->log_weights, seed);
     reduction->gram_loss = total->loss;
     memcpy(columns, total->columns, width * sizeof(lr_column));
-    lr_givens_round(&total->factor, seed, reduction->factor, reduction->leftover);
+    lr_givens_round(&total->factor, reduction->factor, reduction->leftover);
     measure_columns(reduction);
     return LINREG_OK;
 }
