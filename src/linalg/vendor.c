@@ -1,3 +1,5 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for   \
+                           MAP_ANONYMOUS */
 #include "linalg/vendor.h"
 
 #include "base/os/threads.h"

@@ -23,7 +23,7 @@
 #include "loss/order.h"
 #include "loss/programme.h"
 #include "rows/entries.h"
-#include "step/minimum_norm.h"
+#include "step/system.h"
 
 enum {
     MOST_ROUNDS = 16,

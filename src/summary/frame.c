@@ -1,5 +1,9 @@
 #include "summary/frame.h"
 
+#include "summary/tolerances.h"
+
+#include <float.h>
+
 /* A power of 3. */
 static size_t sample_size(size_t rows) {
     return rows <= 128 ? 1 : rows <= 1000 ? 3 : rows <= 10000 ? 9 : 27;
@@ -82,9 +86,9 @@ linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_b
 bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally) {
     const double low = fabs(tally->least + frame->shifts[j]);
     const double high = fabs(tally->most + frame->shifts[j]), largest = low > high ? low : high;
-    if (largest == 0 || (largest > 0x1p-100 && largest < 0x1p100))
+    if (largest == 0 || (largest > 1 / LR_LARGE && largest < LR_LARGE))
         return false;
-    const double scale = fmax(frame->scales[j] * lr_unit_scale(largest), 0x1p-1022);
+    const double scale = fmax(frame->scales[j] * lr_unit_scale(largest), DBL_MIN);
     frame->shifts[j] *= scale / frame->scales[j];
     frame->scales[j] = scale;
     return true;

@@ -58,8 +58,12 @@ static lr_column rescale(const lr_reduction *from, size_t j, double scale, doubl
         factor[i] = lr_col(from->factor, j)[i] * weighted;
     if (j >= features)
         leftover[j - features] += from->leftover[j - features] * weighted * weighted;
-    return (lr_column){scale, lr_dd_scale(column->mean, ratio), column->norm * weighted,
-                       column->least * ratio, column->most * ratio};
+    return (lr_column){scale,
+                       lr_dd_scale(column->mean, ratio),
+                       column->norm * weighted,
+                       column->least * ratio,
+                       column->most * ratio,
+                       column->exact};
 }
 
 static double weight_at(const lr_moments *moments, double weight_scale) {
@@ -81,9 +85,12 @@ static void stack(const lr_reduction *heavy, const lr_reduction *light, double w
         const lr_dd gap = lr_dd_subtract(q.mean, p.mean);
         const double d = lr_col(below, j)[0] = sqrt(a * share) * gap.hi;
         sum->moments.columns[j] =
-            (lr_column){scale, lr_dd_add(p.mean, lr_dd_multiply(gap, lr_dd_of(share))),
-                        sqrt(p.norm * p.norm + q.norm * q.norm + d * d), fmin(p.least, q.least),
-                        fmax(p.most, q.most)};
+            (lr_column){scale,
+                        lr_dd_add(p.mean, lr_dd_multiply(gap, lr_dd_of(share))),
+                        sqrt(p.norm * p.norm + q.norm * q.norm + d * d),
+                        fmin(p.least, q.least),
+                        fmax(p.most, q.most),
+                        p.exact && q.exact};
     }
     sum->moments.rows = heavy->moments.rows + light->moments.rows;
     sum->moments.weight_scale = weight_scale;

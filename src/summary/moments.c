@@ -13,7 +13,8 @@ enum {
     /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */
     MOST_KERNEL_FEATURES = 1600,
     MOST_CANCELLATION = 16,
-    MOST_PASSES = 24 /* each brings a shift 16 digits nearer, and weights can span 300 */
+    EXACT_SAMPLE = 64, /* rounded values are all whole by chance once in 2^64 at most */
+    MOST_PASSES = 24   /* each brings a shift 16 digits nearer, and weights can span 300 */
 };
 
 typedef struct {
@@ -132,10 +133,14 @@ static double describe_column(first_pass *pass, const lr_frame *frame, size_t j,
     const double shift = frame->shifts[j], offset = tally->sum / pass->total.weight;
     const double squares = tally->squares - tally->sum * offset;
     /* Only the low part of a constant's power can lie this near the shift without being it. */
-    const bool constant = tally->squares == 0 || tally->most - tally->least < 0x1p-53 * fabs(shift);
-    *column = (lr_column){frame->scales[j], lr_two_sum(shift, offset),
-                          constant || !(squares > 0) ? 0 : sqrt(squares), shift + tally->least,
-                          shift + tally->most};
+    const bool constant =
+        tally->squares == 0 || tally->most - tally->least < LR_ROUNDOFF * fabs(shift);
+    *column = (lr_column){frame->scales[j],
+                          lr_two_sum(shift, offset),
+                          constant || !(squares > 0) ? 0 : sqrt(squares),
+                          shift + tally->least,
+                          shift + tally->most,
+                          false};
     return constant ? 1 : squares > 0 ? tally->squares / squares : INFINITY;
 }
 
@@ -171,6 +176,32 @@ static void centre_gram(const first_pass *pass, const lr_column *columns) {
     }
 }
 
+linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_moments *moments) {
+    const size_t width = lr_dataset_width(data);
+    bool any = false;
+    for (lr_column *column = moments->columns; column < moments->columns + width; column++)
+        any |= column->exact = lr_is_exact(trunc(column->mean.hi / column->scale));
+    if (!any)
+        return LINREG_OK;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_frame unchanged = lr_take_frame(arena, width);
+    lr_block block;
+    LR_TRY(lr_block_init(arena, data, lr_min(lr_block_rows(data), EXACT_SAMPLE), &block));
+    for (size_t first = 0, seen = 0; first < data->rows && seen < EXACT_SAMPLE;
+         first += block.count) {
+        lr_block_read(&block, data, &unchanged, first, lr_min(block.capacity, data->rows - first));
+        for (size_t i = 0; i < block.count; i++) {
+            if (block.weights && block.weights[i] == 0)
+                continue;
+            seen++;
+            for (size_t j = 0; j < width; j++)
+                moments->columns[j].exact &= lr_is_exact(lr_col(block.values, j)[i]);
+        }
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
 linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                          lr_moments *moments, lr_gram *gram) {
     const size_t width = lr_dataset_width(data), gram_rows = gram ? data->design.features : 0;
@@ -201,7 +232,7 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
         *gram = (lr_gram){pass.total.gram, cancellation};
     }
     lr_arena_rewind(arena, scratch);
-    return LINREG_OK;
+    return lr_mark_exact(arena, data, moments);
 }
 
 static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
@@ -239,15 +270,15 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
                      pass->total.weight,    NAN,           .columns = columns};
     centre_gram(pass, columns);
     gram->products = pass->total.gram;
-    *sound = !again && moments->rows > moments->features && moments->weight > 0x1p-100;
-    return LINREG_OK;
+    *sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;
+    return lr_mark_exact(arena, data, moments);
 }
 
 /* The first part is the rounding of the data itself, and the second that of the factorisation.
    Where rows repeat, so do its errors, and those of all the features can add up in one direction.
  */
 double lr_rank_noise(size_t features, double length_from_zero, double length) {
-    return 0x1p-52 * (4 * length_from_zero + 64 * sqrt((double)features) * length);
+    return 2 * LR_ROUNDOFF * (4 * length_from_zero + 64 * sqrt((double)features) * length);
 }
 
 lr_frame lr_moments_frame(lr_arena *arena, const lr_moments *moments, bool centred) {

@@ -15,6 +15,7 @@ typedef struct {
     lr_dd mean;
     double norm;        /* sqrt(sum of weight * (value - mean)^2); exactly 0 for a constant */
     double least, most; /* bounds on the values, to within rounding */
+    bool exact;         /* see lr_is_exact() */
 } lr_column;
 
 typedef struct lr_moments {
@@ -56,6 +57,16 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
                                   const lr_dataset *data, const lr_frame *frame,
                                   lr_moments *moments, lr_gram *gram, bool *sound);
 
+/* Whether a value shows that its column has not been rounded: it is a whole number, though small
+   enough to have had a fraction. Such are timestamps in microseconds, of which a difference of 1 is
+   data and not noise. Under 2^36 the rounding is too small to matter, and nothing is claimed. */
+static inline bool lr_is_exact(double value) {
+    return fabs(value) >= 0x1p36 && fabs(value) < 0x1p52 && value == (double)(int64_t)value;
+}
+
+/* Marks the columns that are so in the first rows that are present. */
+linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_moments *moments);
+
 /* The length of a column about its mean, or without an intercept about 0. */
 static inline double lr_column_length(const lr_moments *moments, size_t j, bool intercept) {
     const lr_column *column = &moments->columns[j];
@@ -69,7 +80,7 @@ static inline double lr_column_length(const lr_moments *moments, size_t j, bool 
 double lr_rank_noise(size_t features, double length_from_zero, double length);
 
 static inline double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
-    const double from_zero = lr_column_length(moments, j, false);
+    const double from_zero = lr_column_length(moments, j, intercept && moments->columns[j].exact);
     return lr_rank_noise(moments->features,
                          moments->taken_out ? hypot(from_zero, moments->taken_out[j]) : from_zero,
                          lr_column_length(moments, j, intercept));

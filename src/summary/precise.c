@@ -1,5 +1,7 @@
 #include "summary/precise.h"
 
+#include "summary/tolerances.h"
+
 enum {
     PANEL = 32 /* rows that stay in the cache while those above pass through */
 };
@@ -21,7 +23,7 @@ void lr_move_gram(const lr_precise_gram *from, const lr_precise_gram *to) {
 }
 
 static bool is_rounding(lr_dd squares, double length) {
-    return !(squares.hi > 0x1p-101 * length * length);
+    return !(squares.hi > LR_DD_SUM_ERROR * length * length);
 }
 
 /* Takes what row k of the factor explains from row i of the matrix. */

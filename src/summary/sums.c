@@ -56,15 +56,17 @@ static bool describe_column(const lr_sums *sums, const lr_tally *range, size_t j
     const double shift = frame->shifts[j], shifted = lr_sum_of(sums, j, j).hi;
     const double squares = lr_centred_sum(sums, j, j).hi;
     const lr_dd mean = lr_dd_add(sums->offsets[j], lr_dd_of(shift));
-    sums->moments.columns[j] = (lr_column){frame->scales[j], mean, squares > 0 ? sqrt(squares) : 0,
-                                           shift + range->least, shift + range->most};
-    const double reach = range->most > -range->least ? range->most : -range->least;
+    sums->moments.columns[j] = (lr_column){
+        frame->scales[j],    mean, squares > 0 ? sqrt(squares) : 0, shift + range->least,
+        shift + range->most, false};
+    const double furthest = range->most > -range->least ? range->most : -range->least;
     if (lr_mend_scale(frame, j, range))
         return false;
-    if (reach == 0)
+    if (furthest == 0)
         return true;
-    const bool exact = shift == 0 || reach < fabs(shift) / 2;
-    const bool served = exact && shifted < MOST_CANCELLATION * squares && squares > 0x1p-300;
+    const bool exact = shift == 0 || furthest < fabs(shift) / 2;
+    const bool served = exact && shifted < MOST_CANCELLATION * squares &&
+                        squares > 1 / (LR_LARGE * LR_LARGE * LR_LARGE);
     if (!served)
         frame->shifts[j] = exact ? mean.hi : 0;
     return served;
@@ -120,7 +122,7 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
             break;
         *sound = describe_columns(data, &pass, &frame, sums);
     }
-    return LINREG_OK;
+    return *sound ? lr_mark_exact(arena, data, &sums->moments) : LINREG_OK;
 }
 
 linreg_status lr_gram_of_sums(lr_arena *arena, const lr_sums *sums, lr_gram *gram) {

@@ -6,7 +6,7 @@
 #include "summary/moments.h"
 
 /* The relative error of a sum, beside the product of its two columns' lengths. */
-#define LR_SUMS_ERROR 0x1p-98
+#define LR_SUMS_ERROR (8 * LR_DD_SUM_ERROR)
 
 typedef struct {
     size_t width;         /* of [features targets]; column `width` is all ones */

@@ -51,7 +51,8 @@ static bool hear(const linreg_progress *progress, void *context) {
 COUNTED(__wrap_lr_gemm, __real_lr_gemm,
         (double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c),
         (alpha, a, op_a, b, op_b, beta, c), a.rows, a.cols, c.cols, 2)
-COUNTED(__wrap_lr_syrk, __real_lr_syrk, (lr_mat a, lr_op op, lr_mat c), (a, op, c),
+COUNTED(__wrap_lr_add_square, __real_lr_add_square,
+        (double alpha, lr_mat a, lr_op op, lr_mat c), (alpha, a, op, c),
         a.rows, a.cols, c.cols, 1)
 COUNTED(__wrap_lr_solve_left, __real_lr_solve_left, (lr_mat r, lr_op op, lr_mat b), (r, op, b),
         b.rows, b.rows, b.cols, 1)
@@ -59,7 +60,8 @@ COUNTED(__wrap_lr_solve_right, __real_lr_solve_right, (lr_mat b, lr_mat r, lr_op
         b.rows, b.cols, b.cols, 1)
 COUNTED(__wrap_lr_invert_triangle, __real_lr_invert_triangle, (lr_mat r), (r),
         r.rows, r.rows, r.rows, 1.0 / 3)
-COUNTED_RESULT(bool, __wrap_lr_cholesky, __real_lr_cholesky, (lr_mat r), (r),
+COUNTED_RESULT(size_t, __wrap_lr_cholesky_skipping, __real_lr_cholesky_skipping,
+               (lr_mat r, const double *floors, bool *skipped), (r, floors, skipped),
                r.rows, r.rows, r.rows, 1.0 / 3)
 COUNTED_RESULT(linreg_status, __wrap_lr_absorb_rows, __real_lr_absorb_rows,
                (lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular, double *leftover),

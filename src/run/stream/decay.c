@@ -33,7 +33,8 @@ lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, ui
 
 static void make_constant(lr_total *total, size_t j, double value) {
     lr_givens_scale_column(&total->factor, j, 0);
-    total->columns[j] = (lr_column){total->columns[j].scale, lr_dd_of(value), 0, value, value};
+    total->columns[j] = (lr_column){total->columns[j].scale, lr_dd_of(value), 0, value, value,
+                                    total->columns[j].exact};
 }
 
 /* A scale rises by steps, since a spread under 2^-537 has no square, and isn't in the size. */

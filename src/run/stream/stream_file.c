@@ -30,7 +30,7 @@ static void put_moments(lr_writer *out, const lr_moments *moments) {
         lr_put_real(out, column->scale);
         lr_put_real(out, column->mean.hi);
         lr_put_real(out, column->mean.lo);
-        lr_put_real(out, column->norm);
+        lr_put_real(out, column->exact ? -column->norm : column->norm);
         /* An end at 0 would be a cell's value, and tells no more than the other end's size does. */
         lr_put_real(out, column->least == 0 ? 0 - column->most : column->least);
         lr_put_real(out, column->most == 0 ? 0 - column->least : column->most);
@@ -56,7 +56,9 @@ static void get_moments(lr_reader *in, lr_moments *moments) {
         column->scale = get_scale(in, 1);
         column->mean.hi = lr_get_real(in, "mean", -largest, largest);
         column->mean.lo = lr_get_real(in, "mean", -largest, largest);
-        column->norm = lr_get_real(in, "norm", 0, largest);
+        const double norm = lr_get_real(in, "norm", in->version < 3 ? 0 : -largest, largest);
+        column->norm = fabs(norm);
+        column->exact = in->version >= 3 && signbit(norm);
         column->least = lr_get_real(in, "range", -largest, largest);
         column->most = lr_get_real(in, "range", column->least, largest);
     }

@@ -45,8 +45,12 @@ bool lr_total_outweighs(const lr_total *a, const lr_total *b) {
 void lr_total_rescale(lr_total *total, size_t j, double scale) {
     lr_column *column = &total->columns[j];
     const double ratio = lr_is_all_zero(column) ? 1 : scale / column->scale;
-    *column = (lr_column){scale, lr_dd_scale(column->mean, ratio), 0, column->least * ratio,
-                          column->most * ratio};
+    *column = (lr_column){scale,
+                          lr_dd_scale(column->mean, ratio),
+                          0,
+                          column->least * ratio,
+                          column->most * ratio,
+                          column->exact};
     if (ratio != 1)
         lr_givens_scale_column(&total->factor, j, ratio);
 }

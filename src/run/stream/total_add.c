@@ -109,6 +109,7 @@ linreg_status lr_total_absorb(lr_arena *arena, lr_total *total, const lr_reducti
     for (size_t j = 0; j < width; j++) {
         const lr_column *column = &moments->columns[j];
         const double ratio = share_scale(total, j, column->scale, column->least, column->most);
+        total->columns[j].exact = column->exact && (total->rows == 0 || total->columns[j].exact);
         means[j] = lr_dd_scale(column->mean, ratio);
         units[j] = ratio * root;
     }
@@ -136,6 +137,8 @@ static void add_block(lr_total *total, const lr_block *block, lr_dd *values, lr_
             continue;
         for (size_t j = 0; j < total->factor.width; j++) {
             const double low = j < block->low.cols ? lr_col(block->low, j)[i] : 0;
+            total->columns[j].exact = (total->rows + count == 0 || total->columns[j].exact) &&
+                                      lr_is_exact(lr_col(block->values, j)[i]);
             values[j] =
                 lr_dd_scale((lr_dd){lr_col(block->values, j)[i], low}, total->columns[j].scale);
         }
