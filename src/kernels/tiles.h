@@ -10,11 +10,13 @@ enum {
     LR_MOST_ADDED = 64 /* rows that one call adds up */
 };
 
-/* A *shifted row* is 4 x width values: a packed row less its origin, the low parts of that, and
-   both again times the weight. Without weights the third part starts with a 1, and the fourth a 0.
-   A *strip* is one vector of sums: one value of a shifted row times those from `first`. */
+/* A *shifted row* has four parts of 2 x width values: a packed row less its origin, the low parts
+   of that, and with weights both again times the weight. The first two have their values twice
+   over, end to end, so that a load from any place gives them rotated. A *strip* is one vector of
+   sums: the weighted values from `first`, times the plain ones from `second`. It lies along a
+   diagonal of the normal equations that wraps around, so half of the diagonals hold them all. */
 typedef struct {
-    size_t factor, first;
+    size_t first, second;
 } lr_strip;
 
 /* What all the fits have in common. */
@@ -134,15 +136,5 @@ typedef struct {
 } lr_tile_kernel_set;
 
 LR_DECLARE_KERNELS(lr_tile_kernel_set, lr_tile_kernels)
-
-/* The set for packed rows of so many values. Half of a vector of 8 would be wasted on 4. */
-static inline const lr_tile_kernel_set *lr_tile_kernels_for(size_t values) {
-#if defined(__x86_64__)
-    if (values <= 4 && lr_tile_kernels() == &lr_tile_kernels_avx512)
-        return &lr_tile_kernels_avx2;
-#endif
-    (void)values;
-    return lr_tile_kernels();
-}
 
 #endif

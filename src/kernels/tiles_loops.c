@@ -51,10 +51,6 @@ INLINE void gather_records(const lr_tile_plan *plan, lr_tile *tile) {
                 store_dd(cells + places[first + k], at, (vec_dd){hi[k], lo[k]});
             }
         }
-    if (!plan->weighted)
-        EACH_VECTOR(at) {
-            store_dd(cells, at, alone(load(tile->rows + at)));
-        }
 }
 
 INLINE vec_dd origin_of(const lr_tile_plan *plan, const lr_tile *tile, size_t at, size_t j) {
@@ -146,7 +142,8 @@ INLINE void add_penalty(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
     }
 }
 
-static void centre(const lr_tile_plan *plan, lr_tile *tile) {
+static void centre(const lr_tile_plan *given, lr_tile *restrict tile) {
+    const lr_tile_plan copy = *given, *plan = &copy;
     const size_t count = column_count(plan);
     gather_records(plan, tile);
     EACH_VECTOR(at) {
@@ -455,7 +452,8 @@ INLINE void find_intercept_variance(const lr_tile_plan *plan, lr_tile *tile) {
     }
 }
 
-static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
+static void eliminate(const lr_tile_plan *given, lr_tile *restrict tile) {
+    const lr_tile_plan copy = *given, *plan = &copy;
     const size_t features = plan->features;
     for (size_t k = 1; k <= features; k++) {
         choose_pivot(plan, tile, k);

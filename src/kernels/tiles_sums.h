@@ -47,76 +47,110 @@ static void trim_origin(const lr_tile_plan *plan, const double *rows, size_t cou
                         double *origin) {
     for (size_t j = 0; j < plan->width; j += LANES) {
         const vec from = load(origin + j);
-        vec farthest = {0};
+        const vec half = 0.5 * magnitude(from);
+        vec_bits near = (vec_bits)(half >= 0);
         for (size_t i = 0; i < count; i++)
-            farthest = greater(farthest, magnitude(load(rows + i * plan->row_cells + j) - from));
-        store(origin + j, only((vec_bits)(2 * farthest <= magnitude(from)), from));
+            near &= (vec_bits)(magnitude(load(rows + i * plan->row_cells + j) - from) <= half);
+        store(origin + j, only(near, from));
     }
 }
 
-/* Writes a vector of a packed row less the origin, exactly, as a shifted row. Returns it. */
-INLINE vec_dd shift(size_t width, bool weighted, bool has_lows, const double *row, double weight,
+/* Writes a vector of a shifted row's part in both its places. The vectors of a row must be written
+   from the last, whose padding the second copy then covers. */
+INLINE void store_twice(size_t values, double *to, vec a) {
+    store(to, a);
+    store(to + values, a);
+}
+
+/* Writes a vector of a packed row less the origin, exactly, as a shifted row; if `plain`, only its
+   high part. Returns it. */
+INLINE vec_dd shift(const lr_tile_plan *plan, bool plain, const double *row, double weight,
                     const double *origin, double *to) {
+    const size_t width = plan->width, values = plan->features + plan->targets + 1;
     vec_dd z = two_sum(load(row), -load(origin));
-    if (has_lows)
+    if (plain) {
+        store_twice(values, to, z.hi);
+        return z;
+    }
+    if (plan->lows)
         z = two_sum(z.hi, z.lo + (load(row + width) - load(origin + width)));
-    store_pair(to, width, z);
-    if (weighted)
-        store_pair(to + 2 * width, width, times(splat(weight), z));
+    store_twice(values, to, z.hi);
+    store_twice(values, to + 2 * width, z.lo);
+    if (plan->weighted) {
+        const vec_dd product = times(splat(weight), z);
+        store(to + 4 * width, product.hi);
+        store(to + 6 * width, product.lo);
+    }
     return z;
 }
 
 /* Shifts some rows, and writes twice each column's weighted length in the shifted row after them:
-   the product of two of those is an anchor. Says whether every value is a plain double. */
-INLINE bool shift_rows(const lr_tile_plan *plan, bool weighted, bool has_lows, const double *rows,
+   the product of two of those is an anchor. Says whether every low part is 0. */
+INLINE bool shift_rows(const lr_tile_plan *plan, bool plain, const double *rows,
                        const double *weights, size_t count, const double *origin, double *to) {
-    const size_t width = plan->width, row_cells = plan->row_cells;
-    double *lengths = to + (size_t)LR_MOST_ADDED * 4 * width;
+    const size_t width = plan->width;
+    double *lengths = to + (size_t)LR_MOST_ADDED * 8 * width;
     vec_bits lows = {0};
-    lengths[2 * width] = 2 * sqrt((double)count);
-    for (size_t j = 0; j < width; j += LANES) {
+    for (size_t j = width; j > 0;) {
         vec squares = {0};
+        j -= LANES;
         for (size_t i = 0; i < count; i++) {
-            const double weight = weighted ? weights[i] : 1;
-            const vec_dd z = shift(width, weighted, has_lows, rows + i * row_cells + j, weight,
-                                   origin + j, to + i * 4 * width + j);
+            const double weight = !plain && plan->weighted ? weights[i] : 1;
+            const vec_dd z = shift(plan, plain, rows + i * plan->row_cells + j, weight, origin + j,
+                                   to + i * 8 * width + j);
             squares += z.hi * weight * z.hi;
             lows |= (vec_bits)z.lo;
         }
-        store(lengths + j, 2 * root(squares));
-        if (weighted)
-            store(lengths + 2 * width + j, 2 * root(squares));
+        store_twice(plan->features + plan->targets + 1, lengths + j, 2 * root(squares));
     }
-    return !weighted && !any((vec_bits)((vec)lows != 0));
+    return !any((vec_bits)((vec)lows != 0));
 }
 
+/* Repeats a statement for the strips from `first`, `group` at a time, whose sums stay in registers.
+ */
 enum {
-    MOST_STRIPS = 5 /* whose sums stay in registers */
+    MOST_STRIPS = 4
 };
+#define EACH_GROUP(plan, statement)                                                                \
+    for (size_t first = 0, left; (left = (plan)->strip_count - first) > 0;                         \
+         first += lr_min(left, MOST_STRIPS)) {                                                     \
+        if (left >= MOST_STRIPS) {                                                                 \
+            const size_t group = MOST_STRIPS;                                                      \
+            statement;                                                                             \
+        } else if (left == 3) {                                                                    \
+            const size_t group = 3;                                                                \
+            statement;                                                                             \
+        } else if (left == 2) {                                                                    \
+            const size_t group = 2;                                                                \
+            statement;                                                                             \
+        } else {                                                                                   \
+            const size_t group = 1;                                                                \
+            statement;                                                                             \
+        }                                                                                          \
+    }
 
 /* Adds the shifted rows to `group` strips from strip `first`. */
 INLINE void add_strips(const lr_tile_plan *plan, bool plain, size_t first, size_t group,
                        const double *from, const double *z, size_t count, double *to) {
-    const size_t width = plan->width;
+    const size_t width = plan->width, weighted = !plain && plan->weighted ? 4 * width : 0;
     const lr_strip *strips = plan->strips + first;
-    const double *lengths = z + (size_t)LR_MOST_ADDED * 4 * width;
+    const double *lengths = z + (size_t)LR_MOST_ADDED * 8 * width;
     vec anchors[MOST_STRIPS];
     vec_dd sums[MOST_STRIPS];
     UNROLLED for (size_t k = 0; k < group; k++) {
-        anchors[k] = lengths[strips[k].factor] * load(lengths + strips[k].first);
+        anchors[k] = load(lengths + strips[k].first) * load(lengths + strips[k].second);
         sums[k] = (vec_dd){anchors[k], {0}};
     }
-    for (const double *end = z + count * 4 * width; z < end; z += 4 * width) {
-        const double *low = pinned(z + width);
+    for (const double *end = z + count * 8 * width; z < end; z += 8 * width) {
         UNROLLED for (size_t k = 0; k < group; k++) {
-            const vec a = splat(z[strips[k].factor]), b = in_register(load(z + strips[k].first));
+            const double *left = z + weighted + strips[k].first, *right = z + strips[k].second;
+            const vec a = in_register(load(left)), b = in_register(load(right));
             const vec hi = multiply_add(a, b, sums[k].hi);
             if (plain)
                 sums[k] = (vec_dd){hi, sums[k].lo + product_less(a, b, hi - sums[k].hi)};
             else
-                sums[k] =
-                    anchored_add_dd_product(sums[k], (vec_dd){a, splat(low[strips[k].factor])},
-                                            (vec_dd){b, load(low + strips[k].first)});
+                sums[k] = anchored_add_dd_product(sums[k], (vec_dd){a, load(left + 2 * width)},
+                                                  (vec_dd){b, load(right + 2 * width)});
         }
     }
     UNROLLED for (size_t k = 0; k < group; k++) {
@@ -126,28 +160,18 @@ INLINE void add_strips(const lr_tile_plan *plan, bool plain, size_t first, size_
     }
 }
 
-INLINE void add_shifted(const lr_tile_plan *plan, bool plain, const double *from, const double *z,
-                        size_t count, double *to) {
-    size_t k = 0;
-    for (; k + MOST_STRIPS <= plan->strip_count; k += MOST_STRIPS)
-        add_strips(plan, plain, k, MOST_STRIPS, from, z, count, to);
-    for (; k + 3 <= plan->strip_count; k += 3)
-        add_strips(plan, plain, k, 3, from, z, count, to);
-    for (; k < plan->strip_count; k++)
-        add_strips(plan, plain, k, 1, from, z, count, to);
-}
-
-static void add_rows(const lr_tile_plan *plan, const double *from, const double *rows,
+/* Here and below, a copy of the plan can't be changed by a store, and so stays in registers. */
+static void add_rows(const lr_tile_plan *given, const double *from, const double *rows,
                      const double *weights, size_t count, const double *origin, double *scratch,
                      double *to) {
-    const bool plain =
-        plan->weighted || plan->lows
-            ? shift_rows(plan, plan->weighted, plan->lows, rows, weights, count, origin, scratch)
-            : shift_rows(plan, false, false, rows, weights, count, origin, scratch);
-    if (plain)
-        add_shifted(plan, true, from, scratch, count, to);
-    else
-        add_shifted(plan, false, from, scratch, count, to);
+    const lr_tile_plan plan = *given;
+    if (!plan.weighted && !plan.lows &&
+        shift_rows(&plan, true, rows, weights, count, origin, scratch)) {
+        EACH_GROUP(&plan, add_strips(&plan, true, first, group, from, scratch, count, to))
+    } else {
+        shift_rows(&plan, false, rows, weights, count, origin, scratch);
+        EACH_GROUP(&plan, add_strips(&plan, false, first, group, from, scratch, count, to))
+    }
 }
 
 /* A scan of `group` strips from strip `first`. Anchors would make a sum's rounding depend on later
@@ -155,19 +179,20 @@ static void add_rows(const lr_tile_plan *plan, const double *from, const double 
 INLINE void scan_strips(const lr_tile_plan *plan, lr_scan scan, size_t first, size_t group,
                         const double *z) {
     const size_t width = plan->width, at = first * 2 * LANES, pair = (size_t)2 * LANES;
+    const size_t weighted = plan->weighted ? 4 * width : 0;
     const ptrdiff_t step = scan.direction * (ptrdiff_t)plan->record_cells;
-    const lr_strip *strips = plan->strips + first;
+    lr_strip strips[MOST_STRIPS];
     vec_dd sums[MOST_STRIPS];
     UNROLLED for (size_t k = 0; k < group; k++) {
+        strips[k] = plan->strips[first + k];
         sums[k] = load_pair(scan.from + at + k * pair, LANES);
     }
-    for (size_t i = 0; i < scan.count; i++, z += 4 * width) {
-        const double *low = pinned(z + width), *addend = scan.addends ? scan.addends[i] + at : NULL;
+    for (size_t i = 0; i < scan.count; i++, z += 8 * width) {
+        const double *addend = scan.addends ? scan.addends[i] + at : NULL;
         double *to = scan.records + (ptrdiff_t)i * step + at;
         UNROLLED for (size_t k = 0; k < group; k++) {
-            const vec_dd a = {splat(z[strips[k].factor]), splat(low[strips[k].factor])};
-            const vec_dd b = {load(z + strips[k].first), load(low + strips[k].first)};
-            sums[k] = plus_product(sums[k], a, b);
+            sums[k] = plus_product(sums[k], load_pair(z + weighted + strips[k].first, 2 * width),
+                                   load_pair(z + strips[k].second, 2 * width));
             store_pair(to + k * pair, LANES,
                        addend ? plus(load_pair(addend + k * pair, LANES), sums[k]) : sums[k]);
         }
@@ -177,20 +202,17 @@ INLINE void scan_strips(const lr_tile_plan *plan, lr_scan scan, size_t first, si
     }
 }
 
-static void scan_rows(const lr_tile_plan *plan, const lr_scan *scan, const double *rows,
+static void scan_rows(const lr_tile_plan *given, const lr_scan *scan, const double *rows,
                       const double *weights, const double *origin, double *scratch) {
-    const size_t width = plan->width, count = scan->count;
-    const bool weighted = plan->weighted, has_lows = plan->lows;
-    const ptrdiff_t direction = scan->direction, step = direction * (ptrdiff_t)plan->row_cells;
-    for (size_t j = 0; j < width; j += LANES)
+    const lr_tile_plan plan = *given;
+    const ptrdiff_t direction = scan->direction, step = direction * (ptrdiff_t)plan.row_cells;
+    for (size_t j = plan.width, count = scan->count; j > 0;) {
+        j -= LANES;
         for (size_t i = 0; i < count; i++)
-            shift(width, weighted, has_lows, rows + (ptrdiff_t)i * step + j,
-                  weights[(ptrdiff_t)i * direction], origin + j, scratch + i * 4 * width + j);
-    size_t k = 0;
-    for (; k + MOST_STRIPS <= plan->strip_count; k += MOST_STRIPS)
-        scan_strips(plan, *scan, k, MOST_STRIPS, scratch);
-    for (; k < plan->strip_count; k++)
-        scan_strips(plan, *scan, k, 1, scratch);
+            shift(&plan, false, rows + (ptrdiff_t)i * step + j, weights[(ptrdiff_t)i * direction],
+                  origin + j, scratch + i * 8 * plan.width + j);
+    }
+    EACH_GROUP(&plan, scan_strips(&plan, *scan, first, group, scratch))
 }
 
 static void add_records(const lr_tile_plan *plan, const double *a, const double *b, double *to) {

@@ -1,6 +1,7 @@
 /* Making a batch, and reading its figures. */
 #include "run/batch/batch.h"
 
+#include "base/parallel.h"
 #include "infer/distributions.h"
 #include "terms/names.h"
 
@@ -55,6 +56,7 @@ linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
     const size_t targets = shape->problem->targets;
     linreg_batch made = {.abilities = shape->abilities,
                          .fits = shape->fits,
+                         .threads = shape->threads,
                          .terms = 1 + shape->problem->design.features,
                          .at = number_figures(shape),
                          .count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits};
@@ -298,22 +300,6 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
     return LINREG_OK;
 }
 
-/* Writes each fit's estimates as a row, and fetches those of a later fit meanwhile. */
-static void copy_estimates(const linreg_batch *batch, size_t target, double *out) {
-    const size_t terms = batch->terms, count = batch->count, ahead = (size_t)4 * LR_TILE;
-    for (size_t k = 0; k < count; k++, out += terms) {
-        const size_t fit = lr_stored_fit(batch, k);
-        const double *from = lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES);
-        const unsigned char *states = lr_states_of(batch, fit, target);
-        if (k + ahead < count && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
-            for (size_t term = 0; term < terms; term++)
-                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + ahead), target,
-                                             LR_FIGURE_ESTIMATES + term));
-        for (size_t term = 0; term < terms; term++)
-            out[term] = states[term] == LINREG_STATE_INDEPENDENT ? from[term * LR_TILE] : NAN;
-    }
-}
-
 /* A term's standard error, t or p. */
 static double error_figure(const linreg_batch *batch, size_t fit, size_t target, size_t term,
                            linreg_term_stat stat) {
@@ -329,6 +315,43 @@ static double error_figure(const linreg_batch *batch, size_t fit, size_t target,
                                       : residual_df(batch, fit, target));
 }
 
+typedef struct {
+    const linreg_batch *batch;
+    size_t target;
+    linreg_term_stat stat;
+    double *out;
+} term_request;
+
+enum {
+    TASK_FITS = 1 << 12,
+    THREAD_CELLS = 1 << 17, /* fewer don't pay for starting a thread */
+    AHEAD = 4 * LR_TILE
+};
+
+/* Writes each fit's figures as a row, and fetches the estimates of a later fit meanwhile. */
+static void write_terms(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    const term_request asked = *(const term_request *)context;
+    const linreg_batch *batch = asked.batch;
+    const size_t terms = batch->terms, end = lr_min((task + 1) * TASK_FITS, batch->count);
+    for (size_t k = task * TASK_FITS; k < end; k++) {
+        const size_t fit = lr_stored_fit(batch, k);
+        const double *from = lr_figure(batch, fit, asked.target, LR_FIGURE_ESTIMATES);
+        const unsigned char *states = lr_states_of(batch, fit, asked.target);
+        double *out = asked.out + k * terms;
+        if (k + AHEAD < end && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
+            for (size_t term = 0; term < terms; term++)
+                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + AHEAD), asked.target,
+                                             LR_FIGURE_ESTIMATES + term));
+        for (size_t term = 0; term < terms; term++)
+            out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
+                        : asked.stat == LINREG_TERM_ESTIMATE
+                            ? from[term * LR_TILE]
+                            : error_figure(batch, fit, asked.target, term, asked.stat);
+    }
+}
+
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
     LR_HOLD_FLOATS();
@@ -340,10 +363,13 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
     if (stat != LINREG_TERM_ESTIMATE)
         LR_TRY(lr_check_abilities(batch->abilities | LR_WITH(ERRORS)));
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
-    if (stat == LINREG_TERM_ESTIMATE)
-        copy_estimates(batch, target, out);
-    for (size_t k = 0; stat != LINREG_TERM_ESTIMATE && k < batch->count; k++)
-        for (size_t term = 0; term < batch->terms; term++)
-            *out++ = error_figure(batch, lr_stored_fit(batch, k), target, term, stat);
-    return LINREG_OK;
+    const size_t worth =
+        lr_min(batch->count * batch->terms / THREAD_CELLS, batch->count / TASK_FITS);
+    const lr_loop loop = {lr_divide_up(batch->count, TASK_FITS),
+                          lr_max(lr_min(lr_min(batch->threads, LR_MOST_WORKERS), worth), 1),
+                          write_terms,
+                          NULL,
+                          &(term_request){batch, target, stat, out},
+                          LINREG_STAGE_VALIDATE};
+    return lr_parallel(&loop, NULL);
 }

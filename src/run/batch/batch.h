@@ -40,6 +40,7 @@ struct linreg_batch {
     _Atomic lr_abilities abilities; /* of the problem, and of every fit's solver */
     const char **term_names;
     size_t fits, terms;
+    size_t threads; /* that made it, and that may read it out */
     lr_figure_numbers at;
     lr_lanes *figures;     /* each tile's in turn, and within it each target's */
     unsigned char *states; /* fits x targets x terms; only an independent term has an estimate */
@@ -57,6 +58,7 @@ typedef struct {
     const lr_problem *problem;
     lr_abilities abilities;
     size_t fits;
+    size_t threads;
     bool tiled;
     const lr_attribute *groups;
     size_t rolling_rows;

@@ -143,7 +143,7 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     const lr_dataset *data = &job.training.data;
     bool own_gaps;
     LR_TRY(open_rows(arena, asked, &job.training, &own_gaps));
-    lr_batch_shape shape = {&job.training.problem,
+    lr_batch_shape shape = {&job.training.problem, .threads = job.training.controls.run.threads,
                             .abilities = lr_abilities_of(&job.training.problem) |
                                          lr_solver_ability(job.training.controls.solver) |
                                          LR_WITH(BATCH)};

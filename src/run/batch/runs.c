@@ -259,7 +259,7 @@ static void describe_decay(adder *worker, size_t fit) {
 }
 
 /* Counts in a fit whose record is written, and solves its tile if that is now full. */
-static void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
+static inline void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
     const lr_tile_plan *plan = worker->plan;
     lr_tile_solver *solver = &worker->solver;
     const size_t lane = fit % LR_TILE;
@@ -413,49 +413,36 @@ static void work(void *context, size_t task, size_t worker_index, size_t slot) {
         skip_fit(worker, fit);
 }
 
-typedef struct {
-    lr_tile_plan *plan;
-    size_t lanes;
-    lr_strip *strips; /* or NULL, while they are counted */
-    size_t *cells;
-} strip_list;
-
-/* A packed row is [features targets 1], and a tile's columns are [1 features targets]. */
+/* The cell for the product of two places of a shifted row. That is [features targets 1], twice
+ * over, and a tile's columns are [1 features targets]. */
 static size_t cell_of(const lr_tile_plan *plan, size_t a, size_t b) {
-    const size_t features = plan->features, ones = features + plan->targets;
-    const size_t waste = lr_first_cell(features, 1 + ones);
-    if (b > ones)
-        return waste;
-    const size_t i = (a + 1) % (ones + 1), j = (b + 1) % (ones + 1);
+    const size_t features = plan->features, values = features + plan->targets + 1;
+    const size_t i = (a + 1) % values, j = (b + 1) % values;
     const size_t row = lr_min(i, j), column = lr_max(i, j);
-    if ((row > features && row < column) || (a != ones && b > a))
-        return waste;
+    if (a >= values || (row > features && row < column))
+        return lr_first_cell(features, values); /* which takes the waste */
     return lr_first_cell(features, column) + lr_min(row, features + 1);
 }
 
-static void add_strip(strip_list *list, size_t column, size_t first) {
-    const size_t k = list->plan->strip_count++;
-    if (!list->strips)
-        return;
-    const lr_tile_plan *plan = list->plan;
-    const size_t unweighted = column < plan->features + plan->targets ? column : 2 * plan->width;
-    list->strips[k] = (lr_strip){plan->weighted ? 2 * plan->width + column : unweighted, first};
-    for (size_t lane = 0; lane < list->lanes; lane++)
-        list->cells[k * list->lanes + lane] = cell_of(list->plan, column, first + lane);
-}
-
-/* Each column is multiplied by the features before it and by itself, and the ones by everything. */
-static void list_strips(strip_list *list) {
-    const size_t features = list->plan->features, ones = features + list->plan->targets;
-    list->plan->strip_count = 0;
-    for (size_t column = 0; column < ones; column++) {
-        const size_t own = column / list->lanes * list->lanes;
-        for (size_t first = 0; first < lr_min(own, features); first += list->lanes)
-            add_strip(list, column, first);
-        add_strip(list, column, own);
+/* Counts the strips, and lists them if there is room. Those of one target with another are left
+ * out. */
+static size_t list_strips(const lr_tile_plan *plan, size_t lanes, lr_strip *strips, size_t *cells) {
+    const size_t ones = plan->features + plan->targets;
+    size_t count = 0;
+    for (size_t first = 0; first <= ones; first += lanes) {
+        const bool only_targets = first >= plan->features && first + lanes <= ones;
+        const size_t next = only_targets ? ones + 1 - (first + lanes) : 1;
+        for (size_t turn = 0; 2 * turn <= ones + 1; turn = lr_max(turn + 1, next)) {
+            if (only_targets && first + turn >= ones + 1 + plan->features)
+                break;
+            for (size_t lane = 0; strips && lane < lanes; lane++)
+                cells[count * lanes + lane] = cell_of(plan, first + lane, first + turn + lane);
+            if (strips)
+                strips[count] = (lr_strip){first, first + turn};
+            count++;
+        }
     }
-    for (size_t first = 0; first < list->plan->width; first += list->lanes)
-        add_strip(list, ones, first);
+    return count;
 }
 
 static linreg_status plan_sums(lr_arena *arena, lr_tile_job *job) {
@@ -476,17 +463,18 @@ static linreg_status plan_sums(lr_arena *arena, lr_tile_job *job) {
                            .standardize = problem->penalty.standardize,
                            .rank_tolerance = problem->rank_tolerance,
                            .weight_scale = data->weight_scale};
-    const size_t values = lr_dataset_width(data) + plan->weighted;
-    job->kernels = lr_tile_kernels_for(values);
-    strip_list list = {plan, job->kernels->lanes, NULL, NULL};
-    plan->width = lr_round_up(values, list.lanes);
+    job->kernels = lr_tile_kernels();
+    const size_t lanes = job->kernels->lanes;
+    plan->width = lr_round_up(lr_dataset_width(data) + 1, lanes);
     plan->row_cells = plan->lows ? 2 * plan->width : plan->width;
-    list_strips(&list);
-    plan->strips = list.strips = lr_take(arena, plan->strip_count, sizeof(lr_strip));
-    plan->cells = list.cells = lr_take(arena, plan->strip_count, list.lanes * sizeof(size_t));
+    plan->strip_count = list_strips(plan, lanes, NULL, NULL);
+    plan->record_cells = plan->strip_count * 2 * lanes;
+    lr_strip *strips = lr_take(arena, plan->strip_count, sizeof *strips);
+    size_t *cells = lr_take(arena, plan->strip_count, lanes * sizeof *cells);
     LR_TRY(arena->status);
-    list_strips(&list);
-    plan->record_cells = plan->strip_count * 2 * list.lanes;
+    list_strips(plan, lanes, strips, cells);
+    plan->strips = strips;
+    plan->cells = cells;
     return LINREG_OK;
 }
 
@@ -547,7 +535,7 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, size_t in
         worker->cache[k] = (cached_block){
             SIZE_MAX, lr_take(arena, rows + LR_PAD, plan->row_cells * sizeof(double)),
             lr_take_zeros(arena, rows, sizeof(double))};
-    worker->scratch = lr_take_zeros(arena, LR_MOST_ADDED + 1, 4 * plan->width * sizeof(double));
+    worker->scratch = lr_take_zeros(arena, LR_MOST_ADDED + 1, 8 * plan->width * sizeof(double));
     worker->origins = lr_take_zeros(arena, LR_TILE, plan->row_cells * sizeof(double));
     worker->zeros = lr_take_zeros(arena, 1, record_size);
     worker->prefix = lr_take(arena, 1, record_size);
@@ -560,8 +548,7 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, size_t in
         worker->decay_sums = lr_take(arena, job->run_places + 1, sizeof *worker->decay_sums);
     }
     LR_TRY(arena->status);
-    for (size_t i = 0; i < LR_MOST_ADDED; i++)
-        worker->scratch[(4 * i + 2) * plan->width] = 1;
+
     return lr_tile_solver_init(arena, &job->tiles, rows, &worker->solver);
 }
 

@@ -380,22 +380,25 @@ void lr_solve_tile(lr_tile_solver *solver, size_t first) {
                                                   to + at->lows});
         if (at->means)
             keep_moments(solver, to + at->means, to + at->deviations);
+        memcpy(to[LR_FIGURE_ROWS], tile->rows, sizeof *to);
+        memcpy(to[LR_FIGURE_RANK], tile->rank, sizeof *to);
     }
-    const bool plain = !job->in_basis && !job->fits->spans.times;
     const double full_rank = (double)(plan->features + plan->intercept);
-    for (size_t lane = 0; lane < LR_TILE && first + lane < job->fits->spans.count; lane++) {
-        const bool made = tile->rows[lane] >= (double)job->fits->min_rows &&
-                          !isnan(tile->rank[lane]) &&
+    const double min_rows = (double)job->fits->min_rows;
+    bool plain = !job->in_basis && !job->fits->spans.times && job->most_reread == 0;
+    for (size_t lane = 0; lane < LR_TILE; lane++)
+        plain &= (tile->rows[lane] >= min_rows) & (tile->rank[lane] == full_rank);
+    for (size_t lane = 0; !plain && lane < lr_min(LR_TILE, job->fits->spans.count - first);
+         lane++) {
+        const bool made = tile->rows[lane] >= min_rows && !isnan(tile->rank[lane]) &&
                           (job->most_reread == 0 || find_sandwich(solver, first + lane)) &&
                           (!job->in_basis || lr_is_unmade(job->fits, first + lane));
         if (!made && !job->fits->unfinished)
             job->fits->unfinished = true;
-        for (size_t k = 0; k < plan->targets; k++) {
-            lr_lanes *to = figures_of(solver, first, k);
-            to[LR_FIGURE_ROWS][lane] = made ? tile->rows[lane] : NAN;
-            to[LR_FIGURE_RANK][lane] = tile->rank[lane];
-            if (made && !(plain && tile->rank[lane] == full_rank))
+        for (size_t k = 0; k < plan->targets; k++)
+            if (made)
                 finish_fit(solver, first + lane, k);
-        }
+            else
+                figures_of(solver, first, k)[LR_FIGURE_ROWS][lane] = NAN;
     }
 }
