@@ -99,8 +99,8 @@ static linreg_status put_errors(lr_arena *arena, const linreg_batch *batch,
     const lr_figure_numbers *at = &batch->at;
     if (at->sigma)
         LR_TRY(linreg_model_stat(model, k, LINREG_STAT_SIGMA, to + at->sigma * LR_TILE));
-    if (model->problem.covariance != batch->problem.covariance)
-        return LINREG_OK; /* its rows were too few for that */
+    if (model->problem.lags < batch->problem.lags)
+        return LINREG_OK; /* its periods were too few for them */
     double *errors = lr_take(arena, batch->terms, sizeof(double));
     double *t = lr_take(arena, batch->terms, sizeof(double));
     LR_TRY(arena->status);

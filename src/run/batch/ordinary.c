@@ -170,11 +170,13 @@ static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t inde
     LR_TRY(lr_dataset_select(fit->arena, &job->training.data, rows, count, &fit->training.data));
     LR_TRY(spans->times ? decay_weights(fit, spans, index) : LINREG_OK);
     LR_TRY(renumber_levels(fit));
-    if (problem->covariance == LINREG_COVARIANCE_NEWEY_WEST && problem->lags >= count) {
-        problem->covariance = LINREG_COVARIANCE_CLASSICAL;
+    problem->lags = problem->lags < count ? problem->lags : 0;
+    linreg_status status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
+    if (status == LINREG_ERROR_ARGUMENT &&
+        problem->lags > 0) { /* a panel has fewer periods than rows */
         problem->lags = 0;
+        status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
     }
-    const linreg_status status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
     if (status == LINREG_ERROR_DEPENDENT &&
         count < problem->design.intercept + problem->design.features) {
         put_blanks(job, index);
