@@ -32,8 +32,17 @@ typedef enum linreg_covariance {
      * the factor is G / (G - 1) (n - 1) / (n - k), and tests have G - 1 degrees of freedom. With
      * two columns of clusters, G is the smaller count. */
     LINREG_COVARIANCE_CLUSTER = 7,
-    /** Rows may be correlated with their neighbours in order; see linreg_options_set_lags(). */
-    LINREG_COVARIANCE_NEWEY_WEST = 8
+    /** Rows may be correlated with their neighbours in time; see linreg_options_set_lags(). With a
+     * column of units (linreg_options_set_panel()) lags stay within a unit. For T periods the
+     * factor is then T / (T - 1) (n - 1) / (n - k), and tests have T - 1 degrees of freedom. */
+    LINREG_COVARIANCE_NEWEY_WEST = 8,
+    /** Newey-West on the sums over each period, so that units may be correlated with each other
+     * too. It needs linreg_options_set_panel(), and has the same factor. */
+    LINREG_COVARIANCE_DRISCOLL_KRAAY = 9,
+    /** (G - 1) / G times the sum of squares of the estimates without each of G clusters, about the
+     * estimate itself. It takes one column of clusters, and suits few or unequal ones. An estimate
+     * that some cluster alone determines has an error of NaN. */
+    LINREG_COVARIANCE_JACKKNIFE = 10
 } linreg_covariance;
 
 /** Chooses the covariance.
@@ -44,11 +53,12 @@ typedef enum linreg_covariance {
 LINREG_API linreg_status linreg_options_set_covariance(linreg_options *options,
                                                        linreg_covariance kind);
 
-/** Sets how far apart correlated rows may be under ::LINREG_COVARIANCE_NEWEY_WEST.
+/** Sets how many periods apart correlated rows may be, under Newey-West and Driscoll-Kraay.
  *
- * Rows that are j apart count with Bartlett's weight, 1 - j / (lags + 1), and absent rows leave no
- * gap. The default, 0, gives HC0. A fit with lags and another covariance fails with
- * ::LINREG_ERROR_UNSUPPORTED.
+ * Rows that are j apart count with Bartlett's weight, 1 - j / (lags + 1). Without a column of
+ * times each row is a period, and absent rows leave no gap. For T periods the default is
+ * floor(4 (T / 100)^(2/9)). A fit with T lags or more fails with ::LINREG_ERROR_ARGUMENT, and one
+ * with lags and another covariance with ::LINREG_ERROR_UNSUPPORTED.
  */
 LINREG_API linreg_status linreg_options_set_lags(linreg_options *options, size_t lags);
 

@@ -1,6 +1,6 @@
 #include "infer/applies.h"
 
-#include "infer/clusters.h"
+#include "infer/dependence.h"
 #include "terms/covariance_kinds.h"
 
 /* What a fit is, if its problem and figures allow no classical inference. */
@@ -55,32 +55,54 @@ linreg_status lr_check_not_decayed(const linreg_model *model, const char *figure
 
 static linreg_status check_clusters(const lr_problem *problem) {
     const size_t count = problem->design.clusters.count;
-    if (problem->covariance != LINREG_COVARIANCE_CLUSTER && count > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "a column of clusters needs LINREG_COVARIANCE_CLUSTER, but the covariance "
-                       "is %s",
-                       lr_covariance_name(problem->covariance));
-    if (problem->covariance == LINREG_COVARIANCE_CLUSTER && count == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "LINREG_COVARIANCE_CLUSTER needs a column of "
-                                              "clusters: call linreg_options_add_cluster()");
-    if (count > LR_MOST_CLUSTERINGS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu columns of clusters, but the limit is %d",
-                       count, LR_MOST_CLUSTERINGS);
+    const char *name = lr_covariance_name(problem->covariance);
+    if (!lr_has_clusters(problem->covariance) && count > 0)
+        return LR_FAIL(
+            LINREG_ERROR_UNSUPPORTED,
+            "a column of clusters needs LINREG_COVARIANCE_CLUSTER or _JACKKNIFE, but the "
+            "covariance is %s",
+            name);
+    if (lr_has_clusters(problem->covariance) && count == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                       "the %s covariance needs a column of "
+                       "clusters: call linreg_options_add_cluster()",
+                       name);
+    const size_t most = problem->covariance == LINREG_COVARIANCE_CLUSTER ? LR_MOST_CLUSTERINGS : 1;
+    if (count > most)
+        return LR_FAIL(
+            LINREG_ERROR_LIMIT,
+            "there are %zu columns of clusters, but the limit is %zu for the %s covariance", count,
+            most, name);
     return LINREG_OK;
+}
+
+linreg_status lr_check_panel_is_set(const lr_design *design, const char *what) {
+    if (design->is_panel)
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                   "%s needs to know which rows are neighbours in time%s: call "
+                   "linreg_options_set_panel()",
+                   what, design->absorbed.count > 0 ? ", since columns are absorbed" : "");
 }
 
 linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures) {
     const linreg_covariance kind = problem->covariance;
     LR_TRY(check_clusters(problem));
-    if (kind != LINREG_COVARIANCE_NEWEY_WEST && problem->lags > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "lags need LINREG_COVARIANCE_NEWEY_WEST, but the covariance is %s",
-                       lr_covariance_name(kind));
+    if (!lr_has_lags(kind) && problem->lags > 0)
+        return LR_FAIL(
+            LINREG_ERROR_UNSUPPORTED,
+            "lags need LINREG_COVARIANCE_NEWEY_WEST or _DRISCOLL_KRAAY, but the covariance is %s",
+            lr_covariance_name(kind));
+    if (kind == LINREG_COVARIANCE_DRISCOLL_KRAAY ||
+        (lr_has_lags(kind) && problem->design.absorbed.count > 0))
+        LR_TRY(lr_check_panel_is_set(&problem->design, lr_covariance_name(kind)));
     if (kind != LINREG_COVARIANCE_CLASSICAL && kind != LINREG_COVARIANCE_NONE &&
         !(figures & LR_GIVES_CLASSICAL))
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "the %s covariance doesn't apply to %s",
                        lr_covariance_name(kind), unsuited_fit(problem, figures));
-    return lr_needs_leverages(kind) ? lr_check_not_absorbed(problem, "HC2 and HC3") : LINREG_OK;
+    return lr_needs_leverages(kind) || kind == LINREG_COVARIANCE_JACKKNIFE
+               ? lr_check_not_absorbed(problem, "HC2 and HC3")
+               : LINREG_OK;
 }
 
 linreg_status lr_check_confidence(double level) {

@@ -17,6 +17,9 @@ linreg_status lr_check_not_decayed(const linreg_model *model, const char *figure
 /* Before a fit, refuses a covariance that doesn't suit its problem or the figures of its method. */
 linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures);
 
+/* Refuses something that needs lags, such as "Newey-West", unless the panel was set. */
+linreg_status lr_check_panel_is_set(const lr_design *design, const char *what);
+
 /* Checks the level of an interval. */
 linreg_status lr_check_confidence(double level);
 

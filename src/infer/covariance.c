@@ -1,13 +1,33 @@
 #include "infer/covariance.h"
 
 #include "infer/distributions.h"
-#include "infer/overall.h"
-#include "infer/reorder.h"
-#include "infer/sandwich.h"
+
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "terms/covariance_kinds.h"
+#include "terms/layout.h"
 
 #include <float.h>
+
+static lr_sandwich *lay_out(lr_layout *room, const linreg_model *model, size_t roots) {
+    const size_t size = lr_dimensions(model), targets = model->problem.targets;
+    lr_sandwich *sandwich = lr_place(room, 1, sizeof *sandwich);
+    lr_sandwich_fit *fits = lr_place(room, targets, sizeof *fits);
+    double *values = lr_place(room, targets * roots * size * size, sizeof *values);
+    if (sandwich)
+        *sandwich = (lr_sandwich){roots, 0, LINREG_NOWHERE, fits, values};
+    return sandwich;
+}
+
+linreg_status lr_sandwich_new(linreg_model *model, size_t roots) {
+    lr_layout room = {NULL, 0};
+    (void)lay_out(&room, model, roots);
+    char *memory = lr_allocate(room.used, 1);
+    if (!memory)
+        return LINREG_ERROR_MEMORY;
+    model->sandwich = lay_out(&(lr_layout){memset(memory, 0, room.used), 0}, model, roots);
+    return LINREG_OK;
+}
 
 lr_covariance lr_classical_covariance(const linreg_model *model, size_t target) {
     const double df = lr_residual_df(model);
@@ -25,22 +45,23 @@ lr_covariance lr_covariance_of(const linreg_model *model, size_t target) {
     }
     if (!sandwich)
         return covariance;
-    covariance.plus = lr_sandwich_root(model, target, 0);
+    const size_t size = lr_dimensions(model);
+    covariance.plus = lr_part(lr_sandwich_roots(model, target), 0, 0, size, size);
     if (sandwich->roots > 1)
-        covariance.minus = lr_sandwich_root(model, target, 1);
-    if (model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
-        covariance.df = sandwich->clusters > 1 ? (double)sandwich->clusters - 1 : NAN;
+        covariance.minus = lr_part(lr_sandwich_roots(model, target), size, 0, size, size);
+    if (lr_is_robust(&model->problem))
+        covariance.unit = sandwich->fits[target].unit;
+    if (sandwich->groups > 0 || lr_has_clusters(model->problem.covariance))
+        covariance.df = sandwich->groups > 1 ? (double)sandwich->groups - 1 : NAN;
     return covariance;
 }
 
 /* Effects that were absorbed by iteration leave more in the residuals than rounding does. */
-double lr_sandwich_blur(const linreg_model *model) {
+double lr_least_error(const linreg_model *model) {
     return fmin(model->effects ? 1e-11 * model->condition : 1e-13 * model->condition, 1e-9);
 }
 
-/* Each point's root g, as a column. */
-static linreg_status apply_root(lr_arena *arena, lr_mat root, const lr_points *points,
-                                lr_mat *out) {
+linreg_status lr_apply_root(lr_arena *arena, lr_mat root, const lr_points *points, lr_mat *out) {
     const linreg_model *model = points->model;
     *out = lr_take_mat(arena, root.rows, points->count);
     const lr_mat g = lr_take_mat(arena, points->count, root.cols);
@@ -53,7 +74,16 @@ static linreg_status apply_root(lr_arena *arena, lr_mat root, const lr_points *p
             lr_col(g, k)[i] = u[i] + g.values[i] * offset;
     }
     LR_TRY(lr_before_product(arena, model, g.rows));
-    lr_gemm(1, root, LR_AS_IS, g, LR_TRANSPOSED, 0, *out);
+    for (size_t k = 0, first = 0; k <= root.cols; k++) {
+        if (k < root.cols && !isnan(*lr_col(root, k)))
+            continue;
+        if (k > first)
+            lr_gemm(1, lr_cols(root, first, k - first), LR_AS_IS, lr_cols(g, first, k - first),
+                    LR_TRANSPOSED, 1, *out);
+        for (size_t i = 0; k < root.cols && i < g.rows; i++)
+            *lr_col(*out, i) += lr_col(g, k)[i] != 0 ? NAN : 0;
+        first = k + 1;
+    }
     return LINREG_OK;
 }
 
@@ -67,16 +97,16 @@ linreg_status lr_variances(lr_arena *arena, const lr_covariance *covariance,
     if (!covariance->plus.values)
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
-    const double blur = covariance->unit > 0 ? lr_sandwich_blur(covariance->model) : 0;
+    const double least = covariance->unit > 0 ? lr_least_error(covariance->model) : 0;
     lr_mat plus, minus;
-    LR_TRY(apply_root(arena, covariance->plus, points, &plus));
+    LR_TRY(lr_apply_root(arena, covariance->plus, points, &plus));
     minus = (lr_mat){0};
     if (covariance->minus.values)
-        LR_TRY(apply_root(arena, covariance->minus, points, &minus));
+        LR_TRY(lr_apply_root(arena, covariance->minus, points, &minus));
     for (size_t i = 0; i < points->count; i++) {
         const double less = square_of(minus, i), variance = square_of(plus, i) - less;
         if (variances[i] != 0)
-            variances[i] = variance >= blur * blur * variances[i] + 1e-10 * less ? variance : NAN;
+            variances[i] = variance >= least * least * variances[i] + 1e-10 * less ? variance : NAN;
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -89,10 +119,10 @@ linreg_status lr_covariances(lr_arena *arena, const lr_covariance *covariance,
         return LINREG_OK;
     }
     lr_mat columns;
-    LR_TRY(apply_root(arena, covariance->plus, points, &columns));
+    LR_TRY(lr_apply_root(arena, covariance->plus, points, &columns));
     lr_syrk(columns, LR_TRANSPOSED, out);
     if (covariance->minus.values) {
-        LR_TRY(apply_root(arena, covariance->minus, points, &columns));
+        LR_TRY(lr_apply_root(arena, covariance->minus, points, &columns));
         lr_gemm(-1, columns, LR_TRANSPOSED, columns, LR_AS_IS, 1, out);
     }
     return LINREG_OK;
@@ -153,16 +183,14 @@ static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covarianc
     const linreg_model *model = covariance->model;
     const lr_mat columns = lr_take_mat(arena, contrasts->whitened.cols, contrasts->count);
     LR_TRY(arena->status);
-    for (size_t k = 0; k < columns.rows; k++)
-        for (size_t i = 0; i < columns.cols; i++)
-            lr_col(columns, i)[k] = lr_col(contrasts->whitened, k)[i];
+    lr_transpose(contrasts->whitened, columns);
     if (covariance->plus.values)
-        LR_TRY(apply_root(arena, covariance->plus, contrasts, &job->plus));
+        LR_TRY(lr_apply_root(arena, covariance->plus, contrasts, &job->plus));
     if (covariance->minus.values)
-        LR_TRY(apply_root(arena, covariance->minus, contrasts, &job->minus));
+        LR_TRY(lr_apply_root(arena, covariance->minus, contrasts, &job->minus));
     LR_TRY(divide_by_qr(arena, job, columns, 0, model->restriction.values ? 1e-10 : 1e-14));
     /* The root's rounding grows with the condition, and a pivot must keep 4 digits above it. */
-    const double least = fmax(lr_sandwich_blur(model), 1e-12 * model->condition);
+    const double least = fmax(lr_least_error(model), 1e-12 * model->condition);
     if (job->definite && job->plus.values)
         LR_TRY(divide_by_qr(arena, job, job->plus, least, 1e-7));
     return job->definite && job->minus.values ? divide_by_difference(arena, job) : LINREG_OK;
@@ -172,7 +200,7 @@ static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covarianc
 linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
                              const lr_points *contrasts, double *estimates) {
     const size_t count = contrasts->count;
-    const bool clustered = covariance->model->problem.covariance == LINREG_COVARIANCE_CLUSTER;
+    const bool clustered = lr_has_clusters(covariance->model->problem.covariance);
     decorrelation job = {.estimates = estimates,
                          .definite = count <= contrasts->whitened.cols &&
                                      (!clustered || (double)count <= covariance->df)};
@@ -181,10 +209,7 @@ linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
         estimates[i] = ldexp(estimates[i], -contrasts->exponents[i]);
     }
     const lr_mark mark = lr_arena_mark(arena);
-    bool done = false;
-    if (job.definite && !covariance->plus.values)
-        LR_TRY(lr_decorrelate_by_reordering(arena, contrasts, estimates, &done));
-    if (job.definite && !done)
+    if (job.definite)
         LR_TRY(decorrelate(arena, covariance, contrasts, &job));
     lr_arena_rewind(arena, mark);
     if (!job.definite)
@@ -221,7 +246,7 @@ lr_covariance lr_covariance_for_t(lr_covariance covariance) {
     return (lr_covariance){model, covariance.target, unit, .df = covariance.df};
 }
 
-/* At worst the rounding of every y pulls one way, and moves an estimate by its error times
+/* At worst the rounding of every y has the same sign, and changes an estimate by its error times
    sqrt(df) rounding / residual. An error of 0 beside noise is that of something fixed. */
 double lr_t_value(const lr_covariance *covariance, double estimate, double error) {
     const linreg_model *model = covariance->model;

@@ -7,6 +7,30 @@
 
 #include <linreg/hypothesis.h>
 
+typedef struct {
+    double f;      /* Wald's test that every feature's coefficient is 0 */
+    bool definite; /* false if two columns of clusters leave a matrix that isn't positive */
+    double unit;   /* under a robust loss, that of the roots */
+} lr_sandwich_fit;
+
+/* A covariance that was estimated from the rows' scores: one allocation, which the model owns. */
+typedef struct lr_sandwich {
+    size_t roots;    /* for each target: 2 with two columns of clusters, and otherwise 1 */
+    size_t groups;   /* the clusters or periods that set the degrees of freedom; or 0 */
+    size_t lone_row; /* the caller's first with leverage 1, under HC2 or HC3; or LINREG_NOWHERE */
+    lr_sandwich_fit *fits;
+    double *values;
+} lr_sandwich;
+
+/* Gives a model a sandwich of zeros. */
+linreg_status lr_sandwich_new(linreg_model *model, size_t roots);
+
+/* A target's roots, `plus` above `minus`. The column of an estimate that has no variance is NaN. */
+static inline lr_mat lr_sandwich_roots(const linreg_model *model, size_t target) {
+    const size_t size = lr_dimensions(model), rows = model->sandwich->roots * size;
+    return lr_mat_of(model->sandwich->values + target * rows * size, rows, size);
+}
+
 /* A point's variance is unit^2 |a|^2; or under a sandwich, unit^2 (|plus g|^2 - |minus g|^2), where
    g is the point as a combination of the prediction at the anchor and the basis's coefficients. */
 typedef struct {
@@ -24,7 +48,11 @@ lr_covariance lr_covariance_of(const linreg_model *model, size_t target);
 lr_covariance lr_classical_covariance(const linreg_model *model, size_t target);
 
 /* The fraction of a classical standard error under which a sandwich's is only rounding. */
-double lr_sandwich_blur(const linreg_model *model);
+double lr_least_error(const linreg_model *model);
+
+/* Each point's root g, as a column, which is NaN if the point involves a column of NaN. The result
+   borrows from the arena. */
+linreg_status lr_apply_root(lr_arena *arena, lr_mat root, const lr_points *points, lr_mat *out);
 
 /* Sets each point's variance, in units of unit^2, from the classical one that it has. That is NaN
    if the sandwich leaves it negative, or at 0 but for rounding. */

@@ -1,8 +1,7 @@
 /* Figures that need the training data again: of each row, and the sandwich estimators. */
 #include "infer/applies.h"
 #include "infer/influence.h"
-#include "infer/overall.h"
-#include "infer/roots.h"
+#include "infer/sandwich.h"
 #include "infer/terms.h"
 
 #include <float.h>
@@ -26,8 +25,8 @@ static linreg_model narrowed(const linreg_model *model, size_t target) {
 }
 
 /* By way of prediction, which suits any model and keeps sparse rows sparse. */
-static linreg_status plain_residuals(lr_arena *arena, const linreg_model *model, size_t target,
-                                     const lr_dataset *data, double *out) {
+linreg_status lr_find_residuals(lr_arena *arena, const linreg_model *model, size_t target,
+                                const lr_dataset *data, double *out) {
     const linreg_model used = model->effects ? *model : narrowed(model, target);
     const size_t width = used.problem.targets, column = model->effects ? target : 0;
     const size_t capacity = lr_min(data->rows, lr_divide_up(8192, width));
@@ -49,59 +48,69 @@ static linreg_status plain_residuals(lr_arena *arena, const linreg_model *model,
 }
 
 typedef struct {
+    lr_pass pass;
     linreg_row_stat stat;
     double *out;
+    double mean_square; /* of the residuals, in the frame's units */
 } row_request;
 
-/* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. */
-static double leverage_of(const lr_influence *rows, size_t i) {
-    return rows->complements[i] > 0 ? fmin(rows->leverages[i], 1 - DBL_EPSILON / 2) : 1;
-}
-
-/* A residual that is to be studentised is standardised first. */
-static double row_figure(const lr_influence *rows, linreg_row_stat stat, size_t i) {
-    const linreg_model *model = rows->sample->model;
-    if (isnan(rows->shares[i]) || stat == LINREG_ROW_LEVERAGE)
-        return isnan(rows->shares[i]) ? NAN : leverage_of(rows, i);
+/* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. A
+   residual that is to be studentised is standardised first. */
+static double row_figure(const row_request *request, const lr_influence *rows, size_t i) {
+    const linreg_model *model = request->pass.sample->model;
     const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
-    const double variance = rows->mean_square > 0 ? rows->mean_square / lr_residual_df(model) : NAN;
+    if (request->stat == LINREG_ROW_LEVERAGE)
+        return rest > 0 ? fmin(rows->leverages[i], 1 - DBL_EPSILON / 2) : 1;
+    const double variance =
+        request->mean_square > 0 ? request->mean_square / lr_residual_df(model) : NAN;
     const double r = rows->residuals.values[i] * sqrt(rows->shares[i] / rest / variance);
-    if (stat != LINREG_ROW_COOKS_DISTANCE)
+    if (request->stat != LINREG_ROW_COOKS_DISTANCE)
         return r;
     return r * r * rows->leverages[i] / (rest * (double)model->rank);
 }
 
-/* Without its row, the residual sum of squares is 1 - r^2 / df of what it was. Where that cancels,
-   the other rows' residuals are found afresh. */
-static void studentize(lr_influence *rows, double *out) {
-    const double df = lr_residual_df(rows->sample->model);
-    for (size_t row = 0; row < rows->sample->data.rows; row++) {
-        double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
-        rows->in_doubt |= left < 1e-3;
-        const double afresh = left < 1e-3 ? lr_share_left_without(rows, row) : NAN;
-        left = isnan(afresh) && left > 1e-7 ? left : afresh;
-        out[row] *= sqrt((df - 1) / df / left);
-    }
-}
-
-static linreg_status row_figures(lr_arena *arena, lr_influence *rows, void *context) {
-    (void)arena;
+static linreg_status write_figures(void *context, lr_influence *rows, size_t part) {
     const row_request *request = context;
-    for (size_t first = 0; first < rows->sample->data.rows; first += rows->count) {
-        LR_TRY(lr_influence_read(rows, first));
-        for (size_t i = 0; i < rows->count; i++)
-            request->out[first + i] = row_figure(rows, request->stat, i);
-    }
-    if (request->stat == LINREG_ROW_STUDENTIZED)
-        studentize(rows, request->out);
+    (void)part;
+    for (size_t i = 0; i < rows->block->count; i++)
+        request->out[rows->block->first + i] =
+            lr_sample_has_row(request->pass.sample, rows->block, i) ? row_figure(request, rows, i)
+                                                                    : NAN;
     return LINREG_OK;
 }
 
-static linreg_status find_row_stats(lr_arena *arena, lr_sample sample, row_request request) {
-    if (request.stat == LINREG_ROW_RESIDUAL)
-        return plain_residuals(arena, sample.model, sample.target, sample.whole, request.out);
-    LR_TRY(lr_sample_init(arena, &sample));
-    return lr_pass_over_influence(arena, &sample, LR_NEEDS_LEVERAGES, row_figures, &request);
+/* Without its row, the residual sum of squares is 1 - r^2 / df of what it was. Where that cancels,
+   a hat finds the other rows' residuals afresh.  */
+static linreg_status studentize(lr_arena *arena, row_request *request) {
+    lr_pass *pass = &request->pass;
+    const double df = lr_residual_df(pass->sample->model);
+    double *out = request->out;
+    for (size_t row = 0; row < pass->sample->data.rows; row++) {
+        double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
+        if (left < 1e-3 && lr_can_have_hat(pass->sample)) {
+            LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, &pass->hat));
+            left = lr_hat_mean_square(pass->hat, row) / request->mean_square;
+
+        } else if (left < 1e-7) {
+            left = NAN;
+        }
+        out[row] *= sqrt((df - 1) / df / left);
+    }
+    return LINREG_OK;
+}
+
+static linreg_status find_row_stats(lr_arena *arena, lr_sample *sample, size_t target,
+                                    linreg_row_stat stat, double *out) {
+    if (stat == LINREG_ROW_RESIDUAL)
+        return lr_find_residuals(arena, sample->model, target, sample->whole, out);
+    LR_TRY(lr_sample_init(arena, sample, target, 1));
+    row_request request = {
+        {sample, .visit = write_figures, .context = &request},
+        stat,
+        out,
+        pow(sample->model->fits[target].residual * sample->frame.scales[sample->y], 2)};
+    LR_TRY(lr_find_leverages(arena, &request.pass));
+    return stat == LINREG_ROW_STUDENTIZED ? studentize(arena, &request) : LINREG_OK;
 }
 
 static linreg_status check_leverages(const linreg_model *model, size_t target) {
@@ -122,21 +131,22 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     LR_ARENA(arena);
     LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
     LR_TRY(lr_check_output("out", out, length, data.rows, 1));
-    const lr_sample sample = {model, &data, .target = target, .targets = 1};
-    return find_row_stats(arena, sample, (row_request){stat, out});
+    lr_sample sample = {model, .whole = &data};
+    return find_row_stats(arena, &sample, target, stat, out);
 }
 
-static linreg_status robust_errors(lr_arena *arena, lr_sample sample, linreg_robust kind,
-                                   double *out) {
-    lr_covariance covariance = lr_classical_covariance(sample.model, sample.target);
-    covariance.plus = lr_take_mat(arena, lr_dimensions(sample.model), lr_dimensions(sample.model));
-    lr_recipe recipe;
-    LR_TRY(lr_sample_init(arena, &sample));
-    LR_TRY(lr_recipe_init(arena, sample.model,
-                          (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), &recipe));
-    recipe.sample = &sample;
-    recipe.roots = covariance.plus;
-    LR_TRY(lr_find_roots(arena, &recipe, false));
+static linreg_status robust_errors(lr_arena *arena, lr_sample *sample, size_t target,
+                                   linreg_robust robust, double *out) {
+    const linreg_covariance kind = (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)robust);
+    lr_covariance covariance = lr_classical_covariance(sample->model, target);
+    covariance.plus =
+        lr_take_mat(arena, lr_dimensions(sample->model), lr_dimensions(sample->model));
+    lr_dependence dependence;
+    LR_TRY(lr_sample_init(arena, sample, target, 1));
+    LR_TRY(lr_find_dependence(arena, sample, kind, &dependence));
+    lr_root_job job = {sample, &dependence, .roots = covariance.plus,
+                       .unit = covariance.unit * sample->frame.scales[sample->y]};
+    LR_TRY(lr_find_roots(arena, &job));
     return lr_standard_errors(arena, &covariance, out);
 }
 
@@ -151,6 +161,6 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     lr_dataset data;
     LR_ARENA(arena);
     LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
-    const lr_sample sample = {model, &data, .target = target, .targets = 1};
-    return robust_errors(arena, sample, kind, out);
+    lr_sample sample = {model, .whole = &data};
+    return robust_errors(arena, &sample, target, kind, out);
 }

@@ -1,251 +1,264 @@
+/* In double, a row's leverage is its share of the weight times the square of its whitened point,
+   plus its leverage in any absorbed effects. Its residual comes from centred values, so that an
+   offset in x or y costs no digits. The pass notes each figure that rounding may have spoilt. */
 #include "infer/influence.h"
 
-#include "linalg/linalg.h"
-#include "rows/entries.h"
-#include "terms/covariance_kinds.h"
+#include "infer/points.h"
+#include "kernels/scores.h"
 
 #include <float.h>
 
-static const double tolerated = 1e-10;
+enum {
+    USUAL_TASKS = 64,
+    LEAST_TASK_CYCLES = 1 << 20, /* several times what starting a thread costs */
+    MOST_TASK_CYCLES = 1 << 28,  /* so that progress is reported several times a second */
+    MOST_SCRATCH_CELLS = 1 << 25
+};
 
-/* The relative error that the model's factor may leave in a leverage or a move. */
-static double factor_blur(const linreg_model *model) {
-    const double loss = model->method == LINREG_METHOD_GRAM ? model->condition : 1;
-    return 8 * DBL_EPSILON * model->condition * loss;
+typedef struct lr_pass_worker {
+    lr_block block;
+    lr_influence rows;
+    double *squares; /* for each column of a block, the sum of share * value^2; then of share */
+    size_t tiny_residuals; /* those with under 9 digits */
+    size_t lone_row;
+    bool inaccurate;
+    linreg_status status;
+} worker;
+
+static void take_shares(const lr_sample *sample, const lr_block *block, lr_influence *rows) {
+    const size_t padded = lr_round_up(block->count, LR_PAD);
+    rows->block = block;
+    rows->residuals.rows = rows->points.rows = padded;
+    lr_kernels()->fill(block->weights ? 0 : lr_share_of_weight(sample), rows->shares, block->count);
+    lr_kernels()->fill(0, rows->shares + block->count, padded - block->count);
+    if (block->weights)
+        lr_kernels()->axpy(lr_share_of_weight(sample), block->weights, rows->shares, block->count);
 }
 
-static linreg_status take_room(lr_arena *arena, lr_influence *rows, size_t capacity) {
-    const lr_sample *sample = rows->sample;
-    rows->capacity = capacity;
-    rows->shares = lr_take(arena, 3 * capacity, sizeof(double));
-    rows->residuals = lr_take_mat(arena, capacity, sample->targets);
-    rows->blurs = lr_take(arena, sample->targets, sizeof(double));
-    rows->mean_squares = lr_take_zeros(arena, lr_dataset_width(&sample->data) + 1, sizeof(double));
-    LR_TRY(arena->status);
-    rows->leverages = rows->shares + capacity;
-    rows->complements = rows->leverages + capacity;
-    for (size_t t = 0; t < sample->targets; t++)
-        rows->blurs[t] = lr_residual_blur(sample, t);
-    rows->mean_square =
-        pow(sample->model->fits[sample->target].residual * sample->frame.scales[sample->y], 2);
-    return LINREG_OK;
-}
-
-static linreg_status start_in_double(lr_arena *arena, lr_influence *rows) {
-    const lr_sample *sample = rows->sample;
-    rows->slopes = lr_take_mat(arena, sample->model->problem.design.features, sample->targets);
-    LR_TRY(lr_points_init(arena, sample, &rows->block, &rows->points));
-    for (size_t t = 0; t < sample->targets; t++)
-        for (size_t j = 0; j < rows->slopes.rows; j++)
-            lr_col(rows->slopes, t)[j] =
-                lr_sample_slope(sample, t, j) * lr_sample_spread(sample, j);
-    rows->in_doubt = factor_blur(sample->model) > tolerated;
-    return take_room(arena, rows, rows->block.capacity);
-}
-
-static linreg_status start_by_entries(lr_arena *arena, lr_influence *rows) {
-    const lr_sample *sample = rows->sample;
-    const linreg_model *model = sample->model;
-    rows->levels = lr_take(arena, 1, sizeof *rows->levels);
-    LR_TRY(arena->status);
-    LR_TRY(lr_level_hat_init(arena, &sample->data, sample->run, model->order, model->factor.rows,
-                             rows->levels));
-    LR_TRY(take_room(arena, rows, rows->levels->block.capacity));
-    const lr_moments *moments = &rows->levels->moments;
-    const size_t width = lr_dataset_width(&sample->data);
-    const double shares = rows->mean_squares[width] =
-        moments->weight / moments->weight_scale / model->mean_weight / (double)model->rows;
-    for (size_t j = 0; j < width; j++) {
-        const lr_column *column = &moments->columns[j];
-        const double length =
-            hypot(column->norm / sqrt(moments->weight) * lr_sample_rescale(sample, column, j),
-                  lr_sample_offset(sample, column, j));
-        rows->mean_squares[j] =
-            shares * pow(length / (j < sample->y ? lr_sample_spread(sample, j) : 1), 2);
-    }
-    return lr_require_training_spreads(sample, rows->mean_squares);
-}
-
-static void take_shares(lr_influence *rows, const lr_block *block) {
-    const double share = lr_share_of_weight(rows->sample);
-    rows->read = block;
-    rows->count = rows->residuals.rows = block->count;
-    for (size_t i = 0; i < block->count; i++) {
-        const double weight = block->weights ? block->weights[i] : 1;
-        rows->shares[i] = lr_sample_has_row(rows->sample, block, i) ? weight * share : NAN;
-    }
-}
-
-static void add_mean_squares(lr_influence *rows) {
-    const lr_mat values = rows->block.values;
-    double *shares = rows->leverages;
-    for (size_t i = 0; i < rows->count; i++) {
-        shares[i] = rows->shares[i] > 0 ? rows->shares[i] : 0;
-        rows->mean_squares[values.cols] += shares[i];
-    }
-    for (size_t j = 0; j < values.cols; j++) {
-        const double *column = lr_col(values, j);
-        double sum = 0;
-        for (size_t i = 0; i < rows->count; i++)
-            sum += shares[i] * column[i] * column[i];
-        rows->mean_squares[j] += sum;
-    }
-}
-
-/* The residuals come from centred values, so that an offset in x or y costs them no digits. */
-static void find_residuals(lr_influence *rows) {
-    const size_t y = rows->sample->y;
-    lr_mat_copy(lr_part(rows->block.values, 0, y, rows->count, rows->residuals.cols),
-                rows->residuals);
-    lr_gemm(-1, rows->points.standardized, LR_AS_IS, rows->slopes, LR_AS_IS, 1, rows->residuals);
-    for (size_t t = 0; t < rows->residuals.cols; t++) {
-        const double *residuals = lr_col(rows->residuals, t), least = 1e9 * rows->blurs[t];
-        for (size_t i = 0; i < rows->count; i++)
-            rows->blurred += rows->shares[i] > 0 && fabs(residuals[i]) < least;
-    }
-}
-
-static void find_leverages(lr_influence *rows) {
-    const double least = factor_blur(rows->sample->model) / tolerated;
-    for (size_t i = 0; i < rows->count; i++) {
-        rows->leverages[i] = rows->shares[i] * rows->points.variances[i];
-        rows->complements[i] = 1 - rows->leverages[i];
-        rows->in_doubt |=
-            rows->needs & LR_NEEDS_LEVERAGES && rows->complements[i] < least * rows->leverages[i];
-        if (rows->complements[i] < fmin(least / 1000, 1e-3))
-            rows->complements[i] = 0;
-    }
-}
-
-static linreg_status read_in_double(lr_influence *rows, size_t first) {
-    if (!lr_points_read(&rows->points, rows->sample, &rows->block, first)) {
-        LR_TRY(lr_find_bad_cell(rows->sample->whole));
-        return LR_FAIL(LINREG_ERROR_LIMIT, "the data is so far from the fit's that it overflows");
-    }
-    take_shares(rows, &rows->block);
-    add_mean_squares(rows);
-    find_residuals(rows);
-    find_leverages(rows);
-    return LINREG_OK;
-}
-
-static void read_exactly(lr_influence *rows, size_t first) {
-    take_shares(rows, lr_exact_read(rows->exact, first));
-    lr_exact_leverages(rows->exact, rows->leverages, rows->complements);
-    for (size_t t = 0; t < rows->residuals.cols; t++)
-        for (size_t i = 0; i < rows->count; i++)
-            lr_col(rows->residuals, t)[i] = rows->blurs[t] > 0 && rows->complements[i] > 0
-                                                ? lr_exact_residual(rows->exact, i, t)
+static void read_by_hat(const lr_pass *pass, lr_influence *rows, size_t first, size_t count) {
+    const lr_sample *sample = pass->sample;
+    take_shares(sample, lr_hat_read(pass->hat, first, count), rows);
+    for (size_t i = 0; i < count; i++) {
+        lr_hat_select(pass->hat, i);
+        if (pass->needs & LR_NEEDS_LEVERAGES)
+            rows->leverages[i] = lr_hat_leverage(pass->hat, &rows->complements[i]);
+        for (size_t t = 0; t < sample->targets; t++)
+            lr_col(rows->residuals, t)[i] = sample->model->fits[sample->target + t].residual > 0
+                                                ? lr_hat_residual(pass->hat, t)
                                                 : 0;
-}
-
-static void read_by_entries(lr_influence *rows, size_t first) {
-    const lr_sample *sample = rows->sample;
-    const lr_level_hat *hat = rows->levels;
-    lr_level_hat_read(rows->levels, first, rows->needs & LR_NEEDS_LEVERAGES);
-    take_shares(rows, &hat->block);
-    rows->leverages = hat->leverages;
-    rows->complements = hat->complements;
-    for (size_t t = 0, y = sample->y; t < sample->targets; t++, y++) {
-        const bool exact = sample->model->fits[sample->target + t].residual == 0;
-        const double rescale = exact ? 0 : lr_sample_rescale(sample, &hat->moments.columns[y], y);
-        for (size_t i = 0; i < rows->count; i++)
-            lr_col(rows->residuals, t)[i] = lr_col(hat->residuals, t)[i] * rescale;
+        if (pass->needs & LR_NEEDS_POINTS)
+            lr_hat_apply_bread(pass->hat, lr_cols(rows->points, 0, lr_dimensions(sample->model)),
+                               i);
     }
 }
 
-linreg_status lr_influence_read(lr_influence *rows, size_t first) {
-    if (rows->levels)
-        read_by_entries(rows, first);
-    else if (rows->exact)
-        read_exactly(rows, first);
-    else
-        LR_TRY(read_in_double(rows, first));
-    return lr_sample_report(rows->sample, first + rows->count);
-}
-
-/* A row of leverage 1 has a residual of 0 whatever its y, and so says nothing of its error. */
-double lr_influence_noise(const lr_influence *rows, linreg_covariance kind, size_t i) {
-    if (isnan(rows->shares[i]))
-        return 0;
-    if (!lr_needs_leverages(kind))
-        return rows->residuals.values[i];
-    const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
-    return rows->residuals.values[i] / (kind == LINREG_COVARIANCE_HC3 ? rest : sqrt(rest));
-}
-
-lr_mat lr_influence_moves(lr_influence *rows, linreg_covariance kind) {
-    const lr_mat moves =
-        lr_part(rows->points.whitened, 0, 0, rows->count, rows->points.whitened.cols);
-    if (rows->exact)
-        lr_exact_moves(rows->exact, moves);
-    else
-        lr_to_moves(&rows->points);
-    double *noise = rows->points.variances;
-    for (size_t i = 0; i < moves.rows; i++)
-        noise[i] = lr_influence_noise(rows, kind, i) *
-                   (rows->exact || isnan(rows->shares[i]) ? 1 : rows->shares[i]);
-    for (size_t k = 0; k < moves.cols; k++)
-        for (size_t i = 0; i < moves.rows; i++)
-            lr_col(moves, k)[i] *= noise[i];
-    return moves;
-}
-
-double lr_share_left_without(lr_influence *rows, size_t row) {
-    if (rows->exact)
-        return lr_exact_mean_square_without(rows->exact, row) / rows->mean_square;
-    if (!rows->levels)
-        return NAN;
-    const double left = lr_level_hat_squares(rows->levels, 0, row) /
-                        lr_level_hat_squares(rows->levels, 0, LINREG_NOWHERE);
-    return left > 1e-50 ? left : 0;
-}
-
-/* Under a rank tolerance the model's residuals are not quite those of its basis. */
-bool lr_goes_by_entries(const lr_sample *sample) {
-    return !sample->within && !sample->model->restriction.values &&
-           sample->model->problem.rank_tolerance == 0 && lr_suits_entries(&sample->data);
-}
-
-static linreg_status make_passes(lr_arena *arena, lr_influence *rows, lr_influence_pass pass,
-                                 void *context) {
-    const lr_sample *sample = rows->sample;
-    if (sample->data.present != sample->model->rows)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "the data has %zu rows of positive weight, but the fit had %.0f",
-                       sample->data.present, (double)sample->model->rows);
-    if (!(rows->needs & LR_NEEDS_MOVES) && lr_goes_by_entries(sample)) {
-        /* Entries can lose a level whose values are tiny beside another's, so only the dense pass
-           may say that the data is not the fit's. */
-        const linreg_status status = start_by_entries(arena, rows);
-        if (status != LINREG_ERROR_SHAPE)
-            return status == LINREG_OK ? pass(arena, rows, context) : status;
-        rows->levels = NULL;
+static void add_squares(worker *own) {
+    const lr_mat values = own->block.values;
+    const lr_influence *rows = &own->rows;
+    for (size_t j = 0; j < values.cols; j++) {
+        lr_score_kernels()->scale(lr_col(values, j), rows->shares, values.rows, rows->leverages,
+                                  NULL);
+        own->squares[j] += lr_kernels()->dot(lr_col(values, j), rows->leverages, values.rows);
     }
-    LR_TRY(start_in_double(arena, rows));
-    const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(pass(arena, rows, context));
-    lr_arena_rewind(arena, mark);
-    if (!sample->within)
-        LR_TRY(lr_require_training_spreads(sample, rows->mean_squares));
-    if (sample->within || sample->model->restriction.values)
-        return LINREG_OK;
-    /* A few residuals are near 0 by chance, and nothing hangs on their last digits. */
-    if (!rows->in_doubt && rows->blurred <= sample->data.present / 1000 * sample->targets)
-        return LINREG_OK;
-    LR_TRY(lr_exact_hat_new(arena, sample, &rows->exact));
-    rows->mean_square = lr_exact_mean_square(rows->exact, 0);
+    for (size_t i = 0; i < values.rows; i++)
+        own->squares[values.cols] += rows->shares[i];
+}
+
+/* A complement under `least` times its leverage has too few digits, and one a thousand times
+   smaller is taken as 0. */
+static void find_leverages(const lr_sample *sample, worker *own) {
+    const lr_influence *rows = &own->rows;
+    const size_t first = own->block.first, count = own->block.count;
+    const double least = lr_factor_error(sample->model) / LR_TOLERATED_ERROR;
+    const double none = fmin(least / 1000, 1e-3);
+    size_t doubtful = 0, tiny = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double h = rows->leverages[i] * rows->shares[i] +
+                         (sample->effect_leverages ? sample->effect_leverages[first + i] : 0);
+        doubtful += 1 - h < least * h;
+        rows->leverages[i] = h;
+        rows->complements[i] = 1 - h < none ? 0 : 1 - h;
+    }
+    for (size_t t = 0; t < sample->targets; t++) {
+        const double *residuals = lr_col(rows->residuals, t);
+        const double limit = 1e9 * lr_residual_error(sample, t);
+        for (size_t i = 0; i < count; i++)
+            tiny += (rows->shares[i] > 0) & (fabs(residuals[i]) < limit);
+    }
+    own->inaccurate |= doubtful > 0 || least > 1;
+    own->tiny_residuals += tiny;
+}
+
+static void read_in_double(const lr_pass *pass, worker *own, size_t first, size_t count) {
+    const lr_sample *sample = pass->sample;
+    const size_t features = sample->model->problem.design.features;
+    lr_influence *rows = &own->rows;
+    lr_sample_read(sample, &own->block, first, count);
+    take_shares(sample, &own->block, rows);
+    if (!sample->trusted)
+        add_squares(own);
+    const lr_mat x = lr_cols(own->block.values, 0, features);
     for (size_t t = 0; t < sample->targets; t++)
-        if (lr_exact_mean_square(rows->exact, t) == 0)
-            rows->blurs[t] = 0; /* which makes an exact fit's residuals 0 */
-    return pass(arena, rows, context);
+        lr_score_kernels()->residuals(x, lr_col(own->block.values, sample->y + t),
+                                      pass->slopes + t * (1 + features),
+                                      lr_col(rows->residuals, t));
+    if (pass->needs)
+        lr_score_kernels()->whiten(x, sample->model->order, pass->whitening,
+                                   !sample->model->restriction.values, rows->points,
+                                   rows->leverages, rows->ahead);
+    if (pass->needs & LR_NEEDS_LEVERAGES)
+        find_leverages(sample, own);
 }
 
-linreg_status lr_pass_over_influence(lr_arena *arena, const lr_sample *sample, unsigned needs,
-                                     lr_influence_pass pass, void *context) {
+static void find_lone_row(const lr_sample *sample, worker *own) {
+    const lr_block *block = own->rows.block;
+    for (size_t i = 0, row = block->first; i < block->count; i++, row++)
+        if (own->rows.complements[i] == 0 && !(sample->singletons && sample->singletons[row]))
+            own->lone_row = lr_min(own->lone_row, row);
+}
+
+static void work(void *context, size_t task, size_t number, size_t slot) {
+    const lr_pass *pass = context;
+    const lr_dataset *data = &pass->sample->data;
+    worker own = pass->workers[number]; /* a copy, so that workers share no cache line */
+    const size_t start = task * pass->task_rows, end = lr_min(start + pass->task_rows, data->rows);
+    const size_t capacity = lr_block_rows(data);
+    size_t first = start;
+    for (size_t wanted = pass->lead_in; wanted > 0 && first > 0;)
+        wanted -= lr_row_is_present(data, --first);
+    for (first -= first % LR_PAD; first < end && own.status == LINREG_OK;) {
+        const size_t count = lr_min(capacity, (first < start ? start : end) - first);
+        const size_t later = lr_min(first + 2 * capacity, end);
+        lr_ahead ahead[LR_AHEAD_LINKS];
+        lr_block_ahead(data, later, lr_min(capacity, end - later), own.rows.ahead = ahead);
+        own.rows.is_lead_in = first < start;
+        if (pass->hat)
+            read_by_hat(pass, &own.rows, first, count);
+        else
+            read_in_double(pass, &own, first, count);
+        if (pass->needs & LR_NEEDS_LEVERAGES)
+            find_lone_row(pass->sample, &own);
+        own.status = pass->visit(pass->context, &own.rows, task == 0 ? 0 : 1 + slot);
+        first += count;
+        if (pass->loop.tasks == 1 && own.status == LINREG_OK)
+            own.status = lr_sample_report(pass->sample, first);
+    }
+    own.rows.ahead = NULL;
+    own.rows.block = NULL;
+    pass->workers[number] = own;
+}
+
+static void collect(void *context, size_t slot) {
+    const lr_pass *pass = context;
+    pass->collect(pass->context, 1 + slot);
+}
+
+/* A large part is costly to collect, so tasks are made long beside it. They depend on the shape of
+   the work alone, and never on the threads. */
+static void plan_tasks(lr_pass *pass) {
+    const lr_sample *sample = pass->sample;
+    const size_t rows = sample->data.rows, size = lr_dimensions(sample->model);
+    const size_t cycles = 4 * lr_dataset_width(&sample->data) + size * size / 8;
+    const size_t kept = pass->part_rows + 1;
+    const size_t usual =
+        lr_min(lr_max(rows / USUAL_TASKS, LEAST_TASK_CYCLES / cycles), MOST_TASK_CYCLES / cycles);
+    const size_t fewest = rows / lr_max(usual, 4 * kept) > 1 ? 2 : 1;
+    const size_t wanted = lr_max(rows / lr_max(usual, 40 * kept), fewest);
+    const bool threaded = pass->threaded && !pass->hat && sample->trusted;
+    pass->task_rows = lr_round_up(lr_divide_up(rows, threaded ? wanted : 1), LR_PAD);
+    const size_t tasks = lr_divide_up(rows, pass->task_rows);
+    const size_t workers =
+        lr_min(lr_min(tasks, tasks > 1 ? sample->run->threads : 1),
+               lr_min(LR_MOST_WORKERS, 1 + MOST_SCRATCH_CELLS / (2 * kept * size)));
+    pass->loop = (lr_loop){tasks, workers,      work, pass->collect && tasks > 1 ? collect : NULL,
+                           pass,  sample->stage};
+    pass->parts = tasks > 1 ? 1 + lr_min(lr_loop_slots(workers), tasks) : 1;
+}
+
+/* For each target, the constant and the slopes that predict it in the frame. */
+static void take_slopes(const lr_sample *sample, double *slopes) {
+    const size_t features = sample->model->problem.design.features;
+    for (size_t t = 0; t < sample->targets; t++, slopes += 1 + features) {
+        slopes[0] = sample->lows[sample->y + t];
+        for (size_t j = 0; j < features; j++) {
+            slopes[1 + j] = lr_sample_slope(sample, t, j);
+            slopes[0] -= slopes[1 + j] * sample->lows[j];
+        }
+    }
+}
+
+/* Whitening is linear, so the whitened axes are its matrix. The kernel takes that transposed. */
+static linreg_status find_whitening(lr_arena *arena, lr_pass *pass) {
+    const linreg_model *model = pass->sample->model;
+    const size_t size = lr_dimensions(model);
+    pass->whitening = lr_take_mat(arena, lr_round_up(size, LR_PAD), size);
     const lr_mark mark = lr_arena_mark(arena);
-    lr_influence rows = {.sample = sample, .needs = needs};
-    LR_TRY(make_passes(arena, &rows, pass, context));
+    lr_points axes;
+    LR_TRY(lr_points_room(arena, model, size, &axes));
+    for (size_t k = lr_has_constant(model) ? 0 : 1; k < size; k++)
+        lr_col(axes.whitened, k)[k] = 1;
+    LR_TRY(lr_whiten_sums(arena, pass->sample, &axes));
+    lr_transpose(axes.whitened, pass->whitening);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass) {
+    const lr_sample *sample = pass->sample;
+    const size_t capacity = lr_block_rows(&sample->data), width = lr_dataset_width(&sample->data);
+    const size_t stride = (lr_divide_up(capacity, LR_PAD) | 1) * LR_PAD;
+    plan_tasks(pass);
+    pass->slopes = lr_take(arena, sample->targets, (1 + sample->y) * sizeof(double));
+    pass->workers = lr_take(arena, pass->loop.workers, sizeof(worker));
+    LR_TRY(arena->status);
+    take_slopes(sample, pass->slopes);
+    for (worker *own = pass->workers; own < pass->workers + pass->loop.workers; own++) {
+        *own = (worker){.squares = lr_take_zeros(arena, width + 1, sizeof(double)),
+                        .lone_row = LINREG_NOWHERE};
+        own->rows.shares = lr_take(arena, stride, sizeof(double));
+        own->rows.leverages = lr_take(arena, stride, sizeof(double));
+        own->rows.complements = lr_take(arena, stride, sizeof(double));
+        own->rows.residuals = lr_take_mat(arena, stride, sample->targets);
+        own->rows.points =
+            lr_take_mat(arena, stride, lr_round_up(lr_dimensions(sample->model) + 1, LR_PAD));
+        LR_TRY(pass->hat ? arena->status
+                         : lr_block_init(arena, &sample->data, capacity, &own->block));
+    }
+    return pass->needs && !pass->hat ? find_whitening(arena, pass) : LINREG_OK;
+}
+
+linreg_status lr_run_pass(lr_pass *pass) {
+    const lr_sample *sample = pass->sample;
+    LR_TRY(lr_parallel(&pass->loop, pass->loop.tasks > 1 ? sample->run : NULL));
+    size_t tiny_residuals = 0;
+    pass->inaccurate = false;
+    pass->lone_row = LINREG_NOWHERE;
+    for (const worker *own = pass->workers; own < pass->workers + pass->loop.workers; own++) {
+        LR_TRY(own->status);
+        tiny_residuals += own->tiny_residuals;
+        pass->inaccurate |= own->inaccurate;
+        pass->lone_row = lr_min(pass->lone_row, own->lone_row);
+    }
+    /* A few residuals are near 0 by chance, and nothing hangs on their last digits. */
+    pass->inaccurate |= tiny_residuals > sample->data.present / 1000 * sample->targets;
+    if (pass->hat)
+        return LINREG_OK;
+    const double *squares = pass->workers->squares;
+    LR_TRY(lr_check_shares(sample, squares[lr_dataset_width(&sample->data)]));
+    for (size_t j = 0; j <= sample->y; j++)
+        LR_TRY(lr_check_spread(sample, j, sample->frame.shifts[j], squares[j]));
+    return LINREG_OK;
+}
+
+linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass) {
+    pass->needs = LR_NEEDS_LEVERAGES;
+    if (!pass->hat && lr_goes_by_entries(pass->sample))
+        LR_TRY(lr_hat_new(arena, pass->sample, &pass->hat));
+    for (;;) {
+        LR_TRY(lr_plan_pass(arena, pass));
+        LR_TRY(lr_run_pass(pass));
+        if (!pass->inaccurate || !lr_can_have_hat(pass->sample))
+            return LINREG_OK;
+        LR_TRY(lr_hat_new(arena, pass->sample, &pass->hat));
+    }
 }

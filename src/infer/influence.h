@@ -1,71 +1,69 @@
-/* Each training row's residual, its leverage, and how far it moves the estimates.
-
-   A pass works in double from the model's factor, and notes any figure that may have under 10
-   digits. If there was one, the pass is made again in double-double, unless the model has absorbed
-   effects or equalities. With many levels of categories, a single pass in double-double goes by the
-   rows' entries, which costs less than either. */
+/* A pass over the training rows that gives each one's residual, leverage and features. Every
+   diagnostic and every sandwich is made of these. */
 #ifndef LR_INFLUENCE_H
 #define LR_INFLUENCE_H
 
-#include "infer/exact_hat.h"
-#include "infer/level_hat.h"
-#include "infer/points.h"
+#include "infer/hat.h"
 
-/* What a pass needs beside the residuals. */
-enum {
-    LR_NEEDS_LEVERAGES = 1 << 0,
-    LR_NEEDS_MOVES = 1 << 1
-};
-
+/* One block of rows, in the sample's frame. Columns are padded to LR_PAD. */
 typedef struct {
-    const lr_sample *sample;
-    unsigned needs;
-    size_t capacity;    /* the most rows that are read at once */
-    bool in_doubt;      /* a pass may set this for reasons of its own */
-    double mean_square; /* of the first target's residuals, weighted, in the frame's units */
-
-    /* Of the rows last read. Residuals are in the frame's units. */
-    const lr_block *read;
-    size_t count;
-    double *shares; /* of the training weight; NaN for a row that is absent */
+    const lr_block *block;
+    lr_ahead *ahead;
+    bool is_lead_in;
+    double *shares; /* of the training weight; 0 for a row that is absent, and as padding */
     lr_mat residuals;
     double *leverages;
     double *complements; /* 1 - leverage; exactly 0 if the other rows say nothing about this one */
-
-    /* Private: */
-    lr_exact_hat *exact;  /* for the second pass */
-    lr_level_hat *levels; /* for the pass by entries */
-    lr_block block;
-    lr_points points;
-    lr_mat slopes;        /* of each target on the standardised features */
-    double *blurs;        /* of each target's residuals */
-    size_t blurred;       /* how many residuals are near their blur */
-    double *mean_squares; /* so far, of each column of a block and then of 1 */
+    /* The whitened points; or with a hat, the bread times the points. If the pass doesn't need
+       them it is scratch. It has one column to spare. */
+    lr_mat points;
 } lr_influence;
 
-/* A pass must start afresh when it is called again, and read all the rows in order. */
-typedef linreg_status (*lr_influence_pass)(lr_arena *arena, lr_influence *rows, void *context);
+/* What a pass needs beside the shares and the residuals. */
+enum {
+    LR_NEEDS_LEVERAGES = 1 << 0,
+    LR_NEEDS_POINTS = 1 << 1
+};
 
-/* Whether a pass that needs no moves goes by entries. */
-bool lr_goes_by_entries(const lr_sample *sample);
+typedef struct {
+    /* Given: */
+    const lr_sample *sample;
+    unsigned needs;
+    lr_hat *hat; /* or NULL, to work in double from the model's factor */
+    /* `visit` adds a block to one *part* of the result, and may spoil the block. Part 0 is the
+       whole, and `collect`, if there is one, moves another part into it. */
+    linreg_status (*visit)(void *context, lr_influence *rows, size_t part);
+    void (*collect)(void *context, size_t part);
+    void *context;
+    bool threaded;    /* any thread may visit, and visits don't fail */
+    size_t part_rows; /* the size of a part, in rows as long as a point */
+    size_t lead_in;   /* how many of the rows before its own a part must be shown first */
 
-/* Makes the pass, once or twice. It fails with LINREG_ERROR_SHAPE if the sample isn't the model's
-   training data. It gives back what it takes from the arena. */
-linreg_status lr_pass_over_influence(lr_arena *arena, const lr_sample *sample, unsigned needs,
-                                     lr_influence_pass pass, void *context);
+    /* Set by lr_plan_pass(): */
+    size_t parts;
+    lr_loop loop;
+    size_t task_rows;
+    lr_mat whitening;
+    double *slopes;
+    struct lr_pass_worker *workers;
 
-/* Reads as many rows from `first` as there is room for. */
-linreg_status lr_influence_read(lr_influence *rows, size_t first);
+    /* Set by lr_run_pass(), if it needs leverages: */
+    bool inaccurate; /* some figure may have under 10 digits, which a hat would mend */
+    size_t lone_row; /* the first of leverage 1 that is no singleton; or LINREG_NOWHERE */
+} lr_pass;
 
-/* A row's residual for the first target, which HC2 divides by the root of its complement, and HC3
-   by all of it. It is 0 for an absent row. */
-double lr_influence_noise(const lr_influence *rows, linreg_covariance kind, size_t i);
+/* It borrows from the arena. The pass can't be moved afterwards. */
+linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass);
 
-/* How far each row moves the estimates by that, as lr_to_moves() has them. Call it once a read. */
-lr_mat lr_influence_moves(lr_influence *rows, linreg_covariance kind);
+/* Unless the sample is trusted, it fails with LINREG_ERROR_SHAPE for other rows than the fit's. */
+linreg_status lr_run_pass(lr_pass *pass);
 
-/* The share of the first target's squared residuals that is left in a fit without one of the data's
-   rows, whose complement isn't 0. It makes a pass, but in double it gives NaN at once. */
-double lr_share_left_without(lr_influence *rows, size_t row);
+/* Plans and runs a pass that needs leverages and has only one part. It does so in double, unless
+   the sample goes by entries; and again with a hat if that was inaccurate. */
+linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass);
+
+/* diagnostics.c: y less its prediction, for any model and any rows; NaN where a row is absent. */
+linreg_status lr_find_residuals(lr_arena *arena, const linreg_model *model, size_t target,
+                                const lr_dataset *data, double *out);
 
 #endif

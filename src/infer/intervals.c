@@ -15,9 +15,9 @@ linreg_status linreg_model_term_intervals(const linreg_model *model, size_t targ
     LR_TRY(lr_model_errors(model, target, upper));
     const double t = lr_t_critical(level, lr_covariance_of(model, target).df);
     for (size_t term = 0; term < terms; term++) {
-        const double estimate = lr_term_estimate(model, target, term), reach = t * upper[term];
-        lower[term] = estimate - reach;
-        upper[term] = estimate + reach;
+        const double estimate = lr_term_estimate(model, target, term), margin = t * upper[term];
+        lower[term] = estimate - margin;
+        upper[term] = estimate + margin;
     }
     return LINREG_OK;
 }
@@ -34,7 +34,7 @@ static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_i
     const double t = lr_t_critical(level, lr_covariance_of(model, 0).df);
     lr_block block;
     lr_points points;
-    LR_TRY(lr_sample_init(arena, sample));
+    LR_TRY(lr_sample_init(arena, sample, 0, 0));
     double *variances = lr_take(arena, lr_block_rows(&sample->data), sizeof(double));
     LR_TRY(lr_points_init(arena, sample, &block, &points));
     LR_TRY(lr_predict_rows(model, sample->whole, 0, sample->data.rows, lower));
@@ -48,9 +48,9 @@ static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_i
             LR_TRY(lr_variances(arena, &covariance, &points, variances));
             for (size_t i = 0; i < points.count; i++) {
                 const size_t cell = (first + i) * model->problem.targets + target;
-                const double reach = t * sqrt(variances[i]) * covariance.unit;
-                upper[cell] = lower[cell] + reach;
-                lower[cell] -= reach;
+                const double margin = t * sqrt(variances[i]) * covariance.unit;
+                upper[cell] = lower[cell] + margin;
+                lower[cell] -= margin;
             }
         }
     }
@@ -80,7 +80,8 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     LR_ARENA(arena);
     LR_TRY(lr_open_dataset(arena, &model->problem.design, &x, NULL,
                            kind == LINREG_INTERVAL_PREDICTION ? &weights : NULL, &data));
-    LR_TRY(lr_require_rows(&data));
+    if (data.rows == 0)
+        return LINREG_OK;
     LR_TRY(lr_check_output("lower", lower, length, data.rows, model->problem.targets));
     LR_TRY(lr_check_output("upper", upper, length, data.rows, model->problem.targets));
     lr_sample sample = {model, .whole = &data};

@@ -3,23 +3,20 @@
 
    - those rows themselves, for HC0 to HC3;
    - their sums over each cluster; with two columns, less those over each pair of clusters;
-   - their sums over each window of lags + 1 rows, for Newey-West. Rows j apart share lags + 1 - j
-     windows, which is Bartlett's weight times lags + 1.
+   - their sums over each window of lags + 1 periods, for Newey-West and Driscoll-Kraay. Rows j
+     apart share lags + 1 - j windows, which is Bartlett's weight times lags + 1.
 
    It is given as a *root*, K with K^T K the sum. */
 #ifndef LR_MEAT_H
 #define LR_MEAT_H
 
-#include "infer/clusters.h"
-#include "infer/sample.h"
+#include "infer/dependence.h"
 
 typedef struct {
     /* Given: */
     const lr_sample *sample;
-    const lr_clusters *clusters;
-    size_t window;
-    /* For QR. With NULL it adds up a Gram matrix, which any thread can do, and has half the digits.
-     */
+    const lr_dependence *dependence;
+    /* For QR. With NULL it adds up a Gram matrix, which any thread can do, to half the digits. */
     lr_arena *scratch;
     /* Private: */
     lr_mat total;
@@ -33,16 +30,12 @@ typedef struct {
 linreg_status lr_meat_init(lr_arena *arena, lr_meat *meat);
 
 /* Adds the next block's rows, which are finite, and zeros where the block's are absent. It spoils
-   them, and for a Gram matrix their padding. It fails only by QR, without clusters. */
-linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, lr_ahead *ahead);
+   them and their padding. Rows that only lead in enter the window, and add nothing. It fails only
+   by QR. */
+linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, bool is_lead_in,
+                          lr_ahead *ahead);
 
-/* Lets a block's rows into the window, and adds nothing. */
-void lr_meat_lead_in(lr_meat *meat, const lr_block *block, lr_mat rows);
-
-/* Adds the windows that run past the last row. `room` is a block's worth of scratch. */
-linreg_status lr_meat_lead_out(lr_meat *meat, lr_mat room);
-
-/* Moves all that a part has added up, by its Gram matrix or by clusters, into the whole. */
+/* Moves all that a part has added up, by its Gram matrix or by groups, into the whole. */
 void lr_meat_collect(lr_meat *whole, lr_meat *part);
 
 /* Writes the root, and with two columns of clusters below it the root of what is taken away, into

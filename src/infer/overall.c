@@ -3,7 +3,7 @@
 #include "infer/applies.h"
 #include "infer/covariance.h"
 #include "infer/distributions.h"
-#include "infer/sandwich.h"
+
 #include "model/effects.h"
 
 static double square(double a) {

@@ -2,17 +2,12 @@
 #ifndef LR_OVERALL_H
 #define LR_OVERALL_H
 
-#include "model/model.h"
+#include "infer/sample.h"
 
 #include <linreg/hypothesis.h>
 
 /* linreg_model_stat(), for a figure that is known to apply. */
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
-
-/* The residual degrees of freedom, or NaN for none: then all that needs them is NaN too. */
-static inline double lr_residual_df(const linreg_model *model) {
-    return model->residual_df > 0 ? model->residual_df : NAN;
-}
 
 /* The test that every coefficient but the intercept is 0. A sandwich's leaves out absorbed effects.
  */

@@ -63,12 +63,25 @@ static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_m
     }
 }
 
-void lr_whiten_in_place(lr_points *points) {
+static void whiten_in_place(lr_points *points) {
     const lr_mat rows = lr_cols(points->whitened, 1, points->model->factor.rows);
     if (points->model->restriction.values)
         restrict_rows(points->model, rows, LR_AS_IS, points->scratch);
     else
         solve_by_factor(points->model, rows);
+}
+
+linreg_status lr_whiten_sums(const lr_arena *arena, const lr_sample *sample, lr_points *points) {
+    const lr_mat rows = points->whitened;
+    for (size_t k = 1; k < rows.cols; k++) {
+        const size_t j = sample->model->order[k - 1];
+        for (size_t i = 0; i < rows.rows; i++)
+            lr_col(rows, k)[i] = (lr_col(rows, k)[i] - sample->lows[j] * rows.values[i]) /
+                                 lr_sample_spread(sample, j);
+    }
+    LR_TRY(lr_before_product(arena, sample->model, rows.rows));
+    whiten_in_place(points);
+    return LINREG_OK;
 }
 
 void lr_whiten(lr_points *points) {
@@ -78,7 +91,7 @@ void lr_whiten(lr_points *points) {
     for (size_t k = 0; k < basic; k++)
         lr_mat_copy(lr_cols(points->standardized, model->order[k], 1),
                     lr_cols(points->whitened, 1 + k, 1));
-    lr_whiten_in_place(points);
+    whiten_in_place(points);
     for (size_t k = 0; k <= basic; k++) {
         const double *a = lr_col(points->whitened, k);
         for (size_t i = 0; i < count; i++)
@@ -168,9 +181,16 @@ void lr_add_contrast(lr_points *points, const double *contrast) {
     }
 }
 
-void lr_to_moves(lr_points *points) {
+void lr_transpose(lr_mat from, lr_mat to) {
+    for (size_t k = 0; k < from.cols; k++)
+        for (size_t i = 0; i < from.rows; i++)
+            lr_col(to, i)[k] = lr_col(from, k)[i];
+}
+
+linreg_status lr_apply_bread(const lr_arena *arena, lr_points *points) {
     const linreg_model *model = points->model;
     const lr_mat rows = points->whitened, slopes = lr_cols(rows, 1, model->factor.rows);
+    LR_TRY(lr_before_product(arena, model, rows.rows));
     if (model->restriction.values)
         restrict_rows(model, slopes, LR_TRANSPOSED, points->scratch);
     else
@@ -178,4 +198,5 @@ void lr_to_moves(lr_points *points) {
     for (size_t k = 0; k < slopes.cols && !model->effects; k++)
         lr_kernels()->axpy(-lr_anchor_offset(model, model->order[k]), lr_col(slopes, k),
                            rows.values, rows.rows);
+    return LINREG_OK;
 }

@@ -62,12 +62,16 @@ void lr_add_contrast(lr_points *points, const double *contrast);
 
 void lr_whiten(lr_points *points);
 
-/* The same for rows of `whitened` that hold (1, u_B) or sums of those. It sets no variances. */
-void lr_whiten_in_place(lr_points *points);
+/* The same for rows of `whitened` that hold (1, x_B) in a sample's frame, or sums of those. It sets
+   no variances. */
+linreg_status lr_whiten_sums(const lr_arena *arena, const lr_sample *sample, lr_points *points);
 
-/* Replaces each whitened point by its *move*: how far a y there moves the prediction at the anchor,
-   and each standardised coefficient of the basis. */
-void lr_to_moves(lr_points *points);
+/* Replaces each row of `whitened` by the bread times it: how far a y there changes the prediction
+   at the anchor, and each standardised coefficient of the basis. */
+linreg_status lr_apply_bread(const lr_arena *arena, lr_points *points);
+
+/* `to` gets the transpose of `from`. */
+void lr_transpose(lr_mat from, lr_mat to);
 
 /* Reports before this many points are multiplied by a square matrix of the model's size. */
 static inline linreg_status lr_before_product(const lr_arena *arena, const linreg_model *model,

@@ -1,6 +1,7 @@
 #include "infer/sample.h"
 
 #include "effects/within.h"
+#include "model/effects.h"
 
 #include <float.h>
 
@@ -23,7 +24,9 @@ static linreg_status frame_within(lr_arena *arena, lr_sample *sample) {
     return arena->status;
 }
 
-linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample) {
+linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets) {
+    sample->target = target;
+    sample->targets = targets;
     if (sample->within)
         return frame_within(arena, sample);
     const size_t features = sample->model->problem.design.features;
@@ -59,44 +62,62 @@ double lr_sample_slope(const lr_sample *sample, size_t target, size_t j) {
                  ilogb(sample->frame.scales[sample->y + target]) - ilogb(sample->frame.scales[j]));
 }
 
-double lr_sample_size(const lr_sample *sample, size_t target) {
-    const size_t features = sample->model->problem.design.features;
-    double size = lr_model_spread(sample->model, features + sample->target + target) *
-                  sample->frame.scales[sample->y + target];
-    for (size_t j = 0; j < features; j++)
-        size = hypot(size, lr_sample_slope(sample, target, j) * lr_sample_spread(sample, j));
-    return size;
-}
-
-double lr_residual_blur(const lr_sample *sample, size_t target) {
-    const double digits = sample->model->fits[sample->target + target].digits;
-    return (DBL_EPSILON + pow(10, -digits)) * lr_sample_size(sample, target);
-}
-
-/* Whether `measured` units are the model's figure, but for rounding and for underflow. */
-static bool matches(double measured, double unit, double figure) {
-    return fabs(measured - figure / unit) <= (1e-4 * figure + 4 * DBL_TRUE_MIN) / unit + 1e-14;
-}
-
-linreg_status lr_require_training_spreads(const lr_sample *sample, const double *squares) {
-    static const char advice[] = "pass the x, y and weights that the model was fitted to";
+/* It follows the size of the terms that cancel to leave the residual. */
+double lr_residual_error(const lr_sample *sample, size_t target) {
     const linreg_model *model = sample->model;
-    const size_t features = model->problem.design.features;
-    const double shares = squares[lr_dataset_width(&sample->data)];
-    if (!matches(shares, model->mean_weight, model->mean_weight))
-        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
-    for (size_t j = 0; j < features; j++) {
-        const double spread = lr_model_spread(model, j);
-        if (model->states[j] == LINREG_STATE_CONSTANT ||
-            matches(sqrt(squares[j] / shares), spread, spread))
-            continue;
-        const size_t column = lr_feature_column(&model->problem.design, j);
-        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, column,
-                          "column %zu of x is not spread as at the fit: %s", column, advice);
-    }
-    if (matches(sqrt(squares[sample->y] / shares), 1 / sample->frame.scales[sample->y],
-                lr_model_spread(model, features + sample->target)))
+    const size_t features = model->problem.design.features, own = sample->target + target;
+    double square =
+        pow(lr_model_spread(model, features + own) * sample->frame.scales[sample->y + target], 2);
+    for (size_t j = 0; j < features; j++)
+        square += pow(lr_sample_slope(sample, target, j) * lr_sample_spread(sample, j), 2);
+    return (DBL_EPSILON + pow(10, -model->fits[own].digits)) * sqrt(square);
+}
+
+double lr_factor_error(const linreg_model *model) {
+    const double squared = model->method == LINREG_METHOD_GRAM ? model->condition : 1;
+    return 8 * DBL_EPSILON * model->condition * squared;
+}
+
+static const char advice[] = "pass the x, y and weights that the model was fitted to";
+
+/* Whether a measurement is the model's figure, but for rounding and for a figure's underflow. */
+static bool matches(double measured, double figure, double scale) {
+    return fabs(measured - figure) <= 1e-4 * figure + 4 * DBL_TRUE_MIN * scale + 1e-14;
+}
+
+linreg_status lr_check_shares(const lr_sample *sample, double sum) {
+    if (sample->trusted)
         return LINREG_OK;
-    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, sample->target,
-                      "column %zu of y is not spread as at the fit: %s", sample->target, advice);
+    if (sample->data.present != sample->model->rows)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the data has %zu rows of positive weight, but the fit had %.0f",
+                       sample->data.present, (double)sample->model->rows);
+    if (!matches(sum, 1, 1 / fmax(sample->model->mean_weight, DBL_MIN)))
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
+    return LINREG_OK;
+}
+
+/* Of the rows less their absorbed effects, a model knows only the spread of y. */
+linreg_status lr_check_spread(const lr_sample *sample, size_t column, double shift, double square) {
+    const linreg_model *model = sample->model;
+    const bool is_y = column == sample->y;
+    if (sample->trusted)
+        return LINREG_OK;
+    if (!isfinite(square)) {
+        LR_TRY(lr_find_bad_cell(sample->whole));
+        return LR_FAIL(LINREG_ERROR_LIMIT, "the data is so far from the fit's that it overflows");
+    }
+    if (!is_y && (model->effects || model->states[column] == LINREG_STATE_CONSTANT))
+        return LINREG_OK;
+    const size_t j = is_y ? model->problem.design.features + sample->target : column;
+    const double scale = sample->frame.scales[column];
+    const double offset = model->means[j] * scale - shift + model->means_low[j] * scale;
+    const double spread = model->effects ? model->effects->within[sample->target] * scale
+                                         : hypot(model->deviations[j] * scale, offset);
+    if (matches(sqrt(square), spread, scale))
+        return LINREG_OK;
+    const size_t place = is_y ? sample->target : lr_feature_column(&model->problem.design, j);
+    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, place,
+                      "column %zu of %s is not spread as at the fit: %s", place, is_y ? "y" : "x",
+                      advice);
 }

@@ -13,15 +13,23 @@ typedef struct {
     const struct lr_within *within; /* takes out absorbed effects; or NULL */
     const lr_run *run;              /* or NULL */
     linreg_stage stage;             /* of its reports */
-    size_t target, targets;         /* the first that is wanted, and how many */
+    bool trusted;                   /* to be the model's training rows */
+    /* Of absorbed effects, for each row; or NULL: */
+    const bool *singletons;
+    size_t singleton_count;
+    const double *effect_leverages;
     /* Worked out by lr_sample_init(): */
-    lr_dataset data; /* what blocks are read from, without the other targets if it can be */
-    size_t y;        /* the column of a block that holds the first target */
+    size_t target, targets; /* the first that is wanted, and how many */
+    lr_dataset data;        /* what blocks are read from, without the other targets if it can be */
+    size_t y;               /* the column of a block that holds the first target */
     lr_frame frame;
     double *lows; /* for each column of a block, what the frame's shift lacks of its mean */
 } lr_sample;
 
-linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample);
+/* The relative error that a route may leave in a figure before a more careful one takes over. */
+#define LR_TOLERATED_ERROR 1e-10
+
+linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets);
 
 /* Reads `count` rows from `first`, in plain double. Any thread can call it. */
 void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count);
@@ -36,27 +44,34 @@ static inline double lr_sample_spread(const lr_sample *sample, size_t j) {
 
 double lr_sample_slope(const lr_sample *sample, size_t target, size_t j);
 
-/* For column j as some pass has measured it: what turns its scaled units into the frame's, and how
-   far its mean is from the model's in those. */
-static inline double lr_sample_rescale(const lr_sample *sample, const lr_column *column, size_t j) {
-    return sample->frame.scales[j] / column->scale;
-}
-
-static inline double lr_sample_offset(const lr_sample *sample, const lr_column *column, size_t j) {
-    const lr_dd mean = lr_dd_scale(column->mean, lr_sample_rescale(sample, column, j));
-    return (mean.hi - sample->frame.shifts[j]) + (mean.lo - sample->lows[j]);
-}
-
-/* The size of the terms that cancel to leave a target's residuals, in the frame's units. */
-double lr_sample_size(const lr_sample *sample, size_t target);
-
 /* How wrong a residual may be when it is worked out in double, from the model's coefficients. */
-double lr_residual_blur(const lr_sample *sample, size_t target);
+double lr_residual_error(const lr_sample *sample, size_t target);
+
+/* The relative error that a model's factor may leave in a leverage or in the bread. */
+double lr_factor_error(const linreg_model *model);
 
 /* Other rows than the training rows would give figures that look right and mean nothing. They
-   seldom have the same total weight and the same spreads about the fit's means. `squares` has the
-   sum of share times square for each standardised feature, each centred target, and then for 1. */
-linreg_status lr_require_training_spreads(const lr_sample *sample, const double *squares);
+   seldom have the same total weight, and the same spread in each column of a block. `square` is the
+   sum of share * (value - shift)^2. A sample that is trusted passes both. */
+linreg_status lr_check_shares(const lr_sample *sample, double sum);
+linreg_status lr_check_spread(const lr_sample *sample, size_t column, double shift, double square);
+
+/* Reports that a loop is alive, each time that the operations in `*work` come to a long step. */
+static inline linreg_status lr_pace(const lr_arena *arena, double flops, double *work) {
+    const double done = *work + flops;
+    *work = done < 1e8 ? done : 0;
+    return *work > 0 ? LINREG_OK : lr_heartbeat(arena, done);
+}
+
+/* The residual degrees of freedom, or NaN for none: then all that needs them is NaN too. */
+static inline double lr_residual_df(const linreg_model *model) {
+    return model->residual_df > 0 ? model->residual_df : NAN;
+}
+
+/* Whether the rows that inference reads have a column of ones. Absorbed effects take it out. */
+static inline bool lr_has_constant(const linreg_model *model) {
+    return model->problem.design.intercept && !model->effects;
+}
 
 /* What turns a weight in a block into its *share* of all the training weight. */
 static inline double lr_share_of_weight(const lr_sample *sample) {
@@ -71,7 +86,7 @@ static inline bool lr_sample_has_row(const lr_sample *sample, const lr_block *bl
 }
 
 /* Where a feature stands for the *anchor*, the point whose prediction a sandwich keeps in place of
-   the intercept. It is 0, so that an outlier in the mean can't blur the intercept's error, unless
+   the intercept. It is 0, so that an outlier in the mean can't spoil the intercept's error, unless
    the data is far from there. */
 static inline double lr_anchor(const linreg_model *model, size_t j) {
     const bool far = fabs(model->means[j]) > 4 * model->deviations[j];

@@ -1,41 +1,42 @@
-/* A covariance that is estimated from the rows' own residuals. */
+/* Finding a covariance that is estimated from the rows' own scores. */
 #ifndef LR_SANDWICH_H
 #define LR_SANDWICH_H
 
-#include "infer/points.h"
+#include "infer/dependence.h"
 #include "rows/training.h"
 
+/* One target's sandwich. The bread is that of the sample's model. */
 typedef struct {
-    double f;      /* Wald's test that every feature's coefficient is 0 */
-    bool definite; /* false if two columns of clusters leave a matrix that isn't positive */
-} lr_sandwich_fit;
+    const lr_sample *sample;
+    const lr_dependence *dependence;
+    /* A row's score is its features times its multiplier. With NULL, that is its share of the
+       weight times its residual, which HC2 and HC3 adjust for its leverage. */
+    const double *multipliers;
+    double unit;     /* of the roots: a usual size for the standard error of the mean */
+    lr_mat roots;    /* room for the result, as lr_sandwich_roots() has it */
+    size_t lone_row; /* gets the first row with leverage 1, if that leaves the roots NaN */
+} lr_root_job;
 
-/* It is one allocation, which the model owns. */
-typedef struct lr_sandwich {
-    size_t roots;    /* for each target: 2 with two columns of clusters, and otherwise 1 */
-    size_t clusters; /* with rows, in the column that has fewer */
-    size_t lone_row; /* the caller's first with leverage 1, under HC2 or HC3; or LINREG_NOWHERE */
-    lr_sandwich_fit *fits;
-    double *values;
-} lr_sandwich;
+/* The arena is for scratch alone. */
+linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job);
 
-/* A target's roots, one above the other, and one of them. See lr_covariance. */
-static inline lr_mat lr_sandwich_roots(const linreg_model *model, size_t target) {
-    const size_t size = lr_dimensions(model), rows = model->sandwich->roots * size;
-    return lr_mat_of(model->sandwich->values + target * rows * size, rows, size);
-}
+/* Gives a model a sandwich of zeros, and finds the dependence of its training rows. `sample` gets
+   those rows, for the first target. Both borrow from the arena. */
+linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model,
+                                const struct lr_within *within, lr_sample *sample,
+                                lr_dependence *dependence);
 
-static inline lr_mat lr_sandwich_root(const linreg_model *model, size_t target, size_t which) {
-    const size_t size = lr_dimensions(model);
-    return lr_part(lr_sandwich_roots(model, target), which * size, 0, size, size);
-}
+/* Works out the figures that are kept with a target's roots, once it has those. */
+linreg_status lr_finish_sandwich(lr_arena *arena, linreg_model *model, size_t target);
 
-/* Gives a model a sandwich of zeros. */
-linreg_status lr_sandwich_new(linreg_model *model, size_t roots);
-
-/* Finds the sandwich that a model's problem asks for, if it does. `within` is NULL unless effects
-   were absorbed. The arena is for scratch alone. */
+/* Does all that for a least-squares model, if its problem asks for a sandwich. The arena is for
+   scratch alone. */
 linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training,
                               const struct lr_within *within, linreg_model *model);
+
+/* jackknife.c: writes a root of the sum of squares of what the estimates lose with each cluster, in
+   the frame's units. The column of an estimate that some cluster alone determines is NaN. */
+linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_grouping *clusters,
+                           lr_mat root);
 
 #endif

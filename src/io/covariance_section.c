@@ -1,6 +1,6 @@
 #include "io/covariance_section.h"
 
-#include "infer/sandwich.h"
+#include "infer/covariance.h"
 #include "terms/covariance_kinds.h"
 
 static bool has_kind(const void *problem) {
@@ -17,10 +17,11 @@ static linreg_status get_kind(lr_arena *arena, lr_reader *in, void *object) {
     (void)arena;
     lr_problem *problem = object;
     const uint64_t kind = lr_get_count(in, "covariance", UINT64_MAX);
-    lr_expect_known(in, "covariance", kind, kind <= LINREG_COVARIANCE_NEWEY_WEST);
+    lr_expect_known(in, "covariance", kind, kind <= LINREG_COVARIANCE_JACKKNIFE);
     problem->lags = lr_get_count(in, "number of lags", SIZE_MAX);
     LR_TRY(in->status);
     problem->covariance = (linreg_covariance)kind;
+    problem->has_lags = lr_has_lags(problem->covariance);
     return LINREG_OK;
 }
 
@@ -33,7 +34,7 @@ static bool has_sandwich(const void *model) {
 static void put_sandwich(lr_writer *out, const void *object) {
     const linreg_model *model = object;
     const lr_sandwich *sandwich = model->sandwich;
-    lr_put_count(out, sandwich->clusters);
+    lr_put_count(out, sandwich->groups);
     lr_put_count(out, sandwich->lone_row == LINREG_NOWHERE ? 0 : sandwich->lone_row + 1);
     for (size_t target = 0; target < model->problem.targets; target++) {
         const lr_mat roots = lr_sandwich_roots(model, target);
@@ -54,7 +55,7 @@ static linreg_status get_sandwich(lr_arena *arena, lr_reader *in, void *object) 
     LR_TRY(in->status);
     LR_TRY(lr_sandwich_new(model, count));
     lr_sandwich *sandwich = model->sandwich;
-    sandwich->clusters = lr_get_count(in, "number of clusters", model->rows);
+    sandwich->groups = lr_get_count(in, "number of clusters", model->rows);
     const size_t row = lr_get_count(in, "row of leverage 1", SIZE_MAX);
     sandwich->lone_row = row > 0 ? row - 1 : LINREG_NOWHERE;
     for (size_t target = 0; target < model->problem.targets; target++) {

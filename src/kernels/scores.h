@@ -4,20 +4,19 @@
 
 #include "kernels/kernels.h"
 
-/* What turns a block into scores. */
-typedef struct {
-    const double *slopes; /* the residual is y - constant - slopes . x */
-    double constant;
-    double share;        /* of a weight of 1 */
-    const size_t *order; /* the column of x for each score but the first */
-} lr_score_rule;
-
 typedef struct {
     size_t lanes;
-    /* The first column of `scores` gets share * weight * residual, and the others that times a
-       column of x. The rows are padded, and the weights may be NULL. */
-    void (*score)(const lr_score_rule *rule, lr_mat x, const double *y, const double *weights,
-                  lr_mat scores, lr_ahead *ahead);
+    /* The first three take padded numbers of rows. */
+
+    /* r = y - slopes[0] - x (slopes[1], slopes[2], ...) */
+    void (*residuals)(lr_mat x, const double *y, const double *slopes, double *r);
+    /* Each row of a gets t (1, x[order[0]], x[order[1]], ...), and `squares` its squared length.
+       The rows of t, and the columns of a, are padded. A `lower` t is zero above its diagonal. */
+    void (*whiten)(lr_mat x, const size_t *order, lr_mat t, bool lower, lr_mat a, double *squares,
+                   lr_ahead *ahead);
+    /* to[i] = from[i] factors[i], where `to` may be either of them. */
+    void (*scale)(const double *from, const double *factors, size_t count, double *to,
+                  lr_ahead *ahead);
     /* to = a - b */
     void (*subtract)(const double *a, const double *b, size_t count, double *to);
     /* sums[i] = start + changes[0] + ... + changes[i]. Returns the last. */

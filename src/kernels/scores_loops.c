@@ -3,44 +3,82 @@
 #include "kernels/ahead.h"
 
 enum {
-    LEAD = 32 /* how many rows ahead their sums are fetched */
+    LEAD = 32, /* how many rows ahead their sums are fetched */
+    CHAINS = LR_PAD / LANES
 };
 
-static void find_residuals(const lr_score_rule *rule, lr_mat x, const double *y,
-                           const double *weights, double *r) {
-    enum {
-        CHAINS = LR_PAD / LANES
-    };
+static void residuals(lr_mat x, const double *y, const double *slopes, double *r) {
     for (size_t i = 0; i < x.rows; i += LR_PAD) {
         vec sums[CHAINS];
         UNROLLED for (size_t k = 0; k < CHAINS; k++) {
-            sums[k] = rule->constant - load(y + i + k * LANES);
+            sums[k] = slopes[0] - load(y + i + k * LANES);
         }
         for (size_t j = 0; j < x.cols; j++) {
             UNROLLED for (size_t k = 0; k < CHAINS; k++) {
-                sums[k] = multiply_add(splat(rule->slopes[j]), load(lr_col(x, j) + i + k * LANES),
-                                       sums[k]);
+                sums[k] =
+                    multiply_add(splat(slopes[1 + j]), load(lr_col(x, j) + i + k * LANES), sums[k]);
             }
         }
         UNROLLED for (size_t k = 0; k < CHAINS; k++) {
-            const vec shares = -rule->share * (weights ? load(weights + i + k * LANES) : splat(1));
-            store(r + i + k * LANES, sums[k] * shares);
+            store(r + i + k * LANES, -sums[k]);
         }
     }
 }
 
-static void score(const lr_score_rule *rule, lr_mat x, const double *y, const double *weights,
-                  lr_mat scores, lr_ahead *ahead) {
-    const double *r = scores.values;
-    find_residuals(rule, x, y, weights, scores.values);
-    for (size_t k = 1; k < scores.cols; k++) {
-        const double *from = lr_col(x, rule->order[k - 1]);
-        double *to = lr_col(scores, k);
-        const uintptr_t next = claim_ahead(k % 3 ? NULL : ahead, x.rows * sizeof(double), r);
-        for (size_t i = 0; i < x.rows; i += LANES) {
-            lr_fetch(next + i * sizeof(double));
-            store(to + i, load(r + i) * load(from + i));
+/* `chains` vectors of rows from row i, for the LANES columns of a from `first`. */
+INLINE void whiten_tile(lr_mat x, const size_t *order, lr_mat t, size_t i, size_t chains,
+                        size_t first, lr_mat a, double *squares) {
+    vec sums[2 * CHAINS][LANES];
+    UNROLLED for (size_t c = 0; c < chains; c++) {
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            sums[c][k] = splat(t.values[first + k]);
         }
+    }
+    for (size_t j = 1; j < t.cols; j++) {
+        const double *column = lr_col(x, order[j - 1]) + i, *factors = lr_col(t, j) + first;
+        UNROLLED for (size_t c = 0; c < chains; c++) {
+            const vec values = load(column + c * LANES);
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                sums[c][k] = multiply_add(splat(factors[k]), values, sums[c][k]);
+            }
+        }
+    }
+    UNROLLED for (size_t c = 0; c < chains; c++) {
+        vec square = first > 0 ? load(squares + i + c * LANES) : splat(0);
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            store(lr_col(a, first + k) + i + c * LANES, sums[c][k]);
+            square = multiply_add(sums[c][k], sums[c][k], square);
+        }
+        store(squares + i + c * LANES, square);
+    }
+}
+
+static void whiten(lr_mat x, const size_t *order, lr_mat t, bool lower, lr_mat a, double *squares,
+                   lr_ahead *ahead) {
+    enum {
+        WIDE = LANES == 8 ? 2 : CHAINS /* as many as the registers hold */
+    };
+    for (size_t first = 0; first < t.cols; first += LANES) {
+        const lr_mat used = lr_cols(t, 0, lower ? lr_min(first + LANES, t.cols) : t.cols);
+        size_t i = 0;
+        for (; i + (size_t)WIDE * LANES <= x.rows; i += (size_t)WIDE * LANES) {
+            const size_t bytes = sizeof(double) * WIDE * LANES * LANES / 2;
+            const uintptr_t next = claim_ahead(ahead, bytes, squares);
+            for (size_t line = 0; line < bytes; line += LR_CACHE_LINE)
+                lr_fetch(next + line);
+            whiten_tile(x, order, used, i, WIDE, first, a, squares);
+        }
+        if (i < x.rows)
+            whiten_tile(x, order, used, i, CHAINS, first, a, squares);
+    }
+}
+
+static void scale(const double *from, const double *factors, size_t count, double *to,
+                  lr_ahead *ahead) {
+    const uintptr_t next = claim_ahead(ahead, count * sizeof(double), factors);
+    for (size_t i = 0; i < count; i += LANES) {
+        lr_fetch(next + i * sizeof(double));
+        store(to + i, load(factors + i) * load(from + i));
     }
 }
 
@@ -109,5 +147,5 @@ static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sum
             sums[ids[i] * stride + j] += lr_col(rows, j)[i];
 }
 
-const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {LANES, score, subtract, running_sums,
-                                                             scatter};
+const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {LANES,    residuals,    whiten, scale,
+                                                             subtract, running_sums, scatter};

@@ -1,7 +1,7 @@
 #include "report/page.h"
 
 #include "infer/applies.h"
-#include "infer/sandwich.h"
+#include "infer/covariance.h"
 #include "terms/covariance_kinds.h"
 
 #include <linreg/table.h>
@@ -91,7 +91,7 @@ void lr_print_target(lr_page *page) {
 
 static void print_clusters(lr_page *page) {
     const lr_column_list *columns = &page->model->problem.design.clusters;
-    const size_t count = page->model->sandwich->clusters;
+    const size_t count = page->model->sandwich->groups;
     for (size_t k = 0; k < columns->count; k++) {
         lr_print(&page->out, k == 0 ? " by " : " and ");
         (void)lr_print_name(&page->out, page->model->column_names[columns->columns[k]]);
@@ -108,9 +108,9 @@ void lr_print_covariance(lr_page *page) {
              problem->covariance == LINREG_COVARIANCE_KNOWN
                  ? "from known variances"
                  : lr_covariance_name(problem->covariance));
-    if (problem->covariance == LINREG_COVARIANCE_NEWEY_WEST)
+    if (lr_has_lags(problem->covariance))
         lr_print(&page->out, ", with %zu lag%s", problem->lags, lr_plural((double)problem->lags));
-    if (problem->covariance == LINREG_COVARIANCE_CLUSTER && page->model->sandwich)
+    if (lr_has_clusters(problem->covariance) && page->model->sandwich)
         print_clusters(page);
     lr_print(&page->out, "\n");
 }

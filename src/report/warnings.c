@@ -1,7 +1,7 @@
 /* What a reader should know before trusting a model's figures. */
 #include "infer/covariance.h"
 #include "infer/overall.h"
-#include "infer/sandwich.h"
+
 #include "report/page.h"
 #include "terms/covariance_kinds.h"
 #include "terms/parts.h"
@@ -142,7 +142,7 @@ static void warn_of_digits(lr_page *page, const char *figures, double digits) {
 }
 
 static void warn_of_clusters(lr_page *page) {
-    const size_t count = page->model->sandwich->clusters;
+    const size_t count = page->model->sandwich->groups;
     if (count < 2)
         lr_print(warn(page), "there are too few clusters: one says nothing of the errors.\n");
     else if (count <= page->model->factor.rows)
@@ -175,7 +175,7 @@ static void warn_of_inference(lr_page *page) {
     if (model->sandwich && model->sandwich->lone_row != LINREG_NOWHERE)
         lr_print(warn(page), "row %zu has leverage 1, so %s has no value. HC1 has one.\n",
                  model->sandwich->lone_row, lr_covariance_name(model->problem.covariance));
-    if (model->sandwich && model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
+    if (model->sandwich && lr_has_clusters(model->problem.covariance))
         warn_of_clusters(page);
 }
 

@@ -22,6 +22,8 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_HC3] = "HC3",
     [LR_ABILITY_CLUSTERS] = "clustered errors",
     [LR_ABILITY_NEWEY_WEST] = "Newey-West",
+    [LR_ABILITY_DRISCOLL_KRAAY] = "Driscoll-Kraay",
+    [LR_ABILITY_JACKKNIFE] = "the jackknife",
     [LR_ABILITY_QR] = "LINREG_SOLVER_QR",
     [LR_ABILITY_SVD] = "LINREG_SOLVER_SVD",
     [LR_ABILITY_DESCENT] = "gradient descent",
@@ -51,7 +53,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
 #define LOSSES (M_ESTIMATORS | LR_WITH(QUANTILE))
 #define SANDWICHES                                                                                 \
     (LR_WITH(HC0) | LR_WITH(HC1) | LR_WITH(HC2) | LR_WITH(HC3) | LR_WITH(CLUSTERS) |               \
-     LR_WITH(NEWEY_WEST))
+     LR_WITH(NEWEY_WEST) | LR_WITH(DRISCOLL_KRAAY) | LR_WITH(JACKKNIFE))
 #define CHOSEN_SOLVERS (LR_WITH(QR) | LR_WITH(SVD) | LR_WITH(DESCENT))
 #define ANOVA (LR_WITH(MARGINAL_ANOVA) | LR_WITH(SEQUENTIAL_ANOVA))
 #define LEAST_SQUARES_FIGURES                                                                      \
@@ -138,7 +140,9 @@ static lr_abilities covariance_ability(linreg_covariance covariance) {
                                       [LINREG_COVARIANCE_HC2] = LR_WITH(HC2),
                                       [LINREG_COVARIANCE_HC3] = LR_WITH(HC3),
                                       [LINREG_COVARIANCE_CLUSTER] = LR_WITH(CLUSTERS),
-                                      [LINREG_COVARIANCE_NEWEY_WEST] = LR_WITH(NEWEY_WEST)};
+                                      [LINREG_COVARIANCE_NEWEY_WEST] = LR_WITH(NEWEY_WEST),
+                                      [LINREG_COVARIANCE_DRISCOLL_KRAAY] = LR_WITH(DRISCOLL_KRAAY),
+                                      [LINREG_COVARIANCE_JACKKNIFE] = LR_WITH(JACKKNIFE)};
     return of[covariance];
 }
 

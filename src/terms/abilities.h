@@ -28,6 +28,8 @@ typedef enum {
     LR_ABILITY_HC3,
     LR_ABILITY_CLUSTERS,
     LR_ABILITY_NEWEY_WEST,
+    LR_ABILITY_DRISCOLL_KRAAY,
+    LR_ABILITY_JACKKNIFE,
     /* Solvers. The last is chosen by the planner, and the others by the caller. */
     LR_ABILITY_QR,
     LR_ABILITY_SVD,

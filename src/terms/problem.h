@@ -75,7 +75,8 @@ typedef struct {
     lr_penalty penalty;
     double rank_tolerance;
     linreg_covariance covariance;
-    size_t lags; /* for LINREG_COVARIANCE_NEWEY_WEST */
+    size_t lags;   /* for Newey-West and Driscoll-Kraay; a model has those that its fit used */
+    bool has_lags; /* the caller set them */
     lr_loss loss;
     lr_constraints constraints;
     const char *comment; /* the caller's own text, or NULL */

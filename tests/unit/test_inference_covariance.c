@@ -35,6 +35,7 @@ static void describe_panel(void) {
         assert_ok(j == 2 || j == 3 ? linreg_options_add_category(options, names[j], levels, 5 - j)
                                    : linreg_options_add_numeric(options, names[j], 1));
     assert_ok(linreg_options_set_skip_missing(options, true));
+    assert_ok(linreg_options_set_panel(options, NULL, NULL));
 }
 
 static linreg_covariance kind_named(const char *name) {

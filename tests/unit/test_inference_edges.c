@@ -274,22 +274,26 @@ static void a_test_is_not_made_of_a_sandwichs_rounding(void **state) {
     assert_true(of_terms(LINREG_TERM_STD_ERROR)[1] > 0 && isnan(overall(LINREG_STAT_F)));
 }
 
-static void lags_may_outnumber_the_rows(void **state) {
+static void lags_have_a_default_and_a_limit(void **state) {
     (void)state;
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_NEWEY_WEST));
+    assert_ok(fit(counting, e_y, 8, 1));
+    assert_true(says("with 2 lags"));
+    const double error = of_terms(LINREG_TERM_STD_ERROR)[1];
+    assert_ok(linreg_options_set_lags(options, 2));
+    assert_ok(fit(counting, e_y, 8, 1));
+    assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], error, 0);
     assert_ok(linreg_options_set_lags(options, 7));
     assert_ok(fit(counting, e_y, 8, 1));
-    const double error = of_terms(LINREG_TERM_STD_ERROR)[1];
-    assert_ok(linreg_options_set_lags(options, 7999999));
-    assert_ok(fit(counting, e_y, 8, 1));
-    assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], error / 1000, 1e-12);
+    assert_ok(linreg_options_set_lags(options, 8));
+    assert_refused(fit(counting, e_y, 8, 1), "only 8 periods");
 }
 
 static void what_does_not_apply_is_refused(void **state) {
     (void)state;
     const linreg_status no = LINREG_ERROR_UNSUPPORTED;
     const linreg_matrix x = linreg_vector(counting, 8);
-    assert_refused(linreg_options_set_covariance(options, (linreg_covariance)9), "9");
+    assert_refused(linreg_options_set_covariance(options, (linreg_covariance)11), "11");
     assert_refused(linreg_options_set_covariance(NULL, LINREG_COVARIANCE_HC0), "NULL");
     assert_refused(linreg_options_set_lags(NULL, 1), "NULL");
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_NONE));
@@ -329,7 +333,7 @@ int main(void) {
         FIXTURE_TEST(a_two_way_matrix_may_not_be_positive),
         FIXTURE_TEST(a_sandwich_knows_dependent_columns),
         FIXTURE_TEST(a_test_is_not_made_of_a_sandwichs_rounding),
-        FIXTURE_TEST(lags_may_outnumber_the_rows),
+        FIXTURE_TEST(lags_have_a_default_and_a_limit),
         FIXTURE_TEST(what_does_not_apply_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

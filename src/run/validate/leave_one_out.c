@@ -8,41 +8,55 @@
 #include <linreg/validation.h>
 
 typedef struct {
-    linreg_metric metric;
-    bool *undetermined; /* rows that are alone in a level or a cell; or NULL */
-    size_t lone_row;    /* the first other of leverage 1 */
-    double score;
-} scoring;
+    const lr_sample *sample;
+    double *errors; /* what the other rows miss each one by, row-major; NaN at a leverage of 1 */
+} leaving_out;
 
-/* What the other rows miss each of these by, row-major. */
-static void find_errors(const lr_influence *rows, size_t first, scoring *job, double *errors) {
-    const lr_sample *sample = rows->sample;
-    for (size_t i = 0; i < rows->count; i++) {
-        const bool counts = !isnan(rows->shares[i]) && rows->complements[i] > 0;
-        const bool left_out = job->undetermined && job->undetermined[first + i];
-        if (!counts && !left_out && !isnan(rows->shares[i]) && job->lone_row == LINREG_NOWHERE)
-            job->lone_row = lr_source_row(&sample->data.x, first + i);
-        for (size_t t = 0; t < sample->targets; t++)
-            *errors++ = left_out ? NAN
-                        : counts ? lr_col(rows->residuals, t)[i] / rows->complements[i] /
-                                       sample->frame.scales[sample->y + t]
-                                 : 0;
+static linreg_status write_errors(void *context, lr_influence *rows, size_t part) {
+    const leaving_out *job = context;
+    const lr_sample *sample = job->sample;
+    (void)part;
+    for (size_t t = 0; t < sample->targets; t++) {
+        const double *residuals = lr_col(rows->residuals, t);
+        const double unit = 1 / sample->frame.scales[sample->y + t];
+        double *errors = job->errors + rows->block->first * sample->targets + t;
+        for (size_t i = 0; i < rows->block->count; i++)
+            errors[i * sample->targets] =
+                rows->complements[i] > 0 ? residuals[i] / rows->complements[i] * unit : NAN;
     }
+    return LINREG_OK;
 }
 
-static linreg_status score_rows(lr_arena *arena, lr_influence *rows, void *context) {
-    scoring *job = context;
-    const lr_dataset *data = rows->sample->whole;
-    double *errors = lr_take(arena, rows->capacity, data->targets * sizeof(double));
-    lr_scorer scorer;
-    LR_TRY(lr_scorer_init(arena, job->metric, &rows->sample->model->problem, data, &scorer));
-    job->lone_row = LINREG_NOWHERE;
-    for (size_t first = 0; first < data->rows; first += rows->count) {
-        LR_TRY(lr_influence_read(rows, first));
-        find_errors(rows, first, job, errors);
-        LR_TRY(lr_scorer_add_errors(arena, &scorer, data, first, rows->count, errors));
+/* A row that is alone in a level or a cell is left out of the score. No other may have leverage 1.
+ */
+static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
+    const lr_dataset *data = job->sample->whole;
+    bool *undetermined;
+    LR_TRY(lr_mark_undetermined(arena, data, NULL, &undetermined));
+    for (size_t row = 0; row < data->rows; row++) {
+        double *errors = job->errors + row * data->targets;
+        if (undetermined && undetermined[row]) {
+            lr_kernels()->fill(NAN, errors, data->targets);
+        } else if (isnan(*errors) && !job->sample->model->effects) {
+            const size_t source = lr_source_row(&data->x, row);
+            return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, source, LINREG_NOWHERE,
+                              "row %zu has leverage 1, so the other rows say nothing about it",
+                              source);
+        }
     }
-    return lr_scorer_result(&scorer, &job->score);
+    return LINREG_OK;
+}
+
+static linreg_status score_errors(lr_arena *arena, linreg_metric metric, const leaving_out *job,
+                                  double *out) {
+    const lr_dataset *data = job->sample->whole;
+    const size_t step = lr_divide_up(4096, data->targets);
+    lr_scorer scorer;
+    LR_TRY(lr_scorer_init(arena, metric, &job->sample->model->problem, data, &scorer));
+    for (size_t first = 0; first < data->rows; first += step)
+        LR_TRY(lr_scorer_add_errors(arena, &scorer, data, first, lr_min(step, data->rows - first),
+                                    job->errors + first * data->targets));
+    return lr_scorer_result(&scorer, out);
 }
 
 /* No score depends on the covariance, and the leverages need the factor. */
@@ -68,18 +82,15 @@ static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric, lr_tra
     LR_TRY(check_training(training));
     LR_TRY(lr_check_metric(metric, &training->problem));
     LR_TRY(lr_fit_from_origins(arena, training, model));
-    lr_sample sample = {*model, &training->data, .run = &training->controls.run,
-                        .stage = LINREG_STAGE_VALIDATE, .targets = training->data.targets};
-    scoring job = {.metric = metric};
-    LR_TRY(lr_mark_undetermined(arena, &training->data, NULL, &job.undetermined));
-    LR_TRY(lr_sample_init(arena, &sample));
-    LR_TRY(lr_pass_over_influence(arena, &sample, LR_NEEDS_LEVERAGES, score_rows, &job));
-    if (job.lone_row != LINREG_NOWHERE)
-        return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, job.lone_row, LINREG_NOWHERE,
-                          "row %zu has leverage 1, so the other rows say nothing about it",
-                          job.lone_row);
-    *out = job.score;
-    return LINREG_OK;
+    const lr_dataset *data = &training->data;
+    lr_sample sample = {*model, data, .run = &training->controls.run,
+                        .stage = LINREG_STAGE_VALIDATE, .trusted = true};
+    leaving_out job = {&sample, lr_take(arena, data->rows, data->targets * sizeof(double))};
+    LR_TRY(lr_sample_init(arena, &sample, 0, data->targets));
+    lr_pass pass = {&sample, .visit = write_errors, .context = &job, .threaded = true};
+    LR_TRY(lr_find_leverages(arena, &pass));
+    LR_TRY(check_errors(arena, &job));
+    return score_errors(arena, metric, &job, out);
 }
 
 linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg_matrix y,

@@ -1,0 +1,207 @@
+/* The groups, lags and small-sample factors of each kind of covariance. With n rows, k parameters
+   and G groups, a kind that has groups multiplies its meat by G / (G - 1) (n - 1) / (n - k). No
+   count includes the singletons of absorbed effects, whose scores are 0 whatever their y. */
+#include "infer/dependence.h"
+
+#include "effects/within.h"
+#include "rows/panel.h"
+#include "rows/variables.h"
+#include "terms/covariance_kinds.h"
+
+linreg_status lr_sort_by_group(lr_arena *arena, const lr_grouping *grouping, size_t rows,
+                               size_t **order) {
+    *order = lr_take(arena, rows, sizeof(size_t));
+    size_t *starts = lr_take_zeros(arena, grouping->count + 1, sizeof(size_t));
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < rows; row++)
+        starts[grouping->ids[row] + 1]++;
+    for (size_t id = 1; id < grouping->count; id++)
+        starts[id] += starts[id - 1];
+    for (size_t row = 0; row < rows; row++)
+        (*order)[starts[grouping->ids[row]]++] = row;
+    return LINREG_OK;
+}
+
+/* Gives the last id to absent rows and singletons, and counts the other ids that have rows. */
+static linreg_status count_groups(lr_arena *arena, const lr_sample *sample,
+                                  const lr_grouping *grouping, size_t *seen) {
+    bool *used = lr_take_zeros(arena, grouping->count, sizeof *used);
+    LR_TRY(arena->status);
+    const uint32_t spare = (uint32_t)grouping->count - 1;
+    uint32_t *ids = grouping->ids;
+    for (size_t row = 0; row < sample->data.rows; row++) {
+        if (ids[row] == LR_NO_LEVEL || (sample->singletons && sample->singletons[row]))
+            ids[row] = spare;
+        used[ids[row]] = true;
+    }
+    *seen = 0;
+    for (size_t id = 0; id < spare; id++)
+        *seen += used[id];
+    return LINREG_OK;
+}
+
+/* Numbers the pairs of ids that occur. Among the rows of one first id, a second id is new if its
+   last number came before those rows began. */
+static linreg_status pair_up(lr_arena *arena, size_t rows, const lr_grouping *first,
+                             const lr_grouping *second, lr_grouping *pairs) {
+    *pairs = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), 0};
+    const lr_mark mark = lr_arena_mark(arena);
+    size_t *order, *numbers = lr_take_zeros(arena, second->count, sizeof *numbers); /* from 1 */
+    LR_TRY(lr_sort_by_group(arena, first, rows, &order));
+    for (size_t k = 0, before = 0; k < rows; k++) {
+        size_t *number = &numbers[second->ids[order[k]]];
+        if (k > 0 && first->ids[order[k]] != first->ids[order[k - 1]])
+            before = pairs->count;
+        if (*number <= before)
+            *number = ++pairs->count;
+        pairs->ids[order[k]] = (uint32_t)(*number - 1);
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+static double counted_rows(const lr_sample *sample) {
+    return (double)(sample->model->rows - sample->singleton_count);
+}
+
+/* Absorbed effects that are nested in one of the columns of ids count as one parameter. */
+static linreg_status find_group_factor(lr_arena *arena, const lr_sample *sample,
+                                       const uint32_t *const *ids, size_t count,
+                                       lr_dependence *dependence) {
+    (void)arena;
+    size_t parameters = sample->model->rank;
+    if (sample->within)
+        parameters = sample->model->factor.rows + lr_within_parameters(sample->within, ids, count);
+    const double rows = counted_rows(sample), groups = (double)dependence->groups;
+    dependence->factor *= groups / (groups - 1) * (rows - 1) / (rows - (double)parameters);
+    return LINREG_OK;
+}
+
+static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
+                                   lr_dependence *dependence) {
+    const lr_dataset *data = sample->whole;
+    const lr_column_list *columns = &data->design.clusters;
+    lr_grouping *groupings = dependence->groupings;
+    for (size_t k = 0; k < columns->count; k++) {
+        const size_t column = columns->columns[k];
+        size_t seen;
+        groupings[k].count = 1 + lr_levels_of(&data->design, column);
+        LR_TRY(sample->within ? lr_within_ids(arena, sample->within, column, &groupings[k].ids)
+                              : lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
+        LR_TRY(count_groups(arena, sample, &groupings[k], &seen));
+        dependence->groups = k == 0 ? seen : lr_min(dependence->groups, seen);
+    }
+    dependence->count = columns->count;
+    if (dependence->kind == LINREG_COVARIANCE_JACKKNIFE) {
+        const double groups = (double)dependence->groups;
+        dependence->factor *= groups > 1 ? (groups - 1) / groups : NAN;
+        return LINREG_OK;
+    }
+    const uint32_t *ids[] = {groupings[0].ids, groupings[1].ids};
+    LR_TRY(find_group_factor(arena, sample, ids, columns->count, dependence));
+    if (columns->count < 2)
+        return LINREG_OK;
+    return pair_up(arena, data->rows, &groupings[0], &groupings[1],
+                   &groupings[dependence->count++]);
+}
+
+/* The default is Newey and West's (1994) rule of thumb. The meat adds up windows, in which every
+   score counts lags + 1 times. */
+static linreg_status find_lags(const lr_problem *problem, size_t periods,
+                               lr_dependence *dependence) {
+    if (problem->has_lags && problem->lags >= periods)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                       "there are %zu lags, but the rows span only %zu period%s: set fewer",
+                       problem->lags, periods, periods == 1 ? "" : "s");
+    dependence->lags = problem->has_lags ? problem->lags : lr_usual_lags(periods);
+    dependence->factor /= (double)dependence->lags + 1;
+    return LINREG_OK;
+}
+
+/* Numbers the periods that occur, in order. `times` gets each one's period. */
+static linreg_status number_periods(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
+                                    lr_grouping *periods, uint64_t **times) {
+    *periods = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), panel->distinct_periods + 1};
+    *times = lr_take(arena, periods->count, sizeof(uint64_t));
+    LR_TRY(arena->status);
+    memset(periods->ids, 0xff, rows * sizeof(uint32_t));
+    for (uint32_t k = 0, id = 0; k < panel->rows; k++) {
+        const size_t row = panel->by_time[k];
+        id += k > 0 && panel->periods[row] != (*times)[id];
+        (*times)[periods->ids[row] = id] = panel->periods[row];
+    }
+    return LINREG_OK;
+}
+
+/* Makes each row a group, in the panel's order. */
+static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
+                                   lr_dependence *dependence) {
+    lr_grouping *places = dependence->groupings;
+    *places = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), panel->rows + 1};
+    dependence->times = lr_take(arena, places->count, sizeof(uint64_t));
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < rows; row++)
+        places->ids[row] = (uint32_t)panel->rows;
+    for (uint32_t place = 0; place < panel->rows; place++) {
+        places->ids[lr_panel_row(panel, place)] = place;
+        dependence->times[place] = panel->periods[lr_panel_row(panel, place)];
+    }
+    return LINREG_OK;
+}
+
+/* Periods rise within a unit. Any gap that no window spans is as good as another, so it becomes
+   lags + 1, and so does the step to the next unit. `units` is NULL if there is one. */
+static void lay_end_to_end(const lr_panel_rows *units, lr_dependence *dependence) {
+    uint64_t *times = dependence->times, last = 0, now = 0;
+    for (size_t k = 0; k + 1 < dependence->groupings[0].count; k++) {
+        const bool is_first = k == 0 || (units && units->unit_of[lr_panel_row(units, k)] !=
+                                                      units->unit_of[lr_panel_row(units, k - 1)]);
+        now +=
+            is_first || times[k] - last > dependence->lags ? dependence->lags + 1 : times[k] - last;
+        last = times[k];
+        times[k] = now;
+    }
+}
+
+static linreg_status find_times(lr_arena *arena, const lr_sample *sample,
+                                lr_dependence *dependence) {
+    const lr_dataset *data = sample->whole;
+    const bool by_rows = dependence->kind == LINREG_COVARIANCE_NEWEY_WEST;
+    lr_panel_rows panel;
+    lr_grouping periods;
+    size_t count;
+    LR_TRY(lr_sort_panel(arena, data, false, &panel));
+    LR_TRY(lr_find_periods(arena, data, &panel));
+    LR_TRY(number_periods(arena, &panel, data->rows, &periods, &dependence->times));
+    LR_TRY(count_groups(arena, sample, &periods, &count));
+    LR_TRY(find_lags(&sample->model->problem, count, dependence));
+    dependence->groupings[dependence->count++] = periods;
+    if (by_rows && dependence->lags > 0)
+        LR_TRY(lr_check_panel_ties(data, &panel));
+    if (by_rows)
+        LR_TRY(number_places(arena, &panel, data->rows, dependence));
+    lay_end_to_end(by_rows ? &panel : NULL, dependence);
+    if (by_rows && !data->design.index_names[LR_UNIT])
+        return LINREG_OK;
+    dependence->groups = count;
+    const uint32_t *ids[] = {periods.ids, panel.unit_of};
+    return find_group_factor(arena, sample, ids, 0, dependence);
+}
+
+linreg_status lr_find_dependence(lr_arena *arena, const lr_sample *sample, linreg_covariance kind,
+                                 lr_dependence *dependence) {
+    const linreg_model *model = sample->model;
+    const double df = lr_residual_df(model);
+    *dependence = (lr_dependence){
+        kind, .factor = (kind == LINREG_COVARIANCE_HC1 ? counted_rows(sample) : df) / df};
+    if (!lr_has_clusters(kind) && !lr_has_lags(kind))
+        return LINREG_OK;
+    const char *const *names = model->problem.design.index_names;
+    if (kind == LINREG_COVARIANCE_NEWEY_WEST && !names[LR_UNIT] && !names[LR_TIME])
+        return find_lags(&model->problem, (size_t)counted_rows(sample), dependence);
+    if (sample->data.rows >= UINT32_MAX)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "the %s covariance takes fewer than 2^32 - 1 rows",
+                       lr_covariance_name(kind));
+    return lr_has_lags(kind) ? find_times(arena, sample, dependence)
+                             : find_clusters(arena, sample, dependence);
+}

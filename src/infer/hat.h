@@ -1,0 +1,44 @@
+/* A least-squares fit done again in double-double, for its rows' residuals and leverages and for
+   the bread. It serves data whose outliers leave no digits in double, and data with many levels of
+   categories, where a row costs by its entries and not by the features. */
+#ifndef LR_HAT_H
+#define LR_HAT_H
+
+#include "infer/dependence.h"
+#include "infer/sample.h"
+
+typedef struct lr_hat lr_hat;
+
+/* Whether a sample can have one, and whether it then reads the rows by their entries. */
+bool lr_can_have_hat(const lr_sample *sample);
+bool lr_goes_by_entries(const lr_sample *sample);
+
+/* Makes one pass over the sample, which it borrows. It borrows from the arena too. */
+linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, lr_hat **hat);
+
+/* Reads `count` rows from `first`, at most lr_block_rows() of the sample's data. Of the block, only
+   the place and the weights are for the caller. */
+const lr_block *lr_hat_read(lr_hat *hat, size_t first, size_t count);
+
+/* Selects one of the rows last read, for the next three calls. */
+void lr_hat_select(lr_hat *hat, size_t row);
+
+double lr_hat_residual(const lr_hat *hat, size_t target);
+
+/* `*complement` gets 1 less the leverage, or exactly 0 if that can't be told from 0. */
+double lr_hat_leverage(const lr_hat *hat, double *complement);
+
+/* Writes the bread times the row's features into a row of `out`, as lr_apply_bread() would. */
+void lr_hat_apply_bread(const lr_hat *hat, lr_mat out, size_t row);
+
+/* Makes a pass for the sum of share * residual^2 of the first target, in a fit without one
+ row, whose complement must not be 0. */
+double lr_hat_mean_square(lr_hat *hat, size_t without);
+
+/* Writes the root of a sandwich whose scores are each row's features times its multiplier. The meat
+   is that of the sums over `count` groupings, or of the rows themselves if there are none. The root
+   has at least half the digits of double-double. */
+linreg_status lr_hat_root(lr_arena *arena, lr_hat *hat, const double *multipliers,
+                          const lr_grouping *groupings, size_t count, lr_mat root);
+
+#endif
