@@ -132,7 +132,7 @@ linreg_status lr_covariances(lr_arena *arena, const lr_covariance *covariance,
    transposes: the classical one, the sandwich's relative to that, and what `minus` takes away. */
 typedef struct {
     lr_mat plus, minus; /* columns, with the triangles so far divided out */
-    double *estimates;
+    double *estimates, *whitened;
     bool definite;
 } decorrelation;
 
@@ -159,7 +159,14 @@ static linreg_status divide_by_qr(lr_arena *arena, decorrelation *job, lr_mat co
     if (!job->definite)
         return LINREG_OK;
     const lr_mat triangle = lr_part(columns, 0, 0, columns.cols, columns.cols);
-    lr_forward_solve(triangle, job->estimates);
+    if (job->whitened) {
+        /* Rotating the coefficients gives the same, without the triangle's condition number. */
+        LR_TRY(lr_apply_q(arena, columns, tau, LR_TRANSPOSED,
+                          lr_mat_of(job->whitened, columns.rows, 1)));
+        memcpy(job->estimates, job->whitened, columns.cols * sizeof(double));
+    } else {
+        lr_forward_solve(triangle, job->estimates);
+    }
     LR_TRY(divide_columns(arena, job->plus, triangle));
     return divide_columns(arena, job->minus, triangle);
 }
@@ -198,10 +205,11 @@ static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covarianc
 
 /* The scores of G clusters add up to 0, so they can't test more than G - 1 contrasts. */
 linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
-                             const lr_points *contrasts, double *estimates) {
+                             const lr_points *contrasts, double *whitened, double *estimates) {
     const size_t count = contrasts->count;
     const bool clustered = lr_has_clusters(covariance->model->problem.covariance);
     decorrelation job = {.estimates = estimates,
+                         .whitened = covariance->plus.values ? NULL : whitened,
                          .definite = count <= contrasts->whitened.cols &&
                                      (!clustered || (double)count <= covariance->df)};
     for (size_t i = 0; i < count; i++) {

@@ -65,9 +65,10 @@ linreg_status lr_covariances(lr_arena *arena, const lr_covariance *covariance,
 
 /* Replaces the estimates of some contrasts by uncorrelated ones, each with the standard error
    `unit`. Each is what its contrast adds to those before it. If their covariance matrix isn't
-   positive definite, all are NaN. */
+   positive definite, all are NaN. `whitened` is NULL, or whitened coefficients whose products with
+   the contrasts are the estimates. It is spoilt. */
 linreg_status lr_decorrelate(lr_arena *arena, const lr_covariance *covariance,
-                             const lr_points *contrasts, double *estimates);
+                             const lr_points *contrasts, double *whitened, double *estimates);
 
 /* A statistic with its degrees of freedom and its p. */
 linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1);

@@ -51,31 +51,30 @@ typedef struct {
     lr_pass pass;
     linreg_row_stat stat;
     double *out;
-    double mean_square; /* of the residuals, in the frame's units */
+    double mean_square; /* of the residuals so far, in the frame's units */
 } row_request;
 
-/* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. A
-   residual that is to be studentised is standardised first. */
-static double row_figure(const row_request *request, const lr_influence *rows, size_t i) {
-    const linreg_model *model = request->pass.sample->model;
+/* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. The
+   others are as if the residuals' variance were 1, and a studentised residual is standardised. */
+static double row_figure(linreg_row_stat stat, const lr_influence *rows, size_t i) {
     const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
-    if (request->stat == LINREG_ROW_LEVERAGE)
+    if (stat == LINREG_ROW_LEVERAGE)
         return rest > 0 ? fmin(rows->leverages[i], 1 - DBL_EPSILON / 2) : 1;
-    const double variance =
-        request->mean_square > 0 ? request->mean_square / lr_residual_df(model) : NAN;
-    const double r = rows->residuals.values[i] * sqrt(rows->shares[i] / rest / variance);
-    if (request->stat != LINREG_ROW_COOKS_DISTANCE)
-        return r;
-    return r * r * rows->leverages[i] / (rest * (double)model->rank);
+    const double r = rows->residuals.values[i] * sqrt(rows->shares[i] / rest);
+    return stat == LINREG_ROW_COOKS_DISTANCE ? r * r * rows->leverages[i] / rest : r;
 }
 
 static linreg_status write_figures(void *context, lr_influence *rows, size_t part) {
-    const row_request *request = context;
+    row_request *request = context;
+    const lr_block *block = rows->block;
+    double sum = block->first > 0 ? request->mean_square : 0;
     (void)part;
-    for (size_t i = 0; i < rows->block->count; i++)
-        request->out[rows->block->first + i] =
-            lr_sample_has_row(request->pass.sample, rows->block, i) ? row_figure(request, rows, i)
-                                                                    : NAN;
+    for (size_t i = 0; i < block->count; i++) {
+        const bool present = lr_sample_has_row(request->pass.sample, block, i);
+        request->out[block->first + i] = present ? row_figure(request->stat, rows, i) : NAN;
+        sum += rows->shares[i] * rows->residuals.values[i] * rows->residuals.values[i];
+    }
+    request->mean_square = sum;
     return LINREG_OK;
 }
 

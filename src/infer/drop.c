@@ -93,11 +93,32 @@ static double add_contrast(const lr_covariance *covariance, const double *contra
         contrast + 1, covariance->model->coefficients + covariance->target * features, features);
 }
 
+/* R times the standardised coefficients of the basis, with those of the dependent features folded
+   in. Any that no contrast involves is left out, since it would only add rounding. */
+static void whiten_coefficients(const lr_covariance *covariance, const lr_points *contrasts,
+                                double *whitened) {
+    const linreg_model *model = covariance->model;
+    const size_t features = model->problem.design.features, basic = model->factor.rows;
+    const double *w = model->coefficients + covariance->target * features;
+    for (size_t k = 0; k < basic; k++) {
+        if (lr_norm(lr_col(contrasts->standardized, model->order[k]), contrasts->count) == 0)
+            continue;
+        double coefficient = w[model->order[k]] * lr_model_spread(model, model->order[k]);
+        for (size_t other = basic; other < features; other++)
+            coefficient += lr_col(model->factor, other)[k] *
+                           (w[model->order[other]] * lr_model_spread(model, model->order[other]));
+        lr_kernels()->axpy(coefficient, lr_col(model->factor, k), whitened + 1, k + 1);
+    }
+}
+
 static linreg_status find_effects(lr_arena *arena, const lr_covariance *covariance,
                                   lr_points *contrasts, double *estimates) {
+    double *whitened = lr_take_zeros(arena, lr_dimensions(covariance->model), sizeof(double));
+    LR_TRY(arena->status);
     LR_TRY(lr_before_product(arena, covariance->model, contrasts->count));
     lr_whiten(contrasts);
-    return lr_decorrelate(arena, covariance, contrasts, estimates);
+    whiten_coefficients(covariance, contrasts, whitened);
+    return lr_decorrelate(arena, covariance, contrasts, whitened, estimates);
 }
 
 linreg_status lr_drop_features(lr_arena *arena, const lr_covariance *covariance,

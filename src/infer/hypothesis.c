@@ -242,7 +242,7 @@ static linreg_status test_jointly(lr_arena *arena, const hypothesis *job, linreg
     LR_TRY(add_equations(arena, job, most, &points, estimates));
     lr_whiten(&points);
     lr_points_mask(&points);
-    LR_TRY(lr_decorrelate(arena, &job->covariance, &points, estimates));
+    LR_TRY(lr_decorrelate(arena, &job->covariance, &points, NULL, estimates));
     *out = lr_wald_test(&job->covariance, estimates, points.count);
     return LINREG_OK;
 }
