@@ -103,12 +103,15 @@ static linreg_status find_row_stats(lr_arena *arena, lr_sample *sample, size_t t
     if (stat == LINREG_ROW_RESIDUAL)
         return lr_find_residuals(arena, sample->model, target, sample->whole, out);
     LR_TRY(lr_sample_init(arena, sample, target, 1));
-    row_request request = {
-        {sample, .visit = write_figures, .context = &request},
-        stat,
-        out,
-        pow(sample->model->fits[target].residual * sample->frame.scales[sample->y], 2)};
+    row_request request = {{sample, .visit = write_figures, .context = &request}, stat, out, 0};
     LR_TRY(lr_find_leverages(arena, &request.pass));
+    const linreg_model *model = sample->model;
+    const double variance =
+        model->fits[target].residual > 0 ? request.mean_square / lr_residual_df(model) : NAN;
+    const double divisor =
+        stat == LINREG_ROW_COOKS_DISTANCE ? variance * (double)model->rank : sqrt(variance);
+    for (size_t row = 0; stat != LINREG_ROW_LEVERAGE && row < sample->data.rows; row++)
+        out[row] /= divisor;
     return stat == LINREG_ROW_STUDENTIZED ? studentize(arena, &request) : LINREG_OK;
 }
 

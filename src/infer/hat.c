@@ -1,8 +1,9 @@
 /* With one x a billion times the rest, 1 - h is about 1e-17, and with such a y the other rows have
    1e-18 of the residual sum of squares. So the model's factor is put aside.
 
-   1. Each row is a short list of entries: the targets, a 1, the dense features of the model's
-      basis, and the features that its levels choose.
+   1. Each row is a short list of entries: its residuals by the model's coefficients, which are the
+      targets here; a 1; the dense features of the model's basis; and the features that its levels
+   choose.
    2. A pass adds up their Gram matrix, and elimination from the last column to the first factors it
       as L^T D L. Squaring the condition number costs no more than the second double has added. The
       levels of the largest category come last. They share no rows, so they cause no fill.
@@ -47,8 +48,10 @@ struct lr_hat {
     double *offsets;  /* the same for each dense place */
     uint32_t *counting;
 
-    triangle factor, inverse;     /* L, with 1 / D on its diagonal; and H, only with entries */
-    lr_dd *coefficients, *vector; /* a value for each place: for each target, and scratch */
+    triangle factor, inverse; /* L, with 1 / D on its diagonal; and H, only with entries */
+    /* These have a value for each place. For each target there are the model's coefficients, and
+       their correction. */
+    lr_dd *start, *coefficients, *vector;
 
     /* The selected row. */
     size_t count;
@@ -189,6 +192,13 @@ static lr_dd value_of(const lr_block *block, size_t row, size_t column, double s
                                     : value;
 }
 
+static lr_dd residual_by(const lr_hat *hat, size_t target, const lr_dd *w) {
+    const size_t first = hat->factor.first;
+    return lr_dd_subtract(
+        hat->values[target],
+        lr_precise_kernels()->dot(w, hat->at + first, hat->values + first, hat->count - first));
+}
+
 void lr_hat_select(lr_hat *hat, size_t row) {
     const lr_entries *entries = &hat->entries;
     const lr_block *block = &hat->block;
@@ -205,6 +215,8 @@ void lr_hat_select(lr_hat *hat, size_t row) {
         hat->values[hat->count++] = lr_dd_scale(value_of(block, row, entries->entries[e].column, 0),
                                                 hat->sample->frame.scales[j]);
     }
+    for (size_t t = 0; t < hat->factor.first; t++)
+        hat->values[t] = residual_by(hat, t, hat->start + t * hat->factor.size);
 }
 
 /* Adds the selected row, times a factor, to a vector. */
@@ -220,13 +232,6 @@ static lr_dd eliminate_selected(const lr_hat *hat) {
     scatter_selected(hat, 1, hat->vector);
     const lr_dd leverage = lr_dd_multiply(eliminate(hat, hat->vector), lr_dd_of(hat->share));
     return lr_dd_subtract(lr_dd_of(1), leverage);
-}
-
-static lr_dd residual_by(const lr_hat *hat, size_t target, const lr_dd *w) {
-    const size_t first = hat->factor.first;
-    return lr_dd_subtract(
-        hat->values[target],
-        lr_precise_kernels()->dot(w, hat->at + first, hat->values + first, hat->count - first));
 }
 
 double lr_hat_residual(const lr_hat *hat, size_t target) {
@@ -439,12 +444,25 @@ static linreg_status take_room(lr_arena *arena, lr_hat *hat) {
     hat->at = lr_take(arena, most, sizeof(uint32_t));
     hat->values = lr_take(arena, most, sizeof(lr_dd));
     hat->vector = lr_take(arena, most, sizeof(lr_dd));
+    hat->start = lr_take_zeros(arena, sample->targets, most * sizeof(lr_dd));
     hat->coefficients = lr_take_zeros(arena, sample->targets + 1, most * sizeof(lr_dd));
     LR_TRY(lr_block_init(arena, &hat->entries.numbers, capacity, &hat->block));
     for (size_t k = 0; k < most; k++)
         hat->counting[k] = hat->at[k] = (uint32_t)k;
     hat->factor = assign_places(arena, hat);
     return arena->status;
+}
+
+/* The constant needs only to be near, since the fit to the residuals corrects it. */
+static void take_start(const lr_hat *hat, size_t target) {
+    const lr_sample *sample = hat->sample;
+    lr_dd *w = hat->start + target * hat->factor.size;
+    for (size_t k = 0; k < sample->model->factor.rows; k++) {
+        const size_t j = sample->model->order[k];
+        const double slope = w[hat->places[j]].hi = lr_sample_slope(sample, target, j);
+        if (sample->model->problem.design.intercept)
+            w[hat->factor.first].hi -= slope * (sample->frame.shifts[j] - hat->shifts[j]);
+    }
 }
 
 /* Adds up the Gram matrix, and checks by its diagonal that the rows are the model's own. */
@@ -459,7 +477,8 @@ static linreg_status add_up_gram(lr_hat *hat) {
             lr_hat_select(hat, i);
             add_selected(hat, lr_dd_of(hat->share), hat->factor);
             shares += hat->share;
-            squares += hat->share * hat->values[0].hi * hat->values[0].hi;
+            squares +=
+                hat->share * pow(value_of(&hat->block, i, hat->sources[0], hat->offsets[0]).hi, 2);
         }
         LR_TRY(lr_sample_report(sample, first + hat->block.count));
     }
@@ -476,6 +495,8 @@ linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, lr_hat **made
     LR_TRY(arena->status);
     *hat = (lr_hat){sample, .entries = {.data = &sample->data, .numbers = sample->data}};
     LR_TRY(take_room(arena, hat));
+    for (size_t t = 0; t < sample->targets; t++)
+        take_start(hat, t);
     LR_TRY(add_up_gram(hat));
     const triangle a = hat->factor;
     LR_TRY(factor_gram(arena, hat, a));
