@@ -33,6 +33,7 @@
 #include "linreg/effects.h"
 #include "linreg/file.h"
 #include "linreg/fit.h"
+#include "linreg/formula.h"
 #include "linreg/hypothesis.h"
 #include "linreg/inference.h"
 #include "linreg/loss.h"

@@ -45,6 +45,13 @@ static linreg_status index_levels(lr_arena *arena, lr_attribute *attribute) {
     return lr_add_levels(arena, attribute, attribute->level_names, levels);
 }
 
+linreg_status lr_index_loaded_levels(lr_arena *arena, const lr_design *design) {
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        if (!design->attributes[j].index)
+            LR_TRY(index_levels(arena, lr_loaded_attribute(design, j)));
+    return LINREG_OK;
+}
+
 static linreg_status get_attributes(lr_arena *arena, lr_reader *in, lr_design *design) {
     LR_TRY(lr_expect_bytes(in, design->columns * 2 * LR_FIELD_BYTES));
     lr_attribute *attributes = lr_take(arena, design->columns, sizeof *attributes);
@@ -98,9 +105,7 @@ linreg_status lr_get_problem(lr_arena *arena, lr_reader *in, lr_problem *problem
     if (lr_get_flag(in, "described flag"))
         LR_TRY(get_attributes(arena, in, design));
     LR_TRY(lr_get_sections(arena, in, lr_problem_sections, problem));
-    for (size_t j = 0; design->attributes && j < design->columns; j++)
-        if (!design->attributes[j].index)
-            LR_TRY(index_levels(arena, lr_loaded_attribute(design, j)));
+    LR_TRY(lr_index_loaded_levels(arena, design));
     lr_expect(in, "design", lr_design_complete(design) == LINREG_OK);
     LR_TRY(in->status);
     lr_expect(in, "loss or constraints", lr_check_problem(problem) == LINREG_OK);

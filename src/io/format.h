@@ -17,6 +17,9 @@ static inline lr_attribute *lr_loaded_attribute(const lr_design *design, size_t 
     return (lr_attribute *)&design->attributes[column];
 }
 
+/* Makes their levels ready to be looked up, once it is known which stand for ids. */
+linreg_status lr_index_loaded_levels(lr_arena *arena, const lr_design *design);
+
 /* Every body starts with what is fitted. */
 void lr_put_problem(lr_writer *out, const lr_problem *problem);
 

@@ -7,17 +7,10 @@
 
 #include <string.h>
 
-const lr_section *const lr_problem_sections[] = {&lr_targets_section,
-                                                 &lr_roles_section,
-                                                 &lr_missing_section,
-                                                 &lr_indexes_section,
-                                                 &lr_formula_section,
-                                                 &lr_origins_section,
-                                                 &lr_covariance_section,
-                                                 &lr_loss_section,
-                                                 &lr_constraints_section,
-                                                 &lr_comment_section,
-                                                 NULL};
+const lr_section *const lr_problem_sections[] = {
+    &lr_targets_section, &lr_roles_section,       &lr_missing_section, &lr_indexes_section,
+    &lr_learnt_section,  &lr_formula_section,     &lr_origins_section, &lr_covariance_section,
+    &lr_loss_section,    &lr_constraints_section, &lr_comment_section, NULL};
 
 enum {
     TAG_BYTES = 4,

@@ -152,6 +152,46 @@ static lr_id_type id_type_of(uint64_t source) {
                                       : LR_REAL_IDS;
 }
 
+static bool has_learnt(const void *problem) {
+    const lr_design *design = design_of(problem);
+    bool any = design->period > 0;
+    for (size_t k = 0; k < design->derived_count; k++)
+        any |= design->derived[k].learnt.count > 0;
+    return any;
+}
+
+static void put_learnt(lr_writer *out, const void *problem) {
+    const lr_design *design = design_of(problem);
+    lr_put_count(out, design->period);
+    lr_put_count(out, design->derived_count);
+    for (size_t k = 0; k < design->derived_count; k++) {
+        lr_put_count(out, design->derived[k].learnt.count);
+        lr_put_reals(out, design->derived[k].learnt.values, design->derived[k].learnt.count);
+    }
+}
+
+/* The columns have nothing else until the formula is read. Its bases check what they are given. */
+static linreg_status get_learnt(lr_arena *arena, lr_reader *in, void *problem) {
+    lr_design *design = &((lr_problem *)problem)->design;
+    lr_expect(in, "list of sections", lr_has_section(in, &lr_formula_section));
+    design->period = lr_get_count(in, "period", UINT64_MAX);
+    design->derived_count = lr_get_count(in, "number of derived columns",
+                                         lr_min(in->left / LR_FIELD_BYTES, LR_MOST_FORMULA));
+    lr_derived *derived = lr_take_zeros(arena, design->derived_count, sizeof *derived);
+    design->derived = derived;
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < design->derived_count; k++) {
+        const size_t count = lr_get_count(in, "number of learnt values", in->left / LR_FIELD_BYTES);
+        double *values = count > 0 ? lr_take(arena, count, sizeof *values) : NULL;
+        LR_TRY(arena->status);
+        lr_get_reals(in, "learnt value", DBL_MAX, values, count);
+        derived[k].learnt = (lr_reals){values, count};
+    }
+    return in->status;
+}
+
+const lr_section lr_learnt_section = {"LERN", true, has_learnt, put_learnt, get_learnt};
+
 static bool has_formula(const void *problem) {
     return design_of(problem)->table != NULL;
 }
@@ -202,12 +242,15 @@ static linreg_status get_formula(lr_arena *arena, lr_reader *in, void *problem) 
         else
             lr_get_count(in, "source of levels", DESCRIBED);
     LR_TRY(in->status);
+    LR_TRY(lr_index_loaded_levels(arena, design));
     const bool intercept = design->intercept;
+    const size_t derived = design->derived_count;
     const linreg_status status = lr_apply_formula(arena, design);
     if (status == LINREG_ERROR_MEMORY)
         return status;
     lr_expect(in, "formula",
-              status == LINREG_OK && design->table && design->intercept == intercept);
+              status == LINREG_OK && design->table && design->intercept == intercept &&
+                  (derived == 0 || design->derived_count == derived));
     return in->status;
 }
 

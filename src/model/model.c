@@ -32,7 +32,7 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     model->states = lr_place(room, features, 1);
     model->order = lr_place(room, features, sizeof(size_t));
     model->factor = lr_mat_of(lr_place(room, basic * features, sizeof(double)), basic, features);
-    model->column_names = lr_place(room, design->columns, sizeof(char *));
+    model->column_names = lr_place(room, lr_all_columns(design), sizeof(char *));
     model->inputs = lr_place(room, design->columns, sizeof(size_t));
     model->term_names = lr_place(room, 1 + features, sizeof(char *));
     void *borrowed = lr_place(room, lr_problem_size(problem), 1);
@@ -141,19 +141,20 @@ const char *linreg_model_term_name(const linreg_model *model, size_t term) {
 }
 
 const char *linreg_model_column_name(const linreg_model *model, size_t column) {
-    return model && column < model->problem.design.columns ? model->column_names[column] : NULL;
+    return model && column < lr_all_columns(&model->problem.design) ? model->column_names[column]
+                                                                    : NULL;
 }
 
 size_t linreg_model_levels(const linreg_model *model, size_t column) {
-    if (!model || column >= model->problem.design.columns || !model->problem.design.attributes)
-        return 0;
-    return model->problem.design.attributes[column].levels;
+    return model && column < lr_all_columns(&model->problem.design)
+               ? lr_levels_of(&model->problem.design, column)
+               : 0;
 }
 
 const char *linreg_model_level_name(const linreg_model *model, size_t column, size_t level) {
     if (level >= linreg_model_levels(model, column))
         return NULL;
-    return model->problem.design.attributes[column].level_names[level];
+    return lr_attribute_of(&model->problem.design, column)->level_names[level];
 }
 
 linreg_status linreg_model_find_level(const linreg_model *model, size_t column, const char *text,
@@ -204,6 +205,8 @@ linreg_term_state linreg_model_term_state(const linreg_model *model, size_t term
 }
 
 const char *linreg_model_target_name(const linreg_model *model, size_t target) {
+    if (model && target < model->problem.design.left.count)
+        return model->column_names[model->problem.design.left.columns[target]];
     const lr_attribute_list *names = model ? &model->problem.design.target_names : NULL;
     return names && target < names->count ? names->items[target].name : NULL;
 }

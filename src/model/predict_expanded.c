@@ -4,18 +4,20 @@
 #include "model/predict_expanded.h"
 
 #include "base/parallel.h"
-#include "kernels/precise.h"
+
 #include "linalg/linalg.h"
 #include "model/effects.h"
+#include "rows/derived.h"
 #include "rows/empty_cells.h"
 #include "rows/entries.h"
+#include "rows/expand.h"
 
 #include <stdatomic.h>
 
 enum {
     RUN = 256,
     TILE_COLS = 8,
-    NUMBER_CELLS = 2048, /* for each number of a part: it, and a product, with their low parts */
+    NUMBER_CELLS = 2 * LR_COLUMNS_A_VARIABLE * RUN,
     TASK_ROWS = 1 << 15,
     CELLS_A_THREAD = 1 << 18 /* fewer don't pay for starting it */
 };
@@ -35,11 +37,10 @@ typedef struct {
     double *out;
     size_t feature, filled; /* the tile holds this many features from that one */
     size_t column, unread;  /* the last of which are these columns of x, still to be read */
-    const lr_design_part *part;
     const uint32_t *places; /* NULL if the part has no category */
     _Alignas(64) double tile[TILE_COLS * RUN];
     double numbers[NUMBER_CELLS];
-    bool spoilt[RUN], sound; /* the rows with no level, logarithm or root; whether there are none */
+    bool spoilt[RUN], sound; /* the rows with no level or value; whether there are none */
 } run;
 
 static void read_columns(run *job) {
@@ -78,62 +79,27 @@ static void add_column(run *job, size_t column, size_t feature) {
     job->column = job->unread++ == 0 ? column : job->column;
 }
 
-/* A product of a part's numbers. With none, `high` is NULL and it is 1. */
-typedef struct {
-    double *high, *low;
-} product;
-
-static void add_dense(run *job, product value, size_t feature) {
+static void add_dense(void *context, const double *high, const double *low, size_t feature) {
+    run *job = context;
     double *to = extend_tile(job, feature);
     const double shift = job->model->centred ? job->model->means[feature] : 0;
     for (size_t i = 0; i < job->count; i++)
-        to[i] = (value.high[i] - shift) + value.low[i];
+        to[i] = (high[i] - shift) + (low ? low[i] : 0);
 }
 
 /* A baseline's 0 is multiplied too, so that a number that isn't finite shows. */
-static void add_sparse(const run *job, product value, size_t feature) {
+static void add_sparse(void *context, const double *high, const double *low, size_t feature) {
+    const run *job = context;
     const size_t targets = job->model->problem.targets;
+    (void)low;
     for (size_t target = 0; target < targets; target++) {
         const double *w =
             job->model->coefficients + target * job->model->problem.design.features + feature;
         double *restrict out = job->out + target;
         for (size_t i = 0; i < job->count; i++) {
             const double chosen = job->places[i] == LR_NO_PLACE ? 0 : w[job->places[i]];
-            out[i * targets] += value.high ? chosen * value.high[i] : chosen;
+            out[i * targets] += high ? chosen * high[i] : chosen;
         }
-    }
-}
-
-/* Adds `value` times each choice of powers of the part's variables before the v-th, from the last
-   to the first so that the features come in order. `room` is what is left of the run's numbers. */
-static void multiply_out(run *job, size_t v, product value, size_t feature, size_t span,
-                         double *room) {
-    if (v == 0) {
-        job->places ? add_sparse(job, value, feature) : add_dense(job, value, feature);
-        return;
-    }
-    const lr_variable variable = lr_part_variable(&job->data->design, job->part, v - 1);
-    const size_t stride = span / variable.count, rows = job->padded;
-    if (variable.coding == LR_LEVELS) {
-        multiply_out(job, v - 1, value, feature, stride, room);
-        return;
-    }
-    const product base = {room, room + rows}, next = {room + 2 * rows, room + 3 * rows};
-    lr_read_numbers(job->data, variable, job->first, job->count, base.high, base.low);
-    for (size_t i = job->count; i < rows; i++)
-        base.high[i] = base.low[i] = 0;
-    for (size_t i = 0; variable.coding != LR_POWERS && i < job->count; i++) {
-        job->spoilt[i] |= isnan(base.high[i]) != 0;
-        job->sound &= !job->spoilt[i];
-    }
-    for (size_t power = 1; power < variable.first + variable.count; power++) {
-        if (value.high)
-            lr_precise_kernels()->multiply(value.high, value.low, base.high, base.low, 0, rows,
-                                           next.high, next.low);
-        value = value.high ? next : base;
-        if (power >= variable.first)
-            multiply_out(job, v - 1, value, feature + (power - variable.first) * stride, stride,
-                         room + 4 * rows);
     }
 }
 
@@ -144,15 +110,14 @@ static void add_part(run *job, const lr_design_part *part) {
         add_column(job, lr_part_variable(design, part, 0).column, part->first);
         return;
     }
-    job->part = part;
     job->places = lr_part_has_levels(design, part) ? places : NULL;
     read_columns(job); /* first, since that brings whole rows into the cache in their order */
     if (job->places)
         job->sound &= lr_read_places(job->data, part, job->first, job->count, places, job->spoilt);
-    if (part->count > 0)
-        multiply_out(job, part->order, (product){NULL, NULL}, part->first, part->count,
-                     job->numbers);
-    job->part = NULL;
+    const lr_mat room = {job->numbers, job->count, LR_COLUMNS_A_VARIABLE * part->order,
+                         job->padded};
+    job->sound &= lr_multiply_out(job->data, part, job->first, room, job->spoilt,
+                                  job->places ? add_sparse : add_dense, job);
     job->places = NULL;
 }
 
@@ -190,6 +155,8 @@ static void predict_run(run *job) {
     flush_tile(job);
     for (size_t k = 0; model->effects && k < model->effects->count; k++)
         add_effects(job, &model->effects->columns[k]);
+    job->sound &=
+        lr_add_offset(job->data, job->first, job->count, model->problem.targets, job->out);
     lr_blank_empty_cells(model->empty_cells, job->data, job->first, job->count,
                          model->problem.targets, job->out);
     for (size_t cell = 0; !job->sound && cell < job->count * model->problem.targets; cell++)
@@ -216,9 +183,8 @@ static void predict_task(void *context, size_t task, size_t worker, size_t slot)
     batch *all = context;
     const lr_design *design = &all->data->design;
     const size_t targets = all->model->problem.targets;
-    const size_t order =
-        design->table && design->parts ? design->table[design->parts - 1].order : 1;
-    const size_t step = lr_min(RUN, NUMBER_CELLS / (4 * order) / LR_PAD * LR_PAD);
+    const size_t columns = LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
+    const size_t step = lr_min(RUN, NUMBER_CELLS / columns / LR_PAD * LR_PAD);
     const size_t end = lr_min((task + 1) * TASK_ROWS, all->count);
     double *starts = all->out + (end - 1) * targets;
     run job;

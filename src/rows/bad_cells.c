@@ -1,5 +1,6 @@
 /* Looking for the cell that has spoilt a result, in order to name it. */
 #include "base/os/text.h"
+#include "rows/derived.h"
 #include "rows/variables.h"
 
 #include <stdlib.h>
@@ -17,7 +18,9 @@ static bool is_arrow(cell at) {
    features, it gives the column's name too. */
 static linreg_status refuse(linreg_status status, cell at, const char *value, const char *rest) {
     const lr_design *design = &at.data->design;
-    const size_t source = lr_source_row(&at.data->x, at.row);
+    size_t source = lr_source_row(&at.data->x, at.row);
+    if (at.data->x.cols > design->columns)
+        source = lr_source_row(&lr_underlying(at.data)->x, source);
     if (design->attributes && (design->table || is_arrow(at)))
         return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu], in \"%.100s\", is %s%s", source,
                           at.column, design->attributes[at.column].name, value, rest);
@@ -47,6 +50,8 @@ static linreg_status refuse_level_number(cell at, double value) {
 }
 
 linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column) {
+    if (column >= data->design.columns)
+        return lr_check_derived(data, row, column);
     const cell at = {data, row, column};
     const double value = lr_view_cell(&data->x, row, column);
     if (lr_holds_positions(data, column) && !(isnan(value) && is_arrow(at)))
@@ -90,12 +95,67 @@ static bool is_lenient(const lr_dataset *data) {
     return data->design.skip_missing && data->y.kind == LR_VIEW_NONE;
 }
 
-static linreg_status check_domain(cell at, lr_coding coding, double value) {
-    if ((coding == LR_LOG && value <= 0) || (coding == LR_SQRT && value < 0))
-        return refuse_number(LINREG_ERROR_ARGUMENT, at, value,
-                             coding == LR_LOG ? ", which has no logarithm"
-                                              : ", which has no square root");
-    return LINREG_OK;
+/* Says what an operation couldn't do, as in: log(-1), 1/0. */
+static void describe_operation(const lr_fault *fault, char *text, size_t size) {
+    const lr_operation *operation = fault->node->operation;
+    const double *values = fault->operands;
+    if (!operation || operation->count == 3)
+        lr_format(text, size, "an infinite constant");
+    else if (operation->count == 1)
+        lr_format(text, size, "%s(%.15g)", operation->name, values[0]);
+    else if (operation->name[0] >= 'a')
+        lr_format(text, size, "%s(%.15g, %.15g)", operation->name, values[0], values[1]);
+    else
+        lr_format(text, size, "%.15g %s %.15g", values[0], operation->name, values[1]);
+}
+
+static linreg_status refuse_fault(const lr_dataset *data, lr_fault fault) {
+    data = lr_underlying(data);
+    if (fault.column == LINREG_NOWHERE)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "%.200s is infinite", fault.derived->attribute.name);
+    const cell at = {data, fault.row, fault.column};
+    const double value = lr_view_cell(&data->x, at.row, at.column);
+    const bool is_level = !(lr_use_of(&data->design, at.column) & LR_USE_NUMBER);
+    if (fault.kind == LR_FAULT_LEVEL || (fault.kind == LR_FAULT_MISSING && is_level))
+        return lr_refuse_level(data, at.row, at.column);
+    if (fault.kind == LR_FAULT_MISSING)
+        return refuse_not_finite(at, value);
+    const char *name = fault.derived->attribute.name, *outside = fault.derived->basis->outside;
+    const lr_operation *operation = fault.node->operation;
+    char what[80], rest[300], text[120];
+    describe_operation(&fault, what, sizeof what);
+    if (fault.kind == LR_FAULT_NO_EARLIER_ROW)
+        lr_format(rest, sizeof rest, ", where %.150s has no earlier row", name);
+    else if (fault.kind == LR_FAULT_BASIS)
+        lr_format(rest, sizeof rest, ", where %.150s %s", name, outside ? outside : "has no value");
+    else if (operation && operation->lacks && fault.operands[0] == value)
+        lr_format(rest, sizeof rest, ", which has no %s", operation->lacks);
+    else
+        lr_format(rest, sizeof rest, ", where %.150s needs %s, which has no finite value", name,
+                  what);
+    uint32_t level;
+    char digits[LR_ID_TEXT];
+    if (!is_level || !lr_read_levels(data, at.column, at.row, 1, &level))
+        return refuse_number(LINREG_ERROR_ARGUMENT, at, value, rest);
+    lr_format(text, sizeof text, "\"%.100s\"",
+              lr_level_name(&data->design.attributes[at.column], level, digits));
+    return refuse(LINREG_ERROR_ARGUMENT, at, text, rest);
+}
+
+linreg_status lr_check_derived(const lr_dataset *data, size_t row, size_t column) {
+    const lr_fault fault = lr_find_fault(data, row, column);
+    return fault.kind == LR_FAULT_NONE ? LINREG_OK : refuse_fault(data, fault);
+}
+
+/* A row that is only predicted is NaN, and no mistake, if it lacks a cell or an earlier row, or has
+   a level that the fit had no rows of. */
+static linreg_status check_predicted(cell at, bool *finite) {
+    const lr_fault fault = lr_find_fault(at.data, at.row, at.column);
+    *finite &= fault.kind == LR_FAULT_NONE;
+    if (fault.kind <= LR_FAULT_MISSING || is_lenient(at.data) ||
+        (fault.kind == LR_FAULT_BASIS && !fault.derived->basis->outside))
+        return LINREG_OK;
+    return refuse_fault(at.data, fault);
 }
 
 static linreg_status check_number(cell at, double value, size_t degree) {
@@ -115,11 +175,19 @@ static linreg_status check_number(cell at, double value, size_t degree) {
 }
 
 static linreg_status check_variable(cell at, lr_variable variable, double value) {
+    if (at.column >= at.data->design.columns)
+        return is_lenient(at.data) ? LINREG_OK : lr_check_derived(at.data, at.row, at.column);
     if (variable.coding == LR_LEVELS)
         return is_lenient(at.data) || has_level(at) ? LINREG_OK
                                                     : lr_refuse_level(at.data, at.row, at.column);
-    LR_TRY(check_number(at, value, variable.first + variable.count - 1));
-    return is_lenient(at.data) ? LINREG_OK : check_domain(at, variable.coding, value);
+    return check_number(at, value, variable.first + variable.count - 1);
+}
+
+/* A column that is read as it is, and makes no feature. */
+static linreg_status check_column(const lr_dataset *data, size_t row, size_t column) {
+    return check_variable((cell){data, row, column},
+                          (lr_variable){column, LR_POWERS, .first = 1, .count = 1},
+                          lr_view_cell(&data->x, row, column));
 }
 
 static linreg_status check_part(const lr_dataset *data, size_t row, const lr_design_part *part) {
@@ -129,15 +197,19 @@ static linreg_status check_part(const lr_dataset *data, size_t row, const lr_des
         const cell at = {data, row, variable.column};
         const double value = lr_view_cell(&data->x, row, variable.column);
         LR_TRY(check_variable(at, variable, value));
-        if (part->order == 1 || variable.coding == LR_LEVELS)
+        if (variable.coding == LR_LEVELS)
             continue;
         double base;
         lr_read_numbers(data, variable, row, 1, &base, NULL);
-        product *= pow(fabs(base), fabs(base) > 1 ? (double)(variable.first + variable.count - 1)
-                                                  : (double)variable.first);
-        if (isinf(product))
-            return refuse_number(LINREG_ERROR_LIMIT, at, value,
+        const size_t highest =
+            variable.coding == LR_POWERS ? variable.first + variable.count - 1 : 1;
+        product *= pow(fabs(base), (double)(fabs(base) > 1 ? highest : lr_max(variable.first, 1)));
+        if (isinf(product) && isfinite(value)) {
+            const cell input = {data, row, lr_first_input(&data->design, at.column)};
+            return refuse_number(LINREG_ERROR_LIMIT, input,
+                                 lr_view_cell(&data->x, row, input.column),
                                  ", whose product with the rest of its term overflows");
+        }
     }
     return LINREG_OK;
 }
@@ -167,6 +239,12 @@ static linreg_status check_row(const lr_dataset *data, size_t row, double *sums)
     for (size_t k = 0; data->y.kind != LR_VIEW_NONE && k < design->absorbed.count; k++)
         if (!has_level((cell){data, row, design->absorbed.columns[k]}))
             return lr_refuse_level(data, row, design->absorbed.columns[k]);
+    for (size_t k = 0; data->y.kind != LR_VIEW_NONE && k < design->slopes.count; k++)
+        LR_TRY(check_column(data, row, design->slopes.items[k].column));
+    if (design->offset)
+        LR_TRY(check_column(data, row, design->offset));
+    for (size_t k = 0; data->y.kind == LR_VIEW_TARGETS && k < design->left.count; k++)
+        LR_TRY(check_column(data, row, design->left.columns[k]));
     for (size_t j = 0; j < data->y.cols; j++)
         LR_TRY(lr_check_finite(&data->y, "y", row, j, lr_view_cell(&data->y, row, j)));
     return LINREG_OK;
@@ -194,16 +272,17 @@ linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *fini
         for (size_t v = 0; v < part.order; v++) {
             const lr_variable variable = lr_part_variable(&data->design, &part, v);
             const cell at = {data, row, variable.column};
-            double base = 0;
-            if (variable.coding != LR_LEVELS)
-                lr_read_numbers(data, variable, row, 1, &base, NULL);
-            if (variable.coding == LR_LEVELS ? has_level(at) : isfinite(base))
-                continue;
-            *finite &= part.order == 1 && variable.coding == LR_POWERS;
-            if (is_lenient(data) || variable.coding == LR_POWERS || is_blank(at))
-                continue;
-            LR_TRY(check_variable(at, variable, lr_view_cell(&data->x, row, at.column)));
+            if (at.column >= data->design.columns) {
+                LR_TRY(check_predicted(at, finite));
+            } else if (variable.coding == LR_POWERS) {
+                *finite &= part.order == 1 || isfinite(lr_view_cell(&data->x, row, at.column));
+            } else if (!has_level(at)) {
+                *finite = false;
+                if (!is_lenient(data) && !is_blank(at))
+                    return lr_refuse_level(data, row, at.column);
+            }
         }
     }
-    return LINREG_OK;
+    return data->design.offset ? check_predicted((cell){data, row, data->design.offset}, finite)
+                               : LINREG_OK;
 }

@@ -2,6 +2,7 @@
    which, and whether a category's cells are its levels' positions or their values. */
 #include "rows/dataset.h"
 
+#include "rows/derived.h"
 #include "rows/view_kind.h"
 
 #include <string.h>
@@ -122,7 +123,7 @@ static linreg_status find_meaning(const lr_attribute *attribute, size_t column, 
     return LINREG_OK;
 }
 
-static linreg_status bind_cells(lr_arena *arena, lr_dataset *data) {
+static linreg_status bind_cells(lr_arena *arena, bool with_targets, lr_dataset *data) {
     const lr_design *design = &data->design;
     bool *by_value = NULL;
     if (design->attributes && (design->table || !design->plain))
@@ -134,7 +135,7 @@ static linreg_status bind_cells(lr_arena *arena, lr_dataset *data) {
             continue;
         const lr_column_facts facts = lr_view_describe(&data->x, j);
         const char *label = design->attributes ? design->attributes[j].name : NULL;
-        if (lr_is_input(design, j))
+        if (lr_is_input(design, j) || (with_targets && use & LR_USE_TARGET))
             LR_TRY(lr_check_facts(&facts, "x", j, label, !(use & LR_USE_NUMBER)));
         if (by_value && use & (LR_USE_ID | LR_USE_INDEX))
             LR_TRY(find_meaning(&design->attributes[j], j, facts.kinds, &by_value[j]));
@@ -142,7 +143,7 @@ static linreg_status bind_cells(lr_arena *arena, lr_dataset *data) {
     return LINREG_OK;
 }
 
-static linreg_status bind_columns(lr_arena *arena, lr_dataset *data) {
+static linreg_status bind_columns(lr_arena *arena, bool with_targets, lr_dataset *data) {
     const lr_design *design = &data->design;
     lr_view *x = &data->x;
     const bool by_name = design->attributes && lr_view_has_names(x);
@@ -156,12 +157,17 @@ static linreg_status bind_columns(lr_arena *arena, lr_dataset *data) {
     if (x->cols != design->columns)
         return LR_FAIL(LINREG_ERROR_SHAPE, "x has %zu columns, but the model takes %zu", x->cols,
                        design->columns);
-    return lr_view_is_numeric(x) ? LINREG_OK : bind_cells(arena, data);
+    return lr_view_is_numeric(x) ? LINREG_OK : bind_cells(arena, with_targets, data);
 }
 
 static linreg_status bind_targets(lr_arena *arena, lr_dataset *data) {
     const lr_attribute_list names = data->design.target_names;
     lr_view *y = &data->y;
+    if (data->design.left.count > 0)
+        return y->kind == LR_VIEW_NONE
+                   ? LINREG_OK
+                   : LR_FAIL(LINREG_ERROR_ARGUMENT,
+                             "the formula has a left side, so y must be linreg_none()");
     if (y->cols == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "y is empty: it has no columns");
     if (names.count > 0)
@@ -199,10 +205,12 @@ linreg_status lr_bind_dataset(lr_arena *arena, const lr_design *design, bool wit
     data->design = *design;
     data->first_target = 0;
     data->by_value = NULL;
-    LR_TRY(bind_columns(arena, data));
+    LR_TRY(bind_columns(arena, with_targets, data));
     if (with_targets)
         LR_TRY(bind_targets(arena, data));
     data->rows = data->x.rows;
     data->targets = data->y.cols;
-    return with_targets && !design->attributes ? check_apart(data) : LINREG_OK;
+    if (with_targets && !design->attributes)
+        LR_TRY(check_apart(data));
+    return lr_derive_columns(arena, with_targets, data);
 }

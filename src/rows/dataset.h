@@ -13,6 +13,7 @@ typedef struct {
     /* NULL, or for each column whether its cells are values to look up, and not levels' positions.
      */
     const bool *by_value;
+    struct lr_underlying *underlying; /* NULL unless the formula derives columns or targets */
     size_t first_target; /* the column of y that blocks start at; 0 but in a narrowed copy */
     size_t present;      /* the rows of positive weight, less those that are skipped */
     size_t skipped;      /* for a missing cell */
@@ -78,6 +79,9 @@ linreg_status lr_find_bad_cell(const lr_dataset *data);
    no level, or has no logarithm or root; but not with no y and missing cells skipped. Otherwise
    `finite` is false if the prediction must be NaN. It takes no notice of absorbed columns. */
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite);
+
+/* Fails if a derived column has no finite value in a row, with the cell that is the cause. */
+linreg_status lr_check_derived(const lr_dataset *data, size_t row, size_t column);
 
 /* Fails with the reason why a cell has no level. */
 linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column);

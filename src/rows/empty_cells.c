@@ -83,7 +83,12 @@ static linreg_status add_margin(search *job, const lr_design_part *part, size_t 
         masses[0] = 1;
         return LINREG_OK;
     }
-    const lr_design_part *holder = &design->table[lr_part_variable(design, part, v).margin];
+    const size_t margin = lr_part_variable(design, part, v).margin;
+    for (size_t cell = 0; margin == LINREG_NOWHERE && cell < count_cells(design, part); cell++)
+        masses[cell] = feature_of(design, part, cell) == LINREG_NOWHERE ? NAN : masses[cell];
+    if (margin == LINREG_NOWHERE)
+        return LINREG_OK;
+    const lr_design_part *holder = &design->table[margin];
     const bool known = lr_count_numbers(design, holder) == lr_count_numbers(design, part);
     LR_TRY(find_masses(job, holder));
     for (size_t cell = 0, cells = count_cells(design, holder); cell < cells; cell++)

@@ -1,142 +1,187 @@
 /* A part's categories choose, in each row, which of its features are not 0. Its numbers give their
-   values: every product of one power of each, in double-double. */
+   values: every product of one feature of each, in double-double. */
 #include "rows/expand.h"
 
+#include "kernels/precise.h"
 #include "rows/entries.h"
 
-/* The scratch holds the rows' places and which are spoilt, and then four columns for each variable.
- */
-enum {
-    SHARED_COLUMNS = 2,
-    COLUMNS_A_VARIABLE = 4
-};
+typedef struct {
+    const double *high, *low;
+} numbers;
 
 typedef struct {
-    double *high, *low;
-} numbers;
+    const lr_dataset *data;
+    const lr_design_part *part;
+    size_t first;
+    lr_mat room;
+    lr_product_sink sink;
+    void *context;
+} multiplication;
+
+/* A variable's columns of room. */
+enum {
+    CELLS,
+    SPARE, /* their low parts, or what a basis keeps */
+    FEATURE,
+    PRODUCT,
+    PRODUCT_LOW
+};
+
+static double *room_of(const multiplication *job, size_t v, size_t which) {
+    return lr_col(job->room, LR_COLUMNS_A_VARIABLE * v + which);
+}
+
+static numbers multiply(const multiplication *job, size_t v, numbers a, numbers b) {
+    if (!a.high)
+        return b;
+    double *high = room_of(job, v, PRODUCT), *low = room_of(job, v, PRODUCT_LOW);
+    lr_precise_kernels()->multiply(a.high, a.low, b.high, b.low, 0,
+                                   lr_round_up(job->room.rows, LR_PAD), high, low);
+    return (numbers){high, low};
+}
+
+static void read_variable(const multiplication *job, size_t v, lr_variable variable) {
+    const size_t count = job->room.rows;
+    if (lr_origin_of(&job->data->design, variable) != 0)
+        lr_read_numbers(job->data, variable, job->first, count, room_of(job, v, CELLS),
+                        room_of(job, v, SPARE));
+    else
+        lr_view_read_column(&job->data->x, variable.column, job->first, count,
+                            room_of(job, v, CELLS));
+    for (size_t i = count; i < lr_round_up(count, LR_PAD); i++)
+        room_of(job, v, CELLS)[i] = room_of(job, v, SPARE)[i] = room_of(job, v, FEATURE)[i] = 0;
+}
+
+/* Hands over `product` times each choice of features of the variables before the v-th, which span
+   so many of the part's features. `again` says that those variables have been through this before.
+ */
+static void multiply_from(const multiplication *job, size_t v, numbers product, size_t feature,
+                          size_t span, bool again) {
+    if (v-- == 0) {
+        job->sink(job->context, product.high, product.low, feature);
+        return;
+    }
+    const lr_design *design = &job->data->design;
+    const lr_variable variable = lr_part_variable(design, job->part, v);
+    const size_t stride = span / variable.count;
+    double *cells = room_of(job, v, CELLS), *spare = room_of(job, v, SPARE);
+    if (variable.coding == LR_LEVELS) {
+        multiply_from(job, v, product, feature, stride, again);
+    } else if (variable.coding == LR_BASIS) {
+        const lr_derived *derived = lr_derived_of(design, variable.column);
+        const numbers own = {room_of(job, v, FEATURE), NULL};
+        if (again) /* the basis may have changed its cells */
+            read_variable(job, v, variable);
+        for (size_t k = 0; k < variable.count; k++) {
+            derived->basis->feature(derived, k, cells, spare, job->room.rows,
+                                    room_of(job, v, FEATURE));
+            multiply_from(job, v, multiply(job, v, product, own), feature + k * stride, stride,
+                          again || k > 0);
+        }
+    } else {
+        const numbers base = {cells, lr_origin_of(design, variable) != 0 ? spare : NULL};
+        for (size_t power = 1; power < variable.first + variable.count; power++) {
+            product = multiply(job, v, product, base);
+            if (power >= variable.first)
+                multiply_from(job, v, product, feature + (power - variable.first) * stride, stride,
+                              again || power > variable.first);
+        }
+    }
+}
+
+/* Sums are quicker than tests: 0 times a cell is NaN unless that is finite. */
+static bool check_cells(const double *cells, size_t count, bool *spoilt) {
+    double sums[LR_PAD] = {0}, sum = 0;
+    for (size_t first = 0; first < count; first += LR_PAD)
+        for (size_t lane = 0; lane < LR_PAD; lane++)
+            sums[lane] += 0 * cells[first + lane];
+    for (size_t lane = 0; lane < LR_PAD; lane++)
+        sum += sums[lane];
+    for (size_t i = 0; isnan(sum) && i < count; i++)
+        spoilt[i] |= !isfinite(cells[i]);
+    return !isnan(sum);
+}
+
+bool lr_multiply_out(const lr_dataset *data, const lr_design_part *part, size_t first, lr_mat room,
+                     bool *spoilt, lr_product_sink sink, void *context) {
+    const multiplication job = {data, part, first, room, sink, context};
+    bool sound = true;
+    for (size_t v = 0; v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(&data->design, part, v);
+        if (variable.coding == LR_LEVELS)
+            continue;
+        read_variable(&job, v, variable);
+        if (part->order > 1 || variable.column >= data->design.columns)
+            sound &= check_cells(room_of(&job, v, CELLS), room.rows, spoilt);
+    }
+    if (part->count > 0)
+        multiply_from(&job, part->order, (numbers){NULL, NULL}, part->first, part->count, false);
+    return sound;
+}
+
+/* A block's scratch holds the rows' places and which are spoilt, and then the variables' room. */
+enum {
+    SHARED_COLUMNS = 2
+};
+
+size_t lr_expansion_room(const lr_design *design) {
+    return SHARED_COLUMNS + LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
+}
 
 typedef struct {
     lr_block *block;
     const lr_frame *frame;
     uint32_t *places; /* NULL for a part with no category */
-    bool *spoilt;
-    size_t count; /* of the part's variables that are numbers */
-    struct {
-        lr_variable variable;
-        size_t stride; /* features from one of its powers to the next */
-        numbers base, product;
-    } factors[LR_MOST_ORDER];
 } expansion;
 
-size_t lr_expansion_room(const lr_design *design) {
-    const size_t order =
-        design->table && design->parts ? design->table[design->parts - 1].order : 1;
-    return SHARED_COLUMNS + COLUMNS_A_VARIABLE * order; /* the parts are in rising order */
-}
-
-static void add_number(expansion *job, const lr_dataset *data, lr_variable variable,
-                       size_t stride) {
-    const lr_block *block = job->block;
-    const lr_mat room =
-        lr_cols(block->scratch, SHARED_COLUMNS + COLUMNS_A_VARIABLE * job->count, 4);
-    lr_read_numbers(data, variable, block->first, block->count, lr_col(room, 0), lr_col(room, 1));
-    job->factors[job->count].variable = variable;
-    job->factors[job->count].stride = stride;
-    job->factors[job->count].base = (numbers){lr_col(room, 0), lr_col(room, 1)};
-    job->factors[job->count++].product = (numbers){lr_col(room, 2), lr_col(room, 3)};
-}
-
-/* Writes a product as the feature, or in each row as the one that its levels choose. Without
-   numbers the product is 1. */
-static void store(const expansion *job, numbers product, size_t feature) {
+/* Writes a product as the feature, or in each row as the one that its levels choose. */
+static void store(void *context, const double *high, const double *low, size_t feature) {
+    const expansion *job = context;
     const lr_block *block = job->block;
     const double *scales = job->frame->scales, *shifts = job->frame->shifts;
     if (!job->places) {
-        lr_kernels()->copy(product.high, false, block->count, scales[feature], shifts[feature],
+        lr_kernels()->copy(high, false, block->count, scales[feature], shifts[feature],
                            lr_col(block->values, feature));
-        if (block->low.values)
-            lr_kernels()->copy(product.low, false, block->count, scales[feature], 0,
+        if (block->low.values && low)
+            lr_kernels()->copy(low, false, block->count, scales[feature], 0,
                                lr_col(block->low, feature));
+        else if (block->low.values)
+            lr_mat_clear(lr_cols(block->low, feature, 1));
         return;
     }
     for (size_t i = 0; i < block->count; i++) {
         if (job->places[i] == LR_NO_PLACE)
             continue;
         const size_t j = feature + job->places[i];
-        lr_col(block->values, j)[i] = (product.high ? product.high[i] : 1) * scales[j] - shifts[j];
-        if (block->low.values && product.low)
-            lr_col(block->low, j)[i] = product.low[i] * scales[j];
+        lr_col(block->values, j)[i] = (high ? high[i] : 1) * scales[j] - shifts[j];
+        if (block->low.values && low)
+            lr_col(block->low, j)[i] = low[i] * scales[j];
     }
 }
 
-static numbers multiply(numbers a, numbers b, size_t count, numbers to) {
-    for (size_t i = 0; i < count; i++) {
-        const lr_dd product =
-            lr_dd_multiply((lr_dd){a.high[i], a.low[i]}, (lr_dd){b.high[i], b.low[i]});
-        to.high[i] = product.hi;
-        to.low[i] = product.lo;
-    }
-    return to;
-}
-
-/* Stores `product` times each choice of powers of the numbers from the k-th on. */
-static void multiply_out(const expansion *job, size_t k, numbers product, size_t feature) {
-    if (k == job->count) {
-        store(job, product, feature);
-        return;
-    }
-    const lr_variable variable = job->factors[k].variable;
-    const numbers base = job->factors[k].base;
-    for (size_t power = 1; power < variable.first + variable.count; power++) {
-        product = product.high ? multiply(product, base, job->block->count, job->factors[k].product)
-                               : base;
-        if (power >= variable.first)
-            multiply_out(job, k + 1, product,
-                         feature + (power - variable.first) * job->factors[k].stride);
-    }
-}
-
-/* Makes NaN of the rows that have no level, or a bad number in a product or a function. */
-static bool spoil_rows(const expansion *job, const lr_design_part *part) {
-    const lr_block *block = job->block;
-    bool known = true;
-    for (size_t i = 0; i < block->count; i++) {
-        bool spoilt = job->spoilt[i];
-        for (size_t k = 0; k < job->count; k++)
-            spoilt |= !isfinite(job->factors[k].base.high[i]);
-        if (!spoilt)
-            continue;
-        known &= block->weights && block->weights[i] == 0;
+/* The rows that have no level, or a bad number in a product or a function, become NaN. */
+static bool expand_part(lr_block *block, const lr_dataset *data, const lr_frame *frame,
+                        const lr_design_part *part) {
+    expansion job = {block, frame, NULL};
+    bool *spoilt = memset(lr_col(block->scratch, 1), false, block->count), sound = true,
+         known = true;
+    if (lr_part_has_levels(&data->design, part)) {
+        job.places = (uint32_t *)block->scratch.values;
+        sound = lr_read_places(data, part, block->first, block->count, job.places, spoilt);
         for (size_t j = part->first; j < part->first + part->count; j++)
+            lr_kernels()->fill(0 - frame->shifts[j], lr_col(block->values, j), block->count);
+        if (block->low.values)
+            lr_mat_clear(lr_cols(block->low, part->first, part->count));
+    }
+    const lr_mat room = lr_part(block->scratch, 0, SHARED_COLUMNS, block->count,
+                                block->scratch.cols - SHARED_COLUMNS);
+    sound &= lr_multiply_out(data, part, block->first, room, spoilt, store, &job);
+    for (size_t i = 0; !sound && i < block->count; i++) {
+        known &= !spoilt[i] || (block->weights && block->weights[i] == 0);
+        for (size_t j = part->first; spoilt[i] && j < part->first + part->count; j++)
             lr_col(block->values, j)[i] = NAN;
     }
     return known;
-}
-
-static bool expand_part(lr_block *block, const lr_dataset *data, const lr_frame *frame,
-                        const lr_design_part *part) {
-    expansion job;
-    job.block = block;
-    job.frame = frame;
-    job.places = lr_part_has_levels(&data->design, part) ? (uint32_t *)block->scratch.values : NULL;
-    job.spoilt = memset(lr_col(block->scratch, 1), false, block->count);
-    job.count = 0;
-    if (job.places)
-        lr_read_places(data, part, block->first, block->count, job.places, job.spoilt);
-    for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = lr_part_variable(&data->design, part, v);
-        if (variable.coding != LR_LEVELS)
-            add_number(&job, data, variable, stride);
-        stride *= variable.count;
-    }
-    for (size_t j = part->first; job.places && j < part->first + part->count; j++)
-        lr_kernels()->fill(0 - frame->shifts[j], lr_col(block->values, j), block->count);
-    if (job.places && block->low.values)
-        lr_mat_clear(lr_cols(block->low, part->first, part->count));
-    multiply_out(&job, 0, (numbers){NULL, NULL}, part->first);
-    const bool shows_itself =
-        part->order == 1 && lr_part_variable(&data->design, part, 0).coding == LR_POWERS;
-    return shows_itself || spoil_rows(&job, part);
 }
 
 /* Columns that are features as they stand, and that follow each other in both. */

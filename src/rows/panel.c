@@ -229,6 +229,7 @@ linreg_status lr_find_periods(lr_arena *arena, const lr_dataset *data, lr_panel_
     const bool whole =
         panel->time_type.decimals == 0 && data->design.index_names[LR_TIME] &&
         !(lr_view_describe(&data->x, data->design.index_columns[LR_TIME]).kinds & LR_CELLS_TIMES);
+    panel->step = whole ? step : 0;
     for (size_t i = 1; whole && step > 0 && i < panel->rows; i++)
         periods[rows[i]] = (times[rows[i]] - times[rows[0]]) / step;
     return LINREG_OK;

@@ -21,6 +21,7 @@ typedef struct {
     const uint64_t *periods; /* for each row, from 0 */
     const size_t *by_time;   /* the rows that take part, by time alone */
     size_t distinct_periods;
+    uint64_t step; /* of whole-numbered times, from one period to the next; or 0 */
 } lr_panel_rows;
 
 static inline size_t lr_panel_row(const lr_panel_rows *panel, size_t place) {

@@ -71,15 +71,18 @@ bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t 
 void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first, size_t count,
                      double *high, double *low) {
     lr_view_read_column(&data->x, variable.column, first, count, high);
-    const double *origins = variable.coding == LR_POWERS ? data->design.origins : NULL;
+    const double origin = lr_origin_of(&data->design, variable);
     if (low)
         memset(low, 0, count * sizeof(double));
-    for (size_t i = 0; variable.coding == LR_LOG && i < count; i++)
-        high[i] = high[i] > 0 ? log(high[i]) : NAN;
-    for (size_t i = 0; variable.coding == LR_SQRT && i < count; i++)
-        high[i] = sqrt(high[i]);
-    for (size_t i = 0; origins && origins[variable.column] != 0 && i < count; i++) {
-        const lr_dd moved = lr_two_sum(high[i], -origins[variable.column]);
+    for (size_t done = 0; variable.coding == LR_BASIS && done < count; done += LR_STEP) {
+        const lr_derived *derived = lr_derived_of(&data->design, variable.column);
+        const size_t rows = lr_min(LR_STEP, count - done);
+        double cells[LR_STEP], spare[LR_STEP];
+        memcpy(cells, high + done, rows * sizeof *cells);
+        derived->basis->feature(derived, 0, cells, spare, rows, high + done);
+    }
+    for (size_t i = 0; origin != 0 && i < count; i++) {
+        const lr_dd moved = lr_two_sum(high[i], -origin);
         high[i] = moved.hi;
         if (low)
             low[i] = moved.lo;

@@ -13,6 +13,8 @@ enum {
 
 /* Whether a column's cells are its levels' positions, as binding has decided. */
 static inline bool lr_holds_positions(const lr_dataset *data, size_t column) {
+    if (column >= data->design.columns)
+        return lr_is_category(&data->design, column);
     return lr_levels_of(&data->design, column) > 0 && !data->design.attributes[column].keys &&
            !(data->by_value && data->by_value[column]);
 }
@@ -22,9 +24,8 @@ static inline bool lr_holds_positions(const lr_dataset *data, size_t column) {
 bool lr_read_levels(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels);
 
-/* The numbers whose powers are a variable's features: x - origin, log x or sqrt x, which are NaN
-   outside their domains. They are high + low exactly. `low` is 0 unless there is an origin, and may
-   be NULL. */
+/* A variable's cells less its origin, which are high + low exactly; `low` may be NULL. For a basis
+   that has features of its own, they are the first of those. */
 void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first, size_t count,
                      double *high, double *low);
 

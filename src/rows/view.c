@@ -5,11 +5,12 @@ _Static_assert(sizeof(linreg_matrix) == 128, "the size of a view is part of the 
 _Static_assert(sizeof(lr_view) <= sizeof(linreg_matrix), "a view must fit in its public form");
 
 static const lr_view_operations *const kinds[] = {
-    [LR_VIEW_F64] = &lr_dense_view,     [LR_VIEW_F32] = &lr_dense_view,
-    [LR_VIEW_CSR32] = &lr_sparse_view,  [LR_VIEW_CSR64] = &lr_sparse_view,
-    [LR_VIEW_COLUMN] = &lr_column_view, [LR_VIEW_JOIN] = &lr_join_view,
-    [LR_VIEW_PICKED] = &lr_picked_view, [LR_VIEW_ARROW] = &lr_arrow_view,
-    [LR_VIEW_STACK] = &lr_stack_view,   [LR_VIEW_MISSING] = &lr_missing_view,
+    [LR_VIEW_F64] = &lr_dense_view,       [LR_VIEW_F32] = &lr_dense_view,
+    [LR_VIEW_CSR32] = &lr_sparse_view,    [LR_VIEW_CSR64] = &lr_sparse_view,
+    [LR_VIEW_COLUMN] = &lr_column_view,   [LR_VIEW_JOIN] = &lr_join_view,
+    [LR_VIEW_PICKED] = &lr_picked_view,   [LR_VIEW_ARROW] = &lr_arrow_view,
+    [LR_VIEW_STACK] = &lr_stack_view,     [LR_VIEW_MISSING] = &lr_missing_view,
+    [LR_VIEW_DERIVED] = &lr_derived_view, [LR_VIEW_TARGETS] = &lr_targets_view,
 };
 
 const lr_view_operations *lr_operations_of(size_t kind) {

@@ -19,7 +19,10 @@ typedef enum {
     LR_VIEW_PICKED,
     LR_VIEW_ARROW,
     LR_VIEW_STACK,
-    LR_VIEW_MISSING /* stands for a column that a view lacks; the caller can't make one */
+    /* The caller can't make the rest. */
+    LR_VIEW_MISSING, /* stands for a column that a view lacks */
+    LR_VIEW_DERIVED, /* see rows/derived.h for these two */
+    LR_VIEW_TARGETS
 } lr_view_kind;
 
 enum {

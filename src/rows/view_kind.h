@@ -34,7 +34,7 @@ typedef struct {
 } lr_view_operations;
 
 extern const lr_view_operations lr_dense_view, lr_sparse_view, lr_column_view, lr_join_view,
-    lr_picked_view, lr_arrow_view, lr_stack_view, lr_missing_view;
+    lr_picked_view, lr_arrow_view, lr_stack_view, lr_missing_view, lr_derived_view, lr_targets_view;
 
 /* NULL for LR_VIEW_NONE, and for a number that is no kind. */
 const lr_view_operations *lr_operations_of(size_t kind);

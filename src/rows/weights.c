@@ -22,9 +22,9 @@ static void read_given_weights(const lr_dataset *data, size_t first, size_t coun
 static void mark_columns_in_use(const lr_dataset *data, lr_row_list rows, size_t count,
                                 uint64_t *marks) {
     const unsigned char *uses = data->design.uses;
-    size_t start = 0;
-    for (size_t j = 0; uses && j < data->x.cols; j++) {
-        if (uses[j])
+    size_t start = data->design.skip_missing ? 0 : data->design.columns; /* or only the lags */
+    for (size_t j = start; uses && j < data->x.cols; j++) {
+        if (uses[j] && !(uses[j] & LR_USE_OPTIONAL))
             continue;
         lr_view_mark(&data->x, rows, count, start, j - start, marks);
         start = j + 1;
@@ -38,12 +38,12 @@ static void mark_rows(const lr_dataset *data, size_t first, size_t count, const 
     const lr_row_list rows = {first, NULL};
     for (size_t word = 0; word * 64 < count; word++)
         marks[word] = 0;
-    if (lr_has_given_weights(data))
+    if (lr_has_given_weights(data) && data->design.skip_missing)
         lr_mark_doubles(weights, count, marks);
-    if (data->y.kind != LR_VIEW_NONE) {
+    if (data->y.kind != LR_VIEW_NONE)
         mark_columns_in_use(data, rows, count, marks);
+    if (data->design.skip_missing)
         lr_view_mark(&data->y, rows, count, 0, data->y.cols, marks);
-    }
 }
 
 /* Copies the marks that were kept, unless the dataset is a copy that has other rows. */
@@ -112,7 +112,7 @@ static tally tally_rows(const lr_dataset *data, size_t first, size_t end, uint64
         found.refused_from = first;
         if (lr_has_given_weights(data))
             read_given_weights(data, first, count, 1, weights);
-        if (data->design.skip_missing) {
+        if (lr_skips_rows(&data->design)) {
             uint64_t marks[STEP / 64];
             mark_rows(data, first, count, weights, marks);
             if (kept)
@@ -159,7 +159,7 @@ static void collect(void *context, size_t slot) {
 static linreg_status tally_in_parallel(lr_arena *arena, lr_dataset *data, const lr_run *run,
                                        tally *total) {
     pass shared = {.data = data};
-    if (arena && data->design.skip_missing && data->x.depth == 0) {
+    if (arena && lr_skips_rows(&data->design) && data->x.depth == 0) {
         data->skips = shared.kept = lr_take_zeros(arena, data->rows / 64 + 2, sizeof(uint64_t));
         data->skips_of = data->x.values;
         LR_TRY(arena->status);
@@ -167,7 +167,7 @@ static linreg_status tally_in_parallel(lr_arena *arena, lr_dataset *data, const 
     const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
     const size_t workers = lr_min(lr_min(run ? run->threads : 1, MOST_WORKERS), tasks / 4);
     const lr_loop loop = {tasks, lr_max(workers, 1), work, collect, &shared, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, data->design.skip_missing ? run : NULL));
+    LR_TRY(lr_parallel(&loop, lr_skips_rows(&data->design) ? run : NULL));
     *total = shared.total;
     return LINREG_OK;
 }
@@ -180,7 +180,7 @@ static linreg_status count_rows(lr_arena *arena, lr_dataset *data, const lr_run 
     data->weight_scale = 1;
     data->log_weights = 0;
     const bool given = lr_has_given_weights(data);
-    if (!given && !(data->design.skip_missing && data->y.kind != LR_VIEW_NONE))
+    if (!given && !(lr_skips_rows(&data->design) && data->y.kind != LR_VIEW_NONE))
         return LINREG_OK;
     if (given && (data->weights.rows != data->rows || data->weights.cols != 1))
         return LR_FAIL(LINREG_ERROR_SHAPE,

@@ -11,6 +11,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_EQUALITIES] = "equalities",
     [LR_ABILITY_RANK_TOLERANCE] = "a rank tolerance",
     [LR_ABILITY_ABSORBED] = "absorbed columns",
+    [LR_ABILITY_LAGS] = "lag() and diff()",
     [LR_ABILITY_HUBER] = "Huber's loss",
     [LR_ABILITY_BISQUARE] = "the bisquare loss",
     [LR_ABILITY_QUANTILE] = "the quantile loss",
@@ -85,6 +86,8 @@ const lr_need lr_needs[] = {
     {LR_WITH(ABSORBED), LR_WITH(STREAM),
      "a stream's size would grow with the levels, so describe the column as a category, before the "
      "|"},
+    {LR_WITH(LAGS), LR_WITH(STREAM),
+     "an earlier row may be in another chunk, and a stream keeps no rows"},
     {LR_WITH(SECOND_PASS), LR_WITH(DECAY), "the stream doesn't know what each row weighs now"},
     {LR_WITH(ABSORBED), LR_WITH(KNOWN_COEFFICIENTS), "only a fit can give the levels' effects"},
     {LR_WITH(LEAVE_ONE_OUT), LR_WITH(L1) | LR_WITH(BOUNDS) | LOSSES,
@@ -158,6 +161,8 @@ lr_abilities lr_abilities_of(const lr_problem *problem) {
         set |= LR_WITH(RANK_TOLERANCE);
     if (problem->design.absorbed.count > 0)
         set |= LR_WITH(ABSORBED);
+    if (problem->design.has_lags)
+        set |= LR_WITH(LAGS);
     return set;
 }
 
@@ -186,6 +191,11 @@ linreg_status lr_check_abilities(lr_abilities set) {
 }
 
 linreg_status lr_check_problem(const lr_problem *problem) {
+    const size_t left = problem->design.left.count;
+    if (left > 0 && left != problem->targets)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "there are %zu targets, but the formula's left side has %zu",
+                       problem->targets, left);
     const lr_constraints *constraints = &problem->constraints;
     if (constraints->values && constraints->features != problem->design.features)
         return LR_FAIL(LINREG_ERROR_SHAPE,

@@ -1,5 +1,6 @@
 #include "terms/design.h"
 
+#include "base/os/text.h"
 #include "terms/layout.h"
 #include "terms/parts.h"
 
@@ -9,6 +10,26 @@ lr_variable lr_design_expansion(const lr_design *design, size_t column) {
         return (lr_variable){column, LR_POWERS, .first = 1, lr_degree_of(design, column)};
     const size_t first = column == design->full_category ? 0 : 1;
     return (lr_variable){column, LR_LEVELS, .first = first, levels - first};
+}
+
+const char *lr_column_name(const lr_design *design, size_t column, char room[LR_ID_TEXT]) {
+    const lr_attribute *attribute = lr_attribute_of(design, column);
+    if (attribute)
+        return attribute->name;
+    char *digits = room + (lr_write_id(column, LR_UNSIGNED_IDS, room).bytes - room);
+    *--digits = 'x';
+    return digits;
+}
+
+const char *lr_column_text(const lr_design *design, size_t column, char text[LR_COLUMN_TEXT]) {
+    const lr_attribute *attribute = lr_attribute_of(design, column);
+    if (column >= design->columns)
+        lr_format(text, LR_COLUMN_TEXT, "\"%.100s\"", attribute->name);
+    else if (attribute)
+        lr_format(text, LR_COLUMN_TEXT, "column %zu (\"%.100s\")", column, attribute->name);
+    else
+        lr_format(text, LR_COLUMN_TEXT, "column %zu", column);
+    return text;
 }
 
 linreg_status lr_check_columns(size_t columns) {
@@ -43,13 +64,15 @@ static void count_columns(lr_design *design) {
 }
 
 static void survey_table(lr_design *design) {
-    design->plain = design->parts == design->columns && design->absorbed.count == 0;
+    design->plain = design->parts == design->columns && design->absorbed.count == 0 &&
+                    design->derived_count == 0;
     design->powers = false;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         size_t degree = 0;
         for (size_t v = 0; v < part.order; v++) {
             const lr_variable variable = lr_part_variable(design, &part, v);
-            degree += variable.coding == LR_LEVELS ? 0 : variable.first + variable.count - 1;
+            degree += variable.coding == LR_POWERS ? variable.first + variable.count - 1
+                                                   : variable.coding == LR_BASIS;
         }
         design->powers |= degree > 1;
         design->plain &= lr_part_is_column(design, &part) &&
@@ -57,11 +80,25 @@ static void survey_table(lr_design *design) {
     }
 }
 
+lr_design lr_with_instruments(const lr_design *design) {
+    lr_design all = *design;
+    all.parts += all.instrument_parts;
+    all.features += all.instruments;
+    all.endogenous = all.instruments = all.instrument_parts = 0;
+    if (all.table)
+        survey_table(&all);
+    return all;
+}
+
 /* The bytes that a variable adds to the names of all its own features, or a few more. */
 static double name_bytes(const lr_design *design, lr_variable variable) {
-    const lr_attribute *attribute = &design->attributes[variable.column];
-    size_t bytes = variable.count * (strlen(attribute->name) + 4);
-    for (size_t k = 0; variable.coding == LR_LEVELS && !attribute->keys && k < variable.count; k++)
+    const lr_attribute *attribute = lr_attribute_of(design, variable.column);
+    char room[LR_ID_TEXT];
+    const char *name =
+        lr_column_name(design, variable.label ? variable.label : variable.column, room);
+    size_t bytes = variable.count * (strlen(name) + 4);
+    for (size_t k = 0; variable.coding != LR_POWERS && attribute->level_names && k < variable.count;
+         k++)
         bytes += strlen(attribute->level_names[variable.first + k]);
     return (double)bytes;
 }
@@ -69,7 +106,7 @@ static double name_bytes(const lr_design *design, lr_variable variable) {
 /* An interaction repeats its levels' names, so that a short formula could ask for any amount. */
 static linreg_status check_name_bytes(const lr_design *design) {
     double bytes = 0;
-    for (lr_design_part part = {0}; design->attributes && lr_next_part(design, &part);) {
+    for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         for (size_t v = 0; part.count > 0 && v < part.order; v++) {
             const lr_variable variable = lr_part_variable(design, &part, v);
             bytes += name_bytes(design, variable) * (double)part.count / (double)variable.count;
@@ -88,9 +125,17 @@ static linreg_status check_table(const lr_design *design) {
                               "only a fit in memory can find the levels of %s: describe it as a "
                               "category",
                               lr_column_text(design, j, text));
-    if (design->parts == 0 && !design->intercept)
+    for (size_t j = design->columns; j < lr_all_columns(design); j++) {
+        const lr_derived *derived = lr_derived_of(design, j);
+        if (derived->waits && lr_wants_sample(design, j))
+            return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                           "only a fit in memory can find the %s of %s: %s", derived->basis->learns,
+                           lr_column_text(design, j, text), derived->basis->instead);
+    }
+    if (design->parts == 0 && !design->intercept && design->slopes.count == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the formula leaves no term and no intercept");
-    return design->features > LR_MOST_FEATURES ? LINREG_OK : check_name_bytes(design);
+    const lr_design all = lr_with_instruments(design);
+    return all.features > LR_MOST_FEATURES ? LINREG_OK : check_name_bytes(&all);
 }
 
 linreg_status lr_design_complete(lr_design *design) {
@@ -104,10 +149,11 @@ linreg_status lr_design_complete(lr_design *design) {
     } else {
         count_columns(design);
     }
-    if (design->features > LR_MOST_FEATURES)
+    if (design->features + design->instruments > LR_MOST_FEATURES)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "the columns expand to %s%zu features, and the limit is %d",
-                       design->table ? "at least " : "", design->features, LR_MOST_FEATURES);
+                       design->table ? "at least " : "", design->features + design->instruments,
+                       LR_MOST_FEATURES);
     return LINREG_OK;
 }
 
@@ -118,10 +164,22 @@ static bool same_names(lr_attribute_list a, lr_attribute_list b) {
     return same;
 }
 
+/* The same spelling is the same computation, in a stream, which learns nothing. */
+static bool same_derived(const lr_design *a, const lr_design *b) {
+    bool same = a->derived_count == b->derived_count && a->offset == b->offset &&
+                a->left.count == b->left.count;
+    for (size_t k = 0; same && k < a->derived_count; k++)
+        same = strcmp(a->derived[k].attribute.name, b->derived[k].attribute.name) == 0;
+    for (size_t k = 0; same && k < a->left.count; k++)
+        same = a->left.columns[k] == b->left.columns[k];
+    return same;
+}
+
 static bool same_table(const lr_design *a, const lr_design *b) {
     if (!a->table || !b->table)
         return !a->table && !b->table;
-    bool same = a->parts == b->parts && lr_variable_count(a) == lr_variable_count(b);
+    bool same =
+        a->parts == b->parts && lr_variable_count(a) == lr_variable_count(b) && same_derived(a, b);
     for (size_t k = 0; same && k < a->parts; k++)
         same = a->table[k].order == b->table[k].order;
     for (size_t v = 0; same && v < lr_variable_count(a); v++) {
@@ -148,14 +206,39 @@ static const lr_attribute *place_attributes(lr_layout *room, const lr_attribute 
     return memory ? lr_attributes_copy(attributes, count, memory) : NULL;
 }
 
+static void place_derived(lr_layout *room, lr_design *design) {
+    lr_derived *copies =
+        lr_place_copy(room, design->derived, design->derived_count, sizeof *copies);
+    for (size_t k = 0; k < design->derived_count; k++) {
+        lr_derived copy = design->derived[k];
+        const lr_attribute *attribute = place_attributes(room, &copy.attribute, 1);
+        lr_reals *lists[] = {&copy.learnt, &copy.table};
+        for (size_t i = 0; i < 2; i++)
+            lists[i]->values =
+                lr_place_copy(room, lists[i]->values, lists[i]->count, sizeof(double));
+        if (copies) {
+            copy.attribute = *attribute;
+            copies[k] = copy;
+        }
+    }
+    design->derived = copies;
+    design->nodes = lr_place_copy(room, design->nodes, design->node_count, sizeof(lr_node));
+}
+
 static void place_table(lr_layout *room, lr_design *design) {
     design->variables =
         lr_place_copy(room, design->variables, lr_variable_count(design), sizeof(lr_variable));
-    design->table = lr_place_copy(room, design->table, design->parts, sizeof(lr_design_part));
-    design->uses = lr_place_copy(room, design->uses, design->columns, 1);
-    lr_column_list *lists[] = {&design->absorbed, &design->clusters};
-    for (size_t k = 0; k < 2; k++)
+    design->table = lr_place_copy(room, design->table, design->parts + design->instrument_parts,
+                                  sizeof(lr_design_part));
+    design->uses = lr_place_copy(room, design->uses, lr_all_columns(design), 1);
+    design->slopes.items =
+        lr_place_copy(room, design->slopes.items, design->slopes.count, sizeof(lr_slope));
+    design->slopes_only =
+        lr_place_copy(room, design->slopes_only, design->absorbed.count, sizeof(bool));
+    lr_column_list *lists[] = {&design->absorbed, &design->clusters, &design->left};
+    for (size_t k = 0; k < 3; k++)
         lists[k]->columns = lr_place_copy(room, lists[k]->columns, lists[k]->count, sizeof(size_t));
+    place_derived(room, design);
 }
 
 /* Points a design to copies of all that it borrows, or with no memory only counts their bytes. */

@@ -2,32 +2,32 @@
 #ifndef LR_DESIGN_H
 #define LR_DESIGN_H
 
-#include "terms/attribute.h"
+#include "terms/bases.h"
 
 enum {
     LR_MOST_NAME = 4096,
-    LR_MOST_DEGREE = 64,
+
     LR_MOST_ORDER = 16, /* variables in one part */
-    LR_MOST_FEATURES = 1 << 24,
+
     LR_MOST_TARGETS = 1 << 24
 };
 
 typedef enum {
     LR_POWERS,
-    LR_LOG,
-    LR_SQRT,
-    LR_LEVELS
+    LR_LEVELS,
+    LR_BASIS
 } lr_coding;
 
-/* A column and how it becomes `count` features: its powers from `first`, or the indicators of its
-   levels from `first`. A logarithm or a root is its own first power. */
+/* A column and how it becomes `count` features: its powers from `first`, the indicators of its
+   levels from `first`, or the features of its basis. */
 typedef struct {
     size_t column;
     lr_coding coding;
-    bool wrapped; /* its name has a function around it, as in I(a^2) or factor(a) */
     size_t first, count;
-    size_t
-        margin; /* if a baseline has no feature: an earlier part that holds the rest of this one */
+    size_t label; /* the derived column that names it, as I(a^2) does; or 0 for its own column */
+    /* If a baseline has no feature: an earlier part that holds the rest of this one, or
+       LINREG_NOWHERE if the baseline is the reference of an i(). */
+    size_t margin;
 } lr_variable;
 
 /* Features that belong together, which R calls a term: `wool:tension` is one part. They are the
@@ -44,13 +44,27 @@ typedef struct {
     size_t count;
 } lr_column_list;
 
+/* A number that has a coefficient for each level of an absorbed column. */
+typedef struct {
+    size_t absorbed; /* the place of that column in the design's list */
+    size_t column;
+} lr_slope;
+
+typedef struct {
+    const lr_slope *items;
+    size_t count;
+} lr_slope_list;
+
 /* What a column is read for. */
 enum {
     LR_USE_NUMBER = 1,
     LR_USE_LEVELS = 2, /* for features */
     LR_USE_ABSORBED = 4,
-    LR_USE_CLUSTER = 8, /* only the fit needs it */
-    LR_USE_INDEX = 16,  /* a unit, a time or a fold: the same, and its levels are not kept */
+    LR_USE_CLUSTER = 8,    /* only the fit needs it */
+    LR_USE_INDEX = 16,     /* a unit, a time or a fold: the same, and its levels are not kept */
+    LR_USE_TARGET = 32,    /* the left side reads it */
+    LR_USE_FIT_ONLY = 64,  /* only the left side and the instruments do */
+    LR_USE_OPTIONAL = 128, /* only expressions do, which say themselves when a row is missing */
     LR_USE_ID = LR_USE_LEVELS | LR_USE_ABSORBED | LR_USE_CLUSTER
 };
 
@@ -73,15 +87,29 @@ typedef struct {
     const char *index_names[LR_INDEXES];           /* each may be NULL */
     const double *origins; /* NULL, or one a column: its powers are those of x - origin */
     bool intercept, skip_missing;
-    bool is_panel; /* the panel was set, if only to one series in the rows' order */
+    bool is_expression; /* the formula is a left side and no more */
+    bool is_panel;      /* the panel was set, if only to one series in the rows' order */
     /* Worked out by lr_apply_formula(). With no table, part k is column k. */
     bool says_intercept; /* the formula has settled `intercept` */
     const lr_design_part *table;
     const lr_variable *variables;
-    const unsigned char *uses;         /* one a column */
+    const unsigned char *uses;         /* one a column, the derived ones too */
     lr_column_list absorbed, clusters; /* columns with levels, which make no features as such */
     size_t index_columns[LR_INDEXES];  /* of those that have names */
-                                       /* Worked out by lr_design_complete(): */
+    const lr_derived *derived;         /* these are numbered on from the columns of x */
+    const lr_node *nodes;
+    size_t derived_count, node_count;
+    lr_column_list left;     /* the targets, if the formula has them */
+    size_t offset;           /* a derived column, or 0 */
+    lr_slope_list slopes;    /* by their absorbed column */
+    const bool *slopes_only; /* for each absorbed column: it has no effect of its own */
+    size_t endogenous;       /* so many of the last features are */
+    size_t instruments, instrument_parts; /* which follow the features in the table */
+    size_t highest_order;                 /* of the table's parts */
+    bool has_lags;
+    uint64_t period; /* that the fit found in whole-numbered times, for its lags; or 0 */
+
+    /* Worked out by lr_design_complete(): */
     size_t parts, features;
     size_t full_category; /* with no table, the column whose baseline has a feature too */
     bool plain;           /* the features are the columns */
@@ -96,17 +124,39 @@ linreg_status lr_check_name(const char *name, size_t column);
 /* Counts the features. It refuses too many, and a column whose levels have not been found. */
 linreg_status lr_design_complete(lr_design *design);
 
+static inline size_t lr_all_columns(const lr_design *design) {
+    return design->columns + design->derived_count;
+}
+
+/* NULL for a column of x. */
+static inline const lr_derived *lr_derived_of(const lr_design *design, size_t column) {
+    return column < design->columns ? NULL : &design->derived[column - design->columns];
+}
+
+/* NULL for a column of x that isn't described. */
+static inline const lr_attribute *lr_attribute_of(const lr_design *design, size_t column) {
+    if (column >= design->columns)
+        return &lr_derived_of(design, column)->attribute;
+    return design->attributes ? &design->attributes[column] : NULL;
+}
+
+/* "age", or in `room` "x3" for a column that isn't described. */
+const char *lr_column_name(const lr_design *design, size_t column, char room[LR_ID_TEXT]);
+
 /* The number of a column's levels, which is 0 for a number. */
 static inline size_t lr_levels_of(const lr_design *design, size_t column) {
-    return design->attributes ? design->attributes[column].levels : 0;
+    const lr_attribute *attribute = lr_attribute_of(design, column);
+    return attribute ? attribute->levels : 0;
 }
 
 static inline bool lr_has_role(const lr_design *design, size_t column, unsigned role) {
-    return design->attributes && design->attributes[column].roles & role;
+    return lr_attribute_of(design, column) && lr_attribute_of(design, column)->roles & role;
 }
 
 /* Whether a column was described as a category. */
 static inline bool lr_is_category(const lr_design *design, size_t column) {
+    if (column >= design->columns)
+        return lr_derived_of(design, column)->is_category;
     return (lr_levels_of(design, column) > 0 && !design->attributes[column].found) ||
            lr_has_role(design, column, LR_ROLE_CATEGORY);
 }
@@ -129,7 +179,21 @@ static inline bool lr_has_indexes(const lr_design *design) {
 
 /* Whether prediction reads a column. */
 static inline bool lr_is_input(const lr_design *design, size_t column) {
-    return lr_use_of(design, column) & ~(unsigned)(LR_USE_CLUSTER | LR_USE_INDEX);
+    for (size_t k = LR_UNIT; design->has_lags && k <= LR_TIME; k++)
+        if (design->index_names[k] && design->index_columns[k] == column)
+            return true;
+    const unsigned use = lr_use_of(design, column);
+    return use & (LR_USE_NUMBER | LR_USE_LEVELS | LR_USE_ABSORBED) && !(use & LR_USE_FIT_ONLY);
+}
+
+/* Whether a row can be absent though its weight is positive. */
+static inline bool lr_skips_rows(const lr_design *design) {
+    return design->skip_missing || design->has_lags;
+}
+
+/* Whether a derived column that is in use can learn from the data now. */
+static inline bool lr_wants_sample(const lr_design *design, size_t column) {
+    return lr_derived_of(design, column)->wants_sample && design->uses[column];
 }
 
 /* Whether a column needs levels that have not been found yet. */
@@ -137,20 +201,14 @@ static inline bool lr_lacks_levels(const lr_design *design, size_t column) {
     return (lr_use_of(design, column) & LR_USE_ID) && lr_levels_of(design, column) == 0;
 }
 
-/* How many variables a table has. */
+/* How many variables a table has, those of the instruments too. */
 static inline size_t lr_variable_count(const lr_design *design) {
-    const lr_design_part *last =
-        design->table && design->parts > 0 ? &design->table[design->parts - 1] : NULL;
-    return last ? last->start + last->order : 0;
+    const size_t parts = design->table ? design->parts + design->instrument_parts : 0;
+    return parts > 0 ? design->table[parts - 1].start + design->table[parts - 1].order : 0;
 }
 
-/* What a formula calls a coding. */
-static inline const char *lr_function_name(lr_coding coding) {
-    return coding == LR_LOG      ? "log"
-           : coding == LR_SQRT   ? "sqrt"
-           : coding == LR_LEVELS ? "factor"
-                                 : "I";
-}
+/* A design whose features go on with the instruments, and are all exogenous. */
+lr_design lr_with_instruments(const lr_design *design);
 
 /* What a message calls a column: column 2 ("age"). */
 enum {

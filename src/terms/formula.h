@@ -2,14 +2,26 @@
 #ifndef LR_FORMULA_H
 #define LR_FORMULA_H
 
-#include "terms/design.h"
+#include "terms/compile.h"
 
-/* Refuses a mistake that shows without knowing the columns. */
-linreg_status lr_check_formula(const char *text);
-
-/* Makes the table in the arena, and the lists of columns. Without a formula it takes ".", and makes
-   nothing if that is every column. A column whose levels a fit has yet to find counts as having
-   none, so call it again afterwards, and then lr_design_complete(). */
+/* Makes the table in the arena, with the derived columns and the lists of columns. Without a
+   formula it takes ".", and makes nothing if that is every column. A column whose levels a fit has
+   yet to find counts as having none, so call it again afterwards, and then lr_design_complete().
+   What the derived columns have learnt is kept. */
 linreg_status lr_apply_formula(lr_arena *arena, lr_design *design);
+
+/* The same, and each column for which lr_wants_sample() learns from one. */
+linreg_status lr_learn_formula(lr_arena *arena, const lr_sampler *sampler, lr_design *design);
+
+/* The names that a formula has, and their uses. */
+typedef struct {
+    size_t count;
+    const lr_text *names; /* within the formula */
+    const unsigned char *uses;
+} lr_formula_names;
+
+/* Refuses a mistake that shows without knowing the columns, and if `strict` a slip. */
+linreg_status lr_check_formula(lr_arena *arena, const char *text, bool strict,
+                               lr_formula_names *found);
 
 #endif

@@ -20,47 +20,43 @@ static const char *close_name(lr_layout *room, const char *name) {
     return name;
 }
 
-/* "age", or "x3" if the columns are not described. */
 static void append_column(lr_layout *room, const lr_design *design, size_t column) {
-    append(room, design->attributes ? design->attributes[column].name : "x");
-    if (!design->attributes)
-        append_number(room, column);
+    char digits[LR_ID_TEXT];
+    append(room, lr_column_name(design, column, digits));
 }
 
 /* A variable as a formula has it: "age", "log(age)", "I(age^2)" or "factor(year)". */
-static void append_variable(lr_layout *room, const lr_design *design, lr_variable variable) {
-    append(room, variable.wrapped ? lr_function_name(variable.coding) : "");
-    append(room, variable.wrapped ? "(" : "");
-    append_column(room, design, variable.column);
-    if (variable.wrapped && variable.coding == LR_POWERS && variable.first > 1) {
-        append(room, "^");
-        append_number(room, variable.first);
-    }
-    append(room, variable.wrapped ? ")" : "");
+static void append_variable(lr_layout *room, const lr_design *design, lr_variable variable,
+                            size_t v) {
+    const size_t column = variable.label ? variable.label : variable.column;
+    if (column >= design->columns && lr_derived_of(design, column)->is_unnamed)
+        return;
+    append(room, v > 0 ? ":" : "");
+    append_column(room, design, column);
 }
 
-/* What tells a variable's feature k from its others: "^2", "[level]" or nothing. */
+/* What tells a variable's feature k from its others: "[level]", "[2]", "^2" or nothing. */
 static void append_choice(lr_layout *room, const lr_design *design, lr_variable variable,
                           size_t k) {
-    if (variable.coding == LR_LEVELS) {
+    char digits[LR_ID_TEXT];
+    const bool called = variable.label || variable.column >= design->columns;
+    if (variable.coding != LR_POWERS && lr_levels_of(design, variable.column) > 0) {
         append(room, "[");
-        char digits[LR_ID_TEXT];
         append(room,
-               lr_level_name(&design->attributes[variable.column], variable.first + k, digits));
+               lr_level_name(lr_attribute_of(design, variable.column), variable.first + k, digits));
         append(room, "]");
-    } else if (k > 0) {
-        append(room, "^");
-        append_number(room, variable.first + k);
+    } else if (called ? variable.count > 1 : k > 0) {
+        append(room, called ? "[" : "^");
+        append_number(room, k + 1);
+        append(room, called ? "]" : "");
     }
 }
 
 const char *lr_write_part_name(lr_layout *room, const lr_design *design,
                                const lr_design_part *part) {
     const char *name = lr_place_bytes(room, 0);
-    for (size_t v = 0; v < part->order; v++) {
-        append(room, v > 0 ? ":" : "");
-        append_variable(room, design, lr_part_variable(design, part, v));
-    }
+    for (size_t v = 0; v < part->order; v++)
+        append_variable(room, design, lr_part_variable(design, part, v), v);
     return close_name(room, name);
 }
 
@@ -69,8 +65,7 @@ const char *lr_write_feature_name(lr_layout *room, const lr_design *design,
     const char *name = lr_place_bytes(room, 0);
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
-        append(room, v > 0 ? ":" : "");
-        append_variable(room, design, variable);
+        append_variable(room, design, variable, v);
         append_choice(room, design, variable, k % variable.count);
         k /= variable.count;
     }
@@ -82,7 +77,7 @@ void lr_write_names(lr_layout *room, const lr_design *design, const char **colum
     if (room->memory)
         terms[0] = "(Intercept)";
     const bool same = design->plain && !design->table;
-    for (size_t column = 0; column < design->columns; column++) {
+    for (size_t column = 0; column < lr_all_columns(design); column++) {
         const char *name = lr_place_bytes(room, 0);
         append_column(room, design, column);
         if (close_name(room, name))
@@ -97,15 +92,6 @@ void lr_write_names(lr_layout *room, const lr_design *design, const char **colum
                 terms[1 + part.first + k] = name;
         }
     }
-}
-
-const char *lr_column_text(const lr_design *design, size_t column, char text[LR_COLUMN_TEXT]) {
-    if (design->attributes)
-        (void)snprintf(text, LR_COLUMN_TEXT, "column %zu (\"%.100s\")", column,
-                       design->attributes[column].name);
-    else
-        (void)snprintf(text, LR_COLUMN_TEXT, "column %zu", column);
-    return text;
 }
 
 static void describe_in_formula(const lr_design *design, const lr_design_part *part, size_t k,

@@ -5,8 +5,8 @@
 #include "terms/layout.h"
 #include "terms/parts.h"
 
-/* Places the names' text. If the layout has memory, it fills in `columns` and the 1 + features
-   `terms`, the intercept's first. */
+/* Places the names' text. If the layout has memory, it fills in all the `columns` and the 1 +
+   features `terms`, the intercept's first. */
 void lr_write_names(lr_layout *room, const lr_design *design, const char **columns,
                     const char **terms);
 

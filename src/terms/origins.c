@@ -39,8 +39,9 @@ bool lr_next_polynomial(const lr_design *design, lr_polynomial *polynomial) {
     while (lr_next_part(design, &polynomial->cursor)) {
         const lr_variable variable = lr_part_variable(design, &polynomial->cursor, 0);
         polynomial->column = variable.column;
-        if (variable.coding == LR_POWERS && variable.first <= 2 &&
-            variable.first + variable.count > 2 && gather_powers(design, polynomial))
+        if (variable.coding == LR_POWERS && variable.column < design->columns &&
+            variable.first <= 2 && variable.first + variable.count > 2 &&
+            gather_powers(design, polynomial))
             return true;
     }
     return false;

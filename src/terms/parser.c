@@ -1,290 +1,398 @@
 /* Recursive descent, with R's precedence. Each rule leaves its list of terms on the stack.
 
-       formula     = [sum] ["|" id {"+" id}]
+       formula     = [expression "~"] [sum] ["|" absorbed {"+" absorbed}] ["|" sum "~" sum]
        sum         = ["+" | "-"] product {("+" | "-") product}
-       product     = interaction {"*" interaction}
+       product     = within {("*" | "/") within}
+       within      = interaction {"%in%" interaction}
        interaction = power {":" power}
        power       = atom ["^" number]
-       atom        = "(" sum ")" | "." | "0" | "1" | variable
-       variable    = name | ("log" | "sqrt" | "factor") "(" name ")" | "I(" name ["^" number] ")"
-*/
+       atom        = "(" sum ")" | "." | "0" | "1" | name | call
+       absorbed    = id {"^" id} ["[" expressions "]" | "[[" expressions "]]"]
+
+   terms/syntax.c reads the expressions and calls. */
 #include "terms/parser.h"
 
-#include <stdio.h>
-
 typedef struct {
-    const char *text, *next;
-    lr_scope *scope;
+    lr_lexer *in;
+    lr_compiler *compiler;
     lr_parsed *parsed;
     lr_terms *terms;
-    size_t nesting;
-    bool deleting; /* after a minus, 0 and 1 change places */
+    size_t list;             /* LR_EXOGENOUS or another */
+    const char *summand;     /* where the product that is being read starts */
+    bool deleting;           /* after a minus, 0 and 1 change places */
+    size_t numbers, offsets; /* that have been read as atoms, in the product at hand */
 } parser;
-
-/* Places count from 1, and in characters of UTF-8. */
-static linreg_status refuse(const parser *p, linreg_status status, const char *at,
-                            const char *problem) {
-    size_t place = 1;
-    for (const char *c = p->text; c < at; c++)
-        place += ((unsigned char)*c & 0xc0) != 0x80;
-    if (*at == '\0')
-        return LR_FAIL(status, "at character %zu of the formula, its end: %s", place, problem);
-    size_t shown = strnlen(at, 24);
-    while (shown > 0 && ((unsigned char)at[shown] & 0xc0) == 0x80)
-        shown--;
-    return LR_FAIL(status, "at character %zu of the formula, \"%.*s%s\": %s", place, (int)shown, at,
-                   at[shown] ? "..." : "", problem);
-}
-
-static linreg_status mistake(const parser *p, const char *at, const char *problem) {
-    return refuse(p, LINREG_ERROR_ARGUMENT, at, problem);
-}
-
-static linreg_status refuse_name(const parser *p, const char *at, const char *problem,
-                                 lr_text name) {
-    char text[300];
-    (void)snprintf(text, sizeof text, "%s \"%.*s\"", problem, (int)lr_min(name.length, 200),
-                   name.bytes);
-    return mistake(p, at, text);
-}
 
 /* Passes on the status of an operation on terms, with its place if it met a limit. */
 static linreg_status placed(const parser *p, const char *at, linreg_status status) {
-    return status == LINREG_ERROR_LIMIT ? refuse(p, status, at, p->terms->limit) : status;
+    return status == LINREG_ERROR_LIMIT ? lr_refuse_at(p->in, status, at, "%s", p->terms->limit)
+                                        : status;
 }
 
-static const char *skip_spaces(parser *p) {
-    return p->next += strspn(p->next, " \t\r\n");
+/* Refuses arithmetic among the terms, and shows it as it should be written. */
+static linreg_status refuse_arithmetic(const parser *p, const char *at, const char *from,
+                                       const char *problem) {
+    const char *end = lr_find_symbol(at, "+-|~)");
+    while ((*end == '-' || *end == '+') && end > at && strchr("^*/<>=eE", end[-1]))
+        end = lr_find_symbol(end + 1, "+-|~)");
+    while (end > from && strchr(" \t\r\n", end[-1]))
+        end--;
+    return LR_MISTAKE(p->in, at, "%s: for arithmetic, write I(%.*s)", problem,
+                      LR_SHOWN(((lr_text){from, (size_t)(end - from)})));
 }
 
-static bool accept(parser *p, char symbol) {
-    const bool found = *skip_spaces(p) == symbol;
-    p->next += found;
-    return found;
+static linreg_status refuse_operator(const parser *p, const char *wanted) {
+    const char *at = lr_skip_spaces(p->in);
+    if (*at && strchr("<>=!&%", *at) && p->summand)
+        return refuse_arithmetic(p, at, p->summand, "this operator doesn't join terms");
+    return LR_MISTAKE(p->in, at, "%s should be here%s", wanted,
+                      lr_read_word(p->in).length > 0 ? ", or backticks around a name with spaces"
+                                                     : "");
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
+static linreg_status push_column(parser *p, const char *at, size_t column) {
+    return placed(p, at, lr_push_variable(p->terms, (uint32_t)column));
 }
 
-/* A name or a number. Every byte past ASCII counts as a letter. */
-static lr_text read_word(parser *p) {
-    const char *start = skip_spaces(p);
-    for (char c; (c = *p->next) != '\0'; p->next++)
-        if (!is_digit(c) && !((c | 0x20) >= 'a' && (c | 0x20) <= 'z') && c != '.' && c != '_' &&
-            (unsigned char)c < 0x80)
-            break;
-    return (lr_text){start, (size_t)(p->next - start)};
+static linreg_status push_indicators(parser *p, const lr_tree *call) {
+    const size_t left = p->terms->height;
+    size_t columns[2];
+    LR_TRY(lr_compile_indicators(p->compiler, call, columns));
+    LR_TRY(push_column(p, call->at, columns[0]));
+    if (columns[1] == LINREG_NOWHERE)
+        return LINREG_OK;
+    LR_TRY(push_column(p, call->at, columns[1]));
+    return placed(p, call->at, lr_interact(p->terms, left, left + 1));
 }
 
-static bool is_word(lr_text word, const char *text) {
-    return lr_same_text(word, lr_text_of(text));
-}
-
-static linreg_status parse_exponent(parser *p, size_t *power) {
-    const lr_text word = read_word(p);
-    uint64_t number = 0;
-    if (!lr_read_id(word, LR_UNSIGNED_IDS, &number) || number < 1 || number > LR_MOST_DEGREE)
-        return refuse(p,
-                      number > LR_MOST_DEGREE && is_digit(*word.bytes) &&
-                              !memchr(word.bytes, '.', word.length)
-                          ? LINREG_ERROR_LIMIT
-                          : LINREG_ERROR_ARGUMENT,
-                      word.bytes, "a power must be a whole number from 1 to 64");
-    *power = (size_t)number;
-    return LINREG_OK;
-}
-
-static linreg_status parse_column(parser *p, lr_term *variable, lr_text *name) {
-    const char *at = skip_spaces(p);
-    if (accept(p, '`')) {
-        *name = (lr_text){p->next, strcspn(p->next, "`")};
-        p->next += name->length;
-        if (!accept(p, '`'))
-            return mistake(p, at, "this backtick is never closed");
-    } else {
-        *name = read_word(p);
-        if (name->length == 0 || is_word(*name, "."))
-            return mistake(p, at, "a column's name should be here");
-        if (is_digit(*at))
-            return mistake(p, at, "a name that starts with a digit needs backticks");
-    }
+static linreg_status parse_variable(parser *p) {
+    lr_tree *tree;
     size_t column;
-    const char *problem;
-    LR_TRY(lr_find_column(p->scope, *name, &column, &problem));
-    variable->column = (uint32_t)column;
-    return problem ? refuse_name(p, at, problem, *name) : LINREG_OK;
+    LR_TRY(lr_parse_primary(p->in, &tree));
+    if (tree->kind == LR_TREE_NUMBER)
+        return refuse_arithmetic(p, tree->at, p->summand, "a number other than 0 or 1 is no term");
+    if (lr_is_call(tree, "i"))
+        return push_indicators(p, tree);
+    if (lr_is_call(tree, "offset")) {
+        if (p->deleting || p->list != LR_EXOGENOUS)
+            return LR_MISTAKE(p->in, tree->at, "an offset can only be added to the model's terms");
+        p->offsets++;
+        return lr_compile_offset(p->compiler, tree, &p->compiler->design->offset);
+    }
+    LR_TRY(lr_compile_variable(p->compiler, tree, &column));
+    return push_column(p, tree->at, column);
 }
 
-static bool is_category(const parser *p, size_t column) {
-    return p->scope->design && lr_is_category(p->scope->design, column);
-}
-
-static linreg_status parse_call(parser *p, lr_text function, lr_term *variable) {
-    size_t coding = LR_POWERS, power = 1;
-    while (coding <= LR_LEVELS && !is_word(function, lr_function_name((lr_coding)coding)))
-        coding++;
-    if (coding > LR_LEVELS)
-        return refuse_name(p, function.bytes,
-                           "the functions are log, sqrt, factor and I, and there is no", function);
-    lr_text name;
-    LR_TRY(parse_column(p, variable, &name));
-    if (coding != LR_LEVELS && is_category(p, variable->column))
-        return refuse_name(p, function.bytes, "this needs a number, not the category", name);
-    if (coding == LR_POWERS && accept(p, '^'))
-        LR_TRY(parse_exponent(p, &power));
-    if (!accept(p, ')'))
-        return mistake(p, p->next,
-                       coding == LR_POWERS
-                           ? "a ) should be here: I() takes one column's power, as in I(a^2)"
-                           : "a ) should be here: a function takes one column");
-    variable->coding = (unsigned char)coding;
-    variable->power = (unsigned char)power;
-    variable->wrapped = true;
+static linreg_status push_the_rest(parser *p, const char *at) {
+    lr_scope *scope = p->compiler->scope;
+    if (scope->takes_any) /* so that its names show the dot */
+        return lr_number_text(&scope->names, (lr_text){at, 1}, &(size_t){0});
+    for (size_t j = 0; j < scope->design->columns; j++)
+        if (!scope->hidden[j])
+            LR_TRY(push_column(p, at, j));
     return LINREG_OK;
-}
-
-static linreg_status push_column(parser *p, const char *at, lr_term variable) {
-    if (!variable.wrapped)
-        variable.coding = is_category(p, variable.column) ? LR_LEVELS : LR_POWERS;
-    return placed(p, at, lr_push_variable(p->terms, variable));
-}
-
-static linreg_status parse_variable(parser *p, lr_term *variable) {
-    const lr_text word = read_word(p);
-    *variable = (lr_term){0};
-    if (word.length > 0 && accept(p, '('))
-        return parse_call(p, word, variable);
-    p->next = word.bytes;
-    lr_text name;
-    return parse_column(p, variable, &name);
 }
 
 static linreg_status parse_sum(parser *p);
 
 static linreg_status parse_brackets(parser *p, const char *at) {
-    if (++p->nesting > LR_MOST_NESTING)
-        return refuse(p, LINREG_ERROR_LIMIT, at, "brackets nest deeper than the limit of 32");
+    const char *summand = p->summand;
+    const size_t numbers = p->numbers, list = p->terms->height;
+    LR_TRY(lr_enter_brackets(p->in, at));
     LR_TRY(parse_sum(p));
-    p->nesting--;
-    return accept(p, ')') ? LINREG_OK : mistake(p, p->next, "an operator or a ) should be here");
+    p->in->nesting--;
+    if (!lr_accept(p->in, ")"))
+        return refuse_operator(p, "an operator or a )");
+    p->summand = summand;
+    p->numbers = numbers + (p->terms->height == list ? p->numbers : 0);
+    return LINREG_OK;
 }
 
 static linreg_status parse_atom(parser *p) {
-    const char *at = skip_spaces(p);
-    if (accept(p, '('))
+    const char *at = lr_skip_spaces(p->in);
+    if (lr_accept(p->in, "("))
         return parse_brackets(p, at);
-    const lr_text word = read_word(p);
-    const lr_design *design = p->scope->design;
-    if (is_word(word, "0") || is_word(word, "1")) {
-        p->parsed->says_intercept = true;
-        p->parsed->intercept = is_word(word, "1") != p->deleting;
-    } else if (is_word(word, ".")) {
-        for (size_t j = 0; design && j < design->columns; j++)
-            if (!p->scope->hidden[j])
-                LR_TRY(push_column(p, at, (lr_term){.column = (uint32_t)j}));
-    } else {
-        lr_term variable;
-        p->next = at;
-        LR_TRY(parse_variable(p, &variable));
-        return push_column(p, at, variable);
+    const lr_text word = lr_read_word(p->in);
+
+    if (lr_is_word(word, "."))
+        return push_the_rest(p, at);
+    if (!lr_is_word(word, "0") && !lr_is_word(word, "1")) {
+        p->in->next = at;
+        return parse_variable(p);
     }
+    if (p->list != LR_EXOGENOUS)
+        return LR_MISTAKE(p->in, at, "the intercept belongs with the terms before the bar");
+    p->numbers++;
+    p->parsed->says_intercept = true;
+    p->parsed->intercept = lr_is_word(word, "1") != p->deleting;
     return LINREG_OK;
 }
 
 static linreg_status parse_power(parser *p) {
     const size_t list = p->terms->height;
-    const char *at = skip_spaces(p);
+    const char *at = lr_skip_spaces(p->in);
     LR_TRY(parse_atom(p));
-    if (!accept(p, '^'))
+    const lr_text base = {at, (size_t)(p->in->next - at)};
+    if (!lr_accept(p->in, "^"))
         return LINREG_OK;
-    size_t power;
-    LR_TRY(parse_exponent(p, &power));
-    return placed(p, at, lr_raise(p->terms, list, power));
+    const lr_text word = lr_read_word(p->in);
+    uint64_t power = 0;
+    const bool whole = lr_read_id(word, LR_UNSIGNED_IDS, &power) && power > 0;
+    const bool alone =
+        p->terms->height == list + 1 && (*at != '(' || !memchr(at, '.', base.length));
+    if (alone && (!whole || power > 1) && p->compiler->scope->strict &&
+        p->terms->terms[p->terms->stack[list]].order == 1)
+        return refuse_arithmetic(p, at, at, "^ crosses terms, and leaves one variable as it is");
+    if (!whole || power > LR_MOST_DEGREE)
+        return lr_refuse_at(p->in, whole ? LINREG_ERROR_LIMIT : LINREG_ERROR_ARGUMENT, word.bytes,
+                            "a power must be a whole number from 1 to %d", LR_MOST_DEGREE);
+    return placed(p, at, lr_raise(p->terms, list, (size_t)power));
 }
 
-/* operand {symbol operand} */
-static linreg_status parse_chain(parser *p, linreg_status (*operand)(parser *), char symbol,
-                                 linreg_status (*combine)(lr_terms *, size_t, size_t)) {
-    const size_t left = p->terms->height;
-    LR_TRY(operand(p));
-    while (accept(p, symbol)) {
-        const char *at = p->next - 1;
+/* The operators that multiply terms, from the loosest. */
+static const struct {
+    const char *symbol;
+    unsigned precedence;
+    linreg_status (*combine)(lr_terms *all, size_t left, size_t right);
+} operators[] = {
+    {"*", 0, lr_cross}, {"/", 0, lr_nest}, {"%in%", 1, lr_within}, {":", 2, lr_interact}};
+
+enum {
+    OPERATORS = sizeof operators / sizeof *operators,
+    TIGHTEST = 2
+};
+
+static linreg_status parse_product(parser *p, unsigned precedence) {
+    if (precedence > TIGHTEST)
+        return parse_power(p);
+    const size_t left = p->terms->height, offsets = p->offsets;
+    LR_TRY(parse_product(p, precedence + 1));
+    for (;;) {
+        const char *at = lr_skip_spaces(p->in);
+        size_t k = 0;
+        while (k < OPERATORS &&
+               (operators[k].precedence != precedence || !lr_accept(p->in, operators[k].symbol)))
+            k++;
+        if (k == OPERATORS)
+            return LINREG_OK;
         const size_t right = p->terms->height;
-        LR_TRY(operand(p));
-        LR_TRY(placed(p, at, combine(p->terms, left, right)));
+        LR_TRY(parse_product(p, precedence + 1));
+        if (p->offsets > offsets)
+            return LR_MISTAKE(p->in, at, "an offset can only be added to the model's terms");
+        if (p->numbers > 0 && p->compiler->scope->strict)
+            return refuse_arithmetic(p, at, p->summand,
+                                     "0 and 1 stand for the intercept, and are added with +");
+        LR_TRY(placed(p, at, operators[k].combine(p->terms, left, right)));
     }
-    return LINREG_OK;
-}
-
-static linreg_status parse_interaction(parser *p) {
-    return parse_chain(p, parse_power, ':', lr_interact);
 }
 
 static linreg_status parse_sum(parser *p) {
     const size_t left = p->terms->height;
     for (bool first = true;; first = false) {
-        const char *at = skip_spaces(p);
-        const bool plus = accept(p, '+'), minus = accept(p, '-');
+        const char *at = lr_skip_spaces(p->in);
+        const bool plus = lr_accept(p->in, "+"), minus = lr_accept(p->in, "-");
         if (!first && !plus && !minus)
             return LINREG_OK;
         const size_t right = p->terms->height;
+        p->summand = lr_skip_spaces(p->in);
+        p->numbers = 0;
         p->deleting ^= minus;
-        LR_TRY(parse_chain(p, parse_interaction, '*', lr_cross));
+        LR_TRY(parse_product(p, 0));
         p->deleting ^= minus;
         if (minus) /* in a + -b, it is taken from nothing */
             LR_TRY(placed(p, at, lr_delete(p->terms, plus ? right : left, right)));
     }
 }
 
-static linreg_status parse_absorbed(parser *p) {
-    do {
-        const char *at = skip_spaces(p);
-        lr_term id;
-        LR_TRY(parse_variable(p, &id));
-        if (id.wrapped && id.coding != LR_LEVELS)
-            return mistake(p, at, "only a column's levels can be absorbed");
-        if (p->scope->design)
-            p->scope->hidden[id.column] = true;
-        /* A power of 2 keeps it apart from the same variable before the bar. */
-        LR_TRY(push_column(
-            p, at,
-            (lr_term){.column = id.column, .coding = LR_LEVELS, .power = 2, .wrapped = true}));
-    } while (accept(p, '+'));
-    lr_drop_repeats(p->terms, 0);
-    p->parsed->absorbed = p->terms->height;
-    return *skip_spaces(p) ? mistake(p, p->next, "after the bar come only columns, joined by +")
-                           : LINREG_OK;
-}
-
-/* The first of a symbol that is outside backticks, or the text's end. */
-static const char *find_symbol(const char *text, char symbol) {
-    for (bool quoted = false; *text && (quoted || *text != symbol); text++)
-        quoted ^= *text == '`';
-    return text;
-}
-
-linreg_status lr_parse_formula(lr_arena *arena, const char *text, lr_scope *scope,
-                               lr_parsed *parsed) {
-    if (strnlen(text, LR_MOST_FORMULA + 1) > LR_MOST_FORMULA)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "the formula is longer than the limit of %d bytes",
-                       LR_MOST_FORMULA);
-    const size_t columns = scope->design ? scope->design->columns : 0;
-    *parsed =
-        (lr_parsed){.terms = {.numbering.arena = arena, .budget = LR_MOST_PAIRINGS + 4 * columns}};
-    const char *tilde = find_symbol(text, '~'), *bar = find_symbol(text, '|');
-    parser p = {text, bar, scope, parsed, &parsed->terms, 0, false};
-    if (*tilde)
-        return mistake(&p, tilde, "give only the right side, since the targets are y");
-    if (accept(&p, '|')) /* first, so that `.` can leave those columns out */
-        LR_TRY(parse_absorbed(&p));
-    p.next = text;
-    if (*skip_spaces(&p) != '|')
-        LR_TRY(parse_sum(&p));
-    if (skip_spaces(&p) != bar)
-        return mistake(&p, p.next,
-                       *p.next == ')' ? "this bracket was never opened"
-                                      : "one of the operators + - : * ^ | should be here");
-    lr_drop_repeats(p.terms, parsed->absorbed);
+/* Reads the text from `from` to `end` as one of the lists of terms. */
+static linreg_status parse_list(parser *p, size_t list, const char *from, const char *end) {
+    const size_t start = p->parsed->starts[list] = p->terms->height;
+    p->list = list;
+    p->in->next = from;
+    if (list != LR_EXOGENOUS || *lr_skip_spaces(p->in) != '|')
+        LR_TRY(parse_sum(p));
+    if (lr_skip_spaces(p->in) != end)
+        return *p->in->next == ')' ? LR_MISTAKE(p->in, p->in->next, "this bracket was never opened")
+                                   : refuse_operator(p, "one of the operators + - : * / ^ |");
+    lr_drop_repeats(p->terms, start);
+    p->parsed->starts[list + 1] = p->terms->height;
+    if (list != LR_EXOGENOUS && p->terms->height == start)
+        return LR_MISTAKE(p->in, from, "this leaves no term");
     return LINREG_OK;
+}
+
+/* Leaves the columns that a tree names out of `.`. */
+static linreg_status hide_names(lr_scope *scope, const lr_tree *tree) {
+    size_t column;
+    const char *problem = "";
+    if (tree->kind == LR_TREE_NAME && !scope->takes_any)
+        LR_TRY(lr_find_column(scope, tree->word, &column, &problem));
+    if (!problem)
+        scope->hidden[column] = true;
+    for (const lr_tree *child = tree->first; child; child = child->next)
+        LR_TRY(hide_names(scope, child));
+    return LINREG_OK;
+}
+
+/* Several targets are written as cbind(a, b). */
+static linreg_status parse_left(parser *p, const char *tilde) {
+    lr_tree *tree;
+    if (*tilde && lr_skip_spaces(p->in) == tilde)
+        return LINREG_OK;
+    LR_TRY(lr_parse_expression(p->in, &tree));
+    if (lr_skip_spaces(p->in) != tilde)
+        return refuse_operator(p, *p->in->next == '=' ? "an operator such as ==" : "an operator");
+    LR_TRY(hide_names(p->compiler->scope, tree));
+    const bool several = *tilde && lr_is_call(tree, "cbind") && tree->count > 0;
+    const size_t count = several ? tree->count : 1;
+    size_t *columns = lr_take(p->in->arena, count, sizeof *columns);
+    LR_TRY(p->in->arena->status);
+    p->compiler->design->left = (lr_column_list){columns, count};
+    for (const lr_tree *target = several ? tree->first : tree; target; target = target->next)
+        LR_TRY(lr_compile_number(p->compiler, target, columns++));
+    return LINREG_OK;
+}
+
+/* The lists of what is absorbed, with room for as many as the text could hold. */
+typedef struct {
+    size_t *columns;
+    bool *slopes_only;
+    lr_slope *slopes;
+    lr_numbering distinct, distinct_slopes;
+} absorbed_lists;
+
+static linreg_status parse_id(parser *p, size_t *column) {
+    lr_tree *tree;
+    LR_TRY(lr_parse_primary(p->in, &tree));
+    if (tree->kind == LR_TREE_BRACKETS)
+        return LR_MISTAKE(p->in, tree->at, "a column's name should be here");
+    LR_TRY(hide_names(p->compiler->scope, tree));
+    return lr_compile_levels(p->compiler, tree, column);
+}
+
+/* The slopes stay sorted by their absorbed column. */
+static linreg_status parse_slope(parser *p, absorbed_lists *lists, size_t absorbed) {
+    lr_tree *tree;
+    size_t column, k;
+    const size_t known = lists->distinct_slopes.count;
+    LR_TRY(lr_parse_expression(p->in, &tree));
+    LR_TRY(hide_names(p->compiler->scope, tree));
+    LR_TRY(lr_compile_number(p->compiler, tree, &column));
+    LR_TRY(lr_number_key(&lists->distinct_slopes, (uint64_t)absorbed << 32 | column, &k));
+    if (k < known)
+        return LINREG_OK;
+    for (; k > 0 && lists->slopes[k - 1].absorbed > absorbed; k--)
+        lists->slopes[k] = lists->slopes[k - 1];
+    lists->slopes[k] = (lr_slope){absorbed, column};
+    return LINREG_OK;
+}
+
+static linreg_status parse_absorbed_term(parser *p, absorbed_lists *lists) {
+    const char *at = lr_skip_spaces(p->in);
+    const size_t known = lists->distinct.count;
+    size_t column, other, k;
+    LR_TRY(parse_id(p, &column));
+    while (lr_accept(p->in, "^")) {
+        LR_TRY(parse_id(p, &other));
+        LR_TRY(lr_compile_pair(p->compiler, at, column, other, &column));
+    }
+    LR_TRY(lr_number_key(&lists->distinct, column, &k));
+    const bool only = lr_accept(p->in, "[[");
+    lists->columns[k] = column;
+    lists->slopes_only[k] = only && (k == known || lists->slopes_only[k]);
+    if (!only && !lr_accept(p->in, "["))
+        return LINREG_OK;
+    do
+        LR_TRY(parse_slope(p, lists, k));
+    while (lr_accept(p->in, ","));
+    if (!lr_accept(p->in, only ? "]]" : "]"))
+        return LR_MISTAKE(p->in, p->in->next, "%s should be here", only ? "]]" : "a ]");
+    return LINREG_OK;
+}
+
+/* A 0 stands for none. */
+static linreg_status parse_absorbed(parser *p, const char *from, const char *end) {
+    lr_arena *arena = p->in->arena;
+    const size_t most = (size_t)(end - from) / 2 + 1;
+    absorbed_lists lists = {lr_take(arena, most, sizeof(size_t)),
+                            lr_take(arena, most, sizeof(bool)),
+                            lr_take(arena, most, sizeof(lr_slope)), .distinct.arena = arena,
+                            .distinct_slopes.arena = arena};
+    LR_TRY(arena->status);
+    p->in->next = from;
+    if (lr_accept(p->in, "0") && lr_skip_spaces(p->in) == end)
+        return LINREG_OK;
+    p->in->next = from;
+    do
+        LR_TRY(parse_absorbed_term(p, &lists));
+    while (lr_accept(p->in, "+"));
+    if (lr_skip_spaces(p->in) != end)
+        return LR_MISTAKE(p->in, p->in->next, "after the bar come only columns, joined by +%s",
+                          *p->in->next == ':' || *p->in->next == '*'
+                              ? ": write a^b for their pairs, or a[b] for slopes"
+                              : "");
+    lr_design *design = p->compiler->design;
+    design->absorbed = (lr_column_list){lists.columns, lists.distinct.count};
+    design->slopes = (lr_slope_list){lists.slopes, lists.distinct_slopes.count};
+    design->slopes_only = lists.slopes_only;
+    return LINREG_OK;
+}
+
+/* The same for all the variables in the rest of the text. */
+static linreg_status hide_the_rest(parser *p, const char *from) {
+    for (p->in->next = from; *lr_skip_spaces(p->in);) {
+        lr_tree *tree;
+        if (lr_accept(p->in, "%in%") || (strchr("+-*/:^()~", *p->in->next) && p->in->next++))
+            continue;
+        LR_TRY(lr_parse_primary(p->in, &tree));
+        LR_TRY(hide_names(p->compiler->scope, tree));
+    }
+    return LINREG_OK;
+}
+
+/* No term may be in two lists. */
+static linreg_status check_apart(const parser *p, const char *at) {
+    const size_t height = p->terms->height;
+    lr_drop_repeats(p->terms, 0);
+    if (p->terms->height == height)
+        return LINREG_OK;
+    return LR_MISTAKE(p->in, at,
+                      "a term can be only one of exogenous, endogenous and an instrument: those "
+                      "before the bar are their own instruments");
+}
+
+linreg_status lr_parse_formula(lr_lexer *in, lr_compiler *compiler, lr_parsed *parsed) {
+    const size_t columns = compiler->scope->takes_any ? 0 : compiler->design->columns;
+    *parsed = (lr_parsed){
+        .terms = {.numbering.arena = in->arena, .budget = LR_MOST_PAIRINGS + 4 * columns}};
+    parser p = {in, compiler, parsed, .terms = &parsed->terms};
+    if (compiler->design->is_expression)
+        return parse_left(&p, in->text + strlen(in->text));
+    const char *right = in->text, *bar = lr_find_symbol(right, "|~");
+    if (*bar == '~') {
+        LR_TRY(parse_left(&p, bar));
+        right = bar + 1;
+        bar = lr_find_symbol(right, "|~");
+    }
+    if (*bar == '~')
+        return LR_MISTAKE(in, bar,
+                          "instruments come after a bar: y ~ x | endogenous ~ instruments");
+    /* What follows the bars comes first, so that `.` can leave those columns out. */
+    const char *last_bar = bar, *tilde = *bar ? lr_find_symbol(bar + 1, "|~") : bar;
+    if (*bar && *tilde != '~') {
+        LR_TRY(parse_absorbed(&p, bar + 1, tilde));
+        last_bar = tilde;
+        tilde = *tilde ? lr_find_symbol(tilde + 1, "|~") : tilde;
+    }
+    if (*last_bar && *tilde != '~')
+        return LR_MISTAKE(in, last_bar, "after a second bar comes endogenous ~ instruments");
+    if (*last_bar)
+        LR_TRY(hide_the_rest(&p, last_bar + 1));
+    LR_TRY(parse_list(&p, LR_EXOGENOUS, right, bar));
+    parsed->starts[LR_INSTRUMENTS] = parsed->starts[LR_TERM_LISTS] = p.terms->height;
+    if (!*last_bar)
+        return LINREG_OK;
+    LR_TRY(parse_list(&p, LR_ENDOGENOUS, last_bar + 1, tilde));
+    LR_TRY(parse_list(&p, LR_INSTRUMENTS, tilde + 1, tilde + strlen(tilde)));
+    return check_apart(&p, last_bar);
 }

@@ -14,9 +14,24 @@ lr_design_part lr_part_of_feature(const lr_design *design, size_t feature) {
     return part;
 }
 
+size_t lr_node_input(const lr_design *design, size_t index) {
+    const lr_node *node = &design->nodes[index];
+    if (node->kind == LR_NODE_COLUMN || node->kind == LR_NODE_LEVEL)
+        return lr_first_input(design, node->column);
+    size_t column = LINREG_NOWHERE;
+    for (size_t k = 0; k < node->count && column == LINREG_NOWHERE; k++)
+        column = lr_node_input(design, node->operands[k]);
+    return column;
+}
+
+size_t lr_first_input(const lr_design *design, size_t column) {
+    return column < design->columns ? column
+                                    : lr_node_input(design, lr_derived_of(design, column)->root);
+}
+
 size_t lr_feature_column(const lr_design *design, size_t feature) {
     const lr_design_part part = lr_part_of_feature(design, feature);
-    return lr_part_variable(design, &part, 0).column;
+    return lr_first_input(design, lr_part_variable(design, &part, 0).column);
 }
 
 /* A category is the same variable with or without a feature for its baseline. */

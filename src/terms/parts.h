@@ -28,12 +28,24 @@ static inline lr_variable lr_part_variable(const lr_design *design, const lr_des
                          : lr_design_expansion(design, part->start);
 }
 
+/* What is taken from a variable's column before its powers are made. */
+static inline double lr_origin_of(const lr_design *design, lr_variable variable) {
+    return design->origins && variable.coding == LR_POWERS && variable.column < design->columns
+               ? design->origins[variable.column]
+               : 0;
+}
+
 /* Whether a part's one feature is a column of x as it stands. */
 static inline bool lr_part_is_column(const lr_design *design, const lr_design_part *part) {
     const lr_variable variable = lr_part_variable(design, part, 0);
     return part->order == 1 && variable.coding == LR_POWERS && variable.first == 1 &&
-           variable.count == 1 && !(design->origins && design->origins[variable.column] != 0);
+           variable.count == 1 && variable.column < design->columns &&
+           lr_origin_of(design, variable) == 0;
 }
+
+/* The first column of x that a column or a node reads, or LINREG_NOWHERE for a constant. */
+size_t lr_first_input(const lr_design *design, size_t column);
+size_t lr_node_input(const lr_design *design, size_t index);
 
 /* How many of a part's variables are not categories. */
 size_t lr_count_numbers(const lr_design *design, const lr_design_part *part);

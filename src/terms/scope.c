@@ -1,10 +1,7 @@
-/* Finding columns by name. Those that are not described are x0, x1 and so on. */
-#include "terms/parser.h"
+#include "terms/scope.h"
 
 linreg_status lr_open_scope(lr_arena *arena, const lr_design *design, lr_scope *scope) {
     *scope = (lr_scope){.design = design, .names.arena = arena};
-    if (!design)
-        return LINREG_OK;
     scope->hidden = lr_take_zeros(arena, design->columns, sizeof(bool));
     scope->columns = lr_take(arena, design->attributes ? design->columns : 0, sizeof(size_t));
     LR_TRY(arena->status);
@@ -29,17 +26,38 @@ static bool is_numbered(const lr_design *design, lr_text name, size_t *column) {
 
 linreg_status lr_find_column(lr_scope *scope, lr_text name, size_t *column, const char **problem) {
     *problem = NULL;
-    if (scope->design && !scope->design->attributes) {
+    if (!scope->takes_any && !scope->design->attributes) {
         if (!is_numbered(scope->design, name, column))
             *problem = "the columns are not described, so they are x0, x1 and so on, and none is";
         return LINREG_OK;
     }
     LR_TRY(lr_number_text(&scope->names, name, column));
-    if (!scope->design)
+    if (scope->takes_any)
         return LINREG_OK;
     if (*column >= scope->known)
         *problem = "no column is named";
     else if ((*column = scope->columns[*column]) == LINREG_NOWHERE)
         *problem = "several columns are named";
     return LINREG_OK;
+}
+
+/* A column whose name the text goes on to spell, as "a-b" does, was meant above all. */
+linreg_status lr_resolve_name(lr_scope *scope, const lr_lexer *in, const lr_tree *name,
+                              size_t *column) {
+    const char *problem;
+    LR_TRY(lr_find_column(scope, name->word, column, &problem));
+    if (!problem)
+        return LINREG_OK;
+    lr_guess guess = {.wanted = name->word};
+    const lr_design *design = scope->design;
+    for (size_t j = 0; design->attributes && *column != LINREG_NOWHERE && j < design->columns;
+         j++) {
+        const char *own = design->attributes[j].name;
+        if (strlen(own) > name->word.length && strncmp(own, name->at, strlen(own)) == 0)
+            return LR_MISTAKE(in, name->at, "this name needs backticks: `%.200s`", own);
+        lr_offer_name(&guess, own);
+    }
+    char hint[LR_HINT_TEXT];
+    return LR_MISTAKE(in, name->at, "%s \"%.*s\"%s", problem, LR_SHOWN(name->word),
+                      lr_hint(&guess, hint));
 }

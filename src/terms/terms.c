@@ -38,14 +38,12 @@ static linreg_status push(lr_terms *all, uint32_t term) {
     return LINREG_OK;
 }
 
-linreg_status lr_push_variable(lr_terms *all, lr_term variable) {
+linreg_status lr_push_variable(lr_terms *all, uint32_t column) {
     uint32_t term;
     LR_TRY(spend(all, 1));
     LR_TRY(add_term(all, 0, (lr_term){0}, &term));
-    const uint64_t kind = (uint64_t)variable.coding << 8 | (uint64_t)variable.power << 1;
-    variable.order = 1;
-    LR_TRY(add_term(all, (uint64_t)1 << 63 | (kind | variable.wrapped) << 32 | variable.column,
-                    variable, &term));
+    LR_TRY(
+        add_term(all, (uint64_t)1 << 63 | column, (lr_term){.order = 1, .column = column}, &term));
     return push(all, term);
 }
 
@@ -138,6 +136,28 @@ linreg_status lr_cross(lr_terms *all, size_t left, size_t right) {
     LR_TRY(push_products(all, left, right, right));
     lr_drop_repeats(all, left);
     return LINREG_OK;
+}
+
+/* Adds all the variables of one list's terms to each term of another. */
+static linreg_status add_variables(lr_terms *all, size_t from, size_t from_end, size_t to,
+                                   size_t to_end) {
+    uint32_t together = 0;
+    LR_TRY(spend(all, from_end - from + to_end - to));
+    for (size_t i = from; i < from_end; i++)
+        LR_TRY(unite(all, together, all->stack[i], &together));
+    for (size_t i = to; i < to_end; i++)
+        LR_TRY(unite(all, together, all->stack[i], &all->stack[i]));
+    return LINREG_OK;
+}
+
+linreg_status lr_within(lr_terms *all, size_t left, size_t right) {
+    LR_TRY(add_variables(all, right, all->height, left, right));
+    all->height = right;
+    return LINREG_OK;
+}
+
+linreg_status lr_nest(lr_terms *all, size_t left, size_t right) {
+    return add_variables(all, left, right, right, all->height);
 }
 
 linreg_status lr_delete(lr_terms *all, size_t left, size_t right) {

@@ -18,10 +18,7 @@ typedef struct {
     uint32_t order;
     uint32_t mark;   /* tells whether it is in the list at hand */
     uint32_t holder; /* the first part of the model that has all its variables */
-    /* For a variable: */
-    uint32_t column;
-    unsigned char coding, power; /* an lr_coding; n in I(a^n), or 0 */
-    bool wrapped;
+    uint32_t column; /* of a variable: of x, or a derived one */
 } lr_term;
 
 /* It starts as zeros but for the numbering's arena and the budget. */
@@ -36,12 +33,14 @@ typedef struct {
 } lr_terms;
 
 /* Pushes a list of one variable. */
-linreg_status lr_push_variable(lr_terms *all, lr_term variable);
+linreg_status lr_push_variable(lr_terms *all, uint32_t column);
 
 /* These replace the lists that start at `left` and `right`, the top two, by: left:right,
-   left * right, left - right. */
+   left * right, left %in% right, left / right, left - right. */
 linreg_status lr_interact(lr_terms *all, size_t left, size_t right);
 linreg_status lr_cross(lr_terms *all, size_t left, size_t right);
+linreg_status lr_within(lr_terms *all, size_t left, size_t right);
+linreg_status lr_nest(lr_terms *all, size_t left, size_t right);
 linreg_status lr_delete(lr_terms *all, size_t left, size_t right);
 
 /* These replace the top list, which starts at `list`, by list^power, or drop its repeats. */

@@ -11,25 +11,80 @@ static void mistakes_have_their_place(void **state) {
     static const char *const cases[][2] = {
         {"", "character 1 of the formula, its end"},
         {"a +", "character 4 of the formula, its end: a column's name"},
-        {"y ~ a", "character 3 of the formula, \"~ a\": give only the right side"},
+        {"y ~ a ~ b", "character 7 of the formula, \"~ b\": instruments come after a bar"},
         {"a b", "character 3 of the formula, \"b\": one of the operators"},
-        {"größe / b", "character 7 "},
-        {"a %in% b", "character 3 "},
+        {"sale price ~ a", "backticks around a name with spaces"},
+        {"log(sale price)", "a name with spaces needs backticks"},
+        {"größe ? b", "character 7 "},
         {"(a + b", "character 7 of the formula, its end: an operator or a )"},
         {"a + b)", "never opened"},
         {"a + `b", "character 5 of the formula, \"`b\": this backtick is never closed"},
-        {"exp(a)", "there is no \"exp\""},
-        {"log(a + 1)", "character 7 "},
+        {"I(a == 'b)", "this quote is never closed"},
+        {"sqr(a)", "there is no function \"sqr\": did you mean \"sqrt\"?"},
+        {"ln(a)", "did you mean \"log\"?"},
+        {"ploy(a, 2)", "did you mean \"poly\"?"},
         {"log(.)", "a column's name"},
-        {"I(a * b)", "I() takes one column's power"},
-        {"I(a^0.5)", "whole number"},
-        {"I(a^-1)", "whole number"},
+        {"log(a, 2, 3)", "log() doesn't take 3 arguments"},
+        {"log(2)", "this is a constant"},
+        {"I(a * log(-1))", "character 7 of the formula, \"log(-1))\": this is not a number"},
+        {"I(2nd)", "a name that starts with a digit needs backticks"},
+        {"I(a + 1 = 2)", "to compare, write =="},
+        {"I(0 < a < 1)", "join them with &"},
+        {"I(a + 'b')", "text can only be compared"},
+        {"I(a == c('b', 'c'))", "\"c\" can't be used like this"},
+        {"I(factor(a) == c('b', 'c'))", "use %in%"},
+        {"I(a %in% c())", "this list is empty"},
+        {"I(a %in% c(1, 'b'))", "both numbers and texts"},
+        {"I(a %in% seq(1, 5, -1))", "never reach the end"},
+        {"I(a %in% seq(1))", "needs from and to"},
+        {"I(2 * ns(a, 2))", "not what ns() makes"},
         {"(a + b)^0", "whole number"},
         {"a + 2", "character 5 "},
-        {"a | log(b)", "only a column's levels"},
-        {"a | b:c", "character 6 "},
+        {"x + x^2", "character 5 of the formula, \"x^2\": ^ crosses terms, and leaves one variable "
+                    "as it is: for arithmetic, write I(x^2)"},
+        {"log(x)^-0.5 + b", "write I(log(x)^-0.5)"},
+        {"b + 0 * a",
+         "0 and 1 stand for the intercept, and are added with +: for arithmetic, write I(0 * a)"},
+        {"1 * a + b", "write I(1 * a)"},
+        {"a:1", "write I(a:1)"},
+        {"b + 2 * a | f", "write I(2 * a)"},
+        {"a / 1000", "write I(a / 1000)"},
+        {"b + year >= 1985", "write I(year >= 1985)"},
+        {"a:offset(b)", "an offset can only be added"},
+        {"a - offset(b)", "an offset can only be added"},
+        {"ns()", "ns() needs a column"},
+        {"ns(a, dff = 2)", "ns() has no argument \"dff\": did you mean \"df\"?"},
+        {"ns(a, df = 2, df = 3)", "given twice"},
+        {"scale(a, 1, 2, 3)", "at most 3 arguments"},
+        {"ns(a, b)", "a constant should be here"},
+        {"bs(a, 2)", "the df of bs() must be a whole number from 3"},
+        {"bs(a, knots = 'b')", "the knots of bs()"},
+        {"bs(a, Boundary.knots = 1)", "two numbers"},
+        {"ns(a, knots = 2, Boundary.knots = c(0, 1))", "strictly between its boundary knots"},
+        {"poly(a, 1.5)", "the degree of poly()"},
+        {"poly(a, 2, raw = 'yes')", "TRUE or FALSE"},
+        {"poly(a, 2, coefs = 1)", "as R has it"},
+        {"poly(a, 1, coefs = c(0, 1, 0, 1))", "no norm of 0"},
+        {"scale(a, scale = 0)", "other than 0"},
+        {"scale(a, 'b')", "TRUE, FALSE or a number"},
+        {"cut(a)", "the breaks of cut()"},
+        {"cut(a, c(1, 2, 1))", "breaks that all differ"},
+        {"cut(a, 1:3, labels = 'b')", "a text for each interval"},
+        {"relevel(a)", "one level"},
+        {"relevel(a, west)", "a level's name needs quotes"},
+        {"factor(a, ref = 1, levels = 1:2)", "with no ref"},
+        {"C(a, helmert)", "sum, or treatment"},
+        {"lag(a, 0.5)", "whole number of periods"},
+        {"a | i(b)", "i() makes terms"},
+        {"a | (b)", "a column's name"},
+        {"a | b:c", "write a^b for their pairs"},
+        {"a | b[c", "a ] should be here"},
+        {"a | b[[c]", "]] should be here"},
         {"a | b | c", "character 7 "},
-        {"(a | b)", "character 7 "},
+        {"a | b ~ a", "their own instruments"},
+        {"a | b ~ 0 + c", "the intercept belongs"},
+        {"a | b - b ~ c", "leaves no term"},
+        {"(a | b)", "character 4 "},
         {"a |", "its end"}};
     assert_ok(linreg_options_set_formula(options, "x0"));
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
@@ -84,7 +139,15 @@ static void limits(void **state) {
     assert_limit(repeat("a", "*b", 25, ""), "limit");
     assert_limit(repeat("a", "+b", 12000, ""), "65536 bytes");
     assert_limit("((((((((((((((((((((((((((((((((((a", "nest");
-    assert_limit("I(a^65)", "1 to 64");
+    assert_limit("(a + b)^65", "1 to 64");
+    assert_limit("poly(a, 65)", "1 to 64");
+    assert_limit("ns(a, 252)", "1 to 251");
+    assert_limit("cut(a, 1:10001)", "10000 items");
+    assert_limit(repeat("I(a", "+b", 256, ")"), "256 operations");
+    assert_limit(repeat("I(a", "^b", 130, ")"), "128 operands");
+    assert_limit("diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff(diff("
+                 "diff(diff(diff(diff(a))))))))))))))))))))",
+                 "2^20");
     assert_ok(linreg_options_set_formula(options, repeat("a", "+b", 10000, "")));
 
     size_t count;

@@ -35,7 +35,7 @@ static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
 static void lay_out(lr_layout *room, const lr_batch_shape *shape, linreg_batch *batch) {
     const lr_problem *problem = shape->problem;
     lr_place(room, 1, sizeof *batch);
-    const char **column_names = lr_place(room, problem->design.columns, sizeof(char *));
+    const char **column_names = lr_place(room, lr_all_columns(&problem->design), sizeof(char *));
     batch->term_names = lr_place(room, batch->terms, sizeof(char *));
     if (problem->design.absorbed.count > 0 || problem->design.powers)
         batch->kept = lr_place(room, batch->fits * problem->targets, sizeof *batch->kept);

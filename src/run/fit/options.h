@@ -27,6 +27,9 @@ struct linreg_options {
     void *feature_names; /* what linreg_options_features() gave last */
 };
 
+/* Sets the formula without checking it, since a saved model may have one with a slip. */
+linreg_status lr_keep_formula(linreg_options *options, const char *formula);
+
 /* The options themselves, or the defaults for NULL. */
 const linreg_options *lr_options_or_defaults(const linreg_options *options);
 

@@ -47,7 +47,7 @@ static linreg_status copy_problem(const lr_problem *problem, linreg_options *opt
                                         design->index_names[LR_TIME]));
     LR_TRY(linreg_options_set_comment(options, problem->comment));
     LR_TRY(linreg_options_set_folds(options, design->index_names[LR_FOLD]));
-    LR_TRY(linreg_options_set_formula(options, design->formula));
+    LR_TRY(lr_keep_formula(options, design->formula));
     return copy_constraints(&problem->constraints, options);
 }
 

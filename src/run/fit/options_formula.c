@@ -3,22 +3,61 @@
 #include "terms/formula.h"
 #include "terms/names.h"
 
+#include <linreg/formula.h>
 #include <linreg/table.h>
 #include <stdlib.h>
+
+linreg_status lr_keep_formula(linreg_options *options, const char *formula) {
+    char *copy = formula ? lr_allocate(strlen(formula) + 1, 1) : NULL;
+    if (formula && !copy)
+        return LINREG_ERROR_MEMORY;
+    if (formula)
+        memcpy(copy, formula, strlen(formula) + 1);
+    free(options->formula);
+    options->formula = copy;
+    return LINREG_OK;
+}
 
 linreg_status linreg_options_set_formula(linreg_options *options, const char *formula) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(options);
-    char *copy = NULL;
-    if (formula) {
-        LR_TRY(lr_check_formula(formula));
-        copy = lr_allocate(strlen(formula) + 1, 1);
-        if (!copy)
-            return LINREG_ERROR_MEMORY;
-        memcpy(copy, formula, strlen(formula) + 1);
+    LR_ARENA(arena);
+    if (formula)
+        LR_TRY(lr_check_formula(arena, formula, true, &(lr_formula_names){0}));
+    return lr_keep_formula(options, formula);
+}
+
+linreg_status linreg_options_formula_names(linreg_options *options, size_t *count,
+                                           const char *const **names, const unsigned **uses) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(options);
+    LR_REQUIRE(count);
+    LR_REQUIRE(names);
+    LR_REQUIRE(uses);
+    LR_ARENA(arena);
+    lr_formula_names found = {0};
+    if (options->formula)
+        LR_TRY(lr_check_formula(arena, options->formula, false, &found));
+    size_t bytes = 1 + found.count * (sizeof(char *) + sizeof(unsigned) + 1);
+    for (size_t k = 0; k < found.count; k++)
+        bytes += found.names[k].length;
+    lr_layout room = {lr_allocate(bytes, 1), 0};
+    if (!room.memory)
+        return LINREG_ERROR_MEMORY;
+    free(options->feature_names);
+    options->feature_names = memset(room.memory, 0, bytes);
+    const char **list = (const char **)lr_place_bytes(&room, found.count * sizeof *list);
+    unsigned *bits = lr_place_bytes(&room, found.count * sizeof *bits);
+    for (size_t k = 0; k < found.count; k++) {
+        const lr_text name = found.names[k];
+        list[k] = memcpy(lr_place_bytes(&room, name.length + 1), name.bytes, name.length);
+        bits[k] = (found.uses[k] & LR_USE_NUMBER ? LINREG_USE_NUMBER : 0U) |
+                  (found.uses[k] & LR_USE_ID ? LINREG_USE_LEVELS : 0U) |
+                  (found.uses[k] & LR_USE_TARGET ? LINREG_USE_TARGET : 0U);
     }
-    free(options->formula);
-    options->formula = copy;
+    *count = found.count;
+    *names = list;
+    *uses = bits;
     return LINREG_OK;
 }
 
@@ -53,8 +92,8 @@ linreg_status linreg_options_add_cluster(linreg_options *options, const char *co
 
 static const char **place_names(lr_layout *room, const lr_design *design) {
     const char **terms = (const char **)lr_place(room, 1 + design->features, sizeof(char *));
-    lr_write_names(room, design, (const char **)lr_place(room, design->columns, sizeof(char *)),
-                   terms);
+    lr_write_names(room, design,
+                   (const char **)lr_place(room, lr_all_columns(design), sizeof(char *)), terms);
     return terms;
 }
 
@@ -66,9 +105,9 @@ static linreg_status open_features(lr_arena *arena, const linreg_options *option
     lr_design *design = &problem->design;
     LR_TRY(lr_options_begin(options, options->columns.count, options->targets.count, problem));
     LR_TRY(lr_apply_formula(arena, design));
-    unsigned char *uses = lr_take(arena, design->columns, 1);
+    unsigned char *uses = lr_take(arena, lr_all_columns(design), 1);
     LR_TRY(arena->status);
-    for (size_t j = 0; j < design->columns; j++)
+    for (size_t j = 0; j < lr_all_columns(design); j++)
         uses[j] = lr_use_of(design, j) & LR_USE_LEVELS;
     design->uses = uses;
     return lr_design_complete(design);

@@ -1,6 +1,8 @@
 #include "run/fit/training.h"
 
+#include "rows/derived.h"
 #include "rows/levels.h"
+#include "run/fit/learn.h"
 #include "run/fit/options.h"
 #include "terms/formula.h"
 
@@ -83,6 +85,13 @@ static linreg_status find_ids(lr_arena *arena, lr_training *training) {
         const lr_column_facts facts = lr_view_describe(&data->x, column);
         LR_TRY(lr_check_facts(&facts, "x", column, design->cluster_names.items[k].name, true));
     }
+    for (size_t j = 0; design->instrument_parts > 0 && j < design->columns; j++) {
+        const lr_column_facts facts = lr_view_describe(&data->x, j);
+        if (lr_use_of(design, j) & LR_USE_FIT_ONLY)
+            LR_TRY(lr_check_facts(&facts, "x", j,
+                                  design->attributes ? design->attributes[j].name : NULL,
+                                  !(lr_use_of(design, j) & LR_USE_NUMBER)));
+    }
     bool lacking = false;
     for (size_t j = 0; j < design->columns; j++)
         lacking |= lr_lacks_levels(design, j);
@@ -92,8 +101,9 @@ static linreg_status find_ids(lr_arena *arena, lr_training *training) {
         LR_TRY(lr_find_levels(arena, data, &training->controls.run, attributes));
         LR_TRY(lr_apply_formula(arena, design));
     }
+    LR_TRY(lr_learn_bases(arena, training));
     LR_TRY(lr_design_complete(design));
-    training->data.design = *design;
+    lr_update_design(&training->data, design);
     return LINREG_OK;
 }
 
@@ -126,6 +136,9 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     if (!design->table)
         LR_TRY(lr_design_complete(design));
     LR_TRY(lr_bind_dataset(arena, design, true, data));
+    if (design->slopes.count + design->instrument_parts > 0)
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "absorbed slopes and instruments can't be fitted");
+    training->problem.targets = data->targets;
     LR_TRY(lr_count_and_mark_rows(arena, data));
     LR_TRY(lr_require_rows(data));
     if (design->table)

@@ -1,0 +1,408 @@
+/* An expression is evaluated for a run of rows at a time, by a walk over its nodes. Each operand's
+   cells wait in a *register*, on the stack. Infinities pass from node to node as in R, but a result
+   that isn't finite is NaN. Its cause is only looked for when somebody asks. */
+#include "rows/derived.h"
+
+#include "rows/panel.h"
+#include "rows/variables.h"
+#include "rows/view_kind.h"
+
+enum {
+    REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD
+};
+
+typedef struct lr_underlying {
+    lr_dataset data;
+    lr_both_forms parts[2]; /* of the wider x */
+    /* For lags: the panel, each row's place in it, and a clock on which a period is `tick`. */
+    lr_panel_rows panel;
+    const size_t *places;
+    const uint64_t *clock;
+    uint64_t tick;
+} source;
+
+/* The row of the same unit so many periods earlier, or LINREG_NOWHERE. */
+static size_t earlier_row(const source *from, size_t row, double periods) {
+    const lr_panel_rows *panel = &from->panel;
+    const uint32_t unit = panel->unit_of[row];
+    if (unit == LR_NO_LEVEL)
+        return LINREG_NOWHERE;
+    const size_t steps = (size_t)fabs(periods), place = from->places[row];
+    const lr_int128 wanted = from->clock[row] - (lr_int128)(int64_t)periods * from->tick;
+    /* Without gaps it is that many places away, which is tried first. */
+    size_t low = panel->starts[unit], high = panel->starts[unit + 1];
+    size_t middle =
+        periods >= 0 ? place - lr_min(steps, place - low) : lr_min(place + steps, high - 1);
+    for (; low < high; middle = (low + high) / 2) {
+        const size_t other = lr_panel_row(panel, middle);
+        if (from->clock[other] == wanted)
+            return other;
+        low = from->clock[other] < wanted ? middle + 1 : low;
+        high = from->clock[other] < wanted ? high : middle;
+    }
+    return LINREG_NOWHERE;
+}
+
+/* Some rows, and the room that is left for their cells and for lags' lists. */
+typedef struct {
+    const source *from;
+    lr_row_list rows;
+    size_t count, stride;
+    double *cells;
+    size_t *lists;
+} run;
+
+static void evaluate(const run *job, size_t index);
+
+static void evaluate_column(const run *job, size_t column) {
+    const lr_dataset *data = &job->from->data;
+    const lr_derived *derived = lr_derived_of(&data->design, column);
+    if (!derived) {
+        lr_view_read_list(&data->x, job->rows, column, &(double){1}, &(double){0},
+                          lr_mat_of(job->cells, job->count, 1));
+        return;
+    }
+    evaluate(job, derived->root);
+    if (derived->basis->transform)
+        derived->basis->transform(derived, job->cells, job->count);
+}
+
+__attribute__((noinline)) static void evaluate_levels(const run *job, size_t column) {
+    lr_dataset data = job->from->data;
+    size_t sources[LR_STEP];
+    uint32_t levels[LR_STEP];
+    uint64_t missing[LR_STEP / 64] = {0};
+    if (job->rows.rows)
+        data.x = lr_view_select(&data.x, job->rows.rows, job->count, sources);
+    const size_t first = job->rows.rows ? 0 : job->rows.first;
+    if (!lr_read_levels(&data, column, first, job->count, levels))
+        lr_view_mark(&data.x, (lr_row_list){first, NULL}, job->count, column, 1, missing);
+    for (size_t i = 0; i < job->count; i++)
+        job->cells[i] = levels[i] != LR_NO_LEVEL        ? (double)levels[i]
+                        : missing[i / 64] >> i % 64 & 1 ? NAN
+                                                        : LR_UNKNOWN_LEVEL;
+}
+
+static void evaluate_lag(const run *job, const lr_node *node) {
+    run before = *job;
+    bool lacking[LR_STEP];
+    for (size_t i = 0; i < job->count; i++) {
+        const size_t row = lr_listed_row(job->rows, i),
+                     other = earlier_row(job->from, row, node->value);
+        lacking[i] = other == LINREG_NOWHERE;
+        job->lists[i] = lacking[i] ? row : other;
+    }
+    before.rows = (lr_row_list){0, job->lists};
+    before.lists += job->stride;
+    evaluate(&before, node->operands[0]);
+    for (size_t i = 0; i < job->count; i++)
+        job->cells[i] = lacking[i] ? NAN : job->cells[i];
+}
+
+/* Leaves a node's values in the first register. */
+static void evaluate(const run *job, size_t index) {
+    const lr_node *node = &job->from->data.design.nodes[index];
+    run operand = *job;
+    switch (node->kind) {
+    case LR_NODE_CONSTANT:
+        lr_kernels()->fill(node->value, job->cells, job->count);
+        break;
+    case LR_NODE_COLUMN:
+        evaluate_column(job, node->column);
+        break;
+    case LR_NODE_LEVEL:
+        evaluate_levels(job, node->column);
+        break;
+    case LR_NODE_LAG:
+        evaluate_lag(job, node);
+        break;
+    case LR_NODE_OPERATION:
+        for (size_t k = 0; k < node->count; k++, operand.cells += job->stride)
+            evaluate(&operand, node->operands[k]);
+        lr_operate(node->operation, job->cells, job->stride, job->count);
+    }
+}
+
+/* Writes a node's values, which `finish` may then transform and turn to NaN. */
+static void read_node(const source *from, size_t index, const lr_derived *finish, lr_row_list rows,
+                      size_t count, double *restrict to) {
+    _Alignas(64) double cells[REGISTER_CELLS];
+    size_t lists[REGISTER_CELLS / 2];
+    const size_t registers = from->data.design.nodes[index].registers;
+    const size_t stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
+    for (size_t done = 0; done < count; done += stride) {
+        const run job = {from,
+                         {rows.first + done, rows.rows ? rows.rows + done : NULL},
+                         lr_min(stride, count - done),
+                         stride,
+                         cells,
+                         lists};
+        evaluate(&job, index);
+        if (finish && finish->basis->transform)
+            finish->basis->transform(finish, cells, job.count);
+        for (size_t i = 0; i < job.count; i++)
+            to[done + i] = finish ? cells[i] + 0 * cells[i] : cells[i];
+    }
+}
+
+static void read_column(const source *from, size_t column, lr_row_list rows, size_t count,
+                        double *to) {
+    const lr_derived *derived = lr_derived_of(&from->data.design, column);
+    if (!derived)
+        lr_view_read_list(&from->data.x, rows, column, &(double){1}, &(double){0},
+                          lr_mat_of(to, count, 1));
+    else if (derived->waits || !from->data.design.uses[column])
+        lr_kernels()->fill(NAN, to, count);
+    else
+        read_node(from, derived->root, derived, rows, count, to);
+}
+
+void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
+                        double *to) {
+    read_node(data->underlying, lr_derived_of(&data->design, column)->root, NULL,
+              (lr_row_list){first, NULL}, count, to);
+}
+
+static double value_of(const source *from, size_t index, size_t row) {
+    double value;
+    read_node(from, index, NULL, (lr_row_list){row, NULL}, 1, &value);
+    return value;
+}
+
+static lr_fault trace_column(const source *from, size_t row, size_t column);
+
+/* Follows a value that isn't finite down to where it began. A missing operand counts first. */
+static lr_fault trace(const source *from, const lr_derived *derived, size_t index, size_t row) {
+    const lr_design *design = &from->data.design;
+    const lr_node *node = &design->nodes[index];
+    lr_fault fault = {LR_FAULT_OPERATION, row, lr_node_input(design, index), derived, .node = node};
+    if (node->kind == LR_NODE_COLUMN)
+        return trace_column(from, row, node->column);
+    if (node->kind == LR_NODE_LEVEL) {
+        fault.kind = isnan(value_of(from, index, row)) ? LR_FAULT_MISSING : LR_FAULT_LEVEL;
+        return fault;
+    }
+    if (node->kind == LR_NODE_LAG) {
+        const size_t other = earlier_row(from, row, node->value);
+        fault.kind = LR_FAULT_NO_EARLIER_ROW;
+        for (size_t k = LR_UNIT; k <= LR_TIME && from->panel.unit_of[row] == LR_NO_LEVEL; k++)
+            if (design->index_names[k]) {
+                uint64_t missing = 0;
+                lr_view_mark(&from->data.x, (lr_row_list){row, NULL}, 1, design->index_columns[k],
+                             1, &missing);
+                if (missing)
+                    return (lr_fault){LR_FAULT_MISSING, row, .column = design->index_columns[k]};
+            }
+        return other == LINREG_NOWHERE ? fault : trace(from, derived, node->operands[0], other);
+    }
+    for (size_t k = 0; k < node->count; k++)
+        fault.operands[k] = value_of(from, node->operands[k], row);
+    const size_t chosen = isnan(fault.operands[0]) ? 0 : fault.operands[0] != 0 ? 1 : 2;
+    lr_fault found = {LR_FAULT_NONE};
+    for (size_t k = 0; k < node->count; k++) {
+        if (isfinite(fault.operands[k]) || (node->count == 3 && k != chosen) ||
+            design->nodes[node->operands[k]].kind == LR_NODE_CONSTANT)
+            continue;
+        const lr_fault own = trace(from, derived, node->operands[k], row);
+        found = found.kind == LR_FAULT_NONE || own.kind < found.kind ? own : found;
+    }
+    if (node->count == 2 && fault.operands[1] == 0 &&
+        design->nodes[node->operands[1]].kind != LR_NODE_CONSTANT)
+        fault.column = lr_node_input(design, node->operands[1]); /* a divisor */
+    return found.kind == LR_FAULT_NONE ? fault : found;
+}
+
+static lr_fault trace_column(const source *from, size_t row, size_t column) {
+    const lr_design *design = &from->data.design;
+    const lr_derived *derived = lr_derived_of(design, column);
+    if (!derived)
+        return (lr_fault){LR_FAULT_MISSING, row, .column = column};
+    const double value = value_of(from, derived->root, row);
+    if (!isfinite(value))
+        return trace(from, derived, derived->root, row);
+    return (lr_fault){
+        LR_FAULT_BASIS, row, lr_first_input(design, column), derived, &design->nodes[derived->root],
+        {value}};
+}
+
+lr_fault lr_find_fault(const lr_dataset *data, size_t row, size_t column) {
+    double value;
+    row = lr_source_row(&data->x, row);
+    read_column(data->underlying, column, (lr_row_list){row, NULL}, 1, &value);
+    return isfinite(value) ? (lr_fault){LR_FAULT_NONE}
+                           : trace_column(data->underlying, row, column);
+}
+
+const lr_dataset *lr_underlying(const lr_dataset *data) {
+    return data->underlying ? &data->underlying->data : data;
+}
+
+/* A cell is missing, rather than infinite, if a mark says so. */
+static bool is_absent(const source *from, size_t row, size_t column) {
+    const lr_fault fault = trace_column(from, row, column);
+    uint64_t missing = 0;
+    if (fault.kind == LR_FAULT_MISSING && from->data.design.skip_missing)
+        lr_view_mark(&from->data.x, (lr_row_list){fault.row, NULL}, 1, fault.column, 1, &missing);
+    return missing || fault.kind == LR_FAULT_NO_EARLIER_ROW;
+}
+
+static void frame_column(double scale, double shift, size_t count, double *cells) {
+    for (size_t i = 0; (scale != 1 || shift != 0) && i < count; i++)
+        cells[i] = cells[i] * scale - shift;
+}
+
+static void read_derived(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
+                         const double *shifts, lr_mat to) {
+    const source *from = view->values;
+    for (size_t j = 0; j < to.cols; j++) {
+        read_column(from, from->data.design.columns + col + j, rows, to.rows, lr_col(to, j));
+        frame_column(scales[j], shifts[j], to.rows, lr_col(to, j));
+    }
+}
+
+/* Any other expression is missing just where a column that it reads is, and those are marked. */
+static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, size_t col,
+                         size_t cols, uint64_t *marks) {
+    const source *from = view->values;
+    const lr_design *design = &from->data.design;
+    const unsigned doubtful = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
+    for (size_t column = design->columns + col; column < design->columns + col + cols; column++) {
+        const lr_derived *derived = lr_derived_of(design, column);
+        const unsigned flags = design->nodes[derived->root].flags;
+        if (!(flags & doubtful) || flags & LR_WAITS || !design->uses[column] ||
+            design->uses[column] & LR_USE_OPTIONAL)
+            continue;
+        for (size_t done = 0; done < count; done += LR_STEP) {
+            double cells[LR_STEP];
+            const lr_row_list some = {rows.first + done, rows.rows ? rows.rows + done : NULL};
+            read_node(from, derived->root, NULL, some, lr_min(LR_STEP, count - done), cells);
+            for (size_t i = 0; i < lr_min(LR_STEP, count - done); i++)
+                if (isnan(cells[i]) && is_absent(from, lr_listed_row(some, i), column))
+                    marks[(done + i) / 64] |= (uint64_t)1 << i % 64;
+        }
+    }
+}
+
+const lr_view_operations lr_derived_view = {.read = read_derived, .mark = mark_derived};
+
+static void read_targets(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
+                         const double *shifts, lr_mat to) {
+    const source *from = view->values;
+    const lr_design *design = &from->data.design;
+    for (size_t j = 0; j < to.cols; j++)
+        if (design->left.count > 0)
+            read_column(from, design->left.columns[col + j], rows, to.rows, lr_col(to, j));
+        else
+            lr_view_read_list(&from->data.y, rows, col + j, &(double){1}, &(double){0},
+                              lr_cols(to, j, 1));
+    for (size_t done = 0; design->offset && done < to.rows; done += LR_STEP) {
+        double offsets[LR_STEP];
+        const size_t count = lr_min(LR_STEP, to.rows - done);
+        read_column(from, design->offset,
+                    (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL}, count,
+                    offsets);
+        for (size_t j = 0; j < to.cols; j++)
+            for (size_t i = 0; i < count; i++)
+                lr_col(to, j)[done + i] -= offsets[i];
+    }
+    for (size_t j = 0; j < to.cols; j++)
+        frame_column(scales[j], shifts[j], to.rows, lr_col(to, j));
+}
+
+/* What the left side and the offset read is marked with the rest of x. */
+static void mark_targets(const lr_view *view, lr_row_list rows, size_t count, size_t col,
+                         size_t cols, uint64_t *marks) {
+    const lr_dataset *data = &((const source *)view->values)->data;
+    if (data->design.left.count == 0)
+        lr_view_mark(&data->y, rows, count, col, cols, marks);
+}
+
+const lr_view_operations lr_targets_view = {.read = read_targets, .mark = mark_targets};
+
+bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t width, double *out) {
+    bool finite = true;
+    for (size_t done = 0; data->design.offset && data->y.kind == LR_VIEW_NONE && done < count;
+         done += LR_STEP) {
+        double offsets[LR_STEP];
+        const size_t rows = lr_min(LR_STEP, count - done);
+        lr_view_read_column(&data->x, data->design.offset, first + done, rows, offsets);
+        for (size_t i = 0; i < rows; i++) {
+            finite &= !isnan(offsets[i]);
+            for (size_t k = 0; k < width; k++)
+                out[(done + i) * width + k] += offsets[i];
+        }
+    }
+    return finite;
+}
+
+/* Sorts every row that has a unit and a time, since an absent row may be another's earlier one. A
+   unit need not be one that the fit knew. Whole-numbered times keep the fit's period, which other
+   rows may not show. */
+static linreg_status order_rows(lr_arena *arena, source *from, lr_design *design) {
+    lr_dataset all = from->data;
+    lr_view_clear(&all.weights);
+    all.has_absent_rows = false;
+    all.skipped = 0;
+    all.present = all.rows;
+    all.design.skip_missing = true;
+    if (design->attributes) {
+        lr_attribute *attributes = lr_take_zeros(arena, design->columns, sizeof *attributes);
+        LR_TRY(arena->status);
+        for (size_t j = 0; j < design->columns; j++)
+            attributes[j] = lr_holds_positions(&all, j)
+                                ? design->attributes[j]
+                                : (lr_attribute){.name = design->attributes[j].name};
+        all.design.attributes = attributes;
+    }
+    lr_panel_rows *panel = &from->panel;
+    LR_TRY(lr_sort_panel(arena, &all, true, panel));
+    LR_TRY(lr_check_panel_ties(&all, panel));
+    LR_TRY(lr_find_periods(arena, &all, panel));
+    size_t *places = lr_take(arena, all.rows, sizeof *places);
+    LR_TRY(arena->status);
+    for (size_t place = 0; place < panel->rows; place++)
+        places[lr_panel_row(panel, place)] = place;
+    from->places = places;
+    design->period = design->period ? design->period : panel->step;
+    const bool timed = design->period > 0 && panel->time_type.decimals == 0;
+    from->clock = timed ? panel->times : panel->periods;
+    from->tick = timed ? design->period : 1;
+    return LINREG_OK;
+}
+
+static lr_view view_of(const source *from, lr_view_kind kind, size_t cols) {
+    return (lr_view){kind, from, from->data.rows, .cols = cols};
+}
+
+linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *data) {
+    lr_design *design = &data->design;
+    bool widened = false;
+    data->underlying = NULL;
+    for (size_t j = design->columns; j < lr_all_columns(design); j++)
+        widened |= design->uses[j] != 0;
+    if (!widened && !(with_targets && design->left.count > 0))
+        return LINREG_OK;
+    source *from = lr_take(arena, 1, sizeof *from);
+    LR_TRY(arena->status);
+    from->data = *data;
+    data->underlying = from;
+    if (design->has_lags && data->rows > 0)
+        LR_TRY(order_rows(arena, from, design));
+    if (widened) {
+        from->parts[0].view = data->x;
+        from->parts[1].view = view_of(from, LR_VIEW_DERIVED, design->derived_count);
+        data->x =
+            (lr_view){LR_VIEW_JOIN, from->parts, data->rows, lr_all_columns(design), .parts = 2};
+    }
+    if (with_targets && (design->left.count > 0 || design->offset)) {
+        data->targets = design->left.count > 0 ? design->left.count : data->targets;
+        data->y = view_of(from, LR_VIEW_TARGETS, data->targets);
+    }
+    return LINREG_OK;
+}
+
+void lr_update_design(lr_dataset *data, const lr_design *design) {
+    data->design = *design;
+    if (data->underlying)
+        data->underlying->data.design = *design;
+}

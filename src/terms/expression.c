@@ -1,0 +1,167 @@
+/* The operations have R's meaning, with NaN for its NA. */
+#include "terms/expression.h"
+
+static double negate(double a) {
+    return -a;
+}
+
+static double same(double a) {
+    return a;
+}
+
+/* pow() gives 1 for NaN^0 and for 1^NaN. */
+static double power(double a, double b) {
+    return b == 2 ? a * a : isunordered(a, b) ? NAN : pow(a, b);
+}
+
+/* The remainder has the divisor's sign. */
+static double modulo(double a, double b) {
+    const double left = fmod(a, b);
+    return left != 0 && (left < 0) != (b < 0) ? left + b : left + 0.0;
+}
+
+static double quotient(double a, double b) {
+    return isinf(a / b) ? a / b : nearbyint((a - modulo(a, b)) / b);
+}
+
+static double log_to_base(double a, double base) {
+    return base == 10 ? log10(a) : base == 2 ? log2(a) : log(a) / log(base);
+}
+
+/* The nearer of the two candidates as doubles, or in a tie the one with an even last digit. */
+static double round_to_digits(double a, double digits) {
+    const double unit = pow(10, fabs(nearbyint(digits)));
+    const double scaled = digits < 0 ? a / unit : a * unit, below = floor(scaled);
+    if (!(fabs(scaled) < 0x1p53))
+        return isnan(digits) ? NAN : a;
+    const double down = digits < 0 ? below * unit : below / unit;
+    const double up = digits < 0 ? ceil(scaled) * unit : ceil(scaled) / unit;
+    return a - down < up - a || (a - down == up - a && fmod(below, 2) == 0) ? down : up;
+}
+
+static double sign_of(double a) {
+    return isnan(a) ? a : (double)((a > 0) - (a < 0));
+}
+
+static double least(double a, double b) {
+    return a < b || isnan(a) ? a : b;
+}
+
+static double greatest(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
+
+static double is_less(double a, double b) {
+    return isunordered(a, b) ? NAN : (double)(a < b);
+}
+
+static double is_more(double a, double b) {
+    return is_less(b, a);
+}
+
+static double is_at_most(double a, double b) {
+    return 1 - is_less(b, a);
+}
+
+static double is_at_least(double a, double b) {
+    return 1 - is_less(a, b);
+}
+
+static double is_equal(double a, double b) {
+    return isunordered(a, b) ? NAN : (double)(a == b);
+}
+
+static double is_unequal(double a, double b) {
+    return 1 - is_equal(a, b);
+}
+
+static double is_false(double a) {
+    return is_equal(a, 0);
+}
+
+static double both(double a, double b) {
+    return a == 0 || b == 0 ? 0 : isunordered(a, b) ? NAN : 1;
+}
+
+static double either(double a, double b) {
+    return 1 - both(is_false(a), is_false(b));
+}
+
+static double is_missing(double a) {
+    return isnan(a) != 0;
+}
+
+/* Those with no function of their own are the loops of lr_operate(). */
+const lr_operation lr_operations[] = {
+    {"+", .count = 2},
+    {"-", .count = 2},
+    {"*", .count = 2},
+    {"/", .count = 2},
+    {"ifelse", 3, .tolerates = true},
+    {"+", 1, .unary = same},
+    {"-", 1, .unary = negate},
+    {"^", 2, .binary = power},
+    {"%%", 2, .binary = modulo},
+    {"%/%", 2, .binary = quotient},
+    {"<", 2, .binary = is_less, .gives_truth = true},
+    {">", 2, .binary = is_more, .gives_truth = true},
+    {"<=", 2, .binary = is_at_most, .gives_truth = true},
+    {">=", 2, .binary = is_at_least, .gives_truth = true},
+    {"==", 2, .binary = is_equal, .gives_truth = true},
+    {"!=", 2, .binary = is_unequal, .gives_truth = true},
+    {"!", 1, is_false, .gives_truth = true},
+    {"&", 2, .binary = both, .gives_truth = true, .tolerates = true},
+    {"|", 2, .binary = either, .gives_truth = true, .tolerates = true},
+    {"is.na", 1, is_missing, .gives_truth = true, .tolerates = true},
+    {"log", 1, log, .lacks = "logarithm"},
+    {"log", 2, .binary = log_to_base},
+    {"log2", 1, log2, .lacks = "logarithm"},
+    {"log10", 1, log10, .lacks = "logarithm"},
+    {"log1p", 1, .unary = log1p},
+    {"exp", 1, .unary = exp},
+    {"sqrt", 1, sqrt, .lacks = "square root"},
+    {"abs", 1, .unary = fabs},
+    {"sign", 1, .unary = sign_of},
+    {"sin", 1, .unary = sin},
+    {"cos", 1, .unary = cos},
+    {"asinh", 1, .unary = asinh},
+    {"floor", 1, .unary = floor},
+    {"ceiling", 1, .unary = ceil},
+    {"round", 1, .unary = nearbyint},
+    {"round", 2, .binary = round_to_digits},
+    {"pmin", 2, .binary = least},
+    {"pmax", 2, .binary = greatest},
+    {"as.numeric", 1, .unary = same},
+    {0}};
+
+const lr_operation *lr_find_operation(lr_text name, size_t count) {
+    for (const lr_operation *operation = lr_operations; operation->name; operation++)
+        if (operation->count == count && lr_same_text(name, lr_text_of(operation->name)))
+            return operation;
+    return NULL;
+}
+
+static void do_arithmetic(char symbol, double *restrict a, const double *restrict b, size_t count) {
+    for (size_t i = 0; symbol == '+' && i < count; i++)
+        a[i] += b[i];
+    for (size_t i = 0; symbol == '-' && i < count; i++)
+        a[i] -= b[i];
+    for (size_t i = 0; symbol == '*' && i < count; i++)
+        a[i] *= b[i];
+    for (size_t i = 0; symbol == '/' && i < count; i++)
+        a[i] /= b[i];
+}
+
+void lr_operate(const lr_operation *operation, double *cells, size_t stride, size_t count) {
+    if (operation->unary)
+        for (size_t i = 0; i < count; i++)
+            cells[i] = operation->unary(cells[i]);
+    else if (operation->binary)
+        for (size_t i = 0; i < count; i++)
+            cells[i] = operation->binary(cells[i], cells[stride + i]);
+    else if (operation->count == 2)
+        do_arithmetic(operation->name[0], cells, cells + stride, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            cells[i] = isnan(cells[i]) ? NAN : cells[(cells[i] != 0 ? stride : 2 * stride) + i];
+}

@@ -1,0 +1,545 @@
+/* The bases of numbers that learn from data: scale(), poly(), bs() and ns(). They have the
+   arguments, defaults and features of R's functions. */
+#include "base/dd.h"
+#include "base/parallel.h"
+#include "terms/bases.h"
+
+enum {
+    RUN = 256, /* rows that are added up before their sum joins the total */
+    MOST_SPLINE_DEGREE = 10,
+    MOST_KNOTS = 250
+};
+
+static linreg_status refuse_too_few(const lr_call *call) {
+    return lr_refuse_data(call, "more distinct values than the rows have");
+}
+
+static double mean_of(const double *values, size_t count) {
+    lr_dd sum = {0, 0};
+    for (size_t i = 0; i < count; i++)
+        sum = lr_dd_add(sum, lr_dd_of(values[i]));
+    return lr_dd_divide(sum, lr_dd_of((double)count)).hi;
+}
+
+/* The greatest distance of the sample from a centre. Dividing by it keeps squares in range. */
+static double radius_of(const lr_call *call, double centre) {
+    double radius = 0;
+    for (size_t i = 0; i < call->rows; i++)
+        radius = fmax(radius, fabs(call->sample[i] - centre));
+    return radius;
+}
+
+/* scale(). Its table has the centre and the divisor. */
+
+/* An argument is a number to use, or a truth value that says whether to learn one. */
+static linreg_status read_setting(const lr_call *call, size_t k, double *value) {
+    const lr_argument *given = &call->arguments[k];
+    if (given->at && (given->count != 1 || given->texts || !isfinite(given->numbers[0])))
+        return lr_refuse_argument(call, k, "TRUE, FALSE or a number");
+    if (given->at && !given->is_truth)
+        *value = given->numbers[0];
+    else if (!given->at || given->numbers[0] != 0)
+        *value = NAN;
+    return LINREG_OK;
+}
+
+static linreg_status learn_scale(lr_call *call, const double given[2]) {
+    double *learnt;
+    LR_TRY(lr_take_learnt(call, 2, &learnt));
+    const double centre = learnt[0] =
+        isnan(given[0]) ? mean_of(call->sample, call->rows) : given[0];
+    const double radius = radius_of(call, centre), rows = (double)call->rows;
+    for (size_t i = 0; i < call->rows; i++)
+        call->sample[i] = pow((call->sample[i] - centre) / radius, 2);
+    const double variance = mean_of(call->sample, call->rows) * rows / fmax(rows - 1, 1);
+    learnt[1] = isnan(given[1]) ? radius * sqrt(variance) : given[1];
+    return LINREG_OK;
+}
+
+static linreg_status build_scale(lr_call *call) {
+    double given[2] = {0, 1}, *table;
+    LR_TRY(read_setting(call, 1, &given[0]));
+    LR_TRY(read_setting(call, 2, &given[1]));
+    if (given[1] == 0)
+        return lr_refuse_argument(call, 2, "other than 0");
+    const bool learns = isunordered(given[0], given[1]);
+    if (learns && call->sample)
+        LR_TRY(learn_scale(call, given));
+    const lr_reals known = learns ? call->made->learnt : (lr_reals){given, 2};
+    call->made->waits |= !known.values;
+    if (!known.values)
+        return LINREG_OK;
+    if (known.count != 2 || !isfinite(known.values[0]) || !isnormal(known.values[1]))
+        return refuse_too_few(call);
+    LR_TRY(lr_take_table(call, 2, &table));
+    memcpy(table, known.values, sizeof given);
+    return LINREG_OK;
+}
+
+static void standardise(const lr_derived *column, double *cells, size_t count) {
+    const double centre = column->table.values[0], divisor = column->table.values[1];
+    for (size_t i = 0; i < count; i++)
+        cells[i] = (cells[i] - centre) / divisor;
+}
+
+const lr_basis lr_scale_basis = {"scale",
+                                 {"x", "center", "scale"},
+                                 .build = build_scale,
+                                 .transform = standardise,
+                                 .learns = "centre and scale",
+                                 .instead = "give them as numbers"};
+
+/* poly(). The polynomials that are orthonormal over the rows follow the recurrence
+
+       q[0] = 1 / b[0],    b[k + 1] q[k + 1] = (x - a[k]) q[k] - b[k] q[k - 1],
+
+   where a[k] is the sum of x q[k]^2 (Stieltjes's procedure). The table has b[0], a[0], b[1], a[1]
+   and so on to b[degree]. R keeps each a as `alpha`, and the running products of b^2 as `norm2`.
+
+   A step can multiply a rounding error by the data's radius over its b, which is large where there
+   are outliers. Then the recurrence is in double-double, and the table goes on with the low parts.
+ */
+
+/* The growth that leaves 12 digits in double. */
+static const double harmless_growth = 1e4;
+
+static lr_dd step_at(const lr_derived *column, size_t k) {
+    return (lr_dd){column->table.values[k], column->table.values[2 * column->degree + 1 + k]};
+}
+
+static lr_dd precise_polynomial(const lr_derived *column, size_t degree, double x) {
+    lr_dd before = {0, 0}, current = lr_dd_divide(lr_dd_of(1), step_at(column, 0));
+    for (size_t k = 0; k < 2 * degree; k += 2) {
+        const lr_dd rise =
+            lr_dd_multiply(lr_dd_subtract(lr_dd_of(x), step_at(column, k + 1)), current);
+        const lr_dd next = lr_dd_subtract(rise, lr_dd_multiply(step_at(column, k), before));
+        before = current;
+        current = lr_dd_divide(next, step_at(column, k + 2));
+    }
+    return current;
+}
+
+static bool is_precise(const lr_derived *column) {
+    return column->table.count > 2 * column->degree + 1;
+}
+
+static void poly_feature(const lr_derived *column, size_t k, double *cells, double *spare,
+                         size_t count, double *out) {
+    if (is_precise(column)) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = precise_polynomial(column, k + 1, cells[i]).hi;
+        return;
+    }
+    const double *step = column->table.values + 2 * k, b = step[0], a = step[1], next = step[2];
+    for (size_t i = 0; i < count; i++) {
+        const double current = k > 0 ? out[i] : 1 / b, before = k > 0 ? spare[i] : 0;
+        out[i] = ((cells[i] - a) * current - b * before) / next;
+        spare[i] = current;
+    }
+}
+
+static bool has_distinct(const lr_call *call, size_t wanted) {
+    double seen[LR_MOST_DEGREE + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < call->rows && count < wanted; i++) {
+        size_t k = 0;
+        while (k < count && seen[k] != call->sample[i])
+            k++;
+        if (k == count)
+            seen[count++] = call->sample[i];
+    }
+    return count == wanted;
+}
+
+/* The sums of q[k]^2 and of (x - centre) q[k]^2, with the steps so far. */
+static void measure_polynomial(const lr_call *call, size_t k, double centre, lr_dd sums[2]) {
+    const lr_derived *made = call->made;
+    sums[0] = sums[1] = lr_dd_of(0);
+    for (size_t i = 0; is_precise(made) && i < call->rows; i++) {
+        const lr_dd q = precise_polynomial(made, k, call->sample[i]), square = lr_dd_multiply(q, q);
+        sums[0] = lr_dd_add(sums[0], square);
+        sums[1] = lr_dd_add(sums[1], lr_dd_multiply(lr_two_sum(call->sample[i], -centre), square));
+    }
+    for (size_t first = 0; !is_precise(made) && first < call->rows; first += RUN) {
+        const size_t count = lr_min(RUN, call->rows - first);
+        double *x = call->sample + first, q[RUN], spare[RUN], squares = 0, moment = 0;
+        for (size_t i = 0; k == 0 && i < count; i++)
+            q[i] = 1 / made->table.values[0];
+        for (size_t j = 0; j < k; j++)
+            poly_feature(made, j, x, spare, count, q);
+        for (size_t i = 0; i < count; i++) {
+            squares += q[i] * q[i];
+            moment += (x[i] - centre) * q[i] * q[i];
+        }
+        sums[0] = lr_dd_add(sums[0], lr_dd_of(squares));
+        sums[1] = lr_dd_add(sums[1], lr_dd_of(moment));
+    }
+}
+
+/* Each pass makes the next polynomial with a stand-in for its b, and then measures it. */
+static linreg_status learn_poly(lr_call *call, bool precise) {
+    const size_t count = 2 * call->made->degree + 1;
+    double *steps, growth = 1;
+    LR_TRY(lr_take_learnt(call, 2 * count, &steps));
+    call->made->learnt.count = precise ? 2 * count : count;
+    call->made->table = call->made->learnt;
+    const double centre = mean_of(call->sample, call->rows), radius = radius_of(call, centre);
+    for (size_t k = 0; k < count; k += 2) {
+        lr_dd sums[2];
+        steps[k] = k > 0 ? radius : 1;
+        measure_polynomial(call, k / 2, centre, sums);
+        const double root = sqrt(sums[0].hi);
+        const double rest = lr_dd_subtract(sums[0], lr_two_product(root, root)).hi / (2 * root);
+        const lr_dd b = lr_dd_multiply(lr_two_sum(root, rest), lr_dd_of(steps[k]));
+        const lr_dd a = lr_dd_add(lr_dd_of(centre), lr_dd_divide(sums[1], sums[0]));
+        for (size_t j = k; j < lr_min(k + 2, count); j++) {
+            steps[j] = j == k ? b.hi : a.hi;
+            steps[count + j] = j == k ? b.lo : a.lo;
+        }
+        growth /= k > 0 ? root : 1;
+        if (!precise && growth > harmless_growth)
+            return learn_poly(call, true);
+        LR_TRY(lr_heartbeat(call->in->arena, 50 * (double)(k * call->rows)));
+    }
+    return LINREG_OK;
+}
+
+enum {
+    POLY_DEGREE = 1,
+    POLY_COEFS,
+    POLY_RAW
+};
+
+static linreg_status build_poly(lr_call *call) {
+    lr_derived *made = call->made;
+    const lr_argument *given = &call->arguments[POLY_COEFS];
+    size_t degree = 1;
+    bool raw = false;
+    LR_TRY(lr_whole_argument(call, POLY_DEGREE, 1, LR_MOST_DEGREE, &degree));
+    LR_TRY(lr_truth_argument(call, POLY_RAW, &raw));
+    made->width = made->degree = degree;
+    if (raw) {
+        made->basis = &lr_powers_basis;
+        return LINREG_OK;
+    }
+    if (given->at && (given->texts || given->count != 2 * degree + 2))
+        return lr_refuse_argument(call, POLY_COEFS, "list(alpha = ..., norm2 = ...), as R has it");
+    if (!given->at && call->sample)
+        LR_TRY(has_distinct(call, degree + 1) ? learn_poly(call, false) : refuse_too_few(call));
+    made->waits |= !given->at && !made->learnt.values;
+    if (!given->at && !made->learnt.values)
+        return LINREG_OK;
+    double *table;
+    const size_t count = 2 * degree + 1;
+    LR_TRY(
+        lr_take_table(call, !given->at && made->learnt.count > count ? 2 * count : count, &table));
+    bool valid = given->at || made->learnt.count == made->table.count;
+    for (size_t k = 0; valid && k < made->table.count; k++) {
+        const double *norms = given->at ? given->numbers + degree + k / 2 : NULL;
+        table[k] = !norms  ? made->learnt.values[k]
+                   : k % 2 ? given->numbers[k / 2]
+                           : sqrt(norms[1] / norms[0]);
+        valid = k % 2 || k >= count ? isfinite(table[k]) : isnormal(table[k]);
+    }
+    return valid ? LINREG_OK : lr_refuse_data(call, "finite coefs, with no norm of 0");
+}
+
+const lr_basis lr_poly_basis = {"poly",
+                                {"x", "degree", "coefs", "raw"},
+                                .build = build_poly,
+                                .feature = poly_feature,
+                                .learns = "polynomials",
+                                .instead = "give raw = TRUE, or its coefs"};
+
+/* bs() and ns(). What they learn is the *breaks*: the first boundary knot, the interior knots and
+   the other boundary knot. These cut the line into pieces, with one beyond each end. On a piece,
+   every feature is a polynomial in u, which runs from 0 to 1 between the two breaks, or for an
+   outer piece between the two that are nearest. The table has the breaks, and then for each feature
+   and piece the coefficients of u^0 to u^degree. */
+
+typedef struct {
+    size_t degree, interior; /* knots */
+    bool natural, intercept;
+    const lr_argument *knots, *boundary;
+} spline;
+
+/* Moves the value of a given rank to that place, with none greater before it or less after it. */
+static void select_rank(double *values, size_t count, size_t rank) {
+    for (uint64_t seed = count; count > 1;) {
+        const double pivot = values[lr_random(&seed) % count];
+        size_t less = 0, more = count;
+        for (size_t i = 0; i < more;) {
+            const double value = values[i];
+            const size_t to = value < pivot ? less++ : value > pivot ? --more : i;
+            values[i] = values[to];
+            values[to] = value;
+            i += value <= pivot;
+        }
+        if (rank >= less && rank < more)
+            return;
+        const size_t skipped = rank < less ? 0 : more;
+        count = rank < less ? less : count - more;
+        values += skipped;
+        rank -= skipped;
+    }
+}
+
+/* R's default quantiles, at equal steps. Those of a half are found among that half's values. */
+typedef struct {
+    lr_arena *arena;
+    double *values, *knots;
+    size_t count, steps;
+} quantiles;
+
+static linreg_status find_quantiles(const quantiles *job, size_t from, size_t to, size_t start,
+                                    size_t end) {
+    if (from == to)
+        return LINREG_OK;
+    const size_t k = (from + to) / 2;
+    const uint64_t place = (uint64_t)(job->count - 1) * k;
+    const size_t rank = (size_t)(place / job->steps), next = lr_min(rank + 1, end - 1);
+    const double share = (double)(place % job->steps) / (double)job->steps;
+    select_rank(job->values + start, end - start, rank - start);
+    select_rank(job->values + next, end - next, 0);
+    const double below = job->values[rank], above = job->values[next];
+    job->knots[k] = below == above ? below : (1 - share) * below + share * above;
+    LR_TRY(lr_heartbeat(job->arena, 20 * (double)(end - start)));
+    LR_TRY(find_quantiles(job, from, k, start, next + 1));
+    return find_quantiles(job, k + 1, to, rank, end);
+}
+
+/* Knots that tie with a boundary move an eighth of the way to the next that doesn't, as in R. */
+static void move_inside(double *breaks, size_t interior) {
+    size_t low = 1, high = interior;
+    while (low <= interior && breaks[low] == breaks[0])
+        low++;
+    for (size_t k = 1; k < low && low <= interior; k++)
+        breaks[k] += (breaks[low] - breaks[0]) / 8;
+    while (high > 0 && breaks[high] == breaks[interior + 1])
+        high--;
+    for (size_t k = interior; k > high && high > 0; k--)
+        breaks[k] -= (breaks[interior + 1] - breaks[high]) / 8;
+}
+
+/* Fills in the breaks that are not given. */
+static linreg_status learn_knots(lr_call *call, const spline *form, double *breaks) {
+    double *last = &breaks[form->interior + 1];
+    for (size_t i = 0; !form->boundary->at && i < call->rows; i++) {
+        breaks[0] = i == 0 || call->sample[i] < breaks[0] ? call->sample[i] : breaks[0];
+        *last = i == 0 || call->sample[i] > *last ? call->sample[i] : *last;
+    }
+    quantiles job = {call->in->arena, call->sample, breaks, 0, form->interior + 1};
+    for (size_t i = 0; i < call->rows; i++)
+        if (call->sample[i] >= breaks[0] && call->sample[i] <= *last)
+            job.values[job.count++] = call->sample[i];
+    if (job.count == 0)
+        return refuse_too_few(call);
+    if (!form->knots->at) {
+        LR_TRY(find_quantiles(&job, 1, job.steps, 0, job.count));
+        lr_sort_reals(breaks + 1, form->interior); /* which rounding may have left out of order */
+        move_inside(breaks, form->interior);
+    }
+    call->made->learnt = (lr_reals){breaks, form->interior + 2};
+    return LINREG_OK;
+}
+
+/* The knot sequence repeats each boundary degree + 1 times. */
+static double knot_at(const spline *form, const double *breaks, size_t k) {
+    return breaks[lr_min(lr_max(k, form->degree) - form->degree, form->interior + 1)];
+}
+
+typedef double polynomials[MOST_SPLINE_DEGREE + 1][MOST_SPLINE_DEGREE + 1];
+
+/* The recursion of Cox and de Boor, on polynomials in u. Row r becomes the B-spline number
+   interval + r. */
+static void find_b_splines(const spline *form, const double *breaks, size_t interval,
+                           polynomials b) {
+    const double left = breaks[interval], width = breaks[interval + 1] - left;
+    memset(b, 0, sizeof(polynomials));
+    b[0][0] = 1;
+    for (size_t degree = 1; degree <= form->degree; degree++) {
+        for (size_t r = degree; r-- > 0;) {
+            const size_t last = interval + form->degree + r + 1;
+            const double from = knot_at(form, breaks, last - degree),
+                         to = knot_at(form, breaks, last);
+            for (size_t p = degree; p-- > 0;) {
+                const double share = b[r][p] / (to - from);
+                b[r + 1][p] += (left - from) * share;
+                b[r + 1][p + 1] += width * share;
+                b[r][p] = (to - left) * share;
+                b[r][p + 1] -= width * share;
+            }
+        }
+    }
+}
+
+/* A natural spline has no curvature at its boundaries. The two constraints on the B-splines'
+   coefficients are reflected onto the first two coordinates, with the signs of R's QR, and the
+   other coordinates are the features. */
+typedef struct {
+    size_t count;
+    double vectors[2][MOST_KNOTS + 4];
+} reflectors;
+
+static void reflect(const reflectors *both, size_t k, double *x) {
+    const double *v = both->vectors[k];
+    double dot = 0;
+    for (size_t j = k; j < both->count; j++)
+        dot += v[j] * x[j];
+    for (size_t j = k; j < both->count; j++)
+        x[j] -= dot / v[k] * v[j];
+}
+
+static void find_reflectors(const spline *form, const double *breaks, reflectors *both) {
+    const size_t all = form->interior + 4, dropped = !form->intercept, last = form->interior + 1;
+    *both = (reflectors){.count = all - dropped};
+    for (size_t side = 0; side < 2; side++) {
+        /* The second derivatives of the three outermost B-splines, times a positive number. */
+        const double end = breaks[side ? last : 0];
+        const double near = fabs(breaks[side ? last - 1 : 1] - end);
+        const double far = fabs(knot_at(form, breaks, side ? last + 1 : 5) - end);
+        const double curvatures[3] = {1, -1 - near / far, near / far};
+        double *v = both->vectors[side], length = 0;
+        for (size_t k = side ? 0 : dropped; k < 3; k++)
+            v[(side ? all - 1 - k : k) - dropped] = curvatures[k];
+        if (side)
+            reflect(both, 0, v);
+        for (size_t j = side; j < both->count; j++)
+            length = hypot(length, v[j]);
+        length = v[side] < 0 ? -length : length;
+        for (size_t j = side; j < both->count; j++)
+            v[j] = v[j] / length + (j == side);
+    }
+}
+
+/* Beyond its boundaries a natural spline goes on straight, and another as its last polynomial. */
+static void extend(const spline *form, double *pieces) {
+    const size_t order = form->degree + 1;
+    double *after = pieces + (form->interior + 2) * order;
+    memcpy(pieces, pieces + order, (form->natural ? 2 : order) * sizeof *pieces);
+    memcpy(after, after - order, order * sizeof *pieces);
+    for (size_t p = 2; form->natural && p < order; p++) {
+        after[0] -= (double)(p - 1) * after[p];
+        after[1] += (double)p * after[p];
+        after[p] = 0;
+    }
+}
+
+static linreg_status tabulate_spline(lr_call *call, const spline *form, const double *breaks) {
+    const size_t order = form->degree + 1, count = form->interior + 2, width = call->made->width;
+    const size_t stride = (count + 1) * order, dropped = !form->intercept;
+    double *table;
+    LR_TRY(lr_take_table(call, count + width * stride, &table));
+    memcpy(table, breaks, count * sizeof *table);
+    table += count;
+    reflectors both;
+    if (form->natural)
+        find_reflectors(form, breaks, &both);
+    for (size_t interval = 0; interval + 1 < count; interval++) {
+        if (breaks[interval] == breaks[interval + 1])
+            continue;
+        polynomials b;
+        find_b_splines(form, breaks, interval, b);
+        for (size_t p = 0; p < order; p++) {
+            double all[MOST_KNOTS + MOST_SPLINE_DEGREE + 1] = {0};
+            for (size_t r = 0; r < order; r++)
+                all[interval + r] = b[r][p];
+            for (size_t k = 0; form->natural && k < 2; k++)
+                reflect(&both, k, all + dropped);
+            for (size_t k = 0; k < width; k++)
+                table[k * stride + (interval + 1) * order + p] =
+                    all[dropped + (form->natural ? 2 : 0) + k];
+        }
+    }
+    for (size_t k = 0; k < width; k++)
+        extend(form, table + k * stride);
+    return LINREG_OK;
+}
+
+static linreg_status read_spline(const lr_call *call, spline *form) {
+    const bool natural = call->made->basis == &lr_ns_basis;
+    const size_t intercept = natural ? 3 : 4;
+    *form = (spline){3, 0, natural, false, &call->arguments[2], &call->arguments[intercept + 1]};
+    if (!natural)
+        LR_TRY(lr_whole_argument(call, 3, 1, MOST_SPLINE_DEGREE, &form->degree));
+    LR_TRY(lr_truth_argument(call, intercept, &form->intercept));
+    const size_t least = (natural ? 1 : form->degree) + form->intercept;
+    size_t df = least;
+    LR_TRY(lr_whole_argument(call, 1, least, least + MOST_KNOTS, &df));
+    if (form->knots->texts || form->knots->count > MOST_KNOTS)
+        return lr_refuse_argument(call, 2, "at most 250 numbers");
+    if (form->boundary->at && (form->boundary->texts || form->boundary->count != 2))
+        return lr_refuse_argument(call, intercept + 1, "two numbers");
+    form->interior = form->knots->at ? form->knots->count : df - least;
+    call->made->degree = form->degree;
+    call->made->width = least + form->interior;
+    return LINREG_OK;
+}
+
+static linreg_status build_spline(lr_call *call) {
+    spline form;
+    LR_TRY(read_spline(call, &form));
+    const size_t last = form.interior + 1;
+    double *given = lr_take_zeros(call->in->arena, last + 1, sizeof *given);
+    LR_TRY(call->in->arena->status);
+    for (size_t k = 0; k < form.knots->count; k++)
+        given[k + 1] = form.knots->numbers[k];
+    lr_sort_reals(given + 1, form.knots->count);
+    if (form.boundary->at) {
+        given[0] = fmin(form.boundary->numbers[0], form.boundary->numbers[1]);
+        given[last] = fmax(form.boundary->numbers[0], form.boundary->numbers[1]);
+    }
+    const bool learns = !form.boundary->at || form.knots->count < form.interior;
+    if (learns && call->sample)
+        LR_TRY(learn_knots(call, &form, given));
+    const lr_reals breaks = learns ? call->made->learnt : (lr_reals){given, last + 1};
+    call->made->waits |= !breaks.values;
+    if (!breaks.values)
+        return LINREG_OK;
+    const double *at = breaks.values;
+    bool valid = breaks.count == last + 1 && isfinite(at[last] - at[0]) && at[0] < at[1] &&
+                 at[last - 1] < at[last];
+    for (size_t k = 0; valid && k < last; k++)
+        valid = at[k] <= at[k + 1];
+    if (!valid)
+        return form.knots->at || !learns
+                   ? lr_refuse_data(call, "knots that lie strictly between its boundary knots")
+                   : refuse_too_few(call);
+    return tabulate_spline(call, &form, at);
+}
+
+/* The first call turns each cell into its u, and keeps its piece in `spare`. */
+static void spline_feature(const lr_derived *column, size_t k, double *cells, double *spare,
+                           size_t count, double *out) {
+    const size_t order = column->degree + 1, cells_a_piece = column->width * order;
+    const size_t breaks = (column->table.count - cells_a_piece) / (cells_a_piece + 1);
+    const double *at = column->table.values, *pieces = at + breaks + k * (breaks + 1) * order;
+    for (size_t i = 0; k == 0 && i < count; i++) {
+        const size_t piece = lr_count_below(at, breaks, cells[i], true);
+        const double *left = at + lr_min(lr_max(piece, 1), breaks - 1) - 1;
+        cells[i] = (cells[i] - left[0]) / (left[1] - left[0]);
+        spare[i] = (double)(piece * order);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const double *c = pieces + (ptrdiff_t)spare[i];
+        double value = c[order - 1];
+        for (size_t p = order - 1; p-- > 0;)
+            value = value * cells[i] + c[p];
+        out[i] = value;
+    }
+}
+
+static const char give_knots[] = "give knots and Boundary.knots";
+
+const lr_basis lr_bs_basis = {"bs",
+                              {"x", "df", "knots", "degree", "intercept", "Boundary.knots"},
+                              .build = build_spline,
+                              .feature = spline_feature,
+                              .learns = "knots",
+                              .instead = give_knots};
+const lr_basis lr_ns_basis = {"ns",
+                              {"x", "df", "knots", "intercept", "Boundary.knots"},
+                              .build = build_spline,
+                              .feature = spline_feature,
+                              .learns = "knots",
+                              .instead = give_knots};

@@ -1,0 +1,94 @@
+/* Reading a formula's text: its words, its expressions as trees, and the places of its mistakes. */
+#ifndef LR_SYNTAX_H
+#define LR_SYNTAX_H
+
+#include "terms/numbering.h"
+
+enum {
+    LR_MOST_FORMULA = 1 << 16, /* bytes */
+    LR_MOST_NESTING = 32,
+    LR_MOST_HEIGHT = 256 /* of an expression's tree, which bounds every recursion over it */
+};
+
+typedef struct {
+    lr_arena *arena;
+    const char *subject; /* what messages call the text */
+    const char *text, *next;
+    size_t nesting;
+} lr_lexer;
+
+/* Starts at the beginning of a text, unless it is too long. */
+linreg_status lr_open_lexer(lr_arena *arena, const char *subject, const char *text, lr_lexer *in);
+
+/* Fails with "at character 8 of the formula, ...: " and the problem. */
+linreg_status lr_refuse_at(const lr_lexer *in, linreg_status status, const char *at,
+                           const char *format, ...) __attribute__((format(printf, 4, 5), cold));
+#define LR_MISTAKE(in, at, ...) lr_refuse_at(in, LINREG_ERROR_ARGUMENT, at, __VA_ARGS__)
+
+/* The arguments of "%.*s" for a text in a message. */
+#define LR_SHOWN(text) (int)lr_min((text).length, 120), (text).bytes
+
+const char *lr_skip_spaces(lr_lexer *in);
+
+/* Steps over a symbol, if it comes next. */
+bool lr_accept(lr_lexer *in, const char *symbol);
+
+/* Reads letters, digits, dots and underscores. Every byte past ASCII counts as a letter. */
+lr_text lr_read_word(lr_lexer *in);
+
+static inline bool lr_is_word(lr_text word, const char *text) {
+    return lr_same_text(word, lr_text_of(text));
+}
+
+/* Counts an opening bracket, and refuses one too many. The caller lowers `nesting` again. */
+linreg_status lr_enter_brackets(lr_lexer *in, const char *at);
+
+/* The first of some symbols that is outside quotes and brackets, or else the text's end. */
+const char *lr_find_symbol(const char *text, const char *symbols);
+
+typedef enum {
+    LR_TREE_NUMBER,
+    LR_TREE_TEXT,
+    LR_TREE_NAME,
+    LR_TREE_BRACKETS,
+    LR_TREE_OPERATOR,
+    LR_TREE_CALL
+} lr_tree_kind;
+
+typedef struct lr_tree {
+    lr_tree_kind kind;
+    const char *at;
+    lr_text word;  /* the number, text, name, operator or function, without quotes */
+    lr_text label; /* of an argument that is given by name */
+    bool quoted;   /* a name in backticks */
+    double number;
+    size_t count, height; /* of its operands or arguments, and of the tree */
+    struct lr_tree *first, *next;
+} lr_tree;
+
+/* An expression, with R's operators and their precedence. */
+linreg_status lr_parse_expression(lr_lexer *in, lr_tree **tree);
+
+/* A number, a text, a name, a call, or an expression in brackets. */
+linreg_status lr_parse_primary(lr_lexer *in, lr_tree **tree);
+
+/* A tree as R prints it, after a prefix, in the arena; or NULL. Names that need backticks have them
+   only if `quote`. */
+const char *lr_spell(lr_arena *arena, const char *prefix, const lr_tree *tree, bool quote);
+
+/* Finds which of several names was probably meant by one that is unknown. */
+typedef struct {
+    lr_text wanted;
+    const char *nearest; /* or NULL */
+    size_t distance;
+} lr_guess;
+
+void lr_offer_name(lr_guess *guess, const char *name);
+
+/* Writes `: did you mean "name"?`, or nothing. */
+enum {
+    LR_HINT_TEXT = 160
+};
+const char *lr_hint(const lr_guess *guess, char text[LR_HINT_TEXT]);
+
+#endif
