@@ -13,6 +13,7 @@ enum {
 
 typedef struct lr_underlying {
     lr_dataset data;
+    bool with_targets;
     lr_both_forms parts[2]; /* of the wider x */
     /* For lags: the panel, each row's place in it, and a clock on which a period is `tick`. */
     lr_panel_rows panel;
@@ -321,7 +322,7 @@ const lr_view_operations lr_targets_view = {.read = read_targets, .mark = mark_t
 
 bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t width, double *out) {
     bool finite = true;
-    for (size_t done = 0; data->design.offset && data->y.kind == LR_VIEW_NONE && done < count;
+    for (size_t done = 0; data->design.offset && !data->underlying->with_targets && done < count;
          done += LR_STEP) {
         double offsets[LR_STEP];
         const size_t rows = lr_min(LR_STEP, count - done);
@@ -385,6 +386,7 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
     source *from = lr_take(arena, 1, sizeof *from);
     LR_TRY(arena->status);
     from->data = *data;
+    from->with_targets = with_targets;
     data->underlying = from;
     if (design->has_lags && data->rows > 0)
         LR_TRY(order_rows(arena, from, design));

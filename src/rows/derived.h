@@ -16,8 +16,8 @@ void lr_update_design(lr_dataset *data, const lr_design *design);
 void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
                         double *to);
 
-/* Adds the offset to `width` predictions for each of some rows, unless the dataset has a y, from
-   which it has been taken. Returns false if it isn't finite in some row. */
+/* Adds the offset to `width` predictions for each of some rows, unless the dataset was bound with a
+ * y, from which it has been taken. Returns false if it isn't finite in some row. */
 bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t width, double *out);
 
 /* Why a derived column has no finite value in a row. */

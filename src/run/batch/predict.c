@@ -1,6 +1,7 @@
 /* Predicting each row from a fit of its own. A batch doesn't centre its rows, so b + w.x is added
    up in double-double, where it may cancel. */
 #include "rows/block.h"
+#include "rows/derived.h"
 #include "rows/empty_cells.h"
 #include "rows/variables.h"
 #include "run/batch/routes.h"
@@ -60,7 +61,7 @@ static linreg_status ask_model(const predictor *p, lr_kept_model kept, size_t ro
     data.design = kept.model->problem.design;
     for (size_t k = 0; k < data.design.absorbed.count; k++) {
         const size_t column = data.design.absorbed.columns[k];
-        if (data.design.attributes[column].found && lr_holds_positions(&p->data, column))
+        if (lr_attribute_of(&data.design, column)->found && lr_holds_positions(&p->data, column))
             return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
                               "the absorbed column \"%.200s\" holds positions, but the batch was "
                               "fitted on its levels' values, and needs those",
@@ -84,6 +85,8 @@ static linreg_status predict_row(predictor *p, size_t row, size_t fit, bool know
             LR_TRY(ask_model(p, batch->kept[fit * targets + target], row, &sum.hi));
         } else if (finite) {
             sum = add_terms(p, fit, target, i);
+            if (!lr_add_offset(&p->data, row, 1, 1, &sum.lo))
+                LR_TRY(lr_check_row_levels(&p->data, row, &finite));
             LR_TRY(batch->at.means ? blank_empty_cell(p, fit, target, row, &sum.hi) : LINREG_OK);
         }
         out[target] = p->y ? (out[target] - sum.hi) - sum.lo : sum.hi + sum.lo;
