@@ -33,8 +33,8 @@ LINREG_API linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix 
 
 /** Adds the rows that `from` has seen. The order of merging matters only to rounding.
  *
- * @retval LINREG_ERROR_SHAPE The two differ in their columns, their targets, or an option that
- * shapes the model.
+ * @retval LINREG_ERROR_SHAPE The two differ in a column that is used, their targets, or an option
+ * that shapes the model.
  */
 LINREG_API linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from);
 
@@ -76,7 +76,7 @@ LINREG_API linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_m
  *             return false;
  *     }
  *
- * Adding or merging rows discards the refinement, and saving a stream leaves it out.
+ * Adding, merging or decaying rows discards the refinement, and saving a stream leaves it out.
  *
  * @retval LINREG_ERROR_UNSUPPORTED The stream has decayed.
  */
@@ -85,8 +85,9 @@ LINREG_API linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_mat
 
 /** Ends a pass of linreg_stream_revisit(), and corrects what linreg_stream_fit() gives.
  *
- * `*converged` says that another pass would gain nothing: the model has the digits of an in-memory
- * fit. Ordinary data needs one pass.
+ * `*converged` says that another pass would gain nothing, which for ordinary data is after
+ * one. The accuracy guarantee of a fit in memory then holds, within the same limits on the
+ * condition number. Refinement never changes the rank. ::LINREG_STAT_DIGITS tells what was reached.
  *
  * @retval LINREG_ERROR_SHAPE The pass did not hold the rows that were added. It is forgotten, so
  * that you can start it again.

@@ -62,18 +62,12 @@ void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, dou
     add_tiles(alpha, a, op, x, y, 1);
 }
 
-/* Adds to y what dgemv may have left out of a x: 0, or NaN where a isn't finite. */
-static void add_skipped(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
-    if (op != LR_AS_IS || !lr_blas_may_skip_zeros())
-        return;
-    for (size_t j = 0; j < a.cols; j++)
-        for (size_t i = 0; x[j] == 0 && i < a.rows; i++)
-            y[i * y_step] += 0 * lr_col(a, j)[i];
-}
-
 void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step) {
     add_tiles(1, a, op, x, y, y_step);
-    add_skipped(a, op, x, y, y_step);
+    /* A BLAS that skips a column whose factor is 0 has left out 0, or NaN where a isn't finite. */
+    for (size_t j = 0; op == LR_AS_IS && j < a.cols; j++)
+        for (size_t i = 0; x[j] == 0 && i < a.rows && lr_blas_may_skip_zeros(); i++)
+            y[i * y_step] += 0 * lr_col(a, j)[i];
 }
 
 double lr_gemv_row(const double *row, const double *x, size_t count) {
@@ -86,34 +80,14 @@ double lr_gemv_row(const double *row, const double *x, size_t count) {
     return y;
 }
 
-static bool gemm(bool wait, double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta,
-                 lr_mat c) {
+void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
+    if (!c.rows || !c.cols)
+        return;
     const size_t inner = inner_size(a, op_a);
-    lr_mutex *turn = lr_ask_for_blas(c.rows * c.cols * inner <= LR_SMALL_PRODUCTS, wait);
-    if (!turn)
-        return false;
+    lr_mutex *turn = lr_enter_blas(c.rows * c.cols * inner <= LR_SMALL_PRODUCTS);
     dgemm_(flag(op_a), flag(op_b), LR_INT(c.rows), LR_INT(c.cols), LR_INT(inner), &alpha, a.values,
            LR_INT(a.stride), b.values, LR_INT(b.stride), &beta, c.values, LR_INT(c.stride), 1, 1);
     lr_leave_blas(turn);
-    return true;
-}
-
-void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c) {
-    if (c.rows && c.cols)
-        gemm(true, alpha, a, op_a, b, op_b, beta, c);
-}
-
-bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out) {
-    if (w.cols > 1)
-        return gemm(wait, 1, w, LR_TRANSPOSED, a, op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
-                    lr_mat_of(out, w.cols, op == LR_AS_IS ? a.rows : a.cols));
-    lr_mutex *turn = lr_ask_for_blas(a.rows * a.cols <= LR_SMALL_GEMV_CELLS, wait);
-    if (!turn)
-        return false;
-    gemv(1, a, op, w.values, 1, out, 1);
-    lr_leave_blas(turn);
-    add_skipped(a, op, w.values, out, 1);
-    return true;
 }
 
 void lr_add_square(double alpha, lr_mat a, lr_op op, lr_mat c) {

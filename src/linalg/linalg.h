@@ -3,7 +3,7 @@
    LAPACK counts in 32 bits, prints on bad input and passes NaN and infinity along. So callers keep
    every size under LR_MOST_CELLS and every value finite, and any matrix may be empty. Calls with an
    arena borrow workspace from it and give it back, and start with its heartbeat. They may wait
-   their turn at gate.h, so call them only from the caller's thread. */
+   their turn at gate.h. A worker may make only calls that are small in its sense. */
 #ifndef LR_LINALG_H
 #define LR_LINALG_H
 
@@ -44,10 +44,6 @@ double lr_gemv_row(const double *row, const double *x, size_t count);
 
 /* c = alpha op(a) op(b) + beta c. */
 void lr_gemm(double alpha, lr_mat a, lr_op op_a, lr_mat b, lr_op op_b, double beta, lr_mat c);
-
-/* out += op(a) w, row-major, by one dgemv or dgemm, with nothing empty. False, with nothing done,
-   if it would have to wait for its turn and may not. */
-bool lr_add_product(lr_mat a, lr_op op, lr_mat w, bool wait, double *out);
 
 /* The upper triangle of c += alpha op(a) op(a)^T. */
 void lr_add_square(double alpha, lr_mat a, lr_op op, lr_mat c);

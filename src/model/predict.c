@@ -1,9 +1,8 @@
 /* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
    read them, and otherwise a tile at a time.
 
-   No caller waits for another. A small batch goes in calls of dgemv so small that callers never
-   meet inside BLAS. A large one goes in whole calls, which may use BLAS's threads, and in small
-   ones whenever BLAS is busy. */
+   The rows are cut into calls by their shape alone, so that no other thread changes a bit. The
+   calls are so small that BLAS runs each on one thread, and a large batch is shared among ours. */
 #include "linalg/gate.h"
 #include "linalg/linalg.h"
 #include "model/predict_expanded.h"
@@ -13,8 +12,10 @@
 typedef struct {
     const linreg_model *model;
     const lr_view *x;
-    bool whole; /* it tries whole calls */
-    bool wait;  /* for its turn at those, so that its bits don't depend on other callers */
+    bool by_gemm;
+    size_t stride, step; /* with which BLAS reads x in place, or 0; and the rows of a call there */
+    size_t first, count, task_rows;
+    double *out;
 } batch;
 
 /* Sets each row of `out` to the value that the products are added to. */
@@ -35,9 +36,10 @@ static void add_products(const batch *job, lr_mat x, lr_op op, size_t first, dou
     const lr_mat all =
         lr_mat_of(model->coefficients, model->problem.design.features, model->problem.targets);
     const lr_mat w = lr_part(all, first, 0, op == LR_AS_IS ? x.cols : x.rows, all.cols);
-    if (job->whole && lr_add_product(x, op, w, job->wait, out))
-        return;
-    for (size_t target = 0; target < w.cols; target++)
+    if (job->by_gemm)
+        lr_gemm(1, w, LR_TRANSPOSED, x, op == LR_AS_IS ? LR_TRANSPOSED : LR_AS_IS, 1,
+                lr_mat_of(out, w.cols, op == LR_AS_IS ? x.rows : x.cols));
+    for (size_t target = 0; !job->by_gemm && target < w.cols; target++)
         lr_gemv_tiled(x, op, lr_col(w, target), out + target, w.cols);
 }
 
@@ -60,9 +62,9 @@ static size_t blas_stride(const lr_view *x) {
     return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
 }
 
-static void predict_in_place(const batch *job, size_t stride, size_t step, size_t first,
-                             size_t count, double *out) {
+static void predict_in_place(const batch *job, size_t first, size_t count, double *out) {
     const lr_view *x = job->x;
+    const size_t stride = job->stride, step = job->step;
     for (size_t done = 0; done < count; done += step) {
         const size_t rows = lr_min(step, count - done);
         double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
@@ -102,34 +104,45 @@ static void predict_tiles(const batch *job, size_t first, size_t count, double *
     }
 }
 
-/* Each step has so few rows that their part of `out` is still in the cache when BLAS adds to it. */
-static void predict_large(batch *job, size_t stride, size_t first, size_t count, double *out) {
-    static atomic_size_t callers;
-    const size_t targets = job->model->problem.targets;
-    /* BLAS's threads help only a lone caller. In a crowd, dgemm is cut small enough to do without.
-     */
-    const bool lone = callers++ == 0 || job->wait || lr_blas_threads() == 1;
-    const size_t small_rows = LR_SMALL_PRODUCTS / (job->x->cols * targets);
-    job->whole = lone || targets > 1;
-    if (targets == 1)
-        predict_in_place(job, stride, lone ? 1 << 18 : 1 << 12, first, count, out);
-    else
-        predict_in_place(job, stride, lone ? 1 << 12 : lr_max(small_rows, LR_PAD), first, count,
-                         out);
-    callers--;
+static void predict_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    const batch *job = context;
+    const size_t done = task * job->task_rows, count = lr_min(job->task_rows, job->count - done);
+    (job->stride ? predict_in_place : predict_tiles)(job, job->first + done, count,
+                                                     job->out + done * job->model->problem.targets);
 }
 
-static void predict_dense(const linreg_model *model, const lr_view *x, bool wait, size_t first,
-                          size_t count, double *out) {
-    const size_t stride = model->centred ? 0 : blas_stride(x), targets = model->problem.targets;
-    const bool large = count > 1 && count * x->cols > LR_MOST_TILED_CELLS / targets;
-    batch job = {model, x, large && targets > 1, wait};
-    if (stride == 0)
-        predict_tiles(&job, first, count, out);
-    else if (large)
-        predict_large(&job, stride, first, count, out);
-    else
-        predict_in_place(&job, stride, count, first, count, out);
+/* A call has so few rows that their part of `out` is still in the cache when BLAS adds to it. Where
+   a small dgemm would have too few rows to be efficient, it is a large one, on BLAS's own threads.
+ */
+static void predict_dense(const linreg_model *model, const lr_view *x, size_t first, size_t count,
+                          double *out) {
+    static atomic_size_t callers;
+    enum {
+        CALL_ROWS = 1 << 12,
+        FEWEST_ROWS = 64,
+        TASK_PRODUCTS = 1 << 19
+    };
+    const size_t targets = model->problem.targets, products = lr_max(x->cols * targets, 1);
+    const bool by_gemm = targets > 1 && count > 1 && count * products > LR_MOST_TILED_CELLS;
+    const size_t small_rows = LR_SMALL_PRODUCTS / products / LR_PAD * LR_PAD;
+    const bool pooled = by_gemm && small_rows < FEWEST_ROWS;
+    const size_t step = by_gemm && !pooled ? lr_min(small_rows, CALL_ROWS) : CALL_ROWS;
+    batch job = {model, x,     by_gemm, model->centred ? 0 : blas_stride(x), step, first,
+                 count, count, NULL};
+    job.out = out;
+    if (pooled || count * products < 2 * (size_t)TASK_PRODUCTS) {
+        predict_task(&job, 0, 0, 0);
+        return;
+    }
+    job.task_rows = lr_round_up(TASK_PRODUCTS / products + 1, lr_min(step, LR_STEP));
+    lr_loop loop = {lr_divide_up(count, job.task_rows), .work = predict_task, .context = &job};
+    /* Threads help only a lone caller. */
+    loop.workers =
+        callers++ > 0 ? 1 : lr_min(lr_min(lr_blas_threads(), LR_MOST_WORKERS), loop.tasks);
+    (void)lr_parallel(&loop, NULL);
+    callers--;
 }
 
 /* Centring would fill a sparse row, so where b + w.x cancels it is summed in double-double. */
@@ -156,40 +169,27 @@ static bool is_plain(const linreg_model *model) {
     return model->problem.design.plain && !model->effects;
 }
 
-static linreg_status predict_rows(const linreg_model *model, const lr_dataset *data, bool wait,
-                                  size_t first, size_t count, double *out) {
+linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
+                              size_t count, double *out) {
     if (!is_plain(model))
         return lr_predict_expanded(model, data, first, count, out);
     if (!lr_view_is_sparse(&data->x))
-        predict_dense(model, &data->x, wait, first, count, out);
+        predict_dense(model, &data->x, first, count, out);
     else
         for (size_t target = 0; target < model->problem.targets; target++)
             predict_sparse(model, target, &data->x, first, count, out);
     return LINREG_OK;
 }
 
-linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
-                              size_t count, double *out) {
-    return predict_rows(model, data, true, first, count, out);
-}
-
-static linreg_status check_and_predict(lr_arena *arena, const linreg_model *model,
-                                       const linreg_matrix *x, double *out, size_t length) {
+static linreg_status predict_any(const linreg_model *model, const linreg_matrix *x, double *out,
+                                 size_t length) {
+    LR_ARENA(arena);
     lr_dataset data;
     LR_TRY(lr_open_dataset(arena, &model->problem.design, x, NULL, NULL, &data));
     if (data.rows == 0)
         return LINREG_OK;
     LR_TRY(lr_check_output("out", out, length, data.rows, model->problem.targets));
-    return predict_rows(model, &data, false, 0, data.rows, out);
-}
-
-static linreg_status predict_any(const linreg_model *model, const linreg_matrix *x, double *out,
-                                 size_t length) {
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = check_and_predict(&arena, model, x, out, length);
-    lr_arena_free(&arena);
-    return status;
+    return lr_predict_rows(model, &data, 0, data.rows, out);
 }
 
 linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,

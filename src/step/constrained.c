@@ -58,7 +58,10 @@ static linreg_status choose_units(lr_arena *arena, const lr_problem *problem,
                        ilogb(moments->columns[j].scale);
         small->units[j] = ldexp(1, exponent);
         small->roots[j] = root / small->units[j];
-        small->noise[j] = (varies ? lr_column_noise(moments, j, intercept) / small->units[j] : 0) +
+        small->noise[j] = (varies ? fmax(lr_column_noise(moments, j, intercept),
+                                         problem->rank_tolerance * length) /
+                                        small->units[j]
+                                  : 0) +
                           LR_SUM_ERROR * small->roots[j];
     }
     return lr_tableau_init(arena, problem, exponents, &small->tableau);

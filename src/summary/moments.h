@@ -30,6 +30,7 @@ typedef struct lr_moments {
     /* NULL; or if a loss has reweighted the rows, their moments under the caller's weights. Those
        give a penalty its count of rows and its spreads. */
     const struct lr_moments *original;
+    double weight_low, log_weights_low; /* what merging has rounded off those two sums */
 } lr_moments;
 
 /* The weighted products of the centred columns. */
@@ -66,6 +67,24 @@ static inline bool lr_is_exact(double value) {
 
 /* Marks the columns that are so in the first rows that are present. */
 linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_moments *moments);
+
+/* Such a column has no scale of its own. */
+static inline bool lr_is_all_zero(const lr_column *column) {
+    return column->least == 0 && column->most == 0;
+}
+
+/* Gives a column another scale, and returns the ratio. Its norm is lost. */
+static inline double lr_rescale_column(lr_column *column, double scale) {
+    const double ratio =
+        scale == column->scale || lr_is_all_zero(column) ? 1 : scale / column->scale;
+    *column = (lr_column){scale,
+                          lr_dd_scale(column->mean, ratio),
+                          0,
+                          column->least * ratio,
+                          column->most * ratio,
+                          column->exact};
+    return ratio;
+}
 
 /* The length of a column about its mean, or without an intercept about 0. */
 static inline double lr_column_length(const lr_moments *moments, size_t j, bool intercept) {

@@ -3,6 +3,7 @@
 #include "saved.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,8 +111,8 @@ static void a_faded_level_does_not_wind_up(void **state) {
         const double at_baseline = predict(stream, &(double){0}, 1);
         if (i < 16)
             assert_close(at_baseline, 1, 1e-7);
-        else if (i > 53)
-            assert_true(isnan(at_baseline));
+        else
+            assert_true(isnan(at_baseline) || (i <= 53 && fabs(at_baseline - 1) < 1e-6));
         if (i > 30 && i % 4 == 3) /* b's rows are 4, 3, 4, ..., each a quarter of the next */
             assert_close(predict(stream, &(double){1}, 1), 3.8, 1e-7);
     }
@@ -123,18 +124,26 @@ static void a_faded_level_does_not_wind_up(void **state) {
  * solution's. */
 static void nor_do_columns_that_stop_differing(void **state) {
     (void)state;
-    linreg_stream *stream;
-    assert_ok(linreg_stream_new(2, 1, NULL, &stream));
-    add_row(stream, (double[]){1, 0}, 2, 1, 1);
-    uint64_t seed = 1;
-    for (size_t i = 0; i < 1000; i++) {
-        const double x = random_normal(&seed);
-        assert_ok(linreg_stream_decay(stream, 0.9));
-        add_row(stream, (double[]){x, x}, 2, 6 * x + 0.1 * random_normal(&seed), 1);
-        const double y = predict(stream, (double[]){1, 0}, 2);
-        assert_true(i < 10 || fabs(y - 1) < 1e-6 || (i > 100 && fabs(y - 3) < 0.2));
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    for (int bounded = 0; bounded < 2; bounded++) {
+        linreg_stream *stream;
+        assert_ok(
+            linreg_options_set_bounds(options, bounded ? (double[]){-1e9, -1e9} : NULL, NULL, 2));
+        assert_ok(linreg_stream_new(2, 1, options, &stream));
+        add_row(stream, (double[]){1, 0}, 2, 1, 1);
+        uint64_t seed = 1;
+        for (size_t i = 0; i < 1000; i++) {
+            const double x = random_normal(&seed);
+            assert_ok(linreg_stream_decay(stream, 0.9));
+            add_row(stream, (double[]){x, x}, 2, 6 * x + 0.1 * random_normal(&seed), 1);
+            const double y = predict(stream, (double[]){1, 0}, 2);
+            if (!(i < 10 || fabs(y - 1) < 1e-6 || (i > 100 && fabs(y - 3) < 0.2)))
+                fail_msg("%g after %zu rows", y, i);
+        }
+        linreg_stream_free(stream);
     }
-    linreg_stream_free(stream);
+    linreg_options_free(options);
 }
 
 static void a_true_zero_has_no_p_value(void **state) {
@@ -155,8 +164,72 @@ static void a_true_zero_has_no_p_value(void **state) {
     linreg_stream_free(stream);
 }
 
+/* Microseconds near 1.7e15 have a last place of 0.25, but whole numbers have not been rounded. */
+static void whole_numbers_are_exact(void **state) {
+    (void)state;
+    const double y[] = {3, 1, 4, 1, 5};
+    double x[5][2];
+    for (int whole = 0; whole < 2; whole++) {
+        linreg_stream *stream;
+        linreg_model *models[2];
+        assert_ok(linreg_stream_new(2, 1, NULL, &stream));
+        for (size_t i = 0; i < 5; i++) {
+            x[i][0] = 1.7e15 + 1e6 * (double)i + (whole ? 0 : 0.25);
+            x[i][1] = x[i][0] + y[i];
+            add_row(stream, x[i], 2, y[i], 1);
+            stream = reloaded(stream);
+        }
+        assert_ok(linreg_stream_fit(stream, &models[0]));
+        assert_ok(linreg_fit(linreg_row_major(*x, 5, 2), linreg_vector(y, 5), NULL, &models[1]));
+        for (size_t k = 0; k < 2; k++) {
+            assert_int_equal(linreg_model_rank(models[k]), whole ? 3 : 2);
+            for (size_t j = 0; whole && j < 2; j++)
+                assert_close(linreg_model_coefficients(models[k], 0)[j], j ? 1 : -1,
+                             k ? 1e-15 : 1e-8);
+            linreg_model_free(models[k]);
+        }
+        linreg_stream_free(stream);
+    }
+}
+
+/* They wait from the first chunk, as positions. Each level's rows are its number plus and minus 1.
+ */
+static void small_chunks_of_a_large_category(void **state) {
+    (void)state;
+    enum {
+        LEVELS = 300
+    };
+    char names[LEVELS][8];
+    const char *levels[LEVELS];
+    for (size_t k = 0; k < LEVELS; k++) {
+        snprintf(names[k], sizeof *names, "l%zu", k);
+        levels[k] = names[k];
+    }
+    linreg_options *options;
+    linreg_stream *stream;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_add_category(options, "g", levels, LEVELS));
+    assert_ok(linreg_stream_new(1, 1, options, &stream));
+    for (size_t i = 0; i < 2 * (size_t)LEVELS; i++) {
+        const double level = (double)(i * 7 % LEVELS);
+        add_row(stream, &level, 1, level + (i < LEVELS ? 1 : -1), 1);
+        add_row(stream, &(double){NAN}, 1, NAN, 0);
+    }
+    assert_fails(linreg_stream_add(stream, linreg_vector((double[]){0, LEVELS}, 2),
+                                   linreg_vector((double[]){0, 0}, 2), linreg_none()),
+                 LINREG_ERROR_ARGUMENT, "x[1, 0]");
+    for (size_t k = 1; k < LEVELS; k += 149) {
+        assert_close(predict(stream, &(double){(double)k}, 1), (double)k, 1e-11);
+        assert_ok(linreg_stream_decay(stream, 0.5));
+    }
+    linreg_stream_free(stream);
+    linreg_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(whole_numbers_are_exact),
+        cmocka_unit_test(small_chunks_of_a_large_category),
         cmocka_unit_test(every_accepted_row_is_offered),
         cmocka_unit_test(a_file_holds_no_cell),
         cmocka_unit_test(a_faded_level_does_not_wind_up),

@@ -48,7 +48,7 @@ static void assert_fits_as_in_memory(const linreg_stream *stream, const structur
                                      const linreg_options *options) {
     lr_arena arena;
     lr_reduction reduction;
-    lr_stream_arena(stream, &arena);
+    lr_arena_init(&arena);
     assert_ok(lr_stream_round(&arena, stream, false, &reduction));
     assert_true(reduction.factor.rows < s->rows);
     lr_arena_free(&arena);

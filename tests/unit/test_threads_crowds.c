@@ -175,7 +175,7 @@ static void a_crowd_predicts_and_none_waits(void **state) {
     for (cols = 100, targets = 1; targets <= TARGETS; targets += 2) {
         assert_ok(fit(ROWS, NULL, &plain));
         assert_crowd_succeeds(2 * crowd_size, predict_every_size);
-        const size_t held = take_turns(true);
+        const size_t held = targets == 1 ? take_turns(true) : 0; /* dgemm needs a turn */
         assert_crowd_succeeds(2 * crowd_size, predict_every_size);
         give_turns_back(held);
         linreg_model_free(plain);

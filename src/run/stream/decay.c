@@ -33,31 +33,41 @@ lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, ui
 
 static void make_constant(lr_total *total, size_t j, double value) {
     lr_givens_scale_column(&total->factor, j, 0);
-    total->columns[j] = (lr_column){total->columns[j].scale, lr_dd_of(value), 0, value, value,
-                                    total->columns[j].exact};
+    total->moments.columns[j] =
+        (lr_column){total->moments.columns[j].scale, lr_dd_of(value), 0, value, value,
+                    total->moments.columns[j].exact};
 }
 
 /* A scale rises by steps, since a spread under 2^-537 has no square, and isn't in the size. */
-static double scale_for(const lr_column *column, double size) {
+static void rescale_column(lr_total *total, size_t j, double size) {
+    lr_column *column = &total->moments.columns[j];
     const double scale = column->scale * fmin(lr_unit_scale(size), 0x1p256);
-    return fmax(fmin(scale, 0x1p1022), 0x1p-1022);
+    const double ratio = lr_rescale_column(column, fmax(fmin(scale, 1 / DBL_MIN), DBL_MIN));
+    if (ratio != 1)
+        lr_givens_scale_column(&total->factor, j, ratio);
+}
+
+static void multiply_sum(double *high, double *low, double factor) {
+    const lr_dd product = lr_dd_multiply((lr_dd){*high, *low}, lr_dd_of(factor));
+    *high = product.hi;
+    *low = product.lo;
 }
 
 /* A column that has stopped changing owes its spread to ever older rows. It becomes a constant
    before that spread underflows: once it is far below the rounding of the mean, or, for a column of
    zeros, once those rows count for about 2^-960 of the whole. */
 static void review_column(lr_total *total, size_t j, double decays, double root_weight) {
-    const lr_column *column = &total->columns[j];
+    const lr_column *column = &total->moments.columns[j];
     const double spread = lr_givens_column_length(&total->factor, j) / root_weight;
     const double mean = fabs(column->mean.hi);
-    const double reach = column->most > -column->least ? column->most : -column->least;
-    const double size = reach + mean + spread;
-    if (spread > 0 && spread < 0x1p-100 * mean)
+    const double furthest = column->most > -column->least ? column->most : -column->least;
+    const double size = furthest + mean + spread;
+    if (spread > 0 && spread < mean / LR_LARGE)
         make_constant(total, j, column->mean.hi);
-    else if (reach < 0x1p-480 * spread * (decays < 1 ? decays : 1))
+    else if (furthest < 0x1p-480 * spread * (decays < 1 ? decays : 1))
         make_constant(total, j, 0);
     else if (size < small || size > 1 / small)
-        lr_total_rescale(total, j, scale_for(column, size));
+        rescale_column(total, j, size);
 }
 
 /* After a decay, a range bounds d times the values. It never shrinks to nothing, which is the mark
@@ -71,12 +81,12 @@ static void shrink_range(lr_column *column, double factor) {
 
 /* Moves what it can of a factor into the weights' scale, and returns the rest. */
 static double rescale_weights(lr_total *total, double factor) {
-    const double weight = total->weight.hi;
+    const double weight = total->moments.weight;
     if (weight * factor >= small)
         return factor;
-    const double root =
-        fmin(lr_unit_scale(sqrt(weight) * sqrt(factor)), 0x1p511 / sqrt(total->weight_scale));
-    total->weight_scale = total->weight_scale * root * root;
+    const double root = fmin(lr_unit_scale(sqrt(weight) * sqrt(factor)),
+                             0x1p511 / sqrt(total->moments.weight_scale));
+    total->moments.weight_scale = total->moments.weight_scale * root * root;
     return fmax(factor * root * root, 0x1p-200 / weight);
 }
 
@@ -86,21 +96,21 @@ static lr_dd root_of(double a) {
 }
 
 void lr_decay_apply(lr_decay *decay, lr_total *total, double factor) {
-    *decay = begun(decay, total->rows);
-    if (total->rows == 0)
+    *decay = begun(decay, total->moments.rows);
+    if (total->moments.rows == 0)
         return;
     lr_total_count_file(total);
     if (decay->sum.hi * factor < LR_LEAST_DECAY)
         factor = fmin(LR_LEAST_DECAY / decay->sum.hi, 1);
-    const double root_weight = sqrt(total->weight.hi);
+    const double root_weight = sqrt(total->moments.weight);
     for (size_t j = 0; j < total->factor.width; j++) {
         review_column(total, j, decay->sum.hi, root_weight);
-        shrink_range(&total->columns[j], factor);
+        shrink_range(&total->moments.columns[j], factor);
     }
     decay->sum = lr_dd_multiply(decay->sum, lr_dd_of(factor));
-    total->log_weights = lr_dd_multiply(total->log_weights, lr_dd_of(factor));
+    multiply_sum(&total->moments.log_weights, &total->moments.log_weights_low, factor);
     const double rest = rescale_weights(total, factor);
-    total->weight = lr_dd_multiply(total->weight, lr_dd_of(rest));
+    multiply_sum(&total->moments.weight, &total->moments.weight_low, rest);
     lr_givens_scale(&total->factor, root_of(rest));
 }
 

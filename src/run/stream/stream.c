@@ -1,6 +1,11 @@
-/* Making and freeing a stream. */
+/* Making a stream, adding rows to it, and letting it forget them.
+
+   A stream is a total (total.h): the means, and a triangular factor of the centred rows. A large
+   chunk is reduced as for a fit in memory and then added to the total. A small one is rotated into
+   the total row by row, or in a long run of them waits for a batch (pending.h). */
 #include "run/stream/stream.h"
 
+#include "base/crew.h"
 #include "infer/applies.h"
 #include "linalg/linalg.h"
 #include "run/fit/options.h"
@@ -9,6 +14,10 @@
 
 #include <linreg/stream.h>
 #include <stdlib.h>
+
+enum {
+    CALLS_BEFORE_WAITING = 16
+};
 
 static linreg_status check_needs_no_rows(const lr_problem *problem) {
     return lr_check_abilities(lr_abilities_of(problem) | LR_WITH(STREAM));
@@ -67,14 +76,10 @@ linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_opt
     *stream = NULL;
     options = lr_options_or_defaults(options);
     LR_TRY(check_request(columns, targets, options));
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
     lr_problem problem;
-    linreg_status status = open_problem(&arena, options, columns, targets, &problem);
-    if (status == LINREG_OK)
-        status = lr_stream_new(&problem, options, stream);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(open_problem(arena, options, columns, targets, &problem));
+    return lr_stream_new(&problem, options, stream);
 }
 
 void lr_stream_drop_refinement(linreg_stream *stream) {
@@ -103,8 +108,124 @@ uint64_t linreg_stream_offered(const linreg_stream *stream) {
     return stream ? stream->counts.offered : 0;
 }
 
-void lr_stream_arena(const linreg_stream *stream, lr_arena *arena) {
+const lr_run *lr_stream_run(const linreg_stream *stream) {
     static const lr_run quietly = {.threads = 1};
-    lr_arena_init(arena);
-    arena->run = stream->problem.design.features < LR_SLOW_FEATURES ? &quietly : &stream->run;
+    return stream->problem.design.features < LR_SLOW_FEATURES ? &quietly : &stream->run;
+}
+
+linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const linreg_matrix *x,
+                             const linreg_matrix *y, const linreg_matrix *weights,
+                             lr_dataset *chunk) {
+    LR_REQUIRE(stream);
+    LR_TRY(lr_open_dataset(arena, &stream->problem.design, x, y, weights, chunk));
+    if (chunk->targets != stream->problem.targets)
+        return LR_FAIL(LINREG_ERROR_SHAPE, "y has %zu columns, but the stream takes %zu",
+                       chunk->targets, stream->problem.targets);
+    return LINREG_OK;
+}
+
+linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more, lr_counts *sum) {
+    const lr_counts *own = &stream->counts;
+    if (more->offered > LR_MOST_ROWS - own->offered || more->rows > LR_MOST_ROWS - own->rows ||
+        more->skipped > LR_MOST_ROWS - own->skipped)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "a stream can't take more than 2^62 rows");
+    *sum = (lr_counts){own->rows + more->rows, own->skipped + more->skipped,
+                       own->offered + more->offered,
+                       lr_decay_join(&own->decay, own->rows, &more->decay, more->rows)};
+    return LINREG_OK;
+}
+
+linreg_status lr_stream_replace_if(linreg_status status, linreg_stream *stream, lr_total *next) {
+    free(status == LINREG_OK ? stream->total : next);
+    if (status == LINREG_OK)
+        stream->total = next;
+    return status;
+}
+
+/* Work that might fail half way is done on a copy. */
+static linreg_status add_batch(lr_arena *arena, void *context, const lr_dataset *batch) {
+    linreg_stream *stream = context;
+    if (batch->rows <= LR_BAND)
+        return lr_total_add(arena, stream->total, batch);
+    lr_total *next;
+    LR_TRY(lr_total_copy(stream->total, &next));
+    return lr_stream_replace_if(lr_total_add(arena, next, batch), stream, next);
+}
+
+/* Waiting pays in a long run of chunks once the factor is full: until then rotating a row in is
+   cheap, and keeps the factor as small as its rank. With a large category it pays at once. */
+static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
+    const size_t features = chunk->design.features;
+    return (stream->calls == CALLS_BEFORE_WAITING && stream->total->moments.rows > features) ||
+           (features >= LR_SLOW_FEATURES && features > LR_BAND * chunk->x.cols);
+}
+
+linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
+                                linreg_matrix weights) {
+    LR_HOLD_FLOATS();
+    LR_KEEP_THREADS();
+    LR_ARENA(arena);
+    lr_dataset chunk;
+    lr_counts counts;
+    LR_TRY(lr_stream_open(arena, stream, &x, &y, &weights, &chunk));
+    LR_TRY(lr_stream_count(
+        stream, &(lr_counts){chunk.present, chunk.skipped, .offered = chunk.rows}, &counts));
+    if (chunk.present > 0) {
+        arena->run = &stream->run;
+        LR_TRY(should_wait(stream, &chunk)
+                   ? lr_pending_add(arena, &stream->pending, &chunk, add_batch, stream)
+                   : add_batch(arena, stream, &chunk));
+        stream->calls += stream->calls < CALLS_BEFORE_WAITING;
+        lr_stream_drop_refinement(stream);
+    }
+    stream->counts = counts;
+    return LINREG_OK;
+}
+
+static linreg_status gather_batch(lr_arena *arena, void *total, const lr_dataset *batch) {
+    return lr_total_add(arena, total, batch);
+}
+
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total **total) {
+    LR_TRY(lr_total_copy(stream->total, total));
+    const lr_mark mark = lr_arena_mark(arena);
+    LR_TRY(lr_pending_show(arena, &stream->pending, &stream->problem.design, gather_batch, *total));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
+                              lr_reduction *reduction) {
+    if (stream->pending.rows == 0)
+        return lr_total_round(arena, stream->total, square, reduction);
+    lr_total *all;
+    linreg_status status = lr_stream_gather(arena, stream, &all);
+    if (status == LINREG_OK)
+        status = lr_total_round(arena, all, square, reduction);
+    free(all);
+    return status;
+}
+
+linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(stream);
+    LR_TRY(lr_check_range("the factor of decay", factor, 0, 1));
+    if (factor == 1)
+        return LINREG_OK;
+    if (factor > 0 && stream->pending.rows > 0) { /* rows that wait must decay too */
+        LR_ARENA(arena);
+        arena->run = lr_stream_run(stream);
+        LR_TRY(
+            lr_pending_show(arena, &stream->pending, &stream->problem.design, add_batch, stream));
+    }
+    if (factor > 0) {
+        lr_decay_apply(&stream->counts.decay, stream->total, factor);
+    } else {
+        lr_total_clear(stream->total);
+        stream->counts = (lr_counts){.offered = stream->counts.offered};
+    }
+    lr_pending_free(&stream->pending);
+    stream->calls = 0;
+    lr_stream_drop_refinement(stream);
+    return LINREG_OK;
 }

@@ -50,8 +50,8 @@ linreg_status lr_check_streamable(const lr_problem *problem);
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream);
 
-/* Starts the arena of a call that works on the total alone, which reports only if that is slow. */
-void lr_stream_arena(const linreg_stream *stream, lr_arena *arena);
+/* The run of a call that works on the total alone, which reports only if that is slow. */
+const lr_run *lr_stream_run(const linreg_stream *stream);
 
 /* Opens a chunk that must suit the stream. It may have no rows, and borrows from the arena. */
 linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const linreg_matrix *x,

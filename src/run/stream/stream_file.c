@@ -175,10 +175,8 @@ static linreg_status read_stream(lr_source source, const linreg_options *options
                                  linreg_stream **stream) {
     LR_REQUIRE(stream);
     *stream = NULL;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = get_stream(&arena, source, options, stream);
-    lr_arena_free(&arena);
+    LR_ARENA(arena);
+    const linreg_status status = get_stream(arena, source, options, stream);
     if (status != LINREG_OK) {
         linreg_stream_free(*stream);
         *stream = NULL;
@@ -187,6 +185,8 @@ static linreg_status read_stream(lr_source source, const linreg_options *options
 }
 
 static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream, snapshot *taken) {
+    LR_REQUIRE(stream);
+    arena->run = lr_stream_run(stream);
     taken->problem = stream->problem;
     taken->counts = stream->counts;
     return lr_stream_round(arena, stream, true, &taken->total);
@@ -194,30 +194,19 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
 
 linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {
     LR_HOLD_FLOATS();
-    LR_REQUIRE(stream);
-    lr_arena arena;
-    lr_stream_arena(stream, &arena);
+    LR_ARENA(arena);
     snapshot taken;
-    linreg_status status = take_snapshot(&arena, stream, &taken);
-    if (status == LINREG_OK)
-        status = lr_save((lr_contents){LR_FILE_STREAM, put_stream, &taken}, path);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(take_snapshot(arena, stream, &taken));
+    return lr_save((lr_contents){LR_FILE_STREAM, put_stream, &taken}, path);
 }
 
 linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
                                      size_t *needed) {
     LR_HOLD_FLOATS();
-    LR_REQUIRE(stream);
-    lr_arena arena;
-    lr_stream_arena(stream, &arena);
+    LR_ARENA(arena);
     snapshot taken;
-    linreg_status status = take_snapshot(&arena, stream, &taken);
-    if (status == LINREG_OK)
-        status =
-            lr_encode((lr_contents){LR_FILE_STREAM, put_stream, &taken}, bytes, length, needed);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(take_snapshot(arena, stream, &taken));
+    return lr_encode((lr_contents){LR_FILE_STREAM, put_stream, &taken}, bytes, length, needed);
 }
 
 linreg_status linreg_stream_load(const char *path, const linreg_options *options,

@@ -5,10 +5,13 @@
 
 #include <linreg/stream.h>
 
+/* Under this condition number, rounding leaves 9 digits whatever the residual. */
+static const double least_wound_condition = 1024;
+
 /* Each file moves a column by under a rounding, in a direction of its own. After some thousands
    that passes the noise that every fit allows for, and dependent columns would seem independent. */
 static double tolerance_for(const lr_problem *problem, double loss) {
-    const double drift = 0x1p-51 * sqrt(loss);
+    const double drift = 4 * LR_ROUNDOFF * sqrt(loss);
     return drift > lr_rank_noise(1, 0, 1) ? fmin(fmax(problem->rank_tolerance, drift), 0.5)
                                           : problem->rank_tolerance;
 }
@@ -19,23 +22,23 @@ static double tolerance_for(const lr_problem *problem, double loss) {
    are lost. */
 static bool has_wound_up(const lr_solution *solution) {
     const lr_system *system = &solution->system;
-    if (system->condition < 0x1p10 || system->basic < 2 ||
-        lr_is_penalised(&system->problem->penalty) || lr_is_constrained(system->problem))
+    if (system->condition < least_wound_condition || system->basic < 2 ||
+        lr_is_penalised(&system->problem->penalty))
         return false;
     double digits = INFINITY;
     for (size_t target = 0; target < system->problem->targets; target++)
         digits = fmin(digits, solution->digits[target]);
-    return digits < 1 || (digits < 7 && digits < -log10(0x1p-53 * system->condition) - 3);
+    return digits < 1 || (digits < 7 && digits < -log10(LR_ROUNDOFF * system->condition) - 3);
 }
 
-/* A direction that has wound up counts as having no data.  */
+/* A direction that has wound up counts as having no data. */
 static linreg_status solve_decayed(lr_arena *arena, lr_stream_solution *solved) {
     const lr_mark mark = lr_arena_mark(arena);
     for (;;) {
         LR_TRY(lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution));
         const double tolerance =
             4 * fmax(1 / solved->solution.system.inverse_norm, solved->problem.rank_tolerance);
-        if (!has_wound_up(&solved->solution) || tolerance > 0x1p-8)
+        if (!has_wound_up(&solved->solution) || tolerance > 4 / least_wound_condition)
             return LINREG_OK;
         solved->problem.rank_tolerance = tolerance;
         lr_arena_rewind(arena, mark);
@@ -87,12 +90,9 @@ linreg_status linreg_stream_fit(const linreg_stream *stream, linreg_model **mode
     LR_REQUIRE(stream);
     if (stream->refinement)
         return make_model(stream, &stream->refinement->solved.solution, model);
-    lr_arena arena;
-    lr_stream_arena(stream, &arena);
+    LR_ARENA(arena);
+    arena->run = lr_stream_run(stream);
     lr_stream_solution solved;
-    linreg_status status = lr_stream_solve(&arena, stream, &solved);
-    if (status == LINREG_OK)
-        status = make_model(stream, &solved.solution, model);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(lr_stream_solve(arena, stream, &solved));
+    return make_model(stream, &solved.solution, model);
 }

@@ -12,9 +12,8 @@ static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
 }
 
 static bool same_column(const lr_design *a, const lr_design *b, size_t column) {
-    if (lr_use_of(a, column) == 0 && lr_use_of(b, column) == 0) /* a file keeps only its name */
-        return !a->attributes ||
-               strcmp(a->attributes[column].name, b->attributes[column].name) == 0;
+    if (lr_use_of(a, column) == 0 && lr_use_of(b, column) == 0)
+        return true;
     if (a->attributes && !same_attribute(&a->attributes[column], &b->attributes[column]))
         return false;
     return lr_design_expansion(a, column).count == lr_design_expansion(b, column).count;
@@ -65,7 +64,9 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
 static linreg_status add_totals(lr_arena *arena, const linreg_stream *into,
                                 const linreg_stream *from, lr_total **sum) {
     LR_TRY(lr_stream_gather(arena, from, sum));
-    const bool heavier = lr_total_outweighs(*sum, into->total);
+    const lr_moments *a = &(*sum)->moments, *b = &into->total->moments;
+    const bool heavier =
+        b->rows == 0 || a->weight * (b->weight_scale / a->weight_scale) > b->weight;
     lr_reduction light;
     LR_TRY(lr_total_round(arena, heavier ? into->total : *sum, false, &light));
     if (!heavier) {
@@ -83,11 +84,10 @@ linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from
     lr_counts counts;
     LR_TRY(lr_stream_count(into, &from->counts, &counts));
     if (from->counts.rows > 0) {
-        lr_arena arena;
-        lr_stream_arena(into, &arena);
+        LR_ARENA(arena);
+        arena->run = lr_stream_run(into);
         lr_total *sum;
-        const linreg_status status = add_totals(&arena, into, from, &sum);
-        lr_arena_free(&arena);
+        const linreg_status status = add_totals(arena, into, from, &sum);
         LR_TRY(lr_stream_replace_if(status, into, sum));
     }
     if (from->counts.rows > 0 || counts.decay.begun)

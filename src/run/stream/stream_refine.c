@@ -14,7 +14,8 @@ static linreg_status begin(linreg_stream *stream) {
     if (!made)
         return LINREG_ERROR_MEMORY;
     made->pending = (lr_pending){0};
-    lr_stream_arena(stream, &made->home);
+    lr_arena_init(&made->home);
+    made->home.run = lr_stream_run(stream);
     linreg_status status = lr_stream_solve(&made->home, stream, &made->solved);
     if (status == LINREG_OK)
         status = lr_residuals_init(&made->home, &made->solved.reduction.moments, &made->sums);
@@ -23,35 +24,22 @@ static linreg_status begin(linreg_stream *stream) {
     return status;
 }
 
-static linreg_status add_residuals(void *context, const lr_dataset *batch) {
-    linreg_stream *stream = context;
-    lr_refinement *refinement = stream->refinement;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = lr_residuals_add(&arena, &refinement->solved.solution, batch,
-                                                  &stream->run, &refinement->sums);
-    lr_arena_free(&arena);
-    return status;
-}
-
-static linreg_status revisit(lr_arena *arena, linreg_stream *stream, const linreg_matrix *x,
-                             const linreg_matrix *y, const linreg_matrix *weights) {
-    lr_dataset chunk;
-    LR_TRY(lr_stream_open(arena, stream, x, y, weights, &chunk));
-    LR_TRY(begin(stream));
-    if (chunk.present == 0)
-        return LINREG_OK;
-    return lr_pending_add(arena, &stream->refinement->pending, &chunk, add_residuals, stream);
+static linreg_status add_residuals(lr_arena *arena, void *context, const lr_dataset *batch) {
+    const linreg_stream *stream = context;
+    return lr_residuals_add(arena, &stream->refinement->solved.solution, batch, &stream->run,
+                            &stream->refinement->sums);
 }
 
 linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                     linreg_matrix weights) {
     LR_HOLD_FLOATS();
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = revisit(&arena, stream, &x, &y, &weights);
-    lr_arena_free(&arena);
-    return status;
+    LR_ARENA(arena);
+    lr_dataset chunk;
+    LR_TRY(lr_stream_open(arena, stream, &x, &y, &weights, &chunk));
+    LR_TRY(begin(stream));
+    return chunk.present == 0
+               ? LINREG_OK
+               : lr_pending_add(arena, &stream->refinement->pending, &chunk, add_residuals, stream);
 }
 
 /* Whether a pass's sum of squared residuals is the one that the solution predicts, to within far
@@ -89,16 +77,6 @@ static linreg_status check_pass(const linreg_stream *stream) {
     return LINREG_OK;
 }
 
-static linreg_status correct(const linreg_stream *stream) {
-    lr_refinement *refinement = stream->refinement;
-    lr_arena arena;
-    lr_stream_arena(stream, &arena);
-    const linreg_status status =
-        lr_correct(&arena, &refinement->sums, &refinement->solved.solution);
-    lr_arena_free(&arena);
-    return status;
-}
-
 linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(converged);
@@ -106,14 +84,17 @@ linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
     LR_REQUIRE(stream);
     LR_TRY(begin(stream));
     lr_refinement *refinement = stream->refinement;
-    linreg_status status = lr_pending_show(&refinement->pending, add_residuals, stream);
+    LR_ARENA(arena);
+    arena->run = lr_stream_run(stream);
+    linreg_status status = lr_pending_show(arena, &refinement->pending, &stream->problem.design,
+                                           add_residuals, stream);
     if (status != LINREG_OK && status != LINREG_ERROR_SHAPE)
         return status; /* the rows were not at fault, so the pass is kept */
     lr_pending_clear(&refinement->pending);
     if (status == LINREG_OK)
         status = check_pass(stream);
     if (status == LINREG_OK) {
-        LR_TRY(correct(stream));
+        LR_TRY(lr_correct(arena, &refinement->sums, &refinement->solved.solution));
         *converged = refinement->solved.solution.settled;
     }
     lr_residuals_clear(&refinement->solved.reduction.moments, &refinement->sums);

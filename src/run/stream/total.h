@@ -12,10 +12,7 @@ enum {
 
 /* One allocation, for free(). It is in scaled units, as a reduction is. */
 typedef struct {
-    uint64_t rows;
-    double weight_scale;
-    lr_dd weight, log_weights;
-    lr_column *columns; /* their norms are not kept, since the factor has them */
+    lr_moments moments; /* their norms are not kept, since the factor has them */
     lr_givens factor;
     /* A reduction's gram_loss, plus 1 for each file that the total has come through. A file rounds
        it to doubles, and independent roundings add up as squares, just as that loss does. */
@@ -27,9 +24,6 @@ typedef struct {
 linreg_status lr_total_new(size_t features, size_t targets, lr_total **total);
 linreg_status lr_total_copy(const lr_total *from, lr_total **copy);
 void lr_total_clear(lr_total *total);
-
-/* Whether the rows of `a` weigh more than those of `b`. */
-bool lr_total_outweighs(const lr_total *a, const lr_total *b);
 
 /* In the next two the arena gives scratch and the run, and after a failure the total is spoilt. */
 
@@ -53,14 +47,6 @@ void lr_widen_ranges(lr_moments *moments);
 static inline void lr_total_count_file(lr_total *total) {
     total->loss += total->from_file;
     total->from_file = false;
-}
-
-/* Gives column j another scale. */
-void lr_total_rescale(lr_total *total, size_t j, double scale);
-
-/* Such a column has no scale of its own. */
-static inline bool lr_is_all_zero(const lr_column *column) {
-    return column->least == 0 && column->most == 0;
 }
 
 #endif
