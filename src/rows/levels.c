@@ -17,8 +17,9 @@ typedef struct {
     size_t column;
     size_t present; /* among the rows that were read last; their ids now come first */
     lr_ids ids;
-    lr_id_type type; /* that the keys are given in */
-    bool widened;    /* it didn't hold one, and is now another */
+    lr_id_type type;   /* that the keys are given in */
+    bool widened;      /* it didn't hold one, and is now another */
+    uint32_t *numbers; /* NULL, or gets each row's level, if all are present and hold texts */
 } reader;
 
 static linreg_status read_step(reader *in, size_t first) {
@@ -80,11 +81,16 @@ static linreg_status list_ticks(lr_arena *arena, const reader *in, const lr_tick
 }
 
 static linreg_status gather(reader *in, lr_numbering *distinct) {
-    for (size_t first = 0, number; first < in->data->rows && !in->widened; first += LR_STEP) {
+    lr_ids *ids = &in->ids;
+    for (size_t first = 0, done = 0, number; first < in->data->rows && !in->widened;
+         first += LR_STEP) {
         LR_TRY(read_step(in, first));
-        for (size_t i = 0; i < in->present; i++)
-            LR_TRY(in->ids.is_text ? lr_number_text(distinct, in->ids.texts[i], &number)
-                                   : lr_number_key(distinct, in->ids.keys[i], &number));
+        if (ids->is_text)
+            LR_TRY(lr_number_texts(distinct, ids->texts, in->present, ids->keys));
+        for (size_t i = 0; ids->is_text && in->numbers && i < in->present; i++)
+            in->numbers[done++] = (uint32_t)ids->keys[i];
+        for (size_t i = 0; !ids->is_text && i < in->present; i++)
+            LR_TRY(lr_number_key(distinct, ids->keys[i], &number));
         LR_TRY(check_count(in, distinct->count));
     }
     return LINREG_OK;
@@ -180,7 +186,12 @@ static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ti
     if (distinct.texts || !distinct.keys) {
         const char **names;
         LR_TRY(list_names(arena, arena, &distinct, true, &names));
-        return lr_add_levels(arena, attribute, names, distinct.count);
+        LR_TRY(lr_add_levels(arena, attribute, names, distinct.count));
+        for (size_t k = 0; in->numbers && k < distinct.count; k++)
+            distinct.slots[k] = lr_level_of_text(attribute, distinct.texts[k]);
+        for (size_t i = 0; in->numbers && i < in->data->rows; i++)
+            in->numbers[i] = distinct.slots[in->numbers[i]];
+        return LINREG_OK;
     }
     attribute->id_type = in->type;
     LR_TRY(sort_keys(arena, &distinct, attribute));
@@ -221,8 +232,14 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
     if (attributes[column].levels == 0) {
         lr_ticks ticked = {.column = column};
         reader in = {.data = data, .run = run, .column = column};
+        if (facts.kinds && !(facts.kinds & ~(unsigned)LR_CELLS_TEXT) && !data->has_absent_rows)
+            in.numbers = *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
+        LR_TRY(arena->status);
         LR_TRY(lr_tick_off(arena, data, run, &ticked, 1));
         LR_TRY(find_column(arena, &in, &ticked, &attributes[column]));
+        *levels = attributes[column];
+        if (in.numbers) /* which saves looking each text up again */
+            return LINREG_OK;
     }
     *levels = attributes[column];
     lr_dataset described = *data;

@@ -21,13 +21,25 @@ void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *
     return larger && items ? memcpy(larger, items, before * size) : larger;
 }
 
+/* A text of up to 7 bytes is its own key, so that it needs no comparing. A longer one's key is its
+ * hash, with the top bit set. */
+static uint64_t key_of_text(lr_text text) {
+    if (text.length >= sizeof(uint64_t))
+        return lr_hash_text(text) | (uint64_t)1 << 63;
+    uint64_t key = text.length;
+    for (size_t i = 0; i < text.length; i++)
+        key = key << 8 | (unsigned char)text.bytes[i];
+    return key;
+}
+
 /* The slot that holds a key, or the empty one that would. */
 static uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, const lr_text *text) {
     const size_t mask = 2 * numbering->capacity - 1;
     for (size_t at = lr_hash(key) & mask;; at = (at + 1) & mask) {
         const uint32_t held = numbering->slots[at];
-        if (held == 0 || (numbering->keys[held - 1] == key &&
-                          (!text || lr_same_text(numbering->texts[held - 1], *text))))
+        if (held == 0 ||
+            (numbering->keys[held - 1] == key &&
+             (!text || key >> 63 == 0 || lr_same_text(numbering->texts[held - 1], *text))))
             return &numbering->slots[at];
     }
 }
@@ -68,5 +80,23 @@ linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *numbe
 }
 
 linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number) {
-    return add(numbering, lr_hash_text(text), &text, number);
+    return add(numbering, key_of_text(text), &text, number);
+}
+
+/* A large table is not in the cache, so slots are fetched well ahead, and then the keys that they
+ * lead to. */
+linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, size_t count,
+                              uint64_t *numbers) {
+    const size_t mask = 2 * numbering->capacity - 1;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = key_of_text(texts[i]);
+        if (numbering->slots)
+            __builtin_prefetch(numbering->slots + (lr_hash(numbers[i]) & mask));
+    }
+    for (size_t i = 0; numbering->slots && i < count; i++)
+        __builtin_prefetch(numbering->keys +
+                           lr_max(numbering->slots[lr_hash(numbers[i]) & mask], 1) - 1);
+    for (size_t i = 0, number; i < count; numbers[i++] = number)
+        LR_TRY(add(numbering, numbers[i], &texts[i], &number));
+    return LINREG_OK;
 }

@@ -31,7 +31,7 @@ uint64_t lr_hash_text(lr_text text);
 typedef struct {
     lr_arena *arena;
     size_t count, capacity;
-    uint64_t *keys;  /* by number: the integers, or the texts' hashes */
+    uint64_t *keys;  /* by number: the integers, or keys that stand for the texts */
     lr_text *texts;  /* by number; NULL for integers */
     uint32_t *slots; /* twice the capacity: a number plus 1, or 0 */
 } lr_numbering;
@@ -39,6 +39,8 @@ typedef struct {
 /* These give the next number to what is new. They fail only for memory. */
 linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *number);
 linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number);
+linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, size_t count,
+                              uint64_t *numbers);
 
 /* Room for at least `needed` items, with those of the `*capacity` that are there kept; or NULL. */
 void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *capacity);
