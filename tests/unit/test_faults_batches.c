@@ -11,7 +11,7 @@ enum {
 
 static double x[ROWS], y[ROWS], weights[ROWS], groups[ROWS];
 static size_t starts[WINDOWS], ends[WINDOWS];
-static linreg_options *options;
+static linreg_options *options, *panel_options;
 
 /* The last group is in units that only the ordinary fit can take, and has no row in a window. */
 static int make_data(void **state) {
@@ -33,12 +33,19 @@ static int make_data(void **state) {
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1));
     assert_ok(linreg_options_set_threads(options, 2));
     assert_ok(linreg_options_set_progress(options, go_on, NULL));
+    assert_ok(linreg_options_new(&panel_options));
+    assert_ok(linreg_options_set_formula(panel_options, "x0"));
+    assert_ok(linreg_options_set_panel(panel_options, NULL, "x2"));
+    assert_ok(linreg_options_set_skip_missing(panel_options, true));
+    assert_ok(linreg_options_set_half_life(panel_options, 20));
+    assert_ok(linreg_options_set_progress(panel_options, go_on, NULL));
     return 0;
 }
 
 static int free_data(void **state) {
     (void)state;
     linreg_options_free(options);
+    linreg_options_free(panel_options);
     return 0;
 }
 
@@ -70,10 +77,51 @@ static linreg_status fit_windows(outcome *made) {
     return predict_and_free(status, batch, made);
 }
 
+static linreg_status fit_by_ids(outcome *made) {
+    linreg_batch *batch = unset_handle();
+    const linreg_status status =
+        linreg_fit_groups(linreg_vector(x, ROWS), linreg_vector(y, ROWS), linreg_none(),
+                          linreg_vector(groups, ROWS), 0, options, &batch);
+    return predict_and_free(status, batch, made);
+}
+
+/* Two targets with their own gaps, of which the second is an exact fit and so takes a basis. */
+static linreg_status fit_rolling(outcome *made) {
+    enum {
+        FEW = 200
+    };
+    double targets[FEW][2], times[FEW];
+    for (size_t i = 0; i < FEW; i++) {
+        targets[i][0] = i % 7 == 0 ? NAN : y[i];
+        targets[i][1] = 2 * x[i];
+        times[i] = (double)(i * 37 % FEW);
+    }
+    const linreg_matrix parts[] = {linreg_vector(x, FEW), linreg_vector(groups, FEW),
+                                   linreg_vector(times, FEW)};
+    const linreg_matrix table = linreg_join(parts, 3), both = linreg_row_major(targets[0], FEW, 2);
+    linreg_batch *batch = unset_handle();
+    linreg_status status =
+        linreg_fit_rolling(table, both, linreg_none(), 150, panel_options, &batch);
+    if (status != LINREG_OK) {
+        assert_null(batch);
+        return status;
+    }
+    const size_t cells = (size_t)2 * FEW;
+    status = linreg_batch_forecast(batch, table, made->figures, cells);
+    if (status == LINREG_OK)
+        status =
+            linreg_batch_residuals(batch, table, both, linreg_none(), made->figures + cells, cells);
+    made->count = status == LINREG_OK ? 2 * cells : 0;
+    linreg_batch_free(batch);
+    return status;
+}
+
 static void test_batches_survive(void **state) {
     (void)state;
     assert_survives(NULL, fit_groups);
     assert_survives(NULL, fit_windows);
+    assert_survives(NULL, fit_by_ids);
+    assert_survives(NULL, fit_rolling);
     assert_true(faults_struck[FAULT_MEMORY] > 0);
     assert_true(faults_struck[FAULT_THREAD] > 0);
     assert_true(faults_struck[FAULT_CANCEL] > 0);
