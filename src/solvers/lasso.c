@@ -1,186 +1,349 @@
-/* When the lasso has converged.
+/* The lasso and the elastic net, at one alpha or along a path (Friedman, Hastie and Tibshirani,
+   2010). Tall data comes as the triangular factor of its Gram matrix, and wide data as columns.
 
-   The objective is P = |r|^2 + sum (ridge_j w_j^2 + 2 lasso_j |w_j|). At its least, the gradient of
-   each coefficient is lasso_j times its sign, or at most lasso_j if it is 0. At a bound, only
-   a gradient that points inwards counts. Two bounds on the
-   duality gap, and so on P's excess over its least, follow from the violations v_j of that:
+   Each alpha starts from the last one's answer, and works on a *working set*: the features in the
+   model, and those that the strong rule (Tibshirani and others, 2012) expects to enter. Once they
+   are optimal, all the others are checked (optimality.c), and any violator joins them.
 
-   - If each |v_j| <= d lasso_j, then r / (1 + d) is feasible for the dual problem, and the gap is
-   at most d^2 P + 2 d L, where L is the L1 part of P. A coefficient that its bound holds adds no
-     more to that gap than a free one.
-   - With a ridge, it is at most the sum of v_j^2 / ridge_j.
+   An iteration of *descent* has two parts.
 
-   So each feature is allowed the violation that keeps one of these within 1e-8 P. Which is the more
-   generous is the same for all features, since lasso_j^2 / ridge_j is.
+   1. A sweep moves each working coefficient to its own best value, which is a soft threshold, cut
+      off at its bounds. That finds the active features and their signs quickly, but would crawl to
+      the last digits where features are correlated.
+   2. With the signs held the loss is a quadratic, so it goes on by conjugate gradients on the
+      active coefficients. Those that pass 0 or a bound on the way are put back there, all at once.
 
-   Computing r = b - A w leaves errors in proportion to |b|, and where one row is huge they swamp
-   the gradient. But any vector will do for the dual, at the price of its squared distance from r.
-   The running residual is exact for a b that is off by those errors, and its gradient can be driven
-   down until only the rounding of a_j . r itself is left, which is in proportion to |r|. */
-#include "solvers/lasso.h"
+   Nearly dependent columns slow both without limit. The active-set method (active_set.c) doesn't
+   mind them, but must factor the active columns. So it takes over once descent has cost as much as
+   that factor would, and keeps the path for as long as it costs less than descent last did. */
+#include "solvers/active_set.h"
 
-#include <float.h>
+enum {
+    USUAL_ITERATIONS = 1000,
+    MOST_ROUNDS = 4,
+    OLDEST = 56 /* the iteration at which the conjugate steps stop growing, at about 2,000 */
+};
 
-static const double usual_tolerance = 1e-7;
+/* Conjugate gradients stop for another sweep once the squared slopes have fallen this far. */
+static const double enough_progress = 1e-3;
 
-/* A tolerance is a fraction of the largest gradient at w = 0. It must hold in the caller's units,
-   and for standardised features too, so that one in large units can't hide the others. */
-static void set_up_target(const lr_lasso *lasso, lr_search_point *point) {
-    const lr_search *search = lasso->search;
-    const lr_operator *op = search->op;
-    const lr_column *columns = op->moments.columns;
-    const double given = search->controls->tolerance,
-                 tolerance = given > 0 ? given : usual_tolerance;
-    const double *at_zero = lr_col(op->at_zero, point->target);
-    double *lassos = lr_col(lasso->lassos, point->target), raw = 0, standard = 0;
-    for (size_t j = 0; j < search->features; j++)
-        if (search->per_length[j] > 0) {
-            lassos[j] = lr_lasso_factor(search->problem, &op->moments, j, point->target);
+typedef struct {
+    lr_lasso lasso;
+    double *factors;  /* the L1 factors at the first alpha */
+    double *previous; /* the answer at the alpha before the last */
+    /* In cells read: what descent has cost, less what the active-set method has beyond what it
+       saved; and the count when the other features were last checked. */
+    double credit;
+    uint64_t checked;
+    /* How often descent has read the working set at this alpha, or at the last that it had. */
+    double passes;
+} target;
 
-            raw = fmax(raw, fabs(at_zero[j]) / columns[j].scale);
-            standard = fmax(standard, fabs(at_zero[j]) * search->per_length[j]);
-        }
-    for (size_t j = 0; j < search->features; j++)
-        lr_col(lasso->slacks, point->target)[j] =
-            tolerance * fmin(raw * columns[j].scale, standard * op->lengths[j]);
-}
+typedef struct {
+    lr_arena *arena;
+    double first_alpha, last_alpha, last_move;
+    double trend; /* how far alpha has moved, as a share of its last move */
+    target *targets;
+    lr_active_set *active_set;
+    /* For conjugate gradients: the active features, and by their places their signs, slopes over
+       curvatures, direction and values at the start. */
+    lr_subset active;
+    double *signs, *slopes, *direction, *start;
+    double *image, *start_residual; /* A times the direction, and r at the start */
+} solver;
 
-/* Scales are powers of 2, so a coefficient at its bound here is at the caller's. */
-static linreg_status set_up_bounds(const lr_lasso *lasso, lr_search_point *point) {
-    const lr_search *search = lasso->search;
-    const lr_constraints *constraints = &search->problem->constraints;
-    const lr_column *columns = search->op->moments.columns;
-    double *lower = lr_col(lasso->lower, point->target),
-           *upper = lr_col(lasso->upper, point->target);
-    const double y_scale = columns[search->features + point->target].scale;
-    for (size_t j = 0; j < search->features; j++) {
-        lower[j] = -INFINITY;
-        upper[j] = INFINITY;
-        if (constraints->bounded) {
-            lower[j] = lr_unscale(lr_lower_bounds(constraints)[j], y_scale, columns[j].scale);
-            upper[j] = lr_unscale(lr_upper_bounds(constraints)[j], y_scale, columns[j].scale);
-        }
-        const lr_kinks kinks = lr_kinks_of(lasso, point, j);
-        point->w[j] = lr_clamp(kinks, 0, isinf(kinks.lasso) ? 0 : point->w[j]);
-        LR_TRY(lr_check_forced(j, point->w[j]));
+/* Descent. */
+
+/* Minimises over each working coefficient in turn. Sparse columns change the residual without their
+   shifts, so it drifts along the roots, and `drift` is its product with them. */
+static void sweep(const lr_lasso *lasso) {
+    lr_operator *op = lasso->op;
+    const double weight = op->roots ? op->moments.weight : 0;
+    double *w = lasso->point->w, drift = 0;
+    for (size_t k = 0; k < lasso->working.count; k++) {
+        const size_t j = lasso->working.features[k];
+        const lr_kinks kinks = lasso->kinks[j];
+        const double old = w[j];
+        if (!lr_pulse_add(&op->pulse, 1 + (old == 0 ? 1 : 2) * lr_vector_cells(&op->vectors, j)))
+            return;
+        const double alone = lr_vector_dot(&op->vectors, j, lasso->residual) -
+                             op->shifts[j] * drift + op->lengths[j] * op->lengths[j] * old;
+        w[j] = lr_clamp(kinks, 0,
+                        lr_soft_threshold(alone, kinks.lasso) * lasso->search->per_curvature[j]);
+        if (w[j] != old)
+            lr_vector_add(&op->vectors, j, old - w[j], lasso->residual);
+        drift += (old - w[j]) * op->shifts[j] * weight;
     }
-    return LINREG_OK;
+    lr_operator_centre(op, lasso->residual);
 }
 
-linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, lr_lasso *lasso) {
-    lasso->search = search;
-    lasso->lassos = lr_take_mat(arena, search->features, search->targets);
-    lasso->slacks = lr_take_mat(arena, search->features, search->targets);
-    lasso->lower = lr_take_mat(arena, search->features, search->targets);
-    lasso->upper = lr_take_mat(arena, search->features, search->targets);
-    lasso->allowed = lr_take(arena, search->features, sizeof(double));
-    lasso->fresh = lr_take(arena, search->op->vectors.length, sizeof(double));
-    LR_TRY(arena->status);
-    for (size_t t = 0; t < search->targets; t++) {
-        set_up_target(lasso, &search->points[t]);
-        LR_TRY(set_up_bounds(lasso, &search->points[t]));
-    }
-    return LINREG_OK;
-}
-
-/* Unlike fmax() and fmin(), these are inlined. */
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
-static double smaller(double a, double b) {
-    return a < b ? a : b;
-}
-
-static void allow_by_tolerance(const lr_lasso *lasso, const lr_search_point *point) {
-    const lr_search *search = lasso->search;
-    const double *slacks = lr_col(lasso->slacks, point->target);
-    const double noise = lr_residual_noise(search, point);
-    for (size_t j = 0; j < search->features; j++)
-        lasso->allowed[j] = search->per_length[j] > 0
-                                ? larger(slacks[j], noise * search->op->lengths[j])
-                                : INFINITY;
-}
-
-/* Tightens those to what the gap needs, as far as rounding allows. Half of the gap is kept for the
-   running residual. A sparse column is held without its shift, which adds to its rounding. */
-static void allow_by_gap(const lr_lasso *lasso, const lr_search_point *point, double l1_part) {
-    const lr_search *search = lasso->search;
-    const lr_operator *op = search->op;
-    const double *lassos = lr_col(lasso->lassos, point->target);
-    const double gap = LR_MOST_EXCESS / 2 * point->loss, residual = sqrt(point->squares);
-    const double relative = fmin(sqrt(LR_MOST_EXCESS / 16), gap / (4 * l1_part));
-    const double share = gap / (double)search->features, root_weight = sqrt(op->moments.weight);
-    for (size_t j = 0; j < search->features; j++) {
-        if (search->per_length[j] == 0 || isinf(lassos[j]))
-            continue;
-        const double ridge = search->ridges[j];
-        const double needed = larger(relative * lassos[j], ridge > 0 ? sqrt(share * ridge) : 0);
-        const double held = op->lengths[j] + root_weight * fabs(op->shifts[j]);
-        const double noise = 8 * DBL_EPSILON * (held * residual + ridge * fabs(point->w[j]));
-        lasso->allowed[j] = larger(smaller(lasso->allowed[j], needed), noise);
-    }
-}
-
-void lr_lasso_measure(const lr_lasso *lasso, lr_search_point *point) {
-    const lr_search *search = lasso->search;
-    const lr_operator *op = search->op;
-    const double *lassos = lr_col(lasso->lassos, point->target), *w = point->w;
-    double l1_part = 0, l2_part = 0;
-    for (size_t j = 0; j < search->features; j++)
-        if (w[j] != 0 && !isinf(lassos[j])) {
-            l1_part += 2 * lassos[j] * fabs(w[j]);
-            l2_part += search->ridges[j] * w[j] * w[j];
+/* Makes the active set of the features in `from` that are between kinks, and notes their signs. */
+static void activate(solver *s, const lr_lasso *lasso, lr_subset from) {
+    s->active.count = 0;
+    for (size_t k = 0; k < from.count; k++)
+        if (!lr_is_at_kink(lasso, from.features[k])) {
+            s->signs[s->active.count] = copysign(1, lasso->point->w[from.features[k]]);
+            s->active.features[s->active.count++] = from.features[k];
         }
-    point->squares = lr_kernels()->dot(op->residual, op->residual, op->vectors.length) +
-                     op->leftover[point->target];
-    point->loss = point->squares + l1_part + l2_part;
-    allow_by_tolerance(lasso, point);
-    /* A loss that is all rounding is as low as it can be. */
-    if (search->controls->tolerance == 0 && sqrt(point->loss) > lr_residual_noise(search, point))
-        allow_by_gap(lasso, point, l1_part);
 }
 
-bool lr_lasso_slopes(const lr_lasso *lasso, const lr_search_point *point, lr_subset subset,
-                     const double *signs, double *slopes) {
+/* Sets the active slopes over their curvatures, and in the scratch A times those, while each column
+   is in the cache. Returns the slopes' squared length, or 0 if all are within what is allowed. */
+static double find_slopes(const solver *s, const lr_lasso *lasso) {
+    lr_operator *op = lasso->op;
     const lr_search *search = lasso->search;
-    const double *lassos = lr_col(lasso->lassos, point->target);
+    double squares = 0;
     bool settled = true;
-    lr_operator_dots(search->op, subset, search->op->residual, slopes);
-    for (size_t k = 0; k < subset.count; k++) {
-        const size_t j = subset.features[k];
-        slopes[k] -= search->ridges[j] * point->w[j] + signs[k] * lassos[j];
-        settled &= 2 * fabs(slopes[k]) <= lasso->allowed[j];
+    memset(lasso->scratch, 0, op->vectors.length * sizeof(double));
+    for (size_t k = 0; k < s->active.count; k++) {
+        const size_t j = s->active.features[k];
+        if (!lr_pulse_add(&op->pulse, 1 + 2 * lr_vector_cells(&op->vectors, j)))
+            return 0;
+        const double slope = lr_vector_dot(&op->vectors, j, lasso->residual) -
+                             search->ridges[j] * lasso->point->w[j] -
+                             s->signs[k] * lasso->kinks[j].lasso;
+        settled &= fabs(slope) <= 0.9 * lasso->allowed[j];
+        s->slopes[k] = slope * search->per_curvature[j];
+        squares += slope * s->slopes[k];
+        lr_vector_add(&op->vectors, j, s->slopes[k], lasso->scratch);
     }
-    return settled;
+    lr_operator_centre(op, lasso->scratch);
+    return settled ? 0 : squares;
 }
 
-void lr_lasso_accept(const lr_lasso *lasso, lr_search_point *point) {
-    const lr_search *search = lasso->search;
-    lr_operator *op = search->op;
-    const double squares = lr_operator_residual(op, point->target, point->w, lasso->fresh);
-    point->loss += squares - point->squares;
-    point->squares = squares;
-    lr_kernels()->axpy(-1, op->residual, lasso->fresh, op->vectors.length);
-    const double strayed = lr_kernels()->dot(lasso->fresh, lasso->fresh, op->vectors.length);
-    point->converged = strayed <= LR_MOST_EXCESS / 8 * point->loss ||
-                       sqrt(strayed) <= 16 * lr_residual_noise(search, point);
+/* Minimises the quadratic that the objective is while the signs hold, heedless of them. Returns
+   whether it has reached the least. */
+static bool conjugate_gradients(const solver *s, const lr_lasso *lasso, size_t steps) {
+    const size_t rows = lasso->op->vectors.length;
+    double before = INFINITY, first = 0;
+    for (size_t done = 0; done < steps && before > enough_progress * first; done++) {
+        const double squares = find_slopes(s, lasso), keep = squares / before;
+        if (squares == 0)
+            return true;
+        for (size_t i = 0; i < rows; i++)
+            s->image[i] = lasso->scratch[i] + (done ? keep * s->image[i] : 0);
+        double curvature = lr_kernels()->dot(s->image, s->image, rows);
+        for (size_t k = 0; k < s->active.count; k++) {
+            const double d = s->direction[k] = s->slopes[k] + (done ? keep * s->direction[k] : 0);
+            curvature += lasso->search->ridges[s->active.features[k]] * d * d;
+        }
+        const double step = squares / curvature;
+        if (!isfinite(step))
+            break;
+        for (size_t k = 0; k < s->active.count; k++)
+            lasso->point->w[s->active.features[k]] += step * s->direction[k];
+        lr_kernels()->axpy(-step, s->image, lasso->residual, rows);
+        before = squares;
+        first = done ? first : squares;
+    }
+    return false;
 }
 
-void lr_lasso_evaluate(const lr_lasso *lasso, lr_search_point *point) {
+/* Puts back the coefficients that have passed a kink, and drops them. Returns whether any had. */
+static bool project(solver *s, const lr_lasso *lasso) {
+    const size_t before = s->active.count;
+    for (size_t k = 0; k < before; k++) {
+        double *w = &lasso->point->w[s->active.features[k]];
+        const double kept = lr_clamp(lasso->kinks[s->active.features[k]], s->signs[k], *w);
+        s->slopes[k] = *w - kept;
+        *w = kept;
+    }
+    lr_operator_add(lasso->op, s->active, 1, s->slopes, lasso->residual);
+    activate(s, lasso, s->active);
+    return s->active.count < before;
+}
+
+/* A projection can raise the loss, and the next round may mend that. If none does, all are undone.
+   Returns whether the active coefficients are at their least. */
+static bool polish(solver *s, lr_lasso *lasso, size_t steps) {
+    const size_t bytes = lasso->op->vectors.length * sizeof(double);
+    double *w = lasso->point->w;
+    lr_lasso_measure(lasso);
+    const double start_loss = lasso->point->loss;
+    for (size_t k = 0; k < lasso->working.count; k++)
+        s->start[k] = w[lasso->working.features[k]];
+    memcpy(s->start_residual, lasso->residual, bytes);
+    activate(s, lasso, lasso->working);
+    bool projected = true;
+    for (size_t round = 0; round < MOST_ROUNDS && projected; round++) {
+        const bool settled = conjugate_gradients(s, lasso, steps);
+        projected = project(s, lasso);
+        lr_lasso_measure(lasso);
+        if (lasso->point->loss <= start_loss * (1 + 1e-13)) /* to within rounding */
+            return settled && !projected;
+    }
+    for (size_t k = 0; k < lasso->working.count; k++)
+        w[lasso->working.features[k]] = s->start[k];
+    memcpy(lasso->residual, s->start_residual, bytes);
+    lr_lasso_measure(lasso);
+    return false;
+}
+
+/* While the active set stays the same, a lasso's coefficients are linear in alpha. */
+static void extrapolate(solver *s, target *t) {
+    double *w = t->lasso.point->w;
+    activate(s, &t->lasso, t->lasso.working);
+    for (size_t k = 0; k < s->active.count; k++) {
+        const size_t j = s->active.features[k];
+        const double old = w[j];
+        w[j] = lr_clamp(t->lasso.kinks[j], old, old + s->trend * (old - t->previous[j]));
+        s->slopes[k] = old - w[j];
+    }
+    lr_operator_add(t->lasso.op, s->active, 1, s->slopes, t->lasso.residual);
+}
+
+static double cells_of(const lr_vectors *columns, lr_subset subset) {
+    size_t cells = 1;
+    for (size_t k = 0; k < subset.count; k++)
+        cells += 1 + lr_vector_cells(columns, subset.features[k]);
+    return (double)cells;
+}
+
+/* Early iterations take few conjugate steps, because the active set is still changing. A working
+   set that is slow to settle may be the wrong one, so the others are also checked whenever that
+   would add only a small share to the work. */
+static void descend(solver *s, target *t) {
+    enum {
+        WORK_A_CHECK = 16
+    };
+    lr_lasso *lasso = &t->lasso;
+    const lr_vectors *columns = &lasso->op->vectors;
+    const size_t age = lr_min(lasso->search->iterations + 1, OLDEST);
+    const size_t all = columns->starts ? columns->starts[columns->count] + columns->count
+                                       : columns->count * columns->length;
+    sweep(lasso);
+    const bool settled = polish(s, lasso, 8 * age + age * age / 2);
+    const bool overdue = (lasso->op->pulse.cells - t->checked) / WORK_A_CHECK > all;
+    if (!settled && !overdue)
+        return;
+    const bool allowed = lr_check_working(lasso);
+    if (!allowed && !overdue)
+        return;
+    t->checked = lasso->op->pulse.cells;
+    if (lr_check_others(lasso) && allowed)
+        lr_lasso_accept(lasso);
+}
+
+/* The choice between the two. */
+
+static linreg_status iterate(void *context, lr_search_point *point) {
+    enum {
+        SAVINGS_KEPT = 4 /* so that the active-set method soon gives way once it costs more */
+    };
+    solver *s = context;
+    target *t = &s->targets[point->target];
+    lr_lasso *lasso = &t->lasso;
+    const lr_pulse *pulse = &lasso->op->pulse;
+    const uint64_t before = pulse->cells;
+    const double pass = cells_of(&lasso->op->vectors, lasso->working);
+    const bool is_first = lasso->search->iterations == 0;
+    const bool factors = t->credit > lr_active_set_cost(s->active_set, lasso);
+    if (is_first && !factors && s->trend > 0)
+        extrapolate(s, t);
+    for (size_t k = 0; is_first && k < lasso->working.count; k++)
+        t->previous[lasso->working.features[k]] = lasso->point->w[lasso->working.features[k]];
+    if (!factors) {
+        descend(s, t);
+        t->credit += (double)(pulse->cells - before);
+        t->passes = (is_first ? 0 : t->passes) + (double)(pulse->cells - before) / pass;
+        return LINREG_OK;
+    }
+    LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
+    const double cost = (double)(pulse->cells - before), saved = t->passes * pass;
+    /* A run that failed has to wait for as long again. */
+    t->credit = point->converged ? fmin(t->credit + saved - cost, SAVINGS_KEPT * saved) : -cost;
+    t->checked = pulse->cells;
+    return LINREG_OK;
+}
+
+/* Starting an alpha. */
+
+/* Sets the L1 factors, which are in proportion to alpha, and brings each coefficient within its
+   bounds, or as near to 0 as they allow if it can't move. `*moved` says whether that changed any. */
+static linreg_status set_factors(const solver *s, const target *t, bool *moved) {
+    const lr_lasso *lasso = &t->lasso;
     const lr_search *search = lasso->search;
-    lr_operator *op = search->op;
-    bool allowed = true;
-    lr_operator_centre(op, op->residual);
-    lr_lasso_measure(lasso, point);
-    lr_operator_dots(op, (lr_subset){NULL, search->features}, op->residual, point->gradient);
+    const double ratio = search->problem->penalty.alpha / s->first_alpha;
     for (size_t j = 0; j < search->features; j++) {
-        point->gradient[j] -= search->ridges[j] * point->w[j];
-        const lr_kinks kinks = lr_kinks_of(lasso, point, j);
-        allowed &= isinf(kinks.lasso) ||
-                   fabs(lr_violation(kinks, point->w[j], point->gradient[j])) <= lasso->allowed[j];
+        double *w = &lasso->point->w[j], factor = t->factors[j] * ratio;
+        if (search->per_length[j] == 0)
+            factor = INFINITY;
+        else if (!isnormal(factor) || !isnormal(ratio))
+            factor = lr_lasso_factor(search->problem, &lasso->op->moments, j, lasso->point->target);
+        t->factors[j] = ratio == 1 ? factor : t->factors[j];
+        lasso->kinks[j].lasso = factor;
+        const double kept = lr_clamp(lasso->kinks[j], 0, isinf(factor) ? 0 : *w);
+        if (kept != *w) {
+            LR_TRY(lr_check_forced(j, kept));
+            *w = kept;
+            *moved = true;
+        }
     }
-    point->converged = false;
-    if (allowed)
-        lr_lasso_accept(lasso, point);
+    return LINREG_OK;
 }
+
+/* The strong rule supposes that no gradient changes faster than its L1 factor does. After a long
+   step that would keep every feature, so it stops at a half. */
+static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
+    lr_lasso *lasso = &t->lasso;
+    lr_search_point *point = lasso->point;
+    bool moved = is_first;
+    LR_TRY(set_factors(s, t, &moved));
+    lr_lasso_screen(lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
+    t->checked = lasso->op->pulse.cells;
+    if (!moved) {
+        lr_lasso_measure(lasso);
+        return LINREG_OK;
+    }
+    lr_operator_residual(lasso->op, point->target, point->w, lasso->residual);
+    const bool allowed = lr_check_working(lasso);
+    if (lr_check_others(lasso) && allowed)
+        lr_lasso_accept(lasso);
+    return LINREG_OK;
+}
+
+static linreg_status make(lr_arena *arena, lr_search *search) {
+    const size_t features = search->features, rows = search->op->vectors.length;
+    const double alpha = search->problem->penalty.alpha;
+    solver *s = search->kept = lr_take(arena, 1, sizeof *s);
+    LR_TRY(arena->status);
+    *s = (solver){arena, alpha, alpha, .targets = lr_take_zeros(arena, search->targets, sizeof(target))};
+    s->active.features = lr_take(arena, features, sizeof(size_t));
+    s->signs = lr_take(arena, features, sizeof(double));
+    s->slopes = lr_take(arena, features, sizeof(double));
+    s->direction = lr_take(arena, features, sizeof(double));
+    s->start = lr_take(arena, features, sizeof(double));
+    s->image = lr_take(arena, rows, sizeof(double));
+    s->start_residual = lr_take(arena, rows, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < search->targets; k++) {
+        s->targets[k].factors = lr_take_zeros(arena, features, sizeof(double));
+        s->targets[k].previous = lr_take_zeros(arena, features, sizeof(double));
+        LR_TRY(lr_lasso_init(arena, search, k, search->op->residual, &s->targets[k].lasso));
+    }
+    return LINREG_OK;
+}
+
+static linreg_status solve(lr_arena *arena, lr_search *search) {
+    const bool is_first = !search->kept;
+    if (is_first)
+        LR_TRY(make(arena, search));
+    solver *s = search->kept;
+    const double alpha = search->problem->penalty.alpha, move = s->last_alpha - alpha;
+    s->trend = s->last_move > 0 ? fmin(move / s->last_move, 1) : 0;
+    for (size_t k = 0; k < search->targets; k++)
+        LR_TRY(start_alpha(s, &s->targets[k], is_first));
+    s->last_alpha = alpha;
+    s->last_move = move;
+    return lr_search_run(search, USUAL_ITERATIONS, iterate, s);
+}
+
+const lr_method lr_coordinate_descent = {
+    .id = LINREG_METHOD_COORDINATE_DESCENT,
+    .name = "coordinate descent",
+    .solver = LINREG_SOLVER_AUTO,
+    .tall = LR_BY_TRIANGLE,
+    .wide = LR_BY_DENSE_COLUMNS,
+    .sparse = LR_BY_SPARSE_COLUMNS,
+    .iterate = solve,
+};

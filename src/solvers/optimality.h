@@ -1,0 +1,79 @@
+/* One target's lasso or elastic net, and when it is near enough to its least. */
+#ifndef LR_OPTIMALITY_H
+#define LR_OPTIMALITY_H
+
+#include "solvers/search.h"
+
+/* The penalty and the bounds together are linear in a coefficient between its *kinks*: 0 and the
+   two bounds. `lasso` is the L1 factor, which is infinite for a coefficient that can't move. */
+typedef struct {
+    double lasso, lower, upper;
+} lr_kinks;
+
+typedef struct {
+    const lr_search *search;
+    lr_operator *op;
+    lr_search_point *point; /* its gradient is A^T r, without the ridge, as of the last check */
+    lr_kinks *kinks;
+    /* The *running* residual: computed once, and then changed by each move of w. */
+    double *residual;
+    /* In rising order: the features between kinks, and those that may soon leave one. */
+    lr_subset working;
+    double *slacks;  /* for each feature, the violation that the tolerance allows */
+    double *allowed; /* and for each working feature, the violation to allow */
+    struct {
+        double noise, relative, share; /* see lr_lasso_measure() */
+    } limits;
+    double *scratch; /* as long as the residual; targets share it */
+} lr_lasso;
+
+/* Sets the bounds and the slacks, and leaves the L1 factors to the caller. It borrows from the
+   arena. */
+linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, size_t target,
+                            double *scratch, lr_lasso *lasso);
+
+static inline double lr_soft_threshold(double value, double threshold) {
+    return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
+}
+
+static inline bool lr_is_at_kink(const lr_lasso *lasso, size_t j) {
+    const double w = lasso->point->w[j];
+    return w == 0 || w == lasso->kinks[j].lower || w == lasso->kinks[j].upper;
+}
+
+/* The nearest value to w that is within the bounds, and has this sign unless that is 0. */
+static inline double lr_clamp(lr_kinks kinks, double sign, double w) {
+    w = w * sign < 0 ? 0 : w;
+    return w < kinks.lower ? kinks.lower : w > kinks.upper ? kinks.upper : w;
+}
+
+/* How far a coefficient is from its condition for optimality, given its column's product with the
+   residual. Its sign is the way to move. */
+static inline double lr_violation(const lr_lasso *lasso, size_t j, double product) {
+    const lr_kinks kinks = lasso->kinks[j];
+    const double w = lasso->point->w[j];
+    const double excess = w == 0 ? lr_soft_threshold(product, kinks.lasso)
+                                 : product - lasso->search->ridges[j] * w - copysign(kinks.lasso, w);
+    return (excess > 0 ? w < kinks.upper : w > kinks.lower) && !isinf(kinks.lasso) ? excess : 0;
+}
+
+/* Makes the working set of the features between kinks, and those that would leave one if their L1
+   factors were only `share` of what they are. */
+void lr_lasso_screen(lr_lasso *lasso, double share);
+
+/* Sets the point's squares and loss, and the violations to allow. */
+void lr_lasso_measure(lr_lasso *lasso);
+
+/* Measures, and sets the gradient of the working features. Returns whether their violations are all
+   allowed. */
+bool lr_check_working(lr_lasso *lasso);
+
+/* After that, sets the gradient of all the others, and returns the same for them. If not, they join
+   the working set. */
+bool lr_check_others(lr_lasso *lasso);
+
+/* For a point whose violations are all allowed: says that it has converged, unless the running
+   residual has strayed from b - A w, and then it starts that afresh. */
+void lr_lasso_accept(lr_lasso *lasso);
+
+#endif
