@@ -26,8 +26,13 @@ LINREG_API linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t
 /** k-fold cross-validation: predicts each fold from a fit to the others, then scores all those
  * predictions together.
  *
- * `folds` is from 2 to the number of rows, and the options' seed deals them. It fails as
- * linreg_fit_weighted() and linreg_score() do, or if one fold has every row of positive weight.
+ * The folds are the ids in the column of linreg_options_set_folds(), and then `folds` is not used.
+ * Otherwise there are `folds` of them, from 2 up: whole clusters if the options have any, else
+ * whole units of a panel, else runs of its times, else rows. The options' seed deals them.
+ *
+ * A row whose prediction is undetermined is left out, and the score is NaN if a fold's fit didn't
+ * converge. It fails as linreg_fit_weighted() and linreg_score() do, or if one fold has every row
+ * of positive weight.
  */
 LINREG_API linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_matrix x,
                                                linreg_matrix y, linreg_matrix weights,
@@ -44,8 +49,8 @@ LINREG_API linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matri
 
 /** Suggests `count` alphas for the options' kind of penalty, falling evenly on a log scale.
  *
- * Under an L1 penalty the first is the least that makes every coefficient 0. The last leaves
- * the feature in the smallest units all but free, so mixed units widen the range.
+ * Under an L1 penalty the first is the least that makes every penalised coefficient 0. The last
+ * leaves the feature in the smallest units all but free, so mixed units widen the range.
  *
  * @retval LINREG_ERROR_ARGUMENT No penalty was set. Its alpha doesn't matter, and may be 0.
  * @retval LINREG_ERROR_UNDEFINED x explains nothing of y, or the alphas are past a double's range.
@@ -57,8 +62,9 @@ LINREG_API linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y,
 /** Cross-validates the options' kind of penalty at up to 65,536 alphas, in any order.
  *
  * `scores` takes each alpha's score, and `*best`, unless `best` is NULL, the index of the best. Set
- * that alpha and fit. For ridge the list costs little more than one alpha. The lasso and the
- * elastic net follow the path from the largest alpha down, starting each fit from the last.
+ * that alpha and fit. The fits are those of linreg_fit_path(). linreg_validate() gives more.
+ *
+ * @retval LINREG_ERROR_UNDEFINED The best was asked for, and every score is NaN.
  */
 LINREG_API linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds,
                                                       linreg_matrix x, linreg_matrix y,
@@ -66,5 +72,45 @@ LINREG_API linreg_status linreg_cross_validate_alphas(linreg_metric metric, size
                                                       const linreg_options *options,
                                                       const double *alphas, double *scores,
                                                       size_t count, size_t *best);
+
+/** The figures of one cross-validation. It is immutable, and the lists that it gives are borrowed.
+ */
+typedef struct linreg_validation linreg_validation;
+
+/** linreg_cross_validate_alphas(), with each fold's score and the standard errors.
+ *
+ * With NULL and a `count` of 0 it validates the options as they are, as one alpha. Free the result
+ * with linreg_validation_free().
+ *
+ * @retval LINREG_ERROR_UNDEFINED Every score is NaN.
+ */
+LINREG_API linreg_status linreg_validate(linreg_metric metric, size_t folds, linreg_matrix x,
+                                         linreg_matrix y, linreg_matrix weights,
+                                         const linreg_options *options, const double *alphas,
+                                         size_t count, linreg_validation **validation);
+
+/** The number of folds. */
+LINREG_API size_t linreg_validation_folds(const linreg_validation *validation);
+
+/** Each alpha's score, over all the held-out rows together. */
+LINREG_API const double *linreg_validation_scores(const linreg_validation *validation);
+
+/** Each alpha's standard error, as glmnet's `cvsd`: the root of the variance of the folds' scores,
+ * weighted by their rows' weights, over one less than their number. NaN if fewer than two have one.
+ */
+LINREG_API const double *linreg_validation_errors(const linreg_validation *validation);
+
+/** Each fold's own score at each alpha: folds x alphas values, row-major. NaN where it has none,
+ * such as the R2 of one row. */
+LINREG_API const double *linreg_validation_fold_scores(const linreg_validation *validation);
+
+/** The index of the alpha with the best score; of equal ones, the largest alpha. */
+LINREG_API size_t linreg_validation_best(const linreg_validation *validation);
+
+/** The index of the largest alpha whose score is within the best one's standard error of it. */
+LINREG_API size_t linreg_validation_simplest(const linreg_validation *validation);
+
+/** Frees the figures. */
+LINREG_API void linreg_validation_free(linreg_validation *validation);
 
 #endif

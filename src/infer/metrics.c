@@ -142,8 +142,19 @@ static linreg_status add_loss(lr_scorer *scorer, const batch *rows, size_t targe
     return LINREG_OK;
 }
 
+/* Pools the mean of some rows with that of the others so far, and adds the variation between the
+   two, by the update of Chan, Golub and LeVeque. */
+static void pool_means(struct lr_target_sums *sums, double weight_so_far, lr_dd mean,
+                       double weight) {
+    const lr_dd step = lr_dd_subtract(mean, sums->mean);
+    const double share = weight / (weight_so_far + weight), between = weight_so_far * share;
+    if (between > 0)
+        add_wide(&sums->variation, sum_of(&between, &step.hi, 1, true));
+    sums->mean = lr_dd_add(sums->mean, lr_dd_multiply(step, lr_dd_of(share)));
+}
+
 /* Measures a batch from one of its own values, so that an offset costs nothing and a constant
-   varies by exactly 0. Then pools it by the update of Chan, Golub and LeVeque. */
+   varies by exactly 0. */
 static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
     struct lr_target_sums *sums = &scorer->sums[target];
     const double *truth = lr_col(rows->truth, target), origin = truth[rows->heaviest];
@@ -155,12 +166,7 @@ static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
         rows->work[i] -= centre;
     add_wide(&sums->variation, sum_of(rows->weights, rows->work, rows->count, true));
 
-    const lr_dd step = lr_dd_subtract(lr_two_sum(origin, centre), sums->mean);
-    const double share = rows->weight.hi / (scorer->weight.hi + rows->weight.hi);
-    const double between = scorer->weight.hi * share;
-    if (between > 0)
-        add_wide(&sums->variation, sum_of(&between, &step.hi, 1, true));
-    sums->mean = lr_dd_add(sums->mean, lr_dd_multiply(step, lr_dd_of(share)));
+    pool_means(sums, scorer->weight.hi, lr_two_sum(origin, centre), rows->weight.hi);
 }
 
 static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *predicted) {
@@ -251,6 +257,31 @@ linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_d
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+void lr_scorer_set_squares(lr_scorer *scorer, const lr_moments *moments, const double *squares) {
+    const double ratio = scorer->weight_scale / moments->weight_scale;
+    scorer->weight = lr_dd_of(moments->weight * ratio);
+    for (size_t target = 0; target < scorer->targets; target++) {
+        const lr_column *y = &moments->columns[moments->features + target];
+        const int exponent = -ilogb(y->scale);
+        scorer->sums[target] =
+            (struct lr_target_sums){{lr_dd_of(squares[target] * ratio), 2 * exponent},
+                                    {lr_dd_of(y->norm * y->norm * ratio), 2 * exponent},
+                                    shifted(y->mean, exponent)};
+    }
+}
+
+void lr_scorer_move(lr_scorer *from, lr_scorer *into) {
+    for (size_t target = 0; target < from->targets && from->weight.hi > 0; target++) {
+        struct lr_target_sums *sums = &into->sums[target], *part = &from->sums[target];
+        add_wide(&sums->loss, part->loss);
+        add_wide(&sums->variation, part->variation);
+        pool_means(sums, into->weight.hi, part->mean, from->weight.hi);
+    }
+    into->weight = lr_dd_add(into->weight, from->weight);
+    from->weight = lr_dd_of(0);
+    memset(from->sums, 0, from->targets * sizeof *from->sums);
 }
 
 static double result_of(const lr_scorer *scorer, const struct lr_target_sums *sums) {

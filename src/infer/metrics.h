@@ -34,6 +34,13 @@ linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_d
 linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                    size_t first, size_t count, const double *errors);
 
+/* Gives a scorer of squared errors, which has no rows yet, those that have these moments. `squares`
+   has each target's weighted sum of squared errors, in their scaled units. */
+void lr_scorer_set_squares(lr_scorer *scorer, const lr_moments *moments, const double *squares);
+
+/* Moves all the rows of one scorer into another that started as it did. */
+void lr_scorer_move(lr_scorer *from, lr_scorer *into);
+
 /* The metric over the rows so far. It fails if there are none, for the R2 of a constant, or if the
    result overflows. */
 linreg_status lr_scorer_result(const lr_scorer *scorer, double *out);

@@ -196,7 +196,8 @@ static bool project(const lr_active_set *a, size_t j) {
     memset(column, 0, count * sizeof(double));
     for (size_t k = 0; k < count; k++) {
         lr_kernels()->axpy(a->shares[k], lr_col(a->r, k), column, k + 1);
-        noise = hypot(noise, a->shares[k] * lr_column_noise(&op->moments, members[k], op->intercept));
+        noise =
+            hypot(noise, a->shares[k] * lr_column_noise(&op->moments, members[k], op->intercept));
     }
     column[count] = fmax(length, least);
     return length > noise;
@@ -465,10 +466,9 @@ double lr_active_set_cost(const lr_active_set *method, const lr_lasso *lasso) {
     const double exits = known > 0 ? (double)(method->members.count - known) : 0;
     const double triangle = members * members / (lasso->op->vectors.starts ? 16 : 4);
     const double columns = (double)cells * members / (double)lr_max(count, 1);
-    return members < MOST_MEMBERS
-               ? entries * (columns / 2 + (double)lasso->op->vectors.length) +
-                     (entries + 2 * exits) * triangle
-               : INFINITY;
+    return members < MOST_MEMBERS ? entries * (columns / 2 + (double)lasso->op->vectors.length) +
+                                        (entries + 2 * exits) * triangle
+                                  : INFINITY;
 }
 
 linreg_status lr_solve_by_active_set(lr_arena *arena, lr_active_set **method, lr_lasso *lasso) {

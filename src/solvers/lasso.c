@@ -259,7 +259,8 @@ static linreg_status iterate(void *context, lr_search_point *point) {
 /* Starting an alpha. */
 
 /* Sets the L1 factors, which are in proportion to alpha, and brings each coefficient within its
-   bounds, or as near to 0 as they allow if it can't move. `*moved` says whether that changed any. */
+   bounds, or as near to 0 as they allow if it can't move. `*moved` says whether that changed any.
+ */
 static linreg_status set_factors(const solver *s, const target *t, bool *moved) {
     const lr_lasso *lasso = &t->lasso;
     const lr_search *search = lasso->search;
@@ -289,7 +290,8 @@ static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     lr_search_point *point = lasso->point;
     bool moved = is_first;
     LR_TRY(set_factors(s, t, &moved));
-    lr_lasso_screen(lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
+    lr_lasso_screen(
+        lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
     t->checked = lasso->op->pulse.cells;
     if (!moved) {
         lr_lasso_measure(lasso);
@@ -307,7 +309,8 @@ static linreg_status make(lr_arena *arena, lr_search *search) {
     const double alpha = search->problem->penalty.alpha;
     solver *s = search->kept = lr_take(arena, 1, sizeof *s);
     LR_TRY(arena->status);
-    *s = (solver){arena, alpha, alpha, .targets = lr_take_zeros(arena, search->targets, sizeof(target))};
+    *s = (solver){arena, alpha, alpha,
+                  .targets = lr_take_zeros(arena, search->targets, sizeof(target))};
     s->active.features = lr_take(arena, features, sizeof(size_t));
     s->signs = lr_take(arena, features, sizeof(double));
     s->slopes = lr_take(arena, features, sizeof(double));

@@ -42,15 +42,21 @@ static linreg_status absorb_means(lr_arena *arena, const lr_reduction *reduction
     return lr_absorb_rows(arena, reduction->factor, means, false, reduction->leftover);
 }
 
+static linreg_status hold_triangle(lr_arena *arena, const lr_reduction *reduction,
+                                   lr_operator *op) {
+    if (!op->intercept)
+        LR_TRY(absorb_means(arena, reduction));
+    op->moments = reduction->moments;
+    op->leftover = reduction->leftover;
+    hold_dense(op, reduction->factor);
+    op->vectors.triangular = true;
+    return LINREG_OK;
+}
+
 static linreg_status reduce_to_triangle(lr_arena *arena, lr_operator *op) {
     lr_reduction reduction;
     LR_TRY(lr_reduce(arena, op->data, op->pulse.run, LR_FOR_ITERATION, &reduction));
-    if (!op->intercept)
-        LR_TRY(absorb_means(arena, &reduction));
-    op->moments = reduction.moments;
-    op->leftover = reduction.leftover;
-    hold_dense(op, reduction.factor);
-    op->vectors.triangular = true;
+    LR_TRY(hold_triangle(arena, &reduction, op));
     return prepare_blocks(arena, op);
 }
 
@@ -112,28 +118,45 @@ static linreg_status hold(lr_arena *arena, lr_operator *op) {
     }
 }
 
-linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
-                               lr_form form, const lr_run *run, lr_operator *op) {
-    const size_t features = data->design.features, width = lr_dataset_width(data);
-    *op = (lr_operator){.form = form,
-                        .data = data,
-                        .intercept = intercept,
-                        .pulse = {.run = run, .stage = LINREG_STAGE_REDUCE}};
+/* Finds the lengths, and the gradient at 0. */
+static linreg_status complete(lr_arena *arena, lr_operator *op) {
+    const size_t features = op->moments.features, targets = op->moments.targets;
+    const size_t width = features + targets;
+    const bool intercept = op->intercept;
     op->lengths = lr_take_zeros(arena, width, sizeof(double));
-    op->leftover = lr_take_zeros(arena, data->targets, sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(hold(arena, op));
 
     const double *zeros = lr_take_zeros(arena, features, sizeof(double));
     op->residual = lr_take(arena, lr_max(op->vectors.length, op->block.capacity), sizeof(double));
-    op->at_zero = lr_take_mat(arena, features, data->targets);
+    op->at_zero = lr_take_mat(arena, features, targets);
     LR_TRY(arena->status);
     for (size_t j = 0; j < width; j++)
         if (j >= features || lr_column_varies(&op->moments, j, intercept))
             op->lengths[j] = lr_column_length(&op->moments, j, intercept);
-    for (size_t t = 0; t < data->targets && op->pulse.status == LINREG_OK; t++) {
-        op->pulse.fraction = (double)t / (double)data->targets;
+    for (size_t t = 0; t < targets && op->pulse.status == LINREG_OK; t++) {
+        op->pulse.fraction = (double)t / (double)targets;
         lr_operator_gradient(op, t, zeros, lr_col(op->at_zero, t));
     }
     return op->pulse.status;
+}
+
+linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
+                               lr_form form, const lr_run *run, lr_operator *op) {
+    *op = (lr_operator){.form = form,
+                        .data = data,
+                        .intercept = intercept,
+                        .pulse = {.run = run, .stage = LINREG_STAGE_REDUCE}};
+    op->leftover = lr_take_zeros(arena, data->targets, sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(hold(arena, op));
+    return complete(arena, op);
+}
+
+linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *reduction,
+                                       bool intercept, const lr_run *run, lr_operator *op) {
+    *op = (lr_operator){.form = LR_BY_TRIANGLE,
+                        .intercept = intercept,
+                        .pulse = {.run = run, .stage = LINREG_STAGE_REDUCE}};
+    op->shifts = lr_take_zeros(arena, reduction->factor.cols, sizeof(double));
+    LR_TRY(hold_triangle(arena, reduction, op));
+    return complete(arena, op);
 }

@@ -9,7 +9,7 @@
 #include "solvers/sparse_products.h"
 #include "solvers/vectors.h"
 #include "step/method.h"
-#include "summary/moments.h"
+#include "summary/reduction.h"
 
 /* In place of a target: b = 0. */
 #define LR_NO_TARGET SIZE_MAX
@@ -46,6 +46,10 @@ typedef struct {
    moved. */
 linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
                                lr_form form, const lr_run *run, lr_operator *op);
+
+/* The same for the rows of a square reduction, which it borrows and spoils. It has no dataset. */
+linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *reduction,
+                                       bool intercept, const lr_run *run, lr_operator *op);
 
 /* Lists the `data->present` rows that are present. */
 void lr_list_present(const lr_dataset *data, size_t *rows);

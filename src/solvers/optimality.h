@@ -52,8 +52,9 @@ static inline double lr_clamp(lr_kinks kinks, double sign, double w) {
 static inline double lr_violation(const lr_lasso *lasso, size_t j, double product) {
     const lr_kinks kinks = lasso->kinks[j];
     const double w = lasso->point->w[j];
-    const double excess = w == 0 ? lr_soft_threshold(product, kinks.lasso)
-                                 : product - lasso->search->ridges[j] * w - copysign(kinks.lasso, w);
+    const double excess = w == 0
+                              ? lr_soft_threshold(product, kinks.lasso)
+                              : product - lasso->search->ridges[j] * w - copysign(kinks.lasso, w);
     return (excess > 0 ? w < kinks.upper : w > kinks.lower) && !isinf(kinks.lasso) ? excess : 0;
 }
 

@@ -37,21 +37,22 @@ static int larger_first(const void *left, const void *right) {
 }
 
 static linreg_status prepare(lr_arena *arena, const lr_training *training, lr_form form,
-                             lr_operator *op, lr_mat *w) {
+                             const lr_reduction *summary, lr_operator *op, lr_mat *w) {
     const lr_dataset *data = &training->data;
     const size_t features = data->design.features;
     const lr_mat start = training->controls.start;
     LR_TRY(check_start(start, data));
-    LR_TRY(
-        lr_operator_init(arena, data, data->design.intercept, form, &training->controls.run, op));
+    const lr_run *run = &training->controls.run;
+    LR_TRY(summary ? lr_operator_of_reduction(arena, summary, data->design.intercept, run, op)
+                   : lr_operator_init(arena, data, data->design.intercept, form, run, op));
     *w = lr_take_mat(arena, features, data->targets);
     LR_TRY(arena->status);
     return start.values ? scale_start(start.values, op, *w) : LINREG_OK;
 }
 
 linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
-                             const double *alphas, size_t count, lr_path_visitor visit,
-                             void *context) {
+                             const lr_reduction *summary, const double *alphas, size_t count,
+                             lr_path_visitor visit, void *context) {
     const double **order = lr_take(arena, count, sizeof *order);
     LR_TRY(arena->status);
     for (size_t k = 0; k < count; k++)
@@ -59,16 +60,20 @@ linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_pl
     qsort(order, count, sizeof *order, larger_first);
     lr_operator op;
     lr_mat w; /* the latest coefficients */
-    LR_TRY(prepare(arena, training, plan.form, &op, &w));
+    LR_TRY(prepare(arena, training, plan.form, summary, &op, &w));
 
-    const lr_mark mark = lr_arena_mark(arena);
     lr_problem problem = training->problem;
+    lr_search search;
+    problem.penalty.alpha = *order[0];
+    LR_TRY(lr_search_init(arena, &op, &problem, &training->controls, w, &search));
     for (size_t k = 0; k < count; k++) {
-        lr_search search;
         lr_estimate estimate;
         problem.penalty.alpha = *order[k];
-        LR_TRY(lr_search_init(arena, &op, &problem, &training->controls, w, &search));
+        if (k > 0)
+            lr_search_restart(&search);
+        const lr_mark before = lr_arena_mark(arena);
         LR_TRY(plan.method->iterate(arena, &search));
+        const lr_mark mark = search.kept ? lr_arena_mark(arena) : before;
         LR_TRY(lr_search_estimate(arena, &search, plan.method->id, &estimate));
         LR_TRY(visit(context, (size_t)(order[k] - alphas), &problem, &op.moments, &estimate));
         lr_arena_rewind(arena, mark);

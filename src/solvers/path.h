@@ -4,6 +4,7 @@
 
 #include "step/estimate.h"
 #include "step/method.h"
+#include "summary/reduction.h"
 
 /* Sees the answer at alphas[index], which it must not keep. A failure ends the path. */
 typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_problem *problem,
@@ -11,9 +12,10 @@ typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_p
 
 /* Fits at each of `count` alphas, which stand in for the problem's own. It prepares the data once,
    and goes from the largest alpha down, starting each fit from the last. A single fit is a path of
-   one. It takes scratch from the arena. */
+   one. Unless `summary` is NULL it stands for the training's rows, and is spoilt. It takes scratch
+   from the arena. */
 linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
-                             const double *alphas, size_t count, lr_path_visitor visit,
-                             void *context);
+                             const lr_reduction *summary, const double *alphas, size_t count,
+                             lr_path_visitor visit, void *context);
 
 #endif

@@ -125,7 +125,7 @@ double lr_operator_gradient(lr_operator *op, size_t target, const double *w, dou
 /* A triangle that came from a Gram matrix has its leftover as a difference of these terms. */
 double lr_operator_confirm(lr_operator *op, size_t target, const double *w, double squares,
                            double *gradient) {
-    if (op->form != LR_BY_TRIANGLE)
+    if (op->form != LR_BY_TRIANGLE || !op->data)
         return squares;
     double terms = pow(op->lengths[op->moments.features + target], 2);
     for (size_t j = 0; j < op->moments.features; j++)

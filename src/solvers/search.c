@@ -6,29 +6,41 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
                              const lr_controls *controls, lr_mat w, lr_search *search) {
     *search = (lr_search){
         .op = op, .problem = problem, .controls = controls, .features = w.rows, .targets = w.cols};
-    op->pulse.stage = LINREG_STAGE_REFINE;
-    op->pulse.fraction = 0;
+
     search->ridges = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_length = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_curvature = lr_take_zeros(arena, w.rows, sizeof(double));
     search->points = lr_take(arena, w.cols, sizeof(lr_search_point));
     const lr_mat gradients = lr_take_mat(arena, w.rows, w.cols);
     LR_TRY(arena->status);
-    for (size_t j = 0; j < w.rows; j++) {
+    for (size_t t = 0; t < w.cols; t++)
+        search->points[t] =
+            (lr_search_point){.target = t, .w = lr_col(w, t), .gradient = lr_col(gradients, t)};
+    lr_search_restart(search);
+    return LINREG_OK;
+}
+
+void lr_search_restart(lr_search *search) {
+    lr_operator *op = search->op;
+    op->pulse.stage = LINREG_STAGE_REFINE;
+    op->pulse.fraction = 0;
+    search->iterations = 0;
+    for (size_t t = 0; t < search->targets; t++)
+        search->points[t].converged = false;
+    if (search->kept && search->problem->penalty.l1_ratio == 1)
+        return; /* no ridge has changed */
+    for (size_t j = 0; j < search->features; j++) {
         const double length = op->lengths[j];
-        const double ridge = length > 0 ? lr_ridge_factor(problem, &op->moments, j) : INFINITY;
-        if (isinf(ridge)) {
-            lr_mat_clear(lr_part(w, j, 0, 1, w.cols));
+        const double ridge =
+            length > 0 ? lr_ridge_factor(search->problem, &op->moments, j) : INFINITY;
+        for (size_t t = 0; isinf(ridge) && t < search->targets; t++)
+            search->points[t].w[j] = 0;
+        if (isinf(ridge))
             continue;
-        }
         search->ridges[j] = ridge;
         search->per_length[j] = 1 / length;
         search->per_curvature[j] = 1 / (length * length + ridge);
     }
-    for (size_t t = 0; t < w.cols; t++)
-        search->points[t] =
-            (lr_search_point){.target = t, .w = lr_col(w, t), .gradient = lr_col(gradients, t)};
-    return LINREG_OK;
 }
 
 void lr_add_ridge(const lr_search *search, lr_search_point *point) {

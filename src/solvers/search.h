@@ -28,11 +28,15 @@ typedef struct lr_search {
     double *ridges, *per_length, *per_curvature;
     lr_search_point *points; /* one a target */
     size_t iterations;
+    void *kept; /* NULL, or what the method has taken from the arena to use at the next alpha */
 } lr_search;
 
 /* Starts from w, a column a target, which the search moves in place. It borrows all it is given. */
 linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem *problem,
                              const lr_controls *controls, lr_mat w, lr_search *search);
+
+/* Starts again from where it stands, once the problem's alpha has changed. */
+void lr_search_restart(lr_search *search);
 
 /* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
 void lr_evaluate(const lr_search *search, lr_search_point *point);

@@ -172,7 +172,7 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
         assert_ok(lr_open_training(&arena, options, &x, &y, NULL, &training));
         assert_ok(lr_plan_fit(&training, &plan));
         path_log log = {.t = &t, .alphas = {top / 100, top, 0, top * (1 - 1e-5)}};
-        assert_ok(lr_follow_path(&arena, &training, plan, log.alphas, 4, visit, &log));
+        assert_ok(lr_follow_path(&arena, &training, plan, NULL, log.alphas, 4, visit, &log));
         lr_arena_free(&arena);
         assert_memory_equal(log.order, ((size_t[]){1, 3, 0, 2}), sizeof log.order);
         assert_int_equal(log.used[1], 0);

@@ -18,7 +18,7 @@ static linreg_status keep_model(void *model, size_t index, const lr_problem *pro
 static linreg_status follow_plan(lr_arena *arena, const lr_training *training, lr_plan plan,
                                  linreg_model **model) {
     if (plan.method->iterate)
-        return lr_follow_path(arena, training, plan, &training->problem.penalty.alpha, 1,
+        return lr_follow_path(arena, training, plan, NULL, &training->problem.penalty.alpha, 1,
                               keep_model, model);
     lr_solution solution;
     LR_TRY(plan.method->solve(arena, training, plan.form, &solution));

@@ -3,6 +3,8 @@
 
 #include "base/random.h"
 #include "rows/entries.h"
+#include "rows/levels.h"
+#include "rows/panel.h"
 
 #include <linreg/validation.h>
 
@@ -51,27 +53,81 @@ static size_t fold_of(const lr_folding *folding, size_t row) {
     return (lr_random_below(&state, folding->folds) + row) % folding->folds;
 }
 
-/* Clusters are numbered as they first appear, so the order of their levels doesn't matter. */
+/* The caller's ids are numbered in their order. Those of clusters and units are dealt as rows would
+   be, as they first appear, so the order of their levels doesn't matter. */
+static linreg_status deal_ids(lr_arena *arena, const lr_dataset *data, size_t column,
+                              const char *wholes, lr_folding *folding, uint32_t **ids) {
+    lr_attribute levels;
+    LR_TRY(lr_number_rows(arena, data, column, &levels, ids));
+    uint32_t *dealt = lr_take_zeros(arena, levels.levels, sizeof *dealt),
+             count = 0; /* 1 + the fold */
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < data->rows; row++)
+        if ((*ids)[row] != LR_NO_LEVEL && dealt[(*ids)[row]] == 0)
+            dealt[(*ids)[row]] = 1 + (wholes ? (uint32_t)fold_of(folding, count++) : 0);
+    for (size_t level = 0; !wholes && level < levels.levels; level++)
+        dealt[level] = dealt[level] ? ++count : 0;
+    for (size_t row = 0; row < data->rows; row++)
+        (*ids)[row] = (*ids)[row] == LR_NO_LEVEL ? 0 : dealt[(*ids)[row]] - 1;
+    if (wholes)
+        return check_folds(folding->folds, count, wholes);
+    folding->folds = count;
+    return count > 1 ? LINREG_OK
+                     : LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
+                                  "the column of folds has one id, which leaves no rows to fit");
+}
+
+/* Cuts the distinct times into runs whose lengths differ by at most 1. */
+static linreg_status deal_times(lr_arena *arena, const lr_dataset *data, size_t folds,
+                                uint32_t **ids) {
+    lr_panel_rows series;
+    *ids = lr_take_zeros(arena, data->rows, sizeof **ids);
+    LR_TRY(arena->status);
+    LR_TRY(lr_sort_panel(arena, data, false, &series));
+    LR_TRY(lr_find_periods(arena, data, &series));
+    LR_TRY(check_folds(folds, series.distinct_periods, "times"));
+    for (uint64_t place = 0, time = 0; place < series.rows; place++) {
+        const size_t row = series.by_time[place];
+        time += place > 0 && series.periods[row] != series.periods[series.by_time[place - 1]];
+        (*ids)[row] = (uint32_t)(time * folds / series.distinct_periods);
+    }
+    return LINREG_OK;
+}
+
+/* A counting sort. Each start moves back from its fold's end as the fold fills. */
+static linreg_status sort_by_fold(lr_arena *arena, lr_folding *folding) {
+    size_t *starts = folding->starts = lr_take_zeros(arena, folding->folds + 1, sizeof(size_t));
+    folding->order = lr_take(arena, folding->rows, sizeof(size_t));
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < folding->rows; row++)
+        starts[folding->listed[row]]++;
+    for (size_t fold = 0; fold < folding->folds; fold++)
+        starts[fold + 1] += starts[fold];
+    for (size_t row = folding->rows; row-- > 0;)
+        folding->order[--starts[folding->listed[row]]] = row;
+    return LINREG_OK;
+}
+
 linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
                             lr_folding *folding) {
     const lr_dataset *data = &training->data;
-    *folding = (lr_folding){training->controls.seed, folds, data->rows, NULL};
-    LR_TRY(check_folds(folds, data->rows, "rows"));
-    if (data->design.clusters.count == 0)
+    const lr_design *design = &data->design;
+    uint32_t *ids;
+    *folding = (lr_folding){training->controls.seed, folds, .rows = data->rows};
+    if (!design->index_names[LR_FOLD])
+        LR_TRY(check_folds(folds, data->rows, "rows"));
+    if (design->index_names[LR_FOLD])
+        LR_TRY(deal_ids(arena, data, design->index_columns[LR_FOLD], NULL, folding, &ids));
+    else if (design->clusters.count > 0)
+        LR_TRY(deal_ids(arena, data, design->clusters.columns[0], "clusters", folding, &ids));
+    else if (design->index_names[LR_UNIT])
+        LR_TRY(deal_ids(arena, data, design->index_columns[LR_UNIT], "units", folding, &ids));
+    else if (design->is_panel)
+        LR_TRY(deal_times(arena, data, folds, &ids));
+    else
         return LINREG_OK;
-    const size_t column = data->design.clusters.columns[0];
-    uint32_t *dealt = lr_take_zeros(arena, lr_levels_of(&data->design, column), sizeof *dealt);
-    uint32_t *ids; /* each becomes its fold, which `dealt` counts from 1 */
-    size_t clusters = 0;
-    LR_TRY(arena->status);
-    LR_TRY(lr_take_ids(arena, data, &training->controls.run, column, &ids));
-    for (size_t row = 0; row < data->rows; row++) {
-        if (ids[row] != LR_NO_LEVEL && dealt[ids[row]] == 0)
-            dealt[ids[row]] = 1 + (uint32_t)fold_of(folding, clusters++);
-        ids[row] = ids[row] == LR_NO_LEVEL ? 0 : dealt[ids[row]] - 1;
-    }
     folding->listed = ids;
-    return check_folds(folds, clusters, "clusters");
+    return sort_by_fold(arena, folding);
 }
 
 enum {
@@ -166,13 +222,18 @@ linreg_status linreg_assign_folds(uint64_t seed, size_t folds, size_t *fold_of_r
     LR_TRY(lr_check_output("fold_of_row", fold_of_row, rows, rows, 1));
     LR_TRY(check_folds(folds, rows, "rows"));
     for (size_t row = 0; row < rows; row++)
-        fold_of_row[row] = fold_of(&(lr_folding){seed, folds, rows, NULL}, row);
+        fold_of_row[row] = fold_of(&(lr_folding){seed, folds, .rows = rows}, row);
     return LINREG_OK;
 }
 
 linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_folding *folding,
                               lr_folds folds, lr_dataset *subset) {
     const size_t taken = folds.end - folds.first;
+    if (folding->listed && taken <= folding->folds / 2 && folds.end <= folding->folds) {
+        const size_t first = folding->starts[folds.first],
+                     count = folding->starts[folds.end] - first;
+        return lr_dataset_select(arena, data, folding->order + first, count, subset);
+    }
     const size_t most =
         folding->listed ? folding->rows : lr_divide_up(folding->rows, folding->folds) * taken;
     size_t *rows = lr_take(arena, most, sizeof(size_t)), count = 0;

@@ -3,7 +3,7 @@
    The rows are cut into *strata* of as many rows as there are folds, and each stratum goes round
    the folds from a random first one. So a fold's rows are spread evenly, also through sorted data,
    a stretch of rows that fits in the cache serves all the folds, and no list of them is kept.
-   Clusters are dealt in the same way, as wholes, and then each row's fold is listed. */
+   Clusters and units are dealt in the same way, as wholes, and then each row's fold is listed. */
 #ifndef LR_FOLDS_H
 #define LR_FOLDS_H
 
@@ -16,6 +16,7 @@ typedef struct {
     uint64_t seed;
     size_t folds, rows;
     const uint32_t *listed; /* each row's fold; or NULL, for strata */
+    size_t *order, *starts; /* of listed folds: the rows by fold, and where each fold starts */
 } lr_folding;
 
 /* The folds from `first` up to but not including `end`. */
@@ -23,8 +24,9 @@ typedef struct {
     size_t first, end;
 } lr_folds;
 
-/* Deals a training's rows into folds, by the clusters of its first column of those if it has any.
-   It refuses fewer than 2 folds, or more than it can fill. The result borrows from the arena. */
+/* Deals a training's rows into folds: by the caller's column of folds, or else by its first column
+   of clusters, its units or its times. It refuses fewer than 2 folds, or more than it can fill. The
+   result borrows from the arena. */
 linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
                             lr_folding *folding);
 

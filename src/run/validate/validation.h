@@ -1,12 +1,10 @@
-/* One cross-validation, and the two ways to carry it out. Each gives a score for each alpha, and
-   leaves it to the caller to free the arena. */
+/* One cross-validation. */
 #ifndef LR_VALIDATION_H
 #define LR_VALIDATION_H
 
-#include "run/fit/fit.h"
+#include "infer/metrics.h"
+#include "run/path/alphas.h"
 #include "run/validate/folds.h"
-
-#include <linreg/score.h>
 
 typedef struct {
     lr_training training; /* of all the rows, at the largest alpha */
@@ -14,33 +12,26 @@ typedef struct {
     linreg_metric metric;
     const double *alphas;
     size_t count;
+
+    /* For each alpha: all the held-out rows, and whether some fold's fit didn't converge. */
+    lr_scorer *scorers;
+    bool *unconverged;
+    /* Unless they have no values, count x folds: each fold's score or NaN, and the weight that it
+       has scored. Both start as 0. */
+    lr_mat fold_scores, fold_weights;
 } lr_validation;
 
-/* Fits the other folds' rows afresh for each fold. It serves every solver and any shape. An alpha
-   at which some fold's fit didn't converge scores NaN. */
-linreg_status lr_validate_by_refits(lr_arena *arena, const lr_validation *cv, double *scores);
-
-/* Merges the factors of the other folds, for the default closed form on tall data. Where a score is
-   undefined or out of range it is not finite, and refits will tell why. */
-linreg_status lr_validate_by_factors(lr_arena *arena, const lr_validation *cv, double *scores);
-
-/* Checks a list of `count` values that has one for each alpha, and that the options, which may be
-   NULL, have a kind of penalty. */
-linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
-                              size_t count);
+/* Predicts each fold from the others at every alpha. The scorers borrow from the arena. */
+linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv);
 
 /* No score depends on the covariance, but one that the fit itself would refuse is refused. This
    checks the options as a fit would, and then puts `kind` in its place. */
-linreg_status lr_replace_covariance(lr_training *training, linreg_covariance kind);
-
-static inline linreg_status lr_report_fold(const lr_validation *cv, size_t fold) {
-    return lr_report_part(&cv->training.controls.run, LINREG_STAGE_VALIDATE, fold + 1,
-                          cv->folding.folds);
-}
-
-static inline linreg_status lr_refuse_fold(size_t fold) {
-    return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                   "fold %zu has every row of positive weight, which leaves none to fit", fold);
+static inline linreg_status lr_replace_covariance(lr_training *training, linreg_covariance kind) {
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(training, &plan));
+    training->problem.covariance = kind;
+    training->problem.lags = training->problem.design.clusters.count = 0;
+    return LINREG_OK;
 }
 
 #endif

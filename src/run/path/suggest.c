@@ -1,31 +1,13 @@
 /* Suggesting alphas. Features in different units feel a penalty at different alphas, so the range
    runs from where the largest is all but removed to where the smallest is all but free. */
-#include "run/fit/options.h"
+
 #include "run/fit/plan.h"
 #include "run/fit/training.h"
-#include "run/validate/validation.h"
+#include "run/path/alphas.h"
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
 #include <linreg/validation.h>
-
-enum {
-    MOST_ALPHAS = 1 << 16
-};
-
-linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
-                              size_t count) {
-    if (count == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "count is 0, but there must be an alpha");
-    if (count > MOST_ALPHAS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu alphas, and the limit is %d", count,
-                       MOST_ALPHAS);
-    LR_TRY(lr_check_output(name, list, count, count, 1));
-    if (lr_options_or_defaults(options)->problem.penalty.kind == LR_PENALTY_NONE)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the options have no penalty: set ridge or the "
-                                              "elastic net, with any alpha, to choose its kind");
-    return LINREG_OK;
-}
 
 /* Below, the penalty's alpha is 1, since its factors are proportional to that. */
 
@@ -130,12 +112,8 @@ linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y, linreg_mat
                                     const linreg_options *options, double *alphas, size_t count) {
     LR_HOLD_FLOATS();
     LR_TRY(lr_check_alphas(options, "alphas", alphas, count));
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
     lr_training training;
-    linreg_status status = lr_open_training(&arena, options, &x, &y, &weights, &training);
-    if (status == LINREG_OK)
-        status = suggest(&arena, &training, alphas, count);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(lr_open_training(arena, options, &x, &y, &weights, &training));
+    return suggest(arena, &training, alphas, count);
 }

@@ -1,0 +1,210 @@
+/* An iterative method follows a path from the largest alpha down (solvers/path.c), and the closed
+   form solves all its alphas from one reduction (step/ridge_path.c). Any other problem, and any
+   alpha that those can't serve, takes an ordinary fit. */
+#include "run/path/alphas.h"
+
+#include "run/fit/options.h"
+#include "solvers/path.h"
+#include "step/closed_form.h"
+#include "step/ridge_path.h"
+
+enum {
+    MOST_ALPHAS = 1 << 16,
+    MOST_FITS = 1 << 24 /* so that LAPACK can count them */
+};
+
+/* Squared errors from a Gram matrix are a difference, which may lose this much to cancellation. */
+static const double most_cancellation = 1e5;
+
+linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
+                              size_t count) {
+    if (count == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "count is 0, but there must be an alpha");
+    if (count > MOST_ALPHAS)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu alphas, and the limit is %d", count,
+                       MOST_ALPHAS);
+    LR_TRY(lr_check_output(name, list, count, count, 1));
+    if (lr_options_or_defaults(options)->problem.penalty.kind == LR_PENALTY_NONE)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the options have no penalty: set ridge or the "
+                                              "elastic net, with any alpha, to choose its kind");
+    return LINREG_OK;
+}
+
+linreg_status lr_take_largest_alpha(const double *alphas, size_t count, lr_problem *problem) {
+    double largest = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (!isfinite(alphas[k]) || alphas[k] < 0)
+            return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                           "alphas[%zu] is %g, but must be finite and at least 0", k, alphas[k]);
+        largest = fmax(largest, alphas[k]);
+    }
+    problem->penalty.alpha = largest;
+    if (count * problem->targets > MOST_FITS)
+        return LR_FAIL(LINREG_ERROR_LIMIT,
+                       "%zu alphas for %zu targets make more than %d fits a fold", count,
+                       problem->targets, MOST_FITS);
+    return LINREG_OK;
+}
+
+/* A ridge makes every feature that varies independent. */
+linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
+    LR_TRY(lr_model_of_estimate(fit->problem, fit->moments, fit->estimate, model));
+    if (!((*model)->figures & LR_GIVES_RANK))
+        return LINREG_OK;
+    (*model)->rank = fit->problem->design.intercept;
+    for (size_t j = 0; j < fit->moments->features; j++)
+        (*model)->rank += (*model)->states[j] != LINREG_STATE_CONSTANT;
+    (*model)->residual_df = (double)(*model)->rows - (double)(*model)->rank;
+    return LINREG_OK;
+}
+
+/* They are |z - R w|^2, what the rows' own fit leaves over, and the error at their means once for
+   each unit of weight. */
+bool lr_squared_errors(const lr_reduction *rows, const lr_alpha_fit *fit, double *work,
+                       double *squares) {
+    const lr_column *own = rows->moments.columns, *fitted = fit->moments->columns;
+    const size_t features = rows->moments.features, length = rows->factor.rows;
+    bool has_digits = true;
+    for (size_t t = 0; t < rows->moments.targets; t++) {
+        const size_t y = features + t;
+        double at_means = 0, terms = 0;
+        memset(work, 0, length * sizeof(double));
+        for (size_t k = 0; k <= features; k++) {
+            const size_t j = k < features ? k : y;
+            const double given = j == y ? -1 : fit->estimate->coefficients[t * features + j].hi;
+            if (given == 0)
+                continue;
+            const double ratio = own[j].scale / fitted[j].scale;
+            const double w = given / ratio * (own[y].scale / fitted[y].scale);
+            const lr_dd pivot = fit->problem->design.intercept ? fitted[j].mean : lr_dd_of(0);
+            lr_kernels()->axpy(w, lr_col(rows->factor, j), work,
+                               length == features ? lr_min(j + 1, length) : length);
+            at_means += w * lr_dd_subtract(own[j].mean, lr_dd_scale(pivot, ratio)).hi;
+            terms += (w * own[j].norm) * (w * own[j].norm);
+        }
+        squares[t] = lr_kernels()->dot(work, work, length) + rows->leftover[t] +
+                     rows->moments.weight * at_means * at_means;
+        has_digits &= isfinite(squares[t]) &&
+                      (rows->gram_loss == 0 || terms <= most_cancellation * squares[t]);
+    }
+    return has_digits;
+}
+
+bool lr_takes_summary(const lr_training *training, lr_plan plan) {
+    const bool by_lasso = plan.method->id == LINREG_METHOD_COORDINATE_DESCENT;
+    return plan.form == LR_BY_TRIANGLE && training->data.design.absorbed.count == 0 &&
+           (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
+}
+
+typedef struct {
+    lr_arena *arena;
+    const lr_training *training;
+    const lr_reduction *summary;
+    const lr_alphas *job;
+    /* The alphas that share their work, and their places in the job's. */
+    size_t count, *places;
+    double *alphas;
+} fitter;
+
+static linreg_status visit_model(const fitter *f, size_t index, linreg_model *model) {
+    lr_alpha_fit fit = {index, &model->problem, .model = model};
+    const linreg_status status = f->job->visit(f->job->context, &fit);
+    linreg_model_free(fit.model);
+    return status;
+}
+
+static linreg_status fit_alone(const fitter *f, size_t index) {
+    const lr_mark mark = lr_arena_mark(f->arena);
+    if (f->summary)
+        LR_TRY(f->job->find_rows(f->job->context));
+    lr_training training = *f->training;
+    training.problem.penalty.alpha = f->job->alphas[index];
+    linreg_model *model;
+    LR_TRY(lr_fit_from_origins(f->arena, &training, &model));
+    LR_TRY(visit_model(f, index, model));
+    lr_arena_rewind(f->arena, mark);
+    return LINREG_OK;
+}
+
+static linreg_status visit_estimate(void *context, size_t place, const lr_problem *problem,
+                                    const lr_moments *moments, const lr_estimate *estimate) {
+    const fitter *f = context;
+    lr_alpha_fit fit = {f->places[place], problem, moments, estimate, NULL};
+    return f->job->visit(f->job->context, &fit);
+}
+
+/* Without a penalty, only a model knows the levels that it can't predict at. */
+static linreg_status solve_unpenalised(const fitter *f, size_t index) {
+    const lr_mark mark = lr_arena_mark(f->arena);
+    lr_problem problem = f->training->problem;
+    problem.penalty.alpha = 0;
+    lr_solution solution;
+    linreg_model *model = NULL;
+    LR_TRY(lr_solve(f->arena, f->summary, &problem, &solution));
+    if (!problem.design.plain)
+        LR_TRY(lr_model_of_solution(&solution, &model));
+    lr_alpha_fit fit = {index, &problem, &f->summary->moments, &solution.estimate, NULL};
+    if (model && model->empty_cells) {
+        LR_TRY(visit_model(f, index, model));
+    } else {
+        linreg_model_free(model);
+        LR_TRY(f->job->visit(f->job->context, &fit));
+    }
+    lr_arena_rewind(f->arena, mark);
+    return LINREG_OK;
+}
+
+static linreg_status solve_together(fitter *f, lr_form form) {
+    lr_problem problem = f->training->problem;
+    const size_t features = problem.design.features, cells = features * problem.targets;
+    lr_reduction own;
+    if (!f->summary)
+        LR_TRY(lr_reduce_to(f->arena, f->training, form, LR_FOR_ESTIMATES, &own));
+    const lr_reduction *rows = f->summary ? f->summary : &own;
+    const lr_mat w = lr_take_mat(f->arena, features, f->count * problem.targets);
+    double *work = lr_take(f->arena, rows->factor.rows, sizeof(double));
+    lr_estimate estimate;
+    LR_TRY(lr_estimate_init(f->arena, &rows->moments,
+                            rows->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER,
+                            &estimate));
+    LR_TRY(lr_solve_alphas(f->arena, rows, &problem, f->alphas, f->count, w));
+    for (size_t k = 0; k < f->count; k++) {
+        lr_alpha_fit fit = {f->places[k], &problem, &rows->moments, &estimate, NULL};
+        bool solved = true;
+        problem.penalty.alpha = f->alphas[k];
+        for (size_t cell = 0; cell < cells; cell++) {
+            estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
+            solved &= !isnan(estimate.coefficients[cell].hi);
+        }
+        if (solved && !f->summary)
+            solved = lr_squared_errors(rows, &fit, work, estimate.residual_squares);
+        LR_TRY(solved ? f->job->visit(f->job->context, &fit) : fit_alone(f, fit.index));
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
+                            const lr_reduction *summary, const lr_alphas *job) {
+    fitter f = {arena, training, summary, job, .count = 0};
+    f.places = lr_take(arena, job->count, sizeof(size_t));
+    f.alphas = lr_take(arena, job->count, sizeof(double));
+    LR_TRY(arena->status);
+    lr_plan plan;
+    LR_TRY(lr_plan_fit(training, &plan));
+    const bool shares =
+        summary || (job->count > 1 && training->data.design.absorbed.count == 0 &&
+                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
+    for (size_t k = 0; k < job->count; k++) {
+        if (!shares || job->alphas[k] == 0) {
+            LR_TRY(summary ? solve_unpenalised(&f, k) : fit_alone(&f, k));
+            continue;
+        }
+        f.places[f.count] = k;
+        f.alphas[f.count++] = job->alphas[k];
+    }
+    if (f.count == 0)
+        return LINREG_OK;
+    return plan.method->iterate ? lr_follow_path(arena, training, plan, summary, f.alphas, f.count,
+                                                 visit_estimate, &f)
+                                : solve_together(&f, plan.form);
+}
