@@ -40,6 +40,7 @@
 #include "linreg/matrix.h"
 #include "linreg/model.h"
 #include "linreg/options.h"
+#include "linreg/path.h"
 #include "linreg/score.h"
 #include "linreg/status.h"
 #include "linreg/stream.h"

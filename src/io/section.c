@@ -2,15 +2,25 @@
 
 #include "io/covariance_section.h"
 #include "io/origins_section.h"
+#include "io/penalty_section.h"
 #include "io/robust_section.h"
 #include "io/table_sections.h"
 
 #include <string.h>
 
-const lr_section *const lr_problem_sections[] = {
-    &lr_targets_section, &lr_roles_section,       &lr_missing_section, &lr_indexes_section,
-    &lr_learnt_section,  &lr_formula_section,     &lr_origins_section, &lr_covariance_section,
-    &lr_loss_section,    &lr_constraints_section, &lr_comment_section, NULL};
+const lr_section *const lr_problem_sections[] = {&lr_targets_section,
+                                                 &lr_roles_section,
+                                                 &lr_missing_section,
+                                                 &lr_indexes_section,
+                                                 &lr_learnt_section,
+                                                 &lr_formula_section,
+                                                 &lr_origins_section,
+                                                 &lr_covariance_section,
+                                                 &lr_loss_section,
+                                                 &lr_constraints_section,
+                                                 &lr_comment_section,
+                                                 &lr_penalty_section,
+                                                 NULL};
 
 enum {
     TAG_BYTES = 4,

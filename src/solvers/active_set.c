@@ -284,7 +284,7 @@ static double reduced_violation(const lr_active_set *a, size_t j, bool independe
     return fabs(lr_violation(a->lasso, j, product));
 }
 
-/* Lets in a block of the worst violators, or if none of those stays, the worst whose violation is
+/* Lets in a block of the worst violators, or if none of those moves, the worst whose violation is
    more than rounding. Returns whether any entered. */
 static bool enter_violators(lr_active_set *a) {
     lr_lasso *lasso = a->lasso;
@@ -297,12 +297,15 @@ static bool enter_violators(lr_active_set *a) {
     }
     qsort(a->candidates, count, sizeof(candidate), larger_first);
     const size_t before = a->members.count, width = a->careful ? 0 : lr_min(count, a->block.cols);
+    double were[WIDEST_BLOCK];
     if (width > 0)
         append_block(a, a->candidates, width);
+    for (size_t b = 0; b < width; b++)
+        were[b] = lasso->point->w[a->candidates[b].feature];
     if (a->members.count > before)
         minimise(a);
     for (size_t b = 0; b < width; b++)
-        if (a->is_member[a->candidates[b].feature] || a->members.count < before)
+        if (lasso->point->w[a->candidates[b].feature] != were[b] || a->members.count != before)
             return true;
     for (size_t b = 0; b < count && goes_on(a); b++) {
         const size_t j = a->candidates[b].feature;

@@ -1,10 +1,11 @@
 #include "step/estimate.h"
 
 /* The factor of both parts of a penalty, on the sum of squares with scaled weights. */
-static double strength(const lr_penalty *penalty, const lr_moments *moments) {
+static double strength(const lr_penalty *penalty, const lr_moments *moments, size_t feature) {
     const lr_moments *original = moments->original ? moments->original : moments;
     const double rows = original->weight * (moments->weight_scale / original->weight_scale);
-    return penalty->alpha * (penalty->kind == LR_PENALTY_RIDGE ? moments->weight_scale : rows);
+    return penalty->alpha * lr_penalty_factor(penalty, feature) *
+           (penalty->kind == LR_PENALTY_RIDGE ? moments->weight_scale : rows);
 }
 
 /* What the penalty sees of a coefficient of 1 in scaled units, but for the target's scale. */
@@ -22,7 +23,7 @@ double lr_ridge_factor(const lr_problem *problem, const lr_moments *moments, siz
     const double per_unit = unit(problem, moments, feature);
     if (penalty->alpha == 0 || penalty->l1_ratio == 1 || per_unit == 0)
         return 0;
-    return strength(penalty, moments) * (1 - penalty->l1_ratio) * per_unit * per_unit;
+    return strength(penalty, moments, feature) * (1 - penalty->l1_ratio) * per_unit * per_unit;
 }
 
 double lr_lasso_factor(const lr_problem *problem, const lr_moments *moments, size_t feature,
@@ -31,7 +32,7 @@ double lr_lasso_factor(const lr_problem *problem, const lr_moments *moments, siz
     const double per_unit = unit(problem, moments, feature);
     if (!lr_has_l1(penalty) || per_unit == 0)
         return 0;
-    return strength(penalty, moments) * penalty->l1_ratio * per_unit *
+    return strength(penalty, moments, feature) * penalty->l1_ratio * per_unit *
            moments->columns[moments->features + target].scale;
 }
 

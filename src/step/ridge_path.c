@@ -17,7 +17,7 @@
 /* An anchor serves alphas within this factor of it, so at most 4 digits are lost. */
 static const double reach = 1e4;
 
-/* Where the bound on the relative error passes this, lr_solve() decides the rank at each alpha. */
+/* Where the bound on the relative error passes this, the rank must be decided at each alpha. */
 static const double most_doubt = 1e-5;
 
 enum {
@@ -170,39 +170,19 @@ static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_ma
     LR_TRY(arena->status);
     if (features == 0 || rows.rows == 0)
         return LINREG_OK;
+    const bool tall = alphas->reduction->factor.rows == features;
     for (size_t j = 0; j < features; j++) {
         const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
+        const bool is_free = lr_penalty_factor(&alphas->problem.penalty, j) == 0;
         roots[j] = varies ? sqrt(lr_ridge_factor(&alphas->problem, moments, j)) : 1;
-        if (!isnormal(roots[j]))
+        if (!isnormal(roots[j]) && !(tall && is_free))
             return LINREG_OK;
     }
-    const bool tall = alphas->reduction->factor.rows == features;
     LR_TRY(tall ? solve_tall(arena, alphas, rows, roots, w, solved)
                 : solve_wide(arena, alphas, rows, roots, w, solved));
     for (size_t k = 0; *solved && k < alphas->count; k++)
         lr_mat_copy(lr_cols(w, k * targets, targets),
                     lr_cols(coefficients, alphas->members[k] * targets, targets));
-    return LINREG_OK;
-}
-
-/* A penalty just above the rounding of dependent features leaves their split to that rounding. */
-static bool needs_refinement(const lr_solution *solution, size_t target) {
-    return lr_is_penalised(&solution->system.problem->penalty) && !solution->settled &&
-           solution->digits[target] < 7;
-}
-
-static linreg_status solve_alone(lr_arena *arena, const lr_reduction *reduction, lr_problem problem,
-                                 double alpha, lr_mat w) {
-    problem.penalty.alpha = alpha;
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_solution solution;
-    LR_TRY(lr_solve(arena, reduction, &problem, &solution));
-    for (size_t target = 0; target < w.cols; target++)
-        for (size_t j = 0; j < w.rows; j++)
-            lr_col(w, target)[j] = needs_refinement(&solution, target)
-                                       ? NAN
-                                       : solution.estimate.coefficients[j + target * w.rows].hi;
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
@@ -234,18 +214,18 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
     next.members = lr_take(arena, count, sizeof(size_t));
     next.ratios = lr_take(arena, count, sizeof(double));
     LR_TRY(arena->status);
-    double done = -1;
+    double done = 0;
     for (size_t left = count; left > 0; left -= next.count) {
         done = gather(alphas, count, done, &next);
         const lr_mark mark = lr_arena_mark(arena);
         bool solved = false;
-        if (next.count >= FEWEST_ALPHAS && done > 0 && problem->rank_tolerance == 0 &&
+        if (next.count >= FEWEST_ALPHAS && problem->rank_tolerance == 0 &&
             !lr_needs_active_set(&next.problem))
             LR_TRY(solve_together(arena, &next, coefficients, &solved));
         lr_arena_rewind(arena, mark);
         for (size_t k = 0; !solved && k < next.count; k++)
-            LR_TRY(solve_alone(arena, reduction, *problem, alphas[next.members[k]],
-                               lr_cols(coefficients, next.members[k] * targets, targets)));
+            lr_kernels()->fill(NAN, lr_col(coefficients, next.members[k] * targets),
+                               coefficients.rows * targets);
     }
     lr_arena_rewind(arena, start);
     return LINREG_OK;

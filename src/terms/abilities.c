@@ -201,5 +201,9 @@ linreg_status lr_check_problem(const lr_problem *problem) {
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "the bounds and equalities are for %zu features, but the model has %zu",
                        constraints->features, problem->design.features);
+    if (problem->penalty.factors && problem->penalty.features != problem->design.features)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "there are %zu penalty factors, but the model has %zu features",
+                       problem->penalty.features, problem->design.features);
     return lr_check_abilities(lr_abilities_of(problem));
 }

@@ -46,7 +46,8 @@ static size_t comment_bytes(const lr_problem *problem) {
 }
 
 size_t lr_problem_size(const lr_problem *problem) {
-    return constraint_bytes(problem) + comment_bytes(problem) + lr_design_size(&problem->design);
+    return constraint_bytes(problem) + problem->penalty.features * sizeof(double) +
+           comment_bytes(problem) + lr_design_size(&problem->design);
 }
 
 lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
@@ -54,9 +55,13 @@ lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
     lr_problem copy = *problem;
     if (problem->constraints.values)
         copy.constraints.values = memcpy(memory, problem->constraints.values, bytes);
+    char *next = (char *)memory + bytes;
+    const size_t factor_bytes = problem->penalty.features * sizeof(double);
+    if (problem->penalty.factors)
+        copy.penalty.factors = memcpy(next, problem->penalty.factors, factor_bytes);
+    next += factor_bytes;
     if (problem->comment)
-        copy.comment =
-            memcpy((char *)memory + bytes, problem->comment, strlen(problem->comment) + 1);
-    copy.design = lr_design_copy(&problem->design, (char *)memory + bytes + comment_bytes(problem));
+        copy.comment = memcpy(next, problem->comment, strlen(problem->comment) + 1);
+    copy.design = lr_design_copy(&problem->design, next + comment_bytes(problem));
     return copy;
 }

@@ -18,7 +18,15 @@ typedef struct {
     lr_penalty_kind kind;
     double alpha, l1_ratio;
     bool standardize;
+    /* NULL, or what multiplies each feature's alpha. Options own it, and other problems borrow it.
+     */
+    double *factors;
+    size_t features; /* as the caller counted them; lr_check_problem() compares */
 } lr_penalty;
+
+static inline double lr_penalty_factor(const lr_penalty *penalty, size_t feature) {
+    return penalty->factors ? penalty->factors[feature] : 1;
+}
 
 static inline bool lr_is_penalised(const lr_penalty *penalty) {
     return penalty->alpha > 0;

@@ -1,5 +1,5 @@
-/* The lasso's path and its cross-validation, against glmnet if RSCRIPT names an Rscript that has it,
-   and scikit-learn if PYTHON names an interpreter that has it. All take the same 100 alphas. */
+/* The lasso's path and its cross-validation, against glmnet if RSCRIPT names an Rscript that has
+   it, and scikit-learn if PYTHON names an interpreter that has it. All take the same 100 alphas. */
 #include "base/random.h"
 #include "choices.h"
 #include "contenders.h"
@@ -31,7 +31,8 @@ static void set_targets(problem *data, uint64_t *state) {
     linreg_model *truth;
     for (size_t j = 0; j < data->cols; j += 1 + (data->cols - 1) / EFFECTS)
         w[j] = normal(state);
-    check(linreg_model_from_coefficients(NULL, w, data->cols, &(double){0}, 1, &truth));
+    check(
+        linreg_model_from_coefficients(linreg_vector(w, data->cols), linreg_none(), NULL, &truth));
     check(linreg_predict(truth, x_of(data), data->y, data->rows));
     for (size_t i = 0; i < data->rows; i++)
         squares += data->y[i] * data->y[i];
@@ -41,7 +42,8 @@ static void set_targets(problem *data, uint64_t *state) {
     free(w);
 }
 
-/* Wide data has each column correlated 0.9 with its neighbour. Sparse data has 0.2% of its cells. */
+/* Wide data has each column correlated 0.9 with its neighbour. Sparse data has 0.2% of its cells.
+ */
 static problem make_problem(shape size, layout order) {
     const double shared = size.cols > size.rows ? 0.9 : 0;
     const size_t entries = order == SPARSE ? 1 + (size.cols - 1) / 500 : size.cols;
@@ -112,8 +114,8 @@ static void write_problem(const problem *data, FILE *file) {
     fwrite(data->y, sizeof(double), data->rows, file);
     fwrite(data->x, sizeof(double), cells, file);
     for (size_t k = 0; sparse && k < cells + data->rows + 1; k++)
-        fwrite(&(double){k < cells ? data->columns[k] : data->row_starts[k - cells]}, sizeof(double),
-               1, file);
+        fwrite(&(double){k < cells ? data->columns[k] : data->row_starts[k - cells]},
+               sizeof(double), 1, file);
     free(folds);
 }
 
@@ -125,7 +127,8 @@ typedef struct {
 static void race_peer(const peer *other, const problem *data, double our_seconds,
                       const double *ours_found) {
     char name[] = "/tmp/linreg-path-XXXXXX", line[64 * ALPHAS] = "", *end = line;
-    const int handle = getenv(other->interpreter) && wants_contender(other->name) ? mkstemp(name) : -1;
+    const int handle =
+        getenv(other->interpreter) && wants_contender(other->name) ? mkstemp(name) : -1;
     FILE *file = handle < 0 ? NULL : fdopen(handle, "wb");
     if (!file)
         return;
@@ -133,7 +136,8 @@ static void race_peer(const peer *other, const problem *data, double our_seconds
     fclose(file);
     setenv("BENCH_PEERS", BENCH_PEERS_SCRIPT, 1);
     setenv("BENCH_PATH", name, 1);
-    FILE *reply = popen(other->command, "r"); /* NOLINT(cert-env33-c): it is fixed, and quotes paths */
+    FILE *reply =
+        popen(other->command, "r"); /* NOLINT(cert-env33-c): it is fixed, and quotes paths */
     const bool answered = reply && fgets(line, sizeof line, reply);
     if (reply)
         pclose(reply);
@@ -164,7 +168,8 @@ static void race_job(const char *job, shape size, layout order) {
     for (size_t k = 1; k < ALPHAS; k++) /* down to glmnet's own last */
         alphas[k] = alphas[0] * pow(size.cols > size.rows ? 1e-2 : 1e-4, (double)k / (ALPHAS - 1));
     for (int round = 0; round < 3 && !(round > 0 && seconds > 1); round++)
-        seconds = fmin(seconds, best_time(&(contender){"", is_path ? fit_path : validate, NULL}, &data, found));
+        seconds = fmin(seconds, best_time(&(contender){"", is_path ? fit_path : validate, NULL},
+                                          &data, found));
     printf("| %zu x %zu, %s", size.rows, size.cols, layouts[order]);
     if (is_path)
         printf(", %zu features at last", judge_path(data, found));
@@ -182,12 +187,14 @@ static void race_job(const char *job, shape size, layout order) {
 static void race_jobs(const char *job, const char *title, const char *figure) {
     static const shape usual[] = {{100000, 100}, {1000, 5000}, {20000, 50000}, {0, 0}};
     printf("\n### %s\n\n| data | who | time | least %s | worst difference from ours |\n"
-           "| --- | --- | --- | --- | --- |\n", title, figure);
+           "| --- | --- | --- | --- | --- |\n",
+           title, figure);
     check(linreg_options_new(&options));
     check(linreg_options_set_elastic_net(options, 0, 1));
     for (const shape *size = chosen_shapes(usual); size->rows; size++)
         for (layout order = ROW_MAJOR; order <= SPARSE; order++)
-            if ((order == SPARSE) == (size->cols > 10000) && (order == SPARSE || wants_data(*size, order)))
+            if ((order == SPARSE) == (size->cols > 10000) &&
+                (order == SPARSE || wants_data(*size, order)))
                 race_job(job, *size, order);
     linreg_options_free(options);
     linreg_batch_free(path);

@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "infer/distributions.h"
+#include "run/path/fits.h"
 #include "terms/names.h"
 
 #include <linreg/model.h>
@@ -80,6 +81,7 @@ void linreg_batch_free(linreg_batch *batch) {
     for (size_t k = 0; batch && batch->kept && k < batch->fits * batch->problem.targets; k++)
         if (batch->kept[k].target == 0)
             linreg_model_free(batch->kept[k].model);
+    lr_path_fits_free(batch ? batch->path : NULL);
     free(batch);
 }
 

@@ -49,8 +49,9 @@ struct linreg_batch {
 
     /* The caller counts one rolling fit for each row, but rows with the same window share one. */
     size_t count;
-    size_t *fit_of_row; /* NULL where they share none, and are in the same order */
-    bool *opens_unit;   /* for each rolling fit, whether it is its unit's first; else NULL */
+    size_t *fit_of_row;        /* NULL where they share none, and are in the same order */
+    bool *opens_unit;          /* for each rolling fit, whether it is its unit's first; else NULL */
+    struct lr_path_fits *path; /* what a path keeps of its fits; else NULL */
 };
 
 /* What a batch is made for. Only the first three are needed. */

@@ -29,6 +29,8 @@ static bool suits_tiles(const lr_problem *problem, lr_abilities abilities, const
                                LR_WITH(NO_COVARIANCE) | LR_WITH(HC0) | LR_WITH(HC1) |
                                (plain_lags ? LR_WITH(NEWEY_WEST) : 0);
     const size_t features = problem->design.features;
+    if (problem->penalty.factors)
+        return false;
     if (abilities & ~taken || features <= NARROW || features > MOST_TILE_FEATURES)
         return !(abilities & ~taken) && features <= NARROW;
     double reads = 0;

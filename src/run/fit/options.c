@@ -67,6 +67,7 @@ void linreg_options_free(linreg_options *options) {
     free(options->formula);
     free(options->feature_names);
     free(options->problem.constraints.values);
+    free(options->problem.penalty.factors);
     free(options->controls.start.values);
     free(options);
 }
@@ -100,7 +101,9 @@ static linreg_status set_penalty(linreg_options *options, lr_penalty_kind kind, 
     LR_TRY(lr_check_range("alpha", alpha, 0, INFINITY));
     LR_TRY(lr_check_range("l1_ratio", l1_ratio, 0, 1));
     lr_penalty *penalty = &options->problem.penalty;
-    *penalty = (lr_penalty){kind, alpha, l1_ratio, penalty->standardize};
+    penalty->kind = kind;
+    penalty->alpha = alpha;
+    penalty->l1_ratio = l1_ratio;
     return LINREG_OK;
 }
 

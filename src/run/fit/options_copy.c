@@ -4,6 +4,7 @@
 
 #include <linreg/constraints.h>
 #include <linreg/file.h>
+#include <linreg/path.h>
 #include <linreg/table.h>
 
 /* A column whose levels were found, or are a formula's truth values, goes back to how it was
@@ -34,6 +35,7 @@ static linreg_status copy_problem(const lr_problem *problem, linreg_options *opt
     const lr_design *design = &problem->design;
     options->problem = *problem;
     options->problem.constraints = (lr_constraints){0};
+    options->problem.penalty.factors = NULL;
     options->problem.design = (lr_design){.degree = design->degree,
                                           .intercept = design->intercept || design->says_intercept,
                                           .skip_missing = design->skip_missing};
@@ -48,6 +50,8 @@ static linreg_status copy_problem(const lr_problem *problem, linreg_options *opt
     LR_TRY(linreg_options_set_comment(options, problem->comment));
     LR_TRY(linreg_options_set_folds(options, design->index_names[LR_FOLD]));
     LR_TRY(lr_keep_formula(options, design->formula));
+    LR_TRY(linreg_options_set_penalty_factors(options, problem->penalty.factors,
+                                              problem->penalty.features));
     return copy_constraints(&problem->constraints, options);
 }
 

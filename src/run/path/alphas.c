@@ -106,8 +106,7 @@ typedef struct {
     double *alphas;
 } fitter;
 
-static linreg_status visit_model(const fitter *f, size_t index, linreg_model *model) {
-    lr_alpha_fit fit = {index, &model->problem, .model = model};
+static linreg_status visit(const fitter *f, lr_alpha_fit fit) {
     const linreg_status status = f->job->visit(f->job->context, &fit);
     linreg_model_free(fit.model);
     return status;
@@ -121,7 +120,7 @@ static linreg_status fit_alone(const fitter *f, size_t index) {
     training.problem.penalty.alpha = f->job->alphas[index];
     linreg_model *model;
     LR_TRY(lr_fit_from_origins(f->arena, &training, &model));
-    LR_TRY(visit_model(f, index, model));
+    LR_TRY(visit(f, (lr_alpha_fit){index, .model = model}));
     lr_arena_rewind(f->arena, mark);
     return LINREG_OK;
 }
@@ -129,27 +128,34 @@ static linreg_status fit_alone(const fitter *f, size_t index) {
 static linreg_status visit_estimate(void *context, size_t place, const lr_problem *problem,
                                     const lr_moments *moments, const lr_estimate *estimate) {
     const fitter *f = context;
-    lr_alpha_fit fit = {f->places[place], problem, moments, estimate, NULL};
-    return f->job->visit(f->job->context, &fit);
+    return visit(f, (lr_alpha_fit){f->places[place], problem, moments, estimate, NULL});
 }
 
-/* Without a penalty, only a model knows the levels that it can't predict at. */
-static linreg_status solve_unpenalised(const fitter *f, size_t index) {
+/* A penalty just above the rounding of dependent features leaves their split to that rounding. */
+static bool needs_refinement(const lr_solution *solution) {
+    bool has_digits = true;
+    for (size_t target = 0; target < solution->system.problem->targets; target++)
+        has_digits &= !(solution->digits[target] < 7);
+    return lr_is_penalised(&solution->system.problem->penalty) && !solution->settled && !has_digits;
+}
+
+/* Solves one alpha from a reduction. A model knows the rank, the active bounds and the levels that
+   it can't predict at. A summary's fit is only scored, which needs just the last of those. */
+static linreg_status solve_alone(const fitter *f, const lr_reduction *rows, size_t index) {
     const lr_mark mark = lr_arena_mark(f->arena);
     lr_problem problem = f->training->problem;
-    problem.penalty.alpha = 0;
+    problem.penalty.alpha = f->job->alphas[index];
     lr_solution solution;
-    linreg_model *model = NULL;
-    LR_TRY(lr_solve(f->arena, f->summary, &problem, &solution));
-    if (!problem.design.plain)
-        LR_TRY(lr_model_of_solution(&solution, &model));
-    lr_alpha_fit fit = {index, &problem, &f->summary->moments, &solution.estimate, NULL};
-    if (model && model->empty_cells) {
-        LR_TRY(visit_model(f, index, model));
-    } else {
-        linreg_model_free(model);
-        LR_TRY(f->job->visit(f->job->context, &fit));
+    LR_TRY(lr_solve(f->arena, rows, &problem, &solution));
+    lr_alpha_fit fit = {index, &problem, &rows->moments, &solution.estimate, NULL};
+    if (needs_refinement(&solution))
+        return fit_alone(f, index);
+    if (!f->summary || !problem.design.plain) {
+        LR_TRY(lr_model_of_solution(&solution, &fit.model));
+        fit.model->skipped = f->training->data.skipped;
+        fit.estimate = f->summary && !fit.model->empty_cells ? fit.estimate : NULL;
     }
+    LR_TRY(visit(f, fit));
     lr_arena_rewind(f->arena, mark);
     return LINREG_OK;
 }
@@ -176,9 +182,12 @@ static linreg_status solve_together(fitter *f, lr_form form) {
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
             solved &= !isnan(estimate.coefficients[cell].hi);
         }
-        if (solved && !f->summary)
-            solved = lr_squared_errors(rows, &fit, work, estimate.residual_squares);
-        LR_TRY(solved ? f->job->visit(f->job->context, &fit) : fit_alone(f, fit.index));
+        if (!solved)
+            LR_TRY(solve_alone(f, rows, fit.index));
+        else if (f->summary || lr_squared_errors(rows, &fit, work, estimate.residual_squares))
+            LR_TRY(visit(f, fit));
+        else
+            LR_TRY(fit_alone(f, fit.index));
     }
     return LINREG_OK;
 }
@@ -196,7 +205,7 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                     (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
     for (size_t k = 0; k < job->count; k++) {
         if (!shares || job->alphas[k] == 0) {
-            LR_TRY(summary ? solve_unpenalised(&f, k) : fit_alone(&f, k));
+            LR_TRY(summary ? solve_alone(&f, summary, k) : fit_alone(&f, k));
             continue;
         }
         f.places[f.count] = k;

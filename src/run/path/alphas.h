@@ -13,7 +13,7 @@ linreg_status lr_check_alphas(const linreg_options *options, const char *name, c
 linreg_status lr_take_largest_alpha(const double *alphas, size_t count, lr_problem *problem);
 
 /* The fit at alphas[index]. Where the alphas share their work it is an estimate, and all estimates
-   have the same moments. Otherwise it is a model, which the visitor may take by setting it to NULL.
+   have the same moments. Otherwise it is a model. Whatever `model` holds after the visit is freed.
  */
 typedef struct {
     size_t index;

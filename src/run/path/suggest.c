@@ -1,13 +1,14 @@
 /* Suggesting alphas. Features in different units feel a penalty at different alphas, so the range
    runs from where the largest is all but removed to where the smallest is all but free. */
 
-#include "run/fit/plan.h"
-#include "run/fit/training.h"
+#include "base/crew.h"
 #include "run/path/alphas.h"
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
 #include <linreg/validation.h>
+
+#include <float.h>
 
 /* Below, the penalty's alpha is 1, since its factors are proportional to that. */
 
@@ -20,6 +21,10 @@ typedef struct {
 static double unit_length(const lr_operator *op, size_t j) {
     const lr_column *column = &op->moments.columns[j];
     return fmax(op->lengths[j], sqrt(op->moments.weight) * (column->most - column->least) / 6);
+}
+
+static bool is_penalised(const lr_operator *op, const lr_problem *problem, size_t j) {
+    return op->lengths[j] > 0 && lr_penalty_factor(&problem->penalty, j) > 0;
 }
 
 /* Lowers the end of a range, unless that would be past what a double holds. */
@@ -38,7 +43,7 @@ static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem)
     double sum = 0, count = 0, most = 0;
     alpha_range range = {0, INFINITY};
     for (size_t j = 0; j < op->moments.features; j++)
-        if (op->lengths[j] > 0) {
+        if (is_penalised(op, problem, j)) {
             const double halving = halving_alpha(op, problem, j, op->lengths[j]);
             sum += halving;
             count++;
@@ -59,12 +64,12 @@ static void add_target_range(const lr_operator *op, const lr_problem *problem, s
     const double *gradient = lr_col(op->at_zero, target);
     double steepest = 0, its_unit = 0;
     for (size_t j = 0; j < op->moments.features; j++)
-        if (op->lengths[j] > 0 && fabs(gradient[j]) / op->lengths[j] > steepest) {
+        if (is_penalised(op, problem, j) && fabs(gradient[j]) / op->lengths[j] > steepest) {
             steepest = fabs(gradient[j]) / op->lengths[j];
             its_unit = unit_length(op, j) / lr_lasso_factor(problem, &op->moments, j, target);
         }
     for (size_t j = 0; j < op->moments.features; j++)
-        if (op->lengths[j] > 0) {
+        if (is_penalised(op, problem, j)) {
             const double lasso = lr_lasso_factor(problem, &op->moments, j, target);
             range->first = fmax(range->first, fabs(gradient[j]) / lasso);
             const double unit = unit_length(op, j) / lasso;
@@ -82,6 +87,33 @@ static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem)
     return range;
 }
 
+/* The path starts from the fit of the features that have no penalty, so its gradient takes the
+   place of that at 0. */
+static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr_operator *op) {
+    const lr_column *columns = op->moments.columns;
+    const size_t features = op->moments.features;
+    size_t free = 0;
+    for (size_t j = 0; j < features; j++)
+        free += op->lengths[j] > 0 && !is_penalised(op, &training.problem, j);
+    if (free == 0 || !lr_has_l1(&training.problem.penalty))
+        return LINREG_OK;
+    double *w = lr_take(arena, features, sizeof *w);
+    LR_TRY(arena->status);
+    linreg_model *model;
+    training.problem.penalty.alpha = DBL_MAX;
+    training.controls.iterations = 0;
+    training.controls.tolerance = 0;
+    LR_TRY(lr_fit(arena, &training, &model));
+    for (size_t target = 0; target < op->moments.targets; target++) {
+        for (size_t j = 0; j < features; j++)
+            w[j] = lr_unscale(model->coefficients[target * features + j],
+                              columns[features + target].scale, columns[j].scale);
+        lr_operator_gradient(op, target, w, lr_col(op->at_zero, target));
+    }
+    linreg_model_free(model);
+    return op->pulse.status;
+}
+
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
     lr_problem *problem = &training->problem;
     if (problem->design.absorbed.count > 0)
@@ -95,6 +127,7 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
     LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
                             &training->controls.run, &op));
+    LR_TRY(fit_free_features(arena, *training, &op));
     const alpha_range range =
         lr_has_l1(&problem->penalty) ? lasso_range(&op, problem) : ridge_range(&op, problem);
     if (!isnormal(range.first) || !isnormal(range.last))
@@ -111,6 +144,7 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
 linreg_status linreg_suggest_alphas(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
                                     const linreg_options *options, double *alphas, size_t count) {
     LR_HOLD_FLOATS();
+    LR_KEEP_THREADS();
     LR_TRY(lr_check_alphas(options, "alphas", alphas, count));
     LR_ARENA(arena);
     lr_training training;

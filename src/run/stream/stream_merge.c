@@ -22,6 +22,9 @@ static bool same_column(const lr_design *a, const lr_design *b, size_t column) {
 static bool same_penalty(const lr_penalty *a, const lr_penalty *b) {
     if (!lr_is_penalised(a) && !lr_is_penalised(b))
         return true;
+    for (size_t j = 0; j < lr_max(a->features, b->features); j++)
+        if ((j < a->features ? a->factors[j] : 1) != (j < b->features ? b->factors[j] : 1))
+            return false;
     return a->kind == b->kind && a->alpha == b->alpha && a->l1_ratio == b->l1_ratio &&
            a->standardize == b->standardize;
 }

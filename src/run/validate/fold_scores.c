@@ -108,11 +108,11 @@ static linreg_status wait_for_rows(folder *f, const lr_alpha_fit *fit) {
 static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
     folder *f = context;
     const linreg_metric metric = f->cv->metric;
-    if (!(fit->model ? fit->model->converged : fit->estimate->converged)) {
+    if (!(fit->estimate ? fit->estimate->converged : fit->model->converged)) {
         f->cv->unconverged[fit->index] = true;
         return LINREG_OK;
     }
-    if (fit->model)
+    if (!fit->estimate)
         return score_rows(f, fit->model, &fit->index, 1);
     const bool is_squared =
         metric == LINREG_METRIC_MSE || metric == LINREG_METRIC_RMSE || metric == LINREG_METRIC_R2;

@@ -1,6 +1,7 @@
 /* The calls that cross-validate, and the choice of an alpha. */
 #include "run/validate/validation.h"
 
+#include "base/crew.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
 
@@ -103,6 +104,7 @@ linreg_status linreg_validate(linreg_metric metric, size_t folds, linreg_matrix 
                               linreg_matrix weights, const linreg_options *options,
                               const double *alphas, size_t count, linreg_validation **validation) {
     LR_HOLD_FLOATS();
+    LR_KEEP_THREADS();
     LR_REQUIRE(validation);
     *validation = NULL;
     LR_ARENA(arena);
@@ -156,6 +158,7 @@ linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_m
                                     linreg_matrix y, linreg_matrix weights,
                                     const linreg_options *options, double *out) {
     LR_HOLD_FLOATS();
+    LR_KEEP_THREADS();
     LR_REQUIRE(out);
     LR_ARENA(arena);
     const double *alpha = &lr_options_or_defaults(options)->problem.penalty.alpha;
@@ -169,6 +172,7 @@ linreg_status linreg_cross_validate_alphas(linreg_metric metric, size_t folds, l
                                            const linreg_options *options, const double *alphas,
                                            double *scores, size_t count, size_t *best) {
     LR_HOLD_FLOATS();
+    LR_KEEP_THREADS();
     LR_REQUIRE(alphas);
     LR_TRY(lr_check_alphas(options, "scores", scores, count));
     LR_ARENA(arena);
