@@ -58,10 +58,7 @@ struct lr_active_set {
 
 /* The factor. */
 
-/* Counts work on consecutive cells, which are read four times as fast as a sparse column's. */
-static void count_dense(const lr_active_set *a, size_t cells) {
-    lr_pulse_add(&a->lasso->op->pulse, a->lasso->op->vectors.starts ? cells / 4 : cells);
-}
+static void count_work(const lr_active_set *a, size_t cells) { lr_pulse_add(&a->lasso->op->pulse, cells); }
 
 static bool goes_on(const lr_active_set *a) {
     return a->lasso->op->pulse.status == LINREG_OK && a->members.count < a->r.rows;
@@ -70,7 +67,7 @@ static bool goes_on(const lr_active_set *a) {
 /* v = (R^T R)^-1 v */
 static void solve(const lr_active_set *a, double *v) {
     const lr_mat r = lr_part(a->r, 0, 0, a->members.count, a->members.count);
-    count_dense(a, r.rows * r.rows);
+    count_work(a, r.rows * r.rows);
     lr_forward_solve(r, v);
     lr_back_solve(r, v);
 }
@@ -90,7 +87,7 @@ static void remove_member(lr_active_set *a, size_t place) {
     double *cosines = a->shares, *sines = a->step;
     a->is_member[a->members.features[place]] = false;
     a->members.count--;
-    count_dense(a, (a->members.count - place) * a->members.count);
+    count_work(a, (a->members.count - place) * a->members.count);
     for (size_t k = place; k < a->members.count; k++) {
         const double *from = lr_col(a->r, k + 1);
         double *to = lr_col(a->r, k), upper = from[place];
@@ -124,8 +121,7 @@ static void substitute(const lr_active_set *a, size_t i, size_t first, size_t en
         const double product = lr_vector_dot(columns, j, lr_col(a->block, b));
         column[i] = (product - lr_kernels()->dot(above, column, i)) / above[i];
     }
-    lr_pulse_add(&a->lasso->op->pulse, (end - first) * lr_vector_cells(columns, j) / 2);
-    count_dense(a, (end - first) * i / 2);
+    count_work(a, (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
 }
 
 static double squared_length(const lr_active_set *a, size_t j) {
@@ -467,7 +463,7 @@ double lr_active_set_cost(const lr_active_set *method, const lr_lasso *lasso) {
     const double members = (double)lr_min(count, most_needed(lasso->search));
     const double entries = fdim(members, (double)known);
     const double exits = known > 0 ? (double)(method->members.count - known) : 0;
-    const double triangle = members * members / (lasso->op->vectors.starts ? 16 : 4);
+    const double triangle = members * members / 4;
     const double columns = (double)cells * members / (double)lr_max(count, 1);
     return members < MOST_MEMBERS ? entries * (columns / 2 + (double)lasso->op->vectors.length) +
                                         (entries + 2 * exits) * triangle

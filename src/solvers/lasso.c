@@ -227,9 +227,7 @@ static void descend(solver *s, target *t) {
 /* The choice between the two. */
 
 static linreg_status iterate(void *context, lr_search_point *point) {
-    enum {
-        SAVINGS_KEPT = 4 /* so that the active-set method soon gives way once it costs more */
-    };
+    
     solver *s = context;
     target *t = &s->targets[point->target];
     lr_lasso *lasso = &t->lasso;
@@ -251,7 +249,7 @@ static linreg_status iterate(void *context, lr_search_point *point) {
     LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
     const double cost = (double)(pulse->cells - before), saved = t->passes * pass;
     /* A run that failed has to wait for as long again. */
-    t->credit = point->converged ? fmin(t->credit + saved - cost, SAVINGS_KEPT * saved) : -cost;
+    t->credit = point->converged ? t->credit + saved - cost : -cost;
     t->checked = pulse->cells;
     return LINREG_OK;
 }
@@ -293,7 +291,8 @@ static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     lr_lasso_screen(
         lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
     t->checked = lasso->op->pulse.cells;
-    if (!moved) {
+ t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
+ if (!moved) {
         lr_lasso_measure(lasso);
         return LINREG_OK;
     }

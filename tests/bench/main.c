@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const char *const peers[] = {"dsyrk",        "dgels",  "dgelsd", "GSL",
-                                    "scikit-learn", "oneDAL", "fixest"};
+                                    "scikit-learn", "oneDAL", "fixest", "glmnet"};
 
 enum {
     MOST_SECTIONS = 32,

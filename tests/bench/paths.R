@@ -1,4 +1,4 @@
-# Times glmnet for paths.c, which describes the file. The arguments are that file, "path" or
+# Times glmnet 5 for paths.c, which describes the file. The arguments are that file, "path" or
 # "folds", and glmnet's threshold. It prints the least seconds, and each alpha's objective or MSE.
 suppressMessages(library(glmnet))
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -16,16 +16,16 @@ x <- if (head[3] == 2) {
 } else {
   matrix(x, rows, head[2], byrow = head[3] == 0)
 }
-threshold <- as.numeric(arguments[3])
+glmnet.control(thresh = as.numeric(arguments[3]), maxit = 1e7)
 
 least <- Inf
 spent <- 0
 while (spent < 1) {
   seconds <- system.time({
     fit <- if (arguments[2] == "path") {
-      glmnet(x, y, lambda = alphas, standardize = FALSE, thresh = threshold, maxit = 1e7)
+      glmnet(x, y, lambda = alphas, standardize = FALSE)
     } else {
-      cv.glmnet(x, y, lambda = alphas, foldid = folds, standardize = FALSE, thresh = threshold)
+      cv.glmnet(x, y, lambda = alphas, foldid = folds, standardize = FALSE)
     }
   })[["elapsed"]]
   least <- min(least, seconds)

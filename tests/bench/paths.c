@@ -151,7 +151,7 @@ static void race_peer(const peer *other, const problem *data, double our_seconds
     }
     if (answered)
         printf("| | %s | %.3f s (%.2fx) | %.10g | %.1e |\n", other->name, seconds,
-               seconds / our_seconds, least, worst);
+               seconds / our_seconds, least, worst); fflush(stdout);
 }
 
 static void race_job(const char *job, shape size, layout order) {
@@ -159,7 +159,7 @@ static void race_job(const char *job, shape size, layout order) {
 #define PEER_SCRIPT(name) " \"${BENCH_PEERS%/*}/" name "\" \"$BENCH_PATH\" $BENCH_JOB"
     static const peer peers[] = {
         {"glmnet", "RSCRIPT", "\"$RSCRIPT\"" PEER_SCRIPT("paths.R") " 1e-7"},
-        {"tight glmnet", "RSCRIPT", "\"$RSCRIPT\"" PEER_SCRIPT("paths.R") " 1e-12"},
+        {"glmnet at 1e-12", "RSCRIPT", "\"$RSCRIPT\"" PEER_SCRIPT("paths.R") " 1e-12"},
         {"scikit-learn", "PYTHON", "\"$PYTHON\"" PEER_SCRIPT("paths.py")}};
     const bool is_path = job[0] == 'p';
     problem data = make_problem(size, order);
