@@ -30,6 +30,8 @@ static double at_rounded_means(const lr_estimate *estimate, const lr_moments *mo
         intercept = false; /* so nothing is measured from the means */
     }
     for (size_t j = 0; j < moments->features; j++) {
+        if (w[j].hi == 0)
+            continue;
         const lr_dd mean = moments->columns[j].mean;
         if (intercept)
             sum.lo -= w[j].hi * mean.lo;
@@ -49,6 +51,9 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
     for (size_t j = 0; j < features; j++) {
         const lr_column *column = &moments->columns[j];
         const double w = estimate->coefficients[target * features + j].hi;
+        model->coefficients[target * features + j] = 0;
+        if (w == 0)
+            continue;
         offsets += fabs(w * column->mean.hi);
         spreads += fabs(w * column->norm);
         const double coefficient = lr_unscale(w, column->scale, scale) + 0.0; /* turns -0 into 0 */
@@ -76,17 +81,23 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
     return LINREG_OK;
 }
 
+linreg_status lr_model_take_estimate(const lr_moments *moments, const lr_estimate *estimate,
+                                     linreg_model *model) {
+    model->iterations = estimate->iterations;
+    model->converged = estimate->converged;
+    model->centred = false;
+    for (size_t target = 0; target < moments->targets; target++)
+        LR_TRY(describe_target(moments, estimate, target, model));
+    return LINREG_OK;
+}
+
 static linreg_status describe_estimate(const lr_moments *moments, const lr_estimate *estimate,
                                        linreg_model *model) {
     model->method = estimate->method;
     model->figures = lr_figures_of(&model->problem, model->method);
-    model->iterations = estimate->iterations;
-    model->converged = estimate->converged;
     model->condition = NAN;
     describe_training(moments, model);
-    for (size_t target = 0; target < moments->targets; target++)
-        LR_TRY(describe_target(moments, estimate, target, model));
-    return LINREG_OK;
+    return lr_model_take_estimate(moments, estimate, model);
 }
 
 linreg_status lr_model_of_estimate(const lr_problem *problem, const lr_moments *moments,

@@ -58,7 +58,9 @@ struct lr_active_set {
 
 /* The factor. */
 
-static void count_work(const lr_active_set *a, size_t cells) { lr_pulse_add(&a->lasso->op->pulse, cells); }
+static void count_work(const lr_active_set *a, size_t cells) {
+    lr_pulse_add(&a->lasso->op->pulse, cells);
+}
 
 static bool goes_on(const lr_active_set *a) {
     return a->lasso->op->pulse.status == LINREG_OK && a->members.count < a->r.rows;
@@ -121,7 +123,8 @@ static void substitute(const lr_active_set *a, size_t i, size_t first, size_t en
         const double product = lr_vector_dot(columns, j, lr_col(a->block, b));
         column[i] = (product - lr_kernels()->dot(above, column, i)) / above[i];
     }
-    count_work(a, (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
+    count_work(a,
+               (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
 }
 
 static double squared_length(const lr_active_set *a, size_t j) {

@@ -31,10 +31,9 @@ typedef struct {
     lr_lasso lasso;
     double *factors;  /* the L1 factors at the first alpha */
     double *previous; /* the answer at the alpha before the last */
-    /* In cells read: what descent has cost, less what the active-set method has beyond what it
-       saved; and the count when the other features were last checked. */
+    /* In cells read: what descent has cost of late, less what the active-set method has beyond what
+     * it saved. */
     double credit;
-    uint64_t checked;
     /* How often descent has read the working set at this alpha, or at the last that it had. */
     double passes;
 } target;
@@ -193,7 +192,7 @@ static void extrapolate(solver *s, target *t) {
 }
 
 static double cells_of(const lr_vectors *columns, lr_subset subset) {
-    size_t cells = 1;
+    size_t cells = 1 + columns->length;
     for (size_t k = 0; k < subset.count; k++)
         cells += 1 + lr_vector_cells(columns, subset.features[k]);
     return (double)cells;
@@ -202,24 +201,22 @@ static double cells_of(const lr_vectors *columns, lr_subset subset) {
 /* Early iterations take few conjugate steps, because the active set is still changing. A working
    set that is slow to settle may be the wrong one, so the others are also checked whenever that
    would add only a small share to the work. */
-static void descend(solver *s, target *t) {
+static void descend(solver *s, lr_lasso *lasso) {
     enum {
         WORK_A_CHECK = 16
     };
-    lr_lasso *lasso = &t->lasso;
-    const lr_vectors *columns = &lasso->op->vectors;
     const size_t age = lr_min(lasso->search->iterations + 1, OLDEST);
-    const size_t all = columns->starts ? columns->starts[columns->count] + columns->count
-                                       : columns->count * columns->length;
+
     sweep(lasso);
     const bool settled = polish(s, lasso, 8 * age + age * age / 2);
-    const bool overdue = (lasso->op->pulse.cells - t->checked) / WORK_A_CHECK > all;
+    const bool overdue =
+        (lasso->op->pulse.cells - lasso->checked) / WORK_A_CHECK > lr_lasso_cells(lasso);
     if (!settled && !overdue)
         return;
     const bool allowed = lr_check_working(lasso);
     if (!allowed && !overdue)
         return;
-    t->checked = lasso->op->pulse.cells;
+
     if (lr_check_others(lasso) && allowed)
         lr_lasso_accept(lasso);
 }
@@ -227,12 +224,11 @@ static void descend(solver *s, target *t) {
 /* The choice between the two. */
 
 static linreg_status iterate(void *context, lr_search_point *point) {
-    
+
     solver *s = context;
     target *t = &s->targets[point->target];
     lr_lasso *lasso = &t->lasso;
-    const lr_pulse *pulse = &lasso->op->pulse;
-    const uint64_t before = pulse->cells;
+    const uint64_t before = lasso->op->pulse.cells - lasso->checking;
     const double pass = cells_of(&lasso->op->vectors, lasso->working);
     const bool is_first = lasso->search->iterations == 0;
     const bool factors = t->credit > lr_active_set_cost(s->active_set, lasso);
@@ -240,17 +236,19 @@ static linreg_status iterate(void *context, lr_search_point *point) {
         extrapolate(s, t);
     for (size_t k = 0; is_first && k < lasso->working.count; k++)
         t->previous[lasso->working.features[k]] = lasso->point->w[lasso->working.features[k]];
-    if (!factors) {
-        descend(s, t);
-        t->credit += (double)(pulse->cells - before);
-        t->passes = (is_first ? 0 : t->passes) + (double)(pulse->cells - before) / pass;
-        return LINREG_OK;
+    if (factors)
+        LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
+    else
+        descend(s, lasso);
+    /* Both check the other features alike. An active-set run that failed waits for as long again.
+     */
+    const double cost = (double)(lasso->op->pulse.cells - lasso->checking - before);
+    if (factors) {
+        t->credit = point->converged ? t->credit + t->passes * pass - cost : -cost;
+    } else {
+        t->credit += cost;
+        t->passes = (is_first ? 0 : t->passes) + cost / pass;
     }
-    LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
-    const double cost = (double)(pulse->cells - before), saved = t->passes * pass;
-    /* A run that failed has to wait for as long again. */
-    t->credit = point->converged ? t->credit + saved - cost : -cost;
-    t->checked = pulse->cells;
     return LINREG_OK;
 }
 
@@ -290,9 +288,9 @@ static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     LR_TRY(set_factors(s, t, &moved));
     lr_lasso_screen(
         lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
-    t->checked = lasso->op->pulse.cells;
- t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
- if (!moved) {
+
+    t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
+    if (!moved) {
         lr_lasso_measure(lasso);
         return LINREG_OK;
     }

@@ -16,6 +16,8 @@
      residuals within sqrt(e P / 8) of each other, that price is at most 3 e P / 8. */
 #include "solvers/optimality.h"
 
+#include "linalg/linalg.h"
+
 #include <float.h>
 
 /* Beside the gap, the default meets this tolerance, which matters to nearly dependent features. */
@@ -71,7 +73,19 @@ linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, size_t tar
     lasso->working.features = lr_take(arena, search->features, sizeof(size_t));
     lasso->slacks = lr_take(arena, search->features, sizeof(double));
     lasso->allowed = lr_take(arena, search->features, sizeof(double));
+    lasso->errors = lr_take(arena, search->features, sizeof(double));
+    lasso->norms = lr_take_zeros(arena, search->features, sizeof(double));
+    lasso->checked_residual = lr_take_zeros(arena, search->op->vectors.length, sizeof(double));
     LR_TRY(arena->status);
+    const lr_vectors *columns = &search->op->vectors;
+    for (size_t j = 0; j < search->features; j++) {
+        lasso->errors[j] = INFINITY;
+        if (!columns->starts)
+            lasso->norms[j] = search->op->lengths[j];
+        else
+            for (size_t k = columns->starts[j]; k < columns->starts[j + 1]; k++)
+                lasso->norms[j] += fabs(columns->values[k]);
+    }
     set_slacks(lasso);
     set_bounds(lasso);
     return LINREG_OK;
@@ -135,38 +149,105 @@ void lr_lasso_measure(lr_lasso *lasso) {
     }
 }
 
-/* Sets a feature's gradient, and returns the size of its violation. */
-static inline double check(const lr_lasso *lasso, size_t j) {
-    const lr_vectors *columns = &lasso->op->vectors;
-    if (!lr_pulse_add(&lasso->op->pulse, 1 + lr_vector_cells(columns, j)))
-        return INFINITY;
-    lasso->point->gradient[j] = lr_vector_dot(columns, j, lasso->residual);
-    return fabs(lr_violation(lasso, j, lasso->point->gradient[j]));
+typedef struct {
+    const lr_lasso *lasso;
+    const size_t *features;
+    size_t count, task_features;
+} products;
+
+static void multiply(void *context, size_t task, size_t worker, size_t slot) {
+    const products *job = context;
+    const lr_vectors columns = job->lasso->op->vectors;
+    const size_t first = task * job->task_features,
+                 end = lr_min(first + job->task_features, job->count);
+    (void)worker;
+    (void)slot;
+    for (size_t k = first; k < end; k++)
+        job->lasso->point->gradient[job->features[k]] =
+            lr_vector_dot(&columns, job->features[k], job->lasso->residual);
+}
+
+/* Sets some features' gradients. Memory limits this, so it goes faster on several threads. */
+static void find_gradient(const lr_lasso *lasso, const size_t *features, size_t count) {
+    enum {
+        TASK_CELLS = 1 << 16,
+        TASKS_A_WORKER = 2,
+        TASKS_A_REPORT = 128
+    };
+    lr_pulse *pulse = &lasso->op->pulse;
+    const size_t cells = 1 + lr_lasso_cells(lasso) / lr_max(lasso->search->features, 1);
+    products job = {lasso, .task_features = 1 + TASK_CELLS / cells};
+    for (size_t first = 0; first < count && pulse->status == LINREG_OK; first += job.count) {
+        job.features = features + first;
+        job.count = lr_min(count - first, TASKS_A_REPORT * job.task_features);
+        const size_t tasks = lr_divide_up(job.count, job.task_features);
+        const size_t most = lr_min(lr_max(tasks / TASKS_A_WORKER, 1), LR_MOST_WORKERS);
+        (void)lr_parallel(
+            &(lr_loop){tasks, lr_min(pulse->run->threads, most), multiply, .context = &job}, NULL);
+        lr_pulse_add(pulse, job.count * cells);
+    }
 }
 
 bool lr_check_working(lr_lasso *lasso) {
     bool allowed = true;
     lr_operator_centre(lasso->op, lasso->residual);
     lr_lasso_measure(lasso);
+    find_gradient(lasso, lasso->working.features, lasso->working.count);
     for (size_t k = 0; k < lasso->working.count; k++) {
         const size_t j = lasso->working.features[k];
-        allowed &= check(lasso, j) <= lasso->allowed[j];
+        allowed &= fabs(lr_violation(lasso, j, lasso->point->gradient[j])) <= lasso->allowed[j];
     }
     return allowed;
+}
+
+/* How far the residual has moved since the last call. A dense column's product with it has changed
+   by at most their two lengths, and a sparse one's by the sum of its sizes times the largest move.
+ */
+static double residual_move(const lr_lasso *lasso) {
+    const lr_vectors *columns = &lasso->op->vectors;
+    double *move = lasso->checked_residual, largest = 0;
+    lr_kernels()->axpy(-1, lasso->residual, move, columns->length);
+    for (size_t i = 0; columns->starts && i < columns->length; i++)
+        largest = larger(largest, fabs(move[i]));
+    const double size = columns->starts ? largest : lr_norm(move, columns->length);
+    memcpy(move, lasso->residual, columns->length * sizeof(double));
+    return size;
+}
+
+/* Lists the features outside the working set whose gradients may have reached their L1 factors. */
+static size_t list_doubtful(const lr_lasso *lasso, size_t *list) {
+    const double move = residual_move(lasso), *gradient = lasso->point->gradient;
+    size_t count = 0;
+    for (size_t j = 0, k = 0; j < lasso->search->features; j++) {
+        if (k < lasso->working.count && lasso->working.features[k] == j) {
+            lasso->errors[j] = INFINITY;
+            k++;
+            continue;
+        }
+        const double error = lasso->errors[j] + lasso->norms[j] * move;
+        const bool is_doubtful = !(fabs(gradient[j]) + error < lasso->kinks[j].lasso);
+        lasso->errors[j] = is_doubtful ? 0 : error;
+        list[count] = j;
+        count += is_doubtful;
+    }
+    return count;
 }
 
 bool lr_check_others(lr_lasso *lasso) {
     /* Features within a tenth of entering join the violators, so that this is seldom repeated. */
     const double margin = 0.9;
     const double residual = sqrt(lasso->point->squares), root = sqrt(lasso->op->moments.weight);
+    const uint64_t before = lasso->op->pulse.cells;
+    size_t *others = lasso->working.features + lasso->working.count; /* there is just room */
+    const size_t count = list_doubtful(lasso, others);
+    find_gradient(lasso, others, count);
+    lasso->checked = lasso->op->pulse.cells;
+    lasso->checking += lasso->checked - before;
     bool allowed = true;
-    for (size_t j = 0, k = 0; j < lasso->search->features; j++) {
-        if (k < lasso->working.count && lasso->working.features[k] == j) {
-            k++;
-            continue;
-        }
-        const double violation = check(lasso, j);
-        allowed &= violation == 0 || violation <= allowance(lasso, j, residual, root);
+    for (size_t k = 0; k < count; k++) {
+        const double violation =
+            fabs(lr_violation(lasso, others[k], lasso->point->gradient[others[k]]));
+        allowed &= violation == 0 || violation <= allowance(lasso, others[k], residual, root);
     }
     if (!allowed) {
         lr_lasso_screen(lasso, margin);

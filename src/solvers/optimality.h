@@ -24,7 +24,13 @@ typedef struct {
     struct {
         double noise, relative, share; /* see lr_lasso_measure() */
     } limits;
+    /* For each other feature: a bound on its gradient's error at the residual that was last
+       checked, and how fast that grows as the residual moves. */
+    double *errors, *norms, *checked_residual;
     double *scratch; /* as long as the residual; targets share it */
+    /* In cells read: when the other features were last checked, and what all such checks have cost.
+     */
+    uint64_t checked, checking;
 } lr_lasso;
 
 /* Sets the bounds and the slacks, and leaves the L1 factors to the caller. It borrows from the
@@ -58,6 +64,13 @@ static inline double lr_violation(const lr_lasso *lasso, size_t j, double produc
     return (excess > 0 ? w < kinks.upper : w > kinks.lower) && !isinf(kinks.lasso) ? excess : 0;
 }
 
+/* How many cells all the columns have. */
+static inline size_t lr_lasso_cells(const lr_lasso *lasso) {
+    const lr_vectors *columns = &lasso->op->vectors;
+    return columns->starts ? columns->starts[columns->count]
+                           : columns->count * columns->length / (columns->triangular ? 2 : 1);
+}
+
 /* Makes the working set of the features between kinks, and those that would leave one if their L1
    factors were only `share` of what they are. */
 void lr_lasso_screen(lr_lasso *lasso, double share);
@@ -69,8 +82,8 @@ void lr_lasso_measure(lr_lasso *lasso);
    allowed. */
 bool lr_check_working(lr_lasso *lasso);
 
-/* After that, sets the gradient of all the others, and returns the same for them. If not, they join
-   the working set. */
+/* After that, returns the same for all the others, and if not lets them join the working set. It
+ * leaves a gradient as it was where a bound shows that it can be no violation. */
 bool lr_check_others(lr_lasso *lasso);
 
 /* For a point whose violations are all allowed: says that it has converged, unless the running

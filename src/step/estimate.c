@@ -57,6 +57,8 @@ lr_dd lr_estimate_at(const lr_estimate *estimate, const lr_moments *moments, boo
         intercept = false; /* so nothing is measured from the means */
     }
     for (size_t j = 0; j < features; j++) {
+        if (w[j].hi == 0)
+            continue;
         lr_dd distance = lr_dd_of(point ? point[j] : 0);
         if (intercept)
             distance = lr_dd_subtract(distance, moments->columns[j].mean);

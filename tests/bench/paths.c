@@ -151,7 +151,8 @@ static void race_peer(const peer *other, const problem *data, double our_seconds
     }
     if (answered)
         printf("| | %s | %.3f s (%.2fx) | %.10g | %.1e |\n", other->name, seconds,
-               seconds / our_seconds, least, worst); fflush(stdout);
+               seconds / our_seconds, least, worst);
+    fflush(stdout);
 }
 
 static void race_job(const char *job, shape size, layout order) {

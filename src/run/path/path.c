@@ -8,24 +8,29 @@
 typedef struct {
     lr_arena *arena;
     linreg_batch *batch;
+    linreg_model *latest; /* of the estimates, which all share its names and moments */
 } path;
 
 static linreg_status put_fit(void *context, lr_alpha_fit *fit) {
-    const path *job = context;
-    linreg_batch *batch = job->batch;
-    if (fit->estimate)
-        LR_TRY(lr_model_of_fit(fit, &fit->model));
-
-    LR_TRY(lr_keep_path_fit(batch->path, fit, fit->model));
-    return lr_batch_put_model(job->arena, batch, fit->index, NULL, &fit->model);
+    path *job = context;
+    linreg_model **model = fit->estimate ? &job->latest : &fit->model;
+    if (fit->estimate) {
+        LR_TRY(*model ? lr_model_take_estimate(fit->moments, fit->estimate, *model)
+                      : lr_model_of_fit(fit, model));
+        (*model)->problem.penalty.alpha = fit->problem->penalty.alpha;
+    }
+    LR_TRY(lr_keep_path_fit(job->batch->path, fit, *model));
+    return lr_batch_put_model(job->arena, job->batch, fit->index, NULL, model);
 }
 
 static linreg_status fill(lr_arena *arena, const lr_training *training, const double *alphas,
                           linreg_batch *batch) {
-
+    path job = {arena, batch, NULL};
     LR_TRY(lr_path_fits_new(&batch->problem, training->data.skipped, batch->count, &batch->path));
-    return lr_fit_alphas(arena, training, NULL,
-                         &(lr_alphas){alphas, batch->count, put_fit, NULL, &(path){arena, batch}});
+    const linreg_status status = lr_fit_alphas(
+        arena, training, NULL, &(lr_alphas){alphas, batch->count, put_fit, NULL, &job});
+    linreg_model_free(job.latest);
+    return status;
 }
 
 linreg_status linreg_fit_path(linreg_matrix x, linreg_matrix y, linreg_matrix weights,
