@@ -9,7 +9,7 @@
 #include "solvers/sparse_products.h"
 #include "solvers/vectors.h"
 #include "step/method.h"
-#include "summary/reduction.h"
+#include "summary/reduce.h"
 
 /* In place of a target: b = 0. */
 #define LR_NO_TARGET SIZE_MAX

@@ -4,7 +4,7 @@
 
 #include "step/estimate.h"
 #include "step/method.h"
-#include "summary/reduction.h"
+#include "summary/reduce.h"
 
 /* Sees the answer at alphas[index], which it must not keep. A failure ends the path. */
 typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_problem *problem,
