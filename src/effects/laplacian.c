@@ -10,7 +10,8 @@
    and as a preconditioner it takes some dozens of steps however poorly the graph is mixed. That is
    the method of Gao, Kyng and Spielman, "Robust and Practical Solution of Laplacian Equations by
    Approximate Elimination" (2023). Here the groups go first, and then the nodes in the order of
-   their first degrees. Each column other than the largest has a graph of its own. */
+   their first degrees. Each constant other than the groups' has a graph of its own, and a
+   slope has only its diagonal. */
 #include "effects/laplacian.h"
 
 #include "base/random.h"
@@ -97,8 +98,11 @@ static double sample_tree(elimination *job) {
     return job->later[0];
 }
 
-static void eliminate_group(elimination *job, const lr_cells *cells, size_t group) {
+static void eliminate_group(elimination *job, const lr_panel *panel, size_t group) {
+    const lr_panel_cells *cells = &panel->cells;
     for (size_t k = 0; k < cells->others; k++) {
+        if (lr_is_slope(&panel->terms[lr_other_term(panel, k)]))
+            continue;
         job->degree = 0;
         for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++)
             add_to_star(job, (edge){cells->weights[cell], cells->nodes[cell * cells->others + k]});
@@ -131,7 +135,7 @@ static linreg_status eliminate_node(elimination *job, lr_pivot *pivot) {
 
 /* Sorts the nodes by degree, which the star has room for. Ties are broken at random, since a chain
    that is eliminated from one end gathers its errors. */
-static void order_nodes(elimination *job, const lr_cells *cells, lr_laplacian *factor) {
+static void order_nodes(elimination *job, const lr_panel_cells *cells, lr_laplacian *factor) {
     for (size_t node = 0; node < factor->count; node++)
         job->star[node] = (edge){(double)(lr_random(&job->seed) >> 32) * 0x1p-32, (uint32_t)node};
     for (size_t group = 0; group < cells->groups; group++) {
@@ -149,7 +153,7 @@ static void order_nodes(elimination *job, const lr_cells *cells, lr_laplacian *f
 
 linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr_run *run,
                                 lr_laplacian *factor) {
-    const lr_cells *cells = &panel->cells;
+    const lr_panel_cells *cells = &panel->cells;
     const size_t nodes = panel->first_group, total = cells->groups + nodes;
     *factor = (lr_laplacian){nodes, lr_take(arena, nodes, sizeof(lr_pivot))};
     elimination job = {.arena = arena, .freed = none};
@@ -163,11 +167,17 @@ linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr
     order_nodes(&job, cells, factor);
     for (size_t done = 0; done < total; done++) {
         if (done < cells->groups)
-            eliminate_group(&job, cells, done);
+            eliminate_group(&job, panel, done);
         else
             LR_TRY(eliminate_node(&job, &factor->pivots[done - cells->groups]));
         if (done % REPORT_EVERY == 0)
             LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, total));
+    }
+    for (size_t k = 0; k < cells->others; k++) {
+        const size_t term = lr_other_term(panel, k), first = panel->firsts[term];
+        for (size_t level = 0;
+             lr_is_slope(&panel->terms[term]) && level < panel->terms[term].levels; level++)
+            factor->pivots[job.turns[first + level]].inverse = panel->diagonal[first + level];
     }
     return LINREG_OK;
 }

@@ -1,18 +1,72 @@
 /* The normal equations of the indicators alone, for several columns at once.
 
-   1. The groups' block is diagonal, so their means eliminate it exactly. With one absorbed column
-      that is all.
+   1. The groups' part is block diagonal, so each group's own fit, which without slopes is its mean,
+      eliminates it exactly. With one absorbed column that is all.
    2. What is left for the other nodes is the Schur complement S, which for two columns is a graph's
       Laplacian. It is never formed: a product with it takes each group's mean from its cells.
    3. Conjugate gradients solve with S, preconditioned by its diagonal. On a well-mixed panel each
       step gains a digit or two. If they are slow, they start again with the approximate Cholesky
-      factor of laplacian.c.
+      factor of laplacian.c, and go back if that doesn't pay for its cost.
    4. Each group's mean loses what the other nodes explain. */
 #include "effects/projection.h"
 
 enum {
-    MOST_DIAGONAL_STEPS = 48
+    MOST_DIAGONAL_STEPS = 48,
+    TRIAL_STEPS = 8, /* before a preconditioner is judged */
+    FACTOR_COST = 3, /* of a step with the factor, in steps with the diagonal */
+    CELLS_A_TASK = 1 << 16,
+    MOST_TASKS = 16
 };
+
+/* One of the kernels on the cells, over all the groups, on several threads where that pays. */
+typedef struct {
+    const lr_panel_cells *cells;
+    size_t stride, length; /* of a table for the nodes that are no groups */
+    size_t tasks, workers;
+    double *slots; /* such a table for each; NULL where the tasks can add straight to `out` */
+    void (*kernel)(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
+                   double *out);
+    double *in, *out;
+} cell_pass;
+
+/* A task has a whole table of its own to clear and add up, so it must have many more cells. */
+static linreg_status plan_pass(lr_arena *arena, const lr_projection *projection, size_t stride,
+                               cell_pass *pass) {
+    const lr_panel_cells *cells = &projection->panel->cells;
+    const size_t nodes = projection->panel->first_group;
+    const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
+    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
+    *pass = (cell_pass){cells, stride, nodes * stride, tasks,
+                        .workers = lr_min(projection->run->threads, tasks)};
+    if (tasks > 1)
+        pass->slots = lr_take(arena, lr_loop_slots(pass->workers), pass->length * sizeof(double));
+    return arena->status;
+}
+
+static void work(void *context, size_t task, size_t worker, size_t slot) {
+    const cell_pass *pass = context;
+    const size_t groups = pass->cells->groups, each = lr_divide_up(groups, pass->tasks);
+    double *out = pass->slots
+                      ? memset(pass->slots + slot * pass->length, 0, pass->length * sizeof(double))
+                      : pass->out;
+    (void)worker;
+    pass->kernel(pass->cells, task * each, lr_min((task + 1) * each, groups),
+                 (lr_by_level){pass->in, pass->stride}, out);
+}
+
+static void collect(void *context, size_t slot) {
+    const cell_pass *pass = context;
+    if (pass->slots)
+        lr_kernels()->axpy(1, pass->slots + slot * pass->length, pass->out, pass->length);
+}
+
+/* With no callback, it can't be cancelled. */
+static void run_pass(cell_pass pass, double *in, double *out) {
+    pass.in = in;
+    pass.out = out;
+    (void)lr_parallel(
+        &(lr_loop){pass.tasks, pass.workers, work, collect, &pass, LINREG_STAGE_REDUCE}, NULL);
+}
 
 /* The state of one column's iteration. Sizes are squared lengths of fitted values. */
 typedef struct {
@@ -24,6 +78,7 @@ typedef struct {
 
 typedef struct {
     lr_projection *projection;
+    cell_pass schur;
     size_t stride, length;  /* length = nodes x stride */
     double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
     double *dots, *factors; /* for each column */
@@ -37,15 +92,20 @@ static void dot_columns(const solver *job, const double *a, const double *b) {
             dots[j] += a[row + j] * b[row + j];
 }
 
+static bool uses_factor(const lr_projection *projection) {
+    return projection->factor.pivots && !projection->diagonal_only;
+}
+
 /* Makes the next direction from the residual. */
 static void turn(const solver *job) {
     const lr_laplacian *factor = &job->projection->factor;
+    const bool factored = uses_factor(job->projection);
     for (size_t row = 0, node = 0; row < job->length; row += job->stride, node++) {
-        const double scale = factor->pivots ? 1 : job->projection->panel->diagonal[node];
+        const double scale = factored ? 1 : job->projection->panel->diagonal[node];
         for (size_t j = row; j < row + job->stride; j++)
             job->q[j] = job->r[j] * scale;
     }
-    if (factor->pivots)
+    if (factored)
         lr_laplacian_solve(factor, (lr_by_level){job->q, job->stride});
     dot_columns(job, job->r, job->q);
     for (size_t j = 0; j < job->stride; j++) {
@@ -60,7 +120,7 @@ static void turn(const solver *job) {
 
 static void advance(const solver *job) {
     memset(job->q, 0, job->length * sizeof(double));
-    lr_add_to_nodes(&job->projection->pass, lr_level_kernels()->schur, job->p, job->q);
+    run_pass(job->schur, job->p, job->q);
     dot_columns(job, job->p, job->q);
     for (size_t j = 0; j < job->stride; j++) {
         progress *column = &job->columns[j];
@@ -94,7 +154,22 @@ static double review(const solver *job, double tolerance) {
     return worst;
 }
 
-/* Solves S x = b from x = 0, unless the diagonal proves too `*slow`. */
+/* Whether the other preconditioner should be tried, after so many steps have done this share of the
+   way. The factor knows only pairs of columns, and so can't help where three are to blame. */
+static bool is_slow(lr_projection *projection, size_t steps, double error, double done) {
+    if (projection->diagonal_only || (double)steps <= TRIAL_STEPS + done * MOST_DIAGONAL_STEPS)
+        return false;
+    const double rate = -log(error) / (double)steps;
+    if (!projection->factor.pivots) {
+        projection->diagonal_rate = rate;
+        return true;
+    }
+    projection->diagonal_only =
+        projection->panel->count > 2 && rate < FACTOR_COST * projection->diagonal_rate;
+    return projection->diagonal_only;
+}
+
+/* Solves S x = b from x = 0, unless the preconditioner proves too `*slow`. */
 static linreg_status iterate(solver *job, const double *b, const double *sizes, double tolerance,
                              bool *slow) {
     lr_projection *projection = job->projection;
@@ -109,7 +184,7 @@ static linreg_status iterate(solver *job, const double *b, const double *sizes, 
         if (error == 0 || projection->steps >= projection->most_steps)
             return LINREG_OK;
         const double done = fmax(log(error) / log(tolerance), 0);
-        *slow = !projection->factor.pivots && (double)steps > 8 + done * MOST_DIAGONAL_STEPS;
+        *slow = is_slow(projection, steps, error, done);
         if (*slow)
             return LINREG_OK;
         LR_TRY(lr_report(projection->run, (linreg_progress){LINREG_STAGE_REDUCE, done, 0, NAN}));
@@ -117,62 +192,108 @@ static linreg_status iterate(solver *job, const double *b, const double *sizes, 
     }
 }
 
-static linreg_status open_solver(lr_arena *arena, lr_projection *projection, solver *job) {
-    const size_t stride = projection->pass.stride, length = projection->pass.length;
-    *job = (solver){projection, stride, .length = length};
+static linreg_status open_solver(lr_arena *arena, lr_projection *projection, cell_pass pass,
+                                 solver *job) {
+    pass.kernel = lr_level_kernels()->schur;
+    *job = (solver){projection, pass, pass.stride, .length = pass.length};
     double **tables[] = {&job->x, &job->r, &job->p, &job->q};
     for (size_t k = 0; k < 4; k++)
-        *tables[k] = lr_take(arena, length, sizeof(double));
-    job->dots = lr_take(arena, stride, sizeof(double));
-    job->factors = lr_take(arena, stride, sizeof(double));
-    job->columns = lr_take(arena, stride, sizeof(progress));
+        *tables[k] = lr_take(arena, pass.length, sizeof(double));
+    job->dots = lr_take(arena, pass.stride, sizeof(double));
+    job->factors = lr_take(arena, pass.stride, sizeof(double));
+    job->columns = lr_take(arena, pass.stride, sizeof(progress));
     return arena->status;
 }
 
-/* Replaces the right side `b` by the solution, and adds what that explains to the squared sizes. */
-static linreg_status solve_others(lr_arena *arena, lr_projection *projection, double tolerance,
-                                  lr_by_level b, double *sizes) {
+/* products += a b^T, for two rows of a table. */
+static void add_outer(const double *a, const double *b, size_t stride, double *products) {
+    for (size_t j = 0; products && j < stride; j++)
+        for (size_t i = 0; i < stride; i++)
+            products[j * stride + i] += a[i] * b[j];
+}
+
+/* Replaces the right side `b` by the solution, and adds what that explains to the squared sizes and
+   to the products. */
+static linreg_status solve_others(lr_arena *arena, lr_projection *projection, cell_pass pass,
+                                  double tolerance, double *b, double *sizes, double *products) {
+    const lr_panel *panel = projection->panel;
     const lr_mark mark = lr_arena_mark(arena);
     solver job;
     bool slow = false;
-    LR_TRY(open_solver(arena, projection, &job));
-    LR_TRY(iterate(&job, b.values, sizes, tolerance, &slow));
-    if (!slow)
-        memcpy(b.values, job.x, job.length * sizeof(double));
-    for (size_t j = 0; !slow && j < b.stride; j++)
+    projection->diagonal_only |= lr_is_slope(&panel->terms[panel->largest]);
+    LR_TRY(open_solver(arena, projection, pass, &job));
+    LR_TRY(iterate(&job, b, sizes, tolerance, &slow));
+    for (size_t row = 0; !slow && row < job.length; row += job.stride) {
+        add_outer(b + row, job.x + row, job.stride, products);
+        memcpy(b + row, job.x + row, job.stride * sizeof(double));
+    }
+    for (size_t j = 0; !slow && j < job.stride; j++)
         sizes[j] = job.columns[j].explained + job.columns[j].residual;
     lr_arena_rewind(arena, mark);
     if (!slow)
         return LINREG_OK;
-    LR_TRY(lr_laplacian_init(arena, projection->panel, projection->run, &projection->factor));
-    return solve_others(arena, projection, tolerance, b, sizes);
+    if (!projection->factor.pivots)
+        LR_TRY(lr_laplacian_init(arena, panel, projection->run, &projection->factor));
+    return solve_others(arena, projection, pass, tolerance, b, sizes, products);
+}
+
+/* Replaces a group's sums by its own fit. `sums` is scratch for them. */
+static void fit_group(const lr_panel_cells *cells, size_t group, lr_by_level table, double *sums,
+                      double *sizes, double *products) {
+    const size_t block = cells->block, stride = table.stride;
+    for (size_t a = 0; a < block; a++)
+        memcpy(sums + a * stride, table.values + (a * cells->groups + group) * stride,
+               stride * sizeof(double));
+    for (size_t a = 0; a < block; a++) {
+        const double *inverse = cells->inverses + (group * block + a) * block;
+        double *restrict fit = table.values + (a * cells->groups + group) * stride;
+        for (size_t b = 0; b < block; b++)
+            for (size_t j = 0; j < stride; j++)
+                fit[j] = (b > 0 ? fit[j] : 0) + inverse[b] * sums[b * stride + j];
+        for (size_t j = 0; j < stride; j++)
+            sizes[j] += fit[j] * sums[a * stride + j];
+        add_outer(fit, sums + a * stride, stride, products);
+    }
 }
 
 linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
-                         lr_by_level sums, double *sizes) {
+                         lr_by_level sums, double *sizes, double *products) {
     const lr_panel *panel = projection->panel;
-    const lr_cells *cells = &panel->cells;
+    const lr_panel_cells *cells = &panel->cells;
     const lr_by_level means = {sums.values + panel->first_group * sums.stride, sums.stride};
+    double *scratch = lr_take(arena, cells->block, sums.stride * sizeof(double));
+    LR_TRY(arena->status);
     memset(sizes, 0, sums.stride * sizeof(double));
     memset(sums.values + panel->spare * sums.stride, 0, sums.stride * sizeof(double));
-    for (size_t group = 0; group < cells->groups; group++) {
-        double *restrict row = means.values + group * means.stride;
-        const double inverse = cells->inverses[group];
-        for (size_t j = 0; j < means.stride; j++) {
-            sizes[j] += row[j] * (row[j] * inverse);
-            row[j] *= inverse;
-        }
-    }
+    for (size_t group = 0; group < cells->groups; group++)
+        fit_group(cells, group, means, scratch, sizes, products);
     projection->reached = true;
     if (cells->others > 0) {
-        lr_cell_pass *pass = &projection->pass;
-        if (!pass->cells)
-            LR_TRY(lr_cell_pass_init(arena, panel, sums.stride, projection->run->threads, pass));
-        lr_add_to_nodes(pass, lr_level_kernels()->push_means, means.values, sums.values);
-        LR_TRY(solve_others(arena, projection, tolerance, sums, sizes));
-        lr_add_to_groups(pass, lr_level_kernels()->pull_means, sums.values, means.values);
+        cell_pass pass;
+        LR_TRY(plan_pass(arena, projection, sums.stride, &pass));
+        pass.kernel = lr_level_kernels()->push_means;
+        run_pass(pass, means.values, sums.values);
+        LR_TRY(solve_others(arena, projection, pass, tolerance, sums.values, sizes, products));
+        pass.kernel = lr_level_kernels()->pull_means;
+        pass.slots = NULL;
+        run_pass(pass, sums.values, means.values);
     }
     for (size_t j = 0; j < sums.stride; j++)
-        sizes[j] = sqrt(sizes[j]);
+        sizes[j] = sqrt(fmax(sizes[j], 0));
+    return LINREG_OK;
+}
+
+/* That part of a is a - x, where S x = S a. */
+linreg_status lr_project_to_null(lr_arena *arena, lr_projection *projection, double tolerance,
+                                 lr_by_level table) {
+    cell_pass pass;
+    LR_TRY(plan_pass(arena, projection, table.stride, &pass));
+    double *x = lr_take_zeros(arena, pass.length, sizeof(double));
+    double *sizes = lr_take_zeros(arena, table.stride, sizeof(double));
+    LR_TRY(arena->status);
+    pass.kernel = lr_level_kernels()->schur;
+    run_pass(pass, table.values, x);
+    LR_TRY(solve_others(arena, projection, pass, tolerance, x, sizes, NULL));
+    lr_kernels()->axpy(-1, x, table.values, pass.length);
     return LINREG_OK;
 }

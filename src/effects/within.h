@@ -1,46 +1,58 @@
-/* The *within* data: the features and targets less what the absorbed columns explain of them. It is
-   never stored. Each pass reads the caller's rows, and takes out the effects of their levels. */
+/* The *within* rows: the features and targets less what the absorbed terms explain of them. By the
+   theorem of Frisch, Waugh and Lovell, a fit to them has the coefficients and residuals of the
+   model with the indicators written out, under any penalty or constraint on the features.
+
+   They are a stage of the rows, and are never stored: each pass reads the caller's rows, and takes
+   out the effects of their levels. */
 #ifndef LR_WITHIN_H
 #define LR_WITHIN_H
 
 #include "effects/projection.h"
+#include "rows/stage.h"
 #include "rows/training.h"
 #include "summary/moments.h"
 
 typedef struct lr_within {
-    const lr_dataset *data;
-    lr_moments moments; /* of the data as it is */
-    lr_frame frame;     /* its scaled units, and shifts that are exact */
+    lr_stage stage;     /* its frame has the moments' scales, and shifts that are exact */
+    lr_dataset data;    /* without the stage */
+    lr_moments moments; /* of that */
     lr_panel panel;
     lr_projection projection;
     lr_by_level effects; /* of each node on each column, in the frame */
-    double *effects_low; /* NULL until they are refined */
+    double *effects_low; /* NULL unless they were refined */
     bool *explained;     /* the columns of which only rounding is left; they are read as 0 */
     double error;        /* a bound on that of the effects' fitted values, over a column's length */
-    lr_block block;      /* private */
+    lr_dd *kept; /* under a loss, from lr_keep_effects(): each node's effect, for each target */
+
 } lr_within;
 
-/* Measures the data and finds the effects in plain double, or fails at the first bad cell. The
-   result borrows the training and from the arena, and can't be moved. */
-linreg_status lr_within_init(lr_arena *arena, const lr_training *training, lr_within *within);
+/* Gives a training's rows the stage that takes out its absorbed effects, or fails at the first bad
+   cell. It does nothing if there are none, or if the rows have a stage. The stage borrows the
+   training's controls and from the arena. */
+linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training);
 
-/* Refines the effects in double-double, until they are right to far more than a double holds. */
-linreg_status lr_within_refine(lr_arena *arena, lr_within *within);
+/* The effects that a dataset's stage takes out; or NULL. */
+static inline lr_within *lr_within_of(const lr_dataset *data) {
+    return data->stage ? data->stage->within : NULL;
+}
 
 /* A column's length in the frame, before the effects are taken out. */
 double lr_within_length(const lr_within *within, size_t j);
 
-/* Turns a block that was read in the frame, and starts at a multiple of LR_PAD, into the within
-   data. block->low is used up, and becomes 0. `low` gets the low parts of all the columns, unless
-   it has no values. Any thread can call it. */
-void lr_within_take_out(const lr_within *within, lr_block *block, lr_mat low);
+/* Writes each node's effect on a target less the features times their coefficients, in the frame.
+   The coefficients are in the caller's units. With LINREG_NOWHERE the target is 0, with a scale
+   of 1. `out` has room for the nodes and then the features, which get the coefficients in the
+   frame. */
+void lr_combine_effects(const lr_within *within, const double *coefficients, size_t target,
+                        lr_dd *out);
 
-/* As lr_take_ids(), but without weights a column that is absorbed is not read again. */
-linreg_status lr_within_ids(lr_arena *arena, const lr_within *within, size_t column,
-                            uint32_t **ids);
+/* For a loss: moves the effects to those under other weights, one for each row. A row that is
+   present keeps at least 2^-100 of the largest. The rank and the moments stay as they were. */
+linreg_status lr_reweight_effects(lr_arena *arena, lr_within *within, const double *weights);
 
-/* The parameters that clustered errors count for the absorbed columns: their rank, less all but one
-   level of each that is nested in a cluster column. Those are the design's, as each row's level. */
-size_t lr_within_parameters(const lr_within *within, const uint32_t *const *clusters, size_t count);
+/* Then keeps the effects of a target's fit to the within rows, as those that its model will have.
+   Its intercept goes to the first constant. */
+linreg_status lr_keep_effects(lr_arena *arena, lr_within *within, size_t target,
+                              const double *coefficients, double intercept);
 
 #endif

@@ -3,7 +3,7 @@
    count includes the singletons of absorbed effects, whose scores are 0 whatever their y. */
 #include "infer/dependence.h"
 
-#include "effects/within.h"
+#include "effects/inference.h"
 #include "rows/panel.h"
 #include "rows/variables.h"
 #include "terms/covariance_kinds.h"
@@ -68,10 +68,10 @@ static double counted_rows(const lr_sample *sample) {
 static linreg_status find_group_factor(lr_arena *arena, const lr_sample *sample,
                                        const uint32_t *const *ids, size_t count,
                                        lr_dependence *dependence) {
-    (void)arena;
-    size_t parameters = sample->model->rank;
+    size_t parameters = 0;
     if (sample->within)
-        parameters = sample->model->factor.rows + lr_within_parameters(sample->within, ids, count);
+        LR_TRY(lr_absorbed_parameters(arena, sample->within, ids, count, NULL, &parameters));
+    parameters += sample->within ? sample->model->factor.rows : sample->model->rank;
     const double rows = counted_rows(sample), groups = (double)dependence->groups;
     dependence->factor *= groups / (groups - 1) * (rows - 1) / (rows - (double)parameters);
     return LINREG_OK;

@@ -19,7 +19,7 @@ static void frame_column(lr_sample *sample, size_t column, size_t j) {
 static linreg_status frame_within(lr_arena *arena, lr_sample *sample) {
     sample->data = *sample->whole;
     sample->y = sample->data.design.features + sample->target;
-    sample->frame = sample->within->frame;
+    sample->frame = lr_moments_frame(arena, &sample->within->moments, false);
     sample->lows = lr_take_zeros(arena, lr_dataset_width(&sample->data), sizeof(double));
     return arena->status;
 }
@@ -45,10 +45,8 @@ linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, 
 
 void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count) {
     (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
-    if (sample->within)
-        lr_within_take_out(sample->within, block, (lr_mat){0});
-    else
-        lr_block_round(block);
+
+    lr_block_round(block);
 }
 
 linreg_status lr_sample_report(const lr_sample *sample, size_t done) {

@@ -15,18 +15,27 @@ typedef struct {
     uint32_t *const *lists;
     size_t count, first;
     size_t length; /* of the lists, so that later rows can be fetched; or 0 */
+    /* NULL, or for each list NULL or a factor for each row, which makes its effects slopes. */
+    double *const *values;
 } lr_row_levels;
 
-/* The rows of a panel, sorted into groups. A *cell* stands for rows of one group that have the same
-   levels, or *nodes*, in each of the other columns. One with over half of its group's weight comes
-   first. */
+enum {
+    LR_MOST_BLOCK = 16 /* effects of one level: its constant and its slopes */
+};
+
+/* The rows of a panel, sorted into groups. Each group has a block of effects of its own, which lie
+   `groups` apart in a table. A *cell* stands for rows of one group that have the same levels, or
+   *nodes*, in each of the other terms, and the same values. Without slopes, one with over half of
+   its group's weight comes first. */
 typedef struct {
-    size_t groups, others;
-    size_t *starts;   /* each group's first cell, then the end */
-    uint32_t *nodes;  /* `others` for each cell */
-    double *weights;  /* of each cell */
-    double *inverses; /* of each group's weight, or 0 if it has no rows */
-} lr_cells;
+    size_t groups, block, others;
+    size_t *starts;  /* each group's first cell, then the end */
+    uint32_t *nodes; /* `others` for each cell */
+    double *weights; /* of each cell */
+    /* NULL without slopes; or for each cell the values of the others, then those of the block. */
+    double *values;
+    double *inverses; /* a generalised inverse of each group's block x block Gram matrix */
+} lr_panel_cells;
 
 /* An edge of a graph, seen from its other end. */
 typedef struct {
@@ -53,15 +62,17 @@ typedef struct {
     void (*gather)(const lr_edge *edges, size_t count, lr_by_level table, double *row);
 
     /* The next three work on the groups from `first` up to `end`. Let t be the sum of the rows of
-       `in` at a cell's nodes. */
+       `in` at a cell's nodes. With slopes each row is multiplied by its value, and a group's "mean"
+       is the least-squares fit of its block. */
 
     /* Adds weight * (t - the group's mean of t) to `out`, at each cell's nodes. */
-    void (*schur)(const lr_cells *cells, size_t first, size_t end, lr_by_level in, double *out);
+    void (*schur)(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
+                  double *out);
     /* Takes weight * the group's row of `means` from `out`, at each cell's nodes. */
-    void (*push_means)(const lr_cells *cells, size_t first, size_t end, lr_by_level means,
+    void (*push_means)(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level means,
                        double *out);
     /* Takes each group's mean of t from its row of `out`. */
-    void (*pull_means)(const lr_cells *cells, size_t first, size_t end, lr_by_level in,
+    void (*pull_means)(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
                        double *out);
 } lr_level_set;
 

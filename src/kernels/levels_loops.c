@@ -19,6 +19,11 @@ INLINE void fetch_rows(lr_by_level table, lr_row_levels levels, size_t i) {
     }
 }
 
+/* The values of a list at row i of a block; or NULL if they are all 1. */
+INLINE const double *values_at(lr_row_levels levels, size_t list, size_t i) {
+    return levels.values && levels.values[list] ? levels.values[list] + levels.first + i : NULL;
+}
+
 /* The square of cells from (i, j), each row times its factor, as rows. */
 INLINE void load_rows(lr_mat a, size_t i, size_t j, vec factors, vec square[LANES]) {
     UNROLLED for (size_t k = 0; k < LANES; k++) {
@@ -39,9 +44,10 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
             load_rows(a, i, j, weights ? load(weights + i) : splat(1), square);
             for (size_t list = 0; list < levels.count; list++) {
                 const uint32_t *at = levels.lists[list] + levels.first + i;
+                const double *values = values_at(levels, list, i);
                 UNROLLED for (size_t k = 0; k < LANES; k++) {
                     double *to = table.values + at[k] * table.stride + j;
-                    store(to, load(to) + square[k]);
+                    store(to, load(to) + (values ? square[k] * values[k] : square[k]));
                 }
             }
         }
@@ -57,10 +63,13 @@ static void add_exactly(lr_dd_mat a, lr_row_levels levels, lr_by_level table, do
             load_rows(a.high, i, j, splat(1), high);
             load_rows(a.low, i, j, splat(1), low);
             for (size_t list = 0; list < levels.count; list++) {
+                const double *values = values_at(levels, list, i);
                 UNROLLED for (size_t k = 0; k < LANES; k++) {
                     const size_t at = levels.lists[list][levels.first + i + k] * table.stride + j;
-                    const vec_dd sum = two_sum(load(table.values + at), high[k]);
-                    const vec rest = sum.lo + (load(table_low + at) + low[k]),
+                    const vec_dd row = {high[k], low[k]};
+                    const vec_dd term = values ? times(splat(values[k]), row) : row;
+                    const vec_dd sum = two_sum(load(table.values + at), term.hi);
+                    const vec rest = sum.lo + (load(table_low + at) + term.lo),
                               whole = sum.hi + rest;
                     store(table.values + at, whole);
                     store(table_low + at, rest - (whole - sum.hi));
@@ -88,7 +97,13 @@ INLINE void take_square(lr_by_level table, const double *table_low, lr_row_level
     }
     for (size_t list = 0; list < levels.count; list++) {
         const uint32_t *at = levels.lists[list] + levels.first + i;
+        const double *values = values_at(levels, list, i);
         look_up(table.values + j, table.stride, at, square);
+        UNROLLED for (size_t k = 0; k < cols && values; k++) {
+            const vec_dd product = times(load(values), alone(square[k]));
+            square[k] = product.hi;
+            rest[k].lo -= product.lo;
+        }
         UNROLLED for (size_t k = 0; k < cols; k++) {
             const vec_dd less = two_sum(rest[k].hi, -square[k]);
             rest[k] = (vec_dd){less.hi, rest[k].lo + less.lo};
@@ -97,7 +112,7 @@ INLINE void take_square(lr_by_level table, const double *table_low, lr_row_level
             continue;
         look_up(table_low + j, table.stride, at, square);
         UNROLLED for (size_t k = 0; k < cols; k++) {
-            rest[k].lo -= square[k];
+            rest[k].lo -= values ? square[k] * load(values) : square[k];
         }
     }
     UNROLLED for (size_t k = 0; k < cols; k++) {
@@ -178,7 +193,8 @@ INLINE strip less(strip a, strip b) {
 
 /* A group's mean of t - base, where `base` is the t of its first cell. Working from that cell keeps
    a constant exactly, and the digits of light cells beside a heavy one. */
-INLINE strip mean_from(lr_cells cells, size_t group, const double *in, strip base, shape size) {
+INLINE strip mean_from(lr_panel_cells cells, size_t group, const double *in, strip base,
+                       shape size) {
     strip mean = {{splat(0), splat(0)}};
     for (size_t c = cells.starts[group] + 1; c < cells.starts[group + 1]; c++) {
         const strip t = less(sum_at(cells.nodes + c * size.others, in, size), base);
@@ -195,8 +211,8 @@ typedef enum {
     PULL_MEANS
 } operation;
 
-INLINE void on_group(operation kind, lr_cells cells, size_t group, const double *in, double *out,
-                     shape size) {
+INLINE void on_group(operation kind, lr_panel_cells cells, size_t group, const double *in,
+                     double *out, shape size) {
     const size_t start = cells.starts[group], end = cells.starts[group + 1];
     const shape single = {1, size.vectors, size.stride};
     const uint32_t own = (uint32_t)group;
@@ -221,8 +237,8 @@ INLINE void on_group(operation kind, lr_cells cells, size_t group, const double 
     }
 }
 
-INLINE void on_strip(operation kind, lr_cells cells, size_t first, size_t end, const double *in,
-                     double *out, size_t vectors, size_t stride) {
+INLINE void on_strip(operation kind, lr_panel_cells cells, size_t first, size_t end,
+                     const double *in, double *out, size_t vectors, size_t stride) {
     if (cells.others == 1)
         for (size_t group = first; group < end; group++)
             on_group(kind, cells, group, in, out, (shape){1, vectors, stride});
@@ -231,25 +247,81 @@ INLINE void on_strip(operation kind, lr_cells cells, size_t first, size_t end, c
             on_group(kind, cells, group, in, out, (shape){cells.others, vectors, stride});
 }
 
-INLINE void on_groups(operation kind, const lr_cells *cells, size_t first, size_t end,
+INLINE vec sloped_sum(lr_panel_cells cells, size_t cell, lr_by_level in) {
+    const double *values = cells.values + cell * (cells.others + cells.block);
+    vec sum = splat(0);
+    for (size_t k = 0; k < cells.others; k++)
+        sum = multiply_add(splat(values[k]),
+                           load(in.values + cells.nodes[cell * cells.others + k] * in.stride), sum);
+    return sum;
+}
+
+/* The coefficients of t on a group's block. */
+INLINE void fit_block(lr_panel_cells cells, size_t group, lr_by_level in, vec *fit) {
+    const size_t block = cells.block;
+    vec sums[LR_MOST_BLOCK];
+    for (size_t a = 0; a < block; a++)
+        sums[a] = fit[a] = splat(0);
+    for (size_t c = cells.starts[group]; c < cells.starts[group + 1]; c++) {
+        const double *own = cells.values + c * (cells.others + block) + cells.others;
+        const vec t = sloped_sum(cells, c, in) * cells.weights[c];
+        for (size_t a = 0; a < block; a++)
+            sums[a] = multiply_add(splat(own[a]), t, sums[a]);
+    }
+    const double *inverse = cells.inverses + group * block * block;
+    for (size_t a = 0; a < block; a++)
+        for (size_t b = 0; b < block; b++)
+            fit[a] = multiply_add(splat(inverse[a * block + b]), sums[b], fit[a]);
+}
+
+/* As on_group(), with slopes, for one vector of each row. */
+INLINE void on_block(operation kind, lr_panel_cells cells, size_t group, lr_by_level in,
+                     double *out) {
+    vec fit[LR_MOST_BLOCK];
+    if (kind != PUSH_MEANS)
+        fit_block(cells, group, in, fit);
+    for (size_t a = 0; kind != SCHUR && a < cells.block; a++) {
+        const size_t at = (a * cells.groups + group) * in.stride;
+        if (kind == PUSH_MEANS)
+            fit[a] = load(in.values + at);
+        else
+            store(out + at, load(out + at) - fit[a]);
+    }
+    for (size_t c = cells.starts[group]; kind != PULL_MEANS && c < cells.starts[group + 1]; c++) {
+        const double *values = cells.values + c * (cells.others + cells.block);
+        vec left = kind == SCHUR ? sloped_sum(cells, c, in) : splat(0);
+        for (size_t a = 0; a < cells.block; a++)
+            left = multiply_add(splat(-values[cells.others + a]), fit[a], left);
+        for (size_t k = 0; k < cells.others; k++) {
+            double *to = out + cells.nodes[c * cells.others + k] * in.stride;
+            store(to, multiply_add(splat(cells.weights[c] * values[k]), left, load(to)));
+        }
+    }
+}
+
+INLINE void on_groups(operation kind, const lr_panel_cells *cells, size_t first, size_t end,
                       lr_by_level in, double *out) {
     size_t j = 0;
+    for (; cells->values && j < in.stride; j += LANES)
+        for (size_t group = first; group < end; group++)
+            on_block(kind, *cells, group, (lr_by_level){in.values + j, in.stride}, out + j);
     for (; j + LANES < in.stride; j += (size_t)2 * LANES)
         on_strip(kind, *cells, first, end, in.values + j, out + j, 2, in.stride);
     if (j < in.stride)
         on_strip(kind, *cells, first, end, in.values + j, out + j, 1, in.stride);
 }
 
-static void schur(const lr_cells *cells, size_t first, size_t end, lr_by_level in, double *out) {
+static void schur(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
+                  double *out) {
     on_groups(SCHUR, cells, first, end, in, out);
 }
 
-static void push_means(const lr_cells *cells, size_t first, size_t end, lr_by_level means,
+static void push_means(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level means,
                        double *out) {
     on_groups(PUSH_MEANS, cells, first, end, means, out);
 }
 
-static void pull_means(const lr_cells *cells, size_t first, size_t end, lr_by_level in,
+static void pull_means(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
                        double *out) {
     on_groups(PULL_MEANS, cells, first, end, in, out);
 }

@@ -1,192 +1,332 @@
-/* The model of the within data is turned into that of the data itself. Its figures are then those
+/* The model of the within rows is turned into that of the data itself. Its figures are then those
    of the model written out, and only the features have terms. */
 #include "model/absorbed.h"
 
-#include "effects/absorb.h"
-#include "effects/parts.h"
-#include "model/assemble.h"
+#include "base/random.h"
+#include "effects/rank.h"
 #include "model/effects.h"
 
-static double deviation_of(const lr_moments *moments, size_t j) {
-    return moments->columns[j].norm / sqrt(moments->weight) / moments->columns[j].scale;
-}
+/* The probe's terms are about 1, and a point where they leave more than this is open. */
+static const double probe_tolerance = 0x1p-26;
 
-/* The factor's columns are features over their deviations, which are about to grow. */
-static void rescale_factor(const lr_within *within, linreg_model *model) {
-    const lr_mat factor = model->factor;
+/* The factor's columns are features over their spreads, which are about to grow. */
+static void rescale_factor(const double *spreads, linreg_model *model) {
+    const lr_mat factor = model->factor, restriction = model->restriction;
     for (size_t place = 0; factor.rows > 0 && place < factor.cols; place++) {
         const size_t j = model->order[place];
-        if (model->states[j] == LINREG_STATE_CONSTANT)
+        if (!(lr_model_spread(model, j) > 0))
             continue;
-        const double share = model->deviations[j] / deviation_of(&within->moments, j);
+        const double share = lr_model_spread(model, j) / spreads[j];
         for (size_t i = 0; i < factor.rows; i++) {
             const size_t row = model->order[i];
             lr_col(factor, place)[i] *=
-                place < factor.rows
-                    ? share
-                    : share * (deviation_of(&within->moments, row) / model->deviations[row]);
+                place < factor.rows ? share : share * (spreads[row] / lr_model_spread(model, row));
         }
+        for (size_t k = 0; place < restriction.rows && k < restriction.cols; k++)
+            lr_col(restriction, k)[place] /= share;
     }
 }
 
-static void restore_spreads(const lr_within *within, linreg_model *model) {
+static void describe_column(const lr_moments *moments, size_t j, double *means,
+                            double *deviations) {
+    means[j] = moments->columns[j].mean.hi / moments->columns[j].scale;
+    deviations[j] = moments->columns[j].norm / sqrt(moments->weight) / moments->columns[j].scale;
+}
+
+static void restore_moments(const lr_within *within, linreg_model *model) {
     const lr_moments *moments = &within->moments;
-    rescale_factor(within, model);
+    rescale_factor(within->stage.spreads, model);
     for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        const double left = model->deviations[j], whole = deviation_of(moments, j);
-        model->reported.deviations[j] = model->deviations[j] = whole;
+        const double left = lr_model_spread(model, j), whole = within->stage.spreads[j];
+        describe_column(moments, j, model->means, model->deviations);
+        describe_column(moments, j, model->reported.means, model->reported.deviations);
+        model->means_low[j] = moments->columns[j].mean.lo / moments->columns[j].scale;
         if (j < moments->features) {
-            if (within->explained[j] && lr_column_varies(moments, j, true))
+            if (model->states[j] == LINREG_STATE_CONSTANT &&
+                lr_column_varies(moments, j, model->problem.design.intercept))
                 model->states[j] = LINREG_STATE_DEPENDENT;
             continue;
         }
         lr_target_fit *fit = &model->fits[j - moments->features];
-        model->effects->within[j - moments->features] = left;
-        fit->explained = hypot(fit->explained, sqrt(fdim(whole, left)) * sqrt(whole + left));
+
+        if (model->figures & LR_KEEPS_FACTOR)
+            fit->explained = hypot(fit->explained, sqrt(fdim(whole, left)) * sqrt(whole + left));
     }
 }
 
-/* The deviations that are reported are those of the powers of x, without its origin. */
-static linreg_status report_spreads(lr_arena *arena, const lr_training *training,
-                                    linreg_model *model) {
-    lr_dataset data = training->data;
+/* The moments that are reported are those of the powers of x, without its origin. */
+static linreg_status report_moments(lr_arena *arena, const lr_within *within, linreg_model *model) {
+    lr_dataset data = within->data;
     lr_moments moments;
     data.design.origins = NULL;
-    LR_TRY(lr_measure(arena, &data, &training->controls.run, &moments, NULL));
+    LR_TRY(lr_measure(arena, &data, within->projection.run, &moments, NULL));
     for (size_t j = 0; j < moments.features; j++)
-        model->reported.deviations[j] = deviation_of(&moments, j);
+        describe_column(&moments, j, model->reported.means, model->reported.deviations);
     return LINREG_OK;
 }
 
-/* A node's effect on a target is that on y, less those on the features times their coefficients. */
-static void combine_effects(const lr_within *within, const lr_dd *w, size_t target, lr_dd *out) {
-    const size_t features = within->moments.features, stride = within->effects.stride;
-    for (size_t node = 0; node < within->panel.spare; node++) {
-        const double *high = within->effects.values + node * stride;
-        if (!within->effects_low) {
-            out[node] = lr_dd_of(high[features + target]);
-            for (size_t j = 0; j < features; j++)
-                out[node].hi -= w[j].hi * high[j];
-            continue;
-        }
-        const double *low = within->effects_low + node * stride;
-        out[node] = (lr_dd){high[features + target], low[features + target]};
-        for (size_t j = 0; j < features; j++)
-            out[node] = lr_dd_subtract(out[node], lr_dd_multiply(w[j], (lr_dd){high[j], low[j]}));
-    }
+/* The coefficients' error is the square of the effects', as the features' condition magnifies it.
+ */
+static void judge(const lr_within *within, linreg_model *model) {
+    double shrinking = 1;
+    for (size_t j = 0; j < within->moments.features + within->moments.targets; j++)
+        if (lr_model_spread(model, j) > 0)
+            shrinking =
+                fmax(shrinking, lr_within_length(within, j) / sqrt(within->moments.weight) /
+                                    within->stage.frame.scales[j] / lr_model_spread(model, j));
+    const double error = within->error * shrinking * fmax(model->condition, 1);
+    model->converged &= within->error <= 0x1p-42;
+    if (model->method == LINREG_METHOD_GRAM || model->method == LINREG_METHOD_HOUSEHOLDER)
+        model->iterations += within->projection.steps;
+    for (lr_target_fit *fit = model->fits; fit < model->fits + model->problem.targets; fit++)
+        fit->digits = isnan(fit->digits) ? NAN : fmin(fit->digits, fmax(-2 * log10(error), 0));
 }
 
-/* Moves the effect of a column's first level in each part over to the column's parent. `moved` is
-   scratch for the parts. */
+/* A level's constant where its slopes have numbers of 0. */
+static lr_dd at_zero(const lr_panel *panel, size_t k, size_t level, const lr_dd *effects) {
+    lr_dd sum = effects[panel->firsts[k] + level];
+    for (size_t slope = k + 1;
+         slope < panel->count && panel->terms[slope].column == panel->terms[k].column; slope++)
+        sum = lr_dd_subtract(sum, lr_dd_multiply(effects[panel->firsts[slope] + level],
+                                                 lr_dd_of(panel->terms[slope].centres[level] *
+                                                          panel->scales[slope])));
+    return sum;
+}
+
+/* Moves the effect of a constant's first level in each part over to its parent. `moved` is scratch
+   for the parts. */
 static void normalise(const lr_panel *panel, size_t k, const lr_effect_column *column,
                       lr_dd *effects, lr_dd *moved) {
-    const lr_panel_column *own = &panel->columns[k], *parent = &panel->columns[own->parent];
-    for (size_t level = own->levels; level-- > 0;)
-        if (panel->weights[own->first + level] > 0)
-            moved[column->own_parts ? column->own_parts[level] : 0] = effects[own->first + level];
-    for (size_t level = 0, node = own->first; level < own->levels; level++, node++)
+    const size_t own = panel->firsts[k], parent = panel->firsts[column->term.parent];
+    for (size_t level = column->term.levels; level-- > 0;)
+        if (panel->weights[own + level] > 0)
+            moved[column->own_parts ? column->own_parts[level] : 0] =
+                at_zero(panel, k, level, effects);
+    for (size_t level = 0, node = own; level < column->term.levels; level++, node++)
         if (panel->weights[node] > 0)
             effects[node] = lr_dd_subtract(effects[node],
                                            moved[column->own_parts ? column->own_parts[level] : 0]);
-    for (size_t level = 0, node = parent->first; level < parent->levels; level++, node++)
+    for (size_t level = 0, node = parent; level < panel->terms[column->term.parent].levels;
+         level++, node++)
         if (panel->weights[node] > 0)
             effects[node] = lr_dd_add(effects[node],
                                       moved[column->own_parts ? column->parent_parts[level] : 0]);
 }
 
-/* The effects were fitted in the frame. Returns what the first column's lack of the values that the
-   model keeps, and moves the intercept among the effects' constants. */
-static lr_dd take_constant(const lr_within *within, const lr_solution *solution, size_t target,
-                           linreg_model *model) {
-    const lr_moments *moments = &solution->system.reduction.moments;
-    const lr_dd *w = solution->estimate.coefficients + target * moments->features;
-    const lr_dd intercept = lr_estimate_at(&solution->estimate, moments, true, target, NULL);
-    lr_dd constant = lr_dd_of(within->frame.shifts[moments->features + target]);
-    for (size_t j = 0; j < moments->features; j++)
-        constant =
-            lr_dd_subtract(constant, lr_dd_multiply(w[j], lr_dd_of(within->frame.shifts[j])));
-    model->effects->constants[target] =
-        model->reported.intercepts[target] - (model->centred ? 0 : model->intercepts[target]);
-    model->reported.intercepts[target] = model->intercepts[target] = 0;
-    return model->centred ? lr_dd_subtract(constant, intercept) : constant;
+/* The products of coefficients in the frame with the features' means less their shifts, or with the
+   shifts. */
+static lr_dd at_point(const lr_within *within, const lr_dd *w, bool means) {
+    lr_dd sum = {0, 0};
+    for (size_t j = 0; j < within->moments.features; j++) {
+        const double shift = within->stage.frame.shifts[j];
+        sum = lr_dd_add(
+            sum, lr_dd_multiply(w[j], means ? lr_two_sum(within->moments.columns[j].mean.hi, -shift)
+                                            : lr_dd_of(shift)));
+    }
+    return sum;
 }
 
-static linreg_status keep_effects(const lr_within *within, const lr_solution *solution,
-                                  size_t target, lr_dd *effects, linreg_model *model) {
-    const lr_panel *panel = &within->panel;
-    const size_t features = within->moments.features;
-    const double scale = within->frame.scales[features + target];
-    const lr_dd constant = take_constant(within, solution, target, model);
-    combine_effects(within, solution->estimate.coefficients + target * features, target, effects);
-    for (size_t place = panel->count; place-- > 1;)
-        normalise(panel, panel->order[place], &model->effects->columns[panel->order[place]],
-                  effects, effects + panel->spare);
+/* Keeps effects that are in the frame as a column of the values. The first constant gains
+ * `constant`. */
+static linreg_status keep_values(const lr_panel *panel, const lr_dd *effects, lr_dd constant,
+                                 double scale, size_t target, linreg_model *model) {
     for (size_t k = 0; k < panel->count; k++) {
-        const lr_effect_column *column = &model->effects->columns[k];
-        double *values = column->values + target * column->levels;
-        for (size_t level = 0, node = panel->columns[k].first; level < column->levels;
-             level++, node++) {
-            const lr_dd effect = k == 0 ? lr_dd_add(effects[node], constant) : effects[node];
-            values[level] = panel->weights[node] > 0 ? effect.hi / scale : NAN;
+        const lr_absorbed_term *term = &panel->terms[k];
+        const bool first = panel->constants > 0 && k == panel->order[0];
+        double *values = model->effects->columns[k].values + target * term->levels;
+        for (size_t level = 0, node = panel->firsts[k]; level < term->levels; level++, node++) {
+            const lr_dd effect = first ? lr_dd_add(effects[node], constant) : effects[node];
+            values[level] = panel->weights[node] > 0
+                                ? lr_unscale(effect.hi, panel->scales ? panel->scales[k] : 1, scale)
+                                : NAN;
             if (panel->weights[node] > 0 && !isfinite(values[level]))
-                return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, column->column,
-                                  "an effect of column %zu overflows: rescale y", column->column);
+                return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, term->column,
+                                  "an effect of column %zu overflows: rescale y", term->column);
         }
     }
     return LINREG_OK;
 }
 
-static void keep_parts(const lr_within *within, lr_effects *effects) {
+/* Whether b + w.x would lose more than 4 bits to cancellation, for some target. */
+static bool is_far_from_zero(const linreg_model *model) {
+    const size_t features = model->problem.design.features;
+    bool far = false;
+    for (size_t target = 0; target < model->problem.targets; target++) {
+        const double *w = model->coefficients + target * features;
+        double offsets = 0, spreads = fabs(model->means[features + target]);
+        for (size_t j = 0; j < features; j++) {
+            offsets += fabs(w[j] * model->means[j]);
+            spreads += fabs(w[j] * model->deviations[j]);
+        }
+        far |= offsets > 16 * spreads;
+    }
+    return far;
+}
+
+/* In the frame, y - its shift = w . (x - their shifts) + the effects. The intercept is 0, and the
+   first constant carries it, unless that is the intercept itself. `effects` is scratch. */
+static linreg_status keep_target(const lr_within *within, size_t target, lr_dd *effects,
+                                 linreg_model *model) {
     const lr_panel *panel = &within->panel;
-    for (size_t k = 1; k < panel->count; k++) {
-        const lr_panel_column *own = &panel->columns[k], *parent = &panel->columns[own->parent];
-        if (own->parts == 1)
+    const size_t features = within->moments.features, y = features + target;
+    const double scale = within->stage.frame.scales[y];
+    lr_dd *w = effects + panel->spare;
+    lr_combine_effects(within, model->coefficients + target * features, target, effects);
+    if (within->kept)
+        memcpy(effects, within->kept + target * panel->spare, panel->spare * sizeof *effects);
+    for (size_t place = panel->constants; place-- > 1;)
+        normalise(panel, panel->order[place], &model->effects->columns[panel->order[place]],
+                  effects, w + features);
+    const lr_dd shift = lr_dd_of(within->stage.frame.shifts[y]),
+                mean = lr_dd_of(within->moments.columns[y].mean.hi);
+    const lr_dd from_zero = lr_dd_subtract(shift, at_point(within, w, false));
+    const lr_dd from_means = lr_dd_subtract(lr_dd_add(shift, at_point(within, w, true)), mean);
+    const double of_origins = model->reported.intercepts[target] - model->intercepts[target];
+    const bool alone =
+        panel->constants > 0 && panel->terms[panel->order[0]].column == LINREG_NOWHERE;
+    const double intercept =
+        alone ? lr_dd_add(from_zero, effects[panel->firsts[panel->order[0]]]).hi / scale : 0;
+    const lr_dd constant =
+        model->centred ? from_means : lr_dd_subtract(from_zero, lr_dd_of(intercept * scale));
+    model->fits[target].at_means = model->means[y];
+    if (model->figures & LR_GIVES_CLASSICAL && model->residual_df == 0)
+        model->fits[target].residual = 0; /* the fit interpolates */
+    model->effects->constants[target] =
+        of_origins + (model->centred ? lr_dd_subtract(from_zero, from_means).hi / scale : 0);
+    model->intercepts[target] = intercept;
+    model->reported.intercepts[target] = alone ? intercept + of_origins : 0;
+    return keep_values(panel, effects, constant, scale, target, model);
+}
+
+/* How far effects are from giving every row the same value. Where they do, the solution has that
+   value in the groups' constants and 0 elsewhere. */
+static double variation(const lr_panel *panel, const lr_dd *effects) {
+    double least = INFINITY, most = -INFINITY, rest = 0;
+    for (size_t k = 0; k < panel->count; k++) {
+        const bool shared = k == panel->largest && !lr_is_slope(&panel->terms[k]);
+        for (size_t level = 0, node = panel->firsts[k]; level < panel->terms[k].levels;
+             level++, node++) {
+            if (shared && panel->weights[node] > 0) {
+                least = fmin(least, effects[node].hi);
+                most = fmax(most, effects[node].hi);
+            } else if (panel->terms[k].column != LINREG_NOWHERE) {
+                rest = fmax(rest, fabs(effects[node].hi));
+            }
+        }
+    }
+    return fmax(most - least, rest);
+}
+
+/* Adds to the probe a random multiple of each combination of features that the effects explain. One
+   that is constant by itself is left out, since dependent features keep their predictions.
+   `effects` is scratch, and so is the probe's second half. */
+static bool add_dependent_features(const lr_within *within, const linreg_model *model,
+                                   lr_dd *effects, double *probe) {
+    const size_t features = within->moments.features;
+    const lr_mat factor = model->factor;
+    const bool exact = model->problem.rank_tolerance == 0;
+    double *w = probe + features;
+    uint64_t seed = 1;
+    bool found = false;
+    for (size_t place = factor.rows; place < features; place++) {
+        const size_t j = model->order[place];
+        const double draw = 1 + (double)(lr_random(&seed) >> 11) * 0x1p-53;
+        if (model->states[j] != LINREG_STATE_DEPENDENT)
             continue;
-        lr_find_parts(panel, k, own->parent, panel->scratch);
-        memcpy(effects->columns[k].own_parts, panel->scratch + own->first,
-               own->levels * sizeof(uint32_t));
-        memcpy(effects->columns[k].parent_parts, panel->scratch + parent->first,
-               parent->levels * sizeof(uint32_t));
+        if (within->explained[j]) {
+            probe[j] += draw / lr_model_spread(model, j);
+            found = true;
+            continue;
+        }
+        if (factor.rows == 0 || !exact)
+            continue;
+        double terms = 1;
+        memset(w, 0, features * sizeof *w);
+        w[j] = 1 / lr_model_spread(model, j);
+        for (size_t i = 0; i < factor.rows; i++) {
+            w[model->order[i]] =
+                -lr_col(factor, place)[i] / lr_model_spread(model, model->order[i]);
+            terms += fabs(lr_col(factor, place)[i]);
+        }
+        lr_combine_effects(within, w, LINREG_NOWHERE, effects);
+        const double size = variation(&within->panel, effects);
+        if (size > 0x1p-20 * terms) {
+            lr_kernels()->axpy(draw / size, w, probe, features);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static linreg_status keep_probe(const lr_within *within, const double *probe, lr_dd *effects,
+                                linreg_model *model) {
+    const lr_panel *panel = &within->panel;
+    const size_t features = within->moments.features;
+    double largest = 1;
+    lr_combine_effects(within, probe, LINREG_NOWHERE, effects);
+    for (size_t node = 0; panel->null_vector && node < panel->spare; node++) {
+        effects[node] = lr_dd_add(effects[node], lr_dd_of(panel->null_vector[node]));
+        largest = fmax(largest, fabs(panel->null_vector[node]));
+    }
+    memcpy(model->effects->probe, probe, features * sizeof *probe);
+    model->effects->probe[features] = at_point(within, effects + panel->spare, true).hi;
+    model->effects->tolerance = probe_tolerance * largest;
+    for (size_t j = 0; j < features; j++) /* the features' own rounding */
+        model->effects->tolerance += 0x1p-51 * fabs(probe[j]) * within->stage.sizes[j];
+    return keep_values(panel, effects, lr_dd_of(0), 1, model->problem.targets, model);
+}
+
+static void keep_structure(const lr_panel *panel, lr_effects *effects) {
+    for (size_t k = 0; k < panel->count; k++) {
+        const lr_absorbed_term *term = &panel->terms[k];
+        const lr_effect_column *column = &effects->columns[k];
+        if (term->centres)
+            memcpy(column->term.centres, term->centres, term->levels * sizeof(double));
+        if (term->parts <= 1)
+            continue;
+        lr_find_parts(panel, k, term->parent, panel->scratch);
+        memcpy(column->own_parts, panel->scratch + panel->firsts[k],
+               term->levels * sizeof(uint32_t));
+        memcpy(column->parent_parts, panel->scratch + panel->firsts[term->parent],
+               panel->terms[term->parent].levels * sizeof(uint32_t));
     }
 }
 
-static linreg_status complete_model(lr_arena *arena, const lr_training *training,
-                                    const lr_within *within, const lr_solution *solution,
-                                    linreg_model *model) {
+linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training,
+                                 linreg_model *model) {
+    const lr_within *within = lr_within_of(&training->data);
+    if (!within)
+        return LINREG_OK;
     const lr_panel *panel = &within->panel;
+    const lr_problem *problem = &model->problem;
+    const size_t features = problem->design.features;
     const lr_mark mark = lr_arena_mark(arena);
-    lr_effect_column *columns = lr_take(arena, panel->count, sizeof *columns);
-    /* There are no more parts than nodes that are no group. */
-    lr_dd *scratch = lr_take(arena, panel->spare + panel->first_group, sizeof(lr_dd));
+    /* For the nodes, the coefficients and the parts, of which there are no more than other nodes.
+     */
+    lr_dd *scratch = lr_take(arena, panel->spare + features + panel->first_group, sizeof(lr_dd));
+    double *probe = lr_take_zeros(arena, 2 * features + problem->targets, sizeof *probe);
     LR_TRY(arena->status);
-    for (size_t k = 0; k < panel->count; k++) {
-        const lr_panel_column *own = &panel->columns[k];
-        columns[k] =
-            (lr_effect_column){.seen = own->seen, .parent = own->parent, .parts = own->parts};
-    }
-    LR_TRY(lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, 0, 1));
-    LR_TRY(lr_add_effects(model, columns));
-    keep_parts(within, model->effects);
-    restore_spreads(within, model);
-    if (model->problem.design.origins)
-        LR_TRY(report_spreads(arena, training, model));
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        LR_TRY(lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, target,
-                              model->problem.targets));
-        LR_TRY(keep_effects(within, solution, target, scratch, model));
+    double *left = probe + 2 * features;
+    for (size_t target = 0; target < problem->targets; target++)
+        left[target] = lr_model_spread(model, features + target);
+    judge(within, model);
+    restore_moments(within, model);
+    const bool free = !lr_is_penalised(&problem->penalty) && !lr_is_constrained(problem);
+    const bool has_probe =
+        (free && add_dependent_features(within, model, scratch, probe)) || panel->null_vector;
+    LR_TRY(lr_add_effects(model, panel->terms, panel->rank, has_probe));
+    memcpy(model->effects->within, left, problem->targets * sizeof *left);
+    keep_structure(panel, model->effects);
+    if (has_probe)
+        LR_TRY(keep_probe(within, probe, scratch, model));
+    if (problem->design.origins)
+        LR_TRY(report_moments(arena, within, model));
+    model->centred = problem->design.intercept && is_far_from_zero(model);
+    for (size_t target = 0; target < problem->targets; target++) {
+        LR_TRY(
+            lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, target, problem->targets));
+        LR_TRY(keep_target(within, target, scratch, model));
     }
     lr_arena_rewind(arena, mark);
     return lr_model_find_empty_cells(model);
-}
-
-linreg_status lr_fit_absorbed(lr_arena *arena, const lr_training *training, linreg_model **model,
-                              const lr_within **within) {
-    lr_within *made = lr_take(arena, 1, sizeof *made);
-    lr_solution solution;
-    LR_TRY(arena->status);
-    LR_TRY(lr_absorb(arena, training, made, &solution));
-    LR_TRY(lr_report_part(&training->controls.run, LINREG_STAGE_REFINE, 0, 1));
-    LR_TRY(lr_model_of_solution(&solution, model));
-    *within = made;
-    return lr_keep_model_if(complete_model(arena, training, made, &solution, *model), model);
 }

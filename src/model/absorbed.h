@@ -5,9 +5,8 @@
 #include "effects/within.h"
 #include "model/model.h"
 
-/* Fits a training that has absorbed columns. `*within` gets the data with their effects taken out,
-   for a sandwich. It borrows the training and from the arena. */
-linreg_status lr_fit_absorbed(lr_arena *arena, const lr_training *training, linreg_model **model,
-                              const lr_within **within);
+/* Turns a model that was fitted to a training's within rows into that of the data itself, with its
+   effects. It does nothing if no effects were taken out. The arena is for scratch alone. */
+linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training, linreg_model *model);
 
 #endif

@@ -121,30 +121,6 @@ static void add_part(run *job, const lr_design_part *part) {
     job->places = NULL;
 }
 
-/* Marks the rows whose levels in a column and its parent lie in different parts. */
-static void check_parts(run *job, const lr_effect_column *column, uint32_t *levels) {
-    uint32_t parents[RUN];
-    lr_read_levels(job->data, job->model->effects->columns[column->parent].column, job->first,
-                   job->count, parents);
-    for (size_t i = 0; i < job->count; i++)
-        if (levels[i] != LR_NO_LEVEL && parents[i] != LR_NO_LEVEL &&
-            column->own_parts[levels[i]] != column->parent_parts[parents[i]])
-            levels[i] = LR_NO_LEVEL;
-}
-
-static void add_effects(run *job, const lr_effect_column *column) {
-    const size_t targets = job->model->problem.targets;
-    uint32_t levels[RUN];
-    lr_read_levels(job->data, column->column, job->first, job->count, levels);
-    if (column->own_parts)
-        check_parts(job, column, levels);
-    for (size_t target = 0; target < targets; target++) {
-        const double *values = column->values + target * column->levels;
-        for (size_t i = 0; i < job->count; i++)
-            job->out[i * targets + target] += levels[i] == LR_NO_LEVEL ? NAN : values[levels[i]];
-    }
-}
-
 static void predict_run(run *job) {
     const linreg_model *model = job->model;
     job->sound = true;
@@ -153,8 +129,7 @@ static void predict_run(run *job) {
     for (lr_design_part part = {0}; lr_next_part(&job->data->design, &part);)
         add_part(job, &part);
     flush_tile(job);
-    for (size_t k = 0; model->effects && k < model->effects->count; k++)
-        add_effects(job, &model->effects->columns[k]);
+    lr_predict_effects(model, job->data, job->first, job->count, job->out);
     job->sound &=
         lr_add_offset(job->data, job->first, job->count, model->problem.targets, job->out);
     lr_blank_empty_cells(model->empty_cells, job->data, job->first, job->count,
@@ -227,5 +202,6 @@ linreg_status lr_predict_expanded(const linreg_model *model, const lr_dataset *d
         if (isnan(out[i * model->problem.targets]) && lr_row_is_present(data, first + i))
             LR_TRY(lr_check_row_levels(data, first + i, &finite));
     }
-    return status;
+    LR_TRY(status);
+    return lr_blank_open_rows(model, data, first, count, out);
 }

@@ -85,7 +85,7 @@ static void print_constraints(lr_page *page) {
 static void print_absorbed(lr_page *page) {
     const lr_effects *effects = page->model->effects;
     for (size_t k = 0; k < effects->count; k++) {
-        const lr_effect_column *column = &effects->columns[k];
+        const lr_absorbed_term *column = &effects->columns[k].term;
         lr_print(&page->out, k == 0 ? "Absorbed: " : ", ");
         (void)lr_print_name(&page->out, page->model->column_names[column->column]);
         lr_print(&page->out, " (%zu level%s)", column->seen, lr_plural((double)column->seen));

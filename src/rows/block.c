@@ -2,6 +2,7 @@
 
 #include "kernels/cells.h"
 #include "rows/expand.h"
+#include "rows/stage.h"
 
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
@@ -27,11 +28,18 @@ static lr_mat take_columns(lr_arena *arena, size_t capacity, size_t cols) {
 
 linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
                             lr_block *block) {
-    const lr_design *design = &data->design;
+    const lr_stage *stage = data->stage;
+    const lr_design *design = stage && stage->source ? stage->source : &data->design;
+    const size_t width = design->features + data->targets;
     *block = (lr_block){.capacity = capacity};
-    block->values = take_columns(arena, capacity, lr_dataset_width(data));
-    if (design->powers)
+    block->values = take_columns(arena, capacity, width);
+    block->values.cols = lr_dataset_width(data);
+    if (stage && stage->has_low) {
+        block->low = take_columns(arena, capacity, width);
+        block->low.cols = block->values.cols;
+    } else if (design->powers) {
         block->low = take_columns(arena, capacity, design->features);
+    }
     if (lr_is_weighted(data))
         block->weights = take_columns(arena, capacity, 1).values;
     if (!design->plain)
@@ -63,24 +71,66 @@ static void clear_absent_rows(lr_block *block, const lr_dataset *data, double sc
     }
 }
 
+/* The targets' scales and shifts start at `y` in the frame. */
+static bool read_values(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t y) {
+    const size_t features = data->design.features, count = block->count;
+    bool known = true;
+    if (data->design.plain)
+        lr_view_read(&data->x, block->first, frame->scales, frame->shifts,
+                     lr_part(block->values, 0, 0, count, features));
+    else
+        known = lr_expand(block, data, frame);
+    lr_view_read_columns(&data->y, block->first, data->first_target, frame->scales + y,
+                         frame->shifts + y,
+                         lr_part(block->values, 0, features, count, data->targets));
+    return known;
+}
+
+/* Reads the rows in a stage's frame, applies it, and brings its results into the reader's. */
+static bool read_staged(lr_block *block, const lr_dataset *data, const lr_frame *frame) {
+    const lr_stage *stage = data->stage;
+    const lr_frame *own = stage->frame.scales ? &stage->frame : frame;
+    lr_dataset source = *data;
+    source.design = stage->source ? *stage->source : data->design;
+    const size_t features = data->design.features,
+                 with_low = source.design.powers ? source.design.features : 0;
+    const size_t y =
+        source.design.features + (own == frame ? 0 : data->first_target - stage->first_target);
+    lr_block wide = *block;
+    wide.values.cols = lr_dataset_width(&source);
+    wide.low = with_low ? lr_cols(block->low, 0, with_low) : (lr_mat){0};
+    bool known = read_values(&wide, &source, own, y);
+    if (stage->has_low) {
+        wide.low = lr_cols(block->low, 0, wide.values.cols);
+        lr_mat_clear(lr_cols(wide.low, with_low, wide.low.cols - with_low));
+    }
+    for (size_t i = wide.count; i < wide.values.rows; i++)
+        clear_row(&wide, i);
+    known &= stage->apply(stage, &source, &wide);
+    for (size_t j = 0; own != frame && j < block->values.cols; j++) {
+        const size_t from = j < features ? j : y + j - features;
+        const double ratio = frame->scales[j] / own->scales[from];
+        const double shift =
+            frame->shifts[j] - (stage->removes_shifts ? 0 : own->shifts[from] * ratio);
+        if (ratio != 1 || shift != 0)
+            lr_kernels()->copy(lr_col(block->values, j), false, block->count, ratio, shift,
+                               lr_col(block->values, j));
+        if (ratio != 1 && j < block->low.cols)
+            lr_kernels()->copy(lr_col(block->low, j), false, block->count, ratio, 0,
+                               lr_col(block->low, j));
+    }
+    return known;
+}
+
 bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *frame, size_t first,
                    size_t count) {
-    const size_t features = data->design.features;
-    bool known = true;
     block->first = first;
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
     if (block->weights)
         lr_read_weights(data, first, count, frame->weight_scale, block->weights);
-    if (data->design.plain)
-        lr_view_read(&data->x, first, frame->scales, frame->shifts,
-                     lr_part(block->values, 0, 0, count, features));
-    else
-        known = lr_expand(block, data, frame);
-    lr_view_read_columns(&data->y, first, data->first_target, frame->scales + features,
-                         frame->shifts + features,
-                         lr_part(block->values, 0, features, count, data->targets));
-
+    const bool known = data->stage ? read_staged(block, data, frame)
+                                   : read_values(block, data, frame, data->design.features);
     if (block->weights && data->has_absent_rows)
         clear_absent_rows(block, data, frame->weight_scale);
     for (size_t i = count; i < block->values.rows; i++)

@@ -20,7 +20,9 @@ typedef struct {
     size_t capacity;
     size_t first, count; /* the rows read */
     lr_mat values;       /* [features targets]; its rows are `count`, padded with zeros to LR_PAD */
-    lr_mat low;      /* the low parts of the features, if there are powers; else with no values */
+    /* The low parts of the features, if there are powers, or of all the columns, if a stage has
+       them; else with no values. */
+    lr_mat low;
     double *weights; /* scaled, and padded with zeros; NULL if there are none */
     lr_mat scratch;  /* private: for expanding the columns */
 } lr_block;

@@ -3,6 +3,8 @@
 linreg_status lr_open_views(lr_arena *arena, const linreg_matrix *x, const linreg_matrix *y,
                             const linreg_matrix *weights, lr_dataset *data) {
     LR_TRY(lr_open_any_view(arena, x, "x", &data->x));
+    data->stage = NULL;
+    data->stage_rows = NULL;
     lr_view_clear(&data->y);
     lr_view_clear(&data->weights);
     if (y)
@@ -38,6 +40,9 @@ lr_dataset lr_dataset_rows(const lr_dataset *data, const size_t *rows, size_t co
         *views[v] = lr_view_select(views[v], rows, count, room);
         room += used;
     }
+    for (size_t i = 0; data->stage_rows && i < count; i++)
+        room[i] = data->stage_rows[rows[i]];
+    subset.stage_rows = data->stage_rows ? room : data->stage ? rows : NULL;
     return subset;
 }
 

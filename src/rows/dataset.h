@@ -23,6 +23,8 @@ typedef struct {
     /* Marks of the skipped rows, if they were kept, and the x that they are of. */
     const uint64_t *skips;
     const void *skips_of;
+    const struct lr_stage *stage; /* NULL, or what changes the rows as they are read: see stage.h */
+    const size_t *stage_rows;     /* in a selection of staged rows, the number that each had */
 } lr_dataset;
 
 /* Opens the three views, and checks their shapes and every weight. y and the weights may be NULL,
@@ -50,7 +52,8 @@ linreg_status lr_require_rows(const lr_dataset *data);
 lr_dataset lr_dataset_rows(const lr_dataset *data, const size_t *rows, size_t count, size_t *room);
 
 static inline size_t lr_selection_room(const lr_dataset *data) {
-    return (size_t)(data->x.depth > 0) + (data->y.depth > 0) + (data->weights.depth > 0);
+    return (size_t)(data->x.depth > 0) + (data->y.depth > 0) + (data->weights.depth > 0) +
+           (data->stage_rows != NULL);
 }
 
 /* The same as a dataset in its own right, which borrows `rows` and from the arena. */

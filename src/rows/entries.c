@@ -67,7 +67,7 @@ static void survey(const lr_design *design, lr_entries *entries) {
 /* Both costs are in cycles. Entries are added up in double-double, and all but the largest part is
    then factored so. */
 bool lr_suits_entries(const lr_dataset *data) {
-    if (data->design.plain || data->design.features < FEWEST_FEATURES)
+    if (data->stage || data->design.plain || data->design.features < FEWEST_FEATURES)
         return false;
     lr_entries found = {0};
     survey(&data->design, &found);

@@ -12,6 +12,8 @@ static double strength(const lr_penalty *penalty, const lr_moments *moments, siz
 static double unit(const lr_problem *problem, const lr_moments *moments, size_t feature) {
     if (!problem->penalty.standardize)
         return moments->columns[feature].scale;
+    if (moments->stage && !moments->original)
+        return moments->stage->spreads[feature] * moments->columns[feature].scale;
     if (moments->original)
         return unit(problem, moments->original, feature) *
                (moments->columns[feature].scale / moments->original->columns[feature].scale);

@@ -12,7 +12,6 @@ typedef enum {
 
     LR_BY_TRIANGLE, /* a triangular factor with a row for each feature */
 
-    LR_BY_WITHIN,    /* a triangle of what is left once absorbed effects are taken out */
     LR_BY_ROW_SPACE, /* a factor with a row for each row */
     LR_BY_BLOCKS,    /* not held at all: each product reads the caller's data again */
     LR_BY_DENSE_COLUMNS,

@@ -108,6 +108,11 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
         lr_dd *gradient = own->gradients + target * job->terms;
         kernels->residuals(x, block->low, lr_col(block->values, job->narrow + target), w,
                            job->intercepts[target], r, r_low, ahead);
+        for (size_t i = 0; job->narrow + target < block->low.cols && i < block->count; i++) {
+            const lr_dd whole = lr_two_sum(r[i], lr_col(block->low, job->narrow + target)[i]);
+            r[i] = whole.hi;
+            r_low[i] += whole.lo;
+        }
         take_entries(job, block, w + job->narrow, own);
         own->squares[target] += kernels->weigh_residuals(block->weights, x.rows, r, r_low,
                                                          &gradient[job->terms - 1], ahead);

@@ -301,6 +301,18 @@ static linreg_status step_within(lr_arena *arena, const lr_system *system, size_
     return LINREG_OK;
 }
 
+/* An exact fit's residual is nothing but the error of the rows' stage. Giving that as the noise
+   lets it, and the coefficients that are as small, become 0. */
+static double stage_noise(const lr_moments *moments, const lr_dd *w, size_t target,
+                          double squares) {
+    if (!moments->stage)
+        return 0;
+    double bound = lr_staged_length(moments, moments->stage->errors, moments->features + target);
+    for (size_t j = 0; j < moments->features; j++)
+        bound += fabs(w[j].hi) * lr_staged_length(moments, moments->stage->errors, j);
+    return squares <= bound * bound ? bound : 0;
+}
+
 /* Solves X^T X step = X^T r - ridge w. The right side is tiny beside its terms, so it is rounded to
    double only once they have cancelled. `gradient` is scratch. */
 static linreg_status find_correction(lr_arena *arena, const lr_solution *solution,
@@ -329,7 +341,8 @@ static linreg_status find_correction(lr_arena *arena, const lr_solution *solutio
     double size;
     LR_TRY(found->moved ? step_within(arena, system, target, w, found, &size)
                         : lr_system_step(arena, system, found->step, &size));
-    found->noise = sums->noise ? sums->noise[target] : 0;
+    found->noise =
+        sums->noise ? sums->noise[target] : stage_noise(moments, w, target, sums->squares[target]);
     found->offset = system->problem->design.intercept ? total.hi / moments->weight : 0;
     found->size = sqrt(size * size + found->offset * total.hi);
     /* |r - X step|^2 = |r|^2 - 2 step . X^T r + |X step|^2 */

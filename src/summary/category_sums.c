@@ -90,7 +90,7 @@ static void add_entry(const lr_entries *entries, const lr_block *block, size_t e
                                            lr_col(terms.low, k));
     }
     terms.low = lr_cols(terms.low, 0, width);
-    lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0, 0},
+    lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0, 0, NULL},
                                     own->sums.across, own->sums.across_low);
     for (size_t f = 0; f < e + (entries->entries[e].column != LINREG_NOWHERE); f++) {
         const factor value =

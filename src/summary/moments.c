@@ -224,9 +224,9 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
         LR_TRY(lr_sweep_run(&sweep, &frame, &visitor));
         LR_TRY(review_pass(&pass, data, &frame, columns, &cancellation, &again));
     }
-    *moments = (lr_moments){data->design.features, data->targets,     data->present,
-                            data->weight_scale,    pass.total.weight, data->log_weights,
-                            .columns = columns};
+    *moments = (lr_moments){data->design.features, data->targets,       data->present,
+                            data->weight_scale,    pass.total.weight,   data->log_weights,
+                            .columns = columns,    .stage = data->stage};
     if (gram) {
         centre_gram(&pass, columns);
         *gram = (lr_gram){pass.total.gram, cancellation};
@@ -265,9 +265,9 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
     memcpy(mended.shifts, frame->shifts, pass->width * sizeof(double));
     bool again;
     LR_TRY(review_pass(pass, data, &mended, columns, &gram->cancellation, &again));
-    *moments =
-        (lr_moments){data->design.features, data->targets, pass->total.rows,  frame->weight_scale,
-                     pass->total.weight,    NAN,           .columns = columns};
+    *moments = (lr_moments){data->design.features, data->targets,       pass->total.rows,
+                            frame->weight_scale,   pass->total.weight,  NAN,
+                            .columns = columns,    .stage = data->stage};
     centre_gram(pass, columns);
     gram->products = pass->total.gram;
     *sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;

@@ -7,6 +7,7 @@
 #ifndef LR_MOMENTS_H
 #define LR_MOMENTS_H
 
+#include "rows/stage.h"
 #include "rows/sweep.h"
 #include "summary/tolerances.h"
 
@@ -20,13 +21,12 @@ typedef struct {
 
 typedef struct lr_moments {
     size_t features, targets;
-    uint64_t rows;       /* of positive weight */
-    double weight_scale; /* a power of 4 */
-    double weight;       /* the sum of the scaled weights */
-    double log_weights;  /* the sum of the logarithms of the caller's weights */
-    lr_column *columns;  /* the features, then the targets */
-    /* NULL, or for each column the length that absorbed effects took out of it. */
-    const double *taken_out;
+    uint64_t rows;         /* of positive weight */
+    double weight_scale;   /* a power of 4 */
+    double weight;         /* the sum of the scaled weights */
+    double log_weights;    /* the sum of the logarithms of the caller's weights */
+    lr_column *columns;    /* the features, then the targets */
+    const lr_stage *stage; /* that the rows have been through; or NULL */
     /* NULL; or if a loss has reweighted the rows, their moments under the caller's weights. Those
        give a penalty its count of rows and its spreads. */
     const struct lr_moments *original;
@@ -94,15 +94,20 @@ static inline double lr_column_length(const lr_moments *moments, size_t j, bool 
                      : sqrt(column->norm * column->norm + moments->weight * mean * mean);
 }
 
+/* One of a stage's root mean squares, as a length in scaled units. */
+static inline double lr_staged_length(const lr_moments *moments, const double *figures, size_t j) {
+    return figures[j] * moments->columns[j].scale * sqrt(moments->weight);
+}
+
 /* The length that rounding alone can give to a combination of a column with others, from its length
    about 0 and its length as it is fitted. A column no longer than this is constant. */
 double lr_rank_noise(size_t features, double length_from_zero, double length);
 
 static inline double lr_column_noise(const lr_moments *moments, size_t j, bool intercept) {
-    const double from_zero = lr_column_length(moments, j, intercept && moments->columns[j].exact);
-    return lr_rank_noise(moments->features,
-                         moments->taken_out ? hypot(from_zero, moments->taken_out[j]) : from_zero,
-                         lr_column_length(moments, j, intercept));
+    const double from_zero =
+        moments->stage ? lr_staged_length(moments, moments->stage->sizes, j)
+                       : lr_column_length(moments, j, intercept && moments->columns[j].exact);
+    return lr_rank_noise(moments->features, from_zero, lr_column_length(moments, j, intercept));
 }
 
 static inline bool lr_column_varies(const lr_moments *moments, size_t j, bool intercept) {

@@ -111,7 +111,7 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
                       frame.shifts,
                       products + pairs,
                       {data->design.features, data->targets, data->present, data->weight_scale,
-                       .log_weights = data->log_weights, .columns = columns}};
+                       .log_weights = data->log_weights, .columns = columns, .stage = data->stage}};
     *sound = false;
     for (int passes = 0; !*sound && passes < MOST_PASSES; passes++) {
         memset(products, 0, pairs * sizeof(lr_dd));

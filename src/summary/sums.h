@@ -17,7 +17,8 @@ typedef struct {
 } lr_sums;
 
 static inline bool lr_suits_sums(const lr_dataset *data) {
-    return lr_dataset_width(data) <= LR_MOST_EXACT_WIDTH && !data->design.powers;
+    return lr_dataset_width(data) <= LR_MOST_EXACT_WIDTH && !data->design.powers &&
+           !(data->stage && data->stage->has_low);
 }
 
 /* Adds up a dataset that suits this, and has rows present. Unless the sums are `*sound`, it has a

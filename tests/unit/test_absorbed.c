@@ -205,7 +205,7 @@ static void connected_parts_are_counted(void **state) {
 }
 
 /* Age, period and cohort have a dependence that no pair of them shows. */
-static void three_columns_bound_the_degrees_of_freedom(void **state) {
+static void three_columns_have_exact_degrees_of_freedom(void **state) {
     (void)state;
     panel p = panel_make((panel){6000, {20, 12, 31}, .seed = 80});
     for (size_t i = 0; i < p.rows; i++)
@@ -213,7 +213,7 @@ static void three_columns_bound_the_degrees_of_freedom(void **state) {
     linreg_model *model = panel_fit(&p, "x + z | a + b + c");
     linreg_model *expected = panel_fit(&p, "x + z + factor(a) + factor(b) + factor(c)");
     assert_true(linreg_model_converged(model));
-    assert_int_equal(linreg_model_rank(model), linreg_model_rank(expected) + 1);
+    assert_int_equal(linreg_model_rank(model), linreg_model_rank(expected));
     assert_same_terms(model, expected, LINREG_TERM_ESTIMATE, 1, 3, 1e-13);
     assert_same_rows(&p, model, expected, panel_x(&p), LINREG_ROW_RESIDUAL, 1e-11);
     linreg_model_free(model);
@@ -343,42 +343,6 @@ static void described_levels_need_not_be_seen(void **state) {
     linreg_options_free(options);
 }
 
-static void what_cannot_be_right_is_refused(void **state) {
-    (void)state;
-    panel p = panel_make((panel){100, {8, 4, 2}, .seed = 120});
-    const linreg_matrix x = panel_x(&p), y = panel_y(&p), none = linreg_none();
-    const linreg_status refused = LINREG_ERROR_UNSUPPORTED;
-    linreg_model *model;
-    for (size_t k = 0; k < 5; k++) {
-        linreg_options *options = panel_options("x + z | a");
-        assert_ok(k == 0   ? linreg_options_set_ridge(options, 1)
-                  : k == 1 ? linreg_options_set_solver(options, LINREG_SOLVER_QR)
-                  : k == 2 ? linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0)
-                  : k == 3 ? linreg_options_set_bounds(options, (double[]){0, 0}, NULL, 2)
-                           : linreg_options_set_covariance(options, LINREG_COVARIANCE_HC3));
-        assert_fails(linreg_fit(x, y, options, &model), refused, "absorbed");
-        linreg_options_free(options);
-    }
-    linreg_options *options = panel_options("x + z | a");
-    linreg_stream *stream;
-    double out[400];
-    assert_fails(linreg_stream_new(PANEL_COLUMNS, 1, options, &stream), refused, "bsorb");
-
-    assert_fails(linreg_leave_one_out(LINREG_METRIC_MSE, x, y, none, options, out), refused,
-                 "bsorb");
-    model = panel_fit_with(&p, options);
-    assert_fails(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, x, y, none, out, 400),
-                 refused, "bsorb");
-    assert_fails(linreg_model_robust_std_errors(model, 0, LINREG_ROBUST_HC0, x, y, none, out, 400),
-                 refused, "bsorb");
-    assert_fails(linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.9, x, none, out,
-                                          out + 200, 200),
-                 refused, "bsorb");
-    linreg_model_free(model);
-    linreg_options_free(options);
-    panel_free(&p);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_are_those_written_out),
@@ -388,13 +352,13 @@ int main(void) {
         cmocka_unit_test(explained_features_are_dependent),
         cmocka_unit_test(an_exact_fit_has_no_residual),
         cmocka_unit_test(connected_parts_are_counted),
-        cmocka_unit_test(three_columns_bound_the_degrees_of_freedom),
+        cmocka_unit_test(three_columns_have_exact_degrees_of_freedom),
         cmocka_unit_test(a_poorly_mixed_panel_converges),
         cmocka_unit_test(a_model_says_if_it_stopped_short),
         cmocka_unit_test(threads_and_files_keep_the_bits),
         cmocka_unit_test(missing_cells_are_refused_or_skipped),
         cmocka_unit_test(described_levels_need_not_be_seen),
-        cmocka_unit_test(what_cannot_be_right_is_refused),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

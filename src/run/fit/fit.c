@@ -25,16 +25,18 @@ static linreg_status follow_plan(lr_arena *arena, const lr_training *training, l
     return lr_model_of_solution(&solution, model);
 }
 
-linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model **model) {
+linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **model) {
     *model = NULL;
     const lr_mark mark = lr_arena_mark(arena);
+    lr_training training = *given;
     lr_plan plan;
-    LR_TRY(lr_plan_fit(training, &plan));
-    const lr_within *within = NULL;
-    LR_TRY(plan.form == LR_BY_WITHIN ? lr_fit_absorbed(arena, training, model, &within)
-                                     : follow_plan(arena, training, plan, model));
-    (*model)->skipped = training->data.skipped;
-    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, training, within, *model), model));
+    LR_TRY(lr_plan_fit(&training, &plan));
+    LR_TRY(lr_take_out_effects(arena, &training));
+    LR_TRY(follow_plan(arena, &training, plan, model));
+    LR_TRY(lr_keep_model_if(lr_restore_effects(arena, &training, *model), model));
+    (*model)->skipped = training.data.skipped;
+    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, &training, lr_within_of(&training.data), *model),
+                            model));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

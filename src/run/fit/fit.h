@@ -7,7 +7,7 @@
 #include "run/fit/training.h"
 
 /* Plans a fit and carries it out. The arena is for scratch alone. */
-linreg_status lr_fit(lr_arena *arena, const lr_training *training, linreg_model **model);
+linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **model);
 
 /* The same after lr_choose_origins(), as linreg_fit() does it. The training is left with the
    model's origins, which it borrows from the arena. */

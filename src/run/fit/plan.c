@@ -30,8 +30,7 @@ static bool prefers_lsmr(const lr_dataset *data) {
 
 static lr_form form_for(const lr_training *training, const lr_method *method) {
     const lr_dataset *data = &training->data;
-    if (data->design.absorbed.count > 0)
-        return LR_BY_WITHIN;
+
     if (method->sparse && stays_sparse(data))
         return method->sparse;
     if (data->present > data->design.features)

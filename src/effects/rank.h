@@ -1,0 +1,20 @@
+/* The rank of a panel's terms, which sets the degrees of freedom. */
+#ifndef LR_EFFECTS_RANK_H
+#define LR_EFFECTS_RANK_H
+
+#include "effects/projection.h"
+
+/* Sets each constant's parent and parts, their order, and a bound on the rank, for a panel that is
+   linked. With `run` NULL it can't fail, and any thread can call it. */
+linreg_status lr_tie_constants(lr_panel *panel, const lr_run *run);
+
+/* Then makes the rank exact, and sets the null vector. The panel is the projection's. It borrows
+   from the arena. */
+linreg_status lr_find_rank(lr_arena *arena, lr_projection projection, lr_panel *panel);
+
+/* Numbers the parts of two constants from 0, and returns how many there are. `parts` has room for
+   every node. Those of the two terms get their part's number, or UINT32_MAX if they have no rows.
+ */
+size_t lr_find_parts(const lr_panel *panel, size_t a, size_t b, uint32_t *parts);
+
+#endif
