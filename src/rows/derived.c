@@ -310,12 +310,23 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
         frame_column(scales[j], shifts[j], to.rows, lr_col(to, j));
 }
 
-/* What the left side and the offset read is marked with the rest of x. */
+/* What the left side and the offset read is marked with the rest of x, unless each target has
+   its own gaps. */
 static void mark_targets(const lr_view *view, lr_row_list rows, size_t count, size_t col,
                          size_t cols, uint64_t *marks) {
-    const lr_dataset *data = &((const source *)view->values)->data;
-    if (data->design.left.count == 0)
-        lr_view_mark(&data->y, rows, count, col, cols, marks);
+    const source *from = view->values;
+    const lr_column_list left = from->data.design.left;
+    if (left.count == 0)
+        lr_view_mark(&from->data.y, rows, count, col, cols, marks);
+    for (size_t k = col; left.count > 1 && from->data.design.own_gaps && k < col + cols; k++)
+        for (size_t done = 0; done < count; done += LR_STEP) {
+            double cells[LR_STEP];
+            const lr_row_list some = {rows.first + done, rows.rows ? rows.rows + done : NULL};
+            read_column(from, left.columns[k], some, lr_min(LR_STEP, count - done), cells);
+            for (size_t i = 0; i < lr_min(LR_STEP, count - done); i++)
+                if (isnan(cells[i]) && is_absent(from, lr_listed_row(some, i), left.columns[k]))
+                    marks[(done + i) / 64] |= (uint64_t)1 << i % 64;
+        }
 }
 
 const lr_view_operations lr_targets_view = {.read = read_targets, .mark = mark_targets};

@@ -24,7 +24,8 @@ static void mark_columns_in_use(const lr_dataset *data, lr_row_list rows, size_t
     const unsigned char *uses = data->design.uses;
     size_t start = data->design.skip_missing ? 0 : data->design.columns; /* or only the lags */
     for (size_t j = start; uses && j < data->x.cols; j++) {
-        if (uses[j] && !(uses[j] & LR_USE_OPTIONAL))
+        const bool only_target = uses[j] == (LR_USE_NUMBER | LR_USE_TARGET | LR_USE_FIT_ONLY);
+        if (uses[j] && !(uses[j] & LR_USE_OPTIONAL) && !(only_target && data->design.own_gaps))
             continue;
         lr_view_mark(&data->x, rows, count, start, j - start, marks);
         start = j + 1;
@@ -42,7 +43,7 @@ static void mark_rows(const lr_dataset *data, size_t first, size_t count, const 
         lr_mark_doubles(weights, count, marks);
     if (data->y.kind != LR_VIEW_NONE)
         mark_columns_in_use(data, rows, count, marks);
-    if (data->design.skip_missing)
+    if (data->design.skip_missing && !data->design.own_gaps)
         lr_view_mark(&data->y, rows, count, 0, data->y.cols, marks);
 }
 

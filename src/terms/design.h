@@ -87,6 +87,8 @@ typedef struct {
     const char *index_names[LR_INDEXES];           /* each may be NULL */
     const double *origins; /* NULL, or one a column: its powers are those of x - origin */
     bool intercept, skip_missing;
+    bool own_gaps;      /* a missing target leaves its row present, for a batch to take out of that
+                           target */
     bool is_expression; /* the formula is a left side and no more */
     bool is_panel;      /* the panel was set, if only to one series in the rows' order */
     /* Worked out by lr_apply_formula(). With no table, part k is column k. */

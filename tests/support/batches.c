@@ -244,7 +244,7 @@ size_t handed_over(const batch_case *c) {
         assert_ok(lr_open_fit_column(&arena, &groups, "groups", c->rows, NULL, c->count, &column));
         assert_ok(lr_spans_of_groups(&arena, &job.training, &column, &job.spans));
     }
-    assert_ok(lr_trim_spans(&arena, &job.training.data, 1, &job.spans));
+    assert_ok(lr_trim_spans(&arena, &job.training.data, NULL, 1, &job.spans));
     const lr_problem *problem = &job.training.problem;
     assert_ok(lr_batch_new(
         &(lr_batch_shape){problem, lr_abilities_of(problem), c->count, .tiled = true}, &job.batch));

@@ -1,4 +1,5 @@
 /* Batches with the options that only ordinary fits take. */
+#include "arrow_arrays.h"
 #include "batches.h"
 #include "generator.h"
 
@@ -121,7 +122,8 @@ static void test_losses(void **state) {
 static void test_covariances(void **state) {
     (void)state;
     static const linreg_covariance kinds[] = {LINREG_COVARIANCE_KNOWN, LINREG_COVARIANCE_HC0,
-                                              LINREG_COVARIANCE_HC2, LINREG_COVARIANCE_HC3};
+                                              LINREG_COVARIANCE_HC2, LINREG_COVARIANCE_HC3,
+                                              LINREG_COVARIANCE_NEWEY_WEST};
     for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
         assert_ok(linreg_options_set_covariance(options, kinds[k]));
         assert_agrees();
@@ -135,8 +137,9 @@ static void test_covariances(void **state) {
 
 static void test_absorbed_columns(void **state) {
     (void)state;
-    static const char *const formulas[] = {"x0 + x1 | x2", "x0 * x1 | x2 + x3", "x0 + I(x0^2) | x3",
-                                           "x0 + x3 | x3", "x0:factor(x3) | x3"};
+    static const char *const formulas[] = {"x0 + x1 | x2",       "x0 * x1 | x2 + x3",
+                                           "x0 + I(x0^2) | x3",  "x0 + x3 | x3",
+                                           "x0:factor(x3) | x3", "x0 + offset(x1) | x2^x3"};
     for (size_t i = 0; i < ROWS; i++)
         data.x[4 * i] += 2000;
     for (size_t k = 0; k < sizeof formulas / sizeof *formulas; k++) {
@@ -171,6 +174,26 @@ static void test_levels_that_no_row_joins(void **state) {
                                     linreg_vector(x, 2), linreg_none(), &start, &end, 1, options,
                                     &refused),
                  LINREG_ERROR_ARGUMENT, "x[1, 0], in \"a\", is 7");
+}
+
+/* A category that was fitted by its values has lost its positions, since each fit finds its own
+ * levels. */
+static void test_absorbed_values_then_positions(void **state) {
+    (void)state;
+    static const char *const names[] = {"p", "q"}, *const cells[] = {"q", "q", "p", "p"};
+    const double values[] = {1, 3, 5, 7}, zeros[4] = {0};
+    const linreg_matrix fits = linreg_vector(zeros, 4);
+    arrow text;
+    make_strings(&text, "a", "u", cells, 4);
+    assert_ok(linreg_options_add_category(options, "a", names, 2));
+    assert_ok(linreg_options_set_formula(options, "1 | a"));
+    assert_ok(linreg_fit_groups(view_of(&text), linreg_vector(values, 4), linreg_none(), fits, 1,
+                                options, &batch));
+    double *out = malloc(sizeof values);
+    assert_fails(linreg_batch_predict(batch, fits, fits, out, 4), LINREG_ERROR_ARGUMENT,
+                 "holds positions");
+    assert_ok(linreg_batch_predict(batch, view_of(&text), fits, out, 4));
+    assert_values(out, (double[]){2, 2, 6, 6}, 4);
 }
 
 /* Each group has two of the table's levels, and keeps effects for only those. */
@@ -350,6 +373,7 @@ int main(void) {
         TEST(test_covariances),
         TEST(test_absorbed_columns),
         TEST(test_levels_that_no_row_joins),
+        TEST(test_absorbed_values_then_positions),
         TEST(test_a_group_keeps_its_own_levels),
         TEST(test_too_few_clusters_or_rows),
         TEST(test_dependent_columns_under_any_method),

@@ -337,6 +337,116 @@ static void test_targets_with_no_row_in_common(void **state) {
     assert_values(out, (double[]){18, 9, NAN, 28, NAN, NAN, NAN, 29, NAN}, 9);
 }
 
+/* The same targets, as a formula's left side and as y. */
+static void test_a_left_side_has_its_own_gaps(void **state) {
+    (void)state;
+    make_panel(1, 1, true);
+    for (size_t i = 0; i < ROWS; i++)
+        y[i][2] = 2 * y[i][1];
+    const linreg_matrix parts[] = {linreg_row_major(x[0], ROWS, 4),
+                                   linreg_row_major(y[0], ROWS, 3)};
+    const linreg_matrix table = linreg_join(parts, 2), none = linreg_none();
+    static double residuals[2][ROWS][3];
+    for (size_t k = 0; k < 4; k++) {
+        assert_ok(
+            linreg_options_set_solver(options, k < 2 ? LINREG_SOLVER_AUTO : LINREG_SOLVER_SVD));
+        assert_ok(linreg_options_set_formula(
+            options, k % 2 ? "cbind(x4, x5, 2 * x5) ~ x0 + offset(x1)" : "x0 + offset(x1)"));
+        linreg_batch_free(batch);
+        assert_ok(linreg_fit_rolling(table, k % 2 ? none : parts[1], none, 20, options, &batch));
+        assert_ok(linreg_batch_residuals(batch, table, k % 2 ? none : parts[1], none,
+                                         residuals[k > 0][0], (size_t)3 * ROWS));
+        assert_values(batch_stats(batch, 0, LINREG_STAT_ROWS), (double[]){0, 1, 2, 3}, 4);
+        assert_values(batch_stats(batch, 2, LINREG_STAT_ROWS), (double[]){1, 1, 2, 3}, 4);
+        for (size_t cell = 0; k > 0 && cell < (size_t)3 * ROWS; cell++)
+            assert_near(residuals[1][cell / 3][cell % 3], residuals[0][cell / 3][cell % 3]);
+    }
+    /* Rows 0, 2 and 3 are all that target 1 has by then. */
+    const double z[] = {x[0][0], x[2][0], x[3][0]};
+    const double less[] = {y[0][1] - x[0][1], y[2][1] - x[2][1], y[3][1] - x[3][1]};
+    linreg_model *model;
+    double fitted;
+    assert_ok(linreg_fit(linreg_vector(z, 3), linreg_vector(less, 3), NULL, &model));
+    assert_ok(linreg_predict(model, linreg_vector(z + 2, 1), &fitted, 1));
+    assert_near(residuals[0][3][1], less[2] - fitted);
+    linreg_model_free(model);
+}
+
+/* In unit 0 each y is 1 + 2 times the one before, and in unit 1 it is 10 less it. A lag reaches
+ * back outside its window. */
+static void test_lags_in_rolling_fits(void **state) {
+    (void)state;
+    const double table[] = {1, 0, 1, 3, 1, 1, 3,  0, 2, 7, 1, 2,
+                            7, 0, 3, 3, 1, 3, 15, 0, 4, 7, 1, 4};
+    assert_ok(linreg_options_set_formula(options, "x0 ~ lag(x0)"));
+    assert_ok(linreg_options_set_panel(options, "x1", "x2"));
+    assert_ok(linreg_options_set_min_rows(options, 2));
+    assert_ok(linreg_fit_rolling(linreg_row_major(table, 8, 3), linreg_none(), linreg_none(), 2,
+                                 options, &batch));
+    double *estimates = batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE),
+           *out = malloc(8 * sizeof *out);
+    assert_values(estimates,
+                  (double[]){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, 1, 2, 10, -1, 1, 2, 10, -1},
+                  16);
+    assert_ok(linreg_batch_forecast(batch, linreg_row_major(table, 8, 3), out, 8));
+    assert_values(out, (double[]){NAN, NAN, NAN, NAN, NAN, NAN, 15, 7}, 8);
+}
+
+/* The first windows have no more periods than lags, though they have more rows. */
+static void test_too_few_periods_for_the_lags(void **state) {
+    (void)state;
+    static const size_t starts[] = {0, 0}, ends[] = {10, ROWS};
+    make_panel(2, 1, false);
+    for (size_t i = 0; i < ROWS; i++) {
+        x[i][UNIT] = (double)(i % 5);
+        x[i][TIME] = floor((double)i / 5);
+    }
+    assert_ok(linreg_options_set_panel(options, "x2", "x3"));
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_DRISCOLL_KRAAY));
+    assert_ok(linreg_options_set_lags(options, 2));
+    batch_case c = {linreg_row_major(x[0], ROWS, 4),
+                    linreg_strided(y[0], ROWS, 1, 3, 1),
+                    linreg_none(),
+                    ROWS,
+                    1,
+                    NULL,
+                    starts,
+                    ends,
+                    2,
+                    .options = options};
+    batch = batch_of(&c);
+    double *errors = batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR);
+    assert_true(isnan(errors[1]) && errors[4] > 0);
+    free(errors);
+    c.ends++;
+    c.count = 1;
+    assert_batch_agrees(&c);
+}
+
+/* A dummy that was last 1 long ago has faded out of its window, and an absent row keeps the last
+ * fit. */
+static void test_faded_rows(void **state) {
+    (void)state;
+    make_panel(3, 1, false);
+    for (size_t i = 0; i < ROWS; i++) {
+        x[i][1] = i == 3;
+        x[i][TIME] = i + 1 < ROWS ? (double)i : 1e9;
+        weights[i] = i + 1 < ROWS;
+    }
+    assert_ok(linreg_options_set_formula(options, "x0 + x1"));
+    assert_ok(linreg_options_set_panel(options, NULL, "x3"));
+    assert_ok(linreg_options_set_half_life(options, 1));
+    assert_ok(linreg_fit_rolling(linreg_row_major(x[0], ROWS, 4),
+                                 linreg_strided(y[0], ROWS, 1, 3, 1), linreg_vector(weights, ROWS),
+                                 INFINITY, options, &batch));
+    double(*w)[3] = (double(*)[3])batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
+    for (size_t i = 5; i < ROWS; i++) /* its one row is fitted exactly, for as long as it counts */
+        if (i > 83 || !isnan(w[i][2]) || i < 60)
+            assert_near(w[i][0] + w[i][1] * x[3][0] + w[i][2], i > 83 ? NAN : y[3][0]);
+    assert_near(w[ROWS - 1][1], w[ROWS - 2][1]);
+    free(w);
+}
+
 static void test_refusals(void **state) {
     (void)state;
     const double values[] = {1, 2, 4, 8}, gaps[] = {NAN, NAN, NAN, NAN};
@@ -390,6 +500,10 @@ int main(void) {
         TEST(test_groups_by_text),
         TEST(test_groups_by_number),
         TEST(test_targets_with_no_row_in_common),
+        TEST(test_a_left_side_has_its_own_gaps),
+        TEST(test_lags_in_rolling_fits),
+        TEST(test_too_few_periods_for_the_lags),
+        TEST(test_faded_rows),
         TEST(test_refusals),
         TEST(test_a_failure_names_the_row),
     };

@@ -21,109 +21,79 @@ typedef struct {
     const double *span;
 } request;
 
-/* The tiles' Newey-West errors are those of one series with given lags. An ordinary fit costs rows
-   x features^2, and a tile's features^3 and a share of the rows. */
+/* The tiles' Newey-West errors are those of one series in the rows' order. An ordinary fit costs
+   rows x features^2, and a tile's features^3 and a share of the rows. */
 static bool suits_tiles(const lr_problem *problem, lr_abilities abilities, const lr_spans *spans) {
-    const bool plain_lags = problem->lags > 0 && !lr_has_indexes(&problem->design);
+    const bool plain_lags = !problem->design.is_panel;
     const lr_abilities taken = LR_WITH(BATCH) | LR_WITH(RIDGE) | LR_WITH(RANK_TOLERANCE) |
                                LR_WITH(NO_COVARIANCE) | LR_WITH(HC0) | LR_WITH(HC1) |
-                               (plain_lags ? LR_WITH(NEWEY_WEST) : 0);
+                               LR_WITH(LAGS) | (plain_lags ? LR_WITH(NEWEY_WEST) : 0);
     const size_t features = problem->design.features;
-    if (problem->penalty.factors)
+    if (abilities & ~taken || problem->penalty.factors || features > MOST_TILE_FEATURES)
         return false;
-    if (abilities & ~taken || features <= NARROW || features > MOST_TILE_FEATURES)
-        return !(abilities & ~taken) && features <= NARROW;
     double reads = 0;
-    for (size_t fit = 0; fit < spans->count; fit++)
+    for (size_t fit = 0; features > NARROW && fit < spans->count; fit++)
         reads += (double)lr_span_rows(spans, fit);
-    return reads > 8 * (double)spans->ends[spans->count - 1];
+    return features <= NARROW || reads > 8 * (double)spans->ends[spans->count - 1];
 }
 
-/* Each target has its own missing rows. So the levels are found, and the rows counted, as if y had
-   no gaps, and `*own_gaps` says that the rows must be counted again. */
-static linreg_status open_rows(lr_arena *arena, const request *asked, lr_training *training,
-                               bool *own_gaps) {
-    static const double zero = 0;
-    linreg_options options = *lr_options_or_defaults(asked->options);
-    options.half_life = asked->span ? 0 : options.half_life; /* which only rolling fits take */
-    lr_view y;
-    LR_TRY(lr_open_any_view(arena, asked->y, "y", &y));
-    const size_t named = options.targets.count;
-    const size_t targets = named > 0 && lr_view_has_names(&y) ? named : y.cols;
-    *own_gaps = options.problem.design.skip_missing && targets > 1 && y.rows > 0;
-    const linreg_matrix full = linreg_strided(&zero, y.rows, targets, 0, 0);
-    LR_TRY(lr_open_training(arena, &options, asked->x, *own_gaps ? &full : asked->y, asked->weights,
-                            training));
-    if (!*own_gaps)
-        return LINREG_OK;
-    lr_dataset bound;
-    LR_TRY(lr_open_views(arena, asked->x, asked->y, NULL, &bound));
-    LR_TRY(lr_bind_dataset(arena, &training->problem.design, true, &bound));
-    training->data.y = bound.y;
+/* Leaves a training with only as many of its targets as its problem now counts. */
+static linreg_status pick_targets(lr_arena *arena, const size_t *targets, lr_training *training) {
+    const size_t count = training->data.targets = training->problem.targets;
+    lr_design *design = &training->problem.design;
+    size_t *picked = lr_take(arena, count, sizeof *picked),
+           *left = lr_take(arena, count, sizeof *left);
+    LR_TRY(arena->status);
+    lr_view_pick(&training->data.y, memcpy(picked, targets, count * sizeof *picked), count);
+    for (size_t k = 0; design->left.count > 0 && k < count; k++)
+        left[k] = design->left.columns[targets[k]];
+    design->left = (lr_column_list){left, lr_min(design->left.count, count)};
+    design->target_names.count = 0;
+    training->data.design = *design;
     return LINREG_OK;
 }
 
-static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, bool tiled) {
-    LR_TRY(lr_trim_spans(arena, &job->training.data, job->min_rows, &job->spans));
-    if (tiled)
-        LR_TRY(lr_fit_tiles(arena, job));
+/* `gaps` marks the rows that the job's targets lack, or is NULL. */
+static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint64_t *gaps,
+                                 bool tiled) {
+    const lr_mark mark = lr_arena_mark(arena);
+    if (job->training.problem.targets < job->training.data.targets)
+        LR_TRY(pick_targets(arena, job->targets, &job->training));
+    LR_TRY(lr_trim_spans(arena, &job->training.data, gaps, job->min_rows, &job->spans));
+    LR_TRY(tiled ? lr_fit_tiles(arena, job) : LINREG_OK);
     for (size_t fit = 0; !tiled && fit < job->spans.count; fit++)
         *lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS) = NAN;
-    return job->unfinished ? lr_fit_the_rest(arena, job) : LINREG_OK;
-}
-
-/* Numbers the targets' patterns of missing cells, from 0. */
-static linreg_status number_gaps(lr_arena *arena, const lr_view *y, size_t *patterns) {
-    const lr_mark mark = lr_arena_mark(arena);
-    const size_t words = lr_round_up(y->rows, LR_STEP) / 64;
-    uint64_t *marks = lr_take_zeros(arena, y->cols, words * sizeof *marks);
-    LR_TRY(arena->status);
-    for (size_t first = 0; first < y->rows; first += LR_STEP)
-        for (size_t k = 0; k < y->cols; k++)
-            lr_view_mark(y, (lr_row_list){first, NULL}, lr_min(LR_STEP, y->rows - first), k, 1,
-                         marks + k * words + first / 64);
-    lr_numbering distinct = {.arena = arena};
-    for (size_t k = 0; k < y->cols; k++)
-        LR_TRY(lr_number_text(&distinct,
-                              (lr_text){(const char *)(marks + k * words), words * sizeof *marks},
-                              &patterns[k]));
+    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(arena, job) : LINREG_OK);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-/* Leaves a training with only some of its targets, and counts their rows. */
-static linreg_status pick_targets(lr_arena *arena, const size_t *targets, size_t count,
-                                  lr_training *training) {
-    size_t *columns = lr_take(arena, count, sizeof *columns);
-    LR_TRY(arena->status);
-    if (count < training->data.targets) {
-        lr_view_pick(&training->data.y, memcpy(columns, targets, count * sizeof *columns), count);
-        training->problem.design.target_names.count = training->data.design.target_names.count = 0;
-    }
-    training->problem.targets = training->data.targets = count;
-    return lr_count_and_mark_rows(arena, &training->data);
-}
-
-static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole, bool own_gaps,
-                                      bool tiled) {
-    const size_t all = whole->training.problem.targets;
+/* Targets that have the same pattern of missing cells are fitted together. */
+static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole, bool tiled) {
+    const lr_dataset *data = &whole->training.data;
+    const size_t all = data->targets;
+    const size_t words = data->design.own_gaps ? lr_round_up(data->rows, LR_STEP) / 64 : 0;
+    uint64_t *gaps = lr_take_zeros(arena, all, words * sizeof *gaps);
     size_t *patterns = lr_take_zeros(arena, all, sizeof *patterns);
     size_t *targets = lr_take(arena, all, sizeof *targets);
     LR_TRY(arena->status);
-    if (own_gaps)
-        LR_TRY(number_gaps(arena, &whole->training.data.y, patterns));
-    const lr_mark mark = lr_arena_mark(arena);
-    for (size_t pattern = 0, done = 0, count; done < all; pattern++, done += count) {
+    for (size_t first = 0; words > 0 && first < data->rows; first += LR_STEP)
+        for (size_t k = 0; k < all; k++)
+            lr_view_mark(&data->y, (lr_row_list){first, NULL}, lr_min(LR_STEP, data->rows - first),
+                         k, 1, gaps + k * words + first / 64);
+    lr_numbering distinct = {.arena = arena};
+    for (size_t k = 0; words > 0 && k < all; k++)
+        LR_TRY(lr_number_text(&distinct,
+                              (lr_text){(const char *)(gaps + k * words), words * sizeof *gaps},
+                              &patterns[k]));
+    for (size_t pattern = 0; pattern < lr_max(distinct.count, 1); pattern++) {
         lr_batch_job job = {whole->training, targets, whole->spans, whole->min_rows,
-                            whole->batch,    !tiled,  false};
-        count = 0;
+                            .batch = whole->batch};
+        job.training.problem.targets = 0;
         for (size_t k = 0; k < all; k++)
             if (patterns[k] == pattern)
-                targets[count++] = k;
-        if (own_gaps)
-            LR_TRY(pick_targets(arena, targets, count, &job.training));
-        LR_TRY(fit_targets(arena, &job, tiled));
-        lr_arena_rewind(arena, mark);
+                targets[job.training.problem.targets++] = k;
+        LR_TRY(fit_targets(arena, &job, words > 0 ? gaps + targets[0] * words : NULL, tiled));
     }
     return LINREG_OK;
 }
@@ -143,8 +113,10 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     const linreg_options *options = lr_options_or_defaults(asked->options);
     lr_batch_job job = {.spans = asked->windows, .min_rows = lr_max(options->min_rows, 1)};
     const lr_dataset *data = &job.training.data;
-    bool own_gaps;
-    LR_TRY(open_rows(arena, asked, &job.training, &own_gaps));
+    linreg_options each = *options; /* those of each fit */
+    each.half_life = asked->span ? 0 : each.half_life;
+    each.problem.design.own_gaps = true;
+    LR_TRY(lr_open_training(arena, &each, asked->x, asked->y, asked->weights, &job.training));
     lr_batch_shape shape = {&job.training.problem, .threads = job.training.controls.run.threads,
                             .abilities = lr_abilities_of(&job.training.problem) |
                                          lr_solver_ability(job.training.controls.solver) |
@@ -174,7 +146,7 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     job.batch = *batch;
     if (asked->span)
         lr_index_rolling_fits(&panel, &job.spans, *batch);
-    return fit_each_pattern(arena, &job, own_gaps, shape.tiled);
+    return fit_each_pattern(arena, &job, shape.tiled);
 }
 
 static linreg_status fit_batch(const request *asked, linreg_batch **batch) {

@@ -61,7 +61,8 @@ static linreg_status ask_model(const predictor *p, lr_kept_model kept, size_t ro
     data.design = kept.model->problem.design;
     for (size_t k = 0; k < data.design.absorbed.count; k++) {
         const size_t column = data.design.absorbed.columns[k];
-        if (lr_attribute_of(&data.design, column)->found && lr_holds_positions(&p->data, column))
+        if (column < data.design.columns && data.design.attributes[column].found &&
+            lr_holds_positions(&p->data, column))
             return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
                               "the absorbed column \"%.200s\" holds positions, but the batch was "
                               "fitted on its levels' values, and needs those",

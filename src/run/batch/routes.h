@@ -67,10 +67,10 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
 /* Tells a rolling batch which fit each row has. */
 void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, linreg_batch *batch);
 
-/* Takes the absent rows out of any spans, and then those that have faded below rounding, so long as
-   `min_rows` are left. */
-linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, size_t min_rows,
-                            lr_spans *spans);
+/* Takes out of any spans the rows that are absent or marked in `gaps`, which may be NULL. Then it
+ * takes out those that have faded below rounding, so long as `min_rows` are left. */
+linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, const uint64_t *gaps,
+                            size_t min_rows, lr_spans *spans);
 
 /* The fits of some targets that have the same rows. */
 typedef struct {

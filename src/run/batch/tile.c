@@ -225,7 +225,9 @@ static double sandwich_variance(lr_tile_solver *solver, size_t lane, size_t term
                       centred.rows);
     for (size_t t = 0; t < centred.rows; t++)
         influences[t] *= r[t];
-    return bartlett_squares(influences, centred.rows, problem->lags) *
+    const bool usual = lr_has_lags(problem->covariance) && !problem->has_lags;
+    return bartlett_squares(influences, centred.rows,
+                            usual ? lr_usual_lags(centred.rows) : problem->lags) *
            (problem->covariance == LINREG_COVARIANCE_HC1 ? rows / (rows - tile->rank[lane]) : 1);
 }
 

@@ -95,7 +95,8 @@ void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, li
 }
 
 /* Each end of a span moves to the first present row at or after it. */
-static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, lr_spans *spans) {
+static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, const uint64_t *gaps,
+                                      lr_spans *spans) {
     const lr_spans given = *spans;
     const size_t places = given.ends[given.count - 1];
     size_t *order = lr_take(arena, places, sizeof *order);
@@ -108,7 +109,7 @@ static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, l
         const size_t rows = lr_min(LR_STEP, data->rows - first);
         lr_read_weights(data, first, rows, 1, weights);
         for (size_t i = 0; i < rows; i++)
-            present[first + i] = weights[i] > 0;
+            present[first + i] = weights[i] > 0 && !(gaps && gaps[(first + i) / 64] >> i % 64 & 1);
     }
     for (size_t fit = 0, start = 0, end = 0, passed = 0, kept = 0; fit < given.count; fit++) {
         for (; start < given.starts[fit]; start++)
@@ -126,10 +127,10 @@ static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, l
     return LINREG_OK;
 }
 
-linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, size_t min_rows,
-                            lr_spans *spans) {
-    if (data->has_absent_rows)
-        LR_TRY(drop_absent_rows(arena, data, spans));
+linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, const uint64_t *gaps,
+                            size_t min_rows, lr_spans *spans) {
+    if (data->has_absent_rows || gaps)
+        LR_TRY(drop_absent_rows(arena, data, gaps, spans));
     if (!spans->times)
         return LINREG_OK;
     size_t *starts = lr_take(arena, spans->count, sizeof *starts);
