@@ -80,7 +80,7 @@ static void assert_exact_error(const structured *s, const batch_case *c, size_t 
     double *errors = batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR);
     double *sigmas = batch_stats(batch, 0, LINREG_STAT_SIGMA);
     const size_t others = s->cols - 1;
-    double *x = malloc(s->rows * s->cols * sizeof *x), *last = x + s->rows * others;
+    double *x = malloc((s->rows * s->cols + 1) * sizeof *x), *last = x + s->rows * others;
     for (size_t i = 0; i < s->rows; i++) {
         memcpy(x + i * others, s->x + i * s->cols, others * sizeof *x);
         last[i] = s->x[i * s->cols + others];

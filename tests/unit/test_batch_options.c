@@ -5,8 +5,6 @@
 
 #include "run/batch/batch.h"
 
-#include "model/effects.h"
-
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -205,7 +203,7 @@ static void test_a_group_keeps_its_own_levels(void **state) {
     const batch_case c = grouped();
     batch = batch_of(&c);
     for (size_t fit = 0; fit < GROUPS; fit++)
-        assert_int_equal(batch->kept[2 * fit].model->effects->columns[0].levels, 2);
+        assert_int_equal(linreg_model_levels(batch->kept[2 * fit].model, 2), 2);
     assert_agrees();
 }
 
@@ -291,6 +289,63 @@ static void test_an_empty_baseline_under_descent(void **state) {
     assert_ok(linreg_batch_predict(batch, linreg_vector(x, 3), linreg_vector(fits, 3), out, 3));
     assert_true(isnan(out[0]) && fabs(out[1] - 2) < 1e-3 && fabs(out[2] - 8) < 1e-3);
     free(out);
+}
+
+/* x1 is constant, and only its penalty would make it 0. */
+static void test_a_feature_that_a_penalty_leaves_free(void **state) {
+    (void)state;
+    const double table[] = {-1, 5, 5, 0, 1, 5, 5, 4};
+    assert_ok(linreg_options_set_ridge(options, 2));
+    assert_ok(linreg_options_set_penalty_factors(options, (double[]){1, 0, 1}, 3));
+    fit_table(table, 2, 4);
+    assert_values(batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE), (double[]){2, 1, NAN, 0}, 4);
+}
+
+/* Growing windows start with one row. Whatever the options, that gives NaN and fails nothing. */
+static void test_windows_of_few_rows(void **state) {
+    (void)state;
+    static const char *const formulas[] = {"x0 + x1",           "x0 + x1 | x2",
+                                           "x0 | x2[x1]",       "x2 | x0 ~ x1",
+                                           "x2 | x3 | x0 ~ x1", "ns(x0, 2) + factor(x3)"};
+    enum {
+        FEW = 25,
+        KINDS = 14
+    };
+    size_t rows[FEW], made = 0;
+    for (size_t i = 0; i < FEW; i++)
+        rows[i] = i;
+    const linreg_matrix x = linreg_select_rows(generated_x(&data), rows, FEW),
+                        y = linreg_select_rows(generated_y(&data), rows, FEW);
+    for (size_t k = 0; k < KINDS * sizeof formulas / sizeof *formulas; k++) {
+        const size_t kind = k % KINDS;
+        linreg_options_free(options);
+        assert_ok(linreg_options_new(&options));
+        assert_ok(linreg_options_set_formula(options, formulas[k / KINDS]));
+        assert_ok(linreg_options_set_panel(options, NULL, NULL));
+        assert_ok(linreg_options_set_max_iterations(options, 20));
+        assert_ok(kind < 8 ? linreg_options_set_covariance(
+                                 options, (linreg_covariance)(kind == 0 ? 0 : kind + 3))
+                  : kind < 11  ? linreg_options_set_loss(options, (linreg_loss)(kind - 7),
+                                                        kind == 10 ? 0.5 : 0)
+                  : kind == 11 ? linreg_options_set_elastic_net(options, 0.1, 1)
+                               : linreg_options_set_solver(
+                                     options, kind == 12 ? LINREG_SOLVER_QR : LINREG_SOLVER_SGD));
+        if (kind == 4 || kind == 7)
+            assert_ok(linreg_options_add_cluster(options, "x3"));
+        linreg_model *model;
+        if (linreg_fit(x, y, options, &model) != LINREG_OK)
+            continue;
+        linreg_batch_free(batch);
+        assert_ok(linreg_fit_rolling(x, y, linreg_none(), INFINITY, options, &batch));
+        double *w = batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
+        assert_close(w[(FEW - 1) * linreg_batch_terms(batch) + 1],
+                     linreg_model_coefficients(model, 0)[0], 1e-12);
+        assert_close(w[1], kind == 11 ? 0 : NAN, 0);
+        free(w);
+        linreg_model_free(model);
+        made++;
+    }
+    assert_true(made > (size_t)2 * KINDS);
 }
 
 static void test_a_fit_that_has_not_converged(void **state) {
@@ -379,6 +434,8 @@ int main(void) {
         TEST(test_dependent_columns_under_any_method),
         TEST(test_what_constraints_determine),
         TEST(test_an_empty_baseline_under_descent),
+        TEST(test_a_feature_that_a_penalty_leaves_free),
+        TEST(test_windows_of_few_rows),
         TEST(test_a_fit_that_has_not_converged),
         TEST(test_threads_keep_the_bits_and_the_failure),
         TEST(test_only_the_caller_hears_and_can_cancel),

@@ -136,6 +136,15 @@ static void put_estimates(const linreg_batch *batch, const linreg_model *model, 
     to[at->lows * LR_TILE] = low.hi;
 }
 
+/* A penalty determines each coefficient that it is on. */
+static bool is_undetermined(const linreg_model *model, size_t j) {
+    const lr_penalty *penalty = &model->problem.penalty;
+    const bool is_free =
+        !lr_is_penalised(penalty) || (penalty->factors && penalty->factors[j] == 0);
+    return is_free && (model->states[j] == LINREG_STATE_CONSTANT ||
+                       model->states[j] == LINREG_STATE_DEPENDENT);
+}
+
 linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fit,
                                  const size_t *targets, linreg_model **model) {
     linreg_model *own = *model;
@@ -149,11 +158,9 @@ linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fi
         lr_batch_put_blank(batch, fit, target, (size_t)own->rows);
 
         put_estimates(batch, own, k, to);
-        if (!lr_is_penalised(&own->problem.penalty))
-            for (size_t j = 0; j + 1 < batch->terms; j++)
-                if (own->states[j] == LINREG_STATE_CONSTANT ||
-                    own->states[j] == LINREG_STATE_DEPENDENT)
-                    lr_states_of(batch, fit, target)[1 + j] = own->states[j];
+        for (size_t j = 0; j + 1 < batch->terms; j++)
+            if (is_undetermined(own, j))
+                lr_states_of(batch, fit, target)[1 + j] = own->states[j];
         *lr_figure(batch, fit, target, LR_FIGURE_RANK) = (double)own->rank;
         *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL) =
             own->fits[k].residual * sqrt((double)own->rows) * sqrt(own->mean_weight);

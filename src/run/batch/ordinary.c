@@ -132,8 +132,8 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     return status;
 }
 
-/* Gives each term's state, or NULL if the model's own leave no doubt. A penalty determines every
-   estimate. */
+/* Gives each term's state, or NULL if the model's own leave no doubt. Under a penalty they leave
+ * none. */
 static linreg_status find_states(const one_fit *fit, unsigned char **states) {
     const linreg_model *model = fit->model;
     bool doubtful = false;
@@ -157,8 +157,8 @@ static void put_blanks(const lr_batch_job *job, size_t index) {
         lr_batch_put_blank(job->batch, index, job->targets[k], lr_span_rows(&job->spans, index));
 }
 
-/* A single fit refuses rows that are too few for its lags, or for a solver that needs independent
-   features. In a batch the first has no errors, and the second no figures. */
+/* A single fit refuses too few periods for its lags, and dependent features where its solver
+   needs independent ones. In a batch the first has no errors, and the second no figures. */
 static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
     const lr_spans *spans = &job->spans;
     const size_t count = lr_span_rows(spans, index);
@@ -177,8 +177,7 @@ static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t inde
         problem->lags = 0;
         status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
     }
-    if (status == LINREG_ERROR_DEPENDENT &&
-        count < problem->design.intercept + problem->design.features) {
+    if (status == LINREG_ERROR_DEPENDENT) {
         put_blanks(job, index);
         return LINREG_OK;
     }
