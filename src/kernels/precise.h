@@ -23,6 +23,8 @@ typedef struct {
                  lr_ahead *ahead);
     /* y += a x */
     void (*axpy)(lr_dd a, const lr_dd *x, lr_dd *y, size_t count);
+    /* The same, but a sum that is under `cancelled` times its term becomes 0. */
+    void (*eliminate)(lr_dd a, const lr_dd *x, lr_dd *y, size_t count, double cancelled);
     /* The sum of table[at[k]] values[k]. */
     lr_dd (*dot)(const lr_dd *table, const uint32_t *at, const lr_dd *values, size_t count);
     /* (high, low) = a (b - shift), for `rows` padded rows. The high part of a may be NULL, for 1,

@@ -99,22 +99,35 @@ INLINE vec_dd regroup(vec a, vec b) {
     return (vec_dd){even_groups(a, b, 1), odd_groups(a, b, 1)};
 }
 
-INLINE void axpy_step(lr_dd a, const double *x, double *y) {
+INLINE void axpy_step(lr_dd a, const double *x, double *y, double cancelled) {
     const vec_dd term =
         product((vec_dd){splat(a.hi), splat(a.lo)}, regroup(load(x), load(x + LANES)));
     const vec_dd old = regroup(load(y), load(y + LANES)), sum = two_sum(old.hi, term.hi);
     const vec_dd total = two_sum(sum.hi, sum.lo + (old.lo + term.lo));
-    const vec_dd stored = regroup(total.hi, total.lo);
+    const vec_bits lost = (vec_bits)(magnitude(total.hi) < cancelled * magnitude(term.hi));
+    const vec_dd stored =
+        cancelled > 0 ? regroup(choose(lost, splat(0), total.hi), choose(lost, splat(0), total.lo))
+                      : regroup(total.hi, total.lo);
     store(y, stored.hi);
     store(y + LANES, stored.lo);
 }
 
-static void axpy(lr_dd a, const lr_dd *x, lr_dd *y, size_t count) {
+INLINE void add_multiple(lr_dd a, const lr_dd *x, lr_dd *y, size_t count, double cancelled) {
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        axpy_step(a, (const double *)(x + i), (double *)(y + i));
-    for (; i < count; i++)
-        y[i] = lr_dd_add(y[i], lr_dd_multiply(a, x[i]));
+        axpy_step(a, (const double *)(x + i), (double *)(y + i), cancelled);
+    for (; i < count; i++) {
+        const lr_dd term = lr_dd_multiply(a, x[i]), sum = lr_dd_add(y[i], term);
+        y[i] = cancelled > 0 && fabs(sum.hi) < cancelled * fabs(term.hi) ? lr_dd_of(0) : sum;
+    }
+}
+
+static void axpy(lr_dd a, const lr_dd *x, lr_dd *y, size_t count) {
+    add_multiple(a, x, y, count, 0);
+}
+
+static void eliminate(lr_dd a, const lr_dd *x, lr_dd *y, size_t count, double cancelled) {
+    add_multiple(a, x, y, count, cancelled);
 }
 
 /* It is here for the fused multiplication, which is a call in the baseline set. */
@@ -128,4 +141,4 @@ static lr_dd dot(const lr_dd *table, const uint32_t *at, const lr_dd *values, si
     return lr_two_sum(sum.hi, sum.lo);
 }
 
-const lr_precise_set LR_KERNELS_OF(lr_precise_kernels) = {gram, axpy, dot, multiply};
+const lr_precise_set LR_KERNELS_OF(lr_precise_kernels) = {gram, axpy, eliminate, dot, multiply};

@@ -41,19 +41,27 @@ static double *face_residual(const face_factor *face) {
     return lr_col(face->t, face->t.cols - 1);
 }
 
+/* The rows of a column down to its last that isn't 0. */
+static size_t count_rows(const double *column, size_t rows) {
+    while (rows > 1 && column[rows - 1] == 0)
+        rows--;
+    return rows;
+}
+
 /* Fills in the columns, all but the residual, from those of the features. None is free yet. */
 static void face_start(face_factor *face, const lr_tableau *tableau, lr_mat a,
                        const double *noise) {
     lr_mat_copy(a, face->t);
     face->count = 0;
-    for (size_t j = 0; j < a.cols; j++) {
-        face->noise[j] = noise[j];
-        for (size_t i = 0; i < tableau->rows; i++) {
+    memcpy(face->noise, noise, a.cols * sizeof(double));
+    for (size_t i = 0; i < tableau->rows; i++) {
+        const size_t basic = tableau->basic[i], rows = count_rows(lr_col(a, basic), a.rows);
+        for (size_t j = 0; j < a.cols; j++) {
             const double factor = lr_tableau_row(tableau, i)[j].hi;
             if (factor == 0)
                 continue;
-            lr_kernels()->axpy(-factor, lr_col(a, tableau->basic[i]), lr_col(face->t, j), a.rows);
-            face->noise[j] = hypot(face->noise[j], factor * noise[tableau->basic[i]]);
+            lr_kernels()->axpy(-factor, lr_col(a, basic), lr_col(face->t, j), rows);
+            face->noise[j] = hypot(face->noise[j], factor * noise[basic]);
         }
     }
 }
@@ -96,10 +104,8 @@ static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
     const lr_kernel_set *kernels = lr_kernels();
     const size_t first = face->count;
     double *v = lr_col(face->t, j) + first;
-    size_t rows = face->t.rows - first;
+    const size_t rows = count_rows(v, face->t.rows - first);
     face->free[face->count++] = j;
-    while (rows > 1 && v[rows - 1] == 0)
-        rows--;
     if (rows == 1)
         return;
     const double length = copysign(lr_norm(v, rows), v[0]);

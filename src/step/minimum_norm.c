@@ -97,7 +97,8 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     shortest->places = lr_take(arena, system->active, sizeof(size_t));
     shortest->sizes = lr_take(arena, system->active, sizeof(double));
     const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
-    shortest->cholesky = lr_take_mat(arena, basic, basic);
+    const size_t side = lr_min(basic, dependent);
+    shortest->cholesky = lr_take_mat(arena, side, side);
     LR_TRY(arena->status);
     measure_sizes(system, shortest);
     lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
@@ -105,12 +106,11 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     for (size_t j = 0; j < dependent; j++)
         for (size_t i = 0; i < basic; i++)
             lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];
-    for (size_t i = 0; i < basic; i++)
+    for (size_t i = 0; i < side; i++)
         lr_col(shortest->cholesky, i)[i] = 1;
-    const double cells = (double)basic * (double)basic;
-    LR_TRY(lr_heartbeat(arena, cells * (double)dependent));
-    lr_syrk(m, LR_AS_IS, shortest->cholesky);
-    LR_TRY(lr_heartbeat(arena, cells * (double)basic));
+    LR_TRY(lr_heartbeat(arena, (double)(basic * dependent) * (double)side));
+    lr_syrk(m, side < basic ? LR_TRANSPOSED : LR_AS_IS, shortest->cholesky);
+    LR_TRY(lr_heartbeat(arena, (double)(side * side) * (double)side));
     if (!lr_cholesky(shortest->cholesky))
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "dependent columns differ too much in size to be fitted");
@@ -124,8 +124,15 @@ static void project(const lr_minimum_norm *shortest, const double *v, double *p,
     for (size_t k = 0; k < m.rows + m.cols; k++)
         work[k] = v[k] - p[k];
     lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
-    lr_forward_solve(shortest->cholesky, work);
-    lr_back_solve(shortest->cholesky, work);
+    /* With fewer columns than rows, (I + M M^T)^-1 = I - M (I + M^T M)^-1 M^T. */
+    const bool by_columns = m.cols < m.rows;
+    double *inner = by_columns ? work + m.rows : work;
+    if (by_columns)
+        lr_gemv(1, m, LR_TRANSPOSED, work, 0, inner);
+    lr_forward_solve(shortest->cholesky, inner);
+    lr_back_solve(shortest->cholesky, inner);
+    if (by_columns)
+        lr_gemv(-1, m, LR_AS_IS, inner, 1, work);
     lr_kernels()->axpy(1, work, p, m.rows);
     lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
 }

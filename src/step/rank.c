@@ -5,12 +5,14 @@
 
    1. An estimate of |R^-1| shows that all the features are independent. That is nearly all data.
    2. The features whose pivots are only noise go last, and that estimate shows the rest to be
-      independent. That is the usual dependence, such as nested categories, at any size.
+      independent. That is the usual dependence, such as nested categories, at any size. With many
+   more features than rows, a few of the first are searched for a basis.
    3. QR with column pivoting (Businger and Golub, 1965) brings a basis to the front, likewise.
    4. dgelsd counts the singular values, with each column divided by its noise.
 
    Each feature outside the basis is then written as a combination C of it, with exact zeros where
    it takes no part, and minimum_norm.c picks the shortest solution. */
+#include "base/random.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "step/system.h"
@@ -69,10 +71,10 @@ static bool has_pivot(const lr_system *system, lr_mat rows, size_t j) {
 }
 
 /* Puts the features in the order that their columns have taken. It spoils `places`. */
-static void reorder(lr_system *system, size_t *places) {
-    for (size_t j = 0; j < system->active; j++)
+static void reorder(lr_system *system, size_t *places, size_t count) {
+    for (size_t j = 0; j < count; j++)
         places[j] = system->order[places[j]];
-    memcpy(system->order, places, system->active * sizeof(size_t));
+    memcpy(system->order, places, count * sizeof(size_t));
 }
 
 /* Moves the rows and columns of a triangle that have no pivot to the end. The others are still a
@@ -80,7 +82,7 @@ static void reorder(lr_system *system, size_t *places) {
 static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_mat rows,
                                         size_t *basic) {
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat before = lr_take_mat(arena, rows.rows, rows.cols);
+    double *column = lr_take(arena, rows.rows, sizeof(double));
     size_t *places = lr_take(arena, rows.rows, sizeof(size_t)), count = 0;
     LR_TRY(arena->status);
     for (size_t j = 0; j < rows.rows; j++)
@@ -90,11 +92,19 @@ static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_m
     for (size_t j = 0; j < rows.rows; j++)
         if (!has_pivot(system, rows, j))
             places[count++] = j;
-    lr_mat_copy(rows, before);
-    for (size_t j = 0; j < rows.cols; j++)
+    const lr_mat deferred = lr_take_mat(arena, rows.rows, rows.rows - *basic);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < deferred.cols; k++)
+        lr_mat_copy(lr_cols(rows, places[*basic + k], 1), lr_cols(deferred, k, 1));
+    for (size_t j = 0; j < rows.cols; j++) {
+        const double *from = j < *basic      ? lr_col(rows, places[j])
+                             : j < rows.rows ? lr_col(deferred, j - *basic)
+                                             : lr_col(rows, j);
         for (size_t i = 0; i < rows.rows; i++)
-            lr_col(rows, j)[i] = lr_col(before, j < rows.rows ? places[j] : j)[places[i]];
-    reorder(system, places);
+            column[i] = from[places[i]];
+        memcpy(lr_col(rows, j), column, rows.rows * sizeof(double));
+    }
+    reorder(system, places, rows.rows);
     lr_arena_rewind(arena, mark);
     const lr_mat below = lr_part(rows, *basic, 0, rows.rows - *basic, rows.cols);
     LR_TRY(lr_absorb_rows(arena, lr_part(rows, 0, 0, *basic, rows.cols), below, false, NULL));
@@ -111,16 +121,18 @@ static void scale_by_noise(const lr_system *system, lr_mat rows, bool divide) {
     }
 }
 
-/* Leaves [R Q^T Z] in `rows`, with the features that stand furthest above their noise first. */
-static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size_t *basic) {
-    const lr_mat a = lr_cols(rows, 0, system->active);
+/* Leaves [R Q^T Z] in `rows`, with those of the first `count` features that stand furthest above
+ * their noise first. */
+static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size_t count,
+                           size_t *basic) {
+    const lr_mat a = lr_cols(rows, 0, count);
     size_t *places = lr_take(arena, a.cols, sizeof(size_t));
     double *tau = lr_take(arena, a.rows, sizeof(double));
     LR_TRY(arena->status);
     scale_by_noise(system, rows, true);
     LR_TRY(lr_qr(arena, a, tau, places));
     LR_TRY(lr_apply_q(arena, a, tau, LR_TRANSPOSED, lr_cols(rows, a.cols, rows.cols - a.cols)));
-    reorder(system, places);
+    reorder(system, places, count);
     for (size_t j = 0; j < a.rows; j++)
         lr_mat_clear(lr_part(a, j + 1, j, a.rows - j - 1, 1));
     scale_by_noise(system, rows, false);
@@ -139,12 +151,13 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
     size_t basic = rows.rows;
     if (square && take_basis(system, rows, basic, work))
         return LINREG_OK;
-    if (square && avoid_svd) {
-        LR_TRY(defer_small_pivots(arena, system, rows, &basic));
+    if (avoid_svd && (square || 3 * rows.rows < system->active)) {
+        LR_TRY(square ? defer_small_pivots(arena, system, rows, &basic)
+                      : pivot(arena, system, rows, 3 * rows.rows / 2, &basic));
         if (take_basis(system, rows, basic, work) && system->condition < most_unpivoted_condition)
             return LINREG_OK;
     }
-    LR_TRY(pivot(arena, system, rows, &basic));
+    LR_TRY(pivot(arena, system, rows, system->active, &basic));
     if (avoid_svd && take_basis(system, rows, basic, work))
         return LINREG_OK;
     scale_by_noise(system, rows, true);
@@ -159,20 +172,20 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
 }
 
 /* How much noise of length 1 in a dependent feature can move each of its coefficients on the basis:
-   the lengths of the rows of R^-1. */
-static linreg_status sensitivities(lr_arena *arena, lr_mat r, double *lengths) {
-    const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat inverse = lr_take_mat(arena, r.rows, r.rows);
-    LR_TRY(arena->status);
-    lr_mat_copy(r, inverse);
-    lr_invert_triangle(inverse);
-    for (size_t j = 0; j < r.rows; j++)
-        for (size_t i = 0; i <= j; i++)
-            lengths[i] += lr_col(inverse, j)[i] * lr_col(inverse, j)[i];
-    for (size_t i = 0; i < r.rows; i++)
-        lengths[i] = sqrt(lengths[i]);
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+   the lengths of the rows of R^-1. They are the deviations of R^-1 v for a random v of variance 1,
+   and a few draws give them to a factor of 2. */
+static void find_sensitivities(lr_mat r, double *lengths, double *v) {
+    enum {
+        DRAWS = 8
+    };
+    uint64_t state = 1;
+    for (int draw = 0; draw < DRAWS; draw++) {
+        for (size_t i = 0; i < r.rows; i++)
+            v[i] = (double)(int64_t)lr_random(&state) * 0x1p-63 * sqrt(3.0 / DRAWS);
+        lr_back_solve(r, v);
+        for (size_t i = 0; i < r.rows; i++)
+            lengths[i] = hypot(lengths[i], v[i]);
+    }
 }
 
 /* Fits R c again on the entries of `kept` that aren't zero, and gives the distance that is left. */
@@ -197,7 +210,8 @@ static linreg_status refit(lr_arena *arena, lr_mat r, const double *c, double *k
 /* Zeroes the coefficients of one dependent feature that are only noise. In the caller's units such
    an entry could outweigh the real ones. Where the basis is ill-conditioned, noise in one entry
    cancels noise in others, so the rest are then fitted again. All those fits together should cost
-   no more than the QR did, so a large one is made only if the combination would be lost without it.
+   no more than a QR of 256 columns, so a large one is made only if the combination would be lost
+   without it.
  */
 static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double *sensitivity,
                                 double noise, double *c) {
@@ -212,7 +226,8 @@ static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double
         if (kept[i] != c[i])
             lr_kernels()->axpy(c[i], lr_col(r, i), dropped, i + 1);
     }
-    const size_t affordable = 256 + r.rows * system->active / (system->active - r.rows);
+    const size_t affordable =
+        256 + lr_min(r.rows, 256) * lr_min(system->active, 256) / (system->active - r.rows);
     const double moved = lr_norm(dropped, r.rows);
     double distance = 0;
     if (count * count > affordable && moved <= noise / 2)
@@ -243,8 +258,7 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
     for (size_t j = 0; j < system->active; j++)
         noise[j] = lr_system_noise(system, j);
     const double cells = (double)basic * (double)basic;
-    LR_TRY(lr_heartbeat(arena, cells * (double)basic));
-    LR_TRY(sensitivities(arena, r, sensitivity));
+    find_sensitivities(r, sensitivity, inherited);
     for (size_t j = basic, unmarked = basic; j < system->active; j++) {
         double *c = lr_col(system->factor, j);
         for (size_t i = 0; i < basic; i++)
@@ -267,9 +281,10 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
-/* Corrects w on the rows [R T z], which are cut to the basis's, while its residual shrinks. The
-   first step takes out dgelsd's error, which grows with the spread of the noises. More are needed
-   only under a tolerance, where what drop_noise() took from C can be far more than rounding. */
+/* Corrects w on the rows [R T z], which are cut to the basis's and given as [T Z], while its
+   residual shrinks. The first step takes out dgelsd's error, which grows with the spread of the
+   noises. More are needed only under a tolerance, where what drop_noise() took from C can be far
+   more than rounding. */
 static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat rows, size_t target,
                               double *w) {
     const lr_mark mark = lr_arena_mark(arena);
@@ -278,16 +293,19 @@ static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat r
     LR_TRY(arena->status);
     double *candidate = memcpy(lr_col(room, 1), w, system->active * sizeof(double)),
            last = INFINITY;
+    const lr_mat r = lr_cols(system->factor, 0, system->basic);
+    const size_t dependent = system->active - system->basic;
     const int most_steps = system->problem->rank_tolerance > 0 ? 200 : 2;
     for (int steps = 0; steps < most_steps; steps++) {
-        lr_mat_copy(lr_cols(rows, system->active + target, 1), step);
-        lr_gemv(-1, lr_cols(rows, 0, system->active), LR_AS_IS, candidate, 1, step.values);
+        lr_mat_copy(lr_cols(rows, dependent + target, 1), step);
+        lr_gemv(-1, r, LR_AS_IS, candidate, 1, step.values);
+        lr_gemv(-1, lr_cols(rows, 0, dependent), LR_AS_IS, candidate + r.cols, 1, step.values);
         const double size = lr_norm(step.values, step.rows);
         if (steps > 1 && !(size < last))
             break;
         last = size;
         memcpy(w, candidate, system->active * sizeof(double));
-        LR_TRY(lr_solve_triangle(arena, lr_cols(rows, 0, rows.rows), step));
+        LR_TRY(lr_solve_triangle(arena, r, step));
         lr_axpy(1, step.values, candidate, step.rows);
         LR_TRY(lr_minimise_norm(arena, system, candidate));
     }
@@ -302,10 +320,10 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
         lr_mat_copy(lr_cols(rows, basic, w.cols), w);
         return lr_solve_triangle(arena, system->factor, w);
     }
-    const lr_mat true_rows = lr_take_mat(arena, basic, rows.cols);
+    const lr_mat true_rows = lr_take_mat(arena, basic, rows.cols - basic);
     LR_TRY(arena->status);
-    lr_mat_copy(rows, true_rows);
-    LR_TRY(lr_heartbeat(arena, (double)(basic * rows.cols) * (double)basic));
+    lr_mat_copy(lr_cols(rows, basic, true_rows.cols), true_rows);
+    LR_TRY(lr_heartbeat(arena, (double)(basic * true_rows.cols) * (double)basic));
     lr_solve_left(lr_cols(rows, 0, basic), LR_AS_IS, lr_cols(rows, basic, system->active - basic));
     LR_TRY(mark_dependents(arena, system));
     LR_TRY(lr_minimum_norm_init(arena, system));

@@ -14,7 +14,7 @@ typedef struct {
     size_t *places;  /* unit coordinates: the pivots, then the others */
     double *sizes;   /* at each of those places, the feature's length in the caller's units */
     lr_mat others;   /* M, where the rows of [I M] span the solutions that are shortest */
-    lr_mat cholesky; /* of I + M M^T */
+    lr_mat cholesky; /* of I + M M^T, or of I + M^T M if that is smaller */
 } lr_minimum_norm;
 
 /* Ridge on the rows' side. See wide_ridge.c. */

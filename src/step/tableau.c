@@ -30,12 +30,9 @@ static void eliminate(lr_tableau *tableau, size_t row, size_t variable) {
     for (size_t i = 0; i < tableau->rows; i++) {
         lr_dd *cells = lr_tableau_row(tableau, i);
         const lr_dd factor = cells[variable];
-        if (i == row || factor.hi == 0)
-            continue;
-        lr_precise_kernels()->axpy(lr_dd_scale(factor, -1), pivots, cells, tableau->features + 1);
-        for (size_t j = 0; j <= tableau->features; j++)
-            if (fabs(cells[j].hi) <= rounding * fabs(factor.hi * pivots[j].hi))
-                cells[j] = lr_dd_of(0);
+        if (i != row && factor.hi != 0)
+            lr_precise_kernels()->eliminate(lr_dd_scale(factor, -1), pivots, cells,
+                                            tableau->features + 1, rounding);
     }
     tableau->basic[row] = variable;
     tableau->roles[variable] = LR_BASIC;
