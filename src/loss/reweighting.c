@@ -14,6 +14,7 @@
 
    Where more than half of the rows fit exactly, s falls towards 0. It is held at a floor far below
    the rounding of y, so the fit is the limit. */
+#include "effects/within.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "loss/loss.h"
@@ -41,7 +42,7 @@ static const double floor_of_scale = 0x1p-64, zero_scale = 0x1p-46;
    of a rare level set aside, its coefficient would stay where a gross value had put it. This way it
    goes to their median, and rows come back. Their gradient is dropped once steps are below
    `settling`, before the bias that it leaves would show. */
-static const double kept_share = 0x1p-24, settling = 0x1p-16;
+static const double kept_share = 0x1p-24, settling = 0x1p-16, negligible_share = 0x1p-52;
 
 /* In Newton's step, the weight of a row where psi' is 0. It needs some to carry its gradient. */
 static const double flat_share = 0x1p-10;
@@ -57,6 +58,7 @@ typedef struct {
 
 typedef struct {
     lr_robust_fit *fit;
+    lr_within *within; /* the absorbed effects; or NULL */
     const lr_loss_type *loss;
     double parameter, scale;
     double *weights; /* of each row, in a step; scratch in between */
@@ -130,7 +132,7 @@ typedef struct {
     lr_training training;
     lr_reduction reduction;
     lr_solution solution;
-    lr_dd *correction; /* of the coefficients and the intercept, in the fit's units */
+    lr_dd *w, *correction; /* the coefficients and the intercept after it, and their change */
 } weighted_step;
 
 /* What turns a coefficient in the step's units into the fit's. */
@@ -198,11 +200,15 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     lr_dataset *data = &training->data;
     *training = (lr_training){fit->training->problem, fit->training->controls, fit->data};
     training->problem.targets = 1;
+    training->problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
+    training->controls.iterations = 0;
     data->first_target = 0;
     data->y = lr_view_of_doubles(fit->residuals, data->rows, 1);
     data->weights = lr_view_of_doubles(loop->weights, data->rows, 1);
     LR_TRY(lr_check_weights(data));
-    step->correction = lr_take_zeros(fit->arena, features + 1, sizeof(lr_dd));
+    LR_TRY(lr_take_out_effects(fit->arena, training));
+    step->w = lr_take(fit->arena, features + 1, sizeof(lr_dd));
+    step->correction = lr_take(fit->arena, features + 1, sizeof(lr_dd));
     LR_TRY(fit->arena->status);
     const lr_form form = data->present > features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
     LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &step->reduction));
@@ -226,20 +232,38 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
         step->correction[j] =
             whole ? lr_dd_subtract(w, fit->w[j]) : lr_dd_scale(w, 1 / residual.scale);
         intercept = lr_dd_subtract(intercept, lr_dd_multiply(step->correction[j], mean));
-        fit->w[j] = whole ? w : lr_dd_add(fit->w[j], step->correction[j]);
+        step->w[j] = whole ? w : lr_dd_add(fit->w[j], step->correction[j]);
     }
-    if (data->design.intercept)
-        fit->w[features] = lr_dd_add(fit->w[features], step->correction[features] = intercept);
+    step->correction[features] = data->design.intercept ? intercept : lr_dd_of(0);
+    step->w[features] = lr_dd_add(fit->w[features], step->correction[features]);
+    return LINREG_OK;
+}
+
+/* Absorbed effects have no coefficients here, and show only in the residuals. So those are the
+   step's own, plus what its working response left out of the residuals `before` it. */
+static linreg_status update_within(const reweighting *loop, const weighted_step *step,
+                                   const double *before) {
+    const lr_robust_fit *fit = loop->fit;
+    const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
+    double *after = lr_take(fit->arena, fit->data.rows, sizeof *after);
+    LR_TRY(fit->arena->status);
+    memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
+    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, step->correction, after));
+    for (size_t i = 0; i < fit->data.rows; i++)
+        fit->residuals[i] = before[i] - (loop->weights[i] > 0 ? fit->residuals[i] : 0) + after[i];
     return LINREG_OK;
 }
 
 /* Corrects the coefficients and the residuals by a step with the loop's weights. */
-static linreg_status take_step(const reweighting *loop) {
-    const lr_mark mark = lr_arena_mark(loop->fit->arena);
+static linreg_status take_step(const reweighting *loop, const double *before) {
+    const lr_robust_fit *fit = loop->fit;
+    const lr_mark mark = lr_arena_mark(fit->arena);
     weighted_step step;
     LR_TRY(solve_step(loop, &step));
-    lr_arena_rewind(loop->fit->arena, mark);
-    return lr_update_residuals(loop->fit);
+    memcpy(fit->w, step.w, (fit->features + 1) * sizeof(lr_dd));
+    LR_TRY(loop->within ? update_within(loop, &step, before) : lr_update_residuals(fit));
+    lr_arena_rewind(fit->arena, mark);
+    return LINREG_OK;
 }
 
 /* What a change in a row's residual counts for. Beyond the cutoff only its relative change does. */
@@ -260,7 +284,7 @@ static linreg_status step_and_remember(reweighting *loop) {
     past_step now = loop->past[loop->capacity - 1];
     memcpy(now.changes, fit->residuals, rows * sizeof(double));
     LR_TRY(weigh_rows(loop));
-    LR_TRY(take_step(loop));
+    LR_TRY(take_step(loop, now.changes));
     for (size_t i = 0; i < rows; i++)
         now.changes[i] = (fit->residuals[i] - now.changes[i]) * per_scale(loop, i);
     memcpy(now.residuals, fit->residuals, rows * sizeof(double));
@@ -418,7 +442,7 @@ static linreg_status step_from_zero(reweighting *loop) {
     LR_TRY(weigh_rows(loop));
     memset(fit->w, 0, (fit->features + 1) * sizeof(lr_dd));
     LR_TRY(lr_update_residuals(fit));
-    return take_step(loop);
+    return take_step(loop, fit->residuals);
 }
 
 static linreg_status iterate(reweighting *loop) {
@@ -441,7 +465,7 @@ static linreg_status iterate(reweighting *loop) {
 
 /* Huber's estimate of the deviation that takes sigma's place in the standard errors:
    sqrt(sum of psi^2 / (n - p)) s kappa / mean psi', for kappa = 1 + p var psi' / (n mean psi'^2).
-   It leaves psi(u) / u in the loop's weights. */
+   */
 static double deviation(const reweighting *loop, double p) {
     const lr_robust_fit *fit = loop->fit;
     const double n = (double)fit->data.present, cutoff = loop->parameter * loop->scale;
@@ -450,7 +474,6 @@ static double deviation(const reweighting *loop, double p) {
         const double r = standard_residual(fit, i), weight = loop->loss->weight(r / cutoff);
         const double slope = lr_weight_of(fit, i) > 0 ? loop->loss->slope(r / cutoff) : 0;
         const double psi = r * weight / loop->scale;
-        loop->weights[i] = weight * lr_weight_of(fit, i);
         squares += psi * psi;
         slopes += slope;
         squared_slopes += slope * slope;
@@ -460,9 +483,19 @@ static double deviation(const reweighting *loop, double p) {
     return mean > 0 && n > p ? sqrt(squares / (n - p)) * loop->scale * kappa / mean : NAN;
 }
 
-static size_t count_terms(const lr_robust_fit *fit) {
-    const lr_system *system = &fit->solution->system;
-    return system->basic - system->restrictions + fit->data.design.intercept;
+static size_t count_terms(const reweighting *loop) {
+    const lr_system *system = &loop->fit->solution->system;
+    return system->basic - system->restrictions +
+           (loop->within ? loop->within->panel.rank : loop->fit->data.design.intercept);
+}
+
+/* The weights at the answer. A row that is set aside has `least` of Huber's weight. */
+static void weigh_finally(const reweighting *loop, double least) {
+    for (size_t i = 0; i < loop->fit->data.rows; i++) {
+        const double u = standard_residual(loop->fit, i) / (loop->parameter * loop->scale);
+        loop->weights[i] =
+            lr_weight_of(loop->fit, i) * fmax(loop->loss->weight(u), least / fmax(u, 1));
+    }
 }
 
 /* There are no errors with a scale of 0, or if the rows that the bisquare keeps don't determine
@@ -475,16 +508,27 @@ static linreg_status report_scale(const reweighting *loop) {
         lr_round_off_terms(fit, 0x1p-54 * (fit->spread > 0 ? fit->spread : 1));
         return LINREG_OK;
     }
-    *out = (lr_scale){loop->scale, deviation(loop, (double)count_terms(fit))};
+    *out = (lr_scale){loop->scale, deviation(loop, (double)count_terms(loop))};
     if (loop->loss->convex || isnan(out->deviation))
         return LINREG_OK;
     weighted_step step;
-    memcpy(loop->past->w, fit->w, (fit->features + 1) * sizeof(lr_dd));
+    weigh_finally(loop, 0);
     LR_TRY(solve_step(loop, &step));
-    memcpy(fit->w, loop->past->w, (fit->features + 1) * sizeof(lr_dd));
     if (step.solution.system.basic < fit->solution->system.basic)
         out->deviation = NAN;
     return LINREG_OK;
+}
+
+/* At a fixed point, the effects are those of y - x . w under the final weights. */
+static linreg_status keep_effects(const reweighting *loop) {
+    const lr_robust_fit *fit = loop->fit;
+    double *w = lr_take(fit->arena, fit->features, sizeof *w);
+    LR_TRY(fit->arena->status);
+    for (size_t j = 0; j < fit->features; j++)
+        w[j] = lr_unscale(fit->w[j].hi, fit->frame.scales[j], fit->frame.scales[fit->features]);
+    weigh_finally(loop, negligible_share);
+    LR_TRY(lr_reweight_effects(fit->arena, loop->within, loop->weights));
+    return lr_keep_effects(fit->arena, loop->within, fit->target, w, 0);
 }
 
 static linreg_status start_at_least_squares(lr_robust_fit *fit) {
@@ -500,13 +544,14 @@ static linreg_status start_at_least_squares(lr_robust_fit *fit) {
 static linreg_status reweight_target(lr_robust_fit *fit) {
     const lr_loss loss = fit->training->problem.loss;
     const size_t rows = fit->data.rows;
-    reweighting loop = {fit, lr_loss_type_of(loss.kind), loss.parameter, .radius = near_radius};
+    reweighting loop = {fit, lr_within_of(&fit->training->data), lr_loss_type_of(loss.kind),
+                        loss.parameter, .radius = near_radius};
     if (fit->training->controls.start.values && !loop.loss->convex)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
                        loop.loss->name);
     fit->most_iterations = fit->most_iterations ? fit->most_iterations : USUAL_ITERATIONS;
-    loop.suits_newton = loop.loss->convex && fit->data.present > NEWTON_ROWS * count_terms(fit);
+    loop.suits_newton = loop.loss->convex && fit->data.present > NEWTON_ROWS * count_terms(&loop);
     loop.capacity = fit->data.present > MANY_ROWS ? 2 : MOST_KEPT;
     loop.weights = lr_take(fit->arena, rows, sizeof(double));
     for (past_step *step = loop.past; step < loop.past + loop.capacity; step++) {
@@ -515,9 +560,12 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
         step->changes = lr_take(fit->arena, rows, sizeof(double));
     }
     LR_TRY(fit->arena->status);
+    fit->data.stage = fit->training->data.stage;
     LR_TRY(start_at_least_squares(fit));
+    fit->data.stage = NULL; /* each step takes out the effects under its own weights */
     LR_TRY(iterate(&loop));
-    return report_scale(&loop);
+    LR_TRY(report_scale(&loop));
+    return loop.within ? keep_effects(&loop) : LINREG_OK;
 }
 
 static linreg_status reweight(lr_arena *arena, const lr_training *training, lr_form form,

@@ -29,6 +29,8 @@ static void take_residuals(void *context, lr_block *block, lr_ahead *ahead, size
     lr_kernels()->residuals(lr_cols(block->values, 0, features), block->low,
                             lr_col(block->values, features), pass->w, pass->w[features], r, r_low,
                             ahead);
+    if (block->low.cols > features)
+        lr_kernels()->axpy(1, lr_col(block->low, features), r_low, block->count);
     for (size_t i = 0; i < block->count; i++)
         pass->out[block->first + i] =
             block->weights && block->weights[i] == 0 ? 0 : r[i] + r_low[i];
