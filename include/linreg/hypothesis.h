@@ -52,7 +52,10 @@ typedef enum linreg_anova {
     /** The parts before it: type I, R's `anova`. A model with a sandwich refuses it. */
     LINREG_ANOVA_SEQUENTIAL = 0,
     /** All the parts that don't contain it: type II, car's `Anova`. */
-    LINREG_ANOVA_MARGINAL = 1
+    LINREG_ANOVA_MARGINAL = 1,
+    /** All the other parts: type III, car's `Anova` with `contr.sum`. The result is the same for
+     * any coding of the categories. */
+    LINREG_ANOVA_PARTIAL = 2
 } linreg_anova;
 
 /** Tests each part of a model as a whole.

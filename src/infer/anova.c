@@ -1,17 +1,17 @@
 /* Analysis of variance. A part's sum of squares is what the fit loses when the part is dropped:
-   after all the later parts for the sequential kind, and after those that contain it for the
-   marginal kind. Under a sandwich the same steps give Wald tests. */
+   after all the later parts for type I, and after those that contain it for type II. Under a
+   sandwich the same steps give Wald tests.
+
+   Type III drops a part from the whole model, as that would be written with sum coding. There a
+   part's coefficients are contrasts of the predictions, averaged equally over the levels of every
+   other category and with every other number at 0. Any coding can give those contrasts. */
 #include "infer/applies.h"
 #include "infer/drop.h"
-#include "infer/overall.h"
 #include "linalg/linalg.h"
-#include "report/page.h"
-#include "terms/covariance_kinds.h"
 #include "terms/parts.h"
 
 typedef struct {
     lr_covariance covariance;
-    linreg_anova kind;
     linreg_test *tests;
     double *squares; /* or NULL */
 } analysis;
@@ -31,79 +31,171 @@ static void test_part(const analysis *job, const lr_design_part *part, const lr_
         job->squares[part->next - 1] = model->sandwich ? NAN : (double)model->rows * root * root;
 }
 
-/* From the last feature to the first, so that the highest powers go first. */
-static size_t list_features(size_t first, size_t count, size_t *features) {
-    for (size_t k = 0; k < count; k++)
-        features[k] = first + count - 1 - k;
-    return count;
+/* Writes the steps from `step` on that drop a part. They go from its last feature to its first, so
+   that the highest powers go first. Returns the next step. */
+static size_t write_steps(const lr_design_part *part, size_t step, const lr_drops *drops) {
+    for (size_t k = 0; k < part->count; k++)
+        lr_col(drops->contrasts, step + k)[part->first + part->count - k] = 1;
+    return step + part->count;
 }
 
-static linreg_status test_in_sequence(lr_arena *arena, const analysis *job, size_t *features) {
+static linreg_status test_in_sequence(lr_arena *arena, const analysis *job) {
     const lr_design *design = &job->covariance.model->problem.design;
     lr_drops drops;
-    LR_TRY(lr_drop_features(arena, &job->covariance, features,
-                            list_features(0, design->features, features), &drops));
+    LR_TRY(lr_drops_init(arena, job->covariance.model, design->features, &drops));
+    (void)write_steps(&(lr_design_part){.count = design->features}, 0, &drops);
+    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         test_part(job, &part, &drops, design->features - part.first - part.count);
     return LINREG_OK;
 }
 
-static linreg_status test_at_margins(lr_arena *arena, const analysis *job, size_t *features) {
+static linreg_status test_at_margin(lr_arena *arena, const analysis *job,
+                                    const lr_design_part *part) {
     const lr_design *design = &job->covariance.model->problem.design;
-    const lr_mark mark = lr_arena_mark(arena);
-    for (lr_design_part part = {0}; lr_next_part(design, &part);) {
-        size_t before = 0;
-        for (lr_design_part outer = {0}; design->table && lr_next_part(design, &outer);)
-            if (lr_part_contains(design, &outer, &part))
-                before += list_features(outer.first, outer.count, features + before);
-        const size_t count = before + list_features(part.first, part.count, features + before);
-        lr_drops drops;
-        LR_TRY(lr_drop_features(arena, &job->covariance, features, count, &drops));
-        test_part(job, &part, &drops, before);
-        lr_arena_rewind(arena, mark);
-    }
+    size_t before = 0, step = 0;
+    for (lr_design_part outer = {0}; design->table && lr_next_part(design, &outer);)
+        before += lr_part_contains(design, &outer, part) ? outer.count : 0;
+    lr_drops drops;
+    LR_TRY(lr_drops_init(arena, job->covariance.model, before + part->count, &drops));
+    for (lr_design_part outer = {0}; step < before && lr_next_part(design, &outer);)
+        step = lr_part_contains(design, &outer, part) ? write_steps(&outer, step, &drops) : step;
+    (void)write_steps(part, before, &drops);
+    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
+    test_part(job, part, &drops, before);
     return LINREG_OK;
 }
 
-static linreg_status analyse(lr_arena *arena, const analysis *job) {
-    size_t *features =
-        lr_take(arena, job->covariance.model->problem.design.features, sizeof(size_t));
-    LR_TRY(arena->status);
-    return job->kind == LINREG_ANOVA_SEQUENTIAL ? test_in_sequence(arena, job, features)
-                                                : test_at_margins(arena, job, features);
+/* The indicators of i() have no margin, and count as numbers. */
+static bool is_category(lr_variable variable) {
+    return variable.coding == LR_LEVELS &&
+           (variable.first == 0 || variable.margin != LINREG_NOWHERE);
 }
 
-static linreg_status start(const linreg_model *model, size_t target, linreg_anova kind,
-                           analysis *job) {
-    if ((unsigned)kind > LINREG_ANOVA_MARGINAL)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of analysis of variance %d",
-                       (int)kind);
-    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
-    if (lr_is_constrained(&model->problem))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "analysis of variance drops whole parts, which equalities may not allow");
-    if (kind == LINREG_ANOVA_SEQUENTIAL && model->sandwich)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "sequential analysis of variance holds only for independent rows, not under "
-                       "the %s covariance: use LINREG_ANOVA_MARGINAL",
-                       lr_covariance_name(model->problem.covariance));
-    *job = (analysis){lr_covariance_of(model, target), .kind = kind};
+/* The place in a part of a variable, with or without its baseline; or the part's order. */
+static size_t place_in(const lr_design *design, const lr_design_part *part, lr_variable variable) {
+    size_t v = 0;
+    for (; v < part->order; v++) {
+        const lr_variable other = lr_part_variable(design, part, v);
+        if (other.column == variable.column && other.coding == variable.coding &&
+            (is_category(other) ||
+             (other.first == variable.first && other.count == variable.count)))
+            break;
+    }
+    return v;
+}
+
+/* The level or power that variable v has in a part's k-th feature. */
+static size_t level_in(const lr_design *design, const lr_design_part *part, size_t v, size_t k) {
+    for (size_t before = 0; before < v; before++)
+        k /= lr_part_variable(design, part, before).count;
+    const lr_variable variable = lr_part_variable(design, part, v);
+    return variable.first + k % variable.count;
+}
+
+/* Multiplies the factors of a part's features by their weights in the mean over the levels of its
+   variable v. A level that had no rows doesn't count. The category's own part shows which those
+   are, if there is one. */
+static linreg_status average_over(lr_arena *arena, const linreg_model *model,
+                                  const lr_design_part *part, size_t v, double *factors) {
+    const lr_design *design = &model->problem.design;
+    const lr_variable variable = lr_part_variable(design, part, v);
+    lr_design_part own = *part;
+    for (lr_design_part other = {0}; lr_next_part(design, &other) && other.order == 1;)
+        own = place_in(design, &other, variable) == 0 ? other : own;
+    bool *counts = lr_take_zeros(arena, variable.first + variable.count, sizeof(bool));
+    LR_TRY(arena->status);
+    const size_t place = place_in(design, &own, variable);
+    size_t levels = counts[0] = lr_part_variable(design, &own, place).first > 0;
+    for (size_t k = 0; k < own.count; k++) {
+        bool *level = &counts[level_in(design, &own, place, k)];
+        levels += !*level && model->states[own.first + k] != LINREG_STATE_CONSTANT;
+        *level |= model->states[own.first + k] != LINREG_STATE_CONSTANT;
+    }
+    for (size_t k = 0; k < part->count; k++)
+        factors[k] *= counts[level_in(design, part, v, k)] ? 1 / (double)levels : 0;
+    return LINREG_OK;
+}
+
+/* What a part's k-th contrast takes of another part's j-th feature, by the variables of the first.
+   A level is measured from the baseline if it has one. */
+static double contrast_factor(const lr_design *design, const lr_design_part *part, size_t k,
+                              const lr_design_part *other, size_t j) {
+    double factor = 1;
+    for (size_t v = 0; v < part->order && factor != 0; v++) {
+        const lr_variable variable = lr_part_variable(design, part, v);
+        const size_t place = place_in(design, other, variable);
+        const bool category = is_category(variable);
+        if (place == other->order) {
+            factor *= category && variable.first == 0;
+            continue;
+        }
+        const size_t level = level_in(design, other, place, j);
+        factor *= (level == level_in(design, part, v, k)) - (category && level < variable.first);
+    }
+    return factor;
+}
+
+/* Writes what another part's features add to a part's contrasts. */
+static linreg_status write_averages(lr_arena *arena, const linreg_model *model,
+                                    const lr_design_part *part, const lr_design_part *other,
+                                    const lr_drops *drops) {
+    const lr_design *design = &model->problem.design;
+    double *factors = lr_take(arena, other->count, sizeof(double));
+    LR_TRY(arena->status);
+    lr_kernels()->fill(1, factors, other->count);
+    for (size_t v = 0; v < other->order; v++) {
+        const lr_variable variable = lr_part_variable(design, other, v);
+        if (place_in(design, part, variable) < part->order)
+            continue;
+        if (!is_category(variable))
+            return LINREG_OK;
+        LR_TRY(average_over(arena, model, other, v, factors));
+    }
+    for (size_t k = 0; k < part->count; k++)
+        for (size_t j = 0; j < other->count; j++)
+            lr_col(drops->contrasts, part->count - 1 - k)[1 + other->first + j] =
+                factors[j] * contrast_factor(design, part, k, other, j);
+    return LINREG_OK;
+}
+
+static linreg_status test_partially(lr_arena *arena, const analysis *job,
+                                    const lr_design_part *part) {
+    const linreg_model *model = job->covariance.model;
+    const lr_design *design = &model->problem.design;
+    lr_drops drops;
+    LR_TRY(lr_drops_init(arena, model, part->count, &drops));
+    (void)write_steps(part, 0, &drops);
+    for (lr_design_part other = {0}; design->table && lr_next_part(design, &other);)
+        if (other.next != part->next)
+            LR_TRY(write_averages(arena, model, part, &other, &drops));
+    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
+    test_part(job, part, &drops, 0);
     return LINREG_OK;
 }
 
 linreg_status linreg_model_anova(const linreg_model *model, size_t target, linreg_anova kind,
                                  linreg_test *tests, double *squares, size_t length) {
     LR_HOLD_FLOATS();
-    analysis job;
-    LR_TRY(start(model, target, kind, &job));
+    if ((unsigned)kind > LINREG_ANOVA_PARTIAL)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of analysis of variance %d",
+                       (int)kind);
+    LR_TRY(lr_check_model(model, target,
+                          kind == LINREG_ANOVA_SEQUENTIAL ? LR_WITH(SEQUENTIAL_ANOVA)
+                                                          : LR_WITH(MARGINAL_ANOVA)));
     LR_TRY(lr_check_output("tests", tests, length, model->problem.design.parts, 1));
-    job.tests = tests;
+    analysis job = {lr_covariance_of(model, target), .tests = tests};
     job.squares = squares;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = analyse(&arena, &job);
-    lr_arena_free(&arena);
-    return status;
+    LR_ARENA(arena);
+    if (kind == LINREG_ANOVA_SEQUENTIAL)
+        return test_in_sequence(arena, &job);
+    const lr_mark mark = lr_arena_mark(arena);
+    for (lr_design_part part = {0}; lr_next_part(&model->problem.design, &part);) {
+        LR_TRY(kind == LINREG_ANOVA_MARGINAL ? test_at_margin(arena, &job, &part)
+                                             : test_partially(arena, &job, &part));
+        lr_arena_rewind(arena, mark);
+    }
+    return LINREG_OK;
 }
 
 size_t linreg_model_parts(const linreg_model *model) {
@@ -112,57 +204,4 @@ size_t linreg_model_parts(const linreg_model *model) {
 
 const char *linreg_model_part_name(const linreg_model *model, size_t part) {
     return part < linreg_model_parts(model) ? model->part_names[part] : NULL;
-}
-
-static void print_squares(lr_page *page, double df, double squares) {
-    lr_print_number(page, 9, 7, df);
-    if (page->model->sandwich)
-        return;
-    lr_print_number(page, 14, 6, squares);
-    lr_print_number(page, 14, 6, df > 0 ? squares / df : NAN);
-}
-
-static void print_heading(lr_page *page, linreg_anova kind, size_t width) {
-    lr_print(&page->out, "Analysis of variance, %s",
-             kind == LINREG_ANOVA_SEQUENTIAL ? "sequential (type I)" : "marginal (type II)");
-    lr_print_target(page);
-    lr_print(&page->out, "\n");
-    lr_print_covariance(page);
-    lr_print(&page->out, "\n%*s%9s", (int)width, "", "Df");
-    if (!page->model->sandwich)
-        lr_print(&page->out, "%14s%14s", "Sum Sq", "Mean Sq");
-    lr_print(&page->out, "%12s%11s\n", "F value", "Pr(>F)");
-}
-
-static linreg_status print_table(lr_page *page, void *context) {
-    static const char residuals[] = "Residuals";
-    analysis *job = context;
-    const linreg_model *model = page->model;
-    const size_t parts = model->problem.design.parts;
-    job->tests = lr_take(page->arena, parts, sizeof *job->tests);
-    job->squares = lr_take(page->arena, parts, sizeof *job->squares);
-    LR_TRY(analyse(page->arena, job));
-    const size_t width = lr_max(lr_widest_name(model->part_names, parts), sizeof residuals - 1);
-    print_heading(page, job->kind, width);
-    for (size_t k = 0; k < parts; k++) {
-        lr_print_label(page, model->part_names[k], width);
-        print_squares(page, job->tests[k].df1, job->squares[k]);
-        lr_print_test(page, job->tests[k].f, job->tests[k].p);
-        lr_print(&page->out, "\n");
-    }
-    lr_print_label(page, residuals, width);
-    print_squares(page, model->sandwich ? fmax(job->covariance.df, 0) : model->residual_df,
-                  lr_overall(model, page->target, LINREG_STAT_RSS));
-    lr_print(&page->out, "\n");
-    lr_print_legend(page);
-    return lr_print_warnings(page, NULL);
-}
-
-linreg_status linreg_model_anova_summary(const linreg_model *model, size_t target,
-                                         linreg_anova kind, char *text, size_t length,
-                                         size_t *needed) {
-    LR_HOLD_FLOATS();
-    analysis job;
-    LR_TRY(start(model, target, kind, &job));
-    return lr_write_page(model, target, print_table, &job, text, length, needed);
 }

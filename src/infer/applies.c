@@ -3,54 +3,28 @@
 #include "infer/dependence.h"
 #include "terms/covariance_kinds.h"
 
-/* What a fit is, if its problem and figures allow no classical inference. */
-static const char *unsuited_fit(const lr_problem *problem, unsigned figures) {
-    if (lr_is_penalised(&problem->penalty))
-        return "a penalised fit, whose coefficients are biased";
-    if (problem->loss.kind == LINREG_LOSS_QUANTILE)
-        return "a quantile fit, whose errors depend on the unknown density of the noise there";
-    if (problem->constraints.bounded)
-        return "a fit with bounds, whose estimates are not normal near a bound";
-    if (!(figures & LR_GIVES_RANK))
-        return "an iterative fit, which has no factor of the data";
-    if (problem->covariance == LINREG_COVARIANCE_NONE)
-        return "a fit that kept no covariance, by LINREG_COVARIANCE_NONE";
-    return "this figure of a fit with a robust loss, which gives only errors and Wald tests";
+static lr_abilities abilities_of(const linreg_model *model) {
+    lr_abilities set = lr_abilities_of(&model->problem);
+    if (model->method == LINREG_METHOD_NONE)
+        return set | LR_WITH(KNOWN_COEFFICIENTS);
+    if (!(model->figures & LR_GIVES_RANK) && !(set & LR_WITH(L1)))
+        set |= model->method == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : LR_WITH(DESCENT);
+    /* Files of formats 1 and 2 have no covariance for a quantile. */
+    if (set & LR_WITH(QUANTILE) && !model->sandwich)
+        set |= LR_WITH(NO_COVARIANCE);
+    return model->effective_rows > 0 ? set | LR_WITH(DECAY) : set;
 }
 
-linreg_status lr_check_figures(const lr_problem *problem, unsigned figures, unsigned needed) {
-    if (needed == 0 || figures & needed)
-        return LINREG_OK;
-    if (figures == 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "a model built from known coefficients has no statistics");
-    return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "classical inference doesn't apply to %s",
-                   unsuited_fit(problem, figures));
-}
-
-linreg_status lr_check_model(const linreg_model *model, size_t target, unsigned needed) {
+linreg_status lr_check_model(const linreg_model *model, size_t target, lr_abilities needed) {
     LR_REQUIRE(model);
     if (target >= model->problem.targets)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no target %zu: the model has %zu, from 0",
                        target, model->problem.targets);
-    return lr_check_figures(&model->problem, model->figures, needed);
-}
-
-linreg_status lr_check_not_absorbed(const lr_problem *problem, const char *figures) {
-    if (problem->design.absorbed.count == 0)
-        return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                   "%s need the errors of the absorbed levels, which have none: make those columns "
-                   "ordinary categories",
-                   figures);
-}
-
-linreg_status lr_check_not_decayed(const linreg_model *model, const char *figures) {
-    if (model->effective_rows == 0)
-        return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                   "%s need whole rows, and those of a stream that has decayed count only in part",
-                   figures);
+    const lr_abilities has = abilities_of(model);
+    for (const lr_need *need = lr_needs; need->reason; need++)
+        if (need->needed_by & needed && need->lacking_in & has)
+            return lr_check_abilities((need->needed_by & needed) | (need->lacking_in & has));
+    return LINREG_OK;
 }
 
 static linreg_status check_clusters(const lr_problem *problem) {
@@ -85,7 +59,7 @@ linreg_status lr_check_panel_is_set(const lr_design *design, const char *what) {
                    what, design->absorbed.count > 0 ? ", since columns are absorbed" : "");
 }
 
-linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures) {
+linreg_status lr_check_covariance(const lr_problem *problem) {
     const linreg_covariance kind = problem->covariance;
     LR_TRY(check_clusters(problem));
     if (!lr_has_lags(kind) && problem->lags > 0)
@@ -96,13 +70,7 @@ linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures) {
     if (kind == LINREG_COVARIANCE_DRISCOLL_KRAAY ||
         (lr_has_lags(kind) && problem->design.absorbed.count > 0))
         LR_TRY(lr_check_panel_is_set(&problem->design, lr_covariance_name(kind)));
-    if (kind != LINREG_COVARIANCE_CLASSICAL && kind != LINREG_COVARIANCE_NONE &&
-        !(figures & LR_GIVES_CLASSICAL))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "the %s covariance doesn't apply to %s",
-                       lr_covariance_name(kind), unsuited_fit(problem, figures));
-    return lr_needs_leverages(kind) || kind == LINREG_COVARIANCE_JACKKNIFE
-               ? lr_check_not_absorbed(problem, "HC2 and HC3")
-               : LINREG_OK;
+    return LINREG_OK;
 }
 
 linreg_status lr_check_confidence(double level) {

@@ -3,19 +3,13 @@
 #define LR_APPLIES_H
 
 #include "model/model.h"
+#include "terms/abilities.h"
 
-/* Checks that a fit's figures have one of those needed, unless that is 0. */
-linreg_status lr_check_figures(const lr_problem *problem, unsigned figures, unsigned needed);
+/* Checks that there is a model, that it has this target, and that it offers what is `needed`. */
+linreg_status lr_check_model(const linreg_model *model, size_t target, lr_abilities needed);
 
-/* Checks that there is a model, that it has this target, and its figures. */
-linreg_status lr_check_model(const linreg_model *model, size_t target, unsigned needed);
-
-/* Each refuses the figures that it is given the name of, such as "leverages". */
-linreg_status lr_check_not_absorbed(const lr_problem *problem, const char *figures);
-linreg_status lr_check_not_decayed(const linreg_model *model, const char *figures);
-
-/* Before a fit, refuses a covariance that doesn't suit its problem or the figures of its method. */
-linreg_status lr_check_covariance(const lr_problem *problem, unsigned figures);
+/* Before a fit, refuses clusters, lags or a panel that don't suit the covariance. */
+linreg_status lr_check_covariance(const lr_problem *problem);
 
 /* Refuses something that needs lags, such as "Newey-West", unless the panel was set. */
 linreg_status lr_check_panel_is_set(const lr_design *design, const char *what);

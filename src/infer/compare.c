@@ -4,15 +4,6 @@
 
 #include <float.h>
 
-static linreg_status check_fit(const linreg_model *model, size_t target) {
-    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
-    if (model->sandwich)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "sums of squares give only the classical test, and a model has a sandwich: "
-                       "use linreg_model_test() on the larger");
-    return lr_check_not_decayed(model, "tests between two fits");
-}
-
 static bool is_near(double a, double b, double size) {
     return fabs(a - b) <= 1e-9 * size + 4 * DBL_EPSILON * fabs(a);
 }
@@ -52,8 +43,8 @@ linreg_status linreg_model_compare(const linreg_model *smaller, const linreg_mod
     LR_REQUIRE(smaller);
     LR_REQUIRE(larger);
     LR_REQUIRE(out);
-    LR_TRY(check_fit(smaller, target));
-    LR_TRY(check_fit(larger, target));
+    LR_TRY(lr_check_model(smaller, target, LR_WITH(COMPARISON)));
+    LR_TRY(lr_check_model(larger, target, LR_WITH(COMPARISON)));
     if (smaller->problem.covariance != larger->problem.covariance)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "only one of the models has known variances");
     LR_TRY(check_same_data(smaller, larger, target));

@@ -115,20 +115,13 @@ static linreg_status find_row_stats(lr_arena *arena, lr_sample *sample, size_t t
     return stat == LINREG_ROW_STUDENTIZED ? studentize(arena, &request) : LINREG_OK;
 }
 
-static linreg_status check_leverages(const linreg_model *model, size_t target) {
-    LR_TRY(lr_check_model(model, target, LR_GIVES_CLASSICAL));
-    LR_TRY(lr_check_not_absorbed(&model->problem, "these diagnostics"));
-    return lr_check_not_decayed(model, "these diagnostics");
-}
-
 linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
                                      linreg_matrix x, linreg_matrix y, linreg_matrix weights,
                                      double *out, size_t length) {
     LR_HOLD_FLOATS();
     if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
-    LR_TRY(stat == LINREG_ROW_RESIDUAL ? lr_check_model(model, target, 0)
-                                       : check_leverages(model, target));
+    LR_TRY(lr_check_model(model, target, stat == LINREG_ROW_RESIDUAL ? 0 : LR_WITH(DIAGNOSTICS)));
     lr_dataset data;
     LR_ARENA(arena);
     LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
@@ -158,7 +151,7 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     LR_HOLD_FLOATS();
     if ((unsigned)kind > LINREG_ROBUST_HC3)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
-    LR_TRY(check_leverages(model, target));
+    LR_TRY(lr_check_model(model, target, LR_WITH(DIAGNOSTICS)));
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     lr_dataset data;
     LR_ARENA(arena);

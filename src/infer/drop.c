@@ -8,80 +8,77 @@
 #include "linalg/linalg.h"
 #include "terms/origins.h"
 
-typedef struct {
-    const linreg_model *model;
-    size_t terms, relations;
-    lr_mat steps;   /* a column for each feature: its contrast, and then its gaps */
-    size_t *places; /* of each feature in the model's order */
-    bool *dropped;  /* for each fitted term, whether an earlier contrast was of it alone */
-} dropping;
+/* A gap that cancels to this share of what went into it is 0. */
+static const double least_gap = 1e-8;
 
-/* Powers that were fitted about an origin make a reported term a sum of several. Those that were
-   dropped already add nothing to the test, and would only cancel. */
-static void write_contrast(const dropping *job, size_t j, double *contrast) {
-    contrast[1 + j] = 1;
-    if (!job->model->problem.design.origins)
-        return;
-    lr_contrast_to_fitted(&job->model->problem.design, contrast);
-    size_t named = 0;
-    for (size_t term = 0; term < job->terms; term++) {
-        contrast[term] = job->dropped[term] ? 0 : contrast[term];
-        named += contrast[term] != 0;
-    }
-    job->dropped[1 + j] = named == 1;
+static double less_unless_cancelled(double a, double b) {
+    return fabs(a - b) > least_gap * fabs(a) ? a - b : 0;
 }
 
-/* u_D - C^T u_B, times the feature's spread. */
-static void write_gaps(const dropping *job, size_t j, double *gaps) {
-    const lr_mat factor = job->model->factor;
-    const size_t place = job->places[j];
-    for (size_t k = 0; k < job->relations; k++)
-        gaps[k] = place < factor.rows ? -lr_col(factor, factor.rows + k)[place]
-                                      : place == factor.rows + k;
+/* Writes u_D - C^T u_B after a contrast, which it first scales by a power of 2 so that u is near 1.
+   A stand-in's coefficient is 0 by definition. Returns false if no other feature is named. */
+static bool write_gaps(const linreg_model *model, double *contrast) {
+    const size_t features = model->problem.design.features, basic = model->factor.rows;
+    double *gaps = contrast + 1 + features, scale = 0;
+    for (size_t place = 0; place < features; place++) {
+        const size_t j = model->order[place];
+        if (contrast[1 + j] == 0 || lr_stands_in(model, j)) {
+            contrast[1 + j] = 0;
+            continue;
+        }
+        scale = scale > 0 ? scale : 1 / lr_unit_scale(lr_divisor(model, j));
+        const double u = (contrast[1 + j] *= scale) / lr_divisor(model, j);
+        for (size_t k = 0; place < basic && k < features - basic; k++)
+            gaps[k] = less_unless_cancelled(gaps[k], u * lr_col(model->factor, basic + k)[place]);
+        if (place >= basic)
+            gaps[place - basic] = less_unless_cancelled(gaps[place - basic], -u);
+    }
+    return scale > 0;
+}
+
+/* Powers that were fitted about an origin make a reported term a sum of several. Those that an
+   earlier step `dropped` add nothing to the test, and would only cancel. */
+static void turn_to_fitted(const lr_design *design, bool *dropped, double *contrast) {
+    lr_contrast_to_fitted(design, contrast);
+    size_t named = 0, last = 0;
+    for (size_t term = 0; term <= design->features; term++) {
+        contrast[term] = dropped[term] ? 0 : contrast[term];
+        named += contrast[term] != 0;
+        last = contrast[term] != 0 ? term : last;
+    }
+    dropped[last] |= named == 1;
 }
 
 /* Takes a step's largest gap out of the later steps. Returns false if it has none. */
-static bool eliminate(const dropping *job, const size_t *features, size_t step) {
-    const double *own = lr_col(job->steps, step);
-    size_t pivot = job->terms;
-    for (size_t k = pivot; k < job->steps.rows; k++)
+static bool eliminate(lr_mat steps, size_t terms, size_t step) {
+    const double *own = lr_col(steps, step);
+    size_t pivot = terms;
+    for (size_t k = pivot; k < steps.rows; k++)
         pivot = fabs(own[k]) > fabs(own[pivot]) ? k : pivot;
-    if (job->relations == 0 || own[pivot] == 0)
+    if (steps.rows == terms || own[pivot] == 0)
         return false;
-    for (size_t later = step + 1; later < job->steps.cols; later++) {
-        double *other = lr_col(job->steps, later);
+    for (size_t later = step + 1; later < steps.cols; later++) {
+        double *other = lr_col(steps, later);
         const double ratio = other[pivot] / own[pivot];
         if (ratio == 0)
             continue;
-        const double units = lr_model_spread(job->model, features[step]) /
-                             lr_model_spread(job->model, features[later]);
-        lr_kernels()->axpy(-ratio * units, own, other, job->terms);
-        for (size_t k = job->terms; k < job->steps.rows; k++) {
-            const double rest = other[k] - ratio * own[k];
-            other[k] = fabs(rest) > 1e-8 * fabs(other[k]) ? rest : 0;
-        }
+        lr_kernels()->axpy(-ratio, own, other, terms);
+        for (size_t k = terms; k < steps.rows; k++)
+            other[k] = less_unless_cancelled(other[k], ratio * own[k]);
     }
     return true;
 }
 
-static linreg_status write_steps(lr_arena *arena, const linreg_model *model, const size_t *features,
-                                 size_t count, dropping *job) {
-    const size_t all = model->problem.design.features;
-    *job = (dropping){model, 1 + all, .relations = all - model->factor.rows};
-    if (count * (job->terms + job->relations) > LR_MOST_CELLS / 4)
+linreg_status lr_drops_init(lr_arena *arena, const linreg_model *model, size_t steps,
+                            lr_drops *drops) {
+    const size_t features = model->problem.design.features;
+    const size_t length = 1 + 2 * features - model->factor.rows;
+    if (steps * length > LR_MOST_CELLS / 4)
         return LR_FAIL(LINREG_ERROR_LIMIT, "%zu features of %zu are too many to drop in turn",
-                       count, all);
-    job->steps = lr_take_mat(arena, job->terms + job->relations, count);
-    job->places = lr_take(arena, all, sizeof(size_t));
-    job->dropped = lr_take_zeros(arena, job->terms, sizeof(bool));
-    LR_TRY(arena->status);
-    for (size_t place = 0; place < all; place++)
-        job->places[model->order[place]] = place;
-    for (size_t step = 0; step < count; step++) {
-        write_contrast(job, features[step], lr_col(job->steps, step));
-        write_gaps(job, features[step], lr_col(job->steps, step) + job->terms);
-    }
-    return LINREG_OK;
+                       steps, features);
+    *drops = (lr_drops){lr_take_mat(arena, length, steps), 0, lr_take(arena, steps, sizeof(double)),
+                        lr_take(arena, steps, sizeof(size_t))};
+    return arena->status;
 }
 
 /* Adds a contrast of the features, and returns its estimate. */
@@ -111,8 +108,8 @@ static void whiten_coefficients(const lr_covariance *covariance, const lr_points
     }
 }
 
-static linreg_status find_effects(lr_arena *arena, const lr_covariance *covariance,
-                                  lr_points *contrasts, double *estimates) {
+static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covariance,
+                                 lr_points *contrasts, double *estimates) {
     double *whitened = lr_take_zeros(arena, lr_dimensions(covariance->model), sizeof(double));
     LR_TRY(arena->status);
     LR_TRY(lr_before_product(arena, covariance->model, contrasts->count));
@@ -121,38 +118,38 @@ static linreg_status find_effects(lr_arena *arena, const lr_covariance *covarian
     return lr_decorrelate(arena, covariance, contrasts, whitened, estimates);
 }
 
-linreg_status lr_drop_features(lr_arena *arena, const lr_covariance *covariance,
-                               const size_t *features, size_t count, lr_drops *drops) {
+linreg_status lr_find_effects(lr_arena *arena, const lr_covariance *covariance, lr_drops *drops) {
     const linreg_model *model = covariance->model;
-    const size_t most = lr_min(count, model->factor.rows);
-    dropping job;
+    const lr_design *design = &model->problem.design;
+    const lr_mat steps = drops->contrasts;
+    const size_t terms = 1 + design->features, most = lr_min(steps.cols, model->factor.rows);
+    bool *dropped = lr_take_zeros(arena, terms, sizeof(bool));
+    bool *named = lr_take(arena, steps.cols, sizeof(bool));
     lr_points contrasts;
-    *drops =
-        (lr_drops){0, lr_take(arena, most, sizeof(double)), lr_take(arena, most, sizeof(size_t))};
-    LR_TRY(write_steps(arena, model, features, count, &job));
     LR_TRY(lr_contrasts_init(arena, model, most, &contrasts));
-    for (size_t step = 0; step < count && drops->count < most; step++) {
-        if (model->states[features[step]] == LINREG_STATE_CONSTANT ||
-            eliminate(&job, features, step))
+    for (size_t step = 0; step < steps.cols; step++) {
+        named[step] = write_gaps(model, lr_col(steps, step));
+        if (design->origins)
+            turn_to_fitted(design, dropped, lr_col(steps, step));
+    }
+    for (size_t step = 0; step < steps.cols && drops->count < most; step++) {
+        if (!named[step] || eliminate(steps, terms, step))
             continue;
         drops->steps[drops->count] = step;
-        drops->effects[drops->count++] =
-            add_contrast(covariance, lr_col(job.steps, step), &contrasts);
+        drops->effects[drops->count++] = add_contrast(covariance, lr_col(steps, step), &contrasts);
     }
-    return find_effects(arena, covariance, &contrasts, drops->effects);
+    return decorrelate(arena, covariance, &contrasts, drops->effects);
 }
 
-/* What the data tells of the feature in a place of the basis: its coefficient, and those of the
-   dependent features as far as they are made of it. */
-static void write_estimable(const linreg_model *model, size_t place, double *contrast) {
-    const size_t features = model->problem.design.features, own = model->order[place];
-    memset(contrast, 0, (1 + features) * sizeof *contrast);
-    contrast[1 + own] = 1;
-    for (size_t other = model->factor.rows; other < features; other++) {
+void lr_add_estimable(const linreg_model *model, size_t place, double factor, double *contrast) {
+    const size_t own = model->order[place];
+    contrast[1 + own] += factor;
+    for (size_t other = model->factor.rows; other < model->problem.design.features; other++) {
         const size_t j = model->order[other];
         const double share = lr_col(model->factor, other)[place];
         if (share != 0)
-            contrast[1 + j] = share * (lr_model_spread(model, j) / lr_model_spread(model, own));
+            contrast[1 + j] +=
+                factor * share * (lr_model_spread(model, j) / lr_model_spread(model, own));
     }
 }
 
@@ -168,10 +165,11 @@ linreg_status lr_test_features(lr_arena *arena, const lr_covariance *covariance,
     lr_points contrasts;
     LR_TRY(lr_contrasts_init(arena, model, basic, &contrasts));
     for (size_t step = 0; step < basic; step++) {
-        write_estimable(model, basic - 1 - step, contrast);
+        memset(contrast, 0, (1 + model->problem.design.features) * sizeof *contrast);
+        lr_add_estimable(model, basic - 1 - step, 1, contrast);
         effects[step] = add_contrast(covariance, contrast, &contrasts);
     }
-    LR_TRY(find_effects(arena, covariance, &contrasts, effects));
+    LR_TRY(decorrelate(arena, covariance, &contrasts, effects));
     *f = lr_wald_test(covariance, effects, basic).f;
     return LINREG_OK;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 static linreg_status open_hypothesis(lr_arena *arena, const linreg_model *model, size_t target,
                                      const linreg_matrix *contrasts, hypothesis *job) {
-    LR_TRY(lr_check_model(model, target, LR_KEEPS_FACTOR));
+    LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
     *job =
         (hypothesis){lr_covariance_of(model, target), .terms = 1 + model->problem.design.features};
     LR_TRY(lr_open_view(arena, contrasts, "contrasts", &job->contrasts));

@@ -2,12 +2,11 @@
 #include "infer/applies.h"
 #include "infer/distributions.h"
 #include "infer/terms.h"
-#include "terms/covariance_kinds.h"
 
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
     LR_HOLD_FLOATS();
-    LR_TRY(lr_check_model(model, target, LR_KEEPS_FACTOR));
+    LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
     LR_TRY(lr_check_confidence(level));
     const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("lower", lower, length, terms, 1));
@@ -61,13 +60,12 @@ static linreg_status check_interval(const linreg_model *model, linreg_interval k
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
     const bool of_new = kind == LINREG_INTERVAL_PREDICTION;
-    LR_TRY(lr_check_model(model, 0, of_new ? LR_GIVES_CLASSICAL : LR_KEEPS_FACTOR));
-    if (of_new && model->sandwich)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "a prediction interval needs a new row's variance, which the %s covariance "
-                       "leaves unknown",
-                       lr_covariance_name(model->problem.covariance));
-    return lr_check_not_absorbed(&model->problem, "intervals at new points");
+    LR_TRY(
+        lr_check_model(model, 0, LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0)));
+    return model->effects
+               ? LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                         "intervals at new points need the errors of the absorbed levels")
+               : LINREG_OK;
 }
 
 linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,

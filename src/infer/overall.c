@@ -81,6 +81,8 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_ADJUSTED_R2:
         return adjusted_r2(model, target);
     case LINREG_STAT_SIGMA:
+        if (model->problem.loss.kind == LINREG_LOSS_QUANTILE)
+            return NAN;
         return model->figures & LR_GIVES_SCALED ? model->fits[target].scale
                                                 : residual * sqrt(rows / lr_residual_df(model));
     case LINREG_STAT_DF_MODEL:
@@ -115,7 +117,7 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     }
 }
 
-static unsigned needs_of(linreg_stat stat) {
+static lr_abilities needs_of(linreg_stat stat) {
     switch (stat) {
     case LINREG_STAT_ROWS:
     case LINREG_STAT_RSS:
@@ -124,16 +126,16 @@ static unsigned needs_of(linreg_stat stat) {
     case LINREG_STAT_DIGITS:
     case LINREG_STAT_ITERATIONS:
     case LINREG_STAT_R2_WITHIN:
-        return LR_GIVES_TRAINING;
+        return LR_WITH(TRAINING_FIGURES);
     case LINREG_STAT_RANK:
-        return LR_GIVES_RANK;
+        return LR_WITH(RANK);
     case LINREG_STAT_SIGMA:
     case LINREG_STAT_DF_MODEL:
     case LINREG_STAT_DF_RESIDUAL:
     case LINREG_STAT_DF_TESTS:
-        return LR_KEEPS_FACTOR;
+        return LR_WITH(ERRORS);
     default:
-        return LR_GIVES_CLASSICAL;
+        return LR_WITH(LIKELIHOOD);
     }
 }
 

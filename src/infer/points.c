@@ -1,6 +1,7 @@
 #include "infer/points.h"
 
 #include "linalg/linalg.h"
+#include "terms/parts.h"
 
 #include <float.h>
 #include <limits.h>
@@ -99,8 +100,7 @@ void lr_whiten(lr_points *points) {
     }
 }
 
-/* What a feature is divided by. A constant's own size stands for its spread. */
-static double divisor_of(const linreg_model *model, size_t j) {
+double lr_divisor(const linreg_model *model, size_t j) {
     if (model->states[j] != LINREG_STATE_CONSTANT)
         return lr_model_spread(model, j);
     return 1 / lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
@@ -110,7 +110,7 @@ static double divisor_of(const linreg_model *model, size_t j) {
 static void standardize(lr_points *points, const lr_sample *sample, size_t j, double *column) {
     const bool feature = j < sample->model->problem.design.features;
     const double factor =
-        feature ? 1 / (divisor_of(sample->model, j) * sample->frame.scales[j]) : 1;
+        feature ? 1 / (lr_divisor(sample->model, j) * sample->frame.scales[j]) : 1;
     const double low = sample->lows[j];
     for (size_t i = 0; i < points->count; i++) {
         column[i] = (column[i] - low) * factor;
@@ -152,7 +152,7 @@ static int exponent_of(const linreg_model *model, double one, const double *fact
     int most = one != 0 ? power_of(one) : INT_MIN;
     for (size_t j = 0; j < model->problem.design.features; j++) {
         const int exponent =
-            factors[j] != 0 ? power_of(factors[j]) - power_of(divisor_of(model, j)) : INT_MIN;
+            factors[j] != 0 ? power_of(factors[j]) - power_of(lr_divisor(model, j)) : INT_MIN;
         most = exponent > most ? exponent : most;
     }
     return most == INT_MIN ? 0 : most;
@@ -177,7 +177,7 @@ void lr_add_contrast(lr_points *points, const double *contrast) {
         if ((one == 0 && contrast[1 + j] == 0) || !matters(model, j, contrast[1 + j]))
             continue;
         const double centred = fma(-one, model->means[j], ldexp(contrast[1 + j], -exponent));
-        *u = (centred - one * model->means_low[j]) / divisor_of(model, j);
+        *u = (centred - one * model->means_low[j]) / lr_divisor(model, j);
     }
 }
 
@@ -199,4 +199,76 @@ linreg_status lr_apply_bread(const lr_arena *arena, lr_points *points) {
         lr_kernels()->axpy(-lr_anchor_offset(model, model->order[k]), lr_col(slopes, k),
                            rows.values, rows.rows);
     return LINREG_OK;
+}
+
+/* The rest finds which points lie in the span of the training data, where they are estimable. */
+
+/* The length of error that the rank rule overlooks in a feature of length 1, with a margin. An
+   offset makes it larger, since the caller's values were rounded before they were centred. */
+static double noise_of(const linreg_model *model, size_t j) {
+    const double from_zero = hypot(model->means[j], model->deviations[j]);
+    const double noise =
+        lr_rank_noise(model->problem.design.features, from_zero / lr_model_spread(model, j), 1);
+    return 4 * (noise + model->problem.rank_tolerance);
+}
+
+/* A constant must have its value, to within rounding or as much as a training row may differ. */
+static void mask_by_constant(lr_points *points, size_t j) {
+    const linreg_model *model = points->model;
+    const double scale = 1 / lr_divisor(model, j), *gaps = lr_col(points->standardized, j);
+    const double allowed = 8 * DBL_EPSILON * fabs(model->means[j] * scale) +
+                           2 * sqrt((double)model->rows) * (model->deviations[j] * scale);
+    for (size_t i = 0; i < points->count; i++)
+        if (fabs(gaps[i]) > allowed * fabs(points->whitened.values[i]))
+            points->variances[i] = NAN;
+}
+
+/* With an empty baseline, a category's indicators added up to 1 in every row. At the baseline they
+   add up to 0, which is 1 less than their means do. */
+static void mask_by_baseline(lr_points *points, size_t stand_in) {
+    const linreg_model *model = points->model;
+    const lr_design_part part = lr_part_of_feature(&model->problem.design, stand_in);
+    for (size_t i = 0; part.order == 1 && !points->exponents && i < points->count; i++) {
+        double gap = model->problem.design.intercept ? 0 : -1;
+        for (size_t j = part.first; j < part.first + part.count; j++)
+            gap += lr_col(points->standardized, j)[i] * lr_divisor(model, j);
+        if (gap < -0.5)
+            points->variances[i] = NAN;
+    }
+}
+
+/* The feature in this place of the order must be the combination c of the basis that it was in
+   training. There it was so but for a column e no longer than the noise, all of which one row may
+   hold. And e changes c by R^-1 e, which changes the combination at a point by up to |e| |a|. */
+static void mask_by_combination(lr_points *points, size_t place) {
+    const linreg_model *model = points->model;
+    const double *c = lr_col(model->factor, place), *ones = points->whitened.values;
+    double *gaps = lr_col(points->standardized, model->order[place]);
+    double noise = noise_of(model, model->order[place]);
+    for (size_t k = 0; k < model->factor.rows; k++) {
+        if (c[k] == 0)
+            continue;
+        noise += fabs(c[k]) * noise_of(model, model->order[k]);
+        lr_kernels()->axpy(-c[k], lr_col(points->standardized, model->order[k]), gaps,
+                           points->count);
+    }
+    for (size_t i = 0; i < points->count; i++) {
+        const double size = points->exponents ? ones[i] * ones[i] : 1;
+        if (fabs(gaps[i]) > noise * sqrt((double)model->rows * size + points->variances[i]))
+            points->variances[i] = NAN;
+    }
+}
+
+void lr_points_mask(lr_points *points) {
+    const linreg_model *model = points->model;
+    const size_t basic = model->factor.rows, features = model->problem.design.features;
+    for (size_t place = basic; place < features; place++) {
+        if (lr_stands_in(model, model->order[place]))
+            mask_by_baseline(points, model->order[place]);
+        else if (model->states[model->order[place]] == LINREG_STATE_CONSTANT)
+            mask_by_constant(points, model->order[place]);
+    }
+    for (size_t place = basic; place < features; place++)
+        if (model->states[model->order[place]] != LINREG_STATE_CONSTANT)
+            mask_by_combination(points, place);
 }

@@ -41,6 +41,9 @@ static inline bool lr_stands_in(const linreg_model *model, size_t j) {
             (!model->problem.design.intercept && model->means[j] != 0));
 }
 
+/* What a feature is divided by in u. A constant's own size stands for its spread. */
+double lr_divisor(const linreg_model *model, size_t j);
+
 /* Makes room for the whitened points alone, as zeros. */
 linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t capacity,
                              lr_points *points);
@@ -79,7 +82,7 @@ static inline linreg_status lr_before_product(const lr_arena *arena, const linre
     return lr_heartbeat(arena, 2 * (double)count * pow((double)lr_dimensions(model), 2));
 }
 
-/* span.c: makes the variance NaN for each point outside the span of the training data. It spoils u
+/* Makes the variance NaN for each point outside the span of the training data. It spoils u
    for the features that aren't in the basis. */
 void lr_points_mask(lr_points *points);
 

@@ -29,7 +29,7 @@ static int by_falling_effect(const void *left, const void *right) {
 linreg_status linreg_model_ranking(const linreg_model *model, size_t target, size_t *terms,
                                    size_t length) {
     LR_HOLD_FLOATS();
-    LR_TRY(lr_check_model(model, target, LR_GIVES_TRAINING));
+    LR_TRY(lr_check_model(model, target, LR_WITH(TRAINING_FIGURES)));
     const size_t features = model->problem.design.features;
     LR_TRY(lr_check_output("terms", terms, length, features, 1));
     influence *ranked = lr_allocate(features, sizeof *ranked);

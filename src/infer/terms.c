@@ -79,9 +79,7 @@ linreg_status lr_model_errors(const linreg_model *model, size_t target, double *
 
 /* A feature's inflation is its classical variance in standardised units. */
 static linreg_status find_inflations(const linreg_model *model, double *out) {
-    if (lr_is_constrained(&model->problem))
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "variance inflation doesn't apply under equalities");
+
     const lr_design *design = &model->problem.design;
     LR_TRY(errors_under((lr_covariance){model, .unit = 0x1p-30}, out));
     out[0] = NAN;
@@ -127,16 +125,18 @@ static linreg_status find_error_figures(const linreg_model *model, size_t target
     return LINREG_OK;
 }
 
-static unsigned needs_of(linreg_term_stat stat) {
+static lr_abilities needs_of(linreg_term_stat stat) {
     switch (stat) {
     case LINREG_TERM_ESTIMATE:
         return 0;
     case LINREG_TERM_STANDARDIZED:
     case LINREG_TERM_MEAN:
     case LINREG_TERM_SD:
-        return LR_GIVES_TRAINING;
+        return LR_WITH(TRAINING_FIGURES);
+    case LINREG_TERM_VIF:
+        return LR_WITH(INFLATION);
     default:
-        return LR_KEEPS_FACTOR;
+        return LR_WITH(ERRORS);
     }
 }
 
@@ -149,7 +149,7 @@ linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     if (stat == LINREG_TERM_VIF)
         return find_inflations(model, out);
-    if (needs_of(stat) == LR_KEEPS_FACTOR)
+    if (needs_of(stat) == LR_WITH(ERRORS))
         return find_error_figures(model, target, stat, out);
     for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] = description(model, target, stat, term);
@@ -184,7 +184,7 @@ static linreg_status find_covariance(lr_arena *arena, const linreg_model *model,
 linreg_status linreg_model_covariance(const linreg_model *model, size_t target, double *out,
                                       size_t length) {
     LR_HOLD_FLOATS();
-    LR_TRY(lr_check_model(model, target, LR_KEEPS_FACTOR));
+    LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
     const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("out", out, length, terms, terms));
     lr_arena arena;

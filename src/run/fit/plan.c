@@ -75,7 +75,7 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) |
                               lr_solver_ability(training->controls.solver) |
                               (method == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));
-    LR_TRY(lr_check_covariance(&training->problem, lr_figures_of(&training->problem, method)));
+    LR_TRY(lr_check_covariance(&training->problem));
     return lr_plan_method(training, method, plan);
 }
 

@@ -26,7 +26,7 @@ static linreg_status check_needs_no_rows(const lr_problem *problem) {
 linreg_status lr_check_streamable(const lr_problem *problem) {
     LR_TRY(check_needs_no_rows(problem));
     LR_TRY(lr_check_problem(problem));
-    LR_TRY(lr_check_covariance(problem, lr_figures_of(problem, LINREG_METHOD_GRAM)));
+    LR_TRY(lr_check_covariance(problem));
 
     return lr_check_factor_size(problem->design.features, problem->design.features,
                                 problem->targets);
