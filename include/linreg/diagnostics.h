@@ -4,14 +4,13 @@
  * Pass the x, y and weights that the model was fitted to. Nothing of size rows x rows is formed.
  * All but the plain residuals are *classical*, as inference.h defines it, and fail with
  * ::LINREG_ERROR_SHAPE if the number of rows, their total weight or a column's spread is not the
- * fit's. They keep 8 digits with a value a billion times the rest. A model with absorbed effects,
- * or from a stream that has decayed, refuses them.
+ * fit's. They keep 8 digits with a value a billion times the rest. A model from a stream that has
+ * decayed refuses them.
  */
 #ifndef LINREG_DIAGNOSTICS_H
 #define LINREG_DIAGNOSTICS_H
 
-#include "matrix.h"
-#include "status.h"
+#include "hypothesis.h"
 
 /** Figures that each row has. They are NaN for a row of weight 0, and the last three for a row of
  * leverage 1. Only a row that the others say nothing about has a leverage of exactly 1. */
@@ -39,12 +38,35 @@ typedef enum linreg_robust {
 
 /** Standard errors that hold when the rows' variances differ: 1 + features values.
  *
- * HC2 and HC3 are NaN if any row has leverage 1, and ::LINREG_ROW_LEVERAGE shows which. To have t,
+ * HC2 and HC3 are NaN if a row has leverage 1, unless it is a singleton of absorbed effects.
+ * ::LINREG_ROW_LEVERAGE shows which row it is. To have t,
  * p and tests follow such errors too, use linreg_options_set_covariance().
  */
 LINREG_API linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
                                                         linreg_robust kind, linreg_matrix x,
                                                         linreg_matrix y, linreg_matrix weights,
                                                         double *out, size_t length);
+
+/** Tests of what the classical covariance assumes. */
+typedef enum linreg_residual_test {
+    /** That the residuals' variance doesn't follow the features: lmtest's `bptest`, studentised. */
+    LINREG_RESIDUALS_BREUSCH_PAGAN = 0,
+    /** That residuals up to `order` periods apart are uncorrelated: lmtest's `bgtest`. Lags follow
+     * the model's panel if it has one, and otherwise the rows' order. */
+    LINREG_RESIDUALS_BREUSCH_GODFREY = 1
+} linreg_residual_test;
+
+/** Tests a fit's residuals, each times the root of its weight.
+ *
+ * The statistic is chi-square, so `f` is that over `df1`, and `df2` is infinite. It is NaN for an
+ * exact fit. Only the second kind reads `order`.
+ *
+ * @retval LINREG_ERROR_ARGUMENT `order` is 0 or not under the number of periods; two rows of one
+ * unit have the same time; or columns were absorbed and no panel was set.
+ */
+LINREG_API linreg_status linreg_model_residual_test(const linreg_model *model, size_t target,
+                                                    linreg_residual_test kind, size_t order,
+                                                    linreg_matrix x, linreg_matrix y,
+                                                    linreg_matrix weights, linreg_test *out);
 
 #endif

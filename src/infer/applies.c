@@ -1,5 +1,6 @@
 #include "infer/applies.h"
 
+#include "effects/within.h"
 #include "infer/dependence.h"
 #include "terms/covariance_kinds.h"
 
@@ -88,4 +89,16 @@ linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const
         return LR_FAIL(LINREG_ERROR_SHAPE, "y has %zu columns, but the model has %zu targets",
                        data->targets, model->problem.targets);
     return LINREG_OK;
+}
+
+linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
+                                 const linreg_matrix *y, const linreg_matrix *weights,
+                                 lr_training *training) {
+    *training = (lr_training){model->problem, .controls = {.refine = true, .run = {.threads = 1}}};
+    LR_TRY(lr_open_labelled(arena, model, x, y, weights, &training->data));
+    if (training->data.present != model->rows)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the data has %zu rows of positive weight, but the fit had %.0f",
+                       training->data.present, (double)model->rows);
+    return lr_take_out_effects(arena, training);
 }

@@ -3,6 +3,7 @@
 #define LR_APPLIES_H
 
 #include "model/model.h"
+#include "rows/training.h"
 #include "terms/abilities.h"
 
 /* Checks that there is a model, that it has this target, and that it offers what is `needed`. */
@@ -21,5 +22,11 @@ linreg_status lr_check_confidence(double level);
 linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data);
+
+/* The same, as a training of the model's problem on one thread, with any absorbed effects taken
+   out. It borrows from the arena, and can't be moved. */
+linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
+                                 const linreg_matrix *y, const linreg_matrix *weights,
+                                 lr_training *training);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "terms/covariance_kinds.h"
+
 #include "terms/layout.h"
 
 #include <float.h>

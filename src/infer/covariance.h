@@ -4,6 +4,7 @@
 #define LR_COVARIANCE_H
 
 #include "infer/points.h"
+#include "terms/covariance_kinds.h"
 
 #include <linreg/hypothesis.h>
 
@@ -21,6 +22,12 @@ typedef struct lr_sandwich {
     lr_sandwich_fit *fits;
     double *values;
 } lr_sandwich;
+
+/* Whether a problem's fit has one. A quantile has no other covariance. */
+static inline bool lr_has_sandwich(const lr_problem *problem) {
+    return lr_is_sandwich(problem->covariance) || (problem->loss.kind == LINREG_LOSS_QUANTILE &&
+                                                   problem->covariance != LINREG_COVARIANCE_NONE);
+}
 
 /* Gives a model a sandwich of zeros. */
 linreg_status lr_sandwich_new(linreg_model *model, size_t roots);

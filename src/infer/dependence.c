@@ -4,6 +4,7 @@
 #include "infer/dependence.h"
 
 #include "effects/inference.h"
+#include "model/effects.h"
 #include "rows/panel.h"
 #include "rows/variables.h"
 #include "terms/covariance_kinds.h"
@@ -68,10 +69,12 @@ static double counted_rows(const lr_sample *sample) {
 static linreg_status find_group_factor(lr_arena *arena, const lr_sample *sample,
                                        const uint32_t *const *ids, size_t count,
                                        lr_dependence *dependence) {
+    const lr_within *within = lr_within_of(sample->whole);
+    const linreg_model *model = sample->model;
     size_t parameters = 0;
-    if (sample->within)
-        LR_TRY(lr_absorbed_parameters(arena, sample->within, ids, count, NULL, &parameters));
-    parameters += sample->within ? sample->model->factor.rows : sample->model->rank;
+    if (within)
+        LR_TRY(lr_absorbed_parameters(arena, within, ids, count, sample->singletons, &parameters));
+    parameters += model->rank - (within ? model->effects->rank : 0);
     const double rows = counted_rows(sample), groups = (double)dependence->groups;
     dependence->factor *= groups / (groups - 1) * (rows - 1) / (rows - (double)parameters);
     return LINREG_OK;
@@ -81,13 +84,14 @@ static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
                                    lr_dependence *dependence) {
     const lr_dataset *data = sample->whole;
     const lr_column_list *columns = &data->design.clusters;
+    const lr_within *within = lr_within_of(data);
     lr_grouping *groupings = dependence->groupings;
     for (size_t k = 0; k < columns->count; k++) {
         const size_t column = columns->columns[k];
         size_t seen;
         groupings[k].count = 1 + lr_levels_of(&data->design, column);
-        LR_TRY(sample->within ? lr_within_ids(arena, sample->within, column, &groupings[k].ids)
-                              : lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
+        LR_TRY(within ? lr_within_ids(arena, within, column, &groupings[k].ids)
+                      : lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
         LR_TRY(count_groups(arena, sample, &groupings[k], &seen));
         dependence->groups = k == 0 ? seen : lr_min(dependence->groups, seen);
     }

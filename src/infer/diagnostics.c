@@ -98,16 +98,14 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
     return LINREG_OK;
 }
 
-static linreg_status find_row_stats(lr_arena *arena, lr_sample *sample, size_t target,
-                                    linreg_row_stat stat, double *out) {
-    if (stat == LINREG_ROW_RESIDUAL)
-        return lr_find_residuals(arena, sample->model, target, sample->whole, out);
-    LR_TRY(lr_sample_init(arena, sample, target, 1));
+static linreg_status find_row_stats(lr_arena *arena, const lr_sample *sample, linreg_row_stat stat,
+                                    double *out) {
     row_request request = {{sample, .visit = write_figures, .context = &request}, stat, out, 0};
     LR_TRY(lr_find_leverages(arena, &request.pass));
     const linreg_model *model = sample->model;
-    const double variance =
-        model->fits[target].residual > 0 ? request.mean_square / lr_residual_df(model) : NAN;
+    const double variance = model->fits[sample->target].residual > 0
+                                ? request.mean_square / lr_residual_df(model)
+                                : NAN;
     const double divisor =
         stat == LINREG_ROW_COOKS_DISTANCE ? variance * (double)model->rank : sqrt(variance);
     for (size_t row = 0; stat != LINREG_ROW_LEVERAGE && row < sample->data.rows; row++)
@@ -121,28 +119,19 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     LR_HOLD_FLOATS();
     if ((unsigned)stat > LINREG_ROW_COOKS_DISTANCE)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no row statistic %d", (int)stat);
-    LR_TRY(lr_check_model(model, target, stat == LINREG_ROW_RESIDUAL ? 0 : LR_WITH(DIAGNOSTICS)));
-    lr_dataset data;
+    const bool plain = stat == LINREG_ROW_RESIDUAL;
+    LR_TRY(lr_check_model(model, target, plain ? 0 : LR_WITH(DIAGNOSTICS)));
+    lr_training training;
     LR_ARENA(arena);
-    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
-    LR_TRY(lr_check_output("out", out, length, data.rows, 1));
-    lr_sample sample = {model, .whole = &data};
-    return find_row_stats(arena, &sample, target, stat, out);
-}
-
-static linreg_status robust_errors(lr_arena *arena, lr_sample *sample, size_t target,
-                                   linreg_robust robust, double *out) {
-    const linreg_covariance kind = (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)robust);
-    lr_covariance covariance = lr_classical_covariance(sample->model, target);
-    covariance.plus =
-        lr_take_mat(arena, lr_dimensions(sample->model), lr_dimensions(sample->model));
-    lr_dependence dependence;
-    LR_TRY(lr_sample_init(arena, sample, target, 1));
-    LR_TRY(lr_find_dependence(arena, sample, kind, &dependence));
-    lr_root_job job = {sample, &dependence, .roots = covariance.plus,
-                       .unit = covariance.unit * sample->frame.scales[sample->y]};
-    LR_TRY(lr_find_roots(arena, &job));
-    return lr_standard_errors(arena, &covariance, out);
+    LR_TRY(plain ? lr_open_labelled(arena, model, &x, &y, &weights, &training.data)
+                 : lr_reopen_training(arena, model, &x, &y, &weights, &training));
+    LR_TRY(lr_check_output("out", out, length, training.data.rows, 1));
+    if (plain)
+        return lr_find_residuals(arena, model, target, &training.data, out);
+    lr_sample sample = {model, .whole = &training.data};
+    LR_TRY(lr_sample_init(arena, &sample, target, 1));
+    LR_TRY(lr_describe_effects(arena, &sample, true));
+    return find_row_stats(arena, &sample, stat, out);
 }
 
 linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
@@ -153,9 +142,19 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no robust estimator %d", (int)kind);
     LR_TRY(lr_check_model(model, target, LR_WITH(DIAGNOSTICS)));
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
-    lr_dataset data;
+    lr_training training;
+    lr_dependence dependence;
+    lr_sample sample = {model, .whole = &training.data};
+    lr_covariance covariance = lr_classical_covariance(model, target);
     LR_ARENA(arena);
-    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
-    lr_sample sample = {model, .whole = &data};
-    return robust_errors(arena, &sample, target, kind, out);
+    LR_TRY(lr_reopen_training(arena, model, &x, &y, &weights, &training));
+    covariance.plus = lr_take_mat(arena, lr_dimensions(model), lr_dimensions(model));
+    LR_TRY(lr_sample_init(arena, &sample, target, 1));
+    LR_TRY(lr_describe_effects(arena, &sample, kind >= LINREG_ROBUST_HC2));
+    LR_TRY(lr_find_dependence(arena, &sample,
+                              (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), &dependence));
+    lr_root_job job = {&sample, &dependence, .roots = covariance.plus,
+                       .unit = covariance.unit * sample.frame.scales[sample.y]};
+    LR_TRY(lr_find_roots(arena, &job));
+    return lr_standard_errors(arena, &covariance, out);
 }

@@ -391,7 +391,7 @@ bool lr_can_have_hat(const lr_sample *sample) {
 /* Under a rank tolerance the model's residuals are not quite those of its basis. */
 bool lr_goes_by_entries(const lr_sample *sample) {
     return lr_can_have_hat(sample) && sample->model->problem.rank_tolerance == 0 &&
-           lr_suits_entries(&sample->data);
+           !sample->data.stage && lr_suits_entries(&sample->data);
 }
 
 /* Gives the next place to a column of the block, which is column j of the sample. */

@@ -66,4 +66,12 @@ linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass);
 linreg_status lr_find_residuals(lr_arena *arena, const linreg_model *model, size_t target,
                                 const lr_dataset *data, double *out);
 
+/* loss_weights.c: the sizes of a typical prediction's terms, added up. */
+double lr_prediction_size(const linreg_model *model, size_t target);
+
+/* Whether such a residual is within 64 roundings of 0. */
+static inline bool lr_is_on_fit(double residual, double y, double prediction_size) {
+    return fabs(residual) <= 0x1p-46 * (fabs(y) + prediction_size);
+}
+
 #endif

@@ -5,10 +5,12 @@
 
        d = (I - A^T A)^-1 A^T r.
 
-   If that matrix is singular, the other clusters leave some direction open, and every estimate
-   that changes along it has no variance. */
+   Absorbed effects are fitted afresh too, which adds a term to [A r]^T [A r] unless they are nested
+   in the clusters. If the matrix is singular, the other clusters leave some direction open, and
+   every estimate that changes along it has no variance. */
 #include "infer/sandwich.h"
 
+#include "effects/inference.h"
 #include "infer/influence.h"
 #include "infer/points.h"
 #include "linalg/linalg.h"
@@ -26,8 +28,9 @@ typedef struct {
     lr_mat products, copy;  /* of one cluster's columns */
     double *tau, *solution;
     size_t *pivots;
-    lr_points open; /* the directions that one cluster leaves open */
-    double *moved;  /* the most that each estimate has changed along one of those */
+    lr_effects_hat effects; /* with no panel if nothing was absorbed */
+    lr_points open;         /* the directions that one cluster leaves open */
+    double *moved;          /* the most that each estimate has changed along one of those */
 } jackknife;
 
 static linreg_status keep_rows(void *context, lr_influence *rows, size_t part) {
@@ -87,12 +90,25 @@ static linreg_status solve_with_pivots(lr_arena *arena, jackknife *job, double *
     return LINREG_OK;
 }
 
+static linreg_status add_effects(lr_arena *arena, jackknife *job, lr_mat cluster, size_t first) {
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat columns = lr_take_mat(arena, cluster.cols, cluster.rows);
+    LR_TRY(arena->status);
+    lr_transpose(cluster, columns);
+    LR_TRY(lr_add_without_rows(arena, &job->effects, job->order + first, columns, job->products));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
 /* Writes d for the cluster that has `count` places from `first`. */
 static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, size_t count,
                                lr_mat out) {
     const size_t size = job->size;
     lr_mat_clear(job->products);
-    lr_syrk(lr_mat_of(job->rows + first * (size + 1), size + 1, count), LR_AS_IS, job->products);
+    const lr_mat cluster = lr_mat_of(job->rows + first * (size + 1), size + 1, count);
+    lr_syrk(cluster, LR_AS_IS, job->products);
+    if (job->effects.panel)
+        LR_TRY(add_effects(arena, job, cluster, first));
     for (size_t k = 0; k < size; k++)
         for (size_t i = 0; i <= k; i++)
             lr_col(job->products, k)[i] = (i == k) - lr_col(job->products, k)[i];
@@ -131,6 +147,8 @@ linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_gr
     lr_points sums;
     lr_mat panel = lr_take_mat(arena, PANEL, size);
     LR_TRY(lr_points_room(arena, sample->model, size, &sums));
+    if (sample->model->effects)
+        LR_TRY(lr_effects_hat_init(arena, &lr_within_of(sample->whole)->panel, &job.effects));
     LR_TRY(read_rows(arena, &job, clusters));
     double work = 0;
     panel.rows = 0;

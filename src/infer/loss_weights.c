@@ -1,9 +1,9 @@
 /* The weight that an M-estimator gives to each row. */
 #include "infer/applies.h"
+#include "infer/influence.h"
 #include "loss/loss.h"
 
-/* The sizes of a typical prediction's terms, added up. */
-static double size_of_terms(const linreg_model *model, size_t target) {
+double lr_prediction_size(const linreg_model *model, size_t target) {
     const size_t features = model->problem.design.features;
     double size = fabs(model->intercepts[target]);
     for (size_t j = 0; j < features; j++)
@@ -17,8 +17,8 @@ static double size_of_terms(const linreg_model *model, size_t target) {
 static linreg_status weigh_target(const linreg_model *model, const lr_dataset *data, size_t target,
                                   double *out) {
     const lr_loss_type *loss = lr_loss_type_of(model->problem.loss.kind);
-    const double reach = model->fits[target].scale * model->problem.loss.parameter;
-    const double terms = size_of_terms(model, target);
+    const double limit = model->fits[target].scale * model->problem.loss.parameter;
+    const double terms = lr_prediction_size(model, target);
     for (size_t i = 0; i < data->rows; i++) {
         double *cell = &out[i * data->targets + target];
         if (!lr_row_is_present(data, i)) {
@@ -30,8 +30,8 @@ static linreg_status weigh_target(const linreg_model *model, const lr_dataset *d
             LR_TRY(lr_find_bad_cell(data));
         if (!isfinite(r))
             return LR_FAIL(LINREG_ERROR_LIMIT, "the residual of row %zu overflows", i);
-        *cell = reach > 0 ? loss->weight(r * sqrt(lr_row_weight(data, i)) / reach)
-                          : r <= 0x1p-46 * (fabs(y) + terms);
+        *cell = limit > 0 ? loss->weight(r * sqrt(lr_row_weight(data, i)) / limit)
+                          : lr_is_on_fit(r, y, terms);
     }
     return LINREG_OK;
 }

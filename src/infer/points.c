@@ -122,7 +122,7 @@ bool lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block,
     const lr_design *design = &sample->model->problem.design;
     const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
     lr_sample_read(sample, block, first, count);
-    lr_kernels()->fill(design->intercept && !sample->within, points->whitened.values, count);
+    lr_kernels()->fill(lr_has_constant(sample->model), points->whitened.values, count);
     lr_kernels()->fill(0, points->variances, count);
     for (size_t j = 0; j < block->values.cols; j++)
         standardize(points, sample, j, lr_col(block->values, j));

@@ -1,6 +1,6 @@
 #include "infer/sample.h"
 
-#include "effects/within.h"
+#include "effects/inference.h"
 #include "model/effects.h"
 
 #include <float.h>
@@ -9,26 +9,16 @@ static void frame_column(lr_sample *sample, size_t column, size_t j) {
     const linreg_model *model = sample->model;
     const double scale = lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
     sample->frame.scales[column] = scale;
-    if (model->problem.design.intercept) {
+    if (lr_has_constant(model)) {
         sample->frame.shifts[column] = model->means[j] * scale;
         sample->lows[column] = model->means_low[j] * scale;
     }
 }
 
-/* Effects are taken out of all the targets together, and leave every column with a mean of 0. */
-static linreg_status frame_within(lr_arena *arena, lr_sample *sample) {
-    sample->data = *sample->whole;
-    sample->y = sample->data.design.features + sample->target;
-    sample->frame = lr_moments_frame(arena, &sample->within->moments, false);
-    sample->lows = lr_take_zeros(arena, lr_dataset_width(&sample->data), sizeof(double));
-    return arena->status;
-}
-
 linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets) {
     sample->target = target;
     sample->targets = targets;
-    if (sample->within)
-        return frame_within(arena, sample);
+
     const size_t features = sample->model->problem.design.features;
     sample->data = *sample->whole;
     sample->data.first_target = sample->target;
@@ -43,9 +33,21 @@ linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, 
     return LINREG_OK;
 }
 
+linreg_status lr_describe_effects(lr_arena *arena, lr_sample *sample, bool with_leverages) {
+    const lr_within *within = lr_within_of(sample->whole);
+    if (!within)
+        return LINREG_OK;
+    LR_TRY(lr_find_singletons(arena, within, &sample->singletons, &sample->singleton_count));
+    if (!with_leverages)
+        return LINREG_OK;
+    double *leverages = lr_take(arena, sample->whole->rows, sizeof(double));
+    LR_TRY(arena->status);
+    sample->effect_leverages = leverages;
+    return lr_effect_leverages(arena, within, leverages);
+}
+
 void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count) {
     (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
-
     lr_block_round(block);
 }
 
@@ -71,6 +73,12 @@ double lr_residual_error(const lr_sample *sample, size_t target) {
     return (DBL_EPSILON + pow(10, -model->fits[own].digits)) * sqrt(square);
 }
 
+bool lr_has_accurate_residuals(const lr_sample *sample) {
+    const double residual =
+        sample->model->fits[sample->target].residual * sample->frame.scales[sample->y];
+    return lr_residual_error(sample, 0) <= LR_TOLERATED_ERROR / 10 * residual;
+}
+
 double lr_factor_error(const linreg_model *model) {
     const double squared = model->method == LINREG_METHOD_GRAM ? model->condition : 1;
     return 8 * DBL_EPSILON * model->condition * squared;
@@ -84,13 +92,7 @@ static bool matches(double measured, double figure, double scale) {
 }
 
 linreg_status lr_check_shares(const lr_sample *sample, double sum) {
-    if (sample->trusted)
-        return LINREG_OK;
-    if (sample->data.present != sample->model->rows)
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "the data has %zu rows of positive weight, but the fit had %.0f",
-                       sample->data.present, (double)sample->model->rows);
-    if (!matches(sum, 1, 1 / fmax(sample->model->mean_weight, DBL_MIN)))
+    if (!sample->trusted && !matches(sum, 1, 1 / fmax(sample->model->mean_weight, DBL_MIN)))
         return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
     return LINREG_OK;
 }

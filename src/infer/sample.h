@@ -3,24 +3,23 @@
 #define LR_SAMPLE_H
 
 #include "model/model.h"
-
-struct lr_within;
+#include "rows/training.h"
 
 typedef struct {
     /* Given: */
     const linreg_model *model;
-    const lr_dataset *whole;
-    const struct lr_within *within; /* takes out absorbed effects; or NULL */
-    const lr_run *run;              /* or NULL */
-    linreg_stage stage;             /* of its reports */
-    bool trusted;                   /* to be the model's training rows */
-    /* Of absorbed effects, for each row; or NULL: */
+    const lr_dataset *whole; /* with the stage that takes out any absorbed effects */
+
+    const lr_run *run;  /* or NULL */
+    linreg_stage stage; /* of its reports */
+    bool trusted;       /* to be the model's training rows */
+    /* From lr_describe_effects(), for each row; or NULL: */
     const bool *singletons;
     size_t singleton_count;
     const double *effect_leverages;
     /* Worked out by lr_sample_init(): */
     size_t target, targets; /* the first that is wanted, and how many */
-    lr_dataset data;        /* what blocks are read from, without the other targets if it can be */
+    lr_dataset data;        /* what blocks are read from, without the other targets */
     size_t y;               /* the column of a block that holds the first target */
     lr_frame frame;
     double *lows; /* for each column of a block, what the frame's shift lacks of its mean */
@@ -30,6 +29,10 @@ typedef struct {
 #define LR_TOLERATED_ERROR 1e-10
 
 linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets);
+
+/* Finds the singletons of any absorbed effects, and each row's leverage in them if that is wanted.
+   They borrow from the arena. */
+linreg_status lr_describe_effects(lr_arena *arena, lr_sample *sample, bool with_leverages);
 
 /* Reads `count` rows from `first`, in plain double. Any thread can call it. */
 void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count);
@@ -46,6 +49,9 @@ double lr_sample_slope(const lr_sample *sample, size_t target, size_t j);
 
 /* How wrong a residual may be when it is worked out in double, from the model's coefficients. */
 double lr_residual_error(const lr_sample *sample, size_t target);
+
+/* Whether that is negligible beside the first target's residuals. */
+bool lr_has_accurate_residuals(const lr_sample *sample);
 
 /* The relative error that a model's factor may leave in a leverage or in the bread. */
 double lr_factor_error(const linreg_model *model);

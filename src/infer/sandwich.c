@@ -186,11 +186,8 @@ static linreg_status by_entries(lr_arena *arena, search *state) {
 
 /* Whether the model's factor and coefficients are right enough for the routes in double. */
 static bool suits_double(const lr_root_job *job) {
-    const lr_sample *sample = job->sample;
-    const double residual =
-        sample->model->fits[sample->target].residual * sample->frame.scales[sample->y];
-    return lr_factor_error(sample->model) <= LR_TOLERATED_ERROR &&
-           (job->multipliers || lr_residual_error(sample, 0) <= LR_TOLERATED_ERROR / 10 * residual);
+    return lr_factor_error(job->sample->model) <= LR_TOLERATED_ERROR &&
+           (job->multipliers || lr_has_accurate_residuals(job->sample));
 }
 
 /* In double a row costs by its features, or by their square without clusters. By entries it costs
@@ -240,13 +237,13 @@ linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job) {
 }
 
 linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model,
-                                const struct lr_within *within, lr_sample *sample,
-                                lr_dependence *dependence) {
+                                lr_sample *sample, lr_dependence *dependence) {
     const linreg_covariance kind = model->problem.covariance;
-    *sample = (lr_sample){
-        model,          &training->data, within, &training->controls.run, LINREG_STAGE_REFINE,
-        .trusted = true};
+    *sample = (lr_sample){model, &training->data, &training->controls.run, LINREG_STAGE_REFINE,
+                          .trusted = true};
     LR_TRY(lr_sample_init(arena, sample, 0, 1));
+    LR_TRY(lr_describe_effects(arena, sample,
+                               lr_needs_leverages(kind) && !lr_is_robust(&model->problem)));
     LR_TRY(lr_find_dependence(arena, sample, kind, dependence));
     LR_TRY(lr_sandwich_new(model, dependence->count > 1 ? 2 : 1));
     model->sandwich->groups = dependence->groups;
@@ -258,7 +255,10 @@ linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, li
 static linreg_status is_definite(lr_arena *arena, const lr_covariance *covariance, bool *definite) {
     const lr_mat plus = covariance->plus, minus = covariance->minus;
     *definite = true;
-    if (!minus.values || isnan(plus.values[0]))
+    bool has_values = minus.values;
+    for (size_t k = 0; k < plus.cols; k++)
+        has_values &= !isnan(*lr_col(plus, k));
+    if (!has_values)
         return LINREG_OK;
     const lr_mat matrix = lr_take_mat(arena, plus.cols, plus.cols);
     LR_TRY(arena->status);
@@ -279,14 +279,13 @@ linreg_status lr_finish_sandwich(lr_arena *arena, linreg_model *model, size_t ta
     return lr_test_features(arena, &covariance, &fit->f);
 }
 
-linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training,
-                              const struct lr_within *within, linreg_model *model) {
+linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model) {
     if (!lr_is_sandwich(model->problem.covariance))
         return LINREG_OK;
     const lr_mark all = lr_arena_mark(arena);
     lr_sample sample;
     lr_dependence dependence;
-    LR_TRY(lr_start_sandwich(arena, training, model, within, &sample, &dependence));
+    LR_TRY(lr_start_sandwich(arena, training, model, &sample, &dependence));
     const lr_mark mark = lr_arena_mark(arena);
     for (size_t target = 0; target < model->problem.targets; target++) {
         LR_TRY(lr_sample_init(arena, &sample, target, 1));

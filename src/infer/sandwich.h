@@ -23,16 +23,14 @@ linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job);
 /* Gives a model a sandwich of zeros, and finds the dependence of its training rows. `sample` gets
    those rows, for the first target. Both borrow from the arena. */
 linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model,
-                                const struct lr_within *within, lr_sample *sample,
-                                lr_dependence *dependence);
+                                lr_sample *sample, lr_dependence *dependence);
 
 /* Works out the figures that are kept with a target's roots, once it has those. */
 linreg_status lr_finish_sandwich(lr_arena *arena, linreg_model *model, size_t target);
 
 /* Does all that for a least-squares model, if its problem asks for a sandwich. The arena is for
    scratch alone. */
-linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training,
-                              const struct lr_within *within, linreg_model *model);
+linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model);
 
 /* jackknife.c: writes a root of the sum of squares of what the estimates lose with each cluster, in
    the frame's units. The column of an estimate that some cluster alone determines is NaN. */

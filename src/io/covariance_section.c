@@ -40,6 +40,8 @@ static void put_sandwich(lr_writer *out, const void *object) {
         const lr_mat roots = lr_sandwich_roots(model, target);
         lr_put_real(out, sandwich->fits[target].f);
         lr_put_count(out, sandwich->fits[target].definite);
+        if (lr_is_robust(&model->problem))
+            lr_put_real(out, sandwich->fits[target].unit);
         lr_put_reals(out, roots.values, roots.rows * roots.cols);
     }
 }
@@ -50,7 +52,7 @@ static linreg_status get_sandwich(lr_arena *arena, lr_reader *in, void *object) 
     const size_t count = model->problem.design.clusters.count > 1 ? 2 : 1;
     const size_t cells = count * lr_dimensions(model) * lr_dimensions(model);
     lr_expect(in, "sandwich",
-              lr_is_sandwich(model->problem.covariance) && lr_model_is_classical(model) &&
+              lr_has_sandwich(&model->problem) && model->figures & LR_KEEPS_FACTOR &&
                   cells <= in->left / LR_FIELD_BYTES / model->problem.targets);
     LR_TRY(in->status);
     LR_TRY(lr_sandwich_new(model, count));
@@ -61,6 +63,8 @@ static linreg_status get_sandwich(lr_arena *arena, lr_reader *in, void *object) 
     for (size_t target = 0; target < model->problem.targets; target++) {
         sandwich->fits[target].f = lr_get_any_real(in);
         sandwich->fits[target].definite = lr_get_flag(in, "definite flag");
+        if (lr_is_robust(&model->problem))
+            sandwich->fits[target].unit = lr_get_any_real(in);
         double *values = lr_sandwich_roots(model, target).values;
         for (size_t cell = 0; cell < cells; cell++)
             values[cell] = lr_get_any_real(in);
@@ -72,6 +76,6 @@ const lr_section lr_sandwich_section = {"SAND", true, has_sandwich, put_sandwich
 
 void lr_expect_sandwich(lr_reader *in, const linreg_model *model) {
     lr_expect(in, "sandwich",
-              model->sandwich || !lr_model_is_classical(model) ||
-                  !lr_is_sandwich(model->problem.covariance));
+              model->sandwich || !(model->figures & LR_KEEPS_FACTOR) ||
+                  !lr_has_sandwich(&model->problem));
 }

@@ -64,6 +64,9 @@ static void get_training(lr_reader *in, linreg_model *model) {
     lr_expect_known(in, "method", method, lr_method_of(method) != NULL);
     model->method = in->status == LINREG_OK ? (linreg_method)method : LINREG_METHOD_NONE;
     model->figures = lr_figures_of(&model->problem, model->method);
+    if (model->problem.loss.kind == LINREG_LOSS_QUANTILE &&
+        !lr_has_section(in, &lr_sandwich_section))
+        model->figures &= ~(unsigned)LR_KEEPS_FACTOR; /* as in formats 1 and 2 */
     model->iterations = lr_get_count(in, "number of iterations", UINT64_MAX);
     model->converged = lr_get_flag(in, "converged flag");
     model->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);

@@ -98,7 +98,7 @@ unsigned lr_figures_of(const lr_problem *problem, linreg_method method) {
     if (!(lr_method_of(method)->abilities & LR_FINDS_RANK) || lr_has_l1(&problem->penalty))
         return LR_GIVES_TRAINING;
     if (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE ||
-        problem->loss.kind == LINREG_LOSS_QUANTILE || problem->constraints.bounded)
+        problem->constraints.bounded)
         return LR_GIVES_TRAINING | LR_GIVES_RANK;
     return LR_GIVES_TRAINING | LR_GIVES_RANK |
            (lr_is_robust(problem) ? LR_GIVES_SCALED : LR_GIVES_CLASSICAL);

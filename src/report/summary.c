@@ -200,7 +200,7 @@ static void print_inference(lr_page *page) {
 static void print_figures(lr_page *page) {
     if (lr_model_is_classical(page->model)) {
         print_inference(page);
-    } else if (page->model->figures & LR_GIVES_SCALED) {
+    } else if (page->model->figures & LR_GIVES_SCALED && lr_is_reweighted(&page->model->problem)) {
         print_figure(page, "\nScale of the residuals: ", LINREG_STAT_SIGMA);
         print_freedom(page);
     } else {

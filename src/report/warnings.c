@@ -161,10 +161,13 @@ static void warn_of_clusters(lr_page *page) {
 static void warn_of_inference(lr_page *page) {
     const linreg_model *model = page->model;
     const bool known = model->problem.covariance == LINREG_COVARIANCE_KNOWN;
+    const double unit = lr_covariance_of(model, page->target).unit;
     if (!known && isnan(lr_residual_df(model)))
         lr_print(warn(page), "there are too few rows to estimate the error.\n");
-    else if (model->figures & LR_GIVES_SCALED && isnan(model->fits[page->target].error_of_mean) &&
-             model->fits[page->target].scale > 0)
+    else if (model->problem.loss.kind == LINREG_LOSS_QUANTILE && isnan(unit))
+        lr_print(warn(page), "half of the residuals or more are tied, so their density is unknown "
+                             "and there\n  are no standard errors.\n");
+    else if (isnan(unit) && model->fits[page->target].scale > 0 && !model->sandwich)
         lr_print(warn(page), "the rows that keep a weight can't tell every coefficient, so there "
                              "are no\n  standard errors.\n");
     else if (!known && lr_is_exact_fit(model, page->target, 4))

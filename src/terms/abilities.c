@@ -42,6 +42,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_INFLATION] = "variance inflation",
     [LR_ABILITY_LIKELIHOOD] = "the likelihood and overall statistics",
     [LR_ABILITY_DIAGNOSTICS] = "row diagnostics",
+    [LR_ABILITY_RESIDUAL_TESTS] = "tests of the residuals",
     [LR_ABILITY_PREDICTION_INTERVALS] = "prediction intervals",
     [LR_ABILITY_ABSORBED_INTERVALS] = "intervals at new points with absorbed columns",
     [LR_ABILITY_MARGINAL_ANOVA] = "marginal analysis of variance",
@@ -58,8 +59,8 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
 #define CHOSEN_SOLVERS (LR_WITH(QR) | LR_WITH(SVD) | LR_WITH(DESCENT))
 #define ANOVA (LR_WITH(MARGINAL_ANOVA) | LR_WITH(SEQUENTIAL_ANOVA))
 #define LEAST_SQUARES_FIGURES                                                                      \
-    (LR_WITH(LIKELIHOOD) | LR_WITH(DIAGNOSTICS) | LR_WITH(PREDICTION_INTERVALS) | ANOVA |          \
-     LR_WITH(COMPARISON))
+    (LR_WITH(LIKELIHOOD) | LR_WITH(DIAGNOSTICS) | LR_WITH(RESIDUAL_TESTS) |                        \
+     LR_WITH(PREDICTION_INTERVALS) | ANOVA | LR_WITH(COMPARISON))
 #define INFERRED_FIGURES (LR_WITH(ERRORS) | LR_WITH(INFLATION) | LEAST_SQUARES_FIGURES)
 #define INFERENCE (LR_WITH(KNOWN_VARIANCES) | SANDWICHES | INFERRED_FIGURES)
 
@@ -99,15 +100,16 @@ const lr_need lr_needs[] = {
      "a model that was not fitted has no statistics"},
     {INFERENCE, PENALTIES, "a penalised fit's coefficients are biased"},
     {INFERENCE, LR_WITH(BOUNDS), "estimates are not normal near a bound"},
-    {INFERENCE, LR_WITH(QUANTILE),
-     "a quantile fit's errors depend on the unknown density of the noise there"},
+    {LR_WITH(HC2) | LR_WITH(HC3), LR_WITH(QUANTILE), "a quantile fit has no leverages"},
+    {LR_WITH(JACKKNIFE), LOSSES,
+     "such a fit isn't linear in y, so it would need a refit for each cluster"},
     {INFERENCE | LR_WITH(RANK) | LR_WITH(LEAVE_ONE_OUT), LR_WITH(DESCENT) | LR_WITH(LSMR),
      "an iterative fit has no factor of the data, and so no leverages, rank or covariance"},
     {LR_WITH(RANK), LR_WITH(L1), "such a fit factors only the features that it keeps, if any"},
     {INFERRED_FIGURES, LR_WITH(NO_COVARIANCE), "the fit kept no covariance"},
-    {LR_WITH(KNOWN_VARIANCES), M_ESTIMATORS,
+    {LR_WITH(KNOWN_VARIANCES), LOSSES,
      "a robust loss estimates the scale of its covariance from the residuals"},
-    {LEAST_SQUARES_FIGURES, M_ESTIMATORS,
+    {LEAST_SQUARES_FIGURES, LOSSES,
      "that is a figure of least squares, and a robust loss gives only errors and Wald tests"},
     {LR_WITH(PREDICTION_INTERVALS), SANDWICHES, "a sandwich leaves a new row's variance unknown"},
     {LR_WITH(ABSORBED_INTERVALS), SANDWICHES, "no sandwich is kept for the absorbed effects"},
@@ -116,7 +118,9 @@ const lr_need lr_needs[] = {
      "or linreg_model_test()"},
     {LR_WITH(INFLATION) | ANOVA, LR_WITH(EQUALITIES),
      "that drops terms from the model, which an equality may not allow"},
-    {LR_WITH(DIAGNOSTICS) | LR_WITH(COMPARISON), LR_WITH(DECAY),
+    {LR_WITH(RESIDUAL_TESTS), LR_WITH(EQUALITIES),
+     "they assume residuals that are orthogonal to every feature"},
+    {LR_WITH(DIAGNOSTICS) | LR_WITH(RESIDUAL_TESTS) | LR_WITH(COMPARISON), LR_WITH(DECAY),
      "that needs whole rows, and decayed rows count only in part"},
     {0, 0, NULL}};
 

@@ -51,6 +51,7 @@ typedef enum {
     LR_ABILITY_INFLATION,
     LR_ABILITY_LIKELIHOOD, /* with AIC, BIC, adjusted R2 and the overall F */
     LR_ABILITY_DIAGNOSTICS,
+    LR_ABILITY_RESIDUAL_TESTS,
     LR_ABILITY_PREDICTION_INTERVALS,
     LR_ABILITY_ABSORBED_INTERVALS, /* of either kind, at new points */
     LR_ABILITY_MARGINAL_ANOVA,

@@ -43,18 +43,21 @@ static double number_in(const char *text) {
 }
 
 static void describe_case(void) {
-    static const char *const names[] = {"year", "firm", "g", "h", "state", "gapped", "step", "a", "b"};
+    static const char *const names[] = {"year",   "firm", "g", "h", "state",
+                                        "gapped", "step", "a", "b"};
     static const char *const levels[] = {"0", "1", "2"};
     static const char *const losses[] = {"squared", "Huber", "bisquare", "quantile"};
-    static const char *const kinds[] = {"classical", "none", "known", "HC0", "HC1", "HC2", "HC3",
-                                        "clustered", "Newey-West", "Driscoll-Kraay", "jackknife"};
+    static const char *const kinds[] = {
+        "classical", "none",       "known",          "HC0",      "HC1", "HC2", "HC3",
+        "clustered", "Newey-West", "Driscoll-Kraay", "jackknife"};
     linreg_options_free(options);
     assert_ok(linreg_options_new(&options));
     for (size_t j = 0; j < COLUMNS; j++)
         assert_ok(j == 2 || j == 3 ? linreg_options_add_category(options, names[j], levels, 5 - j)
                                    : linreg_options_add_numeric(options, names[j], 1));
     assert_ok(linreg_options_set_formula(options, strchr(label, '~') + 2));
-    assert_ok(linreg_options_set_covariance(options, (linreg_covariance)number_of(SETTING("covariance"), kinds)));
+    assert_ok(linreg_options_set_covariance(
+        options, (linreg_covariance)number_of(SETTING("covariance"), kinds)));
     assert_ok(linreg_options_set_loss(options, (linreg_loss)number_of(SETTING("loss"), losses),
                                       number_in(SETTING("parameter"))));
     assert_ok(linreg_options_set_lags(options, (size_t)number_in(SETTING("lags"))));
@@ -64,7 +67,8 @@ static void describe_case(void) {
         assert_ok(linreg_options_add_cluster(options, SETTING("cluster")));
     if (SETTING("time") || SETTING("panel"))
         assert_ok(linreg_options_set_panel(options, SETTING("unit"), SETTING("time")));
-    weights = SETTING("weighted") ? linreg_strided(panel[0] + COLUMNS, ROWS, 1, WIDTH, 1) : linreg_none();
+    weights =
+        SETTING("weighted") ? linreg_strided(panel[0] + COLUMNS, ROWS, 1, WIDTH, 1) : linreg_none();
 }
 
 /* The figures are those of the model after it has been saved and loaded. */
@@ -115,9 +119,10 @@ static size_t every_fourth_row(linreg_row_stat stat) {
 }
 
 static size_t find_figures(const char *name) {
-    static const char *const names[] = {"errors", "p", "upper", "wald", "pagan", "godfrey", "leverage",
-                                        "studentised", "cook", "left_out"};
-    static const linreg_row_stat stats[] = {LINREG_ROW_LEVERAGE, LINREG_ROW_STUDENTIZED, LINREG_ROW_COOKS_DISTANCE};
+    static const char *const names[] = {"errors",  "p",        "upper",       "wald", "pagan",
+                                        "godfrey", "leverage", "studentised", "cook", "left_out"};
+    static const linreg_row_stat stats[] = {LINREG_ROW_LEVERAGE, LINREG_ROW_STUDENTIZED,
+                                            LINREG_ROW_COOKS_DISTANCE};
     const size_t terms = 1 + linreg_model_features(model);
     if (strstr(name, "partial"))
         return test_parts(name);
@@ -152,7 +157,8 @@ static size_t compare_line(char *line) {
     for (size_t k = 0; k < count; k++) {
         const double expected = strtod(rest, &rest), digits = correct_digits(figures[k], expected);
         if (digits < 9 && wrong++ == 0)
-            print_error("%s[%zu] is %.14g, not %.14g, in %s\n", name, k, figures[k], expected, label);
+            print_error("%s[%zu] is %.14g, not %.14g, in %s\n", name, k, figures[k], expected,
+                        label);
         fewest = fmin(fewest, digits);
     }
     assert_string_equal(rest, "");

@@ -4,6 +4,7 @@
 #include "base/crew.h"
 #include "infer/sandwich.h"
 #include "model/absorbed.h"
+#include "run/auxiliary/loss_sandwich.h"
 #include "run/fit/origins.h"
 #include "solvers/path.h"
 #include "terms/origins.h"
@@ -35,7 +36,9 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **m
     LR_TRY(follow_plan(arena, &training, plan, model));
     LR_TRY(lr_keep_model_if(lr_restore_effects(arena, &training, *model), model));
     (*model)->skipped = training.data.skipped;
-    LR_TRY(lr_keep_model_if(lr_add_sandwich(arena, &training, lr_within_of(&training.data), *model),
+    LR_TRY(lr_keep_model_if(lr_is_robust(&training.problem)
+                                ? lr_add_loss_sandwich(arena, &training, *model)
+                                : lr_add_sandwich(arena, &training, *model),
                             model));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

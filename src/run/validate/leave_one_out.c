@@ -1,9 +1,13 @@
 /* Without row i, least squares would miss y_i by r_i / (1 - h_i), where r is the residual of the
-   fit to all the rows and h the leverage. So one fit stands for as many as there are rows. */
-#include "infer/applies.h"
+   fit to all the rows and h the leverage. So one fit stands for as many as there are rows. The same
+   holds for ridge, with the penalty kept as it is for all the rows. */
+#include "base/crew.h"
+#include "effects/within.h"
 #include "infer/influence.h"
 #include "infer/metrics.h"
+#include "infer/ridge.h"
 #include "run/validate/validation.h"
+#include "terms/abilities.h"
 
 #include <linreg/validation.h>
 
@@ -27,17 +31,20 @@ static linreg_status write_errors(void *context, lr_influence *rows, size_t part
     return LINREG_OK;
 }
 
-/* A row that is alone in a level or a cell is left out of the score. No other may have leverage 1.
- */
+/* A row that is alone in a level or a cell, or that absorbed effects fit exactly, is left out of
+   the score. No other may have leverage 1. */
 static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
     const lr_dataset *data = job->sample->whole;
-    bool *undetermined;
-    LR_TRY(lr_mark_undetermined(arena, data, NULL, &undetermined));
+    const double *absorbed = job->sample->effect_leverages;
+    bool *undetermined = NULL;
+    if (!lr_is_penalised(&job->sample->model->problem.penalty))
+        LR_TRY(lr_mark_undetermined(arena, data, NULL, &undetermined));
     for (size_t row = 0; row < data->rows; row++) {
         double *errors = job->errors + row * data->targets;
-        if (undetermined && undetermined[row]) {
+        if ((undetermined && undetermined[row]) ||
+            (absorbed && 1 - absorbed[row] < LR_TOLERATED_ERROR)) {
             lr_kernels()->fill(NAN, errors, data->targets);
-        } else if (isnan(*errors) && !job->sample->model->effects) {
+        } else if (isnan(*errors)) {
             const size_t source = lr_source_row(&data->x, row);
             return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, source, LINREG_NOWHERE,
                               "row %zu has leverage 1, so the other rows say nothing about it",
@@ -59,38 +66,31 @@ static linreg_status score_errors(lr_arena *arena, linreg_metric metric, const l
     return lr_scorer_result(&scorer, out);
 }
 
-/* No score depends on the covariance, and the leverages need the factor. */
-static linreg_status check_training(lr_training *training) {
-    lr_problem *problem = &training->problem;
-    LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_NONE));
-    LR_TRY(lr_check_not_absorbed(problem, "leave-one-out's leverages"));
+/* `models` gets the fit, and under ridge the one without the penalty, which has the factor. */
+static linreg_status fit_models(lr_arena *arena, linreg_metric metric, lr_training *training,
+                                linreg_model *models[2], linreg_model *used) {
     lr_plan plan;
+    LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_CLASSICAL));
     LR_TRY(lr_plan_fit(training, &plan));
-    problem->covariance = LINREG_COVARIANCE_CLASSICAL;
-    if (lr_figures_of(problem, plan.method->id) & LR_GIVES_CLASSICAL)
+    LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) | LR_WITH(LEAVE_ONE_OUT) |
+                              lr_solver_ability(training->controls.solver) |
+                              (plan.method->id == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));
+    LR_TRY(lr_check_metric(metric, &training->problem));
+    LR_TRY(lr_fit_from_origins(arena, training, &models[0]));
+    LR_TRY(lr_take_out_effects(arena, training));
+    *used = *models[0];
+    if (!lr_is_penalised(&training->problem.penalty))
         return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                   "this fit is %s, so it has no leverages: use linreg_cross_validate(), with as "
-                   "many folds as rows",
-                   lr_is_robust(problem)          ? "not of least squares"
-                   : problem->constraints.bounded ? "bounded"
-                                                  : "penalised or iterative");
+    lr_training plain = *training;
+    plain.problem.penalty = (lr_penalty){0};
+    plain.problem.constraints = (lr_constraints){0};
+    LR_TRY(lr_fit(arena, &plain, &models[1]));
+    return lr_ridge_for_leverages(arena, models[0], models[1], used);
 }
 
-static linreg_status fit_and_score(lr_arena *arena, linreg_metric metric, lr_training *training,
-                                   linreg_model **model, double *out) {
-    LR_TRY(check_training(training));
-    LR_TRY(lr_check_metric(metric, &training->problem));
-    LR_TRY(lr_fit_from_origins(arena, training, model));
-    const lr_dataset *data = &training->data;
-    lr_sample sample = {*model, data, .run = &training->controls.run,
-                        .stage = LINREG_STAGE_VALIDATE, .trusted = true};
-    leaving_out job = {&sample, lr_take(arena, data->rows, data->targets * sizeof(double))};
-    LR_TRY(lr_sample_init(arena, &sample, 0, data->targets));
-    lr_pass pass = {&sample, .visit = write_errors, .context = &job, .threaded = true};
-    LR_TRY(lr_find_leverages(arena, &pass));
-    LR_TRY(check_errors(arena, &job));
-    return score_errors(arena, metric, &job, out);
+static void free_models(linreg_model *(*models)[2]) {
+    linreg_model_free((*models)[0]);
+    linreg_model_free((*models)[1]);
 }
 
 linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg_matrix y,
@@ -98,14 +98,20 @@ linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg
                                    double *out) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(out);
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_KEEP_THREADS();
+    LR_ARENA(arena);
     lr_training training;
-    linreg_model *model = NULL;
-    linreg_status status = lr_open_training(&arena, options, &x, &y, &weights, &training);
-    if (status == LINREG_OK)
-        status = fit_and_score(&arena, metric, &training, &model, out);
-    linreg_model_free(model);
-    lr_arena_free(&arena);
-    return status;
+    const lr_dataset *data = &training.data;
+    linreg_model model, *models[2] __attribute__((cleanup(free_models))) = {NULL, NULL};
+    LR_TRY(lr_open_training(arena, options, &x, &y, &weights, &training));
+    LR_TRY(fit_models(arena, metric, &training, models, &model));
+    lr_sample sample = {&model, data, &training.controls.run, LINREG_STAGE_VALIDATE,
+                        .trusted = true};
+    leaving_out job = {&sample, lr_take(arena, data->rows, data->targets * sizeof(double))};
+    lr_pass pass = {&sample, .visit = write_errors, .context = &job, .threaded = true};
+    LR_TRY(lr_sample_init(arena, &sample, 0, data->targets));
+    LR_TRY(lr_describe_effects(arena, &sample, true));
+    LR_TRY(lr_find_leverages(arena, &pass));
+    LR_TRY(check_errors(arena, &job));
+    return score_errors(arena, metric, &job, out);
 }

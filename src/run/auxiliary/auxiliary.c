@@ -1,0 +1,26 @@
+#include "run/auxiliary/auxiliary.h"
+
+#include "effects/within.h"
+#include "run/fit/fit.h"
+
+void lr_free_auxiliary(lr_auxiliary *fit) {
+    linreg_model_free(fit->model);
+}
+
+linreg_status lr_fit_auxiliary(lr_arena *arena, const lr_training *training, lr_mat y,
+                               const double *weights, lr_auxiliary *fit) {
+    lr_training *own = &fit->training;
+    lr_problem *problem = &own->problem;
+    *own = (lr_training){
+        training->problem, {.refine = true, .run = training->controls.run}, training->data};
+    problem->loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
+    problem->covariance = LINREG_COVARIANCE_CLASSICAL;
+    problem->lags = problem->design.clusters.count = problem->design.target_names.count = 0;
+    problem->targets = own->data.targets = y.cols;
+    own->data.stage = NULL;
+    own->data.y = lr_view_of_doubles(y.values, y.rows, y.cols);
+    own->data.weights = lr_view_of_doubles(weights, y.rows, 1);
+    LR_TRY(lr_count_and_mark_rows(arena, &own->data));
+    LR_TRY(lr_take_out_effects(arena, own));
+    return lr_fit(arena, own, &fit->model);
+}
