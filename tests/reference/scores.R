@@ -79,7 +79,7 @@ by_fixest <- function(right, kind, lags, weighted = FALSE) {
 
 for (kind in c("Newey-West", "Driscoll-Kraay")) {
     by_fixest("a + b", kind, 2)
-    by_fixest("a + b + g", kind, 11, weighted = TRUE)
+    by_fixest("a + b + g", kind, 9, weighted = TRUE)
     by_fixest("a + b | firm", kind, 1)
     by_fixest("a + b | firm + year", kind, 3, weighted = TRUE)
 }
@@ -99,7 +99,7 @@ by_kernel <- function(kind, lags, unit, time, step) {
 
 by_kernel("Newey-West", 4, "firm", "gapped", 2)
 by_kernel("Newey-West", 5, NULL, "step", 3)
-by_kernel("Driscoll-Kraay", 2, NULL, "gapped", 2)
+by_kernel("Driscoll-Kraay", 11, NULL, "gapped", 2)
 
 by_fixest_clusters <- function(right, cluster, weighted = FALSE) {
     rows <- start(right, covariance = "clustered", cluster = cluster, weighted = weighted)
