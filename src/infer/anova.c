@@ -72,14 +72,21 @@ static bool is_category(lr_variable variable) {
            (variable.first == 0 || variable.margin != LINREG_NOWHERE);
 }
 
-/* The place in a part of a variable, with or without its baseline; or the part's order. */
+/* A basis of a category's column is its sum coding. */
+static bool has_levels(lr_variable variable) {
+    return is_category(variable) || variable.coding == LR_BASIS;
+}
+
+/* The place in a part of a variable, however a category is coded there; or the part's order. */
 static size_t place_in(const lr_design *design, const lr_design_part *part, lr_variable variable) {
     size_t v = 0;
     for (; v < part->order; v++) {
         const lr_variable other = lr_part_variable(design, part, v);
-        if (other.column == variable.column && other.coding == variable.coding &&
-            (is_category(other) ||
-             (other.first == variable.first && other.count == variable.count)))
+        const bool same_numbers = other.coding == variable.coding &&
+                                  other.first == variable.first && other.count == variable.count;
+        if (other.column == variable.column &&
+            (same_numbers || (is_category(other) && has_levels(variable)) ||
+             (is_category(variable) && has_levels(other))))
             break;
     }
     return v;
@@ -117,21 +124,28 @@ static linreg_status average_over(lr_arena *arena, const linreg_model *model,
     return LINREG_OK;
 }
 
+/* What a variable's contrast for one level takes of the feature that another coding of it has for
+   a level. Sum coding measures a level from the mean, and treatment coding from any baseline. */
+static double level_factor(lr_variable own, size_t level, lr_variable other, size_t other_level) {
+    if (own.coding == other.coding)
+        return (other_level == level) - (is_category(own) && other_level < own.first);
+    if (own.coding == LR_BASIS)
+        return (other_level == level - own.first) - 1 / (double)other.count;
+    return (other_level - other.first == level) - (level == other.count);
+}
+
 /* What a part's k-th contrast takes of another part's j-th feature, by the variables of the first.
-   A level is measured from the baseline if it has one. */
+ */
 static double contrast_factor(const lr_design *design, const lr_design_part *part, size_t k,
                               const lr_design_part *other, size_t j) {
     double factor = 1;
     for (size_t v = 0; v < part->order && factor != 0; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
         const size_t place = place_in(design, other, variable);
-        const bool category = is_category(variable);
-        if (place == other->order) {
-            factor *= category && variable.first == 0;
-            continue;
-        }
-        const size_t level = level_in(design, other, place, j);
-        factor *= (level == level_in(design, part, v, k)) - (category && level < variable.first);
+        factor *= place == other->order ? is_category(variable) && variable.first == 0
+                                        : level_factor(variable, level_in(design, part, v, k),
+                                                       lr_part_variable(design, other, place),
+                                                       level_in(design, other, place, j));
     }
     return factor;
 }

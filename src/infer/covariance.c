@@ -97,7 +97,9 @@ linreg_status lr_variances(lr_arena *arena, const lr_covariance *covariance,
     if (!covariance->plus.values)
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
-    const double least = covariance->unit > 0 ? lr_least_error(covariance->model) : 0;
+    const bool exact = !lr_is_robust(&covariance->model->problem) &&
+                       lr_is_exact_fit(covariance->model, covariance->target, 1);
+    const double least = exact ? 0 : lr_least_error(covariance->model);
     lr_mat plus, minus;
     LR_TRY(lr_apply_root(arena, covariance->plus, points, &plus));
     minus = (lr_mat){0};
@@ -238,7 +240,7 @@ linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimate
 /* A fit that isn't refined to the last digit adds roundings of its own to those of the data. */
 static double rounding_of_y(const linreg_model *model, size_t target) {
     const size_t y = model->problem.design.features + target;
-    return fmax(DBL_EPSILON * hypot(model->means[y], model->deviations[y]),
+    return fmax(DBL_EPSILON * lr_rounded_size(model, y),
                 model->fits[target].digits < 15.5 ? 1e-14 * model->deviations[y] : 0);
 }
 
@@ -248,9 +250,13 @@ bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings)
 
 lr_covariance lr_covariance_for_t(lr_covariance covariance) {
     const linreg_model *model = covariance.model;
-    if (covariance.unit != 0 || model->fits[covariance.target].residual != 0)
+    const double residual = model->fits[covariance.target].residual;
+    const bool from_residuals =
+        covariance.unit == 0 || (model->sandwich && !lr_is_robust(&model->problem));
+    if (!from_residuals || !lr_is_exact_fit(model, covariance.target, covariance.unit == 0 ? 0 : 1))
         return covariance;
-    const double unit = rounding_of_y(model, covariance.target) / sqrt(model->residual_df);
+    const double unit = (residual > 0 ? residual : rounding_of_y(model, covariance.target)) /
+                        sqrt(lr_residual_df(model));
     return (lr_covariance){model, covariance.target, unit, .df = covariance.df};
 }
 

@@ -83,8 +83,8 @@ linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1);
 /* Wald's test that such estimates are all 0. */
 linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimates, size_t count);
 
-/* The covariance whose errors lr_t_value() takes. It differs only where no residual is left: errors
-   of 0 would make any trace of rounding significant, so they are those of the rounding of y. */
+/* The covariance whose errors lr_t_value() takes. It differs only for an exact fit. Errors of 0
+ would make any trace of rounding significant, so they are the classical ones of that rounding. */
 lr_covariance lr_covariance_for_t(lr_covariance covariance);
 
 /* An estimate over its error; or NaN if the fit is exact, and rounding could have made it. */

@@ -206,7 +206,7 @@ linreg_status lr_apply_bread(const lr_arena *arena, lr_points *points) {
 /* The length of error that the rank rule overlooks in a feature of length 1, with a margin. An
    offset makes it larger, since the caller's values were rounded before they were centred. */
 static double noise_of(const linreg_model *model, size_t j) {
-    const double from_zero = hypot(model->means[j], model->deviations[j]);
+    const double from_zero = lr_rounded_size(model, j);
     const double noise =
         lr_rank_noise(model->problem.design.features, from_zero / lr_model_spread(model, j), 1);
     return 4 * (noise + model->problem.rank_tolerance);
@@ -216,7 +216,7 @@ static double noise_of(const linreg_model *model, size_t j) {
 static void mask_by_constant(lr_points *points, size_t j) {
     const linreg_model *model = points->model;
     const double scale = 1 / lr_divisor(model, j), *gaps = lr_col(points->standardized, j);
-    const double allowed = 8 * DBL_EPSILON * fabs(model->means[j] * scale) +
+    const double allowed = 8 * DBL_EPSILON * (lr_rounded_size(model, j) * scale) +
                            2 * sqrt((double)model->rows) * (model->deviations[j] * scale);
     for (size_t i = 0; i < points->count; i++)
         if (fabs(gaps[i]) > allowed * fabs(points->whitened.values[i]))

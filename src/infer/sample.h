@@ -74,6 +74,12 @@ static inline double lr_residual_df(const linreg_model *model) {
     return model->residual_df > 0 ? model->residual_df : NAN;
 }
 
+/* The size that a column's rounding follows: its values' own, or if those are exact its spread. */
+static inline double lr_rounded_size(const linreg_model *model, size_t j) {
+    return model->exact[j] ? lr_model_spread(model, j)
+                           : hypot(model->means[j], model->deviations[j]);
+}
+
 /* Whether the rows that inference reads have a column of ones. Absorbed effects take it out. */
 static inline bool lr_has_constant(const linreg_model *model) {
     return model->problem.design.intercept && !model->effects;

@@ -79,3 +79,28 @@ void lr_expect_sandwich(lr_reader *in, const linreg_model *model) {
               model->sandwich || !(model->figures & LR_KEEPS_FACTOR) ||
                   !lr_has_sandwich(&model->problem));
 }
+
+static size_t width_of(const linreg_model *model) {
+    return model->problem.design.features + model->problem.targets;
+}
+
+static bool has_exact_columns(const void *object) {
+    const linreg_model *model = object;
+    return memchr(model->exact, true, width_of(model)) != NULL;
+}
+
+static void put_exact(lr_writer *out, const void *object) {
+    const linreg_model *model = object;
+    for (size_t j = 0; j < width_of(model); j++)
+        lr_put_count(out, model->exact[j]);
+}
+
+static linreg_status get_exact(lr_arena *arena, lr_reader *in, void *object) {
+    (void)arena;
+    linreg_model *model = object;
+    for (size_t j = 0; j < width_of(model); j++)
+        model->exact[j] = lr_get_flag(in, "exact flag");
+    return in->status;
+}
+
+const lr_section lr_exact_section = {"WHOL", false, has_exact_columns, put_exact, get_exact};

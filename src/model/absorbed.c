@@ -37,6 +37,7 @@ static void restore_moments(const lr_within *within, linreg_model *model) {
     const lr_moments *moments = &within->moments;
     rescale_factor(within->stage.spreads, model);
     for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        model->exact[j] = within->moments.columns[j].exact;
         const double left = lr_model_spread(model, j), whole = within->stage.spreads[j];
         describe_column(moments, j, model->means, model->deviations);
         describe_column(moments, j, model->reported.means, model->reported.deviations);

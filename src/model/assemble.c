@@ -15,6 +15,7 @@ static void describe_training(const lr_moments *moments, linreg_model *model) {
         const double unit = 1 / column->scale;
         model->means[j] = column->mean.hi * unit;
         model->means_low[j] = column->mean.lo * unit;
+        model->exact[j] = column->exact;
         model->deviations[j] = column->norm / root_weight * unit;
     }
 }

@@ -29,6 +29,7 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
         model->reported.deviations = lr_place(room, width, sizeof(double));
     }
     model->fits = lr_place(room, targets, sizeof(lr_target_fit));
+    model->exact = lr_place(room, width, sizeof(bool));
     model->states = lr_place(room, features, 1);
     model->order = lr_place(room, features, sizeof(size_t));
     model->factor = lr_mat_of(lr_place(room, basic * features, sizeof(double)), basic, features);

@@ -57,6 +57,7 @@ struct linreg_model {
     /* For the features and then the targets: the mean as a double-double, and the root mean square
        about it, which is exactly 0 for a constant. */
     double *means, *means_low, *deviations;
+    bool *exact; /* for the same columns, whether they are whole numbers that were never rounded */
     lr_target_fit *fits;
     unsigned char *states; /* each feature's linreg_term_state */
 

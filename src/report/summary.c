@@ -1,4 +1,5 @@
 /* A model as text: a heading, a table of its terms, the fit's figures, and warnings. */
+#include "infer/distributions.h"
 #include "infer/overall.h"
 #include "infer/terms.h"
 #include "loss/loss.h"
@@ -128,17 +129,14 @@ static void print_term(lr_page *page, size_t term, const double *errors) {
     else if (is_fitted(page))
         lr_print_number(page, 14, 3, lr_term_standardized(model, page->target, term));
     if (errors) {
-        const lr_covariance own = lr_covariance_of(model, page->target),
-                            covariance = lr_covariance_for_t(own);
-        lr_print_number(page, 14, 6, own.unit == 0 ? 0 * errors[term] : errors[term]);
-        lr_print_test(page,
-                      lr_error_figure(&covariance, LINREG_TERM_T_VALUE, estimate, errors[term]),
-                      lr_error_figure(&covariance, LINREG_TERM_P_VALUE, estimate, errors[term]));
+        const size_t terms = 1 + model->problem.design.features;
+        lr_print_number(page, 14, 6, errors[term]);
+        lr_print_test(page, errors[terms + term], errors[2 * terms + term]);
     }
     lr_print(&page->out, "%s\n", is_at_bound(page, term) ? "  at its bound" : "");
 }
 
-/* `errors` is NULL for a model that has none, and otherwise those of lr_covariance_for_t(). */
+/* `errors` is NULL for a model that has none, and otherwise the terms' errors, t and p. */
 static void print_terms(lr_page *page, const double *errors) {
     const linreg_model *model = page->model;
     const size_t first = model->problem.design.intercept && !model->effects ? 0 : 1;
@@ -212,11 +210,16 @@ static void print_figures(lr_page *page) {
 
 static linreg_status print_summary(lr_page *page, void *context) {
     double *errors = NULL;
+    const size_t terms = 1 + page->model->problem.design.features;
     if (page->model->figures & LR_KEEPS_FACTOR) {
-        errors = lr_take(page->arena, 1 + page->model->problem.design.features, sizeof(double));
-        const lr_covariance covariance =
-            lr_covariance_for_t(lr_covariance_of(page->model, page->target));
-        LR_TRY(lr_standard_errors(page->arena, &covariance, errors));
+        errors = lr_take(page->arena, 3 * terms, sizeof(double));
+        LR_TRY(page->arena->status);
+        LR_TRY(lr_model_errors(page->model, page->target, errors));
+        LR_TRY(linreg_model_term_stats(page->model, page->target, LINREG_TERM_T_VALUE,
+                                       errors + terms, terms));
+        for (size_t term = 0; term < terms; term++)
+            errors[2 * terms + term] =
+                lr_t_tails(errors[terms + term], lr_covariance_of(page->model, page->target).df);
     }
     print_heading(page);
     print_terms(page, errors);

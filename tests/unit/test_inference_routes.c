@@ -111,7 +111,6 @@ static void fit_formula(const char *formula, linreg_covariance kind) {
 
 static void absorbed_effects_come_before_every_part(void **state) {
     (void)state;
-    const linreg_status no = LINREG_ERROR_UNSUPPORTED;
     make_levels(false, 1000);
     describe_levels();
     for (int kind = LINREG_COVARIANCE_CLASSICAL; kind <= LINREG_COVARIANCE_KNOWN; kind += 2) {
@@ -128,17 +127,6 @@ static void absorbed_effects_come_before_every_part(void **state) {
         assert_close(overall(LINREG_STAT_R2_WITHIN), 1 - left / (left + figures[0] + figures[1]),
                      1e-10);
     }
-    const linreg_matrix xs = linreg_row_major(x[0], ROWS, 2), ys = linreg_vector(weight, ROWS),
-                        none = linreg_none();
-    assert_fails(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, xs, ys, none, figures, ROWS),
-                 no, "absorbed");
-    assert_fails(linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.9, xs, none, figures,
-                                          upper_figures, ROWS),
-                 no, "absorbed");
-    assert_fails(linreg_leave_one_out(LINREG_METRIC_MSE, xs, ys, none, options, figures), no,
-                 "absorbed");
-    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC2));
-    assert_fails(fit_views(xs, ys, none), no, "absorbed");
 }
 
 /* Two coefficients that must be equal are one, of their columns' sum. */

@@ -75,7 +75,7 @@ static void the_table_is_rs(void **state) {
                  "HC3");
     assert_fails(linreg_model_anova(model, 0, LINREG_ANOVA_MARGINAL, tests, NULL, 2),
                  LINREG_ERROR_SHAPE, "room for 2");
-    assert_refused(linreg_model_anova(model, 0, (linreg_anova)2, tests, NULL, 3), "2");
+    assert_refused(linreg_model_anova(model, 0, (linreg_anova)3, tests, NULL, 3), "3");
 }
 
 static void a_contrast_that_follows_adds_nothing(void **state) {

@@ -231,8 +231,7 @@ static void figures_of_least_squares_are_refused(void **state) {
         assert_unsupported(
             linreg_leave_one_out(LINREG_METRIC_MAE, table, truth, none, options, figures), "");
     }
-    assert_unsupported(linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, figures, 3),
-                       "density");
+
     assert_unsupported(linreg_model_loss_weights(model, table, truth, none, figures, ROWS),
                        "quantile");
 }

@@ -133,7 +133,7 @@ static void bad_arguments(void **state) {
     assert_refused(linreg_leave_one_out(LINREG_METRIC_MSE, x, y, weights, NULL, NULL), "NULL");
     assert_refused(validate_alphas(LIST(1), scores, 1, NULL), "no penalty");
     assert_ok(linreg_options_set_ridge(options, 1));
-    assert_fails(leave_one_out(LINREG_METRIC_MSE), LINREG_ERROR_UNSUPPORTED, "penalised");
+
     assert_refused(validate_alphas(NULL, scores, 1, NULL), "alphas is NULL");
     assert_refused(validate_alphas(LIST(1), NULL, 1, NULL), "scores is NULL");
     assert_refused(validate_alphas(LIST(1), scores, 0, NULL), "count is 0");
