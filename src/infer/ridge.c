@@ -22,7 +22,7 @@ static double penalty_root(const linreg_model *model, size_t j) {
     const double weight = penalty->kind == LR_PENALTY_RIDGE
                               ? sqrt(model->mean_weight) * sqrt((double)model->rows)
                               : 1;
-    return sqrt(penalty->alpha) * sqrt(1.0 /* FACTOR */) / weight *
+    return sqrt(penalty->alpha) * sqrt(lr_penalty_factor(penalty, j)) / weight *
            (penalty->standardize ? spread : 1);
 }
 
@@ -79,8 +79,8 @@ linreg_status lr_ridge_for_leverages(lr_arena *arena, const linreg_model *ridge,
         memcpy(lr_col(d, k), lr_col(plain->factor, k), (k + 1) * sizeof(double));
     lr_gemm(1, lr_cols(d, 0, basic), LR_AS_IS, lr_cols(plain->factor, basic, features - basic),
             LR_AS_IS, 0, lr_cols(d, basic, features - basic));
-    const bool wide = features > ridge->rows && !problem->design.origins && true /* FACTOR */ &&
-                      problem->constraints.equalities == 0;
+    const bool wide = features > ridge->rows && !problem->design.origins &&
+                      !problem->penalty.factors && problem->constraints.equalities == 0;
     for (size_t k = 0; wide && k < features; k++)
         for (size_t i = 0; i < basic; i++)
             lr_col(d, k)[i] /= standardized_root(ridge, plain, k);

@@ -3,11 +3,11 @@
    holds for ridge, with the penalty kept as it is for all the rows. */
 #include "base/crew.h"
 #include "effects/within.h"
+#include "infer/applies.h"
 #include "infer/influence.h"
 #include "infer/metrics.h"
 #include "infer/ridge.h"
 #include "run/validate/validation.h"
-#include "terms/abilities.h"
 
 #include <linreg/validation.h>
 
@@ -69,14 +69,13 @@ static linreg_status score_errors(lr_arena *arena, linreg_metric metric, const l
 /* `models` gets the fit, and under ridge the one without the penalty, which has the factor. */
 static linreg_status fit_models(lr_arena *arena, linreg_metric metric, lr_training *training,
                                 linreg_model *models[2], linreg_model *used) {
-    lr_plan plan;
     LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_CLASSICAL));
-    LR_TRY(lr_plan_fit(training, &plan));
+
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) | LR_WITH(LEAVE_ONE_OUT) |
-                              lr_solver_ability(training->controls.solver) |
-                              (plan.method->id == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));
+                              lr_solver_ability(training->controls.solver)));
     LR_TRY(lr_check_metric(metric, &training->problem));
     LR_TRY(lr_fit_from_origins(arena, training, &models[0]));
+    LR_TRY(lr_check_model(models[0], 0, LR_WITH(LEAVE_ONE_OUT)));
     LR_TRY(lr_take_out_effects(arena, training));
     *used = *models[0];
     if (!lr_is_penalised(&training->problem.penalty))
@@ -85,6 +84,7 @@ static linreg_status fit_models(lr_arena *arena, linreg_metric metric, lr_traini
     plain.problem.penalty = (lr_penalty){0};
     plain.problem.constraints = (lr_constraints){0};
     LR_TRY(lr_fit(arena, &plain, &models[1]));
+    LR_TRY(lr_check_model(models[1], 0, LR_WITH(LEAVE_ONE_OUT)));
     return lr_ridge_for_leverages(arena, models[0], models[1], used);
 }
 
