@@ -35,4 +35,10 @@ typedef struct {
 
 LR_DECLARE_KERNELS(lr_precise_set, lr_precise_kernels)
 
+/* Adds `count` sums to `to`, and clears them. */
+static inline void lr_move_sums(lr_dd *from, lr_dd *to, size_t count) {
+    lr_precise_kernels()->axpy(lr_dd_of(1), from, to, count);
+    memset(from, 0, count * sizeof *from);
+}
+
 #endif

@@ -11,14 +11,15 @@
 
    A gradient can be small far from the answer, where one huge row has made the columns nearly
    parallel. So unless the caller sets a tolerance, a small gradient only prompts a check of how far
-   the loss is above its least (excess.c). */
+   the loss is above its least . */
 #include "base/random.h"
-#include "solvers/excess.h"
+#include "solvers/search.h"
 
 enum {
     USUAL_ITERATIONS = 10000,
     USUAL_PASSES = 1000,
-    USUAL_BATCH = 32
+    USUAL_BATCH = 32,
+    MOST_STEPS = 1000 /* of conjugate gradients, in a check of the excess */
 };
 
 /* When to stop by default. */
@@ -48,6 +49,42 @@ typedef struct {
     schedule *schedules;
 } descent;
 
+static double squared_length(const lr_search *search, const double *slopes) {
+    double squares = 0;
+    for (size_t j = 0; j < search->features; j++)
+        squares += slopes[j] * slopes[j] * search->per_curvature[j];
+    return squares;
+}
+
+/* Whether the loss is at most `allowed` above its least. With gradient g and Hessian H, the excess
+   is g^T H^-1 g. Conjugate gradients on H d = g add that up term by term (Hestenes and Stiefel,
+   1952), and what they have yet to add is at most |their residual|^2 over H's least eigenvalue. A
+   ridge gives a bound on that eigenvalue. Without one it is taken as 1e-20, for features of length
+   1, far below where descent can still move. */
+static bool excess_is_within(const lr_search *search, const lr_search_point *point, double allowed,
+                             lr_mat work) {
+    const size_t features = search->features;
+    const double share = lr_least_ridge_share(search);
+    const double eigenvalue = share > 0 ? share : LR_LEAST_EIGENVALUE;
+    double *slopes = lr_col(work, 0), *direction = lr_col(work, 1), *changes = lr_col(work, 2);
+    double before = INFINITY;
+    memcpy(slopes, point->gradient, features * sizeof(double));
+    memset(direction, 0, features * sizeof(double));
+    for (size_t done = 0; done < MOST_STEPS && allowed >= 0; done++) {
+        const double squares = squared_length(search, slopes);
+        if (squares <= eigenvalue * allowed || search->op->pulse.status != LINREG_OK)
+            return true;
+        for (size_t j = 0; j < features; j++)
+            direction[j] = slopes[j] * search->per_curvature[j] + squares / before * direction[j];
+        lr_search_point along = {.target = LR_NO_TARGET, .w = direction, .gradient = changes};
+        lr_evaluate(search, &along); /* its loss is the curvature, and its gradient -H direction */
+        lr_kernels()->axpy(squares / along.loss, changes, slopes, features);
+        allowed -= squares / along.loss * squares;
+        before = squares;
+    }
+    return false;
+}
+
 /* A check of the excess costs several passes, so those that fail grow ever rarer. */
 static void check_convergence(const descent *d, lr_search_point *point) {
     const lr_search *search = d->search;
@@ -64,8 +101,7 @@ static void check_convergence(const descent *d, lr_search_point *point) {
     *next_check = search->iterations + search->iterations / 4;
     const double rounding = 256 * lr_residual_noise(search, point);
     const double allowed = fmax(d->goals.excess * point->loss, rounding * rounding);
-    point->converged =
-        point->loss <= allowed || lr_excess_is_within(search, point, allowed, d->work);
+    point->converged = point->loss <= allowed || excess_is_within(search, point, allowed, d->work);
 }
 
 static linreg_status start(lr_arena *arena, const lr_search *search, goals usual, descent *d) {

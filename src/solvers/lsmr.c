@@ -1,15 +1,15 @@
 /* LSMR (Fong and Saunders, 2011), for least squares and ridge on sparse rows.
 
    Golub and Kahan's bidiagonalisation builds a Krylov space with one pass over the entries a step,
-   and LSMR takes the point in it with the shortest gradient (lsmr_steps.c). A *run* of such steps
+   and LSMR takes the point in it with the shortest gradient. A *run* of such steps
    finds a correction to w from the residual there. When its recurrences say that it has arrived,
    the gradient is computed afresh, and if they can't be trusted another run starts.
 
    By default the goal is a gradient of at most t |r|, for features of length 1. Then w is the exact
    answer for a matrix within t of A (Stewart, 1977), and the loss is within t^2 / e of its least,
    as a fraction, where e is the Hessian's least eigenvalue. So t is 1e-10 under a strong ridge,
-   which bounds e, and otherwise 1e-12. It falls to 1e-14 if the steps meet a small eigenvalue, or
-   if a weak ridge leaves room for one. Columns so long that even that isn't enough must be
+   which bounds e, and falls with the ridge to 1e-14, or to the rounding of the gradient. Without
+   one, a smaller e is a dependence. Columns so long that even that isn't enough must be
    independent, or else the search can't vouch for its answer.
 
    In exact arithmetic a run ends within as many steps as the matrix has rank. Rounding makes it
@@ -21,7 +21,7 @@
    soonest. But where columns are dependent it finds the answer that is shortest in its units, so
    there they must be those of the norm that is to be least. */
 #include "base/random.h"
-#include "solvers/lsmr_steps.h"
+#include "solvers/search.h"
 
 #include <float.h>
 
@@ -38,14 +38,185 @@ static const double weak_share = 0.01;
 /* No gradient is asked to be under this fraction of the residual, which is 45 roundings. */
 static const double least_tolerance = 1e-14;
 
-/* Whether that is enough for a Hessian with this least eigenvalue: it is, down to 1e-20. */
 static bool can_bound_loss(double eigenvalue) {
-    return LR_MOST_EXCESS * eigenvalue >= least_tolerance * least_tolerance;
+    return eigenvalue >= LR_LEAST_EIGENVALUE;
+}
+
+typedef struct {
+    double beta_dot, beta_dot_dot, rho_dot, tau_tilde, theta_tilde, zeta;
+} residual_terms;
+
+/* One run, under the names in Fong and Saunders's paper. It solves for a correction to w, in the
+   variables z = w / units, with the matrix [A; sqrt(ridge)] * units. */
+typedef struct {
+    const lr_search *search;
+    const double *units;
+    double *u, *u_ridge; /* -beta u, for A's rows and, over sqrt(ridge), for the ridge's */
+    double *v;
+    double *along, *h, *h_bar; /* v, h and h_bar, times the units */
+    double alpha, beta, alpha_bar, rho, rho_bar, c_bar, s_bar;
+    double zeta_bar; /* its size is the length of the gradient for z */
+    residual_terms for_residual;
+    double residual; /* the root of the loss */
+    /* The least that any step of any run has met, for features of length 1; at most 1. */
+    double least_eigenvalue;
+    /* If this has room, each v is kept in it, and the later ones are made orthogonal to them. */
+    lr_mat basis;
+    size_t kept;
+    bool is_exhausted; /* the latest v lay among those */
+} lsmr_run;
+
+/* Check the arena's status before using it. */
+static lsmr_run take_run(lr_arena *arena, const lr_search *search) {
+    lsmr_run run = {.search = search, .least_eigenvalue = 1};
+    run.u = lr_take(arena, search->op->rows.rows, sizeof(double));
+    run.u_ridge = lr_take(arena, search->features, sizeof(double));
+    run.v = lr_take(arena, search->features, sizeof(double));
+    run.along = lr_take(arena, search->features, sizeof(double));
+    run.h = lr_take(arena, search->features, sizeof(double));
+    run.h_bar = lr_take(arena, search->features, sizeof(double));
+    return run;
+}
+
+static double inverse_or_zero(double value) {
+    return value > 0 ? 1 / value : 0;
+}
+
+static void reorthogonalise(lsmr_run *r) {
+    const lr_kernel_set *kernels = lr_kernels();
+    const size_t features = r->search->features;
+    double taken = 0;
+    for (size_t k = 0; k < r->kept && lr_pulse_add(&r->search->op->pulse, 2 * features); k++) {
+        const double share = kernels->dot(lr_col(r->basis, k), r->v, features);
+        kernels->axpy(-share, lr_col(r->basis, k), r->v, features);
+        taken += share * share;
+    }
+    r->is_exhausted = taken > 0 && taken > kernels->dot(r->v, r->v, features);
+}
+
+/* The second half of a step of the bidiagonalisation. From u's squared length, and its product with
+   the matrix before the units, this finds beta, alpha and v. */
+static void find_v(lsmr_run *r, double squares, const double *product) {
+    const size_t features = r->search->features;
+    const double beta = r->beta = sqrt(squares), per_beta = inverse_or_zero(beta);
+    for (size_t j = 0; j < features; j++)
+        r->v[j] = -r->units[j] * product[j] * per_beta - beta * r->v[j];
+    reorthogonalise(r);
+    r->alpha = sqrt(lr_kernels()->dot(r->v, r->v, features));
+    const double per_alpha = inverse_or_zero(r->alpha);
+    for (size_t j = 0; j < features; j++) {
+        r->v[j] *= per_alpha;
+        r->along[j] = r->units[j] * r->v[j];
+    }
+    if (r->kept < r->basis.cols)
+        memcpy(lr_col(r->basis, r->kept++), r->v, features * sizeof(double));
+}
+
+/* A step of Golub and Kahan's bidiagonalisation, in one pass over the rows. */
+static void bidiagonalise(lsmr_run *r, double *product) {
+    lr_operator *op = r->search->op;
+    const double *ridges = r->search->ridges, keep = -r->alpha / r->beta;
+    double squares = lr_multiply_sparse(
+        &op->multiplier, (lr_sparse_product){r->along, keep, r->u, r->u, product}, &op->pulse);
+    for (size_t j = 0; j < r->search->features; j++) {
+        r->u_ridge[j] = keep * r->u_ridge[j] - r->along[j];
+        product[j] += ridges[j] * r->u_ridge[j];
+        squares += ridges[j] * r->u_ridge[j] * r->u_ridge[j];
+    }
+    find_v(r, squares, product);
+}
+
+static bool is_zero(const double *w, size_t count) {
+    for (size_t j = 0; j < count; j++)
+        if (w[j] != 0)
+            return false;
+    return true;
+}
+
+/* Does what lr_evaluate() does, but keeps the residual for a start. It ends the run. */
+static void evaluate(lsmr_run *run, lr_search_point *point) {
+    lr_operator *op = run->search->op;
+    const double *b = point->target == LR_NO_TARGET ? NULL : lr_col(op->targets, point->target);
+    if (b && is_zero(point->w, run->search->features)) { /* the operator has this product already */
+        memcpy(run->u, b, op->rows.rows * sizeof(double));
+        memcpy(point->gradient, lr_col(op->at_zero, point->target), op->rows.cols * sizeof(double));
+        point->loss = point->squares = lr_kernels()->dot(b, b, op->rows.rows);
+        return;
+    }
+    point->squares = lr_multiply_sparse(
+        &op->multiplier, (lr_sparse_product){point->w, 1, b, run->u, point->gradient}, &op->pulse);
+    lr_add_ridge(run->search, point);
+}
+
+/* Starts from the point that was just evaluated so. As u holds the residual negated, the correction
+ * comes out negated too. */
+static void start_run(lsmr_run *run, const double *units, const lr_search_point *point) {
+    const size_t features = run->search->features;
+    for (size_t j = 0; j < features; j++) {
+        run->u_ridge[j] = -point->w[j];
+        run->v[j] = run->h_bar[j] = 0;
+    }
+    run->units = units;
+    run->kept = 0;
+    find_v(run, point->loss, point->gradient);
+    memcpy(run->h, run->along, features * sizeof(double));
+    run->alpha_bar = run->alpha;
+    run->zeta_bar = run->alpha * run->beta;
+    run->rho = run->rho_bar = run->c_bar = 1;
+    run->s_bar = 0;
+    run->for_residual = (residual_terms){.beta_dot_dot = run->beta, .rho_dot = 1};
+    run->residual = run->beta;
+}
+
+/* A third rotation gives the residual's length. c and s are the first rotation's. */
+static void update_residual(lsmr_run *r, double c, double s, double theta_bar, double zeta) {
+    residual_terms *t = &r->for_residual;
+    const double rho_tilde = hypot(t->rho_dot, theta_bar);
+    const double c_tilde = t->rho_dot / rho_tilde, s_tilde = theta_bar / rho_tilde;
+    const double tau_tilde = (t->zeta - t->theta_tilde * t->tau_tilde) / rho_tilde;
+    t->beta_dot = c_tilde * c * t->beta_dot_dot - s_tilde * t->beta_dot;
+    t->beta_dot_dot *= -s;
+    t->tau_tilde = tau_tilde;
+    t->theta_tilde = s_tilde * r->rho_bar;
+    t->rho_dot = c_tilde * r->rho_bar;
+    t->zeta = zeta;
+    const double tau_dot = (zeta - t->theta_tilde * tau_tilde) / t->rho_dot;
+    r->residual = hypot(t->beta_dot - tau_dot, t->beta_dot_dot);
+}
+
+/* Two plane rotations turn the bidiagonal's new column into a move of w. */
+static void take_step(lsmr_run *run, double *w, double *scratch) {
+    if (run->zeta_bar == 0)
+        return;
+    bidiagonalise(run, scratch);
+    const double rho = hypot(run->alpha_bar, run->beta);
+    const double c = run->alpha_bar / rho, s = run->beta / rho;
+    const double theta = s * run->alpha, theta_bar = run->s_bar * rho;
+    const double rho_bar = hypot(run->c_bar * rho, theta);
+    const double keep_bar = theta_bar * rho / (run->rho * run->rho_bar), keep = theta / rho;
+    run->alpha_bar = c * run->alpha;
+    run->c_bar *= rho / rho_bar;
+    run->s_bar = theta / rho_bar;
+    run->rho = rho;
+    run->rho_bar = rho_bar;
+    const double zeta = run->c_bar * run->zeta_bar, step = zeta / (rho * rho_bar);
+    run->zeta_bar *= -run->s_bar;
+    update_residual(run, c, s, theta_bar, zeta);
+    const double *lengths = run->search->op->lengths;
+    for (size_t j = 0; j < run->search->features; j++) {
+        run->h_bar[j] = run->h[j] - keep_bar * run->h_bar[j];
+        scratch[j] = run->h_bar[j] * lengths[j];
+        w[j] -= step * run->h_bar[j];
+        run->h[j] = run->along[j] - keep * run->h[j];
+    }
+    /* The Hessian takes h_bar to a vector of length rho rho_bar. */
+    const double length = sqrt(lr_kernels()->dot(scratch, scratch, run->search->features));
+    run->least_eigenvalue = fmin(run->least_eigenvalue, rho * rho_bar / length);
 }
 
 /* One target's run, and what was known at its start. */
 typedef struct {
-    lr_lsmr_run run;
+    lsmr_run run;
     double gradient_norm, residual, zeta, noise;
     double first_gradient; /* at w = 0 */
     double callers_goal;
@@ -70,7 +241,7 @@ static double *take_features(lr_arena *arena, const lr_search *search) {
 static double usual_tolerance(const lsmr *l) {
     const double share = lr_least_ridge_share(l->search);
     const double for_w = fmax(fmin(1e-10 * l->ridge_share, 1e-8 * sqrt(share)), 1e-12);
-    return share > 0 ? fmin(for_w, sqrt(LR_MOST_EXCESS * share)) : for_w;
+    return fmax(fmin(for_w, sqrt(LR_MOST_EXCESS * share)), least_tolerance);
 }
 
 /* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not vouch
@@ -78,10 +249,9 @@ static double usual_tolerance(const lsmr *l) {
 static double goal(const lsmr *l, const target_run *t, double residual) {
     if (l->search->controls->tolerance > 0)
         return t->callers_goal;
-    const double tolerance =
-        fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), least_tolerance);
+
     const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
-    return fmax(tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
+    return fmax(l->tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
 }
 
 static bool run_has_arrived(const lsmr *l, const target_run *t) {
@@ -107,7 +277,7 @@ static bool has_converged(const lsmr *l, const target_run *t, const lr_search_po
 static void restart(const lsmr *l, target_run *t, const lr_search_point *point,
                     double gradient_norm) {
     const double *units = gradient_norm < t->gradient_norm / 4 ? t->run.units : l->even_units;
-    lr_lsmr_start(&t->run, units, point);
+    start_run(&t->run, units, point);
     t->gradient_norm = gradient_norm;
     t->residual = t->run.residual;
     t->zeta = t->run.zeta_bar;
@@ -119,7 +289,7 @@ static void restart(const lsmr *l, target_run *t, const lr_search_point *point,
 
 static void review(const lsmr *l, lr_search_point *point) {
     target_run *t = &l->runs[point->target];
-    lr_lsmr_evaluate(&t->run, point);
+    evaluate(&t->run, point);
     t->noise = 16 * lr_residual_noise(l->search, point);
     t->callers_goal = lr_callers_goal(l->search, point);
     const double gradient_norm = lr_gradient_norm(l->search, point->gradient);
@@ -153,8 +323,8 @@ static linreg_status keep_directions(const lsmr *l, lr_search_point *point) {
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
     target_run *t = &l->runs[point->target];
-    const lr_lsmr_run *run = &t->run;
-    lr_lsmr_step(&t->run, point->w, l->scratch);
+    const lsmr_run *run = &t->run;
+    take_step(&t->run, point->w, l->scratch);
     point->loss = run->residual * run->residual;
     if (l->search->iterations == patience(l->search))
         return keep_directions(l, point);
@@ -180,7 +350,7 @@ static double ridge_share(const lr_search *search) {
 static linreg_status probe(const lsmr *l, const double *units, size_t runs, double *w,
                            bool *independent) {
     const lr_search *search = l->search;
-    lr_lsmr_run *run = &l->runs[0].run;
+    lsmr_run *run = &l->runs[0].run;
     uint64_t random = 0;
     size_t unknowns = 0, steps = 0;
     for (size_t j = 0; j < search->features; j++) {
@@ -192,13 +362,13 @@ static linreg_status probe(const lsmr *l, const double *units, size_t runs, doub
         return LINREG_OK;
     for (double largest = 1; runs > 0 && !*independent; runs--) {
         lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
-        lr_lsmr_evaluate(run, &point);
+        evaluate(run, &point);
         if (!can_bound_loss(point.loss / (largest * largest)))
             break;
-        lr_lsmr_start(run, units, &point);
+        start_run(run, units, &point);
         const double aim = 1e-10 * fmin(fabs(run->zeta_bar), 1);
         while (steps < PROBE_ITERATIONS && !*independent && fabs(run->zeta_bar) > aim) {
-            lr_lsmr_step(run, w, l->scratch);
+            take_step(run, w, l->scratch);
             LR_TRY(search->op->pulse.status);
             largest = 0;
             for (size_t j = 0; j < search->features; j++)
@@ -283,7 +453,7 @@ static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
     l.scratch = take_features(arena, search);
     l.runs = lr_take(arena, search->targets, sizeof *l.runs);
     for (size_t t = 0; t < search->targets && arena->status == LINREG_OK; t++)
-        l.runs[t] = (target_run){.run = lr_take_lsmr_run(arena, search),
+        l.runs[t] = (target_run){.run = take_run(arena, search),
                                  .gradient_norm = INFINITY,
                                  .residual = INFINITY,
                                  .first_gradient = lr_first_gradient(search, &search->points[t])};

@@ -46,9 +46,9 @@ void lr_search_restart(lr_search *search) {
 void lr_add_ridge(const lr_search *search, lr_search_point *point) {
     double penalty = 0;
     for (size_t j = 0; j < search->features; j++) {
-        const double pull = search->ridges[j] * point->w[j];
-        point->gradient[j] -= pull;
-        penalty += pull * point->w[j];
+        const double slope = search->ridges[j] * point->w[j];
+        point->gradient[j] -= slope;
+        penalty += slope * point->w[j];
     }
     point->loss = point->squares + penalty;
 }

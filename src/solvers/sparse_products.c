@@ -78,13 +78,13 @@ static inline __attribute__((always_inline)) void add_rows(const job *j, bool ha
             even += x.values[k] * pairs[lr_sparse_index(x.columns, has_64_bits, k)].w;
         const double root = lr_sparse_root(&x, i);
         const double residual = (p.b ? p.factor * p.b[i] : 0) + root * (shift - (even + odd));
-        const double pull = root * residual;
+        const double weighted = root * residual;
         const size_t ahead = j->list ? 0 : lr_sparse_fetch_ahead(&x, row);
         for (k = row.first; k < row.end; k++) {
             __builtin_prefetch(&pairs[lr_sparse_index(x.columns, has_64_bits, k + ahead)]);
-            pairs[lr_sparse_index(x.columns, has_64_bits, k)].gradient += pull * x.values[k];
+            pairs[lr_sparse_index(x.columns, has_64_bits, k)].gradient += weighted * x.values[k];
         }
-        sum += pull;
+        sum += weighted;
         squares += residual * residual;
         if (p.r)
             p.r[i] = residual;

@@ -4,9 +4,9 @@
    Large categories are read as entries (rows/entries.h). A row's residual is then that of its dense
    features, less a coefficient that each entry looks up, and the sparse features' part of X^T r is
    the residuals' sums by level. Any other design has no entries, and all its features are dense. */
+#include "kernels/precise.h"
 #include "rows/entries.h"
 #include "step/solve.h"
-#include "summary/precise.h"
 
 linreg_status lr_residuals_init(lr_arena *arena, const lr_moments *moments, lr_residuals *sums) {
     sums->rows = 0;

@@ -1,6 +1,5 @@
-#include "summary/frame.h"
-
-#include "summary/tolerances.h"
+/* Choosing the frame of the first pass, before anything is known about the data. */
+#include "summary/moments.h"
 
 #include <float.h>
 

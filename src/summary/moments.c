@@ -7,7 +7,6 @@
 #include "summary/moments.h"
 
 #include "linalg/linalg.h"
-#include "summary/frame.h"
 
 enum {
     /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */

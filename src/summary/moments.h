@@ -114,6 +114,20 @@ static inline bool lr_column_varies(const lr_moments *moments, size_t j, bool in
     return lr_column_length(moments, j, intercept) > lr_column_noise(moments, j, intercept);
 }
 
+/* Chooses the frame of a first pass: it guesses each column's scale and centre from a few rows.
+   `block` is scratch. The shifts are values that the columns really hold, so a constant column
+   reads as exact zeros. */
+linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
+                             lr_frame *frame);
+
+/* The same, but it shifts only the columns that seem so far from 0 that the shift won't round. */
+linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
+                                   lr_frame *frame);
+
+/* Rescales column j if a pass showed that its squares could overflow or underflow, and says whether
+   it did. */
+bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally);
+
 /* The frame of scaled units, shifted by the means (to the nearest double) if `centred`. Check the
    arena's status before using it. */
 lr_frame lr_moments_frame(lr_arena *arena, const lr_moments *moments, bool centred);

@@ -3,8 +3,6 @@
    and on rare data is made again. */
 #include "summary/sums.h"
 
-#include "summary/frame.h"
-
 enum {
     MOST_CANCELLATION = 1 << 14,
     MOST_PASSES = 3

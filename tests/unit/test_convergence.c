@@ -236,19 +236,21 @@ static void nearly_equal_timestamps_do_not_pass_for_converged(void **state) {
         values[i][1] = values[i][0] + (i >= 2);
         values[i][2] = 1;
     }
-    linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
-    assert_ok(linreg_options_set_ridge(options, 1));
-    for (size_t cols = 300; cols <= 30000; cols *= 100) {
+    const linreg_solver solvers[] = {LINREG_SOLVER_AUTO, LINREG_SOLVER_GRADIENT_DESCENT,
+                                     LINREG_SOLVER_SGD};
+    for (size_t k = 0; k < 4; k++) {
+        linreg_options *options = trial_options(solvers[k % 3]);
         linreg_model *model;
-        assert_ok(linreg_fit(linreg_csr((double *)values, starts, columns, 12, 4, cols),
-                             linreg_vector(y, 4), options, &model));
+        assert_ok(linreg_options_set_ridge(options, 1));
+        assert_ok(
+            linreg_fit(linreg_csr((double *)values, starts, columns, 12, 4, k < 3 ? 300 : 30000),
+                       linreg_vector(y, 4), options, &model));
         const double *w = linreg_model_coefficients(model, 0);
-
         assert_true(!linreg_model_converged(model) ||
                     fabs(w[0] - 19.0 / 27) + fabs(w[1] + 19.0 / 27) < 1e-3);
         linreg_model_free(model);
+        linreg_options_free(options);
     }
-    linreg_options_free(options);
 }
 
 int main(void) {

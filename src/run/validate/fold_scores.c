@@ -11,7 +11,7 @@
  */
 #include "rows/entries.h"
 #include "run/validate/validation.h"
-#include "summary/frame.h"
+#include "summary/moments.h"
 
 enum {
     LARGEST_GROUP = 32,      /* folds that one pass serves */
