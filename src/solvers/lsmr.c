@@ -241,7 +241,7 @@ static double *take_features(lr_arena *arena, const lr_search *search) {
 static double usual_tolerance(const lsmr *l) {
     const double share = lr_least_ridge_share(l->search);
     const double for_w = fmax(fmin(1e-10 * l->ridge_share, 1e-8 * sqrt(share)), 1e-12);
-    return fmax(fmin(for_w, sqrt(LR_MOST_EXCESS * share)), least_tolerance);
+    return fmin(for_w, sqrt(LR_MOST_EXCESS * share));
 }
 
 /* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not vouch
@@ -250,8 +250,11 @@ static double goal(const lsmr *l, const target_run *t, double residual) {
     if (l->search->controls->tolerance > 0)
         return t->callers_goal;
 
+    /* The error of w grows as the steps meet smaller eigenvalues. */
+    const double tolerance =
+        fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), least_tolerance);
     const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
-    return fmax(l->tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
+    return fmax(tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
 }
 
 static bool run_has_arrived(const lsmr *l, const target_run *t) {

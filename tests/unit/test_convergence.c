@@ -242,6 +242,7 @@ static void nearly_equal_timestamps_do_not_pass_for_converged(void **state) {
         linreg_options *options = trial_options(solvers[k % 3]);
         linreg_model *model;
         assert_ok(linreg_options_set_ridge(options, 1));
+        assert_ok(linreg_options_set_max_iterations(options, 300));
         assert_ok(
             linreg_fit(linreg_csr((double *)values, starts, columns, 12, 4, k < 3 ? 300 : 30000),
                        linreg_vector(y, 4), options, &model));
