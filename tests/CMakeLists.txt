@@ -13,6 +13,9 @@ if(LINREG_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
+# The tests' own code gains nothing from being optimised further, and takes twice as long to compile.
+add_compile_options($<$<CONFIG:Release>:-Og>)
+
 # Each script runs some of the examples, and is left out with any example that it names.
 if(LINREG_EXAMPLES)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/examples/draw.c)
