@@ -85,7 +85,7 @@ static linreg_status find_inflations(const linreg_model *model, double *out) {
     out[0] = NAN;
     for (size_t j = 0; j < design->features; j++) {
         const double spread =
-            design->origins ? model->reported.deviations[j] : lr_model_spread(model, j);
+            hypot(model->reported.deviations[j], design->intercept ? 0 : model->reported.means[j]);
         out[1 + j] = pow(out[1 + j] * spread * 0x1p30, 2);
     }
     return LINREG_OK;

@@ -163,6 +163,7 @@ static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_mode
                             targets * (FIELDS_A_COLUMN + FIELDS_A_TARGET + features) +
                             lr_factor_fields(basic, features);
     LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
+    LR_TRY(lr_complete_origins(arena, in, &problem));
     return lr_model_new(&problem, basic, model);
 }
 

@@ -1,6 +1,7 @@
 #include "io/origins_section.h"
 
 #include "model/model.h"
+#include "terms/origins.h"
 
 static bool has_origins(const void *problem) {
     return ((const lr_problem *)problem)->design.origins != NULL;
@@ -18,6 +19,16 @@ static linreg_status get_origins(lr_arena *arena, lr_reader *in, void *problem) 
     LR_TRY(arena->status);
     lr_get_reals(in, "origin", DBL_MAX, origins, design->columns);
     design->origins = origins;
+    return in->status;
+}
+
+linreg_status lr_complete_origins(lr_arena *arena, lr_reader *in, lr_problem *problem) {
+    lr_design *design = &problem->design;
+    if (!design->origins)
+        return LINREG_OK;
+    LR_TRY(lr_find_lowerings(arena, design));
+    lr_expect(in, "origin",
+              lr_takes_origins(problem) && lr_drop_origins(design, (double *)design->origins) == 0);
     return in->status;
 }
 

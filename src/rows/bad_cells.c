@@ -19,7 +19,7 @@ static bool is_arrow(cell at) {
 static linreg_status refuse(linreg_status status, cell at, const char *value, const char *rest) {
     const lr_design *design = &at.data->design;
     size_t source = lr_source_row(&at.data->x, at.row);
-    if (at.data->x.cols > design->columns)
+    if (at.data->underlying && at.data->x.cols > design->columns)
         source = lr_source_row(&lr_underlying(at.data)->x, source);
     if (design->attributes && (design->table || is_arrow(at)))
         return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu], in \"%.100s\", is %s%s", source,

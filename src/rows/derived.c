@@ -227,6 +227,8 @@ static lr_fault trace_column(const source *from, size_t row, size_t column) {
 }
 
 lr_fault lr_find_fault(const lr_dataset *data, size_t row, size_t column) {
+    if (!data->underlying) /* the cells are copies, which were checked as they were made */
+        return (lr_fault){LR_FAULT_NONE};
     double value;
     row = lr_source_row(&data->x, row);
     read_column(data->underlying, column, (lr_row_list){row, NULL}, 1, &value);

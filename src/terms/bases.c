@@ -8,8 +8,8 @@
 
 linreg_status lr_take_table(lr_call *call, size_t count, double **table) {
     if (count > *call->budget)
-        return lr_refuse_at(call->in, LINREG_ERROR_LIMIT, call->at,
-                            "the formula's splines and categories pass the limit of 2^26 numbers");
+        return LR_FAIL_IN(call->in, LINREG_ERROR_LIMIT, call->at,
+                          "the formula's splines and categories pass the limit of 2^26 numbers");
     *call->budget -= count;
     *table = lr_take_zeros(call->in->arena, count, sizeof **table);
     call->made->table = (lr_reals){*table, count};
@@ -114,8 +114,8 @@ static linreg_status learn_distinct(lr_call *call) {
         (void)lr_key_of_real(call->sample[i], LR_REAL_IDS, &key);
         LR_TRY(lr_number_key(&distinct, key, &number));
         if (distinct.count > LR_MOST_FEATURES)
-            return lr_refuse_at(call->in, LINREG_ERROR_LIMIT, call->at,
-                                "this has more than the limit of %d levels", LR_MOST_FEATURES);
+            return LR_FAIL_IN(call->in, LINREG_ERROR_LIMIT, call->at,
+                              "this has more than the limit of %d levels", LR_MOST_FEATURES);
     }
     double *values;
     LR_TRY(lr_take_learnt(call, distinct.count, &values));

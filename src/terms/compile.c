@@ -40,10 +40,10 @@ static linreg_status add_node(lr_compiler *c, const char *at, lr_node made, size
         made.steps += operand->steps;
     }
     if (made.registers > LR_MOST_REGISTERS || made.steps > MOST_STEPS - c->steps)
-        return lr_refuse_at(c->in, LINREG_ERROR_LIMIT, at,
-                            "the expressions pass the limit of 2^20 operations for a row, or of %d "
-                            "operands that wait at once",
-                            LR_MOST_REGISTERS);
+        return LR_FAIL_IN(c->in, LINREG_ERROR_LIMIT, at,
+                          "the expressions pass the limit of 2^20 operations for a row, or of %d "
+                          "operands that wait at once",
+                          LR_MOST_REGISTERS);
     *node = c->design->node_count;
     c->nodes = lr_grow(c->in->arena, c->nodes, sizeof made, *node + 1, &c->node_room);
     LR_TRY(c->in->arena->status);
@@ -123,8 +123,8 @@ static linreg_status derive(lr_compiler *c, lr_derived made, lr_call call, size_
     c->table_cells = MOST_TABLE_CELLS - budget;
     c->steps += c->nodes[made.root].steps;
     if (c->steps >= MOST_STEPS)
-        return lr_refuse_at(c->in, LINREG_ERROR_LIMIT, call.at,
-                            "the expressions pass the limit of 2^20 operations for a row");
+        return LR_FAIL_IN(c->in, LINREG_ERROR_LIMIT, call.at,
+                          "the expressions pass the limit of 2^20 operations for a row");
     c->derived = lr_grow(c->in->arena, c->derived, sizeof made, k + 1, &c->derived_room);
     LR_TRY(c->in->arena->status);
     c->derived[design->derived_count++] = made;
@@ -264,9 +264,9 @@ static linreg_status add_item(lr_compiler *c, const char *at, list_maker *to, do
     if (list->count > 0 && !list->texts != !text.bytes)
         return LR_MISTAKE(c->in, at, "a list can't have both numbers and texts");
     if (list->count == MOST_ITEMS || ++c->steps >= MOST_STEPS)
-        return lr_refuse_at(c->in, LINREG_ERROR_LIMIT, at,
-                            "a list passes the limit of %d items, or all together that of 2^20",
-                            MOST_ITEMS);
+        return LR_FAIL_IN(c->in, LINREG_ERROR_LIMIT, at,
+                          "a list passes the limit of %d items, or all together that of 2^20",
+                          MOST_ITEMS);
     list->numbers = lr_grow(arena, list->numbers, sizeof number, list->count + 1, &to->number_room);
     char *copy = text.bytes ? lr_take_zeros(arena, text.length + 1, 1) : NULL;
     if (copy)
@@ -346,9 +346,8 @@ static linreg_status read_levels(lr_compiler *c, const lr_tree *tree, lr_call *c
 }
 
 /* The second argument of i() is its reference if it is a constant, and otherwise a variable. */
-static linreg_status match_basis(const lr_compiler *c, const lr_tree *tree,
+static linreg_status match_basis(const lr_compiler *c, const lr_basis *basis, const lr_tree *tree,
                                  const lr_tree *given[LR_MOST_ARGUMENTS], const lr_tree **second) {
-    const lr_basis *basis = basis_of(tree);
     LR_TRY(match_arguments(c, tree, basis->arguments, given));
     *second = basis == &lr_indicator_basis ? given[1] : NULL;
     if (*second && !given[2] && (*second)->kind != LR_TREE_NAME && is_constant(*second)) {
@@ -360,10 +359,13 @@ static linreg_status match_basis(const lr_compiler *c, const lr_tree *tree,
 }
 
 static linreg_status call_basis(lr_compiler *c, const lr_tree *tree, size_t *column) {
-    lr_derived made = named(c, tree, basis_of(tree));
+    const lr_basis *const *basis = lr_named_bases;
+    while (!lr_is_call(tree, (*basis)->name))
+        basis++;
+    lr_derived made = named(c, tree, *basis);
     lr_call call = {.at = tree->at};
     const lr_tree *given[LR_MOST_ARGUMENTS], *second;
-    LR_TRY(match_basis(c, tree, given, &second));
+    LR_TRY(match_basis(c, made.basis, tree, given, &second));
     LR_TRY(made.basis->takes_levels ? read_levels(c, given[0], &call, &made.root)
                                     : compile(c, given[0], &made.root));
     lr_tree contrasts; /* C(a, sum) has a function's name, with no quotes */
@@ -711,7 +713,7 @@ linreg_status lr_compile_offset(lr_compiler *c, const lr_tree *call, size_t *col
 static linreg_status make_multiplier(lr_compiler *c, const lr_tree *tree, size_t *column) {
     const lr_tree *given[LR_MOST_ARGUMENTS], *second;
     bool levels;
-    LR_TRY(match_basis(c, tree, given, &second));
+    LR_TRY(match_basis(c, &lr_indicator_basis, tree, given, &second));
     LR_TRY(has_levels(c, second, &levels));
     lr_derived made = named(c, second, levels ? &lr_factor_basis : &lr_expression_basis);
     lr_call call = {.at = second->at};
@@ -723,7 +725,7 @@ static linreg_status make_multiplier(lr_compiler *c, const lr_tree *tree, size_t
 
 linreg_status lr_compile_indicators(lr_compiler *c, const lr_tree *call, size_t columns[2]) {
     const lr_tree *given[LR_MOST_ARGUMENTS], *second;
-    LR_TRY(match_basis(c, call, given, &second));
+    LR_TRY(match_basis(c, &lr_indicator_basis, call, given, &second));
     LR_TRY(make_once(c, "v", call, call_basis, &columns[0]));
     columns[1] = LINREG_NOWHERE;
     return second ? make_once(c, "m", call, make_multiplier, &columns[1]) : LINREG_OK;

@@ -245,6 +245,8 @@ static void place_table(lr_layout *room, lr_design *design) {
 static void place_design(lr_layout *room, lr_design *design) {
     design->attributes = place_attributes(room, design->attributes, design->columns);
     design->origins = lr_place_copy(room, design->origins, design->columns, sizeof(double));
+    design->lowerings =
+        lr_place_copy(room, design->lowerings, design->lowering_count, sizeof(lr_lowering));
     lr_attribute_list *lists[] = {&design->target_names, &design->cluster_names};
     for (size_t k = 0; k < 2; k++)
         lists[k]->items = place_attributes(room, lists[k]->items, lists[k]->count);
@@ -255,7 +257,7 @@ static void place_design(lr_layout *room, lr_design *design) {
 }
 
 static bool borrows(const lr_design *design) {
-    return design->attributes || design->origins || design->table || design->target_names.items ||
+    return design->attributes || design->lowerings || design->table || design->target_names.items ||
            design->cluster_names.items;
 }
 

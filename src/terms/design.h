@@ -55,6 +55,15 @@ typedef struct {
     size_t count;
 } lr_slope_list;
 
+/* One term of the sum that a feature becomes when its power of a column is lowered by one. Terms
+   count from the intercept. terms/origins.h uses these. */
+typedef struct {
+    uint32_t column, power;
+    uint32_t from, to;
+    uint32_t next; /* if the power is over 1: the first lowering of `to` */
+    bool negative;
+} lr_lowering;
+
 /* What a column is read for. */
 enum {
     LR_USE_NUMBER = 1,
@@ -85,7 +94,9 @@ typedef struct {
     const char *formula;                           /* or NULL */
     lr_attribute_list target_names, cluster_names; /* these have only names */
     const char *index_names[LR_INDEXES];           /* each may be NULL */
-    const double *origins; /* NULL, or one a column: its powers are those of x - origin */
+    const double *origins;        /* NULL, or one a column: its powers are those of x - origin */
+    const lr_lowering *lowerings; /* which origins need: by column, then power, then feature */
+    size_t lowering_count;
     bool intercept, skip_missing;
     bool own_gaps;      /* a missing target leaves its row present, for a batch to take out of that
                            target */

@@ -100,3 +100,8 @@ linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, siz
         LR_TRY(add(numbering, numbers[i], &texts[i], &number));
     return LINREG_OK;
 }
+
+size_t lr_find_text(const lr_numbering *numbering, lr_text text) {
+    const uint32_t held = numbering->count > 0 ? *slot_of(numbering, key_of_text(text), &text) : 0;
+    return held > 0 ? held - 1 : LINREG_NOWHERE;
+}

@@ -42,6 +42,9 @@ linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *numb
 linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, size_t count,
                               uint64_t *numbers);
 
+/* The number that a text has, or LINREG_NOWHERE. */
+size_t lr_find_text(const lr_numbering *numbering, lr_text text);
+
 /* Room for at least `needed` items, with those of the `*capacity` that are there kept; or NULL. */
 void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *capacity);
 

@@ -1,34 +1,54 @@
 /* Powers of a column far from 0, such as years, are nearly dependent, while those of x - origin are
-   not. With an intercept and every lower power, the two span the same model, and the binomial
-   theorem turns one into the other. */
+   not. If every feature that has a power of x is still among the terms with that power lowered by
+   one, the two span the same model, and the binomial theorem turns one into the other. So a fit
+   works about origins, and only what is reported is turned back.
+
+   Arrays of *terms* here have the intercept first, and then the features. */
 #ifndef LR_ORIGINS_H
 #define LR_ORIGINS_H
 
 #include "base/dd.h"
 #include "terms/parts.h"
+#include "terms/problem.h"
 
-/* A column that has the powers 1 to `degree`, which is 2 or more, and is in no interaction. */
+/* Whether a problem can be solved about origins. */
+bool lr_takes_origins(const lr_problem *problem);
+
+/* Where a column's values lie: about their middle, and how far they are from it. */
 typedef struct {
-    size_t column, degree;
-    size_t features[LR_MOST_DEGREE + 1]; /* of each power, from 1 */
-    lr_design_part cursor;
-} lr_polynomial;
+    double centre, spread;
+} lr_location;
 
-/* Steps to the next, or from a zeroed one to the first. Returns false after the last. */
-bool lr_next_polynomial(const lr_design *design, lr_polynomial *polynomial);
+/* Whether a part is a product of numbers. Only their columns can want an origin. */
+bool lr_multiplies_numbers(const lr_design *design, const lr_design_part *part);
 
-/* The same for those that have an origin. */
-bool lr_next_shifted(const lr_design *design, lr_polynomial *polynomial);
+/* Gives each column of x an origin near its centre if its products would lose digits without one,
+   and otherwise 0. Returns whether any has one. */
+bool lr_propose_origins(const lr_design *design, const lr_location *locations, double *origins);
 
-/* Turns the coefficients c[0] to c[degree] of a polynomial in x + shift into those in x. */
-void lr_shift_coefficients(lr_dd *c, size_t degree, double shift);
+/* Whether an origin has so many digits, beside its column's spread, that it tells of one cell. */
+bool lr_is_too_fine(double origin, double spread);
 
-/* Turns the powers 0 to `degree` of x into those of x + shift. The map is linear, so it also serves
-   for their means, and for contrasts. */
-void lr_shift_powers(lr_dd *powers, size_t degree, double shift);
-
-/* Rewrites a contrast of the 1 + features terms that are reported as one of those that were fitted.
+/* Gives a complete design its lowerings, from the arena, for each column that can have an origin.
  */
+linreg_status lr_find_lowerings(lr_arena *arena, lr_design *design);
+
+/* Sets to 0 the origins of the columns that can't have one. Returns how many were not 0 before. */
+size_t lr_drop_origins(const lr_design *design, double *origins);
+
+/* Whether origins may have changed which solution is the shortest, by these linreg_term_states. */
+bool lr_has_dependent_powers(const lr_design *design, const unsigned char *states);
+
+/* Turns a row of terms in x into that in x + sign * shifts. The map is linear, so it also serves
+   for means, rows of a factor, and contrasts. */
+void lr_shift_terms(const lr_design *design, const double *shifts, double sign, lr_dd *terms);
+
+/* Its transpose: turns the coefficients of terms in x + sign * shifts into those in x. With a sign
+   of 0, either map takes every factor as positive, and so turns bounds into bounds. */
+void lr_shift_coefficients(const lr_design *design, const double *shifts, double sign,
+                           lr_dd *terms);
+
+/* Rewrites a contrast of the terms that are reported as one of those that were fitted. */
 void lr_contrast_to_fitted(const lr_design *design, double *contrast);
 
 #endif

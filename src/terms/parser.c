@@ -25,7 +25,7 @@ typedef struct {
 
 /* Passes on the status of an operation on terms, with its place if it met a limit. */
 static linreg_status placed(const parser *p, const char *at, linreg_status status) {
-    return status == LINREG_ERROR_LIMIT ? lr_refuse_at(p->in, status, at, "%s", p->terms->limit)
+    return status == LINREG_ERROR_LIMIT ? LR_FAIL_IN(p->in, status, at, "%s", p->terms->limit)
                                         : status;
 }
 
@@ -144,8 +144,8 @@ static linreg_status parse_power(parser *p) {
         p->terms->terms[p->terms->stack[list]].order == 1)
         return refuse_arithmetic(p, at, at, "^ crosses terms, and leaves one variable as it is");
     if (!whole || power > LR_MOST_DEGREE)
-        return lr_refuse_at(p->in, whole ? LINREG_ERROR_LIMIT : LINREG_ERROR_ARGUMENT, word.bytes,
-                            "a power must be a whole number from 1 to %d", LR_MOST_DEGREE);
+        return LR_FAIL_IN(p->in, whole ? LINREG_ERROR_LIMIT : LINREG_ERROR_ARGUMENT, word.bytes,
+                          "a power must be a whole number from 1 to %d", LR_MOST_DEGREE);
     return placed(p, at, lr_raise(p->terms, list, (size_t)power));
 }
 

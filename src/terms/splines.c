@@ -100,8 +100,8 @@ const lr_basis lr_scale_basis = {"scale",
    are outliers. Then the recurrence is in double-double, and the table goes on with the low parts.
  */
 
-/* The growth that leaves 12 digits in double. */
-static const double harmless_growth = 1e4;
+/* The growth that leaves 12 digits in double, and that which leaves 10 in double-double. */
+static const double harmless_growth = 1e4, most_growth = 1e22;
 
 static lr_dd step_at(const lr_derived *column, size_t k) {
     return (lr_dd){column->table.values[k], column->table.values[2 * column->degree + 1 + k]};
@@ -199,6 +199,8 @@ static linreg_status learn_poly(lr_call *call, bool precise) {
         growth /= k > 0 ? root : 1;
         if (!precise && growth > harmless_growth)
             return learn_poly(call, true);
+        if (!(growth <= most_growth))
+            return lr_refuse_data(call, "a lower degree, or values that are more evenly spread");
         LR_TRY(lr_heartbeat(call->in->arena, 50 * (double)(k * call->rows)));
     }
     return LINREG_OK;

@@ -19,8 +19,7 @@ linreg_status lr_open_lexer(lr_arena *arena, const char *subject, const char *te
 }
 
 /* Places count from 1, and in characters of UTF-8. */
-linreg_status lr_refuse_at(const lr_lexer *in, linreg_status status, const char *at,
-                           const char *format, ...) {
+void lr_record_mistake(const lr_lexer *in, const char *at, const char *format, ...) {
     char problem[400];
     va_list arguments;
     va_start(arguments, format);
@@ -29,14 +28,16 @@ linreg_status lr_refuse_at(const lr_lexer *in, linreg_status status, const char 
     size_t place = 1;
     for (const char *c = in->text; c < at; c++)
         place += ((unsigned char)*c & 0xc0) != 0x80;
-    if (*at == '\0')
-        return LR_FAIL(status, "at character %zu of the %s, its end: %s", place, in->subject,
-                       problem);
     size_t shown = strnlen(at, 24);
     while (shown > 0 && ((unsigned char)at[shown] & 0xc0) == 0x80)
         shown--;
-    return LR_FAIL(status, "at character %zu of the %s, \"%.*s%s\": %s", place, in->subject,
-                   (int)shown, at, at[shown] ? "..." : "", problem);
+    if (*at == '\0')
+        lr_record_error(LINREG_NOWHERE, LINREG_NOWHERE, "at character %zu of the %s, its end: %s",
+                        place, in->subject, problem);
+    else
+        lr_record_error(LINREG_NOWHERE, LINREG_NOWHERE,
+                        "at character %zu of the %s, \"%.*s%s\": %s", place, in->subject,
+                        (int)shown, at, at[shown] ? "..." : "", problem);
 }
 
 const char *lr_skip_spaces(lr_lexer *in) {
@@ -68,8 +69,8 @@ lr_text lr_read_word(lr_lexer *in) {
 linreg_status lr_enter_brackets(lr_lexer *in, const char *at) {
     if (++in->nesting <= LR_MOST_NESTING)
         return LINREG_OK;
-    return lr_refuse_at(in, LINREG_ERROR_LIMIT, at, "brackets nest deeper than the limit of %d",
-                        LR_MOST_NESTING);
+    return LR_FAIL_IN(in, LINREG_ERROR_LIMIT, at, "brackets nest deeper than the limit of %d",
+                      LR_MOST_NESTING);
 }
 
 const char *lr_find_symbol(const char *text, const char *symbols) {
@@ -125,8 +126,8 @@ static linreg_status new_tree(lr_lexer *in, lr_tree_kind kind, lr_text word, lr_
 static linreg_status check_height(const lr_lexer *in, const char *at, size_t height) {
     if (height <= LR_MOST_HEIGHT)
         return LINREG_OK;
-    return lr_refuse_at(in, LINREG_ERROR_LIMIT, at,
-                        "an expression is deeper than the limit of %d operations", LR_MOST_HEIGHT);
+    return LR_FAIL_IN(in, LINREG_ERROR_LIMIT, at,
+                      "an expression is deeper than the limit of %d operations", LR_MOST_HEIGHT);
 }
 
 /* Counts a child that has been linked to a tree. */

@@ -21,9 +21,11 @@ typedef struct {
 linreg_status lr_open_lexer(lr_arena *arena, const char *subject, const char *text, lr_lexer *in);
 
 /* Fails with "at character 8 of the formula, ...: " and the problem. */
-linreg_status lr_refuse_at(const lr_lexer *in, linreg_status status, const char *at,
-                           const char *format, ...) __attribute__((format(printf, 4, 5), cold));
-#define LR_MISTAKE(in, at, ...) lr_refuse_at(in, LINREG_ERROR_ARGUMENT, at, __VA_ARGS__)
+void lr_record_mistake(const lr_lexer *in, const char *at, const char *format, ...)
+    __attribute__((format(printf, 3, 4), cold));
+#define LR_FAIL_IN(in, status, at, ...)                                                            \
+    (lr_record_mistake(in, at, __VA_ARGS__), (linreg_status)(status))
+#define LR_MISTAKE(in, at, ...) LR_FAIL_IN(in, LINREG_ERROR_ARGUMENT, at, __VA_ARGS__)
 
 /* The arguments of "%.*s" for a text in a message. */
 #define LR_SHOWN(text) (int)lr_min((text).length, 120), (text).bytes

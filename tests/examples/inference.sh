@@ -25,3 +25,6 @@ says ab_test 'desktop +7.792, error 3.1551, p = 0.0179' 'F = 3.4291 on 2 and 40,
 says calibration 'line has chi-square 771.5943 on 5 degrees of freedom, p = 1.61e-164' \
     'parabola has chi-square 3.5989 on 4 degrees of freedom, p = 0.463' \
     0.00964279 0.00037727 2.06882e-06 'expect 114.3666 to 114.4058 ohms'
+
+says spline 'From 10 mph a car stops in 23.73 feet, and 95% of them in -7.80 to 55.26' \
+    'From 30 mph a car stops in 125.10 feet, and 95% of them in 79.99 to 170.22'

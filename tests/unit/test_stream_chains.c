@@ -197,11 +197,11 @@ static double digits_for_years(double origin, size_t *rank) {
     return digits;
 }
 
-static void powers_that_are_lost_have_no_digits(void **state) {
+static void powers_of_years_keep_their_digits(void **state) {
     (void)state;
     size_t rank;
-    assert_close(digits_for_years(0, &rank), 0, 0);
-    assert_true(rank < 7);
+    assert_true(digits_for_years(0, &rank) > 11);
+    assert_int_equal(rank, 7);
     assert_true(digits_for_years(2010, &rank) > 11);
     assert_int_equal(rank, 7);
 }
@@ -209,6 +209,6 @@ static void powers_that_are_lost_have_no_digits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(dependent_columns_stay_dependent),
                                        cmocka_unit_test(the_estimate_of_digits_is_honest),
-                                       cmocka_unit_test(powers_that_are_lost_have_no_digits)};
+                                       cmocka_unit_test(powers_of_years_keep_their_digits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,23 +44,24 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **m
     return LINREG_OK;
 }
 
-static bool has_dependent_powers(const linreg_model *model) {
-    for (lr_polynomial p = {0}; lr_next_shifted(&model->problem.design, &p);)
-        for (size_t k = 1; k <= p.degree; k++)
-            if (model->states[p.features[k]] != LINREG_STATE_INDEPENDENT)
-                return true;
-    return false;
-}
-
-/* Of dependent powers, the shortest solution is promised in the caller's terms. */
+/* Of dependent powers, the shortest solution is promised in the caller's terms, unless rounding
+   would cost those a rank. */
 linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg_model **model) {
     LR_TRY(lr_choose_origins(arena, training));
     LR_TRY(lr_fit(arena, training, model));
-    if (!training->problem.design.origins || !has_dependent_powers(*model))
+    if (!lr_has_dependent_powers(&training->problem.design, (*model)->states))
         return LINREG_OK;
-    linreg_model_free(*model);
-    training->problem.design.origins = training->data.design.origins = NULL;
-    return lr_fit(arena, training, model);
+    lr_training plain = *training;
+    linreg_model *other;
+    plain.problem.design.origins = plain.data.design.origins = NULL;
+    LR_TRY(lr_keep_model_if(lr_fit(arena, &plain, &other), model));
+    const bool keeps_rank = other->rank >= (*model)->rank;
+    linreg_model_free(keeps_rank ? *model : other);
+    if (keeps_rank) {
+        *model = other;
+        training->problem.design.origins = training->data.design.origins = NULL;
+    }
+    return LINREG_OK;
 }
 
 static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,

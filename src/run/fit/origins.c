@@ -1,26 +1,14 @@
 #include "run/fit/origins.h"
 
-#include "rows/variables.h"
 #include "run/fit/plan.h"
-#include "terms/origins.h"
-
-#include <stdlib.h>
 
 enum {
     SAMPLE = 65
 };
 
-/* Powers whose condition number is less than about this are fitted as they are. */
-static const double harmless = 300;
-
-static int compare_numbers(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* Takes a value from each stretch of the rows that has one present, and sorts them. */
-static size_t sample_column(const lr_dataset *data, size_t column, double values[SAMPLE]) {
-    const lr_variable variable = {.column = column, .coding = LR_POWERS, .first = 1, .count = 1};
+/* Takes a value from each stretch of the rows that has one present. */
+static lr_location locate(const lr_dataset *data, size_t column) {
+    double values[SAMPLE];
     const size_t stretch = lr_divide_up(data->rows, SAMPLE);
     size_t count = 0;
     for (size_t first = 0; first < data->rows; first += stretch) {
@@ -30,45 +18,51 @@ static size_t sample_column(const lr_dataset *data, size_t column, double values
             const size_t row = first + (count * (count + 1) / 2 + tried) % length;
             if (!lr_row_is_present(data, row))
                 continue;
-            lr_read_numbers(data, variable, row, 1, &values[count], NULL);
+            values[count] = lr_view_cell(&data->x, row, column);
             count += isfinite(values[count]) != 0;
             break;
         }
     }
-    qsort(values, count, sizeof *values, compare_numbers);
-    return count;
+    if (count == 0)
+        return (lr_location){0, 0};
+    lr_sort_reals(values, count);
+    const double middle = (values[count - 1 - count / 8] - values[count / 8]) / 2;
+    return (lr_location){values[count / 2],
+                         middle > 0 ? middle : (values[count - 1] - values[0]) / 2};
 }
 
-/* About the median, or 0 if that would gain little or its own powers are out of range. Each power
-   multiplies the condition number by about the distance from 0 over the spread. */
-static double origin_of(const lr_dataset *data, const lr_polynomial *polynomial) {
-    double values[SAMPLE];
-    const size_t count = sample_column(data, polynomial->column, values);
-    if (count == 0)
-        return 0;
-    const double median = values[count / 2], degree = (double)polynomial->degree;
-    const double spread = (values[count - 1 - count / 8] - values[count / 8]) / 2;
-    const bool in_range = fabs(degree * log2(fabs(median))) < 900;
-    if (!in_range || !(pow(1 + fabs(median) / spread, degree - 1) > harmless))
-        return 0;
-    /* Files hold the origin, so it is rounded until it is no row's own value. */
-    const double unit = 1 / lr_unit_scale(spread > 0 ? spread / 4 : 0x1p-30 * fabs(median));
-    return unit * round(median / unit);
+linreg_status lr_locate_columns(lr_arena *arena, const lr_dataset *data, lr_location **locations) {
+    const lr_design *design = &data->design;
+    *locations = lr_take_zeros(arena, design->columns, sizeof **locations);
+    bool *done = lr_take_zeros(arena, design->columns, sizeof *done);
+    LR_TRY(arena->status);
+    for (lr_design_part part = {0}; lr_next_part(design, &part);)
+        for (size_t v = 0; lr_multiplies_numbers(design, &part) && v < part.order; v++) {
+            const lr_variable variable = lr_part_variable(design, &part, v);
+            if (variable.coding != LR_POWERS || variable.column >= design->columns ||
+                done[variable.column])
+                continue;
+            (*locations)[variable.column] = locate(data, variable.column);
+            done[variable.column] = true;
+        }
+    return LINREG_OK;
 }
 
 linreg_status lr_choose_origins(lr_arena *arena, lr_training *training) {
-    const lr_design *design = &training->problem.design;
-    if (!design->powers || !lr_plan_allows_origins(training))
+    lr_design *design = &training->problem.design;
+    if (!lr_takes_origins(&training->problem) || !lr_plan_allows_origins(training))
         return LINREG_OK;
-    double *origins = NULL;
-    for (lr_polynomial polynomial = {0}; lr_next_polynomial(design, &polynomial);) {
-        const double origin = origin_of(&training->data, &polynomial);
-        if (origin == 0)
-            continue;
-        origins = origins ? origins : lr_take_zeros(arena, design->columns, sizeof(double));
-        LR_TRY(arena->status);
-        origins[polynomial.column] = origin;
-    }
-    training->problem.design.origins = training->data.design.origins = origins;
+    lr_location *locations;
+    double *origins = lr_take(arena, design->columns, sizeof *origins);
+    LR_TRY(lr_locate_columns(arena, &training->data, &locations));
+    if (!lr_propose_origins(design, locations, origins))
+        return LINREG_OK;
+    LR_TRY(lr_find_lowerings(arena, design));
+    lr_drop_origins(design, origins);
+    for (size_t j = 0; j < design->columns; j++)
+        design->origins = origins[j] != 0 ? origins : design->origins;
+    training->data.design.origins = design->origins;
+    training->data.design.lowerings = design->lowerings;
+    training->data.design.lowering_count = design->lowering_count;
     return LINREG_OK;
 }

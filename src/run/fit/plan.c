@@ -82,6 +82,5 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
 bool lr_plan_allows_origins(const lr_training *training) {
     const lr_problem *problem = &training->problem;
     return (choose_method(training) == LINREG_METHOD_GRAM || lr_is_robust(problem)) &&
-           problem->design.intercept && !lr_is_penalised(&problem->penalty) &&
-           !lr_is_constrained(problem) && training->data.present > problem->design.features;
+           training->data.present > problem->design.features;
 }

@@ -9,8 +9,10 @@
 #include "infer/applies.h"
 #include "linalg/linalg.h"
 #include "run/fit/options.h"
+#include "run/stream/origins.h"
 #include "terms/abilities.h"
 #include "terms/formula.h"
+#include "terms/origins.h"
 
 #include <linreg/stream.h>
 #include <stdlib.h>
@@ -35,11 +37,20 @@ linreg_status lr_check_streamable(const lr_problem *problem) {
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream) {
     LR_TRY(lr_prepare_blas());
-    linreg_stream *made = lr_allocate(1, sizeof *made + lr_problem_size(problem));
+    LR_ARENA(arena);
+    lr_problem own = *problem;
+    own.design.origins = NULL;
+    if (lr_takes_origins(problem))
+        LR_TRY(lr_find_lowerings(arena, &own.design));
+    const size_t origins = own.design.lowering_count > 0 ? own.design.columns : 0;
+    linreg_stream *made =
+        lr_allocate(1, sizeof *made + origins * sizeof(double) + lr_problem_size(&own));
     if (!made)
         return LINREG_ERROR_MEMORY;
-    *made = (linreg_stream){.problem = lr_problem_copy(problem, made + 1),
+    *made = (linreg_stream){.problem = lr_problem_copy(&own, (double *)(made + 1) + origins),
+                            .origins = origins > 0 ? (double *)(made + 1) : NULL,
                             .run = lr_options_run(lr_options_or_defaults(options))};
+    lr_stream_set_origins(made, problem->design.origins);
     const linreg_status status =
         lr_total_new(problem->design.features, problem->targets, &made->total);
     if (status == LINREG_OK)
@@ -172,6 +183,7 @@ linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_m
         stream, &(lr_counts){chunk.present, chunk.skipped, .offered = chunk.rows}, &counts));
     if (chunk.present > 0) {
         arena->run = &stream->run;
+        LR_TRY(lr_stream_follow(arena, stream, &chunk));
         LR_TRY(should_wait(stream, &chunk)
                    ? lr_pending_add(arena, &stream->pending, &chunk, add_batch, stream)
                    : add_batch(arena, stream, &chunk));

@@ -34,6 +34,7 @@ struct linreg_stream {
     lr_problem problem; /* all that it points to is the stream's own */
     lr_run run;
     lr_counts counts;
+    double *origins; /* room for the design's, or NULL if it can have none */
 
     /* Each row is in the total, or still pending. */
     lr_total *total;

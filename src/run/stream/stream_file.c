@@ -1,6 +1,6 @@
 /* A stream as bytes: the reduction of all its rows. docs/file-format.md is the specification. */
 #include "io/disk.h"
-#include "io/section.h"
+#include "io/origins_section.h"
 #include "run/stream/stream.h"
 #include "summary/reduce.h"
 
@@ -147,8 +147,8 @@ static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *s
 
     const uint64_t offered = in.version < 3 ? 0 : lr_get_count(&in, "rows offered", LR_MOST_ROWS);
     LR_TRY(get_total(arena, &in, problem->design.features, problem->targets, &saved->total));
-    lr_expect(&in, "set of options",
-              !problem->design.origins && lr_check_streamable(problem) == LINREG_OK);
+    LR_TRY(lr_complete_origins(arena, &in, &saved->problem));
+    lr_expect(&in, "set of options", lr_check_streamable(problem) == LINREG_OK);
     LR_TRY(in.status);
     saved->counts = (lr_counts){.rows = saved->total.moments.rows, .offered = offered};
     LR_TRY(lr_get_sections(arena, &in, stream_sections, saved));
@@ -189,6 +189,8 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
     arena->run = lr_stream_run(stream);
     taken->problem = stream->problem;
     taken->counts = stream->counts;
+    if (stream->counts.rows == 0) /* they are those of rows that have gone */
+        taken->problem.design.origins = NULL;
     return lr_stream_round(arena, stream, true, &taken->total);
 }
 

@@ -1,9 +1,10 @@
 /* The model of a stream's rows. */
 #include "model/assemble.h"
-#include "run/stream/stream.h"
+#include "run/stream/origins.h"
 #include "terms/origins.h"
 
 #include <linreg/stream.h>
+#include <stdlib.h>
 
 /* Under this condition number, rounding leaves 9 digits whatever the residual. */
 static const double least_wound_condition = 1024;
@@ -45,30 +46,44 @@ static linreg_status solve_decayed(lr_arena *arena, lr_stream_solution *solved) 
     }
 }
 
-linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
-                              lr_stream_solution *solved) {
-    if (stream->counts.rows == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
-    LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
+static linreg_status solve_rounded(lr_arena *arena, const linreg_stream *stream,
+                                   const double *origins, lr_stream_solution *solved) {
     solved->problem = stream->problem;
+    solved->problem.design.origins = origins;
     solved->problem.rank_tolerance = tolerance_for(&stream->problem, solved->reduction.gram_loss);
     if (stream->counts.decay.begun)
         return solve_decayed(arena, solved);
     return lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution);
 }
 
-/* Whether powers seem dependent that belong to a column far from 0. A fit in memory would make them
-   from an origin, and might tell them apart. A stream has only those of x itself, so that streams
-   of one design agree on their features, and it can't know which of the two answers is true. */
-static bool may_have_lost_powers(const linreg_model *model) {
-    for (lr_polynomial p = {0}; lr_next_polynomial(&model->problem.design, &p);) {
-        const double mean = fabs(model->means[p.features[1]]);
-        const double spread = model->deviations[p.features[1]];
-        for (size_t k = 1; k <= p.degree; k++)
-            if (model->states[p.features[k]] == LINREG_STATE_DEPENDENT && mean > 2 * spread)
-                return true;
-    }
-    return false;
+static linreg_status solve_without_origins(lr_arena *arena, const linreg_stream *stream,
+                                           lr_stream_solution *solved) {
+    lr_total *all;
+    linreg_status status = lr_stream_gather(arena, stream, &all);
+    if (status == LINREG_OK)
+        status = lr_move_total(arena, &stream->problem.design, NULL, all);
+    if (status == LINREG_OK)
+        status = lr_total_round(arena, all, false, &solved->reduction);
+    free(all);
+    LR_TRY(status);
+    return solve_rounded(arena, stream, NULL, solved);
+}
+
+/* Dependent powers follow the rule of lr_fit_from_origins(). */
+linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
+                              lr_stream_solution *solved) {
+    const lr_design *design = &stream->problem.design;
+    if (stream->counts.rows == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
+    LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
+    LR_TRY(solve_rounded(arena, stream, design->origins, solved));
+    if (!lr_has_dependent_powers(design, solved->solution.system.states))
+        return LINREG_OK;
+    const lr_stream_solution shifted = *solved;
+    LR_TRY(solve_without_origins(arena, stream, solved));
+    if (solved->solution.system.basic < shifted.solution.system.basic)
+        *solved = shifted;
+    return LINREG_OK;
 }
 
 static linreg_status make_model(const linreg_stream *stream, const lr_solution *solution,
@@ -77,9 +92,6 @@ static linreg_status make_model(const linreg_stream *stream, const lr_solution *
     (*model)->skipped = stream->counts.skipped;
     if (stream->counts.decay.begun)
         lr_decay_describe(&stream->counts.decay, &solution->system.reduction.moments, *model);
-    if (stream->problem.design.powers && may_have_lost_powers(*model))
-        for (size_t target = 0; target < stream->problem.targets; target++)
-            (*model)->fits[target].digits = 0;
     return LINREG_OK;
 }
 

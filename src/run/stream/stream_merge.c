@@ -1,5 +1,5 @@
 /* Merging streams that fit the same thing. */
-#include "run/stream/stream.h"
+#include "run/stream/origins.h"
 
 #include <linreg/stream.h>
 #include <stdlib.h>
@@ -62,20 +62,27 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
     return LINREG_OK;
 }
 
-/* The lighter total is rounded and added to the heavier, which keeps its low parts. So a chain of
-   merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
+/* The lighter total is rounded and added to the heavier, which keeps its low parts and origins. So
+   a chain of merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
 static linreg_status add_totals(lr_arena *arena, const linreg_stream *into,
-                                const linreg_stream *from, lr_total **sum) {
+                                const linreg_stream *from, lr_total **sum, const double **origins) {
     LR_TRY(lr_stream_gather(arena, from, sum));
     const lr_moments *a = &(*sum)->moments, *b = &into->total->moments;
     const bool heavier =
         b->rows == 0 || a->weight * (b->weight_scale / a->weight_scale) > b->weight;
+    const lr_design *kept = &(heavier ? from : into)->problem.design;
+    lr_total *own;
+    LR_TRY(lr_total_copy(into->total, &own));
+    lr_total *lighter = heavier ? own : *sum;
+    *sum = heavier ? *sum : own;
+    *origins = kept->origins;
     lr_reduction light;
-    LR_TRY(lr_total_round(arena, heavier ? into->total : *sum, false, &light));
-    if (!heavier) {
-        free(*sum);
-        LR_TRY(lr_total_copy(into->total, sum));
-    }
+    linreg_status status =
+        lr_move_total(arena, &(heavier ? into : from)->problem.design, kept->origins, lighter);
+    if (status == LINREG_OK)
+        status = lr_total_round(arena, lighter, false, &light);
+    free(lighter);
+    LR_TRY(status);
     return lr_total_absorb(arena, *sum, &light);
 }
 
@@ -90,8 +97,10 @@ linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from
         LR_ARENA(arena);
         arena->run = lr_stream_run(into);
         lr_total *sum;
-        const linreg_status status = add_totals(arena, into, from, &sum);
+        const double *origins = NULL;
+        const linreg_status status = add_totals(arena, into, from, &sum, &origins);
         LR_TRY(lr_stream_replace_if(status, into, sum));
+        lr_stream_set_origins(into, origins);
     }
     if (from->counts.rows > 0 || counts.decay.begun)
         lr_stream_drop_refinement(into);

@@ -26,7 +26,9 @@ static linreg_status begin(linreg_stream *stream) {
 
 static linreg_status add_residuals(lr_arena *arena, void *context, const lr_dataset *batch) {
     const linreg_stream *stream = context;
-    return lr_residuals_add(arena, &stream->refinement->solved.solution, batch, &stream->run,
+    lr_dataset rows = *batch;
+    rows.design.origins = stream->refinement->solved.problem.design.origins;
+    return lr_residuals_add(arena, &stream->refinement->solved.solution, &rows, &stream->run,
                             &stream->refinement->sums);
 }
 
