@@ -162,7 +162,7 @@ linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
     if (design->plain || lr_is_penalised(&problem->penalty) || lr_is_constrained(problem))
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
-    bool *seen = lr_take_zeros(arena, design->columns, sizeof *seen);
+    bool *seen = lr_take_zeros(arena, lr_all_columns(design), sizeof *seen);
     double *work = lr_take(arena, system->reduction.factor.rows, sizeof *work);
     LR_TRY(arena->status);
     for (lr_design_part part = {0}; lr_next_part(design, &part);)

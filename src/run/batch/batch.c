@@ -19,7 +19,7 @@ static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
     const size_t terms = 1 + design->features;
     const bool errors = lr_can_combine(shape->abilities | LR_WITH(ERRORS));
     bool cells = false;
-    for (size_t j = 0; j < design->columns && !lr_is_penalised(&shape->problem->penalty); j++)
+    for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&shape->problem->penalty); j++)
         cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
     lr_figure_numbers at = {.count = LR_FIGURE_ESTIMATES + terms};
     at.lows = next_figures(&at, true, design->powers ? terms : 1);
