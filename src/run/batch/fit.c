@@ -74,7 +74,8 @@ static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole
     const size_t all = data->targets;
     const size_t words = data->design.own_gaps ? lr_round_up(data->rows, LR_STEP) / 64 : 0;
     uint64_t *gaps = lr_take_zeros(arena, all, words * sizeof *gaps);
-    size_t *patterns = lr_take_zeros(arena, all, sizeof *patterns);
+    size_t *firsts = lr_take(arena, all, sizeof *firsts); /* each pattern's first target */
+    size_t *next = lr_take(arena, all, sizeof *next); /* each target's next of the same pattern */
     size_t *targets = lr_take(arena, all, sizeof *targets);
     LR_TRY(arena->status);
     for (size_t first = 0; words > 0 && first < data->rows; first += LR_STEP)
@@ -82,17 +83,20 @@ static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole
             lr_view_mark(&data->y, (lr_row_list){first, NULL}, lr_min(LR_STEP, data->rows - first),
                          k, 1, gaps + k * words + first / 64);
     lr_numbering distinct = {.arena = arena};
-    for (size_t k = 0; words > 0 && k < all; k++)
-        LR_TRY(lr_number_text(&distinct,
-                              (lr_text){(const char *)(gaps + k * words), words * sizeof *gaps},
-                              &patterns[k]));
-    for (size_t pattern = 0; pattern < lr_max(distinct.count, 1); pattern++) {
+    for (size_t k = 0; k < all; k++)
+        firsts[k] = all;
+    for (size_t k = all, pattern = 0; k-- > 0;) {
+        const lr_text bits = {(const char *)(gaps + k * words), words * sizeof *gaps};
+        LR_TRY(words > 0 ? lr_number_text(&distinct, bits, &pattern) : LINREG_OK);
+        next[k] = firsts[pattern];
+        firsts[pattern] = k;
+    }
+    for (size_t pattern = lr_max(distinct.count, 1); pattern-- > 0;) {
         lr_batch_job job = {whole->training, targets, whole->spans, whole->min_rows,
                             .batch = whole->batch};
         job.training.problem.targets = 0;
-        for (size_t k = 0; k < all; k++)
-            if (patterns[k] == pattern)
-                targets[job.training.problem.targets++] = k;
+        for (size_t k = firsts[pattern]; k < all; k = next[k])
+            targets[job.training.problem.targets++] = k;
         LR_TRY(fit_targets(arena, &job, words > 0 ? gaps + targets[0] * words : NULL, tiled));
     }
     return LINREG_OK;
