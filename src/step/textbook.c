@@ -54,6 +54,8 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
                                     linreg_method method, lr_solution *solution) {
     const lr_dataset *data = &training->data;
     LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
+    if (training->problem.penalty.factors) /* only a square factor shows free features' rank */
+        form = LR_BY_TRIANGLE;
     LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_ESTIMATES, solution));
     const lr_system *system = &solution->system;
     if (method == LINREG_METHOD_QR)

@@ -53,7 +53,10 @@ linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
         return LINREG_OK;
     (*model)->rank = fit->problem->design.intercept;
     for (size_t j = 0; j < fit->moments->features; j++)
-        (*model)->rank += (*model)->states[j] != LINREG_STATE_CONSTANT;
+        if ((*model)->states[j] != LINREG_STATE_CONSTANT) {
+            (*model)->states[j] = LINREG_STATE_INDEPENDENT;
+            (*model)->rank++;
+        }
     (*model)->residual_df = (double)(*model)->rows - (double)(*model)->rank;
     return LINREG_OK;
 }
