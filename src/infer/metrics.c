@@ -259,16 +259,16 @@ linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_d
     return LINREG_OK;
 }
 
-void lr_scorer_set_squares(lr_scorer *scorer, const lr_moments *moments, const double *squares) {
+void lr_scorer_set_losses(lr_scorer *scorer, const lr_moments *moments, const double *losses) {
     const double ratio = scorer->weight_scale / moments->weight_scale;
     scorer->weight = lr_dd_of(moments->weight * ratio);
     for (size_t target = 0; target < scorer->targets; target++) {
         const lr_column *y = &moments->columns[moments->features + target];
         const int exponent = -ilogb(y->scale);
-        scorer->sums[target] =
-            (struct lr_target_sums){{lr_dd_of(squares[target] * ratio), 2 * exponent},
-                                    {lr_dd_of(y->norm * y->norm * ratio), 2 * exponent},
-                                    shifted(y->mean, exponent)};
+        scorer->sums[target] = (struct lr_target_sums){
+            {lr_dd_of(losses[target] * ratio), lr_metric_power(scorer->metric) * exponent},
+            {lr_dd_of(y->norm * y->norm * ratio), 2 * exponent},
+            shifted(y->mean, exponent)};
     }
 }
 

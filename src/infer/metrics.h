@@ -34,9 +34,16 @@ linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_d
 linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                    size_t first, size_t count, const double *errors);
 
-/* Gives a scorer of squared errors, which has no rows yet, those that have these moments. `squares`
-   has each target's weighted sum of squared errors, in their scaled units. */
-void lr_scorer_set_squares(lr_scorer *scorer, const lr_moments *moments, const double *squares);
+/* The power of y's unit that a metric's losses have. */
+static inline int lr_metric_power(linreg_metric metric) {
+    return metric == LINREG_METRIC_MAPE                                     ? 0
+           : metric == LINREG_METRIC_MAE || metric == LINREG_METRIC_PINBALL ? 1
+                                                                            : 2;
+}
+
+/* Gives a scorer that has no rows yet those that have these moments. `losses` has each target's
+   weighted sum of them, in the moments' scaled units. */
+void lr_scorer_set_losses(lr_scorer *scorer, const lr_moments *moments, const double *losses);
 
 /* Moves all the rows of one scorer into another that started as it did. */
 void lr_scorer_move(lr_scorer *from, lr_scorer *into);

@@ -147,7 +147,7 @@ static void a_plain_dependence_needs_no_qr(void **state) {
     trial_free(&t);
 }
 
-static void folds_share_one_pass(void **state) {
+static void folds_share_one_pass_and_a_second_only_for_absolute_errors(void **state) {
     (void)state;
     trial t = data_of(3000, 5, false);
     const linreg_metric metrics[] = {LINREG_METRIC_MSE, LINREG_METRIC_MAE};
@@ -156,7 +156,7 @@ static void folds_share_one_pass(void **state) {
         passes = solves = 0;
         assert_ok(linreg_cross_validate(metrics[k], 10, trial_x(&t), trial_y(&t), linreg_none(),
                                         NULL, &score));
-        assert_int_equal(passes, 1);
+        assert_int_equal(passes, 1 + k);
         assert_int_equal(solves, 10);
     }
     trial_free(&t);
@@ -186,7 +186,7 @@ int main(void) {
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
         cmocka_unit_test(a_plain_dependence_needs_no_qr),
-        cmocka_unit_test(folds_share_one_pass),
+        cmocka_unit_test(folds_share_one_pass_and_a_second_only_for_absolute_errors),
         cmocka_unit_test(ridge_alphas_share_a_factorisation_on_either_side),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

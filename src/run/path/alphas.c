@@ -4,6 +4,7 @@
 #include "run/path/alphas.h"
 
 #include "run/fit/options.h"
+#include "run/path/errors.h"
 #include "solvers/path.h"
 #include "step/closed_form.h"
 #include "step/ridge_path.h"
@@ -12,9 +13,6 @@ enum {
     MOST_ALPHAS = 1 << 16,
     MOST_FITS = 1 << 24 /* so that LAPACK can count them */
 };
-
-/* Squared errors from a Gram matrix are a difference, which may lose this much to cancellation. */
-static const double most_cancellation = 1e5;
 
 linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
                               size_t count) {
@@ -48,6 +46,10 @@ linreg_status lr_take_largest_alpha(const double *alphas, size_t count, lr_probl
 
 /* A ridge makes every feature that varies independent. */
 linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
+    if (*model) {
+        (*model)->problem.penalty.alpha = fit->problem->penalty.alpha;
+        return lr_model_take_estimate(fit->moments, fit->estimate, *model);
+    }
     LR_TRY(lr_model_of_estimate(fit->problem, fit->moments, fit->estimate, model));
     if (!((*model)->figures & LR_GIVES_RANK))
         return LINREG_OK;
@@ -59,38 +61,6 @@ linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
         }
     (*model)->residual_df = (double)(*model)->rows - (double)(*model)->rank;
     return LINREG_OK;
-}
-
-/* They are |z - R w|^2, what the rows' own fit leaves over, and the error at their means once for
-   each unit of weight. */
-bool lr_squared_errors(const lr_reduction *rows, const lr_alpha_fit *fit, double *work,
-                       double *squares) {
-    const lr_column *own = rows->moments.columns, *fitted = fit->moments->columns;
-    const size_t features = rows->moments.features, length = rows->factor.rows;
-    bool has_digits = true;
-    for (size_t t = 0; t < rows->moments.targets; t++) {
-        const size_t y = features + t;
-        double at_means = 0, terms = 0;
-        memset(work, 0, length * sizeof(double));
-        for (size_t k = 0; k <= features; k++) {
-            const size_t j = k < features ? k : y;
-            const double given = j == y ? -1 : fit->estimate->coefficients[t * features + j].hi;
-            if (given == 0)
-                continue;
-            const double ratio = own[j].scale / fitted[j].scale;
-            const double w = given / ratio * (own[y].scale / fitted[y].scale);
-            const lr_dd pivot = fit->problem->design.intercept ? fitted[j].mean : lr_dd_of(0);
-            lr_kernels()->axpy(w, lr_col(rows->factor, j), work,
-                               length == features ? lr_min(j + 1, length) : length);
-            at_means += w * lr_dd_subtract(own[j].mean, lr_dd_scale(pivot, ratio)).hi;
-            terms += (w * own[j].norm) * (w * own[j].norm);
-        }
-        squares[t] = lr_kernels()->dot(work, work, length) + rows->leftover[t] +
-                     rows->moments.weight * at_means * at_means;
-        has_digits &= isfinite(squares[t]) &&
-                      (rows->gram_loss == 0 || terms <= most_cancellation * squares[t]);
-    }
-    return has_digits;
 }
 
 bool lr_takes_summary(const lr_training *training, lr_plan plan) {
@@ -187,7 +157,9 @@ static linreg_status solve_together(fitter *f, lr_form form) {
         }
         if (!solved)
             LR_TRY(solve_alone(f, rows, fit.index));
-        else if (f->summary || lr_squared_errors(rows, &fit, work, estimate.residual_squares))
+        else if (f->summary ||
+                 lr_squared_errors(rows, &rows->moments, &estimate, problem.design.intercept, work,
+                                   estimate.residual_squares))
             LR_TRY(visit(f, fit));
         else
             LR_TRY(fit_alone(f, fit.index));

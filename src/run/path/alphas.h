@@ -40,13 +40,8 @@ bool lr_takes_summary(const lr_training *training, lr_plan plan);
 linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job);
 
-/* The model of a fit that is an estimate. */
+/* The model of a fit that is an estimate. `*model` is NULL, or that of an earlier estimate, which
+ * is used again with all its names. */
 linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model);
-
-/* Sets each target's weighted sum of squared errors, in the scaled units of `rows`, for a fit to
-   those rows or to others. Returns false if cancellation has left fewer than 10 digits in one.
-   `work` has room for a column of the factor. */
-bool lr_squared_errors(const lr_reduction *rows, const lr_alpha_fit *fit, double *work,
-                       double *squares);
 
 #endif

@@ -14,11 +14,8 @@ typedef struct {
 static linreg_status put_fit(void *context, lr_alpha_fit *fit) {
     path *job = context;
     linreg_model **model = fit->estimate ? &job->latest : &fit->model;
-    if (fit->estimate) {
-        LR_TRY(*model ? lr_model_take_estimate(fit->moments, fit->estimate, *model)
-                      : lr_model_of_fit(fit, model));
-        (*model)->problem.penalty.alpha = fit->problem->penalty.alpha;
-    }
+    if (fit->estimate)
+        LR_TRY(lr_model_of_fit(fit, model));
     LR_TRY(lr_keep_path_fit(job->batch->path, fit, *model));
     return lr_batch_put_model(job->arena, job->batch, fit->index, NULL, model);
 }

@@ -7,33 +7,42 @@
    enough, one pass summarises them all.
 
    Other data is fitted from a selection of rows for each fold. Errors that no summary gives come
-   from the held-out rows, which are read once for many alphas: those are the targets of one model.
- */
+   from one more pass over the held-out rows, for all the alphas and a whole group. Where rows are
+   not read as dense blocks, each fit's model predicts them. */
 #include "rows/entries.h"
+#include "run/path/errors.h"
 #include "run/validate/validation.h"
 #include "summary/moments.h"
 
 enum {
-    LARGEST_GROUP = 32,      /* folds that one pass serves */
-    GROUP_CELLS = 1 << 23,   /* that a group may always take, however small the data */
-    MOST_SHARED_WIDTH = 256, /* past this, arithmetic outweighs reading the rows for each fold */
-    WAITING_CELLS = 1 << 20, /* of the coefficients that wait for the rows */
-    PREDICTED_CELLS = 1 << 17
+    LARGEST_GROUP = 32,     /* folds that one pass serves */
+    GROUP_CELLS = 1 << 23,  /* that a group may always take, however small the data */
+    MOST_SHARED_WIDTH = 256 /* past this, arithmetic outweighs reading the rows for each fold */
 };
 
 typedef struct {
     lr_arena *arena;
     lr_validation *cv;
     lr_purpose purpose;
-    size_t fold;
-    lr_training training;         /* on the other folds, once their rows are needed */
-    const lr_reduction *held_out; /* the fold's summary; or NULL */
-    lr_scorer *scorers;           /* of the fold, for each alpha */
+    bool by_summaries, by_blocks;
+    bool overflowed; /* a loss from blocks was not finite, and models must tell why */
+    lr_frame frame;  /* of the predictors: the scaled units of the first fit, once `has_frame` */
+    bool has_frame;
     double *work, *squares;
-    /* The fits that wait for the fold's rows, as the targets of one estimate. */
-    size_t waiting, capacity, *indices;
-    lr_moments moments;
-    lr_estimate estimate;
+
+    /* The group. For each of its folds there is a scorer for each alpha, and a flag if that waits
+       for the pass over the rows. */
+    lr_folds group;
+    lr_reduction summaries[LARGEST_GROUP];
+    lr_predictors predictors[LARGEST_GROUP];
+    lr_scorer *scorers;
+    bool *waits, any_waits;
+
+    /* The fold that is being fitted. */
+    size_t fold;
+    lr_training training; /* on the other folds, once their rows are needed */
+    lr_dataset held_out;  /* if it has rows */
+    linreg_model *model;
 } folder;
 
 static linreg_status select_folds(const folder *f, size_t first, size_t end, lr_dataset *rows) {
@@ -46,105 +55,136 @@ static linreg_status find_training_rows(void *context) {
     return select_folds(f, f->fold + 1, f->fold + f->cv->folding.folds, &f->training.data);
 }
 
-/* Adds the errors of a model that has the targets of the fits at `count` alphas. */
-static linreg_status score_rows(const folder *f, const linreg_model *model, const size_t *indices,
-                                size_t count) {
+/* Scoring. */
+
+static linreg_status score_model(const folder *f, const linreg_model *model, lr_scorer *scorer) {
     const lr_mark mark = lr_arena_mark(f->arena);
-    lr_dataset rows;
-    LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
-    const size_t width = count * rows.targets;
-    const size_t capacity = lr_min(rows.rows, 1 + PREDICTED_CELLS / width);
-    double *predicted = lr_take(f->arena, capacity, width * sizeof(double));
-    double *errors = lr_take(f->arena, capacity, rows.targets * sizeof(double));
-    const lr_frame frame = lr_take_frame(f->arena, rows.targets);
-    lr_mat y = lr_take_mat(f->arena, capacity, rows.targets);
-    LR_TRY(f->arena->status);
-    for (size_t first = 0; first < rows.rows; first += y.rows) {
-        y.rows = lr_min(capacity, rows.rows - first);
-        LR_TRY(
-            lr_heartbeat(f->arena, (double)y.rows * (double)width * (double)rows.design.features));
-        LR_TRY(lr_predict_rows(model, &rows, first, y.rows, predicted));
-        lr_view_read(&rows.y, first, frame.scales, frame.shifts, y);
-        for (size_t k = 0; k < count; k++) {
-            for (size_t t = 0; t < y.cols; t++)
-                for (size_t i = 0; i < y.rows; i++)
-                    errors[i * y.cols + t] =
-                        lr_col(y, t)[i] - predicted[i * width + k * y.cols + t];
-            LR_TRY(lr_scorer_add_errors(f->arena, &f->scorers[indices[k]], &rows, first, y.rows,
-                                        errors));
-        }
-    }
+    lr_dataset rows = f->held_out;
+    if (f->by_summaries)
+        LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
+    LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, model));
     lr_arena_rewind(f->arena, mark);
     return LINREG_OK;
 }
 
-static linreg_status score_waiting(folder *f) {
-    const size_t count = f->waiting;
-    lr_problem problem = f->cv->training.problem;
-    f->moments.targets = problem.targets *= count;
-    f->waiting = 0;
-    linreg_model *model;
-    LR_TRY(lr_model_of_estimate(&problem, &f->moments, &f->estimate, &model));
-    const linreg_status status = score_rows(f, model, f->indices, count);
-    linreg_model_free(model);
-    return status;
-}
-
-static linreg_status wait_for_rows(folder *f, const lr_alpha_fit *fit) {
-    const size_t features = fit->moments->features, targets = fit->moments->targets;
-    const size_t first = f->waiting * targets;
-    lr_column *columns = f->moments.columns;
-    f->moments = *fit->moments;
-    f->moments.columns = columns;
-    if (f->waiting == 0)
-        memcpy(columns, fit->moments->columns, features * sizeof *columns);
-    memcpy(columns + features + first, fit->moments->columns + features, targets * sizeof *columns);
-    memcpy(f->estimate.coefficients + first * features, fit->estimate->coefficients,
-           features * targets * sizeof(lr_dd));
-    f->indices[f->waiting++] = fit->index;
-    return f->waiting == f->capacity ? score_waiting(f) : LINREG_OK;
+/* MAPE needs the targets as they are. */
+static void set_frame(folder *f, const lr_moments *moments, bool intercept) {
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        const bool is_raw =
+            !intercept || (j >= moments->features && f->cv->metric == LINREG_METRIC_MAPE);
+        f->frame.scales[j] = moments->columns[j].scale;
+        f->frame.shifts[j] = is_raw ? 0 : moments->columns[j].mean.hi;
+    }
+    f->frame.weight_scale = f->cv->training.data.weight_scale;
+    f->has_frame = true;
 }
 
 static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
     folder *f = context;
-    const linreg_metric metric = f->cv->metric;
+    const size_t member = f->fold - f->group.first, place = member * f->cv->count + fit->index;
+    const bool intercept = f->training.problem.design.intercept;
     if (!(fit->estimate ? fit->estimate->converged : fit->model->converged)) {
         f->cv->unconverged[fit->index] = true;
-        return LINREG_OK;
+    } else if (!fit->estimate) {
+        return score_model(f, fit->model, &f->scorers[place]);
+    } else if (!f->by_blocks) {
+        LR_TRY(lr_model_of_fit(fit, &f->model));
+        return score_model(f, f->model, &f->scorers[place]);
+    } else if (f->by_summaries && lr_metric_power(f->cv->metric) == 2 &&
+               lr_squared_errors(&f->summaries[member], fit->moments, fit->estimate, intercept,
+                                 f->work, f->squares)) {
+        lr_scorer_set_losses(&f->scorers[place], &f->summaries[member].moments, f->squares);
+    } else {
+        if (!f->has_frame)
+            set_frame(f, fit->moments, intercept);
+        lr_set_predictors(fit->moments, fit->estimate, intercept, &f->frame,
+                          fit->index * fit->moments->targets, &f->predictors[member]);
+        f->any_waits = f->waits[place] = true;
     }
-    if (!fit->estimate)
-        return score_rows(f, fit->model, &fit->index, 1);
-    const bool is_squared =
-        metric == LINREG_METRIC_MSE || metric == LINREG_METRIC_RMSE || metric == LINREG_METRIC_R2;
-    if (!is_squared || !f->held_out || !lr_squared_errors(f->held_out, fit, f->work, f->squares))
-        return wait_for_rows(f, fit);
-    lr_scorer_set_squares(&f->scorers[fit->index], &f->held_out->moments, f->squares);
     return LINREG_OK;
 }
 
 /* `others` is the summary of the other folds, or NULL if the training has their rows. */
-static linreg_status score_fold(folder *f, size_t rows, const lr_reduction *others) {
-    lr_validation *cv = f->cv;
+static linreg_status fit_fold(folder *f, size_t rows, const lr_reduction *others) {
+    const lr_validation *cv = f->cv;
     const lr_alphas job = {cv->alphas, cv->count, score_fit, find_training_rows, f};
     if (rows == cv->training.data.present)
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
                        "fold %zu has every row of positive weight, which leaves none to fit",
                        f->fold);
-    if (rows > 0)
-        LR_TRY(lr_fit_alphas(f->arena, &f->training, others, &job));
-    if (f->waiting > 0)
-        LR_TRY(score_waiting(f));
-    for (size_t k = 0; k < cv->count; k++) {
-        if (cv->fold_scores.values) {
-            double *score = &lr_col(cv->fold_scores, f->fold)[k];
-            if (lr_scorer_result(&f->scorers[k], score) != LINREG_OK)
-                *score = NAN;
-            lr_col(cv->fold_weights, f->fold)[k] = f->scorers[k].weight.hi;
-        }
-        lr_scorer_move(&f->scorers[k], &cv->scorers[k]);
-    }
+    const linreg_status status =
+        rows > 0 ? lr_fit_alphas(f->arena, &f->training, others, &job) : LINREG_OK;
+    linreg_model_free(f->model);
+    f->model = NULL;
+    LR_TRY(status);
     return lr_report_part(&cv->training.controls.run, LINREG_STAGE_VALIDATE, f->fold + 1,
                           cv->folding.folds);
+}
+
+static linreg_status open_group(folder *f, lr_folds folds) {
+    const lr_validation *cv = f->cv;
+    const lr_dataset *data = &cv->training.data;
+    const size_t count = folds.end - folds.first,
+                 columns = f->by_blocks ? cv->count * data->targets : 0;
+    f->group = folds;
+    f->any_waits = false;
+    f->waits = lr_take_zeros(f->arena, count * cv->count, sizeof(bool));
+    for (size_t k = 0; k < count; k++)
+        f->predictors[k] = (lr_predictors){lr_take_mat(f->arena, data->design.features, columns),
+                                           lr_take_zeros(f->arena, columns, sizeof(double)),
+                                           lr_take_zeros(f->arena, columns, sizeof(double))};
+    return f->arena->status;
+}
+
+static linreg_status read_group(const folder *f) {
+    const lr_validation *cv = f->cv;
+    const lr_run *run = &cv->training.controls.run;
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, f->group);
+    if (!cv->folding.listed)
+        return lr_add_losses(f->arena, &cv->training.data, &parts.partition, run, &f->frame,
+                             cv->metric, f->predictors);
+    for (size_t fold = f->group.first; fold < f->group.end; fold++) {
+        lr_dataset rows;
+        LR_TRY(select_folds(f, fold, fold + 1, &rows));
+        if (rows.present > 0)
+            LR_TRY(lr_add_losses(f->arena, &rows, NULL, run, &f->frame, cv->metric,
+                                 &f->predictors[fold - f->group.first]));
+    }
+    return LINREG_OK;
+}
+
+/* Gives a scorer the losses that the pass found, in the units of its fold's moments. */
+static void take_losses(folder *f, const lr_moments *moments, double *losses, lr_scorer *scorer) {
+    for (size_t j = moments->features, t = 0; t < moments->targets; j++, t++) {
+        const int units = ilogb(moments->columns[j].scale) - ilogb(f->frame.scales[j]);
+        losses[t] =
+            ldexp(losses[t], lr_metric_power(f->cv->metric) * units + ilogb(moments->weight_scale) -
+                                 ilogb(f->frame.weight_scale));
+        f->overflowed |= !isfinite(losses[t]);
+    }
+    lr_scorer_set_losses(scorer, moments, losses);
+}
+
+/* Notes each fold's scores, and pools them. */
+static linreg_status close_group(folder *f) {
+    lr_validation *cv = f->cv;
+    if (f->any_waits)
+        LR_TRY(read_group(f));
+    for (size_t place = 0; place < (f->group.end - f->group.first) * cv->count; place++) {
+        const size_t member = place / cv->count, k = place % cv->count,
+                     fold = f->group.first + member;
+        lr_scorer *scorer = &f->scorers[place];
+        if (f->waits[place])
+            take_losses(f, &f->summaries[member].moments,
+                        f->predictors[member].losses + k * scorer->targets, scorer);
+        if (cv->fold_scores.values) {
+            if (lr_scorer_result(scorer, &lr_col(cv->fold_scores, fold)[k]) != LINREG_OK)
+                lr_col(cv->fold_scores, fold)[k] = NAN;
+            lr_col(cv->fold_weights, fold)[k] = scorer->weight.hi;
+        }
+        lr_scorer_move(scorer, &cv->scorers[k]);
+    }
+    return LINREG_OK;
 }
 
 /* Summaries. */
@@ -165,7 +205,9 @@ static linreg_status add_rows(const folder *f, lr_folds folds, lr_reduction *int
 
 /* Folds that go by strata share one pass. One that it doesn't serve well is read again by itself.
  */
-static linreg_status summarise_group(const folder *f, lr_folds folds, lr_reduction *summaries) {
+static linreg_status summarise_group(folder *f) {
+    const lr_folds folds = f->group;
+    lr_reduction *summaries = f->summaries;
     const lr_dataset *data = &f->cv->training.data;
     const lr_folding *folding = &f->cv->folding;
     const lr_run *run = &f->training.controls.run;
@@ -201,91 +243,98 @@ static linreg_status summarise_group(const folder *f, lr_folds folds, lr_reducti
     return LINREG_OK;
 }
 
-/* A group's summaries take no more than half of what large data does. */
-static size_t group_size(const lr_dataset *data) {
+/* A group's summaries and predictors take no more than half of what large data does. */
+static size_t group_size(const lr_validation *cv) {
+    const lr_dataset *data = &cv->training.data;
     const size_t width = lr_dataset_width(data), room = lr_max(data->rows / 2 * width, GROUP_CELLS);
-    return lr_max(lr_min(room / (width * width), LARGEST_GROUP), 1);
+    const size_t cells = (data->design.features + 16) * (width + cv->count * data->targets);
+    return lr_max(lr_min(lr_min(room / cells, LARGEST_GROUP), cv->folding.folds), 1);
 }
 
-/* `outside` has the rows of all other folds. `summaries` has one for each of these folds, or is
-   NULL above the size of a group. */
-static linreg_status score_range(folder *f, lr_folds folds, const lr_reduction *summaries,
+/* `outside` has the rows of all other folds. */
+static linreg_status score_range(folder *f, lr_folds folds, bool in_group,
                                  const lr_reduction *outside) {
     const lr_dataset *data = &f->cv->training.data;
     const size_t count = folds.end - folds.first, middle = folds.first + count / 2;
-    if (!summaries && count <= group_size(data)) {
-        lr_reduction *group = lr_take(f->arena, count, sizeof *group);
-        LR_TRY(f->arena->status);
-        LR_TRY(summarise_group(f, folds, group));
-        summaries = group;
+    if (!in_group && count <= group_size(f->cv)) {
+        LR_TRY(open_group(f, folds));
+        LR_TRY(summarise_group(f));
+        LR_TRY(score_range(f, folds, true, outside));
+        return close_group(f);
     }
     if (count == 1) {
         f->fold = folds.first;
-        f->held_out = summaries;
         f->training.data = *data;
-        return score_fold(f, (size_t)summaries->moments.rows, outside);
+        return fit_fold(f, (size_t)f->summaries[f->fold - f->group.first].moments.rows, outside);
     }
     const lr_folds halves[] = {{folds.first, middle}, {middle, folds.end}};
     for (size_t half = 0; half < 2; half++) {
-        const lr_folds own = halves[half], other = halves[1 - half];
+        const lr_folds other = halves[1 - half];
         const lr_mark mark = lr_arena_mark(f->arena);
         lr_reduction others;
         LR_TRY(lr_reduction_init(f->arena, data->design.features, data->targets, &others));
         LR_TRY(lr_reduction_merge(f->arena, &others, outside));
-        if (!summaries)
+        if (!in_group)
             LR_TRY(add_rows(f, other, &others));
-        for (size_t fold = other.first; summaries && fold < other.end; fold++)
-            LR_TRY(lr_reduction_merge(f->arena, &others, &summaries[fold - folds.first]));
-        LR_TRY(
-            score_range(f, own, summaries ? summaries + (own.first - folds.first) : NULL, &others));
+        for (size_t fold = other.first; in_group && fold < other.end; fold++)
+            LR_TRY(lr_reduction_merge(f->arena, &others, &f->summaries[fold - f->group.first]));
+        LR_TRY(score_range(f, halves[half], in_group, &others));
         lr_arena_rewind(f->arena, mark);
     }
     return LINREG_OK;
 }
 
-static linreg_status prepare(folder *f) {
-    lr_validation *cv = f->cv;
-    const lr_dataset *data = &cv->training.data;
-    const size_t features = data->design.features;
-    f->capacity = lr_min(cv->count, 1 + WAITING_CELLS / (1 + features) / data->targets);
-    f->moments = (lr_moments){features, .targets = f->capacity * data->targets};
-    f->moments.columns = lr_take(f->arena, features + f->moments.targets, sizeof(lr_column));
-    f->indices = lr_take(f->arena, f->capacity, sizeof(size_t));
-    f->work = lr_take(f->arena, features, sizeof(double));
-    f->squares = lr_take(f->arena, data->targets, sizeof(double));
-    cv->unconverged = lr_take_zeros(f->arena, cv->count, sizeof(bool));
-    cv->scorers = lr_take(f->arena, 2 * cv->count, sizeof(lr_scorer));
-    LR_TRY(lr_estimate_init(f->arena, &f->moments, LINREG_METHOD_COORDINATE_DESCENT, &f->estimate));
-    f->scorers = cv->scorers + cv->count;
-    for (size_t k = 0; k < 2 * cv->count; k++)
-        LR_TRY(lr_scorer_init(f->arena, cv->metric, &cv->training.problem, data, &cv->scorers[k]));
+/* Without summaries, each fold is a group. */
+static linreg_status score_selections(folder *f) {
+    const lr_mark mark = lr_arena_mark(f->arena);
+    for (f->fold = 0; f->fold < f->cv->folding.folds; f->fold++) {
+        LR_TRY(open_group(f, (lr_folds){f->fold, f->fold + 1}));
+        LR_TRY(find_training_rows(f));
+        LR_TRY(select_folds(f, f->fold, f->fold + 1, &f->held_out));
+        LR_TRY(fit_fold(f, f->held_out.present, NULL));
+        if (f->any_waits)
+            LR_TRY(lr_measure(f->arena, &f->held_out, &f->training.controls.run,
+                              &f->summaries->moments, NULL));
+        LR_TRY(close_group(f));
+        lr_arena_rewind(f->arena, mark);
+    }
     return LINREG_OK;
 }
 
+static linreg_status score_all(folder *f) {
+    lr_validation *cv = f->cv;
+    const lr_dataset *data = &cv->training.data;
+    const size_t scorers = cv->count * (1 + (f->by_summaries ? group_size(cv) : 1));
+    f->frame = lr_take_frame(f->arena, lr_dataset_width(data));
+    f->work = lr_take(f->arena, data->design.features, sizeof(double));
+    f->squares = lr_take(f->arena, data->targets, sizeof(double));
+    cv->unconverged = lr_take_zeros(f->arena, cv->count, sizeof(bool));
+    cv->scorers = lr_take(f->arena, scorers, sizeof(lr_scorer));
+    LR_TRY(f->arena->status);
+    f->scorers = cv->scorers + cv->count;
+    for (size_t k = 0; k < scorers; k++)
+        LR_TRY(lr_scorer_init(f->arena, cv->metric, &cv->training.problem, data, &cv->scorers[k]));
+    if (!f->by_summaries)
+        return score_selections(f);
+    lr_reduction nothing;
+    LR_TRY(lr_reduction_init(f->arena, data->design.features, data->targets, &nothing));
+    return score_range(f, (lr_folds){0, cv->folding.folds}, false, &nothing);
+}
+
 /* A summary suits data that has more training rows than features. With many levels it costs more
-   than the rows do. */
+   than the rows do, and so do blocks. */
 linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     const lr_dataset *data = &cv->training.data;
-    const size_t folds = cv->folding.folds;
-    folder f = {arena, cv, LR_FOR_REFINEMENT, .training = cv->training};
+    folder f = {arena, cv, .training = cv->training};
     lr_plan plan;
     LR_TRY(lr_plan_fit(&cv->training, &plan));
-    LR_TRY(prepare(&f));
-    if (lr_takes_summary(&cv->training, plan) && !lr_suits_entries(data) &&
-        data->present - data->present / folds > data->design.features) {
-        lr_reduction nothing;
-        bool iterates = plan.method->iterate;
-        for (size_t k = 0; k < cv->count; k++)
-            iterates &= cv->alphas[k] > 0;
-        f.purpose = iterates ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
-        LR_TRY(lr_reduction_init(arena, data->design.features, data->targets, &nothing));
-        return score_range(&f, (lr_folds){0, folds}, NULL, &nothing);
-    }
-    const lr_mark mark = lr_arena_mark(arena);
-    for (; f.fold < folds; f.fold++) {
-        LR_TRY(find_training_rows(&f));
-        LR_TRY(score_fold(&f, data->present - f.training.data.present, NULL));
-        lr_arena_rewind(arena, mark);
-    }
-    return LINREG_OK;
+    bool iterates = plan.method->iterate;
+    for (size_t k = 0; k < cv->count; k++)
+        iterates &= cv->alphas[k] > 0;
+    f.purpose = iterates ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
+    f.by_summaries = lr_takes_summary(&cv->training, plan) && !lr_suits_entries(data) &&
+                     data->present - data->present / cv->folding.folds > data->design.features;
+    f.by_blocks = f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x));
+    LR_TRY(score_all(&f));
+    return f.overflowed ? score_all(&(folder){arena, cv, .training = cv->training}) : LINREG_OK;
 }

@@ -47,8 +47,6 @@ static uint64_t state_at(const lr_folding *folding, size_t stratum) {
 }
 
 static size_t fold_of(const lr_folding *folding, size_t row) {
-    if (folding->listed)
-        return folding->listed[row];
     uint64_t state = state_at(folding, row / folding->folds);
     return (lr_random_below(&state, folding->folds) + row) % folding->folds;
 }
@@ -156,42 +154,30 @@ static size_t read_cells(const lr_dataset *data, const lr_design_part *part, siz
     return all;
 }
 
-/* A cell's owner is 0 while it has no rows, then 1 + their fold, and SIZE_MAX once it has two. */
-static linreg_status mark_part(lr_arena *arena, const lr_dataset *data, const lr_folding *folding,
-                               const lr_design_part *part, bool **marks) {
-    size_t cells[RUN], seen = 0, shared = 0;
-    const size_t all = read_cells(data, part, 0, 1, cells);
-    size_t *owners = lr_take_zeros(arena, all, sizeof *owners);
+static linreg_status mark_part(lr_arena *arena, const lr_dataset *data, const lr_design_part *part,
+                               bool *marks) {
+    size_t cells[RUN];
+    unsigned char *counts =
+        lr_take_zeros(arena, read_cells(data, part, 0, 1, cells), 1); /* up to 2 */
     LR_TRY(arena->status);
-    for (size_t row = 0; row < data->rows && shared < all; row++) {
-        if (row % RUN == 0)
-            (void)read_cells(data, part, row, lr_min(RUN, data->rows - row), cells);
-        const size_t cell = cells[row % RUN];
-        if (cell == SIZE_MAX || owners[cell] == SIZE_MAX)
-            continue;
-        const size_t owner = 1 + (folding ? fold_of(folding, row) : row);
-        seen += owners[cell] == 0;
-        owners[cell] = owners[cell] == 0 || owners[cell] == owner ? owner : SIZE_MAX;
-        shared += owners[cell] == SIZE_MAX;
-    }
-    if (seen > shared && !*marks)
-        *marks = lr_take_zeros(arena, data->rows, sizeof **marks);
-    LR_TRY(arena->status);
-    for (size_t row = 0; seen > shared && row < data->rows; row++) {
-        if (row % RUN == 0)
-            (void)read_cells(data, part, row, lr_min(RUN, data->rows - row), cells);
-        (*marks)[row] |= cells[row % RUN] != SIZE_MAX && owners[cells[row % RUN]] != SIZE_MAX;
-    }
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t row = 0; row < data->rows; row++) {
+            if (row % RUN == 0)
+                (void)read_cells(data, part, row, lr_min(RUN, data->rows - row), cells);
+            const size_t cell = cells[row % RUN];
+            if (cell != SIZE_MAX && counts[cell] < 2 && pass == 0)
+                counts[cell]++;
+            marks[row] |= pass == 1 && cell != SIZE_MAX && counts[cell] == 1;
+        }
     return LINREG_OK;
 }
 
-linreg_status lr_mark_undetermined(lr_arena *arena, const lr_dataset *data,
-                                   const lr_folding *folding, bool **marks) {
-    *marks = NULL;
+linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks) {
+    *marks = lr_take_zeros(arena, data->rows, sizeof **marks);
     for (lr_design_part part = {0}; lr_next_part(&data->design, &part);)
         if (part.count > 0 && lr_part_has_levels(&data->design, &part))
-            LR_TRY(mark_part(arena, data, folding, &part, marks));
-    return LINREG_OK;
+            LR_TRY(mark_part(arena, data, &part, *marks));
+    return arena->status;
 }
 
 /* A place in a stratum that may have gone round once: place % folds, without the division. */

@@ -30,11 +30,9 @@ typedef struct {
 linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
                             lr_folding *folding);
 
-/* Finds the rows that have a level, or a cell of an interaction, that no other fold has: a fit to
-   the other folds doesn't determine their predictions. With no folding, each row is a fold.
-   `*marks` gets a flag for each row from the arena, or NULL if there are no such rows. */
-linreg_status lr_mark_undetermined(lr_arena *arena, const lr_dataset *data,
-                                   const lr_folding *folding, bool **marks);
+/* Flags the rows that are alone in a level or a cell of an interaction, so that a fit to the others
+   doesn't determine their predictions. The flags borrow from the arena. */
+linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks);
 
 /* Some folds that go by strata, as the parts of a sweep. */
 typedef struct {

@@ -38,7 +38,7 @@ static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
     const double *absorbed = job->sample->effect_leverages;
     bool *undetermined = NULL;
     if (!lr_is_penalised(&job->sample->model->problem.penalty))
-        LR_TRY(lr_mark_undetermined(arena, data, NULL, &undetermined));
+        LR_TRY(lr_mark_lone_rows(arena, data, &undetermined));
     for (size_t row = 0; row < data->rows; row++) {
         double *errors = job->errors + row * data->targets;
         if ((undetermined && undetermined[row]) ||
