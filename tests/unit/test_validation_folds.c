@@ -36,7 +36,8 @@ static generated make_rows(deal by, uint64_t seed, linreg_options *options, size
                          : by == BY_ORDER ? i / 24
                                           : fold_of_unit[unit];
     }
-    assert_ok(linreg_options_set_formula(options, "x0 + x1"));
+    static const char *const formulas[] = {"x0 + x1", "x0 + I(x0 * x1) + offset(x1)", "x0 + x1 | x4", "x0 + x1 + factor(x4)"};
+    assert_ok(linreg_options_set_formula(options, formulas[seed / DEALS % 2 + (by == BY_UNITS || by == BY_ORDER ? 2 * (seed > 10) : 0)]));
     assert_ok(linreg_options_set_folds(options, by == BY_COLUMN ? "x4" : NULL));
     assert_ok(linreg_options_set_panel(options,
                                        by == BY_CLUSTERS ? "x4"
@@ -75,9 +76,9 @@ static double predict_fold(const generated *data, const linreg_options *options,
 static void folds_are_as_promised_under_every_metric(void **state) {
     (void)state;
     const double alphas[ALPHAS] = {0.2, 0, 1};
-    for (uint64_t variant = 0; variant < (uint64_t)DEALS * LINREG_METRIC_PINBALL; variant++) {
+    for (uint64_t variant = 0; variant < (uint64_t)2 * DEALS * LINREG_METRIC_PINBALL; variant++) {
         const deal by = (deal)(variant % DEALS);
-        const linreg_metric metric = (linreg_metric)(variant / DEALS);
+        const linreg_metric metric = (linreg_metric)(variant / DEALS % LINREG_METRIC_PINBALL);
         const double l1_ratio = variant % 3 > 0;
         const size_t count = by == BY_CLUSTERS ? 1 : ALPHAS; /* clusters take no penalty */
         size_t fold_of_row[ROWS];

@@ -3,7 +3,9 @@
    alpha that those can't serve, takes an ordinary fit. */
 #include "run/path/alphas.h"
 
+#include "model/absorbed.h"
 #include "run/fit/options.h"
+#include "run/fit/origins.h"
 #include "run/path/errors.h"
 #include "solvers/path.h"
 #include "step/closed_form.h"
@@ -63,10 +65,15 @@ linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
     return LINREG_OK;
 }
 
+/* Whether a problem has more to it than a penalty on its features as they are read. */
+static bool needs_ordinary_fits(const lr_problem *problem) {
+    return problem->design.origins && lr_is_penalised(&problem->penalty);
+}
+
 bool lr_takes_summary(const lr_training *training, lr_plan plan) {
     const bool by_lasso = plan.method->id == LINREG_METHOD_COORDINATE_DESCENT;
     return plan.form == LR_BY_TRIANGLE && training->data.design.absorbed.count == 0 &&
-           (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
+           !needs_ordinary_fits(&training->problem) && (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
 }
 
 typedef struct {
@@ -74,13 +81,27 @@ typedef struct {
     const lr_training *training;
     const lr_reduction *summary;
     const lr_alphas *job;
-    /* The alphas that share their work, and their places in the job's. */
+ lr_training shared; /* the training with its effects taken out */
+ /* The alphas that share their work, and their places in the job's. */
     size_t count, *places;
     double *alphas;
 } fitter;
 
+/* Only a model has absorbed effects. */
+static linreg_status complete(const fitter *f, lr_alpha_fit *fit) {
+    if (!f->shared.data.stage)
+        return LINREG_OK;
+    if (!fit->model)
+        LR_TRY(lr_model_of_fit(fit, &fit->model));
+    fit->estimate = NULL;
+    fit->model->skipped = f->shared.data.skipped;
+    return lr_restore_effects(f->arena, &f->shared, fit->model);
+}
+
 static linreg_status visit(const fitter *f, lr_alpha_fit fit) {
-    const linreg_status status = f->job->visit(f->job->context, &fit);
+    linreg_status status = fit.moments ? complete(f, &fit) : LINREG_OK;
+    if (status == LINREG_OK)
+        status = f->job->visit(f->job->context, &fit);
     linreg_model_free(fit.model);
     return status;
 }
@@ -138,7 +159,7 @@ static linreg_status solve_together(fitter *f, lr_form form) {
     const size_t features = problem.design.features, cells = features * problem.targets;
     lr_reduction own;
     if (!f->summary)
-        LR_TRY(lr_reduce_to(f->arena, f->training, form, LR_FOR_ESTIMATES, &own));
+        LR_TRY(lr_reduce_to(f->arena, &f->shared, form, LR_FOR_ESTIMATES, &own));
     const lr_reduction *rows = f->summary ? f->summary : &own;
     const lr_mat w = lr_take_mat(f->arena, features, f->count * problem.targets);
     double *work = lr_take(f->arena, rows->factor.rows, sizeof(double));
@@ -169,15 +190,16 @@ static linreg_status solve_together(fitter *f, lr_form form) {
 
 linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job) {
-    fitter f = {arena, training, summary, job, .count = 0};
+    fitter f = {arena, training, summary, job, .shared = *training};
     f.places = lr_take(arena, job->count, sizeof(size_t));
     f.alphas = lr_take(arena, job->count, sizeof(double));
     LR_TRY(arena->status);
     lr_plan plan;
     LR_TRY(lr_plan_fit(training, &plan));
-    const bool shares =
-        summary || (job->count > 1 && training->data.design.absorbed.count == 0 &&
-                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
+    if (!summary)
+        LR_TRY(lr_choose_origins(arena, &f.shared));
+    const bool shares = summary || (job->count > 1 && !needs_ordinary_fits(&f.shared.problem) &&
+                                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
     for (size_t k = 0; k < job->count; k++) {
         if (!shares || job->alphas[k] == 0) {
             LR_TRY(summary ? solve_alone(&f, summary, k) : fit_alone(&f, k));
@@ -188,7 +210,8 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
     }
     if (f.count == 0)
         return LINREG_OK;
-    return plan.method->iterate ? lr_follow_path(arena, training, plan, summary, f.alphas, f.count,
+    LR_TRY(lr_take_out_effects(arena, &f.shared));
+return plan.method->iterate ? lr_follow_path(arena, &f.shared, plan, summary, f.alphas, f.count,
                                                  visit_estimate, &f)
                                 : solve_together(&f, plan.form);
 }

@@ -2,6 +2,7 @@
    runs from where the largest is all but removed to where the smallest is all but free. */
 
 #include "base/crew.h"
+#include "effects/within.h"
 #include "run/path/alphas.h"
 #include "solvers/operator.h"
 #include "step/estimate.h"
@@ -116,16 +117,15 @@ static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr
 
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
     lr_problem *problem = &training->problem;
-    if (problem->design.absorbed.count > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                       "absorbed columns can't go with a penalty, so they have no alphas");
+    
     problem->penalty.alpha = 1;
     training->controls.solver = LINREG_SOLVER_AUTO; /* no alpha depends on it */
     lr_plan plan;
     lr_operator op;
     LR_TRY(lr_plan_fit(training, &plan)); /* for what can't go with the penalty */
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
-    LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
+    LR_TRY(lr_take_out_effects(arena, training));
+LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
                             &training->controls.run, &op));
     LR_TRY(fit_free_features(arena, *training, &op));
     const alpha_range range =
