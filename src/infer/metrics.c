@@ -26,6 +26,7 @@ typedef struct {
     lr_frame frame;
     lr_mat truth;
     double *weights, *work;
+    double *offsets; /* what a formula has taken from each truth, or zeros */
     lr_dd weight;
     size_t heaviest;
 } batch;
@@ -89,6 +90,8 @@ static linreg_status read_batch(const lr_scorer *scorer, batch *rows, const doub
     rows->truth.rows = rows->count;
     lr_view_read(&data->y, rows->first, rows->frame.scales, rows->frame.shifts, rows->truth);
     lr_read_weights(data, rows->first, rows->count, scorer->weight_scale, rows->weights);
+    if (data->design.offset)
+        lr_view_read_column(&data->x, data->design.offset, rows->first, rows->count, rows->offsets);
     lr_dd weight = {0, 0};
     rows->heaviest = 0;
     for (size_t i = 0; i < rows->count; i++) {
@@ -130,12 +133,13 @@ static linreg_status add_loss(lr_scorer *scorer, const batch *rows, size_t targe
         const double predicted = predictions[i * scorer->targets + target];
         double error = rows->errors ? predicted : truth[i] - predicted;
         if (relative)
-            error /= truth[i];
+            error /= truth[i] + rows->offsets[i];
         else if (pinball)
             error *= error > 0 ? scorer->quantile : 1 - scorer->quantile;
         rows->work[i] = rows->weights[i] > 0 ? fabs(error) : 0;
         if (!isfinite(rows->work[i]))
-            return refuse(scorer, rows->data, rows->first + i, target, truth[i], predicted);
+            return refuse(scorer, rows->data, rows->first + i, target, truth[i] + rows->offsets[i],
+                          predicted);
     }
     const bool squared = !relative && !pinball && scorer->metric != LINREG_METRIC_MAE;
     add_wide(&scorer->sums[target].loss, sum_of(rows->weights, rows->work, rows->count, squared));
@@ -157,9 +161,10 @@ static void pool_means(struct lr_target_sums *sums, double weight_so_far, lr_dd 
    varies by exactly 0. */
 static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
     struct lr_target_sums *sums = &scorer->sums[target];
-    const double *truth = lr_col(rows->truth, target), origin = truth[rows->heaviest];
+    const double *truth = lr_col(rows->truth, target),
+                 origin = truth[rows->heaviest] + rows->offsets[rows->heaviest];
     for (size_t i = 0; i < rows->count; i++)
-        rows->work[i] = rows->weights[i] > 0 ? truth[i] - origin : 0;
+        rows->work[i] = rows->weights[i] > 0 ? truth[i] + rows->offsets[i] - origin : 0;
     const wide_sum total = sum_of(rows->weights, rows->work, rows->count, false);
     const double centre = ldexp(total.sum.hi / rows->weight.hi, total.exponent);
     for (size_t i = 0; i < rows->count; i++)
@@ -214,6 +219,7 @@ static linreg_status batch_init(lr_arena *arena, const lr_dataset *data, size_t 
     *rows = (batch){.data = data, .frame = lr_take_frame(arena, data->targets)};
     rows->truth = lr_take_mat(arena, capacity, data->targets);
     rows->weights = lr_take(arena, capacity, sizeof(double));
+    rows->offsets = lr_take_zeros(arena, capacity, sizeof(double));
     rows->work = lr_take(arena, capacity, sizeof(double));
     return arena->status;
 }

@@ -36,8 +36,11 @@ static generated make_rows(deal by, uint64_t seed, linreg_options *options, size
                          : by == BY_ORDER ? i / 24
                                           : fold_of_unit[unit];
     }
-    static const char *const formulas[] = {"x0 + x1", "x0 + I(x0 * x1) + offset(x1)", "x0 + x1 | x4", "x0 + x1 + factor(x4)"};
-    assert_ok(linreg_options_set_formula(options, formulas[seed / DEALS % 2 + (by == BY_UNITS || by == BY_ORDER ? 2 * (seed > 10) : 0)]));
+    static const char *const formulas[] = {"x0 + x1", "x0 + I(x0 * x1) + offset(x1)",
+                                           "x0 + x1 | x4", "x0 + x1 + factor(x4)"};
+    assert_ok(linreg_options_set_formula(
+        options,
+        formulas[seed / DEALS % 2 + (by == BY_UNITS || by == BY_ORDER ? 2U * (seed > 10) : 0U)]));
     assert_ok(linreg_options_set_folds(options, by == BY_COLUMN ? "x4" : NULL));
     assert_ok(linreg_options_set_panel(options,
                                        by == BY_CLUSTERS ? "x4"

@@ -73,7 +73,8 @@ static bool needs_ordinary_fits(const lr_problem *problem) {
 bool lr_takes_summary(const lr_training *training, lr_plan plan) {
     const bool by_lasso = plan.method->id == LINREG_METHOD_COORDINATE_DESCENT;
     return plan.form == LR_BY_TRIANGLE && training->data.design.absorbed.count == 0 &&
-           !needs_ordinary_fits(&training->problem) && (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
+           !needs_ordinary_fits(&training->problem) &&
+           (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
 }
 
 typedef struct {
@@ -81,8 +82,8 @@ typedef struct {
     const lr_training *training;
     const lr_reduction *summary;
     const lr_alphas *job;
- lr_training shared; /* the training with its effects taken out */
- /* The alphas that share their work, and their places in the job's. */
+    lr_training shared; /* the training with its effects taken out */
+                        /* The alphas that share their work, and their places in the job's. */
     size_t count, *places;
     double *alphas;
 } fitter;
@@ -198,8 +199,9 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
     LR_TRY(lr_plan_fit(training, &plan));
     if (!summary)
         LR_TRY(lr_choose_origins(arena, &f.shared));
-    const bool shares = summary || (job->count > 1 && !needs_ordinary_fits(&f.shared.problem) &&
-                                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
+    const bool shares =
+        summary || (job->count > 1 && !needs_ordinary_fits(&f.shared.problem) &&
+                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
     for (size_t k = 0; k < job->count; k++) {
         if (!shares || job->alphas[k] == 0) {
             LR_TRY(summary ? solve_alone(&f, summary, k) : fit_alone(&f, k));
@@ -211,7 +213,7 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
     if (f.count == 0)
         return LINREG_OK;
     LR_TRY(lr_take_out_effects(arena, &f.shared));
-return plan.method->iterate ? lr_follow_path(arena, &f.shared, plan, summary, f.alphas, f.count,
+    return plan.method->iterate ? lr_follow_path(arena, &f.shared, plan, summary, f.alphas, f.count,
                                                  visit_estimate, &f)
                                 : solve_together(&f, plan.form);
 }

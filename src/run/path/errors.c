@@ -64,7 +64,8 @@ void lr_set_predictors(const lr_moments *fitted, const lr_estimate *estimate, bo
     }
 }
 
-/* One part's visitor. Each slot has its errors and their tallies, which all the parts share. */
+/* One part's visitor. Each slot has its own tallies, and room for errors that all the parts share.
+ */
 typedef struct {
     const lr_predictors *predictors;
     linreg_metric metric;
@@ -118,12 +119,13 @@ linreg_status lr_add_losses(lr_arena *arena, const lr_dataset *data, const lr_pa
                           (4 + columns) * (1 + predictors->w.rows), columns, &sweep));
     const size_t rows = lr_round_up(sweep.blocks->capacity, LR_PAD);
     const lr_mat errors = lr_take_mat(arena, rows, sweep.slots * columns);
-    lr_tally *tallies = lr_take_zeros(arena, sweep.slots * columns, sizeof *tallies);
+    lr_tally *tallies = lr_take_zeros(arena, count * sweep.slots, columns * sizeof *tallies);
     part_errors *parts = lr_take(arena, count, sizeof *parts);
     lr_visitor *visitors = lr_take(arena, count, sizeof *visitors);
     LR_TRY(arena->status);
     for (size_t k = 0; k < count; k++) {
-        parts[k] = (part_errors){&predictors[k], metric, errors, tallies};
+        parts[k] =
+            (part_errors){&predictors[k], metric, errors, tallies + k * sweep.slots * columns};
         visitors[k] = (lr_visitor){add_block, add_slot, &parts[k], LINREG_STAGE_REDUCE};
     }
     return lr_sweep_run(&sweep, frame, visitors);

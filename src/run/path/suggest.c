@@ -102,6 +102,7 @@ static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr
     LR_TRY(arena->status);
     linreg_model *model;
     training.problem.penalty.alpha = DBL_MAX;
+    training.problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
     training.controls.iterations = 0;
     training.controls.tolerance = 0;
     LR_TRY(lr_fit(arena, &training, &model));
@@ -115,21 +116,57 @@ static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr
     return op->pulse.status;
 }
 
+static linreg_status keeps_a_feature(lr_arena *arena, lr_training training, double alpha,
+                                     bool *keeps) {
+    const size_t features = training.problem.design.features;
+    linreg_model *model;
+    training.problem.penalty.alpha = alpha;
+    LR_TRY(lr_fit(arena, &training, &model));
+    *keeps = false;
+    for (size_t cell = 0; cell < features * training.problem.targets; cell++)
+        *keeps |= model->coefficients[cell] != 0 &&
+                  lr_penalty_factor(&training.problem.penalty, cell % features) > 0;
+    linreg_model_free(model);
+    return LINREG_OK;
+}
+
+/* A robust loss has another gradient, which gross errors can make far smaller. So the range is
+   moved to where a fit first keeps a feature, by steps of 16 and then by bisection. */
+static linreg_status move_for_loss(lr_arena *arena, const lr_training *training,
+                                   alpha_range *range) {
+    enum {
+        MOST_STEPS = 64
+    };
+    double low = 0, high = INFINITY, alpha = range->first;
+    for (int step = 0; step < MOST_STEPS && isnormal(alpha) && high > low * (1 + 1e-4); step++) {
+        bool keeps;
+        LR_TRY(keeps_a_feature(arena, *training, alpha, &keeps));
+        *(keeps ? &low : &high) = alpha;
+        alpha = low == 0 ? high / 16 : isinf(high) ? 16 * low : sqrt(low) * sqrt(high);
+    }
+    if (low > 0 && isfinite(high))
+        *range = (alpha_range){high, range->last * (high / range->first)};
+    return LINREG_OK;
+}
+
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
     lr_problem *problem = &training->problem;
-    
+
     problem->penalty.alpha = 1;
     training->controls.solver = LINREG_SOLVER_AUTO; /* no alpha depends on it */
     lr_plan plan;
     lr_operator op;
     LR_TRY(lr_plan_fit(training, &plan)); /* for what can't go with the penalty */
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
+    const lr_training whole = *training;
     LR_TRY(lr_take_out_effects(arena, training));
-LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
+    LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
                             &training->controls.run, &op));
-    LR_TRY(fit_free_features(arena, *training, &op));
-    const alpha_range range =
+    LR_TRY(fit_free_features(arena, whole, &op));
+    alpha_range range =
         lr_has_l1(&problem->penalty) ? lasso_range(&op, problem) : ridge_range(&op, problem);
+    if (lr_has_l1(&problem->penalty) && lr_is_robust(problem) && !lr_is_constrained(problem))
+        LR_TRY(move_for_loss(arena, &whole, &range));
     if (!isnormal(range.first) || !isnormal(range.last))
         return LR_FAIL(LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
                        range.first == 0 ? "x explains nothing of y, or its units are too small"

@@ -334,7 +334,10 @@ linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     f.purpose = iterates ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
     f.by_summaries = lr_takes_summary(&cv->training, plan) && !lr_suits_entries(data) &&
                      data->present - data->present / cv->folding.folds > data->design.features;
-    f.by_blocks = f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x));
+    /* Blocks have y less a formula's offset, and these two metrics need y itself. */
+    const bool needs_y = cv->metric == LINREG_METRIC_R2 || cv->metric == LINREG_METRIC_MAPE;
+    f.by_blocks = (f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x))) &&
+                  !(needs_y && data->design.offset);
     LR_TRY(score_all(&f));
     return f.overflowed ? score_all(&(folder){arena, cv, .training = cv->training}) : LINREG_OK;
 }
