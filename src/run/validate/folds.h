@@ -30,10 +30,6 @@ typedef struct {
 linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
                             lr_folding *folding);
 
-/* Flags the rows that are alone in a level or a cell of an interaction, so that a fit to the others
-   doesn't determine their predictions. The flags borrow from the arena. */
-linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks);
-
 /* Some folds that go by strata, as the parts of a sweep. */
 typedef struct {
     lr_partition partition;

@@ -7,6 +7,7 @@
 #include "infer/influence.h"
 #include "infer/metrics.h"
 #include "infer/ridge.h"
+#include "rows/lone_rows.h"
 #include "run/validate/validation.h"
 
 #include <linreg/validation.h>
