@@ -292,7 +292,7 @@ static void print_ratio(const char *label, void (*run)(const problem *, double *
            seconds / beside);
 }
 
-SECTION(panels, "rolling fits and groups on a panel as it is") {
+SECTION(rolling, "rolling fits and groups on a panel as it is") {
     printf("\n### Panels as they are\n\n| job | time | sorted and numbered by the caller | ratio "
            "|\n| --- | --- | --- | --- |\n");
     make_work((size_t)UNITS * PERIODS, 1, 1, WINDOW_COLS);

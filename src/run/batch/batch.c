@@ -1,10 +1,8 @@
 /* Making a batch, and reading its figures. */
 #include "run/batch/batch.h"
 
-#include "base/parallel.h"
 #include "infer/distributions.h"
 #include "run/path/fits.h"
-#include "terms/names.h"
 
 #include <linreg/model.h>
 #include <stdlib.h>
@@ -19,7 +17,8 @@ static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
     const size_t terms = 1 + design->features;
     const bool errors = lr_can_combine(shape->abilities | LR_WITH(ERRORS));
     bool cells = false;
-    for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&shape->problem->penalty); j++)
+    for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&shape->problem->penalty);
+         j++)
         cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
     lr_figure_numbers at = {.count = LR_FIGURE_ESTIMATES + terms};
     at.lows = next_figures(&at, true, design->powers ? terms : 1);
@@ -32,56 +31,56 @@ static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
     return at;
 }
 
-/* All that comes before the figures. */
-static void lay_out(lr_layout *room, const lr_batch_shape *shape, linreg_batch *batch) {
-    const lr_problem *problem = shape->problem;
-    lr_place(room, 1, sizeof *batch);
-    const char **column_names = lr_place(room, lr_all_columns(&problem->design), sizeof(char *));
-    batch->term_names = lr_place(room, batch->terms, sizeof(char *));
-    if (problem->design.absorbed.count > 0 || problem->design.powers)
-        batch->kept = lr_place(room, batch->fits * problem->targets, sizeof *batch->kept);
+static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
+    const lr_design *design = &shape->problem->design;
+    const size_t targets = shape->problem->targets, fits = shape->fits;
+    lr_arena *store = &batch->store;
+    LR_TRY(lr_model_new(shape->problem, 0, &batch->names));
+    batch->problem = batch->names->problem;
+    batch->figures =
+        lr_take(store, lr_divide_up(fits, LR_TILE), targets * batch->at.count * sizeof(lr_lanes));
+    batch->states = lr_take(store, fits, targets * batch->terms);
+    if (design->absorbed.count > 0 || design->powers)
+        batch->kept = lr_take_zeros(store, fits, targets * sizeof *batch->kept);
     if (shape->shuffled)
-        batch->fit_of_row = lr_place(room, batch->count, sizeof *batch->fit_of_row);
+        batch->fit_of_row = lr_take(store, batch->count, sizeof *batch->fit_of_row);
     if (shape->rolling_rows > 0)
-        batch->opens_unit = lr_place(room, batch->fits, sizeof *batch->opens_unit);
-    void *ids = shape->groups ? lr_place(room, lr_attributes_size(shape->groups, 1), 1) : NULL;
-    void *borrowed = lr_place(room, lr_problem_size(problem), 1);
-    if (ids)
-        batch->groups = lr_attributes_copy(shape->groups, 1, ids);
-    if (borrowed)
-        batch->problem = lr_problem_copy(problem, borrowed);
-    lr_write_names(room, &problem->design, column_names, batch->term_names);
-}
-
-linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
-    const size_t targets = shape->problem->targets;
-    linreg_batch made = {.abilities = shape->abilities,
-                         .fits = shape->fits,
-                         .threads = shape->threads,
-                         .terms = 1 + shape->problem->design.features,
-                         .at = number_figures(shape),
-                         .count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits};
-    lr_layout room = {NULL, 0};
-    lay_out(&room, shape, &made);
-    const size_t tiles = lr_divide_up(made.fits, LR_TILE), head = room.used + LR_CACHE_LINE;
-    const size_t tile_size = targets * (made.at.count * sizeof(lr_lanes) + LR_TILE * made.terms);
-    char *memory = lr_allocate(tiles + lr_divide_up(head, tile_size), tile_size);
-    if (!memory)
-        return LINREG_ERROR_MEMORY;
-    room = (lr_layout){memset(memory, 0, head), 0};
-    lay_out(&room, shape, &made);
-    made.figures = (void *)(memory + head - (uintptr_t)(memory + head) % LR_CACHE_LINE);
-    made.states = memset(made.figures + tiles * targets * made.at.count, LINREG_STATE_INDEPENDENT,
-                         made.fits * targets * made.terms);
-    *batch = memcpy(memory, &made, sizeof made);
+        batch->opens_unit = lr_take(store, fits, sizeof *batch->opens_unit);
+    void *ids = shape->groups ? lr_take(store, lr_attributes_size(shape->groups, 1), 1) : NULL;
+    LR_TRY(store->status);
+    batch->groups = ids ? lr_attributes_copy(shape->groups, 1, ids) : NULL;
+    memset(batch->states, LINREG_STATE_INDEPENDENT, fits * targets * batch->terms);
     return LINREG_OK;
 }
 
+linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
+    linreg_batch *made = *batch = lr_allocate(1, sizeof *made);
+    if (!made)
+        return LINREG_ERROR_MEMORY;
+    memset(made, 0, sizeof *made);
+    lr_arena_init(&made->store);
+    made->abilities = shape->abilities;
+    made->fits = shape->fits;
+    made->count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits;
+    made->terms = 1 + shape->problem->design.features;
+    made->at = number_figures(shape);
+    const linreg_status status = furnish(shape, made);
+    if (status != LINREG_OK) {
+        linreg_batch_free(made);
+        *batch = NULL;
+    }
+    return status;
+}
+
 void linreg_batch_free(linreg_batch *batch) {
-    for (size_t k = 0; batch && batch->kept && k < batch->fits * batch->problem.targets; k++)
+    if (!batch)
+        return;
+    for (size_t k = 0; batch->kept && k < batch->fits * batch->problem.targets; k++)
         if (batch->kept[k].target == 0)
             linreg_model_free(batch->kept[k].model);
-    lr_path_fits_free(batch ? batch->path : NULL);
+    lr_path_fits_free(batch->path);
+    linreg_model_free(batch->names);
+    lr_arena_free(&batch->store);
     free(batch);
 }
 
@@ -215,7 +214,7 @@ size_t linreg_batch_terms(const linreg_batch *batch) {
 }
 
 const char *linreg_batch_term_name(const linreg_batch *batch, size_t term) {
-    return batch && term < batch->terms ? batch->term_names[term] : NULL;
+    return batch ? linreg_model_term_name(batch->names, term) : NULL;
 }
 
 const char *linreg_batch_group_name(const linreg_batch *batch, size_t fit) {
@@ -324,43 +323,6 @@ static double error_figure(const linreg_batch *batch, size_t fit, size_t target,
                                       : residual_df(batch, fit, target));
 }
 
-typedef struct {
-    const linreg_batch *batch;
-    size_t target;
-    linreg_term_stat stat;
-    double *out;
-} term_request;
-
-enum {
-    TASK_FITS = 1 << 12,
-    THREAD_CELLS = 1 << 17, /* fewer don't pay for starting a thread */
-    AHEAD = 4 * LR_TILE
-};
-
-/* Writes each fit's figures as a row, and fetches the estimates of a later fit meanwhile. */
-static void write_terms(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    (void)slot;
-    const term_request asked = *(const term_request *)context;
-    const linreg_batch *batch = asked.batch;
-    const size_t terms = batch->terms, end = lr_min((task + 1) * TASK_FITS, batch->count);
-    for (size_t k = task * TASK_FITS; k < end; k++) {
-        const size_t fit = lr_stored_fit(batch, k);
-        const double *from = lr_figure(batch, fit, asked.target, LR_FIGURE_ESTIMATES);
-        const unsigned char *states = lr_states_of(batch, fit, asked.target);
-        double *out = asked.out + k * terms;
-        if (k + AHEAD < end && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
-            for (size_t term = 0; term < terms; term++)
-                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + AHEAD), asked.target,
-                                             LR_FIGURE_ESTIMATES + term));
-        for (size_t term = 0; term < terms; term++)
-            out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
-                        : asked.stat == LINREG_TERM_ESTIMATE
-                            ? from[term * LR_TILE]
-                            : error_figure(batch, fit, asked.target, term, asked.stat);
-    }
-}
-
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
     LR_HOLD_FLOATS();
@@ -372,13 +334,20 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
     if (stat != LINREG_TERM_ESTIMATE)
         LR_TRY(lr_check_abilities(batch->abilities | LR_WITH(ERRORS)));
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
-    const size_t worth =
-        lr_min(batch->count * batch->terms / THREAD_CELLS, batch->count / TASK_FITS);
-    const lr_loop loop = {lr_divide_up(batch->count, TASK_FITS),
-                          lr_max(lr_min(lr_min(batch->threads, LR_MOST_WORKERS), worth), 1),
-                          write_terms,
-                          NULL,
-                          &(term_request){batch, target, stat, out},
-                          LINREG_STAGE_VALIDATE};
-    return lr_parallel(&loop, NULL);
+    const size_t terms = batch->terms, ahead = (size_t)4 * LR_TILE;
+    for (size_t k = 0; k < batch->count; k++, out += terms) {
+        const size_t fit = lr_stored_fit(batch, k);
+        const double *from = lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES);
+        const unsigned char *states = lr_states_of(batch, fit, target);
+        if (k + ahead < batch->count && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
+            for (size_t term = 0; term < terms; term++)
+                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + ahead), target,
+                                             LR_FIGURE_ESTIMATES + term));
+        for (size_t term = 0; term < terms; term++)
+            out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
+                        : stat == LINREG_TERM_ESTIMATE
+                            ? from[term * LR_TILE]
+                            : error_figure(batch, fit, target, term, stat);
+    }
+    return LINREG_OK;
 }

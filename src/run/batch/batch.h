@@ -34,13 +34,13 @@ typedef struct {
     size_t target;
 } lr_kept_model;
 
-/* It is one allocation, but for the kept models. */
 struct linreg_batch {
+    linreg_model *names; /* never fitted: it holds what the problem borrows, and the terms' names */
     lr_problem problem;
     _Atomic lr_abilities abilities; /* of the problem, and of every fit's solver */
-    const char **term_names;
+
     size_t fits, terms;
-    size_t threads; /* that made it, and that may read it out */
+
     lr_figure_numbers at;
     lr_lanes *figures;     /* each tile's in turn, and within it each target's */
     unsigned char *states; /* fits x targets x terms; only an independent term has an estimate */
@@ -52,6 +52,7 @@ struct linreg_batch {
     size_t *fit_of_row;        /* NULL where they share none, and are in the same order */
     bool *opens_unit;          /* for each rolling fit, whether it is its unit's first; else NULL */
     struct lr_path_fits *path; /* what a path keeps of its fits; else NULL */
+    lr_arena store;            /* of the arrays */
 };
 
 /* What a batch is made for. Only the first three are needed. */
@@ -59,7 +60,7 @@ typedef struct {
     const lr_problem *problem;
     lr_abilities abilities;
     size_t fits;
-    size_t threads;
+
     bool tiled;
     const lr_attribute *groups;
     size_t rolling_rows;

@@ -63,7 +63,7 @@ static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint6
     LR_TRY(tiled ? lr_fit_tiles(arena, job) : LINREG_OK);
     for (size_t fit = 0; !tiled && fit < job->spans.count; fit++)
         *lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS) = NAN;
-    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(arena, job) : LINREG_OK);
+    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(job) : LINREG_OK);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
@@ -121,7 +121,7 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     each.half_life = asked->span ? 0 : each.half_life;
     each.problem.design.own_gaps = true;
     LR_TRY(lr_open_training(arena, &each, asked->x, asked->y, asked->weights, &job.training));
-    lr_batch_shape shape = {&job.training.problem, .threads = job.training.controls.run.threads,
+    lr_batch_shape shape = {&job.training.problem,
                             .abilities = lr_abilities_of(&job.training.problem) |
                                          lr_solver_ability(job.training.controls.solver) |
                                          LR_WITH(BATCH)};

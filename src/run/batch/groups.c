@@ -1,9 +1,4 @@
-/* The spans of groups.
-
-   Groups are put in order by a counting sort, which keeps each one's rows in their order. The rows
-   are cut into slices. Each slice counts its rows of each group, the counts become its next free
-   places, and it then lists its rows there. The result is the same for any slices. Rows that are in
-   order already are not listed. */
+/* The column that names a fit for each row, and the spans of groups. */
 #include "rows/levels.h"
 #include "rows/variables.h"
 #include "run/batch/routes.h"
@@ -53,123 +48,60 @@ static linreg_status find_ids(lr_arena *arena, lr_fit_column *groups, uint32_t *
     return lr_number_rows(arena, &data, 0, &groups->fits, ids);
 }
 
-enum {
-    LEAST_SLICE = 1 << 17,
-    REPORTED_ROWS = 1 << 25
-};
-
-typedef struct {
-    size_t *places;     /* one for each group, and one for the rows that are in none */
-    size_t first, last; /* its least group, and that of its last row */
-    bool falls;         /* some row's group is less than the one before */
-} slice;
-
-typedef struct {
-    const lr_dataset *column;
-    uint32_t *ids; /* each row's group, if they have been read */
-    size_t count, slice_rows;
-    slice *slices;
-    size_t *order;
-} sorter;
-
-/* The groups of up to LR_STEP rows. */
-static const uint32_t *read_groups(const sorter *s, size_t first, size_t rows, uint32_t *room) {
-    if (s->ids)
-        return s->ids + first;
-    lr_read_levels(s->column, 0, first, rows, room);
-    return room;
+/* The groups of up to LR_STEP rows, from `ids` if they have been read already. */
+static linreg_status read_groups(const lr_arena *arena, const lr_fit_column *groups,
+                                 const uint32_t *ids, size_t first, size_t count, uint32_t *to) {
+    if (ids)
+        memcpy(to, ids + first, count * sizeof *to);
+    else
+        lr_read_levels(&groups->data, 0, first, count, to);
+    return (first + count) % LR_ROWS_A_REPORT == 0
+               ? lr_report_part(arena->run, LINREG_STAGE_REDUCE, 0, 1)
+               : LINREG_OK;
 }
 
-static void count_slice(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    (void)slot;
-    const sorter s = *(const sorter *)context;
-    slice own = s.slices[task];
-    const size_t start = task * s.slice_rows, end = lr_min(start + s.slice_rows, s.column->rows);
-    uint32_t room[LR_STEP];
-    memset(own.places, 0, (s.count + 1) * sizeof(size_t));
-    for (size_t first = start; first < end; first += LR_STEP) {
-        const size_t rows = lr_min(LR_STEP, end - first);
-        const uint32_t *groups = read_groups(&s, first, rows, room);
-        for (size_t i = 0, next = 1; i < rows; i = next++) {
-            const size_t group = lr_min(groups[i], s.count);
-            while (next < rows && groups[next] == groups[i])
-                next++;
-            own.places[group] += next - i;
-            own.falls |= group < own.last;
-            own.first = lr_min(own.first, group);
-            own.last = group;
-        }
-    }
-    s.slices[task] = own;
-}
-
-static void list_slice(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    (void)slot;
-    const sorter s = *(const sorter *)context;
-    const size_t end = lr_min((task + 1) * s.slice_rows, s.column->rows);
-    size_t *next = s.slices[task].places, places[LR_STEP];
-    uint32_t room[LR_STEP];
-    for (size_t first = task * s.slice_rows; first < end; first += LR_STEP) {
-        const size_t rows = lr_min(LR_STEP, end - first);
-        const uint32_t *groups = read_groups(&s, first, rows, room);
-        for (size_t i = 0; i < rows; i++) {
-            places[i] = next[lr_min(groups[i], s.count)]++;
-            __builtin_prefetch(s.order + places[i], 1);
-        }
-        for (size_t i = 0; i < rows; i++)
-            s.order[places[i]] = first + i;
-    }
-}
-
-/* Turns the slices' counts into their first places, and finds where each group starts. */
-static void find_starts(const sorter *s, size_t slices, size_t *starts) {
-    for (size_t group = 0, place = 0; group <= s->count; group++) {
-        starts[group] = place;
-        for (size_t k = 0; k < slices; k++) {
-            const size_t rows = s->slices[k].places[group];
-            s->slices[k].places[group] = place;
-            place += rows;
-        }
-    }
-}
-
-/* All the slices' counts take less room than the list of rows. */
-static size_t count_slices(size_t rows, size_t count, size_t threads) {
-    const size_t wanted = lr_max(lr_min(threads, LR_MOST_WORKERS), rows / REPORTED_ROWS);
-    return lr_max(lr_min(wanted, rows / lr_max(LEAST_SLICE, count)), 1);
-}
-
+/* A counting sort, which keeps each group's rows in their order. The rows that are in no group come
+   last. Rows that are in order already are not listed. */
 linreg_status lr_spans_of_groups(lr_arena *arena, const lr_training *training,
                                  lr_fit_column *groups, lr_spans *spans) {
     const lr_dataset *data = &training->data;
-    const lr_run *run = &training->controls.run;
-    sorter s = {.column = &groups->data};
-    if (groups->by_id)
-        LR_TRY(find_ids(arena, groups, &s.ids));
-    s.count = groups->fits.levels;
-    const size_t slices = count_slices(data->rows, s.count, run->threads), length = s.count + 1;
-    s.slice_rows = lr_divide_up(data->rows, slices);
-    size_t *starts = lr_take(arena, length, (1 + slices) * sizeof(size_t));
-    s.slices = lr_take(arena, slices, sizeof(slice));
+    uint32_t *ids = NULL, room[LR_STEP];
+    LR_TRY(groups->by_id ? find_ids(arena, groups, &ids) : LINREG_OK);
+    const size_t count = groups->fits.levels, rows = data->rows;
+    size_t *starts = lr_take_zeros(arena, count + 3, sizeof *starts);
     LR_TRY(arena->status);
-    for (size_t k = 0; k < slices; k++)
-        s.slices[k] = (slice){starts + (1 + k) * length, SIZE_MAX, 0, false};
-    const size_t workers = lr_min(slices, lr_min(run->threads, LR_MOST_WORKERS));
-    lr_loop loop = {slices, workers, count_slice, NULL, &s, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, run));
+    size_t *next = starts + 1;
     bool sorted = true;
-    for (size_t k = 0; k < slices; k++)
-        sorted &= !s.slices[k].falls && (k == 0 || s.slices[k].first >= s.slices[k - 1].last);
-    find_starts(&s, slices, starts);
-    s.order = sorted ? NULL : lr_take(arena, data->rows, sizeof(size_t));
+    for (size_t first = 0, last = 0; first < rows; first += LR_STEP) {
+        const size_t step = lr_min(LR_STEP, rows - first);
+        LR_TRY(read_groups(arena, groups, ids, first, step, room));
+        for (size_t i = 0, end = 1; i < step; i = end++) {
+            const size_t group = lr_min(room[i], count);
+            while (end < step && room[end] == room[i])
+                end++;
+            next[group + 1] += end - i;
+            sorted &= group >= last;
+            last = group;
+        }
+    }
+    for (size_t group = 0; group <= count; group++)
+        next[group + 1] += next[group];
+    size_t *order = sorted ? NULL : lr_take(arena, rows, sizeof *order);
     LR_TRY(arena->status);
-    *spans = (lr_spans){s.count, starts, starts + 1, .order = s.order};
-    loop.work = list_slice;
-    LR_TRY(sorted ? LINREG_OK : lr_parallel(&loop, run));
-    /* The rows that are in no group come last. An absent one may hold anything. */
-    for (size_t place = starts[s.count]; place < data->rows; place++)
+    for (size_t first = 0; order && first < rows; first += LR_STEP) {
+        const size_t step = lr_min(LR_STEP, rows - first);
+        size_t places[LR_STEP];
+        LR_TRY(read_groups(arena, groups, ids, first, step, room));
+        for (size_t i = 0; i < step; i++) {
+            places[i] = next[lr_min(room[i], count)]++;
+            __builtin_prefetch(order + places[i], 1);
+        }
+        for (size_t i = 0; i < step; i++)
+            order[places[i]] = first + i;
+    }
+    starts = order ? starts : next; /* listing has moved each group's start to the next one's */
+    *spans = (lr_spans){count, starts, starts + 1, .order = order};
+    for (size_t place = starts[count]; place < rows; place++)
         if (lr_row_is_present(data, lr_row_at(spans, place)))
             LR_TRY(lr_check_no_fit(groups, lr_row_at(spans, place), data->design.skip_missing));
     return LINREG_OK;

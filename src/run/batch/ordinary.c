@@ -132,8 +132,7 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     return status;
 }
 
-/* Gives each term's state, or NULL if the model's own leave no doubt. Under a penalty they leave
- * none. */
+/* Gives each term's state, or NULL if the model's own leave no doubt, as under a penalty. */
 static linreg_status find_states(const one_fit *fit, unsigned char **states) {
     const linreg_model *model = fit->model;
     bool doubtful = false;
@@ -196,18 +195,17 @@ static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t inde
 }
 
 /* A fit that fails is left unmade. */
-static linreg_status make_fit(const lr_batch_job *job, lr_arena *arena, lr_run run, size_t index) {
-    linreg_batch *batch = job->batch;
-    one_fit fit = {arena, batch, .training = job->training};
+static linreg_status make_fit(const lr_batch_job *job, lr_run run, size_t index) {
+    LR_ARENA(arena);
+    one_fit fit = {arena, job->batch, .training = job->training};
     fit.training.controls.run = run;
-    lr_arena_init(arena);
+
     arena->run = &run;
     const linreg_status status = fit_rows(&fit, job, index);
     linreg_model_free(fit.model);
-    lr_arena_free(arena);
-    arena->run = NULL;
+
     if (status != LINREG_OK)
-        *lr_figure(batch, index, job->targets[0], LR_FIGURE_ROWS) = NAN;
+        *lr_figure(job->batch, index, job->targets[0], LR_FIGURE_ROWS) = NAN;
     return status;
 }
 
@@ -228,46 +226,22 @@ lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads) {
     return (lr_run){threads, worker == 0 ? tell_caller : is_wanted, job};
 }
 
-/* The small fits, which the threads share. */
+/* The threads share the small fits, a range of fits at a time. */
 typedef struct {
     lr_batch_job *job;
-    size_t *fits, count, each_task;
-    lr_arena *arenas; /* one for each worker */
+    size_t each_task, most_rows;
     atomic_bool failed;
 } small_fits;
 
 static void try_fits(void *context, size_t task, size_t worker, size_t slot) {
     (void)slot;
     small_fits *small = context;
-    const lr_run run = lr_worker_run(small->job, worker, 1);
-    const size_t end = lr_min((task + 1) * small->each_task, small->count);
-    for (size_t k = task * small->each_task; k < end && !small->failed; k++)
-        if (make_fit(small->job, &small->arenas[worker], run, small->fits[k]) != LINREG_OK)
+    lr_batch_job *job = small->job;
+    const size_t end = lr_min((task + 1) * small->each_task, job->spans.count);
+    for (size_t fit = task * small->each_task; fit < end && !small->failed; fit++)
+        if (lr_is_unmade(job, fit) && lr_span_rows(&job->spans, fit) <= small->most_rows &&
+            make_fit(job, lr_worker_run(job, worker, 1), fit) != LINREG_OK)
             small->failed = true;
-}
-
-static linreg_status fit_small_ones(lr_arena *arena, lr_batch_job *job, size_t unmade) {
-    small_fits small = {job, .fits = lr_take(arena, unmade, sizeof(size_t))};
-    LR_TRY(arena->status);
-    const size_t width = lr_dataset_width(&job->training.data);
-    size_t cells = 0;
-    for (size_t fit = 0; fit < job->spans.count; fit++)
-        if (lr_is_unmade(job, fit) && lr_span_rows(&job->spans, fit) <= LARGE_CELLS / width) {
-            cells += FIT_CELLS + lr_span_rows(&job->spans, fit) * width;
-            small.fits[small.count++] = fit;
-        }
-    const size_t wanted = lr_min(cells / TASK_CELLS, small.count);
-    const size_t workers =
-        lr_min(lr_min(job->training.controls.run.threads, LR_MOST_WORKERS), wanted);
-    if (workers < 2)
-        return LINREG_OK;
-    small.arenas = lr_take(arena, workers, sizeof *small.arenas);
-    LR_TRY(arena->status);
-    small.each_task = small.count / wanted;
-    const size_t tasks = lr_divide_up(small.count, small.each_task);
-    const lr_loop loop = {tasks, workers, try_fits, NULL, &small, LINREG_STAGE_REDUCE};
-    const lr_run run = lr_worker_run(job, 0, workers);
-    return lr_parallel(&loop, &run);
 }
 
 /* Puts the caller's name for a fit before the message of its failure. */
@@ -284,22 +258,28 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
     return LR_FAIL_AT(status, row, column, "in fit %zu, %s", number, cause);
 }
 
-linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job) {
-    size_t unmade = 0;
-    for (size_t fit = 0; fit < job->spans.count; fit++) {
-        if (lr_span_rows(&job->spans, fit) < job->min_rows)
-            put_blanks(job, fit);
-        unmade += lr_is_unmade(job, fit);
-    }
-
-    lr_arena *own = lr_take(arena, 1, sizeof *own);
-    LR_TRY(fit_small_ones(arena, job, unmade));
+linreg_status lr_fit_the_rest(lr_batch_job *job) {
+    const size_t count = job->spans.count, width = lr_dataset_width(&job->training.data);
     const lr_run run = lr_worker_run(job, 0, job->training.controls.run.threads);
-    for (size_t fit = 0, done = 0; fit < job->spans.count; fit++) {
+    small_fits small = {job, .most_rows = LARGE_CELLS / width};
+    size_t cells = 0;
+    for (size_t fit = 0; fit < count; fit++) {
+        const size_t rows = lr_span_rows(&job->spans, fit);
+        if (rows < job->min_rows)
+            put_blanks(job, fit);
+        cells += lr_is_unmade(job, fit) && rows <= small.most_rows ? FIT_CELLS + rows * width : 0;
+    }
+    small.each_task = lr_divide_up(count, lr_max(cells / TASK_CELLS, 1));
+    const size_t tasks = lr_divide_up(count, small.each_task);
+    const lr_loop loop = {tasks,    lr_min(lr_min(run.threads, LR_MOST_WORKERS), tasks),
+                          try_fits, NULL,
+                          &small,   LINREG_STAGE_REDUCE};
+    LR_TRY(loop.workers > 1 ? lr_parallel(&loop, &run) : LINREG_OK);
+    for (size_t fit = 0; fit < count; fit++) {
         if (!lr_is_unmade(job, fit))
             continue;
-        LR_TRY(lr_report_part(&run, LINREG_STAGE_REDUCE, done++, unmade));
-        const linreg_status status = make_fit(job, own, run, fit);
+        LR_TRY(lr_report_part(&run, LINREG_STAGE_REDUCE, fit, count));
+        const linreg_status status = make_fit(job, run, fit);
         if (status != LINREG_OK)
             return name_fit(status, job->batch, fit);
     }

@@ -94,6 +94,6 @@ lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads);
 linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job);
 
 /* ordinary.c: makes each fit that is so marked, as linreg_fit() would. */
-linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job);
+linreg_status lr_fit_the_rest(lr_batch_job *job);
 
 #endif
