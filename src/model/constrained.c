@@ -9,7 +9,7 @@ void lr_mark_bounds(linreg_model *model) {
         return;
     const double *lower = lr_lower_bounds(constraints), *upper = lr_upper_bounds(constraints);
     for (size_t target = 0; target < model->problem.targets; target++) {
-        double *w = model->coefficients + target * constraints->features;
+        double *w = model->reported.coefficients + target * constraints->features;
         for (size_t j = 0; j < constraints->features; j++) {
             if (w[j] > lower[j] && w[j] < upper[j])
                 continue;

@@ -48,7 +48,7 @@ static size_t count_rows(const double *column, size_t rows) {
     return rows;
 }
 
-/* Fills in the columns, all but the residual, from those of the features. None is free yet. */
+/* Fills in the columns, all but the residual, from those of a. None is free yet. */
 static void face_start(face_factor *face, const lr_tableau *tableau, lr_mat a,
                        const double *noise) {
     lr_mat_copy(a, face->t);
@@ -113,7 +113,7 @@ static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
         v[i] /= length;
     v[0] += 1;
     for (size_t other = 0; other < face->t.cols; other++) {
-        if (other == j || (other < tableau->features && tableau->roles[other] == LR_BASIC))
+        if (other == j || (other < tableau->variables && tableau->roles[other] == LR_BASIC))
             continue;
         double *column = lr_col(face->t, other) + first;
         const double product = kernels->dot(v, column, rows);
@@ -164,7 +164,7 @@ static size_t largest_free(const lr_tableau *tableau, size_t row, double *larges
     const lr_dd *cells = lr_tableau_row(tableau, row);
     size_t best = 0;
     *largest = 0;
-    for (size_t j = 0; j < tableau->features; j++)
+    for (size_t j = 0; j < tableau->variables; j++)
         if (tableau->roles[j] == LR_FREE && fabs(cells[j].hi) > *largest) {
             *largest = fabs(cells[j].hi);
             best = j;
@@ -197,13 +197,13 @@ static void factor_face(search *at, double least) {
     face_start(&at->face, tableau, objective->a, objective->noise);
     for (size_t i = 0; i < objective->a.rows; i++)
         residual[i] = objective->residual ? objective->residual[i] : 0;
-    for (size_t j = 0; j < tableau->features; j++) {
+    for (size_t j = 0; j < tableau->variables; j++) {
         const double moved = lr_dd_subtract(tableau->w[j], at->start[j]).hi;
         lr_kernels()->axpy(-moved, lr_col(objective->a, j), residual, objective->a.rows);
         if (at->linear)
             at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j).hi;
     }
-    for (size_t j = 0; j < tableau->features; j++) {
+    for (size_t j = 0; j < tableau->variables; j++) {
         if (tableau->roles[j] == LR_FREE && face_novelty(&at->face, j, at->work) > least)
             face_add(&at->face, tableau, j);
         else if (tableau->roles[j] == LR_FREE)
@@ -226,7 +226,7 @@ static bool is_inside(const lr_tableau *tableau, size_t j) {
 }
 
 static void choose_roles(lr_tableau *tableau) {
-    for (size_t j = 0; j < tableau->features; j++)
+    for (size_t j = 0; j < tableau->variables; j++)
         if (tableau->roles[j] != LR_BASIC)
             tableau->roles[j] = is_inside(tableau, j) ? LR_FREE : LR_HELD;
     for (size_t row = 0; row < tableau->rows; row++) {
@@ -312,7 +312,7 @@ static size_t take_step(search *at) {
     const bool gained = first.fraction * lr_norm(change, face->count) > at->objective->least_gain;
     at->stalls = gained ? 0 : at->stalls + 1;
     if (gained)
-        memset(at->barred, 0, tableau->features * sizeof(bool));
+        memset(at->barred, 0, tableau->variables * sizeof(bool));
     bool too_low;
     if (first.variable == LINREG_NOWHERE)
         lr_tableau_follow(tableau, &too_low);
@@ -344,7 +344,7 @@ static double choose_side(const search *at, size_t j, double slope) {
 
 /* The size of each held variable's slope, or 0 if it has no room to go that way. */
 static void find_slopes(const search *at, double *slopes) {
-    for (size_t j = 0; j < at->tableau->features; j++) {
+    for (size_t j = 0; j < at->tableau->variables; j++) {
         slopes[j] = 0;
         if (at->tableau->roles[j] != LR_HELD || at->barred[j])
             continue;
@@ -379,14 +379,14 @@ static bool can_exchange(const search *at, size_t j, double slope) {
 /* The variable to free next, or LINREG_NOWHERE. Where several bounds meet, steps can stall in a
    cycle, and Bland's rule of taking the first ends it. */
 static size_t choose_variable(const search *at) {
-    const size_t features = at->tableau->features;
+    const size_t variables = at->tableau->variables;
     double *slopes = at->step;
     size_t best = LINREG_NOWHERE;
     find_slopes(at, slopes);
-    for (size_t j = 0; j < features; j++)
+    for (size_t j = 0; j < variables; j++)
         if (slopes[j] > 0 && (best == LINREG_NOWHERE || slopes[j] > slopes[best]))
             best = j;
-    for (size_t tried = at->stalls > features; best != LINREG_NOWHERE && tried <= features;
+    for (size_t tried = at->stalls > variables; best != LINREG_NOWHERE && tried <= variables;
          tried++) {
         const size_t j = tried == 0 ? best : tried - 1;
         const double novelty = slopes[j] > 0 ? face_novelty(&at->face, j, at->work) : 0;
@@ -400,7 +400,7 @@ static size_t choose_variable(const search *at) {
 static linreg_status descend(const lr_arena *arena, search *at) {
     lr_tableau *tableau = at->tableau;
     size_t freed = LINREG_NOWHERE;
-    for (size_t steps = 0; steps < 1000 + 100 * tableau->features; steps++) {
+    for (size_t steps = 0; steps < 1000 + 100 * tableau->variables; steps++) {
         if (steps % 16 == 15)
             LR_TRY(lr_heartbeat(arena, 100 * (double)(at->face.t.rows * at->face.t.cols)));
         const size_t stopped = take_step(at);
@@ -424,36 +424,36 @@ static linreg_status descend(const lr_arena *arena, search *at) {
 
 linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
                                  lr_tableau *tableau) {
-    const size_t features = tableau->features;
+    const size_t variables = tableau->variables;
     const lr_mark mark = lr_arena_mark(arena);
     search at = {.objective = objective, .tableau = tableau};
     const size_t spare_row = objective->lassos != NULL; /* for the pivot of an exchange */
-    at.face.t = lr_take_mat(arena, objective->a.rows + spare_row, features + 1);
-    at.lower = lr_take(arena, features, sizeof(double));
-    at.upper = lr_take(arena, features, sizeof(double));
+    at.face.t = lr_take_mat(arena, objective->a.rows + spare_row, variables + 1);
+    at.lower = lr_take(arena, variables, sizeof(double));
+    at.upper = lr_take(arena, variables, sizeof(double));
     if (objective->gradient || objective->lassos)
-        at.linear = lr_take(arena, features, sizeof(lr_dd));
-    at.face.noise = lr_take(arena, features, sizeof(double));
-    at.face.free = lr_take(arena, features, sizeof(size_t));
-    at.start = lr_take(arena, features, sizeof(lr_dd));
-    at.gradient = lr_take_zeros(arena, features, sizeof(double));
-    at.step = lr_take(arena, features, sizeof(double));
-    at.work = lr_take(arena, features, sizeof(double));
-    at.barred = lr_take_zeros(arena, features, sizeof(bool));
+        at.linear = lr_take(arena, variables, sizeof(lr_dd));
+    at.face.noise = lr_take(arena, variables, sizeof(double));
+    at.face.free = lr_take(arena, variables, sizeof(size_t));
+    at.start = lr_take(arena, variables, sizeof(lr_dd));
+    at.gradient = lr_take_zeros(arena, variables, sizeof(double));
+    at.step = lr_take(arena, variables, sizeof(double));
+    at.work = lr_take(arena, variables, sizeof(double));
+    at.barred = lr_take_zeros(arena, variables, sizeof(bool));
     LR_TRY(arena->status);
-    memcpy(at.start, tableau->w, features * sizeof(lr_dd));
-    memcpy(at.lower, tableau->lower, features * sizeof(double));
-    memcpy(at.upper, tableau->upper, features * sizeof(double));
+    memcpy(at.start, tableau->w, variables * sizeof(lr_dd));
+    memcpy(at.lower, tableau->lower, variables * sizeof(double));
+    memcpy(at.upper, tableau->upper, variables * sizeof(double));
     LR_TRY(lr_tableau_satisfy(arena, tableau));
-    for (size_t j = 0; at.linear && j < features; j++)
+    for (size_t j = 0; at.linear && j < variables; j++)
         take_side(&at, j, tableau->w[j].hi < 0 || at.upper[j] <= 0 ? -1 : 1);
     choose_roles(tableau);
     factor_face(&at, least_novelty);
     LR_TRY(descend(arena, &at));
     bool too_low;
     if (lr_tableau_follow(tableau, &too_low) != LINREG_NOWHERE) { /* by rounding */
-        memcpy(tableau->lower, at.lower, features * sizeof(double));
-        memcpy(tableau->upper, at.upper, features * sizeof(double));
+        memcpy(tableau->lower, at.lower, variables * sizeof(double));
+        memcpy(tableau->upper, at.upper, variables * sizeof(double));
         LR_TRY(lr_tableau_satisfy(arena, tableau));
     }
     lr_arena_rewind(arena, mark);

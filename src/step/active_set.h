@@ -12,13 +12,14 @@ typedef enum {
     LR_BASIC
 } lr_role;
 
-/* Row i says: the sum over j of row[j] w[j] is row[features]. Its basic variable has a factor of 1,
-   which is 0 in the other rows. Variable j is the caller's coefficient times 2^exponents[j], so the
-   bounds stay exact. */
+/* Row i says: the sum over j of row[j] w[j] is row[variables]. Its basic variable has a factor of
+   1, which is 0 in the other rows. Variable j is the caller's coefficient times 2^exponents[j], so
+   the bounds stay exact. */
 typedef struct {
     const lr_problem *problem;
     const int *exponents;
-    size_t features, rows; /* a row for each equality that doesn't follow from earlier ones */
+    const size_t *owners;   /* the feature whose constraints each variable has, or LINREG_NOWHERE */
+    size_t variables, rows; /* a row for each equality that doesn't follow from earlier ones */
     lr_dd *cells;
     size_t *basic;
     unsigned char *roles;
@@ -27,12 +28,13 @@ typedef struct {
 } lr_tableau;
 
 static inline lr_dd *lr_tableau_row(const lr_tableau *tableau, size_t row) {
-    return tableau->cells + row * (tableau->features + 1);
+    return tableau->cells + row * (tableau->variables + 1);
 }
 
-/* Eliminates the equalities, or refuses one that contradicts those before it. The tableau is only
- * for copying. It borrows `exponents`, and from the arena. */
-linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const int *exponents,
+/* Completes a tableau that has its fields up to `variables`. It eliminates `count` rows of `ties`,
+   which are like its own but in the caller's units, and then the equalities, or refuses one that
+   contradicts those before it. The result is only for copying, and borrows from the arena. */
+linreg_status lr_tableau_init(lr_arena *arena, const lr_dd *ties, size_t count,
                               lr_tableau *tableau);
 
 /* A tableau to work on, with its bounds and a w of 0, whose variables are 2^shift times larger. */

@@ -107,6 +107,10 @@ linreg_status lr_solve_constrained(lr_arena *arena, const lr_reduction *reductio
 linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, size_t target,
                                      const lr_dd *coefficients, lr_dd *moved, double *size);
 
+/* A feature's coefficient as the constraints see it, which with origins is the one to report. */
+lr_dd lr_reported_coefficient(const lr_system *system, size_t target, const lr_dd *coefficients,
+                              size_t feature);
+
 /* Fills in W, basic x basic, such that under the equalities the basis's covariance is sigma^2 W W^T
  * in unit coordinates. */
 linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w);

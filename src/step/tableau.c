@@ -25,14 +25,14 @@ lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t 
 static void eliminate(lr_tableau *tableau, size_t row, size_t variable) {
     lr_dd *pivots = lr_tableau_row(tableau, row);
     const lr_dd pivot = pivots[variable];
-    for (size_t j = 0; j <= tableau->features; j++)
+    for (size_t j = 0; j <= tableau->variables; j++)
         pivots[j] = lr_dd_divide(pivots[j], pivot);
     for (size_t i = 0; i < tableau->rows; i++) {
         lr_dd *cells = lr_tableau_row(tableau, i);
         const lr_dd factor = cells[variable];
         if (i != row && factor.hi != 0)
             lr_precise_kernels()->eliminate(lr_dd_scale(factor, -1), pivots, cells,
-                                            tableau->features + 1, rounding);
+                                            tableau->variables + 1, rounding);
     }
     tableau->basic[row] = variable;
     tableau->roles[variable] = LR_BASIC;
@@ -43,15 +43,18 @@ void lr_tableau_pivot(lr_tableau *tableau, size_t row, size_t variable, lr_role 
     eliminate(tableau, row, variable);
 }
 
-/* An equality in the variables' units, with its largest factor near 1. */
-static void scale_equality(const double *given, const int *exponents, size_t features, lr_dd *to) {
+static lr_dd shifted(lr_dd a, int exponent) {
+    return (lr_dd){ldexp(a.hi, exponent), ldexp(a.lo, exponent)};
+}
+
+/* Brings a row from the caller's units to the variables', with its largest factor near 1. */
+static void scale_row(const lr_tableau *tableau, lr_dd *row) {
     int largest = INT_MIN;
-    for (size_t j = 0; j < features; j++)
-        if (given[j] != 0 && ilogb(given[j]) - exponents[j] > largest)
-            largest = ilogb(given[j]) - exponents[j];
-    largest = largest == INT_MIN ? 0 : largest;
-    for (size_t j = 0; j <= features; j++)
-        to[j] = lr_dd_of(ldexp(given[j], -largest - (j < features ? exponents[j] : 0)));
+    for (size_t j = 0; j < tableau->variables; j++)
+        if (row[j].hi != 0 && ilogb(row[j].hi) - tableau->exponents[j] > largest)
+            largest = ilogb(row[j].hi) - tableau->exponents[j];
+    for (size_t j = 0; largest > INT_MIN && j <= tableau->variables; j++)
+        row[j] = shifted(row[j], -largest - (j < tableau->variables ? tableau->exponents[j] : 0));
 }
 
 static linreg_status check_value(lr_dd value, size_t index) {
@@ -63,50 +66,58 @@ static linreg_status check_value(lr_dd value, size_t index) {
 
 /* Takes in the row after the last. `terms` is scratch, for the sizes of what makes each cell. */
 static linreg_status add_equality(lr_tableau *tableau, size_t index, double *terms) {
-    const size_t features = tableau->features;
+    const size_t variables = tableau->variables;
     lr_dd *row = lr_tableau_row(tableau, tableau->rows);
-    LR_TRY(check_value(row[features], index));
-    for (size_t j = 0; j <= features; j++)
+    scale_row(tableau, row);
+    LR_TRY(check_value(row[variables], index));
+    for (size_t j = 0; j <= variables; j++)
         terms[j] = fabs(row[j].hi);
     for (size_t i = 0; i < tableau->rows; i++) {
         const lr_dd factor = row[tableau->basic[i]], *cells = lr_tableau_row(tableau, i);
         if (factor.hi == 0)
             continue;
-        lr_precise_kernels()->axpy(lr_dd_scale(factor, -1), cells, row, features + 1);
-        for (size_t j = 0; j <= features; j++)
+        lr_precise_kernels()->axpy(lr_dd_scale(factor, -1), cells, row, variables + 1);
+        for (size_t j = 0; j <= variables; j++)
             terms[j] += fabs(factor.hi * cells[j].hi);
     }
     size_t best = 0;
-    for (size_t j = 0; j <= features; j++) {
+    for (size_t j = 0; j <= variables; j++) {
         row[j] = fabs(row[j].hi) > rounding * terms[j] ? row[j] : lr_dd_of(0);
-        best = j < features && fabs(row[j].hi) > fabs(row[best].hi) ? j : best;
+        best = j < variables && fabs(row[j].hi) > fabs(row[best].hi) ? j : best;
     }
     if (row[best].hi != 0)
         eliminate(tableau, tableau->rows++, best);
-    else if (row[features].hi != 0)
+    else if (row[variables].hi != 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the constraints can't all hold: equality %zu %s",
                        index, index > 0 ? "contradicts those before it" : "has no factor but 0");
     return LINREG_OK;
 }
 
 static void take_rows(lr_arena *arena, size_t rows, lr_tableau *tableau) {
-    tableau->cells = lr_take(arena, rows * (tableau->features + 1), sizeof(lr_dd));
+    tableau->cells = lr_take(arena, rows * (tableau->variables + 1), sizeof(lr_dd));
     tableau->basic = lr_take(arena, rows, sizeof(size_t));
-    tableau->roles = lr_take_zeros(arena, tableau->features, 1);
+    tableau->roles = lr_take_zeros(arena, tableau->variables, 1);
 }
 
-linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const int *exponents,
+linreg_status lr_tableau_init(lr_arena *arena, const lr_dd *ties, size_t count,
                               lr_tableau *tableau) {
-    const lr_constraints *constraints = &problem->constraints;
-    const size_t features = problem->design.features;
-    *tableau = (lr_tableau){problem, exponents, .features = features};
-    take_rows(arena, lr_min(constraints->equalities, features + 1), tableau);
-    double *terms = lr_take(arena, features + 1, sizeof(double));
+    const lr_constraints *constraints = &tableau->problem->constraints;
+    const size_t variables = tableau->variables;
+    take_rows(arena, lr_min(count + constraints->equalities, variables + 1), tableau);
+    double *terms = lr_take(arena, variables + 1, sizeof(double));
     LR_TRY(arena->status);
+    for (size_t k = 0; k < count; k++) {
+        memcpy(lr_tableau_row(tableau, tableau->rows), ties + k * (variables + 1),
+               (variables + 1) * sizeof(lr_dd));
+        LR_TRY(add_equality(tableau, 0, terms));
+    }
     for (size_t index = 0; index < constraints->equalities; index++) {
-        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * features)));
-        scale_equality(lr_equality(constraints, index), exponents, features,
-                       lr_tableau_row(tableau, tableau->rows));
+        const double *given = lr_equality(constraints, index);
+        lr_dd *row = lr_tableau_row(tableau, tableau->rows);
+        for (size_t j = 0; j < variables; j++)
+            row[j] = lr_dd_of(tableau->owners[j] == LINREG_NOWHERE ? 0 : given[tableau->owners[j]]);
+        row[variables] = lr_dd_of(given[constraints->features]);
+        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * variables)));
         LR_TRY(add_equality(tableau, index, terms));
     }
     return LINREG_OK;
@@ -115,27 +126,29 @@ linreg_status lr_tableau_init(lr_arena *arena, const lr_problem *problem, const 
 linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift,
                               lr_tableau *tableau) {
     const lr_constraints *constraints = &from->problem->constraints;
-    const size_t features = from->features;
+    const size_t variables = from->variables;
     *tableau = *from;
     take_rows(arena, from->rows, tableau);
-    tableau->lower = lr_take(arena, features, sizeof(double));
-    tableau->upper = lr_take(arena, features, sizeof(double));
-    tableau->w = lr_take_zeros(arena, features, sizeof(lr_dd));
+    tableau->lower = lr_take(arena, variables, sizeof(double));
+    tableau->upper = lr_take(arena, variables, sizeof(double));
+    tableau->w = lr_take_zeros(arena, variables, sizeof(lr_dd));
     LR_TRY(arena->status);
-    memcpy(tableau->cells, from->cells, from->rows * (features + 1) * sizeof(lr_dd));
+    memcpy(tableau->cells, from->cells, from->rows * (variables + 1) * sizeof(lr_dd));
     memcpy(tableau->basic, from->basic, from->rows * sizeof(size_t));
-    memcpy(tableau->roles, from->roles, features);
+    memcpy(tableau->roles, from->roles, variables);
     for (size_t i = 0; i < from->rows; i++) {
-        lr_dd *value = lr_tableau_row(tableau, i) + features;
-        *value = (lr_dd){ldexp(value->hi, shift), ldexp(value->lo, shift)};
+        lr_dd *value = lr_tableau_row(tableau, i) + variables;
+        *value = shifted(*value, shift);
         LR_TRY(check_value(*value, i));
     }
-    for (size_t j = 0; j < features; j++) {
+    for (size_t j = 0; j < variables; j++) {
         const int exponent = from->exponents[j] + shift;
+        const size_t owner = from->owners[j];
+        const bool bounded = constraints->bounded && owner != LINREG_NOWHERE;
         tableau->lower[j] =
-            constraints->bounded ? ldexp(lr_lower_bounds(constraints)[j], exponent) : -INFINITY;
+            bounded ? ldexp(lr_lower_bounds(constraints)[owner], exponent) : -INFINITY;
         tableau->upper[j] =
-            constraints->bounded ? ldexp(lr_upper_bounds(constraints)[j], exponent) : INFINITY;
+            bounded ? ldexp(lr_upper_bounds(constraints)[owner], exponent) : INFINITY;
     }
     return LINREG_OK;
 }
@@ -145,9 +158,9 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
 static double basic_value(const lr_tableau *tableau, size_t row) {
     const lr_dd *cells = lr_tableau_row(tableau, row);
     const size_t basic = tableau->basic[row];
-    lr_dd value = cells[tableau->features];
+    lr_dd value = cells[tableau->variables];
     double terms = fabs(value.hi);
-    for (size_t j = 0; j < tableau->features; j++) {
+    for (size_t j = 0; j < tableau->variables; j++) {
         if (j == basic || cells[j].hi == 0)
             continue;
         const lr_dd term = lr_dd_multiply(cells[j], tableau->w[j]);
@@ -181,7 +194,7 @@ size_t lr_tableau_follow(lr_tableau *tableau, bool *too_low) {
 static size_t find_room(const lr_tableau *tableau, size_t row, bool too_low, bool bland) {
     const lr_dd *cells = lr_tableau_row(tableau, row);
     size_t best = LINREG_NOWHERE;
-    for (size_t j = 0; j < tableau->features; j++)
+    for (size_t j = 0; j < tableau->variables; j++)
         if (tableau->roles[j] != LR_BASIC && cells[j].hi != 0 &&
             lr_can_move(tableau, j, too_low == (cells[j].hi < 0)) &&
             (best == LINREG_NOWHERE || (!bland && fabs(cells[j].hi) > fabs(cells[best].hi))))
@@ -203,8 +216,8 @@ static linreg_status refuse_bound(const lr_problem *problem, size_t feature, boo
 }
 
 linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
-    const size_t patience = 4 * tableau->features;
-    for (size_t j = 0; j < tableau->features; j++)
+    const size_t patience = 4 * tableau->variables;
+    for (size_t j = 0; j < tableau->variables; j++)
         lr_keep_in_bounds(tableau, j);
     for (size_t pivots = 0; pivots < 1000 * patience; pivots++) {
         bool too_low = false;
@@ -213,8 +226,8 @@ linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
             return LINREG_OK;
         const size_t variable = find_room(tableau, row, too_low, pivots > patience);
         if (variable == LINREG_NOWHERE)
-            return refuse_bound(tableau->problem, tableau->basic[row], too_low);
-        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * tableau->features)));
+            return refuse_bound(tableau->problem, tableau->owners[tableau->basic[row]], too_low);
+        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * tableau->variables)));
         lr_tableau_pivot(tableau, row, variable, LR_HELD);
     }
     return LR_FAIL(LINREG_ERROR_LIMIT, "the equalities are too nearly dependent to be solved");

@@ -45,7 +45,7 @@ static double search_line(const dual *at, double step_u, double step_step) {
     for (int k = 0; k < BISECTIONS && low < 1; k++, fraction = (low + high) / 2) {
         double slope = step_u + fraction * step_step;
         int side;
-        for (size_t j = 0; j < at->tableau->features; j++)
+        for (size_t j = 0; j < at->tableau->variables; j++)
             slope -= at->changes[j] * bounded_move(at, j, fraction, &side);
         *(slope > 0 ? &high : &low) = fraction;
     }
@@ -76,7 +76,7 @@ static void find_step(const dual *at, lr_mat a, const double *u, lr_mat b, lr_ma
 
 static bool stays_on_piece(const dual *at) {
     int before = 0, after = 0;
-    for (size_t j = 0; j < at->tableau->features && before == after; j++) {
+    for (size_t j = 0; j < at->tableau->variables && before == after; j++) {
         bounded_move(at, j, 0, &before);
         bounded_move(at, j, 1, &after);
     }

@@ -3,9 +3,16 @@
 #include <linreg/model.h>
 #include <stdlib.h>
 
+/* A ridge or a constraint acts on the coefficients that are reported, and only the active set of
+   step/constrained.c can tie those to the ones that are fitted. Its cost is the cube of the
+   features. */
 bool lr_takes_origins(const lr_problem *problem) {
-    return problem->design.powers && !lr_is_penalised(&problem->penalty) &&
-           !lr_is_constrained(problem);
+    const lr_penalty *penalty = &problem->penalty;
+    const bool can_tie = !lr_has_l1(penalty) &&
+                         !(lr_is_penalised(penalty) && penalty->standardize) &&
+                         !lr_is_robust(problem) && problem->design.features <= 256;
+    return problem->design.powers &&
+           (can_tie || !(lr_is_penalised(penalty) || lr_is_constrained(problem)));
 }
 
 /* Choosing origins. */

@@ -137,8 +137,56 @@ static void threads_change_no_bit_of_a_prediction(void **state) {
     free(out);
 }
 
+/* y = (t - t2)^2, where t2 is the third timestamp, so w = (-2 t2, 1). The last case forbids that
+   curvature, and the least squares of y - 0.5 (t - t2)^2 then has no slope and a mean of 1. */
+static void a_parabola_in_timestamps_under_ridge_and_constraints(void **state) {
+    (void)state;
+    const double t[] = {1.7e9, 1.7e9 + 1, 1.7e9 + 2, 1.7e9 + 3, 1.7e9 + 4}, y[] = {4, 1, 0, 1, 4};
+    enum {
+        RIDGE,
+        LOOSE_BOUND,
+        EQUALITY,
+        TIGHT_BOUND,
+        CASES
+    };
+    for (int kind = 0; kind < CASES; kind++) {
+        linreg_options *options;
+        linreg_stream *stream;
+        linreg_model *models[2];
+        assert_ok(linreg_options_new(&options));
+        assert_ok(linreg_options_set_degree(options, 2));
+        assert_ok(
+            kind == RIDGE ? linreg_options_set_ridge(options, 1e-30)
+            : kind == EQUALITY
+                ? linreg_options_add_equality(options, (double[]){1, 0}, 2, -2 * t[2])
+                : linreg_options_set_bounds(
+                      options, (double[]){kind == TIGHT_BOUND ? -t[2] : -1e30, -1e30}, NULL, 2));
+        assert_ok(linreg_fit(linreg_vector(t, 5), linreg_vector(y, 5), options, &models[0]));
+        assert_ok(linreg_stream_new(1, 1, options, &stream));
+        for (size_t i = 0; i < 5; i++)
+            assert_ok(linreg_stream_add(stream, linreg_vector(t + i, 1), linreg_vector(y + i, 1),
+                                        linreg_none()));
+        assert_ok(linreg_stream_fit(stream, &models[1]));
+        for (size_t k = 0; k < 2; k++) {
+            double out[5];
+            const bool tight = kind == TIGHT_BOUND;
+            assert_ok(linreg_predict(models[k], linreg_vector(t, 5), out, 5));
+            for (size_t i = 0; i < 5; i++)
+                assert_close(out[i] - (tight ? 1 + y[i] / 2 : y[i]), 0, tight ? 1e-9 : 1e-11);
+            assert_close(linreg_model_coefficients(models[k], 0)[0], tight ? -t[2] : -2 * t[2],
+                         kind >= EQUALITY ? 0 : 1e-11);
+            assert_int_equal(linreg_model_term_state(models[k], 1),
+                             tight ? LINREG_STATE_AT_BOUND : LINREG_STATE_INDEPENDENT);
+            linreg_model_free(models[k]);
+        }
+        linreg_stream_free(stream);
+        linreg_options_free(options);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_parabola_in_timestamps_under_ridge_and_constraints),
         cmocka_unit_test(a_wide_ridge_within_bounds),
         cmocka_unit_test(nested_categories_have_the_rank_of_the_finer),
         cmocka_unit_test(threads_change_no_bit_of_a_prediction),
