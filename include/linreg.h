@@ -36,6 +36,7 @@
 #include "linreg/formula.h"
 #include "linreg/hypothesis.h"
 #include "linreg/inference.h"
+#include "linreg/instruments.h"
 #include "linreg/loss.h"
 #include "linreg/matrix.h"
 #include "linreg/model.h"

@@ -21,9 +21,16 @@ static void list_term(const lr_design *design, size_t column, size_t slope, lr_a
 }
 
 size_t lr_list_absorbed(const lr_design *design, lr_absorbed_term *terms) {
-    size_t count = 0;
-    for (size_t k = 0; k < design->absorbed.count; k++)
-        list_term(design, design->absorbed.columns[k], LINREG_NOWHERE, terms, &count);
+    size_t count = 0, slope = 0;
+    for (size_t k = 0; k < design->absorbed.count; k++) {
+        const size_t column = design->absorbed.columns[k];
+        if (!design->slopes_only || !design->slopes_only[k])
+            list_term(design, column, LINREG_NOWHERE, terms, &count);
+        for (; slope < design->slopes.count && design->slopes.items[slope].absorbed == k; slope++)
+            list_term(design, column, design->slopes.items[slope].column, terms, &count);
+    }
+    if (count > 0 && count == slope && design->intercept)
+        list_term(design, LINREG_NOWHERE, LINREG_NOWHERE, terms, &count);
     return count;
 }
 

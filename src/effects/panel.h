@@ -24,7 +24,7 @@ typedef struct {
 } lr_absorbed_term;
 
 /* Counts a design's terms, and lists them unless `terms` is NULL. Those of one column are
-   adjacent, with the constant first. */
+   adjacent, with the constant first. An intercept beside slopes alone comes last. */
 size_t lr_list_absorbed(const lr_design *design, lr_absorbed_term *terms);
 
 static inline bool lr_is_slope(const lr_absorbed_term *term) {

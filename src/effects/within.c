@@ -283,11 +283,17 @@ static linreg_status open_stage(lr_arena *arena, lr_within *within) {
         (lr_by_level){lr_take(arena, within->panel.spare + 2, stride * sizeof(double)), stride};
     within->explained = lr_take(arena, width, sizeof(bool));
     LR_TRY(arena->status);
-    within->stage = (lr_stage){take_out, NULL,
-                               frame,    within->data.first_target,
-                               true,     within->data.design.powers,
-                               figures,  figures + width,
-                               NULL,     within};
+    within->stage = (lr_stage){take_out,
+                               NULL,
+                               frame,
+                               within->data.first_target,
+                               0,
+                               true,
+                               within->data.design.powers,
+                               figures,
+                               figures + width,
+                               NULL,
+                               within};
     for (size_t j = 0; j < width; j++) {
         const double unit = sqrt(moments->weight), scale = frame.scales[j];
         frame.shifts[j] = intercept ? lr_exact_shift(&moments->columns[j]) : 0;
@@ -351,25 +357,24 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
     return lr_find_rank(arena, for_rank, &within->panel);
 }
 
-void lr_combine_effects(const lr_within *within, const double *coefficients, size_t target,
-                        lr_dd *out) {
-    const size_t features = within->moments.features, stride = within->effects.stride;
+void lr_combine_effects(const lr_within *within, const double *coefficients, size_t features,
+                        size_t target, lr_dd *out) {
+    const size_t y = within->moments.features + target, stride = within->effects.stride;
     const double *scales = within->stage.frame.scales;
     const bool has_y = target != LINREG_NOWHERE;
     lr_dd *w = out + within->panel.spare;
     for (size_t j = 0; j < features; j++)
-        w[j] =
-            lr_dd_of(lr_unscale(coefficients[j], has_y ? scales[features + target] : 1, scales[j]));
+        w[j] = lr_dd_of(lr_unscale(coefficients[j], has_y ? scales[y] : 1, scales[j]));
     for (size_t node = 0; node < within->panel.spare; node++) {
         const double *high = within->effects.values + node * stride;
-        out[node] = lr_dd_of(has_y ? high[features + target] : 0);
+        out[node] = lr_dd_of(has_y ? high[y] : 0);
         if (!within->effects_low) {
             for (size_t j = 0; j < features; j++)
                 out[node].hi -= w[j].hi * high[j];
             continue;
         }
         const double *low = within->effects_low + node * stride;
-        out[node].lo = has_y ? low[features + target] : 0;
+        out[node].lo = has_y ? low[y] : 0;
         for (size_t j = 0; j < features; j++)
             out[node] = lr_dd_subtract(out[node], lr_dd_multiply(w[j], (lr_dd){high[j], low[j]}));
     }
@@ -405,7 +410,7 @@ linreg_status lr_keep_effects(lr_arena *arena, lr_within *within, size_t target,
     const lr_mark mark = lr_arena_mark(arena);
     lr_dd *effects = lr_take(arena, panel->spare + features, sizeof *effects);
     LR_TRY(arena->status);
-    lr_combine_effects(within, coefficients, target, effects);
+    lr_combine_effects(within, coefficients, features, target, effects);
     const lr_dd constant = lr_dd_of(intercept * within->stage.frame.scales[features + target]);
     for (size_t level = 0; panel->constants > 0 && level < panel->terms[panel->order[0]].levels;
          level++) {

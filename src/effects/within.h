@@ -40,11 +40,11 @@ static inline lr_within *lr_within_of(const lr_dataset *data) {
 double lr_within_length(const lr_within *within, size_t j);
 
 /* Writes each node's effect on a target less the features times their coefficients, in the frame.
-   The coefficients are in the caller's units. With LINREG_NOWHERE the target is 0, with a scale
-   of 1. `out` has room for the nodes and then the features, which get the coefficients in the
-   frame. */
-void lr_combine_effects(const lr_within *within, const double *coefficients, size_t target,
-                        lr_dd *out);
+   The coefficients are those of the first `features`, in the caller's units. With LINREG_NOWHERE
+   the target is 0, with a scale of 1. `out` has room for the nodes and then the features, which get
+   the coefficients in the frame. */
+void lr_combine_effects(const lr_within *within, const double *coefficients, size_t features,
+                        size_t target, lr_dd *out);
 
 /* For a loss: moves the effects to those under other weights, one for each row. A row that is
    present keeps at least 2^-100 of the largest. The rank and the moments stay as they were. */

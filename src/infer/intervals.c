@@ -2,6 +2,7 @@
 #include "infer/applies.h"
 #include "infer/distributions.h"
 #include "infer/terms.h"
+#include "model/effects.h"
 
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
@@ -28,7 +29,8 @@ static double variance_of_new(const lr_sample *sample, const lr_block *block, si
 }
 
 static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_interval kind,
-                                    double level, double *lower, double *upper) {
+                                    const double *of_effects, double level, double *lower,
+                                    double *upper) {
     const linreg_model *model = sample->model;
     const double t = lr_t_critical(level, lr_covariance_of(model, 0).df);
     lr_block block;
@@ -40,6 +42,8 @@ static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_i
     for (size_t first = 0; first < sample->data.rows; first += points.count) {
         (void)lr_points_read(&points, sample, &block, first);
         lr_points_mask(&points);
+        if (of_effects)
+            lr_kernels()->axpy(1, of_effects + first, points.variances, points.count);
         for (size_t i = 0; kind == LINREG_INTERVAL_PREDICTION && i < points.count; i++)
             points.variances[i] += variance_of_new(sample, &block, i);
         for (size_t target = 0; target < model->problem.targets; target++) {
@@ -60,12 +64,9 @@ static linreg_status check_interval(const linreg_model *model, linreg_interval k
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
     const bool of_new = kind == LINREG_INTERVAL_PREDICTION;
-    LR_TRY(
-        lr_check_model(model, 0, LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0)));
-    return model->effects
-               ? LR_FAIL(LINREG_ERROR_UNSUPPORTED,
-                         "intervals at new points need the errors of the absorbed levels")
-               : LINREG_OK;
+    return lr_check_model(model, 0,
+                          LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0) |
+                              (model && model->effects ? LR_WITH(ABSORBED_INTERVALS) : 0));
 }
 
 linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
@@ -82,6 +83,9 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
         return LINREG_OK;
     LR_TRY(lr_check_output("lower", lower, length, data.rows, model->problem.targets));
     LR_TRY(lr_check_output("upper", upper, length, data.rows, model->problem.targets));
+    double *of_effects = NULL;
+    if (model->effects)
+        LR_TRY(lr_effects_at(arena, model, &data, &of_effects));
     lr_sample sample = {model, .whole = &data};
-    return find_intervals(arena, &sample, kind, level, lower, upper);
+    return find_intervals(arena, &sample, kind, of_effects, level, lower, upper);
 }

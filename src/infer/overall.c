@@ -20,7 +20,8 @@ static double r2(const linreg_model *model, size_t target) {
     const double total = lr_model_spread(model, model->problem.design.features + target);
     if (total == 0)
         return NAN;
-    if (lr_model_is_classical(model) && !lr_is_constrained(&model->problem))
+    if (lr_model_is_classical(model) && !lr_is_constrained(&model->problem) &&
+        model->problem.design.endogenous == 0)
         return 1 / (1 + square(fit->residual / fit->explained));
     return 1 - square(fit->residual / total);
 }
@@ -134,8 +135,12 @@ static lr_abilities needs_of(linreg_stat stat) {
     case LINREG_STAT_DF_RESIDUAL:
     case LINREG_STAT_DF_TESTS:
         return LR_WITH(ERRORS);
-    default:
+    case LINREG_STAT_LOG_LIKELIHOOD:
+    case LINREG_STAT_AIC:
+    case LINREG_STAT_BIC:
         return LR_WITH(LIKELIHOOD);
+    default:
+        return LR_WITH(OVERALL_TESTS);
     }
 }
 

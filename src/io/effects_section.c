@@ -1,14 +1,26 @@
 #include "io/effects_section.h"
 
 #include "model/effects.h"
+#include "model/instruments.h"
 
 static bool has_effects(const void *model) {
     return ((const linreg_model *)model)->effects != NULL;
 }
 
-static void put_parts(lr_writer *out, const uint32_t *parts, size_t levels) {
-    for (size_t level = 0; level < levels; level++)
-        lr_put_count(out, parts[level]);
+static void put_numbers(lr_writer *out, const uint32_t *numbers, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        lr_put_count(out, numbers[k]);
+}
+
+static void put_cells(lr_writer *out, const lr_panel_cells *cells) {
+    const size_t count = cells->starts[cells->groups];
+    lr_put_reals(out, cells->inverses, cells->groups * cells->block * cells->block);
+    for (size_t group = 0; count > 0 && group < cells->groups; group++)
+        lr_put_count(out, cells->starts[group + 1] - cells->starts[group]);
+    put_numbers(out, cells->nodes, count * cells->others);
+    lr_put_reals(out, cells->weights, count);
+    if (cells->values)
+        lr_put_reals(out, cells->values, count * (cells->others + cells->block));
 }
 
 static void put_effects(lr_writer *out, const void *object) {
@@ -19,6 +31,9 @@ static void put_effects(lr_writer *out, const void *object) {
     lr_put_count(out, effects->rank);
     lr_put_count(out, effects->exact_rank);
     lr_put_count(out, effects->probe != NULL);
+    lr_put_real(out, effects->weight);
+    lr_put_count(out, effects->weight > 0 ? effects->cells.starts[effects->cells.groups] : 0);
+    const size_t width = lr_effect_width(&model->problem, effects->probe, effects->weight);
     for (const lr_effect_column *column = effects->columns; column < end; column++) {
         lr_put_count(out, column->term.seen);
         lr_put_count(out, column->term.parent);
@@ -27,35 +42,50 @@ static void put_effects(lr_writer *out, const void *object) {
     lr_put_reals(out, effects->within, targets);
     lr_put_reals(out, effects->constants, targets);
     for (const lr_effect_column *column = effects->columns; column < end; column++) {
-        lr_put_reals(out, column->values,
-                     column->term.levels * (targets + (effects->probe != NULL)));
-        if (column->term.centres)
+        lr_put_reals(out, column->values, column->term.levels * width);
+        if (column->term.centres) {
             lr_put_reals(out, column->term.centres, column->term.levels);
+            lr_put_real(out, column->scale);
+        }
         if (column->term.parts > 1) {
-            put_parts(out, column->own_parts, column->term.levels);
-            put_parts(out, column->parent_parts, effects->columns[column->term.parent].term.levels);
+            put_numbers(out, column->own_parts, column->term.levels);
+            put_numbers(out, column->parent_parts,
+                        effects->columns[column->term.parent].term.levels);
         }
     }
     if (effects->probe) {
         lr_put_reals(out, effects->probe, model->problem.design.features + 1);
         lr_put_real(out, effects->tolerance);
     }
+    if (effects->weight > 0)
+        put_cells(out, &effects->cells);
 }
 
 /* Reads the terms' counts, and makes room for their effects once the bytes are known to be there.
    Before format 3 the rank is the bound that those counts give. */
-static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *model) {
+static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *model, lr_panel *panel,
+                               lr_effects_shape *shape) {
     const lr_design *design = &model->problem.design;
     const size_t count = lr_list_absorbed(design, NULL);
     const bool recent = in->version >= 3;
     lr_expect(in, "absorbed effects", count > 0 && model->rows > 0 && model->residual_df >= 0);
-    const size_t rank = recent ? lr_get_count(in, "rank of the effects", model->rows) : 0;
+    *shape = (lr_effects_shape){
+        .rank = recent ? lr_get_count(in, "rank of the effects", model->rows) : 0};
     const bool exact = recent ? lr_get_flag(in, "exactness of the rank") : count <= 2;
-    const bool has_probe = recent && lr_get_flag(in, "presence of a probe");
+    if (recent) {
+        shape->has_probe = lr_get_flag(in, "presence of a probe");
+        shape->weight = lr_get_real(in, "weight of the cells", 0, DBL_MAX);
+        shape->cells =
+            lr_get_count(in, "number of cells", shape->weight > 0 ? LR_MOST_INTERVAL_NUMBERS : 0);
+    }
     lr_absorbed_term *terms = lr_take(arena, count, sizeof *terms);
     LR_TRY(arena->status);
     lr_list_absorbed(design, terms);
-    uint64_t fields = has_probe ? design->features : 0;
+    lr_expect(in, "absorbed terms",
+              lr_number_nodes(arena, terms, count, panel) != LINREG_ERROR_LIMIT);
+    LR_TRY(arena->status);
+    uint64_t fields = (shape->has_probe ? design->features : 0) +
+                      (uint64_t)shape->cells * (1 + panel->cells.others);
     size_t bound = 0, constants = 0;
     for (lr_absorbed_term *term = terms; term < terms + count && in->status == LINREG_OK; term++) {
         term->seen = lr_get_count(in, "number of levels seen", term->levels);
@@ -65,14 +95,17 @@ static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *mod
         lr_expect(in, "number of parts",
                   (term->seen > 0 || lr_is_slope(term)) && (term->parts > 0) == tied);
         bound += term->seen - term->parts;
-        fields += (uint64_t)term->levels * (model->problem.targets + has_probe);
+        fields += (uint64_t)term->levels *
+                  lr_effect_width(&model->problem, shape->has_probe, shape->weight);
         if (term->parts > 1)
             fields += term->levels + terms[term->parent].levels;
         LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
     }
-    lr_expect(in, "rank of the effects", !recent || (rank <= bound && rank >= design->intercept));
+    lr_expect(in, "rank of the effects",
+              !recent || (shape->rank <= bound && shape->rank >= design->intercept));
     LR_TRY(in->status);
-    LR_TRY(lr_add_effects(model, terms, recent ? rank : bound, has_probe));
+    shape->rank = recent ? shape->rank : bound;
+    LR_TRY(lr_add_effects(model, panel, *shape));
     model->effects->exact_rank = exact;
     return LINREG_OK;
 }
@@ -84,23 +117,44 @@ static void get_parts(lr_reader *in, size_t count, uint32_t *parts, size_t level
     }
 }
 
+static void get_cells(lr_reader *in, const lr_panel_cells *cells, size_t count, size_t nodes) {
+    lr_get_reals(in, "inverse of a level's weight", DBL_MAX, cells->inverses,
+                 cells->groups * cells->block * cells->block);
+    for (size_t group = 0; count > 0 && group < cells->groups; group++)
+        cells->starts[group + 1] =
+            cells->starts[group] +
+            lr_get_count(in, "number of cells", count - cells->starts[group]);
+    lr_expect(in, "number of cells", cells->starts[cells->groups] == count);
+    for (size_t k = 0; k < count * cells->others; k++)
+        cells->nodes[k] = (uint32_t)lr_get_count(in, "level of a cell", nodes - 1);
+    lr_get_reals(in, "weight of a cell", DBL_MAX, cells->weights, count);
+    if (cells->values)
+        lr_get_reals(in, "value of a cell", 2, cells->values,
+                     count * (cells->others + cells->block));
+}
+
 static linreg_status get_effects(lr_arena *arena, lr_reader *in, void *object) {
     linreg_model *model = object;
     const size_t targets = model->problem.targets;
-    LR_TRY(get_terms(arena, in, model));
+    lr_panel panel;
+    lr_effects_shape shape;
+    LR_TRY(get_terms(arena, in, model, &panel, &shape));
+    const size_t width = lr_effect_width(&model->problem, shape.has_probe, shape.weight);
     lr_effects *effects = model->effects;
     for (size_t target = 0; target < targets; target++)
         effects->within[target] = lr_get_real(in, "deviation within", 0, INFINITY);
     lr_get_reals(in, "constant", DBL_MAX, effects->constants, targets);
     for (size_t k = 0; k < effects->count; k++) {
-        const lr_effect_column *column = &effects->columns[k];
+        lr_effect_column *column = &effects->columns[k];
         const lr_absorbed_term *term = &column->term;
-        for (size_t cell = 0; cell < term->levels * (targets + (effects->probe != NULL)); cell++) {
+        for (size_t cell = 0; cell < term->levels * width; cell++) {
             column->values[cell] = lr_get_any_real(in);
             lr_expect(in, "effect", !isinf(column->values[cell]));
         }
-        if (term->centres)
+        if (term->centres) {
             lr_get_reals(in, "centre", DBL_MAX, term->centres, term->levels);
+            column->scale = lr_get_real(in, "scale of a slope", DBL_MIN, DBL_MAX);
+        }
         if (term->parts > 1) {
             get_parts(in, term->parts, column->own_parts, term->levels);
             get_parts(in, term->parts, column->parent_parts,
@@ -111,7 +165,44 @@ static linreg_status get_effects(lr_arena *arena, lr_reader *in, void *object) {
         lr_get_reals(in, "probe", INFINITY, effects->probe, model->problem.design.features + 1);
         effects->tolerance = lr_get_real(in, "tolerance of the probe", 0, INFINITY);
     }
+    if (shape.weight > 0)
+        get_cells(in, &effects->cells, shape.cells, panel.first_group);
     return in->status;
 }
 
 const lr_section lr_effects_section = {"FIXD", true, has_effects, put_effects, get_effects};
+
+static bool has_tests(const void *model) {
+    return ((const linreg_model *)model)->instrument_tests != NULL;
+}
+
+static void put_tests(lr_writer *out, const void *object) {
+    const linreg_model *model = object;
+    for (size_t k = 0; k < lr_instrument_test_count(model); k++) {
+        const linreg_test test = model->instrument_tests[k];
+        lr_put_reals(out, (double[]){test.f, test.df1, test.df2, test.p}, 4);
+    }
+}
+
+static linreg_status get_tests(lr_arena *arena, lr_reader *in, void *object) {
+    linreg_model *model = object;
+    const size_t count = lr_instrument_test_count(model);
+    (void)arena;
+    lr_expect(in, "tests of instruments", model->problem.design.endogenous > 0);
+    LR_TRY(lr_expect_bytes(in, (uint64_t)count * 4 * LR_FIELD_BYTES));
+    model->instrument_tests = lr_allocate(count, sizeof(linreg_test));
+    if (!model->instrument_tests)
+        return LINREG_ERROR_MEMORY;
+    for (linreg_test *test = model->instrument_tests; test < model->instrument_tests + count;
+         test++) {
+        test->f = lr_get_any_real(in);
+        test->df1 = lr_get_real(in, "degrees of freedom", 0, LR_MOST_FEATURES);
+        test->df2 = lr_get_any_real(in);
+        test->p = lr_get_any_real(in);
+        lr_expect(in, "test of instruments",
+                  !(test->f < 0 || test->df2 < 0 || test->p < 0 || test->p > 1));
+    }
+    return in->status;
+}
+
+const lr_section lr_instruments_section = {"INST", false, has_tests, put_tests, get_tests};

@@ -4,6 +4,6 @@
 
 #include "io/section.h"
 
-extern const lr_section lr_effects_section;
+extern const lr_section lr_effects_section, lr_instruments_section;
 
 #endif

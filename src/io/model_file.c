@@ -144,10 +144,11 @@ static void put_core(lr_writer *out, const void *object) {
     put_dependence(out, model);
 }
 
-static const lr_section *const model_sections[] = {
-    &lr_skipped_section,  &lr_reported_section, &lr_effects_section,
-    &lr_decay_section,    &lr_scale_section,    &lr_restriction_section,
-    &lr_sandwich_section, &lr_exact_section,    NULL};
+static const lr_section *const model_sections[] = {&lr_skipped_section,     &lr_reported_section,
+                                                   &lr_effects_section,     &lr_decay_section,
+                                                   &lr_scale_section,       &lr_restriction_section,
+                                                   &lr_sandwich_section,    &lr_exact_section,
+                                                   &lr_instruments_section, NULL};
 
 static void put_model(lr_writer *out, const void *model) {
     lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);

@@ -3,55 +3,74 @@
 #include "model/absorbed.h"
 
 #include "base/random.h"
+#include "effects/inference.h"
 #include "effects/rank.h"
 #include "model/effects.h"
+#include "terms/covariance_kinds.h"
 
 /* The probe's terms are about 1, and a point where they leave more than this is open. */
 static const double probe_tolerance = 0x1p-26;
 
-/* The factor's columns are features over their spreads, which are about to grow. */
-static void rescale_factor(const double *spreads, linreg_model *model) {
+/* The column of some moments that a model's column is. Theirs may go on with instruments. */
+static size_t column_in(const lr_moments *moments, const linreg_model *model, size_t j) {
+    const size_t features = model->problem.design.features;
+    return j < features ? j : j - features + moments->features;
+}
+
+/* How much of a feature's spread in the moments the model has. */
+static double share_of(const lr_moments *moments, const linreg_model *model, size_t j) {
+    const double whole = lr_column_length(moments, j, model->problem.design.intercept) /
+                         sqrt(moments->weight) / moments->columns[j].scale;
+    return lr_model_spread(model, j) > 0 && whole > 0 ? lr_model_spread(model, j) / whole : 1;
+}
+
+static void describe_column(const lr_moments *moments, size_t j, double *mean, double *deviation) {
+    *mean = moments->columns[j].mean.hi / moments->columns[j].scale;
+    *deviation = moments->columns[j].norm / sqrt(moments->weight) / moments->columns[j].scale;
+}
+
+/* The factor's columns are features over their spreads, so they change with those. */
+void lr_restore_moments(const lr_moments *moments, linreg_model *model) {
     const lr_mat factor = model->factor, restriction = model->restriction;
-    for (size_t place = 0; factor.rows > 0 && place < factor.cols; place++) {
-        const size_t j = model->order[place];
-        if (!(lr_model_spread(model, j) > 0))
-            continue;
-        const double share = lr_model_spread(model, j) / spreads[j];
-        for (size_t i = 0; i < factor.rows; i++) {
-            const size_t row = model->order[i];
-            lr_col(factor, place)[i] *=
-                place < factor.rows ? share : share * (spreads[row] / lr_model_spread(model, row));
-        }
+    const size_t features = model->problem.design.features;
+    for (size_t place = 0; place < factor.rows; place++) {
+        const double share = share_of(moments, model, model->order[place]);
+        for (size_t k = factor.rows; k < factor.cols; k++)
+            lr_col(factor, k)[place] /= share;
         for (size_t k = 0; place < restriction.rows && k < restriction.cols; k++)
             lr_col(restriction, k)[place] /= share;
     }
+    for (size_t place = 0; factor.rows > 0 && place < factor.cols; place++)
+        lr_kernels()->copy(lr_col(factor, place), false, factor.rows,
+                           share_of(moments, model, model->order[place]), 0, lr_col(factor, place));
+    for (size_t j = 0; j < features + model->problem.targets; j++) {
+        const size_t own = column_in(moments, model, j);
+        if (model->reported.deviations[j] == model->deviations[j]) /* it has no origin */
+            describe_column(moments, own, &model->reported.means[j],
+                            &model->reported.deviations[j]);
+        describe_column(moments, own, &model->means[j], &model->deviations[j]);
+        model->exact[j] = moments->columns[own].exact;
+        model->means_low[j] = moments->columns[own].mean.lo / moments->columns[own].scale;
+    }
 }
 
-static void describe_column(const lr_moments *moments, size_t j, double *means,
-                            double *deviations) {
-    means[j] = moments->columns[j].mean.hi / moments->columns[j].scale;
-    deviations[j] = moments->columns[j].norm / sqrt(moments->weight) / moments->columns[j].scale;
-}
-
-static void restore_moments(const lr_within *within, linreg_model *model) {
-    const lr_moments *moments = &within->moments;
-    rescale_factor(within->stage.spreads, model);
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        model->exact[j] = within->moments.columns[j].exact;
-        const double left = lr_model_spread(model, j), whole = within->stage.spreads[j];
-        describe_column(moments, j, model->means, model->deviations);
-        describe_column(moments, j, model->reported.means, model->reported.deviations);
-        model->means_low[j] = moments->columns[j].mean.lo / moments->columns[j].scale;
-        if (j < moments->features) {
-            if (model->states[j] == LINREG_STATE_CONSTANT &&
-                lr_column_varies(moments, j, model->problem.design.intercept))
-                model->states[j] = LINREG_STATE_DEPENDENT;
-            continue;
-        }
-        lr_target_fit *fit = &model->fits[j - moments->features];
-
-        if (model->figures & LR_KEEPS_FACTOR)
-            fit->explained = hypot(fit->explained, sqrt(fdim(whole, left)) * sqrt(whole + left));
+/* What the effects explain counts as explained, and a feature that they explain as dependent.
+   `left` gets the targets' spreads within. */
+static void restore_spreads(const lr_within *within, linreg_model *model, double *left) {
+    const size_t features = model->problem.design.features;
+    for (size_t target = 0; target < model->problem.targets; target++)
+        left[target] = lr_model_spread(model, features + target);
+    lr_restore_moments(&within->moments, model);
+    for (size_t j = 0; j < features; j++)
+        if (model->states[j] == LINREG_STATE_CONSTANT &&
+            lr_column_varies(&within->moments, j, model->problem.design.intercept))
+            model->states[j] = LINREG_STATE_DEPENDENT;
+    for (size_t target = 0; model->figures & LR_KEEPS_FACTOR && target < model->problem.targets;
+         target++) {
+        const double whole = lr_model_spread(model, features + target);
+        double *explained = &model->fits[target].explained;
+        *explained =
+            hypot(*explained, sqrt(fdim(whole, left[target])) * sqrt(whole + left[target]));
     }
 }
 
@@ -62,7 +81,7 @@ static linreg_status report_moments(lr_arena *arena, const lr_within *within, li
     data.design.origins = NULL;
     LR_TRY(lr_measure(arena, &data, within->projection.run, &moments, NULL));
     for (size_t j = 0; j < moments.features; j++)
-        describe_column(&moments, j, model->reported.means, model->reported.deviations);
+        describe_column(&moments, j, &model->reported.means[j], &model->reported.deviations[j]);
     return LINREG_OK;
 }
 
@@ -70,11 +89,14 @@ static linreg_status report_moments(lr_arena *arena, const lr_within *within, li
  */
 static void judge(const lr_within *within, linreg_model *model) {
     double shrinking = 1;
-    for (size_t j = 0; j < within->moments.features + within->moments.targets; j++)
-        if (lr_model_spread(model, j) > 0)
-            shrinking =
-                fmax(shrinking, lr_within_length(within, j) / sqrt(within->moments.weight) /
-                                    within->stage.frame.scales[j] / lr_model_spread(model, j));
+    for (size_t j = 0; j < model->problem.design.features + model->problem.targets; j++) {
+        const size_t own = column_in(&within->moments, model, j);
+        const double whole = lr_within_length(within, own) / sqrt(within->moments.weight) /
+                             within->stage.frame.scales[own];
+        shrinking = lr_model_spread(model, j) > 0
+                        ? fmax(shrinking, whole / lr_model_spread(model, j))
+                        : shrinking;
+    }
     const double error = within->error * shrinking * fmax(model->condition, 1);
     model->converged &= within->error <= 0x1p-42;
     if (model->method == LINREG_METHOD_GRAM || model->method == LINREG_METHOD_HOUSEHOLDER)
@@ -116,9 +138,9 @@ static void normalise(const lr_panel *panel, size_t k, const lr_effect_column *c
 
 /* The products of coefficients in the frame with the features' means less their shifts, or with the
    shifts. */
-static lr_dd at_point(const lr_within *within, const lr_dd *w, bool means) {
+static lr_dd at_point(const lr_within *within, const lr_dd *w, size_t features, bool means) {
     lr_dd sum = {0, 0};
-    for (size_t j = 0; j < within->moments.features; j++) {
+    for (size_t j = 0; j < features; j++) {
         const double shift = within->stage.frame.shifts[j];
         sum = lr_dd_add(
             sum, lr_dd_multiply(w[j], means ? lr_two_sum(within->moments.columns[j].mean.hi, -shift)
@@ -169,10 +191,10 @@ static bool is_far_from_zero(const linreg_model *model) {
 static linreg_status keep_target(const lr_within *within, size_t target, lr_dd *effects,
                                  linreg_model *model) {
     const lr_panel *panel = &within->panel;
-    const size_t features = within->moments.features, y = features + target;
+    const size_t features = model->problem.design.features, y = within->moments.features + target;
     const double scale = within->stage.frame.scales[y];
     lr_dd *w = effects + panel->spare;
-    lr_combine_effects(within, model->coefficients + target * features, target, effects);
+    lr_combine_effects(within, model->coefficients + target * features, features, target, effects);
     if (within->kept)
         memcpy(effects, within->kept + target * panel->spare, panel->spare * sizeof *effects);
     for (size_t place = panel->constants; place-- > 1;)
@@ -180,8 +202,9 @@ static linreg_status keep_target(const lr_within *within, size_t target, lr_dd *
                   effects, w + features);
     const lr_dd shift = lr_dd_of(within->stage.frame.shifts[y]),
                 mean = lr_dd_of(within->moments.columns[y].mean.hi);
-    const lr_dd from_zero = lr_dd_subtract(shift, at_point(within, w, false));
-    const lr_dd from_means = lr_dd_subtract(lr_dd_add(shift, at_point(within, w, true)), mean);
+    const lr_dd from_zero = lr_dd_subtract(shift, at_point(within, w, features, false));
+    const lr_dd from_means =
+        lr_dd_subtract(lr_dd_add(shift, at_point(within, w, features, true)), mean);
     const double of_origins = model->reported.intercepts[target] - model->intercepts[target];
     const bool alone =
         panel->constants > 0 && panel->terms[panel->order[0]].column == LINREG_NOWHERE;
@@ -189,7 +212,7 @@ static linreg_status keep_target(const lr_within *within, size_t target, lr_dd *
         alone ? lr_dd_add(from_zero, effects[panel->firsts[panel->order[0]]]).hi / scale : 0;
     const lr_dd constant =
         model->centred ? from_means : lr_dd_subtract(from_zero, lr_dd_of(intercept * scale));
-    model->fits[target].at_means = model->means[y];
+    model->fits[target].at_means = model->means[features + target];
     if (model->figures & LR_GIVES_CLASSICAL && model->residual_df == 0)
         model->fits[target].residual = 0; /* the fit interpolates */
     model->effects->constants[target] =
@@ -223,7 +246,7 @@ static double variation(const lr_panel *panel, const lr_dd *effects) {
    `effects` is scratch, and so is the probe's second half. */
 static bool add_dependent_features(const lr_within *within, const linreg_model *model,
                                    lr_dd *effects, double *probe) {
-    const size_t features = within->moments.features;
+    const size_t features = model->problem.design.features;
     const lr_mat factor = model->factor;
     const bool exact = model->problem.rank_tolerance == 0;
     double *w = probe + features;
@@ -249,7 +272,7 @@ static bool add_dependent_features(const lr_within *within, const linreg_model *
                 -lr_col(factor, place)[i] / lr_model_spread(model, model->order[i]);
             terms += fabs(lr_col(factor, place)[i]);
         }
-        lr_combine_effects(within, w, LINREG_NOWHERE, effects);
+        lr_combine_effects(within, w, features, LINREG_NOWHERE, effects);
         const double size = variation(&within->panel, effects);
         if (size > 0x1p-20 * terms) {
             lr_kernels()->axpy(draw / size, w, probe, features);
@@ -262,15 +285,15 @@ static bool add_dependent_features(const lr_within *within, const linreg_model *
 static linreg_status keep_probe(const lr_within *within, const double *probe, lr_dd *effects,
                                 linreg_model *model) {
     const lr_panel *panel = &within->panel;
-    const size_t features = within->moments.features;
+    const size_t features = model->problem.design.features;
     double largest = 1;
-    lr_combine_effects(within, probe, LINREG_NOWHERE, effects);
+    lr_combine_effects(within, probe, features, LINREG_NOWHERE, effects);
     for (size_t node = 0; panel->null_vector && node < panel->spare; node++) {
         effects[node] = lr_dd_add(effects[node], lr_dd_of(panel->null_vector[node]));
         largest = fmax(largest, fabs(panel->null_vector[node]));
     }
     memcpy(model->effects->probe, probe, features * sizeof *probe);
-    model->effects->probe[features] = at_point(within, effects + panel->spare, true).hi;
+    model->effects->probe[features] = at_point(within, effects + panel->spare, features, true).hi;
     model->effects->tolerance = probe_tolerance * largest;
     for (size_t j = 0; j < features; j++) /* the features' own rounding */
         model->effects->tolerance += 0x1p-51 * fabs(probe[j]) * within->stage.sizes[j];
@@ -281,6 +304,7 @@ static void keep_structure(const lr_panel *panel, lr_effects *effects) {
     for (size_t k = 0; k < panel->count; k++) {
         const lr_absorbed_term *term = &panel->terms[k];
         const lr_effect_column *column = &effects->columns[k];
+        effects->columns[k].scale = panel->scales ? panel->scales[k] : 1;
         if (term->centres)
             memcpy(column->term.centres, term->centres, term->levels * sizeof(double));
         if (term->parts <= 1)
@@ -291,6 +315,44 @@ static void keep_structure(const lr_panel *panel, lr_effects *effects) {
         memcpy(column->parent_parts, panel->scratch + panel->firsts[term->parent],
                panel->terms[term->parent].levels * sizeof(uint32_t));
     }
+}
+
+static lr_effects_shape shape_of(const lr_within *within, const linreg_model *model,
+                                 bool has_probe) {
+    const lr_panel *panel = &within->panel;
+    const size_t cells = panel->cells.others > 0 ? panel->cells.starts[panel->cells.groups] : 0;
+    const size_t numbers =
+        panel->spare * (model->problem.design.features + panel->cells.block) + cells * panel->count;
+    const bool has_intervals =
+        lr_model_is_classical(model) && !lr_is_sandwich(model->problem.covariance) &&
+        panel->first_group <= LR_MOST_OTHER_LEVELS && numbers <= LR_MOST_INTERVAL_NUMBERS;
+    return (lr_effects_shape){panel->rank, has_probe, has_intervals ? within->moments.weight : 0,
+                              cells};
+}
+
+/* `effects` is scratch. */
+static linreg_status keep_for_intervals(const lr_within *within, size_t count, lr_dd *effects,
+                                        linreg_model *model) {
+    const lr_panel *panel = &within->panel;
+    const lr_panel_cells *from = &panel->cells, *to = &model->effects->cells;
+    memcpy(to->inverses, from->inverses, from->groups * from->block * from->block * sizeof(double));
+    if (count > 0) {
+        memcpy(to->starts, from->starts, (from->groups + 1) * sizeof(size_t));
+        memcpy(to->nodes, from->nodes, count * from->others * sizeof(uint32_t));
+        memcpy(to->weights, from->weights, count * sizeof(double));
+    }
+    if (count > 0 && from->values)
+        memcpy(to->values, from->values, count * panel->count * sizeof(double));
+    const size_t first = lr_effect_width(&model->problem, model->effects->probe, 0);
+    for (size_t j = 0; j < model->problem.design.features; j++) {
+        for (size_t node = 0; node < panel->spare; node++)
+            effects[node] = lr_dd_of(-within->effects.values[node * within->effects.stride + j]);
+        const lr_dd offset =
+            lr_two_sum(within->moments.columns[j].mean.hi, -within->stage.frame.shifts[j]);
+        LR_TRY(
+            keep_values(panel, effects, offset, within->stage.frame.scales[j], first + j, model));
+    }
+    return LINREG_OK;
 }
 
 linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training,
@@ -308,14 +370,15 @@ linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training,
     double *probe = lr_take_zeros(arena, 2 * features + problem->targets, sizeof *probe);
     LR_TRY(arena->status);
     double *left = probe + 2 * features;
-    for (size_t target = 0; target < problem->targets; target++)
-        left[target] = lr_model_spread(model, features + target);
     judge(within, model);
-    restore_moments(within, model);
+    restore_spreads(within, model, left);
     const bool free = !lr_is_penalised(&problem->penalty) && !lr_is_constrained(problem);
     const bool has_probe =
         (free && add_dependent_features(within, model, scratch, probe)) || panel->null_vector;
-    LR_TRY(lr_add_effects(model, panel->terms, panel->rank, has_probe));
+    const lr_effects_shape shape = shape_of(within, model, has_probe);
+    LR_TRY(lr_add_effects(model, panel, shape));
+    if (shape.weight > 0)
+        LR_TRY(keep_for_intervals(within, shape.cells, scratch, model));
     memcpy(model->effects->within, left, problem->targets * sizeof *left);
     keep_structure(panel, model->effects);
     if (has_probe)

@@ -109,7 +109,8 @@ void linreg_model_free(linreg_model *model) {
     if (!model)
         return;
     free(model->sandwich);
-    lr_free_effects(model->effects);
+    free(model->effects);
+    free(model->instrument_tests);
     free(model->empty_cells);
     free(model->restriction.values);
     free(model);

@@ -80,6 +80,7 @@ struct linreg_model {
     /* Each of these is NULL, or one more allocation that the model owns. */
     struct lr_sandwich *sandwich;
     struct lr_effects *effects;
+    struct linreg_test *instrument_tests; /* see instruments.h */
     struct lr_empty_cells *empty_cells;
     lr_mat restriction; /* under equalities, the W that takes the place of R^-1 in the covariance */
 };

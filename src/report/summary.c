@@ -4,8 +4,11 @@
 #include "infer/terms.h"
 #include "loss/loss.h"
 #include "model/effects.h"
+#include "model/instruments.h"
 #include "model/methods.h"
 #include "report/page.h"
+
+#include <linreg/effects.h>
 
 static bool is_fitted(const lr_page *page) {
     return page->model->figures & LR_GIVES_TRAINING;
@@ -38,7 +41,8 @@ static void print_objective(lr_page *page) {
         lr_print(&page->out, "Regression by %s (parameter %g)",
                  lr_loss_type_of(problem->loss.kind)->name, problem->loss.parameter);
     else if (!lr_is_penalised(penalty))
-        lr_print(&page->out, "Least squares");
+        lr_print(&page->out,
+                 problem->design.endogenous > 0 ? "Two-stage least squares" : "Least squares");
     else if (penalty->kind == LR_PENALTY_RIDGE)
         lr_print(&page->out, "Ridge (alpha %g%s)", penalty->alpha, standardized);
     else if (penalty->l1_ratio == 1)
@@ -85,10 +89,10 @@ static void print_constraints(lr_page *page) {
 
 static void print_absorbed(lr_page *page) {
     const lr_effects *effects = page->model->effects;
-    for (size_t k = 0; k < effects->count; k++) {
+    for (size_t k = 0; k < linreg_model_absorbed_terms(page->model); k++) {
         const lr_absorbed_term *column = &effects->columns[k].term;
         lr_print(&page->out, k == 0 ? "Absorbed: " : ", ");
-        (void)lr_print_name(&page->out, page->model->column_names[column->column]);
+        (void)lr_print_name(&page->out, effects->columns[k].name);
         lr_print(&page->out, " (%zu level%s)", column->seen, lr_plural((double)column->seen));
     }
     lr_print(&page->out, "%s\n",
@@ -168,15 +172,35 @@ static void print_r2(lr_page *page) {
         print_figure(page, ", within: ", LINREG_STAT_R2_WITHIN);
 }
 
-static void print_overall_test(lr_page *page) {
-    const linreg_test test = lr_overall_test(page->model, page->target);
-    lr_print(&page->out, "\nF statistic: ");
+static void print_f(lr_page *page, const char *label, linreg_test test) {
+    lr_print(&page->out, "%s", label);
     lr_print_number(page, 0, 6, test.f);
     print_count(page, " on ", test.df1, isinf(test.df2) ? " and infinite" : "");
     if (!isinf(test.df2))
         print_count(page, " and ", test.df2, "");
     lr_print(&page->out, " degrees of freedom, p-value: ");
     lr_print_p_value(page, 0, test.p);
+}
+
+static void print_instrument_tests(lr_page *page) {
+    const linreg_model *model = page->model;
+    const size_t terms = 1 + model->problem.design.features;
+    for (size_t term = terms - model->problem.design.endogenous; term < terms; term++) {
+        lr_print(&page->out, "\nWeak instruments for ");
+        (void)lr_print_name(&page->out, model->term_names[term]);
+        print_f(page, ": F ", *lr_instrument_test(model, 0, LINREG_INSTRUMENTS_WEAK, term));
+    }
+    print_f(page, "\nWu-Hausman: F ",
+            *lr_instrument_test(model, page->target, LINREG_INSTRUMENTS_WU_HAUSMAN, 0));
+    const linreg_test sargan =
+        *lr_instrument_test(model, page->target, LINREG_INSTRUMENTS_SARGAN, 0);
+    if (!(sargan.df1 > 0))
+        return;
+    lr_print(&page->out, "\nSargan: chi-square ");
+    lr_print_number(page, 0, 6, sargan.f * sargan.df1);
+    print_count(page, " on ", sargan.df1, sargan.df1 == 1 ? " degree" : " degrees");
+    lr_print(&page->out, " of freedom, p-value: ");
+    lr_print_p_value(page, 0, sargan.p);
 }
 
 static void print_inference(lr_page *page) {
@@ -189,7 +213,11 @@ static void print_inference(lr_page *page) {
     print_figure(page, "\nResidual standard error: ", LINREG_STAT_SIGMA);
     print_freedom(page);
     print_r2(page);
-    print_overall_test(page);
+    print_f(page, "\nF statistic: ", lr_overall_test(page->model, page->target));
+    if (page->model->instrument_tests) {
+        print_instrument_tests(page);
+        return;
+    }
     print_figure(page, "\nLog-likelihood: ", LINREG_STAT_LOG_LIKELIHOOD);
     print_figure(page, ", AIC: ", LINREG_STAT_AIC);
     print_figure(page, ", BIC: ", LINREG_STAT_BIC);

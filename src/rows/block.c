@@ -32,7 +32,7 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     const lr_design *design = stage && stage->source ? stage->source : &data->design;
     const size_t width = design->features + data->targets;
     *block = (lr_block){.capacity = capacity};
-    block->values = take_columns(arena, capacity, width);
+    block->values = take_columns(arena, capacity, width + (stage ? stage->spare : 0));
     block->values.cols = lr_dataset_width(data);
     if (stage && stage->has_low) {
         block->low = take_columns(arena, capacity, width);

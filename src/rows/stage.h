@@ -15,6 +15,7 @@ typedef struct lr_stage {
        scales, they are the reader's own. */
     lr_frame frame;
     size_t first_target; /* the column of y that the frame's targets start at */
+    size_t spare;        /* columns that it needs in a block, after those of the source */
     bool removes_shifts; /* the frame's shifts cancel in its results */
     bool has_low;        /* blocks have low parts for all their columns, the targets too */
 

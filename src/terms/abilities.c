@@ -11,6 +11,7 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_EQUALITIES] = "equalities",
     [LR_ABILITY_RANK_TOLERANCE] = "a rank tolerance",
     [LR_ABILITY_ABSORBED] = "absorbed columns",
+    [LR_ABILITY_INSTRUMENTS] = "instruments",
     [LR_ABILITY_LAGS] = "lag() and diff()",
     [LR_ABILITY_HUBER] = "Huber's loss",
     [LR_ABILITY_BISQUARE] = "the bisquare loss",
@@ -40,7 +41,8 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
     [LR_ABILITY_RANK] = "the rank",
     [LR_ABILITY_ERRORS] = "standard errors and tests",
     [LR_ABILITY_INFLATION] = "variance inflation",
-    [LR_ABILITY_LIKELIHOOD] = "the likelihood and overall statistics",
+    [LR_ABILITY_OVERALL_TESTS] = "the overall statistics",
+    [LR_ABILITY_LIKELIHOOD] = "the likelihood",
     [LR_ABILITY_DIAGNOSTICS] = "row diagnostics",
     [LR_ABILITY_RESIDUAL_TESTS] = "tests of the residuals",
     [LR_ABILITY_PREDICTION_INTERVALS] = "prediction intervals",
@@ -59,8 +61,8 @@ const char *const lr_ability_names[LR_ABILITY_COUNT] = {
 #define CHOSEN_SOLVERS (LR_WITH(QR) | LR_WITH(SVD) | LR_WITH(DESCENT))
 #define ANOVA (LR_WITH(MARGINAL_ANOVA) | LR_WITH(SEQUENTIAL_ANOVA))
 #define LEAST_SQUARES_FIGURES                                                                      \
-    (LR_WITH(LIKELIHOOD) | LR_WITH(DIAGNOSTICS) | LR_WITH(RESIDUAL_TESTS) |                        \
-     LR_WITH(PREDICTION_INTERVALS) | ANOVA | LR_WITH(COMPARISON))
+    (LR_WITH(OVERALL_TESTS) | LR_WITH(LIKELIHOOD) | LR_WITH(DIAGNOSTICS) |                         \
+     LR_WITH(RESIDUAL_TESTS) | LR_WITH(PREDICTION_INTERVALS) | ANOVA | LR_WITH(COMPARISON))
 #define INFERRED_FIGURES (LR_WITH(ERRORS) | LR_WITH(INFLATION) | LEAST_SQUARES_FIGURES)
 #define INFERENCE (LR_WITH(KNOWN_VARIANCES) | SANDWICHES | INFERRED_FIGURES)
 
@@ -79,7 +81,13 @@ const lr_need lr_needs[] = {
     {CONSTRAINTS, LR_WITH(RANK_TOLERANCE),
      "a constraint may need a direction that the tolerance would drop"},
 
+    {LR_WITH(INSTRUMENTS),
+     PENALTIES | CONSTRAINTS | LOSSES | CHOSEN_SOLVERS | LR_WITH(LSMR) | LR_WITH(RANK_TOLERANCE),
+     "both stages are plain least squares, from one factor of the rows"},
+
     /* Calls. */
+    {LR_WITH(INSTRUMENTS), LR_WITH(STREAM), "a stream keeps no instruments"},
+    {LR_WITH(INSTRUMENTS), LR_WITH(KNOWN_COEFFICIENTS), "only a fit uses instruments"},
     {LOSSES | SANDWICHES, LR_WITH(STREAM),
      "that needs every row's residual, and a stream keeps no rows"},
     {CHOSEN_SOLVERS, LR_WITH(STREAM),
@@ -111,6 +119,14 @@ const lr_need lr_needs[] = {
      "a robust loss estimates the scale of its covariance from the residuals"},
     {LEAST_SQUARES_FIGURES, LOSSES,
      "that is a figure of least squares, and a robust loss gives only errors and Wald tests"},
+    {LR_WITH(HC2) | LR_WITH(HC3) | LR_WITH(JACKKNIFE) | LR_WITH(LEAVE_ONE_OUT) |
+         LR_WITH(DIAGNOSTICS),
+     LR_WITH(INSTRUMENTS),
+     "a row counts in both stages, so no leverage says what leaving it out would do"},
+    {LR_WITH(LIKELIHOOD) | LR_WITH(INFLATION) | LR_WITH(RESIDUAL_TESTS) |
+         LR_WITH(PREDICTION_INTERVALS) | ANOVA | LR_WITH(COMPARISON),
+     LR_WITH(INSTRUMENTS),
+     "that needs residuals that are orthogonal to the features, so use linreg_model_test()"},
     {LR_WITH(PREDICTION_INTERVALS), SANDWICHES, "a sandwich leaves a new row's variance unknown"},
     {LR_WITH(ABSORBED_INTERVALS), SANDWICHES, "no sandwich is kept for the absorbed effects"},
     {LR_WITH(SEQUENTIAL_ANOVA) | LR_WITH(COMPARISON), SANDWICHES,
@@ -165,6 +181,8 @@ lr_abilities lr_abilities_of(const lr_problem *problem) {
         set |= LR_WITH(RANK_TOLERANCE);
     if (problem->design.absorbed.count > 0)
         set |= LR_WITH(ABSORBED);
+    if (problem->design.instrument_parts > 0)
+        set |= LR_WITH(INSTRUMENTS);
     if (problem->design.has_lags)
         set |= LR_WITH(LAGS);
     return set;

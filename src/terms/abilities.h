@@ -17,6 +17,7 @@ typedef enum {
     LR_ABILITY_EQUALITIES,
     LR_ABILITY_RANK_TOLERANCE,
     LR_ABILITY_ABSORBED,
+    LR_ABILITY_INSTRUMENTS,
     LR_ABILITY_LAGS,
     LR_ABILITY_HUBER,
     LR_ABILITY_BISQUARE,
@@ -49,7 +50,8 @@ typedef enum {
     LR_ABILITY_RANK,
     LR_ABILITY_ERRORS, /* with sigma, t, p, confidence intervals and Wald tests */
     LR_ABILITY_INFLATION,
-    LR_ABILITY_LIKELIHOOD, /* with AIC, BIC, adjusted R2 and the overall F */
+    LR_ABILITY_OVERALL_TESTS, /* adjusted R2 and the overall F */
+    LR_ABILITY_LIKELIHOOD,    /* with AIC and BIC */
     LR_ABILITY_DIAGNOSTICS,
     LR_ABILITY_RESIDUAL_TESTS,
     LR_ABILITY_PREDICTION_INTERVALS,

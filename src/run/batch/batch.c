@@ -243,7 +243,7 @@ static linreg_status check_stat(const linreg_batch *batch, linreg_stat stat) {
     case LINREG_STAT_RANK:
         return lr_check_abilities(set | LR_WITH(RANK));
     case LINREG_STAT_ADJUSTED_R2:
-        return lr_check_abilities(set | LR_WITH(LIKELIHOOD));
+        return lr_check_abilities(set | LR_WITH(OVERALL_TESTS));
     case LINREG_STAT_SIGMA:
     case LINREG_STAT_DF_MODEL:
     case LINREG_STAT_DF_RESIDUAL:

@@ -5,6 +5,7 @@
 #include "infer/sandwich.h"
 #include "model/absorbed.h"
 #include "run/auxiliary/loss_sandwich.h"
+#include "run/fit/instruments.h"
 #include "run/fit/origins.h"
 #include "solvers/path.h"
 #include "terms/origins.h"
@@ -32,8 +33,12 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **m
     lr_training training = *given;
     lr_plan plan;
     LR_TRY(lr_plan_fit(&training, &plan));
-    LR_TRY(lr_take_out_effects(arena, &training));
-    LR_TRY(follow_plan(arena, &training, plan, model));
+    if (training.problem.design.endogenous > 0) {
+        LR_TRY(lr_fit_instrumented(arena, &training, model));
+    } else {
+        LR_TRY(lr_take_out_effects(arena, &training));
+        LR_TRY(follow_plan(arena, &training, plan, model));
+    }
     LR_TRY(lr_keep_model_if(lr_restore_effects(arena, &training, *model), model));
     (*model)->skipped = training.data.skipped;
     LR_TRY(lr_keep_model_if(lr_is_robust(&training.problem)

@@ -136,8 +136,7 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     if (!design->table)
         LR_TRY(lr_design_complete(design));
     LR_TRY(lr_bind_dataset(arena, design, true, data));
-    if (design->slopes.count + design->instrument_parts > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "absorbed slopes and instruments can't be fitted");
+
     training->problem.targets = data->targets;
     data->design.own_gaps = design->own_gaps &= design->skip_missing && data->targets > 1;
     LR_TRY(lr_count_and_mark_rows(arena, data));
