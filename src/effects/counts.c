@@ -108,9 +108,8 @@ static linreg_status joint_rank(lr_arena *arena, const lr_within *within, const 
                                                : panel.spare);
     LR_TRY(lr_link_panel(&panel, within->projection.run));
     LR_TRY(lr_tie_constants(&panel, within->projection.run));
-    LR_TRY(lr_find_rank(
-        arena, (lr_projection){&panel, within->projection.run, .most_steps = LR_MOST_STEPS},
-        &panel));
+    lr_projection projection = {&panel, within->projection.run, .most_steps = LR_MOST_STEPS};
+    LR_TRY(lr_project_and_rank(arena, &projection, &panel, (lr_by_level){0}, 0, NULL));
     *rank = panel.rank;
     return LINREG_OK;
 }

@@ -329,6 +329,39 @@ SPECIALISED void weigh_nodes(const lr_panel *panel, size_t others, size_t start,
     }
 }
 
+SPECIALISED void add_to_gram(double *gram, const double *values, size_t block, double weight) {
+    for (size_t a = 0; a < block; a++)
+        for (size_t b = 0; b < block; b++)
+            gram[a * block + b] += weight * values[a] * values[b];
+}
+
+/* Adds up the groups' Gram matrices, where there are no cells. */
+SPECIALISED linreg_status weigh_rows(const lr_panel *panel, size_t block, const lr_run *run) {
+    for (size_t i = 0; i < panel->rows; i++) {
+        LR_TRY(report(run, i, panel->rows));
+        const double values[] = {lr_row_value(panel, 0, i), lr_row_value(panel, block - 1, i)};
+        if (panel->nodes[0][i] != panel->spare)
+            add_to_gram(panel->cells.inverses + panel->nodes[0][i] * block * block, values, block,
+                        panel->row_weights ? panel->row_weights[i] : 1);
+    }
+    return LINREG_OK;
+}
+
+/* The same for a group's cells with slopes, and the other nodes' weights too. The diagonal is that
+   of all the rows, since what the groups leave of it could be nothing but rounding. */
+static void weigh_sloped_cells(const lr_panel *panel, size_t group, size_t start, size_t end) {
+    const lr_panel_cells cells = panel->cells;
+    for (size_t cell = start; cell < end; cell++) {
+        const double *values = cells.values + cell * panel->count, weight = cells.weights[cell];
+        add_to_gram(cells.inverses + group * cells.block * cells.block, values + cells.others,
+                    cells.block, weight);
+        for (size_t k = 0; k < cells.others; k++) {
+            const uint32_t node = cells.nodes[cell * cells.others + k];
+            panel->diagonal[node] = panel->weights[node] += weight * values[k] * values[k];
+        }
+    }
+}
+
 SPECIALISED linreg_status make_cells(const lr_panel *panel, size_t others, size_t values,
                                      const lr_run *run) {
     const lr_panel_cells cells = panel->cells;
@@ -337,43 +370,15 @@ SPECIALISED linreg_status make_cells(const lr_panel *panel, size_t others, size_
     for (size_t group = 0, row = 0; group < cells.groups; group++) {
         LR_TRY(report(run, group, cells.groups));
         const size_t end = merge_rows(panel, others, values, row, cells.starts[group], start);
-        const double weight = values > 0 ? 0 : weigh_cells(cells, others, start, end);
-        if (weight > 0)
-            weigh_nodes(panel, others, start, end, 1 / weight);
-        panel->weights[panel->first_group + group] = cells.inverses[group] = weight;
+        if (values > 0)
+            weigh_sloped_cells(panel, group, start, end);
+        else if ((cells.inverses[group] = weigh_cells(cells, others, start, end)) > 0)
+            weigh_nodes(panel, others, start, end, 1 / cells.inverses[group]);
         row = cells.starts[group];
         cells.starts[group] = start;
         start = end;
     }
     cells.starts[cells.groups] = start;
-    return LINREG_OK;
-}
-
-/* Adds up the groups' Gram matrices and the nodes' weights. With slopes the diagonal is that of all
-   the rows, since what the groups leave of it could be nothing but rounding. */
-static linreg_status weigh_rows(const lr_panel *panel, const lr_run *run) {
-    const size_t block = panel->cells.block, groups = panel->cells.groups;
-    for (size_t i = 0; i < panel->rows; i++) {
-        LR_TRY(report(run, i, panel->rows));
-        if (panel->nodes[0][i] == panel->spare)
-            continue;
-        const double weight = panel->row_weights ? panel->row_weights[i] : 1;
-        double *gram = panel->cells.inverses +
-                       (panel->nodes[panel->largest][i] - panel->first_group) * block * block;
-        for (size_t a = 0; a < block; a++)
-            for (size_t b = 0; b < block; b++)
-                gram[a * block + b] += weight * lr_row_value(panel, panel->largest + a, i) *
-                                       lr_row_value(panel, panel->largest + b, i);
-        for (size_t k = 0; k < panel->cells.others; k++) {
-            const size_t term = lr_other_term(panel, k), node = panel->nodes[term][i];
-            const double value = lr_row_value(panel, term, i);
-            panel->diagonal[node] = panel->weights[node] += weight * value * value;
-        }
-    }
-    for (size_t a = 0; a < block; a++)
-        for (size_t group = 0; group < groups; group++)
-            panel->weights[panel->first_group + a * groups + group] =
-                panel->cells.inverses[(group * block + a) * block + a];
     return LINREG_OK;
 }
 
@@ -410,24 +415,24 @@ linreg_status lr_link_panel(lr_panel *panel, const lr_run *run) {
     const lr_panel_cells *cells = &panel->cells;
     if (panel->row_weights)
         panel->weight_spread = spread_of(panel->row_weights, panel->rows);
-    if (cells->starts && !cells->values)
+    if (!cells->starts)
+        LR_TRY(cells->block == 1 ? weigh_rows(panel, 1, run) : weigh_rows(panel, 2, run));
+    else if (cells->values)
+        LR_TRY(make_cells(panel, cells->others, panel->count, run));
+    else
         LR_TRY(cells->others == 1 ? make_cells(panel, 1, 0, run)
                                   : make_cells(panel, cells->others, 0, run));
-    else if (cells->starts)
-        LR_TRY(make_cells(panel, cells->others, panel->count, run));
-    if (cells->values || !cells->starts)
-        LR_TRY(weigh_rows(panel, run));
     for (size_t node = 0; node < panel->first_group; node++)
         panel->diagonal[node] = panel->diagonal[node] > 0x1p-1020 ? 1 / panel->diagonal[node] : 0;
+    for (size_t group = 0, block = cells->block; group < cells->groups; group++) {
+        double squares[LR_MOST_BLOCK], *gram = cells->inverses + group * block * block;
+        for (size_t a = 0; a < block; a++)
+            squares[a] = panel->weights[panel->first_group + a * cells->groups + group] =
+                gram[a * block + a];
+        lr_invert_gram(gram, block, squares);
+    }
     for (size_t k = 0; k < panel->count; k++)
         for (size_t level = 0; level < panel->terms[k].levels; level++)
             panel->terms[k].seen += panel->weights[panel->firsts[k] + level] > 0;
-    for (size_t group = 0; group < cells->groups; group++) {
-        double squares[LR_MOST_BLOCK];
-        for (size_t a = 0; a < cells->block; a++)
-            squares[a] = panel->weights[panel->first_group + a * cells->groups + group];
-        lr_invert_gram(cells->inverses + group * cells->block * cells->block, cells->block,
-                       squares);
-    }
     return LINREG_OK;
 }

@@ -11,7 +11,10 @@
 #include "effects/projection.h"
 
 enum {
+    /* The factor is tried if the diagonal would take more steps. It knows only pairs of columns, so
+       with more it is less likely to pay. */
     MOST_DIAGONAL_STEPS = 48,
+    MOST_STEPS_OF_MANY = 400,
     TRIAL_STEPS = 8, /* before a preconditioner is judged */
     FACTOR_COST = 3, /* of a step with the factor, in steps with the diagonal */
     CELLS_A_TASK = 1 << 16,
@@ -155,17 +158,22 @@ static double review(const solver *job, double tolerance) {
 }
 
 /* Whether the other preconditioner should be tried, after so many steps have done this share of the
-   way. The factor knows only pairs of columns, and so can't help where three are to blame. */
+   way. */
 static bool is_slow(lr_projection *projection, size_t steps, double error, double done) {
-    if (projection->diagonal_only || (double)steps <= TRIAL_STEPS + done * MOST_DIAGONAL_STEPS)
+    const lr_panel *panel = projection->panel;
+    size_t large = 0; /* terms with so many levels that they can be poorly mixed */
+    for (size_t k = 0; k < panel->count; k++)
+        large += panel->terms[k].levels > MOST_DIAGONAL_STEPS;
+    const double most =
+        large > 2 && !projection->factor.pivots ? MOST_STEPS_OF_MANY : MOST_DIAGONAL_STEPS;
+    if (projection->diagonal_only || (double)steps <= TRIAL_STEPS + done * most)
         return false;
     const double rate = -log(error) / (double)steps;
     if (!projection->factor.pivots) {
         projection->diagonal_rate = rate;
         return true;
     }
-    projection->diagonal_only =
-        projection->panel->count > 2 && rate < FACTOR_COST * projection->diagonal_rate;
+    projection->diagonal_only = panel->count > 2 && rate < FACTOR_COST * projection->diagonal_rate;
     return projection->diagonal_only;
 }
 
@@ -261,8 +269,9 @@ linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tole
     const lr_panel *panel = projection->panel;
     const lr_panel_cells *cells = &panel->cells;
     const lr_by_level means = {sums.values + panel->first_group * sums.stride, sums.stride};
-    double *scratch = lr_take(arena, cells->block, sums.stride * sizeof(double));
+    double *scratch = lr_take(arena, cells->block + 1, sums.stride * sizeof(double));
     LR_TRY(arena->status);
+    sizes = sizes ? sizes : scratch + cells->block * sums.stride;
     memset(sizes, 0, sums.stride * sizeof(double));
     memset(sums.values + panel->spare * sums.stride, 0, sums.stride * sizeof(double));
     for (size_t group = 0; group < cells->groups; group++)
@@ -283,17 +292,11 @@ linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tole
     return LINREG_OK;
 }
 
-/* That part of a is a - x, where S x = S a. */
-linreg_status lr_project_to_null(lr_arena *arena, lr_projection *projection, double tolerance,
-                                 lr_by_level table) {
+linreg_status lr_add_schur_product(lr_arena *arena, const lr_projection *projection, lr_by_level in,
+                                   double *out) {
     cell_pass pass;
-    LR_TRY(plan_pass(arena, projection, table.stride, &pass));
-    double *x = lr_take_zeros(arena, pass.length, sizeof(double));
-    double *sizes = lr_take_zeros(arena, table.stride, sizeof(double));
-    LR_TRY(arena->status);
+    LR_TRY(plan_pass(arena, projection, in.stride, &pass));
     pass.kernel = lr_level_kernels()->schur;
-    run_pass(pass, table.values, x);
-    LR_TRY(solve_others(arena, projection, pass, tolerance, x, sizes, NULL));
-    lr_kernels()->axpy(-1, x, table.values, pass.length);
+    run_pass(pass, in.values, out);
     return LINREG_OK;
 }

@@ -8,6 +8,9 @@ enum {
     LR_MOST_STEPS = 20000 /* of conjugate gradients, unless the options say otherwise */
 };
 
+/* A first solution aims a little above the rounding of its sums. */
+#define LR_FIRST_TOLERANCE 0x1p-43
+
 /* What one solution leaves for the next. */
 typedef struct {
     const lr_panel *panel;
@@ -20,15 +23,14 @@ typedef struct {
 } lr_projection;
 
 /* Solves D^T W D a = sums in place, for a table with a row for each node. The error in D a is
-   about `tolerance` times its length. `sizes` gets that length, for each of the stride's columns.
-   Unless `products` is NULL it gets the stride x stride matrix (D a)^T W (D a). The projection
-   borrows from the arena. */
+   about `tolerance` times its length. Unless `sizes` is NULL it gets that length, for each of the
+   stride's columns. Unless `products` is NULL it gets the stride x stride matrix (D a)^T W (D a).
+   The projection borrows from the arena. */
 linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
                          lr_by_level sums, double *sizes, double *products);
 
-/* For a table of the nodes that are no groups: leaves only the part of each column that the groups
-   can cancel on every row. */
-linreg_status lr_project_to_null(lr_arena *arena, lr_projection *projection, double tolerance,
-                                 lr_by_level table);
+/* For tables of the nodes that are no groups: adds the Schur complement times `in` to `out`. */
+linreg_status lr_add_schur_product(lr_arena *arena, const lr_projection *projection, lr_by_level in,
+                                   double *out);
 
 #endif

@@ -16,7 +16,7 @@
 
 enum {
     CHUNK = 1 << 14, /* entries of expressions that are allocated together */
-    SHORT_WORK = 12, /* entries read for each one of the cells, while expressions are short */
+    SHORT_WORK = 8,  /* entries read for each one of the cells, while expressions are short */
     REPORT_WORK = 1 << 22
 };
 
@@ -24,9 +24,9 @@ enum {
    errors, and indicators have none, since their expressions hold small whole numbers. */
 static const double cancelled = 0x1p-30;
 
-/* The random solutions are aimed at this error, and count as equal within 2^19 times that. Two
-   nodes that differ come so near in both by a chance of about 2^-48. */
-static const double solution_tolerance = 0x1p-43, same_value = 0x1p-24;
+/* Nodes count as equal within 2^19 times the error that the random solutions aim at. Two that
+   differ come so near in both by a chance of about 2^-48. */
+static const double same_value = 0x1p19 * LR_FIRST_TOLERANCE;
 
 /* Union-find with path halving. A node's link is never above it. */
 static uint32_t root_of(uint32_t *links, uint32_t node) {
@@ -334,18 +334,11 @@ static int by_value(const void *left, const void *right) {
                                   : (a->node > b->node) - (a->node < b->node);
 }
 
-/* Imposes that nodes are equal, where they are in two random solutions. */
-static linreg_status merge_equal_nodes(elimination *job, lr_projection *projection) {
-    const size_t nodes = job->panel->first_group,
-                 stride = lr_round_up(2, lr_level_kernels()->lanes);
-    double *solutions = lr_take_zeros(job->arena, nodes, stride * sizeof(double));
+/* Imposes that nodes are equal, where they are in the first two columns of a table of solutions. */
+static linreg_status merge_equal_nodes(elimination *job, const double *solutions, size_t stride) {
+    const size_t nodes = job->panel->first_group;
     lr_edge *sorted = lr_take(job->arena, nodes, sizeof *sorted);
     LR_TRY(job->arena->status);
-    uint64_t seed = 0;
-    for (size_t cell = 0; cell < 2 * nodes; cell++)
-        solutions[cell / 2 * stride + cell % 2] = draw(&seed);
-    LR_TRY(lr_project_to_null(job->arena, projection, solution_tolerance,
-                              (lr_by_level){solutions, stride}));
     for (size_t node = 0; node < nodes; node++)
         sorted[node] = (lr_edge){solutions[node * stride], (uint32_t)node};
     qsort(sorted, nodes, sizeof *sorted, by_value);
@@ -380,29 +373,62 @@ static void draw_solution(const elimination *job, double *solution) {
     }
 }
 
-linreg_status lr_find_rank(lr_arena *arena, lr_projection projection, lr_panel *panel) {
+/* Sets the rank and the null vector, if it is `*done`. With no solutions, it gives up where the
+   expressions grow long. */
+static linreg_status try_elimination(lr_arena *arena, lr_panel *panel, lr_by_level solutions,
+                                     bool *done) {
     const lr_panel_cells *cells = &panel->cells;
-    if (!cells->starts || (panel->count == 2 && !cells->values))
-        return LINREG_OK;
-    double *solution = lr_take(arena, panel->spare, sizeof(double));
+    double *null_vector = lr_take(arena, panel->spare, sizeof(double));
     const lr_mark mark = lr_arena_mark(arena);
     const size_t short_work =
         REPORT_WORK + SHORT_WORK * panel->count * cells->starts[cells->groups];
     elimination job;
-    bool done;
     LR_TRY(begin_elimination(arena, panel, &job));
-    LR_TRY(eliminate(&job, cells->others > 0 ? short_work : SIZE_MAX, &done));
-    if (!done) {
-        lr_arena_rewind(arena, mark);
-        LR_TRY(begin_elimination(arena, panel, &job));
-        LR_TRY(merge_equal_nodes(&job, &projection));
-        LR_TRY(eliminate(&job, SIZE_MAX, &done));
-    }
-    if (job.rank < panel->rank) {
-        draw_solution(&job, solution);
+    if (solutions.values)
+        LR_TRY(merge_equal_nodes(&job, solutions.values, solutions.stride));
+    LR_TRY(eliminate(&job, solutions.values || cells->others == 0 ? SIZE_MAX : short_work, done));
+    if (*done && job.rank < panel->rank) {
+        draw_solution(&job, null_vector);
         panel->rank = job.rank;
-        panel->null_vector = solution;
+        panel->null_vector = null_vector;
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+/* For a random a on the nodes that are no groups, and the Schur complement S, a - x is a solution
+   if S x = S a. This projects `sums`, with two such right sides from its column `first`. */
+static linreg_status rank_by_solutions(lr_arena *arena, lr_projection *projection, lr_panel *panel,
+                                       lr_by_level sums, size_t first, double *products) {
+    const size_t stride = sums.stride, length = panel->first_group * stride;
+    double *solutions = lr_take_zeros(arena, length, sizeof(double));
+    LR_TRY(arena->status);
+    uint64_t seed = 0;
+    for (size_t cell = 0; cell < 2 * panel->first_group; cell++)
+        solutions[cell / 2 * stride + first + cell % 2] = draw(&seed);
+    LR_TRY(lr_add_schur_product(arena, projection, (lr_by_level){solutions, stride}, sums.values));
+    LR_TRY(lr_project(arena, projection, LR_FIRST_TOLERANCE, sums, NULL, products));
+    lr_kernels()->axpy(-1, sums.values, solutions, length);
+    bool done;
+    return try_elimination(arena, panel, (lr_by_level){solutions + first, stride}, &done);
+}
+
+linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_panel *panel,
+                                  lr_by_level sums, size_t width, double *products) {
+    bool done = !panel->cells.starts || (panel->count == 2 && !panel->values);
+    if (!done)
+        LR_TRY(try_elimination(arena, panel, (lr_by_level){0}, &done));
+    if (!done && width + 2 <= sums.stride && projection->most_steps >= LR_MOST_STEPS)
+        return rank_by_solutions(arena, projection, panel, sums, width, products);
+    if (width > 0)
+        LR_TRY(lr_project(arena, projection, LR_FIRST_TOLERANCE, sums, NULL, products));
+    if (done)
+        return LINREG_OK;
+    lr_projection own = *projection;
+    own.most_steps = own.steps + LR_MOST_STEPS;
+    const size_t stride = lr_round_up(2, lr_level_kernels()->lanes);
+    const lr_by_level table = {lr_take_zeros(arena, panel->spare + 1, stride * sizeof(double)),
+                               stride};
+    LR_TRY(arena->status);
+    return rank_by_solutions(arena, &own, panel, table, 0, NULL);
 }

@@ -8,9 +8,14 @@
    linked. With `run` NULL it can't fail, and any thread can call it. */
 linreg_status lr_tie_constants(lr_panel *panel, const lr_run *run);
 
-/* Then makes the rank exact, and sets the null vector. The panel is the projection's. It borrows
-   from the arena. */
-linreg_status lr_find_rank(lr_arena *arena, lr_projection projection, lr_panel *panel);
+/* Then makes the rank exact, and sets the null vector. The panel is the projection's, and borrows
+   from the arena.
+
+   That may need a projection of two columns of its own. So this call also projects the caller's
+   `sums`, as lr_project() does, and uses those after its first `width` if there are two. The caller
+   may have none. */
+linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_panel *panel,
+                                  lr_by_level sums, size_t width, double *products);
 
 /* Numbers the parts of two constants from 0, and returns how many there are. `parts` has room for
    every node. Those of the two terms get their part's number, or UINT32_MAX if they have no rows.

@@ -24,9 +24,9 @@ enum {
     MOST_SHARED_ROWS = 1 << 22
 };
 
-/* The first solution aims a little above the rounding of its sums. Refinement needs less of each,
-   and ends where the error is far below that of a double, however much of a column is explained. */
-static const double first_tolerance = 0x1p-43, later_tolerance = 0x1p-38, refined_error = 0x1p-76;
+/* Refinement needs less of each solution than the first does. It ends where the error is far below
+   that of a double, however much of a column is explained. */
+static const double later_tolerance = 0x1p-38, refined_error = 0x1p-76;
 
 static lr_row_levels levels_from(const lr_panel *panel, size_t first) {
     return (lr_row_levels){panel->nodes, panel->count, first, panel->rows, panel->values};
@@ -315,7 +315,7 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
     const bool judged = width <= MOST_JUDGED && data->rows > FEW_CELLS / width;
     lr_within *within = lr_take(arena, 1, sizeof *within);
     const lr_mat fitted = judged ? lr_take_mat(arena, stride, stride) : (lr_mat){0};
-    double *sizes = lr_take(arena, stride, sizeof(double));
+
     LR_TRY(arena->status);
     *within = (lr_within){.data = *data};
     const bool robust = lr_is_robust(&training->problem);
@@ -329,13 +329,14 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
     LR_TRY(survey(arena, within, judged ? &gram : NULL));
     LR_TRY(open_stage(arena, within));
     LR_TRY(prepare_both(arena, within));
-    LR_TRY(lr_project(arena, projection, first_tolerance, within->effects, sizes, fitted.values));
+    LR_TRY(lr_project_and_rank(arena, projection, &within->panel, within->effects, width,
+                               fitted.values));
     data->stage = &within->stage;
     /* A poorly mixed panel, or a light row between heavy ones, magnifies the sums' rounding. */
     const bool plain = projection->reached && !projection->factor.pivots &&
                        within->panel.cells.block <= 2 &&
                        (within->panel.count == 1 || within->panel.weight_spread < 0x1p12);
-    within->error = plain ? first_tolerance : 1;
+    within->error = plain ? LR_FIRST_TOLERANCE : 1;
     if (robust)
         within->kept = lr_take_zeros(arena, within->panel.spare, data->targets * sizeof(lr_dd));
     if (!plain || !judged || robust || !keeps_enough(within, gram.products, fitted)) {
@@ -352,9 +353,7 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
                     lr_within_length(within, j) / sqrt(within->moments.weight) /
                     within->stage.frame.scales[j];
     within->stage.errors = errors;
-    lr_projection for_rank = *projection;
-    for_rank.most_steps += LR_MOST_STEPS;
-    return lr_find_rank(arena, for_rank, &within->panel);
+    return LINREG_OK;
 }
 
 void lr_combine_effects(const lr_within *within, const double *coefficients, size_t features,

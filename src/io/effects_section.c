@@ -12,17 +12,6 @@ static void put_numbers(lr_writer *out, const uint32_t *numbers, size_t count) {
         lr_put_count(out, numbers[k]);
 }
 
-static void put_cells(lr_writer *out, const lr_panel_cells *cells) {
-    const size_t count = cells->starts[cells->groups];
-    lr_put_reals(out, cells->inverses, cells->groups * cells->block * cells->block);
-    for (size_t group = 0; count > 0 && group < cells->groups; group++)
-        lr_put_count(out, cells->starts[group + 1] - cells->starts[group]);
-    put_numbers(out, cells->nodes, count * cells->others);
-    lr_put_reals(out, cells->weights, count);
-    if (cells->values)
-        lr_put_reals(out, cells->values, count * (cells->others + cells->block));
-}
-
 static void put_effects(lr_writer *out, const void *object) {
     const linreg_model *model = object;
     const lr_effects *effects = model->effects;
@@ -31,9 +20,7 @@ static void put_effects(lr_writer *out, const void *object) {
     lr_put_count(out, effects->rank);
     lr_put_count(out, effects->exact_rank);
     lr_put_count(out, effects->probe != NULL);
-    lr_put_real(out, effects->weight);
-    lr_put_count(out, effects->weight > 0 ? effects->cells.starts[effects->cells.groups] : 0);
-    const size_t width = lr_effect_width(&model->problem, effects->probe, effects->weight);
+    const size_t width = targets + (effects->probe != NULL);
     for (const lr_effect_column *column = effects->columns; column < end; column++) {
         lr_put_count(out, column->term.seen);
         lr_put_count(out, column->term.parent);
@@ -43,10 +30,8 @@ static void put_effects(lr_writer *out, const void *object) {
     lr_put_reals(out, effects->constants, targets);
     for (const lr_effect_column *column = effects->columns; column < end; column++) {
         lr_put_reals(out, column->values, column->term.levels * width);
-        if (column->term.centres) {
+        if (column->term.centres)
             lr_put_reals(out, column->term.centres, column->term.levels);
-            lr_put_real(out, column->scale);
-        }
         if (column->term.parts > 1) {
             put_numbers(out, column->own_parts, column->term.levels);
             put_numbers(out, column->parent_parts,
@@ -57,35 +42,23 @@ static void put_effects(lr_writer *out, const void *object) {
         lr_put_reals(out, effects->probe, model->problem.design.features + 1);
         lr_put_real(out, effects->tolerance);
     }
-    if (effects->weight > 0)
-        put_cells(out, &effects->cells);
 }
 
 /* Reads the terms' counts, and makes room for their effects once the bytes are known to be there.
    Before format 3 the rank is the bound that those counts give. */
-static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *model, lr_panel *panel,
-                               lr_effects_shape *shape) {
+static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *model) {
     const lr_design *design = &model->problem.design;
     const size_t count = lr_list_absorbed(design, NULL);
     const bool recent = in->version >= 3;
     lr_expect(in, "absorbed effects", count > 0 && model->rows > 0 && model->residual_df >= 0);
-    *shape = (lr_effects_shape){
-        .rank = recent ? lr_get_count(in, "rank of the effects", model->rows) : 0};
+    lr_effects_shape shape = {.rank = recent ? lr_get_count(in, "rank of the effects", model->rows)
+                                             : 0};
     const bool exact = recent ? lr_get_flag(in, "exactness of the rank") : count <= 2;
-    if (recent) {
-        shape->has_probe = lr_get_flag(in, "presence of a probe");
-        shape->weight = lr_get_real(in, "weight of the cells", 0, DBL_MAX);
-        shape->cells =
-            lr_get_count(in, "number of cells", shape->weight > 0 ? LR_MOST_INTERVAL_NUMBERS : 0);
-    }
+    shape.has_probe = recent && lr_get_flag(in, "presence of a probe");
     lr_absorbed_term *terms = lr_take(arena, count, sizeof *terms);
     LR_TRY(arena->status);
     lr_list_absorbed(design, terms);
-    lr_expect(in, "absorbed terms",
-              lr_number_nodes(arena, terms, count, panel) != LINREG_ERROR_LIMIT);
-    LR_TRY(arena->status);
-    uint64_t fields = (shape->has_probe ? design->features : 0) +
-                      (uint64_t)shape->cells * (1 + panel->cells.others);
+    uint64_t fields = shape.has_probe ? design->features : 0;
     size_t bound = 0, constants = 0;
     for (lr_absorbed_term *term = terms; term < terms + count && in->status == LINREG_OK; term++) {
         term->seen = lr_get_count(in, "number of levels seen", term->levels);
@@ -95,17 +68,16 @@ static linreg_status get_terms(lr_arena *arena, lr_reader *in, linreg_model *mod
         lr_expect(in, "number of parts",
                   (term->seen > 0 || lr_is_slope(term)) && (term->parts > 0) == tied);
         bound += term->seen - term->parts;
-        fields += (uint64_t)term->levels *
-                  lr_effect_width(&model->problem, shape->has_probe, shape->weight);
+        fields += (uint64_t)term->levels * (model->problem.targets + shape.has_probe);
         if (term->parts > 1)
             fields += term->levels + terms[term->parent].levels;
         LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
     }
     lr_expect(in, "rank of the effects",
-              !recent || (shape->rank <= bound && shape->rank >= design->intercept));
+              !recent || (shape.rank <= bound && shape.rank >= design->intercept));
     LR_TRY(in->status);
-    shape->rank = recent ? shape->rank : bound;
-    LR_TRY(lr_add_effects(model, panel, *shape));
+    shape.rank = recent ? shape.rank : bound;
+    LR_TRY(lr_add_effects(model, &(lr_panel){.count = count, .terms = terms}, shape));
     model->effects->exact_rank = exact;
     return LINREG_OK;
 }
@@ -117,44 +89,24 @@ static void get_parts(lr_reader *in, size_t count, uint32_t *parts, size_t level
     }
 }
 
-static void get_cells(lr_reader *in, const lr_panel_cells *cells, size_t count, size_t nodes) {
-    lr_get_reals(in, "inverse of a level's weight", DBL_MAX, cells->inverses,
-                 cells->groups * cells->block * cells->block);
-    for (size_t group = 0; count > 0 && group < cells->groups; group++)
-        cells->starts[group + 1] =
-            cells->starts[group] +
-            lr_get_count(in, "number of cells", count - cells->starts[group]);
-    lr_expect(in, "number of cells", cells->starts[cells->groups] == count);
-    for (size_t k = 0; k < count * cells->others; k++)
-        cells->nodes[k] = (uint32_t)lr_get_count(in, "level of a cell", nodes - 1);
-    lr_get_reals(in, "weight of a cell", DBL_MAX, cells->weights, count);
-    if (cells->values)
-        lr_get_reals(in, "value of a cell", 2, cells->values,
-                     count * (cells->others + cells->block));
-}
-
 static linreg_status get_effects(lr_arena *arena, lr_reader *in, void *object) {
     linreg_model *model = object;
     const size_t targets = model->problem.targets;
-    lr_panel panel;
-    lr_effects_shape shape;
-    LR_TRY(get_terms(arena, in, model, &panel, &shape));
-    const size_t width = lr_effect_width(&model->problem, shape.has_probe, shape.weight);
+    LR_TRY(get_terms(arena, in, model));
+    const size_t width = targets + (model->effects->probe != NULL);
     lr_effects *effects = model->effects;
     for (size_t target = 0; target < targets; target++)
         effects->within[target] = lr_get_real(in, "deviation within", 0, INFINITY);
     lr_get_reals(in, "constant", DBL_MAX, effects->constants, targets);
     for (size_t k = 0; k < effects->count; k++) {
-        lr_effect_column *column = &effects->columns[k];
+        const lr_effect_column *column = &effects->columns[k];
         const lr_absorbed_term *term = &column->term;
         for (size_t cell = 0; cell < term->levels * width; cell++) {
             column->values[cell] = lr_get_any_real(in);
             lr_expect(in, "effect", !isinf(column->values[cell]));
         }
-        if (term->centres) {
+        if (term->centres)
             lr_get_reals(in, "centre", DBL_MAX, term->centres, term->levels);
-            column->scale = lr_get_real(in, "scale of a slope", DBL_MIN, DBL_MAX);
-        }
         if (term->parts > 1) {
             get_parts(in, term->parts, column->own_parts, term->levels);
             get_parts(in, term->parts, column->parent_parts,
@@ -165,8 +117,7 @@ static linreg_status get_effects(lr_arena *arena, lr_reader *in, void *object) {
         lr_get_reals(in, "probe", INFINITY, effects->probe, model->problem.design.features + 1);
         effects->tolerance = lr_get_real(in, "tolerance of the probe", 0, INFINITY);
     }
-    if (shape.weight > 0)
-        get_cells(in, &effects->cells, shape.cells, panel.first_group);
+
     return in->status;
 }
 

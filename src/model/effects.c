@@ -213,12 +213,11 @@ linreg_status lr_effects_at(lr_arena *arena, const linreg_model *model, lr_datas
                             double **variances) {
     const lr_effects *effects = model->effects;
     if (effects->weight == 0)
-        return LR_FAIL(
-            LINREG_ERROR_LIMIT,
-            "this model has no intervals at new points: it keeps what they need for up to %d "
-            "numbers and %d "
-            "levels outside the largest absorbed column, and no file before release 1.2 has that",
-            LR_MOST_INTERVAL_NUMBERS, LR_MOST_OTHER_LEVELS);
+        return LR_FAIL(LINREG_ERROR_LIMIT,
+                       "intervals at new points need each absorbed level's rows, which no file "
+                       "holds, and a fit keeps only "
+                       "up to %d numbers and %d levels outside the largest absorbed column",
+                       LR_MOST_INTERVAL_NUMBERS, LR_MOST_OTHER_LEVELS);
     const size_t features = model->problem.design.features;
     lr_absorbed_term *terms = lr_take(arena, effects->count, sizeof *terms);
     point_stage *own = lr_take(arena, 1, sizeof *own);

@@ -36,7 +36,7 @@ typedef struct lr_effects {
 
     /* Intervals at new points need D^T W D, as the panel's cells, and minus each feature's effects,
        as more columns of the values. `weight` is the sum of the scaled weights, or 0 if none of
-       that is kept. */
+       that is kept. It says too much of single rows to be saved. */
     double weight;
     lr_panel_cells cells;
 } lr_effects;

@@ -60,7 +60,7 @@ static sizes measure(const lr_system *system, const target_solution *solution) {
         leverage += mean * mean;
     }
     size.origin = sqrt(leverage);
-    if (intercept)
+    if (intercept && !(moments->stage && moments->stage->within)) /* which leaves one of 0 */
         size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / size.origin);
     /* Turning the powers back can cancel any number of digits. */
     if (system->problem->design.origins)

@@ -18,15 +18,24 @@ static const char *const cases[][2] = {
     {"a^b + a^c + b^c", "factor(a):factor(b) + factor(a):factor(c) + factor(b):factor(c)"},
     {"a^c[z] + b", "factor(b) + factor(a):factor(c) + factor(a):factor(c):z"}};
 
-static linreg_model *fit_loaded(const panel *p, const char *left, const char *right) {
+static linreg_model *fit_with(const panel *p, const char *left, const char *right) {
     char formula[200];
     (void)snprintf(formula, sizeof formula, "%s%s", left, right);
-    linreg_model *model = panel_fit(p, formula);
+    return panel_fit(p, formula);
+}
+
+static linreg_model *loaded_copy(const linreg_model *model) {
     const saved file = saved_model(model);
-    linreg_model_free(model);
-    assert_ok(linreg_model_from_bytes(file.bytes, file.length, &model));
+    linreg_model *copy;
+    assert_ok(linreg_model_from_bytes(file.bytes, file.length, &copy));
     free(file.bytes);
-    return model;
+    return copy;
+}
+
+static linreg_model *fit_loaded(const panel *p, const char *left, const char *right) {
+    linreg_model *model = fit_with(p, left, right), *copy = loaded_copy(model);
+    linreg_model_free(model);
+    return copy;
 }
 
 /* A confidence interval is NaN just where the data doesn't determine the prediction. */
@@ -34,7 +43,12 @@ static void compare_at(const panel *points, const linreg_model *model,
                        const linreg_model *expected) {
     const size_t count = points->rows * PANEL_TARGETS;
     double *own = calloc(6 * count, sizeof *own), *other = own + 3 * count;
-    assert_ok(linreg_predict(model, panel_x(points), own, count));
+    linreg_model *copy = loaded_copy(model);
+    assert_ok(linreg_predict(copy, panel_x(points), own, count));
+    assert_fails(linreg_predict_intervals(copy, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(points),
+                                          linreg_none(), other, other + count, count),
+                 LINREG_ERROR_LIMIT, "no file holds");
+    linreg_model_free(copy);
     assert_ok(linreg_predict_intervals(model, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(points),
                                        linreg_none(), own + count, own + 2 * count, count));
     assert_ok(linreg_predict_intervals(expected, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(points),
@@ -70,9 +84,9 @@ static void terms_are_those_written_out(void **state) {
             p.x[i][COLUMN_Z] = seed % 4 < 2 ? round(p.x[i][COLUMN_Z]) : p.x[i][COLUMN_Z] / 10;
         panel points = mix_rows(&p, seed);
         for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
-            linreg_model *model = fit_loaded(&p, "x | ", cases[k][0]),
+            linreg_model *model = fit_with(&p, "x | ", cases[k][0]),
                          *expected = fit_loaded(&p, "x + ", cases[k][1]);
-            if (linreg_model_rank(model) != linreg_model_rank(expected) || getenv("PANEL_SEEDS"))
+            if (linreg_model_rank(model) != linreg_model_rank(expected))
                 print_message("%s, seed %d\n", cases[k][0], (int)seed);
             assert_int_equal(linreg_model_rank(model), linreg_model_rank(expected));
             assert_true(linreg_model_converged(model));
@@ -120,7 +134,7 @@ static void slopes_can_be_read(void **state) {
     assert_close(linreg_model_intercept(model, 0), linreg_model_intercept(expected, 0), 1e-10);
     linreg_model_free(model);
     linreg_model_free(expected);
-    model = fit_loaded(&p, "0 + x | ", "a[[z]]");
+    model = fit_with(&p, "0 + x | ", "a[[z]]");
     expected = fit_loaded(&p, "0 + x + ", "factor(a):z");
     assert_same_terms(model, expected, LINREG_TERM_T_VALUE, 1, 2, 1e-10);
     compare_at(&p, model, expected);

@@ -67,7 +67,8 @@ linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
 
 /* Whether a problem has more to it than a penalty on its features as they are read. */
 static bool needs_ordinary_fits(const lr_problem *problem) {
-    return problem->design.origins && lr_is_penalised(&problem->penalty);
+    return problem->design.endogenous > 0 ||
+           (problem->design.origins && lr_is_penalised(&problem->penalty));
 }
 
 bool lr_takes_summary(const lr_training *training, lr_plan plan) {
