@@ -1,9 +1,9 @@
-/* The section of a model's file that holds the effects of its absorbed columns. */
+/* The section of a model's file that holds the effects of its absorbed terms. */
 #ifndef LR_EFFECTS_SECTION_H
 #define LR_EFFECTS_SECTION_H
 
-#include "io/section.h"
+#include "io/envelope.h"
 
-extern const lr_section lr_effects_section, lr_instruments_section;
+linreg_status lr_code_effects(lr_file *file, void *model);
 
 #endif

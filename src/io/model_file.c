@@ -1,16 +1,13 @@
 /* A model as bytes. docs/file-format.md is the specification. */
-#include "io/covariance_section.h"
-#include "io/decay_section.h"
-#include "io/disk.h"
+#include "infer/covariance.h"
 #include "io/effects_section.h"
-#include "io/format.h"
-#include "io/origins_section.h"
-#include "io/robust_section.h"
-#include "io/table_sections.h"
+#include "io/problem_file.h"
+#include "loss/loss.h"
 #include "model/constrained.h"
 #include "model/effects.h"
+#include "model/instruments.h"
 #include "model/methods.h"
-#include "model/model.h"
+#include "terms/covariance_kinds.h"
 
 #include <linreg/file.h>
 
@@ -20,210 +17,285 @@ enum {
     FIELDS_A_TARGET = 5   /* or these, for a target, beside its coefficients */
 };
 
-static void put_predictor(lr_writer *out, const linreg_model *model) {
+static size_t width_of(const linreg_model *model) {
+    return model->problem.design.features + model->problem.targets;
+}
+
+static void code_predictor(lr_file *file, linreg_model *model) {
     const size_t features = model->problem.design.features;
-    lr_put_count(out, model->centred);
+    LR_CODE(file, "centred flag", model->centred, 1);
     for (size_t target = 0; target < model->problem.targets; target++) {
-        lr_put_real(out, model->intercepts[target]);
-        lr_put_real(out, model->fits[target].at_means);
-        lr_put_reals(out, model->coefficients + target * features, features);
+        lr_code_finite(file, "intercept", &model->intercepts[target], 1);
+        lr_code_any(file, &model->fits[target].at_means, 1);
+        lr_code_finite(file, "coefficient", model->coefficients + target * features, features);
     }
-    lr_put_reals(out, model->means, features + model->problem.targets);
-    lr_put_reals(out, model->means_low, features + model->problem.targets);
+    lr_code_finite(file, "mean", model->means, width_of(model));
+    lr_code_finite(file, "mean", model->means_low, width_of(model));
 }
 
-static void get_predictor(lr_reader *in, linreg_model *model) {
-    const size_t features = model->problem.design.features;
-    model->centred = lr_get_flag(in, "centred flag");
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        model->intercepts[target] = lr_get_real(in, "intercept", -DBL_MAX, DBL_MAX);
-        model->fits[target].at_means = lr_get_any_real(in);
-        lr_get_reals(in, "coefficient", DBL_MAX, model->coefficients + target * features, features);
+static linreg_status code_training(lr_file *file, linreg_model *model) {
+    LR_CODE(file, "method", model->method, INT32_MAX);
+    lr_expect_known(file, "method", model->method, lr_method_of(model->method) != NULL);
+    LR_CODE(file, "number of iterations", model->iterations, UINT64_MAX);
+    LR_CODE(file, "converged flag", model->converged, 1);
+    LR_CODE(file, "number of rows", model->rows, LR_MOST_ROWS);
+    lr_expect(file, "number of rows", (model->rows == 0) == (model->method == LINREG_METHOD_NONE));
+    lr_code_reals(file, "mean weight", &model->mean_weight, 1, 0, DBL_MAX);
+    lr_code_finite(file, "sum of log weights", &model->log_weights, 1);
+    lr_code_reals(file, "deviation", model->deviations, width_of(model), 0, INFINITY);
+    for (lr_target_fit *fit = model->fits; fit < model->fits + model->problem.targets; fit++) {
+        lr_code_any(file, &fit->residual, 1);
+        lr_code_any(file, &fit->explained, 1);
+        lr_code_any(file, &fit->digits, 1);
     }
-    lr_get_reals(in, "mean", DBL_MAX, model->means, features + model->problem.targets);
-    lr_get_reals(in, "mean", DBL_MAX, model->means_low, features + model->problem.targets);
+    return file->status;
 }
 
-static void put_training(lr_writer *out, const linreg_model *model) {
-    lr_put_count(out, model->method);
-    lr_put_count(out, model->iterations);
-    lr_put_count(out, model->converged);
-    lr_put_count(out, model->rows);
-    lr_put_real(out, model->mean_weight);
-    lr_put_real(out, model->log_weights);
-    lr_put_reals(out, model->deviations, model->problem.design.features + model->problem.targets);
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        lr_put_real(out, model->fits[target].residual);
-        lr_put_real(out, model->fits[target].explained);
-        lr_put_real(out, model->fits[target].digits);
-    }
+static void code_dependence(lr_file *file, linreg_model *model) {
+    const lr_problem *problem = &model->problem;
+    const size_t features = problem->design.features;
+    size_t own_rank = model->rank - lr_absorbed_rank(model);
+    LR_CODE(file, "rank", *(file->loading ? &model->rank : &own_rank),
+            features + problem->design.intercept);
+    lr_code_any(file, &model->condition, 1);
+    for (size_t j = 0; j < features; j++)
+        LR_CODE(file, "term state", model->states[j],
+                problem->constraints.bounded ? LINREG_STATE_AT_BOUND : LINREG_STATE_DEPENDENT);
+    for (size_t j = 0; j < features; j++)
+        LR_CODE(file, "order", model->order[j], features - 1);
+    lr_code_factor(file, model->factor, DBL_MAX);
 }
 
-static void get_training(lr_reader *in, linreg_model *model) {
-    const uint64_t method = lr_get_count(in, "method", UINT64_MAX);
-    lr_expect_known(in, "method", method, lr_method_of(method) != NULL);
-    model->method = in->status == LINREG_OK ? (linreg_method)method : LINREG_METHOD_NONE;
-    model->figures = lr_figures_of(&model->problem, model->method);
-    if (model->problem.loss.kind == LINREG_LOSS_QUANTILE &&
-        !lr_has_section(in, &lr_sandwich_section))
-        model->figures &= ~(unsigned)LR_KEEPS_FACTOR; /* as in formats 1 and 2 */
-    model->iterations = lr_get_count(in, "number of iterations", UINT64_MAX);
-    model->converged = lr_get_flag(in, "converged flag");
-    model->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);
-    lr_expect(in, "number of rows", (model->rows == 0) == (model->method == LINREG_METHOD_NONE));
-    model->mean_weight = lr_get_real(in, "mean weight", 0, DBL_MAX);
-    model->log_weights = lr_get_real(in, "sum of log weights", -DBL_MAX, DBL_MAX);
-    for (size_t j = 0; j < model->problem.design.features + model->problem.targets; j++)
-        model->deviations[j] = lr_get_real(in, "deviation", 0, INFINITY);
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        model->fits[target].residual = lr_get_any_real(in);
-        model->fits[target].explained = lr_get_any_real(in);
-        model->fits[target].digits = lr_get_any_real(in);
-    }
+/* What the core has after the problem and the size of the basis, which say how large a model is. */
+static linreg_status code_figures(lr_file *file, linreg_model *model) {
+    code_predictor(file, model);
+    LR_TRY(code_training(file, model));
+    code_dependence(file, model);
+    return lr_end_section(file);
 }
 
-static void put_dependence(lr_writer *out, const linreg_model *model) {
-    lr_put_count(out, model->rank - lr_absorbed_rank(model));
-    lr_put_real(out, model->condition);
-    for (size_t j = 0; j < model->problem.design.features; j++)
-        lr_put_count(out, model->states[j]);
-    for (size_t j = 0; j < model->problem.design.features; j++)
-        lr_put_count(out, model->order[j]);
-    lr_put_factor(out, model->factor);
+static linreg_status code_skipped(lr_file *file, void *object) {
+    linreg_model *model = object;
+    if (!lr_omit_section(file, model->skipped == 0))
+        LR_CODE(file, "number of skipped rows", model->skipped, LR_MOST_ROWS);
+    return file->status;
 }
 
-static linreg_status get_order(lr_arena *arena, lr_reader *in, size_t *order, size_t count) {
-    bool *seen = lr_take_zeros(arena, count, sizeof *seen);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < count; j++) {
-        order[j] = lr_get_count(in, "order", count - 1);
-        lr_expect(in, "order", !seen[order[j]]);
-        seen[order[j]] = true;
-    }
-    return in->status;
-}
-
-static linreg_status get_dependence(lr_arena *arena, lr_reader *in, linreg_model *model) {
-    const size_t features = model->problem.design.features;
-    model->rank = lr_get_count(in, "rank", features + model->problem.design.intercept);
-    model->residual_df = (double)model->rows - (double)model->rank;
-    model->condition = lr_get_any_real(in);
-    for (size_t j = 0; j < features; j++) {
-        model->states[j] = (unsigned char)lr_get_count(
-            in, "term state",
-            model->problem.constraints.bounded ? LINREG_STATE_AT_BOUND : LINREG_STATE_DEPENDENT);
-        lr_expect(in, "term state",
-                  model->states[j] != LINREG_STATE_UNKNOWN || !(model->figures & LR_GIVES_RANK));
-    }
-    LR_TRY(get_order(arena, in, model->order, features));
-    lr_get_factor(in, DBL_MAX, model->factor);
-    return in->status;
-}
-
-/* Inference relies on the factor's size, solves with it, and divides by its features' spreads. */
-static void check_basis(lr_reader *in, const linreg_model *model) {
-    const size_t basic = model->factor.rows;
-    if (model->figures & LR_KEEPS_FACTOR)
-        lr_expect(in, "rank",
-                  model->rank <= basic + model->problem.design.intercept &&
-                      model->rank + model->problem.constraints.equalities >=
-                          basic + model->problem.design.intercept &&
-                      model->rank <= model->rows);
-    else
-        lr_expect(in, "size of basis", basic == 0);
-    for (size_t j = 0; j < basic; j++)
-        lr_expect(in, "factor", lr_col(model->factor, j)[j] != 0);
-}
-
-static void put_core(lr_writer *out, const void *object) {
+static linreg_status code_reported(lr_file *file, void *object) {
     const linreg_model *model = object;
-    lr_put_problem(out, &model->problem);
-    lr_put_count(out, model->factor.rows);
-    put_predictor(out, model);
-    put_training(out, model);
-    put_dependence(out, model);
+    const lr_problem *problem = &model->problem;
+    if (lr_omit_section(file, !problem->design.origins))
+        return LINREG_OK;
+    lr_expect(file, "list of sections", problem->design.origins);
+    lr_code_finite(file, "intercept", model->reported.intercepts, problem->targets);
+    lr_code_finite(file, "coefficient", model->reported.coefficients,
+                   problem->design.features * problem->targets);
+    lr_code_any(file, model->reported.means, width_of(model));
+    lr_code_any(file, model->reported.deviations, width_of(model));
+    return file->status;
 }
 
-static const lr_section *const model_sections[] = {&lr_skipped_section,     &lr_reported_section,
-                                                   &lr_effects_section,     &lr_decay_section,
-                                                   &lr_scale_section,       &lr_restriction_section,
-                                                   &lr_sandwich_section,    &lr_exact_section,
-                                                   &lr_instruments_section, NULL};
-
-static void put_model(lr_writer *out, const void *model) {
-    lr_put_body(out, put_core, &((const linreg_model *)model)->problem, model_sections, model);
+static linreg_status code_decay(lr_file *file, void *object) {
+    linreg_model *model = object;
+    if (lr_omit_section(file, model->effective_rows == 0))
+        return LINREG_OK;
+    lr_code_reals(file, "effective number of rows", &model->effective_rows, 1, 1,
+                  (double)model->rows);
+    lr_code_reals(file, "residual degrees of freedom", &model->residual_df, 1, -(double)model->rank,
+                  model->effective_rows);
+    return file->status;
 }
 
-/* Makes the model that a body describes, once the body is known to be long enough to fill it. */
-static linreg_status get_empty_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
-    lr_problem problem;
-    LR_TRY(lr_get_problem(arena, in, &problem));
+static linreg_status code_scale(lr_file *file, void *object) {
+    linreg_model *model = object;
+    if (lr_omit_section(file, !lr_is_reweighted(&model->problem)))
+        return LINREG_OK;
+    for (size_t target = 0; target < model->problem.targets; target++) {
+        lr_code_reals(file, "scale", &model->fits[target].scale, 1, 0, INFINITY);
+        lr_code_any(file, &model->fits[target].error_of_mean, 1);
+    }
+    return lr_expect(file, "list of sections", lr_is_reweighted(&model->problem));
+}
+
+static linreg_status code_restriction(lr_file *file, void *object) {
+    linreg_model *model = object;
+    const size_t cells = model->factor.rows * model->factor.rows;
+    if (lr_omit_section(file, !lr_is_restricted(model)))
+        return LINREG_OK;
+    lr_expect(file, "list of sections", lr_is_restricted(model));
+    LR_TRY(lr_expect_bytes(file, cells * LR_FIELD_BYTES));
+    if (file->loading)
+        LR_TRY(lr_make_restriction(model));
+    lr_code_any(file, model->restriction.values, cells);
+    return file->status;
+}
+
+static bool needs_sandwich(const linreg_model *model) {
+    return lr_has_sandwich(&model->problem) && model->figures & LR_KEEPS_FACTOR;
+}
+
+static linreg_status code_sandwich(lr_file *file, void *object) {
+    linreg_model *model = object;
+    const size_t roots = model->problem.design.clusters.count > 1 ? 2 : 1;
+    const size_t cells = roots * lr_dimensions(model) * lr_dimensions(model);
+    if (lr_omit_section(file, !model->sandwich))
+        return LINREG_OK;
+    LR_TRY(lr_expect(file, "sandwich",
+                     needs_sandwich(model) &&
+                         cells <= file->left / LR_FIELD_BYTES / model->problem.targets));
+    if (file->loading)
+        LR_TRY(lr_sandwich_new(model, roots));
+    lr_sandwich *sandwich = model->sandwich;
+    LR_CODE(file, "number of clusters", sandwich->groups, model->rows);
+    /* Adding 1 turns LINREG_NOWHERE into 0. */
+    const size_t lone = lr_code_integer(file, sandwich->lone_row + 1, LR_FIELD_BYTES) - 1;
+    if (file->loading)
+        sandwich->lone_row = lone;
+    for (size_t target = 0; target < model->problem.targets; target++) {
+        lr_code_any(file, &sandwich->fits[target].f, 1);
+        LR_CODE(file, "definite flag", sandwich->fits[target].definite, 1);
+        lr_code_any(file, &sandwich->fits[target].unit, lr_is_robust(&model->problem));
+        lr_code_any(file, lr_sandwich_roots(model, target).values, cells);
+    }
+    return file->status;
+}
+
+static linreg_status code_exact(lr_file *file, void *object) {
+    linreg_model *model = object;
+    if (lr_omit_section(file, !memchr(model->exact, true, width_of(model))))
+        return LINREG_OK;
+    for (size_t j = 0; j < width_of(model); j++)
+        LR_CODE(file, "exact flag", model->exact[j], 1);
+    return file->status;
+}
+
+static linreg_status code_instrument_tests(lr_file *file, void *object) {
+    linreg_model *model = object;
+    if (lr_omit_section(file, !model->instrument_tests))
+        return LINREG_OK;
+    const size_t count = lr_instrument_test_count(model);
+    lr_expect(file, "tests of instruments", model->problem.design.endogenous > 0);
+    LR_TRY(lr_expect_bytes(file, (uint64_t)count * 4 * LR_FIELD_BYTES));
+    if (file->loading && !(model->instrument_tests = lr_allocate(count, sizeof(linreg_test))))
+        return LINREG_ERROR_MEMORY;
+    for (linreg_test *test = model->instrument_tests; test < model->instrument_tests + count;
+         test++) {
+        lr_code_any(file, &test->f, 1);
+        lr_code_reals(file, "degrees of freedom", &test->df1, 1, 0, LR_MOST_FEATURES);
+        lr_code_any(file, &test->df2, 1);
+        lr_code_any(file, &test->p, 1);
+        lr_expect(file, "test of instruments",
+                  !(test->f < 0 || test->df2 < 0 || test->p < 0 || test->p > 1));
+    }
+    return file->status;
+}
+
+static const lr_section model_sections[] = {{"SKIP", false, code_skipped},
+                                            {"TERM", true, code_reported},
+                                            {"FIXD", true, lr_code_effects},
+                                            {"FADE", true, code_decay},
+                                            {"SCAL", true, code_scale},
+                                            {"REST", true, code_restriction},
+                                            {"SAND", true, code_sandwich},
+                                            {"WHOL", false, code_exact},
+                                            {"INST", false, code_instrument_tests},
+                                            {"", false, NULL}};
+
+static linreg_status save_core(lr_file *file, void *object) {
+    linreg_model *model = object;
+    LR_TRY(lr_code_problem(file, &model->problem));
+    lr_code_integer(file, model->factor.rows, LR_FIELD_BYTES);
+    return code_figures(file, model);
+}
+
+_Static_assert(offsetof(linreg_model, problem) == 0, "a problem's sections take the model");
+static const lr_file_type model_file = {LR_FILE_MODEL, save_core, lr_problem_sections,
+                                        model_sections};
+
+/* Makes the model that a core describes, once the core is known to be long enough to fill it. */
+static linreg_status load_core(lr_file *file, linreg_model **model) {
+    lr_problem problem = {0};
+    LR_TRY(lr_code_problem(file, &problem));
     const uint64_t features = problem.design.features, targets = problem.targets;
-    const uint64_t basic = lr_get_count(in, "size of basis", features);
+    const uint64_t basic = lr_code_count(file, "size of basis", 0, features);
     const uint64_t fields = features * (FIELDS_A_COLUMN + FIELDS_A_FEATURE) +
                             targets * (FIELDS_A_COLUMN + FIELDS_A_TARGET + features) +
                             lr_factor_fields(basic, features);
-    LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
-    LR_TRY(lr_complete_origins(arena, in, &problem));
-    return lr_model_new(&problem, basic, model);
+    LR_TRY(lr_expect_bytes(file, fields * LR_FIELD_BYTES));
+    LR_TRY(lr_complete_origins(file, &problem));
+    LR_TRY(lr_model_new(&problem, basic, model));
+    return code_figures(file, *model);
 }
 
-/* A problem calls for the model's sections that go with it. */
-static void check_sections(lr_reader *in, const linreg_model *model) {
+/* Inference relies on the basis's size and order, and solves with its factor. */
+static linreg_status check_basis(lr_file *file, const linreg_model *model) {
+    const lr_problem *problem = &model->problem;
+    const size_t basic = model->factor.rows, columns = basic + problem->design.intercept;
+    bool *seen = lr_take_zeros(file->arena, problem->design.features, sizeof *seen);
+    LR_TRY(file->arena->status);
+    for (size_t j = 0; j < problem->design.features; j++) {
+        lr_expect(file, "term state",
+                  model->states[j] != LINREG_STATE_UNKNOWN || !(model->figures & LR_GIVES_RANK));
+        lr_expect(file, "order", !seen[model->order[j]]);
+        seen[model->order[j]] = true;
+    }
+    if (model->figures & LR_KEEPS_FACTOR)
+        lr_expect(file, "rank",
+                  model->rank <= lr_min(columns, model->rows) &&
+                      model->rank + problem->constraints.equalities >= columns);
+    else
+        lr_expect(file, "size of basis", basic == 0);
+    for (size_t j = 0; j < basic; j++)
+        lr_expect(file, "factor", lr_col(model->factor, j)[j] != 0);
+    return file->status;
+}
+
+static linreg_status load_model(lr_source source, linreg_model **made) {
+    LR_ARENA(arena);
+    lr_file file;
+    LR_TRY(lr_open_core(arena, &model_file, source, &file));
+    LR_TRY(load_core(&file, made));
+    linreg_model *model = *made;
     const lr_design *design = &model->problem.design;
-    lr_expect_sandwich(in, model);
-    lr_expect(in, "list of sections",
-              (!design->origins || lr_has_section(in, &lr_reported_section)) &&
-                  (!lr_is_restricted(model) || model->restriction.values) &&
-                  !model->effects == (design->absorbed.count == 0));
+    model->residual_df = (double)model->rows - (double)model->rank;
+    model->figures = lr_figures_of(&model->problem, model->method);
+    if (model->problem.loss.kind == LINREG_LOSS_QUANTILE && !lr_has_section(&file, "SAND"))
+        model->figures &= ~(unsigned)LR_KEEPS_FACTOR; /* as in formats 1 and 2 */
+    LR_TRY(check_basis(&file, model));
+    LR_TRY(lr_code_sections(&file, model_sections, model));
+    /* A problem calls for the model's sections that go with it. */
+    lr_expect(&file, "sandwich", model->sandwich || !needs_sandwich(model));
+    LR_TRY(lr_expect(&file, "list of sections",
+                     (!design->origins || lr_has_section(&file, "TERM")) &&
+                         (!lr_is_restricted(model) || model->restriction.values) &&
+                         !model->effects == (design->absorbed.count == 0)));
+    return lr_model_find_empty_cells(model);
 }
 
-static linreg_status get_model(lr_arena *arena, lr_reader *in, linreg_model **model) {
-    LR_TRY(lr_open_core(in, model_sections));
-    LR_TRY(get_empty_model(arena, in, model));
-    get_predictor(in, *model);
-    get_training(in, *model);
-    LR_TRY(get_dependence(arena, in, *model));
-    check_basis(in, *model);
-    LR_TRY(lr_close_envelope(in));
-    LR_TRY(lr_get_sections(arena, in, model_sections, *model));
-    check_sections(in, *model);
-    LR_TRY(in->status);
-    return lr_model_find_empty_cells(*model);
-}
-
-static linreg_status read_model(lr_source source, linreg_model **model) {
+static linreg_status load(lr_source source, linreg_model **model) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     *model = NULL;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    lr_reader in;
-    linreg_status status = lr_open_source(&arena, source, LR_FILE_MODEL, &in);
-    if (status == LINREG_OK)
-        status = get_model(&arena, &in, model);
-    lr_arena_free(&arena);
-    return lr_keep_model_if(status, model);
+    return lr_keep_model_if(load_model(source, model), model);
 }
 
 linreg_status linreg_model_save(const linreg_model *model, const char *path) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
-    return lr_save((lr_contents){LR_FILE_MODEL, put_model, model}, path);
+    return lr_save(&model_file, model, path);
 }
 
 linreg_status linreg_model_to_bytes(const linreg_model *model, void *bytes, size_t length,
                                     size_t *needed) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
-    return lr_encode((lr_contents){LR_FILE_MODEL, put_model, model}, bytes, length, needed);
+    return lr_encode(&model_file, model, bytes, length, needed);
 }
 
 linreg_status linreg_model_load(const char *path, linreg_model **model) {
-    LR_HOLD_FLOATS();
-    return read_model((lr_source){.on_disk = true, .path = path}, model);
+    return load((lr_source){.on_disk = true, .path = path}, model);
 }
 
 linreg_status linreg_model_from_bytes(const void *bytes, size_t length, linreg_model **model) {
-    LR_HOLD_FLOATS();
-    return read_model((lr_source){.bytes = bytes, .length = length}, model);
+    return load((lr_source){.bytes = bytes, .length = length}, model);
 }

@@ -1,6 +1,6 @@
 /* Fuzzes both loaders. It mends each input's length and checksum, so that the body is reached, and
    then uses whatever loads: false contents may give false figures, but no crash, hang or output. */
-#include "io/bytes.h"
+#include "io/envelope.h"
 #include "promises.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "saved.h"
 
 #include "check.h"
-#include "io/bytes.h"
+#include "io/envelope.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,8 +41,8 @@ void assert_same_bytes(saved expected, saved actual) {
 
 void reseal(saved file) {
     const size_t summed = file.length - LR_CHECKSUM_BYTES;
-    lr_put_count(&(lr_writer){.bytes = file.bytes, .length = LR_HEADER_BYTES - LR_FIELD_BYTES},
-                 file.length);
+    lr_code_integer(&(lr_file){.out = file.bytes, .length = LR_HEADER_BYTES - LR_FIELD_BYTES},
+                    file.length, LR_FIELD_BYTES);
     const uint32_t checksum = lr_checksum(file.bytes, summed);
     for (size_t i = 0; i < LR_CHECKSUM_BYTES; i++)
         file.bytes[summed + i] = (unsigned char)(checksum >> 8 * i);

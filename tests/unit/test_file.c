@@ -1,6 +1,6 @@
 /* Models and streams survive as bytes, and bytes that are not right are refused. */
 #include "check.h"
-#include "io/bytes.h"
+#include "io/envelope.h"
 #include "saved.h"
 
 #include <stdlib.h>
@@ -233,11 +233,11 @@ static void a_refusal_gives_its_cause(void **state) {
 static linreg_status load_with_section(const char tag[4], bool required) {
     const saved old = harvest_file(LR_FILE_MODEL);
     const saved file = {calloc(old.length + SECTION_HEAD + 1, 1), old.length + SECTION_HEAD + 1};
-    lr_writer out = {.bytes = file.bytes};
-    lr_put_bytes(&out, old.bytes, old.length - LR_CHECKSUM_BYTES);
-    lr_put_bytes(&out, tag, 4);
-    lr_put_bytes(&out, (unsigned char[4]){required}, 4);
-    lr_put_count(&out, 1);
+    lr_file out = {.out = file.bytes};
+    lr_code_bytes(&out, old.bytes, old.length - LR_CHECKSUM_BYTES);
+    lr_code_bytes(&out, tag, 4);
+    lr_code_bytes(&out, (unsigned char[4]){required}, 4);
+    lr_code_integer(&out, 1, LR_FIELD_BYTES);
     reseal(file);
     const linreg_status status = load(LR_FILE_MODEL, file.bytes, file.length);
     free(file.bytes);
@@ -257,9 +257,9 @@ static linreg_status load_with(lr_file_kind kind, long field, uint64_t bits) {
     saved file = harvest_file(kind);
     const long start =
         field < 0 ? (long)file.length - LR_CHECKSUM_BYTES : LR_HEADER_BYTES + SECTION_HEAD;
-    lr_put_count(
-        &(lr_writer){.bytes = file.bytes, .length = (size_t)(start + field * LR_FIELD_BYTES)},
-        bits);
+    lr_code_integer(
+        &(lr_file){.out = file.bytes, .length = (size_t)(start + field * LR_FIELD_BYTES)}, bits,
+        LR_FIELD_BYTES);
     reseal(file);
     const linreg_status status = load(kind, file.bytes, file.length);
     free(file.bytes);
@@ -309,7 +309,8 @@ static void any_false_field_is_refused_or_harmless(void **state) {
         for (size_t at = LR_HEADER_BYTES; at <= last; at++)
             for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
                 memcpy(changed.bytes, file.bytes, file.length);
-                lr_put_count(&(lr_writer){.bytes = changed.bytes, .length = at}, values[i]);
+                lr_code_integer(&(lr_file){.out = changed.bytes, .length = at}, values[i],
+                                LR_FIELD_BYTES);
                 reseal(changed);
                 const linreg_status status = load(kind, changed.bytes, changed.length);
                 assert_true(status == LINREG_OK || status == LINREG_ERROR_BAD_FILE);

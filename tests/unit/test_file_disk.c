@@ -1,6 +1,6 @@
 /* Saving to a path is atomic, and loading from one is wary. Each test has a folder of its own. */
 #include "check.h"
-#include "io/bytes.h"
+#include "io/envelope.h"
 #include "saved.h"
 
 #include <dirent.h>

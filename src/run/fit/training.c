@@ -17,13 +17,14 @@ static linreg_status own_attributes(lr_arena *arena, const lr_view *table, lr_de
     };
     LR_TRY(lr_check_columns(design->columns));
     *attributes = lr_take_zeros(arena, design->columns, sizeof **attributes);
+    const bool named = table && lr_view_has_names(table);
     char *names = lr_take(arena, design->attributes ? 0 : design->columns, NAME_BYTES);
     LR_TRY(arena->status);
     for (size_t j = 0; design->attributes && j < design->columns; j++)
         (*attributes)[j] = design->attributes[j];
     for (size_t j = 0; !design->attributes && j < design->columns; j++) {
         (void)snprintf(names + j * NAME_BYTES, NAME_BYTES, "x%u", (unsigned)j);
-        const char *own = table && lr_view_has_names(table) ? lr_view_name(table, j) : NULL;
+        const char *own = named ? lr_view_name(table, j) : NULL;
         (*attributes)[j].name = own ? own : names + j * NAME_BYTES;
         (*attributes)[j].roles = table ? lr_roles_of(table, j) : 0;
     }

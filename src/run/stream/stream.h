@@ -2,7 +2,7 @@
 #ifndef LR_STREAM_H
 #define LR_STREAM_H
 
-#include "io/format.h"
+#include "io/fields.h"
 #include "run/stream/decay.h"
 #include "run/stream/pending.h"
 #include "step/solve.h"

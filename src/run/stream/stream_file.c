@@ -1,6 +1,5 @@
 /* A stream as bytes: the reduction of all its rows. docs/file-format.md is the specification. */
-#include "io/disk.h"
-#include "io/origins_section.h"
+#include "io/problem_file.h"
 #include "run/stream/stream.h"
 #include "summary/reduce.h"
 
@@ -20,139 +19,99 @@ typedef struct {
     lr_counts counts;
 } snapshot;
 
-static void put_moments(lr_writer *out, const lr_moments *moments) {
-    lr_put_count(out, moments->rows);
-    lr_put_real(out, moments->weight_scale);
-    lr_put_real(out, moments->weight);
-    lr_put_real(out, moments->log_weights);
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        const lr_column *column = &moments->columns[j];
-        lr_put_real(out, column->scale);
-        lr_put_real(out, column->mean.hi);
-        lr_put_real(out, column->mean.lo);
-        lr_put_real(out, column->exact ? -column->norm : column->norm);
-        /* An end at 0 would be a cell's value, and tells no more than the other end's size does. */
-        lr_put_real(out, column->least == 0 ? 0 - column->most : column->least);
-        lr_put_real(out, column->most == 0 ? 0 - column->least : column->most);
-    }
-}
-
 /* A power of 2^step. */
-static double get_scale(lr_reader *in, int step) {
-    const double scale = lr_get_real(in, "scale", DBL_TRUE_MIN, DBL_MAX);
-    int exponent;
-    const double fraction = frexp(scale, &exponent);
-    lr_expect(in, "scale", fraction == 0.5 && (exponent - 1) % step == 0);
-    return scale;
+static void code_scale(lr_file *file, double *scale, int step) {
+    int exponent = 0;
+    lr_code_any(file, scale, 1);
+    const double fraction = frexp(*scale, &exponent);
+    lr_expect(file, "scale", fraction == 0.5 && (exponent - 1) % step == 0);
 }
 
-static void get_moments(lr_reader *in, lr_moments *moments) {
-    moments->rows = lr_get_count(in, "number of rows", LR_MOST_ROWS);
-    moments->weight_scale = get_scale(in, 2);
-    moments->weight = lr_get_real(in, "sum of weights", moments->rows ? 1 / largest : 0, largest);
-    moments->log_weights = lr_get_real(in, "sum of log weights", -largest, largest);
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        lr_column *column = &moments->columns[j];
-        column->scale = get_scale(in, 1);
-        column->mean.hi = lr_get_real(in, "mean", -largest, largest);
-        column->mean.lo = lr_get_real(in, "mean", -largest, largest);
-        const double norm = lr_get_real(in, "norm", in->version < 3 ? 0 : -largest, largest);
-        column->norm = fabs(norm);
-        column->exact = in->version >= 3 && signbit(norm);
-        column->least = lr_get_real(in, "range", -largest, largest);
-        column->most = lr_get_real(in, "range", column->least, largest);
-    }
+static void code_column(lr_file *file, lr_column *column) {
+    code_scale(file, &column->scale, 1);
+    lr_code_reals(file, "mean", &column->mean.hi, 1, -largest, largest);
+    lr_code_reals(file, "mean", &column->mean.lo, 1, -largest, largest);
+    double norm = column->exact ? -column->norm : column->norm;
+    /* An end at 0 would be a cell's value, and tells no more than the other end's size does. */
+    double least = column->least == 0 ? 0 - column->most : column->least;
+    double most = column->most == 0 ? 0 - column->least : column->most;
+    lr_code_reals(file, "norm", &norm, 1, file->version < 3 ? 0 : -largest, largest);
+    lr_code_reals(file, "range", &least, 1, -largest, largest);
+    lr_code_reals(file, "range", &most, 1, least, largest);
+    if (!file->loading)
+        return;
+    column->norm = fabs(norm);
+    column->exact = file->version >= 3 && signbit(norm);
+    column->least = least;
+    column->most = most;
 }
 
-static void put_core(lr_writer *out, const void *object) {
-    const snapshot *stream = object;
-    lr_put_problem(out, &stream->problem);
-    lr_put_count(out, stream->counts.offered);
-    put_moments(out, &stream->total.moments);
-    lr_put_real(out, stream->total.gram_loss);
-    lr_put_factor(out, stream->total.factor);
-    lr_put_reals(out, stream->total.leftover, stream->problem.targets);
+static linreg_status code_core(lr_file *file, void *object) {
+    snapshot *stream = object;
+    lr_reduction *total = &stream->total;
+    lr_moments *moments = &total->moments;
+    LR_TRY(lr_code_problem(file, &stream->problem));
+    if (file->version >= 3)
+        LR_CODE(file, "rows offered", stream->counts.offered, LR_MOST_ROWS);
+    const size_t features = stream->problem.design.features, targets = stream->problem.targets;
+    const uint64_t fields = (features + targets) * FIELDS_A_COLUMN +
+                            lr_factor_fields(features, features + targets) + targets;
+    LR_TRY(lr_expect_bytes(file, fields * LR_FIELD_BYTES));
+    if (file->loading)
+        LR_TRY(lr_reduction_init(file->arena, features, targets, total));
+    LR_CODE(file, "number of rows", moments->rows, LR_MOST_ROWS);
+    code_scale(file, &moments->weight_scale, 2);
+    lr_code_reals(file, "sum of weights", &moments->weight, 1, moments->rows ? 1 / largest : 0,
+                  largest);
+    lr_code_reals(file, "sum of log weights", &moments->log_weights, 1, -largest, largest);
+    for (size_t j = 0; j < features + targets; j++)
+        code_column(file, &moments->columns[j]);
+    lr_code_reals(file, "Gram loss", &total->gram_loss, 1, 0, largest);
+    lr_code_factor(file, total->factor, largest);
+    lr_code_reals(file, "leftover", total->leftover, targets, 0, largest * largest);
+    return lr_end_section(file);
 }
 
-static linreg_status get_total(lr_arena *arena, lr_reader *in, size_t features, size_t targets,
-                               lr_reduction *total) {
-    const size_t width = features + targets;
-    const uint64_t fields = width * FIELDS_A_COLUMN + lr_factor_fields(features, width) + targets;
-    LR_TRY(lr_expect_bytes(in, fields * LR_FIELD_BYTES));
-    LR_TRY(lr_reduction_init(arena, features, targets, total));
-    get_moments(in, &total->moments);
-    total->gram_loss = lr_get_real(in, "Gram loss", 0, largest);
-    lr_get_factor(in, largest, total->factor);
-    for (size_t target = 0; target < targets; target++)
-        total->leftover[target] = lr_get_real(in, "leftover", 0, largest * largest);
-    return lr_close_envelope(in);
-}
-
-static bool has_decayed(const void *stream) {
-    return ((const snapshot *)stream)->counts.decay.begun;
-}
-
-static void put_decay(lr_writer *out, const void *stream) {
-    const lr_decay *decay = &((const snapshot *)stream)->counts.decay;
-    const double sums[] = {decay->sum.hi, decay->sum.lo, decay->concentration.hi,
-                           decay->concentration.lo};
-    lr_put_reals(out, sums, sizeof sums / sizeof *sums);
-}
-
-static lr_dd get_sum(lr_reader *in, double least, double most) {
-    const double high = lr_get_real(in, "sum of decays", least, most);
-    return (lr_dd){high, lr_get_real(in, "sum of decays", -0x1p-52 * high, 0x1p-52 * high)};
+static void code_sum(lr_file *file, lr_dd *sum, double least, double most) {
+    lr_code_reals(file, "sum of decays", &sum->hi, 1, least, most);
+    lr_code_reals(file, "sum of decays", &sum->lo, 1, -0x1p-52 * sum->hi, 0x1p-52 * sum->hi);
 }
 
 /* The ranges leave room for rounding. */
-static linreg_status get_decay(lr_arena *arena, lr_reader *in, void *stream) {
-    (void)arena;
+static linreg_status code_decay(lr_file *file, void *stream) {
     lr_counts *counts = &((snapshot *)stream)->counts;
     const double rows = (double)counts->rows;
+    if (lr_omit_section(file, !counts->decay.begun))
+        return LINREG_OK;
     counts->decay.begun = true;
-    counts->decay.sum = get_sum(in, rows > 0 ? LR_LEAST_DECAY / 2 : 0, 2 * rows);
-    counts->decay.concentration = get_sum(in, rows > 0 ? 0.5 / rows : 0, 2);
-    return in->status;
+    code_sum(file, &counts->decay.sum, rows > 0 ? LR_LEAST_DECAY / 2 : 0, 2 * rows);
+    code_sum(file, &counts->decay.concentration, rows > 0 ? 0.5 / rows : 0, 2);
+    return file->status;
 }
 
 /* It is there whenever rows may be skipped, so that the bytes don't depend on whether any were. */
-static bool may_skip(const void *stream) {
-    return ((const snapshot *)stream)->problem.design.skip_missing;
+static linreg_status code_skipped(lr_file *file, void *object) {
+    snapshot *stream = object;
+    if (!lr_omit_section(file, !stream->problem.design.skip_missing))
+        LR_CODE(file, "rows skipped", stream->counts.skipped, LR_MOST_ROWS);
+    return file->status;
 }
 
-static void put_skipped(lr_writer *out, const void *stream) {
-    lr_put_count(out, ((const snapshot *)stream)->counts.skipped);
-}
-
-static linreg_status get_skipped(lr_arena *arena, lr_reader *in, void *stream) {
-    (void)arena;
-    ((snapshot *)stream)->counts.skipped = lr_get_count(in, "rows skipped", LR_MOST_ROWS);
-    return in->status;
-}
-
-static const lr_section decay_section = {"FADE", true, has_decayed, put_decay, get_decay};
-static const lr_section skipped_section = {"GAPS", false, may_skip, put_skipped, get_skipped};
-static const lr_section *const stream_sections[] = {&decay_section, &skipped_section, NULL};
-
-static void put_stream(lr_writer *out, const void *stream) {
-    lr_put_body(out, put_core, &((const snapshot *)stream)->problem, stream_sections, stream);
-}
+static const lr_section stream_sections[] = {
+    {"FADE", true, code_decay}, {"GAPS", false, code_skipped}, {"", false, NULL}};
+static const lr_file_type stream_file = {LR_FILE_STREAM, code_core, lr_problem_sections,
+                                         stream_sections};
 
 static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *saved) {
-    lr_reader in;
-    const lr_problem *problem = &saved->problem;
-    LR_TRY(lr_open_source(arena, source, LR_FILE_STREAM, &in));
-    LR_TRY(lr_open_core(&in, stream_sections));
-    LR_TRY(lr_get_problem(arena, &in, &saved->problem));
-
-    const uint64_t offered = in.version < 3 ? 0 : lr_get_count(&in, "rows offered", LR_MOST_ROWS);
-    LR_TRY(get_total(arena, &in, problem->design.features, problem->targets, &saved->total));
-    LR_TRY(lr_complete_origins(arena, &in, &saved->problem));
-    lr_expect(&in, "set of options", lr_check_streamable(problem) == LINREG_OK);
-    LR_TRY(in.status);
-    saved->counts = (lr_counts){.rows = saved->total.moments.rows, .offered = offered};
-    LR_TRY(lr_get_sections(arena, &in, stream_sections, saved));
-    if (in.version < 3) {
+    lr_file file;
+    *saved = (snapshot){0};
+    LR_TRY(lr_open_core(arena, &stream_file, source, &file));
+    LR_TRY(code_core(&file, saved));
+    LR_TRY(lr_complete_origins(&file, &saved->problem));
+    LR_TRY(lr_expect(&file, "set of options", lr_check_streamable(&saved->problem) == LINREG_OK));
+    saved->counts.rows = saved->total.moments.rows;
+    LR_TRY(lr_code_sections(&file, stream_sections, saved));
+    if (file.version < 3) {
         lr_widen_ranges(&saved->total.moments);
         saved->counts.offered = lr_min(saved->counts.rows + saved->counts.skipped, LR_MOST_ROWS);
     }
@@ -199,7 +158,7 @@ linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) 
     LR_ARENA(arena);
     snapshot taken;
     LR_TRY(take_snapshot(arena, stream, &taken));
-    return lr_save((lr_contents){LR_FILE_STREAM, put_stream, &taken}, path);
+    return lr_save(&stream_file, &taken, path);
 }
 
 linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
@@ -208,7 +167,7 @@ linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, s
     LR_ARENA(arena);
     snapshot taken;
     LR_TRY(take_snapshot(arena, stream, &taken));
-    return lr_encode((lr_contents){LR_FILE_STREAM, put_stream, &taken}, bytes, length, needed);
+    return lr_encode(&stream_file, &taken, bytes, length, needed);
 }
 
 linreg_status linreg_stream_load(const char *path, const linreg_options *options,
