@@ -59,6 +59,63 @@ static void sandwiches_survive(void **state) {
     assert_survives(NULL, fit);
 }
 
+static void other_sandwiches_survive(void **state) {
+    (void)state;
+    make_data(1);
+    for (int kind = LINREG_COVARIANCE_NEWEY_WEST; kind <= LINREG_COVARIANCE_DRISCOLL_KRAAY;
+         kind++) {
+        choose((linreg_covariance)kind, "x0 + x1 | x24");
+        assert_ok(linreg_options_set_panel(own, "x24", "x25"));
+        assert_survives(NULL, fit);
+    }
+    choose(LINREG_COVARIANCE_JACKKNIFE, "x0 + I(x25 < 1) | x24");
+    assert_ok(linreg_options_add_cluster(own, "x25"));
+    assert_survives(NULL, fit);
+    choose(LINREG_COVARIANCE_CLUSTER, "x0 + factor(x24)");
+    assert_survives(NULL, fit);
+    for (int loss = LINREG_LOSS_HUBER; loss <= LINREG_LOSS_QUANTILE; loss += 2) {
+        choose(loss == LINREG_LOSS_HUBER ? LINREG_COVARIANCE_HC3 : LINREG_COVARIANCE_CLUSTER,
+               "x0 + x1");
+        assert_ok(linreg_options_set_loss(own, (linreg_loss)loss, 0));
+        assert_survives(NULL, fit);
+    }
+}
+
+static linreg_status test_residuals(outcome *made) {
+    linreg_test tests[2] = {{0}};
+    linreg_status status = LINREG_OK;
+    for (int kind = 0; kind < 2 && status == LINREG_OK; kind++)
+        status = linreg_model_residual_test(given, 0, (linreg_residual_test)kind, 2, VIEWS,
+                                            &tests[kind]);
+    made->figures[0] = tests[0].f + tests[1].f;
+    made->count = status == LINREG_OK;
+    return status;
+}
+
+static linreg_status leave_one_out(outcome *made) {
+    const linreg_status status = linreg_leave_one_out(LINREG_METRIC_MSE, VIEWS, own, made->figures);
+    made->count = status == LINREG_OK;
+    return status;
+}
+
+static linreg_status analyse_partially(outcome *made) {
+    (void)made;
+    return linreg_model_anova_summary(given, 0, LINREG_ANOVA_PARTIAL, NULL, 0, NULL);
+}
+
+static void auxiliary_fits_survive(void **state) {
+    (void)state;
+    make_data(1);
+    choose(LINREG_COVARIANCE_CLASSICAL, "x0 * factor(x25) | x24");
+    assert_ok(linreg_options_set_panel(own, NULL, NULL));
+    assert_ok(linreg_fit_weighted(VIEWS, own, &given));
+    assert_survives(NULL, test_residuals);
+    assert_survives(NULL, analyse_partially);
+    linreg_model_free(given);
+    assert_ok(linreg_options_set_ridge(own, 1));
+    assert_survives(NULL, leave_one_out);
+}
+
 static linreg_status test_jointly(outcome *made) {
     linreg_test test = {0};
     const linreg_status status = linreg_model_test(
@@ -113,7 +170,8 @@ static void figures_survive(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sandwiches_survive),
-                                       cmocka_unit_test(figures_survive)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sandwiches_survive), cmocka_unit_test(other_sandwiches_survive),
+        cmocka_unit_test(auxiliary_fits_survive), cmocka_unit_test(figures_survive)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
