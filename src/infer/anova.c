@@ -42,9 +42,7 @@ static size_t write_steps(const lr_design_part *part, size_t step, const lr_drop
 static linreg_status test_in_sequence(lr_arena *arena, const analysis *job) {
     const lr_design *design = &job->covariance.model->problem.design;
     lr_drops drops;
-    LR_TRY(lr_drops_init(arena, job->covariance.model, design->features, &drops));
-    (void)write_steps(&(lr_design_part){.count = design->features}, 0, &drops);
-    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
+    LR_TRY(lr_drop_every_feature(arena, &job->covariance, &drops));
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         test_part(job, &part, &drops, design->features - part.first - part.count);
     return LINREG_OK;

@@ -2,7 +2,12 @@
 
 #include "effects/within.h"
 #include "infer/dependence.h"
+#include "linalg/linalg.h"
+#include "rows/entries.h"
+#include "summary/reduce.h"
 #include "terms/covariance_kinds.h"
+
+#include <float.h>
 
 static lr_abilities abilities_of(const linreg_model *model) {
     lr_abilities set = lr_abilities_of(&model->problem);
@@ -91,14 +96,57 @@ linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const
     return LINREG_OK;
 }
 
-linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
-                                 const linreg_matrix *y, const linreg_matrix *weights,
-                                 lr_training *training) {
-    *training = (lr_training){model->problem, .controls = {.refine = true, .run = {.threads = 1}}};
+/* Whether an error in a figure is no more than rounding or underflow could make. */
+static bool is_small(double error, double figure) {
+    return fabs(error) <= 1e-4 * figure + 4 * DBL_TRUE_MIN;
+}
+
+/* Other rows than the training rows would give figures that look right and mean nothing. They
+   seldom have the same total weight, and the same spread about the fit's mean in each column. */
+static linreg_status check_moments(const linreg_model *model, size_t target,
+                                   const lr_moments *moments) {
+    static const char advice[] = "pass the x, y and weights that the model was fitted to";
+    const lr_design *design = &model->problem.design;
+    const double mean_weight = moments->weight / (double)moments->rows / moments->weight_scale;
+    if (!is_small(mean_weight - model->mean_weight, model->mean_weight))
+        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
+    for (size_t k = 0; k <= design->features; k++) {
+        const lr_column *column = &moments->columns[k];
+        const bool is_y = k == design->features;
+        const size_t j = is_y ? k + target : k;
+        const double offset = (column->mean.hi / column->scale - model->means[j]) +
+                              (column->mean.lo / column->scale - model->means_low[j]);
+        const double spread = hypot(column->norm / sqrt(moments->weight) / column->scale, offset);
+        if (is_small(spread - model->deviations[j],
+                     model->deviations[j] + 1e-10 * fabs(model->means[j])))
+            continue;
+        const size_t place = is_y ? target : lr_feature_column(design, j);
+        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, place,
+                          "column %zu of %s is not spread as at the fit: %s", place,
+                          is_y ? "y" : "x", advice);
+    }
+    return LINREG_OK;
+}
+
+linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, size_t target,
+                                 const linreg_matrix *x, const linreg_matrix *y,
+                                 const linreg_matrix *weights, lr_training *training) {
+    *training = (lr_training){model->problem,
+                              .controls = {.refine = true, .run = {.threads = lr_blas_threads()}}};
     LR_TRY(lr_open_labelled(arena, model, x, y, weights, &training->data));
-    if (training->data.present != model->rows)
+    lr_dataset one = training->data;
+    if (one.present != model->rows)
         return LR_FAIL(LINREG_ERROR_SHAPE,
                        "the data has %zu rows of positive weight, but the fit had %.0f",
-                       training->data.present, (double)model->rows);
+                       one.present, (double)model->rows);
+    one.first_target = target;
+    one.targets = 1;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_run *run = &training->controls.run;
+    lr_reduction found;
+    LR_TRY(lr_suits_entries(&one) ? lr_reduce_categories(arena, &one, run, &found)
+                                  : lr_measure(arena, &one, run, &found.moments, NULL));
+    LR_TRY(check_moments(model, target, &found.moments));
+    lr_arena_rewind(arena, mark);
     return lr_take_out_effects(arena, training);
 }

@@ -23,10 +23,11 @@ linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data);
 
-/* The same, as a training of the model's problem on one thread, with any absorbed effects taken
-   out. It borrows from the arena, and can't be moved. */
-linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
-                                 const linreg_matrix *y, const linreg_matrix *weights,
-                                 lr_training *training);
+/* The same, as a training of the model's problem with any absorbed effects taken out. It fails with
+   LINREG_ERROR_SHAPE unless x, the weights and this target are the fit's. The result borrows from
+   the arena, and can't be moved. */
+linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, size_t target,
+                                 const linreg_matrix *x, const linreg_matrix *y,
+                                 const linreg_matrix *weights, lr_training *training);
 
 #endif

@@ -1,8 +1,10 @@
-/* Figures that need the training data again: of each row, and the sandwich estimators. */
+/* Figures that need the training data again: of each row, and robust standard errors. */
+#include "base/crew.h"
 #include "infer/applies.h"
 #include "infer/influence.h"
 #include "infer/sandwich.h"
 #include "infer/terms.h"
+#include "loss/loss.h"
 
 #include <float.h>
 #include <linreg/diagnostics.h>
@@ -19,6 +21,7 @@ static linreg_model narrowed(const linreg_model *model, size_t target) {
     linreg_model one = *model;
     one.problem.targets = 1;
     one.coefficients += target * model->problem.design.features;
+    one.reported.coefficients += target * model->problem.design.features;
     one.intercepts += target;
     one.fits += target;
     return one;
@@ -51,7 +54,7 @@ typedef struct {
     lr_pass pass;
     linreg_row_stat stat;
     double *out;
-    double mean_square; /* of the residuals so far, in the frame's units */
+    double mean_square; /* of the residuals, in the frame's units; a hat finds it afresh */
 } row_request;
 
 /* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. The
@@ -67,14 +70,15 @@ static double row_figure(linreg_row_stat stat, const lr_influence *rows, size_t 
 static linreg_status write_figures(void *context, lr_influence *rows, size_t part) {
     row_request *request = context;
     const lr_block *block = rows->block;
-    double sum = block->first > 0 ? request->mean_square : 0;
+    double sum = 0;
     (void)part;
     for (size_t i = 0; i < block->count; i++) {
         const bool present = lr_sample_has_row(request->pass.sample, block, i);
         request->out[block->first + i] = present ? row_figure(request->stat, rows, i) : NAN;
         sum += rows->shares[i] * rows->residuals.values[i] * rows->residuals.values[i];
     }
-    request->mean_square = sum;
+    if (request->pass.hat)
+        request->mean_square = sum + (block->first > 0 ? request->mean_square : 0);
     return LINREG_OK;
 }
 
@@ -87,8 +91,9 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
     for (size_t row = 0; row < pass->sample->data.rows; row++) {
         double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
         if (left < 1e-3 && lr_can_have_hat(pass->sample)) {
-            LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, &pass->hat));
-            left = lr_hat_mean_square(pass->hat, row) / request->mean_square;
+            LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, false, &pass->hat));
+            LR_TRY(lr_hat_mean_square(pass->hat, row, &left));
+            left /= request->mean_square;
 
         } else if (left < 1e-7) {
             left = NAN;
@@ -100,9 +105,13 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
 
 static linreg_status find_row_stats(lr_arena *arena, const lr_sample *sample, linreg_row_stat stat,
                                     double *out) {
-    row_request request = {{sample, .visit = write_figures, .context = &request}, stat, out, 0};
-    LR_TRY(lr_find_leverages(arena, &request.pass));
     const linreg_model *model = sample->model;
+    row_request request = {
+        {sample, .visit = write_figures, .context = &request, .threaded = true},
+        stat,
+        out,
+        pow(model->fits[sample->target].residual * sample->frame.scales[sample->y], 2)};
+    LR_TRY(lr_find_leverages(arena, &request.pass));
     const double variance = model->fits[sample->target].residual > 0
                                 ? request.mean_square / lr_residual_df(model)
                                 : NAN;
@@ -122,13 +131,14 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     const bool plain = stat == LINREG_ROW_RESIDUAL;
     LR_TRY(lr_check_model(model, target, plain ? 0 : LR_WITH(DIAGNOSTICS)));
     lr_training training;
+    LR_KEEP_THREADS();
     LR_ARENA(arena);
     LR_TRY(plain ? lr_open_labelled(arena, model, &x, &y, &weights, &training.data)
-                 : lr_reopen_training(arena, model, &x, &y, &weights, &training));
+                 : lr_reopen_training(arena, model, target, &x, &y, &weights, &training));
     LR_TRY(lr_check_output("out", out, length, training.data.rows, 1));
     if (plain)
         return lr_find_residuals(arena, model, target, &training.data, out);
-    lr_sample sample = {model, .whole = &training.data};
+    lr_sample sample = lr_sample_of(model, &training);
     LR_TRY(lr_sample_init(arena, &sample, target, 1));
     LR_TRY(lr_describe_effects(arena, &sample, true));
     return find_row_stats(arena, &sample, stat, out);
@@ -144,10 +154,11 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     lr_training training;
     lr_dependence dependence;
-    lr_sample sample = {model, .whole = &training.data};
+    lr_sample sample = lr_sample_of(model, &training);
     lr_covariance covariance = lr_classical_covariance(model, target);
+    LR_KEEP_THREADS();
     LR_ARENA(arena);
-    LR_TRY(lr_reopen_training(arena, model, &x, &y, &weights, &training));
+    LR_TRY(lr_reopen_training(arena, model, target, &x, &y, &weights, &training));
     covariance.plus = lr_take_mat(arena, lr_dimensions(model), lr_dimensions(model));
     LR_TRY(lr_sample_init(arena, &sample, target, 1));
     LR_TRY(lr_describe_effects(arena, &sample, kind >= LINREG_ROBUST_HC2));
@@ -156,5 +167,48 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     lr_root_job job = {&sample, &dependence, .roots = covariance.plus,
                        .unit = covariance.unit * sample.frame.scales[sample.y]};
     LR_TRY(lr_find_roots(arena, &job));
-    return lr_standard_errors(arena, &covariance, out);
+    return lr_standard_errors(covariance, out);
+}
+
+double lr_prediction_size(const linreg_model *model, size_t target) {
+    const size_t features = model->problem.design.features;
+    double size = fabs(model->intercepts[target]);
+    for (size_t j = 0; j < features; j++)
+        size += fabs(model->coefficients[target * features + j]) *
+                hypot(model->means[j], model->deviations[j]);
+    return size;
+}
+
+/* With a scale of 0, a row is on the fit to within rounding, or else is set aside. */
+static double loss_weight(const linreg_model *model, const lr_dataset *data, size_t row,
+                          size_t target, double residual, double prediction_size) {
+    const lr_loss loss = model->problem.loss;
+    const double limit = model->fits[target].scale * loss.parameter;
+    if (limit > 0)
+        return lr_loss_type_of(loss.kind)->weight(fabs(residual) * sqrt(lr_row_weight(data, row)) /
+                                                  limit);
+    return lr_is_on_fit(residual, lr_view_cell(&data->y, row, target), prediction_size);
+}
+
+linreg_status linreg_model_loss_weights(const linreg_model *model, linreg_matrix x, linreg_matrix y,
+                                        linreg_matrix weights, double *out, size_t length) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(model);
+    if (!lr_is_reweighted(&model->problem))
+        return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
+                       "only Huber's and the bisquare loss weigh the rows, and this model has %s",
+                       lr_loss_type_of(model->problem.loss.kind)->name);
+    LR_ARENA(arena);
+    lr_dataset data;
+    LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
+    LR_TRY(lr_check_output("out", out, length, data.rows, data.targets));
+    double *residuals = lr_take(arena, data.rows, sizeof(double));
+    for (size_t t = 0; t < data.targets; t++) {
+        const double size = lr_prediction_size(model, t);
+        LR_TRY(lr_find_residuals(arena, model, t, &data, residuals));
+        for (size_t i = 0; i < data.rows; i++)
+            out[i * data.targets + t] =
+                isnan(residuals[i]) ? NAN : loss_weight(model, &data, i, t, residuals[i], size);
+    }
+    return LINREG_OK;
 }

@@ -81,15 +81,6 @@ linreg_status lr_drops_init(lr_arena *arena, const linreg_model *model, size_t s
     return arena->status;
 }
 
-/* Adds a contrast of the features, and returns its estimate. */
-static double add_contrast(const lr_covariance *covariance, const double *contrast,
-                           lr_points *contrasts) {
-    const size_t features = covariance->model->problem.design.features;
-    lr_add_contrast(contrasts, contrast);
-    return lr_kernels()->dot(
-        contrast + 1, covariance->model->coefficients + covariance->target * features, features);
-}
-
 /* R times the standardised coefficients of the basis, with those of the dependent features folded
    in. Any that no contrast involves is left out, since it would only add rounding. */
 static void whiten_coefficients(const lr_covariance *covariance, const lr_points *contrasts,
@@ -108,23 +99,16 @@ static void whiten_coefficients(const lr_covariance *covariance, const lr_points
     }
 }
 
-static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covariance,
-                                 lr_points *contrasts, double *estimates) {
-    double *whitened = lr_take_zeros(arena, lr_dimensions(covariance->model), sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(lr_before_product(arena, covariance->model, contrasts->count));
-    lr_whiten(contrasts);
-    whiten_coefficients(covariance, contrasts, whitened);
-    return lr_decorrelate(arena, covariance, contrasts, whitened, estimates);
-}
-
 linreg_status lr_find_effects(lr_arena *arena, const lr_covariance *covariance, lr_drops *drops) {
     const linreg_model *model = covariance->model;
     const lr_design *design = &model->problem.design;
     const lr_mat steps = drops->contrasts;
     const size_t terms = 1 + design->features, most = lr_min(steps.cols, model->factor.rows);
     bool *dropped = lr_take_zeros(arena, terms, sizeof(bool));
+    double work = 0;
     bool *named = lr_take(arena, steps.cols, sizeof(bool));
+    double *whitened = lr_take_zeros(arena, lr_dimensions(model), sizeof(double));
+    const double *w = model->coefficients + covariance->target * design->features;
     lr_points contrasts;
     LR_TRY(lr_contrasts_init(arena, model, most, &contrasts));
     for (size_t step = 0; step < steps.cols; step++) {
@@ -133,43 +117,25 @@ linreg_status lr_find_effects(lr_arena *arena, const lr_covariance *covariance, 
             turn_to_fitted(design, dropped, lr_col(steps, step));
     }
     for (size_t step = 0; step < steps.cols && drops->count < most; step++) {
+        LR_TRY(lr_pace(arena, (double)((steps.rows - terms) * steps.rows), &work));
         if (!named[step] || eliminate(steps, terms, step))
             continue;
         drops->steps[drops->count] = step;
-        drops->effects[drops->count++] = add_contrast(covariance, lr_col(steps, step), &contrasts);
+        drops->effects[drops->count++] =
+            lr_kernels()->dot(lr_col(steps, step) + 1, w, design->features);
+        lr_add_contrast(&contrasts, lr_col(steps, step));
     }
-    return decorrelate(arena, covariance, &contrasts, drops->effects);
+    LR_TRY(lr_before_product(arena, model, contrasts.count));
+    lr_whiten(&contrasts);
+    whiten_coefficients(covariance, &contrasts, whitened);
+    return lr_decorrelate(arena, covariance, &contrasts, whitened, drops->effects);
 }
 
-void lr_add_estimable(const linreg_model *model, size_t place, double factor, double *contrast) {
-    const size_t own = model->order[place];
-    contrast[1 + own] += factor;
-    for (size_t other = model->factor.rows; other < model->problem.design.features; other++) {
-        const size_t j = model->order[other];
-        const double share = lr_col(model->factor, other)[place];
-        if (share != 0)
-            contrast[1 + j] +=
-                factor * share * (lr_model_spread(model, j) / lr_model_spread(model, own));
-    }
-}
-
-/* Under equalities, the model with no features may not be one of those allowed. */
-linreg_status lr_test_features(lr_arena *arena, const lr_covariance *covariance, double *f) {
-    const linreg_model *model = covariance->model;
-    const size_t basic = model->factor.rows;
-    *f = NAN;
-    if (model->restriction.values)
-        return LINREG_OK;
-    double *contrast = lr_take(arena, 1 + model->problem.design.features, sizeof(double));
-    double *effects = lr_take(arena, basic, sizeof(double));
-    lr_points contrasts;
-    LR_TRY(lr_contrasts_init(arena, model, basic, &contrasts));
-    for (size_t step = 0; step < basic; step++) {
-        memset(contrast, 0, (1 + model->problem.design.features) * sizeof *contrast);
-        lr_add_estimable(model, basic - 1 - step, 1, contrast);
-        effects[step] = add_contrast(covariance, contrast, &contrasts);
-    }
-    LR_TRY(decorrelate(arena, covariance, &contrasts, effects));
-    *f = lr_wald_test(covariance, effects, basic).f;
-    return LINREG_OK;
+linreg_status lr_drop_every_feature(lr_arena *arena, const lr_covariance *covariance,
+                                    lr_drops *drops) {
+    const size_t features = covariance->model->problem.design.features;
+    LR_TRY(lr_drops_init(arena, covariance->model, features, drops));
+    for (size_t step = 0; step < features; step++)
+        lr_col(drops->contrasts, step)[features - step] = 1;
+    return lr_find_effects(arena, covariance, drops);
 }

@@ -21,11 +21,8 @@ linreg_status lr_drops_init(lr_arena *arena, const linreg_model *model, size_t s
 /* Takes the steps, and spoils their contrasts. */
 linreg_status lr_find_effects(lr_arena *arena, const lr_covariance *covariance, lr_drops *drops);
 
-/* Wald's F for dropping every feature. It borrows from the arena. */
-linreg_status lr_test_features(lr_arena *arena, const lr_covariance *covariance, double *f);
-
-/* Adds `factor` times what the data tells of the feature in a place of the basis: its coefficient,
-   and those of the dependent features as far as they are made of it. */
-void lr_add_estimable(const linreg_model *model, size_t place, double factor, double *contrast);
+/* Does both, for steps that drop the features from the last to the first. */
+linreg_status lr_drop_every_feature(lr_arena *arena, const lr_covariance *covariance,
+                                    lr_drops *drops);
 
 #endif

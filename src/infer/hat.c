@@ -17,6 +17,7 @@
 
 #include "kernels/precise.h"
 #include "rows/entries.h"
+#include "terms/covariance_kinds.h"
 
 /* A pivot under this share of its first value is the rounding of double-double, 1e-32, as a long
    sum magnifies it. */
@@ -31,6 +32,7 @@ static const double least_complement = 1e-24;
 typedef struct {
     size_t first, rest, size;
     lr_dd *cells;
+    double *squares; /* the diagonal before it was factored */
 } triangle;
 
 struct lr_hat {
@@ -48,20 +50,23 @@ struct lr_hat {
     double *offsets;  /* the same for each dense place */
     uint32_t *counting;
 
-    triangle factor, inverse; /* L, with 1 / D on its diagonal; and H, only with entries */
+    triangle factor,
+        inverse;    /* L, with 1 / D on its diagonal; and H, only for leverages by entries */
+    lr_dd *columns; /* those of L before its `rest` */
     /* These have a value for each place. For each target there are the model's coefficients, and
        their correction. */
     lr_dd *start, *coefficients, *vector;
 
     /* The selected row. */
-    size_t count;
+    size_t selected, count;
     uint32_t *at;
     lr_dd *values;
     double share;
 };
 
 static triangle take_triangle(lr_arena *arena, size_t first, size_t rest, size_t size) {
-    return (triangle){first, rest, size, lr_take_zeros(arena, size, (rest + 1) * sizeof(lr_dd))};
+    return (triangle){first, rest, size, lr_take_zeros(arena, size, (rest + 1) * sizeof(lr_dd)),
+                      lr_take(arena, size, sizeof(double))};
 }
 
 static lr_dd *row_of(triangle a, size_t k) {
@@ -85,12 +90,6 @@ static lr_dd negated(lr_dd a) {
     return lr_dd_scale(a, -1);
 }
 
-/* Row k of a triangle times a vector, without the targets and the diagonal. */
-static lr_dd row_times(const lr_hat *hat, triangle a, size_t k, const lr_dd *v) {
-    return lr_precise_kernels()->dot(row_of(a, k) + a.first, hat->counting, v + a.first,
-                                     length_of(a, k) - a.first);
-}
-
 /* Adds the selected row's outer product, times a weight. */
 static void add_selected(const lr_hat *hat, lr_dd weight, triangle gram) {
     for (size_t e = gram.first; e < hat->count; e++) {
@@ -103,16 +102,15 @@ static void add_selected(const lr_hat *hat, lr_dd weight, triangle gram) {
 
 /* Replaces a Gram matrix by L, with 1 / D on the diagonal. A pivot of 0 gives a row of zeros. */
 static linreg_status factor_gram(lr_arena *arena, const lr_hat *hat, triangle a) {
-    double *diagonal = lr_take(arena, a.size, sizeof(double)), work = 0;
-    LR_TRY(arena->status);
+    double work = 0;
     for (size_t k = a.first; k < a.size; k++)
-        diagonal[k] = cell_of(a, k, k)->hi;
+        a.squares[k] = cell_of(a, k, k)->hi;
     for (size_t k = a.size; k-- > a.first;) {
         const size_t length = length_of(a, k);
         lr_dd *row = row_of(a, k), *old = hat->vector;
         memcpy(old, row, (length + 1) * sizeof(lr_dd));
         memset(row, 0, (length + 1) * sizeof(lr_dd));
-        if (!(old[length].hi > fmax(least_pivot * diagonal[k], 0x1p-960)))
+        if (!(old[length].hi > fmax(least_pivot * a.squares[k], 0x1p-960)))
             continue;
         row[length] = lr_dd_divide(lr_dd_of(1), old[length]);
         add_multiple(row[length], old, row, length);
@@ -138,10 +136,11 @@ static lr_dd eliminate(const lr_hat *hat, lr_dd *v) {
     return square;
 }
 
-/* v = L^-1 v, for the places before `end`. */
+/* v = L^-1 v, for the places before `end`, which is at least the `rest`. */
 static void substitute(const lr_hat *hat, lr_dd *v, size_t end) {
-    for (size_t k = hat->factor.first; k < end; k++)
-        v[k] = lr_dd_subtract(v[k], row_times(hat, hat->factor, k, v));
+    for (size_t k = hat->factor.first; k < hat->factor.rest; k++)
+        add_multiple(negated(v[k]), hat->columns + k * hat->factor.size + k + 1, v + k + 1,
+                     end - k - 1);
 }
 
 /* Row j of H is whole once the later rows have been mirrored into it. */
@@ -155,7 +154,9 @@ static linreg_status invert(lr_arena *arena, lr_hat *hat) {
         lr_dd *row = row_of(h, k);
         for (size_t j = a.first; j < length; j++)
             add_multiple(negated(row_of(a, k)[j]), row_of(h, j), row, length);
-        row[length] = lr_dd_subtract(*cell_of(a, k, k), row_times(hat, a, k, row));
+        row[length] = lr_dd_subtract(
+            *cell_of(a, k, k), lr_precise_kernels()->dot(row_of(a, k) + a.first, hat->counting,
+                                                         row + a.first, length - a.first));
         for (size_t j = a.first; k < a.rest && j < k; j++)
             row_of(h, j)[k] = row[j];
         LR_TRY(lr_pace(arena, 20 * (double)(length * length), &work));
@@ -164,23 +165,22 @@ static linreg_status invert(lr_arena *arena, lr_hat *hat) {
 }
 
 /* With a list, the rows are those that it has from `first` on. `room` is for selecting them. */
-static bool read_rows(lr_hat *hat, const size_t *list, size_t first, size_t count, size_t *room) {
+static void read_rows(lr_hat *hat, const size_t *list, size_t first, size_t count, size_t *room) {
     lr_entries entries = hat->entries;
     lr_dataset listed;
     if (list) {
-        listed = lr_dataset_rows(entries.data, list + first, count, room);
-        entries.data = &listed;
-        entries.numbers = listed;
+        entries.numbers = listed = lr_dataset_rows(entries.data, list + first, count, room);
         entries.numbers.design = hat->entries.numbers.design;
+        entries.data = &listed;
         first = 0;
     }
-    return lr_block_read(&hat->block, &entries.numbers, &hat->frame, first, count) &&
-           (entries.count == 0 ||
-            lr_read_choices(&entries, first, count, hat->block.weights, hat->choices));
+    (void)lr_block_read(&hat->block, &entries.numbers, &hat->frame, first, count);
+    if (entries.count > 0)
+        (void)lr_read_choices(&entries, first, count, hat->block.weights, hat->choices);
 }
 
 const lr_block *lr_hat_read(lr_hat *hat, size_t first, size_t count) {
-    (void)read_rows(hat, NULL, first, count, NULL);
+    read_rows(hat, NULL, first, count, NULL);
     return &hat->block;
 }
 
@@ -217,6 +217,17 @@ void lr_hat_select(lr_hat *hat, size_t row) {
     }
     for (size_t t = 0; t < hat->factor.first; t++)
         hat->values[t] = residual_by(hat, t, hat->start + t * hat->factor.size);
+}
+
+/* Selects the rows in turn, from 0: the data's own, or those of a list. */
+static linreg_status select_next(lr_hat *hat, const size_t *list, size_t k, size_t *room) {
+    if (k == 0 || ++hat->selected == hat->block.capacity) {
+        LR_TRY(lr_sample_report(hat->sample, k));
+        read_rows(hat, list, k, lr_min(hat->block.capacity, hat->sample->data.rows - k), room);
+        hat->selected = 0;
+    }
+    lr_hat_select(hat, hat->selected);
+    return LINREG_OK;
 }
 
 /* Adds the selected row, times a factor, to a vector. */
@@ -264,7 +275,7 @@ double lr_hat_leverage(const lr_hat *hat, double *complement) {
     if (rest.hi < 0.1)
         substitute(hat, hat->vector, hat->factor.rest);
     for (size_t k = hat->factor.first; rest.hi < 0.1 && k < hat->factor.rest; k++)
-        sensitivity += hat->share * pow(hat->vector[k].hi, 2);
+        sensitivity += hat->share * pow(hat->vector[k].hi, 2) * hat->factor.squares[k];
     const double least =
         least_complement * fmax(sensitivity, 1) + least_pivot / 10 * (double)hat->sample->data.rows;
     *complement = rest.hi < fmin(least, 1e-3) ? 0 : rest.hi;
@@ -296,8 +307,8 @@ void lr_hat_apply_bread(const lr_hat *hat, lr_mat out, size_t row) {
 /* Without a row, the coefficients are less by H x share r / (1 - h). The residuals are then squared
    one by one, since taking the row's part from their sum would cancel. What is left may be only the
    rounding of y and of that division. */
-double lr_hat_mean_square(lr_hat *hat, size_t without) {
-    const size_t size = hat->factor.size, rows = hat->sample->data.rows;
+linreg_status lr_hat_mean_square(lr_hat *hat, size_t without, double *sum) {
+    const size_t size = hat->factor.size;
     lr_dd *w = hat->coefficients + hat->factor.first * size;
     memcpy(w, hat->coefficients, size * sizeof(lr_dd));
     (void)lr_hat_read(hat, without, 1);
@@ -306,19 +317,17 @@ double lr_hat_mean_square(lr_hat *hat, size_t without) {
     const lr_dd error = lr_dd_divide(residual_by(hat, 0, w), complement);
     substitute(hat, hat->vector, size);
     add_multiple(lr_dd_multiply(error, lr_dd_of(-hat->share)), hat->vector, w, size);
-    double sum = 0;
-    for (size_t first = 0; first < rows; first += hat->block.count) {
-        (void)lr_hat_read(hat, first, lr_min(hat->block.capacity, rows - first));
-        for (size_t i = 0; i < hat->block.count; i++) {
-            lr_hat_select(hat, i);
-            sum += first + i == without ? 0 : hat->share * pow(residual_by(hat, 0, w).hi, 2);
-        }
+    *sum = 0;
+    for (size_t row = 0; row < hat->sample->data.rows; row++) {
+        LR_TRY(select_next(hat, NULL, row, NULL));
+        *sum += row == without ? 0 : hat->share * pow(residual_by(hat, 0, w).hi, 2);
     }
     const linreg_model *model = hat->sample->model;
     const size_t target = hat->sample->target, y = hat->sample->y;
     const double magnitude =
         model->fits[target].residual / complement.hi + lr_model_spread(model, y + target);
-    return sqrt(sum) > least_pivot * magnitude * hat->sample->frame.scales[y] ? sum : 0;
+    *sum *= sqrt(*sum) > least_pivot * magnitude * hat->sample->frame.scales[y];
+    return LINREG_OK;
 }
 
 /* Adds the outer product of the scratch vector, and clears it. */
@@ -328,58 +337,81 @@ static void add_vector(const lr_hat *hat, triangle meat) {
     memset(hat->vector, 0, meat.size * sizeof(lr_dd));
 }
 
+typedef struct {
+    linreg_covariance kind;
+    const double *multipliers;
+    size_t lone_row;
+} scoring;
+
+static double multiplier_of(const lr_hat *hat, scoring *scores, size_t row) {
+    if (scores->multipliers)
+        return scores->multipliers[row];
+    double complement = 1;
+    if (lr_needs_leverages(scores->kind))
+        (void)lr_hat_leverage(hat, &complement);
+    scores->lone_row = complement > 0 ? scores->lone_row : lr_min(scores->lone_row, row);
+    return hat->share * lr_hat_residual(hat, 0) * lr_leverage_adjustment(scores->kind, complement);
+}
+
 /* Reads the rows group by group, so that one sum is kept at a time. */
-static linreg_status add_scores(lr_arena *arena, lr_hat *hat, const double *multipliers,
+static linreg_status add_scores(lr_arena *arena, lr_hat *hat, scoring *scores,
                                 const lr_grouping *grouping, triangle meat) {
     const lr_dataset *data = &hat->sample->data;
-    const lr_mark mark = lr_arena_mark(arena);
     size_t *order = NULL;
     size_t *room = lr_take(arena, hat->block.capacity, lr_selection_room(data) * sizeof(size_t));
     LR_TRY(grouping ? lr_sort_by_group(arena, grouping, data->rows, &order) : arena->status);
     memset(hat->vector, 0, meat.size * sizeof(lr_dd));
     bool continues = false;
     for (size_t k = 0; k < data->rows; k++) {
-        const size_t i = k % hat->block.capacity, row = order ? order[k] : k;
-        if (i == 0) {
-            LR_TRY(lr_sample_report(hat->sample, k));
-            (void)read_rows(hat, order, k, lr_min(hat->block.capacity, data->rows - k), room);
-        }
-        lr_hat_select(hat, i);
+        const size_t row = order ? order[k] : k;
+        LR_TRY(select_next(hat, order, k, room));
+        const double multiplier = multiplier_of(hat, scores, row);
         const bool continued = continues;
         continues =
             order && k + 1 < data->rows && grouping->ids[order[k + 1]] == grouping->ids[row];
         if (continued || continues)
-            scatter_selected(hat, multipliers[row], hat->vector);
+            scatter_selected(hat, multiplier, hat->vector);
         else
-            add_selected(hat, lr_two_product(multipliers[row], multipliers[row]), meat);
+            add_selected(hat, lr_two_product(multiplier, multiplier), meat);
         if (continued && !continues)
             add_vector(hat, meat);
     }
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
 /* The meat is factored as the Gram matrix was, so each row of D^(1/2) L is a row of its root. */
-linreg_status lr_hat_root(lr_arena *arena, lr_hat *hat, const double *multipliers,
-                          const lr_grouping *groupings, size_t count, lr_mat root) {
-    const lr_mark mark = lr_arena_mark(arena);
-    const triangle a = hat->factor;
-    const triangle meat = take_triangle(arena, a.first, count > 0 ? a.size : a.rest, a.size);
+static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, lr_mat root) {
     double work = 0;
-    for (size_t k = 0; k < lr_max(count, 1); k++)
-        LR_TRY(add_scores(arena, hat, multipliers, count > 0 ? &groupings[k] : NULL, meat));
     LR_TRY(factor_gram(arena, hat, meat));
-    for (size_t k = a.first; k < a.size; k++) {
+    for (size_t k = meat.first; k < meat.size; k++) {
         if (cell_of(meat, k, k)->hi == 0)
             continue;
-        memset(hat->vector, 0, a.size * sizeof(lr_dd));
+        memset(hat->vector, 0, meat.size * sizeof(lr_dd));
         memcpy(hat->vector, row_of(meat, k), length_of(meat, k) * sizeof(lr_dd));
         hat->vector[k] = lr_dd_of(1);
         (void)eliminate(hat, hat->vector);
-        write_solution(hat, 1 / sqrt(cell_of(meat, k, k)->hi), root, k - a.first);
-        LR_TRY(lr_pace(arena, 30 * (double)(a.size * a.rest), &work));
+        write_solution(hat, 1 / sqrt(cell_of(meat, k, k)->hi), root, k - meat.first);
+        LR_TRY(lr_pace(arena, 30 * (double)(meat.size * hat->factor.rest), &work));
     }
-    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+/* The columns of clusters share one meat, and their pairs have the next. */
+linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *dependence,
+                           const double *multipliers, lr_mat roots, size_t *lone_row) {
+    const lr_mark mark = lr_arena_mark(arena);
+    const triangle a = hat->factor;
+    const size_t count = dependence->count, size = roots.cols;
+    scoring scores = {dependence->kind, multipliers, LINREG_NOWHERE};
+    for (size_t first = 0; first < lr_max(count, 1); first += 2) {
+        const triangle meat = take_triangle(arena, a.first, count > 0 ? a.size : a.rest, a.size);
+        for (size_t k = first; k < lr_min(first + 2, lr_max(count, 1)); k++)
+            LR_TRY(add_scores(arena, hat, &scores, count > 0 ? &dependence->groupings[k] : NULL,
+                              meat));
+        LR_TRY(write_root(arena, hat, meat, lr_part(roots, first / 2 * size, 0, size, size)));
+        lr_arena_rewind(arena, mark);
+    }
+    *lone_row = scores.lone_row;
     return LINREG_OK;
 }
 
@@ -450,6 +482,7 @@ static linreg_status take_room(lr_arena *arena, lr_hat *hat) {
     for (size_t k = 0; k < most; k++)
         hat->counting[k] = hat->at[k] = (uint32_t)k;
     hat->factor = assign_places(arena, hat);
+    hat->columns = lr_take(arena, hat->factor.rest, hat->factor.size * sizeof(lr_dd));
     return arena->status;
 }
 
@@ -465,46 +498,28 @@ static void take_start(const lr_hat *hat, size_t target) {
     }
 }
 
-/* Adds up the Gram matrix, and checks by its diagonal that the rows are the model's own. */
-static linreg_status add_up_gram(lr_hat *hat) {
-    const lr_sample *sample = hat->sample;
-    double shares = 0, squares = 0;
-    for (size_t first = 0; first < sample->data.rows; first += hat->block.count) {
-        if (!read_rows(hat, NULL, first, lr_min(hat->block.capacity, sample->data.rows - first),
-                       NULL))
-            return lr_find_bad_cell(sample->whole);
-        for (size_t i = 0; i < hat->block.count; i++) {
-            lr_hat_select(hat, i);
-            add_selected(hat, lr_dd_of(hat->share), hat->factor);
-            shares += hat->share;
-            squares +=
-                hat->share * pow(value_of(&hat->block, i, hat->sources[0], hat->offsets[0]).hi, 2);
-        }
-        LR_TRY(lr_sample_report(sample, first + hat->block.count));
-    }
-    LR_TRY(lr_check_shares(sample, shares));
-    for (size_t j = 0; j < sample->y; j++)
-        if (hat->places[j])
-            LR_TRY(lr_check_spread(sample, j, hat->shifts[j],
-                                   cell_of(hat->factor, hat->places[j], hat->places[j])->hi));
-    return lr_check_spread(sample, sample->y, hat->shifts[sample->y], squares);
-}
-
-linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, lr_hat **made) {
+linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
+                         lr_hat **made) {
     lr_hat *hat = *made = lr_take(arena, 1, sizeof *hat);
     LR_TRY(arena->status);
     *hat = (lr_hat){sample, .entries = {.data = &sample->data, .numbers = sample->data}};
     LR_TRY(take_room(arena, hat));
     for (size_t t = 0; t < sample->targets; t++)
         take_start(hat, t);
-    LR_TRY(add_up_gram(hat));
     const triangle a = hat->factor;
+    for (size_t row = 0; row < sample->data.rows; row++) {
+        LR_TRY(select_next(hat, NULL, row, NULL));
+        add_selected(hat, lr_dd_of(hat->share), a);
+    }
     LR_TRY(factor_gram(arena, hat, a));
+    for (size_t k = a.first; k < a.size; k++)
+        for (size_t j = a.first; j < length_of(a, k); j++)
+            hat->columns[j * a.size + k] = row_of(a, k)[j];
     for (size_t t = 0; t < sample->targets; t++) {
         lr_dd *w = hat->coefficients + t * a.size;
         for (size_t k = a.first; k < a.size; k++)
             w[k] = row_of(a, k)[t];
         substitute(hat, w, a.size);
     }
-    return hat->entries.count > 0 ? invert(arena, hat) : LINREG_OK;
+    return with_leverages && hat->entries.count > 0 ? invert(arena, hat) : LINREG_OK;
 }

@@ -14,7 +14,8 @@ bool lr_can_have_hat(const lr_sample *sample);
 bool lr_goes_by_entries(const lr_sample *sample);
 
 /* Makes one pass over the sample, which it borrows. It borrows from the arena too. */
-linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, lr_hat **hat);
+linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
+                         lr_hat **hat);
 
 /* Reads `count` rows from `first`, at most lr_block_rows() of the sample's data. Of the block, only
    the place and the weights are for the caller. */
@@ -33,12 +34,11 @@ void lr_hat_apply_bread(const lr_hat *hat, lr_mat out, size_t row);
 
 /* Makes a pass for the sum of share * residual^2 of the first target, in a fit without one
  row, whose complement must not be 0. */
-double lr_hat_mean_square(lr_hat *hat, size_t without);
+linreg_status lr_hat_mean_square(lr_hat *hat, size_t without, double *sum);
 
-/* Writes the root of a sandwich whose scores are each row's features times its multiplier. The meat
-   is that of the sums over `count` groupings, or of the rows themselves if there are none. The root
-   has at least half the digits of double-double. */
-linreg_status lr_hat_root(lr_arena *arena, lr_hat *hat, const double *multipliers,
-                          const lr_grouping *groupings, size_t count, lr_mat root);
+/* Writes a sandwich's roots into zeros, with at least half the digits of double-double. It is for
+   a dependence that has no lags. `multipliers` and `lone_row` are those of lr_root_job. */
+linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *dependence,
+                           const double *multipliers, lr_mat roots, size_t *lone_row);
 
 #endif

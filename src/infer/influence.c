@@ -18,7 +18,7 @@ enum {
 typedef struct lr_pass_worker {
     lr_block block;
     lr_influence rows;
-    double *squares; /* for each column of a block, the sum of share * value^2; then of share */
+
     size_t tiny_residuals; /* those with under 9 digits */
     size_t lone_row;
     bool inaccurate;
@@ -52,18 +52,6 @@ static void read_by_hat(const lr_pass *pass, lr_influence *rows, size_t first, s
     }
 }
 
-static void add_squares(worker *own) {
-    const lr_mat values = own->block.values;
-    const lr_influence *rows = &own->rows;
-    for (size_t j = 0; j < values.cols; j++) {
-        lr_score_kernels()->scale(lr_col(values, j), rows->shares, values.rows, rows->leverages,
-                                  NULL);
-        own->squares[j] += lr_kernels()->dot(lr_col(values, j), rows->leverages, values.rows);
-    }
-    for (size_t i = 0; i < values.rows; i++)
-        own->squares[values.cols] += rows->shares[i];
-}
-
 /* A complement under `least` times its leverage has too few digits, and one a thousand times
    smaller is taken as 0. */
 static void find_leverages(const lr_sample *sample, worker *own) {
@@ -95,8 +83,7 @@ static void read_in_double(const lr_pass *pass, worker *own, size_t first, size_
     lr_influence *rows = &own->rows;
     lr_sample_read(sample, &own->block, first, count);
     take_shares(sample, &own->block, rows);
-    if (!sample->trusted)
-        add_squares(own);
+
     const lr_mat x = lr_cols(own->block.values, 0, features);
     for (size_t t = 0; t < sample->targets; t++)
         lr_score_kernels()->residuals(x, lr_col(own->block.values, sample->y + t),
@@ -164,11 +151,11 @@ static void plan_tasks(lr_pass *pass) {
         lr_min(lr_max(rows / USUAL_TASKS, LEAST_TASK_CYCLES / cycles), MOST_TASK_CYCLES / cycles);
     const size_t fewest = rows / lr_max(usual, 4 * kept) > 1 ? 2 : 1;
     const size_t wanted = lr_max(rows / lr_max(usual, 40 * kept), fewest);
-    const bool threaded = pass->threaded && !pass->hat && sample->trusted;
+    const bool threaded = pass->threaded && !pass->hat;
     pass->task_rows = lr_round_up(lr_divide_up(rows, threaded ? wanted : 1), LR_PAD);
     const size_t tasks = lr_divide_up(rows, pass->task_rows);
     const size_t workers =
-        lr_min(lr_min(tasks, tasks > 1 ? sample->run->threads : 1),
+        lr_min(lr_min(tasks, sample->run->threads),
                lr_min(LR_MOST_WORKERS, 1 + MOST_SCRATCH_CELLS / (2 * kept * size)));
     pass->loop = (lr_loop){tasks, workers,      work, pass->collect && tasks > 1 ? collect : NULL,
                            pass,  sample->stage};
@@ -194,9 +181,7 @@ static linreg_status find_whitening(lr_arena *arena, lr_pass *pass) {
     pass->whitening = lr_take_mat(arena, lr_round_up(size, LR_PAD), size);
     const lr_mark mark = lr_arena_mark(arena);
     lr_points axes;
-    LR_TRY(lr_points_room(arena, model, size, &axes));
-    for (size_t k = lr_has_constant(model) ? 0 : 1; k < size; k++)
-        lr_col(axes.whitened, k)[k] = 1;
+    LR_TRY(lr_take_axes(arena, model, &axes));
     LR_TRY(lr_whiten_sums(arena, pass->sample, &axes));
     lr_transpose(axes.whitened, pass->whitening);
     lr_arena_rewind(arena, mark);
@@ -205,7 +190,7 @@ static linreg_status find_whitening(lr_arena *arena, lr_pass *pass) {
 
 linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass) {
     const lr_sample *sample = pass->sample;
-    const size_t capacity = lr_block_rows(&sample->data), width = lr_dataset_width(&sample->data);
+    const size_t capacity = lr_block_rows(&sample->data);
     const size_t stride = (lr_divide_up(capacity, LR_PAD) | 1) * LR_PAD;
     plan_tasks(pass);
     pass->slopes = lr_take(arena, sample->targets, (1 + sample->y) * sizeof(double));
@@ -213,8 +198,7 @@ linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass) {
     LR_TRY(arena->status);
     take_slopes(sample, pass->slopes);
     for (worker *own = pass->workers; own < pass->workers + pass->loop.workers; own++) {
-        *own = (worker){.squares = lr_take_zeros(arena, width + 1, sizeof(double)),
-                        .lone_row = LINREG_NOWHERE};
+        *own = (worker){.lone_row = LINREG_NOWHERE};
         own->rows.shares = lr_take(arena, stride, sizeof(double));
         own->rows.leverages = lr_take(arena, stride, sizeof(double));
         own->rows.complements = lr_take(arena, stride, sizeof(double));
@@ -231,7 +215,6 @@ linreg_status lr_run_pass(lr_pass *pass) {
     const lr_sample *sample = pass->sample;
     LR_TRY(lr_parallel(&pass->loop, pass->loop.tasks > 1 ? sample->run : NULL));
     size_t tiny_residuals = 0;
-    pass->inaccurate = false;
     pass->lone_row = LINREG_NOWHERE;
     for (const worker *own = pass->workers; own < pass->workers + pass->loop.workers; own++) {
         LR_TRY(own->status);
@@ -241,24 +224,17 @@ linreg_status lr_run_pass(lr_pass *pass) {
     }
     /* A few residuals are near 0 by chance, and nothing hangs on their last digits. */
     pass->inaccurate |= tiny_residuals > sample->data.present / 1000 * sample->targets;
-    if (pass->hat)
-        return LINREG_OK;
-    const double *squares = pass->workers->squares;
-    LR_TRY(lr_check_shares(sample, squares[lr_dataset_width(&sample->data)]));
-    for (size_t j = 0; j <= sample->y; j++)
-        LR_TRY(lr_check_spread(sample, j, sample->frame.shifts[j], squares[j]));
     return LINREG_OK;
 }
 
 linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass) {
     pass->needs = LR_NEEDS_LEVERAGES;
-    if (!pass->hat && lr_goes_by_entries(pass->sample))
-        LR_TRY(lr_hat_new(arena, pass->sample, &pass->hat));
-    for (;;) {
+    for (bool careful = lr_goes_by_entries(pass->sample);; careful = true) {
+        LR_TRY(careful ? lr_hat_new(arena, pass->sample, true, &pass->hat) : LINREG_OK);
+        pass->inaccurate = false;
         LR_TRY(lr_plan_pass(arena, pass));
         LR_TRY(lr_run_pass(pass));
         if (!pass->inaccurate || !lr_can_have_hat(pass->sample))
             return LINREG_OK;
-        LR_TRY(lr_hat_new(arena, pass->sample, &pass->hat));
     }
 }

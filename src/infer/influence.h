@@ -55,7 +55,6 @@ typedef struct {
 /* It borrows from the arena. The pass can't be moved afterwards. */
 linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass);
 
-/* Unless the sample is trusted, it fails with LINREG_ERROR_SHAPE for other rows than the fit's. */
 linreg_status lr_run_pass(lr_pass *pass);
 
 /* Plans and runs a pass that needs leverages and has only one part. It does so in double, unless
@@ -66,7 +65,7 @@ linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass);
 linreg_status lr_find_residuals(lr_arena *arena, const linreg_model *model, size_t target,
                                 const lr_dataset *data, double *out);
 
-/* loss_weights.c: the sizes of a typical prediction's terms, added up. */
+/* diagnostics.c: the sizes of a typical prediction's terms, added up. */
 double lr_prediction_size(const linreg_model *model, size_t target);
 
 /* Whether such a residual is within 64 roundings of 0. */

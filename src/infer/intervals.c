@@ -12,7 +12,7 @@ linreg_status linreg_model_term_intervals(const linreg_model *model, size_t targ
     const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("lower", lower, length, terms, 1));
     LR_TRY(lr_check_output("upper", upper, length, terms, 1));
-    LR_TRY(lr_model_errors(model, target, upper));
+    LR_TRY(lr_standard_errors(lr_covariance_of(model, target), upper));
     const double t = lr_t_critical(level, lr_covariance_of(model, target).df);
     for (size_t term = 0; term < terms; term++) {
         const double estimate = lr_term_estimate(model, target, term), margin = t * upper[term];
@@ -40,7 +40,7 @@ static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_i
     LR_TRY(lr_points_init(arena, sample, &block, &points));
     LR_TRY(lr_predict_rows(model, sample->whole, 0, sample->data.rows, lower));
     for (size_t first = 0; first < sample->data.rows; first += points.count) {
-        (void)lr_points_read(&points, sample, &block, first);
+        lr_points_read(&points, sample, &block, first);
         lr_points_mask(&points);
         if (of_effects)
             lr_kernels()->axpy(1, of_effects + first, points.variances, points.count);

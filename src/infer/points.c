@@ -16,6 +16,13 @@ linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t 
     return arena->status;
 }
 
+linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_points *axes) {
+    LR_TRY(lr_points_room(arena, model, lr_dimensions(model), axes));
+    for (size_t k = lr_has_constant(model) ? 0 : 1; k < lr_dimensions(model); k++)
+        lr_col(axes->whitened, k)[k] = 1;
+    return LINREG_OK;
+}
+
 linreg_status lr_points_init(lr_arena *arena, const lr_sample *sample, lr_block *block,
                              lr_points *points) {
     const size_t capacity = lr_block_rows(&sample->data);
@@ -118,7 +125,7 @@ static void standardize(lr_points *points, const lr_sample *sample, size_t j, do
     }
 }
 
-bool lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block, size_t first) {
+void lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block, size_t first) {
     const lr_design *design = &sample->model->problem.design;
     const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
     lr_sample_read(sample, block, first, count);
@@ -128,10 +135,6 @@ bool lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block,
         standardize(points, sample, j, lr_col(block->values, j));
     points->standardized = lr_cols(block->values, 0, design->features);
     lr_whiten(points);
-    bool good = true;
-    for (size_t i = 0; i < count; i++)
-        good &= !isnan(points->variances[i]);
-    return good;
 }
 
 linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size_t capacity,

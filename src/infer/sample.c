@@ -1,7 +1,6 @@
 #include "infer/sample.h"
 
 #include "effects/inference.h"
-#include "model/effects.h"
 
 #include <float.h>
 
@@ -46,16 +45,6 @@ linreg_status lr_describe_effects(lr_arena *arena, lr_sample *sample, bool with_
     return lr_effect_leverages(arena, within, leverages);
 }
 
-void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count) {
-    (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
-    lr_block_round(block);
-}
-
-linreg_status lr_sample_report(const lr_sample *sample, size_t done) {
-    return sample->run ? lr_report_part(sample->run, sample->stage, done, sample->data.rows)
-                       : LINREG_OK;
-}
-
 double lr_sample_slope(const lr_sample *sample, size_t target, size_t j) {
     const size_t features = sample->model->problem.design.features;
     return ldexp(sample->model->coefficients[(sample->target + target) * features + j],
@@ -82,42 +71,4 @@ bool lr_has_accurate_residuals(const lr_sample *sample) {
 double lr_factor_error(const linreg_model *model) {
     const double squared = model->method == LINREG_METHOD_GRAM ? model->condition : 1;
     return 8 * DBL_EPSILON * model->condition * squared;
-}
-
-static const char advice[] = "pass the x, y and weights that the model was fitted to";
-
-/* Whether a measurement is the model's figure, but for rounding and for a figure's underflow. */
-static bool matches(double measured, double figure, double scale) {
-    return fabs(measured - figure) <= 1e-4 * figure + 4 * DBL_TRUE_MIN * scale + 1e-14;
-}
-
-linreg_status lr_check_shares(const lr_sample *sample, double sum) {
-    if (!sample->trusted && !matches(sum, 1, 1 / fmax(sample->model->mean_weight, DBL_MIN)))
-        return LR_FAIL(LINREG_ERROR_SHAPE, "the weights don't add up as at the fit: %s", advice);
-    return LINREG_OK;
-}
-
-/* Of the rows less their absorbed effects, a model knows only the spread of y. */
-linreg_status lr_check_spread(const lr_sample *sample, size_t column, double shift, double square) {
-    const linreg_model *model = sample->model;
-    const bool is_y = column == sample->y;
-    if (sample->trusted)
-        return LINREG_OK;
-    if (!isfinite(square)) {
-        LR_TRY(lr_find_bad_cell(sample->whole));
-        return LR_FAIL(LINREG_ERROR_LIMIT, "the data is so far from the fit's that it overflows");
-    }
-    if (!is_y && (model->effects || model->states[column] == LINREG_STATE_CONSTANT))
-        return LINREG_OK;
-    const size_t j = is_y ? model->problem.design.features + sample->target : column;
-    const double scale = sample->frame.scales[column];
-    const double offset = model->means[j] * scale - shift + model->means_low[j] * scale;
-    const double spread = model->effects ? model->effects->within[sample->target] * scale
-                                         : hypot(model->deviations[j] * scale, offset);
-    if (matches(sqrt(square), spread, scale))
-        return LINREG_OK;
-    const size_t place = is_y ? sample->target : lr_feature_column(&model->problem.design, j);
-    return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, place,
-                      "column %zu of %s is not spread as at the fit: %s", place, is_y ? "y" : "x",
-                      advice);
 }

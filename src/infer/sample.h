@@ -12,7 +12,7 @@ typedef struct {
 
     const lr_run *run;  /* or NULL */
     linreg_stage stage; /* of its reports */
-    bool trusted;       /* to be the model's training rows */
+
     /* From lr_describe_effects(), for each row; or NULL: */
     const bool *singletons;
     size_t singleton_count;
@@ -28,6 +28,12 @@ typedef struct {
 /* The relative error that a route may leave in a figure before a more careful one takes over. */
 #define LR_TOLERATED_ERROR 1e-10
 
+/* What is given of the sample of a model's training rows. */
+static inline lr_sample lr_sample_of(const linreg_model *model, const lr_training *training) {
+    return (lr_sample){model, &training->data, &training->controls.run,
+                       .stage = LINREG_STAGE_REFINE};
+}
+
 linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets);
 
 /* Finds the singletons of any absorbed effects, and each row's leverage in them if that is wanted.
@@ -35,10 +41,16 @@ linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, 
 linreg_status lr_describe_effects(lr_arena *arena, lr_sample *sample, bool with_leverages);
 
 /* Reads `count` rows from `first`, in plain double. Any thread can call it. */
-void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first, size_t count);
+static inline void lr_sample_read(const lr_sample *sample, lr_block *block, size_t first,
+                                  size_t count) {
+    (void)lr_block_read(block, &sample->data, &sample->frame, first, count);
+    lr_block_round(block);
+}
 
 /* Reports that a pass has done this many rows. */
-linreg_status lr_sample_report(const lr_sample *sample, size_t done);
+static inline linreg_status lr_sample_report(const lr_sample *sample, size_t done) {
+    return lr_report_part(sample->run, sample->stage, done, sample->data.rows);
+}
 
 /* A feature's spread, and its coefficient for one of the sample's targets, in the frame's units. */
 static inline double lr_sample_spread(const lr_sample *sample, size_t j) {
@@ -55,12 +67,6 @@ bool lr_has_accurate_residuals(const lr_sample *sample);
 
 /* The relative error that a model's factor may leave in a leverage or in the bread. */
 double lr_factor_error(const linreg_model *model);
-
-/* Other rows than the training rows would give figures that look right and mean nothing. They
-   seldom have the same total weight, and the same spread in each column of a block. `square` is the
-   sum of share * (value - shift)^2. A sample that is trusted passes both. */
-linreg_status lr_check_shares(const lr_sample *sample, double sum);
-linreg_status lr_check_spread(const lr_sample *sample, size_t column, double shift, double square);
 
 /* Reports that a loop is alive, each time that the operations in `*work` come to a long step. */
 static inline linreg_status lr_pace(const lr_arena *arena, double flops, double *work) {

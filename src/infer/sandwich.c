@@ -26,8 +26,8 @@ typedef struct {
     lr_root_job *job;
     double *classical; /* the error of each coordinate, in units of that of the mean */
     lr_pass pass;
-    lr_meat *meats;      /* one for each part of the pass */
-    double *multipliers; /* or room for those of all the rows */
+    lr_meat *meats; /* one for each part of the pass */
+
     bool found;
 } search;
 
@@ -69,23 +69,15 @@ static void collect_scores(void *context, size_t part) {
     lr_meat_collect(state->meats, &state->meats[part]);
 }
 
-static linreg_status keep_multipliers(void *context, lr_influence *rows, size_t part) {
-    const search *state = context;
-    (void)part;
-    memcpy(state->multipliers + rows->block->first, find_multipliers(state->job, rows),
-           rows->block->count * sizeof(double));
-    return LINREG_OK;
-}
-
 static linreg_status find_classical(lr_arena *arena, const linreg_model *model, double *errors) {
     const size_t size = lr_dimensions(model);
+    const lr_mark mark = lr_arena_mark(arena);
     lr_points axes;
-    LR_TRY(lr_points_room(arena, model, size, &axes));
-    for (size_t k = lr_has_constant(model) ? 0 : 1; k < size; k++)
-        lr_col(axes.whitened, k)[k] = 1;
+    LR_TRY(lr_take_axes(arena, model, &axes));
     LR_TRY(lr_apply_bread(arena, &axes));
     for (size_t k = 0; k < size; k++)
         errors[k] = lr_norm(lr_col(axes.whitened, k), size);
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
@@ -165,19 +157,10 @@ static linreg_status by_scores(lr_arena *arena, search *state, bool by_qr) {
 
 static linreg_status by_entries(lr_arena *arena, search *state) {
     const lr_root_job *job = state->job;
-    const lr_dependence *dependence = job->dependence;
-    const size_t size = job->roots.cols;
     lr_pass *pass = &state->pass;
-    state->multipliers = lr_take(arena, job->sample->data.rows, sizeof(double));
-    *pass = (lr_pass){job->sample, needs_of(job), pass->hat, keep_multipliers, .context = state};
-    LR_TRY(lr_plan_pass(arena, pass));
-    LR_TRY(lr_run_pass(pass));
     lr_mat_clear(job->roots);
-    LR_TRY(lr_hat_root(arena, pass->hat, state->multipliers, dependence->groupings,
-                       lr_min(dependence->count, 2), lr_part(job->roots, 0, 0, size, size)));
-    if (dependence->count > 2)
-        LR_TRY(lr_hat_root(arena, pass->hat, state->multipliers, &dependence->groupings[2], 1,
-                           lr_part(job->roots, size, 0, size, size)));
+    LR_TRY(lr_hat_roots(arena, pass->hat, job->dependence, job->multipliers, job->roots,
+                        &pass->lone_row));
     scale_roots(job);
     state->found = pass->lone_row != LINREG_NOWHERE ||
                    magnification(state) * job->sample->model->condition <= most_by_entries;
@@ -209,7 +192,7 @@ static linreg_status follow_routes(lr_arena *arena, search *state) {
     }
     if (state->found || only_double)
         return LINREG_OK;
-    LR_TRY(lr_hat_new(arena, job->sample, &state->pass.hat));
+    LR_TRY(lr_hat_new(arena, job->sample, needs_of(job), &state->pass.hat));
     if (entries)
         LR_TRY(by_entries(arena, state));
     return state->found ? LINREG_OK : by_scores(arena, state, true);
@@ -223,10 +206,9 @@ linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job) {
     if (has_value && job->dependence->kind == LINREG_COVARIANCE_JACKKNIFE) {
         LR_TRY(lr_jackknife(arena, job->sample, job->dependence->groupings, job->roots));
         scale_roots(job);
-    } else if (has_value || !job->sample->trusted) {
-        const lr_mark kept = lr_arena_mark(arena);
+    } else if (has_value) {
         LR_TRY(find_classical(arena, job->sample->model, state.classical));
-        lr_arena_rewind(arena, kept);
+
         LR_TRY(follow_routes(arena, &state));
     }
     job->lone_row = state.pass.lone_row;
@@ -239,8 +221,7 @@ linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job) {
 linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model,
                                 lr_sample *sample, lr_dependence *dependence) {
     const linreg_covariance kind = model->problem.covariance;
-    *sample = (lr_sample){model, &training->data, &training->controls.run, LINREG_STAGE_REFINE,
-                          .trusted = true};
+    *sample = lr_sample_of(model, training);
     LR_TRY(lr_sample_init(arena, sample, 0, 1));
     LR_TRY(lr_describe_effects(arena, sample,
                                lr_needs_leverages(kind) && !lr_is_robust(&model->problem)));
@@ -276,7 +257,14 @@ linreg_status lr_finish_sandwich(lr_arena *arena, linreg_model *model, size_t ta
     const lr_covariance covariance = lr_covariance_of(model, target);
     lr_sandwich_fit *fit = &model->sandwich->fits[target];
     LR_TRY(is_definite(arena, &covariance, &fit->definite));
-    return lr_test_features(arena, &covariance, &fit->f);
+    /* Under equalities, the model with no features may not be one of those allowed. */
+    fit->f = NAN;
+    if (model->restriction.values)
+        return LINREG_OK;
+    lr_drops drops;
+    LR_TRY(lr_drop_every_feature(arena, &covariance, &drops));
+    fit->f = lr_wald_test(&covariance, drops.effects, drops.count).f;
+    return LINREG_OK;
 }
 
 linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model) {

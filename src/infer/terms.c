@@ -4,6 +4,8 @@
 #include "infer/distributions.h"
 #include "terms/origins.h"
 
+#include <stdlib.h>
+
 enum {
     PANEL = 128
 };
@@ -50,38 +52,25 @@ static bool next_panel(term_panel *panel) {
     return points->count > 0;
 }
 
-linreg_status lr_standard_errors(lr_arena *arena, const lr_covariance *covariance, double *out) {
-    const lr_mark mark = lr_arena_mark(arena);
+linreg_status lr_standard_errors(lr_covariance covariance, double *out) {
     term_panel panel;
-    LR_TRY(panel_init(arena, covariance->model, PANEL, &panel));
-    lr_kernels()->fill(NAN, out, 1 + covariance->model->problem.design.features);
+    LR_ARENA(arena);
+    LR_TRY(panel_init(arena, covariance.model, PANEL, &panel));
+    lr_kernels()->fill(NAN, out, 1 + covariance.model->problem.design.features);
     while (next_panel(&panel)) {
-        LR_TRY(lr_variances(arena, covariance, &panel.points, panel.variances));
+        LR_TRY(lr_variances(arena, &covariance, &panel.points, panel.variances));
         for (size_t i = 0; i < panel.points.count; i++)
             out[panel.terms[i]] =
-                lr_contrast_error(covariance, panel.variances[i], panel.points.exponents[i]);
+                lr_contrast_error(&covariance, panel.variances[i], panel.points.exponents[i]);
     }
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
-}
-
-static linreg_status errors_under(lr_covariance covariance, double *out) {
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = lr_standard_errors(&arena, &covariance, out);
-    lr_arena_free(&arena);
-    return status;
-}
-
-linreg_status lr_model_errors(const linreg_model *model, size_t target, double *out) {
-    return errors_under(lr_covariance_of(model, target), out);
 }
 
 /* A feature's inflation is its classical variance in standardised units. */
 static linreg_status find_inflations(const linreg_model *model, double *out) {
 
     const lr_design *design = &model->problem.design;
-    LR_TRY(errors_under((lr_covariance){model, .unit = 0x1p-30}, out));
+    LR_TRY(lr_standard_errors((lr_covariance){model, .unit = 0x1p-30}, out));
     out[0] = NAN;
     for (size_t j = 0; j < design->features; j++) {
         const double spread =
@@ -97,6 +86,16 @@ double lr_error_figure(const lr_covariance *covariance, linreg_term_stat stat, d
         return error;
     const double t = lr_t_value(covariance, estimate, error);
     return stat == LINREG_TERM_T_VALUE ? t : lr_t_tails(t, covariance->df);
+}
+
+/* How far the prediction changes when a feature grows by its deviation. */
+static double effect_of(const linreg_model *model, size_t target, size_t term) {
+    return lr_term_estimate(model, target, term) * model->reported.deviations[term - 1];
+}
+
+double lr_term_standardized(const linreg_model *model, size_t target, size_t term) {
+    const double deviation = model->deviations[model->problem.design.features + target];
+    return term == 0 || deviation == 0 ? NAN : effect_of(model, target, term) / deviation;
 }
 
 static double description(const linreg_model *model, size_t target, linreg_term_stat stat,
@@ -118,7 +117,7 @@ static linreg_status find_error_figures(const linreg_model *model, size_t target
                                         linreg_term_stat stat, double *out) {
     const lr_covariance own = lr_covariance_of(model, target);
     const lr_covariance covariance = stat == LINREG_TERM_STD_ERROR ? own : lr_covariance_for_t(own);
-    LR_TRY(errors_under(covariance, out));
+    LR_TRY(lr_standard_errors(covariance, out));
     for (size_t term = 0; term <= model->problem.design.features; term++)
         out[term] =
             lr_error_figure(&covariance, stat, lr_term_estimate(model, target, term), out[term]);
@@ -156,10 +155,14 @@ linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,
     return LINREG_OK;
 }
 
-static linreg_status find_covariance(lr_arena *arena, const linreg_model *model, size_t target,
-                                     double *out) {
+linreg_status linreg_model_covariance(const linreg_model *model, size_t target, double *out,
+                                      size_t length) {
+    LR_HOLD_FLOATS();
+    LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
     const size_t terms = 1 + model->problem.design.features;
+    LR_TRY(lr_check_output("out", out, length, terms, terms));
     const lr_covariance covariance = lr_covariance_of(model, target);
+    LR_ARENA(arena);
     term_panel all;
     LR_TRY(panel_init(arena, model, terms, &all));
     (void)next_panel(&all);
@@ -181,15 +184,32 @@ static linreg_status find_covariance(lr_arena *arena, const linreg_model *model,
     return LINREG_OK;
 }
 
-linreg_status linreg_model_covariance(const linreg_model *model, size_t target, double *out,
-                                      size_t length) {
+typedef struct {
+    double effect;
+    size_t term;
+} influence;
+
+static int by_falling_effect(const void *left, const void *right) {
+    const influence *a = left, *b = right;
+    if (a->effect != b->effect)
+        return a->effect > b->effect ? -1 : 1;
+    return (a->term > b->term) - (a->term < b->term);
+}
+
+linreg_status linreg_model_ranking(const linreg_model *model, size_t target, size_t *terms,
+                                   size_t length) {
     LR_HOLD_FLOATS();
-    LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
-    const size_t terms = 1 + model->problem.design.features;
-    LR_TRY(lr_check_output("out", out, length, terms, terms));
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = find_covariance(&arena, model, target, out);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(lr_check_model(model, target, LR_WITH(TRAINING_FIGURES)));
+    const size_t features = model->problem.design.features;
+    LR_TRY(lr_check_output("terms", terms, length, features, 1));
+    LR_ARENA(arena);
+    influence *ranked = lr_take(arena, features, sizeof *ranked);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < features; j++)
+        ranked[j] = (influence){effect_of(model, target, j + 1), j + 1};
+    qsort(ranked, features, sizeof *ranked, by_falling_effect);
+    for (size_t j = 0; j < features; j++)
+        terms[j] = ranked[j].term;
+
+    return LINREG_OK;
 }

@@ -13,11 +13,8 @@ static inline double lr_term_estimate(const linreg_model *model, size_t target, 
 /* w sd(x) / sd(y) for a fitted model; NaN for the intercept, or if y is constant. */
 double lr_term_standardized(const linreg_model *model, size_t target, size_t term);
 
-/* Each term's standard error, or NaN if it isn't estimable. The arena is for scratch alone. */
-linreg_status lr_standard_errors(lr_arena *arena, const lr_covariance *covariance, double *out);
-
-/* The same, with memory of its own. */
-linreg_status lr_model_errors(const linreg_model *model, size_t target, double *out);
+/* Each term's standard error, or NaN if it isn't estimable. */
+linreg_status lr_standard_errors(lr_covariance covariance, double *out);
 
 /* An estimate's t, its p, or its error itself. */
 double lr_error_figure(const lr_covariance *covariance, linreg_term_stat stat, double estimate,

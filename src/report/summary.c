@@ -242,7 +242,7 @@ static linreg_status print_summary(lr_page *page, void *context) {
     if (page->model->figures & LR_KEEPS_FACTOR) {
         errors = lr_take(page->arena, 3 * terms, sizeof(double));
         LR_TRY(page->arena->status);
-        LR_TRY(lr_model_errors(page->model, page->target, errors));
+        LR_TRY(lr_standard_errors(lr_covariance_of(page->model, page->target), errors));
         LR_TRY(linreg_model_term_stats(page->model, page->target, LINREG_TERM_T_VALUE,
                                        errors + terms, terms));
         for (size_t term = 0; term < terms; term++)

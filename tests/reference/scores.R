@@ -168,6 +168,8 @@ for (loss in c("Huber", "bisquare")) {
     m_estimator("a + b", loss, "HC3", weighted = TRUE)
     m_estimator("a + b + g", loss, "clustered", cluster = "firm")
     m_estimator("a + b", loss, "Newey-West", lags = 3)
+    m_estimator("a + b | g + year", loss, "HC3")
+    m_estimator("a + b | g", loss, "clustered", weighted = TRUE, cluster = "state")
 }
 
 quantile_fit <- function(right, tau, weighted = FALSE, ...) {

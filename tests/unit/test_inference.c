@@ -190,8 +190,8 @@ static void bad_data_is_refused(void **state) {
     assert_fails(try_rows(LINREG_ROW_RESIDUAL, LIST(1e308), LIST(-1e308), 1), LINREG_ERROR_LIMIT,
                  "overflows");
     assert_ok(fit(LIST(0, 1e-100, 2e-100, 3e-100), LIST(1e160, 3e160, 2e160, 5e160), 4, 1));
-    assert_fails(try_rows(LINREG_ROW_LEVERAGE, LIST(0, 0, 0, 1e300), d_y, 4), LINREG_ERROR_LIMIT,
-                 "overflows");
+    assert_fails(try_rows(LINREG_ROW_LEVERAGE, LIST(0, 0, 0, 1e300), d_y, 4), LINREG_ERROR_SHAPE,
+                 "not spread");
     assert_fails(linreg_model_stat(model, 0, LINREG_STAT_RSS, figures), LINREG_ERROR_LIMIT,
                  "overflows");
     assert_fails(linreg_model_covariance(model, 0, figures, 4), LINREG_ERROR_LIMIT, "overflows");

@@ -188,7 +188,7 @@ static void every_case_agrees(void **state) {
     }
     fclose(file);
     assert_int_equal(wrong, 0);
-    assert_int_equal(cases, 57);
+    assert_int_equal(cases, 61);
     print_message("%.1f digits at worst\n", fewest);
 }
 

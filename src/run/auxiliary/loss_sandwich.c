@@ -8,8 +8,8 @@
    q (1 - q). */
 #include "run/auxiliary/loss_sandwich.h"
 
+#include "infer/covariance.h"
 #include "infer/distributions.h"
-#include "infer/drop.h"
 #include "infer/influence.h"
 #include "infer/sandwich.h"
 #include "linalg/linalg.h"
@@ -108,8 +108,7 @@ static linreg_status fit_curvatures(lr_arena *arena, const loss_job *job, lr_aux
                                     lr_sample *sample) {
     const lr_mat y = lr_mat_of(job->multipliers, job->training->data.rows, 1);
     LR_TRY(lr_fit_auxiliary(arena, job->training, y, job->curvatures, fit));
-    *sample = (lr_sample){fit->model, &fit->training.data, &fit->training.controls.run,
-                          LINREG_STAGE_REFINE, .trusted = true};
+    *sample = lr_sample_of(fit->model, &fit->training);
     return lr_sample_init(arena, sample, 0, 1);
 }
 
@@ -132,12 +131,27 @@ static linreg_status adjust_for_leverages(lr_arena *arena, const loss_job *job) 
     return LINREG_OK;
 }
 
+/* Adds `factor` times what the data tells of the feature in a place of the basis: its coefficient,
+   and those of the dependent features as far as they are made of it. */
+static void add_estimable(const linreg_model *model, size_t place, double factor,
+                          double *contrast) {
+    const size_t own = model->order[place];
+    contrast[1 + own] += factor;
+    for (size_t other = model->factor.rows; other < model->problem.design.features; other++) {
+        const size_t j = model->order[other];
+        const double share = lr_col(model->factor, other)[place];
+        if (share != 0)
+            contrast[1 + j] +=
+                factor * share * (lr_model_spread(model, j) / lr_model_spread(model, own));
+    }
+}
+
 /* A model's roots are of its prediction at the anchor and its standardised coefficients. */
 static void write_coordinate(const linreg_model *model, size_t k, double *contrast) {
     const size_t features = model->problem.design.features;
     memset(contrast, 0, (1 + features) * sizeof *contrast);
     if (k > 0)
-        lr_add_estimable(model, k - 1, lr_model_spread(model, model->order[k - 1]), contrast);
+        add_estimable(model, k - 1, lr_model_spread(model, model->order[k - 1]), contrast);
     if (k > 0 || !lr_has_constant(model))
         return;
     contrast[0] = 1;
@@ -145,7 +159,7 @@ static void write_coordinate(const linreg_model *model, size_t k, double *contra
         contrast[1 + j] = model->states[j] == LINREG_STATE_CONSTANT ? 0 : model->means[j];
     for (size_t place = 0; place < model->factor.rows; place++) {
         const size_t j = model->order[place];
-        lr_add_estimable(model, place, lr_anchor(model, j) - model->means[j], contrast);
+        add_estimable(model, place, lr_anchor(model, j) - model->means[j], contrast);
     }
 }
 

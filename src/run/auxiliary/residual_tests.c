@@ -7,6 +7,7 @@
      residuals are orthogonal to the features, so only what those leave of the lags counts.
 
    With weights, both are about the residuals times the roots of their weights. */
+#include "base/crew.h"
 #include "infer/applies.h"
 #include "infer/covariance.h"
 #include "infer/distributions.h"
@@ -37,11 +38,11 @@ static linreg_status keep_residuals(void *context, lr_influence *rows, size_t pa
 
 static linreg_status find_residuals(lr_arena *arena, lr_sample sample, size_t target,
                                     scaled_rows out) {
-    lr_pass pass = {&sample, .visit = keep_residuals, .context = &out};
+    lr_pass pass = {&sample, .visit = keep_residuals, .context = &out, .threaded = true};
     LR_TRY(lr_sample_init(arena, &sample, target, out.residuals.cols));
     if (lr_can_have_hat(&sample) &&
         (lr_goes_by_entries(&sample) || !lr_has_accurate_residuals(&sample)))
-        LR_TRY(lr_hat_new(arena, &sample, &pass.hat));
+        LR_TRY(lr_hat_new(arena, &sample, false, &pass.hat));
     LR_TRY(lr_plan_pass(arena, &pass));
     return lr_run_pass(&pass);
 }
@@ -106,7 +107,7 @@ static linreg_status test_lags(lr_arena *arena, const lr_training *training, sca
     LR_TRY(write_lags(arena, &training->data, rows, lags));
     LR_AUXILIARY(fit);
     LR_TRY(lr_fit_auxiliary(arena, training, lags, rows.shares, &fit));
-    LR_TRY(find_residuals(arena, (lr_sample){fit.model, &fit.training.data, .trusted = true}, 0,
+    LR_TRY(find_residuals(arena, lr_sample_of(fit.model, &fit.training), 0,
                           (scaled_rows){left, shares}));
     LR_TRY(lr_qr(arena, left, tau, pivots));
     LR_TRY(lr_apply_q(arena, left, tau, LR_TRANSPOSED, rows.residuals));
@@ -135,11 +136,12 @@ linreg_status linreg_model_residual_test(const linreg_model *model, size_t targe
     if (of_lags && model->effects)
         LR_TRY(lr_check_panel_is_set(&model->problem.design, "the Breusch-Godfrey test"));
     lr_training training;
+    LR_KEEP_THREADS();
     LR_ARENA(arena);
-    LR_TRY(lr_reopen_training(arena, model, &x, &y, &weights, &training));
+    LR_TRY(lr_reopen_training(arena, model, target, &x, &y, &weights, &training));
     const scaled_rows rows = {lr_take_mat(arena, training.data.rows, 1),
                               lr_take(arena, training.data.rows, sizeof(double))};
-    LR_TRY(find_residuals(arena, (lr_sample){model, .whole = &training.data}, target, rows));
+    LR_TRY(find_residuals(arena, lr_sample_of(model, &training), target, rows));
     if (lr_is_exact_fit(model, target, 1))
         lr_mat_clear(rows.residuals);
     return of_lags ? test_lags(arena, &training, rows, order, out)

@@ -106,8 +106,7 @@ linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg
     linreg_model model, *models[2] __attribute__((cleanup(free_models))) = {NULL, NULL};
     LR_TRY(lr_open_training(arena, options, &x, &y, &weights, &training));
     LR_TRY(fit_models(arena, metric, &training, models, &model));
-    lr_sample sample = {&model, data, &training.controls.run, LINREG_STAGE_VALIDATE,
-                        .trusted = true};
+    lr_sample sample = {&model, data, &training.controls.run, .stage = LINREG_STAGE_VALIDATE};
     leaving_out job = {&sample, lr_take(arena, data->rows, data->targets * sizeof(double))};
     lr_pass pass = {&sample, .visit = write_errors, .context = &job, .threaded = true};
     LR_TRY(lr_sample_init(arena, &sample, 0, data->targets));
