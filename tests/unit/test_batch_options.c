@@ -305,7 +305,7 @@ static void test_a_feature_that_a_penalty_leaves_free(void **state) {
 static void test_windows_of_few_rows(void **state) {
     (void)state;
     static const char *const formulas[] = {"x0 + x1",           "x0 + x1 | x2",
-                                           "x0 | x2[x1]",       "x2 | x0 ~ x1",
+                                           "x0 | x2[x1]",       "x3 + x2 + I(2 * x2) | x0 ~ x1",
                                            "x2 | x3 | x0 ~ x1", "ns(x0, 2) + factor(x3)"};
     enum {
         FEW = 25,
@@ -345,7 +345,7 @@ static void test_windows_of_few_rows(void **state) {
         linreg_model_free(model);
         made++;
     }
-    assert_true(made > (size_t)2 * KINDS);
+    assert_true(made > (size_t)3 * KINDS);
 }
 
 static void test_a_fit_that_has_not_converged(void **state) {

@@ -156,8 +156,9 @@ static void put_blanks(const lr_batch_job *job, size_t index) {
         lr_batch_put_blank(job->batch, index, job->targets[k], lr_span_rows(&job->spans, index));
 }
 
-/* A single fit refuses too few periods for its lags, and dependent features where its solver
-   needs independent ones. In a batch the first has no errors, and the second no figures. */
+/* A single fit refuses too few periods for its lags, and in a batch that one has no errors. It also
+ * refuses dependent features where its solver needs independent ones, and instruments that identify
+ * nothing. Those have no figures. */
 static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
     const lr_spans *spans = &job->spans;
     const size_t count = lr_span_rows(spans, index);
@@ -176,7 +177,7 @@ static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t inde
         problem->lags = 0;
         status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
     }
-    if (status == LINREG_ERROR_DEPENDENT) {
+    if (status == LINREG_ERROR_DEPENDENT || status == LINREG_ERROR_UNDEFINED) {
         put_blanks(job, index);
         return LINREG_OK;
     }
