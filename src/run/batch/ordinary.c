@@ -270,7 +270,7 @@ linreg_status lr_fit_the_rest(lr_batch_job *job) {
             put_blanks(job, fit);
         cells += lr_is_unmade(job, fit) && rows <= small.most_rows ? FIT_CELLS + rows * width : 0;
     }
-    small.each_task = lr_divide_up(count, lr_max(cells / TASK_CELLS, 1));
+    small.each_task = lr_max(count / lr_max(cells / TASK_CELLS, 1), 1);
     const size_t tasks = lr_divide_up(count, small.each_task);
     const lr_loop loop = {tasks,    lr_min(lr_min(run.threads, LR_MOST_WORKERS), tasks),
                           try_fits, NULL,
