@@ -58,7 +58,7 @@ static linreg_status evaluate(reader *job, const lr_tree *tree, double *value) {
         size_t k = 0;
         for (const lr_tree *child = tree->first; child; child = child->next)
             LR_TRY(evaluate(job, child, &cells[k++]));
-        lr_operate(operation, cells, 1, 1);
+        cells[0] = lr_operate_once(operation, cells);
     }
     *value = cells[0];
     return isfinite(*value) ? LINREG_OK : LR_MISTAKE(&job->in, tree->at, "this is not finite");

@@ -143,5 +143,16 @@ static void mark_zeros(const double *cells, size_t count, uint64_t *marks) {
         lr_set_mark(marks, i, cells[i] == 0);
 }
 
-const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans,
-                                                           mark_zeros};
+static void arithmetic(char symbol, const double *a, const double *b, size_t count, double *to) {
+#define OPERATE(x, y)                                                                              \
+    (symbol == '+' ? (x) + (y) : symbol == '-' ? (x) - (y) : symbol == '*' ? (x) * (y) : (x) / (y))
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(to + i, OPERATE(load(a + i), load(b + i)));
+    for (; i < count; i++)
+        to[i] = OPERATE(a[i], b[i]);
+#undef OPERATE
+}
+
+const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert,   keys,       levels,
+                                                           mark_nans, mark_zeros, arithmetic};

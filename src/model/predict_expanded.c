@@ -106,7 +106,8 @@ static void add_sparse(void *context, const double *high, const double *low, siz
 static void add_part(run *job, const lr_design_part *part) {
     const lr_design *design = &job->data->design;
     uint32_t places[RUN];
-    if (lr_part_is_column(design, part)) {
+    if (lr_part_is_column(design, part) &&
+        lr_part_variable(design, part, 0).column < design->columns) {
         add_column(job, lr_part_variable(design, part, 0).column, part->first);
         return;
     }

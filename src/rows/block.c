@@ -149,7 +149,8 @@ void lr_block_ahead(const lr_dataset *data, size_t first, size_t count,
     size_t links = 0;
     chain[0] = (lr_ahead){0};
     const bool most_unused =
-        data->design.table && lr_variable_count(&data->design) < data->x.cols / 2;
+        data->design.table &&
+        lr_variable_count(&data->design) + data->design.node_count < data->design.columns / 2;
     for (size_t v = most_unused; v < 3; v++)
         links += lr_view_ahead(views[v], first, count, chain + links, LR_AHEAD_LINKS - links);
     for (size_t link = 1; link < links; link++)

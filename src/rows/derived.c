@@ -1,6 +1,6 @@
 /* An expression is evaluated for a run of rows at a time, by a walk over its nodes. Each operand's
-   cells wait in a *register*, on the stack. Infinities pass from node to node as in R, but a result
-   that isn't finite is NaN. Its cause is only looked for when somebody asks. */
+   cells wait in a *register*, on the stack. Infinities and NaNs pass from node to node as in R, and
+   the cause of a result that isn't finite is only looked for when somebody asks. */
 #include "rows/derived.h"
 
 #include "rows/panel.h"
@@ -8,7 +8,9 @@
 #include "rows/view_kind.h"
 
 enum {
-    REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD
+    RUN = 128,
+    REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD,
+    KEPT_COLUMNS = 8
 };
 
 typedef struct lr_underlying {
@@ -44,130 +46,168 @@ static size_t earlier_row(const source *from, size_t row, double periods) {
     return LINREG_NOWHERE;
 }
 
-/* Some rows, and the room that is left for their cells and for lags' lists. */
+/* The first few columns of x that a run reads are kept, since expressions share them. */
+typedef struct {
+    size_t count, columns[KEPT_COLUMNS];
+    _Alignas(64) double cells[KEPT_COLUMNS][RUN];
+} kept_columns;
+
+/* Some rows, and the room that is left for lags' lists. Registers are `stride` cells apart. */
 typedef struct {
     const source *from;
     lr_row_list rows;
     size_t count, stride;
-    double *cells;
     size_t *lists;
+    kept_columns *kept; /* or NULL */
 } run;
 
-static void evaluate(const run *job, size_t index);
-
-static void evaluate_column(const run *job, size_t column) {
-    const lr_dataset *data = &job->from->data;
-    const lr_derived *derived = lr_derived_of(&data->design, column);
-    if (!derived) {
-        lr_view_read_list(&data->x, job->rows, column, &(double){1}, &(double){0},
-                          lr_mat_of(job->cells, job->count, 1));
-        return;
-    }
-    evaluate(job, derived->root);
-    if (derived->basis->transform)
-        derived->basis->transform(derived, job->cells, job->count);
+static lr_row_list rows_after(lr_row_list rows, size_t done) {
+    return (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL};
 }
 
-__attribute__((noinline)) static void evaluate_levels(const run *job, size_t column) {
+/* Gives a node's values, which are in `cells` or among the kept columns. It may use the
+   registers after `cells`. */
+static const double *evaluate(const run *job, size_t index, double *cells);
+
+static const double *evaluate_derived(const run *job, const lr_derived *derived, double *cells) {
+    const double *values = evaluate(job, derived->root, cells);
+    if (!derived->basis->transform)
+        return values;
+    memmove(cells, values, job->count * sizeof *values);
+    derived->basis->transform(derived, cells, job->count);
+    return cells;
+}
+
+static const double *evaluate_column(const run *job, size_t column, double *cells) {
+    const lr_dataset *data = &job->from->data;
+    if (column >= data->design.columns)
+        return evaluate_derived(job, lr_derived_of(&data->design, column), cells);
+    kept_columns *kept = job->kept;
+    double *to = cells;
+    for (size_t k = 0; kept && k < kept->count; k++)
+        if (kept->columns[k] == column)
+            return kept->cells[k];
+    if (kept && kept->count < KEPT_COLUMNS) {
+        kept->columns[kept->count] = column;
+        to = kept->cells[kept->count++];
+    }
+    lr_view_read_list(&data->x, job->rows, column, &(double){1}, &(double){0},
+                      lr_mat_of(to, job->count, 1));
+    return to;
+}
+
+/* It isn't inlined, so that the recursion's frames stay small. */
+__attribute__((noinline)) static void evaluate_levels(const run *job, size_t column,
+                                                      double *cells) {
     lr_dataset data = job->from->data;
-    size_t sources[LR_STEP];
-    uint32_t levels[LR_STEP];
-    uint64_t missing[LR_STEP / 64] = {0};
+    size_t sources[RUN];
+    uint32_t levels[RUN];
+    uint64_t missing[RUN / 64] = {0};
     if (job->rows.rows)
         data.x = lr_view_select(&data.x, job->rows.rows, job->count, sources);
     const size_t first = job->rows.rows ? 0 : job->rows.first;
     if (!lr_read_levels(&data, column, first, job->count, levels))
         lr_view_mark(&data.x, (lr_row_list){first, NULL}, job->count, column, 1, missing);
     for (size_t i = 0; i < job->count; i++)
-        job->cells[i] = levels[i] != LR_NO_LEVEL        ? (double)levels[i]
-                        : missing[i / 64] >> i % 64 & 1 ? NAN
-                                                        : LR_UNKNOWN_LEVEL;
+        cells[i] = levels[i] != LR_NO_LEVEL        ? (double)levels[i]
+                   : missing[i / 64] >> i % 64 & 1 ? NAN
+                                                   : LR_UNKNOWN_LEVEL;
 }
 
-static void evaluate_lag(const run *job, const lr_node *node) {
+/* A row that has no earlier one reads itself, and is then blanked. */
+static void evaluate_lag(const run *job, const lr_node *node, double *cells) {
     run before = *job;
-    bool lacking[LR_STEP];
     for (size_t i = 0; i < job->count; i++) {
         const size_t row = lr_listed_row(job->rows, i),
                      other = earlier_row(job->from, row, node->value);
-        lacking[i] = other == LINREG_NOWHERE;
-        job->lists[i] = lacking[i] ? row : other;
+        job->lists[i] = other == LINREG_NOWHERE ? row : other;
     }
     before.rows = (lr_row_list){0, job->lists};
     before.lists += job->stride;
-    evaluate(&before, node->operands[0]);
-    for (size_t i = 0; i < job->count; i++)
-        job->cells[i] = lacking[i] ? NAN : job->cells[i];
+    before.kept = NULL;
+    evaluate(&before, node->operands[0], cells);
+    for (size_t i = 0; node->value != 0 && i < job->count; i++)
+        cells[i] = job->lists[i] == lr_listed_row(job->rows, i) ? NAN : cells[i];
 }
 
-/* Leaves a node's values in the first register. */
-static void evaluate(const run *job, size_t index) {
+static const double *evaluate(const run *job, size_t index, double *cells) {
     const lr_node *node = &job->from->data.design.nodes[index];
-    run operand = *job;
+    const double *operands[3] = {NULL};
     switch (node->kind) {
     case LR_NODE_CONSTANT:
-        lr_kernels()->fill(node->value, job->cells, job->count);
+        lr_kernels()->fill(node->value, cells, job->count);
         break;
     case LR_NODE_COLUMN:
-        evaluate_column(job, node->column);
-        break;
+        return evaluate_column(job, node->column, cells);
     case LR_NODE_LEVEL:
-        evaluate_levels(job, node->column);
+        evaluate_levels(job, node->column, cells);
         break;
     case LR_NODE_LAG:
-        evaluate_lag(job, node);
+        evaluate_lag(job, node, cells);
         break;
     case LR_NODE_OPERATION:
-        for (size_t k = 0; k < node->count; k++, operand.cells += job->stride)
-            evaluate(&operand, node->operands[k]);
-        lr_operate(node->operation, job->cells, job->stride, job->count);
+        for (size_t k = 0; k < node->count; k++)
+            operands[k] = evaluate(job, node->operands[k], cells + k * job->stride);
+        lr_operate(node->operation, operands, job->count, cells);
+    }
+    return cells;
+}
+
+/* Reads consecutive derived columns, as a view does. One that isn't in use or ready is NaN. */
+static void read_columns(const source *from, const lr_derived *columns, lr_row_list rows,
+                         const double *scales, const double *shifts, lr_mat to) {
+    _Alignas(64) double cells[REGISTER_CELLS];
+    size_t lists[REGISTER_CELLS / 2], registers = 1;
+    kept_columns kept;
+    for (size_t j = 0; j < to.cols; j++)
+        registers = lr_max(registers, from->data.design.nodes[columns[j].root].registers);
+    const size_t stride = lr_min(RUN, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
+    for (size_t done = 0; done < to.rows; done += stride) {
+        const run job = {
+            from, rows_after(rows, done), lr_min(stride, to.rows - done), stride, lists, &kept};
+        kept.count = 0;
+        for (size_t j = 0; j < to.cols; j++)
+            if (columns[j].waits || columns[j].is_unused)
+                lr_kernels()->fill(NAN, lr_col(to, j) + done, job.count);
+            else
+                lr_kernels()->copy(evaluate_derived(&job, &columns[j], cells), false, job.count,
+                                   scales[j], shifts[j], lr_col(to, j) + done);
     }
 }
 
-/* Writes a node's values, which `finish` may then transform and turn to NaN. */
-static void read_node(const source *from, size_t index, const lr_derived *finish, lr_row_list rows,
-                      size_t count, double *restrict to) {
-    _Alignas(64) double cells[REGISTER_CELLS];
-    size_t lists[REGISTER_CELLS / 2];
-    const size_t registers = from->data.design.nodes[index].registers;
-    const size_t stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
-    for (size_t done = 0; done < count; done += stride) {
-        const run job = {from,
-                         {rows.first + done, rows.rows ? rows.rows + done : NULL},
-                         lr_min(stride, count - done),
-                         stride,
-                         cells,
-                         lists};
-        evaluate(&job, index);
-        if (finish && finish->basis->transform)
-            finish->basis->transform(finish, cells, job.count);
-        for (size_t i = 0; i < job.count; i++)
-            to[done + i] = finish ? cells[i] + 0 * cells[i] : cells[i];
-    }
+static void read_node(const source *from, size_t index, lr_row_list rows, size_t count,
+                      double *to) {
+    read_columns(from, &(lr_derived){&lr_expression_basis, .root = index}, rows, &(double){1},
+                 &(double){0}, lr_mat_of(to, count, 1));
 }
 
 static void read_column(const source *from, size_t column, lr_row_list rows, size_t count,
                         double *to) {
     const lr_derived *derived = lr_derived_of(&from->data.design, column);
-    if (!derived)
+    if (derived)
+        read_columns(from, derived, rows, &(double){1}, &(double){0}, lr_mat_of(to, count, 1));
+    else
         lr_view_read_list(&from->data.x, rows, column, &(double){1}, &(double){0},
                           lr_mat_of(to, count, 1));
-    else if (derived->waits || !from->data.design.uses[column])
-        lr_kernels()->fill(NAN, to, count);
-    else
-        read_node(from, derived->root, derived, rows, count, to);
 }
 
 void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
                         double *to) {
-    read_node(data->underlying, lr_derived_of(&data->design, column)->root, NULL,
+    read_node(data->underlying, lr_derived_of(&data->design, column)->root,
               (lr_row_list){first, NULL}, count, to);
 }
 
 static double value_of(const source *from, size_t index, size_t row) {
     double value;
-    read_node(from, index, NULL, (lr_row_list){row, NULL}, 1, &value);
+    read_node(from, index, (lr_row_list){row, NULL}, 1, &value);
     return value;
+}
+
+/* Whether a cell of x is missing, rather than infinite or unknown. */
+static bool is_missing(const source *from, size_t row, size_t column) {
+    uint64_t mark = 0;
+    lr_view_mark(&from->data.x, (lr_row_list){row, NULL}, 1, column, 1, &mark);
+    return mark != 0;
 }
 
 static lr_fault trace_column(const source *from, size_t row, size_t column);
@@ -187,13 +227,8 @@ static lr_fault trace(const source *from, const lr_derived *derived, size_t inde
         const size_t other = earlier_row(from, row, node->value);
         fault.kind = LR_FAULT_NO_EARLIER_ROW;
         for (size_t k = LR_UNIT; k <= LR_TIME && from->panel.unit_of[row] == LR_NO_LEVEL; k++)
-            if (design->index_names[k]) {
-                uint64_t missing = 0;
-                lr_view_mark(&from->data.x, (lr_row_list){row, NULL}, 1, design->index_columns[k],
-                             1, &missing);
-                if (missing)
-                    return (lr_fault){LR_FAULT_MISSING, row, .column = design->index_columns[k]};
-            }
+            if (design->index_names[k] && is_missing(from, row, design->index_columns[k]))
+                return (lr_fault){LR_FAULT_MISSING, row, .column = design->index_columns[k]};
         return other == LINREG_NOWHERE ? fault : trace(from, derived, node->operands[0], other);
     }
     for (size_t k = 0; k < node->count; k++)
@@ -240,27 +275,33 @@ const lr_dataset *lr_underlying(const lr_dataset *data) {
     return data->underlying ? &data->underlying->data : data;
 }
 
-/* A cell is missing, rather than infinite, if a mark says so. */
-static bool is_absent(const source *from, size_t row, size_t column) {
-    const lr_fault fault = trace_column(from, row, column);
-    uint64_t missing = 0;
-    if (fault.kind == LR_FAULT_MISSING && from->data.design.skip_missing)
-        lr_view_mark(&from->data.x, (lr_row_list){fault.row, NULL}, 1, fault.column, 1, &missing);
-    return missing || fault.kind == LR_FAULT_NO_EARLIER_ROW;
-}
-
-static void frame_column(double scale, double shift, size_t count, double *cells) {
-    for (size_t i = 0; (scale != 1 || shift != 0) && i < count; i++)
-        cells[i] = cells[i] * scale - shift;
+/* Marks the rows where a column lacks an earlier row, or is NaN for a cell that may be skipped. */
+static void mark_column(const source *from, size_t column, lr_row_list rows, size_t count,
+                        uint64_t *marks) {
+    const lr_derived *derived = lr_derived_of(&from->data.design, column);
+    for (size_t done = 0; done < count; done += RUN) {
+        double cells[RUN];
+        const size_t some = lr_min(RUN, count - done);
+        if (derived)
+            read_node(from, derived->root, rows_after(rows, done), some, cells);
+        else
+            read_column(from, column, rows_after(rows, done), some, cells);
+        for (size_t i = 0; i < some; i++) {
+            if (!isnan(cells[i]))
+                continue;
+            const lr_fault fault = trace_column(from, lr_listed_row(rows, done + i), column);
+            lr_set_mark(marks, done + i,
+                        fault.kind == LR_FAULT_NO_EARLIER_ROW ||
+                            (fault.kind == LR_FAULT_MISSING && from->data.design.skip_missing &&
+                             is_missing(from, fault.row, fault.column)));
+        }
+    }
 }
 
 static void read_derived(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
     const source *from = view->values;
-    for (size_t j = 0; j < to.cols; j++) {
-        read_column(from, from->data.design.columns + col + j, rows, to.rows, lr_col(to, j));
-        frame_column(scales[j], shifts[j], to.rows, lr_col(to, j));
-    }
+    read_columns(from, from->data.design.derived + col, rows, scales, shifts, to);
 }
 
 /* Any other expression is missing just where a column that it reads is, and those are marked. */
@@ -270,19 +311,10 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
     const lr_design *design = &from->data.design;
     const unsigned doubtful = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
     for (size_t column = design->columns + col; column < design->columns + col + cols; column++) {
-        const lr_derived *derived = lr_derived_of(design, column);
-        const unsigned flags = design->nodes[derived->root].flags;
-        if (!(flags & doubtful) || flags & LR_WAITS || !design->uses[column] ||
-            design->uses[column] & LR_USE_OPTIONAL)
-            continue;
-        for (size_t done = 0; done < count; done += LR_STEP) {
-            double cells[LR_STEP];
-            const lr_row_list some = {rows.first + done, rows.rows ? rows.rows + done : NULL};
-            read_node(from, derived->root, NULL, some, lr_min(LR_STEP, count - done), cells);
-            for (size_t i = 0; i < lr_min(LR_STEP, count - done); i++)
-                if (isnan(cells[i]) && is_absent(from, lr_listed_row(some, i), column))
-                    marks[(done + i) / 64] |= (uint64_t)1 << i % 64;
-        }
+        const unsigned flags = design->nodes[lr_derived_of(design, column)->root].flags;
+        if (flags & doubtful && !(flags & LR_WAITS) && design->uses[column] &&
+            !(design->uses[column] & LR_USE_OPTIONAL))
+            mark_column(from, column, rows, count, marks);
     }
 }
 
@@ -301,15 +333,13 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
     for (size_t done = 0; design->offset && done < to.rows; done += LR_STEP) {
         double offsets[LR_STEP];
         const size_t count = lr_min(LR_STEP, to.rows - done);
-        read_column(from, design->offset,
-                    (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL}, count,
-                    offsets);
+        read_column(from, design->offset, rows_after(rows, done), count, offsets);
         for (size_t j = 0; j < to.cols; j++)
             for (size_t i = 0; i < count; i++)
                 lr_col(to, j)[done + i] -= offsets[i];
     }
     for (size_t j = 0; j < to.cols; j++)
-        frame_column(scales[j], shifts[j], to.rows, lr_col(to, j));
+        lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
 }
 
 /* What the left side and the offset read is marked with the rest of x, unless each target has
@@ -321,14 +351,7 @@ static void mark_targets(const lr_view *view, lr_row_list rows, size_t count, si
     if (left.count == 0)
         lr_view_mark(&from->data.y, rows, count, col, cols, marks);
     for (size_t k = col; left.count > 1 && from->data.design.own_gaps && k < col + cols; k++)
-        for (size_t done = 0; done < count; done += LR_STEP) {
-            double cells[LR_STEP];
-            const lr_row_list some = {rows.first + done, rows.rows ? rows.rows + done : NULL};
-            read_column(from, left.columns[k], some, lr_min(LR_STEP, count - done), cells);
-            for (size_t i = 0; i < lr_min(LR_STEP, count - done); i++)
-                if (isnan(cells[i]) && is_absent(from, lr_listed_row(some, i), left.columns[k]))
-                    marks[(done + i) / 64] |= (uint64_t)1 << i % 64;
-        }
+        mark_column(from, left.columns[k], rows, count, marks);
 }
 
 const lr_view_operations lr_targets_view = {.read = read_targets, .mark = mark_targets};
@@ -341,9 +364,9 @@ bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t wi
         const size_t rows = lr_min(LR_STEP, count - done);
         lr_view_read_column(&data->x, data->design.offset, first + done, rows, offsets);
         for (size_t i = 0; i < rows; i++) {
-            finite &= !isnan(offsets[i]);
+            finite &= isfinite(offsets[i]) != 0;
             for (size_t k = 0; k < width; k++)
-                out[(done + i) * width + k] += offsets[i];
+                out[(done + i) * width + k] += isfinite(offsets[i]) ? offsets[i] : NAN;
         }
     }
     return finite;

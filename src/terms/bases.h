@@ -30,6 +30,7 @@ typedef struct lr_derived {
     bool has_reference;     /* its first level never has a feature; for i() */
     bool is_unnamed;        /* it adds nothing to its terms' names; for i() */
     bool waits;             /* for its basis to learn, or for its expression to be ready */
+    bool is_unused;         /* so the columns that it reads may not be readable */
     bool wants_sample;      /* its expression is ready, and its basis would learn from that */
     size_t width;           /* of the basis's own features; or 0 */
     size_t degree;

@@ -71,7 +71,7 @@ static linreg_status add_operation(lr_compiler *c, const char *at, const lr_oper
         made.is_truth = c->nodes[operands[1]].is_truth && c->nodes[operands[2]].is_truth;
     if (!constant)
         return add_node(c, at, made, node);
-    lr_operate(operation, cells, 1, 1);
+    cells[0] = lr_operate_once(operation, cells);
     if (isnan(cells[0]))
         return LR_MISTAKE(c->in, at, "this is not a number");
     return add_node(c, at, (lr_node){LR_NODE_CONSTANT, 0, made.is_truth, .value = cells[0]}, node);

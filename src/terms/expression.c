@@ -1,6 +1,8 @@
 /* The operations have R's meaning, with NaN for its NA. */
 #include "terms/expression.h"
 
+#include "kernels/cells.h"
+
 static double negate(double a) {
     return -a;
 }
@@ -141,27 +143,18 @@ const lr_operation *lr_find_operation(lr_text name, size_t count) {
     return NULL;
 }
 
-static void do_arithmetic(char symbol, double *restrict a, const double *restrict b, size_t count) {
-    for (size_t i = 0; symbol == '+' && i < count; i++)
-        a[i] += b[i];
-    for (size_t i = 0; symbol == '-' && i < count; i++)
-        a[i] -= b[i];
-    for (size_t i = 0; symbol == '*' && i < count; i++)
-        a[i] *= b[i];
-    for (size_t i = 0; symbol == '/' && i < count; i++)
-        a[i] /= b[i];
-}
-
-void lr_operate(const lr_operation *operation, double *cells, size_t stride, size_t count) {
+void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,
+                double *out) {
+    const double *a = operands[0], *b = operands[1];
     if (operation->unary)
         for (size_t i = 0; i < count; i++)
-            cells[i] = operation->unary(cells[i]);
+            out[i] = operation->unary(a[i]);
     else if (operation->binary)
         for (size_t i = 0; i < count; i++)
-            cells[i] = operation->binary(cells[i], cells[stride + i]);
+            out[i] = operation->binary(a[i], b[i]);
     else if (operation->count == 2)
-        do_arithmetic(operation->name[0], cells, cells + stride, count);
+        lr_cell_kernels()->arithmetic(operation->name[0], a, b, count, out);
     else
         for (size_t i = 0; i < count; i++)
-            cells[i] = isnan(cells[i]) ? NAN : cells[(cells[i] != 0 ? stride : 2 * stride) + i];
+            out[i] = isnan(a[i]) ? NAN : a[i] != 0 ? b[i] : operands[2][i];
 }

@@ -56,8 +56,15 @@ extern const lr_operation lr_operations[];
 /* The operator or function that has a name and takes so many operands; or NULL. */
 const lr_operation *lr_find_operation(lr_text name, size_t count);
 
-/* Replaces `count` cells of the first operand by the results. The other operands follow it, each
-   `stride` cells on. A missing value is NaN. */
-void lr_operate(const lr_operation *operation, double *cells, size_t stride, size_t count);
+/* Writes `count` results, which may take the first operand's place. A missing value is NaN. */
+void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,
+                double *out);
+
+/* The same for one. */
+static inline double lr_operate_once(const lr_operation *operation, const double operands[3]) {
+    double result;
+    lr_operate(operation, (const double *[]){operands, operands + 1, operands + 2}, 1, &result);
+    return result;
+}
 
 #endif

@@ -202,7 +202,7 @@ static void use_column(lr_design *design, unsigned char *uses, size_t column, un
              flags & (LR_TOLERATES | LR_LAGS) ? use & ~(unsigned)REQUIRED : use);
 }
 
-static linreg_status list_uses(lr_arena *arena, lr_design *design) {
+static linreg_status list_uses(lr_arena *arena, lr_derived *derived, lr_design *design) {
     unsigned char *uses = lr_take_zeros(arena, lr_all_columns(design), 1);
     LR_TRY(arena->status);
     const size_t own = design->instrument_parts ? design->table[design->parts].start : SIZE_MAX;
@@ -234,6 +234,8 @@ static linreg_status list_uses(lr_arena *arena, lr_design *design) {
         *use = (unsigned char)((*use & ~LR_USE_OPTIONAL) |
                                (k < LR_INDEXES ? LR_USE_INDEX : LR_USE_CLUSTER));
     }
+    for (size_t k = 0; k < design->derived_count; k++)
+        derived[k].is_unused = !uses[design->columns + k];
     design->uses = uses;
     return LINREG_OK;
 }
@@ -265,7 +267,7 @@ static linreg_status read_formula(lr_arena *arena, const char *text, lr_scope *s
     if (design->says_intercept)
         design->intercept = parsed.intercept || has_effects;
     LR_TRY(build_table(arena, &parsed, design));
-    return list_uses(arena, design);
+    return list_uses(arena, compiler.derived, design);
 }
 
 /* The text can't have more names than bytes. */

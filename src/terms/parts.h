@@ -35,12 +35,11 @@ static inline double lr_origin_of(const lr_design *design, lr_variable variable)
                : 0;
 }
 
-/* Whether a part's one feature is a column of x as it stands. */
+/* Whether a part's one feature is a column as it stands. */
 static inline bool lr_part_is_column(const lr_design *design, const lr_design_part *part) {
     const lr_variable variable = lr_part_variable(design, part, 0);
     return part->order == 1 && variable.coding == LR_POWERS && variable.first == 1 &&
-           variable.count == 1 && variable.column < design->columns &&
-           lr_origin_of(design, variable) == 0;
+           variable.count == 1 && lr_origin_of(design, variable) == 0;
 }
 
 /* The first column of x that a column or a node reads, or LINREG_NOWHERE for a constant. */

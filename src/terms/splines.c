@@ -265,24 +265,34 @@ typedef struct {
     const lr_argument *knots, *boundary;
 } spline;
 
+/* Moves the values that are below a bound to the front, with no branch, and counts them. */
+static size_t move_below(double *values, size_t count, double bound) {
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        values[i] = values[below];
+        values[below] = value;
+        below += value < bound;
+    }
+    return below;
+}
+
 /* Moves the value of a given rank to that place, with none greater before it or less after it. */
 static void select_rank(double *values, size_t count, size_t rank) {
     for (uint64_t seed = count; count > 1;) {
         const double pivot = values[lr_random(&seed) % count];
-        size_t less = 0, more = count;
-        for (size_t i = 0; i < more;) {
-            const double value = values[i];
-            const size_t to = value < pivot ? less++ : value > pivot ? --more : i;
-            values[i] = values[to];
-            values[to] = value;
-            i += value <= pivot;
+        size_t passed = move_below(values, count, pivot);
+        if (rank < passed) {
+            count = passed;
+            continue;
         }
-        if (rank >= less && rank < more)
+        if (passed == 0) /* the pivot is the least, so its ties go next */
+            passed = move_below(values, count, nextafter(pivot, INFINITY));
+        if (rank < passed)
             return;
-        const size_t skipped = rank < less ? 0 : more;
-        count = rank < less ? less : count - more;
-        values += skipped;
-        rank -= skipped;
+        values += passed;
+        count -= passed;
+        rank -= passed;
     }
 }
 

@@ -86,8 +86,8 @@ static linreg_status predict_row(predictor *p, size_t row, size_t fit, bool know
             LR_TRY(ask_model(p, batch->kept[fit * targets + target], row, &sum.hi));
         } else if (finite) {
             sum = add_terms(p, fit, target, i);
-            if (!lr_add_offset(&p->data, row, 1, 1, &sum.lo))
-                LR_TRY(lr_check_row_levels(&p->data, row, &finite));
+            if (!lr_add_offset(&p->data, row, 1, 1, &sum.lo) || !isfinite(sum.hi))
+                LR_TRY(lr_check_row_levels(&p->data, row, &(bool){true}));
             LR_TRY(batch->at.means ? blank_empty_cell(p, fit, target, row, &sum.hi) : LINREG_OK);
         }
         out[target] = p->y ? (out[target] - sum.hi) - sum.lo : sum.hi + sum.lo;
