@@ -127,9 +127,12 @@ static void check_rolling(const rolling_case *c, int errors_kind) {
     assert_ok(linreg_options_set_half_life(options, c->half_life));
     assert_ok(linreg_options_set_min_rows(options, c->min_rows));
     linreg_batch_free(batch);
+    linreg_options *copy; /* which must have all those settings */
+    assert_ok(linreg_options_copy(options, &copy));
     assert_ok(linreg_fit_rolling(table, targets,
                                  c->weighted ? linreg_vector(weights, ROWS) : linreg_none(),
-                                 c->span, options, &batch));
+                                 c->span, copy, &batch));
+    linreg_options_free(copy);
     assert_int_equal(linreg_batch_count(batch), ROWS);
     assert_ok(linreg_batch_residuals(batch, table, targets, linreg_none(), residuals[0],
                                      (size_t)3 * ROWS));

@@ -14,7 +14,7 @@ linreg_status linreg_evaluate(const char *expression, linreg_matrix x,
     lr_design *design = &own.problem.design;
     own.controls.run = options->controls.run;
     own.columns = options->columns;
-    own.formula = (char *)expression;
+    own.problem.design.formula = expression;
     design->is_expression = design->skip_missing = true;
     design->is_panel = given->is_panel;
     for (size_t k = LR_UNIT; k <= LR_TIME; k++)

@@ -50,7 +50,7 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms,
     LR_TRY(check_known_shapes(w, b));
     const lr_design *given = &terms.problem.design;
     const bool intercept = b->kind != LR_VIEW_NONE;
-    if (terms.formula && terms.columns.count == 0)
+    if (given->formula && terms.columns.count == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "with a formula, the columns must be described");
     const size_t columns =
         terms.columns.count ? terms.columns.count : lr_divide_up(w->rows, given->degree);
@@ -77,10 +77,8 @@ linreg_status linreg_model_from_coefficients(linreg_matrix coefficients, linreg_
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     *model = NULL;
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status =
-        make_model(&arena, *lr_options_or_defaults(options), &coefficients, &intercepts, model);
-    lr_arena_free(&arena);
-    return lr_keep_model_if(status, model);
+    LR_ARENA(arena);
+    return lr_keep_model_if(
+        make_model(arena, *lr_options_or_defaults(options), &coefficients, &intercepts, model),
+        model);
 }

@@ -1,10 +1,12 @@
+/* The options as an object: making, copying and freeing them, and the problem that they state. */
 #include "run/fit/options.h"
 
 #include "linalg/linalg.h"
-#include "model/methods.h"
+#include "model/model.h"
 #include "terms/formula.h"
 
-#include <math.h>
+#include <linreg/constraints.h>
+#include <linreg/table.h>
 #include <stdlib.h>
 
 static const linreg_options defaults = {.problem.design = {.degree = 1, .intercept = true},
@@ -28,7 +30,6 @@ linreg_status lr_options_begin(const linreg_options *options, size_t columns, si
     lr_design *design = &problem->design;
     design->columns = columns;
     design->attributes = described ? options->columns.items : NULL;
-    design->formula = options->formula;
     design->target_names = (lr_attribute_list){options->targets.items, named};
     design->cluster_names = (lr_attribute_list){options->clusters.items, options->clusters.count};
     return LINREG_OK;
@@ -49,6 +50,24 @@ lr_run lr_options_run(const linreg_options *options) {
     return run;
 }
 
+linreg_status lr_keep_text(const char **own, const char *text) {
+    char *copy = text ? lr_allocate(strlen(text) + 1, 1) : NULL;
+    if (text && !copy)
+        return LINREG_ERROR_MEMORY;
+    free((void *)*own);
+    *own = copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+    return LINREG_OK;
+}
+
+linreg_status lr_keep_reals(double **own, const double *reals, size_t count) {
+    double *copy = reals ? lr_allocate(count, sizeof *copy) : NULL;
+    if (reals && !copy)
+        return LINREG_ERROR_MEMORY;
+    free(*own);
+    *own = copy ? memcpy(copy, reals, count * sizeof *copy) : NULL;
+    return LINREG_OK;
+}
+
 linreg_status linreg_options_new(linreg_options **options) {
     LR_REQUIRE(options);
     *options = lr_allocate(1, sizeof defaults);
@@ -64,7 +83,10 @@ void linreg_options_free(linreg_options *options) {
     if (options->store)
         lr_arena_free(options->store);
     free(options->store);
-    free(options->formula);
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        free((void *)options->problem.design.index_names[k]);
+    free((void *)options->problem.design.formula);
+    free((void *)options->problem.comment);
     free(options->feature_names);
     free(options->problem.constraints.values);
     free(options->problem.penalty.factors);
@@ -72,141 +94,85 @@ void linreg_options_free(linreg_options *options) {
     free(options);
 }
 
-linreg_status lr_check_range(const char *name, double value, double least, double most) {
-    if (value >= least && value <= most && isfinite(value))
-        return LINREG_OK;
-    if (isinf(most))
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "%s is %g, but must be finite and at least %g", name,
-                       value, least);
-    return LR_FAIL(LINREG_ERROR_ARGUMENT, "%s is %g, but must be from %g to %g", name, value, least,
-                   most);
-}
-
-linreg_status linreg_options_set_intercept(linreg_options *options, bool fit_intercept) {
-    LR_REQUIRE(options);
-    options->problem.design.intercept = fit_intercept;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_degree(linreg_options *options, size_t degree) {
-    LR_REQUIRE(options);
-    LR_TRY(lr_check_range("the degree", (double)degree, 1, LR_MOST_DEGREE));
-    options->problem.design.degree = degree;
-    return LINREG_OK;
-}
-
-static linreg_status set_penalty(linreg_options *options, lr_penalty_kind kind, double alpha,
-                                 double l1_ratio) {
-    LR_REQUIRE(options);
-    LR_TRY(lr_check_range("alpha", alpha, 0, INFINITY));
-    LR_TRY(lr_check_range("l1_ratio", l1_ratio, 0, 1));
-    lr_penalty *penalty = &options->problem.penalty;
-    penalty->kind = kind;
-    penalty->alpha = alpha;
-    penalty->l1_ratio = l1_ratio;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_ridge(linreg_options *options, double alpha) {
-    LR_HOLD_FLOATS();
-    return set_penalty(options, LR_PENALTY_RIDGE, alpha, 0);
-}
-
-linreg_status linreg_options_set_elastic_net(linreg_options *options, double alpha,
-                                             double l1_ratio) {
-    LR_HOLD_FLOATS();
-    return set_penalty(options, LR_PENALTY_ELASTIC_NET, alpha, l1_ratio);
-}
-
-linreg_status linreg_options_set_standardize(linreg_options *options, bool standardize) {
-    LR_REQUIRE(options);
-    options->problem.penalty.standardize = standardize;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_solver(linreg_options *options, linreg_solver solver) {
-    LR_REQUIRE(options);
-    if (!lr_method_for(solver))
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no solver %d", (int)solver);
-    options->controls.solver = solver;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_refinement(linreg_options *options, bool refine) {
-    LR_REQUIRE(options);
-    options->controls.refine = refine;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_rank_tolerance(linreg_options *options, double tolerance) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(options);
-    if (!(tolerance >= 0 && tolerance < 1))
-        return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "the rank tolerance is %g, but must be at least 0 and below 1", tolerance);
-    options->problem.rank_tolerance = tolerance;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_threads(linreg_options *options, size_t threads) {
-    LR_REQUIRE(options);
-    options->controls.run.threads = threads;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_learning_rate(linreg_options *options, double rate) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(options);
-    LR_TRY(lr_check_range("the learning rate", rate, 0, INFINITY));
-    options->controls.learning_rate = rate;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_batch_size(linreg_options *options, size_t rows) {
-    LR_REQUIRE(options);
-    options->controls.batch_size = rows;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_max_iterations(linreg_options *options, size_t iterations) {
-    LR_REQUIRE(options);
-    options->controls.iterations = iterations;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_tolerance(linreg_options *options, double tolerance) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(options);
-    LR_TRY(lr_check_range("the tolerance", tolerance, 0, INFINITY));
-    options->controls.tolerance = tolerance;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_seed(linreg_options *options, uint64_t seed) {
-    LR_REQUIRE(options);
-    options->controls.seed = seed;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_start(linreg_options *options, const linreg_model *model) {
-    LR_REQUIRE(options);
-    const size_t features = linreg_model_features(model), targets = linreg_model_targets(model);
-    double *start = NULL;
-    if (model) {
-        start = lr_allocate(features * targets, sizeof(double));
-        if (!start)
-            return LINREG_ERROR_MEMORY;
-        memcpy(start, linreg_model_coefficients(model, 0), features * targets * sizeof(double));
+/* A column whose levels were found, or are a formula's truth values, goes back to how it was
+   described. */
+static linreg_status copy_attributes(lr_attribute_list from, linreg_options *options,
+                                     lr_owned_attributes *to) {
+    for (size_t j = 0; j < from.count; j++) {
+        const lr_attribute *own = &from.items[j];
+        const lr_attribute bare = {own->name, own->degree, .roles = own->roles};
+        LR_TRY(
+            lr_add_attribute(options, to, own->found || own->roles & LR_ROLE_TRUTH ? &bare : own));
     }
-    free(options->controls.start.values);
-    options->controls.start = lr_mat_of(start, features, targets);
     return LINREG_OK;
 }
 
-linreg_status linreg_options_set_progress(linreg_options *options,
-                                          linreg_progress_callback callback, void *context) {
-    LR_REQUIRE(options);
-    options->controls.run.progress = callback;
-    options->controls.run.context = context;
+static linreg_status copy_constraints(const lr_constraints *from, linreg_options *options) {
+    if (!from->values)
+        return LINREG_OK;
+    LR_TRY(linreg_options_set_bounds(options, lr_lower_bounds(from), lr_upper_bounds(from),
+                                     from->features));
+    for (size_t k = 0; k < from->equalities; k++)
+        LR_TRY(linreg_options_add_equality(options, lr_equality(from, k), from->features,
+                                           lr_equality(from, k)[from->features]));
     return LINREG_OK;
+}
+
+/* Gives new options the settings of `from`, and their own copies of all that a problem borrows. The
+   formula isn't checked again, since a saved model may have one with a slip. */
+static linreg_status fill(linreg_options *options, const linreg_options *from,
+                          const lr_problem *problem) {
+    const lr_design *design = &problem->design;
+    const lr_mat start = from->controls.start;
+    *options =
+        (linreg_options){*problem, from->controls, from->half_life, .min_rows = from->min_rows};
+    lr_problem *own = &options->problem;
+    own->constraints = (lr_constraints){0};
+    own->penalty.factors = options->controls.start.values = NULL;
+    own->comment = NULL;
+    own->design = (lr_design){.degree = design->degree,
+                              .intercept = design->intercept || design->says_intercept,
+                              .skip_missing = design->skip_missing,
+                              .is_panel = design->is_panel};
+    const size_t described = design->attributes ? design->columns : 0;
+    LR_TRY(copy_attributes((lr_attribute_list){design->attributes, described}, options,
+                           &options->columns));
+    LR_TRY(copy_attributes(design->target_names, options, &options->targets));
+    LR_TRY(copy_attributes(design->cluster_names, options, &options->clusters));
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        LR_TRY(lr_keep_text(&own->design.index_names[k], design->index_names[k]));
+    LR_TRY(lr_keep_text(&own->design.formula, design->formula));
+    LR_TRY(lr_keep_text(&own->comment, problem->comment));
+    LR_TRY(
+        lr_keep_reals(&own->penalty.factors, problem->penalty.factors, problem->penalty.features));
+    LR_TRY(lr_keep_reals(&options->controls.start.values, start.values, start.rows * start.cols));
+    return copy_constraints(&problem->constraints, options);
+}
+
+static linreg_status make_options(const linreg_options *from, const lr_problem *problem,
+                                  linreg_options **options) {
+    LR_TRY(linreg_options_new(options));
+    const linreg_status status = fill(*options, from, problem);
+    if (status != LINREG_OK) {
+        linreg_options_free(*options);
+        *options = NULL;
+    }
+    return status;
+}
+
+linreg_status linreg_options_copy(const linreg_options *options, linreg_options **copy) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(copy);
+    options = lr_options_or_defaults(options);
+    lr_problem problem;
+    LR_TRY(lr_options_begin(options, options->columns.count, options->targets.count, &problem));
+    return make_options(options, &problem, copy);
+}
+
+linreg_status linreg_model_options(const linreg_model *model, linreg_options **options) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(options);
+    *options = NULL;
+    LR_REQUIRE(model);
+    return make_options(&defaults, &model->problem, options);
 }

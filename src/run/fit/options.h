@@ -15,20 +15,20 @@ linreg_status lr_add_attribute(linreg_options *options, lr_owned_attributes *lis
                                const lr_attribute *attribute);
 
 struct linreg_options {
-    lr_problem problem;   /* without what is listed below; see lr_options_open() */
+    lr_problem problem;   /* it owns its texts and arrays, and lacks the lists below */
     lr_controls controls; /* 0 threads is the BLAS's number, and the start is the options' own */
 
     double half_life; /* these two are for batches */
     size_t min_rows;
 
     lr_owned_attributes columns, targets, clusters;
-    lr_arena *store; /* NULL until something is described */
-    char *formula;
+    lr_arena *store;     /* NULL until something is described */
     void *feature_names; /* what linreg_options_features() gave last */
 };
 
-/* Sets the formula without checking it, since a saved model may have one with a slip. */
-linreg_status lr_keep_formula(linreg_options *options, const char *formula);
+/* These replace what the options own by a copy, or by NULL. */
+linreg_status lr_keep_text(const char **own, const char *text);
+linreg_status lr_keep_reals(double **own, const double *reals, size_t count);
 
 /* The options themselves, or the defaults for NULL. */
 const linreg_options *lr_options_or_defaults(const linreg_options *options);

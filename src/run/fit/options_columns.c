@@ -3,7 +3,6 @@
 #include "run/fit/options.h"
 #include "terms/parser.h"
 
-#include <linreg/file.h>
 #include <linreg/table.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,52 +43,6 @@ linreg_status lr_add_attribute(linreg_options *options, lr_owned_attributes *lis
     return LINREG_OK;
 }
 
-static linreg_status store_name(linreg_options *options, const char *name, const char **copy) {
-    *copy = NULL;
-    if (!name)
-        return LINREG_OK;
-    if (strnlen(name, LR_MOST_NAME + 1) > LR_MOST_NAME)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "the name is longer than the limit of %d bytes",
-                       LR_MOST_NAME);
-    lr_attribute stored = {.name = name};
-    LR_TRY(open_store(options));
-    LR_TRY(copy_to_store(options->store, &stored));
-    *copy = stored.name;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_panel(linreg_options *options, const char *unit,
-                                       const char *time) {
-    LR_REQUIRE(options);
-    if (unit && time && strcmp(unit, time) == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "\"%.200s\" can't be both the unit and the time",
-                       unit);
-    LR_TRY(store_name(options, unit, &unit));
-    LR_TRY(store_name(options, time, &time));
-    options->problem.design.index_names[LR_UNIT] = unit;
-    options->problem.design.index_names[LR_TIME] = time;
-    options->problem.design.is_panel = true;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_folds(linreg_options *options, const char *column) {
-    LR_REQUIRE(options);
-    LR_TRY(store_name(options, column, &column));
-    options->problem.design.index_names[LR_FOLD] = column;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_comment(linreg_options *options, const char *text) {
-    LR_REQUIRE(options);
-    lr_attribute stored = {.name = text};
-    if (text) {
-        LR_TRY(open_store(options));
-        LR_TRY(copy_to_store(options->store, &stored));
-    }
-    options->problem.comment = stored.name;
-    return LINREG_OK;
-}
-
 linreg_status linreg_options_add_numeric(linreg_options *options, const char *name, size_t degree) {
     LR_REQUIRE(options);
     LR_REQUIRE(name);
@@ -125,14 +78,10 @@ linreg_status linreg_options_add_category(linreg_options *options, const char *n
     LR_REQUIRE(name);
     LR_REQUIRE(levels);
     LR_HOLD_FLOATS();
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
     lr_attribute category = {.name = name};
-    linreg_status status = index_levels(&arena, &category, levels, count);
-    if (status == LINREG_OK)
-        status = lr_add_attribute(options, &options->columns, &category);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(index_levels(arena, &category, levels, count));
+    return lr_add_attribute(options, &options->columns, &category);
 }
 
 /* A column that a table adds or changes. It is kept apart until nothing more can fail. */

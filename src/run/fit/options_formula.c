@@ -1,4 +1,4 @@
-/* The formula, targets, clusters and missing cells, and the features that they make. */
+/* The formula, targets and clusters, and the features that they make. */
 #include "run/fit/options.h"
 #include "terms/formula.h"
 #include "terms/names.h"
@@ -7,24 +7,13 @@
 #include <linreg/table.h>
 #include <stdlib.h>
 
-linreg_status lr_keep_formula(linreg_options *options, const char *formula) {
-    char *copy = formula ? lr_allocate(strlen(formula) + 1, 1) : NULL;
-    if (formula && !copy)
-        return LINREG_ERROR_MEMORY;
-    if (formula)
-        memcpy(copy, formula, strlen(formula) + 1);
-    free(options->formula);
-    options->formula = copy;
-    return LINREG_OK;
-}
-
 linreg_status linreg_options_set_formula(linreg_options *options, const char *formula) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(options);
     LR_ARENA(arena);
     if (formula)
         LR_TRY(lr_check_formula(arena, formula, true, &(lr_formula_names){0}));
-    return lr_keep_formula(options, formula);
+    return lr_keep_text(&options->problem.design.formula, formula);
 }
 
 linreg_status linreg_options_formula_names(linreg_options *options, size_t *count,
@@ -36,8 +25,8 @@ linreg_status linreg_options_formula_names(linreg_options *options, size_t *coun
     LR_REQUIRE(uses);
     LR_ARENA(arena);
     lr_formula_names found = {0};
-    if (options->formula)
-        LR_TRY(lr_check_formula(arena, options->formula, false, &found));
+    if (options->problem.design.formula)
+        LR_TRY(lr_check_formula(arena, options->problem.design.formula, false, &found));
     size_t bytes = 1 + found.count * (sizeof(char *) + sizeof(unsigned) + 1);
     for (size_t k = 0; k < found.count; k++)
         bytes += found.names[k].length;
@@ -58,12 +47,6 @@ linreg_status linreg_options_formula_names(linreg_options *options, size_t *coun
     *count = found.count;
     *names = list;
     *uses = bits;
-    return LINREG_OK;
-}
-
-linreg_status linreg_options_set_skip_missing(linreg_options *options, bool skip) {
-    LR_REQUIRE(options);
-    options->problem.design.skip_missing = skip;
     return LINREG_OK;
 }
 
@@ -113,8 +96,12 @@ static linreg_status open_features(lr_arena *arena, const linreg_options *option
     return lr_design_complete(design);
 }
 
-static linreg_status list_features(lr_arena *arena, linreg_options *options, size_t *count,
-                                   const char *const **names) {
+linreg_status linreg_options_features(linreg_options *options, size_t *count,
+                                      const char *const **names) {
+    LR_HOLD_FLOATS();
+    LR_REQUIRE(options);
+    LR_REQUIRE(count);
+    LR_ARENA(arena);
     lr_problem problem;
     LR_TRY(open_features(arena, options, &problem));
     if (names) {
@@ -129,16 +116,4 @@ static linreg_status list_features(lr_arena *arena, linreg_options *options, siz
     }
     *count = problem.design.features;
     return LINREG_OK;
-}
-
-linreg_status linreg_options_features(linreg_options *options, size_t *count,
-                                      const char *const **names) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(options);
-    LR_REQUIRE(count);
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = list_features(&arena, options, count, names);
-    lr_arena_free(&arena);
-    return status;
 }

@@ -1,5 +1,4 @@
-/* The setters of the loss, the bounds and the equalities. */
-#include "loss/loss.h"
+/* The setters of the bounds and the equalities. */
 #include "run/fit/options.h"
 
 #include <linreg/constraints.h>
@@ -8,12 +7,6 @@
 enum {
     MOST_FACTORS = 1 << 26
 };
-
-linreg_status linreg_options_set_loss(linreg_options *options, linreg_loss loss, double parameter) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(options);
-    return lr_make_loss((uint64_t)loss, parameter, &options->problem.loss);
-}
 
 static linreg_status check_count(size_t features, size_t earlier) {
     if (features == 0 || features > LR_MOST_FEATURES)
