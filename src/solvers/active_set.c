@@ -58,10 +58,6 @@ struct lr_active_set {
 
 /* The factor. */
 
-static void count_work(const lr_active_set *a, size_t cells) {
-    lr_pulse_add(&a->lasso->op->pulse, cells);
-}
-
 static bool goes_on(const lr_active_set *a) {
     return a->lasso->op->pulse.status == LINREG_OK && a->members.count < a->r.rows;
 }
@@ -69,7 +65,7 @@ static bool goes_on(const lr_active_set *a) {
 /* v = (R^T R)^-1 v */
 static void solve(const lr_active_set *a, double *v) {
     const lr_mat r = lr_part(a->r, 0, 0, a->members.count, a->members.count);
-    count_work(a, r.rows * r.rows);
+    lr_pulse_add(&a->lasso->op->pulse, r.rows * r.rows);
     lr_forward_solve(r, v);
     lr_back_solve(r, v);
 }
@@ -89,7 +85,7 @@ static void remove_member(lr_active_set *a, size_t place) {
     double *cosines = a->shares, *sines = a->step;
     a->is_member[a->members.features[place]] = false;
     a->members.count--;
-    count_work(a, (a->members.count - place) * a->members.count);
+    lr_pulse_add(&a->lasso->op->pulse, (a->members.count - place) * a->members.count);
     for (size_t k = place; k < a->members.count; k++) {
         const double *from = lr_col(a->r, k + 1);
         double *to = lr_col(a->r, k), upper = from[place];
@@ -123,8 +119,8 @@ static void substitute(const lr_active_set *a, size_t i, size_t first, size_t en
         const double product = lr_vector_dot(columns, j, lr_col(a->block, b));
         column[i] = (product - lr_kernels()->dot(above, column, i)) / above[i];
     }
-    count_work(a,
-               (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
+    lr_pulse_add(&a->lasso->op->pulse,
+                 (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
 }
 
 static double squared_length(const lr_active_set *a, size_t j) {
@@ -384,13 +380,6 @@ static void take_members(lr_active_set *a) {
     }
 }
 
-static void check_afresh(lr_lasso *lasso) {
-    lr_operator_residual(lasso->op, lasso->point->target, lasso->point->w, lasso->residual);
-    lr_lasso_screen(lasso, 1);
-    (void)lr_check_working(lasso);
-    (void)lr_check_others(lasso);
-}
-
 /* Coefficients that far outnumber the rows say little of the answer. Then it is quicker to come
    down from a large penalty, as LARS does, halving the L1 factors each time. */
 static void descend_from_zero(lr_active_set *a) {
@@ -409,7 +398,7 @@ static void descend_from_zero(lr_active_set *a) {
     for (int done = 0; done <= halvings; done++) {
         for (size_t j = 0; j < features; j++)
             lasso->kinks[j].lasso = ldexp(lasso->kinks[j].lasso, done ? -1 : halvings);
-        check_afresh(lasso);
+        (void)lr_check_afresh(lasso);
         if (done < halvings)
             search_sets(a, true);
     }
@@ -500,7 +489,7 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, lr_active_set **method, lr
     lr_lasso_measure(lasso);
     if (!(point->loss <= start_loss)) {
         memcpy(point->w, a->start, search->features * sizeof(double));
-        check_afresh(lasso);
+        (void)lr_check_afresh(lasso);
     }
     return LINREG_OK;
 }

@@ -25,12 +25,11 @@ enum {
 };
 
 /* Conjugate gradients stop for another sweep once the squared slopes have fallen this far. */
-static const double enough_progress = 1e-3;
+static const double enough_progress = 1e-2;
 
 typedef struct {
     lr_lasso lasso;
-    double *factors;  /* the L1 factors at the first alpha */
-    double *previous; /* the answer at the alpha before the last */
+
     /* In cells read: what descent has cost of late, less what the active-set method has beyond what
      * it saved. */
     double credit;
@@ -40,8 +39,7 @@ typedef struct {
 
 typedef struct {
     lr_arena *arena;
-    double first_alpha, last_alpha, last_move;
-    double trend; /* how far alpha has moved, as a share of its last move */
+    double last_alpha;
     target *targets;
     lr_active_set *active_set;
     /* For conjugate gradients: the active features, and by their places their signs, slopes over
@@ -86,14 +84,15 @@ static void activate(solver *s, const lr_lasso *lasso, lr_subset from) {
         }
 }
 
-/* Sets the active slopes over their curvatures, and in the scratch A times those, while each column
-   is in the cache. Returns the slopes' squared length, or 0 if all are within what is allowed. */
+/* Sets the active slopes over their curvatures, and in the operator's residual A times those, while
+   each column is in the cache. Returns the slopes' squared length, or 0 if all are within what is
+   allowed. */
 static double find_slopes(const solver *s, const lr_lasso *lasso) {
     lr_operator *op = lasso->op;
     const lr_search *search = lasso->search;
     double squares = 0;
     bool settled = true;
-    memset(lasso->scratch, 0, op->vectors.length * sizeof(double));
+    memset(lasso->op->residual, 0, op->vectors.length * sizeof(double));
     for (size_t k = 0; k < s->active.count; k++) {
         const size_t j = s->active.features[k];
         if (!lr_pulse_add(&op->pulse, 1 + 2 * lr_vector_cells(&op->vectors, j)))
@@ -104,9 +103,9 @@ static double find_slopes(const solver *s, const lr_lasso *lasso) {
         settled &= fabs(slope) <= 0.9 * lasso->allowed[j];
         s->slopes[k] = slope * search->per_curvature[j];
         squares += slope * s->slopes[k];
-        lr_vector_add(&op->vectors, j, s->slopes[k], lasso->scratch);
+        lr_vector_add(&op->vectors, j, s->slopes[k], lasso->op->residual);
     }
-    lr_operator_centre(op, lasso->scratch);
+    lr_operator_centre(op, lasso->op->residual);
     return settled ? 0 : squares;
 }
 
@@ -120,7 +119,7 @@ static bool conjugate_gradients(const solver *s, const lr_lasso *lasso, size_t s
         if (squares == 0)
             return true;
         for (size_t i = 0; i < rows; i++)
-            s->image[i] = lasso->scratch[i] + (done ? keep * s->image[i] : 0);
+            s->image[i] = lasso->op->residual[i] + (done ? keep * s->image[i] : 0);
         double curvature = lr_kernels()->dot(s->image, s->image, rows);
         for (size_t k = 0; k < s->active.count; k++) {
             const double d = s->direction[k] = s->slopes[k] + (done ? keep * s->direction[k] : 0);
@@ -178,19 +177,6 @@ static bool polish(solver *s, lr_lasso *lasso, size_t steps) {
     return false;
 }
 
-/* While the active set stays the same, a lasso's coefficients are linear in alpha. */
-static void extrapolate(solver *s, target *t) {
-    double *w = t->lasso.point->w;
-    activate(s, &t->lasso, t->lasso.working);
-    for (size_t k = 0; k < s->active.count; k++) {
-        const size_t j = s->active.features[k];
-        const double old = w[j];
-        w[j] = lr_clamp(t->lasso.kinks[j], old, old + s->trend * (old - t->previous[j]));
-        s->slopes[k] = old - w[j];
-    }
-    lr_operator_add(t->lasso.op, s->active, 1, s->slopes, t->lasso.residual);
-}
-
 static double cells_of(const lr_vectors *columns, lr_subset subset) {
     size_t cells = 1 + columns->length;
     for (size_t k = 0; k < subset.count; k++)
@@ -230,12 +216,8 @@ static linreg_status iterate(void *context, lr_search_point *point) {
     lr_lasso *lasso = &t->lasso;
     const uint64_t before = lasso->op->pulse.cells - lasso->checking;
     const double pass = cells_of(&lasso->op->vectors, lasso->working);
-    const bool is_first = lasso->search->iterations == 0;
+
     const bool factors = t->credit > lr_active_set_cost(s->active_set, lasso);
-    if (is_first && !factors && s->trend > 0)
-        extrapolate(s, t);
-    for (size_t k = 0; is_first && k < lasso->working.count; k++)
-        t->previous[lasso->working.features[k]] = lasso->point->w[lasso->working.features[k]];
     if (factors)
         LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
     else
@@ -247,28 +229,24 @@ static linreg_status iterate(void *context, lr_search_point *point) {
         t->credit = point->converged ? t->credit + t->passes * pass - cost : -cost;
     } else {
         t->credit += cost;
-        t->passes = (is_first ? 0 : t->passes) + cost / pass;
+        t->passes = (lasso->search->iterations > 0 ? t->passes : 0) + cost / pass;
     }
     return LINREG_OK;
 }
 
 /* Starting an alpha. */
 
-/* Sets the L1 factors, which are in proportion to alpha, and brings each coefficient within its
+/* Sets the L1 factors, and brings each coefficient within its
    bounds, or as near to 0 as they allow if it can't move. `*moved` says whether that changed any.
  */
-static linreg_status set_factors(const solver *s, const target *t, bool *moved) {
-    const lr_lasso *lasso = &t->lasso;
+static linreg_status set_factors(const lr_lasso *lasso, bool *moved) {
     const lr_search *search = lasso->search;
-    const double ratio = search->problem->penalty.alpha / s->first_alpha;
     for (size_t j = 0; j < search->features; j++) {
-        double *w = &lasso->point->w[j], factor = t->factors[j] * ratio;
-        if (search->per_length[j] == 0)
-            factor = INFINITY;
-        else if (!isnormal(factor) || !isnormal(ratio))
-            factor = lr_lasso_factor(search->problem, &lasso->op->moments, j, lasso->point->target);
-        t->factors[j] = ratio == 1 ? factor : t->factors[j];
-        lasso->kinks[j].lasso = factor;
+        double *w = &lasso->point->w[j];
+        const double factor = lasso->kinks[j].lasso =
+            search->per_length[j] == 0
+                ? INFINITY
+                : lr_lasso_factor(search->problem, &lasso->op->moments, j, lasso->point->target);
         const double kept = lr_clamp(lasso->kinks[j], 0, isinf(factor) ? 0 : *w);
         if (kept != *w) {
             LR_TRY(lr_check_forced(j, kept));
@@ -283,31 +261,24 @@ static linreg_status set_factors(const solver *s, const target *t, bool *moved) 
    step that would keep every feature, so it stops at a half. */
 static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     lr_lasso *lasso = &t->lasso;
-    lr_search_point *point = lasso->point;
     bool moved = is_first;
-    LR_TRY(set_factors(s, t, &moved));
+    LR_TRY(set_factors(lasso, &moved));
     lr_lasso_screen(
         lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
 
     t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
-    if (!moved) {
+    if (!moved)
         lr_lasso_measure(lasso);
-        return LINREG_OK;
-    }
-    lr_operator_residual(lasso->op, point->target, point->w, lasso->residual);
-    const bool allowed = lr_check_working(lasso);
-    if (lr_check_others(lasso) && allowed)
+    else if (lr_check_afresh(lasso))
         lr_lasso_accept(lasso);
     return LINREG_OK;
 }
 
 static linreg_status make(lr_arena *arena, lr_search *search) {
     const size_t features = search->features, rows = search->op->vectors.length;
-    const double alpha = search->problem->penalty.alpha;
     solver *s = search->kept = lr_take(arena, 1, sizeof *s);
     LR_TRY(arena->status);
-    *s = (solver){arena, alpha, alpha,
-                  .targets = lr_take_zeros(arena, search->targets, sizeof(target))};
+    *s = (solver){arena, .targets = lr_take_zeros(arena, search->targets, sizeof(target))};
     s->active.features = lr_take(arena, features, sizeof(size_t));
     s->signs = lr_take(arena, features, sizeof(double));
     s->slopes = lr_take(arena, features, sizeof(double));
@@ -316,11 +287,8 @@ static linreg_status make(lr_arena *arena, lr_search *search) {
     s->image = lr_take(arena, rows, sizeof(double));
     s->start_residual = lr_take(arena, rows, sizeof(double));
     LR_TRY(arena->status);
-    for (size_t k = 0; k < search->targets; k++) {
-        s->targets[k].factors = lr_take_zeros(arena, features, sizeof(double));
-        s->targets[k].previous = lr_take_zeros(arena, features, sizeof(double));
-        LR_TRY(lr_lasso_init(arena, search, k, search->op->residual, &s->targets[k].lasso));
-    }
+    for (size_t k = 0; k < search->targets; k++)
+        LR_TRY(lr_lasso_init(arena, search, k, &s->targets[k].lasso));
     return LINREG_OK;
 }
 
@@ -329,12 +297,10 @@ static linreg_status solve(lr_arena *arena, lr_search *search) {
     if (is_first)
         LR_TRY(make(arena, search));
     solver *s = search->kept;
-    const double alpha = search->problem->penalty.alpha, move = s->last_alpha - alpha;
-    s->trend = s->last_move > 0 ? fmin(move / s->last_move, 1) : 0;
+
     for (size_t k = 0; k < search->targets; k++)
         LR_TRY(start_alpha(s, &s->targets[k], is_first));
-    s->last_alpha = alpha;
-    s->last_move = move;
+    s->last_alpha = search->problem->penalty.alpha;
     return lr_search_run(search, USUAL_ITERATIONS, iterate, s);
 }
 

@@ -16,8 +16,6 @@
      residuals within sqrt(e P / 8) of each other, that price is at most 3 e P / 8. */
 #include "solvers/optimality.h"
 
-#include "linalg/linalg.h"
-
 #include <float.h>
 
 /* Beside the gap, the default meets this tolerance, which matters to nearly dependent features. */
@@ -66,26 +64,14 @@ static void set_bounds(const lr_lasso *lasso) {
 }
 
 linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, size_t target,
-                            double *scratch, lr_lasso *lasso) {
-    *lasso = (lr_lasso){search, search->op, &search->points[target], .scratch = scratch};
+                            lr_lasso *lasso) {
+    *lasso = (lr_lasso){search, search->op, &search->points[target], .checked = 0};
     lasso->kinks = lr_take(arena, search->features, sizeof(lr_kinks));
     lasso->residual = lr_take(arena, search->op->vectors.length, sizeof(double));
     lasso->working.features = lr_take(arena, search->features, sizeof(size_t));
     lasso->slacks = lr_take(arena, search->features, sizeof(double));
     lasso->allowed = lr_take(arena, search->features, sizeof(double));
-    lasso->errors = lr_take(arena, search->features, sizeof(double));
-    lasso->norms = lr_take_zeros(arena, search->features, sizeof(double));
-    lasso->checked_residual = lr_take_zeros(arena, search->op->vectors.length, sizeof(double));
     LR_TRY(arena->status);
-    const lr_vectors *columns = &search->op->vectors;
-    for (size_t j = 0; j < search->features; j++) {
-        lasso->errors[j] = INFINITY;
-        if (!columns->starts)
-            lasso->norms[j] = search->op->lengths[j];
-        else
-            for (size_t k = columns->starts[j]; k < columns->starts[j + 1]; k++)
-                lasso->norms[j] += fabs(columns->values[k]);
-    }
     set_slacks(lasso);
     set_bounds(lasso);
     return LINREG_OK;
@@ -200,46 +186,18 @@ bool lr_check_working(lr_lasso *lasso) {
     return allowed;
 }
 
-/* How far the residual has moved since the last call. A dense column's product with it has changed
-   by at most their two lengths, and a sparse one's by the sum of its sizes times the largest move.
- */
-static double residual_move(const lr_lasso *lasso) {
-    const lr_vectors *columns = &lasso->op->vectors;
-    double *move = lasso->checked_residual, largest = 0;
-    lr_kernels()->axpy(-1, lasso->residual, move, columns->length);
-    for (size_t i = 0; columns->starts && i < columns->length; i++)
-        largest = larger(largest, fabs(move[i]));
-    const double size = columns->starts ? largest : lr_norm(move, columns->length);
-    memcpy(move, lasso->residual, columns->length * sizeof(double));
-    return size;
-}
-
-/* Lists the features outside the working set whose gradients may have reached their L1 factors. */
-static size_t list_doubtful(const lr_lasso *lasso, size_t *list) {
-    const double move = residual_move(lasso), *gradient = lasso->point->gradient;
-    size_t count = 0;
-    for (size_t j = 0, k = 0; j < lasso->search->features; j++) {
-        if (k < lasso->working.count && lasso->working.features[k] == j) {
-            lasso->errors[j] = INFINITY;
-            k++;
-            continue;
-        }
-        const double error = lasso->errors[j] + lasso->norms[j] * move;
-        const bool is_doubtful = !(fabs(gradient[j]) + error < lasso->kinks[j].lasso);
-        lasso->errors[j] = is_doubtful ? 0 : error;
-        list[count] = j;
-        count += is_doubtful;
-    }
-    return count;
-}
-
 bool lr_check_others(lr_lasso *lasso) {
     /* Features within a tenth of entering join the violators, so that this is seldom repeated. */
     const double margin = 0.9;
     const double residual = sqrt(lasso->point->squares), root = sqrt(lasso->op->moments.weight);
     const uint64_t before = lasso->op->pulse.cells;
     size_t *others = lasso->working.features + lasso->working.count; /* there is just room */
-    const size_t count = list_doubtful(lasso, others);
+    size_t count = 0;
+    for (size_t j = 0, k = 0; j < lasso->search->features; j++)
+        if (k < lasso->working.count && lasso->working.features[k] == j)
+            k++;
+        else
+            others[count++] = j;
     find_gradient(lasso, others, count);
     lasso->checked = lasso->op->pulse.cells;
     lasso->checking += lasso->checked - before;
@@ -256,16 +214,24 @@ bool lr_check_others(lr_lasso *lasso) {
     return allowed;
 }
 
+bool lr_check_afresh(lr_lasso *lasso) {
+    lr_operator_residual(lasso->op, lasso->point->target, lasso->point->w, lasso->residual);
+    lr_lasso_screen(lasso, 1);
+    const bool allowed = lr_check_working(lasso);
+    return lr_check_others(lasso) && allowed;
+}
+
 void lr_lasso_accept(lr_lasso *lasso) {
     lr_search_point *point = lasso->point;
     const size_t rows = lasso->op->vectors.length;
-    const double squares = lr_operator_residual(lasso->op, point->target, point->w, lasso->scratch);
+    const double squares =
+        lr_operator_residual(lasso->op, point->target, point->w, lasso->op->residual);
     point->loss += squares - point->squares;
     point->squares = squares;
-    lr_kernels()->axpy(-1, lasso->residual, lasso->scratch, rows);
-    const double strayed = lr_kernels()->dot(lasso->scratch, lasso->scratch, rows);
+    lr_kernels()->axpy(-1, lasso->residual, lasso->op->residual, rows);
+    const double strayed = lr_kernels()->dot(lasso->op->residual, lasso->op->residual, rows);
     point->converged =
         strayed <= LR_MOST_EXCESS / 8 * point->loss || sqrt(strayed) <= 16 * lasso->limits.noise;
     if (!point->converged)
-        lr_kernels()->axpy(1, lasso->scratch, lasso->residual, rows);
+        lr_kernels()->axpy(1, lasso->op->residual, lasso->residual, rows);
 }

@@ -15,7 +15,8 @@ typedef struct {
     lr_operator *op;
     lr_search_point *point; /* its gradient is A^T r, without the ridge, as of the last check */
     lr_kinks *kinks;
-    /* The *running* residual: computed once, and then changed by each move of w. */
+    /* The *running* residual: computed once, and then changed by each move of w. The operator's own
+     * is scratch. */
     double *residual;
     /* In rising order: the features between kinks, and those that may soon leave one. */
     lr_subset working;
@@ -24,10 +25,7 @@ typedef struct {
     struct {
         double noise, relative, share; /* see lr_lasso_measure() */
     } limits;
-    /* For each other feature: a bound on its gradient's error at the residual that was last
-       checked, and how fast that grows as the residual moves. */
-    double *errors, *norms, *checked_residual;
-    double *scratch; /* as long as the residual; targets share it */
+
     /* In cells read: when the other features were last checked, and what all such checks have cost.
      */
     uint64_t checked, checking;
@@ -36,7 +34,7 @@ typedef struct {
 /* Sets the bounds and the slacks, and leaves the L1 factors to the caller. It borrows from the
    arena. */
 linreg_status lr_lasso_init(lr_arena *arena, const lr_search *search, size_t target,
-                            double *scratch, lr_lasso *lasso);
+                            lr_lasso *lasso);
 
 static inline double lr_soft_threshold(double value, double threshold) {
     return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
@@ -85,6 +83,9 @@ bool lr_check_working(lr_lasso *lasso);
 /* After that, returns the same for all the others, and if not lets them join the working set. It
  * leaves a gradient as it was where a bound shows that it can be no violation. */
 bool lr_check_others(lr_lasso *lasso);
+
+/* Computes the residual again, after w was set anew, and makes both checks. */
+bool lr_check_afresh(lr_lasso *lasso);
 
 /* For a point whose violations are all allowed: says that it has converged, unless the running
    residual has strayed from b - A w, and then it starts that afresh. */

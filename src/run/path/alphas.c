@@ -40,9 +40,8 @@ linreg_status lr_take_largest_alpha(const double *alphas, size_t count, lr_probl
     }
     problem->penalty.alpha = largest;
     if (count * problem->targets > MOST_FITS)
-        return LR_FAIL(LINREG_ERROR_LIMIT,
-                       "%zu alphas for %zu targets make more than %d fits a fold", count,
-                       problem->targets, MOST_FITS);
+        return LR_FAIL(LINREG_ERROR_LIMIT, "%zu alphas for %zu targets make more than %d fits",
+                       count, problem->targets, MOST_FITS);
     return LINREG_OK;
 }
 
@@ -84,7 +83,8 @@ typedef struct {
     const lr_reduction *summary;
     const lr_alphas *job;
     lr_training shared; /* the training with its effects taken out */
-                        /* The alphas that share their work, and their places in the job's. */
+
+    /* The alphas that share their work, and their places in the job's. */
     size_t count, *places;
     double *alphas;
 } fitter;

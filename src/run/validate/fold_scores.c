@@ -23,11 +23,12 @@ enum {
 typedef struct {
     lr_arena *arena;
     lr_validation *cv;
+    const lr_run *run;
     lr_purpose purpose;
     bool by_summaries, by_blocks;
     bool overflowed; /* a loss from blocks was not finite, and models must tell why */
-    lr_frame frame;  /* of the predictors: the scaled units of the first fit, once `has_frame` */
-    bool has_frame;
+    lr_frame frame;  /* of the predictors: the scaled units of the first that a group has */
+
     double *work, *squares;
 
     /* The group. For each of its folds there is a scorer for each alpha, and a flag if that waits
@@ -41,7 +42,7 @@ typedef struct {
     /* The fold that is being fitted. */
     size_t fold;
     lr_training training; /* on the other folds, once their rows are needed */
-    lr_dataset held_out;  /* if it has rows */
+
     linreg_model *model;
 } folder;
 
@@ -59,9 +60,8 @@ static linreg_status find_training_rows(void *context) {
 
 static linreg_status score_model(const folder *f, const linreg_model *model, lr_scorer *scorer) {
     const lr_mark mark = lr_arena_mark(f->arena);
-    lr_dataset rows = f->held_out;
-    if (f->by_summaries)
-        LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
+    lr_dataset rows;
+    LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
     LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, model));
     lr_arena_rewind(f->arena, mark);
     return LINREG_OK;
@@ -76,7 +76,6 @@ static void set_frame(folder *f, const lr_moments *moments, bool intercept) {
         f->frame.shifts[j] = is_raw ? 0 : moments->columns[j].mean.hi;
     }
     f->frame.weight_scale = f->cv->training.data.weight_scale;
-    f->has_frame = true;
 }
 
 static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
@@ -95,7 +94,7 @@ static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
                                  f->work, f->squares)) {
         lr_scorer_set_losses(&f->scorers[place], &f->summaries[member].moments, f->squares);
     } else {
-        if (!f->has_frame)
+        if (!f->any_waits)
             set_frame(f, fit->moments, intercept);
         lr_set_predictors(fit->moments, fit->estimate, intercept, &f->frame,
                           fit->index * fit->moments->targets, &f->predictors[member]);
@@ -117,8 +116,7 @@ static linreg_status fit_fold(folder *f, size_t rows, const lr_reduction *others
     linreg_model_free(f->model);
     f->model = NULL;
     LR_TRY(status);
-    return lr_report_part(&cv->training.controls.run, LINREG_STAGE_VALIDATE, f->fold + 1,
-                          cv->folding.folds);
+    return lr_report_part(f->run, LINREG_STAGE_VALIDATE, f->fold + 1, cv->folding.folds);
 }
 
 static linreg_status open_group(folder *f, lr_folds folds) {
@@ -138,16 +136,16 @@ static linreg_status open_group(folder *f, lr_folds folds) {
 
 static linreg_status read_group(const folder *f) {
     const lr_validation *cv = f->cv;
-    const lr_run *run = &cv->training.controls.run;
+
     const lr_fold_partition parts = lr_partition_folds(&cv->folding, f->group);
     if (!cv->folding.listed)
-        return lr_add_losses(f->arena, &cv->training.data, &parts.partition, run, &f->frame,
+        return lr_add_losses(f->arena, &cv->training.data, &parts.partition, f->run, &f->frame,
                              cv->metric, f->predictors);
     for (size_t fold = f->group.first; fold < f->group.end; fold++) {
         lr_dataset rows;
         LR_TRY(select_folds(f, fold, fold + 1, &rows));
         if (rows.present > 0)
-            LR_TRY(lr_add_losses(f->arena, &rows, NULL, run, &f->frame, cv->metric,
+            LR_TRY(lr_add_losses(f->arena, &rows, NULL, f->run, &f->frame, cv->metric,
                                  &f->predictors[fold - f->group.first]));
     }
     return LINREG_OK;
@@ -196,7 +194,7 @@ static linreg_status add_rows(const folder *f, lr_folds folds, lr_reduction *int
     lr_reduction part;
     LR_TRY(select_folds(f, folds.first, folds.end, &rows));
     if (rows.present > 0) {
-        LR_TRY(lr_reduce(f->arena, &rows, &f->training.controls.run, f->purpose, &part));
+        LR_TRY(lr_reduce(f->arena, &rows, f->run, f->purpose, &part));
         LR_TRY(lr_reduction_merge(f->arena, into, &part));
     }
     lr_arena_rewind(f->arena, mark);
@@ -210,7 +208,7 @@ static linreg_status summarise_group(folder *f) {
     lr_reduction *summaries = f->summaries;
     const lr_dataset *data = &f->cv->training.data;
     const lr_folding *folding = &f->cv->folding;
-    const lr_run *run = &f->training.controls.run;
+
     const size_t count = folds.end - folds.first, width = lr_dataset_width(data);
     const bool together = !folding->listed && width <= MOST_SHARED_WIDTH &&
                           data->rows / folding->folds > data->design.features;
@@ -220,7 +218,7 @@ static linreg_status summarise_group(folder *f) {
         const lr_fold_partition parts = lr_partition_folds(folding, folds);
         const size_t cells = width * width / 2;
         lr_sweep sweep;
-        LR_TRY(lr_sweep_parts(f->arena, data, &parts.partition, run, run->threads,
+        LR_TRY(lr_sweep_parts(f->arena, data, &parts.partition, f->run, f->run->threads,
                               4 * width + cells / 8, cells, &sweep));
         LR_TRY(lr_guess_frame(f->arena, data, sweep.blocks, &frame));
         for (size_t k = 0; k < count; k++)
@@ -290,11 +288,11 @@ static linreg_status score_selections(folder *f) {
     for (f->fold = 0; f->fold < f->cv->folding.folds; f->fold++) {
         LR_TRY(open_group(f, (lr_folds){f->fold, f->fold + 1}));
         LR_TRY(find_training_rows(f));
-        LR_TRY(select_folds(f, f->fold, f->fold + 1, &f->held_out));
-        LR_TRY(fit_fold(f, f->held_out.present, NULL));
+        lr_dataset rows;
+        LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
+        LR_TRY(fit_fold(f, rows.present, NULL));
         if (f->any_waits)
-            LR_TRY(lr_measure(f->arena, &f->held_out, &f->training.controls.run,
-                              &f->summaries->moments, NULL));
+            LR_TRY(lr_measure(f->arena, &rows, f->run, &f->summaries->moments, NULL));
         LR_TRY(close_group(f));
         lr_arena_rewind(f->arena, mark);
     }
@@ -325,13 +323,10 @@ static linreg_status score_all(folder *f) {
    than the rows do, and so do blocks. */
 linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     const lr_dataset *data = &cv->training.data;
-    folder f = {arena, cv, .training = cv->training};
+    folder f = {arena, cv, &cv->training.controls.run, .training = cv->training};
     lr_plan plan;
     LR_TRY(lr_plan_fit(&cv->training, &plan));
-    bool iterates = plan.method->iterate;
-    for (size_t k = 0; k < cv->count; k++)
-        iterates &= cv->alphas[k] > 0;
-    f.purpose = iterates ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
+    f.purpose = plan.method->iterate ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
     f.by_summaries = lr_takes_summary(&cv->training, plan) && !lr_suits_entries(data) &&
                      data->present - data->present / cv->folding.folds > data->design.features;
     /* Blocks have y less a formula's offset, and these two metrics need y itself. */
@@ -339,5 +334,6 @@ linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     f.by_blocks = (f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x))) &&
                   !(needs_y && data->design.offset);
     LR_TRY(score_all(&f));
-    return f.overflowed ? score_all(&(folder){arena, cv, .training = cv->training}) : LINREG_OK;
+    return f.overflowed ? score_all(&(folder){arena, cv, f.run, .training = cv->training})
+                        : LINREG_OK;
 }
