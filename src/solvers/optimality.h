@@ -80,8 +80,7 @@ void lr_lasso_measure(lr_lasso *lasso);
    allowed. */
 bool lr_check_working(lr_lasso *lasso);
 
-/* After that, returns the same for all the others, and if not lets them join the working set. It
- * leaves a gradient as it was where a bound shows that it can be no violation. */
+/* After that, the same for all the others. If one is not allowed, it joins the working set. */
 bool lr_check_others(lr_lasso *lasso);
 
 /* Computes the residual again, after w was set anew, and makes both checks. */

@@ -141,7 +141,7 @@ static void bad_arguments(void **state) {
     assert_refused(validate_alphas(LIST(NAN, 1), scores, 2, NULL), "alphas[0]");
     assert_fails(validate_alphas(LIST(1), scores, SIZE_MAX, NULL), LINREG_ERROR_LIMIT, "alphas");
     y = linreg_strided(ys, ROWS, 1 << 24, 1, 0);
-    assert_fails(validate_alphas(LIST(1, 2), scores, 2, NULL), LINREG_ERROR_LIMIT, "fits a fold");
+    assert_fails(validate_alphas(LIST(1, 2), scores, 2, NULL), LINREG_ERROR_LIMIT, "16777216 fits");
 }
 
 /* Through a selection that turns the rows round, and by merging as well as by refits. */
