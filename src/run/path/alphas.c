@@ -13,6 +13,7 @@
 
 enum {
     MOST_ALPHAS = 1 << 16,
+    ALPHAS_A_REPORT = 64,
     MOST_FITS = 1 << 24 /* so that LAPACK can count them */
 };
 
@@ -174,6 +175,9 @@ static linreg_status solve_together(fitter *f, lr_form form) {
         lr_alpha_fit fit = {f->places[k], &problem, &rows->moments, &estimate, NULL};
         bool solved = true;
         problem.penalty.alpha = f->alphas[k];
+        if (k % ALPHAS_A_REPORT == 0)
+            LR_TRY(lr_heartbeat(f->arena,
+                                ALPHAS_A_REPORT * (double)cells * (double)rows->factor.rows));
         for (size_t cell = 0; cell < cells; cell++) {
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
             solved &= !isnan(estimate.coefficients[cell].hi);
