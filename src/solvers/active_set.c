@@ -481,6 +481,8 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, lr_active_set **method, lr
         descend_from_zero(a);
     else
         take_members(a);
+    if (search->iterations == 0 && known == count) /* the last alpha's gradient still holds */
+        minimise(a);
     search_sets(a, false);
     if (point->converged)
         return LINREG_OK;
