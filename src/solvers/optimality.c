@@ -192,12 +192,14 @@ bool lr_check_others(lr_lasso *lasso) {
     const double residual = sqrt(lasso->point->squares), root = sqrt(lasso->op->moments.weight);
     const uint64_t before = lasso->op->pulse.cells;
     size_t *others = lasso->working.features + lasso->working.count; /* there is just room */
+    const size_t last = lasso->search->features - lasso->working.count - 1;
+    lasso->backwards = !lasso->backwards;
     size_t count = 0;
     for (size_t j = 0, k = 0; j < lasso->search->features; j++)
         if (k < lasso->working.count && lasso->working.features[k] == j)
             k++;
         else
-            others[count++] = j;
+            others[lasso->backwards ? last - count++ : count++] = j;
     find_gradient(lasso, others, count);
     lasso->checked = lasso->op->pulse.cells;
     lasso->checking += lasso->checked - before;

@@ -29,6 +29,7 @@ typedef struct {
     /* In cells read: when the other features were last checked, and what all such checks have cost.
      */
     uint64_t checked, checking;
+    bool backwards; /* every other check is, so that it starts with what is still in the cache */
 } lr_lasso;
 
 /* Sets the bounds and the slacks, and leaves the L1 factors to the caller. It borrows from the
