@@ -6,7 +6,7 @@
 #ifndef LINREG_MATRIX_H
 #define LINREG_MATRIX_H
 
-#include "types.h"
+#include "status.h"
 
 /** A matrix that borrows your memory. Pass it by value, and make it only with the calls below. */
 typedef struct linreg_matrix {
@@ -129,6 +129,9 @@ LINREG_API linreg_matrix linreg_select_rows(linreg_matrix view, const size_t *ro
  * not a part. Named columns don't need it.
  */
 LINREG_API linreg_matrix linreg_inputs(linreg_matrix view);
+
+/** Checks a view, and gives its size. That is how to learn the rows of an Arrow stream. */
+LINREG_API linreg_status linreg_matrix_shape(linreg_matrix view, size_t *rows, size_t *cols);
 
 /** No matrix. As weights, it gives every row the weight 1. */
 LINREG_API linreg_matrix linreg_none(void);

@@ -106,6 +106,17 @@ linreg_status lr_open_view(lr_arena *arena, const linreg_matrix *matrix, const c
     return LINREG_OK;
 }
 
+linreg_status linreg_matrix_shape(linreg_matrix view, size_t *rows, size_t *cols) {
+    LR_REQUIRE(rows);
+    LR_REQUIRE(cols);
+    LR_ARENA(arena);
+    lr_view opened;
+    LR_TRY(lr_open_any_view(arena, &view, "the view", &opened));
+    *rows = opened.rows;
+    *cols = opened.cols;
+    return LINREG_OK;
+}
+
 lr_view lr_view_select(const lr_view *view, const size_t *rows, size_t count, size_t *sources) {
     lr_view selected = *view;
     if (view->kind == LR_VIEW_NONE)
