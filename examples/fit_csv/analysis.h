@@ -2,87 +2,91 @@
 #ifndef EXAMPLES_FIT_CSV_ANALYSIS_H
 #define EXAMPLES_FIT_CSV_ANALYSIS_H
 
-#include "command.h"
 #include "helpers/check.h"
+#include "table.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A function that a formula's left side applies to its column. */
+#define METRICS 4       /* MSE, RMSE, MAE and MAPE */
+#define BATCH_FIGURES 4 /* a term's estimate, error, t and p */
+
+/* Each text is NULL unless it was given. A choice of words is the word's place from 1, or 0. */
 typedef struct {
-    const char *name;
-    double (*forward)(double), (*back)(double);
-} transform;
+    const char *path, *target, *where;
+    table_format format;
+    text_list use, drop, categories, clusters, hypotheses;
+    const char *weights, *by, *id, *unit, *time; /* columns */
+    size_t degree, lags, seed, min_rows, residual_order;
+    double alpha, loss_parameter, holdout, level, span, half_life;
+    bool lasso, choose_alpha, has_lags, standardize, nonnegative, coefficients, json;
+    int loss, anova, interval, covariance; /* the last is settled as a linreg_covariance */
+    const char *predict, *save, *load, *plot, *plot_residuals, *plot_influence; /* paths */
+} command;
 
 typedef struct {
-    command *c;
-    table *table;
+    command c;
+    table *table, *other; /* the fitted one, and that of the predictions */
     table_data data;
-    const char *right;          /* side of the formula, as it was typed; or NULL */
-    const transform *transform; /* of the target, or NULL */
-    char *target;               /* such as "price" or "log(price)" */
-    double alpha;               /* of the penalty, as given or chosen */
+    linreg_options *options;
     linreg_model *model;
+    const char *target; /* such as "price" or "log(price)" */
 } analysis;
 
-/* formula.c: reads the table, and makes x and y of the columns that the command names. */
-void prepare(analysis *a);
-/* Gives the options the formula and the clusters, by the names that the columns now have. */
-void set_formula(const analysis *a, linreg_options *options);
-/* The function in a text such as "log(price)", or NULL. */
-const transform *transform_of(const char *text);
+/* command.c. Reading exits after --help. A mistake is told as by printf, and exits with 2. */
+extern const char *const covariance_names[];
+void command_read(int argc, char **argv, command *c);
+_Noreturn void exit_with_usage(void);
+#define misuse(...) (table_note(__VA_ARGS__), exit_with_usage())
+
+/* columns.c: reads the table, and makes the data and the options. It returns `a`. */
+analysis *prepare(analysis *a);
 
 /* fit.c. A failure is about the user's data, so it names a line and no place in the source. */
 void require(const analysis *a, linreg_status status);
-linreg_options *make_options(const analysis *a);
+void set_options(const analysis *a);
 void fit(analysis *a);
 
 /* The error on held-out rows, of a fit to the others, in the units of the target's column. */
-enum {
-    METRICS = 4
-};
-extern const char *const metric_names[METRICS];
 typedef struct {
-    size_t train, test, unpredicted, unlearned;
-    double errors[METRICS];     /* NaN where undefined */
-    char reasons[METRICS][256]; /* for those */
+    size_t train, test, unpredicted;
+    const char *transform;
+    double errors[METRICS];       /* NaN where undefined */
+    const char *reasons[METRICS]; /* for those */
 } held_out;
-/* False if there are too few rows. */
-bool hold_out(const analysis *a, held_out *result);
+bool hold_out(const analysis *a, held_out *result); /* false if there are too few rows */
 
-/* print.c. A figure for each term, the intercept's first, is for free(), and NaN if it is refused.
- */
-double *term_stats(const linreg_model *model, linreg_term_stat stat);
-void print_warnings(const linreg_model *model);
-void print_coefficients(const linreg_model *model);
+/* The tests that the command asks for. The list ends with no name. */
+typedef struct {
+    const char *name;
+    linreg_test test;
+} named_test;
+const named_test *run_tests(const analysis *a);
+
+/* print.c. A figure for each term, the intercept's first, is NaN if the model refuses it. */
+double *term_stats(const analysis *a, linreg_term_stat stat);
+typedef linreg_status page_writer(const linreg_model *, size_t, char *, size_t, size_t *);
+char *page_of(const analysis *a, page_writer *write);
+void print_coefficients(const analysis *a);
 void print_report(const analysis *a);
-/* A cell of a table with tabs: the user's text, or a tab and a number. */
-void put_cell(const char *text);
-void put_number(double value, int digits);
+void put_cell(const char *text);           /* of a table with tabs */
+void put_number(double value, int digits); /* after a tab */
 
-/* groups.c: one fit for each group. */
-enum {
-    GROUP_FIGURES = 4
-}; /* a term's estimate, error, t and p */
+/* batches.c: one fit for each group, or for each row's window. */
 typedef struct {
     linreg_batch *batch;
-    size_t terms;
-    double *figures[GROUP_FIGURES]; /* groups x terms, or NaN */
-    double *rows, *r2;
-} group_fits;
-void fit_groups(const analysis *a);
+    size_t count, terms;
+    double *figures[BATCH_FIGURES], *rows, *r2; /* the first are fits x terms */
+} batch_figures;
+void fit_batch(const analysis *a);
 
-/* json.c */
-void print_json(const analysis *a);
-void print_groups_json(const analysis *a, const group_fits *fits);
+/* json.c. `fits` is NULL for one model. */
+void print_json(const analysis *a, const batch_figures *fits);
 
-/* predict.c: `fitted` is the model's table, or NULL for a saved model. */
-void print_predictions(command *c, const linreg_model *model, const table *fitted);
-
-/* saved.c: a model's comment says how its table was read. The inputs, one for each of the model's
- * columns, and the format borrow from `comment`, which is a copy of it. */
-void describe_reading(const analysis *a, linreg_options *options);
-void recall_reading(const linreg_model *model, char *comment, table_format *f, table_input *inputs);
-void save(const analysis *a);
+/* predict.c. A model's comment says how its table was read. */
+void describe_reading(const analysis *a);
+void print_predictions(analysis *a);
+const char *transform_of(const linreg_model *model); /* "log" or "sqrt" of one column, or NULL */
+double untransform(const char *transform, double value);
 
 #endif

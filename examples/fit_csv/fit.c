@@ -1,19 +1,13 @@
-/* From the command to the library's options, the fit, and its error on held-out rows. */
+/* From the command to the library's options, the fit, its tests and its error on held-out rows. */
 #include "analysis.h"
 #include "helpers/progress.h"
 
-enum {
-    FOLDS = 10,
-    ALPHAS = 100
-};
-
-const char *const metric_names[METRICS] = {"MSE", "RMSE", "MAE", "MAPE"};
+#define FOLDS 10
+#define ALPHAS 100
 
 static bool report_progress(const linreg_progress *progress, void *context) {
     (void)context;
-    show_progress(progress->stage == LINREG_STAGE_REFINE     ? "Refining"
-                  : progress->stage == LINREG_STAGE_VALIDATE ? "Cross-validating"
-                                                             : "Fitting",
+    show_progress(progress->stage == LINREG_STAGE_VALIDATE ? "Cross-validating" : "Fitting",
                   progress->fraction);
     return true;
 }
@@ -23,139 +17,121 @@ void require(const analysis *a, linreg_status status) {
     if (status == LINREG_OK)
         return;
     if (a && linreg_last_error_row() < a->data.rows)
-        table_stop(a->table, "line %zu: %s", a->data.lines[linreg_last_error_row()],
+        table_stop(a->table, "line %zu: %s", table_line(a->table, linreg_last_error_row()),
                    linreg_last_error());
-    table_note("%s", linreg_last_error());
+    const bool needs_panel = strstr(linreg_last_error(), "set_panel");
+    table_note("%s%s", linreg_last_error(), needs_panel ? ". Here, pass --unit and --time." : "");
     exit(EXIT_FAILURE);
 }
 
-static linreg_status set_penalty(const command *c, linreg_options *options, double alpha) {
-    return c->lasso ? linreg_options_set_elastic_net(options, alpha, 1)
-                    : linreg_options_set_ridge(options, alpha);
+static linreg_status set_penalty(const analysis *a, double alpha) {
+    return a->c.lasso ? linreg_options_set_elastic_net(a->options, alpha, 1)
+                      : linreg_options_set_ridge(a->options, alpha);
 }
 
-static linreg_status keep_nonnegative(linreg_options *options) {
-    size_t features = 0;
-    linreg_status status = linreg_options_features(options, &features, NULL);
-    double *zeros = allocate(features, sizeof *zeros);
-    if (status == LINREG_OK)
-        status = linreg_options_set_bounds(options, zeros, NULL, features);
-    free(zeros);
-    return status;
-}
-
-linreg_options *make_options(const analysis *a) {
-    const command *c = a->c;
-    static linreg_options
-        *options; /* static, so that it is no leak when a refusal ends the program */
-    CHECK(linreg_options_new(&options));
-    table_describe(a->table, options);
-    set_formula(a, options);
-    describe_reading(a, options);
-    if (a->transform) /* which tells a prediction to undo it */
-        CHECK(linreg_options_add_target(options, a->target));
+void set_options(const analysis *a) {
+    const command *c = &a->c;
+    linreg_options *options = a->options;
     CHECK(linreg_options_set_degree(options, c->degree));
-    CHECK(set_penalty(c, options, a->alpha));
+    CHECK(set_penalty(a, c->alpha));
     CHECK(linreg_options_set_standardize(options, c->standardize));
     CHECK(linreg_options_set_covariance(options, (linreg_covariance)c->covariance));
     CHECK(linreg_options_set_seed(options, c->seed));
+    CHECK(linreg_options_set_half_life(options, c->half_life));
+    CHECK(linreg_options_set_min_rows(options, c->min_rows));
     CHECK(linreg_options_set_progress(options, report_progress, NULL));
-    if (c->has_lags)
-        require(a, linreg_options_set_lags(options, c->lags));
+    require(a, c->has_lags ? linreg_options_set_lags(options, c->lags) : LINREG_OK);
     require(a, linreg_options_set_loss(options, (linreg_loss)(c->loss - 1), c->loss_parameter));
-    if (c->nonnegative)
-        require(a, keep_nonnegative(options));
-    return options;
+    size_t count;
+    if (c->nonnegative) {
+        require(a, linreg_options_features(options, &count, NULL));
+        require(a, linreg_options_set_bounds(options, table_doubles(a->table, count), NULL, count));
+    }
 }
 
-/* Gives the options the alpha whose cross-validated squared error is least. */
-static linreg_status choose_alpha(const command *c, table_data d, linreg_options *options,
-                                  double *alpha) {
-    double alphas[ALPHAS], errors[ALPHAS];
-    size_t best = 0;
-    linreg_status status = linreg_suggest_alphas(d.x, d.y, d.weights, options, alphas, ALPHAS);
-    if (status == LINREG_OK)
-        status =
-            linreg_cross_validate_alphas(LINREG_METRIC_RMSE, d.rows < FOLDS ? d.rows : FOLDS, d.x,
-                                         d.y, d.weights, options, alphas, errors, ALPHAS, &best);
-    return status == LINREG_OK ? set_penalty(c, options, *alpha = alphas[best]) : status;
-}
-
-static linreg_status fit_rows(const analysis *a, table_data d, double *alpha,
+/* With cv, it first chooses the alpha whose cross-validated squared error is least. */
+static linreg_status fit_rows(const analysis *a, linreg_matrix weights, double *alpha,
                               linreg_model **model) {
-    linreg_options *options = make_options(a);
-    linreg_status status = a->c->choose_alpha ? choose_alpha(a->c, d, options, alpha) : LINREG_OK;
-    if (status == LINREG_OK)
-        status = linreg_fit_weighted(d.x, d.y, d.weights, options, model);
-    linreg_options_free(options);
-    show_progress("", 1);
-    return status;
+    const table_data d = a->data;
+    linreg_status status = LINREG_OK;
+    if (a->c.choose_alpha) {
+        double alphas[ALPHAS], errors[ALPHAS];
+        size_t best = 0;
+        status = linreg_suggest_alphas(d.x, d.y, weights, a->options, alphas, ALPHAS);
+        if (status == LINREG_OK)
+            status = linreg_cross_validate_alphas(
+                LINREG_METRIC_RMSE, d.complete < FOLDS ? d.complete : FOLDS, d.x, d.y, weights,
+                a->options, alphas, errors, ALPHAS, &best);
+        status = status == LINREG_OK ? set_penalty(a, *alpha = alphas[best]) : status;
+    }
+    return status == LINREG_OK ? linreg_fit_weighted(d.x, d.y, weights, a->options, model) : status;
 }
 
 void fit(analysis *a) {
-    require(a, fit_rows(a, a->data, &a->alpha, &a->model));
-    if (a->c->choose_alpha)
-        table_note("Cross-validation chose --%s %.17g.", a->c->lasso ? "lasso" : "ridge", a->alpha);
+    describe_reading(a);
+    require(a, fit_rows(a, a->data.weights, &a->c.alpha, &a->model));
+    if (a->c.choose_alpha)
+        table_note("Cross-validation chose --%s %.17g.", a->c.lasso ? "lasso" : "ridge",
+                   a->c.alpha);
+    table_data *d = &a->data;
+    const char *left = linreg_model_target_name(a->model, 0);
+    a->target = left ? left : d->target;
+    if (strcmp(a->target, d->target) != 0) /* an expression */
+        require(a, linreg_evaluate(a->target, d->x, a->options,
+                                   d->y_values = table_doubles(a->table, d->rows), d->rows));
 }
 
-static table_data some_rows(table_data d, const size_t *rows, size_t count) {
-    return (table_data){.rows = count,
-                        .x = linreg_select_rows(d.x, rows, count),
-                        .y = linreg_select_rows(d.y, rows, count),
-                        .weights = linreg_select_rows(d.weights, rows, count)};
+const named_test *run_tests(const analysis *a) {
+    static const char *const names[] = {"Breusch-Pagan", "Breusch-Godfrey"};
+    const text_list asked = a->c.hypotheses;
+    const table_data d = a->data;
+    named_test *all = table_allocate(a->table, asked.count + 3, sizeof *all), *next = all;
+    for (size_t k = 0; k < asked.count; k++, next++)
+        require(a, linreg_model_test_named(a->model, 0, next->name = asked.items[k], &next->test));
+    for (size_t k = 0; k < 2 && a->c.residual_order; next++->name = names[k++])
+        require(a, linreg_model_residual_test(a->model, 0, (linreg_residual_test)k,
+                                              k * a->c.residual_order, d.x, d.y, d.weights,
+                                              &next->test));
+    return all;
 }
 
-/* A row whose absorbed level the fit has not seen has no prediction, and is taken off the list. */
-static linreg_status score(const analysis *a, const linreg_model *model, size_t *rows,
-                           held_out *h) {
-    double *predicted = allocate(2 * h->test, sizeof *predicted), *truth = predicted + h->test;
-    const linreg_status status =
-        linreg_predict(model, some_rows(a->data, rows, h->test).x, predicted, h->test);
-    size_t count = 0;
-    for (size_t i = 0; i < h->test; i++) {
-        const double y = a->data.y_values[rows[i]];
-        truth[count] = a->transform ? a->transform->back(y) : y;
-        predicted[count] = a->transform ? a->transform->back(predicted[i]) : predicted[i];
-        rows[count] = rows[i];
-        count += isnan(predicted[count]) ? 0 : 1;
-    }
-    h->unpredicted = h->test - count;
-    for (size_t k = 0; k < METRICS && status == LINREG_OK; k++) {
-        const linreg_status scored = linreg_score(
-            (linreg_metric)k, linreg_vector(truth, count), linreg_vector(predicted, count),
-            some_rows(a->data, rows, count).weights, &h->errors[k]);
-        if (scored != LINREG_OK)
-            h->errors[k] = NAN;
-        snprintf(h->reasons[k], sizeof h->reasons[k], "%s",
-                 count == 0 ? "no held-out row has a prediction"
-                 : scored == LINREG_ERROR_UNDEFINED
-                     ? "it divides by the target, which is 0 in a held-out row"
-                     : linreg_last_error());
-    }
-    free(predicted);
-    return status;
-}
-
-/* A cross-validated alpha is chosen again, so that the held-out rows have no say in it. */
+/* Rows are held out by a weight of 0, so that they still give their lags to the others. A
+ * cross-validated alpha is chosen again, so that they have no say in it. */
 bool hold_out(const analysis *a, held_out *h) {
-    const size_t test = (size_t)lround(a->c->holdout * (double)a->data.rows);
-    *h = (held_out){.train = a->data.rows - test, .test = test};
-    if (h->test == 0 || h->train < 2)
+    const size_t rows = a->data.rows,
+                 test = (size_t)lround(a->c.holdout * (double)a->data.complete);
+    *h = (held_out){
+        .train = a->data.complete - test, .test = test, .transform = transform_of(a->model)};
+    if (test == 0 || h->train < 2)
         return false;
-    size_t *rows = allocate(a->data.rows, sizeof *rows);
-    CHECK(linreg_split(a->c->seed, rows, h->train, rows + h->train, test));
+    size_t *order = table_allocate(a->table, rows, sizeof *order);
+    double *predicted = table_doubles(a->table, 2 * (rows + test)), *weights = predicted + rows;
+    double *truth = weights + rows, *guess = truth + test, alpha;
+    CHECK(linreg_split(a->c.seed, order + test, h->train, order, test));
+    for (size_t i = 0; i < a->data.complete; i++)
+        order[i] = a->data.complete_rows[order[i]];
+    for (size_t i = test; i < a->data.complete; i++)
+        weights[order[i]] = a->data.weight_values ? a->data.weight_values[order[i]] : 1;
     linreg_model *model = NULL;
-    double alpha;
-    linreg_status status = fit_rows(a, some_rows(a->data, rows, h->train), &alpha, &model);
-    if (status == LINREG_OK)
-        status = score(a, model, rows + h->train, h);
-    for (size_t k = 0; k < METRICS && status != LINREG_OK; k++) {
-        h->errors[k] = NAN;
-        snprintf(h->reasons[k], sizeof h->reasons[k], "%s", linreg_last_error());
-    }
-    if (model && linreg_model_rank(model) < linreg_model_rank(a->model))
-        h->unlearned = linreg_model_rank(a->model) - linreg_model_rank(model);
+    linreg_status status = fit_rows(a, linreg_vector(weights, rows), &alpha, &model);
+    status = status == LINREG_OK ? linreg_predict(model, a->data.x, predicted, rows) : status;
     linreg_model_free(model);
-    free(rows);
+    show_progress("", 1);
+    size_t count = 0;
+    for (size_t i = 0; i < test; i++) {
+        truth[count] = untransform(h->transform, a->data.y_values[order[i]]);
+        guess[count] = untransform(h->transform, predicted[order[i]]);
+        order[count] = order[i];
+        count += isnan(guess[count] + truth[count]) ? 0 : 1;
+    }
+    h->unpredicted = test - count;
+    for (size_t k = 0; k < METRICS; k++) {
+        if (status != LINREG_OK ||
+            linreg_score((linreg_metric)k, linreg_vector(truth, count), linreg_vector(guess, count),
+                         linreg_select_rows(a->data.weights, order, count),
+                         &h->errors[k]) != LINREG_OK)
+            h->errors[k] = NAN;
+        h->reasons[k] = count ? table_copy(a->table, linreg_last_error()) : "no row is predicted";
+    }
     return true;
 }

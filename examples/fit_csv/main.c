@@ -3,80 +3,57 @@
 #include "helpers/plot.h"
 
 static bool draw_residuals(const analysis *a, const char *path) {
-    double *predicted = allocate(a->data.rows, sizeof *predicted);
+    double *predicted = table_doubles(a->table, a->data.rows);
     CHECK(linreg_predict(a->model, a->data.x, predicted, a->data.rows));
-    bool drawn = plot_predictions(path, a->target, a->data.y_values, predicted, a->data.rows);
-    free(predicted);
-    return drawn;
+    return plot_predictions(path, a->target, a->data.y_values, predicted, a->data.rows);
 }
 
-static bool draw_line(const analysis *a, const char *path) {
-    const char *unit = table_input_of(a->table, 0).unit;
-    const plot_hints hints = {.dates = strcmp(unit, TABLE_DAYS) == 0,
-                              .weighted = a->c->weights != NULL};
-    return plot_curve(path, a->target, a->model, a->data.x_values, a->data.y_values, a->data.rows,
-                      hints);
+/* There is a curve if the prediction depends on one number of a row, and on no other row. */
+static bool draw_fit(const analysis *a, const char *path) {
+    size_t count;
+    const size_t *inputs = linreg_model_inputs(a->model, &count);
+    const char *formula = linreg_model_formula(a->model) ? linreg_model_formula(a->model) : "";
+    if (count != 1 || linreg_model_levels(a->model, *inputs) || strstr(formula, "lag(") ||
+        strstr(formula, "diff("))
+        return draw_residuals(a, path);
+    const table_input x = table_input_of(a->table, *inputs);
+    const plot_hints hints = {.dates = !strcmp(x.unit, TABLE_DAYS), .weighted = a->c.weights};
+    return plot_curve(path, a->target, a->model, x.values, a->data.y_values, a->data.rows, hints);
 }
 
-static bool draw(const analysis *a) {
-    const command *c = a->c;
-    bool drawn = true;
-    if (c->plot && a->data.x_values && linreg_model_levels(a->model, 0) == 0)
-        drawn = draw_line(a, c->plot);
-    else if (c->plot)
-        drawn = draw_residuals(a, c->plot);
-    if (c->plot_residuals)
-        drawn &= draw_residuals(a, c->plot_residuals);
-    if (c->plot_influence)
-        drawn &= plot_influence(c->plot_influence, a->target, a->model);
-    return drawn;
-}
-
-static void apply_saved(analysis *a) {
-    require(NULL, linreg_model_load(a->c->load, &a->model));
-    if (linreg_model_targets(a->model) != 1)
-        misuse("--load needs a model of one target.");
-    print_warnings(a->model);
-    print_predictions(a->c, a->model, NULL);
-}
-
-static void analyse(analysis *a) {
-    command *c = a->c;
-    prepare(a);
-    if (c->by) {
-        fit_groups(a);
-        return;
-    }
+static void fit_one(analysis *a) {
     fit(a);
-    print_warnings(a->model);
-    if (c->coefficients)
-        print_coefficients(a->model);
-    else if (c->predict)
-        print_predictions(c, a->model, a->table);
-    else if (c->json)
-        print_json(a);
+    fputs(page_of(a, linreg_model_warnings), stderr);
+    if (a->c.coefficients)
+        print_coefficients(a);
+    else if (a->c.predict)
+        print_predictions(a);
+    else if (a->c.json)
+        print_json(a, NULL);
     else
         print_report(a);
 }
 
 int main(int argc, char **argv) {
-    static command c; /* static, so that nothing is a leak when a refusal ends the program */
-    static analysis a;
-    command_read(argc, argv, &c);
-    a = (analysis){.c = &c, .alpha = c.alpha};
-    if (c.load)
-        apply_saved(&a);
+    static analysis a; /* static, so that nothing is a leak when a refusal ends the program */
+    const command *c = &a.c;
+    command_read(argc, argv, &a.c);
+    if (c->load)
+        print_predictions(&a);
+    else if (c->by || c->span > 0)
+        fit_batch(prepare(&a));
     else
-        analyse(&a);
+        fit_one(prepare(&a));
     bool done = fflush(stdout) == 0 && !ferror(stdout);
     if (!done)
         perror("Can't write the output");
-    if (c.save)
-        save(&a);
-    done &= draw(&a);
-
+    require(&a, c->save ? linreg_model_save(a.model, c->save) : LINREG_OK);
+    done &= !c->plot || draw_fit(&a, c->plot);
+    done &= !c->plot_residuals || draw_residuals(&a, c->plot_residuals);
+    done &= !c->plot_influence || plot_influence(c->plot_influence, a.target, a.model);
     linreg_model_free(a.model);
-    free(a.target);
+    linreg_options_free(a.options);
     table_free(a.table);
+    table_free(a.other);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

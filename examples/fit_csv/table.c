@@ -2,6 +2,7 @@
 #include "table_private.h"
 
 #include <csv.h>
+#include <stdarg.h>
 
 struct table_block {
     struct table_block *next;
@@ -15,34 +16,34 @@ void *table_allocate(table *t, size_t count, size_t size) {
     return block->memory;
 }
 
-char *table_copy(table *t, const char *text) {
-    size_t size = strlen(text) + 1;
-    return memcpy(table_allocate(t, size, 1), text, size);
+char *table_printf(table *t, const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *text = table_allocate(t, size, 1);
+    vsnprintf(text, size, format, again);
+    va_end(again);
+    va_end(arguments);
+    return text;
 }
 
 void text_list_add(text_list *list, const char *text) {
-    if ((list->count & (list->count - 1)) == 0) { /* it is full at each power of two */
-        const char **items = allocate(2 * list->count + 1, sizeof *items);
-        for (size_t k = 0; k < list->count; k++)
-            items[k] = list->items[k];
-        free((void *)list->items);
-        list->items = items;
+    list->items = (const char **)realloc((void *)list->items, (list->count + 1) * sizeof text);
+    if (!list->items) {
+        perror("Can't keep a note or an option");
+        exit(EXIT_FAILURE);
     }
     list->items[list->count++] = text;
 }
 
-void buffer_grow(table *t, buffer *b, size_t size) {
-    char *bytes = realloc(b->bytes, b->room = 2 * (b->size + size));
-    if (!bytes)
+void buffer_add(table *t, buffer *b, const void *bytes, size_t size) {
+    char *room =
+        b->size + size < b->room ? b->bytes : realloc(b->bytes, b->room = 2 * (b->size + size + 1));
+    if (!room)
         table_stop(t, "there is not enough memory.");
-    b->bytes = bytes;
-}
-
-void column_forget_text(table_column *column) {
-    free(column->text.bytes);
-    free((void *)column->cells);
-    column->text = (buffer){0};
-    column->cells = NULL;
+    memcpy((b->bytes = room) + b->size, bytes, size);
+    b->size += size;
 }
 
 void table_remove_rows(table *t, const bool *gone) {
@@ -66,11 +67,14 @@ void table_remove_rows(table *t, const bool *gone) {
 void table_free(table *t) {
     if (!t)
         return;
-    for (size_t j = 0; j < t->width; j++)
-        column_forget_text(&t->columns[j]);
+    for (size_t j = 0; j < t->width; j++) {
+        free(t->columns[j].text.bytes);
+        free((void *)t->columns[j].cells);
+    }
     if (t->file && t->file != stdin)
         fclose(t->file);
     csv_free(t->parser);
+    linreg_options_free(t->options);
     const buffer buffers[] = {t->head, t->chunk, t->cells, t->lines};
     for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
         free(buffers[k].bytes);
@@ -84,7 +88,7 @@ size_t table_rows(const table *t) {
 }
 
 const char *table_text(const table *t, size_t row, size_t column) {
-    if (row >= t->rows || column >= t->width || !t->columns[column].text.bytes)
+    if (row >= t->rows || column >= t->width)
         return "";
     table_column *c = &t->columns[column];
     if (!c->cells) {

@@ -55,23 +55,17 @@ table *table_read(const char *path, const table_format *format);
 /* Frees the table, and everything that the calls below returned. */
 void table_free(table *t);
 void *table_allocate(table *t, size_t count, size_t size); /* zeroed */
-char *table_copy(table *t, const char *text);
+__attribute__((format(printf, 2, 3))) char *table_printf(table *t, const char *format, ...);
+#define table_doubles(t, count) ((double *)table_allocate(t, count, sizeof(double)))
+#define table_copy(t, text) table_printf(t, "%s", text)
 
 /* The rows below the header, and the text of a cell. Rows and columns count from 0 here.
- * table_prepare() and table_match() take out the rows of totals, and the first lets go of
- * the text that it reads as numbers. */
+ * table_prepare() and table_match() take out the rows of totals. */
 size_t table_rows(const table *t);
 const char *table_text(const table *t, size_t row, size_t column);
 
 /* The line of the file on which a row starts, from 1. */
 size_t table_line(const table *t, size_t row);
-
-/* x is every column but the target, unless these say otherwise. Their lists add up. */
-void table_use(table *t, const char *columns);
-void table_drop(table *t, const char *columns);
-
-/* Takes columns as categories, whatever they hold. */
-void table_categorize(table *t, const char *columns);
 
 /* Whether a column has this heading. */
 bool table_has(table *t, const char *heading);
@@ -93,26 +87,37 @@ typedef enum {
 typedef struct {
     const char *name; /* as a model will know it */
     size_t index;
-    bool is_term, dropped;
+    bool is_term;
 } table_choice;
 
 /* Gives one column a role, beside any that it has. */
 table_choice table_assign(table *t, const char *column, table_role role);
 
-/* The rows with no missing cell. Columns are in the file's order. */
+/* The same for a list. x is every column but the target, unless some are used or dropped. */
+void table_assign_listed(table *t, const char *columns, table_role role);
+#define table_use(t, columns) table_assign_listed(t, columns, TABLE_TERM)
+#define table_drop(t, columns) table_assign_listed(t, columns, TABLE_DROPPED)
+#define table_categorize(t, columns) table_assign_listed(t, columns, TABLE_CATEGORY)
+
+/* The same for one of linreg_options_formula_names(). It is false if that is no column. */
+bool table_assign_named(table *t, const char *name, unsigned uses);
+
+/* Columns are in the file's order. A missing cell is NaN, and table_describe() has its row skipped.
+ */
 typedef struct {
-    size_t rows, columns;
-    linreg_matrix x, y, weights, groups; /* the last two may be linreg_none() */
-    const double *x_values;              /* if x is one column of numbers or dates, or else NULL */
-    double *y_values;
-    const char *target;  /* its name, as the file spells it */
-    const size_t *lines; /* of the rows */
+    size_t rows, columns, complete;
+    linreg_matrix x, y, weights, groups;         /* the last two may be linreg_none() */
+    double *x_values, *y_values, *weight_values; /* the first is x's first column */
+    const char *target;                          /* its name, as the file spells it */
+    const size_t *complete_rows;
     const char *const *group_names;
     size_t group_count;
 } table_data;
 
-/* Makes x and y. Call it once, after the choices above. */
-table_data table_prepare(table *t, const char *target);
+/* Makes x and y of the rows for which an expression is true, or with NULL of all. Call it once,
+ * after the choices above. A formula's target is in x too. */
+table_data table_prepare_where(table *t, const char *target, const char *expression);
+#define table_prepare(t, target) table_prepare_where(t, target, NULL)
 
 /* Gives the options the names and levels of x's columns, after table_prepare(). */
 void table_describe(const table *t, linreg_options *options);
@@ -120,14 +125,14 @@ void table_describe(const table *t, linreg_options *options);
 /* A column of x. Its unit is NULL for a category, TABLE_DAYS, such as "$" or "kg", or empty. */
 typedef struct {
     const char *name, *unit;
+    const double *values;
     int way;        /* in which its cells were read, where there are two; or 0 */
     char delimiter; /* of its file: numbers in a file with another may be written the other way */
 } table_input;
 table_input table_input_of(const table *t, size_t column);
-void table_rename(table *t, size_t column, const char *name);
 
-/* In place of table_prepare(), makes a model's x of every row. It reads the `inputs` that have
- * names. A missing cell or an unseen level is NaN. `fitted` is the model's own table, or NULL. */
+/* In place of table_prepare(), makes a model's x of every row. `inputs` has one for each
+ * column. A missing cell or an unseen level is NaN. `fitted` is the model's own table, or NULL. */
 linreg_matrix table_match(table *t, const linreg_model *model, const table_input *inputs,
                           const table *fitted);
 
@@ -135,15 +140,15 @@ linreg_matrix table_match(table *t, const linreg_model *model, const table_input
 void table_put_text(const char *text, FILE *stream);
 
 /* The ending of a noun that follows a count. */
-static inline const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
+#define plural(count) ((count) == 1 ? "" : "s")
 
-/* One line, as by printf. It is kept in the list too. */
+/* One line of such text, as by printf. A note goes to stderr, and is kept in the list too. */
+__attribute__((format(printf, 2, 3))) void table_say(FILE *stream, const char *format, ...);
 extern text_list table_notes;
-__attribute__((format(printf, 1, 2))) void table_note(const char *format, ...);
+#define table_note(...) table_say(stderr, __VA_ARGS__)
 
-/* One line that starts with the table's path. Then it frees the table and exits. */
-__attribute__((format(printf, 2, 3))) _Noreturn void table_stop(table *t, const char *format, ...);
+/* A note that starts with the table's path. Then it frees the table and exits. */
+#define table_stop(t, ...) table_quit(t, table_printf(t, __VA_ARGS__))
+_Noreturn void table_quit(table *t, const char *message);
 
 #endif

@@ -5,21 +5,9 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#define LONGEST_NUMBER 400
-
 static const char *const minuses[] = {"-", "\u2212", NULL};
 static const char *const units[] = {"%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", NULL};
 static const char *const spaces[] = {" ", "\u00a0", "\u202f", NULL};
-
-/* A number is its digits times a power of ten. */
-typedef struct {
-    uint64_t whole; /* the digits' value, if they are few */
-    size_t length, decimals;
-    long exponent;
-    bool negative, has_mark, has_groups, scaled;
-    const char *unit, *tag;
-    char digits[LONGEST_NUMBER + 32];
-} number;
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -152,11 +140,8 @@ static double value_of(number *n) {
     return (n->negative ? -1 : 1) * strtod(n->digits, NULL);
 }
 
-amount cell_amount(const char *text, int way) {
-    number n;
-    if (!parse(text, way, &n))
-        return (amount){NAN, "", "", false};
-    return (amount){value_of(&n), n.unit ? n.unit : "", n.tag ? n.tag : "", n.scaled};
+double cell_number(const char *text, int way, number *n) {
+    return parse(text, way, n) ? value_of(n) : NAN;
 }
 
 /* A mark such as -9.5 is valid in one way only, and then stands for -9,5 too. */

@@ -23,17 +23,19 @@ static const struct {
 /* These match too much, such as 10-12, unless the text has just their shape. */
 #define YEAR "[12][0189][0-9][0-9]"
 #define MONTH "[01][0-9]"
-static const char *const short_layouts[][2] = {{YEAR MONTH "[0-3][0-9]*", "%Y%m%d"},
-                                               {YEAR MONTH, "%Y%m"},
-                                               {YEAR "-" MONTH, "%Y-%m"},
-                                               {YEAR "/" MONTH, "%Y/%m"},
-                                               {"*/" YEAR, "%m/%Y"},
-                                               {MONTH "-" YEAR, "%m-%Y"},
-                                               {"* " YEAR, "%b %Y"},
-                                               {"*-" YEAR, "%b-%Y"},
-                                               {"*-[0-9][0-9]", "%b-%y"},
-                                               {"*[A-Za-z]" YEAR, "%d%b%Y"},
-                                               {YEAR " *", "%Y %b"}};
+static const char *const short_layouts[][2] = {
+    {YEAR MONTH "[0-3][0-9]*", "%Y%m%d"},
+    {YEAR MONTH, "%Y%m"},
+    {YEAR "-" MONTH, "%Y-%m"},
+    {YEAR "/" MONTH, "%Y/%m"},
+    {"*/" YEAR, "%m/%Y"},
+    {MONTH "-" YEAR, "%m-%Y"},
+    {"* " YEAR, "%b %Y"},
+    {"*-" YEAR, "%b-%Y"},
+    {"*-[0-9][0-9]", "%b-%y"},
+    {"*[A-Za-z]" YEAR, "%d%b%Y"},
+    {YEAR " *", "%Y %b"},
+};
 
 /* What follows a time, in seconds east of UTC: nothing, Z, +01, +0100 or +01:00. Otherwise NaN. */
 static double zone_seconds(const char *text) {
@@ -72,8 +74,7 @@ static bool read_as(const char *text, const char *pattern, double *days) {
     return !isnan(seconds);
 }
 
-/* A half, quarter, month or ISO week, as in 2020Q1, 2020-W05, 2020m1 or Q1 2020, is its first day.
- */
+/* A half, quarter, month or ISO week, as in 2020Q1, 2020-W05 or Q1 2020, is its first day. */
 static bool read_period(const char *text, double *days) {
     const bool year_first = isdigit((unsigned char)*text);
     char *end = (char *)text;
@@ -96,7 +97,7 @@ static bool read_period(const char *text, double *days) {
     return true;
 }
 
-static bool read_date(const char *text, int way, double *days) {
+bool read_date(const char *text, int way, double *days) {
     *days = NAN;
     for (size_t k = 0; k < sizeof layouts / sizeof *layouts; k++)
         if (layouts[k].ways & way && strchr(text, layouts[k].pattern[2]) && /* its separator */
@@ -106,12 +107,6 @@ static bool read_date(const char *text, int way, double *days) {
         if (fnmatch(short_layouts[k][0], text, 0) == 0 && read_as(text, short_layouts[k][1], days))
             return true;
     return read_period(text, days);
-}
-
-double date_days(const char *text, int way) {
-    double days;
-    read_date(text, way, &days);
-    return days;
 }
 
 cell_form date_examine(const char *text) {

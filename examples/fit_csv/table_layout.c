@@ -27,24 +27,22 @@ static shape shape_of(const table *t, record row) {
     for (size_t j = 0; j < row.width; j++, row.text = next_cell(before = row.text)) {
         const cell_kind kind = kind_of(t, row.text);
         const size_t length = strlen(row.text);
-        const long whole = length && length < 7 && !row.text[strspn(row.text, DIGITS)]
-                               ? strtol(row.text, NULL, 10)
-                               : -1;
+        const double whole =
+            row.text[strspn(row.text, DIGITS)] || !length ? -1 : strtod(row.text, NULL);
         s.extent = length ? j + 1 : s.extent;
         s.filled += length > 0;
         s.full += j == 0 || kind != CELL_MISSING;
         s.changes += strcmp(row.text, before) != 0;
         s.values += kind == CELL_NUMBER || kind == CELL_DATE;
         s.years += whole >= 1700 && whole <= 2100 && strcmp(row.text, before) != 0;
-        s.counting += whole == (long)j;
+        s.counting += whole == (double)j;
         s.decimals += strchr(row.text, '.') != NULL;
         s.dashes += length > 1 && !row.text[strspn(row.text, "-=_+:")];
     }
     return s;
 }
 
-/* "#1" and "#N/A" are cells, and "#" is a heading too, so a comment has a space or a second sign.
- */
+/* "#1" and "#N/A" are cells, so a comment's sign stands alone or is doubled. */
 bool is_comment(record row) {
     return *row.text == '#' && (row.width == 1 || strchr(" #", row.text[1]));
 }
@@ -96,9 +94,7 @@ static bool heads(table *t, record row, record next) {
         const bool differs =
             row.width > 3 || below.decimals == next.width || below.values < below.full;
         if (!differs && strcmp(next.text, "1") != 0)
-            table_stop(t,
-                       "line %zu may number the columns or be data. Pass --header or --no-header.",
-                       row.line);
+            table_stop(t, "line %zu may be data or not. Pass --header or --no-header.", row.line);
         return differs;
     }
     return (s.years > 1 && s.years == s.values && below.years < s.years) ||
@@ -107,14 +103,13 @@ static bool heads(table *t, record row, record next) {
 
 /* Rows of words between the header and the first values are more of the header, such as units. */
 static size_t pass_header(table *t, const record *header, const record *data) {
-    bool continues = false;
-    for (const record *row = header + 1; row < data && data - header <= MOST_HEADER_ROWS; row++)
-        continues |= data < t->sample + t->sample_rows && names_values(t, *row, *data);
-    t->first = continues ? data : header + 1;
-    if (continues)
-        table_note("Left out what lies between the header and line %zu, such as units.",
-                   data->line);
-    return continues ? data->line : header->line + 1;
+    const bool near = data - header <= MOST_HEADER_ROWS && data < t->sample + t->sample_rows;
+    for (const record *row = t->first = header + 1; row < data && near; row++)
+        t->first = names_values(t, *row, *data) ? data : t->first;
+    if (t->first == header + 1)
+        return header->line + 1;
+    table_note("Left out the rest of the header, such as units, above line %zu.", data->line);
+    return data->line;
 }
 
 size_t table_lay_out(table *t) {
@@ -172,7 +167,6 @@ static bool is_phrase(const table *t, record row) {
 static bool is_outside(table *t, record row) {
     if (t->ended || is_comment(row))
         return true;
-
     const bool apart = t->rows > 0 && (row.after_gap || t->footer.line || t->closing_notes);
     const bool repeats = t->header.text && t->width > 1 && row.width == t->header.width &&
                          !strcmp(row.text, t->header.text);
@@ -208,8 +202,7 @@ void table_add_row(table *t, record row) {
 
 /* R gives its row labels no cell in the header. They are distinct words or whole numbers. */
 static bool has_row_labels(table *t) {
-    table_column first = {.text = t->columns[0].text,
-                          .values = table_allocate(t, t->rows, sizeof(double))};
+    table_column first = {.text = t->columns[0].text, .values = table_doubles(t, t->rows)};
     const char *text = first.text.bytes;
     return !table_read_levels(t, &first, t->rows - 1) &&
            (!text[strspn(text, DIGITS)] || cell_examine(t, text).kind != CELL_NUMBER);
@@ -224,7 +217,7 @@ void table_end_rows(table *t) {
     if (named > cells)
         stop_ragged(t, table_line(t, 0), cells, named);
     while (t->width > named && t->columns[t->width - 1].text.size == t->rows) /* all empty */
-        column_forget_text(&t->columns[--t->width]);
+        free(t->columns[--t->width].text.bytes);
     const size_t shift =
         t->header.text && t->header.width < t->width ? t->width - t->header.width : 0;
     if (shift > 1 || (shift == 1 && !has_row_labels(t)))

@@ -68,58 +68,51 @@ static int compare_levels(const void *a, const void *b) {
                                       : 1;
 }
 
-void table_sort_levels(table *t, table_column *column) {
+static void note_levels(const table *t, const table_column *c) {
+    const char **levels = c->levels;
+    const size_t count = c->level_count;
+    const bool is_term = c->used || !(c->is_id || c == t->groups);
+    table_note(
+        is_term ? "Column \"%.60s\" is a category of %zu level%s, with \"%.60s\" as the baseline."
+                : "Column \"%.60s\" is a category of %zu level%s.",
+        c->name, count, plural(count), levels[0]);
+    if (strcmp(levels[count - 1], MISSING_LEVEL) == 0)
+        table_note("  Its missing cells are the level " MISSING_LEVEL ".");
+    if (c->na_levels)
+        table_note("  NA is one of them. If it marks a missing cell, pass --missing NA.");
+    if (is_term && count > 2 && 2 * count >= t->kept)
+        table_note("  That is a level for every row or two, as an identifier has. See --drop.");
+    /* "Male" and "male" may be a slip, but "Aa" and "aa" are not, so they are never merged. */
+    for (size_t i = 0, found = 0; i < count && count <= MOST_LEVELS; i++)
+        for (size_t k = i + 1; k < count && !found; k++)
+            if ((found = strcasecmp(levels[i], levels[k]) == 0))
+                table_note("  \"%.60s\" and \"%.60s\" differ only in case.", levels[i], levels[k]);
+    if (c->counts[CELL_NUMBER] && !c->categorized)
+        table_note("  It has numbers too, beside text such as \"%.60s\".", c->first_text);
+    if (*cell_advice(c->first_text) && !c->categorized)
+        table_note("  \"%.60s\" is read as text.%s", c->first_text, cell_advice(c->first_text));
+}
+
+void table_sort_levels(table *t, table_column *column, const bool *gone) {
     const size_t missing = column->level_count;
-    double *values = column->values, *places = table_allocate(t, missing + 1, sizeof *places);
+    double *values = column->values, *places = table_doubles(t, missing + 1);
     level *sorted = table_allocate(t, missing + 1, sizeof *sorted);
     column->levels[missing] = MISSING_LEVEL;
     column->level_count = 0;
-    for (size_t i = 0; i < t->kept; i++) {
+    for (size_t i = 0; i < t->rows; i++) {
         const size_t k = isnan(values[i]) ? missing : (size_t)values[i];
-        values[i] = (double)k;
-        if (places[k]++ == 0)
+        if (!gone[i] && places[k]++ == 0)
             sorted[column->level_count++] =
                 (level){column->levels[k], sort_key(column->levels[k]), k};
     }
     qsort(sorted, column->level_count, sizeof *sorted, compare_levels);
     for (size_t k = 0; k < column->level_count; k++) {
         column->levels[k] = sorted[k].name;
-        places[sorted[k].number] = (double)k;
+        places[sorted[k].number] = 1 + (double)k;
     }
-    for (size_t i = 0; i < t->kept; i++)
-        values[i] = places[(size_t)values[i]];
-}
-
-/* "Male" and "male" may be a slip, but "Aa" and "aa" are not, so they are never merged. */
-static void note_twins(const char *const *names, size_t count) {
-    size_t found = 0;
-    for (size_t i = 0; i < count && count <= MOST_LEVELS; i++)
-        for (size_t k = i + 1; k < count && !found; k++)
-            if (strcasecmp(names[i], names[k]) == 0 && found++ == 0)
-                table_note("  \"%.60s\" and \"%.60s\" differ only in case, but are two levels.",
-                           names[i], names[k]);
-}
-
-void table_advise(const table_column *column) {
-    if (!column->categorized && *cell_advice(column->first_text))
-        table_note("Column \"%.60s\": \"%.60s\" is read as text.%s", column->name,
-                   column->first_text, cell_advice(column->first_text));
-}
-
-void table_note_levels(const table *t, const table_column *column) {
-    const size_t count = column->level_count;
-    const bool is_term = column->used || !(column->is_id || column == t->groups);
-    table_note("Column \"%.60s\" is a category of %zu level%s%s%.60s%s.", column->name, count,
-               plural(count), is_term ? ", with \"" : "", is_term ? column->levels[0] : "",
-               is_term ? "\" as the baseline" : "");
-    if (strcmp(column->levels[count - 1], MISSING_LEVEL) == 0)
-        table_note("  Its missing cells are the level " MISSING_LEVEL ".");
-    if (column->na_levels)
-        table_note("  NA is one of them. If it marks a missing cell, pass --missing NA.");
-    if (is_term && count > 2 && 2 * count >= t->kept)
-        table_note("  That is a level for every row or two, as an identifier has. See --drop.");
-    note_twins(column->levels, count);
-    if (column->counts[CELL_NUMBER] && !column->categorized)
-        table_note("  It has numbers too, beside text such as \"%.60s\".", column->first_text);
-    table_advise(column);
+    for (size_t i = 0; i < t->rows; i++) {
+        const double place = places[isnan(values[i]) ? missing : (size_t)values[i]];
+        values[i] = place > 0 ? place - 1 : NAN;
+    }
+    note_levels(t, column);
 }

@@ -10,15 +10,6 @@ static int compare_headings(const void *a, const void *b) {
     return order ? order : strcmp(first, second);
 }
 
-static void name_by_number(table *t, table_column *column) {
-    size_t size = strlen(column->heading) + 32;
-    char *name = table_allocate(t, size, 1);
-    snprintf(name, size, *column->heading ? "%s (column %zu)" : "%scolumn %zu", column->heading,
-             column->index + 1);
-    column->name = name;
-    column->by_number = true;
-}
-
 void table_name_columns(table *t) {
     table_column **sorted = table_allocate(t, t->width, sizeof(table_column *));
     for (size_t j = 0; j < t->width; j++)
@@ -27,9 +18,11 @@ void table_name_columns(table *t) {
     for (size_t k = 0; k < t->width; k++) {
         bool repeated = (k > 0 && compare_headings(&sorted[k], &sorted[k - 1]) == 0) ||
                         (k + 1 < t->width && compare_headings(&sorted[k], &sorted[k + 1]) == 0);
-        sorted[k]->name = sorted[k]->heading;
-        if (repeated || !*sorted[k]->heading)
-            name_by_number(t, sorted[k]);
+        table_column *c = sorted[k];
+        c->by_number = repeated || !*c->heading;
+        c->name = c->by_number ? table_printf(t, *c->heading ? "%s (column %zu)" : "%scolumn %zu",
+                                              c->heading, c->index + 1)
+                               : c->heading;
     }
     t->by_heading = sorted;
 }
@@ -71,38 +64,29 @@ table_column *table_find(table *t, const char *name_or_number) {
     table_stop_unknown(t, name_or_number);
 }
 
+table_column *table_find_named(table *t, const char *name) {
+    const bool constant = !strcmp(name, "pi") || (*name && strchr("TF.", *name) && !name[1]);
+    return constant ? table_find_heading(t, name) : table_find(t, name);
+}
+
 void table_stop_unknown(table *t, const char *name) {
     table_note("The columns, by number and name:");
     for (size_t j = 0; j < t->width && j < MOST_LISTED; j++)
         table_note("%5zu  %.200s", j + 1, t->columns[j].name);
-    table_stop(
-        t, "it has no column \"%.200s\", of %zu. %s", name, t->width,
-        t->width == 1
-            ? "If spaces separate its cells, pass --delimiter space."
-            : "If a name looks garbled, give the column's number, or save as \"CSV UTF-8\".");
+    const char *garbled = "If a name looks garbled, give the column's number, or save as UTF-8.";
+    table_stop(t, "it has no column \"%.200s\", of %zu. %s", name, t->width,
+               t->width == 1 ? "If spaces separate its cells, pass --delimiter space." : garbled);
 }
 
 /* A name with commas must come last in its list. */
-static void assign_listed(table *t, const char *columns, table_role role) {
+void table_assign_listed(table *t, const char *columns, table_role role) {
+    t->choosing |= role == TABLE_TERM;
     for (char *name = table_copy(t, columns), *end; *(name += strspn(name, ", ")); name = end) {
         end = name + (table_has(t, name) ? strlen(name) : strcspn(name, ","));
         if (*end)
             *end++ = '\0';
         table_assign(t, name, role);
     }
-}
-
-void table_use(table *t, const char *columns) {
-    t->choosing = true;
-    assign_listed(t, columns, TABLE_TERM);
-}
-
-void table_drop(table *t, const char *columns) {
-    assign_listed(t, columns, TABLE_DROPPED);
-}
-
-void table_categorize(table *t, const char *columns) {
-    assign_listed(t, columns, TABLE_CATEGORY);
 }
 
 bool table_has(table *t, const char *heading) {
@@ -118,5 +102,19 @@ table_choice table_assign(table *t, const char *name, table_role role) {
     column->dropped |= role == TABLE_DROPPED;
     t->weights = role == TABLE_WEIGHTS ? column : t->weights;
     t->groups = role == TABLE_GROUPS ? column : t->groups;
-    return (table_choice){column->name, column->index, column->used, column->dropped};
+    return (table_choice){column->name, column->index, column->used};
+}
+
+bool table_assign_named(table *t, const char *name, unsigned uses) {
+    table_column *column = table_find_named(t, name);
+    if (!column)
+        return false;
+    if (column->dropped && uses)
+        table_stop(t, "a formula can't both name \"%.60s\" and drop it.", name);
+    column->name = table_copy(t, name);
+    column->used |= (uses & (LINREG_USE_NUMBER | LINREG_USE_TARGET)) != 0;
+    column->is_id |= (uses & LINREG_USE_LEVELS) != 0;
+    column->is_spare = !uses;
+    column->is_left = uses & LINREG_USE_TARGET;
+    return true;
 }

@@ -4,25 +4,21 @@
 #include <fnmatch.h>
 
 static void read_column(table *t, table_column *column) {
-    if (!column->is_read && column->kind == CELL_TEXT) {
+    if (!column->is_read && column->kind == CELL_TEXT)
         table_read_levels(t, column, t->rows);
-    } else if (!column->is_read) {
+    else if (!column->is_read)
         table_read_values(t, column, 0);
-        column_forget_text(column);
-    }
 }
 
 static void read_numbers(table *t, table_column *column, const char *role) {
-    if (column->categorized)
+    if (column && column->categorized)
         table_stop(t, "\"%.60s\" is %s, so it can't be a category.", column->name, role);
-    read_column(t, column);
-    if (column->kind == CELL_TEXT) {
-        table_advise(column);
-        table_stop(t, "line %zu, column \"%.60s\": \"%.60s\" is text, but %s must be numbers.",
-                   table_line(t, column->first[CELL_TEXT]), column->name, column->first_text, role);
-    }
-    if (column->counts[CELL_MISSING] == t->rows)
-        table_stop(t, "\"%.60s\" is %s, but has no values.", column->name, role);
+    if (column && column->kind == CELL_TEXT)
+        table_stop(t, PLACE " is text, but %s must be numbers.%s",
+                   table_line(t, column->first[CELL_TEXT]), column->name, column->first_text, role,
+                   cell_advice(column->first_text));
+    if (column)
+        read_column(t, column);
 }
 
 /* Whether a column goes up by one from row to row, from 0 or 1. */
@@ -45,52 +41,46 @@ static bool is_identifier(const table *t, const table_column *c) {
                  : t->rows >= 10 && t->width > 2 && counts_rows(t, c);
 }
 
-/* Whether a column that the user didn't ask for is fit to use. If it isn't, a note says why. */
-static bool is_useful(table *t, table_column *column) {
-    const size_t missing = column->counts[CELL_MISSING], present = t->rows - missing;
+/* Why a column that the user didn't ask for is left out, or NULL if it is fit to use. */
+static const char *objection_to(table *t, table_column *c) {
+    const size_t missing = c->counts[CELL_MISSING], present = t->rows - missing;
     const size_t most = 2 * present / 3 < MOST_LEVELS ? 2 * present / 3 : MOST_LEVELS;
-    const bool unnamed = t->format.header == 'y' && !*column->heading;
-    bool is_index = (unnamed && column->index == 0) ||
-                    strcasecmp(column->heading, "rownames") == 0 ||
-                    strcasecmp(column->heading, "Unnamed: 0") == 0;
-    if (!is_index && missing > present) {
-        table_note("Left out \"%.60s\": it is missing in %zu of %zu row%s.", column->name, missing,
-                   t->rows, plural(t->rows));
-        return false;
-    }
-    if (!is_index && column->kind == CELL_TEXT && !table_read_levels(t, column, most)) {
-        table_note("Left out \"%.60s\": like an identifier, it is text with too many distinct "
-                   "values (over %zu), such as \"%.60s\".",
-                   column->name, most, column->first_text);
-        table_advise(column);
-        return false;
-    }
-    if (!is_index)
-        read_column(t, column);
-    if (is_index || (unnamed && counts_rows(t, column))) {
-        table_note("Left out \"%.60s\": it is an index of the rows.", column->name);
-        return false;
-    }
-    if (is_identifier(t, column))
-        table_note("Left out \"%.60s\": it looks like an identifier. To fit it, name it in --use "
-                   "or the formula.",
-                   column->name);
-    return !is_identifier(t, column);
+    const bool unnamed = t->format.header == 'y' && !*c->heading;
+    if ((unnamed && (c->index == 0 || counts_rows(t, c))) || !strcasecmp(c->heading, "rownames") ||
+        !strcasecmp(c->heading, "Unnamed: 0"))
+        return "it is an index of the rows.";
+    if (missing > present)
+        return table_printf(t, "it is missing in %zu of %zu rows.", missing, t->rows);
+    if (c->kind == CELL_TEXT && !table_read_levels(t, c, most))
+        return table_printf(
+            t, "like an identifier, it has too many distinct texts, such as \"%.60s\".%s",
+            c->first_text, cell_advice(c->first_text));
+    read_column(t, c);
+    return is_identifier(t, c) ? "it looks like an identifier. To fit it, name it in --use." : NULL;
 }
 
 static void choose_inputs(table *t) {
     t->inputs = table_allocate(t, t->width + 3, sizeof(table_column *));
     for (table_column *column = t->columns; column < t->columns + t->width; column++) {
         const bool asked = column->used || column->is_id;
-        if (column == t->target || (column->dropped && !column->is_id) ||
+        const bool spare = column->is_spare && !asked;
+        if (spare) {
+            table_column *blank = t->inputs[t->input_count++] = table_allocate(t, 1, sizeof *blank);
+            *blank = (table_column){column->index, .name = column->name, .unit = ""};
+            blank->values = table_doubles(t, t->rows);
+        }
+        if (spare || (column == t->target && !column->is_left) ||
+            (column->dropped && !column->is_id) ||
             (!asked && (t->choosing || column == t->weights || column == t->groups)))
             continue;
-        if (asked || column->categorized || is_useful(t, column))
+        const char *objection = asked || column->categorized ? NULL : objection_to(t, column);
+        if (objection)
+            table_note("Left out \"%.60s\": %s", column->name, objection);
+        else
             read_column(t, t->inputs[t->input_count++] = column);
     }
     if (t->input_count == 0)
-        table_stop(t, "no column is left to fit \"%.60s\" on. Name some with --use.",
-                   t->target->name);
+        table_stop(t, "no column is left to fit on. Name some with --use.");
 }
 
 /* Where gaps in categories are levels, a gap in a number, an id or a group still costs its row. */
@@ -134,58 +124,93 @@ static const bool *choose_rows(table *t, size_t count) {
 }
 
 static linreg_matrix view_of(const table *t, const table_column *column) {
-    return column ? linreg_column(LINREG_TYPE_F64, column->values, t->kept, sizeof(double))
-                  : linreg_none();
+    return column ? linreg_vector(column->values, t->rows) : linreg_none();
 }
 
-table_data table_prepare(table *t, const char *target) {
+static void describe(const table_column *c, const char *name, linreg_options *options) {
+    if (c->kind == CELL_TEXT)
+        CHECK(linreg_options_add_category(options, name, c->levels, c->level_count));
+    else /* The powers of 0 and 1 are themselves. */
+        CHECK(linreg_options_add_numeric(options, name, c->is_flag ? 1 : 0));
+}
+
+/* The library evaluates the expression on copies of the columns that it names, since those that the
+ * fit uses are read afresh from the rows that are left. */
+static void keep_rows(table *t, const char *expression) {
+    const char *const *names;
+    const unsigned *uses;
+    size_t count, columns = 0, left_out = 0;
+    CHECK(linreg_options_new(&t->options));
+    if (linreg_options_set_formula(t->options, table_printf(t, "I(%s)", expression)) ||
+        linreg_options_formula_names(t->options, &count, &names, &uses))
+        table_stop(t, "--where: %s.", linreg_last_error());
+    linreg_matrix *views = table_allocate(t, count, sizeof *views);
+    for (size_t k = 0; k < count; k++) {
+        if (!table_find_named(t, names[k]))
+            continue;
+        table_column copy = *table_find(t, names[k]);
+        copy.values = table_doubles(t, t->rows);
+        copy.kind = uses[k] & LINREG_USE_LEVELS ? CELL_TEXT : copy.kind;
+        read_column(t, &copy);
+        describe(&copy, names[k], t->options);
+        views[columns++] = linreg_vector(copy.values, t->rows);
+    }
+    double *truths = table_doubles(t, t->rows);
+    bool *gone = table_allocate(t, t->rows, sizeof *gone);
+    if (linreg_evaluate(expression, linreg_join(views, columns), t->options, truths, t->rows))
+        table_stop(t, "--where: %s.", linreg_last_error());
+    for (size_t i = 0; i < t->rows; i++)
+        left_out += gone[i] = !(fabs(truths[i]) > 0);
+    if (left_out == t->rows)
+        table_stop(t, "--where is true of no row.");
+    table_note("--where left out %zu of %zu rows.", left_out, t->rows);
+    table_remove_rows(t, gone);
+}
+
+table_data table_prepare_where(table *t, const char *target, const char *expression) {
     t->target = table_find(t, target);
     for (table_column *column = t->columns; column < t->columns + t->width; column++)
         column->categorized |=
             (column->is_id && !column->used && column != t->time) || column == t->groups;
     table_survey(t);
     table_drop_summaries(t);
-    read_numbers(t, t->target, "a target");
-    if (t->weights)
-        read_numbers(t, t->weights, "a column of weights");
-    if (t->time)
-        read_numbers(t, t->time, "a column of times");
+    if (expression)
+        keep_rows(t, expression);
+    read_numbers(t, t->target->is_left ? NULL : t->target, "a target");
+    read_numbers(t, t->weights, "a column of weights");
+    read_numbers(t, t->time, "a column of times");
     choose_inputs(t);
     size_t count = t->input_count; /* The other columns in use follow those of x. */
-    t->inputs[count++] = t->target;
+    if (!t->target->is_left)
+        t->inputs[count++] = t->target;
     if (t->weights && (!t->weights->used || t->weights->dropped) && !t->weights->is_id)
         t->inputs[count++] = t->weights;
     if (t->groups && !t->groups->is_id)
         read_column(t, t->inputs[count++] = t->groups);
     const bool *gone = choose_rows(t, count);
-    for (size_t k = 0; k < count; k++)
-        table_refuse_codes(t, t->inputs[k], gone);
-    size_t *lines = table_allocate(t, t->kept + 1, sizeof *lines);
+    size_t *complete = table_allocate(t, t->kept + 1, sizeof *complete);
     linreg_matrix *views = table_allocate(t, count, sizeof *views);
     for (size_t i = 0, row = 0; i < t->rows; row += !gone[i++])
-        lines[row] = table_line(t, i);
+        complete[row] = i;
     for (size_t k = 0; k < count; k++) {
-        table_column *input = t->inputs[k];
-        for (size_t i = 0, row = 0; i < t->rows && t->kept < t->rows; row += !gone[i++])
-            input->values[row] = input->values[i];
-        if (input->kind == CELL_TEXT) {
-            table_sort_levels(t, input);
-            table_note_levels(t, input);
-        }
-        views[k] = view_of(t, input);
+        table_refuse_codes(t, t->inputs[k], gone);
+        if (t->inputs[k]->kind == CELL_TEXT)
+            table_sort_levels(t, t->inputs[k], gone);
+        views[k] = view_of(t, t->inputs[k]);
     }
     show_progress("", 1);
-    const bool is_line = t->input_count == 1 && t->inputs[0]->kind != CELL_TEXT;
-    return (table_data){.rows = t->kept,
+    return (table_data){.rows = t->rows,
+                        .complete = t->kept,
                         .columns = t->input_count,
                         .x = linreg_join(views, t->input_count),
                         .y = view_of(t, t->target),
                         .weights = view_of(t, t->weights),
                         .groups = view_of(t, t->groups),
-                        .x_values = is_line ? t->inputs[0]->values : NULL,
+                        .x_values = t->inputs[0]->values,
+                        .weight_values = t->weights ? t->weights->values : NULL,
                         .y_values = t->target->values,
                         .target = t->target->name,
-                        .lines = lines,
+                        .complete_rows = complete,
                         .group_names = t->groups ? t->groups->levels : NULL,
                         .group_count = t->groups ? t->groups->level_count : 0};
 }
@@ -193,20 +218,11 @@ table_data table_prepare(table *t, const char *target) {
 table_input table_input_of(const table *t, size_t column) {
     const table_column *c = t->inputs[column];
     const char *unit = c->kind == CELL_TEXT ? NULL : c->kind == CELL_DATE ? TABLE_DAYS : c->unit;
-    return (table_input){c->name, unit, c->way, t->format.delimiter};
-}
-
-void table_rename(table *t, size_t column, const char *name) {
-    t->inputs[column]->name = table_copy(t, name);
+    return (table_input){c->name, unit, c->values, c->way, t->format.delimiter};
 }
 
 void table_describe(const table *t, linreg_options *options) {
-    for (size_t k = 0; k < t->input_count; k++) {
-        const table_column *input = t->inputs[k];
-        if (input->kind == CELL_TEXT)
-            CHECK(linreg_options_add_category(options, input->name, input->levels,
-                                              input->level_count));
-        else /* The powers of 0 and 1 are themselves. */
-            CHECK(linreg_options_add_numeric(options, input->name, input->is_flag ? 1 : 0));
-    }
+    CHECK(linreg_options_set_skip_missing(options, t->kept < t->rows));
+    for (size_t k = 0; k < t->input_count; k++)
+        describe(t->inputs[k], t->inputs[k]->name, options);
 }

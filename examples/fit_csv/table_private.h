@@ -15,6 +15,7 @@
 #define MISSING_LEVEL "(missing)"
 #define SAMPLE_ROWS 200
 #define MOST_LEVELS 1000 /* unless the user asks for the column */
+#define LONGEST_NUMBER 400
 #define DIGITS "0123456789"
 #define PLACE "line %zu, column \"%.60s\": \"%.60s\""
 
@@ -46,13 +47,15 @@ typedef struct {
     bool tagged;    /* it is a number with a word after it */
 } cell_form;
 
-/* A number as a cell writes it. */
+/* A number is its digits times a power of ten. */
 typedef struct {
-    double value;     /* NaN if it is none */
-    const char *sign; /* "%", that of a currency, or "" */
-    const char *tag;  /* a unit or a flag after it, or "" */
-    bool scaled;      /* by a suffix such as K */
-} amount;
+    uint64_t whole; /* the digits' value, if they are few */
+    size_t length, decimals;
+    long exponent;
+    bool negative, has_mark, has_groups, scaled; /* the last by a suffix such as K */
+    const char *unit, *tag; /* "%" or a currency's sign, and a word after it; or NULL */
+    char digits[LONGEST_NUMBER + 32];
+} number;
 
 typedef struct {
     size_t index;
@@ -61,6 +64,8 @@ typedef struct {
     buffer text;         /* its cells, end to end */
     const char **cells;  /* where each starts, once table_text() has asked */
     bool by_number, used, dropped, categorized, is_id;
+    bool is_left;  /* it is on a formula's left side, and so in x */
+    bool is_spare; /* a formula only subtracts it, so x has its name but not its cells */
     /* The survey: */
     size_t counts[CELL_KINDS];
     cell_kind kind;               /* of most cells that are not missing */
@@ -70,14 +75,15 @@ typedef struct {
     const char *first_text;       /* of the kind CELL_TEXT */
     size_t na_levels; /* the cells in which NA is a code like the others, as for North America */
     /* As it was read: */
-    bool is_read, is_scaled;
+    bool is_read, is_flag; /* the latter if its values are all 0 or 1 */
+    size_t scaled;         /* cells */
     int way;
     const char *unit;    /* such as "%", "$" or "kg"; "" for none; or NULL before any number */
     bool unit_is_fitted; /* it comes from the fitted table, not from this one */
     const char **levels; /* of a category, whose kind is CELL_TEXT */
     size_t level_count;
     double *values; /* numbers, days or the levels' numbers; NaN where missing */
-    bool is_flag;   /* they are all 0 or 1 */
+
 } table_column;
 
 struct table {
@@ -100,21 +106,13 @@ struct table {
     table_column **inputs;     /* the columns of x */
     table_column *target, *weights, *groups, *time;
     size_t input_count, kept;
+    linreg_options *options; /* of an expression */
     struct table_block *blocks;
 };
 
 /* table.c */
-void column_forget_text(table_column *column);
 void table_remove_rows(table *t, const bool *gone); /* and survey those that are left */
-void buffer_grow(table *t, buffer *b, size_t size);
-
-/* It leaves room for one more byte. */
-static inline void buffer_add(table *t, buffer *b, const void *bytes, size_t size) {
-    if (b->size + size >= b->room)
-        buffer_grow(t, b, size + 1);
-    memcpy(b->bytes + b->size, bytes, size);
-    b->size += size;
-}
+void buffer_add(table *t, buffer *b, const void *bytes, size_t size); /* with room for one more */
 
 static inline const char *next_cell(const char *text) {
     return text + strlen(text) + 1;
@@ -137,14 +135,15 @@ void table_drop_summaries(table *t);
 void table_name_columns(table *t);
 table_column *table_find_heading(table *t, const char *heading);
 table_column *table_find(table *t, const char *name_or_number);
+table_column *table_find_named(table *t, const char *name); /* NULL for a formula's constant */
 _Noreturn void table_stop_unknown(table *t, const char *name);
 
 /* table_cell.c and table_date.c: one cell. A value is NaN where the text is not valid. */
 cell_form cell_examine(const table *t, const char *text);
-amount cell_amount(const char *text, int way);
+double cell_number(const char *text, int way, number *n);
 bool number_is_mark(const table *t, double value, int way);
 cell_form date_examine(const char *text);
-double date_days(const char *text, int way);
+bool read_date(const char *text, int way, double *days);
 
 /* table_values.c: numbers and dates. `usual_way`, unless 0, settles what the file leaves open. */
 void table_survey(table *t);
@@ -155,8 +154,6 @@ const char *cell_advice(const char *text);
 /* table_levels.c: categories. Reading adds to any levels that the column has, and gives up once it
  * has more than `most`. Sorting also drops the levels that no kept row has. */
 bool table_read_levels(table *t, table_column *column, size_t most);
-void table_sort_levels(table *t, table_column *column);
-void table_note_levels(const table *t, const table_column *column);
-void table_advise(const table_column *column);
+void table_sort_levels(table *t, table_column *column, const bool *gone);
 
 #endif

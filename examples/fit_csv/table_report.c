@@ -1,3 +1,4 @@
+/* What the reader says. The fuzzer has its own file in place of this one. */
 #include "table_private.h"
 
 #include <stdarg.h>
@@ -15,31 +16,22 @@ void table_put_text(const char *text, FILE *stream) {
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void say(const char *path, const char *format,
-                                                      va_list arguments) {
+void table_say(FILE *stream, const char *format, ...) {
     char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
     show_progress("", 1);
-    table_put_text(path, stderr);
-    fputs(*path ? ": " : "", stderr);
-    table_put_text(message, stderr);
-    fputc('\n', stderr);
-    const size_t size = strlen(message) + 1;
-    text_list_add(&table_notes, memcpy(allocate(size, 1), message, size));
+    table_put_text(message, stream);
+    fputc('\n', stream);
+    if (stream == stderr)
+        text_list_add(&table_notes,
+                      memcpy(allocate(strlen(message) + 1, 1), message, strlen(message)));
 }
 
-void table_note(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say("", format, arguments);
-    va_end(arguments);
-}
-
-void table_stop(table *t, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say(t->path, format, arguments);
-    va_end(arguments);
+void table_quit(table *t, const char *message) {
+    table_note("%s: %s", t->path, message);
     table_free(t);
     exit(EXIT_FAILURE);
 }

@@ -179,7 +179,7 @@ table *table_read(const char *path, const table_format *format) {
     t->marks = table_allocate(t, t->format.missing.count, sizeof *t->marks);
     for (size_t k = 0; k < 2 * t->format.missing.count; k++)
         t->marks[k / 2][k % 2] =
-            cell_amount(t->format.missing.items[k / 2], 1 + (int)(k % 2)).value;
+            cell_number(t->format.missing.items[k / 2], 1 + (int)(k % 2), &(number){0});
     if (!(t->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb")))
         table_stop(t, "can't open it: %s.", strerror(errno));
     size_t line;

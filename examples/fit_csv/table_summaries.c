@@ -95,26 +95,18 @@ static bool is_labelled(const search *s, size_t row) {
     return false;
 }
 
-static bool is_total(const search *s, size_t row) {
-    const match m = compare(s, row, false);
-    if (m.agreeing == m.cells && m.addends > 2)
-        return m.cells > 1 || is_labelled(s, row);
-    const double places = row + 1 == s->to || m.addends ? 1 : (double)s->to;
-    return m.chance * places <= UNLIKELY && is_labelled(s, row);
-}
-
 /* A table may close with labelled rows, of which the first has the sums or one has the means. */
 static bool find_closing_rows(search *s, size_t end) {
     tally_rows(s, 0, end > MOST_CLOSING_ROWS + 3 ? end - MOST_CLOSING_ROWS : end > 3 ? 3 : end);
     for (; s->to < end; add_row(s, s->to)) {
         const double tries = pow((double)(end - s->to), 2);
         bool found = !s->gone[s->to] && compare(s, s->to, false).chance * tries <= UNLIKELY / 10;
-        bool labelled = end - s->to <= s->to;
+
         for (size_t i = s->to; i < end; i++)
             found |= !s->gone[i] && compare(s, i, true).chance * tries <= UNLIKELY;
         for (size_t i = s->to; i < end && found; i++)
-            labelled &= is_labelled(s, i);
-        if (found && labelled)
+            found = is_labelled(s, i);
+        if (found && end - s->to <= s->to)
             return memset(s->gone + s->to, true, end - s->to);
     }
     return false;
@@ -135,7 +127,11 @@ static bool find_total(search *s, size_t end) {
         return false;
     s->gone[best] = true;
     tally_rows(s, 0, end);
-    return s->gone[best] = is_total(s, best);
+    const match m = compare(s, best, false);
+    const bool adds_up = m.agreeing == m.cells && m.addends > 2;
+    const bool unlikely = m.chance * (best + 1 == end || m.addends ? 1 : (double)end) <= UNLIKELY;
+    return s->gone[best] =
+               (adds_up && m.cells > 1) || ((adds_up || unlikely) && is_labelled(s, best));
 }
 
 /* A subtotal is labelled, and adds up the rows since the last one. All are believed, or none. */
@@ -159,9 +155,8 @@ static bool find_subtotals(search *s, size_t end) {
         }
     }
     const bool to_the_end = count > 1 && s->from + 1 >= end;
-    if (!to_the_end && (addends < 3 || chance > UNLIKELY * UNLIKELY))
-        return false;
-    return memcpy(s->gone, found, end);
+    return (to_the_end || (addends > 2 && chance <= UNLIKELY * UNLIKELY)) &&
+           memcpy(s->gone, found, end);
 }
 
 void table_drop_summaries(table *t) {

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#define CURRENCIES "$ \u20ac \u00a3 \u00a5 \u20b9"
+
 static const struct {
     const char *noun, *ways[WAY_EITHER], *options;
 } words[] = {
@@ -40,8 +42,7 @@ static bool is_season(const char *text) {
            strtol(text + 5, NULL, 10) == (strtol(text, NULL, 10) + 1) % 100;
 }
 
-/* Whether all of a column's text is in capitals, and some is two letters, as beside NA it would be.
- */
+/* Whether all of a column's text is in capitals, and some is two letters like NA. */
 static bool has_capital_codes(const table *t, const table_column *column) {
     bool pair = false;
     const char *text = column->text.bytes;
@@ -89,21 +90,17 @@ static void survey(table *t, table_column *column) {
     column->first_text = column->first_text ? column->first_text : column->text.bytes;
 }
 
-static int given_way(const table *t, cell_kind kind) {
-    return kind == CELL_DATE ? t->format.dates : t->format.decimal;
-}
-
 /* A first reading, with NaN for what is no number. It refuses nothing, since the column or the
  * row may not be used. */
 static void read_roughly(table *t, table_column *column) {
-    int way = given_way(t, CELL_NUMBER);
-    way = way                          ? way
-          : column->shown[CELL_NUMBER] ? column->shown[CELL_NUMBER]
-                                       : t->shown[CELL_NUMBER];
-    way = way == WAY_COMMA ? way : WAY_POINT;
+    const int shown =
+        column->shown[CELL_NUMBER] ? column->shown[CELL_NUMBER] : t->shown[CELL_NUMBER];
+    const int way =
+        (t->format.decimal ? t->format.decimal : shown) == WAY_COMMA ? WAY_COMMA : WAY_POINT;
     const char *text = column->text.bytes;
+    number n;
     for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
-        const double value = cell_amount(text, way).value;
+        const double value = cell_number(text, way, &n);
         column->values[i] = !isfinite(value) || number_is_mark(t, value, way) ? NAN : value;
     }
 }
@@ -122,8 +119,7 @@ void table_survey(table *t) {
         na_is_mark |= column->na_levels && !column->counts[CELL_TEXT];
     }
     for (table_column *column = t->columns; column < end; column++) {
-        if (!column->values)
-            column->values = table_allocate(t, t->rows, sizeof(double));
+        column->values = column->values ? column->values : table_doubles(t, t->rows);
         if (column->kind == CELL_NUMBER)
             read_roughly(t, column);
         if (column->na_levels && (na_is_mark || !has_capital_codes(t, column)))
@@ -133,14 +129,14 @@ void table_survey(table *t) {
 }
 
 const char *cell_advice(const char *text) {
-    static const char *const advice[][3] = {
-        {"[0-9]:[0-5][0-9]*", "[0-9][0-9]:[0-5][0-9]*",
-         " A time needs its date, as in 2020-01-31 08:15, or write it as a number of hours."},
-        {"([0-9]*)", NULL, " Write a negative amount without brackets."},
-        {"[\x80\xa3\xa5][0-9]*", NULL, " For that sign, save the file as \"CSV UTF-8\"."}};
+    static const char *const advice[][2] = {
+        {"[0-9]*:[0-5][0-9]*",
+         " A time needs its date, as in 2020-01-31 08:15, or write it in hours."},
+        {"([0-9]*)", " Write a negative amount without brackets."},
+        {"[\x80\xa3\xa5][0-9]*", " For that sign, save the file as \"CSV UTF-8\"."}};
     for (size_t k = 0; k < sizeof advice / sizeof *advice; k++)
-        if (!fnmatch(advice[k][0], text, 0) || (advice[k][1] && !fnmatch(advice[k][1], text, 0)))
-            return advice[k][2];
+        if (fnmatch(advice[k][0], text, 0) == 0)
+            return advice[k][1];
     return "";
 }
 
@@ -148,10 +144,9 @@ const char *cell_advice(const char *text) {
  * that the other columns show. It is 0 if it makes no difference. */
 static int choose_way(table *t, const table_column *column, int usual_way) {
     const cell_kind kind = column->kind;
-    if (given_way(t, kind))
-        return given_way(t, kind);
-    if (column->shown[kind] || !column->ambiguous[kind])
-        return column->shown[kind];
+    const int given = kind == CELL_DATE ? t->format.dates : t->format.decimal;
+    if (given || column->shown[kind] || !column->ambiguous[kind])
+        return given ? given : column->shown[kind];
     const size_t row = column->ambiguous[kind] - 1;
     const char *text = table_text(t, row, column->index);
     const int shown = t->shown[kind], way = shown ? shown : usual_way;
@@ -166,20 +161,15 @@ static int choose_way(table *t, const table_column *column, int usual_way) {
     return way;
 }
 
-static bool is_currency(const char *unit) {
-    return *unit == '$' || (*unit & 0x80 && !strpbrk(unit, "CFKgm"));
-}
-
 /* A bare amount may stand among dollars. But 0.12 among percentages could be either, and "23.0 p"
  * among bare numbers may have a flag or a unit. */
-static void check_unit(table *t, table_column *column, size_t row, amount number) {
-    const bool tagged = *number.tag && !t->format.flags;
-    const char *before = column->unit, *unit = tagged ? number.tag : number.sign;
+static void check_unit(table *t, table_column *column, size_t row, const number *n) {
+    const char *before = column->unit, *sign = n->unit ? n->unit : "";
+    const char *unit = n->tag && !t->format.flags ? n->tag : sign;
     if (before && (*before || *unit) && strcmp(before, unit) != 0 &&
-        ((*before && *unit) || !is_currency(*unit ? unit : before)))
+        ((*before && *unit) || !strstr(CURRENCIES, *unit ? unit : before)))
         table_stop(t,
-                   PLACE " has %s \"%.60s\", unlike %s. Write them all one way, or pass --flags to "
-                         "ignore what follows a number, or see --categories.",
+                   PLACE " has %s \"%.60s\", unlike %s. Mend it, or see --flags and --categories.",
                    table_line(t, row), column->name, table_text(t, row, column->index),
                    *unit ? "the unit or flag" : "no", *unit ? unit : before,
                    column->unit_is_fitted ? "the fitted file" : "the cells before");
@@ -192,8 +182,10 @@ static void check_unit(table *t, table_column *column, size_t row, amount number
 static double read_value(table *t, table_column *column, size_t row, const char *text) {
     const int way = column->way ? column->way : WAY_POINT;
     const char *const *ways = words[column->kind].ways;
-    const amount number = cell_amount(text, way);
-    const double value = column->kind == CELL_DATE ? date_days(text, way) : number.value;
+    number n;
+    double value = cell_number(text, way, &n);
+    if (column->kind == CELL_DATE)
+        read_date(text, way, &value);
     const bool is_number = column->kind == CELL_NUMBER && isfinite(value);
     const cell_form form = is_number ? (cell_form){.kind = CELL_NUMBER} : cell_examine(t, text);
     if (form.kind == CELL_MISSING || (is_number && number_is_mark(t, value, way)))
@@ -206,10 +198,9 @@ static double read_value(table *t, table_column *column, size_t row, const char 
                    table_line(t, row), column->name, text, words[column->kind].noun,
                    cell_advice(text));
     if (is_number)
-        check_unit(t, column, row, number);
-    if (is_number && number.scaled && !column->is_scaled)
+        check_unit(t, column, row, &n);
+    if (is_number && n.scaled && column->scaled++ == 0)
         table_note("Column \"%.60s\": \"%.60s\" is read as %.15g.", column->name, text, value);
-    column->is_scaled |= is_number && number.scaled;
     return value;
 }
 
@@ -232,58 +223,41 @@ void table_read_values(table *t, table_column *column, int usual_way) {
 }
 
 /* Such as -9, 99, -99.99, 9998 and -888: the usual marks of a missing cell. */
-static bool is_code_number(double value) {
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.14e", fabs(value));
-    digits[1] = digits[0];
-    const char *first = digits + 1, *end = first + strspn(first, (char[]){*first, 0});
-    const long length = end - first;
-    end += *first == '9' && length > 1 && strchr("78", *end);
-    return fabs(value) >= 9 && end[strspn(end, "0")] == 'e' &&
-           length >= (long)log10(fabs(value)) + (end > first + length ? 0 : 1) &&
-           (*first == '9' ? length > 1 || value < 0 : *first >= '7' && length > 2);
+static bool looks_like_mark(double value) {
+    const double size = fabs(value), power = pow(10, ceil(log10(size))), rest = power - size;
+    const double place = pow(10, round(log10(rest))), digit = 9 * size / (power - 1);
+    return (value < 0 ? size >= 9 : size > 90) && size < 1e12 &&
+           ((rest < 1.5 && fabs(rest / place - 1) < 1e-3) ||
+            (size > 700 && (rest == 2 || rest == 3 || digit == 7 || digit == 8)));
 }
 
-/* The least and the greatest of the values that lie strictly between two, and how many they are. */
-static size_t range_within(const table *t, const double *values, const bool *gone, double ends[2]) {
-    const double low = ends[0], high = ends[1];
-    size_t count = 0;
-    for (size_t i = 0; i < t->rows; i++) {
-        if (gone[i] || !(values[i] > low && values[i] < high))
-            continue;
-        ends[0] = count && ends[0] < values[i] ? ends[0] : values[i];
-        ends[1] = count++ && ends[1] > values[i] ? ends[1] : values[i];
-    }
-    return count;
-}
-
-/* A mark looks like one, or is negative and repeated. It is further from the other values than
- * they are spread, or is the only one below 0. Marks are peeled off both ends. */
+/* Such a value is refused if it is further from the others than they are spread, or if it is below
+ * 0 and they are not. A least value that is negative and repeated has three times as far to go. */
 void table_refuse_codes(table *t, const table_column *column, const bool *gone) {
-    if (column->kind != CELL_NUMBER || t->format.as_is)
-        return;
-    double ends[2] = {-INFINITY, INFINITY}, rest[2];
-    const size_t all = range_within(t, column->values, gone, ends);
-    size_t left = range_within(t, column->values, gone,
-                               memcpy(rest, (double[]){ends[0], INFINITY}, sizeof rest));
-    const bool repeated = ends[0] < 0 && all > left + 1 && all < 2 * left;
-    rest[0] = repeated ? ends[0] : -INFINITY;
-    for (rest[1] = INFINITY; (left = range_within(t, column->values, gone, rest)) > 2;) {
-        const bool peel[2] = {is_code_number(rest[0]), is_code_number(rest[1])};
-        if (!peel[0] && !peel[1])
-            break;
-        rest[0] = peel[0] ? rest[0] : nextafter(rest[0], -INFINITY);
-        rest[1] = peel[1] ? rest[1] : nextafter(rest[1], INFINITY);
+    double least = 0, low = INFINITY, high = -INFINITY;
+    size_t repeats = 0, others = 0;
+    for (size_t i = 0; i < t->rows && column->kind == CELL_NUMBER && !t->format.as_is; i++) {
+        const double value = gone[i] ? NAN : column->values[i];
+        repeats = value < least ? 0 : repeats + (value == least && value < 0);
+        least = value < least ? value : least;
     }
-    for (size_t i = 0; i < t->rows && left > 2; i++) {
-        const double value = column->values[i], gap = fmax(rest[0] - value, value - rest[1]);
-        const double spread = rest[1] - rest[0];
+    for (size_t i = 0; i < t->rows && column->kind == CELL_NUMBER && !t->format.as_is; i++) {
+        const double value = gone[i] ? NAN : column->values[i];
+        if ((value < low || value > high) && !(repeats && value == least) &&
+            !looks_like_mark(value)) {
+            low = fmin(low, value);
+            high = fmax(high, value);
+        }
+        others += value >= low && value <= high;
+    }
+    for (size_t i = 0; i < t->rows && others > 2; i++) {
+        const double value = column->values[i], gap = value < low ? low - value : value - high;
         if (!gone[i] && gap > 0 &&
-            (is_code_number(value) ? gap > spread || (value < -9 && rest[0] >= 0)
-                                   : gap > 3 * spread && spread > 0))
+            (looks_like_mark(value) ? gap > high - low || (value < -9 && low >= 0)
+                                    : gap > 3 * (high - low) && high > low && repeats < others))
             table_stop(t,
-                       "line %zu, column \"%.60s\": %.15g lies far outside the rest, like a mark "
-                       "of a missing cell. Pass --missing %.15g, or --as-is if it is data.",
+                       "line %zu, column \"%.60s\": %.15g lies far outside the rest. Pass "
+                       "--missing %.15g, or --as-is if it is data.",
                        table_line(t, i), column->name, value, value);
     }
 }

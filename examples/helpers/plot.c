@@ -10,7 +10,7 @@
 enum {
     MOST_DOTS = 3000, /* More points than this are counted in a grid of cells. */
     GRID = 120,
-    CURVE_POINTS = 101,
+    CURVE_POINTS = 241,
     MOST_BARS = 24,
     MOST_LOSSES = 1000
 };
@@ -95,12 +95,15 @@ static bool find_band(const linreg_model *model, linreg_interval kind, linreg_ma
 
 bool plot_curve(const char *path, const char *target_name, const linreg_model *model,
                 const double *x, const double *y, size_t rows, plot_hints hints) {
-    range across = pad(cover(nothing, x, rows));
+    const range span = cover(nothing, x, rows), across = pad(span);
     double at[CURVE_POINTS], fit[CURVE_POINTS], lower[CURVE_POINTS], upper[CURVE_POINTS];
     for (int i = 0; i < CURVE_POINTS; i++)
-        at[i] = across.low + (across.high - across.low) / (CURVE_POINTS - 1) * i;
-    linreg_matrix curve = linreg_vector(at, CURVE_POINTS);
-    if (linreg_model_levels(model, 0) || linreg_predict(model, curve, fit, CURVE_POINTS)) {
+        at[i] = fmin(span.low + (span.high - span.low) / (CURVE_POINTS - 1) * i, span.high);
+    linreg_matrix curve = linreg_inputs(linreg_vector(at, CURVE_POINTS));
+    size_t count;
+    const size_t *column = linreg_model_inputs(model, &count);
+    if (count != 1 || linreg_model_levels(model, *column) ||
+        linreg_predict(model, curve, fit, CURVE_POINTS)) {
         fprintf(stderr, "Can't draw %s: a line needs one numeric column and one target.\n", path);
         return false;
     }
@@ -112,14 +115,9 @@ bool plot_curve(const char *path, const char *target_name, const linreg_model *m
     FILE *script = begin(path, 720, 440);
     if (!script)
         return false;
-    /* A polynomial may run off in the margins, so only the curve's inner part must be in sight. */
-    enum {
-        OUTER = 5,
-        INNER = CURVE_POINTS - 2 * OUTER
-    };
-    range up = cover(cover(nothing, y, rows), fit + OUTER, INNER);
+    range up = cover(cover(nothing, y, rows), fit, CURVE_POINTS);
     if (band)
-        up = cover(cover(up, lower + OUTER, INNER), upper + OUTER, INNER);
+        up = cover(cover(up, lower, CURVE_POINTS), upper, CURVE_POINTS);
     set_points(script, across, pad(up), x, y, rows);
     if (hints.dates)
         set_date_ticks(script, across);
@@ -127,7 +125,7 @@ bool plot_curve(const char *path, const char *target_name, const linreg_model *m
     for (int i = 0; i < CURVE_POINTS; i++)
         fprintf(script, "%.17g %.17g %.17g %.17g\n", at[i], fit[i], band ? lower[i] : 0,
                 band ? upper[i] : 0);
-    gnuplot_text(script, "END\nset xlabel \"", linreg_model_column_name(model, 0), "\"\n");
+    gnuplot_text(script, "END\nset xlabel \"", linreg_model_column_name(model, *column), "\"\n");
     gnuplot_text(script, "set ylabel \"", target_name, "\"\n");
     fputs("@legend\nplot ", script);
     if (band)

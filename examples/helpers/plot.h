@@ -10,8 +10,8 @@
 
 #include <linreg.h>
 
-/* The points and the fitted line or curve of a model with one numeric column and one target, in its
- * 95% prediction band if the fit has one. */
+/* The points and the fitted curve of a model that reads one numeric column and has one target, in
+ * its 95% prediction band if the fit has one. The curve spans the points. */
 bool plot_fit(const char *path, const char *target_name, const linreg_model *model, const double *x,
               const double *y, size_t rows);
 

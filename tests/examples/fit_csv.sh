@@ -267,13 +267,21 @@ for mistake in --degree=0 --degree=1.5 --ridge=-1 --ridge=nan --holdout=1 --date
 done
 run 0 '' --help && says --categories
 
+# --where keeps rows, and settles what would be refused in the others.
+world='g,x,y\na,0,1\nb,1,3\nWorld,70,9\nc,2,2\nd,3,5\n'
+same "$world" --where "G != 'World'" && says '--where left out 1 of 5 rows'
+same "$d-999,4\n,1\n" --where 'x > -pi'
+refuses 'true of no row' "$d" y --where 'x > 3'
+refuses 'no column "z"' "$d" y --where 'z > 3'
+refuses '--where: at character' "$d" y --where 'x >'
+
 # Held-out rows. Whichever corner of this square is held out, the other three miss it by 8.
 square='a,b,y\n0,0,2\n0,1,-2\n1,0,-2\n1,1,2\n'
 run 0 "$square" y && says 'Error on 1 held-out row, of a fit to the other 3'
 says 'MSE   64' && says 'RMSE  8' && says 'MAE   8' && says 'MAPE  4 (400%)'
 run 0 'x,y\n1,0\n2,0\n3,0\n4,0\n' y && says 'MAPE  undefined'
 run 0 'x,y\n1,2\n3,8\n' y && says 'too few rows to hold out'
-run 0 'g,y\na,1\nb,2\nc,3\nd,4\n' y --use g --ridge 1 --holdout 0.5 && says 'could not learn'
+run 0 'g,y\na,1\nb,2\nc,3\nd,4\n' y --use g --holdout 0.5 && says 'no prediction for 2 of them'
 run 0 "$d" y && says '0.8315  x'
 run 0 'x,y\n1,2\n' y && says ' NA  x' && omits nan
 
@@ -282,6 +290,7 @@ predicts() { printf '%b' "$2" >new.csv && run 0 "${@:3}" --predict new.csv && pr
 predicts '14 NA 1' 'id;B;a\nq;3;2,0\n\nr;;1\ns;0;0\n' "$plane" y --drop c && says $'4\tNA'
 predicts '10 NA 2' 'g\nc\nz\na\n' "$groups" y && says 'line 3, column "g": "z" is a level that'
 predicts '12.1' '10\n' "$rows" 2
+predicts '2.75 2.75' 'x\n1\n2\n' "$d" 'y ~ 1'
 predicts '12.1' ',x\n0,10\n' "$d" y
 predicts '1101.1' 'x;z\n1.000;a\n' 'x;y\n0,0;1\n1;3\n2;2\n3;5\n' y && says 'like the fitted file'
 predicts '2.2' 'x,z\n1.000,a\n' 'x;y\n0,0;1\n1;3\n2;2\n3;5\n' y

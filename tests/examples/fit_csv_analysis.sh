@@ -26,17 +26,25 @@ gives weighted 'price ~ . - zone - year - sold' --weights w && omits dates
 gives weighted price --use area,pool --weights w
 gives degree price --use area,pool --degree 2 && names 'area|area^2|pool'
 fits '1 2' 'x,a~b\n0,1\n1,3\n' 'a~b'
-fits '1 2' 'x,log(y)\n0,1\n1,3\n' 'log(y) ~ x'
+fits '1 2' 'x,log(y)\n0,1\n1,3\n' '`log(y)` ~ x'
+fits '0 1' 'x,y\n0,1\n1,2.718281828459045\n' 'log(y)'
 fits '1 2' 'x,y,z\n0,1,\n1,3,oops\n2,5,1\n' 'y ~ x' && omits 'Left out'
-refuses 'line 3, column "y": 0 has no log' 'x,y\n0,1\n1,0\n' 'log(y) ~ x'
+refuses 'line 3: ' 'x,y\n0,1\n1,0\n' 'log(y) ~ x'
 refuses 'line 4: ' 'x,y\n1,\n1,1\n-1,2\n' 'y ~ log(x)'
 refuses 'line 3: ' 'x,w,y\n1,1,1\n2,-1,2\n' y --weights w
 refuses 'no column "size"' "$houses" 'price ~ size'
 clash 'at character 16' 'price ~ area + * zone'
-clash 'left side is a column' 'exp(price) ~ area'
-clash 'right side too' 'price ~ log(price)'
+clash 'column on its left side' '~ area'
 clash 'this has none' 'price ~ area' --drop zone
-clash 'name a column and drop it' 'price ~ . + log(area)' --drop area
+refuses 'both name "area" and drop it' "$houses" 'price ~ . + log(area)' --drop area
+gives spline 'I(price / area) ~ ns(area, 3) + I(zone == "west")'
+gives instruments 'price ~ pool | area ~ w + year'
+gives slopes 'price ~ area | zone[sold]'
+# A row that lacks its target still gives its lag to the next: y = 1 + 2 lag(x).
+fits '1 2' 'x,y\n1,\n4,3\n2,\n7,5\n5,15\n' 'y ~ lag(x)' --time -
+refuses 'pass --unit and --time' "$houses" 'price ~ lag(area)'
+fits '1 2' 'g,t,x,y\nb,2,0,15\na,2,4,3\na,1,1,0\nb,1,7,0\na,3,2,9\n' 'y ~ lag(x)' --unit g --time t --save model
+run 0 'g,t,x\nc,6,0\nd,5,1\nc,5,10\n' --load model && prints 'prediction 21 NA NA'
 
 # Losses, bounds, penalties and groups.
 gives quantile 'price ~ area' --loss quantile:0.8
@@ -44,9 +52,11 @@ gives huber 'price ~ area' --loss huber
 gives nonnegative 'price ~ area + pool' --nonnegative
 gives groups 'price ~ area' --by zone
 run 0 'g,x,y\na,0,0\na,3,1\na,6,1\n' y --by g && says $'x\t0.166667\t0.096225\t1.73\t0.333\t3\t0.75'
-run 0 'g,x,y\n=a,1,2\n=a,2,3\nb,1,1\n' y --by g && says "'=a" && says 'in 1 of 2 groups, such as "b"'
-run 0 'g,x,y\na,1,2\na,2,4\na,3,6\nb,1,1\nb,2,5\n' y --by g
-says '"a", the fit is exact' && says '"b", there are no more rows'
+run 0 'g,x,y\n=a,1,2\n=a,2,3\nb,1,1\n' y --by g && says "'=a" && says 'of 4 estimates are NA'
+fits 'NA NA 1 2 3.5 -0.5 NA NA 1 1' 'g,t,x,y\na,1,0,1\na,2,1,3\na,3,3,2\nb,9,1,2\nb,10,2,3\n' y \
+    --rolling 2 --unit g --time t --min-rows 2
+run 0 "$houses" 'price ~ area' --rolling inf --half-life 10 --min-rows 36 --coefficients
+tail -n 2 out >last && mv last out && prints "$(from_r decayed)"
 fits '1.85 0.6' 'x,y\n0,1\n1,3\n2,2\n3,5\n' y --lasso 0.625
 for penalty in --ridge --lasso; do
     run 0 "$houses" price $penalty cv --standardize --coefficients
@@ -57,7 +67,7 @@ refuses 'penal' "$houses" price --ridge 1 --covariance hc1
 clash "--ridge and --lasso don't go together" price --ridge 1 --lasso 1
 clash "--by and --save don't go together" price --by zone --save model
 clash 'no term' 'price ~ zone' --by zone
-clash 'their own covariance' price --cluster year --covariance hc1
+clash 'its own covariances' price --cluster year --covariance hc1
 clash '--id needs --predict or --load' price --id zone
 clash "--coefficients and --json don't" price --json --coefficients
 
@@ -70,12 +80,23 @@ json sum_of_squares "$(from_r marginal)"
 as_json "$plain" --anova=sequential && json sum_of_squares "$(from_r sequential)"
 as_json "$plain" --covariance HC3 && json std_error "$(from_r hc3)"
 as_json "$plain" --lags 2 && json std_error "$(from_r lags)"
+as_json "$plain" --unit zone --time sold --covariance driscoll-kraay --lags 2
+json std_error "$(from_r driscoll_kraay)"
+as_json "$plain" --cluster year --covariance jackknife && json std_error "$(from_r jackknife)"
+as_json 'price ~ area * zone' --anova=partial && json sum_of_squares "$(from_r partial)"
+tests() { sed -n '/"tests"/,/]/p' out.json >last && mv last out.json && json f "$(from_r "$1")"; }
+as_json "$plain" --test '`zone[north]` = 0, area = 2000' --residual-tests=2 && tests tests
+as_json 'price ~ pool | area ~ w + year' && tests instrument_tests
+run 0 "$houses" "$plain" --test 'area = 2000' --residual-tests && says 'area = 2000: F '
+says "Breusch-Pagan: chi-square $(from_r pagan)"
+refuses 'aera' "$houses" "$plain" --test 'aera = 0'
+as_json 'price ~ area' --rolling 9 && says '"line": 37'
 as_json price --use area,zone --cluster year && json std_error "$(from_r cluster)"
 as_json 'price ~ area' --ridge 1 && json std_error 'null null'
 as_json 'price ~ area' --by zone && json estimate "$(from_r groups)"
 run 0 "$houses" price --use area,year --cluster year --coefficients && names 'area|year'
 run 0 '"a""\\\tb",y\n0,1\n1,3\n' y --json && says '"name": "a\"\\\tb"'
-run 0 'x,y,z\n0,1,a\xe9\n1,3,b\n2,,c\n' y --json && grep -q '^    "Left out 1 of 3 rows' out || fail 'no notes'
+run 0 'x,y,z\n0,1,a\xe9\n1,3,b\n2,,c\n' y --json && says '    "Left out 1 of 3 rows'
 refuses 'JSON needs UTF-8' 'caf\xe9,y\n0,1\n1,3\n' y --json
 
 # Warnings reach stderr in every form of output.
@@ -116,7 +137,19 @@ if command -v gnuplot >/dev/null; then
     run 0 "$houses" 'price ~ sold' --plot a.svg --plot-influence b.svg
     cat a.svg b.svg >out
     says '>2022<' && says '>200,000<' && says 'prediction band' && says 'Blue terms raise'
+    for curve in 'price ~ log(area - 39)' 'log(price) ~ ns(area, 3)'; do
+        run 0 "$houses" "$curve" --cluster year --plot a.svg && cp a.svg out && says 'confidence band'
+    done
     run 0 "$houses" 'price ~ area' --weights w --plot a.svg && cp a.svg out && says 'confidence band'
+fi
+
+# The tutorial's first output is what its command prints.
+if [ -n "${LINREG_DATA_DIR:-}" ]; then
+    page=$reference/../../docs/tutorial.md
+    run 0 "$(<"$LINREG_DATA_DIR/tables/penguins.csv")" "$(sed -n "s/^examples.run [^']*'\(.*\)'.*/\1/p" "$page")"
+    while read -r line; do
+        says "$line"
+    done < <(awk '/^```$/ && on { exit } on; /^```text$/ { on = 1 }' "$page")
 fi
 
 [ $failures = 0 ]

@@ -24,24 +24,16 @@ static void require(bool condition) {
 }
 
 /* Messages are still formatted, so that the sanitizers see their arguments. */
-__attribute__((format(printf, 1, 0))) static void format_message(const char *format,
-                                                                 va_list arguments) {
+void table_say(FILE *stream, const char *format, ...) {
     char message[2048];
-    require(vsnprintf(message, sizeof message, format, arguments) > 0);
-}
-
-void table_note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    format_message(format, arguments);
+    require(stream && vsnprintf(message, sizeof message, format, arguments) > 0);
     va_end(arguments);
 }
 
-void table_stop(table *t, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    format_message(format, arguments);
-    va_end(arguments);
+void table_quit(table *t, const char *message) {
+    require(*message);
     if (t != fitted && t != other) /* it was still being read */
         table_free(t);
     longjmp(refused, 1);

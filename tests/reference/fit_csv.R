@@ -34,3 +34,20 @@ say("plain_predictions", fitted(plain))
 dated <- lm(log(price) ~ area + zone + sold, d)
 say("upper", exp(predict(dated, d, interval = "prediction")[, "upr"]))
 say("trend_predictions", fitted(lm(price ~ area:year + factor(year), d)))
+
+say("spline", coef(lm(I(price / area) ~ splines::ns(area, 3) + I(zone == "west"), d)))
+say("slopes", c(0, coef(lm(price ~ area + zone * as.numeric(sold), d))["area"]))
+say("decayed", coef(lm(price ~ area, d, weights = 0.5^((n - 1:n) / 10))))
+instrumented <- AER::ivreg(price ~ pool + area | pool + w + year, data = d)
+say("instruments", coef(instrumented))
+say("instrument_tests", summary(instrumented, diagnostics = TRUE)$diagnostics[, "statistic"])
+d$period <- 1:n
+DK <- fixest::DK
+say("driscoll_kraay", fixest::se(fixest::feols(price ~ area + zone, d, DK(2) ~ period)))
+say("jackknife", errors(sandwich::vcovJK(plain, d$year, center = "estimate")))
+sums <- lm(price ~ area * zone, d, contrasts = list(zone = "contr.sum"))
+say("partial", car::Anova(sums, type = 3)$"Sum Sq"[2:4])
+pagan <- lmtest::bptest(plain)$statistic
+say("tests", c(car::linearHypothesis(plain, c("zonenorth = 0", "area = 2000"))$F[2], pagan / 3,
+               lmtest::bgtest(plain, 2)$statistic / 2))
+cat("pagan ", sprintf("%.5g", pagan), "\n", sep = "")
