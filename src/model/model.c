@@ -1,7 +1,6 @@
 /* Making a model, and the getters that only read it. */
 #include "model/model.h"
 
-#include "model/effects.h"
 #include "model/methods.h"
 #include "rows/empty_cells.h"
 #include "terms/names.h"
@@ -70,19 +69,15 @@ linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model
 linreg_status lr_model_find_empty_cells(linreg_model *model) {
     if (model->method == LINREG_METHOD_NONE)
         return LINREG_OK;
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
     const lr_empty_cells *found;
-    linreg_status status = lr_find_empty_cells(&arena, &model->problem, model->means,
-                                               model->deviations, model->states, &found);
+    LR_TRY(lr_find_empty_cells(arena, &model->problem, model->means, model->deviations,
+                               model->states, &found));
     free(model->empty_cells);
     model->empty_cells = found ? lr_allocate(found->bytes, 1) : NULL;
     if (model->empty_cells)
         memcpy(model->empty_cells, found, found->bytes);
-    else if (found)
-        status = LINREG_ERROR_MEMORY;
-    lr_arena_free(&arena);
-    return status;
+    return found && !model->empty_cells ? LINREG_ERROR_MEMORY : LINREG_OK;
 }
 
 linreg_status lr_keep_model_if(linreg_status status, linreg_model **model) {

@@ -1,5 +1,5 @@
 /* What each kind of view provides. A new kind is a file view_NAME.c with its public call and its
-   operations, a value of lr_view_kind, and a row of the table in view.c. */
+   operations, a value of lr_view_kind, and a row of the table in view_kind.c. */
 #ifndef LR_VIEW_KIND_H
 #define LR_VIEW_KIND_H
 

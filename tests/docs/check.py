@@ -7,7 +7,8 @@ assumed to have already:
 
     <!-- given: const double *x, *y; size_t rows; -->
 
-Such fragments are checked in the README, in the guide, and in any page that has that line.
+Such fragments are checked in the README, in the guide, and in any page that has that line. Each link
+must also lead somewhere, and the manual must name each public call.
 """
 
 import re
@@ -67,10 +68,40 @@ def check_page(page: Path, flags: list[str]) -> bool:
     return all(results)
 
 
+def anchors_of(page: Path) -> set[str]:
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def broken_links(page: Path) -> list[str]:
+    broken = []
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{page.name}: {link} leads nowhere")
+    return broken
+
+
+def unnamed_calls(pages: list[Path]) -> list[str]:
+    """A page may shorten a second name to its end, as in `linreg_a_save` and `_load`."""
+    words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages)))
+    headers = " ".join(path.read_text(encoding="utf-8") for path in ROOT.glob("include/linreg/*.h"))
+    ends = tuple(word for word in words if word.startswith("_") and len(word) > 3)
+    calls = re.findall(r"LINREG_API[^;(]*?(linreg_\w+)\(", headers)
+    missing = [call for call in calls if call not in words and not call.endswith(ends)]
+    return [f"no page names {call}" for call in missing]
+
+
 def main() -> int:
     line = subprocess.check_output(["pkg-config", "--cflags", "--libs", "linreg"], text=True)
     pages = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-    return not all([check_page(page, shlex.split(line)) for page in pages])
+    faults = unnamed_calls(pages)
+    for page in {*pages, *ROOT.glob("*.md"), ROOT / "examples/README.md"}:
+        faults += broken_links(page)
+    print(*faults, sep="\n")
+    return not all([check_page(page, shlex.split(line)) for page in pages]) or bool(faults)
 
 
 if __name__ == "__main__":

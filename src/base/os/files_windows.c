@@ -107,7 +107,8 @@ static DWORD rename_over(const wchar_t *from, const wchar_t *to) {
     }
 }
 
-static linreg_status replace(lr_arena *arena, const char *path, const void *bytes, size_t length) {
+linreg_status lr_replace_file(const char *path, const void *bytes, size_t length) {
+    LR_ARENA(arena);
     wchar_t *target, *temporary = lr_take(arena, LONGEST_PATH + NAME_ROOM, sizeof(wchar_t));
     bool exists;
     LR_TRY(widen(arena, path, &target));
@@ -130,25 +131,12 @@ static linreg_status replace(lr_arena *arena, const char *path, const void *byte
     return fail_io("save to", path, error);
 }
 
-linreg_status lr_replace_file(const char *path, const void *bytes, size_t length) {
-    lr_arena arena;
-    lr_arena_init(&arena);
-    const linreg_status status = replace(&arena, path, bytes, length);
-    lr_arena_free(&arena);
-    return status;
-}
-
 linreg_status lr_open_file(const char *path, FILE **file) {
-    lr_arena arena;
-    lr_arena_init(&arena);
+    LR_ARENA(arena);
     wchar_t *wide;
-    linreg_status status = widen(&arena, path, &wide);
-    if (status == LINREG_OK) {
-        *file = _wfopen(wide, L"rbN");
-        status = *file ? LINREG_OK : fail_reading(path);
-    }
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(widen(arena, path, &wide));
+    *file = _wfopen(wide, L"rbN");
+    return *file ? LINREG_OK : fail_reading(path);
 }
 
 linreg_status lr_check_reading(FILE *file, const char *path) {
