@@ -73,6 +73,10 @@ function(add_unit_test name program)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS unit ${ARGN})
 endfunction()
 
+# Tests that take seconds each. CI leaves them out on Windows and on the reference BLAS.
+set(long_tests "accuracy|faults|convergence|long_|many_levels|chains|differential|optimal|_ties|\
+structured|refits|outliers|progress_gaps|same_bits")
+
 add_custom_target(thread_tests)
 set(lesser_kernel_sets ${kernel_sets})
 list(POP_BACK lesser_kernel_sets)
@@ -92,7 +96,8 @@ foreach(source IN LISTS tests)
     continue()
   endif()
   if(WIN32 AND text MATCHES "#include <(sys/(wait|mman|resource)|dirent)\\.h>|mkdtemp|assert_survives"
-     OR APPLE AND text MATCHES "__wrap_|fault_wrappers|pthread_barrier")
+     OR APPLE AND text MATCHES "__wrap_|fault_wrappers|pthread_barrier"
+     OR WIN32 AND name MATCHES "${long_tests}")
     message(STATUS "Leaving out ${name}: it isn't for this system")
     continue()
   endif()
@@ -107,6 +112,9 @@ foreach(source IN LISTS tests)
   target_link_libraries(${name} PRIVATE ${library})
   target_link_options(${name} PRIVATE ${wraps})
   add_unit_test(${name} ${name})
+  if(name MATCHES "${long_tests}")
+    set_property(TEST ${name} APPEND PROPERTY LABELS long)
+  endif()
   if(name MATCHES "^test_threads")
     add_dependencies(thread_tests ${name})
   endif()
