@@ -20,7 +20,7 @@
 #include "loss/loss.h"
 #include "loss/order.h"
 #include "loss/robust_fit.h"
-#include "step/closed_form.h"
+#include "step/solve.h"
 
 #include <float.h>
 

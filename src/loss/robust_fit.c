@@ -1,7 +1,7 @@
 #include "loss/robust_fit.h"
 
 #include "loss/order.h"
-#include "step/closed_form.h"
+#include "step/solve.h"
 
 linreg_status lr_listed_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
                              lr_dataset *listed) {

@@ -74,7 +74,7 @@ static linreg_status report_target(const lr_solution *solution, size_t target, c
         size = hypot(size, *reported * deviation);
         error = hypot(error, involved[term] ? errors[term].hi * deviation : 0);
     }
-    if (error > 0)
+    if (error > 0 && !solution->system.program)
         model->fits[target].digits =
             fmin(model->fits[target].digits, fmax(-log10(0x1p-53 + error / size), 0));
     return LINREG_OK;

@@ -1,12 +1,12 @@
 /* The data as iterative solvers see it: A, the features, and b, a target, both centred if there is
    an intercept, in scaled units, and with each row multiplied by the root of its weight. Least
-   squares minimises |b - A w|^2. operator.c prepares each form, and products.c multiplies by it.
+   squares minimises |b - A w|^2.
 
    Every product counts its work on the pulse. After a cancellation its result means nothing. */
 #ifndef LR_OPERATOR_H
 #define LR_OPERATOR_H
 
-#include "solvers/sparse_products.h"
+#include "solvers/sparse_rows.h"
 #include "solvers/vectors.h"
 #include "step/method.h"
 #include "summary/reduce.h"

@@ -2,7 +2,7 @@
    columns nearly every gather misses the near caches, so a column's w and gradient lie side by
    side, and the scatter finds its line already there. Each task has such pairs of its own, and
    their gradients are added up in the tasks' order. */
-#include "solvers/sparse_products.h"
+#include "solvers/sparse_rows.h"
 
 enum {
     /* A task fills and collects a pair for each column, so it should have many more entries. */

@@ -2,8 +2,8 @@
 #ifndef LR_SPARSE_ROWS_H
 #define LR_SPARSE_ROWS_H
 
-#include "rows/dataset.h"
 #include "solvers/pulse.h"
+#include "summary/moments.h"
 
 /* Row i of A is roots[i] * (its entries * factors - shifts). Centring would fill the matrix, so the
    shifts are applied to each product instead. Entries in the same cell add up. */
@@ -61,5 +61,39 @@ static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entries r
 static inline double lr_sparse_root(const lr_sparse_rows *x, size_t row) {
     return x->roots ? x->roots[row] : 1;
 }
+
+/* Measures the rows and y that lr_open_sparse_rows() gave, or fails at the first bad cell.
+   Afterwards x stands for A, and y is b. The results borrow from the arena. */
+linreg_status lr_measure_sparse(lr_arena *arena, const lr_dataset *data, bool intercept,
+                                lr_pulse *pulse, lr_sparse_rows *x, lr_mat y, lr_moments *moments);
+
+typedef struct {
+    const lr_sparse_rows *x;
+    size_t tasks, workers;
+    size_t *firsts; /* each task's first row, and the end */
+    struct lr_sparse_slot *slots;
+} lr_sparse_multiplier;
+
+/* Shares out the rows, in a way that doesn't depend on the threads. It borrows x, and from the
+   arena. */
+linreg_status lr_sparse_multiplier_init(lr_arena *arena, const lr_sparse_rows *x, size_t threads,
+                                        lr_sparse_multiplier *multiplier);
+
+/* r = factor * b - A w, and gradient = A^T r. */
+typedef struct {
+    const double *w;
+    double factor;
+    const double *b; /* NULL for zeros */
+    double *r;       /* NULL if it isn't wanted; it may be b */
+    double *gradient;
+} lr_sparse_product;
+
+/* Takes all the rows, on several threads where that pays, and returns |r|^2. */
+double lr_multiply_sparse(const lr_sparse_multiplier *multiplier, lr_sparse_product product,
+                          lr_pulse *pulse);
+
+/* The same for `count` listed rows, on this thread. */
+double lr_multiply_listed(const lr_sparse_multiplier *multiplier, lr_sparse_product product,
+                          const size_t *rows, size_t count, lr_pulse *pulse);
 
 #endif

@@ -2,7 +2,7 @@
    without the category, less the other levels' features. So `x:a` at a's baseline is x - x:p - x:q,
    and `a` there is 1 - p - q. The baseline is empty where every such column is 0 but for rounding.
  */
-#include "step/baseline.h"
+#include "step/system.h"
 
 #include "terms/parts.h"
 

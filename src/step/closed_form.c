@@ -11,7 +11,7 @@
 
    That is the corrected seminormal equations of Bjorck, "Numerical Methods for Least Squares
    Problems" (1996), with the residual in extra precision. */
-#include "step/closed_form.h"
+#include "step/solve.h"
 
 #include "linalg/linalg.h"
 #include "summary/sums.h"

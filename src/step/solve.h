@@ -2,9 +2,8 @@
 #ifndef LR_SOLVE_H
 #define LR_SOLVE_H
 
-#include "step/estimate.h"
+#include "step/method.h"
 #include "step/system.h"
-#include "summary/reduce.h"
 
 typedef struct lr_solution {
     lr_system system;
@@ -58,5 +57,14 @@ linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution 
 /* Passes over the data until the solution has settled. */
 linreg_status lr_refine(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                         lr_solution *solution);
+
+/* Reduces the rows to a triangle, or for LR_BY_ROW_SPACE on their own side. The result borrows from
+   the arena. */
+linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
+                           lr_purpose purpose, lr_reduction *reduction);
+
+/* The same, and solves that without refinement. */
+linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, lr_form form,
+                                  lr_purpose purpose, lr_solution *solution);
 
 #endif

@@ -11,7 +11,6 @@
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "step/baseline.h"
 
 /* Sets aside the features that are constant, or that a penalty crushes past what a double holds. */
 static linreg_status choose_active(lr_arena *arena, lr_system *system) {

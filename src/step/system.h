@@ -115,4 +115,15 @@ lr_dd lr_reported_coefficient(const lr_system *system, size_t target, const lr_d
  * in unit coordinates. */
 linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w);
 
+/* baseline.c */
+
+/* Lets the first level that has rows stand in for each empty baseline, as R does by dropping unused
+   levels. That level's features are marked constant, in interactions too, and so are set aside. It
+   reads only the system's reduction and problem. */
+linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system);
+
+/* Marks as constant the features of one level, counted from the first after the baseline, in every
+   part that contrasts this column with its baseline. */
+void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states);
+
 #endif

@@ -1,7 +1,7 @@
 /* The textbook routes: LAPACK on a copy of the whole centred matrix. The reduction has already
    given the rank and the factor that inference needs, so only the coefficients come from here. */
 #include "linalg/linalg.h"
-#include "step/closed_form.h"
+#include "step/solve.h"
 #include "step/system.h"
 #include "summary/reduce.h"
 
@@ -51,7 +51,9 @@ static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_syst
 }
 
 static linreg_status solve_textbook(lr_arena *arena, const lr_training *training, lr_form form,
-                                    linreg_method method, lr_solution *solution) {
+                                    lr_solution *solution) {
+    const linreg_method method =
+        training->controls.solver == LINREG_SOLVER_QR ? LINREG_METHOD_QR : LINREG_METHOD_SVD;
     const lr_dataset *data = &training->data;
     LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
     if (training->problem.penalty.factors) /* only a square factor shows free features' rank */
@@ -64,7 +66,7 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
        value. Where there is no such gap, they are left out and get their share from
        lr_minimise_norm().
      */
-    const double noise = 0x1p-46 * sqrt((double)system->active) + system->misfit;
+    const double noise = lr_rank_noise(system->active, 0, 1) + system->misfit;
     const double least = 1 / system->inverse_norm;
     const size_t cols = noise < 1e-4 * least ? system->active : system->basic;
     const size_t rows = data->present + (lr_is_penalised(&system->problem->penalty) ? cols : 0);
@@ -90,16 +92,6 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
     return LINREG_OK;
 }
 
-static linreg_status by_qr(lr_arena *arena, const lr_training *training, lr_form form,
-                           lr_solution *solution) {
-    return solve_textbook(arena, training, form, LINREG_METHOD_QR, solution);
-}
-
-static linreg_status by_svd(lr_arena *arena, const lr_training *training, lr_form form,
-                            lr_solution *solution) {
-    return solve_textbook(arena, training, form, LINREG_METHOD_SVD, solution);
-}
-
 const lr_method lr_textbook_qr = {
     .id = LINREG_METHOD_QR,
     .name = "dgels",
@@ -107,7 +99,7 @@ const lr_method lr_textbook_qr = {
     .abilities = LR_FINDS_RANK,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .solve = by_qr,
+    .solve = solve_textbook,
 };
 
 const lr_method lr_textbook_svd = {
@@ -117,5 +109,5 @@ const lr_method lr_textbook_svd = {
     .abilities = LR_FINDS_RANK,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-    .solve = by_svd,
+    .solve = solve_textbook,
 };

@@ -14,7 +14,7 @@
 #include "run/batch/tile.h"
 
 #include "kernels/precise.h"
-#include "step/baseline.h"
+#include "step/system.h"
 #include "terms/covariance_kinds.h"
 #include "terms/parts.h"
 

@@ -8,8 +8,8 @@
 #include "run/fit/origins.h"
 #include "run/path/errors.h"
 #include "solvers/path.h"
-#include "step/closed_form.h"
 #include "step/ridge_path.h"
+#include "step/solve.h"
 
 enum {
     MOST_ALPHAS = 1 << 16,

@@ -5,7 +5,7 @@
    In plain doubles each new row would round the whole factor, and after n rows a column that
    depends on others would stand sqrt(n) roundings or more away from them. Here the factor keeps
    what each addition rounds off, so a row brings only errors of its own size. */
-#include "run/stream/givens.h"
+#include "run/stream/total.h"
 
 #include "kernels/rotations.h"
 

@@ -1,4 +1,4 @@
-#include "run/stream/origins.h"
+#include "run/stream/stream.h"
 
 #include "run/fit/origins.h"
 
@@ -75,7 +75,7 @@ linreg_status lr_move_total(lr_arena *arena, const lr_design *design, const doub
 /* Locates the columns about their origins, where they are features on their own and have varied. */
 static void locate_in_total(const linreg_stream *stream, lr_location *locations) {
     const lr_design *design = &stream->problem.design;
-    const lr_total *total = stream->total;
+    const lr_total *total = &stream->total;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         const lr_variable variable = lr_part_variable(design, &part, 0);
         if (part.order > 1 || variable.coding != LR_POWERS || variable.first > 1 ||
@@ -108,7 +108,7 @@ static linreg_status move_if_left_behind(lr_arena *arena, linreg_stream *stream)
         if (wanted[j] == 0 && !lr_is_too_fine(stream->origins[j], locations[j].spread))
             origins[j] = stream->origins[j];
     lr_drop_origins(design, origins);
-    LR_TRY(lr_move_total(arena, design, origins, stream->total));
+    LR_TRY(lr_move_total(arena, design, origins, &stream->total));
     lr_stream_set_origins(stream, origins);
     return LINREG_OK;
 }

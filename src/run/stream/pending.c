@@ -1,4 +1,4 @@
-#include "run/stream/pending.h"
+#include "run/stream/stream.h"
 
 #include "rows/variables.h"
 
@@ -8,14 +8,9 @@ enum {
     BATCH_CELLS = 1 << 14
 };
 
-void lr_pending_free(lr_pending *pending) {
-    free(pending->cells.values);
-    *pending = (lr_pending){0};
-}
-
 /* Adding a reduction to the total costs about as much as reducing `features` dense rows, so a batch
    has the cells of twice those. Where a category is one cell, that is many more rows. */
-static size_t batch_rows(const lr_dataset *chunk) {
+size_t lr_batch_rows(const lr_dataset *chunk) {
     return lr_max(BATCH_CELLS, 2 * chunk->design.features * lr_dataset_width(chunk)) /
            (chunk->x.cols + chunk->targets);
 }
@@ -26,7 +21,7 @@ static linreg_status make_room(lr_pending *pending, const lr_dataset *chunk) {
     const size_t needed = pending->rows + chunk->rows, cols = chunk->x.cols + chunk->targets + 1;
     if (needed <= pending->cells.rows)
         return LINREG_OK;
-    const size_t rows = lr_min(2 * needed, batch_rows(chunk) + chunk->rows) | 1;
+    const size_t rows = lr_min(2 * needed, lr_batch_rows(chunk)) | 1;
     const lr_mat cells = lr_mat_of(lr_allocate(rows, cols * sizeof(double)), rows, cols);
     if (!cells.values)
         return LINREG_ERROR_MEMORY;
@@ -35,14 +30,6 @@ static linreg_status make_room(lr_pending *pending, const lr_dataset *chunk) {
     pending->cells = cells;
     pending->columns = chunk->x.cols;
     return LINREG_OK;
-}
-
-bool lr_is_finite(lr_mat a) {
-    bool finite = true;
-    for (size_t j = 0; j < a.cols; j++)
-        for (size_t i = 0; i < a.rows; i++)
-            finite &= isfinite(lr_col(a, j)[i]) != 0;
-    return finite;
 }
 
 /* A column that isn't used may not be readable, and becomes zeros. */
@@ -63,7 +50,8 @@ static void copy_column(const lr_dataset *chunk, size_t j, double *to) {
 }
 
 /* A bad cell is refused here and now, while its place in the caller's chunk is known. */
-static linreg_status append(lr_pending *pending, const lr_dataset *chunk) {
+linreg_status lr_pending_add(lr_pending *pending, const lr_dataset *chunk) {
+    LR_TRY(make_room(pending, chunk));
     const size_t columns = pending->columns;
     const lr_mat to =
         lr_part(pending->cells, pending->rows, 0, chunk->rows, columns + chunk->targets);
@@ -81,30 +69,14 @@ static linreg_status append(lr_pending *pending, const lr_dataset *chunk) {
     return LINREG_OK;
 }
 
-linreg_status lr_pending_add(lr_arena *arena, lr_pending *pending, const lr_dataset *chunk,
-                             lr_sink sink, void *context) {
-    const size_t batch = batch_rows(chunk);
-    if (chunk->rows >= batch)
-        return sink(arena, context, chunk);
-    LR_TRY(make_room(pending, chunk));
-    lr_pending grown = *pending;
-    LR_TRY(append(&grown, chunk));
-    if (grown.rows >= batch) {
-        LR_TRY(lr_pending_show(arena, &grown, &chunk->design, sink, context));
-        lr_pending_clear(&grown);
-    }
-    *pending = grown;
-    return LINREG_OK;
-}
-
 static lr_view view_of(const lr_pending *pending, size_t first, size_t cols) {
     lr_view view = lr_view_of_doubles(lr_col(pending->cells, first), pending->rows, cols);
     view.col_stride = (ptrdiff_t)pending->cells.stride;
     return view;
 }
 
-linreg_status lr_pending_show(lr_arena *arena, const lr_pending *pending, const lr_design *design,
-                              lr_sink sink, void *context) {
+linreg_status lr_pending_give(lr_arena *arena, const lr_pending *pending, const lr_design *design,
+                              lr_total *total) {
     if (pending->rows == 0)
         return LINREG_OK;
     const size_t columns = pending->columns, targets = pending->cells.cols - 1 - columns;
@@ -114,5 +86,5 @@ linreg_status lr_pending_show(lr_arena *arena, const lr_pending *pending, const 
     if (pending->weighted)
         data.weights = view_of(pending, columns + targets, 1);
     LR_TRY(lr_count_rows(&data, NULL));
-    return sink(arena, context, &data);
+    return lr_total_add(arena, total, &data);
 }

@@ -2,14 +2,13 @@
 
    A stream is a total (total.h): the means, and a triangular factor of the centred rows. A large
    chunk is reduced as for a fit in memory and then added to the total. A small one is rotated into
-   the total row by row, or in a long run of them waits for a batch (pending.h). */
+   the total row by row, or in a long run of them waits for a batch (pending.c). */
 #include "run/stream/stream.h"
 
 #include "base/crew.h"
 #include "infer/applies.h"
 #include "linalg/linalg.h"
 #include "run/fit/options.h"
-#include "run/stream/origins.h"
 #include "terms/abilities.h"
 #include "terms/formula.h"
 #include "terms/origins.h"
@@ -34,6 +33,18 @@ linreg_status lr_check_streamable(const lr_problem *problem) {
                                 problem->targets);
 }
 
+/* A stream is one allocation, but for its pending rows and its refinement. */
+static linreg_stream *place_stream(lr_layout *room, const lr_problem *problem, size_t origins) {
+    linreg_stream *stream = lr_place(room, 1, sizeof *stream);
+    double *own = lr_place(room, origins, sizeof(double));
+    void *borrowed = lr_place(room, lr_problem_size(problem), 1);
+    const lr_total total = lr_total_place(room, problem->design.features, problem->targets);
+    if (stream)
+        *stream = (linreg_stream){lr_problem_copy(problem, borrowed),
+                                  .origins = origins > 0 ? own : NULL, .total = total};
+    return stream;
+}
+
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream) {
     LR_TRY(lr_prepare_blas());
@@ -43,21 +54,16 @@ linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *opt
     if (lr_takes_origins(problem))
         LR_TRY(lr_find_lowerings(arena, &own.design));
     const size_t origins = own.design.lowering_count > 0 ? own.design.columns : 0;
-    linreg_stream *made =
-        lr_allocate(1, sizeof *made + origins * sizeof(double) + lr_problem_size(&own));
-    if (!made)
+    lr_layout room = {NULL, 0};
+    place_stream(&room, &own, origins);
+    room = (lr_layout){lr_allocate(room.used, 1), 0};
+    if (!room.memory)
         return LINREG_ERROR_MEMORY;
-    *made = (linreg_stream){.problem = lr_problem_copy(&own, (double *)(made + 1) + origins),
-                            .origins = origins > 0 ? (double *)(made + 1) : NULL,
-                            .run = lr_options_run(lr_options_or_defaults(options))};
-    lr_stream_set_origins(made, problem->design.origins);
-    const linreg_status status =
-        lr_total_new(problem->design.features, problem->targets, &made->total);
-    if (status == LINREG_OK)
-        *stream = made;
-    else
-        free(made);
-    return status;
+    *stream = place_stream(&room, &own, origins);
+    (*stream)->run = lr_options_run(lr_options_or_defaults(options));
+    lr_total_clear(&(*stream)->total);
+    lr_stream_set_origins(*stream, problem->design.origins);
+    return LINREG_OK;
 }
 
 static linreg_status check_request(size_t columns, size_t targets, const linreg_options *options) {
@@ -96,7 +102,7 @@ linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_opt
 void lr_stream_drop_refinement(linreg_stream *stream) {
     if (!stream->refinement)
         return;
-    lr_pending_free(&stream->refinement->pending);
+
     lr_arena_free(&stream->refinement->home);
     free(stream->refinement);
     stream->refinement = NULL;
@@ -106,8 +112,7 @@ void linreg_stream_free(linreg_stream *stream) {
     if (!stream)
         return;
     lr_stream_drop_refinement(stream);
-    lr_pending_free(&stream->pending);
-    free(stream->total);
+    free(stream->pending.cells.values);
     free(stream);
 }
 
@@ -146,28 +151,36 @@ linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more
     return LINREG_OK;
 }
 
-linreg_status lr_stream_replace_if(linreg_status status, linreg_stream *stream, lr_total *next) {
-    free(status == LINREG_OK ? stream->total : next);
-    if (status == LINREG_OK)
-        stream->total = next;
-    return status;
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total *total) {
+    LR_TRY(lr_total_copy(arena, &stream->total, total));
+    const lr_mark mark = lr_arena_mark(arena);
+    LR_TRY(lr_pending_give(arena, &stream->pending, &stream->problem.design, total));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
-/* Work that might fail half way is done on a copy. */
-static linreg_status add_batch(lr_arena *arena, void *context, const lr_dataset *batch) {
-    linreg_stream *stream = context;
-    if (batch->rows <= LR_BAND)
-        return lr_total_add(arena, stream->total, batch);
-    lr_total *next;
-    LR_TRY(lr_total_copy(stream->total, &next));
-    return lr_stream_replace_if(lr_total_add(arena, next, batch), stream, next);
+/* Takes the pending rows into the total, and then a chunk, unless that is NULL. Work that might
+ * fail half way is done on a copy. */
+static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
+    if (stream->pending.rows == 0 && chunk && chunk->rows <= LR_BAND)
+        return lr_total_add(arena, &stream->total, chunk);
+    lr_total next;
+    LR_TRY(lr_stream_gather(arena, stream, &next));
+    if (chunk)
+        LR_TRY(lr_total_add(arena, &next, chunk));
+    lr_total_assign(&stream->total, &next);
+    stream->pending.rows = 0;
+    stream->pending.weighted = false;
+    return LINREG_OK;
 }
 
 /* Waiting pays in a long run of chunks once the factor is full: until then rotating a row in is
    cheap, and keeps the factor as small as its rank. With a large category it pays at once. */
 static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
     const size_t features = chunk->design.features;
-    return (stream->calls == CALLS_BEFORE_WAITING && stream->total->moments.rows > features) ||
+    if (stream->pending.rows + chunk->rows >= lr_batch_rows(chunk))
+        return false;
+    return (stream->calls == CALLS_BEFORE_WAITING && stream->total.moments.rows > features) ||
            (features >= LR_SLOW_FEATURES && features > LR_BAND * chunk->x.cols);
 }
 
@@ -184,9 +197,8 @@ linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_m
     if (chunk.present > 0) {
         arena->run = &stream->run;
         LR_TRY(lr_stream_follow(arena, stream, &chunk));
-        LR_TRY(should_wait(stream, &chunk)
-                   ? lr_pending_add(arena, &stream->pending, &chunk, add_batch, stream)
-                   : add_batch(arena, stream, &chunk));
+        LR_TRY(should_wait(stream, &chunk) ? lr_pending_add(&stream->pending, &chunk)
+                                           : take_rows(arena, stream, &chunk));
         stream->calls += stream->calls < CALLS_BEFORE_WAITING;
         lr_stream_drop_refinement(stream);
     }
@@ -194,28 +206,12 @@ linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_m
     return LINREG_OK;
 }
 
-static linreg_status gather_batch(lr_arena *arena, void *total, const lr_dataset *batch) {
-    return lr_total_add(arena, total, batch);
-}
-
-linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total **total) {
-    LR_TRY(lr_total_copy(stream->total, total));
-    const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(lr_pending_show(arena, &stream->pending, &stream->problem.design, gather_batch, *total));
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
 linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
                               lr_reduction *reduction) {
-    if (stream->pending.rows == 0)
-        return lr_total_round(arena, stream->total, square, reduction);
-    lr_total *all;
-    linreg_status status = lr_stream_gather(arena, stream, &all);
-    if (status == LINREG_OK)
-        status = lr_total_round(arena, all, square, reduction);
-    free(all);
-    return status;
+    lr_total all = stream->total;
+    if (stream->pending.rows > 0)
+        LR_TRY(lr_stream_gather(arena, stream, &all));
+    return lr_total_round(arena, &all, square, reduction);
 }
 
 linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
@@ -227,16 +223,16 @@ linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
     if (factor > 0 && stream->pending.rows > 0) { /* rows that wait must decay too */
         LR_ARENA(arena);
         arena->run = lr_stream_run(stream);
-        LR_TRY(
-            lr_pending_show(arena, &stream->pending, &stream->problem.design, add_batch, stream));
+        LR_TRY(take_rows(arena, stream, NULL));
     }
     if (factor > 0) {
-        lr_decay_apply(&stream->counts.decay, stream->total, factor);
+        lr_decay_apply(&stream->counts.decay, &stream->total, factor);
     } else {
-        lr_total_clear(stream->total);
+        lr_total_clear(&stream->total);
         stream->counts = (lr_counts){.offered = stream->counts.offered};
     }
-    lr_pending_free(&stream->pending);
+    free(stream->pending.cells.values);
+    stream->pending = (lr_pending){0};
     stream->calls = 0;
     lr_stream_drop_refinement(stream);
     return LINREG_OK;

@@ -3,9 +3,51 @@
 #define LR_STREAM_H
 
 #include "io/fields.h"
-#include "run/stream/decay.h"
-#include "run/stream/pending.h"
+#include "model/model.h"
+#include "run/stream/total.h"
 #include "step/solve.h"
+
+/* decay.c. A row's *decay* d is the product of the factors that came after it. */
+
+/* Until it has begun every d is 1, and the rest is not kept. With no rows the sums are 0. */
+typedef struct {
+    bool begun;
+    lr_dd sum;           /* of d */
+    lr_dd concentration; /* sum d^2 / (sum d)^2, which no factor changes */
+} lr_decay;
+
+/* The sum of d never falls below this, so that its low part stays a normal number. */
+#define LR_LEAST_DECAY 0x1p-960
+
+/* That of two sets of rows together. */
+lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, uint64_t b_rows);
+
+/* Multiplies the weights of a total's rows by a factor between 0 and 1. */
+void lr_decay_apply(lr_decay *decay, lr_total *total, double factor);
+
+/* Makes the model of rows that have decayed count their effective number. */
+void lr_decay_describe(const lr_decay *decay, const lr_moments *moments, linreg_model *model);
+
+/* pending.c. Small chunks are gathered into batches, so that a row pays only its share of a
+   reduction's fixed cost. Rows wait as copies of their cells, with a category as its level's
+   position. */
+
+/* All zeros is an empty one. Its cells are for free(). */
+typedef struct {
+    lr_mat cells; /* [x y weights], with as many rows as there is room for */
+    size_t columns, rows;
+    bool weighted;
+} lr_pending;
+
+/* How many rows like a chunk's make a batch. */
+size_t lr_batch_rows(const lr_dataset *chunk);
+
+/* Copies a chunk, or fails at its first bad cell and keeps the rows that it had. */
+linreg_status lr_pending_add(lr_pending *pending, const lr_dataset *chunk);
+
+/* Adds the rows that are waiting, if any, to a total. They go on waiting. */
+linreg_status lr_pending_give(lr_arena *arena, const lr_pending *pending, const lr_design *design,
+                              lr_total *total);
 
 /* The solution of a stream's rows, with all that it borrows but for an arena. */
 typedef struct {
@@ -18,8 +60,8 @@ typedef struct {
 typedef struct {
     lr_stream_solution solved;
     lr_residuals sums;
-    lr_pending pending; /* rows of this pass that are not in the sums yet */
-    lr_arena home;      /* what the solution and the sums borrow from */
+
+    lr_arena home; /* what the solution and the sums borrow from */
 } lr_refinement;
 
 /* What is counted of a stream's rows, waiting or not. */
@@ -37,7 +79,7 @@ struct linreg_stream {
     double *origins; /* room for the design's, or NULL if it can have none */
 
     /* Each row is in the total, or still pending. */
-    lr_total *total;
+    lr_total total;
     lr_pending pending;
     size_t calls; /* that have added rows since the last decay, as far as a few */
 
@@ -62,11 +104,8 @@ linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const
 /* Refuses more rows than a stream can count. Otherwise `sum` gets its counts with these added. */
 linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more, lr_counts *sum);
 
-/* Makes a new total of all the rows so far. Free it, even after a failure. */
-linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total **total);
-
-/* If `status` is good, makes `next` the stream's total. It frees the one that is left over. */
-linreg_status lr_stream_replace_if(linreg_status status, linreg_stream *stream, lr_total *next);
+/* A total of all the rows so far, which borrows from the arena. */
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total *total);
 
 /* The reduction of all the rows so far, as lr_total_round() gives it. */
 linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
@@ -78,5 +117,19 @@ linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
 
 /* New rows, or new weights, make a refined solution stale. */
 void lr_stream_drop_refinement(linreg_stream *stream);
+
+/* origins.c. A stream's origins follow its rows. terms/origins.h says what they are for. */
+
+/* Copies some origins, or NULL for none, to be a stream's. */
+void lr_stream_set_origins(linreg_stream *stream, const double *origins);
+
+/* Comes before a chunk that has rows present is added, and gives that the origins too. The first
+   chunk chooses them. They move when the rows so far have left them behind. */
+linreg_status lr_stream_follow(lr_arena *arena, linreg_stream *stream, lr_dataset *chunk);
+
+/* Turns a total about the design's origins into one about others, which may be NULL. After a
+   failure it is as it was. */
+linreg_status lr_move_total(lr_arena *arena, const lr_design *design, const double *origins,
+                            lr_total *total);
 
 #endif

@@ -124,8 +124,8 @@ static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_
     LR_TRY(get_snapshot(arena, source, &saved));
     LR_TRY(lr_stream_new(&saved.problem, options, stream));
     arena->run = &(*stream)->run;
-    LR_TRY(lr_total_absorb(arena, (*stream)->total, &saved.total));
-    (*stream)->total->from_file = saved.counts.rows > 0;
+    LR_TRY(lr_total_absorb(arena, &(*stream)->total, &saved.total));
+    (*stream)->total.from_file = saved.counts.rows > 0;
     (*stream)->counts = saved.counts;
     return LINREG_OK;
 }

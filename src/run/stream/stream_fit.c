@@ -1,10 +1,9 @@
 /* The model of a stream's rows. */
 #include "model/assemble.h"
-#include "run/stream/origins.h"
+#include "run/stream/stream.h"
 #include "terms/origins.h"
 
 #include <linreg/stream.h>
-#include <stdlib.h>
 
 /* Under this condition number, rounding leaves 9 digits whatever the residual. */
 static const double least_wound_condition = 1024;
@@ -58,14 +57,10 @@ static linreg_status solve_rounded(lr_arena *arena, const linreg_stream *stream,
 
 static linreg_status solve_without_origins(lr_arena *arena, const linreg_stream *stream,
                                            lr_stream_solution *solved) {
-    lr_total *all;
-    linreg_status status = lr_stream_gather(arena, stream, &all);
-    if (status == LINREG_OK)
-        status = lr_move_total(arena, &stream->problem.design, NULL, all);
-    if (status == LINREG_OK)
-        status = lr_total_round(arena, all, false, &solved->reduction);
-    free(all);
-    LR_TRY(status);
+    lr_total all;
+    LR_TRY(lr_stream_gather(arena, stream, &all));
+    LR_TRY(lr_move_total(arena, &stream->problem.design, NULL, &all));
+    LR_TRY(lr_total_round(arena, &all, false, &solved->reduction));
     return solve_rounded(arena, stream, NULL, solved);
 }
 

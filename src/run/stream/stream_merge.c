@@ -1,8 +1,7 @@
 /* Merging streams that fit the same thing. */
-#include "run/stream/origins.h"
+#include "run/stream/stream.h"
 
 #include <linreg/stream.h>
-#include <stdlib.h>
 
 static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
     bool same = strcmp(a->name, b->name) == 0 && a->levels == b->levels;
@@ -64,26 +63,24 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
 
 /* The lighter total is rounded and added to the heavier, which keeps its low parts and origins. So
    a chain of merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
-static linreg_status add_totals(lr_arena *arena, const linreg_stream *into,
-                                const linreg_stream *from, lr_total **sum, const double **origins) {
-    LR_TRY(lr_stream_gather(arena, from, sum));
-    const lr_moments *a = &(*sum)->moments, *b = &into->total->moments;
+static linreg_status add_totals(linreg_stream *into, const linreg_stream *from) {
+    LR_ARENA(arena);
+    arena->run = lr_stream_run(into);
+    lr_total own, other;
+    LR_TRY(lr_total_copy(arena, &into->total, &own));
+    LR_TRY(lr_stream_gather(arena, from, &other));
+    const lr_moments *a = &other.moments, *b = &own.moments;
     const bool heavier =
         b->rows == 0 || a->weight * (b->weight_scale / a->weight_scale) > b->weight;
-    const lr_design *kept = &(heavier ? from : into)->problem.design;
-    lr_total *own;
-    LR_TRY(lr_total_copy(into->total, &own));
-    lr_total *lighter = heavier ? own : *sum;
-    *sum = heavier ? *sum : own;
-    *origins = kept->origins;
-    lr_reduction light;
-    linreg_status status =
-        lr_move_total(arena, &(heavier ? into : from)->problem.design, kept->origins, lighter);
-    if (status == LINREG_OK)
-        status = lr_total_round(arena, lighter, false, &light);
-    free(lighter);
-    LR_TRY(status);
-    return lr_total_absorb(arena, *sum, &light);
+    const double *origins = (heavier ? from : into)->problem.design.origins;
+    lr_total *heavy = heavier ? &other : &own, *light = heavier ? &own : &other;
+    lr_reduction rounded;
+    LR_TRY(lr_move_total(arena, &(heavier ? into : from)->problem.design, origins, light));
+    LR_TRY(lr_total_round(arena, light, false, &rounded));
+    LR_TRY(lr_total_absorb(arena, heavy, &rounded));
+    lr_total_assign(&into->total, heavy);
+    lr_stream_set_origins(into, origins);
+    return LINREG_OK;
 }
 
 linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from) {
@@ -93,15 +90,8 @@ linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from
     LR_TRY(check_match(into, from));
     lr_counts counts;
     LR_TRY(lr_stream_count(into, &from->counts, &counts));
-    if (from->counts.rows > 0) {
-        LR_ARENA(arena);
-        arena->run = lr_stream_run(into);
-        lr_total *sum;
-        const double *origins = NULL;
-        const linreg_status status = add_totals(arena, into, from, &sum, &origins);
-        LR_TRY(lr_stream_replace_if(status, into, sum));
-        lr_stream_set_origins(into, origins);
-    }
+    if (from->counts.rows > 0)
+        LR_TRY(add_totals(into, from));
     if (from->counts.rows > 0 || counts.decay.begun)
         lr_stream_drop_refinement(into);
     into->counts = counts;

@@ -13,7 +13,7 @@ static linreg_status begin(linreg_stream *stream) {
     lr_refinement *made = stream->refinement = lr_allocate(1, sizeof *made);
     if (!made)
         return LINREG_ERROR_MEMORY;
-    made->pending = (lr_pending){0};
+
     lr_arena_init(&made->home);
     made->home.run = lr_stream_run(stream);
     linreg_status status = lr_stream_solve(&made->home, stream, &made->solved);
@@ -24,14 +24,6 @@ static linreg_status begin(linreg_stream *stream) {
     return status;
 }
 
-static linreg_status add_residuals(lr_arena *arena, void *context, const lr_dataset *batch) {
-    const linreg_stream *stream = context;
-    lr_dataset rows = *batch;
-    rows.design.origins = stream->refinement->solved.problem.design.origins;
-    return lr_residuals_add(arena, &stream->refinement->solved.solution, &rows, &stream->run,
-                            &stream->refinement->sums);
-}
-
 linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                     linreg_matrix weights) {
     LR_HOLD_FLOATS();
@@ -39,9 +31,10 @@ linreg_status linreg_stream_revisit(linreg_stream *stream, linreg_matrix x, linr
     lr_dataset chunk;
     LR_TRY(lr_stream_open(arena, stream, &x, &y, &weights, &chunk));
     LR_TRY(begin(stream));
-    return chunk.present == 0
-               ? LINREG_OK
-               : lr_pending_add(arena, &stream->refinement->pending, &chunk, add_residuals, stream);
+    lr_refinement *refinement = stream->refinement;
+    chunk.design.origins = refinement->solved.problem.design.origins;
+    return lr_residuals_add(arena, &refinement->solved.solution, &chunk, &stream->run,
+                            &refinement->sums);
 }
 
 /* Whether a pass's sum of squared residuals is the one that the solution predicts, to within far
@@ -88,13 +81,7 @@ linreg_status linreg_stream_refine(linreg_stream *stream, bool *converged) {
     lr_refinement *refinement = stream->refinement;
     LR_ARENA(arena);
     arena->run = lr_stream_run(stream);
-    linreg_status status = lr_pending_show(arena, &refinement->pending, &stream->problem.design,
-                                           add_residuals, stream);
-    if (status != LINREG_OK && status != LINREG_ERROR_SHAPE)
-        return status; /* the rows were not at fault, so the pass is kept */
-    lr_pending_clear(&refinement->pending);
-    if (status == LINREG_OK)
-        status = check_pass(stream);
+    const linreg_status status = check_pass(stream);
     if (status == LINREG_OK) {
         LR_TRY(lr_correct(arena, &refinement->sums, &refinement->solved.solution));
         *converged = refinement->solved.solution.settled;

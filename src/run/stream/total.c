@@ -2,24 +2,28 @@
    just the gap between the means, and a reduction brings that and the rows of its own factor. */
 #include "run/stream/total.h"
 
-#include "run/stream/pending.h"
-
-static void lay_out(lr_layout *room, size_t features, size_t targets, lr_total *total) {
-    lr_place(room, 1, sizeof *total);
-    total->moments.columns = lr_place(room, features + targets, sizeof(lr_column));
-    total->factor = lr_givens_place(room, features, targets);
+lr_total lr_total_place(lr_layout *room, size_t features, size_t targets) {
+    lr_column *columns = lr_place(room, features + targets, sizeof(lr_column));
+    return (lr_total){.moments.columns = columns,
+                      .factor = lr_givens_place(room, features, targets)};
 }
 
-linreg_status lr_total_new(size_t features, size_t targets, lr_total **total) {
-    lr_total sizing;
+void lr_total_assign(lr_total *to, const lr_total *from) {
+    lr_total made = *from;
+    made.moments.columns =
+        memcpy(to->moments.columns, from->moments.columns, from->factor.width * sizeof(lr_column));
+    made.factor = to->factor;
+    lr_givens_copy(&from->factor, &made.factor);
+    *to = made;
+}
+
+linreg_status lr_total_copy(lr_arena *arena, const lr_total *from, lr_total *copy) {
     lr_layout room = {NULL, 0};
-    lay_out(&room, features, targets, &sizing);
-    *total = lr_allocate(room.used, 1);
-    if (!*total)
-        return LINREG_ERROR_MEMORY;
-    room = (lr_layout){(char *)*total, 0};
-    lay_out(&room, features, targets, *total);
-    lr_total_clear(*total);
+    lr_total_place(&room, from->moments.features, from->moments.targets);
+    room = (lr_layout){lr_take(arena, room.used, 1), 0};
+    LR_TRY(arena->status);
+    *copy = lr_total_place(&room, from->moments.features, from->moments.targets);
+    lr_total_assign(copy, from);
     return LINREG_OK;
 }
 
@@ -31,18 +35,6 @@ void lr_total_clear(lr_total *total) {
     for (size_t j = 0; j < width; j++)
         total->moments.columns[j] = (lr_column){.scale = 1};
     lr_givens_clear(&total->factor);
-}
-
-linreg_status lr_total_copy(const lr_total *from, lr_total **copy) {
-    const size_t features = from->factor.features, width = from->factor.width;
-    LR_TRY(lr_total_new(features, width - features, copy));
-    lr_total made = *from;
-    made.moments.columns =
-        memcpy((*copy)->moments.columns, from->moments.columns, width * sizeof(lr_column));
-    made.factor = (*copy)->factor;
-    lr_givens_copy(&from->factor, &made.factor);
-    **copy = made;
-    return LINREG_OK;
 }
 
 linreg_status lr_total_round(lr_arena *arena, const lr_total *total, bool square,
@@ -135,6 +127,14 @@ linreg_status lr_total_absorb(lr_arena *arena, lr_total *total, const lr_reducti
     }
     lr_givens_add(&total->factor, lr_cols(band, 0, 1));
     return add_factor(arena, total, part->factor, other, band);
+}
+
+bool lr_is_finite(lr_mat a) {
+    bool finite = true;
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = 0; i < a.rows; i++)
+            finite &= isfinite(lr_col(a, j)[i]) != 0;
+    return finite;
 }
 
 /* Fills a block with rows from `first`, or fails at the first bad cell. */
