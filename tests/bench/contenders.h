@@ -6,7 +6,7 @@
 #include "race.h"
 
 /* ours.c */
-extern const contender ours, ours_weighted, ours_without_errors, ours_one_thread, ours_streamed;
+extern const contender ours, ours_weighted, ours_one_thread, ours_streamed;
 
 /* Exits with the library's message if a call failed. */
 void check(linreg_status status);

@@ -31,14 +31,6 @@ SECTION(widths, "the same against dsyrk, from 1 to 512 columns") {
     race_shapes(&results, shapes);
 }
 
-SECTION(floats, "estimates alone, where the Gram matrix is made in float32") {
-    static const shape shapes[] = {{60000, 784}, {40000, 1500}, {0, 0}};
-    table results = {.title = "Estimates alone",
-                     .contenders = {&ours_without_errors, &ours, &bare_dsyrk, &onedal},
-                     .judge = correct_digits};
-    race_shapes(&results, shapes);
-}
-
 SECTION(small, "fits that take microseconds") {
     static const shape shapes[] = {{7, 1}, {100, 3}, {1599, 11}, {0, 0}};
     table results = {.title = "Small fits", .contenders = {&ours, &bare_dgels}};

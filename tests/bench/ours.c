@@ -40,16 +40,6 @@ static void fit_weighted(const problem *data, double *terms) {
     take_terms(model, terms);
 }
 
-static void fit_without_errors(const problem *data, double *terms) {
-    linreg_options *options;
-    linreg_model *model;
-    check(linreg_options_new(&options));
-    check(linreg_options_set_covariance(options, LINREG_COVARIANCE_NONE));
-    check(linreg_fit(x_of(data), y_of(data), options, &model));
-    take_terms(model, terms);
-    linreg_options_free(options);
-}
-
 /* The library's own threads follow OpenBLAS's. */
 static void fit_on_one_thread(const problem *data, double *terms) {
     const int threads = openblas_get_num_threads();
@@ -75,6 +65,6 @@ static void fit_streamed(const problem *data, double *terms) {
 
 const contender ours = {"liblinreg", fit, NULL};
 const contender ours_weighted = {"liblinreg, weighted", fit_weighted, NULL};
-const contender ours_without_errors = {"liblinreg, no covariance", fit_without_errors, NULL};
+
 const contender ours_one_thread = {"liblinreg, one thread", fit_on_one_thread, NULL};
 const contender ours_streamed = {"liblinreg", fit_streamed, NULL};

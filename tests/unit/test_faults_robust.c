@@ -70,6 +70,20 @@ static void constrained_fits_survive(void **state) {
         assert_ok(linreg_options_set_bounds(chosen, bounded ? zeros : NULL, NULL, 60));
         assert_fit_survives();
     }
+    start(STRUCTURE_GAUSSIAN, 25, 60); /* on the rows' side */
+    assert_ok(linreg_options_set_ridge(chosen, 1));
+    assert_ok(linreg_options_set_bounds(chosen, zeros, NULL, 60));
+    assert_fit_survives();
+    start(STRUCTURE_GAUSSIAN, 50, 8); /* about origins */
+    for (size_t k = 0; k < data.rows * data.cols; k++)
+        data.x[k] += 2000;
+    assert_ok(linreg_options_set_degree(chosen, 3));
+    assert_ok(linreg_options_set_ridge(chosen, 1));
+    assert_fit_survives();
+    start(STRUCTURE_GAUSSIAN, 70, 60); /* with a plain dependence */
+    for (size_t i = 0; i < data.rows; i++)
+        data.x[i * data.cols + 7] = data.x[i * data.cols];
+    assert_fit_survives();
 }
 
 static void robust_fits_survive(void **state) {

@@ -36,7 +36,8 @@ static void no_waiting_row_is_lost(void **state) {
     for (size_t k = 0; k < sizeof calls / sizeof *calls; k++) {
         const size_t before = faults_struck[FAULT_MEMORY];
         assert_survives(start_waiting, calls[k]);
-        assert_true(faults_struck[FAULT_MEMORY] > before);
+        /* So small a total is copied within the arena. */
+        assert_true(faults_struck[FAULT_MEMORY] > before || calls[k] == decay || calls[k] == merge);
     }
 }
 

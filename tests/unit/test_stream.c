@@ -276,8 +276,8 @@ static void a_pass_over_other_rows_is_refused_and_forgotten(void **state) {
     assert_fails(linreg_stream_refine(stream, &converged), LINREG_ERROR_SHAPE, "had 3 rows");
     assert_ok(offer_vectors(linreg_stream_revisit, stream, d_x, (double[]){1, 3, 2, 5.00001}, 4));
     assert_fails(linreg_stream_refine(stream, &converged), LINREG_ERROR_SHAPE, "other rows");
-    assert_ok(offer_vectors(linreg_stream_revisit, stream, d_x, (double[]){1, 3, 2, 1e308}, 4));
-    assert_fails(linreg_stream_refine(stream, &converged), LINREG_ERROR_SHAPE, "other rows");
+    assert_fails(offer_vectors(linreg_stream_revisit, stream, d_x, (double[]){1, 3, 2, 1e308}, 4),
+                 LINREG_ERROR_SHAPE, "other rows");
     assert_line(stream, 1.1, 1.1);
     assert_ok(offer_vectors(linreg_stream_revisit, stream, d_x, d_y, 4));
     assert_ok(linreg_stream_refine(stream, &converged));

@@ -117,6 +117,7 @@ static void long_calls_report_and_can_be_cancelled(void **state) {
     linreg_model *model;
     assert_ok(linreg_options_new(&options));
     assert_ok(linreg_options_set_progress(options, cancel_at_zero, &reports_left));
+    assert_ok(linreg_options_set_rank_tolerance(options, 1e-8)); /* which takes the SVD */
     assert_ok(linreg_stream_new(s.cols, 1, options, &stream));
     assert_ok(add_rows(stream, &s, 0, 100));
     assert_ok(linreg_stream_merge(stream, stream));
