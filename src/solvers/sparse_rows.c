@@ -1,11 +1,11 @@
-/* Opening, measuring and transposing a sparse x, in time that grows with its entries alone.
+/* Opening and measuring a sparse x, in time that grows with its entries alone.
 
    One pass adds up each column's cells and their squares. That is enough for most sparse data,
    whose means are small beside their spreads, and the products then read the caller's values. A
    column of timestamps, or one near the limits of a double, needs more care: a second pass finds
    the means in scaled units, a third the spreads about them, and the products read a copy of the
    values that is scaled, and centred wherever a column has no zeros. */
-#include "solvers/vectors.h"
+#include "solvers/sparse_rows.h"
 
 static const double most_cancellation = 64, safe_magnitude = 1e60;
 
@@ -256,46 +256,5 @@ linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_pu
          row++)
         if (lr_row_is_present(data, row))
             add_row(data, row, x, *y);
-    return pulse->status;
-}
-
-/* Sets each start to where its column ends. */
-static linreg_status count_entries(const lr_sparse_rows *x, lr_pulse *pulse, size_t *starts) {
-    for (size_t i = 0; i < x->rows; i++) {
-        const lr_entries row = lr_sparse_entries(x, i);
-        for (size_t k = row.first; k < row.end; k++)
-            starts[lr_sparse_column(x, k)]++;
-        if (!lr_pulse_row(pulse, 1 + row.end - row.first, i + 1, x->rows))
-            break;
-    }
-    for (size_t j = 0; j < x->cols; j++)
-        starts[j + 1] += starts[j];
-    return pulse->status;
-}
-
-/* A counting sort. Each start moves back from its column's end as the column fills. */
-linreg_status lr_transpose_rows(lr_arena *arena, const lr_sparse_rows *x, lr_pulse *pulse,
-                                lr_vectors *columns) {
-    if (x->rows > UINT32_MAX)
-        return LR_FAIL(LINREG_ERROR_LIMIT,
-                       "under an L1 penalty a wide sparse x can have %u rows, but this has %zu",
-                       UINT32_MAX, x->rows);
-    lr_vectors to = {.count = x->cols, .length = x->rows};
-    to.values = lr_take(arena, x->entries, sizeof(double));
-    to.indices = lr_take(arena, x->entries, sizeof(uint32_t));
-    to.starts = lr_take_zeros(arena, x->cols + 1, sizeof(size_t));
-    LR_TRY(arena->status);
-    LR_TRY(count_entries(x, pulse, to.starts));
-    for (size_t i = x->rows; i-- > 0;) {
-        const lr_entries row = lr_sparse_entries(x, i);
-        for (size_t k = row.first; k < row.end; k++) {
-            const size_t j = lr_sparse_column(x, k), place = --to.starts[j];
-            to.indices[place] = (uint32_t)i;
-            to.values[place] = x->values[k] * x->factors[j] * lr_sparse_root(x, i);
-        }
-        if (!lr_pulse_row(pulse, 1 + row.end - row.first, x->rows - i, x->rows))
-            break;
-    }
-    *columns = to;
     return pulse->status;
 }

@@ -19,10 +19,6 @@ static inline lr_vectors lr_dense_vectors(lr_mat a) {
     return (lr_vectors){.count = a.cols, .length = a.rows, .stride = a.stride, .values = a.values};
 }
 
-/* Copies sparse rows as columns, times their factors and roots but without their shifts. */
-linreg_status lr_transpose_rows(lr_arena *arena, const lr_sparse_rows *x, lr_pulse *pulse,
-                                lr_vectors *columns);
-
 /* How many cells a product with a vector reads. */
 static inline size_t lr_vector_cells(const lr_vectors *vectors, size_t vector) {
     if (vectors->starts)

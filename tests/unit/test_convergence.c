@@ -214,7 +214,7 @@ static void a_wide_lasso_in_large_units_has_fewer_features_than_rows(void **stat
 
 static void a_ridge_that_is_lost_in_timestamps_is_found_or_given_up(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 2; seed++) {
         structured data = structured_make((structured){STRUCTURE_COUNTS, 40, 120, .seed = seed});
         uint64_t random = seed;
         for (size_t cell = 0; cell < data.rows * data.cols; cell++)

@@ -87,13 +87,13 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
     }
 }
 
-static void absorbed_columns_and_losses_have_routes_of_their_own(void **state) {
+static void absorbed_columns_and_losses_take_the_triangle_too(void **state) {
     (void)state;
     const double cells[] = {1, 0, 2, 0, 4, 1, 3, 1};
     const linreg_matrix x = linreg_row_major(cells, 4, 2), y = linreg_vector(cells, 4);
     linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
     assert_ok(linreg_options_set_formula(options, "x0 | x1"));
-    assert_route(options, x, y, ROUTE(GRAM, WITHIN));
+    assert_route(options, x, y, ROUTE(GRAM, TRIANGLE));
     assert_ok(linreg_options_set_formula(options, "x0"));
     assert_ok(linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0));
     assert_route(options, x, y, ROUTE(REWEIGHTING, TRIANGLE));
@@ -182,7 +182,7 @@ static void ridge_alphas_share_a_factorisation_on_either_side(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_planner_chooses_by_options_and_shape),
-        cmocka_unit_test(absorbed_columns_and_losses_have_routes_of_their_own),
+        cmocka_unit_test(absorbed_columns_and_losses_take_the_triangle_too),
         cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
         cmocka_unit_test(a_plain_dependence_needs_no_qr),

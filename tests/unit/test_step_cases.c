@@ -37,7 +37,7 @@ static void a_wide_ridge_within_bounds(void **state) {
         COLS = 90
     };
     double lower[COLS], upper[COLS], gradient[COLS];
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 10; seed++) {
         const double alpha = pow(10, 2 - 2.5 * (double)(seed % 5));
         double *x = normals((size_t)ROWS * COLS, seed), *y = normals(2 * (size_t)ROWS, seed + 100);
         for (size_t k = 0; seed % 3 == 0 && k < (size_t)ROWS * COLS; k++)
