@@ -11,7 +11,7 @@ static const char *const peers[] = {"dsyrk",        "dgels",  "dgelsd", "GSL",
                                     "scikit-learn", "oneDAL", "fixest", "glmnet"};
 
 enum {
-    MOST_SECTIONS = 32,
+    MOST_SECTIONS = 64,
     PEERS = sizeof peers / sizeof *peers,
     MOST_SHAPES = 16
 };
@@ -30,11 +30,11 @@ void add_section(const char *name, void (*run)(void), const char *summary) {
 }
 
 /* Sets, as bits. */
-static unsigned named_sections, named_peers, named_layouts;
+static uint64_t named_sections, named_peers, named_layouts;
 static shape named_shapes[MOST_SHAPES + 1];
 static size_t shape_count;
 
-static bool allows(unsigned named, size_t index) {
+static bool allows(uint64_t named, size_t index) {
     return !named || (named >> index & 1U);
 }
 
@@ -68,9 +68,9 @@ static bool read_shape(const char *word) {
     return true;
 }
 
-static bool match(const char *word, const char *name, size_t index, unsigned *named) {
+static bool match(const char *word, const char *name, size_t index, uint64_t *named) {
     const bool same = strcmp(word, name) == 0;
-    *named |= (unsigned)same << index;
+    *named |= (uint64_t)same << index;
     return same;
 }
 
