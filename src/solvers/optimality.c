@@ -83,8 +83,9 @@ void lr_lasso_screen(lr_lasso *lasso, double share) {
     for (size_t j = 0; j < lasso->search->features; j++) {
         lasso->working.features[count] = j;
         const double spare = (1 - share) * lasso->kinks[j].lasso;
-        count += w[j] != 0 || (fabs(gradient[j]) + spare > lasso->kinks[j].lasso &&
-                               lr_violation(lasso, j, gradient[j] + copysign(spare, gradient[j])));
+        count +=
+            w[j] != 0 || (fabs(gradient[j]) + spare > lasso->kinks[j].lasso &&
+                          lr_violation(lasso, j, gradient[j] + copysign(spare, gradient[j])) != 0);
     }
     lasso->working.count = count;
 }

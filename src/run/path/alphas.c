@@ -97,6 +97,7 @@ static linreg_status complete(const fitter *f, lr_alpha_fit *fit) {
     if (!fit->model)
         LR_TRY(lr_model_of_fit(fit, &fit->model));
     fit->estimate = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a call that succeeds gives a model */
     fit->model->skipped = f->shared.data.skipped;
     return lr_restore_effects(f->arena, &f->shared, fit->model);
 }

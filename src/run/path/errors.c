@@ -77,7 +77,7 @@ static void add_block(void *context, lr_block *block, lr_ahead *ahead, size_t sl
     const part_errors *part = context;
     const lr_kernel_set *kernels = lr_kernels();
     const lr_mat w = part->predictors->w, x = lr_cols(block->values, 0, w.rows);
-    const lr_mat y = lr_cols(block->values, w.rows, block->values.cols - w.rows);
+    const lr_mat y = lr_cols(block->values, w.rows, lr_max(block->values.cols - w.rows, 1));
     const lr_mat errors = lr_part(part->errors, 0, slot * w.cols, x.rows, w.cols);
     const bool squared = part->metric != LINREG_METRIC_MAE && part->metric != LINREG_METRIC_MAPE;
     const double *weights = block->weights;
