@@ -79,6 +79,16 @@ static void try_validation(const problem *p) {
     if (ok(linreg_cross_validate_alphas(metric, folds, x, y, w, p->options, alphas, scores, 3,
                                         &best)))
         require(all_finite(scores, 3) && best < 3);
+    linreg_validation *cv;
+    if (ok(linreg_validate(metric, folds, x, y, w, p->options, alphas, 3, &cv)))
+        require(alphas[linreg_validation_simplest(cv)] >= alphas[linreg_validation_best(cv)]);
+    linreg_validation_free(cv);
+    linreg_batch *path;
+    linreg_model *model = NULL;
+    if (ok(linreg_fit_path(x, y, w, p->options, alphas, 3, &path)))
+        require(ok(linreg_batch_model(path, choose(3), &model)));
+    linreg_model_free(model);
+    linreg_batch_free(path);
 }
 
 static void *stream_bytes(const linreg_stream *stream, size_t *length) {

@@ -89,7 +89,7 @@ static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem)
 }
 
 /* The path starts from the fit of the features that have no penalty, so its gradient takes the
-   place of that at 0. */
+   place of that at 0. Constraints are left out, since they could force a penalised feature in. */
 static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr_operator *op) {
     const lr_column *columns = op->moments.columns;
     const size_t features = op->moments.features;
@@ -103,6 +103,7 @@ static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr
     linreg_model *model;
     training.problem.penalty.alpha = DBL_MAX;
     training.problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
+    training.problem.constraints = (lr_constraints){0};
     training.controls.iterations = 0;
     training.controls.tolerance = 0;
     LR_TRY(lr_fit(arena, &training, &model));
