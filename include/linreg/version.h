@@ -7,13 +7,13 @@
 #include "types.h"
 
 #define LINREG_VERSION_MAJOR 1 /**< The number in the soname. */
-#define LINREG_VERSION_MINOR 1 /**< Rises when something is added. */
+#define LINREG_VERSION_MINOR 2 /**< Rises when something is added. */
 #define LINREG_VERSION_PATCH 0 /**< Rises when something is mended. */
 
 /** The version of these headers, as text. */
-#define LINREG_VERSION "1.1.0"
+#define LINREG_VERSION "1.2.0"
 
-/** The version of the library that is running, such as "1.1.0". */
+/** The version of the library that is running, such as "1.2.0". */
 LINREG_API const char *linreg_version(void);
 
 /** The instruction set in use: "avx512", "avx2", "neon" or "baseline".

@@ -81,8 +81,7 @@ static void a_version_1_stream_loads_and_goes_on(void **state) {
 }
 
 /* The version 2 files hold every section between them. Their data is in tests/reference/files.R,
-   and their figures are R's. A model that has loaded whole is saved as the same bytes,
-   but for their version. */
+   and their figures are R's.  */
 static linreg_model *load_whole(const char *path) {
     linreg_model *model;
     const saved file = saved_file(path);
