@@ -6,7 +6,8 @@
  *
  * The kinds from ::LINREG_COVARIANCE_HC0 on are *sandwiches*. They take one more pass over the
  * rows, so streams refuse them. They leave sigma, the likelihood and the rows' diagnostics as they
- * are, and have no prediction intervals and no sequential analysis of variance.
+ * are, and have no prediction intervals and no sequential analysis of variance. With absorbed
+ * effects, each is that of the fit without the rows that are alone in a level.
  */
 #ifndef LINREG_COVARIANCE_H
 #define LINREG_COVARIANCE_H
@@ -17,7 +18,8 @@
 /** The kinds of covariance. There are n rows, the rank is k, and a row has residual r and leverage
  * h. */
 typedef enum linreg_covariance {
-    /** The default: rows are independent, with variance sigma^2 / weight. */
+    /** The default: rows are independent, with variance sigma^2 / weight. For a quantile it is
+     * quantreg's `se = "ker"`. */
     LINREG_COVARIANCE_CLASSICAL = 0,
     /** None is kept, so the model is small and every classical figure is refused. */
     LINREG_COVARIANCE_NONE = 1,
@@ -47,8 +49,8 @@ typedef enum linreg_covariance {
 
 /** Chooses the covariance.
  *
- * A penalised or iterative fit has none, and fails with ::LINREG_ERROR_UNSUPPORTED for any but the
- * first two kinds.
+ * A penalised, bounded or iterative fit has none, and fails with ::LINREG_ERROR_UNSUPPORTED for any
+ * but the first two kinds.
  */
 LINREG_API linreg_status linreg_options_set_covariance(linreg_options *options,
                                                        linreg_covariance kind);

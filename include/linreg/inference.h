@@ -4,7 +4,7 @@
  * Figures marked *classical* need an unpenalised closed-form fit. For a penalised or iterative fit
  * they fail with ::LINREG_ERROR_UNSUPPORTED and the reason, as every figure but the estimate does
  * for a model built from known coefficients. Errors, t, p, intervals and F follow the model's
- * covariance (covariance.h). Huber's and the bisquare loss give those too, but for F.
+ * covariance (covariance.h). The robust losses give those too, but for F.
  *
  * A figure that applies but has no value is NaN, not a failure: the standard error of a term that
  * dependent columns make inestimable, say, or any that needs residual freedom when there is none.
@@ -17,15 +17,15 @@
 
 /** Figures of one target's fit as a whole. */
 typedef enum linreg_stat {
-    LINREG_STAT_ROWS = 0,           /**< The training rows of positive weight. */
-    LINREG_STAT_RSS = 1,            /**< The weighted sum of squared residuals. */
-    LINREG_STAT_R2 = 2,             /**< R2 in training; uncentred without an intercept. */
-    LINREG_STAT_ADJUSTED_R2 = 3,    /**< Classical. R2, adjusted for the rank. */
-    LINREG_STAT_SIGMA = 4,          /**< Classical. The residual standard error. */
-    LINREG_STAT_DF_MODEL = 5,       /**< Classical. The rank, less the intercept. */
-    LINREG_STAT_DF_RESIDUAL = 6,    /**< Classical. The rows, less the rank. */
-    LINREG_STAT_F = 7,              /**< Classical. The F statistic against w = 0. */
-    LINREG_STAT_F_P_VALUE = 8,      /**< Classical. Its p-value. */
+    LINREG_STAT_ROWS = 0,        /**< The training rows of positive weight. */
+    LINREG_STAT_RSS = 1,         /**< The weighted sum of squared residuals. */
+    LINREG_STAT_R2 = 2,          /**< R2 in training; uncentred without an intercept. */
+    LINREG_STAT_ADJUSTED_R2 = 3, /**< Classical. R2, adjusted for the rank. */
+    LINREG_STAT_SIGMA = 4,       /**< Classical. The residual standard error; NaN for a quantile. */
+    LINREG_STAT_DF_MODEL = 5,    /**< Classical. The rank, less the intercept. */
+    LINREG_STAT_DF_RESIDUAL = 6, /**< Classical. The rows, less the rank. */
+    LINREG_STAT_F = 7,           /**< Classical. The F statistic against w = 0. */
+    LINREG_STAT_F_P_VALUE = 8,   /**< Classical. Its p-value. */
     LINREG_STAT_LOG_LIKELIHOOD = 9, /**< Classical. Gaussian, at its maximum. */
     LINREG_STAT_AIC = 10,           /**< Classical. It counts the variance as a parameter. */
     LINREG_STAT_BIC = 11,           /**< Classical. So does this. */
@@ -39,7 +39,7 @@ typedef enum linreg_stat {
     LINREG_STAT_ITERATIONS = 14,
     LINREG_STAT_RANK = 15, /**< As linreg_model_rank() gives it; only for the closed form. */
     /** Classical. The degrees of freedom of t, and those below in F. They are the residual ones, or
-     * the clusters less 1, or infinite with known variances. */
+     * the clusters or periods less 1, or infinite with known variances. */
     LINREG_STAT_DF_TESTS = 16,
     /** With known variances, the weighted sum of squared residuals. Other models refuse it. */
     LINREG_STAT_CHI_SQUARE = 17,

@@ -79,12 +79,6 @@ linreg_status lr_check_covariance(const lr_problem *problem) {
     return LINREG_OK;
 }
 
-linreg_status lr_check_confidence(double level) {
-    if (level > 0 && level < 1)
-        return LINREG_OK;
-    return LR_FAIL(LINREG_ERROR_ARGUMENT, "the level is %g, but must lie between 0 and 1", level);
-}
-
 linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data) {

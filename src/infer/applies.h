@@ -15,9 +15,6 @@ linreg_status lr_check_covariance(const lr_problem *problem);
 /* Refuses something that needs lags, such as "Newey-West", unless the panel was set. */
 linreg_status lr_check_panel_is_set(const lr_design *design, const char *what);
 
-/* Checks the level of an interval. */
-linreg_status lr_check_confidence(double level);
-
 /* Opens data that has the model's columns and targets, and requires rows. */
 linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const linreg_matrix *x,
                                const linreg_matrix *y, const linreg_matrix *weights,

@@ -5,27 +5,17 @@
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 
-#include "terms/layout.h"
-
 #include <float.h>
 
-static lr_sandwich *lay_out(lr_layout *room, const linreg_model *model, size_t roots) {
-    const size_t size = lr_dimensions(model), targets = model->problem.targets;
-    lr_sandwich *sandwich = lr_place(room, 1, sizeof *sandwich);
-    lr_sandwich_fit *fits = lr_place(room, targets, sizeof *fits);
-    double *values = lr_place(room, targets * roots * size * size, sizeof *values);
-    if (sandwich)
-        *sandwich = (lr_sandwich){roots, 0, LINREG_NOWHERE, fits, values};
-    return sandwich;
-}
-
 linreg_status lr_sandwich_new(linreg_model *model, size_t roots) {
-    lr_layout room = {NULL, 0};
-    (void)lay_out(&room, model, roots);
-    char *memory = lr_allocate(room.used, 1);
-    if (!memory)
+    const size_t targets = model->problem.targets, size = lr_dimensions(model);
+    const size_t bytes = sizeof(lr_sandwich) +
+                         targets * (sizeof(lr_sandwich_fit) + roots * size * size * sizeof(double));
+    lr_sandwich *sandwich = model->sandwich = lr_allocate(bytes, 1);
+    if (!sandwich)
         return LINREG_ERROR_MEMORY;
-    model->sandwich = lay_out(&(lr_layout){memset(memory, 0, room.used), 0}, model, roots);
+    memset(sandwich, 0, bytes);
+    *sandwich = (lr_sandwich){roots, 0, LINREG_NOWHERE, (double *)(sandwich->fits + targets)};
     return LINREG_OK;
 }
 

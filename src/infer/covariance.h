@@ -19,8 +19,8 @@ typedef struct lr_sandwich {
     size_t roots;    /* for each target: 2 with two columns of clusters, and otherwise 1 */
     size_t groups;   /* the clusters or periods that set the degrees of freedom; or 0 */
     size_t lone_row; /* the caller's first with leverage 1, under HC2 or HC3; or LINREG_NOWHERE */
-    lr_sandwich_fit *fits;
     double *values;
+    lr_sandwich_fit fits[];
 } lr_sandwich;
 
 /* Whether a problem's fit has one. A quantile has no other covariance. */

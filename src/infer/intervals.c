@@ -4,11 +4,17 @@
 #include "infer/terms.h"
 #include "model/effects.h"
 
+static linreg_status check_level(double level) {
+    if (level > 0 && level < 1)
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_ARGUMENT, "the level is %g, but must lie between 0 and 1", level);
+}
+
 linreg_status linreg_model_term_intervals(const linreg_model *model, size_t target, double level,
                                           double *lower, double *upper, size_t length) {
     LR_HOLD_FLOATS();
     LR_TRY(lr_check_model(model, target, LR_WITH(ERRORS)));
-    LR_TRY(lr_check_confidence(level));
+    LR_TRY(check_level(level));
     const size_t terms = 1 + model->problem.design.features;
     LR_TRY(lr_check_output("lower", lower, length, terms, 1));
     LR_TRY(lr_check_output("upper", upper, length, terms, 1));
@@ -22,30 +28,45 @@ linreg_status linreg_model_term_intervals(const linreg_model *model, size_t targ
     return LINREG_OK;
 }
 
-/* The variance of a new observation, in the units of points.h. */
-static double variance_of_new(const lr_sample *sample, const lr_block *block, size_t row) {
-    const double share = (block->weights ? block->weights[row] : 1) * lr_share_of_weight(sample);
-    return share > 0 ? 1 / share : NAN;
+/* Reads and whitens a block's rows, whose features become u. A bad cell gives a variance of NaN. */
+static void read_points(const lr_sample *sample, lr_block *block, size_t first, lr_points *points) {
+    const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
+    lr_sample_read(sample, block, first, count);
+    points->standardized = block->values;
+    lr_kernels()->fill(lr_has_constant(sample->model), points->whitened.values, count);
+    lr_kernels()->fill(0, points->variances, count);
+    for (size_t j = 0; j < block->values.cols; j++) {
+        const double factor = 1 / (lr_divisor(sample->model, j) * sample->frame.scales[j]);
+        double *u = lr_col(block->values, j);
+        for (size_t i = 0; i < count; i++) {
+            u[i] = (u[i] - sample->lows[j]) * factor;
+            points->variances[i] += 0 * u[i];
+        }
+    }
+    lr_whiten(points);
+    lr_points_mask(points);
 }
 
-static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_interval kind,
-                                    const double *of_effects, double level, double *lower,
-                                    double *upper) {
+/* `lower` has the predictions. A new observation adds the variance 1 / its share of the weight. */
+static linreg_status widen(lr_arena *arena, const lr_sample *sample, bool of_new,
+                           const double *of_effects, double level, double *lower, double *upper) {
     const linreg_model *model = sample->model;
+    const size_t capacity = lr_block_rows(&sample->data);
     const double t = lr_t_critical(level, lr_covariance_of(model, 0).df);
+    double *variances = lr_take(arena, capacity, sizeof(double));
     lr_block block;
     lr_points points;
-    LR_TRY(lr_sample_init(arena, sample, 0, 0));
-    double *variances = lr_take(arena, lr_block_rows(&sample->data), sizeof(double));
-    LR_TRY(lr_points_init(arena, sample, &block, &points));
-    LR_TRY(lr_predict_rows(model, sample->whole, 0, sample->data.rows, lower));
-    for (size_t first = 0; first < sample->data.rows; first += points.count) {
-        lr_points_read(&points, sample, &block, first);
-        lr_points_mask(&points);
+    LR_TRY(lr_points_room(arena, model, capacity, &points));
+    LR_TRY(lr_block_init(arena, &sample->data, capacity, &block));
+    for (size_t first = 0; first < sample->data.rows; first += capacity) {
+        read_points(sample, &block, first, &points);
         if (of_effects)
             lr_kernels()->axpy(1, of_effects + first, points.variances, points.count);
-        for (size_t i = 0; kind == LINREG_INTERVAL_PREDICTION && i < points.count; i++)
-            points.variances[i] += variance_of_new(sample, &block, i);
+        for (size_t i = 0; of_new && i < points.count; i++) {
+            const double share =
+                (block.weights ? block.weights[i] : 1) * lr_share_of_weight(sample);
+            points.variances[i] += share > 0 ? 1 / share : NAN;
+        }
         for (size_t target = 0; target < model->problem.targets; target++) {
             const lr_covariance covariance = lr_covariance_of(model, target);
             LR_TRY(lr_variances(arena, &covariance, &points, variances));
@@ -60,25 +81,21 @@ static linreg_status find_intervals(lr_arena *arena, lr_sample *sample, linreg_i
     return LINREG_OK;
 }
 
-static linreg_status check_interval(const linreg_model *model, linreg_interval kind) {
-    if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
-    const bool of_new = kind == LINREG_INTERVAL_PREDICTION;
-    return lr_check_model(model, 0,
-                          LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0) |
-                              (model && model->effects ? LR_WITH(ABSORBED_INTERVALS) : 0));
-}
-
 linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
                                        double level, linreg_matrix x, linreg_matrix weights,
                                        double *lower, double *upper, size_t length) {
     LR_HOLD_FLOATS();
-    LR_TRY(check_interval(model, kind));
-    LR_TRY(lr_check_confidence(level));
+    if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
+    const bool of_new = kind == LINREG_INTERVAL_PREDICTION;
+    LR_TRY(lr_check_model(model, 0,
+                          LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0) |
+                              (model && model->effects ? LR_WITH(ABSORBED_INTERVALS) : 0)));
+    LR_TRY(check_level(level));
     lr_dataset data;
     LR_ARENA(arena);
-    LR_TRY(lr_open_dataset(arena, &model->problem.design, &x, NULL,
-                           kind == LINREG_INTERVAL_PREDICTION ? &weights : NULL, &data));
+    LR_TRY(
+        lr_open_dataset(arena, &model->problem.design, &x, NULL, of_new ? &weights : NULL, &data));
     if (data.rows == 0)
         return LINREG_OK;
     LR_TRY(lr_check_output("lower", lower, length, data.rows, model->problem.targets));
@@ -87,5 +104,7 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     if (model->effects)
         LR_TRY(lr_effects_at(arena, model, &data, &of_effects));
     lr_sample sample = {model, .whole = &data};
-    return find_intervals(arena, &sample, kind, of_effects, level, lower, upper);
+    LR_TRY(lr_sample_init(arena, &sample, 0, 0));
+    LR_TRY(lr_predict_rows(model, &data, 0, data.rows, lower));
+    return widen(arena, &sample, of_new, of_effects, level, lower, upper);
 }

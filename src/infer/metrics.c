@@ -209,34 +209,6 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_pro
     return arena->status;
 }
 
-/* How many of `count` rows to score at once, so that their predictions stay in the cache. */
-static size_t batch_rows(const lr_dataset *data, size_t count) {
-    return lr_min(count, lr_max(8192 / data->targets, 1));
-}
-
-static linreg_status batch_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
-                                batch *rows) {
-    *rows = (batch){.data = data, .frame = lr_take_frame(arena, data->targets)};
-    rows->truth = lr_take_mat(arena, capacity, data->targets);
-    rows->weights = lr_take(arena, capacity, sizeof(double));
-    rows->offsets = lr_take_zeros(arena, capacity, sizeof(double));
-    rows->work = lr_take(arena, capacity, sizeof(double));
-    return arena->status;
-}
-
-linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                                   size_t first, size_t count, const double *errors) {
-    const lr_mark mark = lr_arena_mark(arena);
-    batch rows;
-    LR_TRY(batch_init(arena, data, count, &rows));
-    rows.first = first;
-    rows.count = count;
-    rows.errors = true;
-    LR_TRY(add_batch(scorer, &rows, errors));
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
 /* Reads the predictions that x holds, row-major. The batch's truth is scratch. */
 static void read_predictions(const batch *rows, double *out) {
     const lr_mat columns = lr_part(rows->truth, 0, 0, rows->count, rows->truth.cols);
@@ -246,23 +218,33 @@ static void read_predictions(const batch *rows, double *out) {
             *out++ = lr_col(columns, j)[i];
 }
 
-linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                                  const linreg_model *model) {
+/* Takes so few rows at once that their predictions stay in the cache. */
+static linreg_status add_rows(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                              const linreg_model *model, const double *errors) {
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = batch_rows(data, data->rows);
+    const size_t capacity = lr_min(data->rows, lr_divide_up(8192, data->targets));
     double *predicted = lr_take(arena, capacity * data->targets, sizeof(double));
-    batch rows;
-    LR_TRY(batch_init(arena, data, capacity, &rows));
+    batch rows = {data, .errors = errors, .frame = lr_take_frame(arena, data->targets)};
+    rows.truth = lr_take_mat(arena, capacity, data->targets);
+    rows.weights = lr_take(arena, capacity, sizeof(double));
+    rows.offsets = lr_take_zeros(arena, capacity, sizeof(double));
+    rows.work = lr_take(arena, capacity, sizeof(double));
+    LR_TRY(arena->status);
     for (; rows.first < data->rows; rows.first += capacity) {
         rows.count = lr_min(capacity, data->rows - rows.first);
         if (model)
             LR_TRY(lr_predict_rows(model, data, rows.first, rows.count, predicted));
-        else
+        else if (!errors)
             read_predictions(&rows, predicted);
-        LR_TRY(add_batch(scorer, &rows, predicted));
+        LR_TRY(add_batch(scorer, &rows, errors ? errors + rows.first * data->targets : predicted));
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
+}
+
+linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
+                                  const linreg_model *model) {
+    return add_rows(arena, scorer, data, model, NULL);
 }
 
 void lr_scorer_set_losses(lr_scorer *scorer, const lr_moments *moments, const double *losses) {
@@ -320,20 +302,12 @@ linreg_status lr_scorer_result(const lr_scorer *scorer, double *out) {
     return LINREG_OK;
 }
 
-/* With no model, the dataset's x holds the predictions. */
-static linreg_status score_dataset(const linreg_model *model, linreg_metric metric,
-                                   const lr_dataset *data, double *out) {
-    lr_arena arena;
-    lr_arena_init(&arena);
+linreg_status lr_score_rows(lr_arena *arena, linreg_metric metric, const linreg_model *model,
+                            const lr_dataset *data, const double *errors, double *out) {
     lr_scorer scorer;
-    linreg_status status =
-        lr_scorer_init(&arena, metric, model ? &model->problem : NULL, data, &scorer);
-    if (status == LINREG_OK)
-        status = lr_scorer_add_model(&arena, &scorer, data, model);
-    if (status == LINREG_OK)
-        status = lr_scorer_result(&scorer, out);
-    lr_arena_free(&arena);
-    return status;
+    LR_TRY(lr_scorer_init(arena, metric, model ? &model->problem : NULL, data, &scorer));
+    LR_TRY(add_rows(arena, &scorer, data, errors ? NULL : model, errors));
+    return lr_scorer_result(&scorer, out);
 }
 
 static linreg_status check_shapes(const lr_view *truth, const lr_view *predicted) {
@@ -362,7 +336,7 @@ linreg_status linreg_score(linreg_metric metric, linreg_matrix truth, linreg_mat
     data.targets = data.y.cols;
     LR_TRY(lr_check_weights(&data));
     LR_TRY(lr_require_rows(&data));
-    return score_dataset(NULL, metric, &data, out);
+    return lr_score_rows(arena, metric, NULL, &data, NULL, out);
 }
 
 linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric, linreg_matrix x,
@@ -373,5 +347,5 @@ linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric
     LR_ARENA(arena);
     lr_dataset data;
     LR_TRY(lr_open_labelled(arena, model, &x, &y, &weights, &data));
-    return score_dataset(model, metric, &data, out);
+    return lr_score_rows(arena, metric, model, &data, NULL, out);
 }

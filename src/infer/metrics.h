@@ -30,10 +30,6 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_pro
 linreg_status lr_scorer_add_model(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                                   const linreg_model *model);
 
-/* The same for `count` rows from `first`, given their errors y - predicted, row-major. */
-linreg_status lr_scorer_add_errors(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
-                                   size_t first, size_t count, const double *errors);
-
 /* The power of y's unit that a metric's losses have. */
 static inline int lr_metric_power(linreg_metric metric) {
     return metric == LINREG_METRIC_MAPE                                     ? 0
@@ -51,5 +47,10 @@ void lr_scorer_move(lr_scorer *from, lr_scorer *into);
 /* The metric over the rows so far. It fails if there are none, for the R2 of a constant, or if the
    result overflows. */
 linreg_status lr_scorer_result(const lr_scorer *scorer, double *out);
+
+/* Scores a whole dataset in those ways; or by a model's `errors`, y - predicted and row-major,
+   unless they are NULL. */
+linreg_status lr_score_rows(lr_arena *arena, linreg_metric metric, const linreg_model *model,
+                            const lr_dataset *data, const double *errors, double *out);
 
 #endif

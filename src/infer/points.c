@@ -1,7 +1,6 @@
 #include "infer/points.h"
 
 #include "linalg/linalg.h"
-#include "terms/parts.h"
 
 #include <float.h>
 #include <limits.h>
@@ -21,13 +20,6 @@ linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_points
     for (size_t k = lr_has_constant(model) ? 0 : 1; k < lr_dimensions(model); k++)
         lr_col(axes->whitened, k)[k] = 1;
     return LINREG_OK;
-}
-
-linreg_status lr_points_init(lr_arena *arena, const lr_sample *sample, lr_block *block,
-                             lr_points *points) {
-    const size_t capacity = lr_block_rows(&sample->data);
-    LR_TRY(lr_points_room(arena, sample->model, capacity, points));
-    return lr_block_init(arena, &sample->data, capacity, block);
 }
 
 static bool is_zero(const double *values, size_t count) {
@@ -111,30 +103,6 @@ double lr_divisor(const linreg_model *model, size_t j) {
     if (model->states[j] != LINREG_STATE_CONSTANT)
         return lr_model_spread(model, j);
     return 1 / lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
-}
-
-/* Targets are only centred. */
-static void standardize(lr_points *points, const lr_sample *sample, size_t j, double *column) {
-    const bool feature = j < sample->model->problem.design.features;
-    const double factor =
-        feature ? 1 / (lr_divisor(sample->model, j) * sample->frame.scales[j]) : 1;
-    const double low = sample->lows[j];
-    for (size_t i = 0; i < points->count; i++) {
-        column[i] = (column[i] - low) * factor;
-        points->variances[i] += 0 * column[i]; /* NaN if it isn't finite */
-    }
-}
-
-void lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block, size_t first) {
-    const lr_design *design = &sample->model->problem.design;
-    const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
-    lr_sample_read(sample, block, first, count);
-    lr_kernels()->fill(lr_has_constant(sample->model), points->whitened.values, count);
-    lr_kernels()->fill(0, points->variances, count);
-    for (size_t j = 0; j < block->values.cols; j++)
-        standardize(points, sample, j, lr_col(block->values, j));
-    points->standardized = lr_cols(block->values, 0, design->features);
-    lr_whiten(points);
 }
 
 linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size_t capacity,
@@ -226,20 +194,6 @@ static void mask_by_constant(lr_points *points, size_t j) {
             points->variances[i] = NAN;
 }
 
-/* With an empty baseline, a category's indicators added up to 1 in every row. At the baseline they
-   add up to 0, which is 1 less than their means do. */
-static void mask_by_baseline(lr_points *points, size_t stand_in) {
-    const linreg_model *model = points->model;
-    const lr_design_part part = lr_part_of_feature(&model->problem.design, stand_in);
-    for (size_t i = 0; part.order == 1 && !points->exponents && i < points->count; i++) {
-        double gap = model->problem.design.intercept ? 0 : -1;
-        for (size_t j = part.first; j < part.first + part.count; j++)
-            gap += lr_col(points->standardized, j)[i] * lr_divisor(model, j);
-        if (gap < -0.5)
-            points->variances[i] = NAN;
-    }
-}
-
 /* The feature in this place of the order must be the combination c of the basis that it was in
    training. There it was so but for a column e no longer than the noise, all of which one row may
    hold. And e changes c by R^-1 e, which changes the combination at a point by up to |e| |a|. */
@@ -266,12 +220,9 @@ void lr_points_mask(lr_points *points) {
     const linreg_model *model = points->model;
     const size_t basic = model->factor.rows, features = model->problem.design.features;
     for (size_t place = basic; place < features; place++) {
-        if (lr_stands_in(model, model->order[place]))
-            mask_by_baseline(points, model->order[place]);
-        else if (model->states[model->order[place]] == LINREG_STATE_CONSTANT)
-            mask_by_constant(points, model->order[place]);
-    }
-    for (size_t place = basic; place < features; place++)
         if (model->states[model->order[place]] != LINREG_STATE_CONSTANT)
             mask_by_combination(points, place);
+        else if (!lr_stands_in(model, model->order[place]))
+            mask_by_constant(points, model->order[place]);
+    }
 }

@@ -51,14 +51,6 @@ linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t 
 /* The same with a point along each axis: the identity, but for a 0 where there is no constant. */
 linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_points *axes);
 
-/* Makes room for a block of a sample's rows, and for them as points. */
-linreg_status lr_points_init(lr_arena *arena, const lr_sample *sample, lr_block *block,
-                             lr_points *points);
-
-/* Reads and whitens as many rows from `first` as there is room for. The block's features become u,
-   and its targets y - mean. A bad cell makes its point's variance NaN. */
-void lr_points_read(lr_points *points, const lr_sample *sample, lr_block *block, size_t first);
-
 /* Makes room for contrasts. Add up to `capacity`, whiten them, and set the count to 0 for more. */
 linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size_t capacity,
                                 lr_points *points);

@@ -1,5 +1,6 @@
 #include "report/page.h"
 
+#include "base/os/text.h"
 #include "infer/applies.h"
 #include "infer/covariance.h"
 #include "terms/covariance_kinds.h"
@@ -10,6 +11,42 @@ enum {
     WIDEST_NAME = 40 /* a longer name pushes its own line out, not every line */
 };
 
+void lr_print(lr_printer *printer, const char *format, ...) {
+    const size_t room = printer->length < printer->size ? printer->size - printer->length : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    printer->length +=
+        lr_format_list(room ? printer->text + printer->length : NULL, room, format, arguments);
+    va_end(arguments);
+}
+
+/* Unicode's embeddings, overrides and isolates would reorder the figures that follow them. */
+static bool changes_direction(uint32_t c) {
+    return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+/* Prints the first character of a text and steps past it. Returns its width. */
+static size_t print_character(lr_printer *printer, const char **text) {
+    const lr_character next = lr_first_character(*text);
+    if (next.width < 0 || changes_direction(next.code)) {
+        lr_print(printer, "\\x%02x", (unsigned char)*(*text)++);
+        return 4;
+    }
+    if (printer->length + next.bytes < printer->size)
+        lr_print(printer, "%.*s", (int)next.bytes, *text);
+    else
+        printer->length += next.bytes;
+    *text += next.bytes;
+    return (size_t)next.width;
+}
+
+size_t lr_print_name(lr_printer *printer, const char *name) {
+    size_t width = 0;
+    while (*name)
+        width += print_character(printer, &name);
+    return width;
+}
+
 linreg_status lr_write_page(const linreg_model *model, size_t target,
                             linreg_status (*print)(lr_page *page, void *context), void *context,
                             char *text, size_t length, size_t *needed) {
@@ -18,12 +55,9 @@ linreg_status lr_write_page(const linreg_model *model, size_t target,
         LR_REQUIRE(text);
         text[0] = '\0';
     }
-    lr_arena arena;
-    lr_arena_init(&arena);
-    lr_page page = {model, target, &arena, {text, length, 0}};
-    const linreg_status status = print(&page, context);
-    lr_arena_free(&arena);
-    LR_TRY(status);
+    LR_ARENA(arena);
+    lr_page page = {model, target, arena, {text, length, 0}};
+    LR_TRY(print(&page, context));
     if (needed)
         *needed = page.out.length + 1;
     if (text && page.out.length >= length)
@@ -70,7 +104,7 @@ void lr_print_legend(lr_page *page) {
 size_t lr_widest_name(const char *const *names, size_t count) {
     size_t width = 0;
     for (size_t k = 0; k < count; k++)
-        width = lr_max(width, lr_name_width(names[k]));
+        width = lr_max(width, lr_print_name(&(lr_printer){0}, names[k]));
     return lr_min(width, WIDEST_NAME);
 }
 

@@ -78,29 +78,20 @@ static void warn_of_empty_levels(lr_page *page) {
     end_list(&list);
 }
 
-static bool is_dependent(const linreg_model *model, const lr_design_part *part, size_t j) {
-    (void)part;
-    return model->states[j] == LINREG_STATE_DEPENDENT;
-}
-
-static bool stands_in(const linreg_model *model, const lr_design_part *part, size_t j) {
-    (void)part;
-    return lr_stands_in(model, j);
-}
-
-static bool is_constant(const linreg_model *model, const lr_design_part *part, size_t j) {
-    const bool empty = is_category(&model->problem.design, part) && model->means[j] == 0;
-    return model->states[j] == LINREG_STATE_CONSTANT && !lr_stands_in(model, j) && !empty;
-}
-
-static void warn_of_terms(lr_page *page,
-                          bool (*named)(const linreg_model *, const lr_design_part *, size_t),
+/* Names the features in a state, which stand in for an empty baseline or don't. An empty level has
+   a warning of its own. */
+static void warn_of_terms(lr_page *page, linreg_term_state state, bool stand_in,
                           const char *warning) {
+    const linreg_model *model = page->model;
     name_list list = {page, warning, 0};
-    for (lr_design_part part = {0}; lr_next_part(&page->model->problem.design, &part);)
+    for (lr_design_part part = {0}; lr_next_part(&model->problem.design, &part);) {
+        const bool may_be_empty =
+            state == LINREG_STATE_CONSTANT && is_category(&model->problem.design, &part);
         for (size_t j = part.first; j < part.first + part.count; j++)
-            if (named(page->model, &part, j) && list_next(&list))
-                (void)lr_print_name(&page->out, page->model->term_names[1 + j]);
+            if (model->states[j] == state && lr_stands_in(model, j) == stand_in &&
+                !(may_be_empty && model->means[j] == 0) && list_next(&list))
+                (void)lr_print_name(&page->out, model->term_names[1 + j]);
+    }
     end_list(&list);
 }
 
@@ -150,9 +141,12 @@ static void warn_of_clusters(lr_page *page) {
                  "there are too few clusters for F: %zu can test at most %zu term%s at "
                  "once.\n",
                  count, count - 1, lr_plural((double)count - 1));
-    if (count >= 2 && count < FEW_CLUSTERS)
+    if (count >= 2 && count < FEW_CLUSTERS &&
+        page->model->problem.covariance == LINREG_COVARIANCE_CLUSTER)
         lr_print(warn(page),
-                 "with too few clusters, here %zu, standard errors tend to be too small.\n", count);
+                 "with too few clusters, here %zu, standard errors tend to be too small.\n  The "
+                 "jackknife's are safer.\n",
+                 count);
     if (!page->model->sandwich->fits[page->target].definite)
         lr_print(warn(page), "the two-way clustered covariance is not positive definite, so some "
                              "errors\n  or tests have no value.\n");
@@ -187,12 +181,12 @@ linreg_status lr_print_warnings(lr_page *page, void *context) {
     const linreg_model *model = page->model;
     if (!(model->figures & LR_GIVES_TRAINING))
         return LINREG_OK;
-    warn_of_terms(page, is_dependent,
+    warn_of_terms(page, LINREG_STATE_DEPENDENT, false,
                   "these terms are dependent, so the data can't tell their coefficients apart");
     warn_of_empty_levels(page);
-    warn_of_terms(page, stands_in,
+    warn_of_terms(page, LINREG_STATE_CONSTANT, true,
                   "these terms stand in for an empty baseline, so their coefficients are 0");
-    warn_of_terms(page, is_constant,
+    warn_of_terms(page, LINREG_STATE_CONSTANT, false,
                   "these terms are constant, so their coefficients are set to 0");
     LR_TRY(warn_of_own_constant(page));
     warn_of_digits(page, "estimates", model->fits[page->target].digits);

@@ -55,18 +55,6 @@ static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
     return LINREG_OK;
 }
 
-static linreg_status score_errors(lr_arena *arena, linreg_metric metric, const leaving_out *job,
-                                  double *out) {
-    const lr_dataset *data = job->sample->whole;
-    const size_t step = lr_divide_up(4096, data->targets);
-    lr_scorer scorer;
-    LR_TRY(lr_scorer_init(arena, metric, &job->sample->model->problem, data, &scorer));
-    for (size_t first = 0; first < data->rows; first += step)
-        LR_TRY(lr_scorer_add_errors(arena, &scorer, data, first, lr_min(step, data->rows - first),
-                                    job->errors + first * data->targets));
-    return lr_scorer_result(&scorer, out);
-}
-
 /* `models` gets the fit, and under ridge the one without the penalty, which has the factor. */
 static linreg_status fit_models(lr_arena *arena, linreg_metric metric, lr_training *training,
                                 linreg_model *models[2], linreg_model *used) {
@@ -113,5 +101,5 @@ linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg
     LR_TRY(lr_describe_effects(arena, &sample, true));
     LR_TRY(lr_find_leverages(arena, &pass));
     LR_TRY(check_errors(arena, &job));
-    return score_errors(arena, metric, &job, out);
+    return lr_score_rows(arena, metric, &model, data, job.errors, out);
 }
