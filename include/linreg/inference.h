@@ -111,8 +111,8 @@ typedef enum linreg_interval {
  * observations, or linreg_none() for 1; only a prediction interval reads them. Where dependent
  * columns leave a point outside the span of the training data, its interval is NaN.
  *
- * @retval LINREG_ERROR_UNSUPPORTED The model has absorbed effects; or a prediction interval is
- * asked of a sandwich or a robust loss, which say nothing of a new row's variance.
+ * @retval LINREG_ERROR_UNSUPPORTED A prediction interval is asked of a sandwich or a robust loss,
+ * which say nothing of a new row's variance; or the model has both absorbed effects and a sandwich.
  */
 LINREG_API linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
                                                   double level, linreg_matrix x,

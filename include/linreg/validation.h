@@ -40,7 +40,10 @@ LINREG_API linreg_status linreg_cross_validate(linreg_metric metric, size_t fold
 
 /** Cross-validation with one row a fold, exactly, from one fit and its leverages.
  *
- * @retval LINREG_ERROR_UNSUPPORTED The fit is penalised or iterative: use linreg_cross_validate().
+ * Ridge keeps the penalty that it has on all the rows, where a refit would standardise afresh.
+ *
+ * @retval LINREG_ERROR_UNSUPPORTED The fit isn't linear in y, or is iterative: use
+ * linreg_cross_validate().
  * @retval LINREG_ERROR_UNDEFINED A row has leverage 1, so the others say nothing about it.
  */
 LINREG_API linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x,

@@ -138,8 +138,12 @@ linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, siz
     const lr_mark mark = lr_arena_mark(arena);
     const lr_run *run = &training->controls.run;
     lr_reduction found;
-    LR_TRY(lr_suits_entries(&one) ? lr_reduce_categories(arena, &one, run, &found)
-                                  : lr_measure(arena, &one, run, &found.moments, NULL));
+    /* Entries can't hold a level whose values are tiny beside another's. */
+    const linreg_status status = lr_suits_entries(&one)
+                                     ? lr_reduce_categories(arena, &one, run, &found)
+                                     : LINREG_ERROR_LIMIT;
+    LR_TRY(status == LINREG_ERROR_LIMIT ? lr_measure(arena, &one, run, &found.moments, NULL)
+                                        : status);
     LR_TRY(check_moments(model, target, &found.moments));
     lr_arena_rewind(arena, mark);
     return lr_take_out_effects(arena, training);

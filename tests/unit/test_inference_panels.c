@@ -284,6 +284,33 @@ static void type_three_ignores_empty_levels(void **state) {
     assert_non_null(strstr(text, "type III"));
 }
 
+static void a_left_side_changes_no_residual_test(void **state) {
+    (void)state;
+    linreg_test tests[2];
+    make_panel(ROWS);
+    for (size_t i = 0; i < ROWS; i++)
+        x[i][3] = y[i];
+    for (int left = 0; left < 2; left++) {
+        const linreg_matrix target = left ? linreg_none() : linreg_vector(y, ROWS);
+        choose(left ? "x3 ~ x0" : "x0", LINREG_COVARIANCE_CLASSICAL, NULL);
+        assert_ok(fit_views(X(ROWS), target, linreg_none()));
+        assert_ok(linreg_model_residual_test(model, 0, LINREG_RESIDUALS_BREUSCH_GODFREY, 2, X(ROWS),
+                                             target, linreg_none(), &tests[left]));
+    }
+    assert_true(tests[0].f > 0 && tests[0].f == tests[1].f);
+}
+
+static void a_second_target_of_sparse_rows_has_its_own_residuals(void **state) {
+    (void)state;
+    const int32_t starts[] = {0, 0, 1, 2}, columns[] = {0, 0};
+    const linreg_matrix sparse = linreg_csr(LIST(1, 2), starts, columns, 3, 1);
+    const linreg_matrix targets = linreg_col_major(LIST(0, 1, 2, 0, 9, 6), 3, 2);
+    assert_ok(fit_views(sparse, targets, linreg_none()));
+    assert_ok(linreg_model_row_stats(model, 1, LINREG_ROW_RESIDUAL, sparse, targets, linreg_none(),
+                                     figures, 3));
+    assert_figures(figures, -2, 4, -2);
+}
+
 static void residual_tests_refuse_what_has_no_meaning(void **state) {
     (void)state;
     const linreg_residual_test lags = LINREG_RESIDUALS_BREUSCH_GODFREY;
@@ -331,6 +358,8 @@ int main(void) {
         FIXTURE_TEST(tied_residuals_have_no_density),
         FIXTURE_TEST(ridge_leaves_one_out_as_refits_do),
         FIXTURE_TEST(type_three_ignores_empty_levels),
+        FIXTURE_TEST(a_left_side_changes_no_residual_test),
+        FIXTURE_TEST(a_second_target_of_sparse_rows_has_its_own_residuals),
         FIXTURE_TEST(residual_tests_refuse_what_has_no_meaning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

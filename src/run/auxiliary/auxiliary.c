@@ -15,7 +15,8 @@ linreg_status lr_fit_auxiliary(lr_arena *arena, const lr_training *training, lr_
         training->problem, {.refine = true, .run = training->controls.run}, training->data};
     problem->loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
     problem->covariance = LINREG_COVARIANCE_CLASSICAL;
-    problem->lags = problem->design.clusters.count = problem->design.target_names.count = 0;
+    problem->lags = problem->design.clusters.count = 0;
+    problem->design.target_names.count = problem->design.left.count = 0;
     problem->targets = own->data.targets = y.cols;
     own->data.stage = NULL;
     own->data.y = lr_view_of_doubles(y.values, y.rows, y.cols);
