@@ -303,7 +303,7 @@ static void a_left_side_changes_no_residual_test(void **state) {
 static void a_second_target_of_sparse_rows_has_its_own_residuals(void **state) {
     (void)state;
     const int32_t starts[] = {0, 0, 1, 2}, columns[] = {0, 0};
-    const linreg_matrix sparse = linreg_csr(LIST(1, 2), starts, columns, 3, 1);
+    const linreg_matrix sparse = linreg_csr(LIST(1, 2), starts, columns, 2, 3, 1);
     const linreg_matrix targets = linreg_col_major(LIST(0, 1, 2, 0, 9, 6), 3, 2);
     assert_ok(fit_views(sparse, targets, linreg_none()));
     assert_ok(linreg_model_row_stats(model, 1, LINREG_ROW_RESIDUAL, sparse, targets, linreg_none(),
