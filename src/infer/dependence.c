@@ -5,6 +5,7 @@
 
 #include "effects/inference.h"
 #include "model/effects.h"
+#include "rows/levels.h"
 #include "rows/panel.h"
 #include "rows/variables.h"
 #include "terms/covariance_kinds.h"
@@ -30,8 +31,9 @@ static linreg_status count_groups(lr_arena *arena, const lr_sample *sample,
     LR_TRY(arena->status);
     const uint32_t spare = (uint32_t)grouping->count - 1;
     uint32_t *ids = grouping->ids;
-    for (size_t row = 0; row < sample->data.rows; row++) {
-        if (ids[row] == LR_NO_LEVEL || (sample->singletons && sample->singletons[row]))
+    const bool *singletons = sample->singletons;
+    for (size_t row = 0, rows = sample->data.rows; row < rows; row++) {
+        if (ids[row] == LR_NO_LEVEL || (singletons && singletons[row]))
             ids[row] = spare;
         used[ids[row]] = true;
     }
@@ -123,12 +125,15 @@ static linreg_status find_lags(const lr_problem *problem, size_t periods,
 }
 
 /* Numbers the periods that occur, in order. `times` gets each one's period. */
-static linreg_status number_periods(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
+static linreg_status number_periods(lr_arena *arena, const lr_dataset *data, lr_panel_rows *panel,
                                     lr_grouping *periods, uint64_t **times) {
-    *periods = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), panel->distinct_periods + 1};
+    LR_TRY(lr_sort_panel(arena, data, false, panel));
+    LR_TRY(lr_find_periods(arena, data, panel));
+    *periods =
+        (lr_grouping){lr_take(arena, data->rows, sizeof(uint32_t)), panel->distinct_periods + 1};
     *times = lr_take(arena, periods->count, sizeof(uint64_t));
     LR_TRY(arena->status);
-    memset(periods->ids, 0xff, rows * sizeof(uint32_t));
+    memset(periods->ids, 0xff, data->rows * sizeof(uint32_t));
     for (uint32_t k = 0, id = 0; k < panel->rows; k++) {
         const size_t row = panel->by_time[k];
         id += k > 0 && panel->periods[row] != (*times)[id];
@@ -137,19 +142,42 @@ static linreg_status number_periods(lr_arena *arena, const lr_panel_rows *panel,
     return LINREG_OK;
 }
 
-/* Makes each row a group, in the panel's order. */
+/* The same where many rows share each time, so that only one row of each is sorted. */
+static linreg_status number_shared_periods(lr_arena *arena, const lr_dataset *data,
+                                           lr_grouping *periods, uint64_t **times) {
+    lr_attribute found;
+    lr_dataset some;
+    lr_panel_rows panel;
+    uint32_t *ids;
+    LR_TRY(lr_number_rows(arena, data, data->design.index_columns[LR_TIME], &found, &ids));
+    size_t *rows = lr_take_zeros(arena, found.levels, sizeof *rows);
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < data->rows; row++)
+        if (ids[row] != LR_NO_LEVEL)
+            rows[ids[row]] = row;
+    LR_TRY(lr_dataset_select(arena, data, rows, found.levels, &some));
+    some.design.index_names[LR_UNIT] = NULL;
+    LR_TRY(number_periods(arena, &some, &panel, periods, times));
+    for (size_t row = 0; row < data->rows; row++)
+        ids[row] = ids[row] == LR_NO_LEVEL ? LR_NO_LEVEL : periods->ids[ids[row]];
+    periods->ids = ids;
+    return LINREG_OK;
+}
+
+/* Makes each row a group, in the panel's order, in place of each period. */
 static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
                                    lr_dependence *dependence) {
-    lr_grouping *places = dependence->groupings;
-    *places = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), panel->rows + 1};
-    dependence->times = lr_take(arena, places->count, sizeof(uint64_t));
+    const lr_grouping places = {lr_take(arena, rows, sizeof(uint32_t)), panel->rows + 1};
+    uint64_t *times = lr_take(arena, places.count, sizeof(uint64_t));
     LR_TRY(arena->status);
     for (size_t row = 0; row < rows; row++)
-        places->ids[row] = (uint32_t)panel->rows;
+        places.ids[row] = (uint32_t)panel->rows;
     for (uint32_t place = 0; place < panel->rows; place++) {
-        places->ids[lr_panel_row(panel, place)] = place;
-        dependence->times[place] = panel->periods[lr_panel_row(panel, place)];
+        places.ids[lr_panel_row(panel, place)] = place;
+        times[place] = dependence->times[dependence->groupings->ids[lr_panel_row(panel, place)]];
     }
+    dependence->groupings[dependence->count - 1] = places;
+    dependence->times = times;
     return LINREG_OK;
 }
 
@@ -171,25 +199,24 @@ static linreg_status find_times(lr_arena *arena, const lr_sample *sample,
                                 lr_dependence *dependence) {
     const lr_dataset *data = sample->whole;
     const bool by_rows = dependence->kind == LINREG_COVARIANCE_NEWEY_WEST;
+    const bool is_series = by_rows && !data->design.index_names[LR_UNIT];
+    const bool shared = !is_series && data->design.index_names[LR_TIME];
     lr_panel_rows panel;
     lr_grouping periods;
     size_t count;
-    LR_TRY(lr_sort_panel(arena, data, false, &panel));
-    LR_TRY(lr_find_periods(arena, data, &panel));
-    LR_TRY(number_periods(arena, &panel, data->rows, &periods, &dependence->times));
+    LR_TRY(shared ? number_shared_periods(arena, data, &periods, &dependence->times)
+                  : number_periods(arena, data, &panel, &periods, &dependence->times));
+    dependence->groupings[dependence->count++] = periods;
+    if (by_rows) {
+        LR_TRY(shared ? lr_sort_panel(arena, data, false, &panel) : LINREG_OK);
+        LR_TRY(lr_check_panel_ties(data, &panel));
+        LR_TRY(number_places(arena, &panel, data->rows, dependence));
+    }
     LR_TRY(count_groups(arena, sample, &periods, &count));
     LR_TRY(find_lags(&sample->model->problem, count, dependence));
-    dependence->groupings[dependence->count++] = periods;
-    if (by_rows && dependence->lags > 0)
-        LR_TRY(lr_check_panel_ties(data, &panel));
-    if (by_rows)
-        LR_TRY(number_places(arena, &panel, data->rows, dependence));
     lay_end_to_end(by_rows ? &panel : NULL, dependence);
-    if (by_rows && !data->design.index_names[LR_UNIT])
-        return LINREG_OK;
-    dependence->groups = count;
-    const uint32_t *ids[] = {periods.ids, panel.unit_of};
-    return find_group_factor(arena, sample, ids, 0, dependence);
+    dependence->groups = is_series ? 0 : count;
+    return is_series ? LINREG_OK : find_group_factor(arena, sample, NULL, 0, dependence);
 }
 
 linreg_status lr_find_dependence(lr_arena *arena, const lr_sample *sample, linreg_covariance kind,

@@ -9,22 +9,29 @@
 
    Absorbed effects are fitted afresh too, which adds a term to [A r]^T [A r] unless they are nested
    in the clusters. If the matrix is singular, the other clusters leave some direction open, and
-   every estimate that changes along it has no variance. */
+   every estimate that changes along it has no variance.
+
+   A pass lists the rows [A r] cluster by cluster. With few clusters and no absorbed effects, it
+   adds up their products instead. */
 #include "infer/sandwich.h"
 
 #include "effects/inference.h"
 #include "infer/influence.h"
 #include "infer/points.h"
+#include "kernels/scores.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 
 enum {
-    PANEL = 256 /* clusters that QR takes at a time */
+    MOST_PRODUCTS = 1 << 15 /* of all the clusters, so that they stay in the second cache */
 };
 
 typedef struct {
     const lr_sample *sample;
+    const lr_grouping *clusters;
     size_t size;
+    double *sums;           /* NULL, or for each part of the pass, each cluster's products */
+    size_t side, cells;     /* of one cluster's, padded; and of one part */
     size_t *order, *places; /* the rows by their clusters, and each one's place in that list */
     double *rows;           /* [A r] of all the clusters, row-major in that order */
     lr_mat products;        /* of one cluster */
@@ -46,6 +53,21 @@ static linreg_status keep_rows(void *context, lr_influence *rows, size_t part) {
         row[job->size] = root * rows->residuals.values[i];
     }
     return LINREG_OK;
+}
+
+static linreg_status add_products(void *context, lr_influence *rows, size_t part) {
+    const jackknife *job = context;
+    lr_mat_copy(rows->residuals, lr_cols(rows->points, job->size, 1));
+    lr_score_kernels()->scatter_products(
+        lr_part(rows->points, 0, 0, rows->block->count, job->size + 1), rows->shares,
+        job->clusters->ids + rows->block->first, job->sums + part * job->cells);
+    return LINREG_OK;
+}
+
+static void collect_products(void *context, size_t part) {
+    const jackknife *job = context;
+    lr_kernels()->axpy(1, job->sums + part * job->cells, job->sums, job->cells);
+    memset(job->sums + part * job->cells, 0, job->cells * sizeof(double));
 }
 
 static linreg_status add_effects(lr_arena *arena, jackknife *job, lr_mat cluster, size_t first) {
@@ -87,6 +109,13 @@ static linreg_status note_open(lr_arena *arena, jackknife *job, size_t count) {
     return LINREG_OK;
 }
 
+/* Writes d from a cluster's products. */
+static linreg_status solve_products(lr_arena *arena, jackknife *job, double *d) {
+    memcpy(d, lr_col(job->products, job->size), job->size * sizeof(double));
+    const size_t dependent = solve(job, job->size, d);
+    return dependent > 0 ? note_open(arena, job, dependent) : LINREG_OK;
+}
+
 /* Writes d for the cluster that has `count` places from `first`. */
 static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, size_t count,
                                double *d) {
@@ -107,60 +136,79 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
     lr_syrk(cluster, LR_AS_IS, job->products);
     if (job->effects.panel)
         LR_TRY(add_effects(arena, job, cluster, first));
-    memcpy(d, v, size * sizeof(double));
-    const size_t dependent = solve(job, size, d);
-    return dependent > 0 ? note_open(arena, job, dependent) : LINREG_OK;
+    return solve_products(arena, job, d);
 }
 
-static linreg_status read_rows(lr_arena *arena, jackknife *job, const lr_grouping *clusters) {
+/* Both ways write each cluster's d as a column of `changes`. */
+static linreg_status by_products(lr_arena *arena, jackknife *job, lr_mat changes) {
+    lr_pass pass = {job->sample,
+                    LR_NEEDS_POINTS,
+                    NULL,
+                    add_products,
+                    collect_products,
+                    job,
+                    .threaded = true,
+                    .part_rows = job->clusters->count * job->side};
+    LR_TRY(lr_plan_pass(arena, &pass));
+    job->sums = lr_take_zeros(arena, pass.parts, job->cells * sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(lr_run_pass(&pass));
+    for (size_t id = 0; id < changes.cols; id++) {
+        job->products = lr_mat_of(job->sums + id * job->side * job->side, job->side, job->side);
+        LR_TRY(solve_products(arena, job, lr_col(changes, id)));
+    }
+    return LINREG_OK;
+}
+
+static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     const size_t rows = job->sample->data.rows, size = job->size;
+    const uint32_t *ids = job->clusters->ids;
+    lr_pass pass = {job->sample, LR_NEEDS_POINTS, .visit = keep_rows, .context = job,
+                    .threaded = true};
+    if (job->sample->model->effects)
+        LR_TRY(lr_effects_hat_init(arena, &lr_within_of(job->sample->whole)->panel, &job->effects));
     job->places = lr_take(arena, rows, sizeof(size_t));
     job->rows = lr_take(arena, rows, (size + 1) * sizeof(double));
     job->products = lr_take_mat(arena, size + 1, size + 1);
-    job->floors = lr_take(arena, size, sizeof(double));
-    job->skipped = lr_take(arena, size, sizeof(bool));
-    job->moved = lr_take_zeros(arena, size, sizeof(double));
-    LR_TRY(lr_points_room(arena, job->sample->model, size, &job->open));
-    LR_TRY(lr_sort_by_group(arena, clusters, rows, &job->order));
-    lr_kernels()->fill(fmin(1e5 * lr_factor_error(job->sample->model), 1e-4), job->floors, size);
+    LR_TRY(lr_sort_by_group(arena, job->clusters, rows, &job->order));
     for (size_t k = 0; k < rows; k++)
         job->places[job->order[k]] = k;
-    lr_pass pass = {job->sample, LR_NEEDS_POINTS, .visit = keep_rows, .context = job,
-                    .threaded = true};
     LR_TRY(lr_plan_pass(arena, &pass));
-    return lr_run_pass(&pass);
+    LR_TRY(lr_run_pass(&pass));
+    double work = 0;
+    for (size_t id = 0, first = 0, end = 0; id < changes.cols; id++, first = end) {
+        while (end < rows && ids[job->order[end]] == id)
+            end++;
+        if (end > first)
+            LR_TRY(leave_out(arena, job, first, end - first, lr_col(changes, id)));
+        LR_TRY(lr_pace(arena, (double)((end - first + size) * (size * size + 100)), &work));
+    }
+    return LINREG_OK;
 }
 
 linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_grouping *clusters,
                            lr_mat root) {
-    const size_t rows = sample->data.rows, size = root.cols;
-    jackknife job = {sample, .size = size};
+    const size_t size = root.cols, side = lr_round_up(size + 1, LR_PAD);
+    jackknife job = {sample, clusters, size, .side = side, .cells = clusters->count * side * side};
+    const lr_mat changes = lr_take_mat(arena, size, clusters->count - 1);
+    const lr_mat transposed = lr_take_mat(arena, changes.cols, size);
     lr_points sums;
-    lr_mat changes = lr_take_mat(arena, size, PANEL), panel = lr_take_mat(arena, PANEL, size);
+    job.floors = lr_take(arena, size, sizeof(double));
+    job.skipped = lr_take(arena, size, sizeof(bool));
+    job.moved = lr_take_zeros(arena, size, sizeof(double));
+    LR_TRY(lr_points_room(arena, sample->model, size, &job.open));
     LR_TRY(lr_points_room(arena, sample->model, size, &sums));
-    if (sample->model->effects)
-        LR_TRY(lr_effects_hat_init(arena, &lr_within_of(sample->whole)->panel, &job.effects));
-    LR_TRY(read_rows(arena, &job, clusters));
-    double work = 0;
-    changes.cols = 0;
-    for (size_t first = 0, end = 0; first < rows; first = end) {
-        const uint32_t id = clusters->ids[job.order[first]];
-        while (end < rows && clusters->ids[job.order[end]] == id)
-            end++;
-        if (id + 1 < clusters->count)
-            LR_TRY(leave_out(arena, &job, first, end - first, lr_col(changes, changes.cols++)));
-        LR_TRY(lr_pace(arena, (double)((end - first + size) * (size * size + 100)), &work));
-        if (changes.cols == PANEL || end == rows) {
-            panel.rows = changes.cols;
-            lr_transpose(changes, panel);
-            LR_TRY(lr_absorb_rows(arena, sums.whitened, panel, false, NULL));
-            changes.cols = 0;
-        }
-    }
+    /* A pivot must be far above the whitening's error, and so must a change to count as one. */
+    const double error = lr_factor_error(sample->model);
+    lr_kernels()->fill(fmin(1e5 * error, 1e-4), job.floors, size);
+    const bool few = job.cells <= MOST_PRODUCTS && !sample->model->effects;
+    LR_TRY(few ? by_products(arena, &job, changes) : by_rows(arena, &job, changes));
+    lr_transpose(changes, transposed);
+    LR_TRY(lr_absorb_rows(arena, sums.whitened, transposed, false, NULL));
     LR_TRY(lr_apply_bread(arena, &sums));
     lr_mat_copy(sums.whitened, root);
     for (size_t k = 0; k < size; k++)
-        if (job.moved[k] > 1e7 * lr_factor_error(sample->model))
+        if (job.moved[k] > 1e7 * error)
             lr_kernels()->fill(NAN, lr_col(root, k), size);
     return LINREG_OK;
 }

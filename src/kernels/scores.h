@@ -26,6 +26,9 @@ typedef struct {
      * call. */
     void (*scatter)(lr_mat rows, const uint32_t *ids, size_t listed, double *sums, size_t stride,
                     lr_ahead *ahead);
+    /* Adds row i's outer product, times factors[i], to the upper triangle of matrix ids[i] of
+       `sums`. The rows and the columns are padded, and so are those of each matrix. */
+    void (*scatter_products)(lr_mat rows, const double *factors, const uint32_t *ids, double *sums);
 } lr_score_kernel_set;
 
 LR_DECLARE_KERNELS(lr_score_kernel_set, lr_score_kernels)

@@ -147,5 +147,25 @@ static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sum
             sums[ids[i] * stride + j] += lr_col(rows, j)[i];
 }
 
-const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {LANES,    residuals,    whiten, scale,
-                                                             subtract, running_sums, scatter};
+static void scatter_products(lr_mat rows, const double *factors, const uint32_t *ids,
+                             double *sums) {
+    const size_t stride = lr_round_up(rows.cols, LR_PAD);
+    for (size_t i = 0; i < rows.rows; i += LANES) {
+        for (size_t j = 0; j < rows.cols; j += LANES) {
+            vec square[LANES];
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                square[k] = load(lr_col(rows, j + k) + i) * load(factors + i);
+            }
+            transpose_square(square);
+            for (size_t row = i; row < lr_min(i + LANES, rows.rows); row++) {
+                double *to = sums + ids[row] * stride * stride + j;
+                for (size_t k = j; k < rows.cols; k++)
+                    store(to + k * stride, multiply_add(splat(lr_col(rows, k)[row]),
+                                                        square[row - i], load(to + k * stride)));
+            }
+        }
+    }
+}
+
+const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {
+    LANES, residuals, whiten, scale, subtract, running_sums, scatter, scatter_products};

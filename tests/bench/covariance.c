@@ -64,6 +64,19 @@ static void fit_newey_west(const problem *data, double *out) {
     fit_with(data, LINREG_COVARIANCE_NEWEY_WEST, out);
 }
 
+static void find_leverages(const problem *data, double *out) {
+    linreg_model *model;
+    check(linreg_fit(x_of(data), y_of(data), NULL, &model));
+    check(linreg_model_row_stats(model, 0, LINREG_ROW_LEVERAGE, x_of(data), y_of(data),
+                                 linreg_none(), out, data->rows));
+    linreg_model_free(model);
+}
+
+static void leave_one_out(const problem *data, double *out) {
+    check(
+        linreg_leave_one_out(LINREG_METRIC_MSE, x_of(data), y_of(data), linreg_none(), NULL, out));
+}
+
 static pid_t prepare_targets(problem *data) {
     free(targets);
     targets = allocate(data->rows * TARGETS, sizeof *targets);
@@ -110,11 +123,14 @@ static void hc3_apart(const problem *data, double *out) {
 }
 
 SECTION(covariance, "robust, clustered and Newey-West errors, and figures of many targets") {
-    static const shape shapes[] = {{1000000, 10}, {0, 0}};
+    static const shape shapes[] = {{1000000, 10}, {500000, 50}, {0, 0}};
     const contender hc1 = {"HC1", fit_hc1, NULL}, hc3 = {"HC3", fit_hc3, NULL};
     const contender clustered = {"10,000 clusters", fit_clustered, prepare_ids};
     const contender lagged = {"10 lags", fit_newey_west, NULL};
-    table kinds = {.title = "Covariances", .contenders = {&ours, &hc1, &clustered, &lagged, &hc3}};
+    const contender leverages = {"fit and leverages", find_leverages, NULL};
+    const contender left_out = {"leave-one-out", leave_one_out, NULL};
+    table kinds = {.title = "Covariances",
+                   .contenders = {&ours, &hc1, &clustered, &lagged, &hc3, &leverages, &left_out}};
     for (const shape *size = chosen_shapes(shapes); size->rows; size++)
         race_layouts(&kinds, "", *size, ORDINARY);
 

@@ -1,7 +1,9 @@
 #include "run/auxiliary/auxiliary.h"
 
 #include "effects/within.h"
-#include "run/fit/fit.h"
+#include "model/absorbed.h"
+#include "model/assemble.h"
+#include "run/fit/plan.h"
 
 void lr_free_auxiliary(lr_auxiliary *fit) {
     linreg_model_free(fit->model);
@@ -22,6 +24,11 @@ linreg_status lr_fit_auxiliary(lr_arena *arena, const lr_training *training, lr_
     own->data.y = lr_view_of_doubles(y.values, y.rows, y.cols);
     own->data.weights = lr_view_of_doubles(weights, y.rows, 1);
     LR_TRY(lr_count_and_mark_rows(arena, &own->data));
+    lr_plan plan;
+    lr_solution solution;
+    LR_TRY(lr_plan_method(own, LINREG_METHOD_GRAM, &plan));
     LR_TRY(lr_take_out_effects(arena, own));
-    return lr_fit(arena, own, &fit->model);
+    LR_TRY(plan.method->solve(arena, own, plan.form, &solution));
+    LR_TRY(lr_model_of_solution(&solution, &fit->model));
+    return lr_restore_effects(arena, own, fit->model);
 }
