@@ -4,8 +4,8 @@
  * Pass the x, y and weights that the model was fitted to. Nothing of size rows x rows is formed.
  * All but the plain residuals are *classical*, as inference.h defines it, and fail with
  * ::LINREG_ERROR_SHAPE if the number of rows, their total weight or a column's spread is not the
- * fit's. They keep 8 digits with a value a billion times the rest. A model from a stream that has
- * decayed refuses them.
+ * fit's. Without absorbed effects or equalities, they keep 8 digits with a value a billion times
+ * the rest. A model from a stream that has decayed refuses them.
  */
 #ifndef LINREG_DIAGNOSTICS_H
 #define LINREG_DIAGNOSTICS_H

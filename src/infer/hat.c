@@ -296,6 +296,7 @@ static void write_solution(const lr_hat *hat, double factor, lr_mat out, size_t 
         add_multiple(lr_dd_of(distance), q + hat->places[j], &at_anchor, 1);
         lr_col(out, k)[row] = factor * q[hat->places[j]].hi * lr_sample_spread(sample, j);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a root has at least one cell */
     out.values[row] = factor * at_anchor.hi;
 }
 
@@ -426,8 +427,16 @@ bool lr_goes_by_entries(const lr_sample *sample) {
            !sample->data.stage && lr_suits_entries(&sample->data);
 }
 
+/* Both costs are in cycles for each row, as measured. A row has about one entry for each part. */
+bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix) {
+    const size_t features = sample->y, parts = sample->model->problem.design.parts;
+    const size_t in_double = 4 * features + (with_matrix ? features * features / 12 : 0);
+    return in_double > 800 + 30 * parts * parts && lr_goes_by_entries(sample);
+}
+
 /* Gives the next place to a column of the block, which is column j of the sample. */
 static void add_dense(lr_hat *hat, size_t column, size_t j, double shift) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the arena has been checked */
     hat->frame.scales[column] = hat->sample->frame.scales[j];
     hat->places[j] = (uint32_t)hat->dense;
     hat->offsets[hat->dense] = hat->shifts[j] = shift;

@@ -13,6 +13,10 @@ typedef struct lr_hat lr_hat;
 bool lr_can_have_hat(const lr_sample *sample);
 bool lr_goes_by_entries(const lr_sample *sample);
 
+/* Whether that is faster than a pass in double, which multiplies each row by a square matrix or
+   doesn't. */
+bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix);
+
 /* Makes one pass over the sample, which it borrows. It borrows from the arena too. */
 linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
                          lr_hat **hat);

@@ -229,7 +229,7 @@ linreg_status lr_run_pass(lr_pass *pass) {
 
 linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass) {
     pass->needs = LR_NEEDS_LEVERAGES;
-    for (bool careful = lr_goes_by_entries(pass->sample);; careful = true) {
+    for (bool careful = lr_hat_is_faster(pass->sample, true);; careful = true) {
         LR_TRY(careful ? lr_hat_new(arena, pass->sample, true, &pass->hat) : LINREG_OK);
         pass->inaccurate = false;
         LR_TRY(lr_plan_pass(arena, pass));

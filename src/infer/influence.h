@@ -58,7 +58,7 @@ linreg_status lr_plan_pass(lr_arena *arena, lr_pass *pass);
 linreg_status lr_run_pass(lr_pass *pass);
 
 /* Plans and runs a pass that needs leverages and has only one part. It does so in double, unless
-   the sample goes by entries; and again with a hat if that was inaccurate. */
+ a hat is faster; and again with a hat if that was inaccurate. */
 linreg_status lr_find_leverages(lr_arena *arena, lr_pass *pass);
 
 /* diagnostics.c: y less its prediction, for any model and any rows; NaN where a row is absent. */

@@ -87,10 +87,11 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     LR_HOLD_FLOATS();
     if ((unsigned)kind > LINREG_INTERVAL_PREDICTION)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of interval %d", (int)kind);
+    LR_REQUIRE(model);
     const bool of_new = kind == LINREG_INTERVAL_PREDICTION;
     LR_TRY(lr_check_model(model, 0,
                           LR_WITH(ERRORS) | (of_new ? LR_WITH(PREDICTION_INTERVALS) : 0) |
-                              (model && model->effects ? LR_WITH(ABSORBED_INTERVALS) : 0)));
+                              (model->effects ? LR_WITH(ABSORBED_INTERVALS) : 0)));
     LR_TRY(check_level(level));
     lr_dataset data;
     LR_ARENA(arena);

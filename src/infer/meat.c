@@ -93,7 +93,7 @@ static linreg_status add_to_series(lr_meat *meat, const lr_block *block, lr_mat 
 linreg_status lr_meat_add(lr_meat *meat, const lr_block *block, lr_mat rows, bool is_lead_in,
                           lr_ahead *ahead) {
     const lr_dependence *dependence = meat->dependence;
-    if (meat->history.values)
+    if (meat->history.rows > 0)
         return add_to_series(meat, block, rows, is_lead_in, ahead);
     for (size_t k = 0; k < dependence->count; k++)
         lr_score_kernels()->scatter(rows, dependence->groupings[k].ids + block->first,

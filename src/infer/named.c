@@ -74,7 +74,7 @@ static linreg_status add_tree(reader *job, const lr_tree *tree, double factor) {
     }
     if (tree->kind == LR_TREE_BRACKETS)
         return add_tree(job, tree->first, factor);
-    const char symbol = tree->kind == LR_TREE_OPERATOR ? tree->word.bytes[0] : '\0';
+    const int symbol = tree->kind == LR_TREE_OPERATOR ? tree->word.bytes[0] : '\0';
     const lr_tree *left = tree->first, *right = symbol && left->next ? left->next : left;
     if (symbol == '+' || symbol == '-') {
         LR_TRY(tree->count == 2 ? add_tree(job, left, factor) : LINREG_OK);

@@ -173,20 +173,16 @@ static bool suits_double(const lr_root_job *job) {
            (job->multipliers || lr_has_accurate_residuals(job->sample));
 }
 
-/* In double a row costs by its features, or by their square without clusters. By entries it costs
-   about as much as this many features do for each pair of entries. */
-static bool suits_entries(const lr_root_job *job) {
-    const lr_design *design = &job->sample->model->problem.design;
-    return job->dependence->count != 1 || design->features > 8 * design->parts * design->parts;
-}
-
 static linreg_status follow_routes(lr_arena *arena, search *state) {
     const lr_root_job *job = state->job;
     const bool entries = !lr_has_lags(job->dependence->kind) && lr_goes_by_entries(job->sample);
+    const bool entries_first =
+        entries && lr_hat_is_faster(job->sample, job->dependence->count != 1);
     const bool only_double = !lr_can_have_hat(job->sample);
-    if (only_double || (suits_double(job) && !(entries && suits_entries(job)))) {
+    if (only_double || (suits_double(job) && !entries_first)) {
         LR_TRY(by_scores(arena, state, false));
-        const bool qr_helps = !lr_has_clusters(job->dependence->kind) && !state->pass.inaccurate;
+        const bool qr_helps =
+            !lr_has_clusters(job->dependence->kind) && !state->pass.inaccurate && !entries;
         if (!state->found && (only_double || qr_helps))
             LR_TRY(by_scores(arena, state, true));
     }

@@ -7,7 +7,7 @@
 
 enum {
     ROWS = 600,
-    LEVELS = 60,
+    LEVELS = 90, /* enough to go by entries */
     LONG = 60000
 };
 
@@ -34,7 +34,9 @@ static void set_row(size_t i, double x0, double x1, double x2, double x3, double
 static void make_panel(size_t rows) {
     uint64_t seed = 3;
     for (size_t i = 0; i < rows; i++) {
-        const double number = random_normal(&seed), level = floor(LEVELS * random_uniform(&seed));
+        const double number = random_normal(&seed),
+                     level = i < 2 * LEVELS ? (double)(i % LEVELS)
+                                            : floor(LEVELS * random_uniform(&seed));
         set_row(i, number, level, (double)(i % 40), floor((double)i / 40),
                 number + sin(level) + random_normal(&seed));
     }
@@ -115,7 +117,7 @@ static void levels_in_their_own_clusters_keep_their_digits(void **state) {
                      errors[1] * fabs(sums[level] / counts[level] - sums[0] / counts[0]), 1e-10);
 }
 
-static void two_way_clusters_by_entries_are_those_written_out(void **state) {
+static void sandwiches_by_entries_are_those_written_out(void **state) {
     (void)state;
     static double written[ROWS][LEVELS + 2];
     make_panel(ROWS);
@@ -124,17 +126,19 @@ static void two_way_clusters_by_entries_are_those_written_out(void **state) {
         x[i][3] = floor(x[i][3] / 2);
         memcpy(written[i], LIST(x[i][2], x[i][3], x[i][0]), 3 * sizeof(double));
     }
-    choose(". - x0 - x1", LINREG_COVARIANCE_CLUSTER, "x0");
-    assert_ok(linreg_options_add_cluster(options, "x1"));
-    assert_ok(fit(written[0], y, ROWS, LEVELS + 2));
-    memcpy(upper_figures, of_terms(LINREG_TERM_STD_ERROR), (1 + LEVELS) * sizeof(double));
-    choose("x0 + factor(x1)", LINREG_COVARIANCE_CLUSTER, "x2");
-    assert_ok(linreg_options_add_cluster(options, "x3"));
-    assert_ok(fit_views(VIEWS(ROWS)));
-    (void)of_terms(LINREG_TERM_STD_ERROR);
-    for (size_t term = 0; term <= LEVELS; term++)
-        assert_close(figures[term], upper_figures[term], 1e-9);
-    assert_true(figures[1] > 0);
+    for (int kind = LINREG_COVARIANCE_HC1; kind <= LINREG_COVARIANCE_CLUSTER; kind++) {
+        const bool clustered = kind == LINREG_COVARIANCE_CLUSTER;
+        choose(". - x0 - x1", (linreg_covariance)kind, clustered ? "x0" : NULL);
+        assert_ok(clustered ? linreg_options_add_cluster(options, "x1") : LINREG_OK);
+        assert_ok(fit(written[0], y, ROWS, LEVELS + 2));
+        memcpy(upper_figures, of_terms(LINREG_TERM_STD_ERROR), (1 + LEVELS) * sizeof(double));
+        choose("x0 + factor(x1)", (linreg_covariance)kind, clustered ? "x2" : NULL);
+        assert_ok(clustered ? linreg_options_add_cluster(options, "x3") : LINREG_OK);
+        assert_ok(fit_views(VIEWS(ROWS)));
+        assert_true(of_terms(LINREG_TERM_STD_ERROR)[1] > 0);
+        for (size_t term = 0; term <= LEVELS; term++)
+            assert_close(figures[term], upper_figures[term], 1e-9);
+    }
 }
 
 static void the_jackknife_knows_what_one_cluster_determines(void **state) {
@@ -349,7 +353,7 @@ int main(void) {
         FIXTURE_TEST(nested_effects_count_once),
         FIXTURE_TEST(lags_stay_within_units),
         FIXTURE_TEST(levels_in_their_own_clusters_keep_their_digits),
-        FIXTURE_TEST(two_way_clusters_by_entries_are_those_written_out),
+        FIXTURE_TEST(sandwiches_by_entries_are_those_written_out),
         FIXTURE_TEST(the_jackknife_knows_what_one_cluster_determines),
         FIXTURE_TEST(the_jackknife_of_rows_is_hc3),
         FIXTURE_TEST(threads_change_no_bit),

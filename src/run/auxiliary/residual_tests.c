@@ -41,7 +41,7 @@ static linreg_status find_residuals(lr_arena *arena, lr_sample sample, size_t ta
     lr_pass pass = {&sample, .visit = keep_residuals, .context = &out, .threaded = true};
     LR_TRY(lr_sample_init(arena, &sample, target, out.residuals.cols));
     if (lr_can_have_hat(&sample) &&
-        (lr_goes_by_entries(&sample) || !lr_has_accurate_residuals(&sample)))
+        (lr_hat_is_faster(&sample, false) || !lr_has_accurate_residuals(&sample)))
         LR_TRY(lr_hat_new(arena, &sample, false, &pass.hat));
     LR_TRY(lr_plan_pass(arena, &pass));
     return lr_run_pass(&pass);
