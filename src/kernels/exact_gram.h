@@ -6,7 +6,7 @@
 #include "kernels/simd_dd.h"
 
 enum {
-    PAIRS = 4 /* of columns at once: enough to hide the wait for each sum */
+    PAIRS = LANES == 8 ? 6 : 4 /* of columns at once: enough to hide the wait for each sum */
 };
 
 /* A column, the same times the weights, and twice the root of its weighted squares in each lane. By
