@@ -18,6 +18,10 @@
 
 #include "linalg/linalg.h"
 
+enum {
+    CACHED_COLUMNS = 64
+};
+
 /* A larger factor in the tableau would drown its variable's own column in a basic one's. */
 static const double largest_factor = 8;
 
@@ -54,14 +58,16 @@ static void face_start(face_factor *face, const lr_tableau *tableau, lr_mat a,
     lr_mat_copy(a, face->t);
     face->count = 0;
     memcpy(face->noise, noise, a.cols * sizeof(double));
-    for (size_t i = 0; i < tableau->rows; i++) {
-        const size_t basic = tableau->basic[i], rows = count_rows(lr_col(a, basic), a.rows);
-        for (size_t j = 0; j < a.cols; j++) {
-            const double factor = lr_tableau_row(tableau, i)[j].hi;
-            if (factor == 0)
-                continue;
-            lr_kernels()->axpy(-factor, lr_col(a, basic), lr_col(face->t, j), rows);
-            face->noise[j] = hypot(face->noise[j], factor * noise[basic]);
+    for (size_t first = 0; first < a.cols; first += CACHED_COLUMNS) {
+        for (size_t i = 0; i < tableau->rows; i++) {
+            const size_t basic = tableau->basic[i], rows = count_rows(lr_col(a, basic), a.rows);
+            for (size_t j = first; j < lr_min(first + CACHED_COLUMNS, a.cols); j++) {
+                const double factor = lr_tableau_row(tableau, i)[j].hi;
+                if (factor == 0)
+                    continue;
+                lr_kernels()->axpy(-factor, lr_col(a, basic), lr_col(face->t, j), rows);
+                face->noise[j] = hypot(face->noise[j], factor * noise[basic]);
+            }
         }
     }
 }
@@ -112,8 +118,13 @@ static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
     for (size_t i = 0; i < rows; i++)
         v[i] /= length;
     v[0] += 1;
-    for (size_t other = 0; other < face->t.cols; other++) {
-        if (other == j || (other < tableau->variables && tableau->roles[other] == LR_BASIC))
+    /* The free columns are 0 in these rows. Those that came in their order are easily passed over.
+     */
+    for (size_t other = 0, k = 0; other < face->t.cols; other++) {
+        const bool is_free = k < first && face->free[k] == other;
+        k += is_free;
+        if (is_free || other == j ||
+            (other < tableau->variables && tableau->roles[other] == LR_BASIC))
             continue;
         double *column = lr_col(face->t, other) + first;
         const double product = kernels->dot(v, column, rows);

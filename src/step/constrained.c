@@ -419,11 +419,8 @@ linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w)
     if (!known)
         return LINREG_OK;
     const lr_mat n = null_space(system, &tableau, places, w), u = lr_cols(room, 0, n.cols);
-    for (size_t k = 0; k < n.cols; k++)
-        for (size_t place = 0; place < n.rows; place++)
-            if (lr_col(n, k)[place] != 0)
-                lr_kernels()->axpy(lr_col(n, k)[place], lr_col(system->factor, place), lr_col(u, k),
-                                   place + 1);
+    LR_TRY(lr_heartbeat(arena, (double)(n.rows * n.cols) * (double)n.rows));
+    lr_gemm(1, lr_cols(system->factor, 0, n.rows), LR_AS_IS, n, LR_AS_IS, 0, u);
     LR_TRY(lr_qr(arena, u, tau, NULL));
     lr_solve_right(n, lr_part(u, 0, 0, n.cols, n.cols), LR_AS_IS);
     return LINREG_OK;

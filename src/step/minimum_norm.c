@@ -76,11 +76,22 @@ static size_t better_pivot(const lr_minimum_norm *shortest, size_t row) {
 /* Each exchange multiplies the pivots' determinant by more than 4, so the sweeps come to an end. */
 static linreg_status exchange_pivots(lr_arena *arena, lr_minimum_norm *shortest, double noise) {
     const lr_mat m = shortest->others;
+    double *largest = lr_take(arena, m.rows, sizeof(double));
+    LR_TRY(arena->status);
     bool exchanged = true;
     for (int sweeps = 0; exchanged && sweeps < 32; sweeps++) {
         exchanged = false;
+        /* A search along a row is slow, so a pass down the columns first shows which rows need one.
+         */
+        memset(largest, 0, m.rows * sizeof(double));
+        for (size_t j = 0; j < m.cols; j++)
+            for (size_t i = 0; i < m.rows; i++) {
+                const double entry = fabs(lr_col(m, j)[i]) * shortest->sizes[m.rows + j];
+                largest[i] = entry > largest[i] ? entry : largest[i];
+            }
         for (size_t i = 0; i < m.rows; i++) {
-            const size_t best = better_pivot(shortest, i);
+            const size_t best =
+                largest[i] > 4 * shortest->sizes[i] ? better_pivot(shortest, i) : SIZE_MAX;
             if (best == SIZE_MAX)
                 continue;
             LR_TRY(lr_heartbeat(arena, 100 * (double)m.rows * (double)m.cols));

@@ -41,8 +41,9 @@ static double bounded_move(const dual *at, size_t j, double fraction, int *side)
 
 /* The fraction of the step at which step . F is 0, or 1 if that comes first. */
 static double search_line(const dual *at, double step_u, double step_step) {
-    double low = 0, high = 1, fraction = 1;
-    for (int k = 0; k < BISECTIONS && low < 1; k++, fraction = (low + high) / 2) {
+    double low = 0, high = 1;
+    for (int k = 0; k < BISECTIONS && low < 1; k++) {
+        const double fraction = k == 0 ? 1 : (low + high) / 2;
         double slope = step_u + fraction * step_step;
         int side;
         for (size_t j = 0; j < at->tableau->variables; j++)

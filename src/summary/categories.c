@@ -51,8 +51,8 @@ static double shift_of(const category_sums *all, size_t j) {
 }
 
 static lr_precise_gram take_gram(lr_arena *arena, size_t rows, size_t cols) {
-    lr_dd *cells = lr_take_zeros(arena, rows + 1, cols * sizeof(lr_dd));
-    return (lr_precise_gram){rows, cols, cells, cells ? cells + rows * cols : NULL};
+    lr_dd *cells = lr_take_zeros(arena, rows, cols * sizeof(lr_dd));
+    return (lr_precise_gram){rows, cols, cells, lr_take_zeros(arena, cols, sizeof(lr_dd))};
 }
 
 static lr_dd *cell_of(const lr_precise_gram *gram, size_t i, size_t j) {

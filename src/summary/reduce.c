@@ -162,7 +162,7 @@ static void visit_dependents(void *context, lr_block *block, lr_ahead *ahead, si
 static void collect_dependents(void *context, size_t slot) {
     const dependence_pass *pass = context;
     const lr_mat own = lr_cols(pass->slots, slot * pass->total.cols, pass->total.cols);
-    lr_axpy(1, own.values, pass->total.values, own.rows * own.cols);
+    lr_kernels()->axpy(1, own.values, pass->total.values, own.rows * own.cols);
     lr_mat_clear(own);
 }
 

@@ -164,6 +164,7 @@ linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_
 static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
     if (stream->pending.rows == 0 && chunk && chunk->rows <= LR_BAND)
         return lr_total_add(arena, &stream->total, chunk);
+    LR_KEEP_THREADS();
     lr_total next;
     LR_TRY(lr_stream_gather(arena, stream, &next));
     if (chunk)
@@ -178,7 +179,11 @@ static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_
    cheap, and keeps the factor as small as its rank. With a large category it pays at once. */
 static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
     const size_t features = chunk->design.features;
-    if (stream->pending.rows + chunk->rows >= lr_batch_rows(chunk))
+    /* The check of a row that is not plain costs about as much as 1,000 of the features^3
+     * operations that waiting saves. */
+    const bool worth_checking =
+        chunk->design.plain || chunk->rows <= LR_BAND + features * features * features / 1000;
+    if (!worth_checking || stream->pending.rows + chunk->rows >= lr_batch_rows(chunk))
         return false;
     return (stream->calls == CALLS_BEFORE_WAITING && stream->total.moments.rows > features) ||
            (features >= LR_SLOW_FEATURES && features > LR_BAND * chunk->x.cols);
@@ -187,7 +192,6 @@ static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
 linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_matrix y,
                                 linreg_matrix weights) {
     LR_HOLD_FLOATS();
-    LR_KEEP_THREADS();
     LR_ARENA(arena);
     lr_dataset chunk;
     lr_counts counts;
