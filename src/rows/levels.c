@@ -1,251 +1,363 @@
-/* Integers that lie close together are ticked off in a table, and so come out in order. Others, and
-   texts, go through a hash table and are then sorted. */
+/* Each thread numbers the ids of some rows in a hash table of its own. The tables are then merged,
+   and what is distinct is sorted. So the levels don't depend on which thread had which rows. */
 #include "rows/levels.h"
 
-#include "rows/ticks.h"
 #include "rows/variables.h"
 
-#include <stdlib.h>
+#include <stdatomic.h>
 
 enum {
-    SORTED_AT_ONCE = 1 << 19
+    TASK_ROWS = 1 << 15,
+    MOST_TABLES = 8,       /* since one thread merges them, and each may hold every id */
+    LEAST_RADIX = 64,      /* fewer are sorted by insertion */
+    IDS_A_REPORT = 1 << 19 /* millions of levels take seconds to merge, sort and index */
 };
+
+_Static_assert((int)LR_STEP <= (int)LR_MOST_NUMBERED, "a step's ids are numbered at once");
+
+static linreg_status report_step(const lr_run *run, size_t ids) {
+    return ids < IDS_A_REPORT ? LINREG_OK : lr_report_part(run, LINREG_STAGE_REDUCE, 0, 1);
+}
+
+/* Sorting. */
+
+typedef struct {
+    uint64_t key;
+    size_t number;
+} item;
+
+/* A radix sort, from the lowest byte up, which leaves out the bytes that all keys share. */
+static linreg_status sort_items(const lr_run *run, item *items, item *spare, size_t count) {
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++) {
+        const item next = items[i];
+        size_t at = i;
+        for (; count < LEAST_RADIX && at > 0 && items[at - 1].key > next.key; at--)
+            items[at] = items[at - 1];
+        items[at] = next;
+        differing |= next.key ^ items->key;
+    }
+    for (unsigned shift = 0; count >= LEAST_RADIX && shift < 64; shift += 8) {
+        if ((differing >> shift & 255) == 0)
+            continue;
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(items[i].key >> shift & 255) + 1]++;
+        for (size_t byte = 1; byte < 256; byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[items[i].key >> shift & 255]++] = items[i];
+        memcpy(items, spare, count * sizeof *items);
+        LR_TRY(report_step(run, count));
+    }
+    return LINREG_OK;
+}
+
+/* Sorts distinct texts with no NULs, which agree before `offset`, by their next 8 bytes and then
+   each tie by the rest. A tie of over half of them is left to the loop, so calls never nest deep.
+ */
+static linreg_status sort_texts(const lr_run *run, const lr_text *texts, item *items, item *spare,
+                                size_t count, size_t offset) {
+    for (; count > 1; offset += sizeof(uint64_t)) {
+        for (size_t i = 0; i < count; i++) {
+            const lr_text text = texts[items[i].number];
+            uint64_t key = 0;
+            for (size_t k = offset; k < offset + sizeof key; k++)
+                key = key << 8 | (k < text.length ? (unsigned char)text.bytes[k] : 0U);
+            items[i].key = key;
+        }
+        LR_TRY(sort_items(run, items, spare, count));
+        size_t large = 0, large_end = 0;
+        for (size_t first = 0, end = 1; first < count; first = end++) {
+            while (end < count && items[end].key == items[first].key)
+                end++;
+            if (2 * (end - first) > count) {
+                large = first;
+                large_end = end;
+            } else if (end - first > 1) {
+                LR_TRY(sort_texts(run, texts, items + first, spare, end - first, offset + 8));
+            }
+            LR_TRY(report_step(run, first ^ end));
+        }
+        items += large;
+        count = large_end - large;
+    }
+    return LINREG_OK;
+}
+
+/* Lists some ids with their numbers: in rising order, or unless `sorted`, as they came. */
+static linreg_status list_ids(lr_arena *arena, const lr_run *run, const lr_numbering *ids,
+                              bool sorted, item **items) {
+    *items = lr_take(arena, ids->count, 2 * sizeof **items);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < ids->count; k++)
+        (*items)[k] = (item){ids->keys[k], k};
+    if (!sorted)
+        return LINREG_OK;
+    return ids->texts ? sort_texts(run, ids->texts, *items, *items + ids->count, ids->count, 0)
+                      : sort_items(run, *items, *items + ids->count, ids->count);
+}
+
+/* Lists copies of some texts, in the items' order. The copies are made in `store`. */
+static linreg_status list_names(lr_arena *arena, lr_arena *store, const lr_numbering *ids,
+                                const item *items, const char ***names) {
+    size_t bytes = ids->count;
+    for (size_t k = 0; k < ids->count; k++)
+        bytes += ids->texts[k].length;
+    char *room = lr_take_zeros(store, bytes, 1);
+    *names = (const char **)lr_take(arena, ids->count, sizeof **names);
+    LR_TRY(store->status);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < ids->count; k++) {
+        const lr_text text = ids->texts[items[k].number];
+        (*names)[k] = memcpy(room, text.bytes, text.length);
+        room += text.length + 1;
+    }
+    return LINREG_OK;
+}
+
+/* Numbering a column's rows. */
+
+/* What one thread has found. */
+typedef struct {
+    lr_arena arena;
+    lr_numbering ids;
+    /* The first row that it couldn't number, or LINREG_NOWHERE; and a type that might hold it. */
+    _Alignas(LR_CACHE_LINE) size_t stop;
+    lr_id_type wider;
+    uint32_t *levels; /* of each of its ids, once they are merged */
+} table;
 
 typedef struct {
     const lr_dataset *data;
     const lr_run *run;
     size_t column;
-    size_t present; /* among the rows that were read last; their ids now come first */
-    lr_ids ids;
+    uint32_t *numbers; /* NULL, or gets each row's level */
     lr_id_type type;   /* that the keys are given in */
-    bool widened;      /* it didn't hold one, and is now another */
-    uint32_t *numbers; /* NULL, or gets each row's level, if all are present and hold texts */
-} reader;
+    lr_loop loop;
+    table *tables;
+    unsigned char *owners; /* the table that each task used */
+    atomic_size_t stop;    /* a row at which some thread stopped, so that later ones don't matter */
+} search;
 
-static linreg_status read_step(reader *in, size_t first) {
-    const lr_dataset *data = in->data;
-    lr_ids *ids = &in->ids;
-    if (first > 0 && first % LR_ROWS_A_REPORT == 0)
-        LR_TRY(lr_report_part(in->run, LINREG_STAGE_REDUCE, 0, 1));
-    const size_t count = in->present = lr_min(LR_STEP, data->rows - first);
-    lr_view_ids(&data->x, in->column, first, count, ids);
-    if (ids->all_good && !ids->is_text && !data->has_absent_rows &&
-        lr_same_id_type(ids->type, in->type))
-        return LINREG_OK;
+/* Moves the ids of the rows that are present to the front, in the search's type, and lists those
+   rows. It stops at an id that can't be a level in that type, and returns its row. */
+static size_t pick_ids(const search *job, size_t first, size_t count, lr_ids *ids, size_t *rows,
+                       size_t *picked) {
+    const bool as_is = ids->is_text || lr_same_id_type(ids->type, job->type);
     double weights[LR_STEP];
-    lr_read_weights(data, first, count, 1, weights);
-    in->present = 0;
+    lr_read_weights(job->data, first, count, 1, weights);
+    *picked = 0;
     for (size_t i = 0; i < count; i++) {
         if (weights[i] == 0)
             continue;
         if (ids->states[i] != LR_ID_GOOD ||
-            (ids->is_text && memchr(ids->texts[i].bytes, 0, ids->texts[i].length)))
-            return lr_refuse_level(data, first + i, in->column);
-        if (ids->is_text) {
-            ids->texts[in->present++] = ids->texts[i];
-        } else if (lr_convert_key(ids->type, in->type, &ids->keys[i])) {
-            ids->keys[in->present++] = ids->keys[i];
-        } else {
-            const lr_id_type wider = lr_wider_id_type(in->type, ids->type);
-            in->widened = !lr_same_id_type(wider, in->type);
-            in->type = wider;
-            return in->widened ? LINREG_OK : lr_refuse_level(data, first + i, in->column);
-        }
-    }
-    return LINREG_OK;
-}
-
-static linreg_status check_count(const reader *in, size_t levels) {
-    char text[LR_COLUMN_TEXT];
-    if (levels <= LR_MOST_FEATURES)
-        return LINREG_OK;
-    return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, in->column,
-                      "%s of x has more than the limit of %d levels",
-                      lr_column_text(&in->data->design, in->column, text), LR_MOST_FEATURES);
-}
-
-static linreg_status list_ticks(lr_arena *arena, const reader *in, const lr_ticks *ticked,
-                                lr_attribute *attribute) {
-    size_t levels = 0;
-    for (size_t k = 0; k < ticked->span; k++)
-        levels += ticked->ticks[k];
-    LR_TRY(check_count(in, levels));
-    uint64_t *keys = lr_take(arena, levels + 1, sizeof *keys);
-    LR_TRY(arena->status);
-    for (size_t k = 0, level = 0; k < ticked->span; level += ticked->ticks[k++])
-        keys[level] = ticked->least + k;
-    attribute->keys = keys;
-    attribute->levels = levels;
-    attribute->id_type = ticked->type;
-    return lr_index_keys(arena, attribute);
-}
-
-static linreg_status gather(reader *in, lr_numbering *distinct) {
-    lr_ids *ids = &in->ids;
-    for (size_t first = 0, done = 0, number; first < in->data->rows && !in->widened;
-         first += LR_STEP) {
-        LR_TRY(read_step(in, first));
+            !(as_is || lr_convert_key(ids->type, job->type, &ids->keys[i])))
+            return first + i;
         if (ids->is_text)
-            LR_TRY(lr_number_texts(distinct, ids->texts, in->present, ids->keys));
-        for (size_t i = 0; ids->is_text && in->numbers && i < in->present; i++)
-            in->numbers[done++] = (uint32_t)ids->keys[i];
-        for (size_t i = 0; !ids->is_text && i < in->present; i++)
-            LR_TRY(lr_number_key(distinct, ids->keys[i], &number));
-        LR_TRY(check_count(in, distinct->count));
+            ids->texts[*picked] = ids->texts[i];
+        else
+            ids->keys[*picked] = ids->keys[i];
+        rows[(*picked)++] = i;
     }
-    return LINREG_OK;
+    return LINREG_NOWHERE;
 }
 
-/* Millions of levels take seconds to sort and index, so the caller hears between the steps. */
-static linreg_status report_step(const lr_arena *arena, size_t levels) {
-    return levels < SORTED_AT_ONCE ? LINREG_OK
-                                   : lr_report_part(arena->run, LINREG_STAGE_REDUCE, 0, 1);
+/* In a sorted column, a step's rows often have one id, which is then looked up once. */
+static bool is_one_key(const lr_ids *ids, size_t count) {
+    size_t same = 1;
+    while (!ids->is_text && same < count && ids->keys[same] == ids->keys[0])
+        same++;
+    return same == count;
 }
 
-/* A radix sort, from the lowest byte up, which leaves out the bytes that all keys share. */
-static linreg_status sort_keys(lr_arena *arena, const lr_numbering *distinct,
-                               lr_attribute *attribute) {
-    uint64_t *keys = distinct->keys, *spare = (uint64_t *)distinct->slots;
-    const size_t count = attribute->levels = distinct->count;
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        size_t starts[257] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(keys[i] >> shift & 255) + 1]++;
-        LR_TRY(report_step(arena, count));
-        if (starts[(keys[0] >> shift & 255) + 1] == count)
+static void number_step(const search *job, table *own, size_t first, size_t count) {
+    lr_ids ids;
+    size_t rows[LR_STEP], picked = count;
+    uint32_t numbers[LR_STEP];
+    lr_view_ids(&job->data->x, job->column, first, count, &ids);
+    if (!ids.all_good || job->data->has_absent_rows ||
+        !(ids.is_text || lr_same_id_type(ids.type, job->type)))
+        own->stop = pick_ids(job, first, count, &ids, rows, &picked);
+    if (own->stop != LINREG_NOWHERE && ids.states[own->stop - first] == LR_ID_GOOD)
+        own->wider = lr_wider_id_type(job->type, ids.type);
+    const size_t distinct = is_one_key(&ids, picked) ? 1 : picked;
+    size_t fresh = own->ids.count;
+    if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, distinct, numbers) !=
+        LINREG_OK)
+        return;
+    for (size_t i = 0; ids.is_text && fresh < own->ids.count; i++) {
+        if (numbers[i] != fresh)
             continue;
-        for (size_t byte = 1; byte < 256; byte++)
-            starts[byte] += starts[byte - 1];
-        for (size_t i = 0; i < count; i++)
-            spare[starts[keys[i] >> shift & 255]++] = keys[i];
-        uint64_t *sorted = spare;
-        spare = keys;
-        keys = sorted;
+        fresh++;
+        if (memchr(ids.texts[i].bytes, 0, ids.texts[i].length))
+            own->stop = lr_min(own->stop, first + (picked < count ? rows[i] : i));
     }
-    attribute->keys = keys;
-    return LINREG_OK;
+    if (!job->numbers)
+        return;
+    for (size_t i = distinct; i < picked; i++)
+        numbers[i] = numbers[0];
+    for (size_t i = 0; i < count; i++)
+        job->numbers[first + i] = picked < count ? LR_NO_LEVEL : numbers[i];
+    for (size_t i = 0; picked < count && i < picked; i++)
+        job->numbers[first + rows[i]] = numbers[i];
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+static bool goes_on(const table *own) {
+    return own->stop == LINREG_NOWHERE && own->arena.status == LINREG_OK &&
+           own->ids.count <= LR_MOST_FEATURES;
 }
 
-/* qsort() can't report, so a long list is sorted by halves, which are merged. */
-static linreg_status sort_names(lr_arena *arena, const char **names, size_t count) {
-    if (count <= SORTED_AT_ONCE) {
-        qsort((void *)names, count, sizeof *names, compare_names);
-        return LINREG_OK;
-    }
-    const size_t half = count / 2;
-    LR_TRY(sort_names(arena, names, half));
-    LR_TRY(report_step(arena, count));
-    LR_TRY(sort_names(arena, names + half, count - half));
-    const lr_mark mark = lr_arena_mark(arena);
-    const char **first = (const char **)lr_take(arena, half, sizeof *first);
-    LR_TRY(arena->status);
-    memcpy((void *)first, (const void *)names, half * sizeof *first);
-    for (size_t i = 0, j = half, to = 0; i < half; to++) {
-        if (to % SORTED_AT_ONCE == 0)
-            LR_TRY(report_step(arena, count));
-        names[to] = j < count && strcmp(names[j], first[i]) < 0 ? names[j++] : first[i++];
-    }
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+static void number_rows(void *context, size_t task, size_t worker, size_t slot) {
+    (void)slot;
+    search *job = context;
+    table *own = &job->tables[worker];
+    const size_t end = lr_min((task + 1) * TASK_ROWS, job->data->rows);
+    job->owners[task] = (unsigned char)worker;
+    for (size_t first = task * TASK_ROWS; first < lr_min(end, job->stop) && goes_on(own);
+         first += LR_STEP)
+        number_step(job, own, first, lr_min(LR_STEP, end - first));
+    if (own->stop < job->stop)
+        job->stop = own->stop;
 }
 
-/* Lists copies of some texts, which are made in `store`. */
-static linreg_status list_names(lr_arena *arena, lr_arena *store, const lr_numbering *texts,
-                                bool sorted, const char ***names) {
-    size_t bytes = texts->count;
-    for (size_t k = 0; k < texts->count; k++)
-        bytes += texts->texts[k].length;
-    char *room = lr_take_zeros(store, bytes, 1);
-    *names = (const char **)lr_take(arena, texts->count, sizeof **names);
-    LR_TRY(store->status);
-    LR_TRY(arena->status);
-    for (size_t k = 0; k < texts->count; room += texts->texts[k++].length + 1)
-        (*names)[k] = memcpy(room, texts->texts[k].bytes, texts->texts[k].length);
-    return sorted ? sort_names(arena, *names, texts->count) : LINREG_OK;
+static void renumber_rows(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    const search *job = context;
+    const uint32_t *levels = job->tables[job->owners[task]].levels;
+    const size_t end = lr_min((task + 1) * TASK_ROWS, job->data->rows);
+    for (uint32_t *number = job->numbers + task * TASK_ROWS; number < job->numbers + end; number++)
+        *number = *number == LR_NO_LEVEL ? LR_NO_LEVEL : levels[*number];
+}
+
+static linreg_status for_all_rows(search *job, void (*work)(void *, size_t, size_t, size_t)) {
+    job->loop.work = work;
+    return lr_parallel(&job->loop, job->data->rows > LR_ROWS_A_REPORT ? job->run : NULL);
 }
 
 /* Ids are taken as whole numbers until one isn't, and are then read again in a wider type. */
-static linreg_status find_column(lr_arena *arena, reader *in, const lr_ticks *ticked,
-                                 lr_attribute *attribute) {
-    attribute->found = true;
-    if (!ticked->failed)
-        return list_ticks(arena, in, ticked, attribute);
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_numbering distinct;
-    in->type = LR_SIGNED_IDS;
-    do {
-        lr_arena_rewind(arena, mark);
-        distinct = (lr_numbering){.arena = arena};
-        in->widened = false;
-        LR_TRY(gather(in, &distinct));
-    } while (in->widened);
-    if (distinct.texts || !distinct.keys) {
-        const char **names;
-        LR_TRY(list_names(arena, arena, &distinct, true, &names));
-        LR_TRY(lr_add_levels(arena, attribute, names, distinct.count));
-        for (size_t k = 0; in->numbers && k < distinct.count; k++)
-            distinct.slots[k] = lr_level_of_text(attribute, distinct.texts[k]);
-        for (size_t i = 0; in->numbers && i < in->data->rows; i++)
-            in->numbers[i] = distinct.slots[in->numbers[i]];
-        return LINREG_OK;
+static linreg_status fill_tables(search *job) {
+    for (job->type = LR_SIGNED_IDS;;) {
+        const table *first = job->tables;
+        for (table *own = job->tables; own < job->tables + job->loop.workers; own++) {
+            lr_arena_free(&own->arena);
+            own->ids = (lr_numbering){.arena = &own->arena};
+            own->stop = job->stop = LINREG_NOWHERE;
+            own->wider = job->type;
+        }
+        LR_TRY(for_all_rows(job, number_rows));
+        for (const table *own = job->tables; own < job->tables + job->loop.workers; own++) {
+            if (own->arena.status != LINREG_OK)
+                return LR_FAIL(LINREG_ERROR_MEMORY, "there is no memory for a column's levels");
+            first = own->stop < first->stop ? own : first;
+        }
+        if (first->stop == LINREG_NOWHERE)
+            return LINREG_OK;
+        if (lr_same_id_type(first->wider, job->type))
+            return lr_refuse_level(job->data, first->stop, job->column);
+        job->type = first->wider;
     }
-    attribute->id_type = in->type;
-    LR_TRY(sort_keys(arena, &distinct, attribute));
+}
+
+/* Leaves all the ids in the first table, and gives each other table its ids' numbers there. */
+static linreg_status merge_tables(const search *job) {
+    lr_numbering *all = &job->tables->ids;
+    for (table *own = job->tables + 1; own < job->tables + job->loop.workers; own++) {
+        const lr_numbering *ids = &own->ids;
+        own->levels = lr_take(&own->arena, ids->count, sizeof *own->levels);
+        LR_TRY(own->arena.status);
+        for (size_t k = 0; k < ids->count && all->count <= LR_MOST_FEATURES; k += LR_STEP) {
+            LR_TRY(lr_number_many(all, ids->keys + k, ids->texts ? ids->texts + k : NULL,
+                                  lr_min(LR_STEP, ids->count - k), own->levels + k));
+            LR_TRY(report_step(job->run, k ^ (k + LR_STEP)));
+        }
+    }
+    char text[LR_COLUMN_TEXT];
+    if (all->count > LR_MOST_FEATURES)
+        return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, job->column,
+                          "%s of x has more than the limit of %d levels",
+                          lr_column_text(&job->data->design, job->column, text), LR_MOST_FEATURES);
+    return LINREG_OK;
+}
+
+static linreg_status keep_levels(lr_arena *arena, const search *job, const item *items,
+                                 lr_attribute *attribute) {
+    const lr_numbering *all = &job->tables->ids;
+    attribute->found = true;
+    if (all->texts || all->count == 0) {
+        const char **names;
+        LR_TRY(list_names(all->arena, arena, all, items, &names));
+        return lr_add_levels(arena, attribute, names, all->count);
+    }
+    uint64_t *keys = lr_take(arena, all->count, sizeof *keys);
+    LR_TRY(arena->status);
+    for (size_t level = 0; level < all->count; level++)
+        keys[level] = items[level].key;
+    attribute->keys = keys;
+    attribute->levels = all->count;
+    attribute->id_type = job->type;
     return lr_index_keys(arena, attribute);
+}
+
+static linreg_status search_column(lr_arena *arena, search *job, lr_attribute *attribute) {
+    table *first = job->tables;
+    item *items;
+    LR_TRY(fill_tables(job));
+    LR_TRY(merge_tables(job));
+    LR_TRY(list_ids(&first->arena, job->run, &first->ids, true, &items));
+    LR_TRY(keep_levels(arena, job, items, attribute));
+    LR_TRY(report_step(job->run, attribute->levels));
+    if (!job->numbers)
+        return LINREG_OK;
+    first->levels = first->ids.slots; /* which has served, and is large enough */
+    for (size_t level = 0; level < attribute->levels; level++)
+        first->levels[items[level].number] = (uint32_t)level;
+    for (table *own = first + 1; own < first + job->loop.workers; own++)
+        for (size_t k = 0; k < own->ids.count; k++)
+            own->levels[k] = first->levels[own->levels[k]];
+    return for_all_rows(job, renumber_rows);
+}
+
+static linreg_status find_column(lr_arena *arena, search wanted, lr_attribute *attribute) {
+    search *job = &wanted;
+    const size_t tasks = lr_divide_up(job->data->rows, TASK_ROWS);
+    const size_t workers = lr_max(lr_min(lr_min(job->run->threads, MOST_TABLES), tasks / 2), 1);
+    table alone; /* so that a small column allocates nothing */
+    job->loop = (lr_loop){tasks, workers, .context = job, LINREG_STAGE_REDUCE};
+    job->tables = workers > 1 ? lr_take(arena, workers, sizeof *job->tables) : &alone;
+    job->owners = lr_take(arena, tasks, sizeof *job->owners);
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < workers; k++)
+        lr_arena_init(&job->tables[k].arena);
+    const linreg_status status = search_column(arena, job, attribute);
+    for (size_t k = 0; k < workers; k++)
+        lr_arena_free(&job->tables[k].arena);
+    return status;
 }
 
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_attribute *attributes) {
-    const lr_design *design = &data->design;
-    size_t count = 0;
-    for (size_t j = 0; j < design->columns; j++)
-        count += lr_lacks_levels(design, j);
-    lr_ticks *ticked = lr_take_zeros(arena, count, sizeof *ticked);
-    LR_TRY(arena->status);
-    for (size_t j = 0, k = 0; j < design->columns; j++)
-        if (lr_lacks_levels(design, j))
-            ticked[k++].column = j;
-    LR_TRY(lr_tick_off(arena, data, run, ticked, count));
-    for (size_t k = 0; k < count; k++) {
-        reader in = {.data = data, .run = run, .column = ticked[k].column};
-        LR_TRY(find_column(arena, &in, &ticked[k], &attributes[in.column]));
-        LR_TRY(report_step(arena, attributes[in.column].levels));
-    }
+    for (size_t j = 0; j < data->design.columns; j++)
+        if (lr_lacks_levels(&data->design, j))
+            LR_TRY(find_column(arena, (search){data, run, .column = j}, &attributes[j]));
     return LINREG_OK;
 }
 
 linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
                              lr_attribute *levels, uint32_t **ids) {
-    const lr_design *design = &data->design;
     const lr_run *run = arena->run ? arena->run : &(lr_run){.threads = 1};
     const lr_column_facts facts = lr_view_describe(&data->x, column);
-    LR_TRY(lr_check_facts(&facts, "x", column,
-                          design->attributes ? design->attributes[column].name : NULL, true));
-    lr_attribute *attributes = lr_take_zeros(arena, design->columns, sizeof *attributes);
+    *levels = data->design.attributes ? data->design.attributes[column] : (lr_attribute){0};
+    LR_TRY(lr_check_facts(&facts, "x", column, levels->name, true));
+    if (levels->levels > 0)
+        return lr_take_ids(arena, data, run, column, ids);
+    *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
     LR_TRY(arena->status);
-    if (design->attributes)
-        attributes[column] = design->attributes[column];
-    if (attributes[column].levels == 0) {
-        lr_ticks ticked = {.column = column};
-        reader in = {.data = data, .run = run, .column = column};
-        if (facts.kinds && !(facts.kinds & ~(unsigned)LR_CELLS_TEXT) && !data->has_absent_rows)
-            in.numbers = *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
-        LR_TRY(arena->status);
-        LR_TRY(lr_tick_off(arena, data, run, &ticked, 1));
-        LR_TRY(find_column(arena, &in, &ticked, &attributes[column]));
-        *levels = attributes[column];
-        if (in.numbers) /* which saves looking each text up again */
-            return LINREG_OK;
-    }
-    *levels = attributes[column];
-    lr_dataset described = *data;
-    described.design.attributes = attributes;
-    return lr_take_ids(arena, &described, run, column, ids);
+    return find_column(arena, (search){data, run, column, .numbers = *ids}, levels);
 }
+
+/* The levels that a table describes. */
 
 typedef struct {
     const lr_attribute *attribute;
@@ -306,7 +418,9 @@ linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view
     if (found.added.count == 0 || !has_room(&found))
         return LINREG_OK;
     *count = found.added.count;
-    return list_names(arena, store, &found.added, !coded, names);
+    item *items;
+    LR_TRY(list_ids(arena, arena->run, &found.added, !coded, &items));
+    return list_names(arena, store, &found.added, items, names);
 }
 
 unsigned lr_roles_of(const lr_view *table, size_t col) {

@@ -21,21 +21,31 @@ void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *
     return larger && items ? memcpy(larger, items, before * size) : larger;
 }
 
-/* A text of up to 7 bytes is its own key, so that it needs no comparing. A longer one's key is its
- * hash, with the top bit set. */
-static uint64_t key_of_text(lr_text text) {
-    if (text.length >= sizeof(uint64_t))
+static uint64_t four_bytes(const unsigned char *from) {
+    return from[0] | (uint32_t)from[1] << 8 | (uint32_t)from[2] << 16 | (uint32_t)from[3] << 24;
+}
+
+/* A text of up to 7 bytes is its own key, so that it needs no comparing. It is read in pieces that
+   may overlap, since a loop would mispredict its length. A longer one's key is its hash, with the
+   top bit set. */
+static inline uint64_t key_of_text(lr_text text) {
+    const unsigned char *bytes = (const unsigned char *)text.bytes;
+    const uint64_t length = text.length;
+    if (length >= sizeof(uint64_t))
         return lr_hash_text(text) | (uint64_t)1 << 63;
-    uint64_t key = text.length;
-    for (size_t i = 0; i < text.length; i++)
-        key = key << 8 | (unsigned char)text.bytes[i];
-    return key;
+    if (length >= 4)
+        return length << 56 | four_bytes(bytes) |
+               four_bytes(bytes + length - 4) << 8 * (length - 4);
+    return length == 0 ? 0
+                       : length << 56 | bytes[0] | (uint64_t)bytes[length / 2] << 8 |
+                             (uint64_t)bytes[length - 1] << 16;
 }
 
 /* The slot that holds a key, or the empty one that would. */
-static uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, const lr_text *text) {
+static inline uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, uint64_t hash,
+                                const lr_text *text) {
     const size_t mask = 2 * numbering->capacity - 1;
-    for (size_t at = lr_hash(key) & mask;; at = (at + 1) & mask) {
+    for (size_t at = hash & mask;; at = (at + 1) & mask) {
         const uint32_t held = numbering->slots[at];
         if (held == 0 ||
             (numbering->keys[held - 1] == key &&
@@ -44,64 +54,77 @@ static uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, const lr_t
     }
 }
 
-static linreg_status enlarge(lr_numbering *numbering, bool texts) {
+/* Makes room for so many in all. */
+static linreg_status reserve(lr_numbering *numbering, size_t needed, bool texts) {
     lr_arena *arena = numbering->arena;
-    const size_t count = numbering->count;
-    size_t capacity = numbering->capacity;
+    size_t capacity = numbering->capacity, wanted = 16;
+    if (needed <= capacity)
+        return LINREG_OK;
+    while (wanted < needed)
+        wanted *= 2;
     numbering->keys =
-        lr_grow(arena, numbering->keys, sizeof(uint64_t), count + 1, &numbering->capacity);
+        lr_grow(arena, numbering->keys, sizeof(uint64_t), wanted, &numbering->capacity);
     if (texts)
-        numbering->texts = lr_grow(arena, numbering->texts, sizeof(lr_text), count + 1, &capacity);
-    numbering->slots = lr_take_zeros(arena, 2 * numbering->capacity, sizeof(uint32_t));
+        numbering->texts = lr_grow(arena, numbering->texts, sizeof(lr_text), wanted, &capacity);
+    numbering->slots = lr_take_zeros(arena, 2 * wanted, sizeof(uint32_t));
     LR_TRY(arena->status);
-    for (size_t k = 0; k < count; k++)
-        *slot_of(numbering, numbering->keys[k], texts ? &numbering->texts[k] : NULL) =
-            (uint32_t)k + 1;
+    for (size_t k = 0; k < numbering->count; k++) {
+        size_t at = lr_hash(numbering->keys[k]);
+        while (numbering->slots[at &= 2 * wanted - 1])
+            at++;
+        numbering->slots[at] = (uint32_t)k + 1;
+    }
     return LINREG_OK;
 }
 
-static linreg_status add(lr_numbering *numbering, uint64_t key, const lr_text *text,
-                         size_t *number) {
-    if (numbering->count == numbering->capacity)
-        LR_TRY(enlarge(numbering, text != NULL));
-    uint32_t *slot = slot_of(numbering, key, text);
+static inline uint32_t add(lr_numbering *numbering, uint64_t key, uint64_t hash,
+                           const lr_text *text) {
+    uint32_t *slot = slot_of(numbering, key, hash, text);
     if (*slot == 0) {
         numbering->keys[numbering->count] = key;
         if (text)
             numbering->texts[numbering->count] = *text;
         *slot = (uint32_t)++numbering->count;
     }
-    *number = *slot - 1;
-    return LINREG_OK;
+    return *slot - 1;
 }
 
 linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *number) {
-    return add(numbering, key, NULL, number);
+    LR_TRY(reserve(numbering, numbering->count + 1, false));
+    *number = add(numbering, key, lr_hash(key), NULL);
+    return LINREG_OK;
 }
 
 linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number) {
-    return add(numbering, key_of_text(text), &text, number);
+    const uint64_t key = key_of_text(text);
+    LR_TRY(reserve(numbering, numbering->count + 1, true));
+    *number = add(numbering, key, lr_hash(key), &text);
+    return LINREG_OK;
 }
 
 /* A large table is not in the cache, so slots are fetched well ahead, and then the keys that they
- * lead to. */
-linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, size_t count,
-                              uint64_t *numbers) {
-    const size_t mask = 2 * numbering->capacity - 1;
+   lead to. */
+linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
+                             size_t count, uint32_t *numbers) {
+    uint64_t own[LR_MOST_NUMBERED], hashes[LR_MOST_NUMBERED];
+    LR_TRY(reserve(numbering, numbering->count + count, texts != NULL));
+    lr_numbering table = *numbering; /* which no store can be taken to change */
+    const size_t mask = 2 * table.capacity - 1;
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = key_of_text(texts[i]);
-        if (numbering->slots)
-            __builtin_prefetch(numbering->slots + (lr_hash(numbers[i]) & mask));
+        own[i] = texts ? key_of_text(texts[i]) : keys[i];
+        hashes[i] = lr_hash(own[i]) & mask;
+        __builtin_prefetch(table.slots + hashes[i]);
     }
-    for (size_t i = 0; numbering->slots && i < count; i++)
-        __builtin_prefetch(numbering->keys +
-                           lr_max(numbering->slots[lr_hash(numbers[i]) & mask], 1) - 1);
-    for (size_t i = 0, number; i < count; numbers[i++] = number)
-        LR_TRY(add(numbering, numbers[i], &texts[i], &number));
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(table.keys + lr_max(table.slots[hashes[i]], 1) - 1);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = add(&table, own[i], hashes[i], texts ? texts + i : NULL);
+    numbering->count = table.count;
     return LINREG_OK;
 }
 
 size_t lr_find_text(const lr_numbering *numbering, lr_text text) {
-    const uint32_t held = numbering->count > 0 ? *slot_of(numbering, key_of_text(text), &text) : 0;
+    const uint64_t key = key_of_text(text);
+    const uint32_t held = numbering->count > 0 ? *slot_of(numbering, key, lr_hash(key), &text) : 0;
     return held > 0 ? held - 1 : LINREG_NOWHERE;
 }

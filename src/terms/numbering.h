@@ -39,8 +39,14 @@ typedef struct {
 /* These give the next number to what is new. They fail only for memory. */
 linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *number);
 linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number);
-linreg_status lr_number_texts(lr_numbering *numbering, const lr_text *texts, size_t count,
-                              uint64_t *numbers);
+
+enum {
+    LR_MOST_NUMBERED = 256
+};
+
+/* The same for up to that many texts, or if those are NULL, integers. */
+linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
+                             size_t count, uint32_t *numbers);
 
 /* The number that a text has, or LINREG_NOWHERE. */
 size_t lr_find_text(const lr_numbering *numbering, lr_text text);
