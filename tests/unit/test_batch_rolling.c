@@ -3,7 +3,9 @@
 #include "batches.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     ROWS = 150,
@@ -299,6 +301,52 @@ static void test_groups_by_text(void **state) {
     assert_values(out, (double[]){-1, 1, NAN, NAN, NAN, -5}, 6);
 }
 
+/* Enough rows for several threads' tables. The texts are short, or long with a common start, and
+   each row's y is its id's number. */
+static void test_many_ids_on_many_threads(void **state) {
+    (void)state;
+    enum {
+        MANY = 140000,
+        IDS = 3000
+    };
+    static char names[IDS][40];
+    static char bytes[MANY * sizeof *names];
+    static int32_t offsets[MANY + 1];
+    static double numbers[MANY], zeros[MANY], predicted[MANY];
+    for (size_t k = 0; k < IDS; k++)
+        snprintf(names[k], sizeof *names, k % 3 ? "a rather long name, \xc3\xa9 %zu" : "%zx", k);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < MANY; i++) {
+        const size_t k = i + IDS >= MANY ? MANY - 1 - i : (size_t)(IDS * random_uniform(&seed));
+        memcpy(bytes + offsets[i], names[k], sizeof *names);
+        offsets[i + 1] = offsets[i] + (int32_t)strlen(names[k]);
+        numbers[i] = k == 7 ? 7.5 : (double)k;
+    }
+    arrow text;
+    make_array(&text, "id", "u", offsets, MANY)->array.n_buffers = 3;
+    text.buffers[2] = bytes;
+    const linreg_matrix constant = linreg_vector(zeros, MANY),
+                        values = linreg_vector(numbers, MANY);
+    assert_ok(linreg_options_set_threads(options, 4));
+    for (size_t kind = 0; kind < 2; kind++) {
+        const linreg_matrix ids = kind == 0 ? view_of(&text) : values;
+        linreg_batch_free(batch);
+        assert_ok(linreg_fit_groups(constant, values, linreg_none(), ids, 0, options, &batch));
+        assert_int_equal(linreg_batch_count(batch), IDS);
+        for (size_t k = 1; k < IDS; k++) {
+            const char *a = linreg_batch_group_name(batch, k - 1),
+                       *b = linreg_batch_group_name(batch, k);
+            assert_true(kind == 0 ? strcmp(a, b) < 0 : strtod(a, NULL) < strtod(b, NULL));
+        }
+        assert_ok(linreg_batch_predict(batch, constant, ids, predicted, MANY));
+        assert_memory_equal(predicted, numbers, sizeof numbers);
+    }
+    linreg_batch *refused;
+    numbers[40000] = numbers[130000] = INFINITY;
+    assert_fails(linreg_fit_groups(constant, constant, linreg_none(), values, 0, options, &refused),
+                 LINREG_ERROR_NOT_FINITE, "[40000, 0]");
+}
+
 /* Ids that differ only past a double's digits, and fractions. They sort as numbers. */
 static void test_groups_by_number(void **state) {
     (void)state;
@@ -444,8 +492,8 @@ static void test_faded_rows(void **state) {
                                  INFINITY, options, &batch));
     double(*w)[3] = (double(*)[3])batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
     for (size_t i = 5; i < ROWS; i++) /* its one row is fitted exactly, for as long as it counts */
-        if (i > 83 || !isnan(w[i][2]) || i < 60)
-            assert_near(w[i][0] + w[i][1] * x[3][0] + w[i][2], i > 83 ? NAN : y[3][0]);
+        if (i > 88 || !isnan(w[i][2]) || i < 60)
+            assert_near(w[i][0] + w[i][1] * x[3][0] + w[i][2], i > 88 ? NAN : y[3][0]);
     assert_near(w[ROWS - 1][1], w[ROWS - 2][1]);
     free(w);
 }
@@ -502,6 +550,7 @@ int main(void) {
         TEST(test_times_are_exact),
         TEST(test_groups_by_text),
         TEST(test_groups_by_number),
+        TEST(test_many_ids_on_many_threads),
         TEST(test_targets_with_no_row_in_common),
         TEST(test_a_left_side_has_its_own_gaps),
         TEST(test_lags_in_rolling_fits),

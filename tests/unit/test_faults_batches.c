@@ -11,7 +11,7 @@ enum {
 
 static double x[ROWS], y[ROWS], weights[ROWS], groups[ROWS];
 static size_t starts[WINDOWS], ends[WINDOWS];
-static linreg_options *options, *panel_options;
+static linreg_options *options, *panel_options, *bounded_options;
 
 /* The last group is in units that only the ordinary fit can take, and has no row in a window. */
 static int make_data(void **state) {
@@ -33,6 +33,9 @@ static int make_data(void **state) {
     assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1));
     assert_ok(linreg_options_set_threads(options, 2));
     assert_ok(linreg_options_set_progress(options, go_on, NULL));
+    assert_ok(linreg_options_new(&bounded_options));
+    assert_ok(linreg_options_set_bounds(bounded_options, (double[]){0}, NULL, 1));
+    assert_ok(linreg_options_set_progress(bounded_options, go_on, NULL));
     assert_ok(linreg_options_new(&panel_options));
     assert_ok(linreg_options_set_formula(panel_options, "x0"));
     assert_ok(linreg_options_set_panel(panel_options, NULL, "x2"));
@@ -46,6 +49,7 @@ static int free_data(void **state) {
     (void)state;
     linreg_options_free(options);
     linreg_options_free(panel_options);
+    linreg_options_free(bounded_options);
     return 0;
 }
 
@@ -116,12 +120,30 @@ static linreg_status fit_rolling(outcome *made) {
     return status;
 }
 
+/* Bounds keep these from the tiles, so most are fitted from a summary. */
+static linreg_status fit_growing(outcome *made) {
+    static const size_t zeros[6] = {0}, lengths[] = {130, 131, 133, 133, 134, 160};
+    linreg_batch *batch = unset_handle();
+    linreg_status status =
+        linreg_fit_windows(linreg_vector(x, ROWS), linreg_vector(y, ROWS), linreg_none(), zeros,
+                           lengths, 6, bounded_options, &batch);
+    if (status != LINREG_OK) {
+        assert_null(batch);
+        return status;
+    }
+    made->count = 12;
+    status = linreg_batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE, made->figures, made->count);
+    linreg_batch_free(batch);
+    return status;
+}
+
 static void test_batches_survive(void **state) {
     (void)state;
     assert_survives(NULL, fit_groups);
     assert_survives(NULL, fit_windows);
     assert_survives(NULL, fit_by_ids);
     assert_survives(NULL, fit_rolling);
+    assert_survives(NULL, fit_growing);
     assert_true(faults_struck[FAULT_MEMORY] > 0);
     assert_true(faults_struck[FAULT_THREAD] > 0);
     assert_true(faults_struck[FAULT_CANCEL] > 0);

@@ -63,7 +63,7 @@ static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint6
     LR_TRY(tiled ? lr_fit_tiles(arena, job) : LINREG_OK);
     for (size_t fit = 0; !tiled && fit < job->spans.count; fit++)
         *lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS) = NAN;
-    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(job) : LINREG_OK);
+    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(arena, job) : LINREG_OK);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -1,12 +1,19 @@
 /* The fits of a batch that the tiles don't make. Each is an ordinary fit on its own rows, whose
    figures are copied from its model. So a batch takes whatever a single fit takes.
 
+   Where windows grow and a stream could fit them, they are cut into *series*. Only the first of a
+   series is an ordinary fit. It settles the origins, and the others add their new rows to its
+   summary (growing.c). A series ends when its windows have grown by about a tenth, so the rows that
+   are read are in proportion to the longest window's, and one unit has work for many threads.
+
    Small fits are first tried on all the threads, one to a thread. A fit that fails there is only
    left unmade, since a helper's message never reaches the caller. The caller's thread then makes
    what is left, in order, with all the threads for each. So the failure that is reported is the
    first fit's, for any number of threads. */
+#include "model/methods.h"
 #include "rows/levels.h"
 #include "rows/variables.h"
+#include "run/batch/growing.h"
 #include "run/batch/routes.h"
 #include "run/fit/fit.h"
 
@@ -15,7 +22,10 @@
 enum {
     LARGE_CELLS = 1 << 19, /* a fit of more has work for all the threads */
     TASK_CELLS = 1 << 14,  /* about a tenth of a millisecond of least squares */
-    FIT_CELLS = 1 << 10    /* what a fit costs beside its rows */
+    FIT_CELLS = 1 << 10,   /* what a fit costs beside its rows */
+    SHORT_ROWS = 64,       /* which cost less to read again than a fit does */
+    LEAST_SERIES = 5,      /* fits, for their summary to pay */
+    WIDE_SPARSE = 256      /* features, past which an iterative solver keeps a sparse x sparse */
 };
 
 /* One fit while it is made. */
@@ -24,6 +34,8 @@ typedef struct {
     linreg_batch *batch;
     lr_training training;
     linreg_model *model;
+    lr_growing summary;            /* of its rows, if it has a reference */
+    double now;                    /* the time that decays are measured from */
     double decays, squared_decays; /* their sums */
 } one_fit;
 
@@ -50,24 +62,33 @@ static linreg_status renumber_levels(one_fit *fit) {
     return lr_find_levels(fit->arena, data, &fit->training.controls.run, attributes);
 }
 
-/* Multiplies the weights by the rows' decays, which are measured from the last row. */
-static linreg_status decay_weights(one_fit *fit, const lr_spans *spans, size_t index) {
-    lr_dataset *data = &fit->training.data;
-    lr_penalty *penalty = &fit->training.problem.penalty;
-    const double now = spans->times[spans->ends[index] - 1];
-    double *weights = lr_take(fit->arena, data->rows, sizeof *weights);
+/* The rows from place `first` up to `end`, with their weights decayed. */
+static linreg_status select_rows(one_fit *fit, const lr_batch_job *job, size_t first, size_t end,
+                                 lr_dataset *data) {
+    size_t *rows = lr_take(fit->arena, end - first, sizeof *rows);
+    double *weights = job->spans.times ? lr_take(fit->arena, end - first, sizeof *weights) : NULL;
     LR_TRY(fit->arena->status);
+    for (size_t i = 0; i < end - first; i++)
+        rows[i] = lr_row_at(&job->spans, first + i);
+    LR_TRY(lr_dataset_select(fit->arena, &job->training.data, rows, end - first, data));
+    if (!weights)
+        return LINREG_OK;
     lr_read_weights(data, 0, data->rows, 1, weights);
     for (size_t i = 0; i < data->rows; i++) {
-        const double decay = lr_decay_at(spans, spans->starts[index] + i, now);
+        const double decay = lr_decay_at(&job->spans, first + i, fit->now);
         weights[i] *= decay;
         fit->decays += decay;
         fit->squared_decays += decay * decay;
     }
-    if (penalty->kind == LR_PENALTY_RIDGE)
-        penalty->alpha *= lr_penalty_growth(spans, index, now);
     data->weights = lr_view_of_doubles(weights, data->rows, 1);
     return lr_count_rows(data, fit->arena->run);
+}
+
+static void set_penalty(one_fit *fit, const lr_batch_job *job, size_t index) {
+    const lr_penalty *given = &job->training.problem.penalty;
+    if (job->spans.times && given->kind == LR_PENALTY_RIDGE)
+        fit->training.problem.penalty.alpha =
+            given->alpha * lr_penalty_growth(&job->spans, index, fit->now);
 }
 
 /* The constraints that settle a solution's free directions: its equalities, and its active bounds
@@ -122,7 +143,9 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     LR_TRY(fit->arena->status);
     linreg_model *model;
     plain.problem.covariance = LINREG_COVARIANCE_KNOWN;
-    LR_TRY(lr_fit(fit->arena, &plain, &model));
+    LR_TRY(fit->summary.reference
+               ? lr_growing_judge(fit->arena, &fit->summary, &plain.problem, &model)
+               : lr_fit(fit->arena, &plain, &model));
     const linreg_status status =
         linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->batch->terms);
     memcpy(states + 1, model->states, design->features);
@@ -156,58 +179,122 @@ static void put_blanks(const lr_batch_job *job, size_t index) {
         lr_batch_put_blank(job->batch, index, job->targets[k], lr_span_rows(&job->spans, index));
 }
 
-/* A single fit refuses too few periods for its lags, and in a batch that one has no errors. It also
- * refuses dependent features where its solver needs independent ones, and instruments that identify
- * nothing. Those have no figures. */
-static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
-    const lr_spans *spans = &job->spans;
-    const size_t count = lr_span_rows(spans, index);
-    lr_problem *problem = &fit->training.problem;
-    size_t *rows = lr_take(fit->arena, count, sizeof *rows);
-    LR_TRY(fit->arena->status);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = lr_row_at(spans, spans->starts[index] + i);
-    LR_TRY(lr_dataset_select(fit->arena, &job->training.data, rows, count, &fit->training.data));
-    LR_TRY(spans->times ? decay_weights(fit, spans, index) : LINREG_OK);
-    LR_TRY(renumber_levels(fit));
-    problem->lags = problem->lags < count ? problem->lags : 0;
-    linreg_status status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
-    if (status == LINREG_ERROR_ARGUMENT &&
-        problem->lags > 0) { /* a panel has fewer periods than rows */
-        problem->lags = 0;
-        status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
-    }
-    if (status == LINREG_ERROR_DEPENDENT || status == LINREG_ERROR_UNDEFINED) {
-        put_blanks(job, index);
-        return LINREG_OK;
-    }
-    LR_TRY(status);
+/* Copies the figures of a fit's model into the batch, and frees the model. */
+static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index) {
     unsigned char *states = NULL;
     LR_TRY(find_states(fit, &states));
     LR_TRY(lr_batch_put_model(fit->arena, job->batch, index, job->targets, &fit->model));
-    for (size_t k = 0; k < problem->targets; k++) {
+    for (size_t k = 0; k < job->training.problem.targets; k++) {
         if (states)
             memcpy(lr_states_of(job->batch, index, job->targets[k]), states, job->batch->terms);
-        if (spans->times)
+        if (job->spans.times)
             lr_batch_count_decayed(job->batch, index, job->targets[k], fit->decays,
                                    fit->squared_decays);
+    }
+    linreg_model_free(fit->model);
+    fit->model = NULL;
+    return LINREG_OK;
+}
+
+/* A single fit refuses too few periods for its lags, and in a batch that one has no errors. It also
+   refuses dependent features where its solver needs independent ones, and instruments that identify
+   nothing. Those have no model. */
+static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
+    const lr_spans *spans = &job->spans;
+    lr_problem *problem = &fit->training.problem;
+    fit->now = spans->times ? spans->times[spans->ends[index] - 1] : 0;
+    LR_TRY(select_rows(fit, job, spans->starts[index], spans->ends[index], &fit->training.data));
+    set_penalty(fit, job, index);
+    LR_TRY(renumber_levels(fit));
+    problem->lags = problem->lags < fit->training.data.rows ? problem->lags : 0;
+    linreg_status status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
+    if (status == LINREG_ERROR_ARGUMENT && problem->lags > 0) {
+        problem->lags = 0; /* a panel has fewer periods than rows */
+        status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
+    }
+    return status == LINREG_ERROR_DEPENDENT || status == LINREG_ERROR_UNDEFINED ? LINREG_OK
+                                                                                : status;
+}
+
+/* Whether a fit is in the same series as the one before it: they start together, and their numbers
+   of rows have the same first four bits. It goes by the spans alone, so that no fit's bits depend
+   on the threads, or on a later row. Past the least rows, no window spans enough half-lives for its
+   decays to overflow. */
+static bool continues_series(const lr_batch_job *job, size_t fit) {
+    const lr_spans *spans = &job->spans;
+    if (!job->streams || fit == 0 || spans->starts[fit] != spans->starts[fit - 1])
+        return false;
+    const size_t before = lr_span_rows(spans, fit - 1), changed = before ^ lr_span_rows(spans, fit);
+    return before > lr_max(SHORT_ROWS + job->batch->terms, job->min_rows) &&
+           (changed < SHORT_ROWS || changed <= UINT64_MAX >> __builtin_clzll(before) >> 4);
+}
+
+/* Makes the fits after `*index`, whose rows the training has, for as long as their summary serves.
+   It leaves `*index` at the first that it hasn't made. */
+static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t *index, size_t end) {
+    lr_arena *arena = fit->arena;
+    size_t added = job->spans.ends[(*index)++];
+    for (lr_mark mark = {0}; *index < end; ++*index) {
+        if (!lr_is_unmade(job, *index))
+            continue;
+        if (!fit->summary.reference) {
+            LR_TRY(lr_growing_start(arena, &fit->training, &fit->summary));
+            mark = lr_arena_mark(arena);
+        }
+        lr_dataset rows;
+        LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, *index, job->spans.count));
+        LR_TRY(select_rows(fit, job, added, job->spans.ends[*index], &rows));
+        added = job->spans.ends[*index];
+        rows.design = fit->training.data.design;
+        set_penalty(fit, job, *index);
+        LR_TRY(lr_growing_fit(arena, &fit->summary, &rows, &fit->training.problem, &fit->model));
+        if (!fit->model)
+            break;
+        LR_TRY(put_fit(fit, job, *index));
+        lr_arena_rewind(arena, mark);
     }
     return LINREG_OK;
 }
 
-/* A fit that fails is left unmade. */
-static linreg_status make_fit(const lr_batch_job *job, lr_run run, size_t index) {
-    LR_ARENA(arena);
-    one_fit fit = {arena, job->batch, .training = job->training};
-    fit.training.controls.run = run;
+/* Makes fit `*index` from its rows, and any after it that can grow from it. A sparse x that stays
+   sparse costs by its entries, which is less than a summary's cube of the features. */
+static linreg_status fit_and_grow(one_fit *fit, const lr_batch_job *job, size_t *index,
+                                  size_t end) {
+    LR_TRY(fit_rows(fit, job, *index));
+    if (!fit->model) {
+        put_blanks(job, (*index)++);
+        return LINREG_OK;
+    }
+    const bool sparse = lr_view_is_sparse(&job->training.data.x) &&
+                        job->training.data.design.features > WIDE_SPARSE &&
+                        lr_method_of(fit->model->method)->iterate;
+    LR_TRY(put_fit(fit, job, *index));
+    return grow(fit, job, index, sparse || end - *index < LEAST_SERIES ? *index + 1 : end);
+}
 
-    arena->run = &run;
-    const linreg_status status = fit_rows(&fit, job, index);
-    linreg_model_free(fit.model);
-
-    if (status != LINREG_OK)
-        *lr_figure(job->batch, index, job->targets[0], LR_FIGURE_ROWS) = NAN;
-    return status;
+/* Makes the unmade fits of the series that `*index` is in, from there on. It leaves `*index` after
+   the series, or at a fit that fails, which stays unmade. */
+static linreg_status make_series(const lr_batch_job *job, lr_run run, size_t *index) {
+    size_t end = *index + 1;
+    while (end < job->spans.count && continues_series(job, end))
+        end++;
+    while (*index < end) {
+        if (!lr_is_unmade(job, *index)) {
+            ++*index;
+            continue;
+        }
+        LR_ARENA(arena);
+        one_fit fit = {arena, job->batch, .training = job->training};
+        fit.training.controls.run = run;
+        arena->run = &run;
+        const linreg_status status = fit_and_grow(&fit, job, index, end);
+        linreg_model_free(fit.model);
+        if (status != LINREG_OK) {
+            *lr_figure(job->batch, *index, job->targets[0], LR_FIGURE_ROWS) = NAN;
+            return status;
+        }
+    }
+    return LINREG_OK;
 }
 
 static bool tell_caller(const linreg_progress *progress, void *context) {
@@ -227,21 +314,38 @@ lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads) {
     return (lr_run){threads, worker == 0 ? tell_caller : is_wanted, job};
 }
 
-/* The threads share the small fits, a range of fits at a time. */
+/* The threads share the small fits, a range of whole series at a time. */
 typedef struct {
     lr_batch_job *job;
-    size_t each_task, most_rows;
+    size_t tasks, *firsts; /* each task's first fit; and then the count */
     atomic_bool failed;
 } small_fits;
+
+static size_t cells_of(const lr_batch_job *job, size_t fit) {
+    return lr_span_rows(&job->spans, fit) * lr_dataset_width(&job->training.data);
+}
+
+static void cut_tasks(small_fits *small) {
+    const lr_batch_job *job = small->job;
+    for (size_t fit = 0, cells = TASK_CELLS; fit < job->spans.count; fit++) {
+        if (cells >= TASK_CELLS && !continues_series(job, fit)) {
+            small->firsts[small->tasks++] = fit;
+            cells = 0;
+        }
+        if (lr_is_unmade(job, fit) && cells_of(job, fit) <= LARGE_CELLS)
+            cells += FIT_CELLS + cells_of(job, fit);
+    }
+    small->firsts[small->tasks] = job->spans.count;
+}
 
 static void try_fits(void *context, size_t task, size_t worker, size_t slot) {
     (void)slot;
     small_fits *small = context;
     lr_batch_job *job = small->job;
-    const size_t end = lr_min((task + 1) * small->each_task, job->spans.count);
-    for (size_t fit = task * small->each_task; fit < end && !small->failed; fit++)
-        if (lr_is_unmade(job, fit) && lr_span_rows(&job->spans, fit) <= small->most_rows &&
-            make_fit(job, lr_worker_run(job, worker, 1), fit) != LINREG_OK)
+    for (size_t fit = small->firsts[task]; fit < small->firsts[task + 1] && !small->failed;)
+        if (cells_of(job, fit) > LARGE_CELLS)
+            fit++;
+        else if (make_series(job, lr_worker_run(job, worker, 1), &fit) != LINREG_OK)
             small->failed = true;
 }
 
@@ -259,28 +363,28 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
     return LR_FAIL_AT(status, row, column, "in fit %zu, %s", number, cause);
 }
 
-linreg_status lr_fit_the_rest(lr_batch_job *job) {
-    const size_t count = job->spans.count, width = lr_dataset_width(&job->training.data);
+/* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. */
+linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job) {
+    const size_t count = job->spans.count;
     const lr_run run = lr_worker_run(job, 0, job->training.controls.run.threads);
-    small_fits small = {job, .most_rows = LARGE_CELLS / width};
-    size_t cells = 0;
-    for (size_t fit = 0; fit < count; fit++) {
-        const size_t rows = lr_span_rows(&job->spans, fit);
-        if (rows < job->min_rows)
+    job->streams = lr_can_combine((job->batch->abilities & ~LR_WITH(LAGS)) | LR_WITH(STREAM));
+    for (size_t fit = 0; fit < count; fit++)
+        if (lr_span_rows(&job->spans, fit) < job->min_rows)
             put_blanks(job, fit);
-        cells += lr_is_unmade(job, fit) && rows <= small.most_rows ? FIT_CELLS + rows * width : 0;
-    }
-    small.each_task = lr_max(count / lr_max(cells / TASK_CELLS, 1), 1);
-    const size_t tasks = lr_divide_up(count, small.each_task);
-    const lr_loop loop = {tasks,    lr_min(lr_min(run.threads, LR_MOST_WORKERS), tasks),
-                          try_fits, NULL,
-                          &small,   LINREG_STAGE_REDUCE};
+    small_fits small = {job, .firsts = lr_take(arena, count + 1, sizeof(size_t))};
+    LR_TRY(arena->status);
+    cut_tasks(&small);
+    const lr_loop loop = {small.tasks, lr_min(lr_min(run.threads, LR_MOST_WORKERS), small.tasks),
+                          try_fits,    NULL,
+                          &small,      LINREG_STAGE_REDUCE};
     LR_TRY(loop.workers > 1 ? lr_parallel(&loop, &run) : LINREG_OK);
-    for (size_t fit = 0; fit < count; fit++) {
-        if (!lr_is_unmade(job, fit))
+    for (size_t fit = 0; fit < count;) {
+        if (!lr_is_unmade(job, fit)) {
+            fit++;
             continue;
+        }
         LR_TRY(lr_report_part(&run, LINREG_STAGE_REDUCE, fit, count));
-        const linreg_status status = make_fit(job, run, fit);
+        const linreg_status status = make_series(job, run, &fit);
         if (status != LINREG_OK)
             return name_fit(status, job->batch, fit);
     }

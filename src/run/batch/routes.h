@@ -79,6 +79,7 @@ typedef struct {
     lr_spans spans;        /* of present rows */
     size_t min_rows;       /* at least 1 */
     linreg_batch *batch;
+    bool streams;           /* a stream could make its fits */
     atomic_bool unfinished; /* some fit is still to be made, or has too few rows */
     atomic_bool cancelled;
 } lr_batch_job;
@@ -94,6 +95,6 @@ lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads);
 linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job);
 
 /* ordinary.c: makes each fit that is so marked, as linreg_fit() would. */
-linreg_status lr_fit_the_rest(lr_batch_job *job);
+linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job);
 
 #endif

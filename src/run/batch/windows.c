@@ -4,8 +4,9 @@
 #include <float.h>
 
 /* A row this many half-lives older than a window's latest has faded below rounding, even in the
-   squares of a trend's square, where its age gives back 80^4 = 2^25 of the 2^-80. */
-static const double faded = 80;
+   squares of a trend's square, where its age gives back 80^4 = 2^25 of the 2^-80. Such rows
+   leave together, once one is overdue, so that in between the windows only grow. */
+static const double faded = 80, overdue = 88;
 
 linreg_status lr_check_windows(const lr_spans *spans, size_t rows) {
     const size_t *starts = spans->starts, *ends = spans->ends;
@@ -138,8 +139,10 @@ linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, const uint6
     for (size_t fit = 0, start = 0; fit < spans->count; starts[fit++] = start) {
         const size_t end = spans->ends[fit];
         start = lr_max(start, spans->starts[fit]);
-        while (end - start > min_rows &&
-               (spans->times[end - 1] - spans->times[start]) * spans->decay_rate > faded)
+        for (double age = overdue;
+             end - start > min_rows &&
+             (spans->times[end - 1] - spans->times[start]) * spans->decay_rate > age;
+             age = faded)
             start++;
     }
     spans->starts = starts;
