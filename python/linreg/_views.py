@@ -40,6 +40,13 @@ def _cells(data: Any) -> NDArray[Any]:
     return cells
 
 
+def _plain_columns(frame: Any) -> dict[Any, Any] | None:
+    """A pandas frame's arrays, if all are NumPy's numbers. Its way to Arrow takes 0.5 ms."""
+    columns = {name: column.values for name, column in frame.items()}
+    plain = all(type(c) is np.ndarray and c.dtype in _TYPES for c in columns.values())
+    return columns if plain and len(columns) == frame.shape[1] else None
+
+
 class View:
     """A linreg_matrix, and all that it borrows."""
 
@@ -52,7 +59,9 @@ class View:
             self.matrix = self._array(_cells(data))
         elif isinstance(data, Mapping):
             self.matrix = self._columns(data)
-        elif hasattr(data, "tocsr"):
+        elif hasattr(type(data), "itertuples") and (columns := _plain_columns(data)):
+            self.matrix = self._columns(columns)
+        elif hasattr(type(data), "tocsr"):
             self.matrix = self._sparse(data.tocsr())
         elif hasattr(type(data), "__arrow_c_stream__"):
             self.matrix = self._stream(data)
@@ -71,7 +80,8 @@ class View:
 
     def _pointer(self, values: Any, dtype: Any = None) -> Any:
         """To the first of some values, which are copied only if they are scattered."""
-        values = np.require(values, dtype, ("C", "A"))
+        values = np.ascontiguousarray(values, dtype)
+        values = values if values.flags.aligned else values.copy()
         return ffi.cast("void *", self._keep(ffi.from_buffer(values)))
 
     def _array(self, cells: NDArray[Any]) -> Any:
