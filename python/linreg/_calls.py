@@ -153,7 +153,3 @@ def written(name: str, *arguments: Any) -> bytes:
     room = ffi.new("char[]", needed)
     call(name, *arguments, room, needed, ffi.NULL)
     return bytes(ffi.buffer(room))
-
-
-def text(name: str, *arguments: Any) -> str:
-    return written(name, *arguments)[:-1].decode(errors="replace")

@@ -21,7 +21,6 @@ from ._calls import (
     members,
     new,
     pair,
-    text,
     word,
     written,
 )
@@ -97,7 +96,7 @@ class Model:
     def _warn(self) -> "Model":
         for k in range(self._targets):
             if get("model_warnings", self._handle, k, ffi.NULL, 0) > 1:
-                message = text("model_warnings", self._handle, k)
+                message = written("model_warnings", self._handle, k)[:-1].decode(errors="replace")
                 for one in ("\n" + message).split("\nWarning: ")[1:]:
                     warnings.warn(one.strip(), FitWarning, stacklevel=3)
         return self
@@ -182,7 +181,7 @@ class Model:
         return array("model_covariance", (len(self.terms),) * 2, *self._own)
 
     def summary(self) -> str:
-        return text("model_summary", *self._own)
+        return written("model_summary", *self._own)[:-1].decode(errors="replace")
 
     def predict(self, x: Any) -> Floats:
         view = View(x)

@@ -24,16 +24,20 @@ def race(
     print(f"{job:34} {own:8.3f} ms   {name:8} {other:8.3f} ms   speed {other / own:.2f}")
 
 
-def bare_call(x: Any, y: Any) -> Any:
+def bare_call(x: Any, y: Any, skip: bool) -> Any:
     """linreg_fit() on a column-major array, with nothing around it."""
     model, errors = ffi.new("linreg_model **"), np.empty(1 + x.shape[1])
+    options = ffi.new("linreg_options **")
+    lib.linreg_options_new(options)
+    lib.linreg_options_set_skip_missing(options[0], skip)
     columns = lib.linreg_col_major(ffi.from_buffer("double[]", x.T), *x.shape)
     lib.linreg_fit(
-        columns, lib.linreg_vector(ffi.from_buffer("double[]", y), len(y)), ffi.NULL, model
+        columns, lib.linreg_vector(ffi.from_buffer("double[]", y), len(y)), options[0], model
     )
     out = ffi.from_buffer("double[]", errors)
     lib.linreg_model_term_stats(model[0], 0, lib.LINREG_TERM_STD_ERROR, out, len(errors))
     lib.linreg_model_free(model[0])
+    lib.linreg_options_free(options[0])
     return errors
 
 
@@ -55,6 +59,16 @@ def small(label: str, table: Any, frame: Any) -> None:
     )
 
 
+def large(x: Any, y: Any, table: Any, skip: bool) -> None:
+    race(
+        "2,000,000 x 10, polars" + ", skipping" * skip,
+        lambda: linreg.fit("y ~ .", table, skip_missing=skip).std_error,
+        lambda: bare_call(x, y, skip),
+        "C",
+        3,
+    )
+
+
 def main() -> None:
     x, y, columns = problem(100, 3)
     design = sm.add_constant(x)
@@ -73,14 +87,8 @@ def main() -> None:
     }.items():
         small(label, table, frame)
     x, y, columns = problem(2_000_000, 10)
-    large = polars.DataFrame(columns)
-    race(
-        "2,000,000 x 10, polars",
-        lambda: linreg.fit("y ~ .", large).std_error,
-        lambda: bare_call(x, y),
-        "C",
-        2,
-    )
+    for skip in (True, False):
+        large(x, y, polars.DataFrame(columns), skip)
 
 
 if __name__ == "__main__":

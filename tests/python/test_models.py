@@ -105,6 +105,7 @@ def test_anova(kind: str, number: int) -> None:
     assert_allclose(table["sum_of_squares"], peer.sum_sq.iloc[-4:-1])
 
 
+@pytest.mark.filterwarnings("ignore:acorr_breusch_godfrey")
 def test_rows() -> None:
     model = linreg.fit(PLAIN, WAGES)
     assert_allclose(model.row_stats("cooks_distance", WAGES), OLS.get_influence().cooks_distance[0])
