@@ -133,7 +133,7 @@ table_input table_input_of(const table *t, size_t column);
 
 /* In place of table_prepare(), makes a model's x of every row. `inputs` has one for each
  * column. A missing cell or an unseen level is NaN. `fitted` is the model's own table, or NULL. */
-linreg_matrix table_match(table *t, const linreg_model *model, const table_input *inputs,
+linreg_matrix table_match(table *t, const linreg_model *model, table_input *inputs,
                           const table *fitted);
 
 /* Writes text with each control byte spelled out, as \t, \n or \x1b. */

@@ -99,8 +99,7 @@ static bool is_tag(const char *at, const number *n) {
  * bare dash or (3) may mean something else. */
 static bool parse(const char *at, int way, number *n) {
     memset(n, 0, offsetof(number, digits));
-    char sign = *at == '-' ? '-' : 0; /* the usual sign, without a branch that can't be foreseen */
-    at += *at == '-';
+    char sign = 0;
     while (!is_digit(*at) && *at) {
         if (!sign && (*at == '+' || *at == '('))
             sign = *at++;
@@ -133,10 +132,8 @@ static double value_of(number *n) {
                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     if (n->length <= 15 && n->exponent == 0)
         return (n->negative ? -1 : 1) * (double)n->whole / tens[n->decimals];
-    const long power = n->exponent - (long)n->decimals;
-    char *end = memcpy(n->digits + n->length, power < 0 ? "e-00000" : "e+00000", 8);
-    for (long rest = labs(power), at = 6; rest > 0; rest /= 10)
-        end[at--] = (char)('0' + rest % 10);
+    snprintf(n->digits + n->length, sizeof n->digits - n->length, "e%ld",
+             n->exponent - (long)n->decimals);
     return (n->negative ? -1 : 1) * strtod(n->digits, NULL);
 }
 

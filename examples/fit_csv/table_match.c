@@ -21,6 +21,19 @@ static table_column *match(table *t, const table *fitted, const char *name, size
     return place <= t->width ? &t->columns[place - 1] : NULL;
 }
 
+/* In a file of release 1.1, a column's name ends in its unit, as in "cut (%)". */
+static table_input split_unit(table *t, table_input input) {
+    static const char units[] =
+        " (" TABLE_DAYS ") (number) (%) ($) (\u20ac) (\u00a3) (\u00a5) (\u20b9)";
+    const char *open = strrchr(input.name, '(');
+    if (!open || open == input.name || !strstr(units, open - 1) || table_has(t, input.name))
+        return input;
+    const int length = open[1] == 'n' ? 0 : (int)strcspn(open + 1, ")");
+    input.name = table_printf(t, "%.*s", (int)(open - 1 - input.name), input.name);
+    input.unit = table_printf(t, "%.*s", length, open + 1);
+    return input;
+}
+
 /* A level that the model lacks is NaN, like a missing cell, unless those are a level. Of a
  * panel's units it keeps none, and any numbers will do. */
 static void read_levels(table *t, table_column *column, const linreg_model *model, size_t k) {
@@ -51,13 +64,13 @@ static void note_gaps(const table *t, const table_column *column) {
                    unseen ? "a level that the fit has not seen" : "missing", gaps);
 }
 
-linreg_matrix table_match(table *t, const linreg_model *model, const table_input *inputs,
+linreg_matrix table_match(table *t, const linreg_model *model, table_input *inputs,
                           const table *fitted) {
     size_t count;
     const size_t *places = linreg_model_inputs(model, &count);
     t->inputs = table_allocate(t, count, sizeof(table_column *));
     for (size_t k = 0; k < count; k++) {
-        const table_input input = inputs[places[k]];
+        const table_input input = inputs[places[k]] = split_unit(t, inputs[places[k]]);
         table_column *column = t->inputs[k] = match(t, fitted, input.name, k, count);
         if (!column || column->used) /* as "a" would be, for both "a" and "A" */
             table_stop_unknown(t, input.name);
@@ -66,7 +79,7 @@ linreg_matrix table_match(table *t, const linreg_model *model, const table_input
     }
     table_survey(t);
     table_drop_summaries(t);
-    linreg_matrix *views = table_allocate(t, count + 1, sizeof *views);
+    linreg_matrix *views = table_allocate(t, count, sizeof *views);
     for (size_t k = 0; k < count; k++) {
         const table_input input = inputs[places[k]];
         table_column *column = t->inputs[k];
@@ -81,6 +94,6 @@ linreg_matrix table_match(table *t, const linreg_model *model, const table_input
         note_gaps(t, column);
         views[k] = linreg_vector(column->values, t->rows);
     }
-    views[count] = linreg_row_major(t->columns->values, t->rows, 0); /* for a model of no input */
-    return linreg_inputs(count ? linreg_join(views, count) : views[0]);
+    return linreg_inputs(count ? linreg_join(views, count)
+                               : linreg_row_major(t->columns->values, t->rows, 0));
 }

@@ -52,12 +52,10 @@ table_column *table_find_heading(table *t, const char *heading) {
 
 table_column *table_find(table *t, const char *name_or_number) {
     table_column *column = table_find_heading(t, name_or_number);
-    if (column)
-        return column;
     char *end;
     unsigned long number = strtoul(name_or_number, &end, 10);
-    if (!*end && number >= 1 && number <= t->width)
-        return &t->columns[number - 1];
+    if (column || (!*end && number >= 1 && number <= t->width))
+        return column ? column : &t->columns[number - 1];
     for (size_t j = 0; j < t->width; j++)
         if (strcasecmp(t->columns[j].name, name_or_number) == 0)
             return &t->columns[j];

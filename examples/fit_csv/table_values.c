@@ -17,13 +17,6 @@ static const struct {
                    "--dates dmy or --dates mdy"},
 };
 
-/* Such as -12.5. Once a column has shown its way, this quick look is all that they need. */
-static bool is_plain(const char *text) {
-    text += *text == '-';
-    text += strspn(text, DIGITS);
-    return *text == '.' && text[1] && !text[1 + strspn(text + 1, DIGITS)];
-}
-
 /* As "QX 30188" and "85123A" are, but not "about 12", "12 kg" or "12K". */
 static bool is_code(const char *text) {
     if (!isalpha((unsigned char)*text))
@@ -62,8 +55,7 @@ static void survey(table *t, table_column *column) {
     bool bare = true, varied = false, seasons = true, has_days = false;
     const char *text = column->text.bytes;
     for (size_t i = 0; i < t->rows; i++, text = next_cell(text)) {
-        const bool known = column->shown[CELL_NUMBER] && !t->format.missing.count && is_plain(text);
-        const cell_form form = known ? (cell_form){.kind = CELL_NUMBER} : cell_examine(t, text);
+        const cell_form form = cell_examine(t, text);
         if (counts[form.kind]++ == 0)
             column->first[form.kind] = i;
         column->na_levels += form.kind == CELL_MISSING && strcmp(text, "NA") == 0;

@@ -323,6 +323,9 @@ loaded 2024-03-09 10 b && fail 'predict took a date'
 run 0 'g,cut,day\nb,10%,2024-03-09\n' --load model && prints 'prediction 55'
 refuses 'nowhere/model' "$d" y --save nowhere/model
 
+run 0 'cut (%),y\n0,1\n10,21\n' y --save model # named as release 1.1 did
+run 0 'cut\n5%\n' --load model && prints 'prediction 11'
+
 # How the table was read applies again to the file that a saved model is given.
 run 0 "$d-99,4\n" y --missing -99 --save model
 run 0 'x\n-99\n10\n' --load model && prints 'prediction NA 12.1'
