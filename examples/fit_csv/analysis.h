@@ -86,7 +86,7 @@ void print_json(const analysis *a, const batch_figures *fits);
 /* predict.c. A model's comment says how its table was read. */
 void describe_reading(const analysis *a);
 void print_predictions(analysis *a);
-const char *transform_of(const linreg_model *model); /* "log" or "sqrt" of one column, or NULL */
+const char *transform_of(const linreg_model *model); /* "log" or "sqrt" of a column, or NULL */
 double untransform(const char *transform, double value);
 
 #endif

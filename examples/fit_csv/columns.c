@@ -67,10 +67,10 @@ analysis *prepare(analysis *a) {
         require(a, linreg_options_add_cluster(
                        a->options, assign(a, c->clusters.items[k], TABLE_ID, target, &terms)));
     if (c->unit || c->time)
-        require(a,
-                linreg_options_set_panel(a->options, assign(a, c->unit, TABLE_ID, target, &terms),
-                                         assign(a, c->time && strcmp(c->time, "-") ? c->time : NULL,
-                                                TABLE_TIME, target, &terms)));
+        require(a, linreg_options_set_panel(
+                       a->options, assign(a, c->unit, TABLE_ID, target, &terms),
+                       assign(a, c->time && strcmp(c->time, "-") != 0 ? c->time : NULL, TABLE_TIME,
+                              target, &terms)));
     if (!has_formula && strcmp(terms, ".") != 0)
         require(a, linreg_options_set_formula(a->options, terms));
     a->data = table_prepare_where(t, name, c->where);

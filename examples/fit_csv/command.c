@@ -38,16 +38,16 @@ static int word(const flag *f, size_t length) {
     misuse("--%s has no \"%s\". It takes %s: %s.", f->name, optarg, f->argument, f->help);
 }
 
-static char delimiter(void) {
-    const char *text = !strcmp(optarg, "tab") ? "\t" : !strcmp(optarg, "space") ? " " : optarg;
+static char delimiter(const char *name) {
+    const char *text = !strcmp(name, "tab") ? "\t" : !strcmp(name, "space") ? " " : name;
     if (strlen(text) != 1 || strchr("\"\r\n", *text))
-        misuse("--delimiter takes one character, tab or space, not \"%s\".", optarg);
+        misuse("--delimiter takes one character, tab or space, not \"%s\".", name);
     return *text;
 }
 
 static void set(const flag *f, command *c) {
     void *field = (char *)c + f->offset;
-    const char *colon = optarg ? strchr(optarg, ':') : NULL;
+    const char *text = optarg ? optarg : "", *colon = strchr(text, ':');
     // clang-format off
     switch (f->kind) {
     case 'b': *(bool *)field = true; break;
@@ -55,17 +55,17 @@ static void set(const flag *f, command *c) {
     case 'l': text_list_add(field, optarg); break;
     case 'n': *(double *)field = number(f, optarg); break;
     case 'w': *(size_t *)field = (size_t)number(f, optarg); break;
-    case 'c': *(int *)field = word(f, optarg ? strlen(optarg) : 0); break;
-    case 'D': c->format.delimiter = delimiter(); break;
+    case 'c': *(int *)field = word(f, strlen(text)); break;
+    case 'D': c->format.delimiter = delimiter(text); break;
     case 'H': c->format.header = strcmp(f->name, "header") == 0 ? 'y' : 'n'; break;
     // clang-format on
     case 'L':
-        c->loss = word(f, strcspn(optarg, ":"));
+        c->loss = word(f, strcspn(text, ":"));
         c->loss_parameter = colon ? number(f, colon + 1) : 0;
         break;
     default: /* a penalty */
         c->lasso = strcmp(f->name, "lasso") == 0;
-        c->choose_alpha = strcmp(optarg, "cv") == 0;
+        c->choose_alpha = strcmp(text, "cv") == 0;
         c->alpha = c->choose_alpha ? 0 : number(f, optarg);
     }
 }

@@ -78,17 +78,17 @@ static linreg_matrix read_x(analysis *a) {
 }
 
 const char *transform_of(const linreg_model *model) {
-    const char *target = linreg_model_target_name(model, 0),
-               *open = target ? strchr(target, '(') : NULL;
-    for (size_t k = 0; open && k < linreg_model_columns(model);
-         k++) /* a heading may look like it */
-        open = strcmp(target, linreg_model_column_name(model, k)) ? open : NULL;
-    if (!open ||
-        strcmp(open + 1 +
-                   (open[1] == '`' ? 2 + strcspn(open + 2, "`") : strcspn(open + 1, "(),+-*/^%")),
-               ")"))
-        return NULL;
-    return !strncmp(target, "log(", 4) ? "log" : !strncmp(target, "sqrt(", 5) ? "sqrt" : NULL;
+    const char *target = linreg_model_target_name(model, 0), *found = NULL;
+    const char *function = target && *target == 'l' ? "log" : "sqrt";
+    for (size_t k = 0; target && k < linreg_model_columns(model); k++) {
+        const char *name = linreg_model_column_name(model, k);
+        char call[512];
+        snprintf(call, sizeof call, strchr(target, '`') ? "%s(`%s`)" : "%s(%s)", function, name);
+        found = strcmp(call, target) == 0 ? function : found;
+        if (strcmp(name, target) == 0) /* a heading that only looks like it */
+            return NULL;
+    }
+    return found;
 }
 
 double untransform(const char *name, double value) {

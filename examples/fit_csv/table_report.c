@@ -25,10 +25,10 @@ void table_say(FILE *stream, const char *format, ...) {
     show_progress("", 1);
     table_put_text(message, stream);
     fputc('\n', stream);
+    const size_t size = strlen(message) + 1;
     if (stream == stderr)
-        text_list_add(&table_notes,
-                      memcpy(allocate(strlen(message) + 1, 1), message, strlen(message)));
-}
+        text_list_add(&table_notes, memcpy(allocate(size, 1), message, size));
+} // NOLINT(clang-analyzer-unix.Malloc): the list keeps it
 
 void table_quit(table *t, const char *message) {
     table_note("%s: %s", t->path, message);

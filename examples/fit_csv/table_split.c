@@ -145,7 +145,7 @@ static char choose_delimiter(table *t, source *s, const char *head) {
     const bool spaced = split(t, s, head, 1) && table_usual_width(t, &votes) > 1;
     for (size_t i = 0; i < t->sample_rows; i++)
         rows += !is_comment(t->sample[i]);
-    return spaced && votes == rows && 2 * most < rows ? ' ' : best;
+    return (char)(spaced && votes == rows && 2 * most < rows ? ' ' : best);
 }
 
 /* Gives the sample's text, after any lines to skip, and the number of its first line. */

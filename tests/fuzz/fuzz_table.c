@@ -58,11 +58,12 @@ static table *read_bytes(const uint8_t *bytes, size_t size, const table_format *
 }
 
 static void check_data(table_data data) {
-    require(data.rows > 0 && data.rows <= table_rows(fitted) && data.columns > 0);
-    for (size_t i = 0; i < data.rows; i++)
-        require(isfinite(data.y_values[i]));
+    require(data.complete > 0 && data.complete <= data.rows && data.rows == table_rows(fitted));
+    for (size_t i = 0; i < data.complete; i++)
+        require(isfinite(data.y_values[data.complete_rows[i]]));
+    const linreg_matrix x = linreg_select_rows(data.x, data.complete_rows, data.complete);
     double error; /* Scoring refuses a cell that is not finite. */
-    require(linreg_score(LINREG_METRIC_MAE, data.x, data.x, linreg_none(), &error) == LINREG_OK);
+    require(linreg_score(LINREG_METRIC_MAE, x, x, linreg_none(), &error) == LINREG_OK);
     for (size_t i = 1; i < table_rows(fitted); i++)
         require(table_line(fitted, i) > table_line(fitted, i - 1));
 }
