@@ -84,7 +84,7 @@ as_json "$plain" --unit zone --time sold --covariance driscoll-kraay --lags 2
 json std_error "$(from_r driscoll_kraay)"
 as_json "$plain" --cluster year --covariance jackknife && json std_error "$(from_r jackknife)"
 as_json 'price ~ area * zone' --anova=partial && json sum_of_squares "$(from_r partial)"
-tests() { sed -n '/"tests"/,/]/p' out.json >last && mv last out.json && json f "$(from_r "$1")"; }
+tests() { sed -n '/"tests"/,/^  ]/p' out.json >last && mv last out.json && json f "$(from_r "$1")"; }
 as_json "$plain" --test '`zone[north]` = 0, area = 2000' --residual-tests=2 && tests tests
 as_json 'price ~ pool | area ~ w + year' && tests instrument_tests
 run 0 "$houses" "$plain" --test 'area = 2000' --residual-tests && says 'area = 2000: F '
