@@ -26,11 +26,14 @@ static const struct {
     [FOUND_LEVELS] = {"found levels", 0, false},
     [ABSORBED] = {"an absorbed column", LR_WITH(ABSORBED), true},
     [TWO_ABSORBED] = {"two absorbed columns", LR_WITH(ABSORBED), false},
+    [ABSORBED_SLOPES] = {"absorbed slopes", LR_WITH(ABSORBED), false},
     [NO_INTERCEPT] = {"no intercept", 0, false},
+    [INSTRUMENTS] = {"instruments", 0, true},
     [RIDGE] = {"ridge", LR_WITH(RIDGE), true},
     [STANDARDIZED_RIDGE] = {"standardised ridge", LR_WITH(RIDGE), false},
     [LASSO] = {"the lasso", LR_WITH(L1), false},
     [ELASTIC_NET] = {"a standardised elastic net", LR_WITH(L1), false},
+    [PENALTY_FACTORS] = {"penalty factors", 0, true},
     [QR] = {"QR", LR_WITH(QR), true},
     [SVD] = {"SVD", LR_WITH(SVD), false},
     [DESCENT] = {"descent", LR_WITH(DESCENT), false},
@@ -42,6 +45,9 @@ static const struct {
     [HC3] = {"HC3", LR_WITH(HC3), false},
     [CLUSTERS] = {"clusters", LR_WITH(CLUSTERS), false},
     [NEWEY_WEST] = {"Newey-West", LR_WITH(NEWEY_WEST), false},
+    [DRISCOLL_KRAAY] = {"Driscoll-Kraay", LR_WITH(DRISCOLL_KRAAY), false},
+    [JACKKNIFE] = {"the jackknife", LR_WITH(JACKKNIFE), false},
+    [PANEL_NEWEY_WEST] = {"Newey-West within units", LR_WITH(NEWEY_WEST), false},
     [BOUNDS] = {"bounds", LR_WITH(BOUNDS), true},
     [EQUALITY] = {"an equality", LR_WITH(EQUALITIES), true},
     [RANK_TOLERANCE] = {"a rank tolerance", LR_WITH(RANK_TOLERANCE), true},
@@ -53,8 +59,10 @@ static const struct {
     [DECAY] = {"a stream that decays", LR_WITH(STREAM) | LR_WITH(DECAY), false},
     [GROUPS] = {"groups", LR_WITH(BATCH), false},
     [WINDOWS] = {"windows", LR_WITH(BATCH), false},
+    [ROLLING] = {"rolling windows", LR_WITH(BATCH), false},
+    [PATH] = {"a path", 0, false},
     [FOLDS] = {"folds", LR_WITH(CROSS_VALIDATION), false},
-    [PATH] = {"folds at several alphas", LR_WITH(CROSS_VALIDATION), false},
+    [FOLDS_OF_ALPHAS] = {"folds at several alphas", LR_WITH(CROSS_VALIDATION), false},
     [LEAVE_ONE_OUT] = {"leave-one-out", LR_WITH(LEAVE_ONE_OUT), false},
     [ALPHAS] = {"suggested alphas", 0, false},
     [KNOWN_COEFFICIENTS] = {"known coefficients", LR_WITH(KNOWN_COEFFICIENTS), false}};
@@ -70,8 +78,11 @@ feature_set with_feature(feature_set uses, int feature) {
     while (last + 1 < FEATURE_COUNT && !catalogue[last + 1].first)
         last++;
     uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
+    if (uses & ONLY(NEWEY_WEST) && uses & FROM_TO(ABSORBED, ABSORBED_SLOPES)) /* it needs a panel */
+        uses ^= ONLY(NEWEY_WEST) | ONLY(PANEL_NEWEY_WEST);
     const bool lacks_penalty =
-        uses & (ONLY(PATH) | ONLY(ALPHAS)) && !(uses & FROM_TO(RIDGE, ELASTIC_NET));
+        uses & (ONLY(PENALTY_FACTORS) | ONLY(PATH) | ONLY(FOLDS_OF_ALPHAS) | ONLY(ALPHAS)) &&
+        !(uses & FROM_TO(RIDGE, ELASTIC_NET));
     return lacks_penalty ? uses | ONLY(RIDGE) : uses;
 }
 
@@ -88,20 +99,15 @@ lr_abilities abilities_of(feature_set uses) {
 }
 
 enum {
-    SIZE,
-    MASS,
-    KIND,
-    FIRM,
-    REGION,
-    YEAR,
-    VARIABLES,
+    DRAWN = AGE, /* the columns that come from the generator */
     KINDS = 3,
     FIRMS = 4,
     REGIONS = 7,
     YEARS = 3
 };
 
-static const char *const names[] = {"size", "mass", "kind", "firm", "region", "year"};
+static const char *const names[] = {"size", "mass", "kind", "firm",  "region", "year",
+                                    "age",  "unit", "time", "price", "tax",    "cost"};
 static const char *const kinds[] = {"a", "b", "c"};
 
 typedef struct {
@@ -129,7 +135,13 @@ static observation observe(size_t i) {
                                                  .weight_decades = 0.5});
     for (size_t row = 0; row < ROWS; row++) {
         observation *o = &all[row];
-        memcpy(o->x, data.x + row * VARIABLES, sizeof o->x);
+        memcpy(o->x, data.x + row * DRAWN, DRAWN * sizeof(double));
+        o->x[AGE] = (double)(row * row % 11);
+        o->x[UNIT] = (double)(row % 2);
+        o->x[TIME] = floor((double)row / 2);
+        o->x[TAX] = (double)(row * 7 % 5);
+        o->x[COST] = (double)(row * row * row % 13);
+        o->x[PRICE] = 2 * o->x[TAX] - o->x[COST] + round(data.y[row * MOST_TARGETS]);
         o->x[MASS] = (float)exp(o->x[MASS] / 2 - 2.5);
         for (size_t t = 0; t < MOST_TARGETS; t++)
             o->y[t] = data.y[row * MOST_TARGETS + t] + (row % 11 == 2 ? 6 : 0);
@@ -154,9 +166,16 @@ static bool is_used(const posed *p, size_t variable) {
                          true,
                          p->uses & FROM_TO(ATTRIBUTES, FOUND_LEVELS),
                          absorbs(p),
-                         has(p, CLUSTERS),
-                         has(p, TWO_ABSORBED)};
-    return used[variable];
+                         has_clusters(p),
+                         has(p, TWO_ABSORBED),
+                         has(p, ABSORBED_SLOPES),
+                         has_panel(p),
+                         has_panel(p)};
+    return variable < PRICE ? used[variable] : has(p, INSTRUMENTS);
+}
+
+static bool stays_absorbed(const posed *p) {
+    return absorbs(p) && (has_penalty(p) || has(p, INSTRUMENTS));
 }
 
 static size_t write_features(const posed *p, const double *x, double *out) {
@@ -170,6 +189,8 @@ static size_t write_features(const posed *p, const double *x, double *out) {
         out[count++] = x[KIND] == level;
     for (int level = 1; formula && level < KINDS; level++)
         out[count++] = (x[KIND] == level) * log(x[MASS]);
+    if (has(p, INSTRUMENTS))
+        out[count++] = x[PRICE];
     return count;
 }
 
@@ -182,12 +203,16 @@ written_out write_out(const posed *p) {
             all.x[cell++] = o.x[FIRM] == level;
         for (int level = 1; has(p, TWO_ABSORBED) && level < YEARS; level++)
             all.x[cell++] = o.x[YEAR] == level;
-        if (absorbs(p) && has_penalty(p)) {
-            all.x[cell++] = o.x[FIRM];
-            all.x[cell++] = o.x[YEAR];
+        for (int level = 0; has(p, ABSORBED_SLOPES) && level < FIRMS; level++)
+            all.x[cell++] = (o.x[FIRM] == level) * o.x[AGE];
+        for (size_t v = FIRM; v < VARIABLES; v++) {
+            const bool is_written =
+                v == PRICE || ((v == FIRM || v == YEAR || v == AGE) && !stays_absorbed(p));
+            if (!is_used(p, v) || is_written)
+                continue;
+            all.column_of[v] = cell - i * all.columns;
+            all.x[cell++] = o.x[v];
         }
-        if (has(p, CLUSTERS))
-            all.x[cell++] = o.x[REGION];
         all.columns = cell / (i + 1);
         memcpy(all.y + i * p->targets, o.y, p->targets * sizeof(double));
         const double weight = has(p, WEIGHTS) ? seen.weight : 1;
@@ -224,15 +249,23 @@ static linreg_options *shared_options(const posed *p, size_t features, double al
         assert_ok(linreg_options_set_ridge(options, alpha));
     if (posed_l1_ratio(p) > 0)
         assert_ok(linreg_options_set_elastic_net(options, alpha, posed_l1_ratio(p)));
-    assert_ok(
-        linreg_options_set_standardize(options, has(p, STANDARDIZED_RIDGE) || has(p, ELASTIC_NET)));
+    assert_ok(linreg_options_set_standardize(
+        options, !p->spreads && (has(p, STANDARDIZED_RIDGE) || has(p, ELASTIC_NET))));
     assert_ok(linreg_options_set_rank_tolerance(options, has(p, RANK_TOLERANCE) ? 1e-7 : 0));
     assert_ok(linreg_options_set_solver(options, (linreg_solver)chosen(p, QR, DESCENT)));
     assert_ok(linreg_options_set_tolerance(options, 1e-13));
     assert_ok(linreg_options_set_max_iterations(options, 100000));
     assert_ok(linreg_options_set_covariance(
-        options, (linreg_covariance)chosen(p, NO_COVARIANCE, NEWEY_WEST)));
-    assert_ok(linreg_options_set_lags(options, has(p, NEWEY_WEST) ? LAGS : 0));
+        options, has(p, PANEL_NEWEY_WEST)
+                     ? LINREG_COVARIANCE_NEWEY_WEST
+                     : (linreg_covariance)chosen(p, NO_COVARIANCE, JACKKNIFE)));
+    assert_ok(linreg_options_set_lags(options, has(p, NEWEY_WEST) || has_panel(p) ? LAGS : 0));
+    double factors[MOST_TERMS];
+    for (size_t j = 0; j < features; j++)
+        factors[j] = (has(p, PENALTY_FACTORS) ? posed_penalty_factors[j % 3] : 1) *
+                     (p->spreads ? p->spreads[j] * p->spreads[j] : 1);
+    if (has(p, PENALTY_FACTORS) || p->spreads)
+        assert_ok(linreg_options_set_penalty_factors(options, factors, features));
     assert_ok(linreg_options_set_loss(options, (linreg_loss)chosen(p, HUBER, QUANTILE),
                                       has(p, QUANTILE) ? posed_quantile : 0));
     set_constraints(p, features, options);
@@ -240,7 +273,8 @@ static linreg_options *shared_options(const posed *p, size_t features, double al
 }
 
 static void describe(const posed *p) {
-    if (!is_used(p, KIND) && !absorbs(p) && !has(p, CLUSTERS) && !has(p, ARROW))
+    if (!is_used(p, KIND) && !absorbs(p) && !has_clusters(p) && !has_panel(p) &&
+        !has(p, INSTRUMENTS) && !has(p, ARROW))
         return;
     for (size_t v = 0; v < VARIABLES; v++)
         if (v == KIND && (has(p, ATTRIBUTES) || has(p, FORMULA)))
@@ -248,21 +282,25 @@ static void describe(const posed *p) {
         else if (is_used(p, v))
             assert_ok(linreg_options_add_numeric(p->options, names[v],
                                                  v == SIZE && has(p, ATTRIBUTES) ? 2 : 1));
-    char formula[80];
-    snprintf(formula, sizeof formula, "%s%s",
+    char formula[128];
+    snprintf(formula, sizeof formula, "%s%s%s",
              has(p, FORMULA)        ? "size + I(size^2) + log(mass) * kind"
              : has(p, FOUND_LEVELS) ? "size + I(size^2) + log(mass) * factor(kind)"
                                     : ".",
-             has(p, TWO_ABSORBED) ? " | firm + year"
-             : absorbs(p)         ? " | firm"
-                                  : "");
+             has(p, TWO_ABSORBED)      ? " | firm + year"
+             : has(p, ABSORBED_SLOPES) ? " | firm[age]"
+             : absorbs(p)              ? " | firm"
+                                       : "",
+             has(p, INSTRUMENTS) ? " | price ~ tax + cost" : "");
     if (strcmp(formula, ".") != 0)
         assert_ok(linreg_options_set_formula(p->options, formula));
-    if (has(p, CLUSTERS))
+    if (has_clusters(p))
         assert_ok(linreg_options_add_cluster(p->options, "region"));
+    if (has_panel(p))
+        assert_ok(linreg_options_set_panel(p->options, "unit", "time"));
 }
 
-/* The given variables in each form. Those after the mass are whole numbers. */
+/* The given variables in each form. */
 static struct {
     size_t variables[VARIABLES];
     double doubles[ROWS * VARIABLES], y[ROWS * MOST_TARGETS], weights[ROWS];
@@ -331,7 +369,8 @@ static linreg_matrix arrow_view(const posed *p) {
 posed pose(feature_set uses) {
     posed p = {uses, abilities_of(uses), .targets = uses & ONLY(TARGETS) ? MOST_TARGETS : 1};
     p.features = write_features(&p, observe(0).x, (double[MOST_TERMS]){0});
-    p.indicators = (absorbs(&p) ? FIRMS - 1U : 0) + (has(&p, TWO_ABSORBED) ? YEARS - 1U : 0);
+    p.indicators = (absorbs(&p) ? FIRMS - 1U : 0) + (has(&p, TWO_ABSORBED) ? YEARS - 1U : 0) +
+                   (has(&p, ABSORBED_SLOPES) ? FIRMS : 0U);
     hold_cells(&p);
     p.x = has(&p, FLOAT32)  ? linreg_strided_f32(held.floats, ROWS, p.columns, 1, ROWS)
           : has(&p, SPARSE) ? sparse_view(p.columns)
@@ -340,24 +379,40 @@ posed pose(feature_set uses) {
                             : linreg_col_major(held.doubles, ROWS, p.columns);
     p.y = linreg_row_major(held.y, ROWS, p.targets);
     p.weights = has(&p, WEIGHTS) ? linreg_vector(held.weights, ROWS) : linreg_none();
-    const bool chooses_alpha = has(&p, PATH) || has(&p, ALPHAS);
+    const bool chooses_alpha = has(&p, PATH) || has(&p, FOLDS_OF_ALPHAS) || has(&p, ALPHAS);
     p.options = shared_options(&p, p.features, chooses_alpha ? 0 : posed_alpha(&p));
     assert_ok(linreg_options_set_skip_missing(p.options, has(&p, MISSING)));
     describe(&p);
     return p;
 }
 
-/* The features, and the ids that come after the indicators. */
-static void absorb_plainly(const posed *p, linreg_options *options) {
-    const unsigned ids = (unsigned)(p->features + p->indicators);
-    char formula[128] = "x0";
-    size_t length = 2;
-    for (unsigned j = 1; j < p->features; j++)
-        length += (size_t)snprintf(formula + length, sizeof formula - length, " + x%u", j);
-    for (unsigned k = 0; k <= has(p, TWO_ABSORBED); k++)
-        length += (size_t)snprintf(formula + length, sizeof formula - length, " %c x%u",
-                                   k ? '+' : '|', ids + k);
-    assert_ok(linreg_options_set_formula(options, formula));
+/* Appends the name of a written column, between two texts. */
+static char *put_column(char *to, const char *before, size_t column, const char *after) {
+    return to + snprintf(to, 32, "%sx%u%s", before, (unsigned)column, after);
+}
+
+static void describe_plainly(const posed *p, const size_t *column_of, linreg_options *options) {
+    char formula[512], first[32], second[32], *end = formula;
+    const size_t exogenous = p->features - has(p, INSTRUMENTS);
+    for (size_t j = 0; j < exogenous; j++)
+        end = put_column(end, j ? " + " : "", j, "");
+    if (stays_absorbed(p)) {
+        end = put_column(end, " | ", column_of[FIRM], "");
+        end = has(p, TWO_ABSORBED) ? put_column(end, " + ", column_of[YEAR], "") : end;
+        end = has(p, ABSORBED_SLOPES) ? put_column(end, "[", column_of[AGE], "]") : end;
+    }
+    if (has(p, INSTRUMENTS)) {
+        end = put_column(put_column(end, " | ", exogenous, ""), " ~ ", column_of[TAX], "");
+        put_column(end, " + ", column_of[COST], "");
+    }
+    if (stays_absorbed(p) || has(p, INSTRUMENTS))
+        assert_ok(linreg_options_set_formula(options, formula));
+    put_column(first, "", column_of[has_panel(p) ? UNIT : REGION], "");
+    put_column(second, "", column_of[TIME], "");
+    if (has_clusters(p))
+        assert_ok(linreg_options_add_cluster(options, first));
+    if (has_panel(p))
+        assert_ok(linreg_options_set_panel(options, first, second));
 }
 
 posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *present) {
@@ -375,12 +430,8 @@ posed pose_plainly(const posed *p, const written_out *all, double alpha, written
     plain.x = written_x(present);
     plain.y = linreg_row_major(present->y, rows, targets);
     plain.weights = linreg_vector(present->weights, rows);
-    plain.options = shared_options(p, p->features + (has_penalty(p) ? 0 : p->indicators), alpha);
-    if (absorbs(p) && has_penalty(p))
-        absorb_plainly(p, plain.options);
-    char last[32];
-    snprintf(last, sizeof last, "x%u", (unsigned)columns - 1);
-    if (has(p, CLUSTERS))
-        assert_ok(linreg_options_add_cluster(plain.options, last));
+    plain.options = shared_options(p, p->features + (stays_absorbed(p) ? 0 : p->indicators), alpha);
+    memcpy(present->column_of, all->column_of, sizeof all->column_of);
+    describe_plainly(p, all->column_of, plain.options);
     return plain;
 }

@@ -14,18 +14,25 @@ enum {
     FLOAT32, SPARSE, TYPED, ARROW,
     MISSING,
     ATTRIBUTES, FORMULA, FOUND_LEVELS,
-    ABSORBED, TWO_ABSORBED, NO_INTERCEPT,
+    ABSORBED, TWO_ABSORBED, ABSORBED_SLOPES, NO_INTERCEPT,
+    INSTRUMENTS,
     RIDGE, STANDARDIZED_RIDGE, LASSO, ELASTIC_NET, /* which is standardised too */
+    PENALTY_FACTORS,
     QR, SVD, DESCENT,
-    NO_COVARIANCE, KNOWN_VARIANCES, HC0, HC1, HC2, HC3, CLUSTERS, NEWEY_WEST,
+    NO_COVARIANCE, KNOWN_VARIANCES, HC0, HC1, HC2, HC3, CLUSTERS, NEWEY_WEST, DRISCOLL_KRAAY,
+        JACKKNIFE, PANEL_NEWEY_WEST,
     BOUNDS,
     EQUALITY,
     RANK_TOLERANCE,
     HUBER, BISQUARE, QUANTILE,
     FILES,
-    STREAM, DECAY, GROUPS, WINDOWS, FOLDS, PATH, LEAVE_ONE_OUT, ALPHAS, KNOWN_COEFFICIENTS,
+    STREAM, DECAY, GROUPS, WINDOWS, ROLLING, PATH, FOLDS, FOLDS_OF_ALPHAS, LEAVE_ONE_OUT, ALPHAS,
+        KNOWN_COEFFICIENTS,
     FEATURE_COUNT
 };
+/* The columns that a set may use. Those after the mass are whole numbers. The price is endogenous,
+   and the tax and the cost are its instruments. */
+enum { SIZE, MASS, KIND, FIRM, REGION, YEAR, AGE, UNIT, TIME, PRICE, TAX, COST, VARIABLES };
 /* clang-format on */
 
 typedef uint64_t feature_set;
@@ -35,7 +42,7 @@ typedef uint64_t feature_set;
 
 enum {
     ROWS = 80,
-    MOST_TERMS = 16,
+    MOST_TERMS = 24,
     MOST_TARGETS = 2,
     LAGS = 3
 };
@@ -44,6 +51,9 @@ enum {
 static const double posed_bound = -2, posed_factors[MOST_TERMS] = {1, 2}, posed_value = 7;
 static const double posed_quantile = 0.3719;
 
+/* Feature j has factor j % 3, if the set has penalty factors. */
+static const double posed_penalty_factors[] = {2, 0, 0.5};
+
 typedef struct {
     feature_set uses;
     lr_abilities abilities; /* the same, as the library's table knows them */
@@ -51,6 +61,7 @@ typedef struct {
     size_t features, indicators; /* the latter are those of the absorbed levels */
     linreg_matrix x, y, weights;
     linreg_options *options;
+    const double *spreads; /* NULL, or those that standardise the features, whatever the rows */
 } posed;
 
 static inline bool has(const posed *p, int feature) {
@@ -58,7 +69,15 @@ static inline bool has(const posed *p, int feature) {
 }
 
 static inline bool absorbs(const posed *p) {
-    return p->uses & FROM_TO(ABSORBED, TWO_ABSORBED);
+    return p->uses & FROM_TO(ABSORBED, ABSORBED_SLOPES);
+}
+
+static inline bool has_clusters(const posed *p) {
+    return has(p, CLUSTERS) || has(p, JACKKNIFE);
+}
+
+static inline bool has_panel(const posed *p) {
+    return has(p, DRISCOLL_KRAAY) || has(p, PANEL_NEWEY_WEST);
 }
 
 static inline bool has_penalty(const posed *p) {
@@ -88,10 +107,11 @@ lr_abilities abilities_of(feature_set uses);
 /* The views last until the next call. The caller frees the options. */
 posed pose(feature_set uses);
 
-/* Rows as the library is to understand them. x has the features, then the indicators, and then any
-   ids that pose_plainly() needs. */
+/* Rows as the library is to understand them. x has the features, then the indicators, and then the
+   other columns that pose_plainly() needs. */
 typedef struct {
     size_t rows, columns;
+    size_t column_of[VARIABLES]; /* each of those others */
     double x[ROWS * MOST_TERMS], y[ROWS * MOST_TARGETS];
     double weights[ROWS]; /* 0 for a row with a missing cell */
 } written_out;
@@ -100,10 +120,15 @@ static inline linreg_matrix written_x(const written_out *data) {
     return linreg_row_major(data->x, data->rows, data->columns);
 }
 
+static inline double written_cell(const written_out *data, size_t row, size_t variable) {
+    return data->x[row * data->columns + data->column_of[variable]];
+}
+
 written_out write_out(const posed *p);
 
 /* The rows of positive weight alone, which go into `present`, with the set's options. The caller
-   frees those. A penalty would reach the indicators, so under one the levels are still absorbed. */
+   frees those. A penalty would reach the indicators, and instruments would reorder them, so with
+   either the levels are still absorbed. */
 posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *present);
 
 #endif

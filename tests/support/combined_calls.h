@@ -109,11 +109,43 @@ static linreg_status try_batch(const posed *p, written_out *all) {
     return status;
 }
 
-/* k folds take whole clusters, numbered as they first appear. */
+/* The last row's window, which in a panel has only its unit. Shorter ones aren't fitted. */
+static linreg_status try_rolling(const posed *p, written_out *all) {
+    const size_t span = ROWS - 6;
+    size_t rows = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        all->weights[i] *= has_panel(p) ? i % 2 == 1 : i >= ROWS - span;
+        rows += all->weights[i] > 0;
+    }
+    linreg_batch *batch;
+    assert_ok(linreg_options_set_min_rows(p->options, rows));
+    const linreg_status status =
+        linreg_fit_rolling(p->x, p->y, p->weights, (double)span, p->options, &batch);
+    if (status == LINREG_OK)
+        assert_same_fit(p, all, batch, ROWS - 1);
+    linreg_batch_free(batch);
+    return status;
+}
+
+static linreg_status try_path(const posed *p, written_out *all) {
+    const double alphas[] = {8 * posed_alpha(p), posed_alpha(p), 2 * posed_alpha(p)};
+    linreg_batch *batch;
+    linreg_model *model;
+    const linreg_status status =
+        linreg_fit_path(p->x, p->y, p->weights, p->options, alphas, 3, &batch);
+    if (status != LINREG_OK)
+        return status;
+    assert_ok(linreg_batch_model(batch, 1, &model));
+    linreg_batch_free(batch);
+    judge_model(p, all, model);
+    return LINREG_OK;
+}
+
+/* k folds take whole clusters or units, numbered as they first appear. */
 static void deal_folds(const posed *p, const written_out *all, size_t folds, size_t *fold_of_row) {
     size_t unit_of_row[ROWS] = {0}, fold_of_unit[ROWS], units = 0;
-    const double *ids = all->x + all->columns - 1;
-    const bool clustered = has(p, CLUSTERS) && !has(p, LEAVE_ONE_OUT);
+    const double *ids = all->x + all->column_of[has_panel(p) ? UNIT : REGION];
+    const bool clustered = (has_clusters(p) || has_panel(p)) && !has(p, LEAVE_ONE_OUT);
     for (size_t i = 0; i < ROWS; i++) {
         size_t first = clustered ? 0 : i;
         while (first < i &&
@@ -148,19 +180,41 @@ static double validate_plainly(const posed *p, const written_out *all, size_t fo
     return score;
 }
 
+/* Leave-one-out keeps the penalty of all the rows. */
+static void find_spreads(const posed *p, const written_out *all, double *spreads) {
+    for (size_t j = 0; j < p->features; j++) {
+        real weight = 0, sum = 0, squares = 0;
+        for (size_t i = 0; i < ROWS; i++) {
+            const real x = all->x[i * all->columns + j];
+            weight += all->weights[i];
+            sum += has(p, NO_INTERCEPT) ? 0 : all->weights[i] * x;
+            squares += all->weights[i] * x * x;
+        }
+        spreads[j] = (double)sqrtl((squares - sum * sum / weight) / weight);
+    }
+}
+
 static linreg_status try_validation(const posed *p, written_out *all) {
     const linreg_metric mse = LINREG_METRIC_MSE;
-    const size_t folds = has(p, LEAVE_ONE_OUT) ? ROWS : 4, count = has(p, PATH) ? 2 : 1;
+    const size_t folds = has(p, LEAVE_ONE_OUT) ? ROWS
+                         : has_panel(p)        ? 2
+                                               : 4,
+                 count = has(p, FOLDS_OF_ALPHAS) ? 2 : 1;
     const double alphas[] = {posed_alpha(p), 4 * posed_alpha(p)};
     double scores[2];
     const linreg_status status =
-        has(p, PATH) ? linreg_cross_validate_alphas(mse, folds, p->x, p->y, p->weights, p->options,
-                                                    alphas, scores, count, NULL)
+        has(p, FOLDS_OF_ALPHAS)
+            ? linreg_cross_validate_alphas(mse, folds, p->x, p->y, p->weights, p->options, alphas,
+                                           scores, count, NULL)
         : has(p, FOLDS)
             ? linreg_cross_validate(mse, folds, p->x, p->y, p->weights, p->options, scores)
             : linreg_leave_one_out(mse, p->x, p->y, p->weights, p->options, scores);
+    double spreads[MOST_TERMS];
+    posed refitted = *p;
+    find_spreads(p, all, spreads);
+    refitted.spreads = has(p, LEAVE_ONE_OUT) && has(p, STANDARDIZED_RIDGE) ? spreads : NULL;
     for (size_t k = 0; status == LINREG_OK && k < count; k++)
-        assert_same(p, "score", scores[k], validate_plainly(p, all, folds, alphas[k]));
+        assert_same(p, "score", scores[k], validate_plainly(&refitted, all, folds, alphas[k]));
     return status;
 }
 
@@ -170,7 +224,8 @@ static bool keeps_a_feature(const posed *p, const written_out *all, double alpha
     linreg_model *model = fit_plainly(&unsolved, all, alpha);
     bool keeps = false;
     for (size_t k = 0; k < p->features * p->targets; k++)
-        keeps |= linreg_model_coefficients(model, k / p->features)[k % p->features] != 0;
+        if (!has(p, PENALTY_FACTORS) || posed_penalty_factors[k % p->features % 3] > 0)
+            keeps |= linreg_model_coefficients(model, k / p->features)[k % p->features] != 0;
     linreg_model_free(model);
     return keeps;
 }
@@ -229,6 +284,8 @@ static linreg_status try_call(const posed *p) {
     return p->uses & FROM_TO(STREAM, DECAY)          ? try_stream(p, &all)
            : p->uses & FROM_TO(GROUPS, WINDOWS)      ? try_batch(p, &all)
            : p->uses & FROM_TO(FOLDS, LEAVE_ONE_OUT) ? try_validation(p, &all)
+           : has(p, ROLLING)                         ? try_rolling(p, &all)
+           : has(p, PATH)                            ? try_path(p, &all)
            : has(p, ALPHAS)                          ? try_alphas(p, &all)
            : has(p, KNOWN_COEFFICIENTS)              ? try_known_coefficients(p, &all)
                                                      : try_fit(p, &all);

@@ -10,11 +10,11 @@
 /* What a call gave. */
 typedef struct {
     linreg_status status;
-    double values[ROWS * MOST_TARGETS];
+    double values[ROWS * MOST_TERMS];
 } answer;
 
 #define ASK(result, call, ...)                                                                     \
-    ((result).status = call(__VA_ARGS__, (result).values, (size_t)ROWS * MOST_TARGETS))
+    ((result).status = call(__VA_ARGS__, (result).values, (size_t)ROWS * MOST_TERMS))
 
 /* Fits the problem written out, and holds that fit to the mathematics. */
 static linreg_model *fit_plainly(const posed *p, const written_out *all, double alpha) {
@@ -90,6 +90,16 @@ static linreg_status test_contrast(const linreg_model *model, size_t target, dou
     return status;
 }
 
+static linreg_status test_variance(const linreg_model *model, size_t target, const posed *p,
+                                   double *out, size_t length) {
+    linreg_test test = {0};
+    const linreg_status status = linreg_model_residual_test(
+        model, target, LINREG_RESIDUALS_BREUSCH_PAGAN, 0, p->x, p->y, p->weights, &test);
+    out[0] = test.f;
+    (void)length;
+    return status;
+}
+
 /* Unless attributes give it a square, the first part is one feature: its marginal F is t^2. */
 static void assert_anova(const posed *p, const linreg_model *model, const linreg_model *plain) {
     linreg_test tests[MOST_TERMS], expected[MOST_TERMS];
@@ -145,6 +155,8 @@ static void assert_same_outputs(const posed *p, const written_out *all, const li
     if (COMPARED(LR_WITH(DIAGNOSTICS), linreg_model_robust_std_errors, target, LINREG_ROBUST_HC3,
                  v->x, v->y, v->weights))
         assert_same_terms(p, "HC3 error", actual.values, expected.values);
+    if (COMPARED(LR_WITH(RESIDUAL_TESTS), test_variance, target, v))
+        assert_same(p, "Breusch-Pagan test", actual.values[0], expected.values[0]);
     for (int kind = LINREG_INTERVAL_CONFIDENCE; kind <= LINREG_INTERVAL_PREDICTION; kind++) {
         const lr_abilities figure =
             (kind == LINREG_INTERVAL_PREDICTION ? LR_WITH(PREDICTION_INTERVALS) : LR_WITH(ERRORS)) |

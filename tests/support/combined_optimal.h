@@ -97,6 +97,8 @@ static void assert_least_pinball(const weighted_rows *w) {
 static real penalty_unit(const posed *p, const weighted_rows *w, size_t term) {
     if (!has(p, STANDARDIZED_RIDGE) && !has(p, ELASTIC_NET))
         return 1;
+    if (p->spreads)
+        return p->spreads[term - 1];
     const real weight = product_of(w, NULL, 0, 0);
     const real mean = w->first ? 0 : product_of(w, NULL, 0, term) / weight;
     return sqrtl(product_of(w, NULL, term, term) / weight - mean * mean);
@@ -117,13 +119,15 @@ static void assert_stationary(const posed *p, const weighted_rows *w, const doub
         const bool is_feature = term > 0 && term <= p->features;
         const real value = is_feature ? coefficients[term - 1] : 0;
         const real unit = is_feature ? penalty_unit(p, w, term) : 0;
-        real slope = -l2 * unit * unit * value;
+        const real share =
+            has(p, PENALTY_FACTORS) && is_feature ? posed_penalty_factors[(term - 1) % 3] : 1;
+        real slope = -l2 * share * unit * unit * value;
         for (size_t i = 0; i < w->rows; i++)
             slope += w->loss_weights[i] * w->residuals[i] * w->z[i][term];
         const real slack =
             (iterates(p) ? 1e-8 : 1e-12) * sqrtl(squares * product_of(w, NULL, term, term));
-        real low = slope - (value < 0 ? -l1 : l1) * unit - slack;
-        const real high = slope - (value > 0 ? l1 : -l1) * unit + slack;
+        real low = slope - (value < 0 ? -l1 : l1) * share * unit - slack;
+        const real high = slope - (value > 0 ? l1 : -l1) * share * unit + slack;
         if (has(p, BOUNDS) && term == 1) {
             assert_true(value <= posed_bound);
             low = value == posed_bound ? -INFINITY : low;
@@ -211,40 +215,95 @@ static void find_scores(const posed *p, const weighted_rows *w, real *scores) {
     }
 }
 
-/* The sum over pairs of rows of their influences on a term, times how far they may be correlated.
- */
+/* How far two rows may be correlated. Without a panel each is a period. */
+static real correlation(const posed *p, const written_out *data, size_t a, size_t b) {
+    if (has(p, CLUSTERS))
+        return written_cell(data, a, REGION) == written_cell(data, b, REGION);
+    if (!has(p, NEWEY_WEST) && !has_panel(p))
+        return a == b;
+    if (has(p, PANEL_NEWEY_WEST) && written_cell(data, a, UNIT) != written_cell(data, b, UNIT))
+        return 0;
+    const real lag = has_panel(p) ? written_cell(data, a, TIME) - written_cell(data, b, TIME)
+                                  : (real)a - (real)b;
+    return fmaxl(1 - fabsl(lag) / (LAGS + 1), 0);
+}
+
+static bool is_first_with(const written_out *data, size_t row, size_t variable) {
+    size_t first = 0;
+    while (written_cell(data, first, variable) != written_cell(data, row, variable))
+        first++;
+    return first == row;
+}
+
+/* The sum over pairs of rows of their influences on a term, times their correlation. */
 static real sandwich_variance(const posed *p, const written_out *data, const weighted_rows *w,
                               const real *influences) {
-    const double *ids = data->x + data->columns - 1;
     const real n = (real)w->rows, k = fitted_terms(p, w);
-    real sum = 0, clusters = 0;
+    const bool grouped = has(p, CLUSTERS) || has_panel(p);
+    real sum = 0, groups = 0;
     for (size_t a = 0; a < w->rows; a++) {
-        bool is_first = true;
-        sum += influences[a] * influences[a];
-        for (size_t b = 0; b < a; b++) {
-            const bool together = ids[a * data->columns] == ids[b * data->columns];
-            is_first &= !together;
-            if (has(p, CLUSTERS) && together)
-                sum += 2 * influences[a] * influences[b];
-            if (has(p, NEWEY_WEST) && a - b <= LAGS)
-                sum += 2 * influences[a] * influences[b] * (1 - (real)(a - b) / (LAGS + 1));
-        }
-        clusters += is_first;
+        for (size_t b = 0; b <= a; b++)
+            sum += (a == b ? 1 : 2) * influences[a] * influences[b] * correlation(p, data, a, b);
+        groups += grouped && is_first_with(data, a, has_panel(p) ? TIME : REGION);
     }
-    return sum * (has(p, HC1)        ? n / (n - k)
-                  : has(p, CLUSTERS) ? clusters / (clusters - 1) * (n - 1) / (n - k)
-                                     : 1);
+    return sum * (has(p, HC1) ? n / (n - k)
+                  : grouped   ? groups / (groups - 1) * (n - 1) / (n - k)
+                              : 1);
+}
+
+/* Without a cluster, the estimates move by the others' bread times its scores. */
+static void assert_jackknife_errors(const posed *p, const written_out *data, const weighted_rows *w,
+                                    const double *errors) {
+    real squares[MOST_TERMS] = {0}, clusters = 0;
+    for (size_t row = 0; row < w->rows; row++) {
+        real kept[ROWS], score[MOST_TERMS] = {0};
+        square bread;
+        if (!is_first_with(data, row, REGION))
+            continue;
+        for (size_t i = 0; i < w->rows; i++) {
+            kept[i] = written_cell(data, i, REGION) != written_cell(data, row, REGION);
+            for (size_t term = 0; term < w->terms; term++)
+                score[term] += (1 - kept[i]) * w->z[i][term] * w->residuals[i];
+        }
+        find_bread(p, w, kept, bread);
+        for (size_t term = 0; term < w->terms; term++)
+            squares[term] += powl(dot(bread[term], score, w->terms), 2);
+        clusters++;
+    }
+    for (size_t term = w->first + absorbs(p); term <= p->features; term++)
+        assert_close(errors[term], (double)sqrtl(squares[term] * (clusters - 1) / clusters), 1e-9);
+}
+
+/* Two-stage least squares is least squares with the endogenous term replaced by its fit on the
+   other terms and the instruments, but for the residuals. */
+static void project_on_instruments(const posed *p, const written_out *data, weighted_rows *w) {
+    weighted_rows stage = *w;
+    real products[MOST_TERMS] = {0};
+    square bread;
+    stage.terms++;
+    for (size_t i = 0; i < w->rows; i++) {
+        stage.z[i][p->features] = w->z[i][0] * written_cell(data, i, TAX);
+        stage.z[i][w->terms] = w->z[i][0] * written_cell(data, i, COST);
+        for (size_t term = 0; term < stage.terms; term++)
+            products[term] += stage.z[i][term] * w->z[i][p->features];
+    }
+    find_bread(p, &stage, NULL, bread);
+    for (size_t i = 0; i < w->rows; i++) {
+        w->z[i][p->features] = 0;
+        for (size_t term = 0; term < stage.terms; term++)
+            w->z[i][p->features] += stage.z[i][term] * dot(bread[term], products, stage.terms);
+    }
 }
 
 static void assert_textbook_errors(const posed *p, const written_out *data, const weighted_rows *w,
                                    const double *errors) {
-    const bool sandwich = p->uses & FROM_TO(HC0, NEWEY_WEST);
+    const bool sandwich = p->uses & FROM_TO(HC0, PANEL_NEWEY_WEST);
     const real noise = has(p, KNOWN_VARIANCES) ? 1 : noise_variance(p, w);
     real scores[ROWS], influences[ROWS];
     square bread;
     find_scores(p, w, scores);
     find_bread(p, w, sandwich ? w->curvatures : NULL, bread);
-    for (size_t term = w->first; term <= p->features; term++) {
+    for (size_t term = w->first + absorbs(p); term <= p->features; term++) {
         for (size_t i = 0; i < w->rows; i++)
             influences[i] = scores[i] * dot(bread[term], w->z[i], w->terms);
         const real variance =
@@ -253,7 +312,7 @@ static void assert_textbook_errors(const posed *p, const written_out *data, cons
     }
 }
 
-/* `data` has only rows that are present. */
+/* `data` has only rows that are present. A quantile's errors are held to R's in another test. */
 static void assert_optimal(const posed *p, const written_out *data, const linreg_model *model,
                            double alpha) {
     assert_true(linreg_model_converged(model));
@@ -261,14 +320,18 @@ static void assert_optimal(const posed *p, const written_out *data, const linreg
         weighted_rows w;
         double errors[MOST_TERMS];
         weigh_rows(p, data, model, target, &w);
+        if (has(p, INSTRUMENTS))
+            project_on_instruments(p, data, &w);
         if (has(p, QUANTILE))
             assert_least_pinball(&w);
         else
             assert_stationary(p, &w, linreg_model_coefficients(model, target), alpha);
-        if (is_given(
-                p->abilities | LR_WITH(ERRORS),
-                linreg_model_term_stats(model, target, LINREG_TERM_STD_ERROR, errors, MOST_TERMS)))
-            assert_textbook_errors(p, data, &w, errors);
+        if (is_given(p->abilities | LR_WITH(ERRORS),
+                     linreg_model_term_stats(model, target, LINREG_TERM_STD_ERROR, errors,
+                                             MOST_TERMS)) &&
+            !has(p, QUANTILE))
+            (has(p, JACKKNIFE) ? assert_jackknife_errors : assert_textbook_errors)(p, data, &w,
+                                                                                   errors);
     }
 }
 

@@ -20,7 +20,8 @@ static int name_the_failure(void **state) {
 /* The stated limit on calls that see no data, or not all at once. */
 static bool lacks_levels(feature_set uses) {
     return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) &&
-           uses & (ONLY(FOUND_LEVELS) | FROM_TO(ABSORBED, TWO_ABSORBED) | ONLY(CLUSTERS));
+           uses & (ONLY(FOUND_LEVELS) | FROM_TO(ABSORBED, ABSORBED_SLOPES) | ONLY(CLUSTERS) |
+                   ONLY(JACKKNIFE));
 }
 
 /* The sum of the estimates; and an error, or -1 if that is refused. */
@@ -39,7 +40,7 @@ static void sample_plain_fit(feature_set uses, double figures[2]) {
 }
 
 static void assert_each_option_counts(feature_set uses) {
-    const feature_set options = ONLY(WEIGHTS) | FROM_TO(RIDGE, ELASTIC_NET) |
+    const feature_set options = ONLY(WEIGHTS) | FROM_TO(INSTRUMENTS, PENALTY_FACTORS) |
                                 FROM_TO(KNOWN_VARIANCES, EQUALITY) | FROM_TO(HUBER, QUANTILE);
     double all[2], fewer[2];
     sample_plain_fit(uses, all);

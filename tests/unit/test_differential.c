@@ -281,10 +281,11 @@ static void judge_term(const ugly *u, size_t term, const answer *a, bool is_batc
     const double variance = hc0 ? exact->hc0_variance : exact->variance * u->fit.rss / freedom;
     if (!agrees(term ? "slope" : "intercept", estimate, exact->value, size))
         return;
-    /* If the rows that decide a term fit exactly and others don't, HC0 has nothing to go on. */
-    if (variance == 0 && u->fit.rss > 0)
-        agrees("HC0 error of 0", isnan(error) ? 0 : error, 0, size);
-    else if (!agrees(hc0 ? "HC0 error" : "error", error, freedom > 0 ? sqrt(variance) : NAN, size))
+    /* Where the rows that decide a term fit exactly, HC0 has nothing to go on; and an intercept's
+     * error that is lost in the rounding of the slopes' is not known. Either may be NaN. */
+    if (hc0 && isnan(error) && variance <= 1e-26 * exact->variance * u->fit.rss)
+        return;
+    if (!agrees(hc0 ? "HC0 error" : "error", error, freedom > 0 ? sqrt(variance) : NAN, size))
         return;
     if (freedom > 0 && variance == 0 && exact->value == 0)
         agrees("p of a true 0 with no error", p, NAN, 0);
