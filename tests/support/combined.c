@@ -28,7 +28,7 @@ static const struct {
     [TWO_ABSORBED] = {"two absorbed columns", LR_WITH(ABSORBED), false},
     [ABSORBED_SLOPES] = {"absorbed slopes", LR_WITH(ABSORBED), false},
     [NO_INTERCEPT] = {"no intercept", 0, false},
-    [INSTRUMENTS] = {"instruments", 0, true},
+    [INSTRUMENTS] = {"instruments", LR_WITH(INSTRUMENTS), true},
     [RIDGE] = {"ridge", LR_WITH(RIDGE), true},
     [STANDARDIZED_RIDGE] = {"standardised ridge", LR_WITH(RIDGE), false},
     [LASSO] = {"the lasso", LR_WITH(L1), false},

@@ -52,7 +52,7 @@ static const double posed_bound = -2, posed_factors[MOST_TERMS] = {1, 2}, posed_
 static const double posed_quantile = 0.3719;
 
 /* Feature j has factor j % 3, if the set has penalty factors. */
-static const double posed_penalty_factors[] = {2, 0, 0.5};
+static const double posed_penalty_factors[] = {2, 0.5, 0};
 
 typedef struct {
     feature_set uses;

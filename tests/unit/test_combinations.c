@@ -19,9 +19,7 @@ static int name_the_failure(void **state) {
 
 /* The stated limit on calls that see no data, or not all at once. */
 static bool lacks_levels(feature_set uses) {
-    return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) &&
-           uses & (ONLY(FOUND_LEVELS) | FROM_TO(ABSORBED, ABSORBED_SLOPES) | ONLY(CLUSTERS) |
-                   ONLY(JACKKNIFE));
+    return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) && uses & ONLY(FOUND_LEVELS);
 }
 
 /* The sum of the estimates; and an error, or -1 if that is refused. */
@@ -57,9 +55,7 @@ static void try_set(feature_set uses) {
     const posed p = pose(uses);
     const linreg_status status = try_call(&p);
     linreg_options_free(p.options);
-    if (lacks_levels(uses))
-        assert_fails(status, LINREG_ERROR_UNSUPPORTED,
-                     lr_can_combine(p.abilities) ? "find the levels" : "");
+    if (lacks_levels(uses)) assert_fails(status, LINREG_ERROR_UNSUPPORTED, lr_can_combine(p.abilities) ? "find the levels" : "");
     else if (is_given(p.abilities, status) &&
              !(uses & (FROM_TO(FLOAT32, ARROW) | FROM_TO(FILES, KNOWN_COEFFICIENTS))))
         assert_each_option_counts(uses);
