@@ -97,9 +97,28 @@ static void robust_fits_survive(void **state) {
     assert_fit_survives();
 }
 
+/* The last column becomes ids. */
+static void start_with_levels(size_t rows, size_t levels, linreg_loss loss, const char *formula) {
+    start(STRUCTURE_GAUSSIAN, rows, 3);
+    for (size_t i = 0; i < rows; i++)
+        data.x[3 * i + 2] = (double)(i % levels);
+    assert_ok(linreg_options_set_formula(chosen, formula));
+    assert_ok(linreg_options_set_loss(chosen, loss, 0));
+}
+
+static void losses_with_other_features_survive(void **state) {
+    (void)state;
+    start_with_levels(700, 9, LINREG_LOSS_HUBER, "x0 + x1 | x2");
+    assert_ok(linreg_options_set_ridge(chosen, 1));
+    assert_ok(linreg_options_set_max_iterations(chosen, 2));
+    assert_fit_survives();
+    start_with_levels(400, 40, LINREG_LOSS_QUANTILE, "x0 + factor(x2)");
+    assert_fit_survives();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_setter_loses_the_options),
                                        cmocka_unit_test(constrained_fits_survive),
-                                       cmocka_unit_test(robust_fits_survive)};
+                                       cmocka_unit_test(robust_fits_survive), cmocka_unit_test(losses_with_other_features_survive)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
