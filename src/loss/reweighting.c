@@ -127,141 +127,107 @@ static linreg_status weigh_rows(const reweighting *loop) {
     return LINREG_OK;
 }
 
-/* One step of weighted least squares on the residuals. It has scaled units of its own. */
+/* One step of weighted least squares on the working response. It has scaled units of its own. */
 typedef struct {
     lr_training training;
-    lr_reduction reduction;
     lr_solution solution;
-    lr_dd *w, *correction; /* the coefficients and the intercept after it, and their change */
+    lr_dd *change; /* of the coefficients and the intercept, in the fit's units */
 } weighted_step;
 
-/* What turns a coefficient in the step's units into the fit's. */
-static double unit_of(const lr_robust_fit *fit, const weighted_step *step, size_t j) {
-    const lr_column *columns = step->reduction.moments.columns;
-    return columns[j].scale / fit->frame.scales[j];
+/* Whether a step must solve for the coefficients, and not for their change. */
+static bool needs_coefficients(const lr_problem *problem) {
+    return lr_is_penalised(&problem->penalty) || lr_is_constrained(problem);
 }
 
-/* to += sum over j of w[j] times column j of R. */
-static void add_fitted(lr_mat factor, const lr_dd *w, size_t features, double *to) {
-    for (size_t j = 0; j < features; j++)
-        lr_kernels()->axpy(w[j].hi, lr_col(factor, j), to,
-                           factor.rows < features ? factor.rows : j + 1);
+/* A view of `values` over a power of two. It borrows from the arena. */
+static linreg_status view_over(const lr_robust_fit *fit, const double *values, double scale,
+                               lr_view *view) {
+    double *copy = scale == 1 ? NULL : lr_take(fit->arena, fit->data.rows, sizeof *copy);
+    LR_TRY(fit->arena->status);
+    if (copy)
+        lr_kernels()->copy(values, false, fit->data.rows, 1 / scale, 0, copy);
+    *view = lr_view_of_doubles(copy ? copy : values, fit->data.rows, 1);
+    return LINREG_OK;
 }
 
-/* A penalty and constraints are on the coefficients, and not on their correction. So the fitted
-   values are added to the reduction of the residuals, and that is solved. The sum is rounded beside
-   y, so the solution is corrected once from the residuals' own reduction. */
-static linreg_status solve_for_coefficients(const lr_robust_fit *fit, weighted_step *step) {
-    const size_t features = fit->features;
-    lr_moments *moments = &step->reduction.moments;
-    lr_column *y = &moments->columns[features];
-    const lr_mat factor = step->reduction.factor;
-    double *z = lr_col(factor, features), *rest = lr_take(fit->arena, factor.rows, sizeof *rest);
-    lr_dd *start = lr_take(fit->arena, features, sizeof *start);
-    lr_residuals sums;
-    LR_TRY(lr_residuals_init(fit->arena, moments, &sums));
-    for (size_t i = 0; i < factor.rows; i++)
-        rest[i] = z[i] /= y->scale;
-    y->mean = lr_dd_scale(y->mean, 1 / y->scale);
-    double mean = y->mean.hi;
-    for (size_t j = 0; j < features; j++) {
-        start[j] = lr_dd_scale(fit->w[j], 1 / unit_of(fit, step, j));
-        y->mean = lr_dd_add(y->mean, lr_dd_multiply(start[j], moments->columns[j].mean));
-    }
-    add_fitted(factor, start, features, z);
-    const double leftover = sqrt(*step->reduction.leftover) / y->scale;
-    *step->reduction.leftover = sums.squares[0] = leftover * leftover;
-    y->norm = hypot(lr_norm(z, factor.rows), leftover);
-    y->scale = fit->frame.scales[features];
-    moments->weight_scale *= fit->moments->weight_scale;
-    moments->original = fit->moments;
-    LR_TRY(lr_solve(fit->arena, &step->reduction, &step->training.problem, &step->solution));
-
-    const lr_dd *w = step->solution.estimate.coefficients;
-    for (size_t j = 0; j < features; j++) {
-        start[j] = lr_dd_subtract(start[j], w[j]);
-        mean += start[j].hi * moments->columns[j].mean.hi;
-    }
-    add_fitted(factor, start, features, rest);
-    const double total = fit->data.design.intercept ? 0 : mean * moments->weight;
-    for (size_t j = 0; j < features; j++)
-        sums.gradients[j].hi = total * moments->columns[j].mean.hi +
-                               lr_kernels()->dot(lr_col(factor, j), rest,
-                                                 factor.rows < features ? factor.rows : j + 1);
-    sums.squares[0] += lr_kernels()->dot(rest, rest, factor.rows) + total * mean;
-    return step->solution.settled ? LINREG_OK : lr_correct(fit->arena, &sums, &step->solution);
-}
-
-/* Solves a step with the loop's weights. It borrows from the arena, and can't be moved. */
+/* Solves a step with the loop's weights. It borrows from the arena, and can't be moved. A penalty
+   and constraints are in the caller's units, so with those the rows are too. */
 static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     const lr_robust_fit *fit = loop->fit;
     const size_t features = fit->features;
+    const bool whole = needs_coefficients(&fit->training->problem);
+    const double y_scale = whole ? fit->frame.scales[features] : 1;
     lr_training *training = &step->training;
     lr_dataset *data = &training->data;
     *training = (lr_training){fit->training->problem, fit->training->controls, fit->data};
     training->problem.targets = 1;
-    training->problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
-    training->controls.iterations = 0;
-    data->first_target = 0;
-    data->y = lr_view_of_doubles(fit->residuals, data->rows, 1);
-    data->weights = lr_view_of_doubles(loop->weights, data->rows, 1);
+    training->controls.iterations = data->first_target = 0;
+    if (!whole) /* the effects on a residual need no more than plain double */
+        training->problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
+    step->change = lr_take(fit->arena, features + 1, sizeof(lr_dd));
+    LR_TRY(view_over(fit, fit->residuals, y_scale, &data->y));
+    LR_TRY(view_over(fit, loop->weights, whole ? fit->moments->weight_scale : 1, &data->weights));
     LR_TRY(lr_check_weights(data));
     LR_TRY(lr_take_out_effects(fit->arena, training));
-    step->w = lr_take(fit->arena, features + 1, sizeof(lr_dd));
-    step->correction = lr_take(fit->arena, features + 1, sizeof(lr_dd));
-    LR_TRY(fit->arena->status);
+    lr_reduction reduction;
     const lr_form form = data->present > features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
-    LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &step->reduction));
-    const lr_column *columns = step->reduction.moments.columns, residual = columns[features];
-
-    const bool whole =
-        lr_is_penalised(&training->problem.penalty) || lr_is_constrained(&training->problem);
-    LR_TRY(whole ? solve_for_coefficients(fit, step)
-                 : lr_solve(fit->arena, &step->reduction, &training->problem, &step->solution));
-    /* Householder's rounding is beside the gross residuals, which may be far above the scale. */
-    if (!whole && step->reduction.gram_loss == 0 && loop->settled)
+    LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &reduction));
+    reduction.moments.original = fit->moments;
+    LR_TRY(lr_solve(fit->arena, &reduction, &training->problem, &step->solution));
+    /* The next step mends this one's rounding, unless that is beside y or the gross residuals, as
+       Householder's is. */
+    if (whole || (reduction.gram_loss == 0 && loop->settled))
         LR_TRY(lr_refine(fit->arena, data, &training->controls.run, &step->solution));
-    lr_dd intercept = lr_dd_scale(residual.mean, 1 / residual.scale);
-    if (!whole)
-        intercept.lo += step->solution.estimate.offsets[0] / residual.scale;
+
+    const lr_estimate *estimate = &step->solution.estimate;
+    const lr_column *columns = reduction.moments.columns;
+    const double unit = y_scale / columns[features].scale;
+    double *shifts = lr_take(fit->arena, features, sizeof *shifts);
+    LR_TRY(fit->arena->status);
     for (size_t j = 0; j < features; j++) {
-        const double unit = unit_of(fit, step, j);
-        const lr_dd w = lr_dd_scale(step->solution.estimate.coefficients[j], unit);
-        const lr_dd mean =
-            lr_dd_subtract(lr_dd_scale(columns[j].mean, 1 / unit), lr_dd_of(fit->frame.shifts[j]));
-        step->correction[j] =
-            whole ? lr_dd_subtract(w, fit->w[j]) : lr_dd_scale(w, 1 / residual.scale);
-        intercept = lr_dd_subtract(intercept, lr_dd_multiply(step->correction[j], mean));
-        step->w[j] = whole ? w : lr_dd_add(fit->w[j], step->correction[j]);
+        const double ratio = columns[j].scale / fit->frame.scales[j];
+        step->change[j] = lr_dd_scale(estimate->coefficients[j], ratio * unit);
+        shifts[j] = fit->frame.shifts[j] * ratio;
     }
-    step->correction[features] = data->design.intercept ? intercept : lr_dd_of(0);
-    step->w[features] = lr_dd_add(fit->w[features], step->correction[features]);
+    step->change[features] = lr_dd_scale(
+        lr_estimate_at(estimate, &reduction.moments, data->design.intercept, 0, shifts), unit);
     return LINREG_OK;
 }
 
 /* Absorbed effects have no coefficients here, and show only in the residuals. So those are the
-   step's own, plus what its working response left out of the residuals `before` it. */
+ * step's own, plus what was `left_out` of its working response. */
 static linreg_status update_within(const reweighting *loop, const weighted_step *step,
-                                   const double *before) {
+                                   const double *left_out) {
     const lr_robust_fit *fit = loop->fit;
     const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
     double *after = lr_take(fit->arena, fit->data.rows, sizeof *after);
     LR_TRY(fit->arena->status);
     memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
-    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, step->correction, after));
+    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, step->change, after));
     for (size_t i = 0; i < fit->data.rows; i++)
-        fit->residuals[i] = before[i] - (loop->weights[i] > 0 ? fit->residuals[i] : 0) + after[i];
+        fit->residuals[i] = left_out[i] + (loop->weights[i] > 0 ? after[i] : fit->residuals[i]);
     return LINREG_OK;
 }
 
-/* Corrects the coefficients and the residuals by a step with the loop's weights. */
-static linreg_status take_step(const reweighting *loop, const double *before) {
+/* Reweights, and corrects the coefficients and the residuals by a step. If it is `from_zero`, the
+   fitted values are part of its working response. `work` comes with a copy of the residuals, and is
+   spoilt. */
+static linreg_status take_step(const reweighting *loop, bool from_zero, double *work) {
     const lr_robust_fit *fit = loop->fit;
+    const size_t rows = fit->data.rows, terms = fit->features + 1;
     const lr_mark mark = lr_arena_mark(fit->arena);
+    LR_TRY(weigh_rows(loop));
+    lr_kernels()->axpy(-1, fit->residuals, work, from_zero || loop->within ? rows : 0);
+    if (from_zero) {
+        memset(fit->w, 0, terms * sizeof(lr_dd));
+        lr_read_target(fit);
+        lr_kernels()->axpy(-1, work, fit->residuals, rows);
+    }
     weighted_step step;
     LR_TRY(solve_step(loop, &step));
-    memcpy(fit->w, step.w, (fit->features + 1) * sizeof(lr_dd));
-    LR_TRY(loop->within ? update_within(loop, &step, before) : lr_update_residuals(fit));
+    for (size_t j = 0; j < terms; j++)
+        fit->w[j] = lr_dd_add(fit->w[j], step.change[j]);
+    LR_TRY(loop->within ? update_within(loop, &step, work) : lr_update_residuals(fit));
     lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
 }
@@ -278,13 +244,13 @@ static double root_mean(const reweighting *loop, double squares) {
 }
 
 /* Takes a step, and puts it first among the past ones. */
-static linreg_status step_and_remember(reweighting *loop) {
+static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
     const lr_robust_fit *fit = loop->fit;
     const size_t rows = fit->data.rows;
     past_step now = loop->past[loop->capacity - 1];
     memcpy(now.changes, fit->residuals, rows * sizeof(double));
-    LR_TRY(weigh_rows(loop));
-    LR_TRY(take_step(loop, now.changes));
+    memcpy(now.residuals, fit->residuals, rows * sizeof(double));
+    LR_TRY(take_step(loop, from_zero, now.residuals));
     for (size_t i = 0; i < rows; i++)
         now.changes[i] = (fit->residuals[i] - now.changes[i]) * per_scale(loop, i);
     memcpy(now.residuals, fit->residuals, rows * sizeof(double));
@@ -434,17 +400,7 @@ static void choose_next(reweighting *loop) {
 
 /* While the scale is far above y, gross values leave their rounding in the directions that no step
    corrects, such as those of dependent features. So each time that the scale has fallen a long way,
-   the step is solved for the whole of y. */
-static linreg_status step_from_zero(reweighting *loop) {
-    lr_robust_fit *fit = loop->fit;
-    loop->settled = loop->newton = false;
-    loop->kept = 0;
-    LR_TRY(weigh_rows(loop));
-    memset(fit->w, 0, (fit->features + 1) * sizeof(lr_dd));
-    LR_TRY(lr_update_residuals(fit));
-    return take_step(loop, fit->residuals);
-}
-
+   the step is from zero. */
 static linreg_status iterate(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
     const double typical_y = 16 * standard_spread(fit);
@@ -452,12 +408,9 @@ static linreg_status iterate(reweighting *loop) {
     for (double fresh_scale = loop->scale;
          !fit->converged && fit->iterations < fit->most_iterations; find_scale(loop)) {
         LR_TRY(lr_count_iteration(fit));
-        if (fresh_scale > 64 * fmax(loop->scale, typical_y)) {
-            fresh_scale = loop->scale;
-            LR_TRY(step_from_zero(loop));
-            continue;
-        }
-        LR_TRY(step_and_remember(loop));
+        const bool fallen = fresh_scale > 64 * fmax(loop->scale, typical_y);
+        fresh_scale = fallen ? loop->scale : fresh_scale;
+        LR_TRY(step_and_remember(loop, fallen || needs_coefficients(&fit->training->problem)));
         choose_next(loop);
     }
     return LINREG_OK;

@@ -52,6 +52,14 @@ linreg_status lr_write_residuals(const lr_robust_fit *fit, const lr_dataset *dat
     return LINREG_OK;
 }
 
+void lr_read_target(const lr_robust_fit *fit) {
+    const size_t y = fit->features;
+    lr_view_read_columns(&fit->data.y, 0, fit->data.first_target, &fit->frame.scales[y],
+                         &fit->frame.shifts[y], lr_mat_of(fit->residuals, fit->data.rows, 1));
+    for (size_t i = 0; fit->weights && i < fit->data.rows; i++)
+        fit->residuals[i] = fit->weights[i] > 0 ? fit->residuals[i] : 0;
+}
+
 static double term_size(const lr_robust_fit *fit, size_t j) {
     const lr_column *column = &fit->moments->columns[j];
     if (j == fit->features)
@@ -115,8 +123,7 @@ static linreg_status start_target(lr_robust_fit *fit, size_t target) {
     fit->solution->estimate.bounds[target] = (lr_error_bounds){0};
     frame_column(fit, y, &fit->moments->columns[y + target]);
     memset(fit->w, 0, (y + 1) * sizeof(lr_dd));
-    lr_view_read_columns(&fit->data.y, 0, fit->data.first_target, &fit->frame.scales[y],
-                         &fit->frame.shifts[y], lr_mat_of(fit->residuals, rows, 1));
+    lr_read_target(fit);
 
     const lr_mark mark = lr_arena_mark(fit->arena);
     double *values = lr_take(fit->arena, rows, sizeof(double));
@@ -125,8 +132,6 @@ static linreg_status start_target(lr_robust_fit *fit, size_t target) {
     for (size_t i = 0; i < rows; i++)
         if (lr_weight_of(fit, i) > 0)
             values[count++] = fit->residuals[i];
-        else
-            fit->residuals[i] = 0;
     fit->centre = fit->data.design.intercept ? lr_select(values, count, count / 2) : 0;
     for (size_t i = 0; i < count; i++)
         if (values[i] != fit->centre)

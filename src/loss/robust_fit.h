@@ -50,6 +50,9 @@ static inline linreg_status lr_update_residuals(const lr_robust_fit *fit) {
     return lr_write_residuals(fit, &fit->data, &fit->frame, fit->w, fit->residuals);
 }
 
+/* Sets the residuals to y itself. */
+void lr_read_target(const lr_robust_fit *fit);
+
 /* For a visitor that writes each row's result in its place. */
 void lr_collect_nothing(void *context, size_t slot);
 

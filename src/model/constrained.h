@@ -13,7 +13,8 @@ linreg_status lr_describe_constraints(const lr_system *system, linreg_model *mod
 
 /* Whether a model has a `restriction`, and making room for it. */
 static inline bool lr_is_restricted(const linreg_model *model) {
-    return model->problem.constraints.equalities > 0 && model->figures & (LR_GIVES_CLASSICAL | LR_GIVES_SCALED);
+    return model->problem.constraints.equalities > 0 &&
+           model->figures & (LR_GIVES_CLASSICAL | LR_GIVES_SCALED);
 }
 
 linreg_status lr_make_restriction(linreg_model *model);

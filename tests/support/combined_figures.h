@@ -233,7 +233,8 @@ static void assert_same_batch_stats(const posed *p, const written_out *part,
         answer actual;
         double expected;
         const bool is_kept = lr_can_combine(kept.abilities | ability_of_stat(stat));
- if (is_given((is_kept ? kept.abilities : p->abilities) | ability_of_stat(stat), ASK(actual, linreg_batch_stats, batch, p->targets - 1, stat))) {
+        if (is_given((is_kept ? kept.abilities : p->abilities) | ability_of_stat(stat),
+                     ASK(actual, linreg_batch_stats, batch, p->targets - 1, stat))) {
             assert_ok(linreg_model_stat(plain, p->targets - 1, stat, &expected));
             assert_same(p, "statistic", actual.values[fit], expected);
         }
@@ -241,7 +242,8 @@ static void assert_same_batch_stats(const posed *p, const written_out *part,
     linreg_model_free(plain);
 }
 
-/* `part` has weight only in the rows of that fit. Each target has its own missing rows, and those of `part` are the last one's. */
+/* `part` has weight only in the rows of that fit. Each target has its own missing rows, and those
+ * of `part` are the last one's. */
 static void assert_same_fit(const posed *p, const written_out *part, const linreg_batch *batch,
                             size_t fit) {
     linreg_model *plain = fit_plainly(p, part, posed_alpha(p));
@@ -260,7 +262,8 @@ static void assert_same_fit(const posed *p, const written_out *part, const linre
     assert_ok(
         ASK(actual, linreg_batch_predict, batch, p->x, linreg_strided(&number, ROWS, 1, 0, 0)));
     assert_ok(ASK(expected, linreg_predict, plain, written_x(part)));
-    for (size_t cell = target; cell < ROWS * p->targets; cell += p->targets) if (part->weights[cell / p->targets] > 0)
+    for (size_t cell = target; cell < ROWS * p->targets; cell += p->targets)
+        if (part->weights[cell / p->targets] > 0)
             assert_same(p, "prediction", actual.values[cell], expected.values[cell]);
     linreg_model_free(plain);
 }

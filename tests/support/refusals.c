@@ -37,8 +37,12 @@ lr_abilities ability_of_stat(linreg_stat stat) {
     case LINREG_STAT_DF_RESIDUAL:
     case LINREG_STAT_DF_TESTS:
         return LR_WITH(ERRORS);
-    case LINREG_STAT_ADJUSTED_R2: case LINREG_STAT_F: case LINREG_STAT_F_P_VALUE: return LR_WITH(OVERALL_TESTS);
- default: return LR_WITH(LIKELIHOOD);
+    case LINREG_STAT_ADJUSTED_R2:
+    case LINREG_STAT_F:
+    case LINREG_STAT_F_P_VALUE:
+        return LR_WITH(OVERALL_TESTS);
+    default:
+        return LR_WITH(LIKELIHOOD);
     }
 }
 

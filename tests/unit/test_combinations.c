@@ -55,7 +55,9 @@ static void try_set(feature_set uses) {
     const posed p = pose(uses);
     const linreg_status status = try_call(&p);
     linreg_options_free(p.options);
-    if (lacks_levels(uses)) assert_fails(status, LINREG_ERROR_UNSUPPORTED, lr_can_combine(p.abilities) ? "find the levels" : "");
+    if (lacks_levels(uses))
+        assert_fails(status, LINREG_ERROR_UNSUPPORTED,
+                     lr_can_combine(p.abilities) ? "find the levels" : "");
     else if (is_given(p.abilities, status) &&
              !(uses & (FROM_TO(FLOAT32, ARROW) | FROM_TO(FILES, KNOWN_COEFFICIENTS))))
         assert_each_option_counts(uses);

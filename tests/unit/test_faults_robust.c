@@ -119,6 +119,7 @@ static void losses_with_other_features_survive(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_setter_loses_the_options),
                                        cmocka_unit_test(constrained_fits_survive),
-                                       cmocka_unit_test(robust_fits_survive), cmocka_unit_test(losses_with_other_features_survive)};
+                                       cmocka_unit_test(robust_fits_survive),
+                                       cmocka_unit_test(losses_with_other_features_survive)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

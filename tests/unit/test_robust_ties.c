@@ -170,37 +170,61 @@ static void rows_of_weight_0_change_nothing(void **state) {
    are compared at the rows that keep weight. */
 static void absorbed_effects_agree_with_their_indicators(void **state) {
     (void)state;
-    enum { ROWS = 60 };
-    for (uint64_t seed = 0; seed < (getenv("N")?(size_t)atoi(getenv("N")):120); seed++) {
+    enum {
+        ROWS = 60
+    };
+    for (uint64_t seed = 0; seed < (getenv("N") ? (size_t)atoi(getenv("N")) : 120); seed++) {
         const double grid = seed % 5 == 0;
-        generated data = generate((data_description){seed, ROWS, 1, 1, {10, 3}, .grid = grid, .ids = (id_pattern)(seed / 2 % ID_PATTERNS),
-            .lone_levels = 1, .noise = 0.3, .target_grid = grid, .least_weight = seed % 3 == 0, .weight_decades = 1, .zero_weights = ZERO_WEIGHTS_REGULAR});
-        const linreg_matrix x = generated_x(&data), y = generated_y(&data), weights = generated_weights(&data);
+        generated data = generate((data_description){seed,
+                                                     ROWS,
+                                                     1,
+                                                     1,
+                                                     {10, 3},
+                                                     .grid = grid,
+                                                     .ids = (id_pattern)(seed / 2 % ID_PATTERNS),
+                                                     .lone_levels = 1,
+                                                     .noise = 0.3,
+                                                     .target_grid = grid,
+                                                     .least_weight = seed % 3 == 0,
+                                                     .weight_decades = 1,
+                                                     .zero_weights = ZERO_WEIGHTS_REGULAR});
+        const linreg_matrix x = generated_x(&data), y = generated_y(&data),
+                            weights = generated_weights(&data);
         double predicted[2][ROWS], kept[ROWS], slopes[2], scales[2];
         data.y[data.odd_row] += LIST(10, 1e4, 1e9)[seed / 8 % 3];
-        assert_ok(linreg_options_set_loss(options, seed % 2 ? LINREG_LOSS_BISQUARE : LINREG_LOSS_HUBER, 0));
+        assert_ok(linreg_options_set_loss(options,
+                                          seed % 2 ? LINREG_LOSS_BISQUARE : LINREG_LOSS_HUBER, 0));
         assert_ok(linreg_options_set_skip_missing(options, true));
         for (size_t absorbed = 0; absorbed < 2; absorbed++) {
-            assert_ok(linreg_options_set_formula(options, absorbed ? "x0 | x1 + x2" : "x0 + factor(x1) + factor(x2)"));
+            assert_ok(linreg_options_set_formula(
+                options, absorbed ? "x0 | x1 + x2" : "x0 + factor(x1) + factor(x2)"));
             assert_ok(fit_views(x, y, weights));
-            if(!linreg_model_converged(model))print_error("nc %d abs %d s %g\n",(int)seed,(int)absorbed,overall(LINREG_STAT_SIGMA));
+            if (!linreg_model_converged(model))
+                print_error("nc %d abs %d s %g\n", (int)seed, (int)absorbed,
+                            overall(LINREG_STAT_SIGMA));
             assert_ok(linreg_predict(model, x, predicted[absorbed], ROWS));
             slopes[absorbed] = of_terms(LINREG_TERM_ESTIMATE)[1];
             scales[absorbed] = overall(LINREG_STAT_SIGMA);
         }
         assert_ok(linreg_model_loss_weights(model, x, y, weights, kept, ROWS));
-        double worst=0;
+        double worst = 0;
         for (size_t i = 0; i < ROWS; i++)
             if (kept[i] > 0.9)
-                worst=fmax(worst,fabs(predicted[1][i]-predicted[0][i])/(1+fabs(predicted[0][i])));
-        if(worst>1e-9||fabs(slopes[0]-slopes[1])>1e-9||fabs(scales[0]-scales[1])>1e-9)print_error("seed %d pred %g slope %g scales %g %g its %g\n",(int)seed,worst,slopes[0]-slopes[1],scales[0],scales[1],overall(LINREG_STAT_ITERATIONS));
+                worst = fmax(worst,
+                             fabs(predicted[1][i] - predicted[0][i]) / (1 + fabs(predicted[0][i])));
+        if (worst > 1e-9 || fabs(slopes[0] - slopes[1]) > 1e-9 ||
+            fabs(scales[0] - scales[1]) > 1e-9)
+            print_error("seed %d pred %g slope %g scales %g %g its %g\n", (int)seed, worst,
+                        slopes[0] - slopes[1], scales[0], scales[1],
+                        overall(LINREG_STAT_ITERATIONS));
         generated_free(&data);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(tied_fits_converge_where_plain_steps_lead),
-                                       FIXTURE_TEST(a_scale_of_0_gives_the_limit), FIXTURE_TEST(absorbed_effects_agree_with_their_indicators),
+                                       FIXTURE_TEST(a_scale_of_0_gives_the_limit),
+                                       FIXTURE_TEST(absorbed_effects_agree_with_their_indicators),
                                        FIXTURE_TEST(rows_of_weight_0_change_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
