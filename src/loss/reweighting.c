@@ -131,7 +131,8 @@ static linreg_status weigh_rows(const reweighting *loop) {
 typedef struct {
     lr_training training;
     lr_solution solution;
-    lr_dd *change; /* of the coefficients and the intercept, in the fit's units */
+    double y_scale; /* what turns its y into the fit's units */
+    lr_dd *change;  /* of the coefficients and the intercept, in the fit's units */
 } weighted_step;
 
 /* Whether a step must solve for the coefficients, and not for their change. */
@@ -156,7 +157,7 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     const lr_robust_fit *fit = loop->fit;
     const size_t features = fit->features;
     const bool whole = needs_coefficients(&fit->training->problem);
-    const double y_scale = whole ? fit->frame.scales[features] : 1;
+    step->y_scale = whole ? fit->frame.scales[features] : 1;
     lr_training *training = &step->training;
     lr_dataset *data = &training->data;
     *training = (lr_training){fit->training->problem, fit->training->controls, fit->data};
@@ -165,7 +166,7 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     if (!whole) /* the effects on a residual need no more than plain double */
         training->problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
     step->change = lr_take(fit->arena, features + 1, sizeof(lr_dd));
-    LR_TRY(view_over(fit, fit->residuals, y_scale, &data->y));
+    LR_TRY(view_over(fit, fit->residuals, step->y_scale, &data->y));
     LR_TRY(view_over(fit, loop->weights, whole ? fit->moments->weight_scale : 1, &data->weights));
     LR_TRY(lr_check_weights(data));
     LR_TRY(lr_take_out_effects(fit->arena, training));
@@ -174,14 +175,14 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &reduction));
     reduction.moments.original = fit->moments;
     LR_TRY(lr_solve(fit->arena, &reduction, &training->problem, &step->solution));
-    /* The next step mends this one's rounding, unless that is beside y or the gross residuals, as
-       Householder's is. */
-    if (whole || (reduction.gram_loss == 0 && loop->settled))
+    /* The next step mends this one's rounding, unless that is large beside the scale: as that of y
+     * is, and Householder's with gross residuals. */
+    if (whole || has_collapsed(loop) || (reduction.gram_loss == 0 && loop->settled))
         LR_TRY(lr_refine(fit->arena, data, &training->controls.run, &step->solution));
 
     const lr_estimate *estimate = &step->solution.estimate;
     const lr_column *columns = reduction.moments.columns;
-    const double unit = y_scale / columns[features].scale;
+    const double unit = step->y_scale / columns[features].scale;
     double *shifts = lr_take(fit->arena, features, sizeof *shifts);
     LR_TRY(fit->arena->status);
     for (size_t j = 0; j < features; j++) {
@@ -203,6 +204,7 @@ static linreg_status update_within(const reweighting *loop, const weighted_step 
     double *after = lr_take(fit->arena, fit->data.rows, sizeof *after);
     LR_TRY(fit->arena->status);
     memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
+    frame.scales[fit->features] = step->y_scale;
     LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, step->change, after));
     for (size_t i = 0; i < fit->data.rows; i++)
         fit->residuals[i] = left_out[i] + (loop->weights[i] > 0 ? after[i] : fit->residuals[i]);

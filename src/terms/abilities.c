@@ -128,7 +128,8 @@ const lr_need lr_needs[] = {
      LR_WITH(INSTRUMENTS),
      "that needs residuals that are orthogonal to the features, so use linreg_model_test()"},
     {LR_WITH(PREDICTION_INTERVALS), SANDWICHES, "a sandwich leaves a new row's variance unknown"},
-    {LR_WITH(ABSORBED_INTERVALS), SANDWICHES, "no sandwich is kept for the absorbed effects"},
+    {LR_WITH(ABSORBED_INTERVALS), SANDWICHES | M_ESTIMATORS,
+     "that covariance is not kept for the absorbed effects"},
     {LR_WITH(SEQUENTIAL_ANOVA) | LR_WITH(COMPARISON), SANDWICHES,
      "sums of squares give only the classical test, so under a sandwich use LINREG_ANOVA_MARGINAL "
      "or linreg_model_test()"},

@@ -254,7 +254,8 @@ static linreg_options *shared_options(const posed *p, size_t features, double al
     assert_ok(linreg_options_set_rank_tolerance(options, has(p, RANK_TOLERANCE) ? 1e-7 : 0));
     assert_ok(linreg_options_set_solver(options, (linreg_solver)chosen(p, QR, DESCENT)));
     assert_ok(linreg_options_set_tolerance(options, 1e-13));
-    assert_ok(linreg_options_set_max_iterations(options, 100000));
+    assert_ok(linreg_options_set_max_iterations(options,
+                                                p->uses & FROM_TO(HUBER, BISQUARE) ? 0 : 100000));
     assert_ok(linreg_options_set_covariance(
         options, has(p, PANEL_NEWEY_WEST)
                      ? LINREG_COVARIANCE_NEWEY_WEST

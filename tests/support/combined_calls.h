@@ -32,7 +32,8 @@ static linreg_status try_fit(const posed *p, written_out *all) {
         model = through_a_file(model);
         assert_ok(linreg_model_options(model, &options));
         assert_ok(linreg_options_set_tolerance(options, 1e-13));
-        assert_ok(linreg_options_set_max_iterations(options, 100000));
+        assert_ok(linreg_options_set_max_iterations(
+            options, p->uses & FROM_TO(HUBER, BISQUARE) ? 0 : 100000));
         linreg_model_free(model);
         assert_ok(linreg_fit_weighted(p->x, p->y, p->weights, options, &model));
         linreg_options_free(options);

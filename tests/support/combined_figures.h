@@ -161,9 +161,14 @@ static void assert_same_outputs(const posed *p, const written_out *all, const li
         const lr_abilities figure =
             (kind == LINREG_INTERVAL_PREDICTION ? LR_WITH(PREDICTION_INTERVALS) : LR_WITH(ERRORS)) |
             (absorbs(p) ? LR_WITH(ABSORBED_INTERVALS) : 0);
-        if (COMPARED(figure, linreg_predict_intervals, (linreg_interval)kind, 0.9, v->x,
-                     linreg_none(), lower.values) &&
-            !has(p, DECAY))
+        if (absorbs(p) && has(p, FILES) &&
+            lr_can_combine(p->abilities | figure)) /* a stated limit */
+            assert_fails(ASK(actual, linreg_predict_intervals, model, (linreg_interval)kind, 0.9,
+                             p->x, linreg_none(), lower.values),
+                         LINREG_ERROR_LIMIT, "no file holds");
+        else if (COMPARED(figure, linreg_predict_intervals, (linreg_interval)kind, 0.9, v->x,
+                          linreg_none(), lower.values) &&
+                 !has(p, DECAY))
             assert_same_rows(p, all, "interval", p->targets, &actual, &expected);
     }
     if (!(p->uses & FROM_TO(HUBER, BISQUARE)))
@@ -221,7 +226,7 @@ static void assert_same_model(const posed *p, const written_out *all, const linr
     linreg_model_free(plain);
 }
 
-/* A batch keeps its overall figures under any covariance. */
+/* A batch of least squares keeps its overall figures under any covariance. */
 static void assert_same_batch_stats(const posed *p, const written_out *part,
                                     const linreg_batch *batch, size_t fit) {
     posed kept = *p;
@@ -232,8 +237,10 @@ static void assert_same_batch_stats(const posed *p, const written_out *part,
         const linreg_stat stat = k > LINREG_STAT_DF_RESIDUAL ? LINREG_STAT_RANK : (linreg_stat)k;
         answer actual;
         double expected;
-        const bool is_kept = lr_can_combine(kept.abilities | ability_of_stat(stat));
-        if (is_given((is_kept ? kept.abilities : p->abilities) | ability_of_stat(stat),
+        const lr_abilities figure = ability_of_stat(stat);
+        const bool is_kept =
+            lr_can_combine(kept.abilities | figure) && !(p->uses & FROM_TO(HUBER, QUANTILE));
+        if (is_given((is_kept ? kept.abilities : p->abilities) | figure,
                      ASK(actual, linreg_batch_stats, batch, p->targets - 1, stat))) {
             assert_ok(linreg_model_stat(plain, p->targets - 1, stat, &expected));
             assert_same(p, "statistic", actual.values[fit], expected);

@@ -40,6 +40,7 @@ lr_abilities ability_of_stat(linreg_stat stat) {
     case LINREG_STAT_ADJUSTED_R2:
     case LINREG_STAT_F:
     case LINREG_STAT_F_P_VALUE:
+    case LINREG_STAT_CHI_SQUARE:
         return LR_WITH(OVERALL_TESTS);
     default:
         return LR_WITH(LIKELIHOOD);

@@ -19,7 +19,8 @@ static int name_the_failure(void **state) {
 
 /* The stated limit on calls that see no data, or not all at once. */
 static bool lacks_levels(feature_set uses) {
-    return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) && uses & ONLY(FOUND_LEVELS);
+    return uses & (FROM_TO(STREAM, DECAY) | ONLY(KNOWN_COEFFICIENTS)) &&
+           uses & (ONLY(FOUND_LEVELS) | FROM_TO(ABSORBED, ABSORBED_SLOPES));
 }
 
 /* The sum of the estimates; and an error, or -1 if that is refused. */

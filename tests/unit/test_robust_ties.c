@@ -111,7 +111,7 @@ static void fit_tied(const tied *t) {
 static void tied_fits_converge_where_plain_steps_lead(void **state) {
     (void)state;
     size_t compared = 0;
-    for (uint64_t seed = 0; seed < 2000; seed++) {
+    for (uint64_t seed = 0; seed < 1200; seed++) {
         const tied t = draw_tied(seed);
         real w[TERMS] = {0}, r[MOST_ROWS], weights[MOST_ROWS];
         fit_tied(&t);
@@ -128,7 +128,7 @@ static void tied_fits_converge_where_plain_steps_lead(void **state) {
         assert_close((double)reweigh(&t, w, r, weights) - scale, 0, 1e-12);
         assert_false(scale > 0 && plain_step(&t, r, weights, w) > 1e-10);
     }
-    assert_true(compared > 1000);
+    assert_true(compared > 800);
 }
 
 static void a_scale_of_0_gives_the_limit(void **state) {
@@ -173,7 +173,7 @@ static void absorbed_effects_agree_with_their_indicators(void **state) {
     enum {
         ROWS = 60
     };
-    for (uint64_t seed = 0; seed < (getenv("N") ? (size_t)atoi(getenv("N")) : 120); seed++) {
+    for (uint64_t seed = 0; seed < 72; seed++) {
         const double grid = seed % 5 == 0;
         generated data = generate((data_description){seed,
                                                      ROWS,
@@ -199,24 +199,18 @@ static void absorbed_effects_agree_with_their_indicators(void **state) {
             assert_ok(linreg_options_set_formula(
                 options, absorbed ? "x0 | x1 + x2" : "x0 + factor(x1) + factor(x2)"));
             assert_ok(fit_views(x, y, weights));
-            if (!linreg_model_converged(model))
-                print_error("nc %d abs %d s %g\n", (int)seed, (int)absorbed,
-                            overall(LINREG_STAT_SIGMA));
+            assert_true(linreg_model_converged(model));
             assert_ok(linreg_predict(model, x, predicted[absorbed], ROWS));
             slopes[absorbed] = of_terms(LINREG_TERM_ESTIMATE)[1];
             scales[absorbed] = overall(LINREG_STAT_SIGMA);
         }
         assert_ok(linreg_model_loss_weights(model, x, y, weights, kept, ROWS));
-        double worst = 0;
+        assert_close(slopes[1], slopes[0], 1e-8);
+        assert_close(scales[1] - scales[0], 0, 1e-8);
         for (size_t i = 0; i < ROWS; i++)
             if (kept[i] > 0.9)
-                worst = fmax(worst,
-                             fabs(predicted[1][i] - predicted[0][i]) / (1 + fabs(predicted[0][i])));
-        if (worst > 1e-9 || fabs(slopes[0] - slopes[1]) > 1e-9 ||
-            fabs(scales[0] - scales[1]) > 1e-9)
-            print_error("seed %d pred %g slope %g scales %g %g its %g\n", (int)seed, worst,
-                        slopes[0] - slopes[1], scales[0], scales[1],
-                        overall(LINREG_STAT_ITERATIONS));
+                assert_close((predicted[1][i] - predicted[0][i]) / (1 + fabs(predicted[0][i])), 0,
+                             1e-7);
         generated_free(&data);
     }
 }

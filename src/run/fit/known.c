@@ -1,6 +1,7 @@
 /* Making a model from the caller's coefficients. */
 #include "model/model.h"
 #include "run/fit/options.h"
+#include "terms/abilities.h"
 
 #include <linreg/fit.h>
 
@@ -59,8 +60,7 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms,
     terms.problem.design.intercept = intercept;
     lr_problem problem;
     LR_TRY(lr_options_open(arena, &terms, columns, w->cols, &problem));
-    if (problem.design.absorbed.count > 0)
-        return LR_FAIL(LINREG_ERROR_UNSUPPORTED, "only a fit can give absorbed columns' effects");
+    LR_TRY(lr_check_abilities(lr_abilities_of(&problem) | LR_WITH(KNOWN_COEFFICIENTS)));
     if (problem.design.intercept != intercept)
         return LR_FAIL(LINREG_ERROR_SHAPE, "the formula has %s intercept, but intercepts is %s",
                        intercept ? "no" : "an", intercept ? "given" : "linreg_none()");
