@@ -486,7 +486,15 @@ static linreg_status keep_effects(const reweighting *loop) {
     return lr_keep_effects(fit->arena, loop->within, fit->target, w, 0);
 }
 
-static linreg_status start_at_least_squares(lr_robust_fit *fit) {
+/* With absorbed effects the residuals come from a step, in which an infinite scale keeps every
+ * weight. */
+static linreg_status start_at_least_squares(reweighting *loop) {
+    lr_robust_fit *fit = loop->fit;
+    loop->scale = INFINITY;
+    if (loop->within)
+        return take_step(
+            loop, true,
+            memcpy(loop->past->residuals, fit->residuals, fit->data.rows * sizeof(double)));
     const lr_estimate *estimate = &fit->solution->estimate;
     const size_t features = fit->features;
     const lr_dd at_shifts = lr_estimate_at(estimate, fit->moments, fit->data.design.intercept,
@@ -515,9 +523,8 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
         step->changes = lr_take(fit->arena, rows, sizeof(double));
     }
     LR_TRY(fit->arena->status);
-    fit->data.stage = fit->training->data.stage;
-    LR_TRY(start_at_least_squares(fit));
     fit->data.stage = NULL; /* each step takes out the effects under its own weights */
+    LR_TRY(start_at_least_squares(&loop));
     LR_TRY(iterate(&loop));
     LR_TRY(report_scale(&loop));
     return loop.within ? keep_effects(&loop) : LINREG_OK;

@@ -5,7 +5,7 @@
 #include "rows/arrow.h"
 
 enum {
-    MOST_CHILDREN = 8,
+    MOST_CHILDREN = 12,
     MOST_STRINGS = 16
 };
 

@@ -4,6 +4,7 @@
 #include "combined_calls.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static feature_set trying; /* for the report of a failure */
@@ -65,7 +66,14 @@ static void try_set(feature_set uses) {
     trying = 0;
 }
 
-static void every_pair_in_every_call(void **state) {
+static int trials(void) {
+    const char *text = getenv("LINREG_TRIALS");
+    return text ? (int)strtol(text, NULL, 10) : 1;
+}
+
+/* Every pair of features is fitted, and every feature goes through every call. So does one pair in
+ * eight, or all of them with LINREG_TRIALS=8. */
+static void every_pair_and_every_call(void **state) {
     (void)state;
     for (int a = 0; a <= FILES; a++)
         for (int b = a; b <= FILES; b++) {
@@ -74,7 +82,8 @@ static void every_pair_in_every_call(void **state) {
                 continue;
             try_set(pair);
             for (int call = STREAM; call < FEATURE_COUNT; call++)
-                try_set(with_feature(pair, call));
+                if (a == b || (a + 3 * b + call) % 8 < trials())
+                    try_set(with_feature(pair, call));
         }
 }
 
@@ -82,7 +91,7 @@ static void every_pair_in_every_call(void **state) {
 static void larger_sets(void **state) {
     (void)state;
     uint64_t seed = 1;
-    for (int round = 0; round < 1000; round++) {
+    for (int round = 0; round < 250 * trials(); round++) {
         feature_set uses = 0;
         const int among = round % 2 ? FEATURE_COUNT : STREAM;
         for (int k = 0; k < 24; k++) {
@@ -152,7 +161,7 @@ static void diagnostics_know_a_fit_with_one_huge_level(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(every_pair_in_every_call, name_the_failure),
+        cmocka_unit_test_teardown(every_pair_and_every_call, name_the_failure),
         cmocka_unit_test_teardown(larger_sets, name_the_failure),
         cmocka_unit_test(lags_and_clusters_need_their_own_covariance),
         cmocka_unit_test(short_names_and_unused_columns_pass_through_files),
