@@ -107,7 +107,7 @@ static linreg_status joint_rank(lr_arena *arena, const lr_within *within, const 
                                                      whole->firsts[chosen[k]] + panel.firsts[k]
                                                : panel.spare);
     LR_TRY(lr_link_panel(&panel, within->projection.run));
-    LR_TRY(lr_tie_constants(&panel, within->projection.run));
+
     lr_projection projection = {&panel, within->projection.run, .most_steps = LR_MOST_STEPS};
     LR_TRY(lr_project_and_rank(arena, &projection, &panel, (lr_by_level){0}, 0, NULL));
     *rank = panel.rank;

@@ -12,6 +12,10 @@
 
 #include <stdlib.h>
 
+enum {
+    LOOK_AHEAD = 16 /* rows */
+};
+
 /* A pivot of S that is under this share of its node's weight is the rounding of a 0. That rounding
    can be u times the weight of all the nodes. */
 static const double least_pivot = 0x1p-36;
@@ -33,8 +37,7 @@ static entry take_entry(lr_arena *arena, const lr_panel *panel) {
 
 static void read_point(const lr_panel *panel, lr_row_levels points, size_t i, entry *point) {
     for (size_t k = 0; k < panel->count; k++) {
-        const size_t others = panel->cells.others,
-                     term = k < others ? lr_other_term(panel, k) : panel->largest + k - others;
+        const size_t term = lr_cell_term(panel, k);
         point->nodes[k] = points.lists[term][i];
         point->values[k] = points.values && points.values[term] ? points.values[term][i] : 1;
     }
@@ -125,7 +128,8 @@ linreg_status lr_effects_hat_init(lr_arena *arena, const lr_panel *panel, lr_eff
     hat->touched = lr_take(arena, nodes, sizeof(uint32_t));
     hat->is_touched = lr_take_zeros(arena, nodes, sizeof(bool));
     hat->products = lr_take_zeros(arena, nodes, block * sizeof(double));
-    hat->squares = lr_take_zeros(arena, nodes, sizeof(double));
+    hat->floors = lr_take(arena, nodes, sizeof(double));
+    hat->dependent = lr_take(arena, nodes, sizeof(bool));
     const entry row = take_entry(arena, panel);
     LR_TRY(arena->status);
     double work = 0;
@@ -135,47 +139,32 @@ linreg_status lr_effects_hat_init(lr_arena *arena, const lr_panel *panel, lr_eff
         LR_TRY(count_work(arena, 8 * (double)(hat->count * hat->count + 8), &work));
     }
     for (size_t node = 0; node < nodes; node++) {
-        hat->squares[node] = lr_col(hat->schur, node)[node];
+        hat->floors[node] = least_pivot * lr_col(hat->schur, node)[node];
         lr_kernels()->axpy(1, lr_col(hat->work, node), lr_col(hat->schur, node), nodes);
     }
     return LINREG_OK;
 }
 
-/* Replaces hat->work by its Cholesky factor. A node that depends on those before it has an infinite
-   pivot, so that solving gives it 0. */
+/* Replaces hat->work by its Cholesky factor, and marks the nodes that depend on those before them.
+ */
 static linreg_status factor(const lr_arena *arena, const lr_effects_hat *hat) {
-    const lr_mat r = hat->work;
-    double work = 0;
-    for (size_t j = 0; j < r.cols; j++) {
-        double *column = lr_col(r, j);
-        lr_forward_solve(lr_part(r, 0, 0, j, j), column);
-        const double pivot = column[j] - lr_kernels()->dot(column, column, j);
-        column[j] = pivot > least_pivot * hat->squares[j] ? sqrt(pivot) : INFINITY;
-        LR_TRY(count_work(arena, (double)(j * j), &work));
-    }
-    return LINREG_OK;
+    const double nodes = (double)hat->work.rows;
+    LR_TRY(lr_heartbeat(arena, nodes * nodes * nodes));
+    (void)lr_cholesky_skipping(hat->work, hat->floors, hat->dependent);
+    return lr_heartbeat(arena, nodes * nodes * nodes);
 }
 
 /* Sets `inverse` to S^+, in both triangles. */
-static linreg_status invert(lr_arena *arena, const lr_effects_hat *hat, lr_mat inverse) {
+static linreg_status invert(const lr_arena *arena, const lr_effects_hat *hat, lr_mat inverse) {
     const lr_mat r = hat->work;
-    const double flops = (double)r.rows * (double)(r.rows * r.rows);
     lr_mat_copy(hat->schur, r);
     LR_TRY(factor(arena, hat));
-    bool *dependent = lr_take(arena, r.cols, sizeof *dependent);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < r.cols; j++) {
-        dependent[j] = isinf(lr_col(r, j)[j]);
-        memset(lr_col(r, j) + j + 1, 0, (r.rows - j - 1) * sizeof(double));
-        if (dependent[j]) {
-            lr_mat_clear(lr_cols(r, j, 1));
-            lr_col(r, j)[j] = 1;
-        }
-    }
     lr_invert_triangle(r);
-    for (size_t j = 0; j < r.cols; j++)
-        lr_col(r, j)[j] = dependent[j] ? 0 : lr_col(r, j)[j];
-    LR_TRY(lr_heartbeat(arena, flops));
+    for (size_t j = 0; j < r.cols; j++) {
+        const size_t kept = hat->dependent[j] ? 0 : j + 1;
+        memset(lr_col(r, j) + kept, 0, (r.rows - kept) * sizeof(double));
+    }
+    LR_TRY(lr_heartbeat(arena, (double)r.rows * (double)(r.rows * r.rows)));
     lr_syrk(r, LR_AS_IS, inverse);
     for (size_t j = 0; j < r.cols; j++)
         for (size_t i = 0; i < j; i++)
@@ -246,7 +235,7 @@ linreg_status lr_effect_variances(lr_arena *arena, lr_effects_hat *hat, lr_row_l
         open_group(hat, group, point, NULL);
         for (size_t next = heads[group]; next > 0; next = links[next - 1])
             for (size_t k = 0; k < panel->cells.others; k++)
-                touch(hat, points.lists[lr_other_term(panel, k)][next - 1]);
+                touch(hat, points.lists[lr_cell_term(panel, k)][next - 1]);
         solve_products(hat, inverse, solved, square);
         for (size_t next = heads[group]; next > 0; next = links[next - 1], work += 200) {
             read_point(panel, points, next - 1, &point);
@@ -259,16 +248,12 @@ linreg_status lr_effect_variances(lr_arena *arena, lr_effects_hat *hat, lr_row_l
     return LINREG_OK;
 }
 
-static lr_row_levels rows_of(const lr_panel *panel) {
-    return (lr_row_levels){panel->nodes, panel->count, 0, panel->rows, panel->values};
-}
-
 linreg_status lr_effect_leverages(lr_arena *arena, const lr_within *within, double *out) {
     const lr_panel *panel = &within->panel;
     const lr_mark mark = lr_arena_mark(arena);
     lr_effects_hat hat;
     LR_TRY(lr_effects_hat_init(arena, panel, &hat));
-    LR_TRY(lr_effect_variances(arena, &hat, rows_of(panel), out));
+    LR_TRY(lr_effect_variances(arena, &hat, lr_panel_rows_from(panel, 0), out));
     for (size_t i = 0; panel->row_weights && i < panel->rows; i++)
         out[i] *= panel->row_weights[i];
     lr_arena_rewind(arena, mark);
@@ -311,7 +296,9 @@ static void shrink_group(removal *job, const left_out *rows, size_t count) {
     for (const left_out *row = rows; row < rows + count; row++) {
         const double weight = panel->row_weights ? panel->row_weights[row->row] : 1,
                      root = sqrt(weight);
-        read_point(panel, rows_of(panel), row->row, &job->row);
+        for (size_t k = 0; row + LOOK_AHEAD < rows + count && k < panel->count; k++)
+            __builtin_prefetch(panel->nodes[k] + row[LOOK_AHEAD].row);
+        read_point(panel, lr_panel_rows_from(panel, 0), row->row, &job->row);
         job->row.weight = -weight;
         add_entry(hat, job->row, &hat->work);
         for (size_t cell = 0; cell < block * block; cell++)
@@ -347,10 +334,14 @@ linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const si
                    take_entry(arena, panel)};
     left_out *sorted = lr_take(arena, z.rows, sizeof *sorted);
     LR_TRY(arena->status);
-    for (size_t i = 0; i < z.rows; i++)
+    bool one_group = true;
+    for (size_t i = 0; i < z.rows; i++) {
         sorted[i] =
             (left_out){panel->nodes[panel->largest][rows[i]] - panel->first_group, rows[i], i};
-    qsort(sorted, z.rows, sizeof *sorted, by_group);
+        one_group &= sorted[i].group == sorted->group;
+    }
+    if (!one_group)
+        qsort(sorted, z.rows, sizeof *sorted, by_group);
     lr_mat_copy(hat->schur, hat->work);
     double work = 0;
     for (size_t first = 0, end = 0; first < z.rows; first = end) {
@@ -361,12 +352,13 @@ linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const si
                           &work));
     }
     LR_TRY(factor(arena, hat));
-    for (size_t j = 0; j < z.cols; j++)
-        lr_forward_solve(hat->work, lr_col(job.others, j));
-    for (size_t j = 0; j < z.cols; j++)
-        for (size_t i = 0; i < z.cols; i++)
-            lr_col(out, j)[i] +=
-                lr_kernels()->dot(lr_col(job.others, i), lr_col(job.others, j), job.others.rows);
+    for (size_t j = 0; j < z.cols; j++) {
+        double *sums = lr_col(job.others, j);
+        lr_forward_solve(hat->work, sums);
+        for (size_t node = 0; node < job.others.rows; node++)
+            sums[node] = hat->dependent[node] ? 0 : sums[node];
+    }
+    lr_gemm(1, job.others, LR_TRANSPOSED, job.others, LR_AS_IS, 1, out);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

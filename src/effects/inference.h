@@ -36,7 +36,8 @@ typedef struct {
     bool *is_touched;
     size_t count;
     double *products;
-    double *squares; /* of each other node, before the groups are eliminated */
+    double *floors;  /* the least pivots that are more than rounding */
+    bool *dependent; /* the nodes whose pivots were not */
 } lr_effects_hat;
 
 /* It borrows the panel, and from the arena. It fails past LR_MOST_OTHER_LEVELS. */

@@ -81,7 +81,9 @@ static linreg_status solve_combined(lr_arena *arena, const lr_two_stages *stages
                              &sizes[j]);
         columns[j].norm = hypot(lr_norm(lr_col(rows, j), rows.rows), sqrt(outside));
     }
-    fit->stage = (lr_stage){.sizes = sizes, .errors = sizes + m.cols};
+    const lr_stage *inner = summary->moments.stage;
+    fit->stage =
+        (lr_stage){.means = inner ? inner->means : NULL, .sizes = sizes, .errors = sizes + m.cols};
     reduction.moments = summary->moments;
     reduction.moments.features = features;
     reduction.moments.targets = targets;

@@ -101,7 +101,7 @@ static double sample_tree(elimination *job) {
 static void eliminate_group(elimination *job, const lr_panel *panel, size_t group) {
     const lr_panel_cells *cells = &panel->cells;
     for (size_t k = 0; k < cells->others; k++) {
-        if (lr_is_slope(&panel->terms[lr_other_term(panel, k)]))
+        if (lr_is_slope(&panel->terms[lr_cell_term(panel, k)]))
             continue;
         job->degree = 0;
         for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++)
@@ -174,7 +174,7 @@ linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr
             LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, total));
     }
     for (size_t k = 0; k < cells->others; k++) {
-        const size_t term = lr_other_term(panel, k), first = panel->firsts[term];
+        const size_t term = lr_cell_term(panel, k), first = panel->firsts[term];
         for (size_t level = 0;
              lr_is_slope(&panel->terms[term]) && level < panel->terms[term].levels; level++)
             factor->pivots[job.turns[first + level]].inverse = panel->diagonal[first + level];

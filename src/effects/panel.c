@@ -53,8 +53,7 @@ linreg_status lr_number_nodes(lr_arena *arena, lr_absorbed_term *terms, size_t c
         }
     }
     for (size_t place = 0; place < count; place++) {
-        const size_t k = place < cells->others ? lr_other_term(panel, place)
-                                               : panel->largest + place - cells->others;
+        const size_t k = lr_cell_term(panel, place);
         panel->firsts[k] = panel->spare;
         panel->spare += terms[k].levels;
     }
@@ -113,11 +112,18 @@ linreg_status lr_panel_reserve(lr_arena *arena, size_t rows, bool weighted, lr_p
     return reserve_links(arena, rows, weighted, panel);
 }
 
-linreg_status lr_panel_for_weights(lr_arena *arena, const lr_panel *panel, lr_panel *copy) {
+linreg_status lr_reweight_panel(lr_arena *arena, const lr_panel *panel, const double *weights,
+                                lr_panel *copy) {
     *copy = *panel;
     copy->terms = lr_take(arena, panel->count, sizeof *copy->terms);
     LR_TRY(reserve_links(arena, panel->rows, true, copy));
     memcpy(copy->terms, panel->terms, panel->count * sizeof *copy->terms);
+    double most = 0;
+    for (size_t i = 0; i < panel->rows; i++)
+        most = panel->nodes[0][i] == panel->spare ? most : fmax(most, weights[i]);
+    for (size_t i = 0; i < panel->rows; i++)
+        if (panel->nodes[0][i] != panel->spare)
+            copy->row_weights[i] = fmax(weights[i] * lr_unit_scale(most), 0x1p-100);
     return LINREG_OK;
 }
 
@@ -250,10 +256,9 @@ SPECIALISED linreg_status sort_rows(const lr_panel *panel, size_t others, size_t
         }
         const size_t cell = cells.starts[groups[i] - first]++;
         for (size_t k = 0; k < others; k++)
-            cells.nodes[cell * others + k] = panel->nodes[lr_other_term(panel, k)][i];
+            cells.nodes[cell * others + k] = panel->nodes[lr_cell_term(panel, k)][i];
         for (size_t k = 0; k < values; k++)
-            cells.values[cell * values + k] = lr_row_value(
-                panel, k < others ? lr_other_term(panel, k) : panel->largest + k - others, i);
+            cells.values[cell * values + k] = lr_row_value(panel, lr_cell_term(panel, k), i);
         if (weights)
             cells.weights[cell] = weights[i];
     }

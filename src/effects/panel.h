@@ -68,8 +68,9 @@ linreg_status lr_number_nodes(lr_arena *arena, lr_absorbed_term *terms, size_t c
 /* Makes room for the rows of a panel whose nodes are numbered. It borrows from the arena. */
 linreg_status lr_panel_reserve(lr_arena *arena, size_t rows, bool weighted, lr_panel *panel);
 
-/* Makes a panel that shares another's rows, to be given `row_weights` and linked. */
-linreg_status lr_panel_for_weights(lr_arena *arena, const lr_panel *panel, lr_panel *copy);
+/* Makes a panel that shares another's rows, with other weights. It is yet to be linked. */
+linreg_status lr_reweight_panel(lr_arena *arena, const lr_panel *panel, const double *weights,
+                                lr_panel *copy);
 
 /* Reads the levels of a term for `count` rows from `first`, as lr_read_levels() does. */
 bool lr_read_term_levels(const lr_dataset *data, const lr_absorbed_term *term, size_t first,
@@ -82,23 +83,28 @@ bool lr_panel_read(const lr_panel *panel, const lr_dataset *data, const lr_block
 /* Once all the rows are read, turns the slopes' numbers into their values. */
 linreg_status lr_centre_slopes(lr_arena *arena, lr_panel *panel);
 
-/* Then completes the panel. With `run` NULL it can't fail, and any thread can call it. */
+/* Then completes the panel. */
 linreg_status lr_link_panel(lr_panel *panel, const lr_run *run);
 
 /* Replaces a Gram matrix by a generalised inverse. A column counts as dependent on those before it
    if little of its `squares` is left. */
 void lr_invert_gram(double *gram, size_t size, const double *squares);
 
-/* The term of a cell's k-th node. */
-static inline size_t lr_other_term(const lr_panel *panel, size_t k) {
+/* The term of a cell's k-th value: the others' come first, and then the block's. */
+static inline size_t lr_cell_term(const lr_panel *panel, size_t k) {
+    if (k >= panel->cells.others)
+        return panel->largest + k - panel->cells.others;
     return k < panel->largest ? k : k + panel->cells.block;
+}
+
+static inline lr_row_levels lr_panel_rows_from(const lr_panel *panel, size_t first) {
+    return (lr_row_levels){panel->nodes, panel->count, first, panel->rows, panel->values};
 }
 
 static inline double lr_row_value(const lr_panel *panel, size_t term, size_t row) {
     return panel->values && panel->values[term] ? panel->values[term][row] : 1;
 }
 
-/* A cell's k-th value: the others' come first, and then the block's. */
 static inline double lr_cell_value(const lr_panel_cells *cells, size_t cell, size_t k) {
     return cells->values ? cells->values[cell * (cells->others + cells->block) + k] : 1;
 }

@@ -91,7 +91,8 @@ size_t lr_find_parts(const lr_panel *panel, size_t a, size_t b, uint32_t *parts)
     return count;
 }
 
-linreg_status lr_tie_constants(lr_panel *panel, const lr_run *run) {
+/* Ties each constant to a parent, and sets the rank to the bound that those pairs give. */
+static linreg_status tie_constants(lr_panel *panel, const lr_run *run) {
     size_t *order = panel->order;
     for (size_t k = 0; k < panel->count; k++) {
         panel->rank += panel->terms[k].seen;
@@ -415,6 +416,7 @@ static linreg_status rank_by_solutions(lr_arena *arena, lr_projection *projectio
 
 linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_panel *panel,
                                   lr_by_level sums, size_t width, double *products) {
+    LR_TRY(tie_constants(panel, projection->run));
     bool done = !panel->cells.starts || (panel->count == 2 && !panel->values);
     if (!done)
         LR_TRY(try_elimination(arena, panel, (lr_by_level){0}, &done));

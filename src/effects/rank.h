@@ -4,12 +4,8 @@
 
 #include "effects/projection.h"
 
-/* Sets each constant's parent and parts, their order, and a bound on the rank, for a panel that is
-   linked. With `run` NULL it can't fail, and any thread can call it. */
-linreg_status lr_tie_constants(lr_panel *panel, const lr_run *run);
-
-/* Then makes the rank exact, and sets the null vector. The panel is the projection's, and borrows
-   from the arena.
+/* Finds a linked panel's rank, its null vector, and each constant's parent and parts. The panel is
+   the projection's, and borrows from the arena.
 
    That may need a projection of two columns of its own. So this call also projects the caller's
    `sums`, as lr_project() does, and uses those after its first `width` if there are two. The caller

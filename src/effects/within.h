@@ -46,13 +46,10 @@ double lr_within_length(const lr_within *within, size_t j);
 void lr_combine_effects(const lr_within *within, const double *coefficients, size_t features,
                         size_t target, lr_dd *out);
 
-/* For a loss: moves the effects to those under other weights, one for each row. A row that is
-   present keeps at least 2^-100 of the largest. The rank and the moments stay as they were. */
-linreg_status lr_reweight_effects(lr_arena *arena, lr_within *within, const double *weights);
-
-/* Then keeps the effects of a target's fit to the within rows, as those that its model will have.
-   Its intercept goes to the first constant. */
+/* For a loss: keeps the effects that a target's model will have, which are those of y less the
+   features' products under the loss's final weights. A row that is present keeps at least 2^-100 of
+   the largest. Afterwards the rows have the effects under those weights taken out. */
 linreg_status lr_keep_effects(lr_arena *arena, lr_within *within, size_t target,
-                              const double *coefficients, double intercept);
+                              const double *coefficients, const double *weights);
 
 #endif

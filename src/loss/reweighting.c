@@ -482,8 +482,8 @@ static linreg_status keep_effects(const reweighting *loop) {
     for (size_t j = 0; j < fit->features; j++)
         w[j] = lr_unscale(fit->w[j].hi, fit->frame.scales[j], fit->frame.scales[fit->features]);
     weigh_finally(loop, negligible_share);
-    LR_TRY(lr_reweight_effects(fit->arena, loop->within, loop->weights));
-    return lr_keep_effects(fit->arena, loop->within, fit->target, w, 0);
+
+    return lr_keep_effects(fit->arena, loop->within, fit->target, w, loop->weights);
 }
 
 /* With absorbed effects the residuals come from a step, in which an infinite scale keeps every

@@ -62,7 +62,7 @@ static void restore_spreads(const lr_within *within, linreg_model *model, double
         left[target] = lr_model_spread(model, features + target);
     lr_restore_moments(&within->moments, model);
     for (size_t j = 0; j < features; j++)
-        if (model->states[j] == LINREG_STATE_CONSTANT &&
+        if (model->states[j] == LINREG_STATE_CONSTANT && within->explained[j] &&
             lr_column_varies(&within->moments, j, model->problem.design.intercept))
             model->states[j] = LINREG_STATE_DEPENDENT;
     for (size_t target = 0; model->figures & LR_KEEPS_FACTOR && target < model->problem.targets;

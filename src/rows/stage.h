@@ -19,10 +19,12 @@ typedef struct lr_stage {
     bool removes_shifts; /* the frame's shifts cancel in its results */
     bool has_low;        /* blocks have low parts for all their columns, the targets too */
 
-    /* For each feature and target, in the caller's units: its root mean square before the stage,
-       which sets its rounding error; the same about its mean, if there is an intercept; and a bound
-       on the root mean square of the stage's error. */
-    const double *sizes, *spreads, *errors;
+    /* For each feature and target, in the caller's units. `means` is NULL if the stage keeps them.
+     */
+    const double *means; /* before the stage */
+    const double *sizes; /* the root mean square before the stage, which sets its rounding error */
+    const double *spreads;    /* the same about the mean, if there is an intercept */
+    const double *errors;     /* a bound on the root mean square of the stage's own error */
     struct lr_within *within; /* the absorbed effects that it takes out; or NULL */
 } lr_stage;
 

@@ -26,9 +26,10 @@ static void add_feature(combination *sum, size_t j, double sign) {
     const lr_reduction *reduction = &sum->system->reduction;
     const lr_column *column = &reduction->moments.columns[j];
     const double unit = sign / column->scale;
-    sum->mean += unit * column->mean.hi;
-    sum->means +=
-        fabs(unit) * hypot(column->mean.hi, column->norm / sqrt(reduction->moments.weight));
+    const lr_stage *stage = reduction->moments.stage;
+    const double mean = stage && stage->means ? stage->means[j] * column->scale : column->mean.hi;
+    sum->mean += unit * mean;
+    sum->means += fabs(unit) * hypot(mean, column->norm / sqrt(reduction->moments.weight));
     if (!sum->centred)
         return;
     lr_kernels()->axpy(unit, lr_col(reduction->factor, j), sum->centred, reduction->factor.rows);

@@ -231,6 +231,35 @@ static void explained_features_leave_predictions_open(void **state) {
     panel_free(&p);
 }
 
+/* Level 0 of c has rows of weight 0 alone, so level 1 stands in for it. */
+static void an_empty_baseline_is_replaced(void **state) {
+    (void)state;
+    panel p = panel_make((panel){120, {6, 1, 4}, 1, .seed = 7});
+    for (size_t i = 0; i < p.rows; i++)
+        p.weights[i] *= p.x[i][COLUMN_C] > 0;
+    linreg_model *models[2];
+    for (size_t k = 0; k < 2; k++) {
+        linreg_options *options;
+        assert_ok(linreg_options_new(&options));
+        for (size_t j = 0; j < COLUMN_C; j++)
+            assert_ok(linreg_options_add_numeric(options, (char[]){panel_names[j], 0}, 1));
+        assert_ok(
+            linreg_options_add_category(options, "c", (const char *[]){"p", "q", "r", "s"}, 4));
+        assert_ok(linreg_options_set_formula(options, k ? "x + c + factor(a)" : "x + c | a"));
+        models[k] = panel_fit_with(&p, options);
+        linreg_options_free(options);
+    }
+    assert_same_terms(models[0], models[1], LINREG_TERM_ESTIMATE, 1, 5, 1e-12);
+    assert_same_terms(models[0], models[1], LINREG_TERM_STD_ERROR, 1, 5, 1e-11);
+    double out[120 * PANEL_TARGETS];
+    assert_ok(linreg_predict(models[0], panel_x(&p), out, p.rows * PANEL_TARGETS));
+    for (size_t i = 0; i < p.rows; i++)
+        assert_int_equal(isnan(out[i * PANEL_TARGETS]) != 0, p.x[i][COLUMN_C] == 0);
+    linreg_model_free(models[0]);
+    linreg_model_free(models[1]);
+    panel_free(&p);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(terms_are_those_written_out),
@@ -238,6 +267,7 @@ int main(void) {
         cmocka_unit_test(dependences_among_three_columns_are_counted),
         cmocka_unit_test(a_large_random_panel_has_its_exact_rank),
         cmocka_unit_test(explained_features_leave_predictions_open),
+        cmocka_unit_test(an_empty_baseline_is_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

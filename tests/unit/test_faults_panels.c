@@ -65,6 +65,27 @@ static void absorbed_effects_survive(void **state) {
     panel_free(&data);
 }
 
+static linreg_status intervals(outcome *made) {
+    made->count = 2 * data.rows * PANEL_TARGETS;
+    return linreg_predict_intervals(made->model, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(&data),
+                                    linreg_none(), made->figures, made->figures + made->count / 2,
+                                    made->count / 2);
+}
+
+static void slopes_and_instruments_survive(void **state) {
+    (void)state;
+    data = panel_make((panel){90, {12, 4, 3}, 1, .seed = 4});
+    survive_fit("1 | a[b] + b | x ~ z + c");
+    linreg_model *model = panel_fit(&data, formula);
+    assert_ok(linreg_model_to_bytes(model, bytes, sizeof bytes, &length));
+    assert_survives(NULL, load);
+    linreg_model_free(model);
+    formula = "x | a[z] + b";
+    assert_survives(describe, leverages);
+    assert_survives(describe, intervals);
+    panel_free(&data);
+}
+
 static linreg_status predict(outcome *made) {
     made->count = data.rows * PANEL_TARGETS;
     return linreg_predict(made->model, panel_x(&data), made->figures, MOST_FIGURES);
@@ -87,6 +108,7 @@ static void a_prediction_allocates_nothing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(categories_survive),
                                        cmocka_unit_test(absorbed_effects_survive),
+                                       cmocka_unit_test(slopes_and_instruments_survive),
                                        cmocka_unit_test(a_prediction_allocates_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
