@@ -59,6 +59,23 @@ static void describe_combination(const lr_two_stages *stages, const double *m, s
     *size = (terms > 1 ? plain + mixed : plain) / sqrt(source->weight) / column->scale;
 }
 
+/* No refinement follows, so an exact fit is left with the rounding of the terms that cancel. Its
+   residual becomes 0. */
+static void round_off_residuals(const lr_two_stages *stages, lr_mat m, lr_solution *solution) {
+    const size_t features = solution->system.reduction.moments.features;
+    for (size_t t = 0; features + t < m.cols; t++) {
+        const lr_dd *w = solution->estimate.coefficients + t * features;
+        double terms = 0;
+        for (size_t j = 0; j <= features; j++)
+            for (size_t i = 0; i < m.rows; i++)
+                terms += fabs(j < features ? w[j].hi * lr_col(m, j)[i] : lr_col(m, j + t)[i]) *
+                         lr_column_length(&stages->summary.moments, i,
+                                          stages->training.problem.design.intercept);
+        if (sqrt(solution->estimate.residual_squares[t]) <= lr_rank_noise(features, 0, terms))
+            solution->estimate.residual_squares[t] = 0;
+    }
+}
+
 /* Solves the regression among the combinations in `m`, for the problem in the fit's training. */
 static linreg_status solve_combined(lr_arena *arena, const lr_two_stages *stages, lr_mat m,
                                     lr_combined_fit *fit) {
@@ -91,7 +108,9 @@ static linreg_status solve_combined(lr_arena *arena, const lr_two_stages *stages
     reduction.moments.stage = &fit->stage;
     reduction.gram_loss = summary->gram_loss;
     LR_TRY(lr_absorb_rows(arena, reduction.factor, rows, false, reduction.leftover));
-    return lr_solve(arena, &reduction, &fit->training.problem, &fit->solution);
+    LR_TRY(lr_solve(arena, &reduction, &fit->training.problem, &fit->solution));
+    round_off_residuals(stages, m, &fit->solution);
+    return LINREG_OK;
 }
 
 /* The combinations are made in the block's spare columns, and then moved to their places. */

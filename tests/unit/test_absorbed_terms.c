@@ -260,6 +260,42 @@ static void an_empty_baseline_is_replaced(void **state) {
     panel_free(&p);
 }
 
+/* Stochastic descent reads rows in any order, and each must lose its own effects. */
+static void selected_rows_lose_their_own_effects(void **state) {
+    (void)state;
+    panel p = panel_make((panel){400, {20, 5, 1}, 1, .seed = 8});
+    linreg_options *options = panel_options("x | a[z] + b");
+    linreg_model *expected = panel_fit_with(&p, options);
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_SGD));
+    linreg_model *model = panel_fit_with(&p, options);
+    assert_same_terms(model, expected, LINREG_TERM_ESTIMATE, 1, 2, 1e-2);
+    linreg_model_free(model);
+    linreg_model_free(expected);
+    linreg_options_free(options);
+    panel_free(&p);
+}
+
+static void large_terms_are_refused(void **state) {
+    (void)state;
+    panel p = panel_make((panel){12000, {6000, 6000, 1}, .seed = 9});
+    for (size_t i = 0; i < p.rows; i++)
+        p.x[i][COLUMN_A] = p.x[i][COLUMN_B] = floor((double)i / 2);
+    linreg_model *model;
+    linreg_options *options = panel_options("x | a + b");
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC3));
+    assert_fails(linreg_fit(panel_x(&p), panel_y(&p), options, &model), LINREG_ERROR_LIMIT,
+                 "6000 levels");
+    char formula[400] = "x | c[z";
+    for (int power = 2; power <= 16; power++)
+        (void)snprintf(formula + strlen(formula), 20, ", I(z + %d)%s", power,
+                       power == 16 ? "]" : "");
+    assert_ok(linreg_options_set_formula(options, formula));
+    assert_fails(linreg_fit(panel_x(&p), panel_y(&p), options, &model), LINREG_ERROR_LIMIT,
+                 "17 effects");
+    linreg_options_free(options);
+    panel_free(&p);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(terms_are_those_written_out),
@@ -268,6 +304,8 @@ int main(void) {
         cmocka_unit_test(a_large_random_panel_has_its_exact_rank),
         cmocka_unit_test(explained_features_leave_predictions_open),
         cmocka_unit_test(an_empty_baseline_is_replaced),
+        cmocka_unit_test(selected_rows_lose_their_own_effects),
+        cmocka_unit_test(large_terms_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -272,6 +272,38 @@ static void useless_instruments_are_refused_by_name(void **state) {
     linreg_model_free(model);
 }
 
+static void exogenous_powers_have_an_origin(void **state) {
+    (void)state;
+    static const char *const formulas[] = {"y ~ t + I(t^2) | p ~ z1 + z2",
+                                           "y ~ t + I(t^2) | h | p ~ z1 + z2"};
+    for (size_t k = 0; k < 4; k++) {
+        double near[MOST], far[MOST];
+        const size_t count = figures_of(formulas[k % 2], k < 2 ? "" : "HC1", 0, near);
+        for (size_t i = 0; i < ROWS; i++)
+            cells[i][T] += 1e6;
+        figures_of(formulas[k % 2], k < 2 ? "" : "HC1", 0, far);
+        for (size_t i = 0; i < ROWS; i++)
+            cells[i][T] -= 1e6;
+        assert_close(far[0], near[0] - 2e6 * near[1], 1e-10);
+        for (size_t j = 1; j < count; j += j == 2 ? 2 : 1) /* all but the error of t */
+            assert_close(far[j], near[j], 1e-10);
+    }
+}
+
+static void an_exact_fit_has_no_tests(void **state) {
+    (void)state;
+    static const char *const formulas[] = {"I(3 * id - 2 * h + 1) ~ h | id ~ p + z2",
+                                           "I(3 * id - 2 * h + t) ~ h + g | t | id ~ p + z2"};
+    for (size_t k = 0; k < 4; k++) {
+        double figures[MOST];
+        const size_t count = figures_of(formulas[k % 2], k < 2 ? "" : "HC1", 0, figures);
+        assert_close(figures[0], -2, 1e-13);
+        assert_close(figures[count - 5], 0, 0); /* sigma */
+        assert_true(figures[count - 3] > 0 && isnan(figures[count - 2]) &&
+                    isnan(figures[count - 1]));
+    }
+}
+
 /* A fold, a group and a window are each a fit of their own. */
 static void batches_and_folds_use_the_instruments(void **state) {
     (void)state;
@@ -312,6 +344,8 @@ int main(void) {
         cmocka_unit_test_setup(prediction_needs_no_instruments, load_rows),
         cmocka_unit_test_setup(useless_instruments_are_refused_by_name, load_rows),
         cmocka_unit_test_setup(batches_and_folds_use_the_instruments, load_rows),
+        cmocka_unit_test_setup(exogenous_powers_have_an_origin, load_rows),
+        cmocka_unit_test_setup(an_exact_fit_has_no_tests, load_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
