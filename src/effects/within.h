@@ -8,7 +8,6 @@
 #define LR_WITHIN_H
 
 #include "effects/projection.h"
-#include "rows/stage.h"
 #include "rows/training.h"
 #include "summary/moments.h"
 

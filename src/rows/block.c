@@ -1,8 +1,109 @@
 #include "rows/block.h"
 
 #include "kernels/cells.h"
+#include "rows/entries.h"
 #include "rows/expand.h"
-#include "rows/stage.h"
+
+/* A block's scratch holds the rows' places and which are spoilt, and then the variables' room. */
+enum {
+    SHARED_COLUMNS = 2
+};
+
+static size_t expansion_room(const lr_design *design) {
+    return SHARED_COLUMNS + LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
+}
+
+typedef struct {
+    lr_block *block;
+    const lr_frame *frame;
+    uint32_t *places; /* NULL for a part with no category */
+} expansion;
+
+/* Writes a product as the feature, or in each row as the one that its levels choose. */
+static void store(void *context, const double *high, const double *low, size_t feature) {
+    const expansion *job = context;
+    const lr_block *block = job->block;
+    const double *scales = job->frame->scales, *shifts = job->frame->shifts;
+    if (!job->places) {
+        lr_kernels()->copy(high, false, block->count, scales[feature], shifts[feature],
+                           lr_col(block->values, feature));
+        if (block->low.values && low)
+            lr_kernels()->copy(low, false, block->count, scales[feature], 0,
+                               lr_col(block->low, feature));
+        else if (block->low.values)
+            lr_mat_clear(lr_cols(block->low, feature, 1));
+        return;
+    }
+    for (size_t i = 0; i < block->count; i++) {
+        if (job->places[i] == LR_NO_PLACE)
+            continue;
+        const size_t j = feature + job->places[i];
+        lr_col(block->values, j)[i] = (high ? high[i] : 1) * scales[j] - shifts[j];
+        if (block->low.values && low)
+            lr_col(block->low, j)[i] = low[i] * scales[j];
+    }
+}
+
+/* The rows that have no level, or a bad number in a product or a function, become NaN. */
+static bool expand_part(lr_block *block, const lr_dataset *data, const lr_frame *frame,
+                        const lr_design_part *part) {
+    expansion job = {block, frame, NULL};
+    bool *spoilt = memset(lr_col(block->scratch, 1), false, block->count), sound = true,
+         known = true;
+    if (lr_part_has_levels(&data->design, part)) {
+        job.places = (uint32_t *)block->scratch.values;
+        sound = lr_read_places(data, part, block->first, block->count, job.places, spoilt);
+        for (size_t j = part->first; j < part->first + part->count; j++)
+            lr_kernels()->fill(0 - frame->shifts[j], lr_col(block->values, j), block->count);
+        if (block->low.values)
+            lr_mat_clear(lr_cols(block->low, part->first, part->count));
+    }
+    const lr_mat room = lr_part(block->scratch, 0, SHARED_COLUMNS, block->count,
+                                block->scratch.cols - SHARED_COLUMNS);
+    sound &= lr_multiply_out(data, part, block->first, room, spoilt, store, &job);
+    for (size_t i = 0; !sound && i < block->count; i++) {
+        known &= !spoilt[i] || (block->weights && block->weights[i] == 0);
+        for (size_t j = part->first; spoilt[i] && j < part->first + part->count; j++)
+            lr_col(block->values, j)[i] = NAN;
+    }
+    return known;
+}
+
+/* Columns that are features as they stand, and that follow each other in both. */
+typedef struct {
+    size_t column, feature, count;
+} stretch;
+
+static void read_stretch(lr_block *block, const lr_dataset *data, const lr_frame *frame,
+                         stretch run) {
+    lr_view_read_columns(&data->x, block->first, run.column, frame->scales + run.feature,
+                         frame->shifts + run.feature,
+                         lr_part(block->values, 0, run.feature, block->count, run.count));
+    if (block->low.values)
+        lr_mat_clear(lr_cols(block->low, run.feature, run.count));
+}
+
+/* Fills the features of a design that is not plain. Returns false if a row that has weight has a
+   bad cell which its features may not show, such as a value that is not a level. */
+static bool expand(lr_block *block, const lr_dataset *data, const lr_frame *frame) {
+    const lr_design *design = &data->design;
+    bool known = true;
+    stretch run = {0};
+    for (lr_design_part part = {0}; lr_next_part(design, &part);) {
+        const lr_variable variable = lr_part_variable(design, &part, 0);
+        if (!lr_part_is_column(design, &part)) {
+            known &= expand_part(block, data, frame, &part);
+        } else if (variable.column == run.column + run.count &&
+                   part.first == run.feature + run.count) {
+            run.count++;
+        } else {
+            read_stretch(block, data, frame, run);
+            run = (stretch){variable.column, part.first, 1};
+        }
+    }
+    read_stretch(block, data, frame, run);
+    return known;
+}
 
 lr_frame lr_take_frame(lr_arena *arena, size_t width) {
     double *values = lr_take(arena, 2 * width, sizeof(double));
@@ -43,7 +144,7 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     if (lr_is_weighted(data))
         block->weights = take_columns(arena, capacity, 1).values;
     if (!design->plain)
-        block->scratch = take_columns(arena, capacity, lr_expansion_room(design));
+        block->scratch = take_columns(arena, capacity, expansion_room(design));
     block->scratch.rows = capacity;
     return arena->status;
 }
@@ -79,7 +180,7 @@ static bool read_values(lr_block *block, const lr_dataset *data, const lr_frame 
         lr_view_read(&data->x, block->first, frame->scales, frame->shifts,
                      lr_part(block->values, 0, 0, count, features));
     else
-        known = lr_expand(block, data, frame);
+        known = expand(block, data, frame);
     lr_view_read_columns(&data->y, block->first, data->first_target, frame->scales + y,
                          frame->shifts + y,
                          lr_part(block->values, 0, features, count, data->targets));

@@ -23,7 +23,7 @@ typedef struct {
     /* Marks of the skipped rows, if they were kept, and the x that they are of. */
     const uint64_t *skips;
     const void *skips_of;
-    const struct lr_stage *stage; /* NULL, or what changes the rows as they are read: see stage.h */
+    const struct lr_stage *stage; /* NULL, or what changes the rows as they are read: see block.h */
     const size_t *stage_rows;     /* in a selection of staged rows, the number that each had */
 } lr_dataset;
 

@@ -1,8 +1,9 @@
-/* Writing out the features of a design that is not plain. */
+/* Multiplying out the numbers of a design's part. */
 #ifndef LR_EXPAND_H
 #define LR_EXPAND_H
 
-#include "rows/block.h"
+#include "base/mat.h"
+#include "rows/dataset.h"
 
 enum {
     LR_COLUMNS_A_VARIABLE = 5 /* of room, in lr_multiply_out() */
@@ -19,12 +20,5 @@ typedef void (*lr_product_sink)(void *context, const double *high, const double 
    the powers of a lone column of x, which show that themselves. It allocates nothing. */
 bool lr_multiply_out(const lr_dataset *data, const lr_design_part *part, size_t first, lr_mat room,
                      bool *spoilt, lr_product_sink sink, void *context);
-
-/* The columns of scratch that a block needs for lr_expand(). */
-size_t lr_expansion_room(const lr_design *design);
-
-/* Fills the features of the block's rows. Returns false if a row that has weight has a bad cell
-   which its features may not show, such as a value that is not a level. */
-bool lr_expand(lr_block *block, const lr_dataset *data, const lr_frame *frame);
 
 #endif

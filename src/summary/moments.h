@@ -7,7 +7,6 @@
 #ifndef LR_MOMENTS_H
 #define LR_MOMENTS_H
 
-#include "rows/stage.h"
 #include "rows/sweep.h"
 #include "summary/tolerances.h"
 
