@@ -237,7 +237,8 @@ linreg_status lr_effect_variances(lr_arena *arena, lr_effects_hat *hat, lr_row_l
             for (size_t k = 0; k < panel->cells.others; k++)
                 touch(hat, points.lists[lr_cell_term(panel, k)][next - 1]);
         solve_products(hat, inverse, solved, square);
-        for (size_t next = heads[group]; next > 0; next = links[next - 1], work += 200) {
+        for (size_t next = heads[group]; next > 0; next = links[next - 1]) {
+            work += 200;
             read_point(panel, points, next - 1, &point);
             out[next - 1] =
                 variance_at(hat, point, inverse_of(panel, group), inverse, solved, square);
@@ -301,8 +302,9 @@ static void shrink_group(removal *job, const left_out *rows, size_t count) {
         read_point(panel, lr_panel_rows_from(panel, 0), row->row, &job->row);
         job->row.weight = -weight;
         add_entry(hat, job->row, &hat->work);
-        for (size_t cell = 0; cell < block * block; cell++)
-            gram[cell] -= weight * own[cell / block] * own[cell % block];
+        for (size_t a = 0; a < block; a++)
+            for (size_t b = 0; b < block; b++)
+                gram[a * block + b] -= weight * own[a] * own[b];
         for (size_t j = 0; j < job->z.cols; j++) {
             const double z = root * lr_col(job->z, j)[row->place];
             for (size_t k = 0; k < others; k++)
