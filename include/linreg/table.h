@@ -53,11 +53,11 @@ LINREG_API linreg_status linreg_options_add_target(linreg_options *options, cons
  */
 LINREG_API linreg_status linreg_options_set_skip_missing(linreg_options *options, bool skip);
 
-/** Sets the right side of a formula in R's notation, such as
- * `"age + race * smoke + log(lwt) | firm + year"`. The text is copied, and NULL removes it.
+/** Sets a formula in R's notation, such as `"log(wage) ~ educ + ns(exper, 4) | firm + year"`. The
+ * text is copied, and NULL removes it.
  *
- * It has `+ - : * ^ ( ) . 0 1`, `log(a)`, `sqrt(a)`, `I(a^n)`, `factor(a)` and names in backticks.
- * The columns after `|` are absorbed. A `0` or `1` overrules linreg_options_set_intercept().
+ * With a left side, the targets come from x, and every call takes linreg_none() as y. The columns
+ * after `|` are absorbed. A `0` or `1` overrules linreg_options_set_intercept().
  *
  * A mistake fails with its place in the text: here, or for an unknown name in the call that uses
  * the options. docs/formulas.md has the rules and the limits.

@@ -8,9 +8,9 @@
 #include "rows/view_kind.h"
 
 enum {
-    RUN = 128,
+    RUN = LR_STEP,
     REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD,
-    KEPT_COLUMNS = 8
+    KEPT_COLUMNS = 6
 };
 
 typedef struct lr_underlying {

@@ -11,7 +11,7 @@ bool lr_takes_origins(const lr_problem *problem) {
     const bool can_tie = !lr_has_l1(penalty) &&
                          !(lr_is_penalised(penalty) && penalty->standardize) &&
                          !lr_is_robust(problem) && problem->design.features <= 256;
-    return problem->design.powers &&
+    return (problem->design.powers || problem->design.highest_order > 1) &&
            (can_tie || !(lr_is_penalised(penalty) || lr_is_constrained(problem)));
 }
 
@@ -20,9 +20,9 @@ bool lr_takes_origins(const lr_problem *problem) {
 /* Products whose condition number is less than about this are fitted as they are. */
 static const double harmless = 300;
 
-/* Centring takes one factor out of that number, but only wholly for a column on its own. A product
-   of several is mended by refinement up to here. */
-static const double harmless_in_products = 1e10;
+/* Centring takes one factor out of that number, but only for a column on its own. A prediction
+   from a product of several cancels by the whole of it, and up to here keeps 11 digits. */
+static const double harmless_in_products = 1e5;
 
 /* An origin is this much more than a multiple of its unit, so that round data doesn't have it. */
 static const double odd_fraction = 181.0 / 256;

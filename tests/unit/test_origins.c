@@ -82,6 +82,8 @@ static void fit_formula(const char *formula, char column) {
 static const char *const formulas[] = {
     "# + I(#^2)",
     "I(#^3) + I(#^2) + # + u",
+    "# * u",
+    "# * g",
     "(# + I(#^2)) * g",
     "g / (# + I(#^2))",
     "0 + g / poly(#, 2, raw = TRUE)",

@@ -40,7 +40,7 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     batch->figures =
         lr_take(store, lr_divide_up(fits, LR_TILE), targets * batch->at.count * sizeof(lr_lanes));
     batch->states = lr_take(store, fits, targets * batch->terms);
-    if (design->absorbed.count > 0 || design->powers)
+    if (design->absorbed.count > 0 || design->powers || design->highest_order > 1)
         batch->kept = lr_take_zeros(store, fits, targets * sizeof *batch->kept);
     if (shape->shuffled)
         batch->fit_of_row = lr_take(store, batch->count, sizeof *batch->fit_of_row);
