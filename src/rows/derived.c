@@ -27,7 +27,7 @@ typedef struct lr_underlying {
 /* The row of the same unit so many periods earlier, or LINREG_NOWHERE. */
 static size_t earlier_row(const source *from, size_t row, double periods) {
     const lr_panel_rows *panel = &from->panel;
-    const uint32_t unit = panel->unit_of[row];
+    const uint32_t unit = from->places ? panel->unit_of[row] : LR_NO_LEVEL;
     if (unit == LR_NO_LEVEL)
         return LINREG_NOWHERE;
     const size_t steps = (size_t)fabs(periods), place = from->places[row];
@@ -226,7 +226,7 @@ static lr_fault trace(const source *from, const lr_derived *derived, size_t inde
     if (node->kind == LR_NODE_LAG) {
         const size_t other = earlier_row(from, row, node->value);
         fault.kind = LR_FAULT_NO_EARLIER_ROW;
-        for (size_t k = LR_UNIT; k <= LR_TIME && from->panel.unit_of[row] == LR_NO_LEVEL; k++)
+        for (size_t k = LR_UNIT; k <= LR_TIME; k++)
             if (design->index_names[k] && is_missing(from, row, design->index_columns[k]))
                 return (lr_fault){LR_FAULT_MISSING, row, .column = design->index_columns[k]};
         return other == LINREG_NOWHERE ? fault : trace(from, derived, node->operands[0], other);
@@ -234,7 +234,7 @@ static lr_fault trace(const source *from, const lr_derived *derived, size_t inde
     for (size_t k = 0; k < node->count; k++)
         fault.operands[k] = value_of(from, node->operands[k], row);
     const size_t chosen = isnan(fault.operands[0]) ? 0 : fault.operands[0] != 0 ? 1 : 2;
-    lr_fault found = {LR_FAULT_NONE};
+    lr_fault found = {.kind = LR_FAULT_NONE};
     for (size_t k = 0; k < node->count; k++) {
         if (isfinite(fault.operands[k]) || (node->count == 3 && k != chosen) ||
             design->nodes[node->operands[k]].kind == LR_NODE_CONSTANT)
@@ -263,11 +263,11 @@ static lr_fault trace_column(const source *from, size_t row, size_t column) {
 
 lr_fault lr_find_fault(const lr_dataset *data, size_t row, size_t column) {
     if (!data->underlying) /* the cells are copies, which were checked as they were made */
-        return (lr_fault){LR_FAULT_NONE};
+        return (lr_fault){.kind = LR_FAULT_NONE};
     double value;
     row = lr_source_row(&data->x, row);
     read_column(data->underlying, column, (lr_row_list){row, NULL}, 1, &value);
-    return isfinite(value) ? (lr_fault){LR_FAULT_NONE}
+    return isfinite(value) ? (lr_fault){.kind = LR_FAULT_NONE}
                            : trace_column(data->underlying, row, column);
 }
 
@@ -424,7 +424,7 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
     from->data = *data;
     from->with_targets = with_targets;
     data->underlying = from;
-    if (design->has_lags && data->rows > 0)
+    if ((with_targets ? design->has_lags : design->predicts_by_lags) && data->rows > 0)
         LR_TRY(order_rows(arena, from, design));
     if (widened) {
         from->parts[0].view = data->x;

@@ -29,6 +29,27 @@ typedef struct {
     double **masses; /* of each part's cells, once they are wanted */
 } search;
 
+static bool is_sum_coded(const lr_design *design, lr_variable variable) {
+    return lr_levels_of(design, variable.column) > 0 && variable.coding == LR_BASIS;
+}
+
+static size_t count_numbers(const lr_design *design, const lr_design_part *part) {
+    size_t sums = 0;
+    for (size_t v = 0; v < part->order; v++)
+        sums += is_sum_coded(design, lr_part_variable(design, part, v));
+    return sums == lr_count_numbers(design, part) ? 0 : lr_count_numbers(design, part);
+}
+
+/* In a part with no numbers, sum coding is taken as a category whose baseline is its last level. */
+static lr_variable variable_of(const lr_design *design, const lr_design_part *part, size_t v) {
+    lr_variable variable = lr_part_variable(design, part, v);
+    if (is_sum_coded(design, variable) && count_numbers(design, part) == 0) {
+        variable.coding = LR_LEVELS;
+        variable.first = 1;
+    }
+    return variable;
+}
+
 /* How many of a part's cells a variable tells apart. The first variable's levels vary fastest. */
 static size_t levels_of(lr_variable variable) {
     return variable.coding == LR_LEVELS ? variable.first + variable.count : 1;
@@ -37,7 +58,7 @@ static size_t levels_of(lr_variable variable) {
 static size_t count_cells(const lr_design *design, const lr_design_part *part) {
     size_t cells = 1;
     for (size_t v = 0; v < part->order; v++)
-        cells *= levels_of(lr_part_variable(design, part, v));
+        cells *= levels_of(variable_of(design, part, v));
     return cells;
 }
 
@@ -45,7 +66,7 @@ static size_t count_cells(const lr_design *design, const lr_design_part *part) {
 static size_t feature_of(const lr_design *design, const lr_design_part *part, size_t cell) {
     size_t feature = part->first;
     for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = lr_part_variable(design, part, v);
+        const lr_variable variable = variable_of(design, part, v);
         const size_t level = cell % levels_of(variable);
         if (variable.coding == LR_LEVELS && level < variable.first)
             return LINREG_NOWHERE;
@@ -61,9 +82,9 @@ static size_t baseline_cell(const lr_design *design, const lr_design_part *holde
                             const lr_design_part *part, size_t v) {
     size_t found = 0;
     for (size_t h = 0; h < holder->order; h++) {
-        const lr_variable held = lr_part_variable(design, holder, h);
+        const lr_variable held = variable_of(design, holder, h);
         for (size_t w = 0, stride = 1; w < part->order; w++) {
-            const lr_variable own = lr_part_variable(design, part, w);
+            const lr_variable own = variable_of(design, part, w);
             if (w != v && own.coding == LR_LEVELS && own.column == held.column)
                 found += cell % levels_of(held) * stride;
             stride *= levels_of(own);
@@ -83,18 +104,28 @@ static linreg_status add_margin(search *job, const lr_design_part *part, size_t 
         masses[0] = 1;
         return LINREG_OK;
     }
-    const size_t margin = lr_part_variable(design, part, v).margin;
+    const size_t margin = variable_of(design, part, v).margin;
     for (size_t cell = 0; margin == LINREG_NOWHERE && cell < count_cells(design, part); cell++)
         masses[cell] = feature_of(design, part, cell) == LINREG_NOWHERE ? NAN : masses[cell];
     if (margin == LINREG_NOWHERE)
         return LINREG_OK;
     const lr_design_part *holder = &design->table[margin];
-    const bool known = lr_count_numbers(design, holder) == lr_count_numbers(design, part);
+    const bool known = count_numbers(design, holder) == count_numbers(design, part);
     LR_TRY(find_masses(job, holder));
     for (size_t cell = 0, cells = count_cells(design, holder); cell < cells; cell++)
         masses[baseline_cell(design, holder, cell, part, v)] +=
             known ? job->masses[holder->next - 1][cell] : NAN;
     return LINREG_OK;
+}
+
+/* Takes each cell's baseline from it, or with a sign of 1 adds it, along a sum-coded variable. That
+   turns masses into its features' means, and back. Only the cells at a baseline of `outer` change.
+ */
+static void contrast(double *masses, size_t cells, size_t stride, size_t levels, double sign,
+                     size_t outer_stride, size_t outer_levels) {
+    for (size_t cell = 0; cell < cells; cell++)
+        if (cell / stride % levels > 0 && cell / outer_stride % outer_levels == 0)
+            masses[cell] += sign * masses[cell - cell / stride % levels * stride];
 }
 
 /* The baselines are filled in one category at a time. Each round leaves the cells right that have
@@ -106,7 +137,7 @@ static linreg_status find_masses(search *job, const lr_design_part *part) {
         return LINREG_OK;
     double *masses = job->masses[part->next - 1] = lr_take_zeros(job->arena, cells, sizeof(double));
     LR_TRY(job->arena->status);
-    const bool indicators = lr_count_numbers(design, part) == 0;
+    const bool indicators = count_numbers(design, part) == 0;
     for (size_t cell = 0; cell < cells; cell++) {
         const size_t j = feature_of(design, part, cell);
         if (j != LINREG_NOWHERE)
@@ -114,15 +145,26 @@ static linreg_status find_masses(search *job, const lr_design_part *part) {
                 indicators ? job->means[j] : pow(hypot(job->means[j], job->deviations[j]), 2);
     }
     for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = lr_part_variable(design, part, v);
+        const lr_variable variable = variable_of(design, part, v);
         const size_t levels = levels_of(variable);
         if (variable.coding == LR_LEVELS && variable.first > 0) {
             for (size_t cell = 0; cell < cells; cell++)
                 masses[cell] = cell / stride % levels == 0 ? 0 : masses[cell];
             LR_TRY(add_margin(job, part, v, masses));
+            for (size_t w = v + 1, step = stride * levels; w < part->order; w++) {
+                const size_t own = levels_of(variable_of(design, part, w));
+                if (is_sum_coded(design, lr_part_variable(design, part, w)))
+                    contrast(masses, cells, step, own, -1, stride, levels);
+                step *= own;
+            }
             for (size_t cell = 0; cell < cells; cell++)
                 if (cell / stride % levels > 0)
                     masses[cell - cell / stride % levels * stride] -= masses[cell];
+            if (is_sum_coded(design, lr_part_variable(design, part, v))) {
+                for (size_t cell = 0; cell < cells; cell++)
+                    masses[cell] /= cell / stride % levels == 0 ? (double)levels : 1;
+                contrast(masses, cells, stride, levels, 1, 1, 1);
+            }
         }
         stride *= levels;
     }
@@ -143,7 +185,7 @@ static bool is_pinned(const lr_constraints *constraints, size_t first, size_t co
 
 /* An empty cell always costs its part a rank, so independent features rule it out. */
 static bool may_be_empty(const search *job, const lr_design_part *part) {
-    if (lr_count_numbers(&job->problem->design, part) == part->order)
+    if (count_numbers(&job->problem->design, part) == part->order)
         return false;
     for (size_t j = part->first; j < part->first + part->count; j++)
         if (job->states[j] != LINREG_STATE_INDEPENDENT)
@@ -156,13 +198,15 @@ static bool flag_cells(const search *job, const lr_design_part *part, bool *empt
     const lr_problem *problem = job->problem;
     const size_t cells = count_cells(&problem->design, part);
     const double *masses = job->masses[part->next - 1];
+    const bool summed =
+        count_numbers(&problem->design, part) < lr_count_numbers(&problem->design, part);
     double total = 0;
     for (size_t cell = 0; cell < cells; cell++)
         total += isfinite(masses[cell]) ? masses[cell] : 0;
     double least_baseline = rounding_of_mass * total;
     for (size_t cell = 0; cell < cells; cell++) {
         const size_t j = feature_of(&problem->design, part, cell);
-        if (j != LINREG_NOWHERE && job->states[j] == LINREG_STATE_CONSTANT &&
+        if (j != LINREG_NOWHERE && !summed && job->states[j] == LINREG_STATE_CONSTANT &&
             job->deviations[j] > 0 && masses[cell] > rounding_of_mass * total)
             least_baseline = faded_mass * total;
     }
@@ -171,7 +215,7 @@ static bool flag_cells(const search *job, const lr_design_part *part, bool *empt
     for (size_t cell = 0; cell < cells; cell++) {
         const size_t j = feature_of(&problem->design, part, cell);
         const bool slight = fabs(masses[cell]) < rounding_of_mass * total;
-        if (j == LINREG_NOWHERE)
+        if (j == LINREG_NOWHERE || summed)
             empty[cell] = fabs(masses[cell]) < least_baseline && !baselines_pinned;
         else if (job->states[j] == LINREG_STATE_INDEPENDENT ||
                  is_pinned(&problem->constraints, j, 1))
@@ -226,16 +270,19 @@ static void blank_step(const lr_dataset *data, const lr_design_part *part, const
     size_t cells[LR_STEP] = {0};
     bool spared[LR_STEP] = {false};
     for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = lr_part_variable(&data->design, part, v);
+        const lr_variable variable = variable_of(&data->design, part, v);
         uint32_t levels[LR_STEP];
         double numbers[LR_STEP];
         if (variable.coding == LR_LEVELS)
             lr_read_levels(data, variable.column, first, count, levels);
         else
             lr_read_numbers(data, variable, first, count, numbers, NULL);
+        const bool summed = is_sum_coded(&data->design, lr_part_variable(&data->design, part, v));
         for (size_t i = 0; i < count; i++) {
             spared[i] |= variable.coding == LR_LEVELS ? levels[i] == LR_NO_LEVEL : numbers[i] == 0;
-            cells[i] += variable.coding == LR_LEVELS ? levels[i] * stride : 0;
+            cells[i] += variable.coding == LR_LEVELS
+                            ? (levels[i] + summed) % levels_of(variable) * stride
+                            : 0;
         }
         stride *= levels_of(variable);
     }

@@ -3,14 +3,20 @@
 #include "terms/bases.h"
 
 #include "base/os/text.h"
+#include "terms/layout.h"
 
 #include <stdlib.h>
 
-linreg_status lr_take_table(lr_call *call, size_t count, double **table) {
-    if (count > *call->budget)
+static linreg_status spend(lr_call *call, size_t cells) {
+    if (cells > *call->budget)
         return LR_FAIL_IN(call->in, LINREG_ERROR_LIMIT, call->at,
-                          "the formula's splines and categories pass the limit of 2^26 numbers");
-    *call->budget -= count;
+                          "the formula's splines and categories pass the limit of 512 MiB");
+    *call->budget -= cells;
+    return LINREG_OK;
+}
+
+linreg_status lr_take_table(lr_call *call, size_t count, double **table) {
+    LR_TRY(spend(call, count));
     *table = lr_take_zeros(call->in->arena, count, sizeof **table);
     call->made->table = (lr_reals){*table, count};
     return call->in->arena->status;
@@ -75,29 +81,34 @@ static bool rise_strictly(lr_reals list) {
 const lr_basis lr_expression_basis = {.name = "I"}, lr_powers_basis = {.name = "I"},
                lr_factor_basis = {.name = "factor"};
 
-/* A list for the names of a category's levels, and giving it those. */
-static linreg_status take_names(const lr_call *call, size_t count, const char ***names) {
-    *names = (const char **)lr_take(call->in->arena, count, sizeof **names);
-    return call->in->arena->status;
+/* Names the levels. `write` places the name of one, with no NUL, and is called twice for each. */
+typedef void (*namer)(const lr_call *call, size_t level, lr_layout *out);
+
+static linreg_status name_levels(lr_call *call, size_t count, namer write) {
+    lr_arena *arena = call->in->arena;
+    lr_layout out = {NULL, count};
+    for (size_t level = 0; level < count; level++)
+        write(call, level, &out);
+    LR_TRY(spend(call, out.used / sizeof(double)));
+    out = (lr_layout){lr_take_zeros(arena, out.used, 1), 0};
+    const char **names = (const char **)lr_take(arena, count, sizeof *names);
+    LR_TRY(arena->status);
+    for (size_t level = 0; level < count; level++, out.used++) {
+        names[level] = out.memory + out.used;
+        write(call, level, &out);
+    }
+    return lr_add_levels(arena, &call->made->attribute, names, count);
 }
 
-static linreg_status set_levels(lr_call *call, const char *const *names, size_t count) {
-    LR_TRY(call->in->arena->status);
-    return lr_add_levels(call->in->arena, &call->made->attribute, names, count);
-}
-
-/* Two texts with a third between them, in the arena; or NULL. */
-static const char *join_texts(const lr_call *call, const char *a, const char *link, const char *b) {
-    const size_t size = strlen(a) + strlen(link) + strlen(b) + 1;
-    char *text = lr_take(call->in->arena, size, 1);
-    if (text)
-        lr_format(text, size, "%s%s%s", a, link, b);
-    return text;
+static void append_level(lr_layout *out, const lr_attribute *category, size_t level) {
+    char digits[LR_ID_TEXT];
+    lr_append(out, lr_text_of(lr_level_name(category, level, digits)));
 }
 
 static linreg_status build_truth(lr_call *call) {
     call->made->is_category = true;
-    return set_levels(call, (const char *const[]){"false", "true"}, 2);
+    return lr_add_levels(call->in->arena, &call->made->attribute,
+                         (const char *const[]){"false", "true"}, 2);
 }
 
 const lr_basis lr_truth_basis = {"I", .build = build_truth};
@@ -141,20 +152,21 @@ static linreg_status tabulate_distinct(lr_call *call) {
 }
 
 /* A pair's value is the first level's position times the second's levels, plus its position. */
-static const char *name_distinct(const lr_call *call, double value) {
-    const lr_attribute *first = call->categories[0], *second = call->categories[1];
-    char digits[2][LR_ID_TEXT];
+static void name_distinct(const lr_call *call, size_t level, lr_layout *out) {
+    const double value = call->made->learnt.values[level];
+    const lr_attribute *second = call->categories[1];
+    char digits[LR_ID_TEXT];
     uint64_t key;
-    if (!second) {
-        const lr_id_type type =
-            lr_key_of_real(value, LR_SIGNED_IDS, &key) ? LR_SIGNED_IDS : LR_REAL_IDS;
-        (void)lr_key_of_real(value, type, &key);
-        return join_texts(call, lr_write_id(key, type, digits[0]).bytes, "", "");
+    if (second) {
+        append_level(out, call->categories[0], (size_t)((uint64_t)value / second->levels));
+        lr_append(out, lr_text_of("_"));
+        append_level(out, second, (size_t)((uint64_t)value % second->levels));
+        return;
     }
-    if (!lr_key_of_real(value, LR_UNSIGNED_IDS, &key) || key / second->levels >= first->levels)
-        return NULL;
-    return join_texts(call, lr_level_name(first, key / second->levels, digits[0]), "_",
-                      lr_level_name(second, key % second->levels, digits[1]));
+    const lr_id_type type =
+        lr_key_of_real(value, LR_SIGNED_IDS, &key) ? LR_SIGNED_IDS : LR_REAL_IDS;
+    (void)lr_key_of_real(value, type, &key);
+    lr_append(out, lr_write_id(key, type, digits));
 }
 
 static linreg_status build_distinct(lr_call *call) {
@@ -165,18 +177,15 @@ static linreg_status build_distinct(lr_call *call) {
     made->waits |= !made->learnt.values;
     if (made->waits)
         return LINREG_OK;
-    if (made->learnt.count == 0 || !rise_strictly(made->learnt))
+    const lr_reals found = made->learnt;
+    const lr_attribute *const *pair = call->categories;
+    if (found.count == 0 || !rise_strictly(found) ||
+        (pair[1] &&
+         !(found.values[0] >= 0 &&
+           found.values[found.count - 1] < (double)pair[0]->levels * (double)pair[1]->levels)))
         return lr_refuse_data(call, "a row that has a value");
-    const char **names;
-    LR_TRY(take_names(call, made->learnt.count, &names));
-    for (size_t k = 0; k < made->learnt.count; k++) {
-        names[k] = name_distinct(call, made->learnt.values[k]);
-        LR_TRY(call->in->arena->status);
-        if (!names[k])
-            return lr_refuse_data(call, "pairs of its columns' levels");
-    }
     LR_TRY(tabulate_distinct(call));
-    return set_levels(call, names, made->learnt.count);
+    return name_levels(call, found.count, name_distinct);
 }
 
 static void find_distinct(const lr_derived *column, double *cells, size_t count) {
@@ -254,18 +263,20 @@ static linreg_status build_member(lr_call *call) {
 
 const lr_basis lr_member_basis = {"%in%", {"x", "table"}, true, build_member, .transform = look_up};
 
+static void name_after_source(const lr_call *call, size_t level, lr_layout *out) {
+    append_level(out, call->categories[0], call->sources[level]);
+}
+
 /* Names the new levels, each after the first of the old ones that the table sends to it. */
 static linreg_status name_recoded(lr_call *call, double *table, size_t count) {
-    const lr_attribute *category = call->categories[0];
-    const char **names;
-    char digits[LR_ID_TEXT];
-    LR_TRY(take_names(call, count, &names));
-    for (size_t level = category->levels; level-- > 0;)
+    const size_t levels = call->categories[0]->levels;
+    call->sources = lr_take(call->in->arena, count, sizeof *call->sources);
+    LR_TRY(call->in->arena->status);
+    for (size_t level = levels; level-- > 0;)
         if (table[level] >= 0)
-            names[(size_t)table[level]] =
-                join_texts(call, lr_level_name(category, level, digits), "", "");
-    table[category->levels] = LR_UNKNOWN_LEVEL;
-    return set_levels(call, names, count);
+            call->sources[(size_t)table[level]] = level;
+    table[levels] = LR_UNKNOWN_LEVEL;
+    return name_levels(call, count, name_after_source);
 }
 
 /* The marked levels become level 0, and the others follow in their order. */
@@ -423,31 +434,39 @@ static void write_break(double value, size_t digits, char text[LR_ID_TEXT]) {
         lr_format(text, LR_ID_TEXT, "%.*g", (int)digits, value + 0.0);
 }
 
-/* Names such as "(0,10]", with as many more digits as it takes to tell the breaks apart. */
-static linreg_status name_intervals(lr_call *call, lr_reals breaks, bool right, bool include) {
-    size_t digits = 3;
-    LR_TRY(lr_whole_argument(call, CUT_DIGITS, 1, 17, &digits));
-    const char **names;
-    LR_TRY(take_names(call, breaks.count - 1, &names));
+/* Such as "(0,10]". The column's degree is the number of digits. */
+static void name_interval(const lr_call *call, size_t k, lr_layout *out) {
+    const double *breaks = call->made->table.values;
+    const size_t last = call->made->table.count - 3;
+    const bool right = breaks[last + 1] != 0,
+               closed = breaks[last + 2] != 0 && k == (right ? 0 : last - 1);
     char from[LR_ID_TEXT], to[LR_ID_TEXT], name[2 * LR_ID_TEXT + 4];
-    for (size_t k = 0; k + 1 < breaks.count;) {
+    write_break(breaks[k], call->made->degree, from);
+    write_break(breaks[k + 1], call->made->degree, to);
+    lr_format(name, sizeof name, "%c%s,%s%c", right && !closed ? '(' : '[', from, to,
+              right || closed ? ']' : ')');
+    lr_append(out, lr_text_of(name));
+}
+
+/* As many more digits as it takes to tell the breaks apart. */
+static size_t digits_for(lr_reals breaks, size_t digits) {
+    char from[LR_ID_TEXT], to[LR_ID_TEXT];
+    for (size_t k = 0; k + 1 < breaks.count && digits < 17; k++) {
         write_break(breaks.values[k], digits, from);
         write_break(breaks.values[k + 1], digits, to);
-        const bool closed = include && k == (right ? 0 : breaks.count - 2);
-        lr_format(name, sizeof name, "%c%s,%s%c", right && !closed ? '(' : '[', from, to,
-                  right || closed ? ']' : ')');
-        names[k] = join_texts(call, name, "", "");
-        k = strcmp(from, to) == 0 && digits++ < 17 ? 0 : k + 1;
+        if (strcmp(from, to) == 0)
+            return digits_for(breaks, digits + 1);
     }
-    return set_levels(call, names, breaks.count - 1);
+    return digits;
 }
 
 static linreg_status build_cut(lr_call *call) {
     const lr_argument *given = &call->arguments[CUT_BREAKS], *labels = &call->arguments[CUT_LABELS];
     lr_derived *made = call->made;
     bool right = true, include = false;
-    size_t intervals = given->count - 1;
+    size_t intervals = given->count - 1, digits = 3;
     made->is_category = true;
+    LR_TRY(lr_whole_argument(call, CUT_DIGITS, 1, 17, &digits));
     LR_TRY(lr_truth_argument(call, CUT_RIGHT, &right));
     LR_TRY(lr_truth_argument(call, CUT_INCLUDE, &include));
     if (given->count == 0 || given->texts)
@@ -472,8 +491,9 @@ static linreg_status build_cut(lr_call *call) {
     memcpy(table, breaks.values, breaks.count * sizeof *table);
     table[breaks.count] = right;
     table[breaks.count + 1] = include;
-    return labels->at ? set_levels(call, labels->texts, intervals)
-                      : name_intervals(call, breaks, right, include);
+    made->degree = digits_for(breaks, digits);
+    return labels->at ? lr_add_levels(call->in->arena, &made->attribute, labels->texts, intervals)
+                      : name_levels(call, intervals, name_interval);
 }
 
 static void find_intervals(const lr_derived *column, double *cells, size_t count) {

@@ -56,7 +56,8 @@ typedef struct {
     const lr_attribute *categories[2];
     double *sample; /* if the basis is to learn now: the present rows' values, which it may move */
     size_t rows;
-    size_t *budget; /* the cells that the formula's tables may still take */
+    size_t *sources; /* while a recoded category is named: the old level behind each new one */
+    size_t *budget;  /* the cells that the formula's tables may still take */
     lr_derived *made;
 } lr_call;
 

@@ -430,9 +430,11 @@ static linreg_status equal_any(lr_compiler *c, const char *at, size_t subject,
     return combine(c, at, "|", left, right, node);
 }
 
-/* Whether `subject` is in a list of constants. Text makes a category of it. */
-static linreg_status compile_member(lr_compiler *c, const lr_tree *whole, const lr_tree *subject,
-                                    const lr_tree *list, size_t *node) {
+/* Whether `subject` is in a list of constants. Text makes a category of it. It isn't inlined, so
+ * that the recursion's frames stay small. */
+__attribute__((noinline)) static linreg_status compile_member(lr_compiler *c, const lr_tree *whole,
+                                                              const lr_tree *subject,
+                                                              const lr_tree *list, size_t *node) {
     lr_derived made = named(c, whole, &lr_member_basis);
     lr_call call = {.at = whole->at};
     lr_argument *items = &call.arguments[1];

@@ -2,7 +2,6 @@
 
 #include "base/os/text.h"
 #include "terms/layout.h"
-#include "terms/parts.h"
 
 lr_variable lr_design_expansion(const lr_design *design, size_t column) {
     const size_t levels = lr_levels_of(design, column);

@@ -1,4 +1,4 @@
-/* How the columns of x expand into features. terms/parts.h reads the table of terms. */
+/* How the columns of x expand into features. */
 #ifndef LR_DESIGN_H
 #define LR_DESIGN_H
 
@@ -119,7 +119,7 @@ typedef struct {
     size_t endogenous;       /* so many of the last features are */
     size_t instruments, instrument_parts; /* which follow the features in the table */
     size_t highest_order;                 /* of the table's parts */
-    bool has_lags;
+    bool has_lags, predicts_by_lags;      /* in any expression; in one that prediction needs */
     uint64_t period; /* that the fit found in whole-numbered times, for its lags; or 0 */
 
     /* Worked out by lr_design_complete(): */
@@ -192,7 +192,7 @@ static inline bool lr_has_indexes(const lr_design *design) {
 
 /* Whether prediction reads a column. */
 static inline bool lr_is_input(const lr_design *design, size_t column) {
-    for (size_t k = LR_UNIT; design->has_lags && k <= LR_TIME; k++)
+    for (size_t k = LR_UNIT; design->predicts_by_lags && k <= LR_TIME; k++)
         if (design->index_names[k] && design->index_columns[k] == column)
             return true;
     const unsigned use = lr_use_of(design, column);
@@ -231,6 +231,44 @@ const char *lr_column_text(const lr_design *design, size_t column, char text[LR_
 
 /* With no table, what a column stands for: its powers from 1, or its levels. */
 lr_variable lr_design_expansion(const lr_design *design, size_t column);
+
+/* Steps to the next part, or from a zeroed one to the first. Returns false after the last.
+
+       for (lr_design_part part = {0}; lr_next_part(design, &part);)
+           for (size_t v = 0; v < part.order; v++)
+               ... lr_part_variable(design, &part, v) ...
+*/
+static inline bool lr_next_part(const lr_design *design, lr_design_part *part) {
+    const size_t k = part->next;
+    if (k == design->parts)
+        return false;
+    if (design->table)
+        *part = design->table[k];
+    else
+        *part = (lr_design_part){part->first + part->count, lr_design_expansion(design, k).count, 1,
+                                 k, k + 1};
+    return true;
+}
+
+static inline lr_variable lr_part_variable(const lr_design *design, const lr_design_part *part,
+                                           size_t v) {
+    return design->table ? design->variables[part->start + v]
+                         : lr_design_expansion(design, part->start);
+}
+
+/* What is taken from a variable's column before its powers are made. */
+static inline double lr_origin_of(const lr_design *design, lr_variable variable) {
+    return design->origins && variable.coding == LR_POWERS && variable.column < design->columns
+               ? design->origins[variable.column]
+               : 0;
+}
+
+/* Whether a part's one feature is a column as it stands. */
+static inline bool lr_part_is_column(const lr_design *design, const lr_design_part *part) {
+    const lr_variable variable = lr_part_variable(design, part, 0);
+    return part->order == 1 && variable.coding == LR_POWERS && variable.first == 1 &&
+           variable.count == 1 && lr_origin_of(design, variable) == 0;
+}
 
 /* The column of x that a feature comes from; the first, if there are several. */
 size_t lr_feature_column(const lr_design *design, size_t feature);

@@ -198,6 +198,7 @@ static void use_column(lr_design *design, unsigned char *uses, size_t column, un
         return;
     const unsigned flags = design->nodes[derived->root].flags;
     design->has_lags |= (flags & LR_LAGS) != 0;
+    design->predicts_by_lags |= flags & LR_LAGS && use & PREDICTS;
     use_node(design, uses, derived->root,
              flags & (LR_TOLERATES | LR_LAGS) ? use & ~(unsigned)REQUIRED : use);
 }

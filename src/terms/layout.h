@@ -2,7 +2,7 @@
 #ifndef LR_LAYOUT_H
 #define LR_LAYOUT_H
 
-#include "base/memory.h"
+#include "terms/numbering.h"
 
 #include <string.h>
 
@@ -14,6 +14,12 @@ typedef struct {
 static inline void *lr_place_bytes(lr_layout *room, size_t bytes) {
     room->used += bytes;
     return room->memory ? room->memory + room->used - bytes : NULL;
+}
+
+static inline void lr_append(lr_layout *room, lr_text text) {
+    char *to = lr_place_bytes(room, text.length);
+    if (to)
+        memcpy(to, text.bytes, text.length);
 }
 
 /* An array, aligned for any scalar. */

@@ -3,9 +3,7 @@
 #include <stdio.h>
 
 static void append(lr_layout *room, const char *text) {
-    for (; *text; text++, room->used++)
-        if (room->memory)
-            room->memory[room->used] = *text;
+    lr_append(room, lr_text_of(text));
 }
 
 static void append_number(lr_layout *room, size_t number) {

@@ -256,12 +256,9 @@ linreg_status lr_parse_primary(lr_lexer *in, lr_tree **tree) {
 }
 
 static void write_between(lr_layout *out, const char *before, lr_text text, const char *after) {
-    const lr_text pieces[] = {lr_text_of(before), text, lr_text_of(after)};
-    for (size_t k = 0; k < 3; k++) {
-        char *to = lr_place_bytes(out, pieces[k].length);
-        if (to)
-            memcpy(to, pieces[k].bytes, pieces[k].length);
-    }
+    lr_append(out, lr_text_of(before));
+    lr_append(out, text);
+    lr_append(out, lr_text_of(after));
 }
 
 static bool needs_backticks(lr_text name) {

@@ -133,6 +133,33 @@ static void a_prediction_is_refused_or_undetermined(void **state) {
     assert_int_equal(model->input_count, 3);
 }
 
+/* Whatever the coding, just the cells that had no rows are NaN, and the others have their means. */
+static void an_empty_cell_is_undetermined_under_sum_coding(void **state) {
+    (void)state;
+    const char *const formulas[] = {"C(x0, sum) * C(x1, sum) * C(x2, sum)",
+                                    "C(x0, sum) * factor(x1) * C(x2, sum)",
+                                    "factor(x0) / C(x1, sum) * C(x2, sum)"};
+    double all[18][3], x[36][3], y[36], out[18];
+    for (size_t cell = 0; cell < 18; cell++)
+        memcpy(all[cell], LIST((double)(cell % 3), (double)(cell / 3 % 3), (double)(cell / 9)),
+               sizeof *all);
+    for (size_t empty = 0; empty < 18; empty++) {
+        for (size_t i = 0; i < 36; i++) {
+            const size_t cell = i / 2 == empty ? (empty + 5) % 18 : i / 2;
+            memcpy(x[i], all[cell], sizeof *x);
+            y[i] = (double)(cell * cell % 11) + (i % 2 ? 1 : -1);
+        }
+        for (size_t k = 0; k < 3; k++) {
+            assert_ok(linreg_options_set_formula(options, formulas[k]));
+            assert_ok(fit(x[0], y, 36, 3));
+            assert_ok(linreg_predict(model, linreg_row_major(all[0], 18, 3), out, 18));
+            for (size_t cell = 0; cell < 18; cell++)
+                assert_close(out[cell] + 1, cell == empty ? NAN : (double)(cell * cell % 11) + 1,
+                             1e-12);
+        }
+    }
+}
+
 static const char given[] = "log(`sale-price`) ~ offset(b/9) + C(factor(region, levels = c('west', "
                             "'east', 'north')), sum) * I(age/b) + "
                             "ns(age, knots = 0, Boundary.knots = c(-2, 2)) + cut(b, 0:2) + "
@@ -295,6 +322,10 @@ static void lags_follow_the_panel(void **state) {
     assert_fails(fit(LIST(1, 1, 1, 1, 2, 3, 1, NAN, 2), LIST(1, 2, 3), 3, 3),
                  LINREG_ERROR_NOT_FINITE, "x[2, 1]");
     assert_fails(linreg_stream_new(3, 1, options, &stream), LINREG_ERROR_UNSUPPORTED, "lag()");
+    assert_ok(linreg_options_set_formula(options, "x2 - diff(x2) ~ x2"));
+    assert_ok(fit_views(linreg_row_major(x, 7, 3), linreg_none(), linreg_none()));
+    assert_int_equal(model->input_count, 1); /* only the fit needs the panel */
+    assert_ok(linreg_predict(model, linreg_row_major(LIST(7, 1, 1, 7, 1, 2), 2, 3), out, 3));
     assert_ok(linreg_options_set_panel(options, NULL, NULL));
     assert_ok(linreg_evaluate("diff(x0)", linreg_vector(LIST(1, 4, 9), 3), options, out, 3));
     assert_true(isnan(out[0]) && out[1] == 3 && out[2] == 5);
@@ -442,6 +473,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(mistakes_that_need_the_columns),
                                        FIXTURE_TEST(a_bad_value_names_its_cell),
                                        FIXTURE_TEST(a_prediction_is_refused_or_undetermined),
+                                       FIXTURE_TEST(an_empty_cell_is_undetermined_under_sum_coding),
                                        FIXTURE_TEST(streams_take_what_is_given),
                                        FIXTURE_TEST(batches_and_folds_share_what_is_learnt),
                                        FIXTURE_TEST(an_offset_is_taken_from_a_given_y),

@@ -113,6 +113,26 @@ static void an_offset_changes_no_prediction(void **state) {
     }
 }
 
+static void a_slight_ridge_or_a_far_bound_changes_none(void **state) {
+    (void)state;
+    double expected[ROWS], lower[MOST_TERMS];
+    for (size_t j = 0; j < MOST_TERMS; j++)
+        lower[j] = -1e30;
+    describe();
+    make_rows(1.7e9, 1);
+    fit_formula("(# + I(#^2)) * g", 's');
+    assert_ok(linreg_predict(model, rows_of(0, ROWS), expected, ROWS));
+    for (size_t k = 0; k < 2; k++) {
+        assert_ok(linreg_options_set_ridge(options, k ? 0 : 1e-60));
+        assert_ok(k ? linreg_options_set_bounds(options, lower, NULL, 8) : LINREG_OK);
+        fit_formula("(# + I(#^2)) * g", 't');
+        assert_predictions(model, expected, 1e-10);
+        linreg_model *streamed = fit_streams();
+        assert_predictions(streamed, expected, 1e-9);
+        linreg_model_free(streamed);
+    }
+}
+
 /* Years are near enough for the products to be written out as columns, which get no origins. */
 static void what_is_reported_is_about_zero(void **state) {
     (void)state;
@@ -217,6 +237,7 @@ static void dependent_powers_are_the_callers(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(an_offset_changes_no_prediction),
+                                       FIXTURE_TEST(a_slight_ridge_or_a_far_bound_changes_none),
                                        FIXTURE_TEST(what_is_reported_is_about_zero),
                                        FIXTURE_TEST(a_parabola_of_five_timestamps),
                                        FIXTURE_TEST(a_forgetting_stream_follows_its_clock),
