@@ -111,8 +111,7 @@ static void describe_operation(const lr_fault *fault, char *text, size_t size) {
 
 static linreg_status refuse_fault(const lr_dataset *data, lr_fault fault) {
     data = lr_underlying(data);
-    if (fault.column == LINREG_NOWHERE)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "%.200s is infinite", fault.derived->attribute.name);
+
     const cell at = {data, fault.row, fault.column};
     const double value = lr_view_cell(&data->x, at.row, at.column);
     const bool is_level = !(lr_use_of(&data->design, at.column) & LR_USE_NUMBER);

@@ -14,6 +14,14 @@ enum {
 
 static linreg_status compile(lr_compiler *c, const lr_tree *tree, size_t *node);
 
+/* The same, for what must vary from row to row. */
+static linreg_status compile_varying(lr_compiler *c, const lr_tree *tree, size_t *node) {
+    LR_TRY(compile(c, tree, node));
+    if (c->nodes[*node].kind == LR_NODE_CONSTANT)
+        return LR_MISTAKE(c->in, tree->at, "this is a constant, where a column is needed");
+    return LINREG_OK;
+}
+
 static bool is_operator(const lr_tree *tree, const char *symbol) {
     return tree->kind == LR_TREE_OPERATOR && tree->count == 2 && lr_is_word(tree->word, symbol);
 }
@@ -367,7 +375,7 @@ static linreg_status call_basis(lr_compiler *c, const lr_tree *tree, size_t *col
     const lr_tree *given[LR_MOST_ARGUMENTS], *second;
     LR_TRY(match_basis(c, made.basis, tree, given, &second));
     LR_TRY(made.basis->takes_levels ? read_levels(c, given[0], &call, &made.root)
-                                    : compile(c, given[0], &made.root));
+                                    : compile_varying(c, given[0], &made.root));
     lr_tree contrasts; /* C(a, sum) has a function's name, with no quotes */
     if (lr_is_call(tree, "C") && given[1] && given[1]->kind == LR_TREE_NAME) {
         contrasts = *given[1];
@@ -479,7 +487,7 @@ static linreg_status compile_lag(lr_compiler *c, const lr_tree *tree, size_t *no
     lr_node periods = {.value = 1};
     size_t now;
     LR_TRY(match_arguments(c, tree, names, given));
-    LR_TRY(compile(c, given[0], &now));
+    LR_TRY(compile_varying(c, given[0], &now));
     if (given[1])
         LR_TRY(read_constant(c, given[1], &periods));
     if (given[1] && (!(fabs(periods.value) <= MOST_LAG) || periods.value != floor(periods.value)))
@@ -576,14 +584,6 @@ static linreg_status compile(lr_compiler *c, const lr_tree *tree, size_t *node) 
 }
 
 /* Columns. */
-
-/* The same, for what must vary from row to row. */
-static linreg_status compile_varying(lr_compiler *c, const lr_tree *tree, size_t *node) {
-    LR_TRY(compile(c, tree, node));
-    if (c->nodes[*node].kind == LR_NODE_CONSTANT)
-        return LR_MISTAKE(c->in, tree->at, "this is a constant, where a column is needed");
-    return LINREG_OK;
-}
 
 static bool is_plain_column(const lr_compiler *c, size_t node) {
     return c->nodes[node].kind == LR_NODE_COLUMN && c->nodes[node].column < c->design->columns &&
@@ -701,7 +701,7 @@ linreg_status lr_compile_offset(lr_compiler *c, const lr_tree *call, size_t *col
     LR_TRY(recall(c, lr_spell(c->in->arena, "o", call, true), &slot));
     if (c->spelt[slot] != LINREG_NOWHERE)
         return LINREG_OK;
-    LR_TRY(compile(c, given[0], &made.root));
+    LR_TRY(compile_varying(c, given[0], &made.root));
     if (*column) {
         LR_TRY(add_column(c, call->at, *column, false, &before));
         LR_TRY(combine(c, call->at, "+", before, made.root, &made.root));

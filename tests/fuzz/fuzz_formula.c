@@ -59,7 +59,7 @@ static bool is_small(linreg_options *options, size_t length) {
     size_t features;
     const linreg_status status = linreg_options_features(options, &features, NULL);
     return status == LINREG_OK ? features <= MOST_FEATURES
-                               : status == LINREG_ERROR_UNSUPPORTED && length < 48;
+                               : status == LINREG_ERROR_UNSUPPORTED && length < 64;
 }
 
 static void try_formula(linreg_options *options, const char *text, size_t length) {

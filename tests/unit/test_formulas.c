@@ -25,6 +25,7 @@ static void mistakes_have_their_place(void **state) {
         {"ploy(a, 2)", "did you mean \"poly\"?"},
         {"log(.)", "a column's name"},
         {"log(a, 2, 3)", "log() doesn't take 3 arguments"},
+        {"poly(2, 2, raw = TRUE)", "this is a constant"},
         {"log(2)", "this is a constant"},
         {"I(a * log(-1))", "character 7 of the formula, \"log(-1))\": this is not a number"},
         {"I(2nd)", "a name that starts with a digit needs backticks"},
