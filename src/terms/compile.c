@@ -291,7 +291,7 @@ static linreg_status add_item(lr_compiler *c, const char *at, list_maker *to, do
 static linreg_status add_sequence(lr_compiler *c, const lr_tree *tree, list_maker *to) {
     static const char *const names[LR_MOST_ARGUMENTS] = {"from", "to", "by"};
     const lr_tree *given[LR_MOST_ARGUMENTS];
-    lr_node ends[3];
+    lr_node ends[3] = {0};
     LR_TRY(match_arguments(c, tree, names, given));
     if (!given[1])
         return LR_MISTAKE(c->in, tree->at, "seq() needs from and to");

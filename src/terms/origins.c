@@ -293,12 +293,12 @@ typedef struct {
     lr_dd *terms;
     double *rounded; /* the terms, if they are only doubles */
     double shift;
-    bool bounds, transposed;
+    bool is_rounded, bounds, transposed;
     lr_dd own; /* the term at hand: what it gathers, or if transposed what it hands down */
 } shifting;
 
 static lr_dd term_at(const shifting *job, size_t term) {
-    return job->terms ? job->terms[term] : lr_dd_of(job->rounded[term]);
+    return job->is_rounded ? lr_dd_of(job->rounded[term]) : job->terms[term];
 }
 
 static bool is_same_term(const lr_design *design, size_t k, lr_lowering step) {
@@ -336,10 +336,10 @@ static void shift(shifting job, const double *shifts, double sign) {
             continue;
         job.own = term_at(&job, step.from);
         follow(&job, k, 1, lr_dd_of(1));
-        if (job.terms)
-            job.terms[step.from] = job.own;
-        else
+        if (job.is_rounded)
             job.rounded[step.from] = job.own.hi;
+        else
+            job.terms[step.from] = job.own;
     }
 }
 
@@ -353,5 +353,5 @@ void lr_shift_coefficients(const lr_design *design, const double *shifts, double
 }
 
 void lr_contrast_to_fitted(const lr_design *design, double *contrast) {
-    shift((shifting){design, .rounded = contrast}, design->origins, -1);
+    shift((shifting){design, .rounded = contrast, .is_rounded = true}, design->origins, -1);
 }

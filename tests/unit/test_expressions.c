@@ -346,7 +346,7 @@ static void expressions_are_evaluated_on_a_table(void **state) {
                  {"paid * 3 + (paid == TRUE)", {4, 0, 4, 0}},
                  {"pi", {1, -1, NAN, 4}},
                  {"is.na(pi) && !!paid", {0, 0, 1, 0}},
-                 {"1e1 %/% (pi + 1L)", {5, NAN, NAN, 2}}};
+                 {"100e-1 %/% (pi + 1L)", {5, NAN, NAN, 2}}};
     double out[4];
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         assert_ok(linreg_evaluate(cases[k].text, x, NULL, out, 4));
@@ -397,10 +397,11 @@ static void hypotheses_go_by_name(void **state) {
         model, 0,
         linreg_row_major(LIST(0, 1, -2, 0, 0, 0, -1, 0, 0, 0.25, 0, 0, 0, 0, 0, 0, 1, -3), 3, 6),
         linreg_vector(LIST(0, log(2), 0), 3), &numbered));
-    assert_ok(linreg_model_test_named(model, 0,
-                                      "age = 2 * b, log(b+1)/4 == (Intercept) + log(2), -(age:b * "
-                                      "3 - `I(region == \"west\")[true]`)",
-                                      &named));
+    assert_ok(
+        linreg_model_test_named(model, 0,
+                                "age = 2 * b, log(b+1)/4 == (Intercept) + log((2)), -(age:b * "
+                                "3 - `I(region == \"west\")[true]`)",
+                                &named));
     assert_memory_equal(&named, &numbered, sizeof named);
     static const char *const cases[][2] = {
         {"age = 0, aeg = 1", "character 10 of the hypotheses, \"aeg = 1\": no term is named "

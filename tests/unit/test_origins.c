@@ -1,5 +1,6 @@
 /* Powers of timestamps, by every route that takes origins. */
 #include "fixture.h"
+#include "model/model.h"
 #include "saved.h"
 
 #include <math.h>
@@ -133,10 +134,11 @@ static void a_slight_ridge_or_a_far_bound_changes_none(void **state) {
     }
 }
 
-/* Years are near enough for the products to be written out as columns, which get no origins. */
+/* These times are near enough for the products to be written out as columns, which get no origins.
+ */
 static void what_is_reported_is_about_zero(void **state) {
     (void)state;
-    make_rows(2000, 5);
+    make_rows(5000, 5);
     double written[ROWS][8], errors[2][MOST_TERMS];
     for (size_t i = 0; i < ROWS; i++) {
         const double t = cells[i][0], a = cells[i][1] == 0, b = cells[i][1] == 1,
@@ -149,6 +151,7 @@ static void what_is_reported_is_about_zero(void **state) {
         linreg_fit(linreg_row_major(written[0], ROWS, 8), linreg_vector(y, ROWS), NULL, &plain));
     describe();
     fit_formula("g / (# + I(#^2))", 't');
+    assert_non_null(model->problem.design.origins);
     assert_close(linreg_model_intercept(model, 0), linreg_model_intercept(plain, 0), 1e-12);
     for (size_t j = 0; j < 8; j++)
         assert_close(linreg_model_coefficients(model, 0)[j], linreg_model_coefficients(plain, 0)[j],
