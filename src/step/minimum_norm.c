@@ -29,7 +29,8 @@ static void measure_sizes(const lr_system *system, lr_minimum_norm *shortest) {
     }
     const double middle = lr_unit_scale(sqrt(least) * sqrt(most));
     for (size_t place = 0; place < system->active; place++)
-        shortest->sizes[place] *= middle;
+        shortest->sizes[place] = system->wide_ridge ? 1 / lr_penalty_root(system, place)
+                                                    : shortest->sizes[place] * middle;
 }
 
 /* A Gauss-Jordan step that makes column `col` of M the pivot of `row`. */
@@ -108,7 +109,7 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     shortest->places = lr_take(arena, system->active, sizeof(size_t));
     shortest->sizes = lr_take(arena, system->active, sizeof(double));
     const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
-    const size_t side = lr_min(basic, dependent);
+    const size_t side = system->wide_ridge ? basic : lr_min(basic, dependent);
     shortest->cholesky = lr_take_mat(arena, side, side);
     LR_TRY(arena->status);
     measure_sizes(system, shortest);
@@ -136,7 +137,7 @@ static void project(const lr_minimum_norm *shortest, const double *v, double *p,
         work[k] = v[k] - p[k];
     lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
     /* With fewer columns than rows, (I + M M^T)^-1 = I - M (I + M^T M)^-1 M^T. */
-    const bool by_columns = m.cols < m.rows;
+    const bool by_columns = shortest->cholesky.rows < m.rows;
     double *inner = by_columns ? work + m.rows : work;
     if (by_columns)
         lr_gemv(1, m, LR_TRANSPOSED, work, 0, inner);
@@ -146,6 +147,11 @@ static void project(const lr_minimum_norm *shortest, const double *v, double *p,
         lr_gemv(-1, m, LR_AS_IS, inner, 1, work);
     lr_kernels()->axpy(1, work, p, m.rows);
     lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
+}
+
+void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
+    project(shortest, v, p, work);
+    project(shortest, v, p, work); /* to take out the Cholesky factor's rounding */
 }
 
 linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w) {
@@ -158,8 +164,7 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
     double *v = lr_col(room, 0), *p = lr_col(room, 1);
     for (size_t k = 0; k < system->active; k++)
         v[k] = w[shortest->places[k]] / shortest->sizes[k];
-    project(shortest, v, p, lr_col(room, 2));
-    project(shortest, v, p, lr_col(room, 2)); /* to take out the Cholesky factor's rounding */
+    lr_project_on_rows(shortest, v, p, lr_col(room, 2));
     for (size_t k = 0; k < system->active; k++)
         w[shortest->places[k]] = p[k] * shortest->sizes[k];
     lr_arena_rewind(arena, mark);
@@ -172,6 +177,8 @@ double lr_minimum_norm_error(const lr_system *system, const double *w) {
     const lr_minimum_norm *shortest = &system->shortest;
     const lr_mat m = shortest->others;
 
+    if (system->basic == system->active)
+        return 0;
     double squares = 0;
     for (size_t j = 0; j < m.cols; j++) {
         double term_squares = 0, null_squares = 1;
@@ -186,5 +193,5 @@ double lr_minimum_norm_error(const lr_system *system, const double *w) {
         squares += term_squares * null_squares * null_squares;
     }
     /* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
-    return m.cols ? entry_error(system) * (sqrt(squares) + lr_norm(w, system->active)) : 0;
+    return entry_error(system) * (sqrt(squares) + lr_norm(w, system->active));
 }

@@ -147,7 +147,8 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
     double *work = lr_take(arena, rows.rows, sizeof(double));
     LR_TRY(arena->status);
     const bool square = rows.rows == system->active;
-    const bool avoid_svd = rows.rows > FEW_FEATURES && system->problem->rank_tolerance == 0;
+    const bool avoid_svd =
+        (rows.rows > FEW_FEATURES || system->wide_ridge) && system->problem->rank_tolerance == 0;
     size_t basic = rows.rows;
     if (square && take_basis(system, rows, basic, work))
         return LINREG_OK;

@@ -124,7 +124,7 @@ static error_bounds refined_accuracy(const lr_system *system, const target_solut
                          left <= u * u * (size.y + system->inverse_norm * size.r);
     double error = step == 0 && size.w == 0 ? 0 : left + 16 * u * u * rounding(system, &size);
     /* An L1 factor is rounded to a double, which moves the answer as a plain solve's errors do. */
-    if (system->condition > most_condition || system->row_space.confined ||
+    if (system->condition > most_condition || system->confined ||
         lr_has_l1(&system->problem->penalty))
         error = fmax(error, plain_error(system, &size));
     error_bounds accuracy = accuracy_of(system, solution, &size, error);
@@ -278,7 +278,7 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
                                     solution->estimate.coefficients));
     else
         LR_TRY(lr_system_init(arena, reduction, problem, &solution->system, &w));
-    solution->settled = solution->system.row_space.confined;
+    solution->settled = solution->system.confined;
     return lr_solution_take(arena, w, solution);
 }
 

@@ -119,7 +119,7 @@ linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
 }
 
 linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size) {
-    if (system->row_space.tau)
+    if (system->wide_ridge)
         return lr_wide_ridge_step(arena, system, v, size);
     lr_forward_solve(system->factor, v);
     *size = lr_norm(v, system->basic);

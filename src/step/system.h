@@ -17,15 +17,6 @@ typedef struct {
     lr_mat cholesky; /* of I + M M^T, or of I + M^T M if that is smaller */
 } lr_minimum_norm;
 
-/* Ridge on the rows' side. See wide_ridge.c. */
-typedef struct {
-    lr_mat q;
-    double *tau;
-    size_t *places; /* the unit coordinate of each row of q */
-    double *roots;  /* and the penalty's entry for it */
-    bool confined;  /* steps stay in the row space, since the penalty is lost in rounding */
-} lr_row_space;
-
 typedef struct {
     lr_reduction reduction; /* borrowed */
     const lr_problem *problem;
@@ -40,7 +31,10 @@ typedef struct {
     lr_mat factor;
     double misfit;            /* how far, at most, one of them is from that */
     lr_minimum_norm shortest; /* if there are any */
-    lr_row_space row_space;   /* if its `tau` isn't NULL, `factor` is only the triangle within it */
+    /* For a wide ridge, `factor` and `shortest` are the data's alone, and every feature counts as
+   basic. `inner` is the triangle within the row space. See wide_ridge.c. */
+    lr_mat inner;
+    bool wide_ridge, confined;
 
     const struct lr_program *program; /* with an active set: see constrained.c */
     double inverse_norm, condition;   /* of the basis */
@@ -77,6 +71,10 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
 /* Prepares the projection from C. */
 linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
 
+/* The projection p of v onto the rows of [I M]. p comes as zeros, and all three have a value for
+ * each active feature. */
+void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p, double *work);
+
 /* Replaces a solution by the shortest with the same fitted values. */
 linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
 
@@ -84,6 +82,12 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
 double lr_minimum_norm_error(const lr_system *system, const double *w);
 
 /* wide_ridge.c */
+
+/* The penalty's entry at a place in the order. */
+static inline double lr_penalty_root(const lr_system *system, size_t place) {
+    const size_t j = system->order[place];
+    return fmax(sqrt(system->ridge[j]) / system->lengths[j], 1 / (LR_LARGE * LR_LARGE));
+}
 
 /* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
