@@ -375,3 +375,39 @@ SECTION(hard_windows, "ill-conditioned and exact fits in windows") {
         free_problem(&work.data);
     }
 }
+
+/* The tiles take none of these, so they are fitted from a summary. */
+
+static bool is_bounded;
+
+static void run_growing(const problem *data, double *terms) {
+    (void)data;
+    linreg_options *options;
+    linreg_batch *batch;
+    check(linreg_options_new(&options));
+    check(is_bounded
+              ? linreg_options_set_bounds(options, (double[WINDOW_COLS]){0}, NULL, WINDOW_COLS)
+              : linreg_options_set_elastic_net(options, 0.01, 1));
+    check(linreg_fit_rolling(x_of(&work.data), y_of(&work.data), linreg_none(), INFINITY, options,
+                             &batch));
+    keep_estimates(batch, options, terms);
+}
+
+SECTION(growing, "growing windows with the lasso and with bounds") {
+    printf(
+        "\n### Growing windows of 5 columns\n\n| rows | lasso | bounds |\n| --- | --- | --- |\n");
+    for (size_t rows = 5000; rows <= 80000; rows *= 4) {
+        make_work(rows, 1, 1, WINDOW_COLS);
+        double *terms = allocate(rows, MOST_TERMS * sizeof *terms);
+        printf("| %zu |", rows);
+        for (size_t k = 0; k < 2; k++) {
+            is_bounded = k == 1;
+            printf(" %.3g ms |",
+                   1e3 * best_time(&(contender){"growing", run_growing, NULL}, NULL, terms));
+        }
+        printf("\n");
+        free(terms);
+        free(work.starts);
+        free_problem(&work.data);
+    }
+}

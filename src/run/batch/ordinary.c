@@ -22,10 +22,12 @@
 enum {
     LARGE_CELLS = 1 << 19, /* a fit of more has work for all the threads */
     TASK_CELLS = 1 << 14,  /* about a tenth of a millisecond of least squares */
+    LONG_CELLS = 1 << 26,  /* about the longest that the caller may wait for a helper */
     FIT_CELLS = 1 << 10,   /* what a fit costs beside its rows */
     SHORT_ROWS = 64,       /* which cost less to read again than a fit does */
-    LEAST_SERIES = 5,      /* fits, for their summary to pay */
-    WIDE_SPARSE = 256      /* features, past which an iterative solver keeps a sparse x sparse */
+    L1_ROWS = 24,     /* more for each term, since descent on rows beats a summary's active set */
+    LEAST_SERIES = 5, /* fits, for their summary to pay */
+    WIDE_SPARSE = 256 /* features, past which an iterative solver keeps a sparse x sparse */
 };
 
 /* One fit while it is made. */
@@ -225,8 +227,15 @@ static bool continues_series(const lr_batch_job *job, size_t fit) {
     if (!job->streams || fit == 0 || spans->starts[fit] != spans->starts[fit - 1])
         return false;
     const size_t before = lr_span_rows(spans, fit - 1), changed = before ^ lr_span_rows(spans, fit);
-    return before > lr_max(SHORT_ROWS + job->batch->terms, job->min_rows) &&
+    const size_t each_term = lr_has_l1(&job->training.problem.penalty) ? L1_ROWS : 1;
+    return before > lr_max(SHORT_ROWS + each_term * job->batch->terms, job->min_rows) &&
            (changed < SHORT_ROWS || changed <= UINT64_MAX >> __builtin_clzll(before) >> 4);
+}
+
+static size_t end_of_series(const lr_batch_job *job, size_t fit) {
+    while (++fit < job->spans.count && continues_series(job, fit))
+        continue;
+    return fit;
 }
 
 /* Makes the fits after `*index`, whose rows the training has, for as long as their summary serves.
@@ -275,10 +284,7 @@ static linreg_status fit_and_grow(one_fit *fit, const lr_batch_job *job, size_t 
 /* Makes the unmade fits of the series that `*index` is in, from there on. It leaves `*index` after
    the series, or at a fit that fails, which stays unmade. */
 static linreg_status make_series(const lr_batch_job *job, lr_run run, size_t *index) {
-    size_t end = *index + 1;
-    while (end < job->spans.count && continues_series(job, end))
-        end++;
-    while (*index < end) {
+    for (const size_t end = end_of_series(job, *index); *index < end;) {
         if (!lr_is_unmade(job, *index)) {
             ++*index;
             continue;
@@ -325,6 +331,17 @@ static size_t cells_of(const lr_batch_job *job, size_t fit) {
     return lr_span_rows(&job->spans, fit) * lr_dataset_width(&job->training.data);
 }
 
+/* Whether the series from `first` up to `end` is one for a single thread. Each fit from a summary
+   costs by the cube of its width. */
+static bool is_small(const lr_batch_job *job, size_t first, size_t end) {
+    const double width = (double)lr_dataset_width(&job->training.data);
+    const double cells = (double)cells_of(job, first);
+    return end - first < LEAST_SERIES
+               ? cells <= LARGE_CELLS
+               : 8 * cells + (double)(end - first) * (FIT_CELLS + width * width * width / 16) <=
+                     LONG_CELLS;
+}
+
 static void cut_tasks(small_fits *small) {
     const lr_batch_job *job = small->job;
     for (size_t fit = 0, cells = TASK_CELLS; fit < job->spans.count; fit++) {
@@ -332,8 +349,7 @@ static void cut_tasks(small_fits *small) {
             small->firsts[small->tasks++] = fit;
             cells = 0;
         }
-        if (lr_is_unmade(job, fit) && cells_of(job, fit) <= LARGE_CELLS)
-            cells += FIT_CELLS + cells_of(job, fit);
+        cells += lr_is_unmade(job, fit) ? FIT_CELLS + cells_of(job, fit) : 0;
     }
     small->firsts[small->tasks] = job->spans.count;
 }
@@ -342,11 +358,13 @@ static void try_fits(void *context, size_t task, size_t worker, size_t slot) {
     (void)slot;
     small_fits *small = context;
     lr_batch_job *job = small->job;
-    for (size_t fit = small->firsts[task]; fit < small->firsts[task + 1] && !small->failed;)
-        if (cells_of(job, fit) > LARGE_CELLS)
-            fit++;
-        else if (make_series(job, lr_worker_run(job, worker, 1), &fit) != LINREG_OK)
+    for (size_t fit = small->firsts[task], end; fit < small->firsts[task + 1] && !small->failed;
+         fit = end) {
+        end = end_of_series(job, fit);
+        if (is_small(job, fit, end) &&
+            make_series(job, lr_worker_run(job, worker, 1), &fit) != LINREG_OK)
             small->failed = true;
+    }
 }
 
 /* Puts the caller's name for a fit before the message of its failure. */

@@ -185,26 +185,17 @@ static double *begin_run(adder *worker, size_t first, size_t end) {
     return take_origin(worker, pivot);
 }
 
-static void fetch_span(uintptr_t start, size_t row_bytes, const size_t *order, size_t first,
-                       size_t end) {
-    for (size_t byte = first * row_bytes; !order && byte < end * row_bytes; byte += LR_CACHE_LINE)
-        lr_fetch(start + byte);
-    for (size_t place = first; order && place < end; place++) {
-        const uintptr_t row = start + order[place] * row_bytes;
-        lr_fetch(row);
-        if (row_bytes > sizeof(double))
-            lr_fetch(row + row_bytes - 1);
-    }
-}
-
-/* Has the processor fetch the rows a block after some places, while it adds up those. */
+/* Has the processor fetch the rows a block after some places, while it adds up those. Rows that are
+   out of order gain nothing from that: reading a block keeps as many misses in flight as there can
+   be. */
 static void fetch_ahead(const adder *worker, size_t place, size_t count) {
     const size_t first = place + worker->job->block_rows;
-    const size_t end = lr_min(first + count, worker->spans->ends[worker->spans->count - 1]);
-    for (const lr_ahead *link = worker->job->first_row; link; link = link->then)
+    for (const lr_ahead *link = worker->job->first_row; link && !worker->spans->order;
+         link = link->then)
         for (size_t k = 0; k < link->spans; k++)
-            fetch_span((uintptr_t)link->span + k * (uintptr_t)link->stride, link->length,
-                       worker->spans->order, first, end);
+            for (size_t byte = first * link->length; byte < (first + count) * link->length;
+                 byte += LR_CACHE_LINE)
+                lr_fetch((uintptr_t)link->span + k * (uintptr_t)link->stride + byte);
 }
 
 /* Adds the rows from place `first` up to `end`, less the origin, to the record `from`. Returns
