@@ -240,10 +240,11 @@ static linreg_status for_all_rows(search *job, void (*work)(void *, size_t, size
 static linreg_status fill_tables(search *job) {
     for (job->type = LR_SIGNED_IDS;;) {
         const table *first = job->tables;
+        job->stop = LINREG_NOWHERE;
         for (table *own = job->tables; own < job->tables + job->loop.workers; own++) {
             lr_arena_free(&own->arena);
             own->ids = (lr_numbering){.arena = &own->arena};
-            own->stop = job->stop = LINREG_NOWHERE;
+            own->stop = LINREG_NOWHERE;
             own->wider = job->type;
         }
         LR_TRY(for_all_rows(job, number_rows));

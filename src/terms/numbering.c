@@ -58,7 +58,7 @@ static inline uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, uin
 static linreg_status reserve(lr_numbering *numbering, size_t needed, bool texts) {
     lr_arena *arena = numbering->arena;
     size_t capacity = numbering->capacity, wanted = 16;
-    if (needed <= capacity)
+    if (numbering->keys && needed <= capacity)
         return LINREG_OK;
     while (wanted < needed)
         wanted *= 2;
@@ -107,6 +107,8 @@ linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *numb
 linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
                              size_t count, uint32_t *numbers) {
     uint64_t own[LR_MOST_NUMBERED], hashes[LR_MOST_NUMBERED];
+    if (count == 0) /* which says nothing of whether the table is for texts */
+        return LINREG_OK;
     LR_TRY(reserve(numbering, numbering->count + count, texts != NULL));
     lr_numbering table = *numbering; /* which no store can be taken to change */
     const size_t mask = 2 * table.capacity - 1;
