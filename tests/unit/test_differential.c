@@ -287,14 +287,18 @@ static void judge_term(const ugly *u, size_t term, const answer *a, bool is_batc
         return;
     if (!agrees(hc0 ? "HC0 error" : "error", error, freedom > 0 ? sqrt(variance) : NAN, size))
         return;
+    /* An exact fit's t is beside the rounding of y, which an intercept far from the data magnifies.
+     */
+    const bool is_tiny = term == 0 && u->fit.rss == 0 && fabs(exact->value) < 1e-6 * u->x_offset;
     if (freedom > 0 && variance == 0 && exact->value == 0)
         agrees("p of a true 0 with no error", p, NAN, 0);
-    else if (freedom > 0 && (variance > 0 || u->fit.rss == 0))
+    else if (freedom > 0 && !is_tiny && (variance > 0 || u->fit.rss == 0))
         agrees("p is NaN", isnan(p), false, 0);
 }
 
 /* Where only numbers or written-out indicators leave a point open, it has the shortest solution's
-   prediction. */
+ * prediction. One near y's offset may lose 4 bits before it is centred, and a rounding for each
+ * term. */
 static void judge(const ugly *u, form posed, const answer *a, bool is_batch, bool hc0) {
     const double freedom = (double)(u->present - u->fit.rank);
     if (!agrees("rows", a->stats[0], (double)u->present, 0) ||
@@ -309,7 +313,7 @@ static void judge(const ugly *u, form posed, const answer *a, bool is_batch, boo
     for (size_t p = 0; p < POINTS; p++)
         if (u->points[p].estimable)
             agrees("prediction", a->predictions[p] - u->y_offset, u->points[p].value - u->y_offset,
-                   10 + 0x1p-49 * 1e9 * u->y_offset);
+                   10 + 0x1p-47 * 1e9 * u->y_offset);
         else if (posed == ABSORBED || (posed >= FOUND_LEVELS && u->unseen[p]))
             agrees("an open prediction", a->predictions[p], NAN, 0);
 }
