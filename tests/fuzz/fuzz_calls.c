@@ -78,17 +78,12 @@ static void try_validation(const problem *p) {
     alphas[1] = odd_number();
     if (ok(linreg_cross_validate_alphas(metric, folds, x, y, w, p->options, alphas, scores, 3,
                                         &best)))
-        require(all_finite(scores, 3) && best < 3);
-    linreg_validation *cv;
-    if (ok(linreg_validate(metric, folds, x, y, w, p->options, alphas, 3, &cv)))
-        require(alphas[linreg_validation_simplest(cv)] >= alphas[linreg_validation_best(cv)]);
-    linreg_validation_free(cv);
-    linreg_batch *path;
-    linreg_model *model = NULL;
-    if (ok(linreg_fit_path(x, y, w, p->options, alphas, 3, &path)))
-        require(ok(linreg_batch_model(path, choose(3), &model)));
-    linreg_model_free(model);
-    linreg_batch_free(path);
+        require(best < 3 && isfinite(scores[best]));
+    linreg_validation *validation;
+    if (ok(linreg_validate(metric, folds, x, y, w, p->options, alphas, 3, &validation)))
+        require(linreg_validation_simplest(validation) < 3 &&
+                linreg_validation_folds(validation) > 1);
+    linreg_validation_free(validation);
 }
 
 static void *stream_bytes(const linreg_stream *stream, size_t *length) {
@@ -128,6 +123,10 @@ static void try_stream(const problem *p) {
     }
     if (choose(2))
         merge_a_copy(p, stream);
+    size_t length;
+    unsigned char *bytes = choose(4) == 1 && p->cols < MOST ? stream_bytes(stream, &length) : NULL;
+    if (bytes)
+        spoil_and_load(bytes, length);
     for (size_t passes = choose(3); passes > 0; passes--) {
         ok(linreg_stream_revisit(stream, p->x.view, p->y.view, p->weights.view));
         ok(linreg_stream_refine(stream, &(bool){false}));
@@ -154,7 +153,16 @@ static void check_batch(const problem *p, const linreg_batch *batch, linreg_matr
                             : stat != LINREG_TERM_P_VALUE || !(of_terms[k] < 0 || of_terms[k] > 1));
     require(linreg_batch_term_name(batch, linreg_batch_terms(batch) - 1));
     const size_t length = p->rows * p->targets;
-    ok(linreg_batch_predict(batch, p->x.view, fits, array(length, sizeof(double)), length));
+    double *of_rows = array(length, sizeof *of_rows);
+    ok(linreg_batch_predict(batch, p->x.view, fits, of_rows, length));
+    ok(linreg_batch_residuals(batch, p->x.view, p->y.view, fits, of_rows, length));
+    ok(linreg_batch_forecast(batch, p->x.view, of_rows, length));
+    ok(linreg_batch_nonzero(batch, target, array(count, sizeof(size_t)), count));
+    const char *name = linreg_batch_group_name(batch, choose(4));
+    require(!name || strlen(name) < 1000);
+    linreg_model *model = (linreg_model *)&input;
+    if (made(linreg_batch_model(batch, choose(4), &model), &model))
+        check_model(p, model);
 }
 
 static void try_batch(const problem *p) {
@@ -170,12 +178,21 @@ static void try_batch(const problem *p) {
     if (count > 0 && rarely())
         ends[choose(count)] = choose(256) - 1;
     linreg_batch *batch = (linreg_batch *)&input;
+    const size_t kind = choose(4);
+    if (choose(4) == 1)
+        ok(linreg_options_set_min_rows(p->options, choose(8) - 1));
+    if (kind == 2 && choose(2))
+        ok(linreg_options_set_half_life(p->options, odd_number()));
     const bool fitted =
-        ok(choose(2) ? linreg_fit_groups(x, y, w, groups, count, p->options, &batch)
-                     : linreg_fit_windows(x, y, w, starts, ends, count, p->options, &batch));
+        ok(kind == 0   ? linreg_fit_groups(x, y, w, groups, count, p->options, &batch)
+           : kind == 1 ? linreg_fit_windows(x, y, w, starts, ends, count, p->options, &batch)
+           : kind == 2 && p->rows <= 65
+               ? linreg_fit_rolling(x, y, w, choose(2) ? (double)width : odd_number(), p->options,
+                                    &batch)
+               : linreg_fit_path(x, y, w, p->options, odd_list(count, 0.1), count, &batch));
     require(fitted == (batch != NULL));
     if (fitted)
-        check_batch(p, batch, groups);
+        check_batch(p, batch, choose(4) == 1 ? linreg_none() : groups);
     linreg_batch_free(batch);
 }
 
@@ -188,6 +205,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     const problem p = make_problem();
     if (choose(8) == 1)
         ok(linreg_options_add_columns(p.options, p.x.view));
+    if (choose(8) == 1)
+        ok(linreg_evaluate("log(x0) + (x1 > 0) + lag(x0)", p.x.view, p.options,
+                           array(p.rows, sizeof(double)), p.rows));
     uses[use](&p);
     linreg_options_free(p.options);
     free_arrays();

@@ -2,6 +2,7 @@
 #ifndef TESTS_MODEL_CHECKS_H
 #define TESTS_MODEL_CHECKS_H
 
+#include "false_files.h"
 #include "odd_problems.h"
 
 static bool made(linreg_status status, linreg_model *const *model) {
@@ -11,6 +12,13 @@ static bool made(linreg_status status, linreg_model *const *model) {
         require(isfinite(linreg_model_intercept(*model, t)));
     }
     return ok(status);
+}
+
+/* Changes a few bytes of a file, most of them near its end, where the optional sections are. */
+static void spoil_and_load(unsigned char *bytes, size_t length) {
+    for (size_t changes = 1 + choose(3); changes > 0; changes--)
+        bytes[length - 1 - (choose(256) + 256 * choose(8)) % length] = (unsigned char)choose(256);
+    load_false_file(bytes, length);
 }
 
 static void check_round_trip(const problem *p, const linreg_model *model) {
@@ -26,6 +34,8 @@ static void check_round_trip(const problem *p, const linreg_model *model) {
     require(predicted == ok(linreg_predict(loaded, p->x.view, second, count)));
     require(!predicted || same(first, second, count));
     linreg_model_free(loaded);
+    if (choose(4) == 1 && linreg_model_features(model) < MOST)
+        spoil_and_load(bytes, length);
 }
 
 static void check_inference(const linreg_model *model, size_t target) {
@@ -63,9 +73,15 @@ static void check_hypotheses(const linreg_model *model, size_t target) {
     ok(linreg_model_contrast_stats(model, target, contrasts, (linreg_term_stat)choose(5),
                                    array(count, sizeof(double)), count));
     ok(linreg_model_compare(model, model, target, &test));
+    if (ok(linreg_model_test_named(model, target, choose(2) ? "x0 = 1" : "x0 = 2 * x1, x1 = 0",
+                                   &test)))
+        check_test(test);
+    if (ok(linreg_model_instrument_test(model, target, (linreg_instrument_test)choose(4),
+                                        terms - choose(3), &test)))
+        check_test(test);
     if (terms > 40) /* it would be slow */
         return;
-    const linreg_anova kind = (linreg_anova)choose(3);
+    const linreg_anova kind = (linreg_anova)choose(4);
     if (ok(linreg_model_anova(model, target, kind, tests, array(parts, sizeof(double)), parts)))
         for (size_t k = 0; k < parts; k++)
             check_test(tests[k]);
@@ -102,12 +118,16 @@ static void check_diagnostics(const problem *p, const linreg_model *model, size_
                               array(p->rows, sizeof *out), p->rows));
     ok(linreg_model_robust_std_errors(model, target, (linreg_robust)choose(5), x, y, weights,
                                       array(terms, sizeof *out), terms));
+    linreg_test test;
+    if (ok(linreg_model_residual_test(model, target, (linreg_residual_test)choose(3), choose(5) - 1,
+                                      x, y, weights, &test)))
+        check_test(test);
     if (ok(linreg_model_score(model, (linreg_metric)choose(7), x, y, weights, &score)))
         require(isfinite(score));
     if (ok(linreg_model_loss_weights(model, x, y, weights, out, count)))
         for (size_t k = 0; k < count; k++)
             require(!(out[k] < 0 || out[k] > 1));
-    ok(linreg_predict(model, x, out, count));
+    ok(linreg_predict(model, choose(8) == 1 ? linreg_inputs(x) : x, out, count));
 }
 
 /* It also frees the model. */

@@ -66,24 +66,51 @@ static linreg_status set_a_formula(problem *p) {
                                         "0 + .",
                                         "1",
                                         "x0 + I(x0^2) + I(x0^3) + x1",
-                                        "(.)^2"};
+                                        "(.)^2",
+                                        "ns(x0, 3)",
+                                        "bs(x0, df = 4) + poly(x1, 2)",
+                                        "scale(x0) + I(x0 / x1) + offset(x1)",
+                                        "cut(x0, c(-1, 0, 2))",
+                                        "x0 + lag(x0) + diff(x1, 2)",
+                                        "x0 + C(x1, sum)",
+                                        "i(x1, x0)",
+                                        "ifelse(x0 > 0, x1, 1)"};
+    static const char *const absorbed_forms[] = {"", "", "[x0]", "[[x1]]", "^x1"};
     static const char *const joins[] = {"", " + ", " * ", ":"};
-    char formula[128];
+    char formula[192];
     const size_t join = choose(COUNT(joins)), absorbed = choose(4);
     int length = sprintf(formula, "%s", terms[choose(p->cols > 8 ? 8 : COUNT(terms))]);
     if (join > 0 && p->cols <= 8 && p->rows <= 65)
         length += sprintf(formula + length, "%sfactor(x%zu)", joins[join], p->cols - 1 - choose(2));
     for (size_t k = 0; k < absorbed && k < p->cols; k++)
-        length += sprintf(formula + length, " %c x%zu", k ? '+' : '|', p->cols - 1 - k);
+        length += sprintf(formula + length, " %c x%zu%s", k ? '+' : '|', p->cols - 1 - k,
+                          absorbed_forms[choose(COUNT(absorbed_forms))]);
+    if (choose(4) == 1)
+        sprintf(formula + length, " | x1 ~ %s", choose(2) ? "x2" : "x2 + I(x0 * x2)");
     p->leaves_cells = true;
     return linreg_options_set_formula(p->options, formula);
 }
 
+static linreg_status set_a_panel(problem *p) {
+    char unit[32], time[32];
+    snprintf(unit, sizeof unit, "x%zu", p->cols - 1 - choose(2));
+    snprintf(time, sizeof time, "x%zu", p->cols - 1 - choose(3));
+    p->leaves_cells = true;
+    if (choose(4) == 1)
+        return linreg_options_set_folds(p->options, unit);
+    return linreg_options_set_panel(p->options, choose(3) ? unit : NULL, choose(3) ? time : NULL);
+}
+
 static linreg_status set_a_covariance(problem *p) {
-    const linreg_covariance kind = (linreg_covariance)choose(LINREG_COVARIANCE_NEWEY_WEST + 2);
-    if (kind == LINREG_COVARIANCE_NEWEY_WEST || rarely())
+    const linreg_covariance kind = (linreg_covariance)choose(LINREG_COVARIANCE_JACKKNIFE + 2);
+    const bool lagged =
+        kind == LINREG_COVARIANCE_NEWEY_WEST || kind == LINREG_COVARIANCE_DRISCOLL_KRAAY;
+    const bool clustered = kind == LINREG_COVARIANCE_CLUSTER || kind == LINREG_COVARIANCE_JACKKNIFE;
+    if (lagged && choose(2))
+        ok(set_a_panel(p));
+    if (lagged || rarely())
         ok(linreg_options_set_lags(p->options, choose(8) - 1));
-    for (size_t k = kind == LINREG_COVARIANCE_CLUSTER ? 1 + choose(2) : rarely(); k > 0; k--) {
+    for (size_t k = clustered ? 1 + choose(2) : rarely(); k > 0; k--) {
         char name[32];
         snprintf(name, sizeof name, "x%zu", p->cols - k);
         ok(linreg_options_add_cluster(p->options, name));
@@ -119,7 +146,7 @@ static linreg_status set_a_constraint(problem *p, size_t likely) {
 }
 
 static linreg_status shape_the_model(problem *p) {
-    const size_t option = choose(6), kind = choose(5);
+    const size_t option = choose(9), kind = choose(5);
     switch (option) {
     case 0:
         return set_a_formula(p);
@@ -129,6 +156,12 @@ static linreg_status shape_the_model(problem *p) {
         return set_a_constraint(p, p->cols);
     case 3:
         return linreg_options_set_loss(p->options, (linreg_loss)kind, choose(2) ? odd_number() : 0);
+    case 6:
+        return set_a_panel(p);
+    case 7:
+        return linreg_options_set_penalty_factors(p->options, odd_list(p->cols, 1), p->cols);
+    case 8:
+        return linreg_options_set_comment(p->options, kind ? "a\n\xff" : NULL);
     case 4:
         p->leaves_cells = true;
         return linreg_options_set_skip_missing(p->options, true);

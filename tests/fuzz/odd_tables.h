@@ -78,8 +78,7 @@ static odd_view make_table(size_t rows, size_t cols) {
     const size_t form = choose(4), ids = 1 + choose(3);
     if (form == 0 || cols <= ids)
         return make_view(rows, cols, 0);
-    return form == 3 && cols <= MOST_CHILDREN ? arrow_table(rows, cols, ids)
-                                              : joined_table(rows, cols, ids);
+    return form == 3 && cols <= 8 ? arrow_table(rows, cols, ids) : joined_table(rows, cols, ids);
 }
 
 #endif

@@ -173,9 +173,21 @@ static odd_view selected_view(size_t rows, size_t cols, size_t depth) {
     return (odd_view){linreg_select_rows(whole.view, list, rows), cells, whole.sparse};
 }
 
+static odd_view stacked_view(size_t rows, size_t cols, size_t depth) {
+    const size_t top = choose(256) % (rows + 1);
+    const odd_view upper = make_view(top, cols, depth + 1),
+                   lower = make_view(rows - top, cols, depth + 1);
+    linreg_matrix *parts = array(2, sizeof *parts);
+    parts[0] = upper.view;
+    parts[1] = lower.view;
+    return (odd_view){linreg_stack(parts, 2), NULL, false};
+}
+
 /* `depth` counts the selections that will be made from it. */
 static odd_view make_view(size_t rows, size_t cols, size_t depth) {
-    const size_t form = choose(6);
+    const size_t form = choose(7);
+    if (form == 6 && depth < 3)
+        return stacked_view(rows, cols, depth);
     if (form == 5 && depth < 3)
         return selected_view(rows, cols, depth);
     double *cells = odd_cells(rows, cols);
