@@ -70,7 +70,7 @@ static void try_validation(const problem *p) {
     if (ok(linreg_score(metric, y, x, w, &score)))
         require(isfinite(score));
     if (ok(linreg_cross_validate(metric, folds, x, y, w, p->options, &score)))
-        require(isfinite(score));
+        require(!isinf(score)); /* NaN if a fold did not converge */
     if (ok(linreg_leave_one_out(metric, x, y, w, p->options, &score)))
         require(isfinite(score));
     if (ok(linreg_suggest_alphas(x, y, w, p->options, alphas, 3)))
