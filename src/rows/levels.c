@@ -186,7 +186,7 @@ static void number_step(const search *job, table *own, size_t first, size_t coun
     if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, distinct, numbers) !=
         LINREG_OK)
         return;
-    for (size_t i = 0; ids.is_text && fresh < own->ids.count; i++) {
+    for (size_t i = 0; ids.is_text && i < picked && fresh < own->ids.count; i++) {
         if (numbers[i] != fresh)
             continue;
         fresh++;

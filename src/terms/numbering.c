@@ -67,7 +67,8 @@ static linreg_status reserve(lr_numbering *numbering, size_t needed, bool texts)
     if (texts)
         numbering->texts = lr_grow(arena, numbering->texts, sizeof(lr_text), wanted, &capacity);
     numbering->slots = lr_take_zeros(arena, 2 * wanted, sizeof(uint32_t));
-    LR_TRY(arena->status);
+    if (!numbering->keys || arena->status != LINREG_OK)
+        return LINREG_ERROR_MEMORY;
     for (size_t k = 0; k < numbering->count; k++) {
         size_t at = lr_hash(numbering->keys[k]);
         while (numbering->slots[at &= 2 * wanted - 1])

@@ -16,6 +16,7 @@ typedef struct {
     /* With a half-life: the time of each place and of each fit, and the half-lives in its unit. */
     const double *times, *fit_times;
     double decay_rate;
+    bool may_fade; /* a span can hold rows that no longer count */
 } lr_spans;
 
 static inline size_t lr_span_rows(const lr_spans *spans, size_t fit) {

@@ -57,8 +57,7 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
         for (size_t place = first, start = first; place < last; place++) {
             const uint64_t now = key_at(panel, place);
             if (times)
-                times[place] = times[rows + count] =
-                    real ? lr_real_of_key(now) : (double)(now - key_at(panel, first));
+                times[place] = real ? lr_real_of_key(now) : (double)(now - key_at(panel, first));
             if (place + 1 < last && key_at(panel, place + 1) == now)
                 continue;
             while (real ? key_at(panel, start) < now &&
@@ -69,6 +68,10 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
             ends[count++] = place + 1;
         }
     }
+    /* Without ties in time, each place has its own fit. */
+    double *fit_times = times && count < panel->rows ? times + rows : times;
+    for (size_t fit = 0; fit_times != times && fit < count; fit++)
+        fit_times[fit] = times[ends[fit] - 1];
     if (panel->rows < rows) {
         starts[count] = ends[count] = panel->rows;
         count++;
@@ -78,8 +81,9 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
                         ends,
                         panel->order,
                         times,
-                        times ? times + rows : NULL,
-                        times ? fmin(1 / (half_life * steps_in_unit), DBL_MAX) : 0};
+                        fit_times,
+                        times ? fmin(1 / (half_life * steps_in_unit), DBL_MAX) : 0,
+                        times && span > overdue * half_life};
     return LINREG_OK;
 }
 
@@ -124,7 +128,7 @@ static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, c
         bounds[given.count + fit] = kept;
     }
     *spans = (lr_spans){given.count, bounds,          bounds + given.count, order,
-                        times,       given.fit_times, given.decay_rate};
+                        times,       given.fit_times, given.decay_rate,     given.may_fade};
     return LINREG_OK;
 }
 
@@ -132,7 +136,7 @@ linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, const uint6
                             size_t min_rows, lr_spans *spans) {
     if (data->has_absent_rows || gaps)
         LR_TRY(drop_absent_rows(arena, data, gaps, spans));
-    if (!spans->times)
+    if (!spans->may_fade)
         return LINREG_OK;
     size_t *starts = lr_take(arena, spans->count, sizeof *starts);
     LR_TRY(arena->status);
