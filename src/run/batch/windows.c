@@ -143,10 +143,10 @@ linreg_status lr_trim_spans(lr_arena *arena, const lr_dataset *data, const uint6
     for (size_t fit = 0, start = 0; fit < spans->count; starts[fit++] = start) {
         const size_t end = spans->ends[fit];
         start = lr_max(start, spans->starts[fit]);
-        for (double age = overdue;
-             end - start > min_rows &&
-             (spans->times[end - 1] - spans->times[start]) * spans->decay_rate > age;
-             age = faded)
+        const size_t kept = start;
+        while (end - start > min_rows &&
+               (spans->times[end - 1] - spans->times[start]) * spans->decay_rate >
+                   (start == kept ? overdue : faded))
             start++;
     }
     spans->starts = starts;
