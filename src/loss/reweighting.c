@@ -42,7 +42,10 @@ static const double floor_of_scale = 0x1p-64, zero_scale = 0x1p-46;
    of a rare level set aside, its coefficient would stay where a gross value had put it. This way it
    goes to their median, and rows come back. Their gradient is dropped once steps are below
    `settling`, before the bias that it leaves would show. */
-static const double kept_share = 0x1p-24, settling = 0x1p-16, negligible_share = 0x1p-52;
+static const double kept_share = 0x1p-24, settling = 0x1p-16;
+
+/* The same share for the final effects, where it must leave no bias. */
+static const double negligible_share = 0x1p-52;
 
 /* In Newton's step, the weight of a row where psi' is 0. It needs some to carry its gradient. */
 static const double flat_share = 0x1p-10;
@@ -175,8 +178,9 @@ static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
     LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &reduction));
     reduction.moments.original = fit->moments;
     LR_TRY(lr_solve(fit->arena, &reduction, &training->problem, &step->solution));
-    /* The next step mends this one's rounding, unless that is large beside the scale: as that of y
-     * is, and Householder's with gross residuals. */
+    /* The next step mends this one's rounding error, unless that is large beside the scale. It is
+ if the step is on y itself, if the scale has collapsed, or if Householder's QR met gross residuals.
+ */
     if (whole || has_collapsed(loop) || (reduction.gram_loss == 0 && loop->settled))
         LR_TRY(lr_refine(fit->arena, data, &training->controls.run, &step->solution));
 
@@ -212,14 +216,16 @@ static linreg_status update_within(const reweighting *loop, const weighted_step 
 }
 
 /* Reweights, and corrects the coefficients and the residuals by a step. If it is `from_zero`, the
-   fitted values are part of its working response. `work` comes with a copy of the residuals, and is
-   spoilt. */
+   fitted values are part of its working response. `work` has room for the rows. */
 static linreg_status take_step(const reweighting *loop, bool from_zero, double *work) {
     const lr_robust_fit *fit = loop->fit;
     const size_t rows = fit->data.rows, terms = fit->features + 1;
     const lr_mark mark = lr_arena_mark(fit->arena);
+    /* If it is needed, `work` gets what the working response leaves out of the residuals. */
+    const size_t needed = from_zero || loop->within ? rows : 0;
+    memcpy(work, fit->residuals, needed * sizeof(double));
     LR_TRY(weigh_rows(loop));
-    lr_kernels()->axpy(-1, fit->residuals, work, from_zero || loop->within ? rows : 0);
+    lr_kernels()->axpy(-1, fit->residuals, work, needed);
     if (from_zero) {
         memset(fit->w, 0, terms * sizeof(lr_dd));
         lr_read_target(fit);
@@ -251,7 +257,6 @@ static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
     const size_t rows = fit->data.rows;
     past_step now = loop->past[loop->capacity - 1];
     memcpy(now.changes, fit->residuals, rows * sizeof(double));
-    memcpy(now.residuals, fit->residuals, rows * sizeof(double));
     LR_TRY(take_step(loop, from_zero, now.residuals));
     for (size_t i = 0; i < rows; i++)
         now.changes[i] = (fit->residuals[i] - now.changes[i]) * per_scale(loop, i);
@@ -267,7 +272,7 @@ static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
 
 /* With g(x) the result of a step from x and f = g - x, a contraction at the rate rho leaves g at
    |f| rho / (1 - rho) from its fixed point. The last two steps give that factor as |dg| / |df|, and
-   the largest recent one is kept. */
+   the largest recent one is kept, unless the steps are Newton's, whose rate is steady. */
 static void measure_rate(reweighting *loop) {
     past_step *now = &loop->past[0], *last = &loop->past[1];
     const double ratio = last->scale / now->scale;
@@ -279,7 +284,8 @@ static void measure_rate(reweighting *loop) {
         ff += df * df;
         turn += now->changes[i] * last->changes[i];
     }
-    loop->amplification = fmax(fmin(sqrt(gg / ff), 0x1p20), loop->amplification / 2);
+    loop->amplification =
+        fmax(fmin(sqrt(gg / ff), 0x1p20), loop->newton ? 0 : loop->amplification / 2);
     now->swings = turn < 0;
 }
 
@@ -492,9 +498,7 @@ static linreg_status start_at_least_squares(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
     loop->scale = INFINITY;
     if (loop->within)
-        return take_step(
-            loop, true,
-            memcpy(loop->past->residuals, fit->residuals, fit->data.rows * sizeof(double)));
+        return take_step(loop, true, loop->past->residuals);
     const lr_estimate *estimate = &fit->solution->estimate;
     const size_t features = fit->features;
     const lr_dd at_shifts = lr_estimate_at(estimate, fit->moments, fit->data.design.intercept,

@@ -3,6 +3,10 @@
 #include "loss/order.h"
 #include "step/solve.h"
 
+enum {
+    SAMPLE = 4096
+};
+
 linreg_status lr_listed_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
                              lr_dataset *listed) {
     size_t *room = lr_take(fit->arena, count, lr_selection_room(&fit->data) * sizeof(size_t));
@@ -113,6 +117,15 @@ static linreg_status open_fit(lr_robust_fit *fit) {
     return lr_check_weights(&fit->data);
 }
 
+/* The value at a share of the way up, among a few thousand that are evenly spaced. */
+static double rough_quantile(const double *values, size_t count, double share, double *sample) {
+    const size_t stride = lr_divide_up(count, SAMPLE);
+    for (size_t k = 0; k * stride < count; k++)
+        sample[k] = values[k * stride];
+    count = lr_divide_up(count, stride);
+    return lr_select(sample, count, (size_t)(share * (double)count));
+}
+
 static linreg_status start_target(lr_robust_fit *fit, size_t target) {
     const size_t rows = fit->data.rows, y = fit->features;
     fit->target = target;
@@ -126,17 +139,18 @@ static linreg_status start_target(lr_robust_fit *fit, size_t target) {
     lr_read_target(fit);
 
     const lr_mark mark = lr_arena_mark(fit->arena);
-    double *values = lr_take(fit->arena, rows, sizeof(double));
+    double *values = lr_take(fit->arena, rows + lr_min(rows, SAMPLE), sizeof(double));
     LR_TRY(fit->arena->status);
     size_t count = 0, others = 0;
     for (size_t i = 0; i < rows; i++)
         if (lr_weight_of(fit, i) > 0)
             values[count++] = fit->residuals[i];
-    fit->centre = fit->data.design.intercept ? lr_select(values, count, count / 2) : 0;
+    fit->centre =
+        fit->data.design.intercept ? rough_quantile(values, count, 0.5, values + rows) : 0;
     for (size_t i = 0; i < count; i++)
         if (values[i] != fit->centre)
             values[others++] = fabs(values[i] - fit->centre);
-    fit->spread = others > 0 ? lr_select(values, others, others / 4) : 0;
+    fit->spread = others > 0 ? rough_quantile(values, others, 0.25, values + rows) : 0;
     lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
 }

@@ -21,8 +21,8 @@ typedef struct {
     double *weights;   /* NULL if every row has 1; an absent row has 0 */
     lr_dd *w;          /* the coefficients, then the intercept */
     double *residuals; /* of each row; 0 for an absent one */
-    /* The median of y, and the lower quartile of the other values' distances from it. Gross values
-       move neither. */
+    /* Roughly the median of y, and the lower quartile of the other values' distances from it. Gross
+       values move neither. */
     double centre, spread;
     size_t iterations, most_iterations; /* the latter is 0 unless the options set it */
     bool converged;

@@ -289,7 +289,8 @@ static void judge_term(const ugly *u, size_t term, const answer *a, bool is_batc
         return;
     /* An exact fit's t is beside the rounding of y, which an intercept far from the data magnifies.
      */
-    const bool is_tiny = term == 0 && u->fit.rss == 0 && fabs(exact->value) < 1e-6 * u->x_offset;
+    const bool is_tiny = term == 0 && u->fit.rss == 0 &&
+                         fabs(exact->value) < 1e-12 * u->x_offset * (1 + u->y_offset);
     if (freedom > 0 && variance == 0 && exact->value == 0)
         agrees("p of a true 0 with no error", p, NAN, 0);
     else if (freedom > 0 && !is_tiny && (variance > 0 || u->fit.rss == 0))
