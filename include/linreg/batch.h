@@ -138,6 +138,9 @@ LINREG_API size_t linreg_batch_count(const linreg_batch *batch);
 /** A group's id as text, which is borrowed; or NULL if there is no such fit, or it has no id. */
 LINREG_API const char *linreg_batch_group_name(const linreg_batch *batch, size_t fit);
 
+/** The targets of each fit. */
+LINREG_API size_t linreg_batch_targets(const linreg_batch *batch);
+
 /** The terms of each fit: the intercept, whether or not it was fitted, and then the features. */
 LINREG_API size_t linreg_batch_terms(const linreg_batch *batch);
 

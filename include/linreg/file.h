@@ -50,7 +50,8 @@ LINREG_API linreg_status linreg_stream_save(const linreg_stream *stream, const c
 LINREG_API linreg_status linreg_stream_load(const char *path, const linreg_options *options,
                                             linreg_stream **stream);
 
-/** Like linreg_model_to_bytes(), for a stream. Their number doesn't depend on the rows. */
+/** Like linreg_model_to_bytes(), for a stream. Their number doesn't grow with the rows. It does
+ * rise once the stream has decayed, and while its powers are taken about an origin. */
 LINREG_API linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes,
                                                 size_t length, size_t *needed);
 

@@ -42,8 +42,9 @@ LINREG_API linreg_status linreg_fit_weighted(linreg_matrix x, linreg_matrix y,
 /** Builds a model that was trained elsewhere. It predicts and scores, but has no statistics.
  *
  * `coefficients` has a row for each feature and a column for each target. `intercepts` has a value
- * for each target, as one column or one row, or is linreg_none(). Of the options, only the degree
- * and the columns' descriptions are used. Free the model with linreg_model_free().
+ * for each target, as one column or one row, or is linreg_none(). Of the options, only the formula,
+ * the degree, the comment, whether missing cells are skipped, the panel, and the descriptions of
+ * columns and targets are used. Free the model with linreg_model_free().
  *
  * @retval LINREG_ERROR_SHAPE The coefficients don't match the intercepts or the options.
  */

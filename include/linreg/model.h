@@ -14,12 +14,14 @@
 /** Predicts each target for each row of `x`, which holds raw columns as at the fit.
  *
  * `out` takes rows x targets values, row-major. A NaN or an infinity, in a number or a category,
- * spoils its own row's result alone. So does a level, or a cell of an interaction, that had no rows
- * in an unpenalised fit. x may have no rows. A large batch may start threads. A few rows never
- * wait, and don't allocate unless x holds a stack or over 500 columns have to be put in order.
+ * spoils only its own row's result, and those that lag it. So does a level, or a cell of an
+ * interaction, that had no rows in an unpenalised fit. x may have no rows. A large batch may start
+ * threads. A few rows never wait, and don't allocate unless the formula has lags, x holds a stack,
+ * or over 500 columns have to be put in order.
  *
  * @retval LINREG_ERROR_SHAPE x has other columns than the model, or `out` is too short.
- * @retval LINREG_ERROR_ARGUMENT x is malformed, or a category is finite but no level.
+ * @retval LINREG_ERROR_ARGUMENT x is malformed, or a category is finite but no level. Such a level
+ * predicts NaN instead if it is absorbed, or if the model skips missing cells.
  */
 LINREG_API linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double *out,
                                         size_t length);
@@ -64,8 +66,8 @@ LINREG_API const char *linreg_model_term_name(const linreg_model *model, size_t 
 /** A column's name. It is borrowed. */
 LINREG_API const char *linreg_model_column_name(const linreg_model *model, size_t column);
 
-/** How many levels a column has, which is 0 for a numeric one. A file keeps only those that make
- * features or effects. */
+/** How many levels a column has, which is 0 for a numeric one. A file keeps them only for the
+ * columns that the model's formula or features use. */
 LINREG_API size_t linreg_model_levels(const linreg_model *model, size_t column);
 
 /** A level's text. It is borrowed. */
@@ -107,13 +109,13 @@ typedef enum linreg_method {
 /** The method that made this model. */
 LINREG_API linreg_method linreg_model_method(const linreg_model *model);
 
-/** False if an iterative solver ran out of iterations, and true for every other model. */
+/** False if an iteration stopped short of its tolerance, and true for every other model. */
 LINREG_API bool linreg_model_converged(const linreg_model *model);
 
 /** The number of independent terms, a fitted intercept included.
  *
- * A ridge penalty makes every feature that varies independent. Only the closed form finds the rank:
- * for other models this is 0.
+ * A ridge penalty makes every feature that varies independent. It is 0 for known coefficients,
+ * and for gradient descent, coordinate descent and LSMR, which don't find the rank.
  */
 LINREG_API size_t linreg_model_rank(const linreg_model *model);
 

@@ -10,8 +10,8 @@
 #include "matrix.h"
 #include "status.h"
 
-/** Makes an empty stream for an x of `columns` and a y of `targets`. Free it with
- * linreg_stream_free().
+/** Makes an empty stream for an x of `columns` and a y of `targets`, which may be 0 for those of
+ * the formula's left side. Free it with linreg_stream_free().
  *
  * @retval LINREG_ERROR_UNSUPPORTED The options need all the rows at once: a solver other than
  * ::LINREG_SOLVER_AUTO, a loss other than the squared one, a sandwich covariance, an

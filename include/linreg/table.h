@@ -100,8 +100,9 @@ LINREG_API linreg_status linreg_options_copy(const linreg_options *options, linr
 /** Makes options that fit what a model fitted. Free them with linreg_options_free().
  *
  * They have its columns, targets, formula, penalty, loss, constraints and covariance. How it was
- * solved is not kept, so the solver and its settings are the defaults. Levels that the fit found
- * are found afresh. So are those of a category that the model didn't use, if it doesn't have them.
+ * solved is not kept, so the solver and its settings are the defaults. The ids of `factor()`,
+ * absorbed columns and clusters are found afresh. Any other category keeps its levels, even those
+ * that a table gave it, unless the model didn't use it and doesn't have them.
  */
 LINREG_API linreg_status linreg_model_options(const linreg_model *model, linreg_options **options);
 

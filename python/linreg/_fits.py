@@ -41,7 +41,7 @@ class Batch:
 
     def __init__(self, problem: Problem, name: str, *arguments: Any, alphas: Any = None) -> None:
         self._handle = handle = new(name, *problem.data, *arguments)
-        self._targets = problem.count_targets()
+        self._targets: int = lib.linreg_batch_targets(handle)
         self.alphas: Floats | None = alphas
         count = lib.linreg_batch_terms(handle)
         self.terms = [decode(lib.linreg_batch_term_name(handle, k)) for k in range(count)]

@@ -86,8 +86,9 @@ class Problem:
         lib.linreg_options_set_progress(self.options, _WATCH, self.listener)
 
     def count_targets(self) -> int:
+        """It is 0 if they are those of the formula's left side."""
         y = self.data[1]
-        return len(self.targets) or (1 if y is NOTHING else y.shape[1])
+        return len(self.targets) or (0 if y is NOTHING else y.shape[1])
 
     def add(self, name: str, *values: Any) -> None:
         call("options_add_" + name, self.options, *values)

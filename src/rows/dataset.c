@@ -24,7 +24,8 @@ linreg_status lr_require_rows(const lr_dataset *data) {
     if (data->rows == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "x is empty: it has no rows");
     if (data->present == 0 && data->skipped > 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "all %zu rows have a missing cell%s", data->rows,
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "all %zu rows have a missing cell%s%s", data->rows,
+                       data->design.has_lags ? " or no row for a lag" : "",
                        data->skipped < data->rows ? " or a weight of zero" : "");
     if (data->present == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the weights of all %zu rows are zero", data->rows);

@@ -219,7 +219,7 @@ linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
     const size_t patience = 4 * tableau->variables;
     for (size_t j = 0; j < tableau->variables; j++)
         lr_keep_in_bounds(tableau, j);
-    for (size_t pivots = 0; pivots < 1000 * patience; pivots++) {
+    for (size_t pivots = 0; pivots <= 1000 * patience; pivots++) {
         bool too_low = false;
         const size_t row = lr_tableau_follow(tableau, &too_low);
         if (row == LINREG_NOWHERE)

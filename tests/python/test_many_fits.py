@@ -96,3 +96,11 @@ def test_a_stream_forgets() -> None:
     stream.add(X[100:, 0], Y[100:])
     slope = np.polyfit(X[:, 0], Y, 1, w=np.where(np.arange(240) < 100, 0.5, 1))[0]
     assert_allclose(stream.fit().coef["x0"], slope)
+
+
+def test_several_targets_on_the_left_side() -> None:
+    formula = "cbind(wage, exper) ~ educ"
+    expected = linreg.fit(formula, WAGES).predict(WAGES)
+    one = np.zeros(len(WAGES))
+    assert_allclose(linreg.fit_groups(formula, WAGES, by=one).predict(WAGES, one), expected)
+    assert_allclose(linreg.Stream(formula, WAGES).fit().predict(WAGES), expected)

@@ -209,6 +209,10 @@ size_t linreg_batch_count(const linreg_batch *batch) {
     return batch ? batch->count : 0;
 }
 
+size_t linreg_batch_targets(const linreg_batch *batch) {
+    return batch ? batch->problem.targets : 0;
+}
+
 size_t linreg_batch_terms(const linreg_batch *batch) {
     return batch ? batch->terms : 0;
 }

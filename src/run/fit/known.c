@@ -56,7 +56,7 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms,
     const size_t columns =
         terms.columns.count ? terms.columns.count : lr_divide_up(w->rows, given->degree);
     /* How a fit would have been made is no part of this model. */
-    terms.problem = (lr_problem){.design = terms.problem.design};
+    terms.problem = (lr_problem){.design = terms.problem.design, .comment = terms.problem.comment};
     terms.problem.design.intercept = intercept;
     lr_problem problem;
     LR_TRY(lr_options_open(arena, &terms, columns, w->cols, &problem));

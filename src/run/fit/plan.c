@@ -79,8 +79,11 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     return lr_plan_method(training, method, plan);
 }
 
+/* With no more rows than features the terms are dependent, and origins cost a second fit for the
+   shortest solution. So only small fits of that shape take them. */
 bool lr_plan_allows_origins(const lr_training *training) {
     const lr_problem *problem = &training->problem;
+    const size_t features = problem->design.features;
     return (choose_method(training) == LINREG_METHOD_GRAM || lr_is_robust(problem)) &&
-           training->data.present > problem->design.features;
+           (training->data.present > features || features <= NARROW);
 }

@@ -67,9 +67,8 @@ linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *opt
 }
 
 static linreg_status check_request(size_t columns, size_t targets, const linreg_options *options) {
-    if (columns == 0 || targets == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one %s",
-                       columns == 0 ? "column" : "target");
+    if (columns == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one column");
     if (targets > LR_MOST_TARGETS)
         return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu targets, and the limit is %d", targets,
                        LR_MOST_TARGETS);
@@ -81,6 +80,10 @@ static linreg_status open_problem(lr_arena *arena, const linreg_options *options
                                   size_t targets, lr_problem *problem) {
     LR_TRY(lr_options_begin(options, columns, targets, problem));
     LR_TRY(lr_apply_formula(arena, &problem->design));
+    if (targets == 0)
+        problem->targets = problem->design.left.count;
+    if (problem->targets == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one target");
     LR_TRY(check_needs_no_rows(problem));
     LR_TRY(lr_design_complete(&problem->design));
     return lr_check_streamable(problem);
