@@ -335,6 +335,19 @@ static linreg_status read_argument(lr_compiler *c, const lr_tree *tree, lr_argum
     return add_items(c, tree, &(list_maker){.list = argument});
 }
 
+/* Past 2^53, one double stands for several whole numbers. So a constant that spells out such an id
+   would match its neighbours, or one of them in its place. */
+static linreg_status check_exact_ids(const lr_compiler *c, const lr_tree *tree) {
+    uint64_t id;
+    if (tree->kind == LR_TREE_NUMBER && tree->number >= 0x1p53 &&
+        lr_read_id(tree->word, LR_UNSIGNED_IDS, &id))
+        return LR_MISTAKE(c->in, tree->at,
+                          "this number would be rounded: to name an id exactly, put it in quotes");
+    for (const lr_tree *child = tree->first; child; child = child->next)
+        LR_TRY(check_exact_ids(c, child));
+    return LINREG_OK;
+}
+
 /* Bases. */
 
 static const lr_basis *basis_of(const lr_tree *tree) {
@@ -382,8 +395,11 @@ static linreg_status call_basis(lr_compiler *c, const lr_tree *tree, size_t *col
         contrasts.kind = LR_TREE_TEXT;
         given[1] = &contrasts;
     }
-    for (size_t k = 1; k < LR_MOST_ARGUMENTS; k++)
+    for (size_t k = 1; k < LR_MOST_ARGUMENTS; k++) {
+        if (given[k] && made.basis->takes_levels)
+            LR_TRY(check_exact_ids(c, given[k]));
         LR_TRY(read_argument(c, given[k], &call.arguments[k]));
+    }
     return derive(c, made, call, column);
 }
 
@@ -449,6 +465,7 @@ __attribute__((noinline)) static linreg_status compile_member(lr_compiler *c, co
     bool levels;
     size_t column;
     LR_TRY(has_levels(c, subject, &levels));
+    LR_TRY(check_exact_ids(c, list));
     LR_TRY(read_argument(c, list, items));
     if (items->count == 0 || (items->count > 1 && !is_operator(whole, "%in%")))
         return LR_MISTAKE(c->in, list->at, "%s",
@@ -470,6 +487,8 @@ static linreg_status compare_levels(lr_compiler *c, const lr_tree *tree, size_t 
     *node = LINREG_NOWHERE;
     for (size_t k = 0; k < 2 && *node == LINREG_NOWHERE; k++) {
         bool levels;
+        if (is_constant(sides[k]))
+            LR_TRY(check_exact_ids(c, sides[k]));
         LR_TRY(has_levels(c, sides[k], &levels));
         if (levels || unwrap(sides[1 - k])->kind == LR_TREE_TEXT)
             LR_TRY(compile_member(c, tree, sides[k], sides[1 - k], node));

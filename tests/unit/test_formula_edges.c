@@ -83,10 +83,30 @@ static void known_coefficients_keep_the_formula_and_the_comment(void **state) {
     assert_string_equal(linreg_model_comment(model), "in metres");
 }
 
+static void an_id_past_the_digits_of_a_double_takes_quotes(void **state) {
+    (void)state;
+    const int64_t first = (int64_t)1 << 62, ids[] = {first, first + 1, first + 2};
+    const linreg_matrix x = linreg_column(LINREG_TYPE_I64, ids, 3, sizeof *ids),
+                        y = linreg_vector(LIST(1, 10, 3), 3);
+    const char *const rounded[] = {"I(x0 == 4611686018427387905)", "I(4611686018427387905 != x0)",
+                                   "I(x0 %in% c(1, 4611686018427387905))",
+                                   "factor(x0, ref = 4611686018427387905)",
+                                   "i(x0, 4611686018427387905)"};
+    for (size_t k = 0; k < sizeof rounded / sizeof *rounded; k++)
+        assert_refused(linreg_options_set_formula(options, rounded[k]), "put it in quotes");
+    assert_ok(linreg_options_set_formula(options, "I(x0 == '4611686018427387905')"));
+    assert_ok(fit_views(x, y, linreg_none()));
+    assert_model(2, LIST(2, 8));
+    assert_ok(linreg_options_set_formula(options, "factor(x0, ref = '4611686018427387905')"));
+    assert_ok(fit_views(x, y, linreg_none()));
+    assert_model(3, LIST(10, -9, -7));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_parabola_in_timestamps_with_no_more_rows_than_features),
         FIXTURE_TEST(a_lasso_of_no_features_is_the_mean),
+        FIXTURE_TEST(an_id_past_the_digits_of_a_double_takes_quotes),
         FIXTURE_TEST(a_left_side_gives_the_number_of_targets),
         FIXTURE_TEST(a_lag_past_every_row_is_named_as_the_cause),
         FIXTURE_TEST(known_coefficients_keep_the_formula_and_the_comment),
