@@ -32,7 +32,8 @@ LINREG_API linreg_status linreg_score(linreg_metric metric, linreg_matrix truth,
 
 /** Predicts from `x` and scores against `y`, with no room needed for the predictions.
  *
- * It fails as linreg_predict() and linreg_score() do.
+ * A row whose prediction is undetermined is left out. It fails as linreg_predict() and
+ * linreg_score() do.
  */
 LINREG_API linreg_status linreg_model_score(const linreg_model *model, linreg_metric metric,
                                             linreg_matrix x, linreg_matrix y, linreg_matrix weights,

@@ -1,7 +1,7 @@
 /** @file
- * Error on rows that the fit has not seen. Nothing here copies x.
+ * Error on rows that the fit has not seen.
  *
- * A seed gives the same split and the same folds on every platform and in every release.
+ * A seed gives the same split and the same folds of rows on every platform and in every release.
  */
 #ifndef LINREG_VALIDATION_H
 #define LINREG_VALIDATION_H
