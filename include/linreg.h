@@ -19,7 +19,7 @@
  * - An output array comes with its `length` in elements, which may be more than is needed. It
  *   must not overlap the input.
  * - The library never prints, aborts or changes process-wide state, and neither writes to its input
- *   nor keeps it.
+ *   nor keeps it. Only linreg_table_read() takes over what it is given.
  * - Threads can share any object that they pass as const.
  * - Rows, columns, targets and levels are numbered from 0.
  */

@@ -60,14 +60,14 @@ LINREG_API linreg_status linreg_options_set_skip_missing(linreg_options *options
  * after `|` are absorbed. A `0` or `1` overrules linreg_options_set_intercept().
  *
  * A mistake fails with its place in the text: here, or for an unknown name in the call that uses
- * the options. docs/formulas.md has the rules and the limits.
+ * the options. docs/formulas.md has the rules, and docs/limits.md the limits.
  */
 LINREG_API linreg_status linreg_options_set_formula(linreg_options *options, const char *formula);
 
 /** Adds a column whose levels are clusters, for #LINREG_COVARIANCE_CLUSTER. There may be two.
  *
  * It is a described category, or holds any numbers or strings. It is no feature unless the formula
- * names it. Only the fit needs it, and files don't keep its ids.
+ * names it. Otherwise only the fit needs it, and files don't keep its ids.
  */
 LINREG_API linreg_status linreg_options_add_cluster(linreg_options *options, const char *column);
 
