@@ -132,8 +132,8 @@ static double level_factor(lr_variable own, size_t level, lr_variable other, siz
     return (other_level - other.first == level) - (level == other.count);
 }
 
-/* What a part's k-th contrast takes of another part's j-th feature, by the variables of the first.
- */
+/* What a part's k-th contrast takes of another part's j-th feature, by the variables of the
+   first. */
 static double contrast_factor(const lr_design *design, const lr_design_part *part, size_t k,
                               const lr_design_part *other, size_t j) {
     double factor = 1;

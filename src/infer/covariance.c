@@ -1,7 +1,6 @@
 #include "infer/covariance.h"
 
 #include "infer/distributions.h"
-
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 

@@ -83,7 +83,7 @@ static linreg_status write_figures(void *context, lr_influence *rows, size_t par
 }
 
 /* Without its row, the residual sum of squares is 1 - r^2 / df of what it was. Where that cancels,
-   a hat finds the other rows' residuals afresh.  */
+   a hat finds the other rows' residuals afresh. */
 static linreg_status studentize(lr_arena *arena, row_request *request) {
     lr_pass *pass = &request->pass;
     const double df = lr_residual_df(pass->sample->model);
@@ -94,7 +94,6 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
             LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, false, &pass->hat));
             LR_TRY(lr_hat_mean_square(pass->hat, row, &left));
             left /= request->mean_square;
-
         } else if (left < 1e-7) {
             left = NAN;
         }

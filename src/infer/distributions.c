@@ -1,6 +1,5 @@
-/* With a = df_below / 2, b = df_above / 2 and x = a / (a + b f), P(F > f) is the
-   incomplete beta function I_x(a, b). It is found as x^a (1 - x)^b / B(a, b) over a continued
-   fraction.
+/* With a = df_below / 2, b = df_above / 2 and x = a / (a + b f), P(F > f) is the incomplete beta
+   function I_x(a, b). It is found as x^a (1 - x)^b / B(a, b) over a continued fraction.
 
    For many degrees of freedom both parts hang on how far x is from its mean a / (a + b), which
    rounding x would blur. So that distance is always taken from f - 1. */

@@ -1,8 +1,8 @@
 /* Dropping a feature asks whether its coefficient is 0, which is a contrast. If the feature is part
    of a dependence, that contrast isn't estimable: it has a *gap* in each relation that it is in.
    Then the others make up for the feature, and dropping it loses nothing. Gaussian elimination
-   takes its gaps out of the features that follow, and one that is left with none lowers the rank.
- */
+   takes its gaps out of the features that follow, and one that is left with none lowers the
+   rank. */
 #include "infer/drop.h"
 
 #include "linalg/linalg.h"

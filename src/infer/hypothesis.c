@@ -122,8 +122,8 @@ linreg_status linreg_model_contrast_stats(const linreg_model *model, size_t targ
     return find_contrast_stats(arena, &job, stat, out);
 }
 
-/* Gaussian elimination on the equations so far. Each is a column: its factors, and then its value.
- */
+/* Gaussian elimination on the equations so far. Each is a column: its factors, and then its
+   value. */
 typedef struct {
     lr_mat equations;
     size_t *pivots, count;

@@ -3,7 +3,6 @@
 #include "infer/applies.h"
 #include "infer/covariance.h"
 #include "infer/distributions.h"
-
 #include "model/effects.h"
 
 #include <float.h>

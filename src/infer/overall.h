@@ -9,8 +9,8 @@
 /* linreg_model_stat(), for a figure that is known to apply. */
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
 
-/* The test that every coefficient but the intercept is 0. A sandwich's leaves out absorbed effects.
- */
+/* The test that every coefficient but the intercept is 0. A sandwich's leaves out absorbed
+   effects. */
 linreg_test lr_overall_test(const linreg_model *model, size_t target);
 
 #endif

@@ -1,6 +1,7 @@
 #include "infer/points.h"
 
 #include "linalg/linalg.h"
+#include "linalg/triangle.h"
 
 #include <float.h>
 #include <limits.h>
@@ -22,16 +23,10 @@ linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_points
     return LINREG_OK;
 }
 
-static bool is_zero(const double *values, size_t count) {
-    while (count > 0 && values[count - 1] == 0)
-        count--;
-    return count == 0;
-}
-
 /* Zeros at the start of u stay zeros, which saves two thirds of the work for the terms' errors. */
 static void solve_by_factor(const linreg_model *model, lr_mat rows) {
     size_t first = 0;
-    while (first < rows.cols && is_zero(lr_col(rows, first), rows.rows))
+    while (first < rows.cols && lr_is_zero(lr_col(rows, first), rows.rows))
         first++;
     const size_t rest = rows.cols - first;
     lr_solve_right(lr_cols(rows, first, rest), lr_part(model->factor, first, first, rest, rest),

@@ -1,10 +1,9 @@
 /* Points of feature space, as a classical model's factor sees them.
 
-   A point x is first standardised, to u_j = (x_j - mean_j) / spread_j, and then whitened, to
-   a = (1, R^-T u_B), with 0 for the 1 if there is no intercept. Over the training rows, the
-   weighted mean of a a^T is the identity. So a point's *variance*, |a|^2, is the classical variance
-   of the prediction there, in units of that of the mean of y. Nothing depends on the caller's
-   units.
+   A point x is first standardised, to u_j = (x_j - mean_j) / spread_j, and then whitened, to a =
+   (1, R^-T u_B), with 0 for the 1 if there is no intercept. Over the training rows, the weighted
+   mean of a a^T is the identity. So a point's *variance*, |a|^2, is the classical variance of the
+   prediction there, in units of that of the mean of y. Nothing depends on the caller's units.
 
    A *contrast* c of the terms is a point too, with c_0 in place of the 1, and with
    u_j = (c_j - c_0 mean_j) / spread_j. Under equalities the model's restriction replaces R^-1. */

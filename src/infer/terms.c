@@ -68,15 +68,12 @@ linreg_status lr_standard_errors(lr_covariance covariance, double *out) {
 
 /* A feature's inflation is its classical variance in standardised units. */
 static linreg_status find_inflations(const linreg_model *model, double *out) {
-
-    const lr_design *design = &model->problem.design;
-    LR_TRY(lr_standard_errors((lr_covariance){model, .unit = 0x1p-30}, out));
+    const double unit =
+        0x1p-30; /* small, so that the error of a feature in tiny units is in range */
+    LR_TRY(lr_standard_errors((lr_covariance){model, .unit = unit}, out));
     out[0] = NAN;
-    for (size_t j = 0; j < design->features; j++) {
-        const double spread =
-            hypot(model->reported.deviations[j], design->intercept ? 0 : model->reported.means[j]);
-        out[1 + j] = pow(out[1 + j] * spread * 0x1p30, 2);
-    }
+    for (size_t j = 0; j < model->problem.design.features; j++)
+        out[1 + j] = pow(out[1 + j] * lr_reported_spread(model, j) / unit, 2);
     return LINREG_OK;
 }
 

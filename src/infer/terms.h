@@ -1,6 +1,6 @@
 /* Figures of a fit's terms. */
-#ifndef LR_TERMS_H
-#define LR_TERMS_H
+#ifndef LR_INFER_TERMS_H
+#define LR_INFER_TERMS_H
 
 #include "infer/covariance.h"
 

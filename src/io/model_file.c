@@ -3,7 +3,6 @@
 #include "io/effects_section.h"
 #include "io/problem_file.h"
 #include "loss/loss.h"
-#include "model/constrained.h"
 #include "model/effects.h"
 #include "model/instruments.h"
 #include "model/methods.h"

@@ -1,6 +1,6 @@
 /* The gate that calls of BLAS and LAPACK pass through. It is the library's only global lock, and is
-   held for one such call at a time: never during a callback, an allocation or a wait for threads.
- */
+   held for one such call at a time: never during a callback, an allocation or a wait for
+   threads. */
 #ifndef LR_GATE_H
 #define LR_GATE_H
 

@@ -99,4 +99,18 @@ linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b);
    solutions go in x, and a and b are kept. */
 linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_mat x, size_t *rank);
 
+/* A symmetric a as Q T Q^T. T has `diagonal`, and `beside` on either side of it. */
+typedef struct {
+    lr_mat reflectors;
+    double *tau, *diagonal, *beside;
+} lr_tridiagonal;
+
+/* Takes a square matrix's upper triangle, with one row at least. The result borrows from the arena
+   and from a, which is spoilt. */
+linreg_status lr_tridiagonalize(lr_arena *arena, lr_mat a, lr_tridiagonal *form);
+
+/* b = op(Q) b. */
+linreg_status lr_tridiagonal_rotate(lr_arena *arena, const lr_tridiagonal *form, lr_op op,
+                                    lr_mat b);
+
 #endif

@@ -52,8 +52,7 @@ static void apply_square(const void *r, double *v) {
 }
 
 static void apply_inverse(const void *r, double *v) {
-    lr_forward_solve(*(const lr_mat *)r, v);
-    lr_back_solve(*(const lr_mat *)r, v);
+    lr_cholesky_solve(*(const lr_mat *)r, v);
 }
 
 double lr_triangle_norm(lr_mat r, double *work) {

@@ -23,11 +23,23 @@ static inline void lr_axpy(double a, const double *x, double *y, size_t count) {
             y[i] += a * x[i];
 }
 
+static inline bool lr_is_zero(const double *values, size_t count) {
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    return count == 0;
+}
+
 /* v = r^-T v */
 void lr_forward_solve(lr_mat r, double *v);
 
 /* v = r^-1 v */
 void lr_back_solve(lr_mat r, double *v);
+
+/* v = (r^T r)^-1 v */
+static inline void lr_cholesky_solve(lr_mat r, double *v) {
+    lr_forward_solve(r, v);
+    lr_back_solve(r, v);
+}
 
 /* v = r^T r v */
 void lr_square_times(lr_mat r, double *v);

@@ -66,6 +66,12 @@ linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model
     return LINREG_OK;
 }
 
+linreg_status lr_make_restriction(linreg_model *model) {
+    const size_t basic = model->factor.rows;
+    model->restriction = lr_mat_of(lr_allocate(basic * basic + 1, sizeof(double)), basic, basic);
+    return model->restriction.values ? LINREG_OK : LINREG_ERROR_MEMORY;
+}
+
 linreg_status lr_model_find_empty_cells(linreg_model *model) {
     if (model->method == LINREG_METHOD_NONE)
         return LINREG_OK;

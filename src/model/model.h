@@ -98,6 +98,14 @@ linreg_status lr_model_find_empty_cells(linreg_model *model);
 /* Frees a model, and sets it to NULL, if its making has failed. Returns the status. */
 linreg_status lr_keep_model_if(linreg_status status, linreg_model **model);
 
+/* Whether a model should have a `restriction`. */
+static inline bool lr_is_restricted(const linreg_model *model) {
+    return model->problem.constraints.equalities > 0 && model->figures & LR_KEEPS_FACTOR;
+}
+
+/* Allocates the restriction, and leaves it to be filled in. */
+linreg_status lr_make_restriction(linreg_model *model);
+
 /* The rows that inference counts. */
 static inline double lr_counted_rows(const linreg_model *model) {
     return model->effective_rows > 0 ? model->effective_rows : (double)model->rows;
@@ -111,6 +119,12 @@ static inline bool lr_model_is_classical(const linreg_model *model) {
 static inline double lr_model_spread(const linreg_model *model, size_t j) {
     return model->problem.design.intercept ? model->deviations[j]
                                            : hypot(model->deviations[j], model->means[j]);
+}
+
+/* The same for a feature as it is reported. */
+static inline double lr_reported_spread(const linreg_model *model, size_t j) {
+    const lr_reported *reported = &model->reported;
+    return hypot(reported->deviations[j], model->problem.design.intercept ? 0 : reported->means[j]);
 }
 
 /* Predicts `count` rows from `first` into `out`, row-major, for a dataset that was opened with the

@@ -3,6 +3,7 @@
 #define LR_PAGE_H
 
 #include "model/model.h"
+
 /* `length` counts all that was printed, without a NUL. The text holds as much of it as fits in
    `size` bytes with one, in whole characters. With a size of 0 it only measures. */
 typedef struct {

@@ -1,7 +1,6 @@
 /* What a reader should know before trusting a model's figures. */
 #include "infer/covariance.h"
 #include "infer/overall.h"
-
 #include "report/page.h"
 #include "terms/covariance_kinds.h"
 #include "terms/parts.h"

@@ -17,7 +17,7 @@ void lr_read_expression(const lr_dataset *data, size_t column, size_t first, siz
                         double *to);
 
 /* Adds the offset to `width` predictions for each of some rows, unless the dataset was bound with a
- * y, from which it has been taken. Returns false if it isn't finite in some row. */
+   y, from which it has been taken. Returns false if it isn't finite in some row. */
 bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t width, double *out);
 
 /* Why a derived column has no finite value in a row. */

@@ -53,8 +53,8 @@ static void read_variable(const multiplication *job, size_t v, lr_variable varia
 }
 
 /* Hands over `product` times each choice of features of the variables before the v-th, which span
-   so many of the part's features. `again` says that those variables have been through this before.
- */
+   so many of the part's features. `again` says that those variables have been through this
+   before. */
 static void multiply_from(const multiplication *job, size_t v, numbers product, size_t feature,
                           size_t span, bool again) {
     if (v-- == 0) {

@@ -102,8 +102,8 @@ static inline bool lr_view_is_numeric(const lr_view *view) {
 /* A column's name, or NULL. In a struct that names any column, "" is a name like any other. */
 const char *lr_view_name(const lr_view *view, size_t col);
 
-/* Whether a view's columns go by their names. A lone array, such as a series given as y, doesn't.
- */
+/* Whether a view's columns go by their names. A lone array, such as a series given as y,
+   doesn't. */
 bool lr_view_has_names(const lr_view *view);
 
 /* Whether its first column is a child of an Arrow struct. */
@@ -115,7 +115,7 @@ linreg_status lr_match_names(lr_arena *arena, lr_attribute_list wanted, const ch
                              lr_view *view);
 
 /* The cells of a matrix that has not been opened, if it is one row of `cols` doubles side by side;
- * or else NULL. */
+   or else NULL. */
 const double *lr_single_row(const linreg_matrix *matrix, size_t cols);
 
 static inline bool lr_view_is_sparse(const lr_view *view) {

@@ -22,8 +22,8 @@ typedef struct {
     size_t (*ahead)(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
                     lr_ahead *links, size_t room);
     /* For a view made of others: the one that has a column, and its number there. Only a stack
-       looks at k, which is the number of a part, or one more for the part that names the columns.
-     */
+       looks at k, which is the number of a part, or one more for the part that names the
+       columns. */
     lr_view (*piece)(const lr_view *view, size_t k, size_t *col);
     lr_column_facts (*describe)(const lr_view *view, size_t col);
     /* As lr_view_mark(). A view whose pieces have all its rows needs none. */
@@ -47,8 +47,8 @@ typedef union {
 _Static_assert(offsetof(lr_view, col_stride) == 5 * sizeof(uint64_t),
                "a view opens with six words");
 
-/* Word by word, since clearing and then copying the struct would take as long as predicting a row.
- */
+/* Word by word, since clearing and then copying the struct would take as long as predicting a
+   row. */
 static inline linreg_matrix lr_make_view(lr_view_kind kind, const void *values, size_t rows,
                                          size_t cols, ptrdiff_t row_stride, ptrdiff_t col_stride) {
     return (linreg_matrix){{kind, (uintptr_t)values, rows, cols, (uint64_t)row_stride,

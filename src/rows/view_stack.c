@@ -87,7 +87,7 @@ typedef struct {
 } stretch;
 
 /* Steps to the next stretch of up to `most` of a list's `total` rows. Start `done` and `count` at
- * 0. */
+   0. */
 static bool next_stretch(const lr_view *stack, lr_row_list from, size_t total, size_t most,
                          stretch *at) {
     at->done += at->count;

@@ -156,7 +156,7 @@ static linreg_status check_loss(const descent *d, const lr_search_point *point, 
 }
 
 /* Stopping short of the best step breaks the zigzag of steepest descent. A fixed step that ever
- * raises a quadratic loss, by more than rounding, goes on to diverge. */
+   raises a quadratic loss, by more than rounding, goes on to diverge. */
 static linreg_status descend(void *solver, lr_search_point *point) {
     const descent *d = solver;
     const double before = point->loss;
@@ -210,8 +210,8 @@ static linreg_status pass_at_given_rate(void *solver, lr_search_point *point) {
 }
 
 /* The whole gradient at the start of a pass is known, so the batches need only estimate how it has
-   changed, and their noise dies away with the moves. A pass that
-   raises the loss is undone, and halves the step. */
+   changed, and their noise dies away with the moves. A pass that raises the loss is undone, and
+   halves the step. */
 static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
     const descent *d = solver;
     schedule *plan = &d->schedules[point->target];

@@ -3,7 +3,7 @@
 
    Each alpha starts from the last one's answer, and works on a *working set*: the features in the
    model, and those that the strong rule (Tibshirani and others, 2012) expects to enter. Once they
-   are optimal, all the others are checked (optimality.c), and any violator joins them.
+   are optimal, all the others are checked (lasso_optimality.c), and any violator joins them.
 
    An iteration of *descent* has two parts.
 
@@ -13,10 +13,11 @@
    2. With the signs held the loss is a quadratic, so it goes on by conjugate gradients on the
       active coefficients. Those that pass 0 or a bound on the way are put back there, all at once.
 
-   Nearly dependent columns slow both without limit. The active-set method (active_set.c) doesn't
-   mind them, but must factor the active columns. So it takes over once descent has cost as much as
-   that factor would, and keeps the path for as long as it costs less than descent last did. */
-#include "solvers/active_set.h"
+   Nearly dependent columns slow both without limit. The active-set method (lasso_active_set.c)
+   doesn't mind them, but must factor the active columns. So it takes over once descent has cost as
+   much as that factor would, and keeps the path for as long as it costs less than descent last
+   did. */
+#include "solvers/lasso_active_set.h"
 
 enum {
     USUAL_ITERATIONS = 1000,
@@ -31,7 +32,7 @@ typedef struct {
     lr_lasso lasso;
 
     /* In cells read: what descent has cost of late, less what the active-set method has beyond what
-     * it saved. */
+       it saved. */
     double credit;
     /* How often descent has read the working set at this alpha, or at the last that it had. */
     double passes;
@@ -210,7 +211,6 @@ static void descend(solver *s, lr_lasso *lasso) {
 /* The choice between the two. */
 
 static linreg_status iterate(void *context, lr_search_point *point) {
-
     solver *s = context;
     target *t = &s->targets[point->target];
     lr_lasso *lasso = &t->lasso;
@@ -222,8 +222,8 @@ static linreg_status iterate(void *context, lr_search_point *point) {
         LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
     else
         descend(s, lasso);
-    /* Both check the other features alike. An active-set run that failed waits for as long again.
-     */
+    /* Both check the other features alike. An active-set run that failed waits for as long
+       again. */
     const double cost = (double)(lasso->op->pulse.cells - lasso->checking - before);
     if (factors) {
         t->credit = point->converged ? t->credit + t->passes * pass - cost : -cost;
@@ -236,9 +236,8 @@ static linreg_status iterate(void *context, lr_search_point *point) {
 
 /* Starting an alpha. */
 
-/* Sets the L1 factors, and brings each coefficient within its
-   bounds, or as near to 0 as they allow if it can't move. `*moved` says whether that changed any.
- */
+/* Sets the L1 factors, and brings each coefficient within its bounds, or as near to 0 as they allow
+   if it can't move. `*moved` says whether that changed any. */
 static linreg_status set_factors(const lr_lasso *lasso, bool *moved) {
     const lr_search *search = lasso->search;
     for (size_t j = 0; j < search->features; j++) {

@@ -21,6 +21,7 @@
    soonest. But where columns are dependent it finds the answer that is shortest in its units, so
    there they must be those of the norm that is to be least. */
 #include "base/random.h"
+#include "linalg/triangle.h"
 #include "solvers/search.h"
 
 #include <float.h>
@@ -126,18 +127,12 @@ static void bidiagonalise(lsmr_run *r, double *product) {
     find_v(r, squares, product);
 }
 
-static bool is_zero(const double *w, size_t count) {
-    for (size_t j = 0; j < count; j++)
-        if (w[j] != 0)
-            return false;
-    return true;
-}
-
 /* Does what lr_evaluate() does, but keeps the residual for a start. It ends the run. */
 static void evaluate(lsmr_run *run, lr_search_point *point) {
     lr_operator *op = run->search->op;
     const double *b = point->target == LR_NO_TARGET ? NULL : lr_col(op->targets, point->target);
-    if (b && is_zero(point->w, run->search->features)) { /* the operator has this product already */
+    if (b &&
+        lr_is_zero(point->w, run->search->features)) { /* the operator has this product already */
         memcpy(run->u, b, op->rows.rows * sizeof(double));
         memcpy(point->gradient, lr_col(op->at_zero, point->target), op->rows.cols * sizeof(double));
         point->loss = point->squares = lr_kernels()->dot(b, b, op->rows.rows);
@@ -149,7 +144,7 @@ static void evaluate(lsmr_run *run, lr_search_point *point) {
 }
 
 /* Starts from the point that was just evaluated so. As u holds the residual negated, the correction
- * comes out negated too. */
+   comes out negated too. */
 static void start_run(lsmr_run *run, const double *units, const lr_search_point *point) {
     const size_t features = run->search->features;
     for (size_t j = 0; j < features; j++) {

@@ -27,6 +27,15 @@ static linreg_status measure_blocks(lr_arena *arena, lr_operator *op) {
     return prepare_blocks(arena, op);
 }
 
+/* Reads into op->block as many as fit of rows[first] to rows[end - 1]. NULL lists every row. */
+static void read_block(lr_operator *op, const size_t *rows, size_t first, size_t end) {
+    const size_t count = lr_min(end - first, op->block.capacity);
+    const lr_dataset part =
+        rows ? lr_dataset_rows(op->data, rows + first, count, op->sources) : *op->data;
+    lr_block_read(&op->block, &part, &op->frame, rows ? 0 : first, count);
+    lr_block_round(&op->block);
+}
+
 static void hold_dense(lr_operator *op, lr_mat both) {
     op->vectors = lr_dense_vectors(lr_cols(both, 0, op->moments.features));
     op->targets = lr_cols(both, op->moments.features, op->moments.targets);
@@ -71,7 +80,7 @@ static linreg_status copy_dense_columns(lr_arena *arena, lr_operator *op) {
     LR_TRY(arena->status);
     lr_list_present(data, rows);
     for (size_t first = 0; first < copy.rows; first += block->count) {
-        lr_operator_read(op, rows, first, copy.rows);
+        read_block(op, rows, first, copy.rows);
         for (size_t j = 0; j < copy.cols; j++)
             for (size_t i = 0; i < block->count; i++)
                 lr_col(copy, j)[first + i] = (lr_col(block->values, j)[i] - op->shifts[j]) *
@@ -105,7 +114,7 @@ static linreg_status count_entries(const lr_sparse_rows *x, lr_pulse *pulse, siz
 }
 
 /* Copies sparse rows as columns, times their factors and roots but without their shifts, by a
- * counting sort. Each start moves back from its column's end as the column fills. */
+   counting sort. Each start moves back from its column's end as the column fills. */
 static linreg_status transpose_rows(lr_arena *arena, const lr_sparse_rows *x, lr_pulse *pulse,
                                     lr_vectors *columns) {
     if (x->rows > UINT32_MAX)
@@ -226,14 +235,6 @@ static void subtract_vectors(const lr_vectors *vectors, const double *b, const d
             lr_vector_add(vectors, j, -w[j], r);
 }
 
-void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end) {
-    const size_t count = lr_min(end - first, op->block.capacity);
-    const lr_dataset part =
-        rows ? lr_dataset_rows(op->data, rows + first, count, op->sources) : *op->data;
-    lr_block_read(&op->block, &part, &op->frame, rows ? 0 : first, count);
-    lr_block_round(&op->block);
-}
-
 static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size_t count,
                         const double *w, double *gradient) {
     const size_t features = op->moments.features;
@@ -243,7 +244,7 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
     double *r = op->residual, sum = 0, squares = 0;
     copy_or_clear(NULL, features, gradient);
     for (size_t first = 0; first < count; first += block->count) {
-        lr_operator_read(op, rows, first, count);
+        read_block(op, rows, first, count);
         const lr_vectors x = lr_dense_vectors(lr_part(block->values, 0, 0, block->count, features));
         subtract_vectors(
             &x, target_in(lr_cols(block->values, features, op->moments.targets), target), w, r);

@@ -6,10 +6,61 @@
 #ifndef LR_OPERATOR_H
 #define LR_OPERATOR_H
 
+#include "kernels/kernels.h"
 #include "solvers/sparse_rows.h"
-#include "solvers/vectors.h"
 #include "step/method.h"
 #include "summary/reduce.h"
+
+/* A private matrix as column vectors, for the solvers that read one column at a time. */
+typedef struct {
+    size_t count, length, stride;
+    double *values;
+    bool triangular; /* then vector j has only zeros past its place j */
+    /* Sparse vector j has the entries from starts[j] to starts[j + 1]. Dense vectors have no
+       starts, and lie `stride` apart. */
+    size_t *starts;
+    uint32_t *indices;
+} lr_vectors;
+
+static inline lr_vectors lr_dense_vectors(lr_mat a) {
+    return (lr_vectors){.count = a.cols, .length = a.rows, .stride = a.stride, .values = a.values};
+}
+
+/* How many cells a product with a vector reads. */
+static inline size_t lr_vector_cells(const lr_vectors *vectors, size_t vector) {
+    if (vectors->starts)
+        return vectors->starts[vector + 1] - vectors->starts[vector];
+    return vectors->triangular ? vector + 1 : vectors->length;
+}
+
+/* vector . v */
+static inline double lr_vector_dot(const lr_vectors *vectors, size_t vector, const double *v) {
+    if (!vectors->starts)
+        return lr_kernels()->dot(vectors->values + vector * vectors->stride, v,
+                                 lr_vector_cells(vectors, vector));
+    const double *values = vectors->values;
+    const uint32_t *indices = vectors->indices;
+    const size_t end = vectors->starts[vector + 1];
+    size_t k = vectors->starts[vector];
+    double even = 0, odd = 0; /* two sums, so that neither waits for the other */
+    for (; k + 1 < end; k += 2) {
+        even += values[k] * v[indices[k]];
+        odd += values[k + 1] * v[indices[k + 1]];
+    }
+    return (k < end ? even + values[k] * v[indices[k]] : even) + odd;
+}
+
+/* v += factor * vector */
+static inline void lr_vector_add(const lr_vectors *vectors, size_t vector, double factor,
+                                 double *v) {
+    if (!vectors->starts) {
+        lr_kernels()->axpy(factor, vectors->values + vector * vectors->stride, v,
+                           lr_vector_cells(vectors, vector));
+        return;
+    }
+    for (size_t k = vectors->starts[vector]; k < vectors->starts[vector + 1]; k++)
+        v[vectors->indices[k]] += factor * vectors->values[k];
+}
 
 /* In place of a target: b = 0. */
 #define LR_NO_TARGET SIZE_MAX
@@ -53,9 +104,6 @@ linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *redu
 
 /* Lists the `data->present` rows that are present. */
 void lr_list_present(const lr_dataset *data, size_t *rows);
-
-/* Reads into op->block as many as fit of rows[first] to rows[end - 1]. NULL lists every row. */
-void lr_operator_read(lr_operator *op, const size_t *rows, size_t first, size_t end);
 
 /* With r = b - A w, sets the gradient to A^T r, which points downhill, and returns |r|^2. */
 double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient);

@@ -9,7 +9,7 @@
 #define LR_MOST_EXCESS 1e-8
 
 /* That takes a gradient of the root of LR_MOST_EXCESS times the Hessian's least eigenvalue, for
- * features of length 1. Under this eigenvalue, such a gradient is 45 roundings or fewer. */
+   features of length 1. Under this eigenvalue, such a gradient is 45 roundings or fewer. */
 #define LR_LEAST_EIGENVALUE 1e-20
 
 /* Where the search for one target's coefficients stands. */

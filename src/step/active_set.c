@@ -90,8 +90,8 @@ static void face_forward_solve(const face_factor *face, double *v) {
 }
 
 /* The length of the part of column j that the free columns can't make, or 0 if that is only
- * rounding. `work` has a value for each free column. A combination of the free columns brings their
- * rounding with it. */
+   rounding. `work` has a value for each free column. A combination of the free columns brings their
+   rounding with it. */
 static double face_novelty(const face_factor *face, size_t j, double *work) {
     const double *column = lr_col(face->t, j);
     const double length = lr_norm(column + face->count, face->t.rows - face->count);
@@ -118,8 +118,8 @@ static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
     for (size_t i = 0; i < rows; i++)
         v[i] /= length;
     v[0] += 1;
-    /* The free columns are 0 in these rows. Those that came in their order are easily passed over.
-     */
+    /* The free columns are 0 in these rows. Those that came in their order are easily passed
+       over. */
     for (size_t other = 0, k = 0; other < face->t.cols; other++) {
         const bool is_free = k < first && face->free[k] == other;
         k += is_free;
@@ -184,7 +184,7 @@ static size_t largest_free(const lr_tableau *tableau, size_t row, double *larges
 }
 
 /* Exchanges basic and free variables until no free one has a large factor. Says whether it made any
- * exchange. */
+   exchange. */
 static bool balance(lr_tableau *tableau) {
     bool exchanged = false;
     for (size_t row = 0; row < tableau->rows;) {

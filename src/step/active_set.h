@@ -44,8 +44,7 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
 /* Makes a variable the basic one of a row, and gives the old one a role. */
 void lr_tableau_pivot(lr_tableau *tableau, size_t row, size_t variable, lr_role leaving);
 
-/* What a linear function gains by a unit of variable j, once the basic variables have followed.
- */
+/* What a linear function gains by a unit of variable j, once the basic variables have followed. */
 lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t j);
 
 /* Works out the basic variables from the others. Returns the row of the lowest-numbered one that is

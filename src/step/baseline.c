@@ -1,9 +1,8 @@
 /* A baseline has no feature, but its column is a combination of those that there are: the same term
    without the category, less the other levels' features. So `x:a` at a's baseline is x - x:p - x:q,
-   and `a` there is 1 - p - q. The baseline is empty where every such column is 0 but for rounding.
- */
+   and `a` there is 1 - p - q. The baseline is empty where every such column is 0 but for
+   rounding. */
 #include "step/system.h"
-
 #include "terms/parts.h"
 
 /* Only a column whose mean is under this share of its terms' is worth forming. */
@@ -158,8 +157,8 @@ void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsi
 linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
     const lr_problem *problem = system->problem;
     const lr_design *design = &problem->design;
-    /* A penalty or a constraint tells the levels apart, so there the baseline is part of the model.
-     */
+    /* A penalty or a constraint tells the levels apart, so there the baseline is part of the
+       model. */
     if (design->plain || lr_is_penalised(&problem->penalty) || lr_is_constrained(problem))
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);

@@ -11,13 +11,12 @@
 
    That is the corrected seminormal equations of Bjorck, "Numerical Methods for Least Squares
    Problems" (1996), with the residual in extra precision. */
-#include "step/solve.h"
-
 #include "linalg/linalg.h"
+#include "step/solve.h"
 #include "summary/sums.h"
 
-/* A figure from the sums has every digit if it is at least this fraction of the terms that made it.
- */
+/* A figure from the sums has every digit if it is at least this fraction of the terms that made
+   it. */
 static const double sums_margin = 8 * LR_SUMS_ERROR / LR_ROUNDOFF;
 
 /* A straight line has w = Sxy / Sxx, for the centred sums. One correction from them gives the last
@@ -52,7 +51,7 @@ static bool has_every_digit(const lr_sums *sums, const line_fit *fit) {
 }
 
 /* Unless it is `*solved`, the general route should take over. The solution serves only to make a
- * model. */
+   model. */
 static linreg_status fit_line(lr_arena *arena, const lr_sums *sums, const lr_problem *problem,
                               lr_solution *solution, bool *solved) {
     const lr_moments moments = sums->moments;

@@ -12,10 +12,9 @@
    For the rank an equality is one more row, with no noise. So it can identify what the data alone
    can't, as when the effects of all of a category's levels add up to 0.
 
-   If the columns of N span the steps that keep the equalities, the covariance is
-   N (N^T X^T X N)^-1 N^T. That is W W^T for W = N U^-1, where U is the triangle of X N. N comes
-   from elimination, not from a projection, so a small variance beside a large one keeps its digits.
- */
+   If the columns of N span the steps that keep the equalities, the covariance is N (N^T X^T X N)^-1
+   N^T. That is W W^T for W = N U^-1, where U is the triangle of X N. N comes from elimination, not
+   from a projection, so a small variance beside a large one keeps its digits. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "step/active_set.h"
@@ -23,21 +22,21 @@
 #include "terms/origins.h"
 
 /* The exponent of the unit of a feature that has no effect on the objective. It is tiny, so that
- * such a feature is the first to take up an equality. */
+   such a feature is the first to take up an equality. */
 enum {
     NO_EFFECT = -200
 };
 
 /* Solving on the rows' side loses the data's squares over the ridge's, in roundoffs. One correction
- * mends this many. */
+   mends this many. */
 static const double most_wide_loss = 0x1p30;
 
 /* Beside the length of the fit, the change that is only rounding, in a first solve and in a
- * correction. */
+   correction. */
 static const double least_gain = 4 * LR_ROUNDOFF, least_corrected_gain = 512 * LR_DD_SUM_ERROR;
 
 /* The small problem. A variable is a coefficient in scaled units times its unit, a power of 2 that
- * brings its column near length 1. */
+   brings its column near length 1. */
 typedef struct lr_program {
     size_t features, variables; /* the features' come first, and then the tied ones */
     size_t *owners, *places;    /* the tableau's owners, and the variable that each feature owns */
@@ -121,7 +120,7 @@ static linreg_status choose_units(lr_arena *arena, const lr_problem *problem,
 }
 
 /* The reduction's rows, and without an intercept one more that undoes their centring. Returns the
- * sum of their features' squares, each over its ridge. */
+   sum of their features' squares, each over its ridge. */
 static double gather_data(const lr_problem *problem, const lr_reduction *reduction,
                           const program *small, lr_mat rows) {
     const lr_moments *moments = &reduction->moments;
@@ -143,7 +142,7 @@ static double gather_data(const lr_problem *problem, const lr_reduction *reducti
 }
 
 /* Brings rows to a triangle, if they are as many as its columns. Its first `top` rows are one
- * already. */
+   already. */
 static linreg_status triangulate(lr_arena *arena, size_t features, size_t top, lr_mat *rows) {
     const lr_mat all = *rows;
     if (all.rows < features)
@@ -177,7 +176,7 @@ static linreg_status open_program(lr_arena *arena, const lr_reduction *reduction
 }
 
 /* Stacks a reduction on the equalities that restrict features that vary, and counts those. A
- * constant feature takes up its row by itself. */
+   constant feature takes up its row by itself. */
 static linreg_status stack_equalities(lr_arena *arena, const program *small,
                                       lr_reduction *reduction, size_t *count) {
     const lr_tableau *tableau = &small->tableau;

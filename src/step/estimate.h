@@ -21,8 +21,8 @@ static inline bool lr_has_ridge(const lr_penalty *penalty) {
     return penalty->alpha > 0 && penalty->l1_ratio < 1;
 }
 
-/* Whether the objective has corners, or a penalty on other coefficients than those that are fitted.
- */
+/* Whether the objective has corners, or a penalty on other coefficients than those that are
+   fitted. */
 static inline bool lr_needs_active_set(const lr_problem *problem) {
     return lr_is_constrained(problem) || lr_has_l1(&problem->penalty) ||
            (problem->design.origins && lr_is_penalised(&problem->penalty));

@@ -9,9 +9,7 @@
 /* The form in which a method takes the data. */
 typedef enum {
     LR_NO_FORM,
-
-    LR_BY_TRIANGLE, /* a triangular factor with a row for each feature */
-
+    LR_BY_TRIANGLE,  /* a triangular factor with a row for each feature */
     LR_BY_ROW_SPACE, /* a factor with a row for each row */
     LR_BY_BLOCKS,    /* not held at all: each product reads the caller's data again */
     LR_BY_DENSE_COLUMNS,

@@ -82,8 +82,8 @@ static linreg_status exchange_pivots(lr_arena *arena, lr_minimum_norm *shortest,
     bool exchanged = true;
     for (int sweeps = 0; exchanged && sweeps < 32; sweeps++) {
         exchanged = false;
-        /* A search along a row is slow, so a pass down the columns first shows which rows need one.
-         */
+        /* A search along a row is slow, so a pass down the columns first shows which rows need
+           one. */
         memset(largest, 0, m.rows * sizeof(double));
         for (size_t j = 0; j < m.cols; j++)
             for (size_t i = 0; i < m.rows; i++) {
@@ -141,8 +141,7 @@ static void project(const lr_minimum_norm *shortest, const double *v, double *p,
     double *inner = by_columns ? work + m.rows : work;
     if (by_columns)
         lr_gemv(1, m, LR_TRANSPOSED, work, 0, inner);
-    lr_forward_solve(shortest->cholesky, inner);
-    lr_back_solve(shortest->cholesky, inner);
+    lr_cholesky_solve(shortest->cholesky, inner);
     if (by_columns)
         lr_gemv(-1, m, LR_AS_IS, inner, 1, work);
     lr_kernels()->axpy(1, work, p, m.rows);

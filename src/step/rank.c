@@ -25,15 +25,16 @@ enum {
 static const double margin = 16;
 
 /* A basis that was not chosen by pivoting may be worse conditioned than need be. This much is
- * harmless. */
+   harmless. */
 static const double most_unpivoted_condition = 1e4;
 
 /* Far above the rounding of a column's length, and far below any tolerance's own precision. */
 static const double tie_break = 0x1p-36;
 
-/* Under a tolerance all columns are equally long, and rounding would choose the first pivot, and so
+/* The least singular value, in unit coordinates, that is more than noise at a place in the order.
+   Under a tolerance all columns are equally long, and rounding would choose the first pivot, and so
    the fit. The tolerance rises a little from each feature to the next, so that the earlier wins. */
-double lr_system_noise(const lr_system *system, size_t place) {
+static double noise_at(const lr_system *system, size_t place) {
     const size_t feature = system->order[place];
     const double noise =
         lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
@@ -43,13 +44,13 @@ double lr_system_noise(const lr_system *system, size_t place) {
 
 bool lr_is_clearly_independent(const lr_system *system) {
     for (size_t place = 0; place < system->active; place++)
-        if (!(margin * system->inverse_norm * lr_system_noise(system, place) < 1))
+        if (!(margin * system->inverse_norm * noise_at(system, place) < 1))
             return false;
     return true;
 }
 
 /* Takes the first `basic` features of a triangle as the basis, and estimates its condition. Returns
- * whether that is clearly the rank. `work` holds a column. */
+   whether that is clearly the rank. `work` holds a column. */
 static bool take_basis(lr_system *system, lr_mat rows, size_t basic, double *work) {
     system->basic = basic;
     system->factor = lr_part(rows, 0, 0, basic, system->active);
@@ -61,13 +62,13 @@ static bool take_basis(lr_system *system, lr_mat rows, size_t basic, double *wor
     for (size_t j = basic; j < system->active; j++) {
         const double misfit = lr_norm(lr_col(rows, j) + basic, rows.rows - basic);
         system->misfit = fmax(system->misfit, misfit);
-        squares += pow(misfit / lr_system_noise(system, j), 2);
+        squares += pow(misfit / noise_at(system, j), 2);
     }
     return squares <= 1 && lr_is_clearly_independent(system);
 }
 
 static bool has_pivot(const lr_system *system, lr_mat rows, size_t j) {
-    return j < rows.rows && fabs(lr_col(rows, j)[j]) > lr_system_noise(system, j);
+    return j < rows.rows && fabs(lr_col(rows, j)[j]) > noise_at(system, j);
 }
 
 /* Puts the features in the order that their columns have taken. It spoils `places`. */
@@ -115,14 +116,14 @@ static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_m
 /* Multiplies each feature's column by its noise, or divides by it. */
 static void scale_by_noise(const lr_system *system, lr_mat rows, bool divide) {
     for (size_t j = 0; j < system->active; j++) {
-        const double noise = lr_system_noise(system, j);
+        const double noise = noise_at(system, j);
         lr_kernels()->copy(lr_col(rows, j), false, rows.rows, divide ? 1 / noise : noise, 0,
                            lr_col(rows, j));
     }
 }
 
 /* Leaves [R Q^T Z] in `rows`, with those of the first `count` features that stand furthest above
- * their noise first. */
+   their noise first. */
 static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size_t count,
                            size_t *basic) {
     const lr_mat a = lr_cols(rows, 0, count);
@@ -141,8 +142,8 @@ static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size
     return LINREG_OK;
 }
 
-/* The basis, by the tests above. `w` comes as zeros, and gets dgelsd's solutions if that decides.
- */
+/* The basis, by the tests above. `w` comes as zeros, and gets dgelsd's solutions if that
+   decides. */
 static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     double *work = lr_take(arena, rows.rows, sizeof(double));
     LR_TRY(arena->status);
@@ -167,7 +168,7 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
     scale_by_noise(system, rows, false);
     for (size_t target = 0; target < w.cols; target++)
         for (size_t j = 0; j < rows.rows; j++)
-            lr_col(w, target)[j] /= lr_system_noise(system, j);
+            lr_col(w, target)[j] /= noise_at(system, j);
     take_basis(system, rows, basic, work);
     return LINREG_OK;
 }
@@ -212,8 +213,7 @@ static linreg_status refit(lr_arena *arena, lr_mat r, const double *c, double *k
    an entry could outweigh the real ones. Where the basis is ill-conditioned, noise in one entry
    cancels noise in others, so the rest are then fitted again. All those fits together should cost
    no more than a QR of 256 columns, so a large one is made only if the combination would be lost
-   without it.
- */
+   without it. */
 static linreg_status drop_noise(lr_arena *arena, lr_system *system, const double *sensitivity,
                                 double noise, double *c) {
     const lr_mat r = lr_cols(system->factor, 0, system->basic);
@@ -257,7 +257,7 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
     double *inherited = lr_take(arena, basic, sizeof(double));
     LR_TRY(arena->status);
     for (size_t j = 0; j < system->active; j++)
-        noise[j] = lr_system_noise(system, j);
+        noise[j] = noise_at(system, j);
     const double cells = (double)basic * (double)basic;
     find_sensitivities(r, sensitivity, inherited);
     for (size_t j = basic, unmarked = basic; j < system->active; j++) {

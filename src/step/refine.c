@@ -144,7 +144,7 @@ static void choose_frame(pass *job, const lr_moments *moments, bool intercept, d
         for (size_t s = 0; s < entries->sparse; s++) {
             const lr_column *column = &moments->columns[entries->features[s]];
             const size_t k = entries->entries[entries->owners[s]].column;
-            const bool empty = column->least == 0 && column->most == 0;
+            const bool empty = lr_is_all_zero(column);
             if (round == 0 && k != LINREG_NOWHERE && !empty)
                 job->frame.scales[k] = fmin(job->frame.scales[k], column->scale);
             job->ratios[s] =

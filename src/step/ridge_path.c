@@ -8,9 +8,8 @@
    The eigenvalues of B^T B lie between 0 and 1 in any units, so the middle matrix has a condition
    number of at most alpha / anchor or its inverse. Once B^T B is tridiagonal, an alpha costs a few
    products with a vector. With fewer rows than features, the same is done on the rows' side. */
-#include "step/ridge_path.h"
-
-#include "linalg/tridiagonal.h"
+#include "linalg/linalg.h"
+#include "step/solve.h"
 
 #include <float.h>
 

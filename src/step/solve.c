@@ -12,6 +12,12 @@ static const double least_visible = 1e-13;
 /* A residual is 0 only if it is known to this fraction of y, which takes a refined fit. */
 static const double exactly_known = 0x1p-70;
 
+enum {
+    MOST_PASSES = 20
+};
+/* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */
+static const double most_condition = 3e10;
+static const double u = LR_ROUNDOFF;
 /* One target's solution, as error bounds see it. */
 typedef struct {
     const double *w; /* in unit coordinates */
@@ -26,11 +32,6 @@ typedef struct {
     double fitted, coefficient, intercept;
     bool settled; /* it is unrefined, or another pass would gain nothing */
 } error_bounds;
-
-static const double u = LR_ROUNDOFF;
-
-/* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */
-static const double most_condition = 3e10;
 
 typedef struct {
     double y, r, w;       /* lengths */
@@ -132,10 +133,6 @@ static error_bounds refined_accuracy(const lr_system *system, const target_solut
     return accuracy;
 }
 
-enum {
-    MOST_PASSES = 20
-};
-
 /* The explained sum of squares is the total less the residual, unless that cancels more digits than
    the factor's own figure loses, which is usually far less than the condition. */
 static void set_residual(lr_solution *solution, size_t target, double squares) {
@@ -152,8 +149,8 @@ static void set_residual(lr_solution *solution, size_t target, double squares) {
         solution->explained_squares[target] = y * y - squares;
 }
 
-/* Both sums of squares, from the reduction alone. `fitted` is scratch for a column of its factor.
- */
+/* Both sums of squares, from the reduction alone. `fitted` is scratch for a column of its
+   factor. */
 static void split_squares(lr_solution *solution, size_t target, double *fitted) {
     const lr_reduction *reduction = &solution->system.reduction;
     const lr_moments *moments = &reduction->moments;
@@ -178,8 +175,8 @@ static void split_squares(lr_solution *solution, size_t target, double *fitted) 
                      mean_weight * bias * bias);
 }
 
-/* Whether a coefficient can become 0 without leaving its bounds, or showing in an equality's value.
- */
+/* Whether a coefficient can become 0 without leaving its bounds, or showing in an equality's
+   value. */
 static bool may_vanish(const lr_system *system, size_t target, size_t j, double w) {
     const lr_constraints *constraints = &system->problem->constraints;
     if (!lr_is_constrained(system->problem))

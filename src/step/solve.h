@@ -67,4 +67,15 @@ linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form
 linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, lr_form form,
                                   lr_purpose purpose, lr_solution *solution);
 
+/* ridge_path.c: the closed form at many alphas, for little more than the cost of one. */
+
+/* Solves a reduction that has rows, without refinement, at each of `count` positive alphas, which
+   stand in for the problem's own. `coefficients` is features x (count x targets), in scaled units,
+   with the targets of each alpha side by side. They are NaN at an alpha that is left to lr_solve():
+   under constraints, among too few others, or where the rank is in doubt. The arena is for scratch
+   alone. */
+linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
+                              const lr_problem *problem, const double *alphas, size_t count,
+                              lr_mat coefficients);
+
 #endif

@@ -55,15 +55,11 @@ linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v
 
 /* rank.c */
 
-/* The least singular value, in unit coordinates, that is more than noise at a place in the order.
- */
-double lr_system_noise(const lr_system *system, size_t place);
-
 /* Whether the inverse norm shows every singular value of R to be well above the noise. */
 bool lr_is_clearly_independent(const lr_system *system);
 
 /* Finds the rank of [A Z], which is a triangle or has fewer rows, and solves it. It may reorder the
- * features. The factor takes over the memory of [A Z]. */
+   features. The factor takes over the memory of [A Z]. */
 linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
 
 /* minimum_norm.c */
@@ -72,7 +68,7 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
 linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
 
 /* The projection p of v onto the rows of [I M]. p comes as zeros, and all three have a value for
- * each active feature. */
+   each active feature. */
 void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p, double *work);
 
 /* Replaces a solution by the shortest with the same fitted values. */
@@ -96,11 +92,11 @@ linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat row
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
 
 /* constrained.c, for a problem that lr_needs_active_set(). Its coefficients are in scaled units, by
- * feature. */
+   feature. */
 
 /* As lr_system_init(), but it finds features x targets `coefficients` and leaves `w` as scratch, or
- * refuses constraints that can't all hold. The rank, the states and the factor are those of the
- * data stacked on the equalities. */
+   refuses constraints that can't all hold. The rank, the states and the factor are those of the
+   data stacked on the equalities. */
 linreg_status lr_solve_constrained(lr_arena *arena, const lr_reduction *reduction,
                                    const lr_problem *problem, lr_system *system, lr_mat *w,
                                    lr_dd *coefficients);
@@ -116,7 +112,7 @@ lr_dd lr_reported_coefficient(const lr_system *system, size_t target, const lr_d
                               size_t feature);
 
 /* Fills in W, basic x basic, such that under the equalities the basis's covariance is sigma^2 W W^T
- * in unit coordinates. */
+   in unit coordinates. */
 linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w);
 
 /* baseline.c */

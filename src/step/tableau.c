@@ -153,8 +153,8 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
     return LINREG_OK;
 }
 
-/* What a row makes of its basic variable, which is put on a bound that only rounding parts it from.
- */
+/* What a row makes of its basic variable, which is put on a bound that only rounding parts it
+   from. */
 static double basic_value(const lr_tableau *tableau, size_t row) {
     const lr_dd *cells = lr_tableau_row(tableau, row);
     const size_t basic = tableau->basic[row];

@@ -64,8 +64,7 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
         LR_TRY(require_independent(&data->design, system));
     /* A cutoff must fall between the noise of the dependent features and the least real singular
        value. Where there is no such gap, they are left out and get their share from
-       lr_minimise_norm().
-     */
+       lr_minimise_norm(). */
     const double noise = lr_rank_noise(system->active, 0, 1) + system->misfit;
     const double least = 1 / system->inverse_norm;
     const size_t cols = noise < 1e-4 * least ? system->active : system->basic;

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A variable whose least is just at a bound can change sides for ever, by steps as small as this
- * beside u. */
+   beside u. */
 static const double least_step = 1e-12;
 
 typedef struct {
@@ -70,8 +70,7 @@ static void find_step(const dual *at, lr_mat a, const double *u, lr_mat b, lr_ma
         lr_col(jacobian, i)[i] = 1;
     lr_syrk(b, LR_AS_IS, jacobian);
     (void)lr_cholesky(jacobian); /* its eigenvalues are 1 or more */
-    lr_forward_solve(jacobian, step);
-    lr_back_solve(jacobian, step);
+    lr_cholesky_solve(jacobian, step);
     lr_gemv(1, a, LR_TRANSPOSED, step, 0, at->changes);
 }
 

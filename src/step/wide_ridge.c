@@ -6,14 +6,14 @@
    there is only the penalty.
 
    A penalty can be so weak that it is lost in the rounding of some features. Then steps are
-   *confined* to the row space: outside, the rounding of a gradient would be divided by the penalty.
- */
+   *confined* to the row space: outside, the rounding of a gradient would be divided by the
+   penalty. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "step/system.h"
 
 /* Writes w, in unit coordinates, from the pivots' q = p * sizes and a part outside the row space.
- * `room` has three columns of zeros. */
+   `room` has three columns of zeros. */
 static void leave_row_space(const lr_minimum_norm *shortest, const double *q, const double *outside,
                             lr_mat room, double *w) {
     double *v = lr_col(room, 0), *p = lr_col(room, 1);
@@ -25,7 +25,7 @@ static void leave_row_space(const lr_minimum_norm *shortest, const double *q, co
 }
 
 /* The gradient's part outside is found from g_D - M^T g_B, where no large pivot's rounding drowns
- * it. */
+   it. */
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v,
                                  double *size) {
     const lr_minimum_norm *shortest = &system->shortest;
@@ -90,8 +90,8 @@ static linreg_status measure(lr_arena *arena, lr_system *system) {
     return arena->status;
 }
 
-/* Brings [U^-T 0; B z] to a triangle, in the pivots' unit coordinates. The penalty goes in first.
- */
+/* Brings [U^-T 0; B z] to a triangle, in the pivots' unit coordinates. The penalty goes in
+   first. */
 static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_mat z,
                                   lr_mat inner) {
     const lr_minimum_norm *shortest = &system->shortest;
@@ -113,8 +113,8 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
     return lr_absorb_rows(arena, inner, below, false, NULL);
 }
 
-/* A tolerance for the rank is about the penalised problem, so the data's own rank goes without it.
- */
+/* A tolerance for the rank is about the penalised problem, so the data's own rank goes without
+   it. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     const lr_problem *problem = system->problem;
     lr_problem exact = *problem;

@@ -343,8 +343,8 @@ static void finish_row(const lr_precise_gram *gram, size_t i, double length) {
 }
 
 /* Writes [R Z] and the squares that it leaves of the columns beside R. `lengths` has the length of
- * each column before anything was taken from it: where no more than the rounding of that is left, R
- * has a row of zeros. */
+   each column before anything was taken from it: where no more than the rounding of that is left, R
+   has a row of zeros. */
 static linreg_status factor_rest(const lr_precise_gram *gram, const double *lengths,
                                  const lr_run *run, lr_mat factor, double *leftover) {
     for (size_t first = 0; first < gram->rows; first += PANEL) {

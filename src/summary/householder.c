@@ -1,8 +1,7 @@
 /* The matrix that is factored is sqrt(weight) [1 X Y], shifted by the means. Its first column takes
    out whatever the rounded means left, so the rest of the factor is that of the centred data. */
-#include "summary/reduce.h"
-
 #include "linalg/linalg.h"
+#include "summary/reduce.h"
 
 typedef struct {
     const lr_dataset *data;

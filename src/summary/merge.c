@@ -20,7 +20,7 @@ linreg_status lr_reduction_init(lr_arena *arena, size_t features, size_t targets
 }
 
 /* Weights and columns take the scale of their largest values. Moving from the heavier mean keeps
- * the step, and so its rounding, small. */
+   the step, and so its rounding, small. */
 bool lr_merge_moments(lr_moments *into, const lr_moments *from, double *own, double *other,
                       double *gap) {
     const bool empty = into->rows == 0;

@@ -45,8 +45,7 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
 
 /* An *accumulator* is the visitor of that pass, for a caller that measures several parts of a
    dataset at once and reads their blocks itself, in a frame from lr_guess_frame(). It borrows from
-   the arena.
- */
+   the arena. */
 linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
                                   lr_visitor *accumulator);
 

@@ -12,7 +12,7 @@
 #include "rows/entries.h"
 
 /* A pivot under this fraction of its column's squares may be all rounding. That is 8,192 roundoffs,
- * for sums of any length. */
+   for sums of any length. */
 static const double least_pivot = 0x1p-40;
 
 linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets) {
@@ -31,8 +31,7 @@ static void apply_inverse(const void *context, double *v) {
     const lr_column *columns = reduction->moments.columns;
     for (size_t j = 0; j < reduction->factor.rows; j++)
         v[j] *= columns[j].norm;
-    lr_forward_solve(reduction->factor, v);
-    lr_back_solve(reduction->factor, v);
+    lr_cholesky_solve(reduction->factor, v);
     for (size_t j = 0; j < reduction->factor.rows; j++)
         v[j] *= columns[j].norm;
 }
@@ -80,7 +79,6 @@ static void project_targets(lr_reduction *reduction) {
    u |R^-1|. A loss of 2000 leaves 12.6 digits. */
 static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpose purpose,
                           double *work) {
-
     const bool mended_later = purpose == LR_FOR_REFINEMENT || purpose == LR_FOR_ITERATION;
     const double inverse = inverse_norm(reduction, mended_later ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
@@ -95,8 +93,8 @@ static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpo
 }
 
 /* Factors the Gram matrix in place, and says whether it is fit for the purpose. A column that is
- * skipped keeps its length as its pivot, for now. `*dependent` counts those that aren't constant.
- */
+   skipped keeps its length as its pivot, for now. `*dependent` counts those that aren't
+   constant. */
 static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
                                  lr_reduction *reduction, bool *skipped, size_t *dependent,
                                  bool *fit) {
@@ -183,7 +181,7 @@ static void find_combinations(const lr_reduction *reduction, const bool *skipped
 }
 
 /* Says whether the dependent columns' residuals are well under their noise. It also corrects those
- * columns of R by R^-T X^T e, which makes them as accurate as QR's. */
+   columns of R by R^-T X^T e, which makes them as accurate as QR's. */
 static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                         const bool *skipped, size_t count,
                                         const lr_reduction *reduction, bool *confirmed) {

@@ -25,7 +25,6 @@ linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets)
 
 /* What a factor must be good enough for. It sets when the Gram matrix gives way to QR. */
 typedef enum {
-
     LR_FOR_ITERATION,  /* 8 digits, which is more than an iterative solver's objective shows */
     LR_FOR_REFINEMENT, /* 12 digits in standard errors; refinement will mend the rest */
     LR_FOR_ESTIMATES,  /* 12 digits in the coefficients and the residual too */
@@ -47,7 +46,7 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
                         lr_purpose purpose, lr_reduction *reduction);
 
 /* The careful way, by QR of the rows themselves. It fills in the factor and the leftover of a
- * reduction that has room for them and its moments. */
+   reduction that has room for them and its moments. */
 linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_reduction *reduction);
 
@@ -62,7 +61,7 @@ linreg_status lr_weighted_rows(lr_arena *arena, const lr_dataset *data, const lr
                                bool centred, lr_mat rows);
 
 /* The way for a dataset that lr_suits_entries(), at a cost for each row that follows its columns
- * and not their levels. Its factor is as good as QR's. */
+   and not their levels. Its factor is as good as QR's. */
 linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                    lr_reduction *reduction);
 
@@ -77,7 +76,7 @@ bool lr_merge_moments(lr_moments *into, const lr_moments *from, double *own, dou
 void lr_measure_norms(const lr_reduction *reduction);
 
 /* Adds the rows of `from` to `into`. Either may be empty. The arena is for scratch alone, and after
- * a failure `into` is spoilt. */
+   a failure `into` is spoilt. */
 linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_reduction *from);
 
 #endif

@@ -213,7 +213,7 @@ static linreg_status match_arguments(const lr_compiler *c, const lr_tree *call,
                     : LR_MISTAKE(c->in, call->at, "%.*s() needs a column", LR_SHOWN(call->word));
 }
 
-/* R's own names.  */
+/* R's own names. */
 static bool read_builtin(const lr_tree *tree, lr_node *constant) {
     static const struct {
         const char *name;
@@ -455,7 +455,7 @@ static linreg_status equal_any(lr_compiler *c, const char *at, size_t subject,
 }
 
 /* Whether `subject` is in a list of constants. Text makes a category of it. It isn't inlined, so
- * that the recursion's frames stay small. */
+   that the recursion's frames stay small. */
 __attribute__((noinline)) static linreg_status compile_member(lr_compiler *c, const lr_tree *whole,
                                                               const lr_tree *subject,
                                                               const lr_tree *list, size_t *node) {

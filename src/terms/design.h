@@ -6,9 +6,7 @@
 
 enum {
     LR_MOST_NAME = 4096,
-
     LR_MOST_ORDER = 16, /* variables in one part */
-
     LR_MOST_TARGETS = 1 << 24
 };
 
@@ -236,8 +234,7 @@ lr_variable lr_design_expansion(const lr_design *design, size_t column);
 
        for (lr_design_part part = {0}; lr_next_part(design, &part);)
            for (size_t v = 0; v < part.order; v++)
-               ... lr_part_variable(design, &part, v) ...
-*/
+               ... lr_part_variable(design, &part, v) ... */
 static inline bool lr_next_part(const lr_design *design, lr_design_part *part) {
     const size_t k = part->next;
     if (k == design->parts)
@@ -278,10 +275,6 @@ enum {
     LR_FEATURE_TEXT = 280
 };
 void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]);
-
-static inline bool lr_is_level(double value, size_t levels) {
-    return value >= 0 && value < (double)levels && value == (double)(size_t)value;
-}
 
 /* The bytes that a design borrows, and a copy that borrows only from `memory`, which has that many
    and is aligned for any scalar. */

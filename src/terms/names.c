@@ -58,8 +58,9 @@ const char *lr_write_part_name(lr_layout *room, const lr_design *design,
     return close_name(room, name);
 }
 
-const char *lr_write_feature_name(lr_layout *room, const lr_design *design,
-                                  const lr_design_part *part, size_t k) {
+/* The same for the part's feature k, such as "wool[B]:tension[M]". */
+static const char *write_feature_name(lr_layout *room, const lr_design *design,
+                                      const lr_design_part *part, size_t k) {
     const char *name = lr_place_bytes(room, 0);
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
@@ -85,7 +86,7 @@ void lr_write_names(lr_layout *room, const lr_design *design, const char **colum
     }
     for (lr_design_part part = {0}; !same && lr_next_part(design, &part);) {
         for (size_t k = 0; k < part.count; k++) {
-            const char *name = lr_write_feature_name(room, design, &part, k);
+            const char *name = write_feature_name(room, design, &part, k);
             if (name)
                 terms[1 + part.first + k] = name;
         }
@@ -96,12 +97,12 @@ static void describe_in_formula(const lr_design *design, const lr_design_part *p
                                 char text[LR_FEATURE_TEXT]) {
     char name[LR_FEATURE_TEXT - 20];
     lr_layout room = {NULL, 0};
-    lr_write_feature_name(&room, design, part, k);
+    write_feature_name(&room, design, part, k);
     if (room.used > sizeof name)
         (void)snprintf(text, LR_FEATURE_TEXT, "feature %zu", part->first + k);
     else
         (void)snprintf(text, LR_FEATURE_TEXT, "the term \"%s\"",
-                       lr_write_feature_name(&(lr_layout){name, 0}, design, part, k));
+                       write_feature_name(&(lr_layout){name, 0}, design, part, k));
 }
 
 void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]) {

@@ -10,11 +10,8 @@
 void lr_write_names(lr_layout *room, const lr_design *design, const char **columns,
                     const char **terms);
 
-/* These place one name, and return it if the layout has memory: a part's, such as "wool:tension",
-   and that of the part's feature k, such as "wool[B]:tension[M]". */
+/* Places a part's name, such as "wool:tension", and returns it if the layout has memory. */
 const char *lr_write_part_name(lr_layout *room, const lr_design *design,
                                const lr_design_part *part);
-const char *lr_write_feature_name(lr_layout *room, const lr_design *design,
-                                  const lr_design_part *part, size_t k);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
 } lr_parsed;
 
 /* Gives the compiler's design its left side, offset, absorbed columns and slopes. A mistake is
-   refused with its place in the text.  */
+   refused with its place in the text. */
 linreg_status lr_parse_formula(lr_lexer *in, lr_compiler *compiler, lr_parsed *parsed);
 
 #endif

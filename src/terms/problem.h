@@ -18,8 +18,8 @@ typedef struct {
     lr_penalty_kind kind;
     double alpha, l1_ratio;
     bool standardize;
-    /* NULL, or what multiplies each feature's alpha. Options own it, and other problems borrow it.
-     */
+    /* NULL, or what multiplies each feature's alpha. Options own it, and other problems borrow
+       it. */
     double *factors;
     size_t features; /* as the caller counted them; lr_check_problem() compares */
 } lr_penalty;

@@ -97,8 +97,8 @@ const lr_basis lr_scale_basis = {"scale",
    and so on to b[degree]. R keeps each a as `alpha`, and the running products of b^2 as `norm2`.
 
    A step can multiply a rounding error by the data's radius over its b, which is large where there
-   are outliers. Then the recurrence is in double-double, and the table goes on with the low parts.
- */
+   are outliers. Then the recurrence is in double-double, and the table goes on with the low
+   parts. */
 
 /* The growth that leaves 12 digits in double, and that which leaves 10 in double-double. */
 static const double harmless_growth = 1e4, most_growth = 1e22;

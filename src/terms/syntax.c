@@ -2,8 +2,7 @@
 
        expression = ("-" | "+" | "!") expression | expression operator expression | primary
        primary    = number | text | name | "(" expression ")" | word "(" [argument {"," argument}]
-   ")" argument   = [word "="] expression
-*/
+   ")" argument   = [word "="] expression */
 #include "terms/syntax.h"
 
 #include "base/os/text.h"

@@ -2,7 +2,6 @@
    are counted and not timed: one that is long here takes seconds at ten times the width. */
 #include "fixture.h"
 #include "linalg/linalg.h"
-#include "linalg/tridiagonal.h"
 
 #include <stdlib.h>
 

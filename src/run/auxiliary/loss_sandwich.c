@@ -44,6 +44,10 @@ static void differentiate_m_estimator(const loss_job *job, bool reweighted) {
     }
 }
 
+static double normal_density(double z) {
+    return 0.3989422804014327 * exp(-z * z / 2); /* the factor is 1 / sqrt(2 pi) */
+}
+
 static double normal_quantile(double p) {
     return p == 0.5 ? 0 : copysign(lr_t_critical(fabs(2 * p - 1), INFINITY), p - 0.5);
 }
@@ -67,7 +71,7 @@ static double find_bandwidth(const loss_job *job) {
     const double n = (double)count, q = job->model->problem.loss.parameter, z = normal_quantile(q);
     for (size_t i = 0; i < count; i++)
         values[i] -= mean / n;
-    const double density = 0.3989422804014327 * exp(-z * z / 2); /* 1 / sqrt(2 pi) */
+    const double density = normal_density(z);
     double h = cbrt(pow(normal_quantile(0.975) * density, 2) * 1.5 / (2 * z * z + 1) / n);
     while (q - h < 0 || q + h > 1)
         h /= 2;
@@ -88,7 +92,7 @@ static bool differentiate_quantile(const loss_job *job) {
     const bool independent = job->dependence->kind == LINREG_COVARIANCE_CLASSICAL;
     for (size_t i = 0; h > 0 && i < data->rows; i++) {
         const double w = job->weights[i], u = w * job->residuals[i] / h;
-        job->curvatures[i] = w * w * fmax(0.3989422804014327 * exp(-u * u / 2), job->least);
+        job->curvatures[i] = w * w * fmax(normal_density(u), job->least);
         job->multipliers[i] = w * h * (independent ? sqrt(q * (1 - q)) : q - (u < 0));
     }
     return h > 0;

@@ -8,7 +8,6 @@
 #include "run/fit/origins.h"
 #include "run/path/errors.h"
 #include "solvers/path.h"
-#include "step/ridge_path.h"
 #include "step/solve.h"
 
 enum {

@@ -13,8 +13,8 @@ linreg_status lr_check_alphas(const linreg_options *options, const char *name, c
 linreg_status lr_take_largest_alpha(const double *alphas, size_t count, lr_problem *problem);
 
 /* The fit at alphas[index]. Where the alphas share their work it is an estimate, and all estimates
-   have the same moments. Otherwise it is a model. Whatever `model` holds after the visit is freed.
- */
+   have the same moments. Otherwise it is a model. Whatever `model` holds after the visit is
+   freed. */
 typedef struct {
     size_t index;
     const lr_problem *problem;
@@ -41,7 +41,7 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job);
 
 /* The model of a fit that is an estimate. `*model` is NULL, or that of an earlier estimate, which
- * is used again with all its names. */
+   is used again with all its names. */
 linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model);
 
 #endif

@@ -64,8 +64,8 @@ void lr_set_predictors(const lr_moments *fitted, const lr_estimate *estimate, bo
     }
 }
 
-/* One part's visitor. Each slot has its own tallies, and room for errors that all the parts share.
- */
+/* One part's visitor. Each slot has its own tallies, and room for errors that all the parts
+   share. */
 typedef struct {
     const lr_predictors *predictors;
     linreg_metric metric;

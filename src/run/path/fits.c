@@ -4,7 +4,6 @@
 #include "run/path/fits.h"
 
 #include <linreg/file.h>
-
 #include <stdlib.h>
 
 typedef struct {

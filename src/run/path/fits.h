@@ -7,7 +7,7 @@
 typedef struct lr_path_fits lr_path_fits;
 
 /* Makes room for `count` fits of a problem, which it borrows, that skipped so many rows. Free it
- * even after a failure. */
+   even after a failure. */
 linreg_status lr_path_fits_new(const lr_problem *problem, size_t skipped, size_t count,
                                lr_path_fits **fits);
 void lr_path_fits_free(lr_path_fits *fits);

@@ -7,9 +7,8 @@
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
-#include <linreg/validation.h>
-
 #include <float.h>
+#include <linreg/validation.h>
 
 /* Below, the penalty's alpha is 1, since its factors are proportional to that. */
 
@@ -58,8 +57,8 @@ static alpha_range ridge_range(const lr_operator *op, const lr_problem *problem)
 
 /* A coefficient leaves 0 when its gradient passes its L1 factor. The end of the range is 1e-3 of
    where each would do so if it were as well correlated with the target as the best feature is. With
-   no larger a coefficient than that one, it is less so by the ratio of their units: 1e-2 of that.
- */
+   no larger a coefficient than that one, it is less so by the ratio of their units: 1e-2 of
+   that. */
 static void add_target_range(const lr_operator *op, const lr_problem *problem, size_t target,
                              alpha_range *range) {
     const double *gradient = lr_col(op->at_zero, target);

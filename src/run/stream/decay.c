@@ -1,6 +1,6 @@
 /* Multiplying every weight by f multiplies the factor by sqrt(f), and leaves the means. The rest of
-   this file keeps that going for ever: as old rows fade, the scales follow the rows that are left.
- */
+   this file keeps that going for ever: as old rows fade, the scales follow the rows that are
+   left. */
 #include "run/stream/stream.h"
 
 #include <float.h>

@@ -5,9 +5,8 @@
    In plain doubles each new row would round the whole factor, and after n rows a column that
    depends on others would stand sqrt(n) roundings or more away from them. Here the factor keeps
    what each addition rounds off, so a row brings only errors of its own size. */
-#include "run/stream/total.h"
-
 #include "kernels/rotations.h"
+#include "run/stream/total.h"
 
 /* A value below this has no square to speak of, beside columns whose largest values are near 1. */
 static const double negligible = 0x1p-500;

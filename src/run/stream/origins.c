@@ -1,6 +1,5 @@
-#include "run/stream/stream.h"
-
 #include "run/fit/origins.h"
+#include "run/stream/stream.h"
 
 static double origin_at(const double *origins, size_t column) {
     return origins ? origins[column] : 0;

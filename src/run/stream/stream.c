@@ -2,12 +2,13 @@
 
    A stream is a total (total.h): the means, and a triangular factor of the centred rows. A large
    chunk is reduced as for a fit in memory and then added to the total. A small one is rotated into
-   the total row by row, or in a long run of them waits for a batch (pending.c). */
+   the total row by row, or in a long series of them waits until there are enough to reduce. */
 #include "run/stream/stream.h"
 
 #include "base/crew.h"
 #include "infer/applies.h"
 #include "linalg/linalg.h"
+#include "rows/variables.h"
 #include "run/fit/options.h"
 #include "terms/abilities.h"
 #include "terms/formula.h"
@@ -154,16 +155,107 @@ linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more
     return LINREG_OK;
 }
 
+/* Small chunks are gathered into batches, so that a row pays only its share of a reduction's fixed
+   cost. */
+
+enum {
+    BATCH_CELLS = 1 << 14
+};
+
+/* How many rows like a chunk's make a batch. Adding a reduction to the total costs about as much as
+   reducing `features` dense rows, so a batch has the cells of twice those. Where a category is one
+   cell, that is many more rows. */
+static size_t batch_rows(const lr_dataset *chunk) {
+    return lr_max(BATCH_CELLS, 2 * chunk->design.features * lr_dataset_width(chunk)) /
+           (chunk->x.cols + chunk->targets);
+}
+
+/* The room doubles as rows come, but only as far as a batch needs. An odd number of rows keeps the
+   columns from sharing cache sets. */
+static linreg_status make_room(lr_pending *pending, const lr_dataset *chunk) {
+    const size_t needed = pending->rows + chunk->rows, cols = chunk->x.cols + chunk->targets + 1;
+    if (needed <= pending->cells.rows)
+        return LINREG_OK;
+    const size_t rows = lr_min(2 * needed, batch_rows(chunk)) | 1;
+    const lr_mat cells = lr_mat_of(lr_allocate(rows, cols * sizeof(double)), rows, cols);
+    if (!cells.values)
+        return LINREG_ERROR_MEMORY;
+    lr_mat_copy(lr_part(pending->cells, 0, 0, pending->rows, pending->cells.cols), cells);
+    free(pending->cells.values);
+    pending->cells = cells;
+    pending->columns = chunk->x.cols;
+    return LINREG_OK;
+}
+
+/* A column that isn't used may not be readable, and becomes zeros. */
+static void copy_column(const lr_dataset *chunk, size_t j, double *to) {
+    const bool used = lr_use_of(&chunk->design, j) != 0;
+    if (used && lr_levels_of(&chunk->design, j) == 0) {
+        lr_view_read_column(&chunk->x, j, 0, chunk->rows, to);
+        return;
+    }
+    for (size_t first = 0; first < chunk->rows; first += LR_STEP) {
+        uint32_t levels[LR_STEP];
+        const size_t count = lr_min(LR_STEP, chunk->rows - first);
+        if (used)
+            lr_read_levels(chunk, j, first, count, levels);
+        for (size_t i = 0; i < count; i++)
+            to[first + i] = used ? levels[i] : 0;
+    }
+}
+
+/* Copies a chunk, or fails at its first bad cell and keeps the rows that it had. A bad cell is
+   refused here and now, while its place in the caller's chunk is known. */
+static linreg_status add_to_pending(lr_pending *pending, const lr_dataset *chunk) {
+    LR_TRY(make_room(pending, chunk));
+    const size_t columns = pending->columns;
+    const lr_mat to =
+        lr_part(pending->cells, pending->rows, 0, chunk->rows, columns + chunk->targets);
+    const bool as_is = chunk->design.plain || (lr_view_is_numeric(&chunk->x) && !chunk->by_value);
+    if (as_is)
+        lr_view_copy(&chunk->x, 0, 0, lr_cols(to, 0, columns));
+    for (size_t j = 0; !as_is && j < columns; j++)
+        copy_column(chunk, j, lr_col(to, j));
+    lr_view_copy(&chunk->y, 0, 0, lr_cols(to, columns, chunk->targets));
+    if (!chunk->design.plain || !lr_is_finite(to))
+        LR_TRY(lr_find_bad_cell(chunk));
+    lr_read_weights(chunk, 0, chunk->rows, 1, lr_col(to, to.cols));
+    pending->rows += chunk->rows;
+    pending->weighted |= lr_is_weighted(chunk);
+    return LINREG_OK;
+}
+
+static lr_view view_of(const lr_pending *pending, size_t first, size_t cols) {
+    lr_view view = lr_view_of_doubles(lr_col(pending->cells, first), pending->rows, cols);
+    view.col_stride = (ptrdiff_t)pending->cells.stride;
+    return view;
+}
+
+/* Adds the rows that are waiting, if any, to a total. They go on waiting. */
+static linreg_status add_pending_to_total(lr_arena *arena, const lr_pending *pending,
+                                          const lr_design *design, lr_total *total) {
+    if (pending->rows == 0)
+        return LINREG_OK;
+    const size_t columns = pending->columns, targets = pending->cells.cols - 1 - columns;
+    lr_dataset data = {view_of(pending, 0, columns), view_of(pending, columns, targets),
+                       .design = *design, .rows = pending->rows, .targets = targets};
+    data.design.skip_missing = false; /* rows that were skipped have weight 0 */
+    if (pending->weighted)
+        data.weights = view_of(pending, columns + targets, 1);
+    LR_TRY(lr_count_rows(&data, NULL));
+    return lr_total_add(arena, total, &data);
+}
+
 linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total *total) {
     LR_TRY(lr_total_copy(arena, &stream->total, total));
     const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(lr_pending_give(arena, &stream->pending, &stream->problem.design, total));
+    LR_TRY(add_pending_to_total(arena, &stream->pending, &stream->problem.design, total));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
 /* Takes the pending rows into the total, and then a chunk, unless that is NULL. Work that might
- * fail half way is done on a copy. */
+   fail half way is done on a copy. */
 static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
     if (stream->pending.rows == 0 && chunk && chunk->rows <= LR_BAND)
         return lr_total_add(arena, &stream->total, chunk);
@@ -183,10 +275,10 @@ static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_
 static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
     const size_t features = chunk->design.features;
     /* The check of a row that is not plain costs about as much as 1,000 of the features^3
-     * operations that waiting saves. */
+       operations that waiting saves. */
     const bool worth_checking =
         chunk->design.plain || chunk->rows <= LR_BAND + features * features * features / 1000;
-    if (!worth_checking || stream->pending.rows + chunk->rows >= lr_batch_rows(chunk))
+    if (!worth_checking || stream->pending.rows + chunk->rows >= batch_rows(chunk))
         return false;
     return (stream->calls == CALLS_BEFORE_WAITING && stream->total.moments.rows > features) ||
            (features >= LR_SLOW_FEATURES && features > LR_BAND * chunk->x.cols);
@@ -204,7 +296,7 @@ linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_m
     if (chunk.present > 0) {
         arena->run = &stream->run;
         LR_TRY(lr_stream_follow(arena, stream, &chunk));
-        LR_TRY(should_wait(stream, &chunk) ? lr_pending_add(&stream->pending, &chunk)
+        LR_TRY(should_wait(stream, &chunk) ? add_to_pending(&stream->pending, &chunk)
                                            : take_rows(arena, stream, &chunk));
         stream->calls += stream->calls < CALLS_BEFORE_WAITING;
         lr_stream_drop_refinement(stream);

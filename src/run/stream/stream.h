@@ -28,26 +28,13 @@ void lr_decay_apply(lr_decay *decay, lr_total *total, double factor);
 /* Makes the model of rows that have decayed count their effective number. */
 void lr_decay_describe(const lr_decay *decay, const lr_moments *moments, linreg_model *model);
 
-/* pending.c. Small chunks are gathered into batches, so that a row pays only its share of a
-   reduction's fixed cost. Rows wait as copies of their cells, with a category as its level's
-   position. */
-
-/* All zeros is an empty one. Its cells are for free(). */
+/* Rows that wait to be reduced together, as copies of their cells, with a category as its level's
+   position. All zeros is an empty one. Its cells are for free(). */
 typedef struct {
     lr_mat cells; /* [x y weights], with as many rows as there is room for */
     size_t columns, rows;
     bool weighted;
 } lr_pending;
-
-/* How many rows like a chunk's make a batch. */
-size_t lr_batch_rows(const lr_dataset *chunk);
-
-/* Copies a chunk, or fails at its first bad cell and keeps the rows that it had. */
-linreg_status lr_pending_add(lr_pending *pending, const lr_dataset *chunk);
-
-/* Adds the rows that are waiting, if any, to a total. They go on waiting. */
-linreg_status lr_pending_give(lr_arena *arena, const lr_pending *pending, const lr_design *design,
-                              lr_total *total);
 
 /* The solution of a stream's rows, with all that it borrows but for an arena. */
 typedef struct {
@@ -110,10 +97,6 @@ linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_
 /* The reduction of all the rows so far, as lr_total_round() gives it. */
 linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
                               lr_reduction *reduction);
-
-/* Solves the rows so far, and refuses to if there are none. The result borrows from the arena. */
-linreg_status lr_stream_solve(lr_arena *arena, const linreg_stream *stream,
-                              lr_stream_solution *solved);
 
 /* New rows, or new weights, make a refined solution stale. */
 void lr_stream_drop_refinement(linreg_stream *stream);

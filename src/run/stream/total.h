@@ -6,8 +6,8 @@
 #include "summary/reduce.h"
 #include "terms/layout.h"
 
-/* givens.c: a triangular factor that can take rows for ever, without its rounding errors adding up.
- */
+/* givens.c: a triangular factor that can take rows for ever, without its rounding errors adding
+   up. */
 
 /* The [R Z] and the leftover of a reduction, with a low part for every value. */
 typedef struct {

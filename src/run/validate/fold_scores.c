@@ -201,8 +201,8 @@ static linreg_status add_rows(const folder *f, lr_folds folds, lr_reduction *int
     return LINREG_OK;
 }
 
-/* Folds that go by strata share one pass. One that it doesn't serve well is read again by itself.
- */
+/* Folds that go by strata share one pass. One that it doesn't serve well is read again by
+   itself. */
 static linreg_status summarise_group(folder *f) {
     const lr_folds folds = f->group;
     lr_reduction *summaries = f->summaries;

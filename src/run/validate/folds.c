@@ -38,7 +38,7 @@ static linreg_status check_folds(size_t folds, size_t most, const char *units) {
 }
 
 /* Each stratum draws one number. SplitMix64's state goes up in equal steps, so any stratum's is
- * known. */
+   known. */
 static uint64_t state_at(const lr_folding *folding, size_t stratum) {
     uint64_t step = 0;
     lr_random(&step);

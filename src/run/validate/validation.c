@@ -6,7 +6,6 @@
 #include "run/fit/origins.h"
 
 #include <linreg/validation.h>
-
 #include <stdlib.h>
 
 struct linreg_validation {

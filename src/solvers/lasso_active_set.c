@@ -14,7 +14,7 @@
    A column that depends on the members enters with a tiny pivot. Newton's step then runs along the
    dependence, where only the penalty changes, until a member leaves: an exchange, as in the simplex
    method. */
-#include "solvers/active_set.h"
+#include "solvers/lasso_active_set.h"
 
 #include "linalg/triangle.h"
 
@@ -66,8 +66,7 @@ static bool goes_on(const lr_active_set *a) {
 static void solve(const lr_active_set *a, double *v) {
     const lr_mat r = lr_part(a->r, 0, 0, a->members.count, a->members.count);
     lr_pulse_add(&a->lasso->op->pulse, r.rows * r.rows);
-    lr_forward_solve(r, v);
-    lr_back_solve(r, v);
+    lr_cholesky_solve(r, v);
 }
 
 /* Makes a member of the feature whose column of R has just been written. */

@@ -1,8 +1,8 @@
 /* The lasso and the elastic net by an active-set method, which correlated features don't slow. */
-#ifndef LR_ACTIVE_SET_H
-#define LR_ACTIVE_SET_H
+#ifndef LR_LASSO_ACTIVE_SET_H
+#define LR_LASSO_ACTIVE_SET_H
 
-#include "solvers/optimality.h"
+#include "solvers/lasso_optimality.h"
 
 /* The method's factor, which it keeps from one alpha to the next. NULL before its first run. */
 typedef struct lr_active_set lr_active_set;

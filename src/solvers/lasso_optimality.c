@@ -14,7 +14,7 @@
      The running residual is exact for a b that is off by those errors, and its gradient can be
      driven down until only the rounding of a_j . r is left. With d^2 <= e / 16, and the two
      residuals within sqrt(e P / 8) of each other, that price is at most 3 e P / 8. */
-#include "solvers/optimality.h"
+#include "solvers/lasso_optimality.h"
 
 #include <float.h>
 

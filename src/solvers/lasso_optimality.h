@@ -1,6 +1,6 @@
 /* One target's lasso or elastic net, and when it is near enough to its least. */
-#ifndef LR_OPTIMALITY_H
-#define LR_OPTIMALITY_H
+#ifndef LR_LASSO_OPTIMALITY_H
+#define LR_LASSO_OPTIMALITY_H
 
 #include "solvers/search.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     lr_search_point *point; /* its gradient is A^T r, without the ridge, as of the last check */
     lr_kinks *kinks;
     /* The *running* residual: computed once, and then changed by each move of w. The operator's own
-     * is scratch. */
+       is scratch. */
     double *residual;
     /* In rising order: the features between kinks, and those that may soon leave one. */
     lr_subset working;
@@ -26,8 +26,8 @@ typedef struct {
         double noise, relative, share; /* see lr_lasso_measure() */
     } limits;
 
-    /* In cells read: when the other features were last checked, and what all such checks have cost.
-     */
+    /* In cells read: when the other features were last checked, and what all such checks have
+       cost. */
     uint64_t checked, checking;
     bool backwards; /* every other check is, so that it starts with what is still in the cache */
 } lr_lasso;
