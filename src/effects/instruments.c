@@ -107,7 +107,7 @@ static linreg_status solve_combined(lr_arena *arena, const lr_two_stages *stages
     reduction.moments.columns = columns;
     reduction.moments.stage = &fit->stage;
     reduction.gram_loss = summary->gram_loss;
-    LR_TRY(lr_absorb_rows(arena, reduction.factor, rows, false, reduction.leftover));
+    LR_TRY(lr_qr_update(arena, reduction.factor, rows, false, reduction.leftover));
     LR_TRY(lr_solve(arena, &reduction, &fit->training.problem, &fit->solution));
     round_off_residuals(stages, m, &fit->solution);
     return LINREG_OK;

@@ -250,7 +250,8 @@ lr_covariance lr_covariance_for_t(lr_covariance covariance) {
 }
 
 /* At worst the rounding of every y has the same sign, and changes an estimate by its error times
-   sqrt(df) rounding / residual. An error of 0 beside noise is that of something fixed. */
+   sqrt(df) rounding / residual. An error of 0 in a fit that isn't exact means that equalities fix
+   the estimate, and it has no t. */
 double lr_t_value(const lr_covariance *covariance, double estimate, double error) {
     const linreg_model *model = covariance->model;
     const size_t target = covariance->target, y = model->problem.design.features + target;

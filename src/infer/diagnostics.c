@@ -58,7 +58,8 @@ typedef struct {
 } row_request;
 
 /* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. The
-   others are as if the residuals' variance were 1, and a studentised residual is standardised. */
+   other figures are for residuals of variance 1, and the caller scales them. A studentised residual
+   starts as a standardised one. */
 static double row_figure(linreg_row_stat stat, const lr_influence *rows, size_t i) {
     const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
     if (stat == LINREG_ROW_LEVERAGE)

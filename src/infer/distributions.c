@@ -2,7 +2,7 @@
    function I_x(a, b). It is found as x^a (1 - x)^b / B(a, b) over a continued fraction.
 
    For many degrees of freedom both parts hang on how far x is from its mean a / (a + b), which
-   rounding x would blur. So that distance is always taken from f - 1. */
+   would lose its digits if x were rounded first. So that distance is always taken from f - 1. */
 #include "infer/distributions.h"
 
 #include <float.h>

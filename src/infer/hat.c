@@ -1,5 +1,6 @@
 /* With one x a billion times the rest, 1 - h is about 1e-17, and with such a y the other rows have
-   1e-18 of the residual sum of squares. So the model's factor is put aside.
+   1e-18 of the residual sum of squares. A factor in double can't resolve either, so the fit is made
+   again in double-double.
 
    1. Each row is a short list of entries: its residuals by the model's coefficients, which are the
       targets here; a 1; the dense features of the model's basis; and the features that its levels
@@ -44,11 +45,11 @@ struct lr_hat {
 
     /* The columns of the triangles are called places. Those before `dense` are in every row. */
     size_t dense;
-    uint32_t *places; /* of each feature; 0 for one outside the basis */
-    size_t *sources;  /* each dense place's column in the block; LINREG_NOWHERE for the 1 */
-    double *shifts;   /* what is taken from each feature and target, in the sample's frame */
-    double *offsets;  /* the same for each dense place */
-    uint32_t *counting;
+    uint32_t *places;   /* of each feature; 0 for one outside the basis */
+    size_t *sources;    /* each dense place's column in the block; LINREG_NOWHERE for the 1 */
+    double *shifts;     /* what is taken from each feature and target, in the sample's frame */
+    double *offsets;    /* the same for each dense place */
+    uint32_t *counting; /* 0, 1, 2 and so on, as the indices of a dense dot product */
 
     triangle factor,
         inverse;    /* L, with 1 / D on its diagonal; and H, only for leverages by entries */

@@ -7,6 +7,7 @@
 #include "infer/dependence.h"
 #include "infer/sample.h"
 
+/* Such a fit is called a *hat*, after the matrix whose diagonal holds the leverages. */
 typedef struct lr_hat lr_hat;
 
 /* Whether a sample can have one, and whether it then reads the rows by their entries. */

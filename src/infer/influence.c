@@ -18,7 +18,6 @@ enum {
 typedef struct lr_pass_worker {
     lr_block block;
     lr_influence rows;
-
     size_t tiny_residuals; /* those with under 9 digits */
     size_t lone_row;
     bool inaccurate;
@@ -59,11 +58,11 @@ static void find_leverages(const lr_sample *sample, worker *own) {
     const size_t first = own->block.first, count = own->block.count;
     const double least = lr_factor_error(sample->model) / LR_TOLERATED_ERROR;
     const double none = fmin(least / 1000, 1e-3);
-    size_t doubtful = 0, tiny = 0;
+    size_t too_near_one = 0, tiny = 0;
     for (size_t i = 0; i < count; i++) {
         const double h = rows->leverages[i] * rows->shares[i] +
                          (sample->effect_leverages ? sample->effect_leverages[first + i] : 0);
-        doubtful += 1 - h < least * h;
+        too_near_one += 1 - h < least * h;
         rows->leverages[i] = h;
         rows->complements[i] = 1 - h < none ? 0 : 1 - h;
     }
@@ -73,7 +72,7 @@ static void find_leverages(const lr_sample *sample, worker *own) {
         for (size_t i = 0; i < count; i++)
             tiny += (rows->shares[i] > 0) & (fabs(residuals[i]) < limit);
     }
-    own->inaccurate |= doubtful > 0 || least > 1;
+    own->inaccurate |= too_near_one > 0 || least > 1;
     own->tiny_residuals += tiny;
 }
 
@@ -83,7 +82,6 @@ static void read_in_double(const lr_pass *pass, worker *own, size_t first, size_
     lr_influence *rows = &own->rows;
     lr_sample_read(sample, &own->block, first, count);
     take_shares(sample, &own->block, rows);
-
     const lr_mat x = lr_cols(own->block.values, 0, features);
     for (size_t t = 0; t < sample->targets; t++)
         lr_score_kernels()->residuals(x, lr_col(own->block.values, sample->y + t),

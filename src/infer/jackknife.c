@@ -204,7 +204,7 @@ linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_gr
     const bool few = job.cells <= MOST_PRODUCTS && !sample->model->effects;
     LR_TRY(few ? by_products(arena, &job, changes) : by_rows(arena, &job, changes));
     lr_transpose(changes, transposed);
-    LR_TRY(lr_absorb_rows(arena, sums.whitened, transposed, false, NULL));
+    LR_TRY(lr_qr_update(arena, sums.whitened, transposed, false, NULL));
     LR_TRY(lr_apply_bread(arena, &sums));
     lr_mat_copy(sums.whitened, root);
     for (size_t k = 0; k < size; k++)

@@ -29,7 +29,7 @@ linreg_status lr_meat_init(lr_arena *arena, lr_meat *meat) {
 
 static linreg_status add_products(const lr_meat *meat, lr_mat rows, lr_ahead *ahead) {
     if (meat->scratch)
-        return lr_absorb_rows(meat->scratch, meat->total, rows, false, NULL);
+        return lr_qr_update(meat->scratch, meat->total, rows, false, NULL);
     const size_t count = rows.rows;
     rows.rows = lr_round_up(count, LR_PAD);
     if (rows.rows > count)

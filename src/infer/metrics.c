@@ -170,7 +170,6 @@ static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
     for (size_t i = 0; i < rows->count; i++)
         rows->work[i] -= centre;
     add_wide(&sums->variation, sum_of(rows->weights, rows->work, rows->count, true));
-
     pool_means(sums, scorer->weight.hi, lr_two_sum(origin, centre), rows->weight.hi);
 }
 

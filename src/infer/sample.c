@@ -17,7 +17,6 @@ static void frame_column(lr_sample *sample, size_t column, size_t j) {
 linreg_status lr_sample_init(lr_arena *arena, lr_sample *sample, size_t target, size_t targets) {
     sample->target = target;
     sample->targets = targets;
-
     const size_t features = sample->model->problem.design.features;
     sample->data = *sample->whole;
     sample->data.first_target = sample->target;
@@ -51,7 +50,7 @@ double lr_sample_slope(const lr_sample *sample, size_t target, size_t j) {
                  ilogb(sample->frame.scales[sample->y + target]) - ilogb(sample->frame.scales[j]));
 }
 
-/* It follows the size of the terms that cancel to leave the residual. */
+/* The error is in proportion to the size of the terms that cancel to leave the residual. */
 double lr_residual_error(const lr_sample *sample, size_t target) {
     const linreg_model *model = sample->model;
     const size_t features = model->problem.design.features, own = sample->target + target;

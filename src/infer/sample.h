@@ -9,9 +9,8 @@ typedef struct {
     /* Given: */
     const linreg_model *model;
     const lr_dataset *whole; /* with the stage that takes out any absorbed effects */
-
-    const lr_run *run;  /* or NULL */
-    linreg_stage stage; /* of its reports */
+    const lr_run *run;       /* or NULL */
+    linreg_stage stage;      /* of its reports */
 
     /* From lr_describe_effects(), for each row; or NULL: */
     const bool *singletons;
@@ -28,7 +27,7 @@ typedef struct {
 /* The relative error that a route may leave in a figure before a more careful one takes over. */
 #define LR_TOLERATED_ERROR 1e-10
 
-/* What is given of the sample of a model's training rows. */
+/* The sample of a model's training rows, ready for lr_sample_init(). */
 static inline lr_sample lr_sample_of(const linreg_model *model, const lr_training *training) {
     return (lr_sample){model, &training->data, &training->controls.run,
                        .stage = LINREG_STAGE_REFINE};

@@ -27,7 +27,6 @@ typedef struct {
     double *classical; /* the error of each coordinate, in units of that of the mean */
     lr_pass pass;
     lr_meat *meats; /* one for each part of the pass */
-
     bool found;
 } search;
 
@@ -167,7 +166,7 @@ static linreg_status by_entries(lr_arena *arena, search *state) {
     return LINREG_OK;
 }
 
-/* Whether the model's factor and coefficients are right enough for the routes in double. */
+/* Whether the model's factor and coefficients are accurate enough for the routes in double. */
 static bool suits_double(const lr_root_job *job) {
     return lr_factor_error(job->sample->model) <= LR_TOLERATED_ERROR &&
            (job->multipliers || lr_has_accurate_residuals(job->sample));
@@ -204,7 +203,6 @@ linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job) {
         scale_roots(job);
     } else if (has_value) {
         LR_TRY(find_classical(arena, job->sample->model, state.classical));
-
         LR_TRY(follow_routes(arena, &state));
     }
     job->lone_row = state.pass.lone_row;

@@ -55,7 +55,7 @@ static size_t factor_block(lr_mat r, const double *floors, bool *skipped) {
     return count;
 }
 
-/* dpotrf would stop at the first such pivot, and takes NaN for a positive one. */
+/* dpotrf would stop at the first pivot that isn't positive, and takes NaN for a positive one. */
 size_t lr_cholesky_skipping(lr_mat r, const double *floors, bool *skipped) {
     size_t count = 0;
     bool unreported[UNBLOCKED];
@@ -80,7 +80,7 @@ static size_t panel_width(lr_mat top) {
     return lr_min(top.rows, top.rows < 100 ? 4 : top.rows < 128 ? 8 : top.rows < 400 ? 16 : PANEL);
 }
 
-static bool absorbs_alone(lr_mat top, size_t rows) {
+static bool updates_alone(lr_mat top, size_t rows) {
     const size_t panel = panel_width(top);
     return panel * rows <= LR_SMALL_GER_CELLS && panel * top.cols <= LR_SMALL_TRIANGULAR_CELLS &&
            panel * top.cols * rows <= LR_SMALL_PRODUCTS;
@@ -95,7 +95,7 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
     double *reflectors = lr_take(arena, panel * top.rows, sizeof(double));
     double *work = lr_take(arena, panel * top.cols, sizeof(double));
     LR_TRY(arena->status);
-    lr_mutex *turn = lr_enter_blas(absorbs_alone(top, bottom.rows) && !lr_blas_pools_every_trmv());
+    lr_mutex *turn = lr_enter_blas(updates_alone(top, bottom.rows) && !lr_blas_pools_every_trmv());
     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, rows, cols, triangle, (int)panel, top.values,
                         (int)top.stride, bottom.values, (int)bottom.stride, reflectors, (int)panel,
                         work);
@@ -109,11 +109,11 @@ static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bo
     return LINREG_OK;
 }
 
-linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
-                             double *leftover) {
+linreg_status lr_qr_update(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
+                           double *leftover) {
     /* Two small calls are better than one that only just enters the pool. */
     const size_t half = lr_divide_up(bottom.rows, 2);
-    const bool halve = !triangular && !absorbs_alone(top, bottom.rows) && absorbs_alone(top, half);
+    const bool halve = !triangular && !updates_alone(top, bottom.rows) && updates_alone(top, half);
     const size_t step = halve ? half : bottom.rows;
     for (size_t done = 0; top.rows && done < bottom.rows; done += step) {
         const lr_mat rows = lr_part(bottom, done, 0, lr_min(step, bottom.rows - done), bottom.cols);

@@ -36,7 +36,8 @@ double lr_norm(const double *x, size_t count);
 void lr_gemv(double alpha, lr_mat a, lr_op op, const double *x, double beta, double *y);
 
 /* y[k y_step] += (op(a) x)[k], by calls of dgemv so small that OpenBLAS uses neither its threads
-   nor its buffers. So this and the next never wait or allocate, and any thread may call them. */
+   nor its buffers. So this and lr_gemv_row() never wait or allocate, and any thread may call
+   them. */
 void lr_gemv_tiled(lr_mat a, lr_op op, const double *x, double *y, size_t y_step);
 
 /* One row's product with x. */
@@ -80,8 +81,8 @@ linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z);
    Afterwards top is the new [r z] and bottom is spoilt. What r can't explain of each column of z is
    added to `leftover` as a sum of squares, unless that is NULL. If `triangular`, the last rows of
    bottom have the same shape as top. */
-linreg_status lr_absorb_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
-                             double *leftover);
+linreg_status lr_qr_update(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular,
+                           double *leftover);
 
 /* a = QR, in LAPACK's form with min(rows, cols) factors in `tau`. Unless `order` is NULL the
    columns are pivoted, and order[j] is the one that came to place j. */

@@ -42,7 +42,7 @@ static linreg_status check_workspace(lr_mat a, lr_mat b) {
                    a.cols);
 }
 
-static linreg_status run(lr_arena *arena, lr_mat a, lr_mat b, svd *job) {
+static linreg_status decompose(lr_arena *arena, lr_mat a, lr_mat b, svd *job) {
     LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols) + b.cols, a)));
     double wanted = 1;
     lapack_int index_count = 1;
@@ -71,8 +71,8 @@ linreg_status lr_dgelsd(lr_arena *arena, lr_mat a, lr_mat b, double cutoff, lr_m
                lr_take_mat(arena, lr_max(a.rows, a.cols), b.cols),
                lr_take(arena, count, sizeof(double)), resolution, .divides = true};
     *rank = 0;
-    for (int runs = 0; count > 0 && runs < 3; runs++) {
-        LR_TRY(run(arena, a, b, &job));
+    for (int tries = 0; count > 0 && tries < 3; tries++) {
+        LR_TRY(decompose(arena, a, b, &job));
         if (job.info != 0) {
             job.divides = false;
             continue;

@@ -54,7 +54,7 @@ bool lr_blas_may_skip_zeros(void) {
     return !is_openblas;
 }
 
-/* It maps 128 MiB and a page, and if that fails tries again for ever. */
+/* OpenBLAS maps 128 MiB and a page, and if that fails tries again for ever. */
 bool lr_blas_has_room(void) {
 #ifdef __linux__
     const size_t size = (size_t)129 << 20;

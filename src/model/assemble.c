@@ -193,7 +193,7 @@ static linreg_status report_target(const lr_solution *solution, size_t target, c
     }
     lr_shift_coefficients(design, design->origins, -1, terms);
     lr_shift_coefficients(design, design->origins, 0, errors);
-    for (size_t j = 0; solution->system.program && j < features; j++) { /* it has not cancelled */
+    for (size_t j = 0; solution->system.program && j < features; j++) { /* solved for directly */
         const lr_dd w = lr_reported_coefficient(
             &solution->system, target, solution->estimate.coefficients + target * features, j);
         terms[1 + j] = lr_dd_of(lr_unscale(w.hi, moments->columns[j].scale, scale) + 0.0);

@@ -55,6 +55,5 @@ linreg_status linreg_model_anova_summary(const linreg_model *model, size_t targe
                                          linreg_anova kind, char *text, size_t length,
                                          size_t *needed) {
     LR_HOLD_FLOATS();
-
     return lr_write_page(model, target, print_table, &kind, text, length, needed);
 }

@@ -23,7 +23,7 @@ static void print_figure(lr_page *page, const char *label, linreg_stat stat) {
     lr_print_number(page, 0, 6, figure(page, stat));
 }
 
-/* After a stream has decayed it is a fraction. */
+/* A count gets a decimal if it is a fraction, as after a stream has decayed. */
 static void print_count(lr_page *page, const char *before, double count, const char *after) {
     lr_print(&page->out, "%s%.*f%s", before, count != floor(count), count, after);
 }

@@ -309,10 +309,10 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
                          size_t cols, uint64_t *marks) {
     const source *from = view->values;
     const lr_design *design = &from->data.design;
-    const unsigned doubtful = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
+    const unsigned may_be_missing = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
     for (size_t column = design->columns + col; column < design->columns + col + cols; column++) {
         const unsigned flags = design->nodes[lr_derived_of(design, column)->root].flags;
-        if (flags & doubtful && !(flags & LR_WAITS) && design->uses[column] &&
+        if (flags & may_be_missing && !(flags & LR_WAITS) && design->uses[column] &&
             !(design->uses[column] & LR_USE_OPTIONAL))
             mark_column(from, column, rows, count, marks);
     }

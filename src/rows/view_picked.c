@@ -1,4 +1,4 @@
-/* Some of a view's columns. The view keeps all that it held, and its kind moves aside. */
+/* Some of a view's columns. The view keeps all that it held, with its old kind in `picked_kind`. */
 #include "rows/view_kind.h"
 
 #include <math.h>

@@ -11,7 +11,7 @@
 
    A gradient can be small far from the answer, where one huge row has made the columns nearly
    parallel. So unless the caller sets a tolerance, a small gradient only prompts a check of how far
-   the loss is above its least . */
+   the loss is above its minimum. */
 #include "base/random.h"
 #include "solvers/search.h"
 
@@ -25,7 +25,7 @@ enum {
 /* When to stop by default. */
 typedef struct {
     double gradient; /* as a fraction of the residual, and of the gradient at w = 0 */
-    double excess;   /* of the loss over its least, as a fraction of the loss */
+    double excess;   /* of the loss over its minimum, as a fraction of the loss */
 } goals;
 
 static const goals descent_goals = {1e-7, LR_MOST_EXCESS}, stochastic_goals = {1e-3, 1e-4};
@@ -56,11 +56,11 @@ static double squared_length(const lr_search *search, const double *slopes) {
     return squares;
 }
 
-/* Whether the loss is at most `allowed` above its least. With gradient g and Hessian H, the excess
-   is g^T H^-1 g. Conjugate gradients on H d = g add that up term by term (Hestenes and Stiefel,
-   1952), and what they have yet to add is at most |their residual|^2 over H's least eigenvalue. A
-   ridge gives a bound on that eigenvalue. Without one it is taken as 1e-20, for features of length
-   1, far below where descent can still move. */
+/* Whether the loss is at most `allowed` above its minimum. With gradient g and Hessian H, the
+   excess is g^T H^-1 g. Conjugate gradients on H d = g add that up term by term (Hestenes and
+   Stiefel, 1952), and what they have yet to add is at most |their residual|^2 over H's least
+   eigenvalue. A ridge gives a bound on that eigenvalue. Without one it is taken as 1e-20, for
+   features of length 1, far below where descent can still move. */
 static bool excess_is_within(const lr_search *search, const lr_search_point *point, double allowed,
                              lr_mat work) {
     const size_t features = search->features;

@@ -30,9 +30,8 @@ static const double enough_progress = 1e-2;
 
 typedef struct {
     lr_lasso lasso;
-
-    /* In cells read: what descent has cost of late, less what the active-set method has beyond what
-       it saved. */
+    /* The work, in cells read, that may be spent on the active-set method. Descent adds its own
+       cost, and that method adds what it saved over descent, which may be negative. */
     double credit;
     /* How often descent has read the working set at this alpha, or at the last that it had. */
     double passes;
@@ -111,7 +110,7 @@ static double find_slopes(const solver *s, const lr_lasso *lasso) {
 }
 
 /* Minimises the quadratic that the objective is while the signs hold, heedless of them. Returns
-   whether it has reached the least. */
+   whether it has reached the minimum. */
 static bool conjugate_gradients(const solver *s, const lr_lasso *lasso, size_t steps) {
     const size_t rows = lasso->op->vectors.length;
     double before = INFINITY, first = 0;
@@ -153,7 +152,7 @@ static bool project(solver *s, const lr_lasso *lasso) {
 }
 
 /* A projection can raise the loss, and the next round may mend that. If none does, all are undone.
-   Returns whether the active coefficients are at their least. */
+   Returns whether the active coefficients are at their minimum. */
 static bool polish(solver *s, lr_lasso *lasso, size_t steps) {
     const size_t bytes = lasso->op->vectors.length * sizeof(double);
     double *w = lasso->point->w;
@@ -193,7 +192,6 @@ static void descend(solver *s, lr_lasso *lasso) {
         WORK_A_CHECK = 16
     };
     const size_t age = lr_min(lasso->search->iterations + 1, OLDEST);
-
     sweep(lasso);
     const bool settled = polish(s, lasso, 8 * age + age * age / 2);
     const bool overdue =
@@ -203,7 +201,6 @@ static void descend(solver *s, lr_lasso *lasso) {
     const bool allowed = lr_check_working(lasso);
     if (!allowed && !overdue)
         return;
-
     if (lr_check_others(lasso) && allowed)
         lr_lasso_accept(lasso);
 }
@@ -216,14 +213,13 @@ static linreg_status iterate(void *context, lr_search_point *point) {
     lr_lasso *lasso = &t->lasso;
     const uint64_t before = lasso->op->pulse.cells - lasso->checking;
     const double pass = cells_of(&lasso->op->vectors, lasso->working);
-
     const bool factors = t->credit > lr_active_set_cost(s->active_set, lasso);
     if (factors)
         LR_TRY(lr_solve_by_active_set(s->arena, &s->active_set, lasso));
     else
         descend(s, lasso);
-    /* Both check the other features alike. An active-set run that failed waits for as long
-       again. */
+    /* Both check the other features alike. After the active-set method fails, descent must earn
+       back its cost. */
     const double cost = (double)(lasso->op->pulse.cells - lasso->checking - before);
     if (factors) {
         t->credit = point->converged ? t->credit + t->passes * pass - cost : -cost;
@@ -264,7 +260,6 @@ static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     LR_TRY(set_factors(lasso, &moved));
     lr_lasso_screen(
         lasso, moved ? 1 : fmax(2 - s->last_alpha / lasso->search->problem->penalty.alpha, 0.5));
-
     t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
     if (!moved)
         lr_lasso_measure(lasso);
@@ -273,7 +268,7 @@ static linreg_status start_alpha(const solver *s, target *t, bool is_first) {
     return LINREG_OK;
 }
 
-static linreg_status make(lr_arena *arena, lr_search *search) {
+static linreg_status new_solver(lr_arena *arena, lr_search *search) {
     const size_t features = search->features, rows = search->op->vectors.length;
     solver *s = search->kept = lr_take(arena, 1, sizeof *s);
     LR_TRY(arena->status);
@@ -294,9 +289,8 @@ static linreg_status make(lr_arena *arena, lr_search *search) {
 static linreg_status solve(lr_arena *arena, lr_search *search) {
     const bool is_first = !search->kept;
     if (is_first)
-        LR_TRY(make(arena, search));
+        LR_TRY(new_solver(arena, search));
     solver *s = search->kept;
-
     for (size_t k = 0; k < search->targets; k++)
         LR_TRY(start_alpha(s, &s->targets[k], is_first));
     s->last_alpha = search->problem->penalty.alpha;

@@ -2,10 +2,10 @@
    non-negative least squares with a sign for each member.
 
    With the members' signs held and all other coefficients at their kinks, the objective is a
-   quadratic, and one Newton step finds its least. If a coefficient reaches 0 or a bound on the way,
-   the step stops there, that member leaves, and another step is taken. Then the features that most
-   violate their conditions for optimality enter. Each entry lowers the objective, so no set comes
-   twice, and the method ends at the answer.
+   quadratic, and one Newton step finds its minimum. If a coefficient reaches 0 or a bound on the
+   way, the step stops there, that member leaves, and another step is taken. Then the features that
+   most violate their conditions for optimality enter. Each entry lowers the objective, so no set
+   comes twice, and the method ends at the answer.
 
    The steps use R, the Cholesky factor of the members' Gram matrix plus their ridges. Along a
    lasso's path it changes by only a few columns from one alpha to the next. Every step starts from
@@ -48,7 +48,7 @@ struct lr_active_set {
     bool careful; /* the Gram matrix has failed, so all pivots come from projections */
     /* For each member: its sign, or 0 if it has no penalty; half the objective's slope, pointing
        downhill; Newton's step; and how far it has moved since the residual was changed. */
-    double *signs, *slopes, *step, *moves;
+    double *signs, *slopes, *step, *changes;
     candidate *candidates;
     lr_mat block, products; /* columns that are entering, and their columns of R */
     /* The latest projection: a column is the members' columns times `shares`, plus `rest`. */
@@ -99,7 +99,7 @@ static void remove_member(lr_active_set *a, size_t place) {
         a->members.features[k] = a->members.features[k + 1];
         a->signs[k] = a->signs[k + 1];
         a->slopes[k] = a->slopes[k + 1];
-        a->moves[k] = a->moves[k + 1];
+        a->changes[k] = a->changes[k + 1];
     }
 }
 
@@ -241,7 +241,7 @@ static size_t advance(const lr_active_set *a) {
         const size_t j = members[k];
         w[j] = k == blocker ? kink_ahead(a, k)
                             : lr_clamp(a->lasso->kinks[j], a->signs[k], w[j] + length * a->step[k]);
-        a->moves[k] += length * a->step[k];
+        a->changes[k] += length * a->step[k];
         a->slopes[k] *= 1 - length;
     }
     return blocker;
@@ -251,12 +251,12 @@ static size_t advance(const lr_active_set *a) {
 static void minimise(lr_active_set *a) {
     lr_operator *op = a->lasso->op;
     (void)find_slopes(a);
-    memset(a->moves, 0, a->members.count * sizeof(double));
+    memset(a->changes, 0, a->members.count * sizeof(double));
     for (size_t k = advance(a); k != SIZE_MAX && op->pulse.status == LINREG_OK; k = advance(a)) {
-        lr_vector_add(&op->vectors, a->members.features[k], -a->moves[k], a->lasso->residual);
+        lr_vector_add(&op->vectors, a->members.features[k], -a->changes[k], a->lasso->residual);
         remove_member(a, k);
     }
-    lr_operator_add(op, a->members, -1, a->moves, a->lasso->residual);
+    lr_operator_add(op, a->members, -1, a->changes, a->lasso->residual);
 }
 
 /* Entries. */
@@ -410,7 +410,8 @@ static size_t most_needed(const lr_search *search) {
                : lr_min(search->features, search->op->vectors.length);
 }
 
-static linreg_status make(lr_arena *arena, const lr_search *search, lr_active_set **method) {
+static linreg_status new_active_set(lr_arena *arena, const lr_search *search,
+                                    lr_active_set **method) {
     const size_t capacity = lr_min(most_needed(search), MOST_MEMBERS) + 1;
     const size_t rows = search->op->vectors.length;
     const size_t width = lr_min(lr_min(1 + BLOCK_CELLS / rows, WIDEST_BLOCK), capacity);
@@ -422,7 +423,7 @@ static linreg_status make(lr_arena *arena, const lr_search *search, lr_active_se
     a->signs = lr_take(arena, capacity, sizeof(double));
     a->slopes = lr_take_zeros(arena, capacity, sizeof(double));
     a->step = lr_take(arena, capacity, sizeof(double));
-    a->moves = lr_take_zeros(arena, capacity, sizeof(double));
+    a->changes = lr_take_zeros(arena, capacity, sizeof(double));
     a->candidates = lr_take(arena, search->features, sizeof(candidate));
     a->block = lr_take_mat(arena, rows, width);
     a->products = lr_take_mat(arena, capacity, width);
@@ -466,7 +467,7 @@ linreg_status lr_solve_by_active_set(lr_arena *arena, lr_active_set **method, lr
     const lr_penalty *penalty = &search->problem->penalty;
     lr_search_point *point = lasso->point;
     if (!*method)
-        LR_TRY(make(arena, search, method));
+        LR_TRY(new_active_set(arena, search, method));
     lr_active_set *a = *method;
     a->lasso = lasso;
     size_t known, cells;

@@ -1,9 +1,9 @@
 /* When the lasso has converged.
 
-   The objective is P = |r|^2 + sum (ridge_j w_j^2 + 2 lasso_j |w_j|). At its least, the gradient of
-   each coefficient is lasso_j times its sign, or at most lasso_j if it is 0. At a bound, only a
-   gradient that points inwards counts. Let v_j be the violations of that. The duality gap at
-   r / (1 + d) bounds P's excess over its least, and with e = LR_MOST_EXCESS it has three parts:
+   The objective is P = |r|^2 + sum (ridge_j w_j^2 + 2 lasso_j |w_j|). At its minimum, the gradient
+   of each coefficient is lasso_j times its sign, or at most lasso_j if it is 0. At a bound, only a
+   gradient that points inwards counts. Let v_j be the violations of that. The duality gap at r / (1
+   + d) bounds P's excess over its minimum, and with e = LR_MOST_EXCESS it has three parts:
 
    - The features with |v_j| <= d lasso_j add at most 2 d L, where L is the L1 part of P. That is
      kept within e P / 2.
@@ -105,8 +105,6 @@ static double allowance(const lr_lasso *lasso, size_t j, double residual, double
     return larger(smaller(slack, needed), noise);
 }
 
-/* The limits are the length of the rounding errors in b - A w; d, or 0 if the gap doesn't matter;
-   and each feature's share of what those with a ridge may add to it. */
 void lr_lasso_measure(lr_lasso *lasso) {
     const lr_search *search = lasso->search;
     const lr_operator *op = lasso->op;

@@ -1,4 +1,4 @@
-/* One target's lasso or elastic net, and when it is near enough to its least. */
+/* One target's lasso or elastic net, and when it is near enough to its minimum. */
 #ifndef LR_LASSO_OPTIMALITY_H
 #define LR_LASSO_OPTIMALITY_H
 
@@ -23,13 +23,15 @@ typedef struct {
     double *slacks;  /* for each feature, the violation that the tolerance allows */
     double *allowed; /* and for each working feature, the violation to allow */
     struct {
-        double noise, relative, share; /* see lr_lasso_measure() */
+        double noise;    /* the length of the rounding errors in b - A w */
+        double relative; /* d in the duality gap, or 0 if the gap doesn't matter */
+        double share;    /* what each feature that has a ridge may add to the gap */
     } limits;
 
     /* In cells read: when the other features were last checked, and what all such checks have
        cost. */
     uint64_t checked, checking;
-    bool backwards; /* every other check is, so that it starts with what is still in the cache */
+    bool backwards; /* alternate checks go backwards, to start with what is still in the cache */
 } lr_lasso;
 
 /* Sets the bounds and the slacks, and leaves the L1 factors to the caller. It borrows from the

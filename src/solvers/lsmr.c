@@ -1,25 +1,25 @@
 /* LSMR (Fong and Saunders, 2011), for least squares and ridge on sparse rows.
 
    Golub and Kahan's bidiagonalisation builds a Krylov space with one pass over the entries a step,
-   and LSMR takes the point in it with the shortest gradient. A *run* of such steps
-   finds a correction to w from the residual there. When its recurrences say that it has arrived,
-   the gradient is computed afresh, and if they can't be trusted another run starts.
+   and LSMR takes the point in it with the shortest gradient. It is restarted: a *cycle* of such
+   steps finds a correction to w from the residual there. When its recurrences say that it has
+   arrived, the gradient is computed afresh, and if they can't be trusted another cycle starts.
 
    By default the goal is a gradient of at most t |r|, for features of length 1. Then w is the exact
-   answer for a matrix within t of A (Stewart, 1977), and the loss is within t^2 / e of its least,
+   answer for a matrix within t of A (Stewart, 1977), and the loss is within t^2 / e of its minimum,
    as a fraction, where e is the Hessian's least eigenvalue. So t is 1e-10 under a strong ridge,
    which bounds e, and falls with the ridge to 1e-14, or to the rounding of the gradient. Without
    one, a smaller e is a dependence. Columns so long that even that isn't enough must be
-   independent, or else the search can't vouch for its answer.
+   independent, or else the answer can't be said to have converged.
 
-   In exact arithmetic a run ends within as many steps as the matrix has rank. Rounding makes it
+   In exact arithmetic a cycle ends within as many steps as the matrix has rank. Rounding makes it
    find the same directions again and again, which on ill-conditioned data delays it without limit.
    So a slow search keeps its directions, if they fit in memory, and makes each new one orthogonal
    to them.
 
-   A run works in units of its own. *Even* units, which give the columns length 1, make it converge
-   soonest. But where columns are dependent it finds the answer that is shortest in its units, so
-   there they must be those of the norm that is to be least. */
+   A cycle works in units of its own. *Even* units, which give the columns length 1, make it
+   converge soonest. But where columns are dependent it finds the answer that is shortest in its
+   units, so there they must be those of the norm that is to be least. */
 #include "base/random.h"
 #include "linalg/triangle.h"
 #include "solvers/search.h"
@@ -39,15 +39,17 @@ static const double weak_share = 0.01;
 /* No gradient is asked to be under this fraction of the residual, which is 45 roundings. */
 static const double least_tolerance = 1e-14;
 
+/* Whether a gradient above rounding error can bound the loss, if this is the least eigenvalue. */
 static bool can_bound_loss(double eigenvalue) {
     return eigenvalue >= LR_LEAST_EIGENVALUE;
 }
 
+/* The recurrences that estimate the residual's length. */
 typedef struct {
     double beta_dot, beta_dot_dot, rho_dot, tau_tilde, theta_tilde, zeta;
 } residual_terms;
 
-/* One run, under the names in Fong and Saunders's paper. It solves for a correction to w, in the
+/* One cycle, under the names in Fong and Saunders's paper. It solves for a correction to w, in the
    variables z = w / units, with the matrix [A; sqrt(ridge)] * units. */
 typedef struct {
     const lr_search *search;
@@ -59,31 +61,31 @@ typedef struct {
     double zeta_bar; /* its size is the length of the gradient for z */
     residual_terms for_residual;
     double residual; /* the root of the loss */
-    /* The least that any step of any run has met, for features of length 1; at most 1. */
+    /* The least that any step of any cycle has met, for features of length 1; at most 1. */
     double least_eigenvalue;
     /* If this has room, each v is kept in it, and the later ones are made orthogonal to them. */
     lr_mat basis;
     size_t kept;
     bool is_exhausted; /* the latest v lay among those */
-} lsmr_run;
+} lsmr_cycle;
 
 /* Check the arena's status before using it. */
-static lsmr_run take_run(lr_arena *arena, const lr_search *search) {
-    lsmr_run run = {.search = search, .least_eigenvalue = 1};
-    run.u = lr_take(arena, search->op->rows.rows, sizeof(double));
-    run.u_ridge = lr_take(arena, search->features, sizeof(double));
-    run.v = lr_take(arena, search->features, sizeof(double));
-    run.along = lr_take(arena, search->features, sizeof(double));
-    run.h = lr_take(arena, search->features, sizeof(double));
-    run.h_bar = lr_take(arena, search->features, sizeof(double));
-    return run;
+static lsmr_cycle take_cycle(lr_arena *arena, const lr_search *search) {
+    lsmr_cycle cycle = {.search = search, .least_eigenvalue = 1};
+    cycle.u = lr_take(arena, search->op->rows.rows, sizeof(double));
+    cycle.u_ridge = lr_take(arena, search->features, sizeof(double));
+    cycle.v = lr_take(arena, search->features, sizeof(double));
+    cycle.along = lr_take(arena, search->features, sizeof(double));
+    cycle.h = lr_take(arena, search->features, sizeof(double));
+    cycle.h_bar = lr_take(arena, search->features, sizeof(double));
+    return cycle;
 }
 
 static double inverse_or_zero(double value) {
     return value > 0 ? 1 / value : 0;
 }
 
-static void reorthogonalise(lsmr_run *r) {
+static void reorthogonalise(lsmr_cycle *r) {
     const lr_kernel_set *kernels = lr_kernels();
     const size_t features = r->search->features;
     double taken = 0;
@@ -97,7 +99,7 @@ static void reorthogonalise(lsmr_run *r) {
 
 /* The second half of a step of the bidiagonalisation. From u's squared length, and its product with
    the matrix before the units, this finds beta, alpha and v. */
-static void find_v(lsmr_run *r, double squares, const double *product) {
+static void find_v(lsmr_cycle *r, double squares, const double *product) {
     const size_t features = r->search->features;
     const double beta = r->beta = sqrt(squares), per_beta = inverse_or_zero(beta);
     for (size_t j = 0; j < features; j++)
@@ -114,7 +116,7 @@ static void find_v(lsmr_run *r, double squares, const double *product) {
 }
 
 /* A step of Golub and Kahan's bidiagonalisation, in one pass over the rows. */
-static void bidiagonalise(lsmr_run *r, double *product) {
+static void bidiagonalise(lsmr_cycle *r, double *product) {
     lr_operator *op = r->search->op;
     const double *ridges = r->search->ridges, keep = -r->alpha / r->beta;
     double squares = lr_multiply_sparse(
@@ -127,44 +129,45 @@ static void bidiagonalise(lsmr_run *r, double *product) {
     find_v(r, squares, product);
 }
 
-/* Does what lr_evaluate() does, but keeps the residual for a start. It ends the run. */
-static void evaluate(lsmr_run *run, lr_search_point *point) {
-    lr_operator *op = run->search->op;
+/* Does what lr_evaluate() does, but keeps the residual for a start. It ends the cycle. */
+static void evaluate(lsmr_cycle *cycle, lr_search_point *point) {
+    lr_operator *op = cycle->search->op;
     const double *b = point->target == LR_NO_TARGET ? NULL : lr_col(op->targets, point->target);
     if (b &&
-        lr_is_zero(point->w, run->search->features)) { /* the operator has this product already */
-        memcpy(run->u, b, op->rows.rows * sizeof(double));
+        lr_is_zero(point->w, cycle->search->features)) { /* the operator has this product already */
+        memcpy(cycle->u, b, op->rows.rows * sizeof(double));
         memcpy(point->gradient, lr_col(op->at_zero, point->target), op->rows.cols * sizeof(double));
         point->loss = point->squares = lr_kernels()->dot(b, b, op->rows.rows);
         return;
     }
     point->squares = lr_multiply_sparse(
-        &op->multiplier, (lr_sparse_product){point->w, 1, b, run->u, point->gradient}, &op->pulse);
-    lr_add_ridge(run->search, point);
+        &op->multiplier, (lr_sparse_product){point->w, 1, b, cycle->u, point->gradient},
+        &op->pulse);
+    lr_add_ridge(cycle->search, point);
 }
 
 /* Starts from the point that was just evaluated so. As u holds the residual negated, the correction
    comes out negated too. */
-static void start_run(lsmr_run *run, const double *units, const lr_search_point *point) {
-    const size_t features = run->search->features;
+static void start_cycle(lsmr_cycle *cycle, const double *units, const lr_search_point *point) {
+    const size_t features = cycle->search->features;
     for (size_t j = 0; j < features; j++) {
-        run->u_ridge[j] = -point->w[j];
-        run->v[j] = run->h_bar[j] = 0;
+        cycle->u_ridge[j] = -point->w[j];
+        cycle->v[j] = cycle->h_bar[j] = 0;
     }
-    run->units = units;
-    run->kept = 0;
-    find_v(run, point->loss, point->gradient);
-    memcpy(run->h, run->along, features * sizeof(double));
-    run->alpha_bar = run->alpha;
-    run->zeta_bar = run->alpha * run->beta;
-    run->rho = run->rho_bar = run->c_bar = 1;
-    run->s_bar = 0;
-    run->for_residual = (residual_terms){.beta_dot_dot = run->beta, .rho_dot = 1};
-    run->residual = run->beta;
+    cycle->units = units;
+    cycle->kept = 0;
+    find_v(cycle, point->loss, point->gradient);
+    memcpy(cycle->h, cycle->along, features * sizeof(double));
+    cycle->alpha_bar = cycle->alpha;
+    cycle->zeta_bar = cycle->alpha * cycle->beta;
+    cycle->rho = cycle->rho_bar = cycle->c_bar = 1;
+    cycle->s_bar = 0;
+    cycle->for_residual = (residual_terms){.beta_dot_dot = cycle->beta, .rho_dot = 1};
+    cycle->residual = cycle->beta;
 }
 
 /* A third rotation gives the residual's length. c and s are the first rotation's. */
-static void update_residual(lsmr_run *r, double c, double s, double theta_bar, double zeta) {
+static void update_residual(lsmr_cycle *r, double c, double s, double theta_bar, double zeta) {
     residual_terms *t = &r->for_residual;
     const double rho_tilde = hypot(t->rho_dot, theta_bar);
     const double c_tilde = t->rho_dot / rho_tilde, s_tilde = theta_bar / rho_tilde;
@@ -179,44 +182,44 @@ static void update_residual(lsmr_run *r, double c, double s, double theta_bar, d
     r->residual = hypot(t->beta_dot - tau_dot, t->beta_dot_dot);
 }
 
-/* Two plane rotations turn the bidiagonal's new column into a move of w. */
-static void take_step(lsmr_run *run, double *w, double *scratch) {
-    if (run->zeta_bar == 0)
+/* Two Givens rotations turn the bidiagonal's new column into a step in w. */
+static void take_step(lsmr_cycle *cycle, double *w, double *scratch) {
+    if (cycle->zeta_bar == 0)
         return;
-    bidiagonalise(run, scratch);
-    const double rho = hypot(run->alpha_bar, run->beta);
-    const double c = run->alpha_bar / rho, s = run->beta / rho;
-    const double theta = s * run->alpha, theta_bar = run->s_bar * rho;
-    const double rho_bar = hypot(run->c_bar * rho, theta);
-    const double keep_bar = theta_bar * rho / (run->rho * run->rho_bar), keep = theta / rho;
-    run->alpha_bar = c * run->alpha;
-    run->c_bar *= rho / rho_bar;
-    run->s_bar = theta / rho_bar;
-    run->rho = rho;
-    run->rho_bar = rho_bar;
-    const double zeta = run->c_bar * run->zeta_bar, step = zeta / (rho * rho_bar);
-    run->zeta_bar *= -run->s_bar;
-    update_residual(run, c, s, theta_bar, zeta);
-    const double *lengths = run->search->op->lengths;
-    for (size_t j = 0; j < run->search->features; j++) {
-        run->h_bar[j] = run->h[j] - keep_bar * run->h_bar[j];
-        scratch[j] = run->h_bar[j] * lengths[j];
-        w[j] -= step * run->h_bar[j];
-        run->h[j] = run->along[j] - keep * run->h[j];
+    bidiagonalise(cycle, scratch);
+    const double rho = hypot(cycle->alpha_bar, cycle->beta);
+    const double c = cycle->alpha_bar / rho, s = cycle->beta / rho;
+    const double theta = s * cycle->alpha, theta_bar = cycle->s_bar * rho;
+    const double rho_bar = hypot(cycle->c_bar * rho, theta);
+    const double keep_bar = theta_bar * rho / (cycle->rho * cycle->rho_bar), keep = theta / rho;
+    cycle->alpha_bar = c * cycle->alpha;
+    cycle->c_bar *= rho / rho_bar;
+    cycle->s_bar = theta / rho_bar;
+    cycle->rho = rho;
+    cycle->rho_bar = rho_bar;
+    const double zeta = cycle->c_bar * cycle->zeta_bar, step = zeta / (rho * rho_bar);
+    cycle->zeta_bar *= -cycle->s_bar;
+    update_residual(cycle, c, s, theta_bar, zeta);
+    const double *lengths = cycle->search->op->lengths;
+    for (size_t j = 0; j < cycle->search->features; j++) {
+        cycle->h_bar[j] = cycle->h[j] - keep_bar * cycle->h_bar[j];
+        scratch[j] = cycle->h_bar[j] * lengths[j];
+        w[j] -= step * cycle->h_bar[j];
+        cycle->h[j] = cycle->along[j] - keep * cycle->h[j];
     }
     /* The Hessian takes h_bar to a vector of length rho rho_bar. */
-    const double length = sqrt(lr_kernels()->dot(scratch, scratch, run->search->features));
-    run->least_eigenvalue = fmin(run->least_eigenvalue, rho * rho_bar / length);
+    const double length = sqrt(lr_kernels()->dot(scratch, scratch, cycle->search->features));
+    cycle->least_eigenvalue = fmin(cycle->least_eigenvalue, rho * rho_bar / length);
 }
 
-/* One target's run, and what was known at its start. */
+/* One target's cycle, and what was known at its start. */
 typedef struct {
-    lsmr_run run;
+    lsmr_cycle cycle;
     double gradient_norm, residual, zeta, noise;
     double first_gradient; /* at w = 0 */
     double callers_goal;
-    double zeta_a_gradient; /* a zeta_bar this small makes sure of a gradient's norm of 1 */
-} target_run;
+    double zeta_per_gradient; /* a zeta_bar this small makes sure of a gradient's norm of 1 */
+} target_cycle;
 
 typedef struct {
     lr_arena *arena;
@@ -224,7 +227,7 @@ typedef struct {
     double ridge_share; /* of a column's curvature, on average */
     double tolerance;
     double *even_units, *scratch;
-    target_run *runs;
+    target_cycle *cycles;
 } lsmr;
 
 static double *take_features(lr_arena *arena, const lr_search *search) {
@@ -239,55 +242,56 @@ static double usual_tolerance(const lsmr *l) {
     return fmin(for_w, sqrt(LR_MOST_EXCESS * share));
 }
 
-/* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not vouch
-   for an excess that is all rounding, and can't be below the rounding of A^T r. */
-static double goal(const lsmr *l, const target_run *t, double residual) {
+/* The gradient's norm at which to stop, where the root of the loss is `residual`. It need not bound
+   an excess that is all rounding error, and can't be below the rounding of A^T r. */
+static double goal(const lsmr *l, const target_cycle *t, double residual) {
     if (l->search->controls->tolerance > 0)
         return t->callers_goal;
 
     /* The error of w grows as the steps meet smaller eigenvalues. */
     const double tolerance =
-        fmax(fmin(l->tolerance, 1e-8 * sqrt(t->run.least_eigenvalue)), least_tolerance);
+        fmax(fmin(l->tolerance, 1e-8 * sqrt(t->cycle.least_eigenvalue)), least_tolerance);
     const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
     return fmax(tolerance * fmin(t->first_gradient, residual), fmax(1e-8 * t->noise, rounding));
 }
 
-static bool run_has_arrived(const lsmr *l, const target_run *t) {
-    return fabs(t->run.zeta_bar) <= t->zeta_a_gradient * goal(l, t, t->run.residual);
+static bool cycle_has_arrived(const lsmr *l, const target_cycle *t) {
+    return fabs(t->cycle.zeta_bar) <= t->zeta_per_gradient * goal(l, t, t->cycle.residual);
 }
 
-/* Where one row is huge, a computed gradient is all the rounding of b - A w. A run's recurrences
+/* Where one row is huge, a computed gradient is all the rounding of b - A w. A cycle's recurrences
    don't have that fault: they are right for a b that is off by that rounding, to within their own,
    which is in proportion to the residual that they started from. */
-static bool has_converged(const lsmr *l, const target_run *t, const lr_search_point *point,
+static bool has_converged(const lsmr *l, const target_cycle *t, const lr_search_point *point,
                           double gradient_norm) {
     const double residual = sqrt(point->loss), wanted = goal(l, t, residual);
     if (gradient_norm <= wanted || l->search->controls->tolerance > 0)
         return gradient_norm <= wanted;
-    const bool run_vouches =
-        isfinite(t->residual) && run_has_arrived(l, t) && 4 * DBL_EPSILON * t->residual <= wanted;
+    const bool cycle_converged =
+        isfinite(t->residual) && cycle_has_arrived(l, t) && 4 * DBL_EPSILON * t->residual <= wanted;
     return gradient_norm <= lr_gradient_noise(l->search, point) &&
-           (run_vouches || residual <= t->noise);
+           (cycle_converged || residual <= t->noise);
 }
 
 /* Uneven units are kept while they gain, since a move in others makes w longer. They hide the
-   gradients of the short columns, so the run must aim as much lower. */
-static void restart(const lsmr *l, target_run *t, const lr_search_point *point,
+   gradients of the short columns, so the cycle must aim as much lower. */
+static void restart(const lsmr *l, target_cycle *t, const lr_search_point *point,
                     double gradient_norm) {
-    const double *units = gradient_norm < t->gradient_norm / 4 ? t->run.units : l->even_units;
-    start_run(&t->run, units, point);
+    const double *units = gradient_norm < t->gradient_norm / 4 ? t->cycle.units : l->even_units;
+    start_cycle(&t->cycle, units, point);
     t->gradient_norm = gradient_norm;
-    t->residual = t->run.residual;
-    t->zeta = t->run.zeta_bar;
-    t->zeta_a_gradient = t->zeta / gradient_norm / 2;
+    t->residual = t->cycle.residual;
+    t->zeta = t->cycle.zeta_bar;
+    t->zeta_per_gradient = t->zeta / gradient_norm / 2;
     for (size_t j = 0; j < l->search->features; j++)
         if (units[j] > 0)
-            t->zeta_a_gradient = fmin(t->zeta_a_gradient, units[j] / l->even_units[j]);
+            t->zeta_per_gradient = fmin(t->zeta_per_gradient, units[j] / l->even_units[j]);
 }
 
+/* Computes the true gradient, and restarts unless that has converged. */
 static void review(const lsmr *l, lr_search_point *point) {
-    target_run *t = &l->runs[point->target];
-    evaluate(&t->run, point);
+    target_cycle *t = &l->cycles[point->target];
+    evaluate(&t->cycle, point);
     t->noise = 16 * lr_residual_noise(l->search, point);
     t->callers_goal = lr_callers_goal(l->search, point);
     const double gradient_norm = lr_gradient_norm(l->search, point->gradient);
@@ -308,27 +312,27 @@ static size_t patience(const lr_search *search) {
 }
 
 static linreg_status keep_directions(const lsmr *l, lr_search_point *point) {
-    target_run *t = &l->runs[point->target];
+    target_cycle *t = &l->cycles[point->target];
     const size_t features = l->search->features;
     const size_t room = lr_min(features, MOST_BASIS_CELLS / l->search->targets / features);
-    t->run.basis = lr_mat_of(lr_take(l->arena, room, features * sizeof(double)), features, room);
+    t->cycle.basis = lr_mat_of(lr_take(l->arena, room, features * sizeof(double)), features, room);
     LR_TRY(l->arena->status);
-    t->gradient_norm = INFINITY; /* a run that is cut short says nothing against its units */
+    t->gradient_norm = INFINITY; /* a cycle that is cut short says nothing against its units */
     review(l, point);
     return LINREG_OK;
 }
 
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
-    target_run *t = &l->runs[point->target];
-    const lsmr_run *run = &t->run;
-    take_step(&t->run, point->w, l->scratch);
-    point->loss = run->residual * run->residual;
+    target_cycle *t = &l->cycles[point->target];
+    const lsmr_cycle *cycle = &t->cycle;
+    take_step(&t->cycle, point->w, l->scratch);
+    point->loss = cycle->residual * cycle->residual;
     if (l->search->iterations == patience(l->search))
         return keep_directions(l, point);
-    const bool is_spent = run->is_exhausted || fabs(run->zeta_bar) <= 1e-17 * t->zeta ||
-                          run->residual <= fmin(t->noise / 16, t->residual / 4);
-    if (is_spent || run_has_arrived(l, t))
+    const bool is_spent = cycle->is_exhausted || fabs(cycle->zeta_bar) <= 1e-17 * t->zeta ||
+                          cycle->residual <= fmin(t->noise / 16, t->residual / 4);
+    if (is_spent || cycle_has_arrived(l, t))
         review(l, point);
     return LINREG_OK;
 }
@@ -343,12 +347,12 @@ static double ridge_share(const lr_search *search) {
 }
 
 /* Solves A w = 0 from a random w, which falls to 0 unless the columns are dependent. Those whose
-   even units are given as 0 take no part. Each run lowers the gradient by 10 digits, and so sees
+   even units are given as 0 take no part. Each cycle lowers the gradient by 10 digits, and so sees
    eigenvalues that much smaller. */
-static linreg_status probe(const lsmr *l, const double *units, size_t runs, double *w,
+static linreg_status probe(const lsmr *l, const double *units, size_t cycles, double *w,
                            bool *independent) {
     const lr_search *search = l->search;
-    lsmr_run *run = &l->runs[0].run;
+    lsmr_cycle *cycle = &l->cycles[0].cycle;
     uint64_t random = 0;
     size_t unknowns = 0, steps = 0;
     for (size_t j = 0; j < search->features; j++) {
@@ -358,15 +362,15 @@ static linreg_status probe(const lsmr *l, const double *units, size_t runs, doub
     *independent = false;
     if (unknowns + search->op->intercept > search->op->rows.rows)
         return LINREG_OK;
-    for (double largest = 1; runs > 0 && !*independent; runs--) {
+    for (double largest = 1; cycles > 0 && !*independent; cycles--) {
         lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
-        evaluate(run, &point);
+        evaluate(cycle, &point);
         if (!can_bound_loss(point.loss / (largest * largest)))
             break;
-        start_run(run, units, &point);
-        const double aim = 1e-10 * fmin(fabs(run->zeta_bar), 1);
-        while (steps < PROBE_ITERATIONS && !*independent && fabs(run->zeta_bar) > aim) {
-            take_step(run, w, l->scratch);
+        start_cycle(cycle, units, &point);
+        const double aim = 1e-10 * fmin(fabs(cycle->zeta_bar), 1);
+        while (steps < PROBE_ITERATIONS && !*independent && fabs(cycle->zeta_bar) > aim) {
+            take_step(cycle, w, l->scratch);
             LR_TRY(search->op->pulse.status);
             largest = 0;
             for (size_t j = 0; j < search->features; j++)
@@ -420,7 +424,7 @@ static linreg_status choose_units(lr_arena *arena, const lsmr *l, const double *
 /* Where a column's ridge is too weak to bound the loss at the least tolerance, only the data can.
    If such columns have a least eigenvalue e, and the others' ridges a least share s, the Hessian's
    is about e s or more. Failing that, all the columns must be independent. */
-static linreg_status can_vouch(lr_arena *arena, const lsmr *l, bool *vouches) {
+static linreg_status can_certify(lr_arena *arena, const lsmr *l, bool *certified) {
     const lr_search *search = l->search;
     double *units = take_features(arena, search), *scratch = take_features(arena, search);
     LR_TRY(arena->status);
@@ -435,42 +439,43 @@ static linreg_status can_vouch(lr_arena *arena, const lsmr *l, bool *vouches) {
             others = fmin(others, share);
         }
     }
-    *vouches = true;
+    *certified = true;
     if (count < 2 || search->controls->tolerance > 0)
         return LINREG_OK;
-    LR_TRY(probe(l, units, 3, scratch, vouches));
-    if (!*vouches || can_bound_loss(l->runs[0].run.least_eigenvalue * others))
+    LR_TRY(probe(l, units, 3, scratch, certified));
+    if (!*certified || can_bound_loss(l->cycles[0].cycle.least_eigenvalue * others))
         return LINREG_OK;
-    return probe(l, l->even_units, 3, scratch, vouches);
+    return probe(l, l->even_units, 3, scratch, certified);
 }
 
-static linreg_status least_squares_minres(lr_arena *arena, lr_search *search) {
+static linreg_status solve_by_lsmr(lr_arena *arena, lr_search *search) {
     lsmr l = {.arena = arena, .search = search, .ridge_share = ridge_share(search)};
     l.even_units = take_features(arena, search);
     l.tolerance = usual_tolerance(&l);
     l.scratch = take_features(arena, search);
-    l.runs = lr_take(arena, search->targets, sizeof *l.runs);
+    l.cycles = lr_take(arena, search->targets, sizeof *l.cycles);
     for (size_t t = 0; t < search->targets && arena->status == LINREG_OK; t++)
-        l.runs[t] = (target_run){.run = take_run(arena, search),
-                                 .gradient_norm = INFINITY,
-                                 .residual = INFINITY,
-                                 .first_gradient = lr_first_gradient(search, &search->points[t])};
+        l.cycles[t] =
+            (target_cycle){.cycle = take_cycle(arena, search),
+                           .gradient_norm = INFINITY,
+                           .residual = INFINITY,
+                           .first_gradient = lr_first_gradient(search, &search->points[t])};
     LR_TRY(arena->status);
     for (size_t j = 0; j < search->features; j++)
         l.even_units[j] = sqrt(search->per_curvature[j]);
     const double *units;
-    bool vouches;
+    bool certified;
     LR_TRY(choose_units(arena, &l, &units));
-    LR_TRY(can_vouch(arena, &l, &vouches));
+    LR_TRY(can_certify(arena, &l, &certified));
     for (size_t t = 0; t < search->targets; t++) {
-        l.runs[t].run.units = units;
+        l.cycles[t].cycle.units = units;
         review(&l, &search->points[t]);
     }
     LR_TRY(lr_search_run(search, USUAL_ITERATIONS, iterate, &l));
     for (size_t t = 0; t < search->targets; t++) {
         if (!search->points[t].converged)
             lr_evaluate(search, &search->points[t]);
-        search->points[t].converged &= vouches;
+        search->points[t].converged &= certified;
     }
     return LINREG_OK;
 }
@@ -480,5 +485,5 @@ const lr_method lr_lsmr = {
     .name = "LSMR",
     .solver = LINREG_SOLVER_AUTO,
     .sparse = LR_BY_SPARSE_ROWS,
-    .iterate = least_squares_minres,
+    .iterate = solve_by_lsmr,
 };

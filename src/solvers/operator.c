@@ -42,18 +42,18 @@ static void hold_dense(lr_operator *op, lr_mat both) {
 }
 
 /* A reduction is of centred rows. Without an intercept, a row of the means undoes that. */
-static linreg_status absorb_means(lr_arena *arena, const lr_reduction *reduction) {
+static linreg_status undo_centring(lr_arena *arena, const lr_reduction *reduction) {
     const lr_mat means = lr_take_mat(arena, 1, reduction->factor.cols);
     LR_TRY(arena->status);
     for (size_t j = 0; j < means.cols; j++)
         *lr_col(means, j) = sqrt(reduction->moments.weight) * reduction->moments.columns[j].mean.hi;
-    return lr_absorb_rows(arena, reduction->factor, means, false, reduction->leftover);
+    return lr_qr_update(arena, reduction->factor, means, false, reduction->leftover);
 }
 
 static linreg_status hold_triangle(lr_arena *arena, const lr_reduction *reduction,
                                    lr_operator *op) {
     if (!op->intercept)
-        LR_TRY(absorb_means(arena, reduction));
+        LR_TRY(undo_centring(arena, reduction));
     op->moments = reduction->moments;
     op->leftover = reduction->leftover;
     hold_dense(op, reduction->factor);
@@ -102,7 +102,7 @@ static linreg_status measure_sparse(lr_arena *arena, lr_operator *op) {
 /* Sets each start to where its column ends. */
 static linreg_status count_entries(const lr_sparse_rows *x, lr_pulse *pulse, size_t *starts) {
     for (size_t i = 0; i < x->rows; i++) {
-        const lr_entries row = lr_sparse_entries(x, i);
+        const lr_entry_range row = lr_sparse_entries(x, i);
         for (size_t k = row.first; k < row.end; k++)
             starts[lr_sparse_column(x, k)]++;
         if (!lr_pulse_row(pulse, 1 + row.end - row.first, i + 1, x->rows))
@@ -128,7 +128,7 @@ static linreg_status transpose_rows(lr_arena *arena, const lr_sparse_rows *x, lr
     LR_TRY(arena->status);
     LR_TRY(count_entries(x, pulse, to.starts));
     for (size_t i = x->rows; i-- > 0;) {
-        const lr_entries row = lr_sparse_entries(x, i);
+        const lr_entry_range row = lr_sparse_entries(x, i);
         for (size_t k = row.first; k < row.end; k++) {
             const size_t j = lr_sparse_column(x, k), place = --to.starts[j];
             to.indices[place] = (uint32_t)i;
@@ -174,7 +174,6 @@ static linreg_status complete(lr_arena *arena, lr_operator *op) {
     const size_t width = features + targets;
     const bool intercept = op->intercept;
     op->lengths = lr_take_zeros(arena, width, sizeof(double));
-
     const double *zeros = lr_take_zeros(arena, features, sizeof(double));
     op->residual = lr_take(arena, lr_max(op->vectors.length, op->block.capacity), sizeof(double));
     op->at_zero = lr_take_mat(arena, features, targets);

@@ -61,7 +61,6 @@ linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_pl
     lr_operator op;
     lr_mat w; /* the latest coefficients */
     LR_TRY(prepare(arena, training, plan.form, summary, &op, &w));
-
     lr_problem problem = training->problem;
     lr_search search;
     problem.penalty.alpha = *order[0];

@@ -6,7 +6,6 @@ linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem 
                              const lr_controls *controls, lr_mat w, lr_search *search) {
     *search = (lr_search){
         .op = op, .problem = problem, .controls = controls, .features = w.rows, .targets = w.cols};
-
     search->ridges = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_length = lr_take_zeros(arena, w.rows, sizeof(double));
     search->per_curvature = lr_take_zeros(arena, w.rows, sizeof(double));

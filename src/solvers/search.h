@@ -5,11 +5,12 @@
 #include "solvers/operator.h"
 #include "step/estimate.h"
 
-/* "Converged" promises an objective within this fraction of its least. */
+/* "Converged" promises an objective within this fraction of its minimum. */
 #define LR_MOST_EXCESS 1e-8
 
-/* That takes a gradient of the root of LR_MOST_EXCESS times the Hessian's least eigenvalue, for
-   features of length 1. Under this eigenvalue, such a gradient is 45 roundings or fewer. */
+/* To show that, the gradient must fall to sqrt(LR_MOST_EXCESS * e) of the residual, where e is the
+   Hessian's least eigenvalue for features of length 1. For an e under this, that is below 1e-14,
+   and is lost in the gradient's rounding error. */
 #define LR_LEAST_EIGENVALUE 1e-20
 
 /* Where the search for one target's coefficients stands. */

@@ -67,7 +67,7 @@ static inline __attribute__((always_inline)) void add_rows(const job *j, bool ha
     double sum = 0, squares = 0;
     for (size_t place = first; place < end; place++) {
         const size_t i = j->list ? j->list[place] : place;
-        const lr_entries row = lr_sparse_entries(&x, i);
+        const lr_entry_range row = lr_sparse_entries(&x, i);
         double even = 0, odd = 0; /* two sums, so that neither waits for the other */
         size_t k = row.first;
         for (; k + 1 < row.end; k += 2) {

@@ -44,7 +44,7 @@ static inline void add_cell(column_sums *sums, const lr_column *about, double we
     sums->cells++;
 }
 
-static inline void add_up_cells(const lr_sparse_rows *x, lr_entries row, column_sums *all) {
+static inline void add_up_cells(const lr_sparse_rows *x, lr_entry_range row, column_sums *all) {
     for (size_t k = row.first; k < row.end; k++) {
         column_sums *sums = &all[lr_sparse_column(x, k)];
         if (sums->cell != 0)
@@ -58,7 +58,7 @@ static linreg_status add_rows(const measurer *m, const lr_column *about) {
     for (size_t j = 0; j < x.cols; j++)
         m->sums[j] = no_sums;
     for (size_t i = 0; i < x.rows; i++) {
-        const lr_entries row = lr_sparse_entries(&x, i);
+        const lr_entry_range row = lr_sparse_entries(&x, i);
         const double weight = weight_of(&x, i);
         add_up_cells(&x, row, m->sums);
         const size_t ahead = lr_sparse_fetch_ahead(&x, row);
@@ -139,7 +139,7 @@ static bool is_full(const measurer *m, size_t j) {
 static linreg_status copy_values(const measurer *m, double *copy) {
     lr_sparse_rows *x = m->x;
     for (size_t i = 0; i < x->rows; i++) {
-        const lr_entries row = lr_sparse_entries(x, i);
+        const lr_entry_range row = lr_sparse_entries(x, i);
         add_up_cells(x, row, m->sums);
         for (size_t k = row.first; k < row.end; k++) {
             const size_t j = lr_sparse_column(x, k);
@@ -232,7 +232,7 @@ static void add_row(const lr_dataset *data, size_t row, lr_sparse_rows *x, lr_ma
         x->roots[i] = sqrt(lr_row_weight(data, row) * data->weight_scale);
     for (size_t t = 0; t < y.cols; t++)
         lr_col(y, t)[i] = lr_view_cell(&data->y, row, t);
-    const lr_entries entries = lr_sparse_entries(x, i);
+    const lr_entry_range entries = lr_sparse_entries(x, i);
     x->entries += entries.end - entries.first;
 }
 

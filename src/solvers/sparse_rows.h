@@ -32,18 +32,18 @@ static inline size_t lr_sparse_column(const lr_sparse_rows *x, size_t entry) {
 
 typedef struct {
     size_t first, end;
-} lr_entries;
+} lr_entry_range;
 
-static inline lr_entries lr_sparse_entries(const lr_sparse_rows *x, size_t row) {
+static inline lr_entry_range lr_sparse_entries(const lr_sparse_rows *x, size_t row) {
     const size_t source = x->sources ? x->sources[row] : row;
-    return (lr_entries){lr_sparse_index(x->starts, x->has_64_bits, source),
-                        lr_sparse_index(x->starts, x->has_64_bits, source + 1)};
+    return (lr_entry_range){lr_sparse_index(x->starts, x->has_64_bits, source),
+                            lr_sparse_index(x->starts, x->has_64_bits, source + 1)};
 }
 
 /* Starts to fetch the entries that come well after a row's. Returns how far past each of its own
    there is one whose column is worth fetching too. That is 0 near the end, and where rows don't
    follow each other in the caller's arrays. */
-static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entries row) {
+static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entry_range row) {
     enum {
         NEAR = 32,
         FAR = 256,

@@ -22,11 +22,13 @@ enum {
     CACHED_COLUMNS = 64
 };
 
-/* A larger factor in the tableau would drown its variable's own column in a basic one's. */
+/* A variable's column has its factor in the tableau times a basic column added to it. With a larger
+   factor, the rounding error of that would swamp the column itself. */
 static const double largest_factor = 8;
 
-/* At the start, a variable waits unless this much of its column is new. */
-static const double least_novelty = 0x1p-10;
+/* At the start, a variable is held unless its column lies this far from the span of the free
+   ones. */
+static const double least_distance = 0x1p-10;
 
 /* A slope under this fraction of the L1 factor leaves a duality gap of under twice as much. */
 static const double least_exchange_slope = 0x1p-30;
@@ -89,10 +91,10 @@ static void face_forward_solve(const face_factor *face, double *v) {
     }
 }
 
-/* The length of the part of column j that the free columns can't make, or 0 if that is only
-   rounding. `work` has a value for each free column. A combination of the free columns brings their
-   rounding with it. */
-static double face_novelty(const face_factor *face, size_t j, double *work) {
+/* The distance of column j from the span of the free columns, or 0 if that is only rounding error.
+   `work` has a value for each free column. A combination of the free columns brings their rounding
+   with it. */
+static double face_distance(const face_factor *face, size_t j, double *work) {
     const double *column = lr_col(face->t, j);
     const double length = lr_norm(column + face->count, face->t.rows - face->count);
     if (!(length > face->noise[j]))
@@ -215,7 +217,7 @@ static void factor_face(search *at, double least) {
             at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j).hi;
     }
     for (size_t j = 0; j < tableau->variables; j++) {
-        if (tableau->roles[j] == LR_FREE && face_novelty(&at->face, j, at->work) > least)
+        if (tableau->roles[j] == LR_FREE && face_distance(&at->face, j, at->work) > least)
             face_add(&at->face, tableau, j);
         else if (tableau->roles[j] == LR_FREE)
             tableau->roles[j] = LR_HELD;
@@ -255,6 +257,7 @@ typedef struct {
     size_t variable, place; /* its row if it is basic, or its place among the free */
 } obstacle;
 
+/* Notes the bound that variable j moves towards, if it comes before the first so far. */
 static void meet(const lr_tableau *tableau, size_t j, size_t place, double move, obstacle *first) {
     const double bound = move > 0 ? tableau->upper[j] : tableau->lower[j];
     if (move == 0 || isinf(bound))
@@ -368,8 +371,9 @@ static void find_slopes(const search *at, double *slopes) {
     }
 }
 
-/* Whether a column that the free ones can make would lower the L1 penalty in their place. If so,
-   what is left of it becomes a tiny pivot.  A correction starts from the right columns. */
+/* Whether a column that depends on the free ones would lower the L1 penalty in their place. If so,
+   what is left of it becomes a tiny pivot. A correction needs no exchange, since the first solve
+   has made them all. */
 static bool can_exchange(const search *at, size_t j, double slope) {
     const face_factor *face = &at->face;
     const lr_quadratic *objective = at->objective;
@@ -377,7 +381,7 @@ static bool can_exchange(const search *at, size_t j, double slope) {
         return false;
     const size_t rest = face->t.rows - face->count;
     double *column = lr_col(face->t, j) + face->count;
-    const double pivot = fmax(least_novelty * face->noise[j], 1 / LR_LARGE);
+    const double pivot = fmax(least_distance * face->noise[j], 1 / LR_LARGE);
     const double noise =
         (pivot + lr_norm(column, rest)) * lr_norm(face_residual(face), face->t.rows);
     if (!(slope > least_exchange_slope * objective->lassos[j] + 2 * noise))
@@ -400,9 +404,9 @@ static size_t choose_variable(const search *at) {
     for (size_t tried = at->stalls > variables; best != LINREG_NOWHERE && tried <= variables;
          tried++) {
         const size_t j = tried == 0 ? best : tried - 1;
-        const double novelty = slopes[j] > 0 ? face_novelty(&at->face, j, at->work) : 0;
-        if (novelty > 0 ? slopes[j] > novelty * at->objective->least_gain
-                        : slopes[j] > 0 && can_exchange(at, j, slopes[j]))
+        const double distance = slopes[j] > 0 ? face_distance(&at->face, j, at->work) : 0;
+        if (distance > 0 ? slopes[j] > distance * at->objective->least_gain
+                         : slopes[j] > 0 && can_exchange(at, j, slopes[j]))
             return j;
     }
     return LINREG_NOWHERE;
@@ -459,7 +463,7 @@ linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
     for (size_t j = 0; at.linear && j < variables; j++)
         take_side(&at, j, tableau->w[j].hi < 0 || at.upper[j] <= 0 ? -1 : 1);
     choose_roles(tableau);
-    factor_face(&at, least_novelty);
+    factor_face(&at, least_distance);
     LR_TRY(descend(arena, &at));
     bool too_low;
     if (lr_tableau_follow(tableau, &too_low) != LINREG_NOWHERE) { /* by rounding */

@@ -92,7 +92,7 @@ static linreg_status fit_line(lr_arena *arena, const lr_sums *sums, const lr_pro
 /* Fills in one target's sums as a pass of refinement would, from the Gram matrix G of [X y 1]. The
    residual is r = [X y 1] v for v = (-w, 1, -b), so G v holds X^T r and the sum of r, and v . G v
    is |r|^2. Returns their noise, which is in proportion to the terms that cancel and not to r. It
-   is infinite if it could stretch the last digit of |r|^2. */
+   is infinite if it could change the last digit of |r|^2. */
 static double find_residuals(const lr_sums *sums, const lr_solution *solution, size_t target,
                              lr_residuals *out) {
     const lr_moments *moments = &sums->moments;
@@ -193,7 +193,6 @@ static linreg_status closed_form(lr_arena *arena, const lr_training *training, l
     const lr_run *run = &training->controls.run;
     const lr_mark mark = lr_arena_mark(arena);
     bool solved = false;
-
     if (form == LR_BY_TRIANGLE && training->controls.refine && lr_suits_sums(data))
         LR_TRY(solve_in_one_pass(arena, training, solution, &solved));
     if (!solved)
@@ -205,7 +204,7 @@ static linreg_status closed_form(lr_arena *arena, const lr_training *training, l
     return lr_refine(arena, data, run, solution);
 }
 
-/* They are one route. The data decides which of the two a model names. */
+/* Both are the closed form. A model names the one by which its rows turned out to be reduced. */
 const lr_method lr_gram_cholesky = {
     .id = LINREG_METHOD_GRAM,
     .name = "a Gram matrix",
@@ -213,7 +212,6 @@ const lr_method lr_gram_cholesky = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-
     .solve = closed_form,
 };
 
@@ -224,6 +222,5 @@ const lr_method lr_householder_qr = {
     .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
     .tall = LR_BY_TRIANGLE,
     .wide = LR_BY_ROW_SPACE,
-
     .solve = closed_form,
 };

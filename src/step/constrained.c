@@ -27,16 +27,16 @@ enum {
     NO_EFFECT = -200
 };
 
-/* Solving on the rows' side loses the data's squares over the ridge's, in roundoffs. One correction
-   mends this many. */
+/* Solving on the rows' side magnifies rounding errors by the sum of each feature's squares over its
+   ridge. One correction makes up for a factor as large as this. */
 static const double most_wide_loss = 0x1p30;
 
 /* Beside the length of the fit, the change that is only rounding, in a first solve and in a
    correction. */
 static const double least_gain = 4 * LR_ROUNDOFF, least_corrected_gain = 512 * LR_DD_SUM_ERROR;
 
-/* The small problem. A variable is a coefficient in scaled units times its unit, a power of 2 that
-   brings its column near length 1. */
+/* The reduced problem, as a quadratic programme. A variable is a coefficient in scaled units times
+   its unit, a power of 2 that brings its column near length 1. */
 typedef struct lr_program {
     size_t features, variables; /* the features' come first, and then the tied ones */
     size_t *owners, *places;    /* the tableau's owners, and the variable that each feature owns */
@@ -151,8 +151,7 @@ static linreg_status triangulate(lr_arena *arena, size_t features, size_t top, l
                             : lr_take_mat(arena, features, all.cols);
     LR_TRY(arena->status);
     top = top == features ? top : 0;
-    return lr_absorb_rows(arena, *rows, lr_part(all, top, 0, all.rows - top, all.cols), false,
-                          NULL);
+    return lr_qr_update(arena, *rows, lr_part(all, top, 0, all.rows - top, all.cols), false, NULL);
 }
 
 static linreg_status open_program(lr_arena *arena, const lr_reduction *reduction,
@@ -172,7 +171,7 @@ static linreg_status open_program(lr_arena *arena, const lr_reduction *reduction
     LR_TRY(arena->status);
     for (size_t k = 0; k < variables; k++)
         lr_col(small->rows, k)[k] = small->roots[k];
-    return lr_absorb_rows(arena, small->rows, data, false, NULL);
+    return lr_qr_update(arena, small->rows, data, false, NULL);
 }
 
 /* Stacks a reduction on the equalities that restrict features that vary, and counts those. A

@@ -8,13 +8,13 @@
 
 /* The form in which a method takes the data. */
 typedef enum {
-    LR_NO_FORM,
-    LR_BY_TRIANGLE,  /* a triangular factor with a row for each feature */
-    LR_BY_ROW_SPACE, /* a factor with a row for each row */
-    LR_BY_BLOCKS,    /* not held at all: each product reads the caller's data again */
-    LR_BY_DENSE_COLUMNS,
-    LR_BY_SPARSE_COLUMNS,
-    LR_BY_SPARSE_ROWS
+    LR_NO_FORM,           /* where a method leaves a form unset */
+    LR_BY_TRIANGLE,       /* a triangular factor with a row for each feature */
+    LR_BY_ROW_SPACE,      /* a factor with a row for each row */
+    LR_BY_BLOCKS,         /* not held at all: each product reads the caller's data again */
+    LR_BY_DENSE_COLUMNS,  /* a centred and scaled copy */
+    LR_BY_SPARSE_COLUMNS, /* a transposed copy of a sparse x */
+    LR_BY_SPARSE_ROWS     /* the caller's sparse x, in place */
 } lr_form;
 
 /* What a method can do. */

@@ -175,7 +175,6 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
 double lr_minimum_norm_error(const lr_system *system, const double *w) {
     const lr_minimum_norm *shortest = &system->shortest;
     const lr_mat m = shortest->others;
-
     if (system->basic == system->active)
         return 0;
     double squares = 0;

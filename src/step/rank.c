@@ -32,8 +32,9 @@ static const double most_unpivoted_condition = 1e4;
 static const double tie_break = 0x1p-36;
 
 /* The least singular value, in unit coordinates, that is more than noise at a place in the order.
-   Under a tolerance all columns are equally long, and rounding would choose the first pivot, and so
-   the fit. The tolerance rises a little from each feature to the next, so that the earlier wins. */
+   Under a rank tolerance all columns are equally long, and rounding would choose the first pivot,
+   and so the fit. The tolerance rises a little from each feature to the next, so that the earlier
+   wins. */
 static double noise_at(const lr_system *system, size_t place) {
     const size_t feature = system->order[place];
     const double noise =
@@ -79,7 +80,7 @@ static void reorder(lr_system *system, size_t *places, size_t count) {
 }
 
 /* Moves the rows and columns of a triangle that have no pivot to the end. The others are still a
-   triangle, which absorbs what those rows have in its columns. */
+   triangle, and a QR update adds what those rows have in its columns. */
 static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_mat rows,
                                         size_t *basic) {
     const lr_mark mark = lr_arena_mark(arena);
@@ -108,7 +109,7 @@ static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_m
     reorder(system, places, rows.rows);
     lr_arena_rewind(arena, mark);
     const lr_mat below = lr_part(rows, *basic, 0, rows.rows - *basic, rows.cols);
-    LR_TRY(lr_absorb_rows(arena, lr_part(rows, 0, 0, *basic, rows.cols), below, false, NULL));
+    LR_TRY(lr_qr_update(arena, lr_part(rows, 0, 0, *basic, rows.cols), below, false, NULL));
     lr_mat_clear(lr_cols(below, 0, *basic));
     return LINREG_OK;
 }

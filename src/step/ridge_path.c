@@ -1,33 +1,33 @@
 /* Ridge solves (A^T A + alpha D) w = A^T z, with D diagonal. An SVD of A D^-1/2 would serve every
    alpha, but it drowns columns in small units in the rounding of those in large ones.
 
-   So factor at one *anchor* alpha, U^T U = A^T A + anchor D, and let B = (anchor D)^1/2 U^-1. Then
+   So factor at one *base* alpha, U^T U = A^T A + base D, and let B = (base D)^1/2 U^-1. Then
 
-       A^T A + alpha D = U^T (I + (alpha / anchor - 1) B^T B) U.
+       A^T A + alpha D = U^T (I + (alpha / base - 1) B^T B) U.
 
    The eigenvalues of B^T B lie between 0 and 1 in any units, so the middle matrix has a condition
-   number of at most alpha / anchor or its inverse. Once B^T B is tridiagonal, an alpha costs a few
+   number of at most alpha / base or its inverse. Once B^T B is tridiagonal, an alpha costs a few
    products with a vector. With fewer rows than features, the same is done on the rows' side. */
 #include "linalg/linalg.h"
 #include "step/solve.h"
 
 #include <float.h>
 
-/* An anchor serves alphas within this factor of it, so at most 4 digits are lost. */
-static const double reach = 1e4;
+/* A base serves alphas within this factor of it, so at most 4 digits are lost. */
+static const double widest_ratio = 1e4;
 
 /* Where the bound on the relative error passes this, the rank must be decided at each alpha. */
-static const double most_doubt = 1e-5;
+static const double most_error = 1e-5;
 
 enum {
-    FEWEST_ALPHAS = 3 /* that are worth an anchor */
+    FEWEST_ALPHAS = 3 /* that are worth a base */
 };
 
 typedef struct {
     const lr_reduction *reduction;
-    lr_problem problem; /* at the anchor */
+    lr_problem problem; /* at the base */
     size_t count, *members;
-    double *ratios; /* each member's alpha over the anchor */
+    double *ratios; /* each member's alpha over the base */
     double spread;  /* the largest ratio */
 } family;
 
@@ -111,17 +111,17 @@ static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat ro
         const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
         noise[j] = varies ? lr_column_noise(moments, j, alphas->problem.design.intercept) : 0;
     }
-    LR_TRY(lr_absorb_rows(arena, top, rows, true, NULL));
+    LR_TRY(lr_qr_update(arena, top, rows, true, NULL));
     const lr_mat u = lr_cols(top, 0, n);
     LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
-    *solved = invert(u, noise, b) * alphas->spread < most_doubt;
+    *solved = invert(u, noise, b) * alphas->spread < most_error;
     if (!*solved)
         return LINREG_OK;
     scale_rows(b, roots);
     return solve_family(arena, alphas, u, b, lr_cols(top, n, moments->targets), w);
 }
 
-/* With M = A (anchor D)^-1/2, w = (anchor D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `rows`
+/* With M = A (base D)^-1/2, w = (base D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `rows`
    and `roots`. */
 static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat rows, double *roots,
                                 lr_mat w, bool *solved) {
@@ -142,10 +142,10 @@ static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat ro
     *solved = isfinite(lr_norm(lengths, n));
     if (!*solved)
         return LINREG_OK;
-    LR_TRY(lr_absorb_rows(arena, u, transposed, false, NULL));
+    LR_TRY(lr_qr_update(arena, u, transposed, false, NULL));
     LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
     const double condition = invert(u, lengths, b);
-    *solved = DBL_EPSILON * condition * condition * alphas->spread < most_doubt;
+    *solved = DBL_EPSILON * condition * condition * alphas->spread < most_error;
     if (!*solved)
         return LINREG_OK;
     const lr_mat z = lr_cols(rows, features, rows.cols - features);
@@ -158,7 +158,7 @@ static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat ro
     return LINREG_OK;
 }
 
-/* Solves all of a family from its anchor, unless that can't be trusted. */
+/* Solves all of a family from its base, unless that can't be trusted. */
 static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_mat coefficients,
                                     bool *solved) {
     const lr_moments *moments = &alphas->reduction->moments;
@@ -185,7 +185,7 @@ static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_ma
     return LINREG_OK;
 }
 
-/* Makes a family of the least alpha above `done`, and all that one anchor can serve with it.
+/* Makes a family of the least alpha above `done`, and all that one base can serve with it.
    Returns the largest. */
 static double gather(const double *alphas, size_t count, double done, family *next) {
     double least = INFINITY, most = 0;
@@ -193,14 +193,14 @@ static double gather(const double *alphas, size_t count, double done, family *ne
         least = alphas[k] > done ? fmin(least, alphas[k]) : least;
     next->count = 0;
     for (size_t k = 0; k < count; k++)
-        if (alphas[k] >= least && alphas[k] <= 2 * reach * reach * least) {
+        if (alphas[k] >= least && alphas[k] <= 2 * widest_ratio * widest_ratio * least) {
             next->members[next->count++] = k;
             most = fmax(most, alphas[k]);
         }
-    const double anchor = next->problem.penalty.alpha = sqrt(least) * sqrt(most);
+    const double base = next->problem.penalty.alpha = sqrt(least) * sqrt(most);
     for (size_t k = 0; k < next->count; k++)
-        next->ratios[k] = alphas[next->members[k]] / anchor;
-    next->spread = most / anchor;
+        next->ratios[k] = alphas[next->members[k]] / base;
+    next->spread = most / base;
     return most;
 }
 

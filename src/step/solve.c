@@ -55,13 +55,14 @@ static sizes measure(const lr_system *system, const target_solution *solution) {
         size.w += w * w;
         size.unpenalised_w += (w * share) * (w * share);
         size.data_share = share > size.data_share ? share : size.data_share;
-        if (w > 0 || !(system->problem->constraints.bounded ||
-                       lr_has_l1(&system->problem->penalty))) /* a 0 at a corner is exact */
+        if (w > 0 ||
+            !(system->problem->constraints.bounded ||
+              lr_has_l1(&system->problem->penalty))) /* a 0 at a bound or under L1 is exact */
             size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
         leverage += mean * mean;
     }
     size.origin = sqrt(leverage);
-    if (intercept && !(moments->stage && moments->stage->within)) /* which leaves one of 0 */
+    if (intercept && !(moments->stage && moments->stage->within)) /* absorbed effects leave none */
         size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / size.origin);
     /* Turning the powers back can cancel any number of digits. */
     if (system->problem->design.origins)
@@ -74,7 +75,7 @@ static sizes measure(const lr_system *system, const target_solution *solution) {
     return size;
 }
 
-/* `error` is that of the fitted values. */
+/* The correct digits of the coefficients, for this error in the fitted values. */
 static double digits(const lr_system *system, const target_solution *solution, const sizes *size,
                      double error) {
     error = size->data_share *
@@ -93,7 +94,7 @@ static error_bounds accuracy_of(const lr_system *system, const target_solution *
                           coefficient * size->origin, true};
 }
 
-/* The error that arithmetic of roundoff 1 leaves in the fitted values. */
+/* The first-order error in the fitted values, in units of the roundoff u. */
 static double rounding(const lr_system *system, const sizes *size) {
     const double norm = system->condition / system->inverse_norm;
     return norm * size->w + size->y + system->inverse_norm * size->r;
@@ -222,7 +223,7 @@ static void keep_accuracy(lr_solution *solution, size_t target, const error_boun
                 fmin(accuracy->coefficient, fmax(least_visible * y, LR_SUM_ERROR * terms)) &&
             may_vanish(system, target, j, w[j].hi)) {
             w[j] = lr_dd_of(0);
-            set_residual(solution, target, 0); /* so that it has no t */
+            set_residual(solution, target, 0); /* so that its t is NaN */
         }
     estimate->bounds[target].intercept =
         fmin(accuracy->intercept, least_visible * y / sqrt(moments->weight));

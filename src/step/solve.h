@@ -14,14 +14,18 @@ typedef struct lr_solution {
     bool settled;              /* another pass of refinement would gain nothing */
 } lr_solution;
 
+/* solve.c */
+
 /* Solves a reduction that has rows, by dgels, or by dgelsd where its rank falls short. The solution
    borrows from the arena, and borrows the problem and the reduction's moments. */
 linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
                        lr_solution *solution);
 
-/* Replaces a solution's coefficients by `w`, in unit coordinates, and judges them afresh. Under
-   constraints they stay, and `w` is scratch. */
+/* Replaces a solution's coefficients by `w`, in unit coordinates, and bounds their errors afresh.
+   Under constraints they stay, and `w` is scratch. */
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
+
+/* refine.c, but for lr_correct() */
 
 /* With an intercept, refinement reads a column less this: its mean if every value is within a
    factor of 2 of that, so that the subtraction is exact (Sterbenz), and otherwise 0. */
@@ -58,6 +62,8 @@ linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution 
 linreg_status lr_refine(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                         lr_solution *solution);
 
+/* closed_form.c */
+
 /* Reduces the rows to a triangle, or for LR_BY_ROW_SPACE on their own side. The result borrows from
    the arena. */
 linreg_status lr_reduce_to(lr_arena *arena, const lr_training *training, lr_form form,
@@ -72,7 +78,7 @@ linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, 
 /* Solves a reduction that has rows, without refinement, at each of `count` positive alphas, which
    stand in for the problem's own. `coefficients` is features x (count x targets), in scaled units,
    with the targets of each alpha side by side. They are NaN at an alpha that is left to lr_solve():
-   under constraints, among too few others, or where the rank is in doubt. The arena is for scratch
+   under constraints, among too few others, or where the rank is unclear. The arena is for scratch
    alone. */
 linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
                               const lr_problem *problem, const double *alphas, size_t count,

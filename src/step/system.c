@@ -12,7 +12,8 @@
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 
-/* Sets aside the features that are constant, or that a penalty crushes past what a double holds. */
+/* Sets aside the features that are constant, or whose ridge is so large that their coefficient is
+   0. */
 static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     const lr_moments *moments = &system->reduction.moments;
     const size_t features = moments->features;
@@ -93,15 +94,15 @@ static linreg_status triangulate(lr_arena *arena, const lr_system *system, lr_ma
     LR_TRY(arena->status);
     if (square)
         gather_rows(system, system->order, own);
-    /* The penalty goes on top: absorbed from below, a strong one would swamp the data's digits. */
+    /* The penalty goes on top: added from below, a strong one would swamp the data's digits. */
     for (size_t place = 0; ridge && place < system->active; place++) {
         const size_t j = system->order[place];
         lr_col(*triangle, place)[place] = sqrt(system->ridge[j]) / system->lengths[j];
     }
     if (square && ridge)
-        LR_TRY(lr_absorb_rows(arena, *triangle, own, true, NULL));
+        LR_TRY(lr_qr_update(arena, *triangle, own, true, NULL));
     lr_arena_rewind(arena, mark);
-    return lr_absorb_rows(arena, *triangle, extra, false, NULL);
+    return lr_qr_update(arena, *triangle, extra, false, NULL);
 }
 
 linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,

@@ -1,6 +1,6 @@
 /* Ridge within bounds, with fewer rows than features, by Newton's method on the dual.
 
-   Let u = a d be the change in the fit. Given u, each variable has its own least,
+   Let u = a d be the change in the fit. Given u, each variable has its own minimum,
    d_j = (gradient_j - a_j . u) / root_j^2, cut off at its bounds. What is left is to solve
    F(u) = u - a d(u) = 0. F is piecewise linear, and the gradient of a convex function. Its Jacobian
    is I + B B^T, where B has the columns a_j / root_j of the variables between their bounds. So a
@@ -14,7 +14,7 @@ enum {
     BISECTIONS = 40
 };
 
-/* A variable whose least is just at a bound can change sides for ever, by steps as small as this
+/* A variable whose minimum is just at a bound can change sides for ever, by steps as small as this
    beside u. */
 static const double least_step = 1e-12;
 
@@ -24,7 +24,7 @@ typedef struct {
     double *slopes, *changes; /* gradient - a^T u, and a^T times the step in u */
 } dual;
 
-/* A variable's least after a fraction of the step, were it not for its bounds. */
+/* A variable's minimum after a fraction of the step, were it not for its bounds. */
 static double unbounded_move(const dual *at, size_t j, double fraction) {
     return (at->slopes[j] - fraction * at->changes[j]) / (at->roots[j] * at->roots[j]);
 }

@@ -24,8 +24,8 @@ static void leave_row_space(const lr_minimum_norm *shortest, const double *q, co
         w[shortest->places[k]] = (p[k] + (outside ? outside[k] : 0)) * shortest->sizes[k];
 }
 
-/* The gradient's part outside is found from g_D - M^T g_B, where no large pivot's rounding drowns
-   it. */
+/* The gradient's part outside is found from g_D - M^T g_B, so that the rounding error of a large
+   pivot doesn't enter it. */
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v,
                                  double *size) {
     const lr_minimum_norm *shortest = &system->shortest;
@@ -101,7 +101,7 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
     for (size_t k = 0; k < inner.rows; k++)
         lr_col(below, k)[k] = 1 / shortest->sizes[k];
     lr_solve_left(shortest->cholesky, LR_TRANSPOSED, lr_cols(below, 0, inner.rows));
-    LR_TRY(lr_absorb_rows(arena, inner, below, false, NULL));
+    LR_TRY(lr_qr_update(arena, inner, below, false, NULL));
     for (size_t k = 0; k < inner.rows; k++) {
         const lr_mat column = lr_cols(system->factor, shortest->places[k], 1);
         if (shortest->places[k] < inner.rows)
@@ -110,7 +110,7 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
             lr_gemv(1, r, LR_AS_IS, column.values, 0, lr_col(below, k));
     }
     lr_mat_copy(z, lr_cols(below, inner.rows, z.cols));
-    return lr_absorb_rows(arena, inner, below, false, NULL);
+    return lr_qr_update(arena, inner, below, false, NULL);
 }
 
 /* A tolerance for the rank is about the penalised problem, so the data's own rank goes without

@@ -432,7 +432,6 @@ static void eliminate_level(const category_sums *all, const elimination *job, si
 static linreg_status eliminate_levels(lr_arena *arena, const category_sums *all, const lr_run *run,
                                       double *leftover, elimination *job) {
     const lr_dataset *data = all->entries.data;
-
     job->leading = 1 + all->entries.largest.first;
     job->levels = all->entries.largest.count;
     const size_t rows = 1 + data->design.features - job->levels, cols = rows + data->targets;

@@ -60,9 +60,9 @@ linreg_status lr_weighted_rows(lr_arena *arena, const lr_dataset *data, const lr
     return LINREG_OK;
 }
 
-/* Each absorption rounds the whole triangle. So the steps go in batches of about the square root of
+/* Each QR update rounds the whole triangle. So the steps go in batches of about the square root of
    their number, each into a triangle of its own, and no chain of roundings is long. */
-static linreg_status absorb_data(lr_arena *arena, row_reader *reader, const lr_run *run,
+static linreg_status factor_rows(lr_arena *arena, row_reader *reader, const lr_run *run,
                                  lr_mat total, double *leftover) {
     const size_t rows = reader->data->rows;
     const size_t step = lr_min(rows, lr_max(reader->block.capacity, lr_min(4 * total.rows, 1024)));
@@ -72,9 +72,9 @@ static linreg_status absorb_data(lr_arena *arena, row_reader *reader, const lr_r
     const lr_mat part = steps > batch_steps ? lr_take_mat(arena, total.rows, total.cols) : total;
     LR_TRY(arena->status);
     for (size_t done = 1; done <= steps; done++) {
-        LR_TRY(lr_absorb_rows(arena, part, read_rows(reader, step, room), false, leftover));
+        LR_TRY(lr_qr_update(arena, part, read_rows(reader, step, room), false, leftover));
         if (part.values != total.values && (done % batch_steps == 0 || done == steps)) {
-            LR_TRY(lr_absorb_rows(arena, total, part, true, leftover));
+            LR_TRY(lr_qr_update(arena, total, part, true, leftover));
             lr_mat_clear(part);
         }
         LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, steps));
@@ -101,7 +101,7 @@ linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_r
     row_reader reader;
     LR_TRY(open_reader(arena, data, &reduction->moments, true, &reader));
     memset(reduction->leftover, 0, data->targets * sizeof(double));
-    LR_TRY(absorb_data(arena, &reader, run, total, reduction->leftover));
+    LR_TRY(factor_rows(arena, &reader, run, total, reduction->leftover));
     lr_mat_copy(lr_part(total, 1, 1, factor.rows, factor.cols), factor);
     clear_constants(reduction);
     lr_arena_rewind(arena, mark);

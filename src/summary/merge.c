@@ -1,6 +1,6 @@
 /* Adding summaries together. For two sets of rows with weights a and b, the centred Gram matrix of
    their union is the sum of theirs plus d d^T, where d = sqrt(a b / (a + b)) times the difference
-   of their means (Chan, Golub and LeVeque). So d is one more row for QR to absorb. */
+   of their means (Chan, Golub and LeVeque). So d is one more row for a QR update. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "summary/reduce.h"
@@ -93,7 +93,7 @@ linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_r
                                        from->leftover[j - features] * other[j] * other[j];
     into->gram_loss = fmax(into->gram_loss, from->gram_loss);
     if (!empty)
-        LR_TRY(lr_absorb_rows(arena, into->factor, below, true, into->leftover));
+        LR_TRY(lr_qr_update(arena, into->factor, below, true, into->leftover));
     lr_measure_norms(into);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

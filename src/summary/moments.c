@@ -20,7 +20,7 @@ enum {
 
 /* Choosing the frame of the first pass, before anything is known about the data. */
 
-/* A power of 3. */
+/* A power of 3, for medians of medians of three. */
 static size_t sample_size(size_t rows) {
     return rows <= 128 ? 1 : rows <= 1000 ? 3 : rows <= 10000 ? 9 : 27;
 }

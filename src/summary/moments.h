@@ -63,10 +63,10 @@ static inline bool lr_is_exact(double value) {
     return fabs(value) >= 0x1p36 && fabs(value) < 0x1p52 && value == (double)(int64_t)value;
 }
 
-/* Marks the columns that are so in the first rows that are present. */
+/* Marks the columns whose first rows that are present all pass lr_is_exact(). */
 linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_moments *moments);
 
-/* Such a column has no scale of its own. */
+/* A column of zeros has no scale of its own. */
 static inline bool lr_is_all_zero(const lr_column *column) {
     return column->least == 0 && column->most == 0;
 }

@@ -75,10 +75,10 @@ static void project_targets(lr_reduction *reduction) {
     }
 }
 
-/* Rounding the Gram matrix perturbs the inverse by u |R^-1|^2, relatively, where QR would by only
-   u |R^-1|. A loss of 2000 leaves 12.6 digits. */
-static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpose purpose,
-                          double *work) {
+/* Completes the reduction, unless the Gram matrix has lost too much for the purpose. Its rounding
+   perturbs the inverse by u |R^-1|^2, relatively, where QR would by only u |R^-1|. */
+static bool is_accurate_enough(lr_reduction *reduction, double cancellation, lr_purpose purpose,
+                               double *work) {
     const bool mended_later = purpose == LR_FOR_REFINEMENT || purpose == LR_FOR_ITERATION;
     const double inverse = inverse_norm(reduction, mended_later ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
@@ -92,12 +92,12 @@ static bool factor_is_fit(lr_reduction *reduction, double cancellation, lr_purpo
     return true;
 }
 
-/* Factors the Gram matrix in place, and says whether it is fit for the purpose. A column that is
-   skipped keeps its length as its pivot, for now. `*dependent` counts those that aren't
-   constant. */
+/* Factors the Gram matrix in place, and says whether it is accurate enough for the purpose. A
+   column that is skipped keeps its length as its pivot, for now. `*dependent` counts those that
+   aren't constant. */
 static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
                                  lr_reduction *reduction, bool *skipped, size_t *dependent,
-                                 bool *fit) {
+                                 bool *accurate) {
     const lr_mat r = lr_cols(gram->products, 0, gram->products.rows);
     const lr_column *columns = reduction->moments.columns;
     reduction->factor = gram->products;
@@ -116,7 +116,7 @@ static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpos
         if (skipped[j] && columns[j].norm > 0)
             lr_col(r, j)[j] = columns[j].norm;
     }
-    *fit = factor_is_fit(reduction, gram->cancellation, purpose, work);
+    *accurate = is_accurate_enough(reduction, gram->cancellation, purpose, work);
     return LINREG_OK;
 }
 
@@ -212,7 +212,8 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
     return LINREG_OK;
 }
 
-/* With no `data`, a dependent column leaves it unreduced. */
+/* Dependent columns must be confirmed from the rows, so with no `data` they leave `*reduced`
+   false. */
 static linreg_status reduce_gram(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                  const lr_gram *gram, lr_purpose purpose, lr_reduction *reduction,
                                  bool *reduced) {

@@ -49,7 +49,8 @@ static linreg_status take_slots(lr_arena *arena, const lr_sweep *sweep, exact_pa
     return arena->status;
 }
 
-/* Describes a column, and says whether the pass served it. If not, it mends the frame. */
+/* Describes a column, and says whether its sums are accurate. If not, it changes the frame for
+   another pass. */
 static bool describe_column(const lr_sums *sums, const lr_tally *range, size_t j, lr_frame *frame) {
     const double shift = frame->shifts[j], shifted = lr_sum_of(sums, j, j).hi;
     const double squares = lr_centred_sum(sums, j, j).hi;

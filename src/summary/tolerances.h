@@ -9,7 +9,7 @@
 /* The error of a sum of products in double, beside the sum of the terms' sizes. */
 #define LR_SUM_ERROR (8 * LR_ROUNDOFF)
 
-/* A change of this relative size moves a value's last digit only once in a hundred times. */
+/* A change of this relative size alters a value's last digit only once in a hundred times. */
 #define LR_UNSEEN (LR_ROUNDOFF / 128)
 
 /* The error of a sum in double-double, where 5 of the 106 bits go to the length of the sum. */

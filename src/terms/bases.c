@@ -234,7 +234,7 @@ static uint32_t level_of_item(const lr_call *call, const lr_argument *list, size
 }
 
 /* Starts the table, with 1 for the levels that are listed and 0 for the rest. A list may name
-   levels that the data lacks, but one that names none is a slip. */
+   levels that the data lacks, but one that names none is a mistake. */
 static linreg_status mark_levels(lr_call *call, const lr_argument *list, double **table) {
     const lr_attribute *category = call->categories[0];
     LR_TRY(lr_take_table(call, category->levels + 1, table));

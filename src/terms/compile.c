@@ -145,9 +145,9 @@ static lr_derived named(const lr_compiler *c, const lr_tree *tree, const lr_basi
     return (lr_derived){basis, .attribute.name = lr_spell(c->in->arena, "", tree, false)};
 }
 
-/* Gives the column that a key had before, or else makes one and remembers it. */
 typedef linreg_status (*maker)(lr_compiler *c, const lr_tree *tree, size_t *column);
 
+/* Finds a key's slot in `spelt`, which holds LINREG_NOWHERE if the key is new. */
 static linreg_status recall(lr_compiler *c, const char *key, size_t *slot) {
     const size_t known = c->spellings.count;
     c->spellings.arena = c->in->arena;
@@ -159,6 +159,8 @@ static linreg_status recall(lr_compiler *c, const char *key, size_t *slot) {
     return LINREG_OK;
 }
 
+/* Gives the column that a tree had before, or else makes one and remembers it. `kind` is a letter
+   that keeps apart the ways to compile the same text. */
 static linreg_status make_once(lr_compiler *c, const char *kind, const lr_tree *tree, maker make,
                                size_t *column) {
     size_t slot;
@@ -213,7 +215,7 @@ static linreg_status match_arguments(const lr_compiler *c, const lr_tree *call,
                     : LR_MISTAKE(c->in, call->at, "%.*s() needs a column", LR_SHOWN(call->word));
 }
 
-/* R's own names. */
+/* The constants that R names. */
 static bool read_builtin(const lr_tree *tree, lr_node *constant) {
     static const struct {
         const char *name;
@@ -326,7 +328,7 @@ static linreg_status add_items(lr_compiler *c, const lr_tree *tree, list_maker *
     return add_item(c, tree->at, to, constant.value, (lr_text){0});
 }
 
-/* One that is NULL, in either sense, isn't given. */
+/* An argument isn't given if it has no tree, or is R's NULL. */
 static linreg_status read_argument(lr_compiler *c, const lr_tree *tree, lr_argument *argument) {
     *argument = (lr_argument){0};
     if (!tree || (tree->kind == LR_TREE_NAME && lr_is_word(tree->word, "NULL")))

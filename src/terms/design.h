@@ -96,8 +96,8 @@ typedef struct {
     const lr_lowering *lowerings; /* which origins need: by column, then power, then feature */
     size_t lowering_count;
     bool intercept, skip_missing;
-    bool own_gaps;      /* a missing target leaves its row present, for a batch to take out of that
-                           target */
+    /* A missing target leaves its row present, for a batch to take out of that target alone. */
+    bool own_gaps;
     bool is_expression; /* the formula is a left side and no more */
     bool is_panel;      /* the panel was set, if only to one series in the rows' order */
     /* Worked out by lr_apply_formula(). With no table, part k is column k. */
@@ -114,7 +114,7 @@ typedef struct {
     size_t offset;           /* a derived column, or 0 */
     lr_slope_list slopes;    /* by their absorbed column */
     const bool *slopes_only; /* for each absorbed column: it has no effect of its own */
-    size_t endogenous;       /* so many of the last features are */
+    size_t endogenous;       /* how many of the last features are endogenous */
     size_t instruments, instrument_parts; /* which follow the features in the table */
     size_t highest_order;                 /* of the table's parts */
     bool has_lags, predicts_by_lags;      /* in any expression; in one that prediction needs */

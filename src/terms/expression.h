@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* Evaluating an expression takes a run of cells for each operand that is waiting. */
+/* Evaluating an expression takes a strip of cells for each operand that is waiting. */
 enum {
     LR_MOST_REGISTERS = 128
 };

@@ -68,7 +68,6 @@ static lr_variable code_category(builder *b, lr_variable variable, bool has_marg
     const size_t levels = lr_levels_of(b->design, variable.column);
     const bool fixed = derived && derived->has_reference;
     const bool contrasted = fixed || (has_margin && b->spans_constant);
-
     b->spans_constant |= !fixed;
     variable.margin = fixed && !has_margin ? LINREG_NOWHERE : variable.margin;
     variable.coding = contrasted && derived && derived->width > 0 ? LR_BASIS : LR_LEVELS;

@@ -20,7 +20,8 @@ typedef struct {
     const unsigned char *uses;
 } lr_formula_names;
 
-/* Refuses a mistake that shows without knowing the columns, and if `strict` a slip. */
+/* Refuses a mistake that shows without knowing the columns, and if `strict` also valid text that is
+   likely to be one, such as x^2 for I(x^2). */
 linreg_status lr_check_formula(lr_arena *arena, const char *text, bool strict,
                                lr_formula_names *found);
 

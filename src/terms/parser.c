@@ -113,7 +113,6 @@ static linreg_status parse_atom(parser *p) {
     if (lr_accept(p->in, "("))
         return parse_brackets(p, at);
     const lr_text word = lr_read_word(p->in);
-
     if (lr_is_word(word, "."))
         return push_the_rest(p, at);
     if (!lr_is_word(word, "0") && !lr_is_word(word, "1")) {
@@ -310,7 +309,7 @@ static linreg_status parse_absorbed_term(parser *p, absorbed_lists *lists) {
     return LINREG_OK;
 }
 
-/* A 0 stands for none. */
+/* The absorbed terms, or a 0 for none. */
 static linreg_status parse_absorbed(parser *p, const char *from, const char *end) {
     lr_arena *arena = p->in->arena;
     const size_t most = (size_t)(end - from) / 2 + 1;
@@ -338,7 +337,7 @@ static linreg_status parse_absorbed(parser *p, const char *from, const char *end
     return LINREG_OK;
 }
 
-/* The same for all the variables in the rest of the text. */
+/* Leaves all the columns that the rest of the text names out of `.`. */
 static linreg_status hide_the_rest(parser *p, const char *from) {
     for (p->in->next = from; *lr_skip_spaces(p->in);) {
         lr_tree *tree;

@@ -102,8 +102,8 @@ static inline bool lr_is_constrained(const lr_problem *problem) {
 
 bool lr_same_constraints(const lr_problem *a, const lr_problem *b);
 
-/* For a problem whose design is complete, refuses constraints on another number of features, and
-   what neither they nor a robust loss can be combined with. */
+/* For a problem whose design is complete, refuses targets, constraints or penalty factors of the
+   wrong number, and abilities that don't go together. It is in abilities.c. */
 linreg_status lr_check_problem(const lr_problem *problem);
 
 /* The bytes that a problem borrows, and a copy that borrows only from `memory`, which has that many

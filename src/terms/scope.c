@@ -41,7 +41,7 @@ linreg_status lr_find_column(lr_scope *scope, lr_text name, size_t *column, cons
     return LINREG_OK;
 }
 
-/* A column whose name the text goes on to spell, as "a-b" does, was meant above all. */
+/* If the text goes on to spell a column's name, such as "a-b", the hint is to use backticks. */
 linreg_status lr_resolve_name(lr_scope *scope, const lr_lexer *in, const lr_tree *name,
                               size_t *column) {
     const char *problem;

@@ -7,7 +7,7 @@
 typedef struct {
     const lr_design *design;
     bool takes_any; /* there are no columns to go by, so each new name is the next column */
-    bool strict;    /* slips are refused, such as x^2 for I(x^2), which files may hold */
+    bool strict;    /* refuse likely mistakes, such as x^2 for I(x^2); old files may have them */
     lr_numbering names;
     size_t *columns; /* by a name's number; LINREG_NOWHERE for a name that several have */
     size_t known;    /* the names that are columns' */

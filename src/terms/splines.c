@@ -5,7 +5,7 @@
 #include "terms/bases.h"
 
 enum {
-    RUN = 256, /* rows that are added up before their sum joins the total */
+    ROWS_A_SUM = 256, /* rows that are added up before their sum joins the total */
     MOST_SPLINE_DEGREE = 10,
     MOST_KNOTS = 250
 };
@@ -160,9 +160,9 @@ static void measure_polynomial(const lr_call *call, size_t k, double centre, lr_
         sums[0] = lr_dd_add(sums[0], square);
         sums[1] = lr_dd_add(sums[1], lr_dd_multiply(lr_two_sum(call->sample[i], -centre), square));
     }
-    for (size_t first = 0; !is_precise(made) && first < call->rows; first += RUN) {
-        const size_t count = lr_min(RUN, call->rows - first);
-        double *x = call->sample + first, q[RUN], spare[RUN], squares = 0, moment = 0;
+    for (size_t first = 0; !is_precise(made) && first < call->rows; first += ROWS_A_SUM) {
+        const size_t count = lr_min(ROWS_A_SUM, call->rows - first);
+        double *x = call->sample + first, q[ROWS_A_SUM], spare[ROWS_A_SUM], squares = 0, moment = 0;
         for (size_t i = 0; k == 0 && i < count; i++)
             q[i] = 1 / made->table.values[0];
         for (size_t j = 0; j < k; j++)

@@ -89,7 +89,7 @@ typedef struct {
     double *alphas;
 } fitter;
 
-/* Only a model has absorbed effects. */
+/* Restores any absorbed effects. An estimate can't hold them, so the fit then becomes a model. */
 static linreg_status complete(const fitter *f, lr_alpha_fit *fit) {
     if (!f->shared.data.stage)
         return LINREG_OK;

@@ -9,8 +9,8 @@ enum {
 /* Squared errors from a Gram matrix are a difference, which may lose this much to cancellation. */
 static const double most_cancellation = 1e5;
 
-/* They are |z - R w|^2, what the rows' own fit leaves over, and the error at their means once for
-   each unit of weight. */
+/* The sum has three parts: |z - R w|^2, the residual squares of the rows' own fit, and the total
+   weight times the squared error at their means. */
 bool lr_squared_errors(const lr_reduction *rows, const lr_moments *fitted,
                        const lr_estimate *estimate, bool intercept, double *work, double *squares) {
     const lr_column *own = rows->moments.columns, *theirs = fitted->columns;

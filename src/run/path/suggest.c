@@ -151,7 +151,6 @@ static linreg_status move_for_loss(lr_arena *arena, const lr_training *training,
 
 static linreg_status suggest(lr_arena *arena, lr_training *training, double *alphas, size_t count) {
     lr_problem *problem = &training->problem;
-
     problem->penalty.alpha = 1;
     training->controls.solver = LINREG_SOLVER_AUTO; /* no alpha depends on it */
     lr_plan plan;

@@ -15,7 +15,8 @@ void lr_stream_set_origins(linreg_stream *stream, const double *origins) {
     design->origins = any ? stream->origins : NULL;
 }
 
-/* The means turn as a row does, and so do bounds on the cells' sizes, which give the new scales. */
+/* Moves the moments to new origins. The means transform as a row does, and so do bounds on the
+   cells' sizes, which give the new scales. */
 static void move_moments(const lr_design *design, const double *shifts, lr_dd *terms,
                          lr_moments *moments) {
     lr_dd *sizes = terms + 1 + design->features, *before = sizes + 1 + design->features;
@@ -35,14 +36,15 @@ static void move_moments(const lr_design *design, const double *shifts, lr_dd *t
     }
 }
 
-/* The factor's rows stand for the centred rows, so they turn too, and are then added afresh. */
+/* The factor's rows stand for the centred rows, so they transform in the same way, and are then
+   added afresh. */
 linreg_status lr_move_total(lr_arena *arena, const lr_design *design, const double *origins,
                             lr_total *total) {
     const size_t features = design->features, width = total->factor.width;
-    bool moves = false;
+    bool differ = false;
     for (size_t j = 0; (origins || design->origins) && j < design->columns; j++)
-        moves |= origin_at(design->origins, j) != origin_at(origins, j);
-    if (!moves || total->moments.rows == 0)
+        differ |= origin_at(design->origins, j) != origin_at(origins, j);
+    if (!differ || total->moments.rows == 0)
         return LINREG_OK;
     lr_reduction old;
     double *shifts = lr_take(arena, design->columns, sizeof *shifts);

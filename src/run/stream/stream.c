@@ -106,7 +106,6 @@ linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_opt
 void lr_stream_drop_refinement(linreg_stream *stream) {
     if (!stream->refinement)
         return;
-
     lr_arena_free(&stream->refinement->home);
     free(stream->refinement);
     stream->refinement = NULL;
@@ -270,7 +269,7 @@ static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_
     return LINREG_OK;
 }
 
-/* Waiting pays in a long run of chunks once the factor is full: until then rotating a row in is
+/* Waiting pays in a long series of chunks once the factor is full: until then rotating a row in is
    cheap, and keeps the factor as small as its rank. With a large category it pays at once. */
 static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
     const size_t features = chunk->design.features;

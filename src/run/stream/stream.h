@@ -19,7 +19,7 @@ typedef struct {
 /* The sum of d never falls below this, so that its low part stays a normal number. */
 #define LR_LEAST_DECAY 0x1p-960
 
-/* That of two sets of rows together. */
+/* The decay of two sets of rows together. */
 lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, uint64_t b_rows);
 
 /* Multiplies the weights of a total's rows by a factor between 0 and 1. */
@@ -47,7 +47,6 @@ typedef struct {
 typedef struct {
     lr_stream_solution solved;
     lr_residuals sums;
-
     lr_arena home; /* what the solution and the sums borrow from */
 } lr_refinement;
 
@@ -68,7 +67,7 @@ struct linreg_stream {
     /* Each row is in the total, or still pending. */
     lr_total total;
     lr_pending pending;
-    size_t calls; /* that have added rows since the last decay, as far as a few */
+    size_t calls; /* that have added rows since the last decay; only the first few are counted */
 
     lr_refinement *refinement; /* or NULL */
 };

@@ -19,7 +19,7 @@ typedef struct {
     lr_counts counts;
 } snapshot;
 
-/* A power of 2^step. */
+/* A scale must be a power of 2^step. */
 static void code_scale(lr_file *file, double *scale, int step) {
     int exponent = 0;
     lr_code_any(file, scale, 1);
@@ -32,7 +32,7 @@ static void code_column(lr_file *file, lr_column *column) {
     lr_code_reals(file, "mean", &column->mean.hi, 1, -largest, largest);
     lr_code_reals(file, "mean", &column->mean.lo, 1, -largest, largest);
     double norm = column->exact ? -column->norm : column->norm;
-    /* An end at 0 would be a cell's value, and tells no more than the other end's size does. */
+    /* A file holds no cell's value, so an end of the range at 0 is saved as minus the other end. */
     double least = column->least == 0 ? 0 - column->most : column->least;
     double most = column->most == 0 ? 0 - column->least : column->most;
     lr_code_reals(file, "norm", &norm, 1, file->version < 3 ? 0 : -largest, largest);
@@ -124,7 +124,7 @@ static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_
     LR_TRY(get_snapshot(arena, source, &saved));
     LR_TRY(lr_stream_new(&saved.problem, options, stream));
     arena->run = &(*stream)->run;
-    LR_TRY(lr_total_absorb(arena, &(*stream)->total, &saved.total));
+    LR_TRY(lr_total_merge(arena, &(*stream)->total, &saved.total));
     (*stream)->total.from_file = saved.counts.rows > 0;
     (*stream)->counts = saved.counts;
     return LINREG_OK;
@@ -148,7 +148,7 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
     arena->run = lr_stream_run(stream);
     taken->problem = stream->problem;
     taken->counts = stream->counts;
-    if (stream->counts.rows == 0) /* they are those of rows that have gone */
+    if (stream->counts.rows == 0) /* any origins are those of rows that a decay by 0 has removed */
         taken->problem.design.origins = NULL;
     return lr_stream_round(arena, stream, true, &taken->total);
 }

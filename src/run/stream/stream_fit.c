@@ -18,10 +18,10 @@ static double tolerance_for(const lr_problem *problem, double loss) {
                                           : problem->rank_tolerance;
 }
 
-/* Old rows fade, and a direction in which only they differ shrinks to a length s. Rounding then
-   moves its coefficient by u |r| / s^2, without limit. Rows that still count don't do that: noise
-   gives such a direction a coefficient of |r| / s, so only the digits that the condition explains
-   are lost. */
+/* This is the *windup* of recursive least squares. Old rows fade, and a direction in which only
+   they differ shrinks to a length s. Rounding then moves its coefficient by u |r| / s^2, without
+   limit. Rows that still count don't do that: noise gives such a direction a coefficient of |r| /
+   s, so only the digits that the condition explains are lost. */
 static bool has_wound_up(const lr_solution *solution) {
     const lr_system *system = &solution->system;
     if (system->condition < least_wound_condition || system->basic < 2 ||
@@ -117,7 +117,6 @@ static linreg_status begin_refinement(linreg_stream *stream) {
     lr_refinement *made = stream->refinement = lr_allocate(1, sizeof *made);
     if (!made)
         return LINREG_ERROR_MEMORY;
-
     lr_arena_init(&made->home);
     made->home.run = lr_stream_run(stream);
     linreg_status status = solve_stream(&made->home, stream, &made->solved);

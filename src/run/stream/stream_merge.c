@@ -77,7 +77,7 @@ static linreg_status add_totals(linreg_stream *into, const linreg_stream *from) 
     lr_reduction rounded;
     LR_TRY(lr_move_total(arena, &(heavier ? into : from)->problem.design, origins, light));
     LR_TRY(lr_total_round(arena, light, false, &rounded));
-    LR_TRY(lr_total_absorb(arena, heavy, &rounded));
+    LR_TRY(lr_total_merge(arena, heavy, &rounded));
     lr_total_assign(&into->total, heavy);
     lr_stream_set_origins(into, origins);
     return LINREG_OK;

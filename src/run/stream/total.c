@@ -111,7 +111,7 @@ static linreg_status add_factor(const lr_arena *arena, lr_total *total, lr_mat f
     return LINREG_OK;
 }
 
-linreg_status lr_total_absorb(lr_arena *arena, lr_total *total, const lr_reduction *part) {
+linreg_status lr_total_merge(lr_arena *arena, lr_total *total, const lr_reduction *part) {
     const size_t features = total->factor.features, width = total->factor.width;
     if (part->moments.rows == 0)
         return LINREG_OK;
@@ -199,5 +199,5 @@ linreg_status lr_total_add(lr_arena *arena, lr_total *total, const lr_dataset *d
     lr_reduction part;
     LR_TRY(lr_reduce(arena, data, arena->run, LR_FOR_QR_DIGITS, &part));
     lr_widen_ranges(&part.moments);
-    return lr_total_absorb(arena, total, &part);
+    return lr_total_merge(arena, total, &part);
 }

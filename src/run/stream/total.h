@@ -76,7 +76,7 @@ void lr_total_clear(lr_total *total);
 /* In the next two the arena gives scratch and the run, and after a failure the total is spoilt. */
 
 /* Adds the rows of a reduction, which may have none. */
-linreg_status lr_total_absorb(lr_arena *arena, lr_total *total, const lr_reduction *part);
+linreg_status lr_total_merge(lr_arena *arena, lr_total *total, const lr_reduction *part);
 
 /* Adds a dataset that has rows present, or fails at its first bad cell. A failure spoils nothing if
    there are no more than LR_BAND rows. */
@@ -97,6 +97,7 @@ static inline void lr_total_count_file(lr_total *total) {
     total->from_file = false;
 }
 
+/* Whether every cell is finite. */
 bool lr_is_finite(lr_mat a);
 
 #endif

@@ -28,7 +28,6 @@ typedef struct {
     bool by_summaries, by_blocks;
     bool overflowed; /* a loss from blocks was not finite, and models must tell why */
     lr_frame frame;  /* of the predictors: the scaled units of the first that a group has */
-
     double *work, *squares;
 
     /* The group. For each of its folds there is a scorer for each alpha, and a flag if that waits
@@ -42,23 +41,22 @@ typedef struct {
     /* The fold that is being fitted. */
     size_t fold;
     lr_training training; /* on the other folds, once their rows are needed */
-
     linreg_model *model;
-} folder;
+} fold_job;
 
-static linreg_status select_folds(const folder *f, size_t first, size_t end, lr_dataset *rows) {
+static linreg_status select_folds(const fold_job *f, size_t first, size_t end, lr_dataset *rows) {
     return lr_select_folds(f->arena, &f->cv->training.data, &f->cv->folding, (lr_folds){first, end},
                            rows);
 }
 
 static linreg_status find_training_rows(void *context) {
-    folder *f = context;
+    fold_job *f = context;
     return select_folds(f, f->fold + 1, f->fold + f->cv->folding.folds, &f->training.data);
 }
 
 /* Scoring. */
 
-static linreg_status score_model(const folder *f, const linreg_model *model, lr_scorer *scorer) {
+static linreg_status score_model(const fold_job *f, const linreg_model *model, lr_scorer *scorer) {
     const lr_mark mark = lr_arena_mark(f->arena);
     lr_dataset rows;
     LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
@@ -68,7 +66,7 @@ static linreg_status score_model(const folder *f, const linreg_model *model, lr_
 }
 
 /* MAPE needs the targets as they are. */
-static void set_frame(folder *f, const lr_moments *moments, bool intercept) {
+static void set_frame(fold_job *f, const lr_moments *moments, bool intercept) {
     for (size_t j = 0; j < moments->features + moments->targets; j++) {
         const bool is_raw =
             !intercept || (j >= moments->features && f->cv->metric == LINREG_METRIC_MAPE);
@@ -79,7 +77,7 @@ static void set_frame(folder *f, const lr_moments *moments, bool intercept) {
 }
 
 static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
-    folder *f = context;
+    fold_job *f = context;
     const size_t member = f->fold - f->group.first, place = member * f->cv->count + fit->index;
     const bool intercept = f->training.problem.design.intercept;
     if (!(fit->estimate ? fit->estimate->converged : fit->model->converged)) {
@@ -104,7 +102,7 @@ static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
 }
 
 /* `others` is the summary of the other folds, or NULL if the training has their rows. */
-static linreg_status fit_fold(folder *f, size_t rows, const lr_reduction *others) {
+static linreg_status fit_fold(fold_job *f, size_t rows, const lr_reduction *others) {
     const lr_validation *cv = f->cv;
     const lr_alphas job = {cv->alphas, cv->count, score_fit, find_training_rows, f};
     if (rows == cv->training.data.present)
@@ -119,7 +117,7 @@ static linreg_status fit_fold(folder *f, size_t rows, const lr_reduction *others
     return lr_report_part(f->run, LINREG_STAGE_VALIDATE, f->fold + 1, cv->folding.folds);
 }
 
-static linreg_status open_group(folder *f, lr_folds folds) {
+static linreg_status open_group(fold_job *f, lr_folds folds) {
     const lr_validation *cv = f->cv;
     const lr_dataset *data = &cv->training.data;
     const size_t count = folds.end - folds.first,
@@ -134,9 +132,8 @@ static linreg_status open_group(folder *f, lr_folds folds) {
     return f->arena->status;
 }
 
-static linreg_status read_group(const folder *f) {
+static linreg_status read_group(const fold_job *f) {
     const lr_validation *cv = f->cv;
-
     const lr_fold_partition parts = lr_partition_folds(&cv->folding, f->group);
     if (!cv->folding.listed)
         return lr_add_losses(f->arena, &cv->training.data, &parts.partition, f->run, &f->frame,
@@ -152,7 +149,7 @@ static linreg_status read_group(const folder *f) {
 }
 
 /* Gives a scorer the losses that the pass found, in the units of its fold's moments. */
-static void take_losses(folder *f, const lr_moments *moments, double *losses, lr_scorer *scorer) {
+static void take_losses(fold_job *f, const lr_moments *moments, double *losses, lr_scorer *scorer) {
     for (size_t j = moments->features, t = 0; t < moments->targets; j++, t++) {
         const int units = ilogb(moments->columns[j].scale) - ilogb(f->frame.scales[j]);
         losses[t] =
@@ -164,7 +161,7 @@ static void take_losses(folder *f, const lr_moments *moments, double *losses, lr
 }
 
 /* Notes each fold's scores, and pools them. */
-static linreg_status close_group(folder *f) {
+static linreg_status close_group(fold_job *f) {
     lr_validation *cv = f->cv;
     if (f->any_waits)
         LR_TRY(read_group(f));
@@ -188,7 +185,7 @@ static linreg_status close_group(folder *f) {
 /* Summaries. */
 
 /* Merges the rows of some folds into a summary. */
-static linreg_status add_rows(const folder *f, lr_folds folds, lr_reduction *into) {
+static linreg_status add_rows(const fold_job *f, lr_folds folds, lr_reduction *into) {
     const lr_mark mark = lr_arena_mark(f->arena);
     lr_dataset rows;
     lr_reduction part;
@@ -203,12 +200,11 @@ static linreg_status add_rows(const folder *f, lr_folds folds, lr_reduction *int
 
 /* Folds that go by strata share one pass. One that it doesn't serve well is read again by
    itself. */
-static linreg_status summarise_group(folder *f) {
+static linreg_status summarise_group(fold_job *f) {
     const lr_folds folds = f->group;
     lr_reduction *summaries = f->summaries;
     const lr_dataset *data = &f->cv->training.data;
     const lr_folding *folding = &f->cv->folding;
-
     const size_t count = folds.end - folds.first, width = lr_dataset_width(data);
     const bool together = !folding->listed && width <= MOST_SHARED_WIDTH &&
                           data->rows / folding->folds > data->design.features;
@@ -250,7 +246,7 @@ static size_t group_size(const lr_validation *cv) {
 }
 
 /* `outside` has the rows of all other folds. */
-static linreg_status score_range(folder *f, lr_folds folds, bool in_group,
+static linreg_status score_range(fold_job *f, lr_folds folds, bool in_group,
                                  const lr_reduction *outside) {
     const lr_dataset *data = &f->cv->training.data;
     const size_t count = folds.end - folds.first, middle = folds.first + count / 2;
@@ -283,7 +279,7 @@ static linreg_status score_range(folder *f, lr_folds folds, bool in_group,
 }
 
 /* Without summaries, each fold is a group. */
-static linreg_status score_selections(folder *f) {
+static linreg_status score_selections(fold_job *f) {
     const lr_mark mark = lr_arena_mark(f->arena);
     for (f->fold = 0; f->fold < f->cv->folding.folds; f->fold++) {
         LR_TRY(open_group(f, (lr_folds){f->fold, f->fold + 1}));
@@ -299,7 +295,7 @@ static linreg_status score_selections(folder *f) {
     return LINREG_OK;
 }
 
-static linreg_status score_all(folder *f) {
+static linreg_status score_all(fold_job *f) {
     lr_validation *cv = f->cv;
     const lr_dataset *data = &cv->training.data;
     const size_t scorers = cv->count * (1 + (f->by_summaries ? group_size(cv) : 1));
@@ -323,7 +319,7 @@ static linreg_status score_all(folder *f) {
    than the rows do, and so do blocks. */
 linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     const lr_dataset *data = &cv->training.data;
-    folder f = {arena, cv, &cv->training.controls.run, .training = cv->training};
+    fold_job f = {arena, cv, &cv->training.controls.run, .training = cv->training};
     lr_plan plan;
     LR_TRY(lr_plan_fit(&cv->training, &plan));
     f.purpose = plan.method->iterate ? LR_FOR_ITERATION : LR_FOR_REFINEMENT;
@@ -334,6 +330,6 @@ linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     f.by_blocks = (f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x))) &&
                   !(needs_y && data->design.offset);
     LR_TRY(score_all(&f));
-    return f.overflowed ? score_all(&(folder){arena, cv, f.run, .training = cv->training})
+    return f.overflowed ? score_all(&(fold_job){arena, cv, f.run, .training = cv->training})
                         : LINREG_OK;
 }

@@ -74,7 +74,7 @@ static linreg_status deal_ids(lr_arena *arena, const lr_dataset *data, size_t co
                                   "the column of folds has one id, which leaves no rows to fit");
 }
 
-/* Cuts the distinct times into runs whose lengths differ by at most 1. */
+/* Cuts the distinct times into spans whose lengths differ by at most 1. */
 static linreg_status deal_times(lr_arena *arena, const lr_dataset *data, size_t folds,
                                 uint32_t **ids) {
     lr_panel_rows series;

@@ -48,7 +48,7 @@ static linreg_status make_square(lr_arena *arena, lr_mat *a) {
                  r = lr_take_mat(arena, a->rows, a->rows);
     LR_TRY(arena->status);
     lr_transpose(*a, columns);
-    LR_TRY(lr_absorb_rows(arena, r, columns, false, NULL));
+    LR_TRY(lr_qr_update(arena, r, columns, false, NULL));
     *a = lr_cols(*a, 0, a->rows);
     lr_transpose(r, *a);
     return LINREG_OK;
@@ -76,7 +76,7 @@ static linreg_status add_contrasts(lr_arena *arena, const linreg_model *ridge,
         for (size_t k = 0; k < f.cols && length > 0; k++)
             lr_col(rows, k)[i] = i < equalities ? row[k] / length * overwhelming : row[k];
     }
-    return lr_absorb_rows(arena, f, rows, false, NULL);
+    return lr_qr_update(arena, f, rows, false, NULL);
 }
 
 /* Makes a model that has the residuals and leverages of a ridge fit, from that and the fit of the
@@ -105,7 +105,7 @@ static linreg_status ridge_for_leverages(lr_arena *arena, const linreg_model *ri
                                                     : standardized_root(ridge, plain, k);
     LR_TRY(wide ? LINREG_OK : add_contrasts(arena, ridge, plain, f));
     lr_mat_copy(d, copy);
-    LR_TRY(lr_absorb_rows(arena, f, copy, false, NULL));
+    LR_TRY(lr_qr_update(arena, f, copy, false, NULL));
     lr_solve_right(d, f, LR_AS_IS);
     LR_TRY(make_square(arena, &d));
     lr_solve_left(lr_triangle(plain), LR_AS_IS, d);
@@ -165,7 +165,6 @@ static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
 static linreg_status fit_models(lr_arena *arena, linreg_metric metric, lr_training *training,
                                 linreg_model *models[2], linreg_model *used) {
     LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_CLASSICAL));
-
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) | LR_WITH(LEAVE_ONE_OUT) |
                               lr_solver_ability(training->controls.solver)));
     LR_TRY(lr_check_metric(metric, &training->problem));
