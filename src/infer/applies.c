@@ -9,6 +9,14 @@
 
 #include <float.h>
 
+/* The rows offered are the training rows if each figure agrees to this fraction. That is far more
+   than any route's rounding error, and other rows seldom come so near. */
+static const double same_figure = 1e-4;
+
+/* A deviation is known only to the rounding of the values, so this share of the mean is added to
+   it. */
+static const double share_of_mean = 1e-10;
+
 static lr_abilities abilities_of(const linreg_model *model) {
     lr_abilities set = lr_abilities_of(&model->problem);
     if (model->method == LINREG_METHOD_NONE)
@@ -92,7 +100,7 @@ linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const
 
 /* Whether an error in a figure is no more than rounding or underflow could make. */
 static bool is_small(double error, double figure) {
-    return fabs(error) <= 1e-4 * figure + 4 * DBL_TRUE_MIN;
+    return fabs(error) <= same_figure * figure + 4 * DBL_TRUE_MIN;
 }
 
 /* Other rows than the training rows would give figures that look right and mean nothing. They
@@ -112,7 +120,7 @@ static linreg_status check_moments(const linreg_model *model, size_t target,
                               (column->mean.lo / column->scale - model->means_low[j]);
         const double spread = hypot(column->norm / sqrt(moments->weight) / column->scale, offset);
         if (is_small(spread - model->deviations[j],
-                     model->deviations[j] + 1e-10 * fabs(model->means[j])))
+                     model->deviations[j] + share_of_mean * fabs(model->means[j])))
             continue;
         const size_t place = is_y ? target : lr_feature_column(design, j);
         return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, place,

@@ -6,6 +6,27 @@
 
 #include <float.h>
 
+/* What rounding can leave in a sandwich's standard error, as a fraction of the classical one, for
+   each unit of the condition number. Effects that were absorbed by iteration leave more. Whatever
+   the condition, a fraction above `largest_noise` counts. */
+static const double noise_of_fit = 1e-13, noise_of_effects = 1e-11, largest_noise = 1e-9;
+
+/* A variance that is a difference counts as 0 under this share of what was taken away. A pivot of
+   such a matrix is a square root, so its limit is the root of that share. */
+static const double least_difference = 1e-10, least_difference_pivot = 1e-5;
+
+/* A contrast depends on those before it if no more than this share of its length is its own: in the
+   classical covariance, where equalities add their own rounding, and in a sandwich. */
+static const double least_share = 1e-14, least_restricted_share = 1e-10,
+                    least_sandwich_share = 1e-7;
+
+/* A fit with fewer digits than these isn't refined to the last one, and its residuals have errors
+   of this fraction of y's deviation. */
+static const double all_digits = 15.5, unrefined_error = 1e-14;
+
+/* Residuals under this fraction of y's spread may all be rounding error. */
+static const double least_residual = 1e-13;
+
 linreg_status lr_sandwich_new(linreg_model *model, size_t roots) {
     const size_t targets = model->problem.targets, size = lr_dimensions(model);
     const size_t bytes = sizeof(lr_sandwich) +
@@ -45,9 +66,9 @@ lr_covariance lr_covariance_of(const linreg_model *model, size_t target) {
     return covariance;
 }
 
-/* Effects that were absorbed by iteration leave more in the residuals than rounding does. */
 double lr_least_error(const linreg_model *model) {
-    return fmin(model->effects ? 1e-11 * model->condition : 1e-13 * model->condition, 1e-9);
+    return fmin((model->effects ? noise_of_effects : noise_of_fit) * model->condition,
+                largest_noise);
 }
 
 linreg_status lr_apply_root(lr_arena *arena, lr_mat root, const lr_points *points, lr_mat *out) {
@@ -97,7 +118,8 @@ linreg_status lr_variances(lr_arena *arena, const lr_covariance *covariance,
     for (size_t i = 0; i < points->count; i++) {
         const double less = square_of(minus, i), variance = square_of(plus, i) - less;
         if (variances[i] != 0)
-            variances[i] = variance >= least * least * variances[i] + 1e-10 * less ? variance : NAN;
+            variances[i] =
+                variance >= least * least * variances[i] + least_difference * less ? variance : NAN;
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -170,7 +192,7 @@ static linreg_status divide_by_difference(lr_arena *arena, decorrelation *job) {
         lr_col(rest, k)[k] += 1;
     job->definite = lr_cholesky(rest);
     for (size_t k = 0; job->definite && k < rest.cols; k++)
-        job->definite = lr_col(rest, k)[k] > 1e-5;
+        job->definite = lr_col(rest, k)[k] > least_difference_pivot;
     if (job->definite)
         lr_forward_solve(rest, job->estimates);
     return LINREG_OK;
@@ -186,11 +208,12 @@ static linreg_status decorrelate(lr_arena *arena, const lr_covariance *covarianc
         LR_TRY(lr_apply_root(arena, covariance->plus, contrasts, &job->plus));
     if (covariance->minus.values)
         LR_TRY(lr_apply_root(arena, covariance->minus, contrasts, &job->minus));
-    LR_TRY(divide_by_qr(arena, job, columns, 0, model->restriction.values ? 1e-10 : 1e-14));
+    LR_TRY(divide_by_qr(arena, job, columns, 0,
+                        model->restriction.values ? least_restricted_share : least_share));
     /* The root's rounding grows with the condition, and a pivot must keep 4 digits above it. */
     const double least = fmax(lr_least_error(model), 1e-12 * model->condition);
     if (job->definite && job->plus.values)
-        LR_TRY(divide_by_qr(arena, job, job->plus, least, 1e-7));
+        LR_TRY(divide_by_qr(arena, job, job->plus, least, least_sandwich_share));
     return job->definite && job->minus.values ? divide_by_difference(arena, job) : LINREG_OK;
 }
 
@@ -230,7 +253,8 @@ linreg_test lr_wald_test(const lr_covariance *covariance, const double *estimate
 static double rounding_of_y(const linreg_model *model, size_t target) {
     const size_t y = model->problem.design.features + target;
     return fmax(DBL_EPSILON * lr_rounded_size(model, y),
-                model->fits[target].digits < 15.5 ? 1e-14 * model->deviations[y] : 0);
+                model->fits[target].digits < all_digits ? unrefined_error * model->deviations[y]
+                                                        : 0);
 }
 
 bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings) {
@@ -259,7 +283,7 @@ double lr_t_value(const lr_covariance *covariance, double estimate, double error
     const double t = error > 0 || covariance->unit == 0 ? estimate / error : NAN;
     if (isinf(covariance->df))
         return t;
-    if (estimate == 0 && residual <= 1e-13 * lr_model_spread(model, y))
+    if (estimate == 0 && residual <= least_residual * lr_model_spread(model, y))
         return NAN;
     if (residual == 0)
         return fabs(t) >= sqrt(model->residual_df) ? copysign(INFINITY, t) : NAN;

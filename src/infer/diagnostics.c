@@ -9,6 +9,10 @@
 #include <float.h>
 #include <linreg/diagnostics.h>
 
+/* Where the other rows have under this share of the residual squares, the subtraction that finds it
+   loses 3 digits, and a hat takes over. Without one, the figure is NaN under the second share. */
+static const double least_share_in_double = 1e-3, least_share = 1e-7;
+
 static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
     const size_t source = lr_source_row(&data->y, row);
     LR_TRY(lr_find_bad_cell(data));
@@ -91,11 +95,11 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
     double *out = request->out;
     for (size_t row = 0; row < pass->sample->data.rows; row++) {
         double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
-        if (left < 1e-3 && lr_can_have_hat(pass->sample)) {
+        if (left < least_share_in_double && lr_can_have_hat(pass->sample)) {
             LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, false, &pass->hat));
             LR_TRY(lr_hat_mean_square(pass->hat, row, &left));
             left /= request->mean_square;
-        } else if (left < 1e-7) {
+        } else if (left < least_share) {
             left = NAN;
         }
         out[row] *= sqrt((df - 1) / df / left);

@@ -17,6 +17,9 @@ static const double far_f = 0x1p600, far_t = 0x1p300, tiny_level = 0x1p-40;
 /* Under the first, the fraction would take too long. The second is infinite to the last digit. */
 static const double least_df = 0x1p-10, most_df = 0x1p100;
 
+/* Newton's method converges quadratically, so after a step this small no digit is left to gain. */
+static const double last_step = 1e-9;
+
 /* log Gamma(a) less Stirling's formula. */
 static double stirling_error(double a) {
     double steps = 0;
@@ -97,7 +100,7 @@ double lr_t_critical(double level, double df) {
     const bool inner = level < 0.5;
     const double wanted = inner ? fmax(level, tiny_level) : 1 - level;
     double t = inner ? wanted : 2, step = 1;
-    while (fabs(step) > 1e-9) {
+    while (fabs(step) > last_step) {
         if (t > far_t)
             return t * pow(lr_t_tails(t, df) / (1 - level), 1 / df);
         const f_split split = split_at(t * t, 1, df);

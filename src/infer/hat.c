@@ -27,6 +27,9 @@ static const double least_pivot = 1e-28;
 /* A complement must be this far from 0 to have 8 digits. */
 static const double least_complement = 1e-24;
 
+/* Up to this leverage, 1 less it loses at most a digit in double. */
+static const double high_leverage = 0.9;
+
 /* The lower triangle of a symmetric matrix whose columns from `rest` on have no cells in common.
    Row k has its cells up to min(k, rest), and the diagonal cell is the last of them. The first
    columns are the targets', which are never eliminated. */
@@ -269,7 +272,7 @@ static double leverage_by_inverse(const lr_hat *hat) {
 double lr_hat_leverage(const lr_hat *hat, double *complement) {
     const double leverage = hat->inverse.cells ? leverage_by_inverse(hat) : 1;
     *complement = 1 - leverage;
-    if (leverage < 0.9)
+    if (leverage < high_leverage)
         return leverage;
     const lr_dd rest = eliminate_selected(hat);
     double sensitivity = 0;

@@ -8,6 +8,9 @@ enum {
     PANEL = 128
 };
 
+/* A sum that cancels to this share of its terms, some hundreds of roundings, is 0. */
+static const double cancelled = 1e-13;
+
 typedef struct {
     lr_covariance covariance;
     lr_view contrasts, values;
@@ -142,7 +145,7 @@ static bool is_new(echelon *known, double *sizes) {
         for (size_t term = 0; ratio != 0 && term <= terms; term++) {
             next[term] -= ratio * old[term];
             sizes[term] += fabs(ratio * old[term]);
-            next[term] = fabs(next[term]) > 1e-13 * sizes[term] ? next[term] : 0;
+            next[term] = fabs(next[term]) > cancelled * sizes[term] ? next[term] : 0;
         }
     }
     size_t pivot = 0;

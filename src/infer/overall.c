@@ -7,6 +7,13 @@
 
 #include <float.h>
 
+/* Two models have the same data if its figures agree to this fraction of their spread. */
+static const double same_figure = 1e-9;
+
+/* The larger of two nested fits may seem worse by this fraction of its residual, which is 1e-10 of
+   the squares, and by the rounding error of y. */
+static const double residual_slack = 1e-5, rounding_of_y = 1e-13;
+
 static double square(double a) {
     return a * a;
 }
@@ -168,7 +175,7 @@ linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg
 /* The rest is the F test between two nested fits. */
 
 static bool is_near(double a, double b, double size) {
-    return fabs(a - b) <= 1e-9 * size + 4 * DBL_EPSILON * fabs(a);
+    return fabs(a - b) <= same_figure * size + 4 * DBL_EPSILON * fabs(a);
 }
 
 static linreg_status check_same_data(const linreg_model *a, const linreg_model *b, size_t target) {
@@ -214,7 +221,7 @@ linreg_status linreg_model_compare(const linreg_model *smaller, const linreg_mod
     const double df = (double)larger->rank - (double)smaller->rank,
                  gain = gain_of(smaller, larger, target);
     const double size = lr_model_spread(larger, larger->problem.design.features + target);
-    if (df <= 0 || -gain > 1e-5 * larger->fits[target].residual + 1e-13 * size)
+    if (df <= 0 || -gain > residual_slack * larger->fits[target].residual + rounding_of_y * size)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the models aren't nested: the larger one %s",
                        df <= 0 ? "has no higher rank" : "fits worse");
     const lr_covariance covariance = lr_covariance_for_t(lr_covariance_of(larger, target));

@@ -6,6 +6,9 @@
 #include <float.h>
 #include <limits.h>
 
+/* A product that cancels to this share of its terms, some hundreds of roundings, is 0. */
+static const double cancelled = 1e-13;
+
 linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t capacity,
                              lr_points *points) {
     *points = (lr_points){.model = model};
@@ -53,7 +56,7 @@ static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_m
         double left = 0;
         for (size_t k = 0; k < rows.cols; k++)
             left += fabs(lr_col(rows, k)[i]);
-        if (left < 1e-13 * terms[i])
+        if (left < cancelled * terms[i])
             lr_mat_clear(lr_part(rows, i, 0, 1, rows.cols));
     }
 }

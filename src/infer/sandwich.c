@@ -22,6 +22,10 @@
 /* The most that each route may magnify its rounding errors. A Gram matrix squares them. */
 static const double most_by_gram = 300, most_by_qr = 1e5, most_by_entries = 1e10;
 
+/* A matrix counts as definite if it is so once its diagonal has grown by this share, and by its
+   square for a diagonal of 0. That is the error that the routes may leave in it. */
+static const double diagonal_slack = 1e-10, least_diagonal = 1e-20;
+
 typedef struct {
     lr_root_job *job;
     double *classical; /* the error of each coordinate, in units of that of the mean */
@@ -240,7 +244,7 @@ static linreg_status is_definite(lr_arena *arena, const lr_covariance *covarianc
     LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
     lr_syrk(plus, LR_TRANSPOSED, matrix);
     for (size_t k = 0; k < matrix.cols; k++)
-        lr_col(matrix, k)[k] = lr_col(matrix, k)[k] * (1 + 1e-10) + 1e-20;
+        lr_col(matrix, k)[k] = lr_col(matrix, k)[k] * (1 + diagonal_slack) + least_diagonal;
     LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
     lr_gemm(-1, minus, LR_TRANSPOSED, minus, LR_AS_IS, 1, matrix);
     *definite = lr_cholesky(matrix);

@@ -13,6 +13,13 @@ enum {
     FEW_CLUSTERS = 10
 };
 
+/* A baseline with under this share of the weight has only the rounding error of the other levels'
+   means. */
+static const double least_weight = 1e-13;
+
+/* Features that leave under this share of the squares of a column of ones span a constant. */
+static const double least_unexplained = 1e-11;
+
 static lr_printer *warn(lr_page *page) {
     lr_print(&page->out, "%sWarning: ", page->out.length > 0 ? "\n" : "");
     return &page->out;
@@ -50,7 +57,7 @@ static bool has_empty_baseline(const linreg_model *model, const lr_design_part *
     lr_dd left = lr_dd_of(1);
     for (size_t j = part->first; j < part->first + part->count; j++)
         left = lr_dd_subtract(left, (lr_dd){model->means[j], model->means_low[j]});
-    return lr_part_variable(&model->problem.design, part, 0).first > 0 && left.hi < 1e-13;
+    return lr_part_variable(&model->problem.design, part, 0).first > 0 && left.hi < least_weight;
 }
 
 static void print_level(lr_page *page, size_t column, size_t level) {
@@ -110,7 +117,7 @@ static linreg_status holds_constant(lr_page *page, bool *holds) {
     memcpy(contrast + 1, model->means, features * sizeof(double));
     lr_add_contrast(&means, contrast);
     lr_whiten(&means);
-    *holds = ldexp(means.variances[0], 2 * means.exponents[0]) > 1 - 1e-11;
+    *holds = ldexp(means.variances[0], 2 * means.exponents[0]) > 1 - least_unexplained;
     return LINREG_OK;
 }
 

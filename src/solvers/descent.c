@@ -22,6 +22,10 @@ enum {
     MOST_STEPS = 1000 /* of conjugate gradients, in a check of the excess */
 };
 
+/* A given rate diverges if a step raises the loss by this fraction, which rounding can't
+   explain. */
+static const double most_rise = 1e-8;
+
 /* When to stop by default. */
 typedef struct {
     double gradient; /* as a fraction of the residual, and of the gradient at w = 0 */
@@ -59,8 +63,8 @@ static double squared_length(const lr_search *search, const double *slopes) {
 /* Whether the loss is at most `allowed` above its minimum. With gradient g and Hessian H, the
    excess is g^T H^-1 g. Conjugate gradients on H d = g add that up term by term (Hestenes and
    Stiefel, 1952), and what they have yet to add is at most |their residual|^2 over H's least
-   eigenvalue. A ridge gives a bound on that eigenvalue. Without one it is taken as 1e-20, for
-   features of length 1, far below where descent can still move. */
+   eigenvalue. A ridge gives a bound on that eigenvalue. Without one it is taken as
+   LR_LEAST_EIGENVALUE, for features of length 1, far below where descent can still move. */
 static bool excess_is_within(const lr_search *search, const lr_search_point *point, double allowed,
                              lr_mat work) {
     const size_t features = search->features;
@@ -163,7 +167,7 @@ static linreg_status descend(void *solver, lr_search_point *point) {
     move(d, d->rate > 0 ? 2 * d->rate : 0.9 * best_step(d, point), point->gradient, point->w);
     lr_evaluate(d->search, point);
     check_convergence(d, point);
-    return check_loss(d, point, before + 1e-8 * (before + loss_at_zero(d->search, point)));
+    return check_loss(d, point, before + most_rise * (before + loss_at_zero(d->search, point)));
 }
 
 static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
@@ -222,7 +226,7 @@ static linreg_status pass_at_own_rate(void *solver, lr_search_point *point) {
     memcpy(d->scratch, point->w, features * sizeof(double));
     lr_kernels()->axpy(1, d->direction, point->w, features);
     lr_evaluate(d->search, point);
-    if (point->loss <= before * (1 + 1e-13)) { /* to within rounding */
+    if (point->loss <= before * (1 + LR_LOSS_ERROR)) {
         plan->step *= 1.05;
     } else {
         plan->step /= 2;

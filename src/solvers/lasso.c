@@ -167,7 +167,7 @@ static bool polish(solver *s, lr_lasso *lasso, size_t steps) {
         const bool settled = conjugate_gradients(s, lasso, steps);
         projected = project(s, lasso);
         lr_lasso_measure(lasso);
-        if (lasso->point->loss <= start_loss * (1 + 1e-13)) /* to within rounding */
+        if (lasso->point->loss <= start_loss * (1 + LR_LOSS_ERROR))
             return settled && !projected;
     }
     for (size_t k = 0; k < lasso->working.count; k++)

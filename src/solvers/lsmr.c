@@ -39,6 +39,13 @@ static const double weak_share = 0.01;
 /* No gradient is asked to be under this fraction of the residual, which is 45 roundings. */
 static const double least_tolerance = 1e-14;
 
+/* A cycle that has lowered its gradient by this factor is past what double can resolve. */
+static const double most_progress = 1e-17;
+
+/* Each cycle of a probe lowers the gradient by the first factor. The columns are independent once
+   every coefficient has fallen from about 1 to the second. */
+static const double probe_progress = 1e-10, probe_goal = 1e-5;
+
 /* Whether a gradient above rounding error can bound the loss, if this is the least eigenvalue. */
 static bool can_bound_loss(double eigenvalue) {
     return eigenvalue >= LR_LEAST_EIGENVALUE;
@@ -330,7 +337,7 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     point->loss = cycle->residual * cycle->residual;
     if (l->search->iterations == patience(l->search))
         return keep_directions(l, point);
-    const bool is_spent = cycle->is_exhausted || fabs(cycle->zeta_bar) <= 1e-17 * t->zeta ||
+    const bool is_spent = cycle->is_exhausted || fabs(cycle->zeta_bar) <= most_progress * t->zeta ||
                           cycle->residual <= fmin(t->noise / 16, t->residual / 4);
     if (is_spent || cycle_has_arrived(l, t))
         review(l, point);
@@ -368,14 +375,14 @@ static linreg_status probe(const lsmr *l, const double *units, size_t cycles, do
         if (!can_bound_loss(point.loss / (largest * largest)))
             break;
         start_cycle(cycle, units, &point);
-        const double aim = 1e-10 * fmin(fabs(cycle->zeta_bar), 1);
+        const double aim = probe_progress * fmin(fabs(cycle->zeta_bar), 1);
         while (steps < PROBE_ITERATIONS && !*independent && fabs(cycle->zeta_bar) > aim) {
             take_step(cycle, w, l->scratch);
             LR_TRY(search->op->pulse.status);
             largest = 0;
             for (size_t j = 0; j < search->features; j++)
                 largest = fabs(w[j]) > largest * units[j] ? fabs(w[j]) / units[j] : largest;
-            *independent = largest <= 1e-5;
+            *independent = largest <= probe_goal;
             LR_TRY(lr_report_part(&search->controls->run, LINREG_STAGE_REDUCE, ++steps,
                                   PROBE_ITERATIONS));
         }

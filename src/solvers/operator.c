@@ -4,6 +4,9 @@
 #include "linalg/linalg.h"
 #include "summary/reduce.h"
 
+/* A Gram matrix's terms have about 14 digits, so squares of this share of them have 10. */
+static const double least_share = 1e-4;
+
 void lr_list_present(const lr_dataset *data, size_t *rows) {
     for (size_t row = 0; row < data->rows; row++)
         if (lr_row_is_present(data, row))
@@ -331,6 +334,6 @@ double lr_operator_confirm(lr_operator *op, size_t target, const double *w, doub
     double terms = pow(op->lengths[op->moments.features + target], 2);
     for (size_t j = 0; j < op->moments.features; j++)
         terms += pow(w[j] * op->lengths[j], 2);
-    const bool has_ten_digits = squares > 1e-4 * terms;
+    const bool has_ten_digits = squares > least_share * terms;
     return has_ten_digits ? squares : by_blocks(op, target, NULL, op->data->rows, w, gradient);
 }

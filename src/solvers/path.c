@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* In scaled units a larger start is out of all proportion, and its loss could overflow. */
+static const double largest_start = 1e100;
+
 static linreg_status check_start(lr_mat start, const lr_dataset *data) {
     if (!start.values || (start.rows == data->design.features && start.cols == data->targets))
         return LINREG_OK;
@@ -21,7 +24,7 @@ static linreg_status scale_start(const double *start, const lr_operator *op, lr_
             const double given = op->lengths[j] > 0 ? start[t * w.rows + j] : 0;
             lr_col(w, t)[j] =
                 ldexp(given, ilogb(columns[w.rows + t].scale) - ilogb(columns[j].scale));
-            if (fabs(lr_col(w, t)[j]) > 1e100)
+            if (fabs(lr_col(w, t)[j]) > largest_start)
                 return LR_FAIL(
                     LINREG_ERROR_LIMIT,
                     "the starting model's coefficient %zu, %g, is far too large for this data", j,

@@ -13,6 +13,9 @@
    and is lost in the gradient's rounding error. */
 #define LR_LEAST_EIGENVALUE 1e-20
 
+/* A loss is a long sum, so a rise by this fraction may be only its rounding error. */
+#define LR_LOSS_ERROR 1e-13
+
 /* Where the search for one target's coefficients stands. */
 typedef struct {
     size_t target;

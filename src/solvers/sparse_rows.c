@@ -7,7 +7,12 @@
    values that is scaled, and centred wherever a column has no zeros. */
 #include "solvers/sparse_rows.h"
 
-static const double most_cancellation = 64, safe_magnitude = 1e60;
+/* One pass is enough if centring cancels a column's squares by no more than the first factor, and
+   adding up a cell's entries by no more than the second. */
+static const double most_cancellation = 64, most_cancellation_in_cell = 1024;
+
+/* Values between this and its inverse can be squared and added up without scaling. */
+static const double safe_magnitude = 1e60;
 
 /* Sums over the cells of a column that are not 0. They fill one line of the cache. */
 typedef struct {
@@ -111,7 +116,8 @@ static bool describe_plainly(const measurer *m) {
         *column = range_of(sums, m->moments);
         enough = enough && isfinite(sums->sum) && column->scale < safe_magnitude &&
                  column->scale > 1 / safe_magnitude &&
-                 sums->largest_part * column->scale <= 1024 * fmax(column->most, -column->least) &&
+                 sums->largest_part * column->scale <=
+                     most_cancellation_in_cell * fmax(column->most, -column->least) &&
                  describe(sums, column->scale, m->moments, column);
     }
     return enough;

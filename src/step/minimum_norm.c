@@ -8,6 +8,13 @@
 #include "linalg/triangle.h"
 #include "step/system.h"
 
+/* However large the error of C, an entry that keeps this share of itself in an exchange is real. */
+static const double largest_noise = 1e-6;
+
+/* Sizes are kept between this and its inverse, so that their products with entries stay in
+   range. */
+static const double largest_size = 0x1p1000;
+
 /* The error of an entry of C. */
 static double entry_error(const lr_system *system) {
     return system->inverse_norm * (4 * LR_ROUNDOFF + system->misfit);
@@ -23,7 +30,7 @@ static void measure_sizes(const lr_system *system, lr_minimum_norm *shortest) {
         const size_t j = system->order[place];
         const double size = system->lengths[j] / sqrt(moments->weight) / moments->columns[j].scale;
         shortest->places[place] = place;
-        shortest->sizes[place] = unitless ? 1 : fmin(fmax(size, 0x1p-1000), 0x1p1000);
+        shortest->sizes[place] = unitless ? 1 : fmin(fmax(size, 1 / largest_size), largest_size);
         least = fmin(least, shortest->sizes[place]);
         most = fmax(most, shortest->sizes[place]);
     }
@@ -114,7 +121,7 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     LR_TRY(arena->status);
     measure_sizes(system, shortest);
     lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
-    LR_TRY(exchange_pivots(arena, shortest, fmin(16 * entry_error(system), 1e-6)));
+    LR_TRY(exchange_pivots(arena, shortest, fmin(16 * entry_error(system), largest_noise)));
     for (size_t j = 0; j < dependent; j++)
         for (size_t i = 0; i < basic; i++)
             lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];

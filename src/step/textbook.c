@@ -5,6 +5,10 @@
 #include "step/system.h"
 #include "summary/reduce.h"
 
+/* The noise must be under this share of the least true singular value. Then a cutoff halfway, in
+   logarithms, is a factor of 100 from each. */
+static const double clear_gap = 1e-4;
+
 static linreg_status refuse_feature(const lr_design *design, size_t feature, const char *fault) {
     char text[LR_FEATURE_TEXT];
     lr_describe_feature(design, feature, text);
@@ -67,7 +71,7 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
        lr_minimise_norm(). */
     const double noise = lr_rank_noise(system->active, 0, 1) + system->misfit;
     const double least = 1 / system->inverse_norm;
-    const size_t cols = noise < 1e-4 * least ? system->active : system->basic;
+    const size_t cols = noise < clear_gap * least ? system->active : system->basic;
     const size_t rows = data->present + (lr_is_penalised(&system->problem->penalty) ? cols : 0);
     LR_TRY(lr_check_factor_size(rows, cols, data->targets));
     const lr_mat a = lr_take_mat(arena, rows, cols), b = lr_take_mat(arena, rows, data->targets);

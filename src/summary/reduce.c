@@ -15,6 +15,13 @@
    for sums of any length. */
 static const double least_pivot = 0x1p-40;
 
+/* How many times a Gram matrix may magnify the roundoff. The first leaves 8 digits, the second 12.6
+   in the factor, and the third 12 in the residual's squares. */
+static const double most_loss_for_iteration = 1e8, most_loss = 2000, most_residual_loss = 1e4;
+
+/* How many times QR's error is still within a digit of it. */
+static const double most_beyond_qr = 5;
+
 linreg_status lr_check_factor_size(size_t rows, size_t features, size_t targets) {
     if ((double)rows * ((double)features + (double)targets) <= (double)LR_MOST_CELLS)
         return LINREG_OK;
@@ -82,12 +89,13 @@ static bool is_accurate_enough(lr_reduction *reduction, double cancellation, lr_
     const bool mended_later = purpose == LR_FOR_REFINEMENT || purpose == LR_FOR_ITERATION;
     const double inverse = inverse_norm(reduction, mended_later ? 10 : 0, work);
     reduction->gram_loss = cancellation * fmax(inverse * inverse, 1);
-    if (!(reduction->gram_loss <= (purpose == LR_FOR_ITERATION ? 1e8 : 2000)) ||
-        (purpose == LR_FOR_QR_DIGITS && cancellation * inverse > 5))
+    if (!(reduction->gram_loss <=
+          (purpose == LR_FOR_ITERATION ? most_loss_for_iteration : most_loss)) ||
+        (purpose == LR_FOR_QR_DIGITS && cancellation * inverse > most_beyond_qr))
         return false;
     project_targets(reduction);
     for (size_t target = 0; !mended_later && target < reduction->moments.targets; target++)
-        if (!(cancellation * residual_loss(reduction, target, work) <= 1e4))
+        if (!(cancellation * residual_loss(reduction, target, work) <= most_residual_loss))
             return false;
     return true;
 }

@@ -18,6 +18,9 @@
 #include "run/auxiliary/auxiliary.h"
 #include "terms/covariance_kinds.h"
 
+/* A normal distribution's interquartile range, in standard deviations. */
+static const double normal_range = 1.34;
+
 /* Each array has a value for each row. Weights are over their mean. */
 typedef struct {
     const lr_training *training;
@@ -76,7 +79,7 @@ static double find_bandwidth(const loss_job *job) {
     while (q - h < 0 || q + h > 1)
         h /= 2;
     return (normal_quantile(q + h) - normal_quantile(q - h)) *
-           fmin(lr_norm(values, count) / sqrt(n - 1), range / 1.34);
+           fmin(lr_norm(values, count) / sqrt(n - 1), range / normal_range);
 }
 
 /* The rows that the fit passes through have residuals of 0 but for rounding. Returns false if so

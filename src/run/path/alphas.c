@@ -16,6 +16,9 @@ enum {
     MOST_FITS = 1 << 24 /* so that LAPACK can count them */
 };
 
+/* A fit with fewer correct digits than this is made again from the rows, and refined. */
+static const double least_digits = 7;
+
 linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
                               size_t count) {
     if (count == 0)
@@ -132,7 +135,7 @@ static linreg_status visit_estimate(void *context, size_t place, const lr_proble
 static bool needs_refinement(const lr_solution *solution) {
     bool has_digits = true;
     for (size_t target = 0; target < solution->system.problem->targets; target++)
-        has_digits &= !(solution->digits[target] < 7);
+        has_digits &= !(solution->digits[target] < least_digits);
     return lr_is_penalised(&solution->system.problem->penalty) && !solution->settled && !has_digits;
 }
 

@@ -10,6 +10,9 @@
 /* Under this condition number, rounding leaves 9 digits whatever the residual. */
 static const double least_wound_condition = 1024;
 
+/* The share of y's squares by which a Gram matrix may have moved the residual's, with a margin. */
+static const double gram_error = 1e-10;
+
 /* Each file moves a column by under a rounding, in a direction of its own. After some thousands
    that passes the noise that every fit allows for, and dependent columns would seem independent. */
 static double tolerance_for(const lr_problem *problem, double loss) {
@@ -156,7 +159,7 @@ static bool is_plausible(const linreg_stream *stream, size_t target) {
     noise *= 100 + sqrt(refinement->solved.reduction.gram_loss) / 16;
     const double length = lr_column_length(moments, features + target, intercept);
     const double predicted = estimate->residual_squares[target];
-    const double slack = noise * (noise + 2 * sqrt(predicted)) + 1e-10 * length * length;
+    const double slack = noise * (noise + 2 * sqrt(predicted)) + gram_error * length * length;
     return fabs(refinement->sums.squares[target] - predicted) <= slack;
 }
 

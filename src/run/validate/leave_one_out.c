@@ -14,6 +14,9 @@
 
 #include <linreg/validation.h>
 
+/* A penalty's root is kept between this and its inverse, so that its square is in range. */
+static const double largest_root = 0x1p400;
+
 /* The leverages of ridge. The rows D = [R RC] of a least-squares factor stand for the standardised
    data. Ridge adds a row for each feature's penalty, and an equality counts as a row of
    overwhelming weight. If F is the factor of them all, a point that least squares whitens to a has
@@ -39,7 +42,8 @@ static double penalty_root(const linreg_model *model, size_t j) {
 static double standardized_root(const linreg_model *ridge, const linreg_model *plain,
                                 size_t place) {
     const size_t j = plain->order[place];
-    return fmin(fmax(penalty_root(ridge, j) / lr_divisor(plain, j), 0x1p-400), 0x1p400);
+    return fmin(fmax(penalty_root(ridge, j) / lr_divisor(plain, j), 1 / largest_root),
+                largest_root);
 }
 
 /* Replaces a matrix that isn't tall by a square one with the same products of rows. */
@@ -101,7 +105,7 @@ static linreg_status ridge_for_leverages(lr_arena *arena, const linreg_model *ri
     LR_TRY(arena->status);
     for (size_t k = 0; k < f.cols; k++)
         lr_col(f, k)[k] = wide                      ? 1
-                          : problem->design.origins ? 0x1p-400
+                          : problem->design.origins ? 1 / largest_root
                                                     : standardized_root(ridge, plain, k);
     LR_TRY(wide ? LINREG_OK : add_contrasts(arena, ridge, plain, f));
     lr_mat_copy(d, copy);
