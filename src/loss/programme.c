@@ -15,9 +15,9 @@
    is the minimum. */
 #include "loss/programme.h"
 
+#include "base/order.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "loss/order.h"
 
 enum {
     MOST_STEPS = 60, /* of the interior point method */

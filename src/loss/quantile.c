@@ -17,10 +17,10 @@
 
    With large categories a row has only a few cells that aren't 0. Then just those are copied, of
    all the rows. */
+#include "base/order.h"
 #include "base/random.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "loss/order.h"
 #include "loss/programme.h"
 #include "rows/entries.h"
 #include "step/system.h"

@@ -14,11 +14,11 @@
 
    Where more than half of the rows fit exactly, s falls towards 0. It is held at a floor far below
    the rounding of y, so the fit is the limit. */
+#include "base/order.h"
 #include "effects/within.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 #include "loss/loss.h"
-#include "loss/order.h"
 #include "loss/robust_fit.h"
 #include "step/solve.h"
 

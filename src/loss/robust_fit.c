@@ -1,6 +1,6 @@
 #include "loss/robust_fit.h"
 
-#include "loss/order.h"
+#include "base/order.h"
 #include "step/solve.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* The bases of numbers that learn from data: scale(), poly(), bs() and ns(). They have the
    arguments, defaults and features of R's functions. */
 #include "base/dd.h"
+#include "base/order.h"
 #include "base/parallel.h"
 #include "terms/bases.h"
 
@@ -265,37 +266,6 @@ typedef struct {
     const lr_argument *knots, *boundary;
 } spline;
 
-/* Moves the values that are below a bound to the front, with no branch, and counts them. */
-static size_t move_below(double *values, size_t count, double bound) {
-    size_t below = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double value = values[i];
-        values[i] = values[below];
-        values[below] = value;
-        below += value < bound;
-    }
-    return below;
-}
-
-/* Moves the value of a given rank to that place, with none greater before it or less after it. */
-static void select_rank(double *values, size_t count, size_t rank) {
-    for (uint64_t seed = count; count > 1;) {
-        const double pivot = values[lr_random(&seed) % count];
-        size_t passed = move_below(values, count, pivot);
-        if (rank < passed) {
-            count = passed;
-            continue;
-        }
-        if (passed == 0) /* the pivot is the least, so its ties go next */
-            passed = move_below(values, count, nextafter(pivot, INFINITY));
-        if (rank < passed)
-            return;
-        values += passed;
-        count -= passed;
-        rank -= passed;
-    }
-}
-
 /* R's default quantiles, at equal steps. Those of a half are found among that half's values. */
 typedef struct {
     lr_arena *arena;
@@ -311,9 +281,8 @@ static linreg_status find_quantiles(const quantiles *job, size_t from, size_t to
     const uint64_t place = (uint64_t)(job->count - 1) * k;
     const size_t rank = (size_t)(place / job->steps), next = lr_min(rank + 1, end - 1);
     const double share = (double)(place % job->steps) / (double)job->steps;
-    select_rank(job->values + start, end - start, rank - start);
-    select_rank(job->values + next, end - next, 0);
-    const double below = job->values[rank], above = job->values[next];
+    const double below = lr_select(job->values + start, end - start, rank - start);
+    const double above = lr_select(job->values + next, end - next, 0);
     job->knots[k] = below == above ? below : (1 - share) * below + share * above;
     LR_TRY(lr_heartbeat(job->arena, 20 * (double)(end - start)));
     LR_TRY(find_quantiles(job, from, k, start, next + 1));

@@ -8,13 +8,13 @@
    q (1 - q). */
 #include "run/auxiliary/loss_sandwich.h"
 
+#include "base/order.h"
 #include "infer/covariance.h"
 #include "infer/distributions.h"
 #include "infer/influence.h"
 #include "infer/sandwich.h"
 #include "linalg/linalg.h"
 #include "loss/loss.h"
-#include "loss/order.h"
 #include "run/auxiliary/auxiliary.h"
 #include "terms/covariance_kinds.h"
 

@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* The value that sorting would put at `rank`, from 0. It leaves none larger before that place. */
+/* The value that sorting would put at `rank`, from 0. It leaves none larger before that place,
+   and none smaller after it. */
 double lr_select(double *values, size_t count, size_t rank);
 
 /* The median of at least one value, which it reorders. */

@@ -1,4 +1,4 @@
-#include "loss/order.h"
+#include "base/order.h"
 
 #include "base/random.h"
 
