@@ -62,7 +62,7 @@ COUNTED(__wrap_lr_invert_triangle, __real_lr_invert_triangle, (lr_mat r), (r),
 COUNTED_RESULT(size_t, __wrap_lr_cholesky_skipping, __real_lr_cholesky_skipping,
                (lr_mat r, const double *floors, bool *skipped), (r, floors, skipped),
                r.rows, r.rows, r.rows, 1.0 / 3)
-COUNTED_RESULT(linreg_status, __wrap_lr_absorb_rows, __real_lr_absorb_rows,
+COUNTED_RESULT(linreg_status, __wrap_lr_qr_update, __real_lr_qr_update,
                (lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular, double *leftover),
                (arena, top, bottom, triangular, leftover), top.rows, bottom.rows, bottom.cols, 1)
 COUNTED_RESULT(linreg_status, __wrap_lr_qr, __real_lr_qr,
