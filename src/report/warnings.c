@@ -199,7 +199,8 @@ linreg_status lr_print_warnings(lr_page *page, void *context) {
     if (model->figures & LR_KEEPS_FACTOR)
         warn_of_inference(page);
     if (!model->converged)
-        lr_print(warn(page), "the solver ran out of iterations before it converged.\n");
+        lr_print(warn(page), "the solver did not converge: it ran out of iterations, or could not "
+                             "show\n  that its answer is the minimum.\n");
     return LINREG_OK;
 }
 

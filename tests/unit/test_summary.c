@@ -171,7 +171,7 @@ static void every_kind_of_fit_has_a_summary(void **state) {
     assert_ok(linreg_options_set_max_iterations(options, 1));
     assert_ok(fit_views(linreg_vector(d_x, 4), linreg_strided(d_y, 4, 2, 1, 0), linreg_none()));
     assert_says("Uncentred R-squared");
-    assert_says("ran out of iterations");
+    assert_says("did not converge: it ran out of iterations, or could not show");
     assert_non_null(strstr(summary(1), "in 1 iteration, with no intercept, for target 1\n"));
     assert_null(strstr(text, "(Intercept)"));
 }
