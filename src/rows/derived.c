@@ -1,6 +1,6 @@
-/* An expression is evaluated for a run of rows at a time, by a walk over its nodes. Each operand's
-   cells wait in a *register*, on the stack. Infinities and NaNs pass from node to node as in R, and
-   the cause of a result that isn't finite is only looked for when somebody asks. */
+/* An expression is evaluated for a strip of rows at a time, by a walk over its nodes. Each
+   operand's cells wait in a *register*, on the stack. Infinities and NaNs pass from node to node as
+   in R, and the cause of a result that isn't finite is only looked for when somebody asks. */
 #include "rows/derived.h"
 
 #include "rows/panel.h"
@@ -8,7 +8,6 @@
 #include "rows/view_kind.h"
 
 enum {
-    RUN = LR_STEP,
     REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD,
     KEPT_COLUMNS = 6
 };
@@ -46,10 +45,10 @@ static size_t earlier_row(const source *from, size_t row, double periods) {
     return LINREG_NOWHERE;
 }
 
-/* The first few columns of x that a run reads are kept, since expressions share them. */
+/* The first few columns of x that a strip reads are kept, since expressions share them. */
 typedef struct {
     size_t count, columns[KEPT_COLUMNS];
-    _Alignas(64) double cells[KEPT_COLUMNS][RUN];
+    _Alignas(64) double cells[KEPT_COLUMNS][LR_STEP];
 } kept_columns;
 
 /* Some rows, and the room that is left for lags' lists. Registers are `stride` cells apart. */
@@ -59,7 +58,11 @@ typedef struct {
     size_t count, stride;
     size_t *lists;
     kept_columns *kept; /* or NULL */
-} run;
+} strip;
+
+static void read_unscaled(const lr_view *view, lr_row_list rows, size_t column, lr_mat to) {
+    lr_view_read_list(view, rows, column, &(double){1}, &(double){0}, to);
+}
 
 static lr_row_list rows_after(lr_row_list rows, size_t done) {
     return (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL};
@@ -67,9 +70,9 @@ static lr_row_list rows_after(lr_row_list rows, size_t done) {
 
 /* Gives a node's values, which are in `cells` or among the kept columns. It may use the
    registers after `cells`. */
-static const double *evaluate(const run *job, size_t index, double *cells);
+static const double *evaluate(const strip *job, size_t index, double *cells);
 
-static const double *evaluate_derived(const run *job, const lr_derived *derived, double *cells) {
+static const double *evaluate_derived(const strip *job, const lr_derived *derived, double *cells) {
     const double *values = evaluate(job, derived->root, cells);
     if (!derived->basis->transform)
         return values;
@@ -78,7 +81,7 @@ static const double *evaluate_derived(const run *job, const lr_derived *derived,
     return cells;
 }
 
-static const double *evaluate_column(const run *job, size_t column, double *cells) {
+static const double *evaluate_column(const strip *job, size_t column, double *cells) {
     const lr_dataset *data = &job->from->data;
     if (column >= data->design.columns)
         return evaluate_derived(job, lr_derived_of(&data->design, column), cells);
@@ -91,18 +94,17 @@ static const double *evaluate_column(const run *job, size_t column, double *cell
         kept->columns[kept->count] = column;
         to = kept->cells[kept->count++];
     }
-    lr_view_read_list(&data->x, job->rows, column, &(double){1}, &(double){0},
-                      lr_mat_of(to, job->count, 1));
+    read_unscaled(&data->x, job->rows, column, lr_mat_of(to, job->count, 1));
     return to;
 }
 
 /* It isn't inlined, so that the recursion's frames stay small. */
-__attribute__((noinline)) static void evaluate_levels(const run *job, size_t column,
+__attribute__((noinline)) static void evaluate_levels(const strip *job, size_t column,
                                                       double *cells) {
     lr_dataset data = job->from->data;
-    size_t sources[RUN];
-    uint32_t levels[RUN];
-    uint64_t missing[RUN / 64] = {0};
+    size_t sources[LR_STEP];
+    uint32_t levels[LR_STEP];
+    uint64_t missing[LR_STEP / 64] = {0};
     if (job->rows.rows)
         data.x = lr_view_select(&data.x, job->rows.rows, job->count, sources);
     const size_t first = job->rows.rows ? 0 : job->rows.first;
@@ -115,8 +117,8 @@ __attribute__((noinline)) static void evaluate_levels(const run *job, size_t col
 }
 
 /* A row that has no earlier one reads itself, and is then blanked. */
-static void evaluate_lag(const run *job, const lr_node *node, double *cells) {
-    run before = *job;
+static void evaluate_lag(const strip *job, const lr_node *node, double *cells) {
+    strip before = *job;
     for (size_t i = 0; i < job->count; i++) {
         const size_t row = lr_listed_row(job->rows, i),
                      other = earlier_row(job->from, row, node->value);
@@ -130,7 +132,7 @@ static void evaluate_lag(const run *job, const lr_node *node, double *cells) {
         cells[i] = job->lists[i] == lr_listed_row(job->rows, i) ? NAN : cells[i];
 }
 
-static const double *evaluate(const run *job, size_t index, double *cells) {
+static const double *evaluate(const strip *job, size_t index, double *cells) {
     const lr_node *node = &job->from->data.design.nodes[index];
     const double *operands[3] = {NULL};
     switch (node->kind) {
@@ -161,9 +163,9 @@ static void read_columns(const source *from, const lr_derived *columns, lr_row_l
     kept_columns kept;
     for (size_t j = 0; j < to.cols; j++)
         registers = lr_max(registers, from->data.design.nodes[columns[j].root].registers);
-    const size_t stride = lr_min(RUN, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
+    const size_t stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
     for (size_t done = 0; done < to.rows; done += stride) {
-        const run job = {
+        const strip job = {
             from, rows_after(rows, done), lr_min(stride, to.rows - done), stride, lists, &kept};
         kept.count = 0;
         for (size_t j = 0; j < to.cols; j++)
@@ -187,8 +189,7 @@ static void read_column(const source *from, size_t column, lr_row_list rows, siz
     if (derived)
         read_columns(from, derived, rows, &(double){1}, &(double){0}, lr_mat_of(to, count, 1));
     else
-        lr_view_read_list(&from->data.x, rows, column, &(double){1}, &(double){0},
-                          lr_mat_of(to, count, 1));
+        read_unscaled(&from->data.x, rows, column, lr_mat_of(to, count, 1));
 }
 
 void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
@@ -279,9 +280,9 @@ const lr_dataset *lr_underlying(const lr_dataset *data) {
 static void mark_column(const source *from, size_t column, lr_row_list rows, size_t count,
                         uint64_t *marks) {
     const lr_derived *derived = lr_derived_of(&from->data.design, column);
-    for (size_t done = 0; done < count; done += RUN) {
-        double cells[RUN];
-        const size_t some = lr_min(RUN, count - done);
+    for (size_t done = 0; done < count; done += LR_STEP) {
+        double cells[LR_STEP];
+        const size_t some = lr_min(LR_STEP, count - done);
         if (derived)
             read_node(from, derived->root, rows_after(rows, done), some, cells);
         else
@@ -328,8 +329,7 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
         if (design->left.count > 0)
             read_column(from, design->left.columns[col + j], rows, to.rows, lr_col(to, j));
         else
-            lr_view_read_list(&from->data.y, rows, col + j, &(double){1}, &(double){0},
-                              lr_cols(to, j, 1));
+            read_unscaled(&from->data.y, rows, col + j, lr_cols(to, j, 1));
     for (size_t done = 0; design->offset && done < to.rows; done += LR_STEP) {
         double offsets[LR_STEP];
         const size_t count = lr_min(LR_STEP, to.rows - done);

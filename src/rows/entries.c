@@ -95,7 +95,7 @@ static size_t offset_of(const lr_design *design, const lr_design_part *part, siz
     return offset;
 }
 
-/* And which product its k-th feature has. */
+/* The inverse: which product a part's k-th feature has. */
 static size_t product_of(const lr_design *design, const lr_design_part *part, size_t k) {
     size_t product = 0;
     for (size_t v = 0, stride = 1; v < part->order; v++) {

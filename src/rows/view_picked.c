@@ -96,7 +96,7 @@ static lr_view picked_piece(const lr_view *view, size_t k, size_t *col) {
 }
 
 /* How many of the `most` columns from `col` follow each other in the whole view too. */
-static size_t run_length(const lr_view *view, size_t col, size_t most) {
+static size_t count_adjacent(const lr_view *view, size_t col, size_t most) {
     const size_t source = source_column(view, col);
     size_t count = 1;
     while (count < most && source < view->picked[0].among &&
@@ -110,7 +110,7 @@ static void read_picked(const lr_view *view, lr_row_list from, size_t col, const
     for (size_t j = 0, count; j < to.cols; j += count) {
         size_t source = col + j;
         const lr_view whole = picked_piece(view, 0, &source);
-        count = run_length(view, col + j, to.cols - j);
+        count = count_adjacent(view, col + j, to.cols - j);
         lr_view_read_list(&whole, from, source, scales + j, shifts + j, lr_cols(to, j, count));
     }
 }
@@ -118,11 +118,12 @@ static void read_picked(const lr_view *view, lr_row_list from, size_t col, const
 static size_t picked_ahead(const lr_view *view, size_t first, size_t count, size_t col, size_t cols,
                            lr_ahead *links, size_t room) {
     size_t used = 0;
-    for (size_t j = 0, run, tries = 0; j < cols && tries < room; j += run, tries++) {
+    for (size_t j = 0, adjacent, tries = 0; j < cols && tries < room; j += adjacent, tries++) {
         size_t source = col + j;
         const lr_view whole = picked_piece(view, 0, &source);
-        run = run_length(view, col + j, cols - j);
-        used += lr_view_columns_ahead(&whole, first, count, source, run, links + used, room - used);
+        adjacent = count_adjacent(view, col + j, cols - j);
+        used += lr_view_columns_ahead(&whole, first, count, source, adjacent, links + used,
+                                      room - used);
     }
     return used;
 }
@@ -130,8 +131,8 @@ static size_t picked_ahead(const lr_view *view, size_t first, size_t count, size
 const lr_view_operations lr_picked_view = {
     .open = open_picked, .read = read_picked, .ahead = picked_ahead, .piece = picked_piece};
 
-/* A column that binding didn't find has only its problem. Where that is no matter, as for clusters
-   after the fit, no row counts as missing for it. */
+/* A column that binding didn't find has only its problem. Where that doesn't matter, as for
+   clusters after the fit, no row counts as missing for it. */
 
 static void read_missing(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
