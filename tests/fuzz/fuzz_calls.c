@@ -1,5 +1,6 @@
 /* Fuzzes the public calls with odd shapes, strides, indices, numbers and options. Any call may be
    refused, but only with a message, and what succeeds must keep the headers' promises. */
+#include "../support/arrow_stream.h"
 #include "model_checks.h"
 
 /* No bad cell got through, and the same values in plain arrays give the same bits. */
@@ -196,9 +197,33 @@ static void try_batch(const problem *p) {
     linreg_batch_free(batch);
 }
 
+/* An Arrow stream that may fail, or give a batch that is damaged. */
+static void try_table(const problem *p) {
+    static producer source;
+    const size_t batches = choose(40);
+    struct ArrowArrayStream *stream = produce(&source, batches, rarely() ? (int)choose(20) : 0);
+    struct ArrowArray *batch =
+        &(choose(2) ? source.tables : source.columns)[choose(batches + 1)].array;
+    int64_t *const fields[] = {&batch->length, &batch->offset, &batch->n_children,
+                               &batch->n_buffers};
+    if (choose(4) == 1)
+        *fields[choose(COUNT(fields))] = -(int64_t)choose(2);
+    linreg_table *table = (linreg_table *)&input;
+    require(ok(linreg_table_read(stream, &table)) == (table != NULL));
+    const linreg_matrix view = linreg_table_view(table);
+    size_t rows, cols;
+    if (ok(linreg_matrix_shape(view, &rows, &cols)))
+        require(rows <= source.rows && cols <= 1);
+    linreg_model *model;
+    ok(linreg_fit(view, view, p->options, &model));
+    linreg_model_free(model);
+    linreg_table_free(table);
+    require(source.live == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     static void (*const uses[])(const problem *) = {
-        try_fit, try_stream, try_validation, try_known_coefficients, try_batch, try_fit};
+        try_fit, try_stream, try_validation, try_known_coefficients, try_batch, try_fit, try_table};
     input.next = data;
     input.end = length > 0 ? data + length : data;
     const size_t use = choose(COUNT(uses));
