@@ -10,16 +10,6 @@ enum {
     LARGE_BLOCK = 4 << 20
 };
 
-/* Under AddressSanitizer every array is an allocation of its own, so that an overrun shows. */
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-static const bool use_room = false;
-#else
-static const bool use_room = true;
-#endif
-
 struct lr_chunk {
     struct lr_chunk *previous;
 };
@@ -53,7 +43,7 @@ void lr_arena_init(lr_arena *arena) {
 
 void *lr_take(lr_arena *arena, size_t count, size_t size) {
     size_t bytes;
-    if (use_room && !__builtin_mul_overflow(count, size, &bytes) &&
+    if (LR_ARENAS_USE_ROOM && !__builtin_mul_overflow(count, size, &bytes) &&
         bytes <= sizeof arena->room - ALIGNMENT - arena->used) {
         void *array = (unsigned char *)align(arena->room) + arena->used;
         arena->used += lr_round_up(bytes, ALIGNMENT);

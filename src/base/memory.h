@@ -18,6 +18,16 @@ typedef struct {
     unsigned char room[16384];
 } lr_arena;
 
+/* Under AddressSanitizer every array is an allocation of its own, so that an overrun shows. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define LR_ARENAS_USE_ROOM false
+#else
+#define LR_ARENAS_USE_ROOM true
+#endif
+
 void lr_arena_init(lr_arena *arena);
 void lr_arena_free(lr_arena *arena);
 

@@ -116,8 +116,9 @@ linreg_status lr_reweight_panel(lr_arena *arena, const lr_panel *panel, const do
                                 lr_panel *copy) {
     *copy = *panel;
     copy->terms = lr_take(arena, panel->count, sizeof *copy->terms);
-    LR_TRY(reserve_links(arena, panel->rows, true, copy));
+    LR_TRY(arena->status);
     memcpy(copy->terms, panel->terms, panel->count * sizeof *copy->terms);
+    LR_TRY(reserve_links(arena, panel->rows, true, copy));
     double most = 0;
     for (size_t i = 0; i < panel->rows; i++)
         most = panel->nodes[0][i] == panel->spare ? most : fmax(most, weights[i]);

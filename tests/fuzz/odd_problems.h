@@ -32,7 +32,7 @@ static linreg_status set_an_option(linreg_options *options, size_t cols) {
         return linreg_options_set_intercept(options, count % 2);
     case 1:
         return linreg_options_set_degree(options,
-                                         cols > 8 ? 1 : count + 60 * (cols == 1 && rarely()));
+                                         cols > 8 ? 1 : count + (cols == 1 && rarely() ? 60U : 0U));
     case 2:
         return linreg_options_set_ridge(options, number);
     case 3:

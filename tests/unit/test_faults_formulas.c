@@ -1,4 +1,5 @@
 /* Every allocation of the calls that take expressions fails in turn. */
+#include "base/memory.h"
 #include "fault_wrappers.h"
 #include "saved.h"
 
@@ -103,7 +104,8 @@ static void every_call_survives(void **state) {
     assert_survives(NULL, test_named);
     const size_t struck = faults_struck[FAULT_MEMORY];
     assert_survives(NULL, predict_one);
-    assert_int_equal(faults_struck[FAULT_MEMORY], struck); /* it allocates nothing */
+    if (LR_ARENAS_USE_ROOM)
+        assert_int_equal(faults_struck[FAULT_MEMORY], struck); /* it allocates nothing */
     assert_ok(linreg_options_set_panel(source, "x1", "x2"));
     assert_survives(NULL, evaluate);
     free(bytes.bytes);

@@ -65,8 +65,9 @@ static linreg_status add_contrasts(lr_arena *arena, const linreg_model *ridge,
     const size_t equalities = problem->constraints.equalities;
     const lr_mat rows =
         lr_take_mat(arena, equalities + (problem->design.origins ? f.cols : 0), f.cols);
-    double *contrast = lr_take(arena, 1 + 2 * f.cols, sizeof(double)), *row = contrast + 1 + f.cols;
+    double *contrast = lr_take(arena, 1 + 2 * f.cols, sizeof(double));
     LR_TRY(arena->status);
+    double *row = contrast + 1 + f.cols;
     for (size_t i = 0; i < rows.rows; i++) {
         memset(contrast, 0, (1 + f.cols) * sizeof(double));
         if (i < equalities)
