@@ -44,7 +44,7 @@ def circles(graph: dict[Path, list[Path]]) -> list[str]:
         module = file.with_suffix("")
         others = {other.with_suffix("") for other in included} - {module}
         uses[module] = sorted(others.union(uses.get(module, [])))
-    found = []
+    found: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter(uses).prepare()
