@@ -198,8 +198,8 @@ static void compare_prediction(const batch_case *c, const linreg_batch *batch,
     for (size_t target = 0; target < c->targets; target++) {
         const double *w = model->coefficients + target * (batch->terms - 1);
         double spread = model->deviations[batch->terms - 1 + target];
-        for (size_t j = 0; j + 1 < batch->terms; j++) /* rounded coefficients may cancel */
-            spread += 1e-3 * fabs(w[j]) * model->deviations[j];
+        for (size_t j = 0; j + 1 < batch->terms; j++) /* coefficients of 14 digits may cancel */
+            spread += 1e-2 * fabs(w[j]) * model->deviations[j];
         assert_near(actual[target], expected[target], 1e-12 * (fabs(expected[target]) + spread),
                     "the prediction of target", fit, target);
     }
