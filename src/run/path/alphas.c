@@ -4,6 +4,7 @@
 #include "run/path/alphas.h"
 
 #include "model/absorbed.h"
+#include "run/fit/lost_powers.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
 #include "run/path/errors.h"
@@ -220,6 +221,7 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
     }
     if (f.count == 0)
         return LINREG_OK;
+    LR_TRY(summary ? LINREG_OK : lr_check_powers(arena, &f.shared, f.alphas, f.count));
     LR_TRY(lr_take_out_effects(arena, &f.shared));
     return plan.method->iterate ? lr_follow_path(arena, &f.shared, plan, summary, f.alphas, f.count,
                                                  visit_estimate, &f)

@@ -1,5 +1,6 @@
 /* Solving a stream's rows for a model, and refining that solution. */
 #include "model/assemble.h"
+#include "run/fit/lost_powers.h"
 #include "run/stream/stream.h"
 #include "terms/abilities.h"
 #include "terms/origins.h"
@@ -77,6 +78,7 @@ static linreg_status solve_stream(lr_arena *arena, const linreg_stream *stream,
     if (stream->counts.rows == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
     LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
+    LR_TRY(lr_check_summed_powers(arena, &stream->problem, &solved->reduction.moments));
     LR_TRY(solve_rounded(arena, stream, design->origins, solved));
     if (!lr_has_dependent_powers(design, solved->solution.system.states))
         return LINREG_OK;

@@ -2,6 +2,7 @@
 #include "run/validate/validation.h"
 
 #include "base/crew.h"
+#include "run/fit/lost_powers.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
 
@@ -22,7 +23,8 @@ static linreg_status open_validation(lr_arena *arena, const linreg_options *opti
     LR_TRY(lr_check_metric(cv->metric, &training->problem));
     LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_NONE));
     LR_TRY(lr_deal_folds(arena, training, cv->folding.folds, &cv->folding));
-    return lr_choose_origins(arena, training);
+    LR_TRY(lr_choose_origins(arena, training));
+    return cv->count > 1 ? lr_check_powers(arena, training, cv->alphas, cv->count) : LINREG_OK;
 }
 
 static linreg_status find_scores(lr_arena *arena, lr_validation *cv, double *out) {

@@ -1,0 +1,184 @@
+/* Powers of timestamps by the routes that take no origin: right, or refused. */
+#include "fixture.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    ROWS = 60,
+    WIDE = 260
+};
+
+static const double timestamp = 1.7e9;
+static double x[ROWS][3], y[ROWS];
+
+/* y is a parabola with a mean of 0 and no trend, and z is an instrument for its curvature. */
+static void make_rows(double offset) {
+    for (size_t i = 0; i < ROWS; i++) {
+        const double d = (double)(i % 20) - 9.5;
+        memcpy(x[i], LIST(offset + d, (double)(i % 3), d * d + (double)(i % 2)), sizeof *x);
+        y[i] = (d * d - 33.25) / 57;
+    }
+}
+
+static void describe(const char *formula) {
+    linreg_options_free(options);
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_add_numeric(options, "t", 0));
+    assert_ok(linreg_options_add_category(options, "g", (const char *[]){"a", "b", "c"}, 3));
+    assert_ok(linreg_options_add_numeric(options, "z", 0));
+    assert_ok(linreg_options_set_formula(options, formula));
+}
+
+#define VIEWS linreg_row_major(x[0], ROWS, 3), linreg_vector(y, ROWS), linreg_none()
+#define assert_lost(call) assert_fails(call, LINREG_ERROR_DEPENDENT, "centre it, or use poly()")
+
+/* The fit is the parabola times `share`. */
+static void assert_fits(double share, double tolerance) {
+    double predicted[ROWS];
+    assert_ok(fit_views(VIEWS));
+    assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 3), predicted, ROWS));
+    for (size_t i = 0; i < ROWS; i++)
+        assert_close(predicted[i] - share * y[i], 0, tolerance);
+}
+
+/* From 10 to 1e10 away from 0, no fit is wrong. The near ones are made, and the far ones refused.
+ */
+static void assert_right_or_refused(void) {
+    for (int half_digits = 2; half_digits <= 20; half_digits++) {
+        make_rows(floor(pow(10, half_digits / 2.0)));
+        if (half_digits <= 8 || (half_digits < 18 && fit_views(VIEWS) == LINREG_OK)) {
+            assert_fits(1, 1e-4);
+        } else {
+            assert_lost(fit_views(VIEWS));
+            assert_place(LINREG_NOWHERE, 0);
+        }
+    }
+}
+
+static void a_slight_penalty_or_a_far_bound_decides_nothing(void **state) {
+    (void)state;
+    for (int route = 0; route < 6; route++) {
+        describe("t + I(t^2)");
+        assert_ok(route < 3   ? linreg_options_set_elastic_net(options, 1e-60, route ? 1 : 0.5)
+                  : route < 5 ? linreg_options_set_ridge(options, 1e-60)
+                              : linreg_options_set_bounds(options, LIST(-1e30, -1e30), NULL, 2));
+        assert_ok(linreg_options_set_standardize(options, route == 2 || route == 3));
+        assert_ok(linreg_options_set_loss(options,
+                                          route < 4 ? LINREG_LOSS_SQUARED : LINREG_LOSS_HUBER, 0));
+        assert_right_or_refused();
+    }
+}
+
+static void instrumented_absorbed_and_computed_powers(void **state) {
+    (void)state;
+    const char *const formulas[] = {"t | I(t^2) ~ z", "g:t + g:I(t^2) | g",
+                                    "I(t^2) | g[t]",  "z | g[t, I(t^2)]",
+                                    "t + I(t * t)",   "I(t / 60) + I(0.5 * t^2)"};
+    for (size_t k = 0; k < sizeof formulas / sizeof *formulas; k++) {
+        describe(formulas[k]);
+        assert_right_or_refused();
+    }
+    describe("t | z ~ I(t^2)");
+    assert_lost(fit_views(VIEWS));
+    describe("t + I(t^3)");
+    assert_lost(fit_views(VIEWS));
+}
+
+static void over_256_features(void **state) {
+    (void)state;
+    static double wide[WIDE + ROWS][WIDE], heights[WIDE + ROWS];
+    for (size_t i = 0; i < WIDE + ROWS; i++) {
+        wide[i][0] = timestamp + (double)(i % 5);
+        heights[i] = pow((double)(i % 5) - 2, 2);
+    }
+    assert_ok(linreg_options_set_formula(options, ". + I(x0^2)"));
+    assert_ok(linreg_options_set_ridge(options, 1e-30));
+    assert_lost(fit(wide[0], heights, WIDE + ROWS, WIDE));
+    assert_ok(linreg_options_set_ridge(options, 1));
+    assert_ok(fit(wide[0], heights, WIDE + ROWS, WIDE));
+}
+
+/* The parabola needs a coefficient of 6e7 for t, unless t^2 and t^3 can make it between them. */
+static void a_penalty_that_forbids_the_curve_is_no_refusal(void **state) {
+    (void)state;
+    make_rows(timestamp);
+    for (int cubic = 0; cubic < 2; cubic++) {
+        describe(cubic ? "t + I(t^2) + I(t^3)" : "t + I(t^2)");
+        assert_ok(linreg_options_set_elastic_net(options, 1e-3, 1));
+        if (cubic)
+            assert_lost(fit_views(VIEWS));
+        else
+            assert_fits(0, 1e-8);
+        assert_ok(linreg_options_set_standardize(options, true));
+        assert_fits(0, 1e-8);
+        assert_ok(linreg_options_set_ridge(options, 1e-3));
+        assert_fits(0, 1e-8);
+    }
+    describe("t + I(t^2)");
+    assert_ok(linreg_options_set_elastic_net(options, 1e-60, 1));
+    assert_ok(linreg_options_set_bounds(options, LIST(0, 0), NULL, 2));
+    assert_fits(0, 1e-8);
+}
+
+static void what_loses_nothing_is_fitted(void **state) {
+    (void)state;
+    make_rows(timestamp);
+    describe("I(t^2) | g");
+    assert_fits(0, 1e-7);
+    describe("t + I((t - 1.7e9)^2)");
+    assert_fits(1, 1e-7);
+    describe("poly(t, 2)");
+    assert_ok(linreg_options_set_elastic_net(options, 1e-60, 1));
+    assert_fits(1, 1e-7);
+    describe("I(t^2) | g[t]");
+    for (size_t i = 0; i < ROWS; i++) { /* two times have no curvature to lose */
+        x[i][0] = timestamp + (double)(i % 2);
+        y[i] = (double)(i % 2);
+    }
+    assert_ok(fit_views(VIEWS));
+    assert_int_equal(linreg_model_rank(model), 6);
+}
+
+static void paths_folds_streams_and_groups(void **state) {
+    (void)state;
+    const double *alphas = LIST(1, 1e-3, 1e-30);
+    double scores[3], groups[ROWS] = {0}, predicted[ROWS];
+    linreg_batch *batch;
+    make_rows(timestamp);
+    describe("t + I(t^2)");
+    assert_ok(linreg_options_set_elastic_net(options, 1, 1));
+    assert_ok(linreg_fit_path(VIEWS, options, alphas, 2, &batch));
+    linreg_batch_free(batch);
+    assert_lost(linreg_fit_path(VIEWS, options, alphas, 3, &batch));
+    assert_ok(
+        linreg_cross_validate_alphas(LINREG_METRIC_R2, 3, VIEWS, options, alphas, scores, 2, NULL));
+    assert_lost(
+        linreg_cross_validate_alphas(LINREG_METRIC_R2, 3, VIEWS, options, alphas, scores, 3, NULL));
+    for (size_t k = 1; k < 3; k++) {
+        linreg_stream *stream;
+        assert_ok(linreg_options_set_elastic_net(options, alphas[k], 1));
+        assert_ok(linreg_stream_new(3, 1, options, &stream));
+        assert_ok(linreg_stream_add(stream, VIEWS));
+        linreg_model_free(model);
+        assert_int_equal(linreg_stream_fit(stream, &model),
+                         k == 1 ? LINREG_OK : LINREG_ERROR_DEPENDENT);
+        linreg_stream_free(stream);
+    }
+    assert_ok(linreg_fit_groups(VIEWS, linreg_vector(groups, ROWS), 1, options, &batch));
+    assert_ok(linreg_batch_predict(batch, linreg_row_major(x[0], ROWS, 3),
+                                   linreg_vector(groups, ROWS), predicted, ROWS));
+    assert_true(isnan(predicted[0]));
+    linreg_batch_free(batch);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_slight_penalty_or_a_far_bound_decides_nothing),
+        FIXTURE_TEST(instrumented_absorbed_and_computed_powers),
+        FIXTURE_TEST(over_256_features),
+        FIXTURE_TEST(a_penalty_that_forbids_the_curve_is_no_refusal),
+        FIXTURE_TEST(what_loses_nothing_is_fitted),
+        FIXTURE_TEST(paths_folds_streams_and_groups)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
