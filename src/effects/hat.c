@@ -5,7 +5,8 @@
        S = sum of w d d^T  -  sum over the groups of C G^+ C^T,
 
    which is small enough to write out. Then a point's variance is z^T G^+ z + e^T S^+ e, where
-   e = d - C G^+ z. Leaving out some rows changes only the groups that they are in. */
+   e = d - C G^+ z. Leaving out some rows changes only the groups that they are in, and so S only
+   at those groups' nodes. */
 #include "effects/inference.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -13,7 +14,10 @@
 #include <stdlib.h>
 
 enum {
-    LOOK_AHEAD = 16 /* rows */
+    LOOK_AHEAD = 16, /* rows */
+    QUEUE = 128,     /* columns of a product by BLAS */
+    /* BLAS is about the square of this faster than a loop over scattered nodes. */
+    SPARSE = 5
 };
 
 /* A pivot of S that is under this share of its node's weight is the rounding of a 0. That rounding
@@ -62,13 +66,18 @@ static void add_entry(lr_effects_hat *hat, entry row, const lr_mat *schur) {
     }
 }
 
+static void close_group(lr_effects_hat *hat) {
+    for (; hat->count > 0; hat->count--) {
+        hat->is_touched[hat->touched[hat->count - 1]] = false;
+        for (size_t a = 0; a < hat->panel->cells.block; a++)
+            lr_col(products_of(hat), hat->touched[hat->count - 1])[a] = 0;
+    }
+}
+
 /* Makes C that of a group. `row` is scratch. */
 static void open_group(lr_effects_hat *hat, size_t group, entry row, const lr_mat *schur) {
     const lr_panel_cells *cells = &hat->panel->cells;
-    for (; hat->count > 0; hat->count--) {
-        hat->is_touched[hat->touched[hat->count - 1]] = false;
-        lr_mat_clear(lr_cols(products_of(hat), hat->touched[hat->count - 1], 1));
-    }
+    close_group(hat);
     for (size_t cell = cells->others ? cells->starts[group] : 0;
          cells->others && cell < cells->starts[group + 1]; cell++) {
         for (size_t k = 0; k < hat->panel->count; k++)
@@ -92,14 +101,54 @@ static void solve_block(const double *inverse, size_t block, const double *v, do
         out[a] = dot(inverse + a * block, v, block);
 }
 
-/* schur += sign C G^+ C^T */
-static void add_group(const lr_effects_hat *hat, const double *inverse, double sign, lr_mat schur) {
+/* Vectors v that wait for sign v v^T to be added to the upper triangle of hat->work. */
+typedef struct {
+    double sign;
+    lr_mat columns; /* it has room for QUEUE */
+} queue;
+
+static queue take_queue(lr_arena *arena, size_t nodes, double sign) {
+    return (queue){sign, lr_mat_of(lr_take(arena, nodes, QUEUE * sizeof(double)), nodes, 0)};
+}
+
+static void flush(const lr_effects_hat *hat, queue *waiting) {
+    if (waiting->columns.cols > 0)
+        lr_add_square(waiting->sign, waiting->columns, LR_AS_IS, hat->work);
+    waiting->columns.cols = 0;
+}
+
+/* Adds the square of v = C root. One with few nodes doesn't wait, and goes in both triangles. */
+static void add_square(const lr_effects_hat *hat, const double *root, queue *waiting) {
     const lr_mat c = products_of(hat);
-    for (const uint32_t *i = hat->touched; i < hat->touched + hat->count; i++) {
-        double fit[LR_MOST_BLOCK];
-        solve_block(inverse, c.rows, lr_col(c, *i), fit);
-        for (const uint32_t *j = hat->touched; j < hat->touched + hat->count; j++)
-            lr_col(schur, *i)[*j] += sign * dot(fit, lr_col(c, *j), c.rows);
+    const uint32_t *nodes = hat->touched;
+    const bool sparse = SPARSE * hat->count <= c.cols;
+    double *v = lr_col(waiting->columns, waiting->columns.cols);
+    if (!sparse)
+        memset(v, 0, c.cols * sizeof *v);
+    for (size_t i = 0; i < hat->count; i++)
+        v[sparse ? i : nodes[i]] = dot(root, lr_col(c, nodes[i]), c.rows);
+    for (size_t i = 0; sparse && i < hat->count; i++) {
+        double *column = lr_col(hat->work, nodes[i]);
+        const double factor = waiting->sign * v[i];
+        for (size_t j = 0; j < hat->count; j++)
+            column[nodes[j]] += factor * v[j];
+    }
+    if (!sparse && ++waiting->columns.cols == QUEUE)
+        flush(hat, waiting);
+}
+
+/* Adds C G^+ C^T, as one square for each column of the Cholesky factor of G^+. */
+static void add_group(const lr_effects_hat *hat, const double *inverse, queue *waiting) {
+    const size_t block = hat->panel->cells.block;
+    double roots[LR_MOST_BLOCK][LR_MOST_BLOCK];
+    for (size_t a = 0; a < block; a++) {
+        double *root = memcpy(roots[a], inverse + a * block, block * sizeof(double));
+        for (size_t earlier = 0; earlier < a; earlier++)
+            lr_axpy(-roots[earlier][a], roots[earlier], root, block);
+        const double scale = root[a] > 0 ? 1 / sqrt(root[a]) : 0;
+        for (size_t b = 0; b < block; b++)
+            root[b] *= b < a ? 0 : scale;
+        add_square(hat, root, waiting);
     }
 }
 
@@ -131,13 +180,15 @@ linreg_status lr_effects_hat_init(lr_arena *arena, const lr_panel *panel, lr_eff
     hat->floors = lr_take(arena, nodes, sizeof(double));
     hat->dependent = lr_take(arena, nodes, sizeof(bool));
     const entry row = take_entry(arena, panel);
+    queue eliminated = take_queue(arena, nodes, -1);
     LR_TRY(arena->status);
     double work = 0;
     for (size_t group = 0; nodes > 0 && group < panel->cells.groups; group++) {
         open_group(hat, group, row, &hat->schur);
-        add_group(hat, inverse_of(panel, group), -1, hat->work);
-        LR_TRY(count_work(arena, 8 * (double)(hat->count * hat->count + 8), &work));
+        add_group(hat, inverse_of(panel, group), &eliminated);
+        LR_TRY(count_work(arena, 8 * (double)(block * hat->count * hat->count + 8), &work));
     }
+    flush(hat, &eliminated);
     for (size_t node = 0; node < nodes; node++) {
         hat->floors[node] = least_pivot * lr_col(hat->schur, node)[node];
         lr_kernels()->axpy(1, lr_col(hat->work, node), lr_col(hat->schur, node), nodes);
@@ -154,9 +205,10 @@ static linreg_status factor(const lr_arena *arena, const lr_effects_hat *hat) {
     return lr_heartbeat(arena, nodes * nodes * nodes);
 }
 
-/* Sets `inverse` to S^+, in both triangles. */
-static linreg_status invert(const lr_arena *arena, const lr_effects_hat *hat, lr_mat inverse) {
-    const lr_mat r = hat->work;
+/* It fills both triangles, with zeros for the dependent nodes. */
+linreg_status lr_invert_effects_hat(lr_arena *arena, lr_effects_hat *hat) {
+    const lr_mat r = hat->work, inverse = hat->inverse = lr_take_mat(arena, r.rows, r.cols);
+    LR_TRY(arena->status);
     lr_mat_copy(hat->schur, r);
     LR_TRY(factor(arena, hat));
     lr_invert_triangle(r);
@@ -213,14 +265,14 @@ linreg_status lr_effect_variances(lr_arena *arena, lr_effects_hat *hat, lr_row_l
                                   double *out) {
     const lr_panel *panel = hat->panel;
     const size_t nodes = panel->first_group;
+    LR_TRY(lr_invert_effects_hat(arena, hat));
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat inverse = lr_take_mat(arena, nodes, nodes),
-                 solved = lr_take_mat(arena, panel->cells.block, nodes);
+    const lr_mat inverse = hat->inverse, solved = lr_take_mat(arena, panel->cells.block, nodes);
     size_t *heads = lr_take_zeros(arena, panel->cells.groups, sizeof *heads);
     size_t *links = lr_take(arena, points.length, sizeof *links);
     entry point = take_entry(arena, panel);
     LR_TRY(arena->status);
-    LR_TRY(invert(arena, hat, inverse));
+
     for (size_t i = points.length; i-- > 0;) {
         out[i] = 0;
         if (points.lists[0][i] == panel->spare)
@@ -277,6 +329,7 @@ typedef struct {
     lr_mat z, out;
     lr_mat own, others; /* the sums of z for a group's block, and for the other nodes */
     entry row;
+    queue restored, eliminated; /* the groups as they were, and as they are left */
 } removal;
 
 /* Takes some rows out of their group, and eliminates it afresh. */
@@ -287,7 +340,7 @@ static void shrink_group(removal *job, const left_out *rows, size_t count) {
     const double *inverse = inverse_of(panel, rows->group), *own = job->row.values + others;
     double gram[LR_MOST_BLOCK * LR_MOST_BLOCK], squares[LR_MOST_BLOCK], fit[LR_MOST_BLOCK];
     open_group(hat, rows->group, job->row, NULL);
-    add_group(hat, inverse, 1, hat->work);
+    add_group(hat, inverse, &job->restored);
     memcpy(gram, inverse, block * block * sizeof(double));
     memset(squares, 0, sizeof squares);
     lr_invert_gram(gram, block, squares);
@@ -314,7 +367,7 @@ static void shrink_group(removal *job, const left_out *rows, size_t count) {
         }
     }
     lr_invert_gram(gram, block, squares);
-    add_group(hat, gram, -1, hat->work);
+    add_group(hat, gram, &job->eliminated);
     for (size_t j = 0; j < job->z.cols; j++) {
         solve_block(gram, block, lr_col(job->own, j), fit);
         for (size_t i = 0; i < job->z.cols; i++)
@@ -322,6 +375,82 @@ static void shrink_group(removal *job, const left_out *rows, size_t count) {
         for (const uint32_t *node = hat->touched; node < hat->touched + hat->count; node++)
             lr_col(job->others, j)[*node] -= dot(fit, lr_col(products_of(hat), *node), block);
     }
+}
+
+/* Lists the nodes of the rows' groups and clears hat->work there, if they are few and S has its
+   inverse. Otherwise `*nodes` is NULL, and hat->work is S. */
+static linreg_status start_update(lr_arena *arena, lr_effects_hat *hat, const left_out *rows,
+                                  size_t count, uint32_t **nodes, size_t *listed) {
+    const lr_panel_cells *cells = &hat->panel->cells;
+    const size_t most = hat->work.rows / SPARSE;
+    const bool inverted = hat->inverse.rows > 0;
+    close_group(hat);
+    for (size_t i = 0; inverted && i < count && hat->count <= most; i++) {
+        const size_t group = rows[i].group, end = cells->starts[group + 1] * cells->others;
+        if (i > 0 && group == rows[i - 1].group)
+            continue;
+        for (size_t k = cells->starts[group] * cells->others; k < end; k++)
+            touch(hat, cells->nodes[k]);
+    }
+    *nodes = NULL;
+    *listed = 0;
+    if (!inverted || hat->count > most) {
+        lr_mat_copy(hat->schur, hat->work);
+        return LINREG_OK;
+    }
+    *nodes = lr_take(arena, hat->count, sizeof **nodes);
+    LR_TRY(arena->status);
+    for (const uint32_t *i = hat->touched; i < hat->touched + hat->count; i++) {
+        for (const uint32_t *j = hat->touched; j < hat->touched + hat->count; j++)
+            lr_col(hat->work, *i)[*j] = 0;
+        if (lr_col(hat->inverse, *i)[*i] > 0) /* a dependent node keeps an effect of 0 */
+            (*nodes)[(*listed)++] = *i;
+    }
+    return LINREG_OK;
+}
+
+/* out += b^T a^+ b, from the factor of a. It spoils b. */
+static void add_solved(lr_mat factor, const bool *dependent, lr_mat b, lr_mat out) {
+    for (size_t j = 0; j < b.cols; j++) {
+        double *sums = lr_col(b, j);
+        lr_forward_solve(factor, sums);
+        for (size_t node = 0; node < b.rows; node++)
+            sums[node] = dependent[node] ? 0 : sums[node];
+    }
+    lr_gemm(1, b, LR_TRANSPOSED, b, LR_AS_IS, 1, out);
+}
+
+/* Where S changes by U and the sums b are 0 but at a few nodes, let R^T R be the part of S^+ at
+   those. By Woodbury's identity, b^T (S + U)^+ b = (R b)^T (I + R U R^T)^+ (R b). */
+static linreg_status add_locally(lr_arena *arena, const removal *job, const uint32_t *nodes,
+                                 size_t count) {
+    const lr_effects_hat *hat = job->hat;
+    const size_t width = count + job->z.cols;
+    const lr_mat r = lr_take_mat(arena, count, count), inner = lr_take_mat(arena, count, count);
+    const lr_mat given = lr_take_mat(arena, count, width),
+                 turned = lr_take_mat(arena, count, width);
+    double *floors = lr_take(arena, count, sizeof *floors);
+    bool *dependent = lr_take(arena, count, sizeof *dependent);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < width; j++)
+        for (size_t i = 0; i < count; i++)
+            lr_col(given, j)[i] = (j < count ? lr_col(hat->work, nodes[j])
+                                             : lr_col(job->others, j - count))[nodes[i]];
+    for (size_t j = 0; j < count; j++)
+        for (size_t i = 0; i <= j; i++)
+            lr_col(r, j)[i] = lr_col(hat->inverse, nodes[j])[nodes[i]];
+    (void)lr_cholesky_skipping(r, NULL, dependent);
+    for (size_t j = 0; j < count; j++) {
+        lr_col(r, j)[j] *= !dependent[j];
+        memset(lr_col(r, j) + j + 1, 0, (count - j - 1) * sizeof(double));
+        lr_col(inner, j)[j] = 1;
+        floors[j] = least_pivot;
+    }
+    lr_gemm(1, r, LR_AS_IS, given, LR_AS_IS, 0, turned);
+    lr_gemm(1, lr_cols(turned, 0, count), LR_AS_IS, r, LR_TRANSPOSED, 1, inner);
+    (void)lr_cholesky_skipping(inner, floors, dependent);
+    add_solved(inner, dependent, lr_cols(turned, count, job->z.cols), job->out);
+    return LINREG_OK;
 }
 
 linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const size_t *rows,
@@ -333,7 +462,9 @@ linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const si
                    out,
                    lr_take_mat(arena, panel->cells.block, z.cols),
                    lr_take_mat(arena, panel->first_group, z.cols),
-                   take_entry(arena, panel)};
+                   take_entry(arena, panel),
+                   take_queue(arena, panel->first_group, 1),
+                   take_queue(arena, panel->first_group, -1)};
     left_out *sorted = lr_take(arena, z.rows, sizeof *sorted);
     LR_TRY(arena->status);
     bool one_group = true;
@@ -344,23 +475,26 @@ linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const si
     }
     if (!one_group)
         qsort(sorted, z.rows, sizeof *sorted, by_group);
-    lr_mat_copy(hat->schur, hat->work);
-    double work = 0;
+    uint32_t *nodes;
+    size_t count;
+    LR_TRY(start_update(arena, hat, sorted, z.rows, &nodes, &count));
     for (size_t first = 0, end = 0; first < z.rows; first = end) {
         while (end < z.rows && sorted[end].group == sorted[first].group)
             end++;
         shrink_group(&job, sorted + first, end - first);
-        LR_TRY(count_work(arena, 16 * (double)(hat->count * hat->count + (end - first) * z.cols),
-                          &work));
+        const size_t squares = panel->cells.block * hat->count * hat->count;
+        LR_TRY(count_work(arena, 16 * (double)(squares + (end - first) * z.cols), &hat->flops));
     }
-    LR_TRY(factor(arena, hat));
-    for (size_t j = 0; j < z.cols; j++) {
-        double *sums = lr_col(job.others, j);
-        lr_forward_solve(hat->work, sums);
-        for (size_t node = 0; node < job.others.rows; node++)
-            sums[node] = hat->dependent[node] ? 0 : sums[node];
+    if (!nodes) {
+        flush(hat, &job.restored);
+        flush(hat, &job.eliminated);
+        LR_TRY(factor(arena, hat));
+        add_solved(hat->work, hat->dependent, job.others, out);
+    } else if (count > 0) {
+        LR_TRY(add_locally(arena, &job, nodes, count));
     }
-    lr_gemm(1, job.others, LR_TRANSPOSED, job.others, LR_AS_IS, 1, out);
+    const double size = (double)(nodes ? count : panel->first_group);
+    LR_TRY(count_work(arena, 1e5 + (5 * size + 100) * size * size, &hat->flops));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -29,8 +29,9 @@ enum {
    so only one thread can use it. */
 typedef struct {
     const lr_panel *panel;
-    lr_mat schur; /* the Schur complement on the other nodes */
-    lr_mat work;  /* of the same size */
+    lr_mat schur;   /* the Schur complement on the other nodes */
+    lr_mat work;    /* of the same size */
+    lr_mat inverse; /* of the Schur complement, once lr_invert_effects_hat() has made it */
     /* The group at hand: the other nodes that it has, and their products with its block. */
     uint32_t *touched;
     bool *is_touched;
@@ -38,10 +39,14 @@ typedef struct {
     double *products;
     double *floors;  /* the least pivots that are more than rounding */
     bool *dependent; /* the nodes whose pivots were not */
+    double flops;    /* of leaving out rows, since the last report */
 } lr_effects_hat;
 
 /* It borrows the panel, and from the arena. It fails past LR_MOST_OTHER_LEVELS. */
 linreg_status lr_effects_hat_init(lr_arena *arena, const lr_panel *panel, lr_effects_hat *hat);
+
+/* Gives it its inverse, from the arena. Leaving out rows of a few groups then costs far less. */
+linreg_status lr_invert_effects_hat(lr_arena *arena, lr_effects_hat *hat);
 
 /* Writes d^T (D^T W D)^+ d, in the panel's scaled weights, for `points.length` points. It is 0 for
    one with a spare node, and means nothing for one that the effects leave open. */

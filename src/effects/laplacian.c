@@ -11,7 +11,12 @@
    the method of Gao, Kyng and Spielman, "Robust and Practical Solution of Laplacian Equations by
    Approximate Elimination" (2023). Here the groups go first, and then the nodes in the order of
    their first degrees. Each constant other than the groups' has a graph of its own, and a
-   slope has only its diagonal. */
+   slope has only its diagonal.
+
+   The Laplacian L is small on effects that vary slowly over the graph, since the groups' constants
+   explain those. If the groups have slopes in t, and each node has one t, as in worker[t] +
+   firm^t, they explain t times such effects too. So with those numbers on the diagonal of T, the
+   preconditioner is L^+ + T L^+ T. */
 #include "effects/laplacian.h"
 
 #include "base/random.h"
@@ -24,6 +29,9 @@ enum {
 };
 
 static const size_t none = SIZE_MAX;
+
+/* Numbers at a node that differ by less than this share of their range count as one. */
+static const double trend_tolerance = 0x1p-20;
 
 typedef lr_edge edge;
 
@@ -151,11 +159,53 @@ static void order_nodes(elimination *job, const lr_panel_cells *cells, lr_laplac
     }
 }
 
+/* Writes the number of the groups' slope `a` at the nodes of the k-th other term, brought to the
+   range from -1 to 1. If a node has several, it leaves zeros and returns false. */
+static bool find_trend(const lr_panel *panel, size_t a, size_t k, double *trend) {
+    const lr_panel_cells *cells = &panel->cells;
+    const size_t slope = panel->largest + a, term = lr_cell_term(panel, k);
+    double *own = trend + panel->firsts[term], least = INFINITY, most = -INFINITY, change = 0;
+    lr_kernels()->fill(NAN, own, panel->terms[term].levels);
+    for (size_t group = 0; group < cells->groups; group++)
+        for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++) {
+            const double number =
+                lr_cell_value(cells, cell, cells->others + a) / panel->scales[slope] +
+                panel->terms[slope].centres[group];
+            double *at = trend + cells->nodes[cell * cells->others + k];
+            change = fmax(change, fabs(number - *at));
+            least = fmin(least, number);
+            most = fmax(most, number);
+            *at = number;
+        }
+    const double half = most / 2 - least / 2;
+    const bool found = change < trend_tolerance * half && !lr_is_slope(&panel->terms[term]);
+    for (size_t level = 0; level < panel->terms[term].levels; level++)
+        own[level] = found && !isnan(own[level]) ? own[level] / half - least / half - 1 : 0;
+    return found;
+}
+
+static linreg_status find_trends(lr_arena *arena, const lr_panel *panel, const lr_run *run,
+                                 lr_laplacian *factor) {
+    const lr_panel_cells *cells = &panel->cells;
+    factor->trends = lr_take_mat(arena, factor->count, cells->block - 1);
+    LR_TRY(arena->status);
+    factor->trends.cols = 0;
+    for (size_t a = 1; a < cells->block; a++) {
+        bool found = false;
+        for (size_t k = 0; k < cells->others; k++) {
+            found |= find_trend(panel, a, k, lr_col(factor->trends, factor->trends.cols));
+            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, a, cells->block));
+        }
+        factor->trends.cols += found;
+    }
+    return LINREG_OK;
+}
+
 linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr_run *run,
                                 lr_laplacian *factor) {
     const lr_panel_cells *cells = &panel->cells;
     const size_t nodes = panel->first_group, total = cells->groups + nodes;
-    *factor = (lr_laplacian){nodes, lr_take(arena, nodes, sizeof(lr_pivot))};
+    *factor = (lr_laplacian){nodes, .pivots = lr_take(arena, nodes, sizeof(lr_pivot))};
     elimination job = {.arena = arena, .freed = none};
     job.turns = lr_take(arena, nodes, sizeof(size_t));
     job.lists = lr_take(arena, nodes, sizeof(size_t));
@@ -179,10 +229,11 @@ linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr
              lr_is_slope(&panel->terms[term]) && level < panel->terms[term].levels; level++)
             factor->pivots[job.turns[first + level]].inverse = panel->diagonal[first + level];
     }
-    return LINREG_OK;
+    return find_trends(arena, panel, run, factor);
 }
 
-void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level v) {
+/* v = L^+ v, which is 0 at one node of each part. */
+static void solve(const lr_laplacian *factor, lr_by_level v) {
     const lr_level_set *kernels = lr_level_kernels();
     const lr_pivot *end = factor->pivots + factor->count;
     for (const lr_pivot *pivot = factor->pivots; pivot < end; pivot++) {
@@ -194,5 +245,21 @@ void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level v) {
     for (size_t turn = factor->count; turn-- > 0;) {
         const lr_pivot *pivot = &factor->pivots[turn];
         kernels->gather(pivot->edges, pivot->degree, v, v.values + pivot->node * v.stride);
+    }
+}
+
+void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level r, double *spare, double *out) {
+    const size_t stride = r.stride;
+    memcpy(out, r.values, factor->count * stride * sizeof *out);
+    solve(factor, (lr_by_level){out, stride});
+    for (size_t a = 0; a < factor->trends.cols; a++) {
+        const double *trend = lr_col(factor->trends, a);
+        for (size_t node = 0; node < factor->count; node++)
+            for (size_t j = node * stride; j < (node + 1) * stride; j++)
+                spare[j] = trend[node] * r.values[j];
+        solve(factor, (lr_by_level){spare, stride});
+        for (size_t node = 0; node < factor->count; node++)
+            for (size_t j = node * stride; j < (node + 1) * stride; j++)
+                out[j] += trend[node] * spare[j];
     }
 }

@@ -14,13 +14,14 @@ typedef struct {
 typedef struct {
     size_t count;
     lr_pivot *pivots; /* of every node that is no group, in the order of elimination */
+    lr_mat trends;    /* for some of the groups' slopes, the number at each node */
 } lr_laplacian;
 
 /* The factor borrows from the arena. The same panel always gives the same one. */
 linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr_run *run,
                                 lr_laplacian *factor);
 
-/* Replaces each column of v by the factor's solution, which is 0 at one node of each part. */
-void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level v);
+/* Writes the preconditioner times each column of r. `spare` is scratch for such a table. */
+void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level r, double *spare, double *out);
 
 #endif

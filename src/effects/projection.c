@@ -84,6 +84,7 @@ typedef struct {
     cell_pass schur;
     size_t stride, length;  /* length = nodes x stride */
     double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
+    double *spare;          /* another such table, if the factor has trends */
     double *dots, *factors; /* for each column */
     progress *columns;
 } solver;
@@ -103,13 +104,13 @@ static bool uses_factor(const lr_projection *projection) {
 static void turn(const solver *job) {
     const lr_laplacian *factor = &job->projection->factor;
     const bool factored = uses_factor(job->projection);
-    for (size_t row = 0, node = 0; row < job->length; row += job->stride, node++) {
-        const double scale = factored ? 1 : job->projection->panel->diagonal[node];
+    for (size_t row = 0, node = 0; !factored && row < job->length; row += job->stride, node++) {
+        const double scale = job->projection->panel->diagonal[node];
         for (size_t j = row; j < row + job->stride; j++)
             job->q[j] = job->r[j] * scale;
     }
     if (factored)
-        lr_laplacian_solve(factor, (lr_by_level){job->q, job->stride});
+        lr_laplacian_solve(factor, (lr_by_level){job->r, job->stride}, job->spare, job->q);
     dot_columns(job, job->r, job->q);
     for (size_t j = 0; j < job->stride; j++) {
         progress *column = &job->columns[j];
@@ -173,7 +174,8 @@ static bool is_slow(lr_projection *projection, size_t steps, double error, doubl
         projection->diagonal_rate = rate;
         return true;
     }
-    projection->diagonal_only = panel->count > 2 && rate < FACTOR_COST * projection->diagonal_rate;
+    projection->diagonal_only = panel->cells.others > 1 && projection->factor.trends.cols == 0 &&
+                                rate < FACTOR_COST * projection->diagonal_rate;
     return projection->diagonal_only;
 }
 
@@ -207,6 +209,8 @@ static linreg_status open_solver(lr_arena *arena, lr_projection *projection, cel
     double **tables[] = {&job->x, &job->r, &job->p, &job->q};
     for (size_t k = 0; k < 4; k++)
         *tables[k] = lr_take(arena, pass.length, sizeof(double));
+    if (projection->factor.trends.cols > 0)
+        job->spare = lr_take(arena, pass.length, sizeof(double));
     job->dots = lr_take(arena, pass.stride, sizeof(double));
     job->factors = lr_take(arena, pass.stride, sizeof(double));
     job->columns = lr_take(arena, pass.stride, sizeof(progress));

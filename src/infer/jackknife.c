@@ -24,6 +24,8 @@
 
 enum {
     MOST_PRODUCTS = 1 << 15 /* of all the clusters, so that they stay in the second cache */
+        ,
+    FEW_CLUSTERS = 16 /* inverting the effects' matrix costs as much as leaving out a few */
 };
 
 typedef struct {
@@ -167,6 +169,8 @@ static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
                     .threaded = true};
     if (job->sample->model->effects)
         LR_TRY(lr_effects_hat_init(arena, &lr_within_of(job->sample->whole)->panel, &job->effects));
+    if (job->effects.panel && changes.cols > FEW_CLUSTERS)
+        LR_TRY(lr_invert_effects_hat(arena, &job->effects));
     job->places = lr_take(arena, rows, sizeof(size_t));
     job->rows = lr_take(arena, rows, (size + 1) * sizeof(double));
     job->products = lr_take_mat(arena, size + 1, size + 1);
