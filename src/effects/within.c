@@ -14,9 +14,11 @@
 
 enum {
     MOST_ROUNDS = 16,
-    FEW_CELLS = 1 << 14,      /* so few that refinement costs nothing */
-    MOST_JUDGED = 96,         /* columns; past this, refinement costs less than their products */
-    CLEARED_AT_ONCE = 1 << 22 /* cells: touching fresh memory can take seconds a gigabyte */
+    FEW_CELLS = 1 << 14, /* so few that refinement costs nothing */
+    MOST_JUDGED = 96,    /* columns; past this, refinement costs less than their products */
+    FEWEST_SHARED_ROWS = 1 << 16, /* for a second thread to pay */
+    MOST_SHARED_SUMS = 1 << 26, /* which take under half a second, since they can't be cancelled */
+    CLEARED_AT_ONCE = 1 << 22   /* cells: touching fresh memory can take seconds a gigabyte */
 };
 
 /* Refinement needs less of each solution than the first does. It ends where the error is far below
@@ -101,14 +103,9 @@ static linreg_status survey(lr_arena *arena, lr_within *within, lr_gram *gram) {
 }
 
 /* Adds up the rows by level, into one table on one thread: a copy for each would cost more. With
-   low parts for the sums, they are exact. The weights are those of the projection's panel. */
-static linreg_status add_up(lr_arena *arena, const lr_projection *projection,
-                            const lr_dataset *data, const lr_frame *frame, lr_by_level sums,
-                            double *sums_low) {
-    const lr_panel *panel = projection->panel;
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_block block;
-    LR_TRY(lr_block_init(arena, data, lr_block_rows(data), &block));
+   low parts for the sums, they are exact. `block` is scratch, and `run` may be NULL. */
+static linreg_status add_up(const lr_panel *panel, const lr_dataset *data, const lr_frame *frame,
+                            lr_block block, const lr_run *run, lr_by_level sums, double *sums_low) {
     for (size_t first = 0, blocks = 1; first < data->rows; first += block.count, blocks++) {
         const size_t later = lr_min(first + 2 * block.capacity, data->rows);
         const lr_row_levels levels = lr_panel_rows_from(panel, first);
@@ -129,7 +126,46 @@ static linreg_status add_up(lr_arena *arena, const lr_projection *projection,
             lr_level_kernels()->add_rows(block.values, weights, levels, sums, ahead);
         }
         if (blocks % 64 == 0)
-            LR_TRY(lr_report_part(projection->run, LINREG_STAGE_REDUCE, first, data->rows));
+            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, first, data->rows));
+    }
+    return LINREG_OK;
+}
+
+/* Two tasks that don't need each other: the graph, and the sums by level. */
+typedef struct {
+    lr_within *within;
+    lr_block block;
+} preparation;
+
+static linreg_status prepare(const preparation *job, size_t task, const lr_run *run) {
+    lr_within *within = job->within;
+    return task == 0 ? lr_link_panel(&within->panel, run)
+                     : add_up(&within->panel, &within->data, &within->stage.frame, job->block, run,
+                              within->effects, NULL);
+}
+
+/* With no run to cancel it, neither can fail. */
+static void prepare_quietly(void *job, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    (void)slot;
+    (void)prepare(job, task, NULL);
+}
+
+static linreg_status prepare_both(lr_arena *arena, lr_within *within) {
+    const lr_dataset *data = &within->data;
+    const lr_run *run = within->projection.run;
+    const lr_mark mark = lr_arena_mark(arena);
+    const size_t sums =
+        lr_max(within->effects.stride, 8) * within->panel.count + 8 * data->design.node_count;
+    preparation job = {.within = within};
+    LR_TRY(lr_block_init(arena, data, lr_block_rows(data), &job.block));
+    if (run->threads > 1 && data->rows >= FEWEST_SHARED_ROWS &&
+        data->rows <= MOST_SHARED_SUMS / sums) {
+        LR_TRY(
+            lr_parallel(&(lr_loop){2, 2, prepare_quietly, NULL, &job, LINREG_STAGE_REDUCE}, run));
+    } else {
+        LR_TRY(prepare(&job, 0, run));
+        LR_TRY(prepare(&job, 1, run));
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -184,7 +220,11 @@ static linreg_status correct_effects(lr_arena *arena, lr_within *within, lr_proj
     lr_dataset rows = within->data;
     rows.stage = &within->stage;
     memset(sums.values, 0, 2 * cells * sizeof(double));
-    LR_TRY(add_up(arena, projection, &rows, &frame, sums, sums_low));
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_block block;
+    LR_TRY(lr_block_init(arena, &rows, lr_block_rows(&rows), &block));
+    LR_TRY(add_up(projection->panel, &rows, &frame, block, projection->run, sums, sums_low));
+    lr_arena_rewind(arena, mark);
     LR_TRY(lr_project(arena, projection, later_tolerance, sums, sizes, NULL));
     for (size_t cell = 0; cell < cells; cell++) {
         const lr_dd sum = lr_dd_add(effect_of(within, 0, cell), lr_dd_of(sums.values[cell]));
@@ -284,9 +324,8 @@ static linreg_status find_effects(lr_arena *arena, lr_within *within, double *fi
     lr_gram gram;
     LR_TRY(survey(arena, within, judged ? &gram : NULL));
     LR_TRY(open_stage(arena, within, figures));
-    LR_TRY(lr_link_panel(panel, projection->run));
     LR_TRY(take_table(arena, within, &within->effects.values));
-    LR_TRY(add_up(arena, projection, &within->data, &within->stage.frame, within->effects, NULL));
+    LR_TRY(prepare_both(arena, within));
     LR_TRY(lr_project_and_rank(arena, projection, panel, within->effects, width, fitted.values));
     /* A poorly mixed panel, or a light row between heavy ones, magnifies the sums' rounding. */
     const bool plain = projection->reached && !projection->factor.pivots &&

@@ -10,6 +10,7 @@ enum {
     TASK_ROWS = 1 << 15,
     MOST_TABLES = 8,       /* since one thread merges them, and each may hold every id */
     LEAST_RADIX = 64,      /* fewer are sorted by insertion */
+    CLOSE_KEYS = 1 << 18,  /* a flag for each still fits in the second cache */
     IDS_A_REPORT = 1 << 19 /* millions of levels take seconds to merge, sort and index */
 };
 
@@ -126,6 +127,8 @@ typedef struct {
     _Alignas(LR_CACHE_LINE) size_t stop;
     lr_id_type wider;
     uint32_t *levels; /* of each of its ids, once they are merged */
+    bool *seen;       /* NULL, or which of CLOSE_KEYS keys from `base` it has */
+    uint64_t base;
 } table;
 
 typedef struct {
@@ -171,6 +174,25 @@ static bool is_one_key(const lr_ids *ids, size_t count) {
     return same == count;
 }
 
+/* Whole numbers mostly lie close together, and a flag finds one faster than its hash does. This
+   leaves only the keys that may be new, and returns how many there are. */
+static size_t drop_seen_keys(table *own, uint64_t *keys, size_t count) {
+    if (own->ids.count == 0 && count > 0) {
+        own->seen = lr_take_zeros(&own->arena, CLOSE_KEYS + 1, sizeof *own->seen);
+        own->base = keys[0] - CLOSE_KEYS / 2;
+    }
+    bool *seen = own->seen;
+    const uint64_t base = own->base;
+    size_t kept = 0;
+    for (size_t i = 0; seen && i < count; i++) {
+        const uint64_t key = keys[i], place = key - base < CLOSE_KEYS ? key - base : CLOSE_KEYS;
+        keys[kept] = key;
+        kept += !seen[place];
+        seen[place] = place < CLOSE_KEYS;
+    }
+    return kept;
+}
+
 static void number_step(const search *job, table *own, size_t first, size_t count) {
     lr_ids ids;
     size_t rows[LR_STEP], picked = count;
@@ -181,7 +203,9 @@ static void number_step(const search *job, table *own, size_t first, size_t coun
         own->stop = pick_ids(job, first, count, &ids, rows, &picked);
     if (own->stop != LINREG_NOWHERE && ids.states[own->stop - first] == LR_ID_GOOD)
         own->wider = lr_wider_id_type(job->type, ids.type);
-    const size_t distinct = is_one_key(&ids, picked) ? 1 : picked;
+    size_t distinct = is_one_key(&ids, picked) ? 1 : picked;
+    if (!job->numbers && !ids.is_text && job->data->rows >= CLOSE_KEYS)
+        distinct = drop_seen_keys(own, ids.keys, distinct);
     size_t fresh = own->ids.count;
     if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, distinct, numbers) !=
         LINREG_OK)
@@ -244,6 +268,8 @@ static linreg_status fill_tables(search *job) {
         for (table *own = job->tables; own < job->tables + job->loop.workers; own++) {
             lr_arena_free(&own->arena);
             own->ids = (lr_numbering){.arena = &own->arena};
+            own->seen = NULL;
+            own->base = 0;
             own->stop = LINREG_NOWHERE;
             own->wider = job->type;
         }
