@@ -218,7 +218,8 @@ static linreg_status open_solver(lr_arena *arena, lr_projection *projection, cel
 }
 
 /* products += a b^T, for two rows of a table. */
-static void add_outer(const double *a, const double *b, size_t stride, double *products) {
+static void add_outer(const double *restrict a, const double *restrict b, size_t stride,
+                      double *restrict products) {
     for (size_t j = 0; products && j < stride; j++)
         for (size_t i = 0; i < stride; i++)
             products[j * stride + i] += a[i] * b[j];

@@ -181,13 +181,24 @@ static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, 
     return LINREG_OK;
 }
 
+/* Whether a unit has a period twice. These are in the panel's order, and so quicker to compare than
+   its times. */
+static bool has_ties(const lr_panel_rows *panel, const uint64_t *periods) {
+    bool tied = false;
+    for (size_t unit = 0; unit < panel->units; unit++)
+        for (size_t place = panel->starts[unit] + 1; place < panel->starts[unit + 1]; place++)
+            tied |= periods[place] == periods[place - 1];
+    return tied;
+}
+
 /* Periods rise within a unit. Any gap that no window spans is as good as another, so it becomes
    lags + 1, and so does the step to the next unit. `units` is NULL if there is one. */
 static void lay_end_to_end(const lr_panel_rows *units, lr_dependence *dependence) {
     uint64_t *times = dependence->times, last = 0, now = 0;
-    for (size_t k = 0; k + 1 < dependence->groupings[0].count; k++) {
-        const bool is_first = k == 0 || (units && units->unit_of[lr_panel_row(units, k)] !=
-                                                      units->unit_of[lr_panel_row(units, k - 1)]);
+    for (size_t k = 0, unit = 0; k + 1 < dependence->groupings[0].count; k++) {
+        bool is_first = k == 0;
+        for (; units && units->starts[unit] == k; unit++)
+            is_first = true;
         now +=
             is_first || times[k] - last > dependence->lags ? dependence->lags + 1 : times[k] - last;
         last = times[k];
@@ -209,8 +220,8 @@ static linreg_status find_times(lr_arena *arena, const lr_sample *sample,
     dependence->groupings[dependence->count++] = periods;
     if (by_rows) {
         LR_TRY(shared ? lr_sort_panel(arena, data, false, &panel) : LINREG_OK);
-        LR_TRY(lr_check_panel_ties(data, &panel));
         LR_TRY(number_places(arena, &panel, data->rows, dependence));
+        LR_TRY(has_ties(&panel, dependence->times) ? lr_check_panel_ties(data, &panel) : LINREG_OK);
     }
     LR_TRY(count_groups(arena, sample, &periods, &count));
     LR_TRY(find_lags(&sample->model->problem, count, dependence));
