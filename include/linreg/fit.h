@@ -21,7 +21,8 @@
  * @retval LINREG_ERROR_SHAPE The rows of x and y differ, or x is not as the options describe it.
  * @retval LINREG_ERROR_NOT_FINITE A cell is NaN or infinite. The message names the first.
  * @retval LINREG_ERROR_LIMIT The problem is past a limit, or a coefficient overflows.
- * @retval LINREG_ERROR_DEPENDENT ::LINREG_SOLVER_QR met dependent columns.
+ * @retval LINREG_ERROR_DEPENDENT ::LINREG_SOLVER_QR met dependent columns, or rounding would decide
+ * the powers of a column that is far from 0.
  * @retval LINREG_ERROR_UNSUPPORTED The options don't go together, or with this input.
  * @retval LINREG_ERROR_DIVERGED The learning rate is too large.
  * @retval LINREG_ERROR_CANCELLED The progress callback returned false.
