@@ -66,6 +66,28 @@ static void absorbed_effects_survive(void **state) {
     panel_free(&data);
 }
 
+/* Each cluster has few levels of b. The penalty forbids the curve in z, so the fit is not refused.
+ */
+static void a_local_jackknife_and_remote_powers_survive(void **state) {
+    (void)state;
+    data = panel_make((panel){120, {1, 1, 2}, .seed = 5});
+    for (size_t i = 0; i < data.rows; i++) {
+        data.x[i][COLUMN_A] = floor((double)i / 6);
+        data.x[i][COLUMN_B] = floor((double)(i + 3) / 8);
+        data.x[i][COLUMN_Z] = 1.7e9 + (double)(i % 5);
+    }
+    for (int jackknife = 0; jackknife < 2; jackknife++) {
+        watched = panel_options(formula = jackknife ? "x | a + b" : "z + I(z^2)");
+        assert_ok(linreg_options_set_progress(watched, go_on, NULL));
+        assert_ok(jackknife ? linreg_options_set_covariance(watched, LINREG_COVARIANCE_JACKKNIFE)
+                            : linreg_options_set_elastic_net(watched, 1, 1));
+        assert_ok(jackknife ? linreg_options_add_cluster(watched, "a") : LINREG_OK);
+        assert_survives(NULL, fit);
+        linreg_options_free(watched);
+    }
+    panel_free(&data);
+}
+
 static linreg_status intervals(outcome *made) {
     made->count = 2 * data.rows * PANEL_TARGETS;
     return linreg_predict_intervals(made->model, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(&data),
@@ -108,9 +130,10 @@ static void a_prediction_allocates_nothing(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(categories_survive),
-                                       cmocka_unit_test(absorbed_effects_survive),
-                                       cmocka_unit_test(slopes_and_instruments_survive),
-                                       cmocka_unit_test(a_prediction_allocates_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(categories_survive), cmocka_unit_test(absorbed_effects_survive),
+        cmocka_unit_test(a_local_jackknife_and_remote_powers_survive),
+        cmocka_unit_test(slopes_and_instruments_survive),
+        cmocka_unit_test(a_prediction_allocates_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
