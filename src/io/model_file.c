@@ -142,7 +142,7 @@ static linreg_status code_sandwich(lr_file *file, void *object) {
     LR_TRY(lr_expect(file, "sandwich",
                      needs_sandwich(model) &&
                          cells <= file->left / LR_FIELD_BYTES / model->problem.targets));
-    if (file->loading)
+    if (!model->sandwich)
         LR_TRY(lr_sandwich_new(model, roots));
     lr_sandwich *sandwich = model->sandwich;
     LR_CODE(file, "number of clusters", sandwich->groups, model->rows);

@@ -99,7 +99,9 @@ INLINE void take_square(lr_by_level table, const double *table_low, lr_row_level
         const uint32_t *at = levels.lists[list] + levels.first + i;
         const double *values = values_at(levels, list, i);
         look_up(table.values + j, table.stride, at, square);
-        UNROLLED for (size_t k = 0; k < cols && values; k++) {
+        UNROLLED for (size_t k = 0; k < cols; k++) {
+            if (!values)
+                continue;
             const vec_dd product = times(load(values), alone(square[k]));
             square[k] = product.hi;
             rest[k].lo -= product.lo;

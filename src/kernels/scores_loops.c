@@ -59,7 +59,8 @@ static void whiten(lr_mat x, const size_t *order, lr_mat t, bool lower, lr_mat a
         WIDE = LANES == 8 ? 2 : CHAINS /* as many as the registers hold */
     };
     for (size_t first = 0; first < t.cols; first += LANES) {
-        const lr_mat used = lr_cols(t, 0, lower ? lr_min(first + LANES, t.cols) : t.cols);
+        lr_mat used = t;
+        used.cols = lower ? lr_min(first + LANES, t.cols) : t.cols;
         size_t i = 0;
         for (; i + (size_t)WIDE * LANES <= x.rows; i += (size_t)WIDE * LANES) {
             const size_t bytes = sizeof(double) * WIDE * LANES * LANES / 2;

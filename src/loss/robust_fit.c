@@ -119,7 +119,7 @@ static linreg_status open_fit(lr_robust_fit *fit) {
 
 /* The value at a share of the way up, among a few thousand that are evenly spaced. */
 static double rough_quantile(const double *values, size_t count, double share, double *sample) {
-    const size_t stride = lr_divide_up(count, SAMPLE);
+    const size_t stride = lr_max(lr_divide_up(count, SAMPLE), 1);
     for (size_t k = 0; k * stride < count; k++)
         sample[k] = values[k * stride];
     count = lr_divide_up(count, stride);

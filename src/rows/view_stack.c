@@ -145,8 +145,9 @@ static bool stack_ids(const lr_view *stack, lr_row_list from, size_t count, size
     stretch at;
     lr_ids own;
     for (at.done = at.count = 0; next_stretch(stack, from, count, count, &at);) {
-        lr_view_listed_ids(at.part, col, at.rows, at.count, at.done == 0 ? ids : &own);
-        if (at.done == 0)
+        const bool is_first = at.done == 0;
+        lr_view_listed_ids(at.part, col, at.rows, at.count, is_first ? ids : &own);
+        if (is_first)
             continue;
         const lr_id_type wider = lr_wider_id_type(ids->type, own.type);
         if (!ids->is_text && !own.is_text) {

@@ -42,7 +42,7 @@ static void check_file(const linreg_model *model) {
             !linreg_model_from_bytes(bytes, length, &loaded));
     for (size_t term = 0; term <= linreg_model_features(model); term++)
         require(!strcmp(linreg_model_term_name(model, term), linreg_model_term_name(loaded, term)));
-    double before[ROWS], after[ROWS];
+    double before[ROWS] = {0}, after[ROWS] = {0};
     const linreg_matrix view = linreg_row_major(x[0], ROWS, COLUMNS);
     require(linreg_model_targets(model) > 1 || (!linreg_predict(model, view, before, ROWS) &&
                                                 !linreg_predict(loaded, view, after, ROWS)));

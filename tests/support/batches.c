@@ -86,7 +86,7 @@ static reference reference_of(const batch_case *c, const size_t *rows, size_t co
         made.model = ordinary_fit(c, c->options, rows, count);
     }
     const size_t features = linreg_model_features(made.model);
-    if (!features || !memchr(made.model->states, LINREG_STATE_DEPENDENT, features) ||
+    if (!made.model || !memchr(made.model->states, LINREG_STATE_DEPENDENT, features) ||
         !made.model->problem.design.intercept || made.model->effects)
         return made;
     linreg_model *known = fit_under(c, LINREG_COVARIANCE_KNOWN, rows, count);

@@ -61,7 +61,7 @@ static size_t draw_id(description *d, size_t i, size_t k, size_t first_id) {
     if (d->rows - i <= lone)
         return levels - (d->rows - i);
     if (d->ids == IDS_BALANCED)
-        return empty + i / (k + 1) % common;
+        return empty + (common > 0 ? i / (k + 1) % common : 0);
     if (d->ids == IDS_NESTED && k == 1)
         return first_id * levels / d->levels[0];
     if (d->ids == IDS_DISCONNECTED && k == 1 && levels > 1)
@@ -143,7 +143,7 @@ static void make_ill_conditioned(description *d, const generated *data) {
         for (size_t i = 0; i < d->rows; i++)
             data->x[i * data->cols + j] *= spread;
     }
-    for (size_t step = 0; step < 2 * count; step++) {
+    for (size_t step = 0; count > 0 && step < 2 * count; step++) {
         const size_t j = step % count, k = step < count ? 0 : random_below(d, count);
         const double sine = random_normal(&d->seed) / sqrt((double)count), length = hypot(1, sine);
         for (size_t i = 0; i < d->rows && j != k; i++) {

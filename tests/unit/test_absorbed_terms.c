@@ -42,7 +42,7 @@ static linreg_model *fit_loaded(const panel *p, const char *left, const char *ri
 static void compare_at(const panel *points, const linreg_model *model,
                        const linreg_model *expected) {
     const size_t count = points->rows * PANEL_TARGETS;
-    double *own = calloc(6 * count, sizeof *own), *other = own + 3 * count;
+    double *own = calloc(6 * count + 1, sizeof *own), *other = own + 3 * count;
     linreg_model *copy = loaded_copy(model);
     assert_ok(linreg_predict(copy, panel_x(points), own, count));
     assert_fails(linreg_predict_intervals(copy, LINREG_INTERVAL_CONFIDENCE, 0.9, panel_x(points),
@@ -76,7 +76,8 @@ static panel mix_rows(const panel *p, uint64_t seed) {
 /* With few rows for each level there are lone rows, constant numbers and many dependences. */
 static void terms_are_those_written_out(void **state) {
     (void)state;
-    const size_t seeds = getenv("PANEL_SEEDS") ? strtoul(getenv("PANEL_SEEDS"), NULL, 10) : 6;
+    const char *asked = getenv("PANEL_SEEDS");
+    const size_t seeds = asked ? strtoul(asked, NULL, 10) : 6;
     for (uint64_t seed = 0; seed < seeds; seed++) {
         panel p =
             panel_make((panel){40 + 30 * (seed % 3), {14, 5, 3}, (double)(seed % 2), .seed = seed});

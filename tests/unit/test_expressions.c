@@ -26,10 +26,10 @@ static void use_table(void) {
     uint64_t seed = 28;
     for (size_t i = 0; i < ROWS; i++) {
         const double a = random_normal(&seed), b = 0.5 + random_uniform(&seed);
-        memcpy(
-            cells[i],
-            LIST(a, b, (double)(i % 3), (double)(i / 100), exp(a * b / 4 + random_uniform(&seed))),
-            sizeof *cells);
+        memcpy(cells[i],
+               LIST(a, b, (double)(i % 3), floor((double)i / 100),
+                    exp(a * b / 4 + random_uniform(&seed))),
+               sizeof *cells);
     }
     assert_ok(linreg_options_add_numeric(options, "age", 0));
     assert_ok(linreg_options_add_numeric(options, "b", 0));
@@ -141,7 +141,7 @@ static void an_empty_cell_is_undetermined_under_sum_coding(void **state) {
                                     "factor(x0) / C(x1, sum) * C(x2, sum)"};
     double all[18][3], x[36][3], y[36], out[18];
     for (size_t cell = 0; cell < 18; cell++)
-        memcpy(all[cell], LIST((double)(cell % 3), (double)(cell / 3 % 3), (double)(cell / 9)),
+        memcpy(all[cell], LIST((double)(cell % 3), (double)(cell / 3 % 3), floor((double)cell / 9)),
                sizeof *all);
     for (size_t empty = 0; empty < 18; empty++) {
         for (size_t i = 0; i < 36; i++) {

@@ -3,6 +3,7 @@
 #include "fault_wrappers.h"
 #include "saved.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -46,7 +47,7 @@ static linreg_status evaluate(outcome *made) {
 static linreg_status test_named(outcome *made) {
     char text[600] = "`I(x0^2)` = 0, x0 = 1";
     for (size_t k = 0; k < 200; k++)
-        strcat(text, "+1");
+        memcpy(text + strlen(text), "+1", 3);
     linreg_test test;
     const linreg_status status = linreg_model_test_named(fitted, 0, text, &test);
     made->count = status == LINREG_OK;
@@ -84,7 +85,7 @@ static void every_call_survives(void **state) {
     uint64_t seed = 1;
     for (size_t i = 0; i < ROWS; i++)
         memcpy(cells[i],
-               (double[]){1e6 + 9 * random_normal(&seed), (double)(i % 3), (double)(i / 3),
+               (double[]){1e6 + 9 * random_normal(&seed), (double)(i % 3), floor((double)i / 3),
                           random_normal(&seed)},
                sizeof *cells);
     assert_ok(linreg_options_new(&source));

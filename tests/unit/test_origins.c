@@ -75,7 +75,7 @@ static linreg_model *fit_streams(void) {
 static void fit_formula(const char *formula, char column) {
     char text[80] = {0};
     for (size_t k = 0; formula[k]; k++)
-        text[k] = formula[k] == '#' ? column : formula[k];
+        text[k] = (char)(formula[k] == '#' ? column : formula[k]);
     assert_ok(linreg_options_set_formula(options, text));
     assert_ok(fit_views(rows_of(0, ROWS), linreg_vector(y, ROWS), linreg_none()));
 }

@@ -59,7 +59,9 @@ linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg
     lr_training plain = *training;
     linreg_model *other;
     plain.problem.design.origins = plain.data.design.origins = NULL;
-    LR_TRY(lr_keep_model_if(lr_fit(arena, &plain, &other), model));
+    const linreg_status status = lr_fit(arena, &plain, &other);
+    if (status != LINREG_OK)
+        return lr_keep_model_if(status, model);
     const bool keeps_rank = other->rank >= (*model)->rank;
     linreg_model_free(keeps_rank ? *model : other);
     if (keeps_rank) {
