@@ -34,7 +34,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: igno
             warnings.simplefilter("ignore", FitWarning)
             self.model_ = model = fit(X, y, sample_weight, **options)
         if not model.info["converged"]:
-            warnings.warn("The fit ran out of iterations.", ConvergenceWarning, stacklevel=2)
+            warnings.warn("The fit has not converged.", ConvergenceWarning, stacklevel=2)
         each = [model[k] for k in range(len(model.targets))]
         terms = np.array([np.asarray(one.coef) for one in each]).reshape(*y.shape[1:], -1)
         self.intercept_, self.coef_ = terms[..., 0][()], terms[..., 1:]

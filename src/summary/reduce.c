@@ -11,6 +11,8 @@
 #include "linalg/triangle.h"
 #include "rows/entries.h"
 
+#include <stdatomic.h>
+
 /* A pivot under this fraction of its column's squares may be all rounding. That is 8,192 roundoffs,
    for sums of any length. */
 static const double least_pivot = 0x1p-40;
@@ -141,17 +143,23 @@ typedef struct {
                             place the constant */
     lr_mat total, slots; /* for each, X^T e with |e|^2 in its own place */
     lr_mat room;         /* e and its weighted values, for each slot */
+    const lr_moments *moments;
+    atomic_bool refuted; /* some |e| is too long already, so the rest of the pass can't matter */
 } dependence_pass;
 
+static bool is_noise(const lr_moments *moments, size_t j, double squares) {
+    return 4 * sqrt(squares) <= lr_column_noise(moments, j, true);
+}
+
 static void visit_dependents(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    const dependence_pass *pass = context;
+    dependence_pass *pass = context;
     const lr_kernel_set *kernels = lr_kernels();
     const size_t rows = block->count;
     double *e = lr_col(pass->room, 2 * slot),
            *weighted = block->weights ? lr_col(pass->room, 2 * slot + 1) : e;
     (void)ahead;
     lr_block_round(block);
-    for (size_t k = 0; k < pass->total.cols; k++) {
+    for (size_t k = 0; k < pass->total.cols && !pass->refuted; k++) {
         const size_t j = pass->columns[k];
         const double *c = lr_col(pass->combinations, k);
         double *sums = lr_col(pass->slots, slot * pass->total.cols + k);
@@ -162,6 +170,8 @@ static void visit_dependents(void *context, lr_block *block, lr_ahead *ahead, si
             weighted[i] = block->weights[i] * e[i];
         for (size_t i = 0; i <= j; i++)
             sums[i] += kernels->dot(i < j ? lr_col(block->values, i) : e, weighted, rows);
+        if (!is_noise(pass->moments, j, sums[j]))
+            pass->refuted = true;
     }
 }
 
@@ -199,10 +209,13 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
     lr_sweep sweep;
     LR_TRY(lr_sweep_init(arena, data, run, run->threads, features * (2 + count), features * count,
                          &sweep));
-    dependence_pass pass = {
-        lr_take(arena, count, sizeof(size_t)), lr_take_mat(arena, features, count),
-        lr_take_mat(arena, features, count), lr_take_mat(arena, features, sweep.slots * count),
-        lr_take_mat(arena, sweep.blocks->capacity, 2 * sweep.slots)};
+    dependence_pass pass = {lr_take(arena, count, sizeof(size_t)),
+                            lr_take_mat(arena, features, count),
+                            lr_take_mat(arena, features, count),
+                            lr_take_mat(arena, features, sweep.slots * count),
+                            lr_take_mat(arena, sweep.blocks->capacity, 2 * sweep.slots),
+                            &reduction->moments,
+                            false};
     LR_TRY(arena->status);
     find_combinations(reduction, skipped, &pass);
     LR_TRY(lr_sweep_run(
@@ -211,7 +224,7 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
     for (size_t k = 0; k < count; k++) {
         const size_t j = pass.columns[k];
         double *sums = lr_col(pass.total, k);
-        *confirmed &= 4 * sqrt(sums[j]) <= lr_column_noise(&reduction->moments, j, true);
+        *confirmed &= !pass.refuted && is_noise(pass.moments, j, sums[j]);
         lr_forward_solve(lr_part(reduction->factor, 0, 0, j, j), sums);
         for (size_t i = 0; i < j; i++)
             lr_col(reduction->factor, j)[i] += skipped[i] ? 0 : sums[i];
