@@ -36,7 +36,7 @@ linreg_status lr_find_lowerings(lr_arena *arena, lr_design *design);
 /* Sets to 0 the origins of the columns that can't have one. Returns how many were not 0 before. */
 size_t lr_drop_origins(const lr_design *design, double *origins);
 
-/* Whether origins may have changed which solution is the shortest, by these linreg_term_states. */
+/* Whether origins may have changed which solution is the shortest, by each feature's state. */
 bool lr_has_dependent_powers(const lr_design *design, const unsigned char *states);
 
 /* Turns a row of terms in x into that in x + sign * shifts. The map is linear, so it also serves

@@ -350,6 +350,10 @@ if [ -n "${LINREG_DATA_DIR:-}" ]; then
     public birthwt/birthwt.csv bwt --use age,lwt,smoke,ftv,race --categories race --coefficients
     says $'smoke\t-401.34454538' && says $'race[2]\t-510.34433765'
     public tables/Auto.csv mpg && says 'Left out "name"' && says 'Left out 5 of 397 rows'
+    public tables/Auto.csv 'mpg ~ weight + factor(origin)' --save model
+    run 0 'origin,weight\n3,2500\n' --load model && prints 'prediction 28.49300707595'
+    "${program%/*}/predict" model 2500 3 >out 2>err
+    prints 28.49300707595
     while read -r file intercept slope target options; do
         # shellcheck disable=SC2086 # the options are words
         public "tables/small/$file" "$target" $options --coefficients

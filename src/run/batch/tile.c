@@ -296,7 +296,7 @@ static size_t find_stand_in(const lr_tile_column *levels, size_t count, size_t l
     return fabs(rest.hi) < 0x1p-90 ? first : count;
 }
 
-/* The rule of step/baseline.h. */
+/* The rule of step/baseline.c. */
 static void set_aside_stand_ins(lr_tile_solver *solver) {
     const lr_design *design = &solver->job->data.design;
     lr_tile_column *features = solver->tile.columns + 1;
