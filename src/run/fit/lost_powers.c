@@ -10,8 +10,8 @@
 #include "run/fit/lost_powers.h"
 
 #include "base/random.h"
+#include "rows/locations.h"
 #include "rows/variables.h"
-#include "run/fit/origins.h"
 #include "step/estimate.h"
 
 #include <stdlib.h>

@@ -5,13 +5,6 @@
 #include "rows/training.h"
 #include "terms/origins.h"
 
-/* Locates a column of x from a sample of the rows that are present. */
-lr_location lr_locate_column(const lr_dataset *data, size_t column);
-
-/* The same for the columns that are in products. The others are at 0. The result borrows from the
- * arena. */
-linreg_status lr_locate_columns(lr_arena *arena, const lr_dataset *data, lr_location **locations);
-
 /* Gives an origin to each column that would lose digits without one, if the fit allows that, and
    otherwise refuses as lost_powers.h does. The problem and the dataset then borrow from the arena.
  */

@@ -1,4 +1,4 @@
-#include "run/fit/origins.h"
+#include "rows/locations.h"
 #include "run/stream/stream.h"
 
 static double origin_at(const double *origins, size_t column) {
