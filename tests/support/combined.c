@@ -28,6 +28,7 @@ static const struct {
     [TWO_ABSORBED] = {"two absorbed columns", LR_WITH(ABSORBED), false},
     [ABSORBED_SLOPES] = {"absorbed slopes", LR_WITH(ABSORBED), false},
     [NO_INTERCEPT] = {"no intercept", 0, false},
+    [LAGGED] = {"a lag", LR_WITH(LAGS), true},
     [INSTRUMENTS] = {"instruments", LR_WITH(INSTRUMENTS), true},
     [RIDGE] = {"ridge", LR_WITH(RIDGE), true},
     [STANDARDIZED_RIDGE] = {"standardised ridge", LR_WITH(RIDGE), false},
@@ -78,7 +79,8 @@ feature_set with_feature(feature_set uses, int feature) {
     while (last + 1 < FEATURE_COUNT && !catalogue[last + 1].first)
         last++;
     uses = (uses & ~FROM_TO(first, last)) | ONLY(feature);
-    if (uses & ONLY(NEWEY_WEST) && uses & FROM_TO(ABSORBED, ABSORBED_SLOPES)) /* it needs a panel */
+    const feature_set need_a_panel = FROM_TO(ABSORBED, ABSORBED_SLOPES) | ONLY(LAGGED);
+    if (uses & ONLY(NEWEY_WEST) && uses & need_a_panel)
         uses ^= ONLY(NEWEY_WEST) | ONLY(PANEL_NEWEY_WEST);
     const bool lacks_penalty =
         uses & (ONLY(PENALTY_FACTORS) | ONLY(PATH) | ONLY(FOLDS_OF_ALPHAS) | ONLY(ALPHAS)) &&
@@ -100,6 +102,7 @@ lr_abilities abilities_of(feature_set uses) {
 
 enum {
     DRAWN = AGE, /* the columns that come from the generator */
+    UNITS = 2,   /* which take turns in the rows */
     KINDS = 3,
     FIRMS = 4,
     REGIONS = 7,
@@ -137,8 +140,8 @@ static observation observe(size_t i) {
         observation *o = &all[row];
         memcpy(o->x, data.x + row * DRAWN, DRAWN * sizeof(double));
         o->x[AGE] = (double)(row * row % 11);
-        o->x[UNIT] = (double)(row % 2);
-        o->x[TIME] = floor((double)row / 2);
+        o->x[UNIT] = (double)(row % UNITS);
+        o->x[TIME] = floor((double)row / UNITS);
         o->x[TAX] = (double)(row * 7 % 5);
         o->x[COST] = (double)(row * row * row % 13);
         o->x[PRICE] = 2 * o->x[TAX] - o->x[COST] + round(data.y[row * MOST_TARGETS]);
@@ -178,7 +181,9 @@ static bool stays_absorbed(const posed *p) {
     return absorbs(p) && (has_penalty(p) || has(p, INSTRUMENTS));
 }
 
-static size_t write_features(const posed *p, const double *x, double *out) {
+static size_t write_features(const posed *p, size_t row, double *out) {
+    const observation o = observe(row);
+    const double *x = o.x;
     const bool formula = has(p, FORMULA) || has(p, FOUND_LEVELS);
     size_t count = 0;
     out[count++] = x[SIZE];
@@ -187,6 +192,8 @@ static size_t write_features(const posed *p, const double *x, double *out) {
     out[count++] = formula ? log(x[MASS]) : x[MASS];
     for (int level = !has(p, NO_INTERCEPT); is_used(p, KIND) && level < KINDS; level++)
         out[count++] = x[KIND] == level;
+    if (has(p, LAGGED))
+        out[count++] = row < UNITS ? 0 : observe(row - UNITS).x[SIZE];
     for (int level = 1; formula && level < KINDS; level++)
         out[count++] = (x[KIND] == level) * log(x[MASS]);
     if (has(p, INSTRUMENTS))
@@ -198,7 +205,7 @@ written_out write_out(const posed *p) {
     written_out all = {.rows = ROWS};
     for (size_t i = 0, cell = 0; i < ROWS; i++) {
         const observation o = observe(i), seen = observe_with_gaps(p, i);
-        cell += write_features(p, o.x, all.x + cell);
+        cell += write_features(p, i, all.x + cell);
         for (int level = 1; absorbs(p) && level < FIRMS; level++)
             all.x[cell++] = o.x[FIRM] == level;
         for (int level = 1; has(p, TWO_ABSORBED) && level < YEARS; level++)
@@ -216,7 +223,8 @@ written_out write_out(const posed *p) {
         all.columns = cell / (i + 1);
         memcpy(all.y + i * p->targets, o.y, p->targets * sizeof(double));
         const double weight = has(p, WEIGHTS) ? seen.weight : 1;
-        bool missing = isnan(weight) || isnan(seen.y[p->targets - 1]);
+        bool missing =
+            isnan(weight) || isnan(seen.y[p->targets - 1]) || (has(p, LAGGED) && i < UNITS);
         for (size_t v = 0; v < VARIABLES; v++)
             missing |= is_used(p, v) && isnan(seen.x[v]);
         all.weights[i] = missing ? 0 : weight;
@@ -260,7 +268,8 @@ static linreg_options *shared_options(const posed *p, size_t features, double al
         options, has(p, PANEL_NEWEY_WEST)
                      ? LINREG_COVARIANCE_NEWEY_WEST
                      : (linreg_covariance)chosen(p, NO_COVARIANCE, JACKKNIFE)));
-    assert_ok(linreg_options_set_lags(options, has(p, NEWEY_WEST) || has_panel(p) ? LAGS : 0));
+    assert_ok(
+        linreg_options_set_lags(options, has(p, NEWEY_WEST) || has_panel_errors(p) ? LAGS : 0));
     double factors[MOST_TERMS];
     for (size_t j = 0; j < features; j++)
         factors[j] = (has(p, PENALTY_FACTORS) ? posed_penalty_factors[j % 3] : 1) *
@@ -284,10 +293,11 @@ static void describe(const posed *p) {
             assert_ok(linreg_options_add_numeric(p->options, names[v],
                                                  v == SIZE && has(p, ATTRIBUTES) ? 2 : 1));
     char formula[128];
-    snprintf(formula, sizeof formula, "%s%s%s",
+    snprintf(formula, sizeof formula, "%s%s%s%s",
              has(p, FORMULA)        ? "size + I(size^2) + log(mass) * kind"
              : has(p, FOUND_LEVELS) ? "size + I(size^2) + log(mass) * factor(kind)"
                                     : ".",
+             has(p, LAGGED) ? " + lag(size)" : "",
              has(p, TWO_ABSORBED)      ? " | firm + year"
              : has(p, ABSORBED_SLOPES) ? " | firm[age]"
              : absorbs(p)              ? " | firm"
@@ -369,7 +379,7 @@ static linreg_matrix arrow_view(const posed *p) {
 
 posed pose(feature_set uses) {
     posed p = {uses, abilities_of(uses), .targets = uses & ONLY(TARGETS) ? MOST_TARGETS : 1};
-    p.features = write_features(&p, observe(0).x, (double[MOST_TERMS]){0});
+    p.features = write_features(&p, 0, (double[MOST_TERMS]){0});
     p.indicators = (absorbs(&p) ? FIRMS - 1U : 0) + (has(&p, TWO_ABSORBED) ? YEARS - 1U : 0) +
                    (has(&p, ABSORBED_SLOPES) ? FIRMS : 0U);
     hold_cells(&p);
@@ -393,7 +403,7 @@ static char *put_column(char *to, const char *before, size_t column, const char 
 }
 
 static void describe_plainly(const posed *p, const size_t *column_of, linreg_options *options) {
-    char formula[512], first[32], second[32], *end = formula;
+    char formula[512], region[32], unit[32], time[32], *end = formula;
     const size_t exogenous = p->features - has(p, INSTRUMENTS);
     for (size_t j = 0; j < exogenous; j++)
         end = put_column(end, j ? " + " : "", j, "");
@@ -408,12 +418,13 @@ static void describe_plainly(const posed *p, const size_t *column_of, linreg_opt
     }
     if (stays_absorbed(p) || has(p, INSTRUMENTS))
         assert_ok(linreg_options_set_formula(options, formula));
-    put_column(first, "", column_of[has_panel(p) ? UNIT : REGION], "");
-    put_column(second, "", column_of[TIME], "");
+    put_column(region, "", column_of[REGION], "");
+    put_column(unit, "", column_of[UNIT], "");
+    put_column(time, "", column_of[TIME], "");
     if (has_clusters(p))
-        assert_ok(linreg_options_add_cluster(options, first));
+        assert_ok(linreg_options_add_cluster(options, region));
     if (has_panel(p))
-        assert_ok(linreg_options_set_panel(options, first, second));
+        assert_ok(linreg_options_set_panel(options, unit, time));
 }
 
 posed pose_plainly(const posed *p, const written_out *all, double alpha, written_out *present) {

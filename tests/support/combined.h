@@ -15,6 +15,7 @@ enum {
     MISSING,
     ATTRIBUTES, FORMULA, FOUND_LEVELS,
     ABSORBED, TWO_ABSORBED, ABSORBED_SLOPES, NO_INTERCEPT,
+    LAGGED,
     INSTRUMENTS,
     RIDGE, STANDARDIZED_RIDGE, LASSO, ELASTIC_NET, /* which is standardised too */
     PENALTY_FACTORS,
@@ -76,8 +77,12 @@ static inline bool has_clusters(const posed *p) {
     return has(p, CLUSTERS) || has(p, JACKKNIFE);
 }
 
-static inline bool has_panel(const posed *p) {
+static inline bool has_panel_errors(const posed *p) {
     return has(p, DRISCOLL_KRAAY) || has(p, PANEL_NEWEY_WEST);
+}
+
+static inline bool has_panel(const posed *p) {
+    return has(p, LAGGED) || has_panel_errors(p);
 }
 
 static inline bool has_penalty(const posed *p) {
@@ -113,7 +118,7 @@ typedef struct {
     size_t rows, columns;
     size_t column_of[VARIABLES]; /* each of those others */
     double x[ROWS * MOST_TERMS], y[ROWS * MOST_TARGETS];
-    double weights[ROWS]; /* 0 for a row with a missing cell */
+    double weights[ROWS]; /* 0 for a row with a missing cell or lag */
 } written_out;
 
 static inline linreg_matrix written_x(const written_out *data) {

@@ -145,7 +145,7 @@ static linreg_status try_path(const posed *p, written_out *all) {
 /* k folds take whole clusters or units, numbered as they first appear. */
 static void deal_folds(const posed *p, const written_out *all, size_t folds, size_t *fold_of_row) {
     size_t unit_of_row[ROWS] = {0}, fold_of_unit[ROWS], units = 0;
-    const double *ids = all->x + all->column_of[has_panel(p) ? UNIT : REGION];
+    const double *ids = all->x + all->column_of[has_clusters(p) ? REGION : UNIT];
     const bool clustered = (has_clusters(p) || has_panel(p)) && !has(p, LEAVE_ONE_OUT);
     for (size_t i = 0; i < ROWS; i++) {
         size_t first = clustered ? 0 : i;

@@ -219,12 +219,12 @@ static void find_scores(const posed *p, const weighted_rows *w, real *scores) {
 static real correlation(const posed *p, const written_out *data, size_t a, size_t b) {
     if (has(p, CLUSTERS))
         return written_cell(data, a, REGION) == written_cell(data, b, REGION);
-    if (!has(p, NEWEY_WEST) && !has_panel(p))
+    if (!has(p, NEWEY_WEST) && !has_panel_errors(p))
         return a == b;
     if (has(p, PANEL_NEWEY_WEST) && written_cell(data, a, UNIT) != written_cell(data, b, UNIT))
         return 0;
-    const real lag = has_panel(p) ? written_cell(data, a, TIME) - written_cell(data, b, TIME)
-                                  : (real)a - (real)b;
+    const real lag = has_panel_errors(p) ? written_cell(data, a, TIME) - written_cell(data, b, TIME)
+                                         : (real)a - (real)b;
     return fmaxl(1 - fabsl(lag) / (LAGS + 1), 0);
 }
 
@@ -239,12 +239,12 @@ static bool is_first_with(const written_out *data, size_t row, size_t variable) 
 static real sandwich_variance(const posed *p, const written_out *data, const weighted_rows *w,
                               const real *influences) {
     const real n = (real)w->rows, k = fitted_terms(p, w);
-    const bool grouped = has(p, CLUSTERS) || has_panel(p);
+    const bool grouped = has(p, CLUSTERS) || has_panel_errors(p);
     real sum = 0, groups = 0;
     for (size_t a = 0; a < w->rows; a++) {
         for (size_t b = 0; b <= a; b++)
             sum += (a == b ? 1 : 2) * influences[a] * influences[b] * correlation(p, data, a, b);
-        groups += grouped && is_first_with(data, a, has_panel(p) ? TIME : REGION);
+        groups += grouped && is_first_with(data, a, has_panel_errors(p) ? TIME : REGION);
     }
     return sum * (has(p, HC1) ? n / (n - k)
                   : grouped   ? groups / (groups - 1) * (n - 1) / (n - k)
