@@ -39,6 +39,9 @@ void lr_arena_init(lr_arena *arena) {
     arena->used = 0;
     arena->chunks = NULL;
     arena->run = NULL;
+    arena->stage = LINREG_STAGE_REDUCE;
+    arena->fraction = 1;
+    arena->operations = 0;
 }
 
 void *lr_take(lr_arena *arena, size_t count, size_t size) {

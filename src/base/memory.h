@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <linreg/options.h>
+
 /* malloc(count * size), for free(). On overflow or failure it records why and returns NULL. */
 void *lr_allocate(size_t count, size_t size);
 
@@ -14,7 +16,11 @@ typedef struct {
     linreg_status status;
     size_t used;
     struct lr_chunk *chunks;
-    const struct lr_run *run; /* of the call that it serves, for lr_heartbeat(); at first NULL */
+    /* For lr_progress(): the run of the call that it serves, at first NULL; what the next report
+       will say, at first that all is reduced; and the operations since the last. */
+    const struct lr_run *run;
+    linreg_stage stage;
+    double fraction, operations;
     unsigned char room[16384];
 } lr_arena;
 

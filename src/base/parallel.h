@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-#include <linreg/options.h>
+#include <math.h>
 
 /* How a long computation runs. */
 typedef struct lr_run {
@@ -19,8 +19,27 @@ linreg_status lr_report(const lr_run *run, linreg_progress progress);
 /* The same, for a stage that has no iterations and no loss. */
 linreg_status lr_report_part(const lr_run *run, linreg_stage stage, size_t done, size_t total);
 
-/* Lets the arena's run hear from the call, and cancel it, before a step of dense algebra that takes
-   about so many operations. Steps too short to matter aren't reported. */
+/* Counts roughly the operations that are about to be done, or have just been, and reports to the
+   arena's run each time that they add up to some milliseconds. It is cheap enough for any loop. A
+   cancellation sticks in the arena's status, as a failed allocation does. */
+static inline linreg_status lr_progress(lr_arena *arena, double operations) {
+    arena->operations += operations;
+    if (arena->operations >= 1e7 && arena->status == LINREG_OK) {
+        arena->operations = 0;
+        arena->status =
+            lr_report(arena->run, (linreg_progress){arena->stage, arena->fraction, 0, NAN});
+    }
+    return arena->status;
+}
+
+/* The same in a pass that has done `done` of its `total` parts. */
+static inline linreg_status lr_progress_at(lr_arena *arena, double operations, size_t done,
+                                           size_t total) {
+    arena->fraction = (double)done / (double)total;
+    return lr_progress(arena, operations);
+}
+
+/* The same for one step, with no counting. */
 static inline linreg_status lr_heartbeat(const lr_arena *arena, double flops) {
     return flops < 1e7 ? LINREG_OK : lr_report_part(arena->run, LINREG_STAGE_REDUCE, 1, 1);
 }

@@ -87,7 +87,7 @@ static bool updates_alone(lr_mat top, size_t rows) {
 }
 
 static linreg_status reflect_rows(lr_arena *arena, lr_mat top, lr_mat bottom, bool triangular) {
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(top.rows, bottom)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(top.rows, bottom)));
     const size_t panel = panel_width(top);
     const int rows = (int)bottom.rows, cols = (int)top.rows, others = (int)(top.cols - top.rows);
     const int triangle = triangular ? cols : 0;
@@ -126,7 +126,7 @@ linreg_status lr_qr_update(lr_arena *arena, lr_mat top, lr_mat bottom, bool tria
 }
 
 linreg_status lr_qr(lr_arena *arena, lr_mat a, double *tau, size_t *order) {
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols), a)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(lr_min(a.rows, a.cols), a)));
 
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(lr_min(a.rows, a.cols), a.cols);
@@ -151,7 +151,7 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
     const size_t reflectors = lr_min(a.rows, a.cols);
     if (reflectors == 0 || b.cols == 0)
         return LINREG_OK;
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(reflectors, b)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(reflectors, b)));
     const bool small = lr_reflects_alone(b) && (b.cols < 8 || reflectors <= PANEL);
 
     const lr_mark mark = lr_arena_mark(arena);
@@ -171,7 +171,7 @@ linreg_status lr_apply_q(lr_arena *arena, lr_mat a, const double *tau, lr_op op,
 linreg_status lr_dgels(lr_arena *arena, lr_mat a, lr_mat b) {
     if (a.cols == 0 || b.cols == 0)
         return LINREG_OK;
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.cols + b.cols, a)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(a.cols + b.cols, a)));
     const lr_mark mark = lr_arena_mark(arena);
     const lapack_int size = workspace_size(a.cols, lr_max(a.cols, b.cols));
     double *work = lr_take(arena, (size_t)size, sizeof(double));
@@ -212,7 +212,7 @@ linreg_status lr_solve_triangle(lr_arena *arena, lr_mat r, lr_mat z) {
 /* From the lower triangle, dsytrd leaves Q in the form that a QR factorisation has, one row
    down. */
 linreg_status lr_tridiagonalize(lr_arena *arena, lr_mat a, lr_tridiagonal *form) {
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(a.rows, a)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(a.rows, a)));
     const size_t n = a.rows, size = PANEL * n;
     double *vectors = lr_take_zeros(arena, 3 * n + size, sizeof(double));
     LR_TRY(arena->status);

@@ -2,8 +2,8 @@
 
    LAPACK counts in 32 bits, prints on bad input and passes NaN and infinity along. So callers keep
    every size under LR_MOST_CELLS and every value finite, and any matrix may be empty. Calls with an
-   arena borrow workspace from it and give it back, and start with its heartbeat. They may wait
-   their turn at gate.h. A worker may make only calls that are small in its sense. */
+   arena borrow workspace from it and give it back, and start by reporting progress to it. They may
+   wait their turn at gate.h. A worker may make only calls that are small in its sense. */
 #ifndef LR_LINALG_H
 #define LR_LINALG_H
 

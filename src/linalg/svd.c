@@ -43,7 +43,7 @@ static linreg_status check_workspace(lr_mat a, lr_mat b) {
 }
 
 static linreg_status decompose(lr_arena *arena, lr_mat a, lr_mat b, svd *job) {
-    LR_TRY(lr_heartbeat(arena, lr_reflection_flops(lr_min(a.rows, a.cols) + b.cols, a)));
+    LR_TRY(lr_progress(arena, lr_reflection_flops(lr_min(a.rows, a.cols) + b.cols, a)));
     double wanted = 1;
     lapack_int index_count = 1;
     call(job, &wanted, -1, &index_count);

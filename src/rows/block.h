@@ -25,6 +25,7 @@ typedef struct {
     lr_mat low;
     double *weights; /* scaled, and padded with zeros; NULL if there are none */
     lr_mat scratch;  /* private: for expanding the columns */
+    lr_mat room;     /* its reader's scratch, if lr_sweep_room() has given it any */
 } lr_block;
 
 /* A stage changes the rows on their way into a block, so that all that reads blocks works on the

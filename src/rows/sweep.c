@@ -80,6 +80,12 @@ linreg_status lr_sweep_blocks_of(lr_arena *arena, const lr_dataset *data, size_t
     return plan(arena, data, NULL, block_rows, run, threads, row_cycles, slot_cells, sweep);
 }
 
+linreg_status lr_sweep_room(lr_arena *arena, const lr_sweep *sweep, size_t cols) {
+    for (lr_block *block = sweep->blocks; block < sweep->blocks + sweep->workers; block++)
+        block->room = lr_take_mat(arena, block->values.stride, cols);
+    return arena->status;
+}
+
 typedef struct {
     const lr_sweep *sweep;
     const lr_frame *frame;
@@ -142,7 +148,8 @@ static void collect(void *context, size_t slot) {
 linreg_status lr_sweep_run(const lr_sweep *sweep, const lr_frame *frame,
                            const lr_visitor *visitors) {
     pass shared = {sweep, frame, visitors, false};
-    const lr_loop loop = {sweep->tasks, sweep->workers, work, collect, &shared, visitors->stage};
+    const lr_loop loop = {sweep->tasks, sweep->workers, work, visitors->collect ? collect : NULL,
+                          &shared,      visitors->stage};
     LR_TRY(lr_parallel(&loop, sweep->run));
     return shared.unknown_level ? lr_find_bad_cell(sweep->data) : LINREG_OK;
 }

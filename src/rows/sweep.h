@@ -31,7 +31,7 @@ typedef struct {
  */
 typedef struct {
     void (*visit)(void *context, lr_block *block, lr_ahead *ahead, size_t slot);
-    void (*collect)(void *context, size_t slot);
+    void (*collect)(void *context, size_t slot); /* or NULL */
     void *context;
     linreg_stage stage;
 } lr_visitor;
@@ -53,6 +53,10 @@ static inline linreg_status lr_sweep_init(lr_arena *arena, const lr_dataset *dat
 linreg_status lr_sweep_blocks_of(lr_arena *arena, const lr_dataset *data, size_t block_rows,
                                  const lr_run *run, size_t threads, size_t row_cycles,
                                  size_t slot_cells, lr_sweep *sweep);
+
+/* Gives each block a `room` of so many columns, as long as its own. They start as zeros, and no
+   other thread uses them during a visit. */
+linreg_status lr_sweep_room(lr_arena *arena, const lr_sweep *sweep, size_t cols);
 
 /* Makes a pass, with a visitor for each part. It fails if it is cancelled, or at a value that is
    not a level of its category. */

@@ -114,7 +114,7 @@ static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpos
     reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
     double *work = lr_take(arena, r.cols, sizeof(double));
     LR_TRY(arena->status);
-    LR_TRY(lr_heartbeat(arena, (double)(r.rows * r.cols) * (double)r.rows));
+    LR_TRY(lr_progress(arena, (double)(r.rows * r.cols) * (double)r.rows));
     for (size_t j = 0; j < r.cols; j++) {
         work[j] = least_pivot * columns[j].norm * columns[j].norm;
         for (size_t i = j + 1; i < lr_min(j + LR_PAD, r.rows); i++)
