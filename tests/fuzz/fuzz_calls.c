@@ -62,6 +62,19 @@ static void try_known_coefficients(const problem *p) {
     try_fit(p);
 }
 
+static void check_validation(const linreg_validation *validation, const double *alphas,
+                             size_t count) {
+    const size_t folds = linreg_validation_folds(validation);
+    const size_t best = linreg_validation_best(validation);
+    const size_t simplest = linreg_validation_simplest(validation);
+    require(folds > 1 && best < count && simplest < count && alphas[simplest] >= alphas[best]);
+    require(isfinite(linreg_validation_scores(validation)[best]));
+    for (size_t k = 0; k < count; k++)
+        require(!(linreg_validation_errors(validation)[k] < 0));
+    for (size_t k = 0; k < folds * count; k++)
+        require(!isinf(linreg_validation_fold_scores(validation)[k]));
+}
+
 static void try_validation(const problem *p) {
     const linreg_matrix x = p->x.view, y = p->y.view, w = p->weights.view;
     const linreg_metric metric = (linreg_metric)choose(7);
@@ -82,8 +95,7 @@ static void try_validation(const problem *p) {
         require(best < 3 && isfinite(scores[best]));
     linreg_validation *validation;
     if (ok(linreg_validate(metric, folds, x, y, w, p->options, alphas, 3, &validation)))
-        require(linreg_validation_simplest(validation) < 3 &&
-                linreg_validation_folds(validation) > 1);
+        check_validation(validation, alphas, 3);
     linreg_validation_free(validation);
 }
 

@@ -95,6 +95,22 @@ static void check_effects(const linreg_model *model, size_t target) {
     if (ok(linreg_model_fixed_effects(model, target, column, effects, levels)))
         for (size_t level = 0; level < levels; level++)
             require(!isinf(effects[level]));
+    for (size_t term = 0; term <= linreg_model_absorbed_terms(model); term++) {
+        const size_t count = linreg_model_levels(model, linreg_model_absorbed_column(model, term));
+        const bool exists = term < linreg_model_absorbed_terms(model);
+        require(exists == (linreg_model_absorbed_name(model, term) != NULL));
+        if (ok(linreg_model_absorbed_effects(model, target, term, array(count, sizeof(double)),
+                                             count)))
+            require(exists);
+    }
+}
+
+static void check_inputs(const linreg_model *model) {
+    size_t count;
+    const size_t *inputs = linreg_model_inputs(model, &count);
+    for (size_t k = 0; k < count; k++)
+        require(inputs[k] < linreg_model_columns(model) && (k == 0 || inputs[k] > inputs[k - 1]));
+    require(linreg_model_endogenous(model) <= linreg_model_features(model));
 }
 
 static void check_bounds(const problem *p, const linreg_model *model) {
@@ -139,6 +155,7 @@ static void check_model(const problem *p, linreg_model *model) {
     check_diagnostics(p, model, target);
     check_hypotheses(model, target);
     check_effects(model, target);
+    check_inputs(model);
     linreg_options *options;
     require(ok(linreg_model_options(model, &options)));
     linreg_options_free(options);
