@@ -49,7 +49,7 @@ typedef struct {
     double *direction, *scratch; /* two of its columns */
     /* For SGD: */
     size_t rows, batch;
-    size_t *present, *order;
+    size_t *order;
     schedule *schedules;
 } descent;
 
@@ -68,7 +68,7 @@ static double squared_length(const lr_search *search, const double *slopes) {
 static bool excess_is_within(const lr_search *search, const lr_search_point *point, double allowed,
                              lr_mat work) {
     const size_t features = search->features;
-    const double share = lr_least_ridge_share(search);
+    const double share = lr_ridge_shares(search).least;
     const double eigenvalue = share > 0 ? share : LR_LEAST_EIGENVALUE;
     double *slopes = lr_col(work, 0), *direction = lr_col(work, 1), *changes = lr_col(work, 2);
     double before = INFINITY;
@@ -76,7 +76,7 @@ static bool excess_is_within(const lr_search *search, const lr_search_point *poi
     memset(direction, 0, features * sizeof(double));
     for (size_t done = 0; done < MOST_STEPS && allowed >= 0; done++) {
         const double squares = squared_length(search, slopes);
-        if (squares <= eigenvalue * allowed || search->op->pulse.status != LINREG_OK)
+        if (squares <= eigenvalue * allowed || search->op->arena->status != LINREG_OK)
             return true;
         for (size_t j = 0; j < features; j++)
             direction[j] = slopes[j] * search->per_curvature[j] + squares / before * direction[j];
@@ -150,7 +150,7 @@ static double loss_at_zero(const lr_search *search, const lr_search_point *point
 }
 
 static linreg_status check_loss(const descent *d, const lr_search_point *point, double most) {
-    LR_TRY(d->search->op->pulse.status);
+    LR_TRY(d->search->op->arena->status);
     if (d->rate == 0 || point->loss <= most)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_DIVERGED,
@@ -178,8 +178,8 @@ static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
 
 /* The Fisher-Yates shuffle, with reports on the way. Each swap may wait for memory. */
 static void shuffle_rows(const descent *d, uint64_t *random) {
-    memcpy(d->order, d->present, d->rows * sizeof *d->order);
-    for (size_t left = d->rows; left > 1 && lr_pulse_add(&d->search->op->pulse, 16); left--) {
+    lr_operator_list(d->search->op, d->order);
+    for (size_t left = d->rows; left > 1 && lr_operator_count(d->search->op, 16); left--) {
         const size_t pick = lr_random_below(random, left), row = d->order[pick];
         d->order[pick] = d->order[left - 1];
         d->order[left - 1] = row;
@@ -192,7 +192,7 @@ static void pass_over_batches(const descent *d, schedule *plan, size_t target, c
                               double *v) {
     const lr_search *search = d->search;
     shuffle_rows(d, &plan->random);
-    for (size_t first = 0; first < d->rows && search->op->pulse.status == LINREG_OK;
+    for (size_t first = 0; first < d->rows && search->op->arena->status == LINREG_OK;
          first += d->batch) {
         const size_t count = lr_min(d->batch, d->rows - first);
         const double share = (double)count / (double)d->rows;
@@ -259,15 +259,9 @@ static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
     LR_TRY(start(arena, search, stochastic_goals, &d));
     d.rows = op->data->present;
     d.batch = lr_min(batch ? batch : usual_batch(op), d.rows);
-    d.present = lr_take(arena, d.rows, sizeof(size_t));
     d.order = lr_take(arena, d.rows, sizeof(size_t));
     d.schedules = lr_take(arena, search->targets, sizeof(schedule));
     LR_TRY(arena->status);
-    if (op->form == LR_BY_BLOCKS)
-        lr_list_present(op->data, d.present);
-    else
-        for (size_t i = 0; i < d.rows; i++)
-            d.present[i] = i;
     for (size_t t = 0; t < search->targets; t++)
         d.schedules[t] = first_schedule(&d, &search->points[t]);
     return lr_search_run(search, USUAL_PASSES, d.rate > 0 ? pass_at_given_rate : pass_at_own_rate,

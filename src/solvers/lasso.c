@@ -61,7 +61,7 @@ static void sweep(const lr_lasso *lasso) {
         const size_t j = lasso->working.features[k];
         const lr_kinks kinks = lasso->kinks[j];
         const double old = w[j];
-        if (!lr_pulse_add(&op->pulse, 1 + (old == 0 ? 1 : 2) * lr_vector_cells(&op->vectors, j)))
+        if (!lr_operator_count(op, 1 + (old == 0 ? 1 : 2) * lr_vector_cells(&op->vectors, j)))
             return;
         const double alone = lr_vector_dot(&op->vectors, j, lasso->residual) -
                              op->shifts[j] * drift + op->lengths[j] * op->lengths[j] * old;
@@ -95,7 +95,7 @@ static double find_slopes(const solver *s, const lr_lasso *lasso) {
     memset(lasso->op->residual, 0, op->vectors.length * sizeof(double));
     for (size_t k = 0; k < s->active.count; k++) {
         const size_t j = s->active.features[k];
-        if (!lr_pulse_add(&op->pulse, 1 + 2 * lr_vector_cells(&op->vectors, j)))
+        if (!lr_operator_count(op, 1 + 2 * lr_vector_cells(&op->vectors, j)))
             return 0;
         const double slope = lr_vector_dot(&op->vectors, j, lasso->residual) -
                              search->ridges[j] * lasso->point->w[j] -
@@ -194,8 +194,7 @@ static void descend(solver *s, lr_lasso *lasso) {
     const size_t age = lr_min(lasso->search->iterations + 1, OLDEST);
     sweep(lasso);
     const bool settled = polish(s, lasso, 8 * age + age * age / 2);
-    const bool overdue =
-        (lasso->op->pulse.cells - lasso->checked) / WORK_A_CHECK > lr_lasso_cells(lasso);
+    const bool overdue = (lasso->op->cells - lasso->checked) / WORK_A_CHECK > lr_lasso_cells(lasso);
     if (!settled && !overdue)
         return;
     const bool allowed = lr_check_working(lasso);
@@ -211,7 +210,7 @@ static linreg_status iterate(void *context, lr_search_point *point) {
     solver *s = context;
     target *t = &s->targets[point->target];
     lr_lasso *lasso = &t->lasso;
-    const uint64_t before = lasso->op->pulse.cells - lasso->checking;
+    const uint64_t before = lasso->op->cells - lasso->checking;
     const double pass = cells_of(&lasso->op->vectors, lasso->working);
     const bool factors = t->credit > lr_active_set_cost(s->active_set, lasso);
     if (factors)
@@ -220,7 +219,7 @@ static linreg_status iterate(void *context, lr_search_point *point) {
         descend(s, lasso);
     /* Both check the other features alike. After the active-set method fails, descent must earn
        back its cost. */
-    const double cost = (double)(lasso->op->pulse.cells - lasso->checking - before);
+    const double cost = (double)(lasso->op->cells - lasso->checking - before);
     if (factors) {
         t->credit = point->converged ? t->credit + t->passes * pass - cost : -cost;
     } else {

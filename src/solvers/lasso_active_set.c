@@ -59,13 +59,13 @@ struct lr_active_set {
 /* The factor. */
 
 static bool goes_on(const lr_active_set *a) {
-    return a->lasso->op->pulse.status == LINREG_OK && a->members.count < a->r.rows;
+    return a->lasso->op->arena->status == LINREG_OK && a->members.count < a->r.rows;
 }
 
 /* v = (R^T R)^-1 v */
 static void solve(const lr_active_set *a, double *v) {
     const lr_mat r = lr_part(a->r, 0, 0, a->members.count, a->members.count);
-    lr_pulse_add(&a->lasso->op->pulse, r.rows * r.rows);
+    lr_operator_count(a->lasso->op, r.rows * r.rows);
     lr_cholesky_solve(r, v);
 }
 
@@ -84,7 +84,7 @@ static void remove_member(lr_active_set *a, size_t place) {
     double *cosines = a->shares, *sines = a->step;
     a->is_member[a->members.features[place]] = false;
     a->members.count--;
-    lr_pulse_add(&a->lasso->op->pulse, (a->members.count - place) * a->members.count);
+    lr_operator_count(a->lasso->op, (a->members.count - place) * a->members.count);
     for (size_t k = place; k < a->members.count; k++) {
         const double *from = lr_col(a->r, k + 1);
         double *to = lr_col(a->r, k), upper = from[place];
@@ -118,8 +118,8 @@ static void substitute(const lr_active_set *a, size_t i, size_t first, size_t en
         const double product = lr_vector_dot(columns, j, lr_col(a->block, b));
         column[i] = (product - lr_kernels()->dot(above, column, i)) / above[i];
     }
-    lr_pulse_add(&a->lasso->op->pulse,
-                 (end - first) * (lr_vector_cells(columns, j) + i) / 2); /* most are in the cache */
+    lr_operator_count(a->lasso->op, (end - first) * (lr_vector_cells(columns, j) + i) /
+                                        2); /* most are in the cache */
 }
 
 static double squared_length(const lr_active_set *a, size_t j) {
@@ -252,7 +252,7 @@ static void minimise(lr_active_set *a) {
     lr_operator *op = a->lasso->op;
     (void)find_slopes(a);
     memset(a->changes, 0, a->members.count * sizeof(double));
-    for (size_t k = advance(a); k != SIZE_MAX && op->pulse.status == LINREG_OK; k = advance(a)) {
+    for (size_t k = advance(a); k != SIZE_MAX && op->arena->status == LINREG_OK; k = advance(a)) {
         lr_vector_add(&op->vectors, a->members.features[k], -a->changes[k], a->lasso->residual);
         remove_member(a, k);
     }

@@ -159,17 +159,17 @@ static void find_gradient(const lr_lasso *lasso, const size_t *features, size_t 
         TASKS_A_WORKER = 2,
         TASKS_A_REPORT = 128
     };
-    lr_pulse *pulse = &lasso->op->pulse;
+    lr_operator *op = lasso->op;
     const size_t cells = 1 + lr_lasso_cells(lasso) / lr_max(lasso->search->features, 1);
     products job = {lasso, .task_features = 1 + TASK_CELLS / cells};
-    for (size_t first = 0; first < count && pulse->status == LINREG_OK; first += job.count) {
+    for (size_t first = 0; first < count && op->arena->status == LINREG_OK; first += job.count) {
         job.features = features + first;
         job.count = lr_min(count - first, TASKS_A_REPORT * job.task_features);
         const size_t tasks = lr_divide_up(job.count, job.task_features);
         const size_t most = lr_min(lr_max(tasks / TASKS_A_WORKER, 1), LR_MOST_WORKERS);
         (void)lr_parallel(
-            &(lr_loop){tasks, lr_min(pulse->run->threads, most), multiply, .context = &job}, NULL);
-        lr_pulse_add(pulse, job.count * cells);
+            &(lr_loop){tasks, lr_min(op->run->threads, most), multiply, .context = &job}, NULL);
+        lr_operator_count(op, job.count * cells);
     }
 }
 
@@ -189,7 +189,7 @@ bool lr_check_others(lr_lasso *lasso) {
     /* Features within a tenth of entering join the violators, so that this is seldom repeated. */
     const double margin = 0.9;
     const double residual = sqrt(lasso->point->squares), root = sqrt(lasso->op->moments.weight);
-    const uint64_t before = lasso->op->pulse.cells;
+    const uint64_t before = lasso->op->cells;
     size_t *others = lasso->working.features + lasso->working.count; /* there is just room */
     const size_t last = lasso->search->features - lasso->working.count - 1;
     lasso->backwards = !lasso->backwards;
@@ -200,7 +200,7 @@ bool lr_check_others(lr_lasso *lasso) {
         else
             others[lasso->backwards ? last - count++ : count++] = j;
     find_gradient(lasso, others, count);
-    lasso->checked = lasso->op->pulse.cells;
+    lasso->checked = lasso->op->cells;
     lasso->checking += lasso->checked - before;
     bool allowed = true;
     for (size_t k = 0; k < count; k++) {

@@ -7,10 +7,12 @@
 /* A Gram matrix's terms have about 14 digits, so squares of this share of them have 10. */
 static const double least_share = 1e-4;
 
-void lr_list_present(const lr_dataset *data, size_t *rows) {
-    for (size_t row = 0; row < data->rows; row++)
-        if (lr_row_is_present(data, row))
-            *rows++ = row;
+/* Blocks number their rows as the dataset does, while sparse rows are only those that are present.
+ */
+void lr_operator_list(const lr_operator *op, size_t *rows) {
+    for (size_t row = 0, count = 0; count < op->data->present; row++)
+        if (op->form == LR_BY_SPARSE_ROWS || lr_row_is_present(op->data, row))
+            rows[count++] = row;
 }
 
 /* Blocks are shifted by the means to the nearest double, and the rest is left to the shifts. */
@@ -26,7 +28,7 @@ static linreg_status prepare_blocks(lr_arena *arena, lr_operator *op) {
 }
 
 static linreg_status measure_blocks(lr_arena *arena, lr_operator *op) {
-    LR_TRY(lr_measure(arena, op->data, op->pulse.run, &op->moments, NULL));
+    LR_TRY(lr_measure(arena, op->data, op->run, &op->moments, NULL));
     return prepare_blocks(arena, op);
 }
 
@@ -66,7 +68,7 @@ static linreg_status hold_triangle(lr_arena *arena, const lr_reduction *reductio
 
 static linreg_status reduce_to_triangle(lr_arena *arena, lr_operator *op) {
     lr_reduction reduction;
-    LR_TRY(lr_reduce(arena, op->data, op->pulse.run, LR_FOR_ITERATION, &reduction));
+    LR_TRY(lr_reduce(arena, op->data, op->run, LR_FOR_ITERATION, &reduction));
     LR_TRY(hold_triangle(arena, &reduction, op));
     return prepare_blocks(arena, op);
 }
@@ -81,78 +83,35 @@ static linreg_status copy_dense_columns(lr_arena *arena, lr_operator *op) {
         lr_mat_of(lr_take(arena, data->present, width * sizeof(double)), data->present, width);
     size_t *rows = lr_take(arena, data->present, sizeof *rows);
     LR_TRY(arena->status);
-    lr_list_present(data, rows);
+    lr_operator_list(op, rows);
     for (size_t first = 0; first < copy.rows; first += block->count) {
         read_block(op, rows, first, copy.rows);
         for (size_t j = 0; j < copy.cols; j++)
             for (size_t i = 0; i < block->count; i++)
                 lr_col(copy, j)[first + i] = (lr_col(block->values, j)[i] - op->shifts[j]) *
                                              (block->weights ? sqrt(block->weights[i]) : 1);
-        if (!lr_pulse_row(&op->pulse, block->count * width, first + block->count, copy.rows))
-            break;
+        LR_TRY(lr_progress_at(arena, 10 * (double)(block->count * width), first, copy.rows));
     }
     hold_dense(op, copy);
-    return op->pulse.status;
+    return LINREG_OK;
 }
 
-static linreg_status measure_sparse(lr_arena *arena, lr_operator *op) {
-    LR_TRY(lr_open_sparse_rows(arena, op->data, &op->pulse, &op->rows, &op->targets));
+static linreg_status open_sparse(lr_arena *arena, lr_operator *op) {
+    LR_TRY(lr_open_sparse_rows(arena, op->data, op->intercept, op->run->threads, &op->rows,
+                               &op->targets, &op->moments));
     op->shifts = op->rows.shifts;
-    return lr_measure_sparse(arena, op->data, op->intercept, &op->pulse, &op->rows, op->targets,
-                             &op->moments);
-}
-
-/* Sets each start to where its column ends. */
-static linreg_status count_entries(const lr_sparse_rows *x, lr_pulse *pulse, size_t *starts) {
-    for (size_t i = 0; i < x->rows; i++) {
-        const lr_entry_range row = lr_sparse_entries(x, i);
-        for (size_t k = row.first; k < row.end; k++)
-            starts[lr_sparse_column(x, k)]++;
-        if (!lr_pulse_row(pulse, 1 + row.end - row.first, i + 1, x->rows))
-            break;
-    }
-    for (size_t j = 0; j < x->cols; j++)
-        starts[j + 1] += starts[j];
-    return pulse->status;
-}
-
-/* Copies sparse rows as columns, times their factors and roots but without their shifts, by a
-   counting sort. Each start moves back from its column's end as the column fills. */
-static linreg_status transpose_rows(lr_arena *arena, const lr_sparse_rows *x, lr_pulse *pulse,
-                                    lr_vectors *columns) {
-    if (x->rows > UINT32_MAX)
-        return LR_FAIL(LINREG_ERROR_LIMIT,
-                       "under an L1 penalty a wide sparse x can have %u rows, but this has %zu",
-                       UINT32_MAX, x->rows);
-    lr_vectors to = {.count = x->cols, .length = x->rows};
-    to.values = lr_take(arena, x->entries, sizeof(double));
-    to.indices = lr_take(arena, x->entries, sizeof(uint32_t));
-    to.starts = lr_take_zeros(arena, x->cols + 1, sizeof(size_t));
-    LR_TRY(arena->status);
-    LR_TRY(count_entries(x, pulse, to.starts));
-    for (size_t i = x->rows; i-- > 0;) {
-        const lr_entry_range row = lr_sparse_entries(x, i);
-        for (size_t k = row.first; k < row.end; k++) {
-            const size_t j = lr_sparse_column(x, k), place = --to.starts[j];
-            to.indices[place] = (uint32_t)i;
-            to.values[place] = x->values[k] * x->factors[j] * lr_sparse_root(x, i);
-        }
-        if (!lr_pulse_row(pulse, 1 + row.end - row.first, x->rows - i, x->rows))
-            break;
-    }
-    *columns = to;
-    return pulse->status;
+    return LINREG_OK;
 }
 
 static linreg_status copy_sparse_columns(lr_arena *arena, lr_operator *op) {
-    LR_TRY(measure_sparse(arena, op));
-    if (op->intercept) {
-        op->roots = lr_take(arena, op->rows.rows, sizeof(double));
-        LR_TRY(arena->status);
-        for (size_t i = 0; i < op->rows.rows; i++)
-            op->roots[i] = lr_sparse_root(&op->rows, i);
-    }
-    return transpose_rows(arena, &op->rows, &op->pulse, &op->vectors);
+    LR_TRY(open_sparse(arena, op));
+    const lr_sparse_rows *x = &op->rows;
+    op->roots = op->intercept ? lr_take(arena, x->rows, sizeof(double)) : NULL;
+    for (size_t i = 0; op->roots && i < x->rows; i++)
+        op->roots[i] = x->roots ? x->roots[i] : 1;
+    op->vectors = (lr_vectors){.count = x->cols, .length = x->rows};
+    return lr_transpose_sparse(arena, x, &op->vectors.starts, &op->vectors.indices,
+                               &op->vectors.values);
 }
 
 static linreg_status hold(lr_arena *arena, lr_operator *op) {
@@ -166,8 +125,7 @@ static linreg_status hold(lr_arena *arena, lr_operator *op) {
     case LR_BY_SPARSE_COLUMNS:
         return copy_sparse_columns(arena, op);
     default:
-        LR_TRY(measure_sparse(arena, op));
-        return lr_sparse_multiplier_init(arena, &op->rows, op->pulse.run->threads, &op->multiplier);
+        return open_sparse(arena, op);
     }
 }
 
@@ -184,19 +142,17 @@ static linreg_status complete(lr_arena *arena, lr_operator *op) {
     for (size_t j = 0; j < width; j++)
         if (j >= features || lr_column_varies(&op->moments, j, intercept))
             op->lengths[j] = lr_column_length(&op->moments, j, intercept);
-    for (size_t t = 0; t < targets && op->pulse.status == LINREG_OK; t++) {
-        op->pulse.fraction = (double)t / (double)targets;
+    for (size_t t = 0; t < targets && op->arena->status == LINREG_OK; t++) {
+        arena->fraction = (double)t / (double)targets;
         lr_operator_gradient(op, t, zeros, lr_col(op->at_zero, t));
     }
-    return op->pulse.status;
+    return op->arena->status;
 }
 
 linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
                                lr_form form, const lr_run *run, lr_operator *op) {
-    *op = (lr_operator){.form = form,
-                        .data = data,
-                        .intercept = intercept,
-                        .pulse = {.run = run, .stage = LINREG_STAGE_REDUCE}};
+    *op = (lr_operator){
+        .form = form, .data = data, .intercept = intercept, .arena = arena, .run = run};
     op->leftover = lr_take_zeros(arena, data->targets, sizeof(double));
     LR_TRY(arena->status);
     LR_TRY(hold(arena, op));
@@ -205,9 +161,7 @@ linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool int
 
 linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *reduction,
                                        bool intercept, const lr_run *run, lr_operator *op) {
-    *op = (lr_operator){.form = LR_BY_TRIANGLE,
-                        .intercept = intercept,
-                        .pulse = {.run = run, .stage = LINREG_STAGE_REDUCE}};
+    *op = (lr_operator){.form = LR_BY_TRIANGLE, .intercept = intercept, .arena = arena, .run = run};
     op->shifts = lr_take_zeros(arena, reduction->factor.cols, sizeof(double));
     LR_TRY(hold_triangle(arena, reduction, op));
     return complete(arena, op);
@@ -258,30 +212,25 @@ static double by_blocks(lr_operator *op, size_t target, const size_t *rows, size
         }
         for (size_t j = 0; j < features; j++)
             gradient[j] += lr_vector_dot(&x, j, r);
-        if (!lr_pulse_add(&op->pulse, block->count * block->values.cols))
+        if (!lr_operator_count(op, block->count * block->values.cols))
             break;
     }
     lr_kernels()->axpy(-sum, op->shifts, gradient, features);
     return squares;
 }
 
-static lr_sparse_product sparse_product(const lr_operator *op, size_t target, const double *w,
-                                        double *gradient) {
-    return (lr_sparse_product){
-        .w = w, .factor = 1, .b = target_in(op->targets, target), .gradient = gradient};
-}
-
 double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
                          const double *w, double *gradient) {
     if (op->form == LR_BY_BLOCKS)
         return by_blocks(op, target, rows, count, w, gradient);
-    return lr_multiply_listed(&op->multiplier, sparse_product(op, target, w, gradient), rows, count,
-                              &op->pulse);
+    return lr_multiply_sparse(
+        op->arena, &op->rows,
+        (lr_sparse_product){w, 1, target_in(op->targets, target), NULL, gradient, rows, count});
 }
 
 void lr_operator_centre(lr_operator *op, double *v) {
     const size_t rows = op->vectors.length;
-    if (op->roots && lr_pulse_add(&op->pulse, rows / 2))
+    if (op->roots && lr_operator_count(op, rows / 2))
         lr_kernels()->axpy(-dot(op->roots, v, rows) / op->moments.weight, op->roots, v, rows);
 }
 
@@ -293,7 +242,7 @@ void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const dou
                      double *v) {
     for (size_t k = 0; k < subset.count; k++) {
         const size_t j = member(subset, k);
-        if (amounts[k] != 0 && lr_pulse_add(&op->pulse, 1 + lr_vector_cells(&op->vectors, j)))
+        if (amounts[k] != 0 && lr_operator_count(op, 1 + lr_vector_cells(&op->vectors, j)))
             lr_vector_add(&op->vectors, j, factor * amounts[k], v);
     }
     lr_operator_centre(op, v);
@@ -302,7 +251,7 @@ void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const dou
 void lr_operator_dots(lr_operator *op, lr_subset subset, const double *v, double *products) {
     for (size_t k = 0; k < subset.count; k++) {
         const size_t j = member(subset, k);
-        const bool goes_on = lr_pulse_add(&op->pulse, 1 + lr_vector_cells(&op->vectors, j));
+        const bool goes_on = lr_operator_count(op, 1 + lr_vector_cells(&op->vectors, j));
         products[k] = goes_on ? lr_vector_dot(&op->vectors, j, v) : 0;
     }
 }
@@ -316,11 +265,8 @@ double lr_operator_residual(lr_operator *op, size_t target, const double *w, dou
 }
 
 double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient) {
-    if (op->form == LR_BY_BLOCKS)
-        return by_blocks(op, target, NULL, op->data->rows, w, gradient);
-    if (op->form == LR_BY_SPARSE_ROWS)
-        return lr_multiply_sparse(&op->multiplier, sparse_product(op, target, w, gradient),
-                                  &op->pulse);
+    if (op->form == LR_BY_BLOCKS || op->form == LR_BY_SPARSE_ROWS)
+        return lr_operator_batch(op, target, NULL, op->data->rows, w, gradient);
     const double squares = lr_operator_residual(op, target, w, op->residual);
     lr_operator_dots(op, (lr_subset){NULL, op->vectors.count}, op->residual, gradient);
     return squares;

@@ -2,7 +2,8 @@
    an intercept, in scaled units, and with each row multiplied by the root of its weight. Least
    squares minimises |b - A w|^2.
 
-   Every product counts its work on the pulse. After a cancellation its result means nothing. */
+   Every product counts its work as progress. After a cancellation, which shows in the arena's
+   status, its result means nothing. */
 #ifndef LR_OPERATOR_H
 #define LR_OPERATOR_H
 
@@ -70,7 +71,9 @@ typedef struct {
     const lr_dataset *data;
     lr_moments moments;
     bool intercept;
-    lr_pulse pulse;
+    lr_arena *arena;
+    const lr_run *run;
+    uint64_t cells;  /* that products have read */
     double *lengths; /* of each column of [A b]; 0 for a feature that doesn't vary */
     lr_mat at_zero;  /* A^T b, for each target */
     lr_mat targets;  /* b, unless the form is blocks */
@@ -84,7 +87,6 @@ typedef struct {
 
     /* For sparse rows: */
     lr_sparse_rows rows;
-    lr_sparse_multiplier multiplier;
 
     /* For reading blocks: */
     lr_block block;
@@ -98,18 +100,25 @@ typedef struct {
 linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
                                lr_form form, const lr_run *run, lr_operator *op);
 
-/* The same for the rows of a square reduction, which it borrows and spoils. It has no dataset. */
+/* The same for the rows of a square reduction, which it borrows and overwrites. It has no dataset.
+ */
 linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *reduction,
                                        bool intercept, const lr_run *run, lr_operator *op);
 
-/* Lists the `data->present` rows that are present. */
-void lr_list_present(const lr_dataset *data, size_t *rows);
+/* Counts some work, and says whether to go on. Only on the caller's thread. */
+static inline bool lr_operator_count(lr_operator *op, size_t cells) {
+    op->cells += cells;
+    return lr_progress(op->arena, 3 * (double)cells) == LINREG_OK;
+}
+
+/* Lists the `data->present` rows that are present, by the numbers that lr_operator_batch() takes.
+ */
+void lr_operator_list(const lr_operator *op, size_t *rows);
 
 /* With r = b - A w, sets the gradient to A^T r, which points downhill, and returns |r|^2. */
 double lr_operator_gradient(lr_operator *op, size_t target, const double *w, double *gradient);
 
-/* The same over `count` listed rows, for blocks or sparse rows. Blocks number their rows as the
-   dataset does, while sparse rows are only those that are present. */
+/* The same over `count` listed rows, for blocks or sparse rows. NULL lists all the dataset's. */
 double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, size_t count,
                          const double *w, double *gradient);
 

@@ -1,4 +1,5 @@
-/* What the iterative solvers share: the objective, the stopping rule and the loop. */
+/* What the iterative solvers share: the objective, the stopping rule, the loop, and paths of
+ * alphas. */
 #ifndef LR_SEARCH_H
 #define LR_SEARCH_H
 
@@ -39,13 +40,6 @@ typedef struct lr_search {
     void *kept; /* NULL, or what the method has taken from the arena to use at the next alpha */
 } lr_search;
 
-/* Starts from w, a column a target, which the search moves in place. It borrows all it is given. */
-linreg_status lr_search_init(lr_arena *arena, lr_operator *op, const lr_problem *problem,
-                             const lr_controls *controls, lr_mat w, lr_search *search);
-
-/* Starts again from where it stands, once the problem's alpha has changed. */
-void lr_search_restart(lr_search *search);
-
 /* Brings a point's gradient, squares and loss up to date with its w, but for an L1 penalty. */
 void lr_evaluate(const lr_search *search, lr_search_point *point);
 
@@ -64,9 +58,13 @@ double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
    w = 0, or its noise. */
 double lr_callers_goal(const lr_search *search, const lr_search_point *point);
 
-/* The least share that the ridge has of any feature's curvature. With every curvature scaled to 1,
-   no eigenvalue of the loss's Hessian is below it. */
-double lr_least_ridge_share(const lr_search *search);
+/* The shares that the ridge has of the features' curvatures. With every curvature scaled to 1, no
+   eigenvalue of the loss's Hessian is below the least. */
+typedef struct {
+    double least, mean;
+} lr_shares;
+
+lr_shares lr_ridge_shares(const lr_search *search);
 
 /* Moves a point by one iteration, and says whether it has converged. */
 typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
@@ -75,8 +73,16 @@ typedef linreg_status (*lr_step)(void *solver, lr_search_point *point);
    caller's iterations, or else the `usual` ones, are used up. */
 linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void *solver);
 
-/* The answer of a finished search. It borrows from the arena. */
-linreg_status lr_search_estimate(lr_arena *arena, const lr_search *search, linreg_method method,
-                                 lr_estimate *estimate);
+/* Sees the answer at alphas[index], which it must not keep. A failure ends the path. */
+typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_problem *problem,
+                                         const lr_moments *moments, const lr_estimate *estimate);
+
+/* Fits at each of `count` alphas, which stand in for the problem's own. It prepares the data once,
+   and goes from the largest alpha down, starting each fit from the last. A single fit is a path of
+   one. Unless `summary` is NULL it stands for the training's rows, and is overwritten. It takes
+   scratch from the arena. */
+linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
+                             const lr_reduction *summary, const double *alphas, size_t count,
+                             lr_path_visitor visit, void *context);
 
 #endif

@@ -1,11 +1,206 @@
-/* Opening and measuring a sparse x, in time that grows with its entries alone.
+/* Passes over the entries of a sparse x: measuring its columns, and products with it. Each pass is
+   cut into tasks of consecutive rows. A task has sums of its own for every column, and those are
+   added up in the tasks' order. */
+#include "solvers/sparse_rows.h"
+
+/* ---- Rows and tasks ---- */
+
+enum {
+    LEAST_TASK_ENTRIES = 1 << 16, /* that are worth waking a thread for */
+    MOST_TASK_ENTRIES = 1 << 25,  /* a tenth of a second */
+    CACHED_COLUMNS = 1 << 15      /* past which their sums overflow the near caches */
+};
+
+typedef struct {
+    size_t first, end;
+} range;
+
+static inline size_t index_at(const void *indices, bool has_64_bits, size_t k) {
+    return (size_t)(has_64_bits ? ((const int64_t *)indices)[k] : ((const int32_t *)indices)[k]);
+}
+
+static inline size_t column_of(const lr_sparse_rows *x, size_t entry) {
+    return index_at(x->columns, x->has_64_bits, entry);
+}
+
+static inline range entries_of(const lr_sparse_rows *x, size_t row) {
+    const size_t source = x->sources ? x->sources[row] : row;
+    return (range){index_at(x->starts, x->has_64_bits, source),
+                   index_at(x->starts, x->has_64_bits, source + 1)};
+}
+
+static inline double root_of(const lr_sparse_rows *x, size_t row) {
+    return x->roots ? x->roots[row] : 1;
+}
+
+/* Starts to fetch the entries that come well after a row's. Returns how far past each of its own
+   there is one whose column's sums are worth fetching too; or 0. */
+static inline size_t fetch_ahead(const lr_sparse_rows *x, range row) {
+    const size_t near = 32, far = 256;
+    if (x->sources || row.end + far > x->entries)
+        return 0;
+    for (size_t k = row.first + far; k < row.end + far; k += LR_CACHE_LINE / sizeof(double)) {
+        __builtin_prefetch(x->values + k);
+        __builtin_prefetch((const int32_t *)x->columns + (x->has_64_bits ? 2 * k : k));
+    }
+    return x->cols > CACHED_COLUMNS ? near : 0;
+}
+
+/* With a thread for each task a pass takes entries / tasks + tasks * columns, which is least at the
+   root of entries / columns. Threads share a power of two evenly. */
+static size_t count_tasks(const lr_sparse_rows *x, size_t entries) {
+    size_t tasks = 1;
+    while (entries / tasks > MOST_TASK_ENTRIES ||
+           entries / tasks / 2 >= lr_max(2 * tasks * x->cols, LEAST_TASK_ENTRIES))
+        tasks *= 2;
+    return tasks;
+}
+
+static range task_rows(size_t rows, size_t tasks, size_t task) {
+    const size_t each = lr_divide_up(rows, tasks);
+    return (range){lr_min(task * each, rows), lr_min((task + 1) * each, rows)};
+}
+
+static size_t count_slots(const lr_sparse_rows *x) {
+    return lr_min(lr_loop_slots(x->workers), count_tasks(x, x->entries));
+}
+
+/* Only a long pass reports between its tasks. */
+static linreg_status run_tasks(lr_arena *arena, const lr_sparse_rows *x, size_t entries,
+                               lr_loop loop) {
+    LR_TRY(lr_progress(arena, 3 * (double)(entries + x->cols)));
+    loop.workers = lr_min(x->workers, loop.tasks);
+    loop.stage = arena->stage;
+    return arena->status = lr_parallel(&loop, entries > MOST_TASK_ENTRIES / 8 ? arena->run : NULL);
+}
+
+/* ---- Products ----
+
+   Each row gathers from w to find its residual, and scatters that into the gradient. With many
+   columns nearly every gather misses the near caches, so a column's w and gradient lie side by
+   side, and the scatter finds its line already there. */
+
+typedef struct lr_pair {
+    double w, gradient;
+} pair;
+
+typedef struct {
+    const lr_sparse_rows *x;
+    lr_sparse_product product;
+    size_t tasks;
+    double shift; /* shifts . w */
+    struct row_sums {
+        double sum, squares; /* of root * r, and of r^2 */
+    } total, slots[2 * LR_MOST_WORKERS];
+} multiplication;
+
+/* It is inlined for each width of index, so that the inner loops don't test that. */
+static inline __attribute__((always_inline)) struct row_sums
+multiply_rows(const multiplication *job, bool has_64_bits, range rows, pair *pairs) {
+    lr_sparse_rows x = *job->x;
+    const lr_sparse_product p = job->product;
+    const double shift = job->shift;
+    struct row_sums sums = {0, 0};
+    x.has_64_bits = has_64_bits;
+    for (size_t place = rows.first; place < rows.end; place++) {
+        const size_t i = p.list ? p.list[place] : place;
+        const range row = entries_of(&x, i);
+        double even = 0, odd = 0; /* two sums, so that neither waits for the other */
+        size_t k = row.first;
+        for (; k + 1 < row.end; k += 2) {
+            even += x.values[k] * pairs[column_of(&x, k)].w;
+            odd += x.values[k + 1] * pairs[column_of(&x, k + 1)].w;
+        }
+        if (k < row.end)
+            even += x.values[k] * pairs[column_of(&x, k)].w;
+        const double root = root_of(&x, i);
+        const double residual = (p.b ? p.factor * p.b[i] : 0) + root * (shift - (even + odd));
+        const double weighted = root * residual;
+        const size_t ahead = p.list ? 0 : fetch_ahead(&x, row);
+        for (k = row.first; k < row.end; k++) {
+            if (ahead)
+                __builtin_prefetch(&pairs[column_of(&x, k + ahead)]);
+            pairs[column_of(&x, k)].gradient += weighted * x.values[k];
+        }
+        sums.sum += weighted;
+        sums.squares += residual * residual;
+        if (p.r)
+            p.r[i] = residual;
+    }
+    return sums;
+}
+
+static void multiply_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    multiplication *job = context;
+    const lr_sparse_rows *x = job->x;
+    const range rows = task_rows(job->product.count, job->tasks, task);
+    pair *pairs = x->pairs + slot * x->cols;
+    for (size_t j = 0; j < x->cols; j++)
+        pairs[j] = (pair){job->product.w[j] * x->factors[j], 0};
+    job->slots[slot] = x->has_64_bits ? multiply_rows(job, true, rows, pairs)
+                                      : multiply_rows(job, false, rows, pairs);
+}
+
+static void collect_product(void *context, size_t slot) {
+    multiplication *job = context;
+    const lr_sparse_rows *x = job->x;
+    const pair *pairs = x->pairs + slot * x->cols;
+    for (size_t j = 0; j < x->cols; j++)
+        job->product.gradient[j] += pairs[j].gradient * x->factors[j];
+    job->total.sum += job->slots[slot].sum;
+    job->total.squares += job->slots[slot].squares;
+}
+
+double lr_multiply_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_sparse_product product) {
+    const size_t entries = product.list ? x->entries / x->rows * product.count : x->entries;
+    product.count = product.list ? product.count : x->rows;
+    multiplication job = {x, product, count_tasks(x, entries),
+                          .shift = lr_kernels()->dot(x->shifts, product.w, x->cols)};
+    memset(product.gradient, 0, x->cols * sizeof(double));
+    (void)run_tasks(arena, x, entries + product.count,
+                    (lr_loop){job.tasks, 0, multiply_task, collect_product, .context = &job});
+    lr_kernels()->axpy(-job.total.sum, x->shifts, product.gradient, x->cols);
+    return job.total.squares;
+}
+
+/* A counting sort. Each start moves back from its column's end as the column fills. */
+linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, size_t **starts,
+                                  uint32_t **indices, double **values) {
+    if (x->rows > UINT32_MAX)
+        return LR_FAIL(LINREG_ERROR_LIMIT,
+                       "under an L1 penalty a wide sparse x can have %u rows, but this has %zu",
+                       UINT32_MAX, x->rows);
+    *values = lr_take(arena, x->entries, sizeof(double));
+    *indices = lr_take(arena, x->entries, sizeof(uint32_t));
+    size_t *next = *starts = lr_take_zeros(arena, x->cols + 1, sizeof(size_t));
+    for (size_t i = 0; i < x->rows; i++) {
+        const range row = entries_of(x, i);
+        LR_TRY(lr_progress_at(arena, 3 * (double)(1 + row.end - row.first), i, x->rows));
+        for (size_t k = row.first; k < row.end; k++)
+            next[column_of(x, k)]++;
+    }
+    for (size_t j = 0; j < x->cols; j++)
+        next[j + 1] += next[j];
+    for (size_t i = x->rows; i-- > 0;) {
+        const range row = entries_of(x, i);
+        LR_TRY(lr_progress_at(arena, 10 * (double)(1 + row.end - row.first), x->rows - i, x->rows));
+        for (size_t k = row.first; k < row.end; k++) {
+            const size_t j = column_of(x, k), place = --next[j];
+            (*indices)[place] = (uint32_t)i;
+            (*values)[place] = x->values[k] * x->factors[j] * root_of(x, i);
+        }
+    }
+    return LINREG_OK;
+}
+
+/* ---- Measuring ----
 
    One pass adds up each column's cells and their squares. That is enough for most sparse data,
    whose means are small beside their spreads, and the products then read the caller's values. A
    column of timestamps, or one near the limits of a double, needs more care: a second pass finds
    the means in scaled units, a third the spreads about them, and the products read a copy of the
    values that is scaled, and centred wherever a column has no zeros. */
-#include "solvers/sparse_rows.h"
 
 /* One pass is enough if centring cancels a column's squares by no more than the first factor, and
    adding up a cell's entries by no more than the second. */
@@ -23,69 +218,89 @@ typedef struct {
     double largest_part; /* of any cell with several entries */
 } column_sums;
 
-typedef struct {
-    lr_sparse_rows *x;
-    bool intercept;
-    lr_pulse *pulse;
-    lr_moments *moments;
-    column_sums *sums;
-} measurer;
-
 static const column_sums no_sums = {.least = INFINITY, .most = -INFINITY};
 
-static double weight_of(const lr_sparse_rows *x, size_t row) {
-    return x->roots ? x->roots[row] * x->roots[row] : 1;
+typedef struct {
+    const lr_sparse_rows *x;
+    const lr_column *about; /* the means and scales of the deviations; NULL for the values */
+    column_sums *total, *slots;
+} measurement;
+
+static inline void add_sums(column_sums *to, column_sums from) {
+    to->weight += from.weight;
+    to->sum += from.sum;
+    to->squares += from.squares;
+    to->least = from.least < to->least ? from.least : to->least;
+    to->most = from.most > to->most ? from.most : to->most;
+    to->cells += from.cells;
 }
 
-/* A deviation is from the mean and in the scale that `about` has so far; without it, the value. */
-static inline void add_cell(column_sums *sums, const lr_column *about, double weight,
-                            double value) {
-    const double deviation = about ? value * about->scale - about->mean.hi : value;
-    sums->weight += weight;
-    sums->sum += weight * deviation;
-    sums->squares += weight * deviation * deviation;
-    sums->least = value < sums->least ? value : sums->least;
-    sums->most = value > sums->most ? value : sums->most;
-    sums->cells++;
+static inline void add_cell(column_sums *sums, const lr_column *about, double root, double value) {
+    const double deviation = root * (about ? value * about->scale - about->mean.hi : value);
+    add_sums(sums, (column_sums){root * root, root * deviation, deviation * deviation, value, value,
+                                 .cells = 1});
 }
 
-static inline void add_up_cells(const lr_sparse_rows *x, lr_entry_range row, column_sums *all) {
+static inline void add_up_cells(const lr_sparse_rows *x, range row, column_sums *all) {
     for (size_t k = row.first; k < row.end; k++) {
-        column_sums *sums = &all[lr_sparse_column(x, k)];
+        column_sums *sums = &all[column_of(x, k)];
         if (sums->cell != 0)
             sums->largest_part = fmax(sums->largest_part, fabs(sums->cell));
         sums->cell += x->values[k];
     }
 }
 
-static linreg_status add_rows(const measurer *m, const lr_column *about) {
-    const lr_sparse_rows x = *m->x;
+static void measure_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    const measurement job = *(const measurement *)context;
+    const lr_sparse_rows x = *job.x;
+    const range rows = task_rows(x.rows, count_tasks(&x, x.entries), task);
+    column_sums *all = job.slots + slot * x.cols;
     for (size_t j = 0; j < x.cols; j++)
-        m->sums[j] = no_sums;
-    for (size_t i = 0; i < x.rows; i++) {
-        const lr_entry_range row = lr_sparse_entries(&x, i);
-        const double weight = weight_of(&x, i);
-        add_up_cells(&x, row, m->sums);
-        const size_t ahead = lr_sparse_fetch_ahead(&x, row);
+        all[j] = no_sums;
+    for (size_t i = rows.first; i < rows.end; i++) {
+        const range row = entries_of(&x, i);
+        add_up_cells(&x, row, all);
+        const size_t ahead = fetch_ahead(&x, row);
         for (size_t k = row.first; k < row.end; k++) {
-            __builtin_prefetch(&m->sums[lr_sparse_column(&x, k + ahead)]);
-            const size_t j = lr_sparse_column(&x, k);
-            if (m->sums[j].cell != 0)
-                add_cell(&m->sums[j], about ? about + j : NULL, weight, m->sums[j].cell);
-            m->sums[j].cell = 0;
+            __builtin_prefetch(&all[column_of(&x, k + ahead)]);
+            const size_t j = column_of(&x, k);
+            if (all[j].cell != 0)
+                add_cell(&all[j], job.about ? job.about + j : NULL, root_of(&x, i), all[j].cell);
+            all[j].cell = 0;
         }
-        if (!lr_pulse_row(m->pulse, 1 + row.end - row.first, i + 1, x.rows))
-            break;
     }
-    return m->pulse->status;
+}
+
+static void collect_sums(void *context, size_t slot) {
+    const measurement *job = context;
+    const column_sums *from = job->slots + slot * job->x->cols;
+    for (size_t j = 0; j < job->x->cols; j++) {
+        add_sums(&job->total[j], from[j]);
+        job->total[j].largest_part += from[j].largest_part;
+    }
+}
+
+static linreg_status add_up_columns(lr_arena *arena, measurement job) {
+    const lr_sparse_rows *x = job.x;
+    const lr_mark mark = lr_arena_mark(arena);
+    const size_t tasks = count_tasks(x, x->entries);
+    job.slots = tasks > 1 ? lr_take(arena, count_slots(x), x->cols * sizeof no_sums) : job.total;
+    for (size_t j = 0; tasks > 1 && j < x->cols; j++)
+        job.total[j] = no_sums;
+    LR_TRY(run_tasks(
+        arena, x, x->entries + x->rows,
+        (lr_loop){tasks, 0, measure_task, tasks > 1 ? collect_sums : NULL, .context = &job}));
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
 /* A column's scale and range, with a mean of 0 for now. */
 static lr_column range_of(const column_sums *sums, const lr_moments *moments) {
     const bool has_zeros = sums->cells < moments->rows;
-    const double least = has_zeros ? fmin(sums->least, 0) : sums->least;
-    const double most = has_zeros ? fmax(sums->most, 0) : sums->most;
-    const double scale = lr_unit_scale(fmax(most, -least));
+    const double least = has_zeros && sums->least > 0 ? 0 : sums->least;
+    const double most = has_zeros && sums->most < 0 ? 0 : sums->most;
+    const double scale = lr_unit_scale(most > -least ? most : -least);
     return (lr_column){.scale = scale, .least = least * scale, .most = most * scale};
 }
 
@@ -107,29 +322,15 @@ static bool describe(const column_sums *sums, double scale, const lr_moments *mo
     return squares <= most_cancellation * column->norm * column->norm;
 }
 
-/* Describes the features from the first pass. Returns whether that pass is enough. */
-static bool describe_plainly(const measurer *m) {
-    bool enough = true;
-    for (size_t j = 0; j < m->x->cols; j++) {
-        const column_sums *sums = &m->sums[j];
-        lr_column *column = &m->moments->columns[j];
-        *column = range_of(sums, m->moments);
-        enough = enough && isfinite(sums->sum) && column->scale < safe_magnitude &&
-                 column->scale > 1 / safe_magnitude &&
-                 sums->largest_part * column->scale <=
-                     most_cancellation_in_cell * fmax(column->most, -column->least) &&
-                 describe(sums, column->scale, m->moments, column);
-    }
-    return enough;
-}
-
-static linreg_status describe_carefully(const measurer *m) {
-    for (int pass = 0; pass < 2; pass++) {
-        LR_TRY(add_rows(m, m->moments->columns));
-        for (size_t j = 0; j < m->x->cols; j++)
-            describe(&m->sums[j], 1, m->moments, &m->moments->columns[j]);
-    }
-    return LINREG_OK;
+/* Describes a feature from the first pass. Returns whether that is enough. */
+static bool describe_plainly(const column_sums *sums, const lr_moments *moments,
+                             lr_column *column) {
+    *column = range_of(sums, moments);
+    return isfinite(sums->sum) && column->scale < safe_magnitude &&
+           column->scale > 1 / safe_magnitude &&
+           sums->largest_part * column->scale <=
+               most_cancellation_in_cell * (fabs(column->most) + fabs(column->least)) &&
+           describe(sums, column->scale, moments, column);
 }
 
 static double scaled(const lr_column *column, bool centred, double value) {
@@ -137,130 +338,124 @@ static double scaled(const lr_column *column, bool centred, double value) {
     return centred ? (value - column->mean.hi) - column->mean.lo : value;
 }
 
-static bool is_full(const measurer *m, size_t j) {
-    return m->sums[j].cells == m->x->rows;
-}
-
 /* The copy keeps the caller's indices. A cell's first entry takes its value, and the others 0. */
-static linreg_status copy_values(const measurer *m, double *copy) {
-    lr_sparse_rows *x = m->x;
+static linreg_status copy_values(lr_arena *arena, const lr_dataset *data, bool intercept,
+                                 const lr_column *columns, column_sums *all, lr_sparse_rows *x) {
+    double *copy = lr_take(arena, data->x.entries, sizeof *copy);
     for (size_t i = 0; i < x->rows; i++) {
-        const lr_entry_range row = lr_sparse_entries(x, i);
-        add_up_cells(x, row, m->sums);
+        const range row = entries_of(x, i);
+        LR_TRY(lr_progress_at(arena, 10 * (double)(1 + row.end - row.first), i, x->rows));
+        add_up_cells(x, row, all);
         for (size_t k = row.first; k < row.end; k++) {
-            const size_t j = lr_sparse_column(x, k);
-            const double cell = m->sums[j].cell;
-            copy[k] = cell == 0
-                          ? 0
-                          : scaled(&m->moments->columns[j], m->intercept && is_full(m, j), cell);
-            m->sums[j].cell = 0;
+            column_sums *sums = &all[column_of(x, k)];
+            const bool centred = intercept && sums->cells == x->rows;
+            copy[k] = sums->cell == 0 ? 0 : scaled(&columns[column_of(x, k)], centred, sums->cell);
+            sums->cell = 0;
         }
-        if (!lr_pulse_row(m->pulse, 1 + row.end - row.first, i + 1, x->rows))
-            break;
     }
     x->values = copy;
-    return m->pulse->status;
+    return LINREG_OK;
 }
 
-static linreg_status measure_features(lr_arena *arena, const lr_dataset *data, const measurer *m) {
-    lr_sparse_rows *x = m->x;
-    const lr_column *columns = m->moments->columns;
-    LR_TRY(add_rows(m, NULL));
-    const bool in_place = describe_plainly(m);
-    if (!in_place) {
-        LR_TRY(describe_carefully(m));
-        for (size_t j = 0; j < x->cols; j++)
-            if (!isfinite(m->sums[j].sum))
+static linreg_status measure_features(lr_arena *arena, const lr_dataset *data, bool intercept,
+                                      lr_sparse_rows *x, const lr_moments *moments) {
+    lr_column *columns = moments->columns;
+    const lr_mark mark = lr_arena_mark(arena);
+    column_sums *sums = lr_take(arena, x->cols, sizeof *sums);
+    LR_TRY(arena->status);
+    LR_TRY(add_up_columns(arena, (measurement){x, .total = sums}));
+    bool in_place = true;
+    for (size_t j = 0; j < x->cols; j++)
+        in_place &= describe_plainly(&sums[j], moments, &columns[j]);
+    for (int pass = 0; !in_place && pass < 2; pass++) {
+        LR_TRY(add_up_columns(arena, (measurement){x, columns, .total = sums}));
+        for (size_t j = 0; j < x->cols; j++) {
+            if (!isfinite(sums[j].sum))
                 return lr_find_bad_cell(data);
-        double *copy = lr_take(arena, data->x.entries, sizeof *copy);
-        LR_TRY(arena->status);
-        LR_TRY(copy_values(m, copy));
+            describe(&sums[j], 1, moments, &columns[j]);
+        }
     }
     for (size_t j = 0; j < x->cols; j++) {
         x->factors[j] = in_place ? columns[j].scale : 1;
-        x->shifts[j] = m->intercept && (in_place || !is_full(m, j)) ? columns[j].mean.hi : 0;
+        x->shifts[j] = intercept && (in_place || sums[j].cells < x->rows) ? columns[j].mean.hi : 0;
     }
+    if (!in_place)
+        return copy_values(arena, data, intercept, columns, sums, x);
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
 /* Measures a column of y, and turns it into b. Returns whether it is finite. */
-static bool measure_target(const measurer *m, double *y, lr_column *column) {
-    const lr_sparse_rows *x = m->x;
+static bool measure_target(const lr_sparse_rows *x, bool intercept, const lr_moments *moments,
+                           double *y, lr_column *column) {
     column_sums sums;
     for (int pass = 0; pass < 3; pass++) {
         sums = no_sums;
         for (size_t i = 0; i < x->rows; i++)
-            add_cell(&sums, pass ? column : NULL, weight_of(x, i), y[i]);
+            add_cell(&sums, pass ? column : NULL, root_of(x, i), y[i]);
         if (pass == 0)
-            *column = range_of(&sums, m->moments);
+            *column = range_of(&sums, moments);
         else
-            describe(&sums, 1, m->moments, column);
+            describe(&sums, 1, moments, column);
     }
     for (size_t i = 0; i < x->rows; i++)
-        y[i] = lr_sparse_root(x, i) * scaled(column, m->intercept, y[i]);
+        y[i] = root_of(x, i) * scaled(column, intercept, y[i]);
     return isfinite(sums.sum);
 }
 
-static double total_weight(const lr_sparse_rows *x) {
-    lr_dd sum = lr_dd_of(x->roots ? 0 : (double)x->rows);
-    for (size_t i = 0; x->roots && i < x->rows; i++)
-        sum = lr_dd_add(sum, lr_dd_of(weight_of(x, i)));
-    return sum.hi;
+/* Lists the rows that are present, and copies theirs of y. Returns their weight. */
+static double list_rows(lr_arena *arena, const lr_dataset *data, lr_sparse_rows *x, lr_mat y) {
+    lr_dd weight = lr_dd_of(x->roots ? 0 : (double)data->present);
+    for (size_t row = 0; row < data->rows; row++) {
+        if (lr_progress_at(arena, 10 * (double)y.cols, row, data->rows) != LINREG_OK)
+            break;
+        if (!lr_row_is_present(data, row))
+            continue;
+        const size_t i = x->rows++;
+        if (x->sources)
+            x->sources[i] = lr_source_row(&data->x, row);
+        if (x->roots) {
+            x->roots[i] = sqrt(lr_row_weight(data, row) * data->weight_scale);
+            weight = lr_dd_add(weight, lr_dd_of(x->roots[i] * x->roots[i]));
+        }
+        for (size_t t = 0; t < y.cols; t++)
+            lr_col(y, t)[i] = lr_view_cell(&data->y, row, t);
+        x->entries += entries_of(x, i).end - entries_of(x, i).first;
+    }
+    return weight.hi;
 }
 
-linreg_status lr_measure_sparse(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                lr_pulse *pulse, lr_sparse_rows *x, lr_mat y, lr_moments *moments) {
-    *moments = (lr_moments){.features = x->cols,
-                            .targets = y.cols,
-                            .rows = x->rows,
-                            .weight_scale = data->weight_scale,
-                            .weight = total_weight(x),
-                            .log_weights = data->log_weights,
-                            .columns = lr_take(arena, x->cols + y.cols, sizeof(lr_column))};
-    LR_TRY(arena->status);
-    const lr_mark mark = lr_arena_mark(arena);
-    const measurer m = {x, intercept, pulse, moments, lr_take(arena, x->cols, sizeof(column_sums))};
-    LR_TRY(arena->status);
-    LR_TRY(measure_features(arena, data, &m));
-    if (x->values == data->x.values) /* no copy lies above the sums */
-        lr_arena_rewind(arena, mark);
-    for (size_t t = 0; t < y.cols && lr_pulse_add(pulse, 4 * y.rows); t++)
-        if (!measure_target(&m, lr_col(y, t), &moments->columns[x->cols + t]))
-            return lr_find_bad_cell(data);
-    return pulse->status;
-}
-
-static void add_row(const lr_dataset *data, size_t row, lr_sparse_rows *x, lr_mat y) {
-    const size_t i = x->rows++;
-    if (x->sources)
-        x->sources[i] = lr_source_row(&data->x, row);
-    if (x->roots)
-        x->roots[i] = sqrt(lr_row_weight(data, row) * data->weight_scale);
-    for (size_t t = 0; t < y.cols; t++)
-        lr_col(y, t)[i] = lr_view_cell(&data->y, row, t);
-    const lr_entry_range entries = lr_sparse_entries(x, i);
-    x->entries += entries.end - entries.first;
-}
-
-linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_pulse *pulse,
-                                  lr_sparse_rows *x, lr_mat *y) {
+linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, bool intercept,
+                                  size_t threads, lr_sparse_rows *x, lr_mat *b,
+                                  lr_moments *moments) {
     const lr_view *view = &data->x;
     *x = (lr_sparse_rows){.cols = view->cols,
                           .values = view->values,
                           .starts = view->row_starts,
                           .columns = view->columns,
-                          .has_64_bits = view->kind == LR_VIEW_CSR64};
+                          .has_64_bits = view->kind == LR_VIEW_CSR64,
+                          .workers = lr_min(threads, LR_MOST_WORKERS)};
     if (view->depth > 0 || data->has_absent_rows)
         x->sources = lr_take(arena, data->present, sizeof *x->sources);
     if (lr_is_weighted(data))
         x->roots = lr_take(arena, data->present, sizeof *x->roots);
     x->factors = lr_take(arena, x->cols, sizeof *x->factors);
     x->shifts = lr_take(arena, x->cols, sizeof *x->shifts);
-    *y = lr_take_mat(arena, data->present, data->targets);
+    *b = lr_take_mat(arena, data->present, data->targets);
+    *moments = (lr_moments){.features = x->cols,
+                            .targets = b->cols,
+                            .rows = data->present,
+                            .weight_scale = data->weight_scale,
+                            .log_weights = data->log_weights,
+                            .columns = lr_take(arena, x->cols + b->cols, sizeof(lr_column))};
+    moments->weight = list_rows(arena, data, x, *b);
     LR_TRY(arena->status);
-    for (size_t row = 0; row < data->rows && lr_pulse_row(pulse, 1 + y->cols, row + 1, data->rows);
-         row++)
-        if (lr_row_is_present(data, row))
-            add_row(data, row, x, *y);
-    return pulse->status;
+    LR_TRY(measure_features(arena, data, intercept, x, moments));
+    for (size_t t = 0; t < b->cols; t++) {
+        LR_TRY(lr_progress(arena, 20 * (double)b->rows));
+        if (!measure_target(x, intercept, moments, lr_col(*b, t), &moments->columns[x->cols + t]))
+            return lr_find_bad_cell(data);
+    }
+    x->pairs = lr_take(arena, count_slots(x), x->cols * sizeof(pair));
+    return arena->status;
 }

@@ -2,7 +2,6 @@
 #ifndef LR_SPARSE_ROWS_H
 #define LR_SPARSE_ROWS_H
 
-#include "solvers/pulse.h"
 #include "summary/moments.h"
 
 /* Row i of A is roots[i] * (its entries * factors - shifts). Centring would fill the matrix, so the
@@ -15,69 +14,19 @@ typedef struct {
     size_t *sources;  /* each row's place in the caller's arrays; NULL if that is its own number */
     double *roots;    /* of the scaled weights; NULL if there are none */
     double *factors, *shifts;
+    size_t workers;
+    struct lr_pair *pairs; /* scratch for products */
 } lr_sparse_rows;
 
-/* Lists the rows of a dataset with a sparse x, and copies theirs of y. The factors and the shifts
-   are left to lr_measure_sparse(). The results borrow the dataset, and from the arena. */
-linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, lr_pulse *pulse,
-                                  lr_sparse_rows *x, lr_mat *y);
+/* Gives A, b and the moments of a dataset with a sparse x, or fails at its first bad cell. The
+   results borrow the dataset, and from the arena. */
+linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, bool intercept,
+                                  size_t threads, lr_sparse_rows *x, lr_mat *b,
+                                  lr_moments *moments);
 
-static inline size_t lr_sparse_index(const void *indices, bool has_64_bits, size_t k) {
-    return (size_t)(has_64_bits ? ((const int64_t *)indices)[k] : ((const int32_t *)indices)[k]);
-}
-
-static inline size_t lr_sparse_column(const lr_sparse_rows *x, size_t entry) {
-    return lr_sparse_index(x->columns, x->has_64_bits, entry);
-}
-
-typedef struct {
-    size_t first, end;
-} lr_entry_range;
-
-static inline lr_entry_range lr_sparse_entries(const lr_sparse_rows *x, size_t row) {
-    const size_t source = x->sources ? x->sources[row] : row;
-    return (lr_entry_range){lr_sparse_index(x->starts, x->has_64_bits, source),
-                            lr_sparse_index(x->starts, x->has_64_bits, source + 1)};
-}
-
-/* Starts to fetch the entries that come well after a row's. Returns how far past each of its own
-   there is one whose column is worth fetching too. That is 0 near the end, and where rows don't
-   follow each other in the caller's arrays. */
-static inline size_t lr_sparse_fetch_ahead(const lr_sparse_rows *x, lr_entry_range row) {
-    enum {
-        NEAR = 32,
-        FAR = 256,
-        LINE = 8
-    };
-    if (x->sources || row.end + FAR > x->entries)
-        return 0;
-    for (size_t k = row.first + FAR; k < row.end + FAR; k += LINE) {
-        __builtin_prefetch(x->values + k);
-        __builtin_prefetch((const int32_t *)x->columns + (x->has_64_bits ? 2 * k : k));
-    }
-    return NEAR;
-}
-
-static inline double lr_sparse_root(const lr_sparse_rows *x, size_t row) {
-    return x->roots ? x->roots[row] : 1;
-}
-
-/* Measures the rows and y that lr_open_sparse_rows() gave, or fails at the first bad cell.
-   Afterwards x stands for A, and y is b. The results borrow from the arena. */
-linreg_status lr_measure_sparse(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                lr_pulse *pulse, lr_sparse_rows *x, lr_mat y, lr_moments *moments);
-
-typedef struct {
-    const lr_sparse_rows *x;
-    size_t tasks, workers;
-    size_t *firsts; /* each task's first row, and the end */
-    struct lr_sparse_slot *slots;
-} lr_sparse_multiplier;
-
-/* Shares out the rows, in a way that doesn't depend on the threads. It borrows x, and from the
-   arena. */
-linreg_status lr_sparse_multiplier_init(lr_arena *arena, const lr_sparse_rows *x, size_t threads,
-                                        lr_sparse_multiplier *multiplier);
+/* Copies A as compressed columns, without the shifts. They borrow from the arena. */
+linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, size_t **starts,
+                                  uint32_t **indices, double **values);
 
 /* r = factor * b - A w, and gradient = A^T r. */
 typedef struct {
@@ -86,14 +35,11 @@ typedef struct {
     const double *b; /* NULL for zeros */
     double *r;       /* NULL if it isn't wanted; it may be b */
     double *gradient;
+    const size_t *list; /* of `count` rows to take; or NULL, for all */
+    size_t count;
 } lr_sparse_product;
 
-/* Takes all the rows, on several threads where that pays, and returns |r|^2. */
-double lr_multiply_sparse(const lr_sparse_multiplier *multiplier, lr_sparse_product product,
-                          lr_pulse *pulse);
-
-/* The same for `count` listed rows, on this thread. */
-double lr_multiply_listed(const lr_sparse_multiplier *multiplier, lr_sparse_product product,
-                          const size_t *rows, size_t count, lr_pulse *pulse);
+/* Returns |r|^2. A cancellation is left in the arena's status. */
+double lr_multiply_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_sparse_product product);
 
 #endif

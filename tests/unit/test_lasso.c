@@ -2,7 +2,7 @@
 #include "trial.h"
 
 #include "run/fit/fit.h"
-#include "solvers/path.h"
+#include "solvers/search.h"
 
 #include <math.h>
 

@@ -7,7 +7,7 @@
 #include "run/auxiliary/loss_sandwich.h"
 #include "run/fit/instruments.h"
 #include "run/fit/origins.h"
-#include "solvers/path.h"
+#include "solvers/search.h"
 #include "terms/origins.h"
 
 #include <linreg/fit.h>

@@ -8,7 +8,7 @@
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
 #include "run/path/errors.h"
-#include "solvers/path.h"
+#include "solvers/search.h"
 #include "step/solve.h"
 
 enum {

@@ -113,7 +113,7 @@ static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr
         lr_operator_gradient(op, target, w, lr_col(op->at_zero, target));
     }
     linreg_model_free(model);
-    return op->pulse.status;
+    return arena->status;
 }
 
 static linreg_status keeps_a_feature(lr_arena *arena, lr_training training, double alpha,
