@@ -1,7 +1,8 @@
 #include "base/order.h"
 
-#include "base/parallel.h"
 #include "base/random.h"
+
+#include <stdbool.h>
 
 /* Moves the values below the pivot, or up to it, to the front, and counts them. It has no branch,
    since half of them would be mispredicted. */
@@ -44,25 +45,4 @@ double lr_median(double *values, size_t count) {
     for (size_t i = 1; i < count / 2; i++)
         lower = values[i] > lower ? values[i] : lower;
     return (lower + upper) / 2;
-}
-
-/* The counts lie two places on, so that each group's next free place ends as the next one's start.
- */
-linreg_status lr_counting_sort(lr_arena *arena, const uint32_t *ids, size_t rows, size_t groups,
-                               size_t **starts, size_t **order) {
-    const size_t step = (size_t)1 << 20;
-    size_t *next = *starts = lr_take_zeros(arena, groups + 3, sizeof(size_t));
-    size_t *listed = *order = lr_take(arena, rows, sizeof(size_t));
-    LR_TRY(arena->status);
-    for (size_t row = 0; row < rows; row++)
-        next[lr_min(ids[row], groups) + 2]++;
-    for (size_t group = 0; group <= groups; group++)
-        next[group + 1] += next[group];
-    for (size_t first = 0; first < rows; first += step) {
-        const size_t end = lr_min(first + step, rows);
-        LR_TRY(lr_progress(arena, 10 * (double)(end - first)));
-        for (size_t row = first; row < end; row++)
-            listed[next[lr_min(ids[row], groups) + 1]++] = row;
-    }
-    return LINREG_OK;
 }

@@ -42,7 +42,7 @@ static linreg_status index_levels(lr_file *file, const lr_design *design) {
     for (size_t j = 0; design->attributes && j < design->columns; j++) {
         lr_attribute *attribute = (lr_attribute *)&design->attributes[j];
         const size_t levels = attribute->levels;
-        if (attribute->index)
+        if (attribute->index.slots)
             continue;
         attribute->levels = attribute->keys ? levels : 0;
         LR_TRY(attribute->keys

@@ -192,22 +192,9 @@ void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count
     }
 }
 
-/* These two give a text with no bytes where the buffers contradict themselves. */
-static lr_text string_at(const lr_arrow_cells *cells, size_t row) {
-    const lr_cells offsets = lr_arrow_cells_of(cells, (lr_row_list){0, NULL});
-    const int64_t start = integer_at(lr_cell_at(offsets, row), cells->type);
-    const int64_t end = integer_at(lr_cell_at(offsets, row + 1), cells->type);
-    const size_t rows = (size_t)(cells->array->offset + cells->array->length) - cells->offset;
-    const char *bytes = cells->array->buffers[2];
-    if (start == end)
-        return (lr_text){"", 0};
-    if (!bytes || start < 0 || end < start ||
-        end > integer_at(lr_cell_at(offsets, rows), cells->type))
-        return (lr_text){NULL, 0};
-    return (lr_text){bytes + start, (size_t)(end - start)};
-}
+/* Where the buffers contradict themselves, this gives a text with no bytes.
 
-/* A view is a length, and then up to 12 bytes or else 4 of them, a buffer's number and an offset.
+   A view is a length, and then up to 12 bytes or else 4 of them, a buffer's number and an offset.
  */
 static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
     const struct ArrowArray *array = cells->array;
@@ -225,16 +212,32 @@ static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
     return (lr_text){(const char *)array->buffers[2 + buffer] + start, (size_t)length};
 }
 
-static void read_texts(const lr_arrow_cells *values, bool coded, lr_row_list from, size_t count,
-                       lr_ids *ids) {
+static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t count, lr_ids *ids) {
+    const struct ArrowArray *array = values->array;
+    const linreg_type type = values->type;
+    const size_t size = values->size;
+    const bool views = values->layout == LR_ARROW_STRING_VIEWS;
+    const char *offsets = (const char *)array->buffers[1] + values->offset * size;
+    const char *bytes = array->buffers[2];
+    const size_t rows = (size_t)(array->offset + array->length) - values->offset;
+    const int64_t last = bytes && !views ? integer_at(offsets + rows * size, type) : 0;
     for (size_t i = 0; i < count; i++) {
         if (ids->states[i] != LR_ID_GOOD)
             continue;
         const size_t row = lr_listed_row(from, i);
-        ids->keys[i] = coded ? row : UINT64_MAX;
-        ids->texts[i] = values->layout == LR_ARROW_STRINGS ? string_at(values, row)
-                                                           : string_view_at(values, row);
-        if (!ids->texts[i].bytes)
+        lr_text text = {NULL, 0};
+        if (views) {
+            text = string_view_at(values, row);
+        } else {
+            const int64_t start = integer_at(offsets + row * size, type);
+            const int64_t end = integer_at(offsets + (row + 1) * size, type);
+            if (start >= 0 && start < end && end <= last)
+                text = (lr_text){bytes + start, (size_t)(end - start)};
+            else if (start == end)
+                text.bytes = "";
+        }
+        ids->texts[i] = text;
+        if (!text.bytes)
             lr_spoil_id(ids, i, LR_ID_BAD);
     }
 }
@@ -276,11 +279,13 @@ bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count,
         lr_spoil_id(ids, i, LR_ID_BAD);
     for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
         lr_spoil_id(ids, i, LR_ID_MISSING);
+    if (!found.readable)
+        return true;
     if (ids->is_text)
-        read_texts(values, column->dictionary.array != NULL, found.rows, count, ids);
+        read_texts(values, found.rows, count, ids);
     else if (decimal)
         read_decimal_ids(values, found.rows, count, ids);
-    else if (found.readable)
+    else
         lr_read_long_ids(lr_arrow_cells_of(values, found.rows), count, ids);
     return true;
 }

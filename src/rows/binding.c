@@ -16,20 +16,6 @@ static bool is_in_place(lr_attribute_list wanted, const lr_view *view) {
     return same;
 }
 
-/* A hash table of the wanted names. A slot holds the first column that has its name, plus 1. */
-typedef struct {
-    lr_attribute_list wanted;
-    uint32_t *slots;
-    size_t count;
-} name_index;
-
-static uint32_t *slot_of(const name_index *index, const char *name) {
-    size_t at = lr_hash_text(lr_text_of(name)) % index->count;
-    while (index->slots[at] && strcmp(index->wanted.items[index->slots[at] - 1].name, name) != 0)
-        at = at + 1 < index->count ? at + 1 : 0;
-    return &index->slots[at];
-}
-
 /* Gives the columns that no name has claimed to the view's unnamed ones, in order. */
 static linreg_status place_unnamed(const lr_view *view, const char *name, size_t unnamed,
                                    size_t *sources, size_t count) {
@@ -56,24 +42,23 @@ linreg_status lr_match_names(lr_arena *arena, lr_attribute_list wanted, const ch
         return LINREG_OK;
     size_t *sources = lr_take(arena, wanted.count, sizeof *sources), unnamed = 0;
     const lr_mark mark = lr_arena_mark(arena);
-    const name_index index = {wanted, lr_take_zeros(arena, wanted.count, 2 * sizeof(uint32_t)),
-                              2 * wanted.count};
+    lr_numbering names = {.arena = arena};
+    size_t *found = lr_take(arena, wanted.count, sizeof *found); /* each name's column */
     LR_TRY(arena->status);
-    for (size_t j = wanted.count; j-- > 0;) {
-        sources[j] = LR_ABSENT_COLUMN;
+    for (size_t j = 0; j < wanted.count; j++) {
+        found[j] = LR_ABSENT_COLUMN;
         if (wanted.items[j].name)
-            *slot_of(&index, wanted.items[j].name) = (uint32_t)j + 1;
+            LR_TRY(lr_number_text(&names, lr_text_of(wanted.items[j].name), &sources[j]));
     }
     for (size_t col = 0; col < view->cols; col++) {
         const char *own = lr_view_name(view, col);
-        const uint32_t held = own ? *slot_of(&index, own) : 0;
+        const size_t k = own ? lr_find_text(&names, lr_text_of(own)) : LINREG_NOWHERE;
         unnamed += !own;
-        if (held)
-            sources[held - 1] = sources[held - 1] == LR_ABSENT_COLUMN ? col : LR_AMBIGUOUS_COLUMN;
+        if (k != LINREG_NOWHERE)
+            found[k] = found[k] == LR_ABSENT_COLUMN ? col : LR_AMBIGUOUS_COLUMN;
     }
-    for (size_t j = 0; j < wanted.count; j++) /* for a name that is wanted twice */
-        if (sources[j] == LR_ABSENT_COLUMN && wanted.items[j].name)
-            sources[j] = sources[*slot_of(&index, wanted.items[j].name) - 1];
+    for (size_t j = 0; j < wanted.count; j++)
+        sources[j] = wanted.items[j].name ? found[sources[j]] : LR_ABSENT_COLUMN;
     lr_arena_rewind(arena, mark);
     if (unnamed > 0)
         LR_TRY(place_unnamed(view, name, unnamed, sources, wanted.count));

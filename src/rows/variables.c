@@ -8,42 +8,28 @@ enum {
     TASK_ROWS = 1 << 16
 };
 
-/* A dictionary that the levels were taken from has them in the same order. */
-static uint32_t level_of_text(const lr_attribute *attribute, lr_text text, uint64_t guess) {
-    if (guess < attribute->levels && attribute->level_names &&
-        lr_same_text(lr_text_of(attribute->level_names[guess]), text))
-        return (uint32_t)guess;
-    return lr_level_of_text(attribute, text);
-}
-
-static bool look_up_close_keys(const lr_attribute *attribute, const uint64_t *keys, size_t count,
-                               uint32_t *restrict levels) {
-    const uint64_t least = attribute->keys[0], slots = attribute->slots;
-    const uint32_t *index = attribute->index;
-    bool all = true;
-    for (size_t i = 0; i < count; i++) {
-        levels[i] = keys[i] - least < slots ? index[keys[i] - least] - 1 : LR_NO_LEVEL;
-        all &= levels[i] != LR_NO_LEVEL;
-    }
-    return all;
-}
-
 static bool look_up(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
     const lr_attribute *attribute = &data->design.attributes[column];
     lr_ids ids;
     lr_view_ids(&data->x, column, first, count, &ids);
-    if (attribute->direct && ids.all_good && !ids.is_text &&
-        lr_same_id_type(ids.type, attribute->id_type))
-        return look_up_close_keys(attribute, ids.keys, count, levels);
-    bool all = true;
-    for (size_t i = 0; i < count; i++) {
+    const bool indexed = ids.is_text == !attribute->keys;
+    if (indexed && !ids.is_text)
+        lr_convert_ids(&ids, count, attribute->id_type);
+    for (size_t i = 0; !ids.all_good && i < count; i++)
+        if (ids.states[i] != LR_ID_GOOD) {
+            ids.keys[i] = 0;
+            ids.texts[i] = (lr_text){"", 0};
+        }
+    bool all = !indexed || lr_find_many(&attribute->index, ids.keys, ids.is_text ? ids.texts : NULL,
+                                        count, levels);
+    for (size_t i = 0; !(indexed && ids.all_good) && i < count; i++) {
         if (ids.states[i] != LR_ID_GOOD)
             levels[i] = LR_NO_LEVEL;
-        else if (ids.is_text)
-            levels[i] = level_of_text(attribute, ids.texts[i], ids.keys[i]);
-        else
-            levels[i] = lr_level_of_id(attribute, ids.keys[i], ids.type, ids.are_truths);
+        else if (!indexed)
+            levels[i] = ids.is_text
+                            ? lr_level_of_text(attribute, ids.texts[i])
+                            : lr_level_of_id(attribute, ids.keys[i], ids.type, ids.are_truths);
         all &= levels[i] != LR_NO_LEVEL;
     }
     return all;

@@ -243,7 +243,7 @@ typedef struct {
     bool is_text, are_truths, all_good;
     lr_id_type type;
     unsigned char states[LR_STEP];
-    uint64_t keys[LR_STEP]; /* beside a text, its row in the dictionary, as a guess at its level */
+    uint64_t keys[LR_STEP];
     lr_text texts[LR_STEP];
 } lr_ids;
 

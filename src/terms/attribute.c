@@ -43,57 +43,24 @@ static reading read_name(const char *name) {
     return (reading){.as = AS_NOTHING};
 }
 
-static size_t next_slot(const lr_attribute *attribute, uint64_t slot) {
-    return (slot + 1) & (attribute->slots - 1);
-}
-
-/* Each of these three gives the slot that has such a level, or the free one that would. */
-
-static uint32_t *slot_of_key(const lr_attribute *attribute, uint64_t key) {
-    size_t slot = next_slot(attribute, lr_hash(key));
-    while (attribute->index[slot] && attribute->keys[attribute->index[slot] - 1] != key)
-        slot = next_slot(attribute, slot);
-    return &attribute->index[slot];
-}
-
-static uint32_t *slot_of_name(const lr_attribute *attribute, lr_text name) {
-    size_t slot = next_slot(attribute, lr_hash_text(name));
-    while (attribute->index[slot] &&
-           !lr_same_text(lr_text_of(attribute->level_names[attribute->index[slot] - 1]), name))
-        slot = next_slot(attribute, slot);
-    return &attribute->index[slot];
-}
-
+/* The slot that has a level which reads so, or the free one that would. */
 static uint32_t *slot_of_reading(const lr_attribute *attribute, uint64_t key, unsigned as) {
-    for (size_t slot = next_slot(attribute, lr_hash(key));; slot = next_slot(attribute, slot)) {
-        uint32_t *held = &attribute->reading_index[slot];
+    for (size_t at = lr_hash(key);; at++) {
+        uint32_t *held = &attribute->reading_slots[at & attribute->index.mask];
         if (!*held ||
             (attribute->readings[*held - 1].key == key && attribute->readings[*held - 1].as == as))
             return held;
     }
 }
 
-/* A power of two, so that at least half stay free. */
-static size_t slots_for(size_t levels) {
-    size_t slots = 2;
-    while (slots < 2 * levels)
-        slots *= 2;
-    return slots;
-}
-
-/* Keys that lie close together get a slot each. */
 linreg_status lr_index_keys(lr_arena *arena, lr_attribute *attribute) {
-    const uint64_t *keys = attribute->keys, span = keys[attribute->levels - 1] - keys[0];
-    attribute->direct = span < 8 * attribute->levels + 64;
-    attribute->slots = attribute->direct ? span + 1 : slots_for(attribute->levels);
-    attribute->index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
+    uint64_t *keys = (uint64_t *)attribute->keys; /* to which nothing is ever added */
+    const size_t count = attribute->levels;
+    attribute->index =
+        (lr_numbering){arena, count, count, keys, .least = keys[0], .most = keys[count - 1]};
     attribute->readings = NULL;
-    attribute->reading_index = NULL;
-    LR_TRY(arena->status);
-    for (size_t level = 0; level < attribute->levels; level++)
-        *(attribute->direct ? &attribute->index[keys[level] - keys[0]]
-                            : slot_of_key(attribute, keys[level])) = (uint32_t)level + 1;
-    return LINREG_OK;
+    attribute->reading_slots = NULL;
+    return lr_fill_slots(&attribute->index);
 }
 
 static void index_reading(lr_attribute *attribute, size_t level) {
@@ -111,10 +78,8 @@ static void index_reading(lr_attribute *attribute, size_t level) {
 void lr_append_levels(lr_attribute *attribute, const char *const *names, size_t count) {
     for (size_t k = 0; k < count; k++) {
         const size_t level = attribute->levels++;
-        uint32_t *slot = slot_of_name(attribute, lr_text_of(names[k]));
         attribute->level_names[level] = names[k];
-        if (*slot == 0) /* else a file has repeated a name, and the first one stands */
-            *slot = (uint32_t)level + 1;
+        lr_append_text(&attribute->index, lr_text_of(names[k]));
         if (attribute->readings)
             index_reading(attribute, level);
     }
@@ -126,15 +91,17 @@ linreg_status lr_reserve_levels(lr_arena *arena, lr_attribute *attribute, const 
     bool numeric = old.readings != NULL;
     for (size_t k = 0; k < count && !numeric; k++)
         numeric = read_name(names[k]).as != AS_NOTHING;
-    if (old.levels + count <= old.capacity && numeric == (old.readings != NULL))
+    if (old.levels + count <= old.index.capacity && numeric == (old.readings != NULL))
         return LINREG_OK;
-    attribute->capacity = lr_max(old.levels + count, 2 * old.levels);
-    attribute->slots = slots_for(attribute->capacity);
-    attribute->level_names = (const char **)lr_take(arena, attribute->capacity, sizeof(char *));
-    attribute->index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
+    const size_t capacity = lr_max(old.levels + count, 2 * old.levels);
+    lr_numbering *index = &attribute->index;
+    *index = (lr_numbering){arena, 0, capacity, lr_take(arena, capacity, sizeof(uint64_t)),
+                            .texts = lr_take(arena, capacity, sizeof(lr_text))};
+    attribute->level_names = (const char **)lr_take(arena, capacity, sizeof(char *));
+    LR_TRY(lr_fill_slots(index));
     if (numeric) {
-        attribute->readings = lr_take(arena, attribute->capacity, sizeof(reading));
-        attribute->reading_index = lr_take_zeros(arena, attribute->slots, sizeof(uint32_t));
+        attribute->readings = lr_take(arena, capacity, sizeof(reading));
+        attribute->reading_slots = lr_take_zeros(arena, index->mask + 1, sizeof(uint32_t));
     }
     LR_TRY(arena->status);
     attribute->levels = 0;
@@ -150,10 +117,9 @@ linreg_status lr_add_levels(lr_arena *arena, lr_attribute *attribute, const char
 }
 
 static uint32_t level_of_key(const lr_attribute *attribute, uint64_t key) {
-    if (!attribute->direct)
-        return *slot_of_key(attribute, key) - 1;
-    const uint64_t slot = key - attribute->keys[0];
-    return slot < attribute->slots ? attribute->index[slot] - 1 : LR_NO_LEVEL;
+    uint32_t level;
+    lr_find_many(&attribute->index, &key, NULL, 1, &level);
+    return level;
 }
 
 uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text) {
@@ -161,7 +127,7 @@ uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text) {
     if (attribute->keys)
         return lr_read_id(text, attribute->id_type, &key) ? level_of_key(attribute, key)
                                                           : LR_NO_LEVEL;
-    return attribute->levels > 0 ? *slot_of_name(attribute, text) - 1 : LR_NO_LEVEL;
+    return (uint32_t)lr_find_text(&attribute->index, text);
 }
 
 uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type type, bool truth) {
@@ -196,17 +162,23 @@ static void place_id_names(lr_layout *room, const lr_attribute *from, const char
 static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute *copy) {
     const char **names = copy->level_names =
         (const char **)lr_place(room, from->levels, sizeof *names);
-    copy->capacity = from->levels;
-    copy->keys = lr_place_copy(room, from->keys, from->levels, sizeof(uint64_t));
-    copy->index = lr_place_copy(room, from->index, from->slots, sizeof(uint32_t));
+    lr_numbering *index = &copy->index;
+    const size_t slots = index->mask + 1;
+    index->capacity = from->levels;
+    index->keys = lr_place_copy(room, index->keys, from->levels, sizeof(uint64_t));
+    index->texts = lr_place_copy(room, index->texts, from->levels, sizeof(lr_text));
+    index->slots = lr_place_copy(room, index->slots, slots, sizeof(uint32_t));
+    copy->keys = from->keys ? index->keys : NULL;
     copy->readings = lr_place_copy(room, from->readings, from->levels, sizeof(reading));
-    copy->reading_index = lr_place_copy(room, from->reading_index, from->slots, sizeof(uint32_t));
+    copy->reading_slots = lr_place_copy(room, from->reading_slots, slots, sizeof(uint32_t));
     if (!from->level_names)
         place_id_names(room, from, names);
     for (size_t level = 0; from->level_names && level < from->levels; level++) {
         const char *name = lr_place_text(room, from->level_names[level]);
         if (names)
             names[level] = name;
+        if (index->texts)
+            index->texts[level].bytes = name;
     }
 }
 

@@ -4,9 +4,6 @@
 
 #include "terms/ids.h"
 
-/* Stands for a cell that is missing, or that is none of its column's levels. */
-#define LR_NO_LEVEL UINT32_MAX
-
 /* What a table has said of a column, beside its name and levels. Files hold these numbers. */
 enum {
     LR_ROLE_INDEX = 1,    /* it labels a data frame's rows, so `.` leaves it out */
@@ -27,13 +24,10 @@ typedef struct {
     const uint64_t *keys;
     lr_id_type id_type;
 
-    /* Private. Hash tables of `slots` each, which hold a level plus 1, or 0 in a free slot. */
-    uint32_t *index; /* by key or by name */
-    size_t slots, capacity;
-    bool direct; /* a key's slot is its distance from the first */
-    /* Both are NULL unless some level's name reads as a number or a truth value. */
+    lr_numbering index; /* of the keys, or else the names */
+    /* Private, and NULL unless some level's name reads as a number or a truth value. */
     struct lr_reading *readings;
-    uint32_t *reading_index;
+    uint32_t *reading_slots; /* as many as the index has, and like those */
 } lr_attribute;
 
 typedef struct {

@@ -1,17 +1,5 @@
 #include "terms/numbering.h"
 
-uint64_t lr_hash_text(lr_text text) {
-    uint64_t hash = text.length, word = 0;
-    size_t i = 0;
-    for (; i + sizeof word <= text.length; i += sizeof word) {
-        memcpy(&word, text.bytes + i, sizeof word);
-        hash = lr_hash(hash) ^ word;
-    }
-    for (word = 0; i < text.length; i++)
-        word = word << 8 | (unsigned char)text.bytes[i];
-    return lr_hash(hash * 0x9e3779b97f4a7c15U + word);
-}
-
 void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *capacity) {
     if (items && needed <= *capacity)
         return items;
@@ -21,18 +9,28 @@ void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *
     return larger && items ? memcpy(larger, items, before * size) : larger;
 }
 
-static uint64_t four_bytes(const unsigned char *from) {
+/* Texts are read in pieces that may overlap, since a loop over bytes would mispredict its end. */
+
+static inline uint64_t word_at(const char *bytes) {
+    uint64_t word;
+    return memcpy(&word, bytes, sizeof word), word;
+}
+
+static inline uint64_t four_bytes(const unsigned char *from) {
     return from[0] | (uint32_t)from[1] << 8 | (uint32_t)from[2] << 16 | (uint32_t)from[3] << 24;
 }
 
-/* A text of up to 7 bytes is its own key, so that it needs no comparing. It is read in pieces that
-   may overlap, since a loop would mispredict its length. A longer one's key is its hash, with the
-   top bit set. */
+/* A text of up to 7 bytes is its own key, so that it needs no comparing. A longer one's key is a
+   hash, with the top bit set. */
 static inline uint64_t key_of_text(lr_text text) {
     const unsigned char *bytes = (const unsigned char *)text.bytes;
     const uint64_t length = text.length;
-    if (length >= sizeof(uint64_t))
-        return lr_hash_text(text) | (uint64_t)1 << 63;
+    if (length >= 8) {
+        uint64_t hash = length;
+        for (size_t i = 0; i + 8 < length; i += 8)
+            hash = lr_hash(hash ^ word_at(text.bytes + i));
+        return (hash + word_at(text.bytes + length - 8)) | (uint64_t)1 << 63;
+    }
     if (length >= 4)
         return length << 56 | four_bytes(bytes) |
                four_bytes(bytes + length - 4) << 8 * (length - 4);
@@ -41,93 +39,158 @@ static inline uint64_t key_of_text(lr_text text) {
                              (uint64_t)bytes[length - 1] << 16;
 }
 
-/* The slot that holds a key, or the empty one that would. */
-static inline uint32_t *slot_of(const lr_numbering *numbering, uint64_t key, uint64_t hash,
-                                const lr_text *text) {
-    const size_t mask = 2 * numbering->capacity - 1;
-    for (size_t at = hash & mask;; at = (at + 1) & mask) {
-        const uint32_t held = numbering->slots[at];
-        if (held == 0 ||
-            (numbering->keys[held - 1] == key &&
-             (!text || key >> 63 == 0 || lr_same_text(numbering->texts[held - 1], *text))))
-            return &numbering->slots[at];
+/* Whether a text is the one of a number, which has the same key. */
+static inline bool is_text_of(const lr_numbering *numbering, uint32_t number, lr_text text) {
+    if (text.length < 8)
+        return true;
+    const lr_text own = numbering->texts[number];
+    if (own.length != text.length)
+        return false;
+    uint64_t differing = word_at(own.bytes + own.length - 8) ^ word_at(text.bytes + own.length - 8);
+    for (size_t i = 0; i + 8 < own.length; i += 8)
+        differing |= word_at(own.bytes + i) ^ word_at(text.bytes + i);
+    return differing == 0;
+}
+
+static inline uint32_t find_directly(const lr_numbering *numbering, uint64_t key) {
+    const uint32_t held = numbering->slots[key & numbering->mask];
+    return key - numbering->least <= numbering->most - numbering->least ? held - 1 : LR_NO_LEVEL;
+}
+
+static inline uint32_t find(const lr_numbering *numbering, uint64_t key, const lr_text *text) {
+    if (numbering->count == 0)
+        return LR_NO_LEVEL;
+    if (numbering->direct)
+        return find_directly(numbering, key);
+    for (size_t at = lr_hash(key);; at++) {
+        const uint32_t number = numbering->slots[at & numbering->mask] - 1;
+        if (number == LR_NO_LEVEL ||
+            (numbering->keys[number] == key && (!text || is_text_of(numbering, number, *text))))
+            return number;
     }
-}
-
-/* Makes room for so many in all. */
-static linreg_status reserve(lr_numbering *numbering, size_t needed, bool texts) {
-    lr_arena *arena = numbering->arena;
-    size_t capacity = numbering->capacity, wanted = 16;
-    if (numbering->keys && needed <= capacity)
-        return LINREG_OK;
-    while (wanted < needed)
-        wanted *= 2;
-    numbering->keys =
-        lr_grow(arena, numbering->keys, sizeof(uint64_t), wanted, &numbering->capacity);
-    if (texts)
-        numbering->texts = lr_grow(arena, numbering->texts, sizeof(lr_text), wanted, &capacity);
-    numbering->slots = lr_take_zeros(arena, 2 * wanted, sizeof(uint32_t));
-    if (!numbering->keys || arena->status != LINREG_OK)
-        return LINREG_ERROR_MEMORY;
-    for (size_t k = 0; k < numbering->count; k++) {
-        size_t at = lr_hash(numbering->keys[k]);
-        while (numbering->slots[at &= 2 * wanted - 1])
-            at++;
-        numbering->slots[at] = (uint32_t)k + 1;
-    }
-    return LINREG_OK;
-}
-
-static inline uint32_t add(lr_numbering *numbering, uint64_t key, uint64_t hash,
-                           const lr_text *text) {
-    uint32_t *slot = slot_of(numbering, key, hash, text);
-    if (*slot == 0) {
-        numbering->keys[numbering->count] = key;
-        if (text)
-            numbering->texts[numbering->count] = *text;
-        *slot = (uint32_t)++numbering->count;
-    }
-    return *slot - 1;
-}
-
-linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *number) {
-    LR_TRY(reserve(numbering, numbering->count + 1, false));
-    *number = add(numbering, key, lr_hash(key), NULL);
-    return LINREG_OK;
-}
-
-linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number) {
-    const uint64_t key = key_of_text(text);
-    LR_TRY(reserve(numbering, numbering->count + 1, true));
-    *number = add(numbering, key, lr_hash(key), &text);
-    return LINREG_OK;
-}
-
-/* A large table is not in the cache, so slots are fetched well ahead, and then the keys that they
-   lead to. */
-linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
-                             size_t count, uint32_t *numbers) {
-    uint64_t own[LR_MOST_NUMBERED], hashes[LR_MOST_NUMBERED];
-    if (count == 0) /* which says nothing of whether the table is for texts */
-        return LINREG_OK;
-    LR_TRY(reserve(numbering, numbering->count + count, texts != NULL));
-    lr_numbering table = *numbering; /* which no store can be taken to change */
-    const size_t mask = 2 * table.capacity - 1;
-    for (size_t i = 0; i < count; i++) {
-        own[i] = texts ? key_of_text(texts[i]) : keys[i];
-        hashes[i] = lr_hash(own[i]) & mask;
-        __builtin_prefetch(table.slots + hashes[i]);
-    }
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(table.keys + lr_max(table.slots[hashes[i]], 1) - 1);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = add(&table, own[i], hashes[i], texts ? texts + i : NULL);
-    numbering->count = table.count;
-    return LINREG_OK;
 }
 
 size_t lr_find_text(const lr_numbering *numbering, lr_text text) {
-    const uint64_t key = key_of_text(text);
-    const uint32_t held = numbering->count > 0 ? *slot_of(numbering, key, lr_hash(key), &text) : 0;
-    return held > 0 ? held - 1 : LINREG_NOWHERE;
+    const uint32_t number = find(numbering, key_of_text(text), &text);
+    return number == LR_NO_LEVEL ? LINREG_NOWHERE : number;
+}
+
+/* A large table is not in the cache, so each kind of access has a loop of its own, in which the
+   processor can overlap them. Most keys are in the first slot that is tried. The others are listed
+   without a branch, which would often be mispredicted. */
+static void find_hashed(const lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
+                        size_t count, uint32_t *restrict numbers) {
+    const lr_numbering table = *numbering; /* which no store can be taken to change */
+    uint64_t own[LR_MOST_NUMBERED];
+    size_t others[LR_MOST_NUMBERED], left = 0;
+    for (size_t i = 0; texts && i < count; i++)
+        own[i] = key_of_text(texts[i]);
+    keys = texts ? own : keys;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = (uint32_t)(lr_hash(keys[i]) & table.mask);
+        __builtin_prefetch(table.slots + numbers[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t held = table.slots[numbers[i]];
+        numbers[i] = held - (held > 0);
+        __builtin_prefetch(table.keys + numbers[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        others[left] = i;
+        left += table.keys[numbers[i]] != keys[i];
+    }
+    for (size_t k = 0; k < left; k++)
+        numbers[others[k]] = find(&table, keys[others[k]], NULL);
+    for (size_t i = 0; texts && i < count; i++)
+        if (numbers[i] != LR_NO_LEVEL && !is_text_of(&table, numbers[i], texts[i]))
+            numbers[i] = find(&table, keys[i], &texts[i]);
+}
+
+bool lr_find_many(const lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
+                  size_t count, uint32_t *restrict numbers) {
+    const lr_numbering table = *numbering;
+    if (table.count == 0)
+        memset(numbers, 0xff, count * sizeof *numbers);
+    else if (!table.direct)
+        find_hashed(numbering, keys, texts, count, numbers);
+    else
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = find_directly(&table, keys[i]);
+    unsigned lacking = 0;
+    for (size_t i = 0; i < count; i++)
+        lacking |= numbers[i] == LR_NO_LEVEL;
+    return !lacking;
+}
+
+static inline void fill_slot(const lr_numbering *numbering, size_t number) {
+    size_t at = numbering->direct ? numbering->keys[number] : lr_hash(numbering->keys[number]);
+    while (numbering->slots[at & numbering->mask])
+        at++;
+    numbering->slots[at & numbering->mask] = (uint32_t)number + 1;
+}
+
+linreg_status lr_fill_slots(lr_numbering *numbering) {
+    const uint64_t span = numbering->most - numbering->least;
+    numbering->direct = !numbering->texts && span < 8 * numbering->count + 64;
+    const size_t last = numbering->direct ? span : 2 * numbering->capacity - 1;
+    numbering->mask = SIZE_MAX >> __builtin_clzll(last | 15);
+    numbering->slots = lr_take_zeros(numbering->arena, numbering->mask + 1, sizeof(uint32_t));
+    LR_TRY(numbering->arena->status);
+    for (size_t number = 0; number < numbering->count; number++)
+        fill_slot(numbering, number);
+    return LINREG_OK;
+}
+
+void lr_append_text(lr_numbering *numbering, lr_text text) {
+    numbering->keys[numbering->count] = key_of_text(text);
+    numbering->texts[numbering->count] = text;
+    fill_slot(numbering, numbering->count++);
+}
+
+static inline linreg_status add(lr_numbering *numbering, uint64_t key, const lr_text *text,
+                                size_t *number) {
+    *number = find(numbering, key, text);
+    if (*number != LR_NO_LEVEL)
+        return LINREG_OK;
+    size_t count = *number = numbering->count;
+    const bool full = count == numbering->capacity;
+    if (full) {
+        lr_arena *arena = numbering->arena;
+        numbering->keys =
+            lr_grow(arena, numbering->keys, sizeof key, count + 1, &numbering->capacity);
+        if (text)
+            numbering->texts = lr_grow(arena, numbering->texts, sizeof *text, count + 1, &count);
+        LR_TRY(arena->status);
+    }
+    numbering->least = *number == 0 || key < numbering->least ? key : numbering->least;
+    numbering->most = key > numbering->most ? key : numbering->most;
+    if (full || (numbering->direct && numbering->most - numbering->least > numbering->mask))
+        LR_TRY(lr_fill_slots(numbering));
+    numbering->keys[*number] = key;
+    if (text)
+        numbering->texts[*number] = *text;
+    fill_slot(numbering, numbering->count++);
+    return LINREG_OK;
+}
+
+linreg_status lr_number_key(lr_numbering *numbering, uint64_t key, size_t *number) {
+    return add(numbering, key, NULL, number);
+}
+
+linreg_status lr_number_text(lr_numbering *numbering, lr_text text, size_t *number) {
+    return add(numbering, key_of_text(text), &text, number);
+}
+
+linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, const lr_text *texts,
+                             size_t count, uint32_t *numbers) {
+    if (lr_find_many(numbering, keys, texts, count, numbers))
+        return LINREG_OK;
+    for (size_t i = 0, number; i < count; i++) {
+        if (numbers[i] != LR_NO_LEVEL)
+            continue;
+        LR_TRY(texts ? lr_number_text(numbering, texts[i], &number)
+                     : add(numbering, keys[i], NULL, &number));
+        numbers[i] = (uint32_t)number;
+    }
+    return LINREG_OK;
 }
