@@ -15,6 +15,7 @@ enum {
 typedef struct lr_underlying {
     lr_dataset data;
     bool with_targets;
+    double jitter;          /* see lr_jitter(); the view then has the columns of x too */
     lr_both_forms parts[2]; /* of the wider x */
     /* For lags: the panel, each row's place in it, and a clock on which a period is `tick`. */
     lr_panel_rows panel;
@@ -58,6 +59,7 @@ typedef struct {
     size_t count, stride;
     size_t *lists;
     kept_columns *kept; /* or NULL */
+    double jitter;
 } strip;
 
 static void read_unscaled(const lr_view *view, lr_row_list rows, size_t column, lr_mat to) {
@@ -72,8 +74,19 @@ static lr_row_list rows_after(lr_row_list rows, size_t done) {
    registers after `cells`. */
 static const double *evaluate(const strip *job, size_t index, double *cells);
 
+static void jitter(double size, const double *values, size_t count, double *to) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        to[i] = values[i] * (1 + size * 0x1p-63 * (double)(int64_t)lr_hash(bits));
+    }
+}
+
+/* A basis has learnt where its values lie, so they stay there. */
 static const double *evaluate_derived(const strip *job, const lr_derived *derived, double *cells) {
-    const double *values = evaluate(job, derived->root, cells);
+    strip own = *job;
+    own.jitter = derived->basis->build ? 0 : job->jitter;
+    const double *values = evaluate(&own, derived->root, cells);
     if (!derived->basis->transform)
         return values;
     memmove(cells, values, job->count * sizeof *values);
@@ -135,6 +148,12 @@ static void evaluate_lag(const strip *job, const lr_node *node, double *cells) {
 static const double *evaluate(const strip *job, size_t index, double *cells) {
     const lr_node *node = &job->from->data.design.nodes[index];
     const double *operands[3] = {NULL};
+    if (job->jitter > 0 && node->kind != LR_NODE_CONSTANT && !lr_is_arithmetic(node->operation)) {
+        strip exact = *job;
+        exact.jitter = 0;
+        jitter(job->jitter, evaluate(&exact, index, cells), job->count, cells);
+        return cells;
+    }
     switch (node->kind) {
     case LR_NODE_CONSTANT:
         lr_kernels()->fill(node->value, cells, job->count);
@@ -165,8 +184,13 @@ static void read_columns(const source *from, const lr_derived *columns, lr_row_l
         registers = lr_max(registers, from->data.design.nodes[columns[j].root].registers);
     const size_t stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
     for (size_t done = 0; done < to.rows; done += stride) {
-        const strip job = {
-            from, rows_after(rows, done), lr_min(stride, to.rows - done), stride, lists, &kept};
+        const strip job = {from,
+                           rows_after(rows, done),
+                           lr_min(stride, to.rows - done),
+                           stride,
+                           lists,
+                           &kept,
+                           from->jitter};
         kept.count = 0;
         for (size_t j = 0; j < to.cols; j++)
             if (columns[j].waits || columns[j].is_unused)
@@ -299,10 +323,37 @@ static void mark_column(const source *from, size_t column, lr_row_list rows, siz
     }
 }
 
+/* How many of a view's columns from `*col` are those of x. It leaves the first derived one's. */
+static size_t count_given(const lr_view *view, size_t *col, size_t cols) {
+    const source *from = view->values;
+    const size_t columns = from->jitter > 0 ? from->data.design.columns : 0;
+    const size_t given = lr_min(cols, columns - lr_min(*col, columns));
+    *col = lr_max(*col, columns) - columns;
+    return given;
+}
+
 static void read_derived(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
     const source *from = view->values;
-    read_columns(from, from->data.design.derived + col, rows, scales, shifts, to);
+    const size_t first = col, given = count_given(view, &col, to.cols);
+    for (size_t j = 0; j < given; j++) {
+        double *cells = lr_col(to, j);
+        read_unscaled(&from->data.x, rows, first + j, lr_cols(to, j, 1));
+        if (!lr_holds_positions(&from->data, first + j))
+            jitter(from->jitter, cells, to.rows, cells);
+        lr_kernels()->copy(cells, false, to.rows, scales[j], shifts[j], cells);
+    }
+    if (given < to.cols)
+        read_columns(from, from->data.design.derived + col, rows, scales + given, shifts + given,
+                     lr_cols(to, given, to.cols - given));
+}
+
+static bool read_given_ids(const lr_view *view, lr_row_list rows, size_t count, size_t col,
+                           lr_ids *ids) {
+    const bool given = count_given(view, &(size_t){col}, 1) > 0;
+    if (given)
+        lr_view_listed_ids(&((const source *)view->values)->data.x, col, rows, count, ids);
+    return given;
 }
 
 /* Any other expression is missing just where a column that it reads is, and those are marked. */
@@ -310,6 +361,9 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
                          size_t cols, uint64_t *marks) {
     const source *from = view->values;
     const lr_design *design = &from->data.design;
+    const size_t first = col, given = count_given(view, &col, cols);
+    lr_view_mark(&from->data.x, rows, count, first, given, marks);
+    cols -= given;
     const unsigned may_be_missing = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
     for (size_t column = design->columns + col; column < design->columns + col + cols; column++) {
         const unsigned flags = design->nodes[lr_derived_of(design, column)->root].flags;
@@ -319,7 +373,8 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
     }
 }
 
-const lr_view_operations lr_derived_view = {.read = read_derived, .mark = mark_derived};
+const lr_view_operations lr_derived_view = {
+    .read = read_derived, .mark = mark_derived, .ids = read_given_ids};
 
 static void read_targets(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
@@ -423,6 +478,7 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
     LR_TRY(arena->status);
     from->data = *data;
     from->with_targets = with_targets;
+    from->jitter = 0;
     data->underlying = from;
     if ((with_targets ? design->has_lags : design->predicts_by_lags) && data->rows > 0)
         LR_TRY(order_rows(arena, from, design));
@@ -436,6 +492,21 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
         data->targets = design->left.count > 0 ? design->left.count : data->targets;
         data->y = view_of(from, LR_VIEW_TARGETS, data->targets);
     }
+    return LINREG_OK;
+}
+
+linreg_status lr_jitter(lr_arena *arena, double size, lr_dataset *data) {
+    source *from = lr_take(arena, 1, sizeof *from);
+    LR_TRY(arena->status);
+    if (data->x.cols > data->design.columns) {
+        *from = *data->underlying; /* and x keeps any selection of its rows */
+    } else {
+        *from = (source){.data = *data};
+        data->x = view_of(from, LR_VIEW_DERIVED, data->x.cols);
+    }
+    from->jitter = size;
+    data->x.kind = LR_VIEW_DERIVED;
+    data->x.values = from;
     return LINREG_OK;
 }
 

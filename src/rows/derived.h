@@ -9,6 +9,11 @@
    targets, y becomes the left side, or what it was, less the offset. */
 linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *data);
 
+/* Makes x read with each number multiplied by a factor within `size` of 1, which is random but for
+   being the same for equal numbers. In an expression, the numbers are the operands of its outermost
+   arithmetic. Levels, and what a basis is given, stay as they are. */
+linreg_status lr_jitter(lr_arena *arena, double size, lr_dataset *data);
+
 /* Gives a dataset the same design with more levels found, or more learnt. */
 void lr_update_design(lr_dataset *data, const lr_design *design);
 

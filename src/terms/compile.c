@@ -77,6 +77,11 @@ static linreg_status add_operation(lr_compiler *c, const char *at, const lr_oper
     }
     if (made.count == 3) /* ifelse() */
         made.is_truth = c->nodes[operands[1]].is_truth && c->nodes[operands[2]].is_truth;
+    if (made.count == 2 &&
+        (operation->name[0] == '^' ||
+         (strchr("*/", operation->name[0]) && c->nodes[operands[0]].kind != LR_NODE_CONSTANT &&
+          c->nodes[operands[1]].kind != LR_NODE_CONSTANT)))
+        made.flags |= LR_CURVES;
     if (!constant)
         return add_node(c, at, made, node);
     cells[0] = lr_operate_once(operation, cells);

@@ -26,7 +26,8 @@ typedef enum {
 enum {
     LR_WAITS = 1,     /* for levels, knots or the like, which only data can give */
     LR_TOLERATES = 2, /* it may have a value though a cell of the row is missing */
-    LR_LAGS = 4
+    LR_LAGS = 4,
+    LR_CURVES = 8 /* it multiplies or divides two numbers that vary, or raises one to a power */
 };
 
 /* A design has all its expressions' nodes in one array, each after its operands. */
@@ -55,6 +56,11 @@ extern const lr_operation lr_operations[];
 
 /* The operator or function that has a name and takes so many operands; or NULL. */
 const lr_operation *lr_find_operation(lr_text name, size_t count);
+
+/* Whether an operation is one of + - * / ^, or a sign. */
+static inline bool lr_is_arithmetic(const lr_operation *operation) {
+    return operation && strchr("+-*/^", operation->name[0]);
+}
 
 /* Writes `count` results, which may take the first operand's place. A missing value is NaN. */
 void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,

@@ -7,6 +7,38 @@ size_t lr_count_numbers(const lr_design *design, const lr_design_part *part) {
     return numbers;
 }
 
+size_t lr_power_of(const lr_design *design, size_t column, size_t *base) {
+    const lr_derived *derived = lr_derived_of(design, column);
+    const lr_node *root = derived ? &design->nodes[derived->root] : NULL;
+    *base = column;
+    if (!root || derived->basis->build || !root->operation || root->operation->name[0] != '^')
+        return 1;
+    const lr_node *raised = &design->nodes[root->operands[0]],
+                  *power = &design->nodes[root->operands[1]];
+    if (raised->kind != LR_NODE_COLUMN || power->kind != LR_NODE_CONSTANT ||
+        !(power->value >= 1 && power->value <= LR_MOST_DEGREE) ||
+        power->value != floor(power->value))
+        return 1;
+    *base = raised->column;
+    return (size_t)power->value;
+}
+
+bool lr_is_curved(const lr_design *design, size_t column) {
+    const lr_derived *derived = lr_derived_of(design, column);
+    return derived && design->nodes[derived->root].flags & LR_CURVES;
+}
+
+bool lr_part_is_curved(const lr_design *design, const lr_design_part *part) {
+    size_t degree = 0;
+    for (size_t v = 0; v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(design, part, v);
+        degree += variable.coding == LR_POWERS
+                      ? variable.first + variable.count - 1 + lr_is_curved(design, variable.column)
+                      : !lr_levels_of(design, variable.column);
+    }
+    return degree > 1;
+}
+
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature) {
     lr_design_part part = {0};
     while (part.first + part.count <= feature && lr_next_part(design, &part)) {

@@ -11,6 +11,13 @@ size_t lr_node_input(const lr_design *design, size_t index);
 /* How many of a part's variables are not categories. */
 size_t lr_count_numbers(const lr_design *design, const lr_design_part *part);
 
+/* Whether a column's expression, or a part, has a power or a product of numbers. */
+bool lr_is_curved(const lr_design *design, size_t column);
+bool lr_part_is_curved(const lr_design *design, const lr_design_part *part);
+
+/* The whole power that a column is of `*base`, as I(t^2) is of t. Any column is its own first. */
+size_t lr_power_of(const lr_design *design, size_t column, size_t *base);
+
 /* The part that holds a feature. It steps through the parts before it. */
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature);
 

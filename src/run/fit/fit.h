@@ -2,14 +2,10 @@
 #ifndef LR_FIT_H
 #define LR_FIT_H
 
-#include "model/assemble.h"
-#include "run/fit/plan.h"
+#include "run/fit/pipeline.h"
 #include "run/fit/training.h"
 
-/* Plans a fit and carries it out. The arena is for scratch alone. */
-linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **model);
-
-/* The same after lr_choose_origins(), as linreg_fit() does it. The training is left with the
+/* lr_fit() after lr_choose_origins(), as linreg_fit() does it. The training is left with the
    model's origins, which it borrows from the arena. */
 linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg_model **model);
 

@@ -1,17 +1,20 @@
-/* Refusing powers that have no origin, where rounding would decide the fit. Each call fails with
+/* Refusing powers and products whose fit rounding would decide. Each call fails with
    LINREG_ERROR_DEPENDENT, and uses the arena for scratch alone. */
 #ifndef LR_LOST_POWERS_H
 #define LR_LOST_POWERS_H
 
-#include "rows/training.h"
-#include "summary/moments.h"
+#include "model/model.h"
+#include "step/solve.h"
 
-/* For a training whose origins have been chosen, at the least of some alphas. */
+/* After a fit that has ended with `status`, which it passes on. If it fails, it frees the model. */
+linreg_status lr_check_fitted_powers(lr_arena *arena, const lr_training *training,
+                                     linreg_status status, linreg_model **model);
+
+/* Before fits at some alphas, or with none at the problem's own. */
 linreg_status lr_check_powers(lr_arena *arena, const lr_training *training, const double *alphas,
                               size_t count);
 
-/* For rows that are gone. It knows only the columns that are features on their own. */
-linreg_status lr_check_summed_powers(lr_arena *arena, const lr_problem *problem,
-                                     const lr_moments *moments);
+/* After a solution from rows that are gone. */
+linreg_status lr_check_summed_powers(lr_arena *arena, const lr_solution *solution);
 
 #endif

@@ -78,8 +78,10 @@ static linreg_status solve_stream(lr_arena *arena, const linreg_stream *stream,
     if (stream->counts.rows == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the stream is empty: it has no rows");
     LR_TRY(lr_stream_round(arena, stream, false, &solved->reduction));
-    LR_TRY(lr_check_summed_powers(arena, &stream->problem, &solved->reduction.moments));
     LR_TRY(solve_rounded(arena, stream, design->origins, solved));
+    /* About origins, what a decayed stream lacks has faded, and has not been lost. */
+    if (stream->problem.rank_tolerance == 0 && !(stream->counts.decay.begun && design->origins))
+        LR_TRY(lr_check_summed_powers(arena, &solved->solution));
     if (!lr_has_dependent_powers(design, solved->solution.system.states))
         return LINREG_OK;
     const lr_stream_solution shifted = *solved;

@@ -24,7 +24,7 @@ static linreg_status open_validation(lr_arena *arena, const linreg_options *opti
     LR_TRY(lr_replace_covariance(training, LINREG_COVARIANCE_NONE));
     LR_TRY(lr_deal_folds(arena, training, cv->folding.folds, &cv->folding));
     LR_TRY(lr_choose_origins(arena, training));
-    return cv->count > 1 ? lr_check_powers(arena, training, cv->alphas, cv->count) : LINREG_OK;
+    return lr_check_powers(arena, training, cv->alphas, cv->count);
 }
 
 static linreg_status find_scores(lr_arena *arena, lr_validation *cv, double *out) {
