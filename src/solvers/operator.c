@@ -106,10 +106,10 @@ static linreg_status open_sparse(lr_arena *arena, lr_operator *op) {
 static linreg_status copy_sparse_columns(lr_arena *arena, lr_operator *op) {
     LR_TRY(open_sparse(arena, op));
     const lr_sparse_rows *x = &op->rows;
-    op->roots = op->intercept ? lr_take(arena, x->rows, sizeof(double)) : NULL;
-    for (size_t i = 0; op->roots && i < x->rows; i++)
-        op->roots[i] = x->roots ? x->roots[i] : 1;
-    op->vectors = (lr_vectors){.count = x->cols, .length = x->rows};
+    double *roots = op->intercept ? lr_take(arena, x->rows, sizeof *roots) : NULL;
+    for (size_t i = 0; roots && i < x->rows; i++)
+        roots[i] = x->roots ? x->roots[i] : 1;
+    op->vectors = (lr_vectors){.count = x->cols, .length = x->rows, .roots = roots};
     return lr_transpose_sparse(arena, x, &op->vectors.starts, &op->vectors.indices,
                                &op->vectors.values);
 }
@@ -134,6 +134,9 @@ static linreg_status complete(lr_arena *arena, lr_operator *op) {
     const size_t features = op->moments.features, targets = op->moments.targets;
     const size_t width = features + targets;
     const bool intercept = op->intercept;
+
+    op->vectors.weight = op->moments.weight;
+    op->vectors.arena = arena;
     op->lengths = lr_take_zeros(arena, width, sizeof(double));
     const double *zeros = lr_take_zeros(arena, features, sizeof(double));
     op->residual = lr_take(arena, lr_max(op->vectors.length, op->block.capacity), sizeof(double));
@@ -228,39 +231,11 @@ double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, siz
         (lr_sparse_product){w, 1, target_in(op->targets, target), NULL, gradient, rows, count});
 }
 
-void lr_operator_centre(lr_operator *op, double *v) {
-    const size_t rows = op->vectors.length;
-    if (op->roots && lr_operator_count(op, rows / 2))
-        lr_kernels()->axpy(-dot(op->roots, v, rows) / op->moments.weight, op->roots, v, rows);
-}
-
-static size_t member(lr_subset subset, size_t k) {
-    return subset.features ? subset.features[k] : k;
-}
-
-void lr_operator_add(lr_operator *op, lr_subset subset, double factor, const double *amounts,
-                     double *v) {
-    for (size_t k = 0; k < subset.count; k++) {
-        const size_t j = member(subset, k);
-        if (amounts[k] != 0 && lr_operator_count(op, 1 + lr_vector_cells(&op->vectors, j)))
-            lr_vector_add(&op->vectors, j, factor * amounts[k], v);
-    }
-    lr_operator_centre(op, v);
-}
-
-void lr_operator_dots(lr_operator *op, lr_subset subset, const double *v, double *products) {
-    for (size_t k = 0; k < subset.count; k++) {
-        const size_t j = member(subset, k);
-        const bool goes_on = lr_operator_count(op, 1 + lr_vector_cells(&op->vectors, j));
-        products[k] = goes_on ? lr_vector_dot(&op->vectors, j, v) : 0;
-    }
-}
-
 double lr_operator_residual(lr_operator *op, size_t target, const double *w, double *r) {
     const size_t rows = op->vectors.length;
     copy_or_clear(target_in(op->targets, target), rows, r);
-    lr_operator_add(op, (lr_subset){NULL, op->vectors.count}, -1, w, r);
-    lr_operator_centre(op, r); /* again, since what the first took away may have dwarfed r */
+    lr_vectors_add(&op->vectors, (lr_subset){NULL, op->vectors.count}, -1, w, r);
+    lr_vectors_centre(&op->vectors, r); /* again, since what it took away may have dwarfed r */
     return dot(r, r, rows) + (target == LR_NO_TARGET ? 0 : op->leftover[target]);
 }
 
@@ -268,7 +243,7 @@ double lr_operator_gradient(lr_operator *op, size_t target, const double *w, dou
     if (op->form == LR_BY_BLOCKS || op->form == LR_BY_SPARSE_ROWS)
         return lr_operator_batch(op, target, NULL, op->data->rows, w, gradient);
     const double squares = lr_operator_residual(op, target, w, op->residual);
-    lr_operator_dots(op, (lr_subset){NULL, op->vectors.count}, op->residual, gradient);
+    lr_vectors_dot(&op->vectors, (lr_subset){NULL, op->vectors.count}, op->residual, gradient);
     return squares;
 }
 

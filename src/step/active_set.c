@@ -1,476 +1,444 @@
-/* A primal active-set method. Each variable is basic, free or held (active_set.h).
+/* The active-set method of Lawson and Hanson (1974) for bounds, which is also that of Osborne,
+   Presnell and Turlach (2000) for the lasso.
 
-   1. Find a feasible point, and free the variables that are between their bounds.
-   2. Step to the least-squares solution in the free variables. If a bound is in the way, stop
-   there, hold that variable, and step again. A basic variable first hands its row to a free one.
-   3. Free the held variable whose slope away from its bound is steepest, and go back to 2. If there
-      is none, the conditions of Karush, Kuhn and Tucker hold.
+   The *members* are the variables between breakpoints. With all others held, the objective is a
+   quadratic, and one Newton step finds its minimum. If a member reaches a breakpoint on the way,
+   the step stops there, that member leaves, and another step is taken. Then the variables that most
+   violate their conditions for optimality enter. Each entry lowers the objective, so no set comes
+   twice, and the method ends at the answer.
 
-   With bounds alone that is Lawson and Hanson's NNLS, in "Solving Least Squares Problems" (1974).
-   The roles are those of the reduced-gradient method. The free columns are always independent, so
-   the matrix may have any rank.
+   The steps use R, the Cholesky factor of the members' Gram matrix plus their ridges. Along a
+   lasso's path it changes by only a few columns from one alpha to the next. Every step starts from
+   the gradient of the residual itself, so it also mends the rounding errors of the one before.
 
-   An L1 penalty is linear while no variable changes sign. So each variable is kept to one side of
-   0, as by a bound, and one that is held at 0 takes whichever side its gradient points to. A
-   dependent column may then lower the penalty alone. It enters with a tiny pivot, and the step runs
-   along the dependence until another variable leaves, as in the simplex method. */
+   A column that depends on the members enters with a tiny pivot. Newton's step then runs along the
+   dependence, where only the penalty changes, until a member leaves: an exchange, as in the simplex
+   method.
+
+   Equalities are eliminated beforehand (constrained.c). All that is left of them here is that a
+   basic variable can stop a step too. */
 #include "step/active_set.h"
 
 #include "linalg/linalg.h"
+#include "linalg/triangle.h"
+#include "summary/tolerances.h"
+
+#include <stdlib.h>
 
 enum {
-    CACHED_COLUMNS = 64
+    MOST_FULL_STEPS = 4, /* in a row; all but the first only mend rounding */
+    MOST_PROJECTIONS = 6,
+    WIDEST_BLOCK = 32,    /* columns that enter together */
+    BLOCK_CELLS = 1 << 16 /* so that they stay in the cache */
 };
 
-/* A variable's column has its factor in the tableau times a basic column added to it. With a larger
-   factor, the rounding error of that would swamp the column itself. */
-static const double largest_factor = 8;
+/* A pivot from the Gram matrix is the root of a difference. Down to this share of its column's
+   length, it keeps 10 digits. */
+static const double least_pivot = 1e-3;
 
-/* At the start, a variable is held unless its column lies this far from the span of the free
-   ones. */
-static const double least_distance = 0x1p-10;
+typedef struct lr_candidate {
+    double size;
+    size_t variable;
+} candidate;
 
-/* A slope under this fraction of the L1 factor leaves a duality gap of under twice as much. */
-static const double least_exchange_slope = 0x1p-30;
-
-/* The *face* is least squares in the free variables, as a QR factorisation that follows them.
-   Column j of t is what a unit of variable j does to the fit, once the basic variables have
-   followed, and the last column is the residual. Its rows are rotated so that the columns in `free`
-   make an upper triangle, U. */
-typedef struct {
-    lr_mat t;
-    double *noise; /* the length that rounding can give to each column */
-    size_t *free, count;
-} face_factor;
-
-static double *face_residual(const face_factor *face) {
-    return lr_col(face->t, face->t.cols - 1);
+linreg_status lr_active_set_init(lr_arena *arena, lr_quadratic *q, size_t capacity,
+                                 lr_active_set *set) {
+    const size_t variables = q->columns->count, rows = q->columns->length;
+    const size_t width = lr_min(lr_min(1 + BLOCK_CELLS / (1 + rows), WIDEST_BLOCK), capacity);
+    *set = (lr_active_set){q, .row = SIZE_MAX};
+    set->members.features = lr_take(arena, capacity, sizeof(size_t));
+    set->is_member = lr_take_zeros(arena, variables, sizeof(bool));
+    set->sides = lr_take_zeros(arena, variables, sizeof(double));
+    set->r = lr_mat_of(lr_take(arena, capacity, capacity * sizeof(double)), capacity, capacity);
+    set->slopes = lr_take_zeros(arena, capacity, sizeof(double));
+    set->step = lr_take(arena, capacity + q->ties.rows, sizeof(double));
+    set->changes = lr_take_zeros(arena, capacity, sizeof(double));
+    set->candidates = lr_take(arena, variables, sizeof(candidate));
+    set->block = lr_take_mat(arena, rows, width);
+    set->products = lr_take_mat(arena, capacity, width);
+    set->shares = lr_take(arena, capacity, sizeof(double));
+    set->rest = lr_take(arena, rows, sizeof(double));
+    return arena->status;
 }
 
-/* The rows of a column down to its last that isn't 0. */
-static size_t count_rows(const double *column, size_t rows) {
-    while (rows > 1 && column[rows - 1] == 0)
-        rows--;
-    return rows;
+/* The factor. */
+
+/* v = (R^T R)^-1 v */
+static void solve(const lr_active_set *set, double *v) {
+    const lr_mat r = lr_part(set->r, 0, 0, set->members.count, set->members.count);
+    lr_count_cells(set->q->columns, r.rows * r.rows);
+    lr_cholesky_solve(r, v);
 }
 
-/* Fills in the columns, all but the residual, from those of a. None is free yet. */
-static void face_start(face_factor *face, const lr_tableau *tableau, lr_mat a,
-                       const double *noise) {
-    lr_mat_copy(a, face->t);
-    face->count = 0;
-    memcpy(face->noise, noise, a.cols * sizeof(double));
-    for (size_t first = 0; first < a.cols; first += CACHED_COLUMNS) {
-        for (size_t i = 0; i < tableau->rows; i++) {
-            const size_t basic = tableau->basic[i], rows = count_rows(lr_col(a, basic), a.rows);
-            for (size_t j = first; j < lr_min(first + CACHED_COLUMNS, a.cols); j++) {
-                const double factor = lr_tableau_row(tableau, i)[j].hi;
-                if (factor == 0)
-                    continue;
-                lr_kernels()->axpy(-factor, lr_col(a, basic), lr_col(face->t, j), rows);
-                face->noise[j] = hypot(face->noise[j], factor * noise[basic]);
-            }
+/* A variable at `zero` takes the side that its gradient points to. */
+static void choose_side(const lr_active_set *set, size_t j) {
+    const lr_quadratic *q = set->q;
+    const lr_coordinate c = q->coordinates[j];
+    set->sides[j] =
+        lr_side(c, q->w[j] != c.zero ? q->w[j] - c.zero : lr_violation(q, j, q->gradient[j]));
+}
+
+/* Makes a member of the variable whose column of R has just been written. */
+static void append(lr_active_set *set, size_t j) {
+    choose_side(set, j);
+    set->members.features[set->members.count++] = j;
+    set->is_member[j] = true;
+}
+
+/* Without a member's column, each later one has a cell below the diagonal, which a rotation of two
+   rows takes away. The shares and the step hold the rotations' cosines and sines. */
+static void remove_member(lr_active_set *set, size_t place) {
+    double *cosines = set->shares, *sines = set->step;
+    set->is_member[set->members.features[place]] = false;
+    set->members.count--;
+    lr_count_cells(set->q->columns, (set->members.count - place) * set->members.count);
+    for (size_t k = place; k < set->members.count; k++) {
+        const double *from = lr_col(set->r, k + 1);
+        double *to = lr_col(set->r, k), upper = from[place];
+        memcpy(to, from, place * sizeof(double));
+        for (size_t i = place; i < k; i++) {
+            to[i] = cosines[i] * upper + sines[i] * from[i + 1];
+            upper = cosines[i] * from[i + 1] - sines[i] * upper;
         }
+        to[k] = hypot(upper, from[k + 1]);
+        cosines[k] = upper / to[k];
+        sines[k] = from[k + 1] / to[k];
+        set->members.features[k] = set->members.features[k + 1];
+        set->slopes[k] = set->slopes[k + 1];
+        set->changes[k] = set->changes[k + 1];
     }
 }
 
-/* v = U^-1 v */
-static void face_back_solve(const face_factor *face, double *v) {
-    for (size_t k = face->count; k-- > 0;) {
-        const double *column = lr_col(face->t, face->free[k]);
-        v[k] /= column[k];
-        lr_kernels()->axpy(-v[k], column, v, k);
+void lr_drop_members(lr_active_set *set) {
+    while (set->members.count > 0)
+        remove_member(set, set->members.count - 1);
+}
+
+/* One step of forward substitution: row i of the new columns of R, from `first` up to `end`. */
+static void substitute(const lr_active_set *set, size_t i, size_t first, size_t end) {
+    lr_vectors *columns = set->q->columns;
+    const size_t j = set->members.features[i];
+    const double *above = lr_col(set->r, i);
+    for (size_t b = first; b < end; b++) {
+        double *column = lr_col(set->products, b);
+        const double product = lr_vector_dot(columns, j, lr_col(set->block, b));
+        column[i] = (product - lr_kernels()->dot(above, column, i)) / above[i];
     }
+    /* Most of them are in the cache. */
+    lr_count_cells(columns, (end - first) * (lr_vector_cells(columns, j) + i) / 2);
 }
 
-/* v = U^-T v */
-static void face_forward_solve(const face_factor *face, double *v) {
-    for (size_t k = 0; k < face->count; k++) {
-        const double *column = lr_col(face->t, face->free[k]);
-        v[k] = (v[k] - lr_kernels()->dot(column, v, k)) / column[k];
+static double squared_length(const lr_quadratic *q, size_t j) {
+    return q->lengths[j] * q->lengths[j] + q->ridges[j];
+}
+
+/* Whether a pivot is far above the rounding of both the Gram matrix and the data. */
+static bool is_clear(const lr_quadratic *q, size_t j, double squared_pivot) {
+    const double share = least_pivot * least_pivot;
+    return squared_pivot > share * squared_length(q, j) &&
+           share * squared_pivot > q->noise[j] * q->noise[j];
+}
+
+/* Appends those of a block of candidates that are well clear of the members, by Cholesky's method.
+   The members' columns are read once for the whole block. A tiny pivot would magnify the errors of
+   all that follow, so then it appends none. */
+static void append_block(lr_active_set *set, const candidate *candidates, size_t count) {
+    const lr_quadratic *q = set->q;
+    for (size_t k = 0; k < set->members.count; k++)
+        if (!is_clear(q, set->members.features[k], pow(lr_col(set->r, k)[k], 2)))
+            return;
+    lr_mat_clear(lr_cols(set->block, 0, count));
+    for (size_t b = 0; b < count; b++) {
+        lr_vector_add(q->columns, candidates[b].variable, 1, lr_col(set->block, b));
+        lr_vectors_centre(q->columns, lr_col(set->block, b));
     }
-}
-
-/* The distance of column j from the span of the free columns, or 0 if that is only rounding error.
-   `work` has a value for each free column. A combination of the free columns brings their rounding
-   with it. */
-static double face_distance(const face_factor *face, size_t j, double *work) {
-    const double *column = lr_col(face->t, j);
-    const double length = lr_norm(column + face->count, face->t.rows - face->count);
-    if (!(length > face->noise[j]))
-        return 0;
-    memcpy(work, column, face->count * sizeof(double));
-    face_back_solve(face, work);
-    for (size_t k = 0; k < face->count; k++)
-        work[k] *= face->noise[face->free[k]];
-    return length > hypot(face->noise[j], lr_norm(work, face->count)) ? length : 0;
-}
-
-/* Frees column j by Householder's reflection, on no more rows than the column reaches. The
-   features' own factor is a triangle, so freeing them in their order costs nothing. */
-static void face_add(face_factor *face, const lr_tableau *tableau, size_t j) {
-    const lr_kernel_set *kernels = lr_kernels();
-    const size_t first = face->count;
-    double *v = lr_col(face->t, j) + first;
-    const size_t rows = count_rows(v, face->t.rows - first);
-    face->free[face->count++] = j;
-    if (rows == 1)
-        return;
-    const double length = copysign(lr_norm(v, rows), v[0]);
-    for (size_t i = 0; i < rows; i++)
-        v[i] /= length;
-    v[0] += 1;
-    /* The free columns are 0 in these rows. Those that came in their order are easily passed
-       over. */
-    for (size_t other = 0, k = 0; other < face->t.cols; other++) {
-        const bool is_free = k < first && face->free[k] == other;
-        k += is_free;
-        if (is_free || other == j ||
-            (other < tableau->variables && tableau->roles[other] == LR_BASIC))
+    for (size_t i = 0; i < set->members.count && lr_has_room(set); i++)
+        substitute(set, i, 0, count);
+    for (size_t b = 0; b < count && lr_has_room(set); b++) {
+        const size_t j = candidates[b].variable, size = set->members.count;
+        double *column = lr_col(set->products, b);
+        const double squares = squared_length(q, j) - lr_kernels()->dot(column, column, size);
+        if (!is_clear(q, j, squares))
             continue;
-        double *column = lr_col(face->t, other) + first;
-        const double product = kernels->dot(v, column, rows);
-        if (product != 0)
-            kernels->axpy(-product / v[0], v, column, rows);
-    }
-    memset(v, 0, rows * sizeof(double));
-    v[0] = -length;
-}
-
-/* Givens' rotation of rows k and k + 1 that zeroes the second in column j. */
-static void rotate(lr_mat t, size_t k, size_t j) {
-    double *pair = lr_col(t, j) + k;
-    const double length = hypot(pair[0], pair[1]), c = pair[0] / length, s = pair[1] / length;
-    for (size_t other = 0; other < t.cols; other++) {
-        double *cells = lr_col(t, other) + k;
-        const double upper = cells[0];
-        cells[0] = c * upper + s * cells[1];
-        cells[1] = c * cells[1] - s * upper;
-    }
-    pair[1] = 0;
-}
-
-/* Takes the column at a place in `free` out of the triangle. */
-static void face_drop(face_factor *face, size_t place) {
-    face->count--;
-    for (size_t k = place; k < face->count; k++) {
-        face->free[k] = face->free[k + 1];
-        rotate(face->t, k, face->free[k]);
+        column[size] = sqrt(squares);
+        memcpy(lr_col(set->r, size), column, (size + 1) * sizeof(double));
+        append(set, j);
+        substitute(set, size, b + 1, count);
     }
 }
 
-typedef struct {
-    const lr_quadratic *objective;
-    lr_tableau *tableau;
-    face_factor face;
-    lr_dd *start;
-    double *lower, *upper; /* the bounds, where the tableau's are cut off at 0 */
-    lr_dd *linear;    /* the objective's own gradient less the penalty's; NULL if it has neither */
-    double *gradient; /* that, once the basic variables have followed */
-    double *step, *work; /* a value for each variable */
-    bool *barred;        /* it was freed, and rounding sent it the wrong way */
-    size_t stalls;       /* steps in a row that went nowhere */
-} search;
-
-/* The free variable with the largest factor in a row, and that factor's size. */
-static size_t largest_free(const lr_tableau *tableau, size_t row, double *largest) {
-    const lr_dd *cells = lr_tableau_row(tableau, row);
-    size_t best = 0;
-    *largest = 0;
-    for (size_t j = 0; j < tableau->variables; j++)
-        if (tableau->roles[j] == LR_FREE && fabs(cells[j].hi) > *largest) {
-            *largest = fabs(cells[j].hi);
-            best = j;
-        }
-    return best;
+/* Sets the rest from the shares, and returns its length with a row for each ridge. It is not
+   updated, because early shares can be huge and would leave their rounding behind. */
+static double find_rest(const lr_active_set *set, size_t j) {
+    const lr_quadratic *q = set->q;
+    memset(set->rest, 0, q->columns->length * sizeof(double));
+    lr_vector_add(q->columns, j, 1, set->rest);
+    lr_vectors_add(q->columns, set->members, -1, set->shares, set->rest);
+    double squares = lr_kernels()->dot(set->rest, set->rest, q->columns->length) + q->ridges[j];
+    for (size_t k = 0; k < set->members.count; k++)
+        squares += q->ridges[set->members.features[k]] * set->shares[k] * set->shares[k];
+    return sqrt(squares);
 }
 
-/* Exchanges basic and free variables until no free one has a large factor. Says whether it made any
-   exchange. */
-static bool balance(lr_tableau *tableau) {
-    bool exchanged = false;
-    for (size_t row = 0; row < tableau->rows;) {
-        double largest;
-        const size_t j = largest_free(tableau, row, &largest);
-        if (largest > largest_factor) {
-            lr_tableau_pivot(tableau, row, j, LR_FREE);
-            exchanged = true;
-        }
-        row = largest > largest_factor ? 0 : row + 1;
+/* Writes the next column of R for any variable, and returns whether that is independent of the
+   members beyond the data's own rounding. This is Gram-Schmidt against Q = A R^-1, which is never
+   stored. The projection is repeated while it takes away most of what is left (Daniel, Gragg,
+   Kaufman and Stewart, 1976), and the pivot is the length of the rest, as good as QR's. */
+static bool project(const lr_active_set *set, size_t j) {
+    const lr_quadratic *q = set->q;
+    const size_t count = set->members.count, *members = set->members.features;
+    memset(set->shares, 0, count * sizeof(double));
+    double length = find_rest(set, j), before = INFINITY;
+    const double least = length > 0 ? 2 * LR_ROUNDOFF * length : 1 / (LR_LARGE * LR_LARGE);
+    for (int done = 0; done < MOST_PROJECTIONS && length < before / 2 && length > least; done++) {
+        before = length;
+        lr_vectors_dot(q->columns, set->members, set->rest, set->step);
+        for (size_t k = 0; k < count; k++)
+            set->step[k] -= q->ridges[members[k]] * set->shares[k];
+        solve(set, set->step);
+        lr_kernels()->axpy(1, set->step, set->shares, count);
+        length = find_rest(set, j);
     }
-    return exchanged;
-}
-
-/* Factors the face afresh. A free variable that adds no more than `least` to the others is held. */
-static void factor_face(search *at, double least) {
-    const lr_quadratic *objective = at->objective;
-    lr_tableau *tableau = at->tableau;
-    double *residual = face_residual(&at->face);
-    lr_mat_clear(at->face.t);
-    face_start(&at->face, tableau, objective->a, objective->noise);
-    for (size_t i = 0; i < objective->a.rows; i++)
-        residual[i] = objective->residual ? objective->residual[i] : 0;
-    for (size_t j = 0; j < tableau->variables; j++) {
-        const double moved = lr_dd_subtract(tableau->w[j], at->start[j]).hi;
-        lr_kernels()->axpy(-moved, lr_col(objective->a, j), residual, objective->a.rows);
-        if (at->linear)
-            at->gradient[j] = lr_tableau_reduce(tableau, at->linear, j).hi;
+    double *column = lr_col(set->r, count);
+    memset(column, 0, count * sizeof(double));
+    for (size_t k = 0; k < count; k++) {
+        lr_kernels()->axpy(set->shares[k], lr_col(set->r, k), column, k + 1);
+        set->step[k] = set->shares[k] * q->noise[members[k]];
     }
-    for (size_t j = 0; j < tableau->variables; j++) {
-        if (tableau->roles[j] == LR_FREE && face_distance(&at->face, j, at->work) > least)
-            face_add(&at->face, tableau, j);
-        else if (tableau->roles[j] == LR_FREE)
-            tableau->roles[j] = LR_HELD;
+    column[count] = fmax(length, least);
+    return length > hypot(q->noise[j], lr_norm(set->step, count));
+}
+
+static int larger_first(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    return a->size != b->size ? (a->size < b->size) - (a->size > b->size)
+                              : (a->variable > b->variable) - (a->variable < b->variable);
+}
+
+void lr_take_members(lr_active_set *set) {
+    const lr_quadratic *q = set->q;
+    size_t count = 0;
+    for (size_t k = set->members.count; k-- > 0;) {
+        const size_t j = set->members.features[k];
+        if (lr_is_at_breakpoint(q->coordinates[j], q->w[j]))
+            remove_member(set, k);
+        else
+            choose_side(set, j);
+    }
+    for (size_t k = 0; k < q->working.count; k++) {
+        const size_t j = q->working.features[k];
+        if (!set->is_member[j] && !lr_is_at_breakpoint(q->coordinates[j], q->w[j]))
+            set->candidates[count++] = (candidate){fabs(q->w[j]) * q->lengths[j], j};
+    }
+    qsort(set->candidates, count, sizeof(candidate), larger_first);
+    for (size_t b = 0; b < count && !set->careful && lr_has_room(set); b += set->block.cols)
+        append_block(set, set->candidates + b, lr_min(count - b, set->block.cols));
+    for (size_t b = 0; b < count; b++) {
+        const size_t j = set->candidates[b].variable;
+        if (!set->is_member[j] && lr_has_room(set) && project(set, j))
+            append(set, j);
+        if (set->is_member[j])
+            continue;
+        const double held = lr_clamp(q->coordinates[j], 0, 0);
+        lr_vector_add(q->columns, j, q->w[j] - held, q->residual);
+        q->w[j] = held;
     }
 }
 
-/* Keeps variable j to the side of 0 that has this sign, where its penalty is linear. */
-static void take_side(const search *at, size_t j, double sign) {
-    const lr_quadratic *objective = at->objective;
-    const double lasso = objective->lassos ? objective->lassos[j] : 0;
-    at->linear[j] = lr_dd_add(objective->gradient ? objective->gradient[j] : lr_dd_of(0),
-                              lr_dd_of(-sign * lasso));
-    at->tableau->lower[j] = lasso > 0 && sign > 0 ? fmax(at->lower[j], 0) : at->lower[j];
-    at->tableau->upper[j] = lasso > 0 && sign < 0 ? fmin(at->upper[j], 0) : at->upper[j];
+/* Newton's steps. */
+
+/* The gradient at which a member is at its minimum. */
+static double penalty_slope(const lr_active_set *set, size_t j) {
+    const lr_coordinate c = set->q->coordinates[j];
+    return set->sides[j] * c.lasso - c.linear + set->q->ridges[j] * set->q->w[j];
 }
 
-static bool is_inside(const lr_tableau *tableau, size_t j) {
-    return lr_can_move(tableau, j, true) && lr_can_move(tableau, j, false);
-}
-
-static void choose_roles(lr_tableau *tableau) {
-    for (size_t j = 0; j < tableau->variables; j++)
-        if (tableau->roles[j] != LR_BASIC)
-            tableau->roles[j] = is_inside(tableau, j) ? LR_FREE : LR_HELD;
-    for (size_t row = 0; row < tableau->rows; row++) {
-        double largest;
-        const size_t j = largest_free(tableau, row, &largest);
-        if (largest > 0 && !is_inside(tableau, tableau->basic[row]))
-            lr_tableau_pivot(tableau, row, j, LR_HELD);
+/* Sets the slopes from the gradient, and returns whether all are well within what is allowed. */
+static bool find_slopes(const lr_active_set *set) {
+    bool settled = true;
+    for (size_t k = 0; k < set->members.count; k++) {
+        const size_t j = set->members.features[k];
+        set->slopes[k] = set->q->gradient[j] - penalty_slope(set, j);
+        settled &= 2 * fabs(set->slopes[k]) <= set->q->allowed[j];
     }
-    balance(tableau);
+    return settled;
 }
 
-/* The first bound in the way of a step. */
-typedef struct {
-    double fraction, bound;
-    size_t variable, place; /* its row if it is basic, or its place among the free */
-} obstacle;
-
-/* Notes the bound that variable j moves towards, if it comes before the first so far. */
-static void meet(const lr_tableau *tableau, size_t j, size_t place, double move, obstacle *first) {
-    const double bound = move > 0 ? tableau->upper[j] : tableau->lower[j];
-    if (move == 0 || isinf(bound))
-        return;
-    const double fraction = lr_dd_subtract(lr_dd_of(bound), tableau->w[j]).hi / move;
-    if (fraction < first->fraction || (fraction == first->fraction && j < first->variable))
-        *first = (obstacle){fraction, bound, j, place};
+/* The variable at a place in the step. */
+static size_t variable_at(const lr_active_set *set, size_t k) {
+    const size_t count = set->members.count;
+    return k < count ? set->members.features[k] : set->q->basic[k - count];
 }
 
-static obstacle find_obstacle(const search *at) {
-    const lr_tableau *tableau = at->tableau;
-    const face_factor *face = &at->face;
-    obstacle first = {.fraction = 1, .variable = LINREG_NOWHERE};
-    for (size_t k = 0; k < face->count; k++)
-        meet(tableau, face->free[k], k, at->step[k], &first);
-    for (size_t row = 0; row < tableau->rows; row++) {
+/* Newton's step, and then the basic variables' own, which is 0 where it is only rounding. */
+static void find_step(const lr_active_set *set) {
+    const size_t count = set->members.count;
+    memcpy(set->step, set->slopes, count * sizeof(double));
+    solve(set, set->step);
+    for (size_t i = 0; i < set->q->ties.rows; i++) {
         double move = 0, terms = 0;
-        for (size_t k = 0; k < face->count; k++) {
-            const double term = lr_tableau_row(tableau, row)[face->free[k]].hi * at->step[k];
+        for (size_t k = 0; k < count; k++) {
+            const double term = lr_col(set->q->ties, set->members.features[k])[i] * set->step[k];
             move -= term;
             terms += fabs(term);
         }
-        if (fabs(move) > LR_SUM_ERROR * terms)
-            meet(tableau, tableau->basic[row], row, move, &first);
+        set->step[count + i] = fabs(move) > LR_SUM_ERROR * terms ? move : 0;
+    }
+}
+
+/* The breakpoint that the variable at a place meets next along the step. It may be infinite. */
+static double breakpoint_ahead(const lr_active_set *set, size_t k) {
+    const size_t j = variable_at(set, k);
+    return lr_clamp(set->q->coordinates[j], set->sides[j], copysign(INFINITY, set->step[k]));
+}
+
+/* Goes along Newton's step until a variable reaches a breakpoint, and returns that one's place; or
+   SIZE_MAX if none does. In a dead heat that is the last member, which is the cheapest to remove,
+   or the lowest basic variable, as Bland's rule asks. The slopes shrink in proportion, so the data
+   isn't read. */
+static size_t advance(const lr_active_set *set) {
+    const lr_quadratic *q = set->q;
+    const size_t count = set->members.count, places = count + q->ties.rows;
+    size_t first = SIZE_MAX;
+    double length = 1;
+    find_step(set);
+    for (size_t k = 0; k < places; k++) {
+        const size_t j = variable_at(set, k);
+        const double reach = fabs((breakpoint_ahead(set, k) - q->w[j]) / set->step[k]);
+        if (reach < length ||
+            (reach == length && (k < count || first == SIZE_MAX || j < variable_at(set, first)))) {
+            length = reach;
+            first = k;
+        }
+    }
+    for (size_t k = 0; k < places; k++) {
+        const size_t j = variable_at(set, k);
+        const double moved = q->w[j] + length * set->step[k];
+        q->w[j] = k == first ? breakpoint_ahead(set, k)
+                             : lr_clamp(q->coordinates[j], set->sides[j], moved);
+    }
+    for (size_t k = 0; k < count; k++) {
+        set->changes[k] += length * set->step[k];
+        set->slopes[k] *= 1 - length;
     }
     return first;
 }
 
-static void hold(search *at, const obstacle *first) {
-    lr_tableau *tableau = at->tableau;
-    bool too_low;
-    tableau->w[first->variable] = lr_dd_of(first->bound);
-    if (tableau->roles[first->variable] == LR_FREE) {
-        tableau->roles[first->variable] = LR_HELD;
-        face_drop(&at->face, first->place);
-        lr_tableau_follow(tableau, &too_low);
-        return;
+/* Ends a move at the row of a basic variable, which the member with the largest tie should take. */
+static void block_at(lr_active_set *set, size_t row) {
+    const lr_mat ties = set->q->ties;
+    set->row = row;
+    set->blocked = true;
+    set->entering = set->members.features[0];
+    for (size_t k = 1; k < set->members.count; k++)
+        if (fabs(lr_col(ties, set->members.features[k])[row]) >
+            fabs(lr_col(ties, set->entering)[row]))
+            set->entering = set->members.features[k];
+}
+
+void lr_minimise_members(lr_active_set *set) {
+    const lr_quadratic *q = set->q;
+    (void)find_slopes(set);
+    memset(set->changes, 0, set->members.count * sizeof(double));
+    size_t k = advance(set);
+    for (; k < set->members.count && q->columns->arena->status == LINREG_OK; k = advance(set)) {
+        lr_vector_add(q->columns, set->members.features[k], -set->changes[k], q->residual);
+        remove_member(set, k);
     }
-    double largest;
-    lr_tableau_pivot(tableau, first->place, largest_free(tableau, first->place, &largest), LR_HELD);
-    balance(tableau);
-    lr_tableau_follow(tableau, &too_low);
-    factor_face(at, 0);
+    lr_vectors_add(q->columns, set->members, -1, set->changes, q->residual);
+    if (k != SIZE_MAX && k >= set->members.count)
+        block_at(set, k - set->members.count);
 }
 
-/* Steps toward the minimum on the face, U step = residual + U^-T gradient, and returns the variable
-   that stopped it, or LINREG_NOWHERE. */
-static size_t take_step(search *at) {
-    lr_tableau *tableau = at->tableau;
-    const face_factor *face = &at->face;
-    double *residual = face_residual(face), *change = at->work;
-    for (size_t k = 0; k < face->count; k++)
-        change[k] = at->gradient[face->free[k]];
-    if (at->linear)
-        face_forward_solve(face, change);
-    for (size_t k = 0; k < face->count; k++)
-        at->step[k] = change[k] += residual[k];
-    face_back_solve(face, at->step);
-    const obstacle first = find_obstacle(at);
-    for (size_t k = 0; k < face->count; k++) {
-        const size_t j = face->free[k];
-        tableau->w[j] = lr_dd_add(tableau->w[j], lr_dd_of(first.fraction * at->step[k]));
-        lr_keep_in_bounds(tableau, j);
-        residual[k] -= first.fraction * change[k];
+/* Entries. */
+
+/* Lets in those of the worst violators that are clear of the members. Returns whether any moved. */
+static bool enter_block(lr_active_set *set, size_t count) {
+    const size_t before = set->members.count;
+    double were[WIDEST_BLOCK];
+    for (size_t b = 0; b < count; b++)
+        were[b] = set->q->w[set->candidates[b].variable];
+    append_block(set, set->candidates, count);
+    if (set->members.count > before)
+        lr_minimise_members(set);
+    bool moved = set->members.count != before;
+    for (size_t b = 0; b < count; b++)
+        moved |= set->q->w[set->candidates[b].variable] != were[b];
+    return moved;
+}
+
+/* Projects a column, and gives it the gradient that it has once the members' slopes are exactly 0.
+   That is free of their rounding, which a nearly dependent column would magnify. Returns whether it
+   is still a violator. */
+static bool is_worth_entering(const lr_active_set *set, size_t j) {
+    const lr_quadratic *q = set->q;
+    const bool independent = project(set, j);
+    double product =
+        independent ? lr_kernels()->dot(set->rest, q->residual, q->columns->length) : 0;
+    double terms = 0;
+    for (size_t k = 0; k < set->members.count; k++) {
+        const double term = set->shares[k] * penalty_slope(set, set->members.features[k]);
+        product += term;
+        terms += fabs(term);
     }
-    const bool gained = first.fraction * lr_norm(change, face->count) > at->objective->least_gain;
-    at->stalls = gained ? 0 : at->stalls + 1;
-    if (gained)
-        memset(at->barred, 0, tableau->variables * sizeof(bool));
-    bool too_low;
-    if (first.variable == LINREG_NOWHERE)
-        lr_tableau_follow(tableau, &too_low);
-    else
-        hold(at, &first);
-    return first.variable;
+    q->gradient[j] = product;
+    const double pivot = lr_col(set->r, set->members.count)[set->members.count];
+    return fabs(lr_violation(q, j, product)) - q->allowed[j] / 2 >
+           (independent ? q->least_gain * pivot : q->least_saving * terms);
 }
 
-/* The downhill slope along a held variable. At the minimum on a face, the free rows' residual is 0
-   but for the linear term's share. */
-static double slope_along(const search *at, size_t j) {
-    const lr_mat t = at->face.t;
-    const size_t first = at->linear ? 0 : at->face.count;
-    return at->gradient[j] + lr_kernels()->dot(lr_col(t, j) + first,
-                                               face_residual(&at->face) + first, t.rows - first);
+/* Lets in the variable that was last projected, unless it should become basic instead. */
+static void enter_alone(lr_active_set *set, size_t j) {
+    const lr_quadratic *q = set->q;
+    double largest = LR_LARGEST_TIE;
+    for (size_t i = 0; i < q->ties.rows; i++)
+        if (fabs(lr_col(q->ties, j)[i]) > largest) {
+            largest = fabs(lr_col(q->ties, j)[i]);
+            set->row = i;
+        }
+    set->entering = j;
+    set->blocked = false;
+    for (size_t k = 0; k < set->members.count; k++)
+        q->gradient[set->members.features[k]] = penalty_slope(set, set->members.features[k]);
+    append(set, j);
+    if (set->row == SIZE_MAX)
+        lr_minimise_members(set);
 }
 
-/* Moves a variable that is held at 0 to its other side, if the slope there points away from 0.
-   Returns the slope on the side that it then has. */
-static double choose_side(const search *at, size_t j, double slope) {
-    const double sign = at->tableau->lower[j] == 0 ? -1 : 1;
-    const double change = -2 * sign * at->objective->lassos[j];
-    if (!(sign * (slope + change) > 0 && at->lower[j] < 0 && at->upper[j] > 0))
-        return slope;
-    take_side(at, j, sign);
-    at->gradient[j] = lr_tableau_reduce(at->tableau, at->linear, j).hi;
-    return slope_along(at, j);
-}
-
-/* The size of each held variable's slope, or 0 if it has no room to go that way. */
-static void find_slopes(const search *at, double *slopes) {
-    for (size_t j = 0; j < at->tableau->variables; j++) {
-        slopes[j] = 0;
-        if (at->tableau->roles[j] != LR_HELD || at->barred[j])
+/* Lets in a block of the worst violators, or if none of those moves, the worst whose violation is
+   more than rounding. Returns whether any entered. */
+static bool enter_violators(lr_active_set *set) {
+    const lr_quadratic *q = set->q;
+    size_t count = 0, gainful = 0;
+    for (size_t k = 0; k < q->working.count; k++) {
+        const size_t j = q->working.features[k];
+        const double violation = fabs(lr_violation(q, j, q->gradient[j]));
+        if (set->is_member[j] || !(violation > q->allowed[j]))
             continue;
-        double slope = slope_along(at, j);
-        if (at->objective->lassos && at->objective->lassos[j] > 0 && at->tableau->w[j].hi == 0)
-            slope = choose_side(at, j, slope);
-        if (lr_can_move(at->tableau, j, slope > 0) &&
-            fabs(slope) > LR_SUM_ERROR * fabs(at->gradient[j]))
-            slopes[j] = fabs(slope);
+        const double gain = violation / sqrt(squared_length(q, j)); /* at the least */
+        set->candidates[count++] = (candidate){gain, j};
+        gainful += gain > q->least_gain;
     }
+    if (!set->in_order)
+        qsort(set->candidates, count, sizeof(candidate), larger_first);
+    if (gainful > 0 && !set->careful && q->ties.rows == 0 &&
+        enter_block(set, lr_min(gainful, set->block.cols)))
+        return true;
+    for (size_t b = 0; b < count && lr_has_room(set); b++)
+        if (is_worth_entering(set, set->candidates[b].variable)) {
+            enter_alone(set, set->candidates[b].variable);
+            return true;
+        }
+    return false;
 }
 
-/* Whether a column that depends on the free ones would lower the L1 penalty in their place. If so,
-   what is left of it becomes a tiny pivot. A correction needs no exchange, since the first solve
-   has made them all. */
-static bool can_exchange(const search *at, size_t j, double slope) {
-    const face_factor *face = &at->face;
-    const lr_quadratic *objective = at->objective;
-    if (!objective->lassos || objective->gradient || face->count == face->t.rows)
-        return false;
-    const size_t rest = face->t.rows - face->count;
-    double *column = lr_col(face->t, j) + face->count;
-    const double pivot = fmax(least_distance * face->noise[j], 1 / LR_LARGE);
-    const double noise =
-        (pivot + lr_norm(column, rest)) * lr_norm(face_residual(face), face->t.rows);
-    if (!(slope > least_exchange_slope * objective->lassos[j] + 2 * noise))
-        return false;
-    memset(column, 0, rest * sizeof(double));
-    column[0] = pivot;
-    return true;
-}
-
-/* The variable to free next, or LINREG_NOWHERE. Where several bounds meet, steps can stall in a
-   cycle, and Bland's rule of taking the first ends it. */
-static size_t choose_variable(const search *at) {
-    const size_t variables = at->tableau->variables;
-    double *slopes = at->step;
-    size_t best = LINREG_NOWHERE;
-    find_slopes(at, slopes);
-    for (size_t j = 0; j < variables; j++)
-        if (slopes[j] > 0 && (best == LINREG_NOWHERE || slopes[j] > slopes[best]))
-            best = j;
-    for (size_t tried = at->stalls > variables; best != LINREG_NOWHERE && tried <= variables;
-         tried++) {
-        const size_t j = tried == 0 ? best : tried - 1;
-        const double distance = slopes[j] > 0 ? face_distance(&at->face, j, at->work) : 0;
-        if (distance > 0 ? slopes[j] > distance * at->objective->least_gain
-                         : slopes[j] > 0 && can_exchange(at, j, slopes[j]))
-            return j;
+bool lr_active_set_move(lr_active_set *set) {
+    set->row = SIZE_MAX;
+    set->settled = find_slopes(set);
+    if (!set->settled && set->full_steps++ < (set->is_rough ? 1 : MOST_FULL_STEPS)) {
+        lr_minimise_members(set);
+        return true;
     }
-    return LINREG_NOWHERE;
-}
-
-static linreg_status descend(const lr_arena *arena, search *at) {
-    lr_tableau *tableau = at->tableau;
-    size_t freed = LINREG_NOWHERE;
-    for (size_t steps = 0; steps < 1000 + 100 * tableau->variables; steps++) {
-        if (steps % 16 == 15)
-            LR_TRY(lr_heartbeat(arena, 100 * (double)(at->face.t.rows * at->face.t.cols)));
-        const size_t stopped = take_step(at);
-        if (freed != LINREG_NOWHERE && at->stalls > 0 &&
-            (stopped == freed || stopped == LINREG_NOWHERE))
-            at->barred[freed] = true;
-        freed = LINREG_NOWHERE;
-        if (stopped != LINREG_NOWHERE)
-            continue;
-        freed = choose_variable(at);
-        if (freed == LINREG_NOWHERE)
-            return LINREG_OK;
-        tableau->roles[freed] = LR_FREE;
-        if (balance(tableau))
-            factor_face(at, 0);
-        else
-            face_add(&at->face, tableau, freed);
-    }
-    return LR_FAIL(LINREG_ERROR_LIMIT, "the constraints are too nearly dependent to be solved");
-}
-
-linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
-                                 lr_tableau *tableau) {
-    const size_t variables = tableau->variables;
-    const lr_mark mark = lr_arena_mark(arena);
-    search at = {.objective = objective, .tableau = tableau};
-    const size_t spare_row = objective->lassos != NULL; /* for the pivot of an exchange */
-    at.face.t = lr_take_mat(arena, objective->a.rows + spare_row, variables + 1);
-    at.lower = lr_take(arena, variables, sizeof(double));
-    at.upper = lr_take(arena, variables, sizeof(double));
-    if (objective->gradient || objective->lassos)
-        at.linear = lr_take(arena, variables, sizeof(lr_dd));
-    at.face.noise = lr_take(arena, variables, sizeof(double));
-    at.face.free = lr_take(arena, variables, sizeof(size_t));
-    at.start = lr_take(arena, variables, sizeof(lr_dd));
-    at.gradient = lr_take_zeros(arena, variables, sizeof(double));
-    at.step = lr_take(arena, variables, sizeof(double));
-    at.work = lr_take(arena, variables, sizeof(double));
-    at.barred = lr_take_zeros(arena, variables, sizeof(bool));
-    LR_TRY(arena->status);
-    memcpy(at.start, tableau->w, variables * sizeof(lr_dd));
-    memcpy(at.lower, tableau->lower, variables * sizeof(double));
-    memcpy(at.upper, tableau->upper, variables * sizeof(double));
-    LR_TRY(lr_tableau_satisfy(arena, tableau));
-    for (size_t j = 0; at.linear && j < variables; j++)
-        take_side(&at, j, tableau->w[j].hi < 0 || at.upper[j] <= 0 ? -1 : 1);
-    choose_roles(tableau);
-    factor_face(&at, least_distance);
-    LR_TRY(descend(arena, &at));
-    bool too_low;
-    if (lr_tableau_follow(tableau, &too_low) != LINREG_NOWHERE) { /* by rounding */
-        memcpy(tableau->lower, at.lower, variables * sizeof(double));
-        memcpy(tableau->upper, at.upper, variables * sizeof(double));
-        LR_TRY(lr_tableau_satisfy(arena, tableau));
-    }
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+    set->full_steps = 0;
+    return lr_has_room(set) && enter_violators(set);
 }

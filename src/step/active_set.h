@@ -1,91 +1,119 @@
-/* The equalities as a simplex tableau, and least squares within them and the bounds. */
-#ifndef LR_STEP_ACTIVE_SET_H
-#define LR_STEP_ACTIVE_SET_H
+/* Least squares with bounds and an L1 penalty, and the active-set method that solves it. */
+#ifndef LR_ACTIVE_SET_H
+#define LR_ACTIVE_SET_H
 
-#include "summary/moments.h"
-#include "terms/problem.h"
+#include "step/vectors.h"
 
-/* A basic variable follows from the equalities. The others are free to move, or held. */
-typedef enum {
-    LR_HELD,
-    LR_FREE,
-    LR_BASIC
-} lr_role;
-
-/* Row i says: the sum over j of row[j] w[j] is row[variables]. Its basic variable has a factor of
-   1, which is 0 in the other rows. Variable j is the caller's coefficient times 2^exponents[j], so
-   the bounds stay exact. */
+/* A variable w stays from `lower` to `upper`, and adds 2 lasso |w - zero| - 2 linear w to the
+   objective. That is linear between its *breakpoints*: the bounds, and `zero` if `lasso` is
+   positive. An infinite `lasso` keeps it where it is. */
 typedef struct {
-    const lr_problem *problem;
-    const int *exponents;
-    const size_t *owners;   /* the feature whose constraints each variable has, or LINREG_NOWHERE */
-    size_t variables, rows; /* a row for each equality that doesn't follow from earlier ones */
-    lr_dd *cells;
-    size_t *basic;
-    unsigned char *roles;
-    double *lower, *upper;
-    lr_dd *w;
-} lr_tableau;
+    double lasso, zero, linear, lower, upper;
+} lr_coordinate;
 
-static inline lr_dd *lr_tableau_row(const lr_tableau *tableau, size_t row) {
-    return tableau->cells + row * (tableau->variables + 1);
-}
-
-/* Completes a tableau that has its fields up to `variables`. It eliminates `count` rows of `ties`,
-   which are like its own but in the caller's units, and then the equalities, or refuses one that
-   contradicts those before it. The result is only for copying, and borrows from the arena. */
-linreg_status lr_tableau_init(lr_arena *arena, const lr_dd *ties, size_t count,
-                              lr_tableau *tableau);
-
-/* A tableau to work on, with its bounds and a w of 0, whose variables are 2^shift times larger. */
-linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift,
-                              lr_tableau *tableau);
-
-/* Makes a variable the basic one of a row, and gives the old one a role. */
-void lr_tableau_pivot(lr_tableau *tableau, size_t row, size_t variable, lr_role leaving);
-
-/* What a linear function gains by a unit of variable j, once the basic variables have followed. */
-lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t j);
-
-/* Works out the basic variables from the others. Returns the row of the lowest-numbered one that is
-   past a bound by more than rounding, or LINREG_NOWHERE. All are left within their bounds. */
-size_t lr_tableau_follow(lr_tableau *tableau, bool *too_low);
-
-/* Moves w to meet every constraint, or refuses a bound that can't hold with the rest. */
-linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau);
-
-/* Whether variable j has room to rise, or to fall. */
-static inline bool lr_can_move(const lr_tableau *tableau, size_t j, bool up) {
-    return up ? tableau->w[j].hi < tableau->upper[j] : tableau->w[j].hi > tableau->lower[j];
-}
-
-static inline void lr_keep_in_bounds(const lr_tableau *tableau, size_t j) {
-    if (!lr_can_move(tableau, j, true))
-        tableau->w[j] = lr_dd_of(tableau->upper[j]);
-    if (!lr_can_move(tableau, j, false))
-        tableau->w[j] = lr_dd_of(tableau->lower[j]);
-}
-
-/* For a move d of the variables, the objective is |residual - a d|^2 - 2 gradient . d, plus
-   2 lassos . |w|. A first solve has the residual, and a correction the gradient, which it knows
-   more exactly. */
+/* The objective |b - A w|^2 + the sum of ridge_j w_j^2 + the coordinates' terms, and a point. */
 typedef struct {
-    lr_mat a;
-    const double *noise;    /* the length that rounding can give to each column of a */
-    const double *residual; /* or NULL */
-    const lr_dd *gradient;  /* or NULL */
-    const double *lassos;   /* or NULL */
-    double least_gain;      /* a smaller change in the fit is only rounding */
+    lr_vectors *columns; /* of A */
+    const double *ridges, *lengths;
+    const double *noise; /* the length that rounding can give to each column */
+    lr_coordinate *coordinates;
+    double *w;
+    double *residual;  /* b - A w, computed once and then changed by each move of w */
+    lr_subset working; /* in rising order, the variables that may move */
+    /* For each of those, its column's product with the residual, and the violation to allow. The
+       caller brings them up to date. */
+    double *gradient, *allowed;
+
+    /* Under equalities, variable basic[i] has no column. It falls by ties(i, j) for each unit that
+       variable j rises, and must not pass a breakpoint. */
+    lr_mat ties;
+    const size_t *basic;
+
+    double least_gain; /* a smaller change in A w is only rounding */
+    /* A dependent column takes the place of others if it saves over this share of their penalty. */
+    double least_saving;
 } lr_quadratic;
 
-/* Moves the tableau's w, which need not be feasible, to a minimum. Where there are many, dependent
-   variables stay where they were. The arena is for scratch alone. */
-linreg_status lr_minimise_within(lr_arena *arena, const lr_quadratic *objective,
-                                 lr_tableau *tableau);
+static inline double lr_soft_threshold(double value, double threshold) {
+    return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
+}
 
-/* The same with no equality or L1 penalty, for an a with few rows and a gradient. The objective has
-   a ridge beside it, |roots d|^2, whose gradient is in that one. Every root is positive. */
-linreg_status lr_minimise_wide(lr_arena *arena, const lr_quadratic *objective, const double *roots,
-                               lr_tableau *tableau);
+static inline bool lr_is_at_breakpoint(lr_coordinate c, double w) {
+    return (w == c.zero && c.lasso > 0) || w == c.lower || w == c.upper;
+}
+
+/* The side of `zero` that has the sign of `offset`; or 0 if the sides are alike. */
+static inline double lr_side(lr_coordinate c, double offset) {
+    return c.lasso > 0 ? copysign(1, offset) : 0;
+}
+
+/* The nearest value to w that is within the bounds, and on this side. */
+static inline double lr_clamp(lr_coordinate c, double side, double w) {
+    w = (w - c.zero) * side < 0 ? c.zero : w;
+    return w < c.lower ? c.lower : w > c.upper ? c.upper : w;
+}
+
+/* How far a variable is from its condition for optimality, given its column's product with the
+   residual. Its sign is the way to move. */
+static inline double lr_violation(const lr_quadratic *q, size_t j, double product) {
+    const lr_coordinate c = q->coordinates[j];
+    const double w = q->w[j], slope = product + (c.linear - q->ridges[j] * w);
+    const double excess =
+        w == c.zero ? lr_soft_threshold(slope, c.lasso) : slope - copysign(c.lasso, w - c.zero);
+    return (excess > 0 ? w < c.upper : w > c.lower) && !isinf(c.lasso) ? excess : 0;
+}
+
+/* The largest tie that a member may have. The rounding error of a basic variable's column, times a
+   larger one, would swamp the member's own. */
+#define LR_LARGEST_TIE 8
+
+/* The state of the method. It may be kept while the L1 factors or the target change. */
+typedef struct {
+    lr_quadratic *q;
+    bool careful;  /* every pivot comes from a projection, and none from the Gram matrix */
+    bool in_order; /* the first violator enters, and not the worst: Bland's rule against cycles */
+    bool is_rough; /* violators enter after one full step, whatever rounding it has left */
+
+    lr_subset members;
+    bool *is_member;
+    double *sides; /* of each member and basic variable, by its number */
+    bool settled;  /* the members were at their minimum before the last move */
+    /* If the last move ended at an equality, its row and the variable that should become basic in
+       it; and otherwise SIZE_MAX. `blocked` says that the old one has reached a breakpoint. */
+    size_t row, entering;
+    bool blocked;
+
+    lr_mat r; /* it has room for as many members as it has rows */
+    size_t full_steps;
+    /* For each member: half the objective's slope, pointing downhill; Newton's step, which the
+       basic variables' follow; and how far it has moved since the residual was changed. */
+    double *slopes, *step, *changes;
+    struct lr_candidate *candidates;
+    lr_mat block, products; /* columns that are entering, and their columns of R */
+    /* The latest projection: a column is the members' columns times `shares`, plus `rest`. */
+    double *shares, *rest;
+} lr_active_set;
+
+/* Makes an empty set with room for `capacity` members. It borrows from the arena. */
+linreg_status lr_active_set_init(lr_arena *arena, lr_quadratic *q, size_t capacity,
+                                 lr_active_set *set);
+
+/* Whether there is room for another member, and the call has not been cancelled. */
+static inline bool lr_has_room(const lr_active_set *set) {
+    return set->q->columns->arena->status == LINREG_OK && set->members.count < set->r.rows;
+}
+
+void lr_drop_members(lr_active_set *set);
+
+/* Makes the members those working variables that are between breakpoints. One whose column depends
+   on the others, or that has no room, goes as near to 0 as it can. */
+void lr_take_members(lr_active_set *set);
+
+/* Minimises over the members, from a gradient that is up to date for them. */
+void lr_minimise_members(lr_active_set *set);
+
+/* From a gradient that is up to date, minimises over the members, or if they are at their minimum
+   lets in violators. Returns false if neither could be done. */
+bool lr_active_set_move(lr_active_set *set);
 
 #endif

@@ -17,8 +17,8 @@
    from a projection, so a small variance beside a large one keeps its digits. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "step/active_set.h"
 #include "step/system.h"
+#include "step/tableau.h"
 #include "terms/origins.h"
 
 /* The exponent of the unit of a feature that has no effect on the objective. It is tiny, so that
@@ -222,7 +222,7 @@ static void round_off(lr_tableau *tableau, double error) {
 
 /* Minimises from a target's coefficients, and replaces them. */
 static linreg_status minimise(lr_arena *arena, const lr_system *system, size_t target,
-                              lr_quadratic objective, lr_dd *w) {
+                              lr_old_quadratic objective, lr_dd *w) {
     const program *small = system->program;
     const lr_problem *problem = system->problem;
     const lr_moments *moments = &system->reduction.moments;
@@ -266,9 +266,9 @@ static linreg_status solve_from(lr_arena *arena, const lr_system *system, size_t
                 residual, rows);
         gradient[j] = lr_dd_of(small->wide ? lr_dot(lr_col(small->rows, j), z, rows) : 0);
     }
-    const lr_quadratic objective = {.residual = residual,
-                                    .gradient = small->wide ? gradient : NULL,
-                                    .least_gain = least_gain * lr_norm(z, rows)};
+    const lr_old_quadratic objective = {.residual = residual,
+                                        .gradient = small->wide ? gradient : NULL,
+                                        .least_gain = least_gain * lr_norm(z, rows)};
     return minimise(arena, system, target, objective, w);
 }
 
@@ -338,9 +338,9 @@ linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, s
     }
     memcpy(moved, coefficients, small->features * sizeof *moved);
     const double fit = lr_norm(lr_col(small->rows, variables + target), rows);
-    LR_TRY(minimise(arena, system, target,
-                    (lr_quadratic){.gradient = gradient, .least_gain = least_corrected_gain * fit},
-                    moved));
+    LR_TRY(minimise(
+        arena, system, target,
+        (lr_old_quadratic){.gradient = gradient, .least_gain = least_corrected_gain * fit}, moved));
     for (size_t j = 0; j < variables; j++) {
         const double step = lr_dd_subtract(*coefficient_of(small, target, moved, j), before[j]).hi *
                             small->units[j];

@@ -75,4 +75,14 @@ static inline double lr_unscale(double w, double feature_scale, double target_sc
     return isnormal(ratio) ? w * ratio : ldexp(w, ilogb(feature_scale) - ilogb(target_scale));
 }
 
+/* A feature's bounds in scaled units, which is exact unless they underflow. */
+static inline void lr_scaled_bounds(const lr_problem *problem, const lr_moments *moments,
+                                    size_t feature, size_t target, double *lower, double *upper) {
+    const lr_constraints *given = &problem->constraints;
+    const double x = moments->columns[feature].scale;
+    const double y = moments->columns[moments->features + target].scale;
+    *lower = given->bounded ? lr_unscale(lr_lower_bounds(given)[feature], y, x) : -INFINITY;
+    *upper = given->bounded ? lr_unscale(lr_upper_bounds(given)[feature], y, x) : INFINITY;
+}
+
 #endif

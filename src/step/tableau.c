@@ -6,8 +6,8 @@
    A feasible point comes from the simplex method with no objective. A basic variable that is past a
    bound is held there, and a variable with room takes over its row. If none has room, the row
    proves that the constraints can't all hold. */
+#include "step/tableau.h"
 #include "kernels/precise.h"
-#include "step/active_set.h"
 
 #include <limits.h>
 

@@ -7,7 +7,7 @@
    step costs rows^2 x features, and one that stays on its piece ends at the answer. */
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
-#include "step/active_set.h"
+#include "step/tableau.h"
 
 enum {
     MOST_STEPS = 1000,
@@ -83,8 +83,8 @@ static bool stays_on_piece(const dual *at) {
     return before == after;
 }
 
-linreg_status lr_minimise_wide(lr_arena *arena, const lr_quadratic *objective, const double *roots,
-                               lr_tableau *tableau) {
+linreg_status lr_minimise_wide(lr_arena *arena, const lr_old_quadratic *objective,
+                               const double *roots, lr_tableau *tableau) {
     const lr_mat a = objective->a, b = lr_take_mat(arena, a.rows, a.cols);
     const lr_mat jacobian = lr_take_mat(arena, a.rows, a.rows);
     const dual at = {tableau, roots, lr_take(arena, a.cols, sizeof(double)),
