@@ -116,10 +116,10 @@ bool lr_find_many(const lr_numbering *numbering, const uint64_t *keys, const lr_
     else
         for (size_t i = 0; i < count; i++)
             numbers[i] = find_directly(&table, keys[i]);
-    unsigned lacking = 0;
+    uint32_t bits = 0; /* of which only LR_NO_LEVEL has the highest */
     for (size_t i = 0; i < count; i++)
-        lacking |= numbers[i] == LR_NO_LEVEL;
-    return !lacking;
+        bits |= numbers[i];
+    return bits >> 31 == 0;
 }
 
 static inline void fill_slot(const lr_numbering *numbering, size_t number) {
