@@ -12,6 +12,7 @@
 #include "rows/empty_cells.h"
 #include "rows/entries.h"
 #include "rows/expand.h"
+#include "rows/view_kind.h"
 
 #include <stdatomic.h>
 
@@ -56,7 +57,7 @@ static bool lies_by_rows(const lr_view *x) {
 
 /* The leading dimension with which BLAS can read a view in place, or 0 if it can't. */
 static size_t blas_stride(const lr_view *x) {
-    if (x->kind != LR_VIEW_F64 || x->depth > 0)
+    if (x->kind != LR_VIEW_F64 || x->depth > 0 || x->picks > 0)
         return 0;
     const bool by_rows = lies_by_rows(x);
     const size_t length = by_rows ? x->cols : x->rows, vectors = by_rows ? x->rows : x->cols;
@@ -401,11 +402,12 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
-    const double *row = lr_single_row(&x, model->problem.design.columns);
-    if (!row || !is_plain(model) || model->centred || model->problem.targets > 1 || !out ||
-        length == 0)
+    const lr_both_forms given = {x};
+    const lr_view *row = &given.view;
+    if (row->kind != LR_VIEW_F64 || row->depth || row->picks || row->rows != 1 ||
+        row->col_stride != 1 || row->cols != model->problem.design.columns || !row->values ||
+        !is_plain(model) || model->centred || model->problem.targets > 1 || !out || length == 0)
         return predict_any(model, &x, out, length);
-    *out =
-        model->intercepts[0] + lr_gemv_row(row, model->coefficients, model->problem.design.columns);
+    *out = model->intercepts[0] + lr_gemv_row(row->values, model->coefficients, row->cols);
     return LINREG_OK;
 }

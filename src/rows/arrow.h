@@ -1,9 +1,11 @@
-/* One column of Apache Arrow's C data interface. */
+/* Views by Apache Arrow's C data interface: an array, which is one column; or a struct of them,
+   whose children are its columns. A child is opened each time that it is read, so nothing is
+   allocated and the others are never touched. Columns and rows here are the array's own, with no
+   selection. */
 #ifndef LR_ARROW_H
 #define LR_ARROW_H
 
-#include "kernels/cells.h"
-#include "rows/view.h"
+#include "rows/view_kind.h"
 
 /* The layouts are fixed by that interface, and by the one for streams. */
 struct ArrowSchema {
@@ -57,40 +59,46 @@ typedef struct {
     lr_arrow_cells own, dictionary;  /* the latter has no array unless there is one */
 } lr_arrow_column;
 
-/* Opens an array that must have `rows` rows, after its parent's offset. Returns why it can't be
-   read, or NULL. */
-const char *lr_arrow_open(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                          const struct ArrowArray *parent, size_t rows, lr_arrow_column *column);
+/* Checks a view, but not its columns. */
+linreg_status lr_check_arrow(const lr_view *view, const char *name);
 
-/* What a message calls a column's type: an extension's name, or else its format. */
-lr_text lr_arrow_type_name(const struct ArrowSchema *schema);
-
-/* Whether a struct's metadata from pandas names a column as part of the index. */
-bool lr_arrow_is_index(const struct ArrowSchema *table, const char *name);
+/* Returns why a column can't be read, or NULL. */
+const char *lr_arrow_open(const lr_view *view, size_t col, lr_arrow_column *column);
 
 /* The cells that give a column's values. */
 static inline const lr_arrow_cells *lr_arrow_values(const lr_arrow_column *column) {
     return column->dictionary.array ? &column->dictionary : &column->own;
 }
 
-static inline bool lr_arrow_is_text(const lr_arrow_column *column) {
-    return lr_arrow_values(column)->layout >= LR_ARROW_STRINGS;
-}
-
 static inline bool lr_arrow_is_truth(const lr_arrow_cells *cells) {
     return cells->layout == LR_ARROW_BITS || cells->layout == LR_ARROW_BYTES;
 }
 
-/* Those of numbers, times, codes or offsets. */
-lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from);
+/* As lr_view_name(). */
+const char *lr_arrow_name(const lr_view *view, size_t col);
 
-/* to[i] = cell * scale - shift. A null is NaN, and so is text. A code that is not in its
-   dictionary is infinite, and so is refused. */
-void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
+/* Adds a column's kind of cells to the facts, or its problem if they have none yet. */
+void lr_arrow_describe(const lr_view *view, size_t col, lr_column_facts *facts);
+
+/* Whether a struct's metadata from pandas names a column as part of the index. */
+bool lr_arrow_is_index(const lr_view *view, size_t col);
+
+/* The entries of a column's dictionary, as one column. False if there is none, or if it is in the
+   same memory as that which `entries` has already. */
+bool lr_next_dictionary(const lr_view *view, size_t col, lr_view *entries);
+
+/* to[i] = cell * scale - shift. A null is NaN, and so are text and a column that can't be read. A
+   code that is not in its dictionary is infinite, and so is refused. */
+void lr_arrow_read(const lr_view *view, size_t col, lr_row_list from, size_t count, double scale,
                    double shift, double *to);
 
-/* As a kind of view's `mark` and `ids`. */
-void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count, uint64_t *marks);
-bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count, lr_ids *ids);
+void lr_arrow_mark(const lr_view *view, size_t col, lr_row_list from, size_t count,
+                   uint64_t *marks);
+
+/* Reads ids that doubles can't hold, and otherwise returns false. They start as all good. */
+bool lr_arrow_ids(const lr_view *view, size_t col, lr_row_list from, size_t count, lr_ids *ids);
+
+/* Writes a link to the memory of some rows; or returns false. */
+bool lr_arrow_ahead(const lr_view *view, size_t col, size_t first, size_t count, lr_ahead *link);
 
 #endif

@@ -1,13 +1,12 @@
 /* Reading the cells of an Arrow column. Nothing under a null is followed, since it may be junk. */
 #include "rows/arrow.h"
 
-#include "rows/view_kind.h"
-
 static bool bit_at(const void *bits, size_t at) {
     return ((const unsigned char *)bits)[at / 8] >> (at % 8) & 1;
 }
 
-lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from) {
+/* Those of numbers, times or codes. */
+static lr_cells cells_of(const lr_arrow_cells *cells, lr_row_list from) {
     const size_t size = cells->size;
     return lr_listed_cells(cells->type,
                            (const char *)cells->array->buffers[1] + cells->offset * size,
@@ -15,10 +14,10 @@ lr_cells lr_arrow_cells_of(const lr_arrow_cells *cells, lr_row_list from) {
 }
 
 /* A signed integer of 32 or 64 bits. */
-static int64_t integer_at(const char *cell, linreg_type type) {
+static int64_t integer_at(const char *cell, size_t size) {
     int32_t narrow;
     int64_t wide;
-    if (type == LINREG_TYPE_I32)
+    if (size == sizeof narrow)
         return memcpy(&narrow, cell, sizeof narrow), narrow;
     return memcpy(&wide, cell, sizeof wide), wide;
 }
@@ -26,12 +25,11 @@ static int64_t integer_at(const char *cell, linreg_type type) {
 /* The digits of a decimal or a time, in two's complement. Of 256 bits, those above the low 128 come
    apart, as `*above` times 2^128. */
 static lr_int128 digits_at(const lr_arrow_cells *cells, size_t row, lr_int128 *above) {
-    const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
+    const char *cell = cells_of(cells, (lr_row_list){row, NULL}).first;
     lr_int128 halves[2];
     *above = 0;
     if (cells->size <= sizeof(int64_t))
-        return (lr_int128)integer_at(cell, cells->size == sizeof(int32_t) ? LINREG_TYPE_I32
-                                                                          : LINREG_TYPE_I64) *
+        return (lr_int128)integer_at(cell, cells->size) *
                (cells->layout == LR_ARROW_DAYS ? 86400 : 1);
     memcpy(halves, cell, cells->size);
     if (cells->size == sizeof *halves)
@@ -57,7 +55,7 @@ static double odd_value(const lr_arrow_cells *cells, size_t row) {
         return bit_at(cells->array->buffers[1], cells->offset + row);
     if (cells->layout >= LR_ARROW_NULLS)
         return NAN;
-    const char *cell = lr_arrow_cells_of(cells, (lr_row_list){row, NULL}).first;
+    const char *cell = cells_of(cells, (lr_row_list){row, NULL}).first;
     if (cells->layout == LR_ARROW_HALVES)
         return half_at(cell);
     if (cells->layout == LR_ARROW_BYTES)
@@ -115,7 +113,7 @@ typedef struct {
 static void decode(const lr_arrow_column *column, lr_row_list from, size_t count, step *found) {
     const size_t length = (size_t)column->dictionary.array->length;
     double codes[LR_STEP];
-    lr_cell_kernels()->convert(lr_arrow_cells_of(&column->own, from), count, 1, 0, codes);
+    lr_cell_kernels()->convert(cells_of(&column->own, from), count, 1, 0, codes);
     for (size_t i = 0; i < count; i++) {
         const bool known = codes[i] >= 0 && codes[i] < (double)length;
         found->codes[i] = known ? (size_t)(int64_t)codes[i] : 0;
@@ -140,56 +138,69 @@ static void open_step(const lr_arrow_column *column, lr_row_list from, size_t co
     mark_own_nulls(column, from, count, found->nulls);
 }
 
-static void read_step(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
+static void read_step(const lr_arrow_column *column, step *found, size_t count, double scale,
                       double shift, double *to) {
     const lr_arrow_cells *values = lr_arrow_values(column);
-    step found;
-    open_step(column, from, count, &found);
-    if (found.readable && values->layout == LR_ARROW_NUMBERS)
-        lr_cell_kernels()->convert(lr_arrow_cells_of(values, found.rows), count, scale, shift, to);
+    if (found->readable && values->layout == LR_ARROW_NUMBERS)
+        lr_cell_kernels()->convert(cells_of(values, found->rows), count, scale, shift, to);
     else
-        for (size_t i = 0; found.readable && i < count; i++)
-            to[i] = odd_value(values, lr_listed_row(found.rows, i)) * scale - shift;
-    for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
+        for (size_t i = 0; found->readable && i < count; i++)
+            to[i] = odd_value(values, lr_listed_row(found->rows, i)) * scale - shift;
+    for (size_t i = 0; lr_pop_mark(found->strays, count, &i);)
         to[i] = INFINITY;
-    for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
+    for (size_t i = 0; lr_pop_mark(found->nulls, count, &i);)
         to[i] = NAN;
 }
 
-void lr_arrow_read(const lr_arrow_column *column, lr_row_list from, size_t count, double scale,
+void lr_arrow_read(const lr_view *view, size_t col, lr_row_list from, size_t count, double scale,
                    double shift, double *to) {
-    for (size_t done = 0; done < count; done += LR_STEP) {
-        read_step(column, from, lr_min(LR_STEP, count - done), scale, shift, to + done);
-        from.first += LR_STEP;
+    lr_arrow_column column;
+    step found;
+    if (lr_arrow_open(view, col, &column)) {
+        lr_kernels()->fill(NAN, to, count);
+        return;
+    }
+    for (size_t done = 0; done < count; done += LR_STEP, from.first += LR_STEP) {
+        open_step(&column, from, lr_min(LR_STEP, count - done), &found);
+        read_step(&column, &found, lr_min(LR_STEP, count - done), scale, shift, to + done);
     }
 }
 
 /* Halves, and a dictionary's entries, have to be looked up. */
-static void mark_step(const lr_arrow_column *column, lr_row_list from, size_t count,
-                      uint64_t *marks) {
-    if (lr_arrow_is_text(column)) {
-        step found;
-        open_step(column, from, count, &found);
-        for (size_t word = 0; word * 64 < count; word++)
-            marks[word] |= found.nulls[word];
+void lr_arrow_mark(const lr_view *view, size_t col, lr_row_list from, size_t count,
+                   uint64_t *marks) {
+    lr_arrow_column column;
+    if (lr_arrow_open(view, col, &column))
+        return;
+    if (!column.dictionary.array && column.own.layout != LR_ARROW_HALVES) {
+        mark_own_nulls(&column, from, count, marks);
+        if (lr_is_floating(column.own.type))
+            lr_cell_kernels()->mark_nans(cells_of(&column.own, from), count, marks);
         return;
     }
-    double cells[LR_STEP];
-    read_step(column, from, count, 1, 0, cells);
-    lr_mark_doubles(cells, count, marks);
+    for (size_t done = 0; done < count; done += LR_STEP, from.first += LR_STEP) {
+        const size_t rows = lr_min(LR_STEP, count - done);
+        double cells[LR_STEP];
+        step found;
+        open_step(&column, from, rows, &found);
+        for (size_t word = 0; word * 64 < rows; word++)
+            marks[done / 64 + word] |= found.nulls[word];
+        if (lr_arrow_values(&column)->layout < LR_ARROW_STRINGS) {
+            read_step(&column, &found, rows, 1, 0, cells);
+            lr_mark_doubles(cells, rows, marks + done / 64);
+        }
+    }
 }
 
-void lr_arrow_mark(const lr_arrow_column *column, lr_row_list from, size_t count, uint64_t *marks) {
-    if (!column->dictionary.array && column->own.layout != LR_ARROW_HALVES) {
-        mark_own_nulls(column, from, count, marks);
-        if (lr_is_floating(column->own.type))
-            lr_cell_kernels()->mark_nans(lr_arrow_cells_of(&column->own, from), count, marks);
-        return;
-    }
-    for (size_t done = 0; done < count; done += LR_STEP) {
-        mark_step(column, from, lr_min(LR_STEP, count - done), marks + done / 64);
-        from.first += LR_STEP;
-    }
+bool lr_arrow_ahead(const lr_view *view, size_t col, size_t first, size_t count, lr_ahead *link) {
+    lr_arrow_column column;
+    if (lr_arrow_open(view, col, &column) || column.own.layout == LR_ARROW_BITS ||
+        column.own.layout >= LR_ARROW_NULLS)
+        return false;
+    *link = (lr_ahead){.span = cells_of(&column.own, (lr_row_list){first, NULL}).first,
+                       .spans = 1,
+                       .length = count * column.own.size};
+    return true;
 }
 
 /* Where the buffers contradict themselves, this gives a text with no bytes.
@@ -206,21 +217,20 @@ static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
         return (lr_text){view + 4, (size_t)length};
     const char *sizes = array->buffers[array->n_buffers - 1];
     if (length < 0 || start < 0 || buffer < 0 || buffer >= array->n_buffers - 3 ||
-        !array->buffers[2 + buffer] ||
-        start + length > integer_at(sizes + 8 * buffer, LINREG_TYPE_I64))
+        !array->buffers[2 + buffer] || start + length > integer_at(sizes + 8 * buffer, 8))
         return (lr_text){NULL, 0};
     return (lr_text){(const char *)array->buffers[2 + buffer] + start, (size_t)length};
 }
 
 static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t count, lr_ids *ids) {
     const struct ArrowArray *array = values->array;
-    const linreg_type type = values->type;
+
     const size_t size = values->size;
     const bool views = values->layout == LR_ARROW_STRING_VIEWS;
     const char *offsets = (const char *)array->buffers[1] + values->offset * size;
     const char *bytes = array->buffers[2];
     const size_t rows = (size_t)(array->offset + array->length) - values->offset;
-    const int64_t last = bytes && !views ? integer_at(offsets + rows * size, type) : 0;
+    const int64_t last = bytes && !views ? integer_at(offsets + rows * size, size) : 0;
     for (size_t i = 0; i < count; i++) {
         if (ids->states[i] != LR_ID_GOOD)
             continue;
@@ -229,8 +239,8 @@ static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t co
         if (views) {
             text = string_view_at(values, row);
         } else {
-            const int64_t start = integer_at(offsets + row * size, type);
-            const int64_t end = integer_at(offsets + (row + 1) * size, type);
+            const int64_t start = integer_at(offsets + row * size, size);
+            const int64_t end = integer_at(offsets + (row + 1) * size, size);
             if (start >= 0 && start < end && end <= last)
                 text = (lr_text){bytes + start, (size_t)(end - start)};
             else if (start == end)
@@ -238,7 +248,7 @@ static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t co
         }
         ids->texts[i] = text;
         if (!text.bytes)
-            lr_spoil_id(ids, i, LR_ID_BAD);
+            lr_refuse_id(ids, i, LR_ID_BAD);
     }
 }
 
@@ -259,26 +269,29 @@ static void read_decimal_ids(const lr_arrow_cells *values, lr_row_list from, siz
                !lr_key_of_decimal(digits, values->decimals, type, &ids->keys[i]))
             type.decimals++;
         if (above != 0 || type.decimals > most)
-            lr_spoil_id(ids, i, LR_ID_BAD);
+            lr_refuse_id(ids, i, LR_ID_BAD);
         else
             lr_convert_ids(ids, i, type);
     }
 }
 
-bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count, lr_ids *ids) {
-    const lr_arrow_cells *values = lr_arrow_values(column);
-    ids->is_text = lr_arrow_is_text(column);
+bool lr_arrow_ids(const lr_view *view, size_t col, lr_row_list from, size_t count, lr_ids *ids) {
+    lr_arrow_column column;
+    if (lr_arrow_open(view, col, &column))
+        return false;
+    const lr_arrow_cells *values = lr_arrow_values(&column);
+    ids->is_text = values->layout >= LR_ARROW_STRINGS;
     ids->are_truths = lr_arrow_is_truth(values);
     const bool decimal = values->layout == LR_ARROW_DECIMALS;
     if (!ids->is_text && !decimal &&
         (values->layout != LR_ARROW_NUMBERS || !lr_is_long(values->type)))
         return false;
     step found;
-    open_step(column, from, count, &found);
+    open_step(&column, from, count, &found);
     for (size_t i = 0; lr_pop_mark(found.strays, count, &i);)
-        lr_spoil_id(ids, i, LR_ID_BAD);
+        lr_refuse_id(ids, i, LR_ID_BAD);
     for (size_t i = 0; lr_pop_mark(found.nulls, count, &i);)
-        lr_spoil_id(ids, i, LR_ID_MISSING);
+        lr_refuse_id(ids, i, LR_ID_MISSING);
     if (!found.readable)
         return true;
     if (ids->is_text)
@@ -286,6 +299,6 @@ bool lr_arrow_ids(const lr_arrow_column *column, lr_row_list from, size_t count,
     else if (decimal)
         read_decimal_ids(values, found.rows, count, ids);
     else
-        lr_read_long_ids(lr_arrow_cells_of(values, found.rows), count, ids);
+        lr_read_long_ids(cells_of(values, found.rows), count, ids);
     return true;
 }

@@ -1,57 +1,67 @@
 /* What an Arrow schema says of an array, and checking that the array's buffers are there. */
 #include "rows/arrow.h"
 
-#include "rows/view_kind.h"
-
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
-static const struct {
-    char format[5]; /* how it starts: a timestamp's zone follows, and changes nothing */
-    lr_arrow_layout layout;
-    linreg_type type;
-    int decimals;
-} formats[] = {
-    {"g", LR_ARROW_NUMBERS, LINREG_TYPE_F64, 0},
-    {"f", LR_ARROW_NUMBERS, LINREG_TYPE_F32, 0},
-    {"l", LR_ARROW_NUMBERS, LINREG_TYPE_I64, 0},
-    {"i", LR_ARROW_NUMBERS, LINREG_TYPE_I32, 0},
-    {"s", LR_ARROW_NUMBERS, LINREG_TYPE_I16, 0},
-    {"c", LR_ARROW_NUMBERS, LINREG_TYPE_I8, 0},
-    {"L", LR_ARROW_NUMBERS, LINREG_TYPE_U64, 0},
-    {"I", LR_ARROW_NUMBERS, LINREG_TYPE_U32, 0},
-    {"S", LR_ARROW_NUMBERS, LINREG_TYPE_U16, 0},
-    {"C", LR_ARROW_NUMBERS, LINREG_TYPE_U8, 0},
-    {"e", LR_ARROW_HALVES, LINREG_TYPE_U16, 0},
-    {"b", LR_ARROW_BITS, LINREG_TYPE_U8, 0},
-    {"n", LR_ARROW_NULLS, LINREG_TYPE_U8, 0},
-    {"u", LR_ARROW_STRINGS, LINREG_TYPE_I32, 0},
-    {"U", LR_ARROW_STRINGS, LINREG_TYPE_I64, 0},
-    {"vu", LR_ARROW_STRING_VIEWS, LINREG_TYPE_I32, 0},
-    {"d:", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 0},
-    /* Dates, timestamps, times of day and durations. */
-    {"tdD", LR_ARROW_DAYS, LINREG_TYPE_I32, 0},
-    {"tdm", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 3},
-    {"tss:", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 0},
-    {"tsm:", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 3},
-    {"tsu:", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 6},
-    {"tsn:", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 9},
-    {"tts", LR_ARROW_DECIMALS, LINREG_TYPE_I32, 0},
-    {"ttm", LR_ARROW_DECIMALS, LINREG_TYPE_I32, 3},
-    {"ttu", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 6},
-    {"ttn", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 9},
-    {"tDs", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 0},
-    {"tDm", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 3},
-    {"tDu", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 6},
-    {"tDn", LR_ARROW_DECIMALS, LINREG_TYPE_I64, 9},
-};
+static bool is_struct(const struct ArrowSchema *schema) {
+    return schema->format && strcmp(schema->format, "+s") == 0;
+}
 
-static bool has_format(const char *format, const char *start) {
-    for (; *start && *start == *format; start++, format++)
-        if (*start == ':')
-            return true;
-    return *start == *format;
+static bool has_name(const struct ArrowSchema *schema) {
+    return schema && schema->name && *schema->name;
+}
+
+linreg_matrix linreg_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array) {
+    const bool live = schema && array && schema->release && array->release;
+    const bool table = live && is_struct(schema);
+    lr_view view = {LR_VIEW_ARROW, array, live ? (size_t)array->length : 0,
+                    table ? (size_t)schema->n_children : 1, .schema = schema};
+    view.is_table = table || !live; /* so that it is refused for that, and not its width */
+    view.is_named = live && !table && has_name(schema);
+    for (int64_t j = 0; table && schema->children && j < schema->n_children && !view.is_named; j++)
+        view.is_named = has_name(schema->children[j]);
+    return (lr_both_forms){.view = view}.matrix;
+}
+
+linreg_status lr_check_arrow(const lr_view *view, const char *name) {
+    const struct ArrowSchema *schema = view->schema;
+    const struct ArrowArray *array = view->values;
+    const size_t cols = lr_source_cols(view);
+    if (!schema || !array || !schema->release || !array->release)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the Arrow %s of %s %s",
+                       schema && (!array || schema->release) ? "array" : "schema", name,
+                       schema && array ? "has been released" : "is NULL");
+    if (lr_max((size_t)array->length, (size_t)array->offset) > LR_MOST_ELEMENTS / 4)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                       "the Arrow array of %s has the length %lld and the offset %lld", name,
+                       (long long)array->length, (long long)array->offset);
+    if ((size_t)array->length != lr_source_rows(view) || is_struct(schema) != view->is_table)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                       "the Arrow array of %s has changed since its view was made", name);
+    if (!view->is_table)
+        return LINREG_OK;
+    if (schema->n_children != array->n_children || (size_t)schema->n_children != cols ||
+        cols > LR_MOST_ELEMENTS)
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "the Arrow schema of %s has %lld columns, but its array has %lld", name,
+                       (long long)schema->n_children, (long long)array->n_children);
+    bool sound = (array->buffers || array->n_buffers == 0) &&
+                 (cols == 0 || (schema->children && array->children));
+    for (size_t j = 0; sound && j < cols; j++)
+        sound = schema->children[j] != NULL;
+    return sound ? LINREG_OK
+                 : LR_FAIL(LINREG_ERROR_ARGUMENT,
+                           "the Arrow struct of %s has a NULL for its buffers or a child", name);
+}
+
+static const struct ArrowSchema *schema_of(const lr_view *view, size_t col) {
+    return view->is_table ? view->schema->children[col] : view->schema;
+}
+
+const char *lr_arrow_name(const lr_view *view, size_t col) {
+    const char *name = schema_of(view, col)->name;
+    return !view->is_named ? NULL : name ? name : "";
 }
 
 /* "d:precision,scale", and then ",bits" unless those are 128. */
@@ -60,10 +70,50 @@ static bool read_decimal_format(const char *format, lr_arrow_cells *cells) {
     const long precision = strtol(format + 2, &next, 10);
     const long scale = *next == ',' ? strtol(next + 1, &next, 10) : LONG_MAX;
     const long bits = *next == ',' ? strtol(next + 1, &next, 10) : 128;
+    cells->layout = LR_ARROW_DECIMALS;
     cells->decimals = (int)scale;
     cells->size = (size_t)bits / 8;
     return !*next && precision > 0 && scale >= -200 && scale <= 200 &&
            (bits == 32 || bits == 64 || bits == 128 || bits == 256);
+}
+
+/* "t", then d, s, t or D for a date, a timestamp, a time of day or a duration, and then the unit. A
+   timestamp's zone follows a colon, and changes nothing. */
+static bool read_time_format(const char *format, lr_arrow_cells *cells) {
+    static const char units[] = "smun";
+    if (!format[1] || !format[2] || format[3] != (format[1] == 's' ? ':' : '\0'))
+        return false;
+    const char *unit = strchr(units, format[2]);
+    const bool days = format[1] == 'd' && format[2] == 'D';
+    cells->layout = days ? LR_ARROW_DAYS : LR_ARROW_DECIMALS;
+    cells->decimals = unit ? 3 * (int)(unit - units) : 0;
+    cells->size = days || (format[1] == 't' && cells->decimals <= 3) ? 4 : 8;
+    return format[1] == 'd' ? days || format[2] == 'm' : unit && strchr("stD", format[1]);
+}
+
+static bool read_format(const char *format, lr_arrow_cells *cells) {
+    static const char numbers[] = "gfcsilCSIL"; /* in the order of linreg_type */
+    static const struct {
+        char format[3];
+        lr_arrow_layout layout;
+        linreg_type type;
+    } others[] = {
+        {"u", LR_ARROW_STRINGS, LINREG_TYPE_I32},       {"U", LR_ARROW_STRINGS, LINREG_TYPE_I64},
+        {"vu", LR_ARROW_STRING_VIEWS, LINREG_TYPE_I32}, {"b", LR_ARROW_BITS, LINREG_TYPE_U8},
+        {"e", LR_ARROW_HALVES, LINREG_TYPE_U16},        {"n", LR_ARROW_NULLS, LINREG_TYPE_U8}};
+    const char *number = *format && !format[1] ? strchr(numbers, *format) : NULL;
+    bool known = number != NULL;
+    cells->layout = LR_ARROW_NUMBERS;
+    cells->type = number ? (linreg_type)(number - numbers) : LINREG_TYPE_I64;
+    for (size_t k = 0; !known && k < sizeof others / sizeof *others; k++)
+        if ((known = strcmp(format, others[k].format) == 0)) {
+            cells->layout = others[k].layout;
+            cells->type = others[k].type;
+        }
+    cells->size = lr_type_size(cells->type);
+    if (*format == 't')
+        return read_time_format(format, cells);
+    return known || (strncmp(format, "d:", 2) == 0 && read_decimal_format(format, cells));
 }
 
 /* Steps over one of metadata's texts, which is a length of 32 bits and then its bytes. */
@@ -93,31 +143,14 @@ static lr_text extension_of(const struct ArrowSchema *schema) {
     return find_metadata(schema, "ARROW:extension:name");
 }
 
-lr_text lr_arrow_type_name(const struct ArrowSchema *schema) {
-    const lr_text extension = extension_of(schema);
-    if (extension.bytes)
-        return extension;
-    if (schema->dictionary && !schema->dictionary->dictionary)
-        return lr_arrow_type_name(schema->dictionary);
-    return lr_text_of(schema->format ? schema->format : "");
-}
-
 /* An extension's storage doesn't say what its cells mean, so only a known one is read. */
 static bool read_type(const struct ArrowSchema *schema, lr_arrow_cells *cells) {
-    size_t k = 0;
-    while (!has_format(schema->format, formats[k].format))
-        if (++k == sizeof formats / sizeof *formats)
-            return false;
-    cells->layout = formats[k].layout;
-    cells->type = formats[k].type;
-    cells->size = lr_type_size(cells->type);
-    cells->decimals = formats[k].decimals;
     const lr_text extension = extension_of(schema);
-    if (extension.bytes) {
-        cells->layout = LR_ARROW_BYTES;
-        return lr_same_text(extension, lr_text_of("arrow.bool8")) && *schema->format == 'c';
-    }
-    return *schema->format != 'd' || read_decimal_format(schema->format, cells);
+    const bool known = read_format(schema->format, cells);
+    if (!known || !extension.bytes)
+        return known;
+    cells->layout = LR_ARROW_BYTES;
+    return lr_same_text(extension, lr_text_of("arrow.bool8")) && *schema->format == 'c';
 }
 
 /* A buffer of no bytes may be NULL. */
@@ -147,18 +180,66 @@ static const char *open_cells(const struct ArrowSchema *schema, const struct Arr
     return has_buffers(cells) ? NULL : "lacks a buffer that its type needs";
 }
 
-const char *lr_arrow_open(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                          const struct ArrowArray *parent, size_t rows, lr_arrow_column *column) {
-    column->parent = parent;
+const char *lr_arrow_open(const lr_view *view, size_t col, lr_arrow_column *column) {
+    const struct ArrowSchema *schema = schema_of(view, col);
+    const struct ArrowArray *parent = column->parent = view->is_table ? view->values : NULL;
+    const struct ArrowArray *array = parent ? parent->children[col] : view->values;
     column->dictionary.array = NULL;
-    const char *problem =
-        open_cells(schema, array, parent ? (size_t)parent->offset : 0, rows, &column->own);
+    const char *problem = open_cells(schema, array, parent ? (size_t)parent->offset : 0,
+                                     lr_source_rows(view), &column->own);
     if (problem || !schema->dictionary)
         return problem;
     if (column->own.layout != LR_ARROW_NUMBERS || lr_is_floating(column->own.type) ||
         schema->dictionary->dictionary)
         return lr_unknown_type;
     return open_cells(schema->dictionary, array->dictionary, 0, 0, &column->dictionary);
+}
+
+static unsigned kind_of(const lr_arrow_column *column) {
+    const lr_arrow_cells *values = lr_arrow_values(column);
+    const bool coded = column->dictionary.array != NULL;
+    if (values->layout >= LR_ARROW_STRINGS)
+        return coded ? LR_CELLS_TEXT_ENTRIES : LR_CELLS_STRINGS;
+    if (coded && values->layout == LR_ARROW_NUMBERS && !lr_is_floating(values->type))
+        return LR_CELLS_INTEGER_ENTRIES;
+    if (values->layout == LR_ARROW_NULLS)
+        return 0;
+    return lr_arrow_is_truth(values) ? LR_CELLS_TRUTHS : LR_CELLS_NUMBERS;
+}
+
+/* A type is called by its extension's name, or else by the format of its values. */
+void lr_arrow_describe(const lr_view *view, size_t col, lr_column_facts *facts) {
+    lr_arrow_column column;
+    const struct ArrowSchema *schema = schema_of(view, col), *entries = schema->dictionary;
+    const char *problem = lr_arrow_open(view, col, &column);
+    if (entries && !entries->dictionary && !extension_of(schema).bytes)
+        schema = entries;
+    if (!problem) {
+        facts->kinds |= kind_of(&column) | (*schema->format == 't' ? LR_CELLS_TIMES : 0U);
+    } else if (!facts->problem) {
+        const lr_text extension = extension_of(schema);
+        facts->problem = problem;
+        facts->type = extension.bytes || !schema->format ? extension : lr_text_of(schema->format);
+    }
+}
+
+/* The slices of one long array each come with all of its dictionary. */
+static bool is_same_memory(const struct ArrowArray *a, const struct ArrowArray *b) {
+    bool same = a->length == b->length && a->offset == b->offset && a->n_buffers == b->n_buffers;
+    for (int64_t k = 0; same && a->length > 0 && k < a->n_buffers; k++)
+        same = a->buffers[k] == b->buffers[k];
+    return same;
+}
+
+bool lr_next_dictionary(const lr_view *view, size_t col, lr_view *entries) {
+    lr_arrow_column column;
+    if (lr_arrow_open(view, col, &column) || !(kind_of(&column) & LR_CELLS_ENTRIES) ||
+        (entries->values && is_same_memory(entries->values, column.dictionary.array)))
+        return false;
+    *entries =
+        (lr_view){LR_VIEW_ARROW, column.dictionary.array, (size_t)column.dictionary.array->length,
+                  1, .schema = schema_of(view, col)->dictionary};
+    return true;
 }
 
 /* The next character of a JSON string, in the UTF-16 of its escapes. */
@@ -199,8 +280,10 @@ static bool is_json_name(const char **at, const char *end, const char *name) {
 
 /* The metadata is JSON, such as {"index_columns": ["firm", {"kind": "range", ...}], ...}. Only a
    string that lies directly in that list names a column. */
-bool lr_arrow_is_index(const struct ArrowSchema *table, const char *name) {
-    const lr_text json = find_metadata(table, "pandas");
+bool lr_arrow_is_index(const lr_view *view, size_t col) {
+    const char *name = lr_arrow_name(view, col);
+    const lr_text json =
+        name && view->is_table ? find_metadata(view->schema, "pandas") : (lr_text){0};
     bool listing = false;
     size_t depth = 0;
     for (const char *at = json.bytes, *end = at ? at + json.length : at; at != end;) {

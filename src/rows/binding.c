@@ -7,6 +7,15 @@
 
 #include <string.h>
 
+void lr_view_pick(lr_view *view, size_t *columns, size_t count) {
+    for (size_t j = 0; j < count; j++)
+        if (columns[j] < view->cols)
+            columns[j] = lr_source_column(view, columns[j]);
+    view->picked[0] = (lr_selection){columns, lr_source_cols(view)};
+    view->picks = 1;
+    view->cols = count;
+}
+
 static bool is_in_place(lr_attribute_list wanted, const lr_view *view) {
     bool same = view->cols == wanted.count;
     for (size_t j = 0; same && j < view->cols; j++) {
@@ -14,6 +23,16 @@ static bool is_in_place(lr_attribute_list wanted, const lr_view *view) {
         same = !own || (name && strcmp(own, name) == 0);
     }
     return same;
+}
+
+/* The slot that has the first wanted column of a name, plus 1; or the free one that would. There
+   are two for each column. An lr_numbering would not let 500 columns be matched with no allocation.
+ */
+static uint32_t *slot_of(uint32_t *slots, lr_attribute_list wanted, const char *name) {
+    size_t at = lr_hash_text(lr_text_of(name)) % (2 * wanted.count);
+    while (slots[at] && strcmp(wanted.items[slots[at] - 1].name, name) != 0)
+        at = at + 1 < 2 * wanted.count ? at + 1 : 0;
+    return &slots[at];
 }
 
 /* Gives the columns that no name has claimed to the view's unnamed ones, in order. */
@@ -42,34 +61,28 @@ linreg_status lr_match_names(lr_arena *arena, lr_attribute_list wanted, const ch
         return LINREG_OK;
     size_t *sources = lr_take(arena, wanted.count, sizeof *sources), unnamed = 0;
     const lr_mark mark = lr_arena_mark(arena);
-    lr_numbering names = {.arena = arena};
-    size_t *found = lr_take(arena, wanted.count, sizeof *found); /* each name's column */
+    uint32_t *slots = lr_take_zeros(arena, wanted.count, 2 * sizeof *slots);
     LR_TRY(arena->status);
-    for (size_t j = 0; j < wanted.count; j++) {
-        found[j] = LR_ABSENT_COLUMN;
+    for (size_t j = wanted.count; j-- > 0;) {
+        sources[j] = LR_ABSENT_COLUMN;
         if (wanted.items[j].name)
-            LR_TRY(lr_number_text(&names, lr_text_of(wanted.items[j].name), &sources[j]));
+            *slot_of(slots, wanted, wanted.items[j].name) = (uint32_t)j + 1;
     }
     for (size_t col = 0; col < view->cols; col++) {
         const char *own = lr_view_name(view, col);
-        const size_t k = own ? lr_find_text(&names, lr_text_of(own)) : LINREG_NOWHERE;
+        const uint32_t held = own ? *slot_of(slots, wanted, own) : 0;
         unnamed += !own;
-        if (k != LINREG_NOWHERE)
-            found[k] = found[k] == LR_ABSENT_COLUMN ? col : LR_AMBIGUOUS_COLUMN;
+        if (held)
+            sources[held - 1] = sources[held - 1] == LR_ABSENT_COLUMN ? col : LR_AMBIGUOUS_COLUMN;
     }
-    for (size_t j = 0; j < wanted.count; j++)
-        sources[j] = wanted.items[j].name ? found[sources[j]] : LR_ABSENT_COLUMN;
+    for (size_t j = 0; j < wanted.count; j++) /* for a name that is wanted twice */
+        if (sources[j] == LR_ABSENT_COLUMN && wanted.items[j].name)
+            sources[j] = sources[*slot_of(slots, wanted, wanted.items[j].name) - 1];
     lr_arena_rewind(arena, mark);
     if (unnamed > 0)
         LR_TRY(place_unnamed(view, name, unnamed, sources, wanted.count));
     lr_view_pick(view, sources, wanted.count);
     return LINREG_OK;
-}
-
-linreg_matrix linreg_inputs(linreg_matrix view) {
-    lr_both_forms made = {view};
-    made.view.holds_inputs = true;
-    return made.matrix;
 }
 
 /* Spreads a view of the inputs alone over all of a design's columns. */

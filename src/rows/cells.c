@@ -1,6 +1,115 @@
-/* Reading the cells of a view that has been checked. */
+/* Reading the cells of a view that has been opened.
+
+   One walk goes down through selections, joins and stacks, and cuts the wanted cells into *pieces*,
+   each of which lies in one *leaf*: a view that is not made of others. Everything else here says
+   what to do with a piece. */
 #include "rows/arrow.h"
-#include "rows/view_kind.h"
+
+typedef struct {
+    lr_row_list rows;
+    size_t count, col, cols; /* with a count of 0 it is in every part of a stack */
+    size_t at_row, at_col;   /* where it starts among the wanted cells */
+} piece;
+
+typedef void (*visitor)(void *context, const lr_view *leaf, const piece *at);
+
+static const lr_view missing_leaf = {.kind = LR_VIEW_MISSING};
+
+static lr_row_list rows_after(lr_row_list rows, size_t count) {
+    return rows.rows ? (lr_row_list){0, rows.rows + count}
+                     : (lr_row_list){rows.first + count, NULL};
+}
+
+/* Returns the number of a column's part, and leaves its number within that part. */
+static size_t locate(const lr_view *join, size_t *col) {
+    size_t k = join->all_single ? *col : 0;
+    for (*col -= k; *col >= lr_part_of(join, k)->cols; k++)
+        *col -= lr_part_of(join, k)->cols;
+    return k;
+}
+
+static void walk(const lr_view *view, const piece *wanted, visitor visit, void *context);
+
+static void walk_join(const lr_view *join, piece at, visitor visit, void *context) {
+    for (size_t k = locate(join, &at.col), left = at.cols; left > 0; k++, at.col = 0) {
+        at.cols = lr_min(lr_part_of(join, k)->cols - at.col, left);
+        if (at.cols > 0)
+            walk(lr_part_of(join, k), &at, visit, context);
+        at.at_col += at.cols;
+        left -= at.cols;
+    }
+}
+
+/* A stack of no rows still has the part that names its columns. */
+static void walk_stack(const lr_view *stack, piece at, visitor visit, void *context) {
+    for (size_t k = 0; at.count == 0 && k < lr_max(stack->parts, 1); k++)
+        walk(lr_part_of(stack, k), &at, visit, context);
+    size_t listed[LR_STEP];
+    lr_row_list rows = at.rows;
+    for (size_t left = at.count; left > 0; left -= at.count) {
+        const size_t row = lr_listed_row(rows, 0);
+        size_t k = 0;
+        for (size_t among = stack->parts; among > 1; among -= among / 2)
+            k += stack->starts[k + among / 2] <= row ? among / 2 : 0;
+        const size_t start = stack->starts[k], length = stack->starts[k + 1] - start;
+        at.rows = (lr_row_list){row - start, rows.rows ? listed : NULL};
+        at.count = rows.rows ? 0 : lr_min(left, start + length - row);
+        for (; rows.rows && at.count < left && rows.rows[at.count] - start < length; at.count++)
+            listed[at.count] = rows.rows[at.count] - start;
+        walk(lr_part_of(stack, k), &at, visit, context);
+        at.at_row += at.count;
+        rows = rows_after(rows, at.count);
+    }
+}
+
+/* These two undo a view's selections: of columns, and of rows. */
+
+static void walk_columns(const lr_view *view, const piece *wanted, visitor visit, void *context) {
+    piece at = *wanted;
+    for (size_t j = 0; j < wanted->cols; j += at.cols) {
+        at.col = lr_source_column(view, wanted->col + j);
+        at.at_col = wanted->at_col + j;
+        at.cols = view->picks ? 1 : wanted->cols;
+        const bool found = at.col < lr_source_cols(view);
+        while (found && j + at.cols < wanted->cols &&
+               lr_source_column(view, wanted->col + j + at.cols) == at.col + at.cols)
+            at.cols++;
+        if (found && view->kind == LR_VIEW_JOIN)
+            walk_join(view, at, visit, context);
+        else if (found && view->kind == LR_VIEW_STACK)
+            walk_stack(view, at, visit, context);
+        else
+            visit(context, found ? view : &missing_leaf, &at);
+    }
+}
+
+static void walk_rows(const lr_view *view, const piece *wanted, visitor visit, void *context) {
+    piece at = *wanted;
+    size_t room[LR_STEP];
+    for (size_t done = 0; done < wanted->count; done += LR_STEP) {
+        at.rows = rows_after(wanted->rows, done);
+        at.count = lr_min(LR_STEP, wanted->count - done);
+        at.at_row = wanted->at_row + done;
+        for (size_t step = view->depth; step-- > 0;) {
+            const size_t *list = view->selections[step].list;
+            for (size_t i = 0; at.rows.rows && i < at.count; i++)
+                room[i] = list[at.rows.rows[i]];
+            at.rows = (lr_row_list){0, at.rows.rows ? room : list + at.rows.first};
+        }
+        walk_columns(view, &at, visit, context);
+    }
+}
+
+static inline void walk(const lr_view *view, const piece *wanted, visitor visit, void *context) {
+    if (view->depth > 0 && wanted->count > 0)
+        walk_rows(view, wanted, visit, context);
+    else if (view->picks > 0 || view->kind == LR_VIEW_JOIN || view->kind == LR_VIEW_STACK)
+        walk_columns(view, wanted, visit, context);
+    else
+        visit(context, view, wanted);
+}
+
+/* Numbers. */
 
 /* The scales and shifts that leave so many columns unchanged. */
 enum {
@@ -9,47 +118,92 @@ enum {
 static const double ones[UNCHANGED] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
 static const double zeros[UNCHANGED] = {0};
 
-double lr_view_cell(const lr_view *view, size_t row, size_t col) {
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (operations->cell)
-        return operations->cell(view, lr_source_row(view, row), col);
-    double cell;
-    lr_view_read_column(view, col, row, 1, &cell);
-    return cell;
+static bool is_dense(const lr_view *leaf) {
+    return leaf->kind == LR_VIEW_F64 || leaf->kind == LR_VIEW_F32;
 }
 
-/* The rows of the caller's array that are `count` rows of a view, up to LR_STEP of them. */
-static lr_row_list source_list(const lr_view *view, lr_row_list from, size_t count,
-                               size_t room[LR_STEP]) {
-    for (size_t step = view->depth; step-- > 0;) {
-        const size_t *chosen = view->selections[step].rows;
-        for (size_t i = 0; from.rows && i < count; i++)
-            room[i] = chosen[from.rows[i]];
-        from = (lr_row_list){0, from.rows ? room : chosen + from.first};
-    }
-    return from;
+/* A column of a dense leaf, or a typed column, whose stride counts bytes. */
+static inline lr_cells cells_of(const lr_view *leaf, size_t col, lr_row_list rows) {
+    const bool floats = leaf->kind == LR_VIEW_F32;
+    const ptrdiff_t unit = !is_dense(leaf) ? 1 : floats ? sizeof(float) : sizeof(double);
+    /* A stride that is never taken may be too large to multiply as a signed number. */
+    const ptrdiff_t stride = (ptrdiff_t)((size_t)leaf->row_stride * (size_t)unit);
+    return lr_listed_cells(floats ? LINREG_TYPE_F32 : (linreg_type)leaf->type,
+                           (const char *)leaf->values + (ptrdiff_t)col * leaf->col_stride * unit,
+                           stride, rows);
 }
 
-static void read_selected(const lr_view *view, lr_row_list from, size_t col, const double *scales,
-                          const double *shifts, lr_mat to) {
-    size_t room[LR_STEP];
-    for (size_t done = 0; done < to.rows; done += LR_STEP) {
-        const size_t count = lr_min(LR_STEP, to.rows - done);
-        lr_operations_of(view->kind)
-            ->read(view, source_list(view, from, count, room), col, scales, shifts,
-                   lr_part(to, done, 0, count, to.cols));
-        from.first += count;
+static void read_dense(const lr_view *leaf, const piece *at, const double *scales,
+                       const double *shifts, lr_mat to) {
+    const lr_row_list from = at->rows, start = {from.rows ? 0 : from.first, NULL};
+    ptrdiff_t offsets[LR_STEP];
+    for (size_t i = 0; from.rows && i < to.rows; i++)
+        offsets[i] = (ptrdiff_t)from.rows[i] * leaf->row_stride;
+    const lr_kernel_set *kernels = lr_kernels();
+    const bool contiguous_columns = !from.rows && leaf->row_stride == 1;
+    const size_t cols = leaf->col_stride == 1 && !contiguous_columns ? to.cols : 1;
+    for (size_t j = 0; j < to.cols; j += cols) {
+        const lr_rows rows = {cells_of(leaf, at->col + j, start).first, from.rows ? offsets : NULL,
+                              leaf->row_stride, leaf->kind == LR_VIEW_F32};
+        if (contiguous_columns)
+            kernels->copy(rows.values, rows.floats, to.rows, scales[j], shifts[j], lr_col(to, j));
+        else
+            kernels->transpose(rows, scales + j, shifts + j, lr_cols(to, j, cols));
     }
+}
+
+/* Entries of the same cell add up. */
+static void read_sparse(const lr_view *leaf, const piece *at, const double *scales,
+                        const double *shifts, lr_mat to) {
+    lr_mat_clear(to);
+    for (size_t i = 0; i < to.rows; i++) {
+        const size_t row = lr_listed_row(at->rows, i), end = lr_row_start(leaf, row + 1);
+        for (size_t k = lr_row_start(leaf, row); k < end; k++) {
+            const size_t j = lr_entry_column(leaf, k) - at->col;
+            if (j < to.cols)
+                lr_col(to, j)[i] += ((const double *)leaf->values)[k];
+        }
+    }
+    for (size_t j = 0; j < to.cols; j++)
+        lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
+}
+
+static const lr_view_operations *operations_of(const lr_view *computed) {
+    return computed->kind == LR_VIEW_DERIVED ? &lr_derived_view : &lr_targets_view;
+}
+
+typedef struct {
+    const double *scales, *shifts;
+    lr_mat to;
+} reading;
+
+static void read_piece(void *context, const lr_view *leaf, const piece *at) {
+    const reading *all = context;
+    const double *scales = all->scales + at->at_col, *shifts = all->shifts + at->at_col;
+    const lr_mat to = {lr_col(all->to, at->at_col) + at->at_row, at->count, at->cols,
+                       all->to.stride};
+    if (is_dense(leaf))
+        read_dense(leaf, at, scales, shifts, to);
+    else if (leaf->kind == LR_VIEW_COLUMN)
+        lr_cell_kernels()->convert(cells_of(leaf, 0, at->rows), to.rows, *scales, *shifts,
+                                   to.values);
+    else if (leaf->kind < LR_VIEW_COLUMN)
+        read_sparse(leaf, at, scales, shifts, to);
+    else if (leaf->kind == LR_VIEW_ARROW)
+        for (size_t j = 0; j < to.cols; j++)
+            lr_arrow_read(leaf, at->col + j, at->rows, to.rows, scales[j], shifts[j],
+                          lr_col(to, j));
+    else if (leaf->kind == LR_VIEW_MISSING)
+        lr_kernels()->fill(NAN, to.values, to.rows);
+    else
+        operations_of(leaf)->read(leaf, at->rows, at->col, scales, shifts, to);
 }
 
 void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                        const double *shifts, lr_mat to) {
-    if (to.rows == 0 || to.cols == 0)
-        return;
-    if (view->depth > 0)
-        read_selected(view, from, col, scales, shifts, to);
-    else
-        lr_operations_of(view->kind)->read(view, from, col, scales, shifts, to);
+    if (to.rows > 0 && to.cols > 0)
+        walk(view, &(piece){from, to.rows, col, to.cols, 0, 0}, read_piece,
+             &(reading){scales, shifts, to});
 }
 
 void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
@@ -58,186 +212,14 @@ void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
                              lr_cols(to, j, lr_min(UNCHANGED, to.cols - j)));
 }
 
-size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
-                             size_t cols, lr_ahead *links, size_t room) {
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (count == 0 || cols == 0 || room == 0 || view->depth > 0 || !operations ||
-        !operations->ahead)
-        return 0;
-    return operations->ahead(view, first, count, col, cols, links, room);
-}
-
-/* The piece that gives a column its name. */
-static lr_view naming_piece(const lr_view *view, size_t *col) {
-    lr_view piece = *view;
-    while (lr_operations_of(piece.kind)->piece)
-        piece = lr_operations_of(piece.kind)
-                    ->piece(&piece, piece.kind == LR_VIEW_STACK ? piece.parts : 0, col);
-    return piece;
-}
-
-const char *lr_view_name(const lr_view *view, size_t col) {
-    if (view->kind == LR_VIEW_ARROW)
-        return lr_arrow_name(view, col);
-    const lr_view piece = naming_piece(view, &col);
-    return piece.kind == LR_VIEW_ARROW ? lr_arrow_name(&piece, col) : NULL;
-}
-
-bool lr_view_has_names(const lr_view *view) {
-    for (size_t j = 0; !lr_view_is_numeric(view) && j < view->cols; j++) {
-        size_t col = j;
-        const lr_view piece = naming_piece(view, &col);
-        if (piece.kind == LR_VIEW_ARROW && lr_arrow_name(&piece, col) &&
-            (piece.is_table || view->cols > 1))
-            return true;
-    }
-    return false;
-}
-
-bool lr_view_is_struct(const lr_view *view) {
-    const lr_view piece = view->cols > 0 ? naming_piece(view, &(size_t){0}) : *view;
-    return piece.kind == LR_VIEW_ARROW && piece.is_table;
-}
-
-bool lr_view_is_index(const lr_view *view, size_t col) {
-    const lr_view piece = naming_piece(view, &col);
-    const char *name = piece.kind == LR_VIEW_ARROW ? lr_arrow_name(&piece, col) : NULL;
-    return name && piece.is_table && lr_arrow_is_index(piece.schema, name);
-}
-
-/* A stack of no rows still has the part that names its columns. */
-linreg_status lr_visit_pieces(const lr_view *view, size_t col, lr_piece_visitor visit,
-                              void *context) {
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (!operations->piece)
-        return visit(context, view, col);
-    for (size_t k = 0; k == 0 || (view->kind == LR_VIEW_STACK && k < view->parts); k++) {
-        size_t within = col;
-        const lr_view piece = operations->piece(view, k, &within);
-        LR_TRY(lr_visit_pieces(&piece, within, visit, context));
-    }
-    return LINREG_OK;
-}
-
-static linreg_status add_facts(void *context, const lr_view *piece, size_t col) {
-    lr_column_facts *all = context;
-    const lr_view_operations *operations = lr_operations_of(piece->kind);
-    const lr_column_facts own = operations->describe ? operations->describe(piece, col)
-                                                     : (lr_column_facts){.kinds = LR_CELLS_PLAIN};
-    all->kinds |= own.kinds;
-    if (!all->problem) {
-        all->problem = own.problem;
-        all->type = own.type;
-    }
-    return LINREG_OK;
-}
-
-lr_column_facts lr_view_describe(const lr_view *view, size_t col) {
-    lr_column_facts facts = {.name = lr_view_name(view, col)};
-    (void)lr_visit_pieces(view, col, add_facts, &facts);
-    if (!facts.problem && facts.kinds & LR_CELLS_TEXT && facts.kinds & ~(unsigned)LR_CELLS_TEXT)
-        facts.problem = "holds text in some parts, and numbers in others";
-    return facts;
-}
-
-void lr_mark_by_reading(const lr_view *view, lr_row_list from, size_t count, size_t col,
-                        size_t cols, uint64_t *marks) {
-    enum {
-        ROWS = 64
-    };
-    double cells[ROWS * UNCHANGED];
-    for (size_t done = 0; done < count; done += ROWS) {
-        const lr_row_list rows = {from.first + done, from.rows ? from.rows + done : NULL};
-        for (size_t j = 0; j < cols; j += UNCHANGED) {
-            const lr_mat tile =
-                lr_mat_of(cells, lr_min(ROWS, count - done), lr_min(UNCHANGED, cols - j));
-            lr_operations_of(view->kind)->read(view, rows, col + j, ones, zeros, tile);
-            for (size_t k = 0; k < tile.cols; k++)
-                lr_mark_doubles(lr_col(tile, k), tile.rows, marks + done / 64);
-        }
-    }
-}
-
-static void mark_source(const lr_view *view, lr_row_list from, size_t count, size_t col,
-                        size_t cols, uint64_t *marks) {
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (operations->mark) {
-        operations->mark(view, from, count, col, cols, marks);
-        return;
-    }
-    for (size_t j = col; operations->piece && j < col + cols; j++) {
-        size_t within = j;
-        const lr_view piece = operations->piece(view, 0, &within);
-        lr_view_mark(&piece, from, count, within, 1, marks);
-    }
-}
-
-void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
-                  uint64_t *marks) {
-    size_t room[LR_STEP];
-    const size_t step = view->depth > 0 ? LR_STEP : count;
-    for (size_t done = 0; cols > 0 && done < count; done += step) {
-        const size_t rows = lr_min(step, count - done);
-        mark_source(view, source_list(view, from, rows, room), rows, col, cols, marks + done / 64);
-        from.first += rows;
-    }
-}
-
-bool lr_read_long_ids(lr_cells cells, size_t count, lr_ids *ids) {
-    if (!lr_is_long(cells.type))
-        return false;
-    ids->type = cells.type == LINREG_TYPE_U64 ? LR_UNSIGNED_IDS : LR_SIGNED_IDS;
-    const uint64_t zero = ids->type.zero;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, lr_cell_at(cells, i), sizeof bits);
-        ids->keys[i] = bits + zero;
-    }
-    return true;
-}
-
-static void ids_of_numbers(const lr_view *view, lr_row_list from, size_t count, size_t col,
-                           lr_ids *ids) {
-    double cells[LR_STEP];
-    lr_operations_of(view->kind)->read(view, from, col, ones, zeros, lr_mat_of(cells, count, 1));
-    if (lr_cell_kernels()->keys(cells, count, ids->keys))
-        return;
-    for (size_t i = 0; i < count; i++)
-        if (isfinite(cells[i]) && (cells[i] != trunc(cells[i]) || fabs(cells[i]) >= 0x1p63))
-            ids->type = LR_REAL_IDS;
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(cells[i]))
-            lr_spoil_id(ids, i, isnan(cells[i]) ? LR_ID_MISSING : LR_ID_BAD);
-        else if (ids->type.decimals == 0)
-            ids->keys[i] = (uint64_t)(int64_t)cells[i] + LR_SIGNED_ZERO;
-        else
-            (void)lr_key_of_real(cells[i], ids->type, &ids->keys[i]);
-}
-
-void lr_view_listed_ids(const lr_view *view, size_t col, lr_row_list from, size_t count,
-                        lr_ids *ids) {
-    ids->is_text = ids->are_truths = false;
-    ids->all_good = true;
-    ids->type = LR_SIGNED_IDS;
-    memset(ids->states, LR_ID_GOOD, count);
-    size_t room[LR_STEP];
-    lr_view piece;
-    from = source_list(view, from, count, room);
-    while (lr_operations_of(view->kind)->piece && !lr_operations_of(view->kind)->ids) {
-        piece = lr_operations_of(view->kind)->piece(view, 0, &col);
-        view = &piece;
-        from = source_list(view, from, count, room);
-    }
-    const lr_view_operations *operations = lr_operations_of(view->kind);
-    if (!operations->ids || !operations->ids(view, from, count, col, ids))
-        ids_of_numbers(view, from, count, col, ids);
-}
-
-void lr_convert_ids(lr_ids *ids, size_t count, lr_id_type type) {
-    for (size_t i = 0; i < count && !lr_same_id_type(ids->type, type); i++)
-        if (ids->states[i] == LR_ID_GOOD && !lr_convert_key(ids->type, type, &ids->keys[i]))
-            lr_spoil_id(ids, i, LR_ID_BAD);
-    ids->type = type;
+double lr_view_cell(const lr_view *view, size_t row, size_t col) {
+    double cell;
+    if (view->kind == LR_VIEW_F64 && !view->picks)
+        memcpy(&cell, cells_of(view, col, (lr_row_list){lr_source_row(view, row), NULL}).first,
+               sizeof cell);
+    else
+        lr_view_read_column(view, col, row, 1, &cell);
+    return cell;
 }
 
 linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row, size_t col,
@@ -247,4 +229,256 @@ linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row,
     const size_t source = lr_source_row(view, row);
     return LR_FAIL_AT(LINREG_ERROR_NOT_FINITE, source, col, "%s[%zu, %zu] is %s", name, source, col,
                       isnan(value) ? "NaN" : "infinite");
+}
+
+/* The memory ahead. It is left alone where most of it would not be read. */
+
+typedef struct {
+    lr_ahead *next, *end;
+} linking;
+
+static void link_piece(void *context, const lr_view *leaf, const piece *at) {
+    linking *links = context;
+    if (at->rows.rows || links->next == links->end)
+        return;
+    if (leaf->kind == LR_VIEW_ARROW) {
+        for (size_t j = 0; j < at->cols && links->next < links->end; j++)
+            links->next +=
+                lr_arrow_ahead(leaf, at->col + j, at->rows.first, at->count, links->next);
+    } else if (is_dense(leaf) || leaf->kind == LR_VIEW_COLUMN) {
+        const lr_cells cells = cells_of(leaf, at->col, at->rows);
+        const size_t length = at->count * (size_t)cells.stride;
+        const size_t widest = is_dense(leaf) ? 2 * at->cols : LR_CACHE_LINE;
+        if (leaf->row_stride == 1 && at->cols > 1)
+            *links->next++ =
+                (lr_ahead){cells.first, leaf->col_stride * cells.stride, at->cols, length, 0, NULL};
+        else if ((leaf->col_stride == 1 || at->cols == 1) && (size_t)leaf->row_stride - 1 < widest)
+            *links->next++ = (lr_ahead){cells.first, 0, 1, length, 0, NULL};
+    }
+}
+
+size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
+                             size_t cols, lr_ahead *links, size_t room) {
+    linking left = {links, links + room};
+    if (count > 0 && cols > 0 && view->depth == 0)
+        walk(view, &(piece){{first, NULL}, count, col, cols, 0, 0}, link_piece, &left);
+    return (size_t)(left.next - links);
+}
+
+/* Missing cells. A column that binding didn't find has none, since it may be one that doesn't
+   matter, as clusters don't after the fit. */
+
+static void mark_by_reading(const lr_view *leaf, const piece *at, uint64_t *marks) {
+    double cells[64 * UNCHANGED];
+    for (size_t done = 0; done < at->count; done += 64) {
+        for (size_t j = 0; j < at->cols; j += UNCHANGED) {
+            const lr_mat tile =
+                lr_mat_of(cells, lr_min(64, at->count - done), lr_min(UNCHANGED, at->cols - j));
+            read_dense(leaf, &(piece){rows_after(at->rows, done), .col = at->col + j}, ones, zeros,
+                       tile);
+            for (size_t k = 0; k < tile.cols; k++)
+                lr_mark_doubles(lr_col(tile, k), tile.rows, marks + done / 64);
+        }
+    }
+}
+
+static void mark_sparse(const lr_view *leaf, const piece *at, uint64_t *marks) {
+    for (size_t i = 0; i < at->count; i++) {
+        const size_t row = lr_listed_row(at->rows, i), end = lr_row_start(leaf, row + 1);
+        for (size_t k = lr_row_start(leaf, row); k < end; k++)
+            if (isnan(((const double *)leaf->values)[k]) &&
+                lr_entry_column(leaf, k) - at->col < at->cols)
+                lr_set_mark(marks, i, true);
+    }
+}
+
+static void mark_leaf(const lr_view *leaf, const piece *at, uint64_t *marks) {
+    if (is_dense(leaf) && leaf->row_stride != 1)
+        mark_by_reading(leaf, at, marks);
+    else if (leaf->kind == LR_VIEW_CSR32 || leaf->kind == LR_VIEW_CSR64)
+        mark_sparse(leaf, at, marks);
+    else if (leaf->kind > LR_VIEW_MISSING)
+        operations_of(leaf)->mark(leaf, at->rows, at->count, at->col, at->cols, marks);
+    else if (leaf->kind != LR_VIEW_MISSING)
+        for (size_t col = at->col; col < at->col + at->cols; col++) {
+            if (leaf->kind == LR_VIEW_ARROW)
+                lr_arrow_mark(leaf, col, at->rows, at->count, marks);
+            else if (lr_is_floating((linreg_type)leaf->type))
+                lr_cell_kernels()->mark_nans(cells_of(leaf, col, at->rows), at->count, marks);
+        }
+}
+
+/* A piece that starts within a word of marks has that word's rows marked apart. */
+static void mark_piece(void *context, const lr_view *leaf, const piece *at) {
+    uint64_t *marks = (uint64_t *)context + at->at_row / 64, word = 0;
+    piece head = *at, rest = *at;
+    head.count = lr_min(at->count, -at->at_row % 64);
+    if (head.count > 0) {
+        mark_leaf(leaf, &head, &word);
+        *marks++ |= word << at->at_row % 64;
+    }
+    rest.rows = rows_after(at->rows, head.count);
+    rest.count -= head.count;
+    if (rest.count > 0)
+        mark_leaf(leaf, &rest, marks);
+}
+
+void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
+                  uint64_t *marks) {
+    if (count > 0 && cols > 0)
+        walk(view, &(piece){from, count, col, cols, 0, 0}, mark_piece, marks);
+}
+
+/* Ids. */
+
+static void ids_of_doubles(const double *cells, size_t count, lr_ids *ids) {
+    if (lr_cell_kernels()->keys(cells, count, ids->keys))
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(cells[i]) && (cells[i] != trunc(cells[i]) || fabs(cells[i]) >= 0x1p63))
+            ids->type = LR_REAL_IDS;
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(cells[i]))
+            lr_refuse_id(ids, i, isnan(cells[i]) ? LR_ID_MISSING : LR_ID_BAD);
+        else if (ids->type.decimals == 0)
+            ids->keys[i] = (uint64_t)(int64_t)cells[i] + LR_SIGNED_ZERO;
+        else
+            (void)lr_key_of_real(cells[i], ids->type, &ids->keys[i]);
+}
+
+static void read_leaf_ids(const lr_view *leaf, piece at, lr_ids *ids) {
+    double cells[LR_STEP];
+    ids->is_text = ids->are_truths = false;
+    ids->all_good = true;
+    ids->type = LR_SIGNED_IDS;
+    memset(ids->states, LR_ID_GOOD, at.count);
+    if (leaf->kind == LR_VIEW_COLUMN && lr_is_long((linreg_type)leaf->type)) {
+        lr_read_long_ids(cells_of(leaf, 0, at.rows), at.count, ids);
+    } else if (leaf->kind != LR_VIEW_ARROW || !lr_arrow_ids(leaf, at.col, at.rows, at.count, ids)) {
+        at.at_row = 0;
+        read_piece(&(reading){ones, zeros, lr_mat_of(cells, at.count, 1)}, leaf, &at);
+        ids_of_doubles(cells, at.count, ids);
+    }
+}
+
+/* The parts of a stack may have different types, and are then given in one that holds them all. */
+static void read_piece_ids(void *context, const lr_view *leaf, const piece *at) {
+    lr_ids *ids = context, own;
+    read_leaf_ids(leaf, *at, at->at_row == 0 ? ids : &own);
+    if (at->at_row == 0)
+        return;
+    if (!ids->is_text && !own.is_text) {
+        lr_convert_ids(ids, at->at_row, lr_wider_id_type(ids->type, own.type));
+        lr_convert_ids(&own, at->count, ids->type);
+    }
+    memcpy(ids->states + at->at_row, own.states, at->count);
+    if (own.is_text)
+        memcpy(ids->texts + at->at_row, own.texts, at->count * sizeof *own.texts);
+    else
+        memcpy(ids->keys + at->at_row, own.keys, at->count * sizeof *own.keys);
+    ids->is_text |= own.is_text;
+    ids->are_truths |= own.are_truths;
+    ids->all_good &= own.all_good;
+}
+
+void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids) {
+    walk(view, &(piece){{first, NULL}, count, col, 1, 0, 0}, read_piece_ids, ids);
+}
+
+/* What a column is. */
+
+/* The Arrow leaf that gives a column its name, with the column's number there; or NULL. */
+static const lr_view *naming_leaf(const lr_view *view, size_t *col) {
+    while ((*col = lr_source_column(view, *col)) < lr_source_cols(view)) {
+        if (view->kind != LR_VIEW_JOIN && view->kind != LR_VIEW_STACK)
+            return view->kind == LR_VIEW_ARROW ? view : NULL;
+        view = lr_part_of(view, view->kind == LR_VIEW_JOIN ? locate(view, col) : view->parts);
+    }
+    return NULL;
+}
+
+const char *lr_view_name(const lr_view *view, size_t col) {
+    const lr_view *leaf = naming_leaf(view, &col);
+    return leaf ? lr_arrow_name(leaf, col) : NULL;
+}
+
+bool lr_view_has_names(const lr_view *view) {
+    for (size_t j = 0; view->kind > LR_VIEW_COLUMN && j < view->cols; j++) {
+        const lr_view *leaf = naming_leaf(view, &(size_t){j});
+        if (leaf && leaf->is_named && (leaf->is_table || view->cols > 1))
+            return true;
+    }
+    return false;
+}
+
+bool lr_view_is_struct(const lr_view *view) {
+    const lr_view *leaf = view->cols > 0 ? naming_leaf(view, &(size_t){0}) : view;
+    return leaf && leaf->kind == LR_VIEW_ARROW && leaf->is_table;
+}
+
+unsigned lr_roles_of(const lr_view *table, size_t col) {
+    const bool truths = lr_view_describe(table, col).kinds == LR_CELLS_TRUTHS;
+    const lr_view *leaf = naming_leaf(table, &col);
+    return (leaf && lr_arrow_is_index(leaf, col) ? LR_ROLE_INDEX : 0U) |
+           (truths ? LR_ROLE_TRUTH : 0U);
+}
+
+const char lr_unknown_type[] = "has a type that can't be read";
+static const char absent_column[] = "is absent";
+
+static void describe_piece(void *context, const lr_view *leaf, const piece *at) {
+    lr_column_facts *facts = context;
+    if (leaf->kind == LR_VIEW_ARROW)
+        lr_arrow_describe(leaf, at->col, facts);
+    else if (leaf->kind != LR_VIEW_MISSING)
+        facts->kinds |= LR_CELLS_PLAIN;
+    else if (!facts->problem)
+        facts->problem =
+            at->col == LR_ABSENT_COLUMN ? absent_column : "shares its name with another";
+}
+
+lr_column_facts lr_view_describe(const lr_view *view, size_t col) {
+    lr_column_facts facts = {.name = lr_view_name(view, col)};
+    walk(view, &(piece){.col = col, .cols = 1}, describe_piece, &facts);
+    if (!facts.problem && facts.kinds & LR_CELLS_TEXT && facts.kinds & ~(unsigned)LR_CELLS_TEXT)
+        facts.problem = "holds text in some parts, and numbers in others";
+    return facts;
+}
+
+linreg_status lr_check_facts(const lr_column_facts *facts, const char *name, size_t col,
+                             const char *label, bool text_allowed) {
+    const char *problem = facts->problem;
+    label = label ? label : facts->name ? facts->name : "";
+    if (problem == absent_column)
+        return LR_FAIL_AT(LINREG_ERROR_SHAPE, LINREG_NOWHERE, col, "%s has no column \"%.200s\"",
+                          name, label);
+    if (problem == lr_unknown_type)
+        return LR_FAIL_AT(LINREG_ERROR_UNSUPPORTED, LINREG_NOWHERE, col,
+                          "column %zu (\"%.200s\") of %s %s: its Arrow type is \"%.*s\"", col,
+                          label, name, problem, (int)lr_min(facts->type.length, 100),
+                          facts->type.bytes);
+    if (!problem && facts->kinds & LR_CELLS_TEXT && !text_allowed)
+        problem = "holds text, where a number is needed";
+    if (problem)
+        return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, col,
+                          "column %zu (\"%.200s\") of %s %s", col, label, name, problem);
+    return LINREG_OK;
+}
+
+typedef struct {
+    lr_view entries;
+    void (*visit)(void *context, const lr_view *entries);
+    void *context;
+} dictionaries;
+
+static void show_dictionary(void *context, const lr_view *leaf, const piece *at) {
+    dictionaries *all = context;
+    if (leaf->kind == LR_VIEW_ARROW && lr_next_dictionary(leaf, at->col, &all->entries))
+        all->visit(all->context, &all->entries);
+}
+
+void lr_visit_dictionaries(const lr_view *view, size_t col,
+                           void (*visit)(void *context, const lr_view *entries), void *context) {
+    walk(view, &(piece){.col = col, .cols = 1}, show_dictionary,
+         &(dictionaries){.visit = visit, .context = context});
 }

@@ -352,15 +352,12 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
 typedef struct {
     const lr_attribute *attribute;
     lr_numbering added;
-    lr_view entries; /* the last dictionary */
+
 } additions;
 
 /* An integer is a level by its digits, unless one reads as it already. */
-static linreg_status add_entries(void *context, const lr_view *piece, size_t col) {
+static void add_entries(void *context, const lr_view *entries) {
     additions *found = context;
-    const lr_view *entries = &found->entries;
-    if (!lr_next_dictionary(piece, col, &found->entries))
-        return LINREG_OK;
     lr_ids ids;
     for (size_t row = 0; row < entries->rows && found->added.count <= LR_MOST_FEATURES; row++) {
         const size_t i = row % LR_STEP;
@@ -371,12 +368,12 @@ static linreg_status add_entries(void *context, const lr_view *piece, size_t col
              lr_level_of_id(found->attribute, ids.keys[i], ids.type, false) != LR_NO_LEVEL))
             continue;
         char *room = ids.is_text ? NULL : lr_take(found->added.arena, LR_ID_TEXT, 1);
-        LR_TRY(found->added.arena->status);
-        LR_TRY(lr_number_text(&found->added,
-                              room ? lr_write_id(ids.keys[i], ids.type, room) : ids.texts[i],
-                              &(size_t){0}));
+        if (found->added.arena->status != LINREG_OK)
+            return;
+        (void)lr_number_text(&found->added,
+                             room ? lr_write_id(ids.keys[i], ids.type, room) : ids.texts[i],
+                             &(size_t){0});
     }
-    return LINREG_OK;
 }
 
 linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view *table, size_t col,
@@ -395,7 +392,8 @@ linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view
     column_search one = {col, .type = LR_SIGNED_IDS};
     search job __attribute__((cleanup(free_arenas))) = {&data, &one, 1, .lenient = true};
     if (coded) {
-        LR_TRY(lr_visit_pieces(table, col, add_entries, &found));
+        lr_visit_dictionaries(table, col, add_entries, &found);
+        LR_TRY(scratch->status);
     } else {
         LR_TRY(fill_tables(scratch, &job));
         LR_TRY(merge_tables(&job, one.tables));
@@ -413,9 +411,4 @@ linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view
     LR_TRY(list_names(arena, store, all, items, attribute, names, count));
     *count = attribute->levels + *count <= LR_MOST_FEATURES ? *count : 0;
     return LINREG_OK;
-}
-
-unsigned lr_roles_of(const lr_view *table, size_t col) {
-    return (lr_view_is_index(table, col) ? LR_ROLE_INDEX : 0U) |
-           (lr_view_describe(table, col).kinds == LR_CELLS_TRUTHS ? LR_ROLE_TRUTH : 0U);
 }

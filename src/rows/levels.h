@@ -23,7 +23,4 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
 linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view *table, size_t col,
                                  const lr_attribute *attribute, const char ***names, size_t *count);
 
-/* The roles that a table gives to a column. */
-unsigned lr_roles_of(const lr_view *table, size_t col);
-
 #endif

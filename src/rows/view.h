@@ -1,4 +1,4 @@
-/* What a linreg_matrix holds, and reading its cells. rows/view_kind.h has what a kind provides. */
+/* What a linreg_matrix holds, and reading its cells. */
 #ifndef LR_VIEW_H
 #define LR_VIEW_H
 
@@ -15,9 +15,8 @@ typedef enum {
     LR_VIEW_CSR32,
     LR_VIEW_CSR64,
     LR_VIEW_COLUMN,
-    LR_VIEW_JOIN,
-    LR_VIEW_PICKED,
     LR_VIEW_ARROW,
+    LR_VIEW_JOIN,
     LR_VIEW_STACK,
     /* The caller can't make the rest. */
     LR_VIEW_MISSING, /* stands for a column that a view lacks */
@@ -30,14 +29,20 @@ enum {
     LR_STEP = 256 /* rows that are worked on at a time, on the stack */
 };
 
+/* Some of `among` rows or columns. */
+typedef struct {
+    const size_t *list;
+    size_t among;
+} lr_selection;
+
 typedef struct {
     size_t kind; /* an lr_view_kind */
     const void *values;
-    size_t rows, cols; /* rows after selection */
+    size_t rows, cols; /* after selection */
     union {
         struct {
             ptrdiff_t row_stride, col_stride;
-            size_t type; /* a column's linreg_type */
+            size_t type; /* a column's linreg_type; 0, for doubles, in a dense view */
         };
         struct {
             const void *row_starts, *columns;
@@ -46,27 +51,17 @@ typedef struct {
         struct {
             size_t parts;
             const size_t *starts; /* of an open stack: each part's first row, then the end */
-            uint32_t nesting;
-            bool all_single; /* each part of a join is one column */
-            bool has_stack;  /* it is one, or holds one */
+            bool all_single;      /* each part of a join is one column */
         };
         struct {
             const struct ArrowSchema *schema;
             bool is_table, is_named; /* it is a struct; some column has a name that isn't "" */
         };
     };
-    uint16_t depth;              /* how many times rows were selected */
-    uint16_t picks, picked_kind; /* how many times columns were, and from what kind of view */
-    bool holds_inputs;           /* see linreg_inputs() */
-    /* Each selection picks from `among` rows. The first picks from the caller's array. */
-    struct {
-        const size_t *rows;
-        size_t among;
-    } selections[LR_MOST_SELECTIONS];
-    struct {
-        const size_t *columns;
-        size_t among;
-    } picked[LR_MOST_SELECTIONS];
+    uint16_t depth, picks; /* how many times rows were selected, and columns */
+    bool holds_inputs;     /* see linreg_inputs() */
+    /* Of rows, and of columns. The first of each selects from the caller's array. */
+    lr_selection selections[LR_MOST_SELECTIONS], picked[LR_MOST_SELECTIONS];
 } lr_view;
 
 /* Makes a view of nothing. Clearing all of it would take as long as predicting a row. */
@@ -74,7 +69,7 @@ static inline void lr_view_clear(lr_view *view) {
     view->kind = LR_VIEW_NONE;
     view->values = NULL;
     view->rows = view->cols = 0;
-    view->depth = 0;
+    view->depth = view->picks = 0;
     view->holds_inputs = false;
 }
 
@@ -96,7 +91,7 @@ linreg_status lr_open_any_view(lr_arena *arena, const linreg_matrix *matrix, con
 
 /* Whether every column is readable and holds numbers, by the view's very kind. */
 static inline bool lr_view_is_numeric(const lr_view *view) {
-    return view->kind <= LR_VIEW_COLUMN;
+    return view->kind <= LR_VIEW_COLUMN && !view->picks;
 }
 
 /* A column's name, or NULL. In a struct that names any column, "" is a name like any other. */
@@ -109,23 +104,22 @@ bool lr_view_has_names(const lr_view *view);
 /* Whether its first column is a child of an Arrow struct. */
 bool lr_view_is_struct(const lr_view *view);
 
+/* Makes a view have the listed columns. It changes the list and then borrows it. */
+void lr_view_pick(lr_view *view, size_t *columns, size_t count);
+
 /* Makes a view that has names have the wanted columns, in their order. Its unnamed columns take the
    places that are left. One that it lacks, or has twice, is refused when it is checked. */
 linreg_status lr_match_names(lr_arena *arena, lr_attribute_list wanted, const char *name,
                              lr_view *view);
 
-/* The cells of a matrix that has not been opened, if it is one row of `cols` doubles side by side;
-   or else NULL. */
-const double *lr_single_row(const linreg_matrix *matrix, size_t cols);
-
 static inline bool lr_view_is_sparse(const lr_view *view) {
-    return view->kind == LR_VIEW_CSR32 || view->kind == LR_VIEW_CSR64;
+    return (view->kind == LR_VIEW_CSR32 || view->kind == LR_VIEW_CSR64) && !view->picks;
 }
 
 /* The row of the caller's array that is a view's row. */
 static inline size_t lr_source_row(const lr_view *view, size_t row) {
     for (size_t step = view->depth; step-- > 0;)
-        row = view->selections[step].rows[row];
+        row = view->selections[step].list[row];
     return row;
 }
 
@@ -214,23 +208,17 @@ lr_column_facts lr_view_describe(const lr_view *view, size_t col);
 linreg_status lr_check_facts(const lr_column_facts *facts, const char *name, size_t col,
                              const char *label, bool text_allowed);
 
-/* Whether pandas' metadata says that a column is part of the index. */
-bool lr_view_is_index(const lr_view *view, size_t col);
+/* The roles that a table gives to a column. */
+unsigned lr_roles_of(const lr_view *table, size_t col);
 
-/* Shows each view that holds some of a column's cells and is not made of others, with the column's
-   number there. It stops at a failure. */
-typedef linreg_status (*lr_piece_visitor)(void *context, const lr_view *piece, size_t col);
-linreg_status lr_visit_pieces(const lr_view *view, size_t col, lr_piece_visitor visit,
-                              void *context);
+/* Shows the entries of each of a column's dictionaries, as a view of one column. */
+void lr_visit_dictionaries(const lr_view *view, size_t col,
+                           void (*visit)(void *context, const lr_view *entries), void *context);
 
 /* Marks the listed rows that have a missing cell in these columns (kernels/cells.h has marks). A
    column that can't be read has none. */
 void lr_view_mark(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
                   uint64_t *marks);
-
-/* The entries of such a piece's dictionary, as one column. False if there is none, or if it is in
-   the same memory as that which `entries` has already. */
-bool lr_next_dictionary(const lr_view *piece, size_t col, lr_view *entries);
 
 enum {
     LR_ID_GOOD,
@@ -247,16 +235,20 @@ typedef struct {
     lr_text texts[LR_STEP];
 } lr_ids;
 
-void lr_view_listed_ids(const lr_view *view, size_t col, lr_row_list from, size_t count,
-                        lr_ids *ids);
+void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count, lr_ids *ids);
 
-static inline void lr_view_ids(const lr_view *view, size_t col, size_t first, size_t count,
-                               lr_ids *ids) {
-    lr_view_listed_ids(view, col, (lr_row_list){first, NULL}, count, ids);
+static inline void lr_refuse_id(lr_ids *ids, size_t i, unsigned char state) {
+    ids->states[i] = state;
+    ids->all_good = false;
 }
 
 /* Gives the first `count` keys another type. One that the type doesn't hold becomes bad. */
-void lr_convert_ids(lr_ids *ids, size_t count, lr_id_type type);
+static inline void lr_convert_ids(lr_ids *ids, size_t count, lr_id_type type) {
+    for (size_t i = 0; i < count && !lr_same_id_type(ids->type, type); i++)
+        if (ids->states[i] == LR_ID_GOOD && !lr_convert_key(ids->type, type, &ids->keys[i]))
+            lr_refuse_id(ids, i, LR_ID_BAD);
+    ids->type = type;
+}
 
 /* Some of a view's rows, as a view. It borrows `rows`, or if the view is a selection already,
    `sources`, which is room for `count` row numbers. A view of nothing stays so. */

@@ -39,6 +39,10 @@ static inline uint64_t key_of_text(lr_text text) {
                              (uint64_t)bytes[length - 1] << 16;
 }
 
+uint64_t lr_hash_text(lr_text text) {
+    return lr_hash(key_of_text(text));
+}
+
 /* Whether a text is the one of a number, which has the same key. */
 static inline bool is_text_of(const lr_numbering *numbering, uint32_t number, lr_text text) {
     if (text.length < 8)

@@ -28,6 +28,8 @@ static inline uint64_t lr_hash(uint64_t key) {
     return lr_random(&key);
 }
 
+uint64_t lr_hash_text(lr_text text);
+
 /* A hash table with linear probing. It starts as zeros but for its arena, and borrows its texts.
    While its integers lie close together it is *direct*: each is its own hash, and none collide. */
 typedef struct {

@@ -165,7 +165,11 @@ static void bad_views_are_refused(void **state) {
     assert_refused(try_x(linreg_join(parts, 2)), "part 1 of x has no columns");
     parts[1] = field(1);
     parts[1] = linreg_join(parts, 2);
-    assert_refused(try_x(parts[1]), "changed");
+    assert_fails(try_x(parts[1]), LINREG_ERROR_LIMIT, "more than 8 deep");
+    parts[1] = field(1);
+    const linreg_matrix before = linreg_join(parts, 2);
+    parts[1] = linreg_none();
+    assert_refused(try_x(before), "changed");
 
     linreg_matrix nested[10] = {field(0)};
     for (size_t depth = 1; depth < 10; depth++)
