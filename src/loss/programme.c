@@ -47,20 +47,21 @@ static double row_times(const lr_programme *lp, size_t i, const double *v) {
     return sum;
 }
 
-/* out = factor Q v */
+/* out = factor Q v. BLAS would wake its threads for these two, and they spin for long afterwards.
+ */
 static void multiply(const lr_programme *lp, double factor, const double *v, double *out) {
-    if (!lp->places)
-        lr_gemv(factor, lp->q, LR_AS_IS, v, 0, out);
-    for (size_t i = 0; lp->places && i < lp->q.rows; i++)
-        out[i] = factor * row_times(lp, i, v);
+    for (size_t i = 0; i < lp->q.rows; i++)
+        out[i] = lp->places ? factor * row_times(lp, i, v) : 0;
+    for (size_t k = 0; !lp->places && k < lp->terms; k++)
+        lr_kernels()->axpy(factor * v[k], lr_col(lp->q, k), out, lp->q.rows);
 }
 
 /* to += factor Q^T v */
 static void add_rows(const lr_programme *lp, double factor, const double *v, double *to) {
-    if (!lp->places)
-        lr_gemv(factor, lp->q, LR_TRANSPOSED, v, 1, to);
     for (size_t i = 0; lp->places && i < lp->q.rows; i++)
         add_row(lp, i, factor * v[i], to);
+    for (size_t k = 0; !lp->places && k < lp->terms; k++)
+        to[k] += factor * lr_kernels()->dot(lr_col(lp->q, k), v, lp->q.rows);
 }
 
 /* The upper triangle of the Gram matrix of the rows, each times its root. */
@@ -339,7 +340,7 @@ static linreg_status choose_basis(const walk *at) {
         for (size_t left = lp->q.rows; left > 0 && count < lp->terms;) {
             const size_t i = pop_least(at->heap, &left).row,
                          place = place_for(at, i, ldexp(1, -digits));
-            LR_TRY(lr_heartbeat(lp->fit->arena, 100 * (double)(lp->terms * lp->q.cols)));
+            LR_TRY(lr_progress(lp->fit->arena, 2 * (double)(lp->terms * lp->q.cols)));
             if (place == LINREG_NOWHERE)
                 continue;
             pivot(at, i, place);

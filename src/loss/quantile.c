@@ -41,12 +41,11 @@ typedef struct {
     bool sparse;
     lr_frame centred; /* that rows are copied in */
     double jitter;
-    double *y;          /* less its centre */
-    float *lengths;     /* of the whitened rows, if there are many */
-    signed char *aside; /* each row's side if it is left out, or else 0 */
-    uint32_t *places;   /* the programme's */
-    size_t *rows;       /* its rows */
-    size_t *basis;      /* and those of the last vertex */
+    double *y;           /* less its centre */
+    float *lengths;      /* of the whitened rows, if there are many */
+    signed char *aside;  /* each row's side if it is left out, or else 0 */
+    size_t count, *rows; /* those that are in the programme */
+    size_t *basis;       /* the places among them of the last vertex's */
 } quantile_fit;
 
 /* A row's own number from 0 to 1. There is one for each purpose. */
@@ -66,38 +65,31 @@ static double shrinkage(const quantile_fit *job, size_t place) {
     return sqrt(job->fit->moments->weight) / job->system->lengths[job->system->order[place]];
 }
 
-typedef struct {
-    const quantile_fit *job;
-    lr_mat out;  /* the rows, or their sum; with no values for their lengths */
-    lr_mat room; /* some columns for each slot */
-} pass;
-
-static linreg_status run_pass(const quantile_fit *job, const lr_dataset *data, lr_mat out,
-                              size_t slot_cols, size_t row_cycles, lr_visitor visitor) {
-    lr_arena *arena = job->fit->arena;
-    const lr_run *run = &job->fit->training->controls.run;
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_sweep sweep;
-    LR_TRY(lr_sweep_init(arena, data, run, run->threads, 2 * job->terms + row_cycles, job->terms,
-                         &sweep));
-    const size_t rows = lr_round_up(lr_max(lr_block_rows(data), job->terms), LR_PAD);
-    pass work = {job, out, lr_take_mat(arena, rows + LR_PAD, slot_cols * sweep.slots)};
-    LR_TRY(arena->status);
-    visitor.context = &work;
-    LR_TRY(lr_sweep_run(&sweep, &job->centred, &visitor));
-    lr_arena_rewind(arena, mark);
+/* The listed rows of the fit's data. They borrow the list, and from the arena. */
+static linreg_status list_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
+                               lr_dataset *listed) {
+    size_t *room = lr_take(fit->arena, count, lr_selection_room(&fit->data) * sizeof(size_t));
+    LR_TRY(fit->arena->status);
+    *listed = lr_dataset_rows(&fit->data, rows, count, room);
     return LINREG_OK;
 }
 
+/* The context of a pass. */
+typedef struct {
+    const quantile_fit *job;
+    const lr_programme *lp;
+    lr_mat sums; /* for each slot */
+} pass;
+
+static linreg_status run_pass(pass work, const lr_dataset *data, size_t room, lr_visitor visitor) {
+    visitor.context = &work;
+    visitor.stage = LINREG_STAGE_REDUCE;
+    return lr_visit_rows(work.job->fit, data, &work.job->centred, room * room / 4, room, visitor);
+}
+
 /* Forward substitution, on a whole column of the block at a time. */
-static void whiten(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    (void)ahead;
-    const pass *work = context;
-    const quantile_fit *job = work->job;
+static void whiten(const quantile_fit *job, lr_block *block, lr_mat q) {
     const lr_kernel_set *kernels = lr_kernels();
-    const lr_mat q = work->out.values
-                         ? lr_part(work->out, block->first, 0, block->count, job->terms)
-                         : lr_cols(work->room, slot * job->terms, job->terms);
     lr_block_round(block);
     kernels->fill(1, q.values, job->ones * block->count);
     for (size_t place = 0; place < job->system->basic; place++) {
@@ -108,31 +100,52 @@ static void whiten(void *context, lr_block *block, lr_ahead *ahead, size_t slot)
         for (size_t k = 0; k < place; k++)
             kernels->axpy(-r[k] / r[place], lr_col(q, job->ones + k), column, block->count);
     }
-    if (work->out.values)
-        return;
-    double *squares = block->values.values;
-    kernels->fill(0, squares, block->count);
+}
+
+static void measure_rows(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)ahead, (void)slot;
+    const quantile_fit *job = ((const pass *)context)->job;
+    whiten(job, block, block->room);
+    double *squares = memset(block->values.values, 0, block->count * sizeof(double));
     for (size_t j = 0; j < job->terms; j++)
         for (size_t i = 0; i < block->count; i++)
-            squares[i] += lr_col(q, j)[i] * lr_col(q, j)[i];
+            squares[i] += lr_col(block->room, j)[i] * lr_col(block->room, j)[i];
     for (size_t i = 0; i < block->count; i++) /* kept in a float's range */
         job->lengths[block->first + i] = (float)sqrt(squares[i] < 1e60 ? squares[i] : 1e60);
 }
 
-/* Writes the whitened rows into q, or if that has no values finds their lengths. */
-static linreg_status whiten_rows(const quantile_fit *job, const lr_dataset *data, lr_mat q) {
-    return run_pass(job, data, q, q.values ? 0 : job->terms, job->terms * job->terms / 4,
-                    (lr_visitor){whiten, lr_collect_nothing, NULL, LINREG_STAGE_REDUCE});
+/* Of sparse rows it copies the cells that aren't 0. The rest of a row stays 0, at term 0. */
+static void copy_rows(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)ahead, (void)slot;
+    const pass *work = context;
+    const quantile_fit *job = work->job;
+    const lr_mat q = lr_part(work->lp->q, block->first, 0, block->count, job->cells);
+    if (!job->sparse) {
+        whiten(job, block, q);
+        return;
+    }
+    double *used = block->room.values;
+    lr_block_round(block);
+    lr_kernels()->fill(1, q.values, job->ones * block->count);
+    lr_kernels()->fill((double)job->ones, used, block->count);
+    for (size_t place = 0; place < job->system->basic; place++) {
+        const double *x = lr_col(block->values, job->system->order[place]);
+        const double factor = shrinkage(job, place);
+        for (size_t i = 0; i < block->count; i++)
+            if (x[i] != 0) {
+                const size_t cell = (size_t)used[i]++ * q.stride + i;
+                q.values[cell] = x[i] * factor;
+                work->lp->places[block->first + cell] = (uint32_t)(job->ones + place);
+            }
+    }
 }
 
 static void add_left_out(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
     (void)ahead;
     const pass *work = context;
     const quantile_fit *job = work->job;
-    const double quantile = job->fit->training->problem.loss.parameter;
-    const double slopes[] = {quantile - 1, 0, quantile};
-    double *sum = lr_col(work->room, 2 * slot), *factors = lr_col(work->room, 2 * slot + 1);
-    double total = 0;
+    const double slopes[] = {work->lp->quantile - 1, 0, work->lp->quantile};
+    double *sum = lr_col(work->sums, slot), *factors = block->room.values, total = 0;
     lr_block_round(block);
     for (size_t i = 0, row = block->first; i < block->count; i++, row++)
         total += factors[i] = lr_weight_of(job->fit, row) * slopes[1 + job->aside[row]];
@@ -146,77 +159,46 @@ static void add_left_out(void *context, lr_block *block, lr_ahead *ahead, size_t
 
 static void collect_left_out(void *context, size_t slot) {
     const pass *work = context;
-    lr_kernels()->axpy(1, lr_col(work->room, 2 * slot), work->out.values, work->out.rows);
-    memset(lr_col(work->room, 2 * slot), 0, work->out.rows * sizeof(double));
+    lr_kernels()->axpy(1, lr_col(work->sums, slot), work->lp->outside, work->lp->terms);
+    lr_mat_clear(lr_cols(work->sums, slot, 1));
 }
 
 /* The gradient of the rows that are left out. Whitening is linear, so they are added up first. */
-static linreg_status find_outside(const quantile_fit *job, double *sum) {
-    LR_TRY(run_pass(job, &job->fit->data, lr_mat_of(sum, job->terms, 1), 2, 1,
-                    (lr_visitor){add_left_out, collect_left_out, NULL, LINREG_STAGE_REDUCE}));
-    lr_forward_solve(job->system->factor, sum + job->ones);
+static linreg_status find_outside(const quantile_fit *job, const lr_programme *lp) {
+    const lr_mat sums = lr_take_mat(job->fit->arena, lr_round_up(job->terms, LR_PAD),
+                                    lr_loop_slots(LR_MOST_WORKERS));
+    LR_TRY(job->fit->arena->status);
+    LR_TRY(run_pass((pass){job, lp, sums}, &job->fit->data, 1,
+                    (lr_visitor){add_left_out, .collect = collect_left_out}));
+    lr_forward_solve(job->system->factor, lp->outside + job->ones);
     return LINREG_OK;
 }
 
-/* Copies the cells of a block that aren't 0. The rest of each row's room stays 0, at term 0. */
-static void pack(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    (void)ahead;
-    const pass *work = context;
-    const quantile_fit *job = work->job;
-    double *used = lr_col(work->room, slot);
-    lr_block_round(block);
-    lr_kernels()->fill(1, work->out.values + block->first, job->ones * block->count);
-    lr_kernels()->fill((double)job->ones, used, block->count);
-    for (size_t place = 0; place < job->system->basic; place++) {
-        const double *x = lr_col(block->values, job->system->order[place]);
-        const double factor = shrinkage(job, place);
-        for (size_t i = 0; i < block->count; i++)
-            if (x[i] != 0) {
-                const size_t cell = (size_t)used[i]++ * work->out.stride + block->first + i;
-                work->out.values[cell] = x[i] * factor;
-                job->places[cell] = (uint32_t)(job->ones + place);
-            }
-    }
-}
-
-/* Makes the programme for a correction, on the rows that aren't left out. It borrows from the
-   arena. */
-static linreg_status make_programme(quantile_fit *job, lr_programme *lp) {
+/* Makes the programme for a correction, on the job's rows. It borrows from the arena. */
+static linreg_status make_programme(const quantile_fit *job, lr_programme *lp) {
     lr_robust_fit *fit = job->fit;
     lr_arena *arena = fit->arena;
-    const size_t terms = job->terms;
-    size_t count = 0;
-    for (size_t i = 0; i < fit->data.rows; i++)
-        count += job->aside[i] == 0 && lr_weight_of(fit, i) > 0;
-    *lp = (lr_programme){fit, fit->training->problem.loss.parameter, .terms = terms};
-    job->rows = lr_take(arena, count, sizeof(size_t));
+    const size_t terms = job->terms, count = job->count;
+    LR_TRY(lr_check_factor_size(count, job->cells, 1));
+    *lp = (lr_programme){fit, fit->training->problem.loss.parameter, terms, .basis = job->basis};
+    lp->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, job->cells);
+    lp->q.rows = count;
+    lp->places =
+        job->sparse ? lr_take_zeros(arena, lp->q.stride, job->cells * sizeof(uint32_t)) : NULL;
     lp->y = lr_take(arena, count, sizeof(double));
     lp->costs = lr_take(arena, count, sizeof(double));
     lp->sides = lr_take(arena, count, 1);
     lp->outside = lr_take_zeros(arena, terms, sizeof(double));
     lp->d = lr_take_zeros(arena, terms, sizeof(double));
-    lp->basis = lr_take(arena, terms, sizeof(size_t));
     lp->inverse = lr_take_mat(arena, terms, terms);
-    LR_TRY(arena->status);
-    for (size_t i = 0, k = 0; i < fit->data.rows; i++) {
-        if (job->aside[i] != 0 || lr_weight_of(fit, i) == 0)
-            continue;
-        lp->y[k] = jittered(job, i);
-        lp->costs[k] = lr_weight_of(fit, i);
-        job->rows[k++] = i;
-    }
     lr_dataset listed;
-    LR_TRY(lr_check_factor_size(count, job->cells, 1));
-    lp->q = lr_take_mat(arena, ((count / LR_PAD + 1) | 1) * LR_PAD, job->cells);
-    lp->q.rows = count;
-    if (job->sparse)
-        lp->places = job->places =
-            lr_take_zeros(arena, lp->q.stride, job->cells * sizeof(uint32_t));
-    LR_TRY(lr_listed_rows(fit, job->rows, count, &listed));
-    if (job->sparse)
-        return run_pass(job, &listed, lp->q, 1, 0,
-                        (lr_visitor){pack, lr_collect_nothing, NULL, LINREG_STAGE_REDUCE});
-    return count > 0 ? whiten_rows(job, &listed, lp->q) : LINREG_OK;
+    LR_TRY(list_rows(fit, job->rows, count, &listed));
+    for (size_t k = 0; k < count; k++) {
+        lp->y[k] = jittered(job, job->rows[k]);
+        lp->costs[k] = lr_weight_of(fit, job->rows[k]);
+    }
+    return count > 0 ? run_pass((pass){job, .lp = lp}, &listed, 1, (lr_visitor){.visit = copy_rows})
+                     : LINREG_OK;
 }
 
 /* Corrects the coefficients by a programme's d. Dependent features share the
@@ -268,8 +250,10 @@ static double distance_of(const quantile_fit *job, size_t row) {
 static linreg_status choose_band(quantile_fit *job, size_t size) {
     lr_robust_fit *fit = job->fit;
     const lr_mark mark = lr_arena_mark(fit->arena);
+    job->count = 0;
     for (size_t i = 0; i < fit->data.rows; i++)
-        job->aside[i] = (signed char)(draw(i, 1) >= chance_of(job, i, size));
+        if (draw(i, 1) < chance_of(job, i, size))
+            job->rows[job->count++] = i;
     lr_programme sample;
     LR_TRY(make_programme(job, &sample));
     for (size_t k = 0; k < sample.q.rows; k++)
@@ -296,10 +280,12 @@ static linreg_status choose_band(quantile_fit *job, size_t size) {
 
 static linreg_status refine_vertex(const quantile_fit *job, const lr_programme *lp) {
     lr_robust_fit *fit = job->fit;
-    lr_dataset basis;
+    size_t *rows = lr_take(fit->arena, job->terms, sizeof *rows);
+    LR_TRY(fit->arena->status);
     for (size_t k = 0; k < job->terms; k++)
-        job->basis[k] = job->rows[lp->basis[k]];
-    LR_TRY(lr_listed_rows(fit, job->basis, job->terms, &basis));
+        rows[k] = job->rows[lp->basis[k]];
+    lr_dataset basis;
+    LR_TRY(list_rows(fit, rows, job->terms, &basis));
     for (int steps = 0; steps < REFINEMENTS; steps++) {
         LR_TRY(lr_write_residuals(fit, &basis, &fit->frame, fit->w, lp->y));
         lr_gemv(1, lp->inverse, LR_AS_IS, lp->y, 0, lp->d);
@@ -316,14 +302,6 @@ static bool is_astray(const quantile_fit *job, size_t row, int side) {
     return side * r < 0 && fabs(r) > 0x1p-46 * (job->fit->spread + fabs(job->y[row]));
 }
 
-/* Where a row is among the programme's `count`. */
-static size_t place_of(const quantile_fit *job, size_t count, size_t row) {
-    size_t first = 0;
-    for (; count > 1; count -= count / 2)
-        first += job->rows[first + count / 2] <= row ? count / 2 : 0;
-    return first;
-}
-
 /* One round. It brings in the rows that it finds wrongly left out, and counts them; or gives
    LINREG_NOWHERE if it finds no vertex. */
 static linreg_status solve_round(quantile_fit *job, bool afresh, size_t *strays) {
@@ -332,9 +310,7 @@ static linreg_status solve_round(quantile_fit *job, bool afresh, size_t *strays)
     lr_programme lp;
     LR_TRY(make_programme(job, &lp));
     if (lp.q.rows < fit->data.present)
-        LR_TRY(find_outside(job, lp.outside));
-    for (size_t k = 0; !afresh && k < job->terms; k++)
-        lp.basis[k] = place_of(job, lp.q.rows, job->basis[k]);
+        LR_TRY(find_outside(job, &lp));
     LR_TRY(lr_solve_programme(&lp, afresh));
     LR_TRY(apply_correction(job, lp.d));
     if (lp.found)
@@ -347,6 +323,7 @@ static linreg_status solve_round(quantile_fit *job, bool afresh, size_t *strays)
     for (size_t i = 0; lp.found && i < fit->data.rows; i++)
         if (is_astray(job, i, job->aside[i])) {
             job->aside[i] = 0;
+            job->rows[job->count++] = i;
             ++*strays;
         }
     if (misled)
@@ -367,6 +344,10 @@ static linreg_status attempt(quantile_fit *job, size_t size) {
     fit->converged = job->terms == 0 || fit->spread == 0;
     if (size > 0 && !fit->converged)
         LR_TRY(choose_band(job, size));
+    job->count = 0;
+    for (size_t i = 0; i < fit->data.rows; i++)
+        if (job->aside[i] == 0 && lr_weight_of(fit, i) > 0)
+            job->rows[job->count++] = i;
     size_t strays = 0;
     for (int round = 0; round < MOST_ROUNDS && strays <= size / 4 && !fit->converged; round++)
         LR_TRY(solve_round(job, round == 0, &strays));
@@ -399,17 +380,20 @@ static linreg_status fit_target(lr_robust_fit *fit) {
     job.centred = lr_take_frame(fit->arena, fit->features + 1);
     job.y = lr_take(fit->arena, rows, sizeof(double));
     job.aside = lr_take(fit->arena, rows, 1);
+    job.rows = lr_take(fit->arena, present, sizeof(size_t));
     job.basis = lr_take(fit->arena, terms, sizeof(size_t));
     job.lengths = lr_take(fit->arena, rows, sizeof(float));
     LR_TRY(fit->arena->status);
     choose_frame(&job);
+    lr_read_target(fit, job.y);
     for (size_t i = 0; i < rows; i++)
-        job.y[i] = lr_weight_of(fit, i) > 0 ? fit->residuals[i] - fit->centre : 0;
+        job.y[i] -= lr_weight_of(fit, i) > 0 ? fit->centre : 0;
     fit->most_iterations = fit->most_iterations ? fit->most_iterations : 10000 + 1000 * terms;
     /* A sample of m rows leaves about n sqrt(terms / m) undecided, and the two costs balance. */
     size_t size = job.sparse ? present : 500 + (size_t)pow((double)(present * terms), 2.0 / 3);
     if (3 * size < present && terms > 0)
-        LR_TRY(whiten_rows(&job, &fit->data, (lr_mat){0}));
+        LR_TRY(
+            run_pass((pass){.job = &job}, &fit->data, terms, (lr_visitor){.visit = measure_rows}));
     for (; 3 * size < present; size *= 2) {
         LR_TRY(attempt(&job, size));
         if (fit->converged || fit->iterations >= fit->most_iterations)

@@ -15,6 +15,7 @@
    Where more than half of the rows fit exactly, s falls towards 0. It is held at a floor far below
    the rounding of y, so the fit is the limit. */
 #include "base/order.h"
+#include "base/random.h"
 #include "effects/within.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -29,7 +30,7 @@ enum {
     NEWTON_ROWS = 1000,  /* for each term, past which the scale hardly depends on the step */
     SLOW = 20,           /* iterations after which the trust radius is the wider one */
     MOST_KEPT = 5,       /* steps that are extrapolated */
-    MANY_ROWS = 1 << 15, /* past which only two are, since each takes two doubles a row */
+    MANY_ROWS = 1 << 15, /* past which only two are, and their changes are sketched */
 };
 
 /* Distances between fits are root mean squares over the rows, in scales. */
@@ -47,6 +48,9 @@ static const double kept_share = 0x1p-24, settling = 0x1p-16;
 /* The same share for the final effects, where it must leave no bias. */
 static const double negligible_share = 0x1p-52;
 
+/* A rate nearer to 1 than this allows can't be told from the rounding of the steps. */
+static const double most_amplification = 0x1p20;
+
 /* In Newton's step, the weight of a row where psi' is 0. It needs some to carry its gradient. */
 static const double flat_share = 0x1p-10;
 
@@ -54,7 +58,10 @@ static const double flat_share = 0x1p-10;
 typedef struct {
     lr_dd *w;
     double *residuals;
-    double *changes; /* that it made to them, in its own scale */
+    /* The changes that it made to them, in its own scale. Only their products are needed. So past
+       MANY_ROWS they wrap round and add up, with random signs, which keeps every product to about
+       1% (Charikar, Chen and Farach-Colton's count sketch, 2002). */
+    double *changes;
     double scale, size;
     bool swings; /* it went against the step before */
 } past_step;
@@ -69,13 +76,16 @@ typedef struct {
     bool suits_newton, newton;
     past_step past[MOST_KEPT]; /* the latest first */
     size_t kept, capacity;
+    size_t places; /* of the changes */
+    double
+        *beyond; /* the fit's residuals after extrapolation; otherwise they are the latest step's */
     double amplification; /* the distance from the fixed point, over the size of a step */
     double radius;        /* that extrapolation may go */
     double extrapolated;  /* how far it went since the last step */
 } reweighting;
 
 /* A row's residual as if its weight were 1. */
-static double standard_residual(const lr_robust_fit *fit, size_t row) {
+static inline double standard_residual(const lr_robust_fit *fit, size_t row) {
     const double size = fabs(fit->residuals[row]);
     return fit->weights ? size * sqrt(fit->weights[row]) : size;
 }
@@ -104,189 +114,193 @@ static bool has_collapsed(const reweighting *loop) {
     return loop->scale <= (zero_scale + rounding) * standard_spread(fit);
 }
 
-/* Writes the weights of a step, and turns the residuals into its working response: each times its
-   weight is the row's gradient. */
-static linreg_status weigh_rows(const reweighting *loop) {
+/* What a step takes of a row. Their product is the row's gradient. */
+typedef struct {
+    double weight, response;
+} working_row;
+
+/* A row that is set aside has a `share` of Huber's weight. */
+static inline working_row work_on(const reweighting *loop, size_t row, double share) {
+    const double r = loop->fit->residuals[row];
+    const double u = standard_residual(loop->fit, row) / (loop->parameter * loop->scale);
+    const double weight = loop->loss->weight(u);
+    if (weight == 0)
+        return (working_row){share / u, loop->settled ? 0 : r};
+    if (loop->newton && loop->loss->slope(u) == 0)
+        return (working_row){weight * flat_share, r / flat_share};
+    return (working_row){weight, r};
+}
+
+/* Whether a step must solve for the coefficients, and not for their change. A penalty and
+   constraints are in the caller's units, so the step's rows then are too. */
+static bool needs_coefficients(const lr_problem *problem) {
+    return lr_is_penalised(&problem->penalty) || lr_is_constrained(problem);
+}
+
+/* One step of weighted least squares. It has scaled units of its own. */
+typedef struct {
+    double share;   /* as above */
+    bool from_zero; /* the fitted values are part of its response */
+    double *response;
+    double y_scale; /* what turns that into the fit's units */
+    lr_training training;
+    lr_solution solution;
+} weighted_step;
+
+/* Writes the step's weights and response, and makes its training. */
+static linreg_status weigh_rows(const reweighting *loop, weighted_step *step) {
     const lr_robust_fit *fit = loop->fit;
-    const double per_cutoff = 1 / (loop->parameter * loop->scale);
+    const bool whole = needs_coefficients(&fit->training->problem);
+    step->y_scale = whole ? fit->frame.scales[fit->features] : 1;
+    const double per_y = 1 / step->y_scale, per_weight = whole ? 1 / fit->moments->weight_scale : 1;
+    if (step->from_zero)
+        lr_read_target(fit, step->response);
     bool some = false;
     for (size_t i = 0; i < fit->data.rows; i++) {
-        const double u = standard_residual(fit, i) * per_cutoff;
-        double weight = loop->loss->weight(u);
-        some |= weight * lr_weight_of(fit, i) > 0;
-        if (weight == 0) {
-            weight = kept_share / u;
-            fit->residuals[i] *= !loop->settled;
-        } else if (loop->newton && loop->loss->slope(u) == 0) {
-            weight *= flat_share;
-            fit->residuals[i] /= flat_share;
-        }
-        loop->weights[i] = weight * lr_weight_of(fit, i);
+        working_row row = work_on(loop, i, step->share);
+        some |= row.weight * lr_weight_of(fit, i) > 0 &&
+                (loop->loss->convex || standard_residual(fit, i) < loop->parameter * loop->scale);
+        if (step->from_zero)
+            row.response = step->response[i] - (fit->residuals[i] - row.response);
+        step->response[i] = row.response * per_y;
+        loop->weights[i] = row.weight * lr_weight_of(fit, i) * per_weight;
     }
     if (!some)
         return LR_FAIL(LINREG_ERROR_UNDEFINED,
                        "%s with a parameter of %g sets every row aside: choose a larger one",
                        loop->loss->name, loop->parameter);
-    return LINREG_OK;
-}
-
-/* One step of weighted least squares on the working response. It has scaled units of its own. */
-typedef struct {
-    lr_training training;
-    lr_solution solution;
-    double y_scale; /* what turns its y into the fit's units */
-    lr_dd *change;  /* of the coefficients and the intercept, in the fit's units */
-} weighted_step;
-
-/* Whether a step must solve for the coefficients, and not for their change. */
-static bool needs_coefficients(const lr_problem *problem) {
-    return lr_is_penalised(&problem->penalty) || lr_is_constrained(problem);
-}
-
-/* A view of `values` over a power of two. It borrows from the arena. */
-static linreg_status view_over(const lr_robust_fit *fit, const double *values, double scale,
-                               lr_view *view) {
-    double *copy = scale == 1 ? NULL : lr_take(fit->arena, fit->data.rows, sizeof *copy);
-    LR_TRY(fit->arena->status);
-    if (copy)
-        lr_kernels()->copy(values, false, fit->data.rows, 1 / scale, 0, copy);
-    *view = lr_view_of_doubles(copy ? copy : values, fit->data.rows, 1);
-    return LINREG_OK;
-}
-
-/* Solves a step with the loop's weights. It borrows from the arena, and can't be moved. A penalty
-   and constraints are in the caller's units, so with those the rows are too. */
-static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
-    const lr_robust_fit *fit = loop->fit;
-    const size_t features = fit->features;
-    const bool whole = needs_coefficients(&fit->training->problem);
-    step->y_scale = whole ? fit->frame.scales[features] : 1;
     lr_training *training = &step->training;
-    lr_dataset *data = &training->data;
     *training = (lr_training){fit->training->problem, fit->training->controls, fit->data};
     training->problem.targets = 1;
-    training->controls.iterations = data->first_target = 0;
+    training->controls.iterations = training->data.first_target = 0;
     if (!whole) /* the effects on a residual need no more than plain double */
         training->problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
-    step->change = lr_take(fit->arena, features + 1, sizeof(lr_dd));
-    LR_TRY(view_over(fit, fit->residuals, step->y_scale, &data->y));
-    LR_TRY(view_over(fit, loop->weights, whole ? fit->moments->weight_scale : 1, &data->weights));
-    LR_TRY(lr_check_weights(data));
+    training->data.y = lr_view_of_doubles(step->response, fit->data.rows, 1);
+    training->data.weights = lr_view_of_doubles(loop->weights, fit->data.rows, 1);
+    return lr_count_rows(&training->data, &training->controls.run);
+}
+
+/* Solves a step without refinement. It borrows from the arena, and can't be moved. */
+static linreg_status solve_step(const reweighting *loop, weighted_step *step) {
+    const lr_robust_fit *fit = loop->fit;
+    lr_training *training = &step->training;
+    LR_TRY(weigh_rows(loop, step));
     LR_TRY(lr_take_out_effects(fit->arena, training));
     lr_reduction reduction;
-    const lr_form form = data->present > features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
+    const lr_form form = training->data.present > fit->features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
     LR_TRY(lr_reduce_to(fit->arena, training, form, LR_FOR_REFINEMENT, &reduction));
     reduction.moments.original = fit->moments;
-    LR_TRY(lr_solve(fit->arena, &reduction, &training->problem, &step->solution));
-    /* The next step mends this one's rounding error, unless that is large beside the scale. It is
- if the step is on y itself, if the scale has collapsed, or if Householder's QR met gross residuals.
- */
-    if (whole || has_collapsed(loop) || (reduction.gram_loss == 0 && loop->settled))
-        LR_TRY(lr_refine(fit->arena, data, &training->controls.run, &step->solution));
+    return lr_solve(fit->arena, &reduction, &training->problem, &step->solution);
+}
 
-    const lr_estimate *estimate = &step->solution.estimate;
-    const lr_column *columns = reduction.moments.columns;
-    const double unit = step->y_scale / columns[features].scale;
+/* Writes a solution's coefficients, and its value at the fit's shifts, in the fit's units. `unit`
+   turns its y into those. */
+static linreg_status read_solution(const lr_robust_fit *fit, const lr_solution *solution,
+                                   size_t target, double unit, lr_dd *w) {
+    const lr_moments *moments = &solution->system.reduction.moments;
+    const size_t features = fit->features;
     double *shifts = lr_take(fit->arena, features, sizeof *shifts);
     LR_TRY(fit->arena->status);
     for (size_t j = 0; j < features; j++) {
-        const double ratio = columns[j].scale / fit->frame.scales[j];
-        step->change[j] = lr_dd_scale(estimate->coefficients[j], ratio * unit);
+        const double ratio = moments->columns[j].scale / fit->frame.scales[j];
+        w[j] = lr_dd_scale(solution->estimate.coefficients[target * features + j], ratio * unit);
         shifts[j] = fit->frame.shifts[j] * ratio;
     }
-    step->change[features] = lr_dd_scale(
-        lr_estimate_at(estimate, &reduction.moments, data->design.intercept, 0, shifts), unit);
+    w[features] = lr_dd_scale(
+        lr_estimate_at(&solution->estimate, moments, fit->data.design.intercept, target, shifts),
+        unit);
     return LINREG_OK;
 }
 
 /* Absorbed effects have no coefficients here, and show only in the residuals. So those are the
- * step's own, plus what was `left_out` of its working response. */
-static linreg_status update_within(const reweighting *loop, const weighted_step *step,
-                                   const double *left_out) {
+   step's own, plus what was left out of its response, whose place they take. */
+static linreg_status find_within_residuals(const reweighting *loop, const weighted_step *step,
+                                           const lr_dd *change) {
     const lr_robust_fit *fit = loop->fit;
     const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
-    double *after = lr_take(fit->arena, fit->data.rows, sizeof *after);
     LR_TRY(fit->arena->status);
     memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
     frame.scales[fit->features] = step->y_scale;
-    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, step->change, after));
+    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, change, step->response));
     for (size_t i = 0; i < fit->data.rows; i++)
-        fit->residuals[i] = left_out[i] + (loop->weights[i] > 0 ? after[i] : fit->residuals[i]);
+        step->response[i] +=
+            fit->residuals[i] - (loop->weights[i] > 0 ? work_on(loop, i, 0).response : 0);
     return LINREG_OK;
 }
 
-/* Reweights, and corrects the coefficients and the residuals by a step. If it is `from_zero`, the
-   fitted values are part of its working response. `work` has room for the rows. */
-static linreg_status take_step(const reweighting *loop, bool from_zero, double *work) {
+/* Reweights, corrects the coefficients by a step, and writes its residuals apart from the fit's.
+   The next step mends this one's rounding error, unless that is large beside the scale. It is if
+   the step is on y itself, if the scale has collapsed, or if Householder's QR met gross residuals.
+ */
+static linreg_status take_step(const reweighting *loop, bool from_zero, double *residuals) {
     const lr_robust_fit *fit = loop->fit;
-    const size_t rows = fit->data.rows, terms = fit->features + 1;
     const lr_mark mark = lr_arena_mark(fit->arena);
-    /* If it is needed, `work` gets what the working response leaves out of the residuals. */
-    const size_t needed = from_zero || loop->within ? rows : 0;
-    memcpy(work, fit->residuals, needed * sizeof(double));
-    LR_TRY(weigh_rows(loop));
-    lr_kernels()->axpy(-1, fit->residuals, work, needed);
-    if (from_zero) {
-        memset(fit->w, 0, terms * sizeof(lr_dd));
-        lr_read_target(fit);
-        lr_kernels()->axpy(-1, work, fit->residuals, rows);
-    }
-    weighted_step step;
+    lr_dd *change = lr_take(fit->arena, fit->features + 1, sizeof *change);
+    LR_TRY(fit->arena->status);
+    weighted_step step = {kept_share, from_zero, .response = residuals};
     LR_TRY(solve_step(loop, &step));
-    for (size_t j = 0; j < terms; j++)
-        fit->w[j] = lr_dd_add(fit->w[j], step.change[j]);
-    LR_TRY(loop->within ? update_within(loop, &step, work) : lr_update_residuals(fit));
+    const lr_reduction *reduction = &step.solution.system.reduction;
+    if (needs_coefficients(&fit->training->problem) || has_collapsed(loop) ||
+        (reduction->gram_loss == 0 && loop->settled))
+        LR_TRY(lr_refine(fit->arena, &step.training.data, &step.training.controls.run,
+                         &step.solution));
+    LR_TRY(read_solution(fit, &step.solution, 0,
+                         step.y_scale / reduction->moments.columns[fit->features].scale, change));
+    for (size_t j = 0; j <= fit->features; j++)
+        fit->w[j] = from_zero ? change[j] : lr_dd_add(fit->w[j], change[j]);
+    LR_TRY(loop->within ? find_within_residuals(loop, &step, change)
+                        : lr_write_residuals(fit, &fit->data, &fit->frame, fit->w, residuals));
     lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
 }
 
 /* What a change in a row's residual counts for. Beyond the cutoff only its relative change does. */
-static double per_scale(const reweighting *loop, size_t row) {
+static inline double per_scale(const reweighting *loop, size_t row) {
     const double root = loop->fit->weights ? sqrt(loop->fit->weights[row]) : 1;
     const double size = fabs(loop->fit->residuals[row]) * root / loop->parameter;
     return root / (size > loop->scale ? size : loop->scale);
 }
 
-static double root_mean(const reweighting *loop, double squares) {
-    return sqrt(squares / (double)loop->fit->data.present);
+/* A row's change, with the sign that it has in a sketch. */
+static inline double with_sign(size_t row, double change) {
+    uint64_t state = row;
+    return (double)(1 - 2 * (int)(lr_random(&state) >> 63)) * change;
 }
 
-/* Takes a step, and puts it first among the past ones. */
+/* Takes a step, and puts it first among the past ones.
+
+   With g(x) the result of a step from x and f = g - x, a contraction at the rate rho leaves g at
+   |f| rho / (1 - rho) from its fixed point. The last two steps give that factor as |dg| / |df|, and
+   the largest recent one is kept, unless the steps are Newton's, whose rate is steady. */
 static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
-    const lr_robust_fit *fit = loop->fit;
-    const size_t rows = fit->data.rows;
+    lr_robust_fit *fit = loop->fit;
+    const past_step last = loop->past[0];
     past_step now = loop->past[loop->capacity - 1];
-    memcpy(now.changes, fit->residuals, rows * sizeof(double));
+    const double *before = fit->residuals;
     LR_TRY(take_step(loop, from_zero, now.residuals));
-    for (size_t i = 0; i < rows; i++)
-        now.changes[i] = (fit->residuals[i] - now.changes[i]) * per_scale(loop, i);
-    memcpy(now.residuals, fit->residuals, rows * sizeof(double));
+    fit->residuals = now.residuals;
     memcpy(now.w, fit->w, (fit->features + 1) * sizeof(lr_dd));
+    memset(now.changes, 0, loop->places * sizeof(double));
+    double ff = 0, dg_dg = 0, df_df = 0;
+    for (size_t i = 0; i < fit->data.rows; i++) {
+        const double factor = per_scale(loop, i), f = (now.residuals[i] - before[i]) * factor;
+        const double dg = (now.residuals[i] - last.residuals[i]) * factor;
+        now.changes[i % MANY_ROWS] += with_sign(i, f);
+        ff += f * f;
+        dg_dg += dg * dg;
+    }
     now.scale = loop->scale;
-    now.size = root_mean(loop, lr_kernels()->dot(now.changes, now.changes, rows));
+    now.size = sqrt(ff / (double)fit->data.present);
+    now.swings = loop->kept > 0 && lr_kernels()->dot(now.changes, last.changes, loop->places) < 0;
+    for (size_t k = 0; loop->kept > 0 && k < loop->places; k++)
+        df_df += pow(now.changes[k] - last.scale / now.scale * last.changes[k], 2);
+    if (loop->kept > 0)
+        loop->amplification = fmax(fmin(sqrt(dg_dg / df_df), most_amplification),
+                                   loop->newton ? 0 : loop->amplification / 2);
     memmove(loop->past + 1, loop->past, (loop->capacity - 1) * sizeof now);
     loop->past[0] = now;
     loop->kept = lr_min(loop->kept + 1, loop->capacity);
     return LINREG_OK;
-}
-
-/* With g(x) the result of a step from x and f = g - x, a contraction at the rate rho leaves g at
-   |f| rho / (1 - rho) from its fixed point. The last two steps give that factor as |dg| / |df|, and
-   the largest recent one is kept, unless the steps are Newton's, whose rate is steady. */
-static void measure_rate(reweighting *loop) {
-    past_step *now = &loop->past[0], *last = &loop->past[1];
-    const double ratio = last->scale / now->scale;
-    double gg = 0, ff = 0, turn = 0;
-    for (size_t i = 0; i < loop->fit->data.rows; i++) {
-        const double dg = (now->residuals[i] - last->residuals[i]) * per_scale(loop, i);
-        const double df = now->changes[i] - ratio * last->changes[i];
-        gg += dg * dg;
-        ff += df * df;
-        turn += now->changes[i] * last->changes[i];
-    }
-    loop->amplification =
-        fmax(fmin(sqrt(gg / ff), 0x1p20), loop->newton ? 0 : loop->amplification / 2);
-    now->swings = turn < 0;
 }
 
 /* Anderson's shares: the combination of the past steps' differences from the latest that leaves the
@@ -298,9 +312,8 @@ static bool find_shares(const reweighting *loop, double *shares) {
     const lr_mat gram = lr_mat_of(cells, count, count);
     for (size_t b = 0; b <= count; b++)
         for (size_t a = 0; a <= b; a++)
-            products[a][b] =
-                lr_kernels()->dot(past[a].changes, past[b].changes, loop->fit->data.rows) *
-                (past[a].scale / past->scale) * (past[b].scale / past->scale);
+            products[a][b] = lr_kernels()->dot(past[a].changes, past[b].changes, loop->places) *
+                             (past[a].scale / past->scale) * (past[b].scale / past->scale);
     for (size_t b = 1; b <= count; b++) {
         shares[b - 1] = products[0][0] - products[0][b];
         for (size_t a = 1; a <= b; a++)
@@ -325,9 +338,9 @@ static double find_move(const reweighting *loop, const double *shares, double *m
             move[i] += shares[k - 1] * (past[k].residuals[i] - past->residuals[i]);
         const double change = move[i] * per_scale(loop, i);
         squares += change * change;
-        along += change * past->changes[i];
+        along += with_sign(i, change) * past->changes[i % MANY_ROWS];
     }
-    return copysign(root_mean(loop, squares), along);
+    return copysign(sqrt(squares / (double)loop->fit->data.present), along);
 }
 
 /* Moves the fit towards where the past steps lead. If that is behind steps that don't swing, it is
@@ -346,7 +359,9 @@ static void extrapolate(reweighting *loop) {
     if (!(length <= (slow ? DBL_MAX : near_radius)))
         return;
     const double part = fmin(loop->radius / length, 1);
-    lr_kernels()->axpy(part, move, fit->residuals, fit->data.rows);
+    fit->residuals = loop->beyond;
+    for (size_t i = 0; i < fit->data.rows; i++)
+        fit->residuals[i] = past->residuals[i] + part * move[i];
     for (size_t k = 1; k < loop->kept; k++)
         for (size_t j = 0; j <= fit->features; j++)
             fit->w[j] =
@@ -374,7 +389,7 @@ static void take_back(reweighting *loop) {
     loop->kept--;
     loop->scale = loop->past->scale;
     memcpy(loop->fit->w, loop->past->w, (loop->fit->features + 1) * sizeof(lr_dd));
-    memcpy(loop->fit->residuals, loop->past->residuals, loop->fit->data.rows * sizeof(double));
+    loop->fit->residuals = loop->past->residuals;
 }
 
 /* Judges the step that was just taken, and chooses the point and the kind of the next. A longer
@@ -383,8 +398,6 @@ static void choose_next(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
     past_step *past = loop->past;
     const double growth = loop->kept > 1 ? past[0].size / past[1].size : 0;
-    if (loop->kept > 1)
-        measure_rate(loop);
     const bool near = is_near_enough(loop);
     fit->converged = near && loop->settled;
     if (fit->converged || fit->iterations == fit->most_iterations)
@@ -450,13 +463,9 @@ static size_t count_terms(const reweighting *loop) {
            (loop->within ? loop->within->panel.rank : loop->fit->data.design.intercept);
 }
 
-/* The weights at the answer. A row that is set aside has `least` of Huber's weight. */
-static void weigh_finally(const reweighting *loop, double least) {
-    for (size_t i = 0; i < loop->fit->data.rows; i++) {
-        const double u = standard_residual(loop->fit, i) / (loop->parameter * loop->scale);
-        loop->weights[i] =
-            lr_weight_of(loop->fit, i) * fmax(loop->loss->weight(u), least / fmax(u, 1));
-    }
+/* A step at the answer, for its weights alone. Its response goes where the oldest step's was. */
+static weighted_step final_step(const reweighting *loop, double share) {
+    return (weighted_step){share, .response = loop->past[loop->capacity - 1].residuals};
 }
 
 /* There are no errors with a scale of 0, or if the rows that the bisquare keeps don't determine
@@ -472,8 +481,7 @@ static linreg_status report_scale(const reweighting *loop) {
     *out = (lr_scale){loop->scale, deviation(loop, (double)count_terms(loop))};
     if (loop->loss->convex || isnan(out->deviation))
         return LINREG_OK;
-    weighted_step step;
-    weigh_finally(loop, 0);
+    weighted_step step = final_step(loop, 0);
     LR_TRY(solve_step(loop, &step));
     if (step.solution.system.basic < fit->solution->system.basic)
         out->deviation = NAN;
@@ -487,24 +495,26 @@ static linreg_status keep_effects(const reweighting *loop) {
     LR_TRY(fit->arena->status);
     for (size_t j = 0; j < fit->features; j++)
         w[j] = lr_unscale(fit->w[j].hi, fit->frame.scales[j], fit->frame.scales[fit->features]);
-    weigh_finally(loop, negligible_share);
+    weighted_step step = final_step(loop, negligible_share);
+    LR_TRY(weigh_rows(loop, &step));
 
     return lr_keep_effects(fit->arena, loop->within, fit->target, w, loop->weights);
 }
 
 /* With absorbed effects the residuals come from a step, in which an infinite scale keeps every
- * weight. */
+   weight. */
 static linreg_status start_at_least_squares(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
-    loop->scale = INFINITY;
-    if (loop->within)
-        return take_step(loop, true, loop->past->residuals);
-    const lr_estimate *estimate = &fit->solution->estimate;
-    const size_t features = fit->features;
-    const lr_dd at_shifts = lr_estimate_at(estimate, fit->moments, fit->data.design.intercept,
-                                           fit->target, fit->frame.shifts);
-    memcpy(fit->w, estimate->coefficients + fit->target * features, features * sizeof(lr_dd));
-    fit->w[features] = lr_dd_subtract(at_shifts, lr_dd_of(fit->frame.shifts[features]));
+    if (loop->within) {
+        fit->residuals = memset(loop->past[1].residuals, 0, fit->data.rows * sizeof(double));
+        loop->scale = INFINITY;
+        LR_TRY(take_step(loop, true, loop->past->residuals));
+        fit->residuals = loop->past->residuals;
+        return LINREG_OK;
+    }
+    LR_TRY(read_solution(fit, fit->solution, fit->target, 1, fit->w));
+    fit->w[fit->features] =
+        lr_dd_subtract(fit->w[fit->features], lr_dd_of(fit->frame.shifts[fit->features]));
     return lr_update_residuals(fit);
 }
 
@@ -520,16 +530,20 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
     fit->most_iterations = fit->most_iterations ? fit->most_iterations : USUAL_ITERATIONS;
     loop.suits_newton = loop.loss->convex && fit->data.present > NEWTON_ROWS * count_terms(&loop);
     loop.capacity = fit->data.present > MANY_ROWS ? 2 : MOST_KEPT;
+    loop.places = lr_min(rows, MANY_ROWS);
     loop.weights = lr_take(fit->arena, rows, sizeof(double));
+    loop.beyond = lr_take(fit->arena, rows, sizeof(double));
     for (past_step *step = loop.past; step < loop.past + loop.capacity; step++) {
         step->w = lr_take(fit->arena, fit->features + 1, sizeof(lr_dd));
-        step->residuals = lr_take(fit->arena, rows, sizeof(double));
-        step->changes = lr_take(fit->arena, rows, sizeof(double));
+        step->residuals =
+            step == loop.past ? fit->residuals : lr_take(fit->arena, rows, sizeof(double));
+        step->changes = lr_take(fit->arena, loop.places, sizeof(double));
     }
     LR_TRY(fit->arena->status);
     fit->data.stage = NULL; /* each step takes out the effects under its own weights */
     LR_TRY(start_at_least_squares(&loop));
     LR_TRY(iterate(&loop));
+    loop.newton = false;
     LR_TRY(report_scale(&loop));
     return loop.within ? keep_effects(&loop) : LINREG_OK;
 }

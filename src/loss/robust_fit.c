@@ -4,32 +4,32 @@
 #include "step/solve.h"
 
 enum {
-    SAMPLE = 4096
+    SAMPLE = 1024
 };
 
-linreg_status lr_listed_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
-                             lr_dataset *listed) {
-    size_t *room = lr_take(fit->arena, count, lr_selection_room(&fit->data) * sizeof(size_t));
-    LR_TRY(fit->arena->status);
-    *listed = lr_dataset_rows(&fit->data, rows, count, room);
+linreg_status lr_visit_rows(const lr_robust_fit *fit, const lr_dataset *data, const lr_frame *frame,
+                            size_t row_cycles, size_t room, lr_visitor visitor) {
+    const lr_run *run = &fit->training->controls.run;
+    const lr_mark mark = lr_arena_mark(fit->arena);
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_init(fit->arena, data, run, run->threads, 3 * (fit->features + 1) + row_cycles,
+                         visitor.collect ? fit->features : 0, &sweep));
+    LR_TRY(lr_sweep_room(fit->arena, &sweep, room));
+    LR_TRY(lr_sweep_run(&sweep, frame, &visitor));
+    lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
-}
-
-void lr_collect_nothing(void *context, size_t slot) {
-    (void)context;
-    (void)slot;
 }
 
 typedef struct {
     const lr_dd *w;
-    lr_mat room; /* two columns for each slot */
     double *out;
 } residual_pass;
 
 static void take_residuals(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    (void)slot;
     const residual_pass *pass = context;
     const size_t features = block->values.cols - 1;
-    double *r = lr_col(pass->room, 2 * slot), *r_low = lr_col(pass->room, 2 * slot + 1);
+    double *r = lr_col(block->room, 0), *r_low = lr_col(block->room, 1);
     lr_kernels()->residuals(lr_cols(block->values, 0, features), block->low,
                             lr_col(block->values, features), pass->w, pass->w[features], r, r_low,
                             ahead);
@@ -42,26 +42,16 @@ static void take_residuals(void *context, lr_block *block, lr_ahead *ahead, size
 
 linreg_status lr_write_residuals(const lr_robust_fit *fit, const lr_dataset *data,
                                  const lr_frame *frame, const lr_dd *w, double *out) {
-    const lr_run *run = &fit->training->controls.run;
-    const lr_mark mark = lr_arena_mark(fit->arena);
-    lr_sweep sweep;
-    LR_TRY(lr_sweep_init(fit->arena, data, run, run->threads, 3 * (fit->features + 1), 0, &sweep));
-    const size_t rows = lr_round_up(lr_block_rows(data), LR_PAD);
-    residual_pass pass = {w, lr_take_mat(fit->arena, rows, 2 * sweep.slots), NULL};
-    LR_TRY(fit->arena->status);
-    pass.out = out;
-    const lr_visitor visitor = {take_residuals, lr_collect_nothing, &pass, LINREG_STAGE_REFINE};
-    LR_TRY(lr_sweep_run(&sweep, frame, &visitor));
-    lr_arena_rewind(fit->arena, mark);
-    return LINREG_OK;
+    return lr_visit_rows(
+        fit, data, frame, 0, 2,
+        (lr_visitor){take_residuals, NULL, &(residual_pass){w, out}, LINREG_STAGE_REFINE});
 }
 
-void lr_read_target(const lr_robust_fit *fit) {
-    const size_t y = fit->features;
-    lr_view_read_columns(&fit->data.y, 0, fit->data.first_target, &fit->frame.scales[y],
-                         &fit->frame.shifts[y], lr_mat_of(fit->residuals, fit->data.rows, 1));
+void lr_read_target(const lr_robust_fit *fit, double *y) {
+    lr_view_read_columns(&fit->data.y, 0, fit->data.first_target, &fit->frame.scales[fit->features],
+                         &fit->frame.shifts[fit->features], lr_mat_of(y, fit->data.rows, 1));
     for (size_t i = 0; fit->weights && i < fit->data.rows; i++)
-        fit->residuals[i] = fit->weights[i] > 0 ? fit->residuals[i] : 0;
+        y[i] = fit->weights[i] > 0 ? y[i] : 0;
 }
 
 static double term_size(const lr_robust_fit *fit, size_t j) {
@@ -92,66 +82,57 @@ linreg_status lr_count_iteration(lr_robust_fit *fit) {
                      (linreg_progress){LINREG_STAGE_ITERATE, fraction, fit->iterations, NAN});
 }
 
-static void frame_column(const lr_robust_fit *fit, size_t place, const lr_column *column) {
-    fit->frame.scales[place] = column->scale;
-    fit->frame.shifts[place] = fit->data.design.intercept ? lr_exact_shift(column) : 0;
-}
-
-static linreg_status open_fit(lr_robust_fit *fit) {
-    const lr_dataset *data = &fit->training->data;
-    lr_arena *arena = fit->arena;
-    fit->frame = lr_take_frame(arena, fit->features + 1);
-    fit->w = lr_take(arena, fit->features + 1, sizeof(lr_dd));
-    fit->residuals = lr_take(arena, data->rows, sizeof(double));
-    fit->weights = lr_is_weighted(data) ? lr_take(arena, data->rows, sizeof(double)) : NULL;
-    LR_TRY(arena->status);
-    fit->data = *data;
-    fit->data.targets = 1;
-    fit->data.design.skip_missing = false; /* the weights say which rows are absent */
-    for (size_t j = 0; j < fit->features; j++)
-        frame_column(fit, j, &fit->moments->columns[j]);
-    if (!fit->weights)
-        return LINREG_OK;
-    lr_read_weights(data, 0, data->rows, fit->moments->weight_scale, fit->weights);
-    fit->data.weights = lr_view_of_doubles(fit->weights, data->rows, 1);
-    return lr_check_weights(&fit->data);
-}
-
-/* The value at a share of the way up, among a few thousand that are evenly spaced. */
-static double rough_quantile(const double *values, size_t count, double share, double *sample) {
+/* The value at a share of the way up, among a thousand or so that are evenly spaced. */
+static double rough_quantile(const double *values, size_t count, double share) {
     const size_t stride = lr_max(lr_divide_up(count, SAMPLE), 1);
+    double sample[SAMPLE];
     for (size_t k = 0; k * stride < count; k++)
         sample[k] = values[k * stride];
     count = lr_divide_up(count, stride);
-    return lr_select(sample, count, (size_t)(share * (double)count));
+    return count > 0 ? lr_select(sample, count, (size_t)(share * (double)count)) : 0;
 }
 
-static linreg_status start_target(lr_robust_fit *fit, size_t target) {
-    const size_t rows = fit->data.rows, y = fit->features;
-    fit->target = target;
-    fit->data.first_target = fit->training->data.first_target + target;
-    fit->iterations = 0;
-    fit->most_iterations = fit->training->controls.iterations;
-    fit->converged = false;
-    fit->solution->estimate.bounds[target] = (lr_error_bounds){0};
-    frame_column(fit, y, &fit->moments->columns[y + target]);
-    memset(fit->w, 0, (y + 1) * sizeof(lr_dd));
-    lr_read_target(fit);
-
-    const lr_mark mark = lr_arena_mark(fit->arena);
-    double *values = lr_take(fit->arena, rows + lr_min(rows, SAMPLE), sizeof(double));
-    LR_TRY(fit->arena->status);
+/* It leaves nothing in the residuals. */
+static void find_centre(lr_robust_fit *fit) {
+    double *values = fit->residuals;
     size_t count = 0, others = 0;
-    for (size_t i = 0; i < rows; i++)
+    lr_read_target(fit, values);
+    for (size_t i = 0; i < fit->data.rows; i++)
         if (lr_weight_of(fit, i) > 0)
-            values[count++] = fit->residuals[i];
-    fit->centre =
-        fit->data.design.intercept ? rough_quantile(values, count, 0.5, values + rows) : 0;
+            values[count++] = values[i];
+    fit->centre = fit->data.design.intercept ? rough_quantile(values, count, 0.5) : 0;
     for (size_t i = 0; i < count; i++)
         if (values[i] != fit->centre)
             values[others++] = fabs(values[i] - fit->centre);
-    fit->spread = others > 0 ? rough_quantile(values, others, 0.25, values + rows) : 0;
-    lr_arena_rewind(fit->arena, mark);
+    fit->spread = rough_quantile(values, others, 0.25);
+}
+
+/* Completes a fit that has all up to its features. It borrows from the arena. */
+static linreg_status start_target(lr_robust_fit *fit) {
+    const lr_dataset *data = &fit->training->data;
+    lr_arena *arena = fit->arena;
+    fit->frame = lr_take_frame(arena, fit->features + 1);
+    fit->w = lr_take_zeros(arena, fit->features + 1, sizeof(lr_dd));
+    fit->residuals = lr_take(arena, data->rows, sizeof(double));
+    fit->weights = lr_is_weighted(data) ? lr_take(arena, data->rows, sizeof(double)) : NULL;
+    LR_TRY(arena->status);
+    fit->most_iterations = fit->training->controls.iterations;
+    fit->solution->estimate.bounds[fit->target] = (lr_error_bounds){0};
+    fit->data = *data;
+    fit->data.targets = 1;
+    fit->data.first_target += fit->target;
+    fit->data.design.skip_missing = false; /* the weights say which rows are absent */
+    for (size_t j = 0; j <= fit->features; j++) {
+        const lr_column *column = &fit->moments->columns[j < fit->features ? j : j + fit->target];
+        fit->frame.scales[j] = column->scale;
+        fit->frame.shifts[j] = data->design.intercept ? lr_exact_shift(column) : 0;
+    }
+    if (fit->weights) {
+        lr_read_weights(data, 0, data->rows, fit->moments->weight_scale, fit->weights);
+        fit->data.weights = lr_view_of_doubles(fit->weights, data->rows, 1);
+        LR_TRY(lr_check_weights(&fit->data));
+    }
+    find_centre(fit);
     return LINREG_OK;
 }
 
@@ -182,19 +163,17 @@ linreg_status lr_fit_robustly(lr_arena *arena, const lr_training *training, lr_f
     LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
     lr_dd *intercepts = lr_take(arena, targets, sizeof(lr_dd));
     solution->estimate.scales = lr_take_zeros(arena, targets, sizeof(lr_scale));
-    const lr_mark start = lr_arena_mark(arena);
-    lr_robust_fit fit = {arena, training, solution, &solution->system.reduction.moments,
-                         .features = training->problem.design.features};
-    LR_TRY(open_fit(&fit));
     const lr_mark mark = lr_arena_mark(arena);
     for (size_t target = 0; target < targets; target++) {
-        LR_TRY(start_target(&fit, target));
+        lr_robust_fit fit = {arena,    training,
+                             solution, &solution->system.reduction.moments,
+                             target,   .features = training->problem.design.features};
+        LR_TRY(start_target(&fit));
         LR_TRY(solve(&fit));
         intercepts[target] = finish_target(&fit);
         lr_arena_rewind(arena, mark);
     }
     solution->estimate.method = method;
     solution->estimate.intercepts = intercepts;
-    lr_arena_rewind(arena, start);
     return LINREG_OK;
 }

@@ -28,8 +28,8 @@ typedef struct {
     bool converged;
 } lr_robust_fit;
 
-/* A method's entry point. For each target, `solve` gets coefficients of 0, and so y itself as the
-   residuals. It must leave the residuals of its answer. */
+/* A method's entry point. For each target, `solve` gets coefficients of 0, and must leave its
+   answer with that answer's residuals. */
 linreg_status lr_fit_robustly(lr_arena *arena, const lr_training *training, lr_form form,
                               linreg_method method, linreg_status (*solve)(lr_robust_fit *fit),
                               lr_solution *solution);
@@ -37,10 +37,6 @@ linreg_status lr_fit_robustly(lr_arena *arena, const lr_training *training, lr_f
 static inline double lr_weight_of(const lr_robust_fit *fit, size_t row) {
     return fit->weights ? fit->weights[row] : 1;
 }
-
-/* The listed rows of the fit's data. They borrow the list, and from the arena. */
-linreg_status lr_listed_rows(const lr_robust_fit *fit, const size_t *rows, size_t count,
-                             lr_dataset *listed);
 
 /* Writes y - x . w for a dataset with one target, read in the fit's frame or another. */
 linreg_status lr_write_residuals(const lr_robust_fit *fit, const lr_dataset *data,
@@ -50,11 +46,12 @@ static inline linreg_status lr_update_residuals(const lr_robust_fit *fit) {
     return lr_write_residuals(fit, &fit->data, &fit->frame, fit->w, fit->residuals);
 }
 
-/* Sets the residuals to y itself. */
-void lr_read_target(const lr_robust_fit *fit);
+/* Writes y itself, with 0 for an absent row. */
+void lr_read_target(const lr_robust_fit *fit, double *y);
 
-/* For a visitor that writes each row's result in its place. */
-void lr_collect_nothing(void *context, size_t slot);
+/* Makes a pass over a dataset on all threads. Each block has `room` columns of scratch. */
+linreg_status lr_visit_rows(const lr_robust_fit *fit, const lr_dataset *data, const lr_frame *frame,
+                            size_t row_cycles, size_t room, lr_visitor visitor);
 
 /* The root mean square of the largest term of the fitted values. */
 double lr_largest_term(const lr_robust_fit *fit);
