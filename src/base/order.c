@@ -17,10 +17,26 @@ static size_t partition(double *values, size_t count, double pivot, bool inclusi
     return front;
 }
 
+/* Of many values, the pivot is a sample's at a little nearer to the middle than the rank, so that
+   the partition after next leaves only a few (Floyd and Rivest, 1975). */
+static double choose_pivot(const double *values, size_t count, size_t rank, uint64_t *state) {
+    enum {
+        SAMPLE = 512,
+        MARGIN = 24 /* two standard errors of a rank in it */
+    };
+    if (count < 16 * SAMPLE)
+        return values[lr_random_below(state, count)];
+    double sample[SAMPLE];
+    for (size_t k = 0; k < SAMPLE; k++)
+        sample[k] = values[lr_random_below(state, count)];
+    const size_t place = rank / (count / SAMPLE + 1);
+    return lr_select(sample, SAMPLE, 2 * place < SAMPLE ? place + MARGIN : place - MARGIN);
+}
+
 /* Hoare's quickselect. */
 double lr_select(double *values, size_t count, size_t rank) {
     for (uint64_t state = 0;;) {
-        const double pivot = values[lr_random_below(&state, count)];
+        const double pivot = choose_pivot(values, count, rank, &state);
         size_t front = partition(values, count, pivot, false);
         if (rank < front) {
             count = front;

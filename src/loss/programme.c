@@ -19,10 +19,24 @@
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
 
+#include <float.h>
+
 enum {
     MOST_STEPS = 60, /* of the interior point method */
-    CHUNK = 256      /* rows that are weighted at a time for the Gram kernel */
+    CHUNK = 256,     /* rows that it works on at a time, in the cache */
+    MOST_TASKS = 16,
+    LEAST_TASK_ROWS = 2048
 };
+
+/* The interior point method sees residuals in units of a typical one. It cuts them off at the first
+   size, and stops telling them apart at the second, since in an exact fit they all vanish. */
+static const double most_size = 0x1p16, least_size = 0x1p-26;
+
+/* How near to 0 or 1 a dual may start, and the length of a step that shows there is no minimum. */
+static const double least_dual = 0x1p-20, runaway = 0x1p100;
+
+/* A bound on the rounding of a gradient, over the sum of its terms' sizes: 16 roundings. */
+static const double gradient_rounding = 0x1p-48;
 
 static bool has_iterations(const lr_programme *lp) {
     return lp->fit->iterations < lp->fit->most_iterations;
@@ -64,179 +78,225 @@ static void add_rows(const lr_programme *lp, double factor, const double *v, dou
         to[k] += factor * lr_kernels()->dot(lr_col(lp->q, k), v, lp->q.rows);
 }
 
-/* The upper triangle of the Gram matrix of the rows, each times its root. */
-static void find_gram(const lr_programme *lp, const double *roots, lr_mat chunk, lr_mat gram) {
-    const lr_mat q = lp->q;
-    lr_mat_clear(gram);
-    for (size_t first = 0; !lp->places && first < q.rows; first += CHUNK) {
-        chunk.rows = lr_round_up(lr_min(CHUNK, q.rows - first), LR_PAD);
-        for (size_t j = 0; j < q.cols; j++)
-            for (size_t i = 0; i < chunk.rows; i++)
-                lr_col(chunk, j)[i] = lr_col(q, j)[first + i] * roots[first + i];
-        lr_kernels()->gram(chunk, gram, &(lr_ahead){0});
-    }
-    for (size_t i = 0; lp->places && i < q.rows; i++)
-        for (size_t k = 0; k < q.cols; k++)
-            add_row(lp, i, roots[i] * roots[i] * lr_col(q, k)[i], lr_col(gram, term_at(lp, i, k)));
-}
-
 /* ---- The interior point method ---- */
-
-/* A value of each kind for each row. */
-typedef struct {
-    double *a, *below, *above;
-} point;
-
-typedef struct {
-    const lr_programme *lp;
-    size_t rows;
-    double unit; /* of y: a typical residual */
-    point at, step;
-    double *weights, *work;
-    double *balance, *d_step; /* what the sum of cost a q must be, and the step of d */
-    lr_mat gram, chunk;
-} path;
-
-/* A gross y would slow the method down, and only its sign matters. */
-static void start(path *p) {
-    const lr_programme *lp = p->lp;
-    const size_t terms = lp->terms;
-    for (size_t i = 0; i < p->rows; i++)
-        p->work[i] = fabs(lp->y[i]);
-    p->unit = fmax(lr_select(p->work, p->rows, p->rows - 1 - p->rows / 4), 0x1p-1022);
-    const double a = lr_norm(lp->outside, terms) > 0 ? 0.5 : 1 - lp->quantile;
-    for (size_t i = 0; i < p->rows; i++) {
-        const double size = fmin(fabs(lp->y[i]) / p->unit, 0x1p16);
-        p->at.a[i] = fmin(fmax(a, 0x1p-20), 1 - 0x1p-20);
-        p->at.above[i] = 0.5 + (lp->y[i] > 0 ? size : 0);
-        p->at.below[i] = 0.5 + (lp->y[i] > 0 ? 0 : size);
-    }
-    lr_kernels()->axpy(-1, lp->outside, p->balance, terms);
-    add_rows(lp, 1 - lp->quantile, lp->costs, p->balance);
-}
-
-static bool factor(const path *p) {
-
-    const point at = p->at;
-    for (size_t i = 0; i < p->rows; i++) {
-        p->weights[i] =
-            at.a[i] * (1 - at.a[i]) / (at.below[i] * (1 - at.a[i]) + at.above[i] * at.a[i]);
-        p->work[i] = sqrt(p->weights[i] * p->lp->costs[i]);
-    }
-    find_gram(p->lp, p->work, p->chunk, p->gram);
-    return lr_cholesky(p->gram);
-}
-
-/* Newton's step toward products of mu, less the second-order terms of the step before. */
-static void find_step(const path *p, double mu) {
-    const lr_programme *lp = p->lp;
-    const point at = p->at, step = p->step;
-    for (size_t i = 0; i < p->rows; i++) {
-        step.below[i] = (mu - step.a[i] * step.below[i]) / at.a[i] - at.below[i];
-        step.above[i] = (mu + step.a[i] * step.above[i]) / (1 - at.a[i]) - at.above[i];
-    }
-    for (size_t i = 0; i < p->rows; i++)
-        p->work[i] = lp->costs[i] * (at.a[i] + p->weights[i] * (step.below[i] - step.above[i]));
-    lr_kernels()->copy(p->balance, false, lp->terms, -1, 0, p->d_step);
-    add_rows(lp, 1, p->work, p->d_step);
-    lr_forward_solve(p->gram, p->d_step);
-    lr_back_solve(p->gram, p->d_step);
-    multiply(lp, 1, p->d_step, p->work);
-    for (size_t i = 0; i < p->rows; i++)
-        step.a[i] = p->weights[i] * (step.below[i] - step.above[i] - p->work[i]);
-    for (size_t i = 0; i < p->rows; i++) {
-        step.below[i] -= at.below[i] * step.a[i] / at.a[i];
-        step.above[i] += at.above[i] * step.a[i] / (1 - at.a[i]);
-    }
-}
 
 /* How much of a step keeps a, and the parts of the residuals, inside their ranges. */
 typedef struct {
     double dual, primal;
 } lengths;
 
-static lengths find_lengths(const path *p) {
-    const point at = p->at, step = p->step;
-    lengths most = {2, 2};
-    for (size_t i = 0; i < p->rows; i++) {
-        const double a = at.a[i] + most.dual * step.a[i];
+/* What the passes over the rows add up. */
+typedef struct {
+    double gap, sizes; /* of the residuals, times their costs */
+    lengths most;
+    double *right; /* the right side of Newton's equations */
+    lr_mat gram;   /* and the upper triangle of their matrix */
+    lr_mat room;
+} totals;
+
+/* A value of each kind for each row of a chunk. */
+typedef struct {
+    double a[CHUNK], below[CHUNK], above[CHUNK];
+} point;
+
+typedef struct {
+    point at, step;
+    double weights[CHUNK];
+} chunk;
+
+typedef struct path {
+    const lr_programme *lp;
+    chunk *chunks;
+    double mu;
+    lengths taken;
+    double *balance, *d_step; /* what the sum of cost a q must be, and the step of d */
+    /* A pass gives this each chunk, with the programme of its rows alone. */
+    void (*visit)(const struct path *p, const lr_programme *lp, chunk *c, totals *sums);
+    size_t tasks, workers;
+    totals total, slots[MOST_TASKS];
+} path;
+
+/* The duality gap and the residuals' sizes, after the part of the step that is taken. */
+static void measure(const path *p, const lr_programme *lp, chunk *c, totals *sums) {
+    double products[CHUNK], sizes[CHUNK];
+    for (size_t i = 0; i < lp->q.rows; i++) {
+        const double a = c->at.a[i] + p->taken.dual * c->step.a[i];
+        const double below = c->at.below[i] + p->taken.primal * c->step.below[i];
+        const double above = c->at.above[i] + p->taken.primal * c->step.above[i];
+        products[i] = a * below + (1 - a) * above;
+        sizes[i] = least_size + (fabs(above - below) < 1 ? fabs(above - below) : 1);
+    }
+    sums->gap += lr_kernels()->dot(products, lp->costs, lp->q.rows);
+    sums->sizes += lr_kernels()->dot(sizes, lp->costs, lp->q.rows);
+}
+
+/* Begins Newton's step toward products of mu, less the second-order terms of the step before. */
+static void aim(const path *p, const lr_programme *lp, chunk *c, totals *sums) {
+    point *at = &c->at, *step = &c->step;
+    double work[CHUNK];
+    for (size_t i = 0; i < lp->q.rows; i++) {
+        step->below[i] = (p->mu - step->a[i] * step->below[i]) / at->a[i] - at->below[i];
+        step->above[i] = (p->mu + step->a[i] * step->above[i]) / (1 - at->a[i]) - at->above[i];
+        work[i] = lp->costs[i] * (at->a[i] + c->weights[i] * (step->below[i] - step->above[i]));
+    }
+    add_rows(lp, 1, work, sums->right);
+}
+
+/* Takes the last step, weighs the rows, and aims again. */
+static void move(const path *p, const lr_programme *lp, chunk *c, totals *sums) {
+    const lr_mat q = lp->q, room = lr_part(sums->room, 0, 0, lr_round_up(q.rows, LR_PAD), q.cols);
+    double roots[CHUNK] = {0};
+    for (size_t i = 0; i < q.rows; i++) {
+        const double a = c->at.a[i] += p->taken.dual * c->step.a[i];
+        c->at.below[i] += p->taken.primal * c->step.below[i];
+        c->at.above[i] += p->taken.primal * c->step.above[i];
+        c->step.a[i] = 0;
+        c->weights[i] = a * (1 - a) / (c->at.below[i] * (1 - a) + c->at.above[i] * a);
+        roots[i] = sqrt(c->weights[i] * lp->costs[i]);
+    }
+    for (size_t k = 0; !lp->places && k < q.cols; k++)
+        for (size_t i = 0; i < room.rows; i++)
+            lr_col(room, k)[i] = lr_col(q, k)[i] * roots[i];
+    if (!lp->places)
+        lr_kernels()->gram(room, sums->gram, &(lr_ahead){0});
+    for (size_t i = 0; lp->places && i < q.rows; i++)
+        for (size_t k = 0; k < q.cols; k++)
+            add_row(lp, i, roots[i] * roots[i] * lr_col(q, k)[i],
+                    lr_col(sums->gram, term_at(lp, i, k)));
+    aim(p, lp, c, sums);
+}
+
+/* Completes the step from that of d, and finds how much of it can be taken. */
+static void complete(const path *p, const lr_programme *lp, chunk *c, totals *sums) {
+    point *at = &c->at, *step = &c->step;
+    lengths most = sums->most;
+    multiply(lp, 1, p->d_step, step->a);
+    for (size_t i = 0; i < lp->q.rows; i++) {
+        step->a[i] = c->weights[i] * (step->below[i] - step->above[i] - step->a[i]);
+        step->below[i] -= at->below[i] * step->a[i] / at->a[i];
+        step->above[i] += at->above[i] * step->a[i] / (1 - at->a[i]);
+    }
+    for (size_t i = 0; i < lp->q.rows; i++) {
+        const double a = at->a[i] + most.dual * step->a[i];
         if (a < 0 || a > 1)
-            most.dual = ((a > 1) - at.a[i]) / step.a[i];
-        if (at.below[i] + most.primal * step.below[i] < 0)
-            most.primal = -at.below[i] / step.below[i];
-        if (at.above[i] + most.primal * step.above[i] < 0)
-            most.primal = -at.above[i] / step.above[i];
+            most.dual = ((a > 1) - at->a[i]) / step->a[i];
+        if (at->below[i] + most.primal * step->below[i] < 0)
+            most.primal = -at->below[i] / step->below[i];
+        if (at->above[i] + most.primal * step->above[i] < 0)
+            most.primal = -at->above[i] / step->above[i];
     }
-    return (lengths){fmin(0.9995 * most.dual, 1), fmin(0.9995 * most.primal, 1)};
+    sums->most = most;
 }
 
-/* The duality gap after some of the step. */
-static double gap_after(const path *p, lengths taken) {
-    const point at = p->at, step = p->step;
-    for (size_t i = 0; i < p->rows; i++) {
-        const double a = at.a[i] + taken.dual * step.a[i];
-        p->work[i] = a * (at.below[i] + taken.primal * step.below[i]) +
-                     (1 - a) * (at.above[i] + taken.primal * step.above[i]);
-    }
-    return lr_kernels()->dot(p->work, p->lp->costs, p->rows);
+static totals cleared(const path *p, totals sums) {
+    memset(sums.right, 0, p->lp->terms * sizeof(double));
+    if (p->visit == move)
+        lr_mat_clear(sums.gram);
+    return (totals){0, 0, {2, 2}, sums.right, sums.gram, sums.room};
 }
 
-/* Residuals near 0 lie about a typical one over the rows apart, so a gap below that tells them
-   apart. In an exact fit they all vanish with the gap. */
-static bool is_near(const path *p, double gap) {
-    for (size_t i = 0; i < p->rows; i++) {
-        const double size = fabs(p->at.above[i] - p->at.below[i]);
-        p->work[i] = size < 1 ? size + 0x1p-26 : 1;
+static void run_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    path *p = context;
+    const size_t rows = p->lp->q.rows, chunks = lr_divide_up(rows, CHUNK);
+    totals sums = cleared(p, p->slots[slot]);
+    for (size_t k = task * chunks / p->tasks; k < (task + 1) * chunks / p->tasks; k++) {
+        lr_programme part = *p->lp;
+        part.q = lr_part(part.q, k * CHUNK, 0, lr_min(CHUNK, rows - k * CHUNK), part.q.cols);
+        part.places = part.places ? part.places + k * CHUNK : NULL;
+        part.costs += k * CHUNK;
+        p->visit(p, &part, &p->chunks[k], &sums);
     }
-    return !(gap > 0.1 * lr_kernels()->dot(p->work, p->lp->costs, p->rows) / (double)p->rows);
+    p->slots[slot] = sums;
 }
 
-static linreg_status follow(const path *p) {
-    const lr_programme *lp = p->lp;
-    const lr_kernel_set *kernels = lr_kernels();
+static void collect(void *context, size_t slot) {
+    path *p = context;
+    totals *to = &p->total, from = p->slots[slot];
+    to->gap += from.gap;
+    to->sizes += from.sizes;
+    to->most =
+        (lengths){fmin(to->most.dual, from.most.dual), fmin(to->most.primal, from.most.primal)};
+    lr_kernels()->axpy(1, from.right, to->right, p->lp->terms);
+    if (p->visit == move)
+        lr_kernels()->axpy(1, from.gram.values, to->gram.values, to->gram.stride * to->gram.cols);
+}
+
+static const totals *make_pass(path *p, void (*visit)(const path *, const lr_programme *, chunk *,
+                                                      totals *)) {
+    p->visit = visit;
+    p->total = cleared(p, p->total);
+    (void)lr_parallel(&(lr_loop){p->tasks, p->workers, run_task, collect, .context = p}, NULL);
+    return &p->total;
+}
+
+/* Solves for the step that was aimed at. It stops just short of the ranges' ends. */
+static void find_step(path *p) {
+    for (size_t j = 0; j < p->lp->terms; j++)
+        p->d_step[j] = p->total.right[j] - p->balance[j];
+    lr_forward_solve(p->total.gram, p->d_step);
+    lr_back_solve(p->total.gram, p->d_step);
+    const lengths most = make_pass(p, complete)->most;
+    p->taken = (lengths){fmin(0.9995 * most.dual, 1), fmin(0.9995 * most.primal, 1)};
+}
+
+/* A task has enough rows to outweigh adding up its matrix. */
+static linreg_status open_path(lr_arena *arena, const lr_programme *lp, path *p) {
+    const size_t terms = lp->terms, least = LEAST_TASK_ROWS + 8 * terms * terms / lp->q.cols;
+    *p = (path){lp, lr_take_zeros(arena, lr_divide_up(lp->q.rows, CHUNK), sizeof(chunk)), .mu = 0};
+    p->balance = lr_take_zeros(arena, terms, sizeof(double));
+    p->d_step = lr_take(arena, terms, sizeof(double));
+    p->tasks = lr_min(1 + lp->q.rows / least, MOST_TASKS);
+    p->workers = lr_min(lp->fit->training->controls.run.threads, p->tasks);
+    for (size_t k = 0; k <= lr_min(lr_loop_slots(p->workers), p->tasks); k++) {
+        totals *sums = k ? &p->slots[k - 1] : &p->total;
+        sums->right = lr_take(arena, terms, sizeof(double));
+        sums->gram = lr_take_mat(arena, lr_round_up(terms, LR_PAD), terms);
+        sums->gram.rows = terms;
+        sums->room = lr_take_mat(arena, CHUNK + LR_PAD, k ? lp->q.cols : 0);
+    }
+    return arena->status;
+}
+
+/* Moves d from 0 until it is near enough to tell which rows the answer passes through. Residuals
+   near 0 lie about a typical one over the rows apart, so a gap below that tells them apart. A gross
+   y would slow the method down, and only its sign matters. `sizes` is scratch for the rows. */
+static linreg_status approach_minimum(const lr_programme *lp, double *sizes) {
+    const size_t rows = lp->q.rows;
+    path p;
+    LR_TRY(open_path(lp->fit->arena, lp, &p));
     double cost = 0;
-    for (size_t i = 0; i < p->rows; i++)
+    for (size_t i = 0; i < rows; i++) {
+        sizes[i] = fabs(lp->y[i]);
         cost += lp->costs[i];
+    }
+    const double unit = fmax(lr_select(sizes, rows, rows - 1 - rows / 4), DBL_MIN);
+    const double a = lr_is_zero(lp->outside, lp->terms)
+                         ? fmin(fmax(1 - lp->quantile, least_dual), 1 - least_dual)
+                         : 0.5;
+    for (size_t i = 0; i < rows; i++) {
+        point *at = &p.chunks[i / CHUNK].at;
+        const double size = fmin(fabs(lp->y[i]) / unit, most_size);
+        at->a[i % CHUNK] = a;
+        at->above[i % CHUNK] = 0.5 + (lp->y[i] > 0 ? size : 0);
+        at->below[i % CHUNK] = 0.5 + (lp->y[i] > 0 ? 0 : size);
+    }
+    lr_kernels()->axpy(-1, lp->outside, p.balance, lp->terms);
+    add_rows(lp, 1 - lp->quantile, lp->costs, p.balance);
     for (int steps = 0; steps < MOST_STEPS && has_iterations(lp); steps++) {
-        const double gap = gap_after(p, (lengths){0, 0});
-        if (is_near(p, gap) || !factor(p))
+        const double gap = make_pass(&p, measure)->gap;
+        p.mu = 0;
+        if (!(gap > 0.1 * p.total.sizes / (double)rows) || !lr_cholesky(make_pass(&p, move)->gram))
             break;
-        memset(p->step.a, 0, p->rows * sizeof(double));
-        find_step(p, 0);
-        const double shrinkage = fmin(gap_after(p, find_lengths(p)) / gap, 1);
-        find_step(p, shrinkage * shrinkage * shrinkage * gap / (2 * cost));
-        const lengths taken = find_lengths(p);
-        if (!(lr_norm(p->d_step, lp->terms) < 0x1p100))
+        find_step(&p);
+        p.mu = pow(fmin(make_pass(&p, measure)->gap / gap, 1), 3) * gap / (2 * cost);
+        make_pass(&p, aim);
+        find_step(&p);
+        if (!(lr_norm(p.d_step, lp->terms) < runaway))
             break; /* the rows can't cancel the gradient from outside */
-        kernels->axpy(taken.dual, p->step.a, p->at.a, p->rows);
-        kernels->axpy(taken.primal, p->step.below, p->at.below, p->rows);
-        kernels->axpy(taken.primal, p->step.above, p->at.above, p->rows);
-        kernels->axpy(taken.primal * p->unit, p->d_step, lp->d, lp->terms);
+        lr_kernels()->axpy(p.taken.primal * unit, p.d_step, lp->d, lp->terms);
         LR_TRY(lr_count_iteration(lp->fit));
     }
-    return LINREG_OK;
-}
-
-/* Moves d from 0 until it is near enough to tell which rows the answer passes through. */
-static linreg_status approach_minimum(const lr_programme *lp) {
-    lr_arena *arena = lp->fit->arena;
-    const size_t terms = lp->terms;
-    const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat room = lr_take_mat(arena, lp->q.stride, 8);
-    path p = {.lp = lp, .rows = lp->q.rows};
-    p.balance = lr_take_zeros(arena, terms, sizeof(double));
-    p.d_step = lr_take(arena, terms, sizeof(double));
-    p.gram = lr_take_mat(arena, lr_round_up(terms, LR_PAD), terms);
-    p.chunk = lr_take_mat(arena, CHUNK + LR_PAD, lp->q.cols);
-    LR_TRY(arena->status);
-    p.gram.rows = terms;
-    p.at = (point){lr_col(room, 0), lr_col(room, 1), lr_col(room, 2)};
-    p.step = (point){lr_col(room, 3), lr_col(room, 4), lr_col(room, 5)};
-    p.weights = lr_col(room, 6);
-    p.work = lr_col(room, 7);
-    start(&p);
-    LR_TRY(follow(&p));
-    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
@@ -383,12 +443,13 @@ static void find_gradient(const walk *at) {
     const lr_programme *lp = at->lp;
     for (size_t j = 0; j < lp->terms; j++) {
         at->gradient[j] = lp->outside[j];
-        at->rounding[j] = 0x1p-48 * fabs(lp->outside[j]);
+        at->rounding[j] = gradient_rounding * fabs(lp->outside[j]);
     }
     for (size_t i = 0; i < lp->q.rows; i++) {
         at->rates[i] = force_of(lp, i, lp->sides[i]);
         for (size_t k = 0; k < lp->q.cols; k++)
-            at->rounding[term_at(lp, i, k)] += 0x1p-48 * fabs(at->rates[i] * lr_col(lp->q, k)[i]);
+            at->rounding[term_at(lp, i, k)] +=
+                gradient_rounding * fabs(at->rates[i] * lr_col(lp->q, k)[i]);
     }
     add_rows(lp, 1, at->rates, at->gradient);
 }
@@ -476,8 +537,6 @@ linreg_status lr_solve_programme(lr_programme *lp, bool afresh) {
     const size_t rows = lp->q.rows;
     if (rows < lp->terms)
         return LINREG_OK;
-    if (afresh)
-        LR_TRY(approach_minimum(lp));
     walk at = {.lp = lp};
     at.residuals = lr_take(arena, rows, sizeof(double));
     at.rates = lr_take(arena, rows, sizeof(double));
@@ -486,10 +545,14 @@ linreg_status lr_solve_programme(lr_programme *lp, bool afresh) {
     at.rounding = lr_take(arena, lp->terms, sizeof(double));
     at.work = lr_take(arena, lp->terms, sizeof(double));
     LR_TRY(arena->status);
-    if (afresh)
+    if (afresh) {
+        const lr_mark mark = lr_arena_mark(arena);
+        LR_TRY(approach_minimum(lp, at.rates));
+        lr_arena_rewind(arena, mark);
         LR_TRY(choose_basis(&at));
-    if (afresh && !lp->found)
-        return LINREG_OK;
+        if (!lp->found)
+            return LINREG_OK;
+    }
     LR_TRY(solve_basis(&at));
     for (size_t i = 0; i < rows; i++)
         lp->sides[i] = at.residuals[i] > 0 ? 1 : -1;

@@ -70,9 +70,9 @@ typedef struct {
     lr_robust_fit *fit;
     lr_within *within; /* the absorbed effects; or NULL */
     const lr_loss_type *loss;
-    double parameter, scale;
-    double *weights; /* of each row, in a step; scratch in between */
-    bool settled;    /* rows that are set aside have no gradient any more */
+    double parameter, scale, per_cutoff; /* the last is 1 / (parameter scale) */
+    double *weights;                     /* of each row, in a step; scratch in between */
+    bool settled;                        /* rows that are set aside have no gradient any more */
     bool suits_newton, newton;
     past_step past[MOST_KEPT]; /* the latest first */
     size_t kept, capacity;
@@ -104,6 +104,7 @@ static void find_scale(reweighting *loop) {
             loop->weights[count++] = standard_residual(fit, i);
     const double floor = fmax(floor_of_scale * standard_spread(fit), DBL_MIN);
     loop->scale = fmax(lr_median(loop->weights, count) / 0.6745, floor);
+    loop->per_cutoff = 1 / (loop->parameter * loop->scale);
 }
 
 /* Whether the scale is no more than the rounding of y. */
@@ -114,21 +115,22 @@ static bool has_collapsed(const reweighting *loop) {
     return loop->scale <= (zero_scale + rounding) * standard_spread(fit);
 }
 
-/* What a step takes of a row. Their product is the row's gradient. */
+/* What a step takes of a row. The weight times the response is the row's gradient. */
 typedef struct {
     double weight, response;
+    bool is_set_aside;
 } working_row;
 
 /* A row that is set aside has a `share` of Huber's weight. */
 static inline working_row work_on(const reweighting *loop, size_t row, double share) {
     const double r = loop->fit->residuals[row];
-    const double u = standard_residual(loop->fit, row) / (loop->parameter * loop->scale);
+    const double u = standard_residual(loop->fit, row) * loop->per_cutoff;
     const double weight = loop->loss->weight(u);
     if (weight == 0)
-        return (working_row){share / u, loop->settled ? 0 : r};
+        return (working_row){share / u, loop->settled ? 0 : r, true};
     if (loop->newton && loop->loss->slope(u) == 0)
-        return (working_row){weight * flat_share, r / flat_share};
-    return (working_row){weight, r};
+        return (working_row){weight * flat_share, r / flat_share, false};
+    return (working_row){weight, r, false};
 }
 
 /* Whether a step must solve for the coefficients, and not for their change. A penalty and
@@ -158,8 +160,7 @@ static linreg_status weigh_rows(const reweighting *loop, weighted_step *step) {
     bool some = false;
     for (size_t i = 0; i < fit->data.rows; i++) {
         working_row row = work_on(loop, i, step->share);
-        some |= row.weight * lr_weight_of(fit, i) > 0 &&
-                (loop->loss->convex || standard_residual(fit, i) < loop->parameter * loop->scale);
+        some |= !row.is_set_aside && row.weight * lr_weight_of(fit, i) > 0;
         if (step->from_zero)
             row.response = step->response[i] - (fit->residuals[i] - row.response);
         step->response[i] = row.response * per_y;
@@ -257,8 +258,9 @@ static linreg_status take_step(const reweighting *loop, bool from_zero, double *
 /* What a change in a row's residual counts for. Beyond the cutoff only its relative change does. */
 static inline double per_scale(const reweighting *loop, size_t row) {
     const double root = loop->fit->weights ? sqrt(loop->fit->weights[row]) : 1;
-    const double size = fabs(loop->fit->residuals[row]) * root / loop->parameter;
-    return root / (size > loop->scale ? size : loop->scale);
+    const double size = fabs(loop->fit->residuals[row]) * root,
+                 cutoff = loop->parameter * loop->scale;
+    return root * loop->parameter / (size > cutoff ? size : cutoff);
 }
 
 /* A row's change, with the sign that it has in a sketch. */
@@ -501,13 +503,12 @@ static linreg_status keep_effects(const reweighting *loop) {
     return lr_keep_effects(fit->arena, loop->within, fit->target, w, loop->weights);
 }
 
-/* With absorbed effects the residuals come from a step, in which an infinite scale keeps every
-   weight. */
+/* With absorbed effects the residuals come from a step, in which every row keeps its weight. */
 static linreg_status start_at_least_squares(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
     if (loop->within) {
         fit->residuals = memset(loop->past[1].residuals, 0, fit->data.rows * sizeof(double));
-        loop->scale = INFINITY;
+
         LR_TRY(take_step(loop, true, loop->past->residuals));
         fit->residuals = loop->past->residuals;
         return LINREG_OK;
@@ -521,8 +522,12 @@ static linreg_status start_at_least_squares(reweighting *loop) {
 static linreg_status reweight_target(lr_robust_fit *fit) {
     const lr_loss loss = fit->training->problem.loss;
     const size_t rows = fit->data.rows;
-    reweighting loop = {fit, lr_within_of(&fit->training->data), lr_loss_type_of(loss.kind),
-                        loss.parameter, .radius = near_radius};
+    reweighting loop = {fit,
+                        lr_within_of(&fit->training->data),
+                        lr_loss_type_of(loss.kind),
+                        loss.parameter,
+                        INFINITY,
+                        .radius = near_radius};
     if (fit->training->controls.start.values && !loop.loss->convex)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "a fit with %s depends on its start, which is always least squares",
