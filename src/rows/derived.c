@@ -348,14 +348,6 @@ static void read_derived(const lr_view *view, lr_row_list rows, size_t col, cons
                      lr_cols(to, given, to.cols - given));
 }
 
-static bool read_given_ids(const lr_view *view, lr_row_list rows, size_t count, size_t col,
-                           lr_ids *ids) {
-    const bool given = count_given(view, &(size_t){col}, 1) > 0;
-    if (given)
-        lr_view_listed_ids(&((const source *)view->values)->data.x, col, rows, count, ids);
-    return given;
-}
-
 /* Any other expression is missing just where a column that it reads is, and those are marked. */
 static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, size_t col,
                          size_t cols, uint64_t *marks) {
@@ -373,8 +365,7 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
     }
 }
 
-const lr_view_operations lr_derived_view = {
-    .read = read_derived, .mark = mark_derived, .ids = read_given_ids};
+const lr_view_operations lr_derived_view = {.read = read_derived, .mark = mark_derived};
 
 static void read_targets(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
