@@ -1,141 +1,120 @@
 /* The rows and the parameters that a sandwich counts. */
 #include "effects/inference.h"
-#include "effects/rank.h"
-#include "rows/variables.h"
-
-linreg_status lr_within_ids(lr_arena *arena, const lr_within *within, size_t column,
-                            uint32_t **ids) {
-    const lr_panel *panel = &within->panel;
-    size_t k = 0;
-    while (k < panel->count && panel->terms[k].column != column)
-        k++;
-    if (k == panel->count || panel->row_weights)
-        return lr_take_ids(arena, &within->data, within->projection.run, column, ids);
-    const uint32_t *nodes = panel->nodes[k], first = (uint32_t)panel->firsts[k];
-    uint32_t *levels = *ids = lr_take(arena, lr_round_up(panel->rows, LR_PAD), sizeof *levels);
-    LR_TRY(arena->status);
-    for (size_t i = 0; i < panel->rows; i++)
-        levels[i] = nodes[i] - first;
-    return LINREG_OK;
-}
 
 /* A level's rows that are left: how many, and the sum of their numbers, which names the last. */
 typedef struct {
     size_t rows, sum;
 } level_rows;
 
-/* Takes out the lone row of each node on the stack, which may leave others alone. */
-static size_t peel(const lr_panel *panel, level_rows *levels, uint32_t *stack, size_t height,
-                   bool *alone) {
-    size_t count = 0;
-    while (height > 0) {
+static const uint32_t *nodes_of_constant(const lr_graph *graph, size_t k) {
+    return graph->rows.lists[graph->terms[graph->order[k]].place];
+}
+
+linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const bool **alone,
+                                 size_t *count) {
+    const lr_graph *graph = &within->graph;
+    const size_t rows = graph->rows.length;
+    level_rows *levels = lr_take_zeros(arena, graph->spare + 1, sizeof *levels);
+    uint32_t *stack = lr_take(arena, graph->spare, sizeof *stack);
+    for (size_t k = 0; k < graph->constants; k++) {
+        const uint32_t *nodes = nodes_of_constant(graph, k);
+        LR_TRY(lr_progress(arena, 8 * (double)rows));
+        for (size_t i = 0; i < rows; i++) {
+            levels[nodes[i]].rows++;
+            levels[nodes[i]].sum += i;
+        }
+    }
+    LR_TRY(arena->status);
+    size_t height = 0;
+    for (size_t node = 0; node < graph->spare; node++)
+        if (levels[node].rows == 1)
+            stack[height++] = (uint32_t)node;
+    bool *marks = height > 0 ? lr_take_zeros(arena, rows + LR_PAD, sizeof *marks) : NULL;
+    LR_TRY(arena->status);
+    /* Taking out the lone row of a node on the stack may leave others alone. */
+    for (*alone = marks, *count = 0; height > 0;) {
         const level_rows lone = levels[stack[--height]];
         if (lone.rows == 0)
             continue;
-        alone[lone.sum] = true;
-        count++;
-        for (size_t place = 0; place < panel->constants; place++) {
-            const uint32_t node = panel->nodes[panel->order[place]][lone.sum];
+        marks[lone.sum] = true;
+        ++*count;
+        for (size_t k = 0; k < graph->constants; k++) {
+            const uint32_t node = nodes_of_constant(graph, k)[lone.sum];
             levels[node].sum -= lone.sum;
             if (--levels[node].rows == 1)
                 stack[height++] = node;
         }
     }
-    return count;
-}
-
-linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const bool **alone,
-                                 size_t *count) {
-    const lr_panel *panel = &within->panel;
-    level_rows *levels = lr_take_zeros(arena, panel->spare + 1, sizeof *levels);
-    LR_TRY(arena->status);
-    for (size_t place = 0; place < panel->constants; place++) {
-        const uint32_t *nodes = panel->nodes[panel->order[place]];
-        for (size_t i = 0; i < panel->rows; i++) {
-            levels[nodes[i]].rows++;
-            levels[nodes[i]].sum += i;
-        }
-        LR_TRY(lr_heartbeat(arena, 8 * (double)panel->rows));
-    }
-    size_t height = 0;
-    for (size_t node = 0; node < panel->spare; node++)
-        if (levels[node].rows == 1)
-            panel->scratch[height++] = (uint32_t)node;
-    bool *marks = height > 0 ? lr_take_zeros(arena, panel->rows + LR_PAD, sizeof *marks) : NULL;
-    LR_TRY(arena->status);
-    *alone = marks;
-    *count = marks ? peel(panel, levels, panel->scratch, height, marks) : 0;
     return LINREG_OK;
 }
 
-static bool takes_part(const lr_panel *panel, const bool *alone, size_t row) {
-    return panel->nodes[0][row] != panel->spare && !(alone && alone[row]);
-}
-
-/* The levels of a term that have rows, if all the rows of each are in one cluster; otherwise 0. */
-static size_t nested_levels(const lr_panel *panel, size_t k, const uint32_t *clusters,
-                            const bool *alone) {
+/* The levels of a term that have rows, if all the rows of each are in one cluster; otherwise 0.
+   `cluster_of` is scratch for the nodes. */
+static size_t nested_levels(const lr_graph *graph, const lr_absorbed_term *term,
+                            const uint32_t *clusters, const bool *alone, uint32_t *cluster_of) {
+    const uint32_t *nodes = graph->rows.lists[term->place];
     size_t levels = 0;
-    memset(panel->scratch + panel->firsts[k], 0xff, panel->terms[k].levels * sizeof(uint32_t));
-    for (size_t i = 0; i < panel->rows; i++) {
-        if (!takes_part(panel, alone, i))
+    memset(cluster_of + term->first, 0xff, term->levels * sizeof *cluster_of);
+    for (size_t i = 0, rows = graph->rows.length, spare = graph->spare; i < rows; i++) {
+        if (nodes[i] == spare || (alone && alone[i]))
             continue;
-        uint32_t *cluster = &panel->scratch[panel->nodes[k][i]];
-        if ((*cluster != clusters[i]) & (*cluster != UINT32_MAX))
+        const uint32_t cluster = cluster_of[nodes[i]];
+        if ((cluster != clusters[i]) & (cluster != UINT32_MAX))
             return 0;
-        levels += *cluster == UINT32_MAX;
-        *cluster = clusters[i];
+        levels += cluster == UINT32_MAX;
+        cluster_of[nodes[i]] = clusters[i];
     }
     return levels;
 }
 
-/* The rank of some of the constants, from a panel of their own. */
-static linreg_status joint_rank(lr_arena *arena, const lr_within *within, const size_t *chosen,
-                                size_t count, const bool *alone, size_t *rank) {
-    const lr_panel *whole = &within->panel;
-    lr_absorbed_term *terms = lr_take(arena, count, sizeof *terms);
-    LR_TRY(arena->status);
-    for (size_t k = 0; k < count; k++)
-        terms[k] = (lr_absorbed_term){k, LINREG_NOWHERE, .levels = whole->terms[chosen[k]].levels};
-    lr_panel panel;
-    LR_TRY(lr_number_nodes(arena, terms, count, &panel));
-    LR_TRY(lr_panel_reserve(arena, whole->rows, false, &panel));
-    for (size_t k = 0; k < count; k++)
-        for (size_t i = 0; i < whole->rows; i++)
-            panel.nodes[k][i] = (uint32_t)(takes_part(whole, alone, i)
-                                               ? whole->nodes[chosen[k]][i] -
-                                                     whole->firsts[chosen[k]] + panel.firsts[k]
-                                               : panel.spare);
-    LR_TRY(lr_link_panel(&panel, within->projection.run));
-
-    lr_projection projection = {&panel, within->projection.run, .most_steps = LR_MOST_STEPS};
-    LR_TRY(lr_project_and_rank(arena, &projection, &panel, (lr_by_level){0}, 0, NULL));
-    *rank = panel.rank;
-    return LINREG_OK;
+/* Finds the rank of a graph of some of the constants. Each names the original as its column. */
+static linreg_status rank_jointly(lr_arena *arena, const lr_within *within, const bool *alone,
+                                  lr_graph *graph) {
+    const lr_graph *whole = &within->graph;
+    LR_TRY(lr_number_nodes(graph));
+    LR_TRY(lr_reserve_rows(arena, whole->rows.length, false, graph));
+    for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
+        const lr_absorbed_term *original = &whole->terms[term->column];
+        const uint32_t *nodes = whole->rows.lists[original->place];
+        for (size_t i = 0; i < whole->rows.length; i++)
+            graph->rows.lists[term->place][i] =
+                (uint32_t)(nodes[i] == whole->spare || (alone && alone[i])
+                               ? graph->spare
+                               : nodes[i] - original->first + term->first);
+    }
+    LR_TRY(lr_reserve_cells(arena, graph));
+    LR_TRY(lr_link_graph(arena, graph));
+    lr_projection projection = {graph, within->projection.run, .most_steps = LR_MOST_STEPS};
+    return lr_project_and_rank(arena, &projection, graph, (lr_by_level){0}, 0, NULL);
 }
 
 linreg_status lr_absorbed_parameters(lr_arena *arena, const lr_within *within,
                                      const uint32_t *const *clusters, size_t count,
                                      const bool *alone, size_t *parameters) {
-    const lr_panel *panel = &within->panel;
+    const lr_graph *graph = &within->graph;
     const lr_mark mark = lr_arena_mark(arena);
-    size_t *nested = lr_take(arena, panel->count, sizeof *nested), found = 0, rank = 0;
+    lr_graph nested = {.terms = lr_take(arena, graph->count, sizeof *nested.terms)};
+    uint32_t *scratch = lr_take(arena, graph->spare, sizeof *scratch);
     LR_TRY(arena->status);
-    *parameters = panel->rank;
-    for (size_t i = 0; alone && i < panel->rows; i++)
+    *parameters = graph->rank;
+    for (size_t i = 0; alone && i < graph->rows.length; i++)
         *parameters -= alone[i];
-    for (size_t place = 0; place < panel->constants; place++) {
+    size_t rank = 0;
+    for (size_t k = 0; k < graph->count; k++) {
+        const lr_absorbed_term *term = &graph->terms[k];
         size_t levels = 0;
-        for (size_t c = 0; c < count && levels == 0; c++)
-            levels = nested_levels(panel, panel->order[place], clusters[c], alone);
-        nested[found] = panel->order[place];
-        found += levels > 0;
+        for (size_t c = 0; term->power == 0 && c < count && levels == 0; c++)
+            levels = nested_levels(graph, term, clusters[c], alone, scratch);
+        if (levels > 0)
+            nested.terms[nested.count++] = (lr_absorbed_term){k, .levels = term->levels};
         rank += levels;
     }
-    if (found == panel->count)
+    if (nested.count == graph->count) {
         rank = *parameters;
-    else if (found > 1)
-        LR_TRY(joint_rank(arena, within, nested, found, alone, &rank));
+    } else if (nested.count > 1) {
+        LR_TRY(rank_jointly(arena, within, alone, &nested));
+        rank = nested.rank;
+    }
     *parameters -= rank > 0 ? rank - 1 : 0;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

@@ -4,10 +4,6 @@
 
 #include "effects/within.h"
 
-/* As lr_take_ids(), but without weights a column that is absorbed is not read again. */
-linreg_status lr_within_ids(lr_arena *arena, const lr_within *within, size_t column,
-                            uint32_t **ids);
-
 /* Marks the *singletons*: the rows that are alone in a level, or left alone by taking those out.
    Each takes 1 from the rank with it. `*alone` is NULL if there are none. */
 linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const bool **alone,
@@ -25,41 +21,23 @@ enum {
     LR_MOST_OTHER_LEVELS = 4096
 };
 
-/* The Gram matrix D^T W D of a panel's terms, with the groups eliminated. Its calls share scratch,
-   so only one thread can use it. */
-typedef struct {
-    const lr_panel *panel;
-    lr_mat schur;   /* the Schur complement on the other nodes */
-    lr_mat work;    /* of the same size */
-    lr_mat inverse; /* of the Schur complement, once lr_invert_effects_hat() has made it */
-    /* The group at hand: the other nodes that it has, and their products with its block. */
-    uint32_t *touched;
-    bool *is_touched;
-    size_t count;
-    double *products;
-    double *floors;  /* the least pivots that are more than rounding */
-    bool *dependent; /* the nodes whose pivots were not */
-    double flops;    /* of leaving out rows, since the last report */
-} lr_effects_hat;
-
-/* It borrows the panel, and from the arena. It fails past LR_MOST_OTHER_LEVELS. */
-linreg_status lr_effects_hat_init(lr_arena *arena, const lr_panel *panel, lr_effects_hat *hat);
-
-/* Gives it its inverse, from the arena. Leaving out rows of a few groups then costs far less. */
-linreg_status lr_invert_effects_hat(lr_arena *arena, lr_effects_hat *hat);
-
-/* Writes d^T (D^T W D)^+ d, in the panel's scaled weights, for `points.length` points. It is 0 for
-   one with a spare node, and means nothing for one that the effects leave open. */
-linreg_status lr_effect_variances(lr_arena *arena, lr_effects_hat *hat, lr_row_levels points,
-                                  double *out);
+/* Writes d^T (D^T W D)^+ d for the graph's rows, in its scaled weights. Those may be new points,
+   and not the rows that its cells were made of. It is 0 for one with a spare node, and means
+   nothing for one that the effects leave open. It fails past LR_MOST_OTHER_LEVELS. */
+linreg_status lr_effect_variances(lr_arena *arena, const lr_graph *graph, double *out);
 
 /* Writes the effects' part of each row's leverage, which includes its weight. */
 linreg_status lr_effect_leverages(lr_arena *arena, const lr_within *within, double *out);
 
-/* For the jackknife. `z` has the within values of some rows that are present, times the roots of
-   their weights in any scale. With S = D^T sqrt(W) z on those rows, it adds S^T A^+ S to all of
-   `out`, where A is D^T W D without them. The arena is for scratch alone. */
-linreg_status lr_add_without_rows(lr_arena *arena, lr_effects_hat *hat, const size_t *rows,
-                                  lr_mat z, lr_mat out);
+/* For the jackknife: D^T W D with the groups eliminated. If it is `inverted`, leaving out the rows
+   of a few groups costs far less. It borrows the graph, and from the arena. */
+typedef struct lr_schur lr_schur;
+linreg_status lr_schur_new(lr_arena *arena, const lr_graph *graph, bool inverted, lr_schur **schur);
+
+/* Each column of `z` has the within values of a row that is present, times the root of its weight
+   in any scale. The rows of one group are adjacent. With B = D^T sqrt(W) z^T on those rows, it adds
+   B^T A^+ B to all of `out`, where A is D^T W D without them. The arena is for scratch alone. */
+linreg_status lr_add_without_rows(lr_arena *arena, lr_schur *schur, const size_t *rows, lr_mat z,
+                                  lr_mat out);
 
 #endif

@@ -19,43 +19,54 @@
    preconditioner is L^+ + T L^+ T. */
 #include "effects/laplacian.h"
 
-#include "base/random.h"
-
 #include <stdlib.h>
 
 enum {
-    CHUNK = 1 << 14, /* edges of the factor that are allocated together */
-    REPORT_EVERY = 1 << 12
+    CHUNK = 1 << 14 /* edges that are allocated together */
 };
-
-static const size_t none = SIZE_MAX;
 
 /* Numbers at a node that differ by less than this share of their range count as one. */
 static const double trend_tolerance = 0x1p-20;
 
-typedef lr_edge edge;
+lr_edge *lr_take_edges(lr_arena *arena, lr_edge_store *store, size_t count) {
+    if (count > store->left) {
+        store->left = lr_max(CHUNK, count);
+        store->next = lr_take(arena, store->left, sizeof(lr_edge));
+    }
+    store->left -= count;
+    return store->next ? store->next + store->left : NULL;
+}
+
+static int by_weight(const void *left, const void *right) {
+    const lr_edge *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight < b->weight ? -1 : 1;
+    return (a->node > b->node) - (a->node < b->node);
+}
+
+void lr_sort_edges(lr_edge *edges, size_t count) {
+    qsort(edges, count, sizeof *edges, by_weight);
+}
 
 /* An edge waits in the list of whichever of its ends is eliminated first. */
-typedef struct {
-    edge far;
-    size_t next;
+typedef struct waiting {
+    lr_edge far;
+    struct waiting *next;
 } waiting;
 
 typedef struct {
-    lr_arena *arena;
     uint64_t seed;
-    size_t *turns, *lists; /* of each node */
-    waiting *pool;
-    size_t used, freed; /* of the pool: how much of it, and the list of what came back */
+    size_t *turns;           /* of each node */
+    waiting **lists;         /* the same */
+    waiting *unused, *freed; /* the rest of the pool, and the list of what came back to it */
     /* The star being eliminated, and where in it each neighbour is. */
-    edge *star;
+    lr_edge *star;
     uint32_t *places, degree;
     double *later; /* the weight of its edges from each on */
-    edge *chunk;
-    size_t room;
+    lr_edge_store store;
 } elimination;
 
-static void add_to_star(elimination *job, edge far) {
+static void add_to_star(elimination *job, lr_edge far) {
     const uint32_t place = job->places[far.node];
     if (place < job->degree && job->star[place].node == far.node) {
         job->star[place].weight += far.weight;
@@ -67,24 +78,15 @@ static void add_to_star(elimination *job, edge far) {
 
 static void add_edge(elimination *job, uint32_t a, uint32_t b, double weight) {
     const bool a_first = job->turns[a] < job->turns[b];
-    size_t *list = &job->lists[a_first ? a : b];
-    const size_t slot = job->freed != none ? job->freed : job->used++;
-    if (slot == job->freed)
-        job->freed = job->pool[slot].next;
-    job->pool[slot] = (waiting){{weight, a_first ? b : a}, *list};
+    waiting **list = &job->lists[a_first ? a : b], *slot = job->freed ? job->freed : job->unused++;
+    job->freed = job->freed ? slot->next : NULL;
+    *slot = (waiting){{weight, a_first ? b : a}, *list};
     *list = slot;
-}
-
-static int by_weight(const void *left, const void *right) {
-    const edge *a = left, *b = right;
-    if (a->weight != b->weight)
-        return a->weight < b->weight ? -1 : 1;
-    return (a->node > b->node) - (a->node < b->node);
 }
 
 /* A neighbour after the i-th, in proportion to its weight. */
 static size_t draw_later(elimination *job, size_t i) {
-    const double mark = (double)(lr_random(&job->seed) >> 11) * 0x1p-53 * job->later[i + 1];
+    const double mark = (lr_draw(&job->seed) - 1) * job->later[i + 1];
     size_t low = i + 1, high = job->degree;
     while (high - low > 1) {
         const size_t middle = low + (high - low) / 2;
@@ -95,8 +97,8 @@ static size_t draw_later(elimination *job, size_t i) {
 
 /* Replaces the star by a tree, and returns its weight. */
 static double sample_tree(elimination *job) {
-    const edge *star = job->star;
-    qsort(job->star, job->degree, sizeof(edge), by_weight);
+    const lr_edge *star = job->star;
+    lr_sort_edges(job->star, job->degree);
     job->later[job->degree] = 0;
     for (size_t i = job->degree; i-- > 0;)
         job->later[i] = job->later[i + 1] + star[i].weight;
@@ -106,158 +108,143 @@ static double sample_tree(elimination *job) {
     return job->later[0];
 }
 
-static void eliminate_group(elimination *job, const lr_panel *panel, size_t group) {
-    const lr_panel_cells *cells = &panel->cells;
-    for (size_t k = 0; k < cells->others; k++) {
-        if (lr_is_slope(&panel->terms[lr_cell_term(panel, k)]))
-            continue;
+/* From the graph of the constant at this place. */
+static linreg_status eliminate_groups(lr_arena *arena, elimination *job,
+                                      const lr_graph_cells *cells, size_t place) {
+    for (size_t group = 0; group < cells->groups; group++) {
         job->degree = 0;
         for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++)
-            add_to_star(job, (edge){cells->weights[cell], cells->nodes[cell * cells->others + k]});
+            add_to_star(job, (lr_edge){cells->weights[cell],
+                                       cells->nodes[cell * cells->shape.others + place]});
         sample_tree(job);
+        LR_TRY(lr_progress(arena, 100.0 * job->degree));
     }
+    return LINREG_OK;
 }
 
-static linreg_status eliminate_node(elimination *job, lr_pivot *pivot) {
+static linreg_status eliminate_node(lr_arena *arena, elimination *job, lr_pivot *pivot) {
     job->degree = 0;
-    for (size_t slot = job->lists[pivot->node], next; slot != none; slot = next) {
-        next = job->pool[slot].next;
-        add_to_star(job, job->pool[slot].far);
-        job->pool[slot].next = job->freed;
+    for (waiting *slot = job->lists[pivot->node], *next; slot; slot = next) {
+        next = slot->next;
+        add_to_star(job, slot->far);
+        slot->next = job->freed;
         job->freed = slot;
     }
     const double total = sample_tree(job);
     if (!(total > 0x1p-1020))
         return LINREG_OK;
-    if (job->degree > job->room) {
-        job->room = lr_max(CHUNK, job->degree);
-        job->chunk = lr_take(job->arena, job->room, sizeof(edge));
-        LR_TRY(job->arena->status);
-    }
-    *pivot = (lr_pivot){pivot->node, job->degree, 1 / total, job->chunk};
+    lr_edge *edges = lr_take_edges(arena, &job->store, job->degree);
+    LR_TRY(lr_progress(arena, 100.0 * job->degree));
+    *pivot = (lr_pivot){pivot->node, job->degree, 1 / total, edges};
     for (size_t i = 0; i < job->degree; i++)
-        *job->chunk++ = (edge){job->star[i].weight / total, job->star[i].node};
-    job->room -= job->degree;
+        edges[i] = (lr_edge){job->star[i].weight / total, job->star[i].node};
     return LINREG_OK;
 }
 
 /* Sorts the nodes by degree, which the star has room for. Ties are broken at random, since a chain
    that is eliminated from one end gathers its errors. */
-static void order_nodes(elimination *job, const lr_panel_cells *cells, lr_laplacian *factor) {
+static void order_nodes(elimination *job, const lr_graph_cells *cells, lr_laplacian *factor) {
+    const size_t others = cells->shape.others;
     for (size_t node = 0; node < factor->count; node++)
-        job->star[node] = (edge){(double)(lr_random(&job->seed) >> 32) * 0x1p-32, (uint32_t)node};
+        job->star[node] = (lr_edge){lr_draw(&job->seed), (uint32_t)node};
     for (size_t group = 0; group < cells->groups; group++) {
         const size_t start = cells->starts[group], end = cells->starts[group + 1];
-        for (size_t k = start * cells->others; end - start > 1 && k < end * cells->others; k++)
+        for (size_t k = start * others; end - start > 1 && k < end * others; k++)
             job->star[cells->nodes[k]].weight += 1;
     }
-    qsort(job->star, factor->count, sizeof(edge), by_weight);
+    lr_sort_edges(job->star, factor->count);
     for (size_t turn = 0; turn < factor->count; turn++) {
         factor->pivots[turn] = (lr_pivot){.node = job->star[turn].node};
         job->turns[job->star[turn].node] = turn;
-        job->lists[turn] = none;
     }
 }
 
-/* Writes the number of the groups' slope `a` at the nodes of the k-th other term, brought to the
-   range from -1 to 1. If a node has several, it leaves zeros and returns false. */
-static bool find_trend(const lr_panel *panel, size_t a, size_t k, double *trend) {
-    const lr_panel_cells *cells = &panel->cells;
-    const size_t slope = panel->largest + a, term = lr_cell_term(panel, k);
-    double *own = trend + panel->firsts[term], least = INFINITY, most = -INFINITY, change = 0;
-    lr_kernels()->fill(NAN, own, panel->terms[term].levels);
-    for (size_t group = 0; group < cells->groups; group++)
-        for (size_t cell = cells->starts[group]; cell < cells->starts[group + 1]; cell++) {
-            const double number =
-                lr_cell_value(cells, cell, cells->others + a) / panel->scales[slope] +
-                panel->terms[slope].centres[group];
-            double *at = trend + cells->nodes[cell * cells->others + k];
-            change = fmax(change, fabs(number - *at));
-            least = fmin(least, number);
-            most = fmax(most, number);
-            *at = number;
-        }
+/* Writes the number of one of the groups' slopes at the nodes of another constant, brought to the
+   range from -1 to 1 and raised to its power. If a node has several, it leaves zeros and returns
+   false. */
+static bool find_trend(const lr_graph *graph, const lr_absorbed_term *slope,
+                       const lr_absorbed_term *term, double *trend) {
+    const lr_row_levels rows = graph->rows;
+    const lr_absorbed_term *base = slope;
+    while (base->power > 1 || base->number != slope->number)
+        base--;
+    double *own = trend + term->first, least = INFINITY, most = -INFINITY, change = 0;
+    lr_kernels()->fill(NAN, own, term->levels);
+    for (size_t i = 0; i < rows.length; i++) {
+        const uint32_t node = rows.lists[term->place][i];
+        if (node == graph->spare)
+            continue;
+        const double number =
+            rows.values[base->place][i] / base->scale + graph->centres[rows.lists[base->place][i]];
+        change = fmax(change, fabs(number - trend[node]));
+        least = fmin(least, number);
+        most = fmax(most, number);
+        trend[node] = number;
+    }
     const double half = most / 2 - least / 2;
-    const bool found = change < trend_tolerance * half && !lr_is_slope(&panel->terms[term]);
-    for (size_t level = 0; level < panel->terms[term].levels; level++)
-        own[level] = found && !isnan(own[level]) ? own[level] / half - least / half - 1 : 0;
+    const bool found = change < trend_tolerance * half;
+    for (size_t level = 0; level < term->levels; level++)
+        own[level] = found && !isnan(own[level])
+                         ? pow(own[level] / half - least / half - 1, (double)slope->power)
+                         : 0;
     return found;
 }
 
-static linreg_status find_trends(lr_arena *arena, const lr_panel *panel, const lr_run *run,
-                                 lr_laplacian *factor) {
-    const lr_panel_cells *cells = &panel->cells;
-    factor->trends = lr_take_mat(arena, factor->count, cells->block - 1);
+static linreg_status find_trends(lr_arena *arena, const lr_graph *graph, lr_mat *trends) {
+    const lr_absorbed_term *end = graph->terms + graph->count;
+    const size_t others = graph->cells.shape.others;
+    *trends = lr_take_mat(arena, graph->first_group, graph->cells.shape.block - 1);
     LR_TRY(arena->status);
-    factor->trends.cols = 0;
-    for (size_t a = 1; a < cells->block; a++) {
+    trends->cols = 0;
+    for (const lr_absorbed_term *slope = graph->terms; slope < end; slope++) {
+        double *trend = lr_col(*trends, trends->cols);
         bool found = false;
-        for (size_t k = 0; k < cells->others; k++) {
-            found |= find_trend(panel, a, k, lr_col(factor->trends, factor->trends.cols));
-            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, a, cells->block));
-        }
-        factor->trends.cols += found;
+        if (slope->place <= others)
+            continue;
+        for (const lr_absorbed_term *term = graph->terms; term < end; term++)
+            found |=
+                term->place < others && term->power == 0 && find_trend(graph, slope, term, trend);
+        LR_TRY(lr_progress(arena, 20 * (double)(others * graph->rows.length)));
+        trends->cols += found;
     }
     return LINREG_OK;
 }
 
-linreg_status lr_laplacian_init(lr_arena *arena, const lr_panel *panel, const lr_run *run,
-                                lr_laplacian *factor) {
-    const lr_panel_cells *cells = &panel->cells;
-    const size_t nodes = panel->first_group, total = cells->groups + nodes;
+linreg_status lr_laplacian_init(lr_arena *arena, const lr_graph *graph, lr_laplacian *factor) {
+    const lr_graph_cells *cells = &graph->cells;
+    const size_t nodes = graph->first_group, others = cells->shape.others;
     *factor = (lr_laplacian){nodes, .pivots = lr_take(arena, nodes, sizeof(lr_pivot))};
-    elimination job = {.arena = arena, .freed = none};
-    job.turns = lr_take(arena, nodes, sizeof(size_t));
-    job.lists = lr_take(arena, nodes, sizeof(size_t));
-    job.pool = lr_take(arena, cells->starts[cells->groups], cells->others * sizeof(waiting));
-    job.star = lr_take(arena, nodes, sizeof(edge));
+    elimination job = {.turns = lr_take(arena, nodes, sizeof(size_t))};
+    job.lists = lr_take_zeros(arena, nodes, sizeof(waiting *));
+    job.unused = lr_take(arena, cells->starts[cells->groups], others * sizeof(waiting));
+    job.star = lr_take(arena, nodes, sizeof(lr_edge));
     job.places = lr_take_zeros(arena, nodes, sizeof(uint32_t));
     job.later = lr_take(arena, nodes + 1, sizeof(double));
     LR_TRY(arena->status);
     order_nodes(&job, cells, factor);
-    for (size_t done = 0; done < total; done++) {
-        if (done < cells->groups)
-            eliminate_group(&job, panel, done);
-        else
-            LR_TRY(eliminate_node(&job, &factor->pivots[done - cells->groups]));
-        if (done % REPORT_EVERY == 0)
-            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, done, total));
+    for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
+        if (term->place < others && term->power == 0)
+            LR_TRY(eliminate_groups(arena, &job, cells, term->place));
+        else if (term->place < others)
+            for (size_t node = term->first; node < term->first + term->levels; node++)
+                factor->pivots[job.turns[node]].inverse = graph->diagonal[node];
     }
-    for (size_t k = 0; k < cells->others; k++) {
-        const size_t term = lr_cell_term(panel, k), first = panel->firsts[term];
-        for (size_t level = 0;
-             lr_is_slope(&panel->terms[term]) && level < panel->terms[term].levels; level++)
-            factor->pivots[job.turns[first + level]].inverse = panel->diagonal[first + level];
-    }
-    return find_trends(arena, panel, run, factor);
-}
-
-/* v = L^+ v, which is 0 at one node of each part. */
-static void solve(const lr_laplacian *factor, lr_by_level v) {
-    const lr_level_set *kernels = lr_level_kernels();
-    const lr_pivot *end = factor->pivots + factor->count;
-    for (const lr_pivot *pivot = factor->pivots; pivot < end; pivot++) {
-        double *row = v.values + pivot->node * v.stride;
-        kernels->spread(pivot->edges, pivot->degree, row, v);
-        for (size_t j = 0; j < v.stride; j++)
-            row[j] *= pivot->inverse;
-    }
-    for (size_t turn = factor->count; turn-- > 0;) {
-        const lr_pivot *pivot = &factor->pivots[turn];
-        kernels->gather(pivot->edges, pivot->degree, v, v.values + pivot->node * v.stride);
-    }
+    for (size_t turn = 0; turn < nodes; turn++)
+        LR_TRY(eliminate_node(arena, &job, &factor->pivots[turn]));
+    return find_trends(arena, graph, &factor->trends);
 }
 
 void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level r, double *spare, double *out) {
     const size_t stride = r.stride;
     memcpy(out, r.values, factor->count * stride * sizeof *out);
-    solve(factor, (lr_by_level){out, stride});
+    lr_level_kernels()->solve_factor(factor->pivots, factor->count, (lr_by_level){out, stride});
     for (size_t a = 0; a < factor->trends.cols; a++) {
         const double *trend = lr_col(factor->trends, a);
         for (size_t node = 0; node < factor->count; node++)
             for (size_t j = node * stride; j < (node + 1) * stride; j++)
                 spare[j] = trend[node] * r.values[j];
-        solve(factor, (lr_by_level){spare, stride});
+        lr_level_kernels()->solve_factor(factor->pivots, factor->count,
+                                         (lr_by_level){spare, stride});
         for (size_t node = 0; node < factor->count; node++)
             for (size_t j = node * stride; j < (node + 1) * stride; j++)
                 out[j] += trend[node] * spare[j];

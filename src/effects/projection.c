@@ -1,14 +1,16 @@
-/* The normal equations of the indicators alone, for several columns at once.
+/* The normal equations of the absorbed terms alone, for several columns at once.
 
    1. The groups' part is block diagonal, so each group's own fit, which without slopes is its mean,
       eliminates it exactly. With one absorbed column that is all.
    2. What is left for the other nodes is the Schur complement S, which for two columns is a graph's
-      Laplacian. It is never formed: a product with it takes each group's mean from its cells.
-   3. Conjugate gradients solve with S, preconditioned by its diagonal. On a well-mixed panel each
-      step gains a digit or two. If they are slow, they start again with the approximate Cholesky
-      factor of laplacian.c, and go back if that doesn't pay for its cost.
-   4. Each group's mean loses what the other nodes explain. */
+      Laplacian. It is never formed: a product with it takes each group's fit from its cells.
+   3. Conjugate gradients solve with S, preconditioned by its diagonal. On a well-mixed graph each
+      step gains a digit or two. If they are slow, they go on with the approximate Cholesky factor
+   of laplacian.c, and go back if that doesn't pay for its cost.
+   4. Each group's fit loses what the other nodes explain. */
 #include "effects/projection.h"
+
+#include "linalg/triangle.h"
 
 enum {
     /* The factor is tried if the diagonal would take more steps. It knows only pairs of columns, so
@@ -21,56 +23,6 @@ enum {
     MOST_TASKS = 16
 };
 
-/* One of the kernels on the cells, over all the groups, on several threads where that pays. */
-typedef struct {
-    const lr_panel_cells *cells;
-    size_t stride, length; /* of a table for the nodes that are no groups */
-    size_t tasks, workers;
-    double *slots; /* such a table for each; NULL where the tasks can add straight to `out` */
-    void (*kernel)(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
-                   double *out);
-    double *in, *out;
-} cell_pass;
-
-/* A task has a whole table of its own to clear and add up, so it must have many more cells. */
-static linreg_status plan_pass(lr_arena *arena, const lr_projection *projection, size_t stride,
-                               cell_pass *pass) {
-    const lr_panel_cells *cells = &projection->panel->cells;
-    const size_t nodes = projection->panel->first_group;
-    const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
-    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
-    *pass = (cell_pass){cells, stride, nodes * stride, tasks,
-                        .workers = lr_min(projection->run->threads, tasks)};
-    if (tasks > 1)
-        pass->slots = lr_take(arena, lr_loop_slots(pass->workers), pass->length * sizeof(double));
-    return arena->status;
-}
-
-static void work(void *context, size_t task, size_t worker, size_t slot) {
-    const cell_pass *pass = context;
-    const size_t groups = pass->cells->groups, each = lr_divide_up(groups, pass->tasks);
-    double *out = pass->slots
-                      ? memset(pass->slots + slot * pass->length, 0, pass->length * sizeof(double))
-                      : pass->out;
-    (void)worker;
-    pass->kernel(pass->cells, task * each, lr_min((task + 1) * each, groups),
-                 (lr_by_level){pass->in, pass->stride}, out);
-}
-
-static void collect(void *context, size_t slot) {
-    const cell_pass *pass = context;
-    if (pass->slots)
-        lr_kernels()->axpy(1, pass->slots + slot * pass->length, pass->out, pass->length);
-}
-
-/* With no callback, it can't be cancelled. */
-static void run_pass(cell_pass pass, double *in, double *out) {
-    pass.in = in;
-    pass.out = out;
-    (void)lr_parallel(
-        &(lr_loop){pass.tasks, pass.workers, work, collect, &pass, LINREG_STAGE_REDUCE}, NULL);
-}
-
 /* The state of one column's iteration. Sizes are squared lengths of fitted values. */
 typedef struct {
     double explained; /* by the groups, and the steps so far */
@@ -81,13 +33,44 @@ typedef struct {
 
 typedef struct {
     lr_projection *projection;
-    cell_pass schur;
-    size_t stride, length;  /* length = nodes x stride */
+    size_t stride, length;  /* of a table of the nodes that are no groups: nodes x stride */
     double *x, *r, *p, *q;  /* q is S p, and then the preconditioned residual */
-    double *spare;          /* another such table, if the factor has trends */
+    double *spare;          /* another such table */
     double *dots, *factors; /* for each column */
     progress *columns;
+
+    /* A pass over the cells, on several threads where that pays. */
+    lr_loop loop;
+    double *slots; /* a table for each; NULL where the tasks can write straight to `out` */
+    lr_cell_operation operation;
+    double *in, *out;
 } solver;
+
+static void work(void *context, size_t task, size_t worker, size_t slot) {
+    const solver *job = context;
+    const lr_graph_cells *cells = &job->projection->graph->cells;
+    const size_t each = lr_divide_up(cells->groups, job->loop.tasks);
+    double *out = job->slots ? job->slots + slot * job->length : job->out;
+    (void)worker;
+    if (job->slots)
+        memset(out, 0, job->length * sizeof(double));
+    lr_level_kernels()->on_cells(job->operation, cells, task * each,
+                                 lr_min((task + 1) * each, cells->groups),
+                                 (lr_by_level){job->in, job->stride}, out);
+}
+
+static void collect(void *context, size_t slot) {
+    const solver *job = context;
+    if (job->slots)
+        lr_kernels()->axpy(1, job->slots + slot * job->length, job->out, job->length);
+}
+
+static void pass_over_cells(solver *job, lr_cell_operation operation, double *in, double *out) {
+    job->operation = operation;
+    job->in = in;
+    job->out = out;
+    (void)lr_parallel(&job->loop, NULL); /* it fails only by cancellation */
+}
 
 static void dot_columns(const solver *job, const double *a, const double *b) {
     double *restrict dots = memset(job->dots, 0, job->stride * sizeof(double));
@@ -96,21 +79,18 @@ static void dot_columns(const solver *job, const double *a, const double *b) {
             dots[j] += a[row + j] * b[row + j];
 }
 
-static bool uses_factor(const lr_projection *projection) {
-    return projection->factor.pivots && !projection->diagonal_only;
-}
-
 /* Makes the next direction from the residual. */
 static void turn(const solver *job) {
-    const lr_laplacian *factor = &job->projection->factor;
-    const bool factored = uses_factor(job->projection);
+    const lr_projection *projection = job->projection;
+    const bool factored = projection->factor.pivots && !projection->diagonal_only;
     for (size_t row = 0, node = 0; !factored && row < job->length; row += job->stride, node++) {
-        const double scale = job->projection->panel->diagonal[node];
+        const double scale = projection->graph->diagonal[node];
         for (size_t j = row; j < row + job->stride; j++)
             job->q[j] = job->r[j] * scale;
     }
     if (factored)
-        lr_laplacian_solve(factor, (lr_by_level){job->r, job->stride}, job->spare, job->q);
+        lr_laplacian_solve(&projection->factor, (lr_by_level){job->r, job->stride}, job->spare,
+                           job->q);
     dot_columns(job, job->r, job->q);
     for (size_t j = 0; j < job->stride; j++) {
         progress *column = &job->columns[j];
@@ -122,9 +102,9 @@ static void turn(const solver *job) {
             job->p[row + j] = job->q[row + j] + job->factors[j] * job->p[row + j];
 }
 
-static void advance(const solver *job) {
+static void advance(solver *job) {
     memset(job->q, 0, job->length * sizeof(double));
-    run_pass(job->schur, job->p, job->q);
+    pass_over_cells(job, LR_SCHUR, job->p, job->q);
     dot_columns(job, job->p, job->q);
     for (size_t j = 0; j < job->stride; j++) {
         progress *column = &job->columns[j];
@@ -159,149 +139,118 @@ static double review(const solver *job, double tolerance) {
 }
 
 /* Whether the other preconditioner should be tried, after so many steps have done this share of the
-   way. */
-static bool is_slow(lr_projection *projection, size_t steps, double error, double done) {
-    const lr_panel *panel = projection->panel;
+   way, and gained the logarithm `gain`. */
+static bool is_slow(lr_projection *projection, size_t steps, double done, double gain) {
+    const lr_graph *graph = projection->graph;
     size_t large = 0; /* terms with so many levels that they can be poorly mixed */
-    for (size_t k = 0; k < panel->count; k++)
-        large += panel->terms[k].levels > MOST_DIAGONAL_STEPS;
+    for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
+        large += term->levels > MOST_DIAGONAL_STEPS;
+        /* The groups of a Laplacian have constants. */
+        projection->diagonal_only |= term->first == graph->first_group && term->power > 0;
+    }
     const double most =
         large > 2 && !projection->factor.pivots ? MOST_STEPS_OF_MANY : MOST_DIAGONAL_STEPS;
     if (projection->diagonal_only || (double)steps <= TRIAL_STEPS + done * most)
         return false;
-    const double rate = -log(error) / (double)steps;
     if (!projection->factor.pivots) {
-        projection->diagonal_rate = rate;
+        projection->diagonal_rate = gain / (double)steps;
         return true;
     }
-    projection->diagonal_only = panel->cells.others > 1 && projection->factor.trends.cols == 0 &&
-                                rate < FACTOR_COST * projection->diagonal_rate;
+    projection->diagonal_only = graph->cells.shape.others > 1 &&
+                                projection->factor.trends.cols == 0 &&
+                                gain / (double)steps < FACTOR_COST * projection->diagonal_rate;
     return projection->diagonal_only;
 }
 
-/* Solves S x = b from x = 0, unless the preconditioner proves too `*slow`. */
-static linreg_status iterate(solver *job, const double *b, const double *sizes, double tolerance,
-                             bool *slow) {
+/* Goes on from x and its residual r, until it is done or the preconditioner proves too `*slow`. */
+static linreg_status iterate(lr_arena *arena, solver *job, double tolerance, bool *slow) {
     lr_projection *projection = job->projection;
-    memset(job->x, 0, job->length * sizeof(double));
+    const lr_graph *graph = projection->graph;
+    const size_t entries = graph->cells.starts[graph->cells.groups] * graph->count;
+    for (progress *column = job->columns; column < job->columns + job->stride; column++)
+        *column = (progress){column->explained, INFINITY, INFINITY, false};
     memset(job->p, 0, job->length * sizeof(double));
-    memcpy(job->r, b, job->length * sizeof(double));
-    for (size_t j = 0; j < job->stride; j++)
-        job->columns[j] = (progress){sizes[j], INFINITY, INFINITY, false};
+    double first = 0;
     for (size_t steps = 0;; steps++, projection->steps++) {
         turn(job);
         const double error = review(job, tolerance);
-        if (error == 0 || projection->steps >= projection->most_steps)
+        first = steps == 0 ? error : first;
+        const bool ends = error == 0 || projection->steps >= projection->most_steps;
+        const double done = ends ? 1 : fmax(log(error / first) / log(tolerance / first), 0);
+        *slow = !ends && is_slow(projection, steps, done, log(first / error));
+        if (ends || *slow)
             return LINREG_OK;
-        const double done = fmax(log(error) / log(tolerance), 0);
-        *slow = is_slow(projection, steps, error, done);
-        if (*slow)
-            return LINREG_OK;
-        LR_TRY(lr_report(projection->run, (linreg_progress){LINREG_STAGE_REDUCE, done, 0, NAN}));
+        arena->fraction = done;
+        LR_TRY(lr_progress(arena, (double)(entries * job->stride + 10 * job->length)));
         advance(job);
     }
 }
 
-static linreg_status open_solver(lr_arena *arena, lr_projection *projection, cell_pass pass,
+/* A task has a whole table of its own to clear and add up, so it must have many more cells. */
+static linreg_status open_solver(lr_arena *arena, lr_projection *projection, size_t stride,
                                  solver *job) {
-    pass.kernel = lr_level_kernels()->schur;
-    *job = (solver){projection, pass, pass.stride, .length = pass.length};
-    double **tables[] = {&job->x, &job->r, &job->p, &job->q};
-    for (size_t k = 0; k < 4; k++)
-        *tables[k] = lr_take(arena, pass.length, sizeof(double));
-    if (projection->factor.trends.cols > 0)
-        job->spare = lr_take(arena, pass.length, sizeof(double));
-    job->dots = lr_take(arena, pass.stride, sizeof(double));
-    job->factors = lr_take(arena, pass.stride, sizeof(double));
-    job->columns = lr_take(arena, pass.stride, sizeof(progress));
+    const lr_graph_cells *cells = &projection->graph->cells;
+    const size_t nodes = projection->graph->first_group;
+    const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
+    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
+    const size_t workers = lr_min(projection->run->threads, tasks);
+    *job = (solver){projection, stride, nodes * stride,
+                    .loop = {tasks, workers, work, collect, job, LINREG_STAGE_REDUCE}};
+    double **tables[] = {&job->x, &job->r, &job->p, &job->q, &job->spare};
+    for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
+        *tables[k] = lr_take(arena, job->length, sizeof(double));
+    job->dots = lr_take(arena, stride, sizeof(double));
+    job->factors = lr_take(arena, stride, sizeof(double));
+    job->columns = lr_take(arena, stride, sizeof(progress));
+    if (tasks > 1)
+        job->slots = lr_take(arena, lr_loop_slots(workers), job->length * sizeof(double));
     return arena->status;
 }
 
-/* products += a b^T, for two rows of a table. */
-static void add_outer(const double *restrict a, const double *restrict b, size_t stride,
-                      double *restrict products) {
-    for (size_t j = 0; products && j < stride; j++)
-        for (size_t i = 0; i < stride; i++)
-            products[j * stride + i] += a[i] * b[j];
-}
-
-/* Replaces the right side `b` by the solution, and adds what that explains to the squared sizes and
-   to the products. */
-static linreg_status solve_others(lr_arena *arena, lr_projection *projection, cell_pass pass,
-                                  double tolerance, double *b, double *sizes, double *products) {
-    const lr_panel *panel = projection->panel;
+/* Steps 2 to 4. What the other nodes explain is added to the squares and the products. */
+static linreg_status solve_others(lr_arena *arena, lr_projection *projection, double tolerance,
+                                  lr_by_level table, double *squares, double *products) {
     const lr_mark mark = lr_arena_mark(arena);
+    const bool had_factor = projection->factor.pivots;
+    const size_t stride = table.stride, nodes = projection->graph->first_group;
     solver job;
-    bool slow = false;
-    projection->diagonal_only |= lr_is_slope(&panel->terms[panel->largest]);
-    LR_TRY(open_solver(arena, projection, pass, &job));
-    LR_TRY(iterate(&job, b, sizes, tolerance, &slow));
-    for (size_t row = 0; !slow && row < job.length; row += job.stride) {
-        add_outer(b + row, job.x + row, job.stride, products);
-        memcpy(b + row, job.x + row, job.stride * sizeof(double));
+    LR_TRY(open_solver(arena, projection, stride, &job));
+    pass_over_cells(&job, LR_FROM_GROUPS, table.values + job.length, table.values);
+    memset(job.x, 0, job.length * sizeof(double));
+    memcpy(job.r, table.values, job.length * sizeof(double));
+    for (size_t j = 0; j < stride; j++)
+        job.columns[j].explained = squares[j];
+    for (bool slow = true; slow;) {
+        LR_TRY(iterate(arena, &job, tolerance, &slow));
+        if (slow && !projection->factor.pivots)
+            LR_TRY(lr_laplacian_init(arena, projection->graph, &projection->factor));
     }
-    for (size_t j = 0; !slow && j < job.stride; j++)
-        sizes[j] = job.columns[j].explained + job.columns[j].residual;
-    lr_arena_rewind(arena, mark);
-    if (!slow)
-        return LINREG_OK;
-    if (!projection->factor.pivots)
-        LR_TRY(lr_laplacian_init(arena, panel, projection->run, &projection->factor));
-    return solve_others(arena, projection, pass, tolerance, b, sizes, products);
-}
-
-/* Replaces a group's sums by its own fit. `sums` is scratch for them. */
-static void fit_group(const lr_panel_cells *cells, size_t group, lr_by_level table, double *sums,
-                      double *sizes, double *products) {
-    const size_t block = cells->block, stride = table.stride;
-    for (size_t a = 0; a < block; a++)
-        memcpy(sums + a * stride, table.values + (a * cells->groups + group) * stride,
-               stride * sizeof(double));
-    for (size_t a = 0; a < block; a++) {
-        const double *inverse = cells->inverses + (group * block + a) * block;
-        double *restrict fit = table.values + (a * cells->groups + group) * stride;
-        for (size_t b = 0; b < block; b++)
-            for (size_t j = 0; j < stride; j++)
-                fit[j] = (b > 0 ? fit[j] : 0) + inverse[b] * sums[b * stride + j];
+    for (size_t j = 0; j < stride; j++)
+        squares[j] = job.columns[j].explained + job.columns[j].residual;
+    for (size_t node = 0; products && node < nodes; node++)
         for (size_t j = 0; j < stride; j++)
-            sizes[j] += fit[j] * sums[a * stride + j];
-        add_outer(fit, sums + a * stride, stride, products);
-    }
+            lr_axpy(job.x[node * stride + j], table.values + node * stride, products + j * stride,
+                    stride);
+    memcpy(table.values, job.x, job.length * sizeof(double));
+    job.slots = NULL; /* no two tasks share a group */
+    pass_over_cells(&job, LR_TO_GROUPS, table.values, table.values + job.length);
+    if (had_factor || !projection->factor.pivots)
+        lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
 linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
-                         lr_by_level sums, double *sizes, double *products) {
-    const lr_panel *panel = projection->panel;
-    const lr_panel_cells *cells = &panel->cells;
-    const lr_by_level means = {sums.values + panel->first_group * sums.stride, sums.stride};
-    double *scratch = lr_take(arena, cells->block + 1, sums.stride * sizeof(double));
+                         lr_by_level sums, double **squares, double *products) {
+    const lr_graph *graph = projection->graph;
+    double *own = lr_take_zeros(arena, sums.stride, sizeof(double));
     LR_TRY(arena->status);
-    sizes = sizes ? sizes : scratch + cells->block * sums.stride;
-    memset(sizes, 0, sums.stride * sizeof(double));
-    memset(sums.values + panel->spare * sums.stride, 0, sums.stride * sizeof(double));
-    for (size_t group = 0; group < cells->groups; group++)
-        fit_group(cells, group, means, scratch, sizes, products);
+    if (squares)
+        *squares = own;
+    memset(sums.values + graph->spare * sums.stride, 0, sums.stride * sizeof(double));
+    lr_level_kernels()->fit_groups(
+        &graph->cells, (lr_by_level){sums.values + graph->first_group * sums.stride, sums.stride},
+        own, products);
     projection->reached = true;
-    if (cells->others > 0) {
-        cell_pass pass;
-        LR_TRY(plan_pass(arena, projection, sums.stride, &pass));
-        pass.kernel = lr_level_kernels()->push_means;
-        run_pass(pass, means.values, sums.values);
-        LR_TRY(solve_others(arena, projection, pass, tolerance, sums.values, sizes, products));
-        pass.kernel = lr_level_kernels()->pull_means;
-        pass.slots = NULL;
-        run_pass(pass, sums.values, means.values);
-    }
-    for (size_t j = 0; j < sums.stride; j++)
-        sizes[j] = sqrt(fmax(sizes[j], 0));
-    return LINREG_OK;
-}
-
-linreg_status lr_add_schur_product(lr_arena *arena, const lr_projection *projection, lr_by_level in,
-                                   double *out) {
-    cell_pass pass;
-    LR_TRY(plan_pass(arena, projection, in.stride, &pass));
-    pass.kernel = lr_level_kernels()->schur;
-    run_pass(pass, in.values, out);
-    return LINREG_OK;
+    return graph->first_group > 0 ? solve_others(arena, projection, tolerance, sums, own, products)
+                                  : LINREG_OK;
 }

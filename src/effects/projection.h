@@ -1,4 +1,5 @@
-/* The effects that fit some columns best, from those columns' sums by level. */
+/* The effects that fit some columns best, from those columns' sums by level; and the rank of
+   the absorbed terms, which sets the degrees of freedom. */
 #ifndef LR_PROJECTION_H
 #define LR_PROJECTION_H
 
@@ -11,9 +12,12 @@ enum {
 /* A first solution aims a little above the rounding of its sums. */
 #define LR_FIRST_TOLERANCE 0x1p-43
 
+/* The null vector's terms are about 1, and a point where they leave more than this is open. */
+#define LR_NULL_ERROR 0x1p-26
+
 /* What one solution leaves for the next. */
 typedef struct {
-    const lr_panel *panel;
+    const lr_graph *graph;
     const lr_run *run;
     size_t most_steps, steps; /* of conjugate gradients, over all solutions */
     lr_laplacian factor;      /* it has no pivots until the diagonal proves slow */
@@ -23,14 +27,22 @@ typedef struct {
 } lr_projection;
 
 /* Solves D^T W D a = sums in place, for a table with a row for each node. The error in D a is
-   about `tolerance` times its length. Unless `sizes` is NULL it gets that length, for each of the
-   stride's columns. Unless `products` is NULL it gets the stride x stride matrix (D a)^T W (D a).
-   The projection borrows from the arena. */
+   about `tolerance` times its length. Unless they are NULL, `*squares` gets that length's square
+   for each of the stride's columns, and the upper triangle of `products` gains the stride x stride
+   matrix (D a)^T W (D a). The squares and the projection borrow from the arena. */
 linreg_status lr_project(lr_arena *arena, lr_projection *projection, double tolerance,
-                         lr_by_level sums, double *sizes, double *products);
+                         lr_by_level sums, double **squares, double *products);
 
-/* For tables of the nodes that are no groups: adds the Schur complement times `in` to `out`. */
-linreg_status lr_add_schur_product(lr_arena *arena, const lr_projection *projection, lr_by_level in,
-                                   double *out);
+/* rank.c: finds the rank of the projection's graph, its null vector, and each constant's parent and
+   parts. They borrow from the arena.
+
+   That may need a projection of two columns of its own. So this call also projects the caller's
+   `sums`, as lr_project() does, and uses those after its first `width` if there are two. The caller
+   may have none. */
+linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_graph *graph,
+                                  lr_by_level sums, size_t width, double *products);
+
+/* Adds to the null vector a random multiple of each part's number, and takes it from the parent. */
+void lr_mark_parts(lr_graph *graph, const lr_absorbed_term *term, uint64_t *seed);
 
 #endif

@@ -1,23 +1,23 @@
-/* Two columns' indicators have one dependence for each connected part of the graph whose edges are
-   the rows (Abowd, Creecy and Kramarz, 2002). The dependences of pairs are independent of each
-   other while the pairs form a tree, so the tree with the most parts bounds the rank, and Prim's
-   method finds it. For two columns without slopes the bound is the rank.
+/* The rank of the absorbed terms and a random solution of D a = 0 are found together, since each
+   dependence lowers the one and adds to the other. There are three kinds.
 
-   Otherwise each cell is an equation, that its nodes times their values add up to 0, and sparse
-   Gaussian elimination counts the independent ones. It stops as soon as it reaches the bound.
-   Panels with structure keep the expressions short. Random ones don't, but they have few
-   dependences, so most nodes are equal to many others in every solution. Two random solutions from
-   conjugate gradients show which, and with those equations first the elimination is short again. */
-#include "effects/rank.h"
-
-#include "base/random.h"
-
-#include <stdlib.h>
+   1. A group's slopes may depend on each other. Its factor shows that.
+   2. Two columns' indicators have one dependence for each connected part of the graph whose edges
+      are the rows (Abowd, Creecy and Kramarz, 2002). The dependences of pairs are independent of
+      each other while the pairs form a tree, and Prim's method finds the tree with the most parts.
+      For two columns without slopes that is all, and otherwise it bounds the rank.
+   3. Each cell is an equation, that its nodes times their values add up to 0, and sparse Gaussian
+      elimination counts the independent ones. It stops as soon as it reaches the bound. Data with
+      structure keeps the expressions short. Random levels don't, but they have few dependences, so
+      most nodes are equal to many others in every solution. Two random solutions from conjugate
+      gradients show which, and with those equations first the elimination is short again. */
+#include "effects/projection.h"
 
 enum {
-    CHUNK = 1 << 14, /* entries of expressions that are allocated together */
-    SHORT_WORK = 8,  /* entries read for each one of the cells, while expressions are short */
-    REPORT_WORK = 1 << 22
+    /* The entries that may be read while expressions count as short: for any graph, and for each
+       entry of its cells. */
+    LEAST_WORK = 1 << 22,
+    SHORT_WORK = 8
 };
 
 /* A sum that is less than this of its terms is 0. It leaves 22 bits for the growth of rounding
@@ -28,6 +28,33 @@ static const double cancelled = 0x1p-30;
    differ come so near in both by a chance of about 2^-48. */
 static const double same_value = 0x1p19 * LR_FIRST_TOLERANCE;
 
+/* A slope that counts as dependent may keep 2^-23 of its length. This share of that is under
+   LR_NULL_ERROR. */
+static const double slope_share = 0x1p-6;
+
+static bool is_independent(const lr_graph *graph, size_t group, size_t a) {
+    return lr_group_factor(graph, group)[a * graph->cells.shape.block + a] > 0;
+}
+
+/* Step 1. In a factor, the column of U for a dependent effect is a solution. */
+static void count_groups(lr_graph *graph, uint64_t *seed) {
+    const size_t block = graph->cells.shape.block;
+    for (size_t group = 0; group < graph->cells.groups; group++) {
+        for (size_t a = 0; a < block; a++) {
+            graph->rank += is_independent(graph, group, a);
+            if (is_independent(graph, group, a) ||
+                graph->weights[lr_group_node(graph, group, a)] == 0)
+                continue;
+            const double *column = lr_group_factor(graph, group) + a * block;
+            const double multiple = slope_share * lr_draw(seed);
+            for (size_t i = 0; i <= a; i++)
+                graph->null_vector[lr_group_node(graph, group, i)] +=
+                    multiple * (i < a ? column[i] : 1);
+            graph->null_error = LR_NULL_ERROR;
+        }
+    }
+}
+
 /* Union-find with path halving. A node's link is never above it. */
 static uint32_t root_of(uint32_t *links, uint32_t node) {
     while (links[node] != node)
@@ -35,90 +62,83 @@ static uint32_t root_of(uint32_t *links, uint32_t node) {
     return node;
 }
 
-/* Joins two roots' sets, and returns the root of both. */
-static uint32_t join(uint32_t *links, uint32_t a, uint32_t b) {
-    return links[a] = links[b] = a < b ? a : b;
+static uint32_t node_at(const lr_graph *graph, size_t group, size_t cell, size_t place) {
+    const size_t others = graph->cells.shape.others;
+    return place < others ? graph->cells.nodes[cell * others + place]
+                          : (uint32_t)lr_group_node(graph, group, place - others);
 }
 
-static uint32_t cell_node(const lr_panel *panel, size_t cell, size_t term) {
-    const size_t k = term < panel->largest ? term : term - panel->cells.block;
-    return panel->cells.nodes[cell * panel->cells.others + k];
-}
-
-static void join_cells(const lr_panel *panel, size_t low, size_t high, uint32_t *links) {
-    const lr_panel_cells *cells = &panel->cells;
-    size_t apart = panel->terms[low].seen;
-    if (high != panel->largest) {
-        apart += panel->terms[high].seen;
-        for (size_t cell = 0; apart > 1 && cell < cells->starts[cells->groups]; cell++) {
-            const uint32_t a = root_of(links, cell_node(panel, cell, low));
-            const uint32_t b = root_of(links, cell_node(panel, cell, high));
-            apart -= a != b;
-            join(links, a, b);
+/* Numbers the parts of two constants from 0, in `parts`, and returns how many there are. The nodes
+   of `low` come before those of `high`. */
+static size_t find_parts(const lr_graph *graph, const lr_absorbed_term *low,
+                         const lr_absorbed_term *high, uint32_t *parts) {
+    const size_t *starts = graph->cells.starts;
+    const bool of_groups = high->first == graph->first_group;
+    for (size_t node = low->first; node < high->first + high->levels; node++)
+        parts[node] = (uint32_t)node;
+    /* Once the nodes that are no groups are all one part, a group's first cell says enough. */
+    size_t apart = low->seen + (of_groups ? 0 : high->seen);
+    for (size_t group = 0; group < graph->cells.groups; group++) {
+        for (size_t cell = starts[group];
+             cell < starts[group + 1] && (apart > 1 || cell == starts[group]); cell++) {
+            const uint32_t a = root_of(parts, node_at(graph, group, cell, low->place));
+            const uint32_t b = root_of(parts, node_at(graph, group, cell, high->place));
+            apart -= a != b && a < graph->first_group && b < graph->first_group;
+            parts[a] = parts[b] = a < b ? a : b;
         }
-        return;
     }
-    /* Once the other column is all one part, a group's first cell says enough. */
-    for (size_t group = 0; group < cells->groups; group++) {
-        const size_t start = cells->starts[group], end = cells->starts[group + 1];
-        if (start == end)
-            continue;
-        uint32_t root = root_of(links, cell_node(panel, start, low));
-        for (size_t cell = start + 1; apart > 1 && cell < end; cell++) {
-            const uint32_t other = root_of(links, cell_node(panel, cell, low));
-            apart -= other != root;
-            root = join(links, root, other);
-        }
-        links[panel->first_group + group] = root;
-    }
-}
-
-size_t lr_find_parts(const lr_panel *panel, size_t a, size_t b, uint32_t *parts) {
-    const bool rising = panel->firsts[a] < panel->firsts[b];
-    const size_t pair[] = {rising ? a : b, rising ? b : a};
-    for (size_t k = 0; k < 2; k++)
-        for (size_t level = 0, node = panel->firsts[pair[k]]; level < panel->terms[pair[k]].levels;
-             level++, node++)
-            parts[node] = (uint32_t)node;
-    join_cells(panel, pair[0], pair[1], parts);
     uint32_t count = 0;
-    for (size_t k = 0; k < 2; k++)
-        for (size_t level = 0, node = panel->firsts[pair[k]]; level < panel->terms[pair[k]].levels;
-             level++, node++)
-            parts[node] = panel->weights[node] == 0 ? UINT32_MAX
+    for (const lr_absorbed_term *term = low; term; term = term == low ? high : NULL)
+        for (size_t node = term->first; node < term->first + term->levels; node++)
+            parts[node] = graph->weights[node] == 0 ? 0
                           : parts[node] == node     ? count++
                                                     : parts[parts[node]];
     return count;
 }
 
-/* Ties each constant to a parent, and sets the rank to the bound that those pairs give. */
-static linreg_status tie_constants(lr_panel *panel, const lr_run *run) {
-    size_t *order = panel->order;
-    for (size_t k = 0; k < panel->count; k++) {
-        panel->rank += panel->terms[k].seen;
-        if (!lr_is_slope(&panel->terms[k]))
-            order[panel->constants++] = k;
-    }
-    for (size_t tied = 1; tied < panel->constants; tied++) {
+void lr_mark_parts(lr_graph *graph, const lr_absorbed_term *term, uint64_t *seed) {
+    const lr_absorbed_term *parent = &graph->terms[term->parent];
+    const double multiple = lr_draw(seed);
+    for (size_t node = term->first; node < term->first + term->levels; node++)
+        graph->null_vector[node] += multiple * term->part_of[node];
+    for (size_t node = parent->first; node < parent->first + parent->levels; node++)
+        graph->null_vector[node] -= multiple * term->part_of[node];
+    graph->null_error += LR_NULL_ERROR + 0x1p-48 * (double)term->parts;
+}
+
+/* Step 2. */
+static linreg_status tie_constants(lr_arena *arena, lr_graph *graph, uint64_t *seed) {
+    size_t *order = graph->order;
+    uint32_t *parts = NULL;
+    for (size_t tied = 1; tied < graph->constants; tied++) {
+        const lr_absorbed_term *last = &graph->terms[order[tied - 1]];
         size_t best = tied;
-        for (size_t place = tied; place < panel->constants; place++) {
-            lr_absorbed_term *term = &panel->terms[order[place]];
-            const size_t parts =
-                lr_find_parts(panel, order[tied - 1], order[place], panel->scratch);
-            term->parent = parts > term->parts ? order[tied - 1] : term->parent;
-            term->parts = lr_max(parts, term->parts);
-            best = term->parts > panel->terms[order[best]].parts ? place : best;
-            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, tied, panel->constants));
+        for (size_t k = tied; k < graph->constants; k++) {
+            lr_absorbed_term *term = &graph->terms[order[k]];
+            parts = parts ? parts : lr_take(arena, graph->spare, sizeof *parts);
+            LR_TRY(lr_progress(arena, 10 * (double)(graph->rows.length + graph->spare)));
+            const size_t count = term->first < last->first ? find_parts(graph, term, last, parts)
+                                                           : find_parts(graph, last, term, parts);
+            if (count > term->parts) {
+                uint32_t *spare = term->part_of;
+                term->parent = order[tied - 1];
+                term->parts = count;
+                term->part_of = parts;
+                parts = spare;
+            }
+            best = term->parts > graph->terms[order[best]].parts ? k : best;
         }
         const size_t next = order[best];
         order[best] = order[tied];
         order[tied] = next;
-        panel->rank -= panel->terms[next].parts;
+        graph->rank -= graph->terms[next].parts;
+        if (graph->terms[next].parts > 1)
+            lr_mark_parts(graph, &graph->terms[next], seed);
     }
     return LINREG_OK;
 }
 
-/* A node is free, or solved as a combination of nodes that were free at the time. */
+/* Step 3. A node is free, or solved as a combination of nodes that were free at the time. */
 typedef struct {
     lr_edge *entries;
     uint32_t length, room;
@@ -129,19 +149,19 @@ typedef struct {
 
 typedef struct {
     uint32_t node, next; /* the entry to look at next */
-} frame;
+} visit;
 
 typedef struct {
     lr_arena *arena;
-    const lr_panel *panel;
+    const lr_graph *graph;
     unknown *nodes;
-    lr_edge *equation; /* the one being added up */
+    lr_edge *terms, *equation; /* the one that was given, and the one being added up */
     size_t length;
-    frame *stack;
+    visit *stack;
     uint32_t *pivots; /* the solved nodes, in order */
-    size_t rank, rank_of_others, work;
-    lr_edge *chunk;
-    size_t room;
+    size_t solved, work;
+    size_t wanted; /* how many more of the nodes that are no groups the bound would have solved */
+    lr_edge_store store;
 } elimination;
 
 static void add_term(elimination *job, uint32_t node, double factor) {
@@ -180,16 +200,10 @@ static uint32_t close_equation(elimination *job) {
 static linreg_status keep_expression(elimination *job, unknown *own, uint32_t length,
                                      double factor) {
     if (length > own->room) {
-        own->room = length + own->room;
-        if (own->room > job->room) {
-            job->room = lr_max(CHUNK, own->room);
-            job->chunk = lr_take(job->arena, job->room, sizeof(lr_edge));
-            LR_TRY(job->arena->status);
-        }
-        own->entries = job->chunk;
-        job->chunk += own->room;
-        job->room -= own->room;
+        own->room += length;
+        own->entries = lr_take_edges(job->arena, &job->store, own->room);
     }
+    LR_TRY(lr_progress(job->arena, 10.0 * length));
     own->length = length;
     for (uint32_t k = 0; k < length; k++)
         own->entries[k] = (lr_edge){factor * job->equation[k].weight, job->equation[k].node};
@@ -208,14 +222,14 @@ static bool is_stale(const elimination *job, uint32_t node) {
    compression does in union-find. */
 static linreg_status refresh(elimination *job, uint32_t node) {
     size_t depth = is_stale(job, node);
-    job->stack[0] = (frame){node, 0};
+    job->stack[0] = (visit){node, 0};
     while (depth > 0) {
-        frame *top = &job->stack[depth - 1];
+        visit *top = &job->stack[depth - 1];
         unknown *own = &job->nodes[top->node];
         if (top->next < own->length) {
             const uint32_t next = own->entries[top->next++].node;
             if (is_stale(job, next))
-                job->stack[depth++] = (frame){next, 0};
+                job->stack[depth++] = (visit){next, 0};
             continue;
         }
         for (uint32_t k = 0; k < own->length; k++)
@@ -231,7 +245,7 @@ static linreg_status refresh(elimination *job, uint32_t node) {
 static uint32_t choose_pivot(const elimination *job, uint32_t length) {
     double largest = 0;
     for (uint32_t k = 0; k < length; k++) {
-        if (job->equation[k].node >= job->panel->first_group)
+        if (job->equation[k].node >= job->graph->first_group)
             return k;
         largest = fmax(largest, fabs(job->equation[k].weight));
     }
@@ -246,15 +260,16 @@ static uint32_t choose_pivot(const elimination *job, uint32_t length) {
     return best;
 }
 
-/* Takes in the equation that these terms add up to 0. */
-static linreg_status impose(elimination *job, const lr_edge *terms, size_t count) {
+/* Takes in the equation that so many of the terms add up to 0. */
+static linreg_status impose(elimination *job, size_t count) {
+    const size_t before = job->work;
     for (size_t k = 0; k < count; k++)
-        LR_TRY(refresh(job, terms[k].node));
+        LR_TRY(refresh(job, job->terms[k].node));
     for (size_t k = 0; k < count; k++)
-        add_node(job, terms[k].node, terms[k].weight);
+        add_node(job, job->terms[k].node, job->terms[k].weight);
     uint32_t length = close_equation(job);
     if (length == 0)
-        return LINREG_OK;
+        return lr_progress(job->arena, 10 * (double)(count + job->work - before));
     const uint32_t place = choose_pivot(job, length);
     const lr_edge pivot = job->equation[place];
     unknown *own = &job->nodes[pivot.node];
@@ -264,134 +279,104 @@ static linreg_status impose(elimination *job, const lr_edge *terms, size_t count
         *uses = (uint32_t)lr_min((size_t)*uses + own->uses + 1, INT32_MAX);
     }
     own->solved = true;
-    job->pivots[job->rank++] = pivot.node;
-    job->rank_of_others += pivot.node < job->panel->first_group;
+    job->pivots[job->solved++] = pivot.node;
+    job->wanted -= job->wanted > 0 && pivot.node < job->graph->first_group;
     return keep_expression(job, own, length, -1 / pivot.weight);
 }
 
-static linreg_status impose_cell(elimination *job, size_t group, size_t cell, lr_edge *terms) {
-    const lr_panel_cells *cells = &job->panel->cells;
-    for (size_t k = 0; k < job->panel->count; k++) {
-        const size_t node = k < cells->others ? cells->nodes[cell * cells->others + k]
-                                              : job->panel->first_group +
-                                                    (k - cells->others) * cells->groups + group;
-        terms[k] = (lr_edge){lr_cell_value(cells, cell, k), (uint32_t)node};
-    }
-    return impose(job, terms, job->panel->count);
+/* A group's dependent slopes take no part. */
+static linreg_status impose_cell(elimination *job, size_t group, size_t cell) {
+    const lr_graph *graph = job->graph;
+    const lr_cell_shape shape = graph->cells.shape;
+    size_t count = 0;
+    for (size_t k = 0; k < graph->count; k++)
+        if (k < shape.others || is_independent(graph, group, k - shape.others))
+            job->terms[count++] = (lr_edge){lr_cell_value(&graph->cells, shape, cell, k),
+                                            node_at(graph, group, cell, k)};
+    return impose(job, count);
 }
 
 /* The cells with the least and the greatest value of each slope go first, so that the other cells
-   lie between them and no coefficient is large. `terms` is scratch. */
-static linreg_status impose_group(elimination *job, size_t group, lr_edge *terms) {
-    const lr_panel_cells *cells = &job->panel->cells;
+   lie between them and no coefficient is large. */
+static linreg_status impose_group(elimination *job, size_t group) {
+    const lr_graph_cells *cells = &job->graph->cells;
+    const lr_cell_shape shape = cells->shape;
     const size_t start = cells->starts[group], end = cells->starts[group + 1];
-    for (size_t a = cells->block; cells->values && start < end && a-- > 0;) {
+    for (size_t k = job->graph->count; shape.sloped && start < end && k-- > shape.others;) {
         size_t least = start, most = start;
-        for (size_t cell = start, k = cells->others + a; cell < end; cell++) {
-            least = lr_cell_value(cells, cell, k) < lr_cell_value(cells, least, k) ? cell : least;
-            most = lr_cell_value(cells, cell, k) > lr_cell_value(cells, most, k) ? cell : most;
+        for (size_t cell = start; cell < end; cell++) {
+            const double value = lr_cell_value(cells, shape, cell, k);
+            least = value < lr_cell_value(cells, shape, least, k) ? cell : least;
+            most = value > lr_cell_value(cells, shape, most, k) ? cell : most;
         }
-        LR_TRY(impose_cell(job, group, least, terms));
-        LR_TRY(impose_cell(job, group, most, terms));
+        LR_TRY(impose_cell(job, group, least));
+        LR_TRY(impose_cell(job, group, most));
     }
     for (size_t cell = start; cell < end; cell++)
-        LR_TRY(impose_cell(job, group, cell, terms));
+        LR_TRY(impose_cell(job, group, cell));
     return LINREG_OK;
-}
-
-/* Sets the rank, unless the work passes `most_work`: then it is not `*done`. */
-static linreg_status eliminate(elimination *job, size_t most_work, bool *done) {
-    const lr_panel *panel = job->panel;
-    const lr_panel_cells *cells = &panel->cells;
-    lr_edge *terms = lr_take(job->arena, panel->count, sizeof *terms);
-    LR_TRY(job->arena->status);
-    /* If every group's block has full rank, the bound is reached when the other nodes' is. */
-    size_t enough = cells->block > (lr_is_slope(&panel->terms[panel->largest]) ? 1U : 2U)
-                        ? SIZE_MAX
-                        : panel->rank;
-    for (size_t a = 0; a < cells->block; a++)
-        enough -= panel->terms[panel->largest + a].seen;
-    size_t group = 0;
-    for (size_t reported = 0;
-         group < cells->groups && job->rank_of_others < enough && job->work <= most_work; group++) {
-        LR_TRY(impose_group(job, group, terms));
-        if (job->work + cells->starts[group] < reported + REPORT_WORK)
-            continue;
-        reported = job->work + cells->starts[group];
-        LR_TRY(lr_report_part(job->arena->run, LINREG_STAGE_REDUCE, group, cells->groups));
-    }
-    job->rank = job->rank_of_others >= enough ? panel->rank : job->rank;
-    *done = group == cells->groups || job->rank_of_others >= enough;
-    return LINREG_OK;
-}
-
-static double draw(uint64_t *seed) {
-    return 1 + (double)(lr_random(seed) >> 11) * 0x1p-53;
-}
-
-static int by_value(const void *left, const void *right) {
-    const lr_edge *a = left, *b = right;
-    return a->weight != b->weight ? (a->weight > b->weight) - (a->weight < b->weight)
-                                  : (a->node > b->node) - (a->node < b->node);
 }
 
 /* Imposes that nodes are equal, where they are in the first two columns of a table of solutions. */
-static linreg_status merge_equal_nodes(elimination *job, const double *solutions, size_t stride) {
-    const size_t nodes = job->panel->first_group;
+static linreg_status merge_equal_nodes(elimination *job, lr_by_level solutions) {
+    const size_t nodes = job->graph->first_group;
     lr_edge *sorted = lr_take(job->arena, nodes, sizeof *sorted);
     LR_TRY(job->arena->status);
     for (size_t node = 0; node < nodes; node++)
-        sorted[node] = (lr_edge){solutions[node * stride], (uint32_t)node};
-    qsort(sorted, nodes, sizeof *sorted, by_value);
+        sorted[node] = (lr_edge){solutions.values[node * solutions.stride], (uint32_t)node};
+    lr_sort_edges(sorted, nodes);
     for (size_t k = 1; k < nodes; k++) {
-        const lr_edge pair[] = {{1, sorted[k - 1].node}, {-1, sorted[k].node}};
-        const double *a = solutions + pair[0].node * stride, *b = solutions + pair[1].node * stride;
+        const double *a = solutions.values + sorted[k - 1].node * solutions.stride;
+        const double *b = solutions.values + sorted[k].node * solutions.stride;
+        job->terms[0] = (lr_edge){1, sorted[k - 1].node};
+        job->terms[1] = (lr_edge){-1, sorted[k].node};
         if (fabs(a[0] - b[0]) < same_value && fabs(a[1] - b[1]) < same_value)
-            LR_TRY(impose(job, pair, 2));
+            LR_TRY(impose(job, 2));
     }
     return LINREG_OK;
 }
 
-static linreg_status begin_elimination(lr_arena *arena, const lr_panel *panel, elimination *job) {
-    *job =
-        (elimination){arena, panel, .nodes = lr_take_zeros(arena, panel->spare, sizeof(unknown))};
-    job->equation = lr_take(arena, panel->spare, sizeof(lr_edge));
-    job->stack = lr_take(arena, panel->spare, sizeof(frame));
-    job->pivots = lr_take(arena, panel->spare, sizeof(uint32_t));
-    return arena->status;
-}
-
-/* The free nodes are drawn, and the others follow from the last solved to the first. */
-static void draw_solution(const elimination *job, double *solution) {
-    uint64_t seed = 0;
-    for (size_t node = 0; node < job->panel->spare; node++)
-        solution[node] =
-            job->nodes[node].solved || job->panel->weights[node] == 0 ? 0 : draw(&seed);
-    for (size_t turn = job->rank; turn-- > 0;) {
-        const unknown *own = &job->nodes[job->pivots[turn]];
+/* The free nodes that are no groups are drawn, and the others follow from the last solved to the
+   first. Each node's `sum` holds its value. */
+static void add_solution(const elimination *job, lr_graph *graph, uint64_t *seed) {
+    double largest = 1;
+    for (size_t node = 0; node < graph->first_group; node++)
+        job->nodes[node].sum = job->nodes[node].solved ? 0 : lr_draw(seed);
+    for (size_t turn = job->solved; turn-- > 0;) {
+        unknown *own = &job->nodes[job->pivots[turn]];
         for (uint32_t k = 0; k < own->length; k++)
-            solution[job->pivots[turn]] += own->entries[k].weight * solution[own->entries[k].node];
+            own->sum += own->entries[k].weight * job->nodes[own->entries[k].node].sum;
+        largest = fmax(largest, fabs(own->sum));
     }
+    for (size_t node = 0; node < graph->spare; node++)
+        graph->null_vector[node] += job->nodes[node].sum;
+    graph->null_error += LR_NULL_ERROR * largest;
 }
 
-/* Sets the rank and the null vector, if it is `*done`. With no solutions, it gives up where the
-   expressions grow long. */
-static linreg_status try_elimination(lr_arena *arena, lr_panel *panel, lr_by_level solutions,
-                                     bool *done) {
-    const lr_panel_cells *cells = &panel->cells;
-    double *null_vector = lr_take(arena, panel->spare, sizeof(double));
+/* With no solutions it gives up where the expressions grow long, and is then not `*done`. */
+static linreg_status eliminate(lr_arena *arena, lr_graph *graph, lr_by_level solutions,
+                               uint64_t *seed, bool *done) {
+    const lr_graph_cells *cells = &graph->cells;
+    const size_t entries = graph->count * cells->starts[cells->groups];
+    const size_t most_work = solutions.values ? SIZE_MAX : LEAST_WORK + SHORT_WORK * entries;
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t short_work =
-        REPORT_WORK + SHORT_WORK * panel->count * cells->starts[cells->groups];
-    elimination job;
-    LR_TRY(begin_elimination(arena, panel, &job));
+    elimination job = {arena, graph, .nodes = lr_take_zeros(arena, graph->spare, sizeof(unknown))};
+    job.terms = lr_take(arena, graph->count, sizeof(lr_edge));
+    job.equation = lr_take(arena, graph->spare, sizeof(lr_edge));
+    job.stack = lr_take(arena, graph->spare, sizeof(visit));
+    job.pivots = lr_take(arena, graph->spare, sizeof(uint32_t));
+    LR_TRY(arena->status);
+    for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++)
+        job.wanted += (term->first < graph->first_group ? term->seen : 0) - term->parts;
     if (solutions.values)
-        LR_TRY(merge_equal_nodes(&job, solutions.values, solutions.stride));
-    LR_TRY(eliminate(&job, solutions.values || cells->others == 0 ? SIZE_MAX : short_work, done));
-    if (*done && job.rank < panel->rank) {
-        draw_solution(&job, null_vector);
-        panel->rank = job.rank;
-        panel->null_vector = null_vector;
+        LR_TRY(merge_equal_nodes(&job, solutions));
+    size_t group = 0;
+    while (group < cells->groups && job.wanted > 0 && job.work <= most_work)
+        LR_TRY(impose_group(&job, group++));
+    *done = group == cells->groups || job.wanted == 0;
+    if (*done && job.wanted > 0) {
+        graph->rank -= job.wanted;
+        add_solution(&job, graph, seed);
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -399,38 +384,51 @@ static linreg_status try_elimination(lr_arena *arena, lr_panel *panel, lr_by_lev
 
 /* For a random a on the nodes that are no groups, and the Schur complement S, a - x is a solution
    if S x = S a. This projects `sums`, with two such right sides from its column `first`. */
-static linreg_status rank_by_solutions(lr_arena *arena, lr_projection *projection, lr_panel *panel,
-                                       lr_by_level sums, size_t first, double *products) {
-    const size_t stride = sums.stride, length = panel->first_group * stride;
+static linreg_status eliminate_by_solutions(lr_arena *arena, lr_projection *projection,
+                                            lr_graph *graph, lr_by_level sums, size_t first,
+                                            double *products, uint64_t *seed) {
+    const size_t stride = sums.stride, length = graph->first_group * stride;
     double *solutions = lr_take_zeros(arena, length, sizeof(double));
     LR_TRY(arena->status);
-    uint64_t seed = 0;
-    for (size_t cell = 0; cell < 2 * panel->first_group; cell++)
-        solutions[cell / 2 * stride + first + cell % 2] = draw(&seed);
-    LR_TRY(lr_add_schur_product(arena, projection, (lr_by_level){solutions, stride}, sums.values));
+    for (size_t cell = 0; cell < 2 * graph->first_group; cell++)
+        solutions[cell / 2 * stride + first + cell % 2] = lr_draw(seed);
+    lr_level_kernels()->on_cells(LR_SCHUR, &graph->cells, 0, graph->cells.groups,
+                                 (lr_by_level){solutions, stride}, sums.values);
     LR_TRY(lr_project(arena, projection, LR_FIRST_TOLERANCE, sums, NULL, products));
     lr_kernels()->axpy(-1, sums.values, solutions, length);
     bool done;
-    return try_elimination(arena, panel, (lr_by_level){solutions + first, stride}, &done);
+    return eliminate(arena, graph, (lr_by_level){solutions + first, stride}, seed, &done);
 }
 
-linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_panel *panel,
+linreg_status lr_project_and_rank(lr_arena *arena, lr_projection *projection, lr_graph *graph,
                                   lr_by_level sums, size_t width, double *products) {
-    LR_TRY(tie_constants(panel, projection->run));
-    bool done = !panel->cells.starts || (panel->count == 2 && !panel->values);
+    uint64_t seed = 0;
+    graph->order = lr_take(arena, graph->count, sizeof(size_t));
+    graph->null_vector = lr_take_zeros(arena, graph->spare, sizeof(double));
+    LR_TRY(arena->status);
+    for (size_t k = 0; k < graph->count; k++) {
+        lr_absorbed_term *term = &graph->terms[k];
+        for (size_t node = term->first; node < term->first + term->levels; node++)
+            term->seen += graph->weights[node] > 0;
+        graph->rank += term->first < graph->first_group ? term->seen : 0;
+        if (term->power == 0)
+            graph->order[graph->constants++] = k;
+    }
+    count_groups(graph, &seed);
+    LR_TRY(tie_constants(arena, graph, &seed));
+    bool done = graph->first_group == 0 || (graph->count == 2 && graph->constants == 2);
     if (!done)
-        LR_TRY(try_elimination(arena, panel, (lr_by_level){0}, &done));
+        LR_TRY(eliminate(arena, graph, (lr_by_level){0}, &seed, &done));
     if (!done && width + 2 <= sums.stride && projection->most_steps >= LR_MOST_STEPS)
-        return rank_by_solutions(arena, projection, panel, sums, width, products);
+        return eliminate_by_solutions(arena, projection, graph, sums, width, products, &seed);
     if (width > 0)
         LR_TRY(lr_project(arena, projection, LR_FIRST_TOLERANCE, sums, NULL, products));
     if (done)
         return LINREG_OK;
     lr_projection own = *projection;
     own.most_steps = own.steps + LR_MOST_STEPS;
-    const size_t stride = lr_round_up(2, lr_level_kernels()->lanes);
-    const lr_by_level table = {lr_take_zeros(arena, panel->spare + 1, stride * sizeof(double)),
-                               stride};
+    const lr_by_level table = {lr_take_zeros(arena, graph->spare + 1, LR_PAD * sizeof(double)),
+                               LR_PAD};
     LR_TRY(arena->status);
-    return rank_by_solutions(arena, &own, panel, table, 0, NULL);
+    return eliminate_by_solutions(arena, &own, graph, table, 0, NULL, &seed);
 }

@@ -9,7 +9,6 @@
       up what is left by level in double-double, and solves again for a correction. */
 #include "effects/within.h"
 
-#include "effects/rank.h"
 #include "step/solve.h"
 
 enum {
@@ -17,8 +16,8 @@ enum {
     FEW_CELLS = 1 << 14, /* so few that refinement costs nothing */
     MOST_JUDGED = 96,    /* columns; past this, refinement costs less than their products */
     FEWEST_SHARED_ROWS = 1 << 16, /* for a second thread to pay */
-    MOST_SHARED_SUMS = 1 << 26, /* which take under half a second, since they can't be cancelled */
-    CLEARED_AT_ONCE = 1 << 22   /* cells: touching fresh memory can take seconds a gigabyte */
+    MOST_SHARED_COST = 1 << 27,   /* which takes under half a second, since it can't be cancelled */
+    CLEARED_AT_ONCE = 1 << 22     /* cells: touching fresh memory can take seconds a gigabyte */
 };
 
 /* Refinement needs less of each solution than the first does. It ends where the error is far below
@@ -31,16 +30,16 @@ static lr_dd effect_of(const lr_within *within, size_t node, size_t j) {
                    within->effects_low ? within->effects_low[cell] : 0};
 }
 
-/* The rows of a selection lie anywhere in the panel, so they go one at a time. */
+/* The rows of a selection lie anywhere in the graph, so they go one at a time. */
 static void take_from_selection(const lr_within *within, size_t own, const size_t *rows,
                                 size_t count, double *high, double *low) {
-    const lr_panel *panel = &within->panel;
+    const lr_graph *graph = &within->graph;
     for (size_t i = 0; i < count; i++) {
         lr_dd rest = {high[i], low ? low[i] : 0};
-        for (size_t k = 0; k < panel->count; k++)
-            rest = lr_dd_subtract(rest,
-                                  lr_dd_multiply(effect_of(within, panel->nodes[k][rows[i]], own),
-                                                 lr_dd_of(lr_row_value(panel, k, rows[i]))));
+        for (size_t k = 0; k < graph->count; k++)
+            rest = lr_dd_subtract(
+                rest, lr_dd_multiply(effect_of(within, graph->rows.lists[k][rows[i]], own),
+                                     lr_dd_of(lr_row_value(graph, k, rows[i]))));
         high[i] = rest.hi;
         if (low)
             low[i] = rest.lo;
@@ -52,11 +51,13 @@ static void take_from_columns(const lr_within *within, const lr_dataset *data,
                               const lr_block *block, size_t own, size_t first, size_t end) {
     const lr_mat high = lr_cols(block->values, first, end - first);
     const lr_mat low = block->low.values ? lr_cols(block->low, first, end - first) : block->low;
+    lr_row_levels levels = within->graph.rows;
+    levels.first = block->first;
     if (!data->stage_rows)
         lr_level_kernels()->take_rows(
             (lr_by_level){within->effects.values + own, within->effects.stride},
-            within->effects_low ? within->effects_low + own : NULL,
-            lr_panel_rows_from(&within->panel, block->first), (lr_dd_mat){high, low}, low);
+            within->effects_low ? within->effects_low + own : NULL, levels, (lr_dd_mat){high, low},
+            low);
     for (size_t j = 0; j < high.cols; j++) {
         if (data->stage_rows)
             take_from_selection(within, own + j, data->stage_rows + block->first, block->count,
@@ -69,7 +70,7 @@ static void take_from_columns(const lr_within *within, const lr_dataset *data,
 }
 
 /* A narrowed dataset skips some targets. */
-static bool take_out(const lr_stage *stage, const lr_dataset *data, lr_block *block) {
+bool lr_subtract_effects(const lr_stage *stage, const lr_dataset *data, lr_block *block) {
     const size_t skipped = data->first_target - stage->first_target;
     const size_t gap = skipped > 0 ? data->design.features : 0;
     take_from_columns(stage->within, data, block, 0, 0, gap);
@@ -83,33 +84,34 @@ double lr_within_length(const lr_within *within, size_t j) {
     return hypot(column->norm, sqrt(within->moments.weight) * offset);
 }
 
-static bool read_panel(const lr_stage *stage, const lr_dataset *data, lr_block *block) {
-    return lr_panel_read(&stage->within->panel, data, block);
+static bool read_graph(const lr_stage *stage, const lr_dataset *data, lr_block *block) {
+    return lr_read_rows(&stage->within->graph, data, block->first, block->count);
 }
 
 /* The first pass reads the levels while it has the rows in the cache for their moments. */
 static linreg_status survey(lr_arena *arena, lr_within *within, lr_gram *gram) {
     lr_dataset data = within->data;
-    const size_t count = lr_list_absorbed(&data.design, NULL);
-    lr_absorbed_term *terms = lr_take(arena, count, sizeof *terms);
-    LR_TRY(arena->status);
-    lr_list_absorbed(&data.design, terms);
-    LR_TRY(lr_number_nodes(arena, terms, count, &within->panel));
-    LR_TRY(lr_panel_reserve(arena, data.rows, lr_is_weighted(&data), &within->panel));
-    data.stage = &(lr_stage){.apply = read_panel, .within = within};
+    LR_TRY(lr_list_absorbed(arena, &data.design, &within->graph));
+    LR_TRY(lr_reserve_rows(arena, data.rows, lr_is_weighted(&data), &within->graph));
+    data.stage = &(lr_stage){.apply = read_graph, .within = within};
     LR_TRY(lr_measure(arena, &data, within->projection.run, &within->moments, gram));
     within->moments.stage = NULL;
-    return lr_centre_slopes(arena, &within->panel);
+    return lr_centre_slopes(arena, &within->graph, true);
+}
+
+static size_t cost_of_row(const lr_graph *graph, const lr_dataset *data) {
+    return 3 * lr_max(lr_dataset_width(data), 8) * graph->count + 24 * data->design.node_count;
 }
 
 /* Adds up the rows by level, into one table on one thread: a copy for each would cost more. With
-   low parts for the sums, they are exact. `block` is scratch, and `run` may be NULL. */
-static linreg_status add_up(const lr_panel *panel, const lr_dataset *data, const lr_frame *frame,
-                            lr_block block, const lr_run *run, lr_by_level sums, double *sums_low) {
-    for (size_t first = 0, blocks = 1; first < data->rows; first += block.count, blocks++) {
-        const size_t later = lr_min(first + 2 * block.capacity, data->rows);
-        const lr_row_levels levels = lr_panel_rows_from(panel, first);
-        const double *weights = panel->row_weights ? panel->row_weights + first : NULL;
+   low parts for the sums, they are exact. `block` is scratch, and the arena is for progress. */
+static linreg_status add_up(lr_arena *arena, const lr_graph *graph, const lr_dataset *data,
+                            const lr_frame *frame, lr_block block, lr_by_level sums,
+                            double *sums_low) {
+    for (lr_row_levels levels = graph->rows; levels.first < data->rows;
+         levels.first += block.count) {
+        const size_t first = levels.first, later = lr_min(first + 2 * block.capacity, data->rows);
+        const double *weights = graph->row_weights ? graph->row_weights + first : NULL;
         lr_ahead ahead[LR_AHEAD_LINKS];
         lr_block_ahead(data, later, lr_min(block.capacity, data->rows - later), ahead);
         (void)lr_block_read(&block, data, frame, first, lr_min(block.capacity, data->rows - first));
@@ -125,61 +127,52 @@ static linreg_status add_up(const lr_panel *panel, const lr_dataset *data, const
             lr_block_round(&block);
             lr_level_kernels()->add_rows(block.values, weights, levels, sums, ahead);
         }
-        if (blocks % 64 == 0)
-            LR_TRY(lr_report_part(run, LINREG_STAGE_REDUCE, first, data->rows));
+        LR_TRY(lr_progress_at(arena, (double)(block.count * cost_of_row(graph, data)), first,
+                              data->rows));
     }
     return LINREG_OK;
 }
 
-/* Two tasks that don't need each other: the graph, and the sums by level. */
+/* Two tasks that don't need each other: the graph's cells, and the sums by level. */
 typedef struct {
     lr_within *within;
     lr_block block;
+    lr_arena *arena; /* NULL on two threads, where they can't be cancelled and so can't fail */
 } preparation;
 
-static linreg_status prepare(const preparation *job, size_t task, const lr_run *run) {
-    lr_within *within = job->within;
-    return task == 0 ? lr_link_panel(&within->panel, run)
-                     : add_up(&within->panel, &within->data, &within->stage.frame, job->block, run,
-                              within->effects, NULL);
-}
-
-/* With no run to cancel it, neither can fail. */
-static void prepare_quietly(void *job, size_t task, size_t worker, size_t slot) {
+static void prepare(void *context, size_t task, size_t worker, size_t slot) {
+    const preparation *job = context;
+    const lr_within *within = job->within;
+    LR_ARENA(silent);
+    lr_arena *arena = job->arena ? job->arena : silent;
     (void)worker;
     (void)slot;
-    (void)prepare(job, task, NULL);
+    (void)(task == 0 ? lr_link_graph(arena, &within->graph)
+                     : add_up(arena, &within->graph, &within->data, &within->stage.frame,
+                              job->block, within->effects, NULL));
 }
 
 static linreg_status prepare_both(lr_arena *arena, lr_within *within) {
     const lr_dataset *data = &within->data;
-    const lr_run *run = within->projection.run;
-    const lr_mark mark = lr_arena_mark(arena);
-    const size_t sums =
-        lr_max(within->effects.stride, 8) * within->panel.count + 8 * data->design.node_count;
-    preparation job = {.within = within};
+    const bool shared = within->projection.run->threads > 1 && data->rows >= FEWEST_SHARED_ROWS &&
+                        data->rows <= MOST_SHARED_COST / cost_of_row(&within->graph, data);
+    preparation job = {within, .arena = shared ? NULL : arena};
+    LR_TRY(lr_reserve_cells(arena, &within->graph));
     LR_TRY(lr_block_init(arena, data, lr_block_rows(data), &job.block));
-    if (run->threads > 1 && data->rows >= FEWEST_SHARED_ROWS &&
-        data->rows <= MOST_SHARED_SUMS / sums) {
-        LR_TRY(
-            lr_parallel(&(lr_loop){2, 2, prepare_quietly, NULL, &job, LINREG_STAGE_REDUCE}, run));
-    } else {
-        LR_TRY(prepare(&job, 0, run));
-        LR_TRY(prepare(&job, 1, run));
-    }
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+    (void)lr_parallel(&(lr_loop){2, shared ? 2 : 1, prepare, NULL, &job, LINREG_STAGE_REDUCE},
+                      NULL);
+    return arena->status;
 }
 
 /* A table of zeros. It has one more row than the nodes and the spare one, since a narrowed dataset
    reads its vectors from the middle of a row. */
 static linreg_status take_table(lr_arena *arena, const lr_within *within, double **table) {
-    const size_t cells = (within->panel.spare + 2) * within->effects.stride;
+    const size_t cells = (within->graph.spare + 2) * within->effects.stride;
     *table = lr_take(arena, cells, sizeof(double));
     LR_TRY(arena->status);
     for (size_t done = 0; done < cells; done += CLEARED_AT_ONCE) {
         memset(*table + done, 0, lr_min(CLEARED_AT_ONCE, cells - done) * sizeof(double));
-        LR_TRY(lr_report_part(within->projection.run, LINREG_STAGE_REDUCE, done, cells));
+        LR_TRY(lr_progress_at(arena, 3 * (double)lr_min(CLEARED_AT_ONCE, cells), done, cells));
     }
     return LINREG_OK;
 }
@@ -187,7 +180,7 @@ static linreg_status take_table(lr_arena *arena, const lr_within *within, double
 /* Whether the first effects serve. The within rows' Gram matrix is that of the columns less that of
    their fitted values, and the pivots of its Cholesky factor are what each column keeps. If no
    feature loses much to the others, rounding the within rows to doubles costs no digit either.
-   `fitted` has the fitted values' products, and is spoilt. */
+   `fitted` has the fitted values' products, and is overwritten. */
 static bool keeps_enough(lr_within *within, lr_mat gram, lr_mat fitted) {
     const lr_moments *moments = &within->moments;
     const double *shifts = within->stage.frame.shifts;
@@ -214,18 +207,18 @@ static bool keeps_enough(lr_within *within, lr_mat gram, lr_mat fitted) {
 /* Corrects the effects by those of what they leave. `*size` gets the largest relative change. */
 static linreg_status correct_effects(lr_arena *arena, lr_within *within, lr_projection *projection,
                                      lr_by_level sums, double *size) {
-    const size_t cells = (within->panel.spare + 1) * sums.stride;
-    double *sums_low = sums.values + cells, *sizes = sums_low + cells;
+    const size_t cells = (within->graph.spare + 1) * sums.stride;
+    const lr_mark mark = lr_arena_mark(arena);
     const lr_frame frame = lr_moments_frame(arena, &within->moments, false);
     lr_dataset rows = within->data;
     rows.stage = &within->stage;
-    memset(sums.values, 0, 2 * cells * sizeof(double));
-    const lr_mark mark = lr_arena_mark(arena);
     lr_block block;
+    double *squares;
+    memset(sums.values, 0, 2 * cells * sizeof(double));
     LR_TRY(lr_block_init(arena, &rows, lr_block_rows(&rows), &block));
-    LR_TRY(add_up(projection->panel, &rows, &frame, block, projection->run, sums, sums_low));
+    LR_TRY(add_up(arena, projection->graph, &rows, &frame, block, sums, sums.values + cells));
     lr_arena_rewind(arena, mark);
-    LR_TRY(lr_project(arena, projection, later_tolerance, sums, sizes, NULL));
+    LR_TRY(lr_project(arena, projection, later_tolerance, sums, &squares, NULL));
     for (size_t cell = 0; cell < cells; cell++) {
         const lr_dd sum = lr_dd_add(effect_of(within, 0, cell), lr_dd_of(sums.values[cell]));
         within->effects.values[cell] = sum.hi;
@@ -233,7 +226,8 @@ static linreg_status correct_effects(lr_arena *arena, lr_within *within, lr_proj
     }
     *size = 0;
     for (size_t j = 0; j < lr_dataset_width(&rows); j++) {
-        const double change = within->explained[j] ? 0 : sizes[j] / lr_within_length(within, j);
+        const double change =
+            within->explained[j] ? 0 : sqrt(fabs(squares[j])) / lr_within_length(within, j);
         *size = change <= *size ? *size : isnan(change) ? INFINITY : change;
     }
     return LINREG_OK;
@@ -244,11 +238,11 @@ static linreg_status correct_effects(lr_arena *arena, lr_within *within, lr_proj
 static linreg_status refine_effects(lr_arena *arena, lr_within *within, lr_projection *projection,
                                     double *error) {
     const size_t stride = within->effects.stride;
-    const lr_by_level sums = {lr_take(arena, 2 * within->panel.spare + 3, stride * sizeof(double)),
+    const lr_by_level sums = {lr_take(arena, 2 * within->graph.spare + 2, stride * sizeof(double)),
                               stride};
     LR_TRY(arena->status);
     double last = 1, size = 1;
-    for (int round = 0; round<MOST_ROUNDS && * error> refined_error; round++) {
+    for (int round = 0; refined_error < *error && round < MOST_ROUNDS; round++) {
         LR_TRY(correct_effects(arena, within, projection, sums, &size));
         const bool cut_short = !projection->reached && projection->steps >= projection->most_steps;
         const double shrinking = fmin(fmax(size / last, later_tolerance), 1);
@@ -290,7 +284,7 @@ static linreg_status open_stage(lr_arena *arena, lr_within *within, double *figu
     double *means = figures, *sizes = means + width, *spreads = sizes + width;
     within->explained = lr_take(arena, width, sizeof(bool));
     LR_TRY(arena->status);
-    within->stage = (lr_stage){take_out,
+    within->stage = (lr_stage){lr_subtract_effects,
                                .frame = frame,
                                .first_target = within->data.first_target,
                                .removes_shifts = true,
@@ -312,6 +306,17 @@ static linreg_status open_stage(lr_arena *arena, lr_within *within, double *figu
     return LINREG_OK;
 }
 
+/* The heaviest row's weight over the lightest's. */
+static double weight_ratio(const lr_graph *graph) {
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; graph->row_weights && i < graph->rows.length; i++) {
+        const double weight = graph->row_weights[i];
+        least = weight > 0 && weight < least ? weight : least;
+        most = weight > most ? weight : most;
+    }
+    return most / least;
+}
+
 /* Steps 1 and 2. `*enough` says whether their effects serve. */
 static linreg_status find_effects(lr_arena *arena, lr_within *within, double *figures,
                                   bool *enough) {
@@ -319,18 +324,18 @@ static linreg_status find_effects(lr_arena *arena, lr_within *within, double *fi
     const size_t stride = within->effects.stride = lr_round_up(width, lr_level_kernels()->lanes);
     const bool judged = width <= MOST_JUDGED && within->data.rows > FEW_CELLS / width;
     const lr_mat fitted = judged ? lr_take_mat(arena, stride, stride) : (lr_mat){0};
-    lr_panel *panel = &within->panel;
+    lr_graph *graph = &within->graph;
     lr_projection *projection = &within->projection;
     lr_gram gram;
     LR_TRY(survey(arena, within, judged ? &gram : NULL));
     LR_TRY(open_stage(arena, within, figures));
     LR_TRY(take_table(arena, within, &within->effects.values));
     LR_TRY(prepare_both(arena, within));
-    LR_TRY(lr_project_and_rank(arena, projection, panel, within->effects, width, fitted.values));
+    LR_TRY(lr_project_and_rank(arena, projection, graph, within->effects, width, fitted.values));
     /* A poorly mixed panel, or a light row between heavy ones, magnifies the sums' rounding. */
     const bool plain = projection->reached && !projection->factor.pivots &&
-                       panel->cells.block <= 2 &&
-                       (panel->count == 1 || panel->weight_spread < 0x1p12);
+                       graph->cells.shape.block <= 2 &&
+                       (graph->count == 1 || weight_ratio(graph) < 0x1p12);
     within->error = plain ? LR_FIRST_TOLERANCE : 1;
     *enough = plain && judged && keeps_enough(within, gram.products, fitted);
     return LINREG_OK;
@@ -351,7 +356,7 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
                          !lr_has_l1(&training->problem.penalty) && !robust;
     *within =
         (lr_within){.data = *data,
-                    .projection = {&within->panel, &controls->run,
+                    .projection = {&within->graph, &controls->run,
                                    .most_steps = limited ? controls->iterations : LR_MOST_STEPS}};
     bool enough;
     LR_TRY(find_effects(arena, within, figures, &enough));
@@ -359,7 +364,7 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training) {
     if (enough && !robust)
         return LINREG_OK;
     if (robust)
-        within->kept = lr_take_zeros(arena, within->panel.spare, data->targets * sizeof(lr_dd));
+        within->kept = lr_take_zeros(arena, within->graph.spare, data->targets * sizeof(lr_dd));
     within->stage.has_low = true;
     LR_TRY(take_table(arena, within, &within->effects_low));
     LR_TRY(refine_effects(arena, within, &within->projection, &within->error));
@@ -375,10 +380,10 @@ void lr_combine_effects(const lr_within *within, const double *coefficients, siz
     const size_t y = within->moments.features + target;
     const double *scales = within->stage.frame.scales;
     const bool has_y = target != LINREG_NOWHERE;
-    lr_dd *w = out + within->panel.spare;
+    lr_dd *w = out + within->graph.spare;
     for (size_t j = 0; j < features; j++)
         w[j] = lr_dd_of(lr_unscale(coefficients[j], has_y ? scales[y] : 1, scales[j]));
-    for (size_t node = 0; node < within->panel.spare; node++) {
+    for (size_t node = 0; node < within->graph.spare; node++) {
         lr_dd sum = has_y ? effect_of(within, node, y) : lr_dd_of(0);
         for (size_t j = 0; j < features; j++)
             sum = within->effects_low
@@ -388,17 +393,24 @@ void lr_combine_effects(const lr_within *within, const double *coefficients, siz
     }
 }
 
-/* The effects move to the new weights by refinement, on a panel that shares the rows. */
+/* The effects move to the new weights by refinement, on a graph that shares the rows. */
 linreg_status lr_keep_effects(lr_arena *arena, lr_within *within, size_t target,
                               const double *coefficients, const double *weights) {
-    const size_t nodes = within->panel.spare, features = within->moments.features;
+    const size_t nodes = within->graph.spare, features = within->moments.features;
     const lr_mark mark = lr_arena_mark(arena);
     lr_dd *effects = lr_take(arena, nodes + features, sizeof *effects);
-    lr_panel panel;
-    lr_projection projection = {&panel, within->projection.run, .most_steps = LR_MOST_STEPS};
-    double error = 1;
-    LR_TRY(lr_reweight_panel(arena, &within->panel, weights, &panel));
-    LR_TRY(lr_link_panel(&panel, projection.run));
+    lr_graph graph = within->graph;
+    lr_projection projection = {&graph, within->projection.run, .most_steps = LR_MOST_STEPS};
+    const uint32_t *any_nodes = graph.rows.lists[0];
+    double error = 1, most = 0;
+    graph.row_weights = lr_take_zeros(arena, graph.rows.length + LR_PAD, sizeof(double));
+    LR_TRY(lr_reserve_cells(arena, &graph));
+    for (size_t i = 0; i < graph.rows.length; i++)
+        most = any_nodes[i] == nodes ? most : fmax(most, weights[i]);
+    for (size_t i = 0; i < graph.rows.length; i++)
+        graph.row_weights[i] =
+            any_nodes[i] == nodes ? 0 : fmax(weights[i] * lr_unit_scale(most), 0x1p-100);
+    LR_TRY(lr_link_graph(arena, &graph));
     LR_TRY(refine_effects(arena, within, &projection, &error));
     within->error = fmax(within->error, error);
     lr_combine_effects(within, coefficients, features, target, effects);

@@ -15,14 +15,13 @@ typedef struct lr_within {
     lr_stage stage;     /* its frame has the moments' scales, and shifts that are exact */
     lr_dataset data;    /* without the stage */
     lr_moments moments; /* of that */
-    lr_panel panel;
+    lr_graph graph;
     lr_projection projection;
     lr_by_level effects; /* of each node on each column, in the frame */
     double *effects_low; /* NULL unless they were refined */
     bool *explained;     /* the columns of which only rounding is left; they are read as 0 */
     double error;        /* a bound on that of the effects' fitted values, over a column's length */
     lr_dd *kept; /* under a loss, from lr_keep_effects(): each node's effect, for each target */
-
 } lr_within;
 
 /* Gives a training's rows the stage that takes out its absorbed effects, or fails at the first bad
@@ -34,6 +33,9 @@ linreg_status lr_take_out_effects(lr_arena *arena, lr_training *training);
 static inline lr_within *lr_within_of(const lr_dataset *data) {
     return data->stage ? data->stage->within : NULL;
 }
+
+/* The stage itself. It needs only the graph's rows, the effects and which are explained. */
+bool lr_subtract_effects(const lr_stage *stage, const lr_dataset *data, lr_block *block);
 
 /* A column's length in the frame, before the effects are taken out. */
 double lr_within_length(const lr_within *within, size_t j);

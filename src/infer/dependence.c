@@ -86,14 +86,12 @@ static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
                                    lr_dependence *dependence) {
     const lr_dataset *data = sample->whole;
     const lr_column_list *columns = &data->design.clusters;
-    const lr_within *within = lr_within_of(data);
     lr_grouping *groupings = dependence->groupings;
     for (size_t k = 0; k < columns->count; k++) {
         const size_t column = columns->columns[k];
         size_t seen;
         groupings[k].count = 1 + lr_levels_of(&data->design, column);
-        LR_TRY(within ? lr_within_ids(arena, within, column, &groupings[k].ids)
-                      : lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
+        LR_TRY(lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
         LR_TRY(count_groups(arena, sample, &groupings[k], &seen));
         dependence->groups = k == 0 ? seen : lr_min(dependence->groups, seen);
     }

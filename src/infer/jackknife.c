@@ -21,6 +21,7 @@
 #include "kernels/scores.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "rows/sort.h"
 
 enum {
     MOST_PRODUCTS = 1 << 15 /* of all the clusters, so that they stay in the second cache */
@@ -39,9 +40,9 @@ typedef struct {
     lr_mat products;        /* of one cluster */
     double *floors;         /* the least pivots that are more than rounding */
     bool *skipped;
-    lr_effects_hat effects; /* with no panel if nothing was absorbed */
-    lr_points open;         /* the directions that one cluster leaves open */
-    double *moved;          /* the most that each estimate has changed along one of those */
+    lr_schur *effects; /* NULL if nothing was absorbed */
+    lr_points open;    /* the directions that one cluster leaves open */
+    double *moved;     /* the most that each estimate has changed along one of those */
 } jackknife;
 
 static linreg_status keep_rows(void *context, lr_influence *rows, size_t part) {
@@ -70,16 +71,6 @@ static void collect_products(void *context, size_t part) {
     const jackknife *job = context;
     lr_kernels()->axpy(1, job->sums + part * job->cells, job->sums, job->cells);
     memset(job->sums + part * job->cells, 0, job->cells * sizeof(double));
-}
-
-static linreg_status add_effects(lr_arena *arena, jackknife *job, lr_mat cluster, size_t first) {
-    const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat columns = lr_take_mat(arena, cluster.cols, cluster.rows);
-    LR_TRY(arena->status);
-    lr_transpose(cluster, columns);
-    LR_TRY(lr_add_without_rows(arena, &job->effects, job->order + first, columns, job->products));
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
 }
 
 /* Replaces v by (I - products)^-1 v, with 0 for each dependent column. Returns how many are. */
@@ -124,7 +115,7 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
     const size_t size = job->size;
     const lr_mat cluster = lr_mat_of(job->rows + first * (size + 1), size + 1, count);
     double *v = lr_col(job->products, size);
-    if (count < size && !job->effects.panel) {
+    if (count < size && !job->effects) {
         const lr_mat a = lr_part(cluster, 0, 0, size, count);
         lr_gemm(1, a, LR_TRANSPOSED, a, LR_AS_IS, 0, lr_part(job->products, 0, 0, count, count));
         for (size_t i = 0; i < count; i++)
@@ -136,8 +127,9 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
     }
     lr_mat_clear(job->products);
     lr_syrk(cluster, LR_AS_IS, job->products);
-    if (job->effects.panel)
-        LR_TRY(add_effects(arena, job, cluster, first));
+    if (job->effects)
+        LR_TRY(
+            lr_add_without_rows(arena, job->effects, job->order + first, cluster, job->products));
     return solve_products(arena, job, d);
 }
 
@@ -162,19 +154,37 @@ static linreg_status by_products(lr_arena *arena, jackknife *job, lr_mat changes
     return LINREG_OK;
 }
 
+/* Lists the rows by their clusters, and within those by the groups of any absorbed effects. */
+static linreg_status sort_rows(lr_arena *arena, jackknife *job, const lr_within *within) {
+    const size_t rows = job->sample->data.rows;
+    uint32_t *ids = job->clusters->ids;
+    lr_sorted_rows by_group = {0}, sorted;
+    if (within)
+        LR_TRY(lr_sort_rows(arena, within->graph.rows.lists[within->graph.count - 1], rows,
+                            within->graph.spare, false, &by_group));
+    if (by_group.order && !(ids = lr_take(arena, rows, sizeof *ids)))
+        return arena->status;
+    for (size_t k = 0; by_group.order && k < rows; k++)
+        ids[k] = job->clusters->ids[by_group.order[k]];
+    LR_TRY(lr_sort_rows(arena, ids, rows, job->clusters->count, true, &sorted));
+    for (size_t k = 0; by_group.order && k < rows; k++)
+        sorted.order[k] = by_group.order[sorted.order[k]];
+    job->order = sorted.order;
+    return LINREG_OK;
+}
+
 static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     const size_t rows = job->sample->data.rows, size = job->size;
     const uint32_t *ids = job->clusters->ids;
     lr_pass pass = {job->sample, LR_NEEDS_POINTS, .visit = keep_rows, .context = job,
                     .threaded = true};
-    if (job->sample->model->effects)
-        LR_TRY(lr_effects_hat_init(arena, &lr_within_of(job->sample->whole)->panel, &job->effects));
-    if (job->effects.panel && changes.cols > FEW_CLUSTERS)
-        LR_TRY(lr_invert_effects_hat(arena, &job->effects));
+    const lr_within *within = lr_within_of(job->sample->whole);
+    if (within)
+        LR_TRY(lr_schur_new(arena, &within->graph, changes.cols > FEW_CLUSTERS, &job->effects));
     job->places = lr_take(arena, rows, sizeof(size_t));
     job->rows = lr_take(arena, rows, (size + 1) * sizeof(double));
     job->products = lr_take_mat(arena, size + 1, size + 1);
-    LR_TRY(lr_sort_by_group(arena, job->clusters, rows, &job->order));
+    LR_TRY(sort_rows(arena, job, within));
     for (size_t k = 0; k < rows; k++)
         job->places[job->order[k]] = k;
     LR_TRY(lr_plan_pass(arena, &pass));

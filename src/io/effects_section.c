@@ -1,99 +1,105 @@
 #include "io/effects_section.h"
 
+#include "effects/projection.h"
 #include "model/effects.h"
 
-static void code_shape(lr_file *file, const linreg_model *model, lr_effects_shape *shape,
-                       bool *exact_rank) {
-    LR_CODE(file, "rank of the effects", shape->rank, model->rows);
-    LR_CODE(file, "exactness of the rank", *exact_rank, 1);
-    LR_CODE(file, "presence of a probe", shape->has_probe, 1);
-}
-
-static void code_term(lr_file *file, lr_absorbed_term *term, size_t terms) {
-    LR_CODE(file, "number of levels seen", term->seen, term->levels);
-    LR_CODE(file, "parent column", term->parent, terms - 1);
-    LR_CODE(file, "number of parts", term->parts, term->seen);
-}
-
-static void save_terms(lr_file *file, const linreg_model *model) {
-    lr_effects *effects = model->effects;
-    lr_effects_shape shape = {.rank = effects->rank, .has_probe = effects->probe};
-    code_shape(file, model, &shape, &effects->exact_rank);
-    for (size_t k = 0; k < effects->count; k++)
-        code_term(file, &effects->columns[k].term, effects->count);
-}
-
-/* Makes room for the effects once their bytes are known to be there. Before format 3 the rank is
-   the bound that the terms' counts give. */
-static linreg_status load_terms(lr_file *file, linreg_model *model) {
-    lr_effects_shape shape = {0};
-    const lr_design *design = &model->problem.design;
-    const size_t count = lr_list_absorbed(design, NULL);
-    bool exact_rank = count <= 2;
-    lr_expect(file, "absorbed effects", count > 0 && model->rows > 0 && model->residual_df >= 0);
-    if (file->version >= 3)
-        code_shape(file, model, &shape, &exact_rank);
-    lr_absorbed_term *terms = lr_take(file->arena, count, sizeof *terms);
-    LR_TRY(file->arena->status);
-    lr_list_absorbed(design, terms);
-    uint64_t fields = shape.has_probe ? design->features : 0;
+/* Before format 3 the rank is the bound that the terms' counts give. */
+static linreg_status code_terms(lr_file *file, const linreg_model *model, lr_effects *effects,
+                                bool *has_probe) {
+    const lr_graph *graph = &effects->graph;
     size_t bound = 0, constants = 0;
-    for (lr_absorbed_term *term = terms; term < terms + count; term++) {
-        code_term(file, term, count);
-        const bool tied = !lr_is_slope(term) && constants++ > 0;
-        lr_expect(file, "number of parts",
-                  (term->seen > 0 || lr_is_slope(term)) && (term->parts > 0) == tied);
-        bound += term->seen - term->parts;
-        fields += (uint64_t)term->levels * (model->problem.targets + shape.has_probe);
-        fields += term->parts > 1 ? term->levels + terms[term->parent].levels : 0;
-        LR_TRY(lr_expect_bytes(file, fields * LR_FIELD_BYTES));
+    if (file->version >= 3) {
+        LR_CODE(file, "rank of the effects", effects->rank, model->rows);
+        LR_CODE(file, "exactness of the rank", effects->exact_rank, 1);
+        LR_CODE(file, "presence of a probe", *has_probe, 1);
     }
-    shape.rank = file->version >= 3 ? shape.rank : bound;
-    LR_TRY(lr_expect(file, "rank of the effects",
-                     shape.rank <= bound && shape.rank >= design->intercept));
-    LR_TRY(lr_add_effects(model, &(lr_panel){.count = count, .terms = terms}, shape));
-    model->effects->exact_rank = exact_rank;
-    return LINREG_OK;
+    for (lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
+        LR_CODE(file, "number of levels seen", term->seen, term->levels);
+        LR_CODE(file, "parent column", term->parent, graph->count - 1);
+        LR_CODE(file, "number of parts", term->parts, term->seen);
+        const bool tied = term->power == 0 && constants++ > 0;
+        lr_expect(file, "number of parts",
+                  (term->seen > 0 || term->power > 0) && (term->parts > 0) == tied);
+        bound += term->seen - term->parts;
+    }
+    if (file->version < 3) {
+        effects->rank = bound;
+        effects->exact_rank = graph->count <= 2;
+    }
+    return lr_expect(file, "rank of the effects",
+                     effects->rank <= bound && effects->rank >= model->problem.design.intercept);
 }
 
-static void code_parts(lr_file *file, uint32_t *parts, size_t levels, size_t count) {
-    for (size_t level = 0; level < levels; level++) {
-        LR_CODE(file, "part", parts[level], UINT32_MAX);
-        lr_expect(file, "part", parts[level] < count || parts[level] == UINT32_MAX);
+/* Before format 3 a file had each level's part, and no probe. */
+static linreg_status load_parts(lr_file *file, lr_absorbed_term *term, lr_effects *effects,
+                                uint64_t *seed) {
+    lr_graph *graph = &effects->graph;
+    const lr_mark mark = lr_arena_mark(file->arena);
+    const lr_absorbed_term *pair[] = {term, &graph->terms[term->parent]};
+    term->part_of = lr_take(file->arena, graph->spare, sizeof *term->part_of);
+    LR_TRY(file->arena->status);
+    for (size_t k = 0; k < 2; k++) {
+        for (size_t node = pair[k]->first; node < pair[k]->first + pair[k]->levels; node++) {
+            const uint64_t part = lr_code_count(file, "part", 0, UINT32_MAX);
+            lr_expect(file, "part", part < term->parts || part == UINT32_MAX);
+            term->part_of[node] = part < term->parts ? (uint32_t)part : 0;
+        }
     }
+    graph->null_vector = lr_col(effects->values, effects->values.cols - 1);
+    lr_mark_parts(graph, term, seed);
+    effects->probe_error = graph->null_error;
+    lr_arena_rewind(file->arena, mark);
+    return file->status;
+}
+
+static linreg_status code_values(lr_file *file, const lr_problem *problem, bool has_probe,
+                                 lr_effects *effects) {
+    const lr_graph *graph = &effects->graph;
+    uint64_t seed = 0;
+    lr_code_reals(file, "deviation within", effects->within, problem->targets, 0, INFINITY);
+    lr_code_finite(file, "constant", effects->constants, problem->targets);
+    for (lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
+        for (size_t j = 0; j < problem->targets + has_probe; j++) {
+            double *values = lr_col(effects->values, j) + term->first;
+            lr_code_any(file, values, term->levels);
+            for (size_t level = 0; level < term->levels; level++)
+                lr_expect(file, "effect", !isinf(values[level]));
+        }
+        if (term->power > 0)
+            lr_code_finite(file, "centre", graph->centres + term->first, term->levels);
+        if (file->version < 3 && term->parts > 1)
+            LR_TRY(load_parts(file, term, effects, &seed));
+    }
+    if (has_probe) {
+        lr_code_reals(file, "probe", effects->probe, problem->design.features + 1, -INFINITY,
+                      INFINITY);
+        lr_code_reals(file, "tolerance of the probe", &effects->probe_error, 1, DBL_MIN, INFINITY);
+    }
+    return file->status;
 }
 
 linreg_status lr_code_effects(lr_file *file, void *object) {
     linreg_model *model = object;
-    const size_t targets = model->problem.targets;
+    const lr_problem *problem = &model->problem;
     if (lr_omit_section(file, !model->effects))
         return LINREG_OK;
-    if (file->loading)
-        LR_TRY(load_terms(file, model));
-    else
-        save_terms(file, model);
-    lr_effects *effects = model->effects;
-    const size_t width = targets + (effects->probe != NULL);
-    lr_code_reals(file, "deviation within", effects->within, targets, 0, INFINITY);
-    lr_code_finite(file, "constant", effects->constants, targets);
-    for (lr_effect_column *column = effects->columns; column < effects->columns + effects->count;
-         column++) {
-        const lr_absorbed_term *term = &column->term;
-        lr_code_any(file, column->values, term->levels * width);
-        for (size_t cell = 0; cell < term->levels * width; cell++)
-            lr_expect(file, "effect", !isinf(column->values[cell]));
-        if (term->centres)
-            lr_code_finite(file, "centre", term->centres, term->levels);
-        if (term->parts > 1) {
-            code_parts(file, column->own_parts, term->levels, term->parts);
-            code_parts(file, column->parent_parts, effects->columns[term->parent].term.levels,
-                       term->parts);
-        }
+    lr_effects effects = file->loading ? (lr_effects){0} : *model->effects;
+    bool has_probe = effects.probe_error > 0;
+    if (file->loading) {
+        LR_TRY(lr_expect(file, "absorbed effects",
+                         problem->design.absorbed.count > 0 && model->rows > 0 &&
+                             model->residual_df >= 0));
+        const linreg_status status =
+            lr_list_absorbed(file->arena, &problem->design, &effects.graph);
+        LR_TRY(lr_expect(file, "absorbed terms", status != LINREG_ERROR_LIMIT));
+        LR_TRY(status);
     }
-    if (effects->probe) {
-        lr_code_reals(file, "probe", effects->probe, model->problem.design.features + 1, -INFINITY,
-                      INFINITY);
-        lr_code_reals(file, "tolerance of the probe", &effects->tolerance, 1, 0, INFINITY);
+    LR_TRY(code_terms(file, model, &effects, &has_probe));
+    if (file->loading) {
+        LR_TRY(lr_expect_bytes(file,
+                               (uint64_t)effects.graph.spare * problem->targets * LR_FIELD_BYTES));
+        LR_TRY(lr_reserve_effects(file->arena, problem, &effects));
     }
-    return file->status;
+    LR_TRY(code_values(file, problem, has_probe, &effects));
+    return file->loading ? lr_add_effects(&effects, model) : LINREG_OK;
 }

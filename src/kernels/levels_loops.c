@@ -140,193 +140,119 @@ static void take_rows(lr_by_level table, const double *table_low, lr_row_levels 
     }
 }
 
-static void spread(const lr_edge *edges, size_t count, const double *row, lr_by_level table) {
-    for (size_t j = 0; j < table.stride; j += LANES) {
-        const vec value = load(row + j);
-        for (size_t k = 0; k < count; k++) {
-            double *to = table.values + edges[k].node * table.stride + j;
-            store(to, multiply_add(splat(edges[k].weight), value, load(to)));
+/* v = U P U^T v */
+INLINE void solve_block(const double *factor, size_t block, vec *v) {
+    for (size_t a = block; a-- > 0;)
+        for (size_t i = 0; i < a; i++)
+            v[a] += v[i] * factor[a * block + i];
+    for (size_t a = 0; a < block; a++) {
+        v[a] *= factor[a * block + a];
+        for (size_t i = 0; i < a; i++)
+            v[i] += v[a] * factor[a * block + i];
+    }
+}
+
+static void fit_groups(const lr_graph_cells *cells, lr_by_level table, double *squares,
+                       double *products) {
+    const size_t block = cells->shape.block, stride = table.stride, step = cells->groups * stride;
+    for (size_t group = 0; group < cells->groups; group++) {
+        for (size_t j = 0; j < stride; j += LANES) {
+            double *sums = table.values + group * stride;
+            vec fit[LR_MOST_BLOCK];
+            for (size_t a = 0; a < block; a++)
+                fit[a] = load(sums + a * step + j);
+            solve_block(cells->factors + group * block * block, block, fit);
+            for (size_t a = 0; a < block; a++, sums += step) {
+                for (size_t i = j; products && i < stride; i++)
+                    store(products + i * stride + j,
+                          load(products + i * stride + j) + fit[a] * sums[i]);
+                store(squares + j, load(squares + j) + fit[a] * load(sums + j));
+                store(sums + j, fit[a]);
+            }
         }
     }
 }
 
-static void gather(const lr_edge *edges, size_t count, lr_by_level table, double *row) {
-    for (size_t j = 0; j < table.stride; j += LANES) {
-        vec sum = load(row + j);
-        for (size_t k = 0; k < count; k++)
-            sum = multiply_add(splat(edges[k].weight),
-                               load(table.values + edges[k].node * table.stride + j), sum);
-        store(row + j, sum);
-    }
-}
-
-/* One or two vectors of a table's row. */
-typedef struct {
-    vec of[2];
-} strip;
-
-/* What the loops over cells are compiled for. */
-typedef struct {
-    size_t others, vectors, stride;
-} shape;
-
-INLINE strip sum_at(const uint32_t *nodes, const double *table, shape size) {
-    strip sum = {{splat(-0.0), splat(-0.0)}};
-    for (size_t k = 0; k < size.others; k++) {
-        UNROLLED for (size_t v = 0; v < size.vectors; v++) {
-            sum.of[v] += load(table + nodes[k] * size.stride + v * LANES);
-        }
-    }
+INLINE vec sum_at(const lr_graph_cells *cells, lr_cell_shape shape, size_t cell, lr_by_level in) {
+    vec sum = splat(-0.0);
+    for (size_t k = 0; k < shape.others; k++)
+        sum = sum + load(in.values + cells->nodes[cell * shape.others + k] * in.stride) *
+                        lr_cell_value(cells, shape, cell, k);
     return sum;
 }
 
-INLINE void add_at(const uint32_t *nodes, double factor, strip term, double *table, shape size) {
-    for (size_t k = 0; k < size.others; k++) {
-        double *to = table + nodes[k] * size.stride;
-        UNROLLED for (size_t v = 0; v < size.vectors; v++) {
-            store(to + v * LANES, multiply_add(splat(factor), term.of[v], load(to + v * LANES)));
-        }
-    }
-}
-
-INLINE strip less(strip a, strip b) {
-    return (strip){{a.of[0] - b.of[0], a.of[1] - b.of[1]}};
-}
-
-/* A group's mean of t - base, where `base` is the t of its first cell. Working from that cell keeps
-   a constant exactly, and the digits of light cells beside a heavy one. */
-INLINE strip mean_from(lr_panel_cells cells, size_t group, const double *in, strip base,
-                       shape size) {
-    strip mean = {{splat(0), splat(0)}};
-    for (size_t c = cells.starts[group] + 1; c < cells.starts[group + 1]; c++) {
-        const strip t = less(sum_at(cells.nodes + c * size.others, in, size), base);
-        UNROLLED for (size_t v = 0; v < size.vectors; v++) {
-            mean.of[v] = multiply_add(splat(cells.weights[c]), t.of[v], mean.of[v]);
-        }
-    }
-    return (strip){{mean.of[0] * cells.inverses[group], mean.of[1] * cells.inverses[group]}};
-}
-
-typedef enum {
-    SCHUR,
-    PUSH_MEANS,
-    PULL_MEANS
-} operation;
-
-INLINE void on_group(operation kind, lr_panel_cells cells, size_t group, const double *in,
-                     double *out, shape size) {
-    const size_t start = cells.starts[group], end = cells.starts[group + 1];
-    const shape single = {1, size.vectors, size.stride};
-    const uint32_t own = (uint32_t)group;
-    if (end - start < (kind == SCHUR ? 2 : 1))
+/* One vector of each row. Without slopes, t is taken less that of the first cell. That keeps a
+   constant exactly, and the digits of light cells beside a heavy one. */
+INLINE void on_group(lr_cell_operation kind, const lr_graph_cells *cells, lr_cell_shape shape,
+                     size_t group, lr_by_level in, double *out) {
+    const size_t start = cells->starts[group], end = cells->starts[group + 1];
+    const size_t own = group * in.stride, step = cells->groups * in.stride;
+    if (end - start < (kind == LR_SCHUR && !shape.sloped ? 2 : 1))
         return;
-    if (kind == PUSH_MEANS) {
-        const strip mean = sum_at(&own, in, single);
-        for (size_t c = start; c < end; c++)
-            add_at(cells.nodes + c * size.others, -cells.weights[c], mean, out, size);
-        return;
-    }
-    const strip base = sum_at(cells.nodes + start * size.others, in, size);
-    const strip mean = mean_from(cells, group, in, base, size);
-    if (kind == PULL_MEANS) {
-        add_at(&own, -1, base, out, single);
-        add_at(&own, -1, mean, out, single);
-        return;
-    }
-    for (size_t c = start; c < end; c++) {
-        const uint32_t *nodes = cells.nodes + c * size.others;
-        add_at(nodes, cells.weights[c], less(less(sum_at(nodes, in, size), base), mean), out, size);
-    }
-}
-
-INLINE void on_strip(operation kind, lr_panel_cells cells, size_t first, size_t end,
-                     const double *in, double *out, size_t vectors, size_t stride) {
-    if (cells.others == 1)
-        for (size_t group = first; group < end; group++)
-            on_group(kind, cells, group, in, out, (shape){1, vectors, stride});
-    else
-        for (size_t group = first; group < end; group++)
-            on_group(kind, cells, group, in, out, (shape){cells.others, vectors, stride});
-}
-
-INLINE vec sloped_sum(lr_panel_cells cells, size_t cell, lr_by_level in) {
-    const double *values = cells.values + cell * (cells.others + cells.block);
-    vec sum = splat(0);
-    for (size_t k = 0; k < cells.others; k++)
-        sum = multiply_add(splat(values[k]),
-                           load(in.values + cells.nodes[cell * cells.others + k] * in.stride), sum);
-    return sum;
-}
-
-/* The coefficients of t on a group's block. */
-INLINE void fit_block(lr_panel_cells cells, size_t group, lr_by_level in, vec *fit) {
-    const size_t block = cells.block;
-    vec sums[LR_MOST_BLOCK];
-    for (size_t a = 0; a < block; a++)
-        sums[a] = fit[a] = splat(0);
-    for (size_t c = cells.starts[group]; c < cells.starts[group + 1]; c++) {
-        const double *own = cells.values + c * (cells.others + block) + cells.others;
-        const vec t = sloped_sum(cells, c, in) * cells.weights[c];
-        for (size_t a = 0; a < block; a++)
-            sums[a] = multiply_add(splat(own[a]), t, sums[a]);
-    }
-    const double *inverse = cells.inverses + group * block * block;
-    for (size_t a = 0; a < block; a++)
-        for (size_t b = 0; b < block; b++)
-            fit[a] = multiply_add(splat(inverse[a * block + b]), sums[b], fit[a]);
-}
-
-/* As on_group(), with slopes, for one vector of each row. */
-INLINE void on_block(operation kind, lr_panel_cells cells, size_t group, lr_by_level in,
-                     double *out) {
+    const bool fits = kind != LR_FROM_GROUPS;
+    const vec base = fits && !shape.sloped ? sum_at(cells, shape, start, in) : splat(0);
     vec fit[LR_MOST_BLOCK];
-    if (kind != PUSH_MEANS)
-        fit_block(cells, group, in, fit);
-    for (size_t a = 0; kind != SCHUR && a < cells.block; a++) {
-        const size_t at = (a * cells.groups + group) * in.stride;
-        if (kind == PUSH_MEANS)
-            fit[a] = load(in.values + at);
-        else
-            store(out + at, load(out + at) - fit[a]);
+    for (size_t a = 0; a < shape.block; a++)
+        fit[a] = fits ? splat(0) : load(in.values + own + a * step);
+    for (size_t c = start + !shape.sloped; fits && c < end; c++) {
+        const vec t = (sum_at(cells, shape, c, in) - base) * cells->weights[c];
+        for (size_t a = 0; a < shape.block; a++)
+            fit[a] += t * lr_cell_value(cells, shape, c, shape.others + a);
     }
-    for (size_t c = cells.starts[group]; kind != PULL_MEANS && c < cells.starts[group + 1]; c++) {
-        const double *values = cells.values + c * (cells.others + cells.block);
-        vec left = kind == SCHUR ? sloped_sum(cells, c, in) : splat(0);
-        for (size_t a = 0; a < cells.block; a++)
-            left = multiply_add(splat(-values[cells.others + a]), fit[a], left);
-        for (size_t k = 0; k < cells.others; k++) {
-            double *to = out + cells.nodes[c * cells.others + k] * in.stride;
-            store(to, multiply_add(splat(cells.weights[c] * values[k]), left, load(to)));
+    if (fits)
+        solve_block(cells->factors + group * shape.block * shape.block, shape.block, fit);
+    for (size_t a = 0; kind == LR_TO_GROUPS && a < shape.block; a++)
+        store(out + own + a * step, load(out + own + a * step) - base - fit[a]);
+    for (size_t c = start; kind != LR_TO_GROUPS && c < end; c++) {
+        vec left = fits ? sum_at(cells, shape, c, in) - base : splat(0);
+        for (size_t a = 0; a < shape.block; a++)
+            left -= fit[a] * lr_cell_value(cells, shape, c, shape.others + a);
+        for (size_t k = 0; k < shape.others; k++) {
+            double *to = out + cells->nodes[c * shape.others + k] * in.stride;
+            const double factor = cells->weights[c] * lr_cell_value(cells, shape, c, k);
+            store(to, multiply_add(splat(factor), left, load(to)));
         }
     }
 }
 
-INLINE void on_groups(operation kind, const lr_panel_cells *cells, size_t first, size_t end,
-                      lr_by_level in, double *out) {
-    size_t j = 0;
-    for (; cells->values && j < in.stride; j += LANES)
-        for (size_t group = first; group < end; group++)
-            on_block(kind, *cells, group, (lr_by_level){in.values + j, in.stride}, out + j);
-    for (; j + LANES < in.stride; j += (size_t)2 * LANES)
-        on_strip(kind, *cells, first, end, in.values + j, out + j, 2, in.stride);
-    if (j < in.stride)
-        on_strip(kind, *cells, first, end, in.values + j, out + j, 1, in.stride);
+static void on_cells(lr_cell_operation kind, const lr_graph_cells *given, size_t first, size_t end,
+                     lr_by_level in, double *out) {
+    const lr_graph_cells cells = *given; /* which the stores can't be taken to change */
+    for (size_t group = first; group < end; group++) {
+        for (size_t j = 0; j < in.stride; j += LANES) {
+            const lr_by_level part = {in.values + j, in.stride};
+            if (cells.shape.sloped)
+                on_group(kind, &cells, cells.shape, group, part, out + j);
+            else if (cells.shape.others > 1 || kind != LR_SCHUR)
+                on_group(kind, &cells, (lr_cell_shape){cells.shape.others, 1, false}, group, part,
+                         out + j);
+            else
+                on_group(LR_SCHUR, &cells, (lr_cell_shape){1, 1, false}, group, part, out + j);
+        }
+    }
 }
 
-static void schur(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
-                  double *out) {
-    on_groups(SCHUR, cells, first, end, in, out);
+static void solve_factor(const lr_pivot *pivots, size_t count, lr_by_level table) {
+    for (double *values = table.values; values < table.values + table.stride; values += LANES) {
+        for (size_t turn = 0; turn < count; turn++) {
+            const lr_pivot pivot = pivots[turn];
+            const vec own = load(values + pivot.node * table.stride);
+            for (size_t k = 0; k < pivot.degree; k++) {
+                double *to = values + pivot.edges[k].node * table.stride;
+                store(to, multiply_add(splat(pivot.edges[k].weight), own, load(to)));
+            }
+            store(values + pivot.node * table.stride, own * pivot.inverse);
+        }
+        for (size_t turn = count; turn-- > 0;) {
+            const lr_pivot pivot = pivots[turn];
+            vec sum = load(values + pivot.node * table.stride);
+            for (size_t k = 0; k < pivot.degree; k++)
+                sum = multiply_add(splat(pivot.edges[k].weight),
+                                   load(values + pivot.edges[k].node * table.stride), sum);
+            store(values + pivot.node * table.stride, sum);
+        }
+    }
 }
 
-static void push_means(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level means,
-                       double *out) {
-    on_groups(PUSH_MEANS, cells, first, end, means, out);
-}
-
-static void pull_means(const lr_panel_cells *cells, size_t first, size_t end, lr_by_level in,
-                       double *out) {
-    on_groups(PULL_MEANS, cells, first, end, in, out);
-}
-
-const lr_level_set LR_KERNELS_OF(lr_level_kernels) = {
-    LANES, add_rows, add_exactly, take_rows, spread, gather, schur, push_means, pull_means};
+const lr_level_set LR_KERNELS_OF(lr_level_kernels) = {LANES,      add_rows, add_exactly, take_rows,
+                                                      fit_groups, on_cells, solve_factor};

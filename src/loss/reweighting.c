@@ -462,7 +462,7 @@ static double deviation(const reweighting *loop, double p) {
 static size_t count_terms(const reweighting *loop) {
     const lr_system *system = &loop->fit->solution->system;
     return system->basic - system->restrictions +
-           (loop->within ? loop->within->panel.rank : loop->fit->data.design.intercept);
+           (loop->within ? loop->within->graph.rank : loop->fit->data.design.intercept);
 }
 
 /* A step at the answer, for its weights alone. Its response goes where the oldest step's was. */

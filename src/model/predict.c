@@ -366,8 +366,7 @@ static linreg_status predict_expanded(const linreg_model *model, const lr_datase
         if (isnan(out[i * model->problem.targets]) && lr_row_is_present(data, first + i))
             LR_TRY(lr_check_row_levels(data, first + i, &finite));
     }
-    LR_TRY(status);
-    return lr_blank_open_rows(model, data, first, count, out);
+    return status;
 }
 
 static bool is_plain(const linreg_model *model) {

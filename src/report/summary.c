@@ -90,9 +90,9 @@ static void print_constraints(lr_page *page) {
 static void print_absorbed(lr_page *page) {
     const lr_effects *effects = page->model->effects;
     for (size_t k = 0; k < linreg_model_absorbed_terms(page->model); k++) {
-        const lr_absorbed_term *column = &effects->columns[k].term;
+        const lr_absorbed_term *column = &effects->graph.terms[k];
         lr_print(&page->out, k == 0 ? "Absorbed: " : ", ");
-        (void)lr_print_name(&page->out, effects->columns[k].name);
+        (void)lr_print_name(&page->out, column->name);
         lr_print(&page->out, " (%zu level%s)", column->seen, lr_plural((double)column->seen));
     }
     lr_print(&page->out, "%s\n",

@@ -12,6 +12,7 @@ static const char *const cases[][2] = {
     {"a + b[z]", "factor(a) + factor(b) + factor(b):z"},
     {"a[b] + b", "factor(a) + factor(b) + factor(a):b"},
     {"a[b, z]", "factor(a) + factor(a):b + factor(a):z"},
+    {"a[z, I(z^2)] + b", "factor(a) + factor(b) + factor(a):z + factor(a):I(z^2)"},
     {"a[[b]] + c[[z]]", "factor(a):b + factor(c):z"},
     {"a[c] + b[c] + c", "factor(a) + factor(b) + factor(c) + factor(a):c + factor(b):c"},
     {"a + b + c", "factor(a) + factor(b) + factor(c)"},
@@ -149,6 +150,39 @@ static void slopes_can_be_read(void **state) {
     panel_free(&p);
 }
 
+/* Each level has the curve (a - 1) d^2 + d in the time d since its own start. */
+static void powers_of_a_slope_are_about_each_level(void **state) {
+    (void)state;
+    panel p = panel_make((panel){24, {1, 1, 1}, .seed = 1});
+    static const double starts[] = {1000, 1.7e9};
+    for (size_t k = 0; k < 2; k++) {
+        for (size_t i = 0; i < p.rows; i++) {
+            const double a = floor((double)i / 8), d = (double)(i % 8), x = (double)(i * i * i % 7);
+            memcpy(p.x[i], (double[]){x, starts[k] * (1 + a) + d, a, 7, 0}, sizeof p.x[i]);
+            p.y[i][0] = 2 * x + (a - 1) * d * d + d;
+        }
+        linreg_model *model = fit_loaded(&p, "x | ", "a[z, I(z^2)]");
+        double out[24 * PANEL_TARGETS];
+        assert_int_equal(linreg_model_rank(model), 10);
+        assert_close(linreg_model_coefficients(model, 0)[0], 2, 1e-15);
+        assert_ok(linreg_predict(model, panel_x(&p), out, p.rows * PANEL_TARGETS));
+        for (size_t i = 0; i < p.rows; i++)
+            assert_true(fabs(out[i * PANEL_TARGETS] - p.y[i][0]) < 1e-13);
+        const double t = 3 * starts[k], of_last[] = {t * t - t, 1 - 2 * t, 1};
+        for (size_t term = 0; term < 3; term++) {
+            assert_ok(linreg_model_absorbed_effects(model, 0, term, out, 3));
+            assert_close(out[2], of_last[term], 1e-14);
+        }
+        linreg_model_free(model);
+    }
+    linreg_model *model;
+    linreg_options *options = panel_options("x | a[z, I(z * z)]");
+    assert_fails(linreg_fit(panel_x(&p), panel_y(&p), options, &model), LINREG_ERROR_DEPENDENT,
+                 "rounding would decide");
+    linreg_options_free(options);
+    panel_free(&p);
+}
+
 static double p_value_of(size_t rows, const double (*cells)[6], const char *absorbed, double df) {
     panel p = panel_make((panel){rows, {1, 1, 1}, .seed = 1});
     for (size_t i = 0; i < rows; i++) {
@@ -216,9 +250,13 @@ static void explained_features_leave_predictions_open(void **state) {
         const char *features;
         size_t moved;
         bool open;
-    } trials[] = {{"x + b", COLUMN_B, true},      {"x + b", COLUMN_X, false},
-                  {"x + c", COLUMN_C, true},      {"x + z", COLUMN_Z, false},
-                  {"x + z + b", COLUMN_Z, false}, {"b", COLUMN_B, true}};
+    } trials[] = {{"x + b", COLUMN_B, true},
+                  {"x + b", COLUMN_X, false},
+                  {"x + c", COLUMN_C, true},
+                  {"x + z", COLUMN_Z, false},
+                  {"x + z + b", COLUMN_Z, false},
+                  {"b", COLUMN_B, true},
+                  {"x + offset(z) + b", COLUMN_B, true}};
     for (size_t k = 0; k < sizeof trials / sizeof *trials; k++) {
         linreg_model *model = fit_loaded(&p, trials[k].features, " | a");
         double out[60 * PANEL_TARGETS];
@@ -301,6 +339,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(terms_are_those_written_out),
         cmocka_unit_test(slopes_can_be_read),
+        cmocka_unit_test(powers_of_a_slope_are_about_each_level),
         cmocka_unit_test(dependences_among_three_columns_are_counted),
         cmocka_unit_test(a_large_random_panel_has_its_exact_rank),
         cmocka_unit_test(explained_features_leave_predictions_open),

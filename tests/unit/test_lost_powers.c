@@ -75,7 +75,7 @@ static void instrumented_absorbed_and_computed_powers(void **state) {
     const char *const formulas[] = {"t | I(t^2) ~ z",
                                     "g:t + g:I(t^2) | g",
                                     "I(t^2) | g[t]",
-                                    "z | g[t, I(t^2)]",
+                                    "z | g[t, I(t * t)]",
                                     "t + I(t * t)",
                                     "I(t / 60) + I(0.5 * t^2)",
                                     "t + I((t + 1)^2)",
@@ -87,6 +87,8 @@ static void instrumented_absorbed_and_computed_powers(void **state) {
         describe(formulas[k]);
         assert_right_or_refused();
     }
+    describe("z | g[t, I(t^2)]");
+    assert_fits(1, 1e-13);
     describe("t | z ~ I(t^2)");
     assert_lost(fit_views(VIEWS));
     describe("t + I(t^3)");

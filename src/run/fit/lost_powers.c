@@ -13,6 +13,7 @@
  */
 #include "run/fit/lost_powers.h"
 
+#include "effects/graph.h"
 #include "rows/derived.h"
 #include "rows/locations.h"
 #include "run/fit/pipeline.h"
@@ -100,19 +101,23 @@ static doubts find_doubts(const linreg_model *model) {
     return found;
 }
 
-/* A model shows neither the rank nor the coefficients of its absorbed slopes. So those that are
-   curves are always in doubt, and are taken to cancel by the square of their remoteness. */
-static void doubt_slopes(const lr_dataset *data, doubts *found) {
-    const lr_slope_list slopes = data->design.slopes;
-    for (size_t k = 0; k < slopes.count; k++) {
-        if (!lr_is_curved(&data->design, slopes.items[k].column))
+/* A model shows neither the rank nor the coefficients of its absorbed slopes. So curves that have
+   been rounded are always in doubt, and are taken to cancel by the square of their remoteness. */
+static linreg_status doubt_slopes(lr_arena *arena, const lr_dataset *data, doubts *found) {
+    lr_graph graph = {0};
+    if (data->design.slopes.count > 0)
+        LR_TRY(lr_list_absorbed(arena, &data->design, &graph));
+    for (size_t k = 0; k < graph.count; k++) {
+        if (!graph.terms[k].is_rounded)
             continue;
-        const lr_location at = lr_locate_column(data, slopes.items[k].column);
+        const lr_location at = lr_locate_column(data, graph.terms[k].slope);
         const double remoteness = at.spread > 0 ? hypot(1, at.centre / at.spread) : 1;
         found->dependent = true;
-        found->cancels |= slopes.count > 1 && remoteness * remoteness > most_cancellation;
-        blame(found, lr_first_input(&data->design, slopes.items[k].column), remoteness);
+        found->cancels |=
+            data->design.slopes.count > 1 && remoteness * remoteness > most_cancellation;
+        blame(found, lr_first_input(&data->design, graph.terms[k].slope), remoteness);
     }
+    return LINREG_OK;
 }
 
 static linreg_status refuse(const lr_design *design, size_t column) {
@@ -198,7 +203,7 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
     else
         LR_TRY(try_fit(arena, plain, 0, &own));
     doubts all = own;
-    doubt_slopes(&plain.data, &all);
+    LR_TRY(doubt_slopes(arena, &plain.data, &all));
     if (own.rank == 0 || (!all.dependent && !all.cancels))
         return LINREG_OK;
     plain.problem.rank_tolerance = clear_tolerance;
