@@ -52,9 +52,10 @@ LINREG_API linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matri
 
 /** Suggests `count` alphas for the options' kind of penalty, falling evenly on a log scale.
  *
- * Under an L1 penalty the first is the least that makes every penalised coefficient 0, if there are
- * no bounds or equalities. The last leaves the feature in the smallest units all but free, so mixed
- * units widen the range.
+ * Under an L1 penalty the first is the least that makes every penalised coefficient 0, or as near 0
+ * as its bounds allow. Under equalities it is the least above which none enters or leaves the
+ * model. The last leaves the feature in the smallest units all but free, so mixed units widen the
+ * range.
  *
  * @retval LINREG_ERROR_ARGUMENT No penalty was set. Its alpha doesn't matter, and may be 0.
  * @retval LINREG_ERROR_UNDEFINED x explains nothing of y, or the alphas are past a double's range.

@@ -179,7 +179,8 @@ static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
 /* The Fisher-Yates shuffle, with reports on the way. Each swap may wait for memory. */
 static void shuffle_rows(const descent *d, uint64_t *random) {
     lr_operator_list(d->search->op, d->order);
-    for (size_t left = d->rows; left > 1 && lr_operator_count(d->search->op, 16); left--) {
+    for (size_t left = d->rows; left > 1 && lr_progress(d->search->op->arena, 50) == LINREG_OK;
+         left--) {
         const size_t pick = lr_random_below(random, left), row = d->order[pick];
         d->order[pick] = d->order[left - 1];
         d->order[left - 1] = row;

@@ -79,7 +79,8 @@ static void reorthogonalise(lsmr_cycle *c) {
     const lr_kernel_set *kernels = lr_kernels();
     const size_t features = c->search->features;
     double taken = 0;
-    for (size_t k = 0; k < c->kept && lr_operator_count(c->search->op, 2 * features); k++) {
+    for (size_t k = 0;
+         k < c->kept && lr_progress(c->search->op->arena, 4 * (double)features) == LINREG_OK; k++) {
         const double share = kernels->dot(lr_col(c->basis, k), c->v, features);
         kernels->axpy(-share, lr_col(c->basis, k), c->v, features);
         taken += share * share;

@@ -26,13 +26,12 @@ typedef struct {
     double *lengths; /* of each column of [A b]; 0 for a feature that doesn't vary */
     lr_mat at_zero;  /* A^T b, for each target */
     lr_mat targets;  /* b, unless the form is blocks */
-    double *shifts;  /* what is still to be taken from each column of [A b], as it is read */
-
     /* For columns. A triangle is R of A = QR, with Q^T b as its targets. */
     lr_vectors vectors;
     double *leftover; /* what a triangle leaves out of each |b|^2; otherwise 0 */
 
-    double *residual; /* see lr_operator_residual() */
+    double *shifts;   /* what a sparse vector still has of its mean; otherwise 0 */
+    double *residual; /* scratch */
 
     /* For sparse rows: */
     lr_sparse_rows rows;
@@ -43,22 +42,11 @@ typedef struct {
     size_t *sources;
 } lr_operator;
 
-/* Prepares a dataset that has rows present, or fails at its first bad cell. The sparse forms need a
-   sparse x and a plain design. The result borrows the dataset and from the arena, and can't be
-   moved. */
-linreg_status lr_operator_init(lr_arena *arena, const lr_dataset *data, bool intercept,
-                               lr_form form, const lr_run *run, lr_operator *op);
-
-/* The same for the rows of a square reduction, which it borrows and overwrites. It has no dataset.
- */
-linreg_status lr_operator_of_reduction(lr_arena *arena, const lr_reduction *reduction,
-                                       bool intercept, const lr_run *run, lr_operator *op);
-
-/* Counts some work, and says whether to go on. Only on the caller's thread. */
-static inline bool lr_operator_count(lr_operator *op, size_t cells) {
-
-    return lr_progress(op->arena, 3 * (double)cells) == LINREG_OK;
-}
+/* Prepares a training's rows, or fails at the first bad cell. The sparse forms need a sparse x and
+   a plain design. Unless `summary` is NULL it is the triangle, and is overwritten; the operator
+   then has no dataset. The result borrows both and from the arena, and can't be moved. */
+linreg_status lr_operator_init(lr_arena *arena, const lr_training *training, lr_form form,
+                               const lr_reduction *summary, lr_operator *op);
 
 /* Lists the `data->present` rows that are present, by the numbers that lr_operator_batch() takes.
  */

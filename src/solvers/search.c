@@ -198,11 +198,8 @@ linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_pl
     for (size_t k = 0; k < count; k++)
         order[k] = &alphas[k];
     qsort(order, count, sizeof *order, larger_first);
-    const lr_run *run = &training->controls.run;
-    const bool intercept = training->data.design.intercept;
     lr_operator op;
-    LR_TRY(summary ? lr_operator_of_reduction(arena, summary, intercept, run, &op)
-                   : lr_operator_init(arena, &training->data, intercept, plan.form, run, &op));
+    LR_TRY(lr_operator_init(arena, training, plan.form, summary, &op));
     lr_problem problem = training->problem;
     lr_search search = {&op, &problem, .controls = &training->controls};
     lr_estimate estimate;

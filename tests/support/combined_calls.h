@@ -243,8 +243,7 @@ static linreg_status try_alphas(const posed *p, written_out *all) {
     linreg_options_free(plain.options);
     for (size_t k = 0; k < 2; k++)
         assert_same(p, "log of alpha", log(alphas[k]), log(expected[k]));
-    if (posed_l1_ratio(p) > 0 &&
-        !(p->uses & (FROM_TO(BOUNDS, EQUALITY) | FROM_TO(HUBER, BISQUARE)))) {
+    if (posed_l1_ratio(p) > 0 && !(p->uses & FROM_TO(BOUNDS, EQUALITY))) {
         assert_false(keeps_a_feature(p, all, 1.001 * alphas[0]));
         assert_true(keeps_a_feature(p, all, 0.999 * alphas[0]));
     }

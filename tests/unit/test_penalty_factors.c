@@ -131,6 +131,49 @@ static void the_first_suggested_alpha_keeps_just_the_free_features(void **state)
     }
 }
 
+/* How many coefficients differ from those at a far larger alpha; or how many signs do. */
+static size_t count_moved(const linreg_batch *path, size_t fit, size_t cols, bool signs) {
+    linreg_model *limit, *model;
+    size_t moved = 0;
+    assert_ok(linreg_batch_model(path, 0, &limit));
+    assert_ok(linreg_batch_model(path, fit, &model));
+    const double *was = linreg_model_coefficients(limit, 0),
+                 *now = linreg_model_coefficients(model, 0);
+    for (size_t j = 3; j < cols; j++)
+        moved +=
+            signs ? (was[j] > 0) - (was[j] < 0) != (now[j] > 0) - (now[j] < 0) : was[j] != now[j];
+    linreg_model_free(limit);
+    linreg_model_free(model);
+    return moved;
+}
+
+/* The kinds are: no coefficient negative, some held off 0, a sum of 0, and a sum of 1. */
+static void the_first_suggested_alpha_heeds_constraints_and_losses(void **state) {
+    (void)state;
+    for (size_t k = 0; k < 16; k++) {
+        trial t = trial_make((trial){60, 9, 1, 1, 1, .seed = k});
+        linreg_options *options = options_for(LINREG_SOLVER_AUTO, t.cols, k & 4 ? 1 : 0.5);
+        const double lower[9] = {0, 0, 0, k % 4 ? 0.25 : 0, 0, k % 4 ? 0.01 : 0};
+        const double ones[9] = {0, 0, 0, 1, 1, 1, 1, 1, 1};
+        assert_ok(k & 2 ? linreg_options_add_equality(options, ones, 9, (double)(k % 2))
+                        : linreg_options_set_bounds(options, lower, NULL, 9));
+        if (k & 8) {
+            t.y[7] = 1e4;
+            assert_ok(linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0));
+        }
+        double top;
+        linreg_batch *path;
+        assert_ok(linreg_suggest_alphas(trial_x(&t), trial_y(&t), linreg_none(), options, &top, 1));
+        assert_ok(linreg_fit_path(trial_x(&t), trial_y(&t), linreg_none(), options,
+                                  (double[]){1e5 * top, 1.001 * top, 0.999 * top}, 3, &path));
+        assert_int_equal(count_moved(path, 1, t.cols, k & 2), 0);
+        assert_in_range(count_moved(path, 2, t.cols, k & 2), 1, 2);
+        linreg_batch_free(path);
+        linreg_options_free(options);
+        trial_free(&t);
+    }
+}
+
 static void what_is_not_valid_is_refused(void **state) {
     (void)state;
     trial t = trial_make((trial){9, 4, 1, 1, 1, .seed = 1});
@@ -153,6 +196,7 @@ int main(void) {
         cmocka_unit_test(so_do_streams_groups_and_slack_constraints),
         cmocka_unit_test(a_saved_model_refits_with_them),
         cmocka_unit_test(the_first_suggested_alpha_keeps_just_the_free_features),
+        cmocka_unit_test(the_first_suggested_alpha_heeds_constraints_and_losses),
         cmocka_unit_test(what_is_not_valid_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

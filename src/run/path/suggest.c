@@ -87,61 +87,72 @@ static alpha_range lasso_range(const lr_operator *op, const lr_problem *problem)
     return range;
 }
 
-/* The path starts from the fit of the features that have no penalty, so its gradient takes the
-   place of that at 0. Constraints are left out, since they could force a penalised feature in. */
-static linreg_status fit_free_features(lr_arena *arena, lr_training training, lr_operator *op) {
-    const lr_column *columns = op->moments.columns;
-    const size_t features = op->moments.features;
-    size_t free = 0;
-    for (size_t j = 0; j < features; j++)
-        free += op->lengths[j] > 0 && !is_penalised(op, &training.problem, j);
-    if (free == 0 || !lr_has_l1(&training.problem.penalty))
-        return LINREG_OK;
-    double *w = lr_take(arena, features, sizeof *w);
-    LR_TRY(arena->status);
-    linreg_model *model;
-    training.problem.penalty.alpha = DBL_MAX;
-    training.problem.loss = (lr_loss){LINREG_LOSS_SQUARED, 0};
-    training.problem.constraints = (lr_constraints){0};
-    training.controls.iterations = 0;
-    training.controls.tolerance = 0;
-    LR_TRY(lr_fit(arena, &training, &model));
-    for (size_t target = 0; target < op->moments.targets; target++) {
-        for (size_t j = 0; j < features; j++)
-            w[j] = lr_unscale(model->coefficients[target * features + j],
-                              columns[features + target].scale, columns[j].scale);
-        lr_operator_gradient(op, target, w, lr_col(op->at_zero, target));
-    }
-    linreg_model_free(model);
-    return arena->status;
-}
-
-static linreg_status keeps_a_feature(lr_arena *arena, lr_training training, double alpha,
-                                     bool *keeps) {
-    const size_t features = training.problem.design.features;
+/* The fit at an alpha, to the default accuracy. Its coefficients are in the caller's units. */
+static linreg_status fit_at(lr_arena *arena, lr_training training, double alpha, lr_mat w) {
     linreg_model *model;
     training.problem.penalty.alpha = alpha;
+    training.controls.iterations = 0;
+    training.controls.tolerance = 0;
+    LR_TRY(arena->status);
     LR_TRY(lr_fit(arena, &training, &model));
-    *keeps = false;
-    for (size_t cell = 0; cell < features * training.problem.targets; cell++)
-        *keeps |= model->coefficients[cell] != 0 &&
-                  lr_penalty_factor(&training.problem.penalty, cell % features) > 0;
+    lr_mat_copy(lr_mat_of(model->coefficients, w.rows, w.cols), w);
     linreg_model_free(model);
     return LINREG_OK;
 }
 
-/* A robust loss has another gradient, which gross errors can make far smaller. So the range is
-   moved to where a fit first keeps a feature, by steps of 16 and then by bisection. */
-static linreg_status move_for_loss(lr_arena *arena, const lr_training *training,
-                                   alpha_range *range) {
-    enum {
-        MOST_STEPS = 64
-    };
+/* A path starts from the fit in which only free features and bounds move a coefficient from 0. So
+   the gradient there takes the place of that at 0, but where a bound blocks it. The ridge of a
+   coefficient that a bound holds off 0 takes a share of its gradient. */
+static linreg_status move_to_start(lr_arena *arena, lr_training training, lr_operator *op) {
+    const lr_problem *problem = &training.problem;
+    const lr_constraints *bounds = &problem->constraints;
+    const lr_column *columns = op->moments.columns;
+    const size_t features = op->moments.features;
+    if (!problem->penalty.factors && !bounds->bounded)
+        return LINREG_OK;
+    const lr_mat start = lr_take_mat(arena, features, op->moments.targets);
+    double *w = lr_take(arena, features, sizeof *w);
+    LR_TRY(fit_at(arena, training, DBL_MAX, start));
+    for (size_t target = 0; target < start.cols; target++) {
+        double *given = lr_col(start, target), *gradient = lr_col(op->at_zero, target);
+        for (size_t j = 0; j < features; j++)
+            w[j] = lr_unscale(given[j], columns[features + target].scale, columns[j].scale);
+        lr_operator_gradient(op, target, w, gradient);
+        for (size_t j = 0; bounds->bounded && j < features; j++)
+            if (given[j] ==
+                (gradient[j] > 0 ? lr_upper_bounds(bounds) : lr_lower_bounds(bounds))[j])
+                gradient[j] = 0;
+            else if (is_penalised(op, problem, j))
+                gradient[j] /= 1 + fabs(w[j]) * lr_ridge_factor(problem, &op->moments, j) /
+                                       lr_lasso_factor(problem, &op->moments, j, target);
+    }
+    return arena->status;
+}
+
+/* A robust loss has another gradient, which gross errors can make far smaller, and equalities take
+   a part of it. So the range is moved to where a penalised coefficient first leaves its value at
+   a huge alpha, by steps of 16 and then by bisection. One that equalities hold off 0 may never
+   stop moving, so under those only signs count. */
+static linreg_status search_for_start(lr_arena *arena, const lr_training *training,
+                                      alpha_range *range) {
+    const int most_steps = 64;
+    const double huge = 0x1p24, precision = 1e-4;
+    const lr_problem *problem = &training->problem;
+    const lr_mat start = lr_take_mat(arena, problem->design.features, problem->targets);
+    const lr_mat w = lr_take_mat(arena, start.rows, start.cols);
     double low = 0, high = INFINITY, alpha = range->first;
-    for (int step = 0; step < MOST_STEPS && isnormal(alpha) && high > low * (1 + 1e-4); step++) {
-        bool keeps;
-        LR_TRY(keeps_a_feature(arena, *training, alpha, &keeps));
-        *(keeps ? &low : &high) = alpha;
+    LR_TRY(fit_at(arena, *training, fmin(huge * alpha, DBL_MAX), start));
+    for (int step = 0; step < most_steps && isnormal(alpha) && high > low * (1 + precision);
+         step++) {
+        LR_TRY(fit_at(arena, *training, alpha, w));
+        bool moved = false;
+        for (size_t cell = 0; cell < w.rows * w.cols; cell++) {
+            const double now = w.values[cell], was = start.values[cell];
+            const bool same_sign = (now > 0) == (was > 0) && (now < 0) == (was < 0);
+            moved |= lr_penalty_factor(&problem->penalty, cell % w.rows) > 0 &&
+                     (problem->constraints.equalities > 0 ? !same_sign : now != was);
+        }
+        *(moved ? &low : &high) = alpha;
         alpha = low == 0 ? high / 16 : isinf(high) ? 16 * low : sqrt(low) * sqrt(high);
     }
     if (low > 0 && isfinite(high))
@@ -159,17 +170,20 @@ static linreg_status suggest(lr_arena *arena, lr_training *training, double *alp
     LR_TRY(lr_plan_method(training, LINREG_METHOD_SGD, &plan)); /* its form costs least */
     const lr_training whole = *training;
     LR_TRY(lr_take_out_effects(arena, training));
-    LR_TRY(lr_operator_init(arena, &training->data, problem->design.intercept, plan.form,
-                            &training->controls.run, &op));
-    LR_TRY(fit_free_features(arena, whole, &op));
-    alpha_range range =
-        lr_has_l1(&problem->penalty) ? lasso_range(&op, problem) : ridge_range(&op, problem);
-    if (lr_has_l1(&problem->penalty) && lr_is_robust(problem) && !lr_is_constrained(problem))
-        LR_TRY(move_for_loss(arena, &whole, &range));
+    LR_TRY(lr_operator_init(arena, training, plan.form, NULL, &op));
+    const bool has_l1 = lr_has_l1(&problem->penalty);
+    const bool searches = lr_is_robust(problem) || problem->constraints.equalities > 0;
+    if (has_l1 && !searches)
+        LR_TRY(move_to_start(arena, whole, &op));
+    alpha_range range = has_l1 ? lasso_range(&op, problem) : ridge_range(&op, problem);
+    if (has_l1 && searches && isnormal(range.first))
+        LR_TRY(search_for_start(arena, &whole, &range));
     if (!isnormal(range.first) || !isnormal(range.last))
-        return LR_FAIL(LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
-                       range.first == 0 ? "x explains nothing of y, or its units are too small"
-                                        : "they are past the range of a double");
+        return LR_FAIL(
+            LINREG_ERROR_UNDEFINED, "there are no alphas to suggest: %s",
+            range.first == 0
+                ? "x explains nothing of y that any bounds allow, or its units are too small"
+                : "they are past the range of a double");
     for (size_t k = 0; k < count; k++) {
         const double share = (double)k / (double)lr_max(count - 1, 1);
         alphas[k] = pow(range.first, 1 - share) * pow(range.last, share);
