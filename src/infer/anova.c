@@ -6,7 +6,7 @@
    part's coefficients are contrasts of the predictions, averaged equally over the levels of every
    other category and with every other number at 0. Any coding can give those contrasts. */
 #include "infer/applies.h"
-#include "infer/drop.h"
+#include "infer/wald.h"
 #include "linalg/linalg.h"
 #include "terms/parts.h"
 
@@ -16,51 +16,47 @@ typedef struct {
     double *squares; /* or NULL */
 } analysis;
 
-/* Tests a part by the effects of the steps from `first` on, up to its own number of features. */
-static void test_part(const analysis *job, const lr_design_part *part, const lr_drops *drops,
-                      size_t first) {
+/* Tests a part by the effects from `first` up to `end`. */
+static void test_part(const analysis *job, const lr_design_part *part, const lr_wald *wald,
+                      size_t first, size_t end) {
     const linreg_model *model = job->covariance.model;
-    size_t from = 0, count = 0;
-    while (from < drops->count && drops->steps[from] < first)
-        from++;
-    while (from + count < drops->count && drops->steps[from + count] < first + part->count)
-        count++;
-    job->tests[part->next - 1] = lr_wald_test(&job->covariance, drops->effects + from, count);
-    const double root = lr_norm(drops->effects + from, count) * sqrt(model->mean_weight);
+    const double root = lr_norm(wald->effects + first, end - first) * sqrt(model->mean_weight);
+    job->tests[part->next - 1] = lr_wald_test(wald, first, end);
     if (job->squares)
         job->squares[part->next - 1] = model->sandwich ? NAN : (double)model->rows * root * root;
 }
 
-/* Writes the steps from `step` on that drop a part. They go from its last feature to its first, so
-   that the highest powers go first. Returns the next step. */
-static size_t write_steps(const lr_design_part *part, size_t step, const lr_drops *drops) {
-    for (size_t k = 0; k < part->count; k++)
-        lr_col(drops->contrasts, step + k)[part->first + part->count - k] = 1;
-    return step + part->count;
-}
-
 static linreg_status test_in_sequence(lr_arena *arena, const analysis *job) {
     const lr_design *design = &job->covariance.model->problem.design;
-    lr_drops drops;
-    LR_TRY(lr_drop_every_feature(arena, &job->covariance, &drops));
+    /* For each feature, how many effects it and the later ones have. */
+    size_t *counts = lr_take_zeros(arena, design->features + 1, sizeof *counts);
+    lr_wald wald;
+    LR_TRY(lr_wald_init(arena, job->covariance, design->features, true, &wald));
+    for (size_t j = design->features; j-- > 0;) {
+        lr_drop_features(&wald, j, 1);
+        counts[j] = wald.contrasts.count;
+    }
+    LR_TRY(lr_find_effects(arena, &wald));
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
-        test_part(job, &part, &drops, design->features - part.first - part.count);
+        test_part(job, &part, &wald, counts[part.first + part.count], counts[part.first]);
     return LINREG_OK;
 }
 
 static linreg_status test_at_margin(lr_arena *arena, const analysis *job,
                                     const lr_design_part *part) {
     const lr_design *design = &job->covariance.model->problem.design;
-    size_t before = 0, step = 0;
+    size_t dropped = part->count;
     for (lr_design_part outer = {0}; design->table && lr_next_part(design, &outer);)
-        before += lr_part_contains(design, &outer, part) ? outer.count : 0;
-    lr_drops drops;
-    LR_TRY(lr_drops_init(arena, job->covariance.model, before + part->count, &drops));
-    for (lr_design_part outer = {0}; step < before && lr_next_part(design, &outer);)
-        step = lr_part_contains(design, &outer, part) ? write_steps(&outer, step, &drops) : step;
-    (void)write_steps(part, before, &drops);
-    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
-    test_part(job, part, &drops, before);
+        dropped += lr_part_contains(design, &outer, part) ? outer.count : 0;
+    lr_wald wald;
+    LR_TRY(lr_wald_init(arena, job->covariance, dropped, true, &wald));
+    for (lr_design_part outer = {0}; dropped > part->count && lr_next_part(design, &outer);)
+        if (lr_part_contains(design, &outer, part))
+            lr_drop_features(&wald, outer.first, outer.count);
+    const size_t first = wald.contrasts.count;
+    lr_drop_features(&wald, part->first, part->count);
+    LR_TRY(lr_find_effects(arena, &wald));
+    test_part(job, part, &wald, first, wald.contrasts.count);
     return LINREG_OK;
 }
 
@@ -148,26 +144,22 @@ static double contrast_factor(const lr_design *design, const lr_design_part *par
     return factor;
 }
 
-/* Writes what another part's features add to a part's contrasts. */
-static linreg_status write_averages(lr_arena *arena, const linreg_model *model,
-                                    const lr_design_part *part, const lr_design_part *other,
-                                    const lr_drops *drops) {
+/* Writes the weights of another part's features in the mean over the variables that a part lacks.
+   They are 0 if one of those is a number. */
+static linreg_status write_weights(lr_arena *arena, const linreg_model *model,
+                                   const lr_design_part *part, const lr_design_part *other,
+                                   double *weights) {
     const lr_design *design = &model->problem.design;
-    double *factors = lr_take(arena, other->count, sizeof(double));
-    LR_TRY(arena->status);
-    lr_kernels()->fill(1, factors, other->count);
+    lr_kernels()->fill(1, weights, other->count);
     for (size_t v = 0; v < other->order; v++) {
         const lr_variable variable = lr_part_variable(design, other, v);
         if (place_in(design, part, variable) < part->order)
             continue;
-        if (!is_category(variable))
-            return LINREG_OK;
-        LR_TRY(average_over(arena, model, other, v, factors));
+        if (is_category(variable))
+            LR_TRY(average_over(arena, model, other, v, weights));
+        else
+            lr_kernels()->fill(0, weights, other->count);
     }
-    for (size_t k = 0; k < part->count; k++)
-        for (size_t j = 0; j < other->count; j++)
-            lr_col(drops->contrasts, part->count - 1 - k)[1 + other->first + j] =
-                factors[j] * contrast_factor(design, part, k, other, j);
     return LINREG_OK;
 }
 
@@ -175,14 +167,22 @@ static linreg_status test_partially(lr_arena *arena, const analysis *job,
                                     const lr_design_part *part) {
     const linreg_model *model = job->covariance.model;
     const lr_design *design = &model->problem.design;
-    lr_drops drops;
-    LR_TRY(lr_drops_init(arena, model, part->count, &drops));
-    (void)write_steps(part, 0, &drops);
+    double *weights = lr_take_zeros(arena, design->features, sizeof(double));
+    lr_wald wald;
+    LR_TRY(lr_wald_init(arena, job->covariance, part->count, true, &wald));
     for (lr_design_part other = {0}; design->table && lr_next_part(design, &other);)
         if (other.next != part->next)
-            LR_TRY(write_averages(arena, model, part, &other, &drops));
-    LR_TRY(lr_find_effects(arena, &job->covariance, &drops));
-    test_part(job, part, &drops, 0);
+            LR_TRY(write_weights(arena, model, part, &other, weights + other.first));
+    for (size_t k = part->count; k-- > 0;) {
+        for (lr_design_part other = {0}; design->table && lr_next_part(design, &other);)
+            for (size_t j = other.first; j < other.first + other.count; j++)
+                if (weights[j] != 0)
+                    wald.equation[1 + j] =
+                        weights[j] * contrast_factor(design, part, k, &other, j - other.first);
+        lr_drop_features(&wald, part->first + k, 1);
+    }
+    LR_TRY(lr_find_effects(arena, &wald));
+    test_part(job, part, &wald, 0, wald.contrasts.count);
     return LINREG_OK;
 }
 

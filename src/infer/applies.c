@@ -154,5 +154,8 @@ linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, siz
                                         : status);
     LR_TRY(check_moments(model, target, &found.moments));
     lr_arena_rewind(arena, mark);
-    return lr_take_out_effects(arena, training);
+    LR_TRY(lr_take_out_effects(arena, training));
+    training->data.first_target = target;
+    training->data.targets = 1;
+    return LINREG_OK;
 }

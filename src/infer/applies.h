@@ -20,7 +20,7 @@ linreg_status lr_open_labelled(lr_arena *arena, const linreg_model *model, const
                                const linreg_matrix *y, const linreg_matrix *weights,
                                lr_dataset *data);
 
-/* The same, as a training of the model's problem with any absorbed effects taken out. It fails with
+/* The same, as a training with one target, and any absorbed effects taken out. It fails with
    LINREG_ERROR_SHAPE unless x, the weights and this target are the fit's. The result borrows from
    the arena, and can't be moved. */
 linreg_status lr_reopen_training(lr_arena *arena, const linreg_model *model, size_t target,

@@ -7,22 +7,9 @@
 #include "model/effects.h"
 #include "rows/levels.h"
 #include "rows/panel.h"
+#include "rows/sort.h"
 #include "rows/variables.h"
 #include "terms/covariance_kinds.h"
-
-linreg_status lr_sort_by_group(lr_arena *arena, const lr_grouping *grouping, size_t rows,
-                               size_t **order) {
-    *order = lr_take(arena, rows, sizeof(size_t));
-    size_t *starts = lr_take_zeros(arena, grouping->count + 1, sizeof(size_t));
-    LR_TRY(arena->status);
-    for (size_t row = 0; row < rows; row++)
-        starts[grouping->ids[row] + 1]++;
-    for (size_t id = 1; id < grouping->count; id++)
-        starts[id] += starts[id - 1];
-    for (size_t row = 0; row < rows; row++)
-        (*order)[starts[grouping->ids[row]]++] = row;
-    return LINREG_OK;
-}
 
 /* Gives the last id to absent rows and singletons, and counts the other ids that have rows. */
 static linreg_status count_groups(lr_arena *arena, const lr_sample *sample,
@@ -32,14 +19,17 @@ static linreg_status count_groups(lr_arena *arena, const lr_sample *sample,
     const uint32_t spare = (uint32_t)grouping->count - 1;
     uint32_t *ids = grouping->ids;
     const bool *singletons = sample->singletons;
-    for (size_t row = 0, rows = sample->data.rows; row < rows; row++) {
+    const bool all_count = !singletons && !sample->data.has_absent_rows;
+    size_t count = 0;
+    used[spare] = true;
+    for (size_t row = 0, rows = sample->data.rows; row < rows && !(all_count && count == spare);
+         row++) {
         if (ids[row] == LR_NO_LEVEL || (singletons && singletons[row]))
             ids[row] = spare;
+        count += !used[ids[row]];
         used[ids[row]] = true;
     }
-    *seen = 0;
-    for (size_t id = 0; id < spare; id++)
-        *seen += used[id];
+    *seen = count;
     return LINREG_OK;
 }
 
@@ -49,15 +39,15 @@ static linreg_status pair_up(lr_arena *arena, size_t rows, const lr_grouping *fi
                              const lr_grouping *second, lr_grouping *pairs) {
     *pairs = (lr_grouping){lr_take(arena, rows, sizeof(uint32_t)), 0};
     const lr_mark mark = lr_arena_mark(arena);
-    size_t *order, *numbers = lr_take_zeros(arena, second->count, sizeof *numbers); /* from 1 */
-    LR_TRY(lr_sort_by_group(arena, first, rows, &order));
-    for (size_t k = 0, before = 0; k < rows; k++) {
-        size_t *number = &numbers[second->ids[order[k]]];
-        if (k > 0 && first->ids[order[k]] != first->ids[order[k - 1]])
-            before = pairs->count;
-        if (*number <= before)
-            *number = ++pairs->count;
-        pairs->ids[order[k]] = (uint32_t)(*number - 1);
+    lr_sorted_rows sorted;
+    size_t *numbers = lr_take_zeros(arena, second->count, sizeof *numbers); /* from 1 */
+    LR_TRY(lr_sort_rows(arena, first->ids, rows, first->count, true, &sorted));
+    for (size_t id = 0; id < first->count; id++) {
+        for (size_t k = sorted.starts[id], before = pairs->count; k < sorted.starts[id + 1]; k++) {
+            size_t *number = &numbers[second->ids[sorted.order[k]]];
+            *number = *number <= before ? ++pairs->count : *number;
+            pairs->ids[sorted.order[k]] = (uint32_t)(*number - 1);
+        }
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

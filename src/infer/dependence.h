@@ -32,8 +32,4 @@ typedef struct {
 linreg_status lr_find_dependence(lr_arena *arena, const lr_sample *sample, linreg_covariance kind,
                                  lr_dependence *dependence);
 
-/* Lists the rows by their groups, each in its own order. The list borrows from the arena. */
-linreg_status lr_sort_by_group(lr_arena *arena, const lr_grouping *grouping, size_t rows,
-                               size_t **order);
-
 #endif

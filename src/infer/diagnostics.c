@@ -10,8 +10,12 @@
 #include <linreg/diagnostics.h>
 
 /* Where the other rows have under this share of the residual squares, the subtraction that finds it
-   loses 3 digits, and a hat takes over. Without one, the figure is NaN under the second share. */
+   loses 3 digits, and a hat takes over. Without one, the figure is NaN once it would lose 7. */
 static const double least_share_in_double = 1e-3, least_share = 1e-7;
+
+/* A residual must be this many times its rounding error to have 9 digits. One in a thousand may
+   have fewer: a few are near 0 by chance, and nothing hangs on their last digits. */
+static const double least_residual = 1e9, tiny_by_chance = 1e-3;
 
 static linreg_status refuse_residual(const lr_dataset *data, size_t row, size_t target) {
     const size_t source = lr_source_row(&data->y, row);
@@ -58,8 +62,14 @@ typedef struct {
     lr_pass pass;
     linreg_row_stat stat;
     double *out;
-    double mean_square; /* of the residuals, in the frame's units; a hat finds it afresh */
 } row_request;
+
+/* What its pass adds up: share * residual^2, and the residuals that have too few digits. */
+enum {
+    MEAN_SQUARE,
+    TINY_RESIDUALS,
+    SUMS
+};
 
 /* A leverage just under 1 stays under it, so that 1 marks the rows that have no other figures. The
    other figures are for residuals of variance 1, and the caller scales them. A studentised residual
@@ -67,38 +77,37 @@ typedef struct {
 static double row_figure(linreg_row_stat stat, const lr_influence *rows, size_t i) {
     const double rest = rows->complements[i] > 0 ? rows->complements[i] : NAN;
     if (stat == LINREG_ROW_LEVERAGE)
-        return rest > 0 ? fmin(rows->leverages[i], 1 - DBL_EPSILON / 2) : 1;
+        return rest > 0 ? (rows->leverages[i] < 1 ? rows->leverages[i] : 1 - DBL_EPSILON / 2) : 1;
     const double r = rows->residuals.values[i] * sqrt(rows->shares[i] / rest);
     return stat == LINREG_ROW_COOKS_DISTANCE ? r * r * rows->leverages[i] / rest : r;
 }
 
-static linreg_status write_figures(void *context, lr_influence *rows, size_t part) {
-    row_request *request = context;
-    const lr_block *block = rows->block;
-    double sum = 0;
-    (void)part;
-    for (size_t i = 0; i < block->count; i++) {
-        const bool present = lr_sample_has_row(request->pass.sample, block, i);
-        request->out[block->first + i] = present ? row_figure(request->stat, rows, i) : NAN;
-        sum += rows->shares[i] * rows->residuals.values[i] * rows->residuals.values[i];
+static void write_figures(void *context, lr_influence *rows) {
+    const row_request *request = context;
+    const lr_sample *sample = request->pass.sample;
+    const double least = least_residual * lr_residual_error(sample, 0), *r = rows->residuals.values;
+    double squares = 0, tiny = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        request->out[rows->first + i] =
+            lr_has_row(sample, rows, i) ? row_figure(request->stat, rows, i) : NAN;
+    for (size_t i = 0; request->stat != LINREG_ROW_LEVERAGE && i < rows->count; i++) {
+        squares += rows->shares[i] * r[i] * r[i];
+        tiny += rows->shares[i] > 0 && fabs(r[i]) < least;
     }
-    if (request->pass.hat)
-        request->mean_square = sum + (block->first > 0 ? request->mean_square : 0);
-    return LINREG_OK;
+    rows->sums[MEAN_SQUARE] += squares;
+    rows->sums[TINY_RESIDUALS] += tiny;
 }
 
 /* Without its row, the residual sum of squares is 1 - r^2 / df of what it was. Where that cancels,
    a hat finds the other rows' residuals afresh. */
-static linreg_status studentize(lr_arena *arena, row_request *request) {
-    lr_pass *pass = &request->pass;
+static linreg_status studentize(lr_arena *arena, lr_pass *pass, double *out) {
     const double df = lr_residual_df(pass->sample->model);
-    double *out = request->out;
     for (size_t row = 0; row < pass->sample->data.rows; row++) {
         double left = df > 1 ? 1 - out[row] * out[row] / df : NAN;
         if (left < least_share_in_double && lr_can_have_hat(pass->sample)) {
             LR_TRY(pass->hat ? LINREG_OK : lr_hat_new(arena, pass->sample, false, &pass->hat));
-            LR_TRY(lr_hat_mean_square(pass->hat, row, &left));
-            left /= request->mean_square;
+            LR_TRY(lr_hat_mean_square(arena, pass->hat, row, &left));
+            left /= pass->sums[MEAN_SQUARE];
         } else if (left < least_share) {
             left = NAN;
         }
@@ -110,20 +119,23 @@ static linreg_status studentize(lr_arena *arena, row_request *request) {
 static linreg_status find_row_stats(lr_arena *arena, const lr_sample *sample, linreg_row_stat stat,
                                     double *out) {
     const linreg_model *model = sample->model;
-    row_request request = {
-        {sample, .visit = write_figures, .context = &request, .threaded = true},
-        stat,
-        out,
-        pow(model->fits[sample->target].residual * sample->frame.scales[sample->y], 2)};
-    LR_TRY(lr_find_leverages(arena, &request.pass));
-    const double variance = model->fits[sample->target].residual > 0
-                                ? request.mean_square / lr_residual_df(model)
+    const unsigned needs =
+        LR_NEEDS_LEVERAGES | (stat == LINREG_ROW_LEVERAGE ? 0 : LR_NEEDS_RESIDUALS);
+    row_request request = {{sample, needs, write_figures, &request, .cells = SUMS}, stat, out};
+    lr_pass *pass = &request.pass;
+    LR_TRY(lr_run_accurate_pass(arena, pass));
+    if (stat == LINREG_ROW_LEVERAGE)
+        return LINREG_OK;
+    if (pass->sums[TINY_RESIDUALS] > tiny_by_chance * (double)model->rows)
+        LR_TRY(lr_repeat_by_hat(arena, pass));
+    const double variance = model->fits[sample->data.first_target].residual > 0
+                                ? pass->sums[MEAN_SQUARE] / lr_residual_df(model)
                                 : NAN;
     const double divisor =
         stat == LINREG_ROW_COOKS_DISTANCE ? variance * (double)model->rank : sqrt(variance);
-    for (size_t row = 0; stat != LINREG_ROW_LEVERAGE && row < sample->data.rows; row++)
+    for (size_t row = 0; row < sample->data.rows; row++)
         out[row] /= divisor;
-    return stat == LINREG_ROW_STUDENTIZED ? studentize(arena, &request) : LINREG_OK;
+    return stat == LINREG_ROW_STUDENTIZED ? studentize(arena, pass, out) : LINREG_OK;
 }
 
 linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, linreg_row_stat stat,
@@ -142,9 +154,8 @@ linreg_status linreg_model_row_stats(const linreg_model *model, size_t target, l
     LR_TRY(lr_check_output("out", out, length, training.data.rows, 1));
     if (plain)
         return lr_find_residuals(arena, model, target, &training.data, out);
-    lr_sample sample = lr_sample_of(model, &training);
-    LR_TRY(lr_sample_init(arena, &sample, target, 1));
-    LR_TRY(lr_describe_effects(arena, &sample, true));
+    lr_sample sample;
+    LR_TRY(lr_open_sample(arena, model, &training, true, &sample));
     return find_row_stats(arena, &sample, stat, out);
 }
 
@@ -158,19 +169,16 @@ linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t t
     LR_TRY(lr_check_output("out", out, length, 1 + model->problem.design.features, 1));
     lr_training training;
     lr_dependence dependence;
-    lr_sample sample = lr_sample_of(model, &training);
+    lr_sample sample;
     lr_covariance covariance = lr_classical_covariance(model, target);
     LR_KEEP_THREADS();
     LR_ARENA(arena);
     LR_TRY(lr_reopen_training(arena, model, target, &x, &y, &weights, &training));
-    covariance.plus = lr_take_mat(arena, lr_dimensions(model), lr_dimensions(model));
-    LR_TRY(lr_sample_init(arena, &sample, target, 1));
-    LR_TRY(lr_describe_effects(arena, &sample, kind >= LINREG_ROBUST_HC2));
+    covariance.roots = lr_take_mat(arena, lr_dimensions(model), lr_dimensions(model));
+    LR_TRY(lr_open_sample(arena, model, &training, kind >= LINREG_ROBUST_HC2, &sample));
     LR_TRY(lr_find_dependence(arena, &sample,
                               (linreg_covariance)(LINREG_COVARIANCE_HC0 + (int)kind), &dependence));
-    lr_root_job job = {&sample, &dependence, .roots = covariance.plus,
-                       .unit = covariance.unit * sample.frame.scales[sample.y]};
-    LR_TRY(lr_find_roots(arena, &job));
+    LR_TRY(lr_find_roots(arena, &sample, &dependence, NULL, covariance.roots, &(size_t){0}));
     return lr_standard_errors(covariance, out);
 }
 

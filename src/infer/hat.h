@@ -5,7 +5,6 @@
 #define LR_HAT_H
 
 #include "infer/dependence.h"
-#include "infer/sample.h"
 
 /* Such a fit is called a *hat*, after the matrix whose diagonal holds the leverages. */
 typedef struct lr_hat lr_hat;
@@ -22,27 +21,24 @@ bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix);
 linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
                          lr_hat **hat);
 
-/* Reads `count` rows from `first`, at most lr_block_rows() of the sample's data. Of the block, only
-   the place and the weights are for the caller. */
-const lr_block *lr_hat_read(lr_hat *hat, size_t first, size_t count);
-
-/* Selects one of the rows last read, for the next three calls. */
-void lr_hat_select(lr_hat *hat, size_t row);
+/* Selects a row for the next three calls, and returns its share of the weight. Rows are read a
+   block at a time, so take them in order. */
+double lr_hat_select(lr_hat *hat, size_t row);
 
 double lr_hat_residual(const lr_hat *hat, size_t target);
 
 /* `*complement` gets 1 less the leverage, or exactly 0 if that can't be told from 0. */
 double lr_hat_leverage(const lr_hat *hat, double *complement);
 
-/* Writes the bread times the row's features into a row of `out`, as lr_apply_bread() would. */
-void lr_hat_apply_bread(const lr_hat *hat, lr_mat out, size_t row);
+/* Writes the bread times the row's point into a matrix of one row, as lr_apply_bread() would. */
+void lr_hat_apply_bread(const lr_hat *hat, lr_mat out);
 
-/* Makes a pass for the sum of share * residual^2 of the first target, in a fit without one
- row, whose complement must not be 0. */
-linreg_status lr_hat_mean_square(lr_hat *hat, size_t without, double *sum);
+/* Makes a pass for the sum of share * residual^2 of the only target, in a fit without one row,
+   whose complement must not be 0. */
+linreg_status lr_hat_mean_square(lr_arena *arena, lr_hat *hat, size_t without, double *sum);
 
-/* Writes a sandwich's roots into zeros, with at least half the digits of double-double. It is for
-   a dependence that has no lags. `multipliers` and `lone_row` are those of lr_root_job. */
+/* Writes a sandwich's roots, with at least half the digits of double-double. It is for a dependence
+   that has no lags. `multipliers` and `lone_row` are those of lr_find_roots(). */
 linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *dependence,
                            const double *multipliers, lr_mat roots, size_t *lone_row);
 

@@ -1,6 +1,7 @@
 /* Confidence intervals for the terms, and intervals at new points. */
 #include "infer/applies.h"
 #include "infer/distributions.h"
+#include "infer/sample.h"
 #include "infer/terms.h"
 #include "model/effects.h"
 
@@ -28,53 +29,49 @@ linreg_status linreg_model_term_intervals(const linreg_model *model, size_t targ
     return LINREG_OK;
 }
 
-/* Reads and whitens a block's rows, whose features become u. A bad cell gives a variance of NaN. */
+/* Reads a block of rows as points. A bad cell gives a variance of NaN. */
 static void read_points(const lr_sample *sample, lr_block *block, size_t first, lr_points *points) {
     const size_t count = points->count = lr_min(block->capacity, sample->data.rows - first);
     lr_sample_read(sample, block, first, count);
-    points->standardized = block->values;
     lr_kernels()->fill(lr_has_constant(sample->model), points->whitened.values, count);
     lr_kernels()->fill(0, points->variances, count);
     for (size_t j = 0; j < block->values.cols; j++) {
         const double factor = 1 / (lr_divisor(sample->model, j) * sample->frame.scales[j]);
-        double *u = lr_col(block->values, j);
+        double *u = lr_col(points->standardized, j);
         for (size_t i = 0; i < count; i++) {
-            u[i] = (u[i] - sample->lows[j]) * factor;
+            u[i] = (lr_col(block->values, j)[i] - sample->lows[j]) * factor;
             points->variances[i] += 0 * u[i];
         }
     }
-    lr_whiten(points);
-    lr_points_mask(points);
 }
 
 /* `lower` has the predictions. A new observation adds the variance 1 / its share of the weight. */
 static linreg_status widen(lr_arena *arena, const lr_sample *sample, bool of_new,
                            const double *of_effects, double level, double *lower, double *upper) {
     const linreg_model *model = sample->model;
-    const size_t capacity = lr_block_rows(&sample->data);
+    const size_t capacity = lr_block_rows(&sample->data), targets = model->problem.targets;
     const double t = lr_t_critical(level, lr_covariance_of(model, 0).df);
-    double *variances = lr_take(arena, capacity, sizeof(double));
+    double *errors = lr_take(arena, capacity, sizeof(double));
     lr_block block;
     lr_points points;
-    LR_TRY(lr_points_room(arena, model, capacity, &points));
+    LR_TRY(lr_points_init(arena, model, capacity, &points));
     LR_TRY(lr_block_init(arena, &sample->data, capacity, &block));
+    points.are_rows = true;
     for (size_t first = 0; first < sample->data.rows; first += capacity) {
         read_points(sample, &block, first, &points);
-        if (of_effects)
-            lr_kernels()->axpy(1, of_effects + first, points.variances, points.count);
-        for (size_t i = 0; of_new && i < points.count; i++) {
-            const double share =
-                (block.weights ? block.weights[i] : 1) * lr_share_of_weight(sample);
-            points.variances[i] += share > 0 ? 1 / share : NAN;
+        LR_TRY(lr_whiten(arena, &points));
+        lr_points_mask(&points);
+        for (size_t i = 0; i < points.count; i++) {
+            const double share = (block.weights ? block.weights[i] : 1) * sample->share;
+            points.variances[i] += of_effects ? of_effects[first + i] : 0;
+            points.variances[i] += !of_new ? 0 : share > 0 ? 1 / share : NAN;
         }
-        for (size_t target = 0; target < model->problem.targets; target++) {
-            const lr_covariance covariance = lr_covariance_of(model, target);
-            LR_TRY(lr_variances(arena, &covariance, &points, variances));
+        for (size_t target = 0; target < targets; target++) {
+            LR_TRY(lr_find_errors(arena, lr_covariance_of(model, target), &points, errors));
             for (size_t i = 0; i < points.count; i++) {
-                const size_t cell = (first + i) * model->problem.targets + target;
-                const double margin = t * sqrt(variances[i]) * covariance.unit;
-                upper[cell] = lower[cell] + margin;
-                lower[cell] -= margin;
+                const size_t cell = (first + i) * targets + target;
+                upper[cell] = lower[cell] + t * errors[i];
+                lower[cell] -= t * errors[i];
             }
         }
     }
@@ -105,7 +102,7 @@ linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interva
     if (model->effects)
         LR_TRY(lr_effects_at(arena, model, &data, &of_effects));
     lr_sample sample = {model, .whole = &data};
-    LR_TRY(lr_sample_init(arena, &sample, 0, 0));
+    LR_TRY(lr_choose_targets(arena, &sample, 0, 0));
     LR_TRY(lr_predict_rows(model, &data, 0, data.rows, lower));
     return widen(arena, &sample, of_new, of_effects, level, lower, upper);
 }

@@ -33,44 +33,34 @@ typedef struct {
     const lr_sample *sample;
     const lr_grouping *clusters;
     size_t size;
-    double *sums;           /* NULL, or for each part of the pass, each cluster's products */
-    size_t side, cells;     /* of one cluster's, padded; and of one part */
+    size_t side, cells;     /* of one cluster's products, padded; and of them all */
     size_t *order, *places; /* the rows by their clusters, and each one's place in that list */
     double *rows;           /* [A r] of all the clusters, row-major in that order */
     lr_mat products;        /* of one cluster */
     double *floors;         /* the least pivots that are more than rounding */
     bool *skipped;
     lr_schur *effects; /* NULL if nothing was absorbed */
-    lr_points open;    /* the directions that one cluster leaves open */
+    lr_mat open;       /* the directions that one cluster leaves open */
     double *moved;     /* the most that each estimate has changed along one of those */
 } jackknife;
 
-static linreg_status keep_rows(void *context, lr_influence *rows, size_t part) {
+static void keep_rows(void *context, lr_influence *rows) {
     const jackknife *job = context;
-    (void)part;
-    for (size_t i = 0; i < rows->block->count; i++) {
-        double *row = job->rows + job->places[rows->block->first + i] * (job->size + 1);
+    for (size_t i = 0; i < rows->count; i++) {
+        double *row = job->rows + job->places[rows->first + i] * (job->size + 1);
         const double root = sqrt(rows->shares[i]);
         for (size_t k = 0; k < job->size; k++)
             row[k] = root * lr_col(rows->points, k)[i];
         row[job->size] = root * rows->residuals.values[i];
     }
-    return LINREG_OK;
 }
 
-static linreg_status add_products(void *context, lr_influence *rows, size_t part) {
+static void add_products(void *context, lr_influence *rows) {
     const jackknife *job = context;
     lr_mat_copy(rows->residuals, lr_cols(rows->points, job->size, 1));
-    lr_score_kernels()->scatter_products(
-        lr_part(rows->points, 0, 0, rows->block->count, job->size + 1), rows->shares,
-        job->clusters->ids + rows->block->first, job->sums + part * job->cells);
-    return LINREG_OK;
-}
-
-static void collect_products(void *context, size_t part) {
-    const jackknife *job = context;
-    lr_kernels()->axpy(1, job->sums + part * job->cells, job->sums, job->cells);
-    memset(job->sums + part * job->cells, 0, job->cells * sizeof(double));
+    lr_score_kernels()->scatter_products(lr_part(rows->points, 0, 0, rows->count, job->size + 1),
+                                         rows->shares, job->clusters->ids + rows->first,
+                                         rows->sums);
 }
 
 /* Replaces v by (I - products)^-1 v, with 0 for each dependent column. Returns how many are. */
@@ -89,14 +79,14 @@ static size_t solve(const jackknife *job, size_t size, double *v) {
 
 /* Each dependent column gives an open direction. */
 static linreg_status note_open(lr_arena *arena, jackknife *job, size_t count) {
-    lr_mat *open = &job->open.whitened;
+    lr_mat *open = &job->open;
     open->rows = count;
     lr_mat_clear(*open);
     for (size_t k = 0, i = 0; k < job->size; k++)
         if (job->skipped[k])
             lr_col(*open, k)[i++] = 1;
     lr_solve_right(*open, lr_part(job->products, 0, 0, job->size, job->size), LR_TRANSPOSED);
-    LR_TRY(lr_apply_bread(arena, &job->open));
+    LR_TRY(lr_apply_bread(arena, job->sample->model, *open));
     for (size_t k = 0; k < job->size; k++)
         job->moved[k] = fmax(job->moved[k], lr_norm(lr_col(*open, k), count));
     return LINREG_OK;
@@ -135,20 +125,11 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
 
 /* Both ways write each cluster's d as a column of `changes`. */
 static linreg_status by_products(lr_arena *arena, jackknife *job, lr_mat changes) {
-    lr_pass pass = {job->sample,
-                    LR_NEEDS_POINTS,
-                    NULL,
-                    add_products,
-                    collect_products,
-                    job,
-                    .threaded = true,
-                    .part_rows = job->clusters->count * job->side};
-    LR_TRY(lr_plan_pass(arena, &pass));
-    job->sums = lr_take_zeros(arena, pass.parts, job->cells * sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(lr_run_pass(&pass));
+    lr_pass pass = {job->sample, LR_NEEDS_POINTS | LR_NEEDS_RESIDUALS, add_products, job,
+                    .cells = job->cells};
+    LR_TRY(lr_run_pass(arena, &pass));
     for (size_t id = 0; id < changes.cols; id++) {
-        job->products = lr_mat_of(job->sums + id * job->side * job->side, job->side, job->side);
+        job->products = lr_mat_of(pass.sums + id * job->side * job->side, job->side, job->side);
         LR_TRY(solve_products(arena, job, lr_col(changes, id)));
     }
     return LINREG_OK;
@@ -176,8 +157,7 @@ static linreg_status sort_rows(lr_arena *arena, jackknife *job, const lr_within 
 static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     const size_t rows = job->sample->data.rows, size = job->size;
     const uint32_t *ids = job->clusters->ids;
-    lr_pass pass = {job->sample, LR_NEEDS_POINTS, .visit = keep_rows, .context = job,
-                    .threaded = true};
+    lr_pass pass = {job->sample, LR_NEEDS_POINTS | LR_NEEDS_RESIDUALS, keep_rows, .context = job};
     const lr_within *within = lr_within_of(job->sample->whole);
     if (within)
         LR_TRY(lr_schur_new(arena, &within->graph, changes.cols > FEW_CLUSTERS, &job->effects));
@@ -187,15 +167,13 @@ static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     LR_TRY(sort_rows(arena, job, within));
     for (size_t k = 0; k < rows; k++)
         job->places[job->order[k]] = k;
-    LR_TRY(lr_plan_pass(arena, &pass));
-    LR_TRY(lr_run_pass(&pass));
-    double work = 0;
+    LR_TRY(lr_run_pass(arena, &pass));
     for (size_t id = 0, first = 0, end = 0; id < changes.cols; id++, first = end) {
         while (end < rows && ids[job->order[end]] == id)
             end++;
         if (end > first)
             LR_TRY(leave_out(arena, job, first, end - first, lr_col(changes, id)));
-        LR_TRY(lr_pace(arena, (double)((end - first + size) * (size * size + 100)), &work));
+        LR_TRY(lr_progress(arena, (double)((end - first + size) * (size * size + 100))));
     }
     return LINREG_OK;
 }
@@ -206,21 +184,19 @@ linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_gr
     jackknife job = {sample, clusters, size, .side = side, .cells = clusters->count * side * side};
     const lr_mat changes = lr_take_mat(arena, size, clusters->count - 1);
     const lr_mat transposed = lr_take_mat(arena, changes.cols, size);
-    lr_points sums;
     job.floors = lr_take(arena, size, sizeof(double));
     job.skipped = lr_take(arena, size, sizeof(bool));
     job.moved = lr_take_zeros(arena, size, sizeof(double));
-    LR_TRY(lr_points_room(arena, sample->model, size, &job.open));
-    LR_TRY(lr_points_room(arena, sample->model, size, &sums));
+    job.open = lr_take_mat(arena, size, size);
+    LR_TRY(arena->status);
     /* A pivot must be far above the whitening's error, and so must a change to count as one. */
     const double error = lr_factor_error(sample->model);
     lr_kernels()->fill(fmin(1e5 * error, 1e-4), job.floors, size);
     const bool few = job.cells <= MOST_PRODUCTS && !sample->model->effects;
     LR_TRY(few ? by_products(arena, &job, changes) : by_rows(arena, &job, changes));
     lr_transpose(changes, transposed);
-    LR_TRY(lr_qr_update(arena, sums.whitened, transposed, false, NULL));
-    LR_TRY(lr_apply_bread(arena, &sums));
-    lr_mat_copy(sums.whitened, root);
+    LR_TRY(lr_qr_update(arena, root, transposed, false, NULL));
+    LR_TRY(lr_apply_bread(arena, sample->model, root));
     for (size_t k = 0; k < size; k++)
         if (job.moved[k] > 1e7 * error)
             lr_kernels()->fill(NAN, lr_col(root, k), size);

@@ -1,8 +1,8 @@
 #include "infer/overall.h"
 
 #include "infer/applies.h"
-#include "infer/covariance.h"
 #include "infer/distributions.h"
+#include "infer/wald.h"
 #include "model/effects.h"
 
 #include <float.h>
@@ -52,14 +52,18 @@ static double explained_of(const linreg_model *model, size_t target) {
     return lr_model_spread(model, features + target) * sqrt(fdim(r2(model, target), 0));
 }
 
-linreg_test lr_overall_test(const linreg_model *model, size_t target) {
+/* Under equalities, the model with no features may not be one of those allowed, so a sandwich has
+   no such test. */
+linreg_status lr_overall_test(const linreg_model *model, size_t target, linreg_test *out) {
     const lr_covariance covariance = lr_covariance_of(model, target);
-    if (model->sandwich)
-        return lr_f_test(&covariance, model->sandwich->fits[target].f,
-                         model->effects ? (double)model->factor.rows : model_df(model));
+    const double df =
+        model->sandwich && model->effects ? (double)model->factor.rows : model_df(model);
     const double t = lr_t_value(&covariance, explained_of(model, target), covariance.unit);
-    return lr_f_test(&covariance, model_df(model) > 0 ? t * t / model_df(model) : NAN,
-                     model_df(model));
+    *out = lr_f_test(&covariance, df > 0 && !model->sandwich ? t * t / df : NAN, df);
+    LR_ARENA(arena);
+    return model->sandwich && !model->restriction.values
+               ? lr_test_features(arena, covariance, 0, out)
+               : LINREG_OK;
 }
 
 static double r2_within(const linreg_model *model, size_t target) {
@@ -98,10 +102,6 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
         return model_df(model);
     case LINREG_STAT_DF_RESIDUAL:
         return fmax(model->residual_df, 0); /* a decayed stream may count fewer rows than terms */
-    case LINREG_STAT_F:
-        return lr_overall_test(model, target).f;
-    case LINREG_STAT_F_P_VALUE:
-        return lr_overall_test(model, target).p;
     case LINREG_STAT_LOG_LIKELIHOOD:
         return log_likelihood(model, target);
     case LINREG_STAT_AIC:
@@ -126,31 +126,23 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     }
 }
 
-static lr_abilities needs_of(linreg_stat stat) {
-    switch (stat) {
-    case LINREG_STAT_ROWS:
-    case LINREG_STAT_RSS:
-    case LINREG_STAT_R2:
-    case LINREG_STAT_CONDITION:
-    case LINREG_STAT_DIGITS:
-    case LINREG_STAT_ITERATIONS:
-    case LINREG_STAT_R2_WITHIN:
-        return LR_WITH(TRAINING_FIGURES);
-    case LINREG_STAT_RANK:
-        return LR_WITH(RANK);
-    case LINREG_STAT_SIGMA:
-    case LINREG_STAT_DF_MODEL:
-    case LINREG_STAT_DF_RESIDUAL:
-    case LINREG_STAT_DF_TESTS:
-        return LR_WITH(ERRORS);
-    case LINREG_STAT_LOG_LIKELIHOOD:
-    case LINREG_STAT_AIC:
-    case LINREG_STAT_BIC:
-        return LR_WITH(LIKELIHOOD);
-    default:
-        return LR_WITH(OVERALL_TESTS);
-    }
-}
+/* What each statistic needs. Those that aren't listed need the overall tests. */
+static const lr_abilities needs[LINREG_STAT_R2_WITHIN + 1] = {
+    [LINREG_STAT_ROWS] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_RSS] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_R2] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_R2_WITHIN] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_CONDITION] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_DIGITS] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_ITERATIONS] = LR_WITH(TRAINING_FIGURES),
+    [LINREG_STAT_RANK] = LR_WITH(RANK),
+    [LINREG_STAT_SIGMA] = LR_WITH(ERRORS),
+    [LINREG_STAT_DF_MODEL] = LR_WITH(ERRORS),
+    [LINREG_STAT_DF_RESIDUAL] = LR_WITH(ERRORS),
+    [LINREG_STAT_DF_TESTS] = LR_WITH(ERRORS),
+    [LINREG_STAT_LOG_LIKELIHOOD] = LR_WITH(LIKELIHOOD),
+    [LINREG_STAT_AIC] = LR_WITH(LIKELIHOOD),
+    [LINREG_STAT_BIC] = LR_WITH(LIKELIHOOD)};
 
 linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg_stat stat,
                                 double *out) {
@@ -158,12 +150,18 @@ linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg
     LR_REQUIRE(out);
     if ((unsigned)stat > LINREG_STAT_R2_WITHIN)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);
-    LR_TRY(lr_check_model(model, target, needs_of(stat)));
+    LR_TRY(lr_check_model(model, target, needs[stat] ? needs[stat] : LR_WITH(OVERALL_TESTS)));
     if ((stat == LINREG_STAT_CHI_SQUARE || stat == LINREG_STAT_CHI_SQUARE_P_VALUE) &&
         model->problem.covariance != LINREG_COVARIANCE_KNOWN)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                        "chi-square needs the rows' variances: fit with weights of 1 / variance and "
                        "LINREG_COVARIANCE_KNOWN");
+    if (stat == LINREG_STAT_F || stat == LINREG_STAT_F_P_VALUE) {
+        linreg_test test;
+        LR_TRY(lr_overall_test(model, target, &test));
+        *out = stat == LINREG_STAT_F ? test.f : test.p;
+        return LINREG_OK;
+    }
     const double value = lr_overall(model, target, stat);
     if (isinf(value) &&
         (stat == LINREG_STAT_RSS || stat == LINREG_STAT_SIGMA || stat == LINREG_STAT_CHI_SQUARE))

@@ -6,95 +6,94 @@
 #include <float.h>
 #include <limits.h>
 
-/* A product that cancels to this share of its terms, some hundreds of roundings, is 0. */
-static const double cancelled = 1e-13;
+/* A constant's deviation is under a few roundings of its mean, and an indicator's is over 2^-26 of
+   it until one row in 2^52 differs. */
+static const double least_variation = 1e-8;
 
-linreg_status lr_points_room(lr_arena *arena, const linreg_model *model, size_t capacity,
-                             lr_points *points) {
-    *points = (lr_points){.model = model};
-    points->whitened = lr_take_mat(arena, capacity, lr_dimensions(model));
-    points->variances = lr_take(arena, capacity, sizeof(double));
-    if (model->restriction.values)
-        points->scratch = lr_take_mat(arena, capacity, lr_dimensions(model));
-    return arena->status;
+double lr_anchor_offset(const linreg_model *model, size_t j) {
+    if (!model->problem.design.intercept)
+        return 0;
+    return (model->means[j] - lr_anchor(model, j) + model->means_low[j]) /
+           lr_model_spread(model, j);
 }
 
-linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_points *axes) {
-    LR_TRY(lr_points_room(arena, model, lr_dimensions(model), axes));
-    for (size_t k = lr_has_constant(model) ? 0 : 1; k < lr_dimensions(model); k++)
-        lr_col(axes->whitened, k)[k] = 1;
-    return LINREG_OK;
+bool lr_stands_in(const linreg_model *model, size_t j) {
+    return model->states[j] == LINREG_STATE_CONSTANT &&
+           (model->deviations[j] > least_variation * fabs(model->means[j]) ||
+            (!model->problem.design.intercept && model->means[j] != 0));
 }
 
 /* Zeros at the start of u stay zeros, which saves two thirds of the work for the terms' errors. */
-static void solve_by_factor(const linreg_model *model, lr_mat rows) {
+static void solve_by_factor(const linreg_model *model, lr_op op, lr_mat rows) {
     size_t first = 0;
-    while (first < rows.cols && lr_is_zero(lr_col(rows, first), rows.rows))
+    while (op == LR_AS_IS && first < rows.cols && lr_is_zero(lr_col(rows, first), rows.rows))
         first++;
     const size_t rest = rows.cols - first;
     lr_solve_right(lr_cols(rows, first, rest), lr_part(model->factor, first, first, rest, rest),
-                   LR_AS_IS);
+                   op);
 }
 
 /* rows = rows op(W). What cancels to rounding is something that the equalities fix, and so is 0. */
-static void restrict_rows(const linreg_model *model, lr_mat rows, lr_op op, lr_mat scratch) {
-    const lr_mat w = model->restriction, copy = lr_part(scratch, 0, 0, rows.rows, rows.cols);
-    double *terms = lr_col(scratch, rows.cols); /* for each row, the sum of their sizes */
+static linreg_status restrict_rows(lr_arena *arena, lr_mat w, lr_op op, lr_mat rows) {
+    const lr_mat copy = lr_take_mat(arena, rows.rows, rows.cols);
+    double *sizes = lr_take_zeros(arena, w.rows, sizeof(double)); /* of the rows of W */
+    LR_TRY(arena->status);
     lr_mat_copy(rows, copy);
     lr_gemm(1, copy, LR_AS_IS, w, op, 0, rows);
-    if (op == LR_TRANSPOSED)
-        return;
-    memset(terms, 0, rows.rows * sizeof(double));
-    for (size_t k = 0; k < w.rows; k++) {
-        double size = 0;
-        for (size_t c = 0; c < w.cols; c++)
-            size += fabs(lr_col(w, c)[k]);
-        for (size_t i = 0; i < rows.rows; i++)
-            terms[i] += fabs(lr_col(copy, k)[i]) * size;
-    }
-    for (size_t i = 0; i < rows.rows; i++) {
-        double left = 0;
-        for (size_t k = 0; k < rows.cols; k++)
+    for (size_t c = 0; c < w.cols; c++)
+        for (size_t k = 0; k < w.rows; k++)
+            sizes[k] += fabs(lr_col(w, c)[k]);
+    for (size_t i = 0; op == LR_AS_IS && i < rows.rows; i++) {
+        double terms = 0, left = 0;
+        for (size_t k = 0; k < rows.cols; k++) {
+            terms += fabs(lr_col(copy, k)[i]) * sizes[k];
             left += fabs(lr_col(rows, k)[i]);
-        if (left < cancelled * terms[i])
+        }
+        if (left < LR_CANCELLED * terms)
             lr_mat_clear(lr_part(rows, i, 0, 1, rows.cols));
     }
-}
-
-static void whiten_in_place(lr_points *points) {
-    const lr_mat rows = lr_cols(points->whitened, 1, points->model->factor.rows);
-    if (points->model->restriction.values)
-        restrict_rows(points->model, rows, LR_AS_IS, points->scratch);
-    else
-        solve_by_factor(points->model, rows);
-}
-
-linreg_status lr_whiten_sums(const lr_arena *arena, const lr_sample *sample, lr_points *points) {
-    const lr_mat rows = points->whitened;
-    for (size_t k = 1; k < rows.cols; k++) {
-        const size_t j = sample->model->order[k - 1];
-        for (size_t i = 0; i < rows.rows; i++)
-            lr_col(rows, k)[i] = (lr_col(rows, k)[i] - sample->lows[j] * rows.values[i]) /
-                                 lr_sample_spread(sample, j);
-    }
-    LR_TRY(lr_before_product(arena, sample->model, rows.rows));
-    whiten_in_place(points);
     return LINREG_OK;
 }
 
-void lr_whiten(lr_points *points) {
+/* Multiplies all but the first column by op(R^-1), or by what takes its place. */
+static linreg_status divide_rows(lr_arena *arena, const linreg_model *model, lr_op op,
+                                 lr_mat rows) {
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat slopes = lr_cols(rows, 1, model->factor.rows);
+    LR_TRY(lr_before_product(arena, model, rows.rows));
+    if (model->restriction.values)
+        LR_TRY(restrict_rows(arena, model->restriction, op, slopes));
+    else
+        solve_by_factor(model, op, slopes);
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+linreg_status lr_whiten_rows(lr_arena *arena, const linreg_model *model, lr_mat rows) {
+    return divide_rows(arena, model, LR_AS_IS, rows);
+}
+
+linreg_status lr_apply_bread(lr_arena *arena, const linreg_model *model, lr_mat rows) {
+    LR_TRY(divide_rows(arena, model, LR_TRANSPOSED, rows));
+    for (size_t k = 1; k < rows.cols && !model->effects; k++)
+        lr_axpy(-lr_anchor_offset(model, model->order[k - 1]), lr_col(rows, k), rows.values,
+                rows.rows);
+    return LINREG_OK;
+}
+
+linreg_status lr_whiten(lr_arena *arena, lr_points *points) {
     const linreg_model *model = points->model;
     const size_t count = points->whitened.rows = points->standardized.rows = points->count;
-    const size_t basic = model->factor.rows;
-    for (size_t k = 0; k < basic; k++)
+    for (size_t k = 0; k < model->factor.rows; k++)
         lr_mat_copy(lr_cols(points->standardized, model->order[k], 1),
                     lr_cols(points->whitened, 1 + k, 1));
-    whiten_in_place(points);
-    for (size_t k = 0; k <= basic; k++) {
+    LR_TRY(lr_whiten_rows(arena, model, points->whitened));
+    for (size_t k = 0; k < points->whitened.cols; k++) {
         const double *a = lr_col(points->whitened, k);
         for (size_t i = 0; i < count; i++)
             points->variances[i] += a[i] * a[i];
     }
+    return LINREG_OK;
 }
 
 double lr_divisor(const linreg_model *model, size_t j) {
@@ -103,11 +102,13 @@ double lr_divisor(const linreg_model *model, size_t j) {
     return 1 / lr_unit_scale(fmax(fabs(model->means[j]), model->deviations[j]));
 }
 
-linreg_status lr_contrasts_init(lr_arena *arena, const linreg_model *model, size_t capacity,
-                                lr_points *points) {
-    LR_TRY(lr_points_room(arena, model, capacity, points));
+linreg_status lr_points_init(lr_arena *arena, const linreg_model *model, size_t capacity,
+                             lr_points *points) {
+    *points = (lr_points){.model = model};
     points->standardized = lr_take_mat(arena, capacity, model->problem.design.features);
-    points->exponents = lr_take(arena, capacity, sizeof(int));
+    points->whitened = lr_take_mat(arena, capacity, lr_dimensions(model));
+    points->variances = lr_take(arena, capacity, sizeof(double));
+    points->exponents = lr_take_zeros(arena, capacity, sizeof(int));
     return arena->status;
 }
 
@@ -141,12 +142,12 @@ void lr_add_contrast(lr_points *points, const double *contrast) {
     const double one = points->whitened.values[i] = ldexp(given, -exponent);
     points->variances[i] = one != 0 && model->effects ? NAN : 0;
     for (size_t j = 0; j < model->problem.design.features; j++) {
-        double *u = lr_col(points->standardized, j) + i;
-        *u = 0;
+
         if ((one == 0 && contrast[1 + j] == 0) || !matters(model, j, contrast[1 + j]))
             continue;
         const double centred = fma(-one, model->means[j], ldexp(contrast[1 + j], -exponent));
-        *u = (centred - one * model->means_low[j]) / lr_divisor(model, j);
+        lr_col(points->standardized, j)[i] =
+            (centred - one * model->means_low[j]) / lr_divisor(model, j);
     }
 }
 
@@ -154,20 +155,6 @@ void lr_transpose(lr_mat from, lr_mat to) {
     for (size_t k = 0; k < from.cols; k++)
         for (size_t i = 0; i < from.rows; i++)
             lr_col(to, i)[k] = lr_col(from, k)[i];
-}
-
-linreg_status lr_apply_bread(const lr_arena *arena, lr_points *points) {
-    const linreg_model *model = points->model;
-    const lr_mat rows = points->whitened, slopes = lr_cols(rows, 1, model->factor.rows);
-    LR_TRY(lr_before_product(arena, model, rows.rows));
-    if (model->restriction.values)
-        restrict_rows(model, slopes, LR_TRANSPOSED, points->scratch);
-    else
-        lr_solve_right(slopes, lr_triangle(model), LR_TRANSPOSED);
-    for (size_t k = 0; k < slopes.cols && !model->effects; k++)
-        lr_kernels()->axpy(-lr_anchor_offset(model, model->order[k]), lr_col(slopes, k),
-                           rows.values, rows.rows);
-    return LINREG_OK;
 }
 
 /* The rest finds which points lie in the span of the training data, where they are estimable. */
@@ -208,7 +195,7 @@ static void mask_by_combination(lr_points *points, size_t place) {
                            points->count);
     }
     for (size_t i = 0; i < points->count; i++) {
-        const double size = points->exponents ? ones[i] * ones[i] : 1;
+        const double size = points->are_rows ? 1 : ones[i] * ones[i];
         if (fabs(gaps[i]) > noise * sqrt((double)model->rows * size + points->variances[i]))
             points->variances[i] = NAN;
     }

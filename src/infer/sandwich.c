@@ -1,228 +1,408 @@
-/* The covariance is B M B, where the bread B is the inverse Gram matrix and the meat M is a sum of
-   outer products of the rows' scores (meat.h). It is kept as a root, K B, so that no product
-   squares a condition number. The kinds are those of MacKinnon and White (1985), Newey and West
-   (1987), Driscoll and Kraay (1998), and Cameron, Gelbach and Miller (2011).
+/* The covariance is B M B. The bread B is the inverse Gram matrix, and the meat M is a sum of outer
+   products of
 
-   The routes are tried in turn, until one leaves 10 digits in every standard error:
+   - the rows' scores themselves, for HC0 to HC3 (MacKinnon and White, 1985);
+   - their sums over each cluster; with two columns, less those over each pair of clusters (Cameron,
+     Gelbach and Miller, 2011);
+   - their sums over each window of lags + 1 periods (Newey and West, 1987; Driscoll and Kraay,
+     1998). Rows j apart share lags + 1 - j windows, which is Bartlett's weight times lags + 1.
 
-   1. The scores are added up in double on all threads, and the bread is applied once at the end.
-   2. The same on one thread, with the root taken by QR.
-   3. With many levels of categories, the meat is added up by the rows' entries in double-double.
-      Where that is also the fastest route, it comes first.
-   4. The bread is applied to each row in double-double, and the root is taken by QR. */
+   It is kept as a *root*, K B with K^T K = M, so that no product squares a condition number. These
+   ways to K are tried in turn, until one leaves 10 digits in every standard error:
+
+   1. The products are added up in double on all threads, and Cholesky's method factors them.
+   2. QR takes the place of that, on one thread.
+   3. With many levels of categories, a hat adds up the meat by the rows' entries. Where that is
+      also the fastest way, it comes first.
+   4. A hat applies the bread to each row, and QR takes the root. */
 #include "infer/sandwich.h"
 
-#include "infer/drop.h"
+#include "infer/covariance.h"
 #include "infer/influence.h"
-#include "infer/meat.h"
 #include "kernels/scores.h"
 #include "linalg/linalg.h"
-#include "terms/covariance_kinds.h"
+#include "linalg/triangle.h"
 
-/* The most that each route may magnify its rounding errors. A Gram matrix squares them. */
+enum {
+    PANEL = 504,          /* groups that are taken at a time: an odd number of cache lines */
+    BATCH_CELLS = 1 << 15 /* targets share a pass while their sums fit in the second cache */
+};
+
+/* The most that each way may magnify its rounding error, which is 1e-16 in double and 1e-32 in
+   double-double, to stay under LR_TOLERATED_ERROR with a margin. A Gram matrix squares it. */
 static const double most_by_gram = 300, most_by_qr = 1e5, most_by_entries = 1e10;
 
-/* A matrix counts as definite if it is so once its diagonal has grown by this share, and by its
-   square for a diagonal of 0. That is the error that the routes may leave in it. */
-static const double diagonal_slack = 1e-10, least_diagonal = 1e-20;
-
 typedef struct {
-    lr_root_job *job;
-    double *classical; /* the error of each coordinate, in units of that of the mean */
+    lr_arena *arena;
+    lr_sample sample;
+    const lr_dependence *dependence;
+    const double *multipliers;
+    size_t size;       /* of a point */
+    double *classical; /* the error of each of the roots' columns, in units of that of the mean */
+    bool by_qr;
+
+    /* Each target has `cells` of the pass's sums. With groups, those are a row of `stride` for each
+       group. Otherwise they are the products, and then for a series its latest scores, by columns:
+       `lead` rows from earlier blocks, and a block's own. */
     lr_pass pass;
-    lr_meat *meats; /* one for each part of the pass */
+    size_t cells, stride, lead;
+
+    lr_mat roots;
     bool found;
-} search;
+} sandwich;
 
-/* Leaves the rows' multipliers in place of their shares. A row of leverage 1 has a residual of 0
-   whatever its y. */
-static const double *find_multipliers(const lr_root_job *job, const lr_influence *rows) {
-    const linreg_covariance kind = job->dependence->kind;
-    const size_t count = rows->block->count;
-    double *multipliers = rows->shares;
-    if (job->multipliers)
-        return memcpy(multipliers, job->multipliers + rows->block->first, count * sizeof(double));
-    lr_score_kernels()->scale(rows->residuals.values, multipliers, rows->residuals.rows,
-                              multipliers, NULL);
-    for (size_t i = 0; lr_needs_leverages(kind) && i < count; i++)
-        multipliers[i] *= lr_leverage_adjustment(kind, rows->complements[i]);
-    return multipliers;
+static lr_mat products_in(const sandwich *job, double *sums) {
+    return (lr_mat){sums, job->size, job->size, job->stride};
 }
 
-static linreg_status add_scores(void *context, lr_influence *rows, size_t part) {
-    const search *state = context;
-    const linreg_model *model = state->job->sample->model;
-    const double *multipliers = find_multipliers(state->job, rows);
-    const lr_mat scores = lr_part(rows->points, 0, 0, rows->block->count, lr_dimensions(model));
-    const bool has_points = state->pass.needs;
-    if (!has_points)
-        lr_kernels()->fill(lr_has_constant(model), scores.values, rows->points.rows);
-    for (size_t k = 0; k < scores.cols; k++) {
-        const double *from = has_points || k == 0
-                                 ? lr_col(scores, k)
-                                 : lr_col(rows->block->values, model->order[k - 1]);
-        lr_score_kernels()->scale(from, multipliers, rows->points.rows, lr_col(scores, k),
-                                  k % 3 ? NULL : rows->ahead);
+static lr_mat series_in(const sandwich *job, double *sums) {
+    const size_t stride = job->cells / job->size - job->stride;
+    return (lr_mat){sums + job->stride * job->size + job->lead, 0, job->size, stride};
+}
+
+static void plan_sums(sandwich *job) {
+    const lr_dependence *dependence = job->dependence;
+    size_t rows = 0;
+    for (size_t k = 0; k < dependence->count; k++)
+        rows += dependence->groupings[k].count;
+    job->stride = lr_round_up(job->size, rows > 0 ? lr_score_kernels()->lanes : LR_PAD);
+    job->cells = job->stride * (rows > 0 ? rows : job->size);
+    if (rows == 0 && dependence->lags > 0) {
+        job->lead = lr_round_up(dependence->lags + 1, LR_PAD);
+        job->cells += job->size * (job->lead + lr_pass_rows(&job->sample, dependence->lags));
     }
-    return lr_meat_add(&state->meats[part], rows->block, scores, rows->is_lead_in, rows->ahead);
 }
 
-static void collect_scores(void *context, size_t part) {
-    const search *state = context;
-    lr_meat_collect(state->meats, &state->meats[part]);
+/* Adds the rows' outer products to a Gram matrix, or to its root by QR. It overwrites them. */
+static void add_products(const sandwich *job, lr_mat rows, lr_mat total, lr_ahead *ahead) {
+    if (job->by_qr) {
+        if (job->arena->status == LINREG_OK)
+            job->arena->status = lr_qr_update(job->arena, total, rows, false, NULL);
+        return;
+    }
+    const size_t count = rows.rows;
+    rows.rows = lr_round_up(count, LR_PAD);
+    if (rows.rows > count)
+        lr_mat_clear(lr_part(rows, count, 0, rows.rows - count, rows.cols));
+    lr_kernels()->gram(rows, total, ahead);
 }
 
-static linreg_status find_classical(lr_arena *arena, const linreg_model *model, double *errors) {
-    const size_t size = lr_dimensions(model);
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_points axes;
-    LR_TRY(lr_take_axes(arena, model, &axes));
-    LR_TRY(lr_apply_bread(arena, &axes));
-    for (size_t k = 0; k < size; k++)
-        errors[k] = lr_norm(lr_col(axes.whitened, k), size);
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
+/* Adds the windows that end at a series' `count` newest scores, and moves on past them. */
+static void slide(const sandwich *job, const lr_influence *rows, size_t count, double *sums) {
+    const size_t window = job->dependence->lags + 1;
+    for (size_t k = 0; k < job->size; k++) {
+        double *scores = lr_col(series_in(job, sums), k);
+        lr_score_kernels()->windows(scores, window, count, lr_col(rows->scratch, k),
+                                    k % 3 ? NULL : rows->ahead);
+        memmove(scores - window, scores - window + count, window * sizeof(double));
+    }
+    if (!rows->is_lead_in)
+        add_products(job, lr_part(rows->scratch, 0, 0, count, job->size), products_in(job, sums),
+                     rows->ahead);
 }
 
-static void scale_roots(const lr_root_job *job) {
-    const double factor = job->unit > 0 ? sqrt(job->dependence->factor) / job->unit : 0;
-    for (size_t k = 0; k < job->roots.cols; k++)
-        for (size_t i = 0; i < job->roots.rows; i++)
-            lr_col(job->roots, k)[i] *= factor;
+/* Absent rows leave no gap between the others. After the last block come the windows that run past
+   it. */
+static void add_to_series(const sandwich *job, const lr_influence *rows, double *sums) {
+    const lr_dataset *data = &job->sample.data;
+    lr_mat scores = series_in(job, sums);
+    scores.rows = data->has_absent_rows ? 0 : rows->count;
+    for (size_t i = 0; data->has_absent_rows && i < rows->count; i++) {
+        for (size_t k = 0; scores.rows < i && k < scores.cols; k++)
+            lr_col(scores, k)[scores.rows] = lr_col(scores, k)[i];
+        scores.rows += lr_has_row(&job->sample, rows, i);
+    }
+    slide(job, rows, scores.rows, sums);
+    const bool is_last = rows->first + rows->count == data->rows;
+    for (size_t left = is_last ? job->dependence->lags : 0; left > 0; left -= scores.rows) {
+        scores.rows = lr_min(left, scores.stride - job->lead);
+        lr_mat_clear(scores);
+        slide(job, rows, scores.rows, sums);
+    }
 }
 
-/* How many times a rounding error in the largest rows is magnified in the smallest standard error.
-   One that is nothing but rounding doesn't count, since it will be NaN. */
-static double magnification(const search *state) {
-    const lr_mat roots = state->job->roots;
+/* The multipliers take the place of the target's residuals. */
+static void write_scores(const sandwich *job, const lr_influence *rows, size_t target,
+                         lr_mat scores) {
+    const linreg_model *model = job->sample.model;
+    const linreg_covariance kind = job->dependence->kind;
+    const size_t padded = rows->residuals.rows;
+    double *multipliers = lr_col(rows->residuals, target);
+    if (job->multipliers)
+        memcpy(multipliers, job->multipliers + rows->first, rows->count * sizeof(double));
+    else
+        lr_score_kernels()->scale(multipliers, rows->shares, padded, multipliers, NULL);
+    for (size_t i = 0; job->pass.needs & LR_NEEDS_LEVERAGES && i < rows->count; i++)
+        multipliers[i] *= lr_leverage_adjustment(kind, rows->complements[i]);
+    const bool has_points = job->pass.needs & LR_NEEDS_POINTS;
+    if (!has_points)
+        lr_kernels()->copy(multipliers, false, padded, lr_has_constant(model), 0, scores.values);
+    for (size_t k = has_points ? 0 : 1; k < job->size; k++)
+        lr_score_kernels()->scale(
+            has_points ? lr_col(rows->points, k) : lr_col(rows->x, model->order[k - 1]),
+            multipliers, padded, lr_col(scores, k), k % 3 ? NULL : rows->ahead);
+}
+
+static void add_scores(void *context, lr_influence *rows) {
+    const sandwich *job = context;
+    const lr_dependence *dependence = job->dependence;
+    const lr_mat scores = lr_part(rows->scratch, 0, 0, rows->count, job->size);
+    for (size_t t = 0; t < rows->residuals.cols; t++) {
+        double *sums = rows->sums + t * job->cells;
+        write_scores(job, rows, t, job->lead > 0 ? series_in(job, sums) : scores);
+        if (job->lead > 0)
+            add_to_series(job, rows, sums);
+        else if (dependence->count == 0)
+            add_products(job, scores, products_in(job, sums), rows->ahead);
+        for (size_t k = 0; k < dependence->count; k++) {
+            lr_score_kernels()->scatter(scores, dependence->groupings[k].ids + rows->first,
+                                        job->sample.data.rows - rows->first, sums, job->stride,
+                                        rows->ahead);
+            sums += dependence->groupings[k].count * job->stride;
+        }
+    }
+}
+
+static bool needs_leverages(const sandwich *job) {
+    return !job->multipliers && lr_needs_leverages(job->dependence->kind);
+}
+
+/* Whitening each row first keeps the condition number out of a Gram matrix. */
+static linreg_status make_pass(sandwich *job, lr_hat *hat) {
+    const bool whitens = job->by_qr || needs_leverages(job) ||
+                         (job->sample.model->condition > most_by_gram / 10 &&
+                          !lr_has_clusters(job->dependence->kind));
+    const unsigned needs = (job->multipliers ? 0 : LR_NEEDS_RESIDUALS) |
+                           (needs_leverages(job) ? LR_NEEDS_LEVERAGES : 0) |
+                           (whitens ? LR_NEEDS_POINTS : 0);
+    job->pass = (lr_pass){&job->sample,
+                          needs,
+                          add_scores,
+                          job,
+                          job->cells * job->sample.data.targets,
+                          job->lead > 0 ? job->dependence->lags : 0,
+                          job->by_qr,
+                          .hat = hat};
+    return lr_run_pass(job->arena, &job->pass);
+}
+
+/* Adds a group's sums to a panel of rows, and a full panel to the total. So does NULL. */
+static void enqueue(const sandwich *job, const double *sums, double factor, lr_mat *panel,
+                    lr_mat total) {
+    for (size_t k = 0; sums && k < job->size; k++)
+        lr_col(*panel, k)[panel->rows] = factor * sums[k];
+    if (sums && ++panel->rows < PANEL)
+        return;
+    if (lr_progress(job->arena, (double)(PANEL * job->size * (job->size + 10))) == LINREG_OK)
+        add_products(job, *panel, total, NULL);
+    panel->rows = 0;
+}
+
+/* The window that ends at period t holds the groups from t - lags to t. Its sum changes only when a
+   group enters or leaves, and counts once for each period until then. */
+static void enqueue_windows(const sandwich *job, double *window, lr_mat *panel, lr_mat total) {
+    const uint64_t *times = job->dependence->times;
+    const size_t groups = job->dependence->groupings[0].count - 1;
+    uint64_t now = 0;
+    for (size_t oldest = 0, next = 0; oldest < groups && job->arena->status == LINREG_OK;) {
+        const uint64_t leaves = times[oldest] + job->dependence->lags + 1;
+        const bool enters = next < groups && times[next] < leaves;
+        const uint64_t then = enters ? times[next] : leaves;
+        if (next > oldest && then > now)
+            enqueue(job, window, then - now > 1 ? sqrt((double)(then - now)) : 1, panel, total);
+        const double *sums = job->pass.sums + (enters ? next++ : oldest++) * job->stride;
+        const double sign = enters ? 1 : -1, kept = next > oldest;
+        for (size_t k = 0; k < job->size; k++)
+            window[k] = kept * (window[k] + sign * sums[k]);
+        now = then;
+    }
+}
+
+/* Adds up the products of the groups' sums: those of the pairs of clusters, or else the others. */
+static linreg_status add_groups(const sandwich *job, bool of_pairs, lr_mat *total) {
+    const lr_dependence *dependence = job->dependence;
+    const size_t groups = job->cells / job->stride,
+                 first_pair = groups - dependence->groupings[2].count;
+    lr_mat panel = lr_take_mat(job->arena, PANEL, job->size);
+    double *window = lr_take_zeros(job->arena, job->size, sizeof(double));
+    *total = lr_take_mat(job->arena, lr_round_up(job->size, LR_PAD), job->size);
+    LR_TRY(job->arena->status);
+    total->rows = job->size;
+    panel.rows = 0;
+    if (dependence->times)
+        enqueue_windows(job, window, &panel, *total);
+    else
+        for (size_t id = of_pairs ? first_pair : 0; id < (of_pairs ? groups : first_pair); id++)
+            enqueue(job, job->pass.sums + id * job->stride, 1, &panel, *total);
+    enqueue(job, NULL, 0, &panel, *total);
+    return job->arena->status;
+}
+
+/* Fails to factor a Gram matrix whose pivots would leave too few digits. Its first column is all
+   zeros without a constant. */
+static bool factor_gram(lr_mat gram) {
+    const size_t first = gram.values[0] == 0;
+    const lr_mat r = lr_part(gram, first, first, gram.rows - first, gram.cols - first);
+    bool found = lr_cholesky(r);
+    for (size_t k = 0; found && k < r.cols; k++)
+        found = lr_col(r, k)[k] > lr_norm(lr_col(r, k), k + 1) / most_by_gram;
+    return found;
+}
+
+/* Brings the roots to their unit, and returns how many times a rounding error in the largest rows
+   is magnified in the smallest standard error. One that is nothing but rounding doesn't count,
+   since it will be NaN. */
+static double scale_roots(const sandwich *job) {
+    const linreg_model *model = job->sample.model;
+    const double unit =
+        job->multipliers ? 1 : lr_sample_residual(&job->sample, 0) / sqrt(lr_residual_df(model));
+    const double factor = unit > 0 ? sqrt(job->dependence->factor) / unit : 0;
     double least = 1, most = 1;
-    for (size_t k = 0; k < roots.cols; k++) {
-        const double ratio = lr_norm(lr_col(roots, k), roots.cols) / state->classical[k];
-        least = ratio > lr_least_error(state->job->sample->model) ? fmin(least, ratio) : least;
+    for (size_t k = 0; k < job->size; k++) {
+        double *column = lr_col(job->roots, k);
+        for (size_t i = 0; i < job->roots.rows; i++)
+            column[i] *= factor;
+        const double ratio = lr_norm(column, job->size) / job->classical[k];
+        least = ratio > lr_least_error(model) ? fmin(least, ratio) : least;
         most = fmax(most, ratio);
     }
     return most / least;
 }
 
-static unsigned needs_of(const lr_root_job *job) {
-    return !job->multipliers && lr_needs_leverages(job->dependence->kind) ? LR_NEEDS_LEVERAGES : 0;
-}
-
-static linreg_status add_up_meat(lr_arena *arena, search *state, bool by_qr, bool whitened) {
-    const lr_sample *sample = state->job->sample;
-    const lr_dependence *dependence = state->job->dependence;
-    lr_pass *pass = &state->pass;
-    *pass = (lr_pass){sample,
-                      needs_of(state->job) | (whitened ? LR_NEEDS_POINTS : 0),
-                      pass->hat,
-                      add_scores,
-                      collect_scores,
-                      state,
-                      .threaded = !by_qr};
-    pass->lead_in = dependence->count == 0 ? dependence->lags : 0;
-    pass->part_rows = pass->lead_in + lr_dimensions(sample->model);
-    for (size_t k = 0; k < dependence->count; k++)
-        pass->part_rows += dependence->groupings[k].count;
-    LR_TRY(lr_plan_pass(arena, pass));
-    state->meats = lr_take(arena, pass->parts, sizeof(lr_meat));
-    LR_TRY(arena->status);
-    for (size_t part = 0; part < pass->parts; part++) {
-        state->meats[part] = (lr_meat){sample, dependence, .scratch = by_qr ? arena : NULL};
-        LR_TRY(lr_meat_init(arena, &state->meats[part]));
-    }
-    return lr_run_pass(pass);
-}
-
-/* Routes 1, 2 and 4. Whitening each row first keeps the condition number out of a Gram matrix. */
-static linreg_status by_scores(lr_arena *arena, search *state, bool by_qr) {
-    lr_root_job *job = state->job;
-    const linreg_model *model = job->sample->model;
-    const bool by_gram = !by_qr && !lr_has_clusters(job->dependence->kind);
-    const bool whitened =
-        by_qr || needs_of(job) || (by_gram && model->condition > most_by_gram / 10);
-    const lr_mark mark = lr_arena_mark(arena);
-    lr_points sums;
-    LR_TRY(lr_points_room(arena, model, job->roots.rows, &sums));
-    LR_TRY(add_up_meat(arena, state, by_qr, whitened));
-    LR_TRY(lr_meat_roots(arena, state->meats, sums.whitened, &state->found));
-    if (state->found) {
-        LR_TRY(whitened ? LINREG_OK : lr_whiten_sums(arena, job->sample, &sums));
-        LR_TRY(state->pass.hat ? LINREG_OK : lr_apply_bread(arena, &sums));
-        lr_mat_copy(sums.whitened, job->roots);
-        scale_roots(job);
-        const double spread = magnification(state);
-        state->found = !state->pass.inaccurate && spread * model->condition <= most_by_qr &&
-                       (!by_gram || spread * (whitened ? 1 : model->condition) <= most_by_gram);
-    }
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
-static linreg_status by_entries(lr_arena *arena, search *state) {
-    const lr_root_job *job = state->job;
-    lr_pass *pass = &state->pass;
+/* Finishes ways 1, 2 and 4 from the pass's sums. */
+static linreg_status take_roots(sandwich *job) {
+    const linreg_model *model = job->sample.model;
+    const bool whitened = job->pass.needs & LR_NEEDS_POINTS;
+    job->found = false;
     lr_mat_clear(job->roots);
-    LR_TRY(lr_hat_roots(arena, pass->hat, job->dependence, job->multipliers, job->roots,
-                        &pass->lone_row));
-    scale_roots(job);
-    state->found = pass->lone_row != LINREG_NOWHERE ||
-                   magnification(state) * job->sample->model->condition <= most_by_entries;
+    for (size_t top = 0; top < job->roots.rows; top += job->size) {
+        lr_mat total = products_in(job, job->pass.sums);
+        LR_TRY(job->dependence->count > 0 ? add_groups(job, top > 0, &total) : LINREG_OK);
+        LR_TRY(lr_before_product(job->arena, model, job->size));
+        if (!job->by_qr && !factor_gram(total))
+            return LINREG_OK;
+        for (size_t k = 0; k < job->size; k++)
+            memcpy(lr_col(job->roots, k) + top, lr_col(total, k), (k + 1) * sizeof(double));
+    }
+    LR_TRY(whitened ? LINREG_OK : lr_whiten_sums(job->arena, &job->sample, job->roots));
+    LR_TRY(job->pass.hat ? LINREG_OK : lr_apply_bread(job->arena, model, job->roots));
+    const double magnified = scale_roots(job);
+    job->found = !job->pass.inaccurate && magnified * model->condition <= most_by_qr &&
+                 (job->by_qr || magnified * (whitened ? 1 : model->condition) <= most_by_gram);
     return LINREG_OK;
 }
 
-/* Whether the model's factor and coefficients are accurate enough for the routes in double. */
-static bool suits_double(const lr_root_job *job) {
-    return lr_factor_error(job->sample->model) <= LR_TOLERATED_ERROR &&
-           (job->multipliers || lr_has_accurate_residuals(job->sample));
+static bool may_go_by_entries(const sandwich *job) {
+    return !lr_has_lags(job->dependence->kind) && lr_goes_by_entries(&job->sample);
 }
 
-static linreg_status follow_routes(lr_arena *arena, search *state) {
-    const lr_root_job *job = state->job;
-    const bool entries = !lr_has_lags(job->dependence->kind) && lr_goes_by_entries(job->sample);
-    const bool entries_first =
-        entries && lr_hat_is_faster(job->sample, job->dependence->count != 1);
-    const bool only_double = !lr_can_have_hat(job->sample);
-    if (only_double || (suits_double(job) && !entries_first)) {
-        LR_TRY(by_scores(arena, state, false));
-        const bool qr_helps =
-            !lr_has_clusters(job->dependence->kind) && !state->pass.inaccurate && !entries;
-        if (!state->found && (only_double || qr_helps))
-            LR_TRY(by_scores(arena, state, true));
+/* Whether the first way's pass is to be made. */
+static bool starts_in_double(const sandwich *job) {
+    if (job->dependence->kind == LINREG_COVARIANCE_JACKKNIFE)
+        return false;
+    return !lr_can_have_hat(&job->sample) ||
+           (lr_factor_error(job->sample.model) <= LR_TOLERATED_ERROR &&
+            !(may_go_by_entries(job) &&
+              lr_hat_is_faster(&job->sample, job->dependence->count != 1)));
+}
+
+/* For one target, which has had any pass of the first way. Groups' sums serve the second too. */
+static linreg_status try_each_way(sandwich *job) {
+    const lr_sample *sample = &job->sample;
+    const bool only_double = !lr_can_have_hat(sample), grouped = job->dependence->count > 0;
+    const bool in_double =
+        job->pass.sums &&
+        (only_double ||
+         (!job->pass.inaccurate && (job->multipliers || lr_has_accurate_residuals(sample))));
+    LR_TRY(in_double ? take_roots(job) : LINREG_OK);
+    job->by_qr = true;
+    if (in_double && !job->found && (grouped || !may_go_by_entries(job))) {
+        LR_TRY(grouped ? LINREG_OK : make_pass(job, NULL));
+        LR_TRY(take_roots(job));
     }
-    if (state->found || only_double)
+    if (job->found || only_double)
         return LINREG_OK;
-    LR_TRY(lr_hat_new(arena, job->sample, needs_of(job), &state->pass.hat));
-    if (entries)
-        LR_TRY(by_entries(arena, state));
-    return state->found ? LINREG_OK : by_scores(arena, state, true);
+    lr_hat *hat;
+    LR_TRY(lr_hat_new(job->arena, sample, needs_leverages(job), &hat));
+    if (may_go_by_entries(job)) {
+        LR_TRY(lr_hat_roots(job->arena, hat, job->dependence, job->multipliers, job->roots,
+                            &job->pass.lone_row));
+        if (scale_roots(job) * sample->model->condition <= most_by_entries ||
+            job->pass.lone_row != LINREG_NOWHERE)
+            return LINREG_OK;
+    }
+    LR_TRY(make_pass(job, hat));
+    return take_roots(job);
 }
 
-linreg_status lr_find_roots(lr_arena *arena, lr_root_job *job) {
-    const lr_mark mark = lr_arena_mark(arena);
-    search state = {job, lr_take(arena, job->roots.cols, sizeof(double)),
-                    .pass = {.lone_row = LINREG_NOWHERE}};
-    const bool has_value = isfinite(job->dependence->factor);
-    if (has_value && job->dependence->kind == LINREG_COVARIANCE_JACKKNIFE) {
-        LR_TRY(lr_jackknife(arena, job->sample, job->dependence->groupings, job->roots));
-        scale_roots(job);
-    } else if (has_value) {
-        LR_TRY(find_classical(arena, job->sample->model, state.classical));
-        LR_TRY(follow_routes(arena, &state));
+/* Finishes target t of a batch. */
+static linreg_status finish_target(sandwich job, size_t t, size_t *lone_row) {
+    const lr_mark mark = lr_arena_mark(job.arena);
+    LR_TRY(lr_choose_targets(job.arena, &job.sample, job.sample.data.first_target + t, 1));
+    job.roots = lr_cols(job.roots, t * job.size, job.size);
+    job.pass.sums = job.pass.sums ? job.pass.sums + t * job.cells : NULL;
+    if (job.dependence->kind == LINREG_COVARIANCE_JACKKNIFE) {
+        LR_TRY(lr_jackknife(job.arena, &job.sample, job.dependence->groupings, job.roots));
+        (void)scale_roots(&job);
+    } else {
+        LR_TRY(try_each_way(&job));
     }
-    job->lone_row = state.pass.lone_row;
-    if (!has_value || job->lone_row != LINREG_NOWHERE)
-        lr_kernels()->fill(NAN, job->roots.values, job->roots.rows * job->roots.cols);
+    if (job.pass.lone_row != LINREG_NOWHERE) {
+        *lone_row = lr_source_row(&job.sample.data.x, job.pass.lone_row);
+        lr_kernels()->fill(NAN, job.roots.values, job.roots.rows * job.size);
+    }
+    lr_arena_rewind(job.arena, mark);
+    return LINREG_OK;
+}
+
+static linreg_status find_classical(lr_arena *arena, const linreg_model *model, double *errors) {
+    const lr_mark mark = lr_arena_mark(arena);
+    lr_mat axes;
+    LR_TRY(lr_take_axes(arena, model, &axes));
+    LR_TRY(lr_apply_bread(arena, model, axes));
+    for (size_t k = 0; k < axes.cols; k++)
+        errors[k] = lr_norm(lr_col(axes, k), axes.rows);
     lr_arena_rewind(arena, mark);
+    return LINREG_OK;
+}
+
+linreg_status lr_find_roots(lr_arena *arena, const lr_sample *sample,
+                            const lr_dependence *dependence, const double *multipliers,
+                            lr_mat roots, size_t *lone_row) {
+    const size_t size = roots.cols, targets = sample->data.targets;
+    sandwich all = {arena,
+                    *sample,
+                    dependence,
+                    multipliers,
+                    size,
+                    lr_take(arena, size, sizeof(double)),
+                    .pass.lone_row = LINREG_NOWHERE};
+    LR_TRY(find_classical(arena, sample->model, all.classical));
+    if (!isfinite(dependence->factor)) {
+        lr_kernels()->fill(NAN, roots.values, roots.rows * size * targets);
+        return LINREG_OK;
+    }
+    const lr_mark mark = lr_arena_mark(arena);
+    for (size_t first = 0, count; first < targets; first += count) {
+        sandwich batch = all;
+        plan_sums(&batch);
+        count = lr_min(targets - first, 1 + BATCH_CELLS / (batch.cells + 2 * PANEL));
+        LR_TRY(lr_choose_targets(arena, &batch.sample, sample->data.first_target + first, count));
+        batch.roots = lr_cols(roots, first * size, count * size);
+        LR_TRY(starts_in_double(&batch) ? make_pass(&batch, NULL) : LINREG_OK);
+        for (size_t t = 0; t < count; t++)
+            LR_TRY(finish_target(batch, t, lone_row));
+        lr_arena_rewind(arena, mark);
+    }
     return LINREG_OK;
 }
 
 linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model,
                                 lr_sample *sample, lr_dependence *dependence) {
     const linreg_covariance kind = model->problem.covariance;
-    *sample = lr_sample_of(model, training);
-    LR_TRY(lr_sample_init(arena, sample, 0, 1));
-    LR_TRY(lr_describe_effects(arena, sample,
-                               lr_needs_leverages(kind) && !lr_is_robust(&model->problem)));
+    arena->stage = LINREG_STAGE_REFINE;
+    LR_TRY(lr_open_sample(arena, model, training,
+                          lr_needs_leverages(kind) && !lr_is_robust(&model->problem), sample));
     LR_TRY(lr_find_dependence(arena, sample, kind, dependence));
     LR_TRY(lr_sandwich_new(model, dependence->count > 1 ? 2 : 1));
     model->sandwich->groups = dependence->groups;
@@ -230,60 +410,15 @@ linreg_status lr_start_sandwich(lr_arena *arena, const lr_training *training, li
     return LINREG_OK;
 }
 
-/* Whether plus^T plus - minus^T minus has no eigenvalue that is negative by more than rounding. */
-static linreg_status is_definite(lr_arena *arena, const lr_covariance *covariance, bool *definite) {
-    const lr_mat plus = covariance->plus, minus = covariance->minus;
-    *definite = true;
-    bool has_values = minus.values;
-    for (size_t k = 0; k < plus.cols; k++)
-        has_values &= !isnan(*lr_col(plus, k));
-    if (!has_values)
-        return LINREG_OK;
-    const lr_mat matrix = lr_take_mat(arena, plus.cols, plus.cols);
-    LR_TRY(arena->status);
-    LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
-    lr_syrk(plus, LR_TRANSPOSED, matrix);
-    for (size_t k = 0; k < matrix.cols; k++)
-        lr_col(matrix, k)[k] = lr_col(matrix, k)[k] * (1 + diagonal_slack) + least_diagonal;
-    LR_TRY(lr_before_product(arena, covariance->model, plus.cols));
-    lr_gemm(-1, minus, LR_TRANSPOSED, minus, LR_AS_IS, 1, matrix);
-    *definite = lr_cholesky(matrix);
-    return LINREG_OK;
-}
-
-linreg_status lr_finish_sandwich(lr_arena *arena, linreg_model *model, size_t target) {
-    const lr_covariance covariance = lr_covariance_of(model, target);
-    lr_sandwich_fit *fit = &model->sandwich->fits[target];
-    LR_TRY(is_definite(arena, &covariance, &fit->definite));
-    /* Under equalities, the model with no features may not be one of those allowed. */
-    fit->f = NAN;
-    if (model->restriction.values)
-        return LINREG_OK;
-    lr_drops drops;
-    LR_TRY(lr_drop_every_feature(arena, &covariance, &drops));
-    fit->f = lr_wald_test(&covariance, drops.effects, drops.count).f;
-    return LINREG_OK;
-}
-
 linreg_status lr_add_sandwich(lr_arena *arena, const lr_training *training, linreg_model *model) {
     if (!lr_is_sandwich(model->problem.covariance))
         return LINREG_OK;
-    const lr_mark all = lr_arena_mark(arena);
+    const lr_mark mark = lr_arena_mark(arena);
     lr_sample sample;
     lr_dependence dependence;
     LR_TRY(lr_start_sandwich(arena, training, model, &sample, &dependence));
-    const lr_mark mark = lr_arena_mark(arena);
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        LR_TRY(lr_sample_init(arena, &sample, target, 1));
-        lr_root_job job = {&sample, &dependence, .roots = lr_sandwich_roots(model, target),
-                           .unit = lr_classical_covariance(model, target).unit *
-                                   sample.frame.scales[sample.y]};
-        LR_TRY(lr_find_roots(arena, &job));
-        if (job.lone_row != LINREG_NOWHERE)
-            model->sandwich->lone_row = lr_source_row(&sample.data.x, job.lone_row);
-        LR_TRY(lr_finish_sandwich(arena, model, target));
-        lr_arena_rewind(arena, mark);
-    }
-    lr_arena_rewind(arena, all);
+    LR_TRY(lr_find_roots(arena, &sample, &dependence, NULL, lr_sandwich_roots(model, 0),
+                         &model->sandwich->lone_row));
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -1,67 +1,51 @@
 #include "infer/terms.h"
 
 #include "infer/applies.h"
-#include "infer/distributions.h"
 #include "terms/origins.h"
 
 #include <stdlib.h>
 
-enum {
-    PANEL = 128
-};
-
-/* The intercept and the independent features, as contrasts, a panel of them at a time. */
-typedef struct {
-    lr_points points;
-    size_t capacity, next; /* the next place: 0 for the intercept, and then those of the basis */
-    size_t *terms;         /* of each point */
-    double *variances, *contrast;
-} term_panel;
-
-static linreg_status panel_init(lr_arena *arena, const linreg_model *model, size_t most,
-                                term_panel *panel) {
-    panel->capacity = lr_min(lr_dimensions(model), most);
-    panel->next = model->problem.design.intercept ? 0 : 1;
-    panel->terms = lr_take(arena, panel->capacity, sizeof(size_t));
-    panel->variances = lr_take(arena, panel->capacity, sizeof(double));
-    panel->contrast = lr_take(arena, 1 + model->problem.design.features, sizeof(double));
-    return lr_contrasts_init(arena, model, panel->capacity, &panel->points);
+/* The intercept's place is 0, and then come those of the basis. */
+static size_t term_at(const linreg_model *model, size_t place) {
+    return place == 0 ? 0 : 1 + model->order[place - 1];
 }
 
-/* Returns false after the last. The features' states say which are estimable, so only the intercept
-   needs the mask. */
-static bool next_panel(term_panel *panel) {
-    lr_points *points = &panel->points;
-    const linreg_model *model = points->model;
-    for (points->count = 0; panel->next < lr_dimensions(model) && points->count < panel->capacity;
-         panel->next++) {
-        const size_t term = panel->next == 0 ? 0 : 1 + model->order[panel->next - 1];
-        if (term > 0 && model->states[term - 1] != LINREG_STATE_INDEPENDENT)
-            continue;
-        memset(panel->contrast, 0, (1 + model->problem.design.features) * sizeof(double));
-        panel->contrast[term] = 1;
-        lr_contrast_to_fitted(&model->problem.design, panel->contrast);
-        panel->terms[points->count] = term;
-        lr_add_contrast(points, panel->contrast);
+/* Makes points of the terms in `count` places from `first`. The features' states say which are
+   estimable, so only the intercept needs the mask. */
+static linreg_status take_terms(lr_arena *arena, const linreg_model *model, size_t first,
+                                size_t count, lr_points *points) {
+    const lr_design *design = &model->problem.design;
+    double *contrast = lr_take(arena, 1 + design->features, sizeof(double));
+    LR_TRY(lr_points_init(arena, model, count, points));
+    for (size_t i = 0; i < count; i++) {
+        const size_t term = term_at(model, first + i);
+        memset(contrast, 0, (1 + design->features) * sizeof(double));
+        contrast[term] = 1;
+        lr_contrast_to_fitted(design, contrast);
+        lr_add_contrast(points, contrast);
+        if (term == 0 ? !design->intercept : model->states[term - 1] != LINREG_STATE_INDEPENDENT)
+            points->variances[i] = NAN;
     }
-    lr_whiten(points);
+    LR_TRY(lr_whiten(arena, points));
     lr_points intercept = *points;
     intercept.count = 1;
-    if (points->count > 0 && panel->terms[0] == 0)
+    if (first == 0)
         lr_points_mask(&intercept);
-    return points->count > 0;
+    return LINREG_OK;
 }
 
 linreg_status lr_standard_errors(lr_covariance covariance, double *out) {
-    term_panel panel;
-    LR_ARENA(arena);
-    LR_TRY(panel_init(arena, covariance.model, PANEL, &panel));
-    lr_kernels()->fill(NAN, out, 1 + covariance.model->problem.design.features);
-    while (next_panel(&panel)) {
-        LR_TRY(lr_variances(arena, &covariance, &panel.points, panel.variances));
-        for (size_t i = 0; i < panel.points.count; i++)
-            out[panel.terms[i]] =
-                lr_contrast_error(&covariance, panel.variances[i], panel.points.exponents[i]);
+    const linreg_model *model = covariance.model;
+    lr_kernels()->fill(NAN, out, 1 + model->problem.design.features);
+    for (size_t first = 0; first < lr_dimensions(model); first += LR_POINTS_AT_ONCE) {
+        const size_t count = lr_min(LR_POINTS_AT_ONCE, lr_dimensions(model) - first);
+        double errors[LR_POINTS_AT_ONCE];
+        lr_points points;
+        LR_ARENA(arena);
+        LR_TRY(take_terms(arena, model, first, count, &points));
+        LR_TRY(lr_find_errors(arena, covariance, &points, errors));
+        for (size_t i = 0; i < count; i++)
+            out[term_at(model, first + i)] = errors[i];
     }
     return LINREG_OK;
 }
@@ -75,14 +59,6 @@ static linreg_status find_inflations(const linreg_model *model, double *out) {
     for (size_t j = 0; j < model->problem.design.features; j++)
         out[1 + j] = pow(out[1 + j] * lr_reported_spread(model, j) / unit, 2);
     return LINREG_OK;
-}
-
-double lr_error_figure(const lr_covariance *covariance, linreg_term_stat stat, double estimate,
-                       double error) {
-    if (stat == LINREG_TERM_STD_ERROR)
-        return error;
-    const double t = lr_t_value(covariance, estimate, error);
-    return stat == LINREG_TERM_T_VALUE ? t : lr_t_tails(t, covariance->df);
 }
 
 /* How far the prediction changes when a feature grows by its deviation. */
@@ -160,23 +136,19 @@ linreg_status linreg_model_covariance(const linreg_model *model, size_t target, 
     LR_TRY(lr_check_output("out", out, length, terms, terms));
     const lr_covariance covariance = lr_covariance_of(model, target);
     LR_ARENA(arena);
-    term_panel all;
-    LR_TRY(panel_init(arena, model, terms, &all));
-    (void)next_panel(&all);
-    const lr_mat products = lr_take_mat(arena, all.points.count, all.points.count);
-    LR_TRY(arena->status);
-    LR_TRY(lr_variances(arena, &covariance, &all.points, all.variances));
-    LR_TRY(lr_covariances(arena, &covariance, &all.points, products));
+    const size_t size = lr_dimensions(model);
+    const lr_mat matrix = lr_take_mat(arena, size, size);
+    lr_points points;
+    LR_TRY(take_terms(arena, model, 0, size, &points));
+    LR_TRY(lr_find_covariances(arena, covariance, &points, matrix));
     lr_kernels()->fill(NAN, out, terms * terms);
-    double *units = all.variances;
-    for (size_t j = 0; j < products.cols; j++) {
-        units[j] =
-            isnan(units[j]) ? NAN : lr_contrast_error(&covariance, 1, all.points.exponents[j]);
+    for (size_t j = 0; j < size; j++) {
+        const size_t term = term_at(model, j);
         for (size_t i = 0; i <= j; i++)
-            out[all.terms[i] * terms + all.terms[j]] = out[all.terms[j] * terms + all.terms[i]] =
-                units[i] * lr_col(products, j)[i] * units[j];
-        if (isinf(out[all.terms[j] * (terms + 1)]))
-            return LR_FAIL(LINREG_ERROR_LIMIT, "the variance of term %zu overflows", all.terms[j]);
+            out[term_at(model, i) * terms + term] = out[term * terms + term_at(model, i)] =
+                lr_col(matrix, j)[i];
+        if (isinf(lr_col(matrix, j)[j]))
+            return LR_FAIL(LINREG_ERROR_LIMIT, "the variance of term %zu overflows", term);
     }
     return LINREG_OK;
 }
@@ -207,6 +179,5 @@ linreg_status linreg_model_ranking(const linreg_model *model, size_t target, siz
     qsort(ranked, features, sizeof *ranked, by_falling_effect);
     for (size_t j = 0; j < features; j++)
         terms[j] = ranked[j].term;
-
     return LINREG_OK;
 }

@@ -151,9 +151,9 @@ static linreg_status code_sandwich(lr_file *file, void *object) {
     if (file->loading)
         sandwich->lone_row = lone;
     for (size_t target = 0; target < model->problem.targets; target++) {
-        lr_code_any(file, &sandwich->fits[target].f, 1);
-        LR_CODE(file, "definite flag", sandwich->fits[target].definite, 1);
-        lr_code_any(file, &sandwich->fits[target].unit, lr_is_robust(&model->problem));
+        double derived[2]; /* format 2 has F, and whether the matrix is definite */
+        lr_code_any(file, derived, file->version < 3 ? 2 : 0);
+        lr_code_any(file, &model->fits[target].error_of_mean, lr_is_robust(&model->problem));
         lr_code_any(file, lr_sandwich_roots(model, target).values, cells);
     }
     return file->status;

@@ -1,4 +1,4 @@
-/* The family of kernels that make a sandwich's scores and add them up. See infer/meat.h. */
+/* The family of kernels that make a sandwich's scores and add them up. See infer/sandwich.c. */
 #ifndef LR_SCORE_KERNELS_H
 #define LR_SCORE_KERNELS_H
 
@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t lanes;
-    /* The first three take padded numbers of rows. */
+    /* The first four take padded numbers of rows. */
 
     /* r = y - slopes[0] - x (slopes[1], slopes[2], ...) */
     void (*residuals)(lr_mat x, const double *y, const double *slopes, double *r);
@@ -17,10 +17,10 @@ typedef struct {
     /* to[i] = from[i] factors[i], where `to` may be either of them. */
     void (*scale)(const double *from, const double *factors, size_t count, double *to,
                   lr_ahead *ahead);
-    /* to = a - b */
-    void (*subtract)(const double *a, const double *b, size_t count, double *to);
-    /* sums[i] = start + changes[0] + ... + changes[i]. Returns the last. */
-    double (*running_sums)(double start, const double *changes, size_t count, double *sums);
+    /* sums[i] = values[i] + values[i - 1] + ... over `window` values. So many lie before the first.
+     */
+    void (*windows)(const double *values, size_t window, size_t count, double *sums,
+                    lr_ahead *ahead);
     /* Adds row i to row ids[i] of `sums`, whose rows are `stride` apart. That is a multiple of
      * `lanes`. There are `listed` ids, and the sums of the later ones are fetched for the next
      * call. */

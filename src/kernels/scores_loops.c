@@ -83,32 +83,29 @@ static void scale(const double *from, const double *factors, size_t count, doubl
     }
 }
 
-static void subtract(const double *a, const double *b, size_t count, double *restrict to) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = a[i] - b[i];
-}
+/* Each lane takes the one `step` before it, or else a lane of the second vector. */
+#define EARLIER(lane, step) ((lane) >= (step) ? (lane) - (step) : LANES + (lane))
+#define LAST(lane, unused) (LANES - 1)
 
-#define IN_ODD_GROUP(lane, step) ((lane) & (step) ? -1 : 0)
-
-/* In each halving, the lanes of an odd group gain the total of the even group before it. */
-static double running_sums(double start, const double *changes, size_t count, double *sums) {
+/* Each sum is the last one, plus the value that enters, less the one that leaves. Within a vector
+   those changes are added up over spans that double. */
+static void windows(const double *values, size_t window, size_t count, double *sums,
+                    lr_ahead *ahead) {
+    const uintptr_t next = claim_ahead(ahead, count * sizeof(double), values);
+    const double *leaving = values - window;
+    double start = 0;
+    for (size_t i = 0; i < window; i++)
+        start += leaving[i];
     vec before = splat(start);
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        vec partial = load(changes + i), total = partial;
+    for (size_t i = 0; i < count; i += LANES) {
+        vec changes = load(values + i) - load(leaving + i);
+        lr_fetch(next + i * sizeof(double));
         UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
-            const int step = 1 << halving;
-            const vec even = even_groups(total, total, step);
-            partial += choose((vec_bits){EACH_LANE(IN_ODD_GROUP, step)}, even, splat(0));
-            total = even + odd_groups(total, total, step);
+            changes += BUTTERFLY(changes, splat(0), EARLIER, 1 << halving);
         }
-        store(sums + i, before + partial);
-        before += total;
+        store(sums + i, before + changes);
+        before += SHUFFLE(changes, changes, LAST, 0);
     }
-    double last = before[0];
-    for (; i < count; i++)
-        sums[i] = last += changes[i];
-    return last;
 }
 
 /* LANES rows from row i, a square of cells at a time. The last columns repeat into the padding. */
@@ -169,4 +166,4 @@ static void scatter_products(lr_mat rows, const double *factors, const uint32_t 
 }
 
 const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {
-    LANES, residuals, whiten, scale, subtract, running_sums, scatter, scatter_products};
+    LANES, residuals, whiten, scale, windows, scatter, scatter_products};

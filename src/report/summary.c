@@ -203,7 +203,7 @@ static void print_instrument_tests(lr_page *page) {
     lr_print_p_value(page, 0, sargan.p);
 }
 
-static void print_inference(lr_page *page) {
+static void print_inference(lr_page *page, linreg_test overall) {
     if (page->model->problem.covariance == LINREG_COVARIANCE_KNOWN) {
         print_figure(page, "\nChi-square: ", LINREG_STAT_CHI_SQUARE);
         print_freedom(page);
@@ -213,7 +213,7 @@ static void print_inference(lr_page *page) {
     print_figure(page, "\nResidual standard error: ", LINREG_STAT_SIGMA);
     print_freedom(page);
     print_r2(page);
-    print_f(page, "\nF statistic: ", lr_overall_test(page->model, page->target));
+    print_f(page, "\nF statistic: ", overall);
     if (page->model->instrument_tests) {
         print_instrument_tests(page);
         return;
@@ -223,9 +223,11 @@ static void print_inference(lr_page *page) {
     print_figure(page, ", BIC: ", LINREG_STAT_BIC);
 }
 
-static void print_figures(lr_page *page) {
+static linreg_status print_figures(lr_page *page) {
     if (lr_model_is_classical(page->model)) {
-        print_inference(page);
+        linreg_test overall;
+        LR_TRY(lr_overall_test(page->model, page->target, &overall));
+        print_inference(page, overall);
     } else if (page->model->figures & LR_GIVES_SCALED && lr_is_reweighted(&page->model->problem)) {
         print_figure(page, "\nScale of the residuals: ", LINREG_STAT_SIGMA);
         print_freedom(page);
@@ -234,6 +236,7 @@ static void print_figures(lr_page *page) {
         print_r2(page);
     }
     lr_print(&page->out, "\n");
+    return LINREG_OK;
 }
 
 static linreg_status print_summary(lr_page *page, void *context) {
@@ -252,7 +255,7 @@ static linreg_status print_summary(lr_page *page, void *context) {
     print_heading(page);
     print_terms(page, errors);
     if (is_fitted(page))
-        print_figures(page);
+        LR_TRY(print_figures(page));
     return lr_print_warnings(page, context);
 }
 

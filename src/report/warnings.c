@@ -113,10 +113,10 @@ static linreg_status holds_constant(lr_page *page, bool *holds) {
         return LINREG_OK;
     double *contrast = lr_take_zeros(page->arena, 1 + features, sizeof(double));
     lr_points means;
-    LR_TRY(lr_contrasts_init(page->arena, model, 1, &means));
+    LR_TRY(lr_points_init(page->arena, model, 1, &means));
     memcpy(contrast + 1, model->means, features * sizeof(double));
     lr_add_contrast(&means, contrast);
-    lr_whiten(&means);
+    LR_TRY(lr_whiten(page->arena, &means));
     *holds = ldexp(means.variances[0], 2 * means.exponents[0]) > 1 - least_unexplained;
     return LINREG_OK;
 }
@@ -138,7 +138,7 @@ static void warn_of_digits(lr_page *page, const char *figures, double digits) {
                  figures, floor(fdim(digits, 0)), lr_plural(floor(digits)), page->model->condition);
 }
 
-static void warn_of_clusters(lr_page *page) {
+static linreg_status warn_of_clusters(lr_page *page) {
     const size_t count = page->model->sandwich->groups;
     if (count < 2)
         lr_print(warn(page), "there are too few clusters: one says nothing of the errors.\n");
@@ -153,9 +153,12 @@ static void warn_of_clusters(lr_page *page) {
                  "with too few clusters, here %zu, standard errors tend to be too small.\n  The "
                  "jackknife's are safer.\n",
                  count);
-    if (!page->model->sandwich->fits[page->target].definite)
+    bool definite;
+    LR_TRY(lr_is_definite(page->arena, lr_covariance_of(page->model, page->target), &definite));
+    if (!definite)
         lr_print(warn(page), "the two-way clustered covariance is not positive definite, so some "
                              "errors\n  or tests have no value.\n");
+    return LINREG_OK;
 }
 
 static void warn_of_inference(lr_page *page) {
@@ -178,8 +181,6 @@ static void warn_of_inference(lr_page *page) {
     if (model->sandwich && model->sandwich->lone_row != LINREG_NOWHERE)
         lr_print(warn(page), "row %zu has leverage 1, so %s has no value. HC1 has one.\n",
                  model->sandwich->lone_row, lr_covariance_name(model->problem.covariance));
-    if (model->sandwich && lr_has_clusters(model->problem.covariance))
-        warn_of_clusters(page);
 }
 
 linreg_status lr_print_warnings(lr_page *page, void *context) {
@@ -198,6 +199,8 @@ linreg_status lr_print_warnings(lr_page *page, void *context) {
     warn_of_digits(page, "estimates", model->fits[page->target].digits);
     if (model->figures & LR_KEEPS_FACTOR)
         warn_of_inference(page);
+    if (model->sandwich && lr_has_clusters(model->problem.covariance))
+        LR_TRY(warn_of_clusters(page));
     if (!model->converged)
         lr_print(warn(page), "the solver did not converge: it ran out of iterations, or could not "
                              "show\n  that its answer is the minimum.\n");

@@ -261,6 +261,7 @@ static const char *const form_names[] = {"written out", "sparse", "factor()", "d
 /* What a model or a batch gives. */
 typedef struct {
     double stats[5], terms[3][1 + EXACT_TERMS], predictions[POINTS];
+    bool is_refined;
 } answer;
 
 static const linreg_stat stats[] = {LINREG_STAT_ROWS, LINREG_STAT_RANK, LINREG_STAT_DF_RESIDUAL,
@@ -287,9 +288,9 @@ static void judge_term(const ugly *u, size_t term, const answer *a, bool is_batc
         return;
     if (!agrees(hc0 ? "HC0 error" : "error", error, freedom > 0 ? sqrt(variance) : NAN, size))
         return;
-    /* An exact fit's t is beside the rounding of y, which an intercept far from the data magnifies.
+    /* Without refinement, the rounding of the slopes hides an intercept that is far from the data.
      */
-    const bool is_tiny = term == 0 && u->fit.rss == 0 &&
+    const bool is_tiny = !a->is_refined && term == 0 && u->fit.rss == 0 &&
                          fabs(exact->value) < 1e-12 * u->x_offset * (1 + u->y_offset);
     if (freedom > 0 && variance == 0 && exact->value == 0)
         agrees("p of a true 0 with no error", p, NAN, 0);
@@ -382,7 +383,7 @@ static void judge_model(const ugly *u, form posed, linreg_model *model, bool hc0
         if (!succeeds("loading", status))
             return;
     }
-    answer a;
+    answer a = {.is_refined = strncmp(route, "stream", 6) != 0};
     bool given = succeeds("predicting", linreg_predict(model, view_of(u, posed, u->rows, POINTS),
                                                        a.predictions, POINTS));
     for (size_t k = 0; k < sizeof stats / sizeof *stats; k++)
@@ -449,7 +450,7 @@ static void try_batch(const ugly *u, form posed) {
     linreg_options_free(options);
     if (!succeeds("fitting", status))
         return;
-    answer a;
+    answer a = {.is_refined = true};
     double out[2 * (1 + EXACT_TERMS)] = {0};
     const size_t terms = linreg_batch_terms(batch);
     bool given =

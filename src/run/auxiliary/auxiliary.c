@@ -20,6 +20,7 @@ linreg_status lr_fit_auxiliary(lr_arena *arena, const lr_training *training, lr_
     problem->lags = problem->design.clusters.count = 0;
     problem->design.target_names.count = problem->design.left.count = 0;
     problem->targets = own->data.targets = y.cols;
+    own->data.first_target = 0;
     own->data.stage = NULL;
     own->data.y = lr_view_of_doubles(y.values, y.rows, y.cols);
     own->data.weights = lr_view_of_doubles(weights, y.rows, 1);

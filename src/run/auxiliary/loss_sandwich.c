@@ -21,15 +21,17 @@
 /* A normal distribution's interquartile range, in standard deviations. */
 static const double normal_range = 1.34;
 
+/* A row of weight 0 would be absent, and have no score. So no curvature is under the first, which
+   rounding hides even in double-double. Taking out absorbed effects resolves only the second. */
+static const double least_curvature = 0x1p-200, least_with_effects = 0x1p-44;
+
 /* Each array has a value for each row. Weights are over their mean. */
 typedef struct {
     const lr_training *training;
     linreg_model *model;
     size_t target;
     const lr_dependence *dependence;
-    /* A row of weight 0 would be absent, and have no score. So no curvature is under this, which is
-       as small as taking out any absorbed effects allows. */
-    double least;
+    double least; /* curvature */
     double *weights, *residuals, *curvatures, *multipliers;
 } loss_job;
 
@@ -101,37 +103,29 @@ static bool differentiate_quantile(const loss_job *job) {
     return h > 0;
 }
 
-static linreg_status adjust_multipliers(void *context, lr_influence *rows, size_t part) {
-    const loss_job *job = context;
-    (void)part;
-    for (size_t i = 0; i < rows->block->count; i++)
-        job->residuals[rows->block->first + i] =
-            lr_leverage_adjustment(job->dependence->kind, rows->complements[i]);
-    return LINREG_OK;
+static void keep_complements(void *complements, lr_influence *rows) {
+    memcpy((double *)complements + rows->first, rows->complements, rows->count * sizeof(double));
 }
 
 /* Fits the multipliers, whose size suits the roots' units, with the curvatures as weights. */
-static linreg_status fit_curvatures(lr_arena *arena, const loss_job *job, lr_auxiliary *fit,
-                                    lr_sample *sample) {
+static linreg_status fit_curvatures(lr_arena *arena, const loss_job *job, bool with_leverages,
+                                    lr_auxiliary *fit, lr_sample *sample) {
     const lr_mat y = lr_mat_of(job->multipliers, job->training->data.rows, 1);
     LR_TRY(lr_fit_auxiliary(arena, job->training, y, job->curvatures, fit));
-    *sample = lr_sample_of(fit->model, &fit->training);
-    return lr_sample_init(arena, sample, 0, 1);
+    return lr_open_sample(arena, fit->model, &fit->training, with_leverages, sample);
 }
 
 static linreg_status adjust_for_leverages(lr_arena *arena, const loss_job *job) {
     const size_t rows = job->training->data.rows;
     const lr_mark mark = lr_arena_mark(arena);
-    loss_job own = *job;
-    own.residuals = lr_take(arena, rows, sizeof(double));
+    double *complements = lr_take(arena, rows, sizeof(double));
     lr_sample sample;
-    lr_pass pass = {&sample, .visit = adjust_multipliers, .context = &own, .threaded = true};
+    lr_pass pass = {&sample, LR_NEEDS_LEVERAGES, keep_complements, .context = complements};
     LR_AUXILIARY(fit);
-    LR_TRY(fit_curvatures(arena, job, &fit, &sample));
-    LR_TRY(lr_describe_effects(arena, &sample, true));
-    LR_TRY(lr_find_leverages(arena, &pass));
+    LR_TRY(fit_curvatures(arena, job, true, &fit, &sample));
+    LR_TRY(lr_run_accurate_pass(arena, &pass));
     for (size_t i = 0; i < rows; i++)
-        job->multipliers[i] *= own.residuals[i];
+        job->multipliers[i] *= lr_leverage_adjustment(job->dependence->kind, complements[i]);
     if (pass.lone_row != LINREG_NOWHERE)
         job->model->sandwich->lone_row = lr_source_row(&sample.data.x, pass.lone_row);
     lr_arena_rewind(arena, mark);
@@ -172,29 +166,28 @@ static void write_coordinate(const linreg_model *model, size_t k, double *contra
 
 /* Turns the roots of the weighted fit into the model's own. An estimate that rests on rows with
    no curvature has a variance of about 1 / least, and so has none. */
-static linreg_status convert_roots(lr_arena *arena, const loss_job *job, const lr_root_job *found) {
+static linreg_status convert_roots(lr_arena *arena, const loss_job *job,
+                                   const linreg_model *weighted, lr_mat found) {
     const lr_mat roots = lr_sandwich_roots(job->model, job->target);
     double *contrast = lr_take(arena, 1 + job->model->problem.design.features, sizeof(double));
     lr_points points;
-    LR_TRY(lr_contrasts_init(arena, found->sample->model, roots.cols, &points));
+    lr_mat columns;
+    LR_TRY(lr_points_init(arena, weighted, roots.cols, &points));
     for (size_t k = 0; k < roots.cols; k++) {
         write_coordinate(job->model, k, contrast);
         lr_add_contrast(&points, contrast);
     }
-    lr_whiten(&points);
+    LR_TRY(lr_whiten(arena, &points));
     lr_points_mask(&points);
-    const size_t size = found->roots.cols;
+    LR_TRY(lr_apply_roots(arena, found, &points, &columns));
     lr_mat_clear(roots);
-    for (size_t which = 0; which < job->model->sandwich->roots; which++) {
-        lr_mat columns;
-        LR_TRY(lr_apply_root(arena, lr_part(found->roots, which * size, 0, size, size), &points,
-                             &columns));
-        for (size_t k = 0; k < roots.cols; k++) {
-            const double scale = ldexp(1, points.exponents[k]);
-            const bool known = points.variances[k] * scale * scale < pow(job->least, -0.75);
-            lr_kernels()->axpy(known ? scale : NAN, lr_col(columns, k),
-                               lr_col(roots, k) + which * roots.cols, lr_min(size, roots.cols));
-        }
+    for (size_t k = 0; k < roots.cols; k++) {
+        const double scale = ldexp(1, points.exponents[k]);
+        const bool known = points.variances[k] * scale * scale < pow(job->least, -0.75);
+        for (size_t which = 0; which < job->model->sandwich->roots; which++)
+            lr_kernels()->axpy(known ? scale : NAN, lr_col(columns, k) + which * found.cols,
+                               lr_col(roots, k) + which * roots.cols,
+                               lr_min(found.cols, roots.cols));
     }
     return LINREG_OK;
 }
@@ -208,15 +201,13 @@ static linreg_status find_roots(lr_arena *arena, const loss_job *job) {
         job->multipliers[i] /= length;
     lr_sample sample;
     LR_AUXILIARY(fit);
-    LR_TRY(fit_curvatures(arena, job, &fit, &sample));
+    LR_TRY(fit_curvatures(arena, job, false, &fit, &sample));
     const size_t size = lr_dimensions(fit.model);
-    lr_root_job found = {&sample, job->dependence, job->multipliers, 1,
-                         .roots = lr_take_mat(arena, job->model->sandwich->roots * size, size)};
-    LR_TRY(arena->status);
-    LR_TRY(lr_find_roots(arena, &found));
-    job->model->sandwich->fits[job->target].unit =
+    const lr_mat found = lr_take_mat(arena, job->model->sandwich->roots * size, size);
+    LR_TRY(lr_find_roots(arena, &sample, job->dependence, job->multipliers, found, &(size_t){0}));
+    job->model->fits[job->target].error_of_mean =
         length / (fit.model->mean_weight * (double)fit.model->rows);
-    return convert_roots(arena, job, &found);
+    return convert_roots(arena, job, fit.model, found);
 }
 
 static linreg_status add_target(lr_arena *arena, const loss_job *job) {
@@ -224,7 +215,7 @@ static linreg_status add_target(lr_arena *arena, const loss_job *job) {
     lr_dataset data = job->training->data;
     const lr_mat roots = lr_sandwich_roots(model, job->target);
     lr_kernels()->fill(NAN, roots.values, roots.rows * roots.cols);
-    model->sandwich->fits[job->target].unit = NAN;
+    model->fits[job->target].error_of_mean = NAN;
     data.stage = NULL;
     LR_TRY(lr_find_residuals(arena, model, job->target, &data, job->residuals));
     for (size_t i = 0; i < data.rows; i++)
@@ -248,24 +239,19 @@ linreg_status lr_add_loss_sandwich(lr_arena *arena, const lr_training *training,
     lr_sample sample;
     lr_dependence dependence;
     LR_TRY(lr_start_sandwich(arena, training, model, &sample, &dependence));
-    double *room = lr_take(arena, rows, 4 * sizeof(double));
+    loss_job job = {training, model, 0, &dependence,
+                    .least = model->effects ? least_with_effects : least_curvature};
+    job.weights = lr_take(arena, rows, sizeof(double));
+    job.residuals = lr_take(arena, rows, sizeof(double));
+    job.curvatures = lr_take(arena, rows, sizeof(double));
+    job.multipliers = lr_take(arena, rows, sizeof(double));
     LR_TRY(arena->status);
-    loss_job job = {training,
-                    model,
-                    0,
-                    &dependence,
-                    model->effects ? 0x1p-44 : 0x1p-200,
-                    room,
-                    room + rows,
-                    room + 2 * rows,
-                    room + 3 * rows};
     lr_read_weights(&training->data, 0, rows, 1, job.weights);
     for (size_t i = 0; i < rows; i++)
         job.weights[i] /= model->mean_weight;
     const lr_mark mark = lr_arena_mark(arena);
     for (; job.target < model->problem.targets; job.target++) {
         LR_TRY(add_target(arena, &job));
-        LR_TRY(lr_finish_sandwich(arena, model, job.target));
         lr_arena_rewind(arena, mark);
     }
     return LINREG_OK;

@@ -25,26 +25,21 @@ typedef struct {
     double *shares;
 } scaled_rows;
 
-static linreg_status keep_residuals(void *context, lr_influence *rows, size_t part) {
+static void keep_residuals(void *context, lr_influence *rows) {
     const scaled_rows *out = context;
-    (void)part;
-    for (size_t i = 0, row = rows->block->first; i < rows->block->count; i++, row++) {
+    for (size_t i = 0, row = rows->first; i < rows->count; i++, row++) {
         out->shares[row] = rows->shares[i];
         for (size_t t = 0; t < rows->residuals.cols; t++)
             lr_col(out->residuals, t)[row] = sqrt(rows->shares[i]) * lr_col(rows->residuals, t)[i];
     }
-    return LINREG_OK;
 }
 
-static linreg_status find_residuals(lr_arena *arena, lr_sample sample, size_t target,
-                                    scaled_rows out) {
-    lr_pass pass = {&sample, .visit = keep_residuals, .context = &out, .threaded = true};
-    LR_TRY(lr_sample_init(arena, &sample, target, out.residuals.cols));
-    if (lr_can_have_hat(&sample) &&
-        (lr_hat_is_faster(&sample, false) || !lr_has_accurate_residuals(&sample)))
-        LR_TRY(lr_hat_new(arena, &sample, false, &pass.hat));
-    LR_TRY(lr_plan_pass(arena, &pass));
-    return lr_run_pass(&pass);
+static linreg_status find_residuals(lr_arena *arena, const linreg_model *model,
+                                    const lr_training *training, scaled_rows out) {
+    lr_sample sample;
+    lr_pass pass = {&sample, LR_NEEDS_RESIDUALS, keep_residuals, .context = &out};
+    LR_TRY(lr_open_sample(arena, model, training, false, &sample));
+    return lr_run_accurate_pass(arena, &pass);
 }
 
 static linreg_test chi_square_test(double statistic, double df) {
@@ -107,8 +102,7 @@ static linreg_status test_lags(lr_arena *arena, const lr_training *training, sca
     LR_TRY(write_lags(arena, &training->data, rows, lags));
     LR_AUXILIARY(fit);
     LR_TRY(lr_fit_auxiliary(arena, training, lags, rows.shares, &fit));
-    LR_TRY(find_residuals(arena, lr_sample_of(fit.model, &fit.training), 0,
-                          (scaled_rows){left, shares}));
+    LR_TRY(find_residuals(arena, fit.model, &fit.training, (scaled_rows){left, shares}));
     LR_TRY(lr_qr(arena, left, tau, pivots));
     LR_TRY(lr_apply_q(arena, left, tau, LR_TRANSPOSED, rows.residuals));
     while (rank < order && fabs(lr_col(left, rank)[rank]) > LR_TOLERATED_ERROR)
@@ -141,7 +135,7 @@ linreg_status linreg_model_residual_test(const linreg_model *model, size_t targe
     LR_TRY(lr_reopen_training(arena, model, target, &x, &y, &weights, &training));
     const scaled_rows rows = {lr_take_mat(arena, training.data.rows, 1),
                               lr_take(arena, training.data.rows, sizeof(double))};
-    LR_TRY(find_residuals(arena, lr_sample_of(model, &training), target, rows));
+    LR_TRY(find_residuals(arena, model, &training, rows));
     if (lr_is_exact_fit(model, target, 1))
         lr_mat_clear(rows.residuals);
     return of_lags ? test_lags(arena, &training, rows, order, out)

@@ -6,8 +6,8 @@
 #include "effects/instruments.h"
 #include "infer/applies.h"
 #include "infer/distributions.h"
-#include "infer/drop.h"
 #include "infer/sandwich.h"
+#include "infer/wald.h"
 #include "model/absorbed.h"
 #include "model/assemble.h"
 #include "model/instruments.h"
@@ -15,18 +15,10 @@
 /* Tests, for each target, that the features from `first` can be dropped. */
 static linreg_status test_model(lr_arena *arena, const lr_training *training, linreg_model *model,
                                 size_t first, linreg_test *tests) {
-    const size_t count = model->problem.design.features - first;
     LR_TRY(lr_restore_effects(arena, training, model));
     LR_TRY(lr_add_sandwich(arena, training, model));
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        const lr_covariance covariance = lr_covariance_of(model, target);
-        lr_drops drops;
-        LR_TRY(lr_drops_init(arena, model, count, &drops));
-        for (size_t k = 0; k < count; k++)
-            lr_col(drops.contrasts, k)[1 + first + k] = 1;
-        LR_TRY(lr_find_effects(arena, &covariance, &drops));
-        tests[target] = lr_wald_test(&covariance, drops.effects, drops.count);
-    }
+    for (size_t target = 0; target < model->problem.targets; target++)
+        LR_TRY(lr_test_features(arena, lr_covariance_of(model, target), first, &tests[target]));
     return LINREG_OK;
 }
 

@@ -125,44 +125,36 @@ static linreg_status ridge_for_leverages(lr_arena *arena, const linreg_model *ri
 
 typedef struct {
     const lr_sample *sample;
-    double *errors; /* what the other rows miss each one by, row-major; NaN at a leverage of 1 */
+    double *errors; /* what the other rows miss each one by, row-major; NaN for a singleton */
 } leaving_out;
 
-static linreg_status write_errors(void *context, lr_influence *rows, size_t part) {
+static void write_errors(void *context, lr_influence *rows) {
     const leaving_out *job = context;
     const lr_sample *sample = job->sample;
-    (void)part;
-    for (size_t t = 0; t < sample->targets; t++) {
+    const size_t targets = sample->data.targets;
+    for (size_t i = 0; sample->singletons && i < rows->count; i++)
+        rows->complements[i] = sample->singletons[rows->first + i] ? NAN : rows->complements[i];
+    for (size_t t = 0; t < targets; t++) {
         const double *residuals = lr_col(rows->residuals, t);
         const double unit = 1 / sample->frame.scales[sample->y + t];
-        double *errors = job->errors + rows->block->first * sample->targets + t;
-        for (size_t i = 0; i < rows->block->count; i++)
-            errors[i * sample->targets] =
-                rows->complements[i] > 0 ? residuals[i] / rows->complements[i] * unit : NAN;
+        double *errors = job->errors + rows->first * targets + t;
+        for (size_t i = 0; i < rows->count; i++)
+            errors[i * targets] = residuals[i] / rows->complements[i] * unit;
     }
-    return LINREG_OK;
 }
 
 /* A row that is alone in a level or a cell, or that absorbed effects fit exactly, is left out of
-   the score. No other may have leverage 1. */
-static linreg_status check_errors(lr_arena *arena, const leaving_out *job) {
-    const lr_dataset *data = job->sample->whole;
-    const double *absorbed = job->sample->effect_leverages;
-    bool *undetermined = NULL;
-    if (!lr_is_penalised(&job->sample->model->problem.penalty))
-        LR_TRY(lr_mark_lone_rows(arena, data, &undetermined));
-    for (size_t row = 0; row < data->rows; row++) {
-        double *errors = job->errors + row * data->targets;
-        if ((undetermined && undetermined[row]) ||
-            (absorbed && 1 - absorbed[row] < LR_TOLERATED_ERROR)) {
-            lr_kernels()->fill(NAN, errors, data->targets);
-        } else if (isnan(*errors)) {
-            const size_t source = lr_source_row(&data->x, row);
-            return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, source, LINREG_NOWHERE,
-                              "row %zu has leverage 1, so the other rows say nothing about it",
-                              source);
-        }
-    }
+   the score, as a singleton. No other may have leverage 1. */
+static linreg_status mark_singletons(lr_arena *arena, lr_sample *sample) {
+    bool *alone = NULL;
+    if (!lr_is_penalised(&sample->model->problem.penalty))
+        LR_TRY(lr_mark_lone_rows(arena, sample->whole, &alone));
+    if (sample->effect_leverages && !alone)
+        alone = lr_take_zeros(arena, sample->data.rows, sizeof *alone);
+    LR_TRY(arena->status);
+    for (size_t row = 0; sample->effect_leverages && row < sample->data.rows; row++)
+        alone[row] |= 1 - sample->effect_leverages[row] < LR_TOLERATED_ERROR;
+    sample->singletons = alone;
     return LINREG_OK;
 }
 
@@ -204,12 +196,18 @@ linreg_status linreg_leave_one_out(linreg_metric metric, linreg_matrix x, linreg
     linreg_model model, *models[2] __attribute__((cleanup(free_models))) = {NULL, NULL};
     LR_TRY(lr_open_training(arena, options, &x, &y, &weights, &training));
     LR_TRY(fit_models(arena, metric, &training, models, &model));
-    lr_sample sample = {&model, data, &training.controls.run, .stage = LINREG_STAGE_VALIDATE};
+    lr_sample sample;
     leaving_out job = {&sample, lr_take(arena, data->rows, data->targets * sizeof(double))};
-    lr_pass pass = {&sample, .visit = write_errors, .context = &job, .threaded = true};
-    LR_TRY(lr_sample_init(arena, &sample, 0, data->targets));
-    LR_TRY(lr_describe_effects(arena, &sample, true));
-    LR_TRY(lr_find_leverages(arena, &pass));
-    LR_TRY(check_errors(arena, &job));
+    lr_pass pass = {&sample, LR_NEEDS_LEVERAGES | LR_NEEDS_RESIDUALS, write_errors,
+                    .context = &job};
+    arena->stage = LINREG_STAGE_VALIDATE;
+    LR_TRY(lr_open_sample(arena, &model, &training, true, &sample));
+    LR_TRY(mark_singletons(arena, &sample));
+    LR_TRY(lr_run_accurate_pass(arena, &pass));
+    if (pass.lone_row != LINREG_NOWHERE) {
+        const size_t row = lr_source_row(&data->x, pass.lone_row);
+        return LR_FAIL_AT(LINREG_ERROR_UNDEFINED, row, LINREG_NOWHERE,
+                          "row %zu has leverage 1, so the other rows say nothing about it", row);
+    }
     return lr_score_rows(arena, metric, &model, data, job.errors, out);
 }
