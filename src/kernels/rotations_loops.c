@@ -2,11 +2,14 @@
 #include "kernels/rotations.h"
 #include "kernels/simd.h"
 
-/* The new r is the old plus a correction, which is added by Kahan's compensated summation. So the
-   error is a rounding of the correction, which is small when r holds many rows, and not of r. */
-static void rotate(const lr_rotation *by, double *high, double *low, double *x, size_t count) {
-    const vec cosine = splat(by->cosine), sine = splat(by->sine), versine = splat(by->versine);
-    for (size_t j = 0; j < count; j += LANES) {
+/* (r, x) becomes (cosine r + sine x, cosine x - sine r). With the versine, 1 - cosine, the new r is
+   the old plus a correction, which is added by Kahan's compensated summation. So the error is a
+   rounding of the correction, which is small when r holds many rows, and not of r. */
+static void rotate(double *high, double *low, double *x, size_t k, size_t width) {
+    const double length = copysign(sqrt(high[k] * high[k] + x[k] * x[k]), high[k]);
+    const vec cosine = splat(high[k] / length), sine = splat(x[k] / length);
+    const vec versine = sine * (x[k] / (length + high[k]));
+    for (size_t j = k / LANES * LANES; j < width; j += LANES) {
         const vec r = load(high + j), row = load(x + j);
         const vec correction = multiply_add(sine, row, multiply_add(-versine, r, load(low + j)));
         const vec sum = r + correction;

@@ -1,5 +1,12 @@
 /* The kernels of many small fits. tiles_sums.h adds up a fit's normal equations, and tiles_loops.c
-   solves a *tile* of fits at once, one in each vector lane. All of it is in double-double. */
+   solves a *tile* of fits at once, one in each vector lane. All of it is in double-double.
+
+   A fit's *columns* are [1 features targets], and its *cells* hold their products: the upper
+   triangle of the terms', by columns, and then for each target those with the terms and with
+   itself. A *record* has the high parts of a fit's cells, and then the low parts.
+
+   A *basis* is laid out as the cells are. For each column it has a regression on the terms before
+   it, and in that basis the column is replaced by its residual. */
 #ifndef LR_TILES_H
 #define LR_TILES_H
 
@@ -10,129 +17,115 @@ enum {
     LR_MOST_ADDED = 64 /* rows that one call adds up */
 };
 
-/* A *shifted row* has four parts of 2 x width values: a packed row less its origin, the low parts
-   of that, and with weights both again times the weight. The first two have their values twice
-   over, end to end, so that a load from any place gives them rotated. A *strip* is one vector of
-   sums: the weighted values from `first`, times the plain ones from `second`. It lies along a
-   diagonal of the normal equations that wraps around, so half of the diagonals hold them all. */
-typedef struct {
-    size_t first, second;
-} lr_strip;
-
-/* What all the fits have in common. */
-typedef struct {
-    size_t features, targets;
-    bool intercept, weighted;
-    bool lows;             /* the rows have low parts */
-    bool powers;           /* so do the features, and each estimate keeps its own */
-    bool errors;           /* standard errors are wanted */
-    double ridge;          /* the penalty's factor for the scaled weights, or 0 */
-    bool ridge_by_weight;  /* it is to be multiplied by a fit's total weight */
-    bool standardize;      /* and by a feature's variance */
-    double rank_tolerance; /* see linreg/options.h */
-    double weight_scale;
-
-    /* A *packed row* is [features targets 1], as `width` values in whole vectors, and then any
-       low parts, as many. A *record* of sums is a vector of high parts and one of low parts
-       for each strip. */
-    size_t width, row_cells, record_cells;
-    size_t strip_count;
-    const lr_strip *strips;
-    const size_t *cells; /* the cell of the tile that each lane of each strip goes to */
-} lr_tile_plan;
-
-/* Running sums, for windows that move a row at a time. */
-typedef struct {
-    size_t count;
-    ptrdiff_t direction;          /* 1 or -1, of both the rows and the records */
-    const double *from;           /* the sums before the first row */
-    const double *const *addends; /* one to add into each record; or NULL */
-    double *records;
-    double *total; /* gets the sums after the last row, once the records are written */
-} lr_scan;
-
-/* A value for each fit of a tile. */
-typedef double lr_lanes[LR_TILE];
-
-typedef struct {
-    lr_lanes hi, lo;
-} lr_lanes_dd;
-
-/* What is known of a column of [1 features targets]. Sums of squares are weighted. */
-typedef struct {
-    lr_lanes_dd mean;
-    lr_lanes_dd total;    /* the squares about the mean, or about 0 without an intercept */
-    lr_lanes gross;       /* the squares about the origin, to which rounding errors are in ratio */
-    lr_lanes length;      /* the total with the penalty; 0 for a term that is set aside */
-    lr_lanes ridge;       /* the penalty */
-    lr_lanes reciprocal;  /* of the pivot; 0 for a feature that is set aside or dependent */
-    lr_lanes variance;    /* of the coefficient, over sigma^2; NaN if that isn't estimable */
-    lr_lanes error_bound; /* of a target: the square of a bound on the error of its fitted values */
-                          /* With a basis: */
-    lr_lanes squares;     /* about 0 */
-    lr_lanes noise;       /* a bound on the squares of what the change of basis rounded off */
-} lr_tile_column;
-
-typedef struct {
-    /* Given, for each fit: */
-    lr_lanes rows;
-    const double *origins[LR_TILE]; /* the packed row that its sums are about */
-    double *records;
-    lr_lanes penalty; /* the ridge's factor */
-    /* NULL; or the rows were in another basis, in which each column had lost a regression on the
-     * terms before it. This holds those, laid out as the cells, and a column of scratch. A
-     * feature's own cell has the least share of its squares that shows it to be independent. */
-    lr_lanes_dd *basis;
-
-    /* The upper triangle of the terms' products, by columns, and then for each target its products
-          with the terms and with itself. Solving leaves in each column its regression on the terms
-          before it, and the residual squares. One more cell takes the lanes that strips waste. */
-    lr_lanes_dd *cells;
-    lr_tile_column *columns;
-    lr_lanes inflation;       /* the sum of variance x gross: about the squared condition number */
-    lr_lanes intercept_bound; /* about the most that its variance can be */
-    lr_lanes rank;            /* NaN for a fit whose answer can't be vouched for */
-} lr_tile;
-
-/* Where a column starts among a tile's cells. */
+/* Where a column starts among the cells. */
 static inline size_t lr_first_cell(size_t features, size_t column) {
     const size_t terms = 1 + features;
     return column <= terms ? column * (column + 1) / 2
                            : terms * (terms + 1) / 2 + (column - terms) * (terms + 1);
 }
 
-/* Where one target's figures go, in the caller's units. Estimates and errors have every term. */
+/* The figures that a batch keeps for each target of each fit, in the caller's units. */
+enum {
+    LR_FIGURE_ROWS, /* NaN while the fit is still to be made */
+    LR_FIGURE_RANK,
+    LR_FIGURE_RESIDUAL, /* the root of the residual squares */
+    LR_FIGURE_R2,
+    LR_FIGURE_ESTIMATES /* one a term, even where the rows don't determine it, for prediction */
+};
+
+/* Where the other figures are. Those that a batch has no use for are at 0. */
 typedef struct {
-    lr_lanes *residual; /* the root of the residual squares */
-    lr_lanes *r2;
-    lr_lanes *estimates, *errors;
-    lr_lanes *lows; /* the estimates' low parts; without powers, one for them all */
-} lr_tile_figures;
+    size_t lows;              /* of the estimates; without powers, one for their sum at the means */
+    size_t errors;            /* negated for a term that has no t */
+    size_t means, deviations; /* of each feature, which show the cells that had no rows */
+    size_t sigma, df_tests, iterations; /* where tiles don't apply */
+    size_t count;
+} lr_figure_places;
+
+/* Each cell adds up the products of two *factors*. Those are the columns less an origin; with
+   weights, the same again times the weights; and for fourth moments, each cell's own product. */
+typedef struct {
+    uint32_t left, right;
+} lr_factor_pair;
+
+/* What all the fits have in common. */
+typedef struct {
+    size_t features, targets;
+    size_t products; /* the cells of the normal equations */
+    size_t cells;    /* with the fourth moments after those, and padded */
+    size_t factors;
+    const lr_factor_pair *pairs; /* one for each cell */
+    bool weighted;
+    double least_value, least_weight; /* anything less, but for a value of 0, becomes NaN */
+
+    /* For HC0 and HC1 without the rows: the fourth moments of each target with the terms. The
+       square table has the one that two of the first target's cells multiply out to. */
+    size_t moments;
+    const uint32_t *moment_of; /* or NULL */
+    bool hc1;
+
+    bool intercept;
+    bool powers;           /* the features have low parts, and each estimate keeps its own */
+    double ridge;          /* the penalty's factor for the scaled weights, or 0 */
+    bool ridge_by_weight;  /* it is to be multiplied by a fit's total weight */
+    bool standardize;      /* and by a feature's variance */
+    double rank_tolerance; /* see linreg/options.h */
+    double weight_scale;
+    lr_figure_places at;
+} lr_tile_plan;
+
+/* Rows of [features targets]. Each array can be read for LR_PAD values past its end. */
+typedef struct {
+    lr_mat high, low;      /* only the first low.cols columns have low parts */
+    const double *weights; /* or NULL */
+    size_t first, count;   /* those to be added: from 1 to LR_MOST_ADDED */
+    const double *decays;  /* NULL, or a factor for the weight of each of those */
+    const lr_dd *origin;
+    double *scratch; /* 2 LR_MOST_ADDED + 1 values for each factor */
+} lr_tile_rows;
 
 typedef struct {
-    size_t lanes;
+    size_t count;
+    /* Given, for each fit: */
+    double *records;
+    double rows[LR_TILE], penalty[LR_TILE]; /* the latter is the ridge's factor */
+    const lr_dd *origins[LR_TILE];
+    /* NULL, or the basis that the rows were in. A feature's own cell has the least share of its
+       squares that shows it to be independent. */
+    const lr_dd *bases[LR_TILE];
 
-    /* Packs the padded rows of a block. A value so small that its products could underflow becomes
-       NaN. */
-    void (*pack)(const lr_tile_plan *plan, lr_mat values, lr_mat low, double *rows);
-    /* Gives 0 to each part of an origin that some of these packed rows are far from. */
-    void (*trim_origin)(const lr_tile_plan *plan, const double *rows, size_t count, double *origin);
-    /* to = from + the sums of packed rows less the origin. `scratch` holds LR_MOST_ADDED + 1
-       shifted rows. */
-    void (*add_rows)(const lr_tile_plan *plan, const double *from, const double *rows,
-                     const double *weights, size_t count, const double *origin, double *scratch,
-                     double *to);
-    /* The same with a record after each row. */
-    void (*scan_rows)(const lr_tile_plan *plan, const lr_scan *scan, const double *rows,
-                      const double *weights, const double *origin, double *scratch);
-    /* to = a + b */
-    void (*add_records)(const lr_tile_plan *plan, const double *a, const double *b, double *to);
+    double rank[LR_TILE]; /* at the end; NaN for a fit whose answer can't be vouched for */
+    void *room;           /* the kernels' own */
+} lr_tile;
 
-    /* The three steps of a tile. After the first, the caller may set more features aside. */
+typedef struct {
+    /* Rewrites all the rows in a basis. Their low parts go to `low`. */
+    void (*change_basis)(const lr_tile_plan *plan, const lr_dd *basis, lr_tile_rows *rows,
+                         lr_mat low);
+    /* The first of the rows, but with 0 in any column in which the next few are far from it. */
+    void (*choose_origin)(const lr_tile_rows *rows, lr_dd *origin);
+    /* Adds rows to a record. */
+    void (*add_rows)(const lr_tile_plan *plan, const lr_tile_rows *rows, double *sums);
+    /* The same one at a time, and after the i-th it copies the sums to records[i]. */
+    void (*scan_rows)(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
+                      double *sums, double *const *records);
+    void (*add_records)(const lr_tile_plan *plan, const double *from, size_t count, double *to);
+
+    /* The bytes of a tile's room, and the three steps of solving it. */
+    size_t (*room)(const lr_tile_plan *plan);
     void (*centre)(const lr_tile_plan *plan, lr_tile *tile);
     void (*eliminate)(const lr_tile_plan *plan, lr_tile *tile);
-    void (*conclude)(const lr_tile_plan *plan, lr_tile *tile, size_t target,
-                     const lr_tile_figures *figures);
+    void (*conclude)(const lr_tile_plan *plan, lr_tile *tile);
+
+    /* After the first step: a feature's mean in one fit, and treating it as a constant there. */
+    lr_dd (*mean)(lr_tile *tile, size_t lane, size_t feature);
+    void (*set_aside)(lr_tile *tile, size_t lane, size_t feature);
+    /* After the second: the basis in which a fit's columns are orthogonal. A term's own cell has
+       the reciprocal of its squares there, or 0 if it takes no part. */
+    void (*find_basis)(lr_tile *tile, size_t lane, lr_dd *basis);
+    /* After the third: a target's figures, and each term's linreg_term_state. */
+    void (*put)(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t target,
+                double *figures, unsigned char *states);
 } lr_tile_kernel_set;
 
 LR_DECLARE_KERNELS(lr_tile_kernel_set, lr_tile_kernels)

@@ -8,584 +8,666 @@
 
    Normal equations lose the square of the condition number, which double-double can spare up to
    about 1e6. A pivot that is nothing but rounding marks a dependent feature, and is passed over.
-   Every fit in between is given up, by a NaN in its rank. It may come back in a better basis (see
-   run/batch/tile.c), which is solved in the same way and then turned back into the features.
+   Every fit in between is given up. It may come back in a better basis (see run/batch/runs.c),
+   which is solved in the same way and then turned back into the features.
 
    The sum of products of columns i and j is off by at most u sqrt(g_i g_j), where g is the gross
    squares and u grows with the root of the rows. That bounds the error of every figure, and what
    can't be vouched for to the last digits is left to the ordinary fit. */
 #include "kernels/tiles_sums.h"
 
-INLINE lr_lanes_dd *column_cells(const lr_tile_plan *plan, const lr_tile *tile, size_t column) {
-    return tile->cells + lr_first_cell(plan->features, column);
+#include <linreg/model.h>
+
+/* Under this, products of two sums are in range. */
+static const double largest = 0x1p300;
+/* A pivot under this share of the squares that make it up is 0. It is under lr_rank_noise(), and
+   well over the rounding of the sums. */
+static const double least_pivot = 0x1p-93;
+/* The inflation that leaves 54 of the sums' 100 bits. */
+static const double most_inflation = 0x1p46;
+/* A sum of squares must be this far above its error, for 12 digits. */
+static const double margin = 0x1p40;
+
+/* What is known of a column. Sums of squares are weighted. */
+typedef struct {
+    vec_dd mean;
+    vec_dd total;    /* the squares about the mean, or about 0 without an intercept */
+    vec gross;       /* the squares about the origin, to which rounding errors are in ratio */
+    vec length;      /* the total with the penalty; 0 for a term that is set aside */
+    vec ridge;       /* the penalty */
+    vec reciprocal;  /* of the pivot; 0 for a feature that is set aside or dependent */
+    vec variance;    /* of the coefficient, over sigma^2; NaN if that isn't estimable */
+    vec error_bound; /* of a target: the square of a bound on the error of its fitted values */
+    vec squares;     /* with a basis: about 0 */
+    vec noise;       /* and a bound on the squares of what the change of basis rounded off */
+    vec_dd *cells;
+    size_t own; /* where its product with itself is among those */
+} column;
+
+/* One vector of a tile's fits. Steps are taken for each vector in turn, so that they overlap. */
+typedef struct fits {
+    vec rows, rank;
+    vec_bits sound;      /* not given up */
+    vec inflation;       /* the sum of variance x gross: about the squared condition number */
+    vec intercept_bound; /* about the most that its variance can be */
+    size_t features, count;
+    bool intercept;
+    column *columns;
+    vec_dd *cells, *basis;
+    vec_dd *residuals; /* for fourth moments: each column's, as a combination of those summed */
+    vec_dd *scratch;
+    vec *figures; /* each target's in turn */
+    struct fits *next;
+} fits;
+
+INLINE void give_up_unless(fits *f, vec_bits sound) {
+    f->sound &= sound;
 }
 
-/* Where a column's product with itself is among its cells. */
-INLINE size_t own_cell(const lr_tile_plan *plan, size_t column) {
-    return lr_min(column, plan->features + 1);
+INLINE vec weight_of(const fits *f) {
+    return f->cells->hi;
 }
 
-INLINE size_t column_count(const lr_tile_plan *plan) {
-    return 1 + plan->features + plan->targets;
+INLINE vec u_squared(const fits *f) {
+    return 0x1p-200 * f->rows;
 }
 
-INLINE void give_up_unless(lr_tile *tile, size_t at, vec_bits sound) {
-    store(tile->rank + at, nan_where(~sound, load(tile->rank + at)));
+INLINE vec_dd choose_dd(vec_bits mask, vec_dd a, vec_dd b) {
+    return (vec_dd){choose(mask, a.hi, b.hi), choose(mask, a.lo, b.lo)};
 }
 
-/* Turns the records, which run along the sums, into cells, which run across the fits. */
-INLINE void gather_records(const lr_tile_plan *plan, lr_tile *tile) {
-    const size_t record_cells = plan->record_cells, *places = plan->cells;
-    const double *records = tile->records;
-    lr_lanes_dd *cells = tile->cells;
-    for (size_t first = 0; 2 * first < record_cells; first += LANES)
-        EACH_VECTOR(at) {
-            vec hi[LANES], lo[LANES];
-            UNROLLED for (size_t k = 0; k < LANES; k++) {
-                hi[k] = load(records + (at + k) * record_cells + 2 * first);
-                lo[k] = load(records + (at + k) * record_cells + 2 * first + LANES);
-            }
-            transpose_square(hi);
-            transpose_square(lo);
-            UNROLLED for (size_t k = 0; k < LANES; k++) {
-                store_dd(cells + places[first + k], at, (vec_dd){hi[k], lo[k]});
-            }
+/* a / b, given 1 / b.hi. It is 0 where that is given as 0. */
+INLINE vec_dd quotient(vec_dd a, vec_dd b, vec reciprocal) {
+    const vec hi = a.hi * reciprocal;
+    const vec excess = multiply_add(hi, b.lo, product_less(hi, b.hi, a.hi));
+    return (vec_dd){hi, (a.lo - excess) * reciprocal};
+}
+
+/* The intercept of the regression that a column holds: its mean, less the means that it is fitted
+   with. */
+INLINE vec_dd intercept_of(const fits *f, const column *c) {
+    vec_dd sum = c->mean;
+    for (size_t i = 1; i < c->own; i++)
+        sum = plus_product(sum, negated(c->cells[i]), f->columns[i].mean);
+    return normalised(sum);
+}
+
+/* The squares that make up a feature's pivot. */
+INLINE vec size_of(const fits *f, const column *c) {
+    vec size = c->length;
+    for (size_t i = 1; i < c->own; i++)
+        size += c->cells[i].hi * f->columns[i].length * c->cells[i].hi;
+    return size;
+}
+
+/* Centring. */
+
+static size_t room_of_vector(const lr_tile_plan *plan) {
+    return sizeof(fits) + (1 + plan->features + plan->targets) * sizeof(column) +
+           (plan->cells + 5 * plan->products) * sizeof(vec_dd) +
+           plan->targets * plan->at.count * sizeof(vec);
+}
+
+static size_t room(const lr_tile_plan *plan) {
+    return LR_TILE / LANES * room_of_vector(plan);
+}
+
+INLINE vec_dd gather(const lr_dd *const *arrays, size_t k) {
+#define PART(lane, part) arrays[lane][k].part
+    return (vec_dd){{EACH_LANE(PART, hi)}, {EACH_LANE(PART, lo)}};
+#undef PART
+}
+
+/* Lays out the fits from lane `at`. Records run along the cells, and are turned to run across the
+   fits. */
+static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, fits *f) {
+    const size_t cells = plan->cells;
+    f->rows = load(tile->rows + at);
+    f->rank = splat(plan->intercept);
+    f->sound = first_lanes(tile->count - at);
+    f->features = plan->features;
+    f->count = 1 + plan->features + plan->targets;
+    f->intercept = plan->intercept;
+    f->columns = (column *)(f + 1);
+    f->figures = (vec *)(f->columns + f->count);
+    f->cells = (vec_dd *)(f->figures + plan->targets * plan->at.count);
+    f->residuals = f->cells + cells;
+    f->basis = *tile->bases ? f->residuals + plan->products : NULL;
+    f->scratch = f->residuals + 2 * plan->products;
+    f->next = at + LANES < tile->count ? (fits *)(f->scratch + 3 * plan->products) : NULL;
+    const double *records = tile->records + at * 2 * cells;
+    for (size_t first = 0; first < cells; first += LANES) {
+        vec hi[LANES], lo[LANES];
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            hi[k] = load(records + k * 2 * cells + first);
+            lo[k] = load(records + k * 2 * cells + first + cells);
         }
-}
-
-INLINE vec_dd origin_of(const lr_tile_plan *plan, const lr_tile *tile, size_t at, size_t j) {
-#define ORIGIN(lane, place) tile->origins[at + (lane)][place]
-    const vec hi = {EACH_LANE(ORIGIN, j)};
-    return (vec_dd){hi, plan->lows ? (vec){EACH_LANE(ORIGIN, plan->width + j)} : (vec){0}};
-#undef ORIGIN
-}
-
-INLINE void subtract_product(lr_lanes_dd *from, const lr_lanes_dd *a, const lr_lanes_dd *b) {
-    UNROLLED EACH_VECTOR(at) {
-        store_dd(from, at,
-                 plus_product(load_dd(from, at), negated(load_dd(a, at)), load_dd(b, at)));
-    }
-}
-
-INLINE void normalise(lr_lanes_dd *a) {
-    UNROLLED EACH_VECTOR(at) {
-        store_dd(a, at, normalised(load_dd(a, at)));
-    }
-}
-
-/* Takes column k out of each later one. Those are taken from the last, so that row k is still
-   undivided where it is needed. */
-INLINE void take_out(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
-    const size_t features = plan->features, count = column_count(plan);
-    const lr_lanes_dd *pivots = column_cells(plan, tile, k);
-    const double *reciprocal = tile->columns[k].reciprocal;
-    for (size_t j = k + 1; j < count; j++)
-        normalise(column_cells(plan, tile, j) + k);
-    for (size_t j = count; --j > k;) {
-        lr_lanes_dd *cells = column_cells(plan, tile, j), multiple;
-        UNROLLED EACH_VECTOR(at) {
-            store_dd(
-                &multiple, at,
-                quotient(load_dd(cells + k, at), load_dd(pivots + k, at), load(reciprocal + at)));
+        transpose_square(hi);
+        transpose_square(lo);
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            f->cells[first + k] = (vec_dd){hi[k], lo[k]};
         }
+    }
+    for (size_t k = 0; f->basis && k < plan->products; k++)
+        f->basis[k] = gather(tile->bases + at, k);
+    for (size_t j = 0; j < f->count; j++) {
+        column *c = &f->columns[j];
+        c->cells = f->cells + lr_first_cell(f->features, j);
+        c->own = lr_min(j, f->features + 1);
+        c->gross = c->cells[c->own].hi;
+        c->noise = splat(0);
+    }
+    *f->cells = normalised(*f->cells);
+    f->columns->reciprocal = 1 / weight_of(f);
+    f->columns->length = splat(plan->intercept);
+    f->columns->variance = splat(0);
+}
+
+/* Takes column k out of each later one. The scratch holds row k while it is being divided. */
+INLINE void take_out(const fits *f, size_t k) {
+    const column *columns = f->columns;
+    const vec_dd *pivots = columns[k].cells;
+    for (size_t j = k + 1; j < f->count; j++)
+        f->scratch[j] = normalised(columns[j].cells[k]);
+    for (size_t j = k + 1; j < f->count; j++) {
+        vec_dd *cells = columns[j].cells;
+        const size_t own = columns[j].own;
+        const vec_dd multiple = quotient(f->scratch[j], pivots[k], columns[k].reciprocal);
+        const vec_dd minus = negated(multiple);
         for (size_t i = 1; i < k; i++)
-            subtract_product(cells + i, pivots + i, &multiple);
-        for (size_t i = k + 1; i < j && i <= features; i++)
-            subtract_product(cells + i, column_cells(plan, tile, i) + k, &multiple);
-        subtract_product(cells + own_cell(plan, j), cells + k, &multiple);
+            cells[i] = plus_product(cells[i], pivots[i], minus);
+        for (size_t i = k + 1; i < own; i++)
+            cells[i] = plus_product(cells[i], f->scratch[i], minus);
+        cells[own] = plus_product(cells[own], f->scratch[j], minus);
         cells[k] = multiple;
     }
 }
 
 /* The mean is the origin and the regression on the ones. Without an intercept the origin is 0, and
-   the ones haven't been taken out. */
-INLINE void find_mean(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
-    const lr_lanes_dd *cells = column_cells(plan, tile, j);
-    EACH_VECTOR(at) {
-        const vec_dd mean = plan->intercept
-                                ? plus(origin_of(plan, tile, at, j - 1), load_dd(cells, at))
-                                : quotient(load_dd(cells, at), load_dd(tile->cells, at),
-                                           load(tile->columns->reciprocal + at));
-        store_dd(&tile->columns[j].mean, at, normalised(mean));
-    }
-}
+   the ones haven't been taken out.
 
-/* A constant is exactly 0 about the origin. A feature that varies by little more than its own
+   A constant is exactly 0 about the origin. A feature that varies by little more than its own
    rounding may count as constant too, which the ordinary fit must decide. */
-INLINE void measure_column(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
-    lr_tile_column *column = &tile->columns[j];
-    const lr_lanes_dd *own = column_cells(plan, tile, j) + own_cell(plan, j);
-    EACH_VECTOR(at) {
-        const vec_dd total = normalised(load_dd(own, at));
-        const vec gross = load(column->gross + at), mean = load(column->mean.hi + at);
-        const vec noise = 0x1p-90 * load(tile->cells->hi + at) * mean * mean + 0x1p-60 * gross;
-        store_dd(&column->total, at, total);
-        store(column->length + at, total.hi);
-        give_up_unless(tile, at, (vec_bits)(gross == 0) | (vec_bits)(total.hi > noise));
-        give_up_unless(tile, at, (vec_bits)(gross < 0x1p300));
+INLINE void measure_column(fits *f, column *c, vec_dd origin) {
+    c->mean = normalised(f->intercept ? plus(origin, *c->cells)
+                                      : quotient(*c->cells, *f->cells, f->columns->reciprocal));
+    c->total = normalised(c->cells[c->own]);
+    c->length = c->total.hi;
+    const vec noise = 0x1p-90 * weight_of(f) * c->mean.hi * c->mean.hi + 0x1p-60 * c->gross;
+    give_up_unless(f, (vec_bits)(c->gross == 0) | (vec_bits)(c->total.hi > noise));
+    give_up_unless(f, (vec_bits)(c->gross < largest));
+}
+
+static void add_penalty(const lr_tile_plan *plan, const fits *f, column *c, vec penalty) {
+    c->ridge = only((vec_bits)(c->total.hi != 0), penalty);
+    if (plan->ridge_by_weight)
+        c->ridge *= weight_of(f);
+    if (plan->standardize)
+        c->ridge *= c->total.hi * f->columns->reciprocal;
+    c->length += c->ridge;
+    c->cells[c->own] = plus(c->cells[c->own], alone(c->ridge));
+}
+
+static void centre(const lr_tile_plan *plan, lr_tile *tile) {
+    for (size_t lane = tile->count; lane % LANES != 0; lane++) {
+        tile->origins[lane] = *tile->origins;
+        tile->bases[lane] = *tile->bases;
+    }
+    size_t at = 0;
+    for (fits *f = tile->room; f; f = f->next, at += LANES) {
+        open_fits(plan, tile, at, f);
+        if (f->intercept)
+            take_out(f, 0);
+        for (size_t j = 1; j < f->count; j++)
+            measure_column(f, &f->columns[j], gather(tile->origins + at, j - 1));
+        for (size_t j = 1; plan->ridge > 0 && j <= f->features; j++)
+            add_penalty(plan, f, &f->columns[j], load(tile->penalty + at));
     }
 }
 
-INLINE void add_penalty(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
-    lr_tile_column *column = &tile->columns[j];
-    lr_lanes_dd *own = column_cells(plan, tile, j) + j;
-    EACH_VECTOR(at) {
-        const vec total = load(column->total.hi + at);
-        vec ridge = only((vec_bits)(total != 0), load(tile->penalty + at));
-        if (plan->ridge_by_weight)
-            ridge *= load(tile->cells->hi + at);
-        if (plan->standardize)
-            ridge *= total * load(tile->columns->reciprocal + at);
-        store(column->ridge + at, ridge);
-        store(column->length + at, total + ridge);
-        store_dd(own, at, plus(load_dd(own, at), alone(ridge)));
-    }
+/* Elimination. */
+
+/* Adds a feature's share to the diagonal of the inverse. */
+INLINE void add_variances(const fits *f, column *c) {
+    c->variance = c->reciprocal;
+    for (size_t i = 1; i < c->own; i++)
+        f->columns[i].variance += c->cells[i].hi * c->reciprocal * c->cells[i].hi;
 }
 
-static void centre(const lr_tile_plan *given, lr_tile *restrict tile) {
-    const lr_tile_plan copy = *given, *plan = &copy;
-    const size_t count = column_count(plan);
-    gather_records(plan, tile);
-    EACH_VECTOR(at) {
-        const vec weight = load(tile->cells->hi + at);
-        store(tile->columns->reciprocal + at, only((vec_bits)(weight != 0), 1 / weight));
-        store(tile->columns->length + at, splat(plan->intercept));
-        store(tile->rank + at, splat(plan->intercept));
-    }
-    for (size_t j = 1; j < count; j++)
-        memcpy(tile->columns[j].gross, column_cells(plan, tile, j)[own_cell(plan, j)].hi,
-               sizeof(lr_lanes));
-    if (plan->intercept)
-        take_out(plan, tile, 0);
-    for (size_t j = 1; j < count; j++) {
-        find_mean(plan, tile, j);
-        measure_column(plan, tile, j);
-        if (plan->ridge > 0 && j <= plan->features)
-            add_penalty(plan, tile, j);
-    }
-}
-
-/* Decides whether feature k has a pivot. The limit is under
-   lr_rank_noise() of the features that make it up, and well over the rounding of the sums. */
-INLINE void choose_pivot(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
-    lr_lanes_dd *cells = column_cells(plan, tile, k);
-    lr_tile_column *columns = tile->columns;
-    for (size_t i = 1; i <= k; i++)
-        normalise(cells + i);
-    EACH_VECTOR(at) {
-        const vec pivot = load(cells[k].hi + at), length = load(columns[k].length + at);
-        vec size = length;
-        for (size_t i = 1; i < k; i++)
-            size += load(cells[i].hi + at) * load(columns[i].length + at) * load(cells[i].hi + at);
-        const vec_bits aside = (vec_bits)(length == 0);
-        const vec_bits kept = ~aside & (vec_bits)(pivot > 0x1p-93 * size);
-        const vec_bits dependent = (vec_bits)(magnitude(pivot) <= 0x1p-93 * size);
-        const vec reciprocal = only(kept, 1 / pivot);
-        store(tile->rank + at, load(tile->rank + at) + only(kept, splat(1)));
-        give_up_unless(tile, at, plan->ridge > 0 ? aside | kept : aside | kept | dependent);
-        store(columns[k].reciprocal + at, reciprocal);
-    }
-}
-
-/* Adds column k's share to the diagonal of the inverse. */
-INLINE void add_variances(const lr_tile_plan *plan, lr_tile *tile, size_t k) {
-    const lr_lanes_dd *cells = column_cells(plan, tile, k);
-    lr_tile_column *columns = tile->columns;
-    EACH_VECTOR(at) {
-        const vec reciprocal = load(columns[k].reciprocal + at);
-        store(columns[k].variance + at, reciprocal);
-        for (size_t i = 1; i < k; i++) {
-            const vec c = load(cells[i].hi + at);
-            store(columns[i].variance + at, load(columns[i].variance + at) + c * reciprocal * c);
+/* Under a penalty no feature is dependent. */
+static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
+    for (size_t k = 1; k <= plan->features; k++)
+        for (fits *f = tile->room; f; f = f->next) {
+            column *c = &f->columns[k];
+            for (size_t i = 1; i <= k; i++)
+                c->cells[i] = normalised(c->cells[i]);
+            const vec pivot = c->cells[k].hi, least = least_pivot * size_of(f, c);
+            const vec_bits aside = (vec_bits)(c->length == 0);
+            const vec_bits kept = ~aside & (vec_bits)(pivot > least);
+            const vec_bits dependent = (vec_bits)(magnitude(pivot) <= least);
+            give_up_unless(f, plan->ridge > 0 ? aside | kept : aside | kept | dependent);
+            f->rank += only(kept, splat(1));
+            c->reciprocal = only(kept, 1 / pivot);
+            add_variances(f, c);
+            take_out(f, k);
         }
-    }
+    for (fits *f = tile->room; f; f = f->next)
+        for (const column *y = f->columns + 1 + f->features; y < f->columns + f->count; y++)
+            for (size_t i = 1; i <= y->own; i++)
+                y->cells[i] = normalised(y->cells[i]);
 }
 
 /* Gives up where too many digits are lost, or where the ordinary fit might find a lower rank: by
-   its tolerance, or by the rounding of features that are far from 0. */
-INLINE void judge_condition(const lr_tile_plan *plan, lr_tile *tile) {
-    const double most = 0x1p46;
-    const double tolerance = plan->rank_tolerance * plan->rank_tolerance;
-    EACH_VECTOR(at) {
-        vec inflation = {0}, offsets = {0};
-        for (size_t j = 1; j <= plan->features; j++) {
-            const lr_tile_column *column = &tile->columns[j];
-            const vec variance = load(column->variance + at), mean = load(column->mean.hi + at);
-            inflation += variance * greater(load(column->gross + at), load(column->length + at));
-            offsets += mean * variance * mean;
-        }
-        const vec noise = 0x1p-99 * load(tile->cells->hi + at) * offsets + tolerance * inflation;
-        store(tile->inflation + at, inflation);
-        store(tile->intercept_bound + at, load(tile->columns->reciprocal + at) + offsets);
-        give_up_unless(tile, at, (vec_bits)(inflation < most) & (vec_bits)(noise < 0x1p-8));
+   its tolerance, or by the rounding of features that are far from 0. Then it bounds each target's
+   errors. The gross squares become those of it and all its fitted terms. */
+INLINE void bound_errors(fits *f, double tolerance) {
+    vec inflation = {0}, offsets = {0};
+    for (const column *c = f->columns + 1; c <= f->columns + f->features; c++) {
+        inflation += c->variance * greater(c->gross, c->length);
+        offsets += c->mean.hi * c->variance * c->mean.hi;
+    }
+    const vec noise = 0x1p-99 * weight_of(f) * offsets + tolerance * tolerance * inflation;
+    f->inflation = inflation;
+    f->intercept_bound = f->columns->reciprocal + offsets;
+    give_up_unless(f, (vec_bits)(inflation < most_inflation) & (vec_bits)(noise < 0x1p-8));
+    for (column *y = f->columns + 1 + f->features; y < f->columns + f->count; y++) {
+        for (size_t i = 1; i < y->own; i++)
+            y->gross += y->cells[i].hi * f->columns[i].gross * y->cells[i].hi;
+        y->error_bound = u_squared(f) * (1 + inflation) * y->gross;
     }
 }
 
-/* A dependent feature's column holds its exact regression c on the terms before it, so (c, -1) is
-   a null vector. Those are made orthogonal by modified Gram-Schmidt, in the caller's units, and
-   taking them out of the coefficients leaves the shortest solution. */
-INLINE vec_bits is_dependent(const lr_tile *tile, size_t k, size_t at) {
-    const lr_tile_column *column = &tile->columns[k];
-    return (vec_bits)(load(column->reciprocal + at) == 0) &
-           (vec_bits)(load(column->length + at) != 0);
-}
-
-/* The intercept of the regression that column j holds: its mean, less the means that it is fitted
-   with. */
-INLINE vec_dd intercept_of(const lr_tile_plan *plan, const lr_tile *tile, size_t j, size_t at) {
-    const lr_lanes_dd *cells = column_cells(plan, tile, j);
-    vec_dd sum = load_dd(&tile->columns[j].mean, at);
-    for (size_t i = 1, end = own_cell(plan, j); i < end; i++)
-        sum =
-            plus_product(sum, negated(load_dd(cells + i, at)), load_dd(&tile->columns[i].mean, at));
-    return normalised(sum);
-}
-
-/* Whether an entry of a null vector is real, given its square and that of the whole. One that is
-   neither clearly so nor clearly rounding gives the fit up. */
-INLINE vec_bits takes_part(lr_tile *tile, size_t at, vec_bits dependent, vec square, vec whole,
-                           double clear) {
-    const vec_bits real = (vec_bits)(square > clear * whole);
-    give_up_unless(tile, at, ~dependent | real | (vec_bits)(square <= 0x1p-96 * whole));
-    return dependent & real;
-}
-
-/* Makes column k a null vector, with exact zeros where a feature takes no part. Features in very
-   different units would make such vectors nearly parallel. */
-INLINE void make_null_vector(const lr_tile_plan *plan, lr_tile *tile, size_t k, size_t at) {
-    const vec_bits dependent = is_dependent(tile, k, at);
-    lr_lanes_dd *cells = column_cells(plan, tile, k);
-    const lr_tile_column *columns = tile->columns;
-    vec size = load(columns[k].length + at), offsets = {0};
-    for (size_t i = 1; i < k; i++)
-        size += load(cells[i].hi + at) * load(columns[i].length + at) * load(cells[i].hi + at);
-    for (size_t i = 1; i < k; i++) {
-        const vec_dd c = load_dd(cells + i, at);
-        const vec square = c.hi * load(columns[i].length + at) * c.hi;
-        const vec_bits real = takes_part(tile, at, dependent, square, size, 0x1p-48);
-        give_up_unless(tile, at, ~real | (vec_bits)(magnitude(c.hi) < 0x1p28));
-        store_dd(cells + i, at, only_dd(~dependent | real, c));
-        offsets += magnitude(only(real, c.hi * load(columns[i].mean.hi + at)));
-    }
-    store_dd(cells + k, at, choose_dd(dependent, alone(splat(-1)), load_dd(cells + k, at)));
-    if (!plan->intercept)
-        return;
-    const vec_dd c = intercept_of(plan, tile, k, at);
-    const vec whole = offsets * offsets + size * load(columns->reciprocal + at);
-    const vec_bits real = takes_part(tile, at, dependent, c.hi * c.hi, whole, 0x1p-80);
-    store_dd(cells, at, only_dd(~dependent | real, c));
-}
-
-/* Takes null vector k out of column j, in the lanes of the mask. */
-INLINE void project(const lr_tile_plan *plan, lr_tile *tile, size_t k, size_t j, size_t at,
-                    vec_bits mask) {
-    const lr_lanes_dd *null = column_cells(plan, tile, k);
-    lr_lanes_dd *cells = column_cells(plan, tile, j);
-    vec_dd squares = {{0}, {0}}, products = {{0}, {0}};
-    for (size_t i = 1; i <= k; i++) {
-        squares = plus_product(squares, load_dd(null + i, at), load_dd(null + i, at));
-        products = plus_product(products, load_dd(null + i, at), load_dd(cells + i, at));
-    }
-    const vec_dd multiple = quotient(normalised(products), squares, 1 / squares.hi);
-    for (size_t i = 1; i <= k; i++) {
-        const vec_dd before = load_dd(cells + i, at);
-        const vec_dd after = plus_product(before, negated(multiple), load_dd(null + i, at));
-        store_dd(cells + i, at, choose_dd(mask, normalised(after), before));
-    }
-}
-
-/* No term in a null vector is estimable. */
-INLINE void spoil_variances(const lr_tile_plan *plan, lr_tile *tile, size_t k, size_t at) {
-    const lr_lanes_dd *null = column_cells(plan, tile, k);
-    for (size_t i = plan->intercept ? 0 : 1; i <= k; i++) {
-        double *variance = tile->columns[i].variance + at;
-        const vec_bits real = is_dependent(tile, k, at) & (vec_bits)(load(null[i].hi + at) != 0);
-        store(variance, nan_where(real, load(variance)));
-    }
-}
-
-INLINE void shorten_solutions(const lr_tile_plan *plan, lr_tile *tile, size_t at) {
-    const size_t features = plan->features;
-    for (size_t k = 1; k <= features; k++)
-        if (any(is_dependent(tile, k, at))) {
-            make_null_vector(plan, tile, k, at);
-            spoil_variances(plan, tile, k, at);
-        }
-    for (size_t k = 1; k <= features; k++) {
-        const vec_bits dependent = is_dependent(tile, k, at);
-        for (size_t j = k + 1; any(dependent) && j < column_count(plan); j++) {
-            const vec_bits mask = j > features ? dependent : dependent & is_dependent(tile, j, at);
-            if (any(mask))
-                project(plan, tile, k, j, at, mask);
-        }
-    }
-}
-
-INLINE vec u_squared(const lr_tile *tile, size_t at) {
-    return 0x1p-200 * load(tile->rows + at);
-}
-
-/* Whether an estimate is over its own error bound. The fit is given up unless the estimate has 14
-   digits, or is under the bound in a fit that is well conditioned. */
-INLINE vec_bits is_real(lr_tile *tile, size_t at, vec estimate, vec squared_bound) {
-    const vec square = estimate * estimate;
-    const vec_bits real = (vec_bits)(square > squared_bound);
-    const vec_bits zero = ~real & (vec_bits)(load(tile->inflation + at) < 0x1p20);
-    give_up_unless(tile, at, zero | (vec_bits)(0x1p-92 * square >= squared_bound));
-    return real;
-}
-
-/* Bounds a target's errors. The gross squares become those of it and all its fitted terms. */
-INLINE void bound_errors(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
-    lr_lanes_dd *w = column_cells(plan, tile, j);
-    lr_tile_column *columns = tile->columns;
-    for (size_t i = 1; i <= plan->features + 1; i++)
-        normalise(w + i);
-    EACH_VECTOR(at) {
-        vec gross = load(columns[j].gross + at);
-        for (size_t i = 1; i <= plan->features; i++)
-            gross += load(w[i].hi + at) * load(columns[i].gross + at) * load(w[i].hi + at);
-        store(columns[j].gross + at, gross);
-        store(columns[j].error_bound + at,
-              u_squared(tile, at) * (1 + load(tile->inflation + at)) * gross);
-    }
-}
-
-/* Gives 0 to each of a target's coefficients that is under its bound. */
-INLINE void find_zeros(const lr_tile_plan *plan, lr_tile *tile, size_t j) {
-    lr_lanes_dd *w = column_cells(plan, tile, j);
-    EACH_VECTOR(at) {
-        for (size_t i = 1; i <= plan->features; i++) {
-            const vec bound =
-                load(tile->columns[j].error_bound + at) * load(tile->columns[i].variance + at);
-            const vec_bits real = is_real(tile, at, load(w[i].hi + at), bound);
-            if (plan->ridge == 0)
-                store_dd(w + i, at, only_dd(real, load_dd(w + i, at)));
-        }
-    }
-}
+/* From a basis back to the features. */
 
 /* Column j was summed as z_j = x_j - sum a_ij x_i, and holds its regression c on the z's before it.
    So that of x_j has a_mj + c_m - sum c_i a_mi for x_m, and the pivot is the same. The total
    follows by writing that in the pivots' own columns, which are orthogonal. */
-INLINE void restore_column(const lr_tile_plan *plan, lr_tile *tile, size_t j, size_t at) {
-    const size_t own = own_cell(plan, j);
-    const lr_lanes_dd *a = tile->basis + lr_first_cell(plan->features, j);
-    lr_lanes_dd *c = column_cells(plan, tile, j);
-    lr_lanes_dd *rest = tile->basis + lr_first_cell(plan->features, column_count(plan));
-    lr_tile_column *columns = tile->columns;
-    vec_dd mean = plus(load_dd(&columns[j].mean, at), load_dd(a, at)), total = load_dd(c + own, at);
-    for (size_t m = 1; m < own; m++) {
-        vec_dd sum = plus(load_dd(a + m, at), load_dd(c + m, at));
-        for (size_t i = m + 1; i < own; i++)
-            sum = plus_product(sum, negated(load_dd(c + i, at)),
-                               load_dd(tile->basis + lr_first_cell(plan->features, i) + m, at));
-        store_dd(c + m, at, normalised(sum));
-        store_dd(rest + m, at, sum);
-        mean = plus_product(mean, load_dd(a + m, at), load_dd(&columns[m].mean, at));
+static void restore_column(const fits *f, column *c, const vec_dd *a) {
+    vec_dd *rest = f->scratch, mean = plus(c->mean, *a), total = c->cells[c->own];
+    for (size_t m = 1; m < c->own; m++) {
+        rest[m] = plus(a[m], c->cells[m]);
+        for (size_t i = m + 1; i < c->own; i++)
+            rest[m] = plus_product(rest[m], negated(c->cells[i]),
+                                   f->basis[lr_first_cell(f->features, i) + m]);
+        c->cells[m] = normalised(rest[m]);
+        mean = plus_product(mean, a[m], f->columns[m].mean);
     }
-    for (size_t k = own; --k > 0;) {
-        const lr_lanes_dd *earlier = column_cells(plan, tile, k);
-        const vec_dd part = normalised(load_dd(rest + k, at));
-        const vec_dd product = plus_product(alone(splat(0)), part, load_dd(earlier + k, at));
-        total = plus_product(total, normalised(product), part);
+    for (size_t k = c->own; --k > 0;) {
+        const vec_dd *earlier = f->columns[k].cells, part = normalised(rest[k]);
+        total = plus_product(total, product_of(part, earlier[k]), part);
         for (size_t m = 1; m < k; m++)
-            store_dd(rest + m, at,
-                     plus_product(load_dd(rest + m, at), part, load_dd(earlier + m, at)));
+            rest[m] = plus_product(rest[m], part, earlier[m]);
     }
-    mean = normalised(mean);
-    total = normalised(total);
-    store_dd(&columns[j].mean, at, mean);
-    store_dd(&columns[j].total, at, total);
-    const vec about_mean =
-        plan->intercept ? load(tile->cells->hi + at) * mean.hi * mean.hi : splat(0);
-    store(columns[j].squares + at, total.hi + about_mean);
+    c->mean = normalised(mean);
+    c->total = normalised(total);
+    c->squares = c->total.hi + (double)f->intercept * weight_of(f) * c->mean.hi * c->mean.hi;
 }
 
 /* Each z_j was rounded to 2^-104 of the terms that made it. That moves a target's fitted values
    directly, through its coefficients, and by chance products with its residuals. A feature must be
    constant or clearly independent: any other is for the ordinary fit to judge. */
-INLINE void restore_features(const lr_tile_plan *plan, lr_tile *tile, size_t at) {
+static void restore_features(fits *f) {
     const double rounding = 0x1p-208;
-    lr_tile_column *columns = tile->columns;
-    vec offsets = {0}, tilt = {0};
-    for (size_t j = 1; j < column_count(plan); j++) {
-        const lr_lanes_dd *a = tile->basis + lr_first_cell(plan->features, j);
-        const lr_lanes_dd *c = column_cells(plan, tile, j);
-        const size_t own = own_cell(plan, j);
+    vec tilt = {0};
+    f->intercept_bound = f->columns->reciprocal;
+    for (size_t j = 1; j < f->count; j++) {
+        const vec_dd *a = f->basis + lr_first_cell(f->features, j);
+        column *c = &f->columns[j];
         vec size = {0}, carried = {0};
-        for (size_t i = 1; i < own; i++) {
-            size += load(a[i].hi + at) * load(columns[i].squares + at) * load(a[i].hi + at);
-            carried += load(c[i].hi + at) * load(columns[i].noise + at) * load(c[i].hi + at);
+        for (size_t i = 1; i < c->own; i++) {
+            size += a[i].hi * f->columns[i].squares * a[i].hi;
+            carried += c->cells[i].hi * f->columns[i].noise * c->cells[i].hi;
         }
-        restore_column(plan, tile, j, at);
-        size += load(columns[j].squares + at);
-        const vec reciprocal = load(columns[j].reciprocal + at), left = load(c[own].hi + at);
-        if (j > plan->features) {
-            const vec noise = rounding * size + carried;
-            store(columns[j].noise + at, noise);
-            store(columns[j].error_bound + at, load(columns[j].error_bound + at) + noise +
-                                                   tilt * magnitude(left) / load(tile->rows + at));
+        restore_column(f, c, a);
+        size += c->squares;
+        c->noise = rounding * size;
+        const vec left = c->cells[c->own].hi;
+        if (j > f->features) {
+            c->noise += carried;
+            c->error_bound += c->noise + tilt * magnitude(left) / f->rows;
             continue;
         }
-        const vec_bits constant = (vec_bits)(load(columns[j].total.hi + at) == 0);
-        const vec_bits clear = (vec_bits)(reciprocal * left * left > load(a[own].hi + at) * size);
-        give_up_unless(tile, at, constant | clear);
-        store(columns[j].noise + at, rounding * size);
-        tilt += rounding * size * reciprocal;
-        const vec c0 = intercept_of(plan, tile, j, at).hi;
-        offsets += c0 * reciprocal * c0;
+        const vec_bits clear = (vec_bits)(c->reciprocal * left * left > a[j].hi * size);
+        give_up_unless(f, (vec_bits)(c->total.hi == 0) | clear);
+        tilt += c->noise * c->reciprocal;
+        const vec intercept = intercept_of(f, c).hi;
+        f->intercept_bound += intercept * c->reciprocal * intercept;
+        add_variances(f, c);
     }
-    store(tile->intercept_bound + at, load(columns->reciprocal + at) + offsets);
+}
+
+/* The shortest solution. A dependent feature's column holds its exact regression c on the terms
+   before it, so (c, -1) is a null vector. Those are made orthogonal by modified Gram-Schmidt, in
+   the caller's units, and taken out of the coefficients. */
+
+INLINE vec_bits is_dependent(const column *c) {
+    return (vec_bits)(c->reciprocal == 0) & (vec_bits)(c->length != 0);
+}
+
+/* Gives term i of a null vector an exact 0 unless its entry is real, by its square and that of the
+   whole. If it is, the term is not estimable. One that is neither clearly so nor clearly rounding
+   gives the fit up. */
+static vec_bits takes_part(fits *f, const column *c, size_t i, vec square, vec whole,
+                           double clear) {
+    const vec_bits dependent = is_dependent(c),
+                   real = dependent & (vec_bits)(square > clear * whole);
+    give_up_unless(f, ~dependent | real | (vec_bits)(square <= 0x1p-96 * whole));
+    c->cells[i] = only_dd(~dependent | real, c->cells[i]);
+    f->columns[i].variance = nan_where(real, f->columns[i].variance);
+    return real;
+}
+
+/* Features in very different units would make null vectors nearly parallel. */
+static void make_null_vector(fits *f, column *c) {
+    const vec size = size_of(f, c);
+    vec offsets = {0};
+    for (size_t i = 1; i < c->own; i++) {
+        const vec entry = c->cells[i].hi;
+        const vec_bits real =
+            takes_part(f, c, i, entry * f->columns[i].length * entry, size, 0x1p-48);
+        give_up_unless(f, ~real | (vec_bits)(magnitude(entry) < 0x1p28));
+        offsets += magnitude(only(real, entry * f->columns[i].mean.hi));
+    }
+    c->cells[c->own] = choose_dd(is_dependent(c), alone(splat(-1)), c->cells[c->own]);
+    c->variance = nan_where(is_dependent(c), c->variance);
+    if (!f->intercept)
+        return;
+    *c->cells = intercept_of(f, c);
+    const vec whole = offsets * offsets + size * f->columns->reciprocal;
+    takes_part(f, c, 0, c->cells->hi * c->cells->hi, whole, 0x1p-80);
+}
+
+/* Takes a null vector out of a later column, in the lanes of the mask. */
+static void project(const column *null, vec_dd *cells, vec_bits mask) {
+    vec_dd squares = {{0}, {0}}, products = {{0}, {0}};
+    for (size_t i = 1; i <= null->own; i++) {
+        squares = plus_product(squares, null->cells[i], null->cells[i]);
+        products = plus_product(products, null->cells[i], cells[i]);
+    }
+    const vec_dd minus = negated(quotient(normalised(products), squares, 1 / squares.hi));
+    for (size_t i = 1; i <= null->own; i++)
+        cells[i] =
+            choose_dd(mask, normalised(plus_product(cells[i], minus, null->cells[i])), cells[i]);
+}
+
+static void shorten_solutions(fits *f) {
+    for (size_t k = 1; k <= f->features; k++)
+        if (any(is_dependent(&f->columns[k])))
+            make_null_vector(f, &f->columns[k]);
+    for (size_t k = 1; k <= f->features; k++) {
+        const vec_bits dependent = is_dependent(&f->columns[k]);
+        for (size_t j = k + 1; any(dependent) && j < f->count; j++) {
+            const vec_bits mask =
+                j > f->features ? dependent : dependent & is_dependent(&f->columns[j]);
+            if (any(mask))
+                project(&f->columns[k], f->columns[j].cells, mask);
+        }
+    }
+}
+
+/* White's errors from fourth moments. A row moves an estimate by w (a . z)(v . z), where z has the
+   columns as they were summed, v makes the residual and a is a row of the inverse. So the sum of
+   the squares is a combination of the sums of w^2 z_i z_j z_k z_l. */
+
+/* Keeps what is left of each column, before its cells are turned to other uses. */
+static void keep_residuals(const fits *f) {
+    for (const column *c = f->columns; c < f->columns + f->count; c++) {
+        vec_dd *v = f->residuals + (c->cells - f->cells), constant = negated(*c->cells);
+        for (size_t i = 1; i < c->own; i++) {
+            v[i] = negated(c->cells[i]);
+            constant = plus_product(constant, c->cells[i], *f->columns[i].cells);
+        }
+        v[0] = f->intercept ? normalised(constant) : alone(splat(0));
+        v[c->own] = alone(splat(1));
+    }
+}
+
+/* Multiplies out the square of a combination of `count` columns, in the order of the cells. Returns
+   a bound on its weighted 4-norm, in which nothing cancels. A tiny norm may have underflowed. */
+static vec square_out(const lr_tile_plan *plan, const vec_dd *moments, const vec_dd *v,
+                      size_t count, vec_dd *to) {
+    const size_t side = lr_first_cell(plan->features, plan->features + 2);
+    vec bound = {0};
+    for (size_t j = 0, cell = 0; j < count; j++, cell++) {
+        for (size_t i = 0; i < j; i++)
+            to[cell++] = product_of(v[i], (vec_dd){2 * v[j].hi, 2 * v[j].lo});
+        to[cell] = product_of(v[j], v[j]);
+        const vec fourth = moments[plan->moment_of[cell * side + cell]].hi + 0x1p-900;
+        bound += magnitude(v[j].hi) * root(root(fourth));
+    }
+    return bound;
+}
+
+/* A term's row of the inverse. */
+static void find_influence(const fits *f, size_t term, vec_dd *a) {
+    memset(a, 0, (1 + f->features) * sizeof *a);
+    for (const column *c = f->columns + term; c <= f->columns + f->features; c++) {
+        const vec share = c->own == term ? c->reciprocal : -c->cells[term].hi * c->reciprocal;
+        for (size_t i = 0; i <= c->own; i++)
+            a[i] = normalised(
+                plus_product(a[i], alone(share), f->residuals[c->cells - f->cells + (ptrdiff_t)i]));
+    }
+}
+
+/* Replaces a target's classical errors, where they are neither 0 nor NaN. The rows of the inverse
+   have only a double's digits, of which a variance far under the classical one would lose too
+   many. */
+static void write_sandwich(const lr_tile_plan *plan, fits *f, size_t target, vec *errors) {
+    const size_t terms = 1 + f->features, pairs = lr_first_cell(f->features, terms);
+    const size_t side = pairs + terms + 1;
+    const vec_dd *moments = f->cells + plan->products + target * plan->moments;
+    vec_dd *square = f->scratch, *meat = square + side, *a = meat + pairs;
+    const vec_dd *v = f->residuals + lr_first_cell(f->features, terms + target);
+    const vec residual = square_out(plan, moments, v, terms + 1, square);
+    for (size_t i = 0; i < pairs; i++) {
+        vec_dd sum = {{0}, {0}};
+        for (size_t k = 0; k < side; k++)
+            sum = plus_product(sum, square[k], moments[plan->moment_of[i * side + k]]);
+        meat[i] = normalised(sum);
+    }
+    for (size_t term = !f->intercept; term < terms; term++) {
+        find_influence(f, term, a);
+        const vec size = residual * square_out(plan, moments, a, terms, square);
+        vec_dd sum = {{0}, {0}};
+        for (size_t i = 0; i < pairs; i++)
+            sum = plus_product(sum, square[i], meat[i]);
+        const vec variance = sum.hi + sum.lo, classical = errors[term];
+        const vec least =
+            margin * root(u_squared(f)) * size * size + 0x1p-30 * classical * classical;
+        const vec_bits wanted = (vec_bits)(classical > 0);
+        give_up_unless(f, ~wanted | (vec_bits)(variance > least));
+        const vec corrected = plan->hc1 ? variance * f->rows / (f->rows - f->rank) : variance;
+        errors[term] = choose(wanted, root(corrected), classical);
+    }
+}
+
+/* The figures. */
+
+/* Whether an estimate is over its own error bound. The fit is given up unless the estimate has 14
+   digits, or is under the bound in a fit that is well conditioned. */
+INLINE vec_bits is_real(fits *f, vec estimate, vec squared_bound) {
+    const vec square = estimate * estimate;
+    const vec_bits real = (vec_bits)(square > squared_bound);
+    const vec_bits zero = ~real & (vec_bits)(f->inflation < 0x1p20);
+    give_up_unless(f, zero | (vec_bits)(0x1p-92 * square >= squared_bound));
+    return real;
+}
+
+/* Gives 0 to each coefficient that is under its bound, unless a penalty has made it small. */
+INLINE void find_zeros(fits *f, bool penalised) {
+    for (const column *y = f->columns + 1 + f->features; y < f->columns + f->count; y++)
+        for (size_t i = 1; i < y->own; i++) {
+            const vec_bits real =
+                is_real(f, y->cells[i].hi, y->error_bound * f->columns[i].variance);
+            y->cells[i] = penalised ? y->cells[i] : only_dd(real, y->cells[i]);
+        }
 }
 
 /* The intercept's variance, from each feature's regression on those before it. */
-INLINE void find_intercept_variance(const lr_tile_plan *plan, lr_tile *tile) {
-    EACH_VECTOR(at) {
-        vec variance = load(tile->columns->reciprocal + at);
-        for (size_t k = 1; k <= plan->features; k++) {
-            const vec_dd c = intercept_of(plan, tile, k, at);
-            store_dd(column_cells(plan, tile, k), at, c);
-            variance += c.hi * load(tile->columns[k].reciprocal + at) * c.hi;
-        }
-        store(tile->columns->variance + at, variance);
+INLINE void find_intercept_variance(const fits *f) {
+    f->columns->variance = f->columns->reciprocal;
+    for (const column *c = f->columns + 1; c <= f->columns + f->features; c++) {
+        *c->cells = intercept_of(f, c);
+        f->columns->variance += c->cells->hi * c->reciprocal * c->cells->hi;
     }
 }
 
-static void eliminate(const lr_tile_plan *given, lr_tile *restrict tile) {
-    const lr_tile_plan copy = *given, *plan = &copy;
-    const size_t features = plan->features;
-    for (size_t k = 1; k <= features; k++) {
-        choose_pivot(plan, tile, k);
-        add_variances(plan, tile, k);
-        take_out(plan, tile, k);
+/* Predictions add the estimates' low parts. Without powers it is enough to keep their sum at the
+   means, which is what cancels for timestamps. */
+INLINE void write_estimates(const lr_tile_plan *plan, fits *f, const column *y, vec *figures) {
+    vec_dd b = {{0}, {0}};
+    if (f->intercept) {
+        b = intercept_of(f, y);
+        b = only_dd(is_real(f, b.hi, y->error_bound * f->intercept_bound), b);
     }
-    judge_condition(plan, tile);
-    for (size_t j = features + 1; j < column_count(plan); j++)
-        bound_errors(plan, tile, j);
-    if (tile->basis) {
-        EACH_VECTOR(at) {
-            restore_features(plan, tile, at);
-        }
-        for (size_t k = 1; k <= features; k++)
-            add_variances(plan, tile, k);
+    vec *estimates = figures + LR_FIGURE_ESTIMATES, *lows = figures + plan->at.lows;
+    vec low = b.lo, offsets = {0};
+    estimates[0] = b.hi + 0.0; /* turns -0 into 0 */
+    for (size_t i = 1; i < y->own; i++) {
+        estimates[i] = y->cells[i].hi + 0.0;
+        if (plan->powers)
+            lows[i] = y->cells[i].lo;
+        else
+            low += y->cells[i].lo * f->columns[i].mean.hi;
+        offsets += magnitude(y->cells[i].hi * f->columns[i].mean.hi);
     }
-    for (size_t j = features + 1; j < column_count(plan); j++)
-        find_zeros(plan, tile, j);
-    if (plan->errors && plan->intercept)
-        find_intercept_variance(plan, tile);
-    else
-        memset(tile->columns->variance, 0, sizeof(lr_lanes));
-    EACH_VECTOR(at) {
-        const vec full = splat((double)(features + plan->intercept));
-        if (any((vec_bits)(load(tile->rank + at) < full)))
-            shorten_solutions(plan, tile, at);
-    }
+    if (!f->intercept) /* so that 0 predicts 0, unless the terms cancel */
+        low = only((vec_bits)(offsets > 16 * root(y->total.hi * f->columns->reciprocal)), low);
+    lows[0] = low;
 }
 
-/* The estimates. Predictions add the low parts. Without powers it is enough to keep their sum at
-   the means, which is what cancels for timestamps. */
-INLINE void write_estimates(const lr_tile_plan *plan, lr_tile *tile, size_t j,
-                            const lr_tile_figures *figures) {
-    lr_lanes_dd *w = column_cells(plan, tile, j);
-    EACH_VECTOR(at) {
-        vec_dd b = {{0}, {0}};
-        if (plan->intercept) {
-            b = intercept_of(plan, tile, j, at);
-            const vec bound =
-                load(tile->columns[j].error_bound + at) * load(tile->intercept_bound + at);
-            b = only_dd(is_real(tile, at, b.hi, bound), b);
-        }
-        store_dd(w, at, b);
-        vec low = b.lo, offsets = {0};
-        for (size_t i = 0; i <= plan->features; i++) {
-            const vec mean = load(tile->columns[i].mean.hi + at);
-            store(figures->estimates[i] + at, load(w[i].hi + at) + 0.0); /* turns -0 into 0 */
-            if (plan->powers)
-                store(figures->lows[i] + at, load(w[i].lo + at));
-            else if (i > 0)
-                low += load(w[i].lo + at) * mean;
-            offsets += magnitude(load(w[i].hi + at) * mean);
-        }
-        if (!plan->intercept) /* so that 0 predicts 0, unless the terms cancel */
-            low = only((vec_bits)(offsets > 16 * root(load(tile->columns[j].total.hi + at) *
-                                                      load(tile->columns->reciprocal + at))),
-                       low);
-        store(figures->lows[0] + at, low);
-    }
-}
-
-/* What elimination leaves of a target's squares has the penalty in it. */
-INLINE vec_dd residual_squares(const lr_tile_plan *plan, const lr_tile *tile, size_t j, size_t at) {
-    const lr_lanes_dd *w = column_cells(plan, tile, j);
-    vec_dd squares = load_dd(w + plan->features + 1, at);
-    for (size_t i = 1; plan->ridge > 0 && i <= plan->features; i++) {
-        const vec_dd gradient = times(-load(tile->columns[i].ridge + at), load_dd(w + i, at));
-        squares = normalised(plus_product(squares, gradient, load_dd(w + i, at)));
-    }
-    return squares;
-}
-
-/* Writes a target's errors. Where its residuals may be only the rounding of y, a t needs a rule,
-   unless the estimate is far above that rounding, or is 0 in an exact fit. */
-INLINE void write_errors(const lr_tile_plan *plan, lr_tile *tile, size_t j, size_t at, vec left,
-                         const lr_tile_figures *figures) {
-    const lr_tile_column *columns = tile->columns;
-    const vec variance = left / (load(tile->rows + at) - load(tile->rank + at));
-    const vec mean = load(columns[j].mean.hi + at), total = load(columns[j].total.hi + at);
-    const vec rounding = 0x1p-96 * load(tile->cells->hi + at) * mean * mean + 0x1p-80 * total;
-    const vec_bits exact =
-        (vec_bits)(variance >= 0) & (vec_bits)(left <= rounding) & (vec_bits)(total > 0);
-    for (size_t i = 0; i <= plan->features; i++) {
-        const vec_bits aside = (vec_bits)(load(columns[i].length + at) == 0);
-        const vec factor = nan_where(aside, load(columns[i].variance + at));
-        const vec estimate = load(figures->estimates[i] + at);
-        store(figures->errors[i] + at, root(factor * variance));
-        if (any(exact))
-            give_up_unless(tile, at,
-                           ~exact | ~(vec_bits)(estimate * estimate <= rounding * factor) |
-                               ((vec_bits)(estimate == 0) & (vec_bits)(left == 0)));
-    }
-}
-
-/* The residual squares must keep 40 bits above their error, so a fit that is exact, or nearly, is
+/* The residual squares must keep a margin above their error, so a fit that is exact, or nearly, is
    given up. In a basis that has taken the fit out of y it needn't be, and residuals that are within
-   that basis's rounding are 0. A fit with no degrees of freedom has none. */
-static void conclude(const lr_tile_plan *plan, lr_tile *tile, size_t target,
-                     const lr_tile_figures *figures) {
-    const size_t j = 1 + plan->features + target;
-    const lr_tile_column *columns = tile->columns;
-    const double weight_unit = 1 / sqrt(plan->weight_scale);
-    write_estimates(plan, tile, j, figures);
-    EACH_VECTOR(at) {
-        const vec error = root(u_squared(tile, at)) * load(columns[j].gross + at);
-        const vec noise = load(columns[j].noise + at);
-        vec_dd left = residual_squares(plan, tile, j, at);
-        vec_bits none = (vec_bits)(load(tile->rows + at) == load(tile->rank + at));
-        none = plan->ridge > 0 ? (vec_bits){0}
-                               : none | (vec_bits)(magnitude(left.hi) + error < 16 * noise);
-        left = only_dd(~none, left);
-        const vec explained = normalised(plus(load_dd(&columns[j].total, at), negated(left))).hi;
-        const vec least = error + 2 * root(noise * load(columns[j].total.hi + at));
-        store(*figures->residual + at, root(left.hi) * weight_unit);
-        const vec real = only((vec_bits)(explained > least), explained);
-        store(*figures->r2 + at, real / (real + left.hi));
-        give_up_unless(tile, at,
-                       (vec_bits)(error < 0x1p300) &
-                           (none | (vec_bits)(left.hi >= 0x1p40 * error + 0x1p80 * noise)));
-        if (plan->errors)
-            write_errors(plan, tile, j, at, left.hi, figures);
+   that basis's rounding are 0. A fit with no degrees of freedom has none. Returns those squares. */
+INLINE vec write_residuals(const lr_tile_plan *plan, fits *f, const column *y, vec *figures) {
+    const vec error = root(u_squared(f)) * y->gross;
+    vec_dd left = y->cells[y->own];
+    vec_bits none = {0};
+    if (plan->ridge == 0)
+        none =
+            (vec_bits)(f->rows == f->rank) | (vec_bits)(magnitude(left.hi) + error < 16 * y->noise);
+    for (size_t i = 1; plan->ridge > 0 && i < y->own; i++) /* elimination left the penalty in */
+        left =
+            normalised(plus_product(left, times(-f->columns[i].ridge, y->cells[i]), y->cells[i]));
+    left = only_dd(~none, left);
+    const vec explained = normalised(plus(y->total, negated(left))).hi;
+    const vec least = f->basis ? error + 2 * root(y->noise * y->total.hi) : error;
+    const vec real = only((vec_bits)(explained > least), explained);
+    figures[LR_FIGURE_RESIDUAL] = root(left.hi) * (1 / sqrt(plan->weight_scale));
+    figures[LR_FIGURE_R2] = real / (real + left.hi);
+    const vec_bits clear = (vec_bits)(left.hi >= margin * (error + margin * y->noise));
+    give_up_unless(f, (vec_bits)(error < largest) & (none | clear));
+    return left.hi;
+}
+
+/* Where a target's residuals may be only the rounding of y, a t needs a rule, unless the estimate
+   is far above that rounding, or is 0 in an exact fit. */
+INLINE void write_errors(fits *f, const column *y, vec left, const vec *estimates, vec *errors) {
+    const vec variance = left / (f->rows - f->rank);
+    const vec rounding = 0x1p-96 * weight_of(f) * y->mean.hi * y->mean.hi + 0x1p-80 * y->total.hi;
+    const vec_bits exact =
+        (vec_bits)(variance >= 0) & (vec_bits)(left <= rounding) & (vec_bits)(y->total.hi > 0);
+    for (size_t i = 0; i < y->own; i++) {
+        const vec factor = nan_where((vec_bits)(f->columns[i].length == 0), f->columns[i].variance);
+        const vec_bits small = (vec_bits)(estimates[i] * estimates[i] <= rounding * factor);
+        errors[i] = root(factor * variance);
+        give_up_unless(f,
+                       ~exact | ~small | ((vec_bits)(estimates[i] == 0) & (vec_bits)(left == 0)));
     }
+}
+
+/* Without an intercept a column's total is about 0. */
+static void write_moments(const fits *f, vec *means, vec *deviations) {
+    for (size_t j = 0; j < f->features; j++) {
+        const column *c = &f->columns[1 + j];
+        const vec square = c->total.hi * f->columns->reciprocal, mean = means[j] = c->mean.hi;
+        deviations[j] = root(f->intercept ? square : greater(square - mean * mean, splat(0)));
+    }
+}
+
+static void conclude(const lr_tile_plan *plan, lr_tile *tile) {
+    const lr_figure_places *at = &plan->at;
+    double *rank = tile->rank;
+    for (fits *f = tile->room; f; f = f->next, rank += LANES) {
+        bound_errors(f, plan->rank_tolerance);
+        if (plan->moments)
+            keep_residuals(f);
+        if (f->basis)
+            restore_features(f);
+        find_zeros(f, plan->ridge > 0);
+        if (at->errors && f->intercept)
+            find_intercept_variance(f);
+        if (any(f->sound & (vec_bits)(f->rank < (double)(f->features + f->intercept))))
+            shorten_solutions(f);
+        for (size_t target = 0; target < plan->targets; target++) {
+            const column *y = &f->columns[1 + f->features + target];
+            vec *figures = f->figures + target * at->count;
+            figures[LR_FIGURE_ROWS] = f->rows;
+            figures[LR_FIGURE_RANK] = f->rank;
+            write_estimates(plan, f, y, figures);
+            const vec left = write_residuals(plan, f, y, figures);
+            if (at->errors)
+                write_errors(f, y, left, figures + LR_FIGURE_ESTIMATES, figures + at->errors);
+            if (plan->moments)
+                write_sandwich(plan, f, target, figures + at->errors);
+            if (at->means)
+                write_moments(f, figures + at->means, figures + at->deviations);
+        }
+        store(rank, nan_where(~f->sound, f->rank));
+    }
+}
+
+/* One fit of a tile. */
+
+INLINE fits *fits_at(lr_tile *tile, size_t lane) {
+    fits *f = tile->room;
+    for (; lane >= LANES; lane -= LANES)
+        f = f->next;
+    return f;
+}
+
+INLINE lr_dd lane_of(vec_dd a, size_t lane) {
+    return (lr_dd){a.hi[lane % LANES], a.lo[lane % LANES]};
+}
+
+static lr_dd mean(lr_tile *tile, size_t lane, size_t feature) {
+    return lane_of(fits_at(tile, lane)->columns[1 + feature].mean, lane);
+}
+
+static void set_aside(lr_tile *tile, size_t lane, size_t feature) {
+    fits_at(tile, lane)->columns[1 + feature].length[lane % LANES] = 0;
+}
+
+static void find_basis(lr_tile *tile, size_t lane, lr_dd *basis) {
+    const fits *f = fits_at(tile, lane);
+    for (size_t j = 0; j < f->count; j++) {
+        const column *c = &f->columns[j];
+        lr_dd *a = basis + (c->cells - f->cells);
+        a[0] = f->intercept && j > 0 ? lane_of(intercept_of(f, c), lane) : lr_dd_of(0);
+        for (size_t i = 1; i < c->own; i++)
+            a[i] = lane_of(c->cells[i], lane);
+        a[c->own] = lr_dd_of(j <= f->features ? c->reciprocal[lane % LANES] : 0);
+    }
+}
+
+/* A term is constant if it was set aside, and dependent if its variance is NaN. */
+static void put(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t target,
+                double *figures, unsigned char *states) {
+    const fits *f = fits_at(tile, lane);
+    const size_t count = plan->at.count, terms = 1 + f->features, own = lane % LANES;
+    const bool full =
+        tile->rank[lane] == (double)(int)(f->features + f->intercept) || plan->ridge > 0;
+    const vec *from = f->figures + target * count;
+    for (size_t k = 0; k < count; k++)
+        figures[k] = from[k][own];
+    memset(states, LINREG_STATE_INDEPENDENT, terms);
+    for (size_t term = !f->intercept; !full && term < terms; term++)
+        if (f->columns[term].length[own] == 0)
+            states[term] = LINREG_STATE_CONSTANT;
+        else if (isnan(f->columns[term].variance[own]))
+            states[term] = LINREG_STATE_DEPENDENT;
 }
 
 const lr_tile_kernel_set LR_KERNELS_OF(lr_tile_kernels) = {
-    .lanes = LANES,
-    .pack = pack,
-    .trim_origin = trim_origin,
-    .add_rows = add_rows,
-    .scan_rows = scan_rows,
-    .add_records = add_records,
-    .centre = centre,
-    .eliminate = eliminate,
-    .conclude = conclude,
-};
+    change_basis, choose_origin, add_rows, scan_rows, add_records, room, centre,
+    eliminate,    conclude,      mean,     set_aside, find_basis,  put};

@@ -1,223 +1,255 @@
 /* Adding rows to a fit's normal equations. Part of tiles_loops.c.
 
-   The vectors run along a row, not across fits, so it makes no difference how long the fits are or
-   how they overlap. */
+   Products are made with a row in each lane, for as many cells at once as a vector has lanes.
+   Adding up the lanes, or transposing them, then gives vectors that run along a record. So it makes
+   no difference how long the fits are or how they overlap. */
 #ifndef LR_TILES_SUMS_H
 #define LR_TILES_SUMS_H
 
-#include "kernels/tiles_dd.h"
+#include "kernels/simd_dd.h"
+#include "kernels/tiles.h"
 
-INLINE vec_dd load_pair(const double *from, size_t apart) {
-    return (vec_dd){load(from), load(from + apart)};
+/* Arithmetic where no bound on the terms is known beforehand. */
+
+/* a where the mask of a comparison holds, and 0 elsewhere. */
+INLINE vec only(vec_bits mask, vec a) {
+    return (vec)(mask & (vec_bits)a);
 }
 
-INLINE void store_pair(double *to, size_t apart, vec_dd a) {
-    store(to, a.hi);
-    store(to + apart, a.lo);
+INLINE vec_dd only_dd(vec_bits mask, vec_dd a) {
+    return (vec_dd){only(mask, a.hi), only(mask, a.lo)};
 }
 
-/* Writes the columns of `from` along rows, with `padding` after them. Values under `least` but for
-   0 become NaN. */
-INLINE void pack_part(const lr_tile_plan *plan, lr_mat from, double padding, double least,
-                      double *to) {
-    const size_t width = plan->width, row_cells = plan->row_cells;
-    for (size_t j = 0; j < width; j += LANES)
-        for (size_t i = 0; i < from.rows; i += LANES) {
-            vec square[LANES];
-            UNROLLED for (size_t k = 0; k < LANES; k++) {
-                const vec v = j + k < from.cols ? load(lr_col(from, j + k) + i) : splat(padding);
-                square[k] = nan_where((vec_bits)(v != 0) & (vec_bits)(magnitude(v) < least), v);
-            }
-            transpose_square(square);
-            UNROLLED for (size_t k = 0; k < LANES; k++) {
-                store(to + (i + k) * row_cells + j, square[k]);
-            }
+/* Every bit set is a NaN. */
+INLINE vec nan_where(vec_bits mask, vec a) {
+    return (vec)(mask | (vec_bits)a);
+}
+
+INLINE bool any(vec_bits mask) {
+    return sum_of(only(mask, splat(1))) > 0;
+}
+
+INLINE vec_dd negated(vec_dd a) {
+    return (vec_dd){-a.hi, -a.lo};
+}
+
+/* The sums below leave a low part that is small only beside their terms. This makes it small beside
+   the high part, as a factor's must be. If it was the larger, one rounding of it is lost. */
+INLINE vec_dd normalised(vec_dd a) {
+    const vec hi = a.hi + a.lo;
+    return (vec_dd){hi, a.lo - (hi - a.hi)};
+}
+
+INLINE vec_dd plus(vec_dd a, vec_dd b) {
+    const vec_dd sum = two_sum(a.hi, b.hi);
+    return (vec_dd){sum.hi, sum.lo + (a.lo + b.lo)};
+}
+
+INLINE vec_dd product_of(vec_dd a, vec_dd b) {
+    const vec_dd part = times(a.hi, b);
+    return (vec_dd){part.hi, multiply_add(a.lo, b.hi, part.lo)};
+}
+
+/* sum + a b. It is Knuth's two-sum, in which the product's own error comes along at no cost. */
+INLINE vec_dd plus_product(vec_dd sum, vec_dd a, vec_dd b) {
+    const vec hi = sum.hi + a.hi * b.hi, part = hi - sum.hi;
+    const vec rest = product_less(a.hi, b.hi, part);
+    const vec lo = multiply_add(a.lo, b.hi, multiply_add(a.hi, b.lo, rest));
+    return (vec_dd){hi, sum.lo + (lo + (sum.hi - (hi - part)))};
+}
+
+INLINE vec_dd load_cells(const double *record, size_t cells) {
+    return (vec_dd){load(record), load(record + cells)};
+}
+
+INLINE void store_cells(double *record, size_t cells, vec_dd a) {
+    store(record, a.hi);
+    store(record + cells, a.lo);
+}
+
+/* The rows. */
+
+INLINE vec_dd load_rows(const lr_tile_rows *rows, size_t j, size_t i) {
+    return (vec_dd){load(lr_col(rows->high, j) + i),
+                    j < rows->low.cols ? load(lr_col(rows->low, j) + i) : splat(0)};
+}
+
+/* Columns are taken from the last, so those before each are still as they were given. */
+static void change_basis(const lr_tile_plan *plan, const lr_dd *basis, lr_tile_rows *given,
+                         lr_mat low) {
+    const lr_tile_rows rows = *given;
+    for (size_t j = rows.high.cols; j-- > 0;) {
+        const lr_dd *a = basis + lr_first_cell(plan->features, 1 + j);
+        const size_t before = lr_min(j, plan->features);
+        for (size_t i = 0; i < rows.high.rows; i += LANES) {
+            vec_dd sum = plus(load_rows(&rows, j, i), (vec_dd){splat(-a->hi), splat(-a->lo)});
+            for (size_t k = 0; k < before; k++)
+                if (a[1 + k].hi != 0)
+                    sum = plus_product(sum, (vec_dd){splat(-a[1 + k].hi), splat(-a[1 + k].lo)},
+                                       load_rows(&rows, k, i));
+            sum = two_sum(sum.hi, sum.lo);
+            store(lr_col(rows.high, j) + i, sum.hi);
+            store(lr_col(low, j) + i, sum.lo);
         }
+    }
+    given->low = low;
 }
 
-static void pack(const lr_tile_plan *plan, lr_mat values, lr_mat low, double *rows) {
-    pack_part(plan, values, 1, 0x1p-150, rows);
-    if (plan->lows)
-        pack_part(plan, low, 0, 0, rows + plan->width);
+/* The mask of the first `count` lanes. */
+INLINE vec_bits first_lanes(size_t count) {
+    static const double numbers[LR_PAD] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return (vec_bits)(load(numbers) < (double)(int)count);
 }
 
 /* An origin that some rows are not within a factor of 2 of gains little, and subtracting it may
-   round (Sterbenz). So it becomes 0. */
-static void trim_origin(const lr_tile_plan *plan, const double *rows, size_t count,
-                        double *origin) {
-    for (size_t j = 0; j < plan->width; j += LANES) {
-        const vec from = load(origin + j);
-        const vec half = 0.5 * magnitude(from);
-        vec_bits near = (vec_bits)(half >= 0);
-        for (size_t i = 0; i < count; i++)
-            near &= (vec_bits)(magnitude(load(rows + i * plan->row_cells + j) - from) <= half);
-        store(origin + j, only(near, from));
+   round (Sterbenz). */
+static void choose_origin(const lr_tile_rows *rows, lr_dd *origin) {
+    const vec_bits present = first_lanes(rows->count);
+    for (size_t j = 0; j < rows->high.cols; j++) {
+        const double *values = lr_col(rows->high, j) + rows->first;
+        const double low = j < rows->low.cols ? lr_col(rows->low, j)[rows->first] : 0;
+        const double furthest = most_of(only(present, magnitude(load(values) - *values)));
+        origin[j] = lr_dd_scale((lr_dd){*values, low}, !(furthest > 0.5 * fabs(*values)));
     }
 }
 
-/* Writes a vector of a shifted row's part in both its places. The vectors of a row must be written
-   from the last, whose padding the second copy then covers. */
-INLINE void store_twice(size_t values, double *to, vec a) {
-    store(to, a);
-    store(to + values, a);
-}
-
-/* Writes a vector of a packed row less the origin, exactly, as a shifted row; if `plain`, only its
-   high part. Returns it. */
-INLINE vec_dd shift(const lr_tile_plan *plan, bool plain, const double *row, double weight,
-                    const double *origin, double *to) {
-    const size_t width = plan->width, values = plan->features + plan->targets + 1;
-    vec_dd z = two_sum(load(row), -load(origin));
-    if (plain) {
-        store_twice(values, to, z.hi);
-        return z;
+/* Writes the factors of each vector of rows in turn, with zeros in the spare lanes. Unless
+   `lengths` is NULL it gets twice each factor's weighted length, so that the product of two is an
+   anchor. Returns whether any column has a low part. */
+INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, vec_dd *factors,
+                          double *lengths) {
+    const size_t columns = 1 + rows->high.cols, vectors = lr_divide_up(rows->count, LANES);
+    const size_t stride = plan->factors, weighted = plan->weighted ? columns : 0;
+    vec weights[LR_MOST_ADDED / LANES], total = {0};
+    vec_bits present[LR_MOST_ADDED / LANES], lows = {0};
+    for (size_t v = 0; v < vectors; v++) {
+        vec w = rows->weights ? load(rows->weights + rows->first + v * LANES) : splat(1);
+        w = nan_where((vec_bits)(w < plan->least_weight), w);
+        present[v] = first_lanes(rows->count - v * LANES);
+        weights[v] = only(present[v], rows->decays ? w * load(rows->decays + v * LANES) : w);
+        total += weights[v];
+        factors[v * stride] = (vec_dd){only(present[v], splat(1)), {0}};
+        factors[v * stride + weighted] = (vec_dd){weights[v], {0}};
     }
-    if (plan->lows)
-        z = two_sum(z.hi, z.lo + (load(row + width) - load(origin + width)));
-    store_twice(values, to, z.hi);
-    store_twice(values, to + 2 * width, z.lo);
-    if (plan->weighted) {
-        const vec_dd product = times(splat(weight), z);
-        store(to + 4 * width, product.hi);
-        store(to + 6 * width, product.lo);
-    }
-    return z;
-}
-
-/* Shifts some rows, and writes twice each column's weighted length in the shifted row after them:
-   the product of two of those is an anchor. Says whether every low part is 0. */
-INLINE bool shift_rows(const lr_tile_plan *plan, bool plain, const double *rows,
-                       const double *weights, size_t count, const double *origin, double *to) {
-    const size_t width = plan->width;
-    double *lengths = to + (size_t)LR_MOST_ADDED * 8 * width;
-    vec_bits lows = {0};
-    for (size_t j = width; j > 0;) {
+    if (lengths)
+        lengths[0] = lengths[weighted] = 2 * sqrt(sum_of(total));
+    for (size_t j = 1; j < columns; j++) {
+        const lr_dd origin = rows->origin[j - 1];
+        const double least = plan->least_value;
         vec squares = {0};
-        j -= LANES;
-        for (size_t i = 0; i < count; i++) {
-            const double weight = !plain && plan->weighted ? weights[i] : 1;
-            const vec_dd z = shift(plan, plain, rows + i * plan->row_cells + j, weight, origin + j,
-                                   to + i * 8 * width + j);
-            squares += z.hi * weight * z.hi;
+        for (size_t v = 0; v < vectors; v++) {
+            const vec_dd x = load_rows(rows, j - 1, rows->first + v * LANES);
+            const vec_bits tiny = (vec_bits)(x.hi != 0) & (vec_bits)(magnitude(x.hi) < least);
+            vec_dd z = two_sum(nan_where(tiny, x.hi), splat(-origin.hi));
+            if (j <= rows->low.cols)
+                z = two_sum(z.hi, z.lo + (x.lo - origin.lo));
+            factors[v * stride + j] = z = only_dd(present[v], z);
+            const vec_dd left = weighted ? times(weights[v], z) : z;
+            if (weighted)
+                factors[v * stride + weighted + j] = left;
+            squares = multiply_add(left.hi, z.hi, squares);
             lows |= (vec_bits)z.lo;
         }
-        store_twice(plan->features + plan->targets + 1, lengths + j, 2 * root(squares));
+        if (lengths)
+            lengths[j] = lengths[weighted + j] = 2 * sqrt(sum_of(squares));
     }
-    return !any((vec_bits)((vec)lows != 0));
+    for (size_t k = 0, j = weighted + columns; j < stride; k++, j++) {
+        vec squares = {0};
+        for (vec_dd *row = factors; row < factors + vectors * stride; row += stride) {
+            row[j] = product_of(row[plan->pairs[k].left], row[plan->pairs[k].right]);
+            squares += row[j].hi * row[j].hi;
+        }
+        if (lengths)
+            lengths[j] = 2 * sqrt(sum_of(squares));
+    }
+    return any((vec_bits)((vec)lows != 0));
 }
 
-/* Repeats a statement for the strips from `first`, `group` at a time, whose sums stay in registers.
- */
-enum {
-    MOST_STRIPS = 4
-};
-#define EACH_GROUP(plan, statement)                                                                \
-    for (size_t first = 0, left; (left = (plan)->strip_count - first) > 0;                         \
-         first += lr_min(left, MOST_STRIPS)) {                                                     \
-        if (left >= MOST_STRIPS) {                                                                 \
-            const size_t group = MOST_STRIPS;                                                      \
-            statement;                                                                             \
-        } else if (left == 3) {                                                                    \
-            const size_t group = 3;                                                                \
-            statement;                                                                             \
-        } else if (left == 2) {                                                                    \
-            const size_t group = 2;                                                                \
-            statement;                                                                             \
-        } else {                                                                                   \
-            const size_t group = 1;                                                                \
-            statement;                                                                             \
-        }                                                                                          \
+/* Adds to a vector of cells. Under one anchor, the lanes' high parts add up exactly. */
+INLINE vec_dd sum_products(const lr_factor_pair *pairs, const vec_dd *row, const vec_dd *end,
+                           size_t stride, const double *lengths, bool lows) {
+    vec anchors[LANES], hi[LANES], lo[LANES];
+    UNROLLED for (size_t k = 0; k < LANES; k++) {
+        hi[k] = anchors[k] = splat(lengths[pairs[k].left]) * splat(lengths[pairs[k].right]);
+        lo[k] = splat(0);
     }
-
-/* Adds the shifted rows to `group` strips from strip `first`. */
-INLINE void add_strips(const lr_tile_plan *plan, bool plain, size_t first, size_t group,
-                       const double *from, const double *z, size_t count, double *to) {
-    const size_t width = plan->width, weighted = !plain && plan->weighted ? 4 * width : 0;
-    const lr_strip *strips = plan->strips + first;
-    const double *lengths = z + (size_t)LR_MOST_ADDED * 8 * width;
-    vec anchors[MOST_STRIPS];
-    vec_dd sums[MOST_STRIPS];
-    UNROLLED for (size_t k = 0; k < group; k++) {
-        anchors[k] = load(lengths + strips[k].first) * load(lengths + strips[k].second);
-        sums[k] = (vec_dd){anchors[k], {0}};
-    }
-    for (const double *end = z + count * 8 * width; z < end; z += 8 * width) {
-        UNROLLED for (size_t k = 0; k < group; k++) {
-            const double *left = z + weighted + strips[k].first, *right = z + strips[k].second;
-            const vec a = in_register(load(left)), b = in_register(load(right));
-            const vec hi = multiply_add(a, b, sums[k].hi);
-            if (plain)
-                sums[k] = (vec_dd){hi, sums[k].lo + product_less(a, b, hi - sums[k].hi)};
-            else
-                sums[k] = anchored_add_dd_product(sums[k], (vec_dd){a, load(left + 2 * width)},
-                                                  (vec_dd){b, load(right + 2 * width)});
+    for (; row < end; row += stride) {
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            const vec_dd a = row[pairs[k].left], b = row[pairs[k].right];
+            const vec next = multiply_add(a.hi, b.hi, hi[k]);
+            const vec rest = product_less(a.hi, b.hi, next - hi[k]);
+            lo[k] += lows ? multiply_add(a.lo, b.hi, multiply_add(a.hi, b.lo, rest)) : rest;
+            hi[k] = next;
         }
     }
-    UNROLLED for (size_t k = 0; k < group; k++) {
-        const size_t at = (first + k) * 2 * LANES;
-        const vec_dd sum = {sums[k].hi - anchors[k], sums[k].lo};
-        store_pair(to + at, LANES, normalised(plus(load_pair(from + at, LANES), sum)));
+    UNROLLED for (size_t k = 0; k < LANES; k++) {
+        hi[k] -= anchors[k];
+    }
+    return (vec_dd){sum_each(hi), sum_each(lo)};
+}
+
+static void add_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, double *sums) {
+    const size_t stride = plan->factors, cells = plan->cells;
+    vec_dd *factors = (vec_dd *)rows->scratch;
+    const vec_dd *end = factors + lr_divide_up(rows->count, LANES) * stride;
+    double *lengths = rows->scratch + stride * 2 * LR_MOST_ADDED;
+    const bool lows =
+        write_factors(plan, rows, factors, lengths) || plan->weighted || plan->moments;
+    for (size_t first = 0; first < cells; first += LANES) {
+        const lr_factor_pair *pairs = plan->pairs + first;
+        const vec_dd sum = lows ? sum_products(pairs, factors, end, stride, lengths, true)
+                                : sum_products(pairs, factors, end, stride, lengths, false);
+        store_cells(sums + first, cells, normalised(plus(load_cells(sums + first, cells), sum)));
     }
 }
 
-/* Here and below, a copy of the plan can't be changed by a store, and so stays in registers. */
-static void add_rows(const lr_tile_plan *given, const double *from, const double *rows,
-                     const double *weights, size_t count, const double *origin, double *scratch,
-                     double *to) {
-    const lr_tile_plan plan = *given;
-    if (!plan.weighted && !plan.lows &&
-        shift_rows(&plan, true, rows, weights, count, origin, scratch)) {
-        EACH_GROUP(&plan, add_strips(&plan, true, first, group, from, scratch, count, to))
-    } else {
-        shift_rows(&plan, false, rows, weights, count, origin, scratch);
-        EACH_GROUP(&plan, add_strips(&plan, false, first, group, from, scratch, count, to))
-    }
-}
-
-/* A scan of `group` strips from strip `first`. Anchors would make a sum's rounding depend on later
-   rows, so there are none. */
-INLINE void scan_strips(const lr_tile_plan *plan, lr_scan scan, size_t first, size_t group,
-                        const double *z) {
-    const size_t width = plan->width, at = first * 2 * LANES, pair = (size_t)2 * LANES;
-    const size_t weighted = plan->weighted ? 4 * width : 0;
-    const ptrdiff_t step = scan.direction * (ptrdiff_t)plan->record_cells;
-    lr_strip strips[MOST_STRIPS];
-    vec_dd sums[MOST_STRIPS];
-    UNROLLED for (size_t k = 0; k < group; k++) {
-        strips[k] = plan->strips[first + k];
-        sums[k] = load_pair(scan.from + at + k * pair, LANES);
-    }
-    for (size_t i = 0; i < scan.count; i++, z += 8 * width) {
-        const double *addend = scan.addends ? scan.addends[i] + at : NULL;
-        double *to = scan.records + (ptrdiff_t)i * step + at;
-        UNROLLED for (size_t k = 0; k < group; k++) {
-            sums[k] = plus_product(sums[k], load_pair(z + weighted + strips[k].first, 2 * width),
-                                   load_pair(z + strips[k].second, 2 * width));
-            store_pair(to + k * pair, LANES,
-                       addend ? plus(load_pair(addend + k * pair, LANES), sums[k]) : sums[k]);
+/* Anchors would make a sum's rounding depend on later rows, so a scan has none. */
+INLINE void scan(const lr_tile_plan *plan, const vec_dd *factors, size_t count, bool backwards,
+                 double *sums, double *const *records) {
+    const size_t stride = plan->factors, cells = plan->cells, vectors = lr_divide_up(count, LANES);
+    for (size_t first = 0; first < cells; first += LANES) {
+        const lr_factor_pair *pairs = plan->pairs + first;
+        vec_dd sum = load_cells(sums + first, cells);
+        /* Backwards the spare lanes come first, and their steps wrap around to 0. */
+        size_t step = backwards ? count - vectors * LANES : 0;
+        for (size_t v = 0; v < vectors; v++) {
+            const vec_dd *row = factors + (backwards ? vectors - 1 - v : v) * stride;
+            vec hi[LANES], lo[LANES];
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                const vec_dd product = product_of(row[pairs[k].left], row[pairs[k].right]);
+                hi[k] = product.hi;
+                lo[k] = product.lo;
+            }
+            transpose_square(hi);
+            transpose_square(lo);
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                const size_t i = backwards ? LANES - 1 - k : k;
+                sum = plus(sum, (vec_dd){hi[i], lo[i]});
+                if (step < count)
+                    store_cells(records[step] + first, cells, sum);
+                step++;
+            }
         }
-    }
-    UNROLLED for (size_t k = 0; k < group; k++) {
-        store_pair(scan.total + at + k * pair, LANES, normalised(sums[k]));
+        store_cells(sums + first, cells, normalised(sum));
     }
 }
 
-static void scan_rows(const lr_tile_plan *given, const lr_scan *scan, const double *rows,
-                      const double *weights, const double *origin, double *scratch) {
-    const lr_tile_plan plan = *given;
-    const ptrdiff_t direction = scan->direction, step = direction * (ptrdiff_t)plan.row_cells;
-    for (size_t j = plan.width, count = scan->count; j > 0;) {
-        j -= LANES;
-        for (size_t i = 0; i < count; i++)
-            shift(&plan, false, rows + (ptrdiff_t)i * step + j, weights[(ptrdiff_t)i * direction],
-                  origin + j, scratch + i * 8 * plan.width + j);
-    }
-    EACH_GROUP(&plan, scan_strips(&plan, *scan, first, group, scratch))
+static void scan_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
+                      double *sums, double *const *records) {
+    vec_dd *factors = (vec_dd *)rows->scratch;
+    write_factors(plan, rows, factors, NULL);
+    if (backwards)
+        scan(plan, factors, rows->count, true, sums, records);
+    else
+        scan(plan, factors, rows->count, false, sums, records);
 }
 
-static void add_records(const lr_tile_plan *plan, const double *a, const double *b, double *to) {
-    for (size_t k = 0, end = plan->record_cells; k < end; k += (size_t)2 * LANES)
-        store_pair(to + k, LANES, plus(load_pair(a + k, LANES), load_pair(b + k, LANES)));
+static void add_records(const lr_tile_plan *plan, const double *from, size_t count, double *to) {
+    const size_t cells = plan->cells;
+    for (; count-- > 0; from += 2 * cells, to += 2 * cells)
+        for (size_t k = 0; k < cells; k += LANES)
+            store_cells(to + k, cells,
+                        plus(load_cells(from + k, cells), load_cells(to + k, cells)));
 }
 
 #endif

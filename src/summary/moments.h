@@ -29,7 +29,7 @@ typedef struct lr_moments {
     /* NULL; or if a loss has reweighted the rows, their moments under the caller's weights. Those
        give a penalty its count of rows and its spreads. */
     const struct lr_moments *original;
-    double weight_low, log_weights_low; /* what merging has rounded off those two sums */
+
 } lr_moments;
 
 /* The weighted products of the centred columns. */

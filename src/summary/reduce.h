@@ -65,18 +65,4 @@ linreg_status lr_weighted_rows(lr_arena *arena, const lr_dataset *data, const lr
 linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                    lr_reduction *reduction);
 
-/* The first half of every merge. It takes the moments of some rows into those of others, which may
-   be none, but for the norms. The union's factor is then that of the two factors and the row `gap`,
-   once column j of each is multiplied by own[j] and other[j], which are powers of 2. Returns
-   whether `from` is the heavier. */
-bool lr_merge_moments(lr_moments *into, const lr_moments *from, double *own, double *other,
-                      double *gap);
-
-/* Sets the columns' norms from the factor. */
-void lr_measure_norms(const lr_reduction *reduction);
-
-/* Adds the rows of `from` to `into`. Either may be empty. The arena is for scratch alone, and after
-   a failure `into` is spoilt. */
-linreg_status lr_reduction_merge(lr_arena *arena, lr_reduction *into, const lr_reduction *from);
-
 #endif

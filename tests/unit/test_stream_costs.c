@@ -123,11 +123,11 @@ static void long_calls_report_and_can_be_cancelled(void **state) {
     assert_ok(linreg_stream_merge(stream, stream));
     const saved before = saved_stream(stream);
     const linreg_status cancelled = LINREG_ERROR_CANCELLED;
-    reports_left = 3;
+    reports_left = 1;
     assert_fails(add_rows(stream, &s, 100, 200), cancelled, "");
-    reports_left = 3;
+    reports_left = 1;
     assert_fails(linreg_stream_merge(stream, stream), cancelled, "");
-    reports_left = 3;
+    reports_left = 1;
     assert_fails(linreg_stream_from_bytes(before.bytes, before.length, options, &loaded), cancelled,
                  "");
     assert_null(loaded);

@@ -7,12 +7,12 @@
 #include <linreg/model.h>
 #include <stdlib.h>
 
-static size_t next_figures(lr_figure_numbers *at, bool wanted, size_t count) {
+static size_t next_figures(lr_figure_places *at, bool wanted, size_t count) {
     at->count += wanted ? count : 0;
     return wanted ? at->count - count : 0;
 }
 
-static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
+static lr_figure_places place_figures(const lr_batch_shape *shape) {
     const lr_design *design = &shape->problem->design;
     const size_t terms = 1 + design->features;
     const bool errors = lr_can_combine(shape->abilities | LR_WITH(ERRORS));
@@ -20,7 +20,7 @@ static lr_figure_numbers number_figures(const lr_batch_shape *shape) {
     for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&shape->problem->penalty);
          j++)
         cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
-    lr_figure_numbers at = {.count = LR_FIGURE_ESTIMATES + terms};
+    lr_figure_places at = {.count = LR_FIGURE_ESTIMATES + terms};
     at.lows = next_figures(&at, true, design->powers ? terms : 1);
     at.errors = next_figures(&at, errors, terms);
     at.means = next_figures(&at, cells, design->features);
@@ -37,8 +37,7 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     lr_arena *store = &batch->store;
     LR_TRY(lr_model_new(shape->problem, 0, &batch->names));
     batch->problem = batch->names->problem;
-    batch->figures =
-        lr_take(store, lr_divide_up(fits, LR_TILE), targets * batch->at.count * sizeof(lr_lanes));
+    batch->figures = lr_take(store, fits, targets * batch->at.count * sizeof(double));
     batch->states = lr_take(store, fits, targets * batch->terms);
     if (design->absorbed.count > 0 || design->powers || design->highest_order > 1)
         batch->kept = lr_take_zeros(store, fits, targets * sizeof *batch->kept);
@@ -49,7 +48,6 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     void *ids = shape->groups ? lr_take(store, lr_attributes_size(shape->groups, 1), 1) : NULL;
     LR_TRY(store->status);
     batch->groups = ids ? lr_attributes_copy(shape->groups, 1, ids) : NULL;
-    memset(batch->states, LINREG_STATE_INDEPENDENT, fits * targets * batch->terms);
     return LINREG_OK;
 }
 
@@ -63,7 +61,7 @@ linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
     made->fits = shape->fits;
     made->count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits;
     made->terms = 1 + shape->problem->design.features;
-    made->at = number_figures(shape);
+    made->at = place_figures(shape);
     const linreg_status status = furnish(shape, made);
     if (status != LINREG_OK) {
         linreg_batch_free(made);
@@ -87,52 +85,47 @@ void linreg_batch_free(linreg_batch *batch) {
 /* Writing a fit's figures. */
 
 void lr_batch_put_blank(linreg_batch *batch, size_t fit, size_t target, size_t rows) {
-    for (size_t figure = 0; figure < batch->at.count; figure++)
-        *lr_figure(batch, fit, target, figure) = NAN;
-    *lr_figure(batch, fit, target, LR_FIGURE_ROWS) = (double)rows;
-    *lr_figure(batch, fit, target, LR_FIGURE_RANK) = rows == 0 ? 0 : NAN;
-    memset(lr_states_of(batch, fit, target), LINREG_STATE_INDEPENDENT, batch->terms);
+    double *figures = lr_figures_at(batch, fit, target);
+    lr_kernels()->fill(NAN, figures, batch->at.count);
+    figures[LR_FIGURE_ROWS] = (double)rows;
+    figures[LR_FIGURE_RANK] = rows == 0 ? 0 : NAN;
+    memset(lr_states_at(batch, fit, target), LINREG_STATE_INDEPENDENT, batch->terms);
 }
 
-/* `to` is the fit's first figure of target k, and the others are LR_TILE apart. */
-static linreg_status put_errors(lr_arena *arena, const linreg_batch *batch,
-                                const linreg_model *model, size_t k, double *to) {
-    const lr_figure_numbers *at = &batch->at;
-    if (at->sigma)
-        LR_TRY(linreg_model_stat(model, k, LINREG_STAT_SIGMA, to + at->sigma * LR_TILE));
+static linreg_status put_errors(const linreg_batch *batch, const linreg_model *model, size_t k,
+                                double *t, double *figures) {
+    const lr_figure_places *at = &batch->at;
+    double *errors = figures + at->errors;
+    LR_TRY(at->sigma ? linreg_model_stat(model, k, LINREG_STAT_SIGMA, figures + at->sigma)
+                     : LINREG_OK);
     if (model->problem.lags < batch->problem.lags)
         return LINREG_OK; /* its periods were too few for them */
-    double *errors = lr_take(arena, batch->terms, sizeof(double));
-    double *t = lr_take(arena, batch->terms, sizeof(double));
-    LR_TRY(arena->status);
     LR_TRY(linreg_model_term_stats(model, k, LINREG_TERM_STD_ERROR, errors, batch->terms));
     LR_TRY(linreg_model_term_stats(model, k, LINREG_TERM_T_VALUE, t, batch->terms));
     for (size_t term = 0; term < batch->terms; term++)
-        to[(at->errors + term) * LR_TILE] = isnan(t[term]) ? -errors[term] : errors[term];
-    return at->df_tests
-               ? linreg_model_stat(model, k, LINREG_STAT_DF_TESTS, to + at->df_tests * LR_TILE)
-               : LINREG_OK;
+        errors[term] = isnan(t[term]) ? -errors[term] : errors[term];
+    return at->df_tests ? linreg_model_stat(model, k, LINREG_STAT_DF_TESTS, figures + at->df_tests)
+                        : LINREG_OK;
 }
 
 /* The intercept that predicts is in double-double, as it may cancel against w.x. */
 static void put_estimates(const linreg_batch *batch, const linreg_model *model, size_t k,
-                          double *to) {
-    const lr_figure_numbers *at = &batch->at;
+                          double *figures) {
+    const lr_figure_places *at = &batch->at;
+    const size_t features = batch->terms - 1;
     const double *w = linreg_model_coefficients(model, k), b = linreg_model_intercept(model, k);
     lr_dd low = lr_two_sum(model->centred ? model->fits[k].at_means : b, -b);
-    for (size_t j = 0; j + 1 < batch->terms; j++) {
-        to[(LR_FIGURE_ESTIMATES + 1 + j) * LR_TILE] = w[j];
-        if (model->centred)
-            low = lr_dd_subtract(low, lr_two_product(w[j], model->means[j]));
-        if (batch->problem.design.powers)
-            to[(at->lows + 1 + j) * LR_TILE] = 0;
-        if (at->means) {
-            to[(at->means + j) * LR_TILE] = model->means[j];
-            to[(at->deviations + j) * LR_TILE] = model->deviations[j];
-        }
+    for (size_t j = 0; model->centred && j < features; j++)
+        low = lr_dd_subtract(low, lr_two_product(w[j], model->means[j]));
+    figures[LR_FIGURE_ESTIMATES] = b;
+    memcpy(figures + LR_FIGURE_ESTIMATES + 1, w, features * sizeof *w);
+    if (batch->problem.design.powers)
+        lr_kernels()->fill(0, figures + at->lows, batch->terms);
+    figures[at->lows] = low.hi;
+    if (at->means) {
+        memcpy(figures + at->means, model->means, features * sizeof(double));
+        memcpy(figures + at->deviations, model->deviations, features * sizeof(double));
     }
-    to[(size_t)LR_FIGURE_ESTIMATES * LR_TILE] = b;
-    to[at->lows * LR_TILE] = low.hi;
 }
 
 /* A penalty determines each coefficient that it is on. */
@@ -149,25 +142,26 @@ linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fi
     linreg_model *own = *model;
     const bool keep = batch->kept && (own->effects || own->problem.design.origins);
     const bool iterated = own->method == LINREG_METHOD_LSMR;
+    double *scratch = lr_take(arena, batch->at.errors ? batch->terms : 0, sizeof *scratch);
+    LR_TRY(arena->status);
     if (iterated)
         batch->abilities |= LR_WITH(LSMR);
     for (size_t k = 0; k < own->problem.targets; k++) {
         const size_t target = targets ? targets[k] : k;
-        double *to = lr_figure(batch, fit, target, 0);
+        double *figures = lr_figures_at(batch, fit, target);
         lr_batch_put_blank(batch, fit, target, (size_t)own->rows);
-
-        put_estimates(batch, own, k, to);
+        put_estimates(batch, own, k, figures);
         for (size_t j = 0; j + 1 < batch->terms; j++)
             if (is_undetermined(own, j))
-                lr_states_of(batch, fit, target)[1 + j] = own->states[j];
-        *lr_figure(batch, fit, target, LR_FIGURE_RANK) = (double)own->rank;
-        *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL) =
+                lr_states_at(batch, fit, target)[1 + j] = own->states[j];
+        figures[LR_FIGURE_RANK] = (double)own->rank;
+        figures[LR_FIGURE_RESIDUAL] =
             own->fits[k].residual * sqrt((double)own->rows) * sqrt(own->mean_weight);
         if (batch->at.iterations && own->converged)
-            *lr_figure(batch, fit, target, batch->at.iterations) = (double)own->iterations;
-        LR_TRY(linreg_model_stat(own, k, LINREG_STAT_R2, to + (size_t)LR_FIGURE_R2 * LR_TILE));
+            figures[batch->at.iterations] = (double)own->iterations;
+        LR_TRY(linreg_model_stat(own, k, LINREG_STAT_R2, figures + LR_FIGURE_R2));
         if (batch->at.errors && !iterated)
-            LR_TRY(put_errors(arena, batch, own, k, to));
+            LR_TRY(put_errors(batch, own, k, scratch, figures));
     }
     for (size_t k = 0; keep && k < own->problem.targets; k++)
         batch->kept[fit * batch->problem.targets + (targets ? targets[k] : k)] =
@@ -178,15 +172,13 @@ linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fi
 
 /* As in a stream, the rows count as n = sum^2 / squares, and their decays are scaled to add up to
    n. Only errors whose formula holds the number of rows, or the weights' scale, change. */
-void lr_batch_count_decayed(linreg_batch *batch, size_t fit, size_t target, double sum,
-                            double squares) {
-    const lr_figure_numbers *at = &batch->at;
-    double *figures = lr_figure(batch, fit, target, 0);
-    const double rows = *figures, rank = *lr_figure(batch, fit, target, LR_FIGURE_RANK);
-    const double share = sum / squares, n = sum * share < rows ? sum * share : rows;
-    const double scale = sqrt(share);
-    *figures = n;
-    *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL) *= scale;
+void lr_batch_count_decayed(const linreg_batch *batch, lr_decay_sums sums, double *figures) {
+    const lr_figure_places *at = &batch->at;
+    const double rows = figures[LR_FIGURE_ROWS], rank = figures[LR_FIGURE_RANK];
+    const double share = sums.decays / sums.squares, scale = sqrt(share);
+    const double n = sums.decays * share < rows ? sums.decays * share : rows;
+    figures[LR_FIGURE_ROWS] = n;
+    figures[LR_FIGURE_RESIDUAL] *= scale;
     if (!at->errors)
         return;
     const linreg_covariance kind = batch->problem.covariance;
@@ -196,11 +188,11 @@ void lr_batch_count_decayed(linreg_batch *batch, size_t fit, size_t target, doub
                           : kind == LINREG_COVARIANCE_HC1       ? by_df * sqrt(n / rows)
                                                                 : 1;
     for (size_t term = 0; term < batch->terms; term++)
-        figures[(at->errors + term) * LR_TILE] *= factor;
+        figures[at->errors + term] *= factor;
     if (at->sigma)
-        figures[at->sigma * LR_TILE] *= scale * by_df;
-    if (at->df_tests && figures[at->df_tests * LR_TILE] == rows - rank)
-        figures[at->df_tests * LR_TILE] = n > rank ? n - rank : NAN;
+        figures[at->sigma] *= scale * by_df;
+    if (at->df_tests && figures[at->df_tests] == rows - rank)
+        figures[at->df_tests] = n > rank ? n - rank : NAN;
 }
 
 /* Reading them. */
@@ -261,20 +253,17 @@ static linreg_status check_stat(const linreg_batch *batch, linreg_stat stat) {
 }
 
 /* NaN where there are no degrees of freedom. */
-static double residual_df(const linreg_batch *batch, size_t fit, size_t target) {
-    const double df = *lr_figure(batch, fit, target, LR_FIGURE_ROWS) -
-                      *lr_figure(batch, fit, target, LR_FIGURE_RANK);
+static double residual_df(const double *figures) {
+    const double df = figures[LR_FIGURE_ROWS] - figures[LR_FIGURE_RANK];
     return df > 0 ? df : NAN;
 }
 
-static double fit_figure(const linreg_batch *batch, size_t fit, size_t target, linreg_stat stat) {
-    const lr_figure_numbers *at = &batch->at;
-    const double rows = *lr_figure(batch, fit, target, LR_FIGURE_ROWS);
-    const double rank = *lr_figure(batch, fit, target, LR_FIGURE_RANK);
+static double fit_figure(const linreg_batch *batch, const double *figures, linreg_stat stat) {
+    const lr_figure_places *at = &batch->at;
+    const double rows = figures[LR_FIGURE_ROWS], rank = figures[LR_FIGURE_RANK];
     if (stat == LINREG_STAT_ROWS || stat == LINREG_STAT_RANK || rows == 0)
         return stat == LINREG_STAT_ROWS ? rows : stat == LINREG_STAT_RANK ? rank : NAN;
-    const double residual = *lr_figure(batch, fit, target, LR_FIGURE_RESIDUAL);
-    const double r2 = *lr_figure(batch, fit, target, LR_FIGURE_R2);
+    const double residual = figures[LR_FIGURE_RESIDUAL], r2 = figures[LR_FIGURE_R2];
     const double model_df = rank - batch->problem.design.intercept;
     switch (stat) {
     case LINREG_STAT_RSS:
@@ -282,18 +271,15 @@ static double fit_figure(const linreg_batch *batch, size_t fit, size_t target, l
     case LINREG_STAT_R2:
         return r2;
     case LINREG_STAT_ADJUSTED_R2:
-        return r2 - (1 - r2) * model_df / residual_df(batch, fit, target);
+        return r2 - (1 - r2) * model_df / residual_df(figures);
     case LINREG_STAT_SIGMA:
-        return at->sigma ? *lr_figure(batch, fit, target, at->sigma)
-                         : residual / sqrt(residual_df(batch, fit, target));
+        return at->sigma ? figures[at->sigma] : residual / sqrt(residual_df(figures));
     case LINREG_STAT_DF_MODEL:
         return model_df;
     case LINREG_STAT_DF_RESIDUAL:
         return rows - rank;
     default:
-        return at->iterations ? *lr_figure(batch, fit, target, at->iterations)
-               : isnan(rank)  ? NAN
-                              : 0;
+        return at->iterations ? figures[at->iterations] : isnan(rank) ? NAN : 0;
     }
 }
 
@@ -304,7 +290,7 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
     LR_TRY(check_stat(batch, stat));
     LR_TRY(lr_check_output("out", out, length, batch->count, 1));
     for (size_t k = 0; k < batch->count; k++) {
-        out[k] = fit_figure(batch, lr_stored_fit(batch, k), target, stat);
+        out[k] = fit_figure(batch, lr_figures_at(batch, lr_stored_fit(batch, k), target), stat);
         if (isinf(out[k]))
             return LR_FAIL(LINREG_ERROR_LIMIT, "the residual sum of squares of fit %zu overflows",
                            k);
@@ -313,18 +299,15 @@ linreg_status linreg_batch_stats(const linreg_batch *batch, size_t target, linre
 }
 
 /* A term's standard error, t or p. */
-static double error_figure(const linreg_batch *batch, size_t fit, size_t target, size_t term,
+static double error_figure(const lr_figure_places *at, const double *figures, size_t term,
                            linreg_term_stat stat) {
-    const lr_figure_numbers *at = &batch->at;
-    const double error = *lr_figure(batch, fit, target, at->errors + term);
+    const double error = figures[at->errors + term];
     if (stat == LINREG_TERM_STD_ERROR)
         return fabs(error);
-    const double t =
-        signbit(error) ? NAN : *lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES + term) / error;
+    const double t = signbit(error) ? NAN : figures[LR_FIGURE_ESTIMATES + term] / error;
     if (stat == LINREG_TERM_T_VALUE)
         return t;
-    return lr_t_tails(t, at->df_tests ? *lr_figure(batch, fit, target, at->df_tests)
-                                      : residual_df(batch, fit, target));
+    return lr_t_tails(t, at->df_tests ? figures[at->df_tests] : residual_df(figures));
 }
 
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
@@ -338,20 +321,18 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
     if (stat != LINREG_TERM_ESTIMATE)
         LR_TRY(lr_check_abilities(batch->abilities | LR_WITH(ERRORS)));
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
-    const size_t terms = batch->terms, ahead = (size_t)4 * LR_TILE;
+    const size_t terms = batch->terms, ahead = 32;
     for (size_t k = 0; k < batch->count; k++, out += terms) {
-        const size_t fit = lr_stored_fit(batch, k);
-        const double *from = lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES);
-        const unsigned char *states = lr_states_of(batch, fit, target);
-        if (k + ahead < batch->count && (batch->fit_of_row || k % (LR_TILE / 2) == 0))
-            for (size_t term = 0; term < terms; term++)
-                __builtin_prefetch(lr_figure(batch, lr_stored_fit(batch, k + ahead), target,
-                                             LR_FIGURE_ESTIMATES + term));
+        const double *figures = lr_figures_at(batch, lr_stored_fit(batch, k), target);
+        const unsigned char *states = lr_states_at(batch, lr_stored_fit(batch, k), target);
+        if (k + ahead < batch->count)
+            __builtin_prefetch(lr_figures_at(batch, lr_stored_fit(batch, k + ahead), target) +
+                               terms);
         for (size_t term = 0; term < terms; term++)
             out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
                         : stat == LINREG_TERM_ESTIMATE
-                            ? from[term * LR_TILE]
-                            : error_figure(batch, fit, target, term, stat);
+                            ? figures[LR_FIGURE_ESTIMATES + term]
+                            : error_figure(&batch->at, figures, term, stat);
     }
     return LINREG_OK;
 }

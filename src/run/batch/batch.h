@@ -1,5 +1,4 @@
-/* A batch: a few figures for each term of each target of each fit. Those of LR_TILE successive fits
-   lie together, so that a tile writes each figure as whole vectors. */
+/* A batch: a few figures for each target of each fit, as kernels/tiles.h lists them. */
 #ifndef LR_BATCH_H
 #define LR_BATCH_H
 
@@ -8,24 +7,6 @@
 #include "terms/abilities.h"
 
 #include <linreg/batch.h>
-
-/* The figures that every batch has. */
-enum {
-    LR_FIGURE_ROWS, /* NaN while the fit is still to be made */
-    LR_FIGURE_RANK,
-    LR_FIGURE_RESIDUAL, /* the root of the residual squares */
-    LR_FIGURE_R2,
-    LR_FIGURE_ESTIMATES /* one a term, even where the rows don't determine it, for prediction */
-};
-
-/* The numbers of the other figures. Those that a batch has no use for are 0. */
-typedef struct {
-    size_t lows;              /* of the estimates; without powers, one for their sum at the means */
-    size_t errors;            /* negated for a term that has no t */
-    size_t means, deviations; /* of each feature, which show the cells that had no rows */
-    size_t sigma, df_tests, iterations; /* where tiles don't apply */
-    size_t count;
-} lr_figure_numbers;
 
 /* A fit with absorbed effects or origins keeps its model, to predict with. Targets that were fitted
    together share one, which belongs to its target 0. */
@@ -41,8 +22,8 @@ struct linreg_batch {
 
     size_t fits, terms;
 
-    lr_figure_numbers at;
-    lr_lanes *figures;     /* each tile's in turn, and within it each target's */
+    lr_figure_places at;
+    double *figures;       /* fits x targets x at.count */
     unsigned char *states; /* fits x targets x terms; only an independent term has an estimate */
     lr_kept_model *kept;   /* fits x targets; or NULL */
     lr_attribute *groups;  /* the fits' ids, as its levels; or NULL if they go by number */
@@ -67,7 +48,7 @@ typedef struct {
     bool shuffled; /* it needs `fit_of_row` */
 } lr_batch_shape;
 
-/* Makes a batch whose figures are still to be written, and whose terms are all independent. */
+/* Makes a batch whose figures are still to be written. */
 linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch);
 
 /* Copies a fit's figures from its model, whose k-th target is the batch's targets[k], or its k-th
@@ -78,27 +59,24 @@ linreg_status lr_batch_put_model(lr_arena *arena, linreg_batch *batch, size_t fi
 /* Writes a fit that has no figures but its number of rows. */
 void lr_batch_put_blank(linreg_batch *batch, size_t fit, size_t target, size_t rows);
 
-/* Makes a fit's figures count its effective rows, given the sums of its rows' decays and of their
-   squares. */
-void lr_batch_count_decayed(linreg_batch *batch, size_t fit, size_t target, double sum,
-                            double squares);
+/* The sums of some rows' decays, and of their squares. */
+typedef struct {
+    double decays, squares;
+} lr_decay_sums;
+
+/* Makes a fit's figures count its effective rows. */
+void lr_batch_count_decayed(const linreg_batch *batch, lr_decay_sums sums, double *figures);
 
 /* The fit that the caller calls by a number. */
 static inline size_t lr_stored_fit(const linreg_batch *batch, size_t number) {
     return batch->fit_of_row ? batch->fit_of_row[number] : number;
 }
 
-/* A target's figures in the tile that holds a fit. */
-static inline lr_lanes *lr_tile_of(const linreg_batch *batch, size_t fit, size_t target) {
-    return batch->figures + (fit / LR_TILE * batch->problem.targets + target) * batch->at.count;
+static inline double *lr_figures_at(const linreg_batch *batch, size_t fit, size_t target) {
+    return batch->figures + (fit * batch->problem.targets + target) * batch->at.count;
 }
 
-static inline double *lr_figure(const linreg_batch *batch, size_t fit, size_t target,
-                                size_t figure) {
-    return &lr_tile_of(batch, fit, target)[figure][fit % LR_TILE];
-}
-
-static inline unsigned char *lr_states_of(const linreg_batch *batch, size_t fit, size_t target) {
+static inline unsigned char *lr_states_at(const linreg_batch *batch, size_t fit, size_t target) {
     return batch->states + (fit * batch->problem.targets + target) * batch->terms;
 }
 

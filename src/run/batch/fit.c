@@ -12,6 +12,46 @@ enum {
     MOST_SPARE_GROUPS = 1 << 24 /* as many as a category can have levels */
 };
 
+typedef struct {
+    const lr_run *run;
+    size_t tasks;
+    lr_batch_task work;
+    void *context;
+    atomic_size_t next;
+    atomic_bool cancelled;
+} shared_tasks;
+
+static bool tell_caller(const linreg_progress *progress, void *context) {
+    shared_tasks *shared = context;
+    const lr_run *run = shared->run;
+    if (!shared->cancelled && run->progress && !run->progress(progress, run->context))
+        shared->cancelled = true;
+    return !shared->cancelled;
+}
+
+static bool is_wanted(const linreg_progress *progress, void *context) {
+    (void)progress;
+    return !((shared_tasks *)context)->cancelled;
+}
+
+static void take_tasks(void *context, size_t worker) {
+    shared_tasks *shared = context;
+    const lr_run run = {1, worker == 0 ? tell_caller : is_wanted, shared};
+    LR_ARENA(arena);
+    arena->run = &run;
+    for (size_t task; !shared->cancelled && (task = shared->next++) < shared->tasks;) {
+        arena->fraction = (double)task / (double)shared->tasks;
+        shared->work(shared->context, task, worker, arena);
+    }
+}
+
+linreg_status lr_share_tasks(const lr_run *run, size_t tasks, size_t workers, lr_batch_task work,
+                             void *context) {
+    shared_tasks shared = {run, tasks, work, context, 0, false};
+    lr_share_job(workers - 1, take_tasks, &shared);
+    return lr_report_part(&(lr_run){1, tell_caller, &shared}, LINREG_STAGE_REDUCE, 1, 1);
+}
+
 /* The arguments of any of the three calls. */
 typedef struct {
     const linreg_matrix *x, *y, *weights;
@@ -31,10 +71,7 @@ static bool suits_tiles(const lr_problem *problem, lr_abilities abilities, const
     const size_t features = problem->design.features;
     if (abilities & ~taken || problem->penalty.factors || features > MOST_TILE_FEATURES)
         return false;
-    double reads = 0;
-    for (size_t fit = 0; features > NARROW && fit < spans->count; fit++)
-        reads += (double)lr_span_rows(spans, fit);
-    return features <= NARROW || reads > 8 * (double)spans->ends[spans->count - 1];
+    return features <= NARROW || lr_count_reads(spans) > 8 * (double)spans->ends[spans->count - 1];
 }
 
 /* Leaves a training with only as many of its targets as its problem now counts. */
@@ -62,8 +99,8 @@ static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint6
     LR_TRY(lr_trim_spans(arena, &job->training.data, gaps, job->min_rows, &job->spans));
     LR_TRY(tiled ? lr_fit_tiles(arena, job) : LINREG_OK);
     for (size_t fit = 0; !tiled && fit < job->spans.count; fit++)
-        *lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS) = NAN;
-    LR_TRY(job->unfinished || !tiled ? lr_fit_the_rest(arena, job) : LINREG_OK);
+        lr_leave_unmade(job, fit);
+    LR_TRY(job->unfinished ? lr_fit_the_rest(job) : LINREG_OK);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -1,10 +1,10 @@
-/* A growing window is a stream: its rows are rotated into a total, which the step solves under any
-   penalty and constraints. That alone has the digits of one pass, and the rest come from refining,
-   which needs the gradient X^T r over all the rows.
+/* A growing window is a stream: its rows are rotated into a summary, which the step solves under
+   any penalty and constraints. That alone has the digits of one pass, and the rest come from
+   refining, which needs the gradient X^T r over all the rows.
 
-   So the sums of products of [X 1 r0] are kept too, in double-double, where r0 is the residual of a
+   So the sums of products of [1 X r0] are kept too, in double-double, where r0 is the residual of a
    *reference*, the solution of the first rows. A solution that is d from the reference has
-   r = r0 - [X 1] d, and its gradient and squares follow from those sums. Their rounding is in
+   r = r0 - [1 X] d, and its gradient and squares follow from those sums. Their rounding is in
    proportion to r0 and X d, and not to y, so a fit that is exact or nearly so keeps its digits. */
 #include "run/batch/growing.h"
 
@@ -12,174 +12,144 @@
 #include "summary/sums.h"
 
 /* The sums have about 100 bits. If r0's squares have grown by 20 bits, 80 are left for the
-   residual's. And with scales within 200 bits of the frame's, no product leaves a double's range.
- */
-static const double most_growth = 0x1p20, most_ratio = 0x1p200;
+   residual's. */
+static const double most_growth = 0x1p20;
+
+/* A summary changes a scale for any value over those before. So each scale is lowered beforehand,
+   if it can be, and only a value 2^32 times as large starts the sums afresh. */
+static double headroom(double scale) {
+    return scale > 0x1p-900 ? 0x1p-32 : 1;
+}
 
 static linreg_status solve(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
                            lr_solution *solution) {
     lr_reduction reduction;
-    LR_TRY(lr_total_round(arena, &summary->total, false, &reduction));
+    LR_TRY(lr_running_round(arena, &summary->running, false, &reduction));
     return lr_solve(arena, &reduction, problem, solution);
 }
 
-/* Finds the ratios, and returns whether the frame still suits the rows. */
-static bool follow_scales(lr_growing *summary) {
-    const lr_moments *moments = &summary->total.moments;
-    bool suits = moments->weight_scale * most_ratio > summary->frame.weight_scale;
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        const double ratio = moments->columns[j].scale / summary->frame.scales[j];
-        summary->ratios[j] = ratio;
-        summary->point[j] = summary->shifts[j] * ratio;
-        suits &= ratio < most_ratio && ratio * most_ratio > 1;
-    }
-    return suits;
+/* The sum of the products of columns i and j of [1 X r0], where i is a term or is j. */
+static lr_dd sum_of(const lr_growing *summary, size_t i, size_t j) {
+    const size_t features = summary->plan.features;
+    const double *cell = summary->record + lr_first_cell(features, lr_max(i, j)) +
+                         lr_min(lr_min(i, j), features + 1);
+    return (lr_dd){*cell, cell[summary->plan.cells]};
 }
 
-/* A solution's coefficient of a shifted feature, or after those, of the ones; in the frame. */
-static lr_dd coefficient_of(const lr_growing *summary, const lr_solution *solution, size_t target,
-                            size_t j) {
-    const lr_moments *moments = &solution->system.reduction.moments;
-    const size_t y = moments->features + target;
-    if (j < moments->features)
-        return lr_dd_scale(solution->estimate.coefficients[target * moments->features + j],
-                           summary->ratios[j] / summary->ratios[y]);
-    const lr_dd fitted =
-        lr_estimate_at(&solution->estimate, moments, solution->system.problem->design.intercept,
-                       target, summary->point);
-    return lr_dd_scale(lr_dd_subtract(fitted, lr_dd_of(summary->point[y])), 1 / summary->ratios[y]);
+/* Writes a target's coefficients of the ones and the shifted features. */
+static void write_terms(const lr_growing *summary, const lr_solution *solution, size_t target,
+                        lr_dd *to) {
+    const size_t features = summary->plan.features;
+    const lr_dd fitted = lr_estimate_at(&solution->estimate, &solution->system.reduction.moments,
+                                        summary->plan.intercept, target, summary->shifts);
+    to[0] = lr_dd_subtract(fitted, lr_dd_of(summary->shifts[features + target]));
+    memcpy(to + 1, solution->estimate.coefficients + target * features, features * sizeof *to);
 }
 
-/* Writes a block as [X 1 r0]. The ones are 0 in its padding. */
-static void write_columns(const lr_growing *summary, const lr_block *block, lr_dd_mat to) {
-    const size_t ones = summary->total.factor.features, rows = to.high.rows;
-    for (size_t j = 0; j < block->values.cols; j++) {
-        const size_t place = j < ones ? j : j + 1;
-        lr_precise_kernels()->multiply(NULL, NULL, lr_col(block->values, j),
-                                       j < block->low.cols ? lr_col(block->low, j) : NULL,
-                                       summary->shifts[j], rows, lr_col(to.high, place),
-                                       lr_col(to.low, place));
-    }
-    for (size_t i = 0; i < rows; i++)
-        lr_col(to.high, ones)[i] = i < block->count;
-    for (size_t j = ones + 1; j < to.high.cols; j++) {
-        const lr_dd *w = summary->reference + (j - ones - 1) * (ones + 1);
-        double *high = lr_col(to.high, j), *low = lr_col(to.low, j);
-        double *r = lr_col(block->values, j - 1), *r_low = lr_col(to.low, ones);
-        lr_kernels()->residuals(lr_cols(to.high, 0, ones), lr_cols(to.low, 0, ones), high, w,
-                                w[ones], r, r_low, NULL);
-        for (size_t i = 0; i < rows; i++) {
-            const lr_dd whole = lr_two_sum(r[i], r_low[i] + low[i]);
-            high[i] = whole.hi;
-            low[i] = whole.lo;
-        }
-    }
-    lr_mat_clear(lr_cols(to.low, ones, 1));
-}
-
-static linreg_status add_products(lr_arena *arena, lr_growing *summary, const lr_dataset *data) {
-    const size_t capacity = lr_block_rows(data), padded = lr_round_up(capacity, LR_PAD);
-    const size_t cols = summary->gram.cols;
-    lr_dd_mat columns = {lr_take_mat(arena, padded, cols), lr_take_mat(arena, padded, cols)};
-    double *scratch = lr_take(arena, 2 * padded + cols, sizeof *scratch);
-    lr_block block;
-    LR_TRY(lr_block_init(arena, data, capacity, &block));
+static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
+                                  const lr_dataset *data) {
+    const lr_tile_kernel_set *kernels = lr_tile_kernels();
+    const lr_tile_plan *plan = &summary->plan;
+    const size_t capacity = lr_min(LR_MOST_ADDED, data->rows);
+    const lr_dd *zeros = lr_take_zeros(arena, lr_dataset_width(data), sizeof *zeros);
+    double *scratch = lr_take(arena, plan->factors, (2 * LR_MOST_ADDED + 1) * sizeof(double));
+    lr_tile_block block;
+    LR_TRY(lr_tile_block_init(arena, data, capacity, &block));
     for (size_t first = 0; first < data->rows; first += capacity) {
-        lr_block_read(&block, data, &summary->frame, first, lr_min(capacity, data->rows - first));
-        columns.high.rows = columns.low.rows = block.values.rows;
-        write_columns(summary, &block, columns);
-        const double *ones = lr_col(columns.high, data->design.features);
-        lr_precise_kernels()->gram(columns, block.weights ? block.weights : ones, &summary->gram,
-                                   scratch, NULL);
-        LR_TRY(lr_heartbeat(arena, 16 * (double)(block.count * cols * cols)));
+        lr_tile_block_read(&block, data, &summary->frame, first,
+                           lr_min(capacity, data->rows - first));
+        kernels->change_basis(plan, summary->shifted, &block.rows, block.low);
+        kernels->change_basis(plan, summary->reference, &block.rows, block.low);
+        block.rows.origin = zeros;
+        block.rows.scratch = scratch;
+        kernels->add_rows(plan, &block.rows, summary->record);
+        LR_TRY(lr_progress(arena, (double)(8 * capacity * plan->cells)));
     }
     return LINREG_OK;
 }
 
 linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_growing *summary) {
     const lr_problem *problem = &training->problem;
-    const size_t features = problem->design.features, targets = problem->targets;
-    const size_t terms = features + 1, width = features + targets;
-    lr_layout room = {NULL, 0};
-    lr_total_place(&room, features, targets);
-    room = (lr_layout){lr_take(arena, room.used, 1), 0};
-    summary->total = lr_total_place(&room, features, targets);
+    const size_t features = problem->design.features, targets = problem->targets,
+                 width = features + targets;
+    lr_running *running = &summary->running;
+    lr_moments *moments = &running->moments;
+    lr_tile_plan *plan = &summary->plan;
+    *plan =
+        (lr_tile_plan){features, targets, .weighted = true, .intercept = problem->design.intercept};
+    LR_TRY(lr_plan_cells(arena, false, plan));
     summary->frame = lr_take_frame(arena, width);
     summary->shifts = lr_take(arena, width, sizeof(double));
-    summary->reference = lr_take(arena, targets, terms * sizeof(lr_dd));
-    summary->squares = lr_take(arena, targets, sizeof(double));
-    summary->gram = (lr_precise_gram){terms, width + 1,
-                                      lr_take_zeros(arena, terms, (width + 1) * sizeof(lr_dd)),
-                                      lr_take_zeros(arena, width + 1, sizeof(lr_dd))};
-    summary->ratios = lr_take(arena, width, sizeof(double));
-    summary->point = lr_take(arena, width, sizeof(double));
-    LR_TRY(arena->status);
+    summary->shifted = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
+    summary->reference = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
+    summary->first_squares = lr_take(arena, targets, sizeof(double));
+    summary->record = lr_take_zeros(arena, plan->cells, sizeof(lr_dd));
+    LR_TRY(lr_running_init(arena, features, targets, running));
     const lr_mark mark = lr_arena_mark(arena);
-    lr_solution solution;
-    lr_total_clear(&summary->total);
-    LR_TRY(lr_total_add(arena, &summary->total, &training->data));
-    LR_TRY(solve(arena, summary, problem, &solution));
-    const lr_moments *moments = &summary->total.moments;
-    summary->basic = solution.system.basic;
-    summary->frame.weight_scale = moments->weight_scale;
+    LR_TRY(lr_running_add(arena, running, &training->data));
+    const double lower =
+        lr_has_given_weights(&training->data) ? headroom(moments->weight_scale) : 1;
+    lr_running_scale(running, lr_dd_of(sqrt(lower)));
+    summary->frame.weight_scale = moments->weight_scale *= lower;
     for (size_t j = 0; j < width; j++) {
-        summary->frame.scales[j] = moments->columns[j].scale;
-        summary->shifts[j] = problem->design.intercept ? moments->columns[j].mean.hi : 0;
+        const lr_column *column = &moments->columns[j];
+        summary->frame.scales[j] = column->scale * headroom(column->scale);
+        lr_running_rescale(running, j, summary->frame.scales[j]);
+        summary->shifts[j] = plan->intercept ? column->mean.hi : 0;
+        summary->shifted[lr_first_cell(features, 1 + j)] = lr_dd_of(summary->shifts[j]);
     }
-    follow_scales(summary);
-    for (size_t k = 0; k < targets * terms; k++)
-        summary->reference[k] = coefficient_of(summary, &solution, k / terms, k % terms);
-    LR_TRY(add_products(arena, summary, &training->data));
+    lr_solution solution;
+    LR_TRY(solve(arena, summary, problem, &solution));
+    summary->basic = solution.system.basic;
     for (size_t target = 0; target < targets; target++)
-        summary->squares[target] = summary->gram.squares[terms + target].hi;
+        write_terms(summary, &solution, target,
+                    summary->reference + lr_first_cell(features, 1 + features + target));
+    LR_TRY(add_products(arena, summary, &training->data));
+    for (size_t target = 0, j = 1 + features; target < targets; target++, j++)
+        summary->first_squares[target] = sum_of(summary, j, j).hi;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-static lr_dd product_of(const lr_precise_gram *gram, size_t i, size_t j) {
-    return gram->cells[lr_min(i, j) * gram->cols + lr_max(i, j)];
+linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, const lr_dataset *rows) {
+    LR_TRY(rows->present > 0 ? lr_running_add(arena, &summary->running, rows) : LINREG_OK);
+    return add_products(arena, summary, rows);
 }
 
 /* Fills in a target's sums as a pass over the rows would, and returns their noise. With
-   g = [X 1]^T r, the squares are |r0|^2 - d . ([X 1]^T r0 + g). `d` is scratch. */
+   g = [1 X]^T r, the squares are |r0|^2 - d . ([1 X]^T r0 + g). `d` is scratch. */
 static double find_residuals(const lr_growing *summary, const lr_solution *solution, size_t target,
                              lr_dd *d, lr_residuals *sums) {
-    const lr_precise_gram *gram = &summary->gram;
-    const size_t terms = gram->rows, ones = terms - 1, r0 = terms + target;
-    lr_dd *gradient = sums->gradients + target * terms, squares = gram->squares[r0];
+    const size_t features = summary->plan.features, r0 = 1 + features + target;
+    const lr_dd *reference = summary->reference + lr_first_cell(features, r0);
+    lr_dd *gradient = sums->gradients + target * (1 + features), squares = sum_of(summary, r0, r0);
     double size = sqrt(squares.hi);
-    for (size_t j = 0; j < terms; j++) {
-        d[j] = lr_dd_subtract(coefficient_of(summary, solution, target, j),
-                              summary->reference[target * terms + j]);
-        size += fabs(d[j].hi) * sqrt(product_of(gram, j, j).hi);
+    write_terms(summary, solution, target, d);
+    for (size_t j = 0; j <= features; j++) {
+        d[j] = lr_dd_subtract(d[j], reference[j]);
+        size += fabs(d[j].hi) * sqrt(sum_of(summary, j, j).hi);
     }
-    for (size_t i = 0; i < terms; i++) {
-        gradient[i] = product_of(gram, i, r0);
-        for (size_t j = 0; j < terms; j++)
-            gradient[i] = lr_dd_subtract(gradient[i], lr_dd_multiply(product_of(gram, i, j), d[j]));
-        squares = lr_dd_subtract(
-            squares, lr_dd_multiply(d[i], lr_dd_add(product_of(gram, i, r0), gradient[i])));
+    for (size_t i = 0; i <= features; i++) {
+        lr_dd g = sum_of(summary, i, r0);
+        for (size_t j = 0; j <= features; j++)
+            g = lr_dd_subtract(g, lr_dd_multiply(sum_of(summary, i, j), d[j]));
+        squares =
+            lr_dd_subtract(squares, lr_dd_multiply(d[i], lr_dd_add(sum_of(summary, i, r0), g)));
+        gradient[i == 0 ? features : i - 1] = g;
     }
-    /* A pass has the total's units, and reads each feature less another shift than ours. */
-    const lr_moments *moments = &summary->total.moments;
-    const double y = summary->ratios[ones + target];
-    const double weight = moments->weight_scale / summary->frame.weight_scale;
-    gradient[ones] = lr_dd_scale(gradient[ones], weight * y);
-    for (size_t j = 0; j < ones; j++) {
-        const double shift =
-            solution->system.problem->design.intercept ? lr_exact_shift(&moments->columns[j]) : 0;
-        gradient[j] =
-            lr_dd_add(lr_dd_scale(gradient[j], weight * y * summary->ratios[j]),
-                      lr_dd_multiply(lr_two_sum(summary->point[j], -shift), gradient[ones]));
+    /* A pass reads each feature less another shift than ours. */
+    for (size_t j = 0; summary->plan.intercept && j < features; j++) {
+        const double shift = lr_exact_shift(&summary->running.moments.columns[j]);
+        gradient[j] = lr_dd_add(gradient[j], lr_dd_multiply(lr_two_sum(summary->shifts[j], -shift),
+                                                            gradient[features]));
     }
-    sums->squares[target] =
-        squares.hi > LR_SUMS_ERROR * size * size ? squares.hi * weight * y * y : 0;
-    return LR_SUMS_ERROR * size * sqrt(weight) * y;
+    sums->squares[target] = squares.hi > LR_SUMS_ERROR * size * size ? squares.hi : 0;
+    return LR_SUMS_ERROR * size;
 }
 
 static linreg_status refine(lr_arena *arena, const lr_growing *summary, lr_solution *solution) {
-    const lr_moments *moments = &summary->total.moments;
-    lr_dd *scratch = lr_take(arena, summary->gram.rows, sizeof *scratch);
+    const lr_moments *moments = &solution->system.reduction.moments;
+    lr_dd *scratch = lr_take(arena, 1 + moments->features, sizeof *scratch);
     double *noise = lr_take(arena, moments->targets, sizeof *noise);
     lr_residuals sums;
     LR_TRY(lr_residuals_init(arena, moments, &sums));
@@ -192,28 +162,28 @@ static linreg_status refine(lr_arena *arena, const lr_growing *summary, lr_solut
     return LINREG_OK;
 }
 
-/* An outlier makes the reference poor, and a new rank may call for other origins. Neither can come
-   often. Under an L1 penalty the rank is not the data's, and there are no origins. */
-linreg_status lr_growing_fit(lr_arena *arena, lr_growing *summary, const lr_dataset *rows,
-                             const lr_problem *problem, linreg_model **model) {
-    *model = NULL;
-    LR_TRY(rows->present > 0 ? lr_total_add(arena, &summary->total, rows) : LINREG_OK);
-    LR_TRY(add_products(arena, summary, rows));
-    bool serves = follow_scales(summary);
-    for (size_t target = 0; target < problem->targets; target++)
-        serves &= summary->gram.squares[summary->gram.rows + target].hi <=
-                  most_growth * summary->squares[target];
-    lr_solution solution;
-    LR_TRY(serves ? solve(arena, summary, problem, &solution) : LINREG_OK);
-    if (!serves || (solution.system.basic != summary->basic && !lr_has_l1(&problem->penalty)))
-        return LINREG_OK;
-    LR_TRY(refine(arena, summary, &solution));
-    return lr_model_of_solution(&solution, model);
+/* An outlier changes a scale or makes the reference poor, and a new rank may call for other
+   origins. None of that can come often. Under an L1 penalty the rank is not the data's, and there
+   are no origins. */
+static bool still_serves(const lr_growing *summary, const lr_solution *solution) {
+    const lr_moments *moments = &summary->running.moments;
+    bool serves =
+        moments->weight_scale == summary->frame.weight_scale &&
+        (solution->system.basic == summary->basic || lr_has_l1(&solution->system.problem->penalty));
+    for (size_t j = 0; j < moments->features + moments->targets; j++)
+        serves &= moments->columns[j].scale == summary->frame.scales[j];
+    for (size_t target = 0, j = 1 + moments->features; target < moments->targets; target++, j++)
+        serves &= sum_of(summary, j, j).hi <= most_growth * summary->first_squares[target];
+    return serves;
 }
 
-linreg_status lr_growing_judge(lr_arena *arena, const lr_growing *summary,
-                               const lr_problem *problem, linreg_model **model) {
+linreg_status lr_growing_fit(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
+                             bool refines, linreg_model **model) {
     lr_solution solution;
+    *model = NULL;
     LR_TRY(solve(arena, summary, problem, &solution));
+    if (refines && !still_serves(summary, &solution))
+        return LINREG_OK;
+    LR_TRY(refines ? refine(arena, summary, &solution) : LINREG_OK);
     return lr_model_of_solution(&solution, model);
 }

@@ -14,17 +14,16 @@
 #include "rows/levels.h"
 #include "rows/variables.h"
 #include "run/batch/growing.h"
-#include "run/batch/routes.h"
 #include "run/fit/fit.h"
 
 #include <linreg/model.h>
 
 enum {
     LARGE_CELLS = 1 << 19, /* a fit of more has work for all the threads */
-    TASK_CELLS = 1 << 14,  /* about a tenth of a millisecond of least squares */
     LONG_CELLS = 1 << 26,  /* about the longest that the caller may wait for a helper */
     FIT_CELLS = 1 << 10,   /* what a fit costs beside its rows */
-    SHORT_ROWS = 64,       /* which cost less to read again than a fit does */
+    MOST_TASK_FITS = 16,
+    SHORT_ROWS = 64,  /* which cost less to read again than a fit does */
     L1_ROWS = 24,     /* more for each term, since descent on rows beats a summary's active set */
     LEAST_SERIES = 5, /* fits, for their summary to pay */
     WIDE_SPARSE = 256 /* features, past which an iterative solver keeps a sparse x sparse */
@@ -36,9 +35,9 @@ typedef struct {
     linreg_batch *batch;
     lr_training training;
     linreg_model *model;
-    lr_growing summary;            /* of its rows, if it has a reference */
-    double now;                    /* the time that decays are measured from */
-    double decays, squared_decays; /* their sums */
+    lr_growing summary; /* of its rows, if it has a reference */
+    double now;         /* the time that decays are measured from */
+    lr_decay_sums decays;
 } one_fit;
 
 /* Finds the levels of absorbed columns, clusters and units again among the fit's own rows, so that
@@ -79,8 +78,8 @@ static linreg_status select_rows(one_fit *fit, const lr_batch_job *job, size_t f
     for (size_t i = 0; i < data->rows; i++) {
         const double decay = lr_decay_at(&job->spans, first + i, fit->now);
         weights[i] *= decay;
-        fit->decays += decay;
-        fit->squared_decays += decay * decay;
+        fit->decays.decays += decay;
+        fit->decays.squares += decay * decay;
     }
     data->weights = lr_view_of_doubles(weights, data->rows, 1);
     return lr_count_rows(data, fit->arena->run);
@@ -146,7 +145,7 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     linreg_model *model;
     plain.problem.covariance = LINREG_COVARIANCE_KNOWN;
     LR_TRY(fit->summary.reference
-               ? lr_growing_judge(fit->arena, &fit->summary, &plain.problem, &model)
+               ? lr_growing_fit(fit->arena, &fit->summary, &plain.problem, false, &model)
                : lr_fit(fit->arena, &plain, &model));
     const linreg_status status =
         linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->batch->terms);
@@ -188,10 +187,10 @@ static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index
     LR_TRY(lr_batch_put_model(fit->arena, job->batch, index, job->targets, &fit->model));
     for (size_t k = 0; k < job->training.problem.targets; k++) {
         if (states)
-            memcpy(lr_states_of(job->batch, index, job->targets[k]), states, job->batch->terms);
+            memcpy(lr_states_at(job->batch, index, job->targets[k]), states, job->batch->terms);
         if (job->spans.times)
-            lr_batch_count_decayed(job->batch, index, job->targets[k], fit->decays,
-                                   fit->squared_decays);
+            lr_batch_count_decayed(job->batch, fit->decays,
+                                   lr_figures_at(job->batch, index, job->targets[k]));
     }
     linreg_model_free(fit->model);
     fit->model = NULL;
@@ -256,7 +255,8 @@ static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t *index, 
         added = job->spans.ends[*index];
         rows.design = fit->training.data.design;
         set_penalty(fit, job, *index);
-        LR_TRY(lr_growing_fit(arena, &fit->summary, &rows, &fit->training.problem, &fit->model));
+        LR_TRY(lr_growing_add(arena, &fit->summary, &rows));
+        LR_TRY(lr_growing_fit(arena, &fit->summary, &fit->training.problem, true, &fit->model));
         if (!fit->model)
             break;
         LR_TRY(put_fit(fit, job, *index));
@@ -283,7 +283,7 @@ static linreg_status fit_and_grow(one_fit *fit, const lr_batch_job *job, size_t 
 
 /* Makes the unmade fits of the series that `*index` is in, from there on. It leaves `*index` after
    the series, or at a fit that fails, which stays unmade. */
-static linreg_status make_series(const lr_batch_job *job, lr_run run, size_t *index) {
+static linreg_status make_series(lr_batch_job *job, lr_run run, size_t *index) {
     for (const size_t end = end_of_series(job, *index); *index < end;) {
         if (!lr_is_unmade(job, *index)) {
             ++*index;
@@ -296,75 +296,40 @@ static linreg_status make_series(const lr_batch_job *job, lr_run run, size_t *in
         const linreg_status status = fit_and_grow(&fit, job, index, end);
         linreg_model_free(fit.model);
         if (status != LINREG_OK) {
-            *lr_figure(job->batch, *index, job->targets[0], LR_FIGURE_ROWS) = NAN;
+            lr_leave_unmade(job, *index);
             return status;
         }
     }
     return LINREG_OK;
 }
 
-static bool tell_caller(const linreg_progress *progress, void *context) {
-    lr_batch_job *job = context;
-    const lr_run *run = &job->training.controls.run;
-    if (!job->cancelled && run->progress && !run->progress(progress, run->context))
-        job->cancelled = true;
-    return !job->cancelled;
-}
-
-static bool is_wanted(const linreg_progress *progress, void *context) {
-    (void)progress;
-    return !((lr_batch_job *)context)->cancelled;
-}
-
-lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads) {
-    return (lr_run){threads, worker == 0 ? tell_caller : is_wanted, job};
-}
-
-/* The threads share the small fits, a range of whole series at a time. */
-typedef struct {
-    lr_batch_job *job;
-    size_t tasks, *firsts; /* each task's first fit; and then the count */
-    atomic_bool failed;
-} small_fits;
-
-static size_t cells_of(const lr_batch_job *job, size_t fit) {
-    return lr_span_rows(&job->spans, fit) * lr_dataset_width(&job->training.data);
-}
-
 /* Whether the series from `first` up to `end` is one for a single thread. Each fit from a summary
    costs by the cube of its width. */
 static bool is_small(const lr_batch_job *job, size_t first, size_t end) {
     const double width = (double)lr_dataset_width(&job->training.data);
-    const double cells = (double)cells_of(job, first);
+    const double cells = (double)lr_span_rows(&job->spans, first) * width;
     return end - first < LEAST_SERIES
                ? cells <= LARGE_CELLS
                : 8 * cells + (double)(end - first) * (FIT_CELLS + width * width * width / 16) <=
                      LONG_CELLS;
 }
 
-static void cut_tasks(small_fits *small) {
-    const lr_batch_job *job = small->job;
-    for (size_t fit = 0, cells = TASK_CELLS; fit < job->spans.count; fit++) {
-        if (cells >= TASK_CELLS && !continues_series(job, fit)) {
-            small->firsts[small->tasks++] = fit;
-            cells = 0;
-        }
-        cells += lr_is_unmade(job, fit) ? FIT_CELLS + cells_of(job, fit) : 0;
-    }
-    small->firsts[small->tasks] = job->spans.count;
-}
+/* The threads share the small fits. A task has the series that begin among its `step` fits. */
+typedef struct {
+    lr_batch_job *job;
+    size_t step;
+    atomic_bool failed;
+} small_fits;
 
-static void try_fits(void *context, size_t task, size_t worker, size_t slot) {
-    (void)slot;
+static void try_fits(void *context, size_t task, size_t worker, lr_arena *arena) {
+    (void)worker;
     small_fits *small = context;
     lr_batch_job *job = small->job;
-    for (size_t fit = small->firsts[task], end; fit < small->firsts[task + 1] && !small->failed;
-         fit = end) {
-        end = end_of_series(job, fit);
-        if (is_small(job, fit, end) &&
-            make_series(job, lr_worker_run(job, worker, 1), &fit) != LINREG_OK)
+    const size_t limit = lr_min((task + 1) * small->step, job->spans.count);
+    for (size_t first = task * small->step; first < limit && !small->failed; first++)
+        if (!continues_series(job, first) && is_small(job, first, end_of_series(job, first)) &&
+            make_series(job, *arena->run, &(size_t){first}) != LINREG_OK)
             small->failed = true;
-    }
 }
 
 /* Puts the caller's name for a fit before the message of its failure. */
@@ -381,21 +346,23 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
     return LR_FAIL_AT(status, row, column, "in fit %zu, %s", number, cause);
 }
 
-/* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. */
-linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job) {
+/* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. Nor does a
+   textbook solver, since the step gives the same answer to more digits. */
+linreg_status lr_fit_the_rest(lr_batch_job *job) {
     const size_t count = job->spans.count;
-    const lr_run run = lr_worker_run(job, 0, job->training.controls.run.threads);
-    job->streams = lr_can_combine((job->batch->abilities & ~LR_WITH(LAGS)) | LR_WITH(STREAM));
-    for (size_t fit = 0; fit < count; fit++)
+    const lr_abilities harmless = LR_WITH(LAGS) | LR_WITH(QR) | LR_WITH(SVD);
+    const lr_run run = job->training.controls.run;
+    job->streams = lr_can_combine((job->batch->abilities & ~harmless) | LR_WITH(STREAM));
+    size_t unmade = 0;
+    for (size_t fit = 0; fit < count; fit++) {
         if (lr_span_rows(&job->spans, fit) < job->min_rows)
             put_blanks(job, fit);
-    small_fits small = {job, .firsts = lr_take(arena, count + 1, sizeof(size_t))};
-    LR_TRY(arena->status);
-    cut_tasks(&small);
-    const lr_loop loop = {small.tasks, lr_min(lr_min(run.threads, LR_MOST_WORKERS), small.tasks),
-                          try_fits,    NULL,
-                          &small,      LINREG_STAGE_REDUCE};
-    LR_TRY(loop.workers > 1 ? lr_parallel(&loop, &run) : LINREG_OK);
+        unmade += lr_is_unmade(job, fit);
+    }
+    small_fits small = {job, .step = lr_min(1 + count / 1024, MOST_TASK_FITS)};
+    const size_t workers = lr_min(lr_min(run.threads, LR_MOST_WORKERS), unmade);
+    if (workers > 1)
+        LR_TRY(lr_share_tasks(&run, lr_divide_up(count, small.step), workers, try_fits, &small));
     for (size_t fit = 0; fit < count;) {
         if (!lr_is_unmade(job, fit)) {
             fit++;

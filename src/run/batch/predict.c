@@ -13,7 +13,7 @@ typedef struct {
     lr_arena *arena;
     lr_dataset data;
     lr_block block;
-    double *scratch; /* two values for each term, and one for each target */
+    double *scratch; /* one value for each target */
     /* The cells that had no rows in the fit whose states these are. */
     const unsigned char *states;
     const lr_empty_cells *empty;
@@ -22,15 +22,15 @@ typedef struct {
 
 static lr_dd add_terms(const predictor *p, size_t fit, size_t target, size_t i) {
     const linreg_batch *batch = p->batch;
-    const double *w = lr_figure(batch, fit, target, LR_FIGURE_ESTIMATES);
-    const double *lows = lr_figure(batch, fit, target, batch->at.lows);
+    const double *figures = lr_figures_at(batch, fit, target);
+    const double *w = figures + LR_FIGURE_ESTIMATES, *lows = figures + batch->at.lows;
     lr_dd sum = {*w, *lows};
-    for (size_t j = 0, at = LR_TILE; j + 1 < batch->terms; j++, at += LR_TILE) {
-        const double x = lr_col(p->block.values, j)[i];
-        const lr_dd product = lr_two_product(w[at], x), next = lr_two_sum(sum.hi, product.hi);
+    for (size_t term = 1; term < batch->terms; term++) {
+        const double x = lr_col(p->block.values, term - 1)[i];
+        const lr_dd product = lr_two_product(w[term], x), next = lr_two_sum(sum.hi, product.hi);
         sum = (lr_dd){next.hi, sum.lo + (next.lo + product.lo)};
         if (batch->problem.design.powers)
-            sum.lo += w[at] * lr_col(p->block.low, j)[i] + lows[at] * x;
+            sum.lo += w[term] * lr_col(p->block.low, term - 1)[i] + lows[term] * x;
     }
     return sum;
 }
@@ -38,17 +38,13 @@ static lr_dd add_terms(const predictor *p, size_t fit, size_t target, size_t i) 
 static linreg_status blank_empty_cell(predictor *p, size_t fit, size_t target, size_t row,
                                       double *value) {
     const linreg_batch *batch = p->batch;
-    const unsigned char *states = lr_states_of(batch, fit, target);
-    const size_t features = batch->terms - 1;
+    const unsigned char *states = lr_states_at(batch, fit, target);
+    const double *figures = lr_figures_at(batch, fit, target);
     if (states != p->states) {
         p->states = states;
-        for (size_t j = 0; j < features; j++) {
-            p->scratch[j] = *lr_figure(batch, fit, target, batch->at.means + j);
-            p->scratch[features + j] = *lr_figure(batch, fit, target, batch->at.deviations + j);
-        }
         lr_arena_rewind(p->arena, p->mark);
-        LR_TRY(lr_find_empty_cells(p->arena, &batch->problem, p->scratch, p->scratch + features,
-                                   states + 1, &p->empty));
+        LR_TRY(lr_find_empty_cells(p->arena, &batch->problem, figures + batch->at.means,
+                                   figures + batch->at.deviations, states + 1, &p->empty));
     }
     lr_blank_empty_cells(p->empty, &p->data, row, 1, 1, value);
     return LINREG_OK;
@@ -151,7 +147,7 @@ static linreg_status predict_rows(predictor *p, double *out, size_t length) {
     LR_TRY(lr_check_output("out", out, length, data->rows, targets));
     const size_t capacity = lr_min(lr_block_rows(data), LR_STEP);
     const lr_frame frame = lr_take_frame(p->arena, lr_dataset_width(data));
-    p->scratch = lr_take(p->arena, 2 * batch->terms + targets, sizeof(double));
+    p->scratch = lr_take(p->arena, targets, sizeof(double));
     LR_TRY(lr_block_init(p->arena, data, capacity, &p->block));
     p->mark = lr_arena_mark(p->arena);
     for (size_t first = 0; first < data->rows; first += capacity) {

@@ -23,6 +23,14 @@ static inline size_t lr_span_rows(const lr_spans *spans, size_t fit) {
     return spans->ends[fit] - spans->starts[fit];
 }
 
+/* The rows of all the fits together. */
+static inline double lr_count_reads(const lr_spans *spans) {
+    double reads = 0;
+    for (size_t fit = 0; fit < spans->count; fit++)
+        reads += (double)lr_span_rows(spans, fit);
+    return reads;
+}
+
 static inline size_t lr_row_at(const lr_spans *spans, size_t place) {
     return spans->order ? spans->order[place] : place;
 }
@@ -82,20 +90,28 @@ typedef struct {
     linreg_batch *batch;
     bool streams;           /* a stream could make its fits */
     atomic_bool unfinished; /* some fit is still to be made, or has too few rows */
-    atomic_bool cancelled;
 } lr_batch_job;
 
 static inline bool lr_is_unmade(const lr_batch_job *job, size_t fit) {
-    return isnan(*lr_figure(job->batch, fit, job->targets[0], LR_FIGURE_ROWS));
+    return isnan(lr_figures_at(job->batch, fit, job->targets[0])[LR_FIGURE_ROWS]);
 }
 
-/* A worker's way to hear that the job is cancelled. Only worker 0 calls the caller's callback. */
-lr_run lr_worker_run(lr_batch_job *job, size_t worker, size_t threads);
+static inline void lr_leave_unmade(lr_batch_job *job, size_t fit) {
+    lr_figures_at(job->batch, fit, job->targets[0])[LR_FIGURE_ROWS] = NAN;
+    if (!job->unfinished)
+        job->unfinished = true;
+}
+
+/* fit.c: shares tasks among workers, in no set order. A task reports through its worker's arena,
+   and so hears if the caller has cancelled. Only worker 0 calls the caller's callback. */
+typedef void (*lr_batch_task)(void *context, size_t task, size_t worker, lr_arena *arena);
+linreg_status lr_share_tasks(const lr_run *run, size_t tasks, size_t workers, lr_batch_task work,
+                             void *context);
 
 /* runs.c: makes the fits that tiles can vouch for, and marks the others as still to be made. */
 linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job);
 
 /* ordinary.c: makes each fit that is so marked, as linreg_fit() would. */
-linreg_status lr_fit_the_rest(lr_arena *arena, lr_batch_job *job);
+linreg_status lr_fit_the_rest(lr_batch_job *job);
 
 #endif

@@ -10,8 +10,10 @@
    constant column, and depend on no row outside their fit. Decays are measured from the pivot's
    time.
 
-   Fits that the tiles give up get a second try, in a basis that suits them. Its runs are shorter,
-   so that their fits share enough rows to choose it from. */
+   Fits that the tiles give up get a second try. Normal equations square the condition number, but a
+   change of basis loses it only once. So the rows that a run's fits share are solved first, and
+   each column is replaced by its residual on the terms before it, as in CholeskyQR2. That basis
+   need not be accurate, since the kernels undo just what was done. */
 #include "run/batch/tile.h"
 #include "terms/covariance_kinds.h"
 
@@ -19,38 +21,24 @@
 
 enum {
     MOST_REREAD = 4096,        /* past that many rows, the ordinary fit costs no more */
-    MOST_LONE_CELLS = 1 << 21, /* nor past these rows x sums, for a fit that shares no rows */
-    SUFFIX_CELLS = 1 << 15,    /* as many as stay in the cache */
+    MOST_LONE_CELLS = 1 << 21, /* nor past these rows x cells, for a fit that shares no rows */
+    MOST_MOMENTS = 1 << 15,    /* those of 25 features, which make a record of half a megabyte */
+    SUFFIX_CELLS = 1 << 14,    /* as many as stay in the cache */
+    LONG_STEP = 8,             /* rows that are faster to add together than to scan */
     CACHED_BLOCKS = 4,
     TASK_CYCLES = 1 << 20,
-    REPORT_CYCLES = 1 << 26,
-    MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
+    MOST_SCRATCH_BYTES = 1 << 28 /* for all workers together */
 };
-
-/* A lighter row's products could underflow, so its fits are given up. */
-static const double least_weight = 0x1p-100;
 
 typedef struct {
     lr_tile_job tiles;
     lr_ahead first_row[LR_AHEAD_LINKS]; /* its memory, from which any row's follows */
-    size_t block_rows;                  /* a power of two */
+    size_t longest;                     /* no span has more rows */
     size_t chunk;                       /* how many fits' suffixes are held at once */
-    size_t checkpoints;                 /* and how many chunks a run can have */
-    size_t run_places;                  /* the most that a run has */
-    size_t tasks, *firsts; /* each task's first fit, which starts a tile; and then the count */
+    size_t chunks;                      /* and how many such a run can have */
+    size_t tasks, *firsts;              /* each task's first fit; and then the count */
     struct adder *workers;
 } schedule;
-
-/* Packed rows, for the places from `first`. */
-typedef struct {
-    size_t first;
-    double *rows, *weights;
-} cached_block;
-
-/* The sums of some decays, and of their squares. */
-typedef struct {
-    double decays, squares;
-} decay_sums;
 
 /* What one thread has of its own. */
 typedef struct adder {
@@ -59,137 +47,80 @@ typedef struct adder {
     const lr_tile_plan *plan;
     const lr_tile_kernel_set *kernels;
     const lr_spans *spans;
-    /* A window's rows are added once as they enter, and once more before they leave. */
-    cached_block cache[CACHED_BLOCKS];
+    lr_arena *arena; /* for progress. Once that is cancelled, loops end and sums mean nothing. */
     double *scratch;
-    double *origins; /* a ring of LR_TILE packed rows, which is as many as a tile can need */
-    size_t runs;     /* so far */
-    /* Records; and where each is, since one may repeat another: */
-    double *zeros, *prefix, *suffix_room, *checkpoint_room;
-    const double **suffixes, **checkpoints;
-    size_t from, until; /* the places that may be read */
-    /* With a half-life, for each place of the run from `start`: */
-    size_t start;
-    double now;
-    double *decays;
-    decay_sums *decay_sums; /* from it to the pivot; or from the pivot up to it */
-    double weights[LR_MOST_ADDED];
-    lr_run run;
-    size_t cycles; /* since it last reported */
+    double *prefix, *suffixes, *checkpoints; /* records */
+
+    /* A window's rows are added once as they enter, and once more before they leave. */
+    lr_tile_block cache[CACHED_BLOCKS];
+    size_t cached[CACHED_BLOCKS]; /* each one's first place */
+    size_t from, until;           /* the places that may be read */
+
+    /* The run's origin and basis, in rings of as many as a tile can need. */
+    lr_dd *origin, *basis, *origins, *bases;
+    size_t runs;
+
+    /* With a half-life, for each place from `longest` before the pivot: */
+    size_t pivot;
+    double *ages, *decays;
+    lr_decay_sums *decay_sums; /* from it to the pivot; or from the pivot up to it */
 } adder;
 
-/* A task may take seconds, so it reports as it goes. Once the job is cancelled the loops skip their
-   work, and what the task writes means nothing. */
-static bool goes_on(adder *worker, size_t cycles) {
-    worker->cycles += cycles;
-    if (worker->cycles < REPORT_CYCLES)
-        return true;
-    if (lr_report_part(&worker->run, LINREG_STAGE_REDUCE, 0, 1) == LINREG_OK)
-        worker->cycles = 0;
-    return worker->cycles == 0;
+static double *record_at(const adder *worker, double *records, size_t k) {
+    return records + 2 * k * worker->plan->cells;
 }
 
-/* Blocks start at multiples of their size, so that a sum's bits don't depend on what is cached. A
-   value that is no level spoils its whole block, and the ordinary fit then tells which fits have
-   it. */
-static void read_block(adder *worker, size_t first, cached_block *to) {
-    lr_tile_solver *solver = &worker->solver;
-    const lr_block *block = &solver->block;
-    const lr_tile_plan *plan = worker->plan;
-    const size_t skipped = lr_max(first, worker->from) - first;
-    const size_t count = lr_min(worker->job->block_rows, worker->until - first) - skipped;
-    if (!lr_read_span(solver, first + skipped, count))
-        lr_kernels()->fill(NAN, lr_col(block->values, plan->features), count);
-    if (solver->basis)
-        lr_change_basis(solver);
-    worker->kernels->pack(plan, solver->basis ? solver->high : block->values,
-                          solver->basis ? solver->low : block->low,
-                          to->rows + skipped * plan->row_cells);
-    for (size_t i = 0; plan->weighted && i < count; i++)
-        to->weights[skipped + i] = block->weights[i] >= least_weight ? block->weights[i] : NAN;
-    to->first = first;
+static size_t record_size(const adder *worker) {
+    return worker->plan->cells * sizeof(lr_dd);
 }
 
-/* The packed rows from a place to the end of its block. */
-static inline cached_block rows_at(adder *worker, size_t place) {
-    const size_t size = worker->job->block_rows, row = place & (size - 1);
-    cached_block *block = &worker->cache[(place >> __builtin_ctzll(size)) % CACHED_BLOCKS];
-    if (block->first != place - row)
-        read_block(worker, place - row, block);
-    return (cached_block){place, block->rows + row * worker->plan->row_cells, block->weights + row};
+/* Counts the work on so many rows, and says whether it is still wanted. */
+static bool goes_on(const adder *worker, size_t rows) {
+    return lr_progress(worker->arena, (double)(8 * rows * worker->plan->cells)) == LINREG_OK;
 }
 
-/* How many rows from a place can be added in one step. */
-static size_t step_room(const adder *worker, size_t place, ptrdiff_t direction) {
-    const size_t row = place & (worker->job->block_rows - 1);
-    return lr_min(direction > 0 ? worker->job->block_rows - row : row + 1, LR_MOST_ADDED);
+/* Reading rows. Blocks start at fixed places, so that a sum's bits don't depend on what is cached.
+ */
+
+static void limit_reading(adder *worker, size_t from, size_t until) {
+    worker->from = from;
+    worker->until = until;
+    for (size_t k = 0; k < CACHED_BLOCKS; k++)
+        worker->cached[k] = SIZE_MAX;
 }
 
-/* Copies the row at a place into the ring of origins. Without an intercept the origin is 0. */
-static double *take_origin(adder *worker, size_t place) {
-    const lr_tile_plan *plan = worker->plan;
-    double *origin = worker->origins + worker->runs++ % LR_TILE * plan->row_cells;
-    if (!plan->intercept)
-        return origin;
-    const double *row = rows_at(worker, place).rows;
-    memcpy(origin, row, (plan->features + plan->targets) * sizeof(double));
-    if (plan->lows)
-        memcpy(origin + plan->width, row + plan->width,
-               (plan->features + plan->targets) * sizeof(double));
-    return origin;
+/* How many rows after a place, or before it, can be added in one step. */
+static size_t step_room(const adder *worker, size_t place, bool backwards) {
+    const size_t size = worker->job->tiles.most_read;
+    const size_t row = (place - backwards - worker->from) & (size - 1);
+    return lr_min(backwards ? row + 1 : size - row, LR_MOST_ADDED);
 }
 
-/* The weights of the `count` places from `place` in a direction, given those of its block. */
-static const double *weights_at(adder *worker, const cached_block *at, size_t count,
-                                ptrdiff_t direction) {
-    if (!worker->decays)
-        return at->weights;
-    const size_t back = direction > 0 ? 0 : count - 1;
-    const double *decays = worker->decays + (at->first - back - worker->start),
-                 *given = at->weights - back;
-    for (size_t i = 0; i < count; i++)
-        worker->weights[i] = given[i] * decays[i];
-    return worker->weights + back;
+static size_t decay_index(const adder *worker, size_t place) {
+    return worker->job->longest + place - worker->pivot;
 }
 
-/* Finds the decays of a run's places, and adds them up in both directions from the pivot. */
-static void find_decays(adder *worker, size_t start, size_t pivot, size_t end) {
-    double *decays = worker->decays;
-    decay_sums *sums = worker->decay_sums;
-    worker->start = start;
-    worker->now = worker->spans->times[pivot];
-    for (size_t i = 0; i < end - start; i++)
-        decays[i] = lr_decay_at(worker->spans, start + i, worker->now);
-    sums[pivot - start] = (decay_sums){0, 0};
-    for (size_t i = pivot - start; i-- > 0;)
-        sums[i] = (decay_sums){sums[i + 1].decays + decays[i],
-                               sums[i + 1].squares + decays[i] * decays[i]};
-    for (size_t i = pivot - start; i < end - start; i++)
-        sums[i + 1] =
-            (decay_sums){sums[i].decays + decays[i], sums[i].squares + decays[i] * decays[i]};
-}
-
-/* Gets ready for the fits from `first` up to `end`, and gives their origin. */
-static double *begin_run(adder *worker, size_t first, size_t end) {
-    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
-    const size_t pivot = starts[end - 1];
-    if (worker->decays)
-        find_decays(worker, starts[first], pivot, ends[end - 1]);
-    if (worker->solver.basis) {
-        lr_choose_basis(&worker->solver, pivot, ends[first] - pivot);
-        worker->from = starts[first];
-        worker->until = ends[end - 1];
-        for (size_t k = 0; k < CACHED_BLOCKS; k++)
-            worker->cache[k].first = SIZE_MAX;
+/* The rows of one step. */
+static inline const lr_tile_rows *rows_at(adder *worker, size_t place, size_t count) {
+    const size_t size = worker->job->tiles.most_read, row = (place - worker->from) & (size - 1);
+    const size_t k = ((place - worker->from) >> __builtin_ctzll(size)) % CACHED_BLOCKS;
+    lr_tile_rows *rows = &worker->cache[k].rows;
+    if (worker->cached[k] != place - row) {
+        worker->cached[k] = place - row;
+        lr_read_span(&worker->solver, place - row, lr_min(size, worker->until - (place - row)),
+                     worker->basis, &worker->cache[k]);
     }
-    return take_origin(worker, pivot);
+    rows->first = row;
+    rows->count = count;
+    rows->decays = worker->decays ? worker->decays + decay_index(worker, place) : NULL;
+    rows->origin = worker->origin;
+    rows->scratch = worker->scratch;
+    return rows;
 }
 
-/* Has the processor fetch the rows a block after some places, while it adds up those. Rows that are
-   out of order gain nothing from that: reading a block keeps as many misses in flight as there can
-   be. */
+/* Has the processor fetch the rows a block after some places, while it adds up those. */
 static void fetch_ahead(const adder *worker, size_t place, size_t count) {
-    const size_t first = place + worker->job->block_rows;
+    const size_t first = place + worker->job->tiles.most_read;
     for (const lr_ahead *link = worker->job->first_row; link && !worker->spans->order;
          link = link->then)
         for (size_t k = 0; k < link->spans; k++)
@@ -198,175 +129,209 @@ static void fetch_ahead(const adder *worker, size_t place, size_t count) {
                 lr_fetch((uintptr_t)link->span + k * (uintptr_t)link->stride + byte);
 }
 
-/* Adds the rows from place `first` up to `end`, less the origin, to the record `from`. Returns
-   where the result is: in `to`, or if there are no rows, `from`. */
-static const double *add_places(adder *worker, const double *origin, const double *from,
-                                size_t first, size_t end, double *to) {
-    for (size_t count; first < end && goes_on(worker, LR_MOST_ADDED * worker->plan->record_cells);
-         first += count, from = to) {
-        const cached_block at = rows_at(worker, first);
-        count = lr_min(end - first, step_room(worker, first, 1));
+/* Adding them up. */
+
+static void add_places(adder *worker, size_t first, size_t end, double *sums) {
+    for (size_t count; first < end && goes_on(worker, lr_min(end - first, LR_MOST_ADDED));
+         first += count) {
+        count = lr_min(end - first, step_room(worker, first, false));
         fetch_ahead(worker, first, count);
-        worker->kernels->add_rows(worker->plan, from, at.rows, weights_at(worker, &at, count, 1),
-                                  count, origin, worker->scratch, to);
+        worker->kernels->add_rows(worker->plan, rows_at(worker, first, count), sums);
     }
-    return from;
 }
 
-static void scan_places(adder *worker, const double *origin, size_t place, const lr_scan *scan) {
-    const cached_block at = rows_at(worker, place);
-    if (scan->direction > 0)
-        fetch_ahead(worker, place, scan->count);
-    worker->kernels->scan_rows(worker->plan, scan, at.rows,
-                               weights_at(worker, &at, scan->count, scan->direction), origin,
-                               worker->scratch);
+/* Takes sums that reach to `place` on to each of some bounds, and copies them to its record. Going
+   backwards it starts with the last. */
+static inline void record_sums(adder *worker, double *sums, size_t place, const size_t *bounds,
+                               ptrdiff_t count, bool backwards, double *records) {
+    const ptrdiff_t step = backwards ? -1 : 1, end = backwards ? -1 : count;
+    for (ptrdiff_t k = backwards ? count - 1 : 0; k != end; place = bounds[k - step]) {
+        const size_t room = step_room(worker, place, backwards);
+        const ptrdiff_t first = k;
+        double *targets[LR_MOST_ADDED];
+        size_t rows = 0;
+        for (; k != end && bounds[first] != place; k += step) {
+            const size_t distance = backwards ? place - bounds[k] : bounds[k] - place;
+            if (distance > room || distance - rows >= LONG_STEP)
+                break;
+            while (rows < distance)
+                targets[rows++] = record_at(worker, records, (size_t)k);
+        }
+        if (rows == 0) {
+            add_places(worker, lr_min(place, bounds[k]), lr_max(place, bounds[k]), sums);
+            memcpy(record_at(worker, records, (size_t)k), sums, record_size(worker));
+            k += step;
+            continue;
+        }
+        if (!backwards)
+            fetch_ahead(worker, place, rows);
+        worker->kernels->scan_rows(worker->plan,
+                                   rows_at(worker, backwards ? place - rows : place, rows),
+                                   backwards, sums, targets);
+        for (ptrdiff_t same = first + step; same != k; same += step)
+            if (bounds[same] == bounds[same - step])
+                memcpy(record_at(worker, records, (size_t)same),
+                       record_at(worker, records, (size_t)(same - step)), record_size(worker));
+    }
 }
 
-static double *record_at(const adder *worker, double *records, size_t k) {
-    return records + k * worker->plan->record_cells;
+/* Runs. */
+
+/* Finds the decays of a run's places, and adds them up in both directions from the pivot. Where
+   times are evenly spaced, the decays are those of the run before. */
+static void find_decays(adder *worker, size_t start, size_t pivot, size_t end) {
+    const double *times = worker->spans->times;
+    double *decays = worker->decays;
+    lr_decay_sums *sums = worker->decay_sums;
+    worker->pivot = pivot;
+    const size_t first = decay_index(worker, start), middle = decay_index(worker, pivot);
+    for (size_t place = start, i = first; place < end; place++, i++) {
+        if (worker->ages[i] != times[pivot] - times[place] || decays[i] == 0)
+            decays[i] = lr_decay_at(worker->spans, place, times[pivot]);
+        worker->ages[i] = times[pivot] - times[place];
+    }
+    lr_decay_sums sum = sums[middle] = (lr_decay_sums){0, 0};
+    for (size_t i = middle; i-- > first;)
+        sums[i] = sum =
+            (lr_decay_sums){sum.decays + decays[i], sum.squares + decays[i] * decays[i]};
+    sum = sums[middle];
+    for (size_t i = middle; i < middle + (end - pivot); i++)
+        sums[i + 1] = sum =
+            (lr_decay_sums){sum.decays + decays[i], sum.squares + decays[i] * decays[i]};
 }
 
-/* Whether the second try has work to do on some of the fits from `first` up to `end`. */
-static bool needs_basis(const lr_batch_job *fits, size_t first, size_t end) {
-    const size_t least = lr_max(fits->min_rows, fits->batch->terms + 1);
-    for (size_t fit = first; fit < lr_min(end, fits->spans.count); fit++)
-        if (lr_is_unmade(fits, fit) && lr_span_rows(&fits->spans, fit) >= least)
-            return true;
-    return false;
+/* Chooses the origin among the places from the pivot up to `end`. Without an intercept it is 0. */
+static void choose_origin(adder *worker, size_t pivot, size_t end) {
+    const size_t count = lr_min(end - pivot, step_room(worker, pivot, false));
+    if (worker->plan->intercept)
+        worker->kernels->choose_origin(rows_at(worker, pivot, count), worker->origin);
 }
 
-static void describe_decay(adder *worker, size_t fit) {
+/* Solves the places from the pivot up to `end`, for a basis in which they are orthogonal.
+
+   A column counts as dependent if it is within a few roundings of a combination of others: 2^-45 or
+   so of their size, which is here widened to 2^-40. A product that is held in double-double has no
+   such rounding, and needs only to be clear of 2^-52. */
+static void choose_basis(adder *worker, size_t pivot, size_t end) {
+    const lr_tile_plan *plan = worker->plan;
+    lr_dd *basis = worker->bases + worker->runs % LR_TILE * plan->products;
+    lr_tile trial = {1, worker->suffixes, .origins = {worker->origin},
+                     .room = worker->solver.tile.room};
+    worker->basis = NULL;
+    limit_reading(worker, pivot, end);
+    choose_origin(worker, pivot, pivot + 1);
+    add_places(worker, pivot, end, memset(trial.records, 0, record_size(worker)));
+    worker->kernels->centre(plan, &trial);
+    worker->kernels->eliminate(plan, &trial);
+    worker->kernels->find_basis(&trial, 0, basis);
+    const lr_mat low = rows_at(worker, pivot, 1)->low;
+    for (size_t j = 1; j <= plan->features; j++) {
+        const bool exact = j <= low.cols &&
+                           lr_kernels()->dot(lr_col(low, j - 1), lr_col(low, j - 1), low.rows) > 0;
+        basis[lr_first_cell(plan->features, j) + j] = lr_dd_of(exact ? 0x1p-104 : 0x1p-80);
+    }
+    worker->basis = basis;
+}
+
+/* Gets ready for the fits from `first` up to `end`. In a fit that shares no rows, an origin of 0
+   can spare the sums their low parts. */
+static void begin_run(adder *worker, size_t first, size_t end) {
+    const lr_tile_plan *plan = worker->plan;
+    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends,
+                 pivot = starts[end - 1];
+    worker->origin = worker->origins + ++worker->runs % LR_TILE * (plan->features + plan->targets);
+    if (worker->decays)
+        find_decays(worker, starts[first], pivot, ends[end - 1]);
+    if (worker->bases) {
+        choose_basis(worker, pivot, ends[first]);
+        limit_reading(worker, starts[first], ends[end - 1]);
+    }
+    const bool plain = end == first + 1 && !plan->weighted && !plan->powers && !worker->bases;
+    choose_origin(worker, pivot, plain ? ends[first] : pivot + 1);
+}
+
+static void describe_decay(adder *worker, size_t fit, size_t lane) {
     lr_tile_solver *solver = &worker->solver;
     const lr_spans *spans = worker->spans;
-    const decay_sums before = worker->decay_sums[spans->starts[fit] - worker->start];
-    const decay_sums after = worker->decay_sums[spans->ends[fit] - worker->start];
-    const size_t lane = fit % LR_TILE;
-    solver->now[lane] = worker->now;
-    solver->decays[lane] = before.decays + after.decays;
-    solver->squared_decays[lane] = before.squares + after.squares;
+    const lr_decay_sums before = worker->decay_sums[decay_index(worker, spans->starts[fit])];
+    const lr_decay_sums after = worker->decay_sums[decay_index(worker, spans->ends[fit])];
+    solver->now[lane] = spans->times[worker->pivot];
+    solver->decays[lane] =
+        (lr_decay_sums){before.decays + after.decays, before.squares + after.squares};
     if (worker->plan->ridge > 0 && !worker->plan->ridge_by_weight)
-        solver->tile.penalty[lane] =
-            worker->plan->ridge * lr_penalty_growth(spans, fit, worker->now);
+        solver->tile.penalty[lane] *= lr_penalty_growth(spans, fit, solver->now[lane]);
 }
 
-/* Counts in a fit whose record is written, and solves its tile if that is now full. */
-static inline void close_fit(adder *worker, size_t fit, size_t rows, const double *origin) {
-    const lr_tile_plan *plan = worker->plan;
-    lr_tile_solver *solver = &worker->solver;
-    const size_t lane = fit % LR_TILE;
-    solver->tile.rows[lane] = (double)rows;
-    solver->tile.origins[lane] = origin;
-    if (worker->decays && rows > 0)
-        describe_decay(worker, fit);
-    if (solver->basis && rows > 0)
-        for (size_t k = 0,
-                    cells = lr_first_cell(plan->features, 1 + plan->features + plan->targets);
-             k < cells; k++) {
-            solver->tile.basis[k].hi[lane] = solver->basis[k].hi;
-            solver->tile.basis[k].lo[lane] = solver->basis[k].lo;
-        }
-    if (lane == LR_TILE - 1 &&
-        (!solver->basis || needs_basis(worker->job->tiles.fits, fit - lane, fit + 1)) &&
-        goes_on(worker,
-                LR_TILE * plan->record_cells * (plan->features + worker->job->tiles.most_reread)))
-        lr_solve_tile(solver, fit - lane);
+static void solve_tile(adder *worker) {
+    if (goes_on(worker,
+                LR_TILE * (1 + worker->plan->features + worker->job->tiles.most_reread / 4)))
+        lr_solve_tile(&worker->solver);
+    worker->solver.tile.count = 0;
 }
 
-static void skip_fit(adder *worker, size_t fit) {
-    memset(record_at(worker, worker->solver.tile.records, fit % LR_TILE), 0,
-           worker->plan->record_cells * sizeof(double));
-    close_fit(worker, fit, 0, worker->origins);
+/* Counts in the fits whose records have been written next in the tile, and solves it if it is full.
+ */
+static inline void close_fits(adder *worker, size_t first, size_t count) {
+    lr_tile *tile = &worker->solver.tile;
+    for (size_t fit = first, lane = tile->count; fit < first + count; fit++, lane++) {
+        worker->solver.fits[lane] = fit;
+        tile->rows[lane] = (double)(ptrdiff_t)lr_span_rows(worker->spans, fit);
+        tile->penalty[lane] = worker->plan->ridge;
+        tile->origins[lane] = worker->origin;
+        tile->bases[lane] = worker->basis;
+        if (worker->decays)
+            describe_decay(worker, fit, lane);
+    }
+    tile->count += count;
+    if (tile->count == LR_TILE)
+        solve_tile(worker);
 }
 
 /* A fit that shares no rows. One that is empty or long is left to the ordinary fit. */
 static void fit_alone(adder *worker, size_t fit) {
-    const lr_tile_plan *plan = worker->plan;
     const size_t rows = lr_span_rows(worker->spans, fit), first = worker->spans->starts[fit];
-    if (rows == 0 || (double)rows * (double)plan->record_cells > 2.0 * MOST_LONE_CELLS) {
-        skip_fit(worker, fit);
+    lr_tile *tile = &worker->solver.tile;
+    if (rows == 0 || rows > MOST_LONE_CELLS || rows * worker->plan->products > MOST_LONE_CELLS) {
+        lr_leave_unmade(worker->job->tiles.fits, fit);
         return;
     }
-    double *origin = begin_run(worker, fit, fit + 1);
-    if (!plan->weighted && !plan->lows)
-        worker->kernels->trim_origin(plan, rows_at(worker, first).rows,
-                                     lr_min(rows, step_room(worker, first, 1)), origin);
-    add_places(worker, origin, worker->zeros, first, first + rows,
-               record_at(worker, worker->solver.tile.records, fit % LR_TILE));
-    close_fit(worker, fit, rows, origin);
-}
-
-/* The sums about one pivot of the rows from it up to `place`, or back to it. */
-typedef struct {
-    const double *origin, *sums;
-    size_t place;
-} running;
-
-/* Adds up the suffixes of the fits from `first` up to `end`, from the last. */
-static void add_suffixes(adder *worker, running suffix, size_t first, size_t end) {
-    const size_t *starts = worker->spans->starts + first;
-    for (size_t left = end - first; left > 0;) {
-        const size_t room = lr_min(left, step_room(worker, suffix.place - 1, -1));
-        double *record = record_at(worker, worker->suffix_room, left - 1);
-        size_t steps = 0;
-        for (; steps < room && starts[left - 1 - steps] + steps + 1 == suffix.place; steps++)
-            worker->suffixes[left - 1 - steps] =
-                record_at(worker, worker->suffix_room, left - 1 - steps);
-        if (steps > 0) {
-            double *total = record_at(worker, worker->suffix_room, left - steps);
-            scan_places(worker, suffix.origin, suffix.place - 1,
-                        &(lr_scan){steps, -1, suffix.sums, NULL, record, total});
-        } else {
-            worker->suffixes[left - 1] = add_places(worker, suffix.origin, suffix.sums,
-                                                    starts[left - 1], suffix.place, record);
-        }
-        left -= lr_max(steps, 1);
-        suffix = (running){suffix.origin, worker->suffixes[left], starts[left]};
-    }
-}
-
-/* Adds the prefix to the suffixes of the fits from `first` up to `end`, and closes those. */
-static void add_prefixes(adder *worker, running *prefix, size_t first, size_t end) {
-    const size_t *ends = worker->spans->ends;
-    for (size_t fit = first; fit < end;) {
-        const size_t room =
-            lr_min(lr_min(end - fit, LR_TILE - fit % LR_TILE), step_room(worker, prefix->place, 1));
-        const double *const *suffixes = worker->suffixes + (fit - first);
-        double *record = record_at(worker, worker->solver.tile.records, fit % LR_TILE);
-        size_t steps = 0;
-        while (steps < room && ends[fit + steps] == prefix->place + steps + 1)
-            steps++;
-        if (steps > 0) {
-            scan_places(worker, prefix->origin, prefix->place,
-                        &(lr_scan){steps, 1, prefix->sums, suffixes, record, worker->prefix});
-            prefix->sums = worker->prefix;
-        } else {
-            prefix->sums = add_places(worker, prefix->origin, prefix->sums, prefix->place,
-                                      ends[fit], worker->prefix);
-            worker->kernels->add_records(worker->plan, *suffixes, prefix->sums, record);
-        }
-        for (const size_t next = fit + lr_max(steps, 1); fit < next; fit++)
-            close_fit(worker, fit, lr_span_rows(worker->spans, fit), prefix->origin);
-        prefix->place = ends[fit - 1];
-    }
+    begin_run(worker, fit, fit + 1);
+    add_places(worker, first, first + rows,
+               memset(record_at(worker, tile->records, tile->count), 0, record_size(worker)));
+    close_fits(worker, fit, 1);
 }
 
 /* A long run is taken a chunk of fits at a time, each from a checkpoint: the suffix that starts
    where the chunk's last does. */
 static void fit_run(adder *worker, size_t first, size_t end) {
-    const size_t *starts = worker->spans->starts, size = worker->job->chunk;
-    const size_t chunks = lr_divide_up(end - first, size), pivot = starts[end - 1];
-    running prefix = {begin_run(worker, first, end), worker->zeros, pivot};
-    worker->checkpoints[chunks - 1] = worker->zeros;
-    for (size_t k = chunks - 1; k > 0; k--)
-        worker->checkpoints[k - 1] =
-            add_places(worker, prefix.origin, worker->checkpoints[k], starts[first + k * size - 1],
-                       starts[lr_min(first + (k + 1) * size, end) - 1],
-                       record_at(worker, worker->checkpoint_room, k - 1));
-    for (size_t k = 0, fit = first; k < chunks && goes_on(worker, 0); k++, fit += size) {
-        const size_t next = lr_min(fit + size, end);
-        add_suffixes(worker, (running){prefix.origin, worker->checkpoints[k], starts[next - 1]},
-                     fit, next);
-        add_prefixes(worker, &prefix, fit, next);
+    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
+    const size_t size = worker->job->chunk, chunks = lr_divide_up(end - first, size);
+    lr_tile *tile = &worker->solver.tile;
+    begin_run(worker, first, end);
+    memset(worker->prefix, 0, record_size(worker));
+    for (size_t k = chunks, place = starts[end - 1]; k-- > 0;) {
+        const size_t start = starts[lr_min(first + (k + 1) * size, end) - 1];
+        double *checkpoint = record_at(worker, worker->checkpoints, k);
+        memcpy(checkpoint, k + 1 < chunks ? record_at(worker, checkpoint, 1) : worker->prefix,
+               record_size(worker));
+        add_places(worker, start, place, checkpoint);
+        place = start;
+    }
+    for (size_t k = 0, fit = first, place = starts[end - 1]; k < chunks && goes_on(worker, 0);
+         k++) {
+        const size_t fits = lr_min(size, end - fit);
+        record_sums(worker, record_at(worker, worker->checkpoints, k), starts[fit + fits - 1],
+                    starts + fit, (ptrdiff_t)fits, true, worker->suffixes);
+        for (size_t done = 0, count; done < fits; done += count, fit += count) {
+            double *records = record_at(worker, tile->records, tile->count);
+            count = lr_min(fits - done, LR_TILE - tile->count);
+            record_sums(worker, worker->prefix, place, ends + fit, (ptrdiff_t)count, false,
+                        records);
+            worker->kernels->add_records(worker->plan, record_at(worker, worker->suffixes, done),
+                                         count, records);
+            close_fits(worker, fit, count);
+            place = ends[fit + count - 1];
+        }
     }
 }
 
@@ -385,208 +350,175 @@ static size_t end_of_run(const lr_tile_job *job, size_t first, size_t limit) {
     return end;
 }
 
-static void work(void *context, size_t task, size_t worker_index, size_t slot) {
-    (void)slot;
-    const schedule *shared = context;
-    adder *worker = &shared->workers[worker_index];
-    const size_t limit = shared->firsts[task + 1];
-    for (size_t fit = shared->firsts[task], end; fit < limit && goes_on(worker, 0); fit = end) {
-        end = end_of_run(&shared->tiles, fit, limit);
-        if (shared->tiles.in_basis && !needs_basis(worker->job->tiles.fits, fit, end))
-            while (fit < end)
-                skip_fit(worker, fit++);
-        else if (end == fit + 1)
+/* Whether the second try has work to do on some of the fits from `first` up to `end`. */
+static bool needs_basis(const lr_batch_job *fits, size_t first, size_t end) {
+    const size_t least = lr_max(fits->min_rows, fits->batch->terms + 1);
+    for (size_t fit = first; fit < end; fit++)
+        if (lr_is_unmade(fits, fit) && lr_span_rows(&fits->spans, fit) >= least)
+            return true;
+    return false;
+}
+
+static void fit_task(void *context, size_t task, size_t index, lr_arena *arena) {
+    const schedule *job = context;
+    adder *worker = &job->workers[index];
+    const size_t limit = job->firsts[task + 1];
+    worker->arena = arena;
+    for (size_t fit = job->firsts[task], end; fit < limit && arena->status == LINREG_OK;
+         fit = end) {
+        end = end_of_run(&job->tiles, fit, limit);
+        if (job->tiles.in_basis && !needs_basis(job->tiles.fits, fit, end))
+            continue;
+        if (end == fit + 1)
             fit_alone(worker, fit);
         else
             fit_run(worker, fit, end);
     }
-    for (size_t fit = limit; fit % LR_TILE != 0; fit++)
-        skip_fit(worker, fit);
+    if (worker->solver.tile.count > 0)
+        solve_tile(worker);
 }
 
-/* The cell for the product of two places of a shifted row. That is [features targets 1], twice
- * over, and a tile's columns are [1 features targets]. */
-static size_t cell_of(const lr_tile_plan *plan, size_t a, size_t b) {
-    const size_t features = plan->features, values = features + plan->targets + 1;
-    const size_t i = (a + 1) % values, j = (b + 1) % values;
-    const size_t row = lr_min(i, j), column = lr_max(i, j);
-    if (a >= values || (row > features && row < column))
-        return lr_first_cell(features, values); /* which takes the waste */
-    return lr_first_cell(features, column) + lr_min(row, features + 1);
+/* Planning. */
+
+/* Fourth moments cost a fit about 6 cycles each, and a row a quarter of that. Reading a fit's rows
+   again costs about a cycle for each row and product. */
+static bool suits_moments(const lr_tile_job *job) {
+    const lr_spans *spans = &job->fits->spans;
+    const linreg_covariance kind = job->fits->batch->problem.covariance;
+    const size_t terms = 1 + job->plan.features;
+    const double moments = (double)lr_count_moments(terms + 1) * (double)job->plan.targets;
+    if ((kind != LINREG_COVARIANCE_HC0 && kind != LINREG_COVARIANCE_HC1) || moments > MOST_MOMENTS)
+        return false;
+    const double fits = (double)spans->count + (double)spans->ends[spans->count - 1] / 4;
+    return lr_count_reads(spans) * (double)lr_first_cell(terms - 1, terms + job->plan.targets) >
+           6 * moments * fits;
 }
 
-/* Counts the strips, and lists them if there is room. Those of one target with another are left
- * out. */
-static size_t list_strips(const lr_tile_plan *plan, size_t lanes, lr_strip *strips, size_t *cells) {
-    const size_t ones = plan->features + plan->targets;
-    size_t count = 0;
-    for (size_t first = 0; first <= ones; first += lanes) {
-        const bool only_targets = first >= plan->features && first + lanes <= ones;
-        const size_t next = only_targets ? ones + 1 - (first + lanes) : 1;
-        for (size_t turn = 0; 2 * turn <= ones + 1; turn = lr_max(turn + 1, next)) {
-            if (only_targets && first + turn >= ones + 1 + plan->features)
-                break;
-            for (size_t lane = 0; strips && lane < lanes; lane++)
-                cells[count * lanes + lane] = cell_of(plan, first + lane, first + turn + lane);
-            if (strips)
-                strips[count] = (lr_strip){first, first + turn};
-            count++;
-        }
-    }
-    return count;
-}
-
-static linreg_status plan_sums(lr_arena *arena, lr_tile_job *job) {
+/* Smaller values and weights have products that could underflow. */
+static linreg_status plan_tiles(lr_arena *arena, lr_tile_job *job) {
     const lr_problem *problem = &job->fits->training.problem;
-    const lr_dataset *data = &job->data;
+    lr_dataset *data = &job->data;
     const bool by_weight = problem->penalty.kind == LR_PENALTY_ELASTIC_NET;
     const double ridge = problem->penalty.alpha * (by_weight ? 1 : data->weight_scale);
-    lr_tile_plan *plan = &job->plan;
-    *plan = (lr_tile_plan){.features = problem->design.features,
-                           .targets = problem->targets,
-                           .intercept = problem->design.intercept,
-                           .weighted = lr_has_given_weights(data) || job->fits->spans.times,
-                           .lows = problem->design.powers || job->in_basis,
-                           .powers = problem->design.powers,
-                           .errors = job->fits->batch->at.errors != 0,
-                           .ridge = lr_is_penalised(&problem->penalty) ? fmax(ridge, DBL_MIN) : 0,
-                           .ridge_by_weight = by_weight,
-                           .standardize = problem->penalty.standardize,
-                           .rank_tolerance = problem->rank_tolerance,
-                           .weight_scale = data->weight_scale};
+    job->plan =
+        (lr_tile_plan){.features = problem->design.features,
+                       .targets = problem->targets,
+                       .weighted = lr_has_given_weights(data) || job->fits->spans.times,
+                       .least_value = 0x1p-150,
+                       .least_weight = 0x1p-100,
+                       .hc1 = problem->covariance == LINREG_COVARIANCE_HC1,
+                       .intercept = problem->design.intercept,
+                       .powers = problem->design.powers,
+                       .ridge = lr_is_penalised(&problem->penalty) ? fmax(ridge, DBL_MIN) : 0,
+                       .ridge_by_weight = by_weight,
+                       .standardize = problem->penalty.standardize,
+                       .rank_tolerance = problem->rank_tolerance,
+                       .weight_scale = data->weight_scale,
+                       .at = job->fits->batch->at};
     job->kernels = lr_tile_kernels();
-    const size_t lanes = job->kernels->lanes;
-    plan->width = lr_round_up(lr_dataset_width(data) + 1, lanes);
-    plan->row_cells = plan->lows ? 2 * plan->width : plan->width;
-    plan->strip_count = list_strips(plan, lanes, NULL, NULL);
-    plan->record_cells = plan->strip_count * 2 * lanes;
-    lr_strip *strips = lr_take(arena, plan->strip_count, sizeof *strips);
-    size_t *cells = lr_take(arena, plan->strip_count, lanes * sizeof *cells);
-    LR_TRY(arena->status);
-    list_strips(plan, lanes, strips, cells);
-    plan->strips = strips;
-    plan->cells = cells;
-    return LINREG_OK;
+    data->has_absent_rows = false;
+    data->skipped = 0;
+    job->frame = lr_take_frame(arena, lr_dataset_width(data));
+    job->frame.weight_scale = data->weight_scale;
+    for (job->most_read = 256;
+         job->most_read > LR_PAD && job->most_read >= 2 * lr_block_rows(data);)
+        job->most_read /= 2;
+    const bool by_moments = suits_moments(job);
+    job->most_reread = lr_is_sandwich(problem->covariance) && !by_moments ? MOST_REREAD : 0;
+    return lr_plan_cells(arena, by_moments, &job->plan);
 }
 
 /* Cuts the fits into tasks by their spans alone. A task has to add up its first window afresh, so
    it is made several times as costly as that, or it ends with its first run, which wastes nothing.
- */
-static void cut_tasks(const lr_tile_job *job, schedule *shared) {
-    const lr_spans *spans = &job->fits->spans;
-    const double terms = (double)job->plan.features + 1,
-                 row_cycles = (double)job->plan.record_cells;
+   The suffixes and the checkpoints of a run take no more than twice the root of a task's fits. */
+static void cut_tasks(schedule *job) {
+    const lr_spans *spans = &job->tiles.fits->spans;
+    const double terms = (double)job->tiles.plan.features + 1;
+    const double row_cycles = 2 * (double)job->tiles.plan.cells;
     double cycles = 0, wanted = 0;
+    size_t most_fits = 1;
     for (size_t fit = 0, added = 0, first_end = 0; fit < spans->count; fit += LR_TILE) {
         const size_t last = lr_min(fit + LR_TILE, spans->count) - 1;
         const bool run_ends = spans->starts[last] >= first_end;
-        if (cycles >= (run_ends ? fmin(wanted, TASK_CYCLES) : wanted)) {
-            shared->firsts[shared->tasks++] = fit;
+        if (cycles >= (run_ends && wanted > TASK_CYCLES ? TASK_CYCLES : wanted)) {
+            job->firsts[job->tasks++] = fit;
             first_end = spans->ends[fit];
             wanted = fmax(TASK_CYCLES, 8 * row_cycles * (double)lr_span_rows(spans, fit));
             cycles = 0;
         } else if (run_ends) {
             first_end = SIZE_MAX;
         }
-        const size_t reread = lr_min(lr_span_rows(spans, last), job->most_reread);
+        const size_t reread = lr_min(lr_span_rows(spans, last), job->tiles.most_reread);
         cycles +=
             row_cycles * ((double)(spans->ends[last] - added) + LR_TILE * (terms + (double)reread));
         added = spans->ends[last];
+        job->longest = lr_max(job->longest, added - spans->starts[fit]);
+        most_fits = lr_max(most_fits, last + 1 - job->firsts[job->tasks - 1]);
     }
-    shared->firsts[shared->tasks] = spans->count;
+    job->firsts[job->tasks] = spans->count;
+    job->tiles.most_reread = lr_min(job->tiles.most_reread, job->longest);
+    const size_t cached = lr_min(SUFFIX_CELLS / job->tiles.plan.cells, most_fits);
+    job->chunk = lr_round_up(lr_max(cached, (size_t)ceil(sqrt((double)most_fits))), LR_TILE);
+    job->chunks = lr_divide_up(most_fits, job->chunk);
 }
 
-/* The suffixes and the checkpoints of a run take no more than twice the root of its length. */
-static void size_runs(schedule *job) {
-    const lr_spans *spans = &job->tiles.fits->spans;
-    size_t longest = 1;
-    for (size_t task = 0; task < job->tasks; task++)
-        for (size_t fit = job->firsts[task], end; fit < job->firsts[task + 1]; fit = end) {
-            end = end_of_run(&job->tiles, fit, job->firsts[task + 1]);
-            job->run_places = lr_max(job->run_places, spans->ends[end - 1] - spans->starts[fit]);
-            longest = lr_max(longest, end - fit);
-        }
-    const size_t cached = lr_min(SUFFIX_CELLS / job->tiles.plan.record_cells, longest);
-    job->chunk = lr_max(cached, (size_t)ceil(sqrt((double)longest)));
-    job->checkpoints = lr_divide_up(longest, job->chunk);
-}
-
-static linreg_status worker_init(lr_arena *arena, const schedule *job, size_t index) {
-    adder *worker = &job->workers[index];
+static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *worker) {
     const lr_spans *spans = &job->tiles.fits->spans;
     const lr_tile_plan *plan = &job->tiles.plan;
-    const size_t record_size = plan->record_cells * sizeof(double), rows = job->block_rows;
-    *worker = (adder){.job = job,
-                      plan,
-                      job->tiles.kernels,
-                      spans,
-                      .until = spans->ends[spans->count - 1],
-                      .run = lr_worker_run(job->tiles.fits, index, 1)};
-    for (size_t k = 0; k < CACHED_BLOCKS; k++)
-        worker->cache[k] = (cached_block){
-            SIZE_MAX, lr_take(arena, rows + LR_PAD, plan->row_cells * sizeof(double)),
-            lr_take_zeros(arena, rows, sizeof(double))};
-    worker->scratch = lr_take_zeros(arena, LR_MOST_ADDED + 1, 8 * plan->width * sizeof(double));
-    worker->origins = lr_take_zeros(arena, LR_TILE, plan->row_cells * sizeof(double));
-    worker->zeros = lr_take_zeros(arena, 1, record_size);
-    worker->prefix = lr_take(arena, 1, record_size);
-    worker->suffix_room = lr_take(arena, job->chunk, record_size);
-    worker->checkpoint_room = lr_take(arena, job->checkpoints, record_size);
-    worker->suffixes = lr_take(arena, job->chunk, sizeof(double *));
-    worker->checkpoints = lr_take(arena, job->checkpoints, sizeof(double *));
+    *worker = (adder){.job = job, plan, job->tiles.kernels, spans};
+    limit_reading(worker, 0, spans->ends[spans->count - 1]);
+    worker->scratch = lr_take(arena, plan->factors, (2 * LR_MOST_ADDED + 1) * sizeof(double));
+    worker->prefix = lr_take(arena, 1, record_size(worker));
+    worker->suffixes = lr_take(arena, job->chunk, record_size(worker));
+    worker->checkpoints = lr_take(arena, job->chunks, record_size(worker));
+    worker->origins =
+        lr_take_zeros(arena, LR_TILE, (plan->features + plan->targets) * sizeof(lr_dd));
+    if (job->tiles.in_basis)
+        worker->bases = lr_take(arena, LR_TILE, plan->products * sizeof(lr_dd));
     if (spans->times) {
-        worker->decays = lr_take(arena, job->run_places, sizeof *worker->decays);
-        worker->decay_sums = lr_take(arena, job->run_places + 1, sizeof *worker->decay_sums);
+        const size_t places = 2 * job->longest + LR_PAD;
+        worker->ages = lr_take_zeros(arena, places, sizeof *worker->ages);
+        worker->decays = lr_take_zeros(arena, places, sizeof *worker->decays);
+        worker->decay_sums = lr_take(arena, places, sizeof *worker->decay_sums);
     }
-    LR_TRY(arena->status);
-
-    return lr_tile_solver_init(arena, &job->tiles, rows, &worker->solver);
+    for (size_t k = 0; k < CACHED_BLOCKS; k++)
+        LR_TRY(
+            lr_tile_block_init(arena, &job->tiles.data, job->tiles.most_read, &worker->cache[k]));
+    return lr_tile_solver_init(arena, &job->tiles, &worker->solver);
 }
 
 static size_t count_workers(const schedule *job, size_t threads) {
-    const size_t records = job->chunk + job->checkpoints + (size_t)2 * LR_TILE;
-    const size_t rows = job->tiles.most_reread + 2 * job->block_rows * CACHED_BLOCKS;
-    const size_t cells = records * job->tiles.plan.record_cells + rows * job->tiles.plan.row_cells;
-    const size_t worth = lr_min(job->tasks / 2, MOST_SCRATCH_CELLS / cells);
+    const size_t records = job->chunk + job->chunks + (size_t)2 * LR_TILE;
+    const size_t rows = job->tiles.most_reread + job->tiles.most_read * CACHED_BLOCKS;
+    const size_t cells =
+        records * job->tiles.plan.cells + rows * lr_dataset_width(&job->tiles.data);
+    const size_t worth = lr_min(job->tasks / 2, MOST_SCRATCH_BYTES / sizeof(lr_dd) / cells);
     return lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), worth), 1);
 }
 
 static linreg_status try_tiles(lr_arena *arena, lr_batch_job *fits, bool in_basis) {
-    const lr_spans *spans = &fits->spans;
+    const lr_run *run = &fits->training.controls.run;
     const lr_mark mark = lr_arena_mark(arena);
-    schedule job = {{fits, fits->training.data, .in_basis = in_basis}, .block_rows = 256};
-    lr_dataset *data = &job.tiles.data;
-    data->has_absent_rows = false;
-    data->skipped = 0;
-    job.firsts = lr_take(arena, spans->count / LR_TILE + 2, sizeof(size_t));
-    LR_TRY(plan_sums(arena, &job.tiles));
-    lr_block_ahead(data, 0, 1, job.first_row);
-    while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(data))
-        job.block_rows /= 2;
-    for (size_t fit = 0; lr_is_sandwich(fits->batch->problem.covariance) && fit < spans->count;
-         fit++)
-        job.tiles.most_reread =
-            lr_max(job.tiles.most_reread, lr_min(lr_span_rows(spans, fit), MOST_REREAD));
-    cut_tasks(&job.tiles, &job);
-    size_runs(&job);
-    const size_t workers = count_workers(&job, fits->training.controls.run.threads);
+    schedule job = {.tiles = {fits, fits->training.data, .in_basis = in_basis}};
+    job.firsts = lr_take(arena, fits->spans.count / LR_TILE + 2, sizeof(size_t));
+    LR_TRY(plan_tiles(arena, &job.tiles));
+    lr_block_ahead(&job.tiles.data, 0, 1, job.first_row);
+    cut_tasks(&job);
+    const size_t workers = count_workers(&job, run->threads);
     job.workers = lr_take(arena, workers, sizeof *job.workers);
     LR_TRY(arena->status);
     for (size_t k = 0; k < workers; k++)
-        LR_TRY(worker_init(arena, &job, k));
-    const lr_loop loop = {job.tasks, workers, work, NULL, &job, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, &job.workers->run));
+        LR_TRY(worker_init(arena, &job, &job.workers[k]));
+    LR_TRY(lr_share_tasks(run, job.tasks, workers, fit_task, &job));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-/* In another basis a penalty is not diagonal, a tolerance has another meaning, and the influences
-   of a sandwich would have to be turned back for every row. */
+/* In another basis a penalty is not diagonal, and a tolerance has another meaning. */
 linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job) {
     const lr_problem *problem = &job->training.problem;
     LR_TRY(try_tiles(arena, job, false));
     const bool again = job->unfinished && !lr_is_penalised(&problem->penalty) &&
-                       problem->rank_tolerance == 0 && !lr_is_sandwich(problem->covariance) &&
-                       needs_basis(job, 0, job->spans.count);
+                       problem->rank_tolerance == 0 && needs_basis(job, 0, job->spans.count);
     return again ? try_tiles(arena, job, true) : LINREG_OK;
 }

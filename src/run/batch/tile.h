@@ -5,50 +5,64 @@
 #include "rows/block.h"
 #include "run/batch/routes.h"
 
+/* Lists the cells of a plan that has its features, its targets and whether it is weighted. They
+   borrow from the arena. */
+linreg_status lr_plan_cells(lr_arena *arena, bool fourth_moments, lr_tile_plan *plan);
+
+/* How many products of four of so many columns there are. */
+static inline size_t lr_count_moments(size_t columns) {
+    return columns * (columns + 1) * (columns + 2) * (columns + 3) / 24;
+}
+
+/* A block as the kernels take it. */
+typedef struct {
+    lr_block block;
+    lr_tile_rows rows;
+    lr_mat low; /* room for a change of basis */
+} lr_tile_block;
+
+linreg_status lr_tile_block_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
+                                 lr_tile_block *block);
+
+/* Returns false if some value is not a level of its category. */
+bool lr_tile_block_read(lr_tile_block *block, const lr_dataset *data, const lr_frame *frame,
+                        size_t first, size_t count);
+
 /* What the threads that fit tiles share. */
 typedef struct {
     lr_batch_job *fits;
     lr_dataset data; /* which no longer looks for absent rows, since the spans have none */
+    lr_frame frame;  /* which only scales the weights */
     const lr_tile_kernel_set *kernels;
     lr_tile_plan plan;
-    size_t most_reread; /* the rows of the longest fit whose sandwich a tile can find */
+    size_t most_read;   /* rows at once */
+    size_t most_reread; /* for a sandwich; 0 if none needs its rows */
     bool in_basis;      /* this is the second try, for the fits that the first gave up */
 } lr_tile_job;
 
 /* What each of them has of its own. */
 typedef struct {
     _Alignas(64) lr_tile tile;
+    size_t fits[LR_TILE];
     /* With a half-life: the time that each fit's decays are from, and their sums. */
-    lr_lanes now, decays, squared_decays;
+    double now[LR_TILE];
+    lr_decay_sums decays[LR_TILE];
     const lr_tile_job *job;
-    lr_frame frame; /* which only scales the weights */
-    lr_block block;
     size_t *room;          /* for selecting rows */
     unsigned char *states; /* one for each feature */
-    lr_dd *coefficients;
-    lr_mat inverse, columns;
-    /* For the second try: */
-    lr_dd *basis, *sample;
-    size_t *sampled_rows;
-    lr_mat high, low;  /* the block in that basis */
-    lr_lanes *figures; /* the tile's, until it is known which of them are wanted */
+    /* For a sandwich: */
+    lr_tile_block reread;
+    lr_dd *basis;
+    double *influences;
 } lr_tile_solver;
 
-/* Makes a solver that was all zeros ready to read at least so many rows at once. */
-linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_t rows,
-                                  lr_tile_solver *solver);
+linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, lr_tile_solver *solver);
 
-/* Reads `count` places from `first` into the solver's block. Returns false if some value is not a
-   level of its category. */
-bool lr_read_span(lr_tile_solver *solver, size_t first, size_t count);
+/* Reads `count` places from `first`, in a basis unless that is NULL. */
+void lr_read_span(const lr_tile_solver *solver, size_t first, size_t count, const lr_dd *basis,
+                  lr_tile_block *to);
 
-/* Chooses a basis in which `count` places from `first` are nearly orthogonal. */
-void lr_choose_basis(lr_tile_solver *solver, size_t first, size_t count);
-
-/* Writes the block in that basis, as `high` and `low`. */
-void lr_change_basis(lr_tile_solver *solver);
-
-/* Solves the tile, whose first fit is `first`, and writes its figures. */
-void lr_solve_tile(lr_tile_solver *solver, size_t first);
+/* Solves the tile's fits, writes their figures or leaves them unmade, and empties it. */
+void lr_solve_tile(lr_tile_solver *solver);
 
 #endif

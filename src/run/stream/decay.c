@@ -31,43 +31,34 @@ lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, ui
                       lr_dd_add(part_of_concentration(&p, sum), part_of_concentration(&q, sum))};
 }
 
-static void make_constant(lr_total *total, size_t j, double value) {
-    lr_givens_scale_column(&total->factor, j, 0);
-    total->moments.columns[j] =
-        (lr_column){total->moments.columns[j].scale, lr_dd_of(value), 0, value, value,
-                    total->moments.columns[j].exact};
+static void make_constant(lr_running *summary, size_t j, double value) {
+    lr_running_scale_column(summary, j, 0);
+    summary->moments.columns[j] =
+        (lr_column){summary->moments.columns[j].scale, lr_dd_of(value), 0, value, value,
+                    summary->moments.columns[j].exact};
 }
 
 /* A scale rises by steps, since a spread under 2^-537 has no square, and isn't in the size. */
-static void rescale_column(lr_total *total, size_t j, double size) {
-    lr_column *column = &total->moments.columns[j];
-    const double scale = column->scale * fmin(lr_unit_scale(size), 0x1p256);
-    const double ratio = lr_rescale_column(column, fmax(fmin(scale, 1 / DBL_MIN), DBL_MIN));
-    if (ratio != 1)
-        lr_givens_scale_column(&total->factor, j, ratio);
-}
-
-static void multiply_sum(double *high, double *low, double factor) {
-    const lr_dd product = lr_dd_multiply((lr_dd){*high, *low}, lr_dd_of(factor));
-    *high = product.hi;
-    *low = product.lo;
+static void rescale_column(lr_running *summary, size_t j, double size) {
+    const double scale = summary->moments.columns[j].scale * fmin(lr_unit_scale(size), 0x1p256);
+    lr_running_rescale(summary, j, fmax(fmin(scale, 1 / DBL_MIN), DBL_MIN));
 }
 
 /* A column that has stopped changing owes its spread to ever older rows. It becomes a constant
    before that spread underflows: once it is far below the rounding of the mean, or, for a column of
    zeros, once those rows count for about 2^-960 of the whole. */
-static void review_column(lr_total *total, size_t j, double decays, double root_weight) {
-    const lr_column *column = &total->moments.columns[j];
-    const double spread = lr_givens_column_length(&total->factor, j) / root_weight;
+static void review_column(lr_running *summary, size_t j, double decays) {
+    const lr_column *column = &summary->moments.columns[j];
+    const double spread = lr_running_spread(summary, j);
     const double mean = fabs(column->mean.hi);
     const double furthest = column->most > -column->least ? column->most : -column->least;
     const double size = furthest + mean + spread;
     if (spread > 0 && spread < mean / LR_LARGE)
-        make_constant(total, j, column->mean.hi);
+        make_constant(summary, j, column->mean.hi);
     else if (furthest < 0x1p-480 * spread * (decays < 1 ? decays : 1))
-        make_constant(total, j, 0);
+        make_constant(summary, j, 0);
     else if (size < small || size > 1 / small)
-        rescale_column(total, j, size);
+        rescale_column(summary, j, size);
 }
 
 /* After a decay, a range bounds d times the values. It never shrinks to nothing, which is the mark
@@ -80,13 +71,13 @@ static void shrink_range(lr_column *column, double factor) {
 }
 
 /* Moves what it can of a factor into the weights' scale, and returns the rest. */
-static double rescale_weights(lr_total *total, double factor) {
-    const double weight = total->moments.weight;
+static double rescale_weights(lr_running *summary, double factor) {
+    const double weight = summary->weight.hi;
     if (weight * factor >= small)
         return factor;
     const double root = fmin(lr_unit_scale(sqrt(weight) * sqrt(factor)),
-                             0x1p511 / sqrt(total->moments.weight_scale));
-    total->moments.weight_scale = total->moments.weight_scale * root * root;
+                             0x1p511 / sqrt(summary->moments.weight_scale));
+    summary->moments.weight_scale = summary->moments.weight_scale * root * root;
     return fmax(factor * root * root, 0x1p-200 / weight);
 }
 
@@ -95,23 +86,19 @@ static lr_dd root_of(double a) {
     return (lr_dd){root, fma(-root, root, a) / (2 * root)};
 }
 
-void lr_decay_apply(lr_decay *decay, lr_total *total, double factor) {
-    *decay = begun(decay, total->moments.rows);
-    if (total->moments.rows == 0)
+void lr_decay_apply(lr_decay *decay, lr_running *summary, double factor) {
+    *decay = begun(decay, summary->moments.rows);
+    if (summary->moments.rows == 0)
         return;
-    lr_total_count_file(total);
     if (decay->sum.hi * factor < LR_LEAST_DECAY)
         factor = fmin(LR_LEAST_DECAY / decay->sum.hi, 1);
-    const double root_weight = sqrt(total->moments.weight);
-    for (size_t j = 0; j < total->factor.width; j++) {
-        review_column(total, j, decay->sum.hi, root_weight);
-        shrink_range(&total->moments.columns[j], factor);
+    for (size_t j = 0; j < summary->moments.features + summary->moments.targets; j++) {
+        review_column(summary, j, decay->sum.hi);
+        shrink_range(&summary->moments.columns[j], factor);
     }
     decay->sum = lr_dd_multiply(decay->sum, lr_dd_of(factor));
-    multiply_sum(&total->moments.log_weights, &total->moments.log_weights_low, factor);
-    const double rest = rescale_weights(total, factor);
-    multiply_sum(&total->moments.weight, &total->moments.weight_low, rest);
-    lr_givens_scale(&total->factor, root_of(rest));
+    summary->log_weights = lr_dd_multiply(summary->log_weights, lr_dd_of(factor));
+    lr_running_scale(summary, root_of(rescale_weights(summary, factor)));
 }
 
 /* The model is that of n = (sum d)^2 / sum d^2 rows, with d scaled to add up to n. So sigma is

@@ -1,8 +1,9 @@
 /* Making a stream, adding rows to it, and letting it forget them.
 
-   A stream is a total (total.h): the means, and a triangular factor of the centred rows. A large
-   chunk is reduced as for a fit in memory and then added to the total. A small one is rotated into
-   the total row by row, or in a long series of them waits until there are enough to reduce. */
+   A stream is a running summary (summary/merge.h): the means, and a triangular factor of the
+   centred rows. A large chunk is reduced as for a fit in memory and then added to the summary. A
+   small one is rotated into the summary row by row, or in a long series of them waits until there
+   are enough to reduce. */
 #include "run/stream/stream.h"
 
 #include "base/crew.h"
@@ -39,10 +40,10 @@ static linreg_stream *place_stream(lr_layout *room, const lr_problem *problem, s
     linreg_stream *stream = lr_place(room, 1, sizeof *stream);
     double *own = lr_place(room, origins, sizeof(double));
     void *borrowed = lr_place(room, lr_problem_size(problem), 1);
-    const lr_total total = lr_total_place(room, problem->design.features, problem->targets);
+    const lr_running summary = lr_running_place(room, problem->design.features, problem->targets);
     if (stream)
         *stream = (linreg_stream){lr_problem_copy(problem, borrowed),
-                                  .origins = origins > 0 ? own : NULL, .total = total};
+                                  .origins = origins > 0 ? own : NULL, .summary = summary};
     return stream;
 }
 
@@ -62,7 +63,6 @@ linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *opt
         return LINREG_ERROR_MEMORY;
     *stream = place_stream(&room, &own, origins);
     (*stream)->run = lr_options_run(lr_options_or_defaults(options));
-    lr_total_clear(&(*stream)->total);
     lr_stream_set_origins(*stream, problem->design.origins);
     return LINREG_OK;
 }
@@ -161,9 +161,9 @@ enum {
     BATCH_CELLS = 1 << 14
 };
 
-/* How many rows like a chunk's make a batch. Adding a reduction to the total costs about as much as
-   reducing `features` dense rows, so a batch has the cells of twice those. Where a category is one
-   cell, that is many more rows. */
+/* How many rows like a chunk's make a batch. Adding a reduction to the summary costs about as much
+   as reducing `features` dense rows, so a batch has the cells of twice those. Where a category is
+   one cell, that is many more rows. */
 static size_t batch_rows(const lr_dataset *chunk) {
     return lr_max(BATCH_CELLS, 2 * chunk->design.features * lr_dataset_width(chunk)) /
            (chunk->x.cols + chunk->targets);
@@ -230,9 +230,9 @@ static lr_view view_of(const lr_pending *pending, size_t first, size_t cols) {
     return view;
 }
 
-/* Adds the rows that are waiting, if any, to a total. They go on waiting. */
-static linreg_status add_pending_to_total(lr_arena *arena, const lr_pending *pending,
-                                          const lr_design *design, lr_total *total) {
+/* Adds the rows that are waiting, if any, to a summary. They go on waiting. */
+static linreg_status add_pending_to_summary(lr_arena *arena, const lr_pending *pending,
+                                            const lr_design *design, lr_running *summary) {
     if (pending->rows == 0)
         return LINREG_OK;
     const size_t columns = pending->columns, targets = pending->cells.cols - 1 - columns;
@@ -242,28 +242,30 @@ static linreg_status add_pending_to_total(lr_arena *arena, const lr_pending *pen
     if (pending->weighted)
         data.weights = view_of(pending, columns + targets, 1);
     LR_TRY(lr_count_rows(&data, NULL));
-    return lr_total_add(arena, total, &data);
+    return lr_running_add(arena, summary, &data);
 }
 
-linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total *total) {
-    LR_TRY(lr_total_copy(arena, &stream->total, total));
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_running *summary) {
+    LR_TRY(
+        lr_running_init(arena, stream->problem.design.features, stream->problem.targets, summary));
+    lr_running_assign(summary, &stream->summary);
     const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(add_pending_to_total(arena, &stream->pending, &stream->problem.design, total));
+    LR_TRY(add_pending_to_summary(arena, &stream->pending, &stream->problem.design, summary));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-/* Takes the pending rows into the total, and then a chunk, unless that is NULL. Work that might
+/* Takes the pending rows into the summary, and then a chunk, unless that is NULL. Work that might
    fail half way is done on a copy. */
 static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
     if (stream->pending.rows == 0 && chunk && chunk->rows <= LR_BAND)
-        return lr_total_add(arena, &stream->total, chunk);
+        return lr_running_add(arena, &stream->summary, chunk);
     LR_KEEP_THREADS();
-    lr_total next;
+    lr_running next;
     LR_TRY(lr_stream_gather(arena, stream, &next));
     if (chunk)
-        LR_TRY(lr_total_add(arena, &next, chunk));
-    lr_total_assign(&stream->total, &next);
+        LR_TRY(lr_running_add(arena, &next, chunk));
+    lr_running_assign(&stream->summary, &next);
     stream->pending.rows = 0;
     stream->pending.weighted = false;
     return LINREG_OK;
@@ -279,7 +281,7 @@ static bool should_wait(const linreg_stream *stream, const lr_dataset *chunk) {
         chunk->design.plain || chunk->rows <= LR_BAND + features * features * features / 1000;
     if (!worth_checking || stream->pending.rows + chunk->rows >= batch_rows(chunk))
         return false;
-    return (stream->calls == CALLS_BEFORE_WAITING && stream->total.moments.rows > features) ||
+    return (stream->calls == CALLS_BEFORE_WAITING && stream->summary.moments.rows > features) ||
            (features >= LR_SLOW_FEATURES && features > LR_BAND * chunk->x.cols);
 }
 
@@ -306,10 +308,10 @@ linreg_status linreg_stream_add(linreg_stream *stream, linreg_matrix x, linreg_m
 
 linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
                               lr_reduction *reduction) {
-    lr_total all = stream->total;
+    lr_running all = stream->summary;
     if (stream->pending.rows > 0)
         LR_TRY(lr_stream_gather(arena, stream, &all));
-    return lr_total_round(arena, &all, square, reduction);
+    return lr_running_round(arena, &all, square, reduction);
 }
 
 linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
@@ -324,9 +326,9 @@ linreg_status linreg_stream_decay(linreg_stream *stream, double factor) {
         LR_TRY(take_rows(arena, stream, NULL));
     }
     if (factor > 0) {
-        lr_decay_apply(&stream->counts.decay, &stream->total, factor);
+        lr_decay_apply(&stream->counts.decay, &stream->summary, factor);
     } else {
-        lr_total_clear(&stream->total);
+        lr_running_clear(&stream->summary);
         stream->counts = (lr_counts){.offered = stream->counts.offered};
     }
     free(stream->pending.cells.values);

@@ -4,8 +4,12 @@
 
 #include "io/fields.h"
 #include "model/model.h"
-#include "run/stream/total.h"
 #include "step/solve.h"
+#include "summary/merge.h"
+
+enum {
+    LR_SLOW_FEATURES = 256 /* with fewer, work on a whole factor is too short to report */
+};
 
 /* decay.c. A row's *decay* d is the product of the factors that came after it. */
 
@@ -22,8 +26,8 @@ typedef struct {
 /* The decay of two sets of rows together. */
 lr_decay lr_decay_join(const lr_decay *a, uint64_t a_rows, const lr_decay *b, uint64_t b_rows);
 
-/* Multiplies the weights of a total's rows by a factor between 0 and 1. */
-void lr_decay_apply(lr_decay *decay, lr_total *total, double factor);
+/* Multiplies the weights of a summary's rows by a factor between 0 and 1. */
+void lr_decay_apply(lr_decay *decay, lr_running *summary, double factor);
 
 /* Makes the model of rows that have decayed count their effective number. */
 void lr_decay_describe(const lr_decay *decay, const lr_moments *moments, linreg_model *model);
@@ -64,8 +68,8 @@ struct linreg_stream {
     lr_counts counts;
     double *origins; /* room for the design's, or NULL if it can have none */
 
-    /* Each row is in the total, or still pending. */
-    lr_total total;
+    /* Each row is in the summary, or still pending. */
+    lr_running summary;
     lr_pending pending;
     size_t calls; /* that have added rows since the last decay; only the first few are counted */
 
@@ -79,7 +83,7 @@ linreg_status lr_check_streamable(const lr_problem *problem);
 linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *options,
                             linreg_stream **stream);
 
-/* The run of a call that works on the total alone, which reports only if that is slow. */
+/* The run of a call that works on the summary alone, which reports only if that is slow. */
 const lr_run *lr_stream_run(const linreg_stream *stream);
 
 /* Opens a chunk that must suit the stream. It may have no rows, and borrows from the arena. */
@@ -90,17 +94,17 @@ linreg_status lr_stream_open(lr_arena *arena, const linreg_stream *stream, const
 /* Refuses more rows than a stream can count. Otherwise `sum` gets its counts with these added. */
 linreg_status lr_stream_count(const linreg_stream *stream, const lr_counts *more, lr_counts *sum);
 
-/* A total of all the rows so far, which borrows from the arena. */
-linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_total *total);
+/* A summary of all the rows so far, which borrows from the arena. */
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_running *summary);
 
-/* The reduction of all the rows so far, as lr_total_round() gives it. */
+/* The reduction of all the rows so far, as lr_running_round() gives it. */
 linreg_status lr_stream_round(lr_arena *arena, const linreg_stream *stream, bool square,
                               lr_reduction *reduction);
 
 /* New rows, or new weights, make a refined solution stale. */
 void lr_stream_drop_refinement(linreg_stream *stream);
 
-/* origins.c. A stream's origins follow its rows. terms/origins.h says what they are for. */
+/* origins.c */
 
 /* Copies some origins, or NULL for none, to be a stream's. */
 void lr_stream_set_origins(linreg_stream *stream, const double *origins);
@@ -109,9 +113,14 @@ void lr_stream_set_origins(linreg_stream *stream, const double *origins);
    chunk chooses them. They move when the rows so far have left them behind. */
 linreg_status lr_stream_follow(lr_arena *arena, linreg_stream *stream, lr_dataset *chunk);
 
-/* Turns a total about the design's origins into one about others, which may be NULL. After a
-   failure it is as it was. */
-linreg_status lr_move_total(lr_arena *arena, const lr_design *design, const double *origins,
-                            lr_total *total);
+/* Rounds the summary of some of a stream's rows, and turns it into one about other origins, which
+   may be NULL. Its factor is then no longer triangular. It borrows from the arena. */
+linreg_status lr_round_about(lr_arena *arena, const linreg_stream *stream,
+                             const lr_running *summary, const double *origins,
+                             lr_reduction *rounded);
+
+/* As lr_stream_gather(), about other origins. */
+linreg_status lr_gather_about(lr_arena *arena, const linreg_stream *stream, const double *origins,
+                              lr_running *summary);
 
 #endif

@@ -15,7 +15,7 @@ static const double largest = 0x1p400;
 
 typedef struct {
     lr_problem problem;
-    lr_reduction total;
+    lr_reduction summary;
     lr_counts counts;
 } snapshot;
 
@@ -48,8 +48,8 @@ static void code_column(lr_file *file, lr_column *column) {
 
 static linreg_status code_core(lr_file *file, void *object) {
     snapshot *stream = object;
-    lr_reduction *total = &stream->total;
-    lr_moments *moments = &total->moments;
+    lr_reduction *summary = &stream->summary;
+    lr_moments *moments = &summary->moments;
     LR_TRY(lr_code_problem(file, &stream->problem));
     if (file->version >= 3)
         LR_CODE(file, "rows offered", stream->counts.offered, LR_MOST_ROWS);
@@ -58,7 +58,7 @@ static linreg_status code_core(lr_file *file, void *object) {
                             lr_factor_fields(features, features + targets) + targets;
     LR_TRY(lr_expect_bytes(file, fields * LR_FIELD_BYTES));
     if (file->loading)
-        LR_TRY(lr_reduction_init(file->arena, features, targets, total));
+        LR_TRY(lr_reduction_init(file->arena, features, targets, summary));
     LR_CODE(file, "number of rows", moments->rows, LR_MOST_ROWS);
     code_scale(file, &moments->weight_scale, 2);
     lr_code_reals(file, "sum of weights", &moments->weight, 1, moments->rows ? 1 / largest : 0,
@@ -66,9 +66,9 @@ static linreg_status code_core(lr_file *file, void *object) {
     lr_code_reals(file, "sum of log weights", &moments->log_weights, 1, -largest, largest);
     for (size_t j = 0; j < features + targets; j++)
         code_column(file, &moments->columns[j]);
-    lr_code_reals(file, "Gram loss", &total->gram_loss, 1, 0, largest);
-    lr_code_factor(file, total->factor, largest);
-    lr_code_reals(file, "leftover", total->leftover, targets, 0, largest * largest);
+    lr_code_reals(file, "Gram loss", &summary->gram_loss, 1, 0, largest);
+    lr_code_factor(file, summary->factor, largest);
+    lr_code_reals(file, "leftover", summary->leftover, targets, 0, largest * largest);
     return lr_end_section(file);
 }
 
@@ -109,10 +109,10 @@ static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *s
     LR_TRY(code_core(&file, saved));
     LR_TRY(lr_complete_origins(&file, &saved->problem));
     LR_TRY(lr_expect(&file, "set of options", lr_check_streamable(&saved->problem) == LINREG_OK));
-    saved->counts.rows = saved->total.moments.rows;
+    saved->counts.rows = saved->summary.moments.rows;
     LR_TRY(lr_code_sections(&file, stream_sections, saved));
     if (file.version < 3) {
-        lr_widen_ranges(&saved->total.moments);
+        lr_widen_ranges(&saved->summary.moments);
         saved->counts.offered = lr_min(saved->counts.rows + saved->counts.skipped, LR_MOST_ROWS);
     }
     return LINREG_OK;
@@ -124,8 +124,8 @@ static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_
     LR_TRY(get_snapshot(arena, source, &saved));
     LR_TRY(lr_stream_new(&saved.problem, options, stream));
     arena->run = &(*stream)->run;
-    LR_TRY(lr_total_merge(arena, &(*stream)->total, &saved.total));
-    (*stream)->total.from_file = saved.counts.rows > 0;
+    LR_TRY(lr_running_merge(arena, &(*stream)->summary, &saved.summary));
+    (*stream)->summary.from_file = saved.counts.rows > 0;
     (*stream)->counts = saved.counts;
     return LINREG_OK;
 }
@@ -150,7 +150,7 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
     taken->counts = stream->counts;
     if (stream->counts.rows == 0) /* any origins are those of rows that a decay by 0 has removed */
         taken->problem.design.origins = NULL;
-    return lr_stream_round(arena, stream, true, &taken->total);
+    return lr_stream_round(arena, stream, true, &taken->summary);
 }
 
 linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {

@@ -63,10 +63,9 @@ static linreg_status solve_rounded(lr_arena *arena, const linreg_stream *stream,
 
 static linreg_status solve_without_origins(lr_arena *arena, const linreg_stream *stream,
                                            lr_stream_solution *solved) {
-    lr_total all;
-    LR_TRY(lr_stream_gather(arena, stream, &all));
-    LR_TRY(lr_move_total(arena, &stream->problem.design, NULL, &all));
-    LR_TRY(lr_total_round(arena, &all, false, &solved->reduction));
+    lr_running all;
+    LR_TRY(lr_gather_about(arena, stream, NULL, &all));
+    LR_TRY(lr_running_round(arena, &all, false, &solved->reduction));
     return solve_rounded(arena, stream, NULL, solved);
 }
 

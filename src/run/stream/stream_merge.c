@@ -61,24 +61,24 @@ static linreg_status check_match(const linreg_stream *a, const linreg_stream *b)
     return LINREG_OK;
 }
 
-/* The lighter total is rounded and added to the heavier, which keeps its low parts and origins. So
-   a chain of merges loses nothing in either direction. Rows that wait in `into` go on waiting. */
-static linreg_status add_totals(linreg_stream *into, const linreg_stream *from) {
+/* The lighter summary is rounded and added to the heavier, which keeps its low parts and origins.
+   So a chain of merges loses nothing in either direction. Rows that wait in `into` go on waiting.
+ */
+static linreg_status add_summaries(linreg_stream *into, const linreg_stream *from) {
     LR_ARENA(arena);
     arena->run = lr_stream_run(into);
-    lr_total own, other;
-    LR_TRY(lr_total_copy(arena, &into->total, &own));
+    lr_running own, other;
+    LR_TRY(lr_running_init(arena, into->problem.design.features, into->problem.targets, &own));
+    lr_running_assign(&own, &into->summary);
     LR_TRY(lr_stream_gather(arena, from, &other));
-    const lr_moments *a = &other.moments, *b = &own.moments;
-    const bool heavier =
-        b->rows == 0 || a->weight * (b->weight_scale / a->weight_scale) > b->weight;
+    const double units = own.moments.weight_scale / other.moments.weight_scale;
+    const bool heavier = own.moments.rows == 0 || other.weight.hi * units > own.weight.hi;
     const double *origins = (heavier ? from : into)->problem.design.origins;
-    lr_total *heavy = heavier ? &other : &own, *light = heavier ? &own : &other;
-    lr_reduction rounded;
-    LR_TRY(lr_move_total(arena, &(heavier ? into : from)->problem.design, origins, light));
-    LR_TRY(lr_total_round(arena, light, false, &rounded));
-    LR_TRY(lr_total_merge(arena, heavy, &rounded));
-    lr_total_assign(&into->total, heavy);
+    lr_running *heavy = heavier ? &other : &own;
+    lr_reduction light;
+    LR_TRY(lr_round_about(arena, heavier ? into : from, heavier ? &own : &other, origins, &light));
+    LR_TRY(lr_running_merge(arena, heavy, &light));
+    lr_running_assign(&into->summary, heavy);
     lr_stream_set_origins(into, origins);
     return LINREG_OK;
 }
@@ -91,7 +91,7 @@ linreg_status linreg_stream_merge(linreg_stream *into, const linreg_stream *from
     lr_counts counts;
     LR_TRY(lr_stream_count(into, &from->counts, &counts));
     if (from->counts.rows > 0)
-        LR_TRY(add_totals(into, from));
+        LR_TRY(add_summaries(into, from));
     if (from->counts.rows > 0 || counts.decay.begun)
         lr_stream_drop_refinement(into);
     into->counts = counts;

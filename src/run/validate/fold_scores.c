@@ -12,6 +12,7 @@
 #include "rows/entries.h"
 #include "run/path/errors.h"
 #include "run/validate/validation.h"
+#include "summary/merge.h"
 #include "summary/moments.h"
 
 enum {
@@ -185,14 +186,14 @@ static linreg_status close_group(fold_job *f) {
 /* Summaries. */
 
 /* Merges the rows of some folds into a summary. */
-static linreg_status add_rows(const fold_job *f, lr_folds folds, lr_reduction *into) {
+static linreg_status add_rows(const fold_job *f, lr_folds folds, lr_running *into) {
     const lr_mark mark = lr_arena_mark(f->arena);
     lr_dataset rows;
     lr_reduction part;
     LR_TRY(select_folds(f, folds.first, folds.end, &rows));
     if (rows.present > 0) {
         LR_TRY(lr_reduce(f->arena, &rows, f->run, f->purpose, &part));
-        LR_TRY(lr_reduction_merge(f->arena, into, &part));
+        LR_TRY(lr_running_merge(f->arena, into, &part));
     }
     lr_arena_rewind(f->arena, mark);
     return LINREG_OK;
@@ -231,8 +232,10 @@ static linreg_status summarise_group(fold_job *f) {
             LR_TRY(lr_reduce_gram(f->arena, &gram, f->purpose, &summaries[k], &reduced));
         if (reduced)
             continue;
-        LR_TRY(lr_reduction_init(f->arena, data->design.features, data->targets, &summaries[k]));
-        LR_TRY(add_rows(f, (lr_folds){folds.first + k, folds.first + k + 1}, &summaries[k]));
+        lr_running alone;
+        LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &alone));
+        LR_TRY(add_rows(f, (lr_folds){folds.first + k, folds.first + k + 1}, &alone));
+        LR_TRY(lr_running_round(f->arena, &alone, true, &summaries[k]));
     }
     return LINREG_OK;
 }
@@ -247,7 +250,7 @@ static size_t group_size(const lr_validation *cv) {
 
 /* `outside` has the rows of all other folds. */
 static linreg_status score_range(fold_job *f, lr_folds folds, bool in_group,
-                                 const lr_reduction *outside) {
+                                 const lr_running *outside) {
     const lr_dataset *data = &f->cv->training.data;
     const size_t count = folds.end - folds.first, middle = folds.first + count / 2;
     if (!in_group && count <= group_size(f->cv)) {
@@ -259,19 +262,21 @@ static linreg_status score_range(fold_job *f, lr_folds folds, bool in_group,
     if (count == 1) {
         f->fold = folds.first;
         f->training.data = *data;
-        return fit_fold(f, (size_t)f->summaries[f->fold - f->group.first].moments.rows, outside);
+        lr_reduction rest;
+        LR_TRY(lr_running_round(f->arena, outside, true, &rest));
+        return fit_fold(f, (size_t)f->summaries[f->fold - f->group.first].moments.rows, &rest);
     }
     const lr_folds halves[] = {{folds.first, middle}, {middle, folds.end}};
     for (size_t half = 0; half < 2; half++) {
         const lr_folds other = halves[1 - half];
         const lr_mark mark = lr_arena_mark(f->arena);
-        lr_reduction others;
-        LR_TRY(lr_reduction_init(f->arena, data->design.features, data->targets, &others));
-        LR_TRY(lr_reduction_merge(f->arena, &others, outside));
+        lr_running others;
+        LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &others));
+        lr_running_assign(&others, outside);
         if (!in_group)
             LR_TRY(add_rows(f, other, &others));
         for (size_t fold = other.first; in_group && fold < other.end; fold++)
-            LR_TRY(lr_reduction_merge(f->arena, &others, &f->summaries[fold - f->group.first]));
+            LR_TRY(lr_running_merge(f->arena, &others, &f->summaries[fold - f->group.first]));
         LR_TRY(score_range(f, halves[half], in_group, &others));
         lr_arena_rewind(f->arena, mark);
     }
@@ -310,8 +315,8 @@ static linreg_status score_all(fold_job *f) {
         LR_TRY(lr_scorer_init(f->arena, cv->metric, &cv->training.problem, data, &cv->scorers[k]));
     if (!f->by_summaries)
         return score_selections(f);
-    lr_reduction nothing;
-    LR_TRY(lr_reduction_init(f->arena, data->design.features, data->targets, &nothing));
+    lr_running nothing;
+    LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &nothing));
     return score_range(f, (lr_folds){0, cv->folding.folds}, false, &nothing);
 }
 
