@@ -1,5 +1,9 @@
-/* Prediction. Dense rows go through dgemv, or dgemm for several targets: in place where BLAS can
-   read them, and otherwise a tile at a time.
+/* Prediction. Numbers go through dgemv, or dgemm for several targets: in place where BLAS can read
+   them, and otherwise by *strips* of up to LR_STEP rows, with all their scratch on the stack.
+
+   A strip goes through the design's parts. Numbers and their products are gathered in a tile for
+   BLAS. A category has no indicators: its level looks up one coefficient, as an absorbed column's
+   looks up one effect.
 
    The rows are cut into calls by their shape alone, so that no other thread changes a bit. The
    calls are so small that BLAS runs each on one thread, and a large batch is shared among ours. */
@@ -16,29 +20,32 @@
 
 #include <stdatomic.h>
 
+enum {
+    TILE_COLS = 32,
+    TILE_CELLS = 4096,
+    NUMBER_CELLS = 2 * LR_COLUMNS_A_VARIABLE * LR_STEP,
+    CALL_ROWS = 1 << 12, /* so few that their predictions are still in the cache when BLAS adds */
+    FEWEST_GEMM_ROWS = 64,
+    TASK_PRODUCTS = 1 << 19
+};
+
 typedef struct {
     const linreg_model *model;
-    const lr_view *x;
-    bool by_gemm;
-    size_t stride, step; /* with which BLAS reads x in place, or 0; and the rows of a call there */
-    size_t first, count, task_rows;
+    const lr_dataset *data;
+    size_t first, count;
     double *out;
-} dense_job;
+    bool by_gemm;
+    size_t stride;          /* with which BLAS reads x in place, or 0 */
+    size_t step, task_rows; /* the rows of a call or a strip, and of a task */
+    atomic_bool lacking;    /* some row has no level or no value */
+} prediction;
 
-/* Sets each row of `out` to the value that the products are added to. */
-static void start_rows(const linreg_model *model, bool centred, size_t rows, double *out) {
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        const double start = centred ? model->fits[target].at_means : model->intercepts[target];
-        if (model->problem.targets == 1)
-            lr_kernels()->fill(start, out, rows);
-        else
-            for (size_t i = 0; i < rows; i++)
-                out[i * model->problem.targets + target] = start;
-    }
+static bool is_plain(const linreg_model *model) {
+    return model->problem.design.plain && !model->effects;
 }
 
 /* out += op(x) w, for the features from `first`. */
-static void add_products(const dense_job *job, lr_mat x, lr_op op, size_t first, double *out) {
+static void add_products(const prediction *job, lr_mat x, lr_op op, size_t first, double *out) {
     const linreg_model *model = job->model;
     const lr_mat all =
         lr_mat_of(model->coefficients, model->problem.design.features, model->problem.targets);
@@ -69,87 +76,201 @@ static size_t blas_stride(const lr_view *x) {
     return stride >= (ptrdiff_t)length && stride <= INT32_MAX ? (size_t)stride : 0;
 }
 
-static void predict_in_place(const dense_job *job, size_t first, size_t count, double *out) {
-    const lr_view *x = job->x;
-    const size_t stride = job->stride, step = job->step;
-    for (size_t done = 0; done < count; done += step) {
-        const size_t rows = lr_min(step, count - done);
-        double *values = (double *)x->values + (ptrdiff_t)(first + done) * x->row_stride;
-        double *sums = out + done * job->model->problem.targets;
-        start_rows(job->model, false, rows, sums);
-        if (lies_by_rows(x))
-            add_products(job, (lr_mat){values, x->cols, rows, stride}, LR_TRANSPOSED, 0, sums);
-        else
-            add_products(job, (lr_mat){values, rows, x->cols, stride}, LR_AS_IS, 0, sums);
-    }
+static void predict_in_place(const prediction *job, size_t first, size_t rows, double *out) {
+    const lr_view *x = &job->data->x;
+    double *values = (double *)x->values + (ptrdiff_t)first * x->row_stride;
+    if (lies_by_rows(x))
+        add_products(job, (lr_mat){values, x->cols, rows, job->stride}, LR_TRANSPOSED, 0, out);
+    else
+        add_products(job, (lr_mat){values, rows, x->cols, job->stride}, LR_AS_IS, 0, out);
 }
 
-/* Converts and centres a tile at a time, on the stack. */
-static void predict_tiles(const dense_job *job, size_t first, size_t count, double *out) {
-    const linreg_model *model = job->model;
-    const lr_view *x = job->x;
-    enum {
-        TILE_COLS = 32,
-        TILE_CELLS = 4096
-    };
+typedef struct {
+    const prediction *job;
+    size_t first, count;
+    double *out;
+    size_t feature, filled; /* the tile holds this many features from that one */
+    size_t column, unread;  /* the last of which are these columns of x, still to be read */
+    const uint32_t *places; /* NULL if the part has no category */
     _Alignas(64) double tile[TILE_CELLS];
-    double ones[TILE_COLS], zeros[TILE_COLS];
-    for (size_t j = 0; j < TILE_COLS; j++) {
-        ones[j] = 1;
-        zeros[j] = 0;
+    double numbers[NUMBER_CELLS];
+    bool lacking[LR_STEP]; /* the rows with no level or value */
+} strip;
+
+static lr_mat tile_of(strip *rows) {
+    return (lr_mat){rows->tile, rows->count, rows->filled, rows->job->step};
+}
+
+static void read_columns(strip *rows) {
+    static const double zeros[TILE_COLS] = {0};
+    static const double ones[TILE_COLS] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+                                           1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    const linreg_model *model = rows->job->model;
+    const size_t at = rows->filled - rows->unread;
+    lr_view_read_columns(&rows->job->data->x, rows->first, rows->column, ones,
+                         model->centred ? model->means + rows->feature + at : zeros,
+                         lr_cols(tile_of(rows), at, rows->unread));
+    rows->unread = 0;
+}
+
+static void flush_tile(strip *rows) {
+    read_columns(rows);
+    if (rows->filled > 0)
+        add_products(rows->job, tile_of(rows), LR_AS_IS, rows->feature, rows->out);
+    rows->filled = 0;
+}
+
+/* Returns the tile's column for a feature. */
+static double *extend_tile(strip *rows, size_t feature) {
+    if (rows->filled == TILE_COLS || (rows->filled + 1) * rows->job->step > TILE_CELLS ||
+        feature != rows->feature + rows->filled) {
+        flush_tile(rows);
+        rows->feature = feature;
     }
-    const size_t step = TILE_CELLS / lr_round_up(lr_min(x->cols, TILE_COLS), 4) / LR_PAD * LR_PAD;
-    for (size_t done = 0; done < count; done += step) {
-        const size_t rows = lr_min(step, count - done);
-        start_rows(model, model->centred, rows, out + done * model->problem.targets);
-        for (size_t j = 0; j < x->cols; j += TILE_COLS) {
-            const lr_mat cells = lr_mat_of(tile, rows, lr_min(TILE_COLS, x->cols - j));
-            lr_view_read_columns(x, first + done, j, ones,
-                                 model->centred ? model->means + j : zeros, cells);
-            add_products(job, cells, LR_AS_IS, j, out + done * model->problem.targets);
+    return lr_col(tile_of(rows), rows->filled++);
+}
+
+static void add_column(strip *rows, size_t column, size_t feature) {
+    if (column != rows->column + rows->unread)
+        read_columns(rows);
+    extend_tile(rows, feature);
+    rows->column = rows->unread++ == 0 ? column : rows->column;
+}
+
+static void add_dense(void *context, const double *high, const double *low, size_t feature) {
+    strip *rows = context;
+    double *to = extend_tile(rows, feature);
+    const double shift = rows->job->model->centred ? rows->job->model->means[feature] : 0;
+    for (size_t i = 0; i < rows->count; i++)
+        to[i] = (high[i] - shift) + (low ? low[i] : 0);
+}
+
+/* A baseline's 0 is multiplied too, so that a number that isn't finite shows. */
+static void add_looked_up(void *context, const double *high, const double *low, size_t feature) {
+    const strip *rows = context;
+    const linreg_model *model = rows->job->model;
+    const size_t targets = model->problem.targets;
+    (void)low;
+    for (size_t target = 0; target < targets; target++) {
+        const double *w = model->coefficients + target * model->problem.design.features + feature;
+        double *restrict out = rows->out + target;
+        for (size_t i = 0; i < rows->count; i++) {
+            const double chosen = rows->places[i] == LR_NO_PLACE ? 0 : w[rows->places[i]];
+            out[i * targets] += high ? chosen * high[i] : chosen;
         }
     }
 }
 
-static void dense_task(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    (void)slot;
-    const dense_job *job = context;
-    const size_t done = task * job->task_rows, count = lr_min(job->task_rows, job->count - done);
-    (job->stride ? predict_in_place : predict_tiles)(job, job->first + done, count,
-                                                     job->out + done * job->model->problem.targets);
+/* These two return false if some row has no level or no value. */
+
+static bool add_part(strip *rows, const lr_design_part *part) {
+    const lr_dataset *data = rows->job->data;
+    const size_t column = lr_part_variable(&data->design, part, 0).column;
+    if (lr_part_is_column(&data->design, part) && column < data->design.columns) {
+        add_column(rows, column, part->first);
+        return true;
+    }
+    read_columns(rows); /* first, since that brings whole rows into the cache in their order */
+    uint32_t places[LR_STEP];
+    rows->places = lr_part_has_levels(&data->design, part) ? places : NULL;
+    bool complete = !rows->places ||
+                    lr_read_places(data, part, rows->first, rows->count, places, rows->lacking);
+    const lr_mat room = {rows->numbers, rows->count, LR_COLUMNS_A_VARIABLE * part->order,
+                         lr_round_up(rows->count, LR_PAD)};
+    complete &= lr_multiply_out(data, part, rows->first, room, rows->lacking,
+                                rows->places ? add_looked_up : add_dense, rows);
+    rows->places = NULL;
+    return complete;
 }
 
-/* A call has so few rows that their part of `out` is still in the cache when BLAS adds to it. Where
-   a small dgemm would have too few rows to be efficient, it is a large one, on BLAS's own
-   threads. */
-static void predict_dense(const linreg_model *model, const lr_view *x, size_t first, size_t count,
-                          double *out) {
-    static atomic_size_t callers;
-    enum {
-        CALL_ROWS = 1 << 12,
-        FEWEST_ROWS = 64,
-        TASK_PRODUCTS = 1 << 19
-    };
-    const size_t targets = model->problem.targets, products = lr_max(x->cols * targets, 1);
-    const bool by_gemm = targets > 1 && count > 1 && count * products > LR_MOST_TILED_CELLS;
-    const size_t small_rows = LR_SMALL_PRODUCTS / products / LR_PAD * LR_PAD;
-    const bool pooled = by_gemm && small_rows < FEWEST_ROWS;
-    const size_t step = by_gemm && !pooled ? lr_min(small_rows, CALL_ROWS) : CALL_ROWS;
-    dense_job job = {model, x,     by_gemm, model->centred ? 0 : blas_stride(x), step, first,
-                     count, count, NULL};
-    job.out = out;
-    if (pooled || count * products < 2 * (size_t)TASK_PRODUCTS) {
-        dense_task(&job, 0, 0, 0);
-        return;
+static bool predict_strip(const prediction *job, size_t first, size_t count, double *out) {
+    const linreg_model *model = job->model;
+    const lr_dataset *data = job->data;
+    const size_t targets = model->problem.targets;
+    strip rows; /* which is too large to clear */
+    rows.job = job;
+    rows.first = first;
+    rows.count = count;
+    rows.out = out;
+    rows.feature = rows.filled = rows.column = rows.unread = 0;
+    memset(rows.lacking, 0, count * sizeof(bool));
+    bool complete = true;
+    for (size_t j = 0; data->design.plain && j < data->design.columns; j++)
+        add_column(&rows, j, j);
+    for (lr_design_part part = {0}; !data->design.plain && lr_next_part(&data->design, &part);)
+        complete &= add_part(&rows, &part);
+    flush_tile(&rows);
+    lr_predict_effects(model, data, first, count, out);
+    complete &= lr_add_offset(data, first, count, targets, out);
+    lr_blank_empty_cells(model->empty_cells, data, first, count, targets, out);
+    for (size_t cell = 0; !complete && cell < count * targets; cell++)
+        if (rows.lacking[cell / targets])
+            out[cell] = NAN;
+    return complete;
+}
+
+/* What a prediction starts from. Looked-up features are never centred, so a centred model's start
+   loses their part of the prediction at the means. */
+static double start_of(const linreg_model *model, size_t target) {
+    const lr_design *design = &model->problem.design;
+    if (!model->centred)
+        return model->intercepts[target];
+    double start = model->fits[target].at_means;
+    for (lr_design_part part = {0}; !design->plain && lr_next_part(design, &part);)
+        if (lr_part_has_levels(design, &part))
+            start -= lr_kernels()->dot(model->coefficients + target * design->features + part.first,
+                                       model->means + part.first, part.count);
+    return start;
+}
+
+/* The starts are found once, and wait in the task's last row until that is predicted. */
+static void predict_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker, (void)slot;
+    prediction *job = context;
+    const size_t targets = job->model->problem.targets;
+    const size_t end = lr_min((task + 1) * job->task_rows, job->count);
+    double *starts = job->out + (end - 1) * targets;
+    for (size_t target = 0; target < targets; target++)
+        starts[target] = start_of(job->model, target);
+    for (size_t done = task * job->task_rows; done < end; done += job->step) {
+        const size_t rows = lr_min(job->step, end - done);
+        double *out = job->out + done * targets;
+        if (targets == 1)
+            lr_kernels()->fill(*starts, out, rows);
+        for (size_t i = 0; targets > 1 && i < rows; i++)
+            for (size_t target = 0; target < targets; target++)
+                out[i * targets + target] = starts[target];
+        if (job->stride)
+            predict_in_place(job, job->first + done, rows, out);
+        else if (!predict_strip(job, job->first + done, rows, out))
+            job->lacking = true;
     }
-    job.task_rows = lr_round_up(TASK_PRODUCTS / products + 1, lr_min(step, LR_STEP));
-    lr_loop loop = {lr_divide_up(count, job.task_rows), .work = dense_task, .context = &job};
-    /* Threads help only a lone caller. */
-    loop.workers =
-        callers++ > 0 ? 1 : lr_min(lr_min(lr_blas_threads(), LR_MOST_WORKERS), loop.tasks);
-    (void)lr_parallel(&loop, NULL);
-    callers--;
+}
+
+/* Where a small dgemm would have too few rows to be efficient, it is a large one, on BLAS's own
+   threads, and there is one task. */
+static void cut_rows(prediction *job) {
+    const linreg_model *model = job->model;
+    const lr_design *design = &job->data->design;
+    const size_t targets = model->problem.targets;
+    const size_t products = lr_max(design->columns * targets, 1) * (is_plain(model) ? 1 : 2);
+    const size_t small_rows = LR_SMALL_PRODUCTS / products / LR_PAD * LR_PAD;
+    job->by_gemm = is_plain(model) && targets > 1 && job->count > 1 &&
+                   job->count * products > LR_MOST_TILED_CELLS;
+    const bool pooled = job->by_gemm && small_rows < FEWEST_GEMM_ROWS;
+    job->stride = is_plain(model) && !model->centred ? blas_stride(&job->data->x) : 0;
+    job->step = job->by_gemm && !pooled ? lr_min(small_rows, CALL_ROWS) : CALL_ROWS;
+    if (!job->stride) {
+        const size_t room = LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
+        const bool wide = design->plain && design->columns > TILE_CELLS / LR_STEP;
+        job->step =
+            lr_min(wide ? TILE_CELLS / TILE_COLS : LR_STEP, NUMBER_CELLS / room / LR_PAD * LR_PAD);
+    }
+    const size_t worth =
+        lr_max(TASK_PRODUCTS, design->features * targets); /* which start_of() reads */
+    job->task_rows = pooled || job->count * products < 2 * worth
+                         ? job->count
+                         : lr_round_up(worth / products + 1, lr_min(job->step, LR_STEP));
 }
 
 /* Centring would fill a sparse row, so where b + w.x cancels it is summed in double-double. */
@@ -172,216 +293,29 @@ static void predict_sparse(const linreg_model *model, size_t target, const lr_vi
     }
 }
 
-/* Where the features are not just the columns, a *strip* of up to LR_STEP rows at a time goes
-   through the design's parts, with all its scratch on the stack. Numbers and their products are
-   gathered in a tile for dgemv. A category has no indicators: its level looks up one coefficient,
-   as an absorbed column's looks up one effect. */
-
-enum {
-    STRIP_COLS = 8,
-    NUMBER_CELLS = 2 * LR_COLUMNS_A_VARIABLE * LR_STEP,
-    TASK_ROWS = 1 << 15,
-    CELLS_A_THREAD = 1 << 18 /* fewer don't pay for starting it */
-};
-
-typedef struct {
-    const linreg_model *model;
-    const lr_dataset *data;
-    size_t first, count;
-    double *out;
-    atomic_bool spoilt; /* some row has no level or no value */
-} expanded_job;
-
-typedef struct {
-    const linreg_model *model;
-    const lr_dataset *data;
-    size_t first, count, padded;
-    double *out;
-    size_t feature, filled; /* the tile holds this many features from that one */
-    size_t column, unread;  /* the last of which are these columns of x, still to be read */
-    const uint32_t *places; /* NULL if the part has no category */
-    _Alignas(64) double tile[STRIP_COLS * LR_STEP];
-    double numbers[NUMBER_CELLS];
-    bool spoilt[LR_STEP], sound; /* the rows with no level or value; whether there are none */
-} strip;
-
-static void read_columns(strip *job) {
-    static const double ones[STRIP_COLS] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[STRIP_COLS] = {0};
-    const size_t at = job->filled - job->unread;
-    if (job->unread > 0)
-        lr_view_read_columns(&job->data->x, job->first, job->column, ones,
-                             job->model->centred ? job->model->means + job->feature + at : zeros,
-                             (lr_mat){job->tile + at * LR_STEP, job->count, job->unread, LR_STEP});
-    job->unread = 0;
-}
-
-static void flush_tile(strip *job) {
-    const lr_problem *problem = &job->model->problem;
-    read_columns(job);
-    for (size_t target = 0; job->filled > 0 && target < problem->targets; target++)
-        lr_gemv_tiled((lr_mat){job->tile, job->count, job->filled, LR_STEP}, LR_AS_IS,
-                      job->model->coefficients + target * problem->design.features + job->feature,
-                      job->out + target, problem->targets);
-    job->filled = 0;
-}
-
-/* Returns the tile's column for a feature. */
-static double *extend_tile(strip *job, size_t feature) {
-    if (job->filled == STRIP_COLS || feature != job->feature + job->filled) {
-        flush_tile(job);
-        job->feature = feature;
-    }
-    return job->tile + LR_STEP * job->filled++;
-}
-
-static void add_column(strip *job, size_t column, size_t feature) {
-    if (column != job->column + job->unread)
-        read_columns(job);
-    extend_tile(job, feature);
-    job->column = job->unread++ == 0 ? column : job->column;
-}
-
-static void add_dense(void *context, const double *high, const double *low, size_t feature) {
-    strip *job = context;
-    double *to = extend_tile(job, feature);
-    const double shift = job->model->centred ? job->model->means[feature] : 0;
-    for (size_t i = 0; i < job->count; i++)
-        to[i] = (high[i] - shift) + (low ? low[i] : 0);
-}
-
-/* A baseline's 0 is multiplied too, so that a number that isn't finite shows. */
-static void add_sparse(void *context, const double *high, const double *low, size_t feature) {
-    const strip *job = context;
-    const size_t targets = job->model->problem.targets;
-    (void)low;
-    for (size_t target = 0; target < targets; target++) {
-        const double *w =
-            job->model->coefficients + target * job->model->problem.design.features + feature;
-        double *restrict out = job->out + target;
-        for (size_t i = 0; i < job->count; i++) {
-            const double chosen = job->places[i] == LR_NO_PLACE ? 0 : w[job->places[i]];
-            out[i * targets] += high ? chosen * high[i] : chosen;
-        }
-    }
-}
-
-static void add_part(strip *job, const lr_design_part *part) {
-    const lr_design *design = &job->data->design;
-    uint32_t places[LR_STEP];
-    if (lr_part_is_column(design, part) &&
-        lr_part_variable(design, part, 0).column < design->columns) {
-        add_column(job, lr_part_variable(design, part, 0).column, part->first);
-        return;
-    }
-    job->places = lr_part_has_levels(design, part) ? places : NULL;
-    read_columns(job); /* first, since that brings whole rows into the cache in their order */
-    if (job->places)
-        job->sound &= lr_read_places(job->data, part, job->first, job->count, places, job->spoilt);
-    const lr_mat room = {job->numbers, job->count, LR_COLUMNS_A_VARIABLE * part->order,
-                         job->padded};
-    job->sound &= lr_multiply_out(job->data, part, job->first, room, job->spoilt,
-                                  job->places ? add_sparse : add_dense, job);
-    job->places = NULL;
-}
-
-static void predict_strip(strip *job) {
-    const linreg_model *model = job->model;
-    job->sound = true;
-    job->feature = job->filled = job->column = job->unread = 0;
-    memset(job->spoilt, 0, job->count * sizeof(bool));
-    for (lr_design_part part = {0}; lr_next_part(&job->data->design, &part);)
-        add_part(job, &part);
-    flush_tile(job);
-    lr_predict_effects(model, job->data, job->first, job->count, job->out);
-    job->sound &=
-        lr_add_offset(job->data, job->first, job->count, model->problem.targets, job->out);
-    lr_blank_empty_cells(model->empty_cells, job->data, job->first, job->count,
-                         model->problem.targets, job->out);
-    for (size_t cell = 0; !job->sound && cell < job->count * model->problem.targets; cell++)
-        if (job->spoilt[cell / model->problem.targets])
-            job->out[cell] = NAN;
-}
-
-/* What a prediction starts from. Looked-up features are never centred, so a centred model's start
-   loses their part of the prediction at the means. */
-static double start_of(const linreg_model *model, size_t target) {
-    const lr_design *design = &model->problem.design;
-    if (!model->centred)
-        return model->intercepts[target];
-    double start = model->fits[target].at_means;
-    for (lr_design_part part = {0}; lr_next_part(design, &part);)
-        if (lr_part_has_levels(design, &part))
-            start -= lr_kernels()->dot(model->coefficients + target * design->features + part.first,
-                                       model->means + part.first, part.count);
-    return start;
-}
-
-/* The starts are found once, and wait in the task's last row until that is predicted. */
-static void expanded_task(void *context, size_t task, size_t worker, size_t slot) {
-    expanded_job *all = context;
-    const lr_design *design = &all->data->design;
-    const size_t targets = all->model->problem.targets;
-    const size_t columns = LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
-    const size_t step = lr_min(LR_STEP, NUMBER_CELLS / columns / LR_PAD * LR_PAD);
-    const size_t end = lr_min((task + 1) * TASK_ROWS, all->count);
-    double *starts = all->out + (end - 1) * targets;
-    strip job;
-    job.model = all->model;
-    job.data = all->data;
-    (void)worker;
-    (void)slot;
-    for (size_t target = 0; target < targets; target++)
-        starts[target] = start_of(all->model, target);
-    for (size_t done = task * TASK_ROWS; done < end; done += step) {
-        job.first = all->first + done;
-        job.count = lr_min(step, end - done);
-        job.padded = lr_round_up(job.count, LR_PAD);
-        job.out = all->out + done * targets;
-        for (size_t target = 0; target < targets; target++) {
-            const double start = starts[target];
-            for (size_t i = 0; i < job.count; i++)
-                job.out[i * targets + target] = start;
-        }
-        predict_strip(&job);
-        if (!job.sound)
-            all->spoilt = true;
-    }
-}
-
-/* As lr_predict_rows(). It allocates nothing, and only a very large batch starts threads. */
-static linreg_status predict_expanded(const linreg_model *model, const lr_dataset *data,
-                                      size_t first, size_t count, double *out) {
-    static atomic_size_t large_callers; /* threads help only a lone one */
-    expanded_job all = {model, data, first, count, out, false};
-    lr_loop loop = {lr_divide_up(count, TASK_ROWS), 1, expanded_task, NULL, &all,
-                    LINREG_STAGE_VALIDATE};
-    const size_t worth = lr_min(count * data->design.columns / CELLS_A_THREAD, loop.tasks);
-    if (worth > 1 && large_callers++ == 0)
-        loop.workers = lr_min(lr_min(worth, lr_blas_threads()), LR_MOST_WORKERS);
-    const linreg_status status = lr_parallel(&loop, NULL);
-    if (worth > 1)
-        large_callers--;
-    for (size_t i = 0; all.spoilt && i < count; i++) {
-        bool finite;
-        if (isnan(out[i * model->problem.targets]) && lr_row_is_present(data, first + i))
-            LR_TRY(lr_check_row_levels(data, first + i, &finite));
-    }
-    return status;
-}
-
-static bool is_plain(const linreg_model *model) {
-    return model->problem.design.plain && !model->effects;
-}
-
+/* It allocates nothing, and only a very large batch starts threads. */
 linreg_status lr_predict_rows(const linreg_model *model, const lr_dataset *data, size_t first,
                               size_t count, double *out) {
-    if (!is_plain(model))
-        return predict_expanded(model, data, first, count, out);
-    if (!lr_view_is_sparse(&data->x))
-        predict_dense(model, &data->x, first, count, out);
-    else
-        for (size_t target = 0; target < model->problem.targets; target++)
-            predict_sparse(model, target, &data->x, first, count, out);
+    static atomic_size_t callers; /* of large batches: threads help only a lone one */
+    const bool sparse = is_plain(model) && lr_view_is_sparse(&data->x);
+    for (size_t target = 0; sparse && target < model->problem.targets; target++)
+        predict_sparse(model, target, &data->x, first, count, out);
+    if (sparse || count == 0)
+        return LINREG_OK;
+    prediction job = {model, data, first, count, .out = out};
+    cut_rows(&job);
+    if (job.task_rows == count) {
+        predict_task(&job, 0, 0, 0);
+    } else {
+        lr_loop loop = {lr_divide_up(count, job.task_rows), 1, predict_task, .context = &job};
+        if (callers++ == 0)
+            loop.workers = lr_min(lr_min(lr_blas_threads(), LR_MOST_WORKERS), loop.tasks);
+        (void)lr_parallel(&loop, NULL);
+        callers--;
+    }
+    for (size_t i = 0; job.lacking && i < count; i++)
+        if (isnan(out[i * model->problem.targets]) && lr_row_is_present(data, first + i))
+            LR_TRY(lr_check_row_levels(data, first + i, &(bool){0}));
     return LINREG_OK;
 }
 
