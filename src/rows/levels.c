@@ -100,8 +100,10 @@ typedef struct {
 
 typedef struct {
     size_t column;
-    lr_id_type type; /* that the keys are given in */
-    table *tables;   /* one for each thread */
+    lr_id_type type;       /* that the keys are given in */
+    table *tables;         /* one for each thread */
+    uint32_t *numbers;     /* NULL, or gets each row's level */
+    unsigned char *owners; /* the thread that did each task */
     bool done;
 } column_search;
 
@@ -110,11 +112,10 @@ typedef struct {
     const lr_dataset *data;
     column_search *columns;
     size_t count;
-    bool lenient;      /* a cell that can't be a level is passed over */
-    uint32_t *numbers; /* NULL, or gets each row's level in the one column */
+    bool lenient; /* a cell that can't be a level is passed over */
+
     lr_loop loop;
-    lr_arena *arenas;      /* one for each thread */
-    unsigned char *owners; /* the thread that did each task */
+    lr_arena *arenas; /* one for each thread */
 } search;
 
 static bool has_nul(lr_text text) {
@@ -157,12 +158,12 @@ static void number_step(const search *job, const column_search *column, table *o
     for (size_t i = 0; ids.is_text && !job->lenient && known < own->ids.count; i++)
         if (numbers[i] == known && has_nul(own->ids.texts[known++]))
             own->stop = lr_min(own->stop, first + (picked < count ? rows[i] : i));
-    if (job->numbers && picked == count) {
-        memcpy(job->numbers + first, numbers, count * sizeof *numbers);
-    } else if (job->numbers) {
-        memset(job->numbers + first, 0xff, count * sizeof *numbers);
+    if (column->numbers && picked == count) {
+        memcpy(column->numbers + first, numbers, count * sizeof *numbers);
+    } else if (column->numbers) {
+        memset(column->numbers + first, 0xff, count * sizeof *numbers);
         for (size_t i = 0; i < picked; i++)
-            job->numbers[first + rows[i]] = numbers[i];
+            column->numbers[first + rows[i]] = numbers[i];
     }
 }
 
@@ -171,7 +172,9 @@ static void number_rows(void *context, size_t task, size_t worker, size_t slot) 
     const search *job = context;
     const lr_dataset *data = job->data;
     const size_t end = lr_min((task + 1) * TASK_ROWS, data->rows);
-    job->owners[task] = (unsigned char)worker;
+    for (const column_search *at = job->columns; at < job->columns + job->count; at++)
+        if (!at->done)
+            at->owners[task] = (unsigned char)worker;
     for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP) {
         const size_t count = lr_min(LR_STEP, end - first);
         double weights[LR_STEP];
@@ -189,10 +192,13 @@ static void number_rows(void *context, size_t task, size_t worker, size_t slot) 
 static void renumber_rows(void *context, size_t task, size_t worker, size_t slot) {
     (void)worker, (void)slot;
     const search *job = context;
-    const uint32_t *levels = job->columns->tables[job->owners[task]].levels;
-    const size_t end = lr_min((task + 1) * TASK_ROWS, job->data->rows);
-    for (uint32_t *number = job->numbers + task * TASK_ROWS; number < job->numbers + end; number++)
-        *number = *number == LR_NO_LEVEL ? LR_NO_LEVEL : levels[*number];
+    const size_t first = task * TASK_ROWS, end = lr_min(first + TASK_ROWS, job->data->rows);
+    for (const column_search *at = job->columns; at < job->columns + job->count; at++) {
+        const uint32_t *levels = at->tables[at->owners[task]].levels;
+        uint32_t *numbers = at->numbers;
+        for (size_t row = first; numbers && row < end; row++)
+            numbers[row] = numbers[row] == LR_NO_LEVEL ? LR_NO_LEVEL : levels[numbers[row]];
+    }
 }
 
 static linreg_status for_all_rows(search *job, void (*work)(void *, size_t, size_t, size_t)) {
@@ -232,7 +238,7 @@ static linreg_status fill_tables(lr_arena *arena, search *job) {
     const size_t workers = lr_max(lr_min(threads, tasks / 2), 1);
     job->loop = (lr_loop){tasks, workers, .context = job, LINREG_STAGE_REDUCE};
     table *tables = lr_take(arena, job->count, workers * sizeof *tables);
-    job->owners = lr_take(arena, tasks, sizeof *job->owners);
+    unsigned char *owners = lr_take(arena, job->count, tasks);
     LR_TRY(arena->status);
     job->arenas = workers > 1 ? lr_take(arena, workers, sizeof *arena) : arena;
     LR_TRY(arena->status);
@@ -243,6 +249,7 @@ static linreg_status fill_tables(lr_arena *arena, search *job) {
     for (bool done = false; !done;) {
         for (size_t j = 0; j < job->count; j++) {
             job->columns[j].tables = tables + j * workers;
+            job->columns[j].owners = owners + j * tasks;
             for (size_t k = 0; !job->columns[j].done && k < workers; k++)
                 tables[j * workers + k] = (table){{.arena = &job->arenas[k]}, LINREG_NOWHERE, NULL};
         }
@@ -273,7 +280,7 @@ static linreg_status merge_tables(const search *job, table *tables) {
     return LINREG_OK;
 }
 
-static linreg_status keep_levels(lr_arena *arena, search *job, const column_search *column,
+static linreg_status keep_levels(lr_arena *arena, const search *job, const column_search *column,
                                  lr_attribute *attribute) {
     table *first = column->tables;
     const lr_numbering *all = &first->ids;
@@ -303,15 +310,20 @@ static linreg_status keep_levels(lr_arena *arena, search *job, const column_sear
         LR_TRY(lr_index_keys(arena, attribute));
     }
     LR_TRY(lr_progress(all->arena, OPERATIONS_AN_ID * (double)all->count));
-    if (!job->numbers)
-        return LINREG_OK;
+
     first->levels = all->slots; /* which have served, and are enough */
     for (size_t level = 0; level < attribute->levels; level++)
         first->levels[items[level].number] = (uint32_t)level;
     for (table *own = first + 1; own < first + job->loop.workers; own++)
         for (size_t k = 0; k < own->ids.count; k++)
             own->levels[k] = first->levels[own->levels[k]];
-    return for_all_rows(job, renumber_rows);
+    return LINREG_OK;
+}
+
+/* Absorbed columns and clusters need every row's level later. */
+static bool is_worth_keeping(const lr_dataset *data, size_t column) {
+    return lr_use_of(&data->design, column) & (LR_USE_ABSORBED | LR_USE_CLUSTER) &&
+           data->x.depth == 0;
 }
 
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
@@ -323,11 +335,20 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
     LR_TRY(scratch->status);
     for (size_t j = 0; j < data->design.columns; j++)
         if (lr_lacks_levels(&data->design, j))
-            job.columns[job.count++] = (column_search){j, .type = LR_SIGNED_IDS};
-    LR_TRY(job.count > 0 ? fill_tables(scratch, &job) : LINREG_OK);
-    for (const column_search *at = job.columns; at < job.columns + job.count; at++)
+            job.columns[job.count++] = (column_search){
+                j, LR_SIGNED_IDS,
+                .numbers = is_worth_keeping(data, j) ? lr_take(arena, data->rows, sizeof(uint32_t))
+                                                     : NULL};
+    LR_TRY(arena->status);
+    if (job.count == 0)
+        return LINREG_OK;
+    LR_TRY(fill_tables(scratch, &job));
+    for (const column_search *at = job.columns; at < job.columns + job.count; at++) {
         LR_TRY(keep_levels(arena, &job, at, &attributes[at->column]));
-    return LINREG_OK;
+        attributes[at->column].row_levels = at->numbers;
+        attributes[at->column].rows_of = data->x.values;
+    }
+    return for_all_rows(&job, renumber_rows);
 }
 
 linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
@@ -341,10 +362,11 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
     LR_TRY(arena->status);
     LR_ARENA(scratch);
     scratch->run = arena->run;
-    column_search one = {column, .type = LR_SIGNED_IDS};
-    search job __attribute__((cleanup(free_arenas))) = {data, &one, 1, .numbers = *ids};
+    column_search one = {column, LR_SIGNED_IDS, .numbers = *ids};
+    search job __attribute__((cleanup(free_arenas))) = {data, &one, .count = 1};
     LR_TRY(fill_tables(scratch, &job));
-    return keep_levels(arena, &job, &one, levels);
+    LR_TRY(keep_levels(arena, &job, &one, levels));
+    return for_all_rows(&job, renumber_rows);
 }
 
 /* The levels that a table describes. */

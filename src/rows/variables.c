@@ -11,6 +11,11 @@ enum {
 static bool look_up(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
     const lr_attribute *attribute = &data->design.attributes[column];
+    if (attribute->row_levels && attribute->rows_of == data->x.values && data->x.depth == 0) {
+        memcpy(levels, attribute->row_levels + first, count * sizeof *levels);
+        if (lr_are_levels(levels, count))
+            return true;
+    }
     lr_ids ids;
     lr_view_ids(&data->x, column, first, count, &ids);
     const bool indexed = ids.is_text == !attribute->keys;

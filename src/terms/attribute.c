@@ -168,6 +168,7 @@ static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute
     index->keys = lr_place_copy(room, index->keys, from->levels, sizeof(uint64_t));
     index->texts = lr_place_copy(room, index->texts, from->levels, sizeof(lr_text));
     index->slots = lr_place_copy(room, index->slots, slots, sizeof(uint32_t));
+    copy->row_levels = NULL;
     copy->keys = from->keys ? index->keys : NULL;
     copy->readings = lr_place_copy(room, from->readings, from->levels, sizeof(reading));
     copy->reading_slots = lr_place_copy(room, from->reading_slots, slots, sizeof(uint32_t));

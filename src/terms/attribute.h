@@ -24,6 +24,11 @@ typedef struct {
     const uint64_t *keys;
     lr_id_type id_type;
 
+    /* NULL, or the level of each row that was present in the view with these values, as the fit
+       found them. A deep copy has none. */
+    const uint32_t *row_levels;
+    const void *rows_of;
+
     lr_numbering index; /* of the keys, or else the names */
     /* Private, and NULL unless some level's name reads as a number or a truth value. */
     struct lr_reading *readings;

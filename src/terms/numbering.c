@@ -120,10 +120,7 @@ bool lr_find_many(const lr_numbering *numbering, const uint64_t *keys, const lr_
     else
         for (size_t i = 0; i < count; i++)
             numbers[i] = find_directly(&table, keys[i]);
-    uint32_t bits = 0; /* of which only LR_NO_LEVEL has the highest */
-    for (size_t i = 0; i < count; i++)
-        bits |= numbers[i];
-    return bits >> 31 == 0;
+    return lr_are_levels(numbers, count);
 }
 
 static inline void fill_slot(const lr_numbering *numbering, size_t number) {

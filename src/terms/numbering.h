@@ -10,6 +10,14 @@
 /* Stands for what has no number: a cell that is missing, or is none of its column's levels. */
 #define LR_NO_LEVEL UINT32_MAX
 
+/* Whether none of some numbers is that, which alone has the highest bit. */
+static inline bool lr_are_levels(const uint32_t *numbers, size_t count) {
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits |= numbers[i];
+    return bits >> 31 == 0;
+}
+
 /* Bytes that need not end with a NUL. */
 typedef struct {
     const char *bytes;
