@@ -9,14 +9,17 @@
 
 enum {
     REGISTER_CELLS = LR_MOST_REGISTERS * LR_PAD,
-    KEPT_COLUMNS = 6
+    MOST_SHARED = 8
 };
 
 typedef struct lr_underlying {
     lr_dataset data;
     bool with_targets;
-    double jitter;          /* see lr_jitter(); the view then has the columns of x too */
+    double jitter;          /* see lr_jitter() */
     lr_both_forms parts[2]; /* of the wider x */
+    size_t stride;          /* of the registers, and so the rows of a strip */
+    /* Neighbouring columns of x that expressions read. A strip reads them together, and once. */
+    size_t first_shared, shared;
     /* For lags: the panel, each row's place in it, and a clock on which a period is `tick`. */
     lr_panel_rows panel;
     const size_t *places;
@@ -46,69 +49,65 @@ static size_t earlier_row(const source *from, size_t row, double periods) {
     return LINREG_NOWHERE;
 }
 
-/* The first few columns of x that a strip reads are kept, since expressions share them. */
-typedef struct {
-    size_t count, columns[KEPT_COLUMNS];
-    _Alignas(64) double cells[KEPT_COLUMNS][LR_STEP];
-} kept_columns;
-
-/* Some rows, and the room that is left for lags' lists. Registers are `stride` cells apart. */
 typedef struct {
     const source *from;
     lr_row_list rows;
-    size_t count, stride;
-    size_t *lists;
-    kept_columns *kept; /* or NULL */
+    size_t count;
+    size_t *lists; /* the room that is left for lags' rows */
+    lr_mat shared; /* it may have no columns */
     double jitter;
 } strip;
 
-static void read_unscaled(const lr_view *view, lr_row_list rows, size_t column, lr_mat to) {
-    lr_view_read_list(view, rows, column, &(double){1}, &(double){0}, to);
-}
+static const double ones[MOST_SHARED] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[MOST_SHARED];
 
 static lr_row_list rows_after(lr_row_list rows, size_t done) {
     return (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL};
 }
 
-/* Gives a node's values, which are in `cells` or among the kept columns. It may use the
+/* Levels must stay as they are, and a basis has learnt where its values lie. */
+static bool takes_jitter(const lr_design *design, size_t column) {
+    const lr_derived *derived = lr_derived_of(design, column);
+    const unsigned use = lr_use_of(design, column);
+    return (use & (LR_USE_NUMBER | LR_USE_LEVELS | LR_USE_ABSORBED)) == LR_USE_NUMBER &&
+           (!derived || (derived->variable.coding == LR_POWERS && !derived->basis->transform));
+}
+
+static const double *jitter(const strip *job, const double *values, double *cells) {
+    for (size_t i = 0; i < job->count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        cells[i] = values[i] * (1 + job->jitter * 0x1p-63 * (double)(int64_t)lr_hash(bits));
+    }
+    return cells;
+}
+
+/* Gives a node's values, which are in `cells` or among the shared columns. It may use the
    registers after `cells`. */
 static const double *evaluate(const strip *job, size_t index, double *cells);
 
-static void jitter(double size, const double *values, size_t count, double *to) {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
-        to[i] = values[i] * (1 + size * 0x1p-63 * (double)(int64_t)lr_hash(bits));
-    }
-}
-
-/* A basis has learnt where its values lie, so they stay there. */
-static const double *evaluate_derived(const strip *job, const lr_derived *derived, double *cells) {
-    strip own = *job;
-    own.jitter = derived->basis->build ? 0 : job->jitter;
-    const double *values = evaluate(&own, derived->root, cells);
-    if (!derived->basis->transform)
-        return values;
-    memmove(cells, values, job->count * sizeof *values);
-    derived->basis->transform(derived, cells, job->count);
-    return cells;
+static const double *evaluate_exactly(const strip *job, size_t index, double *cells) {
+    strip exact = *job;
+    exact.jitter = 0;
+    return evaluate(&exact, index, cells);
 }
 
 static const double *evaluate_column(const strip *job, size_t column, double *cells) {
     const lr_dataset *data = &job->from->data;
-    if (column >= data->design.columns)
-        return evaluate_derived(job, lr_derived_of(&data->design, column), cells);
-    kept_columns *kept = job->kept;
-    double *to = cells;
-    for (size_t k = 0; kept && k < kept->count; k++)
-        if (kept->columns[k] == column)
-            return kept->cells[k];
-    if (kept && kept->count < KEPT_COLUMNS) {
-        kept->columns[kept->count] = column;
-        to = kept->cells[kept->count++];
-    }
-    read_unscaled(&data->x, job->rows, column, lr_mat_of(to, job->count, 1));
-    return to;
+    const lr_derived *derived = lr_derived_of(&data->design, column);
+    const bool jitters = job->jitter > 0 && takes_jitter(&data->design, column);
+    const double *values = cells;
+    if (derived)
+        values = (jitters ? evaluate : evaluate_exactly)(job, derived->root, cells);
+    else if (column - job->from->first_shared < job->shared.cols)
+        values = lr_col(job->shared, column - job->from->first_shared);
+    else
+        lr_view_read_list(&data->x, job->rows, column, ones, zeros,
+                          lr_mat_of(cells, job->count, 1));
+    if (!derived || !derived->basis->transform)
+        return jitters && !derived ? jitter(job, values, cells) : values;
+    derived->basis->transform(derived, memmove(cells, values, job->count * sizeof *cells),
+                              job->count);
+    return cells;
 }
 
 /* It isn't inlined, so that the recursion's frames stay small. */
@@ -131,15 +130,13 @@ __attribute__((noinline)) static void evaluate_levels(const strip *job, size_t c
 
 /* A row that has no earlier one reads itself, and is then blanked. */
 static void evaluate_lag(const strip *job, const lr_node *node, double *cells) {
-    strip before = *job;
     for (size_t i = 0; i < job->count; i++) {
         const size_t row = lr_listed_row(job->rows, i),
                      other = earlier_row(job->from, row, node->value);
         job->lists[i] = other == LINREG_NOWHERE ? row : other;
     }
-    before.rows = (lr_row_list){0, job->lists};
-    before.lists += job->stride;
-    before.kept = NULL;
+    const strip before = {
+        job->from, {0, job->lists}, job->count, .lists = job->lists + job->from->stride};
     evaluate(&before, node->operands[0], cells);
     for (size_t i = 0; node->value != 0 && i < job->count; i++)
         cells[i] = job->lists[i] == lr_listed_row(job->rows, i) ? NAN : cells[i];
@@ -148,12 +145,8 @@ static void evaluate_lag(const strip *job, const lr_node *node, double *cells) {
 static const double *evaluate(const strip *job, size_t index, double *cells) {
     const lr_node *node = &job->from->data.design.nodes[index];
     const double *operands[3] = {NULL};
-    if (job->jitter > 0 && node->kind != LR_NODE_CONSTANT && !lr_is_arithmetic(node->operation)) {
-        strip exact = *job;
-        exact.jitter = 0;
-        jitter(job->jitter, evaluate(&exact, index, cells), job->count, cells);
-        return cells;
-    }
+    if (job->jitter > 0 && node->count > 0 && !lr_is_arithmetic(node->operation))
+        return jitter(job, evaluate_exactly(job, index, cells), cells);
     switch (node->kind) {
     case LR_NODE_CONSTANT:
         lr_kernels()->fill(node->value, cells, job->count);
@@ -168,63 +161,59 @@ static const double *evaluate(const strip *job, size_t index, double *cells) {
         break;
     case LR_NODE_OPERATION:
         for (size_t k = 0; k < node->count; k++)
-            operands[k] = evaluate(job, node->operands[k], cells + k * job->stride);
+            operands[k] = evaluate(job, node->operands[k], cells + k * job->from->stride);
         lr_operate(node->operation, operands, job->count, cells);
     }
     return cells;
 }
 
-/* Reads consecutive derived columns, as a view does. One that isn't in use or ready is NaN. */
-static void read_columns(const source *from, const lr_derived *columns, lr_row_list rows,
-                         const double *scales, const double *shifts, lr_mat to) {
-    _Alignas(64) double cells[REGISTER_CELLS];
-    size_t lists[REGISTER_CELLS / 2], registers = 1;
-    kept_columns kept;
-    for (size_t j = 0; j < to.cols; j++)
-        registers = lr_max(registers, from->data.design.nodes[columns[j].root].registers);
-    const size_t stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
-    for (size_t done = 0; done < to.rows; done += stride) {
+/* A derived column that isn't in use may read what can't be read. */
+static const double *evaluate_if_ready(const strip *job, size_t column, double *cells) {
+    const lr_design *design = &job->from->data.design;
+    if (column < design->columns || (design->uses[column] && !lr_derived_of(design, column)->waits))
+        return evaluate_column(job, column, cells);
+    lr_kernels()->fill(NAN, cells, job->count);
+    return cells;
+}
+
+typedef const double *(*evaluator)(const strip *job, size_t index, double *cells);
+
+/* Reads consecutive columns or nodes from the `first`, as a view does. */
+static void read_strips(const source *from, evaluator values_of, size_t first, lr_row_list rows,
+                        const double *scales, const double *shifts, lr_mat to) {
+    _Alignas(64) double cells[REGISTER_CELLS], shared[MOST_SHARED * LR_STEP];
+    size_t lists[REGISTER_CELLS / 2];
+    for (size_t done = 0; done < to.rows; done += from->stride) {
+        const size_t count = lr_min(from->stride, to.rows - done);
         const strip job = {from,
                            rows_after(rows, done),
-                           lr_min(stride, to.rows - done),
-                           stride,
+                           count,
                            lists,
-                           &kept,
+                           {shared, count, to.cols > 1 ? from->shared : 0, LR_STEP},
                            from->jitter};
-        kept.count = 0;
+        lr_view_read_list(&from->data.x, job.rows, from->first_shared, ones, zeros, job.shared);
         for (size_t j = 0; j < to.cols; j++)
-            if (columns[j].waits || columns[j].is_unused)
-                lr_kernels()->fill(NAN, lr_col(to, j) + done, job.count);
-            else
-                lr_kernels()->copy(evaluate_derived(&job, &columns[j], cells), false, job.count,
-                                   scales[j], shifts[j], lr_col(to, j) + done);
+            lr_kernels()->copy(values_of(&job, first + j, cells), false, count, scales[j],
+                               shifts[j], lr_col(to, j) + done);
     }
 }
 
-static void read_node(const source *from, size_t index, lr_row_list rows, size_t count,
-                      double *to) {
-    read_columns(from, &(lr_derived){&lr_expression_basis, .root = index}, rows, &(double){1},
-                 &(double){0}, lr_mat_of(to, count, 1));
-}
-
-static void read_column(const source *from, size_t column, lr_row_list rows, size_t count,
-                        double *to) {
-    const lr_derived *derived = lr_derived_of(&from->data.design, column);
-    if (derived)
-        read_columns(from, derived, rows, &(double){1}, &(double){0}, lr_mat_of(to, count, 1));
-    else
-        read_unscaled(&from->data.x, rows, column, lr_mat_of(to, count, 1));
+static void read_one(const source *from, evaluator values_of, size_t index, lr_row_list rows,
+                     size_t count, double *to) {
+    read_strips(from, values_of, index, rows, ones, zeros, lr_mat_of(to, count, 1));
 }
 
 void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
                         double *to) {
-    read_node(data->underlying, lr_derived_of(&data->design, column)->root,
-              (lr_row_list){first, NULL}, count, to);
+    read_one(data->underlying, evaluate, lr_derived_of(&data->design, column)->root,
+             (lr_row_list){first, NULL}, count, to);
 }
+
+/* Faults. */
 
 static double value_of(const source *from, size_t index, size_t row) {
     double value;
-    read_node(from, index, (lr_row_list){row, NULL}, 1, &value);
+    read_one(from, evaluate, index, (lr_row_list){row, NULL}, 1, &value);
     return value;
 }
 
@@ -287,11 +276,10 @@ static lr_fault trace_column(const source *from, size_t row, size_t column) {
 }
 
 lr_fault lr_find_fault(const lr_dataset *data, size_t row, size_t column) {
-    if (!data->underlying) /* the cells are copies, which were checked as they were made */
-        return (lr_fault){.kind = LR_FAULT_NONE};
-    double value;
+    double value = 0; /* without a source the cells are copies, which were checked when made */
     row = lr_source_row(&data->x, row);
-    read_column(data->underlying, column, (lr_row_list){row, NULL}, 1, &value);
+    if (data->underlying)
+        read_one(data->underlying, evaluate_if_ready, column, (lr_row_list){row, NULL}, 1, &value);
     return isfinite(value) ? (lr_fault){.kind = LR_FAULT_NONE}
                            : trace_column(data->underlying, row, column);
 }
@@ -300,6 +288,8 @@ const lr_dataset *lr_underlying(const lr_dataset *data) {
     return data->underlying ? &data->underlying->data : data;
 }
 
+/* The views. */
+
 /* Marks the rows where a column lacks an earlier row, or is NaN for a cell that may be skipped. */
 static void mark_column(const source *from, size_t column, lr_row_list rows, size_t count,
                         uint64_t *marks) {
@@ -307,10 +297,8 @@ static void mark_column(const source *from, size_t column, lr_row_list rows, siz
     for (size_t done = 0; done < count; done += LR_STEP) {
         double cells[LR_STEP];
         const size_t some = lr_min(LR_STEP, count - done);
-        if (derived)
-            read_node(from, derived->root, rows_after(rows, done), some, cells);
-        else
-            read_column(from, column, rows_after(rows, done), some, cells);
+        read_one(from, derived ? evaluate : evaluate_column, derived ? derived->root : column,
+                 rows_after(rows, done), some, cells);
         for (size_t i = 0; i < some; i++) {
             if (!isnan(cells[i]))
                 continue;
@@ -323,44 +311,28 @@ static void mark_column(const source *from, size_t column, lr_row_list rows, siz
     }
 }
 
-/* How many of a view's columns from `*col` are those of x. It leaves the first derived one's. */
-static size_t count_given(const lr_view *view, size_t *col, size_t cols) {
-    const source *from = view->values;
-    const size_t columns = from->jitter > 0 ? from->data.design.columns : 0;
-    const size_t given = lr_min(cols, columns - lr_min(*col, columns));
-    *col = lr_max(*col, columns) - columns;
-    return given;
+/* A derived view has the last of the design's columns. */
+static size_t first_column(const lr_view *view) {
+    return lr_all_columns(&((const source *)view->values)->data.design) - view->cols;
 }
 
 static void read_derived(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
                          const double *shifts, lr_mat to) {
-    const source *from = view->values;
-    const size_t first = col, given = count_given(view, &col, to.cols);
-    for (size_t j = 0; j < given; j++) {
-        double *cells = lr_col(to, j);
-        read_unscaled(&from->data.x, rows, first + j, lr_cols(to, j, 1));
-        if (!lr_holds_positions(&from->data, first + j))
-            jitter(from->jitter, cells, to.rows, cells);
-        lr_kernels()->copy(cells, false, to.rows, scales[j], shifts[j], cells);
-    }
-    if (given < to.cols)
-        read_columns(from, from->data.design.derived + col, rows, scales + given, shifts + given,
-                     lr_cols(to, given, to.cols - given));
+    read_strips(view->values, evaluate_if_ready, first_column(view) + col, rows, scales, shifts,
+                to);
 }
 
-/* Any other expression is missing just where a column that it reads is, and those are marked. */
+/* Most expressions are missing just where a column that they read is, and those are marked. */
 static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, size_t col,
                          size_t cols, uint64_t *marks) {
     const source *from = view->values;
     const lr_design *design = &from->data.design;
-    const size_t first = col, given = count_given(view, &col, cols);
-    lr_view_mark(&from->data.x, rows, count, first, given, marks);
-    cols -= given;
     const unsigned may_be_missing = design->skip_missing ? LR_TOLERATES | LR_LAGS : LR_LAGS;
-    for (size_t column = design->columns + col; column < design->columns + col + cols; column++) {
-        const unsigned flags = design->nodes[lr_derived_of(design, column)->root].flags;
-        if (flags & may_be_missing && !(flags & LR_WAITS) && design->uses[column] &&
-            !(design->uses[column] & LR_USE_OPTIONAL))
+    for (size_t column = first_column(view) + col; cols-- > 0; column++) {
+        const lr_derived *derived = lr_derived_of(design, column);
+        const unsigned flags = derived ? design->nodes[derived->root].flags : LR_TOLERATES,
+                       use = lr_use_of(design, column);
+        if (flags & may_be_missing && !(flags & LR_WAITS) && use && !(use & LR_USE_OPTIONAL))
             mark_column(from, column, rows, count, marks);
     }
 }
@@ -371,21 +343,25 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
                          const double *shifts, lr_mat to) {
     const source *from = view->values;
     const lr_design *design = &from->data.design;
-    for (size_t j = 0; j < to.cols; j++)
-        if (design->left.count > 0)
-            read_column(from, design->left.columns[col + j], rows, to.rows, lr_col(to, j));
-        else
-            read_unscaled(&from->data.y, rows, col + j, lr_cols(to, j, 1));
-    for (size_t done = 0; design->offset && done < to.rows; done += LR_STEP) {
+    for (size_t done = 0; done < to.rows; done += LR_STEP) {
         double offsets[LR_STEP];
         const size_t count = lr_min(LR_STEP, to.rows - done);
-        read_column(from, design->offset, rows_after(rows, done), count, offsets);
-        for (size_t j = 0; j < to.cols; j++)
-            for (size_t i = 0; i < count; i++)
-                lr_col(to, j)[done + i] -= offsets[i];
+        const lr_row_list some = rows_after(rows, done);
+        if (design->offset)
+            read_one(from, evaluate_if_ready, design->offset, some, count, offsets);
+        for (size_t j = 0; j < to.cols; j++) {
+            double *cells = lr_col(to, j) + done;
+            const size_t column = design->left.count > 0 ? design->left.columns[col + j] : col + j;
+            if (design->left.count > 0 && column >= design->columns)
+                read_one(from, evaluate_if_ready, column, some, count, cells);
+            else
+                lr_view_read_list(design->left.count > 0 ? &from->data.x : &from->data.y, some,
+                                  column, ones, zeros, lr_mat_of(cells, count, 1));
+            if (design->offset)
+                lr_cell_kernels()->arithmetic('-', cells, offsets, count, cells);
+            lr_kernels()->copy(cells, false, count, scales[j], shifts[j], cells);
+        }
     }
-    for (size_t j = 0; j < to.cols; j++)
-        lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
 }
 
 /* What the left side and the offset read is marked with the rest of x, unless each target has
@@ -453,8 +429,29 @@ static linreg_status order_rows(lr_arena *arena, source *from, lr_design *design
     return LINREG_OK;
 }
 
-static lr_view view_of(const source *from, lr_view_kind kind, size_t cols) {
-    return (lr_view){kind, from, from->data.rows, .cols = cols};
+/* The shared columns start at the first that a node reads. */
+static void plan_strips(source *from) {
+    const lr_design *design = &from->data.design;
+    size_t registers = 1, first = design->columns, end = 0;
+    for (const lr_node *node = design->nodes; node < design->nodes + design->node_count; node++) {
+        registers = lr_max(registers, node->registers);
+        if (node->kind == LR_NODE_COLUMN && node->column < design->columns) {
+            first = lr_min(first, node->column);
+            end = lr_max(end, node->column + 1);
+        }
+    }
+    from->stride = lr_min(LR_STEP, REGISTER_CELLS / registers / LR_PAD * LR_PAD);
+    from->first_shared = first;
+    for (from->shared = 0; from->shared < MOST_SHARED && first < end; first++, from->shared++)
+        if ((design->uses[first] & (LR_USE_NUMBER | LR_USE_FIT_ONLY)) != LR_USE_NUMBER)
+            break;
+}
+
+/* x, and beside it the last `cols` of the design's columns as `from` gives them. */
+static lr_view widen(source *from, const lr_view *x, size_t cols) {
+    from->parts[0].view = *x;
+    from->parts[1].view = (lr_view){LR_VIEW_DERIVED, from, x->rows, .cols = cols};
+    return (lr_view){LR_VIEW_JOIN, from->parts, x->rows, x->cols + cols, .parts = 2};
 }
 
 linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *data) {
@@ -470,34 +467,36 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
     from->data = *data;
     from->with_targets = with_targets;
     from->jitter = 0;
+    from->places = NULL;
+    plan_strips(from);
     data->underlying = from;
     if ((with_targets ? design->has_lags : design->predicts_by_lags) && data->rows > 0)
         LR_TRY(order_rows(arena, from, design));
-    if (widened) {
-        from->parts[0].view = data->x;
-        from->parts[1].view = view_of(from, LR_VIEW_DERIVED, design->derived_count);
-        data->x =
-            (lr_view){LR_VIEW_JOIN, from->parts, data->rows, lr_all_columns(design), .parts = 2};
-    }
+    if (widened)
+        data->x = widen(from, &data->x, design->derived_count);
     if (with_targets && (design->left.count > 0 || design->offset)) {
         data->targets = design->left.count > 0 ? design->left.count : data->targets;
-        data->y = view_of(from, LR_VIEW_TARGETS, data->targets);
+        data->y = (lr_view){LR_VIEW_TARGETS, from, data->rows, .cols = data->targets};
     }
     return LINREG_OK;
 }
 
+/* Each column is picked from x as it was, or from a jittered view of the same rows. */
 linreg_status lr_jitter(lr_arena *arena, double size, lr_dataset *data) {
+    const lr_view x = data->x;
     source *from = lr_take(arena, 1, sizeof *from);
+    size_t *picks = lr_take(arena, x.cols, sizeof *picks);
     LR_TRY(arena->status);
-    if (data->x.cols > data->design.columns) {
-        *from = *data->underlying; /* and x keeps any selection of its rows */
-    } else {
-        *from = (source){.data = *data};
-        data->x = view_of(from, LR_VIEW_DERIVED, data->x.cols);
-    }
+    const bool widened = x.cols > data->design.columns;
+    *from = widened ? *data->underlying : (source){*data, .stride = LR_STEP};
     from->jitter = size;
-    data->x.kind = LR_VIEW_DERIVED;
-    data->x.values = from;
+    data->x = widen(from, &x, lr_all_columns(&data->design));
+    from->parts[1].view.depth = widened ? x.depth : 0;
+    memcpy(from->parts[1].view.selections, x.selections, sizeof x.selections);
+    for (size_t j = 0; j < x.cols; j++)
+        picks[j] = takes_jitter(&data->design, j) ? x.cols + j : j;
+    data->x.picked[data->x.picks++] = (lr_selection){picks, data->x.cols};
+    data->x.cols = x.cols;
     return LINREG_OK;
 }
 

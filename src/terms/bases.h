@@ -1,8 +1,10 @@
-/* The table of bases: all the ways to derive a column from those of x.
+/* The table of bases: all the ways to make features from the columns of x.
 
-   A derived column is an expression, which its basis may then transform cell by cell. It makes
-   features as a column of x does, as a number or as a category, unless the basis has features of
-   its own. What a basis learns from data is a list of doubles. Files hold only that list and the
+   A *variable* is a column and the features that it makes: its powers, its levels' indicators, or
+   those that a basis writes itself. A column of x is one as it stands. Any other is a *derived*
+   column: an expression, which its basis may then transform cell by cell. The basis says which
+   variable that is, and so how wide it is, how its features are named, and whether it can have an
+   origin. What a basis learns from data is a list of doubles. Files hold only that list and the
    formula, and all else is built again from the two. */
 #ifndef LR_BASES_H
 #define LR_BASES_H
@@ -12,10 +14,27 @@
 #include "terms/syntax.h"
 
 enum {
-    LR_MOST_DEGREE = 64,
     LR_MOST_FEATURES = 1 << 24,
     LR_MOST_ARGUMENTS = 6
 };
+
+typedef enum {
+    LR_POWERS,
+    LR_LEVELS,
+    LR_BASIS
+} lr_coding;
+
+/* A column and how it becomes `count` features: its powers from `first`, the indicators of its
+   levels from `first`, or the features of its basis. */
+typedef struct {
+    size_t column;
+    lr_coding coding;
+    size_t first, count;
+    size_t label; /* the derived column that names it, as I(a^2) does; or 0 for its own column */
+    /* If a baseline has no feature: an earlier part that holds the rest of this one, or
+       LINREG_NOWHERE if the baseline is the reference of an i(). */
+    size_t margin;
+} lr_variable;
 
 typedef struct {
     const double *values;
@@ -26,45 +45,44 @@ typedef struct lr_derived {
     const struct lr_basis *basis;
     lr_attribute attribute; /* its name, and its levels; the cells hold their positions */
     size_t root;            /* the node of its expression */
-    bool is_category;       /* whether or not its levels are known yet */
-    bool has_reference;     /* its first level never has a feature; for i() */
-    bool is_unnamed;        /* it adds nothing to its terms' names; for i() */
-    bool waits;             /* for its basis to learn, or for its expression to be ready */
-    bool is_unused;         /* so the columns that it reads may not be readable */
-    bool wants_sample;      /* its expression is ready, and its basis would learn from that */
-    size_t width;           /* of the basis's own features; or 0 */
-    size_t degree;
-    lr_reals learnt; /* with no values until something has been */
-    lr_reals table;  /* what the basis has built to work from */
+    /* What it stands for in a term, before a category's levels are counted. That may be another
+       column's powers or levels, and then its own cells are never read. */
+    lr_variable variable;
+    bool has_reference; /* its first level never has a feature; for i() */
+    bool is_unnamed;    /* it adds nothing to its terms' names; for i() */
+    bool waits;         /* for its basis to learn, or for its expression to be ready */
+    bool wants_sample;  /* its expression is ready, and its basis would learn from that */
+    size_t degree;      /* of a spline */
+    lr_reals learnt;    /* or given in its place; with no values until then */
+    lr_reals table;     /* what the basis has built to work from */
 } lr_derived;
 
 /* A constant argument: numbers, truth values or texts. */
 typedef struct {
-    const char *at; /* or NULL if it isn't given */
+    const lr_tree *tree; /* or NULL if it isn't given */
     size_t count;
     double *numbers;
-    const char **texts; /* NULL unless they are texts */
-    bool is_truth;
+    lr_text *texts;
+    bool is_text, is_truth;
 } lr_argument;
 
 /* A basis as a formula calls it. */
 typedef struct {
     const lr_lexer *in;
     const char *at;
+    lr_derived *made; /* at first the variable of its own first power */
+    size_t *budget;   /* the cells that the formula's tables may still take */
     lr_argument arguments[LR_MOST_ARGUMENTS]; /* in the basis's order; the first is the variable */
+    const lr_node *nodes;
     /* For a basis that takes levels. Only a pair has two. They may have no levels yet. */
     const lr_attribute *categories[2];
     double *sample; /* if the basis is to learn now: the present rows' values, which it may move */
     size_t rows;
-    size_t *sources; /* while a recoded category is named: the old level behind each new one */
-    size_t *budget;  /* the cells that the formula's tables may still take */
-    lr_derived *made;
 } lr_call;
 
 typedef struct lr_basis {
     const char *name;
     const char *arguments[LR_MOST_ARGUMENTS];
-    bool takes_levels; /* its expression gives the positions of a category's levels */
     /* Checks the arguments, learns from the sample if there is one, and fills in the column. It
        must check what was learnt before, which may come from a file. */
     linreg_status (*build)(lr_call *call);
@@ -78,26 +96,32 @@ typedef struct lr_basis {
                     double *out);
     const char *learns, *instead; /* for messages: what it learns, and how to do without */
     const char *outside; /* for messages: what is wrong with a value that it can't transform */
+    bool takes_levels;   /* its expression gives the positions of a category's levels */
+    bool takes_name;     /* its second argument is no constant, and is left as a tree */
 } lr_basis;
 
-/* A plain expression; the powers of a column, from degree - width + 1 to degree; and a column of x
-   as a category. The last two only give a name to a way of coding the column that they read. */
-extern const lr_basis lr_expression_basis, lr_powers_basis, lr_factor_basis;
-
-/* Categories: the distinct values of an expression; those of pairs of levels; and a truth value,
-   from any expression or from whether a level is one of several. */
-extern const lr_basis lr_distinct_basis, lr_pair_basis, lr_truth_basis, lr_member_basis;
+/* An expression as a number, and as a term; its distinct values; the pairs of two columns' levels;
+   and whether a level is in a list. */
+extern const lr_basis lr_number_basis, lr_term_basis, lr_distinct_basis, lr_pair_basis,
+    lr_member_basis;
 
 /* Those that a formula calls by name. The list ends with NULL. */
-extern const lr_basis lr_scale_basis, lr_poly_basis, lr_bs_basis, lr_ns_basis, lr_cut_basis,
-    lr_indicator_basis;
+extern const lr_basis lr_factor_basis, lr_scale_basis, lr_poly_basis, lr_bs_basis, lr_ns_basis;
 extern const lr_basis *const lr_named_bases[];
 
 /* For the bases themselves. */
 
-/* Room for the column's table, or for what it learns, as zeros. */
-linreg_status lr_take_table(lr_call *call, size_t count, double **table);
-linreg_status lr_take_learnt(lr_call *call, size_t count, double **learnt);
+/* Gives the column's table, or what it learns, room for so many values, as zeros. */
+linreg_status lr_take_reals(lr_call *call, lr_reals *list, size_t count, double **values);
+
+/* Whether the column has what it learns. If not, it waits. */
+static inline bool lr_has_learnt(lr_call *call) {
+    call->made->waits |= !call->made->learnt.values;
+    return call->made->learnt.values != NULL;
+}
+
+/* Makes the column stand for `count` powers from `first` of another. */
+void lr_take_powers(lr_derived *made, size_t column, size_t first, size_t count);
 
 /* Argument k as one whole number in a range, or as a truth value. One that isn't given leaves the
    value as it is. */
@@ -113,15 +137,11 @@ linreg_status lr_refuse_data(const lr_call *call, const char *need);
 
 void lr_sort_reals(double *values, size_t count);
 
-/* How many of some rising values are below x, or with `inclusive` at most x. */
-static inline size_t lr_count_below(const double *values, size_t count, double x, bool inclusive) {
+/* How many of some rising values are at most x. */
+static inline size_t lr_count_up_to(const double *values, size_t count, double x) {
     size_t below = 0;
-    while (count > 0) {
-        const size_t half = count / 2;
-        const bool passed = inclusive ? values[below + half] <= x : values[below + half] < x;
-        below += passed ? count - half : 0;
-        count = half;
-    }
+    for (; count > 0; count /= 2)
+        below += values[below + count / 2] <= x ? count - count / 2 : 0;
     return below;
 }
 

@@ -2,7 +2,7 @@
 #ifndef LR_COMPILE_H
 #define LR_COMPILE_H
 
-#include "terms/scope.h"
+#include "terms/design.h"
 
 /* Gives the values that a derived column's expression has in the rows present, where they are
    finite. The caller may reorder them, and they last until the next call. */
@@ -11,46 +11,48 @@ typedef struct {
     void *context;
 } lr_sampler;
 
-/* It starts as zeros but for the first five. */
 typedef struct {
-    const lr_lexer *in;
-    lr_scope *scope;
-    lr_design *design;         /* gets the derived columns and nodes, and starts with none */
-    const lr_design *previous; /* the same formula's, with what has been learnt so far */
+    lr_lexer in;
+    lr_design *design;         /* gets the derived columns and nodes */
+    lr_design previous;        /* as it was, with what has been learnt so far */
     const lr_sampler *sampler; /* or NULL */
+    bool takes_any; /* there are no columns to go by, so each new name is the next column */
+    bool strict;    /* refuse likely mistakes, such as x^2 for I(x^2); old files may have them */
 
-    lr_numbering spellings; /* so that the same text is the same column */
-    size_t *spelt;          /* by a spelling's number: its column */
+    lr_numbering names;
+    size_t *columns; /* by a name's number */
+    bool *hidden;    /* the columns that `.` leaves out */
+
+    lr_numbering spellings; /* of the derived columns, so that the same text is the same column */
     lr_derived *derived;
     lr_node *nodes;
-    size_t spelt_room, derived_room, node_room;
-    bool in_constant;          /* an argument that can name no column is being compiled */
-    size_t steps, table_cells; /* that have been spent */
+    size_t derived_room, node_room;
+    bool in_constant; /* an argument that can name no column is being compiled */
+    size_t steps;     /* that have been spent */
+    size_t budget;    /* see lr_call */
 } lr_compiler;
 
-/* Each of these gives a column of x or a derived one. */
+/* Readies a compiler to work out a design afresh from a text. */
+linreg_status lr_open_compiler(lr_arena *arena, const char *text, lr_design *design,
+                               lr_compiler *c);
 
-/* A variable of a term. */
-linreg_status lr_compile_variable(lr_compiler *c, const lr_tree *tree, size_t *column);
+/* Finds the column of x that has a name. Those that are not described are x0, x1 and so on. If
+   there is just one it returns NULL, and otherwise why not, with a column of 0 for none and
+   LINREG_NOWHERE for several. */
+const char *lr_find_column(lr_compiler *c, lr_text name, size_t *column);
+
+/* These give a column of x or a derived one. */
+
+/* A variable of a term. Only i() can have a second, which is otherwise LINREG_NOWHERE. */
+linreg_status lr_compile_term(lr_compiler *c, const lr_tree *tree, size_t columns[2]);
 
 /* Numbers, with truth values as 0 and 1. A derived column's name keeps its backticks. */
 linreg_status lr_compile_number(lr_compiler *c, const lr_tree *tree, size_t *column);
 
-/* Levels: those of a category, or the distinct values of anything else. */
-linreg_status lr_compile_levels(lr_compiler *c, const lr_tree *tree, size_t *column);
+/* What is absorbed: the levels of a column or a call, or pairs of those, as in firm^year. */
+linreg_status lr_compile_absorbed(lr_compiler *c, const lr_tree *tree, size_t *column);
 
-/* The pairs of the levels of two such columns, as in firm^year. */
-linreg_status lr_compile_pair(lr_compiler *c, const char *at, size_t first, size_t second,
-                              size_t *column);
-
-/* The sum of offset()'s argument and of the column so far, which is 0 for none. */
-linreg_status lr_compile_offset(lr_compiler *c, const lr_tree *call, size_t *column);
-
-/* The two variables of i(). The second is LINREG_NOWHERE if there is none. */
-linreg_status lr_compile_indicators(lr_compiler *c, const lr_tree *call, size_t columns[2]);
-
-static inline bool lr_is_call(const lr_tree *tree, const char *function) {
-    return tree->kind == LR_TREE_CALL && lr_is_word(tree->word, function);
-}
+/* Adds the argument of offset() to the design's offset. */
+linreg_status lr_compile_offset(lr_compiler *c, const lr_tree *call);
 
 #endif

@@ -119,14 +119,16 @@ static linreg_status check_name_bytes(const lr_design *design) {
 static linreg_status check_table(const lr_design *design) {
     char text[LR_COLUMN_TEXT];
     for (size_t j = 0; j < design->columns; j++)
-        if (lr_lacks_levels(design, j) && lr_use_of(design, j) & (LR_USE_LEVELS | LR_USE_ABSORBED))
+        if (lr_lacks_levels(design, j) &&
+            lr_use_of(design, j) & (LR_USE_LEVELS | LR_USE_ABSORBED) &&
+            !lr_is_instrument_only(design, j))
             return LR_FAIL_AT(LINREG_ERROR_UNSUPPORTED, LINREG_NOWHERE, j,
                               "only a fit in memory can find the levels of %s: describe it as a "
-                              "category",
+                              "category, or list them, as in factor(k, levels = 1:3)",
                               lr_column_text(design, j, text));
     for (size_t j = design->columns; j < lr_all_columns(design); j++) {
         const lr_derived *derived = lr_derived_of(design, j);
-        if (derived->waits && lr_wants_sample(design, j))
+        if (derived->waits && lr_wants_sample(design, j) && !lr_is_instrument_only(design, j))
             return LR_FAIL(LINREG_ERROR_UNSUPPORTED,
                            "only a fit in memory can find the %s of %s: %s", derived->basis->learns,
                            lr_column_text(design, j, text), derived->basis->instead);
@@ -240,8 +242,10 @@ static void place_table(lr_layout *room, lr_design *design) {
     place_derived(room, design);
 }
 
-/* Points a design to copies of all that it borrows, or with no memory only counts their bytes. */
-static void place_design(lr_layout *room, lr_design *design) {
+void lr_place_design(lr_layout *room, lr_design *design) {
+    if (!design->attributes && !design->lowerings && !design->table &&
+        !design->target_names.items && !design->cluster_names.items)
+        return;
     design->attributes = place_attributes(room, design->attributes, design->columns);
     design->origins = lr_place_copy(room, design->origins, design->columns, sizeof(double));
     design->lowerings =
@@ -253,27 +257,4 @@ static void place_design(lr_layout *room, lr_design *design) {
     for (size_t k = 0; k < LR_INDEXES; k++)
         design->index_names[k] = lr_place_text(room, design->index_names[k]);
     place_table(room, design);
-}
-
-static bool borrows(const lr_design *design) {
-    return design->attributes || design->lowerings || design->table || design->target_names.items ||
-           design->cluster_names.items;
-}
-
-size_t lr_design_size(const lr_design *design) {
-    if (!borrows(design))
-        return 0;
-    lr_layout room = {NULL, 0};
-    lr_design copy = *design;
-    place_design(&room, &copy);
-    return lr_round_up(room.used, sizeof(double));
-}
-
-lr_design lr_design_copy(const lr_design *design, void *memory) {
-    if (!borrows(design))
-        return *design;
-    lr_layout room = {memory, 0};
-    lr_design copy = *design;
-    place_design(&room, &copy);
-    return copy;
 }

@@ -3,30 +3,13 @@
 #define LR_DESIGN_H
 
 #include "terms/bases.h"
+#include "terms/layout.h"
 
 enum {
     LR_MOST_NAME = 4096,
     LR_MOST_ORDER = 16, /* variables in one part */
     LR_MOST_TARGETS = 1 << 24
 };
-
-typedef enum {
-    LR_POWERS,
-    LR_LEVELS,
-    LR_BASIS
-} lr_coding;
-
-/* A column and how it becomes `count` features: its powers from `first`, the indicators of its
-   levels from `first`, or the features of its basis. */
-typedef struct {
-    size_t column;
-    lr_coding coding;
-    size_t first, count;
-    size_t label; /* the derived column that names it, as I(a^2) does; or 0 for its own column */
-    /* If a baseline has no feature: an earlier part that holds the rest of this one, or
-       LINREG_NOWHERE if the baseline is the reference of an i(). */
-    size_t margin;
-} lr_variable;
 
 /* Features that belong together, which R calls a term: `wool:tension` is one part. They are the
    products of its variables' features, with the first variable's varying fastest. */
@@ -167,7 +150,7 @@ static inline bool lr_has_role(const lr_design *design, size_t column, unsigned 
 /* Whether a column was described as a category. */
 static inline bool lr_is_category(const lr_design *design, size_t column) {
     if (column >= design->columns)
-        return lr_derived_of(design, column)->is_category;
+        return lr_derived_of(design, column)->variable.coding == LR_LEVELS;
     return (lr_levels_of(design, column) > 0 && !design->attributes[column].found) ||
            lr_has_role(design, column, LR_ROLE_CATEGORY);
 }
@@ -195,6 +178,12 @@ static inline bool lr_is_input(const lr_design *design, size_t column) {
             return true;
     const unsigned use = lr_use_of(design, column);
     return use & (LR_USE_NUMBER | LR_USE_LEVELS | LR_USE_ABSORBED) && !(use & LR_USE_FIT_ONLY);
+}
+
+/* Whether only the instruments read a column. A model doesn't need its levels, or what it learnt.
+ */
+static inline bool lr_is_instrument_only(const lr_design *design, size_t column) {
+    return (lr_use_of(design, column) & (LR_USE_FIT_ONLY | LR_USE_TARGET)) == LR_USE_FIT_ONLY;
 }
 
 /* Whether a row can be absent though its weight is positive. */
@@ -276,10 +265,8 @@ enum {
 };
 void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]);
 
-/* The bytes that a design borrows, and a copy that borrows only from `memory`, which has that many
-   and is aligned for any scalar. */
-size_t lr_design_size(const lr_design *design);
-lr_design lr_design_copy(const lr_design *design, void *memory);
+/* Points a design to copies of all that it borrows, or with no memory only counts their bytes. */
+void lr_place_design(lr_layout *room, lr_design *design);
 
 /* What two designs differ in, other than their columns; or NULL. */
 const char *lr_design_difference(const lr_design *a, const lr_design *b);

@@ -53,32 +53,8 @@ static double greatest(double a, double b) {
     return a > b || isnan(a) ? a : b;
 }
 
-static double is_less(double a, double b) {
-    return isunordered(a, b) ? NAN : (double)(a < b);
-}
-
-static double is_more(double a, double b) {
-    return is_less(b, a);
-}
-
-static double is_at_most(double a, double b) {
-    return 1 - is_less(b, a);
-}
-
-static double is_at_least(double a, double b) {
-    return 1 - is_less(a, b);
-}
-
-static double is_equal(double a, double b) {
-    return isunordered(a, b) ? NAN : (double)(a == b);
-}
-
-static double is_unequal(double a, double b) {
-    return 1 - is_equal(a, b);
-}
-
 static double is_false(double a) {
-    return is_equal(a, 0);
+    return isnan(a) ? a : (double)(a == 0);
 }
 
 static double both(double a, double b) {
@@ -99,24 +75,24 @@ const lr_operation lr_operations[] = {
     {"-", .count = 2},
     {"*", .count = 2},
     {"/", .count = 2},
-    {"ifelse", 3, .tolerates = true},
+    {"ifelse", 3, .tolerates = true, .arguments = {"test", "yes", "no"}},
     {"+", 1, .unary = same},
     {"-", 1, .unary = negate},
     {"^", 2, .binary = power},
     {"%%", 2, .binary = modulo},
     {"%/%", 2, .binary = quotient},
-    {"<", 2, .binary = is_less, .gives_truth = true},
-    {">", 2, .binary = is_more, .gives_truth = true},
-    {"<=", 2, .binary = is_at_most, .gives_truth = true},
-    {">=", 2, .binary = is_at_least, .gives_truth = true},
-    {"==", 2, .binary = is_equal, .gives_truth = true},
-    {"!=", 2, .binary = is_unequal, .gives_truth = true},
+    {"<", 2, .holds = "100", .gives_truth = true},
+    {">", 2, .holds = "001", .gives_truth = true},
+    {"<=", 2, .holds = "110", .gives_truth = true},
+    {">=", 2, .holds = "011", .gives_truth = true},
+    {"==", 2, .holds = "010", .gives_truth = true},
+    {"!=", 2, .holds = "101", .gives_truth = true},
     {"!", 1, is_false, .gives_truth = true},
     {"&", 2, .binary = both, .gives_truth = true, .tolerates = true},
     {"|", 2, .binary = either, .gives_truth = true, .tolerates = true},
     {"is.na", 1, is_missing, .gives_truth = true, .tolerates = true},
     {"log", 1, log, .lacks = "logarithm"},
-    {"log", 2, .binary = log_to_base},
+    {"log", 2, .binary = log_to_base, .arguments = {"x", "base"}},
     {"log2", 1, log2, .lacks = "logarithm"},
     {"log10", 1, log10, .lacks = "logarithm"},
     {"log1p", 1, .unary = log1p},
@@ -130,7 +106,7 @@ const lr_operation lr_operations[] = {
     {"floor", 1, .unary = floor},
     {"ceiling", 1, .unary = ceil},
     {"round", 1, .unary = nearbyint},
-    {"round", 2, .binary = round_to_digits},
+    {"round", 2, .binary = round_to_digits, .arguments = {"x", "digits"}},
     {"pmin", 2, .binary = least},
     {"pmax", 2, .binary = greatest},
     {"as.numeric", 1, .unary = same},
@@ -143,6 +119,19 @@ const lr_operation *lr_find_operation(lr_text name, size_t count) {
     return NULL;
 }
 
+size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column) {
+    const lr_node *base = &nodes[index];
+    double power = 1;
+    if (base->operation && base->operation->name[0] == '^') {
+        const lr_node *exponent = &nodes[base->operands[1]];
+        power = exponent->kind == LR_NODE_CONSTANT ? exponent->value : 0;
+        base = &nodes[base->operands[0]];
+    }
+    *column = base->column;
+    const bool whole = power >= 1 && power <= LR_MOST_DEGREE && power == floor(power);
+    return whole && base->kind == LR_NODE_COLUMN && !base->is_truth ? (size_t)power : 0;
+}
+
 void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,
                 double *out) {
     const double *a = operands[0], *b = operands[1];
@@ -152,6 +141,11 @@ void lr_operate(const lr_operation *operation, const double *const operands[3], 
     else if (operation->binary)
         for (size_t i = 0; i < count; i++)
             out[i] = operation->binary(a[i], b[i]);
+    else if (operation->holds)
+        for (size_t i = 0; i < count; i++)
+            out[i] = isunordered(a[i], b[i])
+                         ? NAN
+                         : (double)(operation->holds[(a[i] >= b[i]) + (a[i] > b[i])] == '1');
     else if (operation->count == 2)
         lr_cell_kernels()->arithmetic(operation->name[0], a, b, count, out);
     else

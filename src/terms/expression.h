@@ -8,7 +8,8 @@
 
 /* Evaluating an expression takes a strip of cells for each operand that is waiting. */
 enum {
-    LR_MOST_REGISTERS = 128
+    LR_MOST_REGISTERS = 128,
+    LR_MOST_DEGREE = 64
 };
 
 /* Stands for a cell that is present, but is none of its column's levels. */
@@ -47,8 +48,10 @@ typedef struct lr_operation {
     size_t count; /* of operands */
     double (*unary)(double);
     double (*binary)(double, double);
+    const char *holds; /* of a comparison: '1' or '0' for each of less, equal and more */
     bool gives_truth, tolerates;
-    const char *lacks; /* what a value outside its domain has none of, as in "logarithm" */
+    const char *arguments[3]; /* their names, where a call may need them */
+    const char *lacks;        /* what a value outside its domain has none of, as in "logarithm" */
 } lr_operation;
 
 /* Ends with one that has no name. */
@@ -61,6 +64,9 @@ const lr_operation *lr_find_operation(lr_text name, size_t count);
 static inline bool lr_is_arithmetic(const lr_operation *operation) {
     return operation && strchr("+-*/^", operation->name[0]);
 }
+
+/* The whole power that a node is of a column's numbers, and that column; or 0. */
+size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column);
 
 /* Writes `count` results, which may take the first operand's place. A missing value is NaN. */
 void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,

@@ -1,273 +1,198 @@
-/* The terms are put in rising order, and each category in a term is coded as R codes it: its
-   baseline has no feature if the term without that category is empty, or within an earlier term.
-   With no intercept, the first category that would have none gets one. */
+/* A formula has up to five sections, each of which is read as an expression:
+
+       [left "~"] [exogenous] ["|" absorbed] ["|" endogenous "~" instruments]
+
+   compile.c makes columns of their variables, and terms.c the table of their terms. */
 #include "terms/formula.h"
 
-#include "terms/parser.h"
-
-#include <string.h>
-
-static linreg_status hide_targets(lr_scope *scope, bool *any) {
-    const lr_attribute_list *targets = &scope->design->target_names;
-    for (size_t k = 0; k < targets->count; k++) {
-        size_t column;
-        const char *problem;
-        LR_TRY(lr_find_column(scope, lr_text_of(targets->items[k].name), &column, &problem));
-        if (problem && column == LINREG_NOWHERE && scope->design->attributes)
-            return LR_FAIL(LINREG_ERROR_ARGUMENT, "%s \"%.200s\", which is a target's name",
-                           problem, targets->items[k].name);
-        if (!problem)
-            *any = scope->hidden[column] = true;
-    }
-    return LINREG_OK;
-}
-
-static linreg_status find_clusters(lr_arena *arena, lr_scope *scope, lr_design *design) {
-    const lr_attribute_list *names = &design->cluster_names;
-    size_t *columns = lr_take(arena, names->count, sizeof *columns);
-    LR_TRY(arena->status);
-    for (size_t k = 0; k < names->count; k++) {
-        const char *problem;
-        LR_TRY(lr_find_column(scope, lr_text_of(names->items[k].name), &columns[k], &problem));
-        if (problem)
-            return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column to cluster by: %s \"%.200s\"",
-                           problem, names->items[k].name);
-        scope->hidden[columns[k]] = true;
-    }
-    design->clusters = (lr_column_list){columns, names->count};
-    return LINREG_OK;
-}
-
-static linreg_status find_indexes(lr_scope *scope, lr_design *design) {
-    static const char *const roles[LR_INDEXES] = {"units", "times", "folds"};
-    for (size_t k = 0; k < LR_INDEXES; k++) {
-        const char *name = design->index_names[k], *problem;
-        if (!name)
-            continue;
-        LR_TRY(lr_find_column(scope, lr_text_of(name), &design->index_columns[k], &problem));
-        if (problem)
-            return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column of %s: %s \"%.200s\"",
-                           roles[k], problem, name);
-        scope->hidden[design->index_columns[k]] = true;
-    }
-    return LINREG_OK;
-}
+#include "terms/terms.h"
 
 typedef struct {
-    lr_design *design;
-    lr_terms *terms;
-    lr_design_part *table;
-    lr_variable *variables;
-    size_t used; /* of those */
-    bool spans_constant;
-} builder;
+    lr_tree *left, *absorbed, *lists[LR_TERM_LISTS];
+} sections;
 
-/* The reference of an i() has no feature, whatever the other terms are. */
-static lr_variable code_category(builder *b, lr_variable variable, bool has_margin) {
-    const lr_derived *derived = lr_derived_of(b->design, variable.column);
-    const size_t levels = lr_levels_of(b->design, variable.column);
-    const bool fixed = derived && derived->has_reference;
-    const bool contrasted = fixed || (has_margin && b->spans_constant);
-    b->spans_constant |= !fixed;
-    variable.margin = fixed && !has_margin ? LINREG_NOWHERE : variable.margin;
-    variable.coding = contrasted && derived && derived->width > 0 ? LR_BASIS : LR_LEVELS;
-    variable.first = variable.coding == LR_LEVELS && contrasted && levels > 0;
-    variable.count = variable.coding == LR_BASIS ? derived->width : levels - variable.first;
-    return variable;
-}
-
-static lr_variable code_variable(builder *b, size_t column, bool has_margin, size_t margin) {
-    const lr_design *design = b->design;
-    const lr_derived *derived = lr_derived_of(design, column);
-    lr_variable variable = {column, LR_POWERS, .first = 1, .count = 1, .margin = margin};
-    const bool powers = derived && derived->basis == &lr_powers_basis;
-    const bool factor = derived && derived->basis == &lr_factor_basis;
-    const lr_node *root = derived ? &design->nodes[derived->root] : NULL;
-    if (factor || (powers && root->kind == LR_NODE_COLUMN)) {
-        variable.label = column;
-        variable.column = root->column;
+static linreg_status parse_sections(lr_lexer *in, sections *found) {
+    lr_tree **lists = found->lists;
+    if (*lr_skip_spaces(in) != '~' && *in->next != '|')
+        LR_TRY(lr_parse_section(in, &lists[LR_EXOGENOUS]));
+    if (lr_accept(in, "~")) {
+        *found = (sections){.left = lists[LR_EXOGENOUS]};
+        if (*lr_skip_spaces(in) != '|')
+            LR_TRY(lr_parse_section(in, &lists[LR_EXOGENOUS]));
     }
-    if (factor || lr_is_category(design, column))
-        return code_category(b, variable, has_margin);
-    if (!derived) {
-        variable.count = lr_degree_of(design, column);
-    } else if (derived->width > 0) {
-        variable.coding = powers ? LR_POWERS : LR_BASIS;
-        variable.first = powers ? derived->degree + 1 - derived->width : 0;
-        variable.count = derived->width;
+    if (*lr_skip_spaces(in) == '~')
+        return LR_MISTAKE(in, in->next,
+                          "instruments come after a bar: y ~ x | endogenous ~ instruments");
+    if (!lr_accept(in, "|"))
+        return LINREG_OK;
+    in->takes_slopes = true;
+    LR_TRY(lr_parse_section(in, &lists[LR_ENDOGENOUS]));
+    const char *bar = lr_skip_spaces(in);
+    if (*bar != '~') {
+        found->absorbed = lists[LR_ENDOGENOUS];
+        lists[LR_ENDOGENOUS] = NULL;
+        if (!lr_accept(in, "|"))
+            return LINREG_OK;
+        LR_TRY(lr_parse_section(in, &lists[LR_ENDOGENOUS]));
     }
-    return variable;
+    return lr_accept(in, "~")
+               ? lr_parse_section(in, &lists[LR_INSTRUMENTS])
+               : LR_MISTAKE(in, bar, "after a second bar comes endogenous ~ instruments");
 }
 
-/* An earlier term holds a margin only if it is that margin, or has one variable more. So each term
-   marks itself and its own margins for those that follow. */
-static linreg_status add_part(builder *b, uint32_t term) {
-    lr_terms *all = b->terms;
-    lr_design *design = b->design;
-    uint32_t variables[LR_MOST_ORDER];
-    const size_t order = lr_unpack_term(all, term, variables);
-    lr_design_part part = {design->features, 1, order, b->used, design->parts + 1};
-    for (size_t v = 0; v < order; v++) {
-        uint32_t margin;
-        LR_TRY(lr_pack_term(all, variables, order, v, &margin));
-        const bool held = all->terms[margin].mark == all->mark;
-        lr_variable *variable = &b->variables[b->used++];
-        *variable = code_variable(b, all->terms[variables[v]].column, margin == 0 || held,
-                                  all->terms[margin].holder);
-        all->terms[margin].holder = held ? all->terms[margin].holder : (uint32_t)design->parts;
-        all->terms[margin].mark = all->mark;
-        part.count = lr_min(part.count * variable->count, LR_MOST_FEATURES + 1);
+/* Leaves the columns that a tree names out of `.`. */
+static void hide_names(lr_compiler *c, const lr_tree *tree) {
+    for (size_t column; tree && !c->takes_any; tree = tree->first) {
+        if (tree->kind == LR_TREE_NAME && !lr_find_column(c, tree->word, &column))
+            c->hidden[column] = true;
+        for (const lr_tree *more = tree->first ? tree->first->next : NULL; more; more = more->next)
+            hide_names(c, more);
     }
-    all->terms[term].holder = (uint32_t)design->parts;
-    all->terms[term].mark = all->mark;
-    b->table[design->parts++] = part;
-    design->features += part.count;
-    design->highest_order = lr_max(design->highest_order, order);
-    return LINREG_OK;
 }
 
-static linreg_status add_list(builder *b, const lr_parsed *parsed, size_t list) {
-    const lr_terms *all = b->terms;
-    for (size_t order = 1, highest = 1; order <= highest; order++)
-        for (size_t i = parsed->starts[list]; i < parsed->starts[list + 1]; i++) {
-            highest = lr_max(highest, all->terms[all->stack[i]].order);
-            if (all->terms[all->stack[i]].order == order)
-                LR_TRY(add_part(b, all->stack[i]));
-        }
-    return LINREG_OK;
+/* Several targets are written as cbind(a, b). */
+static linreg_status read_left(lr_compiler *c, const lr_tree *tree) {
+    const bool several = !c->design->is_expression && lr_is_call(tree, "cbind") && tree->count > 0;
+    const size_t count = several ? tree->count : 1;
+    size_t *columns = lr_take(c->in.arena, count, sizeof *columns);
+    LR_TRY(c->in.arena->status);
+    c->design->left = (lr_column_list){columns, count};
+    for (const lr_tree *target = several ? tree->first : tree; target; target = target->next)
+        LR_TRY(lr_compile_number(c, target, columns++));
+    if (c->design->target_names.count == 0)
+        return LINREG_OK;
+    return LR_FAIL(LINREG_ERROR_ARGUMENT,
+                   "the formula has a left side, so the options can't name targets too");
 }
 
-/* The instruments are coded beside the exogenous terms alone, as in the first stage. */
-static linreg_status build_table(lr_arena *arena, lr_parsed *parsed, lr_design *design) {
-    lr_terms *all = &parsed->terms;
-    size_t variables = 0;
-    for (size_t i = 0; i < all->height; i++)
-        variables += all->terms[all->stack[i]].order;
-    builder b = {.design = design, .terms = all, .spans_constant = design->intercept};
-    design->table = b.table = lr_take(arena, all->height, sizeof *b.table);
-    design->variables = b.variables = lr_take(arena, variables, sizeof *b.variables);
+/* Adds a slope, unless it is there. They stay sorted by their absorbed column. */
+static void add_slope(lr_slope *slopes, size_t *count, lr_slope slope) {
+    size_t place = 0;
+    for (; place < *count && slopes[place].absorbed <= slope.absorbed; place++)
+        if (slopes[place].absorbed == slope.absorbed && slopes[place].column == slope.column)
+            return;
+    memmove(slopes + place + 1, slopes + place, ((*count)++ - place) * sizeof slope);
+    slopes[place] = slope;
+}
+
+/* A sum of such as firm, firm^year, firm[t] and firm[[t]]; or a 0 for none. */
+static linreg_status read_absorbed(lr_compiler *c, const lr_tree *top) {
+    lr_arena *arena = c->in.arena;
+    lr_design *design = c->design;
+    const size_t most = (size_t)(top->end - top->at) / 2 + 1;
+    size_t *columns = lr_take(arena, most, sizeof *columns);
+    bool *slopes_only = lr_take(arena, most, sizeof *slopes_only);
+    lr_slope *slopes = lr_take(arena, most, sizeof *slopes);
+    lr_numbering distinct = {.arena = arena};
     LR_TRY(arena->status);
-    design->parts = design->features = 0;
-    all->mark++;
-    LR_TRY(add_list(&b, parsed, LR_EXOGENOUS));
-    const size_t exogenous_parts = design->parts, exogenous = design->features;
-    const bool spans_constant = b.spans_constant;
-    LR_TRY(add_list(&b, parsed, LR_ENDOGENOUS));
-    const size_t parts = design->parts, features = design->features;
-    for (size_t term = 0; parts > exogenous_parts && term < all->numbering.count; term++)
-        all->terms[term].mark =
-            all->terms[term].holder < exogenous_parts ? all->terms[term].mark : 0;
-    b.spans_constant = spans_constant;
-    LR_TRY(add_list(&b, parsed, LR_INSTRUMENTS));
-    design->endogenous = features - exogenous;
-    design->instruments = design->features - features;
-    design->instrument_parts = design->parts - parts;
-    design->parts = parts;
-    design->features = features;
+    if (top->kind == LR_TREE_NUMBER && top->number == 0)
+        return LINREG_OK;
+    const lr_tree *first = top;
+    while (lr_is_infix(first, "+"))
+        first = first->first;
+    for (const lr_tree *sum = first; sum; sum = sum->parent) {
+        const lr_tree *tree = sum == first ? first : sum->first->next;
+        const bool only = lr_is_call(tree, "[["), sloped = only || lr_is_call(tree, "[");
+        size_t column, k;
+        LR_TRY(lr_compile_absorbed(c, sloped ? tree->first : tree, &column));
+        LR_TRY(lr_number_key(&distinct, column, &k));
+        columns[k] = column;
+        slopes_only[k] = only && (k == design->absorbed.count || slopes_only[k]);
+        design->absorbed = (lr_column_list){columns, distinct.count};
+        for (const lr_tree *slope = sloped ? tree->first->next : NULL; slope; slope = slope->next) {
+            LR_TRY(lr_compile_number(c, slope, &column));
+            add_slope(slopes, &design->slopes.count, (lr_slope){k, column});
+        }
+    }
+    design->slopes.items = slopes;
+    design->slopes_only = slopes_only;
     return LINREG_OK;
 }
 
-/* While the uses are gathered, LR_USE_FIT_ONLY and LR_USE_OPTIONAL have the opposite sense. */
-enum {
-    PREDICTS = LR_USE_FIT_ONLY,
-    REQUIRED = LR_USE_OPTIONAL
-};
+/* Uses. Those that say "only" hold of a column if they hold of every time that it is used. */
 
 static void use_column(lr_design *design, unsigned char *uses, size_t column, unsigned use);
 
 /* A fit finds a column's levels among the rows that are present, so those must have one. */
 static void use_node(lr_design *design, unsigned char *uses, size_t index, unsigned use) {
     const lr_node *node = &design->nodes[index];
-    const unsigned kept = use & ~(unsigned)(LR_USE_NUMBER | LR_USE_ID);
-    const unsigned levels = use & LR_USE_ABSORBED ? LR_USE_ABSORBED : LR_USE_LEVELS;
+    const unsigned kept = use & (LR_USE_TARGET | LR_USE_FIT_ONLY);
     if (node->kind == LR_NODE_LEVEL)
-        use_column(design, uses, node->column, kept | levels | REQUIRED);
+        use_column(design, uses, node->column,
+                   kept | (use & LR_USE_ABSORBED ? LR_USE_ABSORBED : LR_USE_LEVELS));
     else if (node->kind == LR_NODE_COLUMN)
         use_column(design, uses, node->column,
-                   node->column < design->columns ? kept | LR_USE_NUMBER : use);
+                   node->column < design->columns ? kept | (use & LR_USE_OPTIONAL) | LR_USE_NUMBER
+                                                  : use);
     for (size_t k = 0; k < node->count; k++)
         use_node(design, uses, node->operands[k], use);
 }
 
 static void use_column(lr_design *design, unsigned char *uses, size_t column, unsigned use) {
-    const lr_derived *derived = lr_derived_of(design, column);
-    const bool known = (uses[column] & use) == use;
-    uses[column] |= (unsigned char)use;
-    if (!derived || known)
+    const unsigned only = LR_USE_FIT_ONLY | LR_USE_OPTIONAL, before = uses[column];
+    uses[column] = (unsigned char)(before ? ((before | use) & ~only) | (before & use) : use);
+    if (column < design->columns || uses[column] == before)
         return;
-    const unsigned flags = design->nodes[derived->root].flags;
+    const size_t root = lr_derived_of(design, column)->root;
+    const unsigned flags = design->nodes[root].flags;
     design->has_lags |= (flags & LR_LAGS) != 0;
-    design->predicts_by_lags |= flags & LR_LAGS && use & PREDICTS;
-    use_node(design, uses, derived->root,
-             flags & (LR_TOLERATES | LR_LAGS) ? use & ~(unsigned)REQUIRED : use);
+    design->predicts_by_lags |= flags & LR_LAGS && !(use & LR_USE_FIT_ONLY);
+    use_node(design, uses, root, flags & (LR_TOLERATES | LR_LAGS) ? use | LR_USE_OPTIONAL : use);
 }
 
-static linreg_status list_uses(lr_arena *arena, lr_derived *derived, lr_design *design) {
+/* A cluster or an index is needed in every row. No prediction reads it for that, so it leaves
+   LR_USE_FIT_ONLY as it is. */
+static void use_id(unsigned char *use, unsigned role) {
+    *use = (unsigned char)((*use & ~(unsigned)LR_USE_OPTIONAL) | role);
+}
+
+static linreg_status list_uses(lr_arena *arena, lr_design *design) {
     unsigned char *uses = lr_take_zeros(arena, lr_all_columns(design), 1);
     LR_TRY(arena->status);
     const size_t own = design->instrument_parts ? design->table[design->parts].start : SIZE_MAX;
     for (size_t v = 0; v < lr_variable_count(design); v++) {
         const lr_variable variable = design->variables[v];
         const bool levels =
-            variable.coding != LR_POWERS &&
-            (variable.coding == LR_LEVELS || lr_is_category(design, variable.column));
+            variable.coding == LR_LEVELS ||
+            (variable.coding == LR_BASIS && lr_is_category(design, variable.column));
         use_column(design, uses, variable.column,
-                   (levels ? LR_USE_LEVELS : LR_USE_NUMBER) | REQUIRED | (v < own ? PREDICTS : 0U));
+                   (levels ? LR_USE_LEVELS : LR_USE_NUMBER) | (v < own ? 0U : LR_USE_FIT_ONLY));
     }
     for (size_t k = 0; k < design->absorbed.count; k++)
-        use_column(design, uses, design->absorbed.columns[k],
-                   LR_USE_ABSORBED | REQUIRED | PREDICTS);
+        use_column(design, uses, design->absorbed.columns[k], LR_USE_ABSORBED);
     for (size_t k = 0; k < design->slopes.count; k++)
-        use_column(design, uses, design->slopes.items[k].column,
-                   LR_USE_NUMBER | REQUIRED | PREDICTS);
+        use_column(design, uses, design->slopes.items[k].column, LR_USE_NUMBER);
     if (design->offset)
-        use_column(design, uses, design->offset, LR_USE_NUMBER | REQUIRED | PREDICTS);
+        use_column(design, uses, design->offset, LR_USE_NUMBER);
     for (size_t k = 0; k < design->left.count; k++)
-        use_column(design, uses, design->left.columns[k], LR_USE_NUMBER | LR_USE_TARGET | REQUIRED);
-    for (size_t j = 0; j < lr_all_columns(design); j++)
-        uses[j] ^= uses[j] ? PREDICTS | REQUIRED : 0;
-    for (size_t k = 0; k < design->clusters.count + LR_INDEXES; k++) {
-        if (k < LR_INDEXES && !design->index_names[k])
-            continue;
-        unsigned char *use = &uses[k < LR_INDEXES ? design->index_columns[k]
-                                                  : design->clusters.columns[k - LR_INDEXES]];
-        *use = (unsigned char)((*use & ~LR_USE_OPTIONAL) |
-                               (k < LR_INDEXES ? LR_USE_INDEX : LR_USE_CLUSTER));
-    }
-    for (size_t k = 0; k < design->derived_count; k++)
-        derived[k].is_unused = !uses[design->columns + k];
+        use_column(design, uses, design->left.columns[k],
+                   LR_USE_NUMBER | LR_USE_TARGET | LR_USE_FIT_ONLY);
+    for (size_t k = 0; k < design->clusters.count; k++)
+        use_id(&uses[design->clusters.columns[k]], LR_USE_CLUSTER);
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        if (design->index_names[k])
+            use_id(&uses[design->index_columns[k]], LR_USE_INDEX);
     design->uses = uses;
     return LINREG_OK;
 }
 
-/* Readies a design to be worked out again, and a compiler that remembers it as it was. */
-static lr_compiler start_again(const lr_lexer *in, lr_scope *scope, const lr_sampler *sampler,
-                               lr_design *design, lr_design *previous) {
-    *previous = *design;
-    design->derived_count = design->node_count = design->offset = 0;
+static linreg_status read_formula(lr_compiler *c) {
+    lr_design *design = c->design;
+    sections found = {0};
     design->left.count = design->absorbed.count = design->slopes.count = 0;
-    return (lr_compiler){in, scope, design, previous, .sampler = sampler};
-}
-
-static linreg_status read_formula(lr_arena *arena, const char *text, lr_scope *scope,
-                                  const lr_sampler *sampler, lr_design *design) {
-    lr_lexer in;
-    lr_design previous;
-    lr_parsed parsed;
-    LR_TRY(lr_open_lexer(arena, design->is_expression ? "expression" : "formula", text, &in));
-    lr_compiler compiler = start_again(&in, scope, sampler, design, &previous);
-    LR_TRY(lr_parse_formula(&in, &compiler, &parsed));
-    if (design->left.count > 0 && design->target_names.count > 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT,
-                       "the formula has a left side, so the options can't name targets too");
-    bool has_effects = false;
-    for (size_t k = 0; k < design->absorbed.count; k++)
-        has_effects |= !design->slopes_only[k];
-    design->says_intercept = parsed.says_intercept || has_effects;
-    if (design->says_intercept)
-        design->intercept = parsed.intercept || has_effects;
-    LR_TRY(build_table(arena, &parsed, design));
-    return list_uses(arena, compiler.derived, design);
+    LR_TRY(design->is_expression ? lr_parse_expression(&c->in, &found.left)
+                                 : parse_sections(&c->in, &found));
+    if (*lr_skip_spaces(&c->in))
+        return lr_refuse_next(&c->in, design->is_expression ? "an operator"
+                                                            : "one of the operators + - : * / ^ |");
+    const lr_tree *others[] = {found.left, found.absorbed, found.lists[LR_ENDOGENOUS],
+                               found.lists[LR_INSTRUMENTS]};
+    for (size_t k = 0; k < 4; k++)
+        hide_names(c, others[k]);
+    LR_TRY(found.left ? read_left(c, found.left) : LINREG_OK);
+    LR_TRY(found.absorbed ? read_absorbed(c, found.absorbed) : LINREG_OK);
+    LR_TRY(lr_make_table(c, found.lists));
+    return list_uses(c->in.arena, design);
 }
 
 /* The text can't have more names than bytes. */
@@ -275,9 +200,12 @@ linreg_status lr_check_formula(lr_arena *arena, const char *text, bool strict,
                                lr_formula_names *found) {
     lr_design design = {
         .columns = strnlen(text, LR_MOST_FORMULA) + 1, .degree = 1, .is_panel = true};
-    lr_scope scope = {&design, true, strict, .names.arena = arena};
-    LR_TRY(read_formula(arena, text, &scope, NULL, &design));
-    *found = (lr_formula_names){scope.names.count, scope.names.texts, design.uses};
+    lr_compiler c;
+    LR_TRY(lr_open_compiler(arena, text, &design, &c));
+    c.takes_any = true;
+    c.strict = strict;
+    LR_TRY(read_formula(&c));
+    *found = (lr_formula_names){c.names.count, c.names.texts, design.uses};
     return LINREG_OK;
 }
 
@@ -300,23 +228,46 @@ static linreg_status name_truths(lr_arena *arena, lr_design *design) {
     return LINREG_OK;
 }
 
+/* Finds a column that the options name, and leaves it out of `.`. */
+static linreg_status find_named(lr_compiler *c, const char *name, const char *role,
+                                size_t *column) {
+    const char *problem = lr_find_column(c, lr_text_of(name), column);
+    if (problem)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column %s: %s \"%.200s\"", role, problem,
+                       name);
+    c->hidden[*column] = true;
+    return LINREG_OK;
+}
+
 linreg_status lr_learn_formula(lr_arena *arena, const lr_sampler *sampler, lr_design *design) {
-    bool needed = design->formula || design->cluster_names.count > 0 || lr_has_indexes(design);
+    static const char *const roles[LR_INDEXES] = {"of units", "of times", "of folds"};
+    const lr_attribute_list targets = design->target_names, clusters = design->cluster_names;
+    bool needed = design->formula || clusters.count > 0 || lr_has_indexes(design);
     for (size_t j = 0; design->attributes && j < design->columns; j++)
         needed |= lr_has_role(design, j, LR_ROLE_INDEX | LR_ROLE_CATEGORY);
-    if (!needed && design->target_names.count == 0)
+    if (!needed && targets.count == 0)
         return LINREG_OK;
     LR_TRY(lr_check_columns(design->columns));
-    if (design->formula)
-        LR_TRY(name_truths(arena, design));
-    lr_scope scope;
-    LR_TRY(lr_open_scope(arena, design, &scope));
-    LR_TRY(hide_targets(&scope, &needed));
+    LR_TRY(design->formula ? name_truths(arena, design) : LINREG_OK);
+    size_t column, *columns = lr_take(arena, clusters.count, sizeof *columns);
+    lr_compiler c;
+    LR_TRY(lr_open_compiler(arena, design->formula ? design->formula : ".", design, &c));
+    c.sampler = sampler;
+    for (size_t k = 0; k < targets.count; k++) { /* which need not be among the columns */
+        if (lr_find_column(&c, lr_text_of(targets.items[k].name), &column) && column == 0)
+            continue;
+        LR_TRY(find_named(&c, targets.items[k].name, "for a target", &column));
+        needed = true;
+    }
     if (!needed)
         return LINREG_OK;
-    LR_TRY(find_clusters(arena, &scope, design));
-    LR_TRY(find_indexes(&scope, design));
-    return read_formula(arena, design->formula ? design->formula : ".", &scope, sampler, design);
+    design->clusters = (lr_column_list){columns, clusters.count};
+    for (size_t k = 0; k < clusters.count; k++)
+        LR_TRY(find_named(&c, clusters.items[k].name, "to cluster by", &columns[k]));
+    for (size_t k = 0; k < LR_INDEXES; k++)
+        if (design->index_names[k])
+            LR_TRY(find_named(&c, design->index_names[k], roles[k], &design->index_columns[k]));
+    return read_formula(&c);
 }
 
 linreg_status lr_apply_formula(lr_arena *arena, lr_design *design) {

@@ -9,18 +9,11 @@ size_t lr_count_numbers(const lr_design *design, const lr_design_part *part) {
 
 size_t lr_power_of(const lr_design *design, size_t column, size_t *base) {
     const lr_derived *derived = lr_derived_of(design, column);
-    const lr_node *root = derived ? &design->nodes[derived->root] : NULL;
-    *base = column;
-    if (!root || derived->basis->build || !root->operation || root->operation->name[0] != '^')
-        return 1;
-    const lr_node *raised = &design->nodes[root->operands[0]],
-                  *power = &design->nodes[root->operands[1]];
-    if (raised->kind != LR_NODE_COLUMN || power->kind != LR_NODE_CONSTANT ||
-        !(power->value >= 1 && power->value <= LR_MOST_DEGREE) ||
-        power->value != floor(power->value))
-        return 1;
-    *base = raised->column;
-    return (size_t)power->value;
+    const size_t power = derived && derived->basis == &lr_number_basis
+                             ? lr_whole_power(design->nodes, derived->root, base)
+                             : 0;
+    *base = power > 0 ? *base : column;
+    return lr_max(power, 1);
 }
 
 bool lr_is_curved(const lr_design *design, size_t column) {
@@ -37,6 +30,24 @@ bool lr_part_is_curved(const lr_design *design, const lr_design_part *part) {
                       : !lr_levels_of(design, variable.column);
     }
     return degree > 1;
+}
+
+bool lr_find_named_levels(const lr_design *design, size_t column, bool *named) {
+    bool compared = false, coded = lr_use_of(design, column) & LR_USE_ABSORBED;
+    for (const lr_derived *own = design->derived; own < design->derived + design->derived_count;
+         own++) {
+        const lr_node *root = &design->nodes[own->root];
+        if (root->kind != LR_NODE_LEVEL || root->column != column || own->table.count == 0)
+            continue;
+        compared = true;
+        coded |= own->basis != &lr_member_basis;
+        for (size_t level = 0; level + 1 < own->table.count; level++)
+            named[level] |= own->table.values[level] != 0;
+    }
+    for (lr_design_part part = {0}; compared && lr_next_part(design, &part);)
+        for (size_t v = 0; v < part.order; v++)
+            coded |= lr_part_variable(design, &part, v).column == column;
+    return compared && !coded;
 }
 
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature) {

@@ -18,6 +18,10 @@ bool lr_part_is_curved(const lr_design *design, const lr_design_part *part);
 /* The whole power that a column is of `*base`, as I(t^2) is of t. Any column is its own first. */
 size_t lr_power_of(const lr_design *design, size_t column, size_t *base);
 
+/* Whether a formula only compares a column of x with some of its levels, and if so marks those in
+   `named`, which starts as false for each level. A model has no need of the others' names. */
+bool lr_find_named_levels(const lr_design *design, size_t column, bool *named);
+
 /* The part that holds a feature. It steps through the parts before it. */
 lr_design_part lr_part_of_feature(const lr_design *design, size_t feature);
 

@@ -37,31 +37,23 @@ bool lr_same_constraints(const lr_problem *a, const lr_problem *b) {
     return same;
 }
 
-static size_t constraint_bytes(const lr_problem *problem) {
-    return lr_constraint_cells(&problem->constraints) * sizeof(double);
-}
-
-static size_t comment_bytes(const lr_problem *problem) {
-    return problem->comment ? lr_round_up(strlen(problem->comment) + 1, sizeof(double)) : 0;
+static lr_problem place_problem(lr_layout *room, lr_problem problem) {
+    lr_constraints *constraints = &problem.constraints;
+    constraints->values =
+        lr_place_copy(room, constraints->values, lr_constraint_cells(constraints), sizeof(double));
+    problem.penalty.factors =
+        lr_place_copy(room, problem.penalty.factors, problem.penalty.features, sizeof(double));
+    problem.comment = lr_place_text(room, problem.comment);
+    lr_place_design(room, &problem.design);
+    return problem;
 }
 
 size_t lr_problem_size(const lr_problem *problem) {
-    return constraint_bytes(problem) + problem->penalty.features * sizeof(double) +
-           comment_bytes(problem) + lr_design_size(&problem->design);
+    lr_layout room = {NULL, 0};
+    place_problem(&room, *problem);
+    return lr_round_up(room.used, sizeof(double));
 }
 
 lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
-    const size_t bytes = constraint_bytes(problem);
-    lr_problem copy = *problem;
-    if (problem->constraints.values)
-        copy.constraints.values = memcpy(memory, problem->constraints.values, bytes);
-    char *next = (char *)memory + bytes;
-    const size_t factor_bytes = problem->penalty.features * sizeof(double);
-    if (problem->penalty.factors)
-        copy.penalty.factors = memcpy(next, problem->penalty.factors, factor_bytes);
-    next += factor_bytes;
-    if (problem->comment)
-        copy.comment = memcpy(next, problem->comment, strlen(problem->comment) + 1);
-    copy.design = lr_design_copy(&problem->design, next + comment_bytes(problem));
-    return copy;
+    return place_problem(&(lr_layout){memory, 0}, *problem);
 }

@@ -30,82 +30,73 @@ static double radius_of(const lr_call *call, double centre) {
     return radius;
 }
 
-/* scale(). Its table has the centre and the divisor. */
+/* scale(). It learns the centre and the divisor. */
 
-/* An argument is a number to use, or a truth value that says whether to learn one. */
+/* An argument is a number to use, or a truth value that says whether to learn one: then NaN. */
 static linreg_status read_setting(const lr_call *call, size_t k, double *value) {
     const lr_argument *given = &call->arguments[k];
-    if (given->at && (given->count != 1 || given->texts || !isfinite(given->numbers[0])))
+    if (given->tree && (given->count != 1 || !isfinite(given->numbers[0])))
         return lr_refuse_argument(call, k, "TRUE, FALSE or a number");
-    if (given->at && !given->is_truth)
+    if (given->tree && !given->is_truth)
         *value = given->numbers[0];
-    else if (!given->at || given->numbers[0] != 0)
+    else if (!given->tree || given->numbers[0] != 0)
         *value = NAN;
     return LINREG_OK;
 }
 
-static linreg_status learn_scale(lr_call *call, const double given[2]) {
-    double *learnt;
-    LR_TRY(lr_take_learnt(call, 2, &learnt));
-    const double centre = learnt[0] =
-        isnan(given[0]) ? mean_of(call->sample, call->rows) : given[0];
+/* The root mean square about a centre, with one row less. It spoils the sample. */
+static double deviation_of(const lr_call *call, double centre) {
     const double radius = radius_of(call, centre), rows = (double)call->rows;
     for (size_t i = 0; i < call->rows; i++)
         call->sample[i] = pow((call->sample[i] - centre) / radius, 2);
-    const double variance = mean_of(call->sample, call->rows) * rows / fmax(rows - 1, 1);
-    learnt[1] = isnan(given[1]) ? radius * sqrt(variance) : given[1];
-    return LINREG_OK;
+    return radius * sqrt(mean_of(call->sample, call->rows) * rows / fmax(rows - 1, 1));
 }
 
 static linreg_status build_scale(lr_call *call) {
-    double given[2] = {0, 1}, *table;
-    LR_TRY(read_setting(call, 1, &given[0]));
-    LR_TRY(read_setting(call, 2, &given[1]));
-    if (given[1] == 0)
+    double centre = 0, divisor = 1, *learnt;
+    LR_TRY(read_setting(call, 1, &centre));
+    LR_TRY(read_setting(call, 2, &divisor));
+    if (divisor == 0)
         return lr_refuse_argument(call, 2, "other than 0");
-    const bool learns = isunordered(given[0], given[1]);
-    if (learns && call->sample)
-        LR_TRY(learn_scale(call, given));
-    const lr_reals known = learns ? call->made->learnt : (lr_reals){given, 2};
-    call->made->waits |= !known.values;
-    if (!known.values)
-        return LINREG_OK;
-    if (known.count != 2 || !isfinite(known.values[0]) || !isnormal(known.values[1]))
-        return refuse_too_few(call);
-    LR_TRY(lr_take_table(call, 2, &table));
-    memcpy(table, known.values, sizeof given);
-    return LINREG_OK;
+    if (call->sample || !isunordered(centre, divisor)) {
+        LR_TRY(lr_take_reals(call, &call->made->learnt, 2, &learnt));
+        learnt[0] = isnan(centre) ? mean_of(call->sample, call->rows) : centre;
+        learnt[1] = isnan(divisor) ? deviation_of(call, learnt[0]) : divisor;
+    }
+    const lr_reals known = call->made->learnt;
+    return !lr_has_learnt(call) ||
+                   (known.count == 2 && isfinite(known.values[0]) && isnormal(known.values[1]))
+               ? LINREG_OK
+               : refuse_too_few(call);
 }
 
 static void standardise(const lr_derived *column, double *cells, size_t count) {
-    const double centre = column->table.values[0], divisor = column->table.values[1];
+    const double centre = column->learnt.values[0], divisor = column->learnt.values[1];
     for (size_t i = 0; i < count; i++)
         cells[i] = (cells[i] - centre) / divisor;
 }
 
-const lr_basis lr_scale_basis = {"scale",
-                                 {"x", "center", "scale"},
-                                 .build = build_scale,
-                                 .transform = standardise,
-                                 .learns = "centre and scale",
-                                 .instead = "give them as numbers"};
+const lr_basis lr_scale_basis = {
+    "scale",     {"x", "center", "scale"},     build_scale,
+    standardise, .learns = "centre and scale", .instead = "give them as numbers"};
 
 /* poly(). The polynomials that are orthonormal over the rows follow the recurrence
 
        q[0] = 1 / b[0],    b[k + 1] q[k + 1] = (x - a[k]) q[k] - b[k] q[k - 1],
 
-   where a[k] is the sum of x q[k]^2 (Stieltjes's procedure). The table has b[0], a[0], b[1], a[1]
+   where a[k] is the sum of x q[k]^2 (Stieltjes's procedure). It learns b[0], a[0], b[1], a[1]
    and so on to b[degree]. R keeps each a as `alpha`, and the running products of b^2 as `norm2`.
 
    A step can multiply a rounding error by the data's radius over its b, which is large where there
-   are outliers. Then the recurrence is in double-double, and the table goes on with the low
+   are outliers. Then the recurrence is in double-double, and the list goes on with the low
    parts. */
 
 /* The growth that leaves 12 digits in double, and that which leaves 10 in double-double. */
 static const double harmless_growth = 1e4, most_growth = 1e22;
 
 static lr_dd step_at(const lr_derived *column, size_t k) {
-    return (lr_dd){column->table.values[k], column->table.values[2 * column->degree + 1 + k]};
+    return (lr_dd){column->learnt.values[k],
+                   column->learnt.values[2 * column->variable.count + 1 + k]};
 }
 
 static lr_dd precise_polynomial(const lr_derived *column, size_t degree, double x) {
@@ -121,7 +112,7 @@ static lr_dd precise_polynomial(const lr_derived *column, size_t degree, double 
 }
 
 static bool is_precise(const lr_derived *column) {
-    return column->table.count > 2 * column->degree + 1;
+    return column->learnt.count > 2 * column->variable.count + 1;
 }
 
 static void poly_feature(const lr_derived *column, size_t k, double *cells, double *spare,
@@ -131,7 +122,7 @@ static void poly_feature(const lr_derived *column, size_t k, double *cells, doub
             out[i] = precise_polynomial(column, k + 1, cells[i]).hi;
         return;
     }
-    const double *step = column->table.values + 2 * k, b = step[0], a = step[1], next = step[2];
+    const double *step = column->learnt.values + 2 * k, b = step[0], a = step[1], next = step[2];
     for (size_t i = 0; i < count; i++) {
         const double current = k > 0 ? out[i] : 1 / b, before = k > 0 ? spare[i] : 0;
         out[i] = ((cells[i] - a) * current - b * before) / next;
@@ -165,7 +156,7 @@ static void measure_polynomial(const lr_call *call, size_t k, double centre, lr_
         const size_t count = lr_min(ROWS_A_SUM, call->rows - first);
         double *x = call->sample + first, q[ROWS_A_SUM], spare[ROWS_A_SUM], squares = 0, moment = 0;
         for (size_t i = 0; k == 0 && i < count; i++)
-            q[i] = 1 / made->table.values[0];
+            q[i] = 1 / made->learnt.values[0];
         for (size_t j = 0; j < k; j++)
             poly_feature(made, j, x, spare, count, q);
         for (size_t i = 0; i < count; i++) {
@@ -179,11 +170,10 @@ static void measure_polynomial(const lr_call *call, size_t k, double centre, lr_
 
 /* Each pass makes the next polynomial with a stand-in for its b, and then measures it. */
 static linreg_status learn_poly(lr_call *call, bool precise) {
-    const size_t count = 2 * call->made->degree + 1;
+    const size_t count = 2 * call->made->variable.count + 1;
     double *steps, growth = 1;
-    LR_TRY(lr_take_learnt(call, 2 * count, &steps));
+    LR_TRY(lr_take_reals(call, &call->made->learnt, 2 * count, &steps));
     call->made->learnt.count = precise ? 2 * count : count;
-    call->made->table = call->made->learnt;
     const double centre = mean_of(call->sample, call->rows), radius = radius_of(call, centre);
     for (size_t k = 0; k < count; k += 2) {
         lr_dd sums[2];
@@ -202,7 +192,7 @@ static linreg_status learn_poly(lr_call *call, bool precise) {
             return learn_poly(call, true);
         if (!(growth <= most_growth))
             return lr_refuse_data(call, "a lower degree, or values that are more evenly spread");
-        LR_TRY(lr_heartbeat(call->in->arena, 50 * (double)(k * call->rows)));
+        LR_TRY(lr_progress(call->in->arena, 50 * (double)(k * call->rows)));
     }
     return LINREG_OK;
 }
@@ -216,40 +206,40 @@ enum {
 static linreg_status build_poly(lr_call *call) {
     lr_derived *made = call->made;
     const lr_argument *given = &call->arguments[POLY_COEFS];
-    size_t degree = 1;
+    size_t degree = 1, column;
     bool raw = false;
     LR_TRY(lr_whole_argument(call, POLY_DEGREE, 1, LR_MOST_DEGREE, &degree));
     LR_TRY(lr_truth_argument(call, POLY_RAW, &raw));
-    made->width = made->degree = degree;
-    if (raw) {
-        made->basis = &lr_powers_basis;
+    made->variable =
+        (lr_variable){made->variable.column, raw ? LR_POWERS : LR_BASIS, raw, .count = degree};
+    if (raw && lr_whole_power(call->nodes, made->root, &column) == 1)
+        lr_take_powers(made, column, 1, degree);
+    if (raw)
         return LINREG_OK;
-    }
-    if (given->at && (given->texts || given->count != 2 * degree + 2))
-        return lr_refuse_argument(call, POLY_COEFS, "list(alpha = ..., norm2 = ...), as R has it");
-    if (!given->at && call->sample)
-        LR_TRY(has_distinct(call, degree + 1) ? learn_poly(call, false) : refuse_too_few(call));
-    made->waits |= !given->at && !made->learnt.values;
-    if (!given->at && !made->learnt.values)
-        return LINREG_OK;
-    double *table;
     const size_t count = 2 * degree + 1;
-    LR_TRY(
-        lr_take_table(call, !given->at && made->learnt.count > count ? 2 * count : count, &table));
-    bool valid = given->at || made->learnt.count == made->table.count;
-    for (size_t k = 0; valid && k < made->table.count; k++) {
-        const double *norms = given->at ? given->numbers + degree + k / 2 : NULL;
-        table[k] = !norms  ? made->learnt.values[k]
-                   : k % 2 ? given->numbers[k / 2]
-                           : sqrt(norms[1] / norms[0]);
-        valid = k % 2 || k >= count ? isfinite(table[k]) : isnormal(table[k]);
+    if (given->tree && (given->is_text || given->count != count + 1))
+        return lr_refuse_argument(call, POLY_COEFS, "list(alpha = ..., norm2 = ...), as R has it");
+    if (given->tree) {
+        double *steps;
+        LR_TRY(lr_take_reals(call, &made->learnt, count, &steps));
+        for (size_t k = 0; k < count; k++) {
+            const double *norms = given->numbers + degree + k / 2;
+            steps[k] = k % 2 ? given->numbers[k / 2] : sqrt(norms[1] / norms[0]);
+        }
     }
+    if (call->sample)
+        LR_TRY(has_distinct(call, degree + 1) ? learn_poly(call, false) : refuse_too_few(call));
+    const lr_reals steps = made->learnt;
+    bool valid = !lr_has_learnt(call) || steps.count == count || steps.count == 2 * count;
+    for (size_t k = 0; k < steps.count; k++)
+        valid &=
+            k % 2 || k >= count ? isfinite(steps.values[k]) != 0 : isnormal(steps.values[k]) != 0;
     return valid ? LINREG_OK : lr_refuse_data(call, "finite coefs, with no norm of 0");
 }
 
 const lr_basis lr_poly_basis = {"poly",
                                 {"x", "degree", "coefs", "raw"},
-                                .build = build_poly,
+                                build_poly,
                                 .feature = poly_feature,
                                 .learns = "polynomials",
                                 .instead = "give raw = TRUE, or its coefs"};
@@ -266,27 +256,22 @@ typedef struct {
     const lr_argument *knots, *boundary;
 } spline;
 
-/* R's default quantiles, at equal steps. Those of a half are found among that half's values. */
-typedef struct {
-    lr_arena *arena;
-    double *values, *knots;
-    size_t count, steps;
-} quantiles;
-
-static linreg_status find_quantiles(const quantiles *job, size_t from, size_t to, size_t start,
-                                    size_t end) {
-    if (from == to)
-        return LINREG_OK;
-    const size_t k = (from + to) / 2;
-    const uint64_t place = (uint64_t)(job->count - 1) * k;
-    const size_t rank = (size_t)(place / job->steps), next = lr_min(rank + 1, end - 1);
-    const double share = (double)(place % job->steps) / (double)job->steps;
-    const double below = lr_select(job->values + start, end - start, rank - start);
-    const double above = lr_select(job->values + next, end - next, 0);
-    job->knots[k] = below == above ? below : (1 - share) * below + share * above;
-    LR_TRY(lr_heartbeat(job->arena, 20 * (double)(end - start)));
-    LR_TRY(find_quantiles(job, from, k, start, next + 1));
-    return find_quantiles(job, k + 1, to, rank, end);
+/* R's default quantiles, at equal steps. Each is found among the values from the one before. */
+static linreg_status find_quantiles(lr_arena *arena, double *values, size_t count, size_t steps,
+                                    double *knots) {
+    for (size_t k = 1, start = 0; k < steps; k++) {
+        const uint64_t place = (uint64_t)(count - 1) * k;
+        const size_t rank = (size_t)(place / steps);
+        const double share = (double)(place % steps) / (double)steps;
+        const double below = lr_select(values + start, count - start, rank - start);
+        double above = share > 0 ? INFINITY : below;
+        for (size_t i = rank + 1; share > 0 && i < count; i++)
+            above = values[i] < above ? values[i] : above;
+        knots[k] = below == above ? below : (1 - share) * below + share * above;
+        start = rank;
+        LR_TRY(lr_progress(arena, 20 * (double)count));
+    }
+    return LINREG_OK;
 }
 
 /* Knots that tie with a boundary move an eighth of the way to the next that doesn't, as in R. */
@@ -305,18 +290,18 @@ static void move_inside(double *breaks, size_t interior) {
 /* Fills in the breaks that are not given. */
 static linreg_status learn_knots(lr_call *call, const spline *form, double *breaks) {
     double *last = &breaks[form->interior + 1];
-    for (size_t i = 0; !form->boundary->at && i < call->rows; i++) {
+    for (size_t i = 0; !form->boundary->tree && i < call->rows; i++) {
         breaks[0] = i == 0 || call->sample[i] < breaks[0] ? call->sample[i] : breaks[0];
         *last = i == 0 || call->sample[i] > *last ? call->sample[i] : *last;
     }
-    quantiles job = {call->in->arena, call->sample, breaks, 0, form->interior + 1};
+    size_t inside = 0;
     for (size_t i = 0; i < call->rows; i++)
         if (call->sample[i] >= breaks[0] && call->sample[i] <= *last)
-            job.values[job.count++] = call->sample[i];
-    if (job.count == 0)
+            call->sample[inside++] = call->sample[i];
+    if (inside == 0)
         return refuse_too_few(call);
-    if (!form->knots->at) {
-        LR_TRY(find_quantiles(&job, 1, job.steps, 0, job.count));
+    if (!form->knots->tree) {
+        LR_TRY(find_quantiles(call->in->arena, call->sample, inside, form->interior + 1, breaks));
         lr_sort_reals(breaks + 1, form->interior); /* which rounding may have left out of order */
         move_inside(breaks, form->interior);
     }
@@ -407,10 +392,11 @@ static void extend(const spline *form, double *pieces) {
 }
 
 static linreg_status tabulate_spline(lr_call *call, const spline *form, const double *breaks) {
-    const size_t order = form->degree + 1, count = form->interior + 2, width = call->made->width;
+    const size_t order = form->degree + 1, count = form->interior + 2,
+                 width = call->made->variable.count;
     const size_t stride = (count + 1) * order, dropped = !form->intercept;
     double *table;
-    LR_TRY(lr_take_table(call, count + width * stride, &table));
+    LR_TRY(lr_take_reals(call, &call->made->table, count + width * stride, &table));
     memcpy(table, breaks, count * sizeof *table);
     table += count;
     reflectors both;
@@ -447,13 +433,14 @@ static linreg_status read_spline(const lr_call *call, spline *form) {
     const size_t least = (natural ? 1 : form->degree) + form->intercept;
     size_t df = least;
     LR_TRY(lr_whole_argument(call, 1, least, least + MOST_KNOTS, &df));
-    if (form->knots->texts || form->knots->count > MOST_KNOTS)
+    if (form->knots->is_text || form->knots->count > MOST_KNOTS)
         return lr_refuse_argument(call, 2, "at most 250 numbers");
-    if (form->boundary->at && (form->boundary->texts || form->boundary->count != 2))
+    if (form->boundary->tree && (form->boundary->is_text || form->boundary->count != 2))
         return lr_refuse_argument(call, intercept + 1, "two numbers");
-    form->interior = form->knots->at ? form->knots->count : df - least;
+    form->interior = form->knots->tree ? form->knots->count : df - least;
     call->made->degree = form->degree;
-    call->made->width = least + form->interior;
+    call->made->variable =
+        (lr_variable){call->made->variable.column, LR_BASIS, .count = least + form->interior};
     return LINREG_OK;
 }
 
@@ -466,24 +453,23 @@ static linreg_status build_spline(lr_call *call) {
     for (size_t k = 0; k < form.knots->count; k++)
         given[k + 1] = form.knots->numbers[k];
     lr_sort_reals(given + 1, form.knots->count);
-    if (form.boundary->at) {
+    if (form.boundary->tree) {
         given[0] = fmin(form.boundary->numbers[0], form.boundary->numbers[1]);
         given[last] = fmax(form.boundary->numbers[0], form.boundary->numbers[1]);
     }
-    const bool learns = !form.boundary->at || form.knots->count < form.interior;
-    if (learns && call->sample)
+    const bool learns = !form.boundary->tree || form.knots->count < form.interior;
+    if (call->sample)
         LR_TRY(learn_knots(call, &form, given));
-    const lr_reals breaks = learns ? call->made->learnt : (lr_reals){given, last + 1};
-    call->made->waits |= !breaks.values;
-    if (!breaks.values)
+    if (learns && !lr_has_learnt(call))
         return LINREG_OK;
+    const lr_reals breaks = learns ? call->made->learnt : (lr_reals){given, last + 1};
     const double *at = breaks.values;
     bool valid = breaks.count == last + 1 && isfinite(at[last] - at[0]) && at[0] < at[1] &&
                  at[last - 1] < at[last];
     for (size_t k = 0; valid && k < last; k++)
         valid = at[k] <= at[k + 1];
     if (!valid)
-        return form.knots->at || !learns
+        return form.knots->tree || !learns
                    ? lr_refuse_data(call, "knots that lie strictly between its boundary knots")
                    : refuse_too_few(call);
     return tabulate_spline(call, &form, at);
@@ -492,11 +478,11 @@ static linreg_status build_spline(lr_call *call) {
 /* The first call turns each cell into its u, and keeps its piece in `spare`. */
 static void spline_feature(const lr_derived *column, size_t k, double *cells, double *spare,
                            size_t count, double *out) {
-    const size_t order = column->degree + 1, cells_a_piece = column->width * order;
+    const size_t order = column->degree + 1, cells_a_piece = column->variable.count * order;
     const size_t breaks = (column->table.count - cells_a_piece) / (cells_a_piece + 1);
     const double *at = column->table.values, *pieces = at + breaks + k * (breaks + 1) * order;
     for (size_t i = 0; k == 0 && i < count; i++) {
-        const size_t piece = lr_count_below(at, breaks, cells[i], true);
+        const size_t piece = lr_count_up_to(at, breaks, cells[i]);
         const double *left = at + lr_min(lr_max(piece, 1), breaks - 1) - 1;
         cells[i] = (cells[i] - left[0]) / (left[1] - left[0]);
         spare[i] = (double)(piece * order);
@@ -514,13 +500,13 @@ static const char give_knots[] = "give knots and Boundary.knots";
 
 const lr_basis lr_bs_basis = {"bs",
                               {"x", "df", "knots", "degree", "intercept", "Boundary.knots"},
-                              .build = build_spline,
+                              build_spline,
                               .feature = spline_feature,
                               .learns = "knots",
                               .instead = give_knots};
 const lr_basis lr_ns_basis = {"ns",
                               {"x", "df", "knots", "intercept", "Boundary.knots"},
-                              .build = build_spline,
+                              build_spline,
                               .feature = spline_feature,
                               .learns = "knots",
                               .instead = give_knots};

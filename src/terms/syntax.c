@@ -1,8 +1,11 @@
 /* Expressions are read by precedence climbing.
 
        expression = ("-" | "+" | "!") expression | expression operator expression | primary
-       primary    = number | text | name | "(" expression ")" | word "(" [argument {"," argument}]
-   ")" argument   = [word "="] expression */
+       primary    = number | text | name | "(" expression ")" | word "(" [arguments] ")"
+       arguments  = [word "="] expression ["," arguments]
+
+   A formula's terms have the same operators and precedence, so they are read as expressions too.
+   terms.c gives them their meaning. */
 #include "terms/syntax.h"
 
 #include "base/os/text.h"
@@ -10,7 +13,7 @@
 #include "terms/layout.h"
 
 linreg_status lr_open_lexer(lr_arena *arena, const char *subject, const char *text, lr_lexer *in) {
-    *in = (lr_lexer){arena, subject, text, text, 0};
+    *in = (lr_lexer){arena, subject, text, .next = text};
     if (strnlen(text, LR_MOST_FORMULA + 1) <= LR_MOST_FORMULA)
         return LINREG_OK;
     return LR_FAIL(LINREG_ERROR_LIMIT, "the %s is longer than the limit of %d bytes", subject,
@@ -58,18 +61,20 @@ static bool is_in_words(char c) {
            (unsigned char)c >= 0x80;
 }
 
-lr_text lr_read_word(lr_lexer *in) {
+static lr_text read_word(lr_lexer *in) {
     const char *start = lr_skip_spaces(in);
     while (is_in_words(*in->next))
         in->next++;
     return (lr_text){start, (size_t)(in->next - start)};
 }
 
-linreg_status lr_enter_brackets(lr_lexer *in, const char *at) {
-    if (++in->nesting <= LR_MOST_NESTING)
-        return LINREG_OK;
-    return LR_FAIL_IN(in, LINREG_ERROR_LIMIT, at, "brackets nest deeper than the limit of %d",
-                      LR_MOST_NESTING);
+linreg_status lr_refuse_next(lr_lexer *in, const char *wanted) {
+    const char *at = lr_skip_spaces(in);
+    return LR_MISTAKE(in, at, "%s should be here%s", wanted,
+                      *at == '='                   ? ": to compare, write =="
+                      : is_in_words(*at)           ? ": a name with spaces needs backticks"
+                      : *at == ')' && !in->nesting ? ": this bracket was never opened"
+                                                   : "");
 }
 
 const char *lr_find_symbol(const char *text, const char *symbols) {
@@ -115,14 +120,15 @@ static const struct infix *infix_at(const char *text) {
     return NULL;
 }
 
-static linreg_status new_tree(lr_lexer *in, lr_tree_kind kind, lr_text word, lr_tree **tree) {
+static linreg_status new_tree(lr_lexer *in, lr_tree_kind kind, const char *at, lr_text word,
+                              lr_tree **tree) {
     *tree = lr_take(in->arena, 1, sizeof **tree);
     LR_TRY(in->arena->status);
-    **tree = (lr_tree){kind, word.bytes, word, .height = 1};
+    **tree = (lr_tree){kind, at, word.bytes + word.length, word, .height = 1};
     return LINREG_OK;
 }
 
-static linreg_status check_height(const lr_lexer *in, const char *at, size_t height) {
+linreg_status lr_check_height(const lr_lexer *in, const char *at, size_t height) {
     if (height <= LR_MOST_HEIGHT)
         return LINREG_OK;
     return LR_FAIL_IN(in, LINREG_ERROR_LIMIT, at,
@@ -130,10 +136,19 @@ static linreg_status check_height(const lr_lexer *in, const char *at, size_t hei
 }
 
 /* Counts a child that has been linked to a tree. */
-static linreg_status adopt(const lr_lexer *in, lr_tree *tree, const lr_tree *child) {
+static void adopt(lr_tree *tree, lr_tree *child) {
+    child->parent = tree;
     tree->count++;
     tree->height = lr_max(tree->height, child->height + 1);
-    return check_height(in, tree->word.bytes, tree->height);
+    tree->end = child->end;
+}
+
+/* Makes a tree the first child of a new one, for a symbol that has just been passed. */
+static linreg_status wrap(lr_lexer *in, lr_tree_kind kind, const char *symbol, lr_tree **tree) {
+    lr_tree *child = *tree;
+    LR_TRY(new_tree(in, kind, child->at, (lr_text){symbol, (size_t)(in->next - symbol)}, tree));
+    adopt(*tree, (*tree)->first = child);
+    return LINREG_OK;
 }
 
 static linreg_status parse_from(lr_lexer *in, unsigned least, size_t depth, lr_tree **tree);
@@ -143,10 +158,9 @@ static linreg_status parse_quoted(lr_lexer *in, lr_tree **tree) {
     const char *at = in->next, *closing = strchr(at + 1, *at);
     if (!closing)
         return LR_MISTAKE(in, at, "this %s is never closed", *at == '`' ? "backtick" : "quote");
-    in->next = closing + 1;
-    LR_TRY(new_tree(in, *at == '`' ? LR_TREE_NAME : LR_TREE_TEXT,
+    LR_TRY(new_tree(in, *at == '`' ? LR_TREE_NAME : LR_TREE_TEXT, at,
                     (lr_text){at + 1, (size_t)(closing - at - 1)}, tree));
-    (*tree)->at = at;
+    (*tree)->end = in->next = closing + 1;
     (*tree)->quoted = true;
     return LINREG_OK;
 }
@@ -156,102 +170,99 @@ static linreg_status parse_number(lr_lexer *in, lr_text word, lr_tree **tree) {
     if ((in->next[-1] | 0x20) == 'e' && (*in->next == '-' || *in->next == '+') &&
         is_digit(in->next[1])) {
         in->next++;
-        word.length += 1 + lr_read_word(in).length;
+        word.length += 1 + read_word(in).length;
     }
     uint64_t key;
     if (!lr_read_number((lr_text){word.bytes, word.length - (in->next[-1] == 'L')}, LR_REAL_IDS,
                         &key))
         return LR_MISTAKE(in, word.bytes,
                           "this is no number, and a name that starts with a digit needs backticks");
-    LR_TRY(new_tree(in, LR_TREE_NUMBER, word, tree));
+    LR_TRY(new_tree(in, LR_TREE_NUMBER, word.bytes, word, tree));
     (*tree)->number = lr_real_of_key(key);
     return LINREG_OK;
 }
 
-static linreg_status parse_argument(lr_lexer *in, size_t depth, lr_tree **tree) {
-    lr_text label = lr_read_word(in);
-    if (label.length == 0 || !lr_accept(in, "=") || *in->next == '=') {
-        in->next = label.bytes;
-        label.length = 0;
+/* What follows an opening bracket: one expression, or for a call a list of arguments. */
+static linreg_status parse_inside(lr_lexer *in, size_t depth, const char *closing, lr_tree *tree) {
+    const bool call = tree->kind == LR_TREE_CALL;
+    if (++in->nesting > LR_MOST_NESTING)
+        return LR_FAIL_IN(in, LINREG_ERROR_LIMIT, in->next - 1,
+                          "brackets nest deeper than the limit of %d", LR_MOST_NESTING);
+    lr_tree **link = tree->first ? &tree->first->next : &tree->first;
+    for (bool more = !call || *lr_skip_spaces(in) != ')'; more; more = call && lr_accept(in, ",")) {
+        lr_text label = read_word(in);
+        if (!call || label.length == 0 || !lr_accept(in, "=") || *in->next == '=') {
+            in->next = label.bytes;
+            label.length = 0;
+        }
+        LR_TRY(parse_from(in, OR, depth, link));
+        (*link)->label = label;
+        adopt(tree, *link);
+        link = &(*link)->next;
     }
-    LR_TRY(parse_from(in, OR, depth, tree));
-    (*tree)->label = label;
+    if (!lr_accept(in, closing))
+        return lr_refuse_next(in, *closing == ')' ? "an operator or a )"
+                                  : closing[1]    ? "]]"
+                                                  : "a ]");
+    in->nesting--;
+    tree->end = in->next;
     return LINREG_OK;
 }
 
-/* What follows the opening bracket of a call, or of an expression in brackets. */
-static linreg_status parse_inside(lr_lexer *in, size_t depth, lr_tree *tree) {
-    const bool call = tree->kind == LR_TREE_CALL;
-    LR_TRY(lr_enter_brackets(in, in->next - 1));
-    lr_tree **link = &tree->first;
-    for (bool more = !call || *lr_skip_spaces(in) != ')'; more; more = call && lr_accept(in, ",")) {
-        LR_TRY(call ? parse_argument(in, depth, link) : parse_from(in, OR, depth, link));
-        LR_TRY(adopt(in, tree, *link));
-        link = &(*link)->next;
-    }
-    in->nesting--;
-    if (lr_accept(in, ")"))
+static linreg_status parse_operand(lr_lexer *in, size_t depth, lr_tree **tree) {
+    const lr_text word = read_word(in);
+    const char *at = word.bytes;
+    if (*at == '-' || *at == '+' || *at == '!') {
+        LR_TRY(new_tree(in, LR_TREE_OPERATOR, at, (lr_text){in->next++, 1}, tree));
+        LR_TRY(parse_from(in, *at == '!' ? NOT : SIGN, depth, &(*tree)->first));
+        adopt(*tree, (*tree)->first);
         return LINREG_OK;
-    return LR_MISTAKE(in, in->next, "an operator or a ) should be here%s",
-                      *in->next == '='         ? ": to compare, write =="
-                      : is_in_words(*in->next) ? ": a name with spaces needs backticks"
-                                               : "");
-}
-
-static linreg_status parse_primary(lr_lexer *in, size_t depth, lr_tree **tree) {
-    const lr_text word = lr_read_word(in);
-    if (word.length == 0 && *in->next && strchr("`'\"", *in->next))
+    }
+    if (*at && strchr("`'\"", *at))
         return parse_quoted(in, tree);
-    if (is_digit(word.bytes[0]) || (word.bytes[0] == '.' && is_digit(word.bytes[1])))
+    if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1])))
         return parse_number(in, word, tree);
     if (lr_accept(in, "(")) {
-        LR_TRY(new_tree(in, word.length > 0 ? LR_TREE_CALL : LR_TREE_BRACKETS, word, tree));
-        return parse_inside(in, depth, *tree);
+        LR_TRY(new_tree(in, word.length > 0 ? LR_TREE_CALL : LR_TREE_BRACKETS, at, word, tree));
+        return parse_inside(in, depth, ")", *tree);
     }
-    if (word.length == 0 || lr_is_word(word, "."))
-        return LR_MISTAKE(in, word.bytes, "a column's name should be here");
-    return new_tree(in, LR_TREE_NAME, word, tree);
-}
-
-static linreg_status parse_prefixed(lr_lexer *in, size_t depth, lr_tree **tree) {
-    const char *at = lr_skip_spaces(in);
-    if (*at != '-' && *at != '+' && *at != '!')
-        return parse_primary(in, depth, tree);
-    LR_TRY(new_tree(in, LR_TREE_OPERATOR, (lr_text){in->next++, 1}, tree));
-    LR_TRY(parse_from(in, *at == '!' ? NOT : SIGN, depth, &(*tree)->first));
-    return adopt(in, *tree, (*tree)->first);
+    return word.length > 0 ? new_tree(in, LR_TREE_NAME, at, word, tree)
+                           : LR_MISTAKE(in, at, "a column's name should be here");
 }
 
 /* An expression whose operators have at least this precedence. Only ^ groups from the right. */
 static linreg_status parse_from(lr_lexer *in, unsigned least, size_t depth, lr_tree **tree) {
-    LR_TRY(check_height(in, in->next, ++depth));
-    LR_TRY(parse_prefixed(in, depth, tree));
+    LR_TRY(lr_check_height(in, in->next, ++depth));
+    LR_TRY(parse_operand(in, depth, tree));
     for (unsigned before = 0;;) {
         const char *at = lr_skip_spaces(in);
         const struct infix *infix = infix_at(at);
+        /* Slopes belong to the whole of firm^year. */
+        if (in->takes_slopes && least <= PRODUCT && (lr_accept(in, "[[") || lr_accept(in, "["))) {
+            LR_TRY(wrap(in, LR_TREE_CALL, at, tree));
+            LR_TRY(parse_inside(in, depth, in->next - at > 1 ? "]]" : "]", *tree));
+            continue;
+        }
         if (!infix || infix->precedence < least)
             return LINREG_OK;
         if (before == COMPARISON && infix->precedence == COMPARISON)
             return LR_MISTAKE(in, at, "comparisons don't chain: join them with &");
         before = infix->precedence;
-        lr_tree *left = *tree;
-        LR_TRY(new_tree(in, LR_TREE_OPERATOR, (lr_text){at, strlen(infix->symbol)}, tree));
-        in->next += (*tree)->word.length;
+        in->next += strlen(infix->symbol);
+        LR_TRY(wrap(in, LR_TREE_OPERATOR, at, tree));
         in->next += before <= AND && *in->next == *at; /* && and || are & and | */
-        (*tree)->at = left->at;
-        (*tree)->first = left;
-        LR_TRY(adopt(in, *tree, left));
-        LR_TRY(parse_from(in, before == POWER ? SIGN : before + 1, depth, &left->next));
-        LR_TRY(adopt(in, *tree, left->next));
+        LR_TRY(parse_from(in, before == POWER ? SIGN : before + 1, depth, &(*tree)->first->next));
+        adopt(*tree, (*tree)->first->next);
     }
 }
 
 linreg_status lr_parse_expression(lr_lexer *in, lr_tree **tree) {
-    return parse_from(in, OR, 0, tree);
+    LR_TRY(parse_from(in, OR, 0, tree));
+    return lr_check_height(in, (*tree)->at, (*tree)->height);
 }
 
-linreg_status lr_parse_primary(lr_lexer *in, lr_tree **tree) {
-    return parse_primary(in, 0, tree);
+linreg_status lr_parse_section(lr_lexer *in, lr_tree **tree) {
+    return parse_from(in, AND, 0, tree);
 }
 
 static void write_between(lr_layout *out, const char *before, lr_text text, const char *after) {

@@ -15,6 +15,7 @@ typedef struct {
     const char *subject; /* what messages call the text */
     const char *text, *next;
     size_t nesting;
+    bool takes_slopes; /* a[b] and a[[b]] are calls of "[" and "[[" */
 } lr_lexer;
 
 /* Starts at the beginning of a text, unless it is too long. */
@@ -35,15 +36,12 @@ const char *lr_skip_spaces(lr_lexer *in);
 /* Steps over a symbol, if it comes next. */
 bool lr_accept(lr_lexer *in, const char *symbol);
 
-/* Reads letters, digits, dots and underscores. Every byte past ASCII counts as a letter. */
-lr_text lr_read_word(lr_lexer *in);
+/* Fails because `wanted` should come next, with a guess at why it doesn't. */
+linreg_status lr_refuse_next(lr_lexer *in, const char *wanted);
 
 static inline bool lr_is_word(lr_text word, const char *text) {
     return lr_same_text(word, lr_text_of(text));
 }
-
-/* Counts an opening bracket, and refuses one too many. The caller lowers `nesting` again. */
-linreg_status lr_enter_brackets(lr_lexer *in, const char *at);
 
 /* The first of some symbols that is outside quotes and brackets, or else the text's end. */
 const char *lr_find_symbol(const char *text, const char *symbols);
@@ -59,20 +57,31 @@ typedef enum {
 
 typedef struct lr_tree {
     lr_tree_kind kind;
-    const char *at;
+    const char *at, *end;
     lr_text word;  /* the number, text, name, operator or function, without quotes */
     lr_text label; /* of an argument that is given by name */
     bool quoted;   /* a name in backticks */
     double number;
     size_t count, height; /* of its operands or arguments, and of the tree */
-    struct lr_tree *first, *next;
+    struct lr_tree *parent, *first, *next;
 } lr_tree;
+
+static inline bool lr_is_call(const lr_tree *tree, const char *function) {
+    return tree->kind == LR_TREE_CALL && lr_is_word(tree->word, function);
+}
+
+static inline bool lr_is_infix(const lr_tree *tree, const char *symbol) {
+    return tree->kind == LR_TREE_OPERATOR && tree->count == 2 && lr_is_word(tree->word, symbol);
+}
 
 /* An expression, with R's operators and their precedence. */
 linreg_status lr_parse_expression(lr_lexer *in, lr_tree **tree);
 
-/* A number, a text, a name, a call, or an expression in brackets. */
-linreg_status lr_parse_primary(lr_lexer *in, lr_tree **tree);
+/* The same up to a bar. It may be a sum of any number of terms, and so of any height. */
+linreg_status lr_parse_section(lr_lexer *in, lr_tree **tree);
+
+/* Refuses a tree that is too high to recurse over. */
+linreg_status lr_check_height(const lr_lexer *in, const char *at, size_t height);
 
 /* A tree as R prints it, after a prefix, in the arena; or NULL. Names that need backticks have them
    only if `quote`. */

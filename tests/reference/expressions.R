@@ -87,7 +87,7 @@ formulas <- c(
   "y ~ relevel(factor(k), ref = 3)", "y ~ factor(g, ref = \"M\")", "y ~ factor(k, ref = 1990):a + a",
   "y ~ factor(g, levels = c(\"H\", \"L\", \"M\"))", "y ~ 0 + relevel(g, \"M\")", "y ~ C(g, sum)",
   "y ~ C(g, contr.sum) * C(f, contr.sum)", "y ~ C(g, sum) * a", "y ~ 0 + C(g, sum) + C(f, sum)",
-  "y ~ C(g, sum):a", "y ~ C(factor(k), sum) + f", "y ~ f/C(g, sum)", "y ~ C(g, treatment, base = 2)",
+  "y ~ C(g, sum):a", "y ~ C(factor(k), sum) + f", "y ~ f/C(g, sum)", "y ~ factor(k, levels = c(7, 1990, 10, -2))",
   "y ~ i(k, ref = 7)", "y ~ i(g, ref = \"M\") + a", "y ~ i(k, a)", "y ~ i(k, a, ref = -2)",
   "y ~ a + i(k, a, ref = c(-2, 10))", "y ~ i(g, a > 1, \"H\")", "y ~ i(k, 10)",
   # Lags.

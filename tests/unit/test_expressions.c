@@ -212,6 +212,30 @@ static void streams_take_what_is_given(void **state) {
     free(file.bytes);
 }
 
+/* Level 7 has no rows. */
+static void listed_numbers_need_no_rows_to_be_levels(void **state) {
+    (void)state;
+    const char *const *names;
+    size_t count;
+    linreg_stream *stream;
+    linreg_model *streamed;
+    use_table();
+    assert_ok(fit_formula("b ~ age + factor(k)"));
+    assert_ok(linreg_options_set_formula(options, "b ~ age + factor(k, levels = c(2, 0:3, 7))"));
+    assert_ok(linreg_options_features(options, &count, &names));
+    assert_int_equal(count, 5);
+    assert_string_equal(names[3], "factor(k, levels = c(2, 0:3, 7))[3]");
+    assert_ok(linreg_stream_new(COLUMNS, 1, options, &stream));
+    assert_ok(linreg_stream_add(stream, rows_of(0, ROWS), linreg_none(), linreg_none()));
+    assert_refused(linreg_stream_add(stream, linreg_row_major(LIST(1, 1, 0, 5, 1), 1, COLUMNS),
+                                     linreg_none(), linreg_none()),
+                   "has no such level");
+    assert_ok(linreg_stream_fit(stream, &streamed));
+    assert_same_fit(streamed, 1e-12);
+    linreg_model_free(streamed);
+    linreg_stream_free(stream);
+}
+
 /* A raw polynomial spans what the orthogonal one does, whichever rows that was learnt from. */
 static void batches_and_folds_share_what_is_learnt(void **state) {
     (void)state;
@@ -356,8 +380,9 @@ static void expressions_are_evaluated_on_a_table(void **state) {
     assert_ok(linreg_evaluate("x0", linreg_vector(LIST(NAN), 1), NULL, out, 1));
     assert_true(isnan(out[0]));
     assert_ok(linreg_evaluate("x0", linreg_vector(out, 0), NULL, NULL, 0));
-    assert_refused(linreg_evaluate("pi = 1", x, NULL, out, 4),
-                   "character 4 of the expression, \"= 1\": an operator such as ==");
+    assert_refused(
+        linreg_evaluate("pi = 1", x, NULL, out, 4),
+        "character 4 of the expression, \"= 1\": an operator should be here: to compare");
     assert_fails(linreg_evaluate("pi", x, NULL, out, 3), LINREG_ERROR_SHAPE, "room for 3");
 
     assert_ok(linreg_options_set_skip_missing(options, true));
@@ -476,6 +501,7 @@ int main(void) {
                                        FIXTURE_TEST(a_prediction_is_refused_or_undetermined),
                                        FIXTURE_TEST(an_empty_cell_is_undetermined_under_sum_coding),
                                        FIXTURE_TEST(streams_take_what_is_given),
+                                       FIXTURE_TEST(listed_numbers_need_no_rows_to_be_levels),
                                        FIXTURE_TEST(batches_and_folds_share_what_is_learnt),
                                        FIXTURE_TEST(an_offset_is_taken_from_a_given_y),
                                        FIXTURE_TEST(polynomials_stay_orthogonal_beside_an_outlier),

@@ -29,13 +29,13 @@ linreg_status linreg_evaluate(const char *expression, linreg_matrix x,
     if (data->rows == 0)
         return LINREG_OK;
     LR_TRY(lr_check_output("out", out, length, data->rows, 1));
+    arena->stage = LINREG_STAGE_VALIDATE;
     for (size_t first = 0; first < data->rows; first += LR_STEP) {
         const size_t count = lr_min(LR_STEP, data->rows - first);
         lr_view_read_column(&data->y, 0, first, count, out + first);
         for (size_t i = first; i < first + count; i++)
             out[i] = isfinite(out[i]) ? out[i] : NAN;
-        if (first % (1 << 20) == 0 && first > 0)
-            LR_TRY(lr_report_part(arena->run, LINREG_STAGE_VALIDATE, first, data->rows));
+        LR_TRY(lr_progress_at(arena, 10 * LR_STEP, first, data->rows));
     }
     return LINREG_OK;
 }

@@ -29,8 +29,7 @@ static linreg_status take_sample(void *context, size_t column, double **values, 
             else if (weights[i] > 0 && !(data->design.uses[column] & LR_USE_OPTIONAL))
                 LR_TRY(lr_check_derived(data, first + i, column));
         }
-        if (first % LR_ROWS_A_REPORT == 0 && first > 0)
-            LR_TRY(lr_report_part(job->arena->run, LINREG_STAGE_REDUCE, 0, 1));
+        LR_TRY(lr_progress_at(job->arena, 10 * LR_STEP, 0, 1));
     }
     return LINREG_OK;
 }

@@ -1,7 +1,7 @@
 /* Describing the columns of x: one at a time, or from a table. */
 #include "rows/levels.h"
 #include "run/fit/options.h"
-#include "terms/parser.h"
+#include "terms/compile.h"
 
 #include <linreg/table.h>
 #include <stdio.h>
@@ -122,17 +122,17 @@ static linreg_status add_columns(lr_arena *arena, linreg_options *options,
                        "the table has no named columns: make it with linreg_arrow()");
     LR_TRY(lr_check_columns(table.cols));
     LR_TRY(open_store(options));
-    const lr_design design = {.columns = known->count, .attributes = known->items};
+    lr_design design = {.columns = known->count, .attributes = known->items};
     change *changes = lr_take(arena, table.cols, sizeof *changes);
     bool *changed = lr_take_zeros(arena, known->count, sizeof *changed);
-    lr_scope scope;
-    LR_TRY(lr_open_scope(arena, &design, &scope));
+    lr_compiler scope;
+    LR_TRY(lr_open_compiler(arena, "", &design, &scope));
     size_t added = 0;
     for (size_t col = 0; col < table.cols; col++) {
         const char *name = lr_view_name(&table, col), *problem = NULL;
         size_t place = col;
         if (name && known->count > 0)
-            LR_TRY(lr_find_column(&scope, lr_text_of(name), &place, &problem));
+            problem = lr_find_column(&scope, lr_text_of(name), &place);
         if (known->count == 0 ||
             (name ? problem && place != LINREG_NOWHERE : known->count != table.cols))
             place = known->count + added++;
