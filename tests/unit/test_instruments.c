@@ -305,6 +305,37 @@ static void an_exact_fit_has_no_tests(void **state) {
 }
 
 /* A fold, a group and a window are each a fit of their own. */
+/* Walsh's functions w0 to w3 are at right angles. The instruments span w0 and w1, the first stage
+   leaves w2, and the residual w1 + w2 has no product with the fitted p. So the coefficients are
+   whole numbers, however nearly the columns depend on each other. */
+static void coefficients_have_every_digit(void **state) {
+    (void)state;
+    for (size_t i = 0; i < ROWS; i++) {
+        double *row = cells[i], w[4];
+        for (size_t k = 0; k < 4; k++)
+            w[k] = i >> k & 1 ? 1 : -1;
+        row[ID] = floor((double)i / 16);
+        row[X] = 1000 + 37 * w[3];
+        row[Z1] = w[0] + 91 * row[X];
+        row[Z2] = 13 * row[Z1] + w[1] + 7;
+        row[P] = w[0] + w[2] + 999 * row[X];
+        row[Y] = 5 - 7 * row[X] + 3 * row[P] + w[1] + w[2];
+    }
+    static const char *const formulas[] = {"y ~ x | p ~ z1", "y ~ x | p ~ z1 + z2",
+                                           "y ~ x | id | p ~ z1 + z2"};
+    for (size_t k = 0; k < 3; k++) {
+        linreg_model *model;
+        double sigma;
+        assert_ok(try_fit(formulas[k], "", false, &model));
+        assert_close(linreg_model_intercept(model, 0), k < 2 ? 5 : 0, 1e-14);
+        assert_close(linreg_model_coefficients(model, 0)[0], -7, 1e-15);
+        assert_close(linreg_model_coefficients(model, 0)[1], 3, 1e-15);
+        assert_ok(linreg_model_stat(model, 0, LINREG_STAT_SIGMA, &sigma));
+        assert_close(sigma, sqrt(2.0 * ROWS / (ROWS - (k < 2 ? 3 : 17))), 1e-15);
+        linreg_model_free(model);
+    }
+}
+
 static void batches_and_folds_use_the_instruments(void **state) {
     (void)state;
     linreg_options *options = options_for("y ~ x | p ~ z1 + z2", "");
@@ -345,6 +376,7 @@ int main(void) {
         cmocka_unit_test_setup(useless_instruments_are_refused_by_name, load_rows),
         cmocka_unit_test_setup(batches_and_folds_use_the_instruments, load_rows),
         cmocka_unit_test_setup(exogenous_powers_have_an_origin, load_rows),
+        cmocka_unit_test(coefficients_have_every_digit),
         cmocka_unit_test_setup(an_exact_fit_has_no_tests, load_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
