@@ -215,21 +215,25 @@ INLINE void on_group(lr_cell_operation kind, const lr_graph_cells *cells, lr_cel
     }
 }
 
-static void on_cells(lr_cell_operation kind, const lr_graph_cells *given, size_t first, size_t end,
+INLINE void on_groups(lr_cell_operation kind, lr_graph_cells cells, lr_cell_shape shape,
+                      size_t first, size_t end, lr_by_level in, double *out) {
+    for (size_t j = 0; j < in.stride; j += LANES)
+        for (size_t group = first; group < end; group++)
+            on_group(kind, &cells, shape, group, (lr_by_level){in.values + j, in.stride}, out + j);
+}
+
+static void on_cells(lr_cell_operation kind, const lr_graph_cells *cells, size_t first, size_t end,
                      lr_by_level in, double *out) {
-    const lr_graph_cells cells = *given; /* which the stores can't be taken to change */
-    for (size_t group = first; group < end; group++) {
-        for (size_t j = 0; j < in.stride; j += LANES) {
-            const lr_by_level part = {in.values + j, in.stride};
-            if (cells.shape.sloped)
-                on_group(kind, &cells, cells.shape, group, part, out + j);
-            else if (cells.shape.others > 1 || kind != LR_SCHUR)
-                on_group(kind, &cells, (lr_cell_shape){cells.shape.others, 1, false}, group, part,
-                         out + j);
-            else
-                on_group(LR_SCHUR, &cells, (lr_cell_shape){1, 1, false}, group, part, out + j);
-        }
-    }
+    const lr_cell_shape shape = cells->shape, constants = {shape.others, 1, false},
+                        pair = {1, 1, false};
+    if (shape.sloped)
+        on_groups(kind, *cells, shape, first, end, in, out);
+    else if (kind != LR_SCHUR)
+        on_groups(kind, *cells, constants, first, end, in, out);
+    else if (shape.others > 1)
+        on_groups(LR_SCHUR, *cells, constants, first, end, in, out);
+    else
+        on_groups(LR_SCHUR, *cells, pair, first, end, in, out);
 }
 
 static void solve_factor(const lr_pivot *pivots, size_t count, lr_by_level table) {
