@@ -5,7 +5,6 @@
 
 #include "effects/inference.h"
 #include "model/effects.h"
-#include "rows/levels.h"
 #include "rows/panel.h"
 #include "rows/sort.h"
 #include "rows/variables.h"
@@ -112,46 +111,6 @@ static linreg_status find_lags(const lr_problem *problem, size_t periods,
     return LINREG_OK;
 }
 
-/* Numbers the periods that occur, in order. `times` gets each one's period. */
-static linreg_status number_periods(lr_arena *arena, const lr_dataset *data, lr_panel_rows *panel,
-                                    lr_grouping *periods, uint64_t **times) {
-    LR_TRY(lr_sort_panel(arena, data, false, panel));
-    LR_TRY(lr_find_periods(arena, data, panel));
-    *periods =
-        (lr_grouping){lr_take(arena, data->rows, sizeof(uint32_t)), panel->distinct_periods + 1};
-    *times = lr_take(arena, periods->count, sizeof(uint64_t));
-    LR_TRY(arena->status);
-    memset(periods->ids, 0xff, data->rows * sizeof(uint32_t));
-    for (uint32_t k = 0, id = 0; k < panel->rows; k++) {
-        const size_t row = panel->by_time[k];
-        id += k > 0 && panel->periods[row] != (*times)[id];
-        (*times)[periods->ids[row] = id] = panel->periods[row];
-    }
-    return LINREG_OK;
-}
-
-/* The same where many rows share each time, so that only one row of each is sorted. */
-static linreg_status number_shared_periods(lr_arena *arena, const lr_dataset *data,
-                                           lr_grouping *periods, uint64_t **times) {
-    lr_attribute found;
-    lr_dataset some;
-    lr_panel_rows panel;
-    uint32_t *ids;
-    LR_TRY(lr_number_rows(arena, data, data->design.index_columns[LR_TIME], &found, &ids));
-    size_t *rows = lr_take_zeros(arena, found.levels, sizeof *rows);
-    LR_TRY(arena->status);
-    for (size_t row = 0; row < data->rows; row++)
-        if (ids[row] != LR_NO_LEVEL)
-            rows[ids[row]] = row;
-    LR_TRY(lr_dataset_select(arena, data, rows, found.levels, &some));
-    some.design.index_names[LR_UNIT] = NULL;
-    LR_TRY(number_periods(arena, &some, &panel, periods, times));
-    for (size_t row = 0; row < data->rows; row++)
-        ids[row] = ids[row] == LR_NO_LEVEL ? LR_NO_LEVEL : periods->ids[ids[row]];
-    periods->ids = ids;
-    return LINREG_OK;
-}
-
 /* Makes each row a group, in the panel's order, in place of each period. */
 static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
                                    lr_dependence *dependence) {
@@ -167,16 +126,6 @@ static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, 
     dependence->groupings[dependence->count - 1] = places;
     dependence->times = times;
     return LINREG_OK;
-}
-
-/* Whether a unit has a period twice. These are in the panel's order, and so quicker to compare than
-   its times. */
-static bool has_ties(const lr_panel_rows *panel, const uint64_t *periods) {
-    bool tied = false;
-    for (size_t unit = 0; unit < panel->units; unit++)
-        for (size_t place = panel->starts[unit] + 1; place < panel->starts[unit + 1]; place++)
-            tied |= periods[place] == periods[place - 1];
-    return tied;
 }
 
 /* Periods rise within a unit. Any gap that no window spans is as good as another, so it becomes
@@ -199,18 +148,19 @@ static linreg_status find_times(lr_arena *arena, const lr_sample *sample,
     const lr_dataset *data = sample->whole;
     const bool by_rows = dependence->kind == LINREG_COVARIANCE_NEWEY_WEST;
     const bool is_series = by_rows && !data->design.index_names[LR_UNIT];
-    const bool shared = !is_series && data->design.index_names[LR_TIME];
     lr_panel_rows panel;
-    lr_grouping periods;
+    lr_periods found;
     size_t count;
-    LR_TRY(shared ? number_shared_periods(arena, data, &periods, &dependence->times)
-                  : number_periods(arena, data, &panel, &periods, &dependence->times));
-    dependence->groupings[dependence->count++] = periods;
     if (by_rows) {
-        LR_TRY(shared ? lr_sort_panel(arena, data, false, &panel) : LINREG_OK);
-        LR_TRY(number_places(arena, &panel, data->rows, dependence));
-        LR_TRY(has_ties(&panel, dependence->times) ? lr_check_panel_ties(data, &panel) : LINREG_OK);
+        LR_TRY(lr_sort_panel(arena, data, false, &panel));
+        LR_TRY(lr_check_panel_ties(data, &panel));
     }
+    LR_TRY(lr_find_periods(arena, data, by_rows ? &panel : NULL, &found));
+    const lr_grouping periods = {found.of_row, found.count + 1};
+    dependence->groupings[dependence->count++] = periods;
+    dependence->times = found.numbers;
+    if (by_rows)
+        LR_TRY(number_places(arena, &panel, data->rows, dependence));
     LR_TRY(count_groups(arena, sample, &periods, &count));
     LR_TRY(find_lags(&sample->model->problem, count, dependence));
     lay_end_to_end(by_rows ? &panel : NULL, dependence);

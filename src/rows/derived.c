@@ -20,10 +20,9 @@ typedef struct lr_underlying {
     size_t stride;          /* of the registers, and so the rows of a strip */
     /* Neighbouring columns of x that expressions read. A strip reads them together, and once. */
     size_t first_shared, shared;
-    /* For lags: the panel, each row's place in it, and a clock on which a period is `tick`. */
+    /* For lags: the panel, and each row's place in it. In its times, a period is `tick`. */
     lr_panel_rows panel;
     const size_t *places;
-    const uint64_t *clock;
     uint64_t tick;
 } source;
 
@@ -34,17 +33,17 @@ static size_t earlier_row(const source *from, size_t row, double periods) {
     if (unit == LR_NO_LEVEL)
         return LINREG_NOWHERE;
     const size_t steps = (size_t)fabs(periods), place = from->places[row];
-    const lr_int128 wanted = from->clock[row] - (lr_int128)(int64_t)periods * from->tick;
+    const lr_int128 wanted = panel->times[row] - (lr_int128)(int64_t)periods * from->tick;
     /* Without gaps it is that many places away, which is tried first. */
     size_t low = panel->starts[unit], high = panel->starts[unit + 1];
     size_t middle =
         periods >= 0 ? place - lr_min(steps, place - low) : lr_min(place + steps, high - 1);
     for (; low < high; middle = (low + high) / 2) {
         const size_t other = lr_panel_row(panel, middle);
-        if (from->clock[other] == wanted)
+        if (panel->times[other] == wanted)
             return other;
-        low = from->clock[other] < wanted ? middle + 1 : low;
-        high = from->clock[other] < wanted ? high : middle;
+        low = panel->times[other] < wanted ? middle + 1 : low;
+        high = panel->times[other] < wanted ? high : middle;
     }
     return LINREG_NOWHERE;
 }
@@ -416,15 +415,17 @@ static linreg_status order_rows(lr_arena *arena, source *from, lr_design *design
     lr_panel_rows *panel = &from->panel;
     LR_TRY(lr_sort_panel(arena, &all, true, panel));
     LR_TRY(lr_check_panel_ties(&all, panel));
-    LR_TRY(lr_find_periods(arena, &all, panel));
+    lr_periods periods;
+    LR_TRY(lr_find_periods(arena, &all, panel, &periods));
     size_t *places = lr_take(arena, all.rows, sizeof *places);
     LR_TRY(arena->status);
     for (size_t place = 0; place < panel->rows; place++)
         places[lr_panel_row(panel, place)] = place;
     from->places = places;
-    design->period = design->period ? design->period : panel->step;
+    design->period = design->period ? design->period : periods.step;
     const bool timed = design->period > 0 && panel->time_type.decimals == 0;
-    from->clock = timed ? panel->times : panel->periods;
+    for (size_t row = 0; !timed && row < all.rows; row++)
+        panel->times[row] = panel->unit_of[row] == LR_NO_LEVEL ? 0 : lr_period_of(&periods, row);
     from->tick = timed ? design->period : 1;
     return LINREG_OK;
 }

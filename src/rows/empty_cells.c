@@ -264,40 +264,63 @@ linreg_status lr_find_empty_cells(lr_arena *arena, const lr_problem *problem, co
     return LINREG_OK;
 }
 
-/* A row where one of the part's numbers is 0 takes nothing from the cell, and keeps its value. */
-static void blank_step(const lr_dataset *data, const lr_design_part *part, const bool *empty,
-                       size_t first, size_t count, size_t width, double *out) {
-    size_t cells[LR_STEP] = {0};
-    bool spared[LR_STEP] = {false};
+/* Finds the cells of up to LR_STEP rows. One that has no level is in LINREG_NOWHERE. If
+   `by_numbers`, so is one where a number of the part is 0, since it takes nothing from the cell. */
+static void read_cells(const lr_dataset *data, const lr_design_part *part, bool by_numbers,
+                       size_t first, size_t count, size_t *cells) {
+    memset(cells, 0, count * sizeof *cells);
     for (size_t v = 0, stride = 1; v < part->order; v++) {
         const lr_variable variable = variable_of(&data->design, part, v);
+        const bool summed = is_sum_coded(&data->design, lr_part_variable(&data->design, part, v));
         uint32_t levels[LR_STEP];
         double numbers[LR_STEP];
-        if (variable.coding == LR_LEVELS)
-            lr_read_levels(data, variable.column, first, count, levels);
-        else
+        if (variable.coding == LR_LEVELS) {
+            (void)lr_read_levels(data, variable.column, first, count, levels);
+            for (size_t i = 0; i < count; i++)
+                cells[i] = levels[i] == LR_NO_LEVEL || cells[i] == LINREG_NOWHERE
+                               ? LINREG_NOWHERE
+                               : cells[i] + (levels[i] + summed) % levels_of(variable) * stride;
+        } else if (by_numbers) {
             lr_read_numbers(data, variable, first, count, numbers, NULL);
-        const bool summed = is_sum_coded(&data->design, lr_part_variable(&data->design, part, v));
-        for (size_t i = 0; i < count; i++) {
-            spared[i] |= variable.coding == LR_LEVELS ? levels[i] == LR_NO_LEVEL : numbers[i] == 0;
-            cells[i] += variable.coding == LR_LEVELS
-                            ? (levels[i] + summed) % levels_of(variable) * stride
-                            : 0;
+            for (size_t i = 0; i < count; i++)
+                cells[i] = numbers[i] == 0 ? LINREG_NOWHERE : cells[i];
         }
         stride *= levels_of(variable);
     }
-    for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < width && !spared[i] && empty[cells[i]]; k++)
-            out[i * width + k] = NAN;
 }
 
 void lr_blank_empty_cells(const lr_empty_cells *cells, const lr_dataset *data, size_t first,
                           size_t count, size_t width, double *out) {
     const bool *empty = cells ? (const bool *)(cells->parts + cells->count) : NULL;
     for (size_t k = 0; cells && k < cells->count; k++) {
-        for (size_t done = 0; done < count; done += LR_STEP)
-            blank_step(data, &cells->parts[k], empty, first + done, lr_min(LR_STEP, count - done),
-                       width, out + done * width);
+        size_t own[LR_STEP];
+        read_cells(data, &cells->parts[k], true, first, count, own);
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < width && own[i] != LINREG_NOWHERE && empty[own[i]]; j++)
+                out[i * width + j] = NAN;
         empty += count_cells(&data->design, &cells->parts[k]);
     }
+}
+
+/* Each cell keeps 1 more than its only row, or 0 for none and LINREG_NOWHERE for several. */
+linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks) {
+    *marks = lr_take_zeros(arena, data->rows, sizeof **marks);
+    for (lr_design_part part = {0}; lr_next_part(&data->design, &part);) {
+        if (part.count == 0 || count_numbers(&data->design, &part) == part.order)
+            continue;
+        const size_t count = count_cells(&data->design, &part);
+        size_t *only = lr_take_zeros(arena, count, sizeof *only), cells[LR_STEP];
+        for (size_t first = 0; first < data->rows; first += LR_STEP) {
+            const size_t rows = lr_min(LR_STEP, data->rows - first);
+            LR_TRY(lr_progress(arena, 10 * LR_STEP));
+            read_cells(data, &part, false, first, rows, cells);
+            for (size_t i = 0; i < rows; i++)
+                if (cells[i] != LINREG_NOWHERE && lr_row_is_present(data, first + i))
+                    only[cells[i]] = only[cells[i]] == 0 ? first + i + 1 : LINREG_NOWHERE;
+        }
+        for (size_t cell = 0; cell < count; cell++)
+            if (only[cell] != 0 && only[cell] != LINREG_NOWHERE)
+                (*marks)[only[cell] - 1] = true;
+    }
+    return arena->status;
 }

@@ -20,9 +20,13 @@ linreg_status lr_find_empty_cells(lr_arena *arena, const lr_problem *problem, co
                                   const double *deviations, const unsigned char *states,
                                   const lr_empty_cells **cells);
 
-/* Makes NaN of the predictions of those of `count` rows from `first` that lie in an empty cell.
-   `out` has `width` values for each row, and `cells` may be NULL. Any thread can call it. */
+/* Makes NaN of the predictions of those of up to LR_STEP rows from `first` that lie in an empty
+   cell. `out` has `width` values for each row, and `cells` may be NULL. Any thread can call it. */
 void lr_blank_empty_cells(const lr_empty_cells *cells, const lr_dataset *data, size_t first,
                           size_t count, size_t width, double *out);
+
+/* Flags the rows that are alone in a level or a cell, which a fit to the others would have empty.
+   The flags borrow from the arena. */
+linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks);
 
 #endif

@@ -6,6 +6,7 @@
 
 static lr_training training;
 static lr_panel_rows panel;
+static lr_periods periods;
 static arrow a, b, table;
 
 static linreg_status sort_rows(lr_arena *arena, linreg_matrix x, linreg_matrix weights,
@@ -14,7 +15,7 @@ static linreg_status sort_rows(lr_arena *arena, linreg_matrix x, linreg_matrix w
     assert_ok(linreg_options_set_formula(options, "1"));
     LR_TRY(lr_open_training(arena, options, &x, &y, &weights, &training));
     LR_TRY(lr_sort_panel(arena, &training.data, with_absent, &panel));
-    return lr_find_periods(arena, &training.data, &panel);
+    return lr_find_periods(arena, &training.data, &panel, &periods);
 }
 
 static void rows_come_out_by_unit_and_time(void **state) {
@@ -44,7 +45,8 @@ static void rows_come_out_by_unit_and_time(void **state) {
             assert_true(x[i][0] != x[k][0]   ? x[i][0] < x[k][0]
                         : x[i][1] != x[k][1] ? x[i][1] < x[k][1]
                                              : i < k);
-            assert_int_equal(panel.periods[i] < panel.periods[k], x[i][1] < x[k][1]);
+            assert_int_equal(lr_period_of(&periods, i) < lr_period_of(&periods, k),
+                             x[i][1] < x[k][1]);
             assert_true(panel.starts[panel.unit_of[k]] <= place &&
                         place < panel.starts[panel.unit_of[k] + 1]);
         }
@@ -70,9 +72,9 @@ static void whole_numbers_keep_their_gaps_and_other_times_do_not(void **state) {
                        k < 3 ? (const void *)whole : halves, 3);
         assert_ok(sort_rows(arena, MAKE_STRUCT(&table, &a, &b), linreg_none(), false));
         assert_ok(lr_check_panel_ties(&training.data, &panel));
-        assert_int_equal(panel.distinct_periods, 3);
-        assert_memory_equal(panel.periods, ((uint64_t[]){k < 2 ? 4 : 2, 0, 1}),
-                            3 * sizeof(uint64_t));
+        assert_int_equal(periods.count, 3);
+        for (size_t row = 0; row < 3; row++)
+            assert_int_equal(lr_period_of(&periods, row), ((uint64_t[]){k < 2 ? 4 : 2, 0, 1})[row]);
     }
     make_strings(&b, "t", "u", (const char *[]){"1.5", "Jan", "Feb"}, 3);
     assert_refused(sort_rows(arena, view_of(&table), linreg_none(), false),
@@ -95,7 +97,8 @@ static void gaps_and_ties_are_named(void **state) {
                    "rows 0 and 3 have the same unit and time");
     assert_ok(linreg_options_set_panel(options, "x0", NULL));
     assert_ok(sort_rows(arena, x, linreg_none(), false));
-    assert_memory_equal(panel.periods, ((uint64_t[]){0, 0, 1, 2}), 4 * sizeof(uint64_t));
+    for (size_t row = 0; row < 4; row++)
+        assert_int_equal(lr_period_of(&periods, row), ((uint64_t[]){0, 0, 1, 2})[row]);
 }
 
 int main(void) {

@@ -69,18 +69,19 @@ static linreg_status test_variances(lr_arena *arena, const lr_training *training
 static linreg_status write_lags(lr_arena *arena, const lr_dataset *data, scaled_rows rows,
                                 lr_mat lags) {
     lr_panel_rows panel;
+    lr_periods periods;
     LR_TRY(lr_sort_panel(arena, data, false, &panel));
     LR_TRY(lr_check_panel_ties(data, &panel));
-    LR_TRY(lr_find_periods(arena, data, &panel));
-    if (lags.cols >= panel.distinct_periods)
+    LR_TRY(lr_find_periods(arena, data, &panel, &periods));
+    if (lags.cols >= periods.count)
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
                        "the order is %zu, but the rows span only %zu periods", lags.cols,
-                       panel.distinct_periods);
+                       periods.count);
     for (size_t place = 0; place < panel.rows; place++) {
         const size_t row = lr_panel_row(&panel, place);
         for (size_t before = place; before-- > panel.starts[panel.unit_of[row]];) {
             const size_t other = lr_panel_row(&panel, before);
-            const uint64_t lag = panel.periods[row] - panel.periods[other];
+            const uint64_t lag = lr_period_of(&periods, row) - lr_period_of(&periods, other);
             if (lag > lags.cols)
                 break;
             if (rows.shares[row] > 0)

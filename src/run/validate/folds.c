@@ -77,17 +77,12 @@ static linreg_status deal_ids(lr_arena *arena, const lr_dataset *data, size_t co
 /* Cuts the distinct times into spans whose lengths differ by at most 1. */
 static linreg_status deal_times(lr_arena *arena, const lr_dataset *data, size_t folds,
                                 uint32_t **ids) {
-    lr_panel_rows series;
-    *ids = lr_take_zeros(arena, data->rows, sizeof **ids);
-    LR_TRY(arena->status);
-    LR_TRY(lr_sort_panel(arena, data, false, &series));
-    LR_TRY(lr_find_periods(arena, data, &series));
-    LR_TRY(check_folds(folds, series.distinct_periods, "times"));
-    for (uint64_t place = 0, time = 0; place < series.rows; place++) {
-        const size_t row = series.by_time[place];
-        time += place > 0 && series.periods[row] != series.periods[series.by_time[place - 1]];
-        (*ids)[row] = (uint32_t)(time * folds / series.distinct_periods);
-    }
+    lr_periods periods;
+    LR_TRY(lr_find_periods(arena, data, NULL, &periods));
+    LR_TRY(check_folds(folds, periods.count, "times"));
+    uint32_t *own = *ids = periods.of_row;
+    for (size_t row = 0; row < data->rows; row++)
+        own[row] = own[row] == LR_NO_LEVEL ? 0 : (uint32_t)(own[row] * folds / periods.count);
     return LINREG_OK;
 }
 

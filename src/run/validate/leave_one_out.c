@@ -8,7 +8,7 @@
 #include "infer/metrics.h"
 #include "infer/points.h"
 #include "linalg/linalg.h"
-#include "rows/lone_rows.h"
+#include "rows/empty_cells.h"
 #include "run/validate/validation.h"
 #include "terms/origins.h"
 
