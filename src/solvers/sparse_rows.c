@@ -117,6 +117,7 @@ multiply_rows(const multiplication *job, bool has_64_bits, range rows, pair *pai
         const double residual = (p.b ? p.factor * p.b[i] : 0) + root * (shift - (even + odd));
         const double weighted = root * residual;
         const size_t ahead = p.list ? 0 : fetch_ahead(&x, row);
+#pragma GCC unroll 2
         for (k = row.first; k < row.end; k++) {
             if (ahead)
                 __builtin_prefetch(&pairs[column_of(&x, k + ahead)]);

@@ -2,7 +2,6 @@
 #include "run/batch/batch.h"
 
 #include "infer/distributions.h"
-#include "run/path/fits.h"
 
 #include <linreg/model.h>
 #include <stdlib.h>
@@ -76,7 +75,6 @@ void linreg_batch_free(linreg_batch *batch) {
     for (size_t k = 0; batch->kept && k < batch->fits * batch->problem.targets; k++)
         if (batch->kept[k].target == 0)
             linreg_model_free(batch->kept[k].model);
-    lr_path_fits_free(batch->path);
     linreg_model_free(batch->names);
     lr_arena_free(&batch->store);
     free(batch);

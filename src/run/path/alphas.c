@@ -1,4 +1,4 @@
-/* An iterative method follows a path from the largest alpha down (solvers/path.c), and the closed
+/* An iterative method follows a path from the largest alpha down (solvers/search.c), and the closed
    form solves all its alphas from one reduction (step/ridge_path.c). Any other problem, and any
    alpha that those can't serve, takes an ordinary fit. */
 #include "run/path/alphas.h"
@@ -7,18 +7,19 @@
 #include "run/fit/lost_powers.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
-#include "run/path/errors.h"
 #include "solvers/search.h"
 #include "step/solve.h"
 
 enum {
     MOST_ALPHAS = 1 << 16,
-    ALPHAS_A_REPORT = 64,
     MOST_FITS = 1 << 24 /* so that LAPACK can count them */
 };
 
 /* A fit with fewer correct digits than this is made again from the rows, and refined. */
 static const double least_digits = 7;
+
+/* Squared errors from a Gram matrix are a difference, which may lose this much to cancellation. */
+static const double most_cancellation = 1e5;
 
 linreg_status lr_check_alphas(const linreg_options *options, const char *name, const double *list,
                               size_t count) {
@@ -66,6 +67,53 @@ linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model) {
         }
     (*model)->residual_df = (double)(*model)->rows - (double)(*model)->rank;
     return LINREG_OK;
+}
+
+/* How far the point that a fit passes through lies, in column j, from another mean. */
+static double gap_between(const lr_alpha_fit *fit, const lr_column *columns, size_t j) {
+    const lr_column *own = &fit->moments->columns[j];
+    const lr_dd pivot = fit->problem->design.intercept ? own->mean : lr_dd_of(0);
+    return lr_dd_subtract(lr_dd_scale(pivot, columns[j].scale / own->scale), columns[j].mean).hi;
+}
+
+double lr_express_fit(const lr_alpha_fit *fit, size_t target, const lr_column *columns, double *w) {
+    const lr_column *own = fit->moments->columns;
+    const size_t features = fit->moments->features, y = features + target;
+    double intercept = gap_between(fit, columns, y);
+    for (size_t j = 0; j < features; j++) {
+        w[j] = fit->estimate->coefficients[target * features + j].hi;
+        if (w[j] == 0)
+            continue;
+        w[j] = w[j] * (own[j].scale / columns[j].scale) * (columns[y].scale / own[y].scale);
+        intercept -= w[j] * gap_between(fit, columns, j);
+    }
+    return intercept;
+}
+
+/* The sum has three parts: |z - R w|^2, the residual squares of the rows' own fit, and the total
+   weight times the squared error at their means. */
+bool lr_squared_errors(const lr_alpha_fit *fit, const lr_reduction *rows, double *work,
+                       double *squares) {
+    const lr_column *columns = rows->moments.columns;
+    const size_t features = rows->moments.features, length = rows->factor.rows;
+    double *w = work, *r = work + features;
+    bool has_digits = true;
+    for (size_t t = 0; t < rows->moments.targets; t++) {
+        const double at_means = lr_express_fit(fit, t, columns, w);
+        double terms = pow(columns[features + t].norm, 2);
+        memcpy(r, lr_col(rows->factor, features + t), length * sizeof *r);
+        for (size_t j = 0; j < features; j++) {
+            terms += pow(w[j] * columns[j].norm, 2);
+            if (w[j] != 0)
+                lr_kernels()->axpy(-w[j], lr_col(rows->factor, j), r,
+                                   length == features ? j + 1 : length);
+        }
+        squares[t] = lr_kernels()->dot(r, r, length) + rows->leftover[t] +
+                     rows->moments.weight * at_means * at_means;
+        has_digits &= isfinite(squares[t]) &&
+                      (rows->gram_loss == 0 || terms <= most_cancellation * squares[t]);
+    }
+    return has_digits;
 }
 
 /* Whether a problem has more to it than a penalty on its features as they are read. */
@@ -169,7 +217,7 @@ static linreg_status solve_together(fitter *f, lr_form form) {
         LR_TRY(lr_reduce_to(f->arena, &f->shared, form, LR_FOR_ESTIMATES, &own));
     const lr_reduction *rows = f->summary ? f->summary : &own;
     const lr_mat w = lr_take_mat(f->arena, features, f->count * problem.targets);
-    double *work = lr_take(f->arena, rows->factor.rows, sizeof(double));
+    double *work = lr_take(f->arena, features, 2 * sizeof(double));
     lr_estimate estimate;
     LR_TRY(lr_estimate_init(f->arena, &rows->moments,
                             rows->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER,
@@ -179,18 +227,14 @@ static linreg_status solve_together(fitter *f, lr_form form) {
         lr_alpha_fit fit = {f->places[k], &problem, &rows->moments, &estimate, NULL};
         bool solved = true;
         problem.penalty.alpha = f->alphas[k];
-        if (k % ALPHAS_A_REPORT == 0)
-            LR_TRY(lr_heartbeat(f->arena,
-                                ALPHAS_A_REPORT * (double)cells * (double)rows->factor.rows));
+        LR_TRY(lr_progress(f->arena, (double)cells * (double)(10 + rows->factor.rows)));
         for (size_t cell = 0; cell < cells; cell++) {
             estimate.coefficients[cell] = lr_dd_of(w.values[k * cells + cell]);
             solved &= !isnan(estimate.coefficients[cell].hi);
         }
         if (!solved)
             LR_TRY(solve_alone(f, rows, fit.index));
-        else if (f->summary ||
-                 lr_squared_errors(rows, &rows->moments, &estimate, problem.design.intercept, work,
-                                   estimate.residual_squares))
+        else if (f->summary || lr_squared_errors(&fit, rows, work, estimate.residual_squares))
             LR_TRY(visit(f, fit));
         else
             LR_TRY(fit_alone(f, fit.index));

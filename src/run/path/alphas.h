@@ -3,6 +3,8 @@
 #define LR_ALPHAS_H
 
 #include "run/fit/fit.h"
+#include "step/estimate.h"
+#include "summary/reduce.h"
 
 /* Checks a list of `count` values that has one for each alpha, and that the options, which may be
    NULL, have a kind of penalty. */
@@ -36,12 +38,22 @@ typedef struct {
 bool lr_takes_summary(const lr_training *training, lr_plan plan);
 
 /* Visits the fit at each alpha, in any order. The training's own alpha is the largest. `summary` is
-   NULL, or such a reduction, which is spoilt. It takes scratch from the arena. */
+   NULL, or such a reduction, which is overwritten. It takes scratch from the arena. */
 linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job);
 
 /* The model of a fit that is an estimate. `*model` is NULL, or that of an earlier estimate, which
    is used again with all its names. */
 linreg_status lr_model_of_fit(const lr_alpha_fit *fit, linreg_model **model);
+
+/* Writes a target's coefficients, of a fit that is an estimate, for columns that have other scales
+   and are measured from other means. Returns the intercept for those. */
+double lr_express_fit(const lr_alpha_fit *fit, size_t target, const lr_column *columns, double *w);
+
+/* Sets each target's weighted sum of such a fit's squared errors on some rows, in their scaled
+   units. Returns false if cancellation has left fewer than 10 digits in one. `work` has room for
+   the features twice. */
+bool lr_squared_errors(const lr_alpha_fit *fit, const lr_reduction *rows, double *work,
+                       double *squares);
 
 #endif

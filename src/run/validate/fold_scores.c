@@ -9,17 +9,29 @@
    Other data is fitted from a selection of rows for each fold. Errors that no summary gives come
    from one more pass over the held-out rows, for all the alphas and a whole group. Where rows are
    not read as dense blocks, each fit's model predicts them. */
+#include "linalg/linalg.h"
 #include "rows/entries.h"
-#include "run/path/errors.h"
 #include "run/validate/validation.h"
 #include "summary/merge.h"
-#include "summary/moments.h"
 
 enum {
-    LARGEST_GROUP = 32,     /* folds that one pass serves */
-    GROUP_CELLS = 1 << 23,  /* that a group may always take, however small the data */
-    MOST_SHARED_WIDTH = 256 /* past this, arithmetic outweighs reading the rows for each fold */
+    LARGEST_GROUP = 32,      /* folds that one pass serves */
+    GROUP_CELLS = 1 << 23,   /* that a group may always take, however small the data */
+    MOST_SHARED_WIDTH = 256, /* past this, arithmetic outweighs reading the rows for each fold */
+    GEMM_COLUMNS = 8         /* from here BLAS makes the predictions, on its own threads */
 };
+
+/* One fold of a group. */
+typedef struct {
+    linreg_metric metric;
+    lr_reduction summary; /* with no summaries, only its moments, and only for the pass */
+    lr_scorer *scorers;   /* for each alpha */
+    bool *waits;          /* whether that scorer waits for the pass over the rows */
+    /* For that pass, with a column for each alpha and target: */
+    lr_mat w;
+    double *intercepts, *losses;
+    lr_tally *tallies; /* of each slot */
+} held_out;
 
 typedef struct {
     lr_arena *arena;
@@ -28,16 +40,12 @@ typedef struct {
     lr_purpose purpose;
     bool by_summaries, by_blocks;
     bool overflowed; /* a loss from blocks was not finite, and models must tell why */
-    lr_frame frame;  /* of the predictors: the scaled units of the first that a group has */
     double *work, *squares;
 
-    /* The group. For each of its folds there is a scorer for each alpha, and a flag if that waits
-       for the pass over the rows. */
     lr_folds group;
-    lr_reduction summaries[LARGEST_GROUP];
-    lr_predictors predictors[LARGEST_GROUP];
-    lr_scorer *scorers;
-    bool *waits, any_waits;
+    held_out members[LARGEST_GROUP];
+    bool any_waits;
+    lr_moments units; /* that the pass reads rows in: those of the first fit to wait for it */
 
     /* The fold that is being fitted. */
     size_t fold;
@@ -55,49 +63,110 @@ static linreg_status find_training_rows(void *context) {
     return select_folds(f, f->fold + 1, f->fold + f->cv->folding.folds, &f->training.data);
 }
 
-/* Scoring. */
+/* ---- The pass over held-out rows ---- */
 
-static linreg_status score_model(const fold_job *f, const linreg_model *model, lr_scorer *scorer) {
-    const lr_mark mark = lr_arena_mark(f->arena);
-    lr_dataset rows;
-    LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
-    LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, model));
-    lr_arena_rewind(f->arena, mark);
-    return LINREG_OK;
-}
-
-/* MAPE needs the targets as they are. */
-static void set_frame(fold_job *f, const lr_moments *moments, bool intercept) {
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        const bool is_raw =
-            !intercept || (j >= moments->features && f->cv->metric == LINREG_METRIC_MAPE);
-        f->frame.scales[j] = moments->columns[j].scale;
-        f->frame.shifts[j] = is_raw ? 0 : moments->columns[j].mean.hi;
+static void add_block(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
+    const held_out *fold = context;
+    const lr_kernel_set *kernels = lr_kernels();
+    const lr_mat w = fold->w, x = lr_cols(block->values, 0, w.rows);
+    const lr_mat y = lr_cols(block->values, w.rows, lr_max(block->values.cols - w.rows, 1));
+    const lr_mat errors = lr_part(block->room, 0, 0, x.rows, w.cols);
+    const bool squared = lr_metric_power(fold->metric) == 2;
+    const double *weights = block->weights;
+    lr_block_round(block);
+    for (size_t k = 0; k < w.cols; k++) {
+        kernels->copy(lr_col(y, k % y.cols), false, x.rows, 1, fold->intercepts[k],
+                      lr_col(errors, k));
+        for (size_t j = 0; w.cols < GEMM_COLUMNS && j < w.rows; j++)
+            kernels->axpy(-lr_col(w, k)[j], lr_col(x, j), lr_col(errors, k), x.rows);
     }
-    f->frame.weight_scale = f->cv->training.data.weight_scale;
+    if (w.cols >= GEMM_COLUMNS)
+        lr_gemm(-1, x, LR_AS_IS, w, LR_AS_IS, 1, errors);
+    for (size_t k = 0; k < w.cols; k++) {
+        double *e = lr_col(errors, k);
+        for (size_t i = 0; i < block->count; i++)
+            e[i] = (squared ? e[i] * e[i] : fabs(e[i])) * (weights ? weights[i] : 1);
+        for (size_t i = 0; fold->metric == LINREG_METRIC_MAPE && i < block->count; i++)
+            e[i] /= weights && weights[i] == 0 ? 1 : fabs(lr_col(y, k % y.cols)[i]);
+        memset(e + block->count, 0, (x.rows - block->count) * sizeof(double));
+    }
+    kernels->tally(errors, NULL, fold->tallies + slot * w.cols, ahead);
 }
+
+static void add_slot(void *context, size_t slot) {
+    const held_out *fold = context;
+    lr_tally *tallies = fold->tallies + slot * fold->w.cols;
+    for (size_t k = 0; k < fold->w.cols; k++) {
+        fold->losses[k] += tallies[k].sum;
+        tallies[k] = (lr_tally){0};
+    }
+}
+
+/* Adds up the losses of a partition's folds; or with none, of one whose rows these are. */
+static linreg_status add_losses(const fold_job *f, const lr_dataset *data,
+                                const lr_partition *partition, held_out *folds) {
+    const size_t columns = folds->w.cols;
+    const lr_frame frame = lr_moments_frame(f->arena, &f->units, true);
+    lr_visitor visitors[LARGEST_GROUP];
+    lr_sweep sweep;
+    LR_TRY(lr_sweep_parts(f->arena, data, partition, f->run,
+                          columns < GEMM_COLUMNS ? f->run->threads : 1,
+                          (4 + columns) * (1 + folds->w.rows), columns, &sweep));
+    for (size_t k = 0; k < (partition ? partition->parts : 1); k++) {
+        folds[k].tallies = lr_take_zeros(f->arena, sweep.slots, columns * sizeof(lr_tally));
+        visitors[k] = (lr_visitor){add_block, add_slot, &folds[k], LINREG_STAGE_REDUCE};
+    }
+    LR_TRY(lr_sweep_room(f->arena, &sweep, columns));
+    return lr_sweep_run(&sweep, &frame, visitors);
+}
+
+/* Leaves a fit for the pass. A frame shifts by doubles, and MAPE needs the targets as they are. */
+static void defer(fold_job *f, const lr_alpha_fit *fit, const held_out *fold) {
+    const size_t features = fit->moments->features, targets = fit->moments->targets;
+    for (size_t j = 0; !f->any_waits && j < features + targets; j++) {
+        const bool is_raw = !fit->problem->design.intercept ||
+                            (j >= features && fold->metric == LINREG_METRIC_MAPE);
+        f->units.columns[j] = fit->moments->columns[j];
+        f->units.columns[j].mean = lr_dd_of(is_raw ? 0 : f->units.columns[j].mean.hi);
+    }
+    for (size_t t = 0, k = fit->index * targets; t < targets; t++, k++)
+        fold->intercepts[k] = lr_express_fit(fit, t, f->units.columns, lr_col(fold->w, k));
+    f->any_waits = fold->waits[fit->index] = true;
+}
+
+/* Gives a scorer the losses that the pass found, in the units of its fold's moments. */
+static void take_losses(fold_job *f, const held_out *fold, size_t alpha) {
+    const lr_moments *own = &fold->summary.moments;
+    double *losses = fold->losses + alpha * own->targets;
+    for (size_t j = own->features, t = 0; t < own->targets; j++, t++) {
+        const int units = ilogb(own->columns[j].scale) - ilogb(f->units.columns[j].scale);
+        losses[t] = ldexp(losses[t], lr_metric_power(fold->metric) * units +
+                                         ilogb(own->weight_scale) - ilogb(f->units.weight_scale));
+        f->overflowed |= !isfinite(losses[t]);
+    }
+    lr_scorer_set_losses(&fold->scorers[alpha], own, losses);
+}
+
+/* ---- Scoring ---- */
 
 static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
     fold_job *f = context;
-    const size_t member = f->fold - f->group.first, place = member * f->cv->count + fit->index;
-    const bool intercept = f->training.problem.design.intercept;
+    const held_out *fold = &f->members[f->fold - f->group.first];
+    lr_scorer *scorer = &fold->scorers[fit->index];
     if (!(fit->estimate ? fit->estimate->converged : fit->model->converged)) {
         f->cv->unconverged[fit->index] = true;
-    } else if (!fit->estimate) {
-        return score_model(f, fit->model, &f->scorers[place]);
-    } else if (!f->by_blocks) {
-        LR_TRY(lr_model_of_fit(fit, &f->model));
-        return score_model(f, f->model, &f->scorers[place]);
-    } else if (f->by_summaries && lr_metric_power(f->cv->metric) == 2 &&
-               lr_squared_errors(&f->summaries[member], fit->moments, fit->estimate, intercept,
-                                 f->work, f->squares)) {
-        lr_scorer_set_losses(&f->scorers[place], &f->summaries[member].moments, f->squares);
+    } else if (!fit->estimate || !f->by_blocks) {
+        const lr_mark mark = lr_arena_mark(f->arena);
+        lr_dataset rows;
+        LR_TRY(fit->estimate ? lr_model_of_fit(fit, &f->model) : LINREG_OK);
+        LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
+        LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, fit->estimate ? f->model : fit->model));
+        lr_arena_rewind(f->arena, mark);
+    } else if (f->by_summaries && lr_metric_power(fold->metric) == 2 &&
+               lr_squared_errors(fit, &fold->summary, f->work, f->squares)) {
+        lr_scorer_set_losses(scorer, &fold->summary.moments, f->squares);
     } else {
-        if (!f->any_waits)
-            set_frame(f, fit->moments, intercept);
-        lr_set_predictors(fit->moments, fit->estimate, intercept, &f->frame,
-                          fit->index * fit->moments->targets, &f->predictors[member]);
-        f->any_waits = f->waits[place] = true;
+        defer(f, fit, fold);
     }
     return LINREG_OK;
 }
@@ -118,72 +187,63 @@ static linreg_status fit_fold(fold_job *f, size_t rows, const lr_reduction *othe
     return lr_report_part(f->run, LINREG_STAGE_VALIDATE, f->fold + 1, cv->folding.folds);
 }
 
-static linreg_status open_group(fold_job *f, lr_folds folds) {
+/* One for each alpha. */
+static linreg_status take_scorers(const fold_job *f, lr_scorer **scorers) {
     const lr_validation *cv = f->cv;
-    const lr_dataset *data = &cv->training.data;
-    const size_t count = folds.end - folds.first,
-                 columns = f->by_blocks ? cv->count * data->targets : 0;
+    *scorers = lr_take(f->arena, cv->count, sizeof **scorers);
+    LR_TRY(f->arena->status);
+    for (size_t k = 0; k < cv->count; k++)
+        LR_TRY(lr_scorer_init(f->arena, cv->metric, &cv->training.problem, &cv->training.data,
+                              *scorers + k));
+    return LINREG_OK;
+}
+
+static linreg_status open_group(fold_job *f, lr_folds folds) {
+    const size_t columns = f->by_blocks ? f->cv->count * f->units.targets : 0;
     f->group = folds;
     f->any_waits = false;
-    f->waits = lr_take_zeros(f->arena, count * cv->count, sizeof(bool));
-    for (size_t k = 0; k < count; k++)
-        f->predictors[k] = (lr_predictors){lr_take_mat(f->arena, data->design.features, columns),
-                                           lr_take_zeros(f->arena, columns, sizeof(double)),
-                                           lr_take_zeros(f->arena, columns, sizeof(double))};
-    return f->arena->status;
-}
-
-static linreg_status read_group(const fold_job *f) {
-    const lr_validation *cv = f->cv;
-    const lr_fold_partition parts = lr_partition_folds(&cv->folding, f->group);
-    if (!cv->folding.listed)
-        return lr_add_losses(f->arena, &cv->training.data, &parts.partition, f->run, &f->frame,
-                             cv->metric, f->predictors);
-    for (size_t fold = f->group.first; fold < f->group.end; fold++) {
-        lr_dataset rows;
-        LR_TRY(select_folds(f, fold, fold + 1, &rows));
-        if (rows.present > 0)
-            LR_TRY(lr_add_losses(f->arena, &rows, NULL, f->run, &f->frame, cv->metric,
-                                 &f->predictors[fold - f->group.first]));
+    for (held_out *fold = f->members; fold < f->members + (folds.end - folds.first); fold++) {
+        fold->metric = f->cv->metric;
+        fold->waits = lr_take_zeros(f->arena, f->cv->count, sizeof(bool));
+        fold->w = lr_take_mat(f->arena, f->units.features, columns);
+        fold->intercepts = lr_take_zeros(f->arena, columns, sizeof(double));
+        fold->losses = lr_take_zeros(f->arena, columns, sizeof(double));
+        LR_TRY(take_scorers(f, &fold->scorers));
     }
     return LINREG_OK;
 }
 
-/* Gives a scorer the losses that the pass found, in the units of its fold's moments. */
-static void take_losses(fold_job *f, const lr_moments *moments, double *losses, lr_scorer *scorer) {
-    for (size_t j = moments->features, t = 0; t < moments->targets; j++, t++) {
-        const int units = ilogb(moments->columns[j].scale) - ilogb(f->frame.scales[j]);
-        losses[t] =
-            ldexp(losses[t], lr_metric_power(f->cv->metric) * units + ilogb(moments->weight_scale) -
-                                 ilogb(f->frame.weight_scale));
-        f->overflowed |= !isfinite(losses[t]);
-    }
-    lr_scorer_set_losses(scorer, moments, losses);
-}
-
-/* Notes each fold's scores, and pools them. */
+/* Makes the pass if any fit waits for it, notes each fold's scores, and pools them. */
 static linreg_status close_group(fold_job *f) {
     lr_validation *cv = f->cv;
-    if (f->any_waits)
-        LR_TRY(read_group(f));
-    for (size_t place = 0; place < (f->group.end - f->group.first) * cv->count; place++) {
-        const size_t member = place / cv->count, k = place % cv->count,
-                     fold = f->group.first + member;
-        lr_scorer *scorer = &f->scorers[place];
-        if (f->waits[place])
-            take_losses(f, &f->summaries[member].moments,
-                        f->predictors[member].losses + k * scorer->targets, scorer);
-        if (cv->fold_scores.values) {
-            if (lr_scorer_result(scorer, &lr_col(cv->fold_scores, fold)[k]) != LINREG_OK)
-                lr_col(cv->fold_scores, fold)[k] = NAN;
-            lr_col(cv->fold_weights, fold)[k] = scorer->weight.hi;
+    const lr_fold_partition parts = lr_partition_folds(&cv->folding, f->group);
+    const bool together = f->by_summaries && !cv->folding.listed;
+    if (f->any_waits && together)
+        LR_TRY(add_losses(f, &cv->training.data, &parts.partition, f->members));
+    for (size_t number = f->group.first; number < f->group.end; number++) {
+        held_out *fold = &f->members[number - f->group.first];
+        if (!together && memchr(fold->waits, true, cv->count)) {
+            lr_dataset rows;
+            LR_TRY(select_folds(f, number, number + 1, &rows));
+            LR_TRY(add_losses(f, &rows, NULL, fold));
+            if (!f->by_summaries)
+                LR_TRY(lr_measure(f->arena, &rows, f->run, &fold->summary.moments, NULL));
         }
-        lr_scorer_move(scorer, &cv->scorers[k]);
+        for (size_t k = 0; k < cv->count; k++) {
+            if (fold->waits[k])
+                take_losses(f, fold, k);
+            if (cv->fold_scores.values) {
+                double *score = &lr_col(cv->fold_scores, number)[k];
+                *score = lr_scorer_result(&fold->scorers[k], score) == LINREG_OK ? *score : NAN;
+                lr_col(cv->fold_weights, number)[k] = fold->scorers[k].weight.hi;
+            }
+            lr_scorer_move(&fold->scorers[k], &cv->scorers[k]);
+        }
     }
     return LINREG_OK;
 }
 
-/* Summaries. */
+/* ---- Summaries ---- */
 
 /* Merges the rows of some folds into a summary. */
 static linreg_status add_rows(const fold_job *f, lr_folds folds, lr_running *into) {
@@ -202,56 +262,53 @@ static linreg_status add_rows(const fold_job *f, lr_folds folds, lr_running *int
 /* Folds that go by strata share one pass. One that it doesn't serve well is read again by
    itself. */
 static linreg_status summarise_group(fold_job *f) {
-    const lr_folds folds = f->group;
-    lr_reduction *summaries = f->summaries;
     const lr_dataset *data = &f->cv->training.data;
     const lr_folding *folding = &f->cv->folding;
-    const size_t count = folds.end - folds.first, width = lr_dataset_width(data);
+    const lr_fold_partition parts = lr_partition_folds(folding, f->group);
+    const size_t width = lr_dataset_width(data), cells = width * width / 2;
     const bool together = !folding->listed && width <= MOST_SHARED_WIDTH &&
                           data->rows / folding->folds > data->design.features;
     lr_visitor accumulators[LARGEST_GROUP];
     lr_frame frame;
     if (together) {
-        const lr_fold_partition parts = lr_partition_folds(folding, folds);
-        const size_t cells = width * width / 2;
         lr_sweep sweep;
         LR_TRY(lr_sweep_parts(f->arena, data, &parts.partition, f->run, f->run->threads,
                               4 * width + cells / 8, cells, &sweep));
         LR_TRY(lr_guess_frame(f->arena, data, sweep.blocks, &frame));
-        for (size_t k = 0; k < count; k++)
+        for (size_t k = 0; k < parts.partition.parts; k++)
             LR_TRY(lr_accumulator_init(f->arena, data, sweep.slots, &accumulators[k]));
         LR_TRY(lr_sweep_run(&sweep, &frame, accumulators));
     }
-    for (size_t k = 0; k < count; k++) {
+    for (size_t k = 0, fold = f->group.first; fold < f->group.end; k++, fold++) {
+        lr_reduction *summary = &f->members[k].summary;
         bool reduced = false;
         lr_gram gram;
         if (together)
-            LR_TRY(lr_accumulator_read(f->arena, &accumulators[k], data, &frame,
-                                       &summaries[k].moments, &gram, &reduced));
+            LR_TRY(lr_accumulator_read(f->arena, &accumulators[k], data, &frame, &summary->moments,
+                                       &gram, &reduced));
         if (reduced)
-            LR_TRY(lr_reduce_gram(f->arena, &gram, f->purpose, &summaries[k], &reduced));
+            LR_TRY(lr_reduce_gram(f->arena, &gram, f->purpose, summary, &reduced));
         if (reduced)
             continue;
         lr_running alone;
         LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &alone));
-        LR_TRY(add_rows(f, (lr_folds){folds.first + k, folds.first + k + 1}, &alone));
-        LR_TRY(lr_running_round(f->arena, &alone, true, &summaries[k]));
+        LR_TRY(add_rows(f, (lr_folds){fold, fold + 1}, &alone));
+        LR_TRY(lr_running_round(f->arena, &alone, true, summary));
     }
     return LINREG_OK;
 }
 
-/* A group's summaries and predictors take no more than half of what large data does. */
+/* A group's summaries and coefficients take no more than half of what large data does. */
 static size_t group_size(const lr_validation *cv) {
     const lr_dataset *data = &cv->training.data;
     const size_t width = lr_dataset_width(data), room = lr_max(data->rows / 2 * width, GROUP_CELLS);
     const size_t cells = (data->design.features + 16) * (width + cv->count * data->targets);
-    return lr_max(lr_min(lr_min(room / cells, LARGEST_GROUP), cv->folding.folds), 1);
+    return lr_max(lr_min(room / cells, LARGEST_GROUP), 1);
 }
 
 /* `outside` has the rows of all other folds. */
 static linreg_status score_range(fold_job *f, lr_folds folds, bool in_group,
                                  const lr_running *outside) {
-    const lr_dataset *data = &f->cv->training.data;
     const size_t count = folds.end - folds.first, middle = folds.first + count / 2;
     if (!in_group && count <= group_size(f->cv)) {
         LR_TRY(open_group(f, folds));
@@ -260,64 +317,57 @@ static linreg_status score_range(fold_job *f, lr_folds folds, bool in_group,
         return close_group(f);
     }
     if (count == 1) {
-        f->fold = folds.first;
-        f->training.data = *data;
         lr_reduction rest;
+        f->fold = folds.first;
+        f->training.data = f->cv->training.data;
         LR_TRY(lr_running_round(f->arena, outside, true, &rest));
-        return fit_fold(f, (size_t)f->summaries[f->fold - f->group.first].moments.rows, &rest);
+        return fit_fold(f, (size_t)f->members[f->fold - f->group.first].summary.moments.rows,
+                        &rest);
     }
     const lr_folds halves[] = {{folds.first, middle}, {middle, folds.end}};
     for (size_t half = 0; half < 2; half++) {
         const lr_folds other = halves[1 - half];
         const lr_mark mark = lr_arena_mark(f->arena);
         lr_running others;
-        LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &others));
+        LR_TRY(lr_running_init(f->arena, f->units.features, f->units.targets, &others));
         lr_running_assign(&others, outside);
         if (!in_group)
             LR_TRY(add_rows(f, other, &others));
         for (size_t fold = other.first; in_group && fold < other.end; fold++)
-            LR_TRY(lr_running_merge(f->arena, &others, &f->summaries[fold - f->group.first]));
+            LR_TRY(lr_running_merge(f->arena, &others, &f->members[fold - f->group.first].summary));
         LR_TRY(score_range(f, halves[half], in_group, &others));
         lr_arena_rewind(f->arena, mark);
     }
     return LINREG_OK;
 }
 
+/* ---- The whole ---- */
+
 /* Without summaries, each fold is a group. */
-static linreg_status score_selections(fold_job *f) {
+static linreg_status score_all(fold_job *f) {
+    lr_validation *cv = f->cv;
+    const lr_dataset *data = &cv->training.data;
+    f->units =
+        (lr_moments){data->design.features, data->targets, .weight_scale = data->weight_scale,
+                     .columns = lr_take(f->arena, lr_dataset_width(data), sizeof(lr_column))};
+    f->work = lr_take(f->arena, data->design.features, 2 * sizeof(double));
+    f->squares = lr_take(f->arena, data->targets, sizeof(double));
+    cv->unconverged = lr_take_zeros(f->arena, cv->count, sizeof(bool));
+    LR_TRY(take_scorers(f, &cv->scorers));
+    if (f->by_summaries) {
+        lr_running nothing;
+        LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &nothing));
+        return score_range(f, (lr_folds){0, cv->folding.folds}, false, &nothing);
+    }
     const lr_mark mark = lr_arena_mark(f->arena);
-    for (f->fold = 0; f->fold < f->cv->folding.folds; f->fold++) {
+    for (f->fold = 0; f->fold < cv->folding.folds; f->fold++) {
         LR_TRY(open_group(f, (lr_folds){f->fold, f->fold + 1}));
         LR_TRY(find_training_rows(f));
-        lr_dataset rows;
-        LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
-        LR_TRY(fit_fold(f, rows.present, NULL));
-        if (f->any_waits)
-            LR_TRY(lr_measure(f->arena, &rows, f->run, &f->summaries->moments, NULL));
+        LR_TRY(fit_fold(f, data->present - f->training.data.present, NULL));
         LR_TRY(close_group(f));
         lr_arena_rewind(f->arena, mark);
     }
     return LINREG_OK;
-}
-
-static linreg_status score_all(fold_job *f) {
-    lr_validation *cv = f->cv;
-    const lr_dataset *data = &cv->training.data;
-    const size_t scorers = cv->count * (1 + (f->by_summaries ? group_size(cv) : 1));
-    f->frame = lr_take_frame(f->arena, lr_dataset_width(data));
-    f->work = lr_take(f->arena, data->design.features, sizeof(double));
-    f->squares = lr_take(f->arena, data->targets, sizeof(double));
-    cv->unconverged = lr_take_zeros(f->arena, cv->count, sizeof(bool));
-    cv->scorers = lr_take(f->arena, scorers, sizeof(lr_scorer));
-    LR_TRY(f->arena->status);
-    f->scorers = cv->scorers + cv->count;
-    for (size_t k = 0; k < scorers; k++)
-        LR_TRY(lr_scorer_init(f->arena, cv->metric, &cv->training.problem, data, &cv->scorers[k]));
-    if (!f->by_summaries)
-        return score_selections(f);
-    lr_running nothing;
-    LR_TRY(lr_running_init(f->arena, data->design.features, data->targets, &nothing));
-    return score_range(f, (lr_folds){0, cv->folding.folds}, false, &nothing);
 }
 
 /* A summary suits data that has more training rows than features. With many levels it costs more
@@ -335,6 +385,6 @@ linreg_status lr_score_folds(lr_arena *arena, lr_validation *cv) {
     f.by_blocks = (f.by_summaries || (!lr_suits_entries(data) && !lr_view_is_sparse(&data->x))) &&
                   !(needs_y && data->design.offset);
     LR_TRY(score_all(&f));
-    return f.overflowed ? score_all(&(fold_job){arena, cv, f.run, .training = cv->training})
-                        : LINREG_OK;
+    f.by_summaries = f.by_blocks = false;
+    return f.overflowed ? score_all(&f) : LINREG_OK;
 }

@@ -56,8 +56,8 @@ static linreg_status deal_ids(lr_arena *arena, const lr_dataset *data, size_t co
                               const char *wholes, lr_folding *folding, uint32_t **ids) {
     lr_attribute levels;
     LR_TRY(lr_number_rows(arena, data, column, &levels, ids));
-    uint32_t *dealt = lr_take_zeros(arena, levels.levels, sizeof *dealt),
-             count = 0; /* 1 + the fold */
+    uint32_t *dealt = lr_take_zeros(arena, levels.levels, sizeof *dealt); /* 1 + the fold */
+    uint32_t count = 0;
     LR_TRY(arena->status);
     for (size_t row = 0; row < data->rows; row++)
         if ((*ids)[row] != LR_NO_LEVEL && dealt[(*ids)[row]] == 0)
@@ -86,20 +86,6 @@ static linreg_status deal_times(lr_arena *arena, const lr_dataset *data, size_t 
     return LINREG_OK;
 }
 
-/* A counting sort. Each start moves back from its fold's end as the fold fills. */
-static linreg_status sort_by_fold(lr_arena *arena, lr_folding *folding) {
-    size_t *starts = folding->starts = lr_take_zeros(arena, folding->folds + 1, sizeof(size_t));
-    folding->order = lr_take(arena, folding->rows, sizeof(size_t));
-    LR_TRY(arena->status);
-    for (size_t row = 0; row < folding->rows; row++)
-        starts[folding->listed[row]]++;
-    for (size_t fold = 0; fold < folding->folds; fold++)
-        starts[fold + 1] += starts[fold];
-    for (size_t row = folding->rows; row-- > 0;)
-        folding->order[--starts[folding->listed[row]]] = row;
-    return LINREG_OK;
-}
-
 linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t folds,
                             lr_folding *folding) {
     const lr_dataset *data = &training->data;
@@ -119,7 +105,7 @@ linreg_status lr_deal_folds(lr_arena *arena, const lr_training *training, size_t
     else
         return LINREG_OK;
     folding->listed = ids;
-    return sort_by_fold(arena, folding);
+    return lr_sort_rows(arena, ids, data->rows, folding->folds, true, &folding->sorted);
 }
 
 /* A place in a stratum that may have gone round once: place % folds, without the division. */
@@ -158,9 +144,9 @@ linreg_status lr_select_folds(lr_arena *arena, const lr_dataset *data, const lr_
                               lr_folds folds, lr_dataset *subset) {
     const size_t taken = folds.end - folds.first;
     if (folding->listed && taken <= folding->folds / 2 && folds.end <= folding->folds) {
-        const size_t first = folding->starts[folds.first],
-                     count = folding->starts[folds.end] - first;
-        return lr_dataset_select(arena, data, folding->order + first, count, subset);
+        const size_t *starts = folding->sorted.starts, first = starts[folds.first];
+        return lr_dataset_select(arena, data, folding->sorted.order + first,
+                                 starts[folds.end] - first, subset);
     }
     const size_t most =
         folding->listed ? folding->rows : lr_divide_up(folding->rows, folding->folds) * taken;

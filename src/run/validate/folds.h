@@ -7,6 +7,7 @@
 #ifndef LR_FOLDS_H
 #define LR_FOLDS_H
 
+#include "rows/sort.h"
 #include "rows/sweep.h"
 #include "rows/training.h"
 
@@ -16,7 +17,7 @@ typedef struct {
     uint64_t seed;
     size_t folds, rows;
     const uint32_t *listed; /* each row's fold; or NULL, for strata */
-    size_t *order, *starts; /* of listed folds: the rows by fold, and where each fold starts */
+    lr_sorted_rows sorted;  /* by those folds */
 } lr_folding;
 
 /* The folds from `first` up to but not including `end`. */
