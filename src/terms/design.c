@@ -158,29 +158,19 @@ linreg_status lr_design_complete(lr_design *design) {
     return LINREG_OK;
 }
 
-static bool same_names(lr_attribute_list a, lr_attribute_list b) {
-    bool same = a.count == b.count;
-    for (size_t k = 0; same && k < a.count; k++)
-        same = strcmp(a.items[k].name, b.items[k].name) == 0;
-    return same;
+static bool same_name(const lr_attribute *a, const lr_attribute *b) {
+    return strcmp(a->name, b->name) == 0;
 }
 
 /* The same spelling is the same computation, in a stream, which learns nothing. */
-static bool same_derived(const lr_design *a, const lr_design *b) {
-    bool same = a->derived_count == b->derived_count && a->offset == b->offset &&
+static bool same_table(const lr_design *a, const lr_design *b) {
+    bool same = a->parts == b->parts && lr_variable_count(a) == lr_variable_count(b) &&
+                a->derived_count == b->derived_count && a->offset == b->offset &&
                 a->left.count == b->left.count;
     for (size_t k = 0; same && k < a->derived_count; k++)
-        same = strcmp(a->derived[k].attribute.name, b->derived[k].attribute.name) == 0;
+        same = same_name(&a->derived[k].attribute, &b->derived[k].attribute);
     for (size_t k = 0; same && k < a->left.count; k++)
         same = a->left.columns[k] == b->left.columns[k];
-    return same;
-}
-
-static bool same_table(const lr_design *a, const lr_design *b) {
-    if (!a->table || !b->table)
-        return !a->table && !b->table;
-    bool same =
-        a->parts == b->parts && lr_variable_count(a) == lr_variable_count(b) && same_derived(a, b);
     for (size_t k = 0; same && k < a->parts; k++)
         same = a->table[k].order == b->table[k].order;
     for (size_t v = 0; same && v < lr_variable_count(a); v++) {
@@ -192,11 +182,14 @@ static bool same_table(const lr_design *a, const lr_design *b) {
 }
 
 const char *lr_design_difference(const lr_design *a, const lr_design *b) {
-    if (!same_table(a, b))
+    if (!a->table != !b->table || (a->table && !same_table(a, b)))
         return "formula";
-    if (!same_names(a->target_names, b->target_names))
-        return "targets' names";
-    return a->skip_missing != b->skip_missing ? "choice to skip missing cells" : NULL;
+    bool same = a->target_names.count == b->target_names.count;
+    for (size_t k = 0; same && k < a->target_names.count; k++)
+        same = same_name(&a->target_names.items[k], &b->target_names.items[k]);
+    return !same                                ? "targets' names"
+           : a->skip_missing != b->skip_missing ? "choice to skip missing cells"
+                                                : NULL;
 }
 
 static const lr_attribute *place_attributes(lr_layout *room, const lr_attribute *attributes,

@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     uint32_t column, power;
     uint32_t from, to;
-    uint32_t next; /* if the power is over 1: the first lowering of `to` */
+
     bool negative;
 } lr_lowering;
 

@@ -94,123 +94,85 @@ bool lr_propose_origins(const lr_design *design, const lr_location *locations, d
     return any;
 }
 
-/* Finding the lowerings. A *cell* names a product by one choice from each of its variables: a
-   power, a level or a basis's feature. They are sorted, so that equal products have equal bytes. */
+/* Finding the lowerings. A feature is a product of one choice from each variable of its part: a
+   power, a level or a basis's feature. Its key is the sum of a random number for each choice, so it
+   doesn't depend on their order. A power of 0 adds nothing, and stands for a variable that is
+   gone. */
 
 enum {
-    CODING_SHIFT = 28,
-    CHOICE_MASK = (1 << CODING_SHIFT) - 1,
     TRIES_A_FEATURE = 64
 };
 
 typedef struct {
     size_t order;
-    uint64_t choices[LR_MOST_ORDER]; /* the column, its coding and the choice, from the top bits */
-} cell;
+    lr_variable choices[LR_MOST_ORDER]; /* each is the `first` of its variable */
+} product;
 
 typedef struct {
     const lr_design *design;
-    lr_numbering cells; /* of the exogenous features */
-    uint32_t *terms;    /* by a cell's number */
-    bool *spoilt;       /* the columns that can't have an origin */
+    lr_numbering keys; /* of the exogenous terms */
+    uint32_t *terms;   /* by a key's number */
+    bool *barred;      /* the columns that can't have an origin */
     lr_lowering *found;
     size_t count, room, tries;
 } search;
 
-static size_t column_of(uint64_t choice) {
-    return (size_t)(choice >> 32);
-}
-
-static lr_coding coding_of(uint64_t choice) {
-    return (lr_coding)((uint32_t)choice >> CODING_SHIFT);
-}
-
-static cell cell_of(const lr_design *design, const lr_design_part *part, size_t k) {
-    cell made = {.order = part->order};
-    for (size_t v = 0; v < part->order; v++) {
-        const lr_variable variable = lr_part_variable(design, part, v);
-        const uint64_t choice = (uint64_t)variable.column << 32 |
-                                (uint64_t)variable.coding << CODING_SHIFT |
-                                (variable.first + k % variable.count);
-        size_t place = v;
-        for (; place > 0 && made.choices[place - 1] > choice; place--)
-            made.choices[place] = made.choices[place - 1];
-        made.choices[place] = choice;
-        k /= variable.count;
+static void choose(const lr_design *design, const lr_design_part *part, size_t k, product *made) {
+    made->order = part->order;
+    for (size_t v = 0; v < part->order; k /= made->choices[v++].count) {
+        made->choices[v] = lr_part_variable(design, part, v);
+        made->choices[v].first += k % made->choices[v].count;
     }
-    return made;
 }
 
-static cell without(cell from, size_t place) {
-    memmove(from.choices + place, from.choices + place + 1,
-            (--from.order - place) * sizeof(uint64_t));
-    return from;
+static uint64_t key_of(const product *own) {
+    uint64_t key = 0;
+    for (const lr_variable *at = own->choices; at < own->choices + own->order; at++)
+        if (at->coding != LR_POWERS || at->first > 0)
+            key += lr_hash((uint64_t)at->column << 32 | (uint64_t)at->coding << 28 | at->first);
+    return key;
 }
 
-static lr_text text_of(const cell *product) {
-    return (lr_text){(const char *)product->choices, product->order * sizeof(uint64_t)};
-}
-
-/* Adds the terms that make up a cell to a lowering. A baseline that has no feature is the cell
-   without its category, less the other levels. */
-static linreg_status add_cell(search *job, cell product, lr_lowering step) {
-    const size_t number =
-        product.order > 0 ? lr_find_text(&job->cells, text_of(&product)) : LINREG_NOWHERE;
-    if (number != LINREG_NOWHERE || (product.order == 0 && job->design->intercept)) {
-        step.to = product.order > 0 ? job->terms[number] : 0;
-        job->found = lr_grow(job->cells.arena, job->found, sizeof step, job->count + 1, &job->room);
-        LR_TRY(job->cells.arena->status);
+/* Adds the terms that make up a product to a lowering. A baseline that has no feature is the
+   product without its category, less the other levels. */
+static linreg_status add_terms(search *job, product *own, lr_lowering step) {
+    uint32_t number;
+    if (lr_find_many(&job->keys, &(uint64_t){key_of(own)}, NULL, 1, &number)) {
+        step.to = job->terms[number];
+        job->found = lr_grow(job->keys.arena, job->found, sizeof step, job->count + 1, &job->room);
+        LR_TRY(job->keys.arena->status);
         job->found[job->count++] = step;
         return LINREG_OK;
     }
-    size_t v = 0;
-    while (v < product.order &&
-           (coding_of(product.choices[v]) != LR_LEVELS || product.choices[v] & CHOICE_MASK))
-        v++;
-    const size_t levels =
-        v < product.order ? lr_levels_of(job->design, column_of(product.choices[v])) : 0;
-    job->spoilt[step.column] |= levels == 0 || levels > job->tries;
-    if (job->spoilt[step.column])
+    lr_variable *at = own->choices, *const end = at + own->order;
+    while (at < end && (at->coding != LR_LEVELS || at->first > 0))
+        at++;
+    const size_t levels = at < end ? lr_levels_of(job->design, at->column) : 0;
+    job->barred[step.column] |= levels == 0 || levels > job->tries;
+    if (job->barred[step.column])
         return LINREG_OK;
     job->tries -= levels;
-    LR_TRY(add_cell(job, without(product, v), step));
+    at->coding = LR_POWERS;
+    LR_TRY(add_terms(job, own, step));
+    at->coding = LR_LEVELS;
     step.negative = !step.negative;
-    for (size_t level = 1; level < levels; level++) {
-        product.choices[v]++;
-        LR_TRY(add_cell(job, product, step));
-    }
+    for (at->first = 1; at->first < levels; at->first++)
+        LR_TRY(add_terms(job, own, step));
+    at->first = 0;
     return LINREG_OK;
 }
 
-static linreg_status lower_feature(search *job, cell product, uint32_t term, bool exogenous) {
-    for (size_t v = 0; v < product.order; v++) {
-        const uint64_t choice = product.choices[v];
-        const size_t column = column_of(choice);
-        if (coding_of(choice) != LR_POWERS || column >= job->design->columns)
+/* A column can't have an origin if a term has it twice. */
+static linreg_status lower_feature(search *job, product *own, uint32_t term, bool exogenous) {
+    for (lr_variable *at = own->choices; at < own->choices + own->order; at++) {
+        if (!is_power_of_x(job->design, *at))
             continue;
-        job->spoilt[column] |= !exogenous || (v > 0 && column_of(product.choices[v - 1]) == column);
-        const lr_lowering step = {(uint32_t)column, (uint32_t)choice & CHOICE_MASK, .from = term};
-        cell lowered = step.power > 1 ? product : without(product, v);
-        if (step.power > 1)
-            lowered.choices[v]--;
-        if (!job->spoilt[column])
-            LR_TRY(add_cell(job, lowered, step));
-    }
-    return LINREG_OK;
-}
-
-static linreg_status number_cells(search *job, size_t exogenous) {
-    const lr_design *design = job->design;
-    for (lr_design_part part = {0}; lr_next_part(design, &part) && part.first < exogenous;) {
-        uint64_t *kept = lr_take(job->cells.arena, part.count, part.order * sizeof *kept);
-        LR_TRY(job->cells.arena->status);
-        for (size_t k = 0, number; k < part.count; k++, kept += part.order) {
-            const cell product = cell_of(design, &part, k);
-            const size_t bytes = text_of(&product).length;
-            LR_TRY(lr_number_text(&job->cells,
-                                  (lr_text){memcpy(kept, product.choices, bytes), bytes}, &number));
-            job->terms[number] = (uint32_t)(1 + part.first + k);
-        }
+        job->barred[at->column] |= !exogenous;
+        for (const lr_variable *other = own->choices; other < at; other++)
+            job->barred[at->column] |= other->column == at->column;
+        const lr_lowering step = {(uint32_t)at->column, (uint32_t)at->first--, .from = term};
+        LR_TRY(job->barred[at->column] ? LINREG_OK : add_terms(job, own, step));
+        at->first++;
     }
     return LINREG_OK;
 }
@@ -232,30 +194,33 @@ linreg_status lr_find_lowerings(lr_arena *arena, lr_design *design) {
     const size_t exogenous = design->features - design->endogenous;
     search job = {design,
                   {.arena = scratch},
-                  lr_take(scratch, 1 + design->features, sizeof(uint32_t)),
+                  lr_take_zeros(scratch, 1 + design->features, sizeof(uint32_t)),
                   lr_take_zeros(scratch, design->columns, sizeof(bool)),
                   .tries = TRIES_A_FEATURE * design->features};
+    product own;
+    size_t number;
+    LR_TRY(design->intercept ? lr_number_key(&job.keys, 0, &number) : LINREG_OK);
     LR_TRY(scratch->status);
-    LR_TRY(number_cells(&job, exogenous));
+    for (lr_design_part part = {0}; lr_next_part(design, &part) && part.first < exogenous;)
+        for (size_t k = 0; k < part.count; k++) {
+            choose(design, &part, k, &own);
+            LR_TRY(lr_number_key(&job.keys, key_of(&own), &number));
+            job.terms[number] = (uint32_t)(1 + part.first + k);
+        }
     for (lr_design_part part = {0}; lr_next_part(&all, &part);)
-        for (size_t k = 0; k < part.count; k++)
-            LR_TRY(lower_feature(&job, cell_of(&all, &part, k), (uint32_t)(1 + part.first + k),
-                                 part.first < exogenous));
+        for (size_t k = 0; k < part.count; k++) {
+            choose(&all, &part, k, &own);
+            LR_TRY(
+                lower_feature(&job, &own, (uint32_t)(1 + part.first + k), part.first < exogenous));
+        }
     lr_lowering *kept = lr_take(arena, job.count, sizeof *kept);
     LR_TRY(arena->status);
-    size_t count = 0;
-    for (size_t k = 0; k < job.count; k++)
-        if (!job.spoilt[job.found[k].column])
-            kept[count++] = job.found[k];
-    qsort(kept, count, sizeof *kept, compare_lowerings);
-    uint32_t *firsts = job.terms; /* of each term's own lowerings, for the column at hand */
-    for (size_t k = 0; k < count; k++) {
-        if (k == 0 || kept[k].from != kept[k - 1].from || kept[k].column != kept[k - 1].column)
-            firsts[kept[k].from] = (uint32_t)k;
-        kept[k].next = kept[k].power > 1 ? firsts[kept[k].to] : 0;
-    }
     design->lowerings = kept;
-    design->lowering_count = count;
+    design->lowering_count = 0;
+    for (size_t k = 0; k < job.count; k++)
+        if (!job.barred[job.found[k].column])
+            kept[design->lowering_count++] = job.found[k];
+    qsort(kept, design->lowering_count, sizeof *kept, compare_lowerings);
     return LINREG_OK;
 }
 
@@ -286,72 +251,49 @@ bool lr_has_dependent_powers(const lr_design *design, const unsigned char *state
     return false;
 }
 
-/* Shifting. (x + s)^p is the sum of C(p, k) s^k x^(p - k), and x^(p - k) is k lowerings away. */
+/* Shifting, as in Horner's scheme. Each round adds s times its lowering to every term that still
+   has a factor of x, from the highest down, and so turns one x of each into x + s. */
 
-typedef struct {
-    const lr_design *design;
-    lr_dd *terms;
-    double *rounded; /* the terms, if they are only doubles */
-    double shift;
-    bool is_rounded, bounds, transposed;
-    lr_dd own; /* the term at hand: what it gathers, or if transposed what it hands down */
-} shifting;
-
-static lr_dd term_at(const shifting *job, size_t term) {
-    return job->is_rounded ? lr_dd_of(job->rounded[term]) : job->terms[term];
+static size_t count_steps(const lr_design *design, const double *shifts) {
+    size_t rounds = 0;
+    for (size_t k = 0; shifts && k < design->lowering_count; k++)
+        rounds = lr_max(rounds, design->lowerings[k].power);
+    return rounds * design->lowering_count;
 }
 
-static bool is_same_term(const lr_design *design, size_t k, lr_lowering step) {
-    return k < design->lowering_count && design->lowerings[k].from == step.from &&
-           design->lowerings[k].column == step.column;
+/* Gives the n-th step and returns its factor, which may be 0. */
+static double step_at(const lr_design *design, const double *shifts, double sign, size_t n,
+                      lr_lowering *step) {
+    *step = design->lowerings[design->lowering_count - 1 - n % design->lowering_count];
+    const double shift = step->power > n / design->lowering_count ? shifts[step->column] : 0;
+    return sign == 0 ? fabs(shift) : step->negative ? -sign * shift : sign * shift;
 }
 
-/* Follows the lowerings of one term from its first, which are the k-th in a row. */
-static void follow(shifting *job, size_t first, size_t k, lr_dd factor) {
-    const lr_lowering head = job->design->lowerings[first];
-    factor = lr_dd_multiply(factor, lr_two_product(job->shift, head.power));
-    factor = lr_dd_divide(factor, lr_dd_of((double)k));
-    for (size_t i = first; is_same_term(job->design, i, head); i++) {
-        const lr_lowering step = job->design->lowerings[i];
-        const lr_dd own = lr_dd_scale(factor, step.negative && !job->bounds ? -1 : 1);
-        if (job->transposed)
-            job->terms[step.to] = lr_dd_add(job->terms[step.to], lr_dd_multiply(own, job->own));
-        else
-            job->own = lr_dd_add(job->own, lr_dd_multiply(own, term_at(job, step.to)));
-        if (step.power > 1)
-            follow(job, step.next, k + 1, own);
-    }
-}
-
-/* High powers gather from lower ones before those change. Transposed, low powers hand down before
-   they are handed anything. */
-static void shift(shifting job, const double *shifts, double sign) {
-    const lr_design *design = job.design;
-    job.bounds = sign == 0;
-    for (size_t done = 0; shifts && done < design->lowering_count; done++) {
-        const size_t k = job.transposed ? done : design->lowering_count - 1 - done;
-        const lr_lowering step = design->lowerings[k];
-        job.shift = job.bounds ? fabs(shifts[step.column]) : sign * shifts[step.column];
-        if (job.shift == 0 || is_same_term(design, k - 1, step))
-            continue;
-        job.own = term_at(&job, step.from);
-        follow(&job, k, 1, lr_dd_of(1));
-        if (job.is_rounded)
-            job.rounded[step.from] = job.own.hi;
-        else
-            job.terms[step.from] = job.own;
-    }
+static void add_multiple(double factor, lr_dd from, lr_dd *to) {
+    *to = factor == 0 ? *to : lr_dd_add(*to, lr_dd_multiply(lr_dd_of(factor), from));
 }
 
 void lr_shift_terms(const lr_design *design, const double *shifts, double sign, lr_dd *terms) {
-    shift((shifting){design, .terms = terms}, shifts, sign);
+    for (size_t n = 0, steps = count_steps(design, shifts); n < steps; n++) {
+        lr_lowering step;
+        const double factor = step_at(design, shifts, sign, n, &step);
+        add_multiple(factor, terms[step.to], &terms[step.from]);
+    }
 }
 
 void lr_shift_coefficients(const lr_design *design, const double *shifts, double sign,
                            lr_dd *terms) {
-    shift((shifting){design, terms, .transposed = true}, shifts, sign);
+    for (size_t n = count_steps(design, shifts); n-- > 0;) {
+        lr_lowering step;
+        const double factor = step_at(design, shifts, sign, n, &step);
+        add_multiple(factor, terms[step.from], &terms[step.to]);
+    }
 }
 
 void lr_contrast_to_fitted(const lr_design *design, double *contrast) {
-    shift((shifting){design, .rounded = contrast, .is_rounded = true}, design->origins, -1);
+    for (size_t n = 0, steps = count_steps(design, design->origins); n < steps; n++) {
+        lr_lowering step;
+        const double factor = step_at(design, design->origins, -1, n, &step);
+        contrast[step.from] = fma(factor, factor == 0 ? 0 : contrast[step.to], contrast[step.from]);
+    }
 }

@@ -1,6 +1,6 @@
 /* Powers of a column far from 0, such as years, are nearly dependent, while those of x - origin are
    not. If every feature that has a power of x is still among the terms with that power lowered by
-   one, the two span the same model, and the binomial theorem turns one into the other. So a fit
+   one, the two span the same model, and a few additions turn one into the other. So a fit
    works about origins, and only what is reported is turned back.
 
    Arrays of *terms* here have the intercept first, and then the features. */
