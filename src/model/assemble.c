@@ -63,8 +63,9 @@ static linreg_status describe_target(const lr_moments *moments, const lr_estimat
                            "the coefficient of %.200s overflows: rescale it or y",
                            model->term_names[1 + j]);
     }
-    /* Predict about the means where b + w.x would lose more than 4 bits to cancellation. */
-    model->centred |= offsets > 16 * (fabs(at_means) + spreads / sqrt(moments->weight));
+    /* Predict about the means where the terms of b + w.x, and so their rounding errors, would be
+       larger than the prediction by over 16 times its spread. */
+    model->centred |= offsets > fabs(at_means) + 16 * spreads / sqrt(moments->weight);
     const double b = intercept ? lr_estimate_at(estimate, moments, true, target, NULL).hi : 0;
     model->intercepts[target] = fabs(b) <= estimate->bounds[target].intercept ? 0 : b / scale;
     model->fits[target] = (lr_target_fit){

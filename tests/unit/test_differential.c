@@ -299,8 +299,7 @@ static void judge_term(const ugly *u, size_t term, const answer *a, bool is_batc
 }
 
 /* Where only numbers or written-out indicators leave a point open, it has the shortest solution's
- * prediction. One near y's offset may lose 4 bits before it is centred, and a rounding for each
- * term. */
+ prediction. */
 static void judge(const ugly *u, form posed, const answer *a, bool is_batch, bool hc0) {
     const double freedom = (double)(u->present - u->fit.rank);
     if (!agrees("rows", a->stats[0], (double)u->present, 0) ||
@@ -315,7 +314,7 @@ static void judge(const ugly *u, form posed, const answer *a, bool is_batch, boo
     for (size_t p = 0; p < POINTS; p++)
         if (u->points[p].estimable)
             agrees("prediction", a->predictions[p] - u->y_offset, u->points[p].value - u->y_offset,
-                   10 + 0x1p-47 * 1e9 * u->y_offset);
+                   10 + 0x1p-49 * 1e9 * u->y_offset);
         else if (posed == ABSORBED || (posed >= FOUND_LEVELS && u->unseen[p]))
             agrees("an open prediction", a->predictions[p], NAN, 0);
 }

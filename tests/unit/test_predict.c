@@ -184,11 +184,34 @@ static void test_an_empty_batch_is_accepted(void **state) {
     linreg_model_free(model);
 }
 
+/* y is exactly 2^30 + 7 u / 3 - 5 v / 3, for x = 2^31 + (u, v). Its intercept is no larger than 16
+   times y, but b + w.x would still cost several of its last places. */
+static void test_a_target_that_is_far_from_0_too(void **state) {
+    (void)state;
+    enum {
+        ROWS = 64
+    };
+    double x[2 * ROWS], y[ROWS], predicted[ROWS];
+    for (size_t i = 0; i < ROWS; i++) {
+        const double u = (double)(i % 8) * 0.375, v = (double)(i * i % 11) * 0.375;
+        x[2 * i] = 0x1p31 + u;
+        x[2 * i + 1] = 0x1p31 + v;
+        y[i] = 0x1p30 + (7 * u - 5 * v) / 3;
+    }
+    linreg_model *model;
+    assert_ok(linreg_fit(linreg_row_major(x, ROWS, 2), linreg_vector(y, ROWS), NULL, &model));
+    assert_ok(linreg_predict(model, linreg_row_major(x, ROWS, 2), predicted, ROWS));
+    for (size_t i = 0; i < ROWS; i++)
+        assert_true(fabs(predicted[i] - y[i]) <= DBL_EPSILON * y[i]);
+    linreg_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_digits_in_every_layout),
         cmocka_unit_test(test_known_coefficients_in_every_layout),
         cmocka_unit_test(test_powers_keep_their_digits),
+        cmocka_unit_test(test_a_target_that_is_far_from_0_too),
         cmocka_unit_test(test_large_batches),
         cmocka_unit_test(test_an_empty_batch_is_accepted),
     };
