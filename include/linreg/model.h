@@ -77,7 +77,8 @@ LINREG_API const char *linreg_model_level_name(const linreg_model *model, size_t
 /** Looks up the number that stands in x for a level's text, which must match exactly.
  *
  * That is the level's position, unless the fit found the column's levels among numbers. Then it is
- * the id itself.
+ * the id itself. If a formula only compares the column, a loaded model knows just the levels that
+ * it names, and gives any other text a number that equals none of them.
  *
  * @retval LINREG_ERROR_ARGUMENT There is no such level. The message names the column and the text.
  * @retval LINREG_ERROR_LIMIT The id is negative or a fraction. Pass the number that the text is.

@@ -281,14 +281,20 @@ static linreg_status load(lr_source source, linreg_model **model) {
 linreg_status linreg_model_save(const linreg_model *model, const char *path) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
-    return lr_save(&model_file, model, path);
+    LR_ARENA(arena);
+    linreg_model saved = *model;
+    LR_TRY(lr_strip_design(arena, &saved.problem.design));
+    return lr_save(&model_file, &saved, path);
 }
 
 linreg_status linreg_model_to_bytes(const linreg_model *model, void *bytes, size_t length,
                                     size_t *needed) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
-    return lr_encode(&model_file, model, bytes, length, needed);
+    LR_ARENA(arena);
+    linreg_model saved = *model;
+    LR_TRY(lr_strip_design(arena, &saved.problem.design));
+    return lr_encode(&model_file, &saved, bytes, length, needed);
 }
 
 linreg_status linreg_model_load(const char *path, linreg_model **model) {

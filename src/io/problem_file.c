@@ -4,6 +4,7 @@
 #include "terms/covariance_kinds.h"
 #include "terms/formula.h"
 #include "terms/origins.h"
+#include "terms/parts.h"
 
 #include <math.h>
 
@@ -11,17 +12,44 @@ static lr_design *design_of(void *problem) {
     return &((lr_problem *)problem)->design;
 }
 
-/* The attribute to code for a described column. A save takes a copy, without any levels that make
-   no features or effects: they are somebody's ids or text, and prediction doesn't need them. */
-static lr_attribute *attribute_of(const lr_file *file, const lr_design *design, size_t column,
-                                  lr_attribute *copy) {
-    const lr_attribute *own = &design->attributes[column];
-    if (file->loading || lr_use_of(design, column) & (LR_USE_LEVELS | LR_USE_ABSORBED))
-        return (lr_attribute *)own;
-    const bool category = lr_is_category(design, column) && !(own->roles & LR_ROLE_TRUTH);
-    *copy = (lr_attribute){own->name, own->degree,
-                           .roles = own->roles | (category ? LR_ROLE_CATEGORY : 0U)};
-    return copy;
+static linreg_status strip_column(lr_arena *arena, const lr_design *design, size_t column,
+                                  lr_attribute *own) {
+    if (!(lr_use_of(design, column) & (LR_USE_LEVELS | LR_USE_ABSORBED)) ||
+        lr_is_instrument_only(design, column)) {
+        const bool category = lr_is_category(design, column) && !(own->roles & LR_ROLE_TRUTH);
+        *own = (lr_attribute){own->name, own->degree,
+                              .roles = own->roles | (category ? LR_ROLE_CATEGORY : 0U)};
+    }
+    if (own->levels == 0 || design->derived_count == 0 || own->roles & LR_ROLE_TRUTH)
+        return LINREG_OK;
+    bool *named = lr_take_zeros(arena, own->levels, sizeof *named);
+    LR_TRY(arena->status);
+    return lr_find_named_levels(design, column, named) ? lr_blank_levels(arena, named, own)
+                                                       : LINREG_OK;
+}
+
+linreg_status lr_strip_design(lr_arena *arena, lr_design *design) {
+    lr_attribute *attributes =
+        design->attributes ? lr_take(arena, design->columns, sizeof *attributes) : NULL;
+    lr_derived *derived = lr_take(arena, design->derived_count, sizeof *derived);
+    LR_TRY(arena->status);
+    for (size_t j = 0; attributes && j < design->columns; j++) {
+        attributes[j] = design->attributes[j];
+        LR_TRY(strip_column(arena, design, j, &attributes[j]));
+    }
+    for (size_t k = 0; k < design->derived_count; k++) {
+        derived[k] = design->derived[k];
+        if (lr_is_instrument_only(design, design->columns + k))
+            derived[k].learnt.count = 0;
+    }
+    design->attributes = attributes;
+    design->derived = derived;
+    return LINREG_OK;
+}
+
+/* A load fills in attributes that are otherwise constant. */
+static lr_attribute *attribute_of(const lr_design *design, size_t column) {
+    return (lr_attribute *)&design->attributes[column];
 }
 
 static linreg_status code_attribute(lr_file *file, lr_attribute *attribute) {
@@ -40,7 +68,7 @@ static linreg_status code_attribute(lr_file *file, lr_attribute *attribute) {
 /* Makes loaded levels ready to be looked up, once it is known which of them stand for ids. */
 static linreg_status index_levels(lr_file *file, const lr_design *design) {
     for (size_t j = 0; design->attributes && j < design->columns; j++) {
-        lr_attribute *attribute = (lr_attribute *)&design->attributes[j];
+        lr_attribute *attribute = attribute_of(design, j);
         const size_t levels = attribute->levels;
         if (attribute->index.slots)
             continue;
@@ -71,7 +99,7 @@ linreg_status lr_code_problem(lr_file *file, lr_problem *problem) {
     if (lr_code_count(file, "described flag", design->attributes != NULL, 1))
         LR_MAKE_ROOM(file, design->attributes, design->columns, 2 * LR_FIELD_BYTES);
     for (size_t j = 0; design->attributes && j < design->columns; j++)
-        LR_TRY(code_attribute(file, attribute_of(file, design, j, &(lr_attribute){0})));
+        LR_TRY(code_attribute(file, attribute_of(design, j)));
     if (!file->loading)
         return LINREG_OK;
     LR_TRY(lr_code_sections(file, lr_problem_sections, problem));
@@ -100,14 +128,28 @@ static linreg_status code_targets(lr_file *file, void *problem) {
 
 static linreg_status code_roles(lr_file *file, void *problem) {
     const lr_design *design = design_of(problem);
-    lr_attribute copy;
     unsigned roles = 0;
     for (size_t j = 0; design->attributes && j < design->columns; j++)
-        roles |= attribute_of(file, design, j, &copy)->roles;
+        roles |= attribute_of(design, j)->roles;
     if (lr_omit_section(file, roles == 0))
         return LINREG_OK;
     for (size_t j = 0; design->attributes && j < design->columns; j++)
-        LR_CODE(file, "role", attribute_of(file, design, j, &copy)->roles, LR_ALL_ROLES);
+        LR_CODE(file, "role", attribute_of(design, j)->roles, LR_ALL_ROLES);
+    return file->status;
+}
+
+static linreg_status code_blanks(lr_file *file, void *problem) {
+    const lr_design *design = design_of(problem);
+    size_t blanks = 0;
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
+        blanks |= design->attributes[j].blank;
+    if (lr_omit_section(file, blanks == 0))
+        return LINREG_OK;
+    for (size_t j = 0; design->attributes && j < design->columns; j++) {
+        LR_CODE(file, "blank level", attribute_of(design, j)->blank, design->attributes[j].levels);
+        LR_CODE(file, "flag for numbers", attribute_of(design, j)->hides_numbers,
+                design->attributes[j].blank > 0);
+    }
     return file->status;
 }
 
@@ -202,11 +244,9 @@ static linreg_status code_formula(lr_file *file, void *problem) {
     lr_code_text(file, &formula);
     LR_TRY(code_names(file, &design->cluster_names));
     /* Even columns that are not described have a field, so that the bytes bound their number. */
-    for (size_t j = 0; j < design->columns; j++) {
-        lr_attribute copy = {0};
+    for (size_t j = 0; j < design->columns; j++)
         LR_TRY(
-            code_source(file, design->attributes ? attribute_of(file, design, j, &copy) : &copy));
-    }
+            code_source(file, design->attributes ? attribute_of(design, j) : &(lr_attribute){0}));
     if (!file->loading)
         return LINREG_OK;
     design->formula = *formula ? formula : NULL;
@@ -303,16 +343,11 @@ static linreg_status code_penalty_factors(lr_file *file, void *problem) {
 }
 
 /* The formula comes after the sections that its terms depend on. */
-const lr_section lr_problem_sections[] = {{"TARG", true, code_targets},
-                                          {"ROLE", true, code_roles},
-                                          {"MISS", true, code_missing},
-                                          {"INDX", true, code_indexes},
-                                          {"LERN", true, code_learnt},
-                                          {"FORM", true, code_formula},
-                                          {"ORIG", true, code_origins},
-                                          {"COVA", true, code_covariance},
-                                          {"LOSS", true, code_loss},
-                                          {"CONS", true, code_constraints},
-                                          {"NOTE", false, code_comment},
-                                          {"PENF", true, code_penalty_factors},
-                                          {"", false, NULL}};
+const lr_section lr_problem_sections[] = {
+    {"TARG", true, code_targets},         {"ROLE", true, code_roles},
+    {"BLNK", true, code_blanks},          {"MISS", true, code_missing},
+    {"INDX", true, code_indexes},         {"LERN", true, code_learnt},
+    {"FORM", true, code_formula},         {"ORIG", true, code_origins},
+    {"COVA", true, code_covariance},      {"LOSS", true, code_loss},
+    {"CONS", true, code_constraints},     {"NOTE", false, code_comment},
+    {"PENF", true, code_penalty_factors}, {"", false, NULL}};

@@ -7,6 +7,10 @@
 
 extern const lr_section lr_problem_sections[];
 
+/* Leaves out of a design, before it is saved, the levels that prediction doesn't need: they are
+   somebody's ids or text. It then borrows from the arena. */
+linreg_status lr_strip_design(lr_arena *arena, lr_design *design);
+
 /* The start of every core. A load takes a problem of zeros, and reads its sections too. The design
    is then complete and within the library's limits, but the caller must still see that there is
    data behind its sizes. */

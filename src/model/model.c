@@ -170,23 +170,24 @@ linreg_status linreg_model_find_level(const linreg_model *model, size_t column, 
         return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
                           "there is no column %zu: the model has %zu", column,
                           model->problem.design.columns);
-    const uint32_t found =
-        linreg_model_levels(model, column)
-            ? lr_level_of_text(&model->problem.design.attributes[column], lr_text_of(text))
-            : LR_NO_LEVEL;
-    if (found != LR_NO_LEVEL) {
-        const lr_attribute *attribute = &model->problem.design.attributes[column];
-        uint64_t id = attribute->keys ? attribute->keys[found] : found;
-        if (attribute->keys && !lr_convert_key(attribute->id_type, LR_UNSIGNED_IDS, &id))
-            return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, column,
-                              "column \"%.200s\" holds the id %s itself, which a size_t can't",
-                              model->column_names[column], text);
-        *level = id;
-        return LINREG_OK;
-    }
-    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
-                      "column \"%.200s\" has no level \"%.200s\"%s", model->column_names[column],
-                      text, linreg_model_levels(model, column) ? "" : ": it is numeric");
+    const lr_attribute *attribute = lr_attribute_of(&model->problem.design, column);
+    const bool category = attribute && attribute->levels > 0;
+    uint64_t id = category ? lr_level_of_text(attribute, lr_text_of(text)) : LR_NO_LEVEL;
+    bool known = id != LR_NO_LEVEL || (category && attribute->blank);
+    if (known && attribute->keys)
+        known = lr_read_id(lr_text_of(text), attribute->id_type, &id);
+    else if (known && id == LR_NO_LEVEL)
+        id = attribute->blank - 1;
+    if (!known)
+        return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, LINREG_NOWHERE, column,
+                          "column \"%.200s\" has no level \"%.200s\"%s",
+                          model->column_names[column], text, category ? "" : ": it is numeric");
+    if (attribute->keys && !lr_convert_key(attribute->id_type, LR_UNSIGNED_IDS, &id))
+        return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, column,
+                          "column \"%.200s\" holds the id %s itself, which a size_t can't",
+                          model->column_names[column], text);
+    *level = id;
+    return LINREG_OK;
 }
 
 linreg_method linreg_model_method(const linreg_model *model) {

@@ -1,9 +1,7 @@
-/* Looking for the cell that has spoilt a result, in order to name it. */
+/* Looking for the cell that has left a result with no value, in order to name it. */
 #include "base/os/text.h"
 #include "rows/derived.h"
 #include "rows/variables.h"
-
-#include <stdlib.h>
 
 typedef struct {
     const lr_dataset *data;
@@ -14,65 +12,64 @@ static bool is_arrow(cell at) {
     return lr_view_describe(&at.data->x, at.column).kinds != LR_CELLS_PLAIN;
 }
 
-/* Fails with "x[row, column] is VALUE" and the rest. Where the table's columns aren't simply the
+static double value_at(cell at) {
+    return lr_view_cell(&at.data->x, at.row, at.column);
+}
+
+/* Fails with "x[row, column] is " and the rest. Where the table's columns aren't simply the
    features, it gives the column's name too. */
-static linreg_status refuse(linreg_status status, cell at, const char *value, const char *rest) {
+__attribute__((format(printf, 3, 4))) static linreg_status refuse(linreg_status status, cell at,
+                                                                  const char *format, ...) {
+    char rest[500];
+    va_list arguments;
+    va_start(arguments, format);
+    lr_format_list(rest, sizeof rest, format, arguments);
+    va_end(arguments);
     const lr_design *design = &at.data->design;
     size_t source = lr_source_row(&at.data->x, at.row);
     if (at.data->underlying && at.data->x.cols > design->columns)
         source = lr_source_row(&lr_underlying(at.data)->x, source);
     if (design->attributes && (design->table || is_arrow(at)))
-        return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu], in \"%.100s\", is %s%s", source,
-                          at.column, design->attributes[at.column].name, value, rest);
-    return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu] is %s%s", source, at.column, value,
-                      rest);
+        return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu], in \"%.100s\", is %s", source,
+                          at.column, design->attributes[at.column].name, rest);
+    return LR_FAIL_AT(status, source, at.column, "x[%zu, %zu] is %s", source, at.column, rest);
 }
 
-static linreg_status refuse_number(linreg_status status, cell at, double value, const char *rest) {
-    char text[32];
-    lr_format(text, sizeof text, "%.15g", value);
-    return refuse(status, at, text, rest);
-}
-
-static linreg_status refuse_not_finite(cell at, double value) {
-    const bool may_be_null = is_arrow(at);
-    return refuse(LINREG_ERROR_NOT_FINITE, at, isnan(value) ? "NaN" : "infinite",
-                  isnan(value) && may_be_null ? " or null" : "");
-}
-
-static linreg_status refuse_level_number(cell at, double value) {
-    const lr_attribute *attribute = &at.data->design.attributes[at.column];
-    char rest[300];
-    lr_format(rest, sizeof rest, ", but the levels of \"%.200s\" are 0 to %zu", attribute->name,
-              attribute->levels - 1);
-    return refuse_number(isfinite(value) ? LINREG_ERROR_ARGUMENT : LINREG_ERROR_NOT_FINITE, at,
-                         value, rest);
+static linreg_status refuse_not_finite(cell at) {
+    return refuse(LINREG_ERROR_NOT_FINITE, at,
+                  !isnan(value_at(at)) ? "infinite"
+                  : is_arrow(at)       ? "NaN or null"
+                                       : "NaN");
 }
 
 linreg_status lr_refuse_level(const lr_dataset *data, size_t row, size_t column) {
     if (column >= data->design.columns)
         return lr_check_derived(data, row, column);
     const cell at = {data, row, column};
-    const double value = lr_view_cell(&data->x, row, column);
+    const double value = value_at(at);
     if (lr_holds_positions(data, column) && !(isnan(value) && is_arrow(at)))
-        return refuse_level_number(at, value);
+        return refuse(isfinite(value) ? LINREG_ERROR_ARGUMENT : LINREG_ERROR_NOT_FINITE, at,
+                      "%.15g, but the levels of \"%.200s\" are 0 to %zu", value,
+                      data->design.attributes[column].name,
+                      lr_levels_of(&data->design, column) - 1);
     lr_ids ids;
     lr_view_ids(&data->x, column, row, 1, &ids);
-    if (ids.states[0] == LR_ID_MISSING && ids.is_text)
-        return refuse(LINREG_ERROR_NOT_FINITE, at, "null", "");
-    if (ids.states[0] == LR_ID_BAD && ids.is_text)
-        return refuse(LINREG_ERROR_ARGUMENT, at, "damaged", ": its code or offset is out of range");
+    if (ids.is_text && !ids.all_good)
+        return ids.states[0] == LR_ID_MISSING
+                   ? refuse(LINREG_ERROR_NOT_FINITE, at, "null")
+                   : refuse(LINREG_ERROR_ARGUMENT, at,
+                            "damaged: its code or offset is out of range");
     if (!ids.is_text && !isfinite(value))
-        return refuse_not_finite(at, value);
-    if (ids.states[0] == LR_ID_BAD || (!ids.is_text && lr_lacks_levels(&data->design, column)))
-        return refuse_number(LINREG_ERROR_ARGUMENT, at, value,
-                             ", but a column's ids must all fit in one type of 64 bits");
-    char digits[LR_ID_TEXT], quoted[120];
+        return refuse_not_finite(at);
+    if (!ids.is_text && (!ids.all_good || lr_lacks_levels(&data->design, column)))
+        return refuse(LINREG_ERROR_ARGUMENT, at,
+                      "%.15g, but a column's ids must all fit in one type of 64 bits", value);
+    char digits[LR_ID_TEXT];
     lr_text text = ids.is_text ? ids.texts[0] : lr_write_id(ids.keys[0], ids.type, digits);
     if (ids.are_truths)
         text = lr_text_of(value != 0 ? "true" : "false");
-    lr_format(quoted, sizeof quoted, "\"%.*s\"", (int)lr_min(text.length, 100), text.bytes);
-    return refuse(LINREG_ERROR_ARGUMENT, at, quoted,
+    return refuse(LINREG_ERROR_ARGUMENT, at, "\"%.*s\"%s", (int)lr_min(text.length, 100),
+                  text.bytes,
                   memchr(text.bytes, 0, text.length) ? " and a NUL, which no level's name can have"
                                                      : ", which is none of the column's levels");
 }
@@ -95,50 +92,38 @@ static bool is_lenient(const lr_dataset *data) {
     return data->design.skip_missing && data->y.kind == LR_VIEW_NONE;
 }
 
-/* Says what an operation couldn't do, as in: log(-1), 1/0. */
-static void describe_operation(const lr_fault *fault, char *text, size_t size) {
-    const lr_operation *operation = fault->node->operation;
-    const double *values = fault->operands;
-    if (!operation || operation->count == 3)
-        lr_format(text, size, "an infinite constant");
-    else if (operation->count == 1)
-        lr_format(text, size, "%s(%.15g)", operation->name, values[0]);
-    else if (operation->name[0] >= 'a')
-        lr_format(text, size, "%s(%.15g, %.15g)", operation->name, values[0], values[1]);
-    else
-        lr_format(text, size, "%.15g %s %.15g", values[0], operation->name, values[1]);
-}
-
 static linreg_status refuse_fault(const lr_dataset *data, lr_fault fault) {
-    data = lr_underlying(data);
-
-    const cell at = {data, fault.row, fault.column};
-    const double value = lr_view_cell(&data->x, at.row, at.column);
-    const bool is_level = !(lr_use_of(&data->design, at.column) & LR_USE_NUMBER);
+    const cell at = {lr_underlying(data), fault.row, fault.column};
+    const bool is_level = !(lr_use_of(&at.data->design, at.column) & LR_USE_NUMBER);
     if (fault.kind == LR_FAULT_LEVEL || (fault.kind == LR_FAULT_MISSING && is_level))
-        return lr_refuse_level(data, at.row, at.column);
+        return lr_refuse_level(at.data, at.row, at.column);
     if (fault.kind == LR_FAULT_MISSING)
-        return refuse_not_finite(at, value);
-    const char *name = fault.derived->attribute.name, *outside = fault.derived->basis->outside;
-    const lr_operation *operation = fault.node->operation;
-    char what[80], rest[300], text[120];
-    describe_operation(&fault, what, sizeof what);
-    if (fault.kind == LR_FAULT_NO_EARLIER_ROW)
-        lr_format(rest, sizeof rest, ", where %.150s has no earlier row", name);
-    else if (fault.kind == LR_FAULT_BASIS)
-        lr_format(rest, sizeof rest, ", where %.150s %s", name, outside ? outside : "has no value");
-    else if (operation && operation->lacks && fault.operands[0] == value)
-        lr_format(rest, sizeof rest, ", which has no %s", operation->lacks);
-    else
-        lr_format(rest, sizeof rest, ", where %.150s needs %s, which has no finite value", name,
-                  what);
+        return refuse_not_finite(at);
     uint32_t level;
-    char digits[LR_ID_TEXT];
-    if (!is_level || !lr_read_levels(data, at.column, at.row, 1, &level))
-        return refuse_number(LINREG_ERROR_ARGUMENT, at, value, rest);
-    lr_format(text, sizeof text, "\"%.100s\"",
-              lr_level_name(&data->design.attributes[at.column], level, digits));
-    return refuse(LINREG_ERROR_ARGUMENT, at, text, rest);
+    char digits[LR_ID_TEXT], value[120], call[80] = "an infinite constant";
+    if (is_level && lr_read_levels(at.data, at.column, at.row, 1, &level))
+        lr_format(value, sizeof value, "\"%.100s\"",
+                  lr_level_name(&at.data->design.attributes[at.column], level, digits));
+    else
+        lr_format(value, sizeof value, "%.15g", value_at(at));
+    const char *name = fault.derived->attribute.name, *outside = fault.derived->basis->outside;
+    if (fault.kind != LR_FAULT_OPERATION)
+        return refuse(LINREG_ERROR_ARGUMENT, at, "%s, where %.150s %s", value, name,
+                      fault.kind == LR_FAULT_NO_EARLIER_ROW ? "has no earlier row"
+                      : outside                             ? outside
+                                                            : "has no value");
+    const lr_operation *operation = fault.node->operation;
+    const double *operands = fault.operands;
+    if (operation && operation->lacks && operands[0] == value_at(at))
+        return refuse(LINREG_ERROR_ARGUMENT, at, "%s, which has no %s", value, operation->lacks);
+    if (operation && operation->count == 1)
+        lr_format(call, sizeof call, "%s(%.15g)", operation->name, operands[0]);
+    else if (operation && operation->count == 2 && operation->name[0] >= 'a')
+        lr_format(call, sizeof call, "%s(%.15g, %.15g)", operation->name, operands[0], operands[1]);
+    else if (operation && operation->count == 2)
+        lr_format(call, sizeof call, "%.15g %s %.15g", operands[0], operation->name, operands[1]);
+    return refuse(LINREG_ERROR_ARGUMENT, at, "%s, where %.150s needs %s, which has no finite value",
+                  value, name, call);
 }
 
 linreg_status lr_check_derived(const lr_dataset *data, size_t row, size_t column) {
@@ -157,58 +142,53 @@ static linreg_status check_predicted(cell at, bool *finite) {
     return refuse_fault(at.data, fault);
 }
 
-static linreg_status check_number(cell at, double value, size_t degree) {
+/* A number, of which the design takes powers up to `degree`; or with a degree of 0, a level. */
+static linreg_status check_cell(cell at, size_t degree, double value) {
+    const lr_design *design = &at.data->design;
+    if (is_lenient(at.data) && (at.column >= design->columns || degree == 0 || isnan(value)))
+        return LINREG_OK;
+    if (at.column >= design->columns)
+        return lr_check_derived(at.data, at.row, at.column);
+    if (degree == 0)
+        return has_level(at) ? LINREG_OK : lr_refuse_level(at.data, at.row, at.column);
     if (!isfinite(value))
-        return isnan(value) && is_lenient(at.data) ? LINREG_OK : refuse_not_finite(at, value);
-    const double *origins = at.data->design.origins;
-    const lr_dd base = lr_two_sum(value, origins ? -origins[at.column] : 0);
+        return refuse_not_finite(at);
+    const lr_dd base = lr_two_sum(value, design->origins ? -design->origins[at.column] : 0);
     lr_dd power = base;
     for (size_t k = 1; k < degree; k++)
         power = lr_dd_multiply(power, base);
-    if (isfinite(power.hi))
-        return LINREG_OK;
-    char text[32], rest[48];
-    lr_format(text, sizeof text, "%g", value);
-    lr_format(rest, sizeof rest, ", whose power %zu overflows", degree);
-    return refuse(LINREG_ERROR_LIMIT, at, text, rest);
+    return isfinite(power.hi)
+               ? LINREG_OK
+               : refuse(LINREG_ERROR_LIMIT, at, "%g, whose power %zu overflows", value, degree);
 }
 
-static linreg_status check_variable(cell at, lr_variable variable, double value) {
-    if (at.column >= at.data->design.columns)
-        return is_lenient(at.data) ? LINREG_OK : lr_check_derived(at.data, at.row, at.column);
-    if (variable.coding == LR_LEVELS)
-        return is_lenient(at.data) || has_level(at) ? LINREG_OK
-                                                    : lr_refuse_level(at.data, at.row, at.column);
-    return check_number(at, value, variable.first + variable.count - 1);
+static size_t degree_of(lr_variable variable) {
+    return variable.coding == LR_POWERS ? variable.first + variable.count - 1
+                                        : variable.coding == LR_BASIS;
 }
 
 /* A column that is read as it is, and makes no feature. */
 static linreg_status check_column(const lr_dataset *data, size_t row, size_t column) {
-    return check_variable((cell){data, row, column},
-                          (lr_variable){column, LR_POWERS, .first = 1, .count = 1},
-                          lr_view_cell(&data->x, row, column));
+    return check_cell((cell){data, row, column}, 1, lr_view_cell(&data->x, row, column));
 }
 
 static linreg_status check_part(const lr_dataset *data, size_t row, const lr_design_part *part) {
-    double product = 1;
+    double product = 1, base;
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(&data->design, part, v);
-        const cell at = {data, row, variable.column};
         const double value = lr_view_cell(&data->x, row, variable.column);
-        LR_TRY(check_variable(at, variable, value));
-        if (variable.coding == LR_LEVELS)
+        LR_TRY(check_cell((cell){data, row, variable.column}, degree_of(variable), value));
+        if (variable.coding == LR_LEVELS ||
+            (part->order == 1 && variable.column < data->design.columns))
             continue;
-        double base;
         lr_read_numbers(data, variable, row, 1, &base, NULL);
-        const size_t highest =
-            variable.coding == LR_POWERS ? variable.first + variable.count - 1 : 1;
-        product *= pow(fabs(base), (double)(fabs(base) > 1 ? highest : lr_max(variable.first, 1)));
-        if (isinf(product) && isfinite(value)) {
-            const cell input = {data, row, lr_first_input(&data->design, at.column)};
-            return refuse_number(LINREG_ERROR_LIMIT, input,
-                                 lr_view_cell(&data->x, row, input.column),
-                                 ", whose product with the rest of its term overflows");
-        }
+        product *= pow(fabs(base),
+                       (double)(fabs(base) > 1 ? degree_of(variable) : lr_max(variable.first, 1)));
+        const cell input = {data, row, lr_first_input(&data->design, variable.column)};
+        if (isinf(product) && isfinite(value))
+            return refuse(LINREG_ERROR_LIMIT, input,
+                          "%.15g, whose product with the rest of its term overflows",
+                          value_at(input));
     }
     return LINREG_OK;
 }
@@ -222,8 +202,8 @@ static linreg_status check_sparse_row(const lr_dataset *data, size_t row, double
         sums[lr_entry_column(x, k)] += ((const double *)x->values)[k];
     for (size_t k = start; k < end; k++) {
         const size_t col = lr_entry_column(x, k);
-        LR_TRY(check_variable((cell){data, row, col}, lr_design_expansion(&data->design, col),
-                              sums[col]));
+        LR_TRY(check_cell((cell){data, row, col},
+                          degree_of(lr_design_expansion(&data->design, col)), sums[col]));
         sums[col] = 0;
     }
     return LINREG_OK;
@@ -231,14 +211,15 @@ static linreg_status check_sparse_row(const lr_dataset *data, size_t row, double
 
 static linreg_status check_row(const lr_dataset *data, size_t row, double *sums) {
     const lr_design *design = &data->design;
+    const bool has_y = data->y.kind != LR_VIEW_NONE;
     if (sums)
         LR_TRY(check_sparse_row(data, row, sums));
     for (lr_design_part part = {0}; !sums && lr_next_part(design, &part);)
         LR_TRY(check_part(data, row, &part));
-    for (size_t k = 0; data->y.kind != LR_VIEW_NONE && k < design->absorbed.count; k++)
+    for (size_t k = 0; has_y && k < design->absorbed.count; k++)
         if (!has_level((cell){data, row, design->absorbed.columns[k]}))
             return lr_refuse_level(data, row, design->absorbed.columns[k]);
-    for (size_t k = 0; data->y.kind != LR_VIEW_NONE && k < design->slopes.count; k++)
+    for (size_t k = 0; has_y && k < design->slopes.count; k++)
         LR_TRY(check_column(data, row, design->slopes.items[k].column));
     if (design->offset)
         LR_TRY(check_column(data, row, design->offset));
@@ -250,19 +231,14 @@ static linreg_status check_row(const lr_dataset *data, size_t row, double *sums)
 }
 
 linreg_status lr_find_bad_cell(const lr_dataset *data) {
-    double *sums = NULL;
-    if (lr_view_is_sparse(&data->x) && !data->design.table) {
-        sums = lr_allocate(data->x.cols, sizeof(double));
-        if (!sums)
-            return LINREG_ERROR_MEMORY;
-        memset(sums, 0, data->x.cols * sizeof(double));
-    }
-    linreg_status status = LINREG_OK;
-    for (size_t i = 0; status == LINREG_OK && i < data->rows; i++)
-        if (lr_row_is_present(data, i))
-            status = check_row(data, i, sums);
-    free(sums);
-    return status;
+    LR_ARENA(arena);
+    const bool sparse = lr_view_is_sparse(&data->x) && !data->design.table;
+    double *sums = sparse ? lr_take_zeros(arena, data->x.cols, sizeof *sums) : NULL;
+    LR_TRY(arena->status);
+    for (size_t row = 0; row < data->rows; row++)
+        if (lr_row_is_present(data, row))
+            LR_TRY(check_row(data, row, sums));
+    return LINREG_OK;
 }
 
 linreg_status lr_check_row_levels(const lr_dataset *data, size_t row, bool *finite) {

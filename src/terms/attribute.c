@@ -2,8 +2,6 @@
 
 #include "terms/layout.h"
 
-#include <string.h>
-
 /* What a level's name reads as. A number has the first of these types that holds it. */
 enum {
     AS_SIGNED,
@@ -144,6 +142,36 @@ uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type 
         return held && !attribute->readings[held - 1].shared ? held - 1 : LR_NO_LEVEL;
     }
     return LR_NO_LEVEL;
+}
+
+linreg_status lr_blank_levels(lr_arena *arena, bool *named, lr_attribute *attribute) {
+    /* The other spellings of a named number stay, since they decide which level that number is. */
+    for (size_t k = 0; attribute->readings && k < 2 * attribute->levels; k++) {
+        const size_t level = k % attribute->levels;
+        const reading own = attribute->readings[level];
+        const size_t other =
+            own.as == AS_NOTHING ? level : *slot_of_reading(attribute, own.key, own.as) - 1;
+        named[level] = named[other] = named[level] || named[other];
+    }
+    size_t longest = 0, kept = 0;
+    for (size_t level = 0; level < attribute->levels; level++)
+        longest = lr_max(longest, named[level] ? strlen(attribute->level_names[level]) : 0);
+    const char **names = (const char **)lr_take(arena, attribute->levels, sizeof *names);
+    char *blank = lr_take_zeros(arena, longest + 2, 1);
+    LR_TRY(arena->status);
+    const uint32_t empty = lr_level_of_text(attribute, lr_text_of(""));
+    if (empty != LR_NO_LEVEL && named[empty]) /* then the blank name is spaces */
+        memset(blank, ' ', longest + 1);
+    for (size_t level = 0; level < attribute->levels; level++) {
+        if (!named[level] && !attribute->blank)
+            attribute->blank = attribute->keys ? 1 : level + 1;
+        if (named[level] || !attribute->keys)
+            names[kept++] = named[level] ? attribute->level_names[level] : blank;
+    }
+    attribute->hides_numbers = attribute->blank && lr_has_numeric_levels(attribute);
+    attribute->level_names = names;
+    attribute->levels = kept;
+    return LINREG_OK;
 }
 
 /* Each name has the room of the longest. Of whole numbers, that is the first or the last. */

@@ -20,6 +20,12 @@ typedef struct {
     unsigned roles;
     bool found; /* it was described with no levels, and a fit found them */
 
+    /* A file keeps only those levels of a compared column that the formula names. The others keep
+       their places under one blank name, and this is the place of the first, plus 1; or they are
+       left out if they have keys. It is 0 for a column that has all its levels. */
+    size_t blank;
+    bool hides_numbers; /* some level read as a number, before that */
+
     /* For levels that were found among numbers, which the cells then hold. They rise. */
     const uint64_t *keys;
     lr_id_type id_type;
@@ -56,7 +62,7 @@ linreg_status lr_add_levels(lr_arena *arena, lr_attribute *attribute, const char
 
 /* Whether some level is a number, or reads as one or as a truth value. */
 static inline bool lr_has_numeric_levels(const lr_attribute *attribute) {
-    return attribute->keys || attribute->readings;
+    return attribute->keys || attribute->readings || attribute->hides_numbers;
 }
 
 /* The level that has exactly this name, or LR_NO_LEVEL. */
@@ -68,6 +74,15 @@ uint32_t lr_level_of_text(const lr_attribute *attribute, lr_text text);
    one in the plainest spelling, and without such a one it is none. A boolean first tries "true" and
    "false" in any case, and a number tries them last. */
 uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type type, bool truth);
+
+/* Blanks the levels that are not marked as named, in a copy of the struct that is only to be saved.
+   It changes the marks. */
+linreg_status lr_blank_levels(lr_arena *arena, bool *named, lr_attribute *attribute);
+
+static inline bool lr_is_blank_level(const lr_attribute *attribute, size_t level) {
+    return attribute->blank && !attribute->keys &&
+           strcmp(attribute->level_names[level], attribute->level_names[attribute->blank - 1]) == 0;
+}
 
 /* A level's name, which may be in `room`. */
 static inline const char *lr_level_name(const lr_attribute *attribute, size_t level,

@@ -314,6 +314,113 @@ static void a_streams_file_keeps_no_cell(void **state) {
     free(file.bytes);
 }
 
+/* The mean of y is 51 for bo, and 21 for the others. */
+static void a_file_keeps_only_the_levels_that_are_compared(void **state) {
+    (void)state;
+    const double *y = LIST(10, 12, 50, 52, 30, 32);
+    assert_ok(linreg_options_set_formula(options, "I(mail == \"bo@a.org\")"));
+    fit_table(customers(), y, 6);
+    for (int saves = 0; saves < 2; saves++) {
+        const saved file = saved_model(model);
+        assert_false(holds(file, "ann@", 4) || holds(file, "cy@", 3));
+        free(file.bytes);
+        reload();
+        assert_gives(customers(), 6, LIST(21, 21, 51, 51, 21, 21));
+        size_t cy, bo;
+        assert_ok(linreg_model_find_level(model, 0, "cy@a.org", &cy));
+        assert_ok(linreg_model_find_level(model, 0, "bo@a.org", &bo));
+        assert_gives(linreg_inputs(linreg_vector(LIST((double)cy, (double)bo, 1, 2), 4)), 4,
+                     LIST(21, 51, 51, 21));
+    }
+    linreg_options_free(options);
+    assert_ok(linreg_model_options(model, &options));
+    fit_table(customers(), y, 6);
+    assert_gives(customers(), 6, LIST(21, 21, 51, 51, 21, 21));
+}
+
+static void blanked_levels_change_no_prediction(void **state) {
+    (void)state;
+    const double *y = LIST(10, 12, 50, 52, 30, 32);
+    const struct {
+        const char *formula, *levels[3];
+        double of_one; /* the prediction for Arrow's integer 1 */
+    } cases[] = {{"I(id == \"b\")", {"77123", "b", "c"}, 21},
+                 {"I(id == \"01\")", {"1", "01", "77123"}, 21},
+                 {"I(id == \"\")", {"77123", "", "c"}, 21},
+                 {"I(id == \"1\")", {"77123", "1", "c"}, 51}};
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        const char *const *own = cases[k].levels;
+        assert_ok(linreg_options_set_formula(options, cases[k].formula));
+        make_strings(&a, "id", "u", TEXTS(own[0], own[0], own[1], own[1], own[2], own[2]), 6);
+        fit_table(MAKE_STRUCT(&table, &a), y, 6);
+        for (int loaded = 0; loaded < 3; loaded++, reload()) {
+            assert_gives(MAKE_STRUCT(&table, &a), 6, LIST(21, 21, 51, 51, 21, 21));
+            assert_gives(MAKE_STRUCT(&other, make_array(&b, "id", "l", (int64_t[]){1}, 1)), 1,
+                         &cases[k].of_one);
+            const saved file = saved_model(model);
+            assert_false(holds(file, "77123", 5));
+            free(file.bytes);
+        }
+    }
+    assert_ok(linreg_options_set_formula(options, "I(x0 == \"5\")"));
+    assert_ok(fit(LIST(77123, 77123, 5, 5, 9, 9), y, 6, 1));
+    const saved file = saved_model(model);
+    assert_false(holds(file, "77123", 5));
+    free(file.bytes);
+    reload();
+    size_t id;
+    assert_ok(linreg_model_find_level(model, 0, "77123", &id));
+    assert_predicts(LIST((double)id, 5), 2, LIST(21, 51));
+}
+
+static void a_file_keeps_no_levels_of_instruments(void **state) {
+    (void)state;
+    const char *formulas[] = {"1 | spent ~ mail", "1 | spent ~ factor(mail)",
+                              "1 | spent ~ C(mail, sum)"};
+    for (size_t k = 0; k < 3; k++) {
+        double before[6];
+        linreg_test test, again;
+        assert_ok(linreg_options_set_formula(options, formulas[k]));
+        fit_table(customers(), six, 6);
+        assert_ok(linreg_predict(model, customers(), before, 6));
+        assert_ok(linreg_model_instrument_test(model, 0, LINREG_INSTRUMENTS_SARGAN, 0, &test));
+        const saved file = saved_model(model);
+        assert_false(holds(file, "@a.org", 6));
+        free(file.bytes);
+        reload();
+        assert_gives(customers(), 6, before);
+        assert_ok(linreg_model_instrument_test(model, 0, LINREG_INSTRUMENTS_SARGAN, 0, &again));
+        assert_close(again.p, test.p, 0);
+        linreg_options_free(options);
+        assert_ok(linreg_model_options(model, &options));
+        fit_table(customers(), six, 6);
+        assert_gives(customers(), 6, before);
+        linreg_options_free(options);
+        assert_ok(linreg_options_new(&options));
+    }
+}
+
+static void a_stream_with_blanked_levels_goes_on_and_merges(void **state) {
+    (void)state;
+    linreg_stream *stream, *loaded;
+    const linreg_matrix y = linreg_vector(LIST(10, 12, 50, 52, 30, 32), 6);
+    assert_ok(linreg_options_add_columns(options, customers()));
+    assert_ok(linreg_options_set_formula(options, "I(mail == \"bo@a.org\")"));
+    assert_ok(linreg_stream_new(3, 1, options, &stream));
+    assert_ok(linreg_stream_add(stream, customers(), y, linreg_none()));
+    const saved file = saved_stream(stream);
+    assert_false(holds(file, "ann@", 4));
+    assert_ok(linreg_stream_from_bytes(file.bytes, file.length, NULL, &loaded));
+    assert_ok(linreg_stream_add(loaded, customers(), y, linreg_none()));
+    assert_ok(linreg_stream_merge(loaded, stream));
+    assert_int_equal(linreg_stream_rows(loaded), 18);
+    assert_ok(linreg_stream_fit(loaded, &model));
+    assert_gives(customers(), 6, LIST(21, 21, 51, 51, 21, 21));
+    linreg_stream_free(stream);
+    linreg_stream_free(loaded);
+    free(file.bytes);
+}
+
 static void a_served_model_takes_only_its_inputs(void **state) {
     (void)state;
     assert_ok(linreg_options_set_formula(options, "spent"));
@@ -347,6 +454,10 @@ int main(void) {
         FIXTURE_TEST(decimals_times_and_durations_are_numbers),
         FIXTURE_TEST(a_file_keeps_no_ids_and_no_unused_text),
         FIXTURE_TEST(a_streams_file_keeps_no_cell),
+        FIXTURE_TEST(a_file_keeps_only_the_levels_that_are_compared),
+        FIXTURE_TEST(blanked_levels_change_no_prediction),
+        FIXTURE_TEST(a_file_keeps_no_levels_of_instruments),
+        FIXTURE_TEST(a_stream_with_blanked_levels_goes_on_and_merges),
         FIXTURE_TEST(a_served_model_takes_only_its_inputs),
 
     };

@@ -95,14 +95,14 @@ void linreg_options_free(linreg_options *options) {
 }
 
 /* A column whose levels were found, or are a formula's truth values, goes back to how it was
-   described. */
+   described. A fit finds again those that a file has blanked. */
 static linreg_status copy_attributes(lr_attribute_list from, linreg_options *options,
                                      lr_owned_attributes *to) {
-    for (size_t j = 0; j < from.count; j++) {
-        const lr_attribute *own = &from.items[j];
-        const lr_attribute bare = {own->name, own->degree, .roles = own->roles};
-        LR_TRY(
-            lr_add_attribute(options, to, own->found || own->roles & LR_ROLE_TRUTH ? &bare : own));
+    for (const lr_attribute *own = from.items; from.count-- > 0; own++) {
+        const bool described = !own->found && !(own->roles & LR_ROLE_TRUTH);
+        const lr_attribute bare = {own->name, own->degree,
+                                   .roles = own->roles | (described ? LR_ROLE_CATEGORY : 0U)};
+        LR_TRY(lr_add_attribute(options, to, described && !own->blank ? own : &bare));
     }
     return LINREG_OK;
 }

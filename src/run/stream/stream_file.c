@@ -148,6 +148,7 @@ static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream,
     arena->run = lr_stream_run(stream);
     taken->problem = stream->problem;
     taken->counts = stream->counts;
+    LR_TRY(lr_strip_design(arena, &taken->problem.design));
     if (stream->counts.rows == 0) /* any origins are those of rows that a decay by 0 has removed */
         taken->problem.design.origins = NULL;
     return lr_stream_round(arena, stream, true, &taken->summary);

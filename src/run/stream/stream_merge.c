@@ -6,7 +6,8 @@
 static bool same_attribute(const lr_attribute *a, const lr_attribute *b) {
     bool same = strcmp(a->name, b->name) == 0 && a->levels == b->levels;
     for (size_t level = 0; same && level < a->levels; level++)
-        same = strcmp(a->level_names[level], b->level_names[level]) == 0;
+        same = strcmp(a->level_names[level], b->level_names[level]) == 0 ||
+               lr_is_blank_level(a, level) || lr_is_blank_level(b, level);
     return same;
 }
 
