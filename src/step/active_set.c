@@ -174,10 +174,10 @@ static double find_rest(const lr_active_set *set, size_t j) {
     memset(set->rest, 0, q->columns->length * sizeof(double));
     lr_vector_add(q->columns, j, 1, set->rest);
     lr_vectors_add(q->columns, set->members, -1, set->shares, set->rest);
-    double squares = lr_kernels()->dot(set->rest, set->rest, q->columns->length) + q->ridges[j];
+    double squares = q->ridges[j];
     for (size_t k = 0; k < set->members.count; k++)
         squares += q->ridges[set->members.features[k]] * set->shares[k] * set->shares[k];
-    return sqrt(squares);
+    return hypot(lr_norm(set->rest, q->columns->length), sqrt(squares));
 }
 
 /* Writes the next column of R for any variable, and returns whether that is independent of the

@@ -116,4 +116,8 @@ void lr_minimise_members(lr_active_set *set);
    lets in violators. Returns false if neither could be done. */
 bool lr_active_set_move(lr_active_set *set);
 
+/* wide_bounds.c: moves a w of 0 to the minimum, for dense columns with few rows, a positive ridge
+   on each, and no L1 penalty or equality. The arena is for scratch alone. */
+linreg_status lr_minimise_wide(lr_arena *arena, const lr_quadratic *q);
+
 #endif

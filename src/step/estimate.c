@@ -12,11 +12,12 @@ static double strength(const lr_penalty *penalty, const lr_moments *moments, siz
 static double unit(const lr_problem *problem, const lr_moments *moments, size_t feature) {
     if (!problem->penalty.standardize)
         return moments->columns[feature].scale;
-    if (moments->stage && !moments->original)
-        return moments->stage->spreads[feature] * moments->columns[feature].scale;
     if (moments->original)
         return unit(problem, moments->original, feature) *
                (moments->columns[feature].scale / moments->original->columns[feature].scale);
+    const double *spreads = moments->stage ? moments->stage->spreads : moments->spreads;
+    if (spreads)
+        return spreads[feature] * moments->columns[feature].scale;
     return lr_column_length(moments, feature, problem->design.intercept) / sqrt(moments->weight);
 }
 

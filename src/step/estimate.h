@@ -46,6 +46,7 @@ typedef struct {
     size_t iterations;
     bool converged;
     lr_dd *coefficients; /* features x targets */
+    lr_dd *reported;     /* the same about 0, if an active set has solved for those; or NULL */
     /* For each target, the weighted mean of y - w.x less its value at the columns' means. It is 0
        but for the rounding of those means, which refinement finds, and without an intercept. */
     double *offsets;

@@ -102,12 +102,33 @@ static linreg_status exchange_pivots(lr_arena *arena, lr_minimum_norm *shortest,
                 largest[i] > 4 * shortest->sizes[i] ? better_pivot(shortest, i) : SIZE_MAX;
             if (best == SIZE_MAX)
                 continue;
-            LR_TRY(lr_heartbeat(arena, 100 * (double)m.rows * (double)m.cols));
+            LR_TRY(lr_progress(arena, 100 * (double)m.rows * (double)m.cols));
             exchange(shortest, i, best, noise);
             exchanged = true;
         }
     }
     return LINREG_OK;
+}
+
+/* Scales M, and finds its amplifications. A shortest solution has w_j = the sum of C_ij w_i
+   (size_j / size_i)^2 for each feature j that is not a pivot. An error in C moves w_j by that much,
+   and the pivots along the null vector with it. */
+static void put_in_callers_units(const lr_minimum_norm *shortest) {
+    const lr_mat m = shortest->others;
+    double *restrict squares = shortest->amplifications, *restrict per_size = squares + m.rows;
+    for (size_t i = 0; i < m.rows; i++)
+        per_size[i] = 1 / shortest->sizes[i];
+    for (size_t j = 0; j < m.cols; j++) {
+        double *restrict c = lr_col(m, j);
+        const double size = shortest->sizes[m.rows + j], null_squares = 1 + lr_dot(c, c, m.rows);
+        for (size_t i = 0; i < m.rows; i++) {
+            const double ratio = size * per_size[i], term = ratio * ratio * null_squares;
+            squares[i] += c[i] != 0 ? term * term : 0;
+            c[i] = c[i] * size * per_size[i];
+        }
+    }
+    for (size_t i = 0; i < m.rows; i++)
+        squares[i] = sqrt(squares[i]);
 }
 
 linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
@@ -118,18 +139,17 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
     const size_t side = system->wide_ridge ? basic : lr_min(basic, dependent);
     shortest->cholesky = lr_take_mat(arena, side, side);
+    shortest->amplifications = lr_take_zeros(arena, basic, 2 * sizeof(double));
     LR_TRY(arena->status);
     measure_sizes(system, shortest);
     lr_mat_copy(lr_cols(system->factor, basic, dependent), m);
     LR_TRY(exchange_pivots(arena, shortest, fmin(16 * entry_error(system), largest_noise)));
-    for (size_t j = 0; j < dependent; j++)
-        for (size_t i = 0; i < basic; i++)
-            lr_col(m, j)[i] = lr_col(m, j)[i] * shortest->sizes[basic + j] / shortest->sizes[i];
+    put_in_callers_units(shortest);
     for (size_t i = 0; i < side; i++)
         lr_col(shortest->cholesky, i)[i] = 1;
-    LR_TRY(lr_heartbeat(arena, (double)(basic * dependent) * (double)side));
+    LR_TRY(lr_progress(arena, (double)(basic * dependent) * (double)side));
     lr_syrk(m, side < basic ? LR_TRANSPOSED : LR_AS_IS, shortest->cholesky);
-    LR_TRY(lr_heartbeat(arena, (double)(side * side) * (double)side));
+    LR_TRY(lr_progress(arena, (double)(side * side) * (double)side));
     if (!lr_cholesky(shortest->cholesky))
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "dependent columns differ too much in size to be fitted");
@@ -177,26 +197,15 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
     return LINREG_OK;
 }
 
-/* A shortest solution has w_j = sum of C_ij w_i (size_j / size_i)^2 for each feature j that is not
-   a pivot. An error in C moves w_j by that much, and the pivots along the null vector with it. */
-double lr_minimum_norm_error(const lr_system *system, const double *w) {
-    const lr_minimum_norm *shortest = &system->shortest;
-    const lr_mat m = shortest->others;
+/* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
+double lr_minimum_norm_error(const lr_system *system, const lr_dd *w, double length) {
     if (system->basic == system->active)
         return 0;
-    double squares = 0;
-    for (size_t j = 0; j < m.cols; j++) {
-        double term_squares = 0, null_squares = 1;
-        for (size_t i = 0; i < m.rows; i++) {
-            if (lr_col(m, j)[i] == 0)
-                continue;
-            const double ratio = shortest->sizes[m.rows + j] / shortest->sizes[i];
-            const double term = w[shortest->places[i]] * ratio * ratio, c = lr_col(m, j)[i] / ratio;
-            term_squares += term * term;
-            null_squares += c * c;
-        }
-        squares += term_squares * null_squares * null_squares;
+    double moved = 0;
+    for (size_t i = 0; i < system->basic; i++) {
+        const size_t j = system->order[system->shortest.places[i]];
+        if (w[j].hi != 0)
+            moved = hypot(moved, w[j].hi * system->lengths[j] * system->shortest.amplifications[i]);
     }
-    /* A step that keeps the fitted values is rounded too, and so is the basis's share of w. */
-    return entry_error(system) * (sqrt(squares) + lr_norm(w, system->active));
+    return entry_error(system) * (moved + length);
 }

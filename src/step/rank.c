@@ -266,8 +266,7 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
         for (size_t i = 0; i < basic; i++)
             inherited[i] = c[i] * noise[i];
         const double squares = noise[j] * noise[j] + lr_kernels()->dot(inherited, inherited, basic);
-        if ((j - basic) % 64 == 0)
-            LR_TRY(lr_heartbeat(arena, 64 * cells));
+        LR_TRY(lr_progress(arena, cells));
         const lr_mark mark = lr_arena_mark(arena);
         if (!is_all_above_noise(c, sensitivity, sqrt(squares), basic))
             LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
@@ -325,7 +324,7 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
     const lr_mat true_rows = lr_take_mat(arena, basic, rows.cols - basic);
     LR_TRY(arena->status);
     lr_mat_copy(lr_cols(rows, basic, true_rows.cols), true_rows);
-    LR_TRY(lr_heartbeat(arena, (double)(basic * true_rows.cols) * (double)basic));
+    LR_TRY(lr_progress(arena, (double)(basic * true_rows.cols) * (double)basic));
     lr_solve_left(lr_cols(rows, 0, basic), LR_AS_IS, lr_cols(rows, basic, system->active - basic));
     LR_TRY(mark_dependents(arena, system));
     LR_TRY(lr_minimum_norm_init(arena, system));

@@ -50,7 +50,7 @@ static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat 
     const lr_mat square = lr_take_mat(arena, u.rows, u.rows);
     double *pivots = lr_take(arena, u.rows, sizeof(double));
     LR_TRY(arena->status);
-    LR_TRY(lr_heartbeat(arena, pow((double)u.rows, 3)));
+    LR_TRY(lr_progress(arena, pow((double)u.rows, 3)));
     lr_syrk(b, LR_TRANSPOSED, square);
     lr_tridiagonal form;
     LR_TRY(lr_tridiagonalize(arena, square, &form));
@@ -83,19 +83,12 @@ static double invert(lr_mat u, const double *factors, lr_mat inverse) {
     return sqrt(squares);
 }
 
-/* [A z]: the factor, and without an intercept a row above it that puts the means back. A constant
-   feature's column is left as zeros. */
+/* A copy of [A z], in which a constant feature's column is zeros. */
 static lr_mat take_rows(lr_arena *arena, const lr_reduction *reduction, bool intercept) {
-    const lr_moments *moments = &reduction->moments;
-    const lr_mat factor = reduction->factor;
-    const lr_mat rows = lr_take_mat(arena, factor.rows + !intercept, factor.cols);
-    for (size_t j = 0; rows.values && j < factor.cols; j++) {
-        if (j < moments->features && !lr_column_varies(moments, j, intercept))
-            continue;
-        memcpy(lr_col(rows, j) + !intercept, lr_col(factor, j), factor.rows * sizeof(double));
-        if (!intercept)
-            lr_col(rows, j)[0] = sqrt(moments->weight) * moments->columns[j].mean.hi;
-    }
+    const lr_mat rows = lr_take_mat(arena, reduction->factor.rows, reduction->factor.cols);
+    for (size_t j = 0; rows.values && j < rows.cols; j++)
+        if (j >= reduction->moments.features || lr_column_varies(&reduction->moments, j, intercept))
+            lr_mat_copy(lr_cols(reduction->factor, j, 1), lr_cols(rows, j, 1));
     return rows;
 }
 
@@ -113,7 +106,7 @@ static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat ro
     }
     LR_TRY(lr_qr_update(arena, top, rows, true, NULL));
     const lr_mat u = lr_cols(top, 0, n);
-    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
+    LR_TRY(lr_progress(arena, pow((double)n, 3)));
     *solved = invert(u, noise, b) * alphas->spread < most_error;
     if (!*solved)
         return LINREG_OK;
@@ -143,7 +136,7 @@ static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat ro
     if (!*solved)
         return LINREG_OK;
     LR_TRY(lr_qr_update(arena, u, transposed, false, NULL));
-    LR_TRY(lr_heartbeat(arena, pow((double)n, 3)));
+    LR_TRY(lr_progress(arena, pow((double)n, 3)));
     const double condition = invert(u, lengths, b);
     *solved = DBL_EPSILON * condition * condition * alphas->spread < most_error;
     if (!*solved)
@@ -209,7 +202,9 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
                               lr_mat coefficients) {
     const size_t targets = reduction->moments.targets;
     const lr_mark start = lr_arena_mark(arena);
-    family next = {.reduction = reduction, .problem = *problem};
+    lr_reduction rows = *reduction;
+    LR_TRY(lr_undo_centring(arena, problem->design.intercept, &rows));
+    family next = {.reduction = &rows, .problem = *problem};
     next.members = lr_take(arena, count, sizeof(size_t));
     next.ratios = lr_take(arena, count, sizeof(double));
     LR_TRY(arena->status);

@@ -1,10 +1,28 @@
-/* From the reduced problem's answer to a solution, and from residuals to its correction.
+/* From a summary to a solution, and from residuals to its correction.
 
    Both end with a bound on the error, which gives the digits and says when refinement can stop.
    Errors are bounded first in the fitted values, where refinement shrinks them steadily, and then
-   carried to the coefficients by |R^-1|. The bounds are the first-order ones of least squares, with
-   constants that the property tests hold against exact arithmetic. */
+   carried to the coefficients by |R^-1|. The bounds are the first-order ones of least squares
+   (Higham, "Accuracy and Stability of Numerical Algorithms", chapter 20), with constants that the
+   property tests hold against exact arithmetic. */
 #include "step/solve.h"
+
+#include "linalg/triangle.h"
+#include "step/constrained.h"
+#include "terms/origins.h"
+
+enum {
+    MOST_PASSES = 20
+};
+
+static const double u = LR_ROUNDOFF;
+
+/* The constants of those bounds: for a solve in double; and for what a correction leaves, whether
+   of the error before it or by its own rounding. */
+static const double plain_constant = 4, refined_constant = 16;
+
+/* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */
+static const double most_condition = 3e10;
 
 /* In an exact fit, no value above this fraction of y is taken for 0, whatever its error bound. */
 static const double least_visible = 1e-13;
@@ -12,168 +30,82 @@ static const double least_visible = 1e-13;
 /* A residual is 0 only if it is known to this fraction of y, which takes a refined fit. */
 static const double exactly_known = 0x1p-70;
 
-enum {
-    MOST_PASSES = 20
-};
-/* Past this condition the guarantee ends. It is 1e10, with room for the error of its estimate. */
-static const double most_condition = 3e10;
-static const double u = LR_ROUNDOFF;
-/* One target's solution, as error bounds see it. */
-typedef struct {
-    const double *w; /* in unit coordinates */
-    size_t target;
-    double residual_squares, intercept;
-} target_solution;
+/* The explained squares from the factor usually lose about the condition over this. */
+static const double explained_margin = 100;
 
+/* What the bounds are made of, for one target. */
 typedef struct {
-    double digits; /* see LINREG_STAT_DIGITS */
-    /* Bounds on the error of the fitted values, of a coefficient in unit coordinates, and of the
-       intercept. They leave out the split among dependent features. */
-    double fitted, coefficient, intercept;
-    bool settled; /* it is unrefined, or another pass would gain nothing */
-} error_bounds;
-
-typedef struct {
-    double y, r, w;       /* lengths */
+    double y, r, w;       /* lengths, the last in unit coordinates */
     double unpenalised_w; /* the length of w, scaled by the features alone without the penalty */
     double data_share;    /* the most that the data makes up of a penalised column */
     double least_wanted;  /* the smallest size whose last digit matters */
     double origin;        /* the root of the leverage of x = 0 */
 } sizes;
 
-static sizes measure(const lr_system *system, const target_solution *solution) {
+static double length_of_y(const lr_system *system, size_t target) {
     const lr_moments *moments = &system->reduction.moments;
-    const bool intercept = system->problem->design.intercept;
-    sizes size = {.least_wanted = INFINITY};
-    double leverage = 1 / moments->weight; /* of the origin, on the intercept */
+    return lr_column_length(moments, moments->features + target, system->problem->design.intercept);
+}
+
+static sizes measure(const lr_solution *solution, size_t target) {
+    const lr_system *system = &solution->system;
+    const lr_problem *problem = system->problem;
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_dd *coefficients = solution->estimate.coefficients + target * moments->features;
+    const bool zeros_are_exact = problem->constraints.bounded || lr_has_l1(&problem->penalty);
+    sizes size = {.least_wanted = INFINITY, .origin = 1 / moments->weight};
+    double intercept = moments->columns[moments->features + target].mean.hi;
     for (size_t place = 0; place < system->active; place++) {
         const size_t j = system->order[place];
-        const double w = fabs(solution->w[place]), shrink = 1 / system->lengths[j];
-        const double share =
-            system->ridge[j] > 0 ? lr_column_length(moments, j, intercept) * shrink : 1;
-        const double mean = moments->columns[j].mean.hi * shrink;
+        const double length = system->lengths[j], mean = moments->columns[j].mean.hi;
+        const double w = fabs(coefficients[j].hi) * length;
+        const double share = system->ridge[j] > 0
+                                 ? lr_column_length(moments, j, problem->design.intercept) / length
+                                 : 1;
         size.w += w * w;
         size.unpenalised_w += (w * share) * (w * share);
         size.data_share = share > size.data_share ? share : size.data_share;
-        if (w > 0 ||
-            !(system->problem->constraints.bounded ||
-              lr_has_l1(&system->problem->penalty))) /* a 0 at a bound or under L1 is exact */
-            size.least_wanted = w < size.least_wanted ? w : size.least_wanted;
-        leverage += mean * mean;
+        size.least_wanted =
+            w < size.least_wanted && (w > 0 || !zeros_are_exact) ? w : size.least_wanted;
+        size.origin += (mean / length) * (mean / length);
+        intercept -= coefficients[j].hi * mean;
     }
-    size.origin = sqrt(leverage);
-    if (intercept && !(moments->stage && moments->stage->within)) /* absorbed effects leave none */
-        size.least_wanted = fmin(size.least_wanted, fabs(solution->intercept) / size.origin);
-    /* Turning the powers back can cancel any number of digits. */
-    if (system->problem->design.origins)
+    size.origin = sqrt(size.origin);
+    if (problem->design.origins) /* turning the powers back can cancel any number of digits */
         size.least_wanted = 0;
+    else if (problem->design.intercept && !(moments->stage && moments->stage->within))
+        size.least_wanted = fmin(size.least_wanted, fabs(intercept) / size.origin);
     size.w = sqrt(size.w);
     size.unpenalised_w = sqrt(size.unpenalised_w);
-    size.y = size.data_share *
-             lr_column_length(moments, moments->features + solution->target, intercept);
-    size.r = size.data_share * sqrt(solution->residual_squares);
+    size.y = size.data_share * length_of_y(system, target);
+    size.r = size.data_share * sqrt(solution->estimate.residual_squares[target]);
     return size;
 }
 
-/* The correct digits of the coefficients, for this error in the fitted values. */
-static double digits(const lr_system *system, const target_solution *solution, const sizes *size,
-                     double error) {
-    error = size->data_share *
-            (system->inverse_norm * error + lr_minimum_norm_error(system, solution->w));
-    /* A standardised penalty holds the features' spreads, which are only plain doubles. */
-    const lr_penalty *penalty = &system->problem->penalty;
-    const double least = lr_is_penalised(penalty) && penalty->standardize ? 16 * u : u;
-    const double relative = error == 0 ? least : least + error / size->unpenalised_w;
-    return relative < 1 ? -log10(relative) : 0;
-}
-
-static error_bounds accuracy_of(const lr_system *system, const target_solution *solution,
-                                const sizes *size, double error) {
-    const double coefficient = system->inverse_norm * error;
-    return (error_bounds){digits(system, solution, size, error), error, coefficient,
-                          coefficient * size->origin, true};
-}
-
-/* The first-order error in the fitted values, in units of the roundoff u. */
+/* The first-order error in the fitted values, in units of the roundoff. */
 static double rounding(const lr_system *system, const sizes *size) {
     const double norm = system->condition / system->inverse_norm;
     return norm * size->w + size->y + system->inverse_norm * size->r;
 }
 
+/* The error in the fitted values of a solution straight from the factor. */
 static double plain_error(const lr_system *system, const sizes *size) {
-    return 4 * u *
+    return plain_constant * u *
            (rounding(system, size) + sqrt(system->reduction.gram_loss) * (size->w + size->y));
 }
 
-/* For a solution straight from the factor. */
-static error_bounds plain_accuracy(const lr_system *system, const target_solution *solution) {
-    const sizes size = measure(system, solution);
-    return accuracy_of(system, solution, &size, plain_error(system, &size));
-}
-
-/* After a correction that moved the fitted values by `step`, where the one before moved them by
-   `last_step`, which is infinite if there was none. `noise` is that of the gradient. */
-static error_bounds refined_accuracy(const lr_system *system, const target_solution *solution,
-                                     double step, double last_step, double noise) {
-    const sizes size = measure(system, solution);
-    /* A step leaves the factor's own relative error of itself, or as much as the last one left. */
-    const double expected = 16 * u * (system->reduction.gram_loss + system->condition) +
-                            system->inverse_norm * system->misfit;
-    const double contraction = step == 0 ? 0 : fmin(fmax(expected, step / last_step), 1);
-    const double left = contraction * step + system->inverse_norm * noise;
-    const bool settled = !(step < last_step / 2) ||
-                         system->inverse_norm * left <= u / 8 * size.least_wanted ||
-                         left <= u * u * (size.y + system->inverse_norm * size.r);
-    double error = step == 0 && size.w == 0 ? 0 : left + 16 * u * u * rounding(system, &size);
-    /* An L1 factor is rounded to a double, which moves the answer as a plain solve's errors do. */
-    if (system->condition > most_condition || system->confined ||
-        lr_has_l1(&system->problem->penalty))
-        error = fmax(error, plain_error(system, &size));
-    error_bounds accuracy = accuracy_of(system, solution, &size, error);
-    accuracy.settled = settled;
-    return accuracy;
-}
-
 /* The explained sum of squares is the total less the residual, unless that cancels more digits than
-   the factor's own figure loses, which is usually far less than the condition. */
+   the factor's own figure loses. */
 static void set_residual(lr_solution *solution, size_t target, double squares) {
-    const lr_moments *moments = &solution->system.reduction.moments;
-    const double y = lr_column_length(moments, moments->features + target,
-                                      solution->system.problem->design.intercept);
+    const lr_system *system = &solution->system;
+    const double y = length_of_y(system, target);
     const bool interpolates =
-        solution->system.basic + solution->system.problem->design.intercept >= moments->rows &&
-        !lr_is_penalised(&solution->system.problem->penalty) &&
-        !lr_needs_active_set(solution->system.problem);
+        system->basic + system->problem->design.intercept >= system->reduction.moments.rows &&
+        !lr_is_penalised(&system->problem->penalty) && !system->program;
     squares = squares > 0 && !interpolates ? squares : 0;
     solution->estimate.residual_squares[target] = squares;
-    if (y * y - squares > y * y * fmin(0.5, 100 / solution->system.condition))
+    if (y * y - squares > y * y * fmin(0.5, explained_margin / system->condition))
         solution->explained_squares[target] = y * y - squares;
-}
-
-/* Both sums of squares, from the reduction alone. `fitted` is scratch for a column of its
-   factor. */
-static void split_squares(lr_solution *solution, size_t target, double *fitted) {
-    const lr_reduction *reduction = &solution->system.reduction;
-    const lr_moments *moments = &reduction->moments;
-    const lr_mat factor = reduction->factor;
-    const size_t features = moments->features;
-    const lr_dd *w = solution->estimate.coefficients + target * features;
-    const lr_kernel_set *kernels = lr_kernels();
-    double mean = 0;
-    memset(fitted, 0, factor.rows * sizeof(double));
-    for (size_t j = 0; j < features; j++) {
-        kernels->axpy(w[j].hi, lr_col(factor, j), fitted,
-                      factor.rows < features ? factor.rows : j + 1);
-        mean += w[j].hi * moments->columns[j].mean.hi;
-    }
-    const double mean_weight = solution->system.problem->design.intercept ? 0 : moments->weight;
-    const double bias = moments->columns[features + target].mean.hi - mean;
-    solution->explained_squares[target] =
-        kernels->dot(fitted, fitted, factor.rows) + mean_weight * mean * mean;
-    kernels->axpy(-1, lr_col(factor, features + target), fitted, factor.rows);
-    set_residual(solution, target,
-                 reduction->leftover[target] + kernels->dot(fitted, fitted, factor.rows) +
-                     mean_weight * bias * bias);
 }
 
 /* Whether a coefficient can become 0 without leaving its bounds, or showing in an equality's
@@ -193,110 +125,152 @@ static bool may_vanish(const lr_system *system, size_t target, size_t j, double 
     return lr_lower_bounds(constraints)[j] <= 0 && lr_upper_bounds(constraints)[j] >= 0;
 }
 
-/* Keeps a target's accuracy. In an exact fit, a coefficient that is under its own error bound
-   becomes 0, though never one that would move the fitted values' 13th digit beyond their own
-   rounding, or the split among dependent features. `squares_error` is what rounding may have left
-   in the residual's squares. */
-static void keep_accuracy(lr_solution *solution, size_t target, const error_bounds *accuracy,
-                          double squares_error) {
+/* In an exact fit, a coefficient that is under its own error bound becomes 0, though never one that
+   would move the fitted values' 13th digit beyond their own rounding, or the split among dependent
+   features. */
+static void round_off(lr_solution *solution, size_t target, const sizes *size, double error) {
     const lr_system *system = &solution->system;
-    const lr_moments *moments = &system->reduction.moments;
-    lr_estimate *estimate = &solution->estimate;
-    const bool exact =
-        accuracy->settled && !lr_is_penalised(&system->problem->penalty) &&
-        estimate->residual_squares[target] <= accuracy->fitted * accuracy->fitted + squares_error;
-    solution->digits[target] = accuracy->digits;
-    estimate->bounds[target] = (lr_error_bounds){accuracy->coefficient, 0, exact};
-    if (!exact)
-        return;
-    const double y =
-        lr_column_length(moments, moments->features + target, system->problem->design.intercept);
-    if (accuracy->fitted < exactly_known * y)
-        set_residual(solution, target, 0);
-    lr_dd *w = estimate->coefficients + target * moments->features;
+    const size_t features = system->reduction.moments.features;
+    lr_error_bounds *bounds = &solution->estimate.bounds[target];
+    lr_dd *w = solution->estimate.coefficients + target * features;
+    const double y = length_of_y(system, target);
     double terms = y;
-    for (size_t j = 0; j < moments->features; j++)
+    for (size_t j = 0; j < features; j++)
         terms = fmax(terms, fabs(w[j].hi) * system->lengths[j]);
-    for (size_t j = 0; j < moments->features; j++)
+    const double most = fmin(bounds->coefficient, fmax(least_visible * y, LR_SUM_ERROR * terms));
+    bool has_no_residual = error < exactly_known * y;
+    for (size_t j = 0; j < features; j++)
         if (system->states[j] == LINREG_STATE_INDEPENDENT &&
-            fabs(w[j].hi) * system->lengths[j] <=
-                fmin(accuracy->coefficient, fmax(least_visible * y, LR_SUM_ERROR * terms)) &&
-            may_vanish(system, target, j, w[j].hi)) {
+            fabs(w[j].hi) * system->lengths[j] <= most && may_vanish(system, target, j, w[j].hi)) {
             w[j] = lr_dd_of(0);
-            set_residual(solution, target, 0); /* so that its t is NaN */
+            has_no_residual = true; /* so that its t is NaN */
         }
-    estimate->bounds[target].intercept =
-        fmin(accuracy->intercept, least_visible * y / sqrt(moments->weight));
+    if (has_no_residual)
+        set_residual(solution, target, 0);
+    bounds->intercept = fmin(bounds->coefficient * size->origin,
+                             least_visible * y / sqrt(system->reduction.moments.weight));
 }
 
-/* Each target costs a few passes over the factor. */
-static linreg_status report_targets(const lr_arena *arena, const lr_system *system, size_t target) {
-    const lr_mat factor = system->reduction.factor;
-    return target % 64 == 63 ? lr_heartbeat(arena, 256 * (double)(factor.rows * system->active))
-                             : LINREG_OK;
+/* Keeps the digits and the bounds that follow from an error in the fitted values. The fit is exact
+   if its residual's squares are within `squares_error` of that error's. */
+static void keep_accuracy(lr_solution *solution, size_t target, const sizes *size, double error,
+                          double squares_error) {
+    const lr_system *system = &solution->system;
+    const lr_penalty *penalty = &system->problem->penalty;
+    lr_estimate *estimate = &solution->estimate;
+    const lr_dd *w = estimate->coefficients + target * system->reduction.moments.features;
+    const double in_w = size->data_share *
+                        (system->inverse_norm * error + lr_minimum_norm_error(system, w, size->w));
+    /* A standardised penalty holds the features' spreads, which are only plain doubles. */
+    const double least = lr_is_penalised(penalty) && penalty->standardize ? 2 * LR_SUM_ERROR : u;
+    const double relative = in_w == 0 ? least : least + in_w / size->unpenalised_w;
+    const bool exact = !lr_is_penalised(penalty) &&
+                       estimate->residual_squares[target] <= error * error + squares_error;
+    solution->digits[target] = relative < 1 ? -log10(relative) : 0;
+    estimate->bounds[target] = (lr_error_bounds){system->inverse_norm * error, 0, exact};
+    if (exact)
+        round_off(solution, target, size, error);
+}
+
+/* Gives coefficients straight from the factor their sums of squares and their bounds. */
+static linreg_status judge(lr_arena *arena, lr_solution *solution) {
+    const lr_system *system = &solution->system;
+    const lr_mat data = system->rows.factor;
+    const size_t features = system->reduction.moments.features;
+    double *fitted = lr_take(arena, data.rows, sizeof(double));
+    for (size_t target = 0; target < data.cols - features; target++) {
+        const lr_dd *w = solution->estimate.coefficients + target * features;
+        LR_TRY(lr_progress(arena, 4 * (double)(data.rows * features)));
+        memset(fitted, 0, data.rows * sizeof(double));
+        for (size_t j = 0; j < features; j++)
+            lr_axpy(w[j].hi, lr_col(data, j), fitted, data.rows < features ? data.rows : j + 1);
+        solution->explained_squares[target] = lr_dot(fitted, fitted, data.rows);
+        lr_axpy(-1, lr_col(data, features + target), fitted, data.rows);
+        set_residual(solution, target,
+                     system->rows.leftover[target] + lr_dot(fitted, fitted, data.rows));
+        const sizes size = measure(solution, target);
+        keep_accuracy(solution, target, &size, plain_error(system, &size), 0);
+        solution->last_steps[target] = INFINITY;
+    }
+    return arena->status;
 }
 
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution) {
     const lr_system *system = &solution->system;
-    const size_t features = system->reduction.moments.features;
-    double *fitted = lr_take(arena, system->reduction.factor.rows, sizeof(double));
-    LR_TRY(arena->status);
-    for (size_t target = 0; target < w.cols; target++) {
-        LR_TRY(report_targets(arena, system, target));
+    for (size_t target = 0; target < w.cols; target++)
         for (size_t place = 0; place < w.rows; place++) {
             const size_t j = system->order[place];
-            lr_dd *coefficient = &solution->estimate.coefficients[target * features + j];
-            if (lr_needs_active_set(system->problem))
-                lr_col(w, target)[place] = coefficient->hi * system->lengths[j];
-            else
-                *coefficient = lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
+            solution->estimate.coefficients[target * system->reduction.moments.features + j] =
+                lr_dd_of(lr_col(w, target)[place] / system->lengths[j]);
         }
-        split_squares(solution, target, fitted);
-        const target_solution current = {lr_col(w, target), target,
-                                         solution->estimate.residual_squares[target], 0};
-        const error_bounds accuracy = plain_accuracy(system, &current);
-        keep_accuracy(solution, target, &accuracy, 0);
-        solution->last_steps[target] = INFINITY;
+    return judge(arena, solution);
+}
+
+/* The rows of the factor stand for the centred rows of the data. So they turn into powers of x just
+   as the means do, and the lengths of the columns then give the deviations. */
+linreg_status lr_reported_moments(lr_arena *arena, const lr_system *system, double *means,
+                                  double *deviations) {
+    const lr_design *design = &system->problem->design;
+    const lr_moments *moments = &system->reduction.moments;
+    const lr_mat factor = system->reduction.factor;
+    const double root_weight = sqrt(moments->weight);
+    lr_dd *terms = lr_take(arena, 1 + design->features, sizeof *terms);
+    LR_TRY(arena->status);
+    memset(deviations, 0, design->features * sizeof(double));
+    for (size_t i = 0; i <= factor.rows; i++) {
+        const bool is_mean = i == factor.rows;
+        terms[0] = lr_dd_of(is_mean);
+        for (size_t j = 0; j < design->features; j++)
+            terms[1 + j] = lr_dd_scale(is_mean ? moments->columns[j].mean
+                                               : lr_dd_of(lr_col(factor, j)[i] / root_weight),
+                                       1 / moments->columns[j].scale);
+        lr_shift_terms(design, design->origins, 1, terms);
+        for (size_t j = 0; j < design->features; j++)
+            if (is_mean)
+                means[j] = terms[1 + j].hi;
+            else if (terms[1 + j].hi != 0)
+                deviations[j] = hypot(deviations[j], terms[1 + j].hi);
     }
+    return LINREG_OK;
+}
+
+/* A standardised penalty is in the units of the features as they are reported. */
+static linreg_status find_reported_spreads(lr_arena *arena, lr_system *system) {
+    const size_t features = system->reduction.moments.features;
+    double *spreads = lr_take(arena, features, 2 * sizeof(double));
+    LR_TRY(arena->status);
+    LR_TRY(lr_reported_moments(arena, system, spreads + features, spreads));
+    for (size_t j = 0; !system->problem->design.intercept && j < features; j++)
+        spreads[j] = hypot(spreads[j], spreads[features + j]);
+    system->reduction.moments.spreads = spreads;
     return LINREG_OK;
 }
 
 linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_problem *problem,
                        lr_solution *solution) {
-    const size_t targets = reduction->moments.targets;
+    const size_t features = reduction->moments.features, targets = reduction->moments.targets;
     const linreg_method method =
         reduction->gram_loss > 0 ? LINREG_METHOD_GRAM : LINREG_METHOD_HOUSEHOLDER;
+    lr_system *system = &solution->system;
+    *system = (lr_system){problem, *reduction, .rows = *reduction};
     solution->explained_squares = lr_take(arena, 3 * targets, sizeof(double));
     LR_TRY(lr_estimate_init(arena, &reduction->moments, method, &solution->estimate));
     solution->digits = solution->explained_squares + targets;
     solution->last_steps = solution->digits + targets;
-    lr_mat w;
-    if (lr_needs_active_set(problem))
-        LR_TRY(lr_solve_constrained(arena, reduction, problem, &solution->system, &w,
-                                    solution->estimate.coefficients));
-    else
-        LR_TRY(lr_system_init(arena, reduction, problem, &solution->system, &w));
-    solution->settled = solution->system.confined;
-    return lr_solution_take(arena, w, solution);
-}
-
-/* One target's correction. */
-typedef struct {
-    double *step; /* in unit coordinates */
-    lr_dd *moved; /* under constraints, the coefficients after it, which are exact at a bound */
-    double size, offset, noise;
-    double squares; /* the residual's, after it */
-} correction;
-
-/* Replaces X^T r in `moved` by the corrected coefficients, and fills in the step. */
-static linreg_status step_within(lr_arena *arena, const lr_system *system, size_t target,
-                                 const lr_dd *w, const correction *found, double *size) {
-    LR_TRY(lr_correct_constrained(arena, system, target, w, found->moved, size));
-    for (size_t place = 0; place < system->active; place++) {
-        const size_t j = system->order[place];
-        found->step[place] = lr_dd_subtract(found->moved[j], w[j]).hi * system->lengths[j];
+    LR_TRY(lr_undo_centring(arena, problem->design.intercept, &system->rows));
+    if (!lr_needs_active_set(problem)) {
+        lr_mat w;
+        LR_TRY(lr_system_factor(arena, system, system->rows.factor, &w));
+        solution->settled = system->confined;
+        return lr_solution_take(arena, w, solution);
     }
-    return LINREG_OK;
+    if (problem->design.origins)
+        solution->estimate.reported = lr_take(arena, features * targets, sizeof(lr_dd));
+    if (problem->design.origins && problem->penalty.standardize)
+        LR_TRY(find_reported_spreads(arena, system));
+    LR_TRY(lr_solve_constrained(arena, system, &solution->estimate));
+    solution->settled = system->confined;
+    return judge(arena, solution);
 }
 
 /* An exact fit's residual is nothing but the error of the rows' stage. Giving that as the noise
@@ -311,99 +285,106 @@ static double stage_noise(const lr_moments *moments, const lr_dd *w, size_t targ
     return squares <= bound * bound ? bound : 0;
 }
 
-/* Solves X^T X step = X^T r - ridge w. The right side is tiny beside its terms, so it is rounded to
-   double only once they have cancelled. `gradient` is scratch. */
+typedef struct {
+    lr_correction moved;
+    double offset,
+        size;       /* its move of the intercept, and the length of that of the fitted values */
+    double squares; /* of the residual, after it */
+    double noise;   /* of its gradient */
+} correction;
+
+/* Corrects a copy of a target's coefficients. `gradient` is 0 for the features that are set aside.
+ */
 static linreg_status find_correction(lr_arena *arena, const lr_solution *solution,
-                                     const lr_residuals *sums, size_t target, double *gradient,
+                                     const lr_residuals *sums, size_t target, lr_dd *gradient,
                                      correction *found) {
     const lr_system *system = &solution->system;
     const lr_moments *moments = &system->reduction.moments;
-    const lr_dd *w = solution->estimate.coefficients + target * moments->features;
-    const lr_dd *sum = sums->gradients + target * (moments->features + 1),
-                total = sum[moments->features];
+    const size_t features = moments->features;
+    const lr_dd *w = solution->estimate.coefficients + target * features;
+    const lr_dd *sum = sums->gradients + target * (features + 1);
+    const lr_dd total = system->problem->design.intercept ? sum[features] : lr_dd_of(0);
     for (size_t place = 0; place < system->active; place++) {
         const size_t j = system->order[place];
-        lr_dd g = sum[j];
-        if (system->problem->design.intercept) {
-            const lr_column *column = &moments->columns[j];
-            const lr_dd mean = lr_dd_subtract(column->mean, lr_dd_of(lr_exact_shift(column)));
-            g = lr_dd_subtract(g, lr_dd_multiply(mean, total));
-        }
-        gradient[place] = g.hi / system->lengths[j];
-        if (found->moved)
-            found->moved[j] = g;
-        if (system->ridge[j] > 0)
-            g = lr_dd_subtract(g, lr_dd_multiply(lr_dd_of(system->ridge[j]), w[j]));
-        found->step[place] = g.hi / system->lengths[j];
+        const lr_column *column = &moments->columns[j];
+        const lr_dd mean = lr_dd_subtract(column->mean, lr_dd_of(lr_exact_shift(column)));
+        gradient[j] = lr_dd_subtract(sum[j], lr_dd_multiply(mean, total));
     }
-    double size;
-    LR_TRY(found->moved ? step_within(arena, system, target, w, found, &size)
-                        : lr_system_step(arena, system, found->step, &size));
+    lr_correction *moved = &found->moved;
+    LR_TRY(system->program ? lr_correct_constrained(arena, system, target, gradient, moved)
+                           : lr_system_correct(arena, system, gradient, moved));
     found->noise =
         sums->noise ? sums->noise[target] : stage_noise(moments, w, target, sums->squares[target]);
-    found->offset = system->problem->design.intercept ? total.hi / moments->weight : 0;
-    found->size = sqrt(size * size + found->offset * total.hi);
+    found->offset = total.hi / moments->weight;
+    found->size = sqrt(fabs(moved->fit_squares + moved->ridge_squares) + found->offset * total.hi);
     /* |r - X step|^2 = |r|^2 - 2 step . X^T r + |X step|^2 */
-    found->squares = sums->squares[target] - found->offset * total.hi + size * size;
-    for (size_t place = 0; place < system->active; place++) {
-        const size_t j = system->order[place];
-        const double step = found->step[place], scaled = step / system->lengths[j];
-        found->squares -= 2 * step * gradient[place] + system->ridge[j] * scaled * scaled;
-    }
+    found->squares = sums->squares[target] - found->offset * total.hi + moved->fit_squares;
+    for (size_t j = 0; j < features; j++)
+        found->squares -= 2 * lr_dd_subtract(moved->w[j], w[j]).hi * gradient[j].hi;
     return LINREG_OK;
 }
 
 /* A step that is larger than the last is noise or divergence, and isn't taken. Returns whether the
-   target has settled. `unit_w` is scratch. */
-static bool apply_correction(lr_solution *solution, size_t target, const correction *found,
-                             double *unit_w) {
+   target has settled: another pass would gain nothing. */
+static bool apply_correction(lr_solution *solution, size_t target, const correction *found) {
     const lr_system *system = &solution->system;
-    const lr_moments *moments = &system->reduction.moments;
+    const size_t features = system->reduction.moments.features;
+    const double step = found->size, last_step = solution->last_steps[target];
     lr_estimate *estimate = &solution->estimate;
-    lr_dd *w = estimate->coefficients + target * moments->features;
-    const bool taken = found->size < solution->last_steps[target];
-    double intercept = moments->columns[moments->features + target].mean.hi;
-    if (taken && found->moved)
-        memcpy(w, found->moved, moments->features * sizeof(lr_dd));
-    for (size_t place = 0; place < system->active; place++) {
-        const size_t j = system->order[place];
-        if (taken && !found->moved)
-            w[j] = lr_dd_add(w[j], lr_dd_of(found->step[place] / system->lengths[j]));
-        unit_w[place] = w[j].hi * system->lengths[j];
-        intercept -= w[j].hi * moments->columns[j].mean.hi;
-    }
-    if (taken) {
+    if (step < last_step) {
+        memcpy(estimate->coefficients + target * features, found->moved.w,
+               features * sizeof(lr_dd));
+        if (estimate->reported)
+            memcpy(estimate->reported + target * features, found->moved.reported,
+                   features * sizeof(lr_dd));
         estimate->offsets[target] += found->offset;
         set_residual(solution, target, found->squares);
+        solution->last_steps[target] = step;
     }
-    const target_solution current = {unit_w, target, estimate->residual_squares[target], intercept};
-    const error_bounds accuracy =
-        refined_accuracy(system, &current, found->size, solution->last_steps[target], found->noise);
-    solution->last_steps[target] = taken ? found->size : solution->last_steps[target];
-    keep_accuracy(solution, target, &accuracy, 32 * LR_SUM_ERROR * found->size * found->size);
-    return accuracy.settled;
+    const sizes size = measure(solution, target);
+    /* A step leaves the factor's own relative error of itself, or as much as the last one left. */
+    const double expected =
+        refined_constant * u * (system->reduction.gram_loss + system->condition) +
+        system->inverse_norm * system->misfit;
+    const double contraction = step == 0 ? 0 : fmin(fmax(expected, step / last_step), 1);
+    const double left = contraction * step + system->inverse_norm * found->noise;
+    /* It has stopped gaining, has every last digit to an eighth, or has met the sums' rounding. */
+    const bool settled = !(step < last_step / 2) ||
+                         system->inverse_norm * left <= u / 8 * size.least_wanted ||
+                         left <= u * u * (size.y + system->inverse_norm * size.r);
+    double error =
+        step == 0 && size.w == 0 ? 0 : left + refined_constant * u * u * rounding(system, &size);
+    /* An L1 factor is rounded to a double, which moves the answer as a plain solve's errors do. */
+    if (system->condition > most_condition || system->confined ||
+        lr_has_l1(&system->problem->penalty))
+        error = fmax(error, plain_error(system, &size));
+    /* The squares are a difference of sums, and until it has settled no fit counts as exact. */
+    keep_accuracy(solution, target, &size, error,
+                  settled ? 32 * LR_SUM_ERROR * step * step : -INFINITY);
+    return settled;
 }
 
 linreg_status lr_correct(lr_arena *arena, const lr_residuals *sums, lr_solution *solution) {
-    const size_t targets = solution->system.reduction.moments.targets;
-    const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat steps = lr_take_mat(arena, solution->system.active, targets + 1);
-    correction *found = lr_take(arena, targets, sizeof(correction));
+    const lr_estimate *estimate = &solution->estimate;
+    const lr_mat data = solution->system.rows.factor;
     const size_t features = solution->system.reduction.moments.features;
-    lr_dd *moved = lr_needs_active_set(solution->system.problem)
-                       ? lr_take_zeros(arena, features * targets, sizeof(lr_dd))
-                       : NULL;
+    const size_t targets = data.cols - features, cells = features * targets;
+    const lr_mark mark = lr_arena_mark(arena);
+    correction *found = lr_take(arena, targets, sizeof *found);
+    lr_dd *gradient = lr_take_zeros(arena, features, sizeof(lr_dd));
+    lr_dd *w = lr_take(arena, cells, (estimate->reported ? 2 : 1) * sizeof(lr_dd));
     LR_TRY(arena->status);
-    double *scratch = lr_col(steps, targets);
-    for (size_t target = 0; target < targets; target++) {
-        LR_TRY(report_targets(arena, &solution->system, target));
-        found[target].step = lr_col(steps, target);
-        found[target].moved = moved ? moved + target * features : NULL;
-        LR_TRY(find_correction(arena, solution, sums, target, scratch, &found[target]));
+    memcpy(w, estimate->coefficients, cells * sizeof *w);
+    if (estimate->reported)
+        memcpy(w + cells, estimate->reported, cells * sizeof *w);
+    for (size_t target = 0; target < targets; target++, w += features) {
+        LR_TRY(lr_progress(arena, 4 * (double)(data.rows * features)));
+        found[target].moved = (lr_correction){w, .reported = estimate->reported ? w + cells : NULL};
+        LR_TRY(find_correction(arena, solution, sums, target, gradient, &found[target]));
     }
     solution->settled = true;
     for (size_t target = 0; target < targets; target++)
-        solution->settled &= apply_correction(solution, target, &found[target], scratch);
+        solution->settled &= apply_correction(solution, target, &found[target]);
     solution->settled |= ++solution->estimate.iterations >= MOST_PASSES;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

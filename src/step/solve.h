@@ -22,8 +22,12 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
                        lr_solution *solution);
 
 /* Replaces a solution's coefficients by `w`, in unit coordinates, and bounds their errors afresh.
-   Under constraints they stay, and `w` is scratch. */
+ */
 linreg_status lr_solution_take(lr_arena *arena, lr_mat w, lr_solution *solution);
+
+/* With origins: the means and deviations of the features about 0, in the caller's units. */
+linreg_status lr_reported_moments(lr_arena *arena, const lr_system *system, double *means,
+                                  double *deviations);
 
 /* refine.c, but for lr_correct() */
 

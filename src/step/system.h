@@ -15,11 +15,14 @@ typedef struct {
     double *sizes;   /* at each of those places, the feature's length in the caller's units */
     lr_mat others;   /* M, where the rows of [I M] span the solutions that are shortest */
     lr_mat cholesky; /* of I + M M^T, or of I + M^T M if that is smaller */
+    double
+        *amplifications; /* how far an error of 1 in C moves the solution, for a 1 at each pivot */
 } lr_minimum_norm;
 
 typedef struct {
-    lr_reduction reduction; /* borrowed */
     const lr_problem *problem;
+    lr_reduction reduction; /* borrowed */
+    lr_reduction rows;      /* the same; but without an intercept, not centred */
 
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
@@ -45,13 +48,27 @@ typedef struct {
 
 /* system.c */
 
-/* Factors a reduction and solves it. */
-linreg_status lr_system_init(lr_arena *arena, const lr_reduction *reduction,
-                             const lr_problem *problem, lr_system *system, lr_mat *w);
+/* Puts more rows under a reduction's, in a copy from the arena. They become a triangle if they are
+   as many as the features. */
+linreg_status lr_append_rows(lr_arena *arena, lr_mat more, lr_reduction *reduction);
 
-/* Solves the normal equations: replaces a gradient in unit coordinates by the step that zeroes it.
-   `*size` gets the length of the change that the step makes to the fitted values. */
-linreg_status lr_system_step(lr_arena *arena, const lr_system *system, double *v, double *size);
+/* Without an intercept, turns a copy of a reduction into that of rows that are not centred. */
+linreg_status lr_undo_centring(lr_arena *arena, bool intercept, lr_reduction *reduction);
+
+/* Completes a system that has its problem and reductions, by factoring these rows of scaled units,
+   and solves it. */
+linreg_status lr_system_factor(lr_arena *arena, lr_system *system, lr_mat data, lr_mat *w);
+
+/* One target's correction. */
+typedef struct {
+    lr_dd *w, *reported; /* as in lr_estimate: they come as they were, and are corrected in place */
+    double fit_squares, ridge_squares; /* of the step: |X step|^2, and its ridge penalty */
+} lr_correction;
+
+/* Solves the normal equations for a step, given X^T r in scaled units and by feature. That is
+   centred if there is an intercept, and 0 for a feature that is set aside. */
+linreg_status lr_system_correct(lr_arena *arena, const lr_system *system, const lr_dd *gradient,
+                                lr_correction *correction);
 
 /* rank.c */
 
@@ -74,8 +91,9 @@ void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double
 /* Replaces a solution by the shortest with the same fitted values. */
 linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
 
-/* How far the errors in C may have moved a shortest solution. */
-double lr_minimum_norm_error(const lr_system *system, const double *w);
+/* How far, in unit coordinates, the errors in C may have moved a shortest solution. It takes the
+   coefficients in scaled units and by feature, and their length in unit coordinates. */
+double lr_minimum_norm_error(const lr_system *system, const lr_dd *w, double length);
 
 /* wide_ridge.c */
 
@@ -88,32 +106,10 @@ static inline double lr_penalty_root(const lr_system *system, size_t place) {
 /* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
 
-/* lr_system_step(), for a system that was factored so. */
+/* For a system that was factored so, replaces a gradient in unit coordinates by the step that
+   zeroes it. `*size` gets the length of the change in the fitted values, the penalty's rows
+   included. */
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
-
-/* constrained.c, for a problem that lr_needs_active_set(). Its coefficients are in scaled units, by
-   feature. */
-
-/* As lr_system_init(), but it finds features x targets `coefficients` and leaves `w` as scratch, or
-   refuses constraints that can't all hold. The rank, the states and the factor are those of the
-   data stacked on the equalities. */
-linreg_status lr_solve_constrained(lr_arena *arena, const lr_reduction *reduction,
-                                   const lr_problem *problem, lr_system *system, lr_mat *w,
-                                   lr_dd *coefficients);
-
-/* Corrects a target's coefficients. `moved` comes with X^T r, centred if there is an intercept and
-   0 for a feature that is set aside, and leaves with the new ones. `*size` gets the length of the
-   change in the fitted values. */
-linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, size_t target,
-                                     const lr_dd *coefficients, lr_dd *moved, double *size);
-
-/* A feature's coefficient as the constraints see it, which with origins is the one to report. */
-lr_dd lr_reported_coefficient(const lr_system *system, size_t target, const lr_dd *coefficients,
-                              size_t feature);
-
-/* Fills in W, basic x basic, such that under the equalities the basis's covariance is sigma^2 W W^T
-   in unit coordinates. */
-linreg_status lr_restriction(lr_arena *arena, const lr_system *system, lr_mat w);
 
 /* baseline.c */
 

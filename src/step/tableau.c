@@ -14,15 +14,7 @@
 /* The caller's factors and values may each have come through a few roundings. */
 static const double rounding = 16 * LR_SUM_ERROR;
 
-lr_dd lr_tableau_reduce(const lr_tableau *tableau, const lr_dd *factors, size_t j) {
-    lr_dd sum = factors[j];
-    for (size_t i = 0; i < tableau->rows; i++)
-        sum = lr_dd_subtract(
-            sum, lr_dd_multiply(factors[tableau->basic[i]], lr_tableau_row(tableau, i)[j]));
-    return sum;
-}
-
-static void eliminate(lr_tableau *tableau, size_t row, size_t variable) {
+void lr_tableau_pivot(lr_tableau *tableau, size_t row, size_t variable) {
     lr_dd *pivots = lr_tableau_row(tableau, row);
     const lr_dd pivot = pivots[variable];
     for (size_t j = 0; j <= tableau->variables; j++)
@@ -34,13 +26,9 @@ static void eliminate(lr_tableau *tableau, size_t row, size_t variable) {
             lr_precise_kernels()->eliminate(lr_dd_scale(factor, -1), pivots, cells,
                                             tableau->variables + 1, rounding);
     }
+    tableau->is_basic[tableau->basic[row]] = false;
+    tableau->is_basic[variable] = true;
     tableau->basic[row] = variable;
-    tableau->roles[variable] = LR_BASIC;
-}
-
-void lr_tableau_pivot(lr_tableau *tableau, size_t row, size_t variable, lr_role leaving) {
-    tableau->roles[tableau->basic[row]] = (unsigned char)leaving;
-    eliminate(tableau, row, variable);
 }
 
 static lr_dd shifted(lr_dd a, int exponent) {
@@ -85,18 +73,19 @@ static linreg_status add_equality(lr_tableau *tableau, size_t index, double *ter
         row[j] = fabs(row[j].hi) > rounding * terms[j] ? row[j] : lr_dd_of(0);
         best = j < variables && fabs(row[j].hi) > fabs(row[best].hi) ? j : best;
     }
-    if (row[best].hi != 0)
-        eliminate(tableau, tableau->rows++, best);
-    else if (row[variables].hi != 0)
+    if (row[best].hi == 0 && row[variables].hi != 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the constraints can't all hold: equality %zu %s",
                        index, index > 0 ? "contradicts those before it" : "has no factor but 0");
+    tableau->basic[tableau->rows] = best;
+    if (row[best].hi != 0)
+        lr_tableau_pivot(tableau, tableau->rows++, best);
     return LINREG_OK;
 }
 
 static void take_rows(lr_arena *arena, size_t rows, lr_tableau *tableau) {
     tableau->cells = lr_take(arena, rows * (tableau->variables + 1), sizeof(lr_dd));
     tableau->basic = lr_take(arena, rows, sizeof(size_t));
-    tableau->roles = lr_take_zeros(arena, tableau->variables, 1);
+    tableau->is_basic = lr_take_zeros(arena, tableau->variables, sizeof(bool));
 }
 
 linreg_status lr_tableau_init(lr_arena *arena, const lr_dd *ties, size_t count,
@@ -117,7 +106,7 @@ linreg_status lr_tableau_init(lr_arena *arena, const lr_dd *ties, size_t count,
         for (size_t j = 0; j < variables; j++)
             row[j] = lr_dd_of(tableau->owners[j] == LINREG_NOWHERE ? 0 : given[tableau->owners[j]]);
         row[variables] = lr_dd_of(given[constraints->features]);
-        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * variables)));
+        LR_TRY(lr_progress(arena, 50 * (double)(tableau->rows * variables)));
         LR_TRY(add_equality(tableau, index, terms));
     }
     return LINREG_OK;
@@ -135,7 +124,7 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
     LR_TRY(arena->status);
     memcpy(tableau->cells, from->cells, from->rows * (variables + 1) * sizeof(lr_dd));
     memcpy(tableau->basic, from->basic, from->rows * sizeof(size_t));
-    memcpy(tableau->roles, from->roles, variables);
+    memcpy(tableau->is_basic, from->is_basic, variables * sizeof(bool));
     for (size_t i = 0; i < from->rows; i++) {
         lr_dd *value = lr_tableau_row(tableau, i) + variables;
         *value = shifted(*value, shift);
@@ -153,8 +142,8 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
     return LINREG_OK;
 }
 
-/* What a row makes of its basic variable, which is put on a bound that only rounding parts it
-   from. */
+/* What a row makes of its basic variable, which is put on a bound or at 0 if only rounding parts it
+   from that. */
 static double basic_value(const lr_tableau *tableau, size_t row) {
     const lr_dd *cells = lr_tableau_row(tableau, row);
     const size_t basic = tableau->basic[row];
@@ -167,6 +156,8 @@ static double basic_value(const lr_tableau *tableau, size_t row) {
         value = lr_dd_subtract(value, term);
         terms += fabs(term.hi);
     }
+    if (fabs(value.hi) <= 8 * LR_DD_SUM_ERROR * terms)
+        value = lr_dd_of(0);
     const double above = value.hi - tableau->lower[basic], below = tableau->upper[basic] - value.hi;
     if (fmin(above, below) >= -rounding * terms && fmin(above, below) <= LR_ROUNDOFF * terms)
         value = lr_dd_of(above < below ? tableau->lower[basic] : tableau->upper[basic]);
@@ -174,8 +165,22 @@ static double basic_value(const lr_tableau *tableau, size_t row) {
     return value.hi;
 }
 
+/* Whether variable j has room to rise, or to fall. */
+static bool can_move(const lr_tableau *tableau, size_t j, bool up) {
+    return up ? tableau->w[j].hi < tableau->upper[j] : tableau->w[j].hi > tableau->lower[j];
+}
+
+static void keep_in_bounds(const lr_tableau *tableau, size_t j) {
+    if (!can_move(tableau, j, true))
+        tableau->w[j] = lr_dd_of(tableau->upper[j]);
+    if (!can_move(tableau, j, false))
+        tableau->w[j] = lr_dd_of(tableau->lower[j]);
+}
+
 size_t lr_tableau_follow(lr_tableau *tableau, bool *too_low) {
     size_t found = LINREG_NOWHERE;
+    for (size_t j = 0; j < tableau->variables; j++)
+        keep_in_bounds(tableau, j);
     for (size_t i = 0; i < tableau->rows; i++) {
         const size_t basic = tableau->basic[i];
         const double value = basic_value(tableau, i);
@@ -184,7 +189,7 @@ size_t lr_tableau_follow(lr_tableau *tableau, bool *too_low) {
             found = i;
             *too_low = value < tableau->lower[basic];
         }
-        lr_keep_in_bounds(tableau, basic);
+        keep_in_bounds(tableau, basic);
     }
     return found;
 }
@@ -195,8 +200,8 @@ static size_t find_room(const lr_tableau *tableau, size_t row, bool too_low, boo
     const lr_dd *cells = lr_tableau_row(tableau, row);
     size_t best = LINREG_NOWHERE;
     for (size_t j = 0; j < tableau->variables; j++)
-        if (tableau->roles[j] != LR_BASIC && cells[j].hi != 0 &&
-            lr_can_move(tableau, j, too_low == (cells[j].hi < 0)) &&
+        if (!tableau->is_basic[j] && cells[j].hi != 0 &&
+            can_move(tableau, j, too_low == (cells[j].hi < 0)) &&
             (best == LINREG_NOWHERE || (!bland && fabs(cells[j].hi) > fabs(cells[best].hi))))
             best = j;
     return best;
@@ -215,10 +220,9 @@ static linreg_status refuse_bound(const lr_problem *problem, size_t feature, boo
                    feature, text);
 }
 
-linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
+linreg_status lr_tableau_satisfy(lr_arena *arena, lr_tableau *tableau) {
     const size_t patience = 4 * tableau->variables;
-    for (size_t j = 0; j < tableau->variables; j++)
-        lr_keep_in_bounds(tableau, j);
+
     for (size_t pivots = 0; pivots <= 1000 * patience; pivots++) {
         bool too_low = false;
         const size_t row = lr_tableau_follow(tableau, &too_low);
@@ -227,8 +231,8 @@ linreg_status lr_tableau_satisfy(const lr_arena *arena, lr_tableau *tableau) {
         const size_t variable = find_room(tableau, row, too_low, pivots > patience);
         if (variable == LINREG_NOWHERE)
             return refuse_bound(tableau->problem, tableau->owners[tableau->basic[row]], too_low);
-        LR_TRY(lr_heartbeat(arena, 50 * (double)(tableau->rows * tableau->variables)));
-        lr_tableau_pivot(tableau, row, variable, LR_HELD);
+        LR_TRY(lr_progress(arena, 50 * (double)(tableau->rows * tableau->variables)));
+        lr_tableau_pivot(tableau, row, variable);
     }
     return LR_FAIL(LINREG_ERROR_LIMIT, "the equalities are too nearly dependent to be solved");
 }

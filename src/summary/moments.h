@@ -29,7 +29,7 @@ typedef struct lr_moments {
     /* NULL; or if a loss has reweighted the rows, their moments under the caller's weights. Those
        give a penalty its count of rows and its spreads. */
     const struct lr_moments *original;
-
+    const double *spreads; /* NULL; or with origins, those that a standardised penalty sees */
 } lr_moments;
 
 /* The weighted products of the centred columns. */
