@@ -44,6 +44,10 @@ static const double most_gram_condition = 1e5;
 static const double least_gain = 4 * LR_ROUNDOFF, least_corrected_gain = 512 * LR_DD_SUM_ERROR;
 static const double round_off_gain = 0x1p19 * LR_DD_SUM_ERROR;
 
+/* A start that is this many times as far from 0 as the answer leaves its own rounding behind, so
+   the method starts again from where it ended. */
+static const double furthest_start = 16;
+
 /* Exchanges that save under this share of the L1 penalty leave a duality gap of twice as much. */
 static const double least_saving = 0x1p-30;
 
@@ -142,6 +146,7 @@ typedef struct {
        besides. A first solve has the one, and a correction the other, which it knows better. */
     lr_dd *start, *gradient;
     const double *z;
+    double fit; /* the length of the target's column */
     lr_quadratic q;
     lr_vectors columns;
     lr_mat basics; /* the basic variables' columns */
@@ -299,7 +304,7 @@ static linreg_status descend(lr_arena *arena, search *at) {
             return LINREG_OK;
         if (stalls == 0)
             memset(at->barred, 0, tableau->variables * sizeof(bool));
-        else if (set->blocked && tableau->basic[set->row] == unblocked)
+        else if (set->blocked && !set->settled && tableau->basic[set->row] == unblocked)
             at->barred[unblocked] = true;
         unblocked = set->blocked ? LINREG_NOWHERE : set->entering;
         set->in_order = stalls > tableau->variables;
@@ -323,6 +328,7 @@ static linreg_status open_search(lr_arena *arena, const lr_system *system, size_
     const size_t most = lr_min(variables - ties, has_ridge ? variables : rows + exchanges);
     LR_TRY(lr_check_factor_size(small->wide ? 0 : most, most, 0));
     *at = (search){small, .z = corrects ? NULL : lr_col(small->z, target)};
+    at->fit = lr_norm(lr_col(small->z, target), small->z.rows);
     LR_TRY(lr_tableau_copy(arena, &small->tableau,
                            ilogb(targets[target].scale) - ilogb(targets->scale), &at->tableau));
     const lr_mat values = lr_take_mat(arena, variables, 5);
@@ -337,8 +343,7 @@ static linreg_status open_search(lr_arena *arena, const lr_system *system, size_
                            .working.features = lr_take(arena, variables, sizeof(size_t)),
                            .ties = lr_take_mat(arena, ties, variables),
                            .basic = at->tableau.basic,
-                           .least_gain = (corrects ? least_corrected_gain : least_gain) *
-                                         lr_norm(lr_col(small->z, target), small->z.rows),
+                           .least_gain = (corrects ? least_corrected_gain : least_gain) * at->fit,
                            .least_saving = exchanges ? least_saving : INFINITY};
     LR_TRY(lr_active_set_init(arena, &at->q, small->wide ? 0 : most, &at->set));
     at->gradient = at->start + variables;
@@ -360,12 +365,22 @@ static linreg_status open_search(lr_arena *arena, const lr_system *system, size_
     return LINREG_OK;
 }
 
+static double length_of_terms(const search *at) {
+    double sum = at->fit;
+    for (size_t j = 0; j < at->tableau.variables; j++)
+        sum += fabs(at->tableau.w[j].hi);
+    return sum;
+}
+
 /* Minimises from the tableau's w, which need not be feasible. Where there are many minima,
    dependent variables stay where they were. */
 static linreg_status minimise(lr_arena *arena, search *at) {
     balance(at, true);
     LR_TRY(lr_tableau_satisfy(arena, &at->tableau));
+    const double start = length_of_terms(at);
     LR_TRY(descend(arena, at));
+    if (start > furthest_start * length_of_terms(at))
+        LR_TRY(descend(arena, at));
     return lr_tableau_satisfy(arena, &at->tableau); /* which only rounding can have undone */
 }
 
@@ -493,7 +508,7 @@ linreg_status lr_correct_constrained(lr_arena *arena, const lr_system *system, s
     }
     LR_TRY(minimise(arena, &at));
     if (!lr_is_penalised(&system->problem->penalty))
-        round_off(&at.tableau, round_off_gain * lr_norm(lr_col(small->z, target), small->z.rows));
+        round_off(&at.tableau, round_off_gain * at.fit);
     for (size_t k = 0; k < small->a.cols; k++) {
         const double step = lr_dd_subtract(at.tableau.w[k], at.start[k]).hi;
         lr_axpy(step, lr_col(small->a, k), change, small->a.rows);

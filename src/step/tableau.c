@@ -142,8 +142,8 @@ linreg_status lr_tableau_copy(lr_arena *arena, const lr_tableau *from, int shift
     return LINREG_OK;
 }
 
-/* What a row makes of its basic variable, which is put on a bound or at 0 if only rounding parts it
-   from that. */
+/* What a row makes of its basic variable, which is put on a bound that only rounding parts it from,
+   and under an L1 penalty likewise at 0. */
 static double basic_value(const lr_tableau *tableau, size_t row) {
     const lr_dd *cells = lr_tableau_row(tableau, row);
     const size_t basic = tableau->basic[row];
@@ -156,7 +156,7 @@ static double basic_value(const lr_tableau *tableau, size_t row) {
         value = lr_dd_subtract(value, term);
         terms += fabs(term.hi);
     }
-    if (fabs(value.hi) <= 8 * LR_DD_SUM_ERROR * terms)
+    if (lr_has_l1(&tableau->problem->penalty) && fabs(value.hi) <= rounding * terms)
         value = lr_dd_of(0);
     const double above = value.hi - tableau->lower[basic], below = tableau->upper[basic] - value.hi;
     if (fmin(above, below) >= -rounding * terms && fmin(above, below) <= LR_ROUNDOFF * terms)

@@ -3,14 +3,14 @@
 #include <linreg/model.h>
 #include <stdlib.h>
 
-/* A ridge or a constraint acts on the coefficients that are reported, and only the active set of
-   step/constrained.c can tie those to the ones that are fitted. Its cost is the cube of the
-   features. */
+/* A penalty or a constraint acts on the coefficients that are reported, and the active set of
+   step/constrained.c ties those to the ones that are fitted. Its cost is the cube of the features.
+   Once absorbed effects are out, a summary can't give the spreads of the terms as reported. */
 bool lr_takes_origins(const lr_problem *problem) {
     const lr_penalty *penalty = &problem->penalty;
-    const bool can_tie = !lr_has_l1(penalty) &&
-                         !(lr_is_penalised(penalty) && penalty->standardize) &&
-                         !lr_is_robust(problem) && problem->design.features <= 256;
+    const bool can_tie =
+        problem->design.features <= 256 &&
+        !(lr_is_penalised(penalty) && penalty->standardize && problem->design.absorbed.count > 0);
     return (problem->design.powers || problem->design.highest_order > 1) &&
            (can_tie || !(lr_is_penalised(penalty) || lr_is_constrained(problem)));
 }

@@ -54,13 +54,13 @@ linreg_status lr_plan_method(const lr_training *training, linreg_method method, 
     return LINREG_OK;
 }
 
-static linreg_method choose_method(const lr_training *training) {
-    if (lr_is_robust(&training->problem))
-        return lr_is_reweighted(&training->problem) ? LINREG_METHOD_REWEIGHTING
-                                                    : LINREG_METHOD_INTERIOR_POINT;
-    /* An equality ties the coefficients together, so none can move alone. */
-    if (lr_has_l1(&training->problem.penalty) ? training->problem.constraints.equalities > 0
-                                              : lr_is_constrained(&training->problem))
+static linreg_method choose_method(const lr_training *training, bool has_origins) {
+    const lr_problem *problem = &training->problem;
+    if (lr_is_robust(problem))
+        return lr_is_reweighted(problem) ? LINREG_METHOD_REWEIGHTING : LINREG_METHOD_INTERIOR_POINT;
+    /* Equalities and origins tie the coefficients together, so none can move alone. */
+    if (lr_has_l1(&problem->penalty) ? problem->constraints.equalities > 0 || has_origins
+                                     : lr_is_constrained(problem))
         return LINREG_METHOD_GRAM;
     if (training->controls.solver != LINREG_SOLVER_AUTO)
         return lr_method_for(training->controls.solver)->id;
@@ -70,7 +70,7 @@ static linreg_method choose_method(const lr_training *training) {
 }
 
 linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
-    const linreg_method method = choose_method(training);
+    const linreg_method method = choose_method(training, training->problem.design.origins);
     LR_TRY(lr_check_problem(&training->problem)); /* cross-validation may have changed its alpha */
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) |
                               lr_solver_ability(training->controls.solver) |
@@ -84,6 +84,6 @@ linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
 bool lr_plan_allows_origins(const lr_training *training) {
     const lr_problem *problem = &training->problem;
     const size_t features = problem->design.features;
-    return (choose_method(training) == LINREG_METHOD_GRAM || lr_is_robust(problem)) &&
+    return (choose_method(training, true) == LINREG_METHOD_GRAM || lr_is_robust(problem)) &&
            (training->data.present > features || features <= NARROW);
 }
