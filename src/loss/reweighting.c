@@ -245,8 +245,12 @@ static linreg_status take_step(const reweighting *loop, bool from_zero, double *
         (reduction->gram_loss == 0 && loop->settled))
         LR_TRY(lr_refine(fit->arena, &step.training.data, &step.training.controls.run,
                          &step.solution));
-    LR_TRY(read_solution(fit, &step.solution, 0,
-                         step.y_scale / reduction->moments.columns[fit->features].scale, change));
+    const lr_column *columns = reduction->moments.columns;
+    const double unit = step.y_scale / columns[fit->features].scale;
+    LR_TRY(read_solution(fit, &step.solution, 0, unit, change));
+    for (size_t j = 0; step.solution.estimate.reported && j < fit->features; j++)
+        fit->solution->estimate.reported[fit->target * fit->features + j] = lr_dd_scale(
+            step.solution.estimate.reported[j], unit * columns[j].scale / fit->frame.scales[j]);
     for (size_t j = 0; j <= fit->features; j++)
         fit->w[j] = from_zero ? change[j] : lr_dd_add(fit->w[j], change[j]);
     LR_TRY(loop->within ? find_within_residuals(loop, &step, change)

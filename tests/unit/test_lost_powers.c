@@ -66,7 +66,10 @@ static void a_slight_penalty_or_a_far_bound_decides_nothing(void **state) {
         assert_ok(linreg_options_set_standardize(options, route == 2 || route == 3));
         assert_ok(linreg_options_set_loss(options,
                                           route < 4 ? LINREG_LOSS_SQUARED : LINREG_LOSS_HUBER, 0));
-        assert_right_or_refused();
+        for (int digits = 1; digits <= 10; digits++) {
+            make_rows(pow(10, digits));
+            assert_fits(1, digits < 4 ? 1e-4 : 1e-12);
+        }
     }
 }
 
@@ -116,10 +119,8 @@ static void a_penalty_that_forbids_the_curve_is_no_refusal(void **state) {
     for (int cubic = 0; cubic < 2; cubic++) {
         describe(cubic ? "t + I(t^2) + I(t^3)" : "t + I(t^2)");
         assert_ok(linreg_options_set_elastic_net(options, 1e-3, 1));
-        if (cubic)
-            assert_lost(fit_views(VIEWS));
-        else
-            assert_fits(0, 1e-8);
+        assert_fits(cubic, cubic ? 1e-4 : 1e-8); /* the cubic is shrunk by 6.5e-5 */
+        assert_true(linreg_model_coefficients(model, 0)[0] == 0);
         assert_ok(linreg_options_set_standardize(options, true));
         assert_fits(0, 1e-8);
         assert_ok(linreg_options_set_ridge(options, 1e-3));
@@ -128,8 +129,7 @@ static void a_penalty_that_forbids_the_curve_is_no_refusal(void **state) {
     describe("t + I(t^2)");
     assert_ok(linreg_options_set_elastic_net(options, 1e-60, 1));
     assert_ok(linreg_options_set_bounds(options, LIST(0, 0), NULL, 2));
-    if (fit_views(VIEWS) != LINREG_ERROR_DEPENDENT) /* the bounds are not known to forbid it */
-        assert_fits(0, 1e-8);
+    assert_fits(0, 1e-8);
 }
 
 static void what_loses_nothing_is_fitted(void **state) {
@@ -226,28 +226,31 @@ static void paths_folds_streams_and_groups(void **state) {
     make_rows(timestamp);
     describe("t + I(t^2)");
     assert_ok(linreg_options_set_elastic_net(options, 1, 1));
-    assert_ok(linreg_fit_path(VIEWS, options, alphas, 2, &batch));
+    assert_ok(linreg_fit_path(VIEWS, options, alphas, 3, &batch));
+    assert_ok(linreg_batch_stats(batch, 0, LINREG_STAT_R2, scores, 3));
     linreg_batch_free(batch);
-    assert_lost(linreg_fit_path(VIEWS, options, alphas, 3, &batch));
+    assert_true(scores[1] < 1e-8);
+    assert_close(scores[2], 1, 1e-12);
     assert_ok(
-        linreg_cross_validate_alphas(LINREG_METRIC_R2, 3, VIEWS, options, alphas, scores, 2, NULL));
+        linreg_cross_validate_alphas(LINREG_METRIC_R2, 3, VIEWS, options, alphas, scores, 3, NULL));
+    assert_true(scores[1] < 1e-8);
+    assert_close(scores[2], 1, 1e-12);
+    assert_ok(linreg_options_set_elastic_net(options, alphas[2], 1));
+    assert_ok(fit_by_stream());
+    assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 3), predicted, ROWS));
+    assert_close(predicted[0], y[0], 1e-12);
+    for (int computed = 0; computed < 2; computed++) {
+        assert_ok(linreg_fit_groups(VIEWS, linreg_vector(groups, ROWS), 1, options, &batch));
+        assert_ok(linreg_batch_predict(batch, linreg_row_major(x[0], ROWS, 3),
+                                       linreg_vector(groups, ROWS), predicted, ROWS));
+        assert_true(computed ? isnan(predicted[0]) : fabs(predicted[0] - y[0]) < 1e-12);
+        linreg_batch_free(batch);
+        describe("t + I(t * t)");
+        assert_ok(linreg_options_set_elastic_net(options, alphas[2], 1));
+    }
+    assert_lost(linreg_fit_path(VIEWS, options, alphas, 3, &batch));
     assert_lost(
         linreg_cross_validate_alphas(LINREG_METRIC_R2, 3, VIEWS, options, alphas, scores, 3, NULL));
-    for (size_t k = 1; k < 3; k++) {
-        linreg_stream *stream;
-        assert_ok(linreg_options_set_elastic_net(options, alphas[k], 1));
-        assert_ok(linreg_stream_new(3, 1, options, &stream));
-        assert_ok(linreg_stream_add(stream, VIEWS));
-        linreg_model_free(model);
-        assert_int_equal(linreg_stream_fit(stream, &model),
-                         k == 1 ? LINREG_OK : LINREG_ERROR_DEPENDENT);
-        linreg_stream_free(stream);
-    }
-    assert_ok(linreg_fit_groups(VIEWS, linreg_vector(groups, ROWS), 1, options, &batch));
-    assert_ok(linreg_batch_predict(batch, linreg_row_major(x[0], ROWS, 3),
-                                   linreg_vector(groups, ROWS), predicted, ROWS));
-    assert_true(isnan(predicted[0]));
-    linreg_batch_free(batch);
 }
 
 int main(void) {

@@ -184,8 +184,50 @@ static void a_parabola_in_timestamps_under_ridge_and_constraints(void **state) {
     }
 }
 
+/* A cubic in 12 timestamps. The figures come from exact fractions, by trying every pattern of
+ * signs.
+ */
+static void a_cubic_in_timestamps_under_an_elastic_net(void **state) {
+    (void)state;
+    static const struct {
+        double alpha, l1_ratio;
+        bool standardize;
+        double w[3];
+    } cases[] = {
+        {0.001, 1, false, {0.0, 0.15608491526370336, -6.12097704303006e-11}},
+        {1e-20, 1, false, {3.6636577445759584e+17, -215509278.23937362, 0.04225672105608702}},
+        {0.001, 0.5, false, {0.0, 0.1560887090707073, -6.121125819774832e-11}},
+        {1e-12, 1, true, {265180245.2672344, 0.0, -3.058595651700244e-11}},
+        {1e-20, 0.5, true, {264540523.84263462, -7.646736275323205e-09, -3.0512167887318055e-11}},
+        {1e-20, 0, true, {263726428.08434293, -3.824859040231173e-09, -3.041827137536402e-11}}};
+    double t[12], y[12];
+    for (size_t i = 0; i < 12; i++) {
+        t[i] = 1.7e9 + (double)i;
+        y[i] = (double)(i * i * i % 17);
+    }
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        linreg_options *options;
+        linreg_model *model;
+        assert_ok(linreg_options_new(&options));
+        assert_ok(linreg_options_set_degree(options, 3));
+        assert_ok(linreg_options_set_elastic_net(options, cases[k].alpha, cases[k].l1_ratio));
+        assert_ok(linreg_options_set_standardize(options, cases[k].standardize));
+        assert_ok(linreg_fit(linreg_vector(t, 12), linreg_vector(y, 12), options, &model));
+        /* Spreads are plain doubles, so standardised digits are those of the largest term. */
+        const double *exact = cases[k].w;
+        for (size_t j = 0; j < 3; j++) {
+            const double size = cases[k].standardize ? exact[0] / pow(t[0], (double)j) : exact[j];
+            assert_true(fabs(linreg_model_coefficients(model, 0)[j] - exact[j]) <=
+                        1e-13 * fabs(size));
+        }
+        linreg_model_free(model);
+        linreg_options_free(options);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cubic_in_timestamps_under_an_elastic_net),
         cmocka_unit_test(a_parabola_in_timestamps_under_ridge_and_constraints),
         cmocka_unit_test(a_wide_ridge_within_bounds),
         cmocka_unit_test(nested_categories_have_the_rank_of_the_finer),

@@ -160,7 +160,9 @@ static linreg_status score_fit(void *context, lr_alpha_fit *fit) {
         lr_dataset rows;
         LR_TRY(fit->estimate ? lr_model_of_fit(fit, &f->model) : LINREG_OK);
         LR_TRY(select_folds(f, f->fold, f->fold + 1, &rows));
-        LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, fit->estimate ? f->model : fit->model));
+        const linreg_model *model = fit->estimate ? f->model : fit->model;
+        rows.design.origins = model->problem.design.origins; /* an ordinary fit chooses its own */
+        LR_TRY(lr_scorer_add_model(f->arena, scorer, &rows, model));
         lr_arena_rewind(f->arena, mark);
     } else if (f->by_summaries && lr_metric_power(fold->metric) == 2 &&
                lr_squared_errors(fit, &fold->summary, f->work, f->squares)) {
