@@ -415,6 +415,7 @@ static void descend(lasso *t) {
 static void search_sets(lasso *t, bool roughly) {
     lr_active_set *set = &t->s->set;
     set->is_rough = roughly;
+    set->full_steps = 0;
     for (size_t moves = 0; moves < MOVES_A_MEMBER * set->r.rows; moves++) {
         const bool allowed = check_working(t);
         if (!allowed && lr_active_set_move(set))

@@ -217,7 +217,7 @@ static int larger_first(const void *left, const void *right) {
 
 void lr_take_members(lr_active_set *set) {
     const lr_quadratic *q = set->q;
-    size_t count = 0;
+    size_t count = set->full_steps = 0;
     for (size_t k = set->members.count; k-- > 0;) {
         const size_t j = set->members.features[k];
         if (lr_is_at_breakpoint(q->coordinates[j], q->w[j]))

@@ -73,6 +73,7 @@ typedef struct {
     bool careful;  /* every pivot comes from a projection, and none from the Gram matrix */
     bool in_order; /* the first violator enters, and not the worst: Bland's rule against cycles */
     bool is_rough; /* violators enter after one full step, whatever rounding it has left */
+    size_t full_steps; /* in a row, so far */
 
     lr_subset members;
     bool *is_member;
@@ -84,7 +85,7 @@ typedef struct {
     bool blocked;
 
     lr_mat r; /* it has room for as many members as it has rows */
-    size_t full_steps;
+
     /* For each member: half the objective's slope, pointing downhill; Newton's step, which the
        basic variables' follow; and how far it has moved since the residual was changed. */
     double *slopes, *step, *changes;
