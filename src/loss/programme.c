@@ -5,7 +5,8 @@
    corrector. Each residual is split as above - below, both positive. Each row has a dual a between
    0 and 1, and the sum of cost (a - 1 + quantile) q must cancel the gradient from outside. At the
    minimum a below = 0 and (1 - a) above = 0. Newton's method holds both products at a value mu that
-   falls to 0, and each of its steps is a weighted least-squares fit.
+   falls to 0, and each of its steps is a weighted least-squares fit. Its passes over the rows go by
+   chunks, on several threads.
 
    The simplex method goes on to the vertex. It is that of Barrodale and Roberts, "An Improved
    Algorithm for Discrete l1 Linear Approximation" (1973), for any quantile. An edge lets one row of
@@ -234,8 +235,7 @@ static const totals *make_pass(path *p, void (*visit)(const path *, const lr_pro
 static void find_step(path *p) {
     for (size_t j = 0; j < p->lp->terms; j++)
         p->d_step[j] = p->total.right[j] - p->balance[j];
-    lr_forward_solve(p->total.gram, p->d_step);
-    lr_back_solve(p->total.gram, p->d_step);
+    lr_cholesky_solve(p->total.gram, p->d_step);
     const lengths most = make_pass(p, complete)->most;
     p->taken = (lengths){fmin(0.9995 * most.dual, 1), fmin(0.9995 * most.primal, 1)};
 }
@@ -414,7 +414,6 @@ static linreg_status choose_basis(const walk *at) {
 /* The inverse, d and the residuals, from the basis alone. */
 static linreg_status solve_basis(const walk *at) {
     const lr_programme *lp = at->lp;
-
     lr_arena *arena = lp->fit->arena;
     const size_t terms = lp->terms;
     const lr_mark mark = lr_arena_mark(arena);

@@ -33,6 +33,13 @@ enum {
 /* Sparse rows can't be whitened, so the interior point method squares their condition. */
 static const double most_sparse_condition = 1e6;
 
+/* The jitter, over y's spread: at first half way to its rounding, and then less by the second
+   factor each time that it misleads, down to what double-double still resolves. */
+static const double first_jitter = 0x1p-26, jitter_fall = 0x1p-22, least_jitter = 0x1p-70;
+
+/* What counts as 0: a residual over the size of y, and a term, which is in double-double. */
+static const double zero_residual = 0x1p-46, zero_term = 0x1p-90;
+
 typedef struct {
     lr_robust_fit *fit;
     const lr_system *system; /* of least squares */
@@ -291,15 +298,14 @@ static linreg_status refine_vertex(const quantile_fit *job, const lr_programme *
         lr_gemv(1, lp->inverse, LR_AS_IS, lp->y, 0, lp->d);
         LR_TRY(apply_correction(job, lp->d));
     }
-    /* That is what double-double leaves of a term that is 0. */
-    lr_round_off_terms(fit, 0x1p-90 * fmax(lr_largest_term(fit), fit->spread));
+    lr_round_off_terms(fit, zero_term * fmax(lr_largest_term(fit), fit->spread));
     return LINREG_OK;
 }
 
 /* Whether a row is not on a side by more than rounding. */
 static bool is_astray(const quantile_fit *job, size_t row, int side) {
     const double r = job->fit->residuals[row];
-    return side * r < 0 && fabs(r) > 0x1p-46 * (job->fit->spread + fabs(job->y[row]));
+    return side * r < 0 && fabs(r) > zero_residual * (job->fit->spread + fabs(job->y[row]));
 }
 
 /* One round. It brings in the rows that it finds wrongly left out, and counts them; or gives
@@ -327,7 +333,7 @@ static linreg_status solve_round(quantile_fit *job, bool afresh, size_t *strays)
             ++*strays;
         }
     if (misled)
-        job->jitter = fmax(0x1p-22 * job->jitter, 0x1p-70 * fit->spread);
+        job->jitter = fmax(jitter_fall * job->jitter, least_jitter * fit->spread);
     fit->converged = *strays == 0 && !misled;
     lr_arena_rewind(fit->arena, mark);
     return LINREG_OK;
@@ -340,7 +346,7 @@ static linreg_status attempt(quantile_fit *job, size_t size) {
     fit->w[fit->features] = lr_dd_of(fit->centre);
     memcpy(fit->residuals, job->y, fit->data.rows * sizeof(double));
     memset(job->aside, 0, fit->data.rows);
-    job->jitter = 0x1p-26 * fit->spread;
+    job->jitter = first_jitter * fit->spread;
     fit->converged = job->terms == 0 || fit->spread == 0;
     if (size > 0 && !fit->converged)
         LR_TRY(choose_band(job, size));

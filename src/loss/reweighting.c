@@ -12,6 +12,10 @@
    Iterations", 2011), within a trust radius that keeps the loop to the fixed point that plain steps
    reach. With many rows and a convex loss the last steps are Newton's.
 
+   Convexity bounds the distance from the answer only at a fixed scale. Since the scale moves with
+   the fit, there can be several fixed points even under Huber's loss, and so the distance is
+   judged from the rate at which the steps shrink.
+
    Where more than half of the rows fit exactly, s falls towards 0. It is held at a floor far below
    the rounding of y, so the fit is the limit. */
 #include "base/order.h"
@@ -35,6 +39,15 @@ enum {
 
 /* Distances between fits are root mean squares over the rows, in scales. */
 static const double usual_tolerance = 1e-12, near_radius = 0.01, wide_radius = 0.5;
+
+/* A collapsed scale needs fewer digits, being below y's own. */
+static const double collapsed_tolerance = 0x1p-20;
+
+/* After a step this short, few rows cross the cutoff in the next. */
+static const double newton_radius = 0.1;
+
+/* A bound on the relative rounding error of a product of two steps' changes. */
+static const double product_rounding = 0x1p-44;
 
 /* Over y's spread: the floor, whose bias is below the last digit, and a scale that counts as 0. */
 static const double floor_of_scale = 0x1p-64, zero_scale = 0x1p-46;
@@ -76,9 +89,8 @@ typedef struct {
     bool suits_newton, newton;
     past_step past[MOST_KEPT]; /* the latest first */
     size_t kept, capacity;
-    size_t places; /* of the changes */
-    double
-        *beyond; /* the fit's residuals after extrapolation; otherwise they are the latest step's */
+    size_t places;        /* of the changes */
+    double *beyond;       /* the fit's residuals, if they aren't the latest step's */
     double amplification; /* the distance from the fixed point, over the size of a step */
     double radius;        /* that extrapolation may go */
     double extrapolated;  /* how far it went since the last step */
@@ -111,7 +123,7 @@ static void find_scale(reweighting *loop) {
 static bool has_collapsed(const reweighting *loop) {
     const lr_robust_fit *fit = loop->fit;
     const double offset = fabs(fit->centre + fit->frame.shifts[fit->features]);
-    const double rounding = fit->spread > 0 ? 0x1p-53 * offset / fit->spread : 0;
+    const double rounding = fit->spread > 0 ? DBL_EPSILON / 2 * offset / fit->spread : 0;
     return loop->scale <= (zero_scale + rounding) * standard_spread(fit);
 }
 
@@ -324,12 +336,11 @@ static bool find_shares(const reweighting *loop, double *shares) {
         shares[b - 1] = products[0][0] - products[0][b];
         for (size_t a = 1; a <= b; a++)
             lr_col(gram, b - 1)[a - 1] = shares[b - 1] - products[0][a] + products[a][b];
-        lr_col(gram, b - 1)[b - 1] += 0x1p-44 * products[b][b]; /* above the products' rounding */
+        lr_col(gram, b - 1)[b - 1] += product_rounding * products[b][b];
     }
     if (!lr_cholesky(gram))
         return false;
-    lr_forward_solve(gram, shares);
-    lr_back_solve(gram, shares);
+    lr_cholesky_solve(gram, shares);
     return true;
 }
 
@@ -377,14 +388,16 @@ static void extrapolate(reweighting *loop) {
 }
 
 /* Whether the fixed point is within the tolerance, with a margin of 4 for the estimate of the rate,
-   or a step is only rounding error. A collapsed scale needs fewer digits, being below y's own. */
+   or a step is only rounding error. */
 static bool is_near_enough(const reweighting *loop) {
     const lr_robust_fit *fit = loop->fit;
     const double asked = fit->training->controls.tolerance, size = loop->past->size;
-    const double tolerance = has_collapsed(loop) ? 0x1p-20 : asked > 0 ? asked : usual_tolerance;
+    const double tolerance = has_collapsed(loop) ? collapsed_tolerance
+                             : asked > 0         ? asked
+                                                 : usual_tolerance;
     return (loop->kept > 1 && 4 * size * loop->amplification <= tolerance) ||
-           size <= 0x1p-50 * fit->solution->system.condition +
-                       0x1p-100 * lr_largest_term(fit) / loop->scale;
+           size <= 4 * DBL_EPSILON * fit->solution->system.condition +
+                       16 * DBL_EPSILON * DBL_EPSILON * lr_largest_term(fit) / loop->scale;
 }
 
 /* Goes back to the result of the step before the last. */
@@ -416,7 +429,7 @@ static void choose_next(reweighting *loop) {
         loop->radius = fmin(fmax(2 * loop->radius, past->size), wide_radius);
     }
     loop->extrapolated = 0;
-    loop->newton = loop->suits_newton && past->size < 0.1;
+    loop->newton = loop->suits_newton && past->size < newton_radius;
     if (!loop->newton && loop->kept > 1 && loop->radius >= past->size)
         extrapolate(loop);
     if (!loop->settled && (near || past->size < settling)) {
@@ -481,7 +494,7 @@ static linreg_status report_scale(const reweighting *loop) {
     lr_scale *out = &fit->solution->estimate.scales[fit->target];
     *out = (lr_scale){0, NAN};
     if (has_collapsed(loop)) {
-        lr_round_off_terms(fit, 0x1p-54 * (fit->spread > 0 ? fit->spread : 1));
+        lr_round_off_terms(fit, DBL_EPSILON / 4 * (fit->spread > 0 ? fit->spread : 1));
         return LINREG_OK;
     }
     *out = (lr_scale){loop->scale, deviation(loop, (double)count_terms(loop))};

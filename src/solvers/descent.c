@@ -26,6 +26,9 @@ enum {
    explain. */
 static const double most_rise = 1e-8;
 
+/* The root of an excess within this many times the residual's rounding error counts as 0. */
+static const double noise_margin = 256;
+
 /* When to stop by default. */
 typedef struct {
     double gradient; /* as a fraction of the residual, and of the gradient at w = 0 */
@@ -34,8 +37,10 @@ typedef struct {
 
 static const goals descent_goals = {1e-7, LR_MOST_EXCESS}, stochastic_goals = {1e-3, 1e-4};
 
-/* What SGD keeps for each target. */
+/* What is kept for each target. */
 typedef struct {
+    size_t next_check; /* the first iteration at which to check the excess */
+    /* For SGD: */
     double step, worst_loss;
     uint64_t random;
 } schedule;
@@ -44,21 +49,13 @@ typedef struct {
     const lr_search *search;
     double rate;
     goals goals;
-    size_t *next_checks; /* for each target, the first iteration at which to check the excess */
+    schedule *schedules;
     lr_mat work;
     double *direction, *scratch; /* two of its columns */
     /* For SGD: */
     size_t rows, batch;
     size_t *order;
-    schedule *schedules;
 } descent;
-
-static double squared_length(const lr_search *search, const double *slopes) {
-    double squares = 0;
-    for (size_t j = 0; j < search->features; j++)
-        squares += slopes[j] * slopes[j] * search->per_curvature[j];
-    return squares;
-}
 
 /* Whether the loss is at most `allowed` above its minimum. With gradient g and Hessian H, the
    excess is g^T H^-1 g. Conjugate gradients on H d = g add that up term by term (Hestenes and
@@ -75,7 +72,9 @@ static bool excess_is_within(const lr_search *search, const lr_search_point *poi
     memcpy(slopes, point->gradient, features * sizeof(double));
     memset(direction, 0, features * sizeof(double));
     for (size_t done = 0; done < MOST_STEPS && allowed >= 0; done++) {
-        const double squares = squared_length(search, slopes);
+        double squares = 0;
+        for (size_t j = 0; j < features; j++)
+            squares += slopes[j] * slopes[j] * search->per_curvature[j];
         if (squares <= eigenvalue * allowed || search->op->arena->status != LINREG_OK)
             return true;
         for (size_t j = 0; j < features; j++)
@@ -92,25 +91,22 @@ static bool excess_is_within(const lr_search *search, const lr_search_point *poi
 /* A check of the excess costs several passes, so those that fail grow ever rarer. */
 static void check_convergence(const descent *d, lr_search_point *point) {
     const lr_search *search = d->search;
-    const double gradient = lr_gradient_norm(search, point->gradient);
-    point->converged = gradient <= lr_callers_goal(search, point);
-    if (search->controls->tolerance > 0)
-        return;
-    const double size = fmin(lr_first_gradient(search, point), sqrt(point->loss));
-    const bool is_small = point->converged || gradient <= d->goals.gradient * size;
-    size_t *next_check = &d->next_checks[point->target];
-    point->converged = false;
-    if (!is_small || search->iterations < *next_check)
+    const lr_norms norms = lr_measure_point(search, point);
+    const double goal = d->goals.gradient * fmin(norms.first_gradient, sqrt(point->loss));
+    size_t *next_check = &d->schedules[point->target].next_check;
+    point->converged = search->controls->tolerance > 0 && norms.gradient <= norms.callers_goal;
+    if (search->controls->tolerance > 0 || !(norms.gradient <= fmax(goal, norms.gradient_noise)) ||
+        search->iterations < *next_check)
         return;
     *next_check = search->iterations + search->iterations / 4;
-    const double rounding = 256 * lr_residual_noise(search, point);
+    const double rounding = noise_margin * norms.residual_noise;
     const double allowed = fmax(d->goals.excess * point->loss, rounding * rounding);
     point->converged = point->loss <= allowed || excess_is_within(search, point, allowed, d->work);
 }
 
 static linreg_status start(lr_arena *arena, const lr_search *search, goals usual, descent *d) {
     *d = (descent){.search = search, .rate = search->controls->learning_rate, .goals = usual};
-    d->next_checks = lr_take_zeros(arena, search->targets, sizeof(size_t));
+    d->schedules = lr_take_zeros(arena, search->targets, sizeof(schedule));
     d->work = lr_take_mat(arena, search->features, 3);
     LR_TRY(arena->status);
     d->direction = lr_col(d->work, 0);
@@ -246,13 +242,6 @@ static size_t usual_batch(const lr_operator *op) {
 }
 
 /* A batch's curvature is about that of all the rows, plus features / batch. */
-static schedule first_schedule(const descent *d, const lr_search_point *point) {
-    const double noise = (double)d->search->features / (double)d->batch;
-    return (schedule){d->rate > 0 ? 2 * d->rate : 0.5 / (1 / best_step(d, point) + noise),
-                      10 * fmax(point->loss, loss_at_zero(d->search, point)),
-                      d->search->controls->seed};
-}
-
 static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
     const lr_operator *op = search->op;
     const size_t batch = search->controls->batch_size;
@@ -261,10 +250,14 @@ static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
     d.rows = op->data->present;
     d.batch = lr_min(batch ? batch : usual_batch(op), d.rows);
     d.order = lr_take(arena, d.rows, sizeof(size_t));
-    d.schedules = lr_take(arena, search->targets, sizeof(schedule));
     LR_TRY(arena->status);
-    for (size_t t = 0; t < search->targets; t++)
-        d.schedules[t] = first_schedule(&d, &search->points[t]);
+    const double noise = (double)search->features / (double)d.batch;
+    for (size_t t = 0; t < search->targets; t++) {
+        const lr_search_point *point = &search->points[t];
+        d.schedules[t] =
+            (schedule){0, d.rate > 0 ? 2 * d.rate : 0.5 / (1 / best_step(&d, point) + noise),
+                       10 * fmax(point->loss, loss_at_zero(search, point)), search->controls->seed};
+    }
     return lr_search_run(search, USUAL_PASSES, d.rate > 0 ? pass_at_given_rate : pass_at_own_rate,
                          &d);
 }

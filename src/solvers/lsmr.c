@@ -46,6 +46,9 @@ static const double most_tolerance = 1e-10, least_tolerance = 1e-14;
 /* The most error that is to be left in the fitted values, over the residual. */
 static const double fitted_error = 1e-8;
 
+/* A residual within this many times its rounding error counts as 0. */
+static const double noise_margin = 16;
+
 /* A cycle that has lowered its gradient by this factor is past what double can resolve. */
 static const double most_progress = 1e-17;
 
@@ -177,12 +180,9 @@ static void start_cycle(lsmr_cycle *c, const double *units, const lr_search_poin
 
 /* ---- When to restart, and when to stop ---- */
 
-/* One target's cycle, and what was known at its start. Norms are for features of length 1. */
 typedef struct {
     lsmr_cycle cycle;
-    double gradient_norm, first_norm; /* there, and at w = 0 */
-    double noise;                     /* of the residual, with a margin */
-    double callers_goal;
+    lr_norms norms;  /* at its start */
     double per_norm; /* a gradient for z that is this short makes sure of a norm of 1 */
 } target_cycle;
 
@@ -197,10 +197,10 @@ typedef struct {
    an excess that is all rounding error, and can't be below the rounding of A^T r. */
 static double goal(const lsmr *l, const target_cycle *t, double residual) {
     if (l->search->controls->tolerance > 0)
-        return t->callers_goal;
+        return t->norms.callers_goal;
     const double rounding = 4 * DBL_EPSILON * sqrt((double)l->search->features) * residual;
-    return fmax(l->tolerance * fmin(t->first_norm, residual),
-                fmax(fitted_error * t->noise, rounding));
+    return fmax(l->tolerance * fmin(t->norms.first_gradient, residual),
+                fmax(fitted_error * noise_margin * t->norms.residual_noise, rounding));
 }
 
 static bool has_arrived(const lsmr *l, const target_cycle *t) {
@@ -210,13 +210,13 @@ static bool has_arrived(const lsmr *l, const target_cycle *t) {
 /* Where one row is huge, a computed gradient is all the rounding of b - A w. A cycle's recurrences
    don't have that fault: they are right for a b that is off by that rounding, to within their own,
    which is in proportion to the residual that they started from. */
-static bool has_converged(const lsmr *l, const target_cycle *t, const lr_search_point *point,
-                          double norm) {
-    const double residual = sqrt(point->loss), wanted = goal(l, t, residual);
+static bool has_converged(const lsmr *l, const target_cycle *t, double residual) {
+    const double norm = t->norms.gradient, wanted = goal(l, t, residual);
     if (norm <= wanted || l->search->controls->tolerance > 0)
         return norm <= wanted;
     const bool by_cycle = 4 * DBL_EPSILON * t->cycle.start_residual <= wanted && has_arrived(l, t);
-    return norm <= lr_gradient_noise(l->search, point) && (by_cycle || residual <= t->noise);
+    return norm <= t->norms.gradient_noise &&
+           (by_cycle || residual <= noise_margin * t->norms.residual_noise);
 }
 
 /* Computes the true gradient, and restarts unless that has converged. Uneven units are kept while
@@ -224,17 +224,15 @@ static bool has_converged(const lsmr *l, const target_cycle *t, const lr_search_
    so the cycle must aim as much lower. */
 static void review(const lsmr *l, lr_search_point *point) {
     target_cycle *t = &l->targets[point->target];
+    const double before = t->norms.gradient;
     evaluate(&t->cycle, point);
-    t->noise = 16 * lr_residual_noise(l->search, point);
-    t->callers_goal = lr_callers_goal(l->search, point);
-    const double norm = lr_gradient_norm(l->search, point->gradient);
-    point->converged = has_converged(l, t, point, norm);
+    t->norms = lr_measure_point(l->search, point);
+    point->converged = has_converged(l, t, sqrt(point->loss));
     if (point->converged)
         return;
-    const double *units = norm < t->gradient_norm / 4 ? t->cycle.units : l->even_units;
+    const double *units = t->norms.gradient < before / 4 ? t->cycle.units : l->even_units;
     start_cycle(&t->cycle, units, point);
-    t->gradient_norm = norm;
-    t->per_norm = t->cycle.gradient / norm / 2;
+    t->per_norm = t->cycle.gradient / t->norms.gradient / 2;
     for (size_t j = 0; j < l->search->features; j++)
         if (units[j] > 0 && units[j] < t->per_norm * l->even_units[j])
             t->per_norm = units[j] / l->even_units[j];
@@ -259,14 +257,14 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     take_step(c, point->w, l->scratch);
     point->loss = c->residual * c->residual;
     bool is_spent = c->is_exhausted || c->gradient <= most_progress * c->start_gradient ||
-                    c->residual <= fmin(t->noise / 16, c->start_residual / 4);
+                    c->residual <= fmin(t->norms.residual_noise, c->start_residual / 4);
     if (search->iterations == patience(search)) {
         const size_t features = search->features;
         const size_t room = lr_min(features, MOST_BASIS_CELLS / search->targets / features);
         c->basis =
             lr_mat_of(lr_take(search->op->arena, room, features * sizeof(double)), features, room);
         LR_TRY(search->op->arena->status);
-        t->gradient_norm = INFINITY; /* a cycle that is cut short says nothing against its units */
+        t->norms.gradient = INFINITY; /* a cycle cut short says nothing against its units */
         is_spent = true;
     }
     if (is_spent || has_arrived(l, t))
@@ -364,17 +362,14 @@ static linreg_status open_solver(lr_arena *arena, const lr_search *search, lsmr 
         const lr_mat room = lr_take_mat(arena, features, 5);
         double *u = lr_take(arena, search->op->rows.rows, sizeof *u);
         LR_TRY(arena->status);
-        const lsmr_cycle cycle = {search,
-                                  NULL,
-                                  u,
-                                  lr_col(room, 0),
-                                  lr_col(room, 1),
-                                  lr_col(room, 2),
-                                  lr_col(room, 3),
-                                  lr_col(room, 4),
-                                  .kept = 0};
-        l->targets[t] = (target_cycle){cycle, INFINITY,
-                                       .first_norm = lr_first_gradient(search, &search->points[t])};
+        l->targets[t] = (target_cycle){.norms.gradient = INFINITY};
+        l->targets[t].cycle = (lsmr_cycle){search,
+                                           .u = u,
+                                           .u_ridge = lr_col(room, 0),
+                                           .v = lr_col(room, 1),
+                                           .along = lr_col(room, 2),
+                                           .direction = lr_col(room, 3),
+                                           .lead = lr_col(room, 4)};
     }
     return LINREG_OK;
 }
@@ -401,7 +396,7 @@ static linreg_status solve_by_lsmr(lr_arena *arena, lr_search *search) {
         if (is_weak)
             memset(search->points[t].w, 0, search->features * sizeof(double));
         l.targets[t].cycle.units = units;
-        l.targets[t].cycle.start_residual = INFINITY; /* there has been no cycle */
+        l.targets[t].cycle.start_residual = INFINITY; /* it has had no cycle */
         review(&l, &search->points[t]);
     }
     LR_TRY(lr_search_run(search, USUAL_ITERATIONS, iterate, &l));

@@ -21,35 +21,20 @@ void lr_evaluate(const lr_search *search, lr_search_point *point) {
     lr_add_ridge(search, point);
 }
 
-static double scaled_length(const double *v, const double *scales, size_t count) {
-    double squares = 0;
-    for (size_t j = 0; j < count; j++)
-        squares += (v[j] * scales[j]) * (v[j] * scales[j]);
-    return sqrt(squares);
-}
-
-double lr_gradient_norm(const lr_search *search, const double *gradient) {
-    return scaled_length(gradient, search->per_length, search->features);
-}
-
-double lr_residual_noise(const lr_search *search, const lr_search_point *point) {
-    const double *lengths = search->op->lengths;
-    return 4 * DBL_EPSILON *
-           (lengths[search->features + point->target] +
-            scaled_length(point->w, lengths, search->features));
-}
-
-double lr_first_gradient(const lr_search *search, const lr_search_point *point) {
-    return lr_gradient_norm(search, lr_col(search->op->at_zero, point->target));
-}
-
-double lr_gradient_noise(const lr_search *search, const lr_search_point *point) {
-    return sqrt((double)search->features) * lr_residual_noise(search, point);
-}
-
-double lr_callers_goal(const lr_search *search, const lr_search_point *point) {
-    return fmax(search->controls->tolerance * lr_first_gradient(search, point),
-                lr_gradient_noise(search, point));
+lr_norms lr_measure_point(const lr_search *search, const lr_search_point *point) {
+    const double *lengths = search->op->lengths,
+                 *at_zero = lr_col(search->op->at_zero, point->target);
+    double gradient = 0, first = 0, terms = 0;
+    for (size_t j = 0; j < search->features; j++) {
+        gradient += pow(point->gradient[j] * search->per_length[j], 2);
+        first += pow(at_zero[j] * search->per_length[j], 2);
+        terms += pow(point->w[j] * lengths[j], 2);
+    }
+    const double noise =
+        4 * DBL_EPSILON * (lengths[search->features + point->target] + sqrt(terms));
+    const double gradient_noise = sqrt((double)search->features) * noise;
+    return (lr_norms){sqrt(gradient), sqrt(first), noise, gradient_noise,
+                      fmax(search->controls->tolerance * sqrt(first), gradient_noise)};
 }
 
 lr_shares lr_ridge_shares(const lr_search *search) {

@@ -46,17 +46,14 @@ void lr_evaluate(const lr_search *search, lr_search_point *point);
 /* The last part of that, for a point whose squares are |r|^2 and whose gradient is A^T r. */
 void lr_add_ridge(const lr_search *search, lr_search_point *point);
 
-/* The length of a gradient, with the features scaled to length 1; and that length at w = 0. */
-double lr_gradient_norm(const lr_search *search, const double *gradient);
-double lr_first_gradient(const lr_search *search, const lr_search_point *point);
+/* The lengths by which a point is judged. Those of gradients are for features of length 1. */
+typedef struct {
+    double gradient, first_gradient;       /* there, and at w = 0 */
+    double residual_noise, gradient_noise; /* of the rounding of b - A w, and of what that causes */
+    double callers_goal; /* the gradient that meets the caller's tolerance, or else its noise */
+} lr_norms;
 
-/* The length of the rounding errors in b - A w, and of those that they cause in the gradient. */
-double lr_residual_noise(const lr_search *search, const lr_search_point *point);
-double lr_gradient_noise(const lr_search *search, const lr_search_point *point);
-
-/* The gradient's length at which the caller's tolerance is met: that fraction of its length at
-   w = 0, or its noise. */
-double lr_callers_goal(const lr_search *search, const lr_search_point *point);
+lr_norms lr_measure_point(const lr_search *search, const lr_search_point *point);
 
 /* The shares that the ridge has of the features' curvatures. With every curvature scaled to 1, no
    eigenvalue of the loss's Hessian is below the least. */

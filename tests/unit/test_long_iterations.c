@@ -35,7 +35,7 @@ static linreg_matrix first_rows(size_t rows) {
 
 static void sparse_products_have_the_same_bits_on_any_threads(void **state) {
     (void)state;
-    const size_t rows = 16000; /* six tasks */
+    const size_t rows = 16000; /* sixteen tasks */
     linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
     linreg_model *models[3];
     assert_ok(linreg_options_set_max_iterations(options, 3));

@@ -183,6 +183,26 @@ static void m_estimates_are_fixed_points(void **state) {
     }
 }
 
+/* Past 2^15 rows the steps' changes are sketched, and the programme is cut into tasks. */
+static void many_rows_reach_the_same_answer_on_any_threads(void **state) {
+    (void)state;
+    structured s = hard_data(0, 34000, 2);
+    for (linreg_loss loss = LINREG_LOSS_HUBER; loss <= LINREG_LOSS_QUANTILE; loss++) {
+        assert_ok(linreg_options_set_loss(options, loss, 0));
+        double alone[2];
+        for (size_t threads = 1; threads <= 3; threads += 2) {
+            assert_ok(linreg_options_set_threads(options, threads));
+            fit_structured(&s);
+            if (threads == 1)
+                memcpy(alone, linreg_model_coefficients(model, 1), sizeof alone);
+        }
+        assert_memory_equal(alone, linreg_model_coefficients(model, 1), sizeof alone);
+        if (loss != LINREG_LOSS_QUANTILE)
+            assert_fixed_point(&s, loss, 1);
+    }
+    structured_free(&s);
+}
+
 /* The rows that the fit passes through must be able to balance the pull of the others, each with a
    share from quantile - 1 to quantile. Finding the shares is least squares within bounds, which the
    test above holds to its own conditions. */
@@ -297,6 +317,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(constrained_fits_meet_the_kuhn_tucker_conditions),
         FIXTURE_TEST(m_estimates_are_fixed_points),
+        FIXTURE_TEST(many_rows_reach_the_same_answer_on_any_threads),
         FIXTURE_TEST(quantile_fits_are_optimal_vertices),
         FIXTURE_TEST(large_categories_reach_the_same_minimum),
         FIXTURE_TEST(setting_rows_aside_keeps_the_optimum)};

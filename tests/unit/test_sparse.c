@@ -71,6 +71,29 @@ static void dependent_columns_give_the_shortest_solution(void **state) {
     }
 }
 
+/* The reported loss comes from recurrences, and the expected one from the coefficients. */
+static void each_iteration_reports_its_objective(void **state) {
+    (void)state;
+    trial t = trial_make((trial){100, 300, 1, 0.05, 1, .sparse = true});
+    for (size_t iterations = 1; iterations < 8; iterations++) {
+        linreg_options *options = trial_options(LINREG_SOLVER_AUTO);
+        loss_log log = {0};
+        assert_ok(linreg_options_set_ridge(options, 2));
+        assert_ok(linreg_options_set_max_iterations(options, iterations));
+        assert_ok(linreg_options_set_progress(options, log_loss, &log));
+        linreg_model *model = trial_fit(&t, options);
+        const double *w = linreg_model_coefficients(model, 0);
+        double expected = trial_error(&t, 0, w, true, NULL);
+        for (size_t j = 0; j < t.cols; j++)
+            expected += 2 * w[j] * w[j] / trial_weight(&t);
+        assert_close(log.last, expected, 1e-12);
+        assert_false(log.rose);
+        linreg_model_free(model);
+        linreg_options_free(options);
+    }
+    trial_free(&t);
+}
+
 static void narrow_input_takes_the_closed_form(void **state) {
     (void)state;
     trial t = trial_make((trial){600, 280, 1, 0.05, 1, .sparse = true});
@@ -192,6 +215,7 @@ int main(void) {
         cmocka_unit_test(lsmr_has_eight_digits),
         cmocka_unit_test(independent_columns_can_have_any_units),
         cmocka_unit_test(dependent_columns_give_the_shortest_solution),
+        cmocka_unit_test(each_iteration_reports_its_objective),
         cmocka_unit_test(narrow_input_takes_the_closed_form),
         cmocka_unit_test(indices_can_have_64_bits),
         cmocka_unit_test(entries_in_one_cell_can_cancel),
