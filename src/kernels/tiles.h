@@ -81,18 +81,23 @@ typedef struct {
     size_t first, count;   /* those to be added: from 1 to LR_MOST_ADDED */
     const double *decays;  /* NULL, or a factor for the weight of each of those */
     const lr_dd *origin;
-    double *scratch; /* 2 LR_MOST_ADDED + 1 values for each factor */
+    void *scratch; /* of lr_scratch_size() */
 } lr_tile_rows;
+
+static inline size_t lr_scratch_size(const lr_tile_plan *plan, bool for_groups) {
+    return plan->factors * (LR_PAD + (for_groups ? LR_PAD : 1) * (size_t)2 * LR_MOST_ADDED) *
+           sizeof(double);
+}
 
 typedef struct {
     size_t count;
     /* Given, for each fit: */
     double *records;
     double rows[LR_TILE], penalty[LR_TILE]; /* the latter is the ridge's factor */
-    const lr_dd *origins[LR_TILE];
+    lr_dd *origins[LR_TILE];
     /* NULL, or the basis that the rows were in. A feature's own cell has the least share of its
        squares that shows it to be independent. */
-    const lr_dd *bases[LR_TILE];
+    lr_dd *bases[LR_TILE];
 
     double rank[LR_TILE]; /* at the end; NaN for a fit whose answer can't be vouched for */
     void *room;           /* the kernels' own */
@@ -109,7 +114,13 @@ typedef struct {
     /* The same one at a time, and after the i-th it copies the sums to records[i]. */
     void (*scan_rows)(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
                       double *sums, double *const *records);
-    void (*add_records)(const lr_tile_plan *plan, const double *from, size_t count, double *to);
+    /* Adds records that lie `step` apart to successive ones. */
+    void (*add_records)(const lr_tile_plan *plan, const double *from, size_t step, size_t count,
+                        double *to);
+    /* Writes the records and the origins of a tile whose fits have up to LR_MOST_ADDED rows, from
+       `firsts`, with no weights or low parts. It reads that many rows from each of LR_TILE. */
+    void (*add_groups)(const lr_tile_plan *plan, const lr_tile_rows *rows, const size_t *firsts,
+                       lr_ahead *ahead, lr_tile *tile);
 
     /* The bytes of a tile's room, and the three steps of solving it. */
     size_t (*room)(const lr_tile_plan *plan);
@@ -123,7 +134,8 @@ typedef struct {
     /* After the second: the basis in which a fit's columns are orthogonal. A term's own cell has
        the reciprocal of its squares there, or 0 if it takes no part. */
     void (*find_basis)(lr_tile *tile, size_t lane, lr_dd *basis);
-    /* After the third: a target's figures, and each term's linreg_term_state. */
+    /* After the third: a target's figures, and the linreg_term_state of any term that has no
+     * estimate. */
     void (*put)(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t target,
                 double *figures, unsigned char *states);
 } lr_tile_kernel_set;

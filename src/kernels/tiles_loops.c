@@ -112,7 +112,10 @@ static size_t room(const lr_tile_plan *plan) {
     return LR_TILE / LANES * room_of_vector(plan);
 }
 
-INLINE vec_dd gather(const lr_dd *const *arrays, size_t k) {
+/* The fits of a run are successive, and share an array. */
+INLINE vec_dd gather(lr_dd *const *arrays, size_t k) {
+    if (arrays[0] == arrays[LANES - 1])
+        return (vec_dd){splat(arrays[0][k].hi), splat(arrays[0][k].lo)};
 #define PART(lane, part) arrays[lane][k].part
     return (vec_dd){{EACH_LANE(PART, hi)}, {EACH_LANE(PART, lo)}};
 #undef PART
@@ -210,8 +213,8 @@ static void add_penalty(const lr_tile_plan *plan, const fits *f, column *c, vec 
 
 static void centre(const lr_tile_plan *plan, lr_tile *tile) {
     for (size_t lane = tile->count; lane % LANES != 0; lane++) {
-        tile->origins[lane] = *tile->origins;
-        tile->bases[lane] = *tile->bases;
+        tile->origins[lane] = tile->origins[lane - 1];
+        tile->bases[lane] = tile->bases[lane - 1];
     }
     size_t at = 0;
     for (fits *f = tile->room; f; f = f->next, at += LANES) {
@@ -660,8 +663,9 @@ static void put(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t tar
     const vec *from = f->figures + target * count;
     for (size_t k = 0; k < count; k++)
         figures[k] = from[k][own];
-    memset(states, LINREG_STATE_INDEPENDENT, terms);
-    for (size_t term = !f->intercept; !full && term < terms; term++)
+    if (full)
+        return;
+    for (size_t term = !f->intercept; term < terms; term++)
         if (f->columns[term].length[own] == 0)
             states[term] = LINREG_STATE_CONSTANT;
         else if (isnan(f->columns[term].variance[own]))
@@ -669,5 +673,5 @@ static void put(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t tar
 }
 
 const lr_tile_kernel_set LR_KERNELS_OF(lr_tile_kernels) = {
-    change_basis, choose_origin, add_rows, scan_rows, add_records, room, centre,
-    eliminate,    conclude,      mean,     set_aside, find_basis,  put};
+    change_basis, choose_origin, add_rows, scan_rows, add_records, add_groups, room,
+    centre,       eliminate,     conclude, mean,      set_aside,   find_basis, put};

@@ -2,10 +2,12 @@
 
    Products are made with a row in each lane, for as many cells at once as a vector has lanes.
    Adding up the lanes, or transposing them, then gives vectors that run along a record. So it makes
-   no difference how long the fits are or how they overlap. */
+   no difference how long the fits are or how they overlap. Only short groups, for which that last
+   step would cost the most, have a fit in each lane. */
 #ifndef LR_TILES_SUMS_H
 #define LR_TILES_SUMS_H
 
+#include "kernels/ahead.h"
 #include "kernels/simd_dd.h"
 #include "kernels/tiles.h"
 
@@ -117,7 +119,7 @@ static void choose_origin(const lr_tile_rows *rows, lr_dd *origin) {
    `lengths` is NULL it gets twice each factor's weighted length, so that the product of two is an
    anchor. Returns whether any column has a low part. */
 INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, vec_dd *factors,
-                          double *lengths) {
+                          vec *lengths) {
     const size_t columns = 1 + rows->high.cols, vectors = lr_divide_up(rows->count, LANES);
     const size_t stride = plan->factors, weighted = plan->weighted ? columns : 0;
     vec weights[LR_MOST_ADDED / LANES], total = {0};
@@ -132,7 +134,7 @@ INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
         factors[v * stride + weighted] = (vec_dd){weights[v], {0}};
     }
     if (lengths)
-        lengths[0] = lengths[weighted] = 2 * sqrt(sum_of(total));
+        lengths[0] = lengths[weighted] = splat(2 * sqrt(sum_of(total)));
     for (size_t j = 1; j < columns; j++) {
         const lr_dd origin = rows->origin[j - 1];
         const double least = plan->least_value;
@@ -151,7 +153,7 @@ INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
             lows |= (vec_bits)z.lo;
         }
         if (lengths)
-            lengths[j] = lengths[weighted + j] = 2 * sqrt(sum_of(squares));
+            lengths[j] = lengths[weighted + j] = splat(2 * sqrt(sum_of(squares)));
     }
     for (size_t k = 0, j = weighted + columns; j < stride; k++, j++) {
         vec squares = {0};
@@ -160,46 +162,125 @@ INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
             squares += row[j].hi * row[j].hi;
         }
         if (lengths)
-            lengths[j] = 2 * sqrt(sum_of(squares));
+            lengths[j] = splat(2 * sqrt(sum_of(squares)));
     }
     return any((vec_bits)((vec)lows != 0));
 }
 
-/* Adds to a vector of cells. Under one anchor, the lanes' high parts add up exactly. */
-INLINE vec_dd sum_products(const lr_factor_pair *pairs, const vec_dd *row, const vec_dd *end,
-                           size_t stride, const double *lengths, bool lows) {
-    vec anchors[LANES], hi[LANES], lo[LANES];
+/* Adds up the products of a vector's worth of cells, lane by lane, and meanwhile fetches two cache
+   lines for each row. */
+INLINE void sum_products(const lr_factor_pair *pairs, const vec_dd *row, size_t rows, size_t stride,
+                         const vec *lengths, bool lows, lr_ahead *ahead, vec hi[LANES],
+                         vec lo[LANES]) {
+    uintptr_t next = claim_ahead(ahead, rows * 2 * LR_CACHE_LINE, row);
     UNROLLED for (size_t k = 0; k < LANES; k++) {
-        hi[k] = anchors[k] = splat(lengths[pairs[k].left]) * splat(lengths[pairs[k].right]);
+        hi[k] = lengths[pairs[k].left] * lengths[pairs[k].right];
         lo[k] = splat(0);
     }
-    for (; row < end; row += stride) {
+    for (; rows-- > 0; row += stride) {
         UNROLLED for (size_t k = 0; k < LANES; k++) {
-            const vec_dd a = row[pairs[k].left], b = row[pairs[k].right];
-            const vec next = multiply_add(a.hi, b.hi, hi[k]);
-            const vec rest = product_less(a.hi, b.hi, next - hi[k]);
-            lo[k] += lows ? multiply_add(a.lo, b.hi, multiply_add(a.hi, b.lo, rest)) : rest;
-            hi[k] = next;
+            const vec_dd *a = row + pairs[k].left, *b = row + pairs[k].right;
+            const vec a_hi = in_register(a->hi), b_hi = in_register(b->hi);
+            const vec sum = multiply_add(a_hi, b_hi, hi[k]),
+                      rest = product_less(a_hi, b_hi, sum - hi[k]);
+            lo[k] += lows ? multiply_add(a->lo, b_hi, multiply_add(a_hi, b->lo, rest)) : rest;
+            hi[k] = sum;
         }
+        for (size_t line = 0; ahead && line < 2; line++, next += LR_CACHE_LINE)
+            lr_fetch(next);
     }
     UNROLLED for (size_t k = 0; k < LANES; k++) {
-        hi[k] -= anchors[k];
+        hi[k] -= lengths[pairs[k].left] * lengths[pairs[k].right];
     }
-    return (vec_dd){sum_each(hi), sum_each(lo)};
 }
 
+/* Under one anchor, the lanes' high parts add up exactly. */
 static void add_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, double *sums) {
-    const size_t stride = plan->factors, cells = plan->cells;
-    vec_dd *factors = (vec_dd *)rows->scratch;
-    const vec_dd *end = factors + lr_divide_up(rows->count, LANES) * stride;
-    double *lengths = rows->scratch + stride * 2 * LR_MOST_ADDED;
+    const size_t stride = plan->factors, cells = plan->cells,
+                 vectors = lr_divide_up(rows->count, LANES);
+    vec *lengths = rows->scratch;
+    vec_dd *factors = (vec_dd *)(lengths + stride);
     const bool lows =
         write_factors(plan, rows, factors, lengths) || plan->weighted || plan->moments;
     for (size_t first = 0; first < cells; first += LANES) {
-        const lr_factor_pair *pairs = plan->pairs + first;
-        const vec_dd sum = lows ? sum_products(pairs, factors, end, stride, lengths, true)
-                                : sum_products(pairs, factors, end, stride, lengths, false);
+        vec hi[LANES], lo[LANES];
+        if (lows)
+            sum_products(plan->pairs + first, factors, vectors, stride, lengths, true, NULL, hi,
+                         lo);
+        else
+            sum_products(plan->pairs + first, factors, vectors, stride, lengths, false, NULL, hi,
+                         lo);
+        const vec_dd sum = {sum_each(hi), sum_each(lo)};
         store_cells(sums + first, cells, normalised(plus(load_cells(sums + first, cells), sum)));
+    }
+}
+
+/* Turns a column of some groups to run across them, less an origin that it returns. That is 0
+   unless all of a group's values are near its first, so no subtraction rounds. A tiny value does
+   harm only where there is no larger. */
+INLINE vec turn_column(const lr_tile_plan *plan, const double *values, const size_t *firsts,
+                       size_t most, vec_dd *factors, size_t j, vec *length) {
+    const size_t stride = plan->factors;
+    vec first = {0}, far[2] = {{0}, {0}}, squares[2] = {{0}, {0}};
+    for (size_t i = 0; i < most; i += LANES) {
+        vec square[LANES];
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            square[k] = load(values + firsts[k] + i);
+        }
+        transpose_square(square);
+        first = i == 0 ? *square : first;
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            vec_dd *row = factors + (i + k) * stride;
+            row[j].hi = square[k];
+            far[k % 2] =
+                greater(only((vec_bits)row->lo & INT64_MAX, square[k] - first), far[k % 2]);
+        }
+    }
+    const vec furthest = greater(far[0], far[1]), size = magnitude(first) + furthest;
+    const vec_bits tiny = (vec_bits)(size != 0) & (vec_bits)(size < plan->least_value);
+    const vec_bits near = (vec_bits)(furthest <= 0.5 * magnitude(first));
+    const vec origin = nan_where(tiny, plan->intercept ? only(near, first) : splat(0));
+    for (size_t i = 0; i < most; i += 2) {
+        UNROLLED for (size_t k = 0; k < 2; k++) {
+            vec_dd *row = factors + (i + k) * stride;
+            row[j].hi = only((vec_bits)row->lo, row[j].hi - origin);
+            squares[k] = multiply_add(row[j].hi, row[j].hi, squares[k]);
+        }
+    }
+    *length = 2 * root(squares[0] + squares[1]);
+    return origin;
+}
+
+/* The factors have no low parts, so that of the ones holds each row's mask. */
+static void add_groups(const lr_tile_plan *plan, const lr_tile_rows *rows, const size_t *firsts,
+                       lr_ahead *ahead, lr_tile *tile) {
+    const size_t stride = plan->factors, cells = plan->cells;
+    vec *lengths = rows->scratch;
+    vec_dd *factors = (vec_dd *)(lengths + stride);
+    for (size_t at = 0; at < tile->count; at += LANES) {
+        const vec counts = only(first_lanes(tile->count - at), load(tile->rows + at));
+        const size_t most = (size_t)(int)most_of(counts);
+        for (size_t i = 0; i < lr_round_up(most, LANES); i++) {
+            const vec_bits present = (vec_bits)(counts > (double)(int)i);
+            factors[i * stride] = (vec_dd){only(present, splat(1)), (vec)present};
+        }
+        *lengths = 2 * root(counts);
+        for (size_t j = 1; j < stride; j++) {
+            const vec origin = turn_column(plan, lr_col(rows->high, j - 1), firsts + at, most,
+                                           factors, j, lengths + j);
+            for (size_t k = 0; k < lr_min(LANES, tile->count - at); k++)
+                tile->origins[at + k][j - 1].hi = origin[k];
+        }
+        for (size_t first = 0; first < cells; first += LANES) {
+            vec hi[LANES], lo[LANES];
+            sum_products(plan->pairs + first, factors, most, stride, lengths, false, ahead, hi, lo);
+            transpose_square(hi);
+            transpose_square(lo);
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                store_cells(tile->records + (at + k) * 2 * cells + first, cells,
+                            (vec_dd){hi[k], lo[k]});
+            }
+        }
     }
 }
 
@@ -236,7 +317,7 @@ INLINE void scan(const lr_tile_plan *plan, const vec_dd *factors, size_t count, 
 
 static void scan_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
                       double *sums, double *const *records) {
-    vec_dd *factors = (vec_dd *)rows->scratch;
+    vec_dd *factors = rows->scratch;
     write_factors(plan, rows, factors, NULL);
     if (backwards)
         scan(plan, factors, rows->count, true, sums, records);
@@ -244,9 +325,10 @@ static void scan_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, bool b
         scan(plan, factors, rows->count, false, sums, records);
 }
 
-static void add_records(const lr_tile_plan *plan, const double *from, size_t count, double *to) {
+static void add_records(const lr_tile_plan *plan, const double *from, size_t step, size_t count,
+                        double *to) {
     const size_t cells = plan->cells;
-    for (; count-- > 0; from += 2 * cells, to += 2 * cells)
+    for (; count-- > 0; from += 2 * cells * step, to += 2 * cells)
         for (size_t k = 0; k < cells; k += LANES)
             store_cells(to + k, cells,
                         plus(load_cells(from + k, cells), load_cells(to + k, cells)));

@@ -46,8 +46,12 @@ static void sort_share(void *context, size_t share, size_t worker, size_t slot) 
             falls |= ids[row] < ids[row - 1];
         if (falls && !job->unsorted[share])
             job->unsorted[share] = true;
-        for (size_t row = first; row < first + count; row++)
-            counts[lr_min(ids[row], groups)]++;
+        /* In sorted rows each count would wait for the one before, so the ids' runs are counted. */
+        for (size_t row = first, next = row + 1; row < first + count; row = next++) {
+            while (!falls && next < first + count && ids[next] == ids[row])
+                next++;
+            counts[lr_min(ids[row], groups)] += next - row;
+        }
     }
 }
 

@@ -118,6 +118,69 @@ static void test_nearly_dependent_columns(void **state) {
     }
 }
 
+/* HC1 of the last term, from its residual e on the others and the fit's residual r, is the root of
+   n / (n - k) sum (w e r)^2, over sum w e^2. That holds in any basis, so the reference uses one in
+   which long double is enough: it has the last column less the first. */
+static double white_error(const structured *s, size_t first, size_t end) {
+    long double(*z)[5] = malloc((end - first) * sizeof *z), meat = 0, squares = 0;
+    const size_t rows = end - first;
+    for (size_t i = 0; i < rows; i++) {
+        const double *x = s->x + 3 * (first + i),
+                     values[] = {1, x[0], x[1], x[2] - x[0], s->y[first + i]};
+        for (size_t j = 0; j < 5; j++)
+            z[i][j] = values[j] * sqrtl(s->weights ? s->weights[first + i] : 1);
+    }
+    for (size_t k = 0; k < 4; k++)
+        for (size_t j = k + 1; j < 5; j++) {
+            long double product = squares = 0;
+            for (size_t i = 0; i < rows; i++) {
+                product += z[i][k] * z[i][j];
+                squares += z[i][k] * z[i][k];
+            }
+            for (size_t i = 0; i < rows; i++)
+                z[i][j] -= product / squares * z[i][k];
+        }
+    size_t present = 0;
+    for (size_t i = 0; i < rows; i++) {
+        meat += z[i][3] * z[i][4] * z[i][3] * z[i][4];
+        present += z[i][0] > 0;
+    }
+    free(z);
+    return (double)(sqrtl(meat * (long double)present / (long double)(present - 4)) / squares);
+}
+
+/* Short windows read their rows again, and long ones take fourth moments, however long they grow.
+   Neither gives up on a nearly dependent column. */
+static void test_whites_errors(void **state) {
+    (void)state;
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_HC1));
+    for (uint64_t k = 0; k < 12; k++) {
+        const bool growing = k % 3 == 2;
+        structured s = structured_make(
+            (structured){STRUCTURE_GAUSSIAN, growing ? 4500 : 500, 3, 1, k % 2 == 1, k, .x = NULL});
+        for (size_t i = 0; i < s.rows; i++) {
+            double *x = s.x + 3 * i;
+            x[0] = 4 + sin((double)(i * i)); /* so that x[2] - x[0] is exact */
+            x[2] = x[0] + (k < 6 ? 0.5 : 1e-9) * cos(x[2]);
+            s.y[i] = x[1] + x[0] * x[0] * sin(1e3 * s.y[i]);
+        }
+        batch_case c = rolling(&s, k % 3 == 1 ? 200 : 20, options);
+        if (growing)
+            memset((void *)c.starts, 0, c.count * sizeof *c.starts);
+        assert_int_equal(handed_over(&c), 0);
+        linreg_batch *batch = batch_of(&c);
+        double *errors = batch_term_stats(batch, 0, LINREG_TERM_STD_ERROR);
+        for (size_t fit = 0; fit < c.count; fit += c.count / 3 - 1)
+            assert_close(errors[4 * fit + 3], white_error(&s, c.starts[fit], c.ends[fit]), 1e-12);
+        free(errors);
+        linreg_batch_free(batch);
+        free_case(&c, &s);
+    }
+    linreg_options_free(options);
+}
+
 /* The sum of two columns is dependent on them but for its rounding, however well a basis could tell
  * it apart. */
 static void test_dependence_beside_near_dependence(void **state) {
@@ -317,6 +380,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_structure),
         cmocka_unit_test(test_nearly_dependent_columns),
+        cmocka_unit_test(test_whites_errors),
         cmocka_unit_test(test_dependence_beside_near_dependence),
         cmocka_unit_test(test_products_and_squares_of_timestamps),
         cmocka_unit_test(test_exact_fits_in_growing_windows),

@@ -160,10 +160,13 @@ static void test_changes_of_rank_and_scale(void **state) {
     assert_agrees();
 }
 
+/* White's errors come from the tiles' fourth moments. */
 static void test_every_structure(void **state) {
     (void)state;
-    assert_ok(linreg_options_set_covariance(options, LINREG_COVARIANCE_KNOWN));
-    for (uint64_t seed = 0; seed < (uint64_t)2 * STRUCTURE_COUNT; seed++) {
+    for (uint64_t seed = 0; seed < (uint64_t)4 * STRUCTURE_COUNT; seed++) {
+        const linreg_covariance white = seed % 2 ? LINREG_COVARIANCE_HC0 : LINREG_COVARIANCE_HC1;
+        const bool known = seed < (uint64_t)2 * STRUCTURE_COUNT;
+        assert_ok(linreg_options_set_covariance(options, known ? LINREG_COVARIANCE_KNOWN : white));
         structured s =
             structured_make((structured){(structure)(seed % STRUCTURE_COUNT), ROWS, 1 + seed % 7,
                                          1 + seed % 5 / 3, seed % 3 == 0, seed, .x = NULL});

@@ -47,6 +47,7 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     void *ids = shape->groups ? lr_take(store, lr_attributes_size(shape->groups, 1), 1) : NULL;
     LR_TRY(store->status);
     batch->groups = ids ? lr_attributes_copy(shape->groups, 1, ids) : NULL;
+    memset(batch->states, LINREG_STATE_INDEPENDENT, fits * targets * batch->terms);
     return LINREG_OK;
 }
 

@@ -48,7 +48,7 @@ typedef struct {
     bool shuffled; /* it needs `fit_of_row` */
 } lr_batch_shape;
 
-/* Makes a batch whose figures are still to be written. */
+/* Makes a batch whose figures are still to be written, and whose terms are all independent. */
 linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch);
 
 /* Copies a fit's figures from its model, whose k-th target is the batch's targets[k], or its k-th

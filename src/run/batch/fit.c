@@ -48,7 +48,7 @@ static void take_tasks(void *context, size_t worker) {
 linreg_status lr_share_tasks(const lr_run *run, size_t tasks, size_t workers, lr_batch_task work,
                              void *context) {
     shared_tasks shared = {run, tasks, work, context, 0, false};
-    lr_share_job(workers - 1, take_tasks, &shared);
+    lr_share_job(lr_count_workers(run, workers) - 1, take_tasks, &shared);
     return lr_report_part(&(lr_run){1, tell_caller, &shared}, LINREG_STAGE_REDUCE, 1, 1);
 }
 

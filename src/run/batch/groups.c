@@ -1,10 +1,11 @@
 /* The column that names a fit for each row, and the spans of groups. */
 #include "rows/levels.h"
+#include "rows/sort.h"
 #include "rows/variables.h"
 #include "run/batch/routes.h"
 
 enum {
-    LEAST_SLICE = 1 << 17 /* rows that are worth a thread */
+    TASK_ROWS = 256 * LR_STEP
 };
 
 linreg_status lr_open_fit_column(lr_arena *arena, const linreg_matrix *matrix, const char *name,
@@ -52,83 +53,35 @@ static linreg_status find_ids(lr_arena *arena, lr_fit_column *groups, uint32_t *
     return lr_number_rows(arena, &data, 0, &groups->fits, ids);
 }
 
-/* A counting sort, in which each thread has a slice of the rows. It keeps each group's rows in
-   their order. The rows that are in no group come last. */
 typedef struct {
-    const lr_fit_column *groups;
-    const uint32_t *ids; /* if they have been read already */
-    size_t slices;
-    size_t *next;  /* for each slice: a 0, and each group's count, which becomes its next place */
-    size_t *order; /* NULL while counting */
-    atomic_bool shuffled;
-} sorting;
+    const lr_dataset *data;
+    uint32_t *ids;
+} numbers;
 
-static const uint32_t *read_groups(const sorting *job, size_t first, size_t count, uint32_t *room) {
-    if (job->ids)
-        return job->ids + first;
-    lr_read_levels(&job->groups->data, 0, first, count, room);
-    return room;
-}
-
-static void sort_slice(void *context, size_t slice, size_t worker, lr_arena *arena) {
+static void read_numbers(void *context, size_t task, size_t worker, lr_arena *arena) {
     (void)worker;
-    sorting *job = context;
-    const size_t count = job->groups->fits.levels, rows = job->groups->data.rows;
-    const size_t length = lr_divide_up(rows, job->slices), end = lr_min((slice + 1) * length, rows);
-    size_t *next = job->next + slice * (count + 2) + 1, *order = job->order, first = slice * length;
-    uint32_t room[LR_STEP], last = first > 0 ? *read_groups(job, first - 1, 1, room) : 0;
-    bool shuffled = false;
-    for (; first < end && lr_progress(arena, 10 * LR_STEP) == LINREG_OK; first += LR_STEP) {
-        const size_t step = lr_min(LR_STEP, end - first);
-        const uint32_t *ids = read_groups(job, first, step, room);
-        size_t places[LR_STEP];
-        for (size_t i = 0, after = 1; !order && i < step; i = after++) {
-            while (after < step && ids[after] == ids[i])
-                after++;
-            next[lr_min(ids[i], count)] += after - i;
-            shuffled |= ids[i] < last;
-            last = ids[i];
-        }
-        for (size_t i = 0; order && i < step; i++) {
-            places[i] = next[lr_min(ids[i], count)]++;
-            __builtin_prefetch(order + places[i], 1);
-        }
-        for (size_t i = 0; order && i < step; i++)
-            order[places[i]] = first + i;
-    }
-    if (shuffled)
-        job->shuffled = true;
+    const numbers *job = context;
+    const size_t end = lr_min((task + 1) * TASK_ROWS, job->data->rows);
+    for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP)
+        lr_read_levels(job->data, 0, first, lr_min(LR_STEP, end - first), job->ids + first);
+    (void)lr_progress(arena, 10 * TASK_ROWS);
 }
 
-/* Rows that are in order already are not listed. */
 linreg_status lr_spans_of_groups(lr_arena *arena, const lr_training *training,
                                  lr_fit_column *groups, lr_spans *spans) {
     const lr_dataset *data = &training->data;
-    const lr_run *run = &training->controls.run;
-    uint32_t *ids = NULL;
-    LR_TRY(groups->by_id ? find_ids(arena, groups, &ids) : LINREG_OK);
-    const size_t count = groups->fits.levels, rows = data->rows, stride = count + 2;
-    const size_t slices =
-        lr_min(lr_min(run->threads, LR_MOST_WORKERS), 1 + rows / (2 * count + LEAST_SLICE));
-    sorting job = {groups, ids, slices,
-                   .next = lr_take_zeros(arena, slices, stride * sizeof(size_t))};
+    numbers job = {&groups->data,
+                   groups->by_id ? NULL : lr_take(arena, data->rows + LR_PAD, sizeof(uint32_t))};
+    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
     LR_TRY(arena->status);
-    LR_TRY(lr_share_tasks(run, slices, slices, sort_slice, &job));
-    for (size_t group = 0, place = 0; group <= count; group++)
-        for (size_t slice = 0; slice < slices; slice++) {
-            size_t *next = job.next + slice * stride + 1 + group;
-            place += *next;
-            *next = place - *next;
-        }
-    const size_t *starts = job.next + 1;
-    if (job.shuffled) {
-        job.order = lr_take(arena, rows, sizeof *job.order);
-        LR_TRY(arena->status);
-        LR_TRY(lr_share_tasks(run, slices, slices, sort_slice, &job));
-        starts = job.next + (slices - 1) * stride; /* the last slice has reached each group's end */
-    }
-    *spans = (lr_spans){count, starts, starts + 1, .order = job.order};
-    for (size_t place = starts[count]; place < rows; place++)
+    LR_TRY(groups->by_id
+               ? find_ids(arena, groups, &job.ids)
+               : lr_share_tasks(&training->controls.run, tasks, tasks / 2, read_numbers, &job));
+    const size_t count = groups->fits.levels;
+    lr_sorted_rows sorted;
+    LR_TRY(lr_sort_rows(arena, job.ids, data->rows, count, false, &sorted));
+    *spans = (lr_spans){count, sorted.starts, sorted.starts + 1, .order = sorted.order};
+    for (size_t place = sorted.starts[count]; place < data->rows; place++)
         if (lr_row_is_present(data, lr_row_at(spans, place)))
             LR_TRY(lr_check_no_fit(groups, lr_row_at(spans, place), data->design.skip_missing));
     return LINREG_OK;

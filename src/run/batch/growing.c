@@ -52,7 +52,7 @@ static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
     const lr_tile_plan *plan = &summary->plan;
     const size_t capacity = lr_min(LR_MOST_ADDED, data->rows);
     const lr_dd *zeros = lr_take_zeros(arena, lr_dataset_width(data), sizeof *zeros);
-    double *scratch = lr_take(arena, plan->factors, (2 * LR_MOST_ADDED + 1) * sizeof(double));
+    void *scratch = lr_take(arena, lr_scratch_size(plan, false), 1);
     lr_tile_block block;
     LR_TRY(lr_tile_block_init(arena, data, capacity, &block));
     for (size_t first = 0; first < data->rows; first += capacity) {

@@ -360,7 +360,7 @@ linreg_status lr_fit_the_rest(lr_batch_job *job) {
         unmade += lr_is_unmade(job, fit);
     }
     small_fits small = {job, .step = lr_min(1 + count / 1024, MOST_TASK_FITS)};
-    const size_t workers = lr_min(lr_min(run.threads, LR_MOST_WORKERS), unmade);
+    const size_t workers = lr_count_workers(&run, unmade);
     if (workers > 1)
         LR_TRY(lr_share_tasks(&run, lr_divide_up(count, small.step), workers, try_fits, &small));
     for (size_t fit = 0; fit < count;) {

@@ -102,6 +102,10 @@ static inline void lr_leave_unmade(lr_batch_job *job, size_t fit) {
         job->unfinished = true;
 }
 
+static inline size_t lr_count_workers(const lr_run *run, size_t wanted) {
+    return lr_max(lr_min(lr_min(run->threads, LR_MOST_WORKERS), wanted), 1);
+}
+
 /* fit.c: shares tasks among workers, in no set order. A task reports through its worker's arena,
    and so hears if the caller has cancelled. Only worker 0 calls the caller's callback. */
 typedef void (*lr_batch_task)(void *context, size_t task, size_t worker, lr_arena *arena);

@@ -26,6 +26,8 @@ enum {
     SUFFIX_CELLS = 1 << 14,    /* as many as stay in the cache */
     LONG_STEP = 8,             /* rows that are faster to add together than to scan */
     CACHED_BLOCKS = 4,
+    GROUP_ROWS = LR_TILE * LR_MOST_ADDED, /* of a tile of short groups */
+    GROUP_COLUMNS = 16,                   /* with more, their factors leave the cache */
     TASK_CYCLES = 1 << 20,
     MOST_SCRATCH_BYTES = 1 << 28 /* for all workers together */
 };
@@ -33,6 +35,8 @@ enum {
 typedef struct {
     lr_tile_job tiles;
     lr_ahead first_row[LR_AHEAD_LINKS]; /* its memory, from which any row's follows */
+    bool takes_groups;                  /* the rows suit add_groups() */
+    size_t block_rows;                  /* a power of two */
     size_t longest;                     /* no span has more rows */
     size_t chunk;                       /* how many fits' suffixes are held at once */
     size_t chunks;                      /* and how many such a run can have */
@@ -48,13 +52,14 @@ typedef struct adder {
     const lr_tile_kernel_set *kernels;
     const lr_spans *spans;
     lr_arena *arena; /* for progress. Once that is cancelled, loops end and sums mean nothing. */
-    double *scratch;
+    void *scratch;
     double *prefix, *suffixes, *checkpoints; /* records */
 
     /* A window's rows are added once as they enter, and once more before they leave. */
     lr_tile_block cache[CACHED_BLOCKS];
     size_t cached[CACHED_BLOCKS]; /* each one's first place */
-    size_t from, until;           /* the places that may be read */
+    lr_tile_block groups;
+    size_t from, until; /* the places that may be read */
 
     /* The run's origin and basis, in rings of as many as a tile can need. */
     lr_dd *origin, *basis, *origins, *bases;
@@ -91,7 +96,7 @@ static void limit_reading(adder *worker, size_t from, size_t until) {
 
 /* How many rows after a place, or before it, can be added in one step. */
 static size_t step_room(const adder *worker, size_t place, bool backwards) {
-    const size_t size = worker->job->tiles.most_read;
+    const size_t size = worker->job->block_rows;
     const size_t row = (place - backwards - worker->from) & (size - 1);
     return lr_min(backwards ? row + 1 : size - row, LR_MOST_ADDED);
 }
@@ -102,7 +107,7 @@ static size_t decay_index(const adder *worker, size_t place) {
 
 /* The rows of one step. */
 static inline const lr_tile_rows *rows_at(adder *worker, size_t place, size_t count) {
-    const size_t size = worker->job->tiles.most_read, row = (place - worker->from) & (size - 1);
+    const size_t size = worker->job->block_rows, row = (place - worker->from) & (size - 1);
     const size_t k = ((place - worker->from) >> __builtin_ctzll(size)) % CACHED_BLOCKS;
     lr_tile_rows *rows = &worker->cache[k].rows;
     if (worker->cached[k] != place - row) {
@@ -120,7 +125,7 @@ static inline const lr_tile_rows *rows_at(adder *worker, size_t place, size_t co
 
 /* Has the processor fetch the rows a block after some places, while it adds up those. */
 static void fetch_ahead(const adder *worker, size_t place, size_t count) {
-    const size_t first = place + worker->job->tiles.most_read;
+    const size_t first = place + worker->job->block_rows;
     for (const lr_ahead *link = worker->job->first_row; link && !worker->spans->order;
          link = link->then)
         for (size_t k = 0; k < link->spans; k++)
@@ -200,6 +205,11 @@ static void find_decays(adder *worker, size_t start, size_t pivot, size_t end) {
             (lr_decay_sums){sum.decays + decays[i], sum.squares + decays[i] * decays[i]};
 }
 
+static void next_origin(adder *worker) {
+    worker->origin = worker->origins +
+                     ++worker->runs % LR_TILE * (worker->plan->features + worker->plan->targets);
+}
+
 /* Chooses the origin among the places from the pivot up to `end`. Without an intercept it is 0. */
 static void choose_origin(adder *worker, size_t pivot, size_t end) {
     const size_t count = lr_min(end - pivot, step_room(worker, pivot, false));
@@ -239,7 +249,7 @@ static void begin_run(adder *worker, size_t first, size_t end) {
     const lr_tile_plan *plan = worker->plan;
     const size_t *starts = worker->spans->starts, *ends = worker->spans->ends,
                  pivot = starts[end - 1];
-    worker->origin = worker->origins + ++worker->runs % LR_TILE * (plan->features + plan->targets);
+    next_origin(worker);
     if (worker->decays)
         find_decays(worker, starts[first], pivot, ends[end - 1]);
     if (worker->bases) {
@@ -263,28 +273,63 @@ static void describe_decay(adder *worker, size_t fit, size_t lane) {
 }
 
 static void solve_tile(adder *worker) {
-    if (goes_on(worker,
+    if (worker->solver.tile.count > 0 &&
+        goes_on(worker,
                 LR_TILE * (1 + worker->plan->features + worker->job->tiles.most_reread / 4)))
         lr_solve_tile(&worker->solver);
     worker->solver.tile.count = 0;
 }
 
-/* Counts in the fits whose records have been written next in the tile, and solves it if it is full.
- */
-static inline void close_fits(adder *worker, size_t first, size_t count) {
+/* Gives a fit of the run the tile's next lane. */
+static inline void take_lane(adder *worker, size_t fit) {
     lr_tile *tile = &worker->solver.tile;
-    for (size_t fit = first, lane = tile->count; fit < first + count; fit++, lane++) {
-        worker->solver.fits[lane] = fit;
-        tile->rows[lane] = (double)(ptrdiff_t)lr_span_rows(worker->spans, fit);
-        tile->penalty[lane] = worker->plan->ridge;
-        tile->origins[lane] = worker->origin;
-        tile->bases[lane] = worker->basis;
-        if (worker->decays)
-            describe_decay(worker, fit, lane);
-    }
-    tile->count += count;
-    if (tile->count == LR_TILE)
+    const size_t lane = tile->count++;
+    worker->solver.fits[lane] = fit;
+    tile->rows[lane] = (double)(ptrdiff_t)lr_span_rows(worker->spans, fit);
+    tile->penalty[lane] = worker->plan->ridge;
+    tile->origins[lane] = worker->origin;
+    tile->bases[lane] = worker->basis;
+    if (worker->decays)
+        describe_decay(worker, fit, lane);
+}
+
+/* Counts in fits whose records have been written, and solves the tile if it is full. */
+static inline void close_fits(adder *worker, size_t first, size_t count) {
+    for (size_t fit = first; fit < first + count; fit++)
+        take_lane(worker, fit);
+    if (worker->solver.tile.count == LR_TILE)
         solve_tile(worker);
+}
+
+/* Makes a tile of short fits that share no rows, if enough come next. Returns the fit after them.
+ */
+static size_t fit_groups(adder *worker, size_t first, size_t limit) {
+    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
+    size_t end = first, firsts[LR_TILE] = {0};
+    for (; end < lr_min(first + LR_TILE, limit); end++) {
+        if (ends[end] == starts[end] || ends[end] - starts[end] > LR_MOST_ADDED ||
+            ends[end] - starts[first] > GROUP_ROWS ||
+            (end + 1 < limit && starts[end + 1] < ends[end]))
+            break;
+        firsts[end - first] = starts[end] - starts[first];
+    }
+    if (end - first < LR_TILE / 2)
+        return first;
+    solve_tile(worker);
+    for (size_t fit = first; fit < end; fit++) {
+        next_origin(worker);
+        take_lane(worker, fit);
+    }
+    const size_t rows = ends[end - 1] - starts[first],
+                 next = lr_min(rows, worker->until - ends[end - 1]);
+    lr_ahead ahead[LR_AHEAD_LINKS];
+    lr_block_ahead(&worker->job->tiles.data, ends[end - 1], worker->spans->order ? 0 : next, ahead);
+    lr_read_span(&worker->solver, starts[first], rows, NULL, &worker->groups);
+    worker->groups.rows.scratch = worker->scratch;
+    worker->kernels->add_groups(worker->plan, &worker->groups.rows, firsts, ahead,
+                                &worker->solver.tile);
+    solve_tile(worker);
+    return end;
 }
 
 /* A fit that shares no rows. One that is empty or long is left to the ordinary fit. */
@@ -319,15 +364,17 @@ static void fit_run(adder *worker, size_t first, size_t end) {
     }
     for (size_t k = 0, fit = first, place = starts[end - 1]; k < chunks && goes_on(worker, 0);
          k++) {
-        const size_t fits = lr_min(size, end - fit);
-        record_sums(worker, record_at(worker, worker->checkpoints, k), starts[fit + fits - 1],
-                    starts + fit, (ptrdiff_t)fits, true, worker->suffixes);
+        const size_t fits = lr_min(size, end - fit), last = fit + fits - 1;
+        const size_t step = starts[fit] < starts[last]; /* growing windows share a suffix */
+        record_sums(worker, record_at(worker, worker->checkpoints, k), starts[last], starts + fit,
+                    step ? (ptrdiff_t)fits : 1, true, worker->suffixes);
         for (size_t done = 0, count; done < fits; done += count, fit += count) {
             double *records = record_at(worker, tile->records, tile->count);
             count = lr_min(fits - done, LR_TILE - tile->count);
             record_sums(worker, worker->prefix, place, ends + fit, (ptrdiff_t)count, false,
                         records);
-            worker->kernels->add_records(worker->plan, record_at(worker, worker->suffixes, done),
+            worker->kernels->add_records(worker->plan,
+                                         record_at(worker, worker->suffixes, done * step), step,
                                          count, records);
             close_fits(worker, fit, count);
             place = ends[fit + count - 1];
@@ -366,6 +413,9 @@ static void fit_task(void *context, size_t task, size_t index, lr_arena *arena) 
     worker->arena = arena;
     for (size_t fit = job->firsts[task], end; fit < limit && arena->status == LINREG_OK;
          fit = end) {
+        end = job->takes_groups ? fit_groups(worker, fit, limit) : fit;
+        if (end > fit)
+            continue;
         end = end_of_run(&job->tiles, fit, limit);
         if (job->tiles.in_basis && !needs_basis(job->tiles.fits, fit, end))
             continue;
@@ -374,8 +424,7 @@ static void fit_task(void *context, size_t task, size_t index, lr_arena *arena) 
         else
             fit_run(worker, fit, end);
     }
-    if (worker->solver.tile.count > 0)
-        solve_tile(worker);
+    solve_tile(worker);
 }
 
 /* Planning. */
@@ -420,9 +469,7 @@ static linreg_status plan_tiles(lr_arena *arena, lr_tile_job *job) {
     data->skipped = 0;
     job->frame = lr_take_frame(arena, lr_dataset_width(data));
     job->frame.weight_scale = data->weight_scale;
-    for (job->most_read = 256;
-         job->most_read > LR_PAD && job->most_read >= 2 * lr_block_rows(data);)
-        job->most_read /= 2;
+
     const bool by_moments = suits_moments(job);
     job->most_reread = lr_is_sandwich(problem->covariance) && !by_moments ? MOST_REREAD : 0;
     return lr_plan_cells(arena, by_moments, &job->plan);
@@ -467,7 +514,7 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *wo
     const lr_tile_plan *plan = &job->tiles.plan;
     *worker = (adder){.job = job, plan, job->tiles.kernels, spans};
     limit_reading(worker, 0, spans->ends[spans->count - 1]);
-    worker->scratch = lr_take(arena, plan->factors, (2 * LR_MOST_ADDED + 1) * sizeof(double));
+    worker->scratch = lr_take(arena, lr_scratch_size(plan, job->takes_groups), 1);
     worker->prefix = lr_take(arena, 1, record_size(worker));
     worker->suffixes = lr_take(arena, job->chunk, record_size(worker));
     worker->checkpoints = lr_take(arena, job->chunks, record_size(worker));
@@ -481,30 +528,37 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *wo
         worker->decays = lr_take_zeros(arena, places, sizeof *worker->decays);
         worker->decay_sums = lr_take(arena, places, sizeof *worker->decay_sums);
     }
+    if (job->takes_groups)
+        LR_TRY(lr_tile_block_init(arena, &job->tiles.data, GROUP_ROWS + LR_MOST_ADDED,
+                                  &worker->groups));
     for (size_t k = 0; k < CACHED_BLOCKS; k++)
-        LR_TRY(
-            lr_tile_block_init(arena, &job->tiles.data, job->tiles.most_read, &worker->cache[k]));
-    return lr_tile_solver_init(arena, &job->tiles, &worker->solver);
+        LR_TRY(lr_tile_block_init(arena, &job->tiles.data, job->block_rows, &worker->cache[k]));
+    return lr_tile_solver_init(arena, &job->tiles, GROUP_ROWS, &worker->solver);
 }
 
-static size_t count_workers(const schedule *job, size_t threads) {
+static size_t count_workers(const schedule *job, const lr_run *run) {
     const size_t records = job->chunk + job->chunks + (size_t)2 * LR_TILE;
-    const size_t rows = job->tiles.most_reread + job->tiles.most_read * CACHED_BLOCKS;
+    const size_t rows = job->tiles.most_reread + job->block_rows * CACHED_BLOCKS;
     const size_t cells =
         records * job->tiles.plan.cells + rows * lr_dataset_width(&job->tiles.data);
-    const size_t worth = lr_min(job->tasks / 2, MOST_SCRATCH_BYTES / sizeof(lr_dd) / cells);
-    return lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), worth), 1);
+    return lr_count_workers(run,
+                            lr_min(job->tasks / 2, MOST_SCRATCH_BYTES / sizeof(lr_dd) / cells));
 }
 
 static linreg_status try_tiles(lr_arena *arena, lr_batch_job *fits, bool in_basis) {
     const lr_run *run = &fits->training.controls.run;
     const lr_mark mark = lr_arena_mark(arena);
-    schedule job = {.tiles = {fits, fits->training.data, .in_basis = in_basis}};
+    schedule job = {.tiles = {fits, fits->training.data, .in_basis = in_basis}, .block_rows = 256};
     job.firsts = lr_take(arena, fits->spans.count / LR_TILE + 2, sizeof(size_t));
     LR_TRY(plan_tiles(arena, &job.tiles));
     lr_block_ahead(&job.tiles.data, 0, 1, job.first_row);
+    while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(&job.tiles.data))
+        job.block_rows /= 2;
+    const lr_tile_plan *plan = &job.tiles.plan;
+    job.takes_groups = !in_basis && !plan->powers && !plan->weighted && !plan->moments &&
+                       plan->factors <= GROUP_COLUMNS;
     cut_tasks(&job);
-    const size_t workers = count_workers(&job, run->threads);
+    const size_t workers = count_workers(&job, run);
     job.workers = lr_take(arena, workers, sizeof *job.workers);
     LR_TRY(arena->status);
     for (size_t k = 0; k < workers; k++)

@@ -77,12 +77,13 @@ bool lr_tile_block_read(lr_tile_block *block, const lr_dataset *data, const lr_f
     return known;
 }
 
-linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, lr_tile_solver *solver) {
+linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_t rows,
+                                  lr_tile_solver *solver) {
     const lr_tile_plan *plan = &job->plan;
     *solver = (lr_tile_solver){.job = job};
     solver->tile.records = lr_take_zeros(arena, LR_TILE, plan->cells * sizeof(lr_dd));
     solver->tile.room = lr_take(arena, job->kernels->room(plan), 1);
-    solver->room = lr_take(arena, lr_max(job->most_read, job->most_reread),
+    solver->room = lr_take(arena, lr_max(rows, job->most_reread),
                            lr_selection_room(&job->data) * sizeof(size_t));
     solver->states = lr_take(arena, plan->features, 1);
     solver->basis = lr_take(arena, plan->products, sizeof *solver->basis);
@@ -221,6 +222,12 @@ static bool put_fit(lr_tile_solver *solver, size_t lane) {
 void lr_solve_tile(lr_tile_solver *solver) {
     const lr_tile_job *job = solver->job;
     lr_tile *tile = &solver->tile;
+    for (size_t lane = 0; lane < tile->count; lane++) { /* for writing, when they are solved */
+        const double *figures =
+            lr_figures_at(job->fits->batch, solver->fits[lane], *job->fits->targets);
+        __builtin_prefetch(figures, 1);
+        __builtin_prefetch(figures + job->plan.at.count / 2, 1);
+    }
     job->kernels->centre(&job->plan, tile);
     for (size_t lane = 0; job->plan.at.means && !job->in_basis && lane < tile->count; lane++)
         set_aside_stand_ins(solver, lane);

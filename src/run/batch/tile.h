@@ -35,7 +35,7 @@ typedef struct {
     lr_frame frame;  /* which only scales the weights */
     const lr_tile_kernel_set *kernels;
     lr_tile_plan plan;
-    size_t most_read;   /* rows at once */
+
     size_t most_reread; /* for a sandwich; 0 if none needs its rows */
     bool in_basis;      /* this is the second try, for the fits that the first gave up */
 } lr_tile_job;
@@ -56,7 +56,9 @@ typedef struct {
     double *influences;
 } lr_tile_solver;
 
-linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, lr_tile_solver *solver);
+/* Makes a solver that can read so many rows at once. */
+linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_t rows,
+                                  lr_tile_solver *solver);
 
 /* Reads `count` places from `first`, in a basis unless that is NULL. */
 void lr_read_span(const lr_tile_solver *solver, size_t first, size_t count, const lr_dd *basis,
