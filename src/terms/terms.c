@@ -314,8 +314,13 @@ static linreg_status expand(algebra *all, const lr_tree *top) {
     while (is_sum(tree) || is_product(tree) || lr_is_infix(tree, "^"))
         tree = tree->first;
     LR_TRY(expand_operand(all, tree));
-    for (; tree != top; tree = tree->parent)
-        LR_TRY(apply(all, tree->parent, left, offsets));
+    for (bool negated = tree->kind == LR_TREE_OPERATOR && lr_is_word(tree->word, "-");
+         tree != top;) {
+        tree = tree->parent;
+        LR_TRY(apply(all, tree, left, offsets));
+        negated &= !is_sum(tree); /* the sign in -a * b is that of the whole product */
+        all->height = negated ? left : all->height;
+    }
     return LINREG_OK;
 }
 

@@ -113,6 +113,8 @@ static void names_are_found_at_the_fit(void **state) {
     assert_refused(fit_harvest("rain + snow"), "8 of the formula, \"snow\": no column is named");
     assert_refused(fit_harvest("sqrt(soil)"), "not the category \"soil\"");
     assert_refused(fit_harvest("0"), "no term and no intercept");
+    assert_ok(fit_harvest("-rain * soil + log(rain)"));
+    assert_int_equal(linreg_model_features(model), 1);
     assert_ok(fit_harvest("rain:soil"));
     assert_string_equal(linreg_model_term_name(model, 4), "rain^2:soil[clay]");
     assert_ok(linreg_options_add_cluster(options, "farm"));
