@@ -141,15 +141,21 @@ static void substitute(const lr_hat *hat, lr_dd *v, size_t end) {
                      end - k - 1);
 }
 
+/* H_ij is [i = j] / D_i less the sum over k < i of L_ik H_kj (Takahashi, Fagan and Chin, 1973). Row
+   j is whole once the later rows have been mirrored into it. */
 static linreg_status invert(lr_arena *arena, lr_hat *hat) {
-    const triangle h = hat->inverse = take_triangle(arena, hat->factor.rest, hat->factor.size);
-    for (size_t k = 0; k < h.size; k++) {
-        LR_TRY(lr_progress(arena, 2 * (double)(h.rest * h.rest + h.size)));
-        cleared_vector(hat)[k] = lr_dd_of(1);
-        const lr_dd diagonal = eliminate(hat, hat->vector);
-        substitute(hat, hat->vector, h.rest);
-        memcpy(row_of(h, k), hat->vector, h.rest * sizeof(lr_dd));
-        *cell_of(h, k, k) = diagonal;
+    const triangle a = hat->factor, h = hat->inverse = take_triangle(arena, a.rest, a.size);
+    for (size_t k = 0; k < a.size; k++) {
+        const size_t length = length_of(a, k);
+        LR_TRY(lr_progress(arena, 2 * (double)(length * length)));
+        lr_dd *row = row_of(h, k);
+        row[length] = *cell_of(a, k, k);
+        for (size_t j = 0; j < length; j++)
+            add_multiple(negated(row_of(a, k)[j]), row_of(h, j), row, length);
+        for (size_t j = 0; j < length; j++)
+            add_multiple(negated(row_of(a, k)[j]), row + j, row + length, 1);
+        for (size_t j = 0; k < a.rest && j < k; j++)
+            row_of(h, j)[k] = row[j];
     }
     return LINREG_OK;
 }
@@ -282,11 +288,12 @@ double lr_hat_leverage(const lr_hat *hat, double *complement) {
     return lr_dd_subtract(lr_dd_of(1), rest).hi;
 }
 
-/* Finishes H v in the scratch vector, which has been eliminated. Writes it as the prediction at the
-   anchor and the standardised coefficients. Dense features were read about the anchor. */
+/* Writes H times the scratch vector, and times a factor, as the prediction at the anchor and the
+ * standardised coefficients. Dense features were read about the anchor. */
 static void write_solution(const lr_hat *hat, double factor, lr_mat out) {
     const linreg_model *model = hat->sample->model;
     lr_dd *q = hat->vector;
+    (void)eliminate(hat, q);
     substitute(hat, q, hat->factor.size);
     lr_dd at_anchor = model->problem.design.intercept ? q[0] : lr_dd_of(0);
     for (size_t k = 1; k < out.cols; k++) {
@@ -301,7 +308,7 @@ static void write_solution(const lr_hat *hat, double factor, lr_mat out) {
 }
 
 void lr_hat_apply_bread(const lr_hat *hat, lr_mat out) {
-    (void)eliminate_selected(hat);
+    scatter_selected(hat, lr_dd_of(1), cleared_vector(hat));
     write_solution(hat, 1, out);
 }
 
@@ -380,8 +387,28 @@ static linreg_status add_scores(lr_arena *arena, lr_hat *hat, scoring *scores, l
     return LINREG_OK;
 }
 
+/* How far the sample's frame shifts a feature of the basis, beyond what is taken from it here. */
+static lr_dd further_shift(const lr_hat *hat, size_t j) {
+    const size_t place = hat->places[j];
+    return lr_two_sum(hat->sample->frame.shifts[j],
+                      place < hat->dense ? -hat->shifts[hat->sources[place]] : 0);
+}
+
+/* Writes the scratch vector, times a factor, as a sum of rows (1, x_B) in the sample's frame. */
+static void write_sum(const lr_hat *hat, double factor, lr_mat out) {
+    const linreg_model *model = hat->sample->model;
+    const lr_dd one = model->problem.design.intercept ? hat->vector[0] : lr_dd_of(0);
+    *out.values = factor * one.hi;
+    for (size_t k = 1; k < out.cols; k++) {
+        lr_dd value = hat->vector[hat->places[model->order[k - 1]]];
+        add_multiple(negated(further_shift(hat, model->order[k - 1])), &one, &value, 1);
+        *lr_col(out, k) = factor * value.hi;
+    }
+}
+
 /* The meat is factored as the Gram matrix was, so each row of D^(1/2) L is a row of its root. */
-static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, lr_mat root) {
+static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, bool with_bread,
+                                lr_mat root) {
     LR_TRY(factor_gram(arena, hat, meat));
     lr_mat_clear(root);
     for (size_t k = 0; k < meat.size; k++) {
@@ -389,8 +416,8 @@ static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, lr_
             continue;
         memcpy(cleared_vector(hat), row_of(meat, k), length_of(meat, k) * sizeof(lr_dd));
         hat->vector[k] = lr_dd_of(1);
-        (void)eliminate(hat, hat->vector);
-        write_solution(hat, 1 / sqrt(cell_of(meat, k, k)->hi), lr_part(root, k, 0, 1, root.cols));
+        (with_bread ? write_solution : write_sum)(hat, 1 / sqrt(cell_of(meat, k, k)->hi),
+                                                  lr_part(root, k, 0, 1, root.cols));
         LR_TRY(lr_progress(arena, 4 * (double)(meat.size * (hat->factor.rest + 10))));
     }
     return LINREG_OK;
@@ -398,7 +425,8 @@ static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, lr_
 
 /* The columns of clusters share one meat, and their pairs have the next. */
 linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *dependence,
-                           const double *multipliers, lr_mat roots, size_t *lone_row) {
+                           const double *multipliers, bool with_bread, lr_mat roots,
+                           size_t *lone_row) {
     const lr_mark mark = lr_arena_mark(arena);
     const triangle a = hat->factor;
     const size_t size = roots.cols, count = lr_max(dependence->count, 1);
@@ -407,7 +435,8 @@ linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *de
         const triangle meat = take_triangle(arena, dependence->count > 0 ? a.size : a.rest, a.size);
         for (size_t k = first; k < lr_min(first + 2, count); k++)
             LR_TRY(add_scores(arena, hat, &scores, dependence->groupings[k], meat));
-        LR_TRY(write_root(arena, hat, meat, lr_part(roots, first / 2 * size, 0, size, size)));
+        LR_TRY(write_root(arena, hat, meat, with_bread,
+                          lr_part(roots, first / 2 * size, 0, size, size)));
         lr_arena_rewind(arena, mark);
     }
     *lone_row = scores.lone_row;
@@ -425,11 +454,15 @@ bool lr_goes_by_entries(const lr_sample *sample) {
            lr_suits_entries(&sample->data);
 }
 
-/* Both costs are in cycles for each row, as measured. A row has about one entry for each part. */
-bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix) {
-    const size_t features = sample->y, parts = sample->model->problem.design.parts;
-    const size_t in_double = 4 * features + (with_matrix ? features * features / 12 : 0);
-    return in_double > 800 + 30 * parts * parts && lr_goes_by_entries(sample);
+/* Both costs are in cycles, as measured. A row has about one entry for each part. A meat of
+   clusters is dense: a hat must factor it, and a pass in double must keep each cluster's sums. */
+bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix, size_t clusters) {
+    const double features = (double)sample->y, rows = (double)sample->data.rows;
+    const double parts = (double)sample->model->problem.design.parts;
+    const double products = with_matrix ? rows : 3 * (double)clusters;
+    return rows * 4 * features + products * features * features / 12 >
+               rows * (800 + 30 * parts * parts) + (clusters > 0 ? pow(features, 3) : 0) &&
+           lr_goes_by_entries(sample);
 }
 
 /* Gives the basis its places, and the columns of `numbers` their scales and shifts. */
@@ -492,10 +525,9 @@ static void write_start(const lr_hat *hat, size_t target, lr_dd *w) {
     const lr_sample *sample = hat->sample;
     for (size_t k = 0; k < sample->model->factor.rows; k++) {
         const size_t j = sample->model->order[k], place = hat->places[j];
-        const double shift = place < hat->dense ? hat->shifts[hat->sources[place]] : 0;
         w[place].hi = lr_col(sample->slopes, target)[1 + j];
         if (sample->model->problem.design.intercept)
-            w[0].hi -= w[place].hi * (sample->frame.shifts[j] - shift);
+            w[0].hi -= w[place].hi * further_shift(hat, j).hi;
     }
 }
 

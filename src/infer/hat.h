@@ -13,9 +13,9 @@ typedef struct lr_hat lr_hat;
 bool lr_can_have_hat(const lr_sample *sample);
 bool lr_goes_by_entries(const lr_sample *sample);
 
-/* Whether that is faster than a pass in double, which multiplies each row by a square matrix or
-   doesn't. */
-bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix);
+/* Whether that is faster than a pass in double, which multiplies each row by a square matrix, or
+ * adds the rows up in so many clusters, or does neither. */
+bool lr_hat_is_faster(const lr_sample *sample, bool with_matrix, size_t clusters);
 
 /* Makes one pass over the sample, which it borrows. It borrows from the arena too. */
 linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
@@ -37,9 +37,11 @@ void lr_hat_apply_bread(const lr_hat *hat, lr_mat out);
    whose complement must not be 0. */
 linreg_status lr_hat_mean_square(lr_arena *arena, lr_hat *hat, size_t without, double *sum);
 
-/* Writes a sandwich's roots, with at least half the digits of double-double. It is for a dependence
-   that has no lags. `multipliers` and `lone_row` are those of lr_find_roots(). */
+/* Writes the roots of a meat that has no lags, with at least half the digits of double-double:
+   `with_bread` applied to them, or else as lr_whiten_sums() takes them. `multipliers` are those of
+   lr_find_roots(), and `lone_row` is that of a pass. */
 linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *dependence,
-                           const double *multipliers, lr_mat roots, size_t *lone_row);
+                           const double *multipliers, bool with_bread, lr_mat roots,
+                           size_t *lone_row);
 
 #endif

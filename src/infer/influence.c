@@ -224,7 +224,7 @@ linreg_status lr_repeat_by_hat(lr_arena *arena, lr_pass *pass) {
 
 linreg_status lr_run_accurate_pass(lr_arena *arena, lr_pass *pass) {
     const lr_sample *sample = pass->sample;
-    if (lr_hat_is_faster(sample, pass->needs & LR_NEEDS_LEVERAGES) ||
+    if (lr_hat_is_faster(sample, pass->needs & LR_NEEDS_LEVERAGES, 0) ||
         (pass->needs & LR_NEEDS_RESIDUALS && lr_can_have_hat(sample) &&
          !lr_has_accurate_residuals(sample)))
         return lr_repeat_by_hat(arena, pass);

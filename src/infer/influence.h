@@ -47,7 +47,7 @@ typedef struct {
 
 /* The most rows in a block. They grow with a long lead-in, whose rows each block must look over. */
 static inline size_t lr_pass_rows(const lr_sample *sample, size_t lead_in) {
-    return lr_round_up(lr_max(lr_block_rows(&sample->data), lead_in / 4), LR_PAD);
+    return lr_round_up(lr_max(lr_block_rows(sample->whole), lead_in / 4), LR_PAD);
 }
 
 /* Whether row i of a block is present. Its share may have underflowed. */

@@ -2,9 +2,9 @@
 #include "infer/metrics.h"
 
 #include "infer/applies.h"
+#include "linalg/linalg.h"
+#include "linalg/triangle.h"
 #include "rows/variables.h"
-
-#include <float.h>
 
 /* sum * 2^exponent, so that squares of any doubles fit. */
 typedef struct {
@@ -22,14 +22,16 @@ struct lr_target_sums {
 typedef struct {
     const lr_dataset *data;
     size_t first, count;
-    bool errors; /* they are given in place of the predictions */
-    lr_frame frame;
-    lr_mat truth;
-    double *weights, *work;
+    const double *predicted; /* row-major */
+    bool are_errors;         /* those are given in place of the predictions */
+    double *weights, *truth, *work;
     double *offsets; /* what a formula has taken from each truth, or zeros */
-    lr_dd weight;
-    size_t heaviest;
 } batch;
+
+enum {
+    CELLS_AT_ONCE = 8192, /* so that the predictions stay in the cache */
+    TERMS_IN_DOUBLE = 32  /* so few add about one rounding to their sum */
+};
 
 static lr_dd shifted(lr_dd a, int exponent) {
     return (lr_dd){ldexp(a.hi, exponent), ldexp(a.lo, exponent)};
@@ -45,24 +47,30 @@ static void add_wide(wide_sum *total, wide_sum part) {
     total->exponent = top;
 }
 
-static void add_compensated(lr_dd *total, double term) {
-    const lr_dd sum = lr_two_sum(total->hi, term);
-    *total = (lr_dd){sum.hi, total->lo + sum.lo};
+/* The sum of weight * value, or of weight * value^2. It overwrites the values. */
+static wide_sum sum_of(const double *weights, double *values, size_t count, bool squared) {
+    const double squares = lr_dot(values, values, count);
+    const double length = isnormal(squares) ? sqrt(squares) : lr_norm(values, count);
+    const double scale = lr_unit_scale(length);
+    for (size_t i = 0; i < count; i++)
+        values[i] = squared ? (values[i] * scale) * (values[i] * scale) : values[i] * scale;
+    lr_dd sum = {0, 0};
+    for (size_t i = 0; i < count; i += TERMS_IN_DOUBLE)
+        sum = lr_dd_add(
+            sum, lr_dd_of(lr_dot(weights + i, values + i, lr_min(TERMS_IN_DOUBLE, count - i))));
+    return (wide_sum){sum, (squared ? -2 : -1) * ilogb(scale)};
 }
 
-/* The sum of weight * value, or of weight * value^2. */
-static wide_sum sum_of(const double *weights, const double *values, size_t count, bool squared) {
-    double largest = DBL_MIN;
-    for (size_t i = 0; i < count; i++)
-        largest = fabs(values[i]) > largest ? fabs(values[i]) : largest;
-    const int exponent = ilogb(fmin(largest, DBL_MAX));
-    const double scale = ldexp(1, -exponent);
-    lr_dd sum = {0, 0};
-    for (size_t i = 0; i < count; i++) {
-        const double value = values[i] * scale;
-        add_compensated(&sum, weights[i] * (squared ? value * value : value));
-    }
-    return (wide_sum){lr_two_sum(sum.hi, sum.lo), squared ? 2 * exponent : exponent};
+/* Pools the sums of some rows with those of others, and adds the variation between their means, by
+   the update of Chan, Golub and LeVeque. */
+static void pool(struct lr_target_sums *sums, double own_weight, struct lr_target_sums part,
+                 double weight) {
+    lr_dd step = lr_dd_subtract(part.mean, sums->mean);
+    const double share = weight / (own_weight + weight), between = own_weight * share;
+    add_wide(&sums->loss, part.loss);
+    add_wide(&sums->variation, part.variation);
+    sums->mean = lr_dd_add(sums->mean, lr_dd_multiply(step, lr_dd_of(share)));
+    add_wide(&sums->variation, sum_of(&between, &step.hi, 1, true));
 }
 
 /* Fails if a row that was predicted as NaN has a bad cell. An absorbed id that the fit didn't have
@@ -81,37 +89,13 @@ static linreg_status check_cells(const lr_dataset *data, size_t row) {
     return lr_find_bad_cell(&one);
 }
 
-/* A row whose prediction is undetermined gets the weight 0. Only levels can leave one so: without
-   them, NaN comes from a bad cell or an overflow. */
-static linreg_status read_batch(const lr_scorer *scorer, batch *rows, const double *predicted) {
+/* Says why the error of a batch's row i is not a finite number. */
+static linreg_status refuse(const lr_scorer *scorer, const batch *rows, size_t i, size_t target) {
     const lr_dataset *data = rows->data;
-    const bool has_levels =
-        !scorer->x_is_predicted && (!data->design.plain || data->design.absorbed.count > 0);
-    rows->truth.rows = rows->count;
-    lr_view_read(&data->y, rows->first, rows->frame.scales, rows->frame.shifts, rows->truth);
-    lr_read_weights(data, rows->first, rows->count, scorer->weight_scale, rows->weights);
-    if (data->design.offset)
-        lr_view_read_column(&data->x, data->design.offset, rows->first, rows->count, rows->offsets);
-    lr_dd weight = {0, 0};
-    rows->heaviest = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        if (has_levels && rows->weights[i] > 0 && isnan(predicted[i * scorer->targets])) {
-            LR_TRY(check_cells(data, rows->first + i));
-            rows->weights[i] = 0;
-        }
-        if (rows->weights[i] > rows->weights[rows->heaviest])
-            rows->heaviest = i;
-        add_compensated(&weight, rows->weights[i]);
-    }
-    rows->weight = lr_two_sum(weight.hi, weight.lo);
-    return LINREG_OK;
-}
-
-/* Says why a row's error is not a finite number. */
-static linreg_status refuse(const lr_scorer *scorer, const lr_dataset *data, size_t row,
-                            size_t target, double truth, double predicted) {
     const char *name = scorer->x_is_predicted ? "truth" : "y";
-    const size_t source = lr_source_row(&data->y, row);
+    const size_t row = rows->first + i, source = lr_source_row(&data->y, row);
+    const double truth = rows->truth[i] + rows->offsets[i];
+    const double predicted = rows->predicted[i * scorer->targets + target];
     LR_TRY(lr_check_finite(&data->y, name, row, target, truth));
     if (scorer->x_is_predicted)
         LR_TRY(lr_check_finite(&data->x, "predicted", row, target, predicted));
@@ -124,65 +108,68 @@ static linreg_status refuse(const lr_scorer *scorer, const lr_dataset *data, siz
                       "the error in predicting %s[%zu, %zu] overflows", name, source, target);
 }
 
-static linreg_status add_loss(lr_scorer *scorer, const batch *rows, size_t target,
-                              const double *predictions) {
-    const double *truth = lr_col(rows->truth, target);
-    const bool relative = scorer->metric == LINREG_METRIC_MAPE;
-    const bool pinball = scorer->metric == LINREG_METRIC_PINBALL;
-    for (size_t i = 0; i < rows->count; i++) {
-        const double predicted = predictions[i * scorer->targets + target];
-        double error = rows->errors ? predicted : truth[i] - predicted;
-        if (relative)
-            error /= truth[i] + rows->offsets[i];
-        else if (pinball)
+static linreg_status find_loss(const lr_scorer *scorer, batch rows, size_t target, wide_sum *loss) {
+    const linreg_metric metric = scorer->metric;
+    for (size_t i = 0; i < rows.count; i++) {
+        const double predicted = rows.predicted[i * scorer->targets + target];
+        double error = rows.are_errors ? predicted : rows.truth[i] - predicted;
+        if (metric == LINREG_METRIC_MAPE)
+            error /= rows.truth[i] + rows.offsets[i];
+        else if (metric == LINREG_METRIC_PINBALL)
             error *= error > 0 ? scorer->quantile : 1 - scorer->quantile;
-        rows->work[i] = rows->weights[i] > 0 ? fabs(error) : 0;
-        if (!isfinite(rows->work[i]))
-            return refuse(scorer, rows->data, rows->first + i, target, truth[i] + rows->offsets[i],
-                          predicted);
+        rows.work[i] = rows.weights[i] > 0 ? fabs(error) : 0;
+        if (!isfinite(rows.work[i]))
+            return refuse(scorer, &rows, i, target);
     }
-    const bool squared = !relative && !pinball && scorer->metric != LINREG_METRIC_MAE;
-    add_wide(&scorer->sums[target].loss, sum_of(rows->weights, rows->work, rows->count, squared));
+    *loss = sum_of(rows.weights, rows.work, rows.count, lr_metric_power(metric) == 2);
     return LINREG_OK;
 }
 
-/* Pools the mean of some rows with that of the others so far, and adds the variation between the
-   two, by the update of Chan, Golub and LeVeque. */
-static void pool_means(struct lr_target_sums *sums, double weight_so_far, lr_dd mean,
-                       double weight) {
-    const lr_dd step = lr_dd_subtract(mean, sums->mean);
-    const double share = weight / (weight_so_far + weight), between = weight_so_far * share;
-    if (between > 0)
-        add_wide(&sums->variation, sum_of(&between, &step.hi, 1, true));
-    sums->mean = lr_dd_add(sums->mean, lr_dd_multiply(step, lr_dd_of(share)));
+/* Measures a batch from its heaviest row, so that an offset costs nothing and a constant varies by
+   exactly 0. */
+static void find_variation(batch rows, double weight, struct lr_target_sums *sums) {
+    size_t heaviest = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        heaviest = rows.weights[i] > rows.weights[heaviest] ? i : heaviest;
+    const double origin = rows.truth[heaviest] + rows.offsets[heaviest];
+    for (size_t i = 0; i < rows.count; i++)
+        rows.work[i] = rows.truth[i] =
+            rows.weights[i] > 0 ? rows.truth[i] + rows.offsets[i] - origin : 0;
+    const wide_sum total = sum_of(rows.weights, rows.work, rows.count, false);
+    const double centre = ldexp(total.sum.hi / weight, total.exponent);
+    for (size_t i = 0; i < rows.count; i++)
+        rows.truth[i] -= centre;
+    sums->variation = sum_of(rows.weights, rows.truth, rows.count, true);
+    sums->mean = lr_two_sum(origin, centre);
 }
 
-/* Measures a batch from one of its own values, so that an offset costs nothing and a constant
-   varies by exactly 0. */
-static void add_variation(lr_scorer *scorer, const batch *rows, size_t target) {
-    struct lr_target_sums *sums = &scorer->sums[target];
-    const double *truth = lr_col(rows->truth, target),
-                 origin = truth[rows->heaviest] + rows->offsets[rows->heaviest];
-    for (size_t i = 0; i < rows->count; i++)
-        rows->work[i] = rows->weights[i] > 0 ? truth[i] + rows->offsets[i] - origin : 0;
-    const wide_sum total = sum_of(rows->weights, rows->work, rows->count, false);
-    const double centre = ldexp(total.sum.hi / rows->weight.hi, total.exponent);
-    for (size_t i = 0; i < rows->count; i++)
-        rows->work[i] -= centre;
-    add_wide(&sums->variation, sum_of(rows->weights, rows->work, rows->count, true));
-    pool_means(sums, scorer->weight.hi, lr_two_sum(origin, centre), rows->weight.hi);
-}
-
-static linreg_status add_batch(lr_scorer *scorer, batch *rows, const double *predicted) {
-    LR_TRY(read_batch(scorer, rows, predicted));
-    if (rows->weight.hi == 0)
-        return LINREG_OK;
-    for (size_t target = 0; target < scorer->targets; target++) {
-        LR_TRY(add_loss(scorer, rows, target, predicted));
-        if (scorer->metric == LINREG_METRIC_R2)
-            add_variation(scorer, rows, target);
+/* A row whose prediction is undetermined gets the weight 0. Only levels can leave one so: without
+   them, NaN comes from a bad cell or an overflow. */
+static linreg_status add_batch(lr_scorer *scorer, batch rows) {
+    const lr_dataset *data = rows.data;
+    const bool has_levels =
+        !scorer->x_is_predicted && (!data->design.plain || data->design.absorbed.count > 0);
+    lr_read_weights(data, rows.first, rows.count, scorer->weight_scale, rows.weights);
+    if (data->design.offset)
+        lr_view_read_column(&data->x, data->design.offset, rows.first, rows.count, rows.offsets);
+    for (size_t i = 0; has_levels && i < rows.count; i++) {
+        if (rows.weights[i] > 0 && isnan(rows.predicted[i * scorer->targets])) {
+            LR_TRY(check_cells(data, rows.first + i));
+            rows.weights[i] = 0;
+        }
     }
-    scorer->weight = lr_dd_add(scorer->weight, rows->weight);
+    lr_kernels()->fill(1, rows.work, rows.count);
+    const wide_sum total = sum_of(rows.weights, rows.work, rows.count, false);
+    const lr_dd weight = shifted(total.sum, total.exponent);
+    for (size_t target = 0; target < scorer->targets && weight.hi > 0; target++) {
+        struct lr_target_sums sums = {0};
+        lr_view_read_column(&data->y, target, rows.first, rows.count, rows.truth);
+        LR_TRY(find_loss(scorer, rows, target, &sums.loss));
+        if (scorer->metric == LINREG_METRIC_R2)
+            find_variation(rows, weight.hi, &sums);
+        pool(&scorer->sums[target], scorer->weight.hi, sums, weight.hi);
+    }
+    scorer->weight = lr_dd_add(scorer->weight, weight);
     return LINREG_OK;
 }
 
@@ -208,34 +195,27 @@ linreg_status lr_scorer_init(lr_arena *arena, linreg_metric metric, const lr_pro
     return arena->status;
 }
 
-/* Reads the predictions that x holds, row-major. The batch's truth is scratch. */
-static void read_predictions(const batch *rows, double *out) {
-    const lr_mat columns = lr_part(rows->truth, 0, 0, rows->count, rows->truth.cols);
-    lr_view_read(&rows->data->x, rows->first, rows->frame.scales, rows->frame.shifts, columns);
-    for (size_t i = 0; i < columns.rows; i++)
-        for (size_t j = 0; j < columns.cols; j++)
-            *out++ = lr_col(columns, j)[i];
-}
-
-/* Takes so few rows at once that their predictions stay in the cache. */
 static linreg_status add_rows(lr_arena *arena, lr_scorer *scorer, const lr_dataset *data,
                               const linreg_model *model, const double *errors) {
     const lr_mark mark = lr_arena_mark(arena);
-    const size_t capacity = lr_min(data->rows, lr_divide_up(8192, data->targets));
-    double *predicted = lr_take(arena, capacity * data->targets, sizeof(double));
-    batch rows = {data, .errors = errors, .frame = lr_take_frame(arena, data->targets)};
-    rows.truth = lr_take_mat(arena, capacity, data->targets);
-    rows.weights = lr_take(arena, capacity, sizeof(double));
-    rows.offsets = lr_take_zeros(arena, capacity, sizeof(double));
-    rows.work = lr_take(arena, capacity, sizeof(double));
+    const size_t targets = data->targets;
+    const size_t capacity = lr_min(data->rows, lr_max(CELLS_AT_ONCE / targets, TERMS_IN_DOUBLE));
+    double *predicted = lr_take(arena, capacity, targets * sizeof(double));
+    const lr_mat room = lr_take_mat(arena, capacity, 4);
     LR_TRY(arena->status);
-    for (; rows.first < data->rows; rows.first += capacity) {
-        rows.count = lr_min(capacity, data->rows - rows.first);
-        if (model)
-            LR_TRY(lr_predict_rows(model, data, rows.first, rows.count, predicted));
-        else if (!errors)
-            read_predictions(&rows, predicted);
-        LR_TRY(add_batch(scorer, &rows, errors ? errors + rows.first * data->targets : predicted));
+    for (size_t first = 0; first < data->rows; first += capacity) {
+        const size_t count = lr_min(capacity, data->rows - first);
+        LR_TRY(model && !errors ? lr_predict_rows(model, data, first, count, predicted)
+                                : LINREG_OK);
+        for (size_t target = 0; !model && target < targets; target++) {
+            lr_view_read_column(&data->x, target, first, count, room.values);
+            for (size_t i = 0; i < count; i++)
+                predicted[i * targets + target] = room.values[i];
+        }
+        LR_TRY(add_batch(scorer,
+                         (batch){data, first, count, errors ? errors + first * targets : predicted,
+                                 errors, lr_col(room, 0), lr_col(room, 1), lr_col(room, 2),
+                                 lr_col(room, 3)}));
     }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
@@ -260,12 +240,8 @@ void lr_scorer_set_losses(lr_scorer *scorer, const lr_moments *moments, const do
 }
 
 void lr_scorer_move(lr_scorer *from, lr_scorer *into) {
-    for (size_t target = 0; target < from->targets && from->weight.hi > 0; target++) {
-        struct lr_target_sums *sums = &into->sums[target], *part = &from->sums[target];
-        add_wide(&sums->loss, part->loss);
-        add_wide(&sums->variation, part->variation);
-        pool_means(sums, into->weight.hi, part->mean, from->weight.hi);
-    }
+    for (size_t target = 0; target < from->targets && from->weight.hi > 0; target++)
+        pool(&into->sums[target], into->weight.hi, from->sums[target], from->weight.hi);
     into->weight = lr_dd_add(into->weight, from->weight);
     from->weight = lr_dd_of(0);
     memset(from->sums, 0, from->targets * sizeof *from->sums);
@@ -305,7 +281,7 @@ linreg_status lr_score_rows(lr_arena *arena, linreg_metric metric, const linreg_
                             const lr_dataset *data, const double *errors, double *out) {
     lr_scorer scorer;
     LR_TRY(lr_scorer_init(arena, metric, model ? &model->problem : NULL, data, &scorer));
-    LR_TRY(add_rows(arena, &scorer, data, errors ? NULL : model, errors));
+    LR_TRY(add_rows(arena, &scorer, data, model, errors));
     return lr_scorer_result(&scorer, out);
 }
 

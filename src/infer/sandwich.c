@@ -292,31 +292,47 @@ static linreg_status take_roots(sandwich *job) {
     return LINREG_OK;
 }
 
-static bool may_go_by_entries(const sandwich *job) {
-    return !lr_has_lags(job->dependence->kind) && lr_goes_by_entries(&job->sample);
+/* Way 3. The bread costs several times less in double, so that is tried first if it may serve. */
+static linreg_status take_roots_by_entries(sandwich *job, lr_hat *hat, bool in_double) {
+    const linreg_model *model = job->sample.model;
+    LR_TRY(lr_hat_roots(job->arena, hat, job->dependence, job->multipliers, !in_double, job->roots,
+                        &job->pass.lone_row));
+    if (in_double) {
+        LR_TRY(lr_whiten_sums(job->arena, &job->sample, job->roots));
+        LR_TRY(lr_apply_bread(job->arena, model, job->roots));
+    }
+    job->found =
+        scale_roots(job) * model->condition <= (in_double ? most_by_qr : most_by_entries) ||
+        job->pass.lone_row != LINREG_NOWHERE;
+    return in_double && !job->found ? take_roots_by_entries(job, hat, false) : LINREG_OK;
+}
+
+static bool has_accurate_bread(const sandwich *job) {
+    return lr_factor_error(job->sample.model) <= LR_TOLERATED_ERROR;
 }
 
 /* Whether the first way's pass is to be made. */
 static bool starts_in_double(const sandwich *job) {
-    if (job->dependence->kind == LINREG_COVARIANCE_JACKKNIFE)
-        return false;
-    return !lr_can_have_hat(&job->sample) ||
-           (lr_factor_error(job->sample.model) <= LR_TOLERATED_ERROR &&
-            !(may_go_by_entries(job) &&
-              lr_hat_is_faster(&job->sample, job->dependence->count != 1)));
+    const linreg_covariance kind = job->dependence->kind;
+    const size_t clusters = lr_has_clusters(kind) ? job->cells / job->stride : 0;
+    const bool is_slower =
+        !lr_has_lags(kind) && lr_hat_is_faster(&job->sample, clusters == 0, clusters);
+    return kind != LINREG_COVARIANCE_JACKKNIFE &&
+           (!lr_can_have_hat(&job->sample) || (has_accurate_bread(job) && !is_slower));
 }
 
 /* For one target, which has had any pass of the first way. Groups' sums serve the second too. */
 static linreg_status try_each_way(sandwich *job) {
     const lr_sample *sample = &job->sample;
     const bool only_double = !lr_can_have_hat(sample), grouped = job->dependence->count > 0;
+    const bool by_entries = !lr_has_lags(job->dependence->kind) && lr_goes_by_entries(sample);
     const bool in_double =
         job->pass.sums &&
         (only_double ||
          (!job->pass.inaccurate && (job->multipliers || lr_has_accurate_residuals(sample))));
     LR_TRY(in_double ? take_roots(job) : LINREG_OK);
     job->by_qr = true;
-    if (in_double && !job->found && (grouped || !may_go_by_entries(job))) {
+    if (in_double && !job->found && (grouped || !by_entries)) {
         LR_TRY(grouped ? LINREG_OK : make_pass(job, NULL));
         LR_TRY(take_roots(job));
     }
@@ -324,13 +340,11 @@ static linreg_status try_each_way(sandwich *job) {
         return LINREG_OK;
     lr_hat *hat;
     LR_TRY(lr_hat_new(job->arena, sample, needs_leverages(job), &hat));
-    if (may_go_by_entries(job)) {
-        LR_TRY(lr_hat_roots(job->arena, hat, job->dependence, job->multipliers, job->roots,
-                            &job->pass.lone_row));
-        if (scale_roots(job) * sample->model->condition <= most_by_entries ||
-            job->pass.lone_row != LINREG_NOWHERE)
-            return LINREG_OK;
-    }
+    LR_TRY(by_entries
+               ? take_roots_by_entries(job, hat, has_accurate_bread(job) && !(in_double && grouped))
+               : LINREG_OK);
+    if (job->found)
+        return LINREG_OK;
     LR_TRY(make_pass(job, hat));
     return take_roots(job);
 }

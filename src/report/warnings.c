@@ -1,8 +1,6 @@
 /* What a reader should know before trusting a model's figures. */
 #include "infer/covariance.h"
-#include "infer/overall.h"
 #include "report/page.h"
-#include "terms/covariance_kinds.h"
 #include "terms/parts.h"
 
 #include <float.h>
@@ -13,16 +11,13 @@ enum {
     FEW_CLUSTERS = 10
 };
 
-/* A baseline with under this share of the weight has only the rounding error of the other levels'
-   means. */
-static const double least_weight = 1e-13;
-
-/* Features that leave under this share of the squares of a column of ones span a constant. */
+/* Features that leave under this share of the squares of a column of ones span a constant. That is
+   the rounding of a well-conditioned fit, with a margin. */
 static const double least_unexplained = 1e-11;
 
-static lr_printer *warn(lr_page *page) {
-    lr_print(&page->out, "%sWarning: ", page->out.length > 0 ? "\n" : "");
-    return &page->out;
+static lr_page *warn(lr_page *page) {
+    lr_print(page, "%sWarning: ", page->length > 0 ? "\n" : "");
+    return page;
 }
 
 /* A warning that names its first few subjects, if it has any. */
@@ -32,20 +27,20 @@ typedef struct {
     size_t count;
 } name_list;
 
-/* Returns whether the next name is to be printed. */
-static bool list_next(name_list *list) {
+/* The subject is a term, or a level of a column. */
+static void add_subject(name_list *list, const char *name, const char *level) {
     if (list->count++ == 0)
         lr_print(warn(list->page), "%s:\n  ", list->warning);
-    else if (list->count <= NAMES_LISTED)
-        lr_print(&list->page->out, ", ");
-    return list->count <= NAMES_LISTED;
+    if (list->count <= NAMES_LISTED)
+        lr_print(list->page, "%s%s", list->count > 1 ? ", " : "", lr_shown(list->page, name));
+    if (list->count <= NAMES_LISTED && level)
+        lr_print(list->page, "[%s]", lr_shown(list->page, level));
 }
 
 static void end_list(const name_list *list) {
-    if (list->count > NAMES_LISTED)
-        lr_print(&list->page->out, " and %zu more", list->count - NAMES_LISTED);
     if (list->count > 0)
-        lr_print(&list->page->out, "\n");
+        lr_print(list->page, list->count > NAMES_LISTED ? " and %zu more\n" : "\n",
+                 list->count - NAMES_LISTED);
 }
 
 static bool is_category(const lr_design *design, const lr_design_part *part) {
@@ -53,20 +48,6 @@ static bool is_category(const lr_design *design, const lr_design_part *part) {
 }
 
 /* The baseline has whatever weight the other levels leave. */
-static bool has_empty_baseline(const linreg_model *model, const lr_design_part *part) {
-    lr_dd left = lr_dd_of(1);
-    for (size_t j = part->first; j < part->first + part->count; j++)
-        left = lr_dd_subtract(left, (lr_dd){model->means[j], model->means_low[j]});
-    return lr_part_variable(&model->problem.design, part, 0).first > 0 && left.hi < least_weight;
-}
-
-static void print_level(lr_page *page, size_t column, size_t level) {
-    (void)lr_print_name(&page->out, page->model->column_names[column]);
-    lr_print(&page->out, "[");
-    (void)lr_print_name(&page->out, linreg_model_level_name(page->model, column, level));
-    lr_print(&page->out, "]");
-}
-
 static void warn_of_empty_levels(lr_page *page) {
     const linreg_model *model = page->model;
     const lr_design *design = &model->problem.design;
@@ -75,11 +56,16 @@ static void warn_of_empty_levels(lr_page *page) {
         if (!is_category(design, &part))
             continue;
         const lr_variable variable = lr_part_variable(design, &part, 0);
-        if (has_empty_baseline(model, &part) && list_next(&list))
-            print_level(page, variable.column, 0);
+        const char *name = model->column_names[variable.column];
+        lr_dd left = lr_dd_of(1);
+        for (size_t j = part.first; j < part.first + part.count; j++)
+            left = lr_dd_subtract(left, (lr_dd){model->means[j], model->means_low[j]});
+        if (variable.first > 0 && left.hi < LR_CANCELLED)
+            add_subject(&list, name, linreg_model_level_name(model, variable.column, 0));
         for (size_t k = 0; k < part.count; k++)
-            if (model->means[part.first + k] == 0 && list_next(&list))
-                print_level(page, variable.column, variable.first + k);
+            if (model->means[part.first + k] == 0)
+                add_subject(&list, name,
+                            linreg_model_level_name(model, variable.column, variable.first + k));
     }
     end_list(&list);
 }
@@ -95,8 +81,8 @@ static void warn_of_terms(lr_page *page, linreg_term_state state, bool stand_in,
             state == LINREG_STATE_CONSTANT && is_category(&model->problem.design, &part);
         for (size_t j = part.first; j < part.first + part.count; j++)
             if (model->states[j] == state && lr_stands_in(model, j) == stand_in &&
-                !(may_be_empty && model->means[j] == 0) && list_next(&list))
-                (void)lr_print_name(&page->out, model->term_names[1 + j]);
+                !(may_be_empty && model->means[j] == 0))
+                add_subject(&list, model->term_names[1 + j], NULL);
     }
     end_list(&list);
 }
@@ -118,17 +104,6 @@ static linreg_status holds_constant(lr_page *page, bool *holds) {
     lr_add_contrast(&means, contrast);
     LR_TRY(lr_whiten(page->arena, &means));
     *holds = ldexp(means.variances[0], 2 * means.exponents[0]) > 1 - least_unexplained;
-    return LINREG_OK;
-}
-
-static linreg_status warn_of_own_constant(lr_page *page) {
-    bool holds = false;
-    if (!page->model->problem.design.intercept)
-        LR_TRY(holds_constant(page, &holds));
-    if (holds)
-        lr_print(warn(page), "R-squared and F are measured about 0, not about the mean, though a "
-                             "column is\n  constant or several add up to one. Fit an intercept to "
-                             "have the usual figures.\n");
     return LINREG_OK;
 }
 
@@ -183,8 +158,7 @@ static void warn_of_inference(lr_page *page) {
                  model->sandwich->lone_row, lr_covariance_name(model->problem.covariance));
 }
 
-linreg_status lr_print_warnings(lr_page *page, void *context) {
-    (void)context;
+linreg_status lr_print_warnings(lr_page *page) {
     const linreg_model *model = page->model;
     if (!(model->figures & LR_GIVES_TRAINING))
         return LINREG_OK;
@@ -195,7 +169,12 @@ linreg_status lr_print_warnings(lr_page *page, void *context) {
                   "these terms stand in for an empty baseline, so their coefficients are 0");
     warn_of_terms(page, LINREG_STATE_CONSTANT, false,
                   "these terms are constant, so their coefficients are set to 0");
-    LR_TRY(warn_of_own_constant(page));
+    bool holds = false;
+    LR_TRY(model->problem.design.intercept ? LINREG_OK : holds_constant(page, &holds));
+    if (holds)
+        lr_print(warn(page), "R-squared and F are measured about 0, not about the mean, though a "
+                             "column is\n  constant or several add up to one. Fit an intercept to "
+                             "have the usual figures.\n");
     warn_of_digits(page, "estimates", model->fits[page->target].digits);
     if (model->figures & LR_KEEPS_FACTOR)
         warn_of_inference(page);
@@ -210,5 +189,5 @@ linreg_status lr_print_warnings(lr_page *page, void *context) {
 linreg_status linreg_model_warnings(const linreg_model *model, size_t target, char *text,
                                     size_t length, size_t *needed) {
     LR_HOLD_FLOATS();
-    return lr_write_page(model, target, lr_print_warnings, NULL, text, length, needed);
+    return lr_write_page((lr_page){model, target, .text = text, length}, lr_print_warnings, needed);
 }
