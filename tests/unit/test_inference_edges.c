@@ -116,6 +116,29 @@ static void an_exact_fit_calls_no_zero_significant(void **state) {
     }
 }
 
+/* Whole numbers were never rounded, so an intercept of 2 is there even 1e15 from the data. The
+   slope is rounded, and its distance from a third is not significant. */
+static void an_exact_fit_of_whole_numbers_is_certain(void **state) {
+    (void)state;
+    double x[5], y[5];
+    for (int intercept = 0; intercept <= 2; intercept += 2) {
+        for (size_t i = 0; i < 5; i++) {
+            x[i] = 3 * (1e15 + counting[i]);
+            y[i] = 1e15 + counting[i] + intercept;
+        }
+        assert_ok(fit(x, y, 5, 1));
+        assert_figures(of_terms(LINREG_TERM_P_VALUE), intercept ? 0 : NAN, 0);
+    }
+    for (size_t i = 0; i < 5; i++) {
+        x[i] = 3 * counting[i];
+        y[i] = counting[i] - 1;
+    }
+    assert_ok(fit(x, y, 5, 1));
+    assert_ok(linreg_model_contrast_stats(model, 0, linreg_row_major(LIST(1, 3, 1, 4), 2, 2),
+                                          LINREG_TERM_P_VALUE, figures, 2));
+    assert_figures(figures, NAN, 0);
+}
+
 static void empty_levels_are_named(void **state) {
     (void)state;
     const char *const levels[] = {"a", "b", "c", "d", "e"};
@@ -259,8 +282,6 @@ static void a_sandwich_knows_dependent_columns(void **state) {
     assert_true(says("Covariance: Newey-West, with 2 lags\n"));
 }
 
-/* With L + 1 >= n every pair of rows counts, and the scores add up to 0, so V falls as 1 / (L + 1).
- */
 /* One row is gross in both columns. A heavy row then makes the sandwich so nearly singular that the
    rounding of its root would decide F. The first F is from exact arithmetic. */
 static void a_test_is_not_made_of_a_sandwichs_rounding(void **state) {
@@ -325,6 +346,7 @@ int main(void) {
         FIXTURE_TEST(the_row_of_leverage_1_is_named),
         FIXTURE_TEST(the_callers_own_ones),
         FIXTURE_TEST(an_exact_fit_calls_no_zero_significant),
+        FIXTURE_TEST(an_exact_fit_of_whole_numbers_is_certain),
         FIXTURE_TEST(empty_levels_are_named),
         FIXTURE_TEST(a_lone_level_stands_in_without_an_intercept),
         FIXTURE_TEST(every_training_row_has_an_interval),

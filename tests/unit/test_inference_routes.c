@@ -229,11 +229,81 @@ static void long_passes_are_cut_into_tasks(void **state) {
     test_free(cells);
 }
 
+static void choose_covariance(linreg_covariance kind, const char *formula, const char *clusters) {
+    linreg_options_free(options);
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, formula));
+    assert_ok(linreg_options_set_covariance(options, kind));
+    if (kind == LINREG_COVARIANCE_CLUSTER)
+        assert_ok(linreg_options_add_cluster(options, clusters));
+}
+
+/* There are more targets than share a pass, and the gross ones leave it for a slower way. */
+static void targets_have_the_sandwiches_of_separate_fits(void **state) {
+    (void)state;
+    enum {
+        FEW = 600,
+        TARGETS = 40
+    };
+    static double ys[TARGETS][FEW];
+    uint64_t seed = 8;
+    make_levels(false, 1);
+    for (size_t t = 0; t < TARGETS; t++)
+        for (size_t i = 0; i < FEW; i++)
+            ys[t][i] = random_normal(&seed) * (1 + x[i][1]) + (t % 13 == 0 ? 1e9 * x[i][0] : 0);
+    const linreg_matrix xs = linreg_row_major(x[0], FEW, 2), weights = linreg_vector(weight, FEW);
+    for (int kind = LINREG_COVARIANCE_HC3; kind <= LINREG_COVARIANCE_NEWEY_WEST; kind++) {
+        linreg_model *all;
+        choose_covariance((linreg_covariance)kind, "x0", "x1");
+        assert_ok(
+            linreg_fit_weighted(xs, linreg_col_major(ys[0], FEW, TARGETS), weights, options, &all));
+        for (size_t t = 0; t < TARGETS; t += 3) {
+            assert_ok(linreg_model_term_stats(all, t, LINREG_TERM_STD_ERROR, upper_figures, 2));
+            assert_ok(fit_views(xs, linreg_vector(ys[t], FEW), weights));
+            (void)of_terms(LINREG_TERM_STD_ERROR);
+            assert_agree(2);
+        }
+        linreg_model_free(all);
+    }
+}
+
+/* With a category alone, HC0 gives a level's mean the variance sum r^2 / n^2, and clusters of pairs
+   of its rows that of their sums. One level's residuals may be 1e7 times the others'. */
+static void many_levels_have_their_own_variances(void **state) {
+    (void)state;
+    enum {
+        MANY = 200,
+        EACH = 6
+    };
+    static double ids[MANY * EACH][2], ys[MANY * EACH];
+    for (int trial = 0; trial < 4; trial++) {
+        double sizes[MANY];
+        for (size_t i = 0; i < MANY * EACH; i++) {
+            const size_t level = i / EACH, pair = i / 2;
+            sizes[level] = level == 7 && trial > 1 ? 1e7 : (double)(1 + level % 5);
+            ids[i][0] = (double)level;
+            ids[i][1] = (double)pair;
+            ys[i] = (double)level + sizes[level] * (double[]){1, 1, -2, -1, 0, 1}[i % EACH];
+        }
+        const bool paired = trial % 2;
+        choose_covariance(paired ? LINREG_COVARIANCE_CLUSTER : LINREG_COVARIANCE_HC0, "factor(x0)",
+                          "x1");
+        assert_ok(fit(ids[0], ys, MANY * EACH, 2));
+        const double unit = (paired ? 14 * (600. / 599) * (1199. / 1000) : 8) / (EACH * EACH);
+        (void)of_terms(LINREG_TERM_STD_ERROR);
+        for (size_t level = 0; level < MANY; level++)
+            assert_close(figures[level], sqrt(unit) * hypot(sizes[0], level ? sizes[level] : 0),
+                         1e-10);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(categories_go_by_their_entries),
                                        FIXTURE_TEST(absorbed_effects_come_before_every_part),
                                        FIXTURE_TEST(equalities_have_sandwiches),
                                        FIXTURE_TEST(validation_leaves_the_covariance_out),
-                                       FIXTURE_TEST(long_passes_are_cut_into_tasks)};
+                                       FIXTURE_TEST(long_passes_are_cut_into_tasks),
+                                       FIXTURE_TEST(targets_have_the_sandwiches_of_separate_fits),
+                                       FIXTURE_TEST(many_levels_have_their_own_variances)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
