@@ -254,6 +254,12 @@ static void useless_instruments_are_refused_by_name(void **state) {
     }
     assert_fails(try_fit("y ~ 1 | p ~ z1", "", false, &model), undefined,
                  "explain nothing of \"p\"");
+    for (size_t i = 0; i < ROWS; i++) { /* this first stage is rounding, and not exactly 0 */
+        cells[i][H] = i % 3 == 0;
+        cells[i][G] = (double)(i / 3 % 7);
+    }
+    assert_fails(try_fit("y ~ 1 | h ~ factor(g)", "", false, &model), undefined,
+                 "explain nothing of \"h\"");
     assert_fails(try_fit("y ~ 1 | u + q ~ z1 + z2", "", false, &model), undefined,
                  "explain nothing of \"q\"");
     assert_fails(try_fit("y ~ x | q ~ z1", "HC3", false, &model), LINREG_ERROR_UNSUPPORTED,

@@ -78,8 +78,11 @@ static double describe_combination(const regression *fit, size_t j, lr_column *c
     const lr_moments *source = &fit->stages->summary.moments;
     const bool intercept = fit->training.problem.design.intercept;
     const double *m = lr_col(fit->m, j);
-    double mean = 0, plain = 0, mixed = 0;
-    size_t terms = 0;
+    /* A first-stage fit has errors in proportion to its feature, however little it explains. */
+    const bool is_fitted = j < fit->stages->features && m[j] == 0;
+    double mean = 0, plain = 0,
+           mixed = is_fitted ? summary_error * lr_column_length(source, j, intercept) : 0;
+    size_t terms = is_fitted;
     for (size_t i = 0; i < fit->m.rows; i++) {
         const bool centred = intercept && source->columns[i].exact;
         mean += m[i] * source->columns[i].mean.hi;
@@ -129,8 +132,10 @@ static linreg_status solve(lr_arena *arena, regression *fit) {
         columns[j].norm = hypot(lr_norm(lr_col(rows, j), rows.rows), sqrt(outside));
     }
     const lr_stage *inner = summary->moments.stage;
-    fit->stage =
-        (lr_stage){.means = inner ? inner->means : NULL, .sizes = sizes, .errors = sizes + m.cols};
+    fit->stage = (lr_stage){.means = inner ? inner->means : NULL,
+                            .sizes = sizes,
+                            .errors = sizes + m.cols,
+                            .within = lr_within_of(&fit->stages->training.data)};
     reduction.moments = summary->moments;
     reduction.moments.features = features;
     reduction.moments.targets = m.cols - features;
@@ -196,7 +201,6 @@ static linreg_status add_stage(lr_arena *arena, regression *fit) {
     fit->stage.spare = fit->m.cols - fit->stages->exogenous;
     fit->stage.removes_shifts = inner != NULL;
     fit->stage.has_low = inner ? inner->has_low : source->design.powers;
-    fit->stage.within = lr_within_of(source);
     fit->training.data.design = fit->training.problem.design;
     fit->training.data.stage = &fit->stage;
     return LINREG_OK;
