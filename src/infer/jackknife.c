@@ -24,8 +24,8 @@
 #include "rows/sort.h"
 
 enum {
-    MOST_PRODUCTS = 1 << 15 /* of all the clusters, so that they stay in the second cache */
-        ,
+    MOST_PRODUCTS = 1 << 15, /* of all the clusters, so that they stay in the second cache */
+    ROWS_AT_ONCE = 1024,
     FEW_CLUSTERS = 16 /* inverting the effects' matrix costs as much as leaving out a few */
 };
 
@@ -33,11 +33,12 @@ typedef struct {
     const lr_sample *sample;
     const lr_grouping *clusters;
     size_t size;
-    size_t side, cells;     /* of one cluster's products, padded; and of them all */
-    size_t *order, *places; /* the rows by their clusters, and each one's place in that list */
-    double *rows;           /* [A r] of all the clusters, row-major in that order */
-    lr_mat products;        /* of one cluster */
-    double *floors;         /* the least pivots that are more than rounding */
+    size_t side, cells;    /* of one cluster's products, padded; and of them all */
+    lr_sorted_rows sorted; /* by their clusters */
+    uint32_t *places;      /* of each row in that order */
+    double *rows;          /* [A r] of all the clusters, row-major in that order */
+    lr_mat products;       /* of one cluster */
+    double *floors;        /* the least pivots that are more than rounding */
     bool *skipped;
     lr_schur *effects; /* NULL if nothing was absorbed */
     lr_mat open;       /* the directions that one cluster leaves open */
@@ -57,10 +58,14 @@ static void keep_rows(void *context, lr_influence *rows) {
 
 static void add_products(void *context, lr_influence *rows) {
     const jackknife *job = context;
+    const size_t count = job->clusters->count;
+    uint32_t links[ROWS_AT_ONCE + MOST_PRODUCTS / LR_PAD / LR_PAD];
     lr_mat_copy(rows->residuals, lr_cols(rows->points, job->size, 1));
-    lr_score_kernels()->scatter_products(lr_part(rows->points, 0, 0, rows->count, job->size + 1),
-                                         rows->shares, job->clusters->ids + rows->first,
-                                         rows->sums);
+    for (size_t i = 0; i < rows->count; i += ROWS_AT_ONCE)
+        lr_score_kernels()->scatter_products(
+            lr_part(rows->points, i, 0, lr_min(ROWS_AT_ONCE, rows->count - i), job->size + 1),
+            rows->shares + i, job->clusters->ids + rows->first + i, count, links, rows->sums,
+            rows->ahead);
 }
 
 /* Replaces v by (I - products)^-1 v, with 0 for each dependent column. Returns how many are. */
@@ -118,8 +123,8 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
     lr_mat_clear(job->products);
     lr_syrk(cluster, LR_AS_IS, job->products);
     if (job->effects)
-        LR_TRY(
-            lr_add_without_rows(arena, job->effects, job->order + first, cluster, job->products));
+        LR_TRY(lr_add_without_rows(arena, job->effects, job->sorted.order + first, cluster,
+                                   job->products));
     return solve_products(arena, job, d);
 }
 
@@ -139,7 +144,7 @@ static linreg_status by_products(lr_arena *arena, jackknife *job, lr_mat changes
 static linreg_status sort_rows(lr_arena *arena, jackknife *job, const lr_within *within) {
     const size_t rows = job->sample->data.rows;
     uint32_t *ids = job->clusters->ids;
-    lr_sorted_rows by_group = {0}, sorted;
+    lr_sorted_rows by_group = {0};
     if (within)
         LR_TRY(lr_sort_rows(arena, within->graph.rows.lists[within->graph.count - 1], rows,
                             within->graph.spare, false, &by_group));
@@ -147,30 +152,27 @@ static linreg_status sort_rows(lr_arena *arena, jackknife *job, const lr_within 
         return arena->status;
     for (size_t k = 0; by_group.order && k < rows; k++)
         ids[k] = job->clusters->ids[by_group.order[k]];
-    LR_TRY(lr_sort_rows(arena, ids, rows, job->clusters->count, true, &sorted));
-    for (size_t k = 0; by_group.order && k < rows; k++)
-        sorted.order[k] = by_group.order[sorted.order[k]];
-    job->order = sorted.order;
+    LR_TRY(lr_sort_rows(arena, ids, rows, job->clusters->count, true, &job->sorted));
+    for (size_t k = 0, *order = job->sorted.order; k < rows; k++) {
+        order[k] = by_group.order ? by_group.order[order[k]] : order[k];
+        job->places[order[k]] = (uint32_t)k;
+    }
     return LINREG_OK;
 }
 
 static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     const size_t rows = job->sample->data.rows, size = job->size;
-    const uint32_t *ids = job->clusters->ids;
     lr_pass pass = {job->sample, LR_NEEDS_POINTS | LR_NEEDS_RESIDUALS, keep_rows, .context = job};
     const lr_within *within = lr_within_of(job->sample->whole);
     if (within)
         LR_TRY(lr_schur_new(arena, &within->graph, changes.cols > FEW_CLUSTERS, &job->effects));
-    job->places = lr_take(arena, rows, sizeof(size_t));
+    job->places = lr_take(arena, rows, sizeof *job->places);
     job->rows = lr_take(arena, rows, (size + 1) * sizeof(double));
     job->products = lr_take_mat(arena, size + 1, size + 1);
     LR_TRY(sort_rows(arena, job, within));
-    for (size_t k = 0; k < rows; k++)
-        job->places[job->order[k]] = k;
     LR_TRY(lr_run_pass(arena, &pass));
-    for (size_t id = 0, first = 0, end = 0; id < changes.cols; id++, first = end) {
-        while (end < rows && ids[job->order[end]] == id)
-            end++;
+    for (size_t id = 0; id < changes.cols; id++) {
+        const size_t first = job->sorted.starts[id], end = job->sorted.starts[id + 1];
         if (end > first)
             LR_TRY(leave_out(arena, job, first, end - first, lr_col(changes, id)));
         LR_TRY(lr_progress(arena, (double)((end - first + size) * (size * size + 100))));

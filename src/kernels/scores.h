@@ -26,9 +26,11 @@ typedef struct {
      * call. */
     void (*scatter)(lr_mat rows, const uint32_t *ids, size_t listed, double *sums, size_t stride,
                     lr_ahead *ahead);
-    /* Adds row i's outer product, times factors[i], to the upper triangle of matrix ids[i] of
-       `sums`. The rows and the columns are padded, and so are those of each matrix. */
-    void (*scatter_products)(lr_mat rows, const double *factors, const uint32_t *ids, double *sums);
+    /* Adds row i's outer product, times factors[i], to the upper triangle of matrix ids[i] of the
+       `count` in `sums`. The rows and the columns are padded, and so are those of each matrix. It
+       overwrites the rows. `links` is scratch for a number for each row and each matrix. */
+    void (*scatter_products)(lr_mat rows, const double *factors, const uint32_t *ids, size_t count,
+                             uint32_t *links, double *sums, lr_ahead *ahead);
 } lr_score_kernel_set;
 
 LR_DECLARE_KERNELS(lr_score_kernel_set, lr_score_kernels)

@@ -145,21 +145,50 @@ static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sum
             sums[ids[i] * stride + j] += lr_col(rows, j)[i];
 }
 
-static void scatter_products(lr_mat rows, const double *factors, const uint32_t *ids,
-                             double *sums) {
-    const size_t stride = lr_round_up(rows.cols, LR_PAD);
-    for (size_t i = 0; i < rows.rows; i += LANES) {
-        for (size_t j = 0; j < rows.cols; j += LANES) {
+/* Row i's cells from column j, once each square of cells has been transposed where it lies. */
+INLINE const double *turned_row(lr_mat rows, size_t i, size_t j) {
+    return lr_col(rows, j + i % LANES) + i / LANES * LANES;
+}
+
+/* The rows of one id are linked, so that their products are added up in the registers. Adding each
+   to its matrix would take several times as long. */
+static void scatter_products(lr_mat rows, const double *factors, const uint32_t *ids, size_t count,
+                             uint32_t *links, double *sums, lr_ahead *ahead) {
+    const size_t side = lr_round_up(rows.cols, LR_PAD);
+    uint32_t *latest = memset(links + rows.rows, 0xff, count * sizeof *links);
+    lr_ahead next = *ahead; /* a copy can stay in registers */
+    for (uint32_t i = 0; i < rows.rows; i++) {
+        links[i] = latest[ids[i]];
+        latest[ids[i]] = i;
+    }
+    for (size_t j = 0; j < rows.cols; j += LANES) {
+        for (size_t i = 0; i < rows.rows; i += LANES) {
             vec square[LANES];
             UNROLLED for (size_t k = 0; k < LANES; k++) {
-                square[k] = load(lr_col(rows, j + k) + i) * load(factors + i);
+                square[k] = load(lr_col(rows, j + k) + i);
             }
             transpose_square(square);
-            for (size_t row = i; row < lr_min(i + LANES, rows.rows); row++) {
-                double *to = sums + ids[row] * stride * stride + j;
-                for (size_t k = j; k < rows.cols; k++)
-                    store(to + k * stride, multiply_add(splat(lr_col(rows, k)[row]),
-                                                        square[row - i], load(to + k * stride)));
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                store(lr_col(rows, j + k) + i, square[k]);
+            }
+        }
+        for (size_t top = 0; top <= j; top += LANES) {
+            for (size_t id = 0; id < count; id++) {
+                double *to = sums + (id * side + j) * side + top;
+                vec square[LANES];
+                UNROLLED for (size_t k = 0; k < LANES; k++) {
+                    square[k] = load(to + k * side);
+                }
+                for (uint32_t i = latest[id]; i != UINT32_MAX; i = links[i]) {
+                    const vec own = load(turned_row(rows, i, top)) * factors[i];
+                    lr_fetch(claim_ahead(&next, LR_CACHE_LINE, factors));
+                    UNROLLED for (size_t k = 0; k < LANES; k++) {
+                        square[k] = multiply_add(splat(turned_row(rows, i, j)[k]), own, square[k]);
+                    }
+                }
+                UNROLLED for (size_t k = 0; k < LANES; k++) {
+                    store(to + k * side, square[k]);
+                }
             }
         }
     }
