@@ -6,10 +6,6 @@ typedef struct {
     size_t rows, sum;
 } level_rows;
 
-static const uint32_t *nodes_of_constant(const lr_graph *graph, size_t k) {
-    return graph->rows.lists[graph->terms[graph->order[k]].place];
-}
-
 linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const bool **alone,
                                  size_t *count) {
     const lr_graph *graph = &within->graph;
@@ -17,7 +13,9 @@ linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const
     level_rows *levels = lr_take_zeros(arena, graph->spare + 1, sizeof *levels);
     uint32_t *stack = lr_take(arena, graph->spare, sizeof *stack);
     for (size_t k = 0; k < graph->constants; k++) {
-        const uint32_t *nodes = nodes_of_constant(graph, k);
+        lr_absorbed_term *term = &graph->terms[graph->order[k]];
+        const uint32_t *nodes = graph->rows.lists[term->place];
+        term->emptied = 0;
         LR_TRY(lr_progress(arena, 8 * (double)rows));
         for (size_t i = 0; i < rows; i++) {
             levels[nodes[i]].rows++;
@@ -39,7 +37,9 @@ linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const
         marks[lone.sum] = true;
         ++*count;
         for (size_t k = 0; k < graph->constants; k++) {
-            const uint32_t node = nodes_of_constant(graph, k)[lone.sum];
+            lr_absorbed_term *term = &graph->terms[graph->order[k]];
+            const uint32_t node = graph->rows.lists[term->place][lone.sum];
+            term->emptied += levels[node].rows == 1;
             levels[node].sum -= lone.sum;
             if (--levels[node].rows == 1)
                 stack[height++] = node;
@@ -48,23 +48,20 @@ linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const
     return LINREG_OK;
 }
 
-/* The levels of a term that have rows, if all the rows of each are in one cluster; otherwise 0.
-   `cluster_of` is scratch for the nodes. */
-static size_t nested_levels(const lr_graph *graph, const lr_absorbed_term *term,
-                            const uint32_t *clusters, const bool *alone, uint32_t *cluster_of) {
+/* Whether all the rows of each level of a term are in one cluster. `cluster_of` is scratch for the
+   nodes. */
+static bool is_nested(const lr_graph *graph, const lr_absorbed_term *term, const uint32_t *clusters,
+                      const bool *alone, uint32_t *cluster_of) {
     const uint32_t *nodes = graph->rows.lists[term->place];
-    size_t levels = 0;
     memset(cluster_of + term->first, 0xff, term->levels * sizeof *cluster_of);
     for (size_t i = 0, rows = graph->rows.length, spare = graph->spare; i < rows; i++) {
         if (nodes[i] == spare || (alone && alone[i]))
             continue;
-        const uint32_t cluster = cluster_of[nodes[i]];
-        if ((cluster != clusters[i]) & (cluster != UINT32_MAX))
-            return 0;
-        levels += cluster == UINT32_MAX;
+        if ((cluster_of[nodes[i]] != clusters[i]) & (cluster_of[nodes[i]] != UINT32_MAX))
+            return false;
         cluster_of[nodes[i]] = clusters[i];
     }
-    return levels;
+    return true;
 }
 
 /* Finds the rank of a graph of some of the constants. Each names the original as its column. */
@@ -102,12 +99,13 @@ linreg_status lr_absorbed_parameters(lr_arena *arena, const lr_within *within,
     size_t rank = 0;
     for (size_t k = 0; k < graph->count; k++) {
         const lr_absorbed_term *term = &graph->terms[k];
-        size_t levels = 0;
-        for (size_t c = 0; term->power == 0 && c < count && levels == 0; c++)
-            levels = nested_levels(graph, term, clusters[c], alone, scratch);
-        if (levels > 0)
+        bool inside = false;
+        for (size_t c = 0; term->power == 0 && c < count && !inside; c++)
+            inside = term->column == within->data.design.clusters.columns[c] ||
+                     is_nested(graph, term, clusters[c], alone, scratch);
+        if (inside)
             nested.terms[nested.count++] = (lr_absorbed_term){k, .levels = term->levels};
-        rank += levels;
+        rank += inside ? term->seen - (alone ? term->emptied : 0) : 0;
     }
     if (nested.count == graph->count) {
         rank = *parameters;

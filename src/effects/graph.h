@@ -22,7 +22,8 @@ typedef struct {
 
     size_t place, first; /* among the terms with the groups' last; and its first node */
 
-    size_t seen; /* the levels that have rows, and for a slope a value other than 0 */
+    size_t seen;    /* the levels that have rows, and for a slope a value other than 0 */
+    size_t emptied; /* those that have only singletons, once lr_find_singletons() has looked */
     /* Each constant but the first is tied to a parent. Rows join the levels of the two into
        connected parts, and in each a number can move from one term's effects to the other's. */
     size_t parent, parts;

@@ -11,7 +11,8 @@ linreg_status lr_find_singletons(lr_arena *arena, const lr_within *within, const
 
 /* The parameters that a sandwich counts for the effects, without the rows that are `alone` (or
    NULL): their rank, less all but 1 of the joint rank of the constants that are nested in a cluster
-   column. Slopes always count, as in fixest. `clusters` has each row's level in `count` columns. */
+   column. Slopes always count, as in fixest. `clusters` has each row's level in the design's first
+   `count` columns of them. */
 linreg_status lr_absorbed_parameters(lr_arena *arena, const lr_within *within,
                                      const uint32_t *const *clusters, size_t count,
                                      const bool *alone, size_t *parameters);

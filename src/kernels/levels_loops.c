@@ -228,12 +228,12 @@ static void on_cells(lr_cell_operation kind, const lr_graph_cells *cells, size_t
                         pair = {1, 1, false};
     if (shape.sloped)
         on_groups(kind, *cells, shape, first, end, in, out);
-    else if (kind != LR_SCHUR)
-        on_groups(kind, *cells, constants, first, end, in, out);
     else if (shape.others > 1)
-        on_groups(LR_SCHUR, *cells, constants, first, end, in, out);
-    else
+        on_groups(kind, *cells, constants, first, end, in, out);
+    else if (kind == LR_SCHUR)
         on_groups(LR_SCHUR, *cells, pair, first, end, in, out);
+    else
+        on_groups(kind, *cells, pair, first, end, in, out);
 }
 
 static void solve_factor(const lr_pivot *pivots, size_t count, lr_by_level table) {

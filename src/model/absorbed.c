@@ -158,18 +158,18 @@ static linreg_status write_values(const lr_graph *graph, const lr_dd *effects, l
     return LINREG_OK;
 }
 
-/* Whether b + w.x would lose more than 4 bits to cancellation, for some target. */
+/* Whether the terms of b + w.x are larger than some target by over 16 times its spread. */
 static bool is_far_from_zero(const linreg_model *model) {
     const size_t features = model->problem.design.features;
     bool far = false;
     for (size_t target = 0; target < model->problem.targets; target++) {
         const double *w = model->coefficients + target * features;
-        double offsets = 0, spreads = fabs(model->means[features + target]);
+        double offsets = 0, spreads = 0;
         for (size_t j = 0; j < features; j++) {
             offsets += fabs(w[j] * model->means[j]);
             spreads += fabs(w[j] * model->deviations[j]);
         }
-        far |= offsets > 16 * spreads;
+        far |= offsets > fabs(model->means[features + target]) + 16 * spreads;
     }
     return far;
 }
