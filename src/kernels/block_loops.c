@@ -1,6 +1,5 @@
 /* The family of kernels that work on blocks. See family.h. */
 #include "kernels/exact.h"
-#include "kernels/exact_gram.h"
 #include "kernels/gram.h"
 #include "kernels/packing.h"
 #include "kernels/sums.h"
@@ -11,7 +10,7 @@
 const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .name = NAME(LR_KERNEL_SET),
     .copy = copy,
-    .transpose = transpose,
+    .read = read_rows,
     .fill = fill,
     .dot = dot,
     .axpy = axpy,
@@ -23,6 +22,5 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
-    .exact_gram = exact_gram,
-    .collect_exact = collect_exact,
+    
 };

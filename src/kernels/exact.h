@@ -75,17 +75,16 @@ static double weigh_residuals(const double *weights, size_t rows, double *r, dou
             store(r_low + i, weighted.lo);
         }
         squares = multiply_add(weighted.hi, residual, squares);
-        const vec_dd next = two_sum(total.hi, weighted.hi);
-        total = (vec_dd){next.hi, total.lo + (next.lo + weighted.lo)};
+        total = loose_add(total, weighted);
     }
-    *sum = lr_dd_add(*sum, exact_sum_of(total));
+    add_each(&total, 1, sum);
     return sum_of(squares);
 }
 
 /* The gradient of `count` columns from column j. */
 INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double *r_low, size_t j,
-                           size_t count, lr_dd *gradient, lr_ahead *ahead) {
-    vec anchor[CHAINS];
+                           size_t count, vec_dd *sums, lr_ahead *ahead) {
+ vec anchor[CHAINS];
     vec_dd sum[CHAINS];
     uintptr_t next[CHAINS / 2];
     UNROLLED for (size_t k = 0; k < count; k++) {
@@ -114,18 +113,22 @@ INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double
         }
     }
     UNROLLED for (size_t k = 0; k < count; k++) {
-        const lr_dd total = exact_sum_of((vec_dd){sum[k].hi - anchor[k], sum[k].lo});
-        gradient[j + k] = lr_dd_add(gradient[j + k], total);
+        sums[k] = (vec_dd){sum[k].hi - anchor[k], sum[k].lo};
     }
 }
 
 static void gradient(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead) {
-    size_t j = 0;
-    for (; !x_low.values && j + CHAINS <= x.cols; j += CHAINS)
-        gradient_group(x, (lr_mat){0}, r, r_low, j, CHAINS, gradient, ahead);
-    for (; j < x.cols; j++)
-        gradient_group(x, x_low, r, r_low, j, 1, gradient, ahead);
+    for (size_t first = 0; first < x.cols; first += LANES) {
+        const size_t count = lr_min(LANES, x.cols - first);
+        vec_dd sums[LANES];
+        size_t k = 0;
+        for (; !x_low.values && k + CHAINS <= count; k += CHAINS)
+            gradient_group(x, (lr_mat){0}, r, r_low, first + k, CHAINS, sums + k, ahead);
+        for (; k < count; k++)
+            gradient_group(x, x_low, r, r_low, first + k, 1, sums + k, ahead);
+        add_each(sums, count, gradient + first);
+    }
 }
 
 #endif

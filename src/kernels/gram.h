@@ -68,13 +68,17 @@ DEFINE_TILE(4) DEFINE_TILE(5) DEFINE_TILE(6) DEFINE_TILE(7)
 static const tile tiles[] = {EACH_LANE(TILE, 0)};
 /* clang-format on */
 
-/* Rows `top` to top + STRIP of the Gram matrix, from column `first` up to `end`. */
+/* Rows `top` to top + STRIP of the Gram matrix, from column `first` up to `end`. A block of several
+   bands is too large for the second cache, so some tiles fetch the next strip's columns. */
 static void gram_strip(lr_mat a, size_t top, size_t first, size_t end, lr_mat gram,
                        lr_ahead *ahead) {
-    for (size_t j = first; j < end; j += TILE_WIDTH) {
+    size_t coming = top + STRIP;
+    for (size_t j = first, turn = 0; j < end; j += TILE_WIDTH) {
         const size_t bottom = lr_min(lr_min(gram.rows, j + TILE_WIDTH), top + STRIP);
         for (size_t i = top; i < bottom; i += LANES) {
-            const uintptr_t next = claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
+            const uintptr_t next = coming < lr_min(top + (size_t)2 * STRIP, first) && turn++ % 3 == 0
+                                       ? (uintptr_t)lr_col(a, coming++)
+                                       : claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
             tiles[lr_min(bottom - i, LANES) - 1](&a, i, j, &gram, next);
         }
     }
@@ -83,7 +87,7 @@ static void gram_strip(lr_mat a, size_t top, size_t first, size_t end, lr_mat gr
 /* A strip's own columns stay in the first cache, while a band of others passes through the second.
  */
 static void add_gram(lr_mat a, lr_mat gram, lr_ahead *ahead) {
-    const size_t band = (size_t)TILE_WIDTH * 32;
+    const size_t band = (size_t)TILE_WIDTH * 48;
     for (size_t first = 0; first < a.cols; first += band) {
         const size_t end = lr_min(first + band, a.cols);
         for (size_t top = 0; top < lr_min(gram.rows, end); top += STRIP) {

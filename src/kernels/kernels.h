@@ -7,6 +7,7 @@
 #include "base/mat.h"
 #include "kernels/family.h"
 
+
 /* A *padded* length is a multiple of this, which every vector's width divides. */
 enum {
     LR_PAD = 8
@@ -23,25 +24,13 @@ typedef struct {
     bool refused; /* one is negative or not finite */
 } lr_weight_tally;
 
-enum {
-    LR_MOST_EXACT_WIDTH = 12 /* past this, two plain passes cost little more */
-};
 
-/* Running sums of the weighted products of a block's columns and, after them, a column of ones. */
-typedef struct {
-    /* For each pair i <= j, by j and then by i: LR_PAD high parts and LR_PAD low ones, which all
-       add up to its sum. Without weights the last pair is left out. */
-    double *lanes;
-    lr_tally *ranges;   /* of each column; only `least` and `most` */
-    const double *ones; /* for a block's rows */
-    lr_mat room;        /* with weights: scratch, two columns for each */
-} lr_exact_sums;
 
-/* Rows of the caller's doubles or floats, with each row's cells side by side. */
+/* Rows of the caller's doubles or floats. Strides and offsets count elements. */
 typedef struct {
     const void *values;
-    const ptrdiff_t *offsets; /* of each row, in elements; or NULL for i * stride */
-    ptrdiff_t stride;
+    const ptrdiff_t *offsets; /* of each row; or NULL for i * stride */
+    ptrdiff_t stride, col_stride;
     bool floats;
 } lr_rows;
 
@@ -69,8 +58,8 @@ typedef struct {
     /* to[i] = from[i] * scale - shift, from doubles or floats. */
     void (*copy)(const void *from, bool floats, size_t count, double scale, double shift,
                  double *to);
-    /* to(i, j) = from(i, j) * scales[j] - shifts[j]. */
-    void (*transpose)(lr_rows from, const double *scales, const double *shifts, lr_mat to);
+    /* to(i, j) = from(i, j) * scales[j] - shifts[j], for scales that are powers of two. */
+    void (*read)(const lr_rows *from, const double *scales, const double *shifts, const lr_mat *to);
 
     void (*fill)(double value, double *to, size_t count);
     double (*dot)(const double *a, const double *b, size_t count);
@@ -100,10 +89,7 @@ typedef struct {
     /* gradient += (x + x_low)^T r in double-double. */
     void (*gradient)(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead);
-    /* Adds up the Gram matrix of at most LR_MOST_EXACT_WIDTH columns, to about 100 bits. */
-    void (*exact_gram)(lr_mat a, const double *weights, const lr_exact_sums *sums, lr_ahead *ahead);
-    /* Adds the lanes of `count` such sums to their totals, and clears them. */
-    void (*collect_exact)(double *lanes, size_t count, lr_dd *totals);
+    
 } lr_kernel_set;
 
 /* The kernels in use. See linreg_kernels(). */

@@ -5,7 +5,7 @@
 #include "kernels/simd_dd.h"
 
 enum {
-    TILE = 4 /* products that are added up at once */
+    PAIRS = LANES == 8 ? 6 : 4 /* of columns at once: enough to hide the wait for each sum */
 };
 
 INLINE vec_dd load_dd(const double *high, const double *low, size_t i) {
@@ -32,65 +32,102 @@ static void multiply(const double *a, const double *a_low, const double *b, cons
     }
 }
 
-static double length_of(const double *column, const double *weights, size_t rows) {
-    vec even = {0}, odd = {0};
-    for (size_t i = 0; i < rows; i += LANES) {
-        const vec value = load(column + i), last = even;
-        even = multiply_add(weights ? value * load(weights + i) : value, value, odd);
-        odd = last;
+/* At least twice the root of a column's weighted squares, in each lane. By Cauchy and Schwarz, the
+   product of two such roots is an anchor for the columns' products. */
+INLINE vec measure(const double *x, const double *weights, size_t rows, lr_tally *range) {
+    /* Even and odd vectors have their own figures, so that neither waits for itself. */
+    vec squares[2] = {{0}}, least[2] = {{0}}, most[2] = {{0}};
+    for (size_t first = 0; first < rows; first += (size_t)2 * LANES) {
+        UNROLLED for (size_t k = 0; k < 2; k++) {
+            const size_t i = first + k * LANES;
+            if (LANES == LR_PAD && i == rows)
+                break;
+            const vec value = in_register(load(x + i));
+            squares[k] = multiply_add(weights ? value * load(weights + i) : value, value, squares[k]);
+            least[k] = lesser(least[k], value);
+            most[k] = greater(most[k], value);
+        }
     }
-    return sqrt(sum_of(even + odd));
+    if (range) {
+        range->least = -most_of(greater(-lesser(least[0], least[1]), splat(-range->least)));
+        range->most = most_of(greater(greater(most[0], most[1]), splat(range->most)));
+    }
+    /* Halving the bits halves the exponent, and follows the root's tangent, within 7% above it. */
+    return (vec)(((vec_bits)(squares[0] + squares[1]) >> 1) + 0x2008000000000000);
 }
 
-/* Adds the products of a weighted column with `count` columns of a from j. By Cauchy and Schwarz
-   the columns' lengths bound them, and under one anchor the lanes add up exactly. */
-INLINE void add_tile(const double *high, const double *low, double length, lr_dd_mat a,
-                     const double *lengths, size_t j, size_t count, lr_dd *to, lr_ahead *ahead) {
-    const uintptr_t next = claim_ahead(ahead, 2 * a.high.rows * sizeof(double), a.high.values);
-    vec_dd sums[TILE];
+/* The products of column i, weighted, with `count` columns from j. */
+INLINE void sum_pairs(const lr_dd_mat *a, bool has_low, const double *weights, const double *roots,
+                      size_t i, size_t j, size_t count, vec_dd *sums, uintptr_t ahead) {
+    const double *own = lr_col(a->high, i), *others[PAIRS];
+    const vec root = load(roots + i * LR_PAD);
+    vec_dd sum[PAIRS];
     UNROLLED for (size_t k = 0; k < count; k++) {
-        sums[k] = alone(splat(4 * length * lengths[j + k]));
+        others[k] = pinned(lr_col(a->high, j + k));
+        sum[k] = alone(root * load(roots + (j + k) * LR_PAD));
     }
-    for (size_t i = 0; i < a.high.rows; i += LANES) {
-        const vec_dd value = {load(high + i), load(low + i)};
-        lr_fetch(next + 2 * i * sizeof(double));
+    for (size_t row = 0; row < a->high.rows; row += LANES) {
+        vec_dd b = alone(in_register(load(own + row)));
+        if (has_low)
+            b.lo = load(lr_col(a->low, i) + row);
+        if (weights)
+            b = times(load(weights + row), b);
+        lr_fetch(ahead + row * sizeof(double));
         UNROLLED for (size_t k = 0; k < count; k++) {
-            const vec_dd other = {load(lr_col(a.high, j + k) + i), load(lr_col(a.low, j + k) + i)};
-            sums[k] = anchored_add_dd_product(sums[k], value, other);
+            const vec other = in_register(load(others[k] + row));
+            const vec hi = multiply_add(other, b.hi, sum[k].hi);
+            vec rest = product_less(other, b.hi, hi - sum[k].hi);
+            if (has_low || weights)
+                rest = multiply_add(other, b.lo, rest);
+            if (has_low)
+                rest = multiply_add(load(lr_col(a->low, j + k) + row), b.hi, rest);
+            sum[k] = (vec_dd){hi, sum[k].lo + rest};
         }
     }
     UNROLLED for (size_t k = 0; k < count; k++) {
-        const vec rest = sums[k].hi - 4 * length * lengths[j + k];
-        to[k] = lr_dd_add(to[k], (lr_dd){sum_of(rest), sum_of(sums[k].lo)});
+        sums[k] = (vec_dd){sum[k].hi - root * load(roots + (j + k) * LR_PAD), sum[k].lo};
     }
 }
 
-static void gram(lr_dd_mat a, const double *weights, const lr_precise_gram *gram, double *scratch,
-                 lr_ahead *ahead) {
-    const size_t rows = a.high.rows;
-    double *lengths = scratch + 2 * rows;
-    for (size_t j = 0; j < gram->cols; j++)
-        lengths[j] = length_of(lr_col(a.high, j), weights, rows);
-    for (size_t i = 0; i < gram->cols; i++) {
-        const double *high = lr_col(a.high, i), *low = lr_col(a.low, i);
-        if (weights) {
-            multiply(weights, NULL, high, low, 0, rows, scratch, scratch + rows);
-            high = scratch;
-            low = scratch + rows;
-        }
-        if (i >= gram->rows) {
-            add_tile(high, low, lengths[i], a, lengths, i, 1, gram->squares + i, ahead);
-            continue;
-        }
-        lr_dd *row = gram->cells + i * gram->cols;
-        for (size_t j = i; j < gram->cols; j += TILE) {
-            UNROLLED for (size_t count = TILE; count > 0; count--) {
-                if (count == lr_min(TILE, gram->cols - j))
-                    add_tile(high, low, lengths[i], a, lengths, j, count, row + j, ahead);
+static __attribute__((noinline)) void sum_some_pairs(const lr_dd_mat *a, const double *weights,
+                                                     const double *roots, size_t i, size_t j,
+                                                     size_t count, vec_dd *sums, uintptr_t ahead) {
+    UNROLLED for (size_t constant = PAIRS; constant > 0; constant--) {
+        if (count == constant && a->low.values)
+            sum_pairs(a, true, weights, roots, i, j, constant, sums, ahead);
+        else if (count == constant && weights)
+            sum_pairs(a, false, weights, roots, i, j, constant, sums, ahead);
+        else if (count == constant)
+            sum_pairs(a, false, NULL, roots, i, j, constant, sums, ahead);
+    }
+}
+
+static void gram(const lr_dd_mat *a, const double *weights, const lr_precise_gram *gram,
+                 lr_tally *ranges, double *roots, lr_ahead *ahead) {
+    const size_t rows = a->high.rows;
+    for (size_t j = 0; j < gram->cols; j++) {
+        lr_tally *range = ranges ? ranges + j : NULL;
+        store(roots + j * LR_PAD, weights ? measure(lr_col(a->high, j), weights, rows, range)
+                                          : measure(lr_col(a->high, j), NULL, rows, range));
+    }
+    vec_dd sums[LANES + PAIRS]; /* which wait until they fill a vector's lanes */
+    size_t done = 0, waiting = 0;
+    for (size_t i = 0; done + waiting < gram->count; i++) {
+        const size_t end = i < gram->rows ? gram->cols : i + 1;
+        for (size_t j = i, count; j < end; j += count) {
+            count = end - j > PAIRS ? lr_min(PAIRS, (end - j + 1) / 2) : end - j;
+            sum_some_pairs(a, weights, roots, i, j, count, sums + waiting,
+                           claim_ahead(ahead, rows * sizeof(double), a->high.values));
+            for (waiting += count; waiting >= LANES; done += LANES) {
+                add_each(sums, LANES, gram->cells + done);
+                waiting -= LANES;
+                for (size_t k = 0; k < waiting; k++)
+                    sums[k] = sums[k + LANES];
             }
         }
-        gram->squares[i] = row[i];
     }
+    if (waiting > 0)
+        add_each(sums, waiting, gram->cells + done);
 }
 
 /* Two vectors of double-doubles, with their high parts in one and their low parts in the other; and

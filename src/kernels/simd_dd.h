@@ -39,17 +39,31 @@ INLINE vec_dd times(vec a, vec_dd b) {
     return (vec_dd){hi, multiply_add(a, b.lo, product_less(a, b.hi, hi))};
 }
 
-/* Rounded to a common anchor's last place, the lanes' high parts add up exactly. */
-INLINE lr_dd exact_sum_of(vec_dd v) {
-    const vec anchor = splat(4 * sum_of(magnitude(v.hi)));
-    const vec_dd sum = anchored_add(alone(anchor), v);
-    return (lr_dd){sum_of(sum.hi - anchor), sum_of(sum.lo)};
+/* Its low part is left as it comes, and may be more than a rounding error of the high one. */
+INLINE vec_dd loose_add(vec_dd a, vec_dd b) {
+    const vec_dd sum = two_sum(a.hi, b.hi);
+    return (vec_dd){sum.hi, sum.lo + (a.lo + b.lo)};
 }
 
-INLINE vec_dd anchored_add_dd_product(vec_dd sum, vec_dd a, vec_dd b) {
-    const vec hi = multiply_add(a.hi, b.hi, sum.hi);
-    const vec rest = multiply_add(a.hi, b.lo, product_less(a.hi, b.hi, hi - sum.hi));
-    return (vec_dd){hi, sum.lo + multiply_add(a.lo, b.hi, rest)};
+/* Adds the lanes of sums[k] to totals[k], for a `count` of up to LANES. */
+static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_t count, lr_dd *totals) {
+    vec_dd v[LANES];
+    UNROLLED for (size_t k = 0; k < LANES; k++) {
+        v[k] = k < count ? sums[k] : sums[0];
+    }
+    UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
+        const int step = 1 << halving;
+        UNROLLED for (int k = 0; k < LANES; k += 2 * step) {
+            const vec_dd a = v[k], b = v[k + step];
+            v[k] = loose_add((vec_dd){even_groups(a.hi, b.hi, step), even_groups(a.lo, b.lo, step)},
+                             (vec_dd){odd_groups(a.hi, b.hi, step), odd_groups(a.lo, b.lo, step)});
+        }
+    }
+    double high[LANES], low[LANES];
+    store(high, v[0].hi);
+    store(low, v[0].lo);
+    for (size_t k = 0; k < count; k++)
+        totals[k] = lr_dd_add(totals[k], (lr_dd){high[k], low[k]});
 }
 
 #endif

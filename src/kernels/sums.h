@@ -33,8 +33,7 @@ static void axpy(double a, const double *x, double *y, size_t count) {
 /* The logarithms cost one call for many rows: multiply the significands and add the exponents. */
 static void tally_weights(const double *weights, size_t rows, lr_weight_tally *tally,
                           lr_ahead *ahead) {
-    const size_t stretch = (size_t)512 * LANES; /* few enough for the product to stay finite */
-    const vec_bits one = (vec_bits)splat(1);
+    const size_t stretch = 1024 - LR_PAD; /* few enough for the product to stay finite */
     const uintptr_t next = claim_ahead(ahead, rows * sizeof(double), weights);
     for (size_t first = 0; first < rows; first += stretch) {
         vec product = splat(1), most = splat(tally->most);
@@ -49,13 +48,17 @@ static void tally_weights(const double *weights, size_t rows, lr_weight_tally *t
             present -= positive;
             most = greater(most, w);
             exponent += (normal >> 52) - 1023 - (small & 64);
-            product *= (vec)((normal & 0xfffffffffffff) | one);
+            product *= (vec)((normal & 0xfffffffffffff) | (vec_bits)splat(1));
         }
+        double significand = 1;
+        int64_t twos = 0;
         for (int k = 0; k < LANES; k++) {
+            significand *= product[k];
+            twos += exponent[k];
             tally->present += (double)present[k];
-            tally->logs += log(product[k]) + (double)exponent[k] * log(2);
             tally->refused |= !sound[k];
         }
+        tally->logs += log(significand) + (double)twos * log(2);
         tally->most = most_of(most);
     }
 }

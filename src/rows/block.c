@@ -6,7 +6,8 @@
 
 /* A block's scratch holds the rows' places and which are spoilt, and then the variables' room. */
 enum {
-    SHARED_COLUMNS = 2
+    SHARED_COLUMNS = 2,
+ SHORT_CELLS = 3328 /* 26 KiB */
 };
 
 static size_t expansion_room(const lr_design *design) {
@@ -116,9 +117,14 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width) {
 
 size_t lr_block_rows(const lr_dataset *data) {
     const size_t width = lr_max(lr_dataset_width(data), data->design.parts);
-    const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : 256;
+    const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : width <= 400 ? 256 : 384;
     const size_t most = lr_round_up(((size_t)1 << 23) / lr_max(width, 1) + 1, LR_PAD); /* 64 MiB */
     return lr_min(lr_min(rows, most), lr_max(data->rows, 1));
+}
+
+size_t lr_short_block_rows(const lr_dataset *data) {
+    const size_t rows = SHORT_CELLS / lr_max(lr_dataset_width(data), 1) / 64 * 64;
+    return lr_min(lr_max(lr_min(rows, 512), 32), lr_block_rows(data));
 }
 
 /* Columns lie an odd number of cache lines apart, so that they don't compete for the same sets. */
@@ -133,7 +139,7 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     const lr_design *design = stage && stage->source ? stage->source : &data->design;
     const size_t width = design->features + data->targets;
     *block = (lr_block){.capacity = capacity};
-    block->values = take_columns(arena, capacity, width + (stage ? stage->spare : 0));
+    block->values = take_columns(arena, capacity, width + lr_max(stage ? stage->spare : 0, 1));
     block->values.cols = lr_dataset_width(data);
     if (stage && stage->has_low) {
         block->low = take_columns(arena, capacity, width);

@@ -19,7 +19,8 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width);
 typedef struct {
     size_t capacity;
     size_t first, count; /* the rows read */
-    lr_mat values;       /* [features targets]; its rows are `count`, padded with zeros to LR_PAD */
+    /* [features targets], with room for one column more. Its rows are `count`, padded with zeros to LR_PAD. */
+    lr_mat values;
     /* The low parts of the features, if there are powers, or of all the columns, if a stage has
        them; else with no values. */
     lr_mat low;
@@ -55,6 +56,10 @@ typedef struct lr_stage {
 
 /* The rows of a block that suits the cache. It depends on the dataset's shape alone. */
 size_t lr_block_rows(const lr_dataset *data);
+
+/* The same for a pass that does little to each cell. Its blocks should stay in the first cache,
+   beside the memory that they are copied from. */
+size_t lr_short_block_rows(const lr_dataset *data);
 
 /* Makes room for `capacity` rows. */
 linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capacity,

@@ -139,17 +139,9 @@ static void read_dense(const lr_view *leaf, const piece *at, const double *scale
     ptrdiff_t offsets[LR_STEP];
     for (size_t i = 0; from.rows && i < to.rows; i++)
         offsets[i] = (ptrdiff_t)from.rows[i] * leaf->row_stride;
-    const lr_kernel_set *kernels = lr_kernels();
-    const bool contiguous_columns = !from.rows && leaf->row_stride == 1;
-    const size_t cols = leaf->col_stride == 1 && !contiguous_columns ? to.cols : 1;
-    for (size_t j = 0; j < to.cols; j += cols) {
-        const lr_rows rows = {cells_of(leaf, at->col + j, start).first, from.rows ? offsets : NULL,
-                              leaf->row_stride, leaf->kind == LR_VIEW_F32};
-        if (contiguous_columns)
-            kernels->copy(rows.values, rows.floats, to.rows, scales[j], shifts[j], lr_col(to, j));
-        else
-            kernels->transpose(rows, scales + j, shifts + j, lr_cols(to, j, cols));
-    }
+    const lr_rows rows = {cells_of(leaf, at->col, start).first, from.rows ? offsets : NULL,
+                          leaf->row_stride, leaf->col_stride, leaf->kind == LR_VIEW_F32};
+    lr_kernels()->read(&rows, scales, shifts, &to);
 }
 
 /* Entries of the same cell add up. */

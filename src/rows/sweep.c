@@ -9,6 +9,8 @@ enum {
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
     LEAST_WORKER_CYCLES = 1 << 20,
+    SMALL_BLOCK = 3072, /* cells */
+    HUGE_BLOCK = 100000, /* which would leave the second cache before it was used */
     MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
 
@@ -113,9 +115,9 @@ static bool read_part(const pass *shared, size_t worker, size_t part, size_t fir
 static bool read_all(const pass *shared, size_t first, size_t end, lr_block *block,
                      lr_ahead ahead[LR_AHEAD_LINKS]) {
     const lr_dataset *data = shared->sweep->data;
-    const bool is_large = block->capacity * block->values.cols > 8192;
-    const size_t later = lr_min(first + (is_large ? 1 : 2) * block->capacity, end);
-    if (later < end)
+    const size_t cells = block->capacity * block->values.cols;
+    const size_t later = lr_min(first + (cells > SMALL_BLOCK ? 1 : 2) * block->capacity, end);
+    if (later < end && cells < HUGE_BLOCK)
         lr_block_ahead(data, later, lr_min(block->capacity, end - later), ahead);
     else
         ahead[0] = (lr_ahead){0};

@@ -209,11 +209,8 @@ static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr
         LR_TRY(lr_entries_init(arena, data, &job->entries));
     job->narrow = job->entries.numbers.design.features;
     job->terms = job->narrow + job->entries.sparse + 2;
-    /* A pass does little to a cell, so a wide block is kept short enough for the second cache. */
     const size_t width = job->narrow + job->targets, cells = job->terms * job->targets;
-    const size_t rows = lr_min(lr_block_rows(&job->entries.numbers), width > 512  ? 64
-                                                                     : width > 96 ? 128
-                                                                                  : SIZE_MAX);
+    const size_t rows = lr_short_block_rows(&job->entries.numbers);
     LR_TRY(lr_sweep_blocks_of(arena, &job->entries.numbers, rows, run, run->threads,
                               2 * (job->narrow + 1 + 8 * job->entries.count) * job->targets + width,
                               4 * cells, sweep));

@@ -50,23 +50,8 @@ static double shift_of(const category_sums *all, size_t j) {
     return all->numbers.columns[j].mean.hi;
 }
 
-static lr_precise_gram take_gram(lr_arena *arena, size_t rows, size_t cols) {
-    lr_dd *cells = lr_take_zeros(arena, rows, cols * sizeof(lr_dd));
-    return (lr_precise_gram){rows, cols, cells, lr_take_zeros(arena, cols, sizeof(lr_dd))};
-}
-
-static lr_dd *cell_of(const lr_precise_gram *gram, size_t i, size_t j) {
-    return gram->cells + lr_min(i, j) * gram->cols + lr_max(i, j);
-}
-
-static void move_gram(const lr_precise_gram *from, const lr_precise_gram *to) {
-    for (size_t i = 0; i < to->rows; i++)
-        lr_move_sums(cell_of(from, i, i), cell_of(to, i, i), to->cols - i);
-    lr_move_sums(from->squares, to->squares, to->cols);
-}
-
 typedef struct {
-    level_sums sums;
+ level_sums sums;
     lr_choices choices;
     lr_dd_mat full;     /* the block's full columns */
     lr_dd_mat weighted; /* those times an entry's values and the weights, and two spare columns */
@@ -164,7 +149,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     if (!lr_read_choices(entries, block->first, block->count, block->weights, own->choices))
         shared->spoilt = true;
     read_full(shared->all, block, full);
-    lr_precise_kernels()->gram(full, block->weights, &own->sums.full, own->scratch, ahead);
+    lr_precise_kernels()->gram(&full, block->weights, &own->sums.full, NULL, own->scratch, ahead);
     for (size_t e = 0; e < entries->count; e++)
         add_entry(entries, block, e, full, own);
 }
@@ -175,7 +160,7 @@ static void collect(void *context, size_t slot) {
     const level_sums *from = &shared->slots[slot].sums, *to = &shared->all->sums;
     if (shared->direct)
         return;
-    move_gram(&from->full, &to->full);
+    lr_move_sums(from->full.cells, to->full.cells, to->full.count);
     lr_move_sums(from->pairs, to->pairs, entries->sparse * pair_stride(entries));
     lr_move_sums(from->squares, to->squares, entries->sparse);
     for (size_t k = 0; k < entries->sparse * to->across.stride; k++) {
@@ -190,7 +175,7 @@ static void collect(void *context, size_t slot) {
 static level_sums take_sums(lr_arena *arena, const lr_entries *entries) {
     const size_t full = 1 + entries->dense + entries->data->targets, rows = entries->sparse + 1;
     const size_t stride = lr_round_up(full, lr_level_kernels()->lanes);
-    level_sums sums = {.full = take_gram(arena, 1 + entries->dense, full)};
+    level_sums sums = {.full = lr_take_precise_gram(arena, 1 + entries->dense, full)};
     sums.across = (lr_by_level){lr_take_zeros(arena, rows, stride * sizeof(double)), stride};
     sums.across_low = lr_take_zeros(arena, rows, stride * sizeof(double));
     sums.pairs = lr_take_zeros(arena, rows, pair_stride(entries) * sizeof(lr_dd));
@@ -223,7 +208,7 @@ static linreg_status make_pass(lr_arena *arena, const category_sums *all, const 
         own->choices = lr_take_choices(arena, entries, rows);
         own->full = take_columns(arena, rows, full);
         own->weighted = take_columns(arena, rows, full + 2);
-        own->scratch = lr_take(arena, 2 * rows + full, sizeof(double));
+        own->scratch = lr_take(arena, full, LR_PAD * sizeof(double));
     }
     LR_TRY(arena->status);
     LR_TRY(
@@ -273,7 +258,7 @@ static lr_dd product_of(const category_sums *all, size_t i, size_t j) {
     const size_t full = sums->full.cols, a = lr_min(all->numbering[i], all->numbering[j]),
                  b = lr_max(all->numbering[i], all->numbering[j]);
     if (b < full)
-        return a == b ? sums->full.squares[a] : *cell_of(&sums->full, a, b);
+        return *lr_gram_cell(&sums->full, a, b);
     const size_t row = b - full, at = row * sums->across.stride + (a < full ? a : 0);
     const bool ones = entries->entries[entries->owners[row]].column == LINREG_NOWHERE;
     if (a < full || (a == b && ones))
@@ -324,15 +309,15 @@ static bool is_rounding(lr_dd squares, double length) {
 
 /* Takes what row k of the factor explains from row i of the matrix. */
 static void eliminate(const lr_precise_gram *gram, size_t k, size_t i) {
-    const lr_dd *from = cell_of(gram, k, i);
+    const lr_dd *from = lr_gram_cell(gram, k, i);
     if (from->hi != 0)
-        lr_precise_kernels()->axpy((lr_dd){-from->hi, -from->lo}, from, cell_of(gram, i, i),
+        lr_precise_kernels()->axpy((lr_dd){-from->hi, -from->lo}, from, lr_gram_cell(gram, i, i),
                                    gram->cols - i);
 }
 
 /* Divides a row by the root of its pivot. One step of Newton's method completes that root. */
 static void finish_row(const lr_precise_gram *gram, size_t i, double length) {
-    lr_dd *row = cell_of(gram, i, i), inverse = lr_dd_of(0);
+    lr_dd *row = lr_gram_cell(gram, i, i), inverse = lr_dd_of(0);
     if (!is_rounding(*row, length)) {
         const double root = sqrt(row->hi);
         const double rest = lr_dd_subtract(*row, lr_two_product(root, root)).hi;
@@ -359,9 +344,9 @@ static linreg_status factor_rest(const lr_precise_gram *gram, const double *leng
         }
     }
     for (size_t j = 0; j < gram->cols; j++) {
-        lr_dd left = gram->squares[j];
+        lr_dd left = *lr_gram_cell(gram, j, j);
         for (size_t i = 0; i < gram->rows; i++) {
-            const lr_dd cell = i <= j ? *cell_of(gram, i, j) : lr_dd_of(0);
+            const lr_dd cell = i <= j ? *lr_gram_cell(gram, i, j) : lr_dd_of(0);
             lr_col(factor, j)[i] = cell.hi;
             if (j >= gram->rows)
                 left = lr_dd_subtract(left, lr_dd_multiply(cell, cell));
@@ -402,10 +387,10 @@ static void gather_rest(const category_sums *all, const elimination *job, double
     const lr_precise_gram *rest = &job->rest;
     for (size_t j = 0; j < rest->cols; j++) {
         const size_t column = rest_column(job, j);
-        rest->squares[j] = product_of(all, column, column);
-        lengths[j] = sqrt(rest->squares[j].hi);
-        for (size_t i = 0; i < lr_min(j + 1, rest->rows); i++)
-            *cell_of(rest, i, j) = product_of(all, rest_column(job, i), column);
+        *lr_gram_cell(rest, j, j) = product_of(all, column, column);
+ lengths[j] = sqrt(lr_gram_cell(rest, j, j)->hi);
+        for (size_t i = 0; i < lr_min(j, rest->rows); i++)
+            *lr_gram_cell(rest, i, j) = product_of(all, rest_column(job, i), column);
     }
 }
 
@@ -424,7 +409,7 @@ static void eliminate_level(const category_sums *all, const elimination *job, si
             continue;
         means[k] = lr_dd_divide(sum, weight);
         lr_precise_kernels()->axpy(lr_dd_scale(sum, -1), means + k,
-                                   k < rest->rows ? cell_of(rest, k, k) : rest->squares + k,
+                                   lr_gram_cell(rest, k, k),
                                    k < rest->rows ? rest->cols - k : 1);
     }
 }
@@ -435,7 +420,7 @@ static linreg_status eliminate_levels(lr_arena *arena, const category_sums *all,
     job->leading = 1 + all->entries.largest.first;
     job->levels = all->entries.largest.count;
     const size_t rows = 1 + data->design.features - job->levels, cols = rows + data->targets;
-    job->rest = take_gram(arena, rows, cols);
+    job->rest = lr_take_precise_gram(arena, rows, cols);
     job->rounded = lr_take_mat(arena, rows, cols);
     job->weights = lr_take_zeros(arena, job->levels, sizeof(lr_dd));
     job->means = lr_take_zeros(arena, job->levels, cols * sizeof(lr_dd));

@@ -167,10 +167,9 @@ static void collect(void *context, size_t slot) {
         lr_tally *to = &total->tallies[j], *from = &sums->tallies[j];
         const lr_dd sum = lr_two_sum(to->sum, from->sum);
         pass->sums_low[j] += sum.lo;
-        *to = (lr_tally){sum.hi, to->squares + from->squares,
-                         from->least < to->least ? from->least : to->least,
-                         from->most > to->most ? from->most : to->most};
-        *from = (lr_tally){0};
+        to->sum = sum.hi;
+ to->squares += from->squares;
+ lr_move_range(from, to);
     }
     if (sums->stale || sums->gram.values == total->gram.values)
         return;

@@ -122,6 +122,13 @@ linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *
 linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
                                    lr_frame *frame);
 
+/* Widens a total's range to hold a part's, and clears the part. */
+static inline void lr_move_range(lr_tally *from, lr_tally *to) {
+    to->least = from->least < to->least ? from->least : to->least;
+    to->most = from->most > to->most ? from->most : to->most;
+    *from = (lr_tally){0};
+}
+
 /* Rescales column j if a pass showed that its squares could overflow or underflow, and says whether
    it did. */
 bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally);

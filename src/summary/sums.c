@@ -9,44 +9,36 @@ enum {
 };
 
 typedef struct {
-    size_t width, pairs;
-    lr_exact_sums *slots;
-    lr_tally *ranges;
-    lr_dd *products;
+    _Alignas(64) lr_precise_gram products;
+    lr_tally ranges[LR_MOST_EXACT_WIDTH + 1];
+} partial_sums;
+
+typedef struct {
     bool weighted; /* a skipped row is zeros, and needs no weight */
+    partial_sums total, *slots;
 } exact_pass;
 
 static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
     const exact_pass *pass = context;
-    lr_kernels()->exact_gram(block->values, pass->weighted ? block->weights : NULL,
-                             &pass->slots[slot], ahead);
+    partial_sums *own = &pass->slots[slot];
+    double scratch[(LR_MOST_EXACT_WIDTH + 1) * LR_PAD];
+    const lr_dd_mat columns = {.high = lr_cols(block->values, 0, own->products.cols)};
+    lr_kernels()->fill(1, lr_col(columns.high, block->values.cols), block->values.rows);
+    lr_precise_kernels()->gram(&columns, pass->weighted ? block->weights : NULL, &own->products, own->ranges, scratch, ahead);
 }
 
 static void collect(void *context, size_t slot) {
-    const exact_pass *pass = context;
-    const lr_exact_sums *part = &pass->slots[slot];
-    lr_kernels()->collect_exact(part->lanes, pass->pairs, pass->products);
-    for (size_t j = 0; j < pass->width; j++) {
-        lr_tally *to = &pass->ranges[j], *from = &part->ranges[j];
-        to->least = from->least < to->least ? from->least : to->least;
-        to->most = from->most > to->most ? from->most : to->most;
-        *from = (lr_tally){0};
-    }
+    partial_sums *total = &((exact_pass *)context)->total, *own = &((exact_pass *)context)->slots[slot];
+    lr_move_sums(own->products.cells, total->products.cells, total->products.count);
+    for (size_t j = 0; j < total->products.rows; j++)
+        lr_move_range(&own->ranges[j], &total->ranges[j]);
 }
 
-static linreg_status take_slots(lr_arena *arena, const lr_sweep *sweep, exact_pass *pass) {
-    const size_t rows = lr_round_up(sweep->blocks->capacity, LR_PAD), columns = pass->width + 1;
-    const size_t room = pass->weighted ? 2 * columns : 0;
-    double *ones = lr_take(arena, rows, sizeof(double));
-    pass->slots = lr_take(arena, sweep->slots, sizeof *pass->slots);
-    LR_TRY(arena->status);
-    lr_kernels()->fill(1, ones, rows);
-    for (size_t slot = 0; slot < sweep->slots; slot++)
-        pass->slots[slot] = (lr_exact_sums){
-            lr_take_zeros(arena, pass->pairs, sizeof(double[2 * LR_PAD])),
-            lr_take_zeros(arena, columns, sizeof(lr_tally)), ones,
-            lr_mat_of(lr_take(arena, rows + LR_PAD, room * sizeof(double)), rows + LR_PAD, room)};
-    return arena->status;
+/* Without weights, the last cell is only a count, and is left out. */
+static partial_sums take_sums(lr_arena *arena, size_t width, bool weighted) {
+    partial_sums sums = {.products = lr_take_precise_gram(arena, width, width + 1)};
+    sums.products.count -= !weighted;
+    return sums;
 }
 
 /* Describes a column, and says whether its sums are accurate. If not, it changes the frame for
@@ -73,51 +65,56 @@ static bool describe_column(const lr_sums *sums, const lr_tally *range, size_t j
 
 static bool describe_columns(const lr_dataset *data, const exact_pass *pass, lr_frame *frame,
                              lr_sums *sums) {
+    lr_dd *weight = lr_gram_cell(&sums->products, sums->width, sums->width);
     if (!pass->weighted)
-        sums->products[pass->pairs - 1] = lr_dd_of((double)data->present);
-    const lr_dd weight = sums->products[pass->pairs - 1];
-    sums->moments.weight = weight.hi;
+        *weight = lr_dd_of((double)data->present);
+    sums->moments.weight = weight->hi;
     bool served = true;
     for (size_t j = 0; j < sums->width; j++) {
-        sums->offsets[j] = lr_dd_divide(lr_sum_of(sums, j, sums->width), weight);
-        served &= describe_column(sums, &pass->ranges[j], j, frame);
+        sums->offsets[j] = lr_dd_divide(lr_sum_of(sums, j, sums->width), *weight);
+        served &= describe_column(sums, &pass->total.ranges[j], j, frame);
     }
     return served;
 }
 
-static bool is_finite(const exact_pass *pass) {
+static bool is_finite(const lr_precise_gram *products) {
     double sum = 0;
-    for (size_t k = 0; k < pass->pairs; k++)
-        sum += pass->products[k].hi;
+    for (size_t k = 0; k < products->count; k++)
+        sum += products->cells[k].hi;
     return isfinite(sum);
 }
 
 linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *run, lr_sums *sums,
                         bool *sound) {
-    const size_t width = lr_dataset_width(data), pairs = (width + 1) * (width + 2) / 2;
-    lr_dd *products = lr_take(arena, pairs + width, sizeof(lr_dd));
+    const size_t width = lr_dataset_width(data);
+    lr_dd *offsets = lr_take(arena, width, sizeof(lr_dd));
     lr_column *columns = lr_take(arena, width, sizeof(lr_column));
-    exact_pass pass = {width,    pairs,
-                       NULL,     lr_take(arena, width, sizeof(lr_tally)),
-                       products, lr_has_given_weights(data)};
+    exact_pass pass = {lr_has_given_weights(data), take_sums(arena, width, lr_has_given_weights(data)), &pass.total};
+    const size_t pairs = pass.total.products.count;
     lr_sweep sweep;
     lr_frame frame;
-    LR_TRY(lr_sweep_init(arena, data, run, run->threads, width + pairs / 3, 16 * pairs, &sweep));
-    LR_TRY(take_slots(arena, &sweep, &pass));
+    LR_TRY(lr_sweep_blocks_of(arena, data, lr_short_block_rows(data), run, run->threads, width + pairs / 3, 4 * pairs, &sweep));
+    if (sweep.tasks > 1)
+        pass.slots = lr_take(arena, sweep.slots, sizeof *pass.slots);
+    for (size_t slot = 0; sweep.tasks > 1 && pass.slots && slot < sweep.slots; slot++)
+        pass.slots[slot] = take_sums(arena, width, pass.weighted);
+    LR_TRY(arena->status);
     LR_TRY(lr_guess_exact_frame(arena, data, sweep.blocks, &frame));
     *sums = (lr_sums){width,
-                      products,
+                      pass.total.products,
                       frame.shifts,
-                      products + pairs,
+                      offsets,
                       {data->design.features, data->targets, data->present, data->weight_scale,
                        .log_weights = data->log_weights, .columns = columns, .stage = data->stage}};
     *sound = false;
     for (int passes = 0; !*sound && passes < MOST_PASSES; passes++) {
-        memset(products, 0, pairs * sizeof(lr_dd));
-        memset(pass.ranges, 0, width * sizeof(lr_tally));
+        if (passes > 0) {
+            memset(sums->products.cells, 0, pairs * sizeof(lr_dd));
+            memset(pass.total.ranges, 0, sizeof pass.total.ranges);
+        }
         LR_TRY(lr_sweep_run(&sweep, &frame,
-                            &(lr_visitor){visit, collect, &pass, LINREG_STAGE_REDUCE}));
-        if (!is_finite(&pass))
+                            &(lr_visitor){visit, sweep.tasks > 1 ? collect : NULL, &pass, LINREG_STAGE_REDUCE}));
+        if (!is_finite(&sums->products))
             break;
         *sound = describe_columns(data, &pass, &frame, sums);
     }

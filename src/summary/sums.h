@@ -3,14 +3,18 @@
 #ifndef LR_REDUCE_SUMS_H
 #define LR_REDUCE_SUMS_H
 
+#include "kernels/precise.h"
 #include "summary/moments.h"
 
 /* The relative error of a sum, beside the product of its two columns' lengths. */
 #define LR_SUMS_ERROR (8 * LR_DD_SUM_ERROR)
 
-typedef struct {
-    size_t width;         /* of [features targets]; column `width` is all ones */
-    lr_dd *products;      /* see lr_sum_of() */
+enum {
+    LR_MOST_EXACT_WIDTH = 12 /* past this, two plain passes cost little more */
+};
+
+typedef struct lr_sums { size_t width;         /* of [features targets]; column `width` is all ones */
+    lr_precise_gram products; /* weighted, of the shifted columns */
     const double *shifts; /* what was taken from each column, exactly */
     lr_dd *offsets;       /* the mean of what was left */
     lr_moments moments;
@@ -28,7 +32,7 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
 
 /* The weighted sum of the products of two shifted columns. */
 static inline lr_dd lr_sum_of(const lr_sums *sums, size_t i, size_t j) {
-    return sums->products[lr_max(i, j) * (lr_max(i, j) + 1) / 2 + lr_min(i, j)];
+    return *lr_gram_cell(&sums->products, i, j);
 }
 
 /* The same about their means. */

@@ -1,6 +1,6 @@
 /* Every set of kernels that this processor can run, against scalar loops at awkward sizes. */
 #include "check.h"
-#include "kernels/kernels.h"
+#include "kernels/precise.h"
 
 #include <math.h>
 
@@ -65,21 +65,24 @@ static void check_copy(const lr_kernel_set *set, size_t count, bool floats) {
     assert_same(to, expected);
 }
 
-static void check_transpose(const lr_kernel_set *set, size_t rows, size_t cols, bool floats,
-                            bool listed) {
-    const lr_mat from = whole_numbers(cols + 1, rows), to = whole_numbers(rows + 1, cols + 1);
-    const lr_mat expected = copy_of(to);
-    const double *scales = whole_numbers(cols, 1).values, *shifts = fractions(cols, 1, 1).values;
+/* The cells lie by rows, by columns, or with gaps both ways. */
+static void check_read(const lr_kernel_set *set, size_t rows, size_t cols, bool floats, bool listed, int layout) {
+    const size_t stride = layout == 1 ? 1 : 2 * cols + 1, col_stride = layout == 1 ? rows + 1 : layout == 2 ? 2 : 1;
+    const lr_mat from = whole_numbers(2 * cols + 1, rows + 1), to = whole_numbers(rows + 1, cols + 1);
+    const lr_mat expected = copy_of(to), part = lr_part(to, 0, 0, rows, cols);
+    double *scales = whole_numbers(cols, 1).values;
+    const double *shifts = fractions(cols, 1, 1).values;
     ptrdiff_t *offsets = lr_take(&arena, rows, sizeof *offsets);
+    for (size_t j = 0; j < cols; j++)
+        scales[j] = exp2(scales[j]);
     for (size_t i = 0; i < rows; i++) {
-        const size_t source = listed ? (5 * i + 3) % rows : i;
-        offsets[i] = (ptrdiff_t)(source * from.stride);
+        const size_t start = (listed ? (5 * i + 3) % rows : i) * stride;
+        offsets[i] = (ptrdiff_t)start;
         for (size_t j = 0; j < cols; j++)
-            lr_col(expected, j)[i] = lr_col(from, source)[j] * scales[j] - shifts[j];
+            lr_col(expected, j)[i] = from.values[start + j * col_stride] * scales[j] - shifts[j];
     }
-    const lr_rows source = {typed_cells(from, floats), listed ? offsets : NULL,
-                            (ptrdiff_t)from.stride, floats};
-    set->transpose(source, scales, shifts, lr_part(to, 0, 0, rows, cols));
+    const lr_rows source = {typed_cells(from, floats), listed ? offsets : NULL, (ptrdiff_t)stride, (ptrdiff_t)col_stride, floats};
+    set->read(&source, scales, shifts, &part);
     assert_same(to, expected);
 }
 
@@ -94,10 +97,10 @@ static void check_fill(const lr_kernel_set *set, size_t count) {
 static void check_packing(const lr_kernel_set *set) {
     EACH(rows, lengths) {
         check_fill(set, rows);
-        for (int form = 0; form < 4; form++) {
+        for (int form = 0; form < 12; form++) {
             check_copy(set, rows, form % 2);
             EACH(cols, widths) {
-                check_transpose(set, rows, cols, form % 2, form / 2);
+                check_read(set, rows, cols, form % 2, form / 2 % 2, form / 4);
             }
         }
     }
@@ -297,48 +300,48 @@ static void check_refinement(const lr_kernel_set *set) {
     }
 }
 
-static void check_exact_sums(const lr_kernel_set *set, size_t rows, size_t cols,
-                             const double *weights) {
-    const lr_mat a = fractions(rows, cols + 1, 1);
-    const size_t pairs = (cols + 1) * (cols + 2) / 2;
-    set->fill(1, lr_col(a, cols), rows);
-    const lr_exact_sums sums = {lr_take_zeros(&arena, pairs, sizeof(double[2 * LR_PAD])),
-                                lr_take_zeros(&arena, cols + 1, sizeof(lr_tally)), lr_col(a, cols),
-                                whole_numbers(rows, 2 * cols + 2)};
-    lr_dd *totals = lr_take_zeros(&arena, pairs, sizeof *totals);
-    set->exact_gram(lr_cols(a, 0, cols), weights, &sums, &(lr_ahead){0});
-    set->collect_exact(sums.lanes, pairs, totals);
-    for (size_t j = 0; j <= cols; j++)
-        for (size_t k = 0; k < j + (weights || j < cols); k++) {
+static void check_precise_sums(const lr_precise_set *set, size_t rows, size_t cols, bool has_low,
+                               const double *weights) {
+    const lr_dd_mat a = {fractions(rows, cols, 1), has_low ? fractions(rows, cols, 0x1p-63) : (lr_mat){0}};
+    const lr_precise_gram gram = lr_take_precise_gram(&arena, cols - rows / LR_PAD % 3 % cols, cols);
+    lr_tally *ranges = lr_take_zeros(&arena, cols, sizeof *ranges);
+    set->gram(&a, weights, &gram, ranges, whole_numbers(LR_PAD, cols).values, &(lr_ahead){0});
+    const lr_dd *total = gram.cells;
+    for (size_t j = 0; j < cols; j++)
+        for (size_t k = j; k < (j < gram.rows ? cols : j + 1); k++) {
             lr_dd expected = {0};
             double left = 0, right = 0;
             for (size_t i = 0; i < rows; i++) {
-                const double weight = weights ? weights[i] : 1, x = lr_col(a, j)[i],
-                             y = lr_col(a, k)[i];
-                expected =
-                    lr_dd_add(expected, lr_dd_multiply(lr_dd_of(weight), lr_two_product(x, y)));
-                left += weight * x * x;
-                right += weight * y * y;
-                assert_true(j == cols || (sums.ranges[j].least <= x && x <= sums.ranges[j].most));
+                const double weight = weights ? weights[i] : 1;
+                const lr_dd x = cell_of(a.high, a.low, i, j), y = cell_of(a.high, a.low, i, k);
+                expected = lr_dd_add(expected, lr_dd_multiply(lr_dd_of(weight), lr_dd_multiply(x, y)));
+                left += weight * x.hi * x.hi;
+                right += weight * y.hi * y.hi;
+                assert_true(ranges[j].least <= x.hi && x.hi <= ranges[j].most);
             }
-            assert_dd_close(*totals++, expected, rows, sqrt(left * right));
+            assert_ptr_equal(lr_gram_cell(&gram, k, j), total);
+            assert_dd_close(*total++, expected, rows, sqrt(left * right));
         }
+    assert_ptr_equal(total, gram.cells + gram.count);
 }
 
-static void check_exact_gram(const lr_kernel_set *set) {
+static void check_precise_gram(const lr_kernel_set *set) {
+    static const lr_kernel_set *const plain[] = {LR_EACH_SET(LR_ADDRESS_IN_SET, lr_kernels)};
+    static const lr_precise_set *const precise[] = {LR_EACH_SET(LR_ADDRESS_IN_SET, lr_precise_kernels)};
+    size_t index = 0;
+    while (plain[index] != set)
+        index++;
     EACH(rows, padded_lengths) {
         double *weights = whole_numbers(rows, 1).values;
         for (size_t i = 0; i < rows; i++)
             weights[i] = i % 7 ? random_uniform(&seed) : 0;
-        for (size_t cols = 1; cols <= LR_MOST_EXACT_WIDTH; cols++) {
-            check_exact_sums(set, rows, cols, NULL);
-            check_exact_sums(set, rows, cols, weights);
-        }
+        for (size_t cols = 1; cols <= 14; cols++)
+            for (int form = 0; form < 4; form++)
+                check_precise_sums(precise[index], rows, cols, form % 2, form / 2 ? weights : NULL);
     }
 }
 
-typedef struct {
-    void (*check)(const lr_kernel_set *);
+typedef struct { void (*check)(const lr_kernel_set *);
 } kernel_test;
 
 static void test_each_set(void **state) {
@@ -372,7 +375,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FOR_EACH_SET(check_packing),    FOR_EACH_SET(check_dot_and_axpy),
         FOR_EACH_SET(check_weights),    FOR_EACH_SET(check_sums),
-        FOR_EACH_SET(check_refinement), FOR_EACH_SET(check_exact_gram),
+        FOR_EACH_SET(check_refinement), FOR_EACH_SET(check_precise_gram),
         cmocka_unit_test(test_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
