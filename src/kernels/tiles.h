@@ -134,9 +134,9 @@ typedef struct {
     /* After the second: the basis in which a fit's columns are orthogonal. A term's own cell has
        the reciprocal of its squares there, or 0 if it takes no part. */
     void (*find_basis)(lr_tile *tile, size_t lane, lr_dd *basis);
-    /* After the third: a target's figures, and the linreg_term_state of any term that has no
-     * estimate. */
-    void (*put)(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t target,
+    /* After the third: writes a target's figures, and the linreg_term_state of any term that has no
+       estimate. Each lane has a place among those of all fits, or SIZE_MAX for none. */
+    void (*put)(const lr_tile_plan *plan, const lr_tile *tile, size_t target, const size_t *places,
                 double *figures, unsigned char *states);
 } lr_tile_kernel_set;
 

@@ -166,23 +166,28 @@ static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, 
     f->columns->variance = splat(0);
 }
 
-/* Takes column k out of each later one. The scratch holds row k while it is being divided. */
-INLINE void take_out(const fits *f, size_t k) {
-    const column *columns = f->columns;
-    const vec_dd *pivots = columns[k].cells;
-    for (size_t j = k + 1; j < f->count; j++)
-        f->scratch[j] = normalised(columns[j].cells[k]);
+/* Divides row k of each later column by the pivot. The scratch keeps it as it was. */
+INLINE void divide_row(const fits *f, size_t k) {
+    const vec_dd pivot = f->columns[k].cells[k];
+    const vec reciprocal = f->columns[k].reciprocal;
     for (size_t j = k + 1; j < f->count; j++) {
-        vec_dd *cells = columns[j].cells;
-        const size_t own = columns[j].own;
-        const vec_dd multiple = quotient(f->scratch[j], pivots[k], columns[k].reciprocal);
-        const vec_dd minus = negated(multiple);
+        vec_dd *cell = f->columns[j].cells + k;
+        f->scratch[j] = normalised(*cell);
+        *cell = quotient(f->scratch[j], pivot, reciprocal);
+    }
+}
+
+/* Then this takes column k out of those. */
+INLINE void take_out(const fits *f, size_t k) {
+    const vec_dd *pivots = f->columns[k].cells, *row = f->scratch;
+    for (size_t j = k + 1; j < f->count; j++) {
+        vec_dd *cells = f->columns[j].cells;
+        const size_t own = f->columns[j].own;
+        const vec_dd minus = negated(cells[k]);
         for (size_t i = 1; i < k; i++)
             cells[i] = plus_product(cells[i], pivots[i], minus);
-        for (size_t i = k + 1; i < own; i++)
-            cells[i] = plus_product(cells[i], f->scratch[i], minus);
-        cells[own] = plus_product(cells[own], f->scratch[j], minus);
-        cells[k] = multiple;
+        for (size_t i = k + 1; i <= own; i++)
+            cells[i] = plus_product(cells[i], row[i < own ? i : j], minus);
     }
 }
 
@@ -220,6 +225,11 @@ static void centre(const lr_tile_plan *plan, lr_tile *tile) {
     for (fits *f = tile->room; f; f = f->next, at += LANES) {
         open_fits(plan, tile, at, f);
         if (f->intercept)
+            divide_row(f, 0);
+    }
+    at = 0;
+    for (fits *f = tile->room; f; f = f->next, at += LANES) {
+        if (f->intercept)
             take_out(f, 0);
         for (size_t j = 1; j < f->count; j++)
             measure_column(f, &f->columns[j], gather(tile->origins + at, j - 1));
@@ -239,7 +249,7 @@ INLINE void add_variances(const fits *f, column *c) {
 
 /* Under a penalty no feature is dependent. */
 static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
-    for (size_t k = 1; k <= plan->features; k++)
+    for (size_t k = 1; k <= plan->features; k++) {
         for (fits *f = tile->room; f; f = f->next) {
             column *c = &f->columns[k];
             for (size_t i = 1; i <= k; i++)
@@ -251,9 +261,13 @@ static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
             give_up_unless(f, plan->ridge > 0 ? aside | kept : aside | kept | dependent);
             f->rank += only(kept, splat(1));
             c->reciprocal = only(kept, 1 / pivot);
-            add_variances(f, c);
-            take_out(f, k);
+            divide_row(f, k);
         }
+        for (fits *f = tile->room; f; f = f->next) {
+            take_out(f, k);
+            add_variances(f, &f->columns[k]);
+        }
+    }
     for (fits *f = tile->room; f; f = f->next)
         for (const column *y = f->columns + 1 + f->features; y < f->columns + f->count; y++)
             for (size_t i = 1; i <= y->own; i++)
@@ -654,22 +668,24 @@ static void find_basis(lr_tile *tile, size_t lane, lr_dd *basis) {
 }
 
 /* A term is constant if it was set aside, and dependent if its variance is NaN. */
-static void put(const lr_tile_plan *plan, lr_tile *tile, size_t lane, size_t target,
+static void put(const lr_tile_plan *plan, const lr_tile *tile, size_t target, const size_t *places,
                 double *figures, unsigned char *states) {
-    const fits *f = fits_at(tile, lane);
-    const size_t count = plan->at.count, terms = 1 + f->features, own = lane % LANES;
-    const bool full =
-        tile->rank[lane] == (double)(int)(f->features + f->intercept) || plan->ridge > 0;
-    const vec *from = f->figures + target * count;
-    for (size_t k = 0; k < count; k++)
-        figures[k] = from[k][own];
-    if (full)
-        return;
-    for (size_t term = !f->intercept; term < terms; term++)
-        if (f->columns[term].length[own] == 0)
-            states[term] = LINREG_STATE_CONSTANT;
-        else if (isnan(f->columns[term].variance[own]))
-            states[term] = LINREG_STATE_DEPENDENT;
+    const size_t count = plan->at.count, terms = 1 + plan->features;
+    const double full = plan->ridge > 0 ? 0 : (double)(plan->features + plan->intercept);
+    for (const fits *f = tile->room; f; f = f->next, places += LANES)
+        for (size_t lane = 0; lane < LANES; lane++) {
+            if (places[lane] == SIZE_MAX)
+                continue;
+            const double *from = (const double *)(f->figures + target * count) + lane;
+            double *to = figures + places[lane] * count;
+            for (const double *end = to + count; to < end; from += LANES)
+                *to++ = *from;
+            for (size_t term = !f->intercept; f->rank[lane] < full && term < terms; term++)
+                if (f->columns[term].length[lane] == 0)
+                    states[places[lane] * terms + term] = LINREG_STATE_CONSTANT;
+                else if (isnan(f->columns[term].variance[lane]))
+                    states[places[lane] * terms + term] = LINREG_STATE_DEPENDENT;
+        }
 }
 
 const lr_tile_kernel_set LR_KERNELS_OF(lr_tile_kernels) = {

@@ -327,11 +327,14 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
         if (k + ahead < batch->count)
             __builtin_prefetch(lr_figures_at(batch, lr_stored_fit(batch, k + ahead), target) +
                                terms);
-        for (size_t term = 0; term < terms; term++)
-            out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
-                        : stat == LINREG_TERM_ESTIMATE
+        for (size_t term = 0; stat != LINREG_TERM_ESTIMATE && term < terms; term++)
+            out[term] = states[term] == LINREG_STATE_INDEPENDENT
+                            ? error_figure(&batch->at, figures, term, stat)
+                            : NAN;
+        for (size_t term = 0; stat == LINREG_TERM_ESTIMATE && term < terms; term++)
+            out[term] = states[term] == LINREG_STATE_INDEPENDENT
                             ? figures[LR_FIGURE_ESTIMATES + term]
-                            : error_figure(&batch->at, figures, term, stat);
+                            : NAN;
     }
     return LINREG_OK;
 }

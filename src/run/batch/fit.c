@@ -7,6 +7,7 @@
 #include "run/fit/options.h"
 
 enum {
+    REGIONS = 8,
     NARROW = 64,                /* with more features, tiles gain only where windows overlap */
     MOST_TILE_FEATURES = 256,   /* a thread's tile then takes 17 MB */
     MOST_SPARE_GROUPS = 1 << 24 /* as many as a category can have levels */
@@ -34,14 +35,19 @@ static bool is_wanted(const linreg_progress *progress, void *context) {
     return !((shared_tasks *)context)->cancelled;
 }
 
+/* Successive turns go to tasks that lie far apart. Threads that first touch one huge page together
+   would each clear one. */
 static void take_tasks(void *context, size_t worker) {
     shared_tasks *shared = context;
     const lr_run run = {1, worker == 0 ? tell_caller : is_wanted, shared};
     LR_ARENA(arena);
     arena->run = &run;
-    for (size_t task; !shared->cancelled && (task = shared->next++) < shared->tasks;) {
-        arena->fraction = (double)task / (double)shared->tasks;
-        shared->work(shared->context, task, worker, arena);
+    const size_t length = lr_divide_up(shared->tasks, REGIONS);
+    for (size_t turn; !shared->cancelled && (turn = shared->next++) < REGIONS * length;) {
+        const size_t task = turn % REGIONS * length + turn / REGIONS;
+        arena->fraction = (double)turn / (double)(REGIONS * length);
+        if (task < shared->tasks)
+            shared->work(shared->context, task, worker, arena);
     }
 }
 

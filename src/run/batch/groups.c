@@ -43,43 +43,80 @@ linreg_status lr_check_no_fit(const lr_fit_column *column, size_t row, bool may_
 }
 
 /* Every id is a group, even if none of its rows is present. */
-static linreg_status find_ids(lr_arena *arena, lr_fit_column *groups, uint32_t **ids) {
+static linreg_status sort_ids(lr_arena *arena, lr_fit_column *groups, lr_sorted_rows *sorted) {
     lr_dataset data = groups->data;
     data.y = data.x; /* rows are skipped only where there is a y */
     data.design.skip_missing = true;
     LR_TRY(lr_count_and_mark_rows(arena, &data));
     if (data.present == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "all %zu ids in groups are missing", data.rows);
-    return lr_number_rows(arena, &data, 0, &groups->fits, ids);
+    uint32_t *ids;
+    LR_TRY(lr_number_rows(arena, &data, 0, &groups->fits, &ids));
+    return lr_sort_rows(arena, ids, data.rows, groups->fits.levels, false, sorted);
 }
 
+/* Numbered rows often come in order, and then one pass finds where each group starts. */
 typedef struct {
-    const lr_dataset *data;
-    uint32_t *ids;
-} numbers;
+    const lr_fit_column *groups;
+    size_t *starts;
+    atomic_bool shuffled;
+} ordered_pass;
 
-static void read_numbers(void *context, size_t task, size_t worker, lr_arena *arena) {
+/* Tasks write to the same start only in shuffled rows, where none is used. */
+static void find_starts(void *context, size_t task, size_t worker, lr_arena *arena) {
     (void)worker;
-    const numbers *job = context;
-    const size_t end = lr_min((task + 1) * TASK_ROWS, job->data->rows);
-    for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP)
-        lr_read_levels(job->data, 0, first, lr_min(LR_STEP, end - first), job->ids + first);
+    ordered_pass *pass = context;
+    const lr_dataset *data = &pass->groups->data;
+    const size_t count = pass->groups->fits.levels,
+                 end = lr_min((task + 1) * TASK_ROWS, data->rows);
+    uint32_t ids[LR_STEP], last = 0;
+    if (task > 0)
+        lr_read_levels(data, 0, task * TASK_ROWS - 1, 1, &last);
+    for (size_t first = task * TASK_ROWS; first < end && !pass->shuffled; first += LR_STEP) {
+        const size_t rows = lr_min(LR_STEP, end - first);
+        lr_read_levels(data, 0, first, rows, ids);
+        for (size_t i = 0; i < rows; i++) {
+            if (ids[i] == last)
+                continue;
+            if (ids[i] < last) {
+                pass->shuffled = true;
+                return;
+            }
+            for (size_t group = lr_min(ids[i], count); group > last; group--)
+                __atomic_store_n(pass->starts + group, first + i, __ATOMIC_RELAXED);
+            last = ids[i];
+        }
+    }
+    for (size_t group = (size_t)last + 1; end == data->rows && group <= count; group++)
+        __atomic_store_n(pass->starts + group, end, __ATOMIC_RELAXED);
     (void)lr_progress(arena, 10 * TASK_ROWS);
+}
+
+static linreg_status sort_numbers(lr_arena *arena, const lr_fit_column *groups,
+                                  lr_sorted_rows *sorted) {
+    const size_t rows = groups->data.rows, count = groups->fits.levels,
+                 tasks = lr_divide_up(rows, TASK_ROWS);
+    ordered_pass pass = {groups, .starts = lr_take(arena, count + 1, sizeof(size_t))};
+    LR_TRY(arena->status);
+    *pass.starts = 0;
+    LR_TRY(lr_share_tasks(arena->run, tasks, tasks / 2, find_starts, &pass));
+    *sorted = (lr_sorted_rows){pass.starts, NULL};
+    if (!pass.shuffled)
+        return LINREG_OK;
+    uint32_t *ids = lr_take(arena, rows + LR_PAD, sizeof *ids);
+    for (size_t first = 0; first < rows && lr_progress(arena, 10 * LR_STEP) == LINREG_OK;
+         first += LR_STEP)
+        lr_read_levels(&groups->data, 0, first, lr_min(LR_STEP, rows - first), ids + first);
+    LR_TRY(arena->status);
+    return lr_sort_rows(arena, ids, rows, count, false, sorted);
 }
 
 linreg_status lr_spans_of_groups(lr_arena *arena, const lr_training *training,
                                  lr_fit_column *groups, lr_spans *spans) {
     const lr_dataset *data = &training->data;
-    numbers job = {&groups->data,
-                   groups->by_id ? NULL : lr_take(arena, data->rows + LR_PAD, sizeof(uint32_t))};
-    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
-    LR_TRY(arena->status);
-    LR_TRY(groups->by_id
-               ? find_ids(arena, groups, &job.ids)
-               : lr_share_tasks(&training->controls.run, tasks, tasks / 2, read_numbers, &job));
-    const size_t count = groups->fits.levels;
     lr_sorted_rows sorted;
-    LR_TRY(lr_sort_rows(arena, job.ids, data->rows, count, false, &sorted));
+    LR_TRY(groups->by_id ? sort_ids(arena, groups, &sorted) : sort_numbers(arena, groups, &sorted));
+    const size_t count = groups->fits.levels;
     *spans = (lr_spans){count, sorted.starts, sorted.starts + 1, .order = sorted.order};
     for (size_t place = sorted.starts[count]; place < data->rows; place++)
         if (lr_row_is_present(data, lr_row_at(spans, place)))

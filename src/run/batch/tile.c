@@ -200,42 +200,49 @@ static void set_aside_stand_ins(lr_tile_solver *solver, size_t lane) {
     }
 }
 
-/* Returns whether the fit is made. */
-static bool put_fit(lr_tile_solver *solver, size_t lane) {
-    const lr_tile_job *job = solver->job;
-    const lr_batch_job *fits = job->fits;
+/* What a fit whose figures are written may still need. */
+static void finish_fit(lr_tile_solver *solver, size_t lane) {
+    lr_batch_job *fits = solver->job->fits;
     const size_t fit = solver->fits[lane];
-    if (isnan(solver->tile.rank[lane]) || lr_span_rows(&fits->spans, fit) < fits->min_rows)
-        return false;
-    for (size_t k = 0; k < job->plan.targets; k++)
-        job->kernels->put(&job->plan, &solver->tile, lane, k,
-                          lr_figures_at(fits->batch, fit, fits->targets[k]),
-                          lr_states_at(fits->batch, fit, fits->targets[k]));
-    if (job->most_reread > 0 && !find_sandwich(solver, lane))
-        return false;
-    for (size_t k = 0; fits->spans.times && k < job->plan.targets; k++)
+    if (solver->job->most_reread > 0 && !find_sandwich(solver, lane)) {
+        lr_leave_unmade(fits, fit);
+        return;
+    }
+    for (size_t k = 0; fits->spans.times && k < solver->job->plan.targets; k++)
         lr_batch_count_decayed(fits->batch, solver->decays[lane],
                                lr_figures_at(fits->batch, fit, fits->targets[k]));
-    return true;
 }
 
 void lr_solve_tile(lr_tile_solver *solver) {
     const lr_tile_job *job = solver->job;
+    const linreg_batch *batch = job->fits->batch;
     lr_tile *tile = &solver->tile;
-    for (size_t lane = 0; lane < tile->count; lane++) { /* for writing, when they are solved */
-        const double *figures =
-            lr_figures_at(job->fits->batch, solver->fits[lane], *job->fits->targets);
-        __builtin_prefetch(figures, 1);
-        __builtin_prefetch(figures + job->plan.at.count / 2, 1);
-    }
+    const double *figures = lr_figures_at(batch, *solver->fits, *job->fits->targets);
+    for (size_t k = 0; k < tile->count * batch->at.count; k += LR_PAD) /* to write them sooner */
+        lr_fetch((uintptr_t)figures + k * sizeof *figures);
     job->kernels->centre(&job->plan, tile);
     for (size_t lane = 0; job->plan.at.means && !job->in_basis && lane < tile->count; lane++)
         set_aside_stand_ins(solver, lane);
     job->kernels->eliminate(&job->plan, tile);
     job->kernels->conclude(&job->plan, tile);
-    for (size_t lane = 0; lane < tile->count; lane++)
-        if ((!job->in_basis || lr_is_unmade(job->fits, solver->fits[lane])) &&
-            !put_fit(solver, lane))
+    const double min_rows = (double)job->fits->min_rows;
+    size_t places[LR_TILE];
+    memset(places, 0xff, sizeof places);
+    for (size_t lane = 0; lane < tile->count; lane++) {
+        if (job->in_basis && !lr_is_unmade(job->fits, solver->fits[lane]))
+            continue;
+        if (isnan(tile->rank[lane]) || tile->rows[lane] < min_rows)
             lr_leave_unmade(job->fits, solver->fits[lane]);
+        else
+            places[lane] = solver->fits[lane] * batch->problem.targets;
+    }
+    for (size_t k = 0; k < job->plan.targets; k++)
+        job->kernels->put(&job->plan, tile, k, places,
+                          lr_figures_at(batch, 0, job->fits->targets[k]),
+                          lr_states_at(batch, 0, job->fits->targets[k]));
+    for (size_t lane = 0; (job->most_reread > 0 || job->fits->spans.times) && lane < tile->count;
+         lane++)
+        if (places[lane] != SIZE_MAX)
+            finish_fit(solver, lane);
     tile->count = 0;
 }
