@@ -77,6 +77,16 @@ static void test_penalties_and_constraints(void **state) {
     assert_agrees();
 }
 
+static void test_textbook_solvers(void **state) {
+    (void)state;
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_QR));
+    assert_agrees();
+    for (size_t i = 0; i < ROWS; i++)
+        x[i][3] = i < 270 ? 2 * x[i][2] : x[i][3];
+    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_SVD));
+    assert_agrees();
+}
+
 /* The single fit's descent stops at its tolerance, while a summary's active set is exact. */
 static void test_the_lasso(void **state) {
     (void)state;
@@ -245,8 +255,8 @@ static void test_few_fits_read_their_rows(void **state) {
     size_t count = 0;
     linreg_batch *batch;
     assert_ok(linreg_options_set_threads(options, 1));
-    assert_ok(linreg_options_set_bounds(options, (double[]){0}, NULL, 1));
     assert_ok(linreg_options_set_progress(options, count_refinements, &count));
+    assert_ok(linreg_options_set_bounds(options, (double[]){0}, NULL, 1));
     assert_ok(linreg_fit_rolling(linreg_vector(xs, MANY), linreg_vector(ys, MANY), linreg_none(),
                                  INFINITY, options, &batch));
     assert_in_range(count, 64, MANY / 4);
@@ -258,6 +268,7 @@ static void test_few_fits_read_their_rows(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_penalties_and_constraints),
+        TEST(test_textbook_solvers),
         TEST(test_the_lasso),
         TEST(test_hard_columns),
         TEST(test_extreme_sizes),
