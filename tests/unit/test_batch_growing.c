@@ -77,13 +77,37 @@ static void test_penalties_and_constraints(void **state) {
     assert_agrees();
 }
 
+/* Their single fits are not refined, and so have a digit less than the summary's. */
 static void test_textbook_solvers(void **state) {
     (void)state;
-    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_QR));
+    static const linreg_solver solvers[] = {LINREG_SOLVER_AUTO, LINREG_SOLVER_QR,
+                                            LINREG_SOLVER_SVD};
+    const batch_case c = windows(true);
+    double *w[3];
+    for (size_t k = 0; k < 3; k++) {
+        assert_ok(linreg_options_set_solver(options, solvers[k]));
+        linreg_batch *batch = batch_of(&c);
+        w[k] = batch_term_stats(batch, 0, LINREG_TERM_ESTIMATE);
+        linreg_batch_free(batch);
+        for (size_t cell = 0; cell < (size_t)FITS * (1 + COLS); cell++)
+            assert_close(w[k][cell] + 4, w[0][cell] + 4, 1e-14);
+    }
+    for (size_t k = 0; k < 3; k++)
+        free(w[k]);
+}
+
+/* With an instrument to spare, with none, with a timestamp's square, and with a dependent pair. */
+static void test_instruments(void **state) {
+    (void)state;
+    for (size_t i = 0; i < ROWS; i++)
+        x[i][1] += x[i][2] - 0.5 * x[i][3] + 0.3 * y[i][0];
+    assert_ok(linreg_options_set_formula(options, "~ x0 | x1 ~ x2 + x3"));
+    assert_agrees();
+    assert_ok(linreg_options_set_formula(options, "~ x0 + I(2 * x0) | x1 ~ x2"));
     assert_agrees();
     for (size_t i = 0; i < ROWS; i++)
-        x[i][3] = i < 270 ? 2 * x[i][2] : x[i][3];
-    assert_ok(linreg_options_set_solver(options, LINREG_SOLVER_SVD));
+        x[i][0] = 1.7e9 + (double)i;
+    assert_ok(linreg_options_set_formula(options, "~ x0 + I(x0^2) | x1 ~ x2 + x3"));
     assert_agrees();
 }
 
@@ -269,6 +293,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_penalties_and_constraints),
         TEST(test_textbook_solvers),
+        TEST(test_instruments),
         TEST(test_the_lasso),
         TEST(test_hard_columns),
         TEST(test_extreme_sizes),

@@ -9,6 +9,7 @@
 #include "run/batch/growing.h"
 
 #include "model/assemble.h"
+#include "run/fit/instruments.h"
 #include "summary/sums.h"
 
 /* The sums have about 100 bits. If r0's squares have grown by 20 bits, 80 are left for the
@@ -21,11 +22,14 @@ static double headroom(double scale) {
     return scale > 0x1p-900 ? 0x1p-32 : 1;
 }
 
+/* Instruments are summed as features, and the reference is least squares on them all. */
 static linreg_status solve(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
-                           lr_solution *solution) {
-    lr_reduction reduction;
-    LR_TRY(lr_running_round(arena, &summary->running, false, &reduction));
-    return lr_solve(arena, &reduction, problem, solution);
+                           lr_reduction *reduction, lr_solution *solution) {
+    lr_problem *wide = lr_take(arena, 1, sizeof *wide);
+    LR_TRY(lr_running_round(arena, &summary->running, false, reduction));
+    *wide = *problem;
+    wide->design = summary->design;
+    return lr_solve(arena, reduction, wide, solution);
 }
 
 /* The sum of the products of columns i and j of [1 X r0], where i is a term or is j. */
@@ -70,7 +74,9 @@ static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
 
 linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_growing *summary) {
     const lr_problem *problem = &training->problem;
-    const size_t features = problem->design.features, targets = problem->targets,
+    lr_dataset data = training->data;
+    data.design = summary->design = lr_with_instruments(&problem->design);
+    const size_t features = data.design.features, targets = problem->targets,
                  width = features + targets;
     lr_running *running = &summary->running;
     lr_moments *moments = &running->moments;
@@ -83,12 +89,13 @@ linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_
     summary->shifted = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
     summary->reference = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
     summary->first_squares = lr_take(arena, targets, sizeof(double));
+    summary->step = lr_take(arena, 1 + features, sizeof(lr_dd));
+    summary->noise = lr_take(arena, targets, sizeof(double));
     summary->record = lr_take_zeros(arena, plan->cells, sizeof(lr_dd));
     LR_TRY(lr_running_init(arena, features, targets, running));
     const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(lr_running_add(arena, running, &training->data));
-    const double lower =
-        lr_has_given_weights(&training->data) ? headroom(moments->weight_scale) : 1;
+    LR_TRY(lr_running_add(arena, running, &data));
+    const double lower = lr_has_given_weights(&data) ? headroom(moments->weight_scale) : 1;
     lr_running_scale(running, lr_dd_of(sqrt(lower)));
     summary->frame.weight_scale = moments->weight_scale *= lower;
     for (size_t j = 0; j < width; j++) {
@@ -98,28 +105,31 @@ linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_
         summary->shifts[j] = plan->intercept ? column->mean.hi : 0;
         summary->shifted[lr_first_cell(features, 1 + j)] = lr_dd_of(summary->shifts[j]);
     }
+    lr_reduction reduction;
     lr_solution solution;
-    LR_TRY(solve(arena, summary, problem, &solution));
+    LR_TRY(solve(arena, summary, problem, &reduction, &solution));
     summary->basic = solution.system.basic;
     for (size_t target = 0; target < targets; target++)
         write_terms(summary, &solution, target,
                     summary->reference + lr_first_cell(features, 1 + features + target));
-    LR_TRY(add_products(arena, summary, &training->data));
+    LR_TRY(add_products(arena, summary, &data));
     for (size_t target = 0, j = 1 + features; target < targets; target++, j++)
         summary->first_squares[target] = sum_of(summary, j, j).hi;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
-linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, const lr_dataset *rows) {
+linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, lr_dataset *rows) {
+    rows->design = summary->design;
     LR_TRY(rows->present > 0 ? lr_running_add(arena, &summary->running, rows) : LINREG_OK);
     return add_products(arena, summary, rows);
 }
 
 /* Fills in a target's sums as a pass over the rows would, and returns their noise. With
-   g = [1 X]^T r, the squares are |r0|^2 - d . ([1 X]^T r0 + g). `d` is scratch. */
-static double find_residuals(const lr_growing *summary, const lr_solution *solution, size_t target,
-                             lr_dd *d, lr_residuals *sums) {
+   g = [1 X]^T r, the squares are |r0|^2 - d . ([1 X]^T r0 + g). */
+static double find_target_residuals(const lr_growing *summary, const lr_solution *solution,
+                                    size_t target, lr_residuals *sums) {
+    lr_dd *d = summary->step;
     const size_t features = summary->plan.features, r0 = 1 + features + target;
     const lr_dd *reference = summary->reference + lr_first_cell(features, r0);
     lr_dd *gradient = sums->gradients + target * (1 + features), squares = sum_of(summary, r0, r0);
@@ -147,19 +157,11 @@ static double find_residuals(const lr_growing *summary, const lr_solution *solut
     return LR_SUMS_ERROR * size;
 }
 
-static linreg_status refine(lr_arena *arena, const lr_growing *summary, lr_solution *solution) {
-    const lr_moments *moments = &solution->system.reduction.moments;
-    lr_dd *scratch = lr_take(arena, 1 + moments->features, sizeof *scratch);
-    double *noise = lr_take(arena, moments->targets, sizeof *noise);
-    lr_residuals sums;
-    LR_TRY(lr_residuals_init(arena, moments, &sums));
-    sums.noise = noise;
-    while (!solution->settled) {
-        for (size_t target = 0; target < moments->targets; target++)
-            noise[target] = find_residuals(summary, solution, target, scratch, &sums);
-        LR_TRY(lr_correct(arena, &sums, solution));
-    }
-    return LINREG_OK;
+static void find_residuals(const void *context, const lr_solution *solution, lr_residuals *sums) {
+    const lr_growing *summary = context;
+    for (size_t target = 0; target < summary->plan.targets; target++)
+        summary->noise[target] = find_target_residuals(summary, solution, target, sums);
+    sums->noise = summary->noise;
 }
 
 /* An outlier changes a scale or makes the reference poor, and a new rank may call for other
@@ -177,13 +179,24 @@ static bool still_serves(const lr_growing *summary, const lr_solution *solution)
     return serves;
 }
 
-linreg_status lr_growing_fit(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
-                             bool refines, linreg_model **model) {
+linreg_status lr_growing_fit(lr_arena *arena, const lr_growing *summary,
+                             const lr_training *training, bool refines, linreg_model **model) {
+    lr_reduction reduction;
     lr_solution solution;
+    lr_residuals sums;
     *model = NULL;
-    LR_TRY(solve(arena, summary, problem, &solution));
+    LR_TRY(solve(arena, summary, &training->problem, &reduction, &solution));
     if (refines && !still_serves(summary, &solution))
         return LINREG_OK;
-    LR_TRY(refines ? refine(arena, summary, &solution) : LINREG_OK);
+    if (training->problem.design.endogenous > 0) {
+        lr_training own = *training;
+        return lr_fit_instrumented(arena, &own,
+                                   &(lr_summed_rows){&reduction, find_residuals, summary}, model);
+    }
+    LR_TRY(lr_residuals_init(arena, &reduction.moments, &sums));
+    while (refines && !solution.settled) {
+        find_residuals(summary, &solution, &sums);
+        LR_TRY(lr_correct(arena, &sums, &solution));
+    }
     return lr_model_of_solution(&solution, model);
 }

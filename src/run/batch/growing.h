@@ -10,6 +10,7 @@ typedef struct {
     lr_running running;
 
     /* What the first rows settled. */
+    lr_design design;      /* with their origins, and any instruments as features */
     lr_frame frame;        /* the summary's scales, which all that follows is in */
     double *shifts;        /* the means; or zeros, without an intercept */
     lr_dd *shifted;        /* the basis that takes those from the columns */
@@ -19,17 +20,20 @@ typedef struct {
 
     lr_tile_plan plan;
     double *record; /* the sums of products in that basis */
+    lr_dd *step;    /* scratch: a solution less the reference */
+    double *noise;  /* and one value for each target */
 } lr_growing;
 
 /* Starts with a training's rows. The summary borrows from the arena. */
 linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_growing *summary);
 
-/* Adds rows, of which there may be none. */
-linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, const lr_dataset *rows);
+/* Adds rows, of which there may be none, and gives them its design. */
+linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, lr_dataset *rows);
 
-/* Fits the rows so far. Unless it `refines`, the model serves only for its rank and its states.
-   Otherwise it is NULL if the rows are too unlike the first, and the summary is of no more use. */
-linreg_status lr_growing_fit(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
-                             bool refines, linreg_model **model);
+/* Fits a training's problem to the rows so far. Unless it `refines`, the model serves only for its
+   rank and its states. Otherwise it is NULL if the rows are too unlike the first, and the summary
+   is of no more use. */
+linreg_status lr_growing_fit(lr_arena *arena, const lr_growing *summary,
+                             const lr_training *training, bool refines, linreg_model **model);
 
 #endif

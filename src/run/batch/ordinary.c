@@ -144,9 +144,8 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     LR_TRY(fit->arena->status);
     linreg_model *model;
     plain.problem.covariance = LINREG_COVARIANCE_KNOWN;
-    LR_TRY(fit->summary.reference
-               ? lr_growing_fit(fit->arena, &fit->summary, &plain.problem, false, &model)
-               : lr_fit(fit->arena, &plain, &model));
+    LR_TRY(fit->summary.reference ? lr_growing_fit(fit->arena, &fit->summary, &plain, false, &model)
+                                  : lr_fit(fit->arena, &plain, &model));
     const linreg_status status =
         linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->batch->terms);
     memcpy(states + 1, model->states, design->features);
@@ -197,9 +196,14 @@ static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index
     return LINREG_OK;
 }
 
-/* A single fit refuses too few periods for its lags, and in a batch that one has no errors. It also
-   refuses dependent features where its solver needs independent ones, and instruments that identify
-   nothing. Those have no model. */
+/* A single fit refuses dependent features where its solver needs independent ones, and instruments
+   that identify nothing. In a batch those have no model. */
+static linreg_status allow_no_model(linreg_status status) {
+    return status == LINREG_ERROR_DEPENDENT || status == LINREG_ERROR_UNDEFINED ? LINREG_OK
+                                                                                : status;
+}
+
+/* A single fit refuses too few periods for its lags, and in a batch that one has no errors. */
 static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
     const lr_spans *spans = &job->spans;
     lr_problem *problem = &fit->training.problem;
@@ -213,8 +217,7 @@ static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t inde
         problem->lags = 0; /* a panel has fewer periods than rows */
         status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
     }
-    return status == LINREG_ERROR_DEPENDENT || status == LINREG_ERROR_UNDEFINED ? LINREG_OK
-                                                                                : status;
+    return allow_no_model(status);
 }
 
 /* Whether a fit is in the same series as the one before it: they start together, and their numbers
@@ -253,10 +256,10 @@ static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t *index, 
         LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, *index, job->spans.count));
         LR_TRY(select_rows(fit, job, added, job->spans.ends[*index], &rows));
         added = job->spans.ends[*index];
-        rows.design = fit->training.data.design;
         set_penalty(fit, job, *index);
         LR_TRY(lr_growing_add(arena, &fit->summary, &rows));
-        LR_TRY(lr_growing_fit(arena, &fit->summary, &fit->training.problem, true, &fit->model));
+        LR_TRY(allow_no_model(
+            lr_growing_fit(arena, &fit->summary, &fit->training, true, &fit->model)));
         if (!fit->model)
             break;
         LR_TRY(put_fit(fit, job, *index));
@@ -346,11 +349,12 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
     return LR_FAIL_AT(status, row, column, "in fit %zu, %s", number, cause);
 }
 
-/* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. Nor does a
-   textbook solver, since the step gives the same answer to more digits. */
+/* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. Nor do
+ instruments, which it holds; or a textbook solver, since the step gives the same answer to more
+ digits. */
 linreg_status lr_fit_the_rest(lr_batch_job *job) {
     const size_t count = job->spans.count;
-    const lr_abilities harmless = LR_WITH(LAGS) | LR_WITH(QR) | LR_WITH(SVD);
+    const lr_abilities harmless = LR_WITH(LAGS) | LR_WITH(INSTRUMENTS) | LR_WITH(QR) | LR_WITH(SVD);
     const lr_run run = job->training.controls.run;
     job->streams = lr_can_combine((job->batch->abilities & ~harmless) | LR_WITH(STREAM));
     size_t unmade = 0;

@@ -35,7 +35,8 @@ static const double summary_error = 0x1p12;
 static const double least_residual = 0x1p-5;
 
 typedef struct {
-    lr_training training; /* its features go on with the instruments */
+    lr_training training;         /* its features go on with the instruments */
+    const lr_summed_rows *summed; /* or NULL */
     lr_reduction summary;
     size_t exogenous, features, all, width; /* where the four kinds of columns end */
     /* Combinations, in the summary's scaled units. */
@@ -348,8 +349,11 @@ static linreg_status add_up_residuals(lr_arena *arena, const regression *second,
             j < stages->features ? b->coefficients[t * stages->features + j] : lr_dd_of(0),
             explained ? explained->coefficients[cell] : lr_dd_of(0));
     }
-    return lr_residuals_add(arena, &wide, &stages->training.data, &stages->training.controls.run,
-                            sums);
+    if (stages->summed)
+        stages->summed->find_residuals(stages->summed->context, &wide, sums);
+    return stages->summed ? LINREG_OK
+                          : lr_residuals_add(arena, &wide, &stages->training.data,
+                                             &stages->training.controls.run, sums);
 }
 
 /* The second stage's gradient is (fitted X)^T r. Let e be what the instruments Z leave of r, and
@@ -435,7 +439,7 @@ static linreg_status complete_model(lr_arena *arena, const regression *explained
     const two_stages *stages = explained->stages;
     lr_restore_moments(&stages->summary.moments, model);
     LR_TRY(lr_model_find_empty_cells(model));
-    if (!lr_model_is_classical(model))
+    if (!lr_model_is_classical(model) || stages->summed)
         return LINREG_OK;
     linreg_test *tests = model->instrument_tests =
         lr_allocate(lr_instrument_test_count(model), sizeof *tests);
@@ -460,7 +464,8 @@ static linreg_status complete_model(lr_arena *arena, const regression *explained
     return test_exogeneity(arena, stages, tests);
 }
 
-linreg_status lr_fit_instrumented(lr_arena *arena, lr_training *training, linreg_model **model) {
+linreg_status lr_fit_instrumented(lr_arena *arena, lr_training *training,
+                                  const lr_summed_rows *summed, linreg_model **model) {
     two_stages *stages = lr_take(arena, 1, sizeof *stages);
     regression *second = lr_take(arena, 1, sizeof *second), explained;
     LR_TRY(arena->status);
@@ -468,7 +473,12 @@ linreg_status lr_fit_instrumented(lr_arena *arena, lr_training *training, linreg
     *wide = *training;
     wide->data.design = wide->problem.design = lr_with_instruments(&training->problem.design);
     LR_TRY(lr_take_out_effects(arena, wide));
-    LR_TRY(lr_reduce(arena, &wide->data, &wide->controls.run, LR_FOR_ESTIMATES, &stages->summary));
+    stages->summed = summed;
+    if (summed)
+        stages->summary = *summed->summary;
+    else
+        LR_TRY(
+            lr_reduce(arena, &wide->data, &wide->controls.run, LR_FOR_ESTIMATES, &stages->summary));
     LR_TRY(solve_both_stages(arena, &training->problem, stages));
     LR_TRY(solve_second_stage(arena, stages, &training->problem, second));
     LR_TRY(start(arena, stages, stages->features, stages->all, wide->problem.targets, &explained));

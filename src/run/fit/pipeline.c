@@ -30,7 +30,7 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **m
     lr_plan plan;
     LR_TRY(lr_plan_fit(&training, &plan));
     if (training.problem.design.endogenous > 0) {
-        LR_TRY(lr_fit_instrumented(arena, &training, model));
+        LR_TRY(lr_fit_instrumented(arena, &training, NULL, model));
     } else {
         LR_TRY(lr_take_out_effects(arena, &training));
         LR_TRY(follow_plan(arena, &training, plan, model));
