@@ -71,6 +71,19 @@ static linreg_status find_group_factor(lr_arena *arena, const lr_sample *sample,
     return LINREG_OK;
 }
 
+/* Where no id will be changed, those that the fit kept with the column's levels serve as they are.
+ */
+static linreg_status take_ids(lr_arena *arena, const lr_sample *sample, size_t column,
+                              uint32_t **ids) {
+    const lr_dataset *data = sample->whole;
+    const lr_attribute *levels = &data->design.attributes[column];
+    *ids = (uint32_t *)levels->row_levels;
+    if (*ids && levels->rows_of == data->x.values && data->x.depth == 0 && !sample->singletons &&
+        !data->has_absent_rows && lr_are_levels(*ids, data->rows))
+        return LINREG_OK;
+    return lr_take_ids(arena, data, sample->run, column, ids);
+}
+
 static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
                                    lr_dependence *dependence) {
     const lr_dataset *data = sample->whole;
@@ -80,7 +93,7 @@ static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
         const size_t column = columns->columns[k];
         size_t seen;
         groupings[k].count = 1 + lr_levels_of(&data->design, column);
-        LR_TRY(lr_take_ids(arena, data, sample->run, column, &groupings[k].ids));
+        LR_TRY(take_ids(arena, sample, column, &groupings[k].ids));
         LR_TRY(count_groups(arena, sample, &groupings[k], &seen));
         dependence->groups = k == 0 ? seen : lr_min(dependence->groups, seen);
     }

@@ -10,6 +10,10 @@
    it until one row in 2^52 differs. */
 static const double least_variation = 1e-8;
 
+/* The mask must pass every training row, so it allows this many times what the rank rule overlooks:
+   twice for the two sides of a difference, and twice for the estimate of the rule's own noise. */
+static const double margin = 4;
+
 double lr_anchor_offset(const linreg_model *model, size_t j) {
     if (!model->problem.design.intercept)
         return 0;
@@ -165,15 +169,16 @@ static double noise_of(const linreg_model *model, size_t j) {
     const double from_zero = lr_rounded_size(model, j);
     const double noise =
         lr_rank_noise(model->problem.design.features, from_zero / lr_model_spread(model, j), 1);
-    return 4 * (noise + model->problem.rank_tolerance);
+    return margin * (noise + model->problem.rank_tolerance);
 }
 
 /* A constant must have its value, to within rounding or as much as a training row may differ. */
 static void mask_by_constant(lr_points *points, size_t j) {
     const linreg_model *model = points->model;
     const double scale = 1 / lr_divisor(model, j), *gaps = lr_col(points->standardized, j);
-    const double allowed = 8 * DBL_EPSILON * (lr_rounded_size(model, j) * scale) +
-                           2 * sqrt((double)model->rows) * (model->deviations[j] * scale);
+    const double allowed =
+        margin * (2 * DBL_EPSILON * (lr_rounded_size(model, j) * scale) +
+                  sqrt((double)model->rows) / 2 * (model->deviations[j] * scale));
     for (size_t i = 0; i < points->count; i++)
         if (fabs(gaps[i]) > allowed * fabs(points->whitened.values[i]))
             points->variances[i] = NAN;

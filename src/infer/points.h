@@ -54,7 +54,7 @@ static inline bool lr_has_constant(const linreg_model *model) {
 
 /* Where a feature stands for the *anchor*, the point whose prediction a sandwich keeps in place of
    the intercept. It is 0, so that an outlier in the mean costs the intercept's error no digits,
-   unless the data is far from there. */
+   unless the data is over 4 deviations from there, where 0 itself would cost a digit. */
 static inline double lr_anchor(const linreg_model *model, size_t j) {
     const bool far = fabs(model->means[j]) > 4 * model->deviations[j];
     return model->problem.design.intercept && far ? model->means[j] : 0;

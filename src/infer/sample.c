@@ -4,6 +4,10 @@
 
 #include <float.h>
 
+enum {
+    WHOLE_ROWS = 64 /* rounding never leaves so many whole by chance */
+};
+
 static void write_slopes(const lr_sample *sample, size_t t, double *slopes) {
     const double *w = sample->model->coefficients + (sample->data.first_target + t) * sample->y;
     const double *scales = sample->frame.scales;
@@ -94,4 +98,28 @@ bool lr_has_accurate_residuals(const lr_sample *sample) {
 double lr_factor_error(const linreg_model *model) {
     const double squared = model->method == LINREG_METHOD_GRAM ? model->condition : 1;
     return 8 * DBL_EPSILON * model->condition * squared;
+}
+
+linreg_status lr_mark_whole_numbers(lr_arena *arena, const lr_dataset *data, linreg_model *model) {
+    bool is_whole = false;
+    for (size_t t = 0; t < data->targets; t++)
+        is_whole |= model->fits[t].residual == 0;
+    if (!is_whole || !lr_model_is_classical(model) || data->stage || model->residual_df <= 0)
+        return LINREG_OK;
+    const size_t width = lr_dataset_width(data);
+    const lr_frame frame = lr_take_frame(arena, width);
+    lr_block block;
+    LR_TRY(lr_block_init(arena, data, 1, &block));
+    for (size_t row = 0, seen = 0; is_whole && row < data->rows && seen < WHOLE_ROWS; row++) {
+        if (!lr_row_is_present(data, row))
+            continue;
+        (void)lr_block_read(&block, data, &frame, row, 1);
+        for (size_t j = 0; j < width; j++)
+            is_whole &= fabs(*lr_col(block.values, j)) < 1 / DBL_EPSILON &&
+                        fmod(*lr_col(block.values, j), 1) == 0;
+        seen++;
+    }
+    if (is_whole)
+        memset(model->exact, true, width);
+    return LINREG_OK;
 }

@@ -69,4 +69,9 @@ bool lr_has_accurate_residuals(const lr_sample *sample);
 /* The relative error that a model's factor may leave in a leverage or in the bread. */
 double lr_factor_error(const linreg_model *model);
 
+/* Marks every column of a model exact if it has an exact fit, and its first rows hold only whole
+   numbers. The summary does so only for large ones, but here no rounding is too small to matter: it
+   decides whether an intercept far from the data is significant. The arena is for scratch alone. */
+linreg_status lr_mark_whole_numbers(lr_arena *arena, const lr_dataset *data, linreg_model *model);
+
 #endif

@@ -30,6 +30,10 @@ static const double least_share = 1e-14, least_restricted_share = 1e-10,
    keep 4 digits above it. A difference has 10 digits, and its pivots are square roots. */
 static const double least_root_pivot = 1e-12, least_difference_pivot = 1e-5;
 
+/* A refined coefficient is within a rounding of the truth, and a caller's factor may have one too.
+   This is twice their sum. */
+static const double coefficient_rounding = 0x1p-51;
+
 static size_t terms_of(const linreg_model *model) {
     return 1 + model->problem.design.features;
 }
@@ -71,7 +75,9 @@ double lr_estimate_equation(const lr_covariance *covariance, double *equation) {
     lr_contrast_to_fitted(&model->problem.design, equation);
     const products centred = estimate_centred(covariance, equation);
     const products best = centred.size < plain.size / 2 ? centred : plain;
-    return covariance->is_certain && fabs(best.sum.hi) <= 0x1p-51 * best.size ? 0 : best.sum.hi;
+    return covariance->is_certain && fabs(best.sum.hi) <= coefficient_rounding * best.size
+               ? 0
+               : best.sum.hi;
 }
 
 static lr_echelon take_echelon(lr_arena *arena, size_t first, size_t end, size_t length,

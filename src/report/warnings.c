@@ -7,6 +7,7 @@
 
 enum {
     NAMES_LISTED = 6,   /* in one warning */
+    ROUNDINGS = 4,      /* of a value, within which a column is constant or a fit exact */
     TRUSTED_DIGITS = 7, /* one more than the table shows */
     FEW_CLUSTERS = 10
 };
@@ -94,7 +95,7 @@ static linreg_status holds_constant(lr_page *page, bool *holds) {
     const size_t features = model->problem.design.features;
     *holds = false;
     for (size_t j = 0; j < features; j++)
-        *holds |= model->deviations[j] < 4 * DBL_EPSILON * fabs(model->means[j]);
+        *holds |= model->deviations[j] < ROUNDINGS * DBL_EPSILON * fabs(model->means[j]);
     if (*holds || !lr_model_is_classical(model) || model->residual_df <= 0)
         return LINREG_OK;
     double *contrast = lr_take_zeros(page->arena, 1 + features, sizeof(double));
@@ -148,7 +149,7 @@ static void warn_of_inference(lr_page *page) {
     else if (isnan(unit) && model->fits[page->target].scale > 0 && !model->sandwich)
         lr_print(warn(page), "the rows that keep a weight can't tell every coefficient, so there "
                              "are no\n  standard errors.\n");
-    else if (!known && lr_is_exact_fit(model, page->target, 4))
+    else if (!known && lr_is_exact_fit(model, page->target, ROUNDINGS))
         lr_print(warn(page), "the fit is exact but for rounding, so its standard errors and tests "
                              "mean little.\n");
     else

@@ -28,8 +28,8 @@ static inline bool lr_has_lags(linreg_covariance kind) {
     return kind == LINREG_COVARIANCE_NEWEY_WEST || kind == LINREG_COVARIANCE_DRISCOLL_KRAAY;
 }
 
-/* The lags when none were set: Newey and West's (1994) rule of thumb, but fewer than the
-   periods. */
+/* The lags when none were set: Newey and West's (1994) rule of thumb, but fewer than the periods.
+ * The power is whole at 100 and 51,200 periods, where the 1e-9 keeps rounding from losing a lag. */
 static inline size_t lr_usual_lags(size_t periods) {
     const size_t lags = (size_t)(4 * pow((double)periods / 100, 2.0 / 9) + 1e-9);
     return periods > 1 ? lags : 0;

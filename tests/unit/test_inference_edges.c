@@ -129,6 +129,15 @@ static void an_exact_fit_of_whole_numbers_is_certain(void **state) {
         assert_ok(fit(x, y, 5, 1));
         assert_figures(of_terms(LINREG_TERM_P_VALUE), intercept ? 0 : NAN, 0);
     }
+    for (size_t i = 0; i < 5; i++)
+        y[i] = 1 + (x[i] = 1e9 + counting[i]);
+    assert_ok(fit(x, y, 5, 1));
+    assert_figures(of_terms(LINREG_TERM_P_VALUE), 0, 0);
+    /* Here the rounding of y is a straight line, and has made all of the intercept. */
+    for (size_t i = 0; i < 5; i++)
+        y[i] = (1 + 1e-9) * (x[i] += 0.5);
+    assert_ok(fit(x, y, 5, 1));
+    assert_figures(of_terms(LINREG_TERM_P_VALUE), NAN, 0);
     for (size_t i = 0; i < 5; i++) {
         x[i] = 3 * counting[i];
         y[i] = counting[i] - 1;

@@ -165,7 +165,8 @@ static void write_coordinate(const linreg_model *model, size_t k, double *contra
 }
 
 /* Turns the roots of the weighted fit into the model's own. An estimate that rests on rows with
-   no curvature has a variance of about 1 / least, and so has none. */
+   no curvature has a variance of 1 / least, or more. The limit lies three quarters of the way there
+   from 1, in digits, and past it an estimate has none. */
 static linreg_status convert_roots(lr_arena *arena, const loss_job *job,
                                    const linreg_model *weighted, lr_mat found) {
     const lr_mat roots = lr_sandwich_roots(job->model, job->target);

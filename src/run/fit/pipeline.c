@@ -37,6 +37,7 @@ linreg_status lr_fit(lr_arena *arena, const lr_training *given, linreg_model **m
     }
     LR_TRY(lr_keep_model_if(lr_restore_effects(arena, &training, *model), model));
     (*model)->skipped = training.data.skipped;
+    LR_TRY(lr_keep_model_if(lr_mark_whole_numbers(arena, &training.data, *model), model));
     LR_TRY(lr_keep_model_if(lr_is_robust(&training.problem)
                                 ? lr_add_loss_sandwich(arena, &training, *model)
                                 : lr_add_sandwich(arena, &training, *model),
