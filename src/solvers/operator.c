@@ -3,6 +3,8 @@
 
 #include "linalg/linalg.h"
 
+#include <float.h>
+
 /* A Gram matrix's terms have about 14 digits, so squares of this share of them have 10. */
 static const double least_share = 1e-4;
 
@@ -21,22 +23,28 @@ static linreg_status prepare_blocks(lr_arena *arena, lr_operator *op) {
     return lr_block_init(arena, op->data, capacity, &op->block);
 }
 
-/* Writes the rows of [A b] that `to` has room for, from rows[first]. NULL lists every row. The
-   frame takes away the means only to the nearest double. */
-static void read_rows(lr_operator *op, const size_t *rows, size_t first, lr_mat to) {
+/* Gives as many rows of [A b] as the block holds, of rows[first] up to rows[end]. NULL lists every
+   row. The frame takes away a mean to the nearest double, and the rest matters only if it is more
+   than a few roundings of the column's spread. */
+static lr_mat read_rows(lr_operator *op, const size_t *rows, size_t first, size_t end) {
     lr_block *block = &op->block;
+    const size_t count = lr_min(end - first, block->capacity);
+    const double negligible = 8 * DBL_EPSILON / sqrt(op->moments.weight);
     const lr_dataset part =
-        rows ? lr_dataset_rows(op->data, rows + first, to.rows, op->sources) : *op->data;
-    lr_block_read(block, &part, &op->frame, rows ? 0 : first, to.rows);
+        rows ? lr_dataset_rows(op->data, rows + first, count, op->sources) : *op->data;
+    lr_block_read(block, &part, &op->frame, rows ? 0 : first, count);
     lr_block_round(block);
-    for (size_t i = 0; block->weights && i < to.rows; i++)
-        block->weights[i] = sqrt(block->weights[i]);
-    for (size_t j = 0; j < to.cols; j++) {
-        const double low = op->intercept ? op->moments.columns[j].mean.lo : 0;
-        for (size_t i = 0; i < to.rows; i++)
-            lr_col(to, j)[i] =
-                (lr_col(block->values, j)[i] - low) * (block->weights ? block->weights[i] : 1);
+    if (block->weights)
+        lr_kernels()->take_roots(block->weights, block->values.rows);
+    for (size_t j = 0; j < block->values.cols; j++) {
+        const lr_column *column = &op->moments.columns[j];
+        double *values = lr_col(block->values, j);
+        if (op->intercept && fabs(column->mean.lo) > negligible * column->norm)
+            lr_kernels()->copy(values, false, count, 1, column->mean.lo, values);
+        for (size_t i = 0; block->weights && i < count; i++)
+            values[i] *= block->weights[i];
     }
+    return lr_part(block->values, 0, 0, count, block->values.cols);
 }
 
 static void hold_dense(lr_operator *op, lr_mat both) {
@@ -67,9 +75,9 @@ static linreg_status copy_dense_columns(lr_arena *arena, lr_operator *op) {
     LR_TRY(arena->status);
     lr_operator_list(op, rows);
     for (size_t first = 0; first < present; first += op->block.capacity) {
-        const size_t count = lr_min(present - first, op->block.capacity);
-        read_rows(op, rows, first, lr_part(copy, first, 0, count, width));
-        LR_TRY(lr_progress_at(arena, 10 * (double)(count * width), first, present));
+        const lr_mat part = read_rows(op, rows, first, present);
+        lr_mat_copy(part, lr_part(copy, first, 0, part.rows, width));
+        LR_TRY(lr_progress_at(arena, 10 * (double)(part.rows * width), first, present));
     }
     hold_dense(op, copy);
     return LINREG_OK;
@@ -151,11 +159,10 @@ double lr_operator_batch(lr_operator *op, size_t target, const size_t *rows, siz
                                   (lr_sparse_product){w, 1, b, NULL, gradient, rows, count});
     }
     double squares = 0;
-    lr_mat both = op->block.values;
     memset(gradient, 0, features * sizeof(double));
-    for (size_t first = 0; first < count && op->arena->status == LINREG_OK; first += both.rows) {
-        both.rows = lr_min(count - first, op->block.capacity);
-        read_rows(op, rows, first, both);
+    for (size_t first = 0; first < count && op->arena->status == LINREG_OK;
+         first += op->block.capacity) {
+        const lr_mat both = read_rows(op, rows, first, count);
         lr_vectors a = lr_dense_vectors(lr_cols(both, 0, features));
         a.arena = op->arena;
         squares += find_residual(&a, lr_cols(both, features, op->moments.targets), target, w,

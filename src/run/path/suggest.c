@@ -94,8 +94,8 @@ static linreg_status fit_at(lr_arena *arena, lr_training training, double alpha,
     training.controls.iterations = 0;
     training.controls.tolerance = 0;
     LR_TRY(arena->status);
-    LR_TRY(lr_fit(arena, &training, &model));
-    lr_mat_copy(lr_mat_of(model->coefficients, w.rows, w.cols), w);
+    LR_TRY(lr_fit_from_origins(arena, &training, &model));
+    lr_mat_copy(lr_mat_of(model->reported.coefficients, w.rows, w.cols), w);
     linreg_model_free(model);
     return LINREG_OK;
 }

@@ -14,10 +14,14 @@ struct linreg_validation {
     double figures[]; /* `count` scores, their standard errors, and then each fold's scores */
 };
 
-/* The views are x, y and the weights. */
+/* The views are x, y and the weights. With no alphas, it takes the options' own. */
 static linreg_status open_validation(lr_arena *arena, const linreg_options *options,
                                      const linreg_matrix views[3], lr_validation *cv) {
     lr_training *training = &cv->training;
+    if (!cv->alphas) {
+        cv->alphas = &lr_options_or_defaults(options)->problem.penalty.alpha;
+        cv->count = 1;
+    }
     LR_TRY(lr_open_training(arena, options, &views[0], &views[1], &views[2], training));
     LR_TRY(lr_take_largest_alpha(cv->alphas, cv->count, &training->problem));
     LR_TRY(lr_check_metric(cv->metric, &training->problem));
@@ -110,12 +114,8 @@ linreg_status linreg_validate(linreg_metric metric, size_t folds, linreg_matrix 
     *validation = NULL;
     LR_ARENA(arena);
     lr_validation cv = {.folding.folds = folds, .metric = metric, .alphas = alphas, .count = count};
-    if (alphas || count > 0) {
+    if (alphas || count > 0)
         LR_TRY(lr_check_alphas(options, "alphas", alphas, count));
-    } else {
-        cv.alphas = &lr_options_or_defaults(options)->problem.penalty.alpha;
-        cv.count = 1;
-    }
     LR_TRY(open_validation(arena, options, (linreg_matrix[]){x, y, weights}, &cv));
     /* The header takes no more than four figures' room for each alpha. */
     linreg_validation *result = lr_allocate(cv.folding.folds + 6, cv.count * sizeof(double));
@@ -162,8 +162,7 @@ linreg_status linreg_cross_validate(linreg_metric metric, size_t folds, linreg_m
     LR_KEEP_THREADS();
     LR_REQUIRE(out);
     LR_ARENA(arena);
-    const double *alpha = &lr_options_or_defaults(options)->problem.penalty.alpha;
-    lr_validation cv = {.folding.folds = folds, .metric = metric, .alphas = alpha, .count = 1};
+    lr_validation cv = {.folding.folds = folds, .metric = metric};
     LR_TRY(open_validation(arena, options, (linreg_matrix[]){x, y, weights}, &cv));
     return find_scores(arena, &cv, out);
 }
