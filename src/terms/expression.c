@@ -120,16 +120,23 @@ const lr_operation *lr_find_operation(lr_text name, size_t count) {
 }
 
 size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column) {
-    const lr_node *base = &nodes[index];
-    double power = 1;
-    if (base->operation && base->operation->name[0] == '^') {
-        const lr_node *exponent = &nodes[base->operands[1]];
-        power = exponent->kind == LR_NODE_CONSTANT ? exponent->value : 0;
-        base = &nodes[base->operands[0]];
-    }
-    *column = base->column;
-    const bool whole = power >= 1 && power <= LR_MOST_DEGREE && power == floor(power);
-    return whole && base->kind == LR_NODE_COLUMN && !base->is_truth ? (size_t)power : 0;
+    const lr_node *node = &nodes[index];
+    const int symbol = node->operation ? node->operation->name[0] : 0;
+    *column = node->column;
+    if (symbol != '^' && symbol != '*')
+        return node->kind == LR_NODE_COLUMN && !node->is_truth;
+    size_t other;
+    const lr_node *second = &nodes[node->operands[1]];
+    const size_t left = lr_whole_power(nodes, node->operands[0], column),
+                 right = lr_whole_power(nodes, node->operands[1], &other);
+    const double power = symbol == '^'
+                             ? (second->kind == LR_NODE_CONSTANT ? (double)left * second->value : 0)
+                         : left > 0 && right > 0 && other == *column ? (double)(left + right)
+                                                                     : 0;
+    return power >= 1 && power <= LR_MOST_DEGREE &&
+                   (symbol == '*' || second->value == floor(second->value))
+               ? (size_t)power
+               : 0;
 }
 
 void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,

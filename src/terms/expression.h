@@ -65,7 +65,8 @@ static inline bool lr_is_arithmetic(const lr_operation *operation) {
     return operation && strchr("+-*/^", operation->name[0]);
 }
 
-/* The whole power that a node is of a column's numbers, and that column; or 0. */
+/* The whole power that a node is of a column's numbers, as t^2 and t * t are, and that column; or
+ * 0. */
 size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column);
 
 /* Writes `count` results, which may take the first operand's place. A missing value is NaN. */

@@ -78,8 +78,8 @@ static void instrumented_absorbed_and_computed_powers(void **state) {
     const char *const formulas[] = {"t | I(t^2) ~ z",
                                     "g:t + g:I(t^2) | g",
                                     "I(t^2) | g[t]",
-                                    "z | g[t, I(t * t)]",
-                                    "t + I(t * t)",
+                                    "z | g[t, I(2 * t * t)]",
+                                    "t + I(2 * t * t)",
                                     "I(t / 60) + I(0.5 * t^2)",
                                     "t + I((t + 1)^2)",
                                     "I(t * (t - 3) / 7) + I(2 - t)",
@@ -137,6 +137,8 @@ static void what_loses_nothing_is_fitted(void **state) {
     make_rows(timestamp);
     describe("I(t^2) | g");
     assert_fits(0, 1e-7);
+    describe("t + I(t * t) + I(t * t^2)");
+    assert_fits(1, 1e-12);
     describe("t + I((t - 1.7e9)^2)");
     assert_fits(1, 1e-7);
     describe("poly(t, 2)");
@@ -151,10 +153,11 @@ static void what_loses_nothing_is_fitted(void **state) {
     assert_int_equal(linreg_model_rank(model), 6);
 }
 
-static linreg_status fit_by_stream(void) {
+static linreg_status stream_views(linreg_matrix rows, linreg_matrix targets,
+                                  linreg_matrix weights) {
     linreg_stream *stream;
     assert_ok(linreg_stream_new(3, 1, options, &stream));
-    assert_ok(linreg_stream_add(stream, VIEWS));
+    assert_ok(linreg_stream_add(stream, rows, targets, weights));
     linreg_model_free(model);
     const linreg_status status = linreg_stream_fit(stream, &model);
     linreg_stream_free(stream);
@@ -176,17 +179,19 @@ static void times_that_are_close_only_within_each_level(void **state) {
             else
                 assert_lost(fit_views(VIEWS));
             if (k == 0 && digits >= 9)
-                assert_lost(fit_by_stream());
+                assert_lost(stream_views(VIEWS));
         }
 }
 
 static void lagged_and_streamed_expressions(void **state) {
     (void)state;
     make_rows(timestamp);
-    describe("I(t + 1) + I(t * t)");
-    assert_lost(fit_by_stream());
+    describe("I(t + 1) + I(2 * t * t)");
+    assert_lost(stream_views(VIEWS));
     describe("I(t^2) + I(t^3)");
-    assert_lost(fit_by_stream());
+    assert_lost(stream_views(VIEWS));
+    describe("t + I(2 * t^2) + as.numeric(g == 'a') + as.numeric(0.1 * (g == 'a'))");
+    assert_lost(fit_views(VIEWS)); /* though there is a coincidence as well */
     describe("lag(t) + I(lag(t)^2)");
     assert_ok(linreg_options_set_panel(options, NULL, NULL));
     assert_lost(fit_views(VIEWS));
@@ -199,11 +204,11 @@ static void true_dependence_is_no_refusal(void **state) {
         const char *formula;
         size_t rank;
     } cases[] = {{"t * z + I(t^2) + I(z^2)", 3},
-                 {"t + I(t^2) + I(t * t)", 3},
+                 {"t + I(t^2) + I(2 * t * t)", 3},
                  {"I(t^2) + factor(t)", 20},
                  {"t + I(t^2) + I(t * (t > 1e6))", 3},
                  {"I(z^2) | t", 20},
-                 {"I(t * t) | g[t, I(t^2)]", 9}};
+                 {"I(2 * t * t) | g[t, I(t^2)]", 9}};
     make_rows(100);
     for (size_t i = 0; i < ROWS; i++)
         x[i][2] = 0.1 * x[i][0] + 3;
@@ -216,6 +221,47 @@ static void true_dependence_is_no_refusal(void **state) {
         x[i][0] = 1 + (double)i / ROWS;
     describe("poly(I(t + 1), 30, raw = TRUE)"); /* here it is the degree that costs the digits */
     assert_ok(fit_views(VIEWS));
+}
+
+/* Each of these spans the same model wherever t lies, so the fit near 0 is the answer. */
+static void ugly_rows_are_right_or_refused(void **state) {
+    (void)state;
+    const char *const formulas[] = {"t + I((t + 1)^2) + z",
+                                    "g * (t + I(t^2)) + z",
+                                    "g:t + g:I(t^2) | g",
+                                    "z + I(t^2) | g[t]",
+                                    "z | g[t, I(t^2 / 4)]",
+                                    "t + z + I(t * z) + I(2 * z)",
+                                    "poly(I(t + 2), 3, raw = TRUE) + g"};
+    for (uint64_t k = 0; k < 700; k++) {
+        uint64_t seed = k;
+        const size_t rows = 3 + (size_t)(38 * random_uniform(&seed));
+        const double values = floor(2 + 6 * random_uniform(&seed)),
+                     offset = floor(pow(10, 12 * random_uniform(&seed)));
+        double expected[ROWS], predicted[ROWS];
+        for (size_t i = 0; i < rows; i++) {
+            memcpy(x[i],
+                   LIST(floor(values * random_uniform(&seed)), floor(3 * random_uniform(&seed)),
+                        floor(3 * random_uniform(&seed))),
+                   sizeof *x);
+            y[i] = floor(5 * random_uniform(&seed));
+        }
+        const linreg_matrix view = linreg_row_major(x[0], rows, 3);
+        describe(formulas[k % 7]);
+        assert_ok(fit_views(view, linreg_vector(y, rows), linreg_none()));
+        assert_ok(linreg_predict(model, view, expected, rows));
+        for (size_t i = 0; i < rows; i++)
+            x[i][0] += offset;
+        const linreg_status status = k % 2 && !strchr(formulas[k % 7], '|')
+                                         ? stream_views(view, linreg_vector(y, rows), linreg_none())
+                                         : fit_views(view, linreg_vector(y, rows), linreg_none());
+        if (status == LINREG_ERROR_DEPENDENT && offset > 300)
+            continue;
+        assert_ok(status);
+        assert_ok(linreg_predict(model, view, predicted, rows));
+        for (size_t i = 0; i < rows; i++)
+            assert_close(predicted[i] - expected[i], 0, 1e-3);
+    }
 }
 
 static void paths_folds_streams_and_groups(void **state) {
@@ -236,7 +282,7 @@ static void paths_folds_streams_and_groups(void **state) {
     assert_true(scores[1] < 1e-8);
     assert_close(scores[2], 1, 1e-12);
     assert_ok(linreg_options_set_elastic_net(options, alphas[2], 1));
-    assert_ok(fit_by_stream());
+    assert_ok(stream_views(VIEWS));
     assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 3), predicted, ROWS));
     assert_close(predicted[0], y[0], 1e-12);
     for (int computed = 0; computed < 2; computed++) {
@@ -245,7 +291,7 @@ static void paths_folds_streams_and_groups(void **state) {
                                        linreg_vector(groups, ROWS), predicted, ROWS));
         assert_true(computed ? isnan(predicted[0]) : fabs(predicted[0] - y[0]) < 1e-12);
         linreg_batch_free(batch);
-        describe("t + I(t * t)");
+        describe("t + I(2 * t * t)");
         assert_ok(linreg_options_set_elastic_net(options, alphas[2], 1));
     }
     assert_lost(linreg_fit_path(VIEWS, options, alphas, 3, &batch));
@@ -263,6 +309,7 @@ int main(void) {
         FIXTURE_TEST(times_that_are_close_only_within_each_level),
         FIXTURE_TEST(lagged_and_streamed_expressions),
         FIXTURE_TEST(true_dependence_is_no_refusal),
+        FIXTURE_TEST(ugly_rows_are_right_or_refused),
         FIXTURE_TEST(paths_folds_streams_and_groups)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

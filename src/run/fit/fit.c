@@ -7,7 +7,7 @@
 #include <linreg/fit.h>
 
 /* Of dependent powers, the shortest solution is promised in the caller's terms, unless rounding
-   would cost those a rank. */
+   would cost those a rank or their digits. */
 linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg_model **model) {
     LR_TRY(lr_choose_origins(arena, training));
     LR_TRY(lr_check_fitted_powers(arena, training, lr_fit(arena, training, model), model));
@@ -19,9 +19,9 @@ linreg_status lr_fit_from_origins(lr_arena *arena, lr_training *training, linreg
     const linreg_status status = lr_fit(arena, &plain, &other);
     if (status != LINREG_OK)
         return lr_keep_model_if(status, model);
-    const bool keeps_rank = other->rank >= (*model)->rank;
-    linreg_model_free(keeps_rank ? *model : other);
-    if (keeps_rank) {
+    const bool is_sound = other->rank >= (*model)->rank && !lr_curves_cancel(other);
+    linreg_model_free(is_sound ? *model : other);
+    if (is_sound) {
         *model = other;
         training->problem.design.origins = training->data.design.origins = NULL;
     }

@@ -30,9 +30,10 @@ static const double clear_tolerance = 0x1p-20;
 /* Past this, under 5 digits are left. */
 static const double most_cancellation = 0x1p36;
 
-/* Each further power of close values is a like factor nearer to the span of those before it. So
-   before one is lost, those that remain cancel by about the root of 1 / rounding. */
-static const double cancellation_before_loss = 0x1p22;
+/* Each further power of close values is a like factor nearer to the span of those before it, and is
+   lost at about 2^-47. So by then a square's first powers cancel by the root of that, and the terms
+   below a higher power by its 2/3 power or more. */
+static const double before_lost_square = 0x1p22, before_lost_cube = 0x1p30;
 
 /* Whether a design has a power or a product of numbers among its features, instruments or slopes.
  */
@@ -52,11 +53,13 @@ static bool has_curves(const lr_design *design) {
 typedef struct {
     size_t rank;
     bool dependent, cancels;
+    bool several;      /* the curves in doubt are not all of one column */
     size_t column;     /* of x, behind the curve that is furthest from 0 among those in doubt */
     double remoteness; /* that curve's size over its deviation */
 } doubts;
 
 static void blame(doubts *found, size_t column, double remoteness) {
+    found->several |= found->remoteness > 0 && column != found->column;
     found->column = remoteness > found->remoteness ? column : found->column;
     found->remoteness = fmax(found->remoteness, remoteness);
 }
@@ -89,8 +92,8 @@ static doubts find_doubts(const linreg_model *model) {
                 variable.coding == LR_LEVELS ? column : lr_first_input(design, variable.column);
         }
         for (size_t j = part.first; j < part.first + part.count; j++) {
-            const bool dependent = model->states[j] != LINREG_STATE_INDEPENDENT &&
-                                   model->deviations[j] > 0 && model->rank < model->rows;
+            const bool dependent =
+                model->states[j] != LINREG_STATE_INDEPENDENT && model->deviations[j] > 0;
             const bool cancelling = cancels(model, j, is_rounded);
             found.dependent |= dependent;
             found.cancels |= cancelling;
@@ -99,6 +102,10 @@ static doubts find_doubts(const linreg_model *model) {
         }
     }
     return found;
+}
+
+bool lr_curves_cancel(const linreg_model *model) {
+    return find_doubts(model).cancels;
 }
 
 /* A model shows neither the rank nor the coefficients of its absorbed slopes. So curves that have
@@ -202,6 +209,7 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
         own = find_doubts(model);
     else
         LR_TRY(try_fit(arena, plain, 0, &own));
+    own.dependent &= own.rank < given->data.present; /* or the fit goes through every row */
     doubts all = own;
     LR_TRY(doubt_slopes(arena, &plain.data, &all));
     if (own.rank == 0 || (!all.dependent && !all.cancels))
@@ -212,7 +220,10 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
         return LINREG_OK;
     plain.problem.rank_tolerance = 0;
     LR_TRY(try_fit(arena, plain, slight_jitter, &slight));
-    const bool mended = slight.rank > own.rank || (own.cancels && !slight.cancels);
+    const bool eased = own.cancels && !slight.cancels;
+    const bool wholly = slight.rank >= wide.rank && (eased || !all.cancels);
+    /* The square of a coincidence among several columns takes the wide jitter too. */
+    const bool mended = (slight.rank > own.rank || eased) && (wholly || own.several);
     return mended ? LINREG_OK : refuse(&plain.problem.design, all.column);
 }
 
@@ -253,9 +264,15 @@ linreg_status lr_check_summed_powers(lr_arena *arena, const lr_solution *solutio
     }
     LR_TRY(lr_model_of_solution(solution, &model));
     const doubts found = find_doubts(model);
-    const double cancellation = found.remoteness * model->condition;
+    bool lost = found.remoteness > before_lost_square ||
+                found.remoteness * model->condition > before_lost_cube;
     linreg_model_free(model);
-    return found.cancels || (found.dependent && cancellation > cancellation_before_loss)
-               ? refuse(&problem->design, found.column)
-               : LINREG_OK;
+    const lr_system *system = &solution->system;
+    for (size_t k = 0; found.dependent && k < lr_min(system->basic, system->factor.rows); k++) {
+        const lr_design_part part = lr_part_of_feature(&problem->design, system->order[k]);
+        lost |= before_lost_square * fabs(lr_col(system->factor, k)[k]) < 1 &&
+                !lr_part_is_curved(&problem->design, &part);
+    }
+    return found.cancels || (found.dependent && lost) ? refuse(&problem->design, found.column)
+                                                      : LINREG_OK;
 }

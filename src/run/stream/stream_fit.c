@@ -85,9 +85,10 @@ static linreg_status solve_stream(lr_arena *arena, const linreg_stream *stream,
         return LINREG_OK;
     const lr_stream_solution shifted = *solved;
     LR_TRY(solve_without_origins(arena, stream, solved));
-    if (solved->solution.system.basic < shifted.solution.system.basic)
+    const linreg_status lost = lr_check_summed_powers(arena, &solved->solution);
+    if (lost != LINREG_OK || solved->solution.system.basic < shifted.solution.system.basic)
         *solved = shifted;
-    return LINREG_OK;
+    return lost == LINREG_ERROR_DEPENDENT ? LINREG_OK : lost;
 }
 
 static linreg_status make_model(const linreg_stream *stream, const lr_solution *solution,
