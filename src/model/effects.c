@@ -100,10 +100,6 @@ static void start_probe(const linreg_model *model, const lr_dataset *data, size_
                         size_t count, double *out) {
     double *probe = model->effects->probe;
     const size_t features = model->problem.design.features;
-    if (lr_is_zero(probe, features)) {
-        memset(out, 0, count * sizeof *out);
-        return;
-    }
     lr_dataset rows = *data;
     linreg_model bare = *model;
     rows.design.offset = 0;
@@ -132,9 +128,9 @@ void lr_predict_effects(const linreg_model *model, const lr_dataset *data, size_
         return;
     const lr_graph *graph = &effects->graph;
     const size_t targets = model->problem.targets;
-    double probe[LR_STEP], numbers[LR_STEP];
+    double probe[LR_STEP] = {0}, numbers[LR_STEP];
     uint32_t nodes[LR_STEP];
-    if (effects->probe_error > 0)
+    if (effects->probe_error > 0 && !lr_is_zero(effects->probe, model->problem.design.features))
         start_probe(model, data, first, count, probe);
     for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
         (void)lr_read_nodes(graph, term, data, first, count, nodes, numbers);
