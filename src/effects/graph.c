@@ -123,11 +123,12 @@ double lr_lower_power(const lr_graph *graph, const lr_absorbed_term *slope,
 linreg_status lr_reserve_rows(lr_arena *arena, size_t rows, bool weighted, lr_graph *graph) {
     uint32_t **lists = lr_take(arena, graph->count, sizeof *lists);
     double **values = lr_take_zeros(arena, graph->count, sizeof *values);
+    uint32_t *nodes = lr_take(arena, rows + LR_PAD, graph->count * sizeof *nodes);
     graph->rows = (lr_row_levels){lists, graph->count, 0, rows, values};
     graph->row_weights = weighted ? lr_take_zeros(arena, rows + LR_PAD, sizeof(double)) : NULL;
     LR_TRY(arena->status);
     for (const lr_absorbed_term *term = graph->terms; term < graph->terms + graph->count; term++) {
-        lists[term->place] = lr_take(arena, rows + LR_PAD, sizeof **lists);
+        lists[term->place] = nodes + term->place * (rows + LR_PAD);
         if (term->power > 0)
             values[term->place] = lr_take_zeros(arena, rows + LR_PAD, sizeof **values);
         LR_TRY(arena->status);

@@ -144,7 +144,7 @@ static void collect(void *context, size_t slot) {
 }
 
 /* Large sums are costly to collect, so a task has 40 rows for each row of them, though two tasks
-   pay with 4. The tasks depend on the shape of the work alone, and never on the threads. */
+   pay with 2. The tasks depend on the shape of the work alone, and never on the threads. */
 static lr_loop plan_tasks(running_pass *run) {
     const lr_pass *pass = run->pass;
     const size_t rows = pass->sample->data.rows, cycles = row_cycles(pass->sample);
@@ -152,7 +152,7 @@ static lr_loop plan_tasks(running_pass *run) {
         pass->cells / (lr_dimensions(pass->sample->model) * pass->sample->data.targets) + 1;
     const size_t usual =
         lr_min(lr_max(rows / USUAL_TASKS, LEAST_TASK_CYCLES / cycles), MOST_TASK_CYCLES / cycles);
-    const size_t fewest = rows / lr_max(usual, 4 * kept) > 1 ? 2 : 1;
+    const size_t fewest = rows / lr_max(usual, 2 * kept) > 1 ? 2 : 1;
     const size_t wanted = lr_max(rows / lr_max(usual, 40 * kept), fewest);
     run->task_rows =
         lr_round_up(lr_divide_up(rows, pass->serial || pass->hat ? 1 : wanted), LR_PAD);

@@ -152,9 +152,9 @@ INLINE void solve_block(const double *factor, size_t block, vec *v) {
     }
 }
 
-static void fit_groups(const lr_graph_cells *cells, lr_by_level table, double *squares,
-                       double *products) {
-    const size_t block = cells->shape.block, stride = table.stride, step = cells->groups * stride;
+INLINE void fit_blocks(const lr_graph_cells *cells, size_t block, lr_by_level table,
+                       double *squares, double *products) {
+    const size_t stride = table.stride, step = cells->groups * stride;
     for (size_t group = 0; group < cells->groups; group++) {
         for (size_t j = 0; j < stride; j += LANES) {
             double *sums = table.values + group * stride;
@@ -171,6 +171,14 @@ static void fit_groups(const lr_graph_cells *cells, lr_by_level table, double *s
             }
         }
     }
+}
+
+static void fit_groups(const lr_graph_cells *cells, lr_by_level table, double *squares,
+                       double *products) {
+    if (cells->shape.block == 1)
+        fit_blocks(cells, 1, table, squares, products);
+    else
+        fit_blocks(cells, cells->shape.block, table, squares, products);
 }
 
 INLINE vec sum_at(const lr_graph_cells *cells, lr_cell_shape shape, size_t cell, lr_by_level in) {
