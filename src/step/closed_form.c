@@ -19,6 +19,9 @@
    it. */
 static const double sums_margin = 8 * LR_SUMS_ERROR / LR_ROUNDOFF;
 
+/* A mean of this many deviations leaves the residuals' rounding within the bound of the manual. */
+static const double harmless_offset = 8;
+
 /* A straight line has w = Sxy / Sxx, for the centred sums. One correction from them gives the last
    digit, so it needs no estimate of rank or error. This is all that its solution points to. */
 typedef struct {
@@ -145,8 +148,20 @@ static linreg_status correct(lr_arena *arena, const lr_sums *sums, lr_solution *
     return LINREG_OK;
 }
 
+/* The sums know only loose bounds on a column that they didn't shift. A pass of refinement would
+   then read it with its mean, and round the residuals in proportion to that. */
+static bool has_exact_shifts(const lr_moments *moments) {
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        const lr_column *column = &moments->columns[j];
+        if (fabs(column->mean.hi) * sqrt(moments->weight) > harmless_offset * column->norm &&
+            lr_exact_shift(column) == 0)
+            return false;
+    }
+    return true;
+}
+
 /* Solves from the sums of one pass, and corrects the solution once, which nearly always settles it.
-   Unless it is `*solved`, the sums were not sound or the data needs QR. */
+   Unless it is `*solved`, the sums were not sound, or the data needs QR or measuring. */
 static linreg_status solve_in_one_pass(lr_arena *arena, const lr_training *training,
                                        lr_solution *solution, bool *solved) {
     const lr_run *run = &training->controls.run;
@@ -169,6 +184,7 @@ static linreg_status solve_in_one_pass(lr_arena *arena, const lr_training *train
         return LINREG_OK;
     LR_TRY(lr_solve(arena, &reduction, &training->problem, solution));
     LR_TRY(correct(arena, &sums, solution));
+    *solved = solution->settled || !problem->design.intercept || has_exact_shifts(&sums.moments);
     return solution->settled ? lr_report_part(run, LINREG_STAGE_REFINE, 1, 1) : LINREG_OK;
 }
 

@@ -136,7 +136,8 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     lr_minimum_norm *shortest = &system->shortest;
     shortest->places = lr_take(arena, system->active, sizeof(size_t));
     shortest->sizes = lr_take(arena, system->active, sizeof(double));
-    const lr_mat m = shortest->others = lr_take_mat(arena, basic, dependent);
+    const lr_mat m = shortest->others =
+        lr_mat_of(lr_take(arena, lr_max(basic, 1), dependent * sizeof(double)), basic, dependent);
     const size_t side = system->wide_ridge ? basic : lr_min(basic, dependent);
     shortest->cholesky = lr_take_mat(arena, side, side);
     shortest->amplifications = lr_take_zeros(arena, basic, 2 * sizeof(double));

@@ -18,6 +18,8 @@
 #include "step/system.h"
 
 enum {
+    MOST_CORRECTIONS = 200,
+    STRIP = 512,      /* columns that are rotated at once */
     FEW_FEATURES = 32 /* with no more, the SVD costs too little to be worth avoiding */
 };
 
@@ -114,13 +116,34 @@ static linreg_status defer_small_pivots(lr_arena *arena, lr_system *system, lr_m
     return LINREG_OK;
 }
 
-/* Multiplies each feature's column by its noise, or divides by it. */
+/* Multiplies the first features' columns by their noises, or divides by them. */
 static void scale_by_noise(const lr_system *system, lr_mat rows, bool divide) {
-    for (size_t j = 0; j < system->active; j++) {
+    for (size_t j = 0; j < rows.cols; j++) {
         const double noise = noise_at(system, j);
         lr_kernels()->copy(lr_col(rows, j), false, rows.rows, divide ? 1 / noise : noise, 0,
                            lr_col(rows, j));
     }
+}
+
+/* b = Q^T b. Beside a wide b it costs little to form Q, and a product with that is twice as fast as
+   the reflectors. */
+static linreg_status rotate(lr_arena *arena, lr_mat a, const double *tau, lr_mat b) {
+    if (b.cols < 2 * b.rows)
+        return lr_apply_q(arena, a, tau, LR_TRANSPOSED, b);
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat q = lr_take_mat(arena, b.rows, b.rows), room = lr_take_mat(arena, b.rows, STRIP);
+    LR_TRY(arena->status);
+    for (size_t i = 0; i < q.rows; i++)
+        lr_col(q, i)[i] = 1;
+    LR_TRY(lr_apply_q(arena, a, tau, LR_TRANSPOSED, q));
+    for (size_t j = 0; j < b.cols; j += STRIP) {
+        const lr_mat strip = lr_cols(b, j, lr_min(STRIP, b.cols - j));
+        LR_TRY(lr_progress(arena, 2 * (double)(strip.rows * strip.cols) * (double)q.rows));
+        lr_mat_copy(strip, room);
+        lr_gemm(1, q, LR_AS_IS, lr_cols(room, 0, strip.cols), LR_AS_IS, 0, strip);
+    }
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
 /* Leaves [R Q^T Z] in `rows`, with those of the first `count` features that stand furthest above
@@ -131,13 +154,13 @@ static linreg_status pivot(lr_arena *arena, lr_system *system, lr_mat rows, size
     size_t *places = lr_take(arena, a.cols, sizeof(size_t));
     double *tau = lr_take(arena, a.rows, sizeof(double));
     LR_TRY(arena->status);
-    scale_by_noise(system, rows, true);
+    scale_by_noise(system, a, true);
     LR_TRY(lr_qr(arena, a, tau, places));
-    LR_TRY(lr_apply_q(arena, a, tau, LR_TRANSPOSED, lr_cols(rows, a.cols, rows.cols - a.cols)));
+    LR_TRY(rotate(arena, a, tau, lr_cols(rows, a.cols, rows.cols - a.cols)));
     reorder(system, places, count);
     for (size_t j = 0; j < a.rows; j++)
         lr_mat_clear(lr_part(a, j + 1, j, a.rows - j - 1, 1));
-    scale_by_noise(system, rows, false);
+    scale_by_noise(system, a, false);
     for (*basic = 0; has_pivot(system, rows, *basic);)
         ++*basic;
     return LINREG_OK;
@@ -163,10 +186,11 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
     LR_TRY(pivot(arena, system, rows, system->active, &basic));
     if (avoid_svd && take_basis(system, rows, basic, work))
         return LINREG_OK;
-    scale_by_noise(system, rows, true);
-    LR_TRY(lr_dgelsd(arena, lr_cols(rows, 0, rows.rows), lr_cols(rows, system->active, w.cols), 1,
-                     lr_part(w, 0, 0, rows.rows, w.cols), &basic));
-    scale_by_noise(system, rows, false);
+    const lr_mat r = lr_cols(rows, 0, rows.rows);
+    scale_by_noise(system, r, true);
+    LR_TRY(lr_dgelsd(arena, r, lr_cols(rows, system->active, w.cols), 1,
+                     lr_part(w, 0, 0, r.rows, w.cols), &basic));
+    scale_by_noise(system, r, false);
     for (size_t target = 0; target < w.cols; target++)
         for (size_t j = 0; j < rows.rows; j++)
             lr_col(w, target)[j] /= noise_at(system, j);
@@ -249,8 +273,9 @@ static bool is_all_above_noise(const double *c, const double *sensitivity, doubl
     return i == count;
 }
 
-/* Cleans C of noise, and marks the features that take part in what is left. */
-static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
+/* Cleans C of noise, and marks the features that take part in what is left. `*whole` comes as C,
+   and stays what that was. */
+static linreg_status mark_dependents(lr_arena *arena, lr_system *system, lr_mat *whole) {
     const size_t basic = system->basic;
     const lr_mat r = lr_cols(system->factor, 0, basic);
     double *sensitivity = lr_take_zeros(arena, basic, sizeof(double));
@@ -267,8 +292,15 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
             inherited[i] = c[i] * noise[i];
         const double squares = noise[j] * noise[j] + lr_kernels()->dot(inherited, inherited, basic);
         LR_TRY(lr_progress(arena, cells));
+        const bool is_clean = is_all_above_noise(c, sensitivity, sqrt(squares), basic);
+        if (!is_clean && lr_col(*whole, j - basic) == c) {
+            const lr_mat own = *whole;
+            *whole = lr_take_mat(arena, own.rows, own.cols);
+            LR_TRY(arena->status);
+            lr_mat_copy(own, *whole);
+        }
         const lr_mark mark = lr_arena_mark(arena);
-        if (!is_all_above_noise(c, sensitivity, sqrt(squares), basic))
+        if (!is_clean)
             LR_TRY(drop_noise(arena, system, sensitivity, sqrt(squares), c));
         lr_arena_rewind(arena, mark);
         system->states[system->order[j]] = LINREG_STATE_DEPENDENT;
@@ -282,30 +314,30 @@ static linreg_status mark_dependents(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
-/* Corrects w on the rows [R T z], which are cut to the basis's and given as [T Z], while its
-   residual shrinks. The first step takes out dgelsd's error, which grows with the spread of the
-   noises. More are needed only under a tolerance, where what drop_noise() took from C can be far
-   more than rounding. */
-static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat rows, size_t target,
+/* Makes w the shortest solution of R [I C] w = z, by corrections while its residual shrinks. The
+   first takes out dgelsd's error, which grows with the spread of the noises. More are needed only
+   under a tolerance, where what drop_noise() took from C can be far more than rounding. */
+static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat c, const double *z,
                               double *w) {
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat room = lr_take_mat(arena, system->active, 2),
-                 step = lr_part(room, 0, 0, rows.rows, 1);
+    const lr_mat room = lr_take_mat(arena, system->active, 3),
+                 step = lr_part(room, 0, 0, c.rows, 1);
+    const lr_mat r = lr_cols(system->factor, 0, c.rows);
     LR_TRY(arena->status);
-    double *candidate = memcpy(lr_col(room, 1), w, system->active * sizeof(double)),
-           last = INFINITY;
-    const lr_mat r = lr_cols(system->factor, 0, system->basic);
-    const size_t dependent = system->active - system->basic;
-    const int most_steps = system->problem->rank_tolerance > 0 ? 200 : 2;
-    for (int steps = 0; steps < most_steps; steps++) {
-        lr_mat_copy(lr_cols(rows, dependent + target, 1), step);
-        lr_gemv(-1, r, LR_AS_IS, candidate, 1, step.values);
-        lr_gemv(-1, lr_cols(rows, 0, dependent), LR_AS_IS, candidate + r.cols, 1, step.values);
+    double *candidate = memcpy(lr_col(room, 1), w, room.rows * sizeof(double));
+    double *on_basis = lr_col(room, 2), last = INFINITY;
+    for (int steps = 0; steps < MOST_CORRECTIONS; steps++) {
+        memcpy(on_basis, candidate, c.rows * sizeof(double));
+        memcpy(step.values, z, c.rows * sizeof(double));
+        lr_gemv(1, c, LR_AS_IS, candidate + c.rows, 1, on_basis);
+        lr_gemv(-1, r, LR_AS_IS, on_basis, 1, step.values);
         const double size = lr_norm(step.values, step.rows);
         if (steps > 1 && !(size < last))
             break;
         last = size;
-        memcpy(w, candidate, system->active * sizeof(double));
+        memcpy(w, candidate, room.rows * sizeof(double));
+        if (steps == 1 && system->problem->rank_tolerance == 0)
+            break;
         LR_TRY(lr_solve_triangle(arena, r, step));
         lr_axpy(1, step.values, candidate, step.rows);
         LR_TRY(lr_minimise_norm(arena, system, candidate));
@@ -321,14 +353,13 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
         lr_mat_copy(lr_cols(rows, basic, w.cols), w);
         return lr_solve_triangle(arena, system->factor, w);
     }
-    const lr_mat true_rows = lr_take_mat(arena, basic, rows.cols - basic);
-    LR_TRY(arena->status);
-    lr_mat_copy(lr_cols(rows, basic, true_rows.cols), true_rows);
-    LR_TRY(lr_progress(arena, (double)(basic * true_rows.cols) * (double)basic));
-    lr_solve_left(lr_cols(rows, 0, basic), LR_AS_IS, lr_cols(rows, basic, system->active - basic));
-    LR_TRY(mark_dependents(arena, system));
+    lr_mat c = lr_cols(rows, basic, system->active - basic);
+    LR_TRY(lr_progress(arena, (double)(basic * c.cols) * (double)basic));
+    lr_solve_left(lr_cols(rows, 0, basic), LR_AS_IS, c);
+    LR_TRY(mark_dependents(arena, system, &c));
     LR_TRY(lr_minimum_norm_init(arena, system));
-    for (size_t target = 0; target < w.cols; target++)
-        LR_TRY(fit_rows(arena, system, true_rows, target, lr_col(w, target)));
+    for (size_t target = 0; target < w.cols && !system->wide_ridge; target++)
+        LR_TRY(
+            fit_rows(arena, system, c, lr_col(rows, system->active + target), lr_col(w, target)));
     return LINREG_OK;
 }
