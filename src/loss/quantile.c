@@ -408,18 +408,8 @@ static linreg_status fit_target(lr_robust_fit *fit) {
     return attempt(&job, 0);
 }
 
-static linreg_status fit_quantile(lr_arena *arena, const lr_training *training, lr_form form,
-                                  lr_solution *solution) {
+linreg_status lr_quantile_regression(lr_arena *arena, const lr_training *training, lr_form form,
+                                     lr_solution *solution) {
     return lr_fit_robustly(arena, training, form, LINREG_METHOD_INTERIOR_POINT, fit_target,
                            solution);
 }
-
-const lr_method lr_quantile_regression = {
-    .id = LINREG_METHOD_INTERIOR_POINT,
-    .name = "an interior point method",
-    .solver = LINREG_SOLVER_AUTO,
-    .abilities = LR_FINDS_RANK,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = fit_quantile,
-};

@@ -570,18 +570,8 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
     return loop.within ? keep_effects(&loop) : LINREG_OK;
 }
 
-static linreg_status reweight(lr_arena *arena, const lr_training *training, lr_form form,
-                              lr_solution *solution) {
+linreg_status lr_reweighting(lr_arena *arena, const lr_training *training, lr_form form,
+                             lr_solution *solution) {
     return lr_fit_robustly(arena, training, form, LINREG_METHOD_REWEIGHTING, reweight_target,
                            solution);
 }
-
-const lr_method lr_reweighting = {
-    .id = LINREG_METHOD_REWEIGHTING,
-    .name = "reweighted least squares",
-    .solver = LINREG_SOLVER_AUTO,
-    .abilities = LR_FINDS_RANK,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = reweight,
-};

@@ -62,4 +62,6 @@ void lr_round_off_terms(lr_robust_fit *fit, double error);
 /* Counts an iteration, and reports it. */
 linreg_status lr_count_iteration(lr_robust_fit *fit);
 
+lr_direct_method lr_reweighting, lr_quantile_regression;
+
 #endif

@@ -97,7 +97,7 @@ linreg_status lr_keep_model_if(linreg_status status, linreg_model **model) {
 unsigned lr_figures_of(const lr_problem *problem, linreg_method method) {
     if (method == LINREG_METHOD_NONE)
         return 0;
-    if (!(lr_method_of(method)->abilities & LR_FINDS_RANK) || lr_has_l1(&problem->penalty))
+    if (!lr_method_of(method)->solve || lr_has_l1(&problem->penalty))
         return LR_GIVES_TRAINING;
     if (lr_is_penalised(&problem->penalty) || problem->covariance == LINREG_COVARIANCE_NONE ||
         problem->constraints.bounded)

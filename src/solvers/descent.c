@@ -166,7 +166,7 @@ static linreg_status descend(void *solver, lr_search_point *point) {
     return check_loss(d, point, before + most_rise * (before + loss_at_zero(d->search, point)));
 }
 
-static linreg_status gradient_descent(lr_arena *arena, lr_search *search) {
+linreg_status lr_gradient_descent(lr_arena *arena, lr_search *search) {
     descent d;
     LR_TRY(start(arena, search, descent_goals, &d));
     return lr_search_run(search, USUAL_ITERATIONS, descend, &d);
@@ -242,7 +242,7 @@ static size_t usual_batch(const lr_operator *op) {
 }
 
 /* A batch's curvature is about that of all the rows, plus features / batch. */
-static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
+linreg_status lr_stochastic_descent(lr_arena *arena, lr_search *search) {
     const lr_operator *op = search->op;
     const size_t batch = search->controls->batch_size;
     descent d;
@@ -261,23 +261,3 @@ static linreg_status stochastic_descent(lr_arena *arena, lr_search *search) {
     return lr_search_run(search, USUAL_PASSES, d.rate > 0 ? pass_at_given_rate : pass_at_own_rate,
                          &d);
 }
-
-const lr_method lr_gradient_descent = {
-    .id = LINREG_METHOD_GRADIENT_DESCENT,
-    .name = "gradient descent",
-    .solver = LINREG_SOLVER_GRADIENT_DESCENT,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_DENSE_COLUMNS,
-    .sparse = LR_BY_SPARSE_ROWS,
-    .iterate = gradient_descent,
-};
-
-const lr_method lr_stochastic_descent = {
-    .id = LINREG_METHOD_SGD,
-    .name = "stochastic gradient descent",
-    .solver = LINREG_SOLVER_SGD,
-    .tall = LR_BY_BLOCKS,
-    .wide = LR_BY_BLOCKS,
-    .sparse = LR_BY_SPARSE_ROWS,
-    .iterate = stochastic_descent,
-};

@@ -639,7 +639,7 @@ static linreg_status new_solver(lr_arena *arena, lr_search *search) {
     return LINREG_OK;
 }
 
-static linreg_status solve(lr_arena *arena, lr_search *search) {
+linreg_status lr_coordinate_descent(lr_arena *arena, lr_search *search) {
     const bool is_first = !search->kept;
     if (is_first)
         LR_TRY(new_solver(arena, search));
@@ -650,13 +650,3 @@ static linreg_status solve(lr_arena *arena, lr_search *search) {
     s->last_alpha = search->problem->penalty.alpha;
     return lr_search_run(search, USUAL_ITERATIONS, iterate, s);
 }
-
-const lr_method lr_coordinate_descent = {
-    .id = LINREG_METHOD_COORDINATE_DESCENT,
-    .name = "coordinate descent",
-    .solver = LINREG_SOLVER_AUTO,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_DENSE_COLUMNS,
-    .sparse = LR_BY_SPARSE_COLUMNS,
-    .iterate = solve,
-};

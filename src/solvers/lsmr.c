@@ -377,7 +377,7 @@ static linreg_status open_solver(lr_arena *arena, const lr_search *search, lsmr 
 /* The error of w is about t over the ridge's mean share, and that of the fitted values at most t
    over the root of its least. A start may hold a part that the data says nothing of, so under a
    weak ridge the shortest w is sought from 0. */
-static linreg_status solve_by_lsmr(lr_arena *arena, lr_search *search) {
+linreg_status lr_lsmr(lr_arena *arena, lr_search *search) {
     const lr_penalty *penalty = &search->problem->penalty;
     const lr_shares shares = lr_ridge_shares(search);
     double *callers = lr_take(arena, search->features, sizeof(double));
@@ -407,11 +407,3 @@ static linreg_status solve_by_lsmr(lr_arena *arena, lr_search *search) {
     }
     return LINREG_OK;
 }
-
-const lr_method lr_lsmr = {
-    .id = LINREG_METHOD_LSMR,
-    .name = "LSMR",
-    .solver = LINREG_SOLVER_AUTO,
-    .sparse = LR_BY_SPARSE_ROWS,
-    .iterate = solve_by_lsmr,
-};

@@ -82,4 +82,6 @@ linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_pl
                              const lr_reduction *summary, const double *alphas, size_t count,
                              lr_path_visitor visit, void *context);
 
+lr_iterative_method lr_gradient_descent, lr_stochastic_descent, lr_coordinate_descent, lr_lsmr;
+
 #endif

@@ -2,8 +2,10 @@
    without the category, less the other levels' features. So `x:a` at a's baseline is x - x:p - x:q,
    and `a` there is 1 - p - q. The baseline is empty where every such column is 0 but for
    rounding. */
-#include "step/system.h"
+#include "step/baseline.h"
 #include "terms/parts.h"
+
+#include <linreg/model.h>
 
 /* Only a column whose mean is under this share of its terms' is worth forming. */
 static const double small_mean = 0x1p-20;
@@ -15,14 +17,20 @@ typedef struct {
 } choice;
 
 typedef struct {
-    const lr_system *system;
+    const lr_problem *problem;
+    const lr_reduction *reduction;
+    double *work; /* a column of its factor */
+} summary;
+
+typedef struct {
+    const summary *rows;
     double mean, means; /* of the combination, and the sum of the sizes of its terms' */
     double noise;       /* the length that rounding can give it */
     double *centred;    /* as a column of the reduction's factor; or NULL if it isn't wanted */
 } combination;
 
 static void add_feature(combination *sum, size_t j, double sign) {
-    const lr_reduction *reduction = &sum->system->reduction;
+    const lr_reduction *reduction = sum->rows->reduction;
     const lr_column *column = &reduction->moments.columns[j];
     const double unit = sign / column->scale;
     const lr_stage *stage = reduction->moments.stage;
@@ -32,9 +40,8 @@ static void add_feature(combination *sum, size_t j, double sign) {
     if (!sum->centred)
         return;
     lr_kernels()->axpy(unit, lr_col(reduction->factor, j), sum->centred, reduction->factor.rows);
-    sum->noise =
-        hypot(sum->noise, unit * fmax(lr_column_noise(&reduction->moments, j, true),
-                                      sum->system->problem->rank_tolerance * column->norm));
+    sum->noise = hypot(sum->noise, unit * fmax(lr_column_noise(&reduction->moments, j, true),
+                                               sum->rows->problem->rank_tolerance * column->norm));
 }
 
 /* The feature of a part that is this cell, or LINREG_NOWHERE. If the part has the cell's variables,
@@ -61,7 +68,7 @@ static size_t find_feature(const lr_design *design, const lr_design_part *part, 
 
 /* Adds a cell's column to a combination. It is NaN if the features can't make that. */
 static void add_cell(combination *sum, const choice *cell, size_t order, double sign) {
-    const lr_design *design = &sum->system->problem->design;
+    const lr_design *design = &sum->rows->problem->design;
     if (order == 0) {
         sum->mean += sign;
         return;
@@ -87,22 +94,21 @@ static void add_cell(combination *sum, const choice *cell, size_t order, double 
     }
 }
 
-/* `work` has room for a column of the reduction's factor. */
-static bool is_cell_empty(const lr_system *system, const choice *cell, size_t order, double *work) {
-    const size_t rows = system->reduction.factor.rows;
-    combination sum = {system, .means = order == 1};
+static bool is_cell_empty(const summary *rows, const choice *cell, size_t order) {
+    const size_t length = rows->reduction->factor.rows;
+    combination sum = {rows, .means = order == 1};
     add_cell(&sum, cell, order, 1);
     if (!(fabs(sum.mean) <= small_mean * sum.means))
         return false;
-    sum.centred = memset(work, 0, rows * sizeof *work);
+    sum.centred = memset(rows->work, 0, length * sizeof(double));
     add_cell(&sum, cell, order, 1);
-    return sqrt(lr_kernels()->dot(work, work, rows)) <= sum.noise;
+    return sqrt(lr_kernels()->dot(sum.centred, sum.centred, length)) <= sum.noise;
 }
 
 /* Whether a part has no rows at one level of its variable v, whatever the other variables are. */
-static bool is_level_empty(const lr_system *system, const lr_design_part *part, size_t v,
-                           size_t level, double *work) {
-    const lr_design *design = &system->problem->design;
+static bool is_level_empty(const summary *rows, const lr_design_part *part, size_t v,
+                           size_t level) {
+    const lr_design *design = &rows->problem->design;
     const size_t cells = part->count / lr_part_variable(design, part, v).count;
     for (size_t k = 0; k < cells; k++) {
         choice cell[LR_MOST_ORDER];
@@ -111,7 +117,7 @@ static bool is_level_empty(const lr_system *system, const lr_design_part *part, 
             cell[w] = (choice){own, w == v ? level : own.first + rest % own.count};
             rest /= w == v ? 1 : own.count;
         }
-        if (!is_cell_empty(system, cell, part->order, work))
+        if (!is_cell_empty(rows, cell, part->order))
             return false;
     }
     return true;
@@ -128,12 +134,11 @@ static size_t find_category(const lr_design *design, const lr_design_part *part,
 }
 
 /* Whether no part from this one on has rows at a level. A category's own term speaks for all. */
-static bool is_unused(const lr_system *system, lr_design_part part, size_t column, size_t level,
-                      double *work) {
-    const lr_design *design = &system->problem->design;
+static bool is_unused(const summary *rows, lr_design_part part, size_t column, size_t level) {
+    const lr_design *design = &rows->problem->design;
     do {
         const size_t v = find_category(design, &part, column);
-        if (v != LINREG_NOWHERE && !is_level_empty(system, &part, v, level, work))
+        if (v != LINREG_NOWHERE && !is_level_empty(rows, &part, v, level))
             return false;
         if (v != LINREG_NOWHERE && part.order == 1)
             break;
@@ -154,8 +159,8 @@ void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsi
         }
 }
 
-linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
-    const lr_problem *problem = system->problem;
+linreg_status lr_mark_stand_ins(lr_arena *arena, const lr_problem *problem,
+                                const lr_reduction *reduction, unsigned char *states) {
     const lr_design *design = &problem->design;
     /* A penalty or a constraint tells the levels apart, so there the baseline is part of the
        model. */
@@ -163,7 +168,8 @@ linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
         return LINREG_OK;
     const lr_mark mark = lr_arena_mark(arena);
     bool *seen = lr_take_zeros(arena, lr_all_columns(design), sizeof *seen);
-    double *work = lr_take(arena, system->reduction.factor.rows, sizeof *work);
+    const summary rows = {problem, reduction,
+                          lr_take(arena, reduction->factor.rows, sizeof(double))};
     LR_TRY(arena->status);
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         for (size_t v = 0; part.count > 0 && v < part.order; v++) {
@@ -173,10 +179,10 @@ linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system) {
             seen[variable.column] = true;
             size_t level = 0;
             while (level + 1 < variable.first + variable.count &&
-                   is_unused(system, part, variable.column, level, work))
+                   is_unused(&rows, part, variable.column, level))
                 level++;
             if (level > 0)
-                lr_mark_stand_in(design, variable.column, level - 1, system->states);
+                lr_mark_stand_in(design, variable.column, level - 1, states);
         }
     lr_arena_rewind(arena, mark);
     return LINREG_OK;

@@ -203,8 +203,8 @@ linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, 
     return lr_solve(arena, &reduction, &training->problem, solution);
 }
 
-static linreg_status closed_form(lr_arena *arena, const lr_training *training, lr_form form,
-                                 lr_solution *solution) {
+linreg_status lr_closed_form(lr_arena *arena, const lr_training *training, lr_form form,
+                             lr_solution *solution) {
     const lr_dataset *data = &training->data;
     const lr_run *run = &training->controls.run;
     const lr_mark mark = lr_arena_mark(arena);
@@ -219,24 +219,3 @@ static linreg_status closed_form(lr_arena *arena, const lr_training *training, l
         LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
     return lr_refine(arena, data, run, solution);
 }
-
-/* Both are the closed form. A model names the one by which its rows turned out to be reduced. */
-const lr_method lr_gram_cholesky = {
-    .id = LINREG_METHOD_GRAM,
-    .name = "a Gram matrix",
-    .solver = LINREG_SOLVER_AUTO,
-    .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = closed_form,
-};
-
-const lr_method lr_householder_qr = {
-    .id = LINREG_METHOD_HOUSEHOLDER,
-    .name = "Householder's QR",
-    .solver = LINREG_SOLVER_AUTO,
-    .abilities = LR_FINDS_RANK | LR_TAKES_MERGES,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = closed_form,
-};

@@ -1,4 +1,4 @@
-/* A method is one descriptor, defined in its solver's file and listed in model/methods.c. */
+/* A method is one row of the table in model/methods.c. */
 #ifndef LR_METHOD_H
 #define LR_METHOD_H
 
@@ -17,29 +17,24 @@ typedef enum {
     LR_BY_SPARSE_ROWS     /* the caller's sparse x, in place */
 } lr_form;
 
-/* What a method can do. */
-enum {
-    LR_FINDS_RANK = 1 << 0,  /* it factors the data, and so knows its rank and condition */
-    LR_TAKES_MERGES = 1 << 1 /* it can work from merged reductions, as streams and folds have */
-};
-
 struct lr_solution;
 struct lr_search;
+
+/* A direct method factors the data, and fills in a solution. An iterative one moves a search's
+   points, and leaves every one evaluated. Both take scratch from the arena. */
+typedef linreg_status lr_direct_method(lr_arena *arena, const lr_training *training, lr_form form,
+                                       struct lr_solution *solution);
+typedef linreg_status lr_iterative_method(lr_arena *arena, struct lr_search *search);
 
 typedef struct {
     linreg_method id;
     const char *name;     /* as the summary says it: "by gradient descent" */
     linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
-    unsigned abilities;
     /* The form that it wants for more rows than features, and for no more. It may have another for
- a sparse x that is too wide to read in dense blocks. */
+       a sparse x that is too wide to read in dense blocks. */
     lr_form tall, wide, sparse;
-
-    /* It has one of two entry points. Both take scratch from the arena. A direct method fills in a
-       solution. An iterative one moves a search's points, and leaves every one evaluated. */
-    linreg_status (*solve)(lr_arena *arena, const lr_training *training, lr_form form,
-                           struct lr_solution *solution);
-    linreg_status (*iterate)(lr_arena *arena, struct lr_search *search);
+    lr_direct_method *solve; /* it has one of these two */
+    lr_iterative_method *iterate;
 } lr_method;
 
 /* The route of a fit. run/fit/plan.c chooses it. */

@@ -42,7 +42,7 @@ static double noise_at(const lr_system *system, size_t place) {
     const double noise =
         lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
     return fmax(noise / system->lengths[feature],
-                system->problem->rank_tolerance * (1 + tie_break * (double)feature));
+                system->tolerance * (1 + tie_break * (double)feature));
 }
 
 bool lr_is_clearly_independent(const lr_system *system) {
@@ -74,7 +74,7 @@ static bool has_pivot(const lr_system *system, lr_mat rows, size_t j) {
     return j < rows.rows && fabs(lr_col(rows, j)[j]) > noise_at(system, j);
 }
 
-/* Puts the features in the order that their columns have taken. It spoils `places`. */
+/* Puts the features in the order that their columns have taken. It overwrites `places`. */
 static void reorder(lr_system *system, size_t *places, size_t count) {
     for (size_t j = 0; j < count; j++)
         places[j] = system->order[places[j]];
@@ -173,13 +173,13 @@ static linreg_status find_basis(lr_arena *arena, lr_system *system, lr_mat rows,
     LR_TRY(arena->status);
     const bool square = rows.rows == system->active;
     const bool avoid_svd =
-        (rows.rows > FEW_FEATURES || system->wide_ridge) && system->problem->rank_tolerance == 0;
+        (rows.rows > FEW_FEATURES || system->wide_ridge) && system->tolerance == 0;
     size_t basic = rows.rows;
     if (square && take_basis(system, rows, basic, work))
         return LINREG_OK;
     if (avoid_svd && (square || 3 * rows.rows < system->active)) {
         LR_TRY(square ? defer_small_pivots(arena, system, rows, &basic)
-                      : pivot(arena, system, rows, 3 * rows.rows / 2, &basic));
+                      : pivot(arena, system, rows, 5 * rows.rows / 4, &basic));
         if (take_basis(system, rows, basic, work) && system->condition < most_unpivoted_condition)
             return LINREG_OK;
     }
@@ -336,7 +336,7 @@ static linreg_status fit_rows(lr_arena *arena, const lr_system *system, lr_mat c
             break;
         last = size;
         memcpy(w, candidate, room.rows * sizeof(double));
-        if (steps == 1 && system->problem->rank_tolerance == 0)
+        if (steps == 1 && system->tolerance == 0)
             break;
         LR_TRY(lr_solve_triangle(arena, r, step));
         lr_axpy(1, step.values, candidate, step.rows);

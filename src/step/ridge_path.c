@@ -44,7 +44,7 @@ static void solve_shifted(const lr_tridiagonal *form, double shift, const double
         x[i] = (x[i] - (i + 1 < n ? shift * form->beside[i] * x[i + 1] : 0)) / pivots[i];
 }
 
-/* x = U^-1 (I + (ratio - 1) B^T B)^-1 z for each ratio. It spoils b and z. */
+/* x = U^-1 (I + (ratio - 1) B^T B)^-1 z for each ratio. It overwrites z. */
 static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat u, lr_mat b,
                                   lr_mat z, lr_mat x) {
     const lr_mat square = lr_take_mat(arena, u.rows, u.rows);
@@ -63,116 +63,98 @@ static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat 
     return LINREG_OK;
 }
 
-static void scale_rows(lr_mat a, const double *factors) {
-    for (size_t j = 0; j < a.cols; j++)
-        for (size_t i = 0; i < a.rows; i++)
-            lr_col(a, j)[i] *= factors[i];
-}
-
-/* The inverse of a triangle, and the Frobenius norm that it would have with its rows scaled. */
-static double invert(lr_mat u, const double *factors, lr_mat inverse) {
-    for (size_t j = 0; j < u.cols; j++)
-        memcpy(lr_col(inverse, j), lr_col(u, j), (j + 1) * sizeof(double));
-    lr_invert_triangle(inverse);
-    double squares = 0;
-    for (size_t j = 0; j < u.cols; j++)
-        for (size_t i = 0; i <= j; i++) {
-            const double cell = factors[i] * lr_col(inverse, j)[i];
-            squares += cell * cell;
-        }
-    return sqrt(squares);
-}
-
-/* A copy of [A z], in which a constant feature's column is zeros. */
-static lr_mat take_rows(lr_arena *arena, const lr_reduction *reduction, bool intercept) {
-    const lr_mat rows = lr_take_mat(arena, reduction->factor.rows, reduction->factor.cols);
-    for (size_t j = 0; rows.values && j < rows.cols; j++)
-        if (j >= reduction->moments.features || lr_column_varies(&reduction->moments, j, intercept))
-            lr_mat_copy(lr_cols(reduction->factor, j, 1), lr_cols(rows, j, 1));
-    return rows;
-}
-
-static linreg_status solve_tall(lr_arena *arena, const family *alphas, lr_mat rows,
-                                const double *roots, lr_mat w, bool *solved) {
-    const lr_moments *moments = &alphas->reduction->moments;
-    const size_t n = moments->features;
-    const lr_mat top = lr_take_mat(arena, n, rows.cols), b = lr_take_mat(arena, n, n);
-    double *noise = lr_take(arena, n, sizeof(double));
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < n; j++) {
+/* Brings the rows under a diagonal of roots to `top`, which is [U z], and fills in B. `*norm` gets
+   the Frobenius norm of U^-1 with its rows scaled. It overwrites the rows. */
+static linreg_status factor_base(lr_arena *arena, const double *roots, const double *scales,
+                                 lr_mat rows, lr_mat top, lr_mat b, double *norm) {
+    for (size_t j = 0; j < b.cols; j++)
         lr_col(top, j)[j] = roots[j];
-        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
-        noise[j] = varies ? lr_column_noise(moments, j, alphas->problem.design.intercept) : 0;
-    }
-    LR_TRY(lr_qr_update(arena, top, rows, true, NULL));
-    const lr_mat u = lr_cols(top, 0, n);
-    LR_TRY(lr_progress(arena, pow((double)n, 3)));
-    *solved = invert(u, noise, b) * alphas->spread < most_error;
+    LR_TRY(lr_qr_update(arena, top, rows, rows.rows == top.rows, NULL));
+    LR_TRY(lr_progress(arena, pow((double)b.cols, 3)));
+    lr_mat_copy(lr_cols(top, 0, b.cols), b);
+    lr_invert_triangle(b);
+    double squares = 0;
+    for (size_t j = 0; j < b.cols; j++)
+        for (size_t i = 0; i <= j; i++) {
+            squares += (scales[i] * lr_col(b, j)[i]) * (scales[i] * lr_col(b, j)[i]);
+            lr_col(b, j)[i] *= roots[i];
+        }
+    *norm = sqrt(squares);
+    return LINREG_OK;
+}
+
+/* `noise` is 0 for a feature that doesn't vary, whose column counts as zeros. */
+static linreg_status solve_tall(lr_arena *arena, const family *alphas, const double *roots,
+                                const double *noise, lr_mat w, bool *solved) {
+    const lr_mat data = alphas->reduction->factor, rows = lr_take_mat(arena, data.rows, data.cols);
+    const size_t n = data.rows;
+    const lr_mat top = lr_take_mat(arena, n, data.cols), b = lr_take_mat(arena, n, n);
+    LR_TRY(arena->status);
+    for (size_t j = 0; j < data.cols; j++)
+        if (j >= n || noise[j] > 0)
+            lr_mat_copy(lr_cols(data, j, 1), lr_cols(rows, j, 1));
+    double error;
+    LR_TRY(factor_base(arena, roots, noise, rows, top, b, &error));
+    *solved = error * alphas->spread < most_error;
     if (!*solved)
         return LINREG_OK;
-    scale_rows(b, roots);
-    return solve_family(arena, alphas, u, b, lr_cols(top, n, moments->targets), w);
+    return solve_family(arena, alphas, lr_cols(top, 0, n), b, lr_cols(top, n, data.cols - n), w);
 }
 
-/* With M = A (base D)^-1/2, w = (base D)^-1/2 M^T (M M^T + ratio I)^-1 z. It spoils `rows`
-   and `roots`. */
-static linreg_status solve_wide(lr_arena *arena, const family *alphas, lr_mat rows, double *roots,
-                                lr_mat w, bool *solved) {
-    const size_t n = rows.rows, features = w.rows;
+/* With M = A (base D)^-1/2, w = (base D)^-1 A^T (M M^T + ratio I)^-1 z. */
+static linreg_status solve_wide(lr_arena *arena, const family *alphas, const double *roots,
+                                const double *noise, lr_mat w, bool *solved) {
+    const lr_mat data = alphas->reduction->factor;
+    const size_t n = data.rows, features = w.rows;
     const lr_mat u = lr_take_mat(arena, n, n), b = lr_take_mat(arena, n, n);
     const lr_mat transposed = lr_take_mat(arena, features, n), x = lr_take_mat(arena, n, w.cols);
-    double *lengths = lr_take(arena, n, sizeof(double));
+    const lr_mat z = lr_take_mat(arena, n, data.cols - features), scales = lr_take_mat(arena, n, 2);
     LR_TRY(arena->status);
+    double *ones = lr_col(scales, 0), *lengths = lr_col(scales, 1), condition;
     for (size_t j = 0; j < features; j++)
-        for (size_t i = 0; i < n; i++) {
-            lr_col(rows, j)[i] /= roots[j];
-            lr_col(transposed, i)[j] = lr_col(rows, j)[i];
-        }
+        for (size_t i = 0; noise[j] > 0 && i < n; i++)
+            lr_col(transposed, i)[j] = lr_col(data, j)[i] / roots[j];
     for (size_t i = 0; i < n; i++) {
-        lr_col(u, i)[i] = 1;
+        ones[i] = 1;
         lengths[i] = lr_norm(lr_col(transposed, i), features);
     }
-    *solved = isfinite(lr_norm(lengths, n));
-    if (!*solved)
+    if (!isfinite(lr_norm(lengths, n)))
         return LINREG_OK;
-    LR_TRY(lr_qr_update(arena, u, transposed, false, NULL));
-    LR_TRY(lr_progress(arena, pow((double)n, 3)));
-    const double condition = invert(u, lengths, b);
+    LR_TRY(factor_base(arena, ones, lengths, transposed, u, b, &condition));
     *solved = DBL_EPSILON * condition * condition * alphas->spread < most_error;
     if (!*solved)
         return LINREG_OK;
-    const lr_mat z = lr_cols(rows, features, rows.cols - features);
+    lr_mat_copy(lr_cols(data, features, z.cols), z);
     lr_solve_left(u, LR_TRANSPOSED, z);
     LR_TRY(solve_family(arena, alphas, u, b, z, x));
-    lr_gemm(1, lr_cols(rows, 0, features), LR_TRANSPOSED, x, LR_AS_IS, 0, w);
-    for (size_t j = 0; j < features; j++)
-        roots[j] = 1 / roots[j];
-    scale_rows(w, roots);
+    lr_gemm(1, lr_cols(data, 0, features), LR_TRANSPOSED, x, LR_AS_IS, 0, w);
+    for (size_t k = 0; k < w.cols; k++)
+        for (size_t j = 0; j < features; j++)
+            lr_col(w, k)[j] = noise[j] > 0 ? lr_col(w, k)[j] / (roots[j] * roots[j]) : 0;
     return LINREG_OK;
 }
 
 /* Solves all of a family from its base, unless that can't be trusted. */
-static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_mat coefficients,
-                                    bool *solved) {
+static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_mat coefficients) {
     const lr_moments *moments = &alphas->reduction->moments;
     const size_t features = moments->features, targets = moments->targets;
-    const lr_mat rows = take_rows(arena, alphas->reduction, alphas->problem.design.intercept);
+    const bool intercept = alphas->problem.design.intercept;
+    const bool tall = alphas->reduction->factor.rows == features;
     const lr_mat w = lr_take_mat(arena, features, alphas->count * targets);
     double *roots = lr_take(arena, features, sizeof(double));
+    double *noise = lr_take(arena, features, sizeof(double));
     LR_TRY(arena->status);
-    if (features == 0 || rows.rows == 0)
-        return LINREG_OK;
-    const bool tall = alphas->reduction->factor.rows == features;
     for (size_t j = 0; j < features; j++) {
-        const bool varies = lr_column_varies(moments, j, alphas->problem.design.intercept);
+        const bool varies = lr_column_varies(moments, j, intercept);
         const bool is_free = lr_penalty_factor(&alphas->problem.penalty, j) == 0;
         roots[j] = varies ? sqrt(lr_ridge_factor(&alphas->problem, moments, j)) : 1;
+        noise[j] = varies ? lr_column_noise(moments, j, intercept) : 0;
         if (!isnormal(roots[j]) && !(tall && is_free))
             return LINREG_OK;
     }
-    LR_TRY(tall ? solve_tall(arena, alphas, rows, roots, w, solved)
-                : solve_wide(arena, alphas, rows, roots, w, solved));
-    for (size_t k = 0; *solved && k < alphas->count; k++)
+    bool solved = false;
+    LR_TRY((tall ? solve_tall : solve_wide)(arena, alphas, roots, noise, w, &solved));
+    for (size_t k = 0; solved && k < alphas->count; k++)
         lr_mat_copy(lr_cols(w, k * targets, targets),
                     lr_cols(coefficients, alphas->members[k] * targets, targets));
     return LINREG_OK;
@@ -200,7 +182,9 @@ static double gather(const double *alphas, size_t count, double done, family *ne
 linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
                               const lr_problem *problem, const double *alphas, size_t count,
                               lr_mat coefficients) {
-    const size_t targets = reduction->moments.targets;
+    lr_kernels()->fill(NAN, coefficients.values, coefficients.rows * coefficients.cols);
+    if (problem->rank_tolerance > 0 || lr_needs_active_set(problem) || reduction->factor.rows == 0)
+        return LINREG_OK;
     const lr_mark start = lr_arena_mark(arena);
     lr_reduction rows = *reduction;
     LR_TRY(lr_undo_centring(arena, problem->design.intercept, &rows));
@@ -212,14 +196,9 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
     for (size_t left = count; left > 0; left -= next.count) {
         done = gather(alphas, count, done, &next);
         const lr_mark mark = lr_arena_mark(arena);
-        bool solved = false;
-        if (next.count >= FEWEST_ALPHAS && problem->rank_tolerance == 0 &&
-            !lr_needs_active_set(&next.problem))
-            LR_TRY(solve_together(arena, &next, coefficients, &solved));
+        if (next.count >= FEWEST_ALPHAS)
+            LR_TRY(solve_together(arena, &next, coefficients));
         lr_arena_rewind(arena, mark);
-        for (size_t k = 0; !solved && k < next.count; k++)
-            lr_kernels()->fill(NAN, lr_col(coefficients, next.members[k] * targets),
-                               coefficients.rows * targets);
     }
     lr_arena_rewind(arena, start);
     return LINREG_OK;

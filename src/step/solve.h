@@ -88,4 +88,7 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
                               const lr_problem *problem, const double *alphas, size_t count,
                               lr_mat coefficients);
 
+/* The default method, and in textbook.c the two that LAPACK solves whole. */
+lr_direct_method lr_closed_form, lr_textbook;
+
 #endif

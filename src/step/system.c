@@ -11,6 +11,7 @@
 
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
+#include "step/baseline.h"
 
 /* Sets aside the features that are constant, or whose ridge is so large that their coefficient is
    0. */
@@ -26,7 +27,7 @@ static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     for (size_t j = 0; j < features; j++)
         system->states[j] = lr_column_varies(moments, j, intercept) ? LINREG_STATE_INDEPENDENT
                                                                     : LINREG_STATE_CONSTANT;
-    LR_TRY(lr_mark_stand_ins(arena, system));
+    LR_TRY(lr_mark_stand_ins(arena, system->problem, &system->reduction, system->states));
     for (size_t j = 0, aside = features; j < features; j++) {
         const bool varies = system->states[j] != LINREG_STATE_CONSTANT;
         const double length = lr_column_length(moments, j, intercept);
@@ -100,6 +101,7 @@ linreg_status lr_system_factor(lr_arena *arena, lr_system *system, lr_mat data, 
     const bool square = data.rows == system->reduction.moments.features;
     const bool ridge = lr_has_ridge(&system->problem->penalty);
     lr_mat rows;
+    system->tolerance = system->problem->rank_tolerance;
     LR_TRY(choose_active(arena, system));
     const size_t active = system->active;
     *w = lr_take_mat(arena, active, system->reduction.moments.targets);

@@ -24,6 +24,7 @@ typedef struct {
     lr_reduction reduction; /* borrowed */
     lr_reduction rows;      /* the same; but without an intercept, not centred */
 
+    double tolerance;        /* for the rank */
     double *lengths, *ridge; /* of each feature, in scaled units */
     size_t *order;           /* a basis, then dependent features, then those set aside */
     size_t basic, active;    /* where the first two of those end */
@@ -110,16 +111,5 @@ linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat row
    zeroes it. `*size` gets the length of the change in the fitted values, the penalty's rows
    included. */
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);
-
-/* baseline.c */
-
-/* Lets the first level that has rows stand in for each empty baseline, as R does by dropping unused
-   levels. That level's features are marked constant, in interactions too, and so are set aside. It
-   reads only the system's reduction and problem. */
-linreg_status lr_mark_stand_ins(lr_arena *arena, lr_system *system);
-
-/* Marks as constant the features of one level, counted from the first after the baseline, in every
-   part that contrasts this column with its baseline. */
-void lr_mark_stand_in(const lr_design *design, size_t column, size_t level, unsigned char *states);
 
 #endif

@@ -2,8 +2,6 @@
    given the rank and the factor that inference needs, so only the coefficients come from here. */
 #include "linalg/linalg.h"
 #include "step/solve.h"
-#include "step/system.h"
-#include "summary/reduce.h"
 
 /* The noise must be under this share of the least true singular value. Then a cutoff halfway, in
    logarithms, is a factor of 100 from each. */
@@ -54,8 +52,8 @@ static linreg_status fill(lr_arena *arena, const lr_dataset *data, const lr_syst
     return LINREG_OK;
 }
 
-static linreg_status solve_textbook(lr_arena *arena, const lr_training *training, lr_form form,
-                                    lr_solution *solution) {
+linreg_status lr_textbook(lr_arena *arena, const lr_training *training, lr_form form,
+                          lr_solution *solution) {
     const linreg_method method =
         training->controls.solver == LINREG_SOLVER_QR ? LINREG_METHOD_QR : LINREG_METHOD_SVD;
     const lr_dataset *data = &training->data;
@@ -94,23 +92,3 @@ static linreg_status solve_textbook(lr_arena *arena, const lr_training *training
         solution->digits[target] = fmin(solution->digits[target], 14);
     return LINREG_OK;
 }
-
-const lr_method lr_textbook_qr = {
-    .id = LINREG_METHOD_QR,
-    .name = "dgels",
-    .solver = LINREG_SOLVER_QR,
-    .abilities = LR_FINDS_RANK,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = solve_textbook,
-};
-
-const lr_method lr_textbook_svd = {
-    .id = LINREG_METHOD_SVD,
-    .name = "dgelsd",
-    .solver = LINREG_SOLVER_SVD,
-    .abilities = LR_FINDS_RANK,
-    .tall = LR_BY_TRIANGLE,
-    .wide = LR_BY_ROW_SPACE,
-    .solve = solve_textbook,
-};

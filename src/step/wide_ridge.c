@@ -116,14 +116,10 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
 /* A tolerance for the rank is about the penalised problem, so the data's own rank goes without
    it. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
-    const lr_problem *problem = system->problem;
-    lr_problem exact = *problem;
-    exact.rank_tolerance = 0;
-    system->problem = &exact;
+    system->tolerance = 0;
     system->wide_ridge = true;
-    const linreg_status status = lr_solve_at_rank(arena, system, rows, w);
-    system->problem = problem;
-    LR_TRY(status);
+    LR_TRY(lr_solve_at_rank(arena, system, rows, w));
+    system->tolerance = system->problem->rank_tolerance;
     const size_t rank = system->basic;
     const lr_mat inner = lr_take_mat(arena, rank, rank + w.cols), q = lr_cols(inner, rank, w.cols);
     const lr_mat room = lr_take_mat(arena, system->active, 3);

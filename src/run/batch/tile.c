@@ -8,7 +8,7 @@
    every moving sum of L + 1 influences, over L + 1. */
 #include "run/batch/tile.h"
 
-#include "step/system.h"
+#include "step/baseline.h"
 #include "terms/covariance_kinds.h"
 #include "terms/parts.h"
 

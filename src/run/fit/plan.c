@@ -4,7 +4,6 @@
 #include "linalg/linalg.h"
 #include "loss/loss.h"
 #include "model/methods.h"
-
 #include "terms/abilities.h"
 
 /* A sparse x with up to NARROW features is always read in dense blocks, and one with more than WIDE
@@ -30,7 +29,6 @@ static bool prefers_lsmr(const lr_dataset *data) {
 
 static lr_form form_for(const lr_training *training, const lr_method *method) {
     const lr_dataset *data = &training->data;
-
     if (method->sparse && stays_sparse(data))
         return method->sparse;
     if (data->present > data->design.features)
@@ -64,14 +62,14 @@ static linreg_method choose_method(const lr_training *training, bool has_origins
         return LINREG_METHOD_GRAM;
     if (training->controls.solver != LINREG_SOLVER_AUTO)
         return lr_method_for(training->controls.solver)->id;
-    if (lr_has_l1(&training->problem.penalty))
+    if (lr_has_l1(&problem->penalty))
         return LINREG_METHOD_COORDINATE_DESCENT;
     return prefers_lsmr(&training->data) ? LINREG_METHOD_LSMR : LINREG_METHOD_GRAM;
 }
 
 linreg_status lr_plan_fit(const lr_training *training, lr_plan *plan) {
     const linreg_method method = choose_method(training, training->problem.design.origins);
-    LR_TRY(lr_check_problem(&training->problem)); /* cross-validation may have changed its alpha */
+
     LR_TRY(lr_check_abilities(lr_abilities_of(&training->problem) |
                               lr_solver_ability(training->controls.solver) |
                               (method == LINREG_METHOD_LSMR ? LR_WITH(LSMR) : 0)));

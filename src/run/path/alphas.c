@@ -126,7 +126,7 @@ bool lr_takes_summary(const lr_training *training, lr_plan plan) {
     const bool by_lasso = plan.method->id == LINREG_METHOD_COORDINATE_DESCENT;
     return plan.form == LR_BY_TRIANGLE && training->data.design.absorbed.count == 0 &&
            !needs_ordinary_fits(&training->problem) &&
-           (by_lasso || plan.method->abilities & LR_TAKES_MERGES);
+           (by_lasso || plan.method->id == LINREG_METHOD_GRAM);
 }
 
 typedef struct {
@@ -254,7 +254,7 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
         LR_TRY(lr_choose_origins(arena, &f.shared));
     const bool shares =
         summary || (job->count > 1 && !needs_ordinary_fits(&f.shared.problem) &&
-                    (plan.method->iterate || plan.method->abilities & LR_TAKES_MERGES));
+                    (plan.method->iterate || plan.method->id == LINREG_METHOD_GRAM));
     for (size_t k = 0; k < job->count; k++) {
         if (!shares || job->alphas[k] == 0) {
             LR_TRY(summary ? solve_alone(&f, summary, k) : fit_alone(&f, k));
