@@ -35,7 +35,7 @@ static reading read_name(const char *name) {
             return (reading){LR_SIGNED_ZERO + k, AS_TRUTH, strcmp(name, truths[k]) == 0, false};
     const lr_text text = lr_text_of(name);
     uint64_t key;
-    for (unsigned char as = AS_SIGNED; as <= (unsigned char)AS_REAL; as++)
+    for (unsigned char as = AS_SIGNED; *name <= '9' && as <= (unsigned char)AS_REAL; as++)
         if (lr_read_number(text, type_of(as), &key))
             return (reading){key, as, lr_read_id(text, type_of(as), &(uint64_t){0}), false};
     return (reading){.as = AS_NOTHING};

@@ -87,8 +87,10 @@ static void find_hashed(const lr_numbering *numbering, const uint64_t *keys, con
     const lr_numbering table = *numbering; /* which no store can be taken to change */
     uint64_t own[LR_MOST_NUMBERED];
     size_t others[LR_MOST_NUMBERED], left = 0;
+    uint64_t bits = 0;
     for (size_t i = 0; texts && i < count; i++)
-        own[i] = key_of_text(texts[i]);
+        bits |= own[i] = key_of_text(texts[i]);
+    const bool long_texts = bits >> 63;
     keys = texts ? own : keys;
     for (size_t i = 0; i < count; i++) {
         numbers[i] = (uint32_t)(lr_hash(keys[i]) & table.mask);
@@ -98,14 +100,18 @@ static void find_hashed(const lr_numbering *numbering, const uint64_t *keys, con
         const uint32_t held = table.slots[numbers[i]];
         numbers[i] = held - (held > 0);
         __builtin_prefetch(table.keys + numbers[i]);
+        if (long_texts)
+            __builtin_prefetch(table.texts + numbers[i]);
     }
     for (size_t i = 0; i < count; i++) {
         others[left] = i;
         left += table.keys[numbers[i]] != keys[i];
     }
+    for (size_t i = 0; long_texts && i < count; i++)
+        __builtin_prefetch(table.texts[numbers[i]].bytes);
     for (size_t k = 0; k < left; k++)
         numbers[others[k]] = find(&table, keys[others[k]], NULL);
-    for (size_t i = 0; texts && i < count; i++)
+    for (size_t i = 0; long_texts && i < count; i++)
         if (numbers[i] != LR_NO_LEVEL && !is_text_of(&table, numbers[i], texts[i]))
             numbers[i] = find(&table, keys[i], &texts[i]);
 }
@@ -186,9 +192,13 @@ linreg_status lr_number_many(lr_numbering *numbering, const uint64_t *keys, cons
                              size_t count, uint32_t *numbers) {
     if (lr_find_many(numbering, keys, texts, count, numbers))
         return LINREG_OK;
-    for (size_t i = 0, number; i < count; i++) {
-        if (numbers[i] != LR_NO_LEVEL)
-            continue;
+    size_t fresh[LR_MOST_NUMBERED], left = 0;
+    for (size_t i = 0; i < count; i++) {
+        fresh[left] = i;
+        left += numbers[i] == LR_NO_LEVEL;
+    }
+    for (size_t k = 0, number; k < left; k++) {
+        const size_t i = fresh[k];
         LR_TRY(texts ? lr_number_text(numbering, texts[i], &number)
                      : add(numbering, keys[i], NULL, &number));
         numbers[i] = (uint32_t)number;
