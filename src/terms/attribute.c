@@ -1,7 +1,5 @@
 #include "terms/attribute.h"
 
-#include "terms/layout.h"
-
 /* What a level's name reads as. A number has the first of these types that holds it. */
 enum {
     AS_SIGNED,
@@ -211,10 +209,9 @@ static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute
     }
 }
 
-static lr_attribute *place_attributes(lr_layout *room, const lr_attribute *attributes,
-                                      size_t count) {
-    lr_attribute *copies = lr_place(room, count, sizeof *copies);
-    for (size_t j = 0; j < count; j++) {
+lr_attribute *lr_place_attributes(lr_layout *room, const lr_attribute *attributes, size_t count) {
+    lr_attribute *copies = attributes ? lr_place(room, count, sizeof *copies) : NULL;
+    for (size_t j = 0; attributes && j < count; j++) {
         lr_attribute copy = attributes[j];
         copy.name = lr_place_text(room, attributes[j].name);
         if (copy.levels > 0)
@@ -225,13 +222,8 @@ static lr_attribute *place_attributes(lr_layout *room, const lr_attribute *attri
     return copies;
 }
 
-size_t lr_attributes_size(const lr_attribute *attributes, size_t count) {
+lr_attribute *lr_copy_attribute(lr_arena *arena, const lr_attribute *attribute) {
     lr_layout room = {NULL, 0};
-    if (attributes)
-        place_attributes(&room, attributes, count);
-    return room.used;
-}
-
-lr_attribute *lr_attributes_copy(const lr_attribute *attributes, size_t count, void *memory) {
-    return attributes ? place_attributes(&(lr_layout){memory, 0}, attributes, count) : NULL;
+    lr_place_attributes(&room, attribute, 1);
+    return lr_place_attributes(&(lr_layout){lr_take(arena, room.used, 1), 0}, attribute, 1);
 }

@@ -3,6 +3,7 @@
 #define LR_ATTRIBUTE_H
 
 #include "terms/ids.h"
+#include "terms/layout.h"
 
 /* What a table has said of a column, beside its name and levels. Files hold these numbers. */
 enum {
@@ -92,9 +93,8 @@ static inline const char *lr_level_name(const lr_attribute *attribute, size_t le
                : lr_write_id(attribute->keys[level], attribute->id_type, room).bytes;
 }
 
-/* The bytes that a deep copy of the attributes takes, and making it there. The memory is aligned
-   for any scalar. Returns the copies, or NULL for none. */
-size_t lr_attributes_size(const lr_attribute *attributes, size_t count);
-lr_attribute *lr_attributes_copy(const lr_attribute *attributes, size_t count, void *memory);
+/* Deep copies: of some attributes in a layout, where NULL stays NULL; and of one in an arena. */
+lr_attribute *lr_place_attributes(lr_layout *room, const lr_attribute *attributes, size_t count);
+lr_attribute *lr_copy_attribute(lr_arena *arena, const lr_attribute *attribute);
 
 #endif

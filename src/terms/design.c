@@ -192,20 +192,12 @@ const char *lr_design_difference(const lr_design *a, const lr_design *b) {
                                                 : NULL;
 }
 
-static const lr_attribute *place_attributes(lr_layout *room, const lr_attribute *attributes,
-                                            size_t count) {
-    if (!attributes)
-        return NULL;
-    void *memory = lr_place(room, lr_attributes_size(attributes, count), 1);
-    return memory ? lr_attributes_copy(attributes, count, memory) : NULL;
-}
-
 static void place_derived(lr_layout *room, lr_design *design) {
     lr_derived *copies =
         lr_place_copy(room, design->derived, design->derived_count, sizeof *copies);
     for (size_t k = 0; k < design->derived_count; k++) {
         lr_derived copy = design->derived[k];
-        const lr_attribute *attribute = place_attributes(room, &copy.attribute, 1);
+        const lr_attribute *attribute = lr_place_attributes(room, &copy.attribute, 1);
         lr_reals *lists[] = {&copy.learnt, &copy.table};
         for (size_t i = 0; i < 2; i++)
             lists[i]->values =
@@ -239,13 +231,13 @@ void lr_place_design(lr_layout *room, lr_design *design) {
     if (!design->attributes && !design->lowerings && !design->table &&
         !design->target_names.items && !design->cluster_names.items)
         return;
-    design->attributes = place_attributes(room, design->attributes, design->columns);
+    design->attributes = lr_place_attributes(room, design->attributes, design->columns);
     design->origins = lr_place_copy(room, design->origins, design->columns, sizeof(double));
     design->lowerings =
         lr_place_copy(room, design->lowerings, design->lowering_count, sizeof(lr_lowering));
     lr_attribute_list *lists[] = {&design->target_names, &design->cluster_names};
     for (size_t k = 0; k < 2; k++)
-        lists[k]->items = place_attributes(room, lists[k]->items, lists[k]->count);
+        lists[k]->items = lr_place_attributes(room, lists[k]->items, lists[k]->count);
     design->formula = lr_place_text(room, design->formula);
     for (size_t k = 0; k < LR_INDEXES; k++)
         design->index_names[k] = lr_place_text(room, design->index_names[k]);

@@ -44,9 +44,8 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
         batch->fit_of_row = lr_take(store, batch->count, sizeof *batch->fit_of_row);
     if (shape->rolling_rows > 0)
         batch->opens_unit = lr_take(store, fits, sizeof *batch->opens_unit);
-    void *ids = shape->groups ? lr_take(store, lr_attributes_size(shape->groups, 1), 1) : NULL;
+    batch->groups = lr_copy_attribute(store, shape->groups);
     LR_TRY(store->status);
-    batch->groups = ids ? lr_attributes_copy(shape->groups, 1, ids) : NULL;
     memset(batch->states, LINREG_STATE_INDEPENDENT, fits * targets * batch->terms);
     return LINREG_OK;
 }

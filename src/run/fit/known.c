@@ -2,6 +2,7 @@
 #include "model/model.h"
 #include "run/fit/options.h"
 #include "terms/abilities.h"
+#include "terms/formula.h"
 
 #include <linreg/fit.h>
 
@@ -59,7 +60,10 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms,
     terms.problem = (lr_problem){.design = terms.problem.design, .comment = terms.problem.comment};
     terms.problem.design.intercept = intercept;
     lr_problem problem;
-    LR_TRY(lr_options_open(arena, &terms, columns, w->cols, &problem));
+    LR_TRY(lr_options_begin(&terms, columns, w->cols, &problem));
+    LR_TRY(lr_apply_formula(arena, &problem.design));
+    LR_TRY(lr_design_complete(&problem.design));
+    LR_TRY(lr_check_problem(&problem));
     LR_TRY(lr_check_abilities(lr_abilities_of(&problem) | LR_WITH(KNOWN_COEFFICIENTS)));
     if (problem.design.intercept != intercept)
         return LR_FAIL(LINREG_ERROR_SHAPE, "the formula has %s intercept, but intercepts is %s",

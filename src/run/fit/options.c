@@ -3,9 +3,7 @@
 
 #include "linalg/linalg.h"
 #include "model/model.h"
-#include "terms/formula.h"
 
-#include <linreg/constraints.h>
 #include <linreg/table.h>
 #include <stdlib.h>
 
@@ -35,14 +33,6 @@ linreg_status lr_options_begin(const linreg_options *options, size_t columns, si
     return LINREG_OK;
 }
 
-linreg_status lr_options_open(lr_arena *arena, const linreg_options *options, size_t columns,
-                              size_t targets, lr_problem *problem) {
-    LR_TRY(lr_options_begin(options, columns, targets, problem));
-    LR_TRY(lr_apply_formula(arena, &problem->design));
-    LR_TRY(lr_design_complete(&problem->design));
-    return lr_check_problem(problem);
-}
-
 lr_run lr_options_run(const linreg_options *options) {
     lr_run run = options->controls.run;
     if (run.threads == 0)
@@ -50,47 +40,48 @@ lr_run lr_options_run(const linreg_options *options) {
     return run;
 }
 
-linreg_status lr_keep_text(const char **own, const char *text) {
-    char *copy = text ? lr_allocate(strlen(text) + 1, 1) : NULL;
-    if (text && !copy)
+void *lr_options_buffer(linreg_options *options, size_t buffer, size_t bytes) {
+    size_t capacity = options->buffers[buffer].capacity;
+    void *room = lr_grow(options->store, options->buffers[buffer].bytes, 1, bytes, &capacity);
+    if (room) {
+        options->buffers[buffer].bytes = room;
+        options->buffers[buffer].capacity = capacity;
+    }
+    return room;
+}
+
+linreg_status lr_keep_text(linreg_options *options, size_t buffer, const char *text,
+                           const char **own) {
+    char *room = text ? lr_options_buffer(options, buffer, strlen(text) + 1) : NULL;
+    if (text && !room)
         return LINREG_ERROR_MEMORY;
-    free((void *)*own);
-    *own = copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+    *own = text ? memmove(room, text, strlen(text) + 1) : NULL;
     return LINREG_OK;
 }
 
-linreg_status lr_keep_reals(double **own, const double *reals, size_t count) {
-    double *copy = reals ? lr_allocate(count, sizeof *copy) : NULL;
-    if (reals && !copy)
+linreg_status lr_keep_reals(linreg_options *options, size_t buffer, const double *reals,
+                            size_t count, double **own) {
+    double *room = reals ? lr_options_buffer(options, buffer, count * sizeof *room) : NULL;
+    if (reals && !room)
         return LINREG_ERROR_MEMORY;
-    free(*own);
-    *own = copy ? memcpy(copy, reals, count * sizeof *copy) : NULL;
+    *own = reals ? memcpy(room, reals, count * sizeof *room) : NULL;
     return LINREG_OK;
 }
 
+/* The store follows the options, in the same allocation. */
 linreg_status linreg_options_new(linreg_options **options) {
     LR_REQUIRE(options);
-    *options = lr_allocate(1, sizeof defaults);
+    *options = lr_allocate(1, sizeof defaults + sizeof(lr_arena));
     if (!*options)
         return LINREG_ERROR_MEMORY;
     **options = defaults;
+    lr_arena_init((*options)->store = (lr_arena *)(*options + 1));
     return LINREG_OK;
 }
 
 void linreg_options_free(linreg_options *options) {
-    if (!options)
-        return;
-    if (options->store)
+    if (options)
         lr_arena_free(options->store);
-    free(options->store);
-    for (size_t k = 0; k < LR_INDEXES; k++)
-        free((void *)options->problem.design.index_names[k]);
-    free((void *)options->problem.design.formula);
-    free((void *)options->problem.comment);
-    free(options->feature_names);
-    free(options->problem.constraints.values);
-    free(options->problem.penalty.factors);
-    free(options->controls.start.values);
     free(options);
 }
 
@@ -107,46 +98,34 @@ static linreg_status copy_attributes(lr_attribute_list from, linreg_options *opt
     return LINREG_OK;
 }
 
-static linreg_status copy_constraints(const lr_constraints *from, linreg_options *options) {
-    if (!from->values)
-        return LINREG_OK;
-    LR_TRY(linreg_options_set_bounds(options, lr_lower_bounds(from), lr_upper_bounds(from),
-                                     from->features));
-    for (size_t k = 0; k < from->equalities; k++)
-        LR_TRY(linreg_options_add_equality(options, lr_equality(from, k), from->features,
-                                           lr_equality(from, k)[from->features]));
-    return LINREG_OK;
-}
-
 /* Gives new options the settings of `from`, and their own copies of all that a problem borrows. The
    formula isn't checked again, since a saved model may have one with a slip. */
 static linreg_status fill(linreg_options *options, const linreg_options *from,
                           const lr_problem *problem) {
     const lr_design *design = &problem->design;
-    const lr_mat start = from->controls.start;
-    *options =
-        (linreg_options){*problem, from->controls, from->half_life, .min_rows = from->min_rows};
-    lr_problem *own = &options->problem;
-    own->constraints = (lr_constraints){0};
-    own->penalty.factors = options->controls.start.values = NULL;
-    own->comment = NULL;
-    own->design = (lr_design){.degree = design->degree,
-                              .intercept = design->intercept || design->says_intercept,
-                              .skip_missing = design->skip_missing,
-                              .is_panel = design->is_panel};
+    lr_problem given = *problem;
+    given.design = (lr_design){.degree = design->degree,
+
+                               .intercept = design->intercept || design->says_intercept,
+                               .skip_missing = design->skip_missing,
+                               .is_panel = design->is_panel};
+    void *memory = lr_take(options->store, lr_problem_size(&given), 1);
+    LR_TRY(options->store->status);
+    *options = (linreg_options){lr_problem_copy(&given, memory), from->controls, from->half_life,
+                                from->min_rows, .store = options->store};
     const size_t described = design->attributes ? design->columns : 0;
     LR_TRY(copy_attributes((lr_attribute_list){design->attributes, described}, options,
                            &options->columns));
     LR_TRY(copy_attributes(design->target_names, options, &options->targets));
     LR_TRY(copy_attributes(design->cluster_names, options, &options->clusters));
     for (size_t k = 0; k < LR_INDEXES; k++)
-        LR_TRY(lr_keep_text(&own->design.index_names[k], design->index_names[k]));
-    LR_TRY(lr_keep_text(&own->design.formula, design->formula));
-    LR_TRY(lr_keep_text(&own->comment, problem->comment));
-    LR_TRY(
-        lr_keep_reals(&own->penalty.factors, problem->penalty.factors, problem->penalty.features));
-    LR_TRY(lr_keep_reals(&options->controls.start.values, start.values, start.rows * start.cols));
-    return copy_constraints(&problem->constraints, options);
+        LR_TRY(lr_keep_text(options, k, design->index_names[k],
+                            &options->problem.design.index_names[k]));
+    LR_TRY(lr_keep_text(options, LR_FORMULA_BUFFER, design->formula,
+                        &options->problem.design.formula));
+    lr_mat *start = &options->controls.start;
+    return lr_keep_reals(options, LR_START_BUFFER, start->values, start->rows * start->cols,
+                         &start->values);
 }
 
 static linreg_status make_options(const linreg_options *from, const lr_problem *problem,

@@ -5,16 +5,6 @@
 
 #include <linreg/table.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-/* Readies the store for a change. One that failed may have left memory there, but nothing else. */
-static linreg_status open_store(linreg_options *options) {
-    if (!options->store && (options->store = lr_allocate(1, sizeof(lr_arena))))
-        lr_arena_init(options->store);
-    if (!options->store)
-        return LINREG_ERROR_MEMORY;
-    return options->store->status = LINREG_OK;
-}
 
 /* Makes room for `more`, so that adding them can't fail. */
 static linreg_status reserve(lr_arena *store, lr_owned_attributes *list, size_t more) {
@@ -25,21 +15,13 @@ static linreg_status reserve(lr_arena *store, lr_owned_attributes *list, size_t 
     return LINREG_OK;
 }
 
-static linreg_status copy_to_store(lr_arena *store, lr_attribute *attribute) {
-    void *memory = lr_take(store, lr_attributes_size(attribute, 1), 1);
-    LR_TRY(store->status);
-    *attribute = *lr_attributes_copy(attribute, 1, memory);
-    return LINREG_OK;
-}
-
 linreg_status lr_add_attribute(linreg_options *options, lr_owned_attributes *list,
                                const lr_attribute *attribute) {
-    lr_attribute copy = *attribute;
-    LR_TRY(lr_check_name(copy.name, list->count));
-    LR_TRY(open_store(options));
+    LR_TRY(lr_check_name(attribute->name, list->count));
+    options->store->status = LINREG_OK;
+    const lr_attribute *copy = lr_copy_attribute(options->store, attribute);
     LR_TRY(reserve(options->store, list, 1));
-    LR_TRY(copy_to_store(options->store, &copy));
-    list->items[list->count++] = copy;
+    list->items[list->count++] = *copy;
     return LINREG_OK;
 }
 
@@ -103,7 +85,9 @@ static linreg_status prepare(lr_arena *arena, const linreg_options *options, con
         const char *name = lr_view_name(table, col);
         *attribute = (lr_attribute){name ? name : unnamed, .roles = lr_roles_of(table, col)};
         LR_TRY(lr_check_name(attribute->name, col));
-        LR_TRY(copy_to_store(options->store, attribute));
+        const lr_attribute *copy = lr_copy_attribute(options->store, attribute);
+        LR_TRY(options->store->status);
+        *attribute = *copy;
     }
     LR_TRY(lr_list_new_levels(arena, options->store, table, col, attribute, &made->names,
                               &made->count));
@@ -121,7 +105,7 @@ static linreg_status add_columns(lr_arena *arena, linreg_options *options,
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
                        "the table has no named columns: make it with linreg_arrow()");
     LR_TRY(lr_check_columns(table.cols));
-    LR_TRY(open_store(options));
+    options->store->status = LINREG_OK;
     lr_design design = {.columns = known->count, .attributes = known->items};
     change *changes = lr_take(arena, table.cols, sizeof *changes);
     bool *changed = lr_take_zeros(arena, known->count, sizeof *changed);

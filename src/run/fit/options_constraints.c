@@ -2,7 +2,6 @@
 #include "run/fit/options.h"
 
 #include <linreg/constraints.h>
-#include <stdlib.h>
 
 enum {
     MOST_FACTORS = 1 << 26
@@ -19,18 +18,19 @@ static linreg_status check_count(size_t features, size_t earlier) {
     return LINREG_OK;
 }
 
-/* Moves the constraints to memory with room for `equalities`. For a new number of features they
-   start again, with no bounds. */
-static linreg_status make_room(lr_constraints *constraints, size_t features, size_t equalities) {
+/* Makes room for `equalities`. For a new number of features the constraints start again, with no
+   bounds. */
+static linreg_status make_room(linreg_options *options, size_t features, size_t equalities) {
+    lr_constraints *constraints = &options->problem.constraints;
     const lr_constraints room = {.features = features, .equalities = equalities};
-    double *values = lr_allocate(lr_constraint_cells(&room), sizeof(double));
+    double *values = lr_options_buffer(options, LR_CONSTRAINTS_BUFFER,
+                                       lr_constraint_cells(&room) * sizeof(double));
     if (!values)
         return LINREG_ERROR_MEMORY;
-    for (size_t j = 0; j < 2 * features; j++)
+    for (size_t j = 0; features != constraints->features && j < 2 * features; j++)
         values[j] = j < features ? -INFINITY : INFINITY;
-    if (features == constraints->features)
+    if (features == constraints->features && values != constraints->values)
         memcpy(values, constraints->values, lr_constraint_cells(constraints) * sizeof(double));
-    free(constraints->values);
     constraints->features = features;
     constraints->values = values;
     return LINREG_OK;
@@ -42,7 +42,7 @@ linreg_status linreg_options_set_bounds(linreg_options *options, const double *l
     LR_REQUIRE(options);
     lr_constraints *constraints = &options->problem.constraints;
     if (!lower && !upper && constraints->equalities == 0) {
-        free(constraints->values);
+
         *constraints = (lr_constraints){0};
         return LINREG_OK;
     }
@@ -50,8 +50,7 @@ linreg_status linreg_options_set_bounds(linreg_options *options, const double *l
     LR_TRY(check_count(features, constraints->equalities > 0 ? constraints->features : 0));
     bool bounded;
     LR_TRY(lr_check_bounds(lower, upper, features, &bounded));
-    if (features != constraints->features)
-        LR_TRY(make_room(constraints, features, 0));
+    LR_TRY(make_room(options, features, constraints->equalities));
     for (size_t j = 0; j < features; j++) {
         lr_lower_bounds(constraints)[j] = lower ? lower[j] : -INFINITY;
         lr_upper_bounds(constraints)[j] = upper ? upper[j] : INFINITY;
@@ -72,8 +71,7 @@ linreg_status linreg_options_add_equality(linreg_options *options, const double 
         return LR_FAIL(LINREG_ERROR_LIMIT, "%zu equalities of %zu factors pass the limit of 2^26",
                        count + 1, features);
     LR_TRY(lr_check_equality(factors, features, value));
-    if ((count & (count - 1)) == 0) /* the room doubles, so it is full at each power of 2 */
-        LR_TRY(make_room(constraints, features, lr_max(2 * count, 1)));
+    LR_TRY(make_room(options, features, count + 1));
     double *equality = lr_equality(constraints, constraints->equalities++);
     memcpy(equality, factors, features * sizeof(double));
     equality[features] = value;

@@ -5,7 +5,6 @@
 
 #include <linreg/formula.h>
 #include <linreg/table.h>
-#include <stdlib.h>
 
 linreg_status linreg_options_set_formula(linreg_options *options, const char *formula) {
     LR_HOLD_FLOATS();
@@ -13,7 +12,7 @@ linreg_status linreg_options_set_formula(linreg_options *options, const char *fo
     LR_ARENA(arena);
     if (formula)
         LR_TRY(lr_check_formula(arena, formula, true, &(lr_formula_names){0}));
-    return lr_keep_text(&options->problem.design.formula, formula);
+    return lr_keep_text(options, LR_FORMULA_BUFFER, formula, &options->problem.design.formula);
 }
 
 linreg_status linreg_options_formula_names(linreg_options *options, size_t *count,
@@ -30,11 +29,10 @@ linreg_status linreg_options_formula_names(linreg_options *options, size_t *coun
     size_t bytes = 1 + found.count * (sizeof(char *) + sizeof(unsigned) + 1);
     for (size_t k = 0; k < found.count; k++)
         bytes += found.names[k].length;
-    lr_layout room = {lr_allocate(bytes, 1), 0};
+    lr_layout room = {lr_options_buffer(options, LR_NAMES_BUFFER, bytes), 0};
     if (!room.memory)
         return LINREG_ERROR_MEMORY;
-    free(options->feature_names);
-    options->feature_names = memset(room.memory, 0, bytes);
+    memset(room.memory, 0, bytes);
     const char **list = (const char **)lr_place_bytes(&room, found.count * sizeof *list);
     unsigned *bits = lr_place_bytes(&room, found.count * sizeof *bits);
     for (size_t k = 0; k < found.count; k++) {
@@ -107,11 +105,10 @@ linreg_status linreg_options_features(linreg_options *options, size_t *count,
     if (names) {
         lr_layout room = {NULL, 0};
         place_names(&room, &problem.design);
-        room = (lr_layout){lr_allocate(room.used, 1), 0};
+        room = (lr_layout){lr_options_buffer(options, LR_NAMES_BUFFER, room.used), 0};
         if (!room.memory)
             return LINREG_ERROR_MEMORY;
-        free(options->feature_names);
-        options->feature_names = room.memory;
+
         *names = place_names(&room, &problem.design) + 1;
     }
     *count = problem.design.features;

@@ -5,7 +5,6 @@
 
 #include <linreg.h>
 #include <math.h>
-#include <stdlib.h>
 
 linreg_status lr_check_range(const char *name, double value, double least, double most) {
     if (value >= least && value <= most && isfinite(value))
@@ -127,7 +126,8 @@ linreg_status linreg_options_set_start(linreg_options *options, const linreg_mod
     LR_REQUIRE(options);
     const size_t features = linreg_model_features(model), targets = linreg_model_targets(model);
     lr_mat *start = &options->controls.start;
-    LR_TRY(lr_keep_reals(&start->values, linreg_model_coefficients(model, 0), features * targets));
+    LR_TRY(lr_keep_reals(options, LR_START_BUFFER, linreg_model_coefficients(model, 0),
+                         features * targets, &start->values));
     *start = lr_mat_of(start->values, features, targets);
     return LINREG_OK;
 }
@@ -166,7 +166,8 @@ linreg_status linreg_options_set_penalty_factors(linreg_options *options, const 
         if (!isfinite(factors[j]) || factors[j] < 0)
             return LR_FAIL(LINREG_ERROR_ARGUMENT,
                            "factors[%zu] is %g, but must be finite and at least 0", j, factors[j]);
-    LR_TRY(lr_keep_reals(&options->problem.penalty.factors, factors, features));
+    LR_TRY(lr_keep_reals(options, LR_FACTORS_BUFFER, factors, features,
+                         &options->problem.penalty.factors));
     options->problem.penalty.features = factors ? features : 0;
     return LINREG_OK;
 }
@@ -185,26 +186,25 @@ linreg_status linreg_options_set_skip_missing(linreg_options *options, bool skip
 
 linreg_status linreg_options_set_comment(linreg_options *options, const char *text) {
     LR_REQUIRE(options);
-    return lr_keep_text(&options->problem.comment, text);
+    return lr_keep_text(options, LR_COMMENT_BUFFER, text, &options->problem.comment);
 }
 
 linreg_status linreg_options_set_folds(linreg_options *options, const char *column) {
     LR_REQUIRE(options);
-    return lr_keep_text(&options->problem.design.index_names[LR_FOLD], column);
+    return lr_keep_text(options, LR_FOLD, column, &options->problem.design.index_names[LR_FOLD]);
 }
 
 linreg_status linreg_options_set_panel(linreg_options *options, const char *unit,
                                        const char *time) {
     LR_REQUIRE(options);
-    const char **names = options->problem.design.index_names, *own_unit = NULL;
+    const char **names = options->problem.design.index_names;
     if (unit && time && strcmp(unit, time) == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "\"%.200s\" can't be both the unit and the time",
                        unit);
-    LR_TRY(lr_keep_text(&own_unit, unit));
-    const linreg_status status = lr_keep_text(&names[LR_TIME], time);
-    free((void *)(status == LINREG_OK ? names[LR_UNIT] : own_unit));
-    LR_TRY(status);
-    names[LR_UNIT] = own_unit;
+    if (unit &&
+        !lr_options_buffer(options, LR_UNIT, strlen(unit) + 1)) /* so that both change or neither */
+        return LINREG_ERROR_MEMORY;
+    LR_TRY(lr_keep_text(options, LR_TIME, time, &names[LR_TIME]));
     options->problem.design.is_panel = true;
-    return LINREG_OK;
+    return lr_keep_text(options, LR_UNIT, unit, &names[LR_UNIT]);
 }
