@@ -2,11 +2,12 @@
    what is distinct is sorted. So the levels don't depend on which thread had which rows. */
 #include "rows/levels.h"
 
+#include "rows/shares.h"
 #include "rows/sort.h"
 #include "rows/variables.h"
 
 enum {
-    TASK_ROWS = 1 << 15,
+
     MOST_TABLES = 8,       /* since one thread merges them, and each may hold every id */
     OPERATIONS_AN_ID = 100 /* to merge, sort or index it, mostly in waiting for memory */
 };
@@ -91,7 +92,7 @@ static linreg_status list_names(lr_arena *arena, lr_arena *store, const lr_numbe
     return LINREG_OK;
 }
 
-/* What one thread has found in one column. */
+/* What one share of the rows has of one column. */
 typedef struct {
     _Alignas(LR_CACHE_LINE) lr_numbering ids;
     size_t stop;      /* the first row that it couldn't number, or LINREG_NOWHERE */
@@ -100,10 +101,9 @@ typedef struct {
 
 typedef struct {
     size_t column;
-    lr_id_type type;       /* that the keys are given in */
-    table *tables;         /* one for each thread */
-    uint32_t *numbers;     /* NULL, or gets each row's level */
-    unsigned char *owners; /* the thread that did each task */
+    uint32_t *numbers; /* NULL, or gets each row's level */
+    lr_id_type type;   /* that the keys are given in */
+    table *tables;     /* one for each share */
     bool done;
 } column_search;
 
@@ -113,9 +113,8 @@ typedef struct {
     column_search *columns;
     size_t count;
     bool lenient; /* a cell that can't be a level is passed over */
-
-    lr_loop loop;
-    lr_arena *arenas; /* one for each thread */
+    size_t shares;
+    lr_arena *arenas; /* one for each share */
 } search;
 
 static bool has_nul(lr_text text) {
@@ -142,8 +141,8 @@ static bool pick_ids(const search *job, const double *weights, size_t count, lr_
     return true;
 }
 
-static void number_step(const search *job, const column_search *column, table *own, size_t first,
-                        size_t count, const double *weights) {
+static void number_column(const search *job, const column_search *column, table *own, size_t first,
+                          size_t count, const double *weights) {
     lr_ids ids;
     size_t rows[LR_STEP], picked = count, known = own->ids.count;
     uint32_t numbers[LR_STEP];
@@ -167,49 +166,30 @@ static void number_step(const search *job, const column_search *column, table *o
     }
 }
 
-static void number_rows(void *context, size_t task, size_t worker, size_t slot) {
-    (void)slot;
+static void number_step(void *context, size_t share, size_t first, size_t count) {
     const search *job = context;
-    const lr_dataset *data = job->data;
-    const size_t end = lr_min((task + 1) * TASK_ROWS, data->rows);
-    for (const column_search *at = job->columns; at < job->columns + job->count; at++)
-        if (!at->done)
-            at->owners[task] = (unsigned char)worker;
-    for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP) {
-        const size_t count = lr_min(LR_STEP, end - first);
-        double weights[LR_STEP];
-        if (data->has_absent_rows)
-            lr_read_weights(data, first, count, 1, weights);
-        for (const column_search *at = job->columns; at < job->columns + job->count; at++) {
-            table *own = &at->tables[worker];
-            if (!at->done && own->stop == LINREG_NOWHERE && own->ids.arena->status == LINREG_OK &&
-                own->ids.count <= LR_MOST_FEATURES)
-                number_step(job, at, own, first, count, data->has_absent_rows ? weights : NULL);
-        }
-    }
-}
-
-static void renumber_rows(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker, (void)slot;
-    const search *job = context;
-    const size_t first = task * TASK_ROWS, end = lr_min(first + TASK_ROWS, job->data->rows);
+    double room[LR_STEP], *weights = job->data->has_absent_rows ? room : NULL;
+    if (weights)
+        lr_read_weights(job->data, first, count, 1, weights);
     for (const column_search *at = job->columns; at < job->columns + job->count; at++) {
-        const uint32_t *levels = at->tables[at->owners[task]].levels;
-        uint32_t *numbers = at->numbers;
-        for (size_t row = first; numbers && row < end; row++)
-            numbers[row] = numbers[row] == LR_NO_LEVEL ? LR_NO_LEVEL : levels[numbers[row]];
+        table *own = &at->tables[share];
+        if (!at->done && own->stop == LINREG_NOWHERE && own->ids.arena->status == LINREG_OK &&
+            own->ids.count <= LR_MOST_FEATURES)
+            number_column(job, at, own, first, count, weights);
     }
 }
 
-static linreg_status for_all_rows(search *job, void (*work)(void *, size_t, size_t, size_t)) {
-    job->loop.work = work;
-    return lr_parallel(&job->loop, job->data->rows > LR_ROWS_A_REPORT ? job->arenas->run : NULL);
+static void renumber_step(void *context, size_t share, size_t first, size_t count) {
+    const column_search *column = context;
+    const uint32_t *levels = column->tables[share].levels;
+    for (uint32_t *at = column->numbers + first, *end = at + count; at < end; at++)
+        *at = *at == LR_NO_LEVEL ? LR_NO_LEVEL : levels[*at];
 }
 
 /* Ids are taken as whole numbers until one isn't, and are then read again in a wider type. */
 static linreg_status settle_type(const search *job, column_search *column) {
     size_t stop = LINREG_NOWHERE;
-    for (const table *own = column->tables; own < column->tables + job->loop.workers; own++) {
+    for (const table *own = column->tables; own < column->tables + job->shares; own++) {
         if (own->ids.arena->status != LINREG_OK)
             return LR_FAIL(LINREG_ERROR_MEMORY, "there is no memory for a column's levels");
         stop = lr_min(stop, own->stop);
@@ -227,33 +207,30 @@ static linreg_status settle_type(const search *job, column_search *column) {
 }
 
 static void free_arenas(search *job) {
-    for (size_t k = 0; job->arenas && k < job->loop.workers; k++)
+    for (size_t k = 0; job->arenas && k < job->shares; k++)
         lr_arena_free(&job->arenas[k]);
 }
 
 /* Fills the tables. The job borrows from the arena, and then needs free_arenas(). */
 static linreg_status fill_tables(lr_arena *arena, search *job) {
-    const size_t tasks = lr_divide_up(job->data->rows, TASK_ROWS);
-    const size_t threads = arena->run ? lr_min(arena->run->threads, MOST_TABLES) : 1;
-    const size_t workers = lr_max(lr_min(threads, tasks / 2), 1);
-    job->loop = (lr_loop){tasks, workers, .context = job, LINREG_STAGE_REDUCE};
-    table *tables = lr_take(arena, job->count, workers * sizeof *tables);
-    unsigned char *owners = lr_take(arena, job->count, tasks);
+    const size_t shares = job->shares =
+        lr_min(lr_count_shares(arena, job->data->rows, 0), MOST_TABLES);
+    table *tables = lr_take(arena, job->count, shares * sizeof *tables);
     LR_TRY(arena->status);
-    job->arenas = workers > 1 ? lr_take(arena, workers, sizeof *arena) : arena;
+    job->arenas = shares > 1 ? lr_take(arena, shares, sizeof *arena) : arena;
     LR_TRY(arena->status);
-    for (size_t k = 0; workers > 1 && k < workers; k++) {
+    for (size_t k = 0; shares > 1 && k < shares; k++)
         lr_arena_init(&job->arenas[k]);
-        job->arenas[k].run = arena->run;
+    job->arenas->run = arena->run; /* since the tables are merged and sorted in the first */
+    for (size_t j = 0; j < job->count; j++) {
+        job->columns[j].tables = tables + j * shares;
+        job->columns[j].type = LR_SIGNED_IDS;
     }
     for (bool done = false; !done;) {
-        for (size_t j = 0; j < job->count; j++) {
-            job->columns[j].tables = tables + j * workers;
-            job->columns[j].owners = owners + j * tasks;
-            for (size_t k = 0; !job->columns[j].done && k < workers; k++)
-                tables[j * workers + k] = (table){{.arena = &job->arenas[k]}, LINREG_NOWHERE, NULL};
-        }
-        LR_TRY(for_all_rows(job, number_rows));
+        for (size_t k = 0; k < job->count * shares; k++)
+            if (!job->columns[k / shares].done)
+                tables[k] = (table){{.arena = &job->arenas[k % shares]}, LINREG_NOWHERE, NULL};
+        LR_TRY(lr_pass_shares(arena, job->data->rows, job->count, shares, number_step, job));
         done = true;
         for (size_t j = 0; j < job->count; j++) {
             LR_TRY(settle_type(job, &job->columns[j]));
@@ -267,7 +244,7 @@ static linreg_status fill_tables(lr_arena *arena, search *job) {
    there. It stops once there are too many. */
 static linreg_status merge_tables(const search *job, table *tables) {
     lr_numbering *all = &tables->ids;
-    for (table *own = tables + 1; own < tables + job->loop.workers; own++) {
+    for (table *own = tables + 1; own < tables + job->shares; own++) {
         const lr_numbering *ids = &own->ids;
         own->levels = lr_take(all->arena, ids->count, sizeof *own->levels);
         LR_TRY(all->arena->status);
@@ -280,7 +257,7 @@ static linreg_status merge_tables(const search *job, table *tables) {
     return LINREG_OK;
 }
 
-static linreg_status keep_levels(lr_arena *arena, const search *job, const column_search *column,
+static linreg_status keep_levels(lr_arena *arena, const search *job, column_search *column,
                                  lr_attribute *attribute) {
     table *first = column->tables;
     const lr_numbering *all = &first->ids;
@@ -311,21 +288,18 @@ static linreg_status keep_levels(lr_arena *arena, const search *job, const colum
     }
     LR_TRY(lr_progress(all->arena, OPERATIONS_AN_ID * (double)all->count));
 
+    if (!column->numbers)
+        return LINREG_OK;
     first->levels = all->slots; /* which have served, and are enough */
     for (size_t level = 0; level < attribute->levels; level++)
         first->levels[items[level].number] = (uint32_t)level;
-    for (table *own = first + 1; own < first + job->loop.workers; own++)
+    for (table *own = first + 1; own < first + job->shares; own++)
         for (size_t k = 0; k < own->ids.count; k++)
             own->levels[k] = first->levels[own->levels[k]];
-    return LINREG_OK;
+    return lr_pass_shares(all->arena, job->data->rows, 1, job->shares, renumber_step, column);
 }
 
-/* Absorbed columns and clusters need every row's level later. */
-static bool is_worth_keeping(const lr_dataset *data, size_t column) {
-    return lr_use_of(&data->design, column) & (LR_USE_ABSORBED | LR_USE_CLUSTER) &&
-           data->x.depth == 0;
-}
-
+/* Absorbed columns and clusters need every row's level later, so that is kept. */
 linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_attribute *attributes) {
     LR_ARENA(scratch);
@@ -333,28 +307,28 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
     search job __attribute__((cleanup(free_arenas))) = {
         data, .columns = lr_take(scratch, data->design.columns, sizeof *job.columns)};
     LR_TRY(scratch->status);
-    for (size_t j = 0; j < data->design.columns; j++)
+    for (size_t j = 0; j < data->design.columns; j++) {
+        const bool kept =
+            lr_use_of(&data->design, j) & (LR_USE_ABSORBED | LR_USE_CLUSTER) && data->x.depth == 0;
         if (lr_lacks_levels(&data->design, j))
             job.columns[job.count++] = (column_search){
-                j, LR_SIGNED_IDS,
-                .numbers = is_worth_keeping(data, j) ? lr_take(arena, data->rows, sizeof(uint32_t))
-                                                     : NULL};
+                j, .numbers = kept ? lr_take(arena, data->rows, sizeof(uint32_t)) : NULL};
+    }
     LR_TRY(arena->status);
-    if (job.count == 0)
-        return LINREG_OK;
-    LR_TRY(fill_tables(scratch, &job));
-    for (const column_search *at = job.columns; at < job.columns + job.count; at++) {
+    LR_TRY(job.count > 0 ? fill_tables(scratch, &job) : LINREG_OK);
+    for (column_search *at = job.columns; at < job.columns + job.count; at++) {
         LR_TRY(keep_levels(arena, &job, at, &attributes[at->column]));
         attributes[at->column].row_levels = at->numbers;
         attributes[at->column].rows_of = data->x.values;
     }
-    return for_all_rows(&job, renumber_rows);
+    return LINREG_OK;
 }
 
 linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
                              lr_attribute *levels, uint32_t **ids) {
     const lr_column_facts facts = lr_view_describe(&data->x, column);
-    *levels = data->design.attributes ? data->design.attributes[column] : (lr_attribute){0};
+    const lr_attribute *given = lr_attribute_of(&data->design, column);
+    *levels = given ? *given : (lr_attribute){0};
     LR_TRY(lr_check_facts(&facts, "x", column, levels->name, true));
     if (levels->levels > 0)
         return lr_take_ids(arena, data, arena->run, column, ids);
@@ -362,11 +336,10 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
     LR_TRY(arena->status);
     LR_ARENA(scratch);
     scratch->run = arena->run;
-    column_search one = {column, LR_SIGNED_IDS, .numbers = *ids};
+    column_search one = {column, .numbers = *ids};
     search job __attribute__((cleanup(free_arenas))) = {data, &one, .count = 1};
     LR_TRY(fill_tables(scratch, &job));
-    LR_TRY(keep_levels(arena, &job, &one, levels));
-    return for_all_rows(&job, renumber_rows);
+    return keep_levels(arena, &job, &one, levels);
 }
 
 /* The levels that a table describes. */
@@ -411,7 +384,7 @@ linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view
     scratch->run = arena->run;
     additions found = {attribute, .added.arena = scratch};
     const lr_dataset data = {.x = *table, .rows = table->rows};
-    column_search one = {col, .type = LR_SIGNED_IDS};
+    column_search one = {.column = col};
     search job __attribute__((cleanup(free_arenas))) = {&data, &one, 1, .lenient = true};
     if (coded) {
         lr_visit_dictionaries(table, col, add_entries, &found);

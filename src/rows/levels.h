@@ -12,7 +12,8 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
                              lr_attribute *attributes);
 
 /* The levels of any column, which are found if the design has none, and each row's number among
-   them. A row that is absent has LR_NO_LEVEL. */
+   them. A row that is absent has LR_NO_LEVEL, and one that is present and has no level is refused.
+   The numbers have room to be padded. */
 linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t column,
                              lr_attribute *levels, uint32_t **ids);
 

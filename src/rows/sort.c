@@ -1,11 +1,8 @@
 #include "rows/sort.h"
 
-#include <string.h>
+#include "rows/shares.h"
 
 enum {
-    LEAST_SHARE = 1 << 16, /* of rows, for a thread to be worth its start */
-    ROWS_A_ROUND = 1 << 20,
-    BATCH = 256,     /* rows whose places are fetched into the cache together */
     LEAST_RADIX = 64 /* fewer items are sorted by insertion */
 };
 
@@ -13,9 +10,7 @@ enum {
    places at which it lists its rows, after those of the shares before it. */
 typedef struct {
     const uint32_t *ids;
-    size_t rows, groups, share;
-    size_t done; /* of each share, in earlier rounds */
-    size_t *counts, *order;
+    size_t groups, *counts, *order;
     bool unsorted[LR_MOST_WORKERS];
 } sorting;
 
@@ -23,58 +18,47 @@ static size_t *counts_of(const sorting *job, size_t share) {
     return job->counts + share * (job->groups + 16); /* which keeps their cache lines apart */
 }
 
-static void sort_share(void *context, size_t share, size_t worker, size_t slot) {
-    (void)worker, (void)slot;
+static void count_step(void *context, size_t share, size_t first, size_t count) {
     sorting *job = context;
     const uint32_t *ids = job->ids;
-    const size_t groups = job->groups, start = share * job->share + job->done;
-    const size_t end = lr_min(start + lr_min(ROWS_A_ROUND, job->share - job->done), job->rows);
-    size_t *counts = counts_of(job, share), *order = job->order, places[BATCH];
-    for (size_t first = start; first < end; first += BATCH) {
-        const size_t count = lr_min(BATCH, end - first);
-        if (order) {
-            for (size_t i = 0; i < count; i++) {
-                places[i] = counts[lr_min(ids[first + i], groups)]++;
-                __builtin_prefetch(order + places[i], 1);
-            }
-            for (size_t i = 0; i < count; i++)
-                order[places[i]] = first + i;
-            continue;
-        }
-        unsigned falls = 0;
-        for (size_t row = lr_max(first, 1); row < first + count; row++)
-            falls |= ids[row] < ids[row - 1];
-        if (falls && !job->unsorted[share])
-            job->unsorted[share] = true;
-        /* In sorted rows each count would wait for the one before, so the ids' runs are counted. */
-        for (size_t row = first, next = row + 1; row < first + count; row = next++) {
-            while (!falls && next < first + count && ids[next] == ids[row])
-                next++;
-            counts[lr_min(ids[row], groups)] += next - row;
-        }
+    const size_t groups = job->groups, end = first + count;
+    size_t *counts = counts_of(job, share);
+    unsigned falls = 0;
+    for (size_t row = lr_max(first, 1); row < end; row++)
+        falls |= ids[row] < ids[row - 1];
+    if (falls && !job->unsorted[share])
+        job->unsorted[share] = true;
+    /* In sorted rows each count would wait for the one before, so the ids' runs are counted. */
+    for (size_t row = first, next = row + 1; row < end; row = next++) {
+        while (!falls && next < end && ids[next] == ids[row])
+            next++;
+        counts[lr_min(ids[row], groups)] += next - row;
     }
 }
 
-static linreg_status sort_shares(lr_arena *arena, size_t shares, sorting *job) {
-    const lr_loop loop = {shares, shares, sort_share, NULL, job, LINREG_STAGE_REDUCE};
-    for (job->done = 0; job->done < job->share; job->done += ROWS_A_ROUND) {
-        LR_TRY(lr_parallel(&loop, NULL));
-        LR_TRY(lr_progress(arena, 10 * (double)lr_min(job->share, ROWS_A_ROUND)));
+/* The places of a step are fetched into the cache together. */
+static void list_step(void *context, size_t share, size_t first, size_t count) {
+    const sorting *job = context;
+    const size_t groups = job->groups;
+    size_t *counts = counts_of(job, share), places[LR_STEP];
+    for (size_t i = 0; i < count; i++) {
+        places[i] = counts[lr_min(job->ids[first + i], groups)]++;
+        __builtin_prefetch(job->order + places[i], 1);
     }
-    return LINREG_OK;
+    for (size_t i = 0; i < count; i++)
+        job->order[places[i]] = first + i;
 }
 
 linreg_status lr_sort_rows(lr_arena *arena, const uint32_t *ids, size_t rows, size_t groups,
                            bool always_list, lr_sorted_rows *sorted) {
-    const size_t threads = arena->run ? lr_min(arena->run->threads, LR_MOST_WORKERS) : 1;
-    const size_t shares = lr_max(lr_min(threads, rows / lr_max(LEAST_SHARE, 2 * groups)), 1);
+    const size_t shares = lr_count_shares(arena, rows, 2 * groups);
     LR_ARENA(scratch);
-    sorting job = {ids, rows, groups, lr_divide_up(rows, shares),
+    sorting job = {ids, groups,
                    .counts = lr_take_zeros(scratch, groups + 16, shares * sizeof(size_t))};
     *sorted = (lr_sorted_rows){lr_take(arena, groups + 2, sizeof(size_t)), NULL};
     LR_TRY(scratch->status);
     LR_TRY(arena->status);
-    LR_TRY(sort_shares(arena, shares, &job));
+    LR_TRY(lr_pass_shares(arena, rows, 1, shares, count_step, &job));
     size_t place = 0;
     for (size_t group = 0; group <= groups; group++) {
         sorted->starts[group] = place;
@@ -89,7 +73,7 @@ linreg_status lr_sort_rows(lr_arena *arena, const uint32_t *ids, size_t rows, si
         return LINREG_OK;
     sorted->order = job.order = lr_take(arena, rows, sizeof(size_t));
     LR_TRY(arena->status);
-    return sort_shares(arena, shares, &job);
+    return lr_pass_shares(arena, rows, 1, shares, list_step, &job);
 }
 
 /* From the lowest byte up, leaving out the bytes that all keys share. */

@@ -1,12 +1,9 @@
 #include "rows/variables.h"
 
 #include "kernels/cells.h"
+#include "rows/shares.h"
 
 #include <stdatomic.h>
-
-enum {
-    TASK_ROWS = 1 << 16
-};
 
 static bool look_up(const lr_dataset *data, size_t column, size_t first, size_t count,
                     uint32_t *levels) {
@@ -83,42 +80,35 @@ void lr_read_numbers(const lr_dataset *data, lr_variable variable, size_t first,
 typedef struct {
     const lr_dataset *data;
     size_t column;
-    uint32_t *ids;
+    uint32_t *numbers;
     atomic_bool lacking; /* some row that is present has no level */
-} id_pass;
+} lookup;
 
-static void read_ids(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    (void)slot;
-    id_pass *pass = context;
-    const lr_dataset *data = pass->data;
-    const size_t end = lr_min((task + 1) * TASK_ROWS, data->rows);
-    for (size_t first = task * TASK_ROWS; first < end; first += LR_STEP) {
-        const size_t count = lr_min(LR_STEP, end - first);
-        uint32_t *levels = pass->ids + first;
-        if (lr_read_levels(data, pass->column, first, count, levels) && !data->has_absent_rows)
-            continue;
-        double weights[LR_STEP];
-        lr_read_weights(data, first, count, 1, weights);
-        for (size_t i = 0; i < count; i++) {
-            if (weights[i] == 0)
-                levels[i] = LR_NO_LEVEL;
-            else if (levels[i] == LR_NO_LEVEL)
-                pass->lacking = true;
-        }
+static void look_up_step(void *context, size_t share, size_t first, size_t count) {
+    (void)share;
+    lookup *job = context;
+    uint32_t *levels = job->numbers + first;
+    double weights[LR_STEP];
+    if (lr_read_levels(job->data, job->column, first, count, levels) && !job->data->has_absent_rows)
+        return;
+    lr_read_weights(job->data, first, count, 1, weights);
+    for (size_t i = 0; i < count; i++) {
+        if (weights[i] > 0 && levels[i] == LR_NO_LEVEL)
+            job->lacking = true;
+        levels[i] = weights[i] > 0 ? levels[i] : LR_NO_LEVEL;
     }
 }
 
 linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
                           uint32_t **ids) {
+    LR_ARENA(pace);
+    pace->run = run;
     *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
     LR_TRY(arena->status);
-    id_pass pass = {data, column, *ids, false};
-    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
-    const size_t workers = lr_min(lr_min(run ? run->threads : 1, LR_MOST_WORKERS), tasks / 2);
-    const lr_loop loop = {tasks, lr_max(workers, 1), read_ids, NULL, &pass, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, data->rows > LR_ROWS_A_REPORT ? run : NULL));
-    for (size_t row = 0; pass.lacking && row < data->rows; row++)
+    lookup job = {data, column, *ids, false};
+    LR_TRY(lr_pass_shares(pace, data->rows, 1, lr_count_shares(pace, data->rows, 0), look_up_step,
+                          &job));
+    for (size_t row = 0; job.lacking && row < data->rows; row++)
         if ((*ids)[row] == LR_NO_LEVEL && lr_row_is_present(data, row))
             return lr_refuse_level(data, row, column);
     return LINREG_OK;

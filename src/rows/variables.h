@@ -7,10 +7,6 @@
 #include "rows/dataset.h"
 #include "terms/parts.h"
 
-enum {
-    LR_ROWS_A_REPORT = 1 << 20 /* of progress, while ids are read */
-};
-
 /* Whether a column's cells are its levels' positions, as binding has decided. */
 static inline bool lr_holds_positions(const lr_dataset *data, size_t column) {
     if (column >= data->design.columns)
