@@ -7,7 +7,8 @@ enum {
     MOST_STEPS = 1 << 20, /* operations for one row, in all */
     MOST_TABLE_CELLS = 1 << 26,
     MOST_ITEMS = 10000, /* in a list of constants */
-    MOST_LAG = 1000000000
+    MOST_LAG = 1000000000,
+    MOST_DEPTH = 2 * LR_MOST_NESTING /* of derived columns, each of which takes a large frame */
 };
 
 /* The trees of a call's arguments, in the order of its function's. */
@@ -405,8 +406,13 @@ static linreg_status derive(lr_compiler *c, const lr_basis *basis, const lr_tree
     lr_call call = {&c->in, tree->at, &made, &c->budget, .arguments[1].tree = given.at[1]};
     for (size_t i = 1 + basis->takes_name; i < LR_MOST_ARGUMENTS; i++)
         LR_TRY(read_argument(c, given.at[i], basis->takes_levels, &call.arguments[i]));
+    if (++c->depth > MOST_DEPTH)
+        return LR_FAIL_IN(&c->in, LINREG_ERROR_LIMIT, tree->at,
+                          "columns are made from others more than the limit of %d deep",
+                          MOST_DEPTH);
     LR_TRY(basis->takes_levels ? read_levels(c, tree, given, &call)
                                : compile_varying(c, given.at[0], &made.root));
+    c->depth--;
     LR_TRY(lr_number_text(&c->spellings, lr_text_of(key), &k));
     *column = design->columns + k;
     made.variable = (lr_variable){*column, LR_POWERS, .first = 1, .count = 1};

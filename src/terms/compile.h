@@ -28,6 +28,7 @@ typedef struct {
     lr_node *nodes;
     size_t derived_room, node_room;
     bool in_constant; /* an argument that can name no column is being compiled */
+    size_t depth;     /* of the derived columns that are being made */
     size_t steps;     /* that have been spent */
     size_t budget;    /* see lr_call */
 } lr_compiler;

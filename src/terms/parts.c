@@ -21,7 +21,7 @@ bool lr_is_curved(const lr_design *design, size_t column) {
     return derived && design->nodes[derived->root].flags & LR_CURVES;
 }
 
-bool lr_part_is_curved(const lr_design *design, const lr_design_part *part) {
+size_t lr_part_degree(const lr_design *design, const lr_design_part *part) {
     size_t degree = 0;
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
@@ -29,7 +29,7 @@ bool lr_part_is_curved(const lr_design *design, const lr_design_part *part) {
                       ? variable.first + variable.count - 1 + lr_is_curved(design, variable.column)
                       : !lr_levels_of(design, variable.column);
     }
-    return degree > 1;
+    return degree;
 }
 
 bool lr_find_named_levels(const lr_design *design, size_t column, bool *named) {

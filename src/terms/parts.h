@@ -11,9 +11,15 @@ size_t lr_node_input(const lr_design *design, size_t index);
 /* How many of a part's variables are not categories. */
 size_t lr_count_numbers(const lr_design *design, const lr_design_part *part);
 
-/* Whether a column's expression, or a part, has a power or a product of numbers. */
+/* Whether a column's expression has a power or a product of numbers. */
 bool lr_is_curved(const lr_design *design, size_t column);
-bool lr_part_is_curved(const lr_design *design, const lr_design_part *part);
+
+/* The most numbers that a part multiplies together, where such an expression counts as two. */
+size_t lr_part_degree(const lr_design *design, const lr_design_part *part);
+
+static inline bool lr_part_is_curved(const lr_design *design, const lr_design_part *part) {
+    return lr_part_degree(design, part) > 1;
+}
 
 /* The whole power that a column is of `*base`, as I(t^2) is of t. Any column is its own first. */
 size_t lr_power_of(const lr_design *design, size_t column, size_t *base);

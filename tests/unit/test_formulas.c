@@ -143,6 +143,7 @@ static void limits(void **state) {
     assert_limit(repeat("a", "*b", 25, ""), "limit");
     assert_limit(repeat("a", "+b", 12000, ""), "65536 bytes");
     assert_limit("((((((((((((((((((((((((((((((((((a", "nest");
+    assert_limit(repeat("a | b", "^c", 65, ""), "64 deep");
     assert_limit("(a + b)^65", "1 to 64");
     assert_limit("poly(a, 65)", "1 to 64");
     assert_limit("ns(a, 252)", "1 to 251");

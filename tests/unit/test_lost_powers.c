@@ -2,6 +2,7 @@
 #include "fixture.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -219,8 +220,12 @@ static void true_dependence_is_no_refusal(void **state) {
     }
     for (size_t i = 0; i < ROWS; i++)
         x[i][0] = 1 + (double)i / ROWS;
-    describe("poly(I(t + 1), 30, raw = TRUE)"); /* here it is the degree that costs the digits */
-    assert_ok(fit_views(VIEWS));
+    for (int degree = 6; degree <= 40; degree++) { /* here it is the degree that costs digits */
+        char formula[40];
+        (void)snprintf(formula, sizeof formula, "poly(I(t - 1), %d, raw = TRUE)", degree);
+        describe(formula);
+        assert_ok(fit_views(VIEWS));
+    }
 }
 
 /* Each of these spans the same model wherever t lies, so the fit near 0 is the answer. */

@@ -23,9 +23,10 @@
 /* The slight jitter is far above rounding, and its square is far below. */
 static const double slight_jitter = 0x1p-32, wide_jitter = 0.5;
 
-/* A jittered fit is only a mended one in the directions that are this clear. So a high degree,
-   whose rank any change of the numbers can tip, is not taken for one. */
-static const double clear_tolerance = 0x1p-20;
+/* Past this degree, any change of the numbers can tip the rank. So there a jitter has only mended a
+   fit if it leaves a clear condition number. */
+static const size_t low_degree = 5;
+static const double clear_condition = 0x1p30;
 
 /* Past this, under 5 digits are left. */
 static const double most_cancellation = 0x1p36;
@@ -35,15 +36,15 @@ static const double most_cancellation = 0x1p36;
    below a higher power by its 2/3 power or more. */
 static const double before_lost_square = 0x1p22, before_lost_cube = 0x1p30;
 
-/* Whether a design has a power or a product of numbers among its features, instruments or slopes.
- */
-static bool has_curves(const lr_design *design) {
+/* Whether a design has a power or a product of numbers among its slopes, or among its features and
+   instruments from the `first`. */
+static bool has_curves(const lr_design *design, size_t first) {
     if (!design->powers && design->derived_count + design->instruments == 0)
         return false;
     const lr_design all = lr_with_instruments(design);
     bool any = false;
     for (lr_design_part part = {0}; lr_next_part(&all, &part);)
-        any |= lr_part_is_curved(&all, &part);
+        any |= part.first >= first && lr_part_is_curved(&all, &part);
     for (size_t k = 0; k < design->slopes.count; k++)
         any |= lr_is_curved(design, design->slopes.items[k].column);
     return any;
@@ -51,7 +52,8 @@ static bool has_curves(const lr_design *design) {
 
 /* What is amiss with a fit's curves. */
 typedef struct {
-    size_t rank;
+    size_t rank, degree; /* the highest of any curve */
+    double condition;
     bool dependent, cancels;
     bool several;      /* the curves in doubt are not all of one column */
     size_t column;     /* of x, behind the curve that is furthest from 0 among those in doubt */
@@ -79,8 +81,9 @@ static bool cancels(const linreg_model *model, size_t j, bool is_rounded) {
 
 static doubts find_doubts(const linreg_model *model) {
     const lr_design *design = &model->problem.design;
-    doubts found = {.rank = model->rank};
+    doubts found = {model->rank, .condition = model->condition};
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
+        found.degree = lr_max(found.degree, lr_part_degree(design, &part));
         if (!lr_part_is_curved(design, &part))
             continue;
         bool is_rounded = false;
@@ -181,44 +184,41 @@ static linreg_status try_fit(lr_arena *arena, lr_training training, double jitte
     return status == LINREG_ERROR_MEMORY || status == LINREG_ERROR_CANCELLED ? status : LINREG_OK;
 }
 
-/* Whether a fit's own states and coefficients are those of its stand-in. */
-static bool is_own_stand_in(const linreg_model *model) {
-    const lr_problem *problem = &model->problem;
-    return model->figures & LR_GIVES_RANK && !lr_has_l1(&problem->penalty) &&
-           !lr_is_constrained(problem) && !lr_is_robust(problem) && !problem->design.instruments;
-}
-
 /* `model` is the training's fit, or NULL. A caller who sets a tolerance has asked to lose more than
    rounding does. */
 static linreg_status check(lr_arena *arena, const lr_training *given, const linreg_model *model) {
-    if (given->problem.rank_tolerance > 0)
+    const lr_problem *problem = &given->problem;
+    const bool has_states =
+        model && model->figures & LR_GIVES_RANK && !lr_has_l1(&problem->penalty);
+    doubts own = has_states ? find_doubts(model) : (doubts){0}, wide, slight;
+    if (problem->rank_tolerance > 0 ||
+        (has_states && !own.dependent && !own.cancels &&
+         !has_curves(&problem->design, problem->design.features - problem->design.endogenous)))
         return LINREG_OK;
-    const bool shows = model && is_own_stand_in(model);
-    const bool measures = !shows && lr_is_penalised(&given->problem.penalty);
+    const bool is_stand_in = has_states && !lr_is_constrained(problem) && !lr_is_robust(problem) &&
+                             !problem->design.instruments;
+    const bool measures = !is_stand_in && lr_is_penalised(&problem->penalty);
     lr_moments moments = {0};
     if (measures)
         LR_TRY(lr_measure(arena, &given->data, &given->controls.run, &moments, NULL));
-    lr_training plain = {stand_in(&given->problem, &moments),
-                         {.refine = true, .run = given->controls.run},
-                         given->data};
+    lr_training plain = {
+        stand_in(problem, &moments), {.refine = true, .run = given->controls.run}, given->data};
     plain.data.design = lr_with_instruments(&given->data.design);
     if (measures && outweighs_rounding(&plain.problem, &moments))
         return LINREG_OK;
-    doubts own, wide, slight;
-    if (shows)
-        own = find_doubts(model);
-    else
+    if (!is_stand_in)
         LR_TRY(try_fit(arena, plain, 0, &own));
     own.dependent &= own.rank < given->data.present; /* or the fit goes through every row */
     doubts all = own;
     LR_TRY(doubt_slopes(arena, &plain.data, &all));
     if (own.rank == 0 || (!all.dependent && !all.cancels))
         return LINREG_OK;
-    plain.problem.rank_tolerance = clear_tolerance;
+
     LR_TRY(try_fit(arena, plain, wide_jitter, &wide));
-    if (wide.rank + all.cancels <= own.rank)
+    if (wide.rank + all.cancels <= own.rank ||
+        (own.degree > low_degree && wide.condition > clear_condition))
         return LINREG_OK;
-    plain.problem.rank_tolerance = 0;
+
     LR_TRY(try_fit(arena, plain, slight_jitter, &slight));
     const bool eased = own.cancels && !slight.cancels;
     const bool wholly = slight.rank >= wide.rank && (eased || !all.cancels);
@@ -231,7 +231,7 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
 linreg_status lr_check_fitted_powers(lr_arena *arena, const lr_training *training,
                                      linreg_status status, linreg_model **model) {
     if ((status != LINREG_OK && status != LINREG_ERROR_UNDEFINED) ||
-        !has_curves(&training->problem.design))
+        !has_curves(&training->problem.design, 0))
         return status;
     const lr_mark mark = lr_arena_mark(arena);
     LR_TRY(lr_keep_model_if(check(arena, training, *model), model));
@@ -251,7 +251,7 @@ linreg_status lr_check_powers(lr_arena *arena, const lr_training *training, cons
 linreg_status lr_check_summed_powers(lr_arena *arena, const lr_solution *solution) {
     const lr_problem *problem = solution->system.problem;
     const lr_reduction *reduction = &solution->system.reduction;
-    if (!has_curves(&problem->design))
+    if (!has_curves(&problem->design, 0))
         return LINREG_OK;
     const lr_problem plain = stand_in(problem, &reduction->moments);
     lr_solution other;
