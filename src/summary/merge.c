@@ -97,6 +97,7 @@ void lr_running_assign(lr_running *to, const lr_running *from) {
 linreg_status lr_running_round(lr_arena *arena, const lr_running *sum, bool square,
                                lr_reduction *reduction) {
     const size_t features = sum->moments.features, width = width_of(sum);
+    const lr_kernel_set *kernels = lr_kernels();
     size_t rows = 0;
     for (size_t k = 0; k < features; k++)
         rows += sum->in_use[k] || square || sum->moments.rows > features;
@@ -111,7 +112,7 @@ linreg_status lr_running_round(lr_arena *arena, const lr_running *sum, bool squa
             lr_col(reduction->factor, j)[i] = lr_col(sum->factor, k)[j];
     for (size_t j = 0; j < width; j++) {
         const double *column = lr_col(reduction->factor, j);
-        double squares = lr_kernels()->dot(column, column, lr_min(j + 1, rows));
+        double squares = kernels->dot(column, column, lr_min(j + 1, rows));
         if (j >= features)
             squares += reduction->leftover[j - features] = sum->leftover[j - features].hi;
         columns[j] = sum->moments.columns[j];
@@ -125,7 +126,7 @@ double lr_running_spread(const lr_running *sum, size_t j) {
     for (size_t k = 0; k < lr_min(j + 1, sum->height); k++)
         if (sum->in_use[k])
             squares += lr_col(sum->factor, k)[j] * lr_col(sum->factor, k)[j];
-    return sqrt(squares) / sqrt(sum->weight.hi);
+    return sqrt(squares / sum->weight.hi);
 }
 
 /* Scaling. */
@@ -136,12 +137,13 @@ static void count_file(lr_running *sum) {
 }
 
 void lr_running_scale(lr_running *sum, lr_dd by) {
+    const lr_rotation_set *kernels = lr_rotations();
     count_file(sum);
     sum->weight = lr_dd_multiply(lr_dd_multiply(sum->weight, by), by);
     for (size_t k = 0; k < sum->height; k++)
         if (sum->in_use[k])
-            lr_rotations()->multiply(by, lr_col(sum->factor, k) + start_of(k),
-                                     low_of(sum, k) + start_of(k), sum->factor.rows - start_of(k));
+            kernels->multiply(by, lr_col(sum->factor, k) + start_of(k),
+                              low_of(sum, k) + start_of(k), sum->factor.rows - start_of(k));
     for (size_t target = 0; target < sum->moments.targets; target++)
         sum->leftover[target] = lr_dd_multiply(lr_dd_multiply(sum->leftover[target], by), by);
 }
@@ -297,26 +299,24 @@ linreg_status lr_running_merge(lr_arena *arena, lr_running *sum, const lr_reduct
     return LINREG_OK;
 }
 
-bool lr_is_finite(lr_mat a) {
-    bool finite = true;
-    for (size_t j = 0; j < a.cols; j++)
-        for (size_t i = 0; i < a.rows; i++)
-            finite &= isfinite(lr_col(a, j)[i]) != 0;
-    return finite;
-}
-
-/* The scale and the range of a column in some of its rows. */
-static lr_column describe(const double *values, const size_t *rows, size_t count) {
+/* Takes in the range of a column in some of its rows. Once a summary has many, that is seldom new.
+ */
+static void share_range(lr_running *sum, size_t j, const double *values, const size_t *rows,
+                        size_t count) {
+    const lr_column *own = &sum->moments.columns[j];
     double least = values[*rows], most = least;
-    bool exact = true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 1; i < count; i++) {
         least = values[rows[i]] < least ? values[rows[i]] : least;
         most = values[rows[i]] > most ? values[rows[i]] : most;
-        exact = exact && lr_is_exact(values[rows[i]]);
     }
+    if (!own->exact && least * own->scale > own->least && most * own->scale < own->most)
+        return;
     const double scale = lr_unit_scale(most > -least ? most : least);
-    return (lr_column){scale, .least = widen(least * scale, false), widen(most * scale, true),
-                       exact};
+    lr_column other = {scale, .least = widen(least * scale, false), widen(most * scale, true),
+                       true};
+    for (size_t i = 0; i < count; i++)
+        other.exact &= lr_is_exact(values[rows[i]]);
+    share_scale(sum, j, other);
 }
 
 /* The block is in the caller's units. `row` and `band` are scratch. */
@@ -326,7 +326,7 @@ static void add_block(lr_running *sum, const lr_block *block, lr_dd *row, lr_mat
         if (!block->weights || block->weights[i] > 0)
             present[count++] = i;
     for (size_t j = 0; count > 0 && j < width_of(sum); j++)
-        share_scale(sum, j, describe(lr_col(block->values, j), present, count));
+        share_range(sum, j, lr_col(block->values, j), present, count);
     for (size_t k = 0; k < count; k++) {
         const size_t i = present[k];
         for (size_t j = 0; j < width_of(sum); j++) {

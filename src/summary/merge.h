@@ -65,6 +65,12 @@ linreg_status lr_running_round(lr_arena *arena, const lr_running *sum, bool squa
 void lr_widen_ranges(lr_moments *moments);
 
 /* Whether every cell is finite. */
-bool lr_is_finite(lr_mat a);
+static inline bool lr_is_finite(lr_mat a) {
+    bool finite = true;
+    for (size_t i = 0; i < a.rows; i++)
+        for (size_t j = 0; j < a.cols; j++)
+            finite &= isfinite(lr_col(a, j)[i]) != 0;
+    return finite;
+}
 
 #endif

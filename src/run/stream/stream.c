@@ -203,6 +203,14 @@ static void copy_column(const lr_dataset *chunk, size_t j, double *to) {
     }
 }
 
+/* A block's reader costs more than a single row does. */
+static inline void copy_cells(const lr_view *view, lr_mat to) {
+    for (size_t j = 0; to.rows == 1 && j < to.cols; j++)
+        *lr_col(to, j) = lr_view_cell(view, 0, j);
+    if (to.rows > 1)
+        lr_view_copy(view, 0, 0, to);
+}
+
 /* Copies a chunk, or fails at its first bad cell and keeps the rows that it had. A bad cell is
    refused here and now, while its place in the caller's chunk is known. */
 static linreg_status add_to_pending(lr_pending *pending, const lr_dataset *chunk) {
@@ -212,10 +220,10 @@ static linreg_status add_to_pending(lr_pending *pending, const lr_dataset *chunk
         lr_part(pending->cells, pending->rows, 0, chunk->rows, columns + chunk->targets);
     const bool as_is = chunk->design.plain || (lr_view_is_numeric(&chunk->x) && !chunk->by_value);
     if (as_is)
-        lr_view_copy(&chunk->x, 0, 0, lr_cols(to, 0, columns));
+        copy_cells(&chunk->x, lr_cols(to, 0, columns));
     for (size_t j = 0; !as_is && j < columns; j++)
         copy_column(chunk, j, lr_col(to, j));
-    lr_view_copy(&chunk->y, 0, 0, lr_cols(to, columns, chunk->targets));
+    copy_cells(&chunk->y, lr_cols(to, columns, chunk->targets));
     if (!chunk->design.plain || !lr_is_finite(to))
         LR_TRY(lr_find_bad_cell(chunk));
     lr_read_weights(chunk, 0, chunk->rows, 1, lr_col(to, to.cols));
@@ -256,11 +264,17 @@ linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_
 }
 
 /* Takes the pending rows into the summary, and then a chunk, unless that is NULL. Work that might
-   fail half way is done on a copy. */
+   fail half way is done on a copy, unless there is nothing to lose. */
 static linreg_status take_rows(lr_arena *arena, linreg_stream *stream, const lr_dataset *chunk) {
     if (stream->pending.rows == 0 && chunk && chunk->rows <= LR_BAND)
         return lr_running_add(arena, &stream->summary, chunk);
     LR_KEEP_THREADS();
+    if (stream->counts.rows == 0 && chunk) {
+        const linreg_status status = lr_running_add(arena, &stream->summary, chunk);
+        if (status != LINREG_OK)
+            lr_running_clear(&stream->summary);
+        return status;
+    }
     lr_running next;
     LR_TRY(lr_stream_gather(arena, stream, &next));
     if (chunk)
