@@ -126,7 +126,8 @@ static void copy_rows(void *context, lr_block *block, lr_ahead *ahead, size_t sl
     (void)ahead, (void)slot;
     const pass *work = context;
     const quantile_fit *job = work->job;
-    const lr_mat q = lr_part(work->lp->q, block->first, 0, block->count, job->cells);
+    lr_mat q = work->lp->q;
+    q.values += block->first;
     if (!job->sparse) {
         whiten(job, block, q);
         return;

@@ -146,12 +146,13 @@ static linreg_status search_for_start(lr_arena *arena, const lr_training *traini
          step++) {
         LR_TRY(fit_at(arena, *training, alpha, w));
         bool moved = false;
-        for (size_t cell = 0; cell < w.rows * w.cols; cell++) {
-            const double now = w.values[cell], was = start.values[cell];
-            const bool same_sign = (now > 0) == (was > 0) && (now < 0) == (was < 0);
-            moved |= lr_penalty_factor(&problem->penalty, cell % w.rows) > 0 &&
-                     (problem->constraints.equalities > 0 ? !same_sign : now != was);
-        }
+        for (size_t t = 0; t < w.cols; t++)
+            for (size_t j = 0; j < w.rows; j++) {
+                const double now = lr_col(w, t)[j], was = lr_col(start, t)[j];
+                const bool same_sign = (now > 0) == (was > 0) && (now < 0) == (was < 0);
+                moved |= lr_penalty_factor(&problem->penalty, j) > 0 &&
+                         (problem->constraints.equalities > 0 ? !same_sign : now != was);
+            }
         *(moved ? &low : &high) = alpha;
         alpha = low == 0 ? high / 16 : isinf(high) ? 16 * low : sqrt(low) * sqrt(high);
     }
