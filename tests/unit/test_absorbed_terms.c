@@ -154,14 +154,15 @@ static void slopes_can_be_read(void **state) {
 static void powers_of_a_slope_are_about_each_level(void **state) {
     (void)state;
     panel p = panel_make((panel){24, {1, 1, 1}, .seed = 1});
-    static const double starts[] = {1000, 1.7e9};
-    for (size_t k = 0; k < 2; k++) {
+    static const double starts[] = {1000, 1.7e9, 1.7e9};
+    static const char *const terms[] = {"a[z, I(z^2)]", "a[z, I(z^2)]", "a[z, I(z * z)]"};
+    for (size_t k = 0; k < 3; k++) {
         for (size_t i = 0; i < p.rows; i++) {
             const double a = floor((double)i / 8), d = (double)(i % 8), x = (double)(i * i * i % 7);
             memcpy(p.x[i], (double[]){x, starts[k] * (1 + a) + d, a, 7, 0}, sizeof p.x[i]);
             p.y[i][0] = 2 * x + (a - 1) * d * d + d;
         }
-        linreg_model *model = fit_loaded(&p, "x | ", "a[z, I(z^2)]");
+        linreg_model *model = fit_loaded(&p, "x | ", terms[k]);
         double out[24 * PANEL_TARGETS];
         assert_int_equal(linreg_model_rank(model), 10);
         assert_close(linreg_model_coefficients(model, 0)[0], 2, 1e-15);
@@ -176,7 +177,7 @@ static void powers_of_a_slope_are_about_each_level(void **state) {
         linreg_model_free(model);
     }
     linreg_model *model;
-    linreg_options *options = panel_options("x | a[z, I(z * z)]");
+    linreg_options *options = panel_options("x | a[z, I(z * (z + 1))]");
     assert_fails(linreg_fit(panel_x(&p), panel_y(&p), options, &model), LINREG_ERROR_DEPENDENT,
                  "rounding would decide");
     linreg_options_free(options);
