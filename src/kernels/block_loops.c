@@ -22,5 +22,5 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
-    
+
 };

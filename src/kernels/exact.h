@@ -84,7 +84,7 @@ static double weigh_residuals(const double *weights, size_t rows, double *r, dou
 /* The gradient of `count` columns from column j. */
 INLINE void gradient_group(lr_mat x, lr_mat x_low, const double *r, const double *r_low, size_t j,
                            size_t count, vec_dd *sums, lr_ahead *ahead) {
- vec anchor[CHAINS];
+    vec anchor[CHAINS];
     vec_dd sum[CHAINS];
     uintptr_t next[CHAINS / 2];
     UNROLLED for (size_t k = 0; k < count; k++) {

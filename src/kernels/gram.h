@@ -76,9 +76,10 @@ static void gram_strip(lr_mat a, size_t top, size_t first, size_t end, lr_mat gr
     for (size_t j = first, turn = 0; j < end; j += TILE_WIDTH) {
         const size_t bottom = lr_min(lr_min(gram.rows, j + TILE_WIDTH), top + STRIP);
         for (size_t i = top; i < bottom; i += LANES) {
-            const uintptr_t next = coming < lr_min(top + (size_t)2 * STRIP, first) && turn++ % 3 == 0
-                                       ? (uintptr_t)lr_col(a, coming++)
-                                       : claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
+            const uintptr_t next =
+                coming < lr_min(top + (size_t)2 * STRIP, first) && turn++ % 3 == 0
+                    ? (uintptr_t)lr_col(a, coming++)
+                    : claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
             tiles[lr_min(bottom - i, LANES) - 1](&a, i, j, &gram, next);
         }
     }

@@ -7,7 +7,6 @@
 #include "base/mat.h"
 #include "kernels/family.h"
 
-
 /* A *padded* length is a multiple of this, which every vector's width divides. */
 enum {
     LR_PAD = 8
@@ -23,8 +22,6 @@ typedef struct {
     double present, logs, most;
     bool refused; /* one is negative or not finite */
 } lr_weight_tally;
-
-
 
 /* Rows of the caller's doubles or floats. Strides and offsets count elements. */
 typedef struct {
@@ -89,7 +86,7 @@ typedef struct {
     /* gradient += (x + x_low)^T r in double-double. */
     void (*gradient)(lr_mat x, lr_mat x_low, const double *r, const double *r_low, lr_dd *gradient,
                      lr_ahead *ahead);
-    
+
 } lr_kernel_set;
 
 /* The kernels in use. See linreg_kernels(). */

@@ -49,10 +49,12 @@ INLINE vec two_halves(const void *values, bool floats, ptrdiff_t low, ptrdiff_t 
     const float *narrow = values;
 #if LANES == 8
     if (floats)
-        return _mm512_cvtps_pd(_mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(narrow + low)), _mm_loadu_ps(narrow + high), 1));
-    return _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(doubles + low)), _mm256_loadu_pd(doubles + high), 1);
+        return _mm512_cvtps_pd(_mm256_insertf128_ps(
+            _mm256_castps128_ps256(_mm_loadu_ps(narrow + low)), _mm_loadu_ps(narrow + high), 1));
+    return _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(doubles + low)),
+                              _mm256_loadu_pd(doubles + high), 1);
 #else
-#define PLACE(lane, cells) cells[(lane) < HALF ? low + (lane) : high + (lane) - HALF]
+#define PLACE(lane, cells) cells[(lane) < HALF ? low + (lane) : high + (lane)-HALF]
     return floats ? (vec){EACH_LANE(PLACE, narrow)} : (vec){EACH_LANE(PLACE, doubles)};
 #undef PLACE
 #endif
@@ -68,10 +70,13 @@ INLINE void read_half_square(lr_rows from, size_t row, vec *columns) {
     vec v[HALF];
     UNROLLED for (size_t k = 0; k < HALF; k++) {
         const size_t first = row + k / 2 * 4 + k % 2;
-        v[k] = two_halves(from.values, from.floats, row_offset(from, first), row_offset(from, first + lr_min(HALF, 2)));
+        v[k] = two_halves(from.values, from.floats, row_offset(from, first),
+                          row_offset(from, first + lr_min(HALF, 2)));
     }
     UNROLLED for (size_t k = 0; k < HALF; k++) {
-        columns[k] = HALF == 1 ? v[0] : k % 2 ? odd_groups(v[k - 1], v[k], 1) : even_groups(v[k], v[(k + 1) % HALF], 1);
+        columns[k] = HALF == 1 ? v[0]
+                     : k % 2   ? odd_groups(v[k - 1], v[k], 1)
+                               : even_groups(v[k], v[(k + 1) % HALF], 1);
     }
 #if LANES == 8
     UNROLLED for (size_t k = 0; k < 2; k++) {
@@ -84,12 +89,14 @@ INLINE void read_half_square(lr_rows from, size_t row, vec *columns) {
 
 /* Fills `count` columns, which is 1 or HALF, in a whole number of vectors of rows from `first`. */
 INLINE void read_columns(lr_rows from, size_t j, size_t count, size_t first, size_t end,
-                         const double *scales, const double *shifts, lr_mat to) { vec scale[HALF], shift[HALF], columns[HALF];
+                         const double *scales, const double *shifts, lr_mat to) {
+    vec scale[HALF], shift[HALF], columns[HALF];
     UNROLLED for (size_t k = 0; k < count; k++) {
         scale[k] = splat(scales[j + k]);
         shift[k] = splat(-shifts[j + k]);
     }
-    from.values = (const char *)from.values + (ptrdiff_t)j * from.col_stride * (from.floats ? 4 : 8);
+    from.values =
+        (const char *)from.values + (ptrdiff_t)j * from.col_stride * (from.floats ? 4 : 8);
 #define GATHER(lane, row) cell(from.values, from.floats, row_offset(from, (row) + (lane)))
     for (size_t i = first; i < end; i += LANES) {
         if (count > 1)
@@ -99,7 +106,7 @@ INLINE void read_columns(lr_rows from, size_t j, size_t count, size_t first, siz
         else
             columns[0] = (vec){EACH_LANE(GATHER, i)};
         UNROLLED for (size_t k = 0; k < count; k++) {
-            
+
             store(lr_col(to, j + k) + i, multiply_add(columns[k], scale[k], shift[k]));
         }
     }
@@ -115,24 +122,29 @@ INLINE void read_as(lr_rows from, const double *scales, const double *shifts, lr
     const size_t strip = to.cols > 128 ? 16 : 64;
     for (size_t i = 0; by_rows && i < whole; i += strip)
         for (size_t j = 0; j < to.cols; j += HALF) /* the last few may overlap those before */
-            read_columns(from, lr_min(j, to.cols - HALF), HALF, i, lr_min(i + strip, whole), scales, shifts, to);
+            read_columns(from, lr_min(j, to.cols - HALF), HALF, i, lr_min(i + strip, whole), scales,
+                         shifts, to);
     for (size_t i = whole; i < to.rows; i++)
         for (size_t j = 0; j < to.cols; j++)
-            lr_col(to, j)[i] =
-                cell(from.values, from.floats, row_offset(from, i) + (ptrdiff_t)j * from.col_stride) * scales[j] -
-                shifts[j];
+            lr_col(to, j)[i] = cell(from.values, from.floats,
+                                    row_offset(from, i) + (ptrdiff_t)j * from.col_stride) *
+                                   scales[j] -
+                               shifts[j];
 }
 
-static void read_rows(const lr_rows *from, const double *scales, const double *shifts, const lr_mat *to) {
+static void read_rows(const lr_rows *from, const double *scales, const double *shifts,
+                      const lr_mat *to) {
     const lr_rows own = *from;
     if (own.floats)
-        read_as((lr_rows){own.values, own.offsets, own.stride, own.col_stride, true}, scales, shifts, *to);
+        read_as((lr_rows){own.values, own.offsets, own.stride, own.col_stride, true}, scales,
+                shifts, *to);
     else if (own.offsets)
         read_as((lr_rows){own.values, own.offsets, 0, own.col_stride, false}, scales, shifts, *to);
     else if (own.stride == 1)
         read_as((lr_rows){own.values, NULL, 1, own.col_stride, false}, scales, shifts, *to);
     else
-        read_as((lr_rows){own.values, NULL, own.stride, own.col_stride, false}, scales, shifts, *to);
+        read_as((lr_rows){own.values, NULL, own.stride, own.col_stride, false}, scales, shifts,
+                *to);
 }
 
 #endif

@@ -43,7 +43,8 @@ INLINE vec measure(const double *x, const double *weights, size_t rows, lr_tally
             if (LANES == LR_PAD && i == rows)
                 break;
             const vec value = in_register(load(x + i));
-            squares[k] = multiply_add(weights ? value * load(weights + i) : value, value, squares[k]);
+            squares[k] =
+                multiply_add(weights ? value * load(weights + i) : value, value, squares[k]);
             least[k] = lesser(least[k], value);
             most[k] = greater(most[k], value);
         }

@@ -46,7 +46,8 @@ INLINE vec_dd loose_add(vec_dd a, vec_dd b) {
 }
 
 /* Adds the lanes of sums[k] to totals[k], for a `count` of up to LANES. */
-static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_t count, lr_dd *totals) {
+static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_t count,
+                                                       lr_dd *totals) {
     vec_dd v[LANES];
     UNROLLED for (size_t k = 0; k < LANES; k++) {
         v[k] = k < count ? sums[k] : sums[0];

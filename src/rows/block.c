@@ -7,7 +7,7 @@
 /* A block's scratch holds the rows' places and which are spoilt, and then the variables' room. */
 enum {
     SHARED_COLUMNS = 2,
- SHORT_CELLS = 3328 /* 26 KiB */
+    SHORT_CELLS = 3328 /* 26 KiB */
 };
 
 static size_t expansion_room(const lr_design *design) {

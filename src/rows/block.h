@@ -19,7 +19,8 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width);
 typedef struct {
     size_t capacity;
     size_t first, count; /* the rows read */
-    /* [features targets], with room for one column more. Its rows are `count`, padded with zeros to LR_PAD. */
+    /* [features targets], with room for one column more. Its rows are `count`, padded with zeros to
+     * LR_PAD. */
     lr_mat values;
     /* The low parts of the features, if there are powers, or of all the columns, if a stage has
        them; else with no values. */

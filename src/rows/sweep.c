@@ -9,8 +9,8 @@ enum {
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
     LEAST_WORKER_CYCLES = 1 << 20,
-    SMALL_BLOCK = 3072, /* cells */
-    HUGE_BLOCK = 100000, /* which would leave the second cache before it was used */
+    SMALL_BLOCK = 3072,          /* cells */
+    HUGE_BLOCK = 100000,         /* which would leave the second cache before it was used */
     MOST_SCRATCH_CELLS = 1 << 25 /* 256 MiB for all workers together */
 };
 

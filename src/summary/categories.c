@@ -51,7 +51,7 @@ static double shift_of(const category_sums *all, size_t j) {
 }
 
 typedef struct {
- level_sums sums;
+    level_sums sums;
     lr_choices choices;
     lr_dd_mat full;     /* the block's full columns */
     lr_dd_mat weighted; /* those times an entry's values and the weights, and two spare columns */
@@ -388,7 +388,7 @@ static void gather_rest(const category_sums *all, const elimination *job, double
     for (size_t j = 0; j < rest->cols; j++) {
         const size_t column = rest_column(job, j);
         *lr_gram_cell(rest, j, j) = product_of(all, column, column);
- lengths[j] = sqrt(lr_gram_cell(rest, j, j)->hi);
+        lengths[j] = sqrt(lr_gram_cell(rest, j, j)->hi);
         for (size_t i = 0; i < lr_min(j, rest->rows); i++)
             *lr_gram_cell(rest, i, j) = product_of(all, rest_column(job, i), column);
     }
@@ -408,8 +408,7 @@ static void eliminate_level(const category_sums *all, const elimination *job, si
         if (sum.hi == 0)
             continue;
         means[k] = lr_dd_divide(sum, weight);
-        lr_precise_kernels()->axpy(lr_dd_scale(sum, -1), means + k,
-                                   lr_gram_cell(rest, k, k),
+        lr_precise_kernels()->axpy(lr_dd_scale(sum, -1), means + k, lr_gram_cell(rest, k, k),
                                    k < rest->rows ? rest->cols - k : 1);
     }
 }

@@ -168,8 +168,8 @@ static void collect(void *context, size_t slot) {
         const lr_dd sum = lr_two_sum(to->sum, from->sum);
         pass->sums_low[j] += sum.lo;
         to->sum = sum.hi;
- to->squares += from->squares;
- lr_move_range(from, to);
+        to->squares += from->squares;
+        lr_move_range(from, to);
     }
     if (sums->stale || sums->gram.values == total->gram.values)
         return;

@@ -24,11 +24,13 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     double scratch[(LR_MOST_EXACT_WIDTH + 1) * LR_PAD];
     const lr_dd_mat columns = {.high = lr_cols(block->values, 0, own->products.cols)};
     lr_kernels()->fill(1, lr_col(columns.high, block->values.cols), block->values.rows);
-    lr_precise_kernels()->gram(&columns, pass->weighted ? block->weights : NULL, &own->products, own->ranges, scratch, ahead);
+    lr_precise_kernels()->gram(&columns, pass->weighted ? block->weights : NULL, &own->products,
+                               own->ranges, scratch, ahead);
 }
 
 static void collect(void *context, size_t slot) {
-    partial_sums *total = &((exact_pass *)context)->total, *own = &((exact_pass *)context)->slots[slot];
+    partial_sums *total = &((exact_pass *)context)->total,
+                 *own = &((exact_pass *)context)->slots[slot];
     lr_move_sums(own->products.cells, total->products.cells, total->products.count);
     for (size_t j = 0; j < total->products.rows; j++)
         lr_move_range(&own->ranges[j], &total->ranges[j]);
@@ -89,11 +91,13 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
     const size_t width = lr_dataset_width(data);
     lr_dd *offsets = lr_take(arena, width, sizeof(lr_dd));
     lr_column *columns = lr_take(arena, width, sizeof(lr_column));
-    exact_pass pass = {lr_has_given_weights(data), take_sums(arena, width, lr_has_given_weights(data)), &pass.total};
+    exact_pass pass = {lr_has_given_weights(data),
+                       take_sums(arena, width, lr_has_given_weights(data)), &pass.total};
     const size_t pairs = pass.total.products.count;
     lr_sweep sweep;
     lr_frame frame;
-    LR_TRY(lr_sweep_blocks_of(arena, data, lr_short_block_rows(data), run, run->threads, width + pairs / 3, 4 * pairs, &sweep));
+    LR_TRY(lr_sweep_blocks_of(arena, data, lr_short_block_rows(data), run, run->threads,
+                              width + pairs / 3, 4 * pairs, &sweep));
     if (sweep.tasks > 1)
         pass.slots = lr_take(arena, sweep.slots, sizeof *pass.slots);
     for (size_t slot = 0; sweep.tasks > 1 && pass.slots && slot < sweep.slots; slot++)
@@ -112,8 +116,9 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
             memset(sums->products.cells, 0, pairs * sizeof(lr_dd));
             memset(pass.total.ranges, 0, sizeof pass.total.ranges);
         }
-        LR_TRY(lr_sweep_run(&sweep, &frame,
-                            &(lr_visitor){visit, sweep.tasks > 1 ? collect : NULL, &pass, LINREG_STAGE_REDUCE}));
+        LR_TRY(lr_sweep_run(
+            &sweep, &frame,
+            &(lr_visitor){visit, sweep.tasks > 1 ? collect : NULL, &pass, LINREG_STAGE_REDUCE}));
         if (!is_finite(&sums->products))
             break;
         *sound = describe_columns(data, &pass, &frame, sums);

@@ -13,10 +13,11 @@ enum {
     LR_MOST_EXACT_WIDTH = 12 /* past this, two plain passes cost little more */
 };
 
-typedef struct lr_sums { size_t width;         /* of [features targets]; column `width` is all ones */
+typedef struct lr_sums {
+    size_t width;             /* of [features targets]; column `width` is all ones */
     lr_precise_gram products; /* weighted, of the shifted columns */
-    const double *shifts; /* what was taken from each column, exactly */
-    lr_dd *offsets;       /* the mean of what was left */
+    const double *shifts;     /* what was taken from each column, exactly */
+    lr_dd *offsets;           /* the mean of what was left */
     lr_moments moments;
 } lr_sums;
 

@@ -66,9 +66,13 @@ static void check_copy(const lr_kernel_set *set, size_t count, bool floats) {
 }
 
 /* The cells lie by rows, by columns, or with gaps both ways. */
-static void check_read(const lr_kernel_set *set, size_t rows, size_t cols, bool floats, bool listed, int layout) {
-    const size_t stride = layout == 1 ? 1 : 2 * cols + 1, col_stride = layout == 1 ? rows + 1 : layout == 2 ? 2 : 1;
-    const lr_mat from = whole_numbers(2 * cols + 1, rows + 1), to = whole_numbers(rows + 1, cols + 1);
+static void check_read(const lr_kernel_set *set, size_t rows, size_t cols, bool floats, bool listed,
+                       int layout) {
+    const size_t stride = layout == 1 ? 1 : 2 * cols + 1, col_stride = layout == 1   ? rows + 1
+                                                                       : layout == 2 ? 2
+                                                                                     : 1;
+    const lr_mat from = whole_numbers(2 * cols + 1, rows + 1),
+                 to = whole_numbers(rows + 1, cols + 1);
     const lr_mat expected = copy_of(to), part = lr_part(to, 0, 0, rows, cols);
     double *scales = whole_numbers(cols, 1).values;
     const double *shifts = fractions(cols, 1, 1).values;
@@ -81,7 +85,8 @@ static void check_read(const lr_kernel_set *set, size_t rows, size_t cols, bool 
         for (size_t j = 0; j < cols; j++)
             lr_col(expected, j)[i] = from.values[start + j * col_stride] * scales[j] - shifts[j];
     }
-    const lr_rows source = {typed_cells(from, floats), listed ? offsets : NULL, (ptrdiff_t)stride, (ptrdiff_t)col_stride, floats};
+    const lr_rows source = {typed_cells(from, floats), listed ? offsets : NULL, (ptrdiff_t)stride,
+                            (ptrdiff_t)col_stride, floats};
     set->read(&source, scales, shifts, &part);
     assert_same(to, expected);
 }
@@ -302,8 +307,10 @@ static void check_refinement(const lr_kernel_set *set) {
 
 static void check_precise_sums(const lr_precise_set *set, size_t rows, size_t cols, bool has_low,
                                const double *weights) {
-    const lr_dd_mat a = {fractions(rows, cols, 1), has_low ? fractions(rows, cols, 0x1p-63) : (lr_mat){0}};
-    const lr_precise_gram gram = lr_take_precise_gram(&arena, cols - rows / LR_PAD % 3 % cols, cols);
+    const lr_dd_mat a = {fractions(rows, cols, 1),
+                         has_low ? fractions(rows, cols, 0x1p-63) : (lr_mat){0}};
+    const lr_precise_gram gram =
+        lr_take_precise_gram(&arena, cols - rows / LR_PAD % 3 % cols, cols);
     lr_tally *ranges = lr_take_zeros(&arena, cols, sizeof *ranges);
     set->gram(&a, weights, &gram, ranges, whole_numbers(LR_PAD, cols).values, &(lr_ahead){0});
     const lr_dd *total = gram.cells;
@@ -314,7 +321,8 @@ static void check_precise_sums(const lr_precise_set *set, size_t rows, size_t co
             for (size_t i = 0; i < rows; i++) {
                 const double weight = weights ? weights[i] : 1;
                 const lr_dd x = cell_of(a.high, a.low, i, j), y = cell_of(a.high, a.low, i, k);
-                expected = lr_dd_add(expected, lr_dd_multiply(lr_dd_of(weight), lr_dd_multiply(x, y)));
+                expected =
+                    lr_dd_add(expected, lr_dd_multiply(lr_dd_of(weight), lr_dd_multiply(x, y)));
                 left += weight * x.hi * x.hi;
                 right += weight * y.hi * y.hi;
                 assert_true(ranges[j].least <= x.hi && x.hi <= ranges[j].most);
@@ -327,7 +335,8 @@ static void check_precise_sums(const lr_precise_set *set, size_t rows, size_t co
 
 static void check_precise_gram(const lr_kernel_set *set) {
     static const lr_kernel_set *const plain[] = {LR_EACH_SET(LR_ADDRESS_IN_SET, lr_kernels)};
-    static const lr_precise_set *const precise[] = {LR_EACH_SET(LR_ADDRESS_IN_SET, lr_precise_kernels)};
+    static const lr_precise_set *const precise[] = {
+        LR_EACH_SET(LR_ADDRESS_IN_SET, lr_precise_kernels)};
     size_t index = 0;
     while (plain[index] != set)
         index++;
@@ -341,7 +350,8 @@ static void check_precise_gram(const lr_kernel_set *set) {
     }
 }
 
-typedef struct { void (*check)(const lr_kernel_set *);
+typedef struct {
+    void (*check)(const lr_kernel_set *);
 } kernel_test;
 
 static void test_each_set(void **state) {

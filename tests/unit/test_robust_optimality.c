@@ -144,13 +144,16 @@ static int by_size(const void *a, const void *b) {
 }
 
 static double scale_of(const structured *s, residuals e) {
-    static double sorted[MANY_ROWS];
+    double *sorted = malloc(s->rows * sizeof *sorted);
+    assert_non_null(sorted);
     size_t count = 0;
     for (size_t i = 0; i < s->rows; i++)
         if (weight_of(s, i) > 0)
             sorted[count++] = fabs(e.r[i]) * sqrt(weight_of(s, i));
     qsort(sorted, count, sizeof *sorted, by_size);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 / 0.6745;
+    const double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    free(sorted);
+    return median / 0.6745;
 }
 
 static void assert_fixed_point(const structured *s, linreg_loss loss, size_t target) {
