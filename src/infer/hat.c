@@ -416,8 +416,8 @@ static linreg_status write_root(lr_arena *arena, lr_hat *hat, triangle meat, boo
             continue;
         memcpy(cleared_vector(hat), row_of(meat, k), length_of(meat, k) * sizeof(lr_dd));
         hat->vector[k] = lr_dd_of(1);
-        (with_bread ? write_solution : write_sum)(hat, 1 / sqrt(cell_of(meat, k, k)->hi),
-                                                  lr_part(root, k, 0, 1, root.cols));
+        const lr_mat row = {root.values + k, 1, root.cols, root.stride};
+        (with_bread ? write_solution : write_sum)(hat, 1 / sqrt(cell_of(meat, k, k)->hi), row);
         LR_TRY(lr_progress(arena, 4 * (double)(meat.size * (hat->factor.rest + 10))));
     }
     return LINREG_OK;
@@ -435,8 +435,8 @@ linreg_status lr_hat_roots(lr_arena *arena, lr_hat *hat, const lr_dependence *de
         const triangle meat = take_triangle(arena, dependence->count > 0 ? a.size : a.rest, a.size);
         for (size_t k = first; k < lr_min(first + 2, count); k++)
             LR_TRY(add_scores(arena, hat, &scores, dependence->groupings[k], meat));
-        LR_TRY(write_root(arena, hat, meat, with_bread,
-                          lr_part(roots, first / 2 * size, 0, size, size)));
+        const lr_mat root = {roots.values + first / 2 * size, size, size, roots.stride};
+        LR_TRY(write_root(arena, hat, meat, with_bread, root));
         lr_arena_rewind(arena, mark);
     }
     *lone_row = scores.lone_row;
@@ -533,9 +533,10 @@ static void write_start(const lr_hat *hat, size_t target, lr_dd *w) {
 
 linreg_status lr_hat_new(lr_arena *arena, const lr_sample *sample, bool with_leverages,
                          lr_hat **made) {
-    lr_hat *hat = *made = lr_take(arena, 1, sizeof *hat);
+    lr_hat *hat = *made = lr_take_zeros(arena, 1, sizeof *hat);
     LR_TRY(arena->status);
-    *hat = (lr_hat){sample, .entries = {.data = &sample->data, .numbers = sample->data}};
+    hat->sample = sample;
+    hat->entries = (lr_entries){.data = &sample->data, .numbers = sample->data};
     LR_TRY(take_room(arena, hat));
     const triangle a = hat->factor;
     const size_t targets = sample->data.targets;

@@ -135,7 +135,7 @@ static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, 
     f->figures = (vec *)(f->columns + f->count);
     f->cells = (vec_dd *)(f->figures + plan->targets * plan->at.count);
     f->residuals = f->cells + cells;
-    f->basis = *tile->bases ? f->residuals + plan->products : NULL;
+    f->basis = NULL;
     f->scratch = f->residuals + 2 * plan->products;
     f->next = at + LANES < tile->count ? (fits *)(f->scratch + 3 * plan->products) : NULL;
     const double *records = tile->records + at * 2 * cells;
@@ -151,8 +151,11 @@ static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, 
             f->cells[first + k] = (vec_dd){hi[k], lo[k]};
         }
     }
-    for (size_t k = 0; f->basis && k < plan->products; k++)
-        f->basis[k] = gather(tile->bases + at, k);
+    if (*tile->bases) {
+        f->basis = f->residuals + plan->products;
+        for (size_t k = 0; k < plan->products; k++)
+            f->basis[k] = gather(tile->bases + at, k);
+    }
     for (size_t j = 0; j < f->count; j++) {
         column *c = &f->columns[j];
         c->cells = f->cells + lr_first_cell(f->features, j);

@@ -125,7 +125,8 @@ static bool is_dense(const lr_view *leaf) {
 /* A column of a dense leaf, or a typed column, whose stride counts bytes. */
 static inline lr_cells cells_of(const lr_view *leaf, size_t col, lr_row_list rows) {
     const bool floats = leaf->kind == LR_VIEW_F32;
-    const ptrdiff_t unit = !is_dense(leaf) ? 1 : floats ? sizeof(float) : sizeof(double);
+    const size_t cell = floats ? sizeof(float) : sizeof(double);
+    const ptrdiff_t unit = is_dense(leaf) ? (ptrdiff_t)cell : 1;
     /* A stride that is never taken may be too large to multiply as a signed number. */
     const ptrdiff_t stride = (ptrdiff_t)((size_t)leaf->row_stride * (size_t)unit);
     return lr_listed_cells(floats ? LINREG_TYPE_F32 : (linreg_type)leaf->type,

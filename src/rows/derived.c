@@ -275,10 +275,11 @@ static lr_fault trace_column(const source *from, size_t row, size_t column) {
 }
 
 lr_fault lr_find_fault(const lr_dataset *data, size_t row, size_t column) {
-    double value = 0; /* without a source the cells are copies, which were checked when made */
+    if (!data->underlying) /* the cells are copies, which were checked when made */
+        return (lr_fault){.kind = LR_FAULT_NONE};
+    double value = 0;
     row = lr_source_row(&data->x, row);
-    if (data->underlying)
-        read_one(data->underlying, evaluate_if_ready, column, (lr_row_list){row, NULL}, 1, &value);
+    read_one(data->underlying, evaluate_if_ready, column, (lr_row_list){row, NULL}, 1, &value);
     return isfinite(value) ? (lr_fault){.kind = LR_FAULT_NONE}
                            : trace_column(data->underlying, row, column);
 }

@@ -154,7 +154,7 @@ static void number_column(const search *job, const column_search *column, table 
     if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, picked, numbers) !=
         LINREG_OK)
         return;
-    for (size_t i = 0; ids.is_text && !job->lenient && known < own->ids.count; i++)
+    for (size_t i = 0; ids.is_text && !job->lenient && i < picked && known < own->ids.count; i++)
         if (numbers[i] == known && has_nul(own->ids.texts[known++]))
             own->stop = lr_min(own->stop, first + (picked < count ? rows[i] : i));
     if (column->numbers && picked == count) {

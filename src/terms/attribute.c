@@ -198,7 +198,7 @@ static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute
     copy->keys = from->keys ? index->keys : NULL;
     copy->readings = lr_place_copy(room, from->readings, from->levels, sizeof(reading));
     copy->reading_slots = lr_place_copy(room, from->reading_slots, slots, sizeof(uint32_t));
-    if (!from->level_names)
+    if (from->keys && !from->level_names)
         place_id_names(room, from, names);
     for (size_t level = 0; from->level_names && level < from->levels; level++) {
         const char *name = lr_place_text(room, from->level_names[level]);

@@ -502,7 +502,7 @@ static linreg_status compile_member(lr_compiler *c, const lr_tree *tree, const l
 static linreg_status compile_lag(lr_compiler *c, const lr_tree *tree, size_t *node) {
     operands given;
     lr_node periods = {.value = 1};
-    size_t lagged;
+    size_t lagged = 0;
     LR_TRY(match_arguments(c, tree, (const char *const[]){"x", "k"}, 2, &given));
     LR_TRY(compile_varying(c, given.at[0], node));
     LR_TRY(given.at[1] ? read_constant(c, given.at[1], &periods) : LINREG_OK);
@@ -547,7 +547,7 @@ static linreg_status compile_operation(lr_compiler *c, const lr_tree *tree, size
     const bool folds = (lr_is_call(tree, "pmin") || lr_is_call(tree, "pmax")) && tree->count > 2 &&
                        tree->count <= LR_MOST_NESTING;
     const lr_operation *operation = lr_find_operation(tree->word, folds ? 2 : tree->count);
-    if (!operation)
+    if (!operation || !tree->first)
         return refuse_function(c, tree);
     operands given = {{tree->first, tree->first->next}};
     size_t nodes[3] = {0};

@@ -105,7 +105,7 @@ static void find_hashed(const lr_numbering *numbering, const uint64_t *keys, con
     }
     for (size_t i = 0; i < count; i++) {
         others[left] = i;
-        left += table.keys[numbers[i]] != keys[i];
+        left += table.keys[numbers[i]] != keys[i] ? 1 : 0;
     }
     for (size_t i = 0; long_texts && i < count; i++)
         __builtin_prefetch(table.texts[numbers[i]].bytes);

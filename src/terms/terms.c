@@ -420,7 +420,7 @@ linreg_status lr_make_table(lr_compiler *c, lr_tree *const lists[LR_TERM_LISTS])
     lr_design *design = c->design;
     algebra all = {c, c->in.arena, .numbering.arena = c->in.arena,
                    .budget = MOST_PAIRINGS + (c->takes_any ? 0 : 4 * design->columns)};
-    size_t ends[LR_TERM_LISTS];
+    size_t ends[LR_TERM_LISTS] = {0};
     number_term(&all, 0, (term){0});
     LR_TRY(all.arena->status);
     design->says_intercept = false;

@@ -338,8 +338,8 @@ static void check_precise_gram(const lr_kernel_set *set) {
     static const lr_precise_set *const precise[] = {
         LR_EACH_SET(LR_ADDRESS_IN_SET, lr_precise_kernels)};
     size_t index = 0;
-    while (plain[index] != set)
-        index++;
+    for (size_t k = 0; k < sizeof plain / sizeof(const void *); k++)
+        index = plain[k] == set ? k : index;
     EACH(rows, padded_lengths) {
         double *weights = whole_numbers(rows, 1).values;
         for (size_t i = 0; i < rows; i++)
