@@ -43,7 +43,8 @@ typedef struct {
 } lr_figure_places;
 
 /* Each cell adds up the products of two *factors*. Those are the columns less an origin; with
-   weights, the same again times the weights; and for fourth moments, each cell's own product. */
+   weights, the same again times the weights; any decays; and for fourth moments, each cell's own
+   product. */
 typedef struct {
     uint32_t left, right;
 } lr_factor_pair;
@@ -56,6 +57,7 @@ typedef struct {
     size_t factors;
     const lr_factor_pair *pairs; /* one for each cell */
     bool weighted;
+    bool decayed; /* the last two cells have the sums of the decays, and of their squares */
     double least_value, least_weight; /* anything less, but for a value of 0, becomes NaN */
 
     /* For HC0 and HC1 without the rows: the fourth moments of each target with the terms. The
@@ -81,7 +83,8 @@ typedef struct {
     size_t first, count;   /* those to be added: from 1 to LR_MOST_ADDED */
     const double *decays;  /* NULL, or a factor for the weight of each of those */
     const lr_dd *origin;
-    void *scratch; /* of lr_scratch_size() */
+    lr_ahead *ahead; /* or NULL */
+    void *scratch;   /* of lr_scratch_size() */
 } lr_tile_rows;
 
 static inline size_t lr_scratch_size(const lr_tile_plan *plan, bool for_groups) {
@@ -107,8 +110,7 @@ typedef struct {
     /* Rewrites all the rows in a basis. Their low parts go to `low`. */
     void (*change_basis)(const lr_tile_plan *plan, const lr_dd *basis, lr_tile_rows *rows,
                          lr_mat low);
-    /* The first of the rows, but with 0 in any column in which the next few are far from it. */
-    void (*choose_origin)(const lr_tile_rows *rows, lr_dd *origin);
+
     /* Adds rows to a record. */
     void (*add_rows)(const lr_tile_plan *plan, const lr_tile_rows *rows, double *sums);
     /* The same one at a time, and after the i-th it copies the sums to records[i]. */
@@ -120,7 +122,7 @@ typedef struct {
     /* Writes the records and the origins of a tile whose fits have up to LR_MOST_ADDED rows, from
        `firsts`, with no weights or low parts. It reads that many rows from each of LR_TILE. */
     void (*add_groups)(const lr_tile_plan *plan, const lr_tile_rows *rows, const size_t *firsts,
-                       lr_ahead *ahead, lr_tile *tile);
+                       lr_tile *tile);
 
     /* The bytes of a tile's room, and the three steps of solving it. */
     size_t (*room)(const lr_tile_plan *plan);

@@ -200,7 +200,7 @@ INLINE void take_out(const fits *f, size_t k) {
    A constant is exactly 0 about the origin. A feature that varies by little more than its own
    rounding may count as constant too, which the ordinary fit must decide. */
 INLINE void measure_column(fits *f, column *c, vec_dd origin) {
-    c->mean = normalised(f->intercept ? plus(origin, *c->cells)
+    c->mean = normalised(f->intercept ? loose_add(origin, *c->cells)
                                       : quotient(*c->cells, *f->cells, f->columns->reciprocal));
     c->total = normalised(c->cells[c->own]);
     c->length = c->total.hi;
@@ -216,7 +216,7 @@ static void add_penalty(const lr_tile_plan *plan, const fits *f, column *c, vec 
     if (plan->standardize)
         c->ridge *= c->total.hi * f->columns->reciprocal;
     c->length += c->ridge;
-    c->cells[c->own] = plus(c->cells[c->own], alone(c->ridge));
+    c->cells[c->own] = loose_add(c->cells[c->own], alone(c->ridge));
 }
 
 static void centre(const lr_tile_plan *plan, lr_tile *tile) {
@@ -303,9 +303,9 @@ INLINE void bound_errors(fits *f, double tolerance) {
    So that of x_j has a_mj + c_m - sum c_i a_mi for x_m, and the pivot is the same. The total
    follows by writing that in the pivots' own columns, which are orthogonal. */
 static void restore_column(const fits *f, column *c, const vec_dd *a) {
-    vec_dd *rest = f->scratch, mean = plus(c->mean, *a), total = c->cells[c->own];
+    vec_dd *rest = f->scratch, mean = loose_add(c->mean, *a), total = c->cells[c->own];
     for (size_t m = 1; m < c->own; m++) {
-        rest[m] = plus(a[m], c->cells[m]);
+        rest[m] = loose_add(a[m], c->cells[m]);
         for (size_t i = m + 1; i < c->own; i++)
             rest[m] = plus_product(rest[m], negated(c->cells[i]),
                                    f->basis[lr_first_cell(f->features, i) + m]);
@@ -570,7 +570,7 @@ INLINE vec write_residuals(const lr_tile_plan *plan, fits *f, const column *y, v
         left =
             normalised(plus_product(left, times(-f->columns[i].ridge, y->cells[i]), y->cells[i]));
     left = only_dd(~none, left);
-    const vec explained = normalised(plus(y->total, negated(left))).hi;
+    const vec explained = normalised(loose_add(y->total, negated(left))).hi;
     const vec least = f->basis ? error + 2 * root(y->noise * y->total.hi) : error;
     const vec real = only((vec_bits)(explained > least), explained);
     figures[LR_FIGURE_RESIDUAL] = root(left.hi) * (1 / sqrt(plan->weight_scale));
@@ -692,5 +692,5 @@ static void put(const lr_tile_plan *plan, const lr_tile *tile, size_t target, co
 }
 
 const lr_tile_kernel_set LR_KERNELS_OF(lr_tile_kernels) = {
-    change_basis, choose_origin, add_rows, scan_rows, add_records, add_groups, room,
-    centre,       eliminate,     conclude, mean,      set_aside,   find_basis, put};
+    change_basis, add_rows, scan_rows, add_records, add_groups, room, centre,
+    eliminate,    conclude, mean,      set_aside,   find_basis, put};

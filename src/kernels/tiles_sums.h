@@ -42,11 +42,6 @@ INLINE vec_dd normalised(vec_dd a) {
     return (vec_dd){hi, a.lo - (hi - a.hi)};
 }
 
-INLINE vec_dd plus(vec_dd a, vec_dd b) {
-    const vec_dd sum = two_sum(a.hi, b.hi);
-    return (vec_dd){sum.hi, sum.lo + (a.lo + b.lo)};
-}
-
 INLINE vec_dd product_of(vec_dd a, vec_dd b) {
     const vec_dd part = times(a.hi, b);
     return (vec_dd){part.hi, multiply_add(a.lo, b.hi, part.lo)};
@@ -84,7 +79,7 @@ static void change_basis(const lr_tile_plan *plan, const lr_dd *basis, lr_tile_r
         const lr_dd *a = basis + lr_first_cell(plan->features, 1 + j);
         const size_t before = lr_min(j, plan->features);
         for (size_t i = 0; i < rows.high.rows; i += LANES) {
-            vec_dd sum = plus(load_rows(&rows, j, i), (vec_dd){splat(-a->hi), splat(-a->lo)});
+            vec_dd sum = loose_add(load_rows(&rows, j, i), (vec_dd){splat(-a->hi), splat(-a->lo)});
             for (size_t k = 0; k < before; k++)
                 if (a[1 + k].hi != 0)
                     sum = plus_product(sum, (vec_dd){splat(-a[1 + k].hi), splat(-a[1 + k].lo)},
@@ -103,27 +98,15 @@ INLINE vec_bits first_lanes(size_t count) {
     return (vec_bits)(load(numbers) < (double)(int)count);
 }
 
-/* An origin that some rows are not within a factor of 2 of gains little, and subtracting it may
-   round (Sterbenz). */
-static void choose_origin(const lr_tile_rows *rows, lr_dd *origin) {
-    const vec_bits present = first_lanes(rows->count);
-    for (size_t j = 0; j < rows->high.cols; j++) {
-        const double *values = lr_col(rows->high, j) + rows->first;
-        const double low = j < rows->low.cols ? lr_col(rows->low, j)[rows->first] : 0;
-        const double furthest = most_of(only(present, magnitude(load(values) - *values)));
-        origin[j] = lr_dd_scale((lr_dd){*values, low}, !(furthest > 0.5 * fabs(*values)));
-    }
-}
-
 /* Writes the factors of each vector of rows in turn, with zeros in the spare lanes. Unless
    `lengths` is NULL it gets twice each factor's weighted length, so that the product of two is an
-   anchor. Returns whether any column has a low part. */
-INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, vec_dd *factors,
+   anchor. */
+INLINE void write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, vec_dd *factors,
                           vec *lengths) {
     const size_t columns = 1 + rows->high.cols, vectors = lr_divide_up(rows->count, LANES);
     const size_t stride = plan->factors, weighted = plan->weighted ? columns : 0;
     vec weights[LR_MOST_ADDED / LANES], total = {0};
-    vec_bits present[LR_MOST_ADDED / LANES], lows = {0};
+    vec_bits present[LR_MOST_ADDED / LANES];
     for (size_t v = 0; v < vectors; v++) {
         vec w = rows->weights ? load(rows->weights + rows->first + v * LANES) : splat(1);
         w = nan_where((vec_bits)(w < plan->least_weight), w);
@@ -132,6 +115,9 @@ INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
         total += weights[v];
         factors[v * stride] = (vec_dd){only(present[v], splat(1)), {0}};
         factors[v * stride + weighted] = (vec_dd){weights[v], {0}};
+        if (rows->decays)
+            factors[v * stride + 2 * columns] =
+                (vec_dd){only(present[v], load(rows->decays + v * LANES)), {0}};
     }
     if (lengths)
         lengths[0] = lengths[weighted] = splat(2 * sqrt(sum_of(total)));
@@ -150,25 +136,30 @@ INLINE bool write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
             if (weighted)
                 factors[v * stride + weighted + j] = left;
             squares = multiply_add(left.hi, z.hi, squares);
-            lows |= (vec_bits)z.lo;
         }
         if (lengths)
             lengths[j] = lengths[weighted + j] = splat(2 * sqrt(sum_of(squares)));
     }
-    for (size_t k = 0, j = weighted + columns; j < stride; k++, j++) {
+    for (size_t j = weighted + columns; j < stride && (lengths || plan->moments); j++) {
+        const size_t cell = j - (weighted + columns + plan->decayed); /* none for the decays */
         vec squares = {0};
         for (vec_dd *row = factors; row < factors + vectors * stride; row += stride) {
-            row[j] = product_of(row[plan->pairs[k].left], row[plan->pairs[k].right]);
+            if (cell < plan->products)
+                row[j] = product_of(row[plan->pairs[cell].left], row[plan->pairs[cell].right]);
             squares += row[j].hi * row[j].hi;
         }
         if (lengths)
             lengths[j] = splat(2 * sqrt(sum_of(squares)));
     }
-    return any((vec_bits)((vec)lows != 0));
 }
 
-/* Adds up the products of a vector's worth of cells, lane by lane, and meanwhile fetches two cache
-   lines for each row. */
+INLINE uintptr_t fetch_two_lines(uintptr_t address) {
+    lr_fetch(address);
+    lr_fetch(address + LR_CACHE_LINE);
+    return address + 2 * (uintptr_t)LR_CACHE_LINE;
+}
+
+/* Adds up the products of a vector's worth of cells, lane by lane. */
 INLINE void sum_products(const lr_factor_pair *pairs, const vec_dd *row, size_t rows, size_t stride,
                          const vec *lengths, bool lows, lr_ahead *ahead, vec hi[LANES],
                          vec lo[LANES]) {
@@ -186,8 +177,7 @@ INLINE void sum_products(const lr_factor_pair *pairs, const vec_dd *row, size_t 
             lo[k] += lows ? multiply_add(a->lo, b_hi, multiply_add(a_hi, b->lo, rest)) : rest;
             hi[k] = sum;
         }
-        for (size_t line = 0; ahead && line < 2; line++, next += LR_CACHE_LINE)
-            lr_fetch(next);
+        next = fetch_two_lines(next);
     }
     UNROLLED for (size_t k = 0; k < LANES; k++) {
         hi[k] -= lengths[pairs[k].left] * lengths[pairs[k].right];
@@ -200,24 +190,20 @@ static void add_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, double 
                  vectors = lr_divide_up(rows->count, LANES);
     vec *lengths = rows->scratch;
     vec_dd *factors = (vec_dd *)(lengths + stride);
-    const bool lows =
-        write_factors(plan, rows, factors, lengths) || plan->weighted || plan->moments;
+    write_factors(plan, rows, factors, lengths);
     for (size_t first = 0; first < cells; first += LANES) {
         vec hi[LANES], lo[LANES];
-        if (lows)
-            sum_products(plan->pairs + first, factors, vectors, stride, lengths, true, NULL, hi,
-                         lo);
-        else
-            sum_products(plan->pairs + first, factors, vectors, stride, lengths, false, NULL, hi,
-                         lo);
+        sum_products(plan->pairs + first, factors, vectors, stride, lengths, true, rows->ahead, hi,
+                     lo);
         const vec_dd sum = {sum_each(hi), sum_each(lo)};
-        store_cells(sums + first, cells, normalised(plus(load_cells(sums + first, cells), sum)));
+        store_cells(sums + first, cells,
+                    normalised(loose_add(load_cells(sums + first, cells), sum)));
     }
 }
 
 /* Turns a column of some groups to run across them, less an origin that it returns. That is 0
-   unless all of a group's values are near its first, so no subtraction rounds. A tiny value does
-   harm only where there is no larger. */
+   unless all of a group's values are near its first, so no subtraction rounds (Sterbenz). A tiny
+   value does harm only where there is no larger. */
 INLINE vec turn_column(const lr_tile_plan *plan, const double *values, const size_t *firsts,
                        size_t most, vec_dd *factors, size_t j, vec *length) {
     const size_t stride = plan->factors;
@@ -253,7 +239,7 @@ INLINE vec turn_column(const lr_tile_plan *plan, const double *values, const siz
 
 /* The factors have no low parts, so that of the ones holds each row's mask. */
 static void add_groups(const lr_tile_plan *plan, const lr_tile_rows *rows, const size_t *firsts,
-                       lr_ahead *ahead, lr_tile *tile) {
+                       lr_tile *tile) {
     const size_t stride = plan->factors, cells = plan->cells;
     vec *lengths = rows->scratch;
     vec_dd *factors = (vec_dd *)(lengths + stride);
@@ -273,7 +259,8 @@ static void add_groups(const lr_tile_plan *plan, const lr_tile_rows *rows, const
         }
         for (size_t first = 0; first < cells; first += LANES) {
             vec hi[LANES], lo[LANES];
-            sum_products(plan->pairs + first, factors, most, stride, lengths, false, ahead, hi, lo);
+            sum_products(plan->pairs + first, factors, most, stride, lengths, false, rows->ahead,
+                         hi, lo);
             transpose_square(hi);
             transpose_square(lo);
             UNROLLED for (size_t k = 0; k < LANES; k++) {
@@ -285,12 +272,15 @@ static void add_groups(const lr_tile_plan *plan, const lr_tile_rows *rows, const
 }
 
 /* Anchors would make a sum's rounding depend on later rows, so a scan has none. */
-INLINE void scan(const lr_tile_plan *plan, const vec_dd *factors, size_t count, bool backwards,
-                 double *sums, double *const *records) {
+INLINE void scan(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards, double *sums,
+                 double *const *records) {
+    const vec_dd *factors = rows->scratch;
+    const size_t count = rows->count;
     const size_t stride = plan->factors, cells = plan->cells, vectors = lr_divide_up(count, LANES);
     for (size_t first = 0; first < cells; first += LANES) {
         const lr_factor_pair *pairs = plan->pairs + first;
         vec_dd sum = load_cells(sums + first, cells);
+        uintptr_t next = claim_ahead(rows->ahead, vectors * 2 * LR_CACHE_LINE, factors);
         /* Backwards the spare lanes come first, and their steps wrap around to 0. */
         size_t step = backwards ? count - vectors * LANES : 0;
         for (size_t v = 0; v < vectors; v++) {
@@ -301,11 +291,12 @@ INLINE void scan(const lr_tile_plan *plan, const vec_dd *factors, size_t count, 
                 hi[k] = product.hi;
                 lo[k] = product.lo;
             }
+            next = fetch_two_lines(next);
             transpose_square(hi);
             transpose_square(lo);
             UNROLLED for (size_t k = 0; k < LANES; k++) {
                 const size_t i = backwards ? LANES - 1 - k : k;
-                sum = plus(sum, (vec_dd){hi[i], lo[i]});
+                sum = loose_add(sum, (vec_dd){hi[i], lo[i]});
                 if (step < count)
                     store_cells(records[step] + first, cells, sum);
                 step++;
@@ -317,12 +308,11 @@ INLINE void scan(const lr_tile_plan *plan, const vec_dd *factors, size_t count, 
 
 static void scan_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
                       double *sums, double *const *records) {
-    vec_dd *factors = rows->scratch;
-    write_factors(plan, rows, factors, NULL);
+    write_factors(plan, rows, rows->scratch, NULL);
     if (backwards)
-        scan(plan, factors, rows->count, true, sums, records);
+        scan(plan, rows, true, sums, records);
     else
-        scan(plan, factors, rows->count, false, sums, records);
+        scan(plan, rows, false, sums, records);
 }
 
 static void add_records(const lr_tile_plan *plan, const double *from, size_t step, size_t count,
@@ -331,7 +321,7 @@ static void add_records(const lr_tile_plan *plan, const double *from, size_t ste
     for (; count-- > 0; from += 2 * cells * step, to += 2 * cells)
         for (size_t k = 0; k < cells; k += LANES)
             store_cells(to + k, cells,
-                        plus(load_cells(from + k, cells), load_cells(to + k, cells)));
+                        loose_add(load_cells(from + k, cells), load_cells(to + k, cells)));
 }
 
 #endif

@@ -35,7 +35,10 @@ typedef struct {
     linreg_batch *batch;
     lr_training training;
     linreg_model *model;
-    lr_growing summary; /* of its rows, if it has a reference */
+    bool grows;         /* the next fit of the series can add to its rows */
+    size_t end;         /* of those */
+    lr_growing summary; /* of those, if it has a reference */
+    lr_mark mark;       /* of the arena, after the summary */
     double now;         /* the time that decays are measured from */
     lr_decay_sums decays;
 } one_fit;
@@ -179,7 +182,7 @@ static void put_blanks(const lr_batch_job *job, size_t index) {
         lr_batch_put_blank(job->batch, index, job->targets[k], lr_span_rows(&job->spans, index));
 }
 
-/* Copies the figures of a fit's model into the batch, and frees the model. */
+/* Copies the figures of a fit's model into the batch. */
 static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index) {
     unsigned char *states = NULL;
     LR_TRY(find_states(fit, &states));
@@ -191,8 +194,6 @@ static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index
             lr_batch_count_decayed(job->batch, fit->decays,
                                    lr_figures_at(job->batch, index, job->targets[k]));
     }
-    linreg_model_free(fit->model);
-    fit->model = NULL;
     return LINREG_OK;
 }
 
@@ -240,64 +241,54 @@ static size_t end_of_series(const lr_batch_job *job, size_t fit) {
     return fit;
 }
 
-/* Makes the fits after `*index`, whose rows the training has, for as long as their summary serves.
-   It leaves `*index` at the first that it hasn't made. */
-static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t *index, size_t end) {
+/* Fits a longer window from the summary of the rows so far. The model stays NULL if that no longer
+   serves. */
+static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
     lr_arena *arena = fit->arena;
-    size_t added = job->spans.ends[(*index)++];
-    for (lr_mark mark = {0}; *index < end; ++*index) {
-        if (!lr_is_unmade(job, *index))
-            continue;
-        if (!fit->summary.reference) {
-            LR_TRY(lr_growing_start(arena, &fit->training, &fit->summary));
-            mark = lr_arena_mark(arena);
-        }
-        lr_dataset rows;
-        LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, *index, job->spans.count));
-        LR_TRY(select_rows(fit, job, added, job->spans.ends[*index], &rows));
-        added = job->spans.ends[*index];
-        set_penalty(fit, job, *index);
-        LR_TRY(lr_growing_add(arena, &fit->summary, &rows));
-        LR_TRY(allow_no_model(
-            lr_growing_fit(arena, &fit->summary, &fit->training, true, &fit->model)));
-        if (!fit->model)
-            break;
-        LR_TRY(put_fit(fit, job, *index));
-        lr_arena_rewind(arena, mark);
+    if (!fit->summary.reference) {
+        LR_TRY(lr_growing_start(arena, &fit->training, &fit->summary));
+        fit->mark = lr_arena_mark(arena);
     }
-    return LINREG_OK;
+    lr_arena_rewind(arena, fit->mark);
+    lr_dataset rows;
+    LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, index, job->spans.count));
+    LR_TRY(select_rows(fit, job, fit->end, job->spans.ends[index], &rows));
+    LR_TRY(lr_growing_add(arena, &fit->summary, &rows));
+    set_penalty(fit, job, index);
+    return allow_no_model(lr_growing_fit(arena, &fit->summary, &fit->training, true, &fit->model));
 }
 
-/* Makes fit `*index` from its rows, and any after it that can grow from it. A sparse x that stays
-   sparse costs by its entries, which is less than a summary's cube of the features. */
-static linreg_status fit_and_grow(one_fit *fit, const lr_batch_job *job, size_t *index,
-                                  size_t end) {
-    LR_TRY(fit_rows(fit, job, *index));
+/* `left` counts it and the rest of its series. A sparse x that stays sparse costs by its entries,
+   which is less than a summary's cube of the features. */
+static linreg_status make_fit(one_fit *fit, const lr_batch_job *job, size_t index, size_t left) {
+    const lr_dataset *data = &job->training.data;
+    LR_TRY(fit->grows ? grow(fit, job, index) : LINREG_OK);
     if (!fit->model) {
-        put_blanks(job, (*index)++);
-        return LINREG_OK;
+        *fit = (one_fit){fit->arena, job->batch, .training = job->training};
+        fit->training.controls.run = *fit->arena->run;
+        lr_arena_free(fit->arena);
+        LR_TRY(fit_rows(fit, job, index));
+        fit->grows = fit->model && left >= LEAST_SERIES &&
+                     !(lr_view_is_sparse(&data->x) && data->design.features > WIDE_SPARSE &&
+                       lr_method_of(fit->model->method)->iterate);
     }
-    const bool sparse = lr_view_is_sparse(&job->training.data.x) &&
-                        job->training.data.design.features > WIDE_SPARSE &&
-                        lr_method_of(fit->model->method)->iterate;
-    LR_TRY(put_fit(fit, job, *index));
-    return grow(fit, job, index, sparse || end - *index < LEAST_SERIES ? *index + 1 : end);
+    fit->end = job->spans.ends[index];
+    if (!fit->model)
+        put_blanks(job, index);
+    return fit->model ? put_fit(fit, job, index) : LINREG_OK;
 }
 
 /* Makes the unmade fits of the series that `*index` is in, from there on. It leaves `*index` after
    the series, or at a fit that fails, which stays unmade. */
-static linreg_status make_series(lr_batch_job *job, lr_run run, size_t *index) {
-    for (const size_t end = end_of_series(job, *index); *index < end;) {
-        if (!lr_is_unmade(job, *index)) {
-            ++*index;
-            continue;
-        }
-        LR_ARENA(arena);
-        one_fit fit = {arena, job->batch, .training = job->training};
-        fit.training.controls.run = run;
-        arena->run = &run;
-        const linreg_status status = fit_and_grow(&fit, job, index, end);
+static linreg_status make_series(lr_batch_job *job, const lr_run *run, size_t *index) {
+    LR_ARENA(arena);
+    arena->run = run;
+    one_fit fit = {.arena = arena};
+    for (const size_t end = end_of_series(job, *index); *index < end; ++*index) {
+        const linreg_status status =
+            lr_is_unmade(job, *index) ? make_fit(&fit, job, *index, end - *index) : LINREG_OK;
         linreg_model_free(fit.model);
+        fit.model = NULL;
         if (status != LINREG_OK) {
             lr_leave_unmade(job, *index);
             return status;
@@ -330,8 +321,11 @@ static void try_fits(void *context, size_t task, size_t worker, lr_arena *arena)
     lr_batch_job *job = small->job;
     const size_t limit = lr_min((task + 1) * small->step, job->spans.count);
     for (size_t first = task * small->step; first < limit && !small->failed; first++)
-        if (!continues_series(job, first) && is_small(job, first, end_of_series(job, first)) &&
-            make_series(job, *arena->run, &(size_t){first}) != LINREG_OK)
+        if (!continues_series(job, first) &&
+            (lr_is_unmade(job, first) ||
+             (first + 1 < job->spans.count && continues_series(job, first + 1))) &&
+            is_small(job, first, end_of_series(job, first)) &&
+            make_series(job, arena->run, &(size_t){first}) != LINREG_OK)
             small->failed = true;
 }
 
@@ -350,8 +344,8 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
 }
 
 /* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. Nor do
- instruments, which it holds; or a textbook solver, since the step gives the same answer to more
- digits. */
+ * instruments, which it holds; or a textbook solver, since the step gives the same answer to more
+ * digits. */
 linreg_status lr_fit_the_rest(lr_batch_job *job) {
     const size_t count = job->spans.count;
     const lr_abilities harmless = LR_WITH(LAGS) | LR_WITH(INSTRUMENTS) | LR_WITH(QR) | LR_WITH(SVD);
@@ -373,7 +367,7 @@ linreg_status lr_fit_the_rest(lr_batch_job *job) {
             continue;
         }
         LR_TRY(lr_report_part(&run, LINREG_STAGE_REDUCE, fit, count));
-        const linreg_status status = make_series(job, run, &fit);
+        const linreg_status status = make_series(job, &run, &fit);
         if (status != LINREG_OK)
             return name_fit(status, job->batch, fit);
     }

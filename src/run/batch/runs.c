@@ -26,6 +26,7 @@ enum {
     SUFFIX_CELLS = 1 << 14,    /* as many as stay in the cache */
     LONG_STEP = 8,             /* rows that are faster to add together than to scan */
     CACHED_BLOCKS = 4,
+    KNOWN_DECAYS = 2048,
     GROUP_ROWS = LR_TILE * LR_MOST_ADDED, /* of a tile of short groups */
     GROUP_COLUMNS = 16,                   /* with more, their factors leave the cache */
     TASK_CYCLES = 1 << 20,
@@ -34,15 +35,17 @@ enum {
 
 typedef struct {
     lr_tile_job tiles;
-    lr_ahead first_row[LR_AHEAD_LINKS]; /* its memory, from which any row's follows */
-    bool takes_groups;                  /* the rows suit add_groups() */
-    size_t block_rows;                  /* a power of two */
-    size_t longest;                     /* no span has more rows */
-    size_t chunk;                       /* how many fits' suffixes are held at once */
-    size_t chunks;                      /* and how many such a run can have */
-    size_t tasks, *firsts;              /* each task's first fit; and then the count */
+    bool takes_groups;     /* the rows suit add_groups() */
+    size_t block_rows;     /* a power of two */
+    size_t chunk;          /* how many fits' suffixes are held at once */
+    size_t chunks;         /* and how many such a run can have */
+    size_t tasks, *firsts; /* each task's first fit; and then the count */
     struct adder *workers;
 } schedule;
+
+typedef struct {
+    double age, decay;
+} known_decay;
 
 /* What one thread has of its own. */
 typedef struct adder {
@@ -58,17 +61,15 @@ typedef struct adder {
     /* A window's rows are added once as they enter, and once more before they leave. */
     lr_tile_block cache[CACHED_BLOCKS];
     size_t cached[CACHED_BLOCKS]; /* each one's first place */
-    lr_tile_block groups;
-    size_t from, until; /* the places that may be read */
+    size_t from, until;           /* the places that may be read */
 
     /* The run's origin and basis, in rings of as many as a tile can need. */
     lr_dd *origin, *basis, *origins, *bases;
-    size_t runs;
+    size_t runs, pivot;
 
-    /* With a half-life, for each place from `longest` before the pivot: */
-    size_t pivot;
-    double *ages, *decays;
-    lr_decay_sums *decay_sums; /* from it to the pivot; or from the pivot up to it */
+    /* With a half-life: */
+    known_decay *known;
+    double decays[LR_MOST_ADDED];
 } adder;
 
 static double *record_at(const adder *worker, double *records, size_t k) {
@@ -101,8 +102,17 @@ static size_t step_room(const adder *worker, size_t place, bool backwards) {
     return lr_min(backwards ? row + 1 : size - row, LR_MOST_ADDED);
 }
 
-static size_t decay_index(const adder *worker, size_t place) {
-    return worker->job->longest + place - worker->pivot;
+/* Where times are evenly spaced, a place's decay is that of its like in the run before. */
+static const double *find_decays(adder *worker, size_t place, size_t count) {
+    const double *times = worker->spans->times, now = times[worker->pivot];
+    for (size_t i = 0; i < count; i++) {
+        known_decay *known = &worker->known[(place + i - worker->pivot) % KNOWN_DECAYS];
+        if (known->age != now - times[place + i] || known->decay == 0)
+            *known =
+                (known_decay){now - times[place + i], lr_decay_at(worker->spans, place + i, now)};
+        worker->decays[i] = known->decay;
+    }
+    return worker->decays;
 }
 
 /* The rows of one step. */
@@ -117,21 +127,10 @@ static inline const lr_tile_rows *rows_at(adder *worker, size_t place, size_t co
     }
     rows->first = row;
     rows->count = count;
-    rows->decays = worker->decays ? worker->decays + decay_index(worker, place) : NULL;
+    rows->decays = worker->known ? find_decays(worker, place, count) : NULL;
     rows->origin = worker->origin;
     rows->scratch = worker->scratch;
     return rows;
-}
-
-/* Has the processor fetch the rows a block after some places, while it adds up those. */
-static void fetch_ahead(const adder *worker, size_t place, size_t count) {
-    const size_t first = place + worker->job->block_rows;
-    for (const lr_ahead *link = worker->job->first_row; link && !worker->spans->order;
-         link = link->then)
-        for (size_t k = 0; k < link->spans; k++)
-            for (size_t byte = first * link->length; byte < (first + count) * link->length;
-                 byte += LR_CACHE_LINE)
-                lr_fetch((uintptr_t)link->span + k * (uintptr_t)link->stride + byte);
 }
 
 /* Adding them up. */
@@ -140,7 +139,6 @@ static void add_places(adder *worker, size_t first, size_t end, double *sums) {
     for (size_t count; first < end && goes_on(worker, lr_min(end - first, LR_MOST_ADDED));
          first += count) {
         count = lr_min(end - first, step_room(worker, first, false));
-        fetch_ahead(worker, first, count);
         worker->kernels->add_rows(worker->plan, rows_at(worker, first, count), sums);
     }
 }
@@ -168,8 +166,6 @@ static inline void record_sums(adder *worker, double *sums, size_t place, const 
             k += step;
             continue;
         }
-        if (!backwards)
-            fetch_ahead(worker, place, rows);
         worker->kernels->scan_rows(worker->plan,
                                    rows_at(worker, backwards ? place - rows : place, rows),
                                    backwards, sums, targets);
@@ -182,39 +178,17 @@ static inline void record_sums(adder *worker, double *sums, size_t place, const 
 
 /* Runs. */
 
-/* Finds the decays of a run's places, and adds them up in both directions from the pivot. Where
-   times are evenly spaced, the decays are those of the run before. */
-static void find_decays(adder *worker, size_t start, size_t pivot, size_t end) {
-    const double *times = worker->spans->times;
-    double *decays = worker->decays;
-    lr_decay_sums *sums = worker->decay_sums;
-    worker->pivot = pivot;
-    const size_t first = decay_index(worker, start), middle = decay_index(worker, pivot);
-    for (size_t place = start, i = first; place < end; place++, i++) {
-        if (worker->ages[i] != times[pivot] - times[place] || decays[i] == 0)
-            decays[i] = lr_decay_at(worker->spans, place, times[pivot]);
-        worker->ages[i] = times[pivot] - times[place];
-    }
-    lr_decay_sums sum = sums[middle] = (lr_decay_sums){0, 0};
-    for (size_t i = middle; i-- > first;)
-        sums[i] = sum =
-            (lr_decay_sums){sum.decays + decays[i], sum.squares + decays[i] * decays[i]};
-    sum = sums[middle];
-    for (size_t i = middle; i < middle + (end - pivot); i++)
-        sums[i + 1] = sum =
-            (lr_decay_sums){sum.decays + decays[i], sum.squares + decays[i] * decays[i]};
-}
-
 static void next_origin(adder *worker) {
     worker->origin = worker->origins +
                      ++worker->runs % LR_TILE * (worker->plan->features + worker->plan->targets);
 }
 
-/* Chooses the origin among the places from the pivot up to `end`. Without an intercept it is 0. */
-static void choose_origin(adder *worker, size_t pivot, size_t end) {
-    const size_t count = lr_min(end - pivot, step_room(worker, pivot, false));
-    if (worker->plan->intercept)
-        worker->kernels->choose_origin(rows_at(worker, pivot, count), worker->origin);
+/* The origin is the pivot row, or without an intercept 0. */
+static void read_origin(adder *worker) {
+    const lr_tile_rows *rows = rows_at(worker, worker->pivot, 1);
+    for (size_t j = 0; worker->plan->intercept && j < rows->high.cols; j++)
+        worker->origin[j] = (lr_dd){lr_col(rows->high, j)[rows->first],
+                                    j < rows->low.cols ? lr_col(rows->low, j)[rows->first] : 0};
 }
 
 /* Solves the places from the pivot up to `end`, for a basis in which they are orthogonal.
@@ -229,7 +203,7 @@ static void choose_basis(adder *worker, size_t pivot, size_t end) {
                      .room = worker->solver.tile.room};
     worker->basis = NULL;
     limit_reading(worker, pivot, end);
-    choose_origin(worker, pivot, pivot + 1);
+    read_origin(worker);
     add_places(worker, pivot, end, memset(trial.records, 0, record_size(worker)));
     worker->kernels->centre(plan, &trial);
     worker->kernels->eliminate(plan, &trial);
@@ -243,39 +217,20 @@ static void choose_basis(adder *worker, size_t pivot, size_t end) {
     worker->basis = basis;
 }
 
-/* Gets ready for the fits from `first` up to `end`. In a fit that shares no rows, an origin of 0
-   can spare the sums their low parts. */
 static void begin_run(adder *worker, size_t first, size_t end) {
-    const lr_tile_plan *plan = worker->plan;
-    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends,
-                 pivot = starts[end - 1];
+    const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
+    worker->pivot = starts[end - 1];
     next_origin(worker);
-    if (worker->decays)
-        find_decays(worker, starts[first], pivot, ends[end - 1]);
     if (worker->bases) {
-        choose_basis(worker, pivot, ends[first]);
+        choose_basis(worker, worker->pivot, ends[first]);
         limit_reading(worker, starts[first], ends[end - 1]);
     }
-    const bool plain = end == first + 1 && !plan->weighted && !plan->powers && !worker->bases;
-    choose_origin(worker, pivot, plain ? ends[first] : pivot + 1);
-}
-
-static void describe_decay(adder *worker, size_t fit, size_t lane) {
-    lr_tile_solver *solver = &worker->solver;
-    const lr_spans *spans = worker->spans;
-    const lr_decay_sums before = worker->decay_sums[decay_index(worker, spans->starts[fit])];
-    const lr_decay_sums after = worker->decay_sums[decay_index(worker, spans->ends[fit])];
-    solver->now[lane] = spans->times[worker->pivot];
-    solver->decays[lane] =
-        (lr_decay_sums){before.decays + after.decays, before.squares + after.squares};
-    if (worker->plan->ridge > 0 && !worker->plan->ridge_by_weight)
-        solver->tile.penalty[lane] *= lr_penalty_growth(spans, fit, solver->now[lane]);
+    read_origin(worker);
 }
 
 static void solve_tile(adder *worker) {
     if (worker->solver.tile.count > 0 &&
-        goes_on(worker,
-                LR_TILE * (1 + worker->plan->features + worker->job->tiles.most_reread / 4)))
+        goes_on(worker, LR_TILE * (1 + worker->plan->features) + worker->job->tiles.most_reread))
         lr_solve_tile(&worker->solver);
     worker->solver.tile.count = 0;
 }
@@ -289,16 +244,11 @@ static inline void take_lane(adder *worker, size_t fit) {
     tile->penalty[lane] = worker->plan->ridge;
     tile->origins[lane] = worker->origin;
     tile->bases[lane] = worker->basis;
-    if (worker->decays)
-        describe_decay(worker, fit, lane);
-}
-
-/* Counts in fits whose records have been written, and solves the tile if it is full. */
-static inline void close_fits(adder *worker, size_t first, size_t count) {
-    for (size_t fit = first; fit < first + count; fit++)
-        take_lane(worker, fit);
-    if (worker->solver.tile.count == LR_TILE)
-        solve_tile(worker);
+    if (!worker->plan->decayed)
+        return;
+    worker->solver.now[lane] = worker->spans->times[worker->pivot];
+    if (worker->plan->ridge > 0 && !worker->plan->ridge_by_weight)
+        tile->penalty[lane] *= lr_penalty_growth(worker->spans, fit, worker->solver.now[lane]);
 }
 
 /* Makes a tile of short fits that share no rows, if enough come next. Returns the fit after them.
@@ -320,30 +270,12 @@ static size_t fit_groups(adder *worker, size_t first, size_t limit) {
         next_origin(worker);
         take_lane(worker, fit);
     }
-    const size_t rows = ends[end - 1] - starts[first],
-                 next = lr_min(rows, worker->until - ends[end - 1]);
-    lr_ahead ahead[LR_AHEAD_LINKS];
-    lr_block_ahead(&worker->job->tiles.data, ends[end - 1], worker->spans->order ? 0 : next, ahead);
-    lr_read_span(&worker->solver, starts[first], rows, NULL, &worker->groups);
-    worker->groups.rows.scratch = worker->scratch;
-    worker->kernels->add_groups(worker->plan, &worker->groups.rows, firsts, ahead,
-                                &worker->solver.tile);
+    lr_tile_block *block = &worker->solver.whole;
+    lr_read_span(&worker->solver, starts[first], ends[end - 1] - starts[first], NULL, block);
+    block->rows.scratch = worker->scratch;
+    worker->kernels->add_groups(worker->plan, &block->rows, firsts, &worker->solver.tile);
     solve_tile(worker);
     return end;
-}
-
-/* A fit that shares no rows. One that is empty or long is left to the ordinary fit. */
-static void fit_alone(adder *worker, size_t fit) {
-    const size_t rows = lr_span_rows(worker->spans, fit), first = worker->spans->starts[fit];
-    lr_tile *tile = &worker->solver.tile;
-    if (rows == 0 || rows > MOST_LONE_CELLS || rows * worker->plan->products > MOST_LONE_CELLS) {
-        lr_leave_unmade(worker->job->tiles.fits, fit);
-        return;
-    }
-    begin_run(worker, fit, fit + 1);
-    add_places(worker, first, first + rows,
-               memset(record_at(worker, tile->records, tile->count), 0, record_size(worker)));
-    close_fits(worker, fit, 1);
 }
 
 /* A long run is taken a chunk of fits at a time, each from a checkpoint: the suffix that starts
@@ -376,7 +308,10 @@ static void fit_run(adder *worker, size_t first, size_t end) {
             worker->kernels->add_records(worker->plan,
                                          record_at(worker, worker->suffixes, done * step), step,
                                          count, records);
-            close_fits(worker, fit, count);
+            for (size_t i = 0; i < count; i++)
+                take_lane(worker, fit + i);
+            if (tile->count == LR_TILE)
+                solve_tile(worker);
             place = ends[fit + count - 1];
         }
     }
@@ -419,8 +354,9 @@ static void fit_task(void *context, size_t task, size_t index, lr_arena *arena) 
         end = end_of_run(&job->tiles, fit, limit);
         if (job->tiles.in_basis && !needs_basis(job->tiles.fits, fit, end))
             continue;
-        if (end == fit + 1)
-            fit_alone(worker, fit);
+        const size_t rows = lr_span_rows(worker->spans, fit);
+        if (rows == 0 || (end == fit + 1 && rows > MOST_LONE_CELLS / worker->plan->products))
+            lr_leave_unmade(job->tiles.fits, fit);
         else
             fit_run(worker, fit, end);
     }
@@ -453,6 +389,7 @@ static linreg_status plan_tiles(lr_arena *arena, lr_tile_job *job) {
         (lr_tile_plan){.features = problem->design.features,
                        .targets = problem->targets,
                        .weighted = lr_has_given_weights(data) || job->fits->spans.times,
+                       .decayed = job->fits->spans.times != NULL,
                        .least_value = 0x1p-150,
                        .least_weight = 0x1p-100,
                        .hc1 = problem->covariance == LINREG_COVARIANCE_HC1,
@@ -499,11 +436,9 @@ static void cut_tasks(schedule *job) {
         cycles +=
             row_cycles * ((double)(spans->ends[last] - added) + LR_TILE * (terms + (double)reread));
         added = spans->ends[last];
-        job->longest = lr_max(job->longest, added - spans->starts[fit]);
         most_fits = lr_max(most_fits, last + 1 - job->firsts[job->tasks - 1]);
     }
     job->firsts[job->tasks] = spans->count;
-    job->tiles.most_reread = lr_min(job->tiles.most_reread, job->longest);
     const size_t cached = lr_min(SUFFIX_CELLS / job->tiles.plan.cells, most_fits);
     job->chunk = lr_round_up(lr_max(cached, (size_t)ceil(sqrt((double)most_fits))), LR_TILE);
     job->chunks = lr_divide_up(most_fits, job->chunk);
@@ -522,18 +457,13 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, adder *wo
         lr_take_zeros(arena, LR_TILE, (plan->features + plan->targets) * sizeof(lr_dd));
     if (job->tiles.in_basis)
         worker->bases = lr_take(arena, LR_TILE, plan->products * sizeof(lr_dd));
-    if (spans->times) {
-        const size_t places = 2 * job->longest + LR_PAD;
-        worker->ages = lr_take_zeros(arena, places, sizeof *worker->ages);
-        worker->decays = lr_take_zeros(arena, places, sizeof *worker->decays);
-        worker->decay_sums = lr_take(arena, places, sizeof *worker->decay_sums);
-    }
-    if (job->takes_groups)
-        LR_TRY(lr_tile_block_init(arena, &job->tiles.data, GROUP_ROWS + LR_MOST_ADDED,
-                                  &worker->groups));
+    if (plan->decayed)
+        worker->known = lr_take_zeros(arena, KNOWN_DECAYS, sizeof *worker->known);
     for (size_t k = 0; k < CACHED_BLOCKS; k++)
         LR_TRY(lr_tile_block_init(arena, &job->tiles.data, job->block_rows, &worker->cache[k]));
-    return lr_tile_solver_init(arena, &job->tiles, GROUP_ROWS, &worker->solver);
+    const size_t rows = job->takes_groups ? GROUP_ROWS + LR_MOST_ADDED : job->block_rows;
+    return lr_tile_solver_init(arena, &job->tiles, lr_max(rows, job->tiles.most_reread),
+                               &worker->solver);
 }
 
 static size_t count_workers(const schedule *job, const lr_run *run) {
@@ -551,7 +481,6 @@ static linreg_status try_tiles(lr_arena *arena, lr_batch_job *fits, bool in_basi
     schedule job = {.tiles = {fits, fits->training.data, .in_basis = in_basis}, .block_rows = 256};
     job.firsts = lr_take(arena, fits->spans.count / LR_TILE + 2, sizeof(size_t));
     LR_TRY(plan_tiles(arena, &job.tiles));
-    lr_block_ahead(&job.tiles.data, 0, 1, job.first_row);
     while (job.block_rows > LR_PAD && job.block_rows >= 2 * lr_block_rows(&job.tiles.data))
         job.block_rows /= 2;
     const lr_tile_plan *plan = &job.tiles.plan;

@@ -49,8 +49,9 @@ linreg_status lr_plan_cells(lr_arena *arena, bool fourth_moments, lr_tile_plan *
     const size_t weighted = plan->weighted ? columns : 0;
     plan->products = lr_first_cell(plan->features, columns);
     plan->moments = fourth_moments ? lr_count_moments(terms + 1) : 0;
-    plan->cells = lr_round_up(plan->products + plan->targets * plan->moments, LR_PAD);
-    plan->factors = columns + weighted + (fourth_moments ? plan->products : 0);
+    plan->cells = lr_round_up(
+        plan->products + plan->targets * plan->moments + (plan->decayed ? 2 : 0), LR_PAD);
+    plan->factors = columns + weighted + plan->decayed + (fourth_moments ? plan->products : 0);
     lr_factor_pair *pairs = lr_take_zeros(arena, plan->cells, sizeof *pairs);
     LR_TRY(arena->status);
     plan->pairs = pairs;
@@ -58,6 +59,8 @@ linreg_status lr_plan_cells(lr_arena *arena, bool fourth_moments, lr_tile_plan *
         for (size_t i = 0; i <= lr_min(j, terms); i++)
             pairs[cell++] =
                 (lr_factor_pair){(uint32_t)(weighted + (i < terms ? i : j)), (uint32_t)j};
+    for (uint32_t k = 0, decays = (uint32_t)(2 * columns); plan->decayed && k < 2; k++)
+        pairs[plan->cells - 2 + k] = (lr_factor_pair){decays, k * decays};
     return fourth_moments ? list_moments(arena, pairs, plan) : LINREG_OK;
 }
 
@@ -83,12 +86,11 @@ linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_
     *solver = (lr_tile_solver){.job = job};
     solver->tile.records = lr_take_zeros(arena, LR_TILE, plan->cells * sizeof(lr_dd));
     solver->tile.room = lr_take(arena, job->kernels->room(plan), 1);
-    solver->room = lr_take(arena, lr_max(rows, job->most_reread),
-                           lr_selection_room(&job->data) * sizeof(size_t));
+    solver->room = lr_take(arena, rows, lr_selection_room(&job->data) * sizeof(size_t));
     solver->states = lr_take(arena, plan->features, 1);
     solver->basis = lr_take(arena, plan->products, sizeof *solver->basis);
     solver->influences = lr_take(arena, job->most_reread, sizeof(double));
-    return lr_tile_block_init(arena, &job->data, job->most_reread, &solver->reread);
+    return lr_tile_block_init(arena, &job->data, rows, &solver->whole);
 }
 
 /* A value that is no level makes a target NaN in its whole block, and the ordinary fit then tells
@@ -101,6 +103,10 @@ void lr_read_span(const lr_tile_solver *solver, size_t first, size_t count, cons
         order ? lr_dataset_rows(&job->data, order + first, count, solver->room) : job->data;
     if (!lr_tile_block_read(to, &data, &job->frame, order ? 0 : first, count))
         lr_kernels()->fill(NAN, lr_col(to->rows.high, job->plan.features), count);
+    if (!order) {
+        lr_block_ahead(&data, first + count, lr_min(count, data.rows - first - count), to->ahead);
+        to->rows.ahead = to->ahead;
+    }
     if (basis)
         job->kernels->change_basis(&job->plan, basis, &to->rows, to->low);
 }
@@ -126,13 +132,13 @@ static double bartlett_squares(double *values, size_t count, size_t lags) {
 static double sandwich_variance(const lr_tile_solver *solver, size_t term, const double *r) {
     const lr_problem *problem = &solver->job->fits->batch->problem;
     const lr_kernel_set *kernels = lr_kernels();
-    const size_t features = solver->job->plan.features, rows = solver->reread.rows.count;
+    const size_t features = solver->job->plan.features, rows = solver->whole.rows.count;
     double *influences = solver->influences;
     kernels->fill(term == 0 ? solver->basis->hi : 0, influences, rows);
     for (size_t k = lr_max(term, 1); k <= features; k++) {
         const lr_dd *c = solver->basis + lr_first_cell(features, k);
         kernels->axpy((term < k ? -c[term].hi : 1) * c[k].hi,
-                      lr_col(solver->reread.rows.high, k - 1), influences, rows);
+                      lr_col(solver->whole.rows.high, k - 1), influences, rows);
     }
     for (size_t t = 0; t < rows; t++)
         influences[t] *= r[t];
@@ -154,10 +160,10 @@ static bool find_sandwich(lr_tile_solver *solver, size_t lane) {
     if (rows > job->most_reread || rows <= batch->problem.lags)
         return false;
     job->kernels->find_basis(&solver->tile, lane, solver->basis);
-    lr_read_span(solver, first, rows, solver->basis, &solver->reread);
-    const double *weights = solver->reread.rows.weights;
+    lr_read_span(solver, first, rows, solver->basis, &solver->whole);
+    const double *weights = solver->whole.rows.weights;
     for (size_t k = 0; k < job->plan.targets; k++) {
-        double *r = lr_col(solver->reread.rows.high, job->plan.features + k);
+        double *r = lr_col(solver->whole.rows.high, job->plan.features + k);
         double *errors = lr_figures_at(batch, fit, job->fits->targets[k]) + batch->at.errors;
         for (size_t t = 0; job->plan.weighted && t < rows; t++)
             r[t] *= (weights ? weights[t] : 1) *
@@ -208,8 +214,11 @@ static void finish_fit(lr_tile_solver *solver, size_t lane) {
         lr_leave_unmade(fits, fit);
         return;
     }
+    const size_t cells = solver->job->plan.cells;
+    const double *end = solver->tile.records + (2 * lane + 1) * cells; /* of the high parts */
     for (size_t k = 0; fits->spans.times && k < solver->job->plan.targets; k++)
-        lr_batch_count_decayed(fits->batch, solver->decays[lane],
+        lr_batch_count_decayed(fits->batch,
+                               (lr_decay_sums){end[-2] + end[cells - 2], end[-1] + end[cells - 1]},
                                lr_figures_at(fits->batch, fit, fits->targets[k]));
 }
 

@@ -5,8 +5,8 @@
 #include "rows/block.h"
 #include "run/batch/routes.h"
 
-/* Lists the cells of a plan that has its features, its targets and whether it is weighted. They
-   borrow from the arena. */
+/* Lists the cells of a plan that has its features, its targets and whether it is weighted and
+   decayed. They borrow from the arena. */
 linreg_status lr_plan_cells(lr_arena *arena, bool fourth_moments, lr_tile_plan *plan);
 
 /* How many products of four of so many columns there are. */
@@ -19,6 +19,7 @@ typedef struct {
     lr_block block;
     lr_tile_rows rows;
     lr_mat low; /* room for a change of basis */
+    lr_ahead ahead[LR_AHEAD_LINKS];
 } lr_tile_block;
 
 linreg_status lr_tile_block_init(lr_arena *arena, const lr_dataset *data, size_t capacity,
@@ -44,14 +45,12 @@ typedef struct {
 typedef struct {
     _Alignas(64) lr_tile tile;
     size_t fits[LR_TILE];
-    /* With a half-life: the time that each fit's decays are from, and their sums. */
-    double now[LR_TILE];
-    lr_decay_sums decays[LR_TILE];
+    double now[LR_TILE]; /* with a half-life: the time that each fit's decays are from */
     const lr_tile_job *job;
     size_t *room;          /* for selecting rows */
     unsigned char *states; /* one for each feature */
-    /* For a sandwich: */
-    lr_tile_block reread;
+    lr_tile_block whole;   /* for all the rows of a fit, or of a tile of groups */
+                           /* For a sandwich: */
     lr_dd *basis;
     double *influences;
 } lr_tile_solver;
@@ -60,7 +59,8 @@ typedef struct {
 linreg_status lr_tile_solver_init(lr_arena *arena, const lr_tile_job *job, size_t rows,
                                   lr_tile_solver *solver);
 
-/* Reads `count` places from `first`, in a basis unless that is NULL. */
+/* Reads `count` places from `first`, in a basis unless that is NULL. The kernels will fetch as many
+ of the next ones. */
 void lr_read_span(const lr_tile_solver *solver, size_t first, size_t count, const lr_dd *basis,
                   lr_tile_block *to);
 
