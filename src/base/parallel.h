@@ -39,11 +39,6 @@ static inline linreg_status lr_progress_at(lr_arena *arena, double operations, s
     return lr_progress(arena, operations);
 }
 
-/* The same for one step, with no counting. */
-static inline linreg_status lr_heartbeat(const lr_arena *arena, double flops) {
-    return flops < 1e7 ? LINREG_OK : lr_report_part(arena->run, LINREG_STAGE_REDUCE, 1, 1);
-}
-
 enum {
     LR_MOST_WORKERS = 64
 };

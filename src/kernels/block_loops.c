@@ -15,6 +15,7 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .dot = dot,
     .axpy = axpy,
     .tally_weights = tally_weights,
+    .clear_absent = clear_absent,
     .take_roots = take_roots,
     .tally = tally,
     .gram = add_gram,

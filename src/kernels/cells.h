@@ -68,7 +68,6 @@ typedef struct {
     bool (*levels)(const double *from, size_t count, size_t levels, uint32_t *to);
     /* Marks the cells that are NaN, which must be doubles or floats. */
     void (*mark_nans)(lr_cells from, size_t count, uint64_t *marks);
-    void (*mark_zeros)(const double *cells, size_t count, uint64_t *marks);
     /* to = a + b, or with another of the symbols - * /. `to` may be `a`. */
     void (*arithmetic)(char symbol, const double *a, const double *b, size_t count, double *to);
 } lr_cell_kernel_set;

@@ -95,35 +95,18 @@ static bool levels(const double *restrict from, size_t count, size_t known, uint
     return wrong == 0;
 }
 
-typedef uint64_t unsigned_bits __attribute__((vector_size(sizeof(vec))));
-
-/* The marks of the NaNs, or else the zeros, among 64 cells that lie side by side. */
-INLINE uint64_t marks_among(const char *first, linreg_type type, bool nans) {
-#define BIT(lane, unused) 1 << (lane)
-    vec_bits found = {0}, bits = {EACH_LANE(BIT, 0)};
-#undef BIT
-    UNROLLED for (size_t i = 0; i < 64; i += LANES) {
-        vec cells;
-        vec_f32 floats;
-        if (type == LINREG_TYPE_F64)
-            memcpy(&cells, first + i * sizeof(double), sizeof cells);
-        else
-            cells = load_f32(memcpy(&floats, first + i * sizeof(float), sizeof floats));
-        /* NOLINTNEXTLINE(misc-redundant-expression) */
-        found |= (vec_bits)(nans ? cells != cells : cells == 0) & bits;
-        bits = (vec_bits)((unsigned_bits)bits << LANES);
-    }
-    uint64_t marks = 0;
-    for (size_t lane = 0; lane < LANES; lane++)
-        marks |= (uint64_t)found[lane];
-    return marks;
-}
-
 INLINE void mark_nans_as(lr_cells from, linreg_type type, size_t count, uint64_t *marks) {
     const size_t size = lr_type_size(type);
     size_t i = 0;
-    for (; !from.rows && from.stride == (ptrdiff_t)size && i + 64 <= count; i += 64)
-        marks[i / 64] |= marks_among(from.first + i * size, type, true);
+    for (; !from.rows && from.stride == (ptrdiff_t)size && i + 64 <= count; i += 64) {
+ uint64_t word = 0;
+ UNROLLED for (size_t k = 0; k < 64; k += LANES) {
+   const void *at = from.first + (i + k) * size;
+   const vec cells = type == LINREG_TYPE_F64 ? load(at) : load_f32(at);
+   word |= lane_bits(is_nan(cells)) << k;
+ }
+ marks[i / 64] |= word;
+}
     for (; i < count; i++)
         lr_set_mark(marks, i, isnan(value_at(lr_cell_at(from, i), type)));
 }
@@ -133,14 +116,6 @@ static void mark_nans(lr_cells from, size_t count, uint64_t *marks) {
         mark_nans_as(from, LINREG_TYPE_F64, count, marks);
     else
         mark_nans_as(from, LINREG_TYPE_F32, count, marks);
-}
-
-static void mark_zeros(const double *cells, size_t count, uint64_t *marks) {
-    size_t i = 0;
-    for (; i + 64 <= count; i += 64)
-        marks[i / 64] |= marks_among((const char *)(cells + i), LINREG_TYPE_F64, false);
-    for (; i < count; i++)
-        lr_set_mark(marks, i, cells[i] == 0);
 }
 
 static void arithmetic(char symbol, const double *a, const double *b, size_t count, double *to) {
@@ -155,4 +130,4 @@ static void arithmetic(char symbol, const double *a, const double *b, size_t cou
 }
 
 const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert,   keys,       levels,
-                                                           mark_nans, mark_zeros, arithmetic};
+                                                           mark_nans, arithmetic};

@@ -47,11 +47,11 @@ typedef int64_t vec_bits __attribute__((vector_size(LANES * sizeof(double))));
 /* With memcpy(), GCC moves a vector as integers, and may then pass it through the stack. */
 typedef vec unaligned_vec __attribute__((aligned(1), may_alias));
 
-INLINE vec load(const double *from) {
+INLINE vec load(const void *from) {
     return *(const unaligned_vec *)from;
 }
 
-INLINE vec load_f32(const float *from) {
+INLINE vec load_f32(const void *from) {
     vec_f32 v;
     memcpy(&v, from, sizeof v);
     return __builtin_convertvector(v, vec);
@@ -82,6 +82,21 @@ INLINE vec splat(double a) {
 /* a where the mask of a comparison holds, and b elsewhere. */
 INLINE vec choose(vec_bits mask, vec a, vec b) {
     return (vec)((mask & (vec_bits)a) | (~mask & (vec_bits)b));
+}
+
+/* Bit k says whether the mask holds in lane k. */
+INLINE uint64_t lane_bits(vec_bits mask) {
+#if LANES == 8
+    return _mm512_movepi64_mask((__m512i)mask);
+#elif defined(NATIVE)
+    return (uint64_t)NATIVE(movemask)((vec)mask);
+#else
+    return (uint64_t)(mask[0] & 1) | (uint64_t)(mask[1] & 2);
+#endif
+}
+
+INLINE vec_bits is_nan(vec a) {
+    return (vec_bits)(a != a); /* NOLINT(misc-redundant-expression) */
 }
 
 INLINE vec magnitude(vec a) {

@@ -63,6 +63,33 @@ static void tally_weights(const double *weights, size_t rows, lr_weight_tally *t
     }
 }
 
+/* A row's squares add up to NaN just if one of its cells is NaN. */
+static size_t clear_absent(lr_mat a, double *weights, uint64_t *marks) {
+    size_t marked = 0;
+    for (size_t first = 0; first < a.rows; first += 64) {
+        uint64_t missing = 0, absent = 0;
+        for (size_t i = first; i < lr_min(first + 64, a.rows); i += LANES) {
+            const vec weight = weights ? load(weights + i) : splat(1);
+            vec sum = weight * weight;
+            for (size_t j = 0; marks && j < a.cols; j++)
+                sum = multiply_add(load(lr_col(a, j) + i), load(lr_col(a, j) + i), sum);
+            missing |= marks ? lane_bits(is_nan(sum)) << i % 64 : 0;
+            absent |= lane_bits((vec_bits)(weight == 0)) << i % 64;
+        }
+        if (marks)
+            marks[first / 64] = missing;
+        marked += (size_t)__builtin_popcountll(missing);
+        for (absent |= missing; absent; absent &= absent - 1) {
+            const size_t i = first + (size_t)__builtin_ctzll(absent);
+            for (size_t j = 0; j < a.cols; j++)
+                lr_col(a, j)[i] = 0;
+            if (weights)
+                weights[i] = 0;
+        }
+    }
+    return marked;
+}
+
 static double take_roots(double *weights, size_t rows) {
     vec sum = {0};
     for (size_t i = 0; i < rows; i += LANES) {

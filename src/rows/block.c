@@ -1,6 +1,5 @@
 #include "rows/block.h"
 
-#include "kernels/cells.h"
 #include "rows/entries.h"
 #include "rows/expand.h"
 
@@ -155,26 +154,14 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     return arena->status;
 }
 
-static inline void clear_row(const lr_block *block, size_t row) {
+static void clear_padding(const lr_block *block) {
+    for (size_t i = block->count; i < block->values.rows; i++) {
     for (size_t j = 0; j < block->values.cols; j++)
-        lr_col(block->values, j)[row] = 0;
+        lr_col(block->values, j)[i] = 0;
     for (size_t j = 0; j < block->low.cols; j++)
-        lr_col(block->low, j)[row] = 0;
+        lr_col(block->low, j)[i] = 0;
     if (block->weights)
-        block->weights[row] = 0;
-}
-
-/* A weight of 0 in the block may be one of the caller's that has only underflowed. */
-static void clear_absent_rows(lr_block *block, const lr_dataset *data, double scale) {
-    const bool may_underflow = lr_has_given_weights(data) && scale < 1;
-    const lr_block own = *block; /* which the stores can't be taken to change */
-    for (size_t first = 0; first < own.count; first += LR_STEP) {
-        const size_t count = lr_min(LR_STEP, own.count - first);
-        uint64_t marks[LR_STEP / 64] = {0};
-        lr_cell_kernels()->mark_zeros(own.weights + first, count, marks);
-        for (size_t i = 0; lr_pop_mark(marks, count, &i);)
-            if (!may_underflow || !lr_row_is_present(data, own.first + first + i))
-                clear_row(&own, first + i);
+        block->weights[i] = 0;
     }
 }
 
@@ -211,8 +198,7 @@ static bool read_staged(lr_block *block, const lr_dataset *data, const lr_frame 
         wide.low = lr_cols(block->low, 0, wide.values.cols);
         lr_mat_clear(lr_cols(wide.low, with_low, wide.low.cols - with_low));
     }
-    for (size_t i = wide.count; i < wide.values.rows; i++)
-        clear_row(&wide, i);
+    clear_padding(&wide);
     known &= stage->apply(stage, &source, &wide);
     for (size_t j = 0; own != frame && j < block->values.cols; j++) {
         const size_t from = j < features ? j : y + j - features;
@@ -235,13 +221,18 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     block->count = count;
     block->values.rows = block->low.rows = lr_round_up(count, LR_PAD);
     if (block->weights)
-        lr_read_weights(data, first, count, frame->weight_scale, block->weights);
+        lr_read_weights(data, first, count, 1, block->weights);
     const bool known = data->stage ? read_staged(block, data, frame)
                                    : read_values(block, data, frame, data->design.features);
-    if (block->weights && data->has_absent_rows)
-        clear_absent_rows(block, data, frame->weight_scale);
-    for (size_t i = count; i < block->values.rows; i++)
-        clear_row(block, i);
+    clear_padding(block);
+    if (block->weights && data->has_absent_rows) {
+        lr_kernels()->clear_absent(block->values, block->weights, NULL);
+        if (block->low.values)
+        lr_kernels()->clear_absent(block->low, block->weights, NULL);
+    }
+    /* This comes last, since a row whose weight underflows is still present. */
+    if (block->weights && frame->weight_scale != 1)
+        lr_kernels()->copy(block->weights, false, count, frame->weight_scale, 0, block->weights);
     return known;
 }
 

@@ -6,7 +6,6 @@
 
 enum {
     STEP = 2048,
-    TASK_ROWS = 32 * STEP,
     MOST_WORKERS = 16
 };
 
@@ -88,119 +87,111 @@ double lr_row_weight(const lr_dataset *data, size_t row) {
     return weight;
 }
 
-static linreg_status refuse_weight(const lr_dataset *data, size_t row) {
-    const lr_view *weights = &data->weights;
-    double weight = lr_view_cell(weights, row, 0);
-    while ((isfinite(weight) && weight >= 0) || (isnan(weight) && data->design.skip_missing))
-        weight = lr_view_cell(weights, ++row, 0);
-    LR_TRY(lr_check_finite(weights, "weights", row, 0, weight));
-    row = lr_source_row(weights, row);
-    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, row, 0, "weights[%zu, 0] is negative (%g)", row,
-                      weight);
-}
-
-typedef struct {
-    lr_weight_tally weights;
-    size_t skipped;
-    size_t refused_from; /* the first row of the step that has a bad weight, if one does */
-} tally;
-
-static tally tally_rows(const lr_dataset *data, size_t first, size_t end, uint64_t *kept) {
-    tally found = {0};
-    double weights[STEP];
-    for (; first < end && !found.weights.refused; first += STEP) {
-        const size_t count = lr_min(STEP, end - first), padded = lr_round_up(count, LR_PAD);
-        found.refused_from = first;
-        if (lr_has_given_weights(data))
-            read_given_weights(data, first, count, 1, weights);
-        if (lr_skips_rows(&data->design)) {
-            uint64_t marks[STEP / 64];
-            mark_rows(data, first, count, weights, marks);
-            if (kept)
-                memcpy(kept + first / 64, marks, lr_divide_up(count, 64) * sizeof *marks);
-            found.skipped += skip_rows(marks, count, weights);
-        }
-        memset(weights + count, 0, (padded - count) * sizeof(double));
-        if (!lr_has_given_weights(data))
-            continue;
-        lr_ahead ahead = {0};
-        if (end - first >= (size_t)3 * STEP) /* the step after the next, as in sweep.c */
-            lr_view_ahead(&data->weights, first + (size_t)2 * STEP, STEP, &ahead, 1);
-        lr_kernels()->tally_weights(weights, padded, &found.weights, &ahead);
-    }
-    return found;
-}
-
-typedef struct {
-    const lr_dataset *data;
-    uint64_t *kept;
-    tally total, slots[2 * MOST_WORKERS];
-} pass;
-
-static void work(void *context, size_t task, size_t worker, size_t slot) {
-    (void)worker;
-    pass *shared = context;
-    const size_t end = lr_min((task + 1) * TASK_ROWS, shared->data->rows);
-    shared->slots[slot] = tally_rows(shared->data, task * TASK_ROWS, end, shared->kept);
-}
-
-static void collect(void *context, size_t slot) {
-    tally *total = &((pass *)context)->total;
-    const tally *part = &((pass *)context)->slots[slot];
-    if (total->weights.refused)
-        return;
-    total->weights = (lr_weight_tally){
-        total->weights.present + part->weights.present, total->weights.logs + part->weights.logs,
-        fmax(total->weights.most, part->weights.most), part->weights.refused};
-    total->skipped += part->skipped;
-    total->refused_from = part->refused_from;
-}
-
-/* Only a search for missing cells reads all the data, and so is worth reporting. */
-static linreg_status tally_in_parallel(lr_arena *arena, lr_dataset *data, const lr_run *run,
-                                       tally *total) {
-    pass shared = {.data = data};
-    if (arena && lr_skips_rows(&data->design) && data->x.depth == 0) {
-        data->skips = shared.kept = lr_take_zeros(arena, data->rows / 64 + 2, sizeof(uint64_t));
-        data->skips_of = data->x.values;
-        LR_TRY(arena->status);
-    }
-    const size_t tasks = lr_divide_up(data->rows, TASK_ROWS);
-    const size_t workers = lr_min(lr_min(run ? run->threads : 1, MOST_WORKERS), tasks / 4);
-    const lr_loop loop = {tasks, lr_max(workers, 1), work, collect, &shared, LINREG_STAGE_REDUCE};
-    LR_TRY(lr_parallel(&loop, lr_skips_rows(&data->design) ? run : NULL));
-    *total = shared.total;
-    return LINREG_OK;
-}
-
-static linreg_status count_rows(lr_arena *arena, lr_dataset *data, const lr_run *run) {
-    data->skips = NULL;
+linreg_status lr_begin_count(lr_arena *arena, lr_dataset *data, uint64_t **marks) {
+    const bool given = lr_has_given_weights(data);
+    if (given && (data->weights.rows != data->rows || data->weights.cols != 1))
+        return LR_FAIL(LINREG_ERROR_SHAPE,
+                       "weights is %zu x %zu, but must be one column of %zu rows",
+                       data->weights.rows, data->weights.cols, data->rows);
     data->present = data->rows;
     data->has_absent_rows = false;
     data->skipped = 0;
     data->weight_scale = 1;
     data->log_weights = 0;
-    const bool given = lr_has_given_weights(data);
-    if (!given && !(lr_skips_rows(&data->design) && data->y.kind != LR_VIEW_NONE))
+    data->sums = NULL;
+    data->skips = *marks = NULL;
+    if (!arena || data->rows <= LR_FEW_ROWS || !lr_skips_rows(&data->design) || data->x.depth > 0)
         return LINREG_OK;
-    if (given && (data->weights.rows != data->rows || data->weights.cols != 1))
-        return LR_FAIL(LINREG_ERROR_SHAPE,
-                       "weights is %zu x %zu, but must be one column of %zu rows",
-                       data->weights.rows, data->weights.cols, data->rows);
-    tally found;
-    if (data->rows > TASK_ROWS)
-        LR_TRY(tally_in_parallel(arena, data, run, &found));
-    else
-        found = tally_rows(data, 0, data->rows, NULL);
-    if (found.weights.refused)
-        return refuse_weight(data, found.refused_from);
-    data->skipped = found.skipped;
-    data->present = given ? (size_t)found.weights.present : data->rows - found.skipped;
+    data->skips = *marks = lr_take_zeros(arena, data->rows / 64 + 2, sizeof(uint64_t));
+    data->skips_of = data->x.values;
+    return arena->status;
+}
+
+void lr_move_tally(lr_weight_tally *from, lr_weight_tally *to) {
+    *to = (lr_weight_tally){to->present + from->present, to->logs + from->logs, to->most > from->most ? to->most : from->most, to->refused || from->refused, to->skipped + from->skipped};
+    *from = (lr_weight_tally){0};
+}
+
+/* Fails at the first weight that is negative or not finite, in a row that isn't skipped. */
+static linreg_status refuse_weight(const lr_dataset *data) {
+    double weights[STEP];
+    size_t row = 0;
+    for (;; row++) {
+        if (row % STEP == 0)
+            lr_read_weights(data, row, lr_min(STEP, data->rows - row), 1, weights);
+        if (!isfinite(weights[row % STEP]) || weights[row % STEP] < 0)
+            break;
+    }
+    const size_t source = lr_source_row(&data->weights, row);
+    LR_TRY(lr_check_finite(&data->weights, "weights", row, 0, weights[row % STEP]));
+    return LR_FAIL_AT(LINREG_ERROR_ARGUMENT, source, 0, "weights[%zu, 0] is negative (%g)", source,
+                      weights[row % STEP]);
+}
+
+linreg_status lr_end_count(lr_dataset *data, const lr_weight_tally *total) {
+    const double root = lr_unit_scale(sqrt(total->most));
+    data->skipped = total->skipped;
+    data->present = lr_has_given_weights(data) ? (size_t)total->present : data->rows - total->skipped;
     data->has_absent_rows = data->present < data->rows;
-    data->log_weights = found.weights.logs;
-    const double root = lr_unit_scale(sqrt(found.weights.most));
+    data->log_weights = total->logs;
     data->weight_scale = fmin(root * root, 0x1p1022);
-    return LINREG_OK;
+    return total->refused ? refuse_weight(data) : LINREG_OK;
+}
+
+typedef struct {
+    const lr_dataset *data;
+    uint64_t *kept;
+    lr_weight_tally total, slots[2 * MOST_WORKERS];
+} pass;
+
+static void work(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker;
+    pass *shared = context;
+    const lr_dataset *data = shared->data;
+    const size_t end = lr_min((task + 1) * LR_FEW_ROWS, data->rows);
+    lr_weight_tally found = {0};
+    for (size_t first = task * LR_FEW_ROWS; first < end; first += STEP) {
+        const size_t count = lr_min(STEP, end - first), padded = lr_round_up(count, LR_PAD);
+        double weights[STEP];
+        if (lr_has_given_weights(data))
+            read_given_weights(data, first, count, 1, weights);
+        if (lr_skips_rows(&data->design)) {
+            uint64_t marks[STEP / 64];
+            mark_rows(data, first, count, weights, marks);
+            if (shared->kept)
+                memcpy(shared->kept + first / 64, marks, lr_divide_up(count, 64) * sizeof *marks);
+            found.skipped += skip_rows(marks, count, weights);
+        }
+        if (!lr_has_given_weights(data))
+            continue;
+        memset(weights + count, 0, (padded - count) * sizeof(double));
+        lr_ahead ahead = {0};
+        if (end - first >= (size_t)3 * STEP) /* the step after the next, as in sweep.c */
+            lr_view_ahead(&data->weights, first + (size_t)2 * STEP, STEP, &ahead, 1);
+        lr_kernels()->tally_weights(weights, padded, &found, &ahead);
+    }
+    shared->slots[slot] = found;
+}
+
+static void collect(void *context, size_t slot) {
+    lr_move_tally(&((pass *)context)->slots[slot], &((pass *)context)->total);
+}
+
+/* Only a search for missing cells reads all the data, and so is worth reporting. */
+static linreg_status count_rows(lr_arena *arena, lr_dataset *data, const lr_run *run) {
+    const bool skips = lr_skips_rows(&data->design);
+    const bool counts = lr_has_given_weights(data) || (skips && data->y.kind != LR_VIEW_NONE);
+    pass shared; /* whose slots a tiny fit has no time to clear */
+    LR_TRY(lr_begin_count(counts ? arena : NULL, data, &shared.kept));
+    if (!counts)
+        return LINREG_OK;
+    shared.data = data;
+    shared.total = (lr_weight_tally){0};
+    const size_t tasks = lr_divide_up(data->rows, LR_FEW_ROWS);
+    const size_t workers = lr_min(lr_min(run ? run->threads : 1, MOST_WORKERS), tasks / 4);
+    const lr_loop loop = {tasks, lr_max(workers, 1), work, collect, &shared, LINREG_STAGE_REDUCE};
+    LR_TRY(lr_parallel(&loop, skips && tasks > 1 ? run : NULL));
+    return lr_end_count(data, &shared.total);
 }
 
 linreg_status lr_count_rows(lr_dataset *data, const lr_run *run) {

@@ -26,7 +26,7 @@ static size_t sample_size(size_t rows) {
 }
 
 /* Reads a present row from each of `wanted` stretches of the data, into the columns of `sample`.
-   Returns how many it found, which is at least 1. */
+   Returns how many it found. Where the rows have not been counted yet, the cells show that one is absent. */
 static size_t read_sample(const lr_dataset *data, const lr_frame *frame, lr_block *block,
                           lr_mat sample) {
     const size_t stretch = lr_divide_up(data->rows, sample.cols);
@@ -39,9 +39,12 @@ static size_t read_sample(const lr_dataset *data, const lr_frame *frame, lr_bloc
             if (!lr_row_is_present(data, row))
                 continue;
             lr_block_read(block, data, frame, row, 1);
-            for (size_t j = 0; j < sample.rows; j++)
-                lr_col(sample, found)[j] = lr_col(block->values, j)[0];
-            found++;
+            bool usable = !block->weights || block->weights[0] > 0;
+for (size_t j = 0; j < sample.rows; j++) {
+ lr_col(sample, found)[j] = lr_col(block->values, j)[0];
+ usable &= isfinite(lr_col(sample, found)[j]) != 0;
+}
+found += usable;
             break;
         }
     }

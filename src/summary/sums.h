@@ -31,6 +31,9 @@ static inline bool lr_suits_sums(const lr_dataset *data) {
 linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *run, lr_sums *sums,
                         bool *sound);
 
+/* As lr_count_and_mark_rows(), for a dataset that is about to be added up. Where one pass can do both it does, and leaves the sums in the dataset for lr_add_up(). */
+linreg_status lr_count_and_add_up(lr_arena *arena, lr_dataset *data);
+
 /* The weighted sum of the products of two shifted columns. */
 static inline lr_dd lr_sum_of(const lr_sums *sums, size_t i, size_t j) {
     return *lr_gram_cell(&sums->products, i, j);

@@ -36,7 +36,7 @@ static linreg_status fit(const linreg_matrix *x, const linreg_matrix *y,
     LR_KEEP_THREADS();
     LR_ARENA(arena);
     lr_training training;
-    LR_TRY(lr_open_training(arena, options, x, y, weights, &training));
+    LR_TRY(lr_open_training_for(arena, options, x, y, weights, true, &training));
     return lr_fit_from_origins(arena, &training, model);
 }
 

@@ -4,6 +4,7 @@
 #include "rows/levels.h"
 
 #include "run/fit/options.h"
+#include "summary/sums.h"
 #include "terms/formula.h"
 
 #include <stdio.h>
@@ -116,7 +117,7 @@ static linreg_status learn_bases(lr_arena *arena, lr_training *training) {
     scratch->run = arena->run;
     const lr_sampler sampler = {take_sample, &(sampling){scratch, data, NULL}};
     design->period = data->design.period;
-    for (;;) {
+for (;;) {
         bool learns = false, recounts = false;
         for (size_t j = design->columns; j < lr_all_columns(design); j++) {
             const unsigned flags = data->design.nodes[lr_derived_of(&data->design, j)->root].flags;
@@ -134,25 +135,34 @@ static linreg_status learn_bases(lr_arena *arena, lr_training *training) {
     }
 }
 
-/* Finds the levels of the columns that need them, and counts the features again. */
-static linreg_status find_ids(lr_arena *arena, lr_training *training) {
-    lr_design *design = &training->problem.design;
-    const lr_dataset *data = &training->data;
-    bool lacking = false;
-    for (size_t j = 0; j < design->columns; j++) {
-        const unsigned use = design->uses[j];
-        lacking |= lr_lacks_levels(design, j);
-        if (!(use & (LR_USE_CLUSTER | LR_USE_FIT_ONLY))) /* binding has checked the inputs */
+/* Binding has checked the inputs. This checks the columns that only a fit reads. */
+static linreg_status check_ids(const lr_dataset *data) {
+    const lr_design *design = &data->design;
+    for (size_t j = 0; design->table && j < design->columns; j++) {
+        if (!(design->uses[j] & (LR_USE_CLUSTER | LR_USE_FIT_ONLY)))
             continue;
         const lr_column_facts facts = lr_view_describe(&data->x, j);
         LR_TRY(lr_check_facts(&facts, "x", j,
                               design->attributes ? design->attributes[j].name : NULL,
-                              !(use & LR_USE_NUMBER)));
+                              !(design->uses[j] & LR_USE_NUMBER)));
     }
-    if (lacking) {
+    return LINREG_OK;
+}
+
+static bool lacks_levels(const lr_design *design) {
+    bool lacking = false;
+    for (size_t j = 0; design->table && j < design->columns; j++)
+        lacking |= lr_lacks_levels(design, j);
+    return lacking;
+}
+
+/* Learns the levels and the bases from the rows that are present, and counts the features again. */
+static linreg_status learn_design(lr_arena *arena, lr_training *training) {
+    lr_design *design = &training->problem.design;
+    if (lacks_levels(design)) {
         lr_attribute *attributes;
         LR_TRY(own_attributes(arena, NULL, design, &attributes));
-        LR_TRY(lr_find_levels(arena, data, &training->controls.run, attributes));
+        LR_TRY(lr_find_levels(arena, &training->data, &training->controls.run, attributes));
         LR_TRY(lr_apply_formula(arena, design));
     }
     LR_TRY(learn_bases(arena, training));
@@ -168,9 +178,15 @@ static size_t width_of(const lr_view *view, size_t described) {
                : view->cols;
 }
 
-linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
+/* Whether a fit will start by adding up the rows as they are. */
+static bool adds_up(const lr_training *training) {
+    const lr_problem *problem = &training->problem;
+    return training->controls.solver == LINREG_SOLVER_AUTO && training->controls.refine && !lr_is_robust(problem) && !lr_has_l1(&problem->penalty) && problem->design.absorbed.count == 0 && problem->design.endogenous == 0;
+}
+
+linreg_status lr_open_training_for(lr_arena *arena, const linreg_options *options,
                                const linreg_matrix *x, const linreg_matrix *y,
-                               const linreg_matrix *weights, lr_training *training) {
+                               const linreg_matrix *weights, bool one_fit, lr_training *training) {
     LR_TRY(arena->status);
     options = lr_options_or_defaults(options);
     if (options->half_life > 0)
@@ -187,15 +203,17 @@ linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
     if (!design->attributes && describes_itself(&data->x))
         LR_TRY(describe_table(arena, &data->x, design));
     LR_TRY(lr_apply_formula(arena, design));
-    if (!design->table)
+    const bool learns = design->derived_count > 0 || lacks_levels(design);
+if (!learns)
         LR_TRY(lr_design_complete(design));
     LR_TRY(lr_bind_dataset(arena, design, true, data));
 
     training->problem.targets = data->targets;
     data->design.own_gaps = design->own_gaps &= design->skip_missing && data->targets > 1;
-    LR_TRY(lr_count_and_mark_rows(arena, data));
+    LR_TRY(check_ids(data));
+    LR_TRY(one_fit && !learns && adds_up(training) ? lr_count_and_add_up(arena, data) : lr_count_and_mark_rows(arena, data));
     LR_TRY(lr_require_rows(data));
     if (design->table)
-        LR_TRY(find_ids(arena, training));
+        LR_TRY(learn_design(arena, training));
     return lr_check_problem(&training->problem);
 }
