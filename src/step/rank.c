@@ -351,7 +351,10 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
     const size_t basic = rows.rows = system->basic;
     if (basic == system->active) {
         lr_mat_copy(lr_cols(rows, basic, w.cols), w);
-        return lr_solve_triangle(arena, system->factor, w);
+        if (!system->reduction.merged || w.cols > 1)
+            return lr_solve_triangle(arena, system->factor, w);
+        lr_back_solve(system->factor, w.values);
+        return LINREG_OK;
     }
     lr_mat c = lr_cols(rows, basic, system->active - basic);
     LR_TRY(lr_progress(arena, (double)(basic * c.cols) * (double)basic));

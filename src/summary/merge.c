@@ -102,7 +102,7 @@ linreg_status lr_running_round(lr_arena *arena, const lr_running *sum, bool squa
     for (size_t k = 0; k < features; k++)
         rows += sum->in_use[k] || square || sum->moments.rows > features;
     *reduction = (lr_reduction){sum->moments, lr_take_mat(arena, rows, width),
-                                lr_take(arena, width - features, sizeof(double)), sum->loss};
+                                lr_take(arena, width - features, sizeof(double)), sum->loss, true};
     lr_column *columns = reduction->moments.columns = lr_take(arena, width, sizeof *columns);
     LR_TRY(arena->status);
     reduction->moments.weight = sum->weight.hi;
