@@ -26,7 +26,7 @@ static inline size_t lr_first_cell(size_t features, size_t column) {
 
 /* The figures that a batch keeps for each target of each fit, in the caller's units. */
 enum {
-    LR_FIGURE_ROWS, /* NaN while the fit is still to be made */
+    LR_FIGURE_ROWS,
     LR_FIGURE_RANK,
     LR_FIGURE_RESIDUAL, /* the root of the residual squares */
     LR_FIGURE_R2,
@@ -39,7 +39,8 @@ typedef struct {
     size_t errors;            /* negated for a term that has no t */
     size_t means, deviations; /* of each feature, which show the cells that had no rows */
     size_t sigma, df_tests, iterations; /* where tiles don't apply */
-    size_t count;
+    size_t states; /* the last: a byte for the linreg_term_state of each term */
+    size_t count;  /* at least LR_PAD */
 } lr_figure_places;
 
 /* Each cell adds up the products of two *factors*. Those are the columns less an origin; with
@@ -52,8 +53,9 @@ typedef struct {
 /* What all the fits have in common. */
 typedef struct {
     size_t features, targets;
-    size_t products; /* the cells of the normal equations */
-    size_t cells;    /* with the fourth moments after those, and padded */
+    const size_t *numbers; /* of those targets, among the figures of a fit */
+    size_t products;       /* the cells of the normal equations */
+    size_t cells;          /* with the fourth moments after those, and padded */
     size_t factors;
     const lr_factor_pair *pairs; /* one for each cell */
     bool weighted;
@@ -83,8 +85,8 @@ typedef struct {
     size_t first, count;   /* those to be added: from 1 to LR_MOST_ADDED */
     const double *decays;  /* NULL, or a factor for the weight of each of those */
     const lr_dd *origin;
-    lr_ahead *ahead; /* or NULL */
-    void *scratch;   /* of lr_scratch_size() */
+    lr_ahead *ahead;
+    void *scratch; /* of lr_scratch_size() */
 } lr_tile_rows;
 
 static inline size_t lr_scratch_size(const lr_tile_plan *plan, bool for_groups) {
@@ -96,14 +98,18 @@ typedef struct {
     size_t count;
     /* Given, for each fit: */
     double *records;
+    const double *suffixes[LR_TILE];        /* NULL, or a record to be added to that */
     double rows[LR_TILE], penalty[LR_TILE]; /* the latter is the ridge's factor */
     lr_dd *origins[LR_TILE];
     /* NULL, or the basis that the rows were in. A feature's own cell has the least share of its
        squares that shows it to be independent. */
     lr_dd *bases[LR_TILE];
 
-    double rank[LR_TILE]; /* at the end; NaN for a fit whose answer can't be vouched for */
-    void *room;           /* the kernels' own */
+    /* Where its figures go, or NULL. It becomes NULL if they can't be vouched for. */
+    double *figures[LR_TILE];
+
+    double decays[2][LR_TILE]; /* after centring: their sums, and those of their squares */
+    void *room;                /* the kernels' own */
 } lr_tile;
 
 typedef struct {
@@ -116,19 +122,15 @@ typedef struct {
     /* The same one at a time, and after the i-th it copies the sums to records[i]. */
     void (*scan_rows)(const lr_tile_plan *plan, const lr_tile_rows *rows, bool backwards,
                       double *sums, double *const *records);
-    /* Adds records that lie `step` apart to successive ones. */
-    void (*add_records)(const lr_tile_plan *plan, const double *from, size_t step, size_t count,
-                        double *to);
     /* Writes the records and the origins of a tile whose fits have up to LR_MOST_ADDED rows, from
        `firsts`, with no weights or low parts. It reads that many rows from each of LR_TILE. */
     void (*add_groups)(const lr_tile_plan *plan, const lr_tile_rows *rows, const size_t *firsts,
                        lr_tile *tile);
 
-    /* The bytes of a tile's room, and the three steps of solving it. */
+    /* The bytes of a tile's room, and the two steps of solving it. */
     size_t (*room)(const lr_tile_plan *plan);
     void (*centre)(const lr_tile_plan *plan, lr_tile *tile);
-    void (*eliminate)(const lr_tile_plan *plan, lr_tile *tile);
-    void (*conclude)(const lr_tile_plan *plan, lr_tile *tile);
+    void (*solve)(const lr_tile_plan *plan, lr_tile *tile, bool with_figures);
 
     /* After the first step: a feature's mean in one fit, and treating it as a constant there. */
     lr_dd (*mean)(lr_tile *tile, size_t lane, size_t feature);
@@ -136,10 +138,6 @@ typedef struct {
     /* After the second: the basis in which a fit's columns are orthogonal. A term's own cell has
        the reciprocal of its squares there, or 0 if it takes no part. */
     void (*find_basis)(lr_tile *tile, size_t lane, lr_dd *basis);
-    /* After the third: writes a target's figures, and the linreg_term_state of any term that has no
-       estimate. Each lane has a place among those of all fits, or SIZE_MAX for none. */
-    void (*put)(const lr_tile_plan *plan, const lr_tile *tile, size_t target, const size_t *places,
-                double *figures, unsigned char *states);
 } lr_tile_kernel_set;
 
 LR_DECLARE_KERNELS(lr_tile_kernel_set, lr_tile_kernels)

@@ -8,7 +8,7 @@
 
    Normal equations lose the square of the condition number, which double-double can spare up to
    about 1e6. A pivot that is nothing but rounding marks a dependent feature, and is passed over.
-   Every fit in between is given up. It may come back in a better basis (see run/batch/runs.c),
+   Every fit in between is given up. It may come back in a better basis (see run/batch/tiles.c),
    which is solved in the same way and then turned back into the features.
 
    The sum of products of columns i and j is off by at most u sqrt(g_i g_j), where g is the gross
@@ -123,7 +123,7 @@ INLINE vec_dd gather(lr_dd *const *arrays, size_t k) {
 
 /* Lays out the fits from lane `at`. Records run along the cells, and are turned to run across the
    fits. */
-static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, fits *f) {
+static void open_fits(const lr_tile_plan *plan, lr_tile *tile, size_t at, fits *f) {
     const size_t cells = plan->cells;
     f->rows = load(tile->rows + at);
     f->rank = splat(plan->intercept);
@@ -142,8 +142,11 @@ static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, 
     for (size_t first = 0; first < cells; first += LANES) {
         vec hi[LANES], lo[LANES];
         UNROLLED for (size_t k = 0; k < LANES; k++) {
-            hi[k] = load(records + k * 2 * cells + first);
-            lo[k] = load(records + k * 2 * cells + first + cells);
+            vec_dd sum = load_cells(records + k * 2 * cells + first, cells);
+            if (*tile->suffixes)
+                sum = loose_add(load_cells(tile->suffixes[at + k] + first, cells), sum);
+            hi[k] = sum.hi;
+            lo[k] = sum.lo;
         }
         transpose_square(hi);
         transpose_square(lo);
@@ -151,6 +154,8 @@ static void open_fits(const lr_tile_plan *plan, const lr_tile *tile, size_t at, 
             f->cells[first + k] = (vec_dd){hi[k], lo[k]};
         }
     }
+    for (size_t k = 0; plan->decayed && k < 2; k++)
+        store(tile->decays[k] + at, normalised(f->cells[cells - 2 + k]).hi);
     if (*tile->bases) {
         f->basis = f->residuals + plan->products;
         for (size_t k = 0; k < plan->products; k++)
@@ -223,6 +228,7 @@ static void centre(const lr_tile_plan *plan, lr_tile *tile) {
     for (size_t lane = tile->count; lane % LANES != 0; lane++) {
         tile->origins[lane] = tile->origins[lane - 1];
         tile->bases[lane] = tile->bases[lane - 1];
+        tile->suffixes[lane] = tile->suffixes[lane - 1];
     }
     size_t at = 0;
     for (fits *f = tile->room; f; f = f->next, at += LANES) {
@@ -533,7 +539,8 @@ INLINE void find_intercept_variance(const fits *f) {
 }
 
 /* Predictions add the estimates' low parts. Without powers it is enough to keep their sum at the
-   means, which is what cancels for timestamps. */
+   means, which is what cancels for timestamps. A mean that is under its spread may be an outlier's,
+   and far from most rows. */
 INLINE void write_estimates(const lr_tile_plan *plan, fits *f, const column *y, vec *figures) {
     vec_dd b = {{0}, {0}};
     if (f->intercept) {
@@ -544,12 +551,14 @@ INLINE void write_estimates(const lr_tile_plan *plan, fits *f, const column *y, 
     vec low = b.lo, offsets = {0};
     estimates[0] = b.hi + 0.0; /* turns -0 into 0 */
     for (size_t i = 1; i < y->own; i++) {
+        const vec mean = f->columns[i].mean.hi;
+        const vec_bits far = (vec_bits)(2 * mean * mean * weight_of(f) > f->columns[i].total.hi);
         estimates[i] = y->cells[i].hi + 0.0;
         if (plan->powers)
             lows[i] = y->cells[i].lo;
         else
-            low += y->cells[i].lo * f->columns[i].mean.hi;
-        offsets += magnitude(y->cells[i].hi * f->columns[i].mean.hi);
+            low += only(far, y->cells[i].lo * mean);
+        offsets += magnitude(y->cells[i].hi * mean);
     }
     if (!f->intercept) /* so that 0 predicts 0, unless the terms cancel */
         low = only((vec_bits)(offsets > 16 * root(y->total.hi * f->columns->reciprocal)), low);
@@ -605,36 +614,81 @@ static void write_moments(const fits *f, vec *means, vec *deviations) {
     }
 }
 
-static void conclude(const lr_tile_plan *plan, lr_tile *tile) {
-    const lr_figure_places *at = &plan->at;
-    double *rank = tile->rank;
-    for (fits *f = tile->room; f; f = f->next, rank += LANES) {
-        bound_errors(f, plan->rank_tolerance);
-        if (plan->moments)
-            keep_residuals(f);
-        if (f->basis)
-            restore_features(f);
-        find_zeros(f, plan->ridge > 0);
-        if (at->errors && f->intercept)
-            find_intercept_variance(f);
-        if (any(f->sound & (vec_bits)(f->rank < (double)(f->features + f->intercept))))
-            shorten_solutions(f);
-        for (size_t target = 0; target < plan->targets; target++) {
-            const column *y = &f->columns[1 + f->features + target];
-            vec *figures = f->figures + target * at->count;
-            figures[LR_FIGURE_ROWS] = f->rows;
-            figures[LR_FIGURE_RANK] = f->rank;
-            write_estimates(plan, f, y, figures);
-            const vec left = write_residuals(plan, f, y, figures);
-            if (at->errors)
-                write_errors(f, y, left, figures + LR_FIGURE_ESTIMATES, figures + at->errors);
-            if (plan->moments)
-                write_sandwich(plan, f, target, figures + at->errors);
-            if (at->means)
-                write_moments(f, figures + at->means, figures + at->deviations);
+/* Turns a target's figures to run along each fit, whose place may be NULL. The last vector of them
+   may overlap the one before. */
+INLINE void put_figures(const lr_tile_plan *plan, const fits *f, size_t target,
+                        double *const *places) {
+    const size_t count = plan->at.count, offset = plan->numbers[target] * count;
+    for (size_t next = 0; next < count; next += LANES) {
+        const size_t first = lr_min(next, count - LANES);
+        vec square[LANES];
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            square[k] = f->figures[target * count + first + k];
         }
-        store(rank, nan_where(~f->sound, f->rank));
+        transpose_square(square);
+        UNROLLED for (size_t k = 0; k < LANES; k++) {
+            if (places[k])
+                store(places[k] + offset + first, square[k]);
+        }
     }
+}
+
+/* A term is constant if it was set aside, and dependent if its variance is NaN. */
+static void put_states(const lr_tile_plan *plan, const fits *f, size_t target,
+                       double *const *places) {
+    const size_t offset = plan->numbers[target] * plan->at.count + plan->at.states;
+    for (size_t lane = 0; lane < LANES; lane++)
+        for (size_t term = !f->intercept; places[lane] && term <= f->features; term++)
+            ((unsigned char *)(places[lane] + offset))[term] =
+                f->columns[term].length[lane] == 0       ? LINREG_STATE_CONSTANT
+                : isnan(f->columns[term].variance[lane]) ? LINREG_STATE_DEPENDENT
+                                                         : LINREG_STATE_INDEPENDENT;
+}
+
+INLINE void conclude(const lr_tile_plan *plan, fits *f, double **places) {
+    const lr_figure_places *at = &plan->at;
+    bound_errors(f, plan->rank_tolerance);
+    if (plan->moments)
+        keep_residuals(f);
+    if (f->basis)
+        restore_features(f);
+    find_zeros(f, plan->ridge > 0);
+    if (at->errors && f->intercept)
+        find_intercept_variance(f);
+    const bool deficient =
+        any(f->sound & (vec_bits)(f->rank < (double)(f->features + f->intercept)));
+    if (deficient)
+        shorten_solutions(f);
+    for (size_t target = 0; target < plan->targets; target++) {
+        const column *y = &f->columns[1 + f->features + target];
+        vec *figures = f->figures + target * at->count;
+        figures[LR_FIGURE_ROWS] = f->rows;
+        figures[LR_FIGURE_RANK] = f->rank;
+        write_estimates(plan, f, y, figures);
+        const vec left = write_residuals(plan, f, y, figures);
+        if (at->errors)
+            write_errors(f, y, left, figures + LR_FIGURE_ESTIMATES, figures + at->errors);
+        if (plan->moments)
+            write_sandwich(plan, f, target, figures + at->errors);
+        if (at->means)
+            write_moments(f, figures + at->means, figures + at->deviations);
+        for (size_t k = at->states; k < at->count; k++)
+            memset(figures + k, LINREG_STATE_INDEPENDENT, sizeof(vec));
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        places[lane] = f->sound[lane] ? places[lane] : NULL;
+    for (size_t target = 0; target < plan->targets; target++) {
+        put_figures(plan, f, target, places);
+        if (deficient && plan->ridge == 0)
+            put_states(plan, f, target, places);
+    }
+}
+
+static void solve(const lr_tile_plan *plan, lr_tile *tile, bool with_figures) {
+    eliminate(plan, tile);
+    double **places = tile->figures;
+    for (fits *f = tile->room; f && with_figures; f = f->next, places += LANES)
+        conclude(plan, f, places);
 }
 
 /* One fit of a tile. */
@@ -670,27 +724,6 @@ static void find_basis(lr_tile *tile, size_t lane, lr_dd *basis) {
     }
 }
 
-/* A term is constant if it was set aside, and dependent if its variance is NaN. */
-static void put(const lr_tile_plan *plan, const lr_tile *tile, size_t target, const size_t *places,
-                double *figures, unsigned char *states) {
-    const size_t count = plan->at.count, terms = 1 + plan->features;
-    const double full = plan->ridge > 0 ? 0 : (double)(plan->features + plan->intercept);
-    for (const fits *f = tile->room; f; f = f->next, places += LANES)
-        for (size_t lane = 0; lane < LANES; lane++) {
-            if (places[lane] == SIZE_MAX)
-                continue;
-            const double *from = (const double *)(f->figures + target * count) + lane;
-            double *to = figures + places[lane] * count;
-            for (const double *end = to + count; to < end; from += LANES)
-                *to++ = *from;
-            for (size_t term = !f->intercept; f->rank[lane] < full && term < terms; term++)
-                if (f->columns[term].length[lane] == 0)
-                    states[places[lane] * terms + term] = LINREG_STATE_CONSTANT;
-                else if (isnan(f->columns[term].variance[lane]))
-                    states[places[lane] * terms + term] = LINREG_STATE_DEPENDENT;
-        }
-}
-
 const lr_tile_kernel_set LR_KERNELS_OF(lr_tile_kernels) = {
-    change_basis, add_rows, scan_rows, add_records, add_groups, room, centre,
-    eliminate,    conclude, mean,      set_aside,   find_basis, put};
+    change_basis, add_rows, scan_rows, add_groups, room,
+    centre,       solve,    mean,      set_aside,  find_basis};

@@ -315,13 +315,4 @@ static void scan_rows(const lr_tile_plan *plan, const lr_tile_rows *rows, bool b
         scan(plan, rows, false, sums, records);
 }
 
-static void add_records(const lr_tile_plan *plan, const double *from, size_t step, size_t count,
-                        double *to) {
-    const size_t cells = plan->cells;
-    for (; count-- > 0; from += 2 * cells * step, to += 2 * cells)
-        for (size_t k = 0; k < cells; k += LANES)
-            store_cells(to + k, cells,
-                        loose_add(load_cells(from + k, cells), load_cells(to + k, cells)));
-}
-
 #endif

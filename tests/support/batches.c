@@ -248,10 +248,11 @@ size_t handed_over(const batch_case *c) {
     const lr_problem *problem = &job.training.problem;
     assert_ok(lr_batch_new(
         &(lr_batch_shape){problem, lr_abilities_of(problem), c->count, .tiled = true}, &job.batch));
-    assert_ok(lr_fit_tiles(&arena, &job));
+    job.unmade = memset(lr_take(&arena, c->count, 1), true, c->count);
+    assert_ok(lr_fit_tiles(&job));
     size_t count = 0;
     for (size_t fit = 0; fit < c->count; fit++)
-        count += lr_span_rows(&job.spans, fit) > 0 && lr_is_unmade(&job, fit);
+        count += job.unmade[fit];
     linreg_batch_free(job.batch);
     lr_arena_free(&arena);
     return count;

@@ -6,6 +6,11 @@
 #include <linreg/model.h>
 #include <stdlib.h>
 
+enum {
+    TASK_FITS = 1 << 13, /* whose figures a thread reads out at a time */
+    FITS_AHEAD = 32
+};
+
 static size_t next_figures(lr_figure_places *at, bool wanted, size_t count) {
     at->count += wanted ? count : 0;
     return wanted ? at->count - count : 0;
@@ -27,6 +32,8 @@ static lr_figure_places place_figures(const lr_batch_shape *shape) {
     at.sigma = next_figures(&at, errors && !shape->tiled, 1);
     at.df_tests = next_figures(&at, errors && !shape->tiled, 1);
     at.iterations = next_figures(&at, !shape->tiled, 1);
+    at.states = at.count;
+    at.count = lr_max(at.count + lr_divide_up(terms, sizeof(double)), LR_PAD);
     return at;
 }
 
@@ -37,7 +44,6 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     LR_TRY(lr_model_new(shape->problem, 0, &batch->names));
     batch->problem = batch->names->problem;
     batch->figures = lr_take(store, fits, targets * batch->at.count * sizeof(double));
-    batch->states = lr_take(store, fits, targets * batch->terms);
     if (design->absorbed.count > 0 || design->powers || design->highest_order > 1)
         batch->kept = lr_take_zeros(store, fits, targets * sizeof *batch->kept);
     if (shape->shuffled)
@@ -45,9 +51,7 @@ static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
     if (shape->rolling_rows > 0)
         batch->opens_unit = lr_take(store, fits, sizeof *batch->opens_unit);
     batch->groups = lr_copy_attribute(store, shape->groups);
-    LR_TRY(store->status);
-    memset(batch->states, LINREG_STATE_INDEPENDENT, fits * targets * batch->terms);
-    return LINREG_OK;
+    return store->status;
 }
 
 linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
@@ -308,6 +312,36 @@ static double error_figure(const lr_figure_places *at, const double *figures, si
     return lr_t_tails(t, at->df_tests ? figures[at->df_tests] : residual_df(figures));
 }
 
+typedef struct {
+    const linreg_batch *batch;
+    size_t target;
+    linreg_term_stat stat;
+    double *out;
+} term_reader;
+
+static void read_terms(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker, (void)slot;
+    const term_reader *reader = context;
+    const linreg_batch *batch = reader->batch;
+    const size_t terms = batch->terms, target = reader->target;
+    const size_t end = lr_min((task + 1) * TASK_FITS, batch->count);
+    const bool estimates = reader->stat == LINREG_TERM_ESTIMATE;
+    for (size_t k = task * TASK_FITS; k < end; k++) {
+        const double *figures = lr_figures_at(batch, lr_stored_fit(batch, k), target);
+        const unsigned char *states = (const unsigned char *)(figures + batch->at.states);
+        double *out = reader->out + k * terms;
+        if (k + FITS_AHEAD < end) {
+            const double *next = lr_figures_at(batch, lr_stored_fit(batch, k + FITS_AHEAD), target);
+            __builtin_prefetch(next + LR_FIGURE_ESTIMATES);
+            __builtin_prefetch(next + batch->at.states);
+        }
+        for (size_t term = 0; term < terms; term++)
+            out[term] = states[term] != LINREG_STATE_INDEPENDENT ? NAN
+                        : estimates ? figures[LR_FIGURE_ESTIMATES + term]
+                                    : error_figure(&batch->at, figures, term, reader->stat);
+    }
+}
+
 linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
                                       linreg_term_stat stat, double *out, size_t length) {
     LR_HOLD_FLOATS();
@@ -319,21 +353,8 @@ linreg_status linreg_batch_term_stats(const linreg_batch *batch, size_t target,
     if (stat != LINREG_TERM_ESTIMATE)
         LR_TRY(lr_check_abilities(batch->abilities | LR_WITH(ERRORS)));
     LR_TRY(lr_check_output("out", out, length, batch->count, batch->terms));
-    const size_t terms = batch->terms, ahead = 32;
-    for (size_t k = 0; k < batch->count; k++, out += terms) {
-        const double *figures = lr_figures_at(batch, lr_stored_fit(batch, k), target);
-        const unsigned char *states = lr_states_at(batch, lr_stored_fit(batch, k), target);
-        if (k + ahead < batch->count)
-            __builtin_prefetch(lr_figures_at(batch, lr_stored_fit(batch, k + ahead), target) +
-                               terms);
-        for (size_t term = 0; stat != LINREG_TERM_ESTIMATE && term < terms; term++)
-            out[term] = states[term] == LINREG_STATE_INDEPENDENT
-                            ? error_figure(&batch->at, figures, term, stat)
-                            : NAN;
-        for (size_t term = 0; stat == LINREG_TERM_ESTIMATE && term < terms; term++)
-            out[term] = states[term] == LINREG_STATE_INDEPENDENT
-                            ? figures[LR_FIGURE_ESTIMATES + term]
-                            : NAN;
-    }
-    return LINREG_OK;
+    term_reader reader = {batch, target, stat, out};
+    const size_t tasks = lr_divide_up(batch->count, TASK_FITS);
+    const size_t workers = lr_max(lr_min(lr_min(batch->threads, LR_MOST_WORKERS), tasks / 4), 1);
+    return lr_parallel(&(lr_loop){tasks, workers, read_terms, .context = &reader}, NULL);
 }

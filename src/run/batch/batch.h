@@ -21,12 +21,12 @@ struct linreg_batch {
     _Atomic lr_abilities abilities; /* of the problem, and of every fit's solver */
 
     size_t fits, terms;
+    size_t threads; /* that may read its figures out; 0 counts as 1 */
 
     lr_figure_places at;
-    double *figures;       /* fits x targets x at.count */
-    unsigned char *states; /* fits x targets x terms; only an independent term has an estimate */
-    lr_kept_model *kept;   /* fits x targets; or NULL */
-    lr_attribute *groups;  /* the fits' ids, as its levels; or NULL if they go by number */
+    double *figures;      /* fits x targets x at.count */
+    lr_kept_model *kept;  /* fits x targets; or NULL */
+    lr_attribute *groups; /* the fits' ids, as its levels; or NULL if they go by number */
 
     /* The caller counts one rolling fit for each row, but rows with the same window share one. */
     size_t count;
@@ -48,7 +48,7 @@ typedef struct {
     bool shuffled; /* it needs `fit_of_row` */
 } lr_batch_shape;
 
-/* Makes a batch whose figures are still to be written, and whose terms are all independent. */
+/* Makes a batch whose figures are still to be written. */
 linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch);
 
 /* Copies a fit's figures from its model, whose k-th target is the batch's targets[k], or its k-th
@@ -76,8 +76,9 @@ static inline double *lr_figures_at(const linreg_batch *batch, size_t fit, size_
     return batch->figures + (fit * batch->problem.targets + target) * batch->at.count;
 }
 
+/* Only an independent term has an estimate. */
 static inline unsigned char *lr_states_at(const linreg_batch *batch, size_t fit, size_t target) {
-    return batch->states + (fit * batch->problem.targets + target) * batch->terms;
+    return (unsigned char *)(lr_figures_at(batch, fit, target) + batch->at.states);
 }
 
 #endif

@@ -2,6 +2,7 @@
    the same rows: tiles, where they apply -> ordinary fits. */
 #include "run/fit/fit.h"
 #include "base/crew.h"
+#include "rows/sort.h"
 #include "rows/view_kind.h"
 #include "run/batch/routes.h"
 #include "run/fit/options.h"
@@ -9,7 +10,7 @@
 enum {
     REGIONS = 8,
     NARROW = 64,                /* with more features, tiles gain only where windows overlap */
-    MOST_TILE_FEATURES = 256,   /* a thread's tile then takes 17 MB */
+    MOST_TILE_FEATURES = 256,   /* a thread's tile then takes 26 MB */
     MOST_SPARE_GROUPS = 1 << 24 /* as many as a category can have levels */
 };
 
@@ -103,10 +104,9 @@ static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint6
     if (job->training.problem.targets < job->training.data.targets)
         LR_TRY(pick_targets(arena, job->targets, &job->training));
     LR_TRY(lr_trim_spans(arena, &job->training.data, gaps, job->min_rows, &job->spans));
-    LR_TRY(tiled ? lr_fit_tiles(arena, job) : LINREG_OK);
-    for (size_t fit = 0; !tiled && fit < job->spans.count; fit++)
-        lr_leave_unmade(job, fit);
-    LR_TRY(job->unfinished ? lr_fit_the_rest(job) : LINREG_OK);
+    memset(job->unmade, true, job->spans.count);
+    LR_TRY(tiled ? lr_fit_tiles(job) : LINREG_OK);
+    LR_TRY(lr_any_unmade(job, 0, job->spans.count) ? lr_fit_the_rest(job) : LINREG_OK);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
@@ -117,30 +117,26 @@ static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole
     const size_t all = data->targets;
     const size_t words = data->design.own_gaps ? lr_round_up(data->rows, LR_STEP) / 64 : 0;
     uint64_t *gaps = lr_take_zeros(arena, all, words * sizeof *gaps);
-    size_t *firsts = lr_take(arena, all, sizeof *firsts); /* each pattern's first target */
-    size_t *next = lr_take(arena, all, sizeof *next); /* each target's next of the same pattern */
-    size_t *targets = lr_take(arena, all, sizeof *targets);
+    uint32_t *patterns = lr_take_zeros(arena, all, sizeof *patterns);
+    bool *unmade = lr_take(arena, whole->spans.count, sizeof *unmade);
     LR_TRY(arena->status);
     for (size_t first = 0; words > 0 && first < data->rows; first += LR_STEP)
         for (size_t k = 0; k < all; k++)
             lr_view_mark(&data->y, (lr_row_list){first, NULL}, lr_min(LR_STEP, data->rows - first),
                          k, 1, gaps + k * words + first / 64);
     lr_numbering distinct = {.arena = arena};
-    for (size_t k = 0; k < all; k++)
-        firsts[k] = all;
-    for (size_t k = all, pattern = 0; k-- > 0;) {
+    for (size_t k = 0, pattern; words > 0 && k < all; k++) {
         const lr_text bits = {(const char *)(gaps + k * words), words * sizeof *gaps};
-        LR_TRY(words > 0 ? lr_number_text(&distinct, bits, &pattern) : LINREG_OK);
-        next[k] = firsts[pattern];
-        firsts[pattern] = k;
+        LR_TRY(lr_number_text(&distinct, bits, &pattern));
+        patterns[k] = (uint32_t)pattern;
     }
-    for (size_t pattern = lr_max(distinct.count, 1); pattern-- > 0;) {
-        lr_batch_job job = {whole->training, targets, whole->spans, whole->min_rows,
-                            .batch = whole->batch};
-        job.training.problem.targets = 0;
-        for (size_t k = firsts[pattern]; k < all; k = next[k])
-            targets[job.training.problem.targets++] = k;
-        LR_TRY(fit_targets(arena, &job, words > 0 ? gaps + targets[0] * words : NULL, tiled));
+    lr_sorted_rows sorted;
+    LR_TRY(lr_sort_rows(arena, patterns, all, lr_max(distinct.count, 1), true, &sorted));
+    for (const size_t *first = sorted.starts; *first < all; first++) {
+        lr_batch_job job = {whole->training, sorted.order + *first, whole->spans,
+                            whole->min_rows, whole->batch,          .unmade = unmade};
+        job.training.problem.targets = first[1] - *first;
+        LR_TRY(fit_targets(arena, &job, words > 0 ? gaps + *job.targets * words : NULL, tiled));
     }
     return LINREG_OK;
 }
@@ -191,6 +187,7 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     LR_TRY(shape.tiled ? lr_plan_fit(&job.training, &plan) : LINREG_OK);
     LR_TRY(lr_batch_new(&shape, batch));
     job.batch = *batch;
+    job.batch->threads = job.training.controls.run.threads;
     if (asked->span)
         lr_index_rolling_fits(&panel, &job.spans, *batch);
     return fit_each_pattern(arena, &job, shape.tiled);

@@ -1,12 +1,9 @@
 /* The column that names a fit for each row, and the spans of groups. */
 #include "rows/levels.h"
+#include "rows/shares.h"
 #include "rows/sort.h"
 #include "rows/variables.h"
 #include "run/batch/routes.h"
-
-enum {
-    TASK_ROWS = 256 * LR_STEP
-};
 
 linreg_status lr_open_fit_column(lr_arena *arena, const linreg_matrix *matrix, const char *name,
                                  size_t rows, const lr_attribute *ids, size_t count,
@@ -62,44 +59,39 @@ typedef struct {
     atomic_bool shuffled;
 } ordered_pass;
 
-/* Tasks write to the same start only in shuffled rows, where none is used. */
-static void find_starts(void *context, size_t task, size_t worker, lr_arena *arena) {
-    (void)worker;
+/* Threads write to the same start only in shuffled rows, where none is used. */
+static void find_starts(void *context, size_t share, size_t first, size_t rows) {
+    (void)share;
     ordered_pass *pass = context;
     const lr_dataset *data = &pass->groups->data;
-    const size_t count = pass->groups->fits.levels,
-                 end = lr_min((task + 1) * TASK_ROWS, data->rows);
-    uint32_t ids[LR_STEP], last = 0;
-    if (task > 0)
-        lr_read_levels(data, 0, task * TASK_ROWS - 1, 1, &last);
-    for (size_t first = task * TASK_ROWS; first < end && !pass->shuffled; first += LR_STEP) {
-        const size_t rows = lr_min(LR_STEP, end - first);
-        lr_read_levels(data, 0, first, rows, ids);
-        for (size_t i = 0; i < rows; i++) {
-            if (ids[i] == last)
-                continue;
-            if (ids[i] < last) {
-                pass->shuffled = true;
-                return;
-            }
-            for (size_t group = lr_min(ids[i], count); group > last; group--)
-                __atomic_store_n(pass->starts + group, first + i, __ATOMIC_RELAXED);
-            last = ids[i];
+    const size_t count = pass->groups->fits.levels;
+    uint32_t ids[1 + LR_STEP + 1]; /* with the one before, and after the last row a greater one */
+    if (pass->shuffled)
+        return;
+    *ids = 0;
+    if (first > 0)
+        lr_read_levels(data, 0, first - 1, 1, ids);
+    lr_read_levels(data, 0, first, rows, ids + 1);
+    ids[1 + rows] = LR_NO_LEVEL;
+    for (size_t i = 0, end = rows + (first + rows == data->rows); i < end; i++) {
+        if (ids[i + 1] == ids[i])
+            continue;
+        if (ids[i + 1] < ids[i]) {
+            pass->shuffled = true;
+            return;
         }
+        for (size_t group = lr_min(ids[i + 1], count); group > ids[i]; group--)
+            __atomic_store_n(pass->starts + group, first + i, __ATOMIC_RELAXED);
     }
-    for (size_t group = (size_t)last + 1; end == data->rows && group <= count; group++)
-        __atomic_store_n(pass->starts + group, end, __ATOMIC_RELAXED);
-    (void)lr_progress(arena, 10 * TASK_ROWS);
 }
 
 static linreg_status sort_numbers(lr_arena *arena, const lr_fit_column *groups,
                                   lr_sorted_rows *sorted) {
-    const size_t rows = groups->data.rows, count = groups->fits.levels,
-                 tasks = lr_divide_up(rows, TASK_ROWS);
+    const size_t rows = groups->data.rows, count = groups->fits.levels;
     ordered_pass pass = {groups, .starts = lr_take(arena, count + 1, sizeof(size_t))};
     LR_TRY(arena->status);
     *pass.starts = 0;
-    LR_TRY(lr_share_tasks(arena->run, tasks, tasks / 2, find_starts, &pass));
+    LR_TRY(lr_pass_shares(arena, rows, 1, lr_count_shares(arena, rows, 0), find_starts, &pass));
     *sorted = (lr_sorted_rows){pass.starts, NULL};
     if (!pass.shuffled)
         return LINREG_OK;

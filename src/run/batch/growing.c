@@ -55,17 +55,16 @@ static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
     const lr_tile_kernel_set *kernels = lr_tile_kernels();
     const lr_tile_plan *plan = &summary->plan;
     const size_t capacity = lr_min(LR_MOST_ADDED, data->rows);
-    const lr_dd *zeros = lr_take_zeros(arena, lr_dataset_width(data), sizeof *zeros);
     void *scratch = lr_take(arena, lr_scratch_size(plan, false), 1);
     lr_tile_block block;
-    LR_TRY(lr_tile_block_init(arena, data, capacity, &block));
+    LR_TRY(lr_tile_block_init(arena, data, capacity, scratch, &block));
+    block.rows.origin = lr_take_zeros(arena, lr_dataset_width(data), sizeof(lr_dd));
+    LR_TRY(arena->status);
     for (size_t first = 0; first < data->rows; first += capacity) {
         lr_tile_block_read(&block, data, &summary->frame, first,
                            lr_min(capacity, data->rows - first));
         kernels->change_basis(plan, summary->shifted, &block.rows, block.low);
         kernels->change_basis(plan, summary->reference, &block.rows, block.low);
-        block.rows.origin = zeros;
-        block.rows.scratch = scratch;
         kernels->add_rows(plan, &block.rows, summary->record);
         LR_TRY(lr_progress(arena, (double)(8 * capacity * plan->cells)));
     }

@@ -3,7 +3,9 @@
 #ifndef LR_BATCH_GROWING_H
 #define LR_BATCH_GROWING_H
 
-#include "run/batch/tile.h"
+#include "model/model.h"
+#include "rows/training.h"
+#include "run/batch/cells.h"
 #include "summary/merge.h"
 
 typedef struct {

@@ -14,6 +14,7 @@
 #include "rows/levels.h"
 #include "rows/variables.h"
 #include "run/batch/growing.h"
+#include "run/batch/routes.h"
 #include "run/fit/fit.h"
 
 #include <linreg/model.h>
@@ -177,11 +178,6 @@ static linreg_status find_states(const one_fit *fit, unsigned char **states) {
     return judge_by_least_squares(fit, *states);
 }
 
-static void put_blanks(const lr_batch_job *job, size_t index) {
-    for (size_t k = 0; k < job->training.problem.targets; k++)
-        lr_batch_put_blank(job->batch, index, job->targets[k], lr_span_rows(&job->spans, index));
-}
-
 /* Copies the figures of a fit's model into the batch. */
 static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index) {
     unsigned char *states = NULL;
@@ -260,7 +256,7 @@ static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
 
 /* `left` counts it and the rest of its series. A sparse x that stays sparse costs by its entries,
    which is less than a summary's cube of the features. */
-static linreg_status make_fit(one_fit *fit, const lr_batch_job *job, size_t index, size_t left) {
+static linreg_status make_fit(one_fit *fit, lr_batch_job *job, size_t index, size_t left) {
     const lr_dataset *data = &job->training.data;
     LR_TRY(fit->grows ? grow(fit, job, index) : LINREG_OK);
     if (!fit->model) {
@@ -274,7 +270,7 @@ static linreg_status make_fit(one_fit *fit, const lr_batch_job *job, size_t inde
     }
     fit->end = job->spans.ends[index];
     if (!fit->model)
-        put_blanks(job, index);
+        lr_leave_blank(job, index);
     return fit->model ? put_fit(fit, job, index) : LINREG_OK;
 }
 
@@ -286,13 +282,11 @@ static linreg_status make_series(lr_batch_job *job, const lr_run *run, size_t *i
     one_fit fit = {.arena = arena};
     for (const size_t end = end_of_series(job, *index); *index < end; ++*index) {
         const linreg_status status =
-            lr_is_unmade(job, *index) ? make_fit(&fit, job, *index, end - *index) : LINREG_OK;
+            lr_needs_fitting(job, *index) ? make_fit(&fit, job, *index, end - *index) : LINREG_OK;
         linreg_model_free(fit.model);
         fit.model = NULL;
-        if (status != LINREG_OK) {
-            lr_leave_unmade(job, *index);
-            return status;
-        }
+        LR_TRY(status);
+        job->unmade[*index] = false;
     }
     return LINREG_OK;
 }
@@ -320,13 +314,12 @@ static void try_fits(void *context, size_t task, size_t worker, lr_arena *arena)
     small_fits *small = context;
     lr_batch_job *job = small->job;
     const size_t limit = lr_min((task + 1) * small->step, job->spans.count);
-    for (size_t first = task * small->step; first < limit && !small->failed; first++)
-        if (!continues_series(job, first) &&
-            (lr_is_unmade(job, first) ||
-             (first + 1 < job->spans.count && continues_series(job, first + 1))) &&
-            is_small(job, first, end_of_series(job, first)) &&
+    for (size_t first = task * small->step; first < limit && !small->failed; first++) {
+        const size_t end = continues_series(job, first) ? first : end_of_series(job, first);
+        if (lr_any_unmade(job, first, end) && is_small(job, first, end) &&
             make_series(job, arena->run, &(size_t){first}) != LINREG_OK)
             small->failed = true;
+    }
 }
 
 /* Puts the caller's name for a fit before the message of its failure. */
@@ -344,28 +337,21 @@ static linreg_status name_fit(linreg_status status, const linreg_batch *batch, s
 }
 
 /* A lag is read from the whole table, so it doesn't stop a summary as it does a stream. Nor do
- * instruments, which it holds; or a textbook solver, since the step gives the same answer to more
- * digits. */
+   instruments, which it holds; or a textbook solver, since the step gives the same answer to more
+   digits. */
 linreg_status lr_fit_the_rest(lr_batch_job *job) {
     const size_t count = job->spans.count;
     const lr_abilities harmless = LR_WITH(LAGS) | LR_WITH(INSTRUMENTS) | LR_WITH(QR) | LR_WITH(SVD);
     const lr_run run = job->training.controls.run;
     job->streams = lr_can_combine((job->batch->abilities & ~harmless) | LR_WITH(STREAM));
-    size_t unmade = 0;
-    for (size_t fit = 0; fit < count; fit++) {
-        if (lr_span_rows(&job->spans, fit) < job->min_rows)
-            put_blanks(job, fit);
-        unmade += lr_is_unmade(job, fit);
-    }
     small_fits small = {job, .step = lr_min(1 + count / 1024, MOST_TASK_FITS)};
-    const size_t workers = lr_count_workers(&run, unmade);
-    if (workers > 1)
-        LR_TRY(lr_share_tasks(&run, lr_divide_up(count, small.step), workers, try_fits, &small));
-    for (size_t fit = 0; fit < count;) {
-        if (!lr_is_unmade(job, fit)) {
-            fit++;
+    const size_t tasks = lr_divide_up(count, small.step);
+    if (lr_count_workers(&run, tasks) > 1)
+        LR_TRY(lr_share_tasks(&run, tasks, tasks, try_fits, &small));
+    for (size_t first = 0; first < count; first++) {
+        size_t fit = first;
+        if (!job->unmade[fit])
             continue;
-        }
         LR_TRY(lr_report_part(&run, LINREG_STAGE_REDUCE, fit, count));
         const linreg_status status = make_series(job, &run, &fit);
         if (status != LINREG_OK)

@@ -88,18 +88,26 @@ typedef struct {
     lr_spans spans;        /* of present rows */
     size_t min_rows;       /* at least 1 */
     linreg_batch *batch;
-    bool streams;           /* a stream could make its fits */
-    atomic_bool unfinished; /* some fit is still to be made, or has too few rows */
+    bool *unmade; /* for each fit, whether its figures are still to be written */
+    bool streams; /* a stream could make its fits */
 } lr_batch_job;
 
-static inline bool lr_is_unmade(const lr_batch_job *job, size_t fit) {
-    return isnan(lr_figures_at(job->batch, fit, job->targets[0])[LR_FIGURE_ROWS]);
+static inline bool lr_any_unmade(const lr_batch_job *job, size_t first, size_t end) {
+    return memchr(job->unmade + first, true, end - first) != NULL;
 }
 
-static inline void lr_leave_unmade(lr_batch_job *job, size_t fit) {
-    lr_figures_at(job->batch, fit, job->targets[0])[LR_FIGURE_ROWS] = NAN;
-    if (!job->unfinished)
-        job->unfinished = true;
+/* Makes a fit that has no figures but its number of rows. */
+static inline void lr_leave_blank(lr_batch_job *job, size_t fit) {
+    for (size_t k = 0; k < job->training.problem.targets; k++)
+        lr_batch_put_blank(job->batch, fit, job->targets[k], lr_span_rows(&job->spans, fit));
+    job->unmade[fit] = false;
+}
+
+/* Whether a fit is unmade. One that has too few rows is left blank here. */
+static inline bool lr_needs_fitting(lr_batch_job *job, size_t fit) {
+    if (lr_span_rows(&job->spans, fit) < job->min_rows)
+        lr_leave_blank(job, fit);
+    return job->unmade[fit];
 }
 
 static inline size_t lr_count_workers(const lr_run *run, size_t wanted) {
@@ -112,10 +120,10 @@ typedef void (*lr_batch_task)(void *context, size_t task, size_t worker, lr_aren
 linreg_status lr_share_tasks(const lr_run *run, size_t tasks, size_t workers, lr_batch_task work,
                              void *context);
 
-/* runs.c: makes the fits that tiles can vouch for, and marks the others as still to be made. */
-linreg_status lr_fit_tiles(lr_arena *arena, lr_batch_job *job);
+/* tiles.c: makes the fits that tiles can vouch for. */
+linreg_status lr_fit_tiles(lr_batch_job *job);
 
-/* ordinary.c: makes each fit that is so marked, as linreg_fit() would. */
+/* ordinary.c: makes the others, as linreg_fit() would. */
 linreg_status lr_fit_the_rest(lr_batch_job *job);
 
 #endif
