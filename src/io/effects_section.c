@@ -78,11 +78,8 @@ static linreg_status code_values(lr_file *file, const lr_problem *problem, bool 
     return file->status;
 }
 
-linreg_status lr_code_effects(lr_file *file, void *object) {
-    linreg_model *model = object;
+linreg_status lr_code_effects(lr_file *file, linreg_model *model) {
     const lr_problem *problem = &model->problem;
-    if (lr_omit_section(file, !model->effects))
-        return LINREG_OK;
     lr_effects effects = file->loading ? (lr_effects){0} : *model->effects;
     bool has_probe = effects.probe_error > 0;
     if (file->loading) {

@@ -4,6 +4,6 @@
 
 #include "io/envelope.h"
 
-linreg_status lr_code_effects(lr_file *file, void *model);
+linreg_status lr_code_effects(lr_file *file, linreg_model *model);
 
 #endif

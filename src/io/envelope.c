@@ -12,9 +12,18 @@ static const unsigned char signature[8] = {0x89, 'L', 'I', 'N', 'R', 'E', 'G', '
 enum {
     NEWEST_VERSION = 3,
     WORD_BYTES = 4, /* of a version, a kind, a tag and a section's flags */
-    SECTION_HEAD_BYTES = 2 * WORD_BYTES + LR_FIELD_BYTES,
     FIRST_READ = 4096
 };
+
+/* The sections that this release knows. A reader that skipped one of the first list would give
+   wrong figures, so they are marked as required. */
+static const char required_tags[] = "CORE TARG ROLE BLNK MISS INDX LERN FORM ORIG COVA LOSS CONS "
+                                    "PENF TERM FIXD FADE SCAL REST SAND";
+static const char optional_tags[] = "NOTE SKIP WHOL INST GAPS";
+
+static bool is_listed(const char *tag, const char *list) {
+    return strstr(list, (char[]){tag[0], tag[1], tag[2], tag[3], '\0'}) != NULL;
+}
 
 uint32_t lr_checksum(const unsigned char *bytes, size_t length) {
     uint32_t table[256];
@@ -40,19 +49,6 @@ static header code_header(lr_file *file, header head) {
     head.kind = lr_code_integer(file, head.kind, WORD_BYTES);
     head.length = lr_code_integer(file, head.length, LR_FIELD_BYTES);
     return head;
-}
-
-/* The contents go first, since the head has their length. */
-static void save_section(lr_file *file, const lr_section *section, void *object) {
-    lr_file contents = {
-        .version = file->version, .out = file->out, .length = file->length + SECTION_HEAD_BYTES};
-    (void)section->code(&contents, object);
-    if (contents.omitted)
-        return;
-    lr_code_bytes(file, section->tag, WORD_BYTES);
-    lr_code_integer(file, section->required, WORD_BYTES);
-    lr_code_integer(file, contents.length - file->length - LR_FIELD_BYTES, LR_FIELD_BYTES);
-    file->length = contents.length;
 }
 
 typedef struct {
@@ -95,51 +91,68 @@ bool lr_has_section(const lr_file *file, const char *tag) {
     return find_section(&rest, tag, &section);
 }
 
-linreg_status lr_code_sections(lr_file *file, const lr_section *list, void *object) {
-    for (; list->code; list++) {
-        lr_file rest = after_core(file);
-        stored_section section;
-        if (!file->loading) {
-            save_section(file, list, object);
-        } else if (find_section(&rest, list->tag, &section)) {
-            LR_TRY(list->code(&section.contents, object));
-            LR_TRY(lr_end_section(&section.contents));
-            LR_TRY(lr_expect(file, "list of sections", !find_section(&rest, list->tag, &section)));
-        }
+linreg_status lr_end_section(lr_file *file) {
+    if (file->section_start > 0) {
+        lr_file head = {.out = file->out, .length = file->section_start - LR_FIELD_BYTES};
+        lr_code_integer(&head, file->length - file->section_start, LR_FIELD_BYTES);
     }
-    return file->status;
+    return lr_expect(file, "length", file->left == 0);
 }
 
-/* Returns the length. With no memory, it only counts. */
-static size_t write_file(const lr_file_type *type, const void *object, unsigned char *out) {
+bool lr_section(lr_file *file, const char *tag, bool wanted) {
+    if (lr_end_section(file) != LINREG_OK || (!file->loading && !wanted))
+        return false;
+    if (!file->loading) {
+        lr_code_bytes(file, tag, WORD_BYTES);
+        lr_code_integer(file, !is_listed(tag, optional_tags), WORD_BYTES);
+        file->section_start = file->length += LR_FIELD_BYTES; /* after room for its length */
+        return true;
+    }
+    lr_file rest = after_core(file);
+    stored_section section;
+    if (!find_section(&rest, tag, &section))
+        return false;
+    file->next = section.contents.next;
+    file->left = section.contents.left;
+    return lr_expect(file, "list of sections", !find_section(&rest, tag, &section)) == LINREG_OK;
+}
+
+bool lr_due_section(lr_file *file, const char *tag, bool due) {
+    const bool present = lr_section(file, tag, due);
+    return lr_expect(file, "list of sections", present == due) == LINREG_OK && due;
+}
+
+/* With no memory, it only counts the bytes. */
+static size_t write_file(lr_file_kind kind, linreg_status (*code)(lr_file *, void *), void *object,
+                         unsigned char *out) {
     lr_file file = {.version = NEWEST_VERSION, .out = out}, head = file;
     file.length = LR_HEADER_BYTES;
-    save_section(&file, &(lr_section){"CORE", true, type->code_core}, (void *)object);
-    (void)lr_code_sections(&file, type->problem_sections, (void *)object);
-    (void)lr_code_sections(&file, type->own_sections, (void *)object);
-    code_header(&head, (header){type->kind, file.length + LR_CHECKSUM_BYTES});
+    lr_section(&file, "CORE", true);
+    (void)code(&file, object);
+    lr_end_section(&file);
+    code_header(&head, (header){kind, file.length + LR_CHECKSUM_BYTES});
     lr_code_integer(&file, out ? lr_checksum(out, file.length) : 0, LR_CHECKSUM_BYTES);
     return file.length;
 }
 
-linreg_status lr_encode(const lr_file_type *type, const void *object, void *bytes, size_t length,
-                        size_t *needed) {
-    const size_t size = write_file(type, object, NULL);
-    if (needed)
-        *needed = size;
-    if (needed && !bytes && length == 0)
+linreg_status lr_save(lr_file_kind kind, linreg_status (*code)(lr_file *file, void *object),
+                      void *object, lr_destination to) {
+    const size_t size = write_file(kind, code, object, NULL);
+    if (to.on_disk) {
+        const char *path = to.path;
+        LR_REQUIRE(path);
+        LR_ARENA(arena);
+        unsigned char *bytes = lr_take(arena, size, 1);
+        LR_TRY(arena->status);
+        return lr_replace_file(path, bytes, write_file(kind, code, object, bytes));
+    }
+    if (to.needed)
+        *to.needed = size;
+    if (to.needed && !to.bytes && to.length == 0)
         return LINREG_OK;
-    LR_TRY(lr_check_output("bytes", bytes, length, size, 1));
-    write_file(type, object, bytes);
+    LR_TRY(lr_check_output("bytes", to.bytes, to.length, size, 1));
+    write_file(kind, code, object, to.bytes);
     return LINREG_OK;
-}
-
-linreg_status lr_save(const lr_file_type *type, const void *object, const char *path) {
-    LR_REQUIRE(path);
-    LR_ARENA(arena);
-    unsigned char *bytes = lr_take(arena, write_file(type, object, NULL), 1);
-    LR_TRY(arena->status);
-    return lr_replace_file(path, bytes, write_file(type, object, bytes));
 }
 
 /* Checks as much of a header as there is. */
@@ -221,19 +234,12 @@ static linreg_status open_body(lr_file *file, lr_file_kind kind) {
     return LINREG_OK;
 }
 
-static bool is_listed(const char *tag, const lr_section *list) {
-    while (list->code && memcmp(tag, list->tag, WORD_BYTES) != 0)
-        list++;
-    return list->code != NULL;
-}
-
-linreg_status lr_open_core(lr_arena *arena, const lr_file_type *type, lr_source source,
-                           lr_file *file) {
+linreg_status lr_open_core(lr_arena *arena, lr_file_kind kind, lr_source source, lr_file *file) {
     *file = (lr_file){
         .loading = true, .arena = arena, "the buffer", source.bytes, .left = source.length};
     if (source.on_disk)
         LR_TRY(read_path(source.path, file));
-    LR_TRY(open_body(file, type->kind));
+    LR_TRY(open_body(file, kind));
     if (file->version == 1)
         return LINREG_OK;
     stored_section core = {0}, section;
@@ -242,8 +248,8 @@ linreg_status lr_open_core(lr_arena *arena, const lr_file_type *type, lr_source 
     core.contents.sections = file->next;
     core.contents.section_bytes = file->left;
     while (next_section(file, &section))
-        if (section.required && !is_listed(section.tag, type->problem_sections) &&
-            !is_listed(section.tag, type->own_sections))
+        if (section.required && !is_listed(section.tag, required_tags) &&
+            !is_listed(section.tag, optional_tags))
             return REFUSE("%s is too new: it has a section %.4s, which needs a newer liblinreg",
                           file->source, section.tag);
     LR_TRY(file->status);

@@ -18,36 +18,29 @@ enum {
 /* The CRC-32 of zlib and PNG. */
 uint32_t lr_checksum(const unsigned char *bytes, size_t length);
 
-/* A list of sections ends with one that has no `code`. */
-typedef struct {
-    char tag[5];   /* four capitals */
-    bool required; /* a reader that doesn't know it would give wrong figures, and so must stop */
-    linreg_status (*code)(lr_file *file, void *object); /* checks all that it loads */
-} lr_section;
+/* These end the section at hand, and start another if they return true. A save writes the first
+   kind if it is `wanted`, and a load reads it if it is there. The second kind follows from what has
+   been coded already, so a load fails unless the file has it just when it is `due`. */
+bool lr_section(lr_file *file, const char *tag, bool wanted);
+bool lr_due_section(lr_file *file, const char *tag, bool due);
 
-/* A section's code starts with this, and stops if it is true: a save then leaves the section out.
- */
-static inline bool lr_omit_section(lr_file *file, bool empty) {
-    return file->omitted = empty && !file->loading;
-}
-
-/* Saves the listed sections, or loads those that the file has, in the list's order. */
-linreg_status lr_code_sections(lr_file *file, const lr_section *list, void *object);
+/* Ends the section at hand. A load fails if some of its bytes are left over. */
+linreg_status lr_end_section(lr_file *file);
 
 bool lr_has_section(const lr_file *file, const char *tag);
 
-/* What a kind of file holds. */
+/* Where a file is saved: in place of one at a path, or in memory, as linreg_model_to_bytes()
+   describes. */
 typedef struct {
-    lr_file_kind kind;
-    linreg_status (*code_core)(lr_file *file, void *object);
-    const lr_section *problem_sections, *own_sections;
-} lr_file_type;
+    bool on_disk;
+    const char *path;
+    void *bytes;
+    size_t length, *needed;
+} lr_destination;
 
-/* Writes a file into memory, as linreg_model_to_bytes() describes; or in place of one on disk. An
-   object starts with its lr_problem. */
-linreg_status lr_encode(const lr_file_type *type, const void *object, void *bytes, size_t length,
-                        size_t *needed);
-linreg_status lr_save(const lr_file_type *type, const void *object, const char *path);
+/* Saves an object, whose `code` writes the core and then the other sections. */
+linreg_status lr_save(lr_file_kind kind, linreg_status (*code)(lr_file *file, void *object),
+                      void *object, lr_destination to);
 
 /* A file to load: at a path, or already in memory. */
 typedef struct {
@@ -58,12 +51,6 @@ typedef struct {
 } lr_source;
 
 /* Checks a file's envelope, and makes it ready to load from the start of its core. */
-linreg_status lr_open_core(lr_arena *arena, const lr_file_type *type, lr_source source,
-                           lr_file *file);
-
-/* Fails a load if bytes of the section are left over. */
-static inline linreg_status lr_end_section(lr_file *file) {
-    return lr_expect(file, "length", file->left == 0);
-}
+linreg_status lr_open_core(lr_arena *arena, lr_file_kind kind, lr_source source, lr_file *file);
 
 #endif

@@ -26,7 +26,7 @@ typedef struct {
 
     unsigned char *out; /* a save with none only counts its bytes */
     size_t length;
-    bool omitted; /* see lr_omit_section() */
+    size_t section_start; /* where the contents of the section at hand begin, or 0 */
 
     lr_arena *arena;    /* what is loaded borrows from this, and from the bytes */
     const char *source; /* what messages call the bytes */
@@ -34,9 +34,9 @@ typedef struct {
     size_t left, section_bytes; /* of this section, and of all that follow the core */
 } lr_file;
 
-/* These fail a load unless its field is valid; or is known, where a later release may add values;
-   or so many more bytes are there, which must be asked before allocating by a size from the file.
- */
+/* These fail a load. The first is for damage, and the second for a value that a later release may
+   have added. The third checks that so many bytes are left: ask it before allocating by a size
+   that comes from the file. */
 linreg_status lr_expect(lr_file *file, const char *field, bool valid);
 linreg_status lr_expect_known(lr_file *file, const char *field, uint64_t number, bool known);
 linreg_status lr_expect_bytes(lr_file *file, uint64_t bytes);
@@ -66,8 +66,7 @@ static inline void lr_code_finite(lr_file *file, const char *field, double *real
 
 void lr_code_any(lr_file *file, double *reals, size_t count);
 
-/* The cells of a factor that are on or above its diagonal, and how many those are for rows <= cols.
- */
+/* A factor's cells on and above its diagonal, and their number if rows <= cols. */
 void lr_code_factor(lr_file *file, lr_mat factor, double largest);
 
 static inline uint64_t lr_factor_fields(uint64_t rows, uint64_t cols) {

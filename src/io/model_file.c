@@ -73,76 +73,12 @@ static linreg_status code_figures(lr_file *file, linreg_model *model) {
     return lr_end_section(file);
 }
 
-static linreg_status code_skipped(lr_file *file, void *object) {
-    linreg_model *model = object;
-    if (!lr_omit_section(file, model->skipped == 0))
-        LR_CODE(file, "number of skipped rows", model->skipped, LR_MOST_ROWS);
-    return file->status;
-}
-
-static linreg_status code_reported(lr_file *file, void *object) {
-    const linreg_model *model = object;
-    const lr_problem *problem = &model->problem;
-    if (lr_omit_section(file, !problem->design.origins))
-        return LINREG_OK;
-    lr_expect(file, "list of sections", problem->design.origins);
-    lr_code_finite(file, "intercept", model->reported.intercepts, problem->targets);
-    lr_code_finite(file, "coefficient", model->reported.coefficients,
-                   problem->design.features * problem->targets);
-    lr_code_any(file, model->reported.means, width_of(model));
-    lr_code_any(file, model->reported.deviations, width_of(model));
-    return file->status;
-}
-
-static linreg_status code_decay(lr_file *file, void *object) {
-    linreg_model *model = object;
-    if (lr_omit_section(file, model->effective_rows == 0))
-        return LINREG_OK;
-    lr_code_reals(file, "effective number of rows", &model->effective_rows, 1, 1,
-                  (double)model->rows);
-    lr_code_reals(file, "residual degrees of freedom", &model->residual_df, 1, -(double)model->rank,
-                  model->effective_rows);
-    return file->status;
-}
-
-static linreg_status code_scale(lr_file *file, void *object) {
-    linreg_model *model = object;
-    if (lr_omit_section(file, !lr_is_reweighted(&model->problem)))
-        return LINREG_OK;
-    for (size_t target = 0; target < model->problem.targets; target++) {
-        lr_code_reals(file, "scale", &model->fits[target].scale, 1, 0, INFINITY);
-        lr_code_any(file, &model->fits[target].error_of_mean, 1);
-    }
-    return lr_expect(file, "list of sections", lr_is_reweighted(&model->problem));
-}
-
-static linreg_status code_restriction(lr_file *file, void *object) {
-    linreg_model *model = object;
-    const size_t cells = model->factor.rows * model->factor.rows;
-    if (lr_omit_section(file, !lr_is_restricted(model)))
-        return LINREG_OK;
-    lr_expect(file, "list of sections", lr_is_restricted(model));
-    LR_TRY(lr_expect_bytes(file, cells * LR_FIELD_BYTES));
-    if (file->loading)
-        LR_TRY(lr_make_restriction(model));
-    lr_code_any(file, model->restriction.values, cells);
-    return file->status;
-}
-
-static bool needs_sandwich(const linreg_model *model) {
-    return lr_has_sandwich(&model->problem) && model->figures & LR_KEEPS_FACTOR;
-}
-
-static linreg_status code_sandwich(lr_file *file, void *object) {
-    linreg_model *model = object;
+static linreg_status code_sandwich(lr_file *file, linreg_model *model) {
     const size_t roots = model->problem.design.clusters.count > 1 ? 2 : 1;
     const size_t cells = roots * lr_dimensions(model) * lr_dimensions(model);
-    if (lr_omit_section(file, !model->sandwich))
-        return LINREG_OK;
-    LR_TRY(lr_expect(file, "sandwich",
-                     needs_sandwich(model) &&
-                         cells <= file->left / LR_FIELD_BYTES / model->problem.targets));
-    if (!model->sandwich)
+    LR_TRY(
+        lr_expect(file, "sandwich", cells <= file->left / LR_FIELD_BYTES / model->problem.targets));
+    if (file->loading)
         LR_TRY(lr_sandwich_new(model, roots));
     lr_sandwich *sandwich = model->sandwich;
     LR_CODE(file, "number of clusters", sandwich->groups, model->rows);
@@ -159,19 +95,7 @@ static linreg_status code_sandwich(lr_file *file, void *object) {
     return file->status;
 }
 
-static linreg_status code_exact(lr_file *file, void *object) {
-    linreg_model *model = object;
-    if (lr_omit_section(file, !memchr(model->exact, true, width_of(model))))
-        return LINREG_OK;
-    for (size_t j = 0; j < width_of(model); j++)
-        LR_CODE(file, "exact flag", model->exact[j], 1);
-    return file->status;
-}
-
-static linreg_status code_instrument_tests(lr_file *file, void *object) {
-    linreg_model *model = object;
-    if (lr_omit_section(file, !model->instrument_tests))
-        return LINREG_OK;
+static linreg_status code_instrument_tests(lr_file *file, linreg_model *model) {
     const size_t count = lr_instrument_test_count(model);
     lr_expect(file, "tests of instruments", model->problem.design.endogenous > 0);
     LR_TRY(lr_expect_bytes(file, (uint64_t)count * 4 * LR_FIELD_BYTES));
@@ -189,27 +113,55 @@ static linreg_status code_instrument_tests(lr_file *file, void *object) {
     return file->status;
 }
 
-static const lr_section model_sections[] = {{"SKIP", false, code_skipped},
-                                            {"TERM", true, code_reported},
-                                            {"FIXD", true, lr_code_effects},
-                                            {"FADE", true, code_decay},
-                                            {"SCAL", true, code_scale},
-                                            {"REST", true, code_restriction},
-                                            {"SAND", true, code_sandwich},
-                                            {"WHOL", false, code_exact},
-                                            {"INST", false, code_instrument_tests},
-                                            {"", false, NULL}};
+static linreg_status code_sections(lr_file *file, linreg_model *model) {
+    const lr_problem *problem = &model->problem;
+    const size_t targets = problem->targets, width = width_of(model);
+    if (lr_section(file, "SKIP", model->skipped > 0))
+        LR_CODE(file, "number of skipped rows", model->skipped, LR_MOST_ROWS);
+    if (lr_due_section(file, "TERM", problem->design.origins)) {
+        lr_code_finite(file, "intercept", model->reported.intercepts, targets);
+        lr_code_finite(file, "coefficient", model->reported.coefficients,
+                       problem->design.features * targets);
+        lr_code_any(file, model->reported.means, width);
+        lr_code_any(file, model->reported.deviations, width);
+    }
+    if (lr_due_section(file, "FIXD", problem->design.absorbed.count > 0))
+        LR_TRY(lr_code_effects(file, model));
+    if (lr_section(file, "FADE", model->effective_rows > 0)) {
+        lr_code_reals(file, "effective number of rows", &model->effective_rows, 1, 1,
+                      (double)model->rows);
+        lr_code_reals(file, "residual degrees of freedom", &model->residual_df, 1,
+                      -(double)model->rank, model->effective_rows);
+    }
+    if (lr_due_section(file, "SCAL", lr_is_reweighted(problem)))
+        for (size_t target = 0; target < targets; target++) {
+            lr_code_reals(file, "scale", &model->fits[target].scale, 1, 0, INFINITY);
+            lr_code_any(file, &model->fits[target].error_of_mean, 1);
+        }
+    if (lr_due_section(file, "REST", lr_is_restricted(model))) {
+        const size_t cells = model->factor.rows * model->factor.rows;
+        LR_TRY(lr_expect_bytes(file, cells * LR_FIELD_BYTES));
+        LR_TRY(file->loading ? lr_make_restriction(model) : LINREG_OK);
+        lr_code_any(file, model->restriction.values, cells);
+    }
+    if (lr_due_section(file, "SAND", lr_has_sandwich(problem) && model->figures & LR_KEEPS_FACTOR))
+        LR_TRY(code_sandwich(file, model));
+    if (lr_section(file, "WHOL", memchr(model->exact, true, width)))
+        for (size_t j = 0; j < width; j++)
+            LR_CODE(file, "exact flag", model->exact[j], 1);
+    if (lr_section(file, "INST", model->instrument_tests))
+        LR_TRY(code_instrument_tests(file, model));
+    return lr_end_section(file);
+}
 
-static linreg_status save_core(lr_file *file, void *object) {
+static linreg_status write_model(lr_file *file, void *object) {
     linreg_model *model = object;
     LR_TRY(lr_code_problem(file, &model->problem));
     lr_code_integer(file, model->factor.rows, LR_FIELD_BYTES);
-    return code_figures(file, model);
+    LR_TRY(code_figures(file, model));
+    LR_TRY(lr_code_problem_sections(file, &model->problem));
+    return code_sections(file, model);
 }
-
-_Static_assert(offsetof(linreg_model, problem) == 0, "a problem's sections take the model");
-static const lr_file_type model_file = {LR_FILE_MODEL, save_core, lr_problem_sections,
-                                        model_sections};
 
 /* Makes the model that a core describes, once the core is known to be long enough to fill it. */
 static linreg_status load_core(lr_file *file, linreg_model **model) {
@@ -252,22 +204,15 @@ static linreg_status check_basis(lr_file *file, const linreg_model *model) {
 static linreg_status load_model(lr_source source, linreg_model **made) {
     LR_ARENA(arena);
     lr_file file;
-    LR_TRY(lr_open_core(arena, &model_file, source, &file));
+    LR_TRY(lr_open_core(arena, LR_FILE_MODEL, source, &file));
     LR_TRY(load_core(&file, made));
     linreg_model *model = *made;
-    const lr_design *design = &model->problem.design;
     model->residual_df = (double)model->rows - (double)model->rank;
     model->figures = lr_figures_of(&model->problem, model->method);
     if (model->problem.loss.kind == LINREG_LOSS_QUANTILE && !lr_has_section(&file, "SAND"))
         model->figures &= ~(unsigned)LR_KEEPS_FACTOR; /* as in formats 1 and 2 */
     LR_TRY(check_basis(&file, model));
-    LR_TRY(lr_code_sections(&file, model_sections, model));
-    /* A problem calls for the model's sections that go with it. */
-    lr_expect(&file, "sandwich", model->sandwich || !needs_sandwich(model));
-    LR_TRY(lr_expect(&file, "list of sections",
-                     (!design->origins || lr_has_section(&file, "TERM")) &&
-                         (!lr_is_restricted(model) || model->restriction.values) &&
-                         !model->effects == (design->absorbed.count == 0)));
+    LR_TRY(code_sections(&file, model));
     return lr_model_find_empty_cells(model);
 }
 
@@ -278,23 +223,22 @@ static linreg_status load(lr_source source, linreg_model **model) {
     return lr_keep_model_if(load_model(source, model), model);
 }
 
-linreg_status linreg_model_save(const linreg_model *model, const char *path) {
+static linreg_status save(const linreg_model *model, lr_destination to) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     LR_ARENA(arena);
     linreg_model saved = *model;
     LR_TRY(lr_strip_design(arena, &saved.problem.design));
-    return lr_save(&model_file, &saved, path);
+    return lr_save(LR_FILE_MODEL, write_model, &saved, to);
+}
+
+linreg_status linreg_model_save(const linreg_model *model, const char *path) {
+    return save(model, (lr_destination){.on_disk = true, .path = path});
 }
 
 linreg_status linreg_model_to_bytes(const linreg_model *model, void *bytes, size_t length,
                                     size_t *needed) {
-    LR_HOLD_FLOATS();
-    LR_REQUIRE(model);
-    LR_ARENA(arena);
-    linreg_model saved = *model;
-    LR_TRY(lr_strip_design(arena, &saved.problem.design));
-    return lr_encode(&model_file, &saved, bytes, length, needed);
+    return save(model, (lr_destination){.bytes = bytes, .length = length, .needed = needed});
 }
 
 linreg_status linreg_model_load(const char *path, linreg_model **model) {

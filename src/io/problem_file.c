@@ -8,10 +8,6 @@
 
 #include <math.h>
 
-static lr_design *design_of(void *problem) {
-    return &((lr_problem *)problem)->design;
-}
-
 static linreg_status strip_column(lr_arena *arena, const lr_design *design, size_t column,
                                   lr_attribute *own) {
     if (!(lr_use_of(design, column) & (LR_USE_LEVELS | LR_USE_ABSORBED)) ||
@@ -102,7 +98,9 @@ linreg_status lr_code_problem(lr_file *file, lr_problem *problem) {
         LR_TRY(code_attribute(file, attribute_of(design, j)));
     if (!file->loading)
         return LINREG_OK;
-    LR_TRY(lr_code_sections(file, lr_problem_sections, problem));
+    lr_file sections = *file; /* the core goes on afterwards */
+    sections.left = 0;
+    LR_TRY(lr_code_problem_sections(&sections, problem));
     LR_TRY(index_levels(file, design));
     LR_TRY(lr_expect(file, "design", lr_design_complete(design) == LINREG_OK));
     return lr_expect(file, "loss or constraints", lr_check_problem(problem) == LINREG_OK);
@@ -118,67 +116,41 @@ static linreg_status code_names(lr_file *file, lr_attribute_list *names) {
     return file->status;
 }
 
-static linreg_status code_targets(lr_file *file, void *problem) {
-    lr_attribute_list *names = &design_of(problem)->target_names;
-    if (lr_omit_section(file, names->count == 0))
-        return LINREG_OK;
-    LR_TRY(code_names(file, names));
-    return lr_expect(file, "number of names", names->count == ((lr_problem *)problem)->targets);
-}
-
-static linreg_status code_roles(lr_file *file, void *problem) {
-    const lr_design *design = design_of(problem);
-    unsigned roles = 0;
-    for (size_t j = 0; design->attributes && j < design->columns; j++)
-        roles |= attribute_of(design, j)->roles;
-    if (lr_omit_section(file, roles == 0))
-        return LINREG_OK;
-    for (size_t j = 0; design->attributes && j < design->columns; j++)
-        LR_CODE(file, "role", attribute_of(design, j)->roles, LR_ALL_ROLES);
-    return file->status;
-}
-
-static linreg_status code_blanks(lr_file *file, void *problem) {
-    const lr_design *design = design_of(problem);
-    size_t blanks = 0;
-    for (size_t j = 0; design->attributes && j < design->columns; j++)
-        blanks |= design->attributes[j].blank;
-    if (lr_omit_section(file, blanks == 0))
-        return LINREG_OK;
-    for (size_t j = 0; design->attributes && j < design->columns; j++) {
-        LR_CODE(file, "blank level", attribute_of(design, j)->blank, design->attributes[j].levels);
-        LR_CODE(file, "flag for numbers", attribute_of(design, j)->hides_numbers,
-                design->attributes[j].blank > 0);
+/* ROLE and BLNK have fields for every described column, if any has something to say. */
+static void code_roles_and_blanks(lr_file *file, const lr_design *design) {
+    const size_t described = design->attributes ? design->columns : 0;
+    bool roles = false, blanks = false;
+    for (size_t j = 0; j < described; j++) {
+        roles |= design->attributes[j].roles != 0;
+        blanks |= design->attributes[j].blank != 0;
     }
-    return file->status;
+    if (lr_section(file, "ROLE", roles))
+        for (size_t j = 0; j < described; j++)
+            LR_CODE(file, "role", attribute_of(design, j)->roles, LR_ALL_ROLES);
+    if (lr_section(file, "BLNK", blanks))
+        for (size_t j = 0; j < described; j++) {
+            lr_attribute *column = attribute_of(design, j);
+            LR_CODE(file, "blank level", column->blank, column->levels);
+            LR_CODE(file, "flag for numbers", column->hides_numbers, column->blank > 0);
+        }
 }
 
-static linreg_status code_missing(lr_file *file, void *problem) {
-    if (!lr_omit_section(file, !design_of(problem)->skip_missing))
-        LR_CODE(file, "flag for missing cells", design_of(problem)->skip_missing, 1);
-    return file->status;
-}
-
-static linreg_status code_indexes(lr_file *file, void *problem) {
-    lr_design *design = design_of(problem);
-    if (lr_omit_section(file, !design->is_panel && !lr_has_indexes(design)))
-        return LINREG_OK;
+static void code_indexes(lr_file *file, lr_design *design) {
     LR_CODE(file, "flag for a panel", design->is_panel, 1);
     for (size_t k = 0; k < LR_INDEXES; k++)
         if (lr_code_count(file, "flag for a column", design->index_names[k] != NULL, 1))
             lr_code_text(file, &design->index_names[k]);
-    return lr_expect(file, "panel", !lr_has_indexes(design) || lr_has_section(file, "FORM"));
+    lr_expect(file, "panel", !lr_has_indexes(design) || lr_has_section(file, "FORM"));
 }
 
-/* Loaded columns have nothing else until the formula is read. Its bases check what they are given.
- */
-static linreg_status code_learnt(lr_file *file, void *problem) {
-    lr_design *design = design_of(problem);
+/* A load gives the derived columns only what they learnt. Reading the formula then builds them
+   from that, and their bases check it. */
+static linreg_status code_learnt(lr_file *file, lr_design *design) {
     size_t values = 0;
     for (size_t k = 0; k < design->derived_count; k++)
         values += design->derived[k].learnt.count;
-    if (lr_omit_section(file, design->period == 0 && values == 0))
-        return LINREG_OK;
+    if (!lr_section(file, "LERN", design->period > 0 || values > 0))
+        return file->status;
     lr_expect(file, "list of sections", lr_has_section(file, "FORM"));
     LR_CODE(file, "period", design->period, UINT64_MAX);
     LR_CODE(file, "number of derived columns", design->derived_count, LR_MOST_FORMULA);
@@ -236,11 +208,8 @@ static linreg_status code_source(lr_file *file, lr_attribute *column) {
 }
 
 /* A load makes the table of terms again from the formula, so that needs no checks of its own. */
-static linreg_status code_formula(lr_file *file, void *problem) {
-    lr_design *design = design_of(problem);
+static linreg_status code_formula(lr_file *file, lr_design *design) {
     const char *formula = design->formula ? design->formula : "";
-    if (lr_omit_section(file, !design->table))
-        return LINREG_OK;
     lr_code_text(file, &formula);
     LR_TRY(code_names(file, &design->cluster_names));
     /* Even columns that are not described have a field, so that the bytes bound their number. */
@@ -261,15 +230,6 @@ static linreg_status code_formula(lr_file *file, void *problem) {
                          (derived == 0 || design->derived_count == derived));
 }
 
-static linreg_status code_origins(lr_file *file, void *problem) {
-    lr_design *design = design_of(problem);
-    if (lr_omit_section(file, !design->origins))
-        return LINREG_OK;
-    LR_MAKE_ROOM(file, design->origins, design->columns, LR_FIELD_BYTES);
-    lr_code_finite(file, "origin", (double *)design->origins, design->columns);
-    return file->status;
-}
-
 linreg_status lr_complete_origins(lr_file *file, lr_problem *problem) {
     lr_design *design = &problem->design;
     if (!design->origins)
@@ -280,35 +240,25 @@ linreg_status lr_complete_origins(lr_file *file, lr_problem *problem) {
                          lr_drop_origins(design, (double *)design->origins) == 0);
 }
 
-static linreg_status code_covariance(lr_file *file, void *object) {
-    lr_problem *problem = object;
-    if (lr_omit_section(file, problem->covariance == LINREG_COVARIANCE_CLASSICAL))
-        return LINREG_OK;
+static void code_covariance(lr_file *file, lr_problem *problem) {
     LR_CODE(file, "covariance", problem->covariance, INT32_MAX);
-    LR_TRY(lr_expect_known(file, "covariance", problem->covariance,
-                           problem->covariance <= LINREG_COVARIANCE_JACKKNIFE));
+    lr_expect_known(file, "covariance", problem->covariance,
+                    problem->covariance <= LINREG_COVARIANCE_JACKKNIFE);
     LR_CODE(file, "number of lags", problem->lags, SIZE_MAX);
-    if (file->loading)
+    if (file->loading && file->status == LINREG_OK)
         problem->has_lags = lr_has_lags(problem->covariance);
-    return file->status;
 }
 
-static linreg_status code_loss(lr_file *file, void *problem) {
-    lr_loss *loss = &((lr_problem *)problem)->loss, checked;
-    if (lr_omit_section(file, !lr_is_robust(problem)))
-        return LINREG_OK;
+static void code_loss(lr_file *file, lr_loss *loss) {
     LR_CODE(file, "loss", loss->kind, INT32_MAX);
     lr_expect_known(file, "loss", loss->kind, lr_loss_type_of(loss->kind) != NULL);
     lr_code_reals(file, "loss's parameter", &loss->parameter, 1, DBL_TRUE_MIN, DBL_MAX);
-    LR_TRY(file->status);
-    return lr_expect(file, "loss's parameter",
-                     lr_make_loss(loss->kind, loss->parameter, &checked) == LINREG_OK);
+    if (file->status == LINREG_OK)
+        lr_expect(file, "loss's parameter",
+                  lr_make_loss(loss->kind, loss->parameter, &(lr_loss){0}) == LINREG_OK);
 }
 
-static linreg_status code_constraints(lr_file *file, void *problem) {
-    lr_constraints *constraints = &((lr_problem *)problem)->constraints;
-    if (lr_omit_section(file, !lr_is_constrained(problem)))
-        return LINREG_OK;
+static linreg_status code_constraints(lr_file *file, lr_constraints *constraints) {
     LR_CODE(file, "number of features", constraints->features, LR_MOST_FEATURES);
     lr_expect(file, "number of features", constraints->features > 0);
     LR_CODE(file, "number of equalities", constraints->equalities, UINT32_MAX);
@@ -318,36 +268,42 @@ static linreg_status code_constraints(lr_file *file, void *problem) {
     lr_code_finite(file, "equality", constraints->values + bounds, cells - bounds);
     LR_TRY(file->status);
     return lr_expect(file, "bound",
-                     file->loading &&
-                         lr_check_bounds(lr_lower_bounds(constraints), lr_upper_bounds(constraints),
-                                         constraints->features,
-                                         &constraints->bounded) == LINREG_OK);
-}
-
-static linreg_status code_comment(lr_file *file, void *problem) {
-    const char **comment = &((lr_problem *)problem)->comment;
-    if (!lr_omit_section(file, !*comment))
-        lr_code_text(file, comment);
-    return file->status;
-}
-
-static linreg_status code_penalty_factors(lr_file *file, void *problem) {
-    lr_penalty *penalty = &((lr_problem *)problem)->penalty;
-    if (lr_omit_section(file, !penalty->factors))
-        return LINREG_OK;
-    LR_CODE(file, "number of penalty factors", penalty->features, LR_MOST_FEATURES);
-    lr_expect(file, "number of penalty factors", penalty->features > 0);
-    LR_MAKE_ROOM(file, penalty->factors, penalty->features, LR_FIELD_BYTES);
-    lr_code_reals(file, "penalty factor", penalty->factors, penalty->features, 0, DBL_MAX);
-    return file->status;
+                     lr_check_bounds(lr_lower_bounds(constraints), lr_upper_bounds(constraints),
+                                     constraints->features, &constraints->bounded) == LINREG_OK);
 }
 
 /* The formula comes after the sections that its terms depend on. */
-const lr_section lr_problem_sections[] = {
-    {"TARG", true, code_targets},         {"ROLE", true, code_roles},
-    {"BLNK", true, code_blanks},          {"MISS", true, code_missing},
-    {"INDX", true, code_indexes},         {"LERN", true, code_learnt},
-    {"FORM", true, code_formula},         {"ORIG", true, code_origins},
-    {"COVA", true, code_covariance},      {"LOSS", true, code_loss},
-    {"CONS", true, code_constraints},     {"NOTE", false, code_comment},
-    {"PENF", true, code_penalty_factors}, {"", false, NULL}};
+linreg_status lr_code_problem_sections(lr_file *file, lr_problem *problem) {
+    lr_design *design = &problem->design;
+    lr_penalty *penalty = &problem->penalty;
+    if (lr_section(file, "TARG", design->target_names.count > 0)) {
+        LR_TRY(code_names(file, &design->target_names));
+        lr_expect(file, "number of names", design->target_names.count == problem->targets);
+    }
+    code_roles_and_blanks(file, design);
+    if (lr_section(file, "MISS", design->skip_missing))
+        LR_CODE(file, "flag for missing cells", design->skip_missing, 1);
+    if (lr_section(file, "INDX", design->is_panel || lr_has_indexes(design)))
+        code_indexes(file, design);
+    LR_TRY(code_learnt(file, design));
+    if (lr_section(file, "FORM", design->table))
+        LR_TRY(code_formula(file, design));
+    if (lr_section(file, "ORIG", design->origins)) {
+        LR_MAKE_ROOM(file, design->origins, design->columns, LR_FIELD_BYTES);
+        lr_code_finite(file, "origin", (double *)design->origins, design->columns);
+    }
+    if (lr_section(file, "COVA", problem->covariance != LINREG_COVARIANCE_CLASSICAL))
+        code_covariance(file, problem);
+    if (lr_section(file, "LOSS", lr_is_robust(problem)))
+        code_loss(file, &problem->loss);
+    if (lr_section(file, "CONS", lr_is_constrained(problem)))
+        LR_TRY(code_constraints(file, &problem->constraints));
+    if (lr_section(file, "NOTE", problem->comment))
+        lr_code_text(file, &problem->comment);
+    if (lr_section(file, "PENF", penalty->factors)) {
+        LR_CODE(file, "number of penalty factors", penalty->features, LR_MOST_FEATURES);
+        LR_MAKE_ROOM(file, penalty->factors, penalty->features, LR_FIELD_BYTES);
+        lr_code_reals(file, "penalty factor", penalty->factors, penalty->features, 0, DBL_MAX);
+    }
+    return lr_end_section(file);
+}

@@ -5,8 +5,6 @@
 #include "io/envelope.h"
 #include "terms/problem.h"
 
-extern const lr_section lr_problem_sections[];
-
 /* Leaves out of a design, before it is saved, the levels that prediction doesn't need: they are
    somebody's ids or text. It then borrows from the arena. */
 linreg_status lr_strip_design(lr_arena *arena, lr_design *design);
@@ -15,6 +13,9 @@ linreg_status lr_strip_design(lr_arena *arena, lr_design *design);
    is then complete and within the library's limits, but the caller must still see that there is
    data behind its sizes. */
 linreg_status lr_code_problem(lr_file *file, lr_problem *problem);
+
+/* The problem's sections, which a save writes after the whole core. */
+linreg_status lr_code_problem_sections(lr_file *file, lr_problem *problem);
 
 /* Checks a loaded problem's origins, and gives it their lowerings. That takes memory for every
    feature, so it comes once the file is known to hold them. */

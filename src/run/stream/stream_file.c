@@ -46,8 +46,7 @@ static void code_column(lr_file *file, lr_column *column) {
     column->most = most;
 }
 
-static linreg_status code_core(lr_file *file, void *object) {
-    snapshot *stream = object;
+static linreg_status code_core(lr_file *file, snapshot *stream) {
     lr_reduction *summary = &stream->summary;
     lr_moments *moments = &summary->moments;
     LR_TRY(lr_code_problem(file, &stream->problem));
@@ -77,40 +76,37 @@ static void code_sum(lr_file *file, lr_dd *sum, double least, double most) {
     lr_code_reals(file, "sum of decays", &sum->lo, 1, -0x1p-52 * sum->hi, 0x1p-52 * sum->hi);
 }
 
-/* The ranges leave room for rounding. */
-static linreg_status code_decay(lr_file *file, void *stream) {
-    lr_counts *counts = &((snapshot *)stream)->counts;
+/* The ranges of the decays leave room for rounding. GAPS is there whenever rows may be skipped, so
+   that the bytes don't depend on whether any were. */
+static linreg_status code_sections(lr_file *file, snapshot *stream) {
+    lr_counts *counts = &stream->counts;
     const double rows = (double)counts->rows;
-    if (lr_omit_section(file, !counts->decay.begun))
-        return LINREG_OK;
-    counts->decay.begun = true;
-    code_sum(file, &counts->decay.sum, rows > 0 ? LR_LEAST_DECAY / 2 : 0, 2 * rows);
-    code_sum(file, &counts->decay.concentration, rows > 0 ? 0.5 / rows : 0, 2);
-    return file->status;
+    if (lr_section(file, "FADE", counts->decay.begun)) {
+        counts->decay.begun = true;
+        code_sum(file, &counts->decay.sum, rows > 0 ? LR_LEAST_DECAY / 2 : 0, 2 * rows);
+        code_sum(file, &counts->decay.concentration, rows > 0 ? 0.5 / rows : 0, 2);
+    }
+    if (lr_section(file, "GAPS", stream->problem.design.skip_missing))
+        LR_CODE(file, "rows skipped", counts->skipped, LR_MOST_ROWS);
+    return lr_end_section(file);
 }
 
-/* It is there whenever rows may be skipped, so that the bytes don't depend on whether any were. */
-static linreg_status code_skipped(lr_file *file, void *object) {
+static linreg_status write_snapshot(lr_file *file, void *object) {
     snapshot *stream = object;
-    if (!lr_omit_section(file, !stream->problem.design.skip_missing))
-        LR_CODE(file, "rows skipped", stream->counts.skipped, LR_MOST_ROWS);
-    return file->status;
+    LR_TRY(code_core(file, stream));
+    LR_TRY(lr_code_problem_sections(file, &stream->problem));
+    return code_sections(file, stream);
 }
-
-static const lr_section stream_sections[] = {
-    {"FADE", true, code_decay}, {"GAPS", false, code_skipped}, {"", false, NULL}};
-static const lr_file_type stream_file = {LR_FILE_STREAM, code_core, lr_problem_sections,
-                                         stream_sections};
 
 static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *saved) {
     lr_file file;
     *saved = (snapshot){0};
-    LR_TRY(lr_open_core(arena, &stream_file, source, &file));
+    LR_TRY(lr_open_core(arena, LR_FILE_STREAM, source, &file));
     LR_TRY(code_core(&file, saved));
     LR_TRY(lr_complete_origins(&file, &saved->problem));
     LR_TRY(lr_expect(&file, "set of options", lr_check_streamable(&saved->problem) == LINREG_OK));
     saved->counts.rows = saved->summary.moments.rows;
-    LR_TRY(lr_code_sections(&file, stream_sections, saved));
+    LR_TRY(code_sections(&file, saved));
     if (file.version < 3) {
         lr_widen_ranges(&saved->summary.moments);
         saved->counts.offered = lr_min(saved->counts.rows + saved->counts.skipped, LR_MOST_ROWS);
@@ -143,32 +139,26 @@ static linreg_status read_stream(lr_source source, const linreg_options *options
     return status;
 }
 
-static linreg_status take_snapshot(lr_arena *arena, const linreg_stream *stream, snapshot *taken) {
+static linreg_status save(const linreg_stream *stream, lr_destination to) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(stream);
+    LR_ARENA(arena);
     arena->run = lr_stream_run(stream);
-    taken->problem = stream->problem;
-    taken->counts = stream->counts;
-    LR_TRY(lr_strip_design(arena, &taken->problem.design));
+    snapshot taken = {stream->problem, .counts = stream->counts};
+    LR_TRY(lr_strip_design(arena, &taken.problem.design));
     if (stream->counts.rows == 0) /* any origins are those of rows that a decay by 0 has removed */
-        taken->problem.design.origins = NULL;
-    return lr_stream_round(arena, stream, true, &taken->summary);
+        taken.problem.design.origins = NULL;
+    LR_TRY(lr_stream_round(arena, stream, true, &taken.summary));
+    return lr_save(LR_FILE_STREAM, write_snapshot, &taken, to);
 }
 
 linreg_status linreg_stream_save(const linreg_stream *stream, const char *path) {
-    LR_HOLD_FLOATS();
-    LR_ARENA(arena);
-    snapshot taken;
-    LR_TRY(take_snapshot(arena, stream, &taken));
-    return lr_save(&stream_file, &taken, path);
+    return save(stream, (lr_destination){.on_disk = true, .path = path});
 }
 
 linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, size_t length,
                                      size_t *needed) {
-    LR_HOLD_FLOATS();
-    LR_ARENA(arena);
-    snapshot taken;
-    LR_TRY(take_snapshot(arena, stream, &taken));
-    return lr_encode(&stream_file, &taken, bytes, length, needed);
+    return save(stream, (lr_destination){.bytes = bytes, .length = length, .needed = needed});
 }
 
 linreg_status linreg_stream_load(const char *path, const linreg_options *options,
