@@ -32,20 +32,13 @@ static void lay_out(lr_layout *room, const lr_problem *problem, size_t basic, li
     model->states = lr_place(room, features, 1);
     model->order = lr_place(room, features, sizeof(size_t));
     model->factor = lr_mat_of(lr_place(room, basic * features, sizeof(double)), basic, features);
-    model->column_names = lr_place(room, lr_all_columns(design), sizeof(char *));
     model->inputs = lr_place(room, design->columns, sizeof(size_t));
-    model->term_names = lr_place(room, 1 + features, sizeof(char *));
-    void *borrowed = lr_place(room, lr_problem_size(problem), 1);
-    if (borrowed)
-        model->problem = lr_problem_copy(problem, borrowed);
-    lr_write_names(room, design, model->column_names, model->term_names);
-    model->part_names =
-        design->table ? lr_place(room, design->parts, sizeof(char *)) : model->column_names;
-    for (lr_design_part part = {0}; design->table && lr_next_part(design, &part);) {
-        const char *name = lr_write_part_name(room, design, &part);
-        if (name)
-            model->part_names[part.next - 1] = name;
-    }
+    model->problem = *problem;
+    lr_place_problem(room, &model->problem);
+    const lr_names names = lr_place_names(room, design);
+    model->column_names = names.columns;
+    model->term_names = names.terms;
+    model->part_names = names.parts;
 }
 
 linreg_status lr_model_new(const lr_problem *problem, size_t basic, linreg_model **model) {

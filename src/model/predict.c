@@ -21,7 +21,7 @@
 #include <stdatomic.h>
 
 enum {
-    TILE_COLS = 32,
+    TILE_COLS = LR_UNCHANGED,
     TILE_CELLS = 4096,
     NUMBER_CELLS = 2 * LR_COLUMNS_A_VARIABLE * LR_STEP,
     CALL_ROWS = 1 << 12, /* so few that their predictions are still in the cache when BLAS adds */
@@ -102,13 +102,10 @@ static lr_mat tile_of(strip *rows) {
 }
 
 static void read_columns(strip *rows) {
-    static const double zeros[TILE_COLS] = {0};
-    static const double ones[TILE_COLS] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
-                                           1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     const linreg_model *model = rows->job->model;
     const size_t at = rows->filled - rows->unread;
-    lr_view_read_columns(&rows->job->data->x, rows->first, rows->column, ones,
-                         model->centred ? model->means + rows->feature + at : zeros,
+    lr_view_read_columns(&rows->job->data->x, rows->first, rows->column, lr_ones,
+                         model->centred ? model->means + rows->feature + at : lr_zeros,
                          lr_cols(tile_of(rows), at, rows->unread));
     rows->unread = 0;
 }

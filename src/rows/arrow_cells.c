@@ -166,7 +166,7 @@ void lr_arrow_read(const lr_view *view, size_t col, lr_row_list from, size_t cou
     }
 }
 
-/* Halves, and a dictionary's entries, have to be looked up. */
+/* Halves, and a dictionary's numbers, have to be read to see whether they are NaN. */
 void lr_arrow_mark(const lr_view *view, size_t col, lr_row_list from, size_t count,
                    uint64_t *marks) {
     lr_arrow_column column;
@@ -203,10 +203,8 @@ bool lr_arrow_ahead(const lr_view *view, size_t col, size_t first, size_t count,
     return true;
 }
 
-/* Where the buffers contradict themselves, this gives a text with no bytes.
-
-   A view is a length, and then up to 12 bytes or else 4 of them, a buffer's number and an offset.
- */
+/* A string view is a length, and then either up to 12 bytes, or 4 of them, a buffer's number and an
+   offset. Where the buffers contradict themselves, the result has no bytes. */
 static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
     const struct ArrowArray *array = cells->array;
     const char *view = (const char *)array->buffers[1] + 16 * (cells->offset + row);
@@ -224,7 +222,6 @@ static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
 
 static void read_texts(const lr_arrow_cells *values, lr_row_list from, size_t count, lr_ids *ids) {
     const struct ArrowArray *array = values->array;
-
     const size_t size = values->size;
     const bool views = values->layout == LR_ARROW_STRING_VIEWS;
     const char *offsets = (const char *)array->buffers[1] + values->offset * size;

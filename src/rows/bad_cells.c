@@ -36,7 +36,7 @@ __attribute__((format(printf, 3, 4))) static linreg_status refuse(linreg_status 
 }
 
 static linreg_status refuse_not_finite(cell at) {
-    return refuse(LINREG_ERROR_NOT_FINITE, at,
+    return refuse(LINREG_ERROR_NOT_FINITE, at, "%s",
                   !isnan(value_at(at)) ? "infinite"
                   : is_arrow(at)       ? "NaN or null"
                                        : "NaN");
@@ -87,7 +87,7 @@ static bool is_blank(cell at) {
                        : !isfinite(lr_view_cell(&at.data->x, at.row, at.column));
 }
 
-/* With no y the rows are only predicted, and then the option lets a bad one spoil just itself. */
+/* Rows with no y are only predicted. If missing cells are skipped, a bad one is then just NaN. */
 static bool is_lenient(const lr_dataset *data) {
     return data->design.skip_missing && data->y.kind == LR_VIEW_NONE;
 }
@@ -153,18 +153,10 @@ static linreg_status check_cell(cell at, size_t degree, double value) {
         return has_level(at) ? LINREG_OK : lr_refuse_level(at.data, at.row, at.column);
     if (!isfinite(value))
         return refuse_not_finite(at);
-    const lr_dd base = lr_two_sum(value, design->origins ? -design->origins[at.column] : 0);
-    lr_dd power = base;
-    for (size_t k = 1; k < degree; k++)
-        power = lr_dd_multiply(power, base);
-    return isfinite(power.hi)
+    const double base = value - (design->origins ? design->origins[at.column] : 0);
+    return degree == 1 || isfinite(pow(base, (double)degree))
                ? LINREG_OK
                : refuse(LINREG_ERROR_LIMIT, at, "%g, whose power %zu overflows", value, degree);
-}
-
-static size_t degree_of(lr_variable variable) {
-    return variable.coding == LR_POWERS ? variable.first + variable.count - 1
-                                        : variable.coding == LR_BASIS;
 }
 
 /* A column that is read as it is, and makes no feature. */
@@ -177,13 +169,13 @@ static linreg_status check_part(const lr_dataset *data, size_t row, const lr_des
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(&data->design, part, v);
         const double value = lr_view_cell(&data->x, row, variable.column);
-        LR_TRY(check_cell((cell){data, row, variable.column}, degree_of(variable), value));
+        LR_TRY(check_cell((cell){data, row, variable.column}, lr_highest_power(variable), value));
         if (variable.coding == LR_LEVELS ||
             (part->order == 1 && variable.column < data->design.columns))
             continue;
         lr_read_numbers(data, variable, row, 1, &base, NULL);
-        product *= pow(fabs(base),
-                       (double)(fabs(base) > 1 ? degree_of(variable) : lr_max(variable.first, 1)));
+        product *= pow(fabs(base), (double)(fabs(base) > 1 ? lr_highest_power(variable)
+                                                           : lr_max(variable.first, 1)));
         const cell input = {data, row, lr_first_input(&data->design, variable.column)};
         if (isinf(product) && isfinite(value))
             return refuse(LINREG_ERROR_LIMIT, input,
@@ -203,7 +195,7 @@ static linreg_status check_sparse_row(const lr_dataset *data, size_t row, double
     for (size_t k = start; k < end; k++) {
         const size_t col = lr_entry_column(x, k);
         LR_TRY(check_cell((cell){data, row, col},
-                          degree_of(lr_design_expansion(&data->design, col)), sums[col]));
+                          lr_highest_power(lr_design_expansion(&data->design, col)), sums[col]));
         sums[col] = 0;
     }
     return LINREG_OK;

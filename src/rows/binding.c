@@ -25,9 +25,8 @@ static bool is_in_place(lr_attribute_list wanted, const lr_view *view) {
     return same;
 }
 
-/* The slot that has the first wanted column of a name, plus 1; or the free one that would. There
-   are two for each column. An lr_numbering would not let 500 columns be matched with no allocation.
- */
+/* A hash table of the wanted names, with two slots for each. A slot has the first column of a name,
+   plus 1, or is 0. An lr_numbering is larger, and would allocate for a few hundred columns. */
 static uint32_t *slot_of(uint32_t *slots, lr_attribute_list wanted, const char *name) {
     size_t at = lr_hash_text(lr_text_of(name)) % (2 * wanted.count);
     while (slots[at] && strcmp(wanted.items[slots[at] - 1].name, name) != 0)
@@ -95,7 +94,6 @@ static linreg_status place_inputs(lr_arena *arena, const lr_design *design, lr_v
                        x->cols, inputs);
     if (inputs == design->columns)
         return LINREG_OK;
-
     size_t *sources = lr_take(arena, design->columns, sizeof *sources);
     LR_TRY(arena->status);
     for (size_t j = 0, col = 0; j < design->columns; j++)

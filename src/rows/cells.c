@@ -15,11 +15,6 @@ typedef void (*visitor)(void *context, const lr_view *leaf, const piece *at);
 
 static const lr_view missing_leaf = {.kind = LR_VIEW_MISSING};
 
-static lr_row_list rows_after(lr_row_list rows, size_t count) {
-    return rows.rows ? (lr_row_list){0, rows.rows + count}
-                     : (lr_row_list){rows.first + count, NULL};
-}
-
 /* Returns the number of a column's part, and leaves its number within that part. */
 static size_t locate(const lr_view *join, size_t *col) {
     size_t k = join->all_single ? *col : 0;
@@ -58,7 +53,7 @@ static void walk_stack(const lr_view *stack, piece at, visitor visit, void *cont
             listed[at.count] = rows.rows[at.count] - start;
         walk(lr_part_of(stack, k), &at, visit, context);
         at.at_row += at.count;
-        rows = rows_after(rows, at.count);
+        rows = lr_rows_after(rows, at.count);
     }
 }
 
@@ -87,7 +82,7 @@ static void walk_rows(const lr_view *view, const piece *wanted, visitor visit, v
     piece at = *wanted;
     size_t room[LR_STEP];
     for (size_t done = 0; done < wanted->count; done += LR_STEP) {
-        at.rows = rows_after(wanted->rows, done);
+        at.rows = lr_rows_after(wanted->rows, done);
         at.count = lr_min(LR_STEP, wanted->count - done);
         at.at_row = wanted->at_row + done;
         for (size_t step = view->depth; step-- > 0;) {
@@ -111,12 +106,9 @@ static inline void walk(const lr_view *view, const piece *wanted, visitor visit,
 
 /* Numbers. */
 
-/* The scales and shifts that leave so many columns unchanged. */
-enum {
-    UNCHANGED = 16
-};
-static const double ones[UNCHANGED] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-static const double zeros[UNCHANGED] = {0};
+const double lr_ones[LR_UNCHANGED] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+                                      1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+const double lr_zeros[LR_UNCHANGED] = {0};
 
 static bool is_dense(const lr_view *leaf) {
     return leaf->kind == LR_VIEW_F64 || leaf->kind == LR_VIEW_F32;
@@ -161,10 +153,6 @@ static void read_sparse(const lr_view *leaf, const piece *at, const double *scal
         lr_kernels()->copy(lr_col(to, j), false, to.rows, scales[j], shifts[j], lr_col(to, j));
 }
 
-static const lr_view_operations *operations_of(const lr_view *computed) {
-    return computed->kind == LR_VIEW_DERIVED ? &lr_derived_view : &lr_targets_view;
-}
-
 typedef struct {
     const double *scales, *shifts;
     lr_mat to;
@@ -189,7 +177,7 @@ static void read_piece(void *context, const lr_view *leaf, const piece *at) {
     else if (leaf->kind == LR_VIEW_MISSING)
         lr_kernels()->fill(NAN, to.values, to.rows);
     else
-        operations_of(leaf)->read(leaf, at->rows, at->col, scales, shifts, to);
+        lr_read_computed(leaf, at->rows, at->col, scales, shifts, to);
 }
 
 void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const double *scales,
@@ -200,9 +188,9 @@ void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const 
 }
 
 void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
-    for (size_t j = 0; j < to.cols; j += UNCHANGED)
-        lr_view_read_columns(view, first, col + j, ones, zeros,
-                             lr_cols(to, j, lr_min(UNCHANGED, to.cols - j)));
+    for (size_t j = 0; j < to.cols; j += LR_UNCHANGED)
+        lr_view_read_columns(view, first, col + j, lr_ones, lr_zeros,
+                             lr_cols(to, j, lr_min(LR_UNCHANGED, to.cols - j)));
 }
 
 double lr_view_cell(const lr_view *view, size_t row, size_t col) {
@@ -250,11 +238,11 @@ static void link_piece(void *context, const lr_view *leaf, const piece *at) {
     }
 }
 
-size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
-                             size_t cols, lr_ahead *links, size_t room) {
+size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
+                     size_t room) {
     linking left = {links, links + room};
-    if (count > 0 && cols > 0 && view->depth == 0)
-        walk(view, &(piece){{first, NULL}, count, col, cols, 0, 0}, link_piece, &left);
+    if (count > 0 && view->cols > 0 && view->depth == 0)
+        walk(view, &(piece){{first, NULL}, count, 0, view->cols, 0, 0}, link_piece, &left);
     return (size_t)(left.next - links);
 }
 
@@ -262,13 +250,13 @@ size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, si
    matter, as clusters don't after the fit. */
 
 static void mark_by_reading(const lr_view *leaf, const piece *at, uint64_t *marks) {
-    double cells[64 * UNCHANGED];
+    double cells[64 * LR_UNCHANGED];
     for (size_t done = 0; done < at->count; done += 64) {
-        for (size_t j = 0; j < at->cols; j += UNCHANGED) {
+        for (size_t j = 0; j < at->cols; j += LR_UNCHANGED) {
             const lr_mat tile =
-                lr_mat_of(cells, lr_min(64, at->count - done), lr_min(UNCHANGED, at->cols - j));
-            read_dense(leaf, &(piece){rows_after(at->rows, done), .col = at->col + j}, ones, zeros,
-                       tile);
+                lr_mat_of(cells, lr_min(64, at->count - done), lr_min(LR_UNCHANGED, at->cols - j));
+            read_dense(leaf, &(piece){lr_rows_after(at->rows, done), .col = at->col + j}, lr_ones,
+                       lr_zeros, tile);
             for (size_t k = 0; k < tile.cols; k++)
                 lr_mark_doubles(lr_col(tile, k), tile.rows, marks + done / 64);
         }
@@ -291,7 +279,7 @@ static void mark_leaf(const lr_view *leaf, const piece *at, uint64_t *marks) {
     else if (leaf->kind == LR_VIEW_CSR32 || leaf->kind == LR_VIEW_CSR64)
         mark_sparse(leaf, at, marks);
     else if (leaf->kind > LR_VIEW_MISSING)
-        operations_of(leaf)->mark(leaf, at->rows, at->count, at->col, at->cols, marks);
+        lr_mark_computed(leaf, at->rows, at->count, at->col, at->cols, marks);
     else if (leaf->kind != LR_VIEW_MISSING)
         for (size_t col = at->col; col < at->col + at->cols; col++) {
             if (leaf->kind == LR_VIEW_ARROW)
@@ -310,7 +298,7 @@ static void mark_piece(void *context, const lr_view *leaf, const piece *at) {
         mark_leaf(leaf, &head, &word);
         *marks++ |= word << at->at_row % 64;
     }
-    rest.rows = rows_after(at->rows, head.count);
+    rest.rows = lr_rows_after(at->rows, head.count);
     rest.count -= head.count;
     if (rest.count > 0)
         mark_leaf(leaf, &rest, marks);
@@ -349,7 +337,7 @@ static void read_leaf_ids(const lr_view *leaf, piece at, lr_ids *ids) {
         lr_read_long_ids(cells_of(leaf, 0, at.rows), at.count, ids);
     } else if (leaf->kind != LR_VIEW_ARROW || !lr_arrow_ids(leaf, at.col, at.rows, at.count, ids)) {
         at.at_row = 0;
-        read_piece(&(reading){ones, zeros, lr_mat_of(cells, at.count, 1)}, leaf, &at);
+        read_piece(&(reading){lr_ones, lr_zeros, lr_mat_of(cells, at.count, 1)}, leaf, &at);
         ids_of_doubles(cells, at.count, ids);
     }
 }

@@ -57,12 +57,6 @@ typedef struct {
     double jitter;
 } strip;
 
-static const double ones[MOST_SHARED] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[MOST_SHARED];
-
-static lr_row_list rows_after(lr_row_list rows, size_t done) {
-    return (lr_row_list){rows.first + done, rows.rows ? rows.rows + done : NULL};
-}
-
 /* Levels must stay as they are, and a basis has learnt where its values lie. */
 static bool takes_jitter(const lr_design *design, size_t column) {
     const lr_derived *derived = lr_derived_of(design, column);
@@ -100,7 +94,7 @@ static const double *evaluate_column(const strip *job, size_t column, double *ce
     else if (column - job->from->first_shared < job->shared.cols)
         values = lr_col(job->shared, column - job->from->first_shared);
     else
-        lr_view_read_list(&data->x, job->rows, column, ones, zeros,
+        lr_view_read_list(&data->x, job->rows, column, lr_ones, lr_zeros,
                           lr_mat_of(cells, job->count, 1));
     if (!derived || !derived->basis->transform)
         return jitters && !derived ? jitter(job, values, cells) : values;
@@ -185,12 +179,13 @@ static void read_strips(const source *from, evaluator values_of, size_t first, l
     for (size_t done = 0; done < to.rows; done += from->stride) {
         const size_t count = lr_min(from->stride, to.rows - done);
         const strip job = {from,
-                           rows_after(rows, done),
+                           lr_rows_after(rows, done),
                            count,
                            lists,
                            {shared, count, to.cols > 1 ? from->shared : 0, LR_STEP},
                            from->jitter};
-        lr_view_read_list(&from->data.x, job.rows, from->first_shared, ones, zeros, job.shared);
+        lr_view_read_list(&from->data.x, job.rows, from->first_shared, lr_ones, lr_zeros,
+                          job.shared);
         for (size_t j = 0; j < to.cols; j++)
             lr_kernels()->copy(values_of(&job, first + j, cells), false, count, scales[j],
                                shifts[j], lr_col(to, j) + done);
@@ -199,7 +194,7 @@ static void read_strips(const source *from, evaluator values_of, size_t first, l
 
 static void read_one(const source *from, evaluator values_of, size_t index, lr_row_list rows,
                      size_t count, double *to) {
-    read_strips(from, values_of, index, rows, ones, zeros, lr_mat_of(to, count, 1));
+    read_strips(from, values_of, index, rows, lr_ones, lr_zeros, lr_mat_of(to, count, 1));
 }
 
 void lr_read_expression(const lr_dataset *data, size_t column, size_t first, size_t count,
@@ -298,7 +293,7 @@ static void mark_column(const source *from, size_t column, lr_row_list rows, siz
         double cells[LR_STEP];
         const size_t some = lr_min(LR_STEP, count - done);
         read_one(from, derived ? evaluate : evaluate_column, derived ? derived->root : column,
-                 rows_after(rows, done), some, cells);
+                 lr_rows_after(rows, done), some, cells);
         for (size_t i = 0; i < some; i++) {
             if (!isnan(cells[i]))
                 continue;
@@ -316,12 +311,6 @@ static size_t first_column(const lr_view *view) {
     return lr_all_columns(&((const source *)view->values)->data.design) - view->cols;
 }
 
-static void read_derived(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
-                         const double *shifts, lr_mat to) {
-    read_strips(view->values, evaluate_if_ready, first_column(view) + col, rows, scales, shifts,
-                to);
-}
-
 /* Most expressions are missing just where a column that they read is, and those are marked. */
 static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, size_t col,
                          size_t cols, uint64_t *marks) {
@@ -337,16 +326,18 @@ static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, si
     }
 }
 
-const lr_view_operations lr_derived_view = {.read = read_derived, .mark = mark_derived};
-
-static void read_targets(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
-                         const double *shifts, lr_mat to) {
+void lr_read_computed(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
+                      const double *shifts, lr_mat to) {
     const source *from = view->values;
     const lr_design *design = &from->data.design;
+    if (view->kind == LR_VIEW_DERIVED) {
+        read_strips(from, evaluate_if_ready, first_column(view) + col, rows, scales, shifts, to);
+        return;
+    }
     for (size_t done = 0; done < to.rows; done += LR_STEP) {
         double offsets[LR_STEP];
         const size_t count = lr_min(LR_STEP, to.rows - done);
-        const lr_row_list some = rows_after(rows, done);
+        const lr_row_list some = lr_rows_after(rows, done);
         if (design->offset)
             read_one(from, evaluate_if_ready, design->offset, some, count, offsets);
         for (size_t j = 0; j < to.cols; j++) {
@@ -356,7 +347,7 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
                 read_one(from, evaluate_if_ready, column, some, count, cells);
             else
                 lr_view_read_list(design->left.count > 0 ? &from->data.x : &from->data.y, some,
-                                  column, ones, zeros, lr_mat_of(cells, count, 1));
+                                  column, lr_ones, lr_zeros, lr_mat_of(cells, count, 1));
             if (design->offset)
                 lr_cell_kernels()->arithmetic('-', cells, offsets, count, cells);
             lr_kernels()->copy(cells, false, count, scales[j], shifts[j], cells);
@@ -366,17 +357,18 @@ static void read_targets(const lr_view *view, lr_row_list rows, size_t col, cons
 
 /* What the left side and the offset read is marked with the rest of x, unless each target has
    its own gaps. */
-static void mark_targets(const lr_view *view, lr_row_list rows, size_t count, size_t col,
-                         size_t cols, uint64_t *marks) {
+void lr_mark_computed(const lr_view *view, lr_row_list rows, size_t count, size_t col, size_t cols,
+                      uint64_t *marks) {
     const source *from = view->values;
     const lr_column_list left = from->data.design.left;
-    if (left.count == 0)
+    if (view->kind == LR_VIEW_DERIVED)
+        mark_derived(view, rows, count, col, cols, marks);
+    else if (left.count == 0)
         lr_view_mark(&from->data.y, rows, count, col, cols, marks);
-    for (size_t k = col; left.count > 1 && from->data.design.own_gaps && k < col + cols; k++)
-        mark_column(from, left.columns[k], rows, count, marks);
+    else if (left.count > 1 && from->data.design.own_gaps)
+        for (size_t k = col; k < col + cols; k++)
+            mark_column(from, left.columns[k], rows, count, marks);
 }
-
-const lr_view_operations lr_targets_view = {.read = read_targets, .mark = mark_targets};
 
 bool lr_add_offset(const lr_dataset *data, size_t first, size_t count, size_t width, double *out) {
     bool finite = true;

@@ -90,7 +90,7 @@ static void multiply_from(const multiplication *job, size_t v, numbers product, 
 }
 
 /* Sums are quicker than tests: 0 times a cell is NaN unless that is finite. */
-static bool check_cells(const double *cells, size_t count, bool *spoilt) {
+static bool check_cells(const double *cells, size_t count, bool *lacking) {
     double sums[LR_PAD] = {0}, sum = 0;
     for (size_t first = 0; first < count; first += LR_PAD)
         for (size_t lane = 0; lane < LR_PAD; lane++)
@@ -98,12 +98,12 @@ static bool check_cells(const double *cells, size_t count, bool *spoilt) {
     for (size_t lane = 0; lane < LR_PAD; lane++)
         sum += sums[lane];
     for (size_t i = 0; isnan(sum) && i < count; i++)
-        spoilt[i] |= !isfinite(cells[i]);
+        lacking[i] |= !isfinite(cells[i]);
     return !isnan(sum);
 }
 
 bool lr_multiply_out(const lr_dataset *data, const lr_design_part *part, size_t first, lr_mat room,
-                     bool *spoilt, lr_product_sink sink, void *context) {
+                     bool *lacking, lr_product_sink sink, void *context) {
     const multiplication job = {data, part, first, room, sink, context};
     bool sound = true;
     for (size_t v = 0; v < part->order; v++) {
@@ -112,7 +112,7 @@ bool lr_multiply_out(const lr_dataset *data, const lr_design_part *part, size_t 
             continue;
         read_variable(&job, v, variable);
         if (part->order > 1 || variable.column >= data->design.columns)
-            sound &= check_cells(room_of(&job, v, CELLS), room.rows, spoilt);
+            sound &= check_cells(room_of(&job, v, CELLS), room.rows, lacking);
     }
     if (part->count > 0)
         multiply_from(&job, part->order, (numbers){NULL, NULL}, part->first, part->count, false);

@@ -16,9 +16,9 @@ typedef void (*lr_product_sink)(void *context, const double *high, const double 
 
 /* Hands over every product of one feature of each of a part's numbers, in the features' order.
    `room` has `count` rows and their padding, and LR_COLUMNS_A_VARIABLE columns for each variable.
-   It sets `spoilt` for each row where a number is not finite, and then returns false; but not for
+   It sets `lacking` for each row where a number is not finite, and then returns false; but not for
    the powers of a lone column of x, which show that themselves. It allocates nothing. */
 bool lr_multiply_out(const lr_dataset *data, const lr_design_part *part, size_t first, lr_mat room,
-                     bool *spoilt, lr_product_sink sink, void *context);
+                     bool *lacking, lr_product_sink sink, void *context);
 
 #endif

@@ -7,7 +7,6 @@
 #include "rows/variables.h"
 
 enum {
-
     MOST_TABLES = 8,       /* since one thread merges them, and each may hold every id */
     OPERATIONS_AN_ID = 100 /* to merge, sort or index it, mostly in waiting for memory */
 };
@@ -122,14 +121,15 @@ static bool has_nul(lr_text text) {
 }
 
 /* Moves the ids of the rows that are present to the front, and lists those rows. It returns false
-   at one whose id can't be a level, and lists that next. */
-static bool pick_ids(const search *job, const double *weights, size_t count, lr_ids *ids,
-                     size_t *rows, size_t *picked) {
+   at one whose id can't be a level, and lists that next. An `optional` cell may be missing. */
+static bool pick_ids(const search *job, bool optional, const double *weights, size_t count,
+                     lr_ids *ids, size_t *rows, size_t *picked) {
     *picked = 0;
     for (size_t i = 0; i < count; i++) {
         const bool good = ids->states[i] == LR_ID_GOOD;
         rows[*picked] = i;
-        if (job->lenient ? !good : weights && weights[i] == 0)
+        if ((job->lenient && !good) || (weights && weights[i] == 0) ||
+            (optional && ids->states[i] == LR_ID_MISSING))
             continue;
         if (!good)
             return false;
@@ -149,7 +149,9 @@ static void number_column(const search *job, const column_search *column, table 
     lr_view_ids(&job->data->x, column->column, first, count, &ids);
     if (!ids.is_text)
         lr_convert_ids(&ids, count, column->type);
-    if ((!ids.all_good || weights) && !pick_ids(job, weights, count, &ids, rows, &picked))
+    const bool optional =
+        !job->lenient && lr_use_of(&job->data->design, column->column) & LR_USE_OPTIONAL;
+    if ((!ids.all_good || weights) && !pick_ids(job, optional, weights, count, &ids, rows, &picked))
         own->stop = first + rows[picked];
     if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, picked, numbers) !=
         LINREG_OK)
@@ -347,7 +349,6 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
 typedef struct {
     const lr_attribute *attribute;
     lr_numbering added;
-
 } additions;
 
 /* An integer is a level by its digits, unless one reads as it already. */

@@ -101,13 +101,13 @@ static void look_up_step(void *context, size_t share, size_t first, size_t count
 
 linreg_status lr_take_ids(lr_arena *arena, const lr_dataset *data, const lr_run *run, size_t column,
                           uint32_t **ids) {
-    LR_ARENA(pace);
-    pace->run = run;
+    LR_ARENA(scratch);
+    scratch->run = run;
     *ids = lr_take(arena, lr_round_up(data->rows, LR_PAD), sizeof **ids);
     LR_TRY(arena->status);
     lookup job = {data, column, *ids, false};
-    LR_TRY(lr_pass_shares(pace, data->rows, 1, lr_count_shares(pace, data->rows, 0), look_up_step,
-                          &job));
+    LR_TRY(lr_pass_shares(scratch, data->rows, 1, lr_count_shares(scratch, data->rows, 0),
+                          look_up_step, &job));
     for (size_t row = 0; job.lacking && row < data->rows; row++)
         if ((*ids)[row] == LR_NO_LEVEL && lr_row_is_present(data, row))
             return lr_refuse_level(data, row, column);

@@ -26,6 +26,7 @@ typedef enum {
 
 enum {
     LR_MOST_SELECTIONS = 2,
+    LR_UNCHANGED = 32,
     LR_STEP = 256 /* rows that are worked on at a time, on the stack */
 };
 
@@ -147,6 +148,14 @@ static inline size_t lr_listed_row(lr_row_list list, size_t i) {
     return list.rows ? list.rows[i] : list.first + i;
 }
 
+/* The same list without its first `count` rows. */
+static inline lr_row_list lr_rows_after(lr_row_list list, size_t count) {
+    return (lr_row_list){list.first + count, list.rows ? list.rows + count : NULL};
+}
+
+/* The scales and shifts that leave up to LR_UNCHANGED columns as they are. */
+extern const double lr_ones[LR_UNCHANGED], lr_zeros[LR_UNCHANGED];
+
 /* to(i, j) = view(listed row i, col + j) * scales[j] - shifts[j]. */
 void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const double *scales,
                        const double *shifts, lr_mat to);
@@ -172,13 +181,7 @@ static inline void lr_view_read_column(const lr_view *view, size_t col, size_t f
 }
 
 /* Writes up to `room` links to the memory that reading some rows will touch, and counts them. */
-size_t lr_view_columns_ahead(const lr_view *view, size_t first, size_t count, size_t col,
-                             size_t cols, lr_ahead *links, size_t room);
-
-static inline size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links,
-                                   size_t room) {
-    return lr_view_columns_ahead(view, first, count, 0, view->cols, links, room);
-}
+size_t lr_view_ahead(const lr_view *view, size_t first, size_t count, lr_ahead *links, size_t room);
 
 /* The kinds of cell. A stack's column may have several, and one of Arrow's null type has none. */
 enum {

@@ -10,16 +10,12 @@ typedef union {
     lr_view view;
 } lr_both_forms;
 
-/* A view that the library computes has these, as lr_view_read_list() and lr_view_mark(). Its
-   selections are undone before they are called. */
-typedef struct {
-    void (*read)(const lr_view *view, lr_row_list from, size_t col, const double *scales,
-                 const double *shifts, lr_mat to);
-    void (*mark)(const lr_view *view, lr_row_list from, size_t count, size_t col, size_t cols,
-                 uint64_t *marks);
-} lr_view_operations;
-
-extern const lr_view_operations lr_derived_view, lr_targets_view;
+/* lr_view_read_list() and lr_view_mark() for the two kinds of view that rows/derived.c computes,
+   once their selections have been undone. */
+void lr_read_computed(const lr_view *view, lr_row_list rows, size_t col, const double *scales,
+                      const double *shifts, lr_mat to);
+void lr_mark_computed(const lr_view *view, lr_row_list rows, size_t count, size_t col, size_t cols,
+                      uint64_t *marks);
 
 /* No array of doubles has more elements than this. */
 #define LR_MOST_ELEMENTS ((size_t)PTRDIFF_MAX / sizeof(double))
@@ -33,10 +29,8 @@ static inline size_t lr_source_cols(const lr_view *view) {
     return view->picks ? view->picked[0].among : view->cols;
 }
 
-/* The column of the caller's array that is a view's column; or one of these two, for a column that
-   the view lacks, and for one whose name it has twice. */
-#define LR_ABSENT_COLUMN SIZE_MAX
-#define LR_AMBIGUOUS_COLUMN (SIZE_MAX - 1)
+/* The column of the caller's array that is a view's column. Once names have been matched it may be
+   LR_ABSENT_COLUMN or LR_AMBIGUOUS_COLUMN. */
 static inline size_t lr_source_column(const lr_view *view, size_t col) {
     for (size_t step = view->picks; step-- > 0;)
         col = view->picked[step].list[col];

@@ -189,8 +189,9 @@ lr_abilities lr_abilities_of(const lr_problem *problem) {
     return set;
 }
 
+/* It takes two abilities to be refused, and most fits have fewer. */
 static const lr_need *first_unmet(lr_abilities set) {
-    for (const lr_need *need = lr_needs; need->reason; need++)
+    for (const lr_need *need = lr_needs; set & (set - 1) && need->reason; need++)
         if (set & need->needed_by && set & need->lacking_in)
             return need;
     return NULL;

@@ -143,14 +143,16 @@ uint32_t lr_level_of_id(const lr_attribute *attribute, uint64_t key, lr_id_type 
 }
 
 linreg_status lr_blank_levels(lr_arena *arena, bool *named, lr_attribute *attribute) {
-    /* The other spellings of a named number stay, since they decide which level that number is. */
-    for (size_t k = 0; attribute->readings && k < 2 * attribute->levels; k++) {
-        const size_t level = k % attribute->levels;
-        const reading own = attribute->readings[level];
-        const size_t other =
-            own.as == AS_NOTHING ? level : *slot_of_reading(attribute, own.key, own.as) - 1;
-        named[level] = named[other] = named[level] || named[other];
-    }
+    /* Other spellings of a named number stay, since they decide which level that number is. The
+       first round marks the level that stands for them all, and the second the rest. */
+    for (size_t round = 0; attribute->readings && round < 2; round++)
+        for (size_t level = 0; level < attribute->levels; level++) {
+            const reading own = attribute->readings[level];
+            const size_t other =
+                own.as == AS_NOTHING ? level : *slot_of_reading(attribute, own.key, own.as) - 1;
+            named[level] = named[other] = named[level] || named[other];
+        }
+    named[0] |= attribute->keys && !memchr(named, true, attribute->levels); /* one must stay */
     size_t longest = 0, kept = 0;
     for (size_t level = 0; level < attribute->levels; level++)
         longest = lr_max(longest, named[level] ? strlen(attribute->level_names[level]) : 0);
@@ -210,8 +212,10 @@ static void place_levels(lr_layout *room, const lr_attribute *from, lr_attribute
 }
 
 lr_attribute *lr_place_attributes(lr_layout *room, const lr_attribute *attributes, size_t count) {
-    lr_attribute *copies = attributes ? lr_place(room, count, sizeof *copies) : NULL;
-    for (size_t j = 0; attributes && j < count; j++) {
+    if (!attributes)
+        return NULL;
+    lr_attribute *copies = lr_place(room, count, sizeof *copies);
+    for (size_t j = 0; j < count; j++) {
         lr_attribute copy = attributes[j];
         copy.name = lr_place_text(room, attributes[j].name);
         if (copy.levels > 0)

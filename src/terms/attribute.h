@@ -47,6 +47,10 @@ typedef struct {
     size_t count;
 } lr_attribute_list;
 
+/* These stand for the column of a name that none has, and of one that several have. */
+#define LR_ABSENT_COLUMN SIZE_MAX
+#define LR_AMBIGUOUS_COLUMN (SIZE_MAX - 1)
+
 /* Gives an attribute that has its keys their index, from the arena. */
 linreg_status lr_index_keys(lr_arena *arena, lr_attribute *attribute);
 
@@ -93,7 +97,7 @@ static inline const char *lr_level_name(const lr_attribute *attribute, size_t le
                : lr_write_id(attribute->keys[level], attribute->id_type, room).bytes;
 }
 
-/* Deep copies: of some attributes in a layout, where NULL stays NULL; and of one in an arena. */
+/* Deep copies: of some attributes in a layout, and of one in an arena. NULL stays NULL. */
 lr_attribute *lr_place_attributes(lr_layout *room, const lr_attribute *attributes, size_t count);
 lr_attribute *lr_copy_attribute(lr_arena *arena, const lr_attribute *attribute);
 

@@ -31,10 +31,16 @@ typedef struct {
     lr_coding coding;
     size_t first, count;
     size_t label; /* the derived column that names it, as I(a^2) does; or 0 for its own column */
-    /* If a baseline has no feature: an earlier part that holds the rest of this one, or
-       LINREG_NOWHERE if the baseline is the reference of an i(). */
+    /* For a category whose baseline has no feature: the earlier part that has this part's other
+       variables, or LINREG_NOWHERE if the baseline is the reference of an i(). */
     size_t margin;
 } lr_variable;
+
+/* The highest power that a variable takes of its column: 1 for a basis, and 0 for levels. */
+static inline size_t lr_highest_power(lr_variable variable) {
+    return variable.coding == LR_POWERS ? variable.first + variable.count - 1
+                                        : variable.coding == LR_BASIS;
+}
 
 typedef struct {
     const double *values;

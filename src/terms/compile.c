@@ -27,60 +27,54 @@ linreg_status lr_open_compiler(lr_arena *arena, const char *text, lr_design *des
                                lr_compiler *c) {
     *c = (lr_compiler){.design = design,
                        .previous = *design,
-                       .names.arena = arena,
                        .spellings.arena = arena,
                        .budget = MOST_TABLE_CELLS};
     c->hidden = lr_take_zeros(arena, design->columns, sizeof(bool));
-    c->columns = lr_take(arena, design->attributes ? design->columns : 0, sizeof(size_t));
-    LR_TRY(arena->status);
-    for (size_t j = 0, number; design->attributes && j < design->columns; j++) {
-        const size_t known = c->names.count;
-        LR_TRY(lr_number_text(&c->names, lr_text_of(design->attributes[j].name), &number));
-        c->columns[number] = number < known ? LINREG_NOWHERE : j;
+    LR_TRY(lr_index_columns(arena, design, &c->index));
+    for (size_t j = 0; design->attributes && j < design->columns; j++)
         c->hidden[j] = lr_has_role(design, j, LR_ROLE_INDEX);
-    }
     design->derived_count = design->node_count = design->offset = 0;
     return lr_open_lexer(arena, design->is_expression ? "expression" : "formula", text, &c->in);
 }
 
-const char *lr_find_column(lr_compiler *c, lr_text name, size_t *column) {
-    static const char none[] = "no column is named";
-    uint64_t number = 0;
-    *column = 0;
+size_t lr_find_column(lr_compiler *c, lr_text name) {
+    size_t column = LR_ABSENT_COLUMN;
+    uint64_t number;
     if (c->takes_any)
-        return lr_number_text(&c->names, name, column) == LINREG_OK ? NULL : none;
-    if (c->design->attributes) {
-        number = lr_find_text(&c->names, name);
-        *column = number == LINREG_NOWHERE ? 0 : c->columns[number];
-        return number == LINREG_NOWHERE    ? none
-               : *column == LINREG_NOWHERE ? "several columns are named"
-                                           : NULL;
-    }
-    if (name.length < 2 || name.bytes[0] != 'x' ||
-        !lr_read_id((lr_text){name.bytes + 1, name.length - 1}, LR_UNSIGNED_IDS, &number) ||
-        number >= c->design->columns)
+        (void)lr_number_text(&c->index.names, name, &column);
+    else if (c->design->attributes)
+        column = lr_column_named(&c->index, name);
+    else if (name.length > 1 && name.bytes[0] == 'x' &&
+             lr_read_id((lr_text){name.bytes + 1, name.length - 1}, LR_UNSIGNED_IDS, &number) &&
+             number < c->design->columns)
+        column = (size_t)number;
+    return column;
+}
+
+const char *lr_why_no_column(const lr_compiler *c, size_t found) {
+    if (!c->design->attributes)
         return "the columns are not described, so they are x0, x1 and so on, and none is";
-    *column = (size_t)number;
-    return NULL;
+    return found == LR_ABSENT_COLUMN ? "no column is named" : "several columns are named";
 }
 
 /* If the text goes on to spell a column's name, such as "a-b", the hint is to use backticks. */
 static linreg_status resolve_name(lr_compiler *c, const lr_tree *name, size_t *column) {
     if (!name->quoted && lr_is_word(name->word, "."))
         return LR_MISTAKE(&c->in, name->at, "a column's name should be here");
-    const char *problem = lr_find_column(c, name->word, column);
-    if (!problem || c->takes_any)
+    *column = lr_find_column(c, name->word);
+    if (*column < c->design->columns)
         return c->in.arena->status;
     lr_guess guess = {.wanted = name->word};
-    for (size_t j = 0; c->design->attributes && *column == 0 && j < c->design->columns; j++) {
+    for (size_t j = 0;
+         c->design->attributes && *column == LR_ABSENT_COLUMN && j < c->design->columns; j++) {
         const char *own = c->design->attributes[j].name;
         if (strlen(own) > name->word.length && strncmp(own, name->at, strlen(own)) == 0)
             return LR_MISTAKE(&c->in, name->at, "this name needs backticks: `%.200s`", own);
         lr_offer_name(&guess, own);
     }
     char hint[LR_HINT_TEXT];
-    return LR_MISTAKE(&c->in, name->at, "%s \"%.*s\"%s", problem, LR_SHOWN(name->word),
-                      lr_hint(&guess, hint));
+    return LR_MISTAKE(&c->in, name->at, "%s \"%.*s\"%s", lr_why_no_column(c, *column),
+                      LR_SHOWN(name->word), lr_hint(&guess, hint));
 }
 
 /* The constant that R has a name for, or NaN. Outside an argument, pi, T and F may be columns. */
@@ -98,7 +92,7 @@ static double builtin_of(lr_compiler *c, const lr_tree *tree) {
         if (tree->kind == LR_TREE_NAME && !tree->quoted &&
             lr_is_word(tree->word, builtins[k].name) &&
             (c->in_constant || tree->word.length > 2 ||
-             lr_find_column(c, tree->word, &(size_t){0})))
+             lr_find_column(c, tree->word) >= c->design->columns))
             return builtins[k].value;
     return NAN;
 }
@@ -542,6 +536,18 @@ static linreg_status refuse_function(const lr_compiler *c, const lr_tree *tree) 
                       lr_hint(&guess, hint));
 }
 
+/* An operand is a number. But is.na() takes a category too, as a comparison with no levels, which
+   is missing just where the cell is and lets a file leave out the levels' names. */
+static linreg_status compile_operand(lr_compiler *c, const lr_tree *tree, size_t *node) {
+    bool levels = false;
+    size_t column;
+    LR_TRY(lr_is_call(tree->parent, "is.na") ? has_levels(c, tree, &levels) : LINREG_OK);
+    if (!levels)
+        return compile(c, tree, node);
+    LR_TRY(derive(c, &lr_member_basis, tree, (operands){{tree}}, &column));
+    return add_column(c, tree, column, false, node);
+}
+
 /* pmin() and pmax() take more operands, one after another. */
 static linreg_status compile_operation(lr_compiler *c, const lr_tree *tree, size_t *node) {
     const bool folds = (lr_is_call(tree, "pmin") || lr_is_call(tree, "pmax")) && tree->count > 2 &&
@@ -554,7 +560,7 @@ static linreg_status compile_operation(lr_compiler *c, const lr_tree *tree, size
     if (operation->arguments[0])
         LR_TRY(match_arguments(c, tree, operation->arguments, operation->count, &given));
     for (size_t k = 0; k < operation->count; k++)
-        LR_TRY(compile(c, given.at[k], &nodes[k]));
+        LR_TRY(compile_operand(c, given.at[k], &nodes[k]));
     LR_TRY(add_operation(c, tree, operation, nodes, node));
     for (const lr_tree *more = folds ? given.at[1]->next : NULL; more; more = more->next) {
         LR_TRY(compile(c, more, nodes));

@@ -2,7 +2,7 @@
 #ifndef LR_COMPILE_H
 #define LR_COMPILE_H
 
-#include "terms/design.h"
+#include "terms/names.h"
 
 /* Gives the values that a derived column's expression has in the rows present, where they are
    finite. The caller may reorder them, and they last until the next call. */
@@ -19,9 +19,8 @@ typedef struct {
     bool takes_any; /* there are no columns to go by, so each new name is the next column */
     bool strict;    /* refuse likely mistakes, such as x^2 for I(x^2); old files may have them */
 
-    lr_numbering names;
-    size_t *columns; /* by a name's number */
-    bool *hidden;    /* the columns that `.` leaves out */
+    lr_column_index index;
+    bool *hidden; /* the columns that `.` leaves out */
 
     lr_numbering spellings; /* of the derived columns, so that the same text is the same column */
     lr_derived *derived;
@@ -37,10 +36,12 @@ typedef struct {
 linreg_status lr_open_compiler(lr_arena *arena, const char *text, lr_design *design,
                                lr_compiler *c);
 
-/* Finds the column of x that has a name. Those that are not described are x0, x1 and so on. If
-   there is just one it returns NULL, and otherwise why not, with a column of 0 for none and
-   LINREG_NOWHERE for several. */
-const char *lr_find_column(lr_compiler *c, lr_text name, size_t *column);
+/* The column of x that has a name, or LR_ABSENT_COLUMN, or LR_AMBIGUOUS_COLUMN. Those that are not
+   described are x0, x1 and so on. */
+size_t lr_find_column(lr_compiler *c, lr_text name);
+
+/* Words for why that has found none, which the name completes. */
+const char *lr_why_no_column(const lr_compiler *c, size_t found);
 
 /* These give a column of x or a derived one. */
 

@@ -11,13 +11,15 @@ lr_variable lr_design_expansion(const lr_design *design, size_t column) {
     return (lr_variable){column, LR_LEVELS, .first = first, levels - first};
 }
 
-const char *lr_column_name(const lr_design *design, size_t column, char room[LR_ID_TEXT]) {
-    const lr_attribute *attribute = lr_attribute_of(design, column);
-    if (attribute)
-        return attribute->name;
+const char *lr_numbered_name(size_t column, char room[LR_ID_TEXT]) {
     char *digits = room + (lr_write_id(column, LR_UNSIGNED_IDS, room).bytes - room);
     *--digits = 'x';
     return digits;
+}
+
+const char *lr_column_name(const lr_design *design, size_t column, char room[LR_ID_TEXT]) {
+    const lr_attribute *attribute = lr_attribute_of(design, column);
+    return attribute ? attribute->name : lr_numbered_name(column, room);
 }
 
 const char *lr_column_text(const lr_design *design, size_t column, char text[LR_COLUMN_TEXT]) {
@@ -68,11 +70,8 @@ static void survey_table(lr_design *design) {
     design->powers = false;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
         size_t degree = 0;
-        for (size_t v = 0; v < part.order; v++) {
-            const lr_variable variable = lr_part_variable(design, &part, v);
-            degree += variable.coding == LR_POWERS ? variable.first + variable.count - 1
-                                                   : variable.coding == LR_BASIS;
-        }
+        for (size_t v = 0; v < part.order; v++)
+            degree += lr_highest_power(lr_part_variable(design, &part, v));
         design->powers |= degree > 1;
         design->plain &= lr_part_is_column(design, &part) &&
                          lr_part_variable(design, &part, 0).column == part.first;
@@ -228,9 +227,6 @@ static void place_table(lr_layout *room, lr_design *design) {
 }
 
 void lr_place_design(lr_layout *room, lr_design *design) {
-    if (!design->attributes && !design->lowerings && !design->table &&
-        !design->target_names.items && !design->cluster_names.items)
-        return;
     design->attributes = lr_place_attributes(room, design->attributes, design->columns);
     design->origins = lr_place_copy(room, design->origins, design->columns, sizeof(double));
     design->lowerings =
@@ -241,5 +237,6 @@ void lr_place_design(lr_layout *room, lr_design *design) {
     design->formula = lr_place_text(room, design->formula);
     for (size_t k = 0; k < LR_INDEXES; k++)
         design->index_names[k] = lr_place_text(room, design->index_names[k]);
-    place_table(room, design);
+    if (design->table)
+        place_table(room, design);
 }

@@ -36,12 +36,12 @@ typedef struct {
     size_t count;
 } lr_slope_list;
 
-/* One term of the sum that a feature becomes when its power of a column is lowered by one. Terms
-   count from the intercept. terms/origins.h uses these. */
+/* Lowering the power of `column` in the term `from` by one gives the term `to`, or a sum of several
+   terms with signs, each of which has one of these. Terms count from the intercept. See origins.h.
+ */
 typedef struct {
     uint32_t column, power;
     uint32_t from, to;
-
     bool negative;
 } lr_lowering;
 
@@ -134,7 +134,8 @@ static inline const lr_attribute *lr_attribute_of(const lr_design *design, size_
     return design->attributes ? &design->attributes[column] : NULL;
 }
 
-/* "age", or in `room` "x3" for a column that isn't described. */
+/* A column that isn't described has a name such as "x3", which is written in `room`. */
+const char *lr_numbered_name(size_t column, char room[LR_ID_TEXT]);
 const char *lr_column_name(const lr_design *design, size_t column, char room[LR_ID_TEXT]);
 
 /* The number of a column's levels, which is 0 for a number. */
@@ -180,8 +181,7 @@ static inline bool lr_is_input(const lr_design *design, size_t column) {
     return use & (LR_USE_NUMBER | LR_USE_LEVELS | LR_USE_ABSORBED) && !(use & LR_USE_FIT_ONLY);
 }
 
-/* Whether only the instruments read a column. A model doesn't need its levels, or what it learnt.
- */
+/* Whether only the instruments read a column. A model then needs nothing that it learnt. */
 static inline bool lr_is_instrument_only(const lr_design *design, size_t column) {
     return (lr_use_of(design, column) & (LR_USE_FIT_ONLY | LR_USE_TARGET)) == LR_USE_FIT_ONLY;
 }

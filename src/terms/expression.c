@@ -120,23 +120,20 @@ const lr_operation *lr_find_operation(lr_text name, size_t count) {
 }
 
 size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column) {
-    const lr_node *node = &nodes[index];
+    const lr_node *node = &nodes[index], *second = &nodes[node->operands[1]];
     const int symbol = node->operation ? node->operation->name[0] : 0;
     *column = node->column;
     if (symbol != '^' && symbol != '*')
         return node->kind == LR_NODE_COLUMN && !node->is_truth;
     size_t other;
-    const lr_node *second = &nodes[node->operands[1]];
     const size_t left = lr_whole_power(nodes, node->operands[0], column),
                  right = lr_whole_power(nodes, node->operands[1], &other);
-    const double power = symbol == '^'
-                             ? (second->kind == LR_NODE_CONSTANT ? (double)left * second->value : 0)
-                         : left > 0 && right > 0 && other == *column ? (double)(left + right)
-                                                                     : 0;
-    return power >= 1 && power <= LR_MOST_DEGREE &&
-                   (symbol == '*' || second->value == floor(second->value))
-               ? (size_t)power
-               : 0;
+    double power = 0;
+    if (symbol == '^' && second->kind == LR_NODE_CONSTANT && second->value == floor(second->value))
+        power = (double)left * second->value;
+    if (symbol == '*' && left > 0 && right > 0 && other == *column)
+        power = (double)(left + right);
+    return power >= 1 && power <= LR_MOST_DEGREE ? (size_t)power : 0;
 }
 
 void lr_operate(const lr_operation *operation, const double *const operands[3], size_t count,

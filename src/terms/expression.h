@@ -65,8 +65,7 @@ static inline bool lr_is_arithmetic(const lr_operation *operation) {
     return operation && strchr("+-*/^", operation->name[0]);
 }
 
-/* The whole power that a node is of a column's numbers, as t^2 and t * t are, and that column; or
- * 0. */
+/* If a node is a whole power of a column, as t^2 and t * t are, gives both. Otherwise it is 0. */
 size_t lr_whole_power(const lr_node *nodes, size_t index, size_t *column);
 
 /* Writes `count` results, which may take the first operand's place. A missing value is NaN. */

@@ -42,8 +42,10 @@ static linreg_status parse_sections(lr_lexer *in, sections *found) {
 
 /* Leaves the columns that a tree names out of `.`. */
 static void hide_names(lr_compiler *c, const lr_tree *tree) {
-    for (size_t column; tree && !c->takes_any; tree = tree->first) {
-        if (tree->kind == LR_TREE_NAME && !lr_find_column(c, tree->word, &column))
+    for (; tree && !c->takes_any; tree = tree->first) {
+        const size_t column =
+            tree->kind == LR_TREE_NAME ? lr_find_column(c, tree->word) : LR_ABSENT_COLUMN;
+        if (column < c->design->columns)
             c->hidden[column] = true;
         for (const lr_tree *more = tree->first ? tree->first->next : NULL; more; more = more->next)
             hide_names(c, more);
@@ -109,28 +111,27 @@ static linreg_status read_absorbed(lr_compiler *c, const lr_tree *top) {
     return LINREG_OK;
 }
 
-/* Uses. Those that say "only" hold of a column if they hold of every time that it is used. */
+/* Uses. They pass from a derived column down to the columns that it reads. */
 
 static void use_column(lr_design *design, unsigned char *uses, size_t column, unsigned use);
 
-/* A fit finds a column's levels among the rows that are present, so those must have one. */
 static void use_node(lr_design *design, unsigned char *uses, size_t index, unsigned use) {
     const lr_node *node = &design->nodes[index];
-    const unsigned kept = use & (LR_USE_TARGET | LR_USE_FIT_ONLY);
+    const unsigned kept = use & (LR_USE_TARGET | LR_USE_FIT_ONLY | LR_USE_OPTIONAL);
     if (node->kind == LR_NODE_LEVEL)
         use_column(design, uses, node->column,
                    kept | (use & LR_USE_ABSORBED ? LR_USE_ABSORBED : LR_USE_LEVELS));
     else if (node->kind == LR_NODE_COLUMN)
         use_column(design, uses, node->column,
-                   node->column < design->columns ? kept | (use & LR_USE_OPTIONAL) | LR_USE_NUMBER
-                                                  : use);
+                   node->column < design->columns ? kept | LR_USE_NUMBER : use);
     for (size_t k = 0; k < node->count; k++)
         use_node(design, uses, node->operands[k], use);
 }
 
+/* Most bits hold of a column if any of its uses has them, but these two only if all do. */
 static void use_column(lr_design *design, unsigned char *uses, size_t column, unsigned use) {
-    const unsigned only = LR_USE_FIT_ONLY | LR_USE_OPTIONAL, before = uses[column];
-    uses[column] = (unsigned char)(before ? ((before | use) & ~only) | (before & use) : use);
+    const unsigned of_all = LR_USE_FIT_ONLY | LR_USE_OPTIONAL, before = uses[column];
+    uses[column] = (unsigned char)(before ? ((before | use) & ~of_all) | (before & use) : use);
     if (column < design->columns || uses[column] == before)
         return;
     const size_t root = lr_derived_of(design, column)->root;
@@ -205,7 +206,7 @@ linreg_status lr_check_formula(lr_arena *arena, const char *text, bool strict,
     c.takes_any = true;
     c.strict = strict;
     LR_TRY(read_formula(&c));
-    *found = (lr_formula_names){c.names.count, c.names.texts, design.uses};
+    *found = (lr_formula_names){c.index.names.count, c.index.names.texts, design.uses};
     return LINREG_OK;
 }
 
@@ -231,10 +232,10 @@ static linreg_status name_truths(lr_arena *arena, lr_design *design) {
 /* Finds a column that the options name, and leaves it out of `.`. */
 static linreg_status find_named(lr_compiler *c, const char *name, const char *role,
                                 size_t *column) {
-    const char *problem = lr_find_column(c, lr_text_of(name), column);
-    if (problem)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column %s: %s \"%.200s\"", role, problem,
-                       name);
+    *column = lr_find_column(c, lr_text_of(name));
+    if (*column >= c->design->columns)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no column %s: %s \"%.200s\"", role,
+                       lr_why_no_column(c, *column), name);
     c->hidden[*column] = true;
     return LINREG_OK;
 }
@@ -254,7 +255,7 @@ linreg_status lr_learn_formula(lr_arena *arena, const lr_sampler *sampler, lr_de
     LR_TRY(lr_open_compiler(arena, design->formula ? design->formula : ".", design, &c));
     c.sampler = sampler;
     for (size_t k = 0; k < targets.count; k++) { /* which need not be among the columns */
-        if (lr_find_column(&c, lr_text_of(targets.items[k].name), &column) && column == 0)
+        if (lr_find_column(&c, lr_text_of(targets.items[k].name)) == LR_ABSENT_COLUMN)
             continue;
         LR_TRY(find_named(&c, targets.items[k].name, "for a target", &column));
         needed = true;

@@ -6,18 +6,6 @@ static void append(lr_layout *room, const char *text) {
     lr_append(room, lr_text_of(text));
 }
 
-static const char *close_name(lr_layout *room, const char *name) {
-    if (room->memory)
-        room->memory[room->used] = '\0';
-    room->used++;
-    return name;
-}
-
-static void append_column(lr_layout *room, const lr_design *design, size_t column) {
-    char digits[LR_ID_TEXT];
-    append(room, lr_column_name(design, column, digits));
-}
-
 /* What tells a variable's feature k from its others: "[level]", "[2]", "^2" or nothing. */
 static void append_choice(lr_layout *room, const lr_design *design, lr_variable variable,
                           size_t k) {
@@ -39,19 +27,21 @@ static void append_choice(lr_layout *room, const lr_design *design, lr_variable 
 static const char *write_name(lr_layout *room, const lr_design *design, const lr_design_part *part,
                               size_t k) {
     const char *name = lr_place_bytes(room, 0);
+    char digits[LR_ID_TEXT];
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
         const size_t column = variable.label ? variable.label : variable.column;
         if (column < design->columns || !lr_derived_of(design, column)->is_unnamed) {
             append(room, v > 0 ? ":" : "");
-            append_column(room, design, column);
+            append(room, lr_column_name(design, column, digits));
         }
         if (k != LINREG_NOWHERE) {
             append_choice(room, design, variable, k % variable.count);
             k /= variable.count;
         }
     }
-    return close_name(room, name);
+    lr_place_text(room, "");
+    return name;
 }
 
 const char *lr_write_part_name(lr_layout *room, const lr_design *design,
@@ -59,26 +49,50 @@ const char *lr_write_part_name(lr_layout *room, const lr_design *design,
     return write_name(room, design, part, LINREG_NOWHERE);
 }
 
-void lr_write_names(lr_layout *room, const lr_design *design, const char **columns,
-                    const char **terms) {
-    if (room->memory)
-        terms[0] = "(Intercept)";
-    const bool same = design->plain && !design->table;
-    for (size_t column = 0; column < lr_all_columns(design); column++) {
-        const char *name = lr_place_bytes(room, 0);
-        append_column(room, design, column);
-        if (close_name(room, name))
-            columns[column] = name;
-        if (name && same)
-            terms[1 + column] = name;
+static void set_name(const char **list, size_t k, const char *name) {
+    if (list)
+        list[k] = name;
+}
+
+/* With no table the parts are the columns, and in a plain design so are the features. */
+lr_names lr_place_names(lr_layout *room, const lr_design *design) {
+    const bool shared = design->plain && !design->table;
+    char digits[LR_ID_TEXT];
+    lr_names names;
+    names.terms = (const char **)lr_place(room, 1 + design->features, sizeof(char *));
+    names.columns = (const char **)lr_place(room, lr_all_columns(design), sizeof(char *));
+    names.parts = design->table ? (const char **)lr_place(room, design->parts, sizeof(char *))
+                                : names.columns;
+    set_name(names.terms, 0, "(Intercept)");
+    for (size_t j = 0; j < lr_all_columns(design); j++) {
+        const char *name = lr_place_text(room, lr_column_name(design, j, digits));
+        set_name(names.columns, j, name);
+        set_name(shared ? names.terms : NULL, 1 + j, name);
     }
-    for (lr_design_part part = {0}; !same && lr_next_part(design, &part);) {
-        for (size_t k = 0; k < part.count; k++) {
-            const char *name = write_name(room, design, &part, k);
-            if (name)
-                terms[1 + part.first + k] = name;
-        }
+    for (lr_design_part part = {0}; !shared && lr_next_part(design, &part);) {
+        if (design->table)
+            set_name(names.parts, part.next - 1, lr_write_part_name(room, design, &part));
+        for (size_t k = 0; k < part.count; k++)
+            set_name(names.terms, 1 + part.first + k, write_name(room, design, &part, k));
     }
+    return names;
+}
+
+linreg_status lr_index_columns(lr_arena *arena, const lr_design *design, lr_column_index *index) {
+    const size_t described = design->attributes ? design->columns : 0;
+    *index = (lr_column_index){{.arena = arena}, lr_take(arena, described, sizeof(size_t))};
+    LR_TRY(arena->status);
+    for (size_t j = 0, number; j < described; j++) {
+        const size_t known = index->names.count;
+        LR_TRY(lr_number_text(&index->names, lr_text_of(design->attributes[j].name), &number));
+        index->columns[number] = number < known ? LR_AMBIGUOUS_COLUMN : j;
+    }
+    return LINREG_OK;
+}
+
+size_t lr_column_named(const lr_column_index *index, lr_text name) {
+    const size_t number = lr_find_text(&index->names, name);
+    return number == LINREG_NOWHERE ? LR_ABSENT_COLUMN : index->columns[number];
 }
 
 void lr_describe_feature(const lr_design *design, size_t feature, char text[LR_FEATURE_TEXT]) {

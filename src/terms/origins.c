@@ -3,9 +3,10 @@
 #include <linreg/model.h>
 #include <stdlib.h>
 
-/* A penalty or a constraint acts on the coefficients that are reported, and the active set of
-   step/constrained.c ties those to the ones that are fitted. Its cost is the cube of the features.
-   Once absorbed effects are out, a summary can't give the spreads of the terms as reported. */
+/* A penalty or a constraint acts on the coefficients as they are reported. With origins, the active
+   set of step/constrained.c has to express those in the fitted ones, at a cost of the cube of the
+   features. A standardised penalty also needs the spreads of the reported terms, which a summary
+   can't give once absorbed effects have been taken out. */
 bool lr_takes_origins(const lr_problem *problem) {
     const lr_penalty *penalty = &problem->penalty;
     const bool can_tie =
@@ -24,6 +25,9 @@ static const double harmless = 300;
    from a product of several cancels by the whole of it, and up to here keeps 11 digits. */
 static const double harmless_in_products = 1e5;
 
+/* Of the 1,023 that a double's exponent has, which leaves room for sums and coefficients. */
+static const double most_bits = 900;
+
 /* An origin is this much more than a multiple of its unit, so that round data doesn't have it. */
 static const double odd_fraction = 181.0 / 256;
 
@@ -31,14 +35,9 @@ static bool is_power_of_x(const lr_design *design, lr_variable variable) {
     return variable.coding == LR_POWERS && variable.column < design->columns;
 }
 
-static size_t highest_power(lr_variable variable) {
-    return variable.first + variable.count - 1;
-}
-
 bool lr_multiplies_numbers(const lr_design *design, const lr_design_part *part) {
-    const lr_variable variable = lr_part_variable(design, part, 0);
     return part->order > 1 ? lr_count_numbers(design, part) > 0
-                           : variable.coding == LR_POWERS && highest_power(variable) > 1;
+                           : lr_highest_power(lr_part_variable(design, part, 0)) > 1;
 }
 
 /* Each power multiplies the condition number by about this. */
@@ -55,35 +54,42 @@ bool lr_is_too_fine(double origin, double spread) {
     return spread > 0 && fmod(origin, 0x1p-18 * unit_of((lr_location){origin, spread})) != 0;
 }
 
-/* A column gets none if its own powers are out of range, since they could not be reported. */
+/* Whether a part's products would lose digits. `*bits` is the size of their binary exponents. */
+static bool loses_digits(const lr_design *design, const lr_design_part *part,
+                         const lr_location *locations, double *bits) {
+    double condition = 1, greatest = 1;
+    *bits = 0;
+    for (size_t v = 0; v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(design, part, v);
+        if (!is_power_of_x(design, variable))
+            continue;
+        const lr_location at = locations[variable.column];
+        const double power = (double)lr_highest_power(variable);
+        condition *= pow(remoteness(at), power);
+        greatest = fmax(greatest, remoteness(at));
+        *bits += at.centre == 0 ? 0 : fabs(power * log2(fabs(at.centre)));
+    }
+    return !(condition / greatest <= harmless) ||
+           (part->order > 1 && condition > harmless_in_products);
+}
+
+/* A column gets none if some product of it is near the end of the range of doubles, since that
+   could not be reported. NaN marks such a column until all the parts have been seen. */
 bool lr_propose_origins(const lr_design *design, const lr_location *locations, double *origins) {
     memset(origins, 0, design->columns * sizeof *origins);
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
-        double condition = 1, greatest = 1, bits = 0;
+        double bits;
+        if (!lr_multiplies_numbers(design, &part) || !loses_digits(design, &part, locations, &bits))
+            continue;
         for (size_t v = 0; v < part.order; v++) {
             const lr_variable variable = lr_part_variable(design, &part, v);
-            if (!is_power_of_x(design, variable))
+            if (!is_power_of_x(design, variable) || isnan(origins[variable.column]))
                 continue;
             const lr_location at = locations[variable.column];
-            const double power = (double)highest_power(variable);
-            condition *= pow(remoteness(at), power);
-            greatest = fmax(greatest, remoteness(at));
-            bits += at.centre == 0 ? 0 : fabs(power * log2(fabs(at.centre)));
-        }
-        const bool harmful = lr_multiplies_numbers(design, &part) &&
-                             (!(condition / greatest <= harmless) ||
-                              (part.order > 1 && condition > harmless_in_products));
-        for (size_t v = 0; harmful && v < part.order; v++) {
-            const lr_variable variable = lr_part_variable(design, &part, v);
-            if (!is_power_of_x(design, variable) ||
-                (part.order > 1 && remoteness(locations[variable.column]) < 2))
-                continue;
-            const lr_location at = locations[variable.column];
-            origins[variable.column] +=
-                !(bits < 900) ? NAN
-                : origins[variable.column] == 0
-                    ? unit_of(at) * (floor(at.centre / unit_of(at)) + odd_fraction)
-                    : 0;
+            if (part.order == 1 || remoteness(at) >= 2)
+                origins[variable.column] =
+                    bits < most_bits ? unit_of(at) * (floor(at.centre / unit_of(at)) + odd_fraction)
+                                     : NAN;
         }
     }
     bool any = false;

@@ -26,11 +26,11 @@ bool lr_multiplies_numbers(const lr_design *design, const lr_design_part *part);
    and otherwise 0. Returns whether any has one. */
 bool lr_propose_origins(const lr_design *design, const lr_location *locations, double *origins);
 
-/* Whether an origin has so many digits, beside its column's spread, that it tells of one cell. */
+/* Whether an origin has so many digits, beside its column's spread, that a file would give away
+   the one cell that it was chosen from. */
 bool lr_is_too_fine(double origin, double spread);
 
-/* Gives a complete design its lowerings, from the arena, for each column that can have an origin.
- */
+/* Gives a complete design the lowerings of each column that can have an origin, in the arena. */
 linreg_status lr_find_lowerings(lr_arena *arena, lr_design *design);
 
 /* Sets to 0 the origins of the columns that can't have one. Returns how many were not 0 before. */

@@ -26,7 +26,7 @@ size_t lr_part_degree(const lr_design *design, const lr_design_part *part) {
     for (size_t v = 0; v < part->order; v++) {
         const lr_variable variable = lr_part_variable(design, part, v);
         degree += variable.coding == LR_POWERS
-                      ? variable.first + variable.count - 1 + lr_is_curved(design, variable.column)
+                      ? lr_highest_power(variable) + lr_is_curved(design, variable.column)
                       : !lr_levels_of(design, variable.column);
     }
     return degree;

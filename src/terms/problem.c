@@ -17,16 +17,6 @@ linreg_status lr_check_bounds(const double *lower, const double *upper, size_t f
     return LINREG_OK;
 }
 
-linreg_status lr_check_equality(const double *factors, size_t features, double value) {
-    for (size_t j = 0; j < features; j++)
-        if (!isfinite(factors[j]))
-            return LR_FAIL(LINREG_ERROR_ARGUMENT, "factors[%zu] is %g, but must be finite", j,
-                           factors[j]);
-    if (!isfinite(value))
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "the value is %g, but must be finite", value);
-    return LINREG_OK;
-}
-
 bool lr_same_constraints(const lr_problem *a, const lr_problem *b) {
     if (!lr_is_constrained(a) || !lr_is_constrained(b))
         return lr_is_constrained(a) == lr_is_constrained(b);
@@ -37,23 +27,12 @@ bool lr_same_constraints(const lr_problem *a, const lr_problem *b) {
     return same;
 }
 
-static lr_problem place_problem(lr_layout *room, lr_problem problem) {
-    lr_constraints *constraints = &problem.constraints;
+void lr_place_problem(lr_layout *room, lr_problem *problem) {
+    lr_constraints *constraints = &problem->constraints;
+    lr_penalty *penalty = &problem->penalty;
     constraints->values =
         lr_place_copy(room, constraints->values, lr_constraint_cells(constraints), sizeof(double));
-    problem.penalty.factors =
-        lr_place_copy(room, problem.penalty.factors, problem.penalty.features, sizeof(double));
-    problem.comment = lr_place_text(room, problem.comment);
-    lr_place_design(room, &problem.design);
-    return problem;
-}
-
-size_t lr_problem_size(const lr_problem *problem) {
-    lr_layout room = {NULL, 0};
-    place_problem(&room, *problem);
-    return lr_round_up(room.used, sizeof(double));
-}
-
-lr_problem lr_problem_copy(const lr_problem *problem, void *memory) {
-    return place_problem(&(lr_layout){memory, 0}, *problem);
+    penalty->factors = lr_place_copy(room, penalty->factors, penalty->features, sizeof(double));
+    problem->comment = lr_place_text(room, problem->comment);
+    lr_place_design(room, &problem->design);
 }

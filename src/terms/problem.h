@@ -74,9 +74,6 @@ static inline size_t lr_constraint_cells(const lr_constraints *constraints) {
 linreg_status lr_check_bounds(const double *lower, const double *upper, size_t features,
                               bool *bounded);
 
-/* Refuses an equality with a number that isn't finite. */
-linreg_status lr_check_equality(const double *factors, size_t features, double value);
-
 typedef struct {
     lr_design design;
     size_t targets;
@@ -106,9 +103,7 @@ bool lr_same_constraints(const lr_problem *a, const lr_problem *b);
    wrong number, and abilities that don't go together. It is in abilities.c. */
 linreg_status lr_check_problem(const lr_problem *problem);
 
-/* The bytes that a problem borrows, and a copy that borrows only from `memory`, which has that many
-   and is aligned for any scalar. */
-size_t lr_problem_size(const lr_problem *problem);
-lr_problem lr_problem_copy(const lr_problem *problem, void *memory);
+/* Points a problem to copies of all that it borrows, or with no memory only counts their bytes. */
+void lr_place_problem(lr_layout *room, lr_problem *problem);
 
 #endif

@@ -44,7 +44,7 @@ static linreg_status read_setting(const lr_call *call, size_t k, double *value) 
     return LINREG_OK;
 }
 
-/* The root mean square about a centre, with one row less. It spoils the sample. */
+/* The root mean square about a centre, on one row less. It overwrites the sample. */
 static double deviation_of(const lr_call *call, double centre) {
     const double radius = radius_of(call, centre), rows = (double)call->rows;
     for (size_t i = 0; i < call->rows; i++)

@@ -218,6 +218,8 @@ static linreg_status parse_operand(lr_lexer *in, size_t depth, lr_tree **tree) {
         adopt(*tree, (*tree)->first);
         return LINREG_OK;
     }
+    if (*at == '*' && at > in->text && at[-1] == '*')
+        return LR_MISTAKE(in, at - 1, "a power is written with ^");
     if (*at && strchr("`'\"", *at))
         return parse_quoted(in, tree);
     if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1])))

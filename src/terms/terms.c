@@ -125,8 +125,8 @@ static void drop_repeats(algebra *all, size_t list, size_t to) {
     keep_new(all, list, all->height, to);
 }
 
-/* Pushes each distinct union of a term from `left` to `left_end` with one from `right` up. Then it
-   moves those from `from` up down to `to`. */
+/* Multiplies two lists: the stack from `left` to `left_end`, and from `right` to its top. Their
+   distinct products are pushed. The result is all that then lies from `from` up, moved to `to`. */
 static linreg_status multiply(algebra *all, size_t left, size_t left_end, size_t right, size_t from,
                               size_t to) {
     const size_t end = all->height;
@@ -232,7 +232,7 @@ static linreg_status expand_operand(algebra *all, const lr_tree *tree) {
         return LINREG_OK;
     }
     if (is_dot(tree) && c->takes_any) /* so that the formula's names show it */
-        return lr_number_text(&c->names, tree->word, &(size_t){0});
+        return lr_number_text(&c->index.names, tree->word, &(size_t){0});
     if (is_dot(tree)) {
         for (size_t j = 0; j < c->design->columns; j++)
             LR_TRY(c->hidden[j] ? LINREG_OK : push_variable(all, j));
@@ -357,8 +357,9 @@ static lr_variable code_variable(const lr_design *design, size_t column, bool ha
     return variable;
 }
 
-/* An earlier term holds a margin only if it is that margin, or has one variable more. So each term
-   claims itself and its own margins for those that follow. */
+/* A *margin* of a term is the term less one variable. Terms come in rising order, so an earlier one
+   that contains a margin is either that margin or has it as a margin too. It is thus enough that
+   each term notes itself as the holder of itself and of its margins. */
 static void add_part(algebra *all, uint32_t whole, table *made) {
     lr_design *design = all->c->design;
     const size_t order = all->terms[whole].order;

@@ -400,6 +400,30 @@ static void a_file_keeps_no_levels_of_instruments(void **state) {
     }
 }
 
+/* Each formula is true in the last three rows, so it predicts the two halves' means. */
+static void an_expression_can_do_without_a_missing_level(void **state) {
+    (void)state;
+    const char *formulas[] = {"is.na(mail)", "ifelse(late, 1, mail == 'bo@a.org' & late)",
+                              "I(mail != 'al@a.org' & mail != 'bo@a.org' | late)"};
+    make_strings(&a, "mail", "u", TEXTS("al@a.org", "bo@a.org", "bo@a.org", NULL, NULL, NULL), 6);
+    const linreg_matrix x =
+        MAKE_STRUCT(&table, &a, make_array(&b, "late", "g", LIST(0, 0, 0, 1, 1, 1), 6));
+    for (size_t k = 0; k < 6; k++) {
+        assert_ok(linreg_options_set_formula(options, formulas[k / 2]));
+        assert_ok(linreg_options_set_skip_missing(options, k % 2));
+        fit_table(x, six, 6);
+        assert_int_equal(linreg_model_skipped_rows(model), 0);
+        const saved file = saved_model(model);
+        assert_int_equal(holds(file, "@a.org", 6), k >= 2);
+        free(file.bytes);
+        reload();
+        assert_gives(x, 6, LIST(14, 14, 14, 28, 28, 28));
+    }
+    assert_ok(linreg_options_set_formula(options, "I(mail == 'al@a.org' & late < 2)"));
+    fit_table(x, six, 6);
+    assert_int_equal(linreg_model_skipped_rows(model), 3);
+}
+
 static void a_stream_with_blanked_levels_goes_on_and_merges(void **state) {
     (void)state;
     linreg_stream *stream, *loaded;
@@ -457,6 +481,7 @@ int main(void) {
         FIXTURE_TEST(a_file_keeps_only_the_levels_that_are_compared),
         FIXTURE_TEST(blanked_levels_change_no_prediction),
         FIXTURE_TEST(a_file_keeps_no_levels_of_instruments),
+        FIXTURE_TEST(an_expression_can_do_without_a_missing_level),
         FIXTURE_TEST(a_stream_with_blanked_levels_goes_on_and_merges),
         FIXTURE_TEST(a_served_model_takes_only_its_inputs),
 

@@ -71,6 +71,11 @@ static void a_lag_past_every_row_is_named_as_the_cause(void **state) {
     assert_refused(fit_formula("x3 ~ lag(x2, 5)", 5), "no row for a lag");
 }
 
+static void a_power_of_two_stars_is_shown_its_spelling(void **state) {
+    (void)state;
+    assert_refused(linreg_options_set_formula(options, "I(x0**2)"), "a power is written with ^");
+}
+
 static void known_coefficients_keep_the_formula_and_the_comment(void **state) {
     (void)state;
     assert_ok(linreg_options_add_numeric(options, "a", 1));
@@ -109,6 +114,7 @@ int main(void) {
         FIXTURE_TEST(an_id_past_the_digits_of_a_double_takes_quotes),
         FIXTURE_TEST(a_left_side_gives_the_number_of_targets),
         FIXTURE_TEST(a_lag_past_every_row_is_named_as_the_cause),
+        FIXTURE_TEST(a_power_of_two_stars_is_shown_its_spelling),
         FIXTURE_TEST(known_coefficients_keep_the_formula_and_the_comment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,8 +13,9 @@ linreg_status linreg_evaluate(const char *expression, linreg_matrix x,
     linreg_options own = *lr_options_or_defaults(NULL);
     lr_design *design = &own.problem.design;
     own.controls.run = options->controls.run;
-    own.columns = options->columns;
-    own.problem.design.formula = expression;
+    design->columns = given->columns;
+    design->attributes = given->attributes;
+    design->formula = expression;
     design->is_expression = design->skip_missing = true;
     design->is_panel = given->is_panel;
     for (size_t k = LR_UNIT; k <= LR_TIME; k++)

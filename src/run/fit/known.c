@@ -52,10 +52,9 @@ static linreg_status make_model(lr_arena *arena, linreg_options terms,
     LR_TRY(check_known_shapes(w, b));
     const lr_design *given = &terms.problem.design;
     const bool intercept = b->kind != LR_VIEW_NONE;
-    if (given->formula && terms.columns.count == 0)
+    if (given->formula && given->columns == 0)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "with a formula, the columns must be described");
-    const size_t columns =
-        terms.columns.count ? terms.columns.count : lr_divide_up(w->rows, given->degree);
+    const size_t columns = given->columns ? given->columns : lr_divide_up(w->rows, given->degree);
     /* How a fit would have been made is no part of this model. */
     terms.problem = (lr_problem){.design = terms.problem.design, .comment = terms.problem.comment};
     terms.problem.design.intercept = intercept;

@@ -1,5 +1,4 @@
-/* A fit in memory: training -> plan -> effects out -> the method's answer -> model -> covariance.
- */
+/* A fit in memory: plan -> effects out -> the method's answer -> model -> covariance. */
 #include "run/fit/pipeline.h"
 
 #include "infer/sandwich.h"

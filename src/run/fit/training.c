@@ -198,8 +198,9 @@ linreg_status lr_open_training_for(lr_arena *arena, const linreg_options *option
     lr_design *design = &training->problem.design;
     lr_dataset *data = &training->data;
     LR_TRY(lr_open_views(arena, x, y, weights, data));
-    LR_TRY(lr_options_begin(options, width_of(&data->x, options->columns.count),
-                            width_of(&data->y, options->targets.count), &training->problem));
+    LR_TRY(lr_options_begin(options, width_of(&data->x, options->problem.design.columns),
+                            width_of(&data->y, options->problem.design.target_names.count),
+                            &training->problem));
     if (!design->attributes && describes_itself(&data->x))
         LR_TRY(describe_table(arena, &data->x, design));
     LR_TRY(lr_apply_formula(arena, design));

@@ -39,11 +39,11 @@ linreg_status lr_check_streamable(const lr_problem *problem) {
 static linreg_stream *place_stream(lr_layout *room, const lr_problem *problem, size_t origins) {
     linreg_stream *stream = lr_place(room, 1, sizeof *stream);
     double *own = lr_place(room, origins, sizeof(double));
-    void *borrowed = lr_place(room, lr_problem_size(problem), 1);
+    lr_problem copy = *problem;
+    lr_place_problem(room, &copy);
     const lr_running summary = lr_running_place(room, problem->design.features, problem->targets);
     if (stream)
-        *stream = (linreg_stream){lr_problem_copy(problem, borrowed),
-                                  .origins = origins > 0 ? own : NULL, .summary = summary};
+        *stream = (linreg_stream){copy, .origins = origins > 0 ? own : NULL, .summary = summary};
     return stream;
 }
 
