@@ -59,7 +59,8 @@ typedef struct {
     size_t factors;
     const lr_factor_pair *pairs; /* one for each cell */
     bool weighted;
-    bool decayed; /* the last two cells have the sums of the decays, and of their squares */
+    bool decayed;      /* the last two cells have the sums of the decays, and of their squares */
+    double decay_rate; /* half-lives in a unit of time */
     double least_value, least_weight; /* anything less, but for a value of 0, becomes NaN */
 
     /* For HC0 and HC1 without the rows: the fourth moments of each target with the terms. The
@@ -83,7 +84,8 @@ typedef struct {
     lr_mat high, low;      /* only the first low.cols columns have low parts */
     const double *weights; /* or NULL */
     size_t first, count;   /* those to be added: from 1 to LR_MOST_ADDED */
-    const double *decays;  /* NULL, or a factor for the weight of each of those */
+    const double *times;   /* with decays, of those rows */
+    double now;            /* the time at which a decay is 1 */
     const lr_dd *origin;
     lr_ahead *ahead;
     void *scratch; /* of lr_scratch_size() */

@@ -98,6 +98,18 @@ INLINE vec_bits first_lanes(size_t count) {
     return (vec_bits)(load(numbers) < (double)(int)count);
 }
 
+/* 2^x to about a rounding, by Taylor's series about the nearest whole number, which the low bits
+   of `biased` hold as an exponent. It is NaN where its square might be out of range. */
+INLINE vec decay_of(vec x) {
+    const double rounder = 0x1.8p52 + 1023, log_of_2 = 0x1.62e42fefa39efp-1;
+    const vec biased = x + rounder, z = (x - (biased - rounder)) * log_of_2;
+    vec sum = splat(1);
+    for (int k = 13; k > 0; k--)
+        sum = multiply_add(sum, z * (1.0 / k), splat(1));
+    const vec power = (vec)(((vec_bits)biased & 2047) << 52);
+    return nan_where((vec_bits)(magnitude(x) > 500), sum * power);
+}
+
 /* Writes the factors of each vector of rows in turn, with zeros in the spare lanes. Unless
    `lengths` is NULL it gets twice each factor's weighted length, so that the product of two is an
    anchor. */
@@ -111,13 +123,15 @@ INLINE void write_factors(const lr_tile_plan *plan, const lr_tile_rows *rows, ve
         vec w = rows->weights ? load(rows->weights + rows->first + v * LANES) : splat(1);
         w = nan_where((vec_bits)(w < plan->least_weight), w);
         present[v] = first_lanes(rows->count - v * LANES);
-        weights[v] = only(present[v], rows->decays ? w * load(rows->decays + v * LANES) : w);
-        total += weights[v];
+        if (plan->decayed) {
+            const vec decay =
+                decay_of((load(rows->times + v * LANES) - rows->now) * plan->decay_rate);
+            factors[v * stride + 2 * columns] = (vec_dd){only(present[v], decay), {0}};
+            w *= decay;
+        }
+        total += weights[v] = only(present[v], w);
         factors[v * stride] = (vec_dd){only(present[v], splat(1)), {0}};
         factors[v * stride + weighted] = (vec_dd){weights[v], {0}};
-        if (rows->decays)
-            factors[v * stride + 2 * columns] =
-                (vec_dd){only(present[v], load(rows->decays + v * LANES)), {0}};
     }
     if (lengths)
         lengths[0] = lengths[weighted] = splat(2 * sqrt(sum_of(total)));

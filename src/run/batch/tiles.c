@@ -30,7 +30,6 @@ enum {
     SUFFIX_CELLS = 1 << 14,    /* as many as stay in the cache */
     LONG_STEP = 8,             /* rows that are faster to add together than to scan */
     CACHED_BLOCKS = 4,
-    KNOWN_DECAYS = 2048,
     GROUP_ROWS = LR_TILE * LR_MOST_ADDED, /* of a tile of short groups */
     GROUP_COLUMNS = 16,                   /* with more, their factors leave the cache */
     TASK_CYCLES = 1 << 20,
@@ -52,10 +51,6 @@ typedef struct {
     size_t tasks, *firsts; /* each task's first fit; and then the count */
     struct tiler *workers;
 } schedule;
-
-typedef struct {
-    double age, decay;
-} known_decay;
 
 /* What one thread has of its own. */
 typedef struct tiler {
@@ -83,8 +78,6 @@ typedef struct tiler {
     unsigned char *states; /* for stand-ins */
     lr_dd *own_basis;      /* for a sandwich */
     double *influences;
-    known_decay *known; /* with a half-life */
-    double decays[LR_MOST_ADDED];
 } tiler;
 
 static double *record_at(const tiler *worker, double *records, size_t k) {
@@ -134,19 +127,6 @@ static size_t step_room(const tiler *worker, size_t place, bool backwards) {
     return lr_min(backwards ? row + 1 : size - row, LR_MOST_ADDED);
 }
 
-/* Where times are evenly spaced, a place's decay is that of its like in the run before. */
-static const double *find_decays(tiler *worker, size_t place, size_t count) {
-    const double *times = worker->spans->times, now = times[worker->pivot];
-    for (size_t i = 0; i < count; i++) {
-        known_decay *known = &worker->known[(place + i - worker->pivot) % KNOWN_DECAYS];
-        if (known->age != now - times[place + i] || known->decay == 0)
-            *known =
-                (known_decay){now - times[place + i], lr_decay_at(worker->spans, place + i, now)};
-        worker->decays[i] = known->decay;
-    }
-    return worker->decays;
-}
-
 /* The rows of one step. */
 static inline const lr_tile_rows *rows_at(tiler *worker, size_t place, size_t count) {
     const size_t size = worker->job->block_rows, row = (place - worker->from) & (size - 1);
@@ -159,7 +139,10 @@ static inline const lr_tile_rows *rows_at(tiler *worker, size_t place, size_t co
     }
     rows->first = row;
     rows->count = count;
-    rows->decays = worker->plan->decayed ? find_decays(worker, place, count) : NULL;
+    if (worker->plan->decayed) {
+        rows->times = worker->spans->times + place;
+        rows->now = worker->spans->times[worker->pivot];
+    }
     rows->origin = worker->origin;
     return rows;
 }
@@ -399,8 +382,12 @@ static void choose_basis(tiler *worker, size_t pivot, size_t end) {
     worker->basis = basis;
 }
 
+/* Where a tile ends, a scan's sums are rounded. In the second try that must not depend on which
+   runs came before, and so on rows that the fits don't hold. */
 static void begin_run(tiler *worker, size_t first, size_t end) {
     const size_t *starts = worker->spans->starts, *ends = worker->spans->ends;
+    if (worker->job->in_basis && worker->tile.count + (end - first) > LR_TILE)
+        solve_tile(worker);
     worker->pivot = starts[end - 1];
     next_origin(worker);
     if (worker->job->in_basis) {
@@ -536,6 +523,7 @@ static linreg_status plan_tiles(lr_arena *arena, schedule *job) {
                        .numbers = job->fits->targets,
                        .weighted = lr_has_given_weights(data) || job->fits->spans.times,
                        .decayed = job->fits->spans.times != NULL,
+                       .decay_rate = job->fits->spans.decay_rate,
                        .least_value = 0x1p-150,
                        .least_weight = 0x1p-100,
                        .hc1 = problem->covariance == LINREG_COVARIANCE_HC1,
@@ -614,7 +602,6 @@ static linreg_status worker_init(lr_arena *arena, const schedule *job, tiler *wo
     worker->states = lr_take(arena, plan->features, 1);
     worker->own_basis = lr_take(arena, plan->products, sizeof(lr_dd));
     worker->influences = lr_take(arena, job->most_reread, sizeof(double));
-    worker->known = lr_take_zeros(arena, plan->decayed ? KNOWN_DECAYS : 0, sizeof *worker->known);
     void *scratch = lr_take(arena, lr_scratch_size(plan, job->takes_groups), 1);
     for (size_t k = 0; k < CACHED_BLOCKS; k++)
         LR_TRY(lr_tile_block_init(arena, &job->data, job->block_rows, scratch, &worker->cache[k]));

@@ -46,7 +46,7 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
     if (!(span > 0))
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "the span is %g, but must be more than 0", span);
     size_t *starts = lr_take(arena, rows, 2 * sizeof *starts), count = 0;
-    double *times = half_life > 0 ? lr_take(arena, rows, 2 * sizeof *times) : NULL;
+    double *times = half_life > 0 ? lr_take(arena, rows + LR_PAD, 2 * sizeof *times) : NULL;
     LR_TRY(arena->status);
     size_t *ends = starts + rows;
     const bool real = panel->time_type.decimals == LR_REAL_DECIMALS;
@@ -106,7 +106,7 @@ static linreg_status drop_absent_rows(lr_arena *arena, const lr_dataset *data, c
     const size_t places = given.ends[given.count - 1];
     size_t *order = lr_take(arena, places, sizeof *order);
     size_t *bounds = lr_take(arena, given.count, 2 * sizeof *bounds);
-    double *times = given.times ? lr_take(arena, places, sizeof *times) : NULL;
+    double *times = given.times ? lr_take(arena, places + LR_PAD, sizeof *times) : NULL;
     bool *present = lr_take(arena, data->rows, sizeof *present);
     LR_TRY(arena->status);
     for (size_t first = 0; first < data->rows; first += LR_STEP) {
