@@ -21,6 +21,7 @@
 #include "step/active_set.h"
 
 #include <float.h>
+#include <stdatomic.h>
 
 enum {
     USUAL_ITERATIONS = 1000,
@@ -28,7 +29,9 @@ enum {
     OLDEST = 56,       /* the iteration at which the conjugate steps stop growing, at about 2,000 */
     WORK_A_CHECK = 16, /* times its own cost, after which the other features are checked anyway */
     MOST_MEMBERS = 4000, /* of the active set, whose factor then takes 122 MiB */
-    MOVES_A_MEMBER = 50
+    MOVES_A_MEMBER = 50,
+    TASK_CELLS = 1 << 16, /* of a check, on one thread */
+    QUIET_TASKS = 1024    /* a check with more reports between them */
 };
 
 /* Beside the gap, the default meets this tolerance, which matters to nearly dependent features. */
@@ -61,6 +64,7 @@ typedef struct lasso {
     solver *s;
     const lr_search *search;
     lr_search_point *point;
+    bool *is_working;
     double *slacks;                /* for each feature, the violation that the tolerance allows */
     double residual_length, noise; /* the second is that of the rounding errors in b - A w */
     double relative, ridge_gap; /* d, or 0 if the gap doesn't matter; and a ridge's share of it */
@@ -150,7 +154,9 @@ static void screen(lasso *t, double share) {
         const double factor = q->coordinates[j].lasso, gradient = q->gradient[j];
         const double raised = gradient + copysign((1 - share) * factor, gradient);
         q->working.features[count] = j;
-        count += q->w[j] != 0 || (fabs(raised) > factor && lr_violation(q, j, raised) != 0);
+        t->is_working[j] =
+            q->w[j] != 0 || (fabs(raised) > factor && lr_violation(q, j, raised) != 0);
+        count += t->is_working[j];
     }
     q->working.count = count;
 }
@@ -162,49 +168,45 @@ static size_t all_cells(const lr_vectors *columns) {
 }
 
 typedef struct {
-    const lr_quadratic *q;
-    const size_t *features;
-    size_t count, task_features;
-} products;
+    const lasso *t;
+    lr_subset subset;
+    size_t task_features, tasks;
+    atomic_bool violated;
+} check_job;
 
-static void multiply(void *context, size_t task, size_t worker, size_t slot) {
-    const products *job = context;
-    const lr_vectors columns = *job->q->columns;
-    const size_t first = task * job->task_features;
-    (void)worker;
-    (void)slot;
-    for (size_t k = first; k < lr_min(first + job->task_features, job->count); k++)
-        job->q->gradient[job->features[k]] =
-            lr_vector_dot(&columns, job->features[k], job->q->residual);
+static void check_task(void *context, size_t task, size_t worker, size_t slot) {
+    (void)worker, (void)slot;
+    check_job *job = context;
+    const lr_quadratic q = job->t->q;
+    const lr_vectors columns = *q.columns;
+    const size_t *listed = job->subset.features;
+    const bool backwards = !listed && job->t->backwards;
+    const size_t first = (backwards ? job->tasks - 1 - task : task) * job->task_features;
+    for (size_t k = first; k < lr_min(first + job->task_features, job->subset.count); k++) {
+        const size_t j = listed ? listed[k] : k;
+        if (!listed && job->t->is_working[j])
+            continue;
+        q.gradient[j] = lr_vector_dot(&columns, j, q.residual);
+        const double violation = fabs(lr_violation(&q, j, q.gradient[j]));
+        if (violation != 0 && !(violation <= allowance(job->t, j)))
+            job->violated = true;
+    }
 }
 
-/* Sets some features' gradients, and returns whether their violations are all allowed. Memory
-   limits this, so it goes faster on several threads. */
+/* Sets the gradients of the working features, or with no list of all the others. Returns whether
+   their violations are allowed. Memory limits this, so it goes faster on several threads. */
 static bool check(const lasso *t, lr_subset subset) {
-    enum {
-        TASK_CELLS = 1 << 16,
-        TASKS_A_WORKER = 2,
-        TASKS_A_REPORT = 128
-    };
-    const lr_quadratic *q = &t->q;
-    const size_t cells = 1 + all_cells(q->columns) / lr_max(q->columns->count, 1);
-    products job = {q, .task_features = 1 + TASK_CELLS / cells};
-    for (size_t first = 0; first < subset.count; first += job.count) {
-        job.features = subset.features + first;
-        job.count = lr_min(subset.count - first, TASKS_A_REPORT * job.task_features);
-        const size_t tasks = lr_divide_up(job.count, job.task_features);
-        const size_t most = lr_min(lr_max(tasks / TASKS_A_WORKER, 1), LR_MOST_WORKERS);
-        const size_t workers = lr_min(t->search->controls->run.threads, most);
-        if (lr_count_cells(q->columns, job.count * cells))
-            (void)lr_parallel(&(lr_loop){tasks, workers, multiply, .context = &job}, NULL);
-    }
-    for (size_t k = 0; k < subset.count; k++) {
-        const size_t j = subset.features[k];
-        const double violation = fabs(lr_violation(q, j, q->gradient[j]));
-        if (violation != 0 && !(violation <= allowance(t, j)))
-            return false;
-    }
-    return true;
+    lr_vectors *columns = t->q.columns;
+    const size_t cells = 1 + all_cells(columns) / lr_max(columns->count, 1);
+    check_job job = {t, subset, .task_features = 1 + TASK_CELLS / cells};
+    job.tasks = lr_divide_up(subset.count, job.task_features);
+    const size_t most = lr_min(lr_max(job.tasks / 2, 1), LR_MOST_WORKERS);
+    const lr_loop loop = {job.tasks, lr_min(t->search->controls->run.threads, most), check_task,
+                          .context = &job, LINREG_STAGE_REFINE};
+    lr_arena *arena = columns->arena;
+    if (lr_count_cells(columns, subset.count * cells))
+        arena->status = lr_parallel(&loop, job.tasks > QUIET_TASKS ? arena->run : NULL);
+    return !job.violated;
 }
 
 static bool check_working(lasso *t) {
@@ -215,17 +217,9 @@ static bool check_working(lasso *t) {
 
 /* After that, the same for all the others. A violator joins the working set. */
 static bool check_others(lasso *t) {
-    const lr_subset working = t->q.working;
-    const lr_subset others = {working.features + working.count, /* there is just room */
-                              t->search->features - working.count};
     const uint64_t before = t->q.columns->cells;
     t->backwards = !t->backwards;
-    for (size_t j = 0, k = 0; j < t->search->features; j++)
-        if (k < working.count && working.features[k] == j)
-            k++;
-        else
-            others.features[t->backwards ? others.count - 1 - (j - k) : j - k] = j;
-    const bool allowed = check(t, others);
+    const bool allowed = check(t, (lr_subset){NULL, t->search->features});
     t->checked = t->q.columns->cells;
     t->checking += t->checked - before;
     if (!allowed) {
@@ -555,13 +549,16 @@ static linreg_status iterate(void *context, lr_search_point *point) {
    does. After a long step that would keep every feature, so it stops at a half. */
 static linreg_status start_alpha(lasso *t, bool is_first) {
     const lr_search *search = t->search;
+    const double ratio = search->problem->penalty.alpha / t->s->last_alpha;
     bool moved = is_first;
     for (size_t j = 0; j < search->features; j++) {
         lr_coordinate *c = &t->q.coordinates[j];
-        c->lasso =
-            search->per_length[j] == 0
-                ? INFINITY
-                : lr_lasso_factor(search->problem, &search->op->moments, j, t->point->target);
+        if (!is_first && isnormal(c->lasso * ratio))
+            c->lasso *= ratio;
+        else if (search->per_length[j] > 0)
+            c->lasso = lr_lasso_factor(search->problem, &search->op->moments, j, t->point->target);
+        else
+            c->lasso = INFINITY;
         const double kept = lr_clamp(*c, 0, isinf(c->lasso) ? 0 : t->q.w[j]);
         if (kept == t->q.w[j])
             continue;
@@ -569,7 +566,7 @@ static linreg_status start_alpha(lasso *t, bool is_first) {
         t->q.w[j] = kept;
         moved = true;
     }
-    screen(t, moved ? 1 : fmax(2 - t->s->last_alpha / search->problem->penalty.alpha, 0.5));
+    screen(t, moved ? 1 : fmax(2 - 1 / ratio, 0.5));
     t->credit /= 2; /* a factor soon goes out of date, so only recent costs can pay for one */
     if (!moved)
         measure(t);
@@ -610,6 +607,7 @@ static linreg_status new_lasso(lr_arena *arena, const lr_search *search, size_t 
     t->q.residual = lr_take(arena, op->vectors.length, sizeof(double));
     t->q.working.features = lr_take(arena, features, sizeof(size_t));
     t->q.allowed = lr_take(arena, features, sizeof(double));
+    t->is_working = lr_take(arena, features, sizeof(bool));
     t->slacks = lr_take(arena, features, sizeof(double));
     LR_TRY(arena->status);
     set_slacks(t);

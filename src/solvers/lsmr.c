@@ -63,8 +63,8 @@ static const double probe_progress = 1e-10, probe_goal = 1e-5;
    and all that is made of it are held negated. */
 typedef struct {
     const lr_search *search;
-    const double *units;
-    double *u, *u_ridge; /* beta u, for A's rows and, over sqrt(ridge), for the ridge's */
+    const double *units, *ridge_roots;
+    double *u, *u_ridge; /* beta u, for A's rows and for the ridge's */
     double *v;
     /* Times the units: v, LSQR's direction, and how far LSQR's point is ahead of w. */
     double *along, *direction, *lead;
@@ -112,14 +112,14 @@ static void find_v(lsmr_cycle *c, double squares, const double *product) {
 /* A step of the bidiagonalisation, in one pass over the rows. */
 static void bidiagonalise(lsmr_cycle *c, double *product) {
     const lr_operator *op = c->search->op;
-    const double *ridges = c->search->ridges, keep = -c->alpha / c->beta;
+    const double keep = -c->alpha / c->beta;
     double squares = lr_multiply_sparse(
         op->arena, &op->rows, (lr_sparse_product){c->along, keep, c->u, c->u, .gradient = product});
     for (size_t j = 0; j < c->search->features; j++) {
-        const double u = c->u_ridge[j] = keep * c->u_ridge[j] - c->along[j];
-        product[j] += ridges[j] * u;
-        squares += ridges[j] * u * u;
+        c->u_ridge[j] = keep * c->u_ridge[j] - c->ridge_roots[j] * c->along[j];
+        product[j] += c->ridge_roots[j] * c->u_ridge[j];
     }
+    squares += lr_dot(c->u_ridge, c->u_ridge, c->search->features);
     find_v(c, squares, product);
 }
 
@@ -165,7 +165,7 @@ static void evaluate(const lsmr_cycle *c, lr_search_point *point) {
 /* Starts from the point that was just evaluated so. */
 static void start_cycle(lsmr_cycle *c, const double *units, const lr_search_point *point) {
     for (size_t j = 0; j < c->search->features; j++) {
-        c->u_ridge[j] = -point->w[j];
+        c->u_ridge[j] = -c->ridge_roots[j] * point->w[j];
         c->v[j] = c->lead[j] = 0;
     }
     c->units = units;
@@ -354,16 +354,20 @@ static linreg_status open_solver(lr_arena *arena, const lr_search *search, lsmr 
     *l = (lsmr){.search = search};
     l->even_units = lr_take(arena, features, sizeof(double));
     l->scratch = lr_take(arena, features, sizeof(double));
+    double *ridge_roots = lr_take(arena, features, sizeof(double));
     l->targets = lr_take(arena, search->targets, sizeof *l->targets);
     LR_TRY(arena->status);
-    for (size_t j = 0; j < features; j++)
+    for (size_t j = 0; j < features; j++) {
         l->even_units[j] = sqrt(search->per_curvature[j]);
+        ridge_roots[j] = sqrt(search->ridges[j]);
+    }
     for (size_t t = 0; t < search->targets; t++) {
         const lr_mat room = lr_take_mat(arena, features, 5);
         double *u = lr_take(arena, search->op->rows.rows, sizeof *u);
         LR_TRY(arena->status);
         l->targets[t] = (target_cycle){.norms.gradient = INFINITY};
         l->targets[t].cycle = (lsmr_cycle){search,
+                                           .ridge_roots = ridge_roots,
                                            .u = u,
                                            .u_ridge = lr_col(room, 0),
                                            .v = lr_col(room, 1),

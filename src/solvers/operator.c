@@ -1,7 +1,7 @@
 /* Putting a dataset into one of the operator's forms, and the residuals and gradients in each. */
 #include "solvers/operator.h"
 
-#include "linalg/linalg.h"
+#include "step/solve.h"
 
 #include <float.h>
 
@@ -47,72 +47,33 @@ static lr_mat read_rows(lr_operator *op, const size_t *rows, size_t first, size_
     return lr_part(block->values, 0, 0, count, block->values.cols);
 }
 
-static void hold_dense(lr_operator *op, lr_mat both) {
-    op->vectors = lr_dense_vectors(lr_cols(both, 0, op->moments.features));
-    op->targets = lr_cols(both, op->moments.features, op->moments.targets);
-}
-
-/* A reduction is of centred rows. Without an intercept, a row of the means undoes that. */
-static linreg_status hold_triangle(lr_arena *arena, const lr_reduction *reduction,
-                                   lr_operator *op) {
-    op->moments = reduction->moments;
-    op->leftover = reduction->leftover;
-    hold_dense(op, reduction->factor);
-    op->vectors.triangular = true;
-    if (op->intercept)
-        return LINREG_OK;
-    const lr_mat means = lr_take_mat(arena, 1, reduction->factor.cols);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < means.cols; j++)
-        *lr_col(means, j) = sqrt(op->moments.weight) * op->moments.columns[j].mean.hi;
-    return lr_qr_update(arena, reduction->factor, means, false, reduction->leftover);
-}
-
-static linreg_status copy_dense_columns(lr_arena *arena, lr_operator *op) {
-    const size_t present = op->data->present, width = lr_dataset_width(op->data);
-    const lr_mat copy = lr_mat_of(lr_take(arena, present, width * sizeof(double)), present, width);
-    size_t *rows = lr_take(arena, present, sizeof *rows);
-    LR_TRY(arena->status);
-    lr_operator_list(op, rows);
-    for (size_t first = 0; first < present; first += op->block.capacity) {
-        const lr_mat part = read_rows(op, rows, first, present);
-        lr_mat_copy(part, lr_part(copy, first, 0, part.rows, width));
-        LR_TRY(lr_progress_at(arena, 10 * (double)(part.rows * width), first, present));
-    }
-    hold_dense(op, copy);
+static linreg_status hold_factor(lr_arena *arena, lr_reduction reduction, lr_operator *op) {
+    LR_TRY(lr_undo_centring(arena, op->intercept, &reduction));
+    op->moments = reduction.moments;
+    op->leftover = reduction.leftover;
+    op->vectors = lr_dense_vectors(lr_cols(reduction.factor, 0, op->moments.features));
+    op->vectors.triangular = op->vectors.length == op->vectors.count;
+    op->targets = lr_cols(reduction.factor, op->moments.features, op->moments.targets);
     return LINREG_OK;
 }
 
-static linreg_status copy_sparse_columns(lr_arena *arena, lr_operator *op) {
-    const lr_sparse_rows *x = &op->rows;
-    double *roots = op->intercept ? lr_take(arena, x->rows, sizeof *roots) : NULL;
-    for (size_t i = 0; roots && i < x->rows; i++)
-        roots[i] = x->roots ? x->roots[i] : 1;
-    op->shifts = x->shifts;
-    op->vectors = (lr_vectors){
-        .count = x->cols, .length = x->rows, .roots = roots, .weight = op->moments.weight};
-    return lr_transpose_sparse(arena, x, &op->vectors.starts, &op->vectors.indices,
-                               &op->vectors.values);
-}
-
-static linreg_status hold(lr_arena *arena, lr_operator *op) {
-    const lr_dataset *data = op->data;
+static linreg_status hold_rows(lr_arena *arena, const lr_training *training, lr_operator *op) {
+    const lr_run *run = &training->controls.run;
     if (op->form == LR_BY_SPARSE_ROWS || op->form == LR_BY_SPARSE_COLUMNS) {
-        LR_TRY(lr_open_sparse_rows(arena, data, op->intercept, op->run->threads, &op->rows,
-                                   &op->targets, &op->moments));
-        return op->form == LR_BY_SPARSE_COLUMNS ? copy_sparse_columns(arena, op) : LINREG_OK;
+        LR_TRY(lr_open_sparse_rows(arena, op->data, run->threads, &op->rows, &op->targets,
+                                   &op->moments));
+        op->shifts = op->rows.shifts;
+        return op->form == LR_BY_SPARSE_ROWS ? LINREG_OK
+                                             : lr_transpose_sparse(arena, &op->rows, &op->vectors);
     }
-    if (op->form == LR_BY_TRIANGLE) {
+    if (op->form == LR_BY_BLOCKS) {
+        LR_TRY(lr_measure(arena, op->data, run, &op->moments, NULL));
+    } else {
         lr_reduction reduction;
-        LR_TRY(lr_reduce(arena, data, op->run, LR_FOR_ITERATION, &reduction));
-        LR_TRY(hold_triangle(arena, &reduction, op));
-        return prepare_blocks(arena, op);
+        LR_TRY(lr_reduce_to(arena, training, op->form, LR_FOR_ITERATION, &reduction));
+        LR_TRY(hold_factor(arena, reduction, op));
     }
-    if (op->form == LR_BY_DENSE_COLUMNS)
-        LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
-    LR_TRY(lr_measure(arena, data, op->run, &op->moments, NULL));
-    LR_TRY(prepare_blocks(arena, op));
-    return op->form == LR_BY_DENSE_COLUMNS ? copy_dense_columns(arena, op) : LINREG_OK;
+    return op->form == LR_BY_ROW_SPACE ? LINREG_OK : prepare_blocks(arena, op);
 }
 
 linreg_status lr_operator_init(lr_arena *arena, const lr_training *training, lr_form form,
@@ -121,12 +82,11 @@ linreg_status lr_operator_init(lr_arena *arena, const lr_training *training, lr_
     *op = (lr_operator){.form = form,
                         .data = summary ? NULL : &training->data,
                         .intercept = training->data.design.intercept,
-                        .arena = arena,
-                        .run = &training->controls.run};
+                        .arena = arena};
     double *zeros = op->shifts = op->leftover =
         lr_take_zeros(arena, features + targets, sizeof *zeros);
     LR_TRY(arena->status);
-    LR_TRY(summary ? hold_triangle(arena, summary, op) : hold(arena, op));
+    LR_TRY(summary ? hold_factor(arena, *summary, op) : hold_rows(arena, training, op));
     op->vectors.arena = arena;
     op->lengths = lr_take_zeros(arena, features + targets, sizeof(double));
     op->residual = lr_take(arena, lr_max(op->vectors.length, op->block.capacity), sizeof(double));

@@ -21,14 +21,12 @@ typedef struct {
     lr_moments moments;
     bool intercept;
     lr_arena *arena;
-    const lr_run *run;
-
     double *lengths; /* of each column of [A b]; 0 for a feature that doesn't vary */
     lr_mat at_zero;  /* A^T b, for each target */
     lr_mat targets;  /* b, unless the form is blocks */
-    /* For columns. A triangle is R of A = QR, with Q^T b as its targets. */
+    /* For columns. A factor is R of A = QR, with Q^T b as its targets. */
     lr_vectors vectors;
-    double *leftover; /* what a triangle leaves out of each |b|^2; otherwise 0 */
+    double *leftover; /* what a factor leaves out of each |b|^2; otherwise 0 */
 
     double *shifts;   /* what a sparse vector still has of its mean; otherwise 0 */
     double *residual; /* scratch */
@@ -43,8 +41,8 @@ typedef struct {
 } lr_operator;
 
 /* Prepares a training's rows, or fails at the first bad cell. The sparse forms need a sparse x and
-   a plain design. Unless `summary` is NULL it is the triangle, and is overwritten; the operator
-   then has no dataset. The result borrows both and from the arena, and can't be moved. */
+   a plain design. Unless `summary` is NULL it is the triangle, and the operator has no dataset. The
+   result borrows both and from the arena, and can't be moved. */
 linreg_status lr_operator_init(lr_arena *arena, const lr_training *training, lr_form form,
                                const lr_reduction *summary, lr_operator *op);
 

@@ -76,7 +76,7 @@ typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_p
 
 /* Fits at each of `count` alphas, which stand in for the problem's own. It prepares the data once,
    and goes from the largest alpha down, starting each fit from the last. A single fit is a path of
-   one. Unless `summary` is NULL it stands for the training's rows, and is overwritten. It takes
+   one. Unless `summary` is NULL it stands for the training's rows. It takes
    scratch from the arena. */
 linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
                              const lr_reduction *summary, const double *alphas, size_t count,

@@ -8,7 +8,7 @@
 enum {
     LEAST_TASK_ENTRIES = 1 << 16, /* that are worth waking a thread for */
     MOST_TASK_ENTRIES = 1 << 25,  /* a tenth of a second */
-    CACHED_COLUMNS = 1 << 15      /* past which their sums overflow the near caches */
+    CACHED_ENTRIES = 1 << 18      /* past which they and their columns' sums leave the caches */
 };
 
 typedef struct {
@@ -37,13 +37,13 @@ static inline double root_of(const lr_sparse_rows *x, size_t row) {
    there is one whose column's sums are worth fetching too; or 0. */
 static inline size_t fetch_ahead(const lr_sparse_rows *x, range row) {
     const size_t near = 32, far = 256;
-    if (x->sources || row.end + far > x->entries)
+    if (x->entries < CACHED_ENTRIES || x->sources || row.end + far > x->entries)
         return 0;
     for (size_t k = row.first + far; k < row.end + far; k += LR_CACHE_LINE / sizeof(double)) {
         __builtin_prefetch(x->values + k);
         __builtin_prefetch((const int32_t *)x->columns + (x->has_64_bits ? 2 * k : k));
     }
-    return x->cols > CACHED_COLUMNS ? near : 0;
+    return near;
 }
 
 /* With a thread for each task a pass takes entries / tasks + tasks * columns, which is least at the
@@ -80,101 +80,104 @@ static linreg_status run_tasks(lr_arena *arena, const lr_sparse_rows *x, size_t 
    columns nearly every gather misses the near caches, so a column's w and gradient lie side by
    side, and the scatter finds its line already there. */
 
-typedef struct lr_pair {
-    double w, gradient;
-} pair;
-
 typedef struct {
     const lr_sparse_rows *x;
     lr_sparse_product product;
     size_t tasks;
-    double shift; /* shifts . w */
-    struct row_sums {
-        double sum, squares; /* of root * r, and of r^2 */
-    } total, slots[2 * LR_MOST_WORKERS];
+    double total, squares[2 * LR_MOST_WORKERS]; /* of the residuals; and in each slot */
 } multiplication;
 
-/* It is inlined for each width of index, so that the inner loops don't test that. */
-static inline __attribute__((always_inline)) struct row_sums
-multiply_rows(const multiplication *job, bool has_64_bits, range rows, pair *pairs) {
+/* Adds A^T r for some rows to the odd places of `pairs`, but for the shifts. Returns the sum of
+   root * r, which those need. It is inlined for each width of index, so that no loop tests that. */
+static inline __attribute__((always_inline)) double multiply_rows(const multiplication *job,
+                                                                  bool has_64_bits, range rows,
+                                                                  double *pairs, double *squares) {
     lr_sparse_rows x = *job->x;
     const lr_sparse_product p = job->product;
-    const double shift = job->shift;
-    struct row_sums sums = {0, 0};
+    const double shift = lr_kernels()->dot(x.shifts, p.w, x.cols);
+    double sum = 0, own_squares = 0;
     x.has_64_bits = has_64_bits;
     for (size_t place = rows.first; place < rows.end; place++) {
         const size_t i = p.list ? p.list[place] : place;
         const range row = entries_of(&x, i);
-        double even = 0, odd = 0; /* two sums, so that neither waits for the other */
+        double even = -shift, odd = 0; /* two sums, so that neither waits for the other */
         size_t k = row.first;
         for (; k + 1 < row.end; k += 2) {
-            even += x.values[k] * pairs[column_of(&x, k)].w;
-            odd += x.values[k + 1] * pairs[column_of(&x, k + 1)].w;
+            even += x.values[k] * pairs[2 * column_of(&x, k)];
+            odd += x.values[k + 1] * pairs[2 * column_of(&x, k + 1)];
         }
         if (k < row.end)
-            even += x.values[k] * pairs[column_of(&x, k)].w;
-        const double root = root_of(&x, i);
-        const double residual = (p.b ? p.factor * p.b[i] : 0) + root * (shift - (even + odd));
-        const double weighted = root * residual;
+            even += x.values[k] * pairs[2 * column_of(&x, k)];
+        const double residual = (p.b ? p.factor * p.b[i] : 0) - root_of(&x, i) * (even + odd);
+        const double weighted = root_of(&x, i) * residual;
         const size_t ahead = p.list ? 0 : fetch_ahead(&x, row);
 #pragma GCC unroll 2
         for (k = row.first; k < row.end; k++) {
             if (ahead)
-                __builtin_prefetch(&pairs[column_of(&x, k + ahead)]);
-            pairs[column_of(&x, k)].gradient += weighted * x.values[k];
+                __builtin_prefetch(&pairs[2 * column_of(&x, k + ahead)]);
+            pairs[2 * column_of(&x, k) + 1] += weighted * x.values[k];
         }
-        sums.sum += weighted;
-        sums.squares += residual * residual;
+        sum += weighted;
+        own_squares += residual * residual;
         if (p.r)
             p.r[i] = residual;
     }
-    return sums;
+    *squares = own_squares;
+    return sum;
 }
 
+/* It leaves its part of the gradient at the start of its pairs. */
 static void multiply_task(void *context, size_t task, size_t worker, size_t slot) {
     (void)worker;
     multiplication *job = context;
     const lr_sparse_rows *x = job->x;
     const range rows = task_rows(job->product.count, job->tasks, task);
-    pair *pairs = x->pairs + slot * x->cols;
+    double *pairs = x->pairs + 2 * slot * x->cols, *squares = &job->squares[slot];
+    for (size_t j = 0; j < x->cols; j++) {
+        pairs[2 * j] = job->product.w[j] * x->factors[j];
+        pairs[2 * j + 1] = 0;
+    }
+    const double sum = x->has_64_bits ? multiply_rows(job, true, rows, pairs, squares)
+                                      : multiply_rows(job, false, rows, pairs, squares);
     for (size_t j = 0; j < x->cols; j++)
-        pairs[j] = (pair){job->product.w[j] * x->factors[j], 0};
-    job->slots[slot] = x->has_64_bits ? multiply_rows(job, true, rows, pairs)
-                                      : multiply_rows(job, false, rows, pairs);
+        pairs[j] = pairs[2 * j + 1] * x->factors[j] - sum * x->shifts[j];
 }
 
 static void collect_product(void *context, size_t slot) {
     multiplication *job = context;
-    const lr_sparse_rows *x = job->x;
-    const pair *pairs = x->pairs + slot * x->cols;
-    for (size_t j = 0; j < x->cols; j++)
-        job->product.gradient[j] += pairs[j].gradient * x->factors[j];
-    job->total.sum += job->slots[slot].sum;
-    job->total.squares += job->slots[slot].squares;
+    const size_t cols = job->x->cols;
+    lr_kernels()->axpy(1, job->x->pairs + 2 * slot * cols, job->product.gradient, cols);
+    job->total += job->squares[slot];
 }
 
 double lr_multiply_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_sparse_product product) {
     const size_t entries = product.list ? x->entries / x->rows * product.count : x->entries;
     product.count = product.list ? product.count : x->rows;
-    multiplication job = {x, product, count_tasks(x, entries),
-                          .shift = lr_kernels()->dot(x->shifts, product.w, x->cols)};
+    multiplication job = {x, product, .tasks = count_tasks(x, entries)};
     memset(product.gradient, 0, x->cols * sizeof(double));
     (void)run_tasks(arena, x, entries + product.count,
                     (lr_loop){job.tasks, 0, multiply_task, collect_product, .context = &job});
-    lr_kernels()->axpy(-job.total.sum, x->shifts, product.gradient, x->cols);
-    return job.total.squares;
+    return job.total;
 }
 
 /* A counting sort. Each start moves back from its column's end as the column fills. */
-linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, size_t **starts,
-                                  uint32_t **indices, double **values) {
+linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_vectors *columns) {
+    const size_t ahead = 16; /* entries, whose places are fetched meanwhile */
     if (x->rows > UINT32_MAX)
         return LR_FAIL(LINREG_ERROR_LIMIT,
                        "under an L1 penalty a wide sparse x can have %u rows, but this has %zu",
                        UINT32_MAX, x->rows);
-    *values = lr_take(arena, x->entries, sizeof(double));
-    *indices = lr_take(arena, x->entries, sizeof(uint32_t));
-    size_t *next = *starts = lr_take_zeros(arena, x->cols + 1, sizeof(size_t));
+    double *values = lr_take(arena, x->entries, sizeof *values);
+    double *roots = lr_take(arena, x->rows, sizeof *roots);
+    uint32_t *indices = lr_take(arena, x->entries, sizeof *indices);
+    size_t *next = lr_take_zeros(arena, x->cols + 1, sizeof *next);
+    *columns = (lr_vectors){x->cols,
+                            x->rows,
+                            .values = values,
+                            .starts = next,
+                            .indices = indices,
+                            .roots = x->centred ? roots : NULL,
+                            .weight = x->weight};
     for (size_t i = 0; i < x->rows; i++) {
         const range row = entries_of(x, i);
         LR_TRY(lr_progress_at(arena, 3 * (double)(1 + row.end - row.first), i, x->rows));
@@ -186,10 +189,15 @@ linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, size
     for (size_t i = x->rows; i-- > 0;) {
         const range row = entries_of(x, i);
         LR_TRY(lr_progress_at(arena, 10 * (double)(1 + row.end - row.first), x->rows - i, x->rows));
-        for (size_t k = row.first; k < row.end; k++) {
+        roots[i] = root_of(x, i);
+        for (size_t k = row.end; k-- > row.first;) {
             const size_t j = column_of(x, k), place = --next[j];
-            (*indices)[place] = (uint32_t)i;
-            (*values)[place] = x->values[k] * x->factors[j] * root_of(x, i);
+            const size_t later =
+                next[column_of(x, k - lr_min(k, x->sources ? k - row.first : ahead))];
+            __builtin_prefetch(values + later);
+            __builtin_prefetch(indices + later);
+            indices[place] = (uint32_t)i;
+            values[place] = x->values[k] * x->factors[j] * roots[i];
         }
     }
     return LINREG_OK;
@@ -340,8 +348,8 @@ static double scaled(const lr_column *column, bool centred, double value) {
 }
 
 /* The copy keeps the caller's indices. A cell's first entry takes its value, and the others 0. */
-static linreg_status copy_values(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                 const lr_column *columns, column_sums *all, lr_sparse_rows *x) {
+static linreg_status copy_values(lr_arena *arena, const lr_dataset *data, const lr_column *columns,
+                                 column_sums *all, lr_sparse_rows *x) {
     double *copy = lr_take(arena, data->x.entries, sizeof *copy);
     for (size_t i = 0; i < x->rows; i++) {
         const range row = entries_of(x, i);
@@ -349,7 +357,7 @@ static linreg_status copy_values(lr_arena *arena, const lr_dataset *data, bool i
         add_up_cells(x, row, all);
         for (size_t k = row.first; k < row.end; k++) {
             column_sums *sums = &all[column_of(x, k)];
-            const bool centred = intercept && sums->cells == x->rows;
+            const bool centred = x->centred && sums->cells == x->rows;
             copy[k] = sums->cell == 0 ? 0 : scaled(&columns[column_of(x, k)], centred, sums->cell);
             sums->cell = 0;
         }
@@ -358,8 +366,8 @@ static linreg_status copy_values(lr_arena *arena, const lr_dataset *data, bool i
     return LINREG_OK;
 }
 
-static linreg_status measure_features(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                      lr_sparse_rows *x, const lr_moments *moments) {
+static linreg_status measure_features(lr_arena *arena, const lr_dataset *data, lr_sparse_rows *x,
+                                      const lr_moments *moments) {
     lr_column *columns = moments->columns;
     const lr_mark mark = lr_arena_mark(arena);
     column_sums *sums = lr_take(arena, x->cols, sizeof *sums);
@@ -378,17 +386,17 @@ static linreg_status measure_features(lr_arena *arena, const lr_dataset *data, b
     }
     for (size_t j = 0; j < x->cols; j++) {
         x->factors[j] = in_place ? columns[j].scale : 1;
-        x->shifts[j] = intercept && (in_place || sums[j].cells < x->rows) ? columns[j].mean.hi : 0;
+        x->shifts[j] = x->centred && (in_place || sums[j].cells < x->rows) ? columns[j].mean.hi : 0;
     }
     if (!in_place)
-        return copy_values(arena, data, intercept, columns, sums, x);
+        return copy_values(arena, data, columns, sums, x);
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
 /* Measures a column of y, and turns it into b. Returns whether it is finite. */
-static bool measure_target(const lr_sparse_rows *x, bool intercept, const lr_moments *moments,
-                           double *y, lr_column *column) {
+static bool measure_target(const lr_sparse_rows *x, const lr_moments *moments, double *y,
+                           lr_column *column) {
     column_sums sums;
     for (int pass = 0; pass < 3; pass++) {
         sums = no_sums;
@@ -400,7 +408,7 @@ static bool measure_target(const lr_sparse_rows *x, bool intercept, const lr_mom
             describe(&sums, 1, moments, column);
     }
     for (size_t i = 0; i < x->rows; i++)
-        y[i] = root_of(x, i) * scaled(column, intercept, y[i]);
+        y[i] = root_of(x, i) * scaled(column, x->centred, y[i]);
     return isfinite(sums.sum);
 }
 
@@ -426,15 +434,15 @@ static double list_rows(lr_arena *arena, const lr_dataset *data, lr_sparse_rows 
     return weight.hi;
 }
 
-linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                  size_t threads, lr_sparse_rows *x, lr_mat *b,
-                                  lr_moments *moments) {
+linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, size_t threads,
+                                  lr_sparse_rows *x, lr_mat *b, lr_moments *moments) {
     const lr_view *view = &data->x;
     *x = (lr_sparse_rows){.cols = view->cols,
                           .values = view->values,
                           .starts = view->row_starts,
                           .columns = view->columns,
                           .has_64_bits = view->kind == LR_VIEW_CSR64,
+                          .centred = data->design.intercept,
                           .workers = lr_min(threads, LR_MOST_WORKERS)};
     if (view->depth > 0 || data->has_absent_rows)
         x->sources = lr_take(arena, data->present, sizeof *x->sources);
@@ -449,14 +457,14 @@ linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, bool 
                             .weight_scale = data->weight_scale,
                             .log_weights = data->log_weights,
                             .columns = lr_take(arena, x->cols + b->cols, sizeof(lr_column))};
-    moments->weight = list_rows(arena, data, x, *b);
+    moments->weight = x->weight = list_rows(arena, data, x, *b);
     LR_TRY(arena->status);
-    LR_TRY(measure_features(arena, data, intercept, x, moments));
+    LR_TRY(measure_features(arena, data, x, moments));
     for (size_t t = 0; t < b->cols; t++) {
         LR_TRY(lr_progress(arena, 20 * (double)b->rows));
-        if (!measure_target(x, intercept, moments, lr_col(*b, t), &moments->columns[x->cols + t]))
+        if (!measure_target(x, moments, lr_col(*b, t), &moments->columns[x->cols + t]))
             return lr_find_bad_cell(data);
     }
-    x->pairs = lr_take(arena, count_slots(x), x->cols * sizeof(pair));
+    x->pairs = lr_take(arena, count_slots(x), 2 * x->cols * sizeof(double));
     return arena->status;
 }

@@ -2,6 +2,7 @@
 #ifndef LR_SPARSE_ROWS_H
 #define LR_SPARSE_ROWS_H
 
+#include "step/vectors.h"
 #include "summary/moments.h"
 
 /* Row i of A is roots[i] * (its entries * factors - shifts). Centring would fill the matrix, so the
@@ -11,22 +12,22 @@ typedef struct {
     const double *values;
     const void *starts, *columns;
     bool has_64_bits; /* in those two */
-    size_t *sources;  /* each row's place in the caller's arrays; NULL if that is its own number */
-    double *roots;    /* of the scaled weights; NULL if there are none */
+    bool centred;
+    double weight;   /* of all the rows */
+    size_t *sources; /* each row's place in the caller's arrays; NULL if that is its own number */
+    double *roots;   /* of the scaled weights; NULL if there are none */
     double *factors, *shifts;
     size_t workers;
-    struct lr_pair *pairs; /* scratch for products */
+    double *pairs; /* scratch for products */
 } lr_sparse_rows;
 
 /* Gives A, b and the moments of a dataset with a sparse x, or fails at its first bad cell. The
    results borrow the dataset, and from the arena. */
-linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, bool intercept,
-                                  size_t threads, lr_sparse_rows *x, lr_mat *b,
-                                  lr_moments *moments);
+linreg_status lr_open_sparse_rows(lr_arena *arena, const lr_dataset *data, size_t threads,
+                                  lr_sparse_rows *x, lr_mat *b, lr_moments *moments);
 
 /* Copies A as compressed columns, without the shifts. They borrow from the arena. */
-linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, size_t **starts,
-                                  uint32_t **indices, double **values);
+linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_vectors *columns);
 
 /* r = factor * b - A w, and gradient = A^T r. */
 typedef struct {

@@ -12,7 +12,6 @@ typedef enum {
     LR_BY_TRIANGLE,       /* a triangular factor with a row for each feature */
     LR_BY_ROW_SPACE,      /* a factor with a row for each row */
     LR_BY_BLOCKS,         /* not held at all: each product reads the caller's data again */
-    LR_BY_DENSE_COLUMNS,  /* a centred and scaled copy */
     LR_BY_SPARSE_COLUMNS, /* a transposed copy of a sparse x */
     LR_BY_SPARSE_ROWS     /* the caller's sparse x, in place */
 } lr_form;
@@ -28,13 +27,13 @@ typedef linreg_status lr_iterative_method(lr_arena *arena, struct lr_search *sea
 
 typedef struct {
     linreg_method id;
-    const char *name;     /* as the summary says it: "by gradient descent" */
-    linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
-    /* The form that it wants for more rows than features, and for no more. It may have another for
-       a sparse x that is too wide to read in dense blocks. */
-    lr_form tall, wide, sparse;
+    const char *name;        /* as the summary says it: "by gradient descent" */
     lr_direct_method *solve; /* it has one of these two */
     lr_iterative_method *iterate;
+    linreg_solver solver; /* the option that asks for it; LINREG_SOLVER_AUTO if the planner does */
+    /* It takes a factor, unless it sets a form for dense data, or for a sparse x that is too wide
+       to read in dense blocks. */
+    lr_form dense, sparse;
 } lr_method;
 
 /* The route of a fit. run/fit/plan.c chooses it. */

@@ -113,13 +113,23 @@ linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_r
     const size_t width = lr_dataset_width(data);
     LR_TRY(lr_check_factor_size(data->present, data->design.features, data->targets));
     LR_TRY(lr_measure(arena, data, run, &reduction->moments, NULL));
-    const lr_mat rows = lr_take_mat(arena, data->present, 1 + width), ones = lr_cols(rows, 0, 1);
+    const lr_mat room =
+        lr_take_mat(arena, lr_round_up(data->present + LR_PAD - 1, LR_PAD), 1 + width);
     reduction->leftover = lr_take_zeros(arena, data->targets, sizeof(double));
     LR_TRY(arena->status);
+    /* The factor starts at the second row, which is aligned for the kernels. */
+    const lr_mat rows = lr_part(room, LR_PAD - 1, 0, data->present, room.cols),
+                 ones = lr_cols(rows, 0, 1);
     double tau;
     LR_TRY(lr_weighted_rows(arena, data, &reduction->moments, true, rows));
     LR_TRY(lr_qr(arena, ones, &tau, NULL));
-    LR_TRY(lr_apply_q(arena, ones, &tau, LR_TRANSPOSED, lr_cols(rows, 1, width)));
+    /* BLAS would wake its threads for this one reflector, and they spin for long afterwards. */
+    ones.values[0] = 1;
+    for (size_t j = 1; j <= width; j++) {
+        LR_TRY(lr_progress(arena, 4 * (double)rows.rows));
+        const double share = tau * lr_kernels()->dot(ones.values, lr_col(rows, j), rows.rows);
+        lr_kernels()->axpy(-share, ones.values, lr_col(rows, j), rows.rows);
+    }
     reduction->factor = lr_part(rows, 1, 1, data->present - 1, width);
     clear_constants(reduction);
     return LINREG_OK;

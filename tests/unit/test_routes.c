@@ -68,9 +68,9 @@ static void the_planner_chooses_by_options_and_shape(void **state) {
         {50, 1, false, SOLVER(QR), 0, 0, ROUTE(QR, TRIANGLE)},
         {20, 300, true, SOLVER(SVD), 0, 0, ROUTE(SVD, ROW_SPACE)},
         {50, 3, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, TRIANGLE)},
-        {20, 30, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, TRIANGLE)},
+        {20, 30, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, ROW_SPACE)},
         {50, 3, false, SOLVER(GRADIENT_DESCENT), 0, 0, ROUTE(GRADIENT_DESCENT, TRIANGLE)},
-        {20, 30, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, DENSE_COLUMNS)},
+        {20, 30, false, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, ROW_SPACE)},
         {20, 300, true, SOLVER(AUTO), 1, 1, ROUTE(COORDINATE_DESCENT, SPARSE_COLUMNS)},
         {20, 300, true, SOLVER(AUTO), 1, 0, ROUTE(LSMR, SPARSE_ROWS)},
         {400, 300, true, SOLVER(AUTO), 0, 0, ROUTE(GRAM, TRIANGLE)},
@@ -100,14 +100,13 @@ static void absorbed_columns_and_losses_take_the_triangle_too(void **state) {
     linreg_options_free(options);
 }
 
-static void every_method_has_a_name_a_form_and_one_entry_point(void **state) {
+static void every_method_has_a_name_and_one_entry_point(void **state) {
     (void)state;
     for (uint64_t id = 1; id < 100; id++) {
         const lr_method *method = lr_method_of(id);
         assert_true(method || id > LINREG_METHOD_LSMR);
         if (method)
-            assert_true(method->name && (method->tall || method->sparse) &&
-                        !method->solve != !method->iterate);
+            assert_true(method->name && !method->solve != !method->iterate);
     }
 }
 
@@ -183,7 +182,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_planner_chooses_by_options_and_shape),
         cmocka_unit_test(absorbed_columns_and_losses_take_the_triangle_too),
-        cmocka_unit_test(every_method_has_a_name_a_form_and_one_entry_point),
+        cmocka_unit_test(every_method_has_a_name_and_one_entry_point),
         cmocka_unit_test(a_few_columns_are_read_once_and_many_twice),
         cmocka_unit_test(a_plain_dependence_needs_no_qr),
         cmocka_unit_test(folds_share_one_pass_and_a_second_only_for_absolute_errors),

@@ -27,14 +27,12 @@ static bool prefers_lsmr(const lr_dataset *data) {
            (stays_sparse(data) && (features >= data->present || cost > affordable));
 }
 
-static lr_form form_for(const lr_training *training, const lr_method *method) {
-    const lr_dataset *data = &training->data;
+static lr_form form_for(const lr_dataset *data, const lr_method *method) {
     if (method->sparse && stays_sparse(data))
         return method->sparse;
-    if (data->present > data->design.features)
-        return method->tall;
-    /* A sparse x that gets here has few features, so its Gram matrix is small. */
-    return method->iterate && lr_view_is_sparse(&data->x) ? method->tall : method->wide;
+    if (method->dense)
+        return method->dense;
+    return data->present > data->design.features ? LR_BY_TRIANGLE : LR_BY_ROW_SPACE;
 }
 
 linreg_status lr_plan_method(const lr_training *training, linreg_method method, lr_plan *plan) {
@@ -42,7 +40,7 @@ linreg_status lr_plan_method(const lr_training *training, linreg_method method, 
     const size_t features = data->design.features;
     LR_TRY(lr_prepare_blas());
     plan->method = lr_method_of(method);
-    plan->form = form_for(training, plan->method);
+    plan->form = form_for(data, plan->method);
     if (plan->method->iterate && lr_view_is_sparse(&data->x) && !data->design.plain &&
         features > WIDE)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,

@@ -38,7 +38,7 @@ typedef struct {
 bool lr_takes_summary(const lr_training *training, lr_plan plan);
 
 /* Visits the fit at each alpha, in any order. The training's own alpha is the largest. `summary` is
-   NULL, or such a reduction, which is overwritten. It takes scratch from the arena. */
+   NULL, or such a reduction. It takes scratch from the arena. */
 linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job);
 
