@@ -21,10 +21,21 @@ static inline lr_dd lr_two_sum(double a, double b) {
     return (lr_dd){sum, (a - (sum - b_part)) + (b - b_part)};
 }
 
+/* a b + c, rounded once. Outside the kernels fma() is a call, which costs more than the arithmetic around it. */
+static inline double lr_fused(double a, double b, double c) {
+#if defined(__x86_64__) && !defined(__FMA__)
+    if (__builtin_expect(__builtin_cpu_supports("fma") != 0, 1)) {
+        __asm__ volatile("vfmadd231sd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+        return c;
+    }
+#endif
+    return fma(a, b, c);
+}
+
 /* a * b, exactly. */
 static inline lr_dd lr_two_product(double a, double b) {
     const double product = a * b;
-    return (lr_dd){product, fma(a, b, -product)};
+    return (lr_dd){product, lr_fused(a, b, -product)};
 }
 
 /* The error is about 2^-106 of the larger operand. */
@@ -45,7 +56,7 @@ static inline lr_dd lr_dd_multiply(lr_dd a, lr_dd b) {
 
 static inline lr_dd lr_dd_divide(lr_dd a, lr_dd b) {
     const double quotient = a.hi / b.hi;
-    const double rest = (fma(-quotient, b.hi, a.hi) + a.lo) - quotient * b.lo;
+    const double rest = (lr_fused(-quotient, b.hi, a.hi) + a.lo) - quotient * b.lo;
     return lr_two_sum(quotient, rest / b.hi);
 }
 

@@ -8,27 +8,6 @@ INLINE double cell(const void *values, bool floats, ptrdiff_t at) {
     return floats ? ((const float *)values)[at] : ((const double *)values)[at];
 }
 
-INLINE vec cells(const void *values, bool floats, ptrdiff_t at) {
-    return floats ? load_f32((const float *)values + at) : load((const double *)values + at);
-}
-
-INLINE void copy_as(const void *from, bool floats, size_t count, double scale, double shift,
-                    double *to) {
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        store(to + i, cells(from, floats, (ptrdiff_t)i) * scale - shift);
-    for (; i < count; i++)
-        to[i] = cell(from, floats, (ptrdiff_t)i) * scale - shift;
-}
-
-static void copy(const void *from, bool floats, size_t count, double scale, double shift,
-                 double *to) {
-    if (floats)
-        copy_as(from, true, count, scale, shift, to);
-    else
-        copy_as(from, false, count, scale, shift, to);
-}
-
 static void fill(double value, double *to, size_t count) {
     size_t i = 0;
     for (; i < count && (uintptr_t)(to + i) % sizeof(vec) != 0; i++)
@@ -39,9 +18,7 @@ static void fill(double value, double *to, size_t count) {
         to[i] = value;
 }
 
-enum {
-    HALF = LANES / 2
-};
+enum { HALF = LANES / 2 };
 
 /* HALF cells from each of two places. */
 INLINE vec two_halves(const void *values, bool floats, ptrdiff_t low, ptrdiff_t high) {
@@ -58,6 +35,28 @@ INLINE vec two_halves(const void *values, bool floats, ptrdiff_t low, ptrdiff_t 
     return floats ? (vec){EACH_LANE(PLACE, narrow)} : (vec){EACH_LANE(PLACE, doubles)};
 #undef PLACE
 #endif
+}
+
+/* LANES cells side by side. A load across two lines that aren't in the first cache takes three times as long, and by halves only every other one crosses. */
+INLINE vec cells(const void *values, bool floats, ptrdiff_t at) {
+    return floats ? load_f32((const float *)values + at) : LANES == 8 ? two_halves(values, false, at, at + HALF) : load((const double *)values + at);
+}
+
+INLINE void copy_as(const void *from, bool floats, size_t count, double scale, double shift,
+                    double *to) {
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(to + i, (floats ? load_f32((const float *)from + i) : load((const double *)from + i)) * scale - shift);
+    for (; i < count; i++)
+        to[i] = cell(from, floats, (ptrdiff_t)i) * scale - shift;
+}
+
+static void copy(const void *from, bool floats, size_t count, double scale, double shift,
+                 double *to) {
+    if (floats)
+        copy_as(from, true, count, scale, shift, to);
+    else
+        copy_as(from, false, count, scale, shift, to);
 }
 
 INLINE ptrdiff_t row_offset(lr_rows from, size_t row) {
@@ -124,15 +123,9 @@ INLINE void read_as(lr_rows from, const double *scales, const double *shifts, lr
         for (size_t j = 0; j < to.cols; j += HALF) /* the last few may overlap those before */
             read_columns(from, lr_min(j, to.cols - HALF), HALF, i, lr_min(i + strip, whole), scales,
                          shifts, to);
-    for (size_t i = whole; i < to.rows; i++)
-        for (size_t j = 0; j < to.cols; j++)
-            lr_col(to, j)[i] = cell(from.values, from.floats,
-                                    row_offset(from, i) + (ptrdiff_t)j * from.col_stride) *
-                                   scales[j] -
-                               shifts[j];
-}
+    }
 
-static void read_rows(const lr_rows *from, const double *scales, const double *shifts,
+static __attribute__((noinline)) void read_vectors(const lr_rows *from, const double *scales, const double *shifts,
                       const lr_mat *to) {
     const lr_rows own = *from;
     if (own.floats)
@@ -145,6 +138,18 @@ static void read_rows(const lr_rows *from, const double *scales, const double *s
     else
         read_as((lr_rows){own.values, NULL, own.stride, own.col_stride, false}, scales, shifts,
                 *to);
+}
+
+static void read_rows(const lr_rows *from, const double *scales, const double *shifts,
+                      const lr_mat *to) {
+    if (to->rows >= LANES)
+        read_vectors(from, scales, shifts, to);
+    for (size_t j = 0; to->rows % LANES != 0 && j < to->cols; j++)
+        for (size_t i = to->rows / LANES * LANES; i < to->rows; i++)
+            lr_col(*to, j)[i] = cell(from->values, from->floats,
+                                    row_offset(*from, i) + (ptrdiff_t)j * from->col_stride) *
+                                   scales[j] -
+                               shifts[j];
 }
 
 #endif

@@ -131,29 +131,14 @@ static void gram(const lr_dd_mat *a, const double *weights, const lr_precise_gra
         add_each(sums, waiting, gram->cells + done);
 }
 
-/* Two vectors of double-doubles, with their high parts in one and their low parts in the other; and
-   back again. */
-INLINE vec_dd regroup(vec a, vec b) {
-    return (vec_dd){even_groups(a, b, 1), odd_groups(a, b, 1)};
-}
-
-INLINE void axpy_step(lr_dd a, const double *x, double *y, double cancelled) {
-    const vec_dd term =
-        product((vec_dd){splat(a.hi), splat(a.lo)}, regroup(load(x), load(x + LANES)));
-    const vec_dd old = regroup(load(y), load(y + LANES)), sum = two_sum(old.hi, term.hi);
-    const vec_dd total = two_sum(sum.hi, sum.lo + (old.lo + term.lo));
-    const vec_bits lost = (vec_bits)(magnitude(total.hi) < cancelled * magnitude(term.hi));
-    const vec_dd stored =
-        cancelled > 0 ? regroup(choose(lost, splat(0), total.hi), choose(lost, splat(0), total.lo))
-                      : regroup(total.hi, total.lo);
-    store(y, stored.hi);
-    store(y + LANES, stored.lo);
-}
-
 INLINE void add_multiple(lr_dd a, const lr_dd *x, lr_dd *y, size_t count, double cancelled) {
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        axpy_step(a, (const double *)(x + i), (double *)(y + i), cancelled);
+    for (; i + LANES <= count; i += LANES) {
+        const vec_dd term = product((vec_dd){splat(a.hi), splat(a.lo)}, load_dds(x + i));
+        const vec_dd sum = add_dds(load_dds(y + i), term);
+        const vec_bits lost = (vec_bits)(magnitude(sum.hi) < cancelled * magnitude(term.hi));
+        store_dds(y + i, cancelled > 0 ? (vec_dd){choose(lost, splat(0), sum.hi), choose(lost, splat(0), sum.lo)} : sum);
+    }
     for (; i < count; i++) {
         const lr_dd term = lr_dd_multiply(a, x[i]), sum = lr_dd_add(y[i], term);
         y[i] = cancelled > 0 && fabs(sum.hi) < cancelled * fabs(term.hi) ? lr_dd_of(0) : sum;

@@ -45,12 +45,29 @@ INLINE vec_dd loose_add(vec_dd a, vec_dd b) {
     return (vec_dd){sum.hi, sum.lo + (a.lo + b.lo)};
 }
 
+INLINE vec_dd add_dds(vec_dd a, vec_dd b) {
+    const vec_dd sum = loose_add(a, b);
+    return two_sum(sum.hi, sum.lo);
+}
+
+/* LANES double-doubles. Those of the first half go to the even lanes, and the rest to the odd. */
+INLINE vec_dd load_dds(const lr_dd *from) {
+    const vec a = load(from), b = load(from + LANES / 2);
+    return (vec_dd){even_groups(a, b, 1), odd_groups(a, b, 1)};
+}
+
+INLINE void store_dds(lr_dd *to, vec_dd v) {
+    store(&to->hi, even_groups(v.hi, v.lo, 1));
+    store(&to[LANES / 2].hi, odd_groups(v.hi, v.lo, 1));
+}
+
 /* Adds the lanes of sums[k] to totals[k], for a `count` of up to LANES. */
 static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_t count,
                                                        lr_dd *totals) {
     vec_dd v[LANES];
     UNROLLED for (size_t k = 0; k < LANES; k++) {
-        v[k] = k < count ? sums[k] : sums[0];
+        const size_t from = k / 2 + k % 2 * (LANES / 2); /* the order in which load_dds() has them */
+v[k] = sums[from < count ? from : 0];
     }
     UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
         const int step = 1 << halving;
@@ -60,11 +77,12 @@ static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_
                              (vec_dd){odd_groups(a.hi, b.hi, step), odd_groups(a.lo, b.lo, step)});
         }
     }
-    double high[LANES], low[LANES];
-    store(high, v[0].hi);
-    store(low, v[0].lo);
-    for (size_t k = 0; k < count; k++)
-        totals[k] = lr_dd_add(totals[k], (lr_dd){high[k], low[k]});
+    if (count == LANES)
+        store_dds(totals, add_dds(load_dds(totals), v[0]));
+    for (size_t k = 0; count < LANES && k < count; k++) {
+        const size_t lane = k % (LANES / 2) * 2 + k / (LANES / 2);
+        totals[k] = lr_dd_add(totals[k], (lr_dd){v[0].hi[lane], v[0].lo[lane]});
+    }
 }
 
 #endif

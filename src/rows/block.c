@@ -117,7 +117,7 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width) {
 size_t lr_block_rows(const lr_dataset *data) {
     const size_t width = lr_max(lr_dataset_width(data), data->design.parts);
     const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : width <= 400 ? 256 : 384;
-    const size_t most = lr_round_up(((size_t)1 << 23) / lr_max(width, 1) + 1, LR_PAD); /* 64 MiB */
+    const size_t most = width < 1 << 14 ? rows : lr_round_up(((size_t)1 << 23) / width + 1, LR_PAD); /* 64 MiB */
     return lr_min(lr_min(rows, most), lr_max(data->rows, 1));
 }
 

@@ -33,14 +33,14 @@ static size_t parts_of(const lr_sweep *sweep) {
 static void plan_tasks(lr_sweep *sweep, size_t capacity, size_t threads, size_t block_cycles,
                        size_t slot_cells) {
     const size_t blocks = lr_divide_up(sweep->strata, capacity);
-    const size_t worker_cells = capacity * lr_dataset_width(sweep->data) + 2 * slot_cells;
-    const size_t worth = lr_min(blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles),
-                                MOST_SCRATCH_CELLS / worker_cells);
     sweep->task_strata *= task_blocks(blocks, block_cycles, slot_cells);
     sweep->tasks = lr_divide_up(sweep->strata, sweep->task_strata);
-    sweep->workers =
-        lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), lr_min(sweep->tasks, worth)), 1);
-    sweep->slots = lr_loop_slots(sweep->workers);
+    /* A worker has two slots, but no more are used than there are tasks. */
+    const size_t task_cells = capacity * lr_dataset_width(sweep->data) + slot_cells;
+    const size_t fit = sweep->tasks <= MOST_SCRATCH_CELLS / task_cells ? sweep->tasks : MOST_SCRATCH_CELLS / (task_cells + slot_cells);
+    const size_t worth = blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles);
+    sweep->workers = lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), lr_min(fit, worth)), 1);
+    sweep->slots = lr_min(lr_loop_slots(sweep->workers), sweep->tasks);
 }
 
 /* For each row of a block: the partition's state, the row, and what selecting it takes. */

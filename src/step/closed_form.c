@@ -105,23 +105,25 @@ static double find_residuals(const lr_sums *sums, const lr_solution *solution, s
     const lr_dd b = lr_dd_subtract(
         lr_estimate_at(&solution->estimate, moments, intercept, target, sums->shifts),
         lr_dd_of(sums->shifts[y]));
-    lr_dd products[LR_MOST_EXACT_WIDTH + 1] = {{0}},
-                                         *gradient = out->gradients + target * (features + 1);
-    for (size_t i = 0; i <= ones; i++) {
-        lr_dd sum =
-            lr_dd_subtract(lr_sum_of(sums, i, y), lr_dd_multiply(b, lr_sum_of(sums, i, ones)));
-        for (size_t j = 0; j < features; j++)
-            sum = lr_dd_subtract(sum, lr_dd_multiply(w[j], lr_sum_of(sums, i, j)));
-        products[i] = sum;
+    lr_dd v[LR_MOST_EXACT_WIDTH + 1], products[LR_MOST_EXACT_WIDTH + 1];
+    lr_dd *gradient = out->gradients + target * (features + 1);
+    uint32_t columns[LR_MOST_EXACT_WIDTH + 1], at[LR_MOST_EXACT_WIDTH + 1];
+    for (size_t j = 0; j < features + 2; j++) {
+        v[j] = j < features ? lr_dd_scale(w[j], -1) : j == features ? lr_dd_of(1) : lr_dd_scale(b, -1);
+        columns[j] = (uint32_t)(j < features ? j : j == features ? y : ones);
     }
-    lr_dd squares = lr_dd_subtract(products[y], lr_dd_multiply(b, products[ones]));
+    for (size_t i = 0; i < features + 2; i++) {
+        for (size_t j = 0; j < features + 2; j++)
+            at[j] = (uint32_t)(lr_gram_cell(&sums->products, columns[i], columns[j]) - sums->products.cells);
+        products[columns[i]] = lr_precise_kernels()->dot(sums->products.cells, at, v, features + 2);
+    }
+    const lr_dd squares = lr_precise_kernels()->dot(products, columns, v, features + 2);
     double terms = sqrt(lr_sum_of(sums, y, y).hi) + fabs(b.hi) * sqrt(moments->weight), stretch = 1;
     for (size_t j = 0; j < features; j++) {
         const double length = sqrt(lr_sum_of(sums, j, j).hi),
                      shift = intercept ? lr_exact_shift(&moments->columns[j]) : 0;
         gradient[j] = lr_dd_add(
             products[j], lr_dd_multiply(lr_two_sum(sums->shifts[j], -shift), products[ones]));
-        squares = lr_dd_subtract(squares, lr_dd_multiply(w[j], products[j]));
         terms += fabs(w[j].hi) * length;
         if (length > stretch * solution->system.lengths[j])
             stretch = length / solution->system.lengths[j];

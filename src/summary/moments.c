@@ -13,7 +13,8 @@
 enum {
     /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */
     MOST_KERNEL_FEATURES = 1600,
-    MOST_CANCELLATION = 16,
+    LEAST_FETCHING_WIDTH = 44, /* from here the kernel has a tile for each column to fetch */
+MOST_CANCELLATION = 16,
     EXACT_SAMPLE = 64, /* rounded values are all whole by chance once in 2^64 at most */
     MOST_PASSES = 24   /* each brings a shift 16 digits nearer, and weights can span 300 */
 };
@@ -148,7 +149,7 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     lr_block_round(block);
     sums->weight +=
         block->weights ? kernels->take_roots(block->weights, a.rows) : (double)block->count;
-    kernels->tally(a, block->weights, sums->tallies, ahead);
+    kernels->tally(a, block->weights, sums->tallies, a.cols < LEAST_FETCHING_WIDTH || gram.rows == 0 ? ahead : NULL);
     if (pass->by_blas) {
         const size_t features = gram.rows, targets = a.cols - features;
         lr_syrk(lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(gram, 0, features));

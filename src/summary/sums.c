@@ -65,7 +65,7 @@ static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr
     const size_t pairs = pass->total.products.count;
     lr_sweep sweep;
     LR_TRY(lr_sweep_blocks_of(arena, data, lr_short_block_rows(data), run, run->threads,
-                              lr_dataset_width(data) + pairs / 3, 4 * pairs, &sweep));
+                              2 + 2 * lr_dataset_width(data) + pairs / 4, 4 * pairs, &sweep));
     const bool alone = sweep.tasks == 1;
     pass->slots = alone ? &pass->total : lr_take(arena, sweep.slots, sizeof *pass->slots);
     for (size_t slot = 0; !alone && pass->slots && slot < sweep.slots; slot++)
