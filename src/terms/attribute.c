@@ -1,5 +1,7 @@
 #include "terms/attribute.h"
 
+#include "base/parallel.h"
+
 /* What a level's name reads as. A number has the first of these types that holds it. */
 enum {
     AS_SIGNED,
@@ -108,8 +110,9 @@ linreg_status lr_reserve_levels(lr_arena *arena, lr_attribute *attribute, const 
 linreg_status lr_add_levels(lr_arena *arena, lr_attribute *attribute, const char *const *names,
                             size_t count) {
     LR_TRY(lr_reserve_levels(arena, attribute, names, count));
-    lr_append_levels(attribute, names, count);
-    return LINREG_OK;
+    for (size_t k = 0; k < count && lr_progress(arena, 100) == LINREG_OK; k++)
+        lr_append_levels(attribute, names + k, 1);
+    return arena->status;
 }
 
 static uint32_t level_of_key(const lr_attribute *attribute, uint64_t key) {

@@ -2,11 +2,11 @@
    are in splines.c. */
 #include "terms/bases.h"
 
+#include "base/order.h"
 #include "base/os/text.h"
-#include "terms/layout.h"
+#include "base/parallel.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 static linreg_status spend(lr_call *call, size_t cells) {
     if (cells > *call->budget)
@@ -56,13 +56,17 @@ linreg_status lr_truth_argument(const lr_call *call, size_t k, bool *value) {
     return LINREG_OK;
 }
 
-static int compare_reals(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+/* Quicksort about the median. With an arena it reports progress, and stops if it is cancelled. */
+static void sort(lr_arena *arena, double *values, size_t count) {
+    if (count < 2 || (arena && lr_progress(arena, 10 * (double)count) != LINREG_OK))
+        return;
+    lr_select(values, count, count / 2);
+    sort(arena, values, count / 2);
+    sort(arena, values + count / 2 + 1, (count - 1) / 2);
 }
 
 void lr_sort_reals(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_reals);
+    sort(NULL, values, count);
 }
 
 static bool rise_strictly(lr_reals list) {
@@ -78,7 +82,7 @@ typedef void (*namer)(const lr_call *call, const void *context, size_t level, lr
 static linreg_status name_levels(lr_call *call, size_t count, namer write, const void *context) {
     lr_arena *arena = call->in->arena;
     lr_layout out = {NULL, count};
-    for (size_t level = 0; level < count; level++)
+    for (size_t level = 0; level < count && lr_progress(arena, 100) == LINREG_OK; level++)
         write(call, context, level, &out);
     LR_TRY(spend(call, out.used / sizeof(double)));
     out = (lr_layout){lr_take_zeros(arena, out.used, 1), 0};
@@ -87,6 +91,12 @@ static linreg_status name_levels(lr_call *call, size_t count, namer write, const
     for (size_t level = 0; level < count; level++, out.used++) {
         names[level] = out.memory + out.used;
         write(call, context, level, &out);
+        LR_TRY(lr_progress(arena, 100));
+    }
+    if (call->made->basis == &lr_pair_basis) { /* nothing looks these up, so they need no index */
+        call->made->attribute.level_names = names;
+        call->made->attribute.levels = count;
+        return LINREG_OK;
     }
     return lr_add_levels(arena, &call->made->attribute, names, count);
 }
@@ -125,6 +135,7 @@ static linreg_status learn_distinct(lr_call *call, const double *sample, size_t 
         uint64_t key;
         if ((i == 0 || sample[i] != sample[i - 1]) && lr_key_of_real(sample[i], LR_REAL_IDS, &key))
             LR_TRY(lr_number_key(&distinct, key, &number));
+        LR_TRY(lr_progress(call->in->arena, 20));
         if (distinct.count > LR_MOST_FEATURES)
             return LR_FAIL_IN(call->in, LINREG_ERROR_LIMIT, call->at,
                               "this has more than the limit of %d levels", LR_MOST_FEATURES);
@@ -133,8 +144,8 @@ static linreg_status learn_distinct(lr_call *call, const double *sample, size_t 
     LR_TRY(lr_take_reals(call, &call->made->learnt, distinct.count, &values));
     for (size_t k = 0; k < distinct.count; k++)
         values[k] = lr_real_of_key(distinct.keys[k]);
-    lr_sort_reals(values, distinct.count);
-    return LINREG_OK;
+    sort(call->in->arena, values, distinct.count);
+    return call->in->arena->status;
 }
 
 /* A pair's value is the first level's position times the second's levels, plus its position. */
@@ -197,6 +208,23 @@ static void find_distinct(const lr_derived *column, double *cells, size_t count)
                    : isnan(cells[i])           ? NAN
                                                : LR_UNKNOWN_LEVEL;
     }
+}
+
+/* Whether a number is in a list. The table has the list in rising order. */
+
+static linreg_status build_number_member(lr_call *call) {
+    const lr_argument *list = &call->arguments[1];
+    lr_sort_reals(list->numbers, list->count);
+    call->made->table = (lr_reals){list->numbers, list->count};
+    return LINREG_OK;
+}
+
+static void find_members(const lr_derived *column, double *cells, size_t count) {
+    const lr_reals list = column->table;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(cells[i]))
+            cells[i] =
+                cells[i] == list.values[lr_count_up_to(list.values + 1, list.count - 1, cells[i])];
 }
 
 /* The bases that recode a category. Their table has a value for each of its levels, and then one
@@ -478,6 +506,7 @@ const lr_basis lr_pair_basis = {"pairs",
                                 .takes_levels = true,
                                 .takes_name = true};
 const lr_basis lr_member_basis = {"%in%", .build = build_member, look_up, .takes_levels = true};
+const lr_basis lr_number_member_basis = {"among", .build = build_number_member, find_members};
 const lr_basis lr_factor_basis = {"factor", {"x", "ref", "levels"}, build_factor,
                                   look_up,  .outside = no_level,    true};
 static const lr_basis as_factor_basis = {"as.factor", {"x"}, build_factor, .takes_levels = true};

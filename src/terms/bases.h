@@ -107,9 +107,9 @@ typedef struct lr_basis {
 } lr_basis;
 
 /* An expression as a number, and as a term; its distinct values; the pairs of two columns' levels;
-   and whether a level is in a list. */
+   and whether a level, or a number, is in a list. */
 extern const lr_basis lr_number_basis, lr_term_basis, lr_distinct_basis, lr_pair_basis,
-    lr_member_basis;
+    lr_member_basis, lr_number_member_basis;
 
 /* Those that a formula calls by name. The list ends with NULL. */
 extern const lr_basis lr_factor_basis, lr_scale_basis, lr_poly_basis, lr_bs_basis, lr_ns_basis;

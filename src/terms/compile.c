@@ -179,7 +179,8 @@ static linreg_status add_column(lr_compiler *c, const lr_tree *tree, size_t colu
     if (derived) {
         const lr_node *root = &c->nodes[derived->root];
         made.flags = root->flags | (derived->waits ? LR_WAITS : 0U);
-        made.is_truth = derived->basis == &lr_member_basis;
+        made.is_truth =
+            derived->basis == &lr_member_basis || derived->basis == &lr_number_member_basis;
         made.registers = root->registers + 1; /* so that the limit bounds their nesting too */
         made.steps = root->steps;
     } else if (levels) {
@@ -455,37 +456,25 @@ static linreg_status find_variable(lr_compiler *c, const lr_tree *tree, size_t *
 
 /* Expressions. */
 
-/* Whether a node equals one of some numbers. Halving the list keeps the tree shallow. */
-static linreg_status equal_any(lr_compiler *c, const lr_tree *tree, size_t subject,
-                               const double *numbers, size_t count, size_t *node) {
-    size_t right;
-    if (count == 1) {
-        LR_TRY(add_constant(c, tree, numbers[0], false, node));
-        return combine(c, tree, "==", subject, node);
-    }
-    LR_TRY(equal_any(c, tree, subject, numbers, count / 2, node));
-    LR_TRY(equal_any(c, tree, subject, numbers + count / 2, count - count / 2, &right));
-    return combine(c, tree, "|", right, node);
-}
-
 /* %in%, or == or != with a constant on one side. A text makes a category of the other. */
 static linreg_status compile_member(lr_compiler *c, const lr_tree *tree, const lr_tree *subject,
                                     const lr_tree *list, size_t *node) {
     lr_argument items;
     bool levels;
-    size_t column;
+    size_t column, constant;
     LR_TRY(has_levels(c, subject, &levels));
     LR_TRY(read_argument(c, list, true, &items));
     if (items.count == 0 || (items.count > 1 && !lr_is_infix(tree, "%in%")))
         return LR_MISTAKE(&c->in, list->at, "%s",
                           items.count ? "to compare with a list, use %in%" : "this list is empty");
-    if (levels || items.is_text) {
-        LR_TRY(derive(c, &lr_member_basis, tree, (operands){{subject, list}}, &column));
-        LR_TRY(add_column(c, tree, column, false, node));
-    } else {
+    const lr_basis *basis = levels || items.is_text ? &lr_member_basis : &lr_number_member_basis;
+    if (basis == &lr_number_member_basis && items.count == 1) {
         LR_TRY(compile(c, subject, node));
-        LR_TRY(equal_any(c, tree, *node, items.numbers, items.count, node));
+        LR_TRY(add_constant(c, tree, items.numbers[0], false, &constant));
+        return combine(c, tree, lr_is_infix(tree, "!=") ? "!=" : "==", constant, node);
     }
+    LR_TRY(derive(c, basis, tree, (operands){{subject, list}}, &column));
+    LR_TRY(add_column(c, tree, column, false, node));
     if (!lr_is_infix(tree, "!="))
         return LINREG_OK;
     return add_operation(c, tree, lr_find_operation(lr_text_of("!"), 1), (const size_t[3]){*node},

@@ -15,18 +15,21 @@ static linreg_status refuse_too_few(const lr_call *call) {
     return lr_refuse_data(call, "more distinct values than the rows have");
 }
 
-static double mean_of(const double *values, size_t count) {
+/* A cancellation stays in the arena's status. */
+static double mean_of(const lr_call *call) {
     lr_dd sum = {0, 0};
-    for (size_t i = 0; i < count; i++)
-        sum = lr_dd_add(sum, lr_dd_of(values[i]));
-    return lr_dd_divide(sum, lr_dd_of((double)count)).hi;
+    for (size_t i = 0; i < call->rows; i++)
+        sum = lr_dd_add(sum, lr_dd_of(call->sample[i]));
+    (void)lr_progress(call->in->arena, 10 * (double)call->rows);
+    return lr_dd_divide(sum, lr_dd_of((double)call->rows)).hi;
 }
 
 /* The greatest distance of the sample from a centre. Dividing by it keeps squares in range. */
 static double radius_of(const lr_call *call, double centre) {
     double radius = 0;
     for (size_t i = 0; i < call->rows; i++)
-        radius = fmax(radius, fabs(call->sample[i] - centre));
+        if (fabs(call->sample[i] - centre) > radius)
+            radius = fabs(call->sample[i] - centre);
     return radius;
 }
 
@@ -49,7 +52,7 @@ static double deviation_of(const lr_call *call, double centre) {
     const double radius = radius_of(call, centre), rows = (double)call->rows;
     for (size_t i = 0; i < call->rows; i++)
         call->sample[i] = pow((call->sample[i] - centre) / radius, 2);
-    return radius * sqrt(mean_of(call->sample, call->rows) * rows / fmax(rows - 1, 1));
+    return radius * sqrt(mean_of(call) * rows / fmax(rows - 1, 1));
 }
 
 static linreg_status build_scale(lr_call *call) {
@@ -60,7 +63,7 @@ static linreg_status build_scale(lr_call *call) {
         return lr_refuse_argument(call, 2, "other than 0");
     if (call->sample || !isunordered(centre, divisor)) {
         LR_TRY(lr_take_reals(call, &call->made->learnt, 2, &learnt));
-        learnt[0] = isnan(centre) ? mean_of(call->sample, call->rows) : centre;
+        learnt[0] = isnan(centre) ? mean_of(call) : centre;
         learnt[1] = isnan(divisor) ? deviation_of(call, learnt[0]) : divisor;
     }
     const lr_reals known = call->made->learnt;
@@ -174,7 +177,7 @@ static linreg_status learn_poly(lr_call *call, bool precise) {
     double *steps, growth = 1;
     LR_TRY(lr_take_reals(call, &call->made->learnt, 2 * count, &steps));
     call->made->learnt.count = precise ? 2 * count : count;
-    const double centre = mean_of(call->sample, call->rows), radius = radius_of(call, centre);
+    const double centre = mean_of(call), radius = radius_of(call, centre);
     for (size_t k = 0; k < count; k += 2) {
         lr_dd sums[2];
         steps[k] = k > 0 ? radius : 1;

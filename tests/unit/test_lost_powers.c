@@ -228,6 +228,30 @@ static void true_dependence_is_no_refusal(void **state) {
     }
 }
 
+/* The year and experience are each the trend plus a constant, and a slight jitter may not part
+   them. That says nothing against the curves. */
+static void a_dependent_line_beside_curves_is_no_refusal(void **state) {
+    (void)state;
+    for (uint64_t k = 0; k < 40; k++) {
+        uint64_t seed = k;
+        double panel[36][5];
+        for (size_t i = 0; i < 36; i++) {
+            const size_t unit = i / 3;
+            const double trend = (double)(i % 3);
+            const double experience =
+                i % 3 ? panel[i - 1][3] + 1 : floor(40 * random_uniform(&seed));
+            memcpy(panel[i],
+                   LIST((double)unit, trend + 1, 2001 + trend, experience, random_uniform(&seed)),
+                   sizeof *panel);
+            y[i] = random_uniform(&seed);
+        }
+        assert_ok(
+            linreg_options_set_formula(options, "x4 * x2 + poly(x3, 3, raw = TRUE) | x0[x1]"));
+        assert_ok(fit(panel[0], y, 36, 5));
+        assert_int_equal(linreg_model_rank(model), 28);
+    }
+}
+
 /* Each of these spans the same model wherever t lies, so the fit near 0 is the answer. */
 static void ugly_rows_are_right_or_refused(void **state) {
     (void)state;
@@ -314,6 +338,7 @@ int main(void) {
         FIXTURE_TEST(times_that_are_close_only_within_each_level),
         FIXTURE_TEST(lagged_and_streamed_expressions),
         FIXTURE_TEST(true_dependence_is_no_refusal),
+        FIXTURE_TEST(a_dependent_line_beside_curves_is_no_refusal),
         FIXTURE_TEST(ugly_rows_are_right_or_refused),
         FIXTURE_TEST(paths_folds_streams_and_groups)};
     return cmocka_run_group_tests(tests, NULL, NULL);

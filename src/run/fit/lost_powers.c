@@ -31,9 +31,10 @@ static const double clear_condition = 0x1p30;
 /* Past this, under 5 digits are left. */
 static const double most_cancellation = 0x1p36;
 
-/* Each further power of close values is a like factor nearer to the span of those before it, and is
-   lost at about 2^-47. So by then a square's first powers cancel by the root of that, and the terms
-   below a higher power by its 2/3 power or more. */
+/* These judge a dependence with no jitter. If values differ by a share d of their size, their k-th
+   power is within d^k of the span of the lower ones, and is lost at about 2^-47. So where a square
+   is lost the first power cancels by about the root of that, and where a higher one is lost, those
+   below it cancel by its 2/3 power or more. */
 static const double before_lost_square = 0x1p22, before_lost_cube = 0x1p30;
 
 /* Whether a design has a power or a product of numbers among its slopes, or among its features and
@@ -50,11 +51,13 @@ static bool has_curves(const lr_design *design, size_t first) {
     return any;
 }
 
-/* What is amiss with a fit's curves. */
+/* What is amiss with a fit's *curves*: its powers and products of numbers. */
 typedef struct {
-    size_t rank, degree; /* the highest of any curve */
+    size_t rank;
+    size_t degree; /* the highest of any curve */
     double condition;
     bool dependent, cancels;
+    bool in_slopes;    /* an absorbed slope is in doubt */
     bool several;      /* the curves in doubt are not all of one column */
     size_t column;     /* of x, behind the curve that is furthest from 0 among those in doubt */
     double remoteness; /* that curve's size over its deviation */
@@ -94,7 +97,9 @@ static doubts find_doubts(const linreg_model *model) {
             column =
                 variable.coding == LR_LEVELS ? column : lr_first_input(design, variable.column);
         }
-        for (size_t j = part.first; j < part.first + part.count; j++) {
+        const lr_variable first = lr_part_variable(design, &part, 0);
+        const bool starts_straight = part.order == 1 && first.first == 1 && !is_rounded;
+        for (size_t j = part.first + starts_straight; j < part.first + part.count; j++) {
             const bool dependent =
                 model->states[j] != LINREG_STATE_INDEPENDENT && model->deviations[j] > 0;
             const bool cancelling = cancels(model, j, is_rounded);
@@ -122,7 +127,7 @@ static linreg_status doubt_slopes(lr_arena *arena, const lr_dataset *data, doubt
             continue;
         const lr_location at = lr_locate_column(data, graph.terms[k].slope);
         const double remoteness = at.spread > 0 ? hypot(1, at.centre / at.spread) : 1;
-        found->dependent = true;
+        found->dependent = found->in_slopes = true;
         found->cancels |=
             data->design.slopes.count > 1 && remoteness * remoteness > most_cancellation;
         blame(found, lr_first_input(&data->design, graph.terms[k].slope), remoteness);
@@ -184,8 +189,8 @@ static linreg_status try_fit(lr_arena *arena, lr_training training, double jitte
     return status == LINREG_ERROR_MEMORY || status == LINREG_ERROR_CANCELLED ? status : LINREG_OK;
 }
 
-/* `model` is the training's fit, or NULL. A caller who sets a tolerance has asked to lose more than
-   rounding does. */
+/* `model` is the training's fit, or NULL. It serves as the plain fit if it is one. A caller who
+   sets a tolerance for the rank has asked to lose more than rounding does. */
 static linreg_status check(lr_arena *arena, const lr_training *given, const linreg_model *model) {
     const lr_problem *problem = &given->problem;
     const bool has_states =
@@ -214,6 +219,7 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
     if (own.rank == 0 || (!all.dependent && !all.cancels))
         return LINREG_OK;
 
+    /* The wide jitter must gain a rank, or where the doubt is cancellation, keep it. */
     LR_TRY(try_fit(arena, plain, wide_jitter, &wide));
     if (wide.rank + all.cancels <= own.rank ||
         (own.degree > low_degree && wide.condition > clear_condition))
@@ -221,7 +227,8 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
 
     LR_TRY(try_fit(arena, plain, slight_jitter, &slight));
     const bool eased = own.cancels && !slight.cancels;
-    const bool wholly = slight.rank >= wide.rank && (eased || !all.cancels);
+    const bool independent = slight.rank >= wide.rank || (!slight.dependent && !all.in_slopes);
+    const bool wholly = independent && (eased || !all.cancels);
     /* The square of a coincidence among several columns takes the wide jitter too. */
     const bool mended = (slight.rank > own.rank || eased) && (wholly || own.several);
     return mended ? LINREG_OK : refuse(&plain.problem.design, all.column);
