@@ -118,6 +118,24 @@ static void test_nearly_dependent_columns(void **state) {
     }
 }
 
+/* The tiles give up a slight ridge on such columns, and a summary then makes the growing fits. */
+static void test_nearly_dependent_columns_in_a_summary(void **state) {
+    (void)state;
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_ridge(options, 1e-24));
+    structured s =
+        structured_make((structured){STRUCTURE_GAUSSIAN, 200, 3, 1, false, 3, .x = NULL});
+    for (size_t i = 0; i < s.rows; i++)
+        s.x[3 * i + 2] = s.x[3 * i] + 1e-10 * s.x[3 * i + 2];
+    batch_case c = rolling(&s, 100, options);
+    memset((void *)c.starts, 0, c.count * sizeof *c.starts);
+    assert_int_equal(handed_over(&c), c.count);
+    assert_exact(&s, &c, 19, 1e-24);
+    free_case(&c, &s);
+    linreg_options_free(options);
+}
+
 /* HC1 of the last term, from its residual e on the others and the fit's residual r, is the root of
    n / (n - k) sum (w e r)^2, over sum w e^2. That holds in any basis, so the reference uses one in
    which long double is enough: it has the last column less the first. */
@@ -302,6 +320,26 @@ static void test_a_large_value_leaves_no_trace(void **state) {
     }
 }
 
+/* Only the fits that hold the row take a second try, which must not move the later ones that take
+   it in any case. */
+static void test_a_second_try_leaves_no_trace(void **state) {
+    (void)state;
+    structured s =
+        structured_make((structured){STRUCTURE_GAUSSIAN, 900, 3, 1, false, 7, .x = NULL});
+    for (size_t i = 100; i < s.rows; i++)
+        s.x[3 * i + 2] = s.x[3 * i] + 1e-11 * s.x[3 * i + 2];
+    batch_case c = rolling(&s, 27, NULL);
+    size_t each;
+    double *clean = all_figures(&c, &each);
+    s.x[90] = s.x[92] = 1e10;
+    double *spiked = all_figures(&c, &each);
+    assert_memory_equal(clean + 31 * each, spiked + 31 * each,
+                        (c.count - 31) * each * sizeof *clean);
+    free(clean);
+    free(spiked);
+    free_case(&c, &s);
+}
+
 /* A fill value in x and y together is more than double-double sums can hold beside the other rows.
  */
 static void test_fill_values(void **state) {
@@ -376,19 +414,38 @@ static void test_predictions_from_timestamps(void **state) {
     linreg_batch_free(batch);
 }
 
+/* The rows lie on y = x / 3, and the last is far from the others. */
+static void test_predictions_beside_an_outlier(void **state) {
+    (void)state;
+    static const double x[] = {3, 6, 9, 12, 15, 18, 21, 24, 3e12},
+                        y[] = {1, 2, 3, 4, 5, 6, 7, 8, 1e12};
+    static const double groups[9] = {0};
+    double out[9];
+    linreg_batch *batch;
+    assert_ok(linreg_fit_groups(linreg_vector(x, 9), linreg_vector(y, 9), linreg_none(),
+                                linreg_vector(groups, 9), 1, NULL, &batch));
+    assert_ok(linreg_batch_predict(batch, linreg_vector(x, 9), linreg_vector(groups, 9), out, 9));
+    for (size_t i = 0; i < 9; i++)
+        assert_close(out[i], y[i], 1e-14);
+    linreg_batch_free(batch);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_structure),
         cmocka_unit_test(test_nearly_dependent_columns),
+        cmocka_unit_test(test_nearly_dependent_columns_in_a_summary),
         cmocka_unit_test(test_whites_errors),
         cmocka_unit_test(test_dependence_beside_near_dependence),
         cmocka_unit_test(test_products_and_squares_of_timestamps),
         cmocka_unit_test(test_exact_fits_in_growing_windows),
         cmocka_unit_test(test_long_windows),
         cmocka_unit_test(test_a_large_value_leaves_no_trace),
+        cmocka_unit_test(test_a_second_try_leaves_no_trace),
         cmocka_unit_test(test_fill_values),
         cmocka_unit_test(test_threads_keep_the_bits),
         cmocka_unit_test(test_predictions_from_timestamps),
+        cmocka_unit_test(test_predictions_beside_an_outlier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

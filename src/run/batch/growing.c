@@ -2,10 +2,11 @@
    any penalty and constraints. That alone has the digits of one pass, and the rest come from
    refining, which needs the gradient X^T r over all the rows.
 
-   So the sums of products of [1 X r0] are kept too, in double-double, where r0 is the residual of a
-   *reference*, the solution of the first rows. A solution that is d from the reference has
-   r = r0 - [1 X] d, and its gradient and squares follow from those sums. Their rounding is in
-   proportion to r0 and X d, and not to y, so a fit that is exact or nearly so keeps its digits. */
+   So the sums of products of [1 Z r0] are kept too, in double-double. Z has the features in a basis
+   in which the first rows are orthogonal, and r0 is the residual of those rows' solution. Any other
+   solution has r = r0 - [1 Z] d, and its gradient and squares follow from the sums. Their rounding
+   is in proportion to r0 and Z d, in which nothing cancels. So a fit keeps its digits even if it is
+   exact, or its features are nearly dependent. */
 #include "run/batch/growing.h"
 
 #include "model/assemble.h"
@@ -16,13 +17,16 @@
    residual's. */
 static const double most_growth = 0x1p20;
 
+/* A pivot under this share of its column's length may be only rounding. */
+static const double least_pivot = 0x1p-46;
+
 /* A summary changes a scale for any value over those before. So each scale is lowered beforehand,
    if it can be, and only a value 2^32 times as large starts the sums afresh. */
 static double headroom(double scale) {
     return scale > 0x1p-900 ? 0x1p-32 : 1;
 }
 
-/* Instruments are summed as features, and the reference is least squares on them all. */
+/* Instruments are summed as features, and r0 is that of least squares on them all. */
 static linreg_status solve(lr_arena *arena, const lr_growing *summary, const lr_problem *problem,
                            lr_reduction *reduction, lr_solution *solution) {
     lr_problem *wide = lr_take(arena, 1, sizeof *wide);
@@ -32,7 +36,7 @@ static linreg_status solve(lr_arena *arena, const lr_growing *summary, const lr_
     return lr_solve(arena, reduction, wide, solution);
 }
 
-/* The sum of the products of columns i and j of [1 X r0], where i is a term or is j. */
+/* The sum of the products of columns i and j of [1 Z r0], where i is a term or is j. */
 static lr_dd sum_of(const lr_growing *summary, size_t i, size_t j) {
     const size_t features = summary->plan.features;
     const double *cell = summary->record + lr_first_cell(features, lr_max(i, j)) +
@@ -50,6 +54,24 @@ static void write_terms(const lr_growing *summary, const lr_solution *solution, 
     memcpy(to + 1, solution->estimate.coefficients + target * features, features * sizeof *to);
 }
 
+/* Regresses each feature on those before it, by back substitution in the summary's factor. The
+   basis need not be accurate, since whatever it does is undone in double-double. */
+static linreg_status find_basis(lr_arena *arena, const lr_growing *summary,
+                                const lr_column *columns) {
+    const lr_running *running = &summary->running;
+    const size_t features = summary->plan.features;
+    double *a = lr_take(arena, features, sizeof *a);
+    for (size_t j = 0; j < features && lr_progress(arena, (double)(j * j)) == LINREG_OK; j++)
+        for (size_t k = j; k-- > 0;) {
+            const double *row = lr_col(running->factor, k);
+            a[k] = 0;
+            if (running->in_use[k] && fabs(row[k]) > least_pivot * columns[k].norm)
+                a[k] = (row[j] - lr_kernels()->dot(row + k + 1, a + k + 1, j - k - 1)) / row[k];
+            summary->basis[lr_first_cell(features, 1 + j) + 1 + k] = lr_dd_of(a[k]);
+        }
+    return arena->status;
+}
+
 static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
                                   const lr_dataset *data) {
     const lr_tile_kernel_set *kernels = lr_tile_kernels();
@@ -64,7 +86,7 @@ static linreg_status add_products(lr_arena *arena, const lr_growing *summary,
         lr_tile_block_read(&block, data, &summary->frame, first,
                            lr_min(capacity, data->rows - first));
         kernels->change_basis(plan, summary->shifted, &block.rows, block.low);
-        kernels->change_basis(plan, summary->reference, &block.rows, block.low);
+        kernels->change_basis(plan, summary->basis, &block.rows, block.low);
         kernels->add_rows(plan, &block.rows, summary->record);
         LR_TRY(lr_progress(arena, (double)(8 * capacity * plan->cells)));
     }
@@ -86,7 +108,7 @@ linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_
     summary->frame = lr_take_frame(arena, width);
     summary->shifts = lr_take(arena, width, sizeof(double));
     summary->shifted = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
-    summary->reference = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
+    summary->basis = lr_take_zeros(arena, plan->products, sizeof(lr_dd));
     summary->first_squares = lr_take(arena, targets, sizeof(double));
     summary->step = lr_take(arena, 1 + features, sizeof(lr_dd));
     summary->noise = lr_take(arena, targets, sizeof(double));
@@ -101,16 +123,17 @@ linreg_status lr_growing_start(lr_arena *arena, const lr_training *training, lr_
         const lr_column *column = &moments->columns[j];
         summary->frame.scales[j] = column->scale * headroom(column->scale);
         lr_running_rescale(running, j, summary->frame.scales[j]);
-        summary->shifts[j] = plan->intercept ? column->mean.hi : 0;
+        summary->shifts[j] = column->mean.hi;
         summary->shifted[lr_first_cell(features, 1 + j)] = lr_dd_of(summary->shifts[j]);
     }
     lr_reduction reduction;
     lr_solution solution;
     LR_TRY(solve(arena, summary, problem, &reduction, &solution));
     summary->basic = solution.system.basic;
+    LR_TRY(find_basis(arena, summary, reduction.moments.columns));
     for (size_t target = 0; target < targets; target++)
         write_terms(summary, &solution, target,
-                    summary->reference + lr_first_cell(features, 1 + features + target));
+                    summary->basis + lr_first_cell(features, 1 + features + target));
     LR_TRY(add_products(arena, summary, &data));
     for (size_t target = 0, j = 1 + features; target < targets; target++, j++)
         summary->first_squares[target] = sum_of(summary, j, j).hi;
@@ -124,31 +147,39 @@ linreg_status lr_growing_add(lr_arena *arena, lr_growing *summary, lr_dataset *r
     return add_products(arena, summary, rows);
 }
 
-/* Fills in a target's sums as a pass over the rows would, and returns their noise. With
-   g = [1 X]^T r, the squares are |r0|^2 - d . ([1 X]^T r0 + g). */
+/* Fills in a target's sums as a pass over the rows would, and returns their noise. With g = [1 Z]^T
+ * r, the squares are |r0|^2 - d . ([1 Z]^T r0 + g). Feature j is z_j + sum a_ij x_i, which takes d
+ * into the basis and g out of it. */
 static double find_target_residuals(const lr_growing *summary, const lr_solution *solution,
                                     size_t target, lr_residuals *sums) {
     lr_dd *d = summary->step;
     const size_t features = summary->plan.features, r0 = 1 + features + target;
-    const lr_dd *reference = summary->reference + lr_first_cell(features, r0);
     lr_dd *gradient = sums->gradients + target * (1 + features), squares = sum_of(summary, r0, r0);
     double size = sqrt(squares.hi);
     write_terms(summary, solution, target, d);
-    for (size_t j = 0; j <= features; j++) {
-        d[j] = lr_dd_subtract(d[j], reference[j]);
+    for (size_t j = 0; j <= features; j++)
+        d[j] = lr_dd_subtract(d[j], summary->basis[lr_first_cell(features, r0) + j]);
+    for (size_t j = 1 + features; j-- > 0;) {
+        const lr_dd *a = summary->basis + lr_first_cell(features, j);
+        for (size_t i = 1; i < j; i++)
+            d[i] = lr_dd_add(d[i], lr_dd_multiply(a[i], d[j]));
         size += fabs(d[j].hi) * sqrt(sum_of(summary, j, j).hi);
     }
-    for (size_t i = 0; i <= features; i++) {
-        lr_dd g = sum_of(summary, i, r0);
-        for (size_t j = 0; j <= features; j++)
-            g = lr_dd_subtract(g, lr_dd_multiply(sum_of(summary, i, j), d[j]));
-        squares =
-            lr_dd_subtract(squares, lr_dd_multiply(d[i], lr_dd_add(sum_of(summary, i, r0), g)));
-        gradient[i == 0 ? features : i - 1] = g;
+    for (size_t j = 0; j <= features; j++) {
+        const lr_dd *a = summary->basis + lr_first_cell(features, j),
+                    first = sum_of(summary, j, r0);
+        lr_dd g = first;
+        for (size_t i = 0; i <= features; i++)
+            g = lr_dd_subtract(g, lr_dd_multiply(sum_of(summary, i, j), d[i]));
+        squares = lr_dd_subtract(squares, lr_dd_multiply(d[j], lr_dd_add(first, g)));
+        for (size_t i = 1; i < j; i++)
+            g = lr_dd_add(g, lr_dd_multiply(a[i], gradient[i - 1]));
+        gradient[j == 0 ? features : j - 1] = g;
     }
     /* A pass reads each feature less another shift than ours. */
-    for (size_t j = 0; summary->plan.intercept && j < features; j++) {
-        const double shift = lr_exact_shift(&summary->running.moments.columns[j]);
+    for (size_t j = 0; j < features; j++) {
+        const double shift =
+            summary->plan.intercept ? lr_exact_shift(&summary->running.moments.columns[j]) : 0;
         gradient[j] = lr_dd_add(gradient[j], lr_dd_multiply(lr_two_sum(summary->shifts[j], -shift),
                                                             gradient[features]));
     }
@@ -163,7 +194,7 @@ static void find_residuals(const void *context, const lr_solution *solution, lr_
     sums->noise = summary->noise;
 }
 
-/* An outlier changes a scale or makes the reference poor, and a new rank may call for other
+/* An outlier changes a scale or makes the basis poor, and a new rank may call for other
    origins. None of that can come often. Under an L1 penalty the rank is not the data's, and there
    are no origins. */
 static bool still_serves(const lr_growing *summary, const lr_solution *solution) {

@@ -14,15 +14,15 @@ typedef struct {
     /* What the first rows settled. */
     lr_design design;      /* with their origins, and any instruments as features */
     lr_frame frame;        /* the summary's scales, which all that follows is in */
-    double *shifts;        /* the means; or zeros, without an intercept */
+    double *shifts;        /* the means */
     lr_dd *shifted;        /* the basis that takes those from the columns */
-    lr_dd *reference;      /* and then, the one that leaves the targets' residuals */
-    double *first_squares; /* of those residuals */
+    lr_dd *basis;          /* and then, the one in which they are orthogonal */
+    double *first_squares; /* of the targets in that basis */
     size_t basic;          /* the features' rank */
 
     lr_tile_plan plan;
     double *record; /* the sums of products in that basis */
-    lr_dd *step;    /* scratch: a solution less the reference */
+    lr_dd *step;    /* scratch: a solution less that of the first rows */
     double *noise;  /* and one value for each target */
 } lr_growing;
 

@@ -38,7 +38,7 @@ typedef struct {
     linreg_model *model;
     bool grows;         /* the next fit of the series can add to its rows */
     size_t end;         /* of those */
-    lr_growing summary; /* of those, if it has a reference */
+    lr_growing summary; /* of those, if it has a basis */
     lr_mark mark;       /* of the arena, after the summary */
     double now;         /* the time that decays are measured from */
     lr_decay_sums decays;
@@ -148,8 +148,8 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
     LR_TRY(fit->arena->status);
     linreg_model *model;
     plain.problem.covariance = LINREG_COVARIANCE_KNOWN;
-    LR_TRY(fit->summary.reference ? lr_growing_fit(fit->arena, &fit->summary, &plain, false, &model)
-                                  : lr_fit(fit->arena, &plain, &model));
+    LR_TRY(fit->summary.basis ? lr_growing_fit(fit->arena, &fit->summary, &plain, false, &model)
+                              : lr_fit(fit->arena, &plain, &model));
     const linreg_status status =
         linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->batch->terms);
     memcpy(states + 1, model->states, design->features);
@@ -241,7 +241,7 @@ static size_t end_of_series(const lr_batch_job *job, size_t fit) {
    serves. */
 static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
     lr_arena *arena = fit->arena;
-    if (!fit->summary.reference) {
+    if (!fit->summary.basis) {
         LR_TRY(lr_growing_start(arena, &fit->training, &fit->summary));
         fit->mark = lr_arena_mark(arena);
     }
