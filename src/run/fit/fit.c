@@ -2,6 +2,7 @@
 #include "run/fit/fit.h"
 
 #include "base/crew.h"
+#include "run/fit/lost_powers.h"
 #include "run/fit/origins.h"
 
 #include <linreg/fit.h>

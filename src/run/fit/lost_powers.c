@@ -15,7 +15,7 @@
 
 #include "effects/graph.h"
 #include "rows/derived.h"
-#include "rows/locations.h"
+#include "run/fit/origins.h"
 #include "run/fit/pipeline.h"
 
 #include <float.h>

@@ -1,5 +1,5 @@
 /* A stream's origins follow its rows. terms/origins.h says what they are for. */
-#include "rows/locations.h"
+#include "run/fit/origins.h"
 #include "run/stream/stream.h"
 
 static double origin_at(const double *origins, size_t column) {
