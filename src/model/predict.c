@@ -90,53 +90,60 @@ typedef struct {
     size_t first, count;
     double *out;
     size_t feature, filled; /* the tile holds this many features from that one */
-    size_t column, unread;  /* the last of which are these columns of x, still to be read */
     const uint32_t *places; /* NULL if the part has no category */
     _Alignas(64) double tile[TILE_CELLS];
     double numbers[NUMBER_CELLS];
     bool lacking[LR_STEP]; /* the rows with no level or value */
+    bool complete;         /* there are none */
 } strip;
 
+/* One row is kept contiguous, for which dgemv is quicker. */
 static lr_mat tile_of(strip *rows) {
-    return (lr_mat){rows->tile, rows->count, rows->filled, rows->job->step};
-}
-
-static void read_columns(strip *rows) {
-    const linreg_model *model = rows->job->model;
-    const size_t at = rows->filled - rows->unread;
-    lr_view_read_columns(&rows->job->data->x, rows->first, rows->column, lr_ones,
-                         model->centred ? model->means + rows->feature + at : lr_zeros,
-                         lr_cols(tile_of(rows), at, rows->unread));
-    rows->unread = 0;
+    return (lr_mat){rows->tile, rows->count, rows->filled, rows->count > 1 ? rows->job->step : 1};
 }
 
 static void flush_tile(strip *rows) {
-    read_columns(rows);
-    if (rows->filled > 0)
+    const linreg_model *model = rows->job->model;
+    if (rows->filled > 0 && rows->count == 1 && model->problem.targets == 1)
+        *rows->out += lr_gemv_row(rows->tile, model->coefficients + rows->feature, rows->filled);
+    else if (rows->filled > 0)
         add_products(rows->job, tile_of(rows), LR_AS_IS, rows->feature, rows->out);
     rows->filled = 0;
 }
 
-/* Returns the tile's column for a feature. */
-static double *extend_tile(strip *rows, size_t feature) {
-    if (rows->filled == TILE_COLS || (rows->filled + 1) * rows->job->step > TILE_CELLS ||
-        feature != rows->feature + rows->filled) {
+/* Returns the tile's columns for up to `count` features from one, and for one at least. */
+static lr_mat extend_tile(strip *rows, size_t feature, size_t count) {
+    const size_t room = rows->job->step > TILE_CELLS / TILE_COLS ? TILE_CELLS / LR_STEP : TILE_COLS;
+    if (rows->filled == room || feature != rows->feature + rows->filled) {
         flush_tile(rows);
         rows->feature = feature;
     }
-    return lr_col(tile_of(rows), rows->filled++);
+    count = lr_min(count, room - rows->filled);
+    rows->filled += count;
+    return lr_cols(tile_of(rows), rows->filled - count, count);
 }
 
-static void add_column(strip *rows, size_t column, size_t feature) {
-    if (column != rows->column + rows->unread)
-        read_columns(rows);
-    extend_tile(rows, feature);
-    rows->column = rows->unread++ == 0 ? column : rows->column;
+/* Adds neighbouring columns that are features as they stand. A derived one may have no value. */
+static void add_columns(strip *rows, size_t column, size_t feature, size_t count) {
+    const linreg_model *model = rows->job->model;
+    for (size_t done = 0; done < count;) {
+        const lr_mat to = extend_tile(rows, feature + done, count - done);
+        lr_view_read_columns(&rows->job->data->x, rows->first, column + done, lr_ones,
+                             model->centred ? model->means + feature + done : lr_zeros, to);
+        for (size_t j = 0; j < to.cols; j++)
+            for (size_t i = 0; column + done + j >= model->problem.design.columns && i < to.rows;
+                 i++)
+                if (!isfinite(lr_col(to, j)[i])) {
+                    rows->lacking[i] = true;
+                    rows->complete = false;
+                }
+        done += to.cols;
+    }
 }
 
 static void add_dense(void *context, const double *high, const double *low, size_t feature) {
     strip *rows = context;
-    double *to = extend_tile(rows, feature);
+    double *to = extend_tile(rows, feature, 1).values;
     const double shift = rows->job->model->centred ? rows->job->model->means[feature] : 0;
     for (size_t i = 0; i < rows->count; i++)
         to[i] = (high[i] - shift) + (low ? low[i] : 0);
@@ -158,26 +165,42 @@ static void add_looked_up(void *context, const double *high, const double *low, 
     }
 }
 
-/* These two return false if some row has no level or no value. */
-
-static bool add_part(strip *rows, const lr_design_part *part) {
+static void add_part(strip *rows, const lr_design_part *part) {
     const lr_dataset *data = rows->job->data;
-    const size_t column = lr_part_variable(&data->design, part, 0).column;
-    if (lr_part_is_column(&data->design, part) && column < data->design.columns) {
-        add_column(rows, column, part->first);
-        return true;
-    }
-    read_columns(rows); /* first, since that brings whole rows into the cache in their order */
     uint32_t places[LR_STEP];
     rows->places = lr_part_has_levels(&data->design, part) ? places : NULL;
-    bool complete = !rows->places ||
-                    lr_read_places(data, part, rows->first, rows->count, places, rows->lacking);
+    rows->complete &= !rows->places ||
+                      lr_read_places(data, part, rows->first, rows->count, places, rows->lacking);
     const lr_mat room = {rows->numbers, rows->count, LR_COLUMNS_A_VARIABLE * part->order,
                          lr_round_up(rows->count, LR_PAD)};
-    complete &= lr_multiply_out(data, part, rows->first, room, rows->lacking,
-                                rows->places ? add_looked_up : add_dense, rows);
+    if (rows->places && part->order == 1 && part->count > 0)
+        add_looked_up(rows, NULL, NULL, part->first);
+    else
+        rows->complete &= lr_multiply_out(data, part, rows->first, room, rows->lacking,
+                                          rows->places ? add_looked_up : add_dense, rows);
     rows->places = NULL;
-    return complete;
+}
+
+/* Columns that follow each other, and whose features do, are read together. */
+static void add_parts(strip *rows) {
+    const lr_design *design = &rows->job->data->design;
+    size_t column = 0, feature = 0, waiting = design->plain ? design->columns : 0;
+    for (lr_design_part part = {0}; !design->plain && lr_next_part(design, &part);) {
+        const size_t own = lr_part_variable(design, &part, 0).column;
+        const bool as_is = lr_part_is_column(design, &part);
+        if (!as_is || own != column + waiting || waiting == 0) {
+            add_columns(rows, column, feature, waiting);
+            column = own;
+            feature = part.first;
+            waiting = 0;
+        }
+        if (as_is)
+            waiting++;
+        else
+            add_part(rows, &part);
+    }
+    add_columns(rows, column, feature, waiting);
+    flush_tile(rows);
 }
 
 static bool predict_strip(const prediction *job, size_t first, size_t count, double *out) {
@@ -189,16 +212,12 @@ static bool predict_strip(const prediction *job, size_t first, size_t count, dou
     rows.first = first;
     rows.count = count;
     rows.out = out;
-    rows.feature = rows.filled = rows.column = rows.unread = 0;
+    rows.feature = rows.filled = 0;
     memset(rows.lacking, 0, count * sizeof(bool));
-    bool complete = true;
-    for (size_t j = 0; data->design.plain && j < data->design.columns; j++)
-        add_column(&rows, j, j);
-    for (lr_design_part part = {0}; !data->design.plain && lr_next_part(&data->design, &part);)
-        complete &= add_part(&rows, &part);
-    flush_tile(&rows);
+    rows.complete = true;
+    add_parts(&rows);
     lr_predict_effects(model, data, first, count, out);
-    complete &= lr_add_offset(data, first, count, targets, out);
+    const bool complete = lr_add_offset(data, first, count, targets, out) && rows.complete;
     lr_blank_empty_cells(model->empty_cells, data, first, count, targets, out);
     for (size_t cell = 0; !complete && cell < count * targets; cell++)
         if (rows.lacking[cell / targets])
@@ -332,8 +351,7 @@ linreg_status linreg_predict(const linreg_model *model, linreg_matrix x, double 
     LR_HOLD_FLOATS();
     LR_REQUIRE(model);
     /* A server asks for one row at a time, and the general checks would cost more than dgemv. */
-    const lr_both_forms given = {x};
-    const lr_view *row = &given.view;
+    const lr_view *row = &((const lr_both_forms *)&x)->view;
     if (row->kind != LR_VIEW_F64 || row->depth || row->picks || row->rows != 1 ||
         row->col_stride != 1 || row->cols != model->problem.design.columns || !row->values ||
         !is_plain(model) || model->centred || model->problem.targets > 1 || !out || length == 0)

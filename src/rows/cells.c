@@ -126,6 +126,18 @@ static inline lr_cells cells_of(const lr_view *leaf, size_t col, lr_row_list row
                            stride, rows);
 }
 
+/* A lone row is not worth the kernel's setting up. */
+static void read_dense_row(const lr_view *leaf, const piece *at, const double *scales,
+                           const double *shifts, lr_mat to) {
+    const ptrdiff_t first = (ptrdiff_t)lr_listed_row(at->rows, 0) * leaf->row_stride;
+    for (size_t j = 0; j < to.cols; j++) {
+        const ptrdiff_t cell = first + (ptrdiff_t)(at->col + j) * leaf->col_stride;
+        const double value = leaf->kind == LR_VIEW_F32 ? (double)((const float *)leaf->values)[cell]
+                                                       : ((const double *)leaf->values)[cell];
+        *lr_col(to, j) = value * scales[j] - shifts[j];
+    }
+}
+
 static void read_dense(const lr_view *leaf, const piece *at, const double *scales,
                        const double *shifts, lr_mat to) {
     const lr_row_list from = at->rows, start = {from.rows ? 0 : from.first, NULL};
@@ -155,15 +167,18 @@ static void read_sparse(const lr_view *leaf, const piece *at, const double *scal
 
 typedef struct {
     const double *scales, *shifts;
-    lr_mat to;
+    double *values;
+    size_t stride;
 } reading;
 
 static void read_piece(void *context, const lr_view *leaf, const piece *at) {
     const reading *all = context;
     const double *scales = all->scales + at->at_col, *shifts = all->shifts + at->at_col;
-    const lr_mat to = {lr_col(all->to, at->at_col) + at->at_row, at->count, at->cols,
-                       all->to.stride};
-    if (is_dense(leaf))
+    const lr_mat to = {all->values + at->at_col * all->stride + at->at_row, at->count, at->cols,
+                       all->stride};
+    if (is_dense(leaf) && at->count == 1)
+        read_dense_row(leaf, at, scales, shifts, to);
+    else if (is_dense(leaf))
         read_dense(leaf, at, scales, shifts, to);
     else if (leaf->kind == LR_VIEW_COLUMN)
         lr_cell_kernels()->convert(cells_of(leaf, 0, at->rows), to.rows, *scales, *shifts,
@@ -184,7 +199,7 @@ void lr_view_read_list(const lr_view *view, lr_row_list from, size_t col, const 
                        const double *shifts, lr_mat to) {
     if (to.rows > 0 && to.cols > 0)
         walk(view, &(piece){from, to.rows, col, to.cols, 0, 0}, read_piece,
-             &(reading){scales, shifts, to});
+             &(reading){scales, shifts, to.values, to.stride});
 }
 
 void lr_view_copy(const lr_view *view, size_t first, size_t col, lr_mat to) {
@@ -337,7 +352,7 @@ static void read_leaf_ids(const lr_view *leaf, piece at, lr_ids *ids) {
         lr_read_long_ids(cells_of(leaf, 0, at.rows), at.count, ids);
     } else if (leaf->kind != LR_VIEW_ARROW || !lr_arrow_ids(leaf, at.col, at.rows, at.count, ids)) {
         at.at_row = 0;
-        read_piece(&(reading){lr_ones, lr_zeros, lr_mat_of(cells, at.count, 1)}, leaf, &at);
+        read_piece(&(reading){lr_ones, lr_zeros, cells, at.count}, leaf, &at);
         ids_of_doubles(cells, at.count, ids);
     }
 }

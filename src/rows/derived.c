@@ -90,7 +90,8 @@ static const double *evaluate_column(const strip *job, size_t column, double *ce
     const bool jitters = job->jitter > 0 && takes_jitter(&data->design, column);
     const double *values = cells;
     if (derived)
-        values = (jitters ? evaluate : evaluate_exactly)(job, derived->root, cells);
+        values =
+            (jitters || job->jitter == 0 ? evaluate : evaluate_exactly)(job, derived->root, cells);
     else if (column - job->from->first_shared < job->shared.cols)
         values = lr_col(job->shared, column - job->from->first_shared);
     else
@@ -441,11 +442,15 @@ static void plan_strips(source *from) {
             break;
 }
 
-/* x, and beside it the last `cols` of the design's columns as `from` gives them. */
-static lr_view widen(source *from, const lr_view *x, size_t cols) {
+/* Puts the last `cols` of the design's columns beside x, as `from` gives them. */
+static void widen(source *from, size_t cols, lr_view *x) {
+    lr_view *added = &from->parts[1].view;
+    const size_t rows = x->rows, own = x->cols;
     from->parts[0].view = *x;
-    from->parts[1].view = (lr_view){LR_VIEW_DERIVED, from, x->rows, .cols = cols};
-    return (lr_view){LR_VIEW_JOIN, from->parts, x->rows, x->cols + cols, .parts = 2};
+    lr_view_start(added, LR_VIEW_DERIVED, from, rows, cols);
+    lr_view_start(x, LR_VIEW_JOIN, from->parts, rows, own + cols);
+    x->parts = 2;
+    x->all_single = false;
 }
 
 linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *data) {
@@ -467,7 +472,7 @@ linreg_status lr_derive_columns(lr_arena *arena, bool with_targets, lr_dataset *
     if ((with_targets ? design->has_lags : design->predicts_by_lags) && data->rows > 0)
         LR_TRY(order_rows(arena, from, design));
     if (widened)
-        data->x = widen(from, &data->x, design->derived_count);
+        widen(from, design->derived_count, &data->x);
     if (with_targets && (design->left.count > 0 || design->offset)) {
         data->targets = design->left.count > 0 ? design->left.count : data->targets;
         data->y = (lr_view){LR_VIEW_TARGETS, from, data->rows, .cols = data->targets};
@@ -484,7 +489,7 @@ linreg_status lr_jitter(lr_arena *arena, double size, lr_dataset *data) {
     const bool widened = x.cols > data->design.columns;
     *from = widened ? *data->underlying : (source){*data, .stride = LR_STEP};
     from->jitter = size;
-    data->x = widen(from, &x, lr_all_columns(&data->design));
+    widen(from, lr_all_columns(&data->design), &data->x);
     from->parts[1].view.depth = widened ? x.depth : 0;
     memcpy(from->parts[1].view.selections, x.selections, sizeof x.selections);
     for (size_t j = 0; j < x.cols; j++)

@@ -65,13 +65,19 @@ typedef struct {
     lr_selection selections[LR_MOST_SELECTIONS], picked[LR_MOST_SELECTIONS];
 } lr_view;
 
-/* Makes a view of nothing. Clearing all of it would take as long as predicting a row. */
-static inline void lr_view_clear(lr_view *view) {
-    view->kind = LR_VIEW_NONE;
-    view->values = NULL;
-    view->rows = view->cols = 0;
+/* Sets the fields that every kind has. Clearing the rest would take as long as predicting a row. */
+static inline void lr_view_start(lr_view *view, lr_view_kind kind, const void *values, size_t rows,
+                                 size_t cols) {
+    view->kind = kind;
+    view->values = values;
+    view->rows = rows;
+    view->cols = cols;
     view->depth = view->picks = 0;
     view->holds_inputs = false;
+}
+
+static inline void lr_view_clear(lr_view *view) {
+    lr_view_start(view, LR_VIEW_NONE, NULL, 0, 0);
 }
 
 /* A view of column-major doubles of the library's own. */
