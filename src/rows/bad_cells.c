@@ -3,6 +3,8 @@
 #include "rows/derived.h"
 #include "rows/variables.h"
 
+#include <float.h>
+
 typedef struct {
     const lr_dataset *data;
     size_t row, column;
@@ -222,14 +224,50 @@ static linreg_status check_row(const lr_dataset *data, size_t row, double *sums)
     return LINREG_OK;
 }
 
+static void suspect_large(const lr_view *view, size_t col, size_t first, size_t count, double limit,
+                          bool *suspect) {
+    double cells[LR_STEP];
+    lr_view_read_column(view, col, first, count, cells);
+    for (size_t i = 0; i < count; i++)
+        suspect[i] |= !(fabs(cells[i]) <= limit);
+}
+
+/* Checking a row cell by cell is slow, so whole columns first show which rows are worth it: those
+   with no level, or with a number that is NaN or beyond a limit. */
+static void find_suspects(const lr_dataset *data, size_t first, size_t count, double limit,
+                          bool *suspect) {
+    for (size_t j = 0; j < data->x.cols; j++) {
+        const unsigned use = lr_use_of(&data->design, j);
+        uint32_t levels[LR_STEP];
+        if (use & LR_USE_NUMBER)
+            suspect_large(&data->x, j, first, count, limit, suspect);
+        if (use & (LR_USE_LEVELS | LR_USE_ABSORBED) && lr_levels_of(&data->design, j) > 0 &&
+            !lr_read_levels(data, j, first, count, levels))
+            for (size_t i = 0; i < count; i++)
+                suspect[i] |= levels[i] == LR_NO_LEVEL;
+    }
+    for (size_t j = 0; j < data->y.cols; j++)
+        suspect_large(&data->y, j, first, count, DBL_MAX, suspect);
+}
+
 linreg_status lr_find_bad_cell(const lr_dataset *data) {
     LR_ARENA(arena);
     const bool sparse = lr_view_is_sparse(&data->x) && !data->design.table;
     double *sums = sparse ? lr_take_zeros(arena, data->x.cols, sizeof *sums) : NULL;
     LR_TRY(arena->status);
-    for (size_t row = 0; row < data->rows; row++)
-        if (lr_row_is_present(data, row))
-            LR_TRY(check_row(data, row, sums));
+    size_t degree = 1;
+    for (lr_design_part part = {0}; lr_next_part(&data->design, &part);)
+        degree = lr_max(degree, lr_part_degree(&data->design, &part));
+    const double limit = exp2(900 / (double)degree); /* below which no product overflows */
+    for (size_t first = 0; first < data->rows; first += LR_STEP) {
+        const size_t count = lr_min(LR_STEP, data->rows - first);
+        bool suspect[LR_STEP] = {false};
+        if (!sparse)
+            find_suspects(data, first, count, limit, suspect);
+        for (size_t i = 0; i < count; i++)
+            if ((sparse || suspect[i]) && lr_row_is_present(data, first + i))
+                LR_TRY(check_row(data, first + i, sums));
+    }
     return LINREG_OK;
 }
 
