@@ -207,7 +207,7 @@ bool lr_arrow_ahead(const lr_view *view, size_t col, size_t first, size_t count,
    offset. Where the buffers contradict themselves, the result has no bytes. */
 static lr_text string_view_at(const lr_arrow_cells *cells, size_t row) {
     const struct ArrowArray *array = cells->array;
-    const char *view = (const char *)array->buffers[1] + 16 * (cells->offset + row);
+    const char *view = (const char *)array->buffers[1] + cells->size * (cells->offset + row);
     int32_t fields[4];
     memcpy(fields, view, sizeof fields);
     const int64_t length = fields[0], buffer = fields[2], start = fields[3];

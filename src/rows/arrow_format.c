@@ -91,29 +91,35 @@ static bool read_time_format(const char *format, lr_arrow_cells *cells) {
     return format[1] == 'd' ? days || format[2] == 'm' : unit && strchr("stD", format[1]);
 }
 
+/* A column is opened for every block, so a format of one letter is looked up directly. */
 static bool read_format(const char *format, lr_arrow_cells *cells) {
-    static const char numbers[] = "gfcsilCSIL"; /* in the order of linreg_type */
     static const struct {
-        char format[3];
-        lr_arrow_layout layout;
-        linreg_type type;
-    } others[] = {
-        {"u", LR_ARROW_STRINGS, LINREG_TYPE_I32},       {"U", LR_ARROW_STRINGS, LINREG_TYPE_I64},
-        {"vu", LR_ARROW_STRING_VIEWS, LINREG_TYPE_I32}, {"b", LR_ARROW_BITS, LINREG_TYPE_U8},
-        {"e", LR_ARROW_HALVES, LINREG_TYPE_U16},        {"n", LR_ARROW_NULLS, LINREG_TYPE_U8}};
-    const char *number = *format && !format[1] ? strchr(numbers, *format) : NULL;
-    bool known = number != NULL;
-    cells->layout = LR_ARROW_NUMBERS;
-    cells->type = number ? (linreg_type)(number - numbers) : LINREG_TYPE_I64;
-    for (size_t k = 0; !known && k < sizeof others / sizeof *others; k++)
-        if ((known = strcmp(format, others[k].format) == 0)) {
-            cells->layout = others[k].layout;
-            cells->type = others[k].type;
-        }
-    cells->size = lr_type_size(cells->type);
-    if (*format == 't')
+        unsigned char size, type, layout;
+    } letters[256] = {['g'] = {8, LINREG_TYPE_F64, LR_ARROW_NUMBERS},
+                      ['f'] = {4, LINREG_TYPE_F32, LR_ARROW_NUMBERS},
+                      ['c'] = {1, LINREG_TYPE_I8, LR_ARROW_NUMBERS},
+                      ['C'] = {1, LINREG_TYPE_U8, LR_ARROW_NUMBERS},
+                      ['s'] = {2, LINREG_TYPE_I16, LR_ARROW_NUMBERS},
+                      ['S'] = {2, LINREG_TYPE_U16, LR_ARROW_NUMBERS},
+                      ['i'] = {4, LINREG_TYPE_I32, LR_ARROW_NUMBERS},
+                      ['I'] = {4, LINREG_TYPE_U32, LR_ARROW_NUMBERS},
+                      ['l'] = {8, LINREG_TYPE_I64, LR_ARROW_NUMBERS},
+                      ['L'] = {8, LINREG_TYPE_U64, LR_ARROW_NUMBERS},
+                      ['u'] = {4, LINREG_TYPE_I32, LR_ARROW_STRINGS},
+                      ['U'] = {8, LINREG_TYPE_I64, LR_ARROW_STRINGS},
+                      ['b'] = {1, LINREG_TYPE_U8, LR_ARROW_BITS},
+                      ['e'] = {2, LINREG_TYPE_U16, LR_ARROW_HALVES},
+                      ['n'] = {1, LINREG_TYPE_U8, LR_ARROW_NULLS},
+                      ['v'] = {16, LINREG_TYPE_I32, LR_ARROW_STRING_VIEWS}};
+    const unsigned char letter = (unsigned char)format[0];
+    cells->size = letters[letter].size;
+    cells->type = cells->size > 0 ? (linreg_type)letters[letter].type : LINREG_TYPE_I64;
+    cells->layout = (lr_arrow_layout)letters[letter].layout;
+    if (cells->size > 0)
+        return letter == 'v' ? strcmp(format, "vu") == 0 : !format[1];
+    if (letter == 't')
         return read_time_format(format, cells);
-    return known || (strncmp(format, "d:", 2) == 0 && read_decimal_format(format, cells));
+    return strncmp(format, "d:", 2) == 0 && read_decimal_format(format, cells);
 }
 
 /* Steps over one of metadata's texts, which is a length of 32 bits and then its bytes. */
@@ -145,8 +151,8 @@ static lr_text extension_of(const struct ArrowSchema *schema) {
 
 /* An extension's storage doesn't say what its cells mean, so only a known one is read. */
 static bool read_type(const struct ArrowSchema *schema, lr_arrow_cells *cells) {
-    const lr_text extension = extension_of(schema);
     const bool known = read_format(schema->format, cells);
+    const lr_text extension = schema->metadata ? extension_of(schema) : (lr_text){NULL, 0};
     if (!known || !extension.bytes)
         return known;
     cells->layout = LR_ARROW_BYTES;
@@ -166,8 +172,9 @@ static bool has_buffers(const lr_arrow_cells *cells) {
            array->buffers[array->n_buffers - 1]; /* the sizes of those that hold long strings */
 }
 
-static const char *open_cells(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                              size_t first, size_t rows, lr_arrow_cells *cells) {
+static inline const char *open_cells(const struct ArrowSchema *schema,
+                                     const struct ArrowArray *array, size_t first, size_t rows,
+                                     lr_arrow_cells *cells) {
     if (!schema || !schema->format || !array)
         return "has a NULL for its schema, format or array";
     cells->array = array;
