@@ -95,7 +95,8 @@ LINREG_API linreg_status linreg_batch_stats(const linreg_batch *batch, size_t ta
  *
  * A batch keeps ::LINREG_TERM_ESTIMATE, and where a single fit has them ::LINREG_TERM_STD_ERROR,
  * ::LINREG_TERM_T_VALUE and ::LINREG_TERM_P_VALUE. All are NaN for a term that is constant or
- * dependent in a fit's rows, unless a penalty or a constraint settles it.
+ * dependent in a fit's rows, unless a penalty or a constraint settles it. A large batch is read on
+ * as many threads as its fit was allowed.
  *
  * @retval LINREG_ERROR_UNSUPPORTED The batch doesn't have that figure.
  */

@@ -246,8 +246,7 @@ size_t handed_over(const batch_case *c) {
     }
     assert_ok(lr_trim_spans(&arena, &job.training.data, NULL, 1, &job.spans));
     const lr_problem *problem = &job.training.problem;
-    assert_ok(lr_batch_new(
-        &(lr_batch_shape){problem, lr_abilities_of(problem), c->count, .tiled = true}, &job.batch));
+    assert_ok(lr_batch_new(problem, lr_abilities_of(problem), c->count, true, &job.batch));
     job.unmade = memset(lr_take(&arena, c->count, 1), true, c->count);
     assert_ok(lr_fit_tiles(&job));
     size_t count = 0;

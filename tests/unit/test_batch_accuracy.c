@@ -374,7 +374,7 @@ static void test_threads_keep_the_bits(void **state) {
     structured s =
         structured_make((structured){STRUCTURE_HEAVY_TAILS, 270000, 1, 1, false, 5, .x = NULL});
     batch_case c = rolling(&s, 700, options);
-    c.count = 50000;
+    c.count = 70000;
     assert_same_for_any_threads(&c, options);
     double *groups = malloc(s.rows * sizeof *groups);
     c.groups = groups;

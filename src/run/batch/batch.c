@@ -16,61 +16,52 @@ static size_t next_figures(lr_figure_places *at, bool wanted, size_t count) {
     return wanted ? at->count - count : 0;
 }
 
-static lr_figure_places place_figures(const lr_batch_shape *shape) {
-    const lr_design *design = &shape->problem->design;
+static lr_figure_places place_figures(const lr_problem *problem, lr_abilities abilities,
+                                      bool tiled) {
+    const lr_design *design = &problem->design;
     const size_t terms = 1 + design->features;
-    const bool errors = lr_can_combine(shape->abilities | LR_WITH(ERRORS));
+    const bool errors = lr_can_combine(abilities | LR_WITH(ERRORS));
     bool cells = false;
-    for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&shape->problem->penalty);
-         j++)
+    for (size_t j = 0; j < lr_all_columns(design) && !lr_is_penalised(&problem->penalty); j++)
         cells |= (lr_use_of(design, j) & LR_USE_LEVELS) != 0;
     lr_figure_places at = {.count = LR_FIGURE_ESTIMATES + terms};
     at.lows = next_figures(&at, true, design->powers ? terms : 1);
     at.errors = next_figures(&at, errors, terms);
     at.means = next_figures(&at, cells, design->features);
     at.deviations = next_figures(&at, cells, design->features);
-    at.sigma = next_figures(&at, errors && !shape->tiled, 1);
-    at.df_tests = next_figures(&at, errors && !shape->tiled, 1);
-    at.iterations = next_figures(&at, !shape->tiled, 1);
-    at.states = at.count;
-    at.count = lr_max(at.count + lr_divide_up(terms, sizeof(double)), LR_PAD);
+    at.sigma = next_figures(&at, errors && !tiled, 1);
+    at.df_tests = next_figures(&at, errors && !tiled, 1);
+    at.iterations = next_figures(&at, !tiled, 1);
+    at.states = next_figures(&at, true, lr_divide_up(terms, sizeof(double)));
+    at.count = lr_max(at.count, LR_PAD);
     return at;
 }
 
-static linreg_status furnish(const lr_batch_shape *shape, linreg_batch *batch) {
-    const lr_design *design = &shape->problem->design;
-    const size_t targets = shape->problem->targets, fits = shape->fits;
-    lr_arena *store = &batch->store;
-    LR_TRY(lr_model_new(shape->problem, 0, &batch->names));
-    batch->problem = batch->names->problem;
-    batch->figures = lr_take(store, fits, targets * batch->at.count * sizeof(double));
-    if (design->absorbed.count > 0 || design->powers || design->highest_order > 1)
-        batch->kept = lr_take_zeros(store, fits, targets * sizeof *batch->kept);
-    if (shape->shuffled)
-        batch->fit_of_row = lr_take(store, batch->count, sizeof *batch->fit_of_row);
-    if (shape->rolling_rows > 0)
-        batch->opens_unit = lr_take(store, fits, sizeof *batch->opens_unit);
-    batch->groups = lr_copy_attribute(store, shape->groups);
-    return store->status;
-}
-
-linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch) {
-    linreg_batch *made = *batch = lr_allocate(1, sizeof *made);
+linreg_status lr_batch_new(const lr_problem *problem, lr_abilities abilities, size_t fits,
+                           bool tiled, linreg_batch **batch) {
+    const lr_design *design = &problem->design;
+    linreg_batch *made = lr_allocate(1, sizeof *made);
     if (!made)
         return LINREG_ERROR_MEMORY;
-    memset(made, 0, sizeof *made);
-    lr_arena_init(&made->store);
-    made->abilities = shape->abilities;
-    made->fits = shape->fits;
-    made->count = shape->rolling_rows > 0 ? shape->rolling_rows : shape->fits;
-    made->terms = 1 + shape->problem->design.features;
-    made->at = place_figures(shape);
-    const linreg_status status = furnish(shape, made);
+    *made = (linreg_batch){.abilities = abilities,
+                           fits,
+                           1 + design->features,
+                           .at = place_figures(problem, abilities, tiled),
+                           .count = fits};
+    lr_arena *store = &made->store;
+    lr_arena_init(store);
+    made->figures = lr_take(store, fits, problem->targets * made->at.count * sizeof(double));
+    if (design->absorbed.count > 0 || design->powers || design->highest_order > 1)
+        made->kept = lr_take_zeros(store, fits, problem->targets * sizeof *made->kept);
+    const linreg_status status =
+        store->status == LINREG_OK ? lr_model_new(problem, 0, &made->names) : store->status;
     if (status != LINREG_OK) {
         linreg_batch_free(made);
-        *batch = NULL;
+        return status;
     }
-    return status;
+    made->problem = made->names->problem;
+    *batch = made;
+    return LINREG_OK;
 }
 
 void linreg_batch_free(linreg_batch *batch) {

@@ -36,20 +36,10 @@ struct linreg_batch {
     lr_arena store;            /* of the arrays */
 };
 
-/* What a batch is made for. Only the first three are needed. */
-typedef struct {
-    const lr_problem *problem;
-    lr_abilities abilities;
-    size_t fits;
-
-    bool tiled;
-    const lr_attribute *groups;
-    size_t rolling_rows;
-    bool shuffled; /* it needs `fit_of_row` */
-} lr_batch_shape;
-
-/* Makes a batch whose figures are still to be written. */
-linreg_status lr_batch_new(const lr_batch_shape *shape, linreg_batch **batch);
+/* Makes a batch whose figures are still to be written. If `tiled`, it has no room for those that
+   only ordinary fits give. */
+linreg_status lr_batch_new(const lr_problem *problem, lr_abilities abilities, size_t fits,
+                           bool tiled, linreg_batch **batch);
 
 /* Copies a fit's figures from its model, whose k-th target is the batch's targets[k], or its k-th
    if that is NULL. If the batch needs the model it takes it, and sets it to NULL. */

@@ -97,20 +97,6 @@ static linreg_status pick_targets(lr_arena *arena, const size_t *targets, lr_tra
     return LINREG_OK;
 }
 
-/* `gaps` marks the rows that the job's targets lack, or is NULL. */
-static linreg_status fit_targets(lr_arena *arena, lr_batch_job *job, const uint64_t *gaps,
-                                 bool tiled) {
-    const lr_mark mark = lr_arena_mark(arena);
-    if (job->training.problem.targets < job->training.data.targets)
-        LR_TRY(pick_targets(arena, job->targets, &job->training));
-    LR_TRY(lr_trim_spans(arena, &job->training.data, gaps, job->min_rows, &job->spans));
-    memset(job->unmade, true, job->spans.count);
-    LR_TRY(tiled ? lr_fit_tiles(job) : LINREG_OK);
-    LR_TRY(lr_any_unmade(job, 0, job->spans.count) ? lr_fit_the_rest(job) : LINREG_OK);
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
 /* Targets that have the same pattern of missing cells are fitted together. */
 static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole, bool tiled) {
     const lr_dataset *data = &whole->training.data;
@@ -132,11 +118,19 @@ static linreg_status fit_each_pattern(lr_arena *arena, const lr_batch_job *whole
     }
     lr_sorted_rows sorted;
     LR_TRY(lr_sort_rows(arena, patterns, all, lr_max(distinct.count, 1), true, &sorted));
+    const lr_mark mark = lr_arena_mark(arena);
     for (const size_t *first = sorted.starts; *first < all; first++) {
-        lr_batch_job job = {whole->training, sorted.order + *first, whole->spans,
-                            whole->min_rows, whole->batch,          .unmade = unmade};
+        lr_batch_job job = {whole->training, sorted.order + *first,
+                            whole->spans,    whole->min_rows,
+                            whole->batch,    .unmade = memset(unmade, true, whole->spans.count)};
         job.training.problem.targets = first[1] - *first;
-        LR_TRY(fit_targets(arena, &job, words > 0 ? gaps + *job.targets * words : NULL, tiled));
+        LR_TRY(distinct.count > 1 ? pick_targets(arena, job.targets, &job.training) : LINREG_OK);
+        LR_TRY(lr_trim_spans(arena, &job.training.data,
+                             words > 0 ? gaps + *job.targets * words : NULL, job.min_rows,
+                             &job.spans));
+        LR_TRY(tiled ? lr_fit_tiles(&job) : LINREG_OK);
+        LR_TRY(lr_any_unmade(&job, 0, job.spans.count) ? lr_fit_the_rest(&job) : LINREG_OK);
+        lr_arena_rewind(arena, mark);
     }
     return LINREG_OK;
 }
@@ -160,37 +154,33 @@ static linreg_status answer(lr_arena *arena, const request *asked, linreg_batch 
     each.half_life = asked->span ? 0 : each.half_life;
     each.problem.design.own_gaps = true;
     LR_TRY(lr_open_training(arena, &each, asked->x, asked->y, asked->weights, &job.training));
-    lr_batch_shape shape = {&job.training.problem,
-                            .abilities = lr_abilities_of(&job.training.problem) |
-                                         lr_solver_ability(job.training.controls.solver) |
-                                         LR_WITH(BATCH)};
-    LR_TRY(lr_check_abilities(shape.abilities));
+    const lr_problem *problem = &job.training.problem;
+    const lr_abilities abilities =
+        lr_abilities_of(problem) | lr_solver_ability(job.training.controls.solver) | LR_WITH(BATCH);
+    LR_TRY(lr_check_abilities(abilities));
 
-    lr_fit_column groups;
+    lr_fit_column groups = {0};
     lr_panel_rows panel;
     if (asked->groups) {
         LR_TRY(find_groups(arena, asked, &job, &groups));
-        shape.groups = groups.by_id ? &groups.fits : NULL;
     } else if (asked->span) {
         LR_TRY(lr_sort_panel(arena, data, true, &panel));
         LR_TRY(lr_spans_of_panel(arena, &panel, data->rows, *asked->span, options->half_life,
                                  &job.spans));
-        shape.rolling_rows = data->rows;
-        shape.shuffled = panel.order || job.spans.count != data->rows;
     } else {
         LR_TRY(lr_check_windows(&job.spans, data->rows));
     }
 
-    shape.fits = job.spans.count;
-    shape.tiled = suits_tiles(shape.problem, shape.abilities, &job.spans);
+    const bool tiled = suits_tiles(problem, abilities, &job.spans);
     lr_plan plan; /* only for its refusals, which the tiles would pass by */
-    LR_TRY(shape.tiled ? lr_plan_fit(&job.training, &plan) : LINREG_OK);
-    LR_TRY(lr_batch_new(&shape, batch));
+    LR_TRY(tiled ? lr_plan_fit(&job.training, &plan) : LINREG_OK);
+    LR_TRY(lr_batch_new(problem, abilities, job.spans.count, tiled, batch));
     job.batch = *batch;
     job.batch->threads = job.training.controls.run.threads;
-    if (asked->span)
-        lr_index_rolling_fits(&panel, &job.spans, *batch);
-    return fit_each_pattern(arena, &job, shape.tiled);
+    job.batch->groups = lr_copy_attribute(&job.batch->store, groups.by_id ? &groups.fits : NULL);
+    LR_TRY(asked->span ? lr_index_rolling_fits(&panel, data->rows, &job.spans, job.batch)
+                       : job.batch->store.status);
+    return fit_each_pattern(arena, &job, tiled);
 }
 
 static linreg_status fit_batch(const request *asked, linreg_batch **batch) {

@@ -33,7 +33,7 @@ enum {
 /* One fit while it is made. */
 typedef struct {
     lr_arena *arena;
-    linreg_batch *batch;
+    lr_batch_job *job;
     lr_training training;
     linreg_model *model;
     bool grows;         /* the next fit of the series can add to its rows */
@@ -68,8 +68,8 @@ static linreg_status renumber_levels(one_fit *fit) {
 }
 
 /* The rows from place `first` up to `end`, with their weights decayed. */
-static linreg_status select_rows(one_fit *fit, const lr_batch_job *job, size_t first, size_t end,
-                                 lr_dataset *data) {
+static linreg_status select_rows(one_fit *fit, size_t first, size_t end, lr_dataset *data) {
+    const lr_batch_job *job = fit->job;
     size_t *rows = lr_take(fit->arena, end - first, sizeof *rows);
     double *weights = job->spans.times ? lr_take(fit->arena, end - first, sizeof *weights) : NULL;
     LR_TRY(fit->arena->status);
@@ -89,11 +89,11 @@ static linreg_status select_rows(one_fit *fit, const lr_batch_job *job, size_t f
     return lr_count_rows(data, fit->arena->run);
 }
 
-static void set_penalty(one_fit *fit, const lr_batch_job *job, size_t index) {
-    const lr_penalty *given = &job->training.problem.penalty;
-    if (job->spans.times && given->kind == LR_PENALTY_RIDGE)
+static void set_penalty(one_fit *fit, size_t index) {
+    const lr_penalty *given = &fit->job->training.problem.penalty;
+    if (fit->job->spans.times && given->kind == LR_PENALTY_RIDGE)
         fit->training.problem.penalty.alpha =
-            given->alpha * lr_penalty_growth(&job->spans, index, fit->now);
+            given->alpha * lr_penalty_growth(&fit->job->spans, index, fit->now);
 }
 
 /* The constraints that settle a solution's free directions: its equalities, and its active bounds
@@ -140,18 +140,18 @@ static linreg_status judge_by_least_squares(const one_fit *fit, unsigned char *s
         return LINREG_OK;
     }
     if (lr_is_constrained(&fit->model->problem) ||
-        !lr_can_combine(fit->batch->abilities | LR_WITH(RANK)))
+        !lr_can_combine(fit->job->batch->abilities | LR_WITH(RANK)))
         LR_TRY(find_active_constraints(fit, &plain.problem.constraints));
     else
         plain.problem.rank_tolerance = fit->model->problem.rank_tolerance;
-    double *errors = lr_take(fit->arena, fit->batch->terms, sizeof *errors);
+    double *errors = lr_take(fit->arena, fit->job->batch->terms, sizeof *errors);
     LR_TRY(fit->arena->status);
     linreg_model *model;
     plain.problem.covariance = LINREG_COVARIANCE_KNOWN;
     LR_TRY(fit->summary.basis ? lr_growing_fit(fit->arena, &fit->summary, &plain, false, &model)
                               : lr_fit(fit->arena, &plain, &model));
     const linreg_status status =
-        linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->batch->terms);
+        linreg_model_term_stats(model, 0, LINREG_TERM_STD_ERROR, errors, fit->job->batch->terms);
     memcpy(states + 1, model->states, design->features);
     if (status == LINREG_OK && isnan(errors[0]) && design->intercept && !model->effects)
         states[0] = LINREG_STATE_DEPENDENT;
@@ -169,9 +169,9 @@ static linreg_status find_states(const one_fit *fit, unsigned char **states) {
                     (model->states[j] == LINREG_STATE_AT_BOUND && lr_model_spread(model, j) == 0);
     if (!doubtful || lr_is_penalised(&model->problem.penalty))
         return LINREG_OK;
-    *states = lr_take(fit->arena, fit->batch->terms, 1);
+    *states = lr_take(fit->arena, fit->job->batch->terms, 1);
     LR_TRY(fit->arena->status);
-    memset(*states, LINREG_STATE_INDEPENDENT, fit->batch->terms);
+    memset(*states, LINREG_STATE_INDEPENDENT, fit->job->batch->terms);
     for (size_t j = 0; j < model->problem.design.features; j++)
         if (model->states[j] == LINREG_STATE_CONSTANT)
             (*states)[1 + j] = LINREG_STATE_CONSTANT;
@@ -179,7 +179,8 @@ static linreg_status find_states(const one_fit *fit, unsigned char **states) {
 }
 
 /* Copies the figures of a fit's model into the batch. */
-static linreg_status put_fit(one_fit *fit, const lr_batch_job *job, size_t index) {
+static linreg_status put_fit(one_fit *fit, size_t index) {
+    const lr_batch_job *job = fit->job;
     unsigned char *states = NULL;
     LR_TRY(find_states(fit, &states));
     LR_TRY(lr_batch_put_model(fit->arena, job->batch, index, job->targets, &fit->model));
@@ -201,12 +202,12 @@ static linreg_status allow_no_model(linreg_status status) {
 }
 
 /* A single fit refuses too few periods for its lags, and in a batch that one has no errors. */
-static linreg_status fit_rows(one_fit *fit, const lr_batch_job *job, size_t index) {
-    const lr_spans *spans = &job->spans;
+static linreg_status fit_rows(one_fit *fit, size_t index) {
+    const lr_spans *spans = &fit->job->spans;
     lr_problem *problem = &fit->training.problem;
     fit->now = spans->times ? spans->times[spans->ends[index] - 1] : 0;
-    LR_TRY(select_rows(fit, job, spans->starts[index], spans->ends[index], &fit->training.data));
-    set_penalty(fit, job, index);
+    LR_TRY(select_rows(fit, spans->starts[index], spans->ends[index], &fit->training.data));
+    set_penalty(fit, index);
     LR_TRY(renumber_levels(fit));
     problem->lags = problem->lags < fit->training.data.rows ? problem->lags : 0;
     linreg_status status = lr_fit_from_origins(fit->arena, &fit->training, &fit->model);
@@ -239,7 +240,7 @@ static size_t end_of_series(const lr_batch_job *job, size_t fit) {
 
 /* Fits a longer window from the summary of the rows so far. The model stays NULL if that no longer
    serves. */
-static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
+static linreg_status grow(one_fit *fit, size_t index) {
     lr_arena *arena = fit->arena;
     if (!fit->summary.basis) {
         LR_TRY(lr_growing_start(arena, &fit->training, &fit->summary));
@@ -247,10 +248,10 @@ static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
     }
     lr_arena_rewind(arena, fit->mark);
     lr_dataset rows;
-    LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, index, job->spans.count));
-    LR_TRY(select_rows(fit, job, fit->end, job->spans.ends[index], &rows));
+    LR_TRY(lr_report_part(arena->run, LINREG_STAGE_REDUCE, index, fit->job->spans.count));
+    LR_TRY(select_rows(fit, fit->end, fit->job->spans.ends[index], &rows));
     LR_TRY(lr_growing_add(arena, &fit->summary, &rows));
-    set_penalty(fit, job, index);
+    set_penalty(fit, index);
     return allow_no_model(lr_growing_fit(arena, &fit->summary, &fit->training, true, &fit->model));
 }
 
@@ -258,12 +259,12 @@ static linreg_status grow(one_fit *fit, const lr_batch_job *job, size_t index) {
    which is less than a summary's cube of the features. */
 static linreg_status make_fit(one_fit *fit, lr_batch_job *job, size_t index, size_t left) {
     const lr_dataset *data = &job->training.data;
-    LR_TRY(fit->grows ? grow(fit, job, index) : LINREG_OK);
+    LR_TRY(fit->grows ? grow(fit, index) : LINREG_OK);
     if (!fit->model) {
-        *fit = (one_fit){fit->arena, job->batch, .training = job->training};
+        *fit = (one_fit){fit->arena, job, .training = job->training};
         fit->training.controls.run = *fit->arena->run;
         lr_arena_free(fit->arena);
-        LR_TRY(fit_rows(fit, job, index));
+        LR_TRY(fit_rows(fit, index));
         fit->grows = fit->model && left >= LEAST_SERIES &&
                      !(lr_view_is_sparse(&data->x) && data->design.features > WIDE_SPARSE &&
                        lr_method_of(fit->model->method)->iterate);
@@ -271,7 +272,7 @@ static linreg_status make_fit(one_fit *fit, lr_batch_job *job, size_t index, siz
     fit->end = job->spans.ends[index];
     if (!fit->model)
         lr_leave_blank(job, index);
-    return fit->model ? put_fit(fit, job, index) : LINREG_OK;
+    return fit->model ? put_fit(fit, index) : LINREG_OK;
 }
 
 /* Makes the unmade fits of the series that `*index` is in, from there on. It leaves `*index` after

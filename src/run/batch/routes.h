@@ -75,7 +75,8 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
                                 double span, double half_life, lr_spans *spans);
 
 /* Tells a rolling batch which fit each row has. */
-void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, linreg_batch *batch);
+linreg_status lr_index_rolling_fits(const lr_panel_rows *panel, size_t rows, const lr_spans *spans,
+                                    linreg_batch *batch);
 
 /* Takes out of any spans the rows that are absent or marked in `gaps`, which may be NULL. Then it
  * takes out those that have faded below rounding, so long as `min_rows` are left. */

@@ -87,8 +87,14 @@ linreg_status lr_spans_of_panel(lr_arena *arena, const lr_panel_rows *panel, siz
     return LINREG_OK;
 }
 
-void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, linreg_batch *batch) {
-    for (size_t row = 0; panel->rows < batch->count && row < batch->count; row++)
+linreg_status lr_index_rolling_fits(const lr_panel_rows *panel, size_t rows, const lr_spans *spans,
+                                    linreg_batch *batch) {
+    batch->count = rows;
+    batch->opens_unit = lr_take(&batch->store, spans->count, sizeof *batch->opens_unit);
+    if (panel->order || spans->count != rows)
+        batch->fit_of_row = lr_take(&batch->store, rows, sizeof *batch->fit_of_row);
+    LR_TRY(batch->store.status);
+    for (size_t row = 0; panel->rows < rows && row < rows; row++)
         batch->fit_of_row[row] = spans->count - 1;
     for (size_t fit = 0, place = 0, unit = 0; fit < spans->count; place = spans->ends[fit++]) {
         while (panel->starts[unit] < place)
@@ -97,6 +103,7 @@ void lr_index_rolling_fits(const lr_panel_rows *panel, const lr_spans *spans, li
         for (; batch->fit_of_row && place < spans->ends[fit]; place++)
             batch->fit_of_row[lr_panel_row(panel, place)] = fit;
     }
+    return LINREG_OK;
 }
 
 /* Each end of a span moves to the first present row at or after it. */

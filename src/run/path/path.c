@@ -88,7 +88,7 @@ linreg_status linreg_fit_path(linreg_matrix x, linreg_matrix y, linreg_matrix we
     LR_TRY(lr_plan_fit(&training, &plan));
     const lr_abilities abilities =
         lr_abilities_of(&training.problem) | lr_solver_ability(training.controls.solver);
-    LR_TRY(lr_batch_new(&(lr_batch_shape){&training.problem, abilities, .fits = count}, batch));
+    LR_TRY(lr_batch_new(&training.problem, abilities, count, false, batch));
     const linreg_status status = fill(arena, &training, alphas, *batch);
     if (status != LINREG_OK) {
         linreg_batch_free(*batch);

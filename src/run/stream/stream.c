@@ -67,39 +67,29 @@ linreg_status lr_stream_new(const lr_problem *problem, const linreg_options *opt
     return LINREG_OK;
 }
 
-static linreg_status check_request(size_t columns, size_t targets, const linreg_options *options) {
-    if (columns == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one column");
-    if (targets > LR_MOST_TARGETS)
-        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu targets, and the limit is %d", targets,
-                       LR_MOST_TARGETS);
-    return lr_check_abilities(lr_solver_ability(options->controls.solver) | LR_WITH(STREAM));
-}
-
-/* Completing the design would ask for the levels of a column that is refused in any case. */
-static linreg_status open_problem(lr_arena *arena, const linreg_options *options, size_t columns,
-                                  size_t targets, lr_problem *problem) {
-    LR_TRY(lr_options_begin(options, columns, targets, problem));
-    LR_TRY(lr_apply_formula(arena, &problem->design));
-    if (targets == 0)
-        problem->targets = problem->design.left.count;
-    if (problem->targets == 0)
-        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one target");
-    LR_TRY(check_needs_no_rows(problem));
-    LR_TRY(lr_design_complete(&problem->design));
-    return lr_check_streamable(problem);
-}
-
 linreg_status linreg_stream_new(size_t columns, size_t targets, const linreg_options *options,
                                 linreg_stream **stream) {
     LR_HOLD_FLOATS();
     LR_REQUIRE(stream);
     *stream = NULL;
+    if (columns == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one column");
+    if (targets > LR_MOST_TARGETS)
+        return LR_FAIL(LINREG_ERROR_LIMIT, "there are %zu targets, and the limit is %d", targets,
+                       LR_MOST_TARGETS);
     options = lr_options_or_defaults(options);
-    LR_TRY(check_request(columns, targets, options));
+    LR_TRY(lr_check_abilities(lr_solver_ability(options->controls.solver) | LR_WITH(STREAM)));
     LR_ARENA(arena);
     lr_problem problem;
-    LR_TRY(open_problem(arena, options, columns, targets, &problem));
+    LR_TRY(lr_options_begin(options, columns, targets, &problem));
+    LR_TRY(lr_apply_formula(arena, &problem.design));
+    problem.targets = targets > 0 ? targets : problem.design.left.count;
+    if (problem.targets == 0)
+        return LR_FAIL(LINREG_ERROR_ARGUMENT, "a stream needs at least one target");
+    /* Completing the design would ask for the levels of a column that is refused in any case. */
+    LR_TRY(check_needs_no_rows(&problem));
+    LR_TRY(lr_design_complete(&problem.design));
+    LR_TRY(lr_check_streamable(&problem));
     return lr_stream_new(&problem, options, stream);
 }
 
@@ -238,27 +228,23 @@ static lr_view view_of(const lr_pending *pending, size_t first, size_t cols) {
     return view;
 }
 
-/* Adds the rows that are waiting, if any, to a summary. They go on waiting. */
-static linreg_status add_pending_to_summary(lr_arena *arena, const lr_pending *pending,
-                                            const lr_design *design, lr_running *summary) {
+/* The rows that wait go on waiting. Those that were skipped have weight 0. */
+linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_running *summary) {
+    const lr_pending *pending = &stream->pending;
+    const lr_design *design = &stream->problem.design;
+    const size_t columns = pending->columns, targets = stream->problem.targets;
+    LR_TRY(lr_running_init(arena, design->features, targets, summary));
+    lr_running_assign(summary, &stream->summary);
     if (pending->rows == 0)
         return LINREG_OK;
-    const size_t columns = pending->columns, targets = pending->cells.cols - 1 - columns;
     lr_dataset data = {view_of(pending, 0, columns), view_of(pending, columns, targets),
                        .design = *design, .rows = pending->rows, .targets = targets};
-    data.design.skip_missing = false; /* rows that were skipped have weight 0 */
+    data.design.skip_missing = false;
     if (pending->weighted)
         data.weights = view_of(pending, columns + targets, 1);
     LR_TRY(lr_count_rows(&data, NULL));
-    return lr_running_add(arena, summary, &data);
-}
-
-linreg_status lr_stream_gather(lr_arena *arena, const linreg_stream *stream, lr_running *summary) {
-    LR_TRY(
-        lr_running_init(arena, stream->problem.design.features, stream->problem.targets, summary));
-    lr_running_assign(summary, &stream->summary);
     const lr_mark mark = lr_arena_mark(arena);
-    LR_TRY(add_pending_to_summary(arena, &stream->pending, &stream->problem.design, summary));
+    LR_TRY(lr_running_add(arena, summary, &data));
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -114,28 +114,21 @@ static linreg_status get_snapshot(lr_arena *arena, lr_source source, snapshot *s
     return LINREG_OK;
 }
 
-static linreg_status get_stream(lr_arena *arena, lr_source source, const linreg_options *options,
-                                linreg_stream **stream) {
-    snapshot saved;
-    LR_TRY(get_snapshot(arena, source, &saved));
-    LR_TRY(lr_stream_new(&saved.problem, options, stream));
-    arena->run = &(*stream)->run;
-    LR_TRY(lr_running_merge(arena, &(*stream)->summary, &saved.summary));
-    (*stream)->summary.from_file = saved.counts.rows > 0;
-    (*stream)->counts = saved.counts;
-    return LINREG_OK;
-}
-
-static linreg_status read_stream(lr_source source, const linreg_options *options,
-                                 linreg_stream **stream) {
+static linreg_status load(lr_source source, const linreg_options *options, linreg_stream **stream) {
+    LR_HOLD_FLOATS();
     LR_REQUIRE(stream);
     *stream = NULL;
     LR_ARENA(arena);
-    const linreg_status status = get_stream(arena, source, options, stream);
-    if (status != LINREG_OK) {
-        linreg_stream_free(*stream);
-        *stream = NULL;
-    }
+    snapshot saved;
+    linreg_stream *made;
+    LR_TRY(get_snapshot(arena, source, &saved));
+    LR_TRY(lr_stream_new(&saved.problem, options, &made));
+    arena->run = &made->run;
+    const linreg_status status = lr_running_merge(arena, &made->summary, &saved.summary);
+    made->summary.from_file = saved.counts.rows > 0;
+    made->counts = saved.counts;
+    *stream = status == LINREG_OK ? made : NULL;
+    linreg_stream_free(*stream ? NULL : made);
     return status;
 }
 
@@ -163,12 +156,10 @@ linreg_status linreg_stream_to_bytes(const linreg_stream *stream, void *bytes, s
 
 linreg_status linreg_stream_load(const char *path, const linreg_options *options,
                                  linreg_stream **stream) {
-    LR_HOLD_FLOATS();
-    return read_stream((lr_source){.on_disk = true, .path = path}, options, stream);
+    return load((lr_source){.on_disk = true, .path = path}, options, stream);
 }
 
 linreg_status linreg_stream_from_bytes(const void *bytes, size_t length,
                                        const linreg_options *options, linreg_stream **stream) {
-    LR_HOLD_FLOATS();
-    return read_stream((lr_source){.bytes = bytes, .length = length}, options, stream);
+    return load((lr_source){.bytes = bytes, .length = length}, options, stream);
 }

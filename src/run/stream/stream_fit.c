@@ -37,36 +37,24 @@ static bool has_wound_up(const lr_solution *solution) {
     return digits < 1 || (digits < 7 && digits < -log10(LR_ROUNDOFF * system->condition) - 3);
 }
 
-/* A direction that has wound up counts as having no data. */
-static linreg_status solve_decayed(lr_arena *arena, lr_stream_solution *solved) {
-    const lr_mark mark = lr_arena_mark(arena);
-    for (;;) {
-        LR_TRY(lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution));
-        const double tolerance =
-            4 * fmax(1 / solved->solution.system.inverse_norm, solved->problem.rank_tolerance);
-        if (!has_wound_up(&solved->solution) || tolerance > 4 / least_wound_condition)
-            return LINREG_OK;
-        solved->problem.rank_tolerance = tolerance;
-        lr_arena_rewind(arena, mark);
-    }
-}
-
+/* Solves a reduction that is about these origins. A direction that has wound up counts as having no
+   data. */
 static linreg_status solve_rounded(lr_arena *arena, const linreg_stream *stream,
                                    const double *origins, lr_stream_solution *solved) {
-    solved->problem = stream->problem;
-    solved->problem.design.origins = origins;
-    solved->problem.rank_tolerance = tolerance_for(&stream->problem, solved->reduction.gram_loss);
-    if (stream->counts.decay.begun)
-        return solve_decayed(arena, solved);
-    return lr_solve(arena, &solved->reduction, &solved->problem, &solved->solution);
-}
-
-static linreg_status solve_without_origins(lr_arena *arena, const linreg_stream *stream,
-                                           lr_stream_solution *solved) {
-    lr_running all;
-    LR_TRY(lr_gather_about(arena, stream, NULL, &all));
-    LR_TRY(lr_running_round(arena, &all, false, &solved->reduction));
-    return solve_rounded(arena, stream, NULL, solved);
+    lr_problem *problem = &solved->problem;
+    *problem = stream->problem;
+    problem->design.origins = origins;
+    problem->rank_tolerance = tolerance_for(problem, solved->reduction.gram_loss);
+    for (const lr_mark mark = lr_arena_mark(arena);; lr_arena_rewind(arena, mark)) {
+        LR_TRY(lr_solve(arena, &solved->reduction, problem, &solved->solution));
+        if (!stream->counts.decay.begun || !has_wound_up(&solved->solution))
+            return LINREG_OK;
+        const double least =
+            fmax(1 / solved->solution.system.inverse_norm, problem->rank_tolerance);
+        if (least > 1 / least_wound_condition)
+            return LINREG_OK;
+        problem->rank_tolerance = 4 * least;
+    }
 }
 
 /* Solves the rows so far, and refuses to if there are none. The result borrows from the arena.
@@ -84,7 +72,10 @@ static linreg_status solve_stream(lr_arena *arena, const linreg_stream *stream,
     if (!lr_has_dependent_powers(design, solved->solution.system.states))
         return LINREG_OK;
     const lr_stream_solution shifted = *solved;
-    LR_TRY(solve_without_origins(arena, stream, solved));
+    lr_running all;
+    LR_TRY(lr_gather_about(arena, stream, NULL, &all));
+    LR_TRY(lr_running_round(arena, &all, false, &solved->reduction));
+    LR_TRY(solve_rounded(arena, stream, NULL, solved));
     const linreg_status lost = lr_check_summed_powers(arena, &solved->solution);
     if (lost != LINREG_OK || solved->solution.system.basic < shifted.solution.system.basic)
         *solved = shifted;
