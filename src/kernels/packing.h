@@ -42,21 +42,13 @@ INLINE vec cells(const void *values, bool floats, ptrdiff_t at) {
     return floats ? load_f32((const float *)values + at) : LANES == 8 ? two_halves(values, false, at, at + HALF) : load((const double *)values + at);
 }
 
-INLINE void copy_as(const void *from, bool floats, size_t count, double scale, double shift,
-                    double *to) {
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        store(to + i, (floats ? load_f32((const float *)from + i) : load((const double *)from + i)) * scale - shift);
-    for (; i < count; i++)
-        to[i] = cell(from, floats, (ptrdiff_t)i) * scale - shift;
-}
-
 static void copy(const void *from, bool floats, size_t count, double scale, double shift,
                  double *to) {
-    if (floats)
-        copy_as(from, true, count, scale, shift, to);
-    else
-        copy_as(from, false, count, scale, shift, to);
+    size_t i = 0;
+    for (; !floats && i + LANES <= count; i += LANES)
+        store(to + i, load((const double *)from + i) * scale - shift);
+    for (; i < count; i++)
+        to[i] = cell(from, floats, (ptrdiff_t)i) * scale - shift;
 }
 
 INLINE ptrdiff_t row_offset(lr_rows from, size_t row) {

@@ -63,22 +63,32 @@ static void tally_weights(const double *weights, size_t rows, lr_weight_tally *t
     }
 }
 
-/* A row's squares add up to NaN just if one of its cells is NaN. */
+/* A row's squares add up to NaN just if one of its cells is NaN. Rows go 8 vectors at a time, and where fewer are left the last one repeats. */
 static size_t clear_absent(lr_mat a, double *weights, uint64_t *marks) {
     size_t marked = 0;
-    for (size_t first = 0; first < a.rows; first += 64) {
+    for (size_t first = 0; first < a.rows; first += (size_t)8 * LANES) {
         uint64_t missing = 0, absent = 0;
-        for (size_t i = first; i < lr_min(first + 64, a.rows); i += LANES) {
-            const vec weight = weights ? load(weights + i) : splat(1);
-            vec sum = weight * weight;
-            for (size_t j = 0; marks && j < a.cols; j++)
-                sum = multiply_add(load(lr_col(a, j) + i), load(lr_col(a, j) + i), sum);
-            missing |= marks ? lane_bits(is_nan(sum)) << i % 64 : 0;
-            absent |= lane_bits((vec_bits)(weight == 0)) << i % 64;
+        size_t at[8];
+        vec sums[8];
+        UNROLLED for (size_t k = 0; k < 8; k++) {
+            at[k] = lr_min(k * LANES, a.rows - LANES - first);
+            sums[k] = weights ? load(weights + first + at[k]) : splat(1);
+            absent |= weights ? lane_bits((vec_bits)(sums[k] == 0)) << at[k] : 0;
+sums[k] = magnitude(sums[k]);
         }
-        if (marks)
-            marks[first / 64] = missing;
-        marked += (size_t)__builtin_popcountll(missing);
+        for (size_t j = 0; marks && j < a.cols; j++) {
+            UNROLLED for (size_t k = 0; k < 8; k++) {
+                const vec cells = load(lr_col(a, j) + first + at[k]);
+                sums[k] = multiply_add(cells, cells, sums[k]);
+            }
+        }
+        if (marks) {
+            UNROLLED for (size_t k = 0; k < 8; k++) {
+                missing |= lane_bits(is_nan(sums[k])) << at[k];
+            }
+            marks[first / 64] |= missing << first % 64;
+            marked += (size_t)__builtin_popcountll(missing);
+        }
         for (absent |= missing; absent; absent &= absent - 1) {
             const size_t i = first + (size_t)__builtin_ctzll(absent);
             for (size_t j = 0; j < a.cols; j++)

@@ -17,10 +17,10 @@ enum {
 };
 
 static struct { _Alignas(128) lr_mutex mutex; } lanes[LANES];
-static lr_mutex pool = LR_MUTEX_INIT;
+static lr_mutex pool = PTHREAD_MUTEX_INITIALIZER;
 
 /* Locks aren't fair, so while a fork holds this one, callers wait here and not beside it. */
-static lr_mutex entrance = LR_MUTEX_INIT;
+static lr_mutex entrance = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool closed;
 
 static _Thread_local struct {
@@ -31,21 +31,21 @@ static _Thread_local struct {
 static void close_gate(void) {
     if (caller.closings++ > 0)
         return;
-    lr_mutex_lock(&entrance);
+    pthread_mutex_lock(&entrance);
     closed = true;
-    lr_mutex_lock(&pool);
+    pthread_mutex_lock(&pool);
     for (size_t lane = 0; lane < LANES; lane++)
-        lr_mutex_lock(&lanes[lane].mutex);
+        pthread_mutex_lock(&lanes[lane].mutex);
 }
 
 static void open_gate(void) {
     if (--caller.closings > 0)
         return;
     for (size_t lane = 0; lane < LANES; lane++)
-        lr_mutex_unlock(&lanes[lane].mutex);
-    lr_mutex_unlock(&pool);
+        pthread_mutex_unlock(&lanes[lane].mutex);
+    pthread_mutex_unlock(&pool);
     closed = false;
-    lr_mutex_unlock(&entrance);
+    pthread_mutex_unlock(&entrance);
 }
 
 static void open_gate_in_child(void) {
@@ -64,7 +64,7 @@ static void watch_forks(void) {
    does LLVM's OpenMP. */
 __attribute__((constructor(101))) static void make_gate(void) {
     for (size_t lane = 0; lane < LANES; lane++)
-        lanes[lane].mutex = (lr_mutex)LR_MUTEX_INIT;
+        lanes[lane].mutex = (lr_mutex)PTHREAD_MUTEX_INITIALIZER;
     watch_forks();
 }
 
@@ -74,24 +74,21 @@ static void watch_forks_again(void) {
 }
 
 static void meet_caller(void) {
-    static lr_once_flag once = LR_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_size_t callers;
-    lr_once(&once, watch_forks_again);
+    pthread_once(&once, watch_forks_again);
     caller.lane = callers++ % LANES;
     caller.known = true;
 }
 
 static lr_mutex *take(lr_mutex *turn, bool wait) {
-    if (!wait)
-        return lr_mutex_try(turn) ? turn : NULL;
-    lr_mutex_lock(turn);
-    return turn;
+    return (wait ? pthread_mutex_lock(turn) : pthread_mutex_trylock(turn)) == 0 ? turn : NULL;
 }
 
 /* Moves to the next lane that is free, or if none is, comes back to its own. */
 static lr_mutex *take_lane(bool wait) {
     for (size_t tried = 0; tried < LANES; tried++) {
-        if (lr_mutex_try(&lanes[caller.lane].mutex))
+        if (take(&lanes[caller.lane].mutex, false))
             return &lanes[caller.lane].mutex;
         caller.lane = (caller.lane + 1) % LANES;
     }
@@ -104,7 +101,7 @@ lr_mutex *lr_ask_for_blas(bool small, bool wait) {
     if (closed) {
         if (!wait)
             return NULL;
-        lr_mutex_unlock(take(&entrance, true));
+        pthread_mutex_unlock(take(&entrance, true));
     }
     if (!lr_blas_is_reentrant())
         return take(&pool, wait);

@@ -16,6 +16,8 @@ enum {
     LR_SMALL_PRODUCTS = 1 << 18       /* in dgemm */
 };
 
+typedef pthread_mutex_t lr_mutex;
+
 /* Gives a turn, or NULL if it would have to wait and may not. A call is `small` if BLAS will run it
    on the caller's thread alone. To be wrong about that costs only time. */
 lr_mutex *lr_ask_for_blas(bool small, bool wait);
@@ -25,7 +27,7 @@ static inline lr_mutex *lr_enter_blas(bool small) {
 }
 
 static inline void lr_leave_blas(lr_mutex *turn) {
-    lr_mutex_unlock(turn);
+    pthread_mutex_unlock(turn);
 }
 
 /* Whether applying one Householder reflector to a is small. */

@@ -69,6 +69,7 @@ bool lr_blas_has_room(void) {
 #ifdef __ELF__
 __attribute__((weak)) int MKL_Get_Max_Threads(void);
 __attribute__((weak)) int omp_get_max_threads(void);
+__attribute__((weak)) void omp_set_num_threads(int threads);
 
 void lr_blas_start(void) {
     if (MKL_Get_Max_Threads)
@@ -76,19 +77,13 @@ void lr_blas_start(void) {
     else if (openblas_build() == OPENMP && omp_get_max_threads)
         omp_get_max_threads();
 }
-#else
-void lr_blas_start(void) {}
-#endif
-
 /* GNU's OpenMP would wait for ever for the parent's threads, so the child does without. The other
    systems' OpenMP, and OpenBLAS's own pool, start new ones. */
-#ifdef __ELF__
-__attribute__((weak)) void omp_set_num_threads(int threads);
-
 void lr_blas_forget_threads(void) {
     if (openblas_build() == OPENMP && omp_set_num_threads)
         omp_set_num_threads(1);
 }
 #else
+void lr_blas_start(void) {}
 void lr_blas_forget_threads(void) {}
 #endif

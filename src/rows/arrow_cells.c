@@ -148,8 +148,7 @@ static void read_step(const lr_arrow_column *column, step *found, size_t count, 
             to[i] = odd_value(values, lr_listed_row(found->rows, i)) * scale - shift;
     for (size_t i = 0; lr_pop_mark(found->strays, count, &i);)
         to[i] = INFINITY;
-    for (size_t i = 0; lr_pop_mark(found->nulls, count, &i);)
-        to[i] = NAN;
+    lr_fill_marked(NAN, found->nulls, count, to);
 }
 
 void lr_arrow_read(const lr_view *view, size_t col, lr_row_list from, size_t count, double scale,

@@ -4,7 +4,7 @@
 
 enum {
     USUAL_TASKS = 64,       /* enough to share out evenly */
-    LEAST_TASK_BLOCKS = 16, /* since nothing fetches a task's first blocks ahead */
+    LEAST_TASK_BLOCKS = 16, /* since nothing fetches a task's first blocks ahead; unless each is much work */
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
@@ -17,8 +17,8 @@ enum {
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
     /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
-    const size_t usual =
-        lr_max(lr_divide_up(blocks, USUAL_TASKS), lr_min(blocks / 16, LEAST_TASK_BLOCKS));
+    const size_t fetched = block_cycles < LEAST_WORKER_CYCLES ? lr_min(blocks / 16, LEAST_TASK_BLOCKS) : 1;
+    const size_t usual = lr_max(lr_divide_up(blocks, USUAL_TASKS), fetched);
     const size_t most = lr_min(MOST_TASK_BLOCKS, lr_divide_up(MOST_TASK_CYCLES, block_cycles));
     const size_t length = lr_min(lr_max(least, usual), most), tasks = lr_divide_up(blocks, length);
     /* A few tasks past a whole round would leave most workers idle. */
@@ -48,7 +48,7 @@ static size_t list_length(const lr_sweep *sweep) {
     return sweep->partition ? 2 + lr_selection_room(sweep->data) : 0;
 }
 
-static linreg_status plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
+linreg_status lr_sweep_plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
                           size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles,
                           size_t slot_cells, lr_sweep *sweep) {
     const size_t strata =
@@ -67,19 +67,6 @@ static linreg_status plan(lr_arena *arena, const lr_dataset *data, const lr_part
     for (size_t worker = 0; worker < sweep->workers; worker++)
         LR_TRY(lr_block_init(arena, data, capacity, &sweep->blocks[worker]));
     return LINREG_OK;
-}
-
-linreg_status lr_sweep_parts(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
-                             const lr_run *run, size_t threads, size_t row_cycles,
-                             size_t slot_cells, lr_sweep *sweep) {
-    return plan(arena, data, partition, lr_block_rows(data), run, threads, row_cycles, slot_cells,
-                sweep);
-}
-
-linreg_status lr_sweep_blocks_of(lr_arena *arena, const lr_dataset *data, size_t block_rows,
-                                 const lr_run *run, size_t threads, size_t row_cycles,
-                                 size_t slot_cells, lr_sweep *sweep) {
-    return plan(arena, data, NULL, block_rows, run, threads, row_cycles, slot_cells, sweep);
 }
 
 linreg_status lr_sweep_room(lr_arena *arena, const lr_sweep *sweep, size_t cols) {

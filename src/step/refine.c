@@ -163,7 +163,7 @@ static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr
     job->terms = job->narrow + job->entries.sparse + 1;
     const size_t width = job->narrow + job->targets, cells = (job->terms + 2) * job->targets;
     const size_t rows = lr_short_block_rows(&job->entries.numbers);
-    LR_TRY(lr_sweep_blocks_of(arena, &job->entries.numbers, rows, run, run->threads,
+    LR_TRY(lr_sweep_plan(arena, &job->entries.numbers, NULL, rows, run, run->threads,
                               2 * (job->narrow + 1 + 8 * job->entries.count) * job->targets + width,
                               4 * cells, sweep));
     job->frame = lr_take_frame(arena, width);

@@ -53,10 +53,7 @@ static double shift_of(const category_sums *all, size_t j) {
 typedef struct {
     level_sums sums;
     lr_choices choices;
-    lr_dd_mat full;     /* the block's full columns */
-    lr_dd_mat weighted; /* those times an entry's values and the weights, and two spare columns */
-    double *scratch;
-} slot_room;
+    } slot_room;
 
 typedef struct {
     const category_sums *all;
@@ -115,26 +112,31 @@ static void add_pairs(const uint32_t *rows, const uint32_t *cols, size_t count, 
     }
 }
 
+/* The block's room holds its full columns; then those times an entry's values and the weights, with two spare columns. Until then those serve as scratch. */
+static lr_dd_mat room_for(const lr_block *block, size_t first, size_t cols) {
+    return (lr_dd_mat){lr_part(block->room, 0, 2 * first, block->values.rows, cols), lr_part(block->room, 0, 2 * first + cols, block->values.rows, cols)};
+}
+
 static void add_entry(const lr_entries *entries, const lr_block *block, size_t e, lr_dd_mat full,
                       const slot_room *own) {
     const size_t width = full.high.cols, rows = full.high.rows;
+    const lr_dd_mat weighted = room_for(block, width, width + 2);
     const uint32_t *list = own->choices.lists[e];
     const factor weight = times_entry((factor){block->weights, NULL}, block, &entries->entries[e],
-                                      own->weighted, width);
+                                      weighted, width);
     lr_dd_mat terms = full;
     if (weight.high) {
-        terms = (lr_dd_mat){lr_part(own->weighted.high, 0, 0, rows, width), own->weighted.low};
+        terms = (lr_dd_mat){lr_cols(weighted.high, 0, width), lr_cols(weighted.low, 0, width)};
         for (size_t k = 0; k < width; k++)
             lr_precise_kernels()->multiply(weight.high, weight.low, lr_col(full.high, k),
                                            lr_col(full.low, k), 0, rows, lr_col(terms.high, k),
                                            lr_col(terms.low, k));
     }
-    terms.low = lr_cols(terms.low, 0, width);
     lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0, 0, NULL},
                                     own->sums.across, own->sums.across_low);
     for (size_t f = 0; f < e + (entries->entries[e].column != LINREG_NOWHERE); f++) {
         const factor value =
-            times_entry(weight, block, &entries->entries[f], own->weighted, width + 1);
+            times_entry(weight, block, &entries->entries[f], weighted, width + 1);
         add_pairs(list, own->choices.lists[f], block->count, value,
                   f < e ? own->sums.pairs : own->sums.squares, f < e ? pair_stride(entries) : 1);
     }
@@ -144,12 +146,11 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     pass *shared = context;
     const lr_entries *entries = &shared->all->entries;
     const slot_room *own = &shared->slots[slot];
-    lr_dd_mat full = own->full;
-    full.high.rows = full.low.rows = block->values.rows;
+    const lr_dd_mat full = room_for(block, 0, own->sums.full.cols);
     if (!lr_read_choices(entries, block->first, block->count, block->weights, own->choices))
         shared->spoilt = true;
     read_full(shared->all, block, full);
-    lr_precise_kernels()->gram(&full, block->weights, &own->sums.full, NULL, own->scratch, ahead);
+    lr_precise_kernels()->gram(&full, block->weights, &own->sums.full, NULL, lr_col(block->room, 2 * full.high.cols), ahead);
     for (size_t e = 0; e < entries->count; e++)
         add_entry(entries, block, e, full, own);
 }
@@ -183,15 +184,9 @@ static level_sums take_sums(lr_arena *arena, const lr_entries *entries) {
     return sums;
 }
 
-static lr_dd_mat take_columns(lr_arena *arena, size_t rows, size_t cols) {
-    const lr_mat high = lr_take_mat(arena, rows + LR_PAD, cols);
-    return (lr_dd_mat){high, lr_take_mat(arena, rows + LR_PAD, cols)};
-}
-
 static linreg_status make_pass(lr_arena *arena, const category_sums *all, const lr_run *run) {
     const lr_entries *entries = &all->entries;
     const size_t full = all->sums.full.cols, count = entries->count;
-    const size_t rows = lr_round_up(lr_block_rows(&entries->numbers), LR_PAD);
     const size_t cells =
         2 * (entries->sparse * (pair_stride(entries) + full) + all->sums.full.rows * full);
     pass shared = {.all = all, .direct = cells > MOST_SLOT_CELLS};
@@ -205,12 +200,9 @@ static linreg_status make_pass(lr_arena *arena, const category_sums *all, const 
     LR_TRY(arena->status);
     for (slot_room *own = shared.slots; own < shared.slots + sweep.slots; own++) {
         own->sums = shared.direct ? all->sums : take_sums(arena, entries);
-        own->choices = lr_take_choices(arena, entries, rows);
-        own->full = take_columns(arena, rows, full);
-        own->weighted = take_columns(arena, rows, full + 2);
-        own->scratch = lr_take(arena, full, LR_PAD * sizeof(double));
-    }
-    LR_TRY(arena->status);
+        own->choices = lr_take_choices(arena, entries, sweep.blocks->capacity);
+        }
+LR_TRY(lr_sweep_room(arena, &sweep, 4 * full + 4));
     LR_TRY(
         lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, &shared, LINREG_STAGE_REDUCE}));
     return shared.spoilt ? lr_find_bad_cell(entries->data) : LINREG_OK;
@@ -525,14 +517,8 @@ linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, cons
     const lr_mat rows = lr_take_mat(arena, 1 + reduction->factor.cols, job.leading + 1);
     LR_TRY(arena->status);
     LR_TRY(triangulate(&job, run, rows, reduction->factor));
-    for (size_t j = 0; j < reduction->factor.cols; j++) {
-        if (columns[j].norm > 0)
-            continue;
-        lr_mat_clear(lr_cols(reduction->factor, j, 1));
-        if (j >= features)
-            reduction->leftover[j - features] = 0;
-    }
-    reduction->gram_loss = 1;
+    lr_clear_constants(reduction);
+reduction->gram_loss = 1;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

@@ -82,7 +82,7 @@ static linreg_status factor_rows(lr_arena *arena, row_reader *reader, const lr_r
     return LINREG_OK;
 }
 
-static void clear_constants(lr_reduction *reduction) {
+void lr_clear_constants(lr_reduction *reduction) {
     const lr_moments *moments = &reduction->moments;
     for (size_t j = 0; j < reduction->factor.cols; j++)
         if (moments->columns[j].norm == 0)
@@ -103,8 +103,8 @@ linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_r
     memset(reduction->leftover, 0, data->targets * sizeof(double));
     LR_TRY(factor_rows(arena, &reader, run, total, reduction->leftover));
     lr_mat_copy(lr_part(total, 1, 1, factor.rows, factor.cols), factor);
-    clear_constants(reduction);
-    lr_arena_rewind(arena, mark);
+    lr_clear_constants(reduction);
+lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
@@ -131,6 +131,6 @@ linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_r
         lr_kernels()->axpy(-share, ones.values, lr_col(rows, j), rows.rows);
     }
     reduction->factor = lr_part(rows, 1, 1, data->present - 1, width);
-    clear_constants(reduction);
-    return LINREG_OK;
+lr_clear_constants(reduction);
+return LINREG_OK;
 }

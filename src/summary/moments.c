@@ -73,32 +73,17 @@ static void centre_column(lr_mat sample, size_t count, size_t j, bool exactly, l
     frame->shifts[j] = exactly && !(spread < largest / 32) ? 0 : values[0] * frame->scales[j];
 }
 
-static linreg_status guess(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly,
-                           lr_frame *frame) {
-    const size_t width = lr_dataset_width(data);
+linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly, lr_frame *frame) {
+    const size_t width = lr_dataset_width(data), wanted = sample_size(data->rows);
     *frame = lr_take_frame(arena, width);
-    const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat sample = lr_take_mat(arena, width, sample_size(data->rows));
+    /* One row says nothing of the spread, and so few cost little to read again. */
+    if (wanted > 1 || !exactly) {
+    const lr_mat sample = lr_take_mat(arena, width, wanted);
     LR_TRY(arena->status);
     const size_t count = read_sample(data, frame, block, sample);
     for (size_t j = 0; j < width; j++)
         centre_column(sample, count, j, exactly, frame);
-    frame->weight_scale = data->weight_scale;
-    lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
-linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
-                             lr_frame *frame) {
-    return guess(arena, data, block, false, frame);
-}
-
-linreg_status lr_guess_exact_frame(lr_arena *arena, const lr_dataset *data, lr_block *block,
-                                   lr_frame *frame) {
-    if (sample_size(data->rows) > 1)
-        return guess(arena, data, block, true, frame);
-    /* One row says nothing of the spread, and so few cost little to read again. */
-    *frame = lr_take_frame(arena, lr_dataset_width(data));
+    }
     frame->weight_scale = data->weight_scale;
     return arena->status;
 }
@@ -118,7 +103,7 @@ bool lr_mend_scale(lr_frame *frame, size_t j, const lr_tally *tally) {
 
 typedef struct {
     _Alignas(64) double weight;
-    size_t rows; /* of positive weight; only an accumulator counts them */
+    size_t rows; /* of positive weight */
     lr_tally *tallies;
     lr_mat gram; /* with no rows if it isn't wanted */
     bool stale;  /* gram is yet to be cleared, which is left to the worker that next uses it */
@@ -147,6 +132,10 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
         clear_triangle(gram);
     sums->stale = false;
     lr_block_round(block);
+    size_t rows = block->count;
+    for (size_t i = 0; block->weights && i < block->count; i++)
+        rows -= block->weights[i] == 0;
+    sums->rows += rows;
     sums->weight +=
         block->weights ? kernels->take_roots(block->weights, a.rows) : (double)block->count;
     kernels->tally(a, block->weights, sums->tallies, a.cols < LEAST_FETCHING_WIDTH || gram.rows == 0 ? ahead : NULL);
@@ -193,7 +182,7 @@ static lr_mat take_gram(lr_arena *arena, size_t rows, size_t width) {
 static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, first_pass *pass) {
     const size_t width = pass->width;
     pass->sums_low = lr_take_zeros(arena, width, sizeof(double));
-    pass->total.tallies = lr_take_zeros(arena, width, sizeof(lr_tally));
+    pass->total = (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)), pass->total.gram, false};
     pass->slots = lr_take(arena, slots, sizeof(partial_sums));
     LR_TRY(arena->status);
     for (size_t slot = 0; slot < slots; slot++) {
@@ -204,23 +193,6 @@ static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, firs
             (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)), gram, !direct};
     }
     return arena->status;
-}
-
-/* `gram_rows` is the features, or 0 for no Gram matrix. */
-static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
-                               size_t gram_rows, first_pass *pass, lr_sweep *sweep) {
-    const size_t width = pass->width, cells = gram_rows * (width - gram_rows / 2);
-    LR_TRY(lr_sweep_init(arena, data, run, pass->by_blas ? 1 : run->threads, 2 * width + cells / 8,
-                         pass->by_blas ? width : cells + width, sweep));
-    return take_slots(arena, sweep->slots, gram_rows == 0 || pass->by_blas || sweep->tasks == 1,
-                      pass);
-}
-
-static void clear_total(first_pass *pass) {
-    pass->total.weight = 0;
-    memset(pass->total.tallies, 0, pass->width * sizeof(lr_tally));
-    memset(pass->sums_low, 0, pass->width * sizeof(double));
-    lr_mat_clear(pass->total.gram);
 }
 
 /* Fills in a column, and returns how much its centring cancelled. */
@@ -242,28 +214,7 @@ static double describe_column(first_pass *pass, const lr_frame *frame, size_t j,
     return constant ? 1 : squares > 0 ? tally->squares / squares : INFINITY;
 }
 
-/* Describes the columns from a pass, and mends the frame if the pass must be made again. */
-static linreg_status review_pass(first_pass *pass, const lr_dataset *data, lr_frame *frame,
-                                 lr_column *columns, double *cancellation, bool *again) {
-    bool finite = true;
-    *cancellation = 1;
-    *again = false;
-    for (size_t j = 0; j < pass->width; j++) {
-        const double cancelled = describe_column(pass, frame, j, &columns[j]);
-        finite &= isfinite(pass->total.tallies[j].squares) != 0;
-        *cancellation = cancelled > *cancellation ? cancelled : *cancellation;
-        if (lr_mend_scale(frame, j, &pass->total.tallies[j])) {
-            *again = true;
-        } else if (cancelled > MOST_CANCELLATION && columns[j].mean.hi != frame->shifts[j]) {
-            frame->shifts[j] = columns[j].mean.hi;
-            *again = true;
-        }
-    }
-    return finite ? LINREG_OK : lr_find_bad_cell(data);
-}
-
-static void centre_gram(const first_pass *pass, const lr_column *columns) {
-    const partial_sums *total = &pass->total;
+static void centre_gram(const partial_sums *total, const lr_column *columns) {
     for (size_t j = 0; j < total->gram.cols; j++) {
         const double offset = total->tallies[j].sum / total->weight;
         double *products = lr_col(total->gram, j);
@@ -272,6 +223,29 @@ static void centre_gram(const first_pass *pass, const lr_column *columns) {
                               ? 0
                               : products[i] - total->tallies[i].sum * offset;
     }
+}
+
+/* Gives what a pass has seen, in `moments` that have room for their columns. It mends the frame if the pass must be made `again`. */
+static linreg_status review_pass(first_pass *pass, const lr_dataset *data, lr_frame *frame,
+                                 lr_moments *moments, lr_gram *gram, bool *again) {
+    lr_column *columns = moments->columns;
+    *moments = (lr_moments){data->design.features, data->targets, pass->total.rows, frame->weight_scale, pass->total.weight, NAN, columns, .stage = data->stage};
+    *gram = (lr_gram){pass->total.gram, 1};
+    bool finite = true;
+    *again = false;
+    for (size_t j = 0; j < pass->width; j++) {
+        const double cancelled = describe_column(pass, frame, j, &columns[j]);
+        finite &= isfinite(pass->total.tallies[j].squares) != 0;
+        gram->cancellation = cancelled > gram->cancellation ? cancelled : gram->cancellation;
+        if (lr_mend_scale(frame, j, &pass->total.tallies[j])) {
+            *again = true;
+        } else if (cancelled > MOST_CANCELLATION && columns[j].mean.hi != frame->shifts[j]) {
+            frame->shifts[j] = columns[j].mean.hi;
+            *again = true;
+        }
+    }
+    centre_gram(&pass->total, columns);
+    return finite ? LINREG_OK : lr_find_bad_cell(data);
 }
 
 linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_moments *moments) {
@@ -303,42 +277,31 @@ linreg_status lr_mark_exact(lr_arena *arena, const lr_dataset *data, const lr_mo
 linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                          lr_moments *moments, lr_gram *gram) {
     const size_t width = lr_dataset_width(data), gram_rows = gram ? data->design.features : 0;
-    lr_column *columns = lr_take(arena, width, sizeof(lr_column));
+    const size_t cells = gram_rows * (width - gram_rows / 2);
+    moments->columns = lr_take(arena, width, sizeof(lr_column));
     first_pass pass = {.width = width,
                        .by_blas = gram_rows > MOST_KERNEL_FEATURES,
                        .total.gram = take_gram(arena, gram_rows, width)};
     const lr_mark scratch = lr_arena_mark(arena);
-    const lr_visitor visitor = {visit, collect, &pass, LINREG_STAGE_REDUCE};
     lr_sweep sweep;
     lr_frame frame;
-    LR_TRY(plan_pass(arena, data, run, gram_rows, &pass, &sweep));
-    LR_TRY(lr_guess_frame(arena, data, &sweep.blocks[0], &frame));
-
-    double cancellation = 1;
+    LR_TRY(lr_sweep_init(arena, data, run, pass.by_blas ? 1 : run->threads, 2 * width + cells / 8,
+                         pass.by_blas ? width : cells + width, &sweep));
+    LR_TRY(lr_guess_frame(arena, data, sweep.blocks, false, &frame));
+    const lr_mark planned = lr_arena_mark(arena);
     bool again = true;
     for (int passes = 0; again && passes < MOST_PASSES; passes++) {
         if (passes > 0)
-            clear_total(&pass);
-        LR_TRY(lr_sweep_run(&sweep, &frame, &visitor));
-        LR_TRY(review_pass(&pass, data, &frame, columns, &cancellation, &again));
+            lr_mat_clear(pass.total.gram);
+        LR_TRY(take_slots(arena, sweep.slots, !gram || pass.by_blas || sweep.tasks == 1, &pass));
+        LR_TRY(lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, &pass, LINREG_STAGE_REDUCE}));
+        LR_TRY(review_pass(&pass, data, &frame, moments, gram ? gram : &(lr_gram){0}, &again));
+        lr_arena_rewind(arena, planned);
     }
-    *moments = (lr_moments){data->design.features, data->targets,       data->present,
-                            data->weight_scale,    pass.total.weight,   data->log_weights,
-                            .columns = columns,    .stage = data->stage};
-    if (gram) {
-        centre_gram(&pass, columns);
-        *gram = (lr_gram){pass.total.gram, cancellation};
-    }
+    moments->rows = data->present; /* with those whose weights have underflowed */
+    moments->log_weights = data->log_weights;
     lr_arena_rewind(arena, scratch);
     return lr_mark_exact(arena, data, moments);
-}
-
-static void count_and_visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) {
-    size_t rows = block->count;
-    for (size_t i = 0; block->weights && i < block->count; i++)
-        rows -= block->weights[i] == 0;
-    ((first_pass *)context)->slots[slot].rows += rows;
-    visit(context, block, ahead, slot);
 }
 
 linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_t slots,
@@ -348,7 +311,7 @@ linreg_status lr_accumulator_init(lr_arena *arena, const lr_dataset *data, size_
     LR_TRY(arena->status);
     *pass =
         (first_pass){.width = width, .total.gram = take_gram(arena, data->design.features, width)};
-    *accumulator = (lr_visitor){count_and_visit, collect, pass, LINREG_STAGE_REDUCE};
+    *accumulator = (lr_visitor){visit, collect, pass, LINREG_STAGE_REDUCE};
     return take_slots(arena, slots, false, pass);
 }
 
@@ -356,19 +319,15 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
                                   const lr_dataset *data, const lr_frame *frame,
                                   lr_moments *moments, lr_gram *gram, bool *sound) {
     first_pass *pass = accumulator->context;
-    lr_column *columns = lr_take(arena, pass->width, sizeof(lr_column));
+    moments->columns = lr_take(arena, pass->width, sizeof(lr_column));
     lr_frame mended = lr_take_frame(arena, pass->width);
     LR_TRY(arena->status);
     memcpy(mended.scales, frame->scales, pass->width * sizeof(double));
     memcpy(mended.shifts, frame->shifts, pass->width * sizeof(double));
     bool again;
-    LR_TRY(review_pass(pass, data, &mended, columns, &gram->cancellation, &again));
-    *moments = (lr_moments){data->design.features, data->targets,       pass->total.rows,
-                            frame->weight_scale,   pass->total.weight,  NAN,
-                            .columns = columns,    .stage = data->stage};
-    centre_gram(pass, columns);
-    gram->products = pass->total.gram;
-    *sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;
+    mended.weight_scale = frame->weight_scale;
+LR_TRY(review_pass(pass, data, &mended, moments, gram, &again));
+*sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;
     return lr_mark_exact(arena, data, moments);
 }
 

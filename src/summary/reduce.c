@@ -102,47 +102,12 @@ static bool is_accurate_enough(lr_reduction *reduction, double cancellation, lr_
     return true;
 }
 
-/* Factors the Gram matrix in place, and says whether it is accurate enough for the purpose. A
-   column that is skipped keeps its length as its pivot, for now. `*dependent` counts those that
-   aren't constant. */
-static linreg_status factor_gram(lr_arena *arena, const lr_gram *gram, lr_purpose purpose,
-                                 lr_reduction *reduction, bool *skipped, size_t *dependent,
-                                 bool *accurate) {
-    const lr_mat r = lr_cols(gram->products, 0, gram->products.rows);
-    const lr_column *columns = reduction->moments.columns;
-    reduction->factor = gram->products;
-    reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
-    double *work = lr_take(arena, r.cols, sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(lr_progress(arena, (double)(r.rows * r.cols) * (double)r.rows));
-    for (size_t j = 0; j < r.cols; j++) {
-        work[j] = least_pivot * columns[j].norm * columns[j].norm;
-        for (size_t i = j + 1; i < lr_min(j + LR_PAD, r.rows); i++)
-            lr_col(r, j)[i] = 0; /* the kernel's tiles reach this far below the diagonal */
-    }
-    *dependent = lr_cholesky_skipping(r, work, skipped);
-    for (size_t j = 0; j < r.cols; j++) {
-        *dependent -= columns[j].norm == 0;
-        if (skipped[j] && columns[j].norm > 0)
-            lr_col(r, j)[j] = columns[j].norm;
-    }
-    *accurate = is_accurate_enough(reduction, gram->cancellation, purpose, work);
-    return LINREG_OK;
-}
-
-static void clear_skipped_rows(lr_mat factor, const bool *skipped) {
-    for (size_t j = 0; j < factor.rows; j++)
-        if (skipped[j])
-            lr_mat_clear(lr_part(factor, j, j, 1, factor.cols - j));
-}
-
 /* The pass that takes each dependent column's residual e, and sums X^T e and |e|^2. */
 typedef struct {
     size_t *columns;
     lr_mat combinations; /* for each, its coefficients on the columns before it, and in its own
                             place the constant */
     lr_mat total, slots; /* for each, X^T e with |e|^2 in its own place */
-    lr_mat room;         /* e and its weighted values, for each slot */
     const lr_moments *moments;
     atomic_bool refuted; /* some |e| is too long already, so the rest of the pass can't matter */
 } dependence_pass;
@@ -155,8 +120,7 @@ static void visit_dependents(void *context, lr_block *block, lr_ahead *ahead, si
     dependence_pass *pass = context;
     const lr_kernel_set *kernels = lr_kernels();
     const size_t rows = block->count;
-    double *e = lr_col(pass->room, 2 * slot),
-           *weighted = block->weights ? lr_col(pass->room, 2 * slot + 1) : e;
+    double *e = lr_col(block->room, 0), *weighted = lr_col(block->room, block->weights != NULL);
     (void)ahead;
     lr_block_round(block);
     for (size_t k = 0; k < pass->total.cols && !pass->refuted; k++) {
@@ -213,10 +177,8 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
                             lr_take_mat(arena, features, count),
                             lr_take_mat(arena, features, count),
                             lr_take_mat(arena, features, sweep.slots * count),
-                            lr_take_mat(arena, sweep.blocks->capacity, 2 * sweep.slots),
-                            &reduction->moments,
-                            false};
-    LR_TRY(arena->status);
+                            &reduction->moments, false};
+LR_TRY(lr_sweep_room(arena, &sweep, 2));
     find_combinations(reduction, skipped, &pass);
     LR_TRY(lr_sweep_run(
         &sweep, &frame,
@@ -233,18 +195,34 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
     return LINREG_OK;
 }
 
-/* Dependent columns must be confirmed from the rows, so with no `data` they leave `*reduced`
-   false. */
+/* Factors the Gram matrix in place, if it is accurate enough for the purpose. A column that is skipped keeps its length as its pivot until the end. Unless it is constant it must be confirmed from the rows, so with no `data` it leaves `*reduced` false. */
 static linreg_status reduce_gram(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                  const lr_gram *gram, lr_purpose purpose, lr_reduction *reduction,
                                  bool *reduced) {
-    bool *skipped = lr_take(arena, gram->products.rows, sizeof(bool));
-    size_t dependent;
-    LR_TRY(factor_gram(arena, gram, purpose, reduction, skipped, &dependent, reduced));
-    *reduced &= dependent == 0 || data;
+    const lr_mat r = lr_cols(gram->products, 0, gram->products.rows);
+    const lr_column *columns = reduction->moments.columns;
+    reduction->factor = gram->products;
+    reduction->leftover = lr_take(arena, reduction->moments.targets, sizeof(double));
+    double *work = lr_take(arena, r.cols, sizeof(double));
+    bool *skipped = lr_take(arena, r.cols, sizeof(bool));
+    LR_TRY(lr_progress(arena, (double)(r.rows * r.cols) * (double)r.rows));
+    for (size_t j = 0; j < r.cols; j++) {
+        work[j] = least_pivot * columns[j].norm * columns[j].norm;
+        for (size_t i = j + 1; i < lr_min(j + LR_PAD, r.rows); i++)
+            lr_col(r, j)[i] = 0; /* the kernel's tiles reach this far below the diagonal */
+    }
+    size_t dependent = lr_cholesky_skipping(r, work, skipped);
+    for (size_t j = 0; j < r.cols; j++) {
+        dependent -= columns[j].norm == 0;
+        if (skipped[j] && columns[j].norm > 0)
+            lr_col(r, j)[j] = columns[j].norm;
+    }
+    *reduced = is_accurate_enough(reduction, gram->cancellation, purpose, work) && (dependent == 0 || data);
     if (*reduced && dependent > 0)
         LR_TRY(confirm_dependents(arena, data, run, skipped, dependent, reduction, reduced));
-    clear_skipped_rows(reduction->factor, skipped);
+    for (size_t j = 0; j < r.cols; j++)
+        if (skipped[j])
+            lr_mat_clear(lr_part(reduction->factor, j, j, 1, reduction->factor.cols - j));
     return LINREG_OK;
 }
 

@@ -51,6 +51,9 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
 linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_reduction *reduction);
 
+/* Makes a constant's column exactly 0, and sets the Gram loss to 0. */
+void lr_clear_constants(lr_reduction *reduction);
+
 /* Reduces on the rows' side a dataset that has rows present, and no more rows than features. R is a
    full matrix with one row less than the data, and can't be merged. */
 linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_run *run,

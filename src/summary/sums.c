@@ -64,7 +64,7 @@ static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr
     take_sums(arena, data, &pass->total);
     const size_t pairs = pass->total.products.count;
     lr_sweep sweep;
-    LR_TRY(lr_sweep_blocks_of(arena, data, lr_short_block_rows(data), run, run->threads,
+    LR_TRY(lr_sweep_plan(arena, data, NULL, lr_short_block_rows(data), run, run->threads,
                               2 + 2 * lr_dataset_width(data) + pairs / 4, 4 * pairs, &sweep));
     const bool alone = sweep.tasks == 1;
     pass->slots = alone ? &pass->total : lr_take(arena, sweep.slots, sizeof *pass->slots);
@@ -72,7 +72,7 @@ static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr
         take_sums(arena, data, &pass->slots[slot]);
     LR_TRY(arena->status);
     if (!pass->frame.scales)
-        LR_TRY(lr_guess_exact_frame(arena, data, sweep.blocks, &pass->frame));
+        LR_TRY(lr_guess_frame(arena, data, sweep.blocks, true, &pass->frame));
     return lr_sweep_run(&sweep, &pass->frame, &(lr_visitor){visit, alone ? NULL : collect, pass, LINREG_STAGE_REDUCE});
 }
 

@@ -7,29 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef pthread_mutex_t lr_mutex;
-#define LR_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
-
-static inline void lr_mutex_lock(lr_mutex *mutex) {
-    pthread_mutex_lock(mutex);
-}
-
-/* Locks it if that needs no waiting. */
-static inline bool lr_mutex_try(lr_mutex *mutex) {
-    return pthread_mutex_trylock(mutex) == 0;
-}
-
-static inline void lr_mutex_unlock(lr_mutex *mutex) {
-    pthread_mutex_unlock(mutex);
-}
-
-typedef pthread_once_t lr_once_flag;
-#define LR_ONCE_INIT PTHREAD_ONCE_INIT
-
-static inline void lr_once(lr_once_flag *flag, void (*run)(void)) {
-    pthread_once(flag, run);
-}
-
 /* A lock, and a condition to wait for under it. */
 typedef struct {
     pthread_mutex_t mutex;

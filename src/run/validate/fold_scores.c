@@ -109,7 +109,7 @@ static linreg_status add_losses(const fold_job *f, const lr_dataset *data,
     const lr_frame frame = lr_moments_frame(f->arena, &f->units, true);
     lr_visitor visitors[LARGEST_GROUP];
     lr_sweep sweep;
-    LR_TRY(lr_sweep_parts(f->arena, data, partition, f->run,
+    LR_TRY(lr_sweep_plan(f->arena, data, partition, lr_block_rows(data), f->run,
                           columns < GEMM_COLUMNS ? f->run->threads : 1,
                           (4 + columns) * (1 + folds->w.rows), columns, &sweep));
     for (size_t k = 0; k < (partition ? partition->parts : 1); k++) {
@@ -274,9 +274,9 @@ static linreg_status summarise_group(fold_job *f) {
     lr_frame frame;
     if (together) {
         lr_sweep sweep;
-        LR_TRY(lr_sweep_parts(f->arena, data, &parts.partition, f->run, f->run->threads,
+        LR_TRY(lr_sweep_plan(f->arena, data, &parts.partition, lr_block_rows(data), f->run, f->run->threads,
                               4 * width + cells / 8, cells, &sweep));
-        LR_TRY(lr_guess_frame(f->arena, data, sweep.blocks, &frame));
+        LR_TRY(lr_guess_frame(f->arena, data, sweep.blocks, false, &frame));
         for (size_t k = 0; k < parts.partition.parts; k++)
             LR_TRY(lr_accumulator_init(f->arena, data, sweep.slots, &accumulators[k]));
         LR_TRY(lr_sweep_run(&sweep, &frame, accumulators));
