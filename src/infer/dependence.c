@@ -124,61 +124,60 @@ static linreg_status find_lags(const lr_problem *problem, size_t periods,
     return LINREG_OK;
 }
 
-/* Makes each row a group, in the panel's order, in place of each period. */
-static linreg_status number_places(lr_arena *arena, const lr_panel_rows *panel, size_t rows,
-                                   lr_dependence *dependence) {
-    const lr_grouping places = {lr_take(arena, rows, sizeof(uint32_t)), panel->rows + 1};
-    uint64_t *times = lr_take(arena, places.count, sizeof(uint64_t));
+/* Makes each row a group, in the panel's order. Each unit's times are moved to start just after the
+   last window of the unit before. */
+static linreg_status lay_end_to_end(lr_arena *arena, size_t rows, const lr_panel_rows *panel,
+                                    const lr_periods *periods, lr_dependence *dependence) {
+    uint32_t *places = lr_take(arena, rows, sizeof *places);
+    uint64_t *times = dependence->times = lr_take(arena, panel->rows, sizeof *times), next = 0;
     LR_TRY(arena->status);
-    for (size_t row = 0; row < rows; row++)
-        places.ids[row] = (uint32_t)panel->rows;
-    for (uint32_t place = 0; place < panel->rows; place++) {
-        places.ids[lr_panel_row(panel, place)] = place;
-        times[place] = dependence->times[dependence->groupings->ids[lr_panel_row(panel, place)]];
+    dependence->groupings[0] =
+        (lr_grouping){memset(places, 0xff, rows * sizeof *places), panel->rows + 1};
+    for (size_t place = 0; place < panel->rows; place++) {
+        places[lr_panel_row(panel, place)] = (uint32_t)place;
+        times[place] = lr_period_of(periods, lr_panel_row(panel, place));
     }
-    dependence->groupings[dependence->count - 1] = places;
-    dependence->times = times;
+    for (const size_t *start = panel->starts; *start < panel->rows; start++) {
+        const uint64_t offset = next - times[*start];
+        for (size_t place = start[0]; place < start[1]; place++)
+            next = (times[place] += offset) + dependence->lags + 1;
+    }
     return LINREG_OK;
 }
 
-/* Periods rise within a unit. Any gap that no window spans is as good as another, so it becomes
-   lags + 1, and so does the step to the next unit. `units` is NULL if there is one. */
-static void lay_end_to_end(const lr_panel_rows *units, lr_dependence *dependence) {
-    uint64_t *times = dependence->times, last = 0, now = 0;
-    for (size_t k = 0, unit = 0; k + 1 < dependence->groupings[0].count; k++) {
-        bool is_first = k == 0;
-        for (; units && units->starts[unit] == k; unit++)
-            is_first = true;
-        now +=
-            is_first || times[k] - last > dependence->lags ? dependence->lags + 1 : times[k] - last;
-        last = times[k];
-        times[k] = now;
-    }
+/* The periods are those of the rows without the singletons, so this makes those absent. */
+static linreg_status drop_singletons(lr_arena *arena, const bool *singletons, lr_dataset *data) {
+    double *weights = lr_take(arena, data->rows, sizeof *weights);
+    LR_TRY(arena->status);
+    lr_read_weights(data, 0, data->rows, 1, weights);
+    for (size_t row = 0; row < data->rows; row++)
+        weights[row] = singletons[row] ? 0 : weights[row];
+    data->weights = lr_view_of_doubles(weights, data->rows, 1);
+    data->has_absent_rows = true;
+    return LINREG_OK;
 }
 
 static linreg_status find_times(lr_arena *arena, const lr_sample *sample,
                                 lr_dependence *dependence) {
-    const lr_dataset *data = sample->whole;
+    lr_dataset data = *sample->whole;
     const bool by_rows = dependence->kind == LINREG_COVARIANCE_NEWEY_WEST;
-    const bool is_series = by_rows && !data->design.index_names[LR_UNIT];
     lr_panel_rows panel;
-    lr_periods found;
-    size_t count;
+    lr_periods periods;
+    LR_TRY(sample->singletons ? drop_singletons(arena, sample->singletons, &data) : LINREG_OK);
     if (by_rows) {
-        LR_TRY(lr_sort_panel(arena, data, false, &panel));
-        LR_TRY(lr_check_panel_ties(data, &panel));
+        LR_TRY(lr_sort_panel(arena, &data, false, &panel));
+        LR_TRY(lr_check_panel_ties(&data, &panel));
     }
-    LR_TRY(lr_find_periods(arena, data, by_rows ? &panel : NULL, &found));
-    const lr_grouping periods = {found.of_row, found.count + 1};
-    dependence->groupings[dependence->count++] = periods;
-    dependence->times = found.numbers;
-    if (by_rows)
-        LR_TRY(number_places(arena, &panel, data->rows, dependence));
-    LR_TRY(count_groups(arena, sample, &periods, &count));
-    LR_TRY(find_lags(&sample->model->problem, count, dependence));
-    lay_end_to_end(by_rows ? &panel : NULL, dependence);
-    dependence->groups = is_series ? 0 : count;
-    return is_series ? LINREG_OK : find_group_factor(arena, sample, NULL, 0, dependence);
+    LR_TRY(lr_find_periods(arena, &data, by_rows ? &panel : NULL, &periods));
+    LR_TRY(find_lags(&sample->model->problem, periods.count, dependence));
+    dependence->groupings[dependence->count++] = (lr_grouping){periods.of_row, periods.count + 1};
+    dependence->times = periods.numbers;
+    LR_TRY(by_rows ? lay_end_to_end(arena, data.rows, &panel, &periods, dependence)
+                   : count_groups(arena, sample, dependence->groupings, &(size_t){0}));
+    if (by_rows && !data.design.index_names[LR_UNIT]) /* a single series has no factor */
+        return LINREG_OK;
+    dependence->groups = periods.count;
+    return find_group_factor(arena, sample, NULL, 0, dependence);
 }
 
 linreg_status lr_find_dependence(lr_arena *arena, const lr_sample *sample, linreg_covariance kind,
@@ -190,8 +189,9 @@ linreg_status lr_find_dependence(lr_arena *arena, const lr_sample *sample, linre
     if (!lr_has_clusters(kind) && !lr_has_lags(kind))
         return LINREG_OK;
     const char *const *names = model->problem.design.index_names;
-    if (kind == LINREG_COVARIANCE_NEWEY_WEST && !names[LR_UNIT] && !names[LR_TIME])
-        return find_lags(&model->problem, (size_t)counted_rows(sample), dependence);
+    if (kind == LINREG_COVARIANCE_NEWEY_WEST && !names[LR_UNIT] && !names[LR_TIME] &&
+        !sample->singletons)
+        return find_lags(&model->problem, model->rows, dependence);
     if (sample->data.rows >= UINT32_MAX)
         return LR_FAIL(LINREG_ERROR_LIMIT, "the %s covariance takes fewer than 2^32 - 1 rows",
                        lr_covariance_name(kind));

@@ -9,7 +9,8 @@ enum {
 };
 
 typedef struct {
-    uint32_t *ids; /* for each row; those that don't count share the last */
+    uint32_t *ids; /* for each row; those that don't count have the last, or LR_NO_LEVEL if each
+                      group is a row */
     size_t count;  /* every id is under this */
 } lr_grouping;
 
@@ -20,8 +21,8 @@ typedef struct {
     size_t count;
     lr_grouping groupings[LR_MOST_CLUSTERINGS + 1];
     /* Scores up to `lags` apart are correlated: the rows' own in their order, if there is no
-       grouping. Otherwise they are those of the one grouping's groups, which have rising times.
-       One unit's times end more than `lags` before the next one's begin. */
+       grouping. Otherwise they are those of the one grouping's groups, whose times rise, modulo
+       2^64. One unit's times end more than `lags` before the next one's begin. */
     size_t lags;
     uint64_t *times;
     size_t groups; /* the clusters or periods that set the degrees of freedom; or 0 */

@@ -40,9 +40,8 @@ static void read_by_hat(const lr_pass *pass, lr_influence *rows) {
             rows->leverages[i] = lr_hat_leverage(pass->hat, &rows->complements[i]);
         for (size_t t = 0; t < rows->residuals.cols; t++)
             lr_col(rows->residuals, t)[i] = lr_hat_residual(pass->hat, t);
-        if (pass->needs & LR_NEEDS_POINTS)
-            lr_hat_apply_bread(pass->hat,
-                               lr_part(rows->points, i, 0, 1, lr_dimensions(pass->sample->model)));
+        if (pass->needs & LR_NEEDS_WHITENING)
+            lr_hat_apply_bread(pass->hat, lr_part(rows->points, i, 0, 1, rows->points.cols));
     }
 }
 
@@ -63,23 +62,39 @@ static bool find_leverages(const lr_sample *sample, const lr_influence *rows) {
     return too_near_one == 0 && least <= 1;
 }
 
+/* The basis's columns serve where they lie in the block, if they come first there and in order. */
+static void find_plain_points(const lr_sample *sample, const lr_block *block, lr_influence *rows) {
+    const linreg_model *model = sample->model;
+    const size_t basic = model->factor.rows;
+    bool in_place = true;
+    for (size_t k = 0; k < basic; k++)
+        in_place &= model->order[k] == k;
+    if (in_place)
+        rows->points = lr_cols(block->values, 0, basic + 1);
+    for (size_t k = 0; !in_place && k < basic; k++)
+        lr_mat_copy(lr_cols(block->values, model->order[k], 1), lr_cols(rows->points, k, 1));
+    lr_kernels()->fill(lr_has_constant(model), lr_col(rows->points, basic), rows->count);
+}
+
 /* Returns whether the leverages are accurate. */
 static bool read_in_double(const running_pass *run, lr_block *block, lr_influence *rows) {
     const lr_sample *sample = run->pass->sample;
     const unsigned needs = run->pass->needs;
     lr_sample_read(sample, block, rows->first, rows->count);
-    rows->x = lr_cols(block->values, 0, sample->y);
+    const lr_mat x = lr_cols(block->values, 0, sample->y);
     if (block->weights)
         lr_kernels()->copy(block->weights, false, rows->count, sample->share, 0, rows->shares);
     else
         lr_kernels()->fill(sample->share, rows->shares, rows->count);
     for (size_t t = 0; needs & LR_NEEDS_RESIDUALS && t < rows->residuals.cols; t++)
-        lr_score_kernels()->residuals(rows->x, lr_col(block->values, sample->y + t),
+        lr_score_kernels()->residuals(x, lr_col(block->values, sample->y + t),
                                       lr_col(sample->slopes, t), lr_col(rows->residuals, t));
     if (run->whitening.values)
-        lr_score_kernels()->whiten(rows->x, sample->model->order, run->whitening,
+        lr_score_kernels()->whiten(x, sample->model->order, run->whitening,
                                    !sample->model->restriction.values, rows->points,
                                    rows->leverages, rows->ahead);
+    else
+        find_plain_points(sample, block, rows);
     return !(needs & LR_NEEDS_LEVERAGES) || find_leverages(sample, rows);
 }
 
@@ -93,6 +108,8 @@ static void visit_block(const running_pass *run, worker *own) {
         read_by_hat(pass, rows);
     else
         own->inaccurate |= !read_in_double(run, &own->block, rows);
+    if (rows->residuals.cols == 1)
+        rows->scratch = rows->points;
     const bool may_be_lone = pass->needs & LR_NEEDS_LEVERAGES && (pass->hat || own->inaccurate);
     for (size_t i = 0, row = rows->first; may_be_lone && i < rows->count; i++, row++)
         if (rows->complements[i] == 0 && !(singletons && singletons[row]))
@@ -175,7 +192,8 @@ static linreg_status take_worker(lr_arena *arena, const lr_pass *pass, worker *o
     own->rows.complements = lr_take(arena, stride, sizeof(double));
     own->rows.residuals = lr_take_mat(arena, stride, data->targets);
     own->rows.points = lr_take_mat(arena, stride, cols);
-    own->rows.scratch = data->targets > 1 ? lr_take_mat(arena, stride, cols) : own->rows.points;
+    own->rows.points.cols = lr_dimensions(pass->sample->model);
+    own->rows.scratch = lr_take_mat(arena, stride, data->targets > 1 ? own->rows.points.cols : 0);
     return pass->hat ? arena->status : lr_block_init(arena, data, capacity, &own->block);
 }
 
@@ -202,7 +220,7 @@ linreg_status lr_run_pass(lr_arena *arena, lr_pass *pass) {
     LR_TRY(arena->status);
     for (size_t k = 0; k < loop.workers; k++)
         LR_TRY(take_worker(arena, pass, &run.workers[k]));
-    if (pass->needs & (LR_NEEDS_LEVERAGES | LR_NEEDS_POINTS) && !pass->hat)
+    if (pass->needs & (LR_NEEDS_LEVERAGES | LR_NEEDS_WHITENING) && !pass->hat)
         LR_TRY(find_whitening(arena, pass->sample, &run.whitening));
     (void)lr_parallel(&loop, NULL);
     pass->inaccurate = false;
@@ -213,6 +231,18 @@ linreg_status lr_run_pass(lr_arena *arena, lr_pass *pass) {
     }
     lr_arena_rewind(arena, mark);
     return arena->status;
+}
+
+/* The places may lie anywhere in a large table, so they are all fetched first. */
+void lr_store_rows(lr_mat rows, const uint32_t *places, lr_mat table) {
+    for (size_t i = 0; i < rows.rows; i++) {
+        const double *place = lr_col(table, lr_min(places[i], table.cols - 1));
+        __builtin_prefetch(place, 1);
+        __builtin_prefetch(place + rows.cols - 1, 1);
+    }
+    for (size_t i = 0; i < rows.rows; i++)
+        for (size_t k = 0; places[i] < table.cols && k < rows.cols; k++)
+            lr_col(table, places[i])[k] = lr_col(rows, k)[i];
 }
 
 linreg_status lr_repeat_by_hat(lr_arena *arena, lr_pass *pass) {

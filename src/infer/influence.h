@@ -13,11 +13,12 @@ typedef struct {
     double *sums;    /* the task's part of the pass's */
     lr_ahead *ahead;
     double *shares; /* of the training weight; 0 for a row that is absent, and as padding */
-    lr_mat x;       /* the features, unless there is a hat */
+
     lr_mat residuals;
     double *leverages;
     double *complements; /* 1 - leverage; exactly 0 if the other rows say nothing about this one */
-    /* The whitened points, or with a hat the bread times them. It has one column to spare. */
+    /* The basis's features and then the constant; or if the pass needs it the whitened points, with
+       a column to spare; or with a hat the bread times those. */
     lr_mat points;
     lr_mat scratch; /* of the same shape; for a single target, the points themselves */
 } lr_influence;
@@ -26,7 +27,7 @@ typedef struct {
 enum {
     LR_NEEDS_RESIDUALS = 1 << 0,
     LR_NEEDS_LEVERAGES = 1 << 1,
-    LR_NEEDS_POINTS = 1 << 2
+    LR_NEEDS_WHITENING = 1 << 2
 };
 
 typedef struct {
@@ -54,6 +55,10 @@ static inline size_t lr_pass_rows(const lr_sample *sample, size_t lead_in) {
 static inline bool lr_has_row(const lr_sample *sample, const lr_influence *rows, size_t i) {
     return rows->shares[i] > 0 || lr_row_is_present(&sample->data, rows->first + i);
 }
+
+/* Copies each of a block's rows to the column of a table that `places` has for it, if there is one.
+ */
+void lr_store_rows(lr_mat rows, const uint32_t *places, lr_mat table);
 
 linreg_status lr_run_pass(lr_arena *arena, lr_pass *pass);
 

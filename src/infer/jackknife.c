@@ -25,7 +25,7 @@
 
 enum {
     MOST_PRODUCTS = 1 << 15, /* of all the clusters, so that they stay in the second cache */
-    ROWS_AT_ONCE = 1024,
+
     FEW_CLUSTERS = 16 /* inverting the effects' matrix costs as much as leaving out a few */
 };
 
@@ -33,10 +33,10 @@ typedef struct {
     const lr_sample *sample;
     const lr_grouping *clusters;
     size_t size;
-    size_t side, cells;    /* of one cluster's products, padded; and of them all */
+    size_t cells;          /* of all the clusters' products */
     lr_sorted_rows sorted; /* by their clusters */
     uint32_t *places;      /* of each row in that order */
-    double *rows;          /* [A r] of all the clusters, row-major in that order */
+    lr_mat rows;           /* [A r]^T of all the clusters, in that order */
     lr_mat products;       /* of one cluster */
     double *floors;        /* the least pivots that are more than rounding */
     bool *skipped;
@@ -45,27 +45,30 @@ typedef struct {
     double *moved;     /* the most that each estimate has changed along one of those */
 } jackknife;
 
+/* The block's [A r], but for the roots of the shares. */
+static lr_mat with_residuals(const lr_influence *rows) {
+    lr_mat_copy(rows->residuals, lr_cols(rows->points, rows->points.cols, 1));
+    return lr_part(rows->points, 0, 0, rows->count, rows->points.cols + 1);
+}
+
 static void keep_rows(void *context, lr_influence *rows) {
     const jackknife *job = context;
-    for (size_t i = 0; i < rows->count; i++) {
-        double *row = job->rows + job->places[rows->first + i] * (job->size + 1);
-        const double root = sqrt(rows->shares[i]);
-        for (size_t k = 0; k < job->size; k++)
-            row[k] = root * lr_col(rows->points, k)[i];
-        row[job->size] = root * rows->residuals.values[i];
-    }
+    const lr_mat own = with_residuals(rows);
+    (void)lr_kernels()->take_roots(rows->shares, rows->points.rows);
+    lr_score_kernels()->scale(own, rows->shares, own, rows->ahead);
+    lr_store_rows(own, job->places + rows->first, job->rows);
+}
+
+static lr_mat all_products(const jackknife *job, double *sums) {
+    return lr_mat_of(sums, lr_round_up(job->size + 1, LR_PAD),
+                     job->clusters->count * (job->size + 1));
 }
 
 static void add_products(void *context, lr_influence *rows) {
     const jackknife *job = context;
-    const size_t count = job->clusters->count;
-    uint32_t links[ROWS_AT_ONCE + MOST_PRODUCTS / LR_PAD / LR_PAD];
-    lr_mat_copy(rows->residuals, lr_cols(rows->points, job->size, 1));
-    for (size_t i = 0; i < rows->count; i += ROWS_AT_ONCE)
-        lr_score_kernels()->scatter_products(
-            lr_part(rows->points, i, 0, lr_min(ROWS_AT_ONCE, rows->count - i), job->size + 1),
-            rows->shares + i, job->clusters->ids + rows->first + i, count, links, rows->sums,
-            rows->ahead);
+    lr_score_kernels()->add_outer_products(with_residuals(rows), rows->shares,
+                                           job->clusters->ids + rows->first,
+                                           all_products(job, rows->sums), rows->ahead);
 }
 
 /* Replaces v by (I - products)^-1 v, with 0 for each dependent column. Returns how many are. */
@@ -108,7 +111,7 @@ static linreg_status solve_products(lr_arena *arena, jackknife *job, double *d) 
 static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, size_t count,
                                double *d) {
     const size_t size = job->size;
-    const lr_mat cluster = lr_mat_of(job->rows + first * (size + 1), size + 1, count);
+    const lr_mat cluster = lr_cols(job->rows, first, count);
     double *v = lr_col(job->products, size);
     if (count < size && !job->effects) {
         const lr_mat a = lr_part(cluster, 0, 0, size, count);
@@ -130,11 +133,11 @@ static linreg_status leave_out(lr_arena *arena, jackknife *job, size_t first, si
 
 /* Both ways write each cluster's d as a column of `changes`. */
 static linreg_status by_products(lr_arena *arena, jackknife *job, lr_mat changes) {
-    lr_pass pass = {job->sample, LR_NEEDS_POINTS | LR_NEEDS_RESIDUALS, add_products, job,
+    lr_pass pass = {job->sample, LR_NEEDS_WHITENING | LR_NEEDS_RESIDUALS, add_products, job,
                     .cells = job->cells};
     LR_TRY(lr_run_pass(arena, &pass));
     for (size_t id = 0; id < changes.cols; id++) {
-        job->products = lr_mat_of(pass.sums + id * job->side * job->side, job->side, job->side);
+        job->products = lr_cols(all_products(job, pass.sums), id * (job->size + 1), job->size + 1);
         LR_TRY(solve_products(arena, job, lr_col(changes, id)));
     }
     return LINREG_OK;
@@ -162,12 +165,13 @@ static linreg_status sort_rows(lr_arena *arena, jackknife *job, const lr_within 
 
 static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
     const size_t rows = job->sample->data.rows, size = job->size;
-    lr_pass pass = {job->sample, LR_NEEDS_POINTS | LR_NEEDS_RESIDUALS, keep_rows, .context = job};
+    lr_pass pass = {job->sample, LR_NEEDS_WHITENING | LR_NEEDS_RESIDUALS, keep_rows,
+                    .context = job};
     const lr_within *within = lr_within_of(job->sample->whole);
     if (within)
         LR_TRY(lr_schur_new(arena, &within->graph, changes.cols > FEW_CLUSTERS, &job->effects));
     job->places = lr_take(arena, rows, sizeof *job->places);
-    job->rows = lr_take(arena, rows, (size + 1) * sizeof(double));
+    job->rows = lr_mat_of(lr_take(arena, rows, (size + 1) * sizeof(double)), size + 1, rows);
     job->products = lr_take_mat(arena, size + 1, size + 1);
     LR_TRY(sort_rows(arena, job, within));
     LR_TRY(lr_run_pass(arena, &pass));
@@ -183,7 +187,7 @@ static linreg_status by_rows(lr_arena *arena, jackknife *job, lr_mat changes) {
 linreg_status lr_jackknife(lr_arena *arena, const lr_sample *sample, const lr_grouping *clusters,
                            lr_mat root) {
     const size_t size = root.cols, side = lr_round_up(size + 1, LR_PAD);
-    jackknife job = {sample, clusters, size, .side = side, .cells = clusters->count * side * side};
+    jackknife job = {sample, clusters, size, .cells = clusters->count * side * (size + 1)};
     const lr_mat changes = lr_take_mat(arena, size, clusters->count - 1);
     const lr_mat transposed = lr_take_mat(arena, changes.cols, size);
     job.floors = lr_take(arena, size, sizeof(double));

@@ -19,6 +19,7 @@
 
 #include "infer/covariance.h"
 #include "infer/influence.h"
+#include "kernels/levels.h"
 #include "kernels/scores.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -46,6 +47,7 @@ typedef struct {
        `lead` rows from earlier blocks, and a block's own. */
     lr_pass pass;
     size_t cells, stride, lead;
+    lr_mat stored; /* where each group is one row, its scores are a column of this instead */
 
     lr_mat roots;
     bool found;
@@ -65,8 +67,11 @@ static void plan_sums(sandwich *job) {
     size_t rows = 0;
     for (size_t k = 0; k < dependence->count; k++)
         rows += dependence->groupings[k].count;
-    job->stride = lr_round_up(job->size, rows > 0 ? lr_score_kernels()->lanes : LR_PAD);
+    job->stride = lr_round_up(job->size, rows > 0 ? lr_level_kernels()->lanes : LR_PAD);
     job->cells = job->stride * (rows > 0 ? rows : job->size);
+    if (rows > 0 && dependence->kind == LINREG_COVARIANCE_NEWEY_WEST)
+        job->stored = lr_mat_of(lr_take(job->arena, rows - 1, job->size * sizeof(double)),
+                                job->size, rows - 1);
     if (rows == 0 && dependence->lags > 0) {
         job->lead = lr_round_up(dependence->lags + 1, LR_PAD);
         job->cells += job->size * (job->lead + lr_pass_rows(&job->sample, dependence->lags));
@@ -121,45 +126,49 @@ static void add_to_series(const sandwich *job, const lr_influence *rows, double 
     }
 }
 
-/* The multipliers take the place of the target's residuals. */
-static void write_scores(const sandwich *job, const lr_influence *rows, size_t target,
-                         lr_mat scores) {
-    const linreg_model *model = job->sample.model;
-    const linreg_covariance kind = job->dependence->kind;
-    const size_t padded = rows->residuals.rows;
-    double *multipliers = lr_col(rows->residuals, target);
+/* They take the place of the target's residuals. */
+static const double *find_multipliers(const sandwich *job, const lr_influence *rows,
+                                      size_t target) {
+    const lr_mat multipliers = lr_cols(rows->residuals, target, 1);
+    lr_score_kernels()->scale(multipliers, rows->shares, multipliers, NULL);
     if (job->multipliers)
-        memcpy(multipliers, job->multipliers + rows->first, rows->count * sizeof(double));
-    else
-        lr_score_kernels()->scale(multipliers, rows->shares, padded, multipliers, NULL);
+        memcpy(multipliers.values, job->multipliers + rows->first, rows->count * sizeof(double));
     for (size_t i = 0; job->pass.needs & LR_NEEDS_LEVERAGES && i < rows->count; i++)
-        multipliers[i] *= lr_leverage_adjustment(kind, rows->complements[i]);
-    const bool has_points = job->pass.needs & LR_NEEDS_POINTS;
-    if (!has_points)
-        lr_kernels()->copy(multipliers, false, padded, lr_has_constant(model), 0, scores.values);
-    for (size_t k = has_points ? 0 : 1; k < job->size; k++)
-        lr_score_kernels()->scale(
-            has_points ? lr_col(rows->points, k) : lr_col(rows->x, model->order[k - 1]),
-            multipliers, padded, lr_col(scores, k), k % 3 ? NULL : rows->ahead);
+        multipliers.values[i] *=
+            lr_leverage_adjustment(job->dependence->kind, rows->complements[i]);
+    return multipliers.values;
+}
+
+static void add_to_groups(const sandwich *job, const lr_influence *rows, const double *multipliers,
+                          double *sums) {
+    for (size_t k = 0; k < job->dependence->count; k++) {
+        const lr_grouping *groups = &job->dependence->groupings[k];
+        const lr_row_levels ids = {&groups->ids, 1, rows->first, .length = job->sample.data.rows};
+        lr_level_kernels()->add_rows(lr_part(rows->points, 0, 0, rows->count, job->size),
+                                     multipliers, ids, (lr_by_level){sums, job->stride},
+                                     rows->ahead);
+        sums += groups->count * job->stride;
+    }
 }
 
 static void add_scores(void *context, lr_influence *rows) {
     const sandwich *job = context;
-    const lr_dependence *dependence = job->dependence;
     const lr_mat scores = lr_part(rows->scratch, 0, 0, rows->count, job->size);
     for (size_t t = 0; t < rows->residuals.cols; t++) {
+        const double *multipliers = find_multipliers(job, rows, t);
         double *sums = rows->sums + t * job->cells;
-        write_scores(job, rows, t, job->lead > 0 ? series_in(job, sums) : scores);
-        if (job->lead > 0)
-            add_to_series(job, rows, sums);
-        else if (dependence->count == 0)
-            add_products(job, scores, products_in(job, sums), rows->ahead);
-        for (size_t k = 0; k < dependence->count; k++) {
-            lr_score_kernels()->scatter(scores, dependence->groupings[k].ids + rows->first,
-                                        job->sample.data.rows - rows->first, sums, job->stride,
-                                        rows->ahead);
-            sums += dependence->groupings[k].count * job->stride;
+        if (job->dependence->count > 0 && !job->stored.values) {
+            add_to_groups(job, rows, multipliers, sums);
+            continue;
         }
+        lr_score_kernels()->scale(rows->points, multipliers,
+                                  job->lead > 0 ? series_in(job, sums) : scores, rows->ahead);
+        if (job->stored.values)
+            lr_store_rows(scores, job->dependence->groupings->ids + rows->first, job->stored);
+        else if (job->lead > 0)
+            add_to_series(job, rows, sums);
+        else
+            add_products(job, scores, products_in(job, sums), rows->ahead);
     }
 }
 
@@ -174,14 +183,14 @@ static linreg_status make_pass(sandwich *job, lr_hat *hat) {
                           !lr_has_clusters(job->dependence->kind));
     const unsigned needs = (job->multipliers ? 0 : LR_NEEDS_RESIDUALS) |
                            (needs_leverages(job) ? LR_NEEDS_LEVERAGES : 0) |
-                           (whitens ? LR_NEEDS_POINTS : 0);
+                           (whitens ? LR_NEEDS_WHITENING : 0);
     job->pass = (lr_pass){&job->sample,
                           needs,
                           add_scores,
                           job,
-                          job->cells * job->sample.data.targets,
+                          job->stored.values ? 0 : job->cells * job->sample.data.targets,
                           job->lead > 0 ? job->dependence->lags : 0,
-                          job->by_qr,
+                          job->by_qr && job->dependence->count == 0,
                           .hat = hat};
     return lr_run_pass(job->arena, &job->pass);
 }
@@ -201,19 +210,25 @@ static void enqueue(const sandwich *job, const double *sums, double factor, lr_m
 /* The window that ends at period t holds the groups from t - lags to t. Its sum changes only when a
    group enters or leaves, and counts once for each period until then. */
 static void enqueue_windows(const sandwich *job, double *window, lr_mat *panel, lr_mat total) {
-    const uint64_t *times = job->dependence->times;
+    const uint64_t *times = job->dependence->times, lags = job->dependence->lags;
     const size_t groups = job->dependence->groupings[0].count - 1;
+    const lr_mat sums =
+        job->stored.values ? job->stored : lr_mat_of(job->pass.sums, job->stride, groups);
     uint64_t now = 0;
     for (size_t oldest = 0, next = 0; oldest < groups && job->arena->status == LINREG_OK;) {
-        const uint64_t leaves = times[oldest] + job->dependence->lags + 1;
-        const bool enters = next < groups && times[next] < leaves;
-        const uint64_t then = enters ? times[next] : leaves;
-        if (next > oldest && then > now)
+        const uint64_t leaves = times[oldest] + lags + 1;
+        const uint64_t then =
+            next < groups && times[next] - times[oldest] <= lags ? times[next] : leaves;
+        if (next > oldest)
             enqueue(job, window, then - now > 1 ? sqrt((double)(then - now)) : 1, panel, total);
-        const double *sums = job->pass.sums + (enters ? next++ : oldest++) * job->stride;
-        const double sign = enters ? 1 : -1, kept = next > oldest;
+        const bool enters = next < groups && times[next] == then;
+        const double *leaving = lr_col(sums, oldest),
+                     *entering = lr_col(sums, enters ? next : oldest);
+        oldest += leaves == then;
+        const double kept = next > oldest, out = leaves == then, in = enters;
         for (size_t k = 0; k < job->size; k++)
-            window[k] = kept * (window[k] + sign * sums[k]);
+            window[k] = kept * (window[k] - out * leaving[k]) + in * entering[k];
+        next += enters;
         now = then;
     }
 }
@@ -238,14 +253,16 @@ static linreg_status add_groups(const sandwich *job, bool of_pairs, lr_mat *tota
     return job->arena->status;
 }
 
-/* Fails to factor a Gram matrix whose pivots would leave too few digits. Its first column is all
-   zeros without a constant. */
-static bool factor_gram(lr_mat gram) {
-    const size_t first = gram.values[0] == 0;
-    const lr_mat r = lr_part(gram, first, first, gram.rows - first, gram.cols - first);
-    bool found = lr_cholesky(r);
-    for (size_t k = 0; found && k < r.cols; k++)
-        found = lr_col(r, k)[k] > lr_norm(lr_col(r, k), k + 1) / most_by_gram;
+/* Fails to factor a Gram matrix whose pivots would leave too few digits. The column of a constant
+   that the rows lack is all zeros, and stays so. */
+static bool factor_gram(lr_mat gram, size_t constant) {
+    double *own = lr_col(gram, constant) + constant;
+    const bool lacking = *own == 0;
+    *own += lacking;
+    bool found = lr_cholesky(gram);
+    for (size_t k = 0; found && k < gram.cols; k++)
+        found = lr_col(gram, k)[k] > lr_norm(lr_col(gram, k), k + 1) / most_by_gram;
+    *own -= lacking;
     return found;
 }
 
@@ -272,17 +289,19 @@ static double scale_roots(const sandwich *job) {
 /* Finishes ways 1, 2 and 4 from the pass's sums. */
 static linreg_status take_roots(sandwich *job) {
     const linreg_model *model = job->sample.model;
-    const bool whitened = job->pass.needs & LR_NEEDS_POINTS;
+    const bool whitened = job->pass.needs & LR_NEEDS_WHITENING;
+    const size_t constant = whitened ? 0 : job->size - 1; /* it comes first in the roots */
     job->found = false;
     lr_mat_clear(job->roots);
     for (size_t top = 0; top < job->roots.rows; top += job->size) {
         lr_mat total = products_in(job, job->pass.sums);
         LR_TRY(job->dependence->count > 0 ? add_groups(job, top > 0, &total) : LINREG_OK);
         LR_TRY(lr_before_product(job->arena, model, job->size));
-        if (!job->by_qr && !factor_gram(total))
+        if (!job->by_qr && !factor_gram(total, constant))
             return LINREG_OK;
         for (size_t k = 0; k < job->size; k++)
-            memcpy(lr_col(job->roots, k) + top, lr_col(total, k), (k + 1) * sizeof(double));
+            memcpy(lr_col(job->roots, (k + job->size - constant) % job->size) + top,
+                   lr_col(total, k), (k + 1) * sizeof(double));
     }
     LR_TRY(whitened ? LINREG_OK : lr_whiten_sums(job->arena, &job->sample, job->roots));
     LR_TRY(job->pass.hat ? LINREG_OK : lr_apply_bread(job->arena, model, job->roots));
@@ -396,11 +415,12 @@ linreg_status lr_find_roots(lr_arena *arena, const lr_sample *sample,
         lr_kernels()->fill(NAN, roots.values, roots.rows * size * targets);
         return LINREG_OK;
     }
+    plan_sums(&all);
     const lr_mark mark = lr_arena_mark(arena);
-    for (size_t first = 0, count; first < targets; first += count) {
+    const size_t most = all.stored.values ? 1 : 1 + BATCH_CELLS / (all.cells + 2 * PANEL);
+    for (size_t first = 0; first < targets; first += most) {
+        const size_t count = lr_min(targets - first, most);
         sandwich batch = all;
-        plan_sums(&batch);
-        count = lr_min(targets - first, 1 + BATCH_CELLS / (batch.cells + 2 * PANEL));
         LR_TRY(lr_choose_targets(arena, &batch.sample, sample->data.first_target + first, count));
         batch.roots = lr_cols(roots, first * size, count * size);
         LR_TRY(starts_in_double(&batch) ? make_pass(&batch, NULL) : LINREG_OK);

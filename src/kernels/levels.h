@@ -75,7 +75,8 @@ typedef struct {
 typedef struct {
     size_t lanes;
 
-    /* Adds each row of a, weighted unless `weights` is NULL, to the table's rows at its levels. */
+    /* Adds each row of a, weighted unless `weights` is NULL, to the table's rows at its levels.
+       The columns are padded with zeros, but if a.rows leaves those out the lists need not be. */
     void (*add_rows)(lr_mat a, const double *weights, lr_row_levels levels, lr_by_level table,
                      lr_ahead *ahead);
     /* The same in double-double, with no weights. */

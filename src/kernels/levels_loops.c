@@ -14,7 +14,10 @@ INLINE void fetch_rows(lr_by_level table, lr_row_levels levels, size_t i) {
     const size_t later = levels.first + i + LOOK_AHEAD;
     for (size_t list = 0; list < levels.count && later + LANES <= levels.length; list++) {
         UNROLLED for (size_t k = 0; k < LANES; k++) {
-            __builtin_prefetch(table.values + levels.lists[list][later + k] * table.stride);
+            const double *row = table.values + levels.lists[list][later + k] * table.stride;
+            __builtin_prefetch(row);
+            if (table.stride > LR_PAD)
+                __builtin_prefetch(row + LR_PAD);
         }
     }
 }
@@ -37,16 +40,18 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
     lr_ahead next = *ahead; /* a copy can stay in registers */
     for (size_t i = 0; i < a.rows; i += LANES) {
         fetch_rows(table, levels, i);
-        for (size_t line = 0; line < LANES; line++)
-            lr_fetch(claim_ahead(&next, 64, a.values));
         for (size_t j = 0; j < a.cols; j += LANES) {
+            const uintptr_t line = claim_ahead(&next, sizeof(vec) * LANES, a.values);
             vec square[LANES];
+            UNROLLED for (size_t k = 0; k < LANES; k++) {
+                lr_fetch(line + k * sizeof(vec));
+            }
             load_rows(a, i, j, weights ? load(weights + i) : splat(1), square);
             for (size_t list = 0; list < levels.count; list++) {
                 const uint32_t *at = levels.lists[list] + levels.first + i;
                 const double *values = values_at(levels, list, i);
                 UNROLLED for (size_t k = 0; k < LANES; k++) {
-                    double *to = table.values + at[k] * table.stride + j;
+                    double *to = table.values + at[i + k < a.rows ? k : 0] * table.stride + j;
                     store(to, load(to) + (values ? square[k] * values[k] : square[k]));
                 }
             }

@@ -3,7 +3,6 @@
 #include "kernels/ahead.h"
 
 enum {
-    LEAD = 32, /* how many rows ahead their sums are fetched */
     CHAINS = LR_PAD / LANES
 };
 
@@ -74,12 +73,14 @@ static void whiten(lr_mat x, const size_t *order, lr_mat t, bool lower, lr_mat a
     }
 }
 
-static void scale(const double *from, const double *factors, size_t count, double *to,
-                  lr_ahead *ahead) {
-    const uintptr_t next = claim_ahead(ahead, count * sizeof(double), factors);
-    for (size_t i = 0; i < count; i += LANES) {
-        lr_fetch(next + i * sizeof(double));
-        store(to + i, load(factors + i) * load(from + i));
+static void scale(lr_mat from, const double *factors, lr_mat to, lr_ahead *ahead) {
+    const uintptr_t next = claim_ahead(ahead, from.rows * sizeof(double) * 2, factors);
+    for (size_t i = 0; i < from.rows; i += LANES) {
+        const vec factor = load(factors + i);
+        lr_fetch(next + 2 * i * sizeof(double));
+        lr_fetch(next + (2 * i + LANES) * sizeof(double));
+        for (size_t j = 0; j < from.cols; j++)
+            store(lr_col(to, j) + i, factor * load(lr_col(from, j) + i));
     }
 }
 
@@ -108,91 +109,30 @@ static void windows(const double *values, size_t window, size_t count, double *s
     }
 }
 
-/* LANES rows from row i, a square of cells at a time. The last columns repeat into the padding. */
-INLINE void scatter_strip(lr_mat rows, size_t i, const uint32_t *ids, double *sums, size_t stride) {
-    double *to[LANES];
-    UNROLLED for (size_t k = 0; k < LANES; k++) {
-        to[k] = sums + ids[i + k] * stride;
-    }
-    for (size_t j = 0; j < rows.cols; j += LANES) {
-        vec square[LANES];
-        UNROLLED for (size_t k = 0; k < LANES; k++) {
-            square[k] = load(lr_col(rows, lr_min(j + k, rows.cols - 1)) + i);
-        }
-        transpose_square(square);
-        UNROLLED for (size_t k = 0; k < LANES; k++) {
-            store(to[k] + j, load(to[k] + j) + square[k]);
-        }
-    }
-}
-
-static void scatter(lr_mat rows, const uint32_t *ids, size_t listed, double *sums, size_t stride,
-                    lr_ahead *ahead) {
-    size_t i = 0;
-    for (; i + LANES <= rows.rows; i += LANES) {
-        const size_t bytes = LANES * rows.cols * sizeof(double) * 3 / 4;
-        const uintptr_t next = claim_ahead(ahead, bytes, rows.values);
-        for (size_t line = 0; line < bytes; line += 64)
-            lr_fetch(next + line);
-        for (size_t k = i + LEAD; k < i + LEAD + LANES && k < listed; k++) {
-            __builtin_prefetch(sums + ids[k] * stride, 1);
-            __builtin_prefetch(sums + ids[k] * stride + rows.cols - 1, 1);
-        }
-        scatter_strip(rows, i, ids, sums, stride);
-    }
-    for (; i < rows.rows; i++)
-        for (size_t j = 0; j < rows.cols; j++)
-            sums[ids[i] * stride + j] += lr_col(rows, j)[i];
-}
-
-/* Row i's cells from column j, once each square of cells has been transposed where it lies. */
-INLINE const double *turned_row(lr_mat rows, size_t i, size_t j) {
-    return lr_col(rows, j + i % LANES) + i / LANES * LANES;
-}
-
-/* The rows of one id are linked, so that their products are added up in the registers. Adding each
-   to its matrix would take several times as long. */
-static void scatter_products(lr_mat rows, const double *factors, const uint32_t *ids, size_t count,
-                             uint32_t *links, double *sums, lr_ahead *ahead) {
-    const size_t side = lr_round_up(rows.cols, LR_PAD);
-    uint32_t *latest = memset(links + rows.rows, 0xff, count * sizeof *links);
-    lr_ahead next = *ahead; /* a copy can stay in registers */
-    for (uint32_t i = 0; i < rows.rows; i++) {
-        links[i] = latest[ids[i]];
-        latest[ids[i]] = i;
-    }
-    for (size_t j = 0; j < rows.cols; j += LANES) {
+static void add_outer_products(lr_mat rows, const double *factors, const uint32_t *ids, lr_mat sums,
+                               lr_ahead *ahead) {
+    for (size_t top = 0; top < rows.cols; top += LANES) {
         for (size_t i = 0; i < rows.rows; i += LANES) {
+            const uintptr_t next = claim_ahead(ahead, sizeof(vec) * LANES / 2, factors);
             vec square[LANES];
             UNROLLED for (size_t k = 0; k < LANES; k++) {
-                square[k] = load(lr_col(rows, j + k) + i);
+                square[k] = load(lr_col(rows, top + k) + i) * load(factors + i);
             }
             transpose_square(square);
+            double *to[LANES];
             UNROLLED for (size_t k = 0; k < LANES; k++) {
-                store(lr_col(rows, j + k) + i, square[k]);
+                lr_fetch(next + k * sizeof(vec) / 2);
+                to[k] = lr_col(sums, ids[lr_min(i + k, rows.rows - 1)] * rows.cols) + top;
             }
-        }
-        for (size_t top = 0; top <= j; top += LANES) {
-            for (size_t id = 0; id < count; id++) {
-                double *to = sums + (id * side + j) * side + top;
-                vec square[LANES];
+            for (size_t j = top; j < rows.cols; j++) {
                 UNROLLED for (size_t k = 0; k < LANES; k++) {
-                    square[k] = load(to + k * side);
-                }
-                for (uint32_t i = latest[id]; i != UINT32_MAX; i = links[i]) {
-                    const vec own = load(turned_row(rows, i, top)) * factors[i];
-                    lr_fetch(claim_ahead(&next, LR_CACHE_LINE, factors));
-                    UNROLLED for (size_t k = 0; k < LANES; k++) {
-                        square[k] = multiply_add(splat(turned_row(rows, i, j)[k]), own, square[k]);
-                    }
-                }
-                UNROLLED for (size_t k = 0; k < LANES; k++) {
-                    store(to + k * side, square[k]);
+                    double *cell = to[k] + j * sums.stride;
+                    store(cell, multiply_add(splat(lr_col(rows, j)[i + k]), square[k], load(cell)));
                 }
             }
         }
     }
 }
 
-const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {
-    LANES, residuals, whiten, scale, windows, scatter, scatter_products};
+const lr_score_kernel_set LR_KERNELS_OF(lr_score_kernels) = {residuals, whiten, scale, windows,
+                                                             add_outer_products};

@@ -59,6 +59,29 @@ static void singletons_count_for_nothing(void **state) {
     assert_close(of_terms(LINREG_TERM_P_VALUE)[1], 0.2210638197, 1e-9);
 }
 
+/* Each tenth row is alone in its level, and in a period of its own. */
+static void singletons_leave_no_gap_in_time(void **state) {
+    (void)state;
+    static const char *const panels[][2] = {{NULL, NULL}, {"x2", NULL}, {"x2", "x3"}, {NULL, "x3"}};
+    double weights[ROWS];
+    make_panel(ROWS);
+    for (size_t i = 0; i < ROWS; i++) {
+        weights[i] = i % 10 != 3;
+        x[i][1] = weights[i] > 0 ? (double)(i % 7) : 100 + (double)i;
+        x[i][2] = (double)(i % 9);
+        x[i][3] = weights[i] > 0 ? floor((double)i / 9) + 0.5 : ((double)i + 0.25) / 9;
+    }
+    for (size_t k = 0; k < 4; k++) {
+        choose("x0 | x1", k < 3 ? LINREG_COVARIANCE_NEWEY_WEST : LINREG_COVARIANCE_DRISCOLL_KRAAY,
+               NULL);
+        assert_ok(linreg_options_set_panel(options, panels[k][0], panels[k][1]));
+        assert_ok(fit_views(X(ROWS), linreg_vector(y, ROWS), linreg_vector(weights, ROWS)));
+        const double without = of_terms(LINREG_TERM_STD_ERROR)[1];
+        assert_ok(fit_views(VIEWS(ROWS)));
+        assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], without, 1e-12);
+    }
+}
+
 static void nested_effects_count_once(void **state) {
     (void)state;
     static double wide[48][5];
@@ -350,6 +373,7 @@ static void residual_tests_refuse_what_has_no_meaning(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(singletons_count_for_nothing),
+        FIXTURE_TEST(singletons_leave_no_gap_in_time),
         FIXTURE_TEST(nested_effects_count_once),
         FIXTURE_TEST(lags_stay_within_units),
         FIXTURE_TEST(levels_in_their_own_clusters_keep_their_digits),
