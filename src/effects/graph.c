@@ -308,14 +308,27 @@ SPECIALISED linreg_status sort_rows(lr_arena *arena, const lr_graph *graph, lr_c
     return LINREG_OK;
 }
 
+SPECIALISED void swap_cells(lr_graph_cells cells, size_t others, size_t a, size_t b) {
+    for (size_t k = 0; k < others; k++) {
+        const uint32_t node = cells.nodes[a * others + k];
+        cells.nodes[a * others + k] = cells.nodes[b * others + k];
+        cells.nodes[b * others + k] = node;
+    }
+    const double weight = cells.weights[a];
+    cells.weights[a] = cells.weights[b];
+    cells.weights[b] = weight;
+}
+
 /* Moves a group's rows, from `row` up to `end`, down to the cells from `start`, and returns where
-   those end. `latest` has, for each node, 1 more than the last cell that began with it. Whether a
-   row makes a new cell is hard to predict, so nothing branches on it. */
+   those end. It adds up the group's Gram matrix too. `latest` has, for each node, 1 more than the
+   last cell that began with it. Whether a row makes a new cell is hard to predict, so nothing
+   branches on it. */
 SPECIALISED size_t merge_rows(const lr_graph *graph, lr_cell_shape shape, size_t row, size_t end,
-                              size_t start) {
+                              size_t start, double *restrict gram) {
     const lr_graph_cells cells = graph->cells;
     const size_t others = shape.others, values = values_of(shape);
-    size_t next = start, *latest = graph->latest;
+    size_t next = start, heaviest = start, *latest = graph->latest;
+    double most = 0;
     for (const bool weighted = graph->row_weights; row < end; row++) {
         const uint32_t *nodes = cells.nodes + row * others;
         const double weight = weighted ? cells.weights[row] : 1;
@@ -325,53 +338,34 @@ SPECIALISED size_t merge_rows(const lr_graph *graph, lr_cell_shape shape, size_t
             same = nodes[k] == cells.nodes[(last - 1) * others + k];
         for (size_t k = 0; k < values && same; k++)
             same = cells.values[row * values + k] == cells.values[(last - 1) * values + k];
+        add_to_gram(gram, shape.block,
+                    shape.sloped ? cells.values + row * values + others : &(double){1}, weight);
         const size_t cell = next + ((last - 1 - next) & -same);
         latest[*nodes] = cell + 1;
         cells.weights[next] = 0;
-        cells.weights[cell] += weight;
+        const double sum = cells.weights[cell] += weight;
+        heaviest += (cell - heaviest) & -(size_t)(sum > most);
+        most = sum > most ? sum : most;
         for (size_t k = 0; k < others; k++)
             cells.nodes[next * others + k] = nodes[k];
         for (size_t k = 0; k < values; k++)
             cells.values[next * values + k] = cells.values[row * values + k];
         next += 1 - same;
     }
+    if (!shape.sloped && next > start)
+        swap_cells(cells, others, start, heaviest);
     return next;
 }
 
-SPECIALISED void put_heaviest_first(lr_graph_cells cells, size_t others, size_t start, size_t end) {
-    size_t heavy = start;
-    double most = 0;
-    for (size_t cell = start; cell < end; cell++) {
-        heavy = cells.weights[cell] > most ? cell : heavy;
-        most = cells.weights[cell] > most ? cells.weights[cell] : most;
-    }
-    for (size_t k = 0; k < others; k++) {
-        const uint32_t node = cells.nodes[start * others + k];
-        cells.nodes[start * others + k] = cells.nodes[heavy * others + k];
-        cells.nodes[heavy * others + k] = node;
-    }
-    cells.weights[heavy] = cells.weights[start];
-    cells.weights[start] = most;
-}
-
-/* Adds a group's cells to its Gram matrix, and to their nodes. A cell of weight w in a group of
-   weight n adds w (n - w) / n to the diagonal. For the heaviest, n - w is summed, since it could
-   cancel. With slopes, what the groups leave could be all rounding, so it adds its whole weight. */
+/* Adds a group's cells to their nodes. A cell of weight w in a group of weight n adds w (n - w) / n
+   to the diagonal. For the heaviest, n - w is summed, since it could cancel. With slopes, what the
+   groups leave could be all rounding, so it adds its whole weight. */
 SPECIALISED void weigh_cells(const lr_graph *graph, lr_cell_shape shape, size_t start, size_t end,
-                             double *gram) {
+                             double total) {
     const lr_graph_cells cells = graph->cells;
+    const double inverse = shape.sloped ? 0 : 1 / total;
     double rest = 0;
-    for (size_t cell = start; shape.sloped && cell < end; cell++)
-        add_to_gram(gram, shape.block, cells.values + cell * values_of(shape) + shape.others,
-                    cells.weights[cell]);
-    if (!shape.sloped) {
-        put_heaviest_first(cells, shape.others, start, end);
-        for (size_t cell = start + 1; cell < end; cell++)
-            rest += cells.weights[cell];
-        *gram = cells.weights[start] + rest;
-    }
-    const double inverse = shape.sloped ? 0 : 1 / *gram;
-    for (size_t cell = start; cell < end; cell++) {
+    for (size_t cell = end; cell-- > start; rest += cells.weights[cell]) {
         const double weight = cells.weights[cell];
         const double left = shape.sloped || cell > start ? 1 - weight * inverse : rest * inverse;
         for (size_t k = 0; k < shape.others; k++) {
@@ -387,9 +381,9 @@ SPECIALISED linreg_status make_cells(lr_arena *arena, const lr_graph *graph, lr_
     size_t *starts = graph->cells.starts, start = 0;
     LR_TRY(sort_rows(arena, graph, shape));
     for (size_t group = 0, row = 0; group < graph->cells.groups; group++) {
-        const size_t end = merge_rows(graph, shape, row, starts[group], start);
-        if (end > start)
-            weigh_cells(graph, shape, start, end, lr_group_factor(graph, group));
+        double *gram = lr_group_factor(graph, group);
+        const size_t end = merge_rows(graph, shape, row, starts[group], start, gram);
+        weigh_cells(graph, shape, start, end, *gram);
         LR_TRY(lr_progress(arena, 20 * (double)(starts[group] - row)));
         row = starts[group];
         starts[group] = start;

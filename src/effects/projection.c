@@ -192,7 +192,9 @@ static linreg_status open_solver(lr_arena *arena, lr_projection *projection, siz
     const lr_graph_cells *cells = &projection->graph->cells;
     const size_t nodes = projection->graph->first_group;
     const size_t worth = cells->starts[cells->groups] / lr_max(CELLS_A_TASK, 16 * nodes);
-    const size_t tasks = lr_max(lr_min(worth, MOST_TASKS), 1);
+    size_t tasks = 1; /* a power of 2, which most numbers of threads divide */
+    while (2 * tasks <= lr_min(worth, MOST_TASKS))
+        tasks *= 2;
     const size_t workers = lr_min(projection->run->threads, tasks);
     *job = (solver){projection, stride, nodes * stride,
                     .loop = {tasks, workers, work, collect, job, LINREG_STAGE_REDUCE}};

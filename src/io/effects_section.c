@@ -45,7 +45,6 @@ static linreg_status load_parts(lr_file *file, lr_absorbed_term *term, lr_effect
             term->part_of[node] = part < term->parts ? (uint32_t)part : 0;
         }
     }
-    graph->null_vector = lr_col(effects->values, effects->values.cols - 1);
     lr_mark_parts(graph, term, seed);
     effects->probe_error = graph->null_error;
     lr_arena_rewind(file->arena, mark);
@@ -80,23 +79,25 @@ static linreg_status code_values(lr_file *file, const lr_problem *problem, bool 
 
 linreg_status lr_code_effects(lr_file *file, linreg_model *model) {
     const lr_problem *problem = &model->problem;
-    lr_effects effects = file->loading ? (lr_effects){0} : *model->effects;
-    bool has_probe = effects.probe_error > 0;
     if (file->loading) {
         LR_TRY(lr_expect(file, "absorbed effects",
                          problem->design.absorbed.count > 0 && model->rows > 0 &&
                              model->residual_df >= 0));
-        const linreg_status status =
-            lr_list_absorbed(file->arena, &problem->design, &effects.graph);
+        const linreg_status status = lr_new_effects(model);
         LR_TRY(lr_expect(file, "absorbed terms", status != LINREG_ERROR_LIMIT));
         LR_TRY(status);
     }
-    LR_TRY(code_terms(file, model, &effects, &has_probe));
-    if (file->loading) {
-        LR_TRY(lr_expect_bytes(file,
-                               (uint64_t)effects.graph.spare * problem->targets * LR_FIELD_BYTES));
-        LR_TRY(lr_reserve_effects(file->arena, problem, &effects));
-    }
-    LR_TRY(code_values(file, problem, has_probe, &effects));
-    return file->loading ? lr_add_effects(&effects, model) : LINREG_OK;
+    lr_effects *effects = model->effects;
+    bool has_probe = effects->probe_error > 0;
+    LR_TRY(code_terms(file, model, effects, &has_probe));
+    if (!file->loading)
+        return code_values(file, problem, has_probe, effects);
+    const size_t nodes = effects->graph.spare;
+    LR_TRY(lr_expect_bytes(file, (uint64_t)nodes * problem->targets * LR_FIELD_BYTES));
+    LR_TRY(lr_reserve_values(effects, problem->targets));
+    effects->graph.null_vector =
+        memset(lr_col(effects->values, problem->targets), 0, nodes * sizeof(double));
+    LR_TRY(code_values(file, problem, has_probe, effects));
+    lr_complete_effects(model);
+    return LINREG_OK;
 }

@@ -1,7 +1,5 @@
 /* The model of the within rows is turned into that of the data itself. Its figures are then those
    of the model written out, and only the features have terms. */
-#include "model/absorbed.h"
-
 #include "effects/inference.h"
 #include "linalg/triangle.h"
 #include "model/effects.h"
@@ -177,7 +175,8 @@ static bool is_far_from_zero(const linreg_model *model) {
 /* In the frame, y - its shift = w . (x - their shifts) + the effects. The intercept is 0, and the
    first constant carries it, unless that is the intercept itself. `effects` is scratch. */
 static linreg_status keep_target(const lr_within *within, size_t target, lr_dd *effects,
-                                 const lr_effects *kept, linreg_model *model) {
+                                 linreg_model *model) {
+    const lr_effects *kept = model->effects;
     const lr_graph *graph = &within->graph;
     const size_t features = model->problem.design.features, y = within->moments.features + target;
     const double scale = within->stage.frame.scales[y];
@@ -259,7 +258,8 @@ static void add_dependent_features(const lr_within *within, const linreg_model *
 
 /* `effects` is scratch. */
 static linreg_status keep_probe(lr_arena *arena, const lr_within *within, const linreg_model *model,
-                                lr_dd *effects, lr_effects *kept) {
+                                lr_dd *effects) {
+    lr_effects *kept = model->effects;
     const lr_graph *graph = &within->graph;
     const lr_problem *problem = &model->problem;
     const size_t features = problem->design.features;
@@ -279,26 +279,55 @@ static linreg_status keep_probe(lr_arena *arena, const lr_within *within, const 
     return write_values(graph, effects, lr_dd_of(0), 1, lr_col(kept->values, problem->targets));
 }
 
-static linreg_status keep_for_intervals(lr_arena *arena, const lr_within *within,
-                                        const linreg_model *model, lr_effects *kept) {
+/* NULL stays NULL. */
+static void *keep(lr_effects *kept, const void *array, size_t count, size_t size) {
+    void *copy = array ? lr_take(&kept->memory, count, size) : NULL;
+    return copy ? memcpy(copy, array, count * size) : NULL;
+}
+
+static linreg_status keep_for_intervals(const lr_within *within, const linreg_model *model) {
     const lr_graph *graph = &within->graph;
-    const size_t features = model->problem.design.features;
-    const size_t cells = graph->first_group > 0 ? graph->cells.starts[graph->cells.groups] : 0;
-    const size_t numbers =
-        graph->spare * (features + graph->cells.shape.block) + cells * graph->count;
+    const size_t features = model->problem.design.features, block = graph->cells.shape.block;
+    const size_t count = graph->first_group > 0 ? graph->cells.starts[graph->cells.groups] : 0;
     if (!lr_model_is_classical(model) || lr_is_sandwich(model->problem.covariance) ||
-        graph->first_group > LR_MOST_OTHER_LEVELS || numbers > LR_MOST_INTERVAL_NUMBERS)
+        graph->first_group > LR_MOST_OTHER_LEVELS ||
+        graph->spare * (features + block) + count * graph->count > LR_MOST_INTERVAL_NUMBERS)
         return LINREG_OK;
+    lr_effects *kept = model->effects;
+    lr_graph_cells *cells = &kept->graph.cells;
+    cells->starts = keep(kept, graph->cells.starts, cells->groups + 1, sizeof(size_t));
+    cells->nodes = keep(kept, graph->cells.nodes, count, cells->shape.others * sizeof(uint32_t));
+    cells->weights = keep(kept, graph->cells.weights, count, sizeof(double));
+    cells->values = keep(kept, graph->cells.values, count, graph->count * sizeof(double));
+    cells->factors =
+        keep(kept, graph->cells.factors, cells->groups, block * block * sizeof(double));
+    kept->graph.weights = keep(kept, graph->weights, graph->first_group, sizeof(double));
+    kept->frame.scales = keep(kept, within->stage.frame.scales, features, sizeof(double));
+    kept->frame.shifts = keep(kept, within->stage.frame.shifts, features, sizeof(double));
+    kept->weight = within->moments.weight;
     /* A vector that is read from the last row runs past it. */
-    double *table = lr_take_zeros(arena, (graph->spare + 1) * features + LR_PAD, sizeof *table);
-    LR_TRY(arena->status);
-    for (size_t node = 0; node < graph->spare; node++)
+    double *table =
+        lr_take_zeros(&kept->memory, (graph->spare + 1) * features + LR_PAD, sizeof *table);
+    kept->of_features = (lr_by_level){table, features};
+    for (size_t node = 0; table && node < graph->spare; node++)
         memcpy(table + node * features, within->effects.values + node * within->effects.stride,
                features * sizeof *table);
-    kept->weight = within->moments.weight;
-    kept->of_features = (lr_by_level){table, features};
-    kept->frame = within->stage.frame;
-    return LINREG_OK;
+    return kept->memory.status;
+}
+
+static linreg_status keep_terms(const lr_graph *graph, linreg_model *model) {
+    LR_TRY(lr_new_effects(model));
+    lr_effects *kept = model->effects;
+    kept->rank = graph->rank;
+    for (size_t k = 0; k < graph->count; k++) {
+        const char *name = kept->graph.terms[k].name;
+        kept->graph.terms[k] = graph->terms[k];
+        kept->graph.terms[k].name = name;
+        kept->graph.terms[k].part_of = NULL;
+    }
+    if (graph->centres)
+        memcpy(kept->graph.centres, graph->centres, (graph->spare + 1) * sizeof(double));
+    return lr_reserve_values(kept, model->problem.targets);
 }
 
 linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training,
@@ -310,23 +339,21 @@ linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training,
     const lr_problem *problem = &model->problem;
     const size_t features = problem->design.features;
     const lr_mark mark = lr_arena_mark(arena);
-    /* For the nodes, the coefficients and the parts, of which there are no more than other nodes.
-     */
+    /* For the nodes, the coefficients and the parts, which are no more than the other nodes. */
     lr_dd *scratch = lr_take(arena, graph->spare + features + graph->first_group, sizeof(lr_dd));
-    lr_effects kept = {*graph, graph->rank, .exact_rank = true};
-    LR_TRY(lr_reserve_effects(arena, problem, &kept));
+    LR_TRY(keep_terms(graph, model));
     judge(within, model);
-    restore_spreads(within, model, kept.within);
-    LR_TRY(keep_probe(arena, within, model, scratch, &kept));
-    LR_TRY(keep_for_intervals(arena, within, model, &kept));
+    restore_spreads(within, model, model->effects->within);
+    LR_TRY(keep_probe(arena, within, model, scratch));
+    LR_TRY(keep_for_intervals(within, model));
     if (problem->design.origins)
         LR_TRY(report_moments(arena, within, model));
     model->centred = problem->design.intercept && is_far_from_zero(model);
     for (size_t target = 0; target < problem->targets; target++) {
         LR_TRY(lr_progress(arena, (double)(graph->spare * (10 * features + 50))));
-        LR_TRY(keep_target(within, target, scratch, &kept, model));
+        LR_TRY(keep_target(within, target, scratch, model));
     }
-    LR_TRY(lr_add_effects(&kept, model));
+    lr_complete_effects(model);
     lr_arena_rewind(arena, mark);
     return lr_model_find_empty_cells(model);
 }

@@ -2,96 +2,57 @@
 
 #include "effects/inference.h"
 #include "linalg/triangle.h"
-#include "terms/layout.h"
 
 #include <linreg/effects.h>
-
-linreg_status lr_reserve_effects(lr_arena *arena, const lr_problem *problem, lr_effects *effects) {
-    const size_t targets = problem->targets, spare = effects->graph.spare;
-    effects->within = lr_take_zeros(arena, targets, sizeof(double));
-    effects->constants = lr_take_zeros(arena, targets, sizeof(double));
-    effects->probe = lr_take_zeros(arena, problem->design.features + 1, sizeof(double));
-    effects->values = lr_take_mat(arena, spare + 1, targets + 1);
-    for (size_t j = 0; arena->status == LINREG_OK && j <= targets; j++)
-        lr_col(effects->values, j)[spare] = NAN;
-    return arena->status;
-}
+#include <stdio.h>
 
 /* "firm", or for a slope "firm[[t]]". */
-static const char *place_name(lr_layout *room, const lr_design *design,
-                              const lr_absorbed_term *term) {
-    char text[LR_ID_TEXT];
-    const char *name = lr_place_bytes(room, 0);
-    if (term->column != LINREG_NOWHERE)
-        lr_append(room, lr_text_of(lr_column_name(design, term->column, text)));
-    if (term->power > 0) {
-        lr_append(room, lr_text_of("[["));
-        lr_append(room, lr_text_of(lr_column_name(design, term->slope, text)));
-    }
-    lr_place_text(room, term->power > 0 ? "]]" : "");
+static const char *name_of(lr_arena *arena, const lr_design *design, const lr_absorbed_term *term) {
+    char texts[2][LR_ID_TEXT];
+    const char *column =
+        term->column == LINREG_NOWHERE ? "" : lr_column_name(design, term->column, texts[0]);
+    const char *slope = term->power > 0 ? lr_column_name(design, term->slope, texts[1]) : "";
+    const size_t size = strlen(column) + strlen(slope) + sizeof "[[]]";
+    char *name = lr_take(arena, size, 1);
+    if (name)
+        (void)snprintf(name, size, term->power > 0 ? "%s[[%s]]" : "%s%s", column, slope);
     return name;
 }
 
-static void place_for_intervals(lr_layout *room, const lr_effects *from, lr_effects *to) {
-    const lr_graph *graph = &from->graph;
-    lr_graph_cells *cells = &to->graph.cells;
-    const lr_cell_shape shape = graph->cells.shape;
-    const size_t groups = graph->cells.groups, features = from->of_features.stride;
-    const size_t count = shape.others > 0 ? graph->cells.starts[groups] : 0, real = sizeof(double);
-    cells->starts = lr_place_copy(room, graph->cells.starts, groups + 1, sizeof(size_t));
-    cells->nodes = lr_place_copy(room, graph->cells.nodes, count * shape.others, sizeof(uint32_t));
-    cells->weights = lr_place_copy(room, graph->cells.weights, count, real);
-    cells->values = lr_place_copy(room, graph->cells.values, count * graph->count, real);
-    cells->factors =
-        lr_place_copy(room, graph->cells.factors, groups * shape.block * shape.block, real);
-    to->graph.weights = lr_place_copy(room, graph->weights, graph->first_group, real);
-    to->of_features.values =
-        lr_place_copy(room, from->of_features.values, (graph->spare + 1) * features + LR_PAD, real);
-    to->frame.scales = lr_place_copy(room, from->frame.scales, features, real);
-    to->frame.shifts = lr_place_copy(room, from->frame.shifts, features, real);
-}
-
-/* With no memory yet, it only measures the room. */
-static void place_effects(lr_layout *room, const lr_problem *problem, const lr_effects *from) {
-    const lr_graph *graph = &from->graph;
-    lr_effects *placed = lr_place(room, 1, sizeof *placed), to = *from;
-    to.graph = (lr_graph){graph->count,
-                          lr_place_copy(room, graph->terms, graph->count, sizeof *graph->terms),
-                          graph->first_group, graph->spare,
-                          .cells = {graph->cells.shape, .groups = graph->cells.groups}};
-    to.graph.centres = lr_place_copy(room, graph->centres, graph->spare + 1, sizeof(double));
-    to.within = lr_place_copy(room, from->within, problem->targets, sizeof(double));
-    to.constants = lr_place_copy(room, from->constants, problem->targets, sizeof(double));
-    to.probe = lr_place_copy(room, from->probe, problem->design.features + 1, sizeof(double));
-    to.values.cols = problem->targets + (from->probe_error > 0);
-    to.values.values =
-        lr_place_copy(room, from->values.values, to.values.rows * to.values.cols, sizeof(double));
-    if (from->weight > 0)
-        place_for_intervals(room, from, &to);
-    for (size_t k = 0; k < graph->count; k++) {
-        const char *name = place_name(room, &problem->design, &graph->terms[k]);
-        if (placed) {
-            to.graph.terms[k].name = name;
-            to.graph.terms[k].part_of = NULL;
-        }
-    }
-    if (placed)
-        *placed = to;
-}
-
-linreg_status lr_add_effects(const lr_effects *effects, linreg_model *model) {
-    lr_layout room = {NULL, 0};
-    place_effects(&room, &model->problem, effects);
-    model->effects = lr_allocate(room.used, 1);
-    if (!model->effects)
+linreg_status lr_new_effects(linreg_model *model) {
+    const lr_problem *problem = &model->problem;
+    lr_effects *effects = model->effects = lr_allocate(1, sizeof *effects);
+    if (!effects)
         return LINREG_ERROR_MEMORY;
-    place_effects(&(lr_layout){(char *)model->effects, 0}, &model->problem, effects);
+    *effects = (lr_effects){.exact_rank = true};
+    lr_arena *memory = &effects->memory;
+    lr_arena_init(memory);
+    LR_TRY(lr_list_absorbed(memory, &problem->design, &effects->graph));
+    for (size_t k = 0; k < effects->graph.count; k++)
+        effects->graph.terms[k].name = name_of(memory, &problem->design, &effects->graph.terms[k]);
+    effects->within = lr_take_zeros(memory, problem->targets, sizeof(double));
+    effects->constants = lr_take_zeros(memory, problem->targets, sizeof(double));
+    effects->probe = lr_take_zeros(memory, problem->design.features + 1, sizeof(double));
+    return memory->status;
+}
+
+linreg_status lr_reserve_values(lr_effects *effects, size_t targets) {
+    const size_t rows = effects->graph.spare + 1;
+    effects->values = lr_mat_of(lr_take(&effects->memory, rows, (targets + 1) * sizeof(double)),
+                                rows, targets + 1);
+    return effects->memory.status;
+}
+
+void lr_complete_effects(linreg_model *model) {
+    lr_effects *effects = model->effects;
+    effects->values.cols -= effects->probe_error == 0;
+    for (size_t j = 0; j < effects->values.cols; j++)
+        lr_col(effects->values, j)[effects->graph.spare] = NAN;
     if (model->figures & LR_GIVES_RANK) /* a bound may be more than the rows */
-        model->effects->rank = (size_t)fmin((double)effects->rank,
-                                            model->residual_df + model->problem.design.intercept);
+        effects->rank = (size_t)fmin((double)effects->rank,
+                                     model->residual_df + model->problem.design.intercept);
     model->rank += lr_absorbed_rank(model);
     model->residual_df -= (double)lr_absorbed_rank(model);
-    return LINREG_OK;
 }
 
 /* The features' part of the probe is a prediction, by a model that has nothing else. Where that

@@ -1,8 +1,8 @@
-/* The effects of a model's absorbed terms: one allocation, in the caller's units. */
+/* The effects of a model's absorbed terms, in the caller's units. */
 #ifndef LR_EFFECTS_H
 #define LR_EFFECTS_H
 
-#include "effects/graph.h"
+#include "effects/within.h"
 #include "model/model.h"
 
 /* A prediction adds each constant's value, and each slope's times its centred number, to what the
@@ -12,6 +12,7 @@
    features and effects that is 0 on every training row. Any multiple of it could be added to the
    model, so a prediction is determined only where the probe's is 0. */
 typedef struct lr_effects {
+    lr_arena memory; /* of all that follows */
     lr_graph graph;  /* its terms and centres; and its cells, if intervals are kept */
     size_t rank;     /* of all the terms, which span the intercept if there is one */
     bool exact_rank; /* in a file of release 1.1, that of three columns or more is an upper bound */
@@ -37,11 +38,23 @@ enum {
     LR_MOST_INTERVAL_NUMBERS = 1 << 20
 };
 
-/* Takes room for the figures, the values and the probe of effects that have their graph. */
-linreg_status lr_reserve_effects(lr_arena *arena, const lr_problem *problem, lr_effects *effects);
+/* Gives a model effects that have their terms, and zeros for their figures and the probe. */
+linreg_status lr_new_effects(linreg_model *model);
 
-/* Gives a model a copy of them, and adds their rank to its own. */
-linreg_status lr_add_effects(const lr_effects *effects, linreg_model *model);
+/* Takes room for their values, the probe's included. */
+linreg_status lr_reserve_values(lr_effects *effects, size_t targets);
+
+/* Once they are filled in, adds their rank to the model's. */
+void lr_complete_effects(linreg_model *model);
+
+/* absorbed.c: turns a model that was fitted to a training's within rows into that of the data
+   itself, with its effects. It does nothing if no effects were taken out. The arena is for scratch
+   alone. */
+linreg_status lr_restore_effects(lr_arena *arena, const lr_training *training, linreg_model *model);
+
+/* absorbed.c: gives a model that was fitted to staged rows the means and spreads that they had
+ * before. */
+void lr_restore_moments(const lr_moments *moments, linreg_model *model);
 
 /* What absorbed terms add to a model's rank, beside the intercept. */
 static inline size_t lr_absorbed_rank(const linreg_model *model) {

@@ -1,6 +1,7 @@
 /* Making a model, and the getters that only read it. */
 #include "model/model.h"
 
+#include "model/effects.h"
 #include "model/methods.h"
 #include "rows/empty_cells.h"
 #include "terms/names.h"
@@ -103,6 +104,8 @@ void linreg_model_free(linreg_model *model) {
     if (!model)
         return;
     free(model->sandwich);
+    if (model->effects)
+        lr_arena_free(&model->effects->memory);
     free(model->effects);
     free(model->instrument_tests);
     free(model->empty_cells);

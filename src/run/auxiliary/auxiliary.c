@@ -1,8 +1,8 @@
 #include "run/auxiliary/auxiliary.h"
 
 #include "effects/within.h"
-#include "model/absorbed.h"
 #include "model/assemble.h"
+#include "model/effects.h"
 #include "run/fit/plan.h"
 
 void lr_free_auxiliary(lr_auxiliary *fit) {

@@ -21,8 +21,8 @@
 #include "infer/sandwich.h"
 #include "infer/wald.h"
 #include "linalg/linalg.h"
-#include "model/absorbed.h"
 #include "model/assemble.h"
+#include "model/effects.h"
 #include "model/instruments.h"
 #include "terms/names.h"
 

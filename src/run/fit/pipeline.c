@@ -2,7 +2,7 @@
 #include "run/fit/pipeline.h"
 
 #include "infer/sandwich.h"
-#include "model/absorbed.h"
+#include "model/effects.h"
 #include "run/auxiliary/loss_sandwich.h"
 #include "run/fit/instruments.h"
 #include "solvers/search.h"

@@ -3,7 +3,7 @@
    alpha that those can't serve, takes an ordinary fit. */
 #include "run/path/alphas.h"
 
-#include "model/absorbed.h"
+#include "model/effects.h"
 #include "run/fit/lost_powers.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
