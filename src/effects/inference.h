@@ -22,13 +22,10 @@ enum {
     LR_MOST_OTHER_LEVELS = 4096
 };
 
-/* Writes d^T (D^T W D)^+ d for the graph's rows, in its scaled weights. Those may be new points,
-   and not the rows that its cells were made of. It is 0 for one with a spare node, and means
-   nothing for one that the effects leave open. It fails past LR_MOST_OTHER_LEVELS. */
-linreg_status lr_effect_variances(lr_arena *arena, const lr_graph *graph, double *out);
-
-/* Writes the effects' part of each row's leverage, which includes its weight. */
-linreg_status lr_effect_leverages(lr_arena *arena, const lr_within *within, double *out);
+/* Writes w d^T (D^T W D)^+ d for the graph's rows, in its scaled weights. They may be new points of
+   weight 1, and not the rows that its cells were made of. It is 0 for one with a spare node, and
+   means nothing for one that the effects leave open. It fails past LR_MOST_OTHER_LEVELS. */
+linreg_status lr_effect_leverages(lr_arena *arena, const lr_graph *graph, double *out);
 
 /* For the jackknife: D^T W D with the groups eliminated. If it is `inverted`, leaving out the rows
    of a few groups costs far less. It borrows the graph, and from the arena. */

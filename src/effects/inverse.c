@@ -61,6 +61,10 @@ static double *touch(lr_schur *job, uint32_t node) {
     return lr_col(job->c, job->touched.slots[node]);
 }
 
+static double weight_of(const lr_graph *graph, size_t row) {
+    return graph->row_weights ? graph->row_weights[row] : 1;
+}
+
 static void read_row(const lr_schur *job, size_t row) {
     for (size_t k = 0; k < job->graph->count; k++) {
         job->nodes[k] = job->graph->rows.lists[k][row];
@@ -252,7 +256,7 @@ static double variance_at(const lr_schur *job, const double *factor, lr_mat squa
     return lr_dot(q, q, block) + fmax(rest, 0);
 }
 
-linreg_status lr_effect_variances(lr_arena *arena, const lr_graph *graph, double *out) {
+linreg_status lr_effect_leverages(lr_arena *arena, const lr_graph *graph, double *out) {
     const lr_cell_shape shape = graph->cells.shape;
     const lr_row_levels rows = graph->rows;
     const lr_mark mark = lr_arena_mark(arena);
@@ -281,19 +285,12 @@ linreg_status lr_effect_variances(lr_arena *arena, const lr_graph *graph, double
         LR_TRY(lr_progress(arena, 8 * (double)(job->touched.count * job->touched.count)));
         for (const size_t *row = first; row < end; row++) {
             read_row(job, *row);
-            out[*row] = variance_at(job, lr_group_factor(graph, group), square);
+            out[*row] =
+                weight_of(graph, *row) * variance_at(job, lr_group_factor(graph, group), square);
             LR_TRY(lr_progress(arena, 100));
         }
     }
     lr_arena_rewind(arena, mark);
-    return LINREG_OK;
-}
-
-linreg_status lr_effect_leverages(lr_arena *arena, const lr_within *within, double *out) {
-    const lr_graph *graph = &within->graph;
-    LR_TRY(lr_effect_variances(arena, graph, out));
-    for (size_t i = 0; graph->row_weights && i < graph->rows.length; i++)
-        out[i] *= graph->row_weights[i];
     return LINREG_OK;
 }
 
@@ -323,8 +320,7 @@ static linreg_status shrink_group(lr_arena *arena, lr_schur *job, removal *sums,
     }
     lr_mat_clear(sums->own);
     for (; z->cols > 0 && groups[**rows] == own; ++*rows, z->values += z->stride, z->cols--) {
-        const double weight = graph->row_weights ? graph->row_weights[**rows] : 1,
-                     root = sqrt(weight);
+        const double weight = weight_of(graph, **rows), root = sqrt(weight);
         const double *values = job->values + others;
         for (size_t k = 0; z->cols > LOOK_AHEAD && k < graph->count; k++)
             __builtin_prefetch(graph->rows.lists[k] + (*rows)[LOOK_AHEAD]);

@@ -17,7 +17,7 @@
    explain those. If the groups have slopes in t, and each node has one t, as in worker[t] +
    firm^t, they explain t times such effects too. So with those numbers on the diagonal of T, the
    preconditioner is L^+ + T L^+ T. */
-#include "effects/laplacian.h"
+#include "effects/projection.h"
 
 #include <stdlib.h>
 

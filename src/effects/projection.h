@@ -3,7 +3,7 @@
 #ifndef LR_PROJECTION_H
 #define LR_PROJECTION_H
 
-#include "effects/laplacian.h"
+#include "effects/graph.h"
 
 enum {
     LR_MOST_STEPS = 20000 /* of conjugate gradients, unless the options say otherwise */
@@ -14,6 +14,32 @@ enum {
 
 /* The null vector's terms are about 1, and a point where they leave more than this is open. */
 #define LR_NULL_ERROR 0x1p-26
+
+/* laplacian.c: an approximate Cholesky factor of the Laplacians that a graph leaves without its
+ * groups. */
+typedef struct {
+    size_t count;
+    lr_pivot *pivots; /* of every node that is no group, in the order of elimination */
+    lr_mat trends;    /* for some of the groups' slopes, the number at each node */
+} lr_laplacian;
+
+/* The factor borrows from the arena. The same graph always gives the same one. */
+linreg_status lr_laplacian_init(lr_arena *arena, const lr_graph *graph, lr_laplacian *factor);
+
+/* Writes the preconditioner times each column of r. `spare` is scratch for such a table. */
+void lr_laplacian_solve(const lr_laplacian *factor, lr_by_level r, double *spare, double *out);
+
+/* Room for many short lists of edges. It starts as zeros. */
+typedef struct {
+    lr_edge *next;
+    size_t left;
+} lr_edge_store;
+
+/* Check the arena's status before using the list. */
+lr_edge *lr_take_edges(lr_arena *arena, lr_edge_store *store, size_t count);
+
+/* By weight, and then by node. */
+void lr_sort_edges(lr_edge *edges, size_t count);
 
 /* What one solution leaves for the next. */
 typedef struct {

@@ -91,7 +91,14 @@ double lr_error_figure(const lr_covariance *covariance, linreg_term_stat stat, d
 /* A statistic with its degrees of freedom and its p. */
 linreg_test lr_f_test(const lr_covariance *covariance, double f, double df1);
 
+static inline linreg_test lr_chi_square_test(double statistic, double df) {
+    return lr_f_test(&(lr_covariance){.df = INFINITY}, df > 0 ? statistic / df : NAN, df);
+}
+
 /* Whether the residuals are no larger than `roundings` times the rounding of y. */
 bool lr_is_exact_fit(const linreg_model *model, size_t target, double roundings);
+
+/* terms.c: each term's standard error, or NaN if it isn't estimable. */
+linreg_status lr_standard_errors(lr_covariance covariance, double *out);
 
 #endif

@@ -1,9 +1,9 @@
 /* Figures that need the training data again: of each row, and robust standard errors. */
 #include "base/crew.h"
 #include "infer/applies.h"
+#include "infer/covariance.h"
 #include "infer/influence.h"
 #include "infer/sandwich.h"
-#include "infer/terms.h"
 #include "loss/loss.h"
 
 #include <float.h>

@@ -1,8 +1,8 @@
 /* Confidence intervals for the terms, and intervals at new points. */
 #include "infer/applies.h"
+#include "infer/covariance.h"
 #include "infer/distributions.h"
 #include "infer/sample.h"
-#include "infer/terms.h"
 #include "model/effects.h"
 
 static linreg_status check_level(double level) {

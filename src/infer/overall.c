@@ -1,4 +1,4 @@
-#include "infer/overall.h"
+/* Figures of a target's fit as a whole. */
 
 #include "infer/applies.h"
 #include "infer/distributions.h"
@@ -14,10 +14,6 @@ static const double same_figure = 1e-9;
    the squares, and by the rounding error of y. */
 static const double residual_slack = 1e-5, rounding_of_y = 1e-13;
 
-static double square(double a) {
-    return a * a;
-}
-
 static double model_df(const linreg_model *model) {
     return (double)model->rank - (model->problem.design.intercept ? 1 : 0);
 }
@@ -30,13 +26,8 @@ static double r2(const linreg_model *model, size_t target) {
         return NAN;
     if (lr_model_is_classical(model) && !lr_is_constrained(&model->problem) &&
         model->problem.design.endogenous == 0)
-        return 1 / (1 + square(fit->residual / fit->explained));
-    return 1 - square(fit->residual / total);
-}
-
-static double adjusted_r2(const linreg_model *model, size_t target) {
-    const double plain = r2(model, target);
-    return plain - (1 - plain) * model_df(model) / lr_residual_df(model);
+        return 1 / (1 + pow(fit->residual / fit->explained, 2));
+    return 1 - pow(fit->residual / total, 2);
 }
 
 /* The root mean square that the features explain. Equalities allow the model with no features only
@@ -66,11 +57,6 @@ linreg_status lr_overall_test(const linreg_model *model, size_t target, linreg_t
                : LINREG_OK;
 }
 
-static double r2_within(const linreg_model *model, size_t target) {
-    const double within = model->effects ? model->effects->within[target] : 0;
-    return within > 0 ? 1 - square(model->fits[target].residual / within) : NAN;
-}
-
 /* A row's variance is sigma^2 / weight, and the weights' mean cancels out. */
 static double log_likelihood(const linreg_model *model, size_t target) {
     const double unit_entropy = 1.41893853320467274178; /* log sqrt(2 pi e) */
@@ -83,6 +69,7 @@ static double log_likelihood(const linreg_model *model, size_t target) {
 double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     const double rows = (double)model->rows, parameters = (double)model->rank + 1;
     const double residual = model->fits[target].residual * sqrt(model->mean_weight);
+    const double within = model->effects ? model->effects->within[target] : 0;
     switch (stat) {
     case LINREG_STAT_ROWS:
         return lr_counted_rows(model);
@@ -92,7 +79,8 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
     case LINREG_STAT_R2:
         return r2(model, target);
     case LINREG_STAT_ADJUSTED_R2:
-        return adjusted_r2(model, target);
+        return r2(model, target) -
+               (1 - r2(model, target)) * model_df(model) / lr_residual_df(model);
     case LINREG_STAT_SIGMA:
         if (model->problem.loss.kind == LINREG_LOSS_QUANTILE)
             return NAN;
@@ -120,29 +108,24 @@ double lr_overall(const linreg_model *model, size_t target, linreg_stat stat) {
         return lr_f_tail(rows * residual * residual / model->residual_df, model->residual_df,
                          INFINITY);
     case LINREG_STAT_R2_WITHIN:
-        return r2_within(model, target);
+        return within > 0 ? 1 - pow(model->fits[target].residual / within, 2) : NAN;
     default:
         return (double)model->iterations;
     }
 }
 
-/* What each statistic needs. Those that aren't listed need the overall tests. */
-static const lr_abilities needs[LINREG_STAT_R2_WITHIN + 1] = {
-    [LINREG_STAT_ROWS] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_RSS] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_R2] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_R2_WITHIN] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_CONDITION] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_DIGITS] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_ITERATIONS] = LR_WITH(TRAINING_FIGURES),
-    [LINREG_STAT_RANK] = LR_WITH(RANK),
-    [LINREG_STAT_SIGMA] = LR_WITH(ERRORS),
-    [LINREG_STAT_DF_MODEL] = LR_WITH(ERRORS),
-    [LINREG_STAT_DF_RESIDUAL] = LR_WITH(ERRORS),
-    [LINREG_STAT_DF_TESTS] = LR_WITH(ERRORS),
-    [LINREG_STAT_LOG_LIKELIHOOD] = LR_WITH(LIKELIHOOD),
-    [LINREG_STAT_AIC] = LR_WITH(LIKELIHOOD),
-    [LINREG_STAT_BIC] = LR_WITH(LIKELIHOOD)};
+static lr_abilities needs_of(linreg_stat stat) {
+    if (stat == LINREG_STAT_ROWS || stat == LINREG_STAT_RSS || stat == LINREG_STAT_R2 ||
+        stat == LINREG_STAT_R2_WITHIN || stat == LINREG_STAT_CONDITION ||
+        stat == LINREG_STAT_DIGITS || stat == LINREG_STAT_ITERATIONS)
+        return LR_WITH(TRAINING_FIGURES);
+    if (stat == LINREG_STAT_SIGMA || stat == LINREG_STAT_DF_MODEL ||
+        stat == LINREG_STAT_DF_RESIDUAL || stat == LINREG_STAT_DF_TESTS)
+        return LR_WITH(ERRORS);
+    if (stat == LINREG_STAT_LOG_LIKELIHOOD || stat == LINREG_STAT_AIC || stat == LINREG_STAT_BIC)
+        return LR_WITH(LIKELIHOOD);
+    return stat == LINREG_STAT_RANK ? LR_WITH(RANK) : LR_WITH(OVERALL_TESTS);
+}
 
 linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg_stat stat,
                                 double *out) {
@@ -150,7 +133,7 @@ linreg_status linreg_model_stat(const linreg_model *model, size_t target, linreg
     LR_REQUIRE(out);
     if ((unsigned)stat > LINREG_STAT_R2_WITHIN)
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no statistic %d", (int)stat);
-    LR_TRY(lr_check_model(model, target, needs[stat] ? needs[stat] : LR_WITH(OVERALL_TESTS)));
+    LR_TRY(lr_check_model(model, target, needs_of(stat)));
     if ((stat == LINREG_STAT_CHI_SQUARE || stat == LINREG_STAT_CHI_SQUARE_P_VALUE) &&
         model->problem.covariance != LINREG_COVARIANCE_KNOWN)
         return LR_FAIL(LINREG_ERROR_UNSUPPORTED,

@@ -55,7 +55,7 @@ linreg_status lr_open_sample(lr_arena *arena, const linreg_model *model,
     double *leverages = lr_take(arena, data->rows, sizeof(double));
     LR_TRY(arena->status);
     sample->effect_leverages = leverages;
-    return lr_effect_leverages(arena, within, leverages);
+    return lr_effect_leverages(arena, &within->graph, leverages);
 }
 
 linreg_status lr_take_axes(lr_arena *arena, const linreg_model *model, lr_mat *axes) {

@@ -1,4 +1,5 @@
-#include "infer/terms.h"
+/* Figures of a fit's terms. */
+#include "infer/covariance.h"
 
 #include "infer/applies.h"
 #include "terms/origins.h"
@@ -66,24 +67,19 @@ static double effect_of(const linreg_model *model, size_t target, size_t term) {
     return lr_term_estimate(model, target, term) * model->reported.deviations[term - 1];
 }
 
-double lr_term_standardized(const linreg_model *model, size_t target, size_t term) {
-    const double deviation = model->deviations[model->problem.design.features + target];
-    return term == 0 || deviation == 0 ? NAN : effect_of(model, target, term) / deviation;
-}
-
 static double description(const linreg_model *model, size_t target, linreg_term_stat stat,
                           size_t term) {
-    const double rows = lr_counted_rows(model);
-    switch (stat) {
-    case LINREG_TERM_ESTIMATE:
+    const double rows = lr_counted_rows(model),
+                 of_y = model->deviations[model->problem.design.features + target];
+    if (stat == LINREG_TERM_ESTIMATE)
         return lr_term_estimate(model, target, term);
-    case LINREG_TERM_STANDARDIZED:
-        return lr_term_standardized(model, target, term);
-    case LINREG_TERM_MEAN:
-        return term == 0 ? NAN : model->reported.means[term - 1];
-    default:
-        return term == 0 ? NAN : model->reported.deviations[term - 1] * sqrt(rows / (rows - 1));
-    }
+    if (term == 0)
+        return NAN;
+    if (stat == LINREG_TERM_STANDARDIZED)
+        return of_y != 0 ? effect_of(model, target, term) / of_y : NAN;
+    return stat == LINREG_TERM_MEAN
+               ? model->reported.means[term - 1]
+               : model->reported.deviations[term - 1] * sqrt(rows / (rows - 1));
 }
 
 static linreg_status find_error_figures(const linreg_model *model, size_t target,
@@ -98,18 +94,11 @@ static linreg_status find_error_figures(const linreg_model *model, size_t target
 }
 
 static lr_abilities needs_of(linreg_term_stat stat) {
-    switch (stat) {
-    case LINREG_TERM_ESTIMATE:
-        return 0;
-    case LINREG_TERM_STANDARDIZED:
-    case LINREG_TERM_MEAN:
-    case LINREG_TERM_SD:
-        return LR_WITH(TRAINING_FIGURES);
-    case LINREG_TERM_VIF:
-        return LR_WITH(INFLATION);
-    default:
+    if (stat == LINREG_TERM_STD_ERROR || stat == LINREG_TERM_T_VALUE || stat == LINREG_TERM_P_VALUE)
         return LR_WITH(ERRORS);
-    }
+    return stat == LINREG_TERM_VIF        ? LR_WITH(INFLATION)
+           : stat == LINREG_TERM_ESTIMATE ? 0
+                                          : LR_WITH(TRAINING_FIGURES);
 }
 
 linreg_status linreg_model_term_stats(const linreg_model *model, size_t target,

@@ -51,4 +51,11 @@ linreg_status lr_test_features(lr_arena *arena, lr_covariance covariance, size_t
 /* Returns one equation's estimate less its value, and turns it to the fitted terms. */
 double lr_estimate_equation(const lr_covariance *covariance, double *equation);
 
+/* overall.c: linreg_model_stat(), for a figure that is known to apply, and is not F or its p. */
+double lr_overall(const linreg_model *model, size_t target, linreg_stat stat);
+
+/* overall.c: the test that every coefficient but the intercept is 0. A sandwich's leaves out
+ * absorbed effects. */
+linreg_status lr_overall_test(const linreg_model *model, size_t target, linreg_test *out);
+
 #endif

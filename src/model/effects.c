@@ -127,7 +127,7 @@ linreg_status lr_effects_at(lr_arena *arena, const linreg_model *model, lr_datas
     LR_TRY(lr_reserve_rows(arena, data->rows, false, &within->graph));
     (void)lr_read_rows(&within->graph, data, 0, data->rows); /* the others have no predictions */
     LR_TRY(lr_centre_slopes(arena, &within->graph, false));
-    LR_TRY(lr_effect_variances(arena, &within->graph, *variances));
+    LR_TRY(lr_effect_leverages(arena, &within->graph, *variances));
     lr_kernels()->copy(*variances, false, data->rows, effects->weight, 0, *variances);
     data->stage = &within->stage;
     return LINREG_OK;

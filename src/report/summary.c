@@ -2,8 +2,7 @@
    and warnings. */
 #include "base/os/text.h"
 #include "infer/distributions.h"
-#include "infer/overall.h"
-#include "infer/terms.h"
+#include "infer/wald.h"
 #include "loss/loss.h"
 #include "model/effects.h"
 #include "model/instruments.h"
@@ -108,18 +107,19 @@ static void print_objective(lr_page *page) {
     const lr_problem *problem = &model->problem;
     const lr_penalty *penalty = &problem->penalty;
     const char *standardized = penalty->standardize ? ", standardised" : "";
-    if (lr_is_robust(problem))
-        lr_print(page, "Regression by %s (parameter %g)", lr_loss_type_of(problem->loss.kind)->name,
-                 problem->loss.parameter);
-    else if (!lr_is_penalised(penalty))
-        lr_print(page,
-                 problem->design.endogenous > 0 ? "Two-stage least squares" : "Least squares");
+    if (!lr_is_penalised(penalty))
+        lr_print(page, lr_is_robust(problem)            ? "Regression"
+                       : problem->design.endogenous > 0 ? "Two-stage least squares"
+                                                        : "Least squares");
     else if (penalty->kind == LR_PENALTY_RIDGE || penalty->l1_ratio == 1)
         lr_print(page, "%s (alpha %g%s)", penalty->kind == LR_PENALTY_RIDGE ? "Ridge" : "Lasso",
                  penalty->alpha, standardized);
     else
         lr_print(page, "Elastic net (alpha %g, L1 ratio %g%s)", penalty->alpha, penalty->l1_ratio,
                  standardized);
+    if (lr_is_robust(problem))
+        lr_print(page, " by %s (parameter %g)", lr_loss_type_of(problem->loss.kind)->name,
+                 problem->loss.parameter);
     if (model->effective_rows > 0)
         lr_print(page, " on %.1f effective rows of %.0f", model->effective_rows,
                  (double)model->rows);
@@ -183,11 +183,15 @@ static linreg_status print_terms(lr_page *page) {
     const size_t width = widest_name(model->term_names + first, terms - first);
     const bool has_errors = model->figures & LR_KEEPS_FACTOR;
     const char letter = model->problem.covariance == LINREG_COVARIANCE_KNOWN ? 'z' : 't';
-    double *errors = lr_take(page->arena, terms, sizeof(double));
-    double *t = lr_take(page->arena, terms, sizeof(double));
+    double *errors = lr_take(page->arena, terms, 3 * sizeof(double));
     LR_TRY(page->arena->status);
-    lr_print(page, "\n%*s      Estimate%s", (int)width, "",
-             is_fitted(page) ? "  Standardised" : "");
+    double *t = errors + terms, *standardized = t + terms;
+    lr_print(page, "\n%*s      Estimate", (int)width, "");
+    if (is_fitted(page)) {
+        LR_TRY(linreg_model_term_stats(model, page->target, LINREG_TERM_STANDARDIZED, standardized,
+                                       terms));
+        lr_print(page, "  Standardised");
+    }
     if (has_errors) {
         LR_TRY(linreg_model_term_stats(model, page->target, LINREG_TERM_STD_ERROR, errors, terms));
         LR_TRY(linreg_model_term_stats(model, page->target, LINREG_TERM_T_VALUE, t, terms));
@@ -198,7 +202,7 @@ static linreg_status print_terms(lr_page *page) {
         print_label(page, model->term_names[term], width);
         lr_print(page, "%14s", number(6, lr_term_estimate(model, page->target, term)).text);
         if (is_fitted(page) && term > 0)
-            lr_print(page, "%14s", number(3, lr_term_standardized(model, page->target, term)).text);
+            lr_print(page, "%14s", number(3, standardized[term]).text);
         if (has_errors) {
             lr_print(page, "%*s", term > 0 ? 14 : 28, number(6, errors[term]).text);
             print_test(page, t[term],

@@ -29,144 +29,130 @@ typedef struct {
     double **masses; /* of each part's cells, once they are wanted */
 } search;
 
+/* One of a part's categories. In a part with no numbers, sum coding is taken as a category whose
+   baseline is its last level. */
+typedef struct {
+    size_t column, margin;
+    size_t levels, stride; /* among the part's cells */
+    size_t first, step;    /* the first level that has features, and their stride */
+    bool summed;
+} axis;
+
+/* A part's cells. The first axis varies fastest. */
+typedef struct {
+    lr_design_part part;
+    size_t cells, numbers, count;
+    axis axes[LR_MOST_ORDER];
+} grid;
+
 static bool is_sum_coded(const lr_design *design, lr_variable variable) {
     return lr_levels_of(design, variable.column) > 0 && variable.coding == LR_BASIS;
 }
 
-static size_t count_numbers(const lr_design *design, const lr_design_part *part) {
+static void make_grid(const lr_design *design, const lr_design_part *part, grid *out) {
     size_t sums = 0;
     for (size_t v = 0; v < part->order; v++)
         sums += is_sum_coded(design, lr_part_variable(design, part, v));
-    return sums == lr_count_numbers(design, part) ? 0 : lr_count_numbers(design, part);
-}
-
-/* In a part with no numbers, sum coding is taken as a category whose baseline is its last level. */
-static lr_variable variable_of(const lr_design *design, const lr_design_part *part, size_t v) {
-    lr_variable variable = lr_part_variable(design, part, v);
-    if (is_sum_coded(design, variable) && count_numbers(design, part) == 0) {
-        variable.coding = LR_LEVELS;
-        variable.first = 1;
+    const bool has_numbers = sums < lr_count_numbers(design, part);
+    out->part = *part;
+    out->cells = 1;
+    out->count = 0;
+    for (size_t v = 0, step = 1; v < part->order; v++) {
+        const lr_variable variable = lr_part_variable(design, part, v);
+        const bool summed = !has_numbers && is_sum_coded(design, variable);
+        const size_t first = summed ? 1 : variable.first, levels = first + variable.count;
+        if (summed || variable.coding == LR_LEVELS) {
+            out->axes[out->count++] =
+                (axis){variable.column, variable.margin, levels, out->cells, first, step, summed};
+            out->cells *= levels;
+        }
+        step *= variable.count;
     }
-    return variable;
+    out->numbers = part->order - out->count;
 }
 
-/* How many of a part's cells a variable tells apart. The first variable's levels vary fastest. */
-static size_t levels_of(lr_variable variable) {
-    return variable.coding == LR_LEVELS ? variable.first + variable.count : 1;
-}
-
-static size_t count_cells(const lr_design *design, const lr_design_part *part) {
-    size_t cells = 1;
-    for (size_t v = 0; v < part->order; v++)
-        cells *= levels_of(variable_of(design, part, v));
-    return cells;
+static size_t level_of(const axis *along, size_t cell) {
+    return cell / along->stride % along->levels;
 }
 
 /* A cell's first feature, or LINREG_NOWHERE if it has a baseline level. */
-static size_t feature_of(const lr_design *design, const lr_design_part *part, size_t cell) {
-    size_t feature = part->first;
-    for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = variable_of(design, part, v);
-        const size_t level = cell % levels_of(variable);
-        if (variable.coding == LR_LEVELS && level < variable.first)
+static size_t feature_of(const grid *own, size_t cell) {
+    size_t feature = own->part.first;
+    for (const axis *along = own->axes; along < own->axes + own->count; along++) {
+        if (level_of(along, cell) < along->first)
             return LINREG_NOWHERE;
-        feature += variable.coding == LR_LEVELS ? (level - variable.first) * stride : 0;
-        cell /= levels_of(variable);
-        stride *= variable.count;
+        feature += (level_of(along, cell) - along->first) * along->step;
     }
     return feature;
 }
 
-/* The cell of `part` that has the levels of a cell of `holder`, and the baseline of variable v. */
-static size_t baseline_cell(const lr_design *design, const lr_design_part *holder, size_t cell,
-                            const lr_design_part *part, size_t v) {
-    size_t found = 0;
-    for (size_t h = 0; h < holder->order; h++) {
-        const lr_variable held = variable_of(design, holder, h);
-        for (size_t w = 0, stride = 1; w < part->order; w++) {
-            const lr_variable own = variable_of(design, part, w);
-            if (w != v && own.coding == LR_LEVELS && own.column == held.column)
-                found += cell % levels_of(held) * stride;
-            stride *= levels_of(own);
-        }
-        cell /= levels_of(held);
-    }
-    return found;
-}
+static linreg_status find_masses(search *job, const grid *own);
 
-static linreg_status find_masses(search *job, const lr_design_part *part);
-
-/* Adds the margin's masses to the cells that have the baseline of variable v. They are unknown if
+/* Adds the margin's masses to the cells that have the baseline of an axis. They are unknown if
    the part that holds the margin multiplies it by one more number. */
-static linreg_status add_margin(search *job, const lr_design_part *part, size_t v, double *masses) {
-    const lr_design *design = &job->problem->design;
-    if (part->order == 1) {
+static linreg_status add_margin(search *job, const grid *own, const axis *along, double *masses) {
+    if (own->part.order == 1) {
         masses[0] = 1;
         return LINREG_OK;
     }
-    const size_t margin = variable_of(design, part, v).margin;
-    for (size_t cell = 0; margin == LINREG_NOWHERE && cell < count_cells(design, part); cell++)
-        masses[cell] = feature_of(design, part, cell) == LINREG_NOWHERE ? NAN : masses[cell];
-    if (margin == LINREG_NOWHERE)
+    if (along->margin == LINREG_NOWHERE) {
+        for (size_t cell = 0; cell < own->cells; cell++)
+            masses[cell] = feature_of(own, cell) == LINREG_NOWHERE ? NAN : masses[cell];
         return LINREG_OK;
-    const lr_design_part *holder = &design->table[margin];
-    const bool known = count_numbers(design, holder) == count_numbers(design, part);
-    LR_TRY(find_masses(job, holder));
-    for (size_t cell = 0, cells = count_cells(design, holder); cell < cells; cell++)
-        masses[baseline_cell(design, holder, cell, part, v)] +=
-            known ? job->masses[holder->next - 1][cell] : NAN;
+    }
+    grid holder;
+    make_grid(&job->problem->design, &job->problem->design.table[along->margin], &holder);
+    LR_TRY(find_masses(job, &holder));
+    for (size_t held = 0; held < holder.cells; held++) {
+        size_t cell = 0;
+        for (const axis *from = holder.axes; from < holder.axes + holder.count; from++)
+            for (const axis *to = own->axes; to < own->axes + own->count; to++)
+                cell += to != along && to->column == from->column
+                            ? level_of(from, held) * to->stride
+                            : 0;
+        masses[cell] += holder.numbers == own->numbers ? job->masses[along->margin][held] : NAN;
+    }
     return LINREG_OK;
 }
 
-/* Takes each cell's baseline from it, or with a sign of 1 adds it, along a sum-coded variable. That
-   turns masses into its features' means, and back. Only the cells at a baseline of `outer` change.
- */
-static void contrast(double *masses, size_t cells, size_t stride, size_t levels, double sign,
-                     size_t outer_stride, size_t outer_levels) {
-    for (size_t cell = 0; cell < cells; cell++)
-        if (cell / stride % levels > 0 && cell / outer_stride % outer_levels == 0)
-            masses[cell] += sign * masses[cell - cell / stride % levels * stride];
+/* A baseline cell holds the margin, of which the other levels take their masses. Under sum coding
+   they have so far only what they have over the baseline's. */
+static void split_margin(const axis *along, double *baseline) {
+    for (size_t level = 1; level < along->levels; level++)
+        *baseline -= baseline[level * along->stride];
+    *baseline /= along->summed ? (double)along->levels : 1;
+    for (size_t level = 1; along->summed && level < along->levels; level++)
+        baseline[level * along->stride] += *baseline;
 }
 
-/* The baselines are filled in one category at a time. Each round leaves the cells right that have
-   no baseline of a later category. */
-static linreg_status find_masses(search *job, const lr_design_part *part) {
-    const lr_design *design = &job->problem->design;
-    const size_t cells = count_cells(design, part);
-    if (job->masses[part->next - 1])
+/* The baselines are filled in one axis at a time. Each round leaves the cells right that have
+   no baseline of a later one. Along a later axis that is sum-coded, the margin's masses must first
+   become differences, as the features' means are. */
+static linreg_status find_masses(search *job, const grid *own) {
+    if (job->masses[own->part.next - 1])
         return LINREG_OK;
-    double *masses = job->masses[part->next - 1] = lr_take_zeros(job->arena, cells, sizeof(double));
+    double *masses = job->masses[own->part.next - 1] =
+        lr_take_zeros(job->arena, own->cells, sizeof(double));
     LR_TRY(job->arena->status);
-    const bool indicators = count_numbers(design, part) == 0;
-    for (size_t cell = 0; cell < cells; cell++) {
-        const size_t j = feature_of(design, part, cell);
+    for (size_t cell = 0; cell < own->cells; cell++) {
+        const size_t j = feature_of(own, cell);
         if (j != LINREG_NOWHERE)
-            masses[cell] =
-                indicators ? job->means[j] : pow(hypot(job->means[j], job->deviations[j]), 2);
+            masses[cell] = own->numbers == 0 ? job->means[j]
+                                             : pow(hypot(job->means[j], job->deviations[j]), 2);
     }
-    for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = variable_of(design, part, v);
-        const size_t levels = levels_of(variable);
-        if (variable.coding == LR_LEVELS && variable.first > 0) {
-            for (size_t cell = 0; cell < cells; cell++)
-                masses[cell] = cell / stride % levels == 0 ? 0 : masses[cell];
-            LR_TRY(add_margin(job, part, v, masses));
-            for (size_t w = v + 1, step = stride * levels; w < part->order; w++) {
-                const size_t own = levels_of(variable_of(design, part, w));
-                if (is_sum_coded(design, lr_part_variable(design, part, w)))
-                    contrast(masses, cells, step, own, -1, stride, levels);
-                step *= own;
-            }
-            for (size_t cell = 0; cell < cells; cell++)
-                if (cell / stride % levels > 0)
-                    masses[cell - cell / stride % levels * stride] -= masses[cell];
-            if (is_sum_coded(design, lr_part_variable(design, part, v))) {
-                for (size_t cell = 0; cell < cells; cell++)
-                    masses[cell] /= cell / stride % levels == 0 ? (double)levels : 1;
-                contrast(masses, cells, stride, levels, 1, 1, 1);
-            }
-        }
-        stride *= levels;
+    for (const axis *along = own->axes, *end = along + own->count; along < end; along++) {
+        if (along->first == 0)
+            continue;
+        for (size_t cell = 0; cell < own->cells; cell++)
+            masses[cell] = level_of(along, cell) == 0 ? 0 : masses[cell];
+        LR_TRY(add_margin(job, own, along, masses));
+        for (const axis *later = along + 1; later < end; later++)
+            for (size_t cell = 0; later->summed && cell < own->cells; cell++)
+                if (level_of(along, cell) == 0 && level_of(later, cell) > 0)
+                    masses[cell] -= masses[cell - level_of(later, cell) * later->stride];
+        for (size_t cell = 0; cell < own->cells; cell++)
+            if (level_of(along, cell) == 0)
+                split_margin(along, masses + cell);
     }
     return LINREG_OK;
 }
@@ -184,47 +170,40 @@ static bool is_pinned(const lr_constraints *constraints, size_t first, size_t co
 }
 
 /* An empty cell always costs its part a rank, so independent features rule it out. */
-static bool may_be_empty(const search *job, const lr_design_part *part) {
-    if (count_numbers(&job->problem->design, part) == part->order)
-        return false;
+static bool may_be_empty(const search *job, const lr_design_part *part, grid *own) {
+    bool independent = true;
     for (size_t j = part->first; j < part->first + part->count; j++)
-        if (job->states[j] != LINREG_STATE_INDEPENDENT)
-            return true;
-    return false;
+        independent &= job->states[j] == LINREG_STATE_INDEPENDENT;
+    if (!independent)
+        make_grid(&job->problem->design, part, own);
+    return !independent && own->count > 0;
 }
 
-/* Sets a flag for each cell of a part whose masses are found, and returns whether any is empty. */
-static bool flag_cells(const search *job, const lr_design_part *part, bool *empty) {
-    const lr_problem *problem = job->problem;
-    const size_t cells = count_cells(&problem->design, part);
-    const double *masses = job->masses[part->next - 1];
-    const bool summed =
-        count_numbers(&problem->design, part) < lr_count_numbers(&problem->design, part);
-    double total = 0;
-    for (size_t cell = 0; cell < cells; cell++)
+/* Sets a flag for each cell of a part whose masses are found. */
+static void flag_cells(const search *job, const grid *own, bool *empty) {
+    const lr_constraints *constraints = &job->problem->constraints;
+    const double *masses = job->masses[own->part.next - 1];
+    const bool summed = own->numbers < lr_count_numbers(&job->problem->design, &own->part);
+    double total = 0, least_baseline = rounding_of_mass;
+    for (size_t cell = 0; cell < own->cells; cell++)
         total += isfinite(masses[cell]) ? masses[cell] : 0;
-    double least_baseline = rounding_of_mass * total;
-    for (size_t cell = 0; cell < cells; cell++) {
-        const size_t j = feature_of(&problem->design, part, cell);
-        if (j != LINREG_NOWHERE && !summed && job->states[j] == LINREG_STATE_CONSTANT &&
+    for (size_t cell = 0; !summed && cell < own->cells; cell++) {
+        const size_t j = feature_of(own, cell);
+        if (j != LINREG_NOWHERE && job->states[j] == LINREG_STATE_CONSTANT &&
             job->deviations[j] > 0 && masses[cell] > rounding_of_mass * total)
-            least_baseline = faded_mass * total;
+            least_baseline = faded_mass;
     }
-    const bool baselines_pinned = is_pinned(&problem->constraints, part->first, part->count);
-    bool any = false;
-    for (size_t cell = 0; cell < cells; cell++) {
-        const size_t j = feature_of(&problem->design, part, cell);
+    const bool baselines_pinned = is_pinned(constraints, own->part.first, own->part.count);
+    for (size_t cell = 0; cell < own->cells; cell++) {
+        const size_t j = feature_of(own, cell);
         const bool slight = fabs(masses[cell]) < rounding_of_mass * total;
         if (j == LINREG_NOWHERE || summed)
-            empty[cell] = fabs(masses[cell]) < least_baseline && !baselines_pinned;
-        else if (job->states[j] == LINREG_STATE_INDEPENDENT ||
-                 is_pinned(&problem->constraints, j, 1))
-            empty[cell] = false;
+            empty[cell] = fabs(masses[cell]) < least_baseline * total && !baselines_pinned;
         else
-            empty[cell] = masses[cell] == 0 || (slight && job->states[j] == LINREG_STATE_CONSTANT);
-        any |= empty[cell];
+            empty[cell] =
+                job->states[j] != LINREG_STATE_INDEPENDENT && !is_pinned(constraints, j, 1) &&
+                (masses[cell] == 0 || (slight && job->states[j] == LINREG_STATE_CONSTANT));
     }
-    return any;
 }
 
 linreg_status lr_find_empty_cells(lr_arena *arena, const lr_problem *problem, const double *means,
@@ -232,93 +211,93 @@ linreg_status lr_find_empty_cells(lr_arena *arena, const lr_problem *problem, co
                                   const lr_empty_cells **cells) {
     const lr_design *design = &problem->design;
     search job = {arena, problem, means, deviations, states, NULL};
+    grid own;
     size_t parts = 0, flags = 0;
     *cells = NULL;
     if (design->plain || lr_is_penalised(&problem->penalty))
         return LINREG_OK;
-    for (lr_design_part part = {0}; lr_next_part(design, &part);)
-        if (may_be_empty(&job, &part)) {
-            parts++;
-            flags += count_cells(design, &part);
-        }
-    if (parts == 0)
-        return LINREG_OK;
-
-    lr_empty_cells *found = lr_take(arena, sizeof *found + parts * sizeof *found->parts + flags, 1);
-    bool *empty = lr_take(arena, flags, sizeof *empty);
-    job.masses = (double **)lr_take_zeros(arena, design->parts, sizeof *job.masses);
-    LR_TRY(arena->status);
-    found->count = flags = 0;
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
-        if (!may_be_empty(&job, &part))
-            continue;
-        LR_TRY(find_masses(&job, &part));
-        if (flag_cells(&job, &part, empty + flags)) {
-            found->parts[found->count++] = part;
-            flags += count_cells(design, &part);
+        if (may_be_empty(&job, &part, &own)) {
+            parts++;
+            flags += own.cells;
         }
     }
-    memcpy(found->parts + found->count, empty, flags);
-    found->bytes = sizeof *found + found->count * sizeof *found->parts + flags;
-    *cells = found->count > 0 ? found : NULL;
+    const size_t bytes = sizeof **cells + parts * sizeof(lr_design_part) + flags;
+    lr_empty_cells *found = lr_take(arena, bytes, 1);
+    job.masses = (double **)lr_take_zeros(arena, parts > 0 ? design->parts : 0, sizeof *job.masses);
+    LR_TRY(arena->status);
+    *found = (lr_empty_cells){bytes, 0};
+    bool *empty = (bool *)(found->parts + parts);
+    for (lr_design_part part = {0}; found->count < parts && lr_next_part(design, &part);) {
+        if (!may_be_empty(&job, &part, &own))
+            continue;
+        LR_TRY(find_masses(&job, &own));
+        flag_cells(&job, &own, empty);
+        found->parts[found->count++] = part;
+        empty += own.cells;
+    }
+    *cells = memchr(found->parts + parts, true, flags) ? found : NULL;
     return LINREG_OK;
 }
 
-/* Finds the cells of up to LR_STEP rows. One that has no level is in LINREG_NOWHERE. If
-   `by_numbers`, so is one where a number of the part is 0, since it takes nothing from the cell. */
-static void read_cells(const lr_dataset *data, const lr_design_part *part, bool by_numbers,
-                       size_t first, size_t count, size_t *cells) {
+/* Finds the cells of up to LR_STEP rows. One that has no level is in LINREG_NOWHERE. */
+static void read_cells(const lr_dataset *data, const grid *own, size_t first, size_t count,
+                       size_t *cells) {
     memset(cells, 0, count * sizeof *cells);
-    for (size_t v = 0, stride = 1; v < part->order; v++) {
-        const lr_variable variable = variable_of(&data->design, part, v);
-        const bool summed = is_sum_coded(&data->design, lr_part_variable(&data->design, part, v));
+    for (const axis *along = own->axes; along < own->axes + own->count; along++) {
         uint32_t levels[LR_STEP];
-        double numbers[LR_STEP];
-        if (variable.coding == LR_LEVELS) {
-            (void)lr_read_levels(data, variable.column, first, count, levels);
-            for (size_t i = 0; i < count; i++)
-                cells[i] = levels[i] == LR_NO_LEVEL || cells[i] == LINREG_NOWHERE
-                               ? LINREG_NOWHERE
-                               : cells[i] + (levels[i] + summed) % levels_of(variable) * stride;
-        } else if (by_numbers) {
-            lr_read_numbers(data, variable, first, count, numbers, NULL);
-            for (size_t i = 0; i < count; i++)
-                cells[i] = numbers[i] == 0 ? LINREG_NOWHERE : cells[i];
-        }
-        stride *= levels_of(variable);
+        (void)lr_read_levels(data, along->column, first, count, levels);
+        for (size_t i = 0; i < count; i++)
+            cells[i] = levels[i] == LR_NO_LEVEL || cells[i] == LINREG_NOWHERE
+                           ? LINREG_NOWHERE
+                           : cells[i] + (levels[i] + along->summed) % along->levels * along->stride;
     }
 }
 
+/* A row in which a number of the part is 0 takes nothing from its cell. */
 void lr_blank_empty_cells(const lr_empty_cells *cells, const lr_dataset *data, size_t first,
                           size_t count, size_t width, double *out) {
     const bool *empty = cells ? (const bool *)(cells->parts + cells->count) : NULL;
     for (size_t k = 0; cells && k < cells->count; k++) {
-        size_t own[LR_STEP];
-        read_cells(data, &cells->parts[k], true, first, count, own);
+        grid own;
+        size_t at[LR_STEP];
+        double numbers[LR_STEP];
+        make_grid(&data->design, &cells->parts[k], &own);
+        read_cells(data, &own, first, count, at);
+        for (size_t v = 0; own.numbers > 0 && v < own.part.order; v++) {
+            const lr_variable variable = lr_part_variable(&data->design, &own.part, v);
+            if (variable.coding == LR_LEVELS)
+                continue;
+            lr_read_numbers(data, variable, first, count, numbers, NULL);
+            for (size_t i = 0; i < count; i++)
+                at[i] = numbers[i] == 0 ? LINREG_NOWHERE : at[i];
+        }
         for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; j < width && own[i] != LINREG_NOWHERE && empty[own[i]]; j++)
+            for (size_t j = 0; j < width && at[i] != LINREG_NOWHERE && empty[at[i]]; j++)
                 out[i * width + j] = NAN;
-        empty += count_cells(&data->design, &cells->parts[k]);
+        empty += own.cells;
     }
 }
 
 /* Each cell keeps 1 more than its only row, or 0 for none and LINREG_NOWHERE for several. */
 linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks) {
-    *marks = lr_take_zeros(arena, data->rows, sizeof **marks);
+    *marks = NULL;
     for (lr_design_part part = {0}; lr_next_part(&data->design, &part);) {
-        if (part.count == 0 || count_numbers(&data->design, &part) == part.order)
+        grid own;
+        make_grid(&data->design, &part, &own);
+        if (part.count == 0 || own.count == 0)
             continue;
-        const size_t count = count_cells(&data->design, &part);
-        size_t *only = lr_take_zeros(arena, count, sizeof *only), cells[LR_STEP];
+        *marks = *marks ? *marks : lr_take_zeros(arena, data->rows, sizeof **marks);
+        size_t *only = lr_take_zeros(arena, own.cells, sizeof *only), cells[LR_STEP];
         for (size_t first = 0; first < data->rows; first += LR_STEP) {
             const size_t rows = lr_min(LR_STEP, data->rows - first);
             LR_TRY(lr_progress(arena, 10 * LR_STEP));
-            read_cells(data, &part, false, first, rows, cells);
+            read_cells(data, &own, first, rows, cells);
             for (size_t i = 0; i < rows; i++)
                 if (cells[i] != LINREG_NOWHERE && lr_row_is_present(data, first + i))
                     only[cells[i]] = only[cells[i]] == 0 ? first + i + 1 : LINREG_NOWHERE;
         }
-        for (size_t cell = 0; cell < count; cell++)
+        for (size_t cell = 0; cell < own.cells; cell++)
             if (only[cell] != 0 && only[cell] != LINREG_NOWHERE)
                 (*marks)[only[cell] - 1] = true;
     }

@@ -6,7 +6,7 @@
 #include "rows/dataset.h"
 #include "terms/problem.h"
 
-/* The parts that have such a cell, and after them a flag for each of their cells. It holds no
+/* The parts that may have such a cell, and after them a flag for each of their cells. It holds no
    pointer, so a copy of its bytes is as good. */
 typedef struct lr_empty_cells {
     size_t bytes, count;
@@ -26,7 +26,7 @@ void lr_blank_empty_cells(const lr_empty_cells *cells, const lr_dataset *data, s
                           size_t count, size_t width, double *out);
 
 /* Flags the rows that are alone in a level or a cell, which a fit to the others would have empty.
-   The flags borrow from the arena. */
+   The flags borrow from the arena, and are NULL if there is no category. */
 linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks);
 
 #endif

@@ -20,4 +20,9 @@ void lr_free_auxiliary(lr_auxiliary *fit);
 linreg_status lr_fit_auxiliary(lr_arena *arena, const lr_training *training, lr_mat y,
                                const double *weights, lr_auxiliary *fit);
 
+/* loss_sandwich.c: as lr_add_sandwich(), for a fit with a robust loss. A quantile fit has one
+ * unless it keeps no covariance. */
+linreg_status lr_add_loss_sandwich(lr_arena *arena, const lr_training *training,
+                                   linreg_model *model);
+
 #endif

@@ -6,7 +6,6 @@
    residuals at 0, which a Gaussian kernel estimates (Powell, 1991) with the bandwidth of Hall and
    Sheather (1988). Unless rows may be correlated, its squared derivative is replaced by its mean,
    q (1 - q). */
-#include "run/auxiliary/loss_sandwich.h"
 
 #include "base/order.h"
 #include "infer/covariance.h"

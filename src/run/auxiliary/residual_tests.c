@@ -9,10 +9,9 @@
    With weights, both are about the residuals times the roots of their weights. */
 #include "base/crew.h"
 #include "infer/applies.h"
-#include "infer/covariance.h"
-#include "infer/distributions.h"
+#include "infer/wald.h"
+
 #include "infer/influence.h"
-#include "infer/overall.h"
 #include "linalg/linalg.h"
 #include "rows/panel.h"
 #include "run/auxiliary/auxiliary.h"
@@ -42,11 +41,6 @@ static linreg_status find_residuals(lr_arena *arena, const linreg_model *model,
     return lr_run_accurate_pass(arena, &pass);
 }
 
-static linreg_test chi_square_test(double statistic, double df) {
-    const double f = df > 0 ? statistic / df : NAN;
-    return (linreg_test){f, df, INFINITY, lr_f_tail(f, df, INFINITY)};
-}
-
 /* Squares that are equal but for rounding say nothing. */
 static linreg_status test_variances(lr_arena *arena, const lr_training *training, scaled_rows rows,
                                     linreg_test *out) {
@@ -59,8 +53,8 @@ static linreg_status test_variances(lr_arena *arena, const lr_training *training
     LR_AUXILIARY(fit);
     LR_TRY(lr_fit_auxiliary(arena, training, rows.residuals, rows.shares, &fit));
     const bool varies = lr_norm(squares, rows.residuals.rows) > LR_TOLERATED_ERROR * sqrt(n);
-    *out = chi_square_test(varies ? n * lr_overall(fit.model, 0, LINREG_STAT_R2) : NAN,
-                           fdim((double)fit.model->rank, 1));
+    *out = lr_chi_square_test(varies ? n * lr_overall(fit.model, 0, LINREG_STAT_R2) : NAN,
+                              fdim((double)fit.model->rank, 1));
     return LINREG_OK;
 }
 
@@ -109,7 +103,7 @@ static linreg_status test_lags(lr_arena *arena, const lr_training *training, sca
     while (rank < order && fabs(lr_col(left, rank)[rank]) > LR_TOLERATED_ERROR)
         rank++;
     const double r = lr_norm(rows.residuals.values, rank) / lr_norm(rows.residuals.values, count);
-    *out = chi_square_test((double)training->data.present * r * r, (double)rank);
+    *out = lr_chi_square_test((double)training->data.present * r * r, (double)rank);
     return LINREG_OK;
 }
 

@@ -17,7 +17,7 @@
 #include "run/fit/instruments.h"
 
 #include "infer/applies.h"
-#include "infer/distributions.h"
+
 #include "infer/sandwich.h"
 #include "infer/wald.h"
 #include "linalg/linalg.h"
@@ -25,6 +25,7 @@
 #include "model/effects.h"
 #include "model/instruments.h"
 #include "terms/names.h"
+#include "terms/parts.h"
 
 /* The summary has 12 digits, so a combination of its columns has about this many times their
    rounding error. */
@@ -248,9 +249,7 @@ static linreg_status rank_with(lr_arena *arena, const two_stages *stages, size_t
 static linreg_status refuse(lr_arena *arena, const two_stages *stages, size_t feature,
                             const char *what, const char *why) {
     const lr_design *design = &stages->training.problem.design;
-    lr_design_part part = {0};
-    while (lr_next_part(design, &part) && part.first + part.count <= feature)
-        continue;
+    const lr_design_part part = lr_part_of_feature(design, feature);
     lr_layout room = {NULL, 0};
     (void)lr_write_part_name(&room, design, &part);
     room = (lr_layout){lr_take(arena, room.used, 1), 0};
@@ -449,10 +448,8 @@ static linreg_status complete_model(lr_arena *arena, const regression *explained
     for (size_t t = 0; t < model->problem.targets; t++) {
         const double squares = explained->solution.explained_squares[t];
         const double r2 = squares / (squares + explained->solution.estimate.residual_squares[t]);
-        const double f =
-            df > 0 && model->fits[t].residual > 0 ? (double)model->rows * r2 / df : NAN;
         *lr_instrument_test(model, t, LINREG_INSTRUMENTS_SARGAN, 0) =
-            (linreg_test){f, df, INFINITY, lr_f_tail(f, df, INFINITY)};
+            lr_chi_square_test(model->fits[t].residual > 0 ? (double)model->rows * r2 : NAN, df);
     }
     for (size_t j = stages->exogenous; j < stages->features; j++) {
         const lr_mark mark = lr_arena_mark(arena);

@@ -3,7 +3,7 @@
 
 #include "infer/sandwich.h"
 #include "model/effects.h"
-#include "run/auxiliary/loss_sandwich.h"
+#include "run/auxiliary/auxiliary.h"
 #include "run/fit/instruments.h"
 #include "solvers/search.h"
 
