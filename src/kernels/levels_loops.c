@@ -9,15 +9,15 @@ enum {
     LOOK_AHEAD = 48 /* rows */
 };
 
-/* A large table is read at random, so its rows are asked for some way ahead of row i. */
-INLINE void fetch_rows(lr_by_level table, lr_row_levels levels, size_t i) {
+/* A large table is read at random, so the line with column j is asked for some way ahead of row i.
+ */
+INLINE void fetch_rows(lr_by_level table, lr_row_levels levels, size_t i, size_t j) {
     const size_t later = levels.first + i + LOOK_AHEAD;
-    for (size_t list = 0; list < levels.count && later + LANES <= levels.length; list++) {
+    if (j % LR_PAD > 0 || later + LANES > levels.length)
+        return;
+    for (size_t list = 0; list < levels.count; list++) {
         UNROLLED for (size_t k = 0; k < LANES; k++) {
-            const double *row = table.values + levels.lists[list][later + k] * table.stride;
-            __builtin_prefetch(row);
-            if (table.stride > LR_PAD)
-                __builtin_prefetch(row + LR_PAD);
+            __builtin_prefetch(table.values + levels.lists[list][later + k] * table.stride + j);
         }
     }
 }
@@ -39,8 +39,8 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
                      lr_ahead *ahead) {
     lr_ahead next = *ahead; /* a copy can stay in registers */
     for (size_t i = 0; i < a.rows; i += LANES) {
-        fetch_rows(table, levels, i);
         for (size_t j = 0; j < a.cols; j += LANES) {
+            fetch_rows(table, levels, i, j);
             const uintptr_t line = claim_ahead(&next, sizeof(vec) * LANES, a.values);
             vec square[LANES];
             UNROLLED for (size_t k = 0; k < LANES; k++) {
@@ -61,9 +61,9 @@ static void add_rows(lr_mat a, const double *weights, lr_row_levels levels, lr_b
 
 static void add_exactly(lr_dd_mat a, lr_row_levels levels, lr_by_level table, double *table_low) {
     for (size_t i = 0; i < a.high.rows; i += LANES) {
-        fetch_rows(table, levels, i);
-        fetch_rows((lr_by_level){table_low, table.stride}, levels, i);
         for (size_t j = 0; j < a.high.cols; j += LANES) {
+            fetch_rows(table, levels, i, j);
+            fetch_rows((lr_by_level){table_low, table.stride}, levels, i, j);
             vec high[LANES], low[LANES];
             load_rows(a.high, i, j, splat(1), high);
             load_rows(a.low, i, j, splat(1), low);
@@ -137,8 +137,7 @@ static void take_rows(lr_by_level table, const double *table_low, lr_row_levels 
             if (cols != lr_min(LANES, a.high.cols - j))
                 continue;
             for (size_t i = 0; i < a.high.rows; i += LANES) {
-                if (j == 0)
-                    fetch_rows(table, levels, i);
+                fetch_rows(table, levels, i, j);
                 take_square(table, table_low, levels, a, low, i, j, cols);
             }
         }
