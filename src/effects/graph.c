@@ -365,9 +365,10 @@ SPECIALISED void weigh_cells(const lr_graph *graph, lr_cell_shape shape, size_t 
     const lr_graph_cells cells = graph->cells;
     const double inverse = shape.sloped ? 0 : 1 / total;
     double rest = 0;
-    for (size_t cell = end; cell-- > start; rest += cells.weights[cell]) {
+    for (size_t cell = end; cell-- > start;) {
         const double weight = cells.weights[cell];
         const double left = shape.sloped || cell > start ? 1 - weight * inverse : rest * inverse;
+        rest += weight;
         for (size_t k = 0; k < shape.others; k++) {
             const uint32_t node = cells.nodes[cell * shape.others + k];
             const double value = lr_cell_value(&cells, shape, cell, k);

@@ -126,17 +126,17 @@ static void add_to_series(const sandwich *job, const lr_influence *rows, double 
     }
 }
 
-/* They take the place of the target's residuals. */
+/* A row's score is its point times its multiplier, which takes the place of its residual. */
 static const double *find_multipliers(const sandwich *job, const lr_influence *rows,
                                       size_t target) {
-    const lr_mat multipliers = lr_cols(rows->residuals, target, 1);
-    lr_score_kernels()->scale(multipliers, rows->shares, multipliers, NULL);
+    double *multipliers = lr_col(rows->residuals, target);
+    const lr_mat column = lr_mat_of(multipliers, rows->count, 1);
+    lr_score_kernels()->scale(column, rows->shares, column, NULL);
     if (job->multipliers)
-        memcpy(multipliers.values, job->multipliers + rows->first, rows->count * sizeof(double));
+        memcpy(multipliers, job->multipliers + rows->first, rows->count * sizeof(double));
     for (size_t i = 0; job->pass.needs & LR_NEEDS_LEVERAGES && i < rows->count; i++)
-        multipliers.values[i] *=
-            lr_leverage_adjustment(job->dependence->kind, rows->complements[i]);
-    return multipliers.values;
+        multipliers[i] *= lr_leverage_adjustment(job->dependence->kind, rows->complements[i]);
+    return multipliers;
 }
 
 static void add_to_groups(const sandwich *job, const lr_influence *rows, const double *multipliers,
@@ -190,7 +190,7 @@ static linreg_status make_pass(sandwich *job, lr_hat *hat) {
                           job,
                           job->stored.values ? 0 : job->cells * job->sample.data.targets,
                           job->lead > 0 ? job->dependence->lags : 0,
-                          job->by_qr && job->dependence->count == 0,
+                          job->by_qr,
                           .hat = hat};
     return lr_run_pass(job->arena, &job->pass);
 }
@@ -208,7 +208,8 @@ static void enqueue(const sandwich *job, const double *sums, double factor, lr_m
 }
 
 /* The window that ends at period t holds the groups from t - lags to t. Its sum changes only when a
-   group enters or leaves, and counts once for each period until then. */
+   group enters or leaves, and counts once for each period until then. Times may wrap around, so
+   only their differences are compared. */
 static void enqueue_windows(const sandwich *job, double *window, lr_mat *panel, lr_mat total) {
     const uint64_t *times = job->dependence->times, lags = job->dependence->lags;
     const size_t groups = job->dependence->groupings[0].count - 1;

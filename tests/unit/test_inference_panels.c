@@ -124,6 +124,47 @@ static void lags_stay_within_units(void **state) {
 
 /* The indicators' errors nearly cancel under their own clusters: each is the slope's, times how far
    its level's mean of x0 is from the baseline's. */
+/* Bartlett's weights, written out for each pair of rows. No row has every third period, and the
+ * first and the last periods span nearly all of 64 bits. */
+static void empty_periods_count(void **state) {
+    (void)state;
+    make_panel(ROWS);
+    double squares = 0, products = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        x[i][3] = i < 40 ? -9e18 : i >= ROWS - 40 ? 9e18 : floor(1.5 * x[i][3]);
+        squares += x[i][0] * x[i][0];
+        products += x[i][0] * y[i];
+    }
+    for (int within_units = 0; within_units < 2; within_units++) {
+        double meat = 0;
+        for (size_t i = 0; i < ROWS; i++)
+            for (size_t j = 0; j < ROWS; j++)
+                if (!within_units || x[i][2] == x[j][2])
+                    meat += fdim(1, fabs(x[i][3] - x[j][3]) / 4) * x[i][0] *
+                            (y[i] - products / squares * x[i][0]) * x[j][0] *
+                            (y[j] - products / squares * x[j][0]);
+        choose("0 + x0",
+               within_units ? LINREG_COVARIANCE_NEWEY_WEST : LINREG_COVARIANCE_DRISCOLL_KRAAY,
+               NULL);
+        assert_ok(linreg_options_set_panel(options, "x2", "x3"));
+        assert_ok(linreg_options_set_lags(options, 3));
+        assert_ok(fit_views(VIEWS(ROWS)));
+        assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], sqrt(meat * 15 / 14) / squares, 1e-11);
+    }
+}
+
+static void a_robust_summary_names_its_penalty(void **state) {
+    (void)state;
+    char text[2048];
+    make_panel(ROWS);
+    choose("x0", LINREG_COVARIANCE_CLASSICAL, NULL);
+    assert_ok(linreg_options_set_loss(options, LINREG_LOSS_HUBER, 2));
+    assert_ok(linreg_options_set_ridge(options, 3));
+    assert_ok(fit_views(VIEWS(ROWS)));
+    assert_ok(linreg_model_summary(model, 0, text, sizeof text, NULL));
+    assert_non_null(strstr(text, "Ridge (alpha 3) by Huber"));
+}
+
 static void levels_in_their_own_clusters_keep_their_digits(void **state) {
     (void)state;
     double sums[LEVELS] = {0}, counts[LEVELS] = {0};
@@ -376,6 +417,8 @@ int main(void) {
         FIXTURE_TEST(singletons_leave_no_gap_in_time),
         FIXTURE_TEST(nested_effects_count_once),
         FIXTURE_TEST(lags_stay_within_units),
+        FIXTURE_TEST(empty_periods_count),
+        FIXTURE_TEST(a_robust_summary_names_its_penalty),
         FIXTURE_TEST(levels_in_their_own_clusters_keep_their_digits),
         FIXTURE_TEST(sandwiches_by_entries_are_those_written_out),
         FIXTURE_TEST(the_jackknife_knows_what_one_cluster_determines),
