@@ -35,9 +35,10 @@ static inline lr_mat lr_take_mat(lr_arena *arena, size_t rows, size_t cols) {
     return lr_mat_of(lr_take_zeros(arena, lr_max(rows, 1), cols * sizeof(double)), rows, cols);
 }
 
+/* GCC would expand a short memcpy() into a string instruction, which is slow to start. */
 static inline void lr_mat_copy(lr_mat from, lr_mat to) {
     for (size_t j = 0; j < from.cols; j++)
-        memcpy(lr_col(to, j), lr_col(from, j), from.rows * sizeof(double));
+        memmove(lr_col(to, j), lr_col(from, j), from.rows * sizeof(double));
 }
 
 static inline void lr_mat_clear(lr_mat a) {

@@ -44,15 +44,8 @@ void lr_arena_init(lr_arena *arena) {
     arena->operations = 0;
 }
 
-void *lr_take(lr_arena *arena, size_t count, size_t size) {
-    size_t bytes;
-    if (LR_ARENAS_USE_ROOM && !__builtin_mul_overflow(count, size, &bytes) &&
-        bytes <= sizeof arena->room - ALIGNMENT - arena->used) {
-        void *array = (unsigned char *)align(arena->room) + arena->used;
-        arena->used += lr_round_up(bytes, ALIGNMENT);
-        return array;
-    }
-    struct lr_chunk *chunk = allocate(ALIGNMENT, count, size);
+static __attribute__((noinline)) void *take_chunk(lr_arena *arena, size_t count, size_t size) {
+struct lr_chunk *chunk = allocate(ALIGNMENT, count, size);
     if (!chunk) {
         arena->status = LINREG_ERROR_MEMORY;
         return NULL;
@@ -60,6 +53,16 @@ void *lr_take(lr_arena *arena, size_t count, size_t size) {
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
     return align(chunk + 1);
+}
+
+void *lr_take(lr_arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    if (!LR_ARENAS_USE_ROOM || __builtin_mul_overflow(count, size, &bytes) ||
+        bytes > sizeof arena->room - ALIGNMENT - arena->used)
+        return take_chunk(arena, count, size);
+    void *array = (unsigned char *)align(arena->room) + arena->used;
+    arena->used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return array;
 }
 
 void *lr_take_zeros(lr_arena *arena, size_t count, size_t size) {

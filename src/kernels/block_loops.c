@@ -19,9 +19,7 @@ const lr_kernel_set LR_KERNELS_OF(lr_kernels) = {
     .take_roots = take_roots,
     .tally = tally,
     .gram = add_gram,
-
     .residuals = residuals,
     .weigh_residuals = weigh_residuals,
     .gradient = gradient,
-
 };

@@ -97,8 +97,7 @@ INLINE void read_columns(lr_rows from, size_t j, size_t count, size_t first, siz
         else
             columns[0] = (vec){EACH_LANE(GATHER, i)};
         UNROLLED for (size_t k = 0; k < count; k++) {
-
-            store(lr_col(to, j + k) + i, multiply_add(columns[k], scale[k], shift[k]));
+store(lr_col(to, j + k) + i, multiply_add(columns[k], scale[k], shift[k]));
         }
     }
 #undef GATHER
@@ -117,6 +116,7 @@ INLINE void read_as(lr_rows from, const double *scales, const double *shifts, lr
                          shifts, to);
     }
 
+/* The rows that fill whole vectors. It is apart so that a few rows needn't wait for it to start. */
 static __attribute__((noinline)) void read_vectors(const lr_rows *from, const double *scales, const double *shifts,
                       const lr_mat *to) {
     const lr_rows own = *from;

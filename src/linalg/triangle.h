@@ -5,13 +5,13 @@
 
 #include "kernels/kernels.h"
 
-/* a . b, and y += a x. On less than a vector, a kernel's call costs more than its work. */
+/* a . b, and y += a x. On less than a vector, a kernel's call costs more than its work. Those few cells are read one at a time, as volatile, since a load of two would wait for the stores that made them. */
 static inline double lr_dot(const double *a, const double *b, size_t count) {
     if (count >= LR_PAD)
         return lr_kernels()->dot(a, b, count);
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
+        sum += a[i] * ((const volatile double *)b)[i];
     return sum;
 }
 
@@ -20,7 +20,7 @@ static inline void lr_axpy(double a, const double *x, double *y, size_t count) {
         lr_kernels()->axpy(a, x, y, count);
     else
         for (size_t i = 0; i < count; i++)
-            y[i] += a * x[i];
+            y[i] = ((volatile double *)y)[i] + a * x[i];
 }
 
 static inline bool lr_is_zero(const double *values, size_t count) {

@@ -209,15 +209,15 @@ linreg_status lr_closed_form(lr_arena *arena, const lr_training *training, lr_fo
                              lr_solution *solution) {
     const lr_dataset *data = &training->data;
     const lr_run *run = &training->controls.run;
-    const lr_mark mark = lr_arena_mark(arena);
-    bool solved = false;
-    if (form == LR_BY_TRIANGLE && training->controls.refine && lr_suits_sums(data))
-        LR_TRY(solve_in_one_pass(arena, training, solution, &solved));
-    if (!solved)
-        lr_arena_rewind(arena, mark);
     if (!training->controls.refine)
         return lr_reduce_and_solve(arena, training, form, LR_FOR_ESTIMATES, solution);
-    if (!solved)
+    const lr_mark mark = lr_arena_mark(arena);
+    bool solved = false;
+    if (form == LR_BY_TRIANGLE && lr_suits_sums(data))
+        LR_TRY(solve_in_one_pass(arena, training, solution, &solved));
+    if (!solved) {
+        lr_arena_rewind(arena, mark);
         LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
+    }
     return lr_refine(arena, data, run, solution);
 }

@@ -2,13 +2,13 @@
    not their levels.
 
    1. One pass adds up the Gram matrix of [1 features targets] in double-double. A category's part
-   of it is counts and sums by level. Squaring the data costs half of the 32 digits, so its Cholesky
-      factor is as good as Householder's in double.
+      of it is counts and sums by level. Squaring the data costs half of the 32 digits, so its
+      Cholesky factor is as good as Householder's in double.
    2. The features of the largest category share no rows, so their block is diagonal, and their
-   means eliminate it. Each level gives one row of a factor. Cholesky's method takes the rest.
+      means eliminate it. Each level gives one row of a factor. Cholesky's method takes the rest.
    3. Those rows are a triangle but for the leading columns. From the last level to the first,
-   Givens rotations move each level's leading entries into the rest's leading rows, which then touch
-   only later levels.
+      Givens rotations move each level's leading entries into the rest's leading rows, which then
+      touch only later levels.
    4. The row of the ones has the means, and what lies below it is the centred data's factor.
 
    With few other columns it takes the square of the levels, which is the factor's own size. */
