@@ -21,7 +21,8 @@ static inline lr_dd lr_two_sum(double a, double b) {
     return (lr_dd){sum, (a - (sum - b_part)) + (b - b_part)};
 }
 
-/* a b + c, rounded once. Outside the kernels fma() is a call, which costs more than the arithmetic around it. */
+/* a b + c, rounded once. Outside the kernels fma() is a call, which costs more than the arithmetic
+ * around it. */
 static inline double lr_fused(double a, double b, double c) {
 #if defined(__x86_64__) && !defined(__FMA__)
     if (__builtin_expect(__builtin_cpu_supports("fma") != 0, 1)) {

@@ -45,7 +45,7 @@ void lr_arena_init(lr_arena *arena) {
 }
 
 static __attribute__((noinline)) void *take_chunk(lr_arena *arena, size_t count, size_t size) {
-struct lr_chunk *chunk = allocate(ALIGNMENT, count, size);
+    struct lr_chunk *chunk = allocate(ALIGNMENT, count, size);
     if (!chunk) {
         arena->status = LINREG_ERROR_MEMORY;
         return NULL;

@@ -54,14 +54,16 @@ static inline bool lr_pop_mark(uint64_t *marks, size_t count, size_t *i) {
     return false;
 }
 
-/* Sets the cells that are marked. A branch for each mark would be mispredicted, so a word's first two stores are always made, to a spare cell if it has fewer marks. */
+/* Sets the cells that are marked. A branch for each mark would be mispredicted, so a word's first
+ * two stores are always made, to a spare cell if it has fewer marks. */
 static inline void lr_fill_marked(double value, const uint64_t *marks, size_t count, double *to) {
     double spare, *cells[2] = {&spare};
     uint64_t any = 0;
     for (size_t first = 0; first < count; first += 64)
         any |= marks[first / 64];
     for (size_t first = 0; any && first < count; first += 64)
-        for (uint64_t left = marks[first / 64], stores = 0; stores < 2 || left; stores++, left &= left - 1) {
+        for (uint64_t left = marks[first / 64], stores = 0; stores < 2 || left;
+             stores++, left &= left - 1) {
             cells[1] = to + first + (__builtin_ctzll(left | (uint64_t)1 << 63) & -(left != 0));
             *cells[left != 0] = value;
         }

@@ -99,14 +99,14 @@ INLINE void mark_nans_as(lr_cells from, linreg_type type, size_t count, uint64_t
     const size_t size = lr_type_size(type);
     size_t i = 0;
     for (; !from.rows && from.stride == (ptrdiff_t)size && i + 64 <= count; i += 64) {
- uint64_t word = 0;
- UNROLLED for (size_t k = 0; k < 64; k += LANES) {
-   const void *at = from.first + (i + k) * size;
-   const vec cells = type == LINREG_TYPE_F64 ? load(at) : load_f32(at);
-   word |= lane_bits(is_nan(cells)) << k;
- }
- marks[i / 64] |= word;
-}
+        uint64_t word = 0;
+        UNROLLED for (size_t k = 0; k < 64; k += LANES) {
+            const void *at = from.first + (i + k) * size;
+            const vec cells = type == LINREG_TYPE_F64 ? load(at) : load_f32(at);
+            word |= lane_bits(is_nan(cells)) << k;
+        }
+        marks[i / 64] |= word;
+    }
     for (; i < count; i++)
         lr_set_mark(marks, i, isnan(value_at(lr_cell_at(from, i), type)));
 }
@@ -129,5 +129,5 @@ static void arithmetic(char symbol, const double *a, const double *b, size_t cou
 #undef OPERATE
 }
 
-const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert,   keys,       levels,
-                                                           mark_nans, arithmetic};
+const lr_cell_kernel_set LR_KERNELS_OF(lr_cell_kernels) = {convert, keys, levels, mark_nans,
+                                                           arithmetic};

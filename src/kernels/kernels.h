@@ -20,7 +20,7 @@ typedef struct {
 /* Running totals of weights. `logs` is the sum of the positive ones' logarithms. */
 typedef struct {
     double present, logs, most;
-    bool refused; /* one is negative or not finite */
+    bool refused;   /* one is negative or not finite */
     size_t skipped; /* rows that have a missing cell */
 } lr_weight_tally;
 
@@ -68,7 +68,9 @@ typedef struct {
 
     void (*tally_weights)(const double *weights, size_t rows, lr_weight_tally *tally,
                           lr_ahead *ahead);
-    /* Clears each row of a whose weight is 0. Unless `marks` is NULL, it also clears each row that has a NaN, and its weight, and marks and counts those (cells.h has marks). The weights may be NULL. */
+    /* Clears each row of a whose weight is 0. Unless `marks` is NULL, it also clears each row that
+     * has a NaN, and its weight, and marks and counts those (cells.h has marks). The weights may be
+     * NULL. */
     size_t (*clear_absent)(lr_mat a, double *weights, uint64_t *marks);
     /* Replaces weights by their square roots, and returns the weights' sum. */
     double (*take_roots)(double *weights, size_t rows);

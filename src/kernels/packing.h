@@ -18,7 +18,9 @@ static void fill(double value, double *to, size_t count) {
         to[i] = value;
 }
 
-enum { HALF = LANES / 2 };
+enum {
+    HALF = LANES / 2
+};
 
 /* HALF cells from each of two places. */
 INLINE vec two_halves(const void *values, bool floats, ptrdiff_t low, ptrdiff_t high) {
@@ -37,9 +39,12 @@ INLINE vec two_halves(const void *values, bool floats, ptrdiff_t low, ptrdiff_t 
 #endif
 }
 
-/* LANES cells side by side. A load across two lines that aren't in the first cache takes three times as long, and by halves only every other one crosses. */
+/* LANES cells side by side. A load across two lines that aren't in the first cache takes three
+ * times as long, and by halves only every other one crosses. */
 INLINE vec cells(const void *values, bool floats, ptrdiff_t at) {
-    return floats ? load_f32((const float *)values + at) : LANES == 8 ? two_halves(values, false, at, at + HALF) : load((const double *)values + at);
+    return floats       ? load_f32((const float *)values + at)
+           : LANES == 8 ? two_halves(values, false, at, at + HALF)
+                        : load((const double *)values + at);
 }
 
 static void copy(const void *from, bool floats, size_t count, double scale, double shift,
@@ -97,7 +102,7 @@ INLINE void read_columns(lr_rows from, size_t j, size_t count, size_t first, siz
         else
             columns[0] = (vec){EACH_LANE(GATHER, i)};
         UNROLLED for (size_t k = 0; k < count; k++) {
-store(lr_col(to, j + k) + i, multiply_add(columns[k], scale[k], shift[k]));
+            store(lr_col(to, j + k) + i, multiply_add(columns[k], scale[k], shift[k]));
         }
     }
 #undef GATHER
@@ -114,11 +119,11 @@ INLINE void read_as(lr_rows from, const double *scales, const double *shifts, lr
         for (size_t j = 0; j < to.cols; j += HALF) /* the last few may overlap those before */
             read_columns(from, lr_min(j, to.cols - HALF), HALF, i, lr_min(i + strip, whole), scales,
                          shifts, to);
-    }
+}
 
 /* The rows that fill whole vectors. It is apart so that a few rows needn't wait for it to start. */
-static __attribute__((noinline)) void read_vectors(const lr_rows *from, const double *scales, const double *shifts,
-                      const lr_mat *to) {
+static __attribute__((noinline)) void read_vectors(const lr_rows *from, const double *scales,
+                                                   const double *shifts, const lr_mat *to) {
     const lr_rows own = *from;
     if (own.floats)
         read_as((lr_rows){own.values, own.offsets, own.stride, own.col_stride, true}, scales,
@@ -139,9 +144,9 @@ static void read_rows(const lr_rows *from, const double *scales, const double *s
     for (size_t j = 0; to->rows % LANES != 0 && j < to->cols; j++)
         for (size_t i = to->rows / LANES * LANES; i < to->rows; i++)
             lr_col(*to, j)[i] = cell(from->values, from->floats,
-                                    row_offset(*from, i) + (ptrdiff_t)j * from->col_stride) *
-                                   scales[j] -
-                               shifts[j];
+                                     row_offset(*from, i) + (ptrdiff_t)j * from->col_stride) *
+                                    scales[j] -
+                                shifts[j];
 }
 
 #endif

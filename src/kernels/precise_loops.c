@@ -137,7 +137,9 @@ INLINE void add_multiple(lr_dd a, const lr_dd *x, lr_dd *y, size_t count, double
         const vec_dd term = product((vec_dd){splat(a.hi), splat(a.lo)}, load_dds(x + i));
         const vec_dd sum = add_dds(load_dds(y + i), term);
         const vec_bits lost = (vec_bits)(magnitude(sum.hi) < cancelled * magnitude(term.hi));
-        store_dds(y + i, cancelled > 0 ? (vec_dd){choose(lost, splat(0), sum.hi), choose(lost, splat(0), sum.lo)} : sum);
+        store_dds(y + i, cancelled > 0 ? (vec_dd){choose(lost, splat(0), sum.hi),
+                                                  choose(lost, splat(0), sum.lo)}
+                                       : sum);
     }
     for (; i < count; i++) {
         const lr_dd term = lr_dd_multiply(a, x[i]), sum = lr_dd_add(y[i], term);

@@ -66,8 +66,9 @@ static __attribute__((noinline, unused)) void add_each(const vec_dd *sums, size_
                                                        lr_dd *totals) {
     vec_dd v[LANES];
     UNROLLED for (size_t k = 0; k < LANES; k++) {
-        const size_t from = k / 2 + k % 2 * (LANES / 2); /* the order in which load_dds() has them */
-v[k] = sums[from < count ? from : 0];
+        const size_t from =
+            k / 2 + k % 2 * (LANES / 2); /* the order in which load_dds() has them */
+        v[k] = sums[from < count ? from : 0];
     }
     UNROLLED for (int halving = 0; halving < HALVINGS; halving++) {
         const int step = 1 << halving;

@@ -63,7 +63,8 @@ static void tally_weights(const double *weights, size_t rows, lr_weight_tally *t
     }
 }
 
-/* A row's squares add up to NaN just if one of its cells is NaN. Rows go 8 vectors at a time, and where fewer are left the last one repeats. */
+/* A row's squares add up to NaN just if one of its cells is NaN. Rows go 8 vectors at a time, and
+ * where fewer are left the last one repeats. */
 static size_t clear_absent(lr_mat a, double *weights, uint64_t *marks) {
     size_t marked = 0;
     for (size_t first = 0; first < a.rows; first += (size_t)8 * LANES) {
@@ -74,7 +75,7 @@ static size_t clear_absent(lr_mat a, double *weights, uint64_t *marks) {
             at[k] = lr_min(k * LANES, a.rows - LANES - first);
             sums[k] = weights ? load(weights + first + at[k]) : splat(1);
             absent |= weights ? lane_bits((vec_bits)(sums[k] == 0)) << at[k] : 0;
-sums[k] = magnitude(sums[k]);
+            sums[k] = magnitude(sums[k]);
         }
         for (size_t j = 0; marks && j < a.cols; j++) {
             UNROLLED for (size_t k = 0; k < 8; k++) {

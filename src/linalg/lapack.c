@@ -59,9 +59,10 @@ static size_t factor_block(lr_mat r, const double *floors, bool *skipped) {
 size_t lr_cholesky_skipping(lr_mat r, const double *floors, bool *skipped) {
     size_t count = 0;
     bool unreported[UNBLOCKED];
-    const size_t panel = r.rows <= UNBLOCKED ? UNBLOCKED : (size_t)2 * PANEL; /* dtrsm is slower than dsyrk */
-for (size_t first = 0; first < r.rows; first += panel) { const size_t size = lr_min(panel, r.rows - first), end = first + size,
-                     rest = r.rows - end;
+    const size_t panel =
+        r.rows <= UNBLOCKED ? UNBLOCKED : (size_t)2 * PANEL; /* dtrsm is slower than dsyrk */
+    for (size_t first = 0; first < r.rows; first += panel) {
+        const size_t size = lr_min(panel, r.rows - first), end = first + size, rest = r.rows - end;
         const lr_mat block = lr_part(r, first, first, size, size),
                      beside = lr_part(r, first, end, size, rest);
         bool *own = skipped ? skipped + first : unreported;

@@ -5,7 +5,9 @@
 
 #include "kernels/kernels.h"
 
-/* a . b, and y += a x. On less than a vector, a kernel's call costs more than its work. Those few cells are read one at a time, as volatile, since a load of two would wait for the stores that made them. */
+/* a . b, and y += a x. On less than a vector, a kernel's call costs more than its work. Those few
+ * cells are read one at a time, as volatile, since a load of two would wait for the stores that
+ * made them. */
 static inline double lr_dot(const double *a, const double *b, size_t count) {
     if (count >= LR_PAD)
         return lr_kernels()->dot(a, b, count);

@@ -117,7 +117,8 @@ lr_frame lr_take_frame(lr_arena *arena, size_t width) {
 size_t lr_block_rows(const lr_dataset *data) {
     const size_t width = lr_max(lr_dataset_width(data), data->design.parts);
     const size_t rows = width <= 3 ? 1024 : width <= 7 ? 512 : width <= 400 ? 256 : 384;
-    const size_t most = width < 1 << 14 ? rows : lr_round_up(((size_t)1 << 23) / width + 1, LR_PAD); /* 64 MiB */
+    const size_t most =
+        width < 1 << 14 ? rows : lr_round_up(((size_t)1 << 23) / width + 1, LR_PAD); /* 64 MiB */
     return lr_min(lr_min(rows, most), lr_max(data->rows, 1));
 }
 
@@ -156,12 +157,12 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
 
 static void clear_padding(const lr_block *block) {
     for (size_t i = block->count; i < block->values.rows; i++) {
-    for (size_t j = 0; j < block->values.cols; j++)
-        lr_col(block->values, j)[i] = 0;
-    for (size_t j = 0; j < block->low.cols; j++)
-        lr_col(block->low, j)[i] = 0;
-    if (block->weights)
-        block->weights[i] = 0;
+        for (size_t j = 0; j < block->values.cols; j++)
+            lr_col(block->values, j)[i] = 0;
+        for (size_t j = 0; j < block->low.cols; j++)
+            lr_col(block->low, j)[i] = 0;
+        if (block->weights)
+            block->weights[i] = 0;
     }
 }
 
@@ -228,7 +229,7 @@ bool lr_block_read(lr_block *block, const lr_dataset *data, const lr_frame *fram
     if (block->weights && data->has_absent_rows) {
         lr_kernels()->clear_absent(block->values, block->weights, NULL);
         if (block->low.values)
-        lr_kernels()->clear_absent(block->low, block->weights, NULL);
+            lr_kernels()->clear_absent(block->low, block->weights, NULL);
     }
     /* This comes last, since a row whose weight underflows is still present. */
     if (block->weights && frame->weight_scale != 1)

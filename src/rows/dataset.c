@@ -35,7 +35,7 @@ linreg_status lr_require_rows(const lr_dataset *data) {
 lr_dataset lr_dataset_rows(const lr_dataset *data, const size_t *rows, size_t count, size_t *room) {
     lr_dataset subset = *data;
     subset.rows = count;
-subset.sums = NULL;
+    subset.sums = NULL;
     lr_view *views[] = {&subset.x, &subset.y, &subset.weights};
     for (size_t v = 0; v < 3; v++) {
         const size_t used = views[v]->depth > 0 ? count : 0;

@@ -23,7 +23,7 @@ typedef struct {
     /* Marks of the skipped rows, if they were kept, and the x that they are of. */
     const uint64_t *skips;
     const void *skips_of;
-    const struct lr_sums *sums; /* NULL unless the count added up the rows: see summary/sums.h */
+    const struct lr_sums *sums;   /* NULL unless the count added up the rows: see summary/sums.h */
     const struct lr_stage *stage; /* NULL, or what changes the rows as they are read: see block.h */
     const size_t *stage_rows;     /* in a selection of staged rows, the number that each had */
 } lr_dataset;
@@ -69,7 +69,10 @@ linreg_status lr_count_rows(lr_dataset *data, const lr_run *run);
 /* The same with the arena's run. It may keep a bit for each row there. */
 linreg_status lr_count_and_mark_rows(lr_arena *arena, lr_dataset *data);
 
-/* The steps of a count, for a pass that makes it on the way. The first checks the weights' shape and describes a dataset with every row present. If there is an arena and the rows are many, it takes room for the `*marks` of those that are skipped. The second adds a tally to a total, and clears it. */
+/* The steps of a count, for a pass that makes it on the way. The first checks the weights' shape
+ * and describes a dataset with every row present. If there is an arena and the rows are many, it
+ * takes room for the `*marks` of those that are skipped. The second adds a tally to a total, and
+ * clears it. */
 linreg_status lr_begin_count(lr_arena *arena, lr_dataset *data, uint64_t **marks);
 void lr_move_tally(lr_weight_tally *from, lr_weight_tally *to);
 linreg_status lr_end_count(lr_dataset *data, const lr_weight_tally *total);

@@ -3,8 +3,9 @@
 #include <stdatomic.h>
 
 enum {
-    USUAL_TASKS = 64,       /* enough to share out evenly */
-    LEAST_TASK_BLOCKS = 16, /* since nothing fetches a task's first blocks ahead; unless each is much work */
+    USUAL_TASKS = 64, /* enough to share out evenly */
+    LEAST_TASK_BLOCKS =
+        16, /* since nothing fetches a task's first blocks ahead; unless each is much work */
     MOST_TASK_BLOCKS = 128, /* a longer chain of additions would round too much */
     LEAST_TASK_CYCLES = 1 << 18,
     MOST_TASK_CYCLES = 1 << 29, /* so that progress is reported several times a second */
@@ -17,7 +18,8 @@ enum {
 static size_t task_blocks(size_t blocks, size_t block_cycles, size_t slot_cells) {
     /* Collecting costs about 2 cycles a cell, which should be a hundredth of the task. */
     const size_t least = lr_divide_up(lr_max(LEAST_TASK_CYCLES, 200 * slot_cells), block_cycles);
-    const size_t fetched = block_cycles < LEAST_WORKER_CYCLES ? lr_min(blocks / 16, LEAST_TASK_BLOCKS) : 1;
+    const size_t fetched =
+        block_cycles < LEAST_WORKER_CYCLES ? lr_min(blocks / 16, LEAST_TASK_BLOCKS) : 1;
     const size_t usual = lr_max(lr_divide_up(blocks, USUAL_TASKS), fetched);
     const size_t most = lr_min(MOST_TASK_BLOCKS, lr_divide_up(MOST_TASK_CYCLES, block_cycles));
     const size_t length = lr_min(lr_max(least, usual), most), tasks = lr_divide_up(blocks, length);
@@ -37,7 +39,9 @@ static void plan_tasks(lr_sweep *sweep, size_t capacity, size_t threads, size_t 
     sweep->tasks = lr_divide_up(sweep->strata, sweep->task_strata);
     /* A worker has two slots, but no more are used than there are tasks. */
     const size_t task_cells = capacity * lr_dataset_width(sweep->data) + slot_cells;
-    const size_t fit = sweep->tasks <= MOST_SCRATCH_CELLS / task_cells ? sweep->tasks : MOST_SCRATCH_CELLS / (task_cells + slot_cells);
+    const size_t fit = sweep->tasks <= MOST_SCRATCH_CELLS / task_cells
+                           ? sweep->tasks
+                           : MOST_SCRATCH_CELLS / (task_cells + slot_cells);
     const size_t worth = blocks / lr_divide_up(LEAST_WORKER_CYCLES, block_cycles);
     sweep->workers = lr_max(lr_min(lr_min(threads, LR_MOST_WORKERS), lr_min(fit, worth)), 1);
     sweep->slots = lr_min(lr_loop_slots(sweep->workers), sweep->tasks);
@@ -49,8 +53,8 @@ static size_t list_length(const lr_sweep *sweep) {
 }
 
 linreg_status lr_sweep_plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
-                          size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles,
-                          size_t slot_cells, lr_sweep *sweep) {
+                            size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles,
+                            size_t slot_cells, lr_sweep *sweep) {
     const size_t strata =
         partition ? lr_divide_up(data->rows, partition->stratum_rows) : data->rows;
     const size_t capacity = lr_max(lr_min(block_rows, strata), 1);

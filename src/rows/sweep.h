@@ -38,13 +38,16 @@ typedef struct {
 
 /* Plans passes that cost about `row_cycles` a row and hold `slot_cells` doubles in each slot of
    each part, on at most `threads` threads. With 1, the visitors may call BLAS. */
-linreg_status lr_sweep_plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition, size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles, size_t slot_cells, lr_sweep *sweep);
+linreg_status lr_sweep_plan(lr_arena *arena, const lr_dataset *data, const lr_partition *partition,
+                            size_t block_rows, const lr_run *run, size_t threads, size_t row_cycles,
+                            size_t slot_cells, lr_sweep *sweep);
 
 /* The same with no partition, and the usual blocks. */
 static inline linreg_status lr_sweep_init(lr_arena *arena, const lr_dataset *data,
                                           const lr_run *run, size_t threads, size_t row_cycles,
                                           size_t slot_cells, lr_sweep *sweep) {
-    return lr_sweep_plan(arena, data, NULL, lr_block_rows(data), run, threads, row_cycles, slot_cells, sweep);
+    return lr_sweep_plan(arena, data, NULL, lr_block_rows(data), run, threads, row_cycles,
+                         slot_cells, sweep);
 }
 
 /* Gives each block a `room` of so many columns, as long as its own. They start as zeros, and no

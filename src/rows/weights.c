@@ -108,7 +108,9 @@ linreg_status lr_begin_count(lr_arena *arena, lr_dataset *data, uint64_t **marks
 }
 
 void lr_move_tally(lr_weight_tally *from, lr_weight_tally *to) {
-    *to = (lr_weight_tally){to->present + from->present, to->logs + from->logs, to->most > from->most ? to->most : from->most, to->refused || from->refused, to->skipped + from->skipped};
+    *to = (lr_weight_tally){to->present + from->present, to->logs + from->logs,
+                            to->most > from->most ? to->most : from->most,
+                            to->refused || from->refused, to->skipped + from->skipped};
     *from = (lr_weight_tally){0};
 }
 
@@ -131,7 +133,8 @@ static linreg_status refuse_weight(const lr_dataset *data) {
 linreg_status lr_end_count(lr_dataset *data, const lr_weight_tally *total) {
     const double root = lr_unit_scale(sqrt(total->most));
     data->skipped = total->skipped;
-    data->present = lr_has_given_weights(data) ? (size_t)total->present : data->rows - total->skipped;
+    data->present =
+        lr_has_given_weights(data) ? (size_t)total->present : data->rows - total->skipped;
     data->has_absent_rows = data->present < data->rows;
     data->log_weights = total->logs;
     data->weight_scale = fmin(root * root, 0x1p1022);

@@ -109,12 +109,15 @@ static double find_residuals(const lr_sums *sums, const lr_solution *solution, s
     lr_dd *gradient = out->gradients + target * (features + 1);
     uint32_t columns[LR_MOST_EXACT_WIDTH + 1], at[LR_MOST_EXACT_WIDTH + 1];
     for (size_t j = 0; j < features + 2; j++) {
-        v[j] = j < features ? lr_dd_scale(w[j], -1) : j == features ? lr_dd_of(1) : lr_dd_scale(b, -1);
+        v[j] = j < features    ? lr_dd_scale(w[j], -1)
+               : j == features ? lr_dd_of(1)
+                               : lr_dd_scale(b, -1);
         columns[j] = (uint32_t)(j < features ? j : j == features ? y : ones);
     }
     for (size_t i = 0; i < features + 2; i++) {
         for (size_t j = 0; j < features + 2; j++)
-            at[j] = (uint32_t)(lr_gram_cell(&sums->products, columns[i], columns[j]) - sums->products.cells);
+            at[j] = (uint32_t)(lr_gram_cell(&sums->products, columns[i], columns[j]) -
+                               sums->products.cells);
         products[columns[i]] = lr_precise_kernels()->dot(sums->products.cells, at, v, features + 2);
     }
     const lr_dd squares = lr_precise_kernels()->dot(products, columns, v, features + 2);

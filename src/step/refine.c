@@ -164,8 +164,8 @@ static linreg_status plan_pass(lr_arena *arena, const lr_dataset *data, const lr
     const size_t width = job->narrow + job->targets, cells = (job->terms + 2) * job->targets;
     const size_t rows = lr_short_block_rows(&job->entries.numbers);
     LR_TRY(lr_sweep_plan(arena, &job->entries.numbers, NULL, rows, run, run->threads,
-                              2 * (job->narrow + 1 + 8 * job->entries.count) * job->targets + width,
-                              4 * cells, sweep));
+                         2 * (job->narrow + 1 + 8 * job->entries.count) * job->targets + width,
+                         4 * cells, sweep));
     job->frame = lr_take_frame(arena, width);
     job->places = lr_take(arena, lr_dataset_width(data), sizeof(size_t));
     job->ratios = lr_take(arena, lr_dataset_width(data), sizeof(double));

@@ -53,7 +53,7 @@ static double shift_of(const category_sums *all, size_t j) {
 typedef struct {
     level_sums sums;
     lr_choices choices;
-    } slot_room;
+} slot_room;
 
 typedef struct {
     const category_sums *all;
@@ -112,9 +112,11 @@ static void add_pairs(const uint32_t *rows, const uint32_t *cols, size_t count, 
     }
 }
 
-/* The block's room holds its full columns; then those times an entry's values and the weights, with two spare columns. Until then those serve as scratch. */
+/* The block's room holds its full columns; then those times an entry's values and the weights, with
+ * two spare columns. Until then those serve as scratch. */
 static lr_dd_mat room_for(const lr_block *block, size_t first, size_t cols) {
-    return (lr_dd_mat){lr_part(block->room, 0, 2 * first, block->values.rows, cols), lr_part(block->room, 0, 2 * first + cols, block->values.rows, cols)};
+    return (lr_dd_mat){lr_part(block->room, 0, 2 * first, block->values.rows, cols),
+                       lr_part(block->room, 0, 2 * first + cols, block->values.rows, cols)};
 }
 
 static void add_entry(const lr_entries *entries, const lr_block *block, size_t e, lr_dd_mat full,
@@ -122,8 +124,8 @@ static void add_entry(const lr_entries *entries, const lr_block *block, size_t e
     const size_t width = full.high.cols, rows = full.high.rows;
     const lr_dd_mat weighted = room_for(block, width, width + 2);
     const uint32_t *list = own->choices.lists[e];
-    const factor weight = times_entry((factor){block->weights, NULL}, block, &entries->entries[e],
-                                      weighted, width);
+    const factor weight =
+        times_entry((factor){block->weights, NULL}, block, &entries->entries[e], weighted, width);
     lr_dd_mat terms = full;
     if (weight.high) {
         terms = (lr_dd_mat){lr_cols(weighted.high, 0, width), lr_cols(weighted.low, 0, width)};
@@ -135,8 +137,7 @@ static void add_entry(const lr_entries *entries, const lr_block *block, size_t e
     lr_level_kernels()->add_exactly(terms, (lr_row_levels){own->choices.lists + e, 1, 0, 0, NULL},
                                     own->sums.across, own->sums.across_low);
     for (size_t f = 0; f < e + (entries->entries[e].column != LINREG_NOWHERE); f++) {
-        const factor value =
-            times_entry(weight, block, &entries->entries[f], weighted, width + 1);
+        const factor value = times_entry(weight, block, &entries->entries[f], weighted, width + 1);
         add_pairs(list, own->choices.lists[f], block->count, value,
                   f < e ? own->sums.pairs : own->sums.squares, f < e ? pair_stride(entries) : 1);
     }
@@ -150,7 +151,8 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     if (!lr_read_choices(entries, block->first, block->count, block->weights, own->choices))
         shared->spoilt = true;
     read_full(shared->all, block, full);
-    lr_precise_kernels()->gram(&full, block->weights, &own->sums.full, NULL, lr_col(block->room, 2 * full.high.cols), ahead);
+    lr_precise_kernels()->gram(&full, block->weights, &own->sums.full, NULL,
+                               lr_col(block->room, 2 * full.high.cols), ahead);
     for (size_t e = 0; e < entries->count; e++)
         add_entry(entries, block, e, full, own);
 }
@@ -201,8 +203,8 @@ static linreg_status make_pass(lr_arena *arena, const category_sums *all, const 
     for (slot_room *own = shared.slots; own < shared.slots + sweep.slots; own++) {
         own->sums = shared.direct ? all->sums : take_sums(arena, entries);
         own->choices = lr_take_choices(arena, entries, sweep.blocks->capacity);
-        }
-LR_TRY(lr_sweep_room(arena, &sweep, 4 * full + 4));
+    }
+    LR_TRY(lr_sweep_room(arena, &sweep, 4 * full + 4));
     LR_TRY(
         lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, &shared, LINREG_STAGE_REDUCE}));
     return shared.spoilt ? lr_find_bad_cell(entries->data) : LINREG_OK;
@@ -518,7 +520,7 @@ linreg_status lr_reduce_categories(lr_arena *arena, const lr_dataset *data, cons
     LR_TRY(arena->status);
     LR_TRY(triangulate(&job, run, rows, reduction->factor));
     lr_clear_constants(reduction);
-reduction->gram_loss = 1;
+    reduction->gram_loss = 1;
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }

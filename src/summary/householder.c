@@ -104,7 +104,7 @@ linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_r
     LR_TRY(factor_rows(arena, &reader, run, total, reduction->leftover));
     lr_mat_copy(lr_part(total, 1, 1, factor.rows, factor.cols), factor);
     lr_clear_constants(reduction);
-lr_arena_rewind(arena, mark);
+    lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
 
@@ -131,6 +131,6 @@ linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_r
         lr_kernels()->axpy(-share, ones.values, lr_col(rows, j), rows.rows);
     }
     reduction->factor = lr_part(rows, 1, 1, data->present - 1, width);
-lr_clear_constants(reduction);
-return LINREG_OK;
+    lr_clear_constants(reduction);
+    return LINREG_OK;
 }

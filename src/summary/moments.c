@@ -14,7 +14,7 @@ enum {
     /* Past this width dsyrk is as fast as our kernel, and needs no copy of the matrix a thread. */
     MOST_KERNEL_FEATURES = 1600,
     LEAST_FETCHING_WIDTH = 44, /* from here the kernel has a tile for each column to fetch */
-MOST_CANCELLATION = 16,
+    MOST_CANCELLATION = 16,
     EXACT_SAMPLE = 64, /* rounded values are all whole by chance once in 2^64 at most */
     MOST_PASSES = 24   /* each brings a shift 16 digits nearer, and weights can span 300 */
 };
@@ -27,7 +27,8 @@ static size_t sample_size(size_t rows) {
 }
 
 /* Reads a present row from each of `wanted` stretches of the data, into the columns of `sample`.
-   Returns how many it found. Where the rows have not been counted yet, the cells show that one is absent. */
+   Returns how many it found. Where the rows have not been counted yet, the cells show that one is
+   absent. */
 static size_t read_sample(const lr_dataset *data, const lr_frame *frame, lr_block *block,
                           lr_mat sample) {
     const size_t stretch = lr_divide_up(data->rows, sample.cols);
@@ -41,11 +42,11 @@ static size_t read_sample(const lr_dataset *data, const lr_frame *frame, lr_bloc
                 continue;
             lr_block_read(block, data, frame, row, 1);
             bool usable = !block->weights || block->weights[0] > 0;
-for (size_t j = 0; j < sample.rows; j++) {
- lr_col(sample, found)[j] = lr_col(block->values, j)[0];
- usable &= isfinite(lr_col(sample, found)[j]) != 0;
-}
-found += usable;
+            for (size_t j = 0; j < sample.rows; j++) {
+                lr_col(sample, found)[j] = lr_col(block->values, j)[0];
+                usable &= isfinite(lr_col(sample, found)[j]) != 0;
+            }
+            found += usable;
             break;
         }
     }
@@ -73,16 +74,17 @@ static void centre_column(lr_mat sample, size_t count, size_t j, bool exactly, l
     frame->shifts[j] = exactly && !(spread < largest / 32) ? 0 : values[0] * frame->scales[j];
 }
 
-linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly, lr_frame *frame) {
+linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly,
+                             lr_frame *frame) {
     const size_t width = lr_dataset_width(data), wanted = sample_size(data->rows);
     *frame = lr_take_frame(arena, width);
     /* One row says nothing of the spread, and so few cost little to read again. */
     if (wanted > 1 || !exactly) {
-    const lr_mat sample = lr_take_mat(arena, width, wanted);
-    LR_TRY(arena->status);
-    const size_t count = read_sample(data, frame, block, sample);
-    for (size_t j = 0; j < width; j++)
-        centre_column(sample, count, j, exactly, frame);
+        const lr_mat sample = lr_take_mat(arena, width, wanted);
+        LR_TRY(arena->status);
+        const size_t count = read_sample(data, frame, block, sample);
+        for (size_t j = 0; j < width; j++)
+            centre_column(sample, count, j, exactly, frame);
     }
     frame->weight_scale = data->weight_scale;
     return arena->status;
@@ -138,7 +140,8 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     sums->rows += rows;
     sums->weight +=
         block->weights ? kernels->take_roots(block->weights, a.rows) : (double)block->count;
-    kernels->tally(a, block->weights, sums->tallies, a.cols < LEAST_FETCHING_WIDTH || gram.rows == 0 ? ahead : NULL);
+    kernels->tally(a, block->weights, sums->tallies,
+                   a.cols < LEAST_FETCHING_WIDTH || gram.rows == 0 ? ahead : NULL);
     if (pass->by_blas) {
         const size_t features = gram.rows, targets = a.cols - features;
         lr_syrk(lr_cols(a, 0, features), LR_TRANSPOSED, lr_cols(gram, 0, features));
@@ -182,7 +185,8 @@ static lr_mat take_gram(lr_arena *arena, size_t rows, size_t width) {
 static linreg_status take_slots(lr_arena *arena, size_t slots, bool direct, first_pass *pass) {
     const size_t width = pass->width;
     pass->sums_low = lr_take_zeros(arena, width, sizeof(double));
-    pass->total = (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)), pass->total.gram, false};
+    pass->total = (partial_sums){0, 0, lr_take_zeros(arena, width, sizeof(lr_tally)),
+                                 pass->total.gram, false};
     pass->slots = lr_take(arena, slots, sizeof(partial_sums));
     LR_TRY(arena->status);
     for (size_t slot = 0; slot < slots; slot++) {
@@ -225,11 +229,14 @@ static void centre_gram(const partial_sums *total, const lr_column *columns) {
     }
 }
 
-/* Gives what a pass has seen, in `moments` that have room for their columns. It mends the frame if the pass must be made `again`. */
+/* Gives what a pass has seen, in `moments` that have room for their columns. It mends the frame if
+ * the pass must be made `again`. */
 static linreg_status review_pass(first_pass *pass, const lr_dataset *data, lr_frame *frame,
                                  lr_moments *moments, lr_gram *gram, bool *again) {
     lr_column *columns = moments->columns;
-    *moments = (lr_moments){data->design.features, data->targets, pass->total.rows, frame->weight_scale, pass->total.weight, NAN, columns, .stage = data->stage};
+    *moments =
+        (lr_moments){data->design.features, data->targets, pass->total.rows, frame->weight_scale,
+                     pass->total.weight,    NAN,           columns,          .stage = data->stage};
     *gram = (lr_gram){pass->total.gram, 1};
     bool finite = true;
     *again = false;
@@ -294,7 +301,8 @@ linreg_status lr_measure(lr_arena *arena, const lr_dataset *data, const lr_run *
         if (passes > 0)
             lr_mat_clear(pass.total.gram);
         LR_TRY(take_slots(arena, sweep.slots, !gram || pass.by_blas || sweep.tasks == 1, &pass));
-        LR_TRY(lr_sweep_run(&sweep, &frame, &(lr_visitor){visit, collect, &pass, LINREG_STAGE_REDUCE}));
+        LR_TRY(lr_sweep_run(&sweep, &frame,
+                            &(lr_visitor){visit, collect, &pass, LINREG_STAGE_REDUCE}));
         LR_TRY(review_pass(&pass, data, &frame, moments, gram ? gram : &(lr_gram){0}, &again));
         lr_arena_rewind(arena, planned);
     }
@@ -326,8 +334,8 @@ linreg_status lr_accumulator_read(lr_arena *arena, const lr_visitor *accumulator
     memcpy(mended.shifts, frame->shifts, pass->width * sizeof(double));
     bool again;
     mended.weight_scale = frame->weight_scale;
-LR_TRY(review_pass(pass, data, &mended, moments, gram, &again));
-*sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;
+    LR_TRY(review_pass(pass, data, &mended, moments, gram, &again));
+    *sound = !again && moments->rows > moments->features && moments->weight > 1 / LR_LARGE;
     return lr_mark_exact(arena, data, moments);
 }
 

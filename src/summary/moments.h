@@ -114,8 +114,10 @@ static inline bool lr_column_varies(const lr_moments *moments, size_t j, bool in
 
 /* Chooses the frame of a first pass: it guesses each column's scale and centre from a few rows.
    `block` is scratch. The shifts are values that the columns really hold, so a constant column
-   reads as exact zeros. To shift `exactly` is to shift only the columns that seem so far from 0 that it won't round. */
-linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly, lr_frame *frame);
+   reads as exact zeros. To shift `exactly` is to shift only the columns that seem so far from 0
+   that it won't round. */
+linreg_status lr_guess_frame(lr_arena *arena, const lr_dataset *data, lr_block *block, bool exactly,
+                             lr_frame *frame);
 
 /* Widens a total's range to hold a part's, and clears the part. */
 static inline void lr_move_range(lr_tally *from, lr_tally *to) {

@@ -177,8 +177,9 @@ static linreg_status confirm_dependents(lr_arena *arena, const lr_dataset *data,
                             lr_take_mat(arena, features, count),
                             lr_take_mat(arena, features, count),
                             lr_take_mat(arena, features, sweep.slots * count),
-                            &reduction->moments, false};
-LR_TRY(lr_sweep_room(arena, &sweep, 2));
+                            &reduction->moments,
+                            false};
+    LR_TRY(lr_sweep_room(arena, &sweep, 2));
     find_combinations(reduction, skipped, &pass);
     LR_TRY(lr_sweep_run(
         &sweep, &frame,
@@ -195,7 +196,9 @@ LR_TRY(lr_sweep_room(arena, &sweep, 2));
     return LINREG_OK;
 }
 
-/* Factors the Gram matrix in place, if it is accurate enough for the purpose. A column that is skipped keeps its length as its pivot until the end. Unless it is constant it must be confirmed from the rows, so with no `data` it leaves `*reduced` false. */
+/* Factors the Gram matrix in place, if it is accurate enough for the purpose. A column that is
+ * skipped keeps its length as its pivot until the end. Unless it is constant it must be confirmed
+ * from the rows, so with no `data` it leaves `*reduced` false. */
 static linreg_status reduce_gram(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                                  const lr_gram *gram, lr_purpose purpose, lr_reduction *reduction,
                                  bool *reduced) {
@@ -217,7 +220,8 @@ static linreg_status reduce_gram(lr_arena *arena, const lr_dataset *data, const 
         if (skipped[j] && columns[j].norm > 0)
             lr_col(r, j)[j] = columns[j].norm;
     }
-    *reduced = is_accurate_enough(reduction, gram->cancellation, purpose, work) && (dependent == 0 || data);
+    *reduced = is_accurate_enough(reduction, gram->cancellation, purpose, work) &&
+               (dependent == 0 || data);
     if (*reduced && dependent > 0)
         LR_TRY(confirm_dependents(arena, data, run, skipped, dependent, reduction, reduced));
     for (size_t j = 0; j < r.cols; j++)

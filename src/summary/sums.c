@@ -32,7 +32,8 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     double scratch[(LR_MOST_EXACT_WIDTH + 1) * LR_PAD];
     const lr_dd_mat columns = {.high = lr_cols(block->values, 0, own->products.cols)};
     if (pass->counts) /* blocks start on a word of the marks */
-        own->rows.skipped += kernels->clear_absent(block->values, block->weights, pass->marks ? pass->marks + block->first / 64 : NULL);
+        own->rows.skipped += kernels->clear_absent(
+            block->values, block->weights, pass->marks ? pass->marks + block->first / 64 : NULL);
     if (pass->counts && pass->weighted)
         kernels->tally_weights(block->weights, block->values.rows, &own->rows, ahead);
     kernels->fill(1, lr_col(columns.high, block->values.cols), block->values.rows);
@@ -58,14 +59,16 @@ static void take_sums(lr_arena *arena, const lr_dataset *data, partial_sums *sum
     memset(sums->ranges, 0, (width + 1) * sizeof(lr_tally));
 }
 
-/* Makes the pass, for the first time unless it has a frame. A lone task adds straight into the total. */
-static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run, exact_pass *pass) {
+/* Makes the pass, for the first time unless it has a frame. A lone task adds straight into the
+ * total. */
+static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr_run *run,
+                               exact_pass *pass) {
     pass->weighted = lr_has_given_weights(data);
     take_sums(arena, data, &pass->total);
     const size_t pairs = pass->total.products.count;
     lr_sweep sweep;
     LR_TRY(lr_sweep_plan(arena, data, NULL, lr_short_block_rows(data), run, run->threads,
-                              2 + 2 * lr_dataset_width(data) + pairs / 4, 4 * pairs, &sweep));
+                         2 + 2 * lr_dataset_width(data) + pairs / 4, 4 * pairs, &sweep));
     const bool alone = sweep.tasks == 1;
     pass->slots = alone ? &pass->total : lr_take(arena, sweep.slots, sizeof *pass->slots);
     for (size_t slot = 0; !alone && pass->slots && slot < sweep.slots; slot++)
@@ -73,7 +76,8 @@ static linreg_status make_pass(lr_arena *arena, const lr_dataset *data, const lr
     LR_TRY(arena->status);
     if (!pass->frame.scales)
         LR_TRY(lr_guess_frame(arena, data, sweep.blocks, true, &pass->frame));
-    return lr_sweep_run(&sweep, &pass->frame, &(lr_visitor){visit, alone ? NULL : collect, pass, LINREG_STAGE_REDUCE});
+    return lr_sweep_run(&sweep, &pass->frame,
+                        &(lr_visitor){visit, alone ? NULL : collect, pass, LINREG_STAGE_REDUCE});
 }
 
 /* Describes a column, and says whether its sums are accurate. If not, it changes the frame for
@@ -105,7 +109,6 @@ static bool is_finite(const lr_precise_gram *products) {
     return isfinite(sum);
 }
 
-
 /* Describes what a pass has added up, and says whether it is sound. */
 static linreg_status review_pass(lr_arena *arena, const lr_dataset *data, exact_pass *pass,
                                  lr_sums *sums, bool *sound) {
@@ -113,8 +116,10 @@ static linreg_status review_pass(lr_arena *arena, const lr_dataset *data, exact_
     lr_dd *weight = lr_gram_cell(&pass->total.products, width, width);
     if (!pass->weighted)
         *weight = lr_dd_of((double)data->present);
-    *sums = (lr_sums){width, pass->total.products, pass->frame.shifts, .moments = {data->design.features, data->targets, data->present, data->weight_scale,
-                       weight->hi, data->log_weights, .stage = data->stage}};
+    *sums = (lr_sums){width, pass->total.products, pass->frame.shifts,
+                      .moments = {data->design.features, data->targets, data->present,
+                                  data->weight_scale, weight->hi, data->log_weights,
+                                  .stage = data->stage}};
     sums->offsets = lr_take(arena, width, sizeof(lr_dd));
     sums->moments.columns = lr_take(arena, width, sizeof(lr_column));
     LR_TRY(arena->status);
@@ -147,14 +152,15 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
 static bool shows_missing_cells(const lr_design *design) {
     size_t used = 0;
     for (size_t j = 0; j < design->columns; j++) {
- if (lr_use_of(design, j) & ~(unsigned)(LR_USE_NUMBER | LR_USE_TARGET | LR_USE_FIT_ONLY))
-   return false;
- used += lr_use_of(design, j) != 0;
-}
+        if (lr_use_of(design, j) & ~(unsigned)(LR_USE_NUMBER | LR_USE_TARGET | LR_USE_FIT_ONLY))
+            return false;
+        used += lr_use_of(design, j) != 0;
+    }
     for (lr_design_part part = {0}; lr_next_part(design, &part);)
         if (!lr_part_is_column(design, &part))
             return false;
-    return design->derived_count == 0 && !design->own_gaps && used == design->features + design->left.count;
+    return design->derived_count == 0 && !design->own_gaps &&
+           used == design->features + design->left.count;
 }
 
 linreg_status lr_count_and_add_up(lr_arena *arena, lr_dataset *data) {
@@ -170,7 +176,8 @@ linreg_status lr_count_and_add_up(lr_arena *arena, lr_dataset *data) {
     const lr_precise_gram *products = &pass.total.products;
     for (size_t k = 0; k < products->count; k++)
         products->cells[k] = lr_dd_scale(products->cells[k], data->weight_scale);
-    bool sound = data->present > 0 && is_finite(products) && data->weight_scale < LR_LARGE && data->weight_scale > 1 / LR_LARGE;
+    bool sound = data->present > 0 && is_finite(products) && data->weight_scale < LR_LARGE &&
+                 data->weight_scale > 1 / LR_LARGE;
     if (sound)
         LR_TRY(review_pass(arena, data, &pass, sums, &sound));
     data->sums = sound ? sums : NULL;

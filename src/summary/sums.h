@@ -31,7 +31,8 @@ static inline bool lr_suits_sums(const lr_dataset *data) {
 linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *run, lr_sums *sums,
                         bool *sound);
 
-/* As lr_count_and_mark_rows(), for a dataset that is about to be added up. Where one pass can do both it does, and leaves the sums in the dataset for lr_add_up(). */
+/* As lr_count_and_mark_rows(), for a dataset that is about to be added up. Where one pass can do
+ * both it does, and leaves the sums in the dataset for lr_add_up(). */
 linreg_status lr_count_and_add_up(lr_arena *arena, lr_dataset *data);
 
 /* The weighted sum of the products of two shifted columns. */

@@ -1,5 +1,6 @@
 /* A narrow fit of many rows checks its weights and finds its missing cells in the pass that adds it
-   up. It must give what the present rows alone give, which as a selection are counted beforehand. */
+   up. It must give what the present rows alone give, which as a selection are counted beforehand.
+ */
 #include "fixture.h"
 
 #include <math.h>
@@ -43,11 +44,11 @@ static void assert_fits_present_rows(bool weighted, bool skips) {
     }
     linreg_model *expected;
     assert_ok(linreg_options_set_skip_missing(options, skips));
-    assert_ok(linreg_fit_weighted(
-        linreg_select_rows(columns(0, 2), kept, present),
-        linreg_select_rows(columns(2, 1), kept, present),
-        weighted ? linreg_select_rows(columns(3, 1), kept, present) : linreg_none(), options,
-        &expected));
+    assert_ok(linreg_fit_weighted(linreg_select_rows(columns(0, 2), kept, present),
+                                  linreg_select_rows(columns(2, 1), kept, present),
+                                  weighted ? linreg_select_rows(columns(3, 1), kept, present)
+                                           : linreg_none(),
+                                  options, &expected));
     assert_ok(fit_all(weighted));
     const double *w = linreg_model_coefficients(expected, 0);
     assert_model(3, LIST(linreg_model_intercept(expected, 0), w[0], w[1]));

@@ -117,7 +117,7 @@ static linreg_status learn_bases(lr_arena *arena, lr_training *training) {
     scratch->run = arena->run;
     const lr_sampler sampler = {take_sample, &(sampling){scratch, data, NULL}};
     design->period = data->design.period;
-for (;;) {
+    for (;;) {
         bool learns = false, recounts = false;
         for (size_t j = design->columns; j < lr_all_columns(design); j++) {
             const unsigned flags = data->design.nodes[lr_derived_of(&data->design, j)->root].flags;
@@ -181,12 +181,15 @@ static size_t width_of(const lr_view *view, size_t described) {
 /* Whether a fit will start by adding up the rows as they are. */
 static bool adds_up(const lr_training *training) {
     const lr_problem *problem = &training->problem;
-    return training->controls.solver == LINREG_SOLVER_AUTO && training->controls.refine && !lr_is_robust(problem) && !lr_has_l1(&problem->penalty) && problem->design.absorbed.count == 0 && problem->design.endogenous == 0;
+    return training->controls.solver == LINREG_SOLVER_AUTO && training->controls.refine &&
+           !lr_is_robust(problem) && !lr_has_l1(&problem->penalty) &&
+           problem->design.absorbed.count == 0 && problem->design.endogenous == 0;
 }
 
 linreg_status lr_open_training_for(lr_arena *arena, const linreg_options *options,
-                               const linreg_matrix *x, const linreg_matrix *y,
-                               const linreg_matrix *weights, bool one_fit, lr_training *training) {
+                                   const linreg_matrix *x, const linreg_matrix *y,
+                                   const linreg_matrix *weights, bool one_fit,
+                                   lr_training *training) {
     LR_TRY(arena->status);
     options = lr_options_or_defaults(options);
     if (options->half_life > 0)
@@ -205,14 +208,15 @@ linreg_status lr_open_training_for(lr_arena *arena, const linreg_options *option
         LR_TRY(describe_table(arena, &data->x, design));
     LR_TRY(lr_apply_formula(arena, design));
     const bool learns = design->derived_count > 0 || lacks_levels(design);
-if (!learns)
+    if (!learns)
         LR_TRY(lr_design_complete(design));
     LR_TRY(lr_bind_dataset(arena, design, true, data));
 
     training->problem.targets = data->targets;
     data->design.own_gaps = design->own_gaps &= design->skip_missing && data->targets > 1;
     LR_TRY(check_ids(data));
-    LR_TRY(one_fit && !learns && adds_up(training) ? lr_count_and_add_up(arena, data) : lr_count_and_mark_rows(arena, data));
+    LR_TRY(one_fit && !learns && adds_up(training) ? lr_count_and_add_up(arena, data)
+                                                   : lr_count_and_mark_rows(arena, data));
     LR_TRY(lr_require_rows(data));
     if (design->table)
         LR_TRY(learn_design(arena, training));
