@@ -79,6 +79,8 @@ static void singletons_leave_no_gap_in_time(void **state) {
         const double without = of_terms(LINREG_TERM_STD_ERROR)[1];
         assert_ok(fit_views(VIEWS(ROWS)));
         assert_close(of_terms(LINREG_TERM_STD_ERROR)[1], without, 1e-12);
+        assert_ok(fit_views(VIEWS(7))); /* of which every one is a singleton */
+        assert_true(isnan(of_terms(LINREG_TERM_STD_ERROR)[1]));
     }
 }
 
