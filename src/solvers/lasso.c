@@ -40,6 +40,10 @@ static const double usual_tolerance = 1e-7;
 /* Conjugate gradients stop for another sweep once the squared slopes have fallen this far. */
 static const double enough_progress = 1e-2;
 
+/* Along a dependence, conjugate gradients run without limit. Coming back from this many times the
+   root of the loss leaves 10 digits in the running residual, so from further it starts afresh. */
+static const double furthest_return = 1e6;
+
 /* Features that would enter under this share of their L1 factor join the violators, so that a check
    of all is seldom repeated. */
 static const double near_entering = 0.9;
@@ -65,8 +69,8 @@ typedef struct lasso {
     const lr_search *search;
     lr_search_point *point;
     bool *is_working;
-    double *slacks;                /* for each feature, the violation that the tolerance allows */
-    double residual_length, noise; /* the second is that of the rounding errors in b - A w */
+    double *slacks;             /* for each feature, the violation that the tolerance allows */
+    double root_loss, noise;    /* the second is the length of the rounding errors in b - A w */
     double relative, ridge_gap; /* d, or 0 if the gap doesn't matter; and a ridge's share of it */
 
     /* In cells read: when the other features were last checked, and what all such checks cost. */
@@ -104,8 +108,9 @@ static double smaller(double a, double b) {
     return a < b ? a : b;
 }
 
-/* The tolerance's slack, tightened to what the gap needs as far as rounding allows. A sparse column
-   is held without its shift, which adds to its rounding. */
+/* The tolerance's slack, tightened to what the gap needs as far as rounding allows. That is
+   measured by the loss, since free features can take the residual itself to 0. A sparse column is
+   held without its shift, which adds to its rounding. */
 static double allowance(const lasso *t, size_t j) {
     const lr_operator *op = t->search->op;
     const double slack = larger(t->slacks[j], t->noise * op->lengths[j]), ridge = t->q.ridges[j];
@@ -114,7 +119,7 @@ static double allowance(const lasso *t, size_t j) {
     const double needed =
         larger(t->relative * t->q.coordinates[j].lasso, ridge > 0 ? sqrt(t->ridge_gap * ridge) : 0);
     const double held = op->lengths[j] + t->s->root_weight * fabs(op->shifts[j]);
-    const double terms = held * t->residual_length + ridge * fabs(t->q.w[j]);
+    const double terms = held * t->root_loss + ridge * fabs(t->q.w[j]);
     return larger(smaller(slack, needed), 2 * LR_SUM_ERROR * terms);
 }
 
@@ -135,11 +140,11 @@ static void measure(lasso *t) {
                      t->search->op->leftover[point->target];
     point->loss = point->squares + l1_part + l2_part;
     const double gap = LR_MOST_EXCESS * point->loss;
-    t->residual_length = sqrt(point->squares);
+    t->root_loss = sqrt(point->loss);
     t->noise = LR_SUM_ERROR * (q->lengths[features + point->target] + sqrt(terms));
     t->ridge_gap = gap / 32 / (double)features;
     /* A loss that is all rounding is as low as it can be. */
-    const bool by_gap = t->search->controls->tolerance == 0 && sqrt(point->loss) > t->noise;
+    const bool by_gap = t->search->controls->tolerance == 0 && t->root_loss > t->noise;
     t->relative = by_gap ? smaller(gap / (4 * l1_part), sqrt(LR_MOST_EXCESS / 16)) : 0;
     for (size_t k = 0; k < q->working.count; k++)
         q->allowed[q->working.features[k]] = allowance(t, q->working.features[k]);
@@ -351,13 +356,18 @@ static bool project(const lasso *t) {
     const lr_quadratic *q = &t->q;
     solver *s = t->s;
     const size_t before = s->active.count;
+    double distance = 0;
     for (size_t k = 0; k < before; k++) {
         const size_t j = s->active.features[k];
         const double kept = lr_clamp(q->coordinates[j], s->sides[k], q->w[j]);
         s->slopes[k] = q->w[j] - kept;
         q->w[j] = kept;
+        distance += fabs(s->slopes[k]) * q->lengths[j];
     }
-    lr_vectors_add(q->columns, s->active, 1, s->slopes, q->residual);
+    if (distance <= furthest_return * t->root_loss)
+        lr_vectors_add(q->columns, s->active, 1, s->slopes, q->residual);
+    else
+        lr_operator_residual(t->search->op, t->point->target, q->w, q->residual);
     activate(t, s->active);
     return s->active.count < before;
 }

@@ -453,6 +453,7 @@ linreg_status lr_solve_constrained(lr_arena *arena, lr_system *system,
         LR_TRY(stack_equalities(arena, system, &stacked));
     lr_mat unconstrained;
     LR_TRY(lr_system_factor(arena, system, stacked.factor, &unconstrained));
+    LR_TRY(lr_measure_wide_ridge(arena, system));
     system->restrictions = lr_min(system->restrictions, system->basic);
     const lr_mark mark = lr_arena_mark(arena);
     for (size_t target = 0; target < small->z.cols; target++) {

@@ -157,28 +157,38 @@ linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system) {
     return LINREG_OK;
 }
 
-/* The pivots' part p of the projection of v solves (I + M M^T) p = v_B + M v_D. This adds to p its
-   correction, from the residual v_B - p + M (v_D - M^T p), and leaves M^T p after it. */
-static void project(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
-    const lr_mat m = shortest->others;
-    for (size_t k = 0; k < m.rows + m.cols; k++)
-        work[k] = v[k] - p[k];
-    lr_gemv(1, m, LR_AS_IS, work + m.rows, 1, work);
-    /* With fewer columns than rows, (I + M M^T)^-1 = I - M (I + M^T M)^-1 M^T. */
-    const bool by_columns = shortest->cholesky.rows < m.rows;
-    double *inner = by_columns ? work + m.rows : work;
-    if (by_columns)
-        lr_gemv(1, m, LR_TRANSPOSED, work, 0, inner);
-    lr_cholesky_solve(shortest->cholesky, inner);
-    if (by_columns)
-        lr_gemv(-1, m, LR_AS_IS, inner, 1, work);
-    lr_kernels()->axpy(1, work, p, m.rows);
-    lr_gemv(1, m, LR_TRANSPOSED, p, 0, p + m.rows);
+/* y = factor op(M) x + keep y */
+static void multiply(double factor, lr_mat m, lr_op op, lr_mat x, double keep, lr_mat y) {
+    if (x.cols == 1)
+        lr_gemv(factor, m, op, x.values, keep, y.values);
+    else
+        lr_gemm(factor, m, op, x, LR_AS_IS, keep, y);
 }
 
-void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p, double *work) {
-    project(shortest, v, p, work);
-    project(shortest, v, p, work); /* to take out the Cholesky factor's rounding */
+/* The pivots' part p_B of the projection solves (I + M M^T) p_B = v_B + M v_D, and p_D is M^T p_B.
+   A round corrects p_B from the residual v_B - p_B + M (v_D - p_D), so the second takes out the
+   Cholesky factor's rounding. With fewer columns than rows, (I + M M^T)^-1 is
+   I - M (I + M^T M)^-1 M^T. */
+void lr_project_on_rows(const lr_minimum_norm *shortest, lr_mat v, lr_mat p, lr_mat work) {
+    const lr_mat m = shortest->others, others = lr_part(work, m.rows, 0, m.cols, v.cols);
+    const lr_mat pivots = lr_part(work, 0, 0, m.rows, v.cols);
+    const bool by_columns = shortest->cholesky.rows < m.rows;
+    for (int round = 0; round < 2; round++) {
+        for (size_t j = 0; j < v.cols; j++)
+            for (size_t k = 0; k < v.rows; k++)
+                lr_col(work, j)[k] = lr_col(v, j)[k] - lr_col(p, j)[k];
+        multiply(1, m, LR_AS_IS, others, 1, pivots);
+        if (by_columns)
+            multiply(1, m, LR_TRANSPOSED, pivots, 0, others);
+        for (size_t j = 0; j < v.cols; j++)
+            lr_cholesky_solve(shortest->cholesky, lr_col(by_columns ? others : pivots, j));
+        if (by_columns)
+            multiply(-1, m, LR_AS_IS, others, 1, pivots);
+        for (size_t j = 0; j < v.cols; j++)
+            lr_axpy(1, lr_col(pivots, j), lr_col(p, j), m.rows);
+        multiply(1, m, LR_TRANSPOSED, lr_part(p, 0, 0, m.rows, v.cols), 0,
+                 lr_part(p, m.rows, 0, m.cols, v.cols));
+    }
 }
 
 linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w) {
@@ -191,7 +201,7 @@ linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double 
     double *v = lr_col(room, 0), *p = lr_col(room, 1);
     for (size_t k = 0; k < system->active; k++)
         v[k] = w[shortest->places[k]] / shortest->sizes[k];
-    lr_project_on_rows(shortest, v, p, lr_col(room, 2));
+    lr_project_on_rows(shortest, lr_cols(room, 0, 1), lr_cols(room, 1, 1), lr_cols(room, 2, 1));
     for (size_t k = 0; k < system->active; k++)
         w[shortest->places[k]] = p[k] * shortest->sizes[k];
     lr_arena_rewind(arena, mark);

@@ -23,9 +23,6 @@ enum {
     FEW_FEATURES = 32 /* with no more, the SVD costs too little to be worth avoiding */
 };
 
-/* The estimate of |R^-1| can be low, so only singular values this far above the noise are clear. */
-static const double margin = 16;
-
 /* A basis that was not chosen by pivoting may be worse conditioned than need be. This much is
    harmless. */
 static const double most_unpivoted_condition = 1e4;
@@ -45,11 +42,11 @@ static double noise_at(const lr_system *system, size_t place) {
                 system->tolerance * (1 + tie_break * (double)feature));
 }
 
-bool lr_is_clearly_independent(const lr_system *system) {
+double lr_noise_share(const lr_system *system) {
+    double noise = 0;
     for (size_t place = 0; place < system->active; place++)
-        if (!(margin * system->inverse_norm * noise_at(system, place) < 1))
-            return false;
-    return true;
+        noise = fmax(noise, noise_at(system, place));
+    return noise * system->inverse_norm;
 }
 
 /* Takes the first `basic` features of a triangle as the basis, and estimates its condition. Returns

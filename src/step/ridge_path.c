@@ -7,11 +7,11 @@
 
    The eigenvalues of B^T B lie between 0 and 1 in any units, so the middle matrix has a condition
    number of at most alpha / base or its inverse. Once B^T B is tridiagonal, an alpha costs a few
-   products with a vector. With fewer rows than features, the same is done on the rows' side. */
+   products with a vector. With fewer rows than features, the same is done within the
+   row space (wide_ridge.c), where every alpha's solution lies. */
 #include "linalg/linalg.h"
+#include "linalg/triangle.h"
 #include "step/solve.h"
-
-#include <float.h>
 
 /* A base serves alphas within this factor of it, so at most 4 digits are lost. */
 static const double widest_ratio = 1e4;
@@ -24,7 +24,6 @@ enum {
 };
 
 typedef struct {
-    const lr_reduction *reduction;
     lr_problem problem; /* at the base */
     size_t count, *members;
     double *ratios; /* each member's alpha over the base */
@@ -45,118 +44,52 @@ static void solve_shifted(const lr_tridiagonal *form, double shift, const double
 }
 
 /* x = U^-1 (I + (ratio - 1) B^T B)^-1 z for each ratio. It overwrites z. */
-static linreg_status solve_family(lr_arena *arena, const family *alphas, lr_mat u, lr_mat b,
-                                  lr_mat z, lr_mat x) {
-    const lr_mat square = lr_take_mat(arena, u.rows, u.rows);
-    double *pivots = lr_take(arena, u.rows, sizeof(double));
-    LR_TRY(arena->status);
-    LR_TRY(lr_progress(arena, pow((double)u.rows, 3)));
+static linreg_status solve_ratios(lr_arena *arena, const lr_system *system, const family *alphas,
+                                  lr_mat x) {
+    const size_t n = x.rows;
+    const lr_mat u = lr_cols(system->inner, 0, n),
+                 z = lr_cols(system->inner, n, system->inner.cols - n);
+    const lr_mat b = lr_take_mat(arena, n, n), square = lr_take_mat(arena, n, n);
+    double *pivots = lr_take(arena, n, sizeof(double));
+    LR_TRY(lr_progress(arena, pow((double)n, 3)));
+    lr_write_penalty(system, b);
+    lr_solve_right(b, u, LR_AS_IS);
+    LR_TRY(lr_progress(arena, pow((double)n, 3)));
     lr_syrk(b, LR_TRANSPOSED, square);
     lr_tridiagonal form;
     LR_TRY(lr_tridiagonalize(arena, square, &form));
     LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_TRANSPOSED, z));
     for (size_t k = 0; k < x.cols; k++)
-        solve_shifted(&form, alphas->ratios[k / z.cols] - 1, lr_col(z, k % z.cols), u.rows, pivots,
+        solve_shifted(&form, alphas->ratios[k / z.cols] - 1, lr_col(z, k % z.cols), n, pivots,
                       lr_col(x, k));
     LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_AS_IS, x));
     lr_solve_left(u, LR_AS_IS, x);
     return LINREG_OK;
 }
 
-/* Brings the rows under a diagonal of roots to `top`, which is [U z], and fills in B. `*norm` gets
-   the Frobenius norm of U^-1 with its rows scaled. It overwrites the rows. */
-static linreg_status factor_base(lr_arena *arena, const double *roots, const double *scales,
-                                 lr_mat rows, lr_mat top, lr_mat b, double *norm) {
-    for (size_t j = 0; j < b.cols; j++)
-        lr_col(top, j)[j] = roots[j];
-    LR_TRY(lr_qr_update(arena, top, rows, rows.rows == top.rows, NULL));
-    LR_TRY(lr_progress(arena, pow((double)b.cols, 3)));
-    lr_mat_copy(lr_cols(top, 0, b.cols), b);
-    lr_invert_triangle(b);
-    double squares = 0;
-    for (size_t j = 0; j < b.cols; j++)
-        for (size_t i = 0; i <= j; i++) {
-            squares += (scales[i] * lr_col(b, j)[i]) * (scales[i] * lr_col(b, j)[i]);
-            lr_col(b, j)[i] *= roots[i];
-        }
-    *norm = sqrt(squares);
-    return LINREG_OK;
-}
-
-/* `noise` is 0 for a feature that doesn't vary, whose column counts as zeros. */
-static linreg_status solve_tall(lr_arena *arena, const family *alphas, const double *roots,
-                                const double *noise, lr_mat w, bool *solved) {
-    const lr_mat data = alphas->reduction->factor, rows = lr_take_mat(arena, data.rows, data.cols);
-    const size_t n = data.rows;
-    const lr_mat top = lr_take_mat(arena, n, data.cols), b = lr_take_mat(arena, n, n);
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < data.cols; j++)
-        if (j >= n || noise[j] > 0)
-            lr_mat_copy(lr_cols(data, j, 1), lr_cols(rows, j, 1));
-    double error;
-    LR_TRY(factor_base(arena, roots, noise, rows, top, b, &error));
-    *solved = error * alphas->spread < most_error;
-    if (!*solved)
-        return LINREG_OK;
-    return solve_family(arena, alphas, lr_cols(top, 0, n), b, lr_cols(top, n, data.cols - n), w);
-}
-
-/* With M = A (base D)^-1/2, w = (base D)^-1 A^T (M M^T + ratio I)^-1 z. */
-static linreg_status solve_wide(lr_arena *arena, const family *alphas, const double *roots,
-                                const double *noise, lr_mat w, bool *solved) {
-    const lr_mat data = alphas->reduction->factor;
-    const size_t n = data.rows, features = w.rows;
-    const lr_mat u = lr_take_mat(arena, n, n), b = lr_take_mat(arena, n, n);
-    const lr_mat transposed = lr_take_mat(arena, features, n), x = lr_take_mat(arena, n, w.cols);
-    const lr_mat z = lr_take_mat(arena, n, data.cols - features), scales = lr_take_mat(arena, n, 2);
-    LR_TRY(arena->status);
-    double *ones = lr_col(scales, 0), *lengths = lr_col(scales, 1), condition;
-    for (size_t j = 0; j < features; j++)
-        for (size_t i = 0; noise[j] > 0 && i < n; i++)
-            lr_col(transposed, i)[j] = lr_col(data, j)[i] / roots[j];
-    for (size_t i = 0; i < n; i++) {
-        ones[i] = 1;
-        lengths[i] = lr_norm(lr_col(transposed, i), features);
-    }
-    if (!isfinite(lr_norm(lengths, n)))
-        return LINREG_OK;
-    LR_TRY(factor_base(arena, ones, lengths, transposed, u, b, &condition));
-    *solved = DBL_EPSILON * condition * condition * alphas->spread < most_error;
-    if (!*solved)
-        return LINREG_OK;
-    lr_mat_copy(lr_cols(data, features, z.cols), z);
-    lr_solve_left(u, LR_TRANSPOSED, z);
-    LR_TRY(solve_family(arena, alphas, u, b, z, x));
-    lr_gemm(1, lr_cols(data, 0, features), LR_TRANSPOSED, x, LR_AS_IS, 0, w);
-    for (size_t k = 0; k < w.cols; k++)
-        for (size_t j = 0; j < features; j++)
-            lr_col(w, k)[j] = noise[j] > 0 ? lr_col(w, k)[j] / (roots[j] * roots[j]) : 0;
-    return LINREG_OK;
-}
-
 /* Solves all of a family from its base, unless that can't be trusted. */
-static linreg_status solve_together(lr_arena *arena, const family *alphas, lr_mat coefficients) {
-    const lr_moments *moments = &alphas->reduction->moments;
-    const size_t features = moments->features, targets = moments->targets;
-    const bool intercept = alphas->problem.design.intercept;
-    const bool tall = alphas->reduction->factor.rows == features;
-    const lr_mat w = lr_take_mat(arena, features, alphas->count * targets);
-    double *roots = lr_take(arena, features, sizeof(double));
-    double *noise = lr_take(arena, features, sizeof(double));
-    LR_TRY(arena->status);
-    for (size_t j = 0; j < features; j++) {
-        const bool varies = lr_column_varies(moments, j, intercept);
-        const bool is_free = lr_penalty_factor(&alphas->problem.penalty, j) == 0;
-        roots[j] = varies ? sqrt(lr_ridge_factor(&alphas->problem, moments, j)) : 1;
-        noise[j] = varies ? lr_column_noise(moments, j, intercept) : 0;
-        if (!isnormal(roots[j]) && !(tall && is_free))
-            return LINREG_OK;
+static linreg_status solve_family(lr_arena *arena, lr_system system, const family *alphas,
+                                  lr_mat coefficients) {
+    const size_t targets = system.reduction.moments.targets;
+    lr_mat w;
+    LR_TRY(lr_system_factor(arena, &system, system.rows.factor, &w));
+    const lr_mat x = lr_take_mat(arena, system.inner.rows, alphas->count * targets);
+    w = system.wide_ridge ? lr_take_mat(arena, system.active, x.cols) : x;
+    if (arena->status != LINREG_OK || x.rows == 0 || system.basic < system.active)
+        return arena->status;
+    system.inverse_norm = lr_inverse_norm(system.inner, x.values);
+    if (!(lr_noise_share(&system) * alphas->spread < most_error))
+        return LINREG_OK;
+    LR_TRY(solve_ratios(arena, &system, alphas, x));
+    if (system.wide_ridge)
+        LR_TRY(lr_leave_row_space(arena, &system, x, w));
+    for (size_t k = 0; k < w.cols; k++) {
+        double *to = lr_col(coefficients, alphas->members[k / targets] * targets + k % targets);
+        for (size_t place = 0; place < coefficients.rows; place++) {
+            const size_t j = system.order[place];
+            to[j] = place < w.rows ? lr_col(w, k)[place] / system.lengths[j] : 0;
+        }
     }
-    bool solved = false;
-    LR_TRY((tall ? solve_tall : solve_wide)(arena, alphas, roots, noise, w, &solved));
-    for (size_t k = 0; solved && k < alphas->count; k++)
-        lr_mat_copy(lr_cols(w, k * targets, targets),
-                    lr_cols(coefficients, alphas->members[k] * targets, targets));
     return LINREG_OK;
 }
 
@@ -183,12 +116,12 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
                               const lr_problem *problem, const double *alphas, size_t count,
                               lr_mat coefficients) {
     lr_kernels()->fill(NAN, coefficients.values, coefficients.rows * coefficients.cols);
-    if (problem->rank_tolerance > 0 || lr_needs_active_set(problem) || reduction->factor.rows == 0)
+    if (lr_needs_active_set(problem))
         return LINREG_OK;
     const lr_mark start = lr_arena_mark(arena);
-    lr_reduction rows = *reduction;
-    LR_TRY(lr_undo_centring(arena, problem->design.intercept, &rows));
-    family next = {.reduction = &rows, .problem = *problem};
+    family next = {.problem = *problem};
+    lr_system base = {&next.problem, *reduction, .rows = *reduction};
+    LR_TRY(lr_undo_centring(arena, problem->design.intercept, &base.rows));
     next.members = lr_take(arena, count, sizeof(size_t));
     next.ratios = lr_take(arena, count, sizeof(double));
     LR_TRY(arena->status);
@@ -197,7 +130,7 @@ linreg_status lr_solve_alphas(lr_arena *arena, const lr_reduction *reduction,
         done = gather(alphas, count, done, &next);
         const lr_mark mark = lr_arena_mark(arena);
         if (next.count >= FEWEST_ALPHAS)
-            LR_TRY(solve_together(arena, &next, coefficients));
+            LR_TRY(solve_family(arena, base, &next, coefficients));
         lr_arena_rewind(arena, mark);
     }
     lr_arena_rewind(arena, start);

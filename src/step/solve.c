@@ -261,6 +261,7 @@ linreg_status lr_solve(lr_arena *arena, const lr_reduction *reduction, const lr_
     if (!lr_needs_active_set(problem)) {
         lr_mat w;
         LR_TRY(lr_system_factor(arena, system, system->rows.factor, &w));
+        LR_TRY(lr_measure_wide_ridge(arena, system));
         solution->settled = system->confined;
         return lr_solution_take(arena, w, solution);
     }

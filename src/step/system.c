@@ -120,6 +120,7 @@ linreg_status lr_system_factor(lr_arena *arena, lr_system *system, lr_mat data, 
         lr_col(top, place)[place] = sqrt(system->ridge[j]) / system->lengths[j];
     }
     LR_TRY(lr_qr_update(arena, top, rows, square && ridge, NULL));
+    system->inner = top;
     return lr_solve_at_rank(arena, system, top, *w);
 }
 

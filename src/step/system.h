@@ -35,8 +35,9 @@ typedef struct {
     lr_mat factor;
     double misfit;            /* how far, at most, one of them is from that */
     lr_minimum_norm shortest; /* if there are any */
-    /* For a wide ridge, `factor` and `shortest` are the data's alone, and every feature counts as
-   basic. `inner` is the triangle within the row space. See wide_ridge.c. */
+    /* Under a ridge, [U z] is the triangle of the data and the penalty, beside the targets. For a
+       wide ridge it is that within the row space, `factor` and `shortest` are the data's alone, and
+       every feature counts as basic. See wide_ridge.c. */
     lr_mat inner;
     bool wide_ridge, confined;
 
@@ -57,7 +58,7 @@ linreg_status lr_append_rows(lr_arena *arena, lr_mat more, lr_reduction *reducti
 linreg_status lr_undo_centring(lr_arena *arena, bool intercept, lr_reduction *reduction);
 
 /* Completes a system that has its problem and reductions, by factoring these rows of scaled units,
-   and solves it. */
+   and solves it. A wide ridge has yet to be measured. */
 linreg_status lr_system_factor(lr_arena *arena, lr_system *system, lr_mat data, lr_mat *w);
 
 /* One target's correction. */
@@ -73,8 +74,14 @@ linreg_status lr_system_correct(lr_arena *arena, const lr_system *system, const 
 
 /* rank.c */
 
-/* Whether the inverse norm shows every singular value of R to be well above the noise. */
-bool lr_is_clearly_independent(const lr_system *system);
+/* By the inverse norm, the most that the columns' noise can be of a singular value of R. */
+double lr_noise_share(const lr_system *system);
+
+/* Whether that shows every singular value to be well above the noise. The inverse norm is an
+   estimate that can be low, so this leaves a margin. */
+static inline bool lr_is_clearly_independent(const lr_system *system) {
+    return 16 * lr_noise_share(system) < 1;
+}
 
 /* Finds the rank of [A Z], which is a triangle or has fewer rows, and solves it. It may reorder the
    features. The factor takes over the memory of [A Z]. */
@@ -85,9 +92,9 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
 /* Prepares the projection from C. */
 linreg_status lr_minimum_norm_init(lr_arena *arena, lr_system *system);
 
-/* The projection p of v onto the rows of [I M]. p comes as zeros, and all three have a value for
-   each active feature. */
-void lr_project_on_rows(const lr_minimum_norm *shortest, const double *v, double *p, double *work);
+/* The projection p of each column of v onto the rows of [I M]. p comes as zeros, and all three have
+   a row for each active feature. */
+void lr_project_on_rows(const lr_minimum_norm *shortest, lr_mat v, lr_mat p, lr_mat work);
 
 /* Replaces a solution by the shortest with the same fitted values. */
 linreg_status lr_minimise_norm(lr_arena *arena, const lr_system *system, double *w);
@@ -107,7 +114,16 @@ static inline double lr_penalty_root(const lr_system *system, size_t place) {
 /* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
 
-/* For a system that was factored so, replaces a gradient in unit coordinates by the step that
+/* If a system was factored so, finds its inverse norm and condition, and whether it is confined. */
+linreg_status lr_measure_wide_ridge(lr_arena *arena, lr_system *system);
+
+/* Writes the square of rows that is the penalty in `inner`, over zeros. */
+void lr_write_penalty(const lr_system *system, lr_mat penalty);
+
+/* Turns solutions q in the coordinates of a wide ridge's `inner` into w, in unit coordinates. */
+linreg_status lr_leave_row_space(lr_arena *arena, const lr_system *system, lr_mat q, lr_mat w);
+
+/* For a wide ridge, replaces a gradient in unit coordinates by the step that
    zeroes it. `*size` gets the length of the change in the fitted values, the penalty's rows
    included. */
 linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, double *v, double *size);

@@ -12,16 +12,29 @@
 #include "linalg/triangle.h"
 #include "step/system.h"
 
-/* Writes w, in unit coordinates, from the pivots' q = p * sizes and a part outside the row space.
-   `room` has three columns of zeros. */
-static void leave_row_space(const lr_minimum_norm *shortest, const double *q, const double *outside,
-                            lr_mat room, double *w) {
-    double *v = lr_col(room, 0), *p = lr_col(room, 1);
-    for (size_t k = 0; k < shortest->others.rows; k++)
-        v[k] = q[k] / shortest->sizes[k];
-    lr_project_on_rows(shortest, v, p, lr_col(room, 2));
-    for (size_t k = 0; k < room.rows; k++)
-        w[shortest->places[k]] = (p[k] + (outside ? outside[k] : 0)) * shortest->sizes[k];
+void lr_write_penalty(const lr_system *system, lr_mat penalty) {
+    for (size_t k = 0; k < penalty.rows; k++)
+        lr_col(penalty, k)[k] =
+            lr_penalty_root(system, system->wide_ridge ? system->shortest.places[k] : k);
+    if (system->wide_ridge)
+        lr_solve_left(system->shortest.cholesky, LR_TRANSPOSED, penalty);
+}
+
+/* q is p times the pivots' sizes. */
+linreg_status lr_leave_row_space(lr_arena *arena, const lr_system *system, lr_mat q, lr_mat w) {
+    const lr_minimum_norm *shortest = &system->shortest;
+    const lr_mark mark = lr_arena_mark(arena);
+    const lr_mat v = lr_take_mat(arena, w.rows, w.cols), p = lr_take_mat(arena, w.rows, w.cols);
+    LR_TRY(lr_progress(arena, 8 * (double)(w.rows * w.cols) * (double)q.rows));
+    for (size_t j = 0; j < w.cols; j++)
+        for (size_t k = 0; k < q.rows; k++)
+            lr_col(v, j)[k] = lr_col(q, j)[k] / shortest->sizes[k];
+    lr_project_on_rows(shortest, v, p, w);
+    for (size_t j = 0; j < w.cols; j++)
+        for (size_t k = 0; k < w.rows; k++)
+            lr_col(w, j)[shortest->places[k]] = lr_col(p, j)[k] * shortest->sizes[k];
+    lr_arena_rewind(arena, mark);
+    return LINREG_OK;
 }
 
 /* The gradient's part outside is found from g_D - M^T g_B, so that the rounding error of a large
@@ -31,20 +44,23 @@ linreg_status lr_wide_ridge_step(lr_arena *arena, const lr_system *system, doubl
     const lr_minimum_norm *shortest = &system->shortest;
     const lr_mat m = shortest->others;
     const lr_mark mark = lr_arena_mark(arena);
-    const lr_mat room = lr_take_mat(arena, system->active, 6);
+    const lr_mat room = lr_take_mat(arena, system->active, 4);
     LR_TRY(arena->status);
-    double *inside = lr_col(room, 3), *outside = lr_col(room, 4), *projected = lr_col(room, 5);
+    double *inside = lr_col(room, 0), *outside = lr_col(room, 1);
     for (size_t k = 0; k < room.rows; k++)
         (k < m.rows ? inside : outside)[k] = v[shortest->places[k]] * shortest->sizes[k];
     lr_gemv(-1, m, LR_TRANSPOSED, inside, 1, outside + m.rows);
-    lr_project_on_rows(shortest, outside, projected, lr_col(room, 2));
-    lr_axpy(-1, projected, outside, room.rows);
+    lr_project_on_rows(shortest, lr_cols(room, 1, 1), lr_cols(room, 2, 1), lr_cols(room, 3, 1));
+    lr_axpy(-1, lr_col(room, 2), outside, room.rows);
     for (size_t k = 0; k < m.rows; k++)
         inside[k] = (inside[k] - outside[k]) / shortest->sizes[k];
     lr_forward_solve(system->inner, inside);
     *size = hypot(lr_norm(inside, m.rows), system->confined ? 0 : lr_norm(outside, room.rows));
     lr_back_solve(system->inner, inside);
-    leave_row_space(shortest, inside, system->confined ? NULL : outside, room, v);
+    LR_TRY(lr_leave_row_space(arena, system, lr_mat_of(inside, m.rows, 1),
+                              lr_mat_of(v, room.rows, 1)));
+    for (size_t k = 0; k < room.rows && !system->confined; k++)
+        v[shortest->places[k]] += outside[k] * shortest->sizes[k];
     lr_arena_rewind(arena, mark);
     return LINREG_OK;
 }
@@ -69,14 +85,16 @@ static void apply_square(const void *context, double *v) {
     lr_gemv(1, c, LR_TRANSPOSED, rows->fitted, 1, v + factor.rows);
 }
 
-/* It can fail only for memory, which the arena remembers. */
+/* It can fail only for memory or by cancellation, which the arena remembers. */
 static void apply_inverse(const void *context, double *v) {
     const penalised_rows *rows = context;
     double size;
     lr_wide_ridge_step(rows->arena, rows->system, v, &size);
 }
 
-static linreg_status measure(lr_arena *arena, lr_system *system) {
+linreg_status lr_measure_wide_ridge(lr_arena *arena, lr_system *system) {
+    if (!system->wide_ridge)
+        return LINREG_OK;
     const penalised_rows rows = {arena, system,
                                  lr_take(arena, system->factor.rows, sizeof(double))};
     double *work = lr_take(arena, system->active, sizeof(double));
@@ -98,9 +116,7 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
     const lr_mat r = lr_cols(system->factor, 0, inner.rows),
                  below = lr_take_mat(arena, inner.rows, inner.cols);
     LR_TRY(arena->status);
-    for (size_t k = 0; k < inner.rows; k++)
-        lr_col(below, k)[k] = 1 / shortest->sizes[k];
-    lr_solve_left(shortest->cholesky, LR_TRANSPOSED, lr_cols(below, 0, inner.rows));
+    lr_write_penalty(system, lr_cols(below, 0, inner.rows));
     LR_TRY(lr_qr_update(arena, inner, below, false, NULL));
     for (size_t k = 0; k < inner.rows; k++) {
         const lr_mat column = lr_cols(system->factor, shortest->places[k], 1);
@@ -121,18 +137,15 @@ linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat row
     LR_TRY(lr_solve_at_rank(arena, system, rows, w));
     system->tolerance = system->problem->rank_tolerance;
     const size_t rank = system->basic;
-    const lr_mat inner = lr_take_mat(arena, rank, rank + w.cols), q = lr_cols(inner, rank, w.cols);
-    const lr_mat room = lr_take_mat(arena, system->active, 3);
-    LR_TRY(factor_inner(arena, system, lr_part(rows, 0, system->active, rank, w.cols), inner));
-    system->inner = lr_cols(inner, 0, rank);
-    LR_TRY(lr_solve_triangle(arena, system->inner, q));
-    for (size_t target = 0; target < w.cols; target++) {
-        lr_mat_clear(room);
-        leave_row_space(&system->shortest, lr_col(q, target), NULL, room, lr_col(w, target));
-    }
+    const lr_mat q = lr_part(rows, 0, system->active, rank, w.cols);
+    system->inner = lr_take_mat(arena, rank, rank + w.cols);
+    LR_TRY(factor_inner(arena, system, q, system->inner));
+    lr_mat_copy(lr_cols(system->inner, rank, w.cols), q);
+    LR_TRY(lr_solve_triangle(arena, lr_cols(system->inner, 0, rank), q));
+    LR_TRY(lr_leave_row_space(arena, system, q, w));
     system->basic = system->active;
     system->misfit = 0;
     for (size_t place = 0; place < system->active; place++)
         system->states[system->order[place]] = LINREG_STATE_INDEPENDENT;
-    return measure(arena, system);
+    return LINREG_OK;
 }
