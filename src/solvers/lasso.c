@@ -40,9 +40,10 @@ static const double usual_tolerance = 1e-7;
 /* Conjugate gradients stop for another sweep once the squared slopes have fallen this far. */
 static const double enough_progress = 1e-2;
 
-/* Along a dependence, conjugate gradients run without limit. Coming back from this many times the
-   root of the loss leaves 10 digits in the running residual, so from further it starts afresh. */
-static const double furthest_return = 1e6;
+/* Along a dependence a conjugate step has no limit, and the way back would leave nothing but
+   rounding in the running residual. A step of this many times the root of the loss leaves 8 digits.
+ */
+static const double longest_step = 1e8;
 
 /* Features that would enter under this share of their L1 factor join the violators, so that a check
    of all is seldom repeated. */
@@ -323,7 +324,7 @@ static double find_slopes(const lasso *t, double *image) {
 
 /* Minimises the quadratic that the objective is while the signs hold, heedless of them. Returns
    whether it has reached the minimum. */
-static bool conjugate_gradients(const lasso *t, size_t steps) {
+static bool conjugate_gradients(const lasso *t, size_t steps, double longest) {
     const lr_quadratic *q = &t->q;
     const solver *s = t->s;
     const size_t rows = q->columns->length;
@@ -334,13 +335,14 @@ static bool conjugate_gradients(const lasso *t, size_t steps) {
             return true;
         for (size_t i = 0; i < rows; i++)
             s->image[i] = newest[i] + (done ? keep * s->image[i] : 0);
-        double curvature = lr_kernels()->dot(s->image, s->image, rows);
+        double curvature = lr_kernels()->dot(s->image, s->image, rows), terms = 0;
         for (size_t k = 0; k < s->active.count; k++) {
             const double d = s->direction[k] = s->slopes[k] + (done ? keep * s->direction[k] : 0);
             curvature += q->ridges[s->active.features[k]] * d * d;
+            terms += pow(d * q->lengths[s->active.features[k]], 2);
         }
         const double step = squares / curvature;
-        if (!isfinite(step))
+        if (!(step * sqrt(terms) <= longest))
             break;
         for (size_t k = 0; k < s->active.count; k++)
             q->w[s->active.features[k]] += step * s->direction[k];
@@ -356,18 +358,13 @@ static bool project(const lasso *t) {
     const lr_quadratic *q = &t->q;
     solver *s = t->s;
     const size_t before = s->active.count;
-    double distance = 0;
     for (size_t k = 0; k < before; k++) {
         const size_t j = s->active.features[k];
         const double kept = lr_clamp(q->coordinates[j], s->sides[k], q->w[j]);
         s->slopes[k] = q->w[j] - kept;
         q->w[j] = kept;
-        distance += fabs(s->slopes[k]) * q->lengths[j];
     }
-    if (distance <= furthest_return * t->root_loss)
-        lr_vectors_add(q->columns, s->active, 1, s->slopes, q->residual);
-    else
-        lr_operator_residual(t->search->op, t->point->target, q->w, q->residual);
+    lr_vectors_add(q->columns, s->active, 1, s->slopes, q->residual);
     activate(t, s->active);
     return s->active.count < before;
 }
@@ -385,7 +382,7 @@ static bool polish(lasso *t, size_t steps) {
     activate(t, q->working);
     bool projected = true;
     for (size_t round = 0; round < MOST_ROUNDS && projected; round++) {
-        const bool settled = conjugate_gradients(t, steps);
+        const bool settled = conjugate_gradients(t, steps, longest_step * sqrt(start_loss));
         projected = project(t);
         measure(t);
         if (t->point->loss <= start_loss * (1 + LR_LOSS_ERROR))

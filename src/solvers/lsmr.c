@@ -184,6 +184,7 @@ typedef struct {
     lsmr_cycle cycle;
     lr_norms norms;  /* at its start */
     double per_norm; /* a gradient for z that is this short makes sure of a norm of 1 */
+    double longest;  /* of the columns, in the cycle's units */
 } target_cycle;
 
 typedef struct {
@@ -233,9 +234,12 @@ static void review(const lsmr *l, lr_search_point *point) {
     const double *units = t->norms.gradient < before / 4 ? t->cycle.units : l->even_units;
     start_cycle(&t->cycle, units, point);
     t->per_norm = t->cycle.gradient / t->norms.gradient / 2;
-    for (size_t j = 0; j < l->search->features; j++)
-        if (units[j] > 0 && units[j] < t->per_norm * l->even_units[j])
-            t->per_norm = units[j] / l->even_units[j];
+    t->longest = 0;
+    for (size_t j = 0; j < l->search->features; j++) {
+        const double length = units[j] > 0 ? units[j] / l->even_units[j] : NAN;
+        t->per_norm = length < t->per_norm ? length : t->per_norm;
+        t->longest = length > t->longest ? length : t->longest;
+    }
 }
 
 /* The iteration at which to start keeping directions: when the search has cost about as much as
@@ -249,6 +253,8 @@ static size_t patience(const lr_search *search) {
     return lr_max(rank, lr_min(break_even, USUAL_ITERATIONS / 2));
 }
 
+/* A cycle must stop once its gradient is the rounding of the longest column's. To go on would take
+   the rounding of a dependence for data, and send w along it without limit. */
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
     const lr_search *search = l->search;
@@ -257,6 +263,7 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     take_step(c, point->w, l->scratch);
     point->loss = c->residual * c->residual;
     bool is_spent = c->is_exhausted || c->gradient <= most_progress * c->start_gradient ||
+                    c->gradient <= LR_ROUNDOFF * t->longest * c->residual ||
                     c->residual <= fmin(t->norms.residual_noise, c->start_residual / 4);
     if (search->iterations == patience(search)) {
         const size_t features = search->features;
