@@ -52,6 +52,10 @@ static const double noise_margin = 16;
 /* A cycle that has lowered its gradient by this factor is past what double can resolve. */
 static const double most_progress = 1e-17;
 
+/* The rounding error of a gradient, over the column's length and the residual's, with room for the
+   shifts of sparse columns. */
+static const double gradient_rounding = 4 * LR_SUM_ERROR;
+
 /* Each cycle of a probe lowers the gradient by the first factor. The columns are independent once
    every coefficient has fallen from about 1 to the second. */
 static const double probe_progress = 1e-10, probe_goal = 1e-5;
@@ -263,7 +267,7 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     take_step(c, point->w, l->scratch);
     point->loss = c->residual * c->residual;
     bool is_spent = c->is_exhausted || c->gradient <= most_progress * c->start_gradient ||
-                    c->gradient <= LR_ROUNDOFF * t->longest * c->residual ||
+                    c->gradient <= gradient_rounding * t->longest * c->residual ||
                     c->residual <= fmin(t->norms.residual_noise, c->start_residual / 4);
     if (search->iterations == patience(search)) {
         const size_t features = search->features;
@@ -314,8 +318,8 @@ static double probe(const lsmr *l, const double *units, size_t cycles, double *w
     return 0;
 }
 
-/* The units in which to find the shortest w: the caller's, over the largest column's, unless even
-   ones are near those or the columns are independent. */
+/* The units in which to find the shortest w: the caller's, over the largest column's, unless the
+   columns are independent. Where they are about even, a probe would cost more than it saves. */
 static const double *choose_units(const lsmr *l, double *callers, double *scratch) {
     const lr_column *columns = l->search->op->moments.columns;
     const double *even = l->even_units;
@@ -330,7 +334,7 @@ static const double *choose_units(const lsmr *l, double *callers, double *scratc
             longest = fmax(longest, callers[j] / even[j]);
         }
     }
-    return longest <= 2 * shortest || probe(l, even, 1, scratch) > 0 ? even : callers;
+    return longest > 2 * shortest && probe(l, even, 1, scratch) > 0 ? even : callers;
 }
 
 /* Where a column's ridge is too weak to bound the loss at the least tolerance, only the data can.
