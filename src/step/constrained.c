@@ -33,7 +33,7 @@ enum {
 };
 
 /* Solving on the rows' side magnifies rounding errors by the sum of each feature's squares over its
-   ridge. One correction makes up for a factor as large as this. */
+   ridge. A second solve, from the first, makes up for a factor as large as this. */
 static const double most_wide_loss = 0x1p30;
 
 /* Up to this condition number, each Newton step on a Gram matrix gains at least 6 digits. */
@@ -379,7 +379,7 @@ static linreg_status minimise(lr_arena *arena, search *at) {
     LR_TRY(lr_tableau_satisfy(arena, &at->tableau));
     const double start = length_of_terms(at);
     LR_TRY(descend(arena, at));
-    if (start > furthest_start * length_of_terms(at))
+    if (start > furthest_start * length_of_terms(at) || (at->small->wide && at->z))
         LR_TRY(descend(arena, at));
     return lr_tableau_satisfy(arena, &at->tableau); /* which only rounding can have undone */
 }

@@ -30,13 +30,18 @@ static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     LR_TRY(lr_mark_stand_ins(arena, system->problem, &system->reduction, system->states));
     for (size_t j = 0, aside = features; j < features; j++) {
         const bool varies = system->states[j] != LINREG_STATE_CONSTANT;
-        const double length = lr_column_length(moments, j, intercept);
         const double ridge = system->ridge[j] = lr_ridge_factor(system->problem, moments, j);
-        system->lengths[j] = ridge > 0 ? sqrt(length * length + ridge) : length;
+        system->lengths[j] = lr_column_length(moments, j, intercept);
         system->order[varies && ridge < LR_HUGE_SQUARE ? system->active++ : --aside] = j;
     }
     system->basic = system->active;
     return LINREG_OK;
+}
+
+void lr_lengthen_by_ridge(const lr_system *system) {
+    for (size_t j = 0; j < system->reduction.moments.features; j++)
+        if (system->ridge[j] > 0)
+            system->lengths[j] = sqrt(system->lengths[j] * system->lengths[j] + system->ridge[j]);
 }
 
 linreg_status lr_append_rows(lr_arena *arena, lr_mat more, lr_reduction *reduction) {
@@ -105,6 +110,8 @@ linreg_status lr_system_factor(lr_arena *arena, lr_system *system, lr_mat data, 
     LR_TRY(choose_active(arena, system));
     const size_t active = system->active;
     *w = lr_take_mat(arena, active, system->reduction.moments.targets);
+    if (data.rows >= active)
+        lr_lengthen_by_ridge(system);
     LR_TRY(gather(arena, system, data, &rows));
     if (rows.rows < active)
         return (ridge ? lr_solve_wide_ridge : lr_solve_at_rank)(arena, system, rows, *w);

@@ -50,6 +50,9 @@ typedef struct {
 
 /* system.c */
 
+/* Counts the penalty's rows in the lengths, which were the data's alone. */
+void lr_lengthen_by_ridge(const lr_system *system);
+
 /* Puts more rows under a reduction's, in a copy from the arena. They become a triangle if they are
    as many as the features. */
 linreg_status lr_append_rows(lr_arena *arena, lr_mat more, lr_reduction *reduction);
@@ -111,7 +114,8 @@ static inline double lr_penalty_root(const lr_system *system, size_t place) {
     return fmax(sqrt(system->ridge[j]) / system->lengths[j], 1 / (LR_LARGE * LR_LARGE));
 }
 
-/* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows. */
+/* Factors and solves an [A Z] with fewer rows than features. The penalty is not among the rows,
+   nor yet in the lengths. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w);
 
 /* If a system was factored so, finds its inverse norm and condition, and whether it is confined. */

@@ -129,13 +129,36 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
     return lr_qr_update(arena, inner, below, false, NULL);
 }
 
-/* A tolerance for the rank is about the penalised problem, so the data's own rank goes without
-   it. */
+/* The part of a feature's length that is the data's. */
+static double data_share(const lr_system *system, size_t place) {
+    const size_t j = system->order[place];
+    return lr_column_length(&system->reduction.moments, j, system->problem->design.intercept) /
+           system->lengths[j];
+}
+
+/* Brings [R C] and the sizes to the unit coordinates that count the penalty. `stretch` is scratch.
+ */
+static void count_penalty(const lr_system *system, double *stretch) {
+    const lr_mat factor = system->factor;
+    lr_lengthen_by_ridge(system);
+    for (size_t i = 0; i < factor.rows; i++)
+        stretch[i] = 1 / data_share(system, i);
+    for (size_t j = 0; j < factor.cols; j++) {
+        const double share = data_share(system, j);
+        for (size_t i = 0; i < factor.rows; i++)
+            lr_col(factor, j)[i] *= j < factor.rows ? share : share * stretch[i];
+        system->shortest.sizes[j] = 1 / lr_penalty_root(system, system->shortest.places[j]);
+    }
+}
+
+/* The data's own rank goes without the penalty, which would make a short column look like noise;
+   and without a tolerance, which is about the penalised problem. */
 linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat rows, lr_mat w) {
     system->tolerance = 0;
     system->wide_ridge = true;
     LR_TRY(lr_solve_at_rank(arena, system, rows, w));
     system->tolerance = system->problem->rank_tolerance;
+    count_penalty(system, w.values);
     const size_t rank = system->basic;
     const lr_mat q = lr_part(rows, 0, system->active, rank, w.cols);
     system->inner = lr_take_mat(arena, rank, rank + w.cols);
