@@ -79,7 +79,7 @@ typedef struct {
     /* If this has room, each v is kept in it, and the later ones are made orthogonal to them. */
     lr_mat basis;
     size_t kept;
-    bool is_exhausted; /* the latest v lay among those */
+    bool is_exhausted; /* the latest v lay among those, or the latest step was refused */
 } lsmr_cycle;
 
 static void reorthogonalise(lsmr_cycle *c) {
@@ -127,6 +127,18 @@ static void bidiagonalise(lsmr_cycle *c, double *product) {
     find_v(c, squares, product);
 }
 
+/* Whether LSQR's step would move w far for a slope that is only rounding error. It would then be
+   taking the rounding of a dependence for data, and would follow that without limit. Its direction
+   changes the fit by rho, and the step changes it by phi. */
+static bool follows_rounding(const lsmr_cycle *c, double rho, double phi, double *scratch) {
+    const size_t features = c->search->features;
+    for (size_t j = 0; j < features; j++)
+        scratch[j] = c->direction[j] * c->search->op->lengths[j];
+    const double singular_value = rho / sqrt(lr_dot(scratch, scratch, features));
+    return fabs(phi) * singular_value <= gradient_rounding * c->residual &&
+           fabs(phi) / singular_value > fitted_error * c->residual;
+}
+
 /* A Givens rotation turns the bidiagonal's new column into LSQR's step, and w goes part of the way
    to where that leads. Each step of LSQR is conjugate to all before, so their lags add up. */
 static void take_step(lsmr_cycle *c, double *w, double *scratch) {
@@ -135,6 +147,10 @@ static void take_step(lsmr_cycle *c, double *w, double *scratch) {
     bidiagonalise(c, scratch);
     const double rho = hypot(c->rho_bar, c->beta), cosine = c->rho_bar / rho, sine = c->beta / rho;
     const double phi = cosine * c->phi_bar, step = phi / rho, turn = sine * c->alpha / rho;
+    if (follows_rounding(c, rho, phi, scratch)) {
+        c->is_exhausted = true;
+        return;
+    }
     c->rho_bar = -cosine * c->alpha;
     c->phi_bar *= sine;
     const double theirs = fabs(c->phi_bar * c->rho_bar), both = hypot(c->gradient, theirs);
@@ -188,7 +204,6 @@ typedef struct {
     lsmr_cycle cycle;
     lr_norms norms;  /* at its start */
     double per_norm; /* a gradient for z that is this short makes sure of a norm of 1 */
-    double longest;  /* of the columns, in the cycle's units */
 } target_cycle;
 
 typedef struct {
@@ -238,12 +253,9 @@ static void review(const lsmr *l, lr_search_point *point) {
     const double *units = t->norms.gradient < before / 4 ? t->cycle.units : l->even_units;
     start_cycle(&t->cycle, units, point);
     t->per_norm = t->cycle.gradient / t->norms.gradient / 2;
-    t->longest = 0;
-    for (size_t j = 0; j < l->search->features; j++) {
-        const double length = units[j] > 0 ? units[j] / l->even_units[j] : NAN;
-        t->per_norm = length < t->per_norm ? length : t->per_norm;
-        t->longest = length > t->longest ? length : t->longest;
-    }
+    for (size_t j = 0; j < l->search->features; j++)
+        if (units[j] > 0 && units[j] < t->per_norm * l->even_units[j])
+            t->per_norm = units[j] / l->even_units[j];
 }
 
 /* The iteration at which to start keeping directions: when the search has cost about as much as
@@ -257,8 +269,6 @@ static size_t patience(const lr_search *search) {
     return lr_max(rank, lr_min(break_even, USUAL_ITERATIONS / 2));
 }
 
-/* A cycle must stop once its gradient is the rounding of the longest column's. To go on would take
-   the rounding of a dependence for data, and send w along it without limit. */
 static linreg_status iterate(void *solver, lr_search_point *point) {
     const lsmr *l = solver;
     const lr_search *search = l->search;
@@ -267,7 +277,6 @@ static linreg_status iterate(void *solver, lr_search_point *point) {
     take_step(c, point->w, l->scratch);
     point->loss = c->residual * c->residual;
     bool is_spent = c->is_exhausted || c->gradient <= most_progress * c->start_gradient ||
-                    c->gradient <= gradient_rounding * t->longest * c->residual ||
                     c->residual <= fmin(t->norms.residual_noise, c->start_residual / 4);
     if (search->iterations == patience(search)) {
         const size_t features = search->features;
@@ -304,7 +313,7 @@ static double probe(const lsmr *l, const double *units, size_t cycles, double *w
         lr_search_point point = {.target = LR_NO_TARGET, .w = w, .gradient = l->scratch};
         evaluate(c, &point);
         start_cycle(c, units, &point);
-        while (c->gradient > probe_progress * fmin(c->start_gradient, 1) &&
+        while (c->gradient > probe_progress * fmin(c->start_gradient, 1) && !c->is_exhausted &&
                steps++ < PROBE_ITERATIONS && search->op->arena->status == LINREG_OK) {
             take_step(c, w, l->scratch);
             double largest = 0;

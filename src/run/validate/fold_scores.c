@@ -110,8 +110,8 @@ static linreg_status add_losses(const fold_job *f, const lr_dataset *data,
     lr_visitor visitors[LARGEST_GROUP];
     lr_sweep sweep;
     LR_TRY(lr_sweep_plan(f->arena, data, partition, lr_block_rows(data), f->run,
-                          columns < GEMM_COLUMNS ? f->run->threads : 1,
-                          (4 + columns) * (1 + folds->w.rows), columns, &sweep));
+                         columns < GEMM_COLUMNS ? f->run->threads : 1,
+                         (4 + columns) * (1 + folds->w.rows), columns, &sweep));
     for (size_t k = 0; k < (partition ? partition->parts : 1); k++) {
         folds[k].tallies = lr_take_zeros(f->arena, sweep.slots, columns * sizeof(lr_tally));
         visitors[k] = (lr_visitor){add_block, add_slot, &folds[k], LINREG_STAGE_REDUCE};
@@ -274,8 +274,8 @@ static linreg_status summarise_group(fold_job *f) {
     lr_frame frame;
     if (together) {
         lr_sweep sweep;
-        LR_TRY(lr_sweep_plan(f->arena, data, &parts.partition, lr_block_rows(data), f->run, f->run->threads,
-                              4 * width + cells / 8, cells, &sweep));
+        LR_TRY(lr_sweep_plan(f->arena, data, &parts.partition, lr_block_rows(data), f->run,
+                             f->run->threads, 4 * width + cells / 8, cells, &sweep));
         LR_TRY(lr_guess_frame(f->arena, data, sweep.blocks, false, &frame));
         for (size_t k = 0; k < parts.partition.parts; k++)
             LR_TRY(lr_accumulator_init(f->arena, data, sweep.slots, &accumulators[k]));
