@@ -348,7 +348,7 @@ linreg_status lr_solve_at_rank(lr_arena *arena, lr_system *system, lr_mat rows, 
     const size_t basic = rows.rows = system->basic;
     if (basic == system->active) {
         lr_mat_copy(lr_cols(rows, basic, w.cols), w);
-        if (!system->reduction.merged || w.cols > 1)
+        if (!system->reduction.moments.merged || w.cols > 1)
             return lr_solve_triangle(arena, system->factor, w);
         lr_back_solve(system->factor, w.values);
         return LINREG_OK;

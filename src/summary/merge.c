@@ -102,9 +102,10 @@ linreg_status lr_running_round(lr_arena *arena, const lr_running *sum, bool squa
     for (size_t k = 0; k < features; k++)
         rows += sum->in_use[k] || square || sum->moments.rows > features;
     *reduction = (lr_reduction){sum->moments, lr_take_mat(arena, rows, width),
-                                lr_take(arena, width - features, sizeof(double)), sum->loss, true};
+                                lr_take(arena, width - features, sizeof(double)), sum->loss};
     lr_column *columns = reduction->moments.columns = lr_take(arena, width, sizeof *columns);
     LR_TRY(arena->status);
+    reduction->moments.merged = true;
     reduction->moments.weight = sum->weight.hi;
     reduction->moments.log_weights = sum->log_weights.hi;
     for (size_t k = 0, i = 0; k < sum->height; i += sum->in_use[k++] || rows == features)

@@ -30,6 +30,7 @@ typedef struct lr_moments {
        give a penalty its count of rows and its spreads. */
     const struct lr_moments *original;
     const double *spreads; /* NULL; or with origins, those that a standardised penalty sees */
+    bool merged;           /* they are a running summary's, whose factor is solved without dgels */
 } lr_moments;
 
 /* The weighted products of the centred columns. */

@@ -18,7 +18,6 @@ typedef struct {
     /* If Gram matrices went into it, the relative error that they may have left in any quadratic
        form of R^T R, in units of roundoff. 0 if it is all Householder's work. */
     double gram_loss;
-    bool merged; /* it is no single fit's, and so is solved without the overhead of dgels */
 } lr_reduction;
 
 /* Refuses a factor of more than LR_MOST_CELLS cells. */
