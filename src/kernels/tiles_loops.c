@@ -263,13 +263,14 @@ static void eliminate(const lr_tile_plan *plan, lr_tile *tile) {
             column *c = &f->columns[k];
             for (size_t i = 1; i <= k; i++)
                 c->cells[i] = normalised(c->cells[i]);
-            const vec pivot = c->cells[k].hi, least = least_pivot * size_of(f, c);
+            const vec pivot = c->cells[k].hi, reciprocal = in_register(1 / pivot);
+            const vec least = least_pivot * size_of(f, c);
             const vec_bits aside = (vec_bits)(c->length == 0);
             const vec_bits kept = ~aside & (vec_bits)(pivot > least);
             const vec_bits dependent = (vec_bits)(magnitude(pivot) <= least);
             give_up_unless(f, plan->ridge > 0 ? aside | kept : aside | kept | dependent);
             f->rank += only(kept, splat(1));
-            c->reciprocal = only(kept, 1 / pivot);
+            c->reciprocal = only(kept, reciprocal);
             divide_row(f, k);
         }
         for (fits *f = tile->room; f; f = f->next) {

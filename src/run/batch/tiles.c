@@ -302,9 +302,6 @@ static void solve_tile(tiler *worker) {
     const lr_tile_plan *plan = worker->plan;
     lr_tile *tile = &worker->tile;
     if (tile->count > 0 && goes_on(worker, LR_TILE * (1 + plan->features) + job->most_reread)) {
-        const double *figures = lr_figures_at(job->fits->batch, *worker->fits, *plan->numbers);
-        for (size_t k = 0; k < tile->count * plan->at.count; k += LR_PAD) /* to write them sooner */
-            lr_fetch((uintptr_t)figures + k * sizeof *figures);
         worker->kernels->centre(plan, tile);
         for (size_t lane = 0; plan->at.means && !job->in_basis && lane < tile->count; lane++)
             set_aside_stand_ins(worker, lane);
