@@ -1,6 +1,7 @@
 /* Batches against exact arithmetic, and what must not change their bits. */
 #include "batches.h"
 #include "oracle.h"
+#include "run/batch/batch.h"
 #include "structured.h"
 
 #include <math.h>
@@ -321,7 +322,7 @@ static void test_a_large_value_leaves_no_trace(void **state) {
 }
 
 /* Only the fits that hold the row take a second try, which must not move the later ones that take
-   it in any case. */
+   it in any case: not even in the low parts, which now and then decide a last bit. */
 static void test_a_second_try_leaves_no_trace(void **state) {
     (void)state;
     structured s =
@@ -329,14 +330,13 @@ static void test_a_second_try_leaves_no_trace(void **state) {
     for (size_t i = 100; i < s.rows; i++)
         s.x[3 * i + 2] = s.x[3 * i] + 1e-11 * s.x[3 * i + 2];
     batch_case c = rolling(&s, 27, NULL);
-    size_t each;
-    double *clean = all_figures(&c, &each);
+    linreg_batch *clean = batch_of(&c);
     s.x[90] = s.x[92] = 1e10;
-    double *spiked = all_figures(&c, &each);
-    assert_memory_equal(clean + 31 * each, spiked + 31 * each,
-                        (c.count - 31) * each * sizeof *clean);
-    free(clean);
-    free(spiked);
+    linreg_batch *spiked = batch_of(&c);
+    assert_memory_equal(lr_figures_at(clean, 31, 0), lr_figures_at(spiked, 31, 0),
+                        (c.count - 31) * clean->at.count * sizeof(double));
+    linreg_batch_free(clean);
+    linreg_batch_free(spiked);
     free_case(&c, &s);
 }
 
