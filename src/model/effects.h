@@ -12,7 +12,7 @@
    features and effects that is 0 on every training row. Any multiple of it could be added to the
    model, so a prediction is determined only where the probe's is 0. */
 typedef struct lr_effects {
-    lr_arena memory; /* of all that follows */
+    lr_arena memory; /* of all that follows; first, for linreg_model_free() */
     lr_graph graph;  /* its terms and centres; and its cells, if intervals are kept */
     size_t rank;     /* of all the terms, which span the intercept if there is one */
     bool exact_rank; /* in a file of release 1.1, that of three columns or more is an upper bound */

@@ -1,7 +1,6 @@
 /* Making a model, and the getters that only read it. */
 #include "model/model.h"
 
-#include "model/effects.h"
 #include "model/methods.h"
 #include "rows/empty_cells.h"
 #include "terms/names.h"
@@ -104,8 +103,8 @@ void linreg_model_free(linreg_model *model) {
     if (!model)
         return;
     free(model->sandwich);
-    if (model->effects)
-        lr_arena_free(&model->effects->memory);
+    if (model->effects) /* which start with their arena */
+        lr_arena_free((lr_arena *)model->effects);
     free(model->effects);
     free(model->instrument_tests);
     free(model->empty_cells);
