@@ -1,13 +1,15 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #include "base/memory.h"
-
-#include "base/os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 enum {
     ALIGNMENT = 64,
-    LARGE_BLOCK = 4 << 20
+    HUGE_PAGE = 2 << 20
 };
 
 struct lr_chunk {
@@ -21,8 +23,13 @@ static void *allocate(size_t header, size_t count, size_t size) {
     if (!memory)
         lr_record_error(LINREG_NOWHERE, LINREG_NOWHERE, "there is no memory for %.3g bytes",
                         (double)count * (double)size);
-    else if (bytes >= LARGE_BLOCK)
-        lr_prefer_huge_pages(memory, header + bytes);
+#ifdef __linux__
+    /* With huge pages, the first touch of a large array costs one page fault in place of 512. */
+    const size_t before = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && bytes >= (size_t)2 * HUGE_PAGE)
+        (void)madvise((char *)memory + before, (header + bytes - before) / HUGE_PAGE * HUGE_PAGE,
+                      MADV_HUGEPAGE);
+#endif
     return memory;
 }
 

@@ -46,27 +46,14 @@ INLINE void gram_tile(lr_mat a, size_t i, size_t height, size_t j, lr_mat gram, 
     }
 }
 
-/* Each height has a function to itself, since a tile needs every register. */
-typedef void (*tile)(const lr_mat *a, size_t i, size_t j, const lr_mat *gram, uintptr_t ahead);
-
-#define DEFINE_TILE(lane)                                                                          \
-    static void tile_##lane(const lr_mat *a, size_t i, size_t j, const lr_mat *gram,               \
-                            uintptr_t ahead) {                                                     \
-        gram_tile(*a, i, (lane) + 1, j, *gram, ahead);                                             \
+/* It is apart from its caller, since a tile needs every register. */
+static __attribute__((noinline)) void add_tile(const lr_mat *a, size_t i, size_t height, size_t j,
+                                               const lr_mat *gram, uintptr_t ahead) {
+    UNROLLED for (size_t constant = LANES; constant > 0; constant--) {
+        if (height == constant)
+            gram_tile(*a, i, constant, j, *gram, ahead);
     }
-#define TILE(lane, unused) tile_##lane
-
-/* clang-format off */
-DEFINE_TILE(0) DEFINE_TILE(1)
-#if LANES > 2
-DEFINE_TILE(2) DEFINE_TILE(3)
-#endif
-#if LANES > 4
-DEFINE_TILE(4) DEFINE_TILE(5) DEFINE_TILE(6) DEFINE_TILE(7)
-#endif
-
-static const tile tiles[] = {EACH_LANE(TILE, 0)};
-/* clang-format on */
+}
 
 /* Rows `top` to top + STRIP of the Gram matrix, from column `first` up to `end`. A block of several
    bands is too large for the second cache, so some tiles fetch the next strip's columns. */
@@ -80,7 +67,7 @@ static void gram_strip(lr_mat a, size_t top, size_t first, size_t end, lr_mat gr
                 coming < lr_min(top + (size_t)2 * STRIP, first) && turn++ % 3 == 0
                     ? (uintptr_t)lr_col(a, coming++)
                     : claim_ahead(ahead, a.rows * sizeof(double), lr_col(a, i));
-            tiles[lr_min(bottom - i, LANES) - 1](&a, i, j, &gram, next);
+            add_tile(&a, i, lr_min(bottom - i, LANES), j, &gram, next);
         }
     }
 }

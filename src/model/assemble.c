@@ -3,23 +3,6 @@
 #include "step/constrained.h"
 #include "terms/origins.h"
 
-static void describe_training(const lr_moments *moments, linreg_model *model) {
-    const double rows = (double)moments->rows, mean_weight = moments->weight / rows;
-    const double root_weight = sqrt(moments->weight);
-    model->rows = moments->rows;
-    model->mean_weight = mean_weight / moments->weight_scale;
-    model->log_weights =
-        moments->log_weights - (model->mean_weight == 1 ? 0 : rows * log(model->mean_weight));
-    for (size_t j = 0; j < moments->features + moments->targets; j++) {
-        const lr_column *column = &moments->columns[j];
-        const double unit = 1 / column->scale;
-        model->means[j] = column->mean.hi * unit;
-        model->means_low[j] = column->mean.lo * unit;
-        model->exact[j] = column->exact;
-        model->deviations[j] = column->norm / root_weight * unit;
-    }
-}
-
 /* The prediction at the means as the model holds them, without their low parts. */
 static double at_rounded_means(const lr_estimate *estimate, const lr_moments *moments,
                                bool intercept, size_t target) {
@@ -98,7 +81,19 @@ static linreg_status describe_estimate(const lr_moments *moments, const lr_estim
     model->method = estimate->method;
     model->figures = lr_figures_of(&model->problem, model->method);
     model->condition = NAN;
-    describe_training(moments, model);
+    const double rows = (double)moments->rows, root_weight = sqrt(moments->weight);
+    model->rows = moments->rows;
+    model->mean_weight = moments->weight / rows / moments->weight_scale;
+    model->log_weights =
+        moments->log_weights - (model->mean_weight == 1 ? 0 : rows * log(model->mean_weight));
+    for (size_t j = 0; j < moments->features + moments->targets; j++) {
+        const lr_column *column = &moments->columns[j];
+        const double unit = 1 / column->scale;
+        model->means[j] = column->mean.hi * unit;
+        model->means_low[j] = column->mean.lo * unit;
+        model->exact[j] = column->exact;
+        model->deviations[j] = column->norm / root_weight * unit;
+    }
     return lr_model_take_estimate(moments, estimate, model);
 }
 
@@ -120,9 +115,8 @@ static void mark_bounds(linreg_model *model) {
     }
 }
 
-/* Marks the bounds, and keeps the root of the covariance under equalities. */
-static linreg_status describe_constraints(const lr_system *system, linreg_model *model) {
-    mark_bounds(model);
+/* Keeps the root of the covariance under equalities, if there are any. */
+static linreg_status keep_restriction(const lr_system *system, linreg_model *model) {
     if (!lr_is_restricted(model))
         return LINREG_OK;
     LR_TRY(lr_make_restriction(model));
@@ -248,7 +242,7 @@ linreg_status lr_model_of_solution(const lr_solution *solution, linreg_model **m
     const size_t basic = figures & LR_KEEPS_FACTOR ? system->basic : 0;
     LR_TRY(lr_model_new(system->problem, basic, model));
     LR_TRY(lr_keep_model_if(describe_solution(solution, *model), model));
-    if (lr_is_constrained(system->problem))
-        LR_TRY(lr_keep_model_if(describe_constraints(system, *model), model));
+    mark_bounds(*model);
+    LR_TRY(lr_keep_model_if(keep_restriction(system, *model), model));
     return lr_keep_model_if(lr_model_find_empty_cells(*model), model);
 }

@@ -22,56 +22,41 @@ static const double sums_margin = 8 * LR_SUMS_ERROR / LR_ROUNDOFF;
 /* A mean of this many deviations leaves the residuals' rounding within the bound of the manual. */
 static const double harmless_offset = 8;
 
-/* A straight line has w = Sxy / Sxx, for the centred sums. One correction from them gives the last
-   digit, so it needs no estimate of rank or error. This is all that its solution points to. */
+/* All that the solution of a straight line points to. */
 typedef struct {
-    lr_dd xx, xy, yy; /* centred */
     lr_dd slope;
-    double factor, offset, residual_squares, explained_squares, digits;
+    double residual_squares, explained_squares, digits, factor, offset;
     lr_error_bounds bounds;
     size_t order;
     unsigned char state;
 } line_fit;
 
-/* The reduced problem is R w = z with R = |x| and z = x.y / |x|. One correction refines it. */
-static linreg_status find_slope(lr_arena *arena, line_fit *fit) {
-    double r = sqrt(fit->xx.hi), w = fit->xy.hi / r;
-    LR_TRY(lr_dgels(arena, lr_mat_of(&r, 1, 1), lr_mat_of(&w, 1, 1)));
-    const lr_dd gradient = lr_dd_subtract(fit->xy, lr_dd_multiply(fit->xx, lr_dd_of(w)));
-    fit->slope = lr_two_sum(w, gradient.hi / fit->xx.hi);
-    const lr_dd explained = lr_dd_multiply(fit->slope, fit->xy);
-    fit->explained_squares = explained.hi;
-    fit->residual_squares = lr_dd_subtract(fit->yy, explained).hi;
-    return LINREG_OK;
-}
+/* A straight line has w = Sxy / Sxx, for the centred sums. Its reduced problem is R w = z with R =
+   |x| and z = x.y / |x|. One correction from the sums gives the last digit, so it needs no estimate
+   of rank or error.
 
-/* The residual is a difference, so an all but exact fit needs the pass that sums it directly. And
-   the slope must stand clear of the sums' error. */
-static bool has_every_digit(const lr_sums *sums, const line_fit *fit) {
-    const double x = sqrt(lr_sum_of(sums, 0, 0).hi), y = sqrt(lr_sum_of(sums, 1, 1).hi);
-    const double terms = y + fabs(fit->slope.hi) * x, margin = sums_margin;
-    return fit->residual_squares > margin * terms * terms && fabs(fit->xy.hi) > margin * x * terms;
-}
-
-/* Unless it is `*solved`, the general route should take over. The solution serves only to make a
+   Unless it is `*solved`, the general route should take over. The solution serves only to make a
    model. */
 static linreg_status fit_line(lr_arena *arena, const lr_sums *sums, const lr_problem *problem,
                               lr_solution *solution, bool *solved) {
-    const lr_moments moments = sums->moments;
-    *solved = false;
-    if (!lr_column_varies(&moments, 0, true))
+    if (!lr_column_varies(&sums->moments, 0, true))
         return LINREG_OK;
-    line_fit *fit = lr_take_zeros(arena, 1, sizeof(line_fit));
+    const lr_dd xx = lr_centred_sum(sums, 0, 0), xy = lr_centred_sum(sums, 0, 1);
+    double r = sqrt(xx.hi), w = xy.hi / r;
+    line_fit *fit = lr_take(arena, 1, sizeof(line_fit));
     LR_TRY(arena->status);
-    fit->xx = lr_centred_sum(sums, 0, 0);
-    fit->xy = lr_centred_sum(sums, 0, 1);
-    fit->yy = lr_centred_sum(sums, 1, 1);
-    LR_TRY(find_slope(arena, fit));
-    *solved = has_every_digit(sums, fit);
-    fit->digits = -log10(LR_ROUNDOFF);
-    fit->factor = 1;
-    fit->state = LINREG_STATE_INDEPENDENT;
-    *solution = (lr_solution){.system = {.reduction.moments = moments,
+    LR_TRY(lr_dgels(arena, lr_mat_of(&r, 1, 1), lr_mat_of(&w, 1, 1)));
+    const lr_dd gradient = lr_dd_subtract(xy, lr_dd_multiply(xx, lr_dd_of(w)));
+    const lr_dd slope = lr_two_sum(w, gradient.hi / xx.hi), explained = lr_dd_multiply(slope, xy);
+    const double squares = lr_dd_subtract(lr_centred_sum(sums, 1, 1), explained).hi;
+    /* The residual is a difference, so an all but exact fit needs the pass that sums it directly.
+     * And the slope must stand clear of the sums' error. */
+    const double x = sqrt(lr_sum_of(sums, 0, 0).hi);
+    const double terms = sqrt(lr_sum_of(sums, 1, 1).hi) + fabs(slope.hi) * x;
+    *solved = squares > sums_margin * terms * terms && fabs(xy.hi) > sums_margin * x * terms;
+    *fit = (line_fit){
+        slope, squares, explained.hi, -log10(LR_ROUNDOFF), 1, .state = LINREG_STATE_INDEPENDENT};
+    *solution = (lr_solution){.system = {.reduction.moments = sums->moments,
                                          .problem = problem,
                                          .order = &fit->order,
                                          .basic = 1,

@@ -45,11 +45,6 @@ typedef struct {
     size_t *sources; /* for each full column after the ones, the column of entries.numbers */
 } category_sums;
 
-/* What was taken from a column of entries.numbers that is a full one. */
-static double shift_of(const category_sums *all, size_t j) {
-    return all->numbers.columns[j].mean.hi;
-}
-
 typedef struct {
     level_sums sums;
     lr_choices choices;
@@ -76,8 +71,8 @@ static void read_full(const category_sums *all, const lr_block *block, lr_dd_mat
     for (size_t k = 1; k < full.high.cols; k++) {
         const size_t j = all->sources[k - 1];
         lr_precise_kernels()->multiply(NULL, NULL, lr_col(block->values, j), low_part(block, j),
-                                       shift_of(all, j), full.high.rows, lr_col(full.high, k),
-                                       lr_col(full.low, k));
+                                       all->numbers.columns[j].mean.hi, full.high.rows,
+                                       lr_col(full.high, k), lr_col(full.low, k));
     }
     for (size_t k = 0; k < full.high.cols; k++)
         for (size_t i = block->count; i < full.high.rows; i++)

@@ -50,7 +50,8 @@ linreg_status lr_reduce(lr_arena *arena, const lr_dataset *data, const lr_run *r
 linreg_status lr_householder(lr_arena *arena, const lr_dataset *data, const lr_run *run,
                              lr_reduction *reduction);
 
-/* Makes a constant's column exactly 0, and sets the Gram loss to 0. */
+/* Ends a reduction that was made from the rows, with no Gram loss: it makes each constant's column
+ * exactly 0. */
 void lr_clear_constants(lr_reduction *reduction);
 
 /* Reduces on the rows' side a dataset that has rows present, and no more rows than features. R is a

@@ -13,12 +13,6 @@ enum {
     LR_SSE_FLAGS = 0x3f
 };
 
-static inline bool lr_sse_is_default(void) {
-    uint32_t control;
-    __asm__ volatile("stmxcsr %0" : "=m"(control));
-    return (control & ~(uint32_t)LR_SSE_FLAGS) == LR_SSE_DEFAULT;
-}
-
 /* OpenBLAS and libm still use the x87. Windows keeps it at 53 bits and Unix at 64: either will do.
  */
 static inline bool lr_x87_is_default(void) {
@@ -28,7 +22,9 @@ static inline bool lr_x87_is_default(void) {
 }
 
 static inline bool lr_floats_are_default(void) {
-    return lr_sse_is_default() && lr_x87_is_default();
+    uint32_t control;
+    __asm__ volatile("stmxcsr %0" : "=m"(control));
+    return (control & ~(uint32_t)LR_SSE_FLAGS) == LR_SSE_DEFAULT && lr_x87_is_default();
 }
 #elif defined(__aarch64__)
 static inline bool lr_floats_are_default(void) {
