@@ -9,10 +9,6 @@ enum {
     SHORT_CELLS = 3328 /* 26 KiB */
 };
 
-static size_t expansion_room(const lr_design *design) {
-    return SHARED_COLUMNS + LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1);
-}
-
 typedef struct {
     lr_block *block;
     const lr_frame *frame;
@@ -150,7 +146,9 @@ linreg_status lr_block_init(lr_arena *arena, const lr_dataset *data, size_t capa
     if (lr_is_weighted(data))
         block->weights = take_columns(arena, capacity, 1).values;
     if (!design->plain)
-        block->scratch = take_columns(arena, capacity, expansion_room(design));
+        block->scratch =
+            take_columns(arena, capacity,
+                         SHARED_COLUMNS + LR_COLUMNS_A_VARIABLE * lr_max(design->highest_order, 1));
     block->scratch.rows = capacity;
     return arena->status;
 }

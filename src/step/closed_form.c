@@ -196,7 +196,6 @@ linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, 
 linreg_status lr_closed_form(lr_arena *arena, const lr_training *training, lr_form form,
                              lr_solution *solution) {
     const lr_dataset *data = &training->data;
-    const lr_run *run = &training->controls.run;
     if (!training->controls.refine)
         return lr_reduce_and_solve(arena, training, form, LR_FOR_ESTIMATES, solution);
     const lr_mark mark = lr_arena_mark(arena);
@@ -207,5 +206,5 @@ linreg_status lr_closed_form(lr_arena *arena, const lr_training *training, lr_fo
         lr_arena_rewind(arena, mark);
         LR_TRY(lr_reduce_and_solve(arena, training, form, LR_FOR_REFINEMENT, solution));
     }
-    return lr_refine(arena, data, run, solution);
+    return lr_refine(arena, data, &training->controls.run, solution);
 }

@@ -118,8 +118,8 @@ linreg_status lr_reduce_wide(lr_arena *arena, const lr_dataset *data, const lr_r
     reduction->leftover = lr_take_zeros(arena, data->targets, sizeof(double));
     LR_TRY(arena->status);
     /* The factor starts at the second row, which is aligned for the kernels. */
-    const lr_mat rows = lr_part(room, LR_PAD - 1, 0, data->present, room.cols),
-                 ones = lr_cols(rows, 0, 1);
+    const lr_mat rows = {room.values + LR_PAD - 1, data->present, room.cols, room.stride};
+    const lr_mat ones = {rows.values, rows.rows, 1, rows.stride};
     double tau;
     LR_TRY(lr_weighted_rows(arena, data, &reduction->moments, true, rows));
     LR_TRY(lr_qr(arena, ones, &tau, NULL));

@@ -72,18 +72,6 @@ static double residual_loss(const lr_reduction *reduction, size_t target, double
     return error == 0 ? 0 : error / reduction->leftover[target];
 }
 
-/* Z = R^-T X^T Y, and what it leaves of each target. */
-static void project_targets(lr_reduction *reduction) {
-    const size_t features = reduction->factor.rows;
-    for (size_t target = 0; target < reduction->moments.targets; target++) {
-        double *z = lr_col(reduction->factor, features + target);
-        const double norm = reduction->moments.columns[features + target].norm;
-        lr_forward_solve(reduction->factor, z);
-        const double leftover = norm * norm - lr_kernels()->dot(z, z, features);
-        reduction->leftover[target] = leftover > 0 ? leftover : 0;
-    }
-}
-
 /* Completes the reduction, unless the Gram matrix has lost too much for the purpose. Its rounding
    perturbs the inverse by u |R^-1|^2, relatively, where QR would by only u |R^-1|. */
 static bool is_accurate_enough(lr_reduction *reduction, double cancellation, lr_purpose purpose,
@@ -95,10 +83,17 @@ static bool is_accurate_enough(lr_reduction *reduction, double cancellation, lr_
           (purpose == LR_FOR_ITERATION ? most_loss_for_iteration : most_loss)) ||
         (purpose == LR_FOR_QR_DIGITS && cancellation * inverse > most_beyond_qr))
         return false;
-    project_targets(reduction);
-    for (size_t target = 0; !mended_later && target < reduction->moments.targets; target++)
-        if (!(cancellation * residual_loss(reduction, target, work) <= most_residual_loss))
+    /* Z = R^-T X^T Y, and what it leaves of each target. */
+    const size_t features = reduction->factor.rows;
+    for (size_t target = 0; target < reduction->moments.targets; target++) {
+        double *z = lr_col(reduction->factor, features + target);
+        const double norm = reduction->moments.columns[features + target].norm;
+        lr_forward_solve(reduction->factor, z);
+        reduction->leftover[target] = fmax(norm * norm - lr_kernels()->dot(z, z, features), 0);
+        if (!mended_later &&
+            !(cancellation * residual_loss(reduction, target, work) <= most_residual_loss))
             return false;
+    }
     return true;
 }
 

@@ -42,8 +42,8 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
 }
 
 static void collect(void *context, size_t slot) {
-    partial_sums *total = &((exact_pass *)context)->total,
-                 *own = &((exact_pass *)context)->slots[slot];
+    exact_pass *pass = context;
+    partial_sums *total = &pass->total, *own = &pass->slots[slot];
     lr_move_sums(own->products.cells, total->products.cells, total->products.count);
     lr_move_tally(&own->rows, &total->rows);
     for (size_t j = 0; j < total->products.rows; j++)

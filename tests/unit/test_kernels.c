@@ -156,10 +156,35 @@ static void check_weight_tally(const lr_kernel_set *set, size_t rows) {
     }
 }
 
+/* An infinity is no missing cell, and without marks neither is NaN. */
+static void check_clearing(const lr_kernel_set *set, size_t rows, bool weighted, bool marked) {
+    const lr_mat cells = whole_numbers(rows, 4), expected = copy_of(cells);
+    uint64_t marks[64] = {0};
+    size_t missing = 0;
+    for (size_t i = 0; i < rows; i++) {
+        const double odd[] = {NAN, -INFINITY, INFINITY, 0, 1, 2, 3};
+        lr_col(cells, i % 4)[i] = odd[i % 7];
+    }
+    lr_mat_copy(cells, expected);
+    const size_t found = set->clear_absent(lr_cols(cells, 0, 3), weighted ? lr_col(cells, 3) : NULL,
+                                           marked ? marks : NULL);
+    for (size_t i = 0; i < rows; i++) {
+        const bool gap = marked && i % 7 == 0 && i % 4 < 3u + weighted;
+        const bool absent = gap || (weighted && lr_col(expected, 3)[i] == 0);
+        assert_int_equal(marks[i / 64] >> i % 64 & 1, gap);
+        missing += gap;
+        for (size_t j = 0; j < 3u + weighted; j++)
+            assert_close(lr_col(cells, j)[i], absent ? 0 : lr_col(expected, j)[i], 0);
+    }
+    assert_int_equal(found, missing);
+}
+
 static void check_weights(const lr_kernel_set *set) {
     check_weight_tally(set, 10008);
     EACH(rows, padded_lengths) {
         check_weight_tally(set, rows);
+        for (int form = 1; form < 4; form++)
+            check_clearing(set, rows, form & 1, form & 2);
         const lr_mat roots = whole_numbers(rows, 1), weights = copy_of(roots);
         for (size_t i = 0; i < rows; i++) {
             weights.values[i] *= roots.values[i];
