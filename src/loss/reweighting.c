@@ -90,6 +90,7 @@ typedef struct {
     past_step past[MOST_KEPT]; /* the latest first */
     size_t kept, capacity;
     size_t places;        /* of the changes */
+    signed char *signs;   /* that each row has in them */
     double *beyond;       /* the fit's residuals, if they aren't the latest step's */
     double amplification; /* the distance from the fixed point, over the size of a step */
     double radius;        /* that extrapolation may go */
@@ -279,12 +280,6 @@ static inline double per_scale(const reweighting *loop, size_t row) {
     return root * loop->parameter / (size > cutoff ? size : cutoff);
 }
 
-/* A row's change, with the sign that it has in a sketch. */
-static inline double with_sign(size_t row, double change) {
-    uint64_t state = row;
-    return (double)(1 - 2 * (int)(lr_random(&state) >> 63)) * change;
-}
-
 /* Takes a step, and puts it first among the past ones.
 
    With g(x) the result of a step from x and f = g - x, a contraction at the rate rho leaves g at
@@ -303,7 +298,7 @@ static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
     for (size_t i = 0; i < fit->data.rows; i++) {
         const double factor = per_scale(loop, i), f = (now.residuals[i] - before[i]) * factor;
         const double dg = (now.residuals[i] - last.residuals[i]) * factor;
-        now.changes[i % MANY_ROWS] += with_sign(i, f);
+        now.changes[i % MANY_ROWS] += loop->signs[i] * f;
         ff += f * f;
         dg_dg += dg * dg;
     }
@@ -344,18 +339,19 @@ static bool find_shares(const reweighting *loop, double *shares) {
     return true;
 }
 
-/* Writes the change of the residuals that those shares make, and returns its size: negative if it
-   goes against the last step. */
-static double find_move(const reweighting *loop, const double *shares, double *move) {
+/* Writes in `beyond` the residuals that those shares lead to, and returns how far they are from the
+   latest: negative if they are against the last step. */
+static double find_move(const reweighting *loop, const double *shares) {
     const past_step *past = loop->past;
-    double squares = 0, along = 0;
+    double *restrict beyond = loop->beyond, squares = 0, along = 0;
     for (size_t i = 0; i < loop->fit->data.rows; i++) {
-        move[i] = 0;
+        double move = 0;
         for (size_t k = 1; k < loop->kept; k++)
-            move[i] += shares[k - 1] * (past[k].residuals[i] - past->residuals[i]);
-        const double change = move[i] * per_scale(loop, i);
+            move += shares[k - 1] * (past[k].residuals[i] - past->residuals[i]);
+        beyond[i] = past->residuals[i] + move;
+        const double change = move * per_scale(loop, i);
         squares += change * change;
-        along += with_sign(i, change) * past->changes[i % MANY_ROWS];
+        along += loop->signs[i] * change * past->changes[i % MANY_ROWS];
     }
     return copysign(sqrt(squares / (double)loop->fit->data.present), along);
 }
@@ -366,19 +362,19 @@ static void extrapolate(reweighting *loop) {
     lr_robust_fit *fit = loop->fit;
     const past_step *past = loop->past;
     const bool slow = fit->iterations > SLOW;
-    double shares[MOST_KEPT], *move = loop->weights;
-    double length = find_shares(loop, shares) ? find_move(loop, shares, move) : NAN;
+    double shares[MOST_KEPT];
+    double length = find_shares(loop, shares) ? find_move(loop, shares) : NAN;
     if (length < 0 && !past->swings) {
         memcpy(shares, (double[MOST_KEPT]){-2}, sizeof shares);
-        length = slow ? find_move(loop, shares, move) : NAN;
+        length = slow ? find_move(loop, shares) : NAN;
     }
     length = fabs(length);
     if (!(length <= (slow ? DBL_MAX : near_radius)))
         return;
     const double part = fmin(loop->radius / length, 1);
     fit->residuals = loop->beyond;
-    for (size_t i = 0; i < fit->data.rows; i++)
-        fit->residuals[i] = past->residuals[i] + part * move[i];
+    for (size_t i = 0; part < 1 && i < fit->data.rows; i++)
+        fit->residuals[i] += (1 - part) * (past->residuals[i] - fit->residuals[i]);
     for (size_t k = 1; k < loop->kept; k++)
         for (size_t j = 0; j <= fit->features; j++)
             fit->w[j] =
@@ -554,6 +550,7 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
     loop.capacity = fit->data.present > MANY_ROWS ? 2 : MOST_KEPT;
     loop.places = lr_min(rows, MANY_ROWS);
     loop.weights = lr_take(fit->arena, rows, sizeof(double));
+    loop.signs = lr_take(fit->arena, rows, 1);
     loop.beyond = lr_take(fit->arena, rows, sizeof(double));
     for (past_step *step = loop.past; step < loop.past + loop.capacity; step++) {
         step->w = lr_take(fit->arena, fit->features + 1, sizeof(lr_dd));
@@ -562,6 +559,8 @@ static linreg_status reweight_target(lr_robust_fit *fit) {
         step->changes = lr_take(fit->arena, loop.places, sizeof(double));
     }
     LR_TRY(fit->arena->status);
+    for (uint64_t i = 0, state = 0; i < rows; i++)
+        loop.signs[i] = lr_random(&state) >> 63 ? 1 : -1;
     fit->data.stage = NULL; /* each step takes out the effects under its own weights */
     LR_TRY(start_at_least_squares(&loop));
     LR_TRY(iterate(&loop));

@@ -1,7 +1,6 @@
 #include "solvers/search.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 /* In scaled units a larger start is out of all proportion, and its loss could overflow. */
 static const double largest_start = 1e100;
@@ -169,20 +168,9 @@ static linreg_status take_estimate(const lr_search *search, lr_estimate *estimat
     return search->op->arena->status;
 }
 
-/* For pointers into one array of alphas. Equal ones keep their order. */
-static int larger_first(const void *left, const void *right) {
-    const double *a = *(const double *const *)left, *b = *(const double *const *)right;
-    return *a != *b ? (*a < *b) - (*a > *b) : (a > b) - (a < b);
-}
-
 linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,
                              const lr_reduction *summary, const double *alphas, size_t count,
                              lr_path_visitor visit, void *context) {
-    const double **order = lr_take(arena, count, sizeof *order);
-    LR_TRY(arena->status);
-    for (size_t k = 0; k < count; k++)
-        order[k] = &alphas[k];
-    qsort(order, count, sizeof *order, larger_first);
     lr_operator op;
     LR_TRY(lr_operator_init(arena, training, plan.form, summary, &op));
     lr_problem problem = training->problem;
@@ -192,11 +180,11 @@ linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_pl
     LR_TRY(lr_estimate_init(arena, &op.moments, plan.method->id, &estimate));
     for (size_t k = 0; k < count; k++) {
         const lr_mark before = lr_arena_mark(arena);
-        problem.penalty.alpha = *order[k];
+        problem.penalty.alpha = alphas[k];
         LR_TRY(search_on(arena, plan.method, &search));
         const lr_mark mark = search.kept ? lr_arena_mark(arena) : before;
         LR_TRY(take_estimate(&search, &estimate));
-        LR_TRY(visit(context, (size_t)(order[k] - alphas), &problem, &op.moments, &estimate));
+        LR_TRY(visit(context, k, &problem, &op.moments, &estimate));
         lr_arena_rewind(arena, mark);
     }
     return LINREG_OK;

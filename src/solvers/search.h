@@ -74,8 +74,8 @@ linreg_status lr_search_run(lr_search *search, size_t usual, lr_step step, void 
 typedef linreg_status (*lr_path_visitor)(void *context, size_t index, const lr_problem *problem,
                                          const lr_moments *moments, const lr_estimate *estimate);
 
-/* Fits at each of `count` alphas, which stand in for the problem's own. It prepares the data once,
-   and goes from the largest alpha down, starting each fit from the last. A single fit is a path of
+/* Fits at each of `count` falling alphas, which stand in for the problem's own. It prepares the
+   data once, and starts each fit from the last. A single fit is a path of
    one. Unless `summary` is NULL it stands for the training's rows. It takes
    scratch from the arena. */
 linreg_status lr_follow_path(lr_arena *arena, const lr_training *training, lr_plan plan,

@@ -189,11 +189,11 @@ linreg_status lr_transpose_sparse(lr_arena *arena, const lr_sparse_rows *x, lr_v
     for (size_t i = x->rows; i-- > 0;) {
         const range row = entries_of(x, i);
         LR_TRY(lr_progress_at(arena, 10 * (double)(1 + row.end - row.first), x->rows - i, x->rows));
+        const size_t earliest = entries_of(x, x->sources ? i : 0).first;
         roots[i] = root_of(x, i);
         for (size_t k = row.end; k-- > row.first;) {
             const size_t j = column_of(x, k), place = --next[j];
-            const size_t later =
-                next[column_of(x, k - lr_min(k, x->sources ? k - row.first : ahead))];
+            const size_t later = next[column_of(x, k - lr_min(ahead, k - earliest))];
             __builtin_prefetch(values + later);
             __builtin_prefetch(indices + later);
             indices[place] = (uint32_t)i;

@@ -79,7 +79,8 @@ linreg_status lr_reduce_and_solve(lr_arena *arena, const lr_training *training, 
 
 /* ridge_path.c: the closed form at many alphas, for little more than the cost of one. */
 
-/* Solves a reduction that has rows, without refinement, at each of `count` positive alphas, which
+/* Solves a reduction that has rows, without refinement, at each of `count` falling positive alphas,
+   which
    stand in for the problem's own. `coefficients` is features x (count x targets), in scaled units,
    with the targets of each alpha side by side. They are NaN at an alpha that is left to lr_solve():
    under constraints, among too few others, or where the rank is unclear. The arena is for scratch

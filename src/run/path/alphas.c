@@ -4,6 +4,7 @@
 #include "run/path/alphas.h"
 
 #include "model/effects.h"
+#include "rows/sort.h"
 #include "run/fit/lost_powers.h"
 #include "run/fit/options.h"
 #include "run/fit/origins.h"
@@ -136,9 +137,10 @@ typedef struct {
     const lr_alphas *job;
     lr_training shared; /* the training with its effects taken out */
 
-    /* The alphas that share their work, and their places in the job's. */
-    size_t count, *places;
+    /* The alphas that share their work, from the largest down, and their places in the job's. */
+    size_t count;
     double *alphas;
+    lr_item *places;
 } fitter;
 
 /* Restores any absorbed effects. An estimate can't hold them, so the fit then becomes a model. */
@@ -177,7 +179,7 @@ static linreg_status fit_alone(const fitter *f, size_t index) {
 static linreg_status visit_estimate(void *context, size_t place, const lr_problem *problem,
                                     const lr_moments *moments, const lr_estimate *estimate) {
     const fitter *f = context;
-    return visit(f, (lr_alpha_fit){f->places[place], problem, moments, estimate, NULL});
+    return visit(f, (lr_alpha_fit){f->places[place].number, problem, moments, estimate, NULL});
 }
 
 /* A penalty just above the rounding of dependent features leaves their split to that rounding. */
@@ -224,7 +226,7 @@ static linreg_status solve_together(fitter *f, lr_form form) {
                             &estimate));
     LR_TRY(lr_solve_alphas(f->arena, rows, &problem, f->alphas, f->count, w));
     for (size_t k = 0; k < f->count; k++) {
-        lr_alpha_fit fit = {f->places[k], &problem, &rows->moments, &estimate, NULL};
+        lr_alpha_fit fit = {f->places[k].number, &problem, &rows->moments, &estimate, NULL};
         bool solved = true;
         problem.penalty.alpha = f->alphas[k];
         LR_TRY(lr_progress(f->arena, (double)cells * (double)(10 + rows->factor.rows)));
@@ -245,7 +247,7 @@ static linreg_status solve_together(fitter *f, lr_form form) {
 linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
                             const lr_reduction *summary, const lr_alphas *job) {
     fitter f = {arena, training, summary, job, .shared = *training};
-    f.places = lr_take(arena, job->count, sizeof(size_t));
+    f.places = lr_take(arena, job->count, 2 * sizeof(lr_item));
     f.alphas = lr_take(arena, job->count, sizeof(double));
     LR_TRY(arena->status);
     lr_plan plan;
@@ -260,11 +262,15 @@ linreg_status lr_fit_alphas(lr_arena *arena, const lr_training *training,
             LR_TRY(summary ? solve_alone(&f, summary, k) : fit_alone(&f, k));
             continue;
         }
-        f.places[f.count] = k;
-        f.alphas[f.count++] = job->alphas[k];
+        uint64_t bits; /* which rise with a positive double */
+        memcpy(&bits, &job->alphas[k], sizeof bits);
+        f.places[f.count++] = (lr_item){~bits, k};
     }
     if (f.count == 0)
         return LINREG_OK;
+    LR_TRY(lr_sort_items(arena, f.places, f.places + f.count, f.count));
+    for (size_t k = 0; k < f.count; k++)
+        f.alphas[k] = job->alphas[f.places[k].number];
     LR_TRY(summary ? LINREG_OK : lr_check_powers(arena, &f.shared, f.alphas, f.count));
     LR_TRY(lr_take_out_effects(arena, &f.shared));
     return plan.method->iterate ? lr_follow_path(arena, &f.shared, plan, summary, f.alphas, f.count,
