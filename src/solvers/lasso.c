@@ -77,6 +77,10 @@ typedef struct lasso {
     /* In cells read: when the other features were last checked, and what all such checks cost. */
     uint64_t checked, checking;
     bool backwards; /* alternate checks go backwards, to start with what is still in the cache */
+    /* The residual at the last such check, how far it had moved from the one before, and a bound on
+       each feature's gradient there. By Cauchy and Schwarz, that grows by its length times the
+       move. */
+    double *checked_residual, moved, *ceilings;
     /* The work, in cells read, that may be spent on the active-set method. Descent adds its own
        cost, and that method adds what it saved over descent, which may be negative. */
     double credit;
@@ -190,16 +194,20 @@ static void check_task(void *context, size_t task, size_t worker, size_t slot) {
     const size_t first = (backwards ? job->tasks - 1 - task : task) * job->task_features;
     for (size_t k = first; k < lr_min(first + job->task_features, job->subset.count); k++) {
         const size_t j = listed ? listed[k] : k;
-        if (!listed && job->t->is_working[j])
+        double *ceiling = &job->t->ceilings[j];
+        *ceiling += q.lengths[j] * job->t->moved;
+        if (!listed && (job->t->is_working[j] || *ceiling < near_entering * q.coordinates[j].lasso))
             continue;
         q.gradient[j] = lr_vector_dot(&columns, j, q.residual);
+        *ceiling = listed ? INFINITY : fabs(q.gradient[j]);
         const double violation = fabs(lr_violation(&q, j, q.gradient[j]));
         if (violation != 0 && !(violation <= allowance(job->t, j)))
             job->violated = true;
     }
 }
 
-/* Sets the gradients of the working features, or with no list of all the others. Returns whether
+/* Sets the gradients of the working features, or with no list of those others that may
+   be near entering. Returns whether
    their violations are allowed. Memory limits this, so it goes faster on several threads. */
 static bool check(const lasso *t, lr_subset subset) {
     lr_vectors *columns = t->q.columns;
@@ -224,6 +232,10 @@ static bool check_working(lasso *t) {
 /* After that, the same for all the others. A violator joins the working set. */
 static bool check_others(lasso *t) {
     const uint64_t before = t->q.columns->cells;
+    const size_t rows = t->q.columns->length;
+    lr_kernels()->axpy(-1, t->q.residual, t->checked_residual, rows);
+    t->moved = sqrt(lr_kernels()->dot(t->checked_residual, t->checked_residual, rows));
+    memcpy(t->checked_residual, t->q.residual, rows * sizeof(double));
     t->backwards = !t->backwards;
     const bool allowed = check(t, (lr_subset){NULL, t->search->features});
     t->checked = t->q.columns->cells;
@@ -614,6 +626,8 @@ static linreg_status new_lasso(lr_arena *arena, const lr_search *search, size_t 
     t->q.residual = lr_take(arena, op->vectors.length, sizeof(double));
     t->q.working.features = lr_take(arena, features, sizeof(size_t));
     t->q.allowed = lr_take(arena, features, sizeof(double));
+    t->checked_residual = lr_take_zeros(arena, op->vectors.length, sizeof(double));
+    t->ceilings = lr_take_zeros(arena, features, sizeof(double));
     t->is_working = lr_take(arena, features, sizeof(bool));
     t->slacks = lr_take(arena, features, sizeof(double));
     LR_TRY(arena->status);

@@ -171,12 +171,12 @@ static void a_path_starts_where_the_first_coefficient_enters(void **state) {
         lr_plan plan;
         assert_ok(lr_open_training(&arena, options, &x, &y, NULL, &training));
         assert_ok(lr_plan_fit(&training, &plan));
-        path_log log = {.t = &t, .alphas = {top / 100, top, 0, top * (1 - 1e-5)}};
+        path_log log = {.t = &t, .alphas = {top, top * (1 - 1e-5), top / 100, 0}};
         assert_ok(lr_follow_path(&arena, &training, plan, NULL, log.alphas, 4, visit, &log));
         lr_arena_free(&arena);
-        assert_memory_equal(log.order, ((size_t[]){1, 3, 0, 2}), sizeof log.order);
-        assert_int_equal(log.used[1], 0);
-        assert_int_equal(log.used[3], 1);
+        assert_memory_equal(log.order, ((size_t[]){0, 1, 2, 3}), sizeof log.order);
+        assert_int_equal(log.used[0], 0);
+        assert_int_equal(log.used[1], 1);
 
         double mean_squares = 0;
         size_t varying = 0;
