@@ -146,19 +146,14 @@ INLINE void tally_group(lr_mat a, size_t count, const double *roots, lr_tally *t
     }
 }
 
-INLINE void tally_columns(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead) {
+static void tally(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead) {
     size_t j = 0;
-    for (; j + TALLY_GROUP <= a.cols; j += TALLY_GROUP)
+    for (; roots && j + TALLY_GROUP <= a.cols; j += TALLY_GROUP)
         tally_group(lr_cols(a, j, TALLY_GROUP), TALLY_GROUP, roots, tallies + j, ahead);
+    for (; j + TALLY_GROUP <= a.cols; j += TALLY_GROUP)
+        tally_group(lr_cols(a, j, TALLY_GROUP), TALLY_GROUP, NULL, tallies + j, ahead);
     for (; j < a.cols; j++)
         tally_group(lr_cols(a, j, 1), 1, roots, tallies + j, ahead);
-}
-
-static void tally(lr_mat a, const double *roots, lr_tally *tallies, lr_ahead *ahead) {
-    if (roots)
-        tally_columns(a, roots, tallies, ahead);
-    else
-        tally_columns(a, NULL, tallies, ahead);
 }
 
 #endif

@@ -31,11 +31,14 @@ static void visit(void *context, lr_block *block, lr_ahead *ahead, size_t slot) 
     partial_sums *own = &pass->slots[slot];
     double scratch[(LR_MOST_EXACT_WIDTH + 1) * LR_PAD];
     const lr_dd_mat columns = {.high = lr_cols(block->values, 0, own->products.cols)};
-    if (pass->counts) /* blocks start on a word of the marks */
-        own->rows.skipped += kernels->clear_absent(
-            block->values, block->weights, pass->marks ? pass->marks + block->first / 64 : NULL);
+    const double all_present = own->rows.present + (double)block->count;
+    if (pass->marks) /* blocks start on a word of them */
+        own->rows.skipped +=
+            kernels->clear_absent(block->values, block->weights, pass->marks + block->first / 64);
     if (pass->counts && pass->weighted)
         kernels->tally_weights(block->weights, block->values.rows, &own->rows, ahead);
+    if (pass->counts && !pass->marks && own->rows.present < all_present)
+        kernels->clear_absent(block->values, block->weights, NULL);
     kernels->fill(1, lr_col(columns.high, block->values.cols), block->values.rows);
     lr_precise_kernels()->gram(&columns, pass->weighted ? block->weights : NULL, &own->products,
                                own->ranges, scratch, ahead);
@@ -138,6 +141,7 @@ linreg_status lr_add_up(lr_arena *arena, const lr_dataset *data, const lr_run *r
         *sums = *data->sums;
     exact_pass pass;
     pass.counts = false;
+    pass.marks = NULL;
     pass.frame.scales = NULL;
     for (int passes = 0; !*sound && passes < MOST_PASSES; passes++) {
         LR_TRY(make_pass(arena, data, run, &pass));
