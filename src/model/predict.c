@@ -149,7 +149,7 @@ static void add_dense(void *context, const double *high, const double *low, size
         to[i] = (high[i] - shift) + (low ? low[i] : 0);
 }
 
-/* A baseline's 0 is multiplied too, so that a number that isn't finite shows. */
+/* At a baseline the number is multiplied by 0, so that one which isn't finite still gives NaN. */
 static void add_looked_up(void *context, const double *high, const double *low, size_t feature) {
     const strip *rows = context;
     const linreg_model *model = rows->job->model;

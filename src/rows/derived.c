@@ -1,6 +1,9 @@
 /* An expression is evaluated for a strip of rows at a time, by a walk over its nodes. Each
    operand's cells wait in a *register*, on the stack. Infinities and NaNs pass from node to node as
-   in R, and the cause of a result that isn't finite is only looked for when somebody asks. */
+   in R, and the cause of a result that isn't finite is only looked for when somebody asks.
+
+   The file has the evaluation, then the tracing of such a cause, and last the views that give the
+   results to whatever reads x and y. */
 #include "rows/derived.h"
 
 #include "rows/panel.h"
@@ -57,7 +60,8 @@ typedef struct {
     double jitter;
 } strip;
 
-/* Levels must stay as they are, and a basis has learnt where its values lie. */
+/* Only plain numbers are jittered. A level would become unknown, and a basis's cells would leave
+   the range that it has learnt. */
 static bool takes_jitter(const lr_design *design, size_t column) {
     const lr_derived *derived = lr_derived_of(design, column);
     const unsigned use = lr_use_of(design, column);
@@ -122,7 +126,8 @@ __attribute__((noinline)) static void evaluate_levels(const strip *job, size_t c
                                                    : LR_UNKNOWN_LEVEL;
 }
 
-/* A row that has no earlier one reads itself, and is then blanked. */
+/* The operand is evaluated at the earlier rows. A row that has none stands in for it, and then gets
+   NaN. */
 static void evaluate_lag(const strip *job, const lr_node *node, double *cells) {
     for (size_t i = 0; i < job->count; i++) {
         const size_t row = lr_listed_row(job->rows, i),
@@ -161,7 +166,7 @@ static const double *evaluate(const strip *job, size_t index, double *cells) {
     return cells;
 }
 
-/* A derived column that isn't in use may read what can't be read. */
+/* A derived column is NaN while it waits, and if it isn't in use, since x may lack its columns. */
 static const double *evaluate_if_ready(const strip *job, size_t column, double *cells) {
     const lr_design *design = &job->from->data.design;
     if (column < design->columns || (design->uses[column] && !lr_derived_of(design, column)->waits))
@@ -221,7 +226,8 @@ static bool is_missing(const source *from, size_t row, size_t column) {
 
 static lr_fault trace_column(const source *from, size_t row, size_t column);
 
-/* Follows a value that isn't finite down to where it began. A missing operand counts first. */
+/* Follows a value that isn't finite down to the node where it began. Of several operands' faults,
+   the earliest in lr_fault_kind counts. ifelse() follows only the operand that it chose. */
 static lr_fault trace(const source *from, const lr_derived *derived, size_t index, size_t row) {
     const lr_design *design = &from->data.design;
     const lr_node *node = &design->nodes[index];
@@ -312,7 +318,8 @@ static size_t first_column(const lr_view *view) {
     return lr_all_columns(&((const source *)view->values)->data.design) - view->cols;
 }
 
-/* Most expressions are missing just where a column that they read is, and those are marked. */
+/* Most expressions are missing just where a column that they read is, and so are covered by the
+   marks of x. Only lags, and those that can do without a cell, are evaluated here. */
 static void mark_derived(const lr_view *view, lr_row_list rows, size_t count, size_t col,
                          size_t cols, uint64_t *marks) {
     const source *from = view->values;

@@ -292,7 +292,7 @@ static linreg_status keep_levels(lr_arena *arena, const search *job, column_sear
 
     if (!column->numbers)
         return LINREG_OK;
-    first->levels = all->slots; /* which have served, and are enough */
+    first->levels = all->slots; /* the slots are no longer needed, and are enough */
     for (size_t level = 0; level < attribute->levels; level++)
         first->levels[items[level].number] = (uint32_t)level;
     for (table *own = first + 1; own < first + job->shares; own++)

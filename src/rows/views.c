@@ -95,7 +95,7 @@ linreg_matrix linreg_stack(const linreg_matrix *parts, size_t count) {
     return matrix_of(stack);
 }
 
-/* Past the limit only the depth tells of a selection, and the view is refused. */
+/* A selection past the limit is only counted, so that opening refuses the view. */
 static void add_selection(lr_selection *steps, uint16_t *depth, size_t *size, const size_t *list,
                           size_t count) {
     if (*depth < LR_MOST_SELECTIONS)
@@ -239,7 +239,8 @@ static linreg_status refuse_changed(const char *name) {
                    name);
 }
 
-/* It goes on reading the caller's own list, unless opening changes a part, as it does a stack. */
+/* A join reads the caller's own list of parts, so that it needs no memory. It takes a copy only if
+   opening changes a part, as it does a stack. */
 static linreg_status open_join(lr_arena *arena, lr_view *join, const char *name, size_t nesting) {
     lr_both_forms *copies = NULL;
     size_t cols = 0;

@@ -1,6 +1,11 @@
-/* Operations on constants are done at once, and so a basis's arguments are compiled like any other
-   expression. The columns are derived in an order that depends only on the text and on which
-   columns of x are categories. So what one pass has learnt for its k-th serves the next pass's. */
+/* Two functions call each other here. compile() turns a tree into *nodes*, which rows/derived.c
+   evaluates. derive() turns a call of a basis, such as ns(log(x), 3), into a *derived column*: it
+   compiles the first argument, and has the basis build the column from the others. Those are
+   constants. They are compiled too, since an operation on constants is done at once.
+
+   A formula is compiled again whenever a fit has found more in the data, such as levels or knots.
+   The order of the derived columns depends only on the text and on which columns of x are
+   categories, so the k-th takes over what the k-th of the pass before has learnt. */
 #include "terms/compile.h"
 
 enum {
@@ -351,9 +356,9 @@ static linreg_status find_levels(lr_compiler *c, const lr_tree *tree, size_t *co
     return LINREG_OK;
 }
 
-/* Compiles the expression of a basis that takes levels. A factor() of numbers that lists its levels
-   needs no rows to find them. Until a fit has found those of a column that isn't described, it may
-   have no attribute. */
+/* Compiles the first argument of a basis that takes levels, as the position of each row's level. A
+   pair's is the first position times the second column's levels, plus the second position. For a
+   factor() of numbers that lists its levels, the list stands in for the rows' distinct values. */
 static linreg_status read_levels(lr_compiler *c, const lr_tree *tree, operands given,
                                  lr_call *call) {
     const lr_argument *listed = &call->arguments[2];
@@ -527,10 +532,11 @@ static linreg_status refuse_function(const lr_compiler *c, const lr_tree *tree) 
 
 /* An operand is a number. But is.na() takes a category too, as a comparison with no levels, which
    is missing just where the cell is and lets a file leave out the levels' names. */
-static linreg_status compile_operand(lr_compiler *c, const lr_tree *tree, size_t *node) {
+static linreg_status compile_operand(lr_compiler *c, const lr_tree *call, const lr_tree *tree,
+                                     size_t *node) {
     bool levels = false;
     size_t column;
-    LR_TRY(lr_is_call(tree->parent, "is.na") ? has_levels(c, tree, &levels) : LINREG_OK);
+    LR_TRY(lr_is_call(call, "is.na") ? has_levels(c, tree, &levels) : LINREG_OK);
     if (!levels)
         return compile(c, tree, node);
     LR_TRY(derive(c, &lr_member_basis, tree, (operands){{tree}}, &column));
@@ -548,8 +554,8 @@ static linreg_status compile_operation(lr_compiler *c, const lr_tree *tree, size
     size_t nodes[3] = {0};
     if (operation->arguments[0])
         LR_TRY(match_arguments(c, tree, operation->arguments, operation->count, &given));
-    for (size_t k = 0; k < operation->count; k++)
-        LR_TRY(compile_operand(c, given.at[k], &nodes[k]));
+    for (size_t k = 0; k < operation->count && given.at[k]; k++)
+        LR_TRY(compile_operand(c, tree, given.at[k], &nodes[k]));
     LR_TRY(add_operation(c, tree, operation, nodes, node));
     for (const lr_tree *more = folds ? given.at[1]->next : NULL; more; more = more->next) {
         LR_TRY(compile(c, more, nodes));
@@ -561,7 +567,7 @@ static linreg_status compile_operation(lr_compiler *c, const lr_tree *tree, size
 static linreg_status compile(lr_compiler *c, const lr_tree *tree, size_t *node) {
     tree = unwrap(tree);
     const lr_tree *left = tree->first, *right = left ? left->next : NULL;
-    const bool compares = lr_is_infix(tree, "==") || lr_is_infix(tree, "!=");
+    const bool compares = right && (lr_is_infix(tree, "==") || lr_is_infix(tree, "!="));
     const double builtin = builtin_of(c, tree);
     if (tree->kind == LR_TREE_NUMBER)
         return add_constant(c, tree, tree->number, false, node);
@@ -571,7 +577,7 @@ static linreg_status compile(lr_compiler *c, const lr_tree *tree, size_t *node) 
         return LR_MISTAKE(&c->in, tree->at,
                           "text can only be compared with a category, by ==, != or %%in%%, and a "
                           "column's name takes backticks");
-    if (lr_is_infix(tree, "%in%") || (compares && is_constant(c, right)))
+    if ((right && lr_is_infix(tree, "%in%")) || (compares && is_constant(c, right)))
         return compile_member(c, tree, left, right, node);
     if (compares && is_constant(c, left))
         return compile_member(c, tree, right, left, node);
@@ -593,7 +599,7 @@ static linreg_status compile(lr_compiler *c, const lr_tree *tree, size_t *node) 
     return add_column(c, tree, column, false, node);
 }
 
-/* What a formula asks for. Each first bounds the recursion. */
+/* What a formula asks for. A section may be of any height, so each first bounds its own tree. */
 
 /* The second variable of i() is a column of its own, so that no other term is its margin. */
 linreg_status lr_compile_term(lr_compiler *c, const lr_tree *tree, size_t columns[2]) {

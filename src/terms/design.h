@@ -81,7 +81,7 @@ typedef struct {
     bool intercept, skip_missing;
     /* A missing target leaves its row present, for a batch to take out of that target alone. */
     bool own_gaps;
-    bool is_expression; /* the formula is a left side and no more */
+    bool is_expression; /* the formula is one expression, taken as a left side */
     bool is_panel;      /* the panel was set, if only to one series in the rows' order */
     /* Worked out by lr_apply_formula(). With no table, part k is column k. */
     bool says_intercept; /* the formula has settled `intercept` */

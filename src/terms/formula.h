@@ -1,4 +1,10 @@
-/* From a design's formula, clusters and targets to its table of terms. */
+/* From a design's formula, clusters and targets to its table of terms. The work is in this order:
+
+       syntax.c   text -> trees             formula.c  trees -> sections, and the columns' uses
+       terms.c    sections -> the table     compile.c  variables -> derived columns and nodes
+
+   A fit applies the formula, finds the levels that it lacks, and applies it again. Then it has the
+   bases learn, in as many rounds as they are nested. A loaded file has all that, and takes one. */
 #ifndef LR_FORMULA_H
 #define LR_FORMULA_H
 

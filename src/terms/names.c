@@ -10,6 +10,7 @@ static void append(lr_layout *room, const char *text) {
 static void append_choice(lr_layout *room, const lr_design *design, lr_variable variable,
                           size_t k) {
     char digits[LR_ID_TEXT];
+    /* The features of a call are numbered, while those of a column are its powers. */
     const bool called = variable.label || variable.column >= design->columns;
     if (variable.coding != LR_POWERS && lr_levels_of(design, variable.column) > 0) {
         append(room, "[");

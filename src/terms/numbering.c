@@ -9,7 +9,7 @@ void *lr_grow(lr_arena *arena, void *items, size_t size, size_t needed, size_t *
     return larger && items ? memcpy(larger, items, before * size) : larger;
 }
 
-/* Texts are read in pieces that may overlap, since a loop over bytes would mispredict its end. */
+/* Texts are read in words that may overlap, since the end of a loop over bytes is mispredicted. */
 
 static inline uint64_t word_at(const char *bytes) {
     uint64_t word;

@@ -243,7 +243,8 @@ size_t lr_drop_origins(const lr_design *design, double *origins) {
     return dropped;
 }
 
-/* A level that has no rows has constant features about any origin. */
+/* A constant feature whose lowering is constant too is that of a level with no rows, and is so
+ about any origin. */
 bool lr_has_dependent_powers(const lr_design *design, const unsigned char *states) {
     for (size_t k = 0; design->origins && k < design->lowering_count; k++) {
         const lr_lowering step = design->lowerings[k];
@@ -257,8 +258,9 @@ bool lr_has_dependent_powers(const lr_design *design, const unsigned char *state
     return false;
 }
 
-/* Shifting, as in Horner's scheme. Each round adds s times its lowering to every term that still
-   has a factor of x, from the highest down, and so turns one x of each into x + s. */
+/* Shifting by s, as in Horner's scheme. Round r turns one more factor x into x + s in each term
+   that has more than r of them, by adding s times its lowering. It goes from the highest power
+   down, so that each lowering is still that of the round before. */
 
 static size_t count_steps(const lr_design *design, const double *shifts) {
     size_t rounds = 0;

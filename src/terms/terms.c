@@ -18,7 +18,7 @@ typedef struct {
     uint32_t rest, last; /* the term less its highest variable, and that variable */
     uint32_t order;
     uint32_t column; /* of a variable: of x, or a derived one */
-    uint32_t mark;   /* tells whether it is in the list at hand */
+    uint32_t mark;   /* equals the algebra's if it has been seen in the list at hand */
     uint32_t holder; /* the first part that has all its variables, plus 1; or 0 */
 } term;
 
@@ -333,7 +333,8 @@ typedef struct {
     bool spans_constant; /* so far */
 } table;
 
-/* The reference of an i() has no feature, whatever the other terms are. */
+/* A category's baseline has no feature if the earlier parts span its margin. The reference of an
+   i() never has one. */
 static lr_variable code_variable(const lr_design *design, size_t column, bool has_margin,
                                  size_t margin, table *made) {
     lr_variable variable =

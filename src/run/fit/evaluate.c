@@ -21,11 +21,12 @@ linreg_status linreg_evaluate(const char *expression, linreg_matrix x,
     for (size_t k = LR_UNIT; k <= LR_TIME; k++)
         design->index_names[k] = given->index_names[k];
     LR_ARENA(arena);
+    /* Opening fails if no row is present, which here is no failure: every value is then NaN. */
     lr_training training = {.data.present = 1};
     const linreg_matrix none = linreg_none();
     const linreg_status status = lr_open_training(arena, &own, &x, &none, NULL, &training);
     const lr_dataset *data = &training.data;
-    if (data->present > 0) /* a fit would need a row that isn't missing */
+    if (data->present > 0)
         LR_TRY(status);
     if (data->rows == 0)
         return LINREG_OK;
