@@ -1,14 +1,11 @@
-/* Each thread numbers the ids of some rows in a table of its own. The tables are then merged, and
-   what is distinct is sorted. So the levels don't depend on which thread had which rows. */
+/* A column's ids are numbered as they come, and what is distinct is then sorted. */
 #include "rows/levels.h"
 
-#include "rows/shares.h"
 #include "rows/sort.h"
 #include "rows/variables.h"
 
 enum {
-    MOST_TABLES = 8,       /* since one thread merges them, and each may hold every id */
-    OPERATIONS_AN_ID = 100 /* to merge, sort or index it, mostly in waiting for memory */
+    OPERATIONS_AN_ID = 100 /* to number, sort or index it, mostly in waiting for memory */
 };
 
 _Static_assert((int)LR_STEP <= (int)LR_MOST_NUMBERED, "a step's ids are numbered at once");
@@ -91,214 +88,123 @@ static linreg_status list_names(lr_arena *arena, lr_arena *store, const lr_numbe
     return LINREG_OK;
 }
 
-/* What one share of the rows has of one column. */
-typedef struct {
-    _Alignas(LR_CACHE_LINE) lr_numbering ids;
-    size_t stop;      /* the first row that it couldn't number, or LINREG_NOWHERE */
-    uint32_t *levels; /* of each of its ids, once they are merged */
-} table;
-
+/* The search for one column's ids. */
 typedef struct {
     size_t column;
-    uint32_t *numbers; /* NULL, or gets each row's level */
-    lr_id_type type;   /* that the keys are given in */
-    table *tables;     /* one for each share */
-    bool done;
-} column_search;
-
-/* Columns are searched together, since the cells of a row may share a line of the cache. */
-typedef struct {
-    const lr_dataset *data;
-    column_search *columns;
-    size_t count;
-    bool lenient; /* a cell that can't be a level is passed over */
-    size_t shares;
-    lr_arena *arenas; /* one for each share */
+    lr_numbering ids;
+    lr_id_type type;   /* of the keys */
+    uint32_t *numbers; /* NULL, or gets each row's number */
+    bool lenient;      /* a cell that can't be a level is passed over */
+    size_t done;       /* rows */
 } search;
 
 static bool has_nul(lr_text text) {
     return memchr(text.bytes, 0, text.length) != NULL;
 }
 
-/* Moves the ids of the rows that are present to the front, and lists those rows. It returns false
-   at one whose id can't be a level, and lists that next. An `optional` cell may be missing. */
-static bool pick_ids(const search *job, bool optional, const double *weights, size_t count,
-                     lr_ids *ids, size_t *rows, size_t *picked) {
-    *picked = 0;
-    for (size_t i = 0; i < count; i++) {
-        const bool good = ids->states[i] == LR_ID_GOOD;
-        rows[*picked] = i;
-        if ((job->lenient && !good) || (weights && weights[i] == 0) ||
-            (optional && ids->states[i] == LR_ID_MISSING))
+/* Ids are taken as whole numbers until one isn't. The search then starts again in a wider type. */
+static linreg_status widen_type(const lr_dataset *data, size_t row, search *job) {
+    lr_ids ids;
+    lr_view_ids(&data->x, job->column, row, 1, &ids);
+    const lr_id_type wider = lr_wider_id_type(job->type, ids.type);
+    if (!ids.all_good || lr_same_id_type(wider, job->type))
+        return lr_refuse_level(data, row, job->column);
+    *job = (search){job->column, {.arena = job->ids.arena}, wider, .numbers = job->numbers};
+    return LINREG_OK;
+}
+
+/* Numbers the ids of the next rows that are present. */
+static linreg_status number_step(const lr_dataset *data, search *job) {
+    const size_t first = job->done, count = lr_min(LR_STEP, data->rows - first);
+    const bool optional = !job->lenient && lr_use_of(&data->design, job->column) & LR_USE_OPTIONAL;
+    lr_ids ids;
+    double weights[LR_STEP];
+    lr_view_ids(&data->x, job->column, first, count, &ids);
+    if (!ids.is_text)
+        lr_convert_ids(&ids, count, job->type);
+    if (data->has_absent_rows)
+        lr_read_weights(data, first, count, 1, weights);
+
+    /* Unless all the rows count, the ids of those that do are moved to the front. */
+    const bool all = ids.all_good && !data->has_absent_rows;
+    size_t rows[LR_STEP], picked = all ? count : 0, known = job->ids.count;
+    for (size_t i = 0; !all && i < count; i++) {
+        const bool good = ids.states[i] == LR_ID_GOOD;
+        if ((data->has_absent_rows && weights[i] == 0) || (job->lenient && !good) ||
+            (optional && ids.states[i] == LR_ID_MISSING))
             continue;
         if (!good)
-            return false;
-        if (ids->is_text)
-            ids->texts[(*picked)++] = ids->texts[i];
+            return widen_type(data, first + i, job);
+        if (ids.is_text)
+            ids.texts[picked] = ids.texts[i];
         else
-            ids->keys[(*picked)++] = ids->keys[i];
+            ids.keys[picked] = ids.keys[i];
+        rows[picked++] = i;
     }
-    return true;
-}
 
-static void number_column(const search *job, const column_search *column, table *own, size_t first,
-                          size_t count, const double *weights) {
-    lr_ids ids;
-    size_t rows[LR_STEP], picked = count, known = own->ids.count;
-    uint32_t numbers[LR_STEP];
-    lr_view_ids(&job->data->x, column->column, first, count, &ids);
-    if (!ids.is_text)
-        lr_convert_ids(&ids, count, column->type);
-    const bool optional =
-        !job->lenient && lr_use_of(&job->data->design, column->column) & LR_USE_OPTIONAL;
-    if ((!ids.all_good || weights) && !pick_ids(job, optional, weights, count, &ids, rows, &picked))
-        own->stop = first + rows[picked];
-    if (lr_number_many(&own->ids, ids.keys, ids.is_text ? ids.texts : NULL, picked, numbers) !=
-        LINREG_OK)
-        return;
-    for (size_t i = 0; ids.is_text && !job->lenient && i < picked && known < own->ids.count; i++)
-        if (numbers[i] == known && has_nul(own->ids.texts[known++]))
-            own->stop = lr_min(own->stop, first + (picked < count ? rows[i] : i));
-    if (column->numbers && picked == count) {
-        memcpy(column->numbers + first, numbers, count * sizeof *numbers);
-    } else if (column->numbers) {
-        memset(column->numbers + first, 0xff, count * sizeof *numbers);
+    uint32_t room[LR_STEP], *numbers = all && job->numbers ? job->numbers + first : room;
+    LR_TRY(lr_number_many(&job->ids, ids.keys, ids.is_text ? ids.texts : NULL, picked, numbers));
+    for (size_t i = 0; ids.is_text && !job->lenient && i < picked && known < job->ids.count; i++)
+        if (numbers[i] == known && has_nul(job->ids.texts[known++]))
+            return lr_refuse_level(data, first + (all ? i : rows[i]), job->column);
+    if (!all && job->numbers) {
+        memset(job->numbers + first, 0xff, count * sizeof *numbers); /* which is LR_NO_LEVEL */
         for (size_t i = 0; i < picked; i++)
-            column->numbers[first + rows[i]] = numbers[i];
+            job->numbers[first + rows[i]] = numbers[i];
     }
+    job->done = job->ids.count > LR_MOST_FEATURES ? data->rows : first + count;
+    return lr_progress(job->ids.arena, OPERATIONS_AN_ID * (double)count);
 }
 
-static void number_step(void *context, size_t share, size_t first, size_t count) {
-    const search *job = context;
-    double room[LR_STEP], *weights = job->data->has_absent_rows ? room : NULL;
-    if (weights)
-        lr_read_weights(job->data, first, count, 1, weights);
-    for (const column_search *at = job->columns; at < job->columns + job->count; at++) {
-        table *own = &at->tables[share];
-        if (!at->done && own->stop == LINREG_NOWHERE && own->ids.arena->status == LINREG_OK &&
-            own->ids.count <= LR_MOST_FEATURES)
-            number_column(job, at, own, first, count, weights);
+/* Columns are searched together, since the cells of a row may share a line of the cache. */
+static linreg_status search_columns(lr_arena *scratch, const lr_dataset *data, search *jobs,
+                                    size_t count) {
+    for (search *job = jobs; job < jobs + count; job++) {
+        job->ids.arena = scratch;
+        job->type = LR_SIGNED_IDS;
     }
-}
-
-static void renumber_step(void *context, size_t share, size_t first, size_t count) {
-    const column_search *column = context;
-    const uint32_t *levels = column->tables[share].levels;
-    for (uint32_t *at = column->numbers + first, *end = at + count; at < end; at++)
-        *at = *at == LR_NO_LEVEL ? LR_NO_LEVEL : levels[*at];
-}
-
-/* Ids are taken as whole numbers until one isn't, and are then read again in a wider type. */
-static linreg_status settle_type(const search *job, column_search *column) {
-    size_t stop = LINREG_NOWHERE;
-    for (const table *own = column->tables; own < column->tables + job->shares; own++) {
-        if (own->ids.arena->status != LINREG_OK)
-            return LR_FAIL(LINREG_ERROR_MEMORY, "there is no memory for a column's levels");
-        stop = lr_min(stop, own->stop);
-    }
-    column->done = stop == LINREG_NOWHERE;
-    if (column->done)
-        return LINREG_OK;
-    lr_ids ids;
-    lr_view_ids(&job->data->x, column->column, stop, 1, &ids);
-    const lr_id_type wider = lr_wider_id_type(column->type, ids.type);
-    if (!ids.all_good || lr_same_id_type(wider, column->type))
-        return lr_refuse_level(job->data, stop, column->column);
-    column->type = wider;
+    for (size_t first = 0; first < data->rows; first += LR_STEP)
+        for (search *job = jobs; job < jobs + count; job++)
+            while (job->done <= first)
+                LR_TRY(number_step(data, job));
     return LINREG_OK;
 }
 
-static void free_arenas(search *job) {
-    for (size_t k = 0; job->arenas && k < job->shares; k++)
-        lr_arena_free(&job->arenas[k]);
-}
-
-/* Fills the tables. The job borrows from the arena, and then needs free_arenas(). */
-static linreg_status fill_tables(lr_arena *arena, search *job) {
-    const size_t shares = job->shares =
-        lr_min(lr_count_shares(arena, job->data->rows, 0), MOST_TABLES);
-    table *tables = lr_take(arena, job->count, shares * sizeof *tables);
-    LR_TRY(arena->status);
-    job->arenas = shares > 1 ? lr_take(arena, shares, sizeof *arena) : arena;
-    LR_TRY(arena->status);
-    for (size_t k = 0; shares > 1 && k < shares; k++)
-        lr_arena_init(&job->arenas[k]);
-    job->arenas->run = arena->run; /* since the tables are merged and sorted in the first */
-    for (size_t j = 0; j < job->count; j++) {
-        job->columns[j].tables = tables + j * shares;
-        job->columns[j].type = LR_SIGNED_IDS;
-    }
-    for (bool done = false; !done;) {
-        for (size_t k = 0; k < job->count * shares; k++)
-            if (!job->columns[k / shares].done)
-                tables[k] = (table){{.arena = &job->arenas[k % shares]}, LINREG_NOWHERE, NULL};
-        LR_TRY(lr_pass_shares(arena, job->data->rows, job->count, shares, number_step, job));
-        done = true;
-        for (size_t j = 0; j < job->count; j++) {
-            LR_TRY(settle_type(job, &job->columns[j]));
-            done &= job->columns[j].done;
-        }
-    }
-    return LINREG_OK;
-}
-
-/* Leaves all of a column's ids in its first table, and gives each other table its ids' numbers
-   there. It stops once there are too many. */
-static linreg_status merge_tables(const search *job, table *tables) {
-    lr_numbering *all = &tables->ids;
-    for (table *own = tables + 1; own < tables + job->shares; own++) {
-        const lr_numbering *ids = &own->ids;
-        own->levels = lr_take(all->arena, ids->count, sizeof *own->levels);
-        LR_TRY(all->arena->status);
-        for (size_t k = 0; k < ids->count && all->count <= LR_MOST_FEATURES; k += LR_STEP) {
-            LR_TRY(lr_number_many(all, ids->keys + k, ids->texts ? ids->texts + k : NULL,
-                                  lr_min(LR_STEP, ids->count - k), own->levels + k));
-            LR_TRY(lr_progress(all->arena, OPERATIONS_AN_ID * LR_STEP));
-        }
-    }
-    return LINREG_OK;
-}
-
-static linreg_status keep_levels(lr_arena *arena, const search *job, column_search *column,
+/* Sorts the ids into an attribute's levels, and turns the rows' numbers into those. */
+static linreg_status keep_levels(lr_arena *arena, const lr_dataset *data, const search *job,
                                  lr_attribute *attribute) {
-    table *first = column->tables;
-    const lr_numbering *all = &first->ids;
+    const lr_numbering *ids = &job->ids;
+    lr_arena *scratch = ids->arena;
     char text[LR_COLUMN_TEXT];
     lr_item *items;
-    LR_TRY(merge_tables(job, first));
-    if (all->count > LR_MOST_FEATURES)
-        return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, column->column,
+    if (ids->count > LR_MOST_FEATURES)
+        return LR_FAIL_AT(LINREG_ERROR_LIMIT, LINREG_NOWHERE, job->column,
                           "%s of x has more than the limit of %d levels",
-                          lr_column_text(&job->data->design, column->column, text),
-                          LR_MOST_FEATURES);
-    LR_TRY(list_ids(all->arena, all, true, &items));
+                          lr_column_text(&data->design, job->column, text), LR_MOST_FEATURES);
+    LR_TRY(list_ids(scratch, ids, true, &items));
     attribute->found = true;
-    if (all->texts || all->count == 0) {
+    if (ids->texts || ids->count == 0) {
         const char **names;
         size_t count;
-        LR_TRY(list_names(all->arena, arena, all, items, attribute, &names, &count));
+        LR_TRY(list_names(scratch, arena, ids, items, attribute, &names, &count));
         LR_TRY(lr_add_levels(arena, attribute, names, count));
     } else {
-        uint64_t *keys = lr_take(arena, all->count, sizeof *keys);
+        uint64_t *keys = lr_take(arena, ids->count, sizeof *keys);
         LR_TRY(arena->status);
-        for (size_t level = 0; level < all->count; level++)
+        for (size_t level = 0; level < ids->count; level++)
             keys[level] = items[level].key;
         attribute->keys = keys;
-        attribute->levels = all->count;
-        attribute->id_type = column->type;
+        attribute->levels = ids->count;
+        attribute->id_type = job->type;
         LR_TRY(lr_index_keys(arena, attribute));
     }
-    LR_TRY(lr_progress(all->arena, OPERATIONS_AN_ID * (double)all->count));
-
-    if (!column->numbers)
-        return LINREG_OK;
-    first->levels = all->slots; /* the slots are no longer needed, and are enough */
-    for (size_t level = 0; level < attribute->levels; level++)
-        first->levels[items[level].number] = (uint32_t)level;
-    for (table *own = first + 1; own < first + job->shares; own++)
-        for (size_t k = 0; k < own->ids.count; k++)
-            own->levels[k] = first->levels[own->levels[k]];
-    return lr_pass_shares(all->arena, job->data->rows, 1, job->shares, renumber_step, column);
+    uint32_t *levels = ids->slots,
+             *numbers = job->numbers; /* the slots have served, and are enough */
+    for (size_t level = 0; level < ids->count; level++)
+        levels[items[level].number] = (uint32_t)level;
+    for (size_t row = 0; numbers && row < data->rows; row++)
+        numbers[row] = numbers[row] == LR_NO_LEVEL ? LR_NO_LEVEL : levels[numbers[row]];
+    return lr_progress(scratch, OPERATIONS_AN_ID * (double)ids->count);
 }
 
 /* Absorbed columns and clusters need every row's level later, so that is kept. */
@@ -306,22 +212,22 @@ linreg_status lr_find_levels(lr_arena *arena, const lr_dataset *data, const lr_r
                              lr_attribute *attributes) {
     LR_ARENA(scratch);
     scratch->run = run;
-    search job __attribute__((cleanup(free_arenas))) = {
-        data, .columns = lr_take(scratch, data->design.columns, sizeof *job.columns)};
+    size_t count = 0;
+    search *jobs = lr_take(scratch, data->design.columns, sizeof *jobs);
     LR_TRY(scratch->status);
     for (size_t j = 0; j < data->design.columns; j++) {
         const bool kept =
             lr_use_of(&data->design, j) & (LR_USE_ABSORBED | LR_USE_CLUSTER) && data->x.depth == 0;
         if (lr_lacks_levels(&data->design, j))
-            job.columns[job.count++] = (column_search){
-                j, .numbers = kept ? lr_take(arena, data->rows, sizeof(uint32_t)) : NULL};
+            jobs[count++] =
+                (search){j, .numbers = kept ? lr_take(arena, data->rows, sizeof(uint32_t)) : NULL};
     }
     LR_TRY(arena->status);
-    LR_TRY(job.count > 0 ? fill_tables(scratch, &job) : LINREG_OK);
-    for (column_search *at = job.columns; at < job.columns + job.count; at++) {
-        LR_TRY(keep_levels(arena, &job, at, &attributes[at->column]));
-        attributes[at->column].row_levels = at->numbers;
-        attributes[at->column].rows_of = data->x.values;
+    LR_TRY(search_columns(scratch, data, jobs, count));
+    for (const search *job = jobs; job < jobs + count; job++) {
+        LR_TRY(keep_levels(arena, data, job, &attributes[job->column]));
+        attributes[job->column].row_levels = job->numbers;
+        attributes[job->column].rows_of = data->x.values;
     }
     return LINREG_OK;
 }
@@ -338,10 +244,9 @@ linreg_status lr_number_rows(lr_arena *arena, const lr_dataset *data, size_t col
     LR_TRY(arena->status);
     LR_ARENA(scratch);
     scratch->run = arena->run;
-    column_search one = {column, .numbers = *ids};
-    search job __attribute__((cleanup(free_arenas))) = {data, &one, .count = 1};
-    LR_TRY(fill_tables(scratch, &job));
-    return keep_levels(arena, &job, &one, levels);
+    search job = {column, .numbers = *ids};
+    LR_TRY(search_columns(scratch, data, &job, 1));
+    return keep_levels(arena, data, &job, levels);
 }
 
 /* The levels that a table describes. */
@@ -384,17 +289,13 @@ linreg_status lr_list_new_levels(lr_arena *arena, lr_arena *store, const lr_view
     LR_ARENA(scratch);
     scratch->run = arena->run;
     additions found = {attribute, .added.arena = scratch};
-    const lr_dataset data = {.x = *table, .rows = table->rows};
-    column_search one = {.column = col};
-    search job __attribute__((cleanup(free_arenas))) = {&data, &one, 1, .lenient = true};
-    if (coded) {
+    search job = {col, .lenient = true};
+    if (coded)
         lr_visit_dictionaries(table, col, add_entries, &found);
-        LR_TRY(scratch->status);
-    } else {
-        LR_TRY(fill_tables(scratch, &job));
-        LR_TRY(merge_tables(&job, one.tables));
-    }
-    lr_numbering *all = coded ? &found.added : &one.tables->ids;
+    else
+        LR_TRY(search_columns(scratch, &(lr_dataset){.x = *table, .rows = table->rows}, &job, 1));
+    LR_TRY(scratch->status);
+    lr_numbering *all = coded ? &found.added : &job.ids;
     if (all->count > LR_MOST_FEATURES)
         return LINREG_OK;
     size_t kept = 0;
