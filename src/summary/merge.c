@@ -223,8 +223,7 @@ static void join_means(lr_running *sum, const lr_dd *means, double weight, doubl
     const double share = light > 0 ? light / sum->weight.hi : 0, root = sqrt(light * (1 - share));
     for (size_t j = 0; j < width_of(sum); j++) {
         lr_dd *mean = &sum->moments.columns[j].mean;
-        const lr_dd high = lr_two_sum(means[j].hi, -mean->hi);
-        const double gap = high.hi + (high.lo + (means[j].lo - mean->lo));
+        const double gap = lr_dd_subtract(means[j], *mean).hi;
         d[j] = root * gap;
         *mean = heavier ? lr_dd_add(means[j], lr_dd_of(-share * gap))
                         : lr_dd_add(*mean, lr_dd_of(share * gap));
