@@ -235,7 +235,7 @@ void lr_take_members(lr_active_set *set) {
         append_block(set, set->candidates + b, lr_min(count - b, set->block.cols));
     for (size_t b = 0; b < count; b++) {
         const size_t j = set->candidates[b].variable;
-        if (!set->is_member[j] && lr_has_room(set) && project(set, j))
+        if (set->careful && lr_has_room(set) && project(set, j))
             append(set, j);
         if (set->is_member[j])
             continue;

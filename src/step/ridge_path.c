@@ -52,9 +52,10 @@ static linreg_status solve_from_base(lr_arena *arena, const lr_system *system, c
     lr_tridiagonal form;
     LR_TRY(lr_tridiagonalize(arena, square, &form));
     LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_TRANSPOSED, z));
-    for (size_t k = 0; k < x.cols; k++)
-        solve_shifted(&form, alphas[k / z.cols] / system->problem->penalty.alpha - 1,
-                      lr_col(z, k % z.cols), n, pivots, lr_col(x, k));
+    for (size_t k = 0; k < x.cols; alphas++)
+        for (size_t t = 0; t < z.cols; t++, k++)
+            solve_shifted(&form, *alphas / system->problem->penalty.alpha - 1, lr_col(z, t), n,
+                          pivots, lr_col(x, k));
     LR_TRY(lr_tridiagonal_rotate(arena, &form, LR_AS_IS, x));
     lr_solve_left(u, LR_AS_IS, x);
     return LINREG_OK;
