@@ -122,8 +122,9 @@ static void put_in_callers_units(const lr_minimum_norm *shortest) {
         double *restrict c = lr_col(m, j);
         const double size = shortest->sizes[m.rows + j], null_squares = 1 + lr_dot(c, c, m.rows);
         for (size_t i = 0; i < m.rows; i++) {
-            const double ratio = size * per_size[i], term = ratio * ratio * null_squares;
-            squares[i] += c[i] != 0 ? term * term : 0;
+            const double ratio = (c[i] != 0 ? size : 0) * per_size[i];
+            const double term = ratio * ratio * null_squares;
+            squares[i] += term * term;
             c[i] = c[i] * size * per_size[i];
         }
     }

@@ -36,10 +36,9 @@ static const double tie_break = 0x1p-36;
    wins. */
 static double noise_at(const lr_system *system, size_t place) {
     const size_t feature = system->order[place];
-    const double noise =
-        lr_column_noise(&system->reduction.moments, feature, system->problem->design.intercept);
-    return fmax(noise / system->lengths[feature],
-                system->tolerance * (1 + tie_break * (double)feature));
+    const double noise = system->noise[feature] / system->lengths[feature];
+    const double tolerance = system->tolerance * (1 + tie_break * (double)feature);
+    return noise > tolerance ? noise : tolerance;
 }
 
 double lr_noise_share(const lr_system *system) {
@@ -59,7 +58,7 @@ static bool take_basis(lr_system *system, lr_mat rows, size_t basic, double *wor
     system->condition = system->inverse_norm * fmax(lr_triangle_norm(system->factor, work), 1);
     system->misfit = 0;
     double squares = 0;
-    for (size_t j = basic; j < system->active; j++) {
+    for (size_t j = basic; basic < rows.rows && j < system->active; j++) {
         const double misfit = lr_norm(lr_col(rows, j) + basic, rows.rows - basic);
         system->misfit = fmax(system->misfit, misfit);
         squares += pow(misfit / noise_at(system, j), 2);

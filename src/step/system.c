@@ -19,19 +19,22 @@ static linreg_status choose_active(lr_arena *arena, lr_system *system) {
     const lr_moments *moments = &system->reduction.moments;
     const size_t features = moments->features;
     const bool intercept = system->problem->design.intercept;
-    system->lengths = lr_take(arena, 2 * features, sizeof(double));
+    system->lengths = lr_take(arena, 3 * features, sizeof(double));
     system->order = lr_take(arena, features, sizeof(size_t));
     system->states = lr_take(arena, features, 1);
     LR_TRY(arena->status);
     system->ridge = system->lengths + features;
-    for (size_t j = 0; j < features; j++)
-        system->states[j] = lr_column_varies(moments, j, intercept) ? LINREG_STATE_INDEPENDENT
-                                                                    : LINREG_STATE_CONSTANT;
+    system->noise = system->ridge + features;
+    for (size_t j = 0; j < features; j++) {
+        system->lengths[j] = lr_column_length(moments, j, intercept);
+        system->noise[j] = lr_column_noise(moments, j, intercept);
+        system->states[j] = system->lengths[j] > system->noise[j] ? LINREG_STATE_INDEPENDENT
+                                                                  : LINREG_STATE_CONSTANT;
+    }
     LR_TRY(lr_mark_stand_ins(arena, system->problem, &system->reduction, system->states));
     for (size_t j = 0, aside = features; j < features; j++) {
         const bool varies = system->states[j] != LINREG_STATE_CONSTANT;
         const double ridge = system->ridge[j] = lr_ridge_factor(system->problem, moments, j);
-        system->lengths[j] = lr_column_length(moments, j, intercept);
         system->order[varies && ridge < LR_HUGE_SQUARE ? system->active++ : --aside] = j;
     }
     system->basic = system->active;

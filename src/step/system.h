@@ -24,12 +24,12 @@ typedef struct {
     lr_reduction reduction; /* borrowed */
     lr_reduction rows;      /* the same; but without an intercept, not centred */
 
-    double tolerance;        /* for the rank */
-    double *lengths, *ridge; /* of each feature, in scaled units */
-    size_t *order;           /* a basis, then dependent features, then those set aside */
-    size_t basic, active;    /* where the first two of those end */
-    size_t restrictions;     /* how many directions of the basis the equalities fix */
-    unsigned char *states;   /* each feature's linreg_term_state */
+    double tolerance;                /* for the rank */
+    double *lengths, *ridge, *noise; /* of each feature, in scaled units */
+    size_t *order;                   /* a basis, then dependent features, then those set aside */
+    size_t basic, active;            /* where the first two of those end */
+    size_t restrictions;             /* how many directions of the basis the equalities fix */
+    unsigned char *states;           /* each feature's linreg_term_state */
 
     /* [R C]: R^T R is the basis's Gram matrix, and the dependent features are the basis times C. */
     lr_mat factor;
