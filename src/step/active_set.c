@@ -387,11 +387,12 @@ static bool is_worth_entering(const lr_active_set *set, size_t j) {
            (independent ? q->least_gain * pivot : q->least_saving * terms);
 }
 
-/* Lets in the variable that was last projected, unless it should become basic instead. */
+/* Lets in the variable that was last projected, unless it should become basic instead. Bland's rule
+   allows no such pivot. */
 static void enter_alone(lr_active_set *set, size_t j) {
     const lr_quadratic *q = set->q;
     double largest = LR_LARGEST_TIE;
-    for (size_t i = 0; i < q->ties.rows; i++)
+    for (size_t i = 0; i < q->ties.rows && !set->in_order; i++)
         if (fabs(lr_col(q->ties, j)[i]) > largest) {
             largest = fabs(lr_col(q->ties, j)[i]);
             set->row = i;

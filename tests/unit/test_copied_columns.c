@@ -1,5 +1,6 @@
-/* Small whole numbers, in columns that are copies and sums of each other and have mixed units. Each
-   route must reach the objective that the closed form reaches from a square factor. */
+/* Degenerate problems. Most are small whole numbers, in columns that are copies and sums of each
+   other and have mixed units. Each route must reach the objective that the closed form reaches from
+   a square factor. */
 #include "check.h"
 
 #include <math.h>
@@ -168,12 +169,49 @@ static void the_lasso_converges_on_ties_and_on_an_exact_fit(void **state) {
     linreg_options_free(options);
 }
 
+/* x is the identity, and y is a combination of the equalities' rows plus less than the L1 factor.
+   So the answer is 0, where every breakpoint meets, and no pivot moves the point. */
+static void pivots_end_where_every_breakpoint_meets(void **state) {
+    (void)state;
+    enum {
+        SIZE = 48,
+        EQUALITIES = 24
+    };
+    static double x[SIZE][SIZE];
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        uint64_t random = seed;
+        double y[SIZE], row[SIZE];
+        linreg_options *options = without_intercept();
+        assert_ok(linreg_options_set_elastic_net(options, 1.0 / SIZE, 1));
+        for (size_t j = 0; j < SIZE; j++) {
+            x[j][j] = 1;
+            y[j] = 0.99 * ((double)below(&random, 2) * 2 - 1);
+        }
+        for (size_t k = 0; k < EQUALITIES; k++) {
+            const double share = random_normal(&random);
+            for (size_t j = 0; j < SIZE; j++) {
+                row[j] = (double)below(&random, 3) - 1;
+                y[j] += share * row[j];
+            }
+            assert_ok(linreg_options_add_equality(options, row, SIZE, 0));
+        }
+        linreg_model *model;
+        assert_ok(linreg_fit(linreg_row_major(x[0], SIZE, SIZE), linreg_vector(y, SIZE), options,
+                             &model));
+        for (size_t j = 0; j < SIZE; j++)
+            assert_true(linreg_model_coefficients(model, 0)[j] == 0);
+        linreg_model_free(model);
+        linreg_options_free(options);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lsmr_stays_off_a_dependence_in_mixed_units),
         cmocka_unit_test(lsmr_is_shortest_where_lengths_are_nearly_equal),
         cmocka_unit_test(a_wide_ridge_and_its_path_take_offsets_in_mixed_units),
         cmocka_unit_test(the_lasso_converges_on_ties_and_on_an_exact_fit),
+        cmocka_unit_test(pivots_end_where_every_breakpoint_meets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
