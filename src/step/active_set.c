@@ -292,10 +292,18 @@ static double breakpoint_ahead(const lr_active_set *set, size_t k) {
     return lr_clamp(set->q->coordinates[j], set->sides[j], copysign(INFINITY, set->step[k]));
 }
 
+/* In a dead heat between places, whether the later one should stop the step. The last member is the
+   cheapest to remove. Of basic variables the fastest makes the best pivot, but Bland's rule asks
+   for the lowest. */
+static bool wins_dead_heat(const lr_active_set *set, size_t k, size_t first) {
+    if (k < set->members.count || first == SIZE_MAX)
+        return true;
+    return set->in_order ? variable_at(set, k) < variable_at(set, first)
+                         : fabs(set->step[k]) > fabs(set->step[first]);
+}
+
 /* Goes along Newton's step until a variable reaches a breakpoint, and returns that one's place; or
-   SIZE_MAX if none does. In a dead heat that is the last member, which is the cheapest to remove,
-   or the lowest basic variable, as Bland's rule asks. The slopes shrink in proportion, so the data
-   isn't read. */
+   SIZE_MAX if none does. The slopes shrink in proportion, so the data isn't read. */
 static size_t advance(const lr_active_set *set) {
     const lr_quadratic *q = set->q;
     const size_t count = set->members.count, places = count + q->ties.rows;
@@ -305,8 +313,7 @@ static size_t advance(const lr_active_set *set) {
     for (size_t k = 0; k < places; k++) {
         const size_t j = variable_at(set, k);
         const double reach = fabs((breakpoint_ahead(set, k) - q->w[j]) / set->step[k]);
-        if (reach < length ||
-            (reach == length && (k < count || first == SIZE_MAX || j < variable_at(set, first)))) {
+        if (reach < length || (reach == length && wins_dead_heat(set, k, first))) {
             length = reach;
             first = k;
         }

@@ -307,7 +307,7 @@ static linreg_status descend(lr_arena *arena, search *at) {
         else if (set->blocked && !set->settled && tableau->basic[set->row] == unblocked)
             at->barred[unblocked] = true;
         unblocked = set->blocked ? LINREG_NOWHERE : set->entering;
-        set->in_order = stalls > tableau->variables;
+        set->in_order = stalls > 10 * tableau->variables;
         bool too_low;
         lr_tableau_pivot(tableau, set->row, set->entering);
         lr_tableau_follow(tableau, &too_low);
