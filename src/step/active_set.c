@@ -16,7 +16,9 @@
    method.
 
    Equalities are eliminated beforehand (constrained.c). All that is left of them here is that a
-   basic variable can stop a step too. */
+   basic variable can stop a step too. Where many are at breakpoints, steps have length 0 and pivots
+   could cycle. So each counts as an infinitesimal random *margin* short of its breakpoint, and
+   every step lowers the objective by something (Charnes's perturbation, 1952). */
 #include "step/active_set.h"
 
 #include "linalg/linalg.h"
@@ -49,6 +51,7 @@ linreg_status lr_active_set_init(lr_arena *arena, lr_quadratic *q, size_t capaci
     set->members.features = lr_take(arena, capacity, sizeof(size_t));
     set->is_member = lr_take_zeros(arena, variables, sizeof(bool));
     set->sides = lr_take_zeros(arena, variables, sizeof(double));
+    set->margins = lr_take_zeros(arena, variables, sizeof(double));
     set->r = lr_mat_of(lr_take(arena, capacity, capacity * sizeof(double)), capacity, capacity);
     set->slopes = lr_take_zeros(arena, capacity, sizeof(double));
     set->step = lr_take(arena, capacity + q->ties.rows, sizeof(double));
@@ -292,35 +295,34 @@ static double breakpoint_ahead(const lr_active_set *set, size_t k) {
     return lr_clamp(set->q->coordinates[j], set->sides[j], copysign(INFINITY, set->step[k]));
 }
 
-/* In a dead heat between places, whether the later one should stop the step. The last member is the
-   cheapest to remove. Of basic variables the fastest makes the best pivot, but Bland's rule asks
-   for the lowest. */
-static bool wins_dead_heat(const lr_active_set *set, size_t k, size_t first) {
-    if (k < set->members.count || first == SIZE_MAX)
-        return true;
-    return set->in_order ? variable_at(set, k) < variable_at(set, first)
-                         : fabs(set->step[k]) > fabs(set->step[first]);
+/* The share of the step that takes the variable at a place there. */
+static double reach_at(const lr_active_set *set, size_t k) {
+    return fabs((breakpoint_ahead(set, k) - set->q->w[variable_at(set, k)]) / set->step[k]);
 }
 
 /* Goes along Newton's step until a variable reaches a breakpoint, and returns that one's place; or
-   SIZE_MAX if none does. The slopes shrink in proportion, so the data isn't read. */
+   SIZE_MAX if none does. The margins decide a dead heat, and after them the last member wins, which
+   is the cheapest to remove. The slopes shrink in proportion, so the data isn't read. */
 static size_t advance(const lr_active_set *set) {
     const lr_quadratic *q = set->q;
     const size_t count = set->members.count, places = count + q->ties.rows;
     size_t first = SIZE_MAX;
-    double length = 1;
+    double length = 1, in_margins = INFINITY;
     find_step(set);
     for (size_t k = 0; k < places; k++) {
-        const size_t j = variable_at(set, k);
-        const double reach = fabs((breakpoint_ahead(set, k) - q->w[j]) / set->step[k]);
-        if (reach < length || (reach == length && wins_dead_heat(set, k, first))) {
+        const double reach = reach_at(set, k);
+        const double margin = set->margins[variable_at(set, k)] / fabs(set->step[k]);
+        if (reach < length || (reach == length && margin <= in_margins)) {
             length = reach;
+            in_margins = margin;
             first = k;
         }
     }
     for (size_t k = 0; k < places; k++) {
         const size_t j = variable_at(set, k);
         const double moved = q->w[j] + length * set->step[k];
+        if (length == 0)
+            set->margins[j] += (reach_at(set, k) == 0 ? -1 : 1) * in_margins * fabs(set->step[k]);
         q->w[j] = k == first ? breakpoint_ahead(set, k)
                              : lr_clamp(q->coordinates[j], set->sides[j], moved);
     }
@@ -394,12 +396,12 @@ static bool is_worth_entering(const lr_active_set *set, size_t j) {
            (independent ? q->least_gain * pivot : q->least_saving * terms);
 }
 
-/* Lets in the variable that was last projected, unless it should become basic instead. Bland's rule
-   allows no such pivot. */
+/* Lets in the variable that was last projected, unless it should become basic instead. Such a pivot
+   takes no notice of the margins, so a stalled search makes none. */
 static void enter_alone(lr_active_set *set, size_t j) {
     const lr_quadratic *q = set->q;
     double largest = LR_LARGEST_TIE;
-    for (size_t i = 0; i < q->ties.rows && !set->in_order; i++)
+    for (size_t i = 0; i < q->ties.rows && !set->stalled; i++)
         if (fabs(lr_col(q->ties, j)[i]) > largest) {
             largest = fabs(lr_col(q->ties, j)[i]);
             set->row = i;
@@ -427,8 +429,7 @@ static bool enter_violators(lr_active_set *set) {
         set->candidates[count++] = (candidate){gain, j};
         gainful += gain > q->least_gain;
     }
-    if (!set->in_order)
-        qsort(set->candidates, count, sizeof(candidate), larger_first);
+    qsort(set->candidates, count, sizeof(candidate), larger_first);
     if (gainful > 0 && !set->careful && q->ties.rows == 0 &&
         enter_block(set, lr_min(gainful, set->block.cols)))
         return true;

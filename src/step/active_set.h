@@ -70,15 +70,16 @@ static inline double lr_violation(const lr_quadratic *q, size_t j, double produc
 /* The state of the method. It may be kept while the L1 factors or the target change. */
 typedef struct {
     lr_quadratic *q;
-    bool careful;  /* every pivot comes from a projection, and none from the Gram matrix */
-    bool in_order; /* the first violator enters, and not the worst: Bland's rule against cycles */
-    bool is_rough; /* violators enter after one full step, whatever rounding it has left */
+    bool careful;      /* every pivot comes from a projection, and none from the Gram matrix */
+    bool stalled;      /* many pivots in a row have left the point where it was */
+    bool is_rough;     /* violators enter after one full step, whatever rounding it has left */
     size_t full_steps; /* in a row, so far */
 
     lr_subset members;
     bool *is_member;
-    double *sides; /* of each member and basic variable, by its number */
-    bool settled;  /* the members were at their minimum before the last move */
+    double *sides;   /* of each member and basic variable, by its number */
+    double *margins; /* likewise; the caller sets those of basic variables */
+    bool settled;    /* the members were at their minimum before the last move */
     /* If the last move ended at an equality, its row and the variable that should become basic in
        it; and otherwise SIZE_MAX. `blocked` says that the old one has reached a breakpoint. */
     size_t row, entering;

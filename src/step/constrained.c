@@ -19,6 +19,7 @@
    from a projection, so a small variance beside a large one keeps its digits. */
 #include "step/constrained.h"
 
+#include "base/random.h"
 #include "kernels/precise.h"
 #include "linalg/linalg.h"
 #include "linalg/triangle.h"
@@ -288,14 +289,18 @@ static bool take_moves(search *at) {
     return gained;
 }
 
-/* Where several breakpoints meet, pivots can stall in a cycle, and Bland's rule ends it. */
+/* Where several breakpoints meet, pivots stall. Then the margins are no longer drawn afresh, and
+   so lead the search out. */
 static linreg_status descend(lr_arena *arena, search *at) {
     lr_tableau *tableau = &at->tableau;
     lr_active_set *set = &at->set;
     at->moves_left = 1000 + 100 * tableau->variables;
     size_t stalls = 0, unblocked = LINREG_NOWHERE;
-    for (;;) {
+    for (uint64_t random = 0;;) {
         balance(at, false);
+        set->stalled = stalls > tableau->rows;
+        for (size_t j = 0; j < tableau->variables && !set->stalled; j++)
+            set->margins[j] = tableau->is_basic[j] ? 1 + (double)lr_random(&random) * 0x1p-64 : 0;
         eliminate_from_columns(at);
         eliminate_from_terms(at);
         LR_TRY(at->small->wide ? lr_minimise_wide(arena, &at->q) : move_until_pivot(arena, at));
@@ -307,7 +312,6 @@ static linreg_status descend(lr_arena *arena, search *at) {
         else if (set->blocked && !set->settled && tableau->basic[set->row] == unblocked)
             at->barred[unblocked] = true;
         unblocked = set->blocked ? LINREG_NOWHERE : set->entering;
-        set->in_order = stalls > 10 * tableau->variables;
         bool too_low;
         lr_tableau_pivot(tableau, set->row, set->entering);
         lr_tableau_follow(tableau, &too_low);
