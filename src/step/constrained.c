@@ -34,8 +34,9 @@ enum {
 };
 
 /* Solving on the rows' side magnifies rounding errors by the sum of each feature's squares over its
-   ridge. A second solve, from the first, makes up for a factor as large as this. */
-static const double most_wide_loss = 0x1p30;
+   ridge. Up to the first factor 10 digits are left, and up to the second another solve makes up for
+   it. */
+static const double harmless_wide_loss = 0x1p20, most_wide_loss = 0x1p30;
 
 /* Up to this condition number, each Newton step on a Gram matrix gains at least 6 digits. */
 static const double most_gram_condition = 1e5;
@@ -59,7 +60,7 @@ typedef struct lr_program {
     size_t features;
     lr_mat a, z;
     double *units, *ridges, *noise; /* the last two in the variables' units */
-    bool wide;
+    bool wide, solves_twice;
     lr_tableau tableau; /* for the first target */
 } program;
 
@@ -134,6 +135,7 @@ static linreg_status open_program(lr_arena *arena, const lr_system *system, prog
     LR_TRY(lr_tableau_init(arena, ties, variables - small->features, &small->tableau));
     small->wide = wide_loss < most_wide_loss && 2 * data.rows < variables &&
                   small->tableau.rows == 0 && !lr_has_l1(&problem->penalty);
+    small->solves_twice = small->wide && wide_loss > harmless_wide_loss;
     return LINREG_OK;
 }
 
@@ -383,7 +385,7 @@ static linreg_status minimise(lr_arena *arena, search *at) {
     LR_TRY(lr_tableau_satisfy(arena, &at->tableau));
     const double start = length_of_terms(at);
     LR_TRY(descend(arena, at));
-    if (start > furthest_start * length_of_terms(at) || (at->small->wide && at->z))
+    if (start > furthest_start * length_of_terms(at) || (at->small->solves_twice && at->z))
         LR_TRY(descend(arena, at));
     return lr_tableau_satisfy(arena, &at->tableau); /* which only rounding can have undone */
 }

@@ -45,8 +45,9 @@ static linreg_status solve_from_base(lr_arena *arena, const lr_system *system, c
     const lr_mat b = lr_take_mat(arena, n, n), square = lr_take_mat(arena, n, n);
     double *pivots = lr_take(arena, n, sizeof(double));
     LR_TRY(lr_progress(arena, pow((double)n, 3)));
-    lr_write_penalty(system, b);
-    lr_solve_right(b, u, LR_AS_IS);
+    lr_mat_copy(u, b);
+    lr_invert_triangle(b);
+    lr_apply_penalty(system, b);
     LR_TRY(lr_progress(arena, pow((double)n, 3)));
     lr_syrk(b, LR_TRANSPOSED, square);
     lr_tridiagonal form;

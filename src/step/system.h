@@ -121,8 +121,9 @@ linreg_status lr_solve_wide_ridge(lr_arena *arena, lr_system *system, lr_mat row
 /* If a system was factored so, finds its inverse norm and condition, and whether it is confined. */
 linreg_status lr_measure_wide_ridge(lr_arena *arena, lr_system *system);
 
-/* Writes the square of rows that is the penalty in `inner`, over zeros. */
-void lr_write_penalty(const lr_system *system, lr_mat penalty);
+/* Multiplies an upper triangle from the left by the square of rows that is the penalty in `inner`.
+ */
+void lr_apply_penalty(const lr_system *system, lr_mat b);
 
 /* Turns solutions q in the coordinates of a wide ridge's `inner` into w, in unit coordinates. */
 linreg_status lr_leave_row_space(lr_arena *arena, const lr_system *system, lr_mat q, lr_mat w);

@@ -12,12 +12,15 @@
 #include "linalg/triangle.h"
 #include "step/system.h"
 
-void lr_write_penalty(const lr_system *system, lr_mat penalty) {
-    for (size_t k = 0; k < penalty.rows; k++)
-        lr_col(penalty, k)[k] =
+void lr_apply_penalty(const lr_system *system, lr_mat b) {
+    for (size_t k = 0; k < b.rows; k++) {
+        const double root =
             lr_penalty_root(system, system->wide_ridge ? system->shortest.places[k] : k);
+        for (size_t j = k; j < b.cols; j++)
+            lr_col(b, j)[k] *= root;
+    }
     if (system->wide_ridge)
-        lr_solve_left(system->shortest.cholesky, LR_TRANSPOSED, penalty);
+        lr_solve_left(system->shortest.cholesky, LR_TRANSPOSED, b);
 }
 
 /* q is p times the pivots' sizes. */
@@ -116,7 +119,9 @@ static linreg_status factor_inner(lr_arena *arena, const lr_system *system, lr_m
     const lr_mat r = lr_cols(system->factor, 0, inner.rows),
                  below = lr_take_mat(arena, inner.rows, inner.cols);
     LR_TRY(arena->status);
-    lr_write_penalty(system, lr_cols(below, 0, inner.rows));
+    for (size_t k = 0; k < inner.rows; k++)
+        lr_col(below, k)[k] = 1;
+    lr_apply_penalty(system, lr_cols(below, 0, inner.rows));
     LR_TRY(lr_qr_update(arena, inner, below, false, NULL));
     for (size_t k = 0; k < inner.rows; k++) {
         const lr_mat column = lr_cols(system->factor, shortest->places[k], 1);
