@@ -147,6 +147,26 @@ static void a_wide_ridge_and_its_path_take_offsets_in_mixed_units(void **state) 
     linreg_options_free(options);
 }
 
+/* The ridge is about 2^-29 of the data's squares, which is as weak as the rows' side takes. */
+static void a_weak_wide_ridge_within_bounds_needs_no_refinement(void **state) {
+    (void)state;
+    const double lower[COLS] = {0}, ridge = 5e-7;
+    linreg_options *options = without_intercept();
+    assert_ok(linreg_options_set_ridge(options, ridge));
+    assert_ok(linreg_options_set_bounds(options, lower, NULL, COLS));
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        const table t = make_table(seed, 5, 0, 0);
+        double w[COLS], exact[COLS];
+        assert_ok(linreg_options_set_refinement(options, true));
+        fit(&t, ROWS, options, exact);
+        assert_ok(linreg_options_set_refinement(options, false));
+        fit(&t, t.rows, options, w);
+        for (size_t j = 0; j < COLS; j++)
+            assert_true(fabs(w[j] - exact[j]) < 1e-10);
+    }
+    linreg_options_free(options);
+}
+
 /* Standardised copies tie for the same penalty. With few rows, the free features fit y exactly,
    and the bound leaves a loss that is all penalty. */
 static void the_lasso_converges_on_ties_and_on_an_exact_fit(void **state) {
@@ -210,6 +230,7 @@ int main(void) {
         cmocka_unit_test(lsmr_stays_off_a_dependence_in_mixed_units),
         cmocka_unit_test(lsmr_is_shortest_where_lengths_are_nearly_equal),
         cmocka_unit_test(a_wide_ridge_and_its_path_take_offsets_in_mixed_units),
+        cmocka_unit_test(a_weak_wide_ridge_within_bounds_needs_no_refinement),
         cmocka_unit_test(the_lasso_converges_on_ties_and_on_an_exact_fit),
         cmocka_unit_test(pivots_end_where_every_breakpoint_meets),
     };
