@@ -80,11 +80,11 @@ static linreg_status code_values(lr_file *file, const lr_problem *problem, bool 
 linreg_status lr_code_effects(lr_file *file, linreg_model *model) {
     const lr_problem *problem = &model->problem;
     if (file->loading) {
-        LR_TRY(lr_expect(file, "absorbed effects",
+        LR_TRY(lr_expect(file, "section of absorbed effects",
                          problem->design.absorbed.count > 0 && model->rows > 0 &&
-                             model->residual_df >= 0));
+                             (model->residual_df >= 0 || lr_is_penalised(&problem->penalty))));
         const linreg_status status = lr_new_effects(model);
-        LR_TRY(lr_expect(file, "absorbed terms", status != LINREG_ERROR_LIMIT));
+        LR_TRY(lr_expect(file, "number of absorbed terms", status != LINREG_ERROR_LIMIT));
         LR_TRY(status);
     }
     lr_effects *effects = model->effects;

@@ -48,9 +48,13 @@ void lr_complete_effects(linreg_model *model) {
     effects->values.cols -= effects->probe_error == 0;
     for (size_t j = 0; j < effects->values.cols; j++)
         lr_col(effects->values, j)[effects->graph.spare] = NAN;
-    if (model->figures & LR_GIVES_RANK) /* a bound may be more than the rows */
-        effects->rank = (size_t)fmin((double)effects->rank,
-                                     model->residual_df + model->problem.design.intercept);
+    /* A bound on the rank may be more than the rows that the features leave. A ridge's features are
+       independent through its penalty, and so take none. */
+    const double rows = lr_is_penalised(&model->problem.penalty)
+                            ? (double)model->rows
+                            : model->residual_df + model->problem.design.intercept;
+    if (model->figures & LR_GIVES_RANK)
+        effects->rank = (size_t)fmin((double)effects->rank, rows);
     model->rank += lr_absorbed_rank(model);
     model->residual_df -= (double)lr_absorbed_rank(model);
 }

@@ -47,6 +47,29 @@ static void tiny_panels_have_the_rank_and_residuals_of_lm(void **state) {
     }
 }
 
+/* Each level has two rows. With D their differences, w = D' (D D' + 2 alpha I)^-1 d for y's d. Here
+   D is [I I I] and d is (5, 10), so with an alpha of 1 the coefficients are 1 and 2 in turn. */
+static void a_ridge_with_more_features_than_rows_can_be_loaded(void **state) {
+    (void)state;
+    const double x[4][7] = {{0}, {1, 0, 1, 0, 1, 0, 0}, {[6] = 1}, {0, 1, 0, 1, 0, 1, 1}};
+    const double y[] = {0, 5, 20, 30}, expected[] = {1, 4, 22, 28};
+    const linreg_matrix rows = linreg_row_major(x[0], 4, 7);
+    linreg_options *options;
+    linreg_model *model;
+    double predicted[4];
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_formula(options, ". | x6"));
+    assert_ok(linreg_options_set_ridge(options, 1));
+    assert_ok(linreg_fit(rows, linreg_vector(y, 4), options, &model));
+    assert_int_equal(linreg_model_rank(model), 6 + 2);
+    model = reloaded(model);
+    assert_int_equal(linreg_model_rank(model), 6 + 2);
+    assert_ok(linreg_predict(model, rows, predicted, 4));
+    assert_alike(predicted, expected, 4, 1e-14);
+    linreg_model_free(model);
+    linreg_options_free(options);
+}
+
 static void assert_same_test(linreg_test actual, linreg_test expected) {
     assert_close(actual.f, expected.f, 1e-11);
     assert_close(actual.df1, expected.df1, 0);
@@ -165,6 +188,7 @@ static void long_sums_leave_the_coefficients_exact(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiny_panels_have_the_rank_and_residuals_of_lm),
+        cmocka_unit_test(a_ridge_with_more_features_than_rows_can_be_loaded),
         cmocka_unit_test(tests_take_the_effects_first),
         cmocka_unit_test(covariances_are_those_written_out),
         cmocka_unit_test(units_and_views_change_nothing),
