@@ -305,14 +305,40 @@ static void rows_that_wait_decay_too(void **state) {
     linreg_stream_free(stream);
 }
 
+/* Only rows that have faded tell the columns apart, so the solve raises its rank tolerance. The
+   others are d's, whose slope is 1.1. */
+static void a_constrained_model_of_faded_rows_can_be_loaded(void **state) {
+    (void)state;
+    linreg_options *options;
+    assert_ok(linreg_options_new(&options));
+    assert_ok(linreg_options_set_bounds(options, (double[]){-9, -9}, NULL, 2));
+    linreg_stream *stream = new_stream(2, options);
+    add_row(stream, (double[]){1, 2}, 2, 3, 1);
+    assert_ok(linreg_stream_decay(stream, 1e-20));
+    for (size_t i = 0; i < 4; i++)
+        add_row(stream, (double[]){d_x[i], d_x[i]}, 2, d_y[i], 1);
+    linreg_model *model = model_of(stream);
+    const saved file = saved_model(model);
+    linreg_model_free(model);
+    assert_ok(linreg_model_from_bytes(file.bytes, file.length, &model));
+    const double *w = linreg_model_coefficients(model, 0);
+    assert_close(w[0] + w[1], 1.1, 1e-9);
+    free(file.bytes);
+    linreg_model_free(model);
+    linreg_stream_free(stream);
+    linreg_options_free(options);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(decay_multiplies_the_weights),
-                                       cmocka_unit_test(statistics_count_the_effective_rows),
-                                       cmocka_unit_test(scales_follow_the_rows_that_count),
-                                       cmocka_unit_test(a_spread_with_no_square_does_not_overflow),
-                                       cmocka_unit_test(a_column_may_rest_and_return),
-                                       cmocka_unit_test(a_long_run_keeps_its_rank_and_count),
-                                       cmocka_unit_test(one_changes_nothing_and_zero_empties),
-                                       cmocka_unit_test(rows_that_wait_decay_too)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(decay_multiplies_the_weights),
+        cmocka_unit_test(statistics_count_the_effective_rows),
+        cmocka_unit_test(scales_follow_the_rows_that_count),
+        cmocka_unit_test(a_spread_with_no_square_does_not_overflow),
+        cmocka_unit_test(a_column_may_rest_and_return),
+        cmocka_unit_test(a_long_run_keeps_its_rank_and_count),
+        cmocka_unit_test(one_changes_nothing_and_zero_empties),
+        cmocka_unit_test(rows_that_wait_decay_too),
+        cmocka_unit_test(a_constrained_model_of_faded_rows_can_be_loaded)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -86,6 +86,9 @@ static linreg_status make_model(const linreg_stream *stream, const lr_solution *
                                 linreg_model **model) {
     LR_TRY(lr_model_of_solution(solution, model));
     (*model)->skipped = stream->counts.skipped;
+    /* The solve may have raised the tolerance, and no problem has one beside constraints. */
+    if (lr_is_constrained(&stream->problem))
+        (*model)->problem.rank_tolerance = 0;
     if (stream->counts.decay.begun)
         lr_decay_describe(&stream->counts.decay, &solution->system.reduction.moments, *model);
     return LINREG_OK;
