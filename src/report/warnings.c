@@ -169,7 +169,9 @@ linreg_status lr_print_warnings(lr_page *page) {
     warn_of_terms(page, LINREG_STATE_CONSTANT, true,
                   "these terms stand in for an empty baseline, so their coefficients are 0");
     warn_of_terms(page, LINREG_STATE_CONSTANT, false,
-                  "these terms are constant, so their coefficients are set to 0");
+                  lr_is_constrained(&model->problem)
+                      ? "these terms are constant, so only the constraints set their coefficients"
+                      : "these terms are constant, so their coefficients are set to 0");
     bool holds = false;
     LR_TRY(model->problem.design.intercept ? LINREG_OK : holds_constant(page, &holds));
     if (holds)

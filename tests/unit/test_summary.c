@@ -117,6 +117,10 @@ static void dependent_and_constant_terms_are_named_briefly(void **state) {
     assert_says("set to 0:\n  x0, x2, x4, x5, x6, x7 and 292 more\n");
     assert_says("0.55         0.416            NA          NA         NA\n");
     assert_null(strstr(text, "nan"));
+    assert_ok(linreg_options_add_equality(options, LIST(1, 1), 2, 5));
+    assert_ok(fit(LIST(1, 0, 1, 1, 1, 2, 1, 3), d_y, 4, 2));
+    assert_close(linreg_model_coefficients(model, 0)[0], 3.9, 1e-14);
+    assert_says("only the constraints set their coefficients:\n  x0\n");
 }
 
 static void doubtful_figures_are_flagged(void **state) {
