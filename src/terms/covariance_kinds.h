@@ -35,12 +35,12 @@ static inline size_t lr_usual_lags(size_t periods) {
     return periods > 1 ? lags : 0;
 }
 
-/* What messages and the summary call it. */
+/* What messages and the summary call it, or NULL if this release has no such kind. */
 static inline const char *lr_covariance_name(linreg_covariance kind) {
     static const char *const names[] = {
         "classical", "none",       "known-variance", "HC0",      "HC1", "HC2", "HC3",
         "clustered", "Newey-West", "Driscoll-Kraay", "jackknife"};
-    return names[kind];
+    return (unsigned)kind < sizeof names / sizeof *names ? names[kind] : NULL;
 }
 
 #endif

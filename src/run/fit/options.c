@@ -5,6 +5,7 @@
 #include "loss/loss.h"
 #include "model/methods.h"
 #include "model/model.h"
+#include "terms/covariance_kinds.h"
 #include "terms/formula.h"
 
 #include <linreg.h>
@@ -284,7 +285,7 @@ linreg_status linreg_options_set_progress(linreg_options *options,
 
 linreg_status linreg_options_set_covariance(linreg_options *options, linreg_covariance kind) {
     LR_REQUIRE(options);
-    if ((unsigned)kind > LINREG_COVARIANCE_JACKKNIFE)
+    if (!lr_covariance_name(kind))
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of covariance %d", (int)kind);
     options->problem.covariance = kind;
     return LINREG_OK;
