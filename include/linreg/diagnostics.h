@@ -39,8 +39,8 @@ typedef enum linreg_robust {
 /** Standard errors that hold when the rows' variances differ: 1 + features values.
  *
  * HC2 and HC3 are NaN if a row has leverage 1, unless it is a singleton of absorbed effects.
- * ::LINREG_ROW_LEVERAGE shows which row it is. To have t,
- * p and tests follow such errors too, use linreg_options_set_covariance().
+ * ::LINREG_ROW_LEVERAGE shows which row it is. To have t, p and tests follow such errors too, use
+ * linreg_options_set_covariance().
  */
 LINREG_API linreg_status linreg_model_robust_std_errors(const linreg_model *model, size_t target,
                                                         linreg_robust kind, linreg_matrix x,

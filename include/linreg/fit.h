@@ -23,6 +23,7 @@
  * @retval LINREG_ERROR_LIMIT The problem is past a limit, or a coefficient overflows.
  * @retval LINREG_ERROR_DEPENDENT ::LINREG_SOLVER_QR met dependent columns, or rounding would decide
  * the powers of a column that is far from 0.
+ * @retval LINREG_ERROR_UNDEFINED The instruments don't identify the model.
  * @retval LINREG_ERROR_UNSUPPORTED The options don't go together, or with this input.
  * @retval LINREG_ERROR_DIVERGED The learning rate is too large.
  * @retval LINREG_ERROR_CANCELLED The progress callback returned false.
@@ -45,7 +46,8 @@ LINREG_API linreg_status linreg_fit_weighted(linreg_matrix x, linreg_matrix y,
  * `coefficients` has a row for each feature and a column for each target. `intercepts` has a value
  * for each target, as one column or one row, or is linreg_none(). Of the options, only the formula,
  * the degree, the comment, whether missing cells are skipped, the panel, and the descriptions of
- * columns and targets are used. Free the model with linreg_model_free().
+ * columns and targets are used. A formula needs described columns. Free the model with
+ * linreg_model_free().
  *
  * @retval LINREG_ERROR_SHAPE The coefficients don't match the intercepts or the options.
  */

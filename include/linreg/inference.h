@@ -30,14 +30,15 @@ typedef enum linreg_stat {
     LINREG_STAT_AIC = 10,           /**< Classical. It counts the variance as a parameter. */
     LINREG_STAT_BIC = 11,           /**< Classical. So does this. */
     /** An estimate of the condition number of the independent features, centred and scaled to
-     * length 1, with any ridge penalty. NaN for an iterative fit. */
+     * length 1, with any ridge penalty. NaN for an iterative solver or an L1 penalty. */
     LINREG_STAT_CONDITION = 12,
     /** An estimate of the correct digits in w, as a vector with each coefficient scaled by its
-     * feature's spread. It judges the arithmetic, not the noise. NaN for an iterative fit. */
+     * feature's spread. It judges the arithmetic, not the noise. NaN where the condition is, and
+     * under a robust loss. */
     LINREG_STAT_DIGITS = 13,
     /** The iterations that the solver took; for the closed form, its passes of refinement. */
     LINREG_STAT_ITERATIONS = 14,
-    LINREG_STAT_RANK = 15, /**< As linreg_model_rank() gives it; only for the closed form. */
+    LINREG_STAT_RANK = 15, /**< As linreg_model_rank() gives it, for fits that find it. */
     /** Classical. The degrees of freedom of t, and those below in F. They are the residual ones, or
      * the clusters or periods less 1, or infinite with known variances. */
     LINREG_STAT_DF_TESTS = 16,
@@ -112,7 +113,8 @@ typedef enum linreg_interval {
  * columns leave a point outside the span of the training data, its interval is NaN.
  *
  * @retval LINREG_ERROR_UNSUPPORTED A prediction interval is asked of a sandwich or a robust loss,
- * which say nothing of a new row's variance; or the model has both absorbed effects and a sandwich.
+ * which say nothing of a new row's variance; or such a model has absorbed effects.
+ * @retval LINREG_ERROR_LIMIT It has absorbed effects, and was loaded or has too many levels.
  */
 LINREG_API linreg_status linreg_predict_intervals(const linreg_model *model, linreg_interval kind,
                                                   double level, linreg_matrix x,

@@ -15,9 +15,9 @@
  *
  * `out` takes rows x targets values, row-major. A NaN or an infinity, in a number or a category,
  * spoils only its own row's result, and those that lag it. So does a level, or a cell of an
- * interaction, that had no rows in an unpenalised fit. x may have no rows. A large batch may start
- * threads. A few rows never wait, and don't allocate unless the formula has lags, x holds a stack,
- * or over 500 columns have to be put in order.
+ * interaction, that had no rows, unless a penalty or an equality settles it. x may have no rows. A
+ * large batch may start threads. A few rows never wait, and don't allocate unless the formula has
+ * lags, x holds a stack, or over 500 columns have to be put in order.
  *
  * @retval LINREG_ERROR_SHAPE x has other columns than the model, or `out` is too short.
  * @retval LINREG_ERROR_ARGUMENT x is malformed, or a category is finite but no level. Such a level
@@ -116,7 +116,7 @@ LINREG_API bool linreg_model_converged(const linreg_model *model);
 /** The number of independent terms, a fitted intercept included.
  *
  * A ridge penalty makes every feature that varies independent. It is 0 for known coefficients,
- * and for gradient descent, coordinate descent and LSMR, which don't find the rank.
+ * under an L1 penalty, and for gradient descent and LSMR, which don't find the rank.
  */
 LINREG_API size_t linreg_model_rank(const linreg_model *model);
 

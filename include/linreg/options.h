@@ -102,7 +102,7 @@ LINREG_API linreg_status linreg_options_set_refinement(linreg_options *options, 
  *
  * With the columns centred and scaled to length 1, a singular value below `tolerance` counts as
  * zero. It is at least 0 and less than 1. With 0, the default, only what can't be told from the
- * data's own rounding counts as zero.
+ * data's own rounding counts as zero. Iterative solvers ignore it.
  */
 LINREG_API linreg_status linreg_options_set_rank_tolerance(linreg_options *options,
                                                            double tolerance);

@@ -11,9 +11,8 @@
  * `alphas[k]`. Free the batch with linreg_batch_free().
  *
  * Each fit minimises what linreg_fit_weighted() does at that alpha, and the options' own alpha is
- * not used. They share one copy or summary of the data, except under a robust loss and at an alpha
- * of 0. `weights` may be linreg_none(). A fit that ran out of iterations has NaN for
- * ::LINREG_STAT_ITERATIONS.
+ * not used. Most fits share one copy or summary of the data: docs/penalties.md has the exceptions.
+ * `weights` may be linreg_none(). A fit that didn't converge has NaN for ::LINREG_STAT_ITERATIONS.
  *
  * It fails as linreg_fit_weighted() does.
  *

@@ -14,7 +14,7 @@ typedef enum linreg_status {
     LINREG_ERROR_NOT_FINITE = 3,  /**< A NaN or an infinity in the data. */
     LINREG_ERROR_LIMIT = 4,       /**< A size past a stated limit, or a result past a double's. */
     LINREG_ERROR_MEMORY = 5,      /**< An allocation failed. */
-    LINREG_ERROR_DEPENDENT = 6,   /**< The solver needs independent columns. */
+    LINREG_ERROR_DEPENDENT = 6,   /**< Columns are dependent where they must not be. */
     LINREG_ERROR_UNDEFINED = 7,   /**< The figure has no value for this data. */
     LINREG_ERROR_UNSUPPORTED = 8, /**< Features that don't go together. */
     LINREG_ERROR_DIVERGED = 9,    /**< An iteration moved away from the answer. */

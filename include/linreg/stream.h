@@ -13,9 +13,8 @@
 /** Makes an empty stream for an x of `columns` and a y of `targets`, which may be 0 for those of
  * the formula's left side. Free it with linreg_stream_free().
  *
- * @retval LINREG_ERROR_UNSUPPORTED The options need all the rows at once: a solver other than
- * ::LINREG_SOLVER_AUTO, a loss other than the squared one, a sandwich covariance, an
- * absorbed column, or levels that are not described.
+ * @retval LINREG_ERROR_UNSUPPORTED The options need all the rows at once, as a robust loss, a
+ * sandwich, absorbed columns and knots that are to be learnt do. docs/combinations.md lists them.
  */
 LINREG_API linreg_status linreg_stream_new(size_t columns, size_t targets,
                                            const linreg_options *options, linreg_stream **stream);
