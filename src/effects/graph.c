@@ -16,7 +16,7 @@ static const double least_pivot = 0x1p-46;
    That is this much less than the root of the above. */
 static const double rounded_share = 0x1p-13;
 
-/* Its inverse is still finite. */
+/* A weight so small still has a finite inverse. */
 static const double least_weight = 0x1p-1000;
 
 static void list_constant(const lr_design *design, size_t column, lr_graph *graph) {

@@ -15,7 +15,7 @@
 enum {
     LOOK_AHEAD = 16, /* rows */
     QUEUE = 128,     /* columns of a product by BLAS */
-    /* BLAS is about the square of this faster than a loop over scattered nodes. */
+    /* BLAS is about SPARSE^2 times as fast as a loop over scattered nodes. */
     SPARSE = 5
 };
 

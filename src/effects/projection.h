@@ -12,7 +12,8 @@ enum {
 /* A first solution aims a little above the rounding of its sums. */
 #define LR_FIRST_TOLERANCE 0x1p-43
 
-/* The null vector's terms are about 1, and a point where they leave more than this is open. */
+/* The null vector's terms are about 1. At a point where their sum is further than this from 0, the
+   effects are undetermined. */
 #define LR_NULL_ERROR 0x1p-26
 
 /* laplacian.c: an approximate Cholesky factor of the Laplacians that a graph leaves without its

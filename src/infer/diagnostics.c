@@ -10,7 +10,8 @@
 #include <linreg/diagnostics.h>
 
 /* Where the other rows have under this share of the residual squares, the subtraction that finds it
-   loses 3 digits, and a hat takes over. Without one, the figure is NaN once it would lose 7. */
+   loses 3 digits, and a fit in double-double (hat.h) takes over. Without one, the figure is NaN
+   once it would lose 7. */
 static const double least_share_in_double = 1e-3, least_share = 1e-7;
 
 /* A residual must be this many times its rounding error to have 9 digits. One in a thousand may

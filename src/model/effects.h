@@ -8,8 +8,8 @@
 /* A prediction adds each constant's value, and each slope's times its centred number, to what the
    rest of the model gives.
 
-   The *probe* says which predictions are open. It is one more target: a random combination of
-   features and effects that is 0 on every training row. Any multiple of it could be added to the
+   The *probe* says which predictions are undetermined. It is one more target: a random combination
+   of features and effects that is 0 on every training row. Any multiple of it could be added to the
    model, so a prediction is determined only where the probe's is 0. */
 typedef struct lr_effects {
     lr_arena memory; /* of all that follows; first, for linreg_model_free() */
@@ -63,7 +63,7 @@ static inline size_t lr_absorbed_rank(const linreg_model *model) {
 }
 
 /* Adds the effects of up to LR_STEP rows from `first` to `out`, row-major, or NaN where the
-   prediction is open. Any thread can call it. */
+   prediction is undetermined. Any thread can call it. */
 void lr_predict_effects(const linreg_model *model, const lr_dataset *data, size_t first,
                         size_t count, double *out);
 

@@ -1,4 +1,4 @@
-/* The fitted model: one immutable allocation, in the caller's units. */
+/* The fitted model, which never changes. It is in the caller's units. */
 #ifndef LR_MODEL_H
 #define LR_MODEL_H
 

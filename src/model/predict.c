@@ -111,7 +111,7 @@ static void flush_tile(strip *rows) {
     rows->filled = 0;
 }
 
-/* Returns the tile's columns for up to `count` features from one, and for one at least. */
+/* Gives up to `count` features their columns in the tile. There is always room for one. */
 static lr_mat extend_tile(strip *rows, size_t feature, size_t count) {
     const size_t room = rows->job->step > TILE_CELLS / TILE_COLS ? TILE_CELLS / LR_STEP : TILE_COLS;
     if (rows->filled == room || feature != rows->feature + rows->filled) {
@@ -263,8 +263,8 @@ static void predict_task(void *context, size_t task, size_t worker, size_t slot)
     }
 }
 
-/* Where a small dgemm would have too few rows to be efficient, it is a large one, on BLAS's own
-   threads, and there is one task. */
+/* Chooses the rows of each call of BLAS, and of each task. Where a dgemm small enough for one
+   thread would have too few rows to be efficient, one task makes large calls on BLAS's threads. */
 static void cut_rows(prediction *job) {
     const linreg_model *model = job->model;
     const lr_design *design = &job->data->design;

@@ -227,7 +227,7 @@ linreg_status lr_check_finite(const lr_view *view, const char *name, size_t row,
                       isnan(value) ? "NaN" : "infinite");
 }
 
-/* The memory ahead. It is left alone where most of it would not be read. */
+/* Prefetching. Memory is not fetched where most of it would not be read. */
 
 typedef struct {
     lr_ahead *next, *end;

@@ -279,7 +279,7 @@ void lr_blank_empty_cells(const lr_empty_cells *cells, const lr_dataset *data, s
     }
 }
 
-/* Each cell keeps 1 more than its only row, or 0 for none and LINREG_NOWHERE for several. */
+/* Each cell holds its only row's number plus 1, or 0 for none and LINREG_NOWHERE for several. */
 linreg_status lr_mark_lone_rows(lr_arena *arena, const lr_dataset *data, bool **marks) {
     *marks = NULL;
     for (lr_design_part part = {0}; lr_next_part(&data->design, &part);) {

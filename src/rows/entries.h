@@ -8,8 +8,8 @@
 
 #include "rows/variables.h"
 
-/* A row's *place* in a part is how far its levels move it along the part's features, or this, if
-   one of them is a baseline or no level at all. */
+/* A row's *place* in a part is how far its levels move it along the part's features. It is
+   LR_NO_PLACE if one of them is a baseline or no level at all. */
 #define LR_NO_PLACE UINT32_MAX
 
 bool lr_part_has_levels(const lr_design *design, const lr_design_part *part);

@@ -42,7 +42,7 @@ static inline const lr_view *lr_part_of(const lr_view *view, size_t k) {
     return &((const lr_both_forms *)view->values)[k].view;
 }
 
-/* A column's problem that has an error of its own. */
+/* The one problem of a column that is LINREG_ERROR_UNSUPPORTED. It is known by its address. */
 extern const char lr_unknown_type[];
 
 static inline lr_cells lr_listed_cells(linreg_type type, const void *first, ptrdiff_t stride,

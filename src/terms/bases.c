@@ -16,7 +16,7 @@ static linreg_status spend(lr_call *call, size_t cells) {
     return LINREG_OK;
 }
 
-/* What is learnt doesn't count, since a later pass is given it. */
+/* Only tables count against the budget. What is learnt doesn't, since a later pass is given it. */
 linreg_status lr_take_reals(lr_call *call, lr_reals *list, size_t count, double **values) {
     LR_TRY(spend(call, list == &call->made->table ? count : 0));
     *values = lr_take_zeros(call->in->arena, count, sizeof **values);

@@ -25,7 +25,8 @@ static inline bool lr_part_is_curved(const lr_design *design, const lr_design_pa
 size_t lr_power_of(const lr_design *design, size_t column, size_t *base);
 
 /* Whether a formula only compares a column of x with some of its levels, and if so marks those in
-   `named`, which starts as false for each level. A model has no need of the others' names. */
+   `named`, which starts as false for each level. A model has no need of the others' names. It is
+   false if a call recodes the column, as relevel() does, since that is built from every name. */
 bool lr_find_named_levels(const lr_design *design, size_t column, bool *named);
 
 /* The part that holds a feature. It steps through the parts before it. */

@@ -13,8 +13,8 @@ typedef struct {
     size_t count;                /* of the fits */
     const size_t *starts, *ends; /* neither ever falls */
     const size_t *order;         /* the row at each place; or NULL, if that is the place itself */
-    /* With a half-life: the time of each place and of each fit, and the half-lives in its unit. The
-     * places' can be read for LR_PAD values past their end. */
+    /* With a half-life: the time of each place and of each fit, and 1 / the half-life. `times` can
+       be read for LR_PAD values past its end. */
     const double *times, *fit_times;
     double decay_rate;
     bool may_fade; /* a span can hold rows that no longer count */

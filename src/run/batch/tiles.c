@@ -2,10 +2,10 @@
    solve.
 
    Taking a row out of a sum leaves its rounding behind for good, so windows only ever add. A *run*
-   is as many successive fits as all have some row, the pivot. Each of them is a suffix of the rows
-   before the pivot and a prefix of the rows from it. Suffixes are added up backwards and prefixes
-   forwards, so a row is added twice however long the windows are. It is the two-stack queue of
-   Tangwongsan, Hirzel and Schneider (DEBS 2017). A group is a run of one fit.
+   is a stretch of successive fits that all hold one row, the pivot. Each of them is a suffix of the
+   rows before the pivot and a prefix of the rows from it. Suffixes are added up backwards and
+   prefixes forwards, so a row is added twice however long the windows are. It is the two-stack
+   queue of Tangwongsan, Hirzel and Schneider (DEBS 2017). A group is a run of one fit.
 
    The sums are about the pivot row. So they are small where the data is far from 0, exactly 0 for a
    constant column, and depend on no row outside their fit. Decays are measured from the pivot's

@@ -17,7 +17,6 @@
 #include "run/fit/instruments.h"
 
 #include "infer/applies.h"
-
 #include "infer/sandwich.h"
 #include "infer/wald.h"
 #include "linalg/linalg.h"

@@ -120,7 +120,8 @@ static lr_attribute as_described(const lr_attribute *column) {
                           .roles = column->roles | (described ? LR_ROLE_CATEGORY : 0U)};
 }
 
-/* The formula isn't checked again, since a saved model may have one with a slip. */
+/* The formula isn't checked again, since a saved model may have one that the setter refuses,
+   such as x^2. */
 linreg_status linreg_model_options(const linreg_model *model, linreg_options **options) {
     LR_REQUIRE(options);
     *options = NULL;

@@ -5,13 +5,14 @@
 #include "rows/training.h"
 
 /* Opens x, y and the weights for these options, and requires rows. The options and the weights may
-   be NULL. The result borrows from them all, and from the arena. */
+   be NULL. The result borrows from them all, and from the arena. For `one_fit` of all the rows, the
+   pass that counts them may add them up too. */
 linreg_status lr_open_training_for(lr_arena *arena, const linreg_options *options,
                                    const linreg_matrix *x, const linreg_matrix *y,
                                    const linreg_matrix *weights, bool one_fit,
                                    lr_training *training);
 
-/* The same but not for `one_fit` of all the rows, whose count may add them up too. */
+/* The same for any other use. */
 static inline linreg_status lr_open_training(lr_arena *arena, const linreg_options *options,
                                              const linreg_matrix *x, const linreg_matrix *y,
                                              const linreg_matrix *weights, lr_training *training) {
