@@ -112,14 +112,16 @@ static linreg_status find_clusters(lr_arena *arena, const lr_sample *sample,
 }
 
 /* The default is Newey and West's (1994) rule of thumb. The meat adds up windows, in which every
-   score counts lags + 1 times. */
+   score counts lags + 1 times. If every row is a singleton there are no periods, and so no errors
+   whatever the lags. */
 static linreg_status find_lags(const lr_problem *problem, size_t periods,
                                lr_dependence *dependence) {
-    if (problem->has_lags && problem->lags >= periods)
+    const bool are_set = problem->has_lags && periods > 0;
+    if (are_set && problem->lags >= periods)
         return LR_FAIL(LINREG_ERROR_ARGUMENT,
                        "there are %zu lags, but the rows span only %zu period%s: set fewer",
                        problem->lags, periods, periods == 1 ? "" : "s");
-    dependence->lags = problem->has_lags ? problem->lags : lr_usual_lags(periods);
+    dependence->lags = are_set ? problem->lags : lr_usual_lags(periods);
     dependence->factor /= (double)dependence->lags + 1;
     return LINREG_OK;
 }

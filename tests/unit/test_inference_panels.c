@@ -413,6 +413,26 @@ static void residual_tests_refuse_what_has_no_meaning(void **state) {
                                        NULL, NULL, 0));
 }
 
+/* The first window has one row, which is a singleton, and so no periods. In the last, each level's
+   two rows differ by 1 in x0, and by 1, 2 and 6 in y. So the slope is 3, and the scores are -1/2,
+   -1/2, -1/4, -1/4, 3/4 and 3/4. With one lag their meat is 7/4 + 13/16. The bread is 2/3, and the
+   factor 6/5 * 5/2. */
+static void a_window_of_singletons_has_no_errors_whatever_the_lags(void **state) {
+    (void)state;
+    for (size_t i = 0; i < 6; i++)
+        set_row(i, (double)(i % 2), floor((double)i / 2), (double)i, 0, LIST(0, 1, 0, 2, 0, 6)[i]);
+    choose("x0 | x1", LINREG_COVARIANCE_DRISCOLL_KRAAY, NULL);
+    assert_ok(linreg_options_set_panel(options, NULL, "x2"));
+    assert_ok(linreg_options_set_lags(options, 1));
+    linreg_batch *windows;
+    double errors[6][2];
+    assert_ok(linreg_fit_rolling(VIEWS(6), INFINITY, options, &windows));
+    assert_ok(linreg_batch_term_stats(windows, 0, LINREG_TERM_STD_ERROR, errors[0], 12));
+    linreg_batch_free(windows);
+    assert_close(errors[0][1], NAN, 0);
+    assert_close(errors[5][1], sqrt(3 * (7.0 / 4 + 13.0 / 16)) * 2 / 3, 1e-14);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(singletons_count_for_nothing),
@@ -434,6 +454,7 @@ int main(void) {
         FIXTURE_TEST(a_left_side_changes_no_residual_test),
         FIXTURE_TEST(a_second_target_of_sparse_rows_has_its_own_residuals),
         FIXTURE_TEST(residual_tests_refuse_what_has_no_meaning),
+        FIXTURE_TEST(a_window_of_singletons_has_no_errors_whatever_the_lags),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
