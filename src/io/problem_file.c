@@ -242,8 +242,7 @@ linreg_status lr_complete_origins(lr_file *file, lr_problem *problem) {
 
 static void code_covariance(lr_file *file, lr_problem *problem) {
     LR_CODE(file, "covariance", problem->covariance, INT32_MAX);
-    lr_expect_known(file, "covariance", problem->covariance,
-                    lr_covariance_name(problem->covariance) != NULL);
+    lr_expect_known(file, "covariance", problem->covariance, lr_is_covariance(problem->covariance));
     LR_CODE(file, "number of lags", problem->lags, SIZE_MAX);
     if (file->loading && file->status == LINREG_OK)
         problem->has_lags = lr_has_lags(problem->covariance);

@@ -35,12 +35,16 @@ static inline size_t lr_usual_lags(size_t periods) {
     return periods > 1 ? lags : 0;
 }
 
-/* What messages and the summary call it, or NULL if this release has no such kind. */
+/* What messages and the summary call it, or "" if this release has no such kind. */
 static inline const char *lr_covariance_name(linreg_covariance kind) {
     static const char *const names[] = {
         "classical", "none",       "known-variance", "HC0",      "HC1", "HC2", "HC3",
         "clustered", "Newey-West", "Driscoll-Kraay", "jackknife"};
-    return (unsigned)kind < sizeof names / sizeof *names ? names[kind] : NULL;
+    return (unsigned)kind < sizeof names / sizeof *names ? names[kind] : "";
+}
+
+static inline bool lr_is_covariance(linreg_covariance kind) {
+    return *lr_covariance_name(kind) != '\0';
 }
 
 #endif

@@ -286,7 +286,7 @@ linreg_status linreg_options_set_progress(linreg_options *options,
 
 linreg_status linreg_options_set_covariance(linreg_options *options, linreg_covariance kind) {
     LR_REQUIRE(options);
-    if (!lr_covariance_name(kind))
+    if (!lr_is_covariance(kind))
         return LR_FAIL(LINREG_ERROR_ARGUMENT, "there is no kind of covariance %d", (int)kind);
     options->problem.covariance = kind;
     return LINREG_OK;
