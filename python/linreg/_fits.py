@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from ._c import ffi, lib
 from ._calls import Error, Floats, array, call, decode, get, new, written
 from ._model import TERM_COLUMNS, Model, Table, outputs
-from ._options import Options, Problem
+from ._options import Options, Problem, duration
 from ._views import View, column, views
 
-Alphas = int | Sequence[float] | Floats  # how many to suggest, or which
+Alphas = int | np.integer | Sequence[float] | Floats  # how many to suggest, or which
 Indices = NDArray[np.uintp]
 
 
@@ -122,8 +122,7 @@ def fit_rolling(
 ) -> Batch:
     """One fit for each row, on its unit's last `span` of rows or of time. Dates count seconds."""
     problem = Problem(x, y, weights, options)
-    length = span.total_seconds() if hasattr(span, "total_seconds") else span
-    return Batch(problem, "fit_rolling", length, problem.options)
+    return Batch(problem, "fit_rolling", duration(span), problem.options)
 
 
 def fit_windows(
@@ -135,12 +134,14 @@ def fit_windows(
 
 
 def _alphas(problem: Problem, penalty: str | float, alphas: Alphas) -> Floats:
+    if problem.is_penalised:
+        raise TypeError("a path takes `penalty` and `alphas`, not ridge, lasso or elastic_net")
     if penalty == "ridge":
         problem.set("ridge", 1)
     else:
         problem.set("elastic_net", 1, 1 if penalty == "lasso" else float(penalty))
-    if isinstance(alphas, int):
-        return array("suggest_alphas", (alphas,), *problem.data, problem.options)
+    if isinstance(alphas, int | np.integer):
+        return array("suggest_alphas", (int(alphas),), *problem.data, problem.options)
     return np.array(alphas, float).ravel()
 
 

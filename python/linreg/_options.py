@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from ._c import ffi, lib
-from ._calls import Floats, Progress, call, decode, new
+from ._calls import Error, Floats, Progress, call, decode, new
 from ._views import NOTHING, View, names, views
 
 # A number for all features, one for each, or some by their names.
@@ -41,7 +41,7 @@ class Options(TypedDict, total=False):
     lower: PerFeature | None  # bounds
     upper: PerFeature | None
     equalities: Sequence[tuple[PerFeature, float]] | None  # factors, and their value
-    half_life: float | None
+    half_life: Any  # a number or a duration, as the span is
     min_rows: int | None
     solver: str | None
     refinement: bool
@@ -64,6 +64,13 @@ def _show(progress: Progress) -> None:
     print(f"\r{line:16}\r", end="", file=sys.stderr, flush=True)
 
 
+def duration(length: Any) -> Any:
+    """A duration in seconds, which is what dates count. A number stays as it is."""
+    if isinstance(length, np.timedelta64):
+        return length / np.timedelta64(1, "s")
+    return length.total_seconds() if hasattr(length, "total_seconds") else length
+
+
 class Problem:
     """The arguments of a fit: (formula, table) or (x, y), the weights and the options."""
 
@@ -78,6 +85,7 @@ class Problem:
         self.options = new("options_new")
         self.listener = ffi.NULL
         self.described = False
+        self.is_penalised = bool(given.keys() & _PENALTIES)
         self.targets = names(y)
         for target in self.targets:
             self.add("target", target)
@@ -97,7 +105,7 @@ class Problem:
         call("options_set_" + name, self.options, *values)
 
     def _apply(self, given: dict[str, Any]) -> None:
-        if len(given.keys() & {"ridge", "lasso", "elastic_net"}) > 1:
+        if len(given.keys() & _PENALTIES) > 1:
             raise TypeError("a fit has one penalty")
         if progress := given.pop("progress", None):
             self.listener = ffi.new_handle(_show if progress is True else progress)
@@ -115,6 +123,8 @@ class Problem:
             given["elastic_net"] = given.pop("lasso"), 1
         if isinstance(given.get("loss"), str):
             given["loss"] = given["loss"], 0
+        if "half_life" in given:
+            given["half_life"] = duration(given["half_life"])
         if "start" in given:
             given["start"] = given["start"]._handle
         late = {key: given.pop(key) for key in _BY_FEATURE & given.keys()}
@@ -137,8 +147,22 @@ class Problem:
         for j in range(0 if self.described else x.shape[1]):
             self.describe(f"x{j}")
         count, texts = ffi.new("size_t *"), ffi.new("char ***")
-        call("options_features", self.options, count, texts)
+        try:
+            call("options_features", self.options, count, texts)
+        except Error as error:
+            if error.status != "unsupported" or x is NOTHING:
+                raise
+            return self._fitted_features()
         return [decode(texts[0][j]) for j in range(count[0])]
+
+    def _fitted_features(self) -> list[str]:
+        """Only a fit finds the levels of factor(year), or the breaks of cut(age, 3)."""
+        options = new("options_copy", self.options)
+        call("options_set_half_life", options, 0)
+        lib.linreg_options_set_progress(options, _WATCH, ffi.NULL)
+        model = new("fit_weighted", *self.data, options)
+        features = range(lib.linreg_model_features(model))
+        return [decode(lib.linreg_model_term_name(model, 1 + j)) for j in features]
 
     def _constrain(self, given: dict[str, Any]) -> None:
         features = self._features()
@@ -159,4 +183,5 @@ class Problem:
             self.add("equality", each(factors, 0), len(features), value)
 
 
+_PENALTIES = {"ridge", "lasso", "elastic_net"}
 _BY_FEATURE = {"lower", "upper", "penalty_factors", "equalities"}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import polars
+import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from sklearn import linear_model, model_selection
@@ -39,6 +40,10 @@ def test_rolling_fits_and_windows() -> None:
     dated = firm.assign(day=pandas.date_range("2020-01-01", periods=12))
     week = linreg.fit_rolling("wage ~ educ", dated, span=datetime.timedelta(5), time="day")
     assert_allclose(week.coef["educ"][4:], slopes[4:])
+    span, half_life = np.timedelta64(5 * 86400 * 10**9, "ns"), datetime.timedelta(1)
+    faded = linreg.fit_rolling("wage ~ educ", dated, span=span, half_life=half_life, time="day")
+    line = np.polyfit(firm.educ[-5:], firm.wage[-5:], 1, w=np.sqrt([1, 2, 4, 8, 16]))
+    assert_allclose(faded.coef["educ"][-1], line[0])
     windows = linreg.fit_windows("wage ~ educ", firm, starts=[0, 2], ends=[5, 7])
     assert_allclose(windows.coef["educ"], slopes.iloc[[4, 6]])
 
@@ -51,6 +56,9 @@ def test_paths() -> None:
     assert list(path.table()["fit"][::3]) == [100, 2, 0.1]
     free = linreg.fit_path("wage ~ educ + exper", WAGES, alphas=5, penalty_factors={"educ": 0})
     assert_allclose(free.coef["educ"][0], np.polyfit(X[:, 0], Y, 1)[0], rtol=1e-4)
+    assert len(linreg.fit_path(X, Y, alphas=np.int64(5))) == 5
+    with pytest.raises(TypeError, match="takes `penalty`"):
+        linreg.fit_path(X, Y, ridge=1)
 
 
 def test_validation() -> None:

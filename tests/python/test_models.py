@@ -131,6 +131,8 @@ def test_constraints() -> None:
     assert_allclose(np.asarray(linreg.fit(X, Y, lower=0, upper=[0.1, 9]).coef), bounded)
     tied = linreg.fit(PLAIN, WAGES, equalities=[({"educ": 1, "exper": -1}, 0)])
     assert_allclose(tied.coef["educ"], np.polyfit(X.sum(axis=1), Y, 1)[0])
+    held = linreg.fit("wage ~ factor(year) + educ", WAGES, upper={"educ": 0})
+    assert_allclose(held.predict(WAGES), WAGES.groupby("year").wage.transform("mean"))
 
 
 def test_several_targets() -> None:
