@@ -70,7 +70,9 @@ double lr_largest_term(const lr_robust_fit *fit) {
 }
 
 void lr_round_off_terms(lr_robust_fit *fit, double error) {
-    for (size_t j = 0; j <= fit->features; j++)
+    /* A constraint may need a coefficient whose term is nothing, as a constant feature's is. */
+    const bool constrained = lr_is_constrained(&fit->training->problem);
+    for (size_t j = constrained ? fit->features : 0; j <= fit->features; j++)
         if (term_size(fit, j) <= error)
             fit->w[j] = lr_dd_of(0);
     fit->solution->estimate.bounds[fit->target].intercept = error;

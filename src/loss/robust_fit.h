@@ -56,7 +56,8 @@ linreg_status lr_visit_rows(const lr_robust_fit *fit, const lr_dataset *data, co
 /* The root mean square of the largest term of the fitted values. */
 double lr_largest_term(const lr_robust_fit *fit);
 
-/* Zeroes the terms whose root mean square is no more than `error`. */
+/* Zeroes the terms whose root mean square is no more than `error`: under constraints, only the
+   constant. */
 void lr_round_off_terms(lr_robust_fit *fit, double error);
 
 /* Counts an iteration, and reports it. */

@@ -215,10 +215,29 @@ static void absorbed_effects_agree_with_their_indicators(void **state) {
     }
 }
 
+/* y = 10 + 3 x0 but for one row, and x1 is always 1. Its bound, and then an equality, make its
+   coefficient 2. */
+static void constraints_hold_at_a_scale_of_0(void **state) {
+    (void)state;
+    const double x[] = {0, 1, 1, 1, 2, 1, 3, 1, 4, 1, 5, 1, 6, 1};
+    const double y[] = {10, 13, 16, 50, 22, 25, 28};
+    assert_ok(linreg_options_set_loss(options, LINREG_LOSS_HUBER, 0));
+    for (int bounded = 1; bounded >= 0; bounded--) {
+        assert_ok(linreg_options_set_bounds(options, LIST(0, bounded ? 2 : 0), NULL, 2));
+        if (!bounded)
+            assert_ok(linreg_options_add_equality(options, LIST(1, 1), 2, 5));
+        assert_ok(fit(x, y, 7, 2));
+        assert_close(linreg_model_intercept(model, 0), 8, 1e-13);
+        assert_close(linreg_model_coefficients(model, 0)[0], 3, 1e-13);
+        assert_close(linreg_model_coefficients(model, 0)[1], 2, 1e-13);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(tied_fits_converge_where_plain_steps_lead),
                                        FIXTURE_TEST(a_scale_of_0_gives_the_limit),
                                        FIXTURE_TEST(absorbed_effects_agree_with_their_indicators),
-                                       FIXTURE_TEST(rows_of_weight_0_change_nothing)};
+                                       FIXTURE_TEST(rows_of_weight_0_change_nothing),
+                                       FIXTURE_TEST(constraints_hold_at_a_scale_of_0)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
