@@ -87,6 +87,7 @@ typedef struct {
     double *weights;                     /* of each row, in a step; scratch in between */
     bool settled;                        /* rows that are set aside have no gradient any more */
     bool suits_newton, newton;
+    bool stuck; /* a step's weights were too uneven for its effects to have a digit */
     past_step past[MOST_KEPT]; /* the latest first */
     size_t kept, capacity;
     size_t places;        /* of the changes */
@@ -246,13 +247,19 @@ static linreg_status find_within_residuals(const reweighting *loop, const weight
    The next step mends this one's rounding error, unless that is large beside the scale. It is if
    the step is on y itself, if the scale has collapsed, or if Householder's QR met gross residuals.
  */
-static linreg_status take_step(const reweighting *loop, bool from_zero, double *residuals) {
+static linreg_status take_step(reweighting *loop, bool from_zero, double *residuals) {
     const lr_robust_fit *fit = loop->fit;
     const lr_mark mark = lr_arena_mark(fit->arena);
     lr_dd *change = lr_take(fit->arena, fit->features + 1, sizeof *change);
     LR_TRY(fit->arena->status);
     weighted_step step = {kept_share, from_zero, .response = residuals};
     LR_TRY(solve_step(loop, &step));
+    loop->stuck =
+        loop->within && fit->iterations > 0 && lr_within_of(&step.training.data)->error > 1;
+    if (loop->stuck) {
+        lr_arena_rewind(fit->arena, mark);
+        return LINREG_OK;
+    }
     const lr_reduction *reduction = &step.solution.system.reduction;
     if (needs_coefficients(&fit->training->problem) || has_collapsed(loop) ||
         (reduction->gram_loss == 0 && loop->settled))
@@ -291,6 +298,8 @@ static linreg_status step_and_remember(reweighting *loop, bool from_zero) {
     past_step now = loop->past[loop->capacity - 1];
     const double *before = fit->residuals;
     LR_TRY(take_step(loop, from_zero, now.residuals));
+    if (loop->stuck)
+        return LINREG_OK;
     fit->residuals = now.residuals;
     memcpy(now.w, fit->w, (fit->features + 1) * sizeof(lr_dd));
     memset(now.changes, 0, loop->places * sizeof(double));
@@ -447,6 +456,8 @@ static linreg_status iterate(reweighting *loop) {
         const bool fallen = fresh_scale > 64 * fmax(loop->scale, typical_y);
         fresh_scale = fallen ? loop->scale : fresh_scale;
         LR_TRY(step_and_remember(loop, fallen || needs_coefficients(&fit->training->problem)));
+        if (loop->stuck)
+            break;
         choose_next(loop);
     }
     return LINREG_OK;

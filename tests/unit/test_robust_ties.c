@@ -233,11 +233,43 @@ static void constraints_hold_at_a_scale_of_0(void **state) {
     }
 }
 
+/* Three absorbed columns fit most of so few rows exactly. The weights can then be too uneven for
+   the effects to be found, and a fit that goes on from there diverges. */
+static void a_fit_that_lost_its_effects_has_not_converged(void **state) {
+    (void)state;
+    enum {
+        ROWS = 8
+    };
+    assert_ok(linreg_options_set_formula(options, "x0 | x1 + x2 + x3"));
+    assert_ok(linreg_options_set_loss(options, LINREG_LOSS_BISQUARE, 0));
+    assert_ok(linreg_options_set_max_iterations(options, 60));
+    size_t converged = 0;
+    for (uint64_t trial = 0, seed = 1; trial < 150; trial++) {
+        double x[ROWS][4], y[ROWS], predicted[ROWS], rss;
+        for (size_t i = 0; i < ROWS; i++) {
+            for (size_t j = 0; j < 4; j++)
+                x[i][j] = j > 0 ? floor(3 * random_uniform(&seed)) : random_normal(&seed);
+            y[i] = random_normal(&seed);
+        }
+        assert_ok(fit(x[0], y, ROWS, 4));
+        if (!linreg_model_converged(model))
+            continue;
+        converged++;
+        assert_ok(linreg_model_stat(model, 0, LINREG_STAT_RSS, &rss));
+        assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 4), predicted, ROWS));
+        assert_true(rss < 1e6);
+        for (size_t i = 0; i < ROWS; i++)
+            assert_true(fabs(predicted[i]) < 1e3);
+    }
+    assert_true(converged > 100);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(tied_fits_converge_where_plain_steps_lead),
                                        FIXTURE_TEST(a_scale_of_0_gives_the_limit),
                                        FIXTURE_TEST(absorbed_effects_agree_with_their_indicators),
                                        FIXTURE_TEST(rows_of_weight_0_change_nothing),
-                                       FIXTURE_TEST(constraints_hold_at_a_scale_of_0)};
+                                       FIXTURE_TEST(constraints_hold_at_a_scale_of_0),
+                                       FIXTURE_TEST(a_fit_that_lost_its_effects_has_not_converged)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
