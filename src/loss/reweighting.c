@@ -514,17 +514,25 @@ static linreg_status report_scale(const reweighting *loop) {
     return LINREG_OK;
 }
 
-/* At a fixed point, the effects are those of y - x . w under the final weights. */
+/* At a fixed point, the effects are those of y - x . w under the final weights. Rows that are all
+   set aside leave them a choice, so the residuals are then made to match. */
 static linreg_status keep_effects(const reweighting *loop) {
     const lr_robust_fit *fit = loop->fit;
     double *w = lr_take(fit->arena, fit->features, sizeof *w);
+    lr_dd *slopes = lr_take_zeros(fit->arena, fit->features + 1, sizeof *slopes);
+    const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
     LR_TRY(fit->arena->status);
     for (size_t j = 0; j < fit->features; j++)
         w[j] = lr_unscale(fit->w[j].hi, fit->frame.scales[j], fit->frame.scales[fit->features]);
     weighted_step step = final_step(loop, negligible_share);
     LR_TRY(weigh_rows(loop, &step));
+    LR_TRY(lr_keep_effects(fit->arena, loop->within, fit->target, w, loop->weights));
 
-    return lr_keep_effects(fit->arena, loop->within, fit->target, w, loop->weights);
+    lr_dataset within = fit->data;
+    within.stage = fit->training->data.stage;
+    memcpy(slopes, fit->w, fit->features * sizeof *slopes);
+    memcpy(frame.scales, fit->frame.scales, (fit->features + 1) * sizeof(double));
+    return lr_write_residuals(fit, &within, &frame, slopes, fit->residuals);
 }
 
 /* With absorbed effects the residuals come from a step, in which every row keeps its weight. */

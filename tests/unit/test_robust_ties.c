@@ -264,12 +264,63 @@ static void a_fit_that_lost_its_effects_has_not_converged(void **state) {
     assert_true(converged > 100);
 }
 
+/* Level 0 lies on y = 2 x. The three rows of level 1 are 0, 1 and 100 above it. */
+static void a_rare_level_takes_its_median_at_a_scale_of_0(void **state) {
+    (void)state;
+    enum {
+        ROWS = 15
+    };
+    double x[ROWS][2], y[ROWS], predicted[ROWS], rss;
+    for (size_t i = 0; i < ROWS; i++) {
+        x[i][0] = (double)(i * 7 % ROWS);
+        x[i][1] = i < 3;
+        y[i] = 2 * x[i][0] + (i == 1) + 100 * (i == 2);
+    }
+    assert_ok(linreg_options_set_formula(options, "x0 | x1"));
+    for (linreg_loss loss = LINREG_LOSS_HUBER; loss <= LINREG_LOSS_BISQUARE; loss++) {
+        assert_ok(linreg_options_set_loss(options, loss, 0));
+        assert_ok(fit(x[0], y, ROWS, 2));
+        assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 2), predicted, ROWS));
+        assert_ok(linreg_model_stat(model, 0, LINREG_STAT_RSS, &rss));
+        assert_close(predicted[0], 2 * x[0][0] + 1, 1e-9);
+        assert_close(rss, 1 + 99 * 99, 1e-9);
+    }
+}
+
+/* With a slope for each level, most of these rows are fitted exactly, and the rest set aside. */
+static void residual_squares_are_those_of_the_effects_kept(void **state) {
+    (void)state;
+    enum {
+        ROWS = 10
+    };
+    assert_ok(linreg_options_set_formula(options, "x0 | x1[x2]"));
+    assert_ok(linreg_options_set_max_iterations(options, 200));
+    for (uint64_t trial = 0, seed = 2; trial < 60; trial++) {
+        double x[ROWS][3], y[ROWS], predicted[ROWS], rss, squares = 0;
+        for (size_t i = 0; i < ROWS; i++) {
+            for (size_t j = 0; j < 3; j++)
+                x[i][j] = j == 1 ? floor(4 * random_uniform(&seed)) : random_normal(&seed);
+            y[i] = random_normal(&seed);
+        }
+        assert_ok(linreg_options_set_loss(options,
+                                          trial % 2 ? LINREG_LOSS_HUBER : LINREG_LOSS_BISQUARE, 0));
+        assert_ok(fit(x[0], y, ROWS, 3));
+        assert_ok(linreg_model_stat(model, 0, LINREG_STAT_RSS, &rss));
+        assert_ok(linreg_predict(model, linreg_row_major(x[0], ROWS, 3), predicted, ROWS));
+        for (size_t i = 0; i < ROWS; i++)
+            squares += (y[i] - predicted[i]) * (y[i] - predicted[i]);
+        assert_true(fabs(rss - squares) <= 1e-9 * (1 + squares));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {FIXTURE_TEST(tied_fits_converge_where_plain_steps_lead),
                                        FIXTURE_TEST(a_scale_of_0_gives_the_limit),
                                        FIXTURE_TEST(absorbed_effects_agree_with_their_indicators),
                                        FIXTURE_TEST(rows_of_weight_0_change_nothing),
                                        FIXTURE_TEST(constraints_hold_at_a_scale_of_0),
+                                       FIXTURE_TEST(a_rare_level_takes_its_median_at_a_scale_of_0),
+                                       FIXTURE_TEST(residual_squares_are_those_of_the_effects_kept),
                                        FIXTURE_TEST(a_fit_that_lost_its_effects_has_not_converged)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
