@@ -28,8 +28,8 @@ static const double slight_jitter = 0x1p-32, wide_jitter = 0.5;
 static const size_t low_degree = 5;
 static const double clear_condition = 0x1p30;
 
-/* Past this, under 5 digits are left. */
-static const double most_cancellation = 0x1p36;
+/* Past the first, under 5 digits are left, and past the second under half of them. */
+static const double most_cancellation = 0x1p36, half_the_digits = 0x1p26;
 
 /* These judge a dependence with no jitter. If values differ by a share d of their size, their k-th
    power is within d^k of the span of the lower ones, and is lost at about 2^-47. So where a square
@@ -71,18 +71,18 @@ static void blame(doubts *found, size_t column, double remoteness) {
 
 /* A prediction adds up the features about their means. But an expression has been rounded before
    that, by a share of its whole size. A target is itself rounded by 2^-53 of its mean. */
-static bool cancels(const linreg_model *model, size_t j, bool is_rounded) {
+static bool cancels(const linreg_model *model, size_t j, bool is_rounded, double limit) {
     const size_t features = model->problem.design.features;
     const double size =
         is_rounded ? hypot(model->means[j], model->deviations[j]) : lr_model_spread(model, j);
     bool any = false;
     for (size_t k = features; k < features + model->problem.targets; k++)
         any |= fabs(model->coefficients[(k - features) * features + j]) * size >
-               most_cancellation * lr_model_spread(model, k) + 256 * fabs(model->means[k]);
+               limit * lr_model_spread(model, k) + 256 * fabs(model->means[k]);
     return any;
 }
 
-static doubts find_doubts(const linreg_model *model) {
+static doubts find_doubts(const linreg_model *model, double most_cancelling) {
     const lr_design *design = &model->problem.design;
     doubts found = {model->rank, .condition = model->condition};
     for (lr_design_part part = {0}; lr_next_part(design, &part);) {
@@ -102,7 +102,7 @@ static doubts find_doubts(const linreg_model *model) {
         for (size_t j = part.first + starts_straight; j < part.first + part.count; j++) {
             const bool dependent =
                 model->states[j] != LINREG_STATE_INDEPENDENT && model->deviations[j] > 0;
-            const bool cancelling = cancels(model, j, is_rounded);
+            const bool cancelling = cancels(model, j, is_rounded, most_cancelling);
             found.dependent |= dependent;
             found.cancels |= cancelling;
             if (dependent || cancelling)
@@ -113,7 +113,7 @@ static doubts find_doubts(const linreg_model *model) {
 }
 
 bool lr_curves_cancel(const linreg_model *model) {
-    return find_doubts(model).cancels;
+    return find_doubts(model, half_the_digits).cancels;
 }
 
 /* A model shows neither the rank nor the coefficients of its absorbed slopes. So curves that have
@@ -184,7 +184,7 @@ static linreg_status try_fit(lr_arena *arena, lr_training training, double jitte
         LR_TRY(lr_jitter(arena, jitter, &training.data));
     const linreg_status status = lr_fit(arena, &training, &model);
     if (status == LINREG_OK)
-        *found = find_doubts(model);
+        *found = find_doubts(model, most_cancellation);
     linreg_model_free(model);
     return status == LINREG_ERROR_MEMORY || status == LINREG_ERROR_CANCELLED ? status : LINREG_OK;
 }
@@ -195,7 +195,7 @@ static linreg_status check(lr_arena *arena, const lr_training *given, const linr
     const lr_problem *problem = &given->problem;
     const bool has_states =
         model && model->figures & LR_GIVES_RANK && !lr_has_l1(&problem->penalty);
-    doubts own = has_states ? find_doubts(model) : (doubts){0}, wide, slight;
+    doubts own = has_states ? find_doubts(model, most_cancellation) : (doubts){0}, wide, slight;
     if (problem->rank_tolerance > 0 ||
         (has_states && !own.dependent && !own.cancels &&
          !has_curves(&problem->design, problem->design.features - problem->design.endogenous)))
@@ -270,7 +270,7 @@ linreg_status lr_check_summed_powers(lr_arena *arena, const lr_solution *solutio
         solution = &other;
     }
     LR_TRY(lr_model_of_solution(solution, &model));
-    const doubts found = find_doubts(model);
+    const doubts found = find_doubts(model, most_cancellation);
     bool lost = found.remoteness > before_lost_square ||
                 found.remoteness * model->condition > before_lost_cube;
     linreg_model_free(model);

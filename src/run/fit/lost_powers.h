@@ -6,7 +6,8 @@
 #include "model/model.h"
 #include "step/solve.h"
 
-/* Whether a model's powers and products cancel so much that its predictions have under 5 digits. */
+/* Whether a model's powers and products cancel so much that its predictions lose half their digits.
+ */
 bool lr_curves_cancel(const linreg_model *model);
 
 /* After a fit that has ended with `status`, which it passes on. If it fails, it frees the model. */
