@@ -17,7 +17,7 @@
 static const double widest_ratio = 2e8;
 
 /* Where the bound on the relative error passes this, the rank must be decided at each alpha. */
-static const double most_error = 1e-5;
+static const double most_error = 1e-6;
 
 enum {
     FEWEST_ALPHAS = 3 /* that are worth a base */

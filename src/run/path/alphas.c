@@ -17,7 +17,7 @@ enum {
 };
 
 /* A fit with fewer correct digits than this is made again from the rows, and refined. */
-static const double least_digits = 7;
+static const double least_digits = 9;
 
 /* Squared errors from a Gram matrix are a difference, which may lose this much to cancellation. */
 static const double most_cancellation = 1e5;
