@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <io.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <windows.h>
@@ -12,7 +13,7 @@
 enum {
     LONGEST_PATH = 32768,
     NAME_ROOM = 64,
-    MOST_RENAMES = 200, /* 10 ms apart */
+    MOST_ATTEMPTS = 200, /* 10 ms apart */
     MOST_BYTES_A_WRITE = 1 << 30
 };
 
@@ -100,7 +101,7 @@ static DWORD rename_over(const wchar_t *from, const wchar_t *to) {
         if (MoveFileExW(from, to, MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
             return 0;
         const DWORD error = GetLastError();
-        if (attempt == MOST_RENAMES ||
+        if (attempt == MOST_ATTEMPTS ||
             (error != ERROR_ACCESS_DENIED && error != ERROR_SHARING_VIOLATION))
             return error;
         Sleep(10);
@@ -131,12 +132,19 @@ linreg_status lr_replace_file(const char *path, const void *bytes, size_t length
     return fail_io("save to", path, error);
 }
 
+/* Another save holds the file for a moment while it renames it, so a reader waits in its turn. */
 linreg_status lr_open_file(const char *path, FILE **file) {
     LR_ARENA(arena);
     wchar_t *wide;
     LR_TRY(widen(arena, path, &wide));
-    *file = _wfopen(wide, L"rbN");
-    return *file ? LINREG_OK : fail_reading(path);
+    for (int attempt = 1;; attempt++) {
+        *file = _wfopen(wide, L"rbN");
+        if (*file)
+            return LINREG_OK;
+        if (attempt == MOST_ATTEMPTS || _doserrno != ERROR_SHARING_VIOLATION)
+            return fail_reading(path);
+        Sleep(10);
+    }
 }
 
 linreg_status lr_check_reading(FILE *file, const char *path) {
