@@ -227,16 +227,23 @@ static linreg_status read_solution(const lr_robust_fit *fit, const lr_solution *
     return LINREG_OK;
 }
 
+/* Rows that are less their effects are read with no shifts, and their y times `y_scale`. */
+static linreg_status write_within_residuals(const lr_robust_fit *fit, const lr_dataset *within,
+                                            double y_scale, const lr_dd *w, double *out) {
+    const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
+    LR_TRY(fit->arena->status);
+    memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
+    frame.scales[fit->features] = y_scale;
+    return lr_write_residuals(fit, within, &frame, w, out);
+}
+
 /* Absorbed effects have no coefficients here, and show only in the residuals. So those are the
    step's own, plus what was left out of its response, whose place they take. */
 static linreg_status find_within_residuals(const reweighting *loop, const weighted_step *step,
                                            const lr_dd *change) {
     const lr_robust_fit *fit = loop->fit;
-    const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
-    LR_TRY(fit->arena->status);
-    memcpy(frame.scales, fit->frame.scales, fit->features * sizeof(double));
-    frame.scales[fit->features] = step->y_scale;
-    LR_TRY(lr_write_residuals(fit, &step->training.data, &frame, change, step->response));
+    LR_TRY(
+        write_within_residuals(fit, &step->training.data, step->y_scale, change, step->response));
     for (size_t i = 0; i < fit->data.rows; i++)
         step->response[i] +=
             fit->residuals[i] - (loop->weights[i] > 0 ? work_on(loop, i, 0).response : 0);
@@ -520,7 +527,6 @@ static linreg_status keep_effects(const reweighting *loop) {
     const lr_robust_fit *fit = loop->fit;
     double *w = lr_take(fit->arena, fit->features, sizeof *w);
     lr_dd *slopes = lr_take_zeros(fit->arena, fit->features + 1, sizeof *slopes);
-    const lr_frame frame = lr_take_frame(fit->arena, fit->features + 1);
     LR_TRY(fit->arena->status);
     for (size_t j = 0; j < fit->features; j++)
         w[j] = lr_unscale(fit->w[j].hi, fit->frame.scales[j], fit->frame.scales[fit->features]);
@@ -531,8 +537,8 @@ static linreg_status keep_effects(const reweighting *loop) {
     lr_dataset within = fit->data;
     within.stage = fit->training->data.stage;
     memcpy(slopes, fit->w, fit->features * sizeof *slopes);
-    memcpy(frame.scales, fit->frame.scales, (fit->features + 1) * sizeof(double));
-    return lr_write_residuals(fit, &within, &frame, slopes, fit->residuals);
+    return write_within_residuals(fit, &within, fit->frame.scales[fit->features], slopes,
+                                  fit->residuals);
 }
 
 /* With absorbed effects the residuals come from a step, in which every row keeps its weight. */
